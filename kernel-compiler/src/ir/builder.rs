@@ -1,0 +1,88 @@
+//! Writes a kernel's body in order.
+
+use super::*;
+
+/// Appends statements to the innermost open body, and folds operations on constants.
+#[derive(Debug)]
+pub struct Builder {
+    pub kernel: Kernel,
+    /// The place that the next statements get.
+    pub at: Loc,
+    stmts: Vec<Stmt>,
+    /// The statements so far of each body around the open one.
+    outer: Vec<Vec<Stmt>>,
+}
+
+impl Builder {
+    pub fn new(kernel: Kernel) -> Self {
+        Self { at: kernel.at, kernel, stmts: Vec::new(), outer: Vec::new() }
+    }
+
+    pub fn finish(mut self, exit: Exit) -> Kernel {
+        assert!(self.outer.is_empty(), "a body is still open");
+        self.kernel.body = Body { stmts: self.stmts, exit };
+        self.kernel
+    }
+
+    /// Starts a nested body.
+    pub fn open(&mut self) {
+        self.outer.push(std::mem::take(&mut self.stmts));
+    }
+
+    /// Ends the body that [`open`](Self::open) started. The caller puts it in a statement or a loop.
+    pub fn close(&mut self, exit: Exit) -> Body {
+        let outer = self.outer.pop().expect("no body is open");
+        Body { stmts: std::mem::replace(&mut self.stmts, outer), exit }
+    }
+
+    pub fn push(&mut self, kind: StmtKind) {
+        self.stmts.push(Stmt { kind, at: self.at });
+    }
+
+    /// Continues the open body with the statements of a closed one.
+    pub fn append(&mut self, stmts: Vec<Stmt>) {
+        self.stmts.extend(stmts);
+    }
+
+    pub fn constant(&mut self, constant: Const) -> Value {
+        self.kernel.constant(constant)
+    }
+
+    pub fn op(&mut self, op: Op) -> Value {
+        if let Some(result) = self.kernel.fold(op) {
+            return self.constant(result);
+        }
+        let value = self.kernel.new_op(op);
+        self.push(StmtKind::Let(value));
+        value
+    }
+
+    pub fn effect(&mut self, effect: Effect) {
+        self.push(StmtKind::Effect { effect, result: None });
+    }
+
+    pub fn effect_with_result(&mut self, effect: Effect, ty: Scalar) -> Value {
+        let result = self.kernel.values.alloc(ValueData { ty, def: Def::Effect });
+        self.push(StmtKind::Effect { effect, result: Some(result) });
+        result
+    }
+
+    /// Takes `exit` if `cond` is true.
+    pub fn exit_if(&mut self, cond: Value, exit: Exit) {
+        self.push(StmtKind::If { cond, body: Body { stmts: Vec::new(), exit } });
+    }
+}
+
+impl Kernel {
+    /// The result of an operation on constants, if every device would compute the same one.
+    pub fn fold(&self, op: Op) -> Option<Const> {
+        let mut foldable = !matches!(op, Op::Offset { .. } | Op::Unary(Unary::ApproxExp2 | Unary::ApproxRsqrt, _));
+        let op = op.map(|operand| {
+            self.as_const(operand).unwrap_or_else(|| {
+                foldable = false;
+                Const::bool(false)
+            })
+        });
+        if foldable { op.evaluate() } else { None }
+    }
+}

@@ -1,0 +1,94 @@
+//! What a kernel is given, and the memory that it owns.
+
+use std::rc::Rc;
+
+use la_arena::{ArenaMap, Idx};
+
+use super::{Kernel, Scalar};
+use crate::source::Loc;
+
+pub type ParamId = Idx<Param>;
+
+/// One scalar that the host passes. A struct is several, and a slice is a buffer followed by its `u64` length.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Param {
+    /// As the user would write it: `n`, `point.x`, `data.len()`.
+    pub name: String,
+    pub kind: ParamKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    Scalar(Scalar),
+    /// A pointer into global memory, aligned to `align` bytes. One that can be written overlaps no other.
+    Buffer {
+        access: Access,
+        align: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Nothing writes it while the kernel runs.
+    Read,
+    /// Every thread of the launch may write it.
+    Write,
+}
+
+impl Param {
+    pub fn ty(&self) -> Scalar {
+        match self.kind {
+            ParamKind::Scalar(ty) => ty,
+            ParamKind::Buffer { .. } => Scalar::Ptr,
+        }
+    }
+}
+
+/// The bytes that a launch passes, on every device: the address of its panic record, then each parameter at the next
+/// multiple of its size.
+#[derive(Clone, Debug)]
+pub struct ParamLayout {
+    pub offsets: ArenaMap<ParamId, u64>,
+    /// The end of the last parameter.
+    pub size: u64,
+}
+
+impl ParamLayout {
+    /// CUDA's limit before Volta and CUDA 12.1, and HIP's.
+    pub const MAX_SIZE: u64 = 4096;
+}
+
+impl Kernel {
+    pub fn param_layout(&self) -> ParamLayout {
+        let mut layout = ParamLayout { offsets: ArenaMap::new(), size: Scalar::Ptr.size() };
+        for (id, param) in self.params.iter() {
+            let offset = layout.size.next_multiple_of(param.ty().size());
+            layout.offsets.insert(id, offset);
+            layout.size = offset + param.ty().size();
+        }
+        layout
+    }
+}
+
+pub type MemoryId = Idx<Memory>;
+
+/// Bytes that last as long as the thread, the block or the program. One whose base is never used takes no room.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    /// The variable, if there is one.
+    pub name: Rc<str>,
+    pub at: Loc,
+    pub space: Space,
+    pub size: u64,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// One for each thread. Its contents start unspecified.
+    Local,
+    /// One for each block. Its contents start unspecified.
+    Shared,
+    /// These bytes, never written.
+    Constant(Rc<[u8]>),
+}

@@ -1,0 +1,273 @@
+//! The intermediate representation: what one thread of one kernel does, with every call inlined.
+//!
+//! It is in SSA form, and holds only scalars: the front end splits aggregates into their fields. Control flow is
+//! structured, and made of three things: an [`If`](StmtKind::If) whose body always leaves, a
+//! [`Block`](StmtKind::Block) that is left by a jump to its label, and a [`Loop`](Exit::Loop) that a jump to its label
+//! repeats. So a condition, once tested, holds to the end of the body that tested it.
+//!
+//! A value may be used later in the body that defines it, nested bodies included, and nowhere else. To leave a block
+//! it has to be an argument of the jump.
+
+mod builder;
+mod condition;
+mod constant;
+mod effect;
+mod memory;
+mod op;
+mod print;
+mod scalar;
+mod walk;
+
+use std::rc::Rc;
+
+use la_arena::{Arena, Idx};
+use rustc_hash::FxHashMap;
+
+pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, scalar::*};
+use crate::source::Loc;
+
+/// One instance of a kernel.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// As the user would write it: `saxpy`, `power::<f32, 2>`.
+    pub name: String,
+    pub at: Loc,
+    pub options: Options,
+    /// In the order in which the host passes them. See [`Kernel::param_layout`].
+    pub params: Arena<Param>,
+    pub memories: Arena<Memory>,
+    pub panics: Arena<PanicSite>,
+    pub values: Arena<ValueData>,
+    pub labels: Arena<LabelData>,
+    pub body: Body,
+    /// The values that no statement defines, so that each exists once.
+    ambient: FxHashMap<ValueData, Value>,
+}
+
+/// What the attribute asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// The one block shape that it may be launched with.
+    pub block: Option<[u32; 3]>,
+    pub math: Math,
+}
+
+/// How far float arithmetic may stray from the host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Math {
+    /// Whether `a * b + c` may be rounded once.
+    pub fma: bool,
+}
+
+impl Default for Math {
+    fn default() -> Self {
+        Self { fma: true }
+    }
+}
+
+pub type Value = Idx<ValueData>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ValueData {
+    pub ty: Scalar,
+    pub def: Def,
+}
+
+/// Where a value comes from. The first four are ambient: no statement defines them, and they may be used anywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Def {
+    Const(Const),
+    Param(ParamId),
+    Builtin(Builtin),
+    /// The address of a memory's first byte.
+    Base(MemoryId),
+    /// Computed by a [`StmtKind::Let`].
+    Op(Op),
+    /// The result of a [`StmtKind::Effect`].
+    Effect,
+    /// One of a label's parameters.
+    Label(Label),
+}
+
+impl Def {
+    pub fn is_ambient(self) -> bool {
+        matches!(self, Def::Const(_) | Def::Param(_) | Def::Builtin(_) | Def::Base(_))
+    }
+}
+
+pub type Label = Idx<LabelData>;
+
+/// A place to jump to: the end of a block, or the start of a loop.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LabelData {
+    /// Set by each jump. A block's are in scope after it, and a loop's inside it.
+    pub params: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    pub stmts: Vec<Stmt>,
+    pub exit: Exit,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    /// Always in the user's code: what the library does counts as happening at its call.
+    pub at: Loc,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StmtKind {
+    /// Computes a value whose definition is a [`Def::Op`].
+    Let(Value),
+    Effect {
+        effect: Effect,
+        result: Option<Value>,
+    },
+    /// Runs `body` if `cond` is true. Like every body it ends in an exit, so what follows runs only if it is false.
+    If {
+        cond: Value,
+        body: Body,
+    },
+    /// Runs `body`. What follows is reached only by a jump to `label`.
+    Block {
+        label: Label,
+        body: Body,
+    },
+}
+
+/// How a body ends.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Exit {
+    /// To the end of an enclosing block, or the start of an enclosing loop.
+    Jump { label: Label, args: Vec<Value> },
+    /// Only a jump to an outer label, a return or a panic leaves a loop.
+    Loop(Box<Loop>),
+    /// Ends this thread.
+    Return,
+    /// Reports a panic with these values, if it is the launch's first, and ends this thread.
+    Panic { site: PanicId, values: Vec<Value> },
+    /// No execution gets here.
+    #[default]
+    Unreachable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loop {
+    pub label: Label,
+    /// The label's parameters on the first iteration.
+    pub init: Vec<Value>,
+    pub unroll: Unroll,
+    pub body: Body,
+    pub at: Loc,
+}
+
+/// A request to the back end, which never changes what a loop does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Unroll {
+    #[default]
+    Auto,
+    Full,
+    By(u32),
+}
+
+pub type PanicId = Idx<PanicSite>;
+
+/// One reason for one place to panic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PanicSite {
+    pub at: Loc,
+    pub kind: PanicKind,
+    /// A Rust format string whose arguments are all numbered: `the len is {0} but the index is {1}`.
+    pub format: Rc<str>,
+    /// The arguments' types. There are at most [`PanicSite::MAX_VALUES`], and none is a pointer.
+    pub values: Vec<Scalar>,
+}
+
+impl PanicSite {
+    pub const MAX_VALUES: usize = 8;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PanicKind {
+    /// An index or range that is out of bounds: what `checks_left` counts.
+    Bounds,
+    /// Any other: a division by zero, `assert!`, `panic!`, `unwrap`.
+    Other,
+}
+
+impl Kernel {
+    pub fn new(name: String, at: Loc, options: Options) -> Self {
+        Self {
+            name,
+            at,
+            options,
+            params: Arena::new(),
+            memories: Arena::new(),
+            panics: Arena::new(),
+            values: Arena::new(),
+            labels: Arena::new(),
+            body: Body::default(),
+            ambient: FxHashMap::default(),
+        }
+    }
+
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.values[value].ty
+    }
+
+    pub fn def(&self, value: Value) -> Def {
+        self.values[value].def
+    }
+
+    pub fn as_const(&self, value: Value) -> Option<Const> {
+        match self.def(value) {
+            Def::Const(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    pub fn constant(&mut self, constant: Const) -> Value {
+        self.intern(constant.ty(), Def::Const(constant))
+    }
+
+    pub fn param(&mut self, param: ParamId) -> Value {
+        self.intern(self.params[param].ty(), Def::Param(param))
+    }
+
+    /// A constant, if the options fix it.
+    pub fn builtin(&mut self, builtin: Builtin) -> Value {
+        match (builtin, self.options.block) {
+            (Builtin::BlockDim(axis), Some(block)) => self.constant(Const::u32(block[axis as usize])),
+            (Builtin::ThreadIdx(axis), Some(block)) if block[axis as usize] == 1 => self.constant(Const::u32(0)),
+            _ => self.intern(Scalar::U32, Def::Builtin(builtin)),
+        }
+    }
+
+    pub fn base(&mut self, memory: MemoryId) -> Value {
+        self.intern(Scalar::Ptr, Def::Base(memory))
+    }
+
+    /// The caller places its [`StmtKind::Let`].
+    pub fn new_op(&mut self, op: Op) -> Value {
+        let ty = op.result_type(|operand| self.ty(operand));
+        self.values.alloc(ValueData { ty, def: Def::Op(op) })
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels.alloc(LabelData::default())
+    }
+
+    /// The caller adds an argument to every jump.
+    pub fn add_label_param(&mut self, label: Label, ty: Scalar) -> Value {
+        let value = self.values.alloc(ValueData { ty, def: Def::Label(label) });
+        self.labels[label].params.push(value);
+        value
+    }
+
+    fn intern(&mut self, ty: Scalar, def: Def) -> Value {
+        let data = ValueData { ty, def };
+        *self.ambient.entry(data).or_insert_with(|| self.values.alloc(data))
+    }
+}

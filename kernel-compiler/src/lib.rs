@@ -1,0 +1,13 @@
+//! The compiler behind `#[kernel]`. It is an implementation detail of `kernel-runtime`, with no stable interface.
+//!
+//! Data flows one way: [`front`] turns Rust into [`ir`], [`passes`] clean it up and prove its checks, and [`back`]
+//! writes it out for each device. `docs/architecture.md` has the map.
+
+#![allow(missing_docs, reason = "public only for the macro crate and the tests")]
+
+pub mod back;
+pub mod diagnostic;
+pub mod front;
+pub mod ir;
+pub mod passes;
+pub mod source;

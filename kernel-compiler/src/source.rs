@@ -1,0 +1,61 @@
+//! Places in users' source files.
+
+use std::{fmt, rc::Rc};
+
+use proc_macro2::Span;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// Where a token starts. Unlike a [`Span`], it outlives the macro call and travels between crates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Loc {
+    pub file: FileId,
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters, as in rustc's messages.
+    pub column: u32,
+}
+
+/// A hash of a file's name, so that it means the same in every crate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FileId(u64);
+
+/// Turns a [`Loc`] back into text, and into a [`Span`] if its token belongs to this macro call.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    files: FxHashMap<FileId, Rc<str>>,
+    spans: FxHashMap<Loc, Span>,
+}
+
+impl SourceMap {
+    /// Remembers a token of this macro call.
+    pub fn locate(&mut self, span: Span) -> Loc {
+        let start = span.start();
+        let loc = Loc { file: self.add_file(&span.file()), line: start.line as u32, column: start.column as u32 + 1 };
+        self.spans.entry(loc).or_insert(span);
+        loc
+    }
+
+    pub fn add_file(&mut self, name: &str) -> FileId {
+        let id = FileId(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, name));
+        self.files.entry(id).or_insert_with(|| name.into());
+        id
+    }
+
+    pub fn file_name(&self, file: FileId) -> &str {
+        self.files.get(&file).map_or("<unknown>", |name| name)
+    }
+
+    pub fn file_names(&self) -> impl Iterator<Item = &Rc<str>> {
+        self.files.values()
+    }
+
+    pub fn span(&self, loc: Loc) -> Option<Span> {
+        self.spans.get(&loc).copied()
+    }
+
+    /// `file:line:column`.
+    pub fn display(&self, loc: Loc) -> impl fmt::Display {
+        fmt::from_fn(move |f| write!(f, "{}:{}:{}", self.file_name(loc.file), loc.line, loc.column))
+    }
+}

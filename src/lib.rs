@@ -1,0 +1,1 @@
+//! Holds `examples/`, `tests/` and `benches/`. The product is the `kernel-runtime` crate.
