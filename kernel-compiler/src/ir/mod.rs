@@ -12,6 +12,7 @@ mod builder;
 mod condition;
 mod constant;
 mod effect;
+pub mod interpret;
 mod memory;
 mod op;
 mod print;
