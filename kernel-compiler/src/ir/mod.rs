@@ -17,6 +17,7 @@ mod memory;
 mod op;
 mod print;
 mod scalar;
+mod verify;
 mod walk;
 
 use std::rc::Rc;
@@ -24,7 +25,7 @@ use std::rc::Rc;
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, scalar::*};
+pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, scalar::*, verify::*};
 use crate::source::Loc;
 
 /// One instance of a kernel.

@@ -1,6 +1,6 @@
 //! Visiting the statements and exits of a body, in order, nested ones included.
 
-use super::{Body, Def, Exit, Kernel, PanicId, PanicKind, Stmt, StmtKind, Value};
+use super::{Body, Def, Exit, Kernel, Label, PanicId, PanicKind, Stmt, StmtKind, Value};
 
 impl Body {
     /// Visits this body, then each one nested in it.
@@ -51,6 +51,15 @@ impl Stmt {
 }
 
 impl Exit {
+    /// The label whose parameters receive the [`operands`](Self::operands).
+    pub fn target(&self) -> Option<Label> {
+        match self {
+            Exit::Jump { label, .. } => Some(*label),
+            Exit::Loop(inner) => Some(inner.label),
+            Exit::Return | Exit::Panic { .. } | Exit::Unreachable => None,
+        }
+    }
+
     /// Not those of a loop's body.
     pub fn operands(&self) -> &[Value] {
         match self {
