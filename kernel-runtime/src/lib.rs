@@ -1,1 +1,67 @@
-//! x
+//! Write GPU kernels in safe Rust, and launch them on a GPU or the CPU.
+//!
+//! Open a [`Device`], put data in [`Buffer`]s, and [`launch`](Call::launch) the [`Call`] that a kernel returns.
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("kernel-runtime needs a 64-bit little-endian target, because host and device share data layouts");
+
+mod arg;
+mod backend;
+mod buffer;
+mod call;
+mod code;
+mod condition;
+mod cpu;
+mod cuda;
+mod device;
+mod element;
+mod error;
+mod grid;
+mod ledger;
+mod params;
+mod scalar;
+mod trace;
+
+pub use crate::{
+    arg::{Arg, ArgMut},
+    buffer::Buffer,
+    call::Call,
+    device::Device,
+    element::Element,
+    error::{Error, Result},
+    grid::{Extent, Grid, LaunchSize},
+    trace::{Kernel, Launch, Stage, trace},
+};
+
+/// What most programs need: `use kernel_runtime::prelude::*;`.
+pub mod prelude {
+    pub use crate::{Buffer, Device, Element, Grid};
+}
+
+/// What the macros' output refers to. It changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::{
+        call::CallBuilder,
+        code::KernelCode,
+        params::{Params, Value},
+    };
+
+    /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
+    pub mod embedded {
+        pub use std::{
+            format,
+            option::Option::{self, None, Some},
+            string::String,
+            sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst},
+        };
+
+        pub use crate::{
+            code::{KernelCode, PanicSite, Proven, Ptx, Variant},
+            condition::*,
+            cpu::{Block, CpuCode, Footprint, Thread, ops::*, task},
+            cuda::Modules,
+            scalar::{Number, Scalar},
+        };
+    }
+}

@@ -1,0 +1,97 @@
+//! The arithmetic that a kernel's launch conditions are written in.
+//!
+//! A term that overflows or divides by zero has no value, and no test of it holds, so doubt selects the checked variant.
+
+use crate::{params::Params, scalar::Scalar};
+
+/// What the host knows about a launch.
+pub struct Facts<'a> {
+    pub(crate) params: &'a Params,
+    /// In blocks.
+    pub grid: [u32; 3],
+    /// In threads.
+    pub block: [u32; 3],
+    /// In threads.
+    pub warp_size: u32,
+}
+
+type Term = Option<i128>;
+
+impl Facts<'_> {
+    /// The integer or `bool` at this offset in the parameters.
+    #[inline]
+    pub fn param<T: Scalar + TryInto<i128>>(&self, offset: usize) -> Term {
+        self.params.get::<T>(offset).try_into().ok()
+    }
+}
+
+/// `a + b`.
+#[inline]
+pub fn sum(a: Term, b: Term) -> Term {
+    a?.checked_add(b?)
+}
+
+/// `a - b`.
+#[inline]
+pub fn difference(a: Term, b: Term) -> Term {
+    a?.checked_sub(b?)
+}
+
+/// `a * b`.
+#[inline]
+pub fn product(a: Term, b: Term) -> Term {
+    a?.checked_mul(b?)
+}
+
+/// `a / b`, rounded towards negative infinity.
+#[inline]
+pub fn quotient(a: Term, b: Term) -> Term {
+    let (a, b) = (a?, b?);
+    let truncated = a.checked_div(b)?;
+    Some(truncated - i128::from((a < 0) != (b < 0) && truncated * b != a))
+}
+
+/// The lesser.
+#[inline]
+pub fn least(a: Term, b: Term) -> Term {
+    Some(a?.min(b?))
+}
+
+/// The greater.
+#[inline]
+pub fn greatest(a: Term, b: Term) -> Term {
+    Some(a?.max(b?))
+}
+
+/// Whether both have a value, and `a <= b`.
+#[inline]
+pub fn at_most(a: Term, b: Term) -> bool {
+    matches!((a, b), (Some(a), Some(b)) if a <= b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotients_round_down() {
+        for (a, b, expected) in [(7, 2, 3), (-7, 2, -4), (7, -2, -4), (-7, -2, 3), (-6, 2, -3), (0, -5, 0)] {
+            assert_eq!(quotient(Some(a), Some(b)), Some(expected), "{a} / {b}");
+        }
+    }
+
+    #[test]
+    fn doubt_fails_every_test() {
+        let (min, max) = (Some(i128::MIN), Some(i128::MAX));
+        let doubtful = [
+            sum(max, Some(1)),
+            difference(min, Some(1)),
+            product(max, max),
+            quotient(max, Some(0)),
+            quotient(min, Some(-1)),
+        ];
+        for term in doubtful {
+            assert!(!at_most(least(term, min), max) && !at_most(min, greatest(term, max)));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A block and its threads, as a kernel's code sees them. One worker runs all threads of a block.
+
+use std::cell::{Cell, OnceCell};
+
+use super::{WARP_SIZE, interleave::Seat, workers::Run};
+use crate::{Error, scalar::Scalar};
+
+/// The block that a worker is running.
+pub struct Block<'a> {
+    /// Its position in the grid.
+    pub index: [u32; 3],
+    /// In threads.
+    pub dim: [u32; 3],
+    /// In blocks.
+    pub grid: [u32; 3],
+    /// Its shared memory.
+    pub shared: *mut u8,
+    pub(super) locals: *mut u8,
+    pub(super) run: &'a Run<'a>,
+    /// One for each thread, if they take turns.
+    pub(super) seats: Vec<Cell<Seat>>,
+    /// The first.
+    pub(super) failure: OnceCell<Error>,
+}
+
+/// One thread of a block.
+#[derive(Clone, Copy)]
+pub struct Thread<'a> {
+    /// Its position in the block.
+    pub index: [u32; 3],
+    /// Its own memory.
+    pub locals: *mut u8,
+    /// Counting along x first.
+    pub(super) number: usize,
+    pub(super) block: &'a Block<'a>,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn new(run: &'a Run<'a>, shared: *mut u8, locals: *mut u8) -> Self {
+        let shape = run.job.shape;
+        let seats = vec![Cell::default(); if run.code.interleaved { run.threads_per_block() } else { 0 }];
+        Self { index: [0; 3], dim: shape.block, grid: shape.grid, shared, locals, run, seats, failure: OnceCell::new() }
+    }
+
+    /// The parameter at this offset.
+    #[inline]
+    pub fn param<T: Scalar>(&self, offset: usize) -> T {
+        self.run.job.params.get(offset)
+    }
+
+    /// Runs threads that never wait for each other, one after another.
+    #[inline]
+    pub fn in_order(&'a self, body: impl Fn(Thread<'a>)) {
+        let [width, height, depth] = self.dim;
+        let (mut row, mut number) = (0, 0);
+        // Not `for`, which costs several calls for each thread in a debug build.
+        while row < height * depth {
+            let (mut x, y, z) = (0, row % height, row / height);
+            while x < width {
+                body(Thread { index: [x, y, z], locals: self.locals, number, block: self });
+                x += 1;
+                number += 1;
+            }
+            row += 1;
+        }
+    }
+}
+
+impl Thread<'_> {
+    /// Its place in its warp.
+    #[inline]
+    pub fn lane(self) -> u32 {
+        (self.number % WARP_SIZE) as u32
+    }
+
+    /// Reports a panic, if it is the block's first. The caller then returns.
+    #[inline]
+    pub fn panic(self, site: u32, values: &[u128]) {
+        self.block.panic(site, values, self.index);
+    }
+}
+
+impl Block<'_> {
+    #[cold]
+    fn panic(&self, site: u32, values: &[u128], thread: [u32; 3]) {
+        self.failure.get_or_init(|| self.run.job.code.panic(site, values, self.index, thread));
+    }
+}

@@ -1,0 +1,176 @@
+//! Threads that wait for each other: each is an `async` block, and they take turns on their worker.
+
+use std::{
+    cell::Cell,
+    mem,
+    pin::Pin,
+    task::{Context, Poll, Waker},
+};
+
+use super::{Block, Thread, WARP_SIZE, workers::position};
+use crate::error::Cause;
+
+/// A thread that has started.
+pub struct Task<'a>(Pin<Box<dyn Future<Output = ()> + 'a>>);
+
+/// Hides the type of a thread's body, so that the scheduler is compiled once.
+#[inline]
+pub fn task<'a>(body: impl Future<Output = ()> + 'a) -> Task<'a> {
+    Task(Box::pin(body))
+}
+
+/// What a thread and the scheduler tell each other.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Seat {
+    state: State,
+    /// The lane that a shuffle reads.
+    source: usize,
+    /// What the thread gives to a shuffle, and then what it gets.
+    value: u128,
+}
+
+/// A wait holds its index in [`CpuCode::waits`](super::CpuCode::waits).
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Ready,
+    WaitsForWarp(u32),
+    WaitsForBlock(u32),
+    Ended,
+}
+
+impl<'a> Block<'a> {
+    /// Runs the threads in turns until all have ended, or the launch has failed.
+    pub fn interleave(&'a self, start: &dyn Fn(Thread<'a>) -> Task<'a>) {
+        let mut tasks = Vec::with_capacity(self.seats.len());
+        for (number, seat) in self.seats.iter().enumerate() {
+            seat.take();
+            let locals = self.locals.wrapping_add(number * self.run.code.local.size);
+            tasks.push(start(Thread { index: position(number as u64, self.dim), locals, number, block: self }));
+        }
+        loop {
+            for (seats, tasks) in self.seats.chunks(WARP_SIZE).zip(tasks.chunks_mut(WARP_SIZE)) {
+                run_warp(seats, tasks);
+            }
+            if self.failure.get().is_some() {
+                return;
+            }
+            match common_state(&self.seats) {
+                Some(State::Ended) => return,
+                Some(State::WaitsForBlock(_)) => release(&self.seats),
+                _ if !self.seats.iter().any(|seat| seat.get().state == State::Ready) => return self.report_deadlock(),
+                // A thread gave way in a loop, where it may be waiting for a block that has panicked.
+                _ if self.run.has_failed() => return,
+                _ => {}
+            }
+        }
+    }
+
+    #[cold]
+    fn report_deadlock(&self) {
+        let waits = self.seats.iter().enumerate().filter_map(|(number, seat)| match seat.get().state {
+            State::WaitsForWarp(wait) | State::WaitsForBlock(wait) => Some((number, wait, seat.get().state)),
+            State::Ready | State::Ended => None,
+        });
+        // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
+        let first = waits.clone().min_by_key(|(.., state)| matches!(state, State::WaitsForBlock(_)));
+        let first = first.expect("a thread is waiting");
+        let others = waits.filter(|other| other.1 != first.1);
+        let second = others.min_by_key(|other| other.0 / WARP_SIZE != first.0 / WARP_SIZE).expect("the waits differ");
+        let waiting = [first, second]
+            .map(|(number, wait, _)| (position(number as u64, self.dim), self.run.code.waits[wait as usize]));
+        let kernel = self.run.job.code.name;
+        self.failure.get_or_init(|| Cause::Deadlock { kernel, block: self.index, waiting }.into());
+    }
+}
+
+/// Runs a warp until it needs the rest of the block, or one of its lanes gives way.
+fn run_warp(seats: &[Cell<Seat>], tasks: &mut [Task<'_>]) {
+    let mut context = Context::from_waker(Waker::noop());
+    loop {
+        for (seat, task) in seats.iter().zip(&mut *tasks) {
+            if seat.get().state == State::Ready && task.0.as_mut().poll(&mut context).is_ready() {
+                seat.set(Seat { state: State::Ended, ..seat.get() });
+            }
+        }
+        let Some(State::WaitsForWarp(_)) = common_state(seats) else { return };
+        let mut given = [0; WARP_SIZE];
+        for (value, seat) in given.iter_mut().zip(seats) {
+            *value = seat.get().value;
+        }
+        for seat in seats {
+            seat.set(Seat { value: given[seat.get().source], ..seat.get() });
+        }
+        release(seats);
+    }
+}
+
+/// The state of all threads that have not ended, if it is the same. With none left it is `Ended`.
+fn common_state(seats: &[Cell<Seat>]) -> Option<State> {
+    let mut common = State::Ended;
+    for seat in seats {
+        match (common, seat.get().state) {
+            (_, State::Ended) => {}
+            (State::Ended, state) => common = state,
+            (_, state) if state != common => return None,
+            _ => {}
+        }
+    }
+    Some(common)
+}
+
+fn release(seats: &[Cell<Seat>]) {
+    for seat in seats {
+        if seat.get().state != State::Ended {
+            seat.set(Seat { state: State::Ready, ..seat.get() });
+        }
+    }
+}
+
+impl Thread<'_> {
+    /// Waits for the block.
+    pub fn barrier(self, wait: u32) -> Pause {
+        self.pause(Seat { state: State::WaitsForBlock(wait), ..Seat::default() })
+    }
+
+    /// Waits for the warp.
+    pub fn warp_barrier(self, wait: u32) -> Pause {
+        self.pause(Seat { state: State::WaitsForWarp(wait), ..Seat::default() })
+    }
+
+    /// Waits for the warp, to exchange values. A source beyond the warp's edge means this lane.
+    pub fn shuffle(self, wait: u32, value: u128, source: i64) -> Pause {
+        let source = if (0..WARP_SIZE as i64).contains(&source) { source as usize } else { self.lane() as usize };
+        self.pause(Seat { state: State::WaitsForWarp(wait), source, value })
+    }
+
+    /// The result of the last shuffle.
+    pub fn shuffled(self) -> u128 {
+        self.block.seats[self.number].get().value
+    }
+
+    /// Lets the block's other threads run, in case this one is waiting for them.
+    #[inline]
+    pub fn give_way(self) -> Pause {
+        Pause { over: false }
+    }
+
+    fn pause(self, seat: Seat) -> Pause {
+        self.block.seats[self.number].set(seat);
+        Pause { over: false }
+    }
+}
+
+/// Returns to the scheduler once.
+pub struct Pause {
+    over: bool,
+}
+
+impl Future for Pause {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
+        if mem::replace(&mut self.get_mut().over, true) { Poll::Ready(()) } else { Poll::Pending }
+    }
+}

@@ -1,0 +1,134 @@
+//! Sharing a launch's blocks among the host's threads.
+
+use std::sync::{
+    Mutex,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
+
+use super::{Block, CpuCode, Footprint, open, pointer};
+use crate::{
+    Error, Result,
+    backend::{Address, Backend, Contents, Job, lock},
+};
+
+/// A launch that is running.
+pub(super) struct Run<'a> {
+    pub(super) job: &'a Job<'a>,
+    pub(super) code: &'static CpuCode,
+    blocks: u64,
+    /// Blocks start in ascending order and run to their end, so one may wait for an earlier one.
+    next_block: AtomicU64,
+    failed: AtomicBool,
+    /// That of the lowest block, so that the report does not depend on the workers' timing.
+    failure: Mutex<Option<(u64, Error)>>,
+}
+
+/// Runs a launch, and gives its panic or deadlock if it has one.
+///
+/// # Safety
+/// As for [`Backend::launch`].
+pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
+    let run = Run {
+        job,
+        code: &job.code.variant(job.version).cpu,
+        blocks: job.shape.grid.into_iter().map(u64::from).product(),
+        next_block: AtomicU64::new(0),
+        failed: AtomicBool::new(false),
+        failure: Mutex::new(None),
+    };
+    // All memory is found before anything runs, so that a launch that is refused has written nothing.
+    let own = Workspace::new(&run)?;
+    if run.blocks == 1 {
+        // SAFETY: the caller's promise.
+        unsafe { run.work(&own) };
+    } else {
+        let workers = run.blocks.min(rayon::current_num_threads() as u64);
+        let others = (1..workers).map(|_| Workspace::new(&run)).collect::<Result<Vec<_>>>()?;
+        // SAFETY: the caller's promise, and each worker gets a workspace of its own.
+        let work = &|workspace| unsafe { run.work(workspace) };
+        rayon::in_place_scope(|scope| {
+            others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
+            work(&own);
+        });
+    }
+    Ok(lock(&run.failure).take().map(|(_, error)| error))
+}
+
+impl Run<'_> {
+    /// # Safety
+    /// As for [`Backend::launch`], and no other worker has this workspace.
+    unsafe fn work(&self, workspace: &Workspace) {
+        let mut block = Block::new(self, workspace.shared.start(), workspace.locals.start());
+        while !self.has_failed() {
+            let number = self.next_block.fetch_add(1, Relaxed);
+            if number >= self.blocks {
+                break;
+            }
+            block.index = position(number, self.job.shape.grid);
+            // SAFETY: the caller's promise, and the workspace has the room that the code asked for.
+            unsafe { (self.code.run)(&block) };
+            if let Some(error) = block.failure.take() {
+                self.failed.store(true, Relaxed);
+                let mut failure = lock(&self.failure);
+                if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
+                    *failure = Some((number, error));
+                }
+            }
+        }
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed)
+    }
+
+    pub(super) fn threads_per_block(&self) -> usize {
+        self.job.shape.block.into_iter().product::<u32>() as usize
+    }
+}
+
+/// The position of the item with this number, counting along x first.
+pub(super) fn position(number: u64, size: [u32; 3]) -> [u32; 3] {
+    let (width, height) = (u64::from(size[0]), u64::from(size[1]));
+    [(number % width) as u32, (number / width % height) as u32, (number / width / height) as u32]
+}
+
+/// The memory that one worker lends to each of its blocks in turn.
+struct Workspace {
+    shared: Scratch,
+    locals: Scratch,
+}
+
+impl Workspace {
+    fn new(run: &Run<'_>) -> Result<Self> {
+        let alive = if run.code.interleaved { run.threads_per_block() } else { 1 };
+        Ok(Self { shared: Scratch::new(run.code.shared, 1)?, locals: Scratch::new(run.code.local, alive)? })
+    }
+}
+
+/// Zeroed, because a kernel may read what it has not written and Rust may not.
+struct Scratch {
+    base: Address,
+    size: usize,
+    align: usize,
+}
+
+impl Scratch {
+    fn new(Footprint { size, align }: Footprint, copies: usize) -> Result<Self> {
+        let size = if size == 0 { 0 } else { size.saturating_mul(copies).saturating_add(align - 1) };
+        let base = if size == 0 { 1 } else { open().allocate(size, Contents::Zeros)? };
+        Ok(Self { base, size, align })
+    }
+
+    fn start(&self) -> *mut u8 {
+        pointer(self.base.next_multiple_of(self.align as Address))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if self.size > 0 {
+            // SAFETY: it was allocated in `new`, and the blocks that used it have ended.
+            unsafe { open().free(self.base, self.size) };
+        }
+    }
+}

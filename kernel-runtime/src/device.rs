@@ -1,0 +1,94 @@
+//! Finding and opening devices.
+
+use std::{env, fmt, ptr};
+
+use crate::{Buffer, Element, Result, backend::Backend, cpu, cuda, error::Cause};
+
+/// A GPU or the CPU: where buffers live and kernels run. It displays as its name.
+///
+/// All handles to one device are equal, and share its queue, its buffers and its panics.
+#[derive(Clone)]
+pub struct Device {
+    /// A device stays open until the process ends, so that kernels are loaded once and buffers can outlive handles.
+    pub(crate) backend: &'static dyn Backend,
+}
+
+impl Device {
+    /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `cpu`), else the first GPU, else the CPU.
+    ///
+    /// # Errors
+    /// If the variable names no device of this machine, or there is a GPU but it fails.
+    pub fn best() -> Result<Self> {
+        let setting = env::var_os("KERNEL_DEVICE").unwrap_or_default();
+        match &*setting.to_string_lossy() {
+            "" if cuda::count()?.is_none_or(|count| count == 0) => Ok(Self::cpu()),
+            "" | "cuda" => Self::cuda(0),
+            "cpu" => Ok(Self::cpu()),
+            other => match other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()) {
+                Some(ordinal) => Self::cuda(ordinal),
+                None => Err(Cause::UnknownDevice { setting: other.to_owned() }.into()),
+            },
+        }
+    }
+
+    /// The NVIDIA GPU with this number, from 0.
+    ///
+    /// # Errors
+    /// If there is no driver or no such GPU, or it fails.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Ok(Self { backend: cuda::open(ordinal)? })
+    }
+
+    /// The host's processors, which run the same kernels under the same limits as a GPU.
+    pub fn cpu() -> Self {
+        Self { backend: cpu::open() }
+    }
+
+    /// A buffer with a copy of `data`.
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
+        Buffer::upload(self, data)
+    }
+
+    /// A buffer of `len` elements whose bytes are all zero.
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self, len)
+    }
+
+    /// Waits for everything that has been launched on this device.
+    ///
+    /// # Errors
+    /// If a kernel panicked. Each panic is returned once, and the device stays usable.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.settle()?.report_next()
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::addr_eq(self.backend, other.backend)
+    }
+}
+
+impl Eq for Device {}
+
+// A back end's state is behind locks, and is consistent whenever the user's code runs.
+impl std::panic::UnwindSafe for Device {}
+impl std::panic::RefUnwindSafe for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.backend.to_string())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

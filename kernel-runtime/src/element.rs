@@ -1,0 +1,25 @@
+//! The types that buffers hold.
+
+/// Plain data that can live in a [`Buffer`](crate::Buffer): numbers, `bool`, arrays of elements, and `#[repr(C)]`
+/// structs with `#[derive(Element)]`.
+///
+/// # Safety
+/// The type must have a layout that the language fixes, hold no pointers, and be valid whenever each of its numbers and
+/// `bool`s is, so in particular when all its bytes are zero. It may have padding.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an element of a buffer",
+    note = "elements are numbers, `bool`, arrays of elements, and `#[repr(C)]` structs with `#[derive(Element)]`"
+)]
+pub unsafe trait Element: Copy + Send + Sync + 'static {}
+
+macro_rules! elements {
+    ($($ty:ty)*) => {$(
+        // SAFETY: a primitive, for which zero is a value.
+        unsafe impl Element for $ty {}
+    )*};
+}
+
+elements!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+
+// SAFETY: an array is its elements side by side, and nothing else.
+unsafe impl<T: Element, const N: usize> Element for [T; N] {}

@@ -1,0 +1,161 @@
+//! Everything that can go wrong on the host, worded in one place.
+
+use std::{fmt, sync::Arc};
+
+use crate::{
+    Device,
+    grid::{MAX_BLOCK, MAX_GRID, MAX_THREADS},
+};
+
+/// Why an operation failed, or how a kernel panicked. Its text names the cause.
+#[derive(Clone)]
+pub struct Error(Arc<Cause>);
+
+/// The result of this crate's operations.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) enum Cause {
+    UnknownDevice { setting: String },
+    NoDriver,
+    NoSuchGpu { ordinal: usize, count: usize },
+    Driver { action: &'static str, reason: String },
+    GpuTooOld { kernel: &'static str, gpu: String, has: u32, needs: u32 },
+    DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
+    Rejected { kernel: &'static str, reason: String, log: String },
+    SizeOverflow { len: usize, element: &'static str },
+    OutOfMemory { bytes: usize, device: String },
+    LengthMismatch { buffer: usize, slice: usize },
+    Refused { kernel: &'static str, why: Refusal },
+    Panic { kernel: &'static str, at: &'static str, message: String, block: [u32; 3], thread: [u32; 3] },
+    Deadlock { kernel: &'static str, block: [u32; 3], waiting: [([u32; 3], &'static str); 2] },
+}
+
+/// Why a launch did not start.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Refusal {
+    ForeignBuffer { owner: Device, target: Device },
+    WrongBlock { fixed: [u32; 3], given: [usize; 3] },
+    BlockTooLarge { given: [usize; 3] },
+    TooManyRegisters { threads: u32, most: u32 },
+    GridTooLarge { blocks: [usize; 3] },
+    TooManyThreads { threads: [usize; 3] },
+}
+
+impl From<Cause> for Error {
+    #[cold]
+    fn from(cause: Cause) -> Self {
+        Self(Arc::new(cause))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The same as `Display`, because this is what `unwrap` and a `main` that returns an error print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::UnknownDevice { setting } => write!(
+                f,
+                "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>` or `cpu`, or \
+                 unset it"
+            ),
+            Cause::NoDriver => {
+                write!(f, "no CUDA driver was found; install NVIDIA's driver, or use the CPU (KERNEL_DEVICE=cpu)")
+            }
+            Cause::NoSuchGpu { count: 0, .. } => write!(
+                f,
+                "the CUDA driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use the CPU \
+                 (KERNEL_DEVICE=cpu)"
+            ),
+            Cause::NoSuchGpu { ordinal, count } => {
+                write!(f, "there is no GPU cuda:{ordinal}; the CUDA driver sees {count}, numbered from 0")
+            }
+            Cause::Driver { action, reason } => write!(f, "the CUDA driver failed to {action}: {reason}"),
+            Cause::GpuTooOld { kernel, gpu, has, needs } => write!(
+                f,
+                "kernel `{kernel}` was built for sm_{needs} and later, but {gpu} is sm_{has}; use a newer GPU, or the \
+                 CPU (KERNEL_DEVICE=cpu)"
+            ),
+            Cause::DriverTooOld { kernel, ptx, cuda } => write!(
+                f,
+                "kernel `{kernel}` needs PTX {}.{}, which this driver (CUDA {}.{}) is too old to read; update \
+                 NVIDIA's driver",
+                ptx.0, ptx.1, cuda.0, cuda.1
+            ),
+            Cause::Rejected { kernel, reason, log } => {
+                write!(f, "the CUDA driver could not load kernel `{kernel}`: {reason}")?;
+                log.lines().try_for_each(|line| write!(f, "\n  {line}"))
+            }
+            Cause::SizeOverflow { len, element } => {
+                write!(f, "a buffer of {len} `{element}` is too large: its size in bytes overflows `isize`")
+            }
+            Cause::OutOfMemory { bytes, device } => {
+                write!(f, "out of memory: {device} has no room for {bytes} more bytes")
+            }
+            Cause::LengthMismatch { buffer, slice } => {
+                write!(f, "cannot read a buffer of length {buffer} into a slice of length {slice}; they must be equal")
+            }
+            Cause::Refused { kernel, why } => write!(f, "cannot launch kernel `{kernel}`: {why}"),
+            Cause::Panic { kernel, at, message, block, thread } => write!(
+                f,
+                "kernel `{kernel}` panicked at {at}: {message} (block {}, thread {})",
+                position(block),
+                position(thread)
+            ),
+            Cause::Deadlock { kernel, block, waiting: [first, second] } => write!(
+                f,
+                "kernel `{kernel}` deadlocked in block {}: thread {} waits at {} while thread {} waits at {}; all \
+                 threads that have not returned must reach the same barrier or warp operation",
+                position(block),
+                position(&first.0),
+                first.1,
+                position(&second.0),
+                second.1
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Refusal::ForeignBuffer { owner, target } => write!(
+                f,
+                "it was given a buffer of another device, {owner}, but is to run on {target}; upload the data there"
+            ),
+            Refusal::WrongBlock { fixed, given } => write!(
+                f,
+                "its block is fixed at {fixed:?} threads, but the grid has blocks of {given:?}; pass that block, or \
+                 just a number of threads"
+            ),
+            Refusal::BlockTooLarge { given } => write!(
+                f,
+                "a block of {given:?} threads is too large; the limit is {MAX_THREADS} in all, and {MAX_BLOCK:?} \
+                 along each axis"
+            ),
+            Refusal::TooManyRegisters { threads, most } => write!(
+                f,
+                "a block of {threads} threads is too large, since this GPU has registers for only {most} of them; \
+                 use a smaller block, or fix it with `#[kernel(block = ..)]`"
+            ),
+            Refusal::GridTooLarge { blocks } => {
+                write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")
+            }
+            Refusal::TooManyThreads { threads } => write!(
+                f,
+                "a launch of {threads:?} threads is too large for a grid of at most {MAX_GRID:?} blocks; let each \
+                 thread do more"
+            ),
+        }
+    }
+}
+
+fn position([x, y, z]: &[u32; 3]) -> impl fmt::Display {
+    fmt::from_fn(move |f| write!(f, "({x}, {y}, {z})"))
+}

@@ -1,0 +1,208 @@
+//! The size of a launch: what the user asks for, the limits on it, and the choice of a block.
+
+use std::array;
+
+use crate::error::Refusal;
+
+/// An exact launch size: so many blocks, of so many threads each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grid {
+    blocks: [usize; 3],
+    threads: [usize; 3],
+}
+
+impl Grid {
+    /// Each part is a `usize`, or an array of two or three: `Grid::new(4, [32, 8])`.
+    pub fn new(blocks: impl Extent, threads: impl Extent) -> Self {
+        Self { blocks: blocks.axes(), threads: threads.axes() }
+    }
+}
+
+/// A size along one, two or three axes: `n`, `[x, y]` or `[x, y, z]`, in `usize`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a size", note = "use `usize`, `[usize; 2]` or `[usize; 3]`")]
+pub trait Extent: sealed::Axes {}
+
+/// What [`Call::launch`](crate::Call::launch) takes: an [`Extent`] in threads, or a [`Grid`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a launch size",
+    note = "use `usize`, `[usize; 2]`, `[usize; 3]` or `Grid::new(blocks, threads)`"
+)]
+pub trait LaunchSize: sealed::ToRequest {}
+
+pub(crate) use sealed::Request;
+
+mod sealed {
+    pub trait Axes {
+        fn axes(self) -> [usize; 3];
+    }
+
+    pub trait ToRequest {
+        fn request(self) -> Request;
+    }
+
+    #[derive(Clone, Copy)]
+    pub enum Request {
+        /// At least so many.
+        Threads([usize; 3]),
+        Exactly(super::Grid),
+    }
+}
+
+macro_rules! extents {
+    ($($ty:ty: $pattern:pat => $axes:expr;)*) => {$(
+        impl Extent for $ty {}
+        impl LaunchSize for $ty {}
+
+        impl sealed::Axes for $ty {
+            #[inline]
+            fn axes(self) -> [usize; 3] {
+                let $pattern = self;
+                $axes
+            }
+        }
+
+        impl sealed::ToRequest for $ty {
+            #[inline]
+            fn request(self) -> Request {
+                Request::Threads(sealed::Axes::axes(self))
+            }
+        }
+    )*};
+}
+
+extents! {
+    usize: x => [x, 1, 1];
+    [usize; 2]: [x, y] => [x, y, 1];
+    [usize; 3]: axes => axes;
+}
+
+impl LaunchSize for Grid {}
+
+impl sealed::ToRequest for Grid {
+    #[inline]
+    fn request(self) -> Request {
+        Request::Exactly(self)
+    }
+}
+
+// CUDA's limits, which every device enforces so that a program that runs on one runs on all.
+pub(crate) const MAX_THREADS: usize = 1024;
+pub(crate) const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
+pub(crate) const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65535, 65535];
+
+/// A chosen block has a multiple of this many threads, so that warp operations find every lane.
+const WARP: usize = 32;
+
+/// A launch's size, within the limits and with no zero in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+}
+
+/// The numbers of threads in a block that suit one kernel on one device.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockFit {
+    /// A power of two that keeps the device busiest.
+    pub(crate) best: u32,
+    pub(crate) most: u32,
+}
+
+impl Request {
+    pub(crate) fn is_empty(self) -> bool {
+        match self {
+            Request::Threads(threads) => threads.contains(&0),
+            Request::Exactly(grid) => grid.blocks.contains(&0) || grid.threads.contains(&0),
+        }
+    }
+
+    /// For a request that is not empty.
+    pub(crate) fn shape(self, fixed: Option<[u32; 3]>, fit: BlockFit) -> Result<Shape, Refusal> {
+        let widen = |block: [u32; 3]| block.map(|axis| axis as usize);
+        let Grid { blocks, threads } = match self {
+            Request::Exactly(grid) => grid,
+            Request::Threads(threads) => {
+                let block = fixed.map(widen).or_else(|| choose_block(threads, fit));
+                let block = block.ok_or(Refusal::TooManyThreads { threads })?;
+                Grid { blocks: array::from_fn(|axis| threads[axis].div_ceil(block[axis])), threads: block }
+            }
+        };
+        if let Some(fixed) = fixed.filter(|&fixed| widen(fixed) != threads) {
+            Err(Refusal::WrongBlock { fixed, given: threads })
+        } else if !within(threads, MAX_BLOCK) || volume(threads) > MAX_THREADS {
+            Err(Refusal::BlockTooLarge { given: threads })
+        } else if volume(threads) > fit.most as usize {
+            Err(Refusal::TooManyRegisters { threads: volume(threads) as u32, most: fit.most })
+        } else if !within(blocks, MAX_GRID) {
+            Err(Refusal::GridTooLarge { blocks })
+        } else {
+            Ok(Shape { grid: blocks.map(|axis| axis as u32), block: threads.map(|axis| axis as u32) })
+        }
+    }
+}
+
+/// A block with a power of two along each axis, if any covers `threads` with a grid that is within the limits.
+fn choose_block(threads: [usize; 3], fit: BlockFit) -> Option<[usize; 3]> {
+    let mut block = array::from_fn(|axis| threads[axis].div_ceil(MAX_GRID[axis]).next_power_of_two());
+    if !within(block, MAX_BLOCK) || volume(block) > fit.most as usize {
+        return None;
+    }
+    // First a warp along x, where neighbouring threads' accesses merge. Then the other axes, since a squarer block
+    // shares more of its data. What is left goes to x.
+    for (axis, limit) in [(0, WARP), (1, MAX_BLOCK[1]), (2, MAX_BLOCK[2]), (0, MAX_BLOCK[0])] {
+        while block[axis] < threads[axis].min(limit) && volume(block) < fit.best as usize {
+            block[axis] *= 2;
+        }
+    }
+    block[0] *= (WARP / volume(block)).max(1);
+    Some(block)
+}
+
+fn within(size: [usize; 3], limit: [usize; 3]) -> bool {
+    size[0] <= limit[0] && size[1] <= limit[1] && size[2] <= limit[2]
+}
+
+fn volume([x, y, z]: [usize; 3]) -> usize {
+    x * y * z
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIT: BlockFit = BlockFit { best: 256, most: 1024 };
+
+    #[test]
+    fn the_block_follows_the_shape_of_the_launch() {
+        for (threads, block) in [
+            ([3, 1, 1], [32, 1, 1]),
+            ([100, 1, 1], [128, 1, 1]),
+            ([1 << 30, 1, 1], [256, 1, 1]),
+            ([1920, 1080, 1], [32, 8, 1]),
+            ([5000, 2, 1], [128, 2, 1]),
+            ([1, 5000, 1], [1, 256, 1]),
+            ([1, 1, 5000], [1, 1, 64]),
+            ([4, 4, 100], [4, 4, 16]),
+            ([64, 1 << 20, 1], [8, 32, 1]),
+            ([2, 65535 * 1024, 1], [1, 1024, 1]),
+            ([1 << 39, 1, 1], [512, 1, 1]),
+        ] {
+            assert_eq!(Request::Threads(threads).shape(None, FIT).map(|shape| shape.block), Ok(block), "{threads:?}");
+        }
+    }
+
+    #[test]
+    fn sizes_past_the_limits_are_refused_without_overflow() {
+        for threads in [[usize::MAX; 3], [usize::MAX, 1, 1], [1, 65535 * 1024 + 1, 1], [1, 1, 65535 * 64 + 1]] {
+            assert_eq!(Request::Threads(threads).shape(None, FIT), Err(Refusal::TooManyThreads { threads }));
+        }
+        let given = [usize::MAX; 3];
+        assert_eq!(Request::Exactly(Grid::new(1, given)).shape(None, FIT), Err(Refusal::BlockTooLarge { given }));
+    }
+
+    #[test]
+    fn a_block_must_fit_the_registers() {
+        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384 });
+        assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
+    }
+}

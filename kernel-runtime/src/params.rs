@@ -1,0 +1,142 @@
+//! The bytes that a launch passes to a kernel.
+
+use smallvec::SmallVec;
+
+use crate::{backend::Address, scalar::Scalar};
+
+/// The address of the launch's panic record, then each scalar at the next multiple of its size.
+pub struct Params {
+    /// Words as wide as the widest scalar, so that all are aligned. Only kernels with large arguments allocate.
+    words: SmallVec<[u128; 32]>,
+    size: usize,
+}
+
+impl Params {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        let mut params = Self { words: SmallVec::new(), size: 0 };
+        params.push::<Address>(0);
+        params
+    }
+
+    #[inline]
+    pub(crate) fn push<T: Scalar>(&mut self, scalar: T) {
+        let offset = self.size.next_multiple_of(size_of::<T>());
+        self.size = offset + size_of::<T>();
+        if offset.is_multiple_of(WORD) {
+            self.words.push(0);
+        }
+        self.words[offset / WORD] |= scalar.widen() << (offset % WORD * 8);
+    }
+
+    #[inline]
+    pub(crate) fn get<T: Scalar>(&self, offset: usize) -> T {
+        T::narrow(self.words[offset / WORD] >> (offset % WORD * 8))
+    }
+
+    pub(crate) fn set_panic_record(&mut self, record: Address) {
+        self.words[0] = self.words[0] >> 64 << 64 | u128::from(record);
+    }
+
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.size
+    }
+
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.words.as_mut_ptr().cast()
+    }
+}
+
+const WORD: usize = size_of::<u128>();
+
+/// A type that a kernel can take by value.
+///
+/// # Safety
+/// Both functions append the scalars that the compiler splits this type into, in its order.
+#[diagnostic::on_unimplemented(message = "a kernel cannot take `{Self}` by value")]
+pub unsafe trait Value {
+    /// Appends this value's scalars.
+    fn push(&self, params: &mut Params);
+
+    /// Appends as many zeros, for an enum's other variants.
+    fn push_zeroed(params: &mut Params);
+}
+
+macro_rules! scalars {
+    ($($ty:ty $(as $sized:ty)?),*) => {$(
+        // SAFETY: it is one scalar.
+        unsafe impl Value for $ty {
+            #[inline]
+            fn push(&self, params: &mut Params) {
+                params.push(*self $(as $sized)?);
+            }
+
+            #[inline]
+            fn push_zeroed(params: &mut Params) {
+                Self::default().push(params);
+            }
+        }
+    )*};
+}
+
+scalars!(bool, u8, u16, u32, u64, u128, usize as u64, i8, i16, i32, i64, i128, isize as i64, f32, f64);
+
+// SAFETY: an array is split into its elements, in order.
+unsafe impl<T: Value, const N: usize> Value for [T; N] {
+    fn push(&self, params: &mut Params) {
+        self.iter().for_each(|element| element.push(params));
+    }
+
+    fn push_zeroed(params: &mut Params) {
+        (0..N).for_each(|_| T::push_zeroed(params));
+    }
+}
+
+/// Implements `Value` for the tuple of these types, and for each shorter one.
+macro_rules! tuples {
+    () => {
+        // SAFETY: it has no scalars.
+        unsafe impl Value for () {
+            fn push(&self, _: &mut Params) {}
+            fn push_zeroed(_: &mut Params) {}
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        // SAFETY: a tuple is split into its fields, in order.
+        unsafe impl<$first: Value, $($rest: Value),*> Value for ($first, $($rest),*) {
+            #[expect(non_snake_case, reason = "each field is named after its type")]
+            fn push(&self, params: &mut Params) {
+                let ($first, $($rest),*) = self;
+                $first.push(params);
+                $($rest.push(params);)*
+            }
+
+            fn push_zeroed(params: &mut Params) {
+                $first::push_zeroed(params);
+                $($rest::push_zeroed(params);)*
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_scalar_is_at_the_next_multiple_of_its_size() {
+        let mut params = Params::new();
+        (-1i8, [-2i16, 3], -4i128, true, 0.5f64).push(&mut params);
+        <(u8, [f32; 2])>::push_zeroed(&mut params);
+        params.set_panic_record(u64::MAX);
+        params.set_panic_record(77);
+        assert_eq!(params.size(), 60);
+        assert_eq!((params.get(0), params.get(8), params.get(9)), (77u64, -1i8, 0u8));
+        assert_eq!((params.get(10), params.get(12), params.get(16)), (-2i16, 3i16, -4i128));
+        assert_eq!((params.get(32), params.get(33), params.get(40), params.get(56)), (true, false, 0.5f64, 0f32));
+    }
+}
