@@ -1,0 +1,92 @@
+//! Runs LLVM on a module's text. Nothing else calls it.
+//!
+//! This happens inside rustc, which shares LLVM's global options with us and dies of its fatal errors. So no option is
+//! set, and the module is verified before any pass sees it.
+
+use std::{cell::RefCell, ffi::c_void};
+
+use inkwell::{
+    OptimizationLevel,
+    context::Context,
+    memory_buffer::MemoryBuffer,
+    passes::PassBuilderOptions,
+    targets::{CodeModel, FileType, RelocMode, Target, TargetMachine, TargetTriple},
+};
+use llvm_sys::{LLVMDiagnosticSeverity, core as ffi, prelude::LLVMDiagnosticInfoRef};
+
+use super::error::Error;
+
+const PIPELINE: &str = "default<O3>";
+
+/// A processor that LLVM compiles for.
+pub(super) struct Machine(TargetMachine);
+
+impl Machine {
+    /// The triple's target must have been initialised, and must know `processor`: LLVM may abort on any other.
+    pub(super) fn new(triple: &str, processor: &str) -> Result<Self, Error> {
+        let triple = TargetTriple::create(triple);
+        let (level, reloc, model) = (OptimizationLevel::Aggressive, RelocMode::Default, CodeModel::Default);
+        let target = Target::from_triple(&triple).map_err(llvm_error)?;
+        let machine = target.create_target_machine(&triple, processor, "", level, reloc, model);
+        machine.map(Self).ok_or_else(|| llvm_error(format!("it has no code generator for {processor}")))
+    }
+
+    /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly.
+    pub(super) fn compile(&self, module: &str) -> Result<String, Error> {
+        let errors = RefCell::new(Vec::<String>::new());
+        let context = Context::create();
+        // SAFETY: `errors` has the type that `collect_error` expects, and outlives the context.
+        unsafe {
+            ffi::LLVMContextSetDiagnosticHandler(
+                context.raw(),
+                Some(collect_error),
+                (&raw const errors).cast_mut().cast(),
+            );
+        }
+
+        let text = format!("{}{module}", self.header());
+        let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
+        let module = context.create_module_from_ir(text).map_err(llvm_error)?;
+        module.verify().map_err(llvm_error)?;
+
+        // A thread has no vector unit. Neighbouring accesses are merged later, by the code generator.
+        let options = PassBuilderOptions::create();
+        options.set_loop_vectorization(false);
+        options.set_loop_interleaving(false);
+        options.set_loop_slp_vectorization(false);
+        module.run_passes(PIPELINE, &self.0, options).map_err(llvm_error)?;
+
+        let assembly = self.0.write_to_memory_buffer(&module, FileType::Assembly).map_err(llvm_error)?;
+        match errors.take().as_slice() {
+            [] => Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned()),
+            errors => Err(llvm_error(errors.join("\n"))),
+        }
+    }
+
+    fn header(&self) -> String {
+        let data = self.0.get_target_data();
+        format!(
+            "target datalayout = \"{}\"\ntarget triple = \"{}\"\n",
+            data.get_data_layout().as_str().to_string_lossy(),
+            self.0.get_triple().as_str().to_string_lossy(),
+        )
+    }
+}
+
+/// Replaces LLVM's own handler, which prints warnings into the user's build and exits on an error.
+extern "C" fn collect_error(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+    // SAFETY: LLVM passes a live diagnostic and the pointer that `compile` gave it. The description is a C string that
+    // is ours to free, and is copied first.
+    unsafe {
+        if ffi::LLVMGetDiagInfoSeverity(info) == LLVMDiagnosticSeverity::LLVMDSError {
+            let description = ffi::LLVMGetDiagInfoDescription(info);
+            let message = std::ffi::CStr::from_ptr(description).to_string_lossy().into_owned();
+            ffi::LLVMDisposeMessage(description);
+            (*errors.cast::<RefCell<Vec<String>>>()).borrow_mut().push(message);
+        }
+    }
+}
+
+fn llvm_error(message: impl ToString) -> Error {
+    Error::Llvm(message.to_string())
+}

@@ -1,0 +1,172 @@
+//! Memories, address spaces, and plain loads and stores.
+
+use rustc_hash::FxHashMap;
+
+use super::{Lowering, number_type};
+use crate::{
+    back::llvm::{
+        error::Error,
+        target::{Region, Target},
+        text::{Function, Node, Operand, Type, identifier, list},
+    },
+    ir::*,
+    passes::provenance::{Origin, Origins},
+};
+
+/// The widest access. Memories are aligned to it, so that neighbouring accesses can be merged.
+const WIDEST_ACCESS: u32 = 16;
+
+impl Lowering<'_> {
+    pub(super) fn load(&mut self, address: Value, align: u32, result: Value) -> Operand {
+        let (pointer, ty) = (self.value(address), stored_type(self.kernel.ty(result), self.target));
+        let mut loaded = self.f.load(ty, pointer, align.into());
+        if self.provenance.origins(address).all(|origin| origin.is_read_only(self.kernel)) {
+            let nothing = self.f.node("");
+            self.f.attach("invariant.load", nothing);
+        } else {
+            self.scopes.annotate(&mut self.f, self.provenance.origins(address));
+            // To LLVM, a racing or unwritten value may differ at each use: in a bounds check and in the access after it.
+            loaded = self.f.compute(ty, format_args!("freeze {loaded}"));
+        }
+        self.decode(loaded, result)
+    }
+
+    pub(super) fn store(&mut self, address: Value, value: Value, align: u32) {
+        let (pointer, operand, ty) = (self.value(address), self.value(value), self.kernel.ty(value));
+        let stored = match stored_type(ty, self.target) {
+            byte if ty == Scalar::Bool => self.f.resize(operand, byte),
+            stored => self.cast_pointer(operand, stored),
+        };
+        self.f.store(pointer, stored, align.into());
+        self.scopes.annotate(&mut self.f, self.provenance.origins(address));
+    }
+
+    /// Turns what memory or a parameter held into `value`.
+    pub(super) fn decode(&mut self, stored: Operand, value: Value) -> Operand {
+        match self.type_of(value) {
+            Type::BOOL => self.f.compare("icmp ne", stored, stored.ty.constant(0u8)),
+            ty => self.cast_pointer(stored, ty),
+        }
+    }
+
+    /// Does nothing to a value that has the type `to`.
+    pub(super) fn cast_pointer(&mut self, pointer: Operand, to: Type) -> Operand {
+        if pointer.ty == to {
+            return pointer;
+        }
+        // LLVM casts only to and from the generic address space.
+        let generic = self.f.cast("addrspacecast", pointer, self.target.pointer(Region::Any));
+        self.f.cast("addrspacecast", generic, to)
+    }
+
+    pub(super) fn region(&self, pointer: Value) -> Region {
+        let Origins::Known(origins) = self.provenance.origins(pointer) else { return Region::Any };
+        let regions = origins.iter().map(|&origin| match origin {
+            Origin::Buffer(_) => Region::Global,
+            Origin::Memory(memory) => region_of(&self.kernel.memories[memory].space),
+        });
+        regions.reduce(|a, b| if a == b { a } else { Region::Any }).unwrap_or(Region::Any)
+    }
+
+    /// Gives the memory's address.
+    pub(super) fn allocate(&mut self, id: MemoryId) -> Operand {
+        let memory = &self.kernel.memories[id];
+        let ty = self.target.pointer(region_of(&memory.space));
+        let (size, align) = footprint(memory);
+        let (role, definition) = match &memory.space {
+            Space::Local => return self.f.alloca(ty, size, align),
+            Space::Shared => ("shared", format!("global [{size} x i8] undef")),
+            Space::Constant(bytes) => {
+                let padded = bytes.iter().chain(std::iter::repeat(&0)).take(size as usize);
+                let escaped: String = padded.map(|byte| format!("\\{byte:02x}")).collect();
+                ("constant", format!("constant [{size} x i8] c\"{escaped}\""))
+            }
+        };
+        let name = identifier(&memory.name, format_args!("{role}{}", id.into_raw().into_u32()));
+        self.f.add_item(format!("@{name} = internal addrspace({}) {definition}, align {align}", ty.address_space()));
+        self.f.compute(ty, format_args!("getelementptr i8, {ty} @{name}, i64 0"))
+    }
+
+    /// The driver would refuse such a kernel only at its launch, and without saying why.
+    pub(super) fn check_memory_limits(&self) -> Result<(), Error> {
+        let total = |region| {
+            let memories = self.used.iter().filter_map(|(value, ())| match self.kernel.def(value) {
+                Def::Base(memory) => Some(&self.kernel.memories[memory]),
+                _ => None,
+            });
+            let footprints = memories.filter(|memory| region_of(&memory.space) == region).map(footprint);
+            footprints.fold(0, |end, (size, align)| round_up(end, align).saturating_add(size))
+        };
+        let limits = self.target.limits();
+        match (total(Region::Shared), total(Region::Local)) {
+            (bytes, _) if bytes > limits.shared => Err(Error::TooMuchSharedMemory { bytes, limit: limits.shared }),
+            (_, bytes) if bytes > limits.local => Err(Error::TooMuchLocalMemory { bytes, limit: limits.local }),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The type that holds a scalar in memory and in parameters.
+pub(super) fn stored_type(ty: Scalar, target: &dyn Target) -> Type {
+    match ty {
+        Scalar::Bool => Type::I8,
+        Scalar::Ptr => target.pointer(Region::Any),
+        _ => number_type(ty),
+    }
+}
+
+fn region_of(space: &Space) -> Region {
+    match space {
+        Space::Local => Region::Local,
+        Space::Shared => Region::Shared,
+        Space::Constant(_) => Region::Global,
+    }
+}
+
+/// The size and the alignment. The size is whole words, which small atomics work on, and PTX has no empty arrays.
+fn footprint(memory: &Memory) -> (u64, u32) {
+    let size = round_up(memory.size.max(1), 4);
+    let useful_align = 1 << size.min(WIDEST_ACCESS.into()).ilog2();
+    (size, memory.align.max(useful_align))
+}
+
+fn round_up(size: u64, align: u32) -> u64 {
+    size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX)
+}
+
+/// Tells LLVM that writable buffers do not overlap. `noalias` would also say that no other thread writes them.
+pub(super) struct AliasScopes {
+    scopes: Vec<(Origin, Node)>,
+    /// For an access with these origins, the scopes that it is in and those that it is outside.
+    lists: FxHashMap<Vec<Origin>, [Node; 2]>,
+}
+
+impl AliasScopes {
+    pub(super) fn new(kernel: &Kernel, f: &mut Function) -> Self {
+        let domain = f.distinct_node(None);
+        let writable = kernel
+            .params
+            .iter()
+            .filter(|(_, param)| matches!(param.kind, ParamKind::Buffer { access: Access::Write, .. }));
+        let scopes = writable.map(|(param, _)| (Origin::Buffer(param), f.distinct_node(Some(domain)))).collect();
+        Self { scopes, lists: FxHashMap::default() }
+    }
+
+    /// Annotates the last instruction, which is an access through a pointer with these origins.
+    fn annotate(&mut self, f: &mut Function, origins: &Origins) {
+        let Origins::Known(origins) = origins else { return };
+        // An origin without a scope could be shared by two accesses whose scopes differ.
+        let has_scope = |origin| self.scopes.iter().any(|(scoped, _)| scoped == origin);
+        if self.scopes.len() < 2 || origins.is_empty() || !origins.iter().all(has_scope) {
+            return;
+        }
+        let [inside, outside] = *self.lists.entry(origins.clone()).or_insert_with(|| {
+            [true, false].map(|inside| {
+                let scopes = self.scopes.iter().filter(|(origin, _)| origins.contains(origin) == inside);
+                f.node(list(scopes.map(|(_, scope)| scope)))
+            })
+        });
+        f.attach("alias.scope", inside);
+        f.attach("noalias", outside);
+    }
+}

@@ -1,0 +1,257 @@
+//! Writes a kernel as LLVM assembly, for any target. This file has its parameters and its control flow.
+//!
+//! What LLVM is told must hold even in a program that races, or it could delete a bounds check. So nothing is `noundef`,
+//! `nnan`, `inbounds` or `mustprogress`, and memory that threads share is never `noalias`.
+
+mod atomic;
+mod convert;
+mod memory;
+mod op;
+mod panic;
+mod warp;
+
+use la_arena::ArenaMap;
+
+use self::{memory::AliasScopes, panic::PanicPath};
+use super::{
+    error::Error,
+    target::{Arrival, Region, Target},
+    text::{Block, Function, Node, Operand, Type},
+};
+use crate::{ir::*, passes::provenance::Provenance};
+
+/// No C library exists on a GPU, so LLVM must not turn loops into calls of it.
+const KERNEL_ATTRIBUTES: &str = "convergent nounwind \"no-builtins\"";
+
+/// LLVM obeys any count, however long that takes.
+const MAX_UNROLL: u32 = 1024;
+
+/// Gives a module whose one function is named `entry`.
+pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Result<String, Error> {
+    let mut f = Function::new(entry);
+    f.add_attribute(KERNEL_ATTRIBUTES);
+    let global = target.pointer(Region::Global);
+    let record = f.add_param(global, "align 16");
+    let params = kernel.params.iter().map(|(id, param)| match param.kind {
+        ParamKind::Scalar(ty) => (id, f.add_param(memory::stored_type(ty, target), "")),
+        ParamKind::Buffer { align, .. } => (id, f.add_param(global, format_args!("align {align}"))),
+    });
+    let params = params.collect();
+    if let Some(block) = kernel.options.block {
+        target.fix_block(&mut f, block);
+    }
+
+    let mut lowering = Lowering {
+        kernel,
+        target,
+        provenance: Provenance::of(kernel),
+        arrival: Arrival::MaybeApart,
+        used: used_values(kernel),
+        params,
+        values: ArenaMap::new(),
+        labels: ArenaMap::new(),
+        scopes: AliasScopes::new(kernel, &mut f),
+        panic: PanicPath::new(kernel, record, &mut f),
+        atomic_reads: 0,
+        f,
+    };
+    lowering.check_memory_limits()?;
+    lowering.kernel_body();
+    Ok(lowering.f.finish(target.calling_convention()))
+}
+
+struct Lowering<'a> {
+    kernel: &'a Kernel,
+    target: &'a dyn Target,
+    f: Function,
+    provenance: Provenance,
+    arrival: Arrival,
+    used: ArenaMap<Value, ()>,
+    params: ArenaMap<ParamId, Operand>,
+    values: ArenaMap<Value, Operand>,
+    /// Where a jump goes: the code after a block, or the one latch of a loop.
+    labels: ArenaMap<Label, Block>,
+    scopes: AliasScopes,
+    /// `None` if the kernel cannot panic.
+    panic: Option<PanicPath>,
+    /// How many atomics so far had their result used. A loop with one may be waiting for another thread.
+    atomic_reads: usize,
+}
+
+impl Lowering<'_> {
+    fn kernel_body(&mut self) {
+        // The entry block stays open to the end, and collects the ambient values as they are first used.
+        let start = self.f.new_block();
+        self.f.enter(start);
+        self.body(&self.kernel.body);
+        self.report_panic();
+        self.f.enter(Function::ENTRY);
+        self.f.jump(start, &[]);
+    }
+
+    fn body(&mut self, body: &Body) {
+        for stmt in &body.stmts {
+            match &stmt.kind {
+                &StmtKind::Let(value) => {
+                    let Def::Op(op) = self.kernel.def(value) else { unreachable!("a `Let` computes an operation") };
+                    let result = self.op(op, value);
+                    self.values.insert(value, result);
+                }
+                &StmtKind::Effect { effect, result } => {
+                    if let (Some(operand), Some(value)) = (self.effect(effect, result), result) {
+                        self.values.insert(value, operand);
+                    }
+                }
+                StmtKind::If { cond, body } => self.conditional(*cond, body),
+                StmtKind::Block { label, body } => {
+                    let after = self.block_for(*label);
+                    self.labels.insert(*label, after);
+                    self.body(body);
+                    if !self.f.is_reached(after) {
+                        return;
+                    }
+                    self.enter_label(*label, after);
+                }
+            }
+        }
+        self.exit(&body.exit);
+    }
+
+    fn conditional(&mut self, cond: Value, body: &Body) {
+        let cond = self.value(cond);
+        let (then, otherwise) = self.f.branch(cond);
+        if matches!(body.exit, Exit::Panic { .. }) && body.stmts.iter().all(|stmt| stmt.body().is_none()) {
+            self.f.expect_false();
+        }
+        self.f.enter(then);
+        self.body(body);
+        self.f.enter(otherwise);
+    }
+
+    fn exit(&mut self, exit: &Exit) {
+        match exit {
+            Exit::Jump { label, args } => self.jump(self.labels[*label], args),
+            Exit::Loop(inner) => self.repeat(inner),
+            Exit::Return => self.f.run(format_args!("ret void")),
+            Exit::Panic { site, values } => self.panic(*site, values),
+            Exit::Unreachable => self.f.run(format_args!("unreachable")),
+        }
+    }
+
+    fn repeat(&mut self, inner: &Loop) {
+        let (header, latch) = (self.block_for(inner.label), self.block_for(inner.label));
+        self.labels.insert(inner.label, latch);
+        self.jump(header, &inner.init);
+        self.enter_label(inner.label, header);
+        let reads_before = self.atomic_reads;
+        self.body(&inner.body);
+        if !self.f.is_reached(latch) {
+            return;
+        }
+
+        self.f.enter(latch);
+        if self.atomic_reads > reads_before {
+            self.poll_for_panic();
+        }
+        self.f.jump(header, &self.f.phis(latch));
+        if let Some(hint) = self.unroll_hint(inner.unroll) {
+            let id = self.f.distinct_node(Some(hint));
+            self.f.attach("llvm.loop", id);
+        }
+    }
+
+    fn unroll_hint(&mut self, unroll: Unroll) -> Option<Node> {
+        Some(match unroll {
+            Unroll::Auto => return None,
+            // As CUDA's `#pragma unroll`: wholly if the trip count is known and the code stays sane, else in part.
+            Unroll::Full => self.f.node("!\"llvm.loop.unroll.enable\""),
+            Unroll::By(0 | 1) => self.f.node("!\"llvm.loop.unroll.disable\""),
+            Unroll::By(n) => self.f.node(format_args!("!\"llvm.loop.unroll.count\", i32 {}", n.min(MAX_UNROLL))),
+        })
+    }
+
+    /// A new block with a phi for each of the label's parameters.
+    fn block_for(&mut self, label: Label) -> Block {
+        let block = self.f.new_block();
+        for &param in &self.kernel.labels[label].params {
+            self.f.add_phi(block, self.type_of(param));
+        }
+        block
+    }
+
+    fn enter_label(&mut self, label: Label, block: Block) {
+        self.f.enter(block);
+        self.values.extend(self.kernel.labels[label].params.iter().copied().zip(self.f.phis(block)));
+    }
+
+    fn jump(&mut self, to: Block, args: &[Value]) {
+        let args: Vec<_> = args.iter().zip(self.f.phis(to)).map(|(&arg, phi)| self.value_as(arg, phi.ty)).collect();
+        self.f.jump(to, &args);
+    }
+
+    fn effect(&mut self, effect: Effect, result: Option<Value>) -> Option<Operand> {
+        match effect {
+            Effect::Load { address, align } => return result.map(|result| self.load(address, align, result)),
+            Effect::Store { address, value, align } => self.store(address, value, align),
+            Effect::Atomic { op, address, value, order } => {
+                let wanted = result.is_some_and(|result| self.used.contains_idx(result));
+                self.atomic_reads += usize::from(wanted);
+                return self.atomic(op, address, value, order, wanted);
+            }
+            Effect::Barrier => self.target.barrier(&mut self.f, self.arrival),
+            Effect::WarpBarrier => self.target.warp_barrier(&mut self.f),
+            Effect::Shuffle { mode, value, lane } => return Some(self.shuffle(mode, value, lane)),
+        }
+        None
+    }
+
+    fn value(&mut self, value: Value) -> Operand {
+        if let Some(&operand) = self.values.get(value) {
+            return operand;
+        }
+        let interrupted = self.f.enter(Function::ENTRY);
+        let operand = match self.kernel.def(value) {
+            Def::Const(constant) => self.type_of(value).constant(constant.bits()),
+            Def::Param(param) => self.decode(self.params[param], value),
+            Def::Builtin(builtin) => self.target.builtin(&mut self.f, builtin, self.kernel.options.block),
+            Def::Base(memory) => self.allocate(memory),
+            Def::Op(_) | Def::Effect | Def::Label(_) => unreachable!("a value is defined before it is used"),
+        };
+        self.f.enter(interrupted);
+        self.values.insert(value, operand);
+        operand
+    }
+
+    /// `ty` differs from the value's own type only in a pointer's address space.
+    fn value_as(&mut self, value: Value, ty: Type) -> Operand {
+        let operand = self.value(value);
+        self.cast_pointer(operand, ty)
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        match self.kernel.ty(value) {
+            Scalar::Ptr => self.target.pointer(self.region(value)),
+            ty => number_type(ty),
+        }
+    }
+}
+
+/// Of a number or a `bool`.
+fn number_type(ty: Scalar) -> Type {
+    match ty {
+        Scalar::F32 => Type::Float,
+        Scalar::F64 => Type::Double,
+        _ => Type::Int(ty.bits()),
+    }
+}
+
+fn used_values(kernel: &Kernel) -> ArenaMap<Value, ()> {
+    let mut used = ArenaMap::new();
+    kernel.body.walk(&mut |body| {
+        for stmt in &body.stmts {
+            kernel.for_each_operand(stmt, |operand| _ = used.insert(operand, ()));
+        }
+        used.extend(body.exit.operands().iter().map(|&operand| (operand, ())));
+    });
+    used
+}

@@ -1,0 +1,130 @@
+//! Operations without effects.
+//!
+//! No float instruction carries a fast-math flag, so each is rounded on its own and only [`Op::Fma`] fuses.
+
+use super::{Lowering, number_type};
+use crate::{
+    back::llvm::{
+        target::Region,
+        text::{Operand, Type},
+    },
+    ir::*,
+};
+
+impl Lowering<'_> {
+    pub(super) fn op(&mut self, op: Op, result: Value) -> Operand {
+        let ty = self.kernel.ty(result);
+        match op {
+            Op::Unary(op, a) => {
+                let a = self.value(a);
+                self.unary(op, a)
+            }
+            Op::Binary(op, a, b) => {
+                let (a, b) = (self.value(a), self.value(b));
+                if ty.is_float() { self.float_binary(op, a, b) } else { self.int_binary(op, ty, a, b) }
+            }
+            Op::Compare(op, a, b) => self.compare(op, a, b),
+            Op::Fma(a, b, c) => {
+                let operands = [a, b, c].map(|operand| self.value(operand));
+                self.f.overloaded("fma", &operands)
+            }
+            Op::Select { cond, then, otherwise } => {
+                let (cond, ty) = (self.value(cond), self.type_of(result));
+                let (then, otherwise) = (self.value_as(then, ty), self.value_as(otherwise, ty));
+                self.f.select(cond, then, otherwise)
+            }
+            Op::Convert(to, a) => self.convert(a, to),
+            Op::Bitcast(to, a) => {
+                let a = self.value(a);
+                self.f.cast("bitcast", a, number_type(to))
+            }
+            Op::Offset { base, index, stride } => {
+                let (base, index) = (self.value_as(base, self.type_of(result)), self.convert(index, Scalar::I64));
+                self.f.offset(base, index, stride)
+            }
+        }
+    }
+
+    fn unary(&mut self, op: Unary, a: Operand) -> Operand {
+        let f = &mut self.f;
+        let zero_is_poison = Type::BOOL.constant(false);
+        match op {
+            Unary::Neg => f.compute(a.ty, format_args!("fneg {a}")),
+            Unary::Not => f.binary("xor", a, a.ty.constant(u128::MAX >> (128 - a.ty.bits()))),
+            Unary::CountOnes => f.overloaded("ctpop", &[a]),
+            Unary::LeadingZeros => f.overloaded("ctlz", &[a, zero_is_poison]),
+            Unary::TrailingZeros => f.overloaded("cttz", &[a, zero_is_poison]),
+            Unary::ReverseBits => f.overloaded("bitreverse", &[a]),
+            Unary::SwapBytes if a.ty == Type::I8 => a,
+            Unary::SwapBytes => f.overloaded("bswap", &[a]),
+            Unary::Abs => f.overloaded("fabs", &[a]),
+            Unary::Sqrt => f.overloaded("sqrt", &[a]),
+            Unary::Floor => f.overloaded("floor", &[a]),
+            Unary::Ceil => f.overloaded("ceil", &[a]),
+            Unary::Trunc => f.overloaded("trunc", &[a]),
+            Unary::RoundTiesEven => f.overloaded("roundeven", &[a]),
+            Unary::ApproxExp2 => self.target.approx_exp2(f, a),
+            Unary::ApproxRsqrt => self.target.approx_rsqrt(f, a),
+        }
+    }
+
+    fn float_binary(&mut self, op: Binary, a: Operand, b: Operand) -> Operand {
+        match op {
+            Binary::Add(_) => self.f.binary("fadd", a, b),
+            Binary::Sub(_) => self.f.binary("fsub", a, b),
+            Binary::Mul(_) => self.f.binary("fmul", a, b),
+            Binary::Div => self.f.binary("fdiv", a, b),
+            // Unlike `minnum` and `maxnum`, these order the zeros and ignore a signalling NaN too.
+            Binary::Min => self.f.overloaded("minimumnum", &[a, b]),
+            Binary::Max => self.f.overloaded("maximumnum", &[a, b]),
+            Binary::Rem | Binary::And | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr => {
+                unreachable!("{op:?} takes no floats")
+            }
+        }
+    }
+
+    fn int_binary(&mut self, op: Binary, ty: Scalar, a: Operand, b: Operand) -> Operand {
+        let f = &mut self.f;
+        let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
+        match op {
+            Binary::Add(Overflow::Wraps) => f.binary("add", a, b),
+            Binary::Sub(Overflow::Wraps) => f.binary("sub", a, b),
+            Binary::Mul(Overflow::Wraps) => f.binary("mul", a, b),
+            Binary::Add(Overflow::Never) => f.binary(by_sign("add nsw", "add nuw"), a, b),
+            Binary::Sub(Overflow::Never) => f.binary(by_sign("sub nsw", "sub nuw"), a, b),
+            Binary::Mul(Overflow::Never) => f.binary(by_sign("mul nsw", "mul nuw"), a, b),
+            Binary::Div => f.binary(by_sign("sdiv", "udiv"), a, b),
+            Binary::Rem => f.binary(by_sign("srem", "urem"), a, b),
+            Binary::And => f.binary("and", a, b),
+            Binary::Or => f.binary("or", a, b),
+            Binary::Xor => f.binary("xor", a, b),
+            Binary::Shl | Binary::Shr => {
+                let amount = f.binary("and", b, b.ty.constant(ty.bits() - 1));
+                let amount = f.resize(amount, a.ty);
+                f.binary(if op == Binary::Shl { "shl" } else { by_sign("ashr", "lshr") }, a, amount)
+            }
+            Binary::Min => f.overloaded(by_sign("smin", "umin"), &[a, b]),
+            Binary::Max => f.overloaded(by_sign("smax", "umax"), &[a, b]),
+        }
+    }
+
+    fn compare(&mut self, op: Compare, a: Value, b: Value) -> Operand {
+        let (float, signed, unsigned) = match op {
+            Compare::Eq => ("fcmp oeq", "icmp eq", "icmp eq"),
+            Compare::Ne => ("fcmp une", "icmp ne", "icmp ne"),
+            Compare::Lt => ("fcmp olt", "icmp slt", "icmp ult"),
+            Compare::Le => ("fcmp ole", "icmp sle", "icmp ule"),
+            Compare::Gt => ("fcmp ogt", "icmp sgt", "icmp ugt"),
+            Compare::Ge => ("fcmp oge", "icmp sge", "icmp uge"),
+        };
+        let test = match self.kernel.ty(a) {
+            ty if ty.is_float() => float,
+            ty if ty.is_signed() => signed,
+            _ => unsigned,
+        };
+        let common =
+            if self.type_of(a) == self.type_of(b) { self.type_of(a) } else { self.target.pointer(Region::Any) };
+        let (a, b) = (self.value_as(a, common), self.value_as(b, common));
+        self.f.compare(test, a, b)
+    }
+}

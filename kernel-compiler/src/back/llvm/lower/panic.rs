@@ -1,0 +1,139 @@
+//! The one path that every panic of a kernel takes. It fills in the launch's panic record and ends the thread.
+//!
+//! The record is `#[repr(C)] { claimed: u32, site: u32, block: [u32; 3], thread: [u32; 3], values: [[u64; 2]; 8] }`, and
+//! starts zeroed. The thread that swaps `claimed` from 0 to 1 writes the rest.
+
+use super::Lowering;
+use crate::{
+    back::llvm::{
+        target::{Cell, Region},
+        text::{Block, Function, Operand, Type},
+    },
+    ir::*,
+};
+
+// Offsets in the record.
+const SITE: u64 = 4;
+const BLOCK: u64 = 8;
+const THREAD: u64 = 20;
+const VALUES: u64 = 32;
+const VALUE_SIZE: u64 = 16;
+
+/// The record may be in the host's memory, so a loop looks at it only once in this many iterations.
+const POLL_INTERVAL: u32 = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct PanicPath {
+    /// Takes the site, then the values. Each is as narrow as the kernel's panics allow, to spare registers.
+    block: Block,
+    record: Operand,
+    /// The address of a count of iterations, once some loop polls.
+    polls: Option<Operand>,
+}
+
+impl PanicPath {
+    /// `None` if the kernel cannot panic.
+    pub(super) fn new(kernel: &Kernel, record: Operand, f: &mut Function) -> Option<Self> {
+        let mut widths: Option<Vec<u32>> = None;
+        kernel.body.walk(&mut |body| {
+            if let Exit::Panic { values, .. } = &body.exit {
+                let widths = widths.get_or_insert_default();
+                widths.resize(widths.len().max(values.len()), 32);
+                for (width, &value) in widths.iter_mut().zip(values) {
+                    *width = kernel.ty(value).bits().max(*width);
+                }
+            }
+        });
+        let (widths, block) = (widths?, f.new_block());
+        for width in [32].into_iter().chain(widths) {
+            f.add_phi(block, Type::Int(width));
+        }
+        Some(Self { block, record, polls: None })
+    }
+
+    fn claimed(self) -> Cell {
+        Cell { address: self.record, region: Region::Global, order: MemoryOrder::Relaxed }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn panic(&mut self, site: PanicId, values: &[Value]) {
+        let path = self.panic.expect("the kernel can panic");
+        let mut args: Vec<_> = self.f.phis(path.block).iter().map(|phi| phi.ty.constant(0u8)).collect();
+        args[0] = Type::I32.constant(site.into_raw().into_u32());
+        for (arg, &value) in args[1..].iter_mut().zip(values) {
+            let value = self.value(value);
+            let bits = self.f.bits_of(value);
+            *arg = self.f.resize(bits, arg.ty);
+        }
+        self.f.jump(path.block, &args);
+    }
+
+    /// Writes the path itself.
+    pub(super) fn report_panic(&mut self) {
+        let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
+        self.f.enter(path.block);
+        // Millions of threads may get here, and a warp's loads are one request where its swaps are 32.
+        self.end_thread_if_claimed(path);
+        let (unclaimed, claimed) = (Type::I32.constant(0u8), Type::I32.constant(1u8));
+        let old = self.target.compare_exchange(&mut self.f, path.claimed(), unclaimed, claimed);
+        self.end_thread_unless_zero(old);
+
+        let phis = self.f.phis(path.block);
+        self.write_record(path, SITE, phis[0]);
+        for (index, &value) in (0..).zip(&phis[1..]) {
+            self.write_record(path, VALUES + index * VALUE_SIZE, value);
+        }
+        for (index, axis) in (0..).zip(Axis::ALL) {
+            for (offset, builtin) in [(BLOCK, Builtin::BlockIdx(axis)), (THREAD, Builtin::ThreadIdx(axis))] {
+                let value = self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
+                self.write_record(path, offset + index * 4, value);
+            }
+        }
+        self.target.end_thread(&mut self.f);
+    }
+
+    /// Ends the thread soon after another has panicked, since that may be the one that it is waiting for.
+    pub(super) fn poll_for_panic(&mut self) {
+        let Some(path) = &mut self.panic else { return };
+        let f = &mut self.f;
+        let polls = *path.polls.get_or_insert_with(|| {
+            let interrupted = f.enter(Function::ENTRY);
+            let polls = f.alloca(self.target.pointer(Region::Local), 4, 4);
+            f.store(polls, Type::I32.constant(0u8), 4);
+            f.enter(interrupted);
+            polls
+        });
+        let path = *path;
+
+        let count = f.load(Type::I32, polls, 4);
+        let count = f.binary("add", count, Type::I32.constant(1u8));
+        let count = f.binary("urem", count, Type::I32.constant(POLL_INTERVAL));
+        f.store(polls, count, 4);
+        let is_due = f.compare("icmp eq", count, Type::I32.constant(0u8));
+        let (poll, go_on) = f.branch(is_due);
+        f.expect_false();
+        f.enter(poll);
+        self.end_thread_if_claimed(path);
+        self.f.jump(go_on, &[]);
+        self.f.enter(go_on);
+    }
+
+    fn end_thread_if_claimed(&mut self, path: PanicPath) {
+        let claimed = self.target.relaxed_load(&mut self.f, path.claimed(), Type::I32);
+        self.end_thread_unless_zero(claimed);
+    }
+
+    fn end_thread_unless_zero(&mut self, word: Operand) {
+        let is_zero = self.f.compare("icmp eq", word, word.ty.constant(0u8));
+        let (go_on, end) = self.f.branch(is_zero);
+        self.f.enter(end);
+        self.target.end_thread(&mut self.f);
+        self.f.enter(go_on);
+    }
+
+    fn write_record(&mut self, path: PanicPath, offset: u64, value: Operand) {
+        let address = self.f.offset(path.record, Type::I64.constant(offset), 1);
+        self.f.store(address, value, u64::from(value.ty.bits() / 8));
+    }
+}

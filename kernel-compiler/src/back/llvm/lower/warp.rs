@@ -1,0 +1,28 @@
+//! Shuffles of any scalar, as shuffles of 32-bit words.
+
+use super::Lowering;
+use crate::{
+    back::llvm::text::{Operand, Type},
+    ir::*,
+};
+
+impl Lowering<'_> {
+    pub(super) fn shuffle(&mut self, mode: Shuffle, value: Value, lane: Value) -> Operand {
+        let (value, lane) = (self.value(value), self.value(lane));
+        let f = &mut self.f;
+        let bits = f.bits_of(value);
+        let padded = f.resize(bits, Type::Int(bits.ty.bits().max(32)));
+
+        let mut result = padded.ty.constant(0u8);
+        for position in (0..padded.ty.bits()).step_by(32).map(|bit| padded.ty.constant(bit)) {
+            let word = f.binary("lshr", padded, position);
+            let word = f.resize(word, Type::I32);
+            let word = self.target.shuffle(f, mode, word, lane);
+            let word = f.resize(word, padded.ty);
+            let word = f.binary("shl", word, position);
+            result = f.binary("or", result, word);
+        }
+        let result = f.resize(result, bits.ty);
+        f.cast("bitcast", result, value.ty)
+    }
+}

@@ -1,0 +1,94 @@
+//! What the lowering asks of a GPU.
+
+use super::text::{Function, Operand, Type};
+use crate::ir::{AtomicOp, Builtin, MemoryOrder, Shuffle};
+
+/// Each method that takes a [`Function`] appends to its current block.
+pub(super) trait Target {
+    /// A kernel's, as LLVM's assembly spells it.
+    fn calling_convention(&self) -> &'static str;
+
+    /// The type of a pointer into `region`.
+    fn pointer(&self, region: Region) -> Type;
+
+    fn limits(&self) -> Limits;
+
+    /// Tells the code generator that every launch has this block.
+    fn fix_block(&self, f: &mut Function, block: [u32; 3]);
+
+    /// Without branching. `block` is the fixed one, if there is one.
+    fn builtin(&self, f: &mut Function, builtin: Builtin, block: Option<[u32; 3]>) -> Operand;
+
+    fn approx_exp2(&self, f: &mut Function, x: Operand) -> Operand;
+
+    fn approx_rsqrt(&self, f: &mut Function, x: Operand) -> Operand;
+
+    /// Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
+    fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand>;
+
+    fn barrier(&self, f: &mut Function, arrival: Arrival);
+
+    fn warp_barrier(&self, f: &mut Function);
+
+    /// [`Effect::Shuffle`](crate::ir::Effect::Shuffle) of an `i32`.
+    fn shuffle(&self, f: &mut Function, mode: Shuffle, word: Operand, lane: Operand) -> Operand;
+
+    /// For which operands [`atomic`](Self::atomic) gives the right result. For the others, the lowering loops on
+    /// [`compare_exchange`](Self::compare_exchange).
+    fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support;
+
+    /// Gives the old value, if it is `wanted`.
+    fn atomic(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand, wanted: bool) -> Option<Operand>;
+
+    /// Of an `i32` or an `i64`. It is relaxed, whatever the cell's order.
+    fn relaxed_load(&self, f: &mut Function, cell: Cell, ty: Type) -> Operand;
+
+    /// Of an `i32` or an `i64`. Gives the old value, and never fails spuriously.
+    fn compare_exchange(&self, f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand;
+
+    /// Whether a pointer into [`Region::Any`] is into [`Region::Local`].
+    fn is_local(&self, f: &mut Function, pointer: Operand) -> Operand;
+
+    /// Ends the block, and the thread, without disturbing the others or the device.
+    fn end_thread(&self, f: &mut Function);
+}
+
+/// The kind of memory that a pointer is known to point into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Region {
+    /// Buffers, and constants too: a GPU's constant memory is small, and slow when threads read different places.
+    Global,
+    Shared,
+    Local,
+    Any,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Limits {
+    pub(super) shared: u64,
+    pub(super) local: u64,
+}
+
+/// How the threads of a block come to a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arrival {
+    Together,
+    MaybeApart,
+}
+
+/// The place and the ordering of an atomic access. It is never in local memory.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cell {
+    pub(super) address: Operand,
+    pub(super) region: Region,
+    pub(super) order: MemoryOrder,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Support {
+    Always,
+    /// Where this `i1` is true.
+    When(Operand),
+    Never,
+}

@@ -1,0 +1,27 @@
+//! Has NVIDIA's assembler check PTX, where it is installed.
+
+use std::{
+    io::{self, ErrorKind, Write},
+    process::{Command, Stdio},
+    thread,
+};
+
+use kernel_compiler::back::llvm::Ptx;
+
+/// Panics if `ptxas` refuses the module or warns about it.
+#[track_caller]
+pub(crate) fn assemble(ptx: &Ptx) {
+    let mut command = Command::new("ptxas");
+    // sm_75 is the oldest that CUDA 13 compiles for.
+    command.args(["--gpu-name=sm_75", "--warning-as-error", "--output-file=/dev/null", "-"]);
+    let mut child = match command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let test = thread::current().name().unwrap_or_default().to_owned();
+            return writeln!(io::stderr(), "{test}: skipped assembling, since ptxas is not on PATH").unwrap();
+        }
+        child => child.unwrap(),
+    };
+    child.stdin.take().unwrap().write_all(ptx.text.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{}\n{}", ptx.text, String::from_utf8_lossy(&output.stderr));
+}
