@@ -1,3 +1,15 @@
-//! The back ends.
+//! The back ends. [`embed`] runs them all.
 
+/// Appends a line of source code to a `String`.
+macro_rules! emit {
+    ($code:expr, $($format:tt)*) => {{
+        std::fmt::Write::write_fmt(&mut $code, format_args!($($format)*)).expect("a string takes any text");
+        ($code).push('\n');
+    }};
+}
+
+mod cpu;
+mod embed;
 pub mod llvm;
+
+pub use self::embed::embed;

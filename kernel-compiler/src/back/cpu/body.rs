@@ -1,0 +1,202 @@
+//! What one thread does, as Rust statements. The IR's blocks and loops are Rust's labelled ones.
+
+use la_arena::ArenaMap;
+
+use super::{
+    declaration,
+    expression::{Operand, operation},
+};
+use crate::{
+    ir::*,
+    passes::provenance::{Origin, Provenance},
+    source::Loc,
+};
+
+/// The body of a closure or an `async` block.
+#[derive(Default)]
+pub(super) struct ThreadCode {
+    pub(super) code: String,
+    /// The ambient values that it uses. The caller declares those that are not constants.
+    pub(super) ambient: ArenaMap<Value, ()>,
+    /// Whether it has an `.await`.
+    pub(super) pauses: bool,
+    /// The barriers and warp operations, by the numbers that it gives them.
+    pub(super) waits: Vec<Loc>,
+}
+
+pub(super) struct BodyWriter<'a> {
+    kernel: &'a Kernel,
+    provenance: Provenance,
+    /// Those around the statement being written.
+    loops: Vec<Label>,
+    /// The blocks that some jump so far leaves.
+    left: ArenaMap<Label, ()>,
+    out: ThreadCode,
+}
+
+impl<'a> BodyWriter<'a> {
+    pub(super) fn write(kernel: &'a Kernel) -> ThreadCode {
+        let (provenance, out) = (Provenance::of(kernel), ThreadCode::default());
+        let mut writer = Self { kernel, provenance, loops: Vec::new(), left: ArenaMap::new(), out };
+        writer.body(&kernel.body);
+        writer.out
+    }
+
+    fn body(&mut self, body: &Body) {
+        for stmt in &body.stmts {
+            match stmt.kind {
+                StmtKind::Let(value) => {
+                    let Def::Op(op) = self.kernel.def(value) else { unreachable!("the kernel is verified") };
+                    let op = op.map(|operand| self.operand(operand));
+                    self.statement(Some(value), &operation(op));
+                }
+                StmtKind::Effect { effect, result } => self.effect(effect, result, stmt.at),
+                StmtKind::If { cond, ref body } => {
+                    let cond = self.operand(cond);
+                    emit!(self.out.code, "if {cond} {{");
+                    self.body(body);
+                    emit!(self.out.code, "}}");
+                }
+                StmtKind::Block { label, ref body } => {
+                    self.block(label, body);
+                    // What follows is dead, and rustc warns about that even in a macro's output.
+                    if !self.left.contains_idx(label) {
+                        return;
+                    }
+                }
+            }
+        }
+        self.exit(&body.exit);
+    }
+
+    fn block(&mut self, label: Label, body: &Body) {
+        for &param in &self.kernel.labels[label].params {
+            emit!(self.out.code, "let {};", declaration(self.kernel, param));
+        }
+        emit!(self.out.code, "'l{}: {{", number(label));
+        self.body(body);
+        emit!(self.out.code, "}}");
+    }
+
+    fn exit(&mut self, exit: &Exit) {
+        match exit {
+            Exit::Jump { label, args } => self.jump(*label, args),
+            Exit::Loop(inner) => {
+                for (&param, &init) in self.kernel.labels[inner.label].params.iter().zip(&inner.init) {
+                    let init = self.operand(init);
+                    emit!(self.out.code, "let mut {} = {init};", declaration(self.kernel, param));
+                }
+                emit!(self.out.code, "'l{}: loop {{", number(inner.label));
+                self.loops.push(inner.label);
+                self.body(&inner.body);
+                self.loops.pop();
+                emit!(self.out.code, "}}");
+            }
+            Exit::Return | Exit::Unreachable => emit!(self.out.code, "return;"),
+            Exit::Panic { site, values } => {
+                let values: Vec<_> = values.iter().map(|&value| self.operand(value).bits()).collect();
+                emit!(self.out.code, "return t.panic({}, &[{}]);", number(*site), values.join(", "));
+            }
+        }
+    }
+
+    fn jump(&mut self, label: Label, args: &[Value]) {
+        let kernel = self.kernel;
+        let moves = || kernel.labels[label].params.iter().zip(args).filter(|(param, arg)| param != arg);
+        // A loop's parameter may be another's argument, so those are all read before any is assigned.
+        let is_param = |arg: Value| kernel.def(arg) == Def::Label(label);
+        for (&param, &arg) in moves().filter(|&(_, &arg)| is_param(arg)) {
+            emit!(self.out.code, "let next{} = v{};", number(param), number(arg));
+        }
+        for (&param, &arg) in moves() {
+            let source = if is_param(arg) { format!("next{}", number(param)) } else { self.operand(arg).to_string() };
+            emit!(self.out.code, "v{} = {source};", number(param));
+        }
+        if self.loops.contains(&label) {
+            emit!(self.out.code, "continue 'l{};", number(label));
+        } else {
+            self.left.insert(label, ());
+            emit!(self.out.code, "break 'l{};", number(label));
+        }
+    }
+
+    fn effect(&mut self, effect: Effect, result: Option<Value>, at: Loc) {
+        match effect {
+            Effect::Load { address, align: _ } => {
+                let function = if self.may_race(address) { "load" } else { "read" };
+                let address = self.operand(address);
+                self.statement(result, &format!("Scalar::{function}({address})"));
+            }
+            Effect::Store { address, value, align: _ } => {
+                let function = if self.may_race(address) { "store" } else { "write" };
+                let (address, value) = (self.operand(address), self.operand(value));
+                self.statement(None, &format!("Scalar::{function}({address}, {value})"));
+            }
+            Effect::Atomic { op: AtomicOp::Add, address, value, order } => {
+                let (address, value) = (self.operand(address), self.operand(value));
+                self.statement(result, &format!("Number::fetch_add({address}, {value}, {})", ordering(order)));
+                // The loop may be waiting for a thread of this block, which runs only when this one pauses.
+                if !self.loops.is_empty() {
+                    self.pause("give_way()");
+                }
+            }
+            Effect::Barrier => self.wait("barrier", "", at),
+            Effect::WarpBarrier => self.wait("warp_barrier", "", at),
+            Effect::Shuffle { mode, value, lane } => {
+                let (value, lane) = (self.operand(value), self.operand(lane));
+                let relative = match mode {
+                    Shuffle::Index => "",
+                    Shuffle::Up => "t.lane() as i64 -",
+                    Shuffle::Down => "t.lane() as i64 +",
+                    Shuffle::Xor => "t.lane() as i64 ^",
+                };
+                self.wait("shuffle", &format!(", {}, {relative} {lane} as i64", value.bits()), at);
+                self.statement(result, "Scalar::narrow(t.shuffled())");
+            }
+        }
+    }
+
+    /// One worker runs a whole block, so only the buffers that the kernel writes are open to races.
+    fn may_race(&self, address: Value) -> bool {
+        let is_safe = |origin: Origin| matches!(origin, Origin::Memory(_)) || origin.is_read_only(self.kernel);
+        !self.provenance.origins(address).all(is_safe)
+    }
+
+    fn wait(&mut self, method: &str, more_arguments: &str, at: Loc) {
+        self.pause(&format!("{method}({}{more_arguments})", self.out.waits.len()));
+        self.out.waits.push(at);
+    }
+
+    fn pause(&mut self, call: &str) {
+        self.out.pauses = true;
+        emit!(self.out.code, "t.{call}.await;");
+    }
+
+    fn statement(&mut self, result: Option<Value>, expression: &str) {
+        match result {
+            Some(value) => emit!(self.out.code, "let {} = {expression};", declaration(self.kernel, value)),
+            None => emit!(self.out.code, "{expression};"),
+        }
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        if self.kernel.def(value).is_ambient() {
+            self.out.ambient.insert(value, ());
+        }
+        Operand::new(self.kernel, value)
+    }
+}
+
+fn number<T>(index: la_arena::Idx<T>) -> u32 {
+    index.into_raw().into_u32()
+}
+
+fn ordering(order: MemoryOrder) -> &'static str {
+    match order {
+        MemoryOrder::Relaxed => "Relaxed",
+        MemoryOrder::Release => "Release",
+        MemoryOrder::Acquire => "Acquire",
+        MemoryOrder::AcqRel => "AcqRel",
+        MemoryOrder::SeqCst => "SeqCst",
+    }
+}

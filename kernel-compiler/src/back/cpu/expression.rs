@@ -1,0 +1,140 @@
+//! Values and pure operations as Rust expressions, with the results that `Op::evaluate` gives.
+
+use std::fmt;
+
+use crate::ir::{Binary, Compare, Const, Kernel, Op, Scalar, Unary, Value};
+
+/// A variable or a constant, written so that it can stand anywhere in an expression.
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    pub(super) ty: Scalar,
+    value: Value,
+    constant: Option<Const>,
+}
+
+impl Operand {
+    pub(super) fn new(kernel: &Kernel, value: Value) -> Self {
+        Self { ty: kernel.ty(value), value, constant: kernel.as_const(value) }
+    }
+
+    /// Its bits as a `u128`.
+    pub(super) fn bits(self) -> String {
+        if self.ty.is_unsigned() { format!("{self} as u128") } else { format!("Scalar::widen({self})") }
+    }
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ty = type_name(self.ty);
+        match self.constant {
+            None => write!(f, "v{}", self.value.into_raw().into_u32()),
+            Some(_) if self.ty == Scalar::Ptr => f.write_str("NULL"),
+            Some(constant) if self.ty == Scalar::Bool => write!(f, "{}", constant.is_true()),
+            // A literal cannot spell a NaN's bits, and clippy objects to one that is close to pi.
+            Some(constant) if self.ty.is_float() => write!(f, "{ty}::from_bits({})", constant.bits()),
+            Some(constant) if self.ty.is_signed() && constant.to_i128() < 0 => {
+                write!(f, "({}{ty})", constant.to_i128())
+            }
+            Some(constant) => write!(f, "{}{ty}", constant.bits()),
+        }
+    }
+}
+
+pub(super) fn type_name(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::Bool => "bool",
+        Scalar::U8 => "u8",
+        Scalar::U16 => "u16",
+        Scalar::U32 => "u32",
+        Scalar::U64 => "u64",
+        Scalar::U128 => "u128",
+        Scalar::I8 => "i8",
+        Scalar::I16 => "i16",
+        Scalar::I32 => "i32",
+        Scalar::I64 => "i64",
+        Scalar::I128 => "i128",
+        Scalar::F32 => "f32",
+        Scalar::F64 => "f64",
+        Scalar::Ptr => "Ptr",
+    }
+}
+
+pub(super) fn operation(op: Op<Operand>) -> String {
+    match op {
+        Op::Unary(op, a) => unary(op, a),
+        Op::Binary(op, a, b) => binary(op, a, b),
+        Op::Compare(op, a, b) => format!("{a} {} {b}", comparison(op)),
+        Op::Fma(a, b, c) => format!("{a}.mul_add({b}, {c})"),
+        Op::Select { cond, then, otherwise } => format!("if {cond} {{ {then} }} else {{ {otherwise} }}"),
+        Op::Convert(to, a) if a.ty == Scalar::Bool => format!("{a} as u8 as {}", type_name(to)),
+        Op::Convert(to, a) => format!("{a} as {}", type_name(to)),
+        Op::Bitcast(to, a) => {
+            let bits = if a.ty.is_float() { format!("{a}.to_bits()") } else { a.to_string() };
+            if to.is_float() {
+                format!("{}::from_bits({bits} as {})", type_name(to), type_name(to.to_unsigned()))
+            } else {
+                format!("{bits} as {}", type_name(to))
+            }
+        }
+        Op::Offset { base, index, stride } => format!("offset({base}, {index} as isize, {stride})"),
+    }
+}
+
+fn unary(op: Unary, a: Operand) -> String {
+    let call = |method| format!("{a}.{method}()");
+    let count = |method| format!("{a}.{method}() as {}", type_name(a.ty));
+    match op {
+        Unary::Neg => format!("-{a}"),
+        Unary::Not => format!("!{a}"),
+        Unary::CountOnes => count("count_ones"),
+        Unary::LeadingZeros => count("leading_zeros"),
+        Unary::TrailingZeros => count("trailing_zeros"),
+        Unary::ReverseBits => call("reverse_bits"),
+        Unary::SwapBytes => call("swap_bytes"),
+        Unary::Abs => call("abs"),
+        Unary::Sqrt => call("sqrt"),
+        Unary::Floor => call("floor"),
+        Unary::Ceil => call("ceil"),
+        Unary::Trunc => call("trunc"),
+        Unary::RoundTiesEven => call("round_ties_even"),
+        Unary::ApproxExp2 => call("exp2"),
+        Unary::ApproxRsqrt => call("sqrt().recip"),
+    }
+}
+
+/// Integer arithmetic is always a `wrapping_` method: an operator would follow the user's overflow checks, and fail
+/// their build where rustc can see that it overflows or divides by zero, even behind a check.
+fn binary(op: Binary, a: Operand, b: Operand) -> String {
+    let infix = |symbol| format!("{a} {symbol} {b}");
+    let wrapping = |name| format!("{a}.wrapping_{name}({b})");
+    let arithmetic = |symbol, name| if a.ty.is_float() { infix(symbol) } else { wrapping(name) };
+    let pick = |symbol, name| match a.ty.is_float() {
+        true => format!("{name}_{}({a}, {b})", type_name(a.ty)),
+        false => format!("if {a} {symbol} {b} {{ {a} }} else {{ {b} }}"),
+    };
+    match op {
+        Binary::Add(_) => arithmetic("+", "add"),
+        Binary::Sub(_) => arithmetic("-", "sub"),
+        Binary::Mul(_) => arithmetic("*", "mul"),
+        Binary::Div => arithmetic("/", "div"),
+        Binary::Rem => wrapping("rem"),
+        Binary::And => infix("&"),
+        Binary::Or => infix("|"),
+        Binary::Xor => infix("^"),
+        Binary::Shl => wrapping("shl"),
+        Binary::Shr => wrapping("shr"),
+        Binary::Min => pick("<", "min"),
+        Binary::Max => pick(">", "max"),
+    }
+}
+
+fn comparison(op: Compare) -> &'static str {
+    match op {
+        Compare::Eq => "==",
+        Compare::Ne => "!=",
+        Compare::Lt => "<",
+        Compare::Le => "<=",
+        Compare::Gt => ">",
+        Compare::Ge => ">=",
+    }
+}

@@ -1,0 +1,60 @@
+//! Gives a place to each memory that a kernel uses.
+
+use std::fmt;
+
+use super::Scope;
+use crate::ir::{Memory, Space};
+
+#[derive(Default)]
+pub(super) struct Memories {
+    pub(super) shared: Footprint,
+    pub(super) local: Footprint,
+    /// A static for each constant.
+    pub(super) constants: String,
+    constant_count: usize,
+}
+
+impl Memories {
+    /// The expression for its address.
+    pub(super) fn place(&mut self, memory: &Memory) -> (Scope, String) {
+        match &memory.space {
+            Space::Local => (Scope::Thread, format!("offset(t.locals, 1, {})", self.local.add(memory))),
+            Space::Shared => (Scope::Block, format!("offset(b.shared, 1, {})", self.shared.add(memory))),
+            Space::Constant(bytes) => {
+                let n = self.constant_count;
+                self.constant_count += 1;
+                emit!(self.constants, "#[repr(C, align({}))] struct Bytes{n}([u8; {}]);", memory.align, bytes.len());
+                emit!(self.constants, "static BYTES{n}: Bytes{n} = Bytes{n}(*b\"{}\");", bytes.escape_ascii());
+                (Scope::Block, format!("BYTES{n}.0.as_ptr().cast_mut()"))
+            }
+        }
+    }
+}
+
+/// Memories side by side. It displays as the runtime's type of this name.
+#[derive(Default)]
+pub(super) struct Footprint {
+    size: u64,
+    align: u32,
+}
+
+impl Footprint {
+    /// Gives its offset. A total that overflows stays too large to allocate, so the launch is refused.
+    fn add(&mut self, memory: &Memory) -> u64 {
+        let offset = round_up(self.size, memory.align);
+        self.size = offset.saturating_add(memory.size);
+        self.align = self.align.max(memory.align);
+        offset
+    }
+}
+
+impl fmt::Display for Footprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let align = self.align.max(1);
+        write!(f, "Footprint {{ size: {}, align: {align} }}", round_up(self.size, align))
+    }
+}
+
+fn round_up(size: u64, align: u32) -> u64 {
+    size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX)
+}
