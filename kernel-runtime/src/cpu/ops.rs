@@ -15,6 +15,12 @@ pub fn offset(base: Ptr, index: isize, stride: usize) -> Ptr {
     base.wrapping_offset(index.wrapping_mul(stride as isize))
 }
 
+/// `a == b`.
+#[inline]
+pub fn equal<T: PartialEq>(a: T, b: T) -> bool {
+    a == b
+}
+
 /// Unlike std's `min` and `max`, these fix the result for two zeros, as a GPU does.
 macro_rules! min_max {
     ($($name:ident: $ty:ty, $wins:tt, $merge:tt;)*) => {$(

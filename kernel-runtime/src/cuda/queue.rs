@@ -20,6 +20,8 @@ pub(super) struct Queue {
     /// `CAPACITY` records. The first `records_taken` belong to launches, and the rest are zero.
     records: Address,
     records_taken: usize,
+    /// The host's copy of the records that were taken, as of the last drain.
+    fetched: Vec<Record>,
     /// As of the last drain. Only a drain spoils buffers.
     ledger_is_clean: bool,
 }
@@ -52,6 +54,7 @@ impl Queue {
             uses: Vec::with_capacity(4 * CAPACITY),
             records: gpu.allocate(CAPACITY * size_of::<Record>(), Contents::Zeros)?,
             records_taken: 0,
+            fetched: Vec::with_capacity(CAPACITY),
             ledger_is_clean: true,
         })
     }
@@ -80,9 +83,9 @@ impl Queue {
 
     /// Enters every launch in the ledger, after waiting for those that can panic.
     pub(super) fn drain(&mut self, gpu: Current<'_>, ledger: &mut Ledger) -> Result<()> {
-        let records = self.take_records(gpu)?;
+        self.fetch_records(gpu)?;
         for Queued { code, uses, record } in self.launches.drain(..) {
-            let record = record.map(|index| &records[index]).filter(|record| record.claimed != 0);
+            let record = record.map(|index| &self.fetched[index]).filter(|record| record.claimed != 0);
             let panic = record.map(|record| code.panic(record.site, &record.values, record.block, record.thread));
             ledger.enter(&self.uses[uses], panic);
         }
@@ -91,8 +94,9 @@ impl Queue {
         Ok(())
     }
 
-    fn take_records(&mut self, gpu: Current<'_>) -> Result<Vec<Record>> {
-        let mut records = vec![Record::default(); self.records_taken];
+    fn fetch_records(&mut self, gpu: Current<'_>) -> Result<()> {
+        let records = &mut self.fetched;
+        records.resize(self.records_taken, Record::default());
         let size = size_of_val(records.as_slice());
         if size > 0 {
             // SAFETY: both hold that many records, which are valid with any bits.
@@ -103,6 +107,6 @@ impl Queue {
             unsafe { gpu.zero(self.records, size)? };
         }
         self.records_taken = 0;
-        Ok(records)
+        Ok(())
     }
 }

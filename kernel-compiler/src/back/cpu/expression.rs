@@ -63,6 +63,9 @@ pub(super) fn operation(op: Op<Operand>) -> String {
     match op {
         Op::Unary(op, a) => unary(op, a),
         Op::Binary(op, a, b) => binary(op, a, b),
+        // Clippy's `float_cmp` looks into a macro's output.
+        Op::Compare(Compare::Eq, a, b) if a.ty.is_float() => format!("equal({a}, {b})"),
+        Op::Compare(Compare::Ne, a, b) if a.ty.is_float() => format!("!equal({a}, {b})"),
         Op::Compare(op, a, b) => format!("{a} {} {b}", comparison(op)),
         Op::Fma(a, b, c) => format!("{a}.mul_add({b}, {c})"),
         Op::Select { cond, then, otherwise } => format!("if {cond} {{ {then} }} else {{ {otherwise} }}"),

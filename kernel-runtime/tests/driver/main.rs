@@ -1,0 +1,191 @@
+//! The CUDA device against a fake driver: the failures that a working GPU cannot show, and the bookkeeping around a
+//! launch on machines that have none.
+
+#![cfg(target_os = "linux")]
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+    thread,
+};
+
+use kernel_runtime::{
+    __private::{CallBuilder, embedded},
+    Buffer, Call, Device, Grid, Result,
+};
+
+/// Written out, so that the fake driver knows its parameters and its panic site.
+static CODE: embedded::KernelCode = {
+    use embedded::*;
+    let nothing = Footprint { size: 0, align: 1 };
+    KernelCode {
+        name: "copy",
+        block: None,
+        params_size: 40,
+        panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
+        checked: Variant {
+            ptx: Ptx { text: "text", entry: "copy", arch: 70, version: (8, 7) },
+            cpu: CpuCode { run: |_| {}, shared: nothing, local: nothing, interleaved: false, waits: &[] },
+            checks_left: 1,
+            can_panic: true,
+        },
+        proven: None,
+        modules: Modules::new(),
+    }
+};
+
+fn copy<'a>(from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {
+    let mut call = CallBuilder::new(&CODE);
+    call.read(from);
+    call.write(to);
+    // SAFETY: the code does nothing with its parameters.
+    unsafe { call.finish() }
+}
+
+fn launch_once(grid: Grid) -> Result<()> {
+    let dev = Device::best()?;
+    copy(&dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, grid)
+}
+
+#[track_caller]
+fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(expected), "{message:?} does not say {expected:?}");
+}
+
+/// Runs the calling test in a process that finds the fake driver, in this mode.
+fn with_driver(mode: &str, test: impl FnOnce() -> Result<()>) {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fake-driver");
+        fs::create_dir_all(&folder).unwrap();
+        let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+        rustc.args(["--edition=2021", "--crate-type=cdylib", "tests/driver/fake.rs", "-o"]);
+        assert!(rustc.arg(folder.join("libcuda.so")).status().unwrap().success());
+        folder
+    });
+    if let Ok(wanted) = env::var("FAKE_DRIVER") {
+        return if wanted == mode {
+            test().unwrap()
+        };
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap()]).env_remove("KERNEL_DEVICE");
+    let output = command.env("FAKE_DRIVER", mode).env("LD_LIBRARY_PATH", &*FOLDER).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{mode}: {report}{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn no_driver_or_no_gpu_leads_to_the_cpu() {
+    for (mode, message) in [("stub", "no CUDA driver was found"), ("no device", "the CUDA driver sees no GPU")] {
+        with_driver(mode, || {
+            assert_eq!(Device::best()?, Device::cpu());
+            assert_fails(Device::cuda(0), message);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_gpu_that_fails_is_an_error() {
+    for (mode, message) in [
+        ("mismatch", "the CUDA driver failed to start: it failed (FAKE_ERROR)"),
+        ("busy", "the CUDA driver failed to open the GPU"),
+        ("old GPU", "kernel `copy` was built for sm_70 and later, but Fake (cuda:0) is sm_61"),
+        ("old driver", "kernel `copy` needs PTX 8.7, which this driver (CUDA 11.4) is too old to read"),
+        ("bad PTX", "could not load kernel `copy`: it failed (FAKE_ERROR)\n  line 1: no"),
+    ] {
+        with_driver(mode, || {
+            assert_fails(launch_once(Grid::new(1, 1)), message);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn what_does_not_fit_is_refused() {
+    with_driver("working", || {
+        assert_fails(Device::cuda(2), "there is no GPU cuda:2; the CUDA driver sees 2");
+        assert_fails(Device::best()?.zeros::<u8>(1 << 31), "Fake (cuda:0) has no room for 2147483648 more bytes");
+        assert_fails(launch_once(Grid::new(1, 385)), "has registers for only 384");
+        launch_once(Grid::new(1, 384))
+    });
+}
+
+#[test]
+fn each_gpu_loads_a_kernel_once_and_keeps_to_its_own_buffers() {
+    with_driver("working", || {
+        let work = || {
+            for ordinal in [0, 1, 0] {
+                let dev = Device::cuda(ordinal)?;
+                let (from, mut to) = (dev.upload(&[7])?, dev.zeros(1)?);
+                assert_fails(copy(&from, &mut to).launch(&Device::cuda(1 - ordinal)?, 1), "another device");
+                copy(&from, &mut to).launch(&dev, 1)?;
+                assert_eq!([from.to_vec()?, to.to_vec()?], [[7], [0]]);
+            }
+            Ok(())
+        };
+        thread::scope(|scope| [(); 4].map(|()| scope.spawn(work)).into_iter().try_for_each(|one| one.join().unwrap()))
+    });
+}
+
+#[test]
+fn panic_records_are_read_in_order_and_used_again() {
+    with_driver("working", || {
+        let dev = Device::best()?;
+        let expected = "kernel `copy` panicked at a.rs:1:2: got 91 (block (12, 0, 0), thread (3, 2, 1))";
+        for quiet_launches in [0, 0, 4095, 4096, 9000] {
+            let [source, mut sound, mut spoiled, mut dependent] = [(); 4].map(|()| dev.zeros(1).unwrap());
+            (0..quiet_launches).try_for_each(|_| copy(&source, &mut sound).launch(&dev, 1))?;
+            copy(&sound, &mut spoiled).launch(&dev, Grid::new(13, 1))?;
+            copy(&spoiled, &mut dependent).launch(&dev, 1)?;
+            (0..quiet_launches).try_for_each(|_| copy(&source, &mut sound).launch(&dev, 1))?;
+            drop(spoiled);
+            sound.to_vec()?;
+            assert_fails(dependent.to_vec(), expected);
+            assert_fails(dev.synchronize(), expected);
+            dev.synchronize()?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_does_not_allocate() {
+    with_driver("working", || {
+        let dev = Device::best()?;
+        let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
+        // The first time, the kernel is loaded and the driver's functions are looked up.
+        copy(&from, &mut to).launch(&dev, 1)?;
+        dev.synchronize()?;
+        let before = ALLOCATIONS.get();
+        (0..10_000).try_for_each(|_| copy(&from, &mut to).launch(&dev, [100, 100]))?;
+        assert_eq!(ALLOCATIONS.get(), before);
+        Ok(())
+    });
+}
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: it passes each call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
