@@ -1,6 +1,6 @@
 //! Why a kernel could not be compiled for a GPU.
 
-use std::fmt;
+use std::{fmt, io, path::PathBuf};
 
 #[derive(Debug)]
 pub(super) enum Error {
@@ -11,6 +11,11 @@ pub(super) enum Error {
     TooMuchLocalMemory {
         bytes: u64,
         limit: u64,
+    },
+    CannotDump {
+        file: PathBuf,
+        variable: &'static str,
+        cause: io::Error,
     },
     /// LLVM's own words. No program should cause this.
     Llvm(String),
@@ -29,6 +34,9 @@ impl fmt::Display for Error {
                 "this kernel's variables take {bytes} bytes, but a thread can have at most {limit}; \
                  keep large arrays in a buffer that you pass to it"
             ),
+            Error::CannotDump { file, variable, cause } => {
+                write!(f, "cannot write {}: {cause}; unset {variable}, or set it to a writable folder", file.display())
+            }
             Error::Llvm(message) => {
                 write!(
                     f,

@@ -2,6 +2,7 @@
 
 mod asm;
 mod atomic;
+mod dump;
 
 use inkwell::targets::InitializationConfig;
 
@@ -46,7 +47,9 @@ fn compile(kernel: &Verified) -> Result<Ptx, Error> {
     // Asked for no version, LLVM takes the first that has the architecture.
     let text = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{ARCHITECTURE}"))?.compile(&module)?;
     let version = version_of(&text).ok_or_else(|| Error::Llvm("its PTX has no version".into()))?;
-    Ok(Ptx { text, entry, architecture: ARCHITECTURE, version })
+    let ptx = Ptx { text, entry, architecture: ARCHITECTURE, version };
+    dump::dump(&ptx)?;
+    Ok(ptx)
 }
 
 fn version_of(ptx: &str) -> Option<(u32, u32)> {
