@@ -8,6 +8,7 @@ mod convert;
 mod memory;
 mod op;
 mod panic;
+mod unroll;
 mod warp;
 
 use la_arena::ArenaMap;
@@ -41,10 +42,12 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Resu
         target.fix_block(&mut f, block);
     }
 
+    let provenance = Provenance::of(kernel);
     let mut lowering = Lowering {
         kernel,
         target,
-        provenance: Provenance::of(kernel),
+        unroll: unroll::plan(kernel, &provenance),
+        provenance,
         arrival: Arrival::MaybeApart,
         used: used_values(kernel),
         params,
@@ -65,6 +68,7 @@ struct Lowering<'a> {
     target: &'a dyn Target,
     f: Function,
     provenance: Provenance,
+    unroll: ArenaMap<Label, Unroll>,
     arrival: Arrival,
     used: ArenaMap<Value, ()>,
     params: ArenaMap<ParamId, Operand>,
@@ -154,7 +158,7 @@ impl Lowering<'_> {
             self.poll_for_panic();
         }
         self.f.jump(header, &self.f.phis(latch));
-        if let Some(hint) = self.unroll_hint(inner.unroll) {
+        if let Some(hint) = self.unroll_hint(self.unroll[inner.label]) {
             let id = self.f.distinct_node(Some(hint));
             self.f.attach("llvm.loop", id);
         }

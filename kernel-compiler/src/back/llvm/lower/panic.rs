@@ -66,6 +66,9 @@ impl Lowering<'_> {
             let bits = self.f.bits_of(value);
             *arg = self.f.resize(bits, arg.ty);
         }
+        // Millions of threads may get here, and a warp's loads are one request where its swaps are 32. Doing it at each
+        // site also keeps the moves into the path's registers behind the branch, out of the code that passes the check.
+        self.end_thread_if_claimed(path);
         self.f.jump(path.block, &args);
     }
 
@@ -73,8 +76,6 @@ impl Lowering<'_> {
     pub(super) fn report_panic(&mut self) {
         let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
         self.f.enter(path.block);
-        // Millions of threads may get here, and a warp's loads are one request where its swaps are 32.
-        self.end_thread_if_claimed(path);
         let (unclaimed, claimed) = (Type::I32.constant(0u8), Type::I32.constant(1u8));
         let old = self.target.compare_exchange(&mut self.f, path.claimed(), unclaimed, claimed);
         self.end_thread_unless_zero(old);
