@@ -10,6 +10,7 @@ use kernel_compiler::back::llvm::Ptx;
 
 /// Panics if `ptxas` refuses the module or warns about it.
 #[track_caller]
+#[expect(clippy::explicit_write, reason = "the test harness would hide an `eprintln!`")]
 pub(crate) fn assemble(ptx: &Ptx) {
     let mut command = Command::new("ptxas");
     // sm_75 is the oldest that CUDA 13 compiles for.

@@ -19,7 +19,7 @@ const THREAD: u64 = 20;
 const VALUES: u64 = 32;
 const VALUE_SIZE: u64 = 16;
 
-/// The record may be in the host's memory, so a loop looks at it only once in this many iterations.
+/// Looking at the record is a trip to memory, so a loop does it only once in this many iterations.
 const POLL_INTERVAL: u32 = 1024;
 
 #[derive(Clone, Copy)]
