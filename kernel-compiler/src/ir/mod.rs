@@ -55,7 +55,7 @@ pub struct Options {
 }
 
 /// How far float arithmetic may stray from the host's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Math {
     /// Whether `a * b + c` may be rounded once.
     pub fma: bool,
@@ -191,7 +191,7 @@ impl PanicSite {
     pub const MAX_VALUES: usize = 8;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum PanicKind {
     /// An index or range that is out of bounds: what `checks_left` counts.
     Bounds,

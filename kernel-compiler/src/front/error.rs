@@ -1,0 +1,187 @@
+//! Everything that the front end refuses, and the words for it.
+
+use crate::{
+    diagnostic::{Blame, Diagnostic},
+    source::Loc,
+};
+
+pub(crate) type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// Valid Rust that GPU code cannot use.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("{0}")]
+    Syntax(syn::Error),
+    #[error("this syntax is not supported in GPU code")]
+    UnknownSyntax,
+    #[error("`async` is not supported in GPU code")]
+    Async,
+    #[error("`dyn` is not supported in GPU code; use a generic parameter or an enum")]
+    Dyn,
+    #[error("function pointers are not supported in GPU code; take an `impl Fn` parameter")]
+    FnPointer,
+    #[error("a `static` is not supported in GPU code; use a `const`, or pass a buffer")]
+    Static,
+    #[error("a `union` is not supported in GPU code; use `to_bits` and `from_bits`, or an enum")]
+    Union,
+    #[error("`extern` items are not supported in GPU code")]
+    Extern,
+    #[error("a module inside GPU code is not supported; move it out, and give it a `#[device]` of its own")]
+    NestedModule,
+    #[error("a `#[kernel]` cannot be inside other GPU code; move it out")]
+    NestedKernel,
+    #[error("`Drop` is not supported in GPU code")]
+    Drop,
+    #[error("`repr(packed)` is not supported in GPU code")]
+    Packed,
+    #[error("an associated type with generic parameters is not supported in GPU code")]
+    GenericAssociatedType,
+    #[error("`impl Trait` is not supported here in GPU code; name the type")]
+    ImplTrait,
+    #[error("a bound on an associated type is not supported here in GPU code; move it to a `where` clause")]
+    AssociatedBound,
+    #[error("a glob import is not supported inside GPU code; import each name, or write `Enum::Variant`")]
+    GlobImport,
+    #[error(
+        "the macro `{0}!` is not supported in GPU code; \
+         those that are: `assert!`, `assert_eq!`, `assert_ne!`, their `debug_` forms, `panic!`, `unreachable!`, \
+         `todo!`, `unimplemented!`, `matches!` and `cfg!`"
+    )]
+    Macro(String),
+    #[error("the attribute `#[{0}]` is not supported here in GPU code")]
+    Attribute(String),
+    #[error("`#[unroll]` goes on a `for`, `while` or `loop`")]
+    UnrollTarget,
+    #[error("write `#[unroll]`, or `#[unroll(n)]` with a number from 1 to {0}")]
+    UnrollCount(u32),
+    #[error("this kind of literal is not supported in GPU code")]
+    Literal,
+    #[error("a width or precision from an argument is not supported in GPU code; write the number in the string")]
+    FormatCount,
+    #[error("a `{0}` cannot be shown in a message from GPU code; pass its numbers one by one")]
+    FormatType(String),
+    #[error("a string in a message from GPU code must be one literal, not chosen at run time")]
+    FormatString,
+    #[error("a message from GPU code can show at most {0} values")]
+    FormatValues(usize),
+    #[error("two macro expansions each have a `{0}` here, which GPU code cannot tell apart; rename one")]
+    Hygiene(String),
+    #[error("alternatives that bind variables must be at the top of a pattern that has a guard; split the arm")]
+    GuardedAlternatives,
+    #[error("assigning to a struct pattern is not supported in GPU code; use `let`, or assign each field")]
+    StructAssignment,
+    #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]
+    Nesting(usize),
+    #[error("calls here are nested deeper than GPU code allows, since each is inlined")]
+    CallDepth,
+    #[error(
+        "with every call inlined, this kernel has more than {0} values, the limit; \
+         replace repeated calls with a loop"
+    )]
+    KernelSize(usize),
+    #[error("`{0}` is used in GPU code, but its definition has no `#[device]` attribute")]
+    NotDevice(String),
+    #[error("`{0}` is not supported in GPU code")]
+    NotInLibrary(String),
+    #[error("`{0}` needs the heap, which GPU code does not have; use an array, or pass a buffer")]
+    Heap(String),
+    #[error("`{0}` is recursive, which GPU code cannot be; use a loop")]
+    Recursion(String),
+    #[error("more than one trait gives `{ty}` a `{name}`; say which, as in `Trait::{name}(…)`")]
+    AmbiguousMember { name: String, ty: String },
+    #[error("a cast from `{from}` to `{to}` is not supported in GPU code")]
+    Cast { from: String, to: String },
+    #[error("`shared()` cannot be called in a loop, where each pass would get the same memory; call it before")]
+    SharedInLoop,
+    #[error("shared memory cannot hold a `{0}`; use numbers, `bool`s, atomics, or arrays and structs of those")]
+    SharedType(String),
+    #[error("Rust does not fix the layout of `{0}`, so GPU code cannot know it; give each struct `#[repr(C)]`")]
+    UnknownLayout(String),
+    #[error("`{0}` is too large for GPU code")]
+    TypeSize(String),
+    #[error("a `{0}` cannot be sent to another lane; send a value without references, of at most {1} numbers")]
+    ShuffleType(String, usize),
+    #[error("a kernel cannot take a `{0}`; take a value without references, `&[T]`, `&mut [T]` or `&[Atomic<T>]`")]
+    ParamType(String),
+    #[error("the parameters take more than {0} bytes, the limit for a kernel; pass the large ones in a buffer")]
+    ParamSize(u64),
+    #[error("a kernel cannot return a value; write it to a `&mut [T]` parameter")]
+    KernelOutput,
+    #[error("this constant takes too many steps to compute for GPU code; compute it on the host, and pass it")]
+    ConstantSteps,
+    #[error("a block of {0:?} threads cannot be launched; it may have from 1 to 1024 threads, and at most 64 along z")]
+    BlockSize([i128; 3]),
+    #[error("`{0}` is not a `#[kernel]`")]
+    NotKernel(String),
+}
+
+/// What is usually a mistake that rustc reports in its own words. The user sees ours only if rustc finds none.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TypeError {
+    #[error("expected `{expected}`, found `{found}`; if that is wrong, add a type annotation")]
+    Mismatch { expected: String, found: String },
+    #[error("GPU code needs to know this type here; add a type annotation")]
+    Unknown,
+    #[error("`{name}` on `{ty}` is not supported in GPU code")]
+    NoLibraryMember { name: String, ty: String },
+    #[error(
+        "GPU code cannot see a `{name}` on `{ty}`; its `impl` must be in the `#[device] mod` of the type, \
+         or in that of a trait which this code names, and a `#[derive]` must be below `#[device]`"
+    )]
+    NoMember { name: String, ty: String },
+    #[error("`{ty}` has no field `{name}` that GPU code can see")]
+    NoField { name: String, ty: String },
+    #[error(
+        "GPU code cannot see that `{ty}` implements `{trait_}`; \
+         put the `impl` in the `#[device] mod` of either, or put the `#[derive]` below `#[device]`"
+    )]
+    NotImplemented { trait_: String, ty: String },
+    #[error("GPU code cannot make sense of this; expected {0}")]
+    Expected(Expected),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Expected {
+    #[error("a type")]
+    Type,
+    #[error("a trait")]
+    Trait,
+    #[error("a constant that does not panic")]
+    Constant,
+    #[error("a value")]
+    Value,
+    #[error("a struct or a variant")]
+    Variant,
+    #[error("a function")]
+    Function,
+    #[error("an array or a slice")]
+    Sequence,
+    #[error("a reference")]
+    Reference,
+    #[error("{0} arguments")]
+    Arguments(usize),
+    #[error("a loop or a label to leave")]
+    Label,
+    #[error("a format string and its arguments")]
+    Format,
+    #[error("a definition that does not depend on itself")]
+    Acyclic,
+}
+
+impl Refusal {
+    pub(crate) fn at(self, at: Loc) -> Box<Diagnostic> {
+        Box::new(Diagnostic::new(at, self))
+    }
+}
+
+impl TypeError {
+    pub(crate) fn at(self, at: Loc) -> Box<Diagnostic> {
+        Box::new(Diagnostic { blame: Blame::MaybeRust, ..Diagnostic::new(at, self) })
+    }
+}
+
+impl Expected {
+    pub(crate) fn at(self, at: Loc) -> Box<Diagnostic> {
+        TypeError::Expected(self).at(at)
+    }
+}

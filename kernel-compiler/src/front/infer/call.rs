@@ -1,0 +1,119 @@
+//! Calls of functions, closures and methods.
+
+use super::{Expect, Infer, member::Receiver};
+use crate::{
+    front::{
+        ast,
+        error::{Expected, Result},
+        library::Lang,
+        ty::{Head, Predicate, TraitRef, Ty},
+        typed::*,
+    },
+    source::Loc,
+};
+
+impl Infer<'_> {
+    pub(super) fn call(
+        &mut self,
+        callee: &ast::Expr,
+        args: &[ast::Expr],
+        expect: Expect<'_>,
+        at: Loc,
+    ) -> Result<ExprId> {
+        let callee = self.plain(callee)?;
+        let ty = self.known(&self.type_of(callee), at)?;
+        let steps = self.deref_steps(&ty, at)?;
+        let mut callee = self.apply_derefs(callee, &steps[1..]);
+        let ty = self.type_of(callee);
+        let (inputs, output) = match self.solver.callable(&ty, at)? {
+            Some(signature) => signature,
+            None => {
+                let inputs: Vec<_> = args.iter().map(|_| self.fresh()).collect();
+                let [once, repeatable] = [Lang::FnOnce, Lang::FnMut].map(|lang| TraitRef {
+                    id: self.program.library.lang(lang),
+                    args: [ty.clone(), Ty::tuple(inputs.clone())].into(),
+                });
+                // Called as `FnOnce`, a closure that is `Copy` changes a copy of its state.
+                if !self.solver.may_implement(repeatable) {
+                    callee = self.add(ExprKind::Copy(callee), ty.clone(), at);
+                }
+                self.solver.require(&[Predicate::Implements(once.clone())], &[], at)?;
+                (inputs, self.associated(once, "Output", at)?)
+            }
+        };
+        self.mark_written(callee);
+        let args = self.arguments(&inputs, &output, args, expect, at)?;
+        Ok(self.add(ExprKind::Call(callee, args), output, at))
+    }
+
+    pub(super) fn method_call(
+        &mut self,
+        receiver: &ast::Expr,
+        method: &ast::Segment,
+        args: &[ast::Expr],
+        expect: Expect<'_>,
+        at: Loc,
+    ) -> Result<ExprId> {
+        let receiver = self.plain(receiver)?;
+        let ty = self.known(&self.type_of(receiver), method.at)?;
+        let (member, Receiver { derefs, unsizes_to, borrow }) = self.find_method(&ty, method)?;
+        let mut receiver = self.apply_derefs(receiver, &derefs);
+        if let Some(mutability) = borrow {
+            receiver = self.borrow(receiver, mutability);
+            if let Some(slice) = unsizes_to {
+                receiver = self.add(ExprKind::Unsize(receiver), slice.wrapped(Head::Ref(mutability)), at);
+            }
+        }
+
+        let known = self.parent_args(&member);
+        let callee = self.item_value(member.item, known, method, method.at)?;
+        let signature = self.solver.callable(&self.type_of(callee), method.at)?;
+        let (inputs, output) = signature.ok_or_else(|| Expected::Function.at(method.at))?;
+        self.solver.equate(&inputs[0], &self.type_of(receiver), method.at)?;
+        self.solver.solve()?;
+        let mut values = vec![receiver];
+        values.extend(self.arguments(&inputs[1..], &output, args, expect, method.at)?);
+        Ok(self.add(ExprKind::Call(callee, values), output, at))
+    }
+
+    /// Closures come last, so that the other arguments have said what they can about the closures' parameters.
+    fn arguments(
+        &mut self,
+        inputs: &[Ty],
+        output: &Ty,
+        args: &[ast::Expr],
+        expect: Expect<'_>,
+        at: Loc,
+    ) -> Result<Vec<ExprId>> {
+        if inputs.len() != args.len() {
+            return Err(Expected::Arguments(inputs.len()).at(at));
+        }
+        let expected = self.expected_inputs(inputs, output, expect);
+        let is_closure = |position: &usize| matches!(args[*position].kind, ast::ExprKind::Closure(_));
+        let (closures, others): (Vec<_>, Vec<_>) = (0..args.len()).partition(is_closure);
+        let mut values = vec![None; args.len()];
+        for position in others.into_iter().chain(closures) {
+            if is_closure(&position) {
+                self.solver.solve()?;
+            }
+            let value = self.coerced(&args[position], &expected[position])?;
+            self.solver.equate(&inputs[position], &expected[position], args[position].at)?;
+            values[position] = Some(value);
+        }
+        Ok(values.into_iter().flatten().collect())
+    }
+
+    /// What the inputs would be if the output were the expected type.
+    fn expected_inputs(&mut self, inputs: &[Ty], output: &Ty, expect: Expect<'_>) -> Vec<Ty> {
+        let (table, Expect::Type(expected)) = (&mut self.solver.table, expect) else { return inputs.to_vec() };
+        let snapshot = table.snapshot();
+        // A reference that is returned may yet be coerced, so its pointee says nothing certain.
+        let is_certain = table.shallow(output).pointee().is_none();
+        if is_certain && table.var_kind(expected).is_none() {
+            table.unify(output, expected);
+        }
+        let inputs = inputs.iter().map(|ty| table.resolve(ty)).collect();
+        table.roll_back(snapshot);
+        inputs
+    }
+}

@@ -1,0 +1,174 @@
+//! Coercions and automatic dereferencing.
+
+use super::{Expect, Infer};
+use crate::{
+    front::{
+        ast,
+        error::{Expected, Result},
+        library::Lang,
+        table::VarKind,
+        ty::{Head, Mutability, TraitRef, Ty},
+        typed::*,
+    },
+    source::Loc,
+};
+
+/// rustc's own limit is its recursion limit; no real program comes near either.
+const MAX_DEREFS: usize = 16;
+
+/// The type of several values that meet: the arms of a `match`, or the `break`s of a loop.
+pub(super) struct Join {
+    pub(super) ty: Ty,
+    pub(super) is_reached: bool,
+}
+
+impl Join {
+    pub(super) fn result(self) -> Ty {
+        if self.is_reached { self.ty } else { Ty::Never }
+    }
+}
+
+impl Infer<'_> {
+    pub(super) fn join(&mut self, expect: Expect<'_>) -> Join {
+        let ty = match expect {
+            Expect::Type(ty) if self.solver.table.var_kind(ty) != Some(VarKind::Any) => ty.clone(),
+            _ => self.fresh(),
+        };
+        Join { ty, is_reached: false }
+    }
+
+    pub(super) fn add_to_join(&mut self, join: &mut Join, value: ExprId) -> Result<ExprId> {
+        if self.type_of(value) == Ty::Never {
+            return Ok(value);
+        }
+        join.is_reached = true;
+        self.coerce(value, &join.ty)
+    }
+
+    /// For a `break` without a value, or a missing `else`.
+    pub(super) fn add_unit_to_join(&mut self, join: &mut Join, at: Loc) -> Result<()> {
+        join.is_reached = true;
+        self.solver.equate(&join.ty, &Ty::unit(), at)
+    }
+
+    pub(super) fn coerced(&mut self, expr: &ast::Expr, target: &Ty) -> Result<ExprId> {
+        let value = self.expr(expr, Expect::Type(target))?;
+        self.coerce(value, target)
+    }
+
+    pub(super) fn coerce(&mut self, value: ExprId, target: &Ty) -> Result<ExprId> {
+        let (at, mut source, target) = (self.exprs[value].at, self.type_of(value), self.shallow(target));
+        if target.pointee().is_some() {
+            source = self.settle(&source)?;
+        }
+        let target = if source.pointee().is_some() { self.settle(&target)? } else { target };
+        match (&source, &target) {
+            (Ty::Never, _) => return Ok(self.add(ExprKind::Never(value), target, at)),
+            (Ty::App(from @ (Head::Ref(_) | Head::Ptr(_)), _), Ty::App(to @ Head::Ptr(mutability), wanted))
+            | (Ty::App(from @ Head::Ref(_), _), Ty::App(to @ Head::Ref(mutability), wanted)) => {
+                let (pointee, wanted) = (self.settle(&source.args()[0])?, self.shallow(&wanted[0]));
+                if pointee.head() == Some(Head::Array) && wanted.head() == Some(Head::Slice) {
+                    self.solver.equate(&wanted.args()[0], &pointee.args()[0], at)?;
+                    return Ok(self.add(ExprKind::Unsize(value), target, at));
+                }
+                if from == to && self.solver.table.unify(&pointee, &wanted) {
+                    return Ok(value);
+                }
+                let steps =
+                    if matches!(to, Head::Ref(_)) { self.deref_steps(&pointee, at)? } else { vec![pointee.clone()] };
+                if let Some(count) = steps.iter().position(|step| self.solver.table.unify(step, &wanted)) {
+                    let place = self.apply_derefs(value, &steps[..=count]);
+                    return Ok(self.borrow_as(place, *mutability, target));
+                }
+            }
+            _ => {}
+        }
+        self.solver.equate(&target, &source, at)?;
+        Ok(value)
+    }
+
+    /// The type, then each one that dereferencing it again and again gives. Raw pointers are not followed.
+    pub(super) fn deref_steps(&mut self, ty: &Ty, at: Loc) -> Result<Vec<Ty>> {
+        let mut steps = vec![self.settle(ty)?];
+        while steps.len() < MAX_DEREFS
+            && let Some(last) = steps.last().filter(|ty| !matches!(ty.head(), Some(Head::Ptr(_))))
+            && let Some(next) = self.deref_target(&last.clone(), at)?
+        {
+            steps.push(self.settle(&next)?);
+        }
+        Ok(steps)
+    }
+
+    fn deref_target(&mut self, ty: &Ty, at: Loc) -> Result<Option<Ty>> {
+        if let Some(pointee) = ty.pointee() {
+            return Ok(Some(pointee.clone()));
+        }
+        let library = &self.program.library;
+        let trait_ = TraitRef { id: library.lang(Lang::Deref), args: [ty.clone()].into() };
+        let may_have_impl =
+            matches!(ty, Ty::Param(_) | Ty::App(Head::Adt(_) | Head::Projection(_) | Head::Opaque(_), _));
+        if !may_have_impl || !self.solver.may_implement(trait_.clone()) {
+            return Ok(None);
+        }
+        self.associated(trait_, "Target", at).map(Some)
+    }
+
+    /// An associated type of one of the library's traits.
+    pub(super) fn associated(&mut self, trait_: TraitRef, name: &str, at: Loc) -> Result<Ty> {
+        let member = self.program.member(trait_.id, name).ok_or_else(|| Expected::Type.at(at))?;
+        self.solver.normalize(&Ty::App(Head::Projection(member), trait_.args), at)
+    }
+
+    /// Dereferences once for each type in `targets`.
+    pub(super) fn apply_derefs(&mut self, value: ExprId, targets: &[Ty]) -> ExprId {
+        let at = self.exprs[value].at;
+        targets.iter().fold(value, |base, ty| self.add(ExprKind::Deref(base, Mutability::Shared), ty.clone(), at))
+    }
+
+    pub(super) fn deref(&mut self, base: ExprId, at: Loc) -> Result<ExprId> {
+        let ty = self.known(&self.type_of(base), at)?;
+        let target = self.deref_target(&ty, at)?.ok_or_else(|| Expected::Reference.at(at))?;
+        Ok(self.add(ExprKind::Deref(base, Mutability::Shared), target, at))
+    }
+
+    pub(super) fn borrow(&mut self, place: ExprId, mutability: Mutability) -> ExprId {
+        self.borrow_as(place, mutability, self.type_of(place).wrapped(Head::Ref(mutability)))
+    }
+
+    fn borrow_as(&mut self, place: ExprId, mutability: Mutability, ty: Ty) -> ExprId {
+        if mutability == Mutability::Mutable {
+            self.mark_written(place);
+        }
+        self.add(ExprKind::Borrow(place), ty, self.exprs[place].at)
+    }
+
+    /// Records that a place may be written, which selects `IndexMut` and `DerefMut` and decides how it is captured.
+    pub(super) fn mark_written(&mut self, mut place: ExprId) {
+        // Past a pointer, it is no longer the variable that is written.
+        let mut is_behind_pointer = false;
+        loop {
+            let (base, mutability) = match &mut self.exprs[place].kind {
+                ExprKind::Local(_, mutability) | ExprKind::Const(_, _, mutability) => {
+                    if !is_behind_pointer {
+                        *mutability = Mutability::Mutable;
+                    }
+                    return;
+                }
+                ExprKind::Field(base, _) => (*base, None),
+                ExprKind::Index(base, _, mutability) | ExprKind::Deref(base, mutability) => (*base, Some(mutability)),
+                _ => return,
+            };
+            if let Some(mutability) = mutability {
+                *mutability = Mutability::Mutable;
+            }
+            if matches!(self.exprs[place].kind, ExprKind::Deref(..)) {
+                match self.type_of(base).head() {
+                    Some(Head::Ref(Mutability::Mutable)) => is_behind_pointer = true,
+                    Some(Head::Ref(Mutability::Shared) | Head::Ptr(_)) => return,
+                    _ => {}
+                }
+            }
+            place = base;
+        }
+    }
+}

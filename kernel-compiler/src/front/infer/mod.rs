@@ -1,0 +1,199 @@
+//! Type inference for one body, in rustc's order: an expected type passed down, obligations solved when a type must
+//! be known, and fallback last. It assumes a well-typed program, so it checks only what it needs in order to infer.
+
+mod call;
+mod closure;
+mod coerce;
+mod control;
+mod expr;
+mod member;
+mod operator;
+mod pat;
+mod path;
+
+use std::rc::Rc;
+
+use la_arena::Arena;
+
+use self::coerce::Join;
+use super::{
+    ast::{self, ItemKind},
+    error::{Expected, Result, TypeError},
+    program::{ItemId, Program},
+    signature::Reader,
+    table::VarKind,
+    traits::Solver,
+    ty::{Head, Ty},
+    typed::*,
+};
+use crate::source::Loc;
+
+impl Program {
+    pub(crate) fn body(&self, id: ItemId) -> Result<Rc<Body>> {
+        self.home(id).bodies.get(&id, self.item(id).at, || {
+            let signature = self.signature(id)?;
+            infer(self, id, &signature.inputs, &signature.output).map(Rc::new)
+        })
+    }
+}
+
+/// Infers the body of a function or a constant that has this signature.
+pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty) -> Result<Body> {
+    let at = program.item(item).at;
+    let (ItemKind::Fn(ast::Function { body: Some(source), .. }) | ItemKind::Const { value: Some(source), .. }) =
+        program.kind(item)
+    else {
+        return Err(Expected::Value.at(at));
+    };
+    let mut solver = Solver::for_body(program, item)?;
+    let locals = source.locals.iter().map(|_| solver.table.fresh(VarKind::Any)).collect();
+    let (exprs, pats, closures, opaques, tokens, labels, casts) = Default::default();
+    let (diverges, returns) = (false, Ty::Never);
+    let mut this = Infer {
+        program,
+        item,
+        solver,
+        exprs,
+        pats,
+        locals,
+        closures,
+        opaques,
+        tokens,
+        labels,
+        casts,
+        diverges,
+        returns,
+    };
+
+    let mut params = Vec::new();
+    for (pat, ty) in source.params.iter().zip(inputs) {
+        let ty = this.solver.normalize(ty, at)?;
+        params.push(this.pat(pat, &ty)?);
+    }
+    let output = this.open_opaques(output, at)?;
+    this.returns = this.solver.normalize(&output, at)?;
+    let value = this.coerced(&source.value, &this.returns.clone())?;
+    this.finish(source, params, value)
+}
+
+struct Infer<'p> {
+    program: &'p Program,
+    item: ItemId,
+    solver: Solver<'p>,
+    exprs: Arena<Expr>,
+    pats: Arena<Pat>,
+    locals: Vec<Ty>,
+    closures: Vec<Closure>,
+    opaques: Vec<(ItemId, Ty)>,
+    tokens: Vec<(Loc, ExprId)>,
+    /// The open loops and blocks, and the values that leave each.
+    labels: Vec<(Option<LabelId>, Join)>,
+    /// They say nothing about their types until after fallback.
+    casts: Vec<(ExprId, Ty)>,
+    /// Whether control cannot get past what has been seen of the current expression.
+    diverges: bool,
+    returns: Ty,
+}
+
+/// What the context wants of an expression.
+#[derive(Clone, Copy)]
+enum Expect<'t> {
+    Nothing,
+    /// It will be coerced to this.
+    Type(&'t Ty),
+    /// It will be cast or unsized to this, which guides literals but no coercion.
+    Hint(&'t Ty),
+}
+
+impl Infer<'_> {
+    fn add(&mut self, kind: ExprKind, ty: Ty, at: Loc) -> ExprId {
+        self.exprs.alloc(Expr { kind, ty, at })
+    }
+
+    fn fresh(&mut self) -> Ty {
+        self.solver.table.fresh(VarKind::Any)
+    }
+
+    fn shallow(&self, ty: &Ty) -> Ty {
+        self.solver.table.shallow(ty).clone()
+    }
+
+    fn type_of(&self, expr: ExprId) -> Ty {
+        self.shallow(&self.exprs[expr].ty)
+    }
+
+    /// The top of the type, as far as it can be known now.
+    fn settle(&mut self, ty: &Ty) -> Result<Ty> {
+        if self.solver.table.var_kind(ty).is_some() {
+            self.solver.solve()?;
+        }
+        Ok(self.shallow(ty))
+    }
+
+    /// The top of a type that has to be known now, unless it is a number.
+    fn known(&mut self, ty: &Ty, at: Loc) -> Result<Ty> {
+        let ty = self.settle(ty)?;
+        if self.solver.table.var_kind(&ty) == Some(VarKind::Any) { Err(TypeError::Unknown.at(at)) } else { Ok(ty) }
+    }
+
+    fn reader(&mut self) -> Reader<'_> {
+        Reader::new(self.program, self.item, Some(&mut self.solver.table))
+    }
+
+    fn written(&mut self, ty: &ast::Type, at: Loc) -> Result<Ty> {
+        let ty = self.reader().ty(ty)?;
+        self.solver.normalize(&ty, at)
+    }
+
+    /// Replaces each `impl Trait` that this body defines with a variable.
+    fn open_opaques(&mut self, ty: &Ty, at: Loc) -> Result<Ty> {
+        let Ty::App(head, args) = ty else { return Ok(ty.clone()) };
+        match *head {
+            Head::Opaque(id) if self.program.parent(id) == Some(self.item) => {
+                if let Some((_, hidden)) = self.opaques.iter().find(|it| it.0 == id) {
+                    return Ok(hidden.clone());
+                }
+                let hidden = self.fresh();
+                self.opaques.push((id, hidden.clone()));
+                for bound in self.program.predicates(id)?.iter() {
+                    let bound = bound.try_map(|ty| self.open_opaques(ty, at))?;
+                    self.solver.require(&[bound], &[], at)?;
+                }
+                Ok(hidden)
+            }
+            head => Ok(Ty::App(head, args.iter().map(|arg| self.open_opaques(arg, at)).collect::<Result<_>>()?)),
+        }
+    }
+
+    /// Applies fallback, and writes every variable's value into the tree.
+    fn finish(mut self, source: &ast::Body, params: Vec<PatId>, value: ExprId) -> Result<Body> {
+        self.solver.solve()?;
+        while self.solver.table.fall_back() {
+            self.solver.solve()?;
+        }
+        for (operand, target) in std::mem::take(&mut self.casts) {
+            self.solver.table.unify(&self.exprs[operand].ty, &target);
+        }
+        for (_, expr) in self.exprs.iter() {
+            if matches!(expr.kind, ExprKind::Never(_)) {
+                self.solver.table.unify(&expr.ty, &Ty::unit());
+            }
+        }
+        self.solver.solve()?;
+
+        let table = &self.solver.table;
+        for (_, expr) in self.exprs.iter_mut() {
+            expr.ty = table.resolve(&expr.ty);
+            if let ExprKind::Const(_, args, _) = &mut expr.kind {
+                *args = args.iter().map(|ty| table.resolve(ty)).collect();
+            }
+            if expr.ty.contains(&|ty| matches!(ty, Ty::Var(_))) {
+                return Err(TypeError::Unknown.at(expr.at));
+            }
+        }
+        let locals = source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
+        let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
+        let Infer { exprs, pats, closures, tokens, .. } = self;
+        Ok(Body { exprs, pats, locals, params, value, closures, opaques, tokens })
+    }
+}

@@ -1,0 +1,14 @@
+//! Cloning.
+
+pub trait Clone {
+    fn clone(&self) -> Self;
+}
+
+#[each(T = [INTS, FLOATS, bool, char])]
+impl Clone for T {
+    fn clone(&self) -> T { *self }
+}
+
+impl<T> Clone for &T {
+    fn clone(&self) -> Self { *self }
+}

@@ -1,0 +1,10 @@
+//! Default values.
+
+pub trait Default {
+    fn default() -> Self;
+}
+
+#[each(T = [INTS, FLOATS, bool, char])]
+impl Default for T {
+    fn default() -> T { intrinsics::zeroed() }
+}

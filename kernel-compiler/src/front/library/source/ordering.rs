@@ -1,0 +1,10 @@
+//! Memory orderings.
+
+#[derive(Clone, PartialEq)]
+pub enum Ordering {
+    Relaxed,
+    Release,
+    Acquire,
+    AcqRel,
+    SeqCst,
+}

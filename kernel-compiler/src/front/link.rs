@@ -1,0 +1,143 @@
+//! Joins a unit to the `#[device]` items that it uses, and packs it for those that use it.
+
+use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ast::{ItemIndex, Link, Unit},
+    error::{Refusal, Result},
+    library::{Entry, Library},
+    program::{ItemId, LinkedUnit, Program, Target},
+};
+use crate::{diagnostic::Diagnostic, source::SourceMap};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Names that rustc would find as derive macros, or that can only be std's, so there is no asking about them.
+const NEVER_ASKED: [&str; 10] =
+    ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
+
+/// A hash of a package's contents and of where it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PackageId(pub u64);
+
+/// A `#[device]` item, as its macro answers for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceItem {
+    pub package: PackageId,
+    pub index: u32,
+}
+
+/// A unit with its links resolved, as it travels to the code that uses it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Package {
+    /// First, so that any version can read it.
+    version: String,
+    pub(super) unit: Rc<Unit>,
+    targets: Vec<Destination>,
+    files: Vec<Rc<str>>,
+    /// Whether an error in it has been reported where it is defined.
+    pub has_errors: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Destination {
+    Library(Target),
+    Device(DeviceItem),
+}
+
+/// A path that was taken to mean something of std's or of the prelude's, which rustc has yet to confirm.
+pub struct Assumption {
+    pub written: super::Import,
+    pub meant: Vec<Rc<str>>,
+}
+
+impl Link {
+    /// Whether it could be a `#[device]` item.
+    pub(super) fn is_asked(&self) -> bool {
+        !self.is_into_std() && !NEVER_ASKED.contains(&&*self.segments[self.segments.len() - 1])
+    }
+}
+
+impl Package {
+    /// `answers` has one entry for each link that is asked. Where the library has several things that a name could
+    /// mean, as with an imported `PI`, `guess` says which to take.
+    pub(super) fn new(
+        unit: Rc<Unit>,
+        answers: &[Option<DeviceItem>],
+        guess: usize,
+        sources: &SourceMap,
+    ) -> std::result::Result<(Self, Vec<Assumption>), Vec<Diagnostic>> {
+        let (library, mut answers) = (Library::get(), answers.iter());
+        let (mut targets, mut assumptions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for link in &unit.links {
+            if let Some(&Some(item)) = link.is_asked().then(|| answers.next()).flatten() {
+                targets.push(Destination::Device(item));
+                continue;
+            }
+            match in_library(&library, link, guess) {
+                Ok(entry) => {
+                    targets.push(Destination::Library(entry.target));
+                    if link.is_asked() {
+                        assumptions.push(Assumption { written: link.into(), meant: entry.path.clone() });
+                    }
+                }
+                Err(error) => errors.push(*error),
+            }
+        }
+        let mut files: Vec<_> = sources.file_names().cloned().collect();
+        files.sort();
+        if errors.is_empty() {
+            Ok((Self { version: VERSION.to_owned(), unit, targets, files, has_errors: false }, assumptions))
+        } else {
+            Err(errors)
+        }
+    }
+
+    /// `salt` tells apart equal items in different places.
+    pub fn encode(&self, salt: &str) -> (PackageId, Vec<u8>) {
+        let bytes = postcard::to_allocvec(self).expect("a syntax tree has nothing that cannot be written");
+        (PackageId(FxBuildHasher.hash_one((salt, &bytes))), bytes)
+    }
+
+    /// `None` if another version wrote it. A package is decoded once, however many items of a crate use it.
+    pub fn decode(id: PackageId, bytes: impl FnOnce() -> Vec<u8>) -> Option<Rc<Self>> {
+        thread_local!(static DECODED: RefCell<FxHashMap<PackageId, Option<Rc<Package>>>> = RefCell::default());
+        let decode = || postcard::from_bytes::<Self>(&bytes()).ok().filter(|it| it.version == VERSION).map(Rc::new);
+        DECODED.with_borrow_mut(|decoded| decoded.entry(id).or_insert_with(decode).clone())
+    }
+
+    /// The program of this package, which comes last, and of all that it uses.
+    pub(super) fn program(&self, used: &[(PackageId, Rc<Package>)], sources: &mut SourceMap) -> (Program, u32) {
+        let library = Library::get();
+        let numbers: FxHashMap<_, _> = used.iter().map(|it| it.0).zip(library.unit_count()..).collect();
+        let units = used.iter().map(|it| &*it.1).chain([self]).map(|package| {
+            package.files.iter().for_each(|file| _ = sources.add_file(file));
+            let target = |destination: &Destination| match *destination {
+                Destination::Library(target) => target,
+                Destination::Device(DeviceItem { package, index }) => {
+                    Target { item: ItemId { unit: numbers[&package], index: ItemIndex(index) }, variant: None }
+                }
+            };
+            LinkedUnit { unit: package.unit.clone(), targets: package.targets.iter().map(target).collect() }
+        });
+        let own = library.unit_count() + used.len() as u32;
+        (Program::new(library, units.collect()), own)
+    }
+}
+
+fn in_library<'l>(library: &'l Library, link: &Link, guess: usize) -> Result<&'l Entry> {
+    let entries = library.find(link);
+    let (path, name) = (link.segments.join("::"), &link.segments[link.segments.len() - 1]);
+    entries.get(guess).or(entries.first()).copied().ok_or_else(|| {
+        match () {
+            () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
+            () if link.is_into_std() => Refusal::NotInLibrary(path),
+            () => Refusal::NotDevice(path),
+        }
+        .at(link.at)
+    })
+}

@@ -1,0 +1,146 @@
+//! Blocks, conditions, branches and loops.
+
+use super::{Flow, Leaves, Lowerer, Stop, Targets, place::Place};
+use crate::{
+    front::{error::Refusal, layout::Shape, typed::*},
+    ir::{Const, Exit, Label, Loop, Op, Unary, Unroll, Value},
+};
+
+impl Lowerer<'_> {
+    pub(super) fn block_expr(&mut self, label: Option<LabelId>, stmts: &[Stmt], tail: Option<ExprId>) -> Flow<Leaves> {
+        if let Some(label) = label {
+            return self.value_block(|this, end| {
+                this.frame_mut().labels.insert(label, Targets { end, start: None });
+                this.block_expr(None, stmts, tail)
+            });
+        }
+        stmts.iter().try_for_each(|stmt| self.stmt(stmt))?;
+        self.optional(tail)
+    }
+
+    fn optional(&mut self, value: Option<ExprId>) -> Flow<Leaves> {
+        value.map_or(Ok(Vec::new()), |value| self.value(value))
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
+        match *stmt {
+            Stmt::Expr(expr) => self.value(expr).map(drop),
+            Stmt::Let { init: None, .. } => Ok(()),
+            Stmt::Let { pat, init: Some(init), otherwise: None } => self.bind_expr(pat, init),
+            Stmt::Let { pat, init: Some(init), otherwise: Some(otherwise) } => {
+                let place = self.scrutinee(init, &[pat])?;
+                let matched = |this: &mut Self, fail| this.match_pat(pat, &place, Some(fail)).map(|()| Vec::new());
+                self.branch(matched, |this| this.value(otherwise)).map(drop)
+            }
+        }
+    }
+
+    pub(super) fn leave(&mut self, label: Label, value: Option<ExprId>) -> Flow<Leaves> {
+        let value = self.optional(value)?;
+        Err(Stop::Exit(self.jump(label, value)))
+    }
+
+    /// The value of `first`, or of `second` if `first` jumps to the label that it is given.
+    fn branch(
+        &mut self,
+        first: impl FnOnce(&mut Self, Label) -> Flow<Leaves>,
+        second: impl FnOnce(&mut Self) -> Flow<Leaves>,
+    ) -> Flow<Leaves> {
+        self.value_block(|this, done| {
+            this.attempt(done, first)?;
+            second(this)
+        })
+    }
+
+    /// Takes the value of `lower` to `done`. What follows runs if it jumps to the label that it is given instead.
+    pub(super) fn attempt(&mut self, done: Label, lower: impl FnOnce(&mut Self, Label) -> Flow<Leaves>) -> Flow<()> {
+        self.block(|this, fail| lower(this, fail).map(|value| this.jump(done, value))).map(drop)
+    }
+
+    /// Goes on if the condition is true, and jumps to `fail` if not.
+    fn test(&mut self, cond: ExprId, fail: Label) -> Flow<()> {
+        let body = self.body();
+        let passing = |cond| move |this: &mut Self, fail| this.test(cond, fail).map(|()| Vec::new());
+        match body.exprs[cond].kind {
+            ExprKind::Logical(LogicalOp::And, left, right) => {
+                self.test(left, fail).and_then(|()| self.test(right, fail))
+            }
+            ExprKind::Logical(LogicalOp::Or, left, right) => {
+                self.branch(passing(left), |this| passing(right)(this, fail)).map(drop)
+            }
+            ExprKind::Unary(UnaryOp::Not, inner) if matches!(body.exprs[inner].kind, ExprKind::Logical(..)) => {
+                self.attempt(fail, passing(inner))
+            }
+            ExprKind::Let(pat, value) => {
+                let place = self.scrutinee(value, &[pat])?;
+                self.match_pat(pat, &place, Some(fail))
+            }
+            _ => self.scalar(cond).and_then(|value| self.jump_unless(value, fail)),
+        }
+    }
+
+    pub(super) fn jump_unless(&mut self, cond: Value, label: Label) -> Flow<()> {
+        let failed = self.builder.op(Op::Unary(Unary::Not, cond));
+        self.jump_if(failed, label)
+    }
+
+    pub(super) fn test_as_value(&mut self, cond: ExprId) -> Flow<Leaves> {
+        let [yes, no] = [true, false].map(|value| vec![self.builder.constant(Const::bool(value))]);
+        self.branch(|this, fail| this.test(cond, fail).map(|()| yes), |_| Ok(no))
+    }
+
+    pub(super) fn if_(&mut self, cond: ExprId, then: ExprId, otherwise: Option<ExprId>) -> Flow<Leaves> {
+        self.branch(|this, fail| this.test(cond, fail).and_then(|()| this.value(then)), |this| this.optional(otherwise))
+    }
+
+    /// The place to match. A number is read once, unless a pattern borrows it.
+    fn scrutinee(&mut self, value: ExprId, pats: &[PatId]) -> Flow<Place> {
+        let (place, body) = (self.place(value)?, self.body());
+        let is_borrowed = |pat: &Pat| matches!(pat.kind, PatKind::Bind { by_ref: true, .. });
+        if matches!(place.layout.shape, Shape::Scalar(_)) && !pats.iter().any(|&pat| body.any_pat(pat, &is_borrowed)) {
+            return Ok(Place::of(self.read(&place)?, place.layout));
+        }
+        Ok(place)
+    }
+
+    pub(super) fn match_(&mut self, value: ExprId, arms: &[Arm]) -> Flow<Leaves> {
+        let place = self.scrutinee(value, &arms.iter().map(|arm| arm.pat).collect::<Vec<_>>())?;
+        self.block(|this, done| {
+            for (position, arm) in arms.iter().enumerate() {
+                this.attempt(done, |this, next| {
+                    match arm.guard {
+                        Some(guard) => this.guarded(arm.pat, guard, &place, next)?,
+                        // rustc has seen to it that whatever reaches the last arm matches it.
+                        None => this.match_pat(arm.pat, &place, (position + 1 < arms.len()).then_some(next))?,
+                    }
+                    this.value(arm.body)
+                })?;
+            }
+            Ok(Exit::Unreachable)
+        })
+    }
+
+    /// Rust tries the guard again for each alternative that matches, with that alternative's variables.
+    fn guarded(&mut self, pat: PatId, guard: ExprId, place: &Place, fail: Label) -> Flow<()> {
+        let body = self.body();
+        let binds = |pat| body.any_pat(pat, &|it| matches!(it.kind, PatKind::Bind { .. }));
+        let has_choices = |it: &Pat| matches!(&it.kind, PatKind::Or(cases) if binds(cases[0]));
+        match &body.pats[pat].kind {
+            PatKind::Or(cases) if binds(pat) => self
+                .first_of(cases, Some(fail), |this, case, next| this.guarded(case, guard, place, next.unwrap_or(fail))),
+            _ if body.any_pat(pat, &has_choices) => Err(Refusal::GuardedAlternatives.at(body.pats[pat].at).into()),
+            _ => self.match_pat(pat, place, Some(fail)).and_then(|()| self.test(guard, fail)),
+        }
+    }
+
+    pub(super) fn loop_(&mut self, id: LabelId, unroll: Unroll, body: ExprId) -> Flow<Leaves> {
+        let (label, at) = (self.builder.kernel.new_label(), self.builder.at);
+        self.block(|this, end| {
+            this.frame_mut().labels.insert(id, Targets { end, start: Some(label) });
+            this.loop_depth += 1;
+            let body = this.nested_body(|this| this.value(body).map(|_| this.jump(label, Vec::new())))?;
+            this.loop_depth -= 1;
+            Ok(Exit::Loop(Box::new(Loop { label, init: Vec::new(), unroll, body, at })))
+        })
+    }
+}

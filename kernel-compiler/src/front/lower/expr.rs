@@ -1,0 +1,239 @@
+//! The dispatch over expressions, as values and as places.
+
+use super::{
+    Flow, Leaves, Lowerer, Stop,
+    place::{Home, Place},
+};
+use crate::{
+    front::{
+        error::{Expected, Refusal},
+        layout::Shape,
+        library::Lang,
+        ty::{Head, Mutability, Prim, Ty},
+        typed::*,
+    },
+    ir::{Const, Exit, Scalar, Space, Value},
+};
+
+/// How many expressions may be open at once, across inlined calls, so that rustc's stack holds them.
+const MAX_DEPTH: usize = 1500;
+const MAX_VALUES: usize = 500_000;
+
+impl Lowerer<'_> {
+    /// Runs `lower` at the expression's place in the source, if it is the user's.
+    fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (outer, kernel) = (self.builder.at, &self.builder.kernel);
+        if self.depth == MAX_DEPTH {
+            return Err(Refusal::CallDepth.at(outer).into());
+        }
+        if kernel.values.len() + kernel.labels.len() > MAX_VALUES {
+            return Err(Refusal::KernelSize(MAX_VALUES).at(kernel.at).into());
+        }
+        if !self.program.is_library(self.frame().item) {
+            self.builder.at = expr.at;
+        }
+        self.depth += 1;
+        let result = lower(self);
+        self.depth -= 1;
+        self.builder.at = outer;
+        result
+    }
+
+    pub(super) fn value(&mut self, id: ExprId) -> Flow<Leaves> {
+        let body = self.body();
+        let expr = &body.exprs[id];
+        let value = self.at(expr, |this| this.dispatch(id, &expr.kind))?;
+        if expr.ty == Ty::Never { Err(Stop::Exit(Exit::Unreachable)) } else { Ok(value) }
+    }
+
+    pub(super) fn scalar(&mut self, id: ExprId) -> Flow<Value> {
+        match self.value(id)?[..] {
+            [value] => Ok(value),
+            _ => Err(Expected::Value.at(self.builder.at).into()),
+        }
+    }
+
+    fn dispatch(&mut self, id: ExprId, kind: &ExprKind) -> Flow<Leaves> {
+        match kind {
+            ExprKind::Local(..)
+            | ExprKind::Const(..)
+            | ExprKind::Field(..)
+            | ExprKind::Index(..)
+            | ExprKind::Deref(..) => self.place(id).and_then(|place| self.read(&place)),
+            ExprKind::Literal(literal) => self.literal(literal, id),
+            ExprKind::ConstParam(index) => self.const_param(*index, id),
+            ExprKind::Function => Ok(Vec::new()),
+            ExprKind::Aggregate { variant, fields, rest } => self.aggregate(id, *variant, fields, *rest),
+            ExprKind::Repeat(element) => self.repeated(id, *element),
+            ExprKind::Borrow(place) => self.place(*place).and_then(|place| self.borrow(&place)),
+            ExprKind::Unsize(pointer) => self.unsize(*pointer),
+            ExprKind::Never(operand) => self.value(*operand).and(Err(Stop::Exit(Exit::Unreachable))),
+            ExprKind::Copy(operand) => self.value(*operand),
+            ExprKind::Cast(operand) => self.cast_expr(*operand, id),
+            ExprKind::Unary(op, operand) => self.unary(*op, *operand),
+            ExprKind::Binary(op, left, right) => self.binary(*op, *left, *right),
+            ExprKind::Logical(..) | ExprKind::Let(..) => self.test_as_value(id),
+            ExprKind::Assign(place, value) => self.assign(*place, *value),
+            ExprKind::AssignOp(op, place, value) => self.assign_op(*op, *place, *value),
+            ExprKind::Call(callee, args) => self.call_expr(*callee, args),
+            ExprKind::Closure(index) => self.closure(id, *index),
+            ExprKind::Block { label, stmts, tail } => self.block_expr(*label, stmts, *tail),
+            ExprKind::If(cond, then, otherwise) => self.if_(*cond, *then, *otherwise),
+            ExprKind::Match(value, arms) => self.match_(*value, arms),
+            ExprKind::Loop { label, unroll, body } => self.loop_(*label, *unroll, *body),
+            ExprKind::Break(label, value) => self.leave(self.frame().labels[label].end, *value),
+            ExprKind::Continue(label) => match self.frame().labels[label].start {
+                Some(start) => self.leave(start, None),
+                None => Err(Expected::Label.at(self.builder.at).into()),
+            },
+            ExprKind::Return(value) => self.leave(self.frame().returns, *value),
+            ExprKind::Panic(kind, message, values) => self.panic_expr(*kind, message, values),
+        }
+    }
+
+    pub(super) fn place(&mut self, id: ExprId) -> Flow<Place> {
+        let body = self.body();
+        if let Some((local, _, fields)) = variable_part(&body.exprs, id) {
+            return self.variable(local, &fields);
+        }
+        self.at(&body.exprs[id], |this| match &body.exprs[id].kind {
+            ExprKind::Field(base, field) => Ok(this.place(*base)?.field(*field as usize)),
+            ExprKind::Const(item, args, mutability) => this.const_place(*item, args, *mutability, id),
+            ExprKind::Index(base, index, mutability) => this.index(*base, *index, *mutability, id),
+            ExprKind::Deref(base, mutability) => this.deref(*base, *mutability, id),
+            _ => Ok(Place::of(this.value(id)?, this.layout_of(id)?)),
+        })
+    }
+
+    /// A variable, or a field of one, which the closure at hand may have captured.
+    pub(super) fn variable(&mut self, local: LocalId, fields: &[u32]) -> Flow<Place> {
+        let frame = self.frame();
+        let captured = frame.captures.iter().find(|(it, prefix, _)| *it == local && fields.starts_with(prefix));
+        let (place, fields) = match (captured, frame.locals.get(&local)) {
+            (Some((_, prefix, place)), _) => (place.clone(), &fields[prefix.len()..]),
+            (None, Some(place)) => (place.clone(), fields),
+            // It was declared without a value.
+            (None, None) => (self.variable_memory(local)?, fields),
+        };
+        Ok(fields.iter().fold(place, |place, &field| place.field(field as usize)))
+    }
+
+    pub(super) fn variable_memory(&mut self, local: LocalId) -> Flow<Place> {
+        let body = self.body();
+        let (declared, ty) = &body.locals[local.0 as usize];
+        if let Some(place) = self.frame().locals.get(&local).filter(|_| declared.is_assigned) {
+            return Ok(place.clone());
+        }
+        let layout = self.layout(&self.concrete(ty)?)?;
+        let place = self.allocate(declared.name.clone(), Space::Local, &layout);
+        self.frame_mut().locals.insert(local, place.clone());
+        Ok(place)
+    }
+
+    fn index(&mut self, base: ExprId, index: ExprId, mutability: Mutability, id: ExprId) -> Flow<Place> {
+        let (place, index_ty) = (self.place(base)?, self.type_of(index)?);
+        if place.layout.ty.element().is_some() && index_ty == Ty::USIZE {
+            let (index, len) = (self.scalar(index)?, self.len(&place)?);
+            self.check_index(index, len)?;
+            return self.element(&place, index);
+        }
+        let args = vec![self.borrow(&place)?, self.value(index)?];
+        let lang = if mutability == Mutability::Mutable { Lang::IndexMut } else { Lang::Index };
+        let pointer = self.call_lang(lang, vec![place.layout.ty.clone(), index_ty], args)?;
+        Ok(Place::behind(&pointer, self.layout_of(id)?))
+    }
+
+    fn deref(&mut self, base: ExprId, mutability: Mutability, id: ExprId) -> Flow<Place> {
+        let ty = self.type_of(base)?;
+        let pointer = if ty.pointee().is_some() {
+            self.value(base)?
+        } else {
+            let place = self.place(base)?;
+            let lang = if mutability == Mutability::Mutable { Lang::DerefMut } else { Lang::Deref };
+            let receiver = self.borrow(&place)?;
+            self.call_lang(lang, vec![ty], vec![receiver])?
+        };
+        Ok(Place::behind(&pointer, self.layout_of(id)?))
+    }
+
+    fn literal(&mut self, literal: &Literal, id: ExprId) -> Flow<Leaves> {
+        let (ty, at) = (self.scalar_type(id)?, self.builder.at);
+        let constant = match literal {
+            Literal::Bool(value) => Const::bool(*value),
+            Literal::Char(value) => Const::u32((*value).into()),
+            Literal::Int(value, _) => Const::new(ty, *value),
+            Literal::Float(digits, _) => {
+                let parsed =
+                    if ty == Scalar::F32 { digits.parse().map(Const::f32) } else { digits.parse().map(Const::f64) };
+                parsed.map_err(|_| Refusal::Literal.at(at))?
+            }
+            Literal::Str(text) => {
+                self.strings.push(text.clone());
+                Const::u32(self.strings.len() as u32 - 1)
+            }
+        };
+        Ok(vec![self.builder.constant(constant)])
+    }
+
+    fn scalar_type(&self, id: ExprId) -> Flow<Scalar> {
+        match self.type_of(id)? {
+            Ty::Prim(prim) => Ok(prim.scalar()),
+            ty if ty.pointee() == Some(&Ty::Prim(Prim::Str)) => Ok(Prim::Str.scalar()),
+            _ => Err(Expected::Value.at(self.builder.at).into()),
+        }
+    }
+
+    fn const_param(&mut self, index: u32, id: ExprId) -> Flow<Leaves> {
+        let Ty::Const(value) = self.frame().args[index as usize] else {
+            return Err(Expected::Value.at(self.builder.at).into());
+        };
+        let ty = self.scalar_type(id)?;
+        Ok(vec![self.builder.constant(Const::new(ty, value as u128))])
+    }
+
+    fn aggregate(&mut self, id: ExprId, variant: u32, fields: &[(u32, ExprId)], rest: Option<ExprId>) -> Flow<Leaves> {
+        let mut values =
+            fields.iter().map(|&(field, expr)| Ok((field, self.value(expr)?))).collect::<Flow<Vec<_>>>()?;
+        let layout = self.layout_of(id)?;
+        if let Some(rest) = rest {
+            let rest = self.place(rest)?;
+            for field in (0..layout.fields().len() as u32).filter(|field| fields.iter().all(|it| it.0 != *field)) {
+                values.push((field, self.read(&rest.field(field as usize))?));
+            }
+        }
+        self.variant(&layout, variant, values)
+    }
+
+    fn repeated(&mut self, id: ExprId, element: ExprId) -> Flow<Leaves> {
+        let (value, layout) = (self.value(element)?, self.layout_of(id)?);
+        let Shape::Array(_, len) = layout.shape else { return Err(Expected::Sequence.at(self.builder.at).into()) };
+        if !layout.is_large() {
+            return Ok(value.repeat(len as usize));
+        }
+        let array = self.temporary(&layout);
+        self.repeat(len, |this, index| this.element(&array, index).and_then(|element| this.write(&element, &value)))?;
+        self.borrow(&array)
+    }
+
+    fn unsize(&mut self, pointer: ExprId) -> Flow<Leaves> {
+        let base = self.scalar(pointer)?;
+        match self.type_of(pointer)?.pointee() {
+            Some(Ty::App(Head::Array, args)) if let Ty::Const(len) = args[1] => Ok(vec![base, self.u64(len as u64)]),
+            _ => Err(Expected::Sequence.at(self.builder.at).into()),
+        }
+    }
+
+    fn assign(&mut self, place: ExprId, value: ExprId) -> Flow<Leaves> {
+        let value = self.value(value)?;
+        let place = self.place(place)?;
+        self.write(&place, &value).map(|()| Vec::new())
+    }
+
+    /// The same place, or a copy of it that can be written.
+    pub(super) fn in_memory(&mut self, place: Place) -> Flow<Place> {
+        match place.home {
+            Home::Memory(_) => Ok(place),
+            Home::Leaves(_) => Ok(Place::behind(&self.borrow(&place)?, place.layout)),
+        }
+    }
+}

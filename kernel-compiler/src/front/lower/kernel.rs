@@ -1,0 +1,119 @@
+//! A kernel's entry: its options, and its parameters as the host passes them.
+
+use std::rc::Rc;
+
+use super::{Flow, Leaves, Lowerer, constant::evaluate_integer_with};
+use crate::{
+    front::{
+        ast::KernelOptions,
+        error::{Refusal, Result},
+        layout::{Layout, Shape},
+        program::{ItemId, Program},
+        ty::{Args, Head, Mutability, Ty},
+        typed::PatKind,
+    },
+    ir::{self, Access, Param, ParamKind, ParamLayout, Scalar, Value},
+};
+
+/// CUDA's limits on a block, along each axis and in all.
+const MAX_BLOCK: [i128; 3] = [1024, 1024, 64];
+const MAX_THREADS: i128 = 1024;
+
+pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &KernelOptions) -> Result<ir::Kernel> {
+    let (item, signature, body) = (program.item(id), program.signature(id)?, program.body(id)?);
+    if signature.output != Ty::unit() {
+        return Err(Refusal::KernelOutput.at(item.at));
+    }
+    let shown: Vec<_> = args.iter().map(|ty| program.show(ty, None)).collect();
+    let name = if shown.is_empty() { item.name.to_string() } else { format!("{}::<{}>", item.name, shown.join(", ")) };
+    let options = ir::Options { block: block(program, id, &args, options)?, math: options.math };
+    Lowerer::new(program, ir::Kernel::new(name, item.at, options)).finish(|this| {
+        let mut values = Vec::new();
+        for (position, (ty, &pat)) in signature.inputs.iter().zip(&body.params).enumerate() {
+            let name = match body.pats[pat].kind {
+                PatKind::Bind { local, .. } => body.locals[local.0 as usize].0.name.to_string(),
+                _ => format!("argument{position}"),
+            };
+            this.builder.at = body.pats[pat].at;
+            values.push(this.parameter(&name, &program.concrete(ty.substitute(&args), this.builder.at)?)?);
+            if this.builder.kernel.param_layout().size > ParamLayout::MAX_SIZE {
+                return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(this.builder.at).into());
+            }
+        }
+        this.builder.at = item.at;
+        this.call(id, args, values).map(drop)
+    })
+}
+
+fn block(program: &Program, id: ItemId, args: &Args, options: &KernelOptions) -> Result<Option<[u32; 3]>> {
+    let Some(&first) = options.block.first() else { return Ok(None) };
+    let mut block = [1; 3];
+    for (size, &index) in block.iter_mut().zip(&options.block) {
+        *size = evaluate_integer_with(program, id.sibling(index), args.clone(), Ty::USIZE)?;
+    }
+    let fits = block.iter().zip(MAX_BLOCK).all(|(size, max)| (1..=max).contains(size));
+    if !fits || block.iter().product::<i128>() > MAX_THREADS {
+        return Err(Refusal::BlockSize(block).at(program.item(id.sibling(first)).at));
+    }
+    Ok(Some(block.map(|size| size as u32)))
+}
+
+impl Lowerer<'_> {
+    fn parameter(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
+        let (layout, at) = (self.layout(ty)?, self.builder.at);
+        let refuse = |this: &Self| Err(Refusal::ParamType(this.program.show(ty, None)).at(at).into());
+        let Some((mutability, Ty::App(Head::Slice, element))) = ty.as_ref() else {
+            if layout.leaves > ParamLayout::MAX_SIZE {
+                return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(at).into());
+            }
+            return if layout.holds.pointer || layout.holds.atomic {
+                refuse(self)
+            } else {
+                self.by_value(name, &layout)
+            };
+        };
+        let element = self.layout(&element[0])?;
+        if element.holds.pointer || element.holds.choice {
+            return refuse(self);
+        }
+        if element.holds.rust_layout {
+            return Err(Refusal::UnknownLayout(self.program.show(&element.ty, None)).at(at).into());
+        }
+        let is_written = mutability == Mutability::Mutable || element.holds.atomic;
+        let access = if is_written { Access::Write } else { Access::Read };
+        let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: element.align });
+        Ok(vec![buffer, self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64))])
+    }
+
+    fn declare(&mut self, name: String, kind: ParamKind) -> Value {
+        let param = self.builder.kernel.params.alloc(Param { name, kind });
+        self.builder.kernel.param(param)
+    }
+
+    fn by_value(&mut self, name: &str, layout: &Rc<Layout>) -> Flow<Leaves> {
+        let parts: Vec<_> = match &layout.shape {
+            Shape::Scalar(scalar) => return Ok(vec![self.declare(name.to_owned(), ParamKind::Scalar(*scalar))]),
+            _ if layout.leaves == 0 => Vec::new(),
+            Shape::Array(element, len) => (0..*len).map(|index| (format!("{name}[{index}]"), element)).collect(),
+            Shape::Fields { fields, .. } => {
+                let declared = match layout.ty.head() {
+                    Some(Head::Adt(id)) if !layout.is_enum() => &self.program.adt(id).variants[0].fields[..],
+                    _ => &[],
+                };
+                let field_name = |position: usize| {
+                    declared.get(position).map_or_else(|| position.to_string(), |it| it.0.to_string())
+                };
+                fields
+                    .iter()
+                    .enumerate()
+                    .map(|(position, it)| (format!("{name}.{}", field_name(position)), &it.layout))
+                    .collect()
+            }
+            Shape::Slice(_) => Vec::new(),
+        };
+        let parts =
+            parts.into_iter().enumerate().map(|(position, (name, part))| Ok((position, self.by_value(&name, part)?)));
+        let parts = parts.collect::<Flow<_>>()?;
+        self.assemble(layout, parts)
+    }
+}

@@ -1,0 +1,194 @@
+//! From typed bodies to the IR. Every call is inlined with concrete types, and every value is split into scalars.
+//!
+//! The result is plain rather than good: variables that change live in memory, and the passes take them out of it.
+
+mod call;
+mod constant;
+mod control;
+mod expr;
+mod intrinsic;
+mod kernel;
+mod operator;
+mod panic;
+mod pat;
+mod place;
+
+use std::rc::Rc;
+
+use la_arena::ArenaMap;
+use rustc_hash::FxHashMap;
+
+use self::place::Place;
+pub(crate) use self::{constant::evaluate_integer, kernel::lower_kernel};
+use super::{
+    ast::Name,
+    error::Result,
+    layout::Layout,
+    program::{ItemId, Program},
+    ty::{Args, Ty},
+    typed::{self, ExprId, LabelId, LocalId},
+};
+use crate::{
+    diagnostic::Diagnostic,
+    ir::{self, Builder, Const, Exit, Label, StmtKind, Value},
+};
+
+/// A value's scalars in order. For a large type it is one pointer instead, to a temporary that nothing else uses.
+type Leaves = Vec<Value>;
+
+/// Why lowering cannot go on to the next statement.
+enum Stop {
+    /// Control leaves the open body this way.
+    Exit(Exit),
+    Error(Box<Diagnostic>),
+}
+
+impl From<Box<Diagnostic>> for Stop {
+    fn from(error: Box<Diagnostic>) -> Self {
+        Stop::Error(error)
+    }
+}
+
+type Flow<T> = std::result::Result<T, Stop>;
+
+struct Lowerer<'p> {
+    program: &'p Program,
+    builder: Builder,
+    /// The function or closure being inlined is the last.
+    frames: Vec<Frame>,
+    jumps: ArenaMap<Label, u32>,
+    /// How many expressions, and how many loops, are open.
+    depth: usize,
+    loop_depth: usize,
+    /// The text of each `&str`, whose value is its position here.
+    strings: Vec<Name>,
+    constants: FxHashMap<(ItemId, Args), Place>,
+}
+
+/// One inlined call.
+struct Frame {
+    item: ItemId,
+    closure: Option<u32>,
+    args: Args,
+    body: Rc<typed::Body>,
+    locals: FxHashMap<LocalId, Place>,
+    captures: Vec<(LocalId, Rc<[u32]>, Place)>,
+    labels: FxHashMap<LabelId, Targets>,
+    returns: Label,
+}
+
+#[derive(Clone, Copy)]
+struct Targets {
+    end: Label,
+    start: Option<Label>,
+}
+
+impl<'p> Lowerer<'p> {
+    fn new(program: &'p Program, kernel: ir::Kernel) -> Self {
+        let (frames, jumps, strings, constants) = Default::default();
+        Self { program, builder: Builder::new(kernel), frames, jumps, depth: 0, loop_depth: 0, strings, constants }
+    }
+
+    /// Makes a kernel of what `lower` writes.
+    fn finish(mut self, lower: impl FnOnce(&mut Self) -> Flow<()>) -> Result<ir::Kernel> {
+        match lower(&mut self) {
+            Ok(()) => Ok(self.builder.finish(Exit::Return)),
+            Err(Stop::Exit(exit)) => Ok(self.builder.finish(exit)),
+            Err(Stop::Error(error)) => Err(error),
+        }
+    }
+
+    fn frame(&self) -> &Frame {
+        self.frames.last().expect("expressions are lowered inside a call")
+    }
+
+    fn frame_mut(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("expressions are lowered inside a call")
+    }
+
+    fn body(&self) -> Rc<typed::Body> {
+        self.frame().body.clone()
+    }
+
+    fn concrete(&self, ty: &Ty) -> Result<Ty> {
+        self.program.concrete(ty.substitute(&self.frame().args), self.builder.at)
+    }
+
+    fn type_of(&self, expr: ExprId) -> Result<Ty> {
+        self.concrete(&self.frame().body.exprs[expr].ty)
+    }
+
+    fn layout(&self, ty: &Ty) -> Result<Rc<Layout>> {
+        self.program.layout(ty, self.builder.at)
+    }
+
+    fn layout_of(&self, expr: ExprId) -> Result<Rc<Layout>> {
+        self.layout(&self.type_of(expr)?)
+    }
+
+    fn u64(&mut self, value: u64) -> Value {
+        self.builder.constant(Const::u64(value))
+    }
+
+    /// The exit that jumps to `label`. The caller must use it, since jumps are counted.
+    fn jump(&mut self, label: Label, args: Leaves) -> Exit {
+        let count = self.jumps.entry(label).or_insert(0);
+        *count += 1;
+        if *count == 1 {
+            for &arg in &args {
+                self.builder.kernel.add_label_param(label, self.builder.kernel.ty(arg));
+            }
+        }
+        Exit::Jump { label, args }
+    }
+
+    fn nested_body(&mut self, lower: impl FnOnce(&mut Self) -> Flow<Exit>) -> Result<ir::Body> {
+        self.builder.open();
+        match lower(self) {
+            Ok(exit) | Err(Stop::Exit(exit)) => Ok(self.builder.close(exit)),
+            Err(Stop::Error(error)) => Err(error),
+        }
+    }
+
+    /// A block, and the values that jumps to its label bring. It is left out if control can only run straight through.
+    fn block(&mut self, lower: impl FnOnce(&mut Self, Label) -> Flow<Exit>) -> Flow<Leaves> {
+        let label = self.builder.kernel.new_label();
+        let body = self.nested_body(|this| lower(this, label))?;
+        match (self.jumps.get(label), body) {
+            (None, ir::Body { stmts, exit }) => {
+                self.builder.append(stmts);
+                Err(Stop::Exit(exit))
+            }
+            (Some(1), ir::Body { stmts, exit: Exit::Jump { label: target, args } }) if target == label => {
+                self.builder.append(stmts);
+                Ok(args)
+            }
+            (Some(_), body) => {
+                self.builder.push(StmtKind::Block { label, body });
+                Ok(self.builder.kernel.labels[label].params.clone())
+            }
+        }
+    }
+
+    /// A block whose own value goes to its label too.
+    fn value_block(&mut self, lower: impl FnOnce(&mut Self, Label) -> Flow<Leaves>) -> Flow<Leaves> {
+        self.block(|this, label| lower(this, label).map(|value| this.jump(label, value)))
+    }
+
+    /// Leaves the open body if `cond` is true. Nothing is written for a case that a constant rules out.
+    fn exit_if(&mut self, cond: Value, exit: impl FnOnce(&mut Self) -> Exit) -> Flow<()> {
+        match self.builder.kernel.as_const(cond) {
+            Some(constant) if constant.is_true() => return Err(Stop::Exit(exit(self))),
+            Some(_) => {}
+            None => {
+                let exit = exit(self);
+                self.builder.exit_if(cond, exit);
+            }
+        }
+        Ok(())
+    }
+
+    fn jump_if(&mut self, cond: Value, label: Label) -> Flow<()> {
+        self.exit_if(cond, |this| this.jump(label, Vec::new()))
+    }
+}

@@ -1,0 +1,173 @@
+//! Operators and casts. On scalars they are instructions, and on anything else calls.
+
+use super::{Flow, Leaves, Lowerer, constant::evaluate_integer, place::Place};
+use crate::{
+    front::{
+        error::Refusal,
+        library::Lang,
+        ty::{Head, Prim, Ty},
+        typed::*,
+    },
+    ir::{Binary, Compare, Const, Op, Overflow, Scalar, Unary, Value},
+};
+
+fn are_scalars(types: &[Ty]) -> bool {
+    types.iter().all(|ty| matches!(ty, Ty::Prim(prim) if *prim != Prim::Str))
+}
+
+impl Lowerer<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: ExprId) -> Flow<Leaves> {
+        let (value, types) = (self.value(operand)?, vec![self.type_of(operand)?]);
+        if are_scalars(&types) {
+            Ok(vec![self.scalar_unary(op, value[0])])
+        } else {
+            self.call_lang(Lang::Unary(op), types, vec![value])
+        }
+    }
+
+    pub(super) fn scalar_unary(&mut self, op: UnaryOp, value: Value) -> Value {
+        let ty = self.builder.kernel.ty(value);
+        let op = match op {
+            UnaryOp::Not => Op::Unary(Unary::Not, value),
+            UnaryOp::Neg if ty.is_float() => Op::Unary(Unary::Neg, value),
+            UnaryOp::Neg => Op::Binary(Binary::Sub(Overflow::Wraps), self.builder.constant(Const::zero(ty)), value),
+        };
+        self.builder.op(op)
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Flow<Leaves> {
+        let types = vec![self.type_of(left)?, self.type_of(right)?];
+        if are_scalars(&types) {
+            let (a, b) = (self.scalar(left)?, self.scalar(right)?);
+            return Ok(vec![self.scalar_binary(op, a, b)?]);
+        }
+        let mut operand = |expr| match op.is_comparison() {
+            true => self.place(expr).and_then(|place| self.borrow(&place)),
+            false => self.value(expr),
+        };
+        let values = vec![operand(left)?, operand(right)?];
+        self.call_lang(Lang::Binary(op), types, values)
+    }
+
+    /// Rust evaluates the right side first only if both sides are scalars in the generic code.
+    pub(super) fn assign_op(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Flow<Leaves> {
+        let exprs = &self.frame().body.exprs;
+        let early =
+            are_scalars(&[exprs[left].ty.clone(), exprs[right].ty.clone()]).then(|| self.value(right)).transpose()?;
+        let place = self.place(left)?;
+        let value = early.map_or_else(|| self.value(right), Ok)?;
+        let types = vec![place.layout.ty.clone(), self.type_of(right)?];
+        if !are_scalars(&types) {
+            let receiver = self.borrow(&place)?;
+            return self.call_lang(Lang::Assign(op), types, vec![receiver, value]);
+        }
+        let old = self.read(&place)?[0];
+        let new = self.scalar_binary(op, old, value[0])?;
+        self.write(&place, &[new]).map(|()| Vec::new())
+    }
+
+    pub(super) fn scalar_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {
+        let ty = self.builder.kernel.ty(a);
+        let op = match op {
+            BinaryOp::Add => Op::Binary(Binary::Add(Overflow::Wraps), a, b),
+            BinaryOp::Sub => Op::Binary(Binary::Sub(Overflow::Wraps), a, b),
+            BinaryOp::Mul => Op::Binary(Binary::Mul(Overflow::Wraps), a, b),
+            BinaryOp::Div if ty.is_float() => Op::Binary(Binary::Div, a, b),
+            BinaryOp::Rem if ty.is_float() => {
+                let ty = Ty::Prim(if ty == Scalar::F32 { Prim::F32 } else { Prim::F64 });
+                return Ok(self.call_lang(Lang::FloatRem, vec![ty], vec![vec![a], vec![b]])?[0]);
+            }
+            BinaryOp::Div => {
+                self.check_division(a, b, "attempt to divide by zero", "attempt to divide with overflow")?;
+                Op::Binary(Binary::Div, a, b)
+            }
+            BinaryOp::Rem => {
+                let by_zero = "attempt to calculate the remainder with a divisor of zero";
+                self.check_division(a, b, by_zero, "attempt to calculate the remainder with overflow")?;
+                Op::Binary(Binary::Rem, a, b)
+            }
+            BinaryOp::BitAnd => Op::Binary(Binary::And, a, b),
+            BinaryOp::BitOr => Op::Binary(Binary::Or, a, b),
+            BinaryOp::BitXor => Op::Binary(Binary::Xor, a, b),
+            BinaryOp::Shl => Op::Binary(Binary::Shl, a, self.convert(b, Scalar::U32)),
+            BinaryOp::Shr => Op::Binary(Binary::Shr, a, self.convert(b, Scalar::U32)),
+            BinaryOp::Eq => Op::Compare(Compare::Eq, a, b),
+            BinaryOp::Ne => Op::Compare(Compare::Ne, a, b),
+            BinaryOp::Lt => Op::Compare(Compare::Lt, a, b),
+            BinaryOp::Le => Op::Compare(Compare::Le, a, b),
+            BinaryOp::Gt => Op::Compare(Compare::Gt, a, b),
+            BinaryOp::Ge => Op::Compare(Compare::Ge, a, b),
+        };
+        Ok(self.builder.op(op))
+    }
+
+    fn equals(&mut self, value: Value, constant: Const) -> Value {
+        let constant = self.builder.constant(constant);
+        self.builder.op(Op::Compare(Compare::Eq, value, constant))
+    }
+
+    fn check_division(&mut self, a: Value, b: Value, by_zero: &str, overflow: &str) -> Flow<()> {
+        let ty = self.builder.kernel.ty(a);
+        let is_zero = self.equals(b, Const::zero(ty));
+        self.panic_if(is_zero, by_zero)?;
+        if !ty.is_signed() {
+            return Ok(());
+        }
+        self.value_block(|this, fine| {
+            let is_minus_one = this.equals(b, Const::new(ty, u128::MAX));
+            this.jump_unless(is_minus_one, fine)?;
+            let is_min = this.equals(a, Const::min_of(ty));
+            this.panic_if(is_min, overflow).map(|()| Vec::new())
+        })
+        .map(drop)
+    }
+
+    fn convert(&mut self, value: Value, to: Scalar) -> Value {
+        if self.builder.kernel.ty(value) == to { value } else { self.builder.op(Op::Convert(to, value)) }
+    }
+
+    pub(super) fn cast_expr(&mut self, operand: ExprId, id: ExprId) -> Flow<Leaves> {
+        let value = self.value(operand)?;
+        self.cast(value, &self.type_of(operand)?, &self.type_of(id)?)
+    }
+
+    pub(super) fn cast(&mut self, mut value: Leaves, from: &Ty, to: &Ty) -> Flow<Leaves> {
+        match (from, to) {
+            _ if from == to => Ok(value),
+            (Ty::Prim(_), Ty::Prim(to)) if *to != Prim::Bool => Ok(vec![self.convert(value[0], to.scalar())]),
+            (Ty::App(Head::Adt(_), _), Ty::Prim(to)) if to.is_int() => {
+                Ok(vec![self.discriminant(&Place::of(value, self.layout(from)?), to.scalar())?])
+            }
+            _ if from.pointee().is_some() && to.pointee().is_some() => {
+                value.truncate(self.layout(to)?.leaves as usize);
+                Ok(value)
+            }
+            _ => {
+                let (from, to) = (self.program.show(from, None), self.program.show(to, None));
+                Err(Refusal::Cast { from, to }.at(self.builder.at).into())
+            }
+        }
+    }
+
+    /// Rust's number for the variant, which differs from the tag where the enum gives its own. A struct's is 0.
+    pub(super) fn discriminant(&mut self, place: &Place, to: Scalar) -> Flow<Value> {
+        let (Some(Head::Adt(id)), true) = (place.layout.ty.head(), place.layout.is_enum()) else {
+            return Ok(self.builder.constant(Const::zero(to)));
+        };
+        let (adt, tag) = (self.program.adt(id), self.read(&place.field(0))?[0]);
+        let (mut result, mut next) = (self.convert(tag, to), 0i128);
+        for (variant, number) in adt.variants.iter().zip(0..) {
+            if let Some(index) = variant.discriminant {
+                next =
+                    evaluate_integer(self.program, id.sibling(index), Ty::Prim(adt.repr.int.unwrap_or(Prim::Isize)))?;
+            }
+            if next != i128::from(number) {
+                let (cond, then) =
+                    (self.equals(tag, Const::u32(number)), self.builder.constant(Const::new(to, next as u128)));
+                result = self.builder.op(Op::Select { cond, then, otherwise: result });
+            }
+            next = next.wrapping_add(1);
+        }
+        Ok(result)
+    }
+}

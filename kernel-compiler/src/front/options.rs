@@ -1,0 +1,158 @@
+//! The arguments of `#[kernel(…)]`.
+
+use quote::ToTokens;
+use syn::{
+    Token,
+    parse::{Parse, ParseStream},
+    punctuated::Punctuated,
+};
+
+use crate::ir::Math;
+
+/// How many instances the lists of one kernel may multiply out to.
+const MAX_INSTANCES: usize = 256;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// A size for each axis that was given.
+    pub block: Vec<syn::Expr>,
+    pub math: Math,
+    lists: Vec<List>,
+}
+
+/// `T = [f32, f64]` or `(T, Acc) = [(f32, f32), (f64, f64)]`.
+#[derive(Clone)]
+struct List {
+    params: Vec<syn::Ident>,
+    rows: Vec<Vec<syn::GenericArgument>>,
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let (mut options, mut seen) = (Options::default(), Vec::<syn::Ident>::new());
+        while !input.is_empty() {
+            let is_group = input.peek(syn::token::Paren);
+            let names = if is_group { parenthesised(input)? } else { vec![input.parse::<syn::Ident>()?] };
+            for name in &names {
+                if seen.contains(name) {
+                    return Err(syn::Error::new(name.span(), format!("`{name}` is given twice")));
+                }
+                seen.push(name.clone());
+            }
+            match &names[..] {
+                [name] if !is_group && !name.to_string().starts_with(char::is_uppercase) => options.set(name, input)?,
+                _ => options.lists.push(List::parse(names, is_group, input)?),
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+impl Options {
+    fn set(&mut self, name: &syn::Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        match name.to_string().as_str() {
+            "block" => {
+                self.block = match value::<syn::Expr>(input)? {
+                    syn::Expr::Array(array) if (1..=3).contains(&array.elems.len()) => {
+                        array.elems.into_iter().collect()
+                    }
+                    syn::Expr::Array(array) => {
+                        return Err(syn::Error::new_spanned(array, "a block has one to three sizes"));
+                    }
+                    size => vec![size],
+                };
+            }
+            "math" => match value::<syn::LitStr>(input)? {
+                mode if mode.value() == "strict" => self.math = Math { fma: false },
+                mode => return Err(syn::Error::new(mode.span(), "the only `math` mode is \"strict\"")),
+            },
+            _ => {
+                let known = "`block`, `math`, and a list of instances such as `T = [f32, f64]`";
+                return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The generic arguments of each instance: one empty list for a kernel that is not generic, and no lists for a
+    /// generic one that lists none.
+    pub fn instances(&self, generics: &syn::Generics) -> syn::Result<Vec<Vec<syn::GenericArgument>>> {
+        let params = generic_names(generics);
+        let listed: Vec<_> = self.lists.iter().flat_map(|list| &list.params).collect();
+        if let Some(stray) = listed.iter().find(|name| !params.contains(name)) {
+            return Err(syn::Error::new(stray.span(), format!("the kernel has no generic parameter `{stray}`")));
+        }
+        if listed.is_empty() && !params.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = params.iter().map(|param| {
+            let missing =
+                || syn::Error::new(param.span(), format!("list the instances of `{param}` too: `{param} = [..]`"));
+            listed.iter().position(|name| name == param).ok_or_else(missing)
+        });
+        let columns = columns.collect::<syn::Result<Vec<_>>>()?;
+        let mut rows = vec![Vec::new()];
+        for list in &self.lists {
+            if rows.len() * list.rows.len() > MAX_INSTANCES {
+                let message =
+                    format!("a kernel may list at most {MAX_INSTANCES} instances; use `instantiate!` for more");
+                return Err(syn::Error::new(list.params[0].span(), message));
+            }
+            rows = rows.iter().flat_map(|row| list.rows.iter().map(move |more| [&row[..], more].concat())).collect();
+        }
+        Ok(rows.iter().map(|row| columns.iter().map(|&column| row[column].clone()).collect()).collect())
+    }
+}
+
+impl List {
+    fn parse(params: Vec<syn::Ident>, is_group: bool, input: ParseStream<'_>) -> syn::Result<Self> {
+        input.parse::<Token![=]>()?;
+        let content;
+        let brackets = syn::bracketed!(content in input);
+        let row = |input: ParseStream<'_>| if is_group { parenthesised(input) } else { Ok(vec![input.parse()?]) };
+        let mut rows = Vec::new();
+        while !content.is_empty() {
+            let (span, args) = (content.span(), row(&content)?);
+            if args.len() != params.len() {
+                return Err(syn::Error::new(span, format!("each entry needs {} arguments", params.len())));
+            }
+            rows.push(args);
+            if !content.is_empty() {
+                content.parse::<Token![,]>()?;
+            }
+        }
+        if rows.is_empty() || params.is_empty() {
+            return Err(syn::Error::new(brackets.span.join(), "list at least one instance"));
+        }
+        Ok(Self { params, rows })
+    }
+}
+
+/// The type and const parameters, in order.
+pub fn generic_names(generics: &syn::Generics) -> Vec<&syn::Ident> {
+    let names = generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Lifetime(_) => None,
+        syn::GenericParam::Type(it) => Some(&it.ident),
+        syn::GenericParam::Const(it) => Some(&it.ident),
+    });
+    names.collect()
+}
+
+/// `name::<args>`.
+pub fn instance_path(name: &syn::Ident, args: &[impl ToTokens]) -> syn::Expr {
+    if args.is_empty() { syn::parse_quote!(#name) } else { syn::parse_quote!(#name::<#(#args),*>) }
+}
+
+fn value<T: Parse>(input: ParseStream<'_>) -> syn::Result<T> {
+    input.parse::<Token![=]>()?;
+    input.parse()
+}
+
+fn parenthesised<T: Parse>(input: ParseStream<'_>) -> syn::Result<Vec<T>> {
+    let content;
+    syn::parenthesized!(content in input);
+    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect())
+}

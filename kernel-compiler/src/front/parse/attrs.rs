@@ -1,0 +1,91 @@
+//! Attributes: those that change what code means, and those that are safe to pass over.
+
+use syn::{Token, punctuated::Punctuated};
+
+use super::Parser;
+use crate::{
+    front::{
+        ast::Repr,
+        error::{Refusal, Result},
+        ty::Prim,
+    },
+    ir::Unroll,
+};
+
+const MAX_UNROLL: u32 = 1024;
+
+/// Attributes that never change what a function or an expression does.
+const INERT: [&str; 13] = [
+    "allow",
+    "cold",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "forbid",
+    "inline",
+    "must_use",
+    "track_caller",
+    "warn",
+    "clippy",
+    "rustfmt",
+];
+
+impl Parser<'_> {
+    /// Refuses any attribute that might be a macro, whose work we would not see.
+    pub(super) fn inert(&mut self, attrs: &[syn::Attribute]) -> Result<()> {
+        attrs.iter().try_for_each(|attr| self.inert_one(attr))
+    }
+
+    fn inert_one(&mut self, attr: &syn::Attribute) -> Result<()> {
+        let names: Vec<_> = attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let why = match names.last().map(String::as_str) {
+            _ if INERT.contains(&names[0].as_str()) => return Ok(()),
+            Some("unroll") => Refusal::UnrollTarget,
+            Some("kernel") => Refusal::NestedKernel,
+            _ => Refusal::Attribute(names.join("::")),
+        };
+        self.refuse(attr.path(), why)
+    }
+
+    pub(super) fn unroll(&mut self, attrs: &[syn::Attribute]) -> Result<Unroll> {
+        let mut unroll = Unroll::Auto;
+        for attr in attrs {
+            if !attr.path().is_ident("unroll") {
+                self.inert_one(attr)?;
+            } else if let syn::Meta::Path(_) = attr.meta {
+                unroll = Unroll::Full;
+            } else if let Ok(times @ 1..=MAX_UNROLL) = attr.parse_args().and_then(|n: syn::LitInt| n.base10_parse()) {
+                unroll = Unroll::By(times);
+            } else {
+                return self.refuse(attr.path(), Refusal::UnrollCount(MAX_UNROLL));
+            }
+        }
+        Ok(unroll)
+    }
+
+    pub(super) fn repr(&mut self, attrs: &[syn::Attribute]) -> Result<Repr> {
+        let mut repr = Repr::default();
+        for hint in self.listed::<syn::Meta>(attrs, "repr")? {
+            match hint.path().get_ident().map(ToString::to_string).unwrap_or_default().as_str() {
+                "C" | "transparent" => repr.is_c = true,
+                "packed" => return self.refuse(&hint, Refusal::Packed),
+                "align" => {
+                    let bytes = hint.require_list().and_then(|list| list.parse_args::<syn::LitInt>()?.base10_parse());
+                    repr.align = repr.align.max(Some(self.syntax(bytes)?));
+                }
+                name => repr.int = Prim::named(name).or(repr.int),
+            }
+        }
+        Ok(repr)
+    }
+
+    /// The arguments of every `#[name(a, b)]`.
+    pub(super) fn listed<T: syn::parse::Parse>(&mut self, attrs: &[syn::Attribute], name: &str) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for attr in attrs.iter().filter(|attr| attr.path().is_ident(name)) {
+            all.extend(self.syntax(attr.parse_args_with(Punctuated::<T, Token![,]>::parse_terminated))?);
+        }
+        Ok(all)
+    }
+}

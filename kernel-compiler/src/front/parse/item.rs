@@ -1,0 +1,394 @@
+//! Items, and the names that they declare.
+
+use std::{mem, rc::Rc};
+
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+
+use super::{
+    Origin, Parser, name_of,
+    scope::{Declared, ItemScope, Namespace, RawPath},
+    ty::{ImplTrait, mutability, type_at},
+};
+use crate::{
+    front::{
+        ast::*,
+        error::{Expected, Refusal, Result},
+        ty::Prim,
+    },
+    source::Loc,
+};
+
+impl Parser<'_> {
+    /// Declares the items of a module or a block in the innermost scope, then reads them.
+    pub(super) fn items(&mut self, items: &[&syn::Item]) {
+        let outer = mem::take(&mut self.item);
+        let indices: Vec<_> = items.iter().map(|item| self.declare(item)).collect();
+        for item in items {
+            if let syn::Item::Use(it) = item {
+                let prefix = RawPath { is_absolute: it.leading_colon.is_some(), segments: Vec::new() };
+                let result = self.import(&it.tree, prefix, items);
+                self.recover(result);
+            }
+        }
+        for (item, index) in items.iter().zip(indices) {
+            let result = self.item(item, index);
+            self.recover(result);
+        }
+        self.item = outer;
+    }
+
+    fn declare(&mut self, item: &syn::Item) -> Option<ItemIndex> {
+        use Namespace::{Type, Value};
+        let (ident, visibility, namespaces): (_, _, &[_]) = match item {
+            syn::Item::Fn(it) => (&it.sig.ident, &it.vis, &[Value]),
+            syn::Item::Const(it) => (&it.ident, &it.vis, &[Value]),
+            syn::Item::Struct(it) if !matches!(it.fields, syn::Fields::Named(_)) => {
+                (&it.ident, &it.vis, &[Type, Value])
+            }
+            syn::Item::Struct(it) => (&it.ident, &it.vis, &[Type]),
+            syn::Item::Enum(it) => (&it.ident, &it.vis, &[Type]),
+            syn::Item::Trait(it) => (&it.ident, &it.vis, &[Type]),
+            syn::Item::Type(it) => (&it.ident, &it.vis, &[Type]),
+            _ => return None,
+        };
+        let index = self.reserve(name_of(ident), ident.span());
+        if self.scopes.len() == 1 && ident != "_" {
+            let is_public = matches!(visibility, syn::Visibility::Public(_));
+            self.unit.items[index.0 as usize].reach = if is_public { Reach::Public } else { Reach::Crate };
+        }
+        for &namespace in namespaces {
+            self.innermost().items.insert((namespace, name_of(ident)), Declared::Item(index));
+        }
+        Some(index)
+    }
+
+    fn import(&mut self, tree: &syn::UseTree, mut path: RawPath, siblings: &[&syn::Item]) -> Result<()> {
+        let (ident, alias) = match tree {
+            syn::UseTree::Path(it) => (&it.ident, None),
+            syn::UseTree::Name(it) => (&it.ident, None),
+            syn::UseTree::Rename(it) => (&it.ident, Some(name_of(&it.rename))),
+            syn::UseTree::Group(it) => {
+                return it.items.iter().try_for_each(|tree| self.import(tree, path.clone(), siblings));
+            }
+            syn::UseTree::Glob(_) => return self.import_glob(tree, path, siblings),
+        };
+        if ident != "self" || path.segments.is_empty() {
+            path.segments.push(Segment {
+                name: name_of(ident),
+                args: GenericArgs::default(),
+                at: self.loc(ident.span()),
+            });
+        }
+        if let syn::UseTree::Path(it) = tree {
+            return self.import(&it.tree, path, siblings);
+        }
+        let last = path.segments[path.segments.len() - 1].name.clone();
+        if self.scopes.len() > 1 && super::is_capitalised(&last) {
+            // It may be a trait that is imported only for its methods, and it has to be gathered all the same.
+            self.resolve(path.clone(), Namespace::Type);
+        }
+        self.declare_import(alias.unwrap_or(last), &path);
+        Ok(())
+    }
+
+    fn declare_import(&mut self, name: Name, path: &RawPath) {
+        for namespace in [Namespace::Type, Namespace::Value] {
+            self.innermost().items.entry((namespace, name.clone())).or_insert_with(|| Declared::Import(path.clone()));
+        }
+    }
+
+    /// We know the variants of an enum that is declared alongside. In a module, rustc resolves any other glob for us.
+    fn import_glob(&mut self, glob: &syn::UseTree, path: RawPath, siblings: &[&syn::Item]) -> Result<()> {
+        let at = self.loc(glob.span());
+        let names: Vec<_> = path.segments.iter().map(|it| &*it.name).filter(|&name| name != "self").collect();
+        let variants = siblings.iter().find_map(|item| match item {
+            syn::Item::Enum(it) if names == [&*name_of(&it.ident)] => Some(&it.variants),
+            _ => None,
+        });
+        if variants.is_none() && self.scopes.len() > 1 {
+            return Err(Refusal::GlobImport.at(at));
+        }
+        for variant in variants.into_iter().flatten() {
+            let mut path = path.clone();
+            path.segments.push(Segment { name: name_of(&variant.ident), args: GenericArgs::default(), at });
+            self.declare_import(name_of(&variant.ident), &path);
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, item: &syn::Item, index: Option<ItemIndex>) -> Result<()> {
+        match (item, index) {
+            (syn::Item::Fn(it), Some(index)) => self.function(index, &it.attrs, &it.sig, Some(&it.block)),
+            (syn::Item::Const(it), Some(index)) => self.constant(index, &it.ty, Some(&it.expr)),
+            (syn::Item::Type(it), Some(index)) => {
+                self.define(index, &it.generics, |this, _| Ok(ItemKind::Alias(this.ty(&it.ty)?)))
+            }
+            (syn::Item::Struct(it), Some(index)) => self.adt(index, &it.clone().into()),
+            (syn::Item::Enum(it), Some(index)) => self.adt(index, &it.clone().into()),
+            (syn::Item::Trait(it), Some(index)) => self.trait_(index, it),
+            (syn::Item::Impl(it), _) => self.impl_(it),
+            (syn::Item::Use(_), _) => Ok(()),
+            (syn::Item::Static(it), _) => self.refuse(&it.static_token, Refusal::Static),
+            (syn::Item::Union(it), _) => self.refuse(&it.union_token, Refusal::Union),
+            (syn::Item::Mod(it), _) => self.refuse(&it.mod_token, Refusal::NestedModule),
+            (syn::Item::ExternCrate(_) | syn::Item::ForeignMod(_), _) => self.refuse(item, Refusal::Extern),
+            (syn::Item::Macro(it), _) => self.refuse_macro(&it.mac),
+            _ => self.refuse(item, Refusal::UnknownSyntax),
+        }
+    }
+
+    /// Makes room for a child of the item being read, to be filled by [`define`](Self::define).
+    fn reserve(&mut self, name: Name, span: Span) -> ItemIndex {
+        let at = self.loc(span);
+        self.reserve_at(name, at)
+    }
+
+    fn reserve_at(&mut self, name: Name, at: Loc) -> ItemIndex {
+        let (generics, kind) = (Rc::default(), Rc::new(ItemKind::Alias(Type::Never)));
+        let parent = self.item.index;
+        self.unit.items.push(Item { name, at, parent, reach: Reach::Inner, each: Vec::new(), generics, kind });
+        ItemIndex(self.unit.items.len() as u32 - 1)
+    }
+
+    fn define(
+        &mut self,
+        index: ItemIndex,
+        written: &syn::Generics,
+        parse: impl FnOnce(&mut Self, &mut Generics) -> Result<ItemKind>,
+    ) -> Result<()> {
+        let inner = ItemScope { index: Some(index), ..self.item.clone() };
+        let outer = (mem::replace(&mut self.item, inner), mem::take(&mut self.body));
+        let mut generics = Generics { inherited: self.item.generics.len() as u32, ..Generics::default() };
+        let kind = self.generics(written, &mut generics).and_then(|()| parse(self, &mut generics));
+        (self.item, self.body) = outer;
+        let item = &mut self.unit.items[index.0 as usize];
+        (item.generics, item.kind) = (Rc::new(generics), Rc::new(kind?));
+        Ok(())
+    }
+
+    pub(super) fn anonymous_item(
+        &mut self,
+        at: Loc,
+        parse: impl FnOnce(&mut Self) -> Result<ItemKind>,
+    ) -> Result<ItemIndex> {
+        let index = self.reserve_at("".into(), at);
+        self.define(index, &syn::Generics::default(), |this, _| parse(this))?;
+        Ok(index)
+    }
+
+    pub(super) fn anonymous_const(&mut self, expr: &syn::Expr, ty: Type) -> Result<ItemIndex> {
+        let at = self.loc(expr.span());
+        self.anonymous_item(at, |this| Ok(ItemKind::Const { ty, value: Some(this.const_body(expr)?) }))
+    }
+
+    fn constant(&mut self, index: ItemIndex, ty: &syn::Type, value: Option<&syn::Expr>) -> Result<()> {
+        self.define(index, &syn::Generics::default(), |this, _| {
+            Ok(ItemKind::Const { ty: this.ty(ty)?, value: value.map(|expr| this.const_body(expr)).transpose()? })
+        })
+    }
+
+    fn const_body(&mut self, expr: &syn::Expr) -> Result<Body> {
+        let value = self.scoped(|this| this.expr(expr))?;
+        Ok(Body { locals: mem::take(&mut self.body.locals), params: Vec::new(), value })
+    }
+
+    fn function(
+        &mut self,
+        index: ItemIndex,
+        attrs: &[syn::Attribute],
+        sig: &syn::Signature,
+        block: Option<&syn::Block>,
+    ) -> Result<()> {
+        self.inert(attrs)?;
+        if let Some(token) = &sig.asyncness {
+            return self.refuse(token, Refusal::Async);
+        }
+        // A trait's function would have a different opaque type in each impl.
+        let mut output_mode = if self.item.is_of_trait { ImplTrait::Refused } else { ImplTrait::Opaque };
+        self.define(index, &sig.generics, |this, generics| {
+            this.scoped(|this| {
+                let inputs = sig.inputs.iter().map(|input| this.input(input, generics));
+                let (params, inputs) = inputs.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+                let output = this.output(&sig.output, &mut output_mode)?;
+                let value = block.map(|block| this.block(block, None)).transpose()?;
+                let body = value.map(|value| Body { locals: mem::take(&mut this.body.locals), params, value });
+                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), inputs, output, body }))
+            })
+        })
+    }
+
+    fn input(&mut self, input: &syn::FnArg, generics: &mut Generics) -> Result<(Pat, Type)> {
+        let receiver = match input {
+            syn::FnArg::Receiver(receiver) => receiver,
+            syn::FnArg::Typed(it) => {
+                self.inert(&it.attrs)?;
+                let ty = self.ty_with(&it.ty, &mut ImplTrait::Param(generics))?;
+                return Ok((self.irrefutable_pat(&it.pat)?, ty));
+            }
+        };
+        let span = receiver.self_token.span;
+        let self_ty = self.ty(&syn::parse_quote_spanned!(span=> Self))?;
+        let ty = match &receiver.kind {
+            syn::ReceiverKind::Value => self_ty,
+            syn::ReceiverKind::Reference(_, _, token) => Type::Ref(mutability(token.is_some()), Box::new(self_ty)),
+            syn::ReceiverKind::Typed(_, ty) => self.ty(ty)?,
+            _ => return self.refuse(receiver, Refusal::UnknownSyntax),
+        };
+        let at = self.loc(span);
+        let local = self.new_local("self".into(), at, receiver.mutability.is_some());
+        self.declare_variable(&syn::Ident::new("self", span), local);
+        Ok((Pat { kind: PatKind::Bind { local, by_ref: None, is_mut: false, inner: None }, at }, ty))
+    }
+
+    fn adt(&mut self, index: ItemIndex, input: &syn::DeriveInput) -> Result<()> {
+        self.define(index, &input.generics, |this, _| {
+            let repr = this.repr(&input.attrs)?;
+            let discriminant_ty = type_at(Root::Prim(repr.int.unwrap_or(Prim::Isize)), Loc::default());
+            let mut variants = Vec::new();
+            for shape in super::derive::shapes(input) {
+                let names = shape.fields.members().map(|member| super::member_name(&member));
+                let fields = names.zip(shape.fields).map(|(name, field)| Ok((name, this.ty(&field.ty)?)));
+                variants.push(Variant {
+                    name: name_of(shape.ident),
+                    fields: fields.collect::<Result<_>>()?,
+                    is_unit: matches!(shape.fields, syn::Fields::Unit),
+                    discriminant: (shape.discriminant.map(|expr| this.anonymous_const(expr, discriminant_ty.clone())))
+                        .transpose()?,
+                });
+            }
+            Ok(ItemKind::Adt(Adt { is_enum: matches!(input.data, syn::Data::Enum(_)), repr, variants }))
+        })?;
+        for path in self.listed::<syn::Path>(&input.attrs, "derive")? {
+            if let Some(derived) = super::derive::expand(input, &path) {
+                let derived = self.syntax(syn::parse2(derived))?;
+                self.impl_(&derived)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn trait_(&mut self, index: ItemIndex, it: &syn::ItemTrait) -> Result<()> {
+        let mut written = it.generics.clone();
+        let (span, supertraits) = (it.ident.span(), it.supertraits.clone());
+        let mut this_type = syn::TypeParam::from(syn::Ident::new("Self", span));
+        this_type.bounds = supertraits;
+        written.params.insert(0, syn::GenericParam::Type(this_type));
+        self.define(index, &written, |this, _| {
+            this.item.is_of_trait = true;
+            for member in &it.items {
+                let result = this.trait_member(member);
+                this.recover(result);
+            }
+            let is_marker = this.origin == Origin::Library && it.attrs.iter().any(|it| it.path().is_ident("marker"));
+            Ok(ItemKind::Trait(if is_marker { TraitKind::Marker } else { TraitKind::Ordinary }))
+        })
+    }
+
+    fn member(&mut self, ident: &syn::Ident) -> ItemIndex {
+        self.reserve(name_of(ident), ident.span())
+    }
+
+    fn trait_member(&mut self, member: &syn::TraitItem) -> Result<()> {
+        match member {
+            syn::TraitItem::Fn(it) => {
+                let index = self.member(&it.sig.ident);
+                self.function(index, &it.attrs, &it.sig, it.default.as_ref())
+            }
+            syn::TraitItem::Const(it) => {
+                let index = self.member(&it.ident);
+                self.constant(index, &it.ty, it.default.as_ref().map(|(_, expr)| expr))
+            }
+            syn::TraitItem::Type(it) => {
+                self.associated_type(&it.ident, &it.generics, |this| Ok(ItemKind::Projection(this.bounds(&it.bounds)?)))
+            }
+            syn::TraitItem::Macro(it) => self.refuse_macro(&it.mac),
+            _ => self.refuse(member, Refusal::UnknownSyntax),
+        }
+    }
+
+    fn associated_type(
+        &mut self,
+        ident: &syn::Ident,
+        generics: &syn::Generics,
+        parse: impl FnOnce(&mut Self) -> Result<ItemKind>,
+    ) -> Result<()> {
+        if generics.params.len() != generics.lifetimes().count() {
+            return self.refuse(generics, Refusal::GenericAssociatedType);
+        }
+        let index = self.member(ident);
+        self.define(index, generics, |this, _| parse(this))
+    }
+
+    fn impl_(&mut self, it: &syn::ItemImpl) -> Result<()> {
+        let rows = self.each_rows(&it.attrs)?;
+        let index = self.reserve("".into(), it.impl_token.span);
+        let result = self.define(index, &it.generics, |this, _| {
+            let trait_ = match &it.trait_ {
+                Some((path, _)) if path.segments.last().is_some_and(|last| last.ident == "Drop") => {
+                    return this.refuse(path, Refusal::Drop);
+                }
+                Some((path, _)) => Some(this.path(None, path, Namespace::Type)?),
+                None => None,
+            };
+            this.item.is_of_trait = trait_.is_some();
+            for member in &it.items {
+                let result = this.impl_member(member);
+                this.recover(result);
+            }
+            Ok(ItemKind::Impl { trait_, self_ty: this.ty(&it.self_ty)? })
+        });
+        self.item.each.clear();
+        self.copy_for_each(index, rows);
+        result
+    }
+
+    fn impl_member(&mut self, member: &syn::ImplItem) -> Result<()> {
+        match member {
+            syn::ImplItem::Fn(it) => {
+                let index = self.member(&it.sig.ident);
+                self.function(index, &it.attrs, &it.sig, Some(&it.block))
+            }
+            syn::ImplItem::Const(it) => {
+                let index = self.member(&it.ident);
+                self.constant(index, &it.ty, Some(&it.expr))
+            }
+            syn::ImplItem::Type(it) => {
+                self.associated_type(&it.ident, &it.generics, |this| Ok(ItemKind::Alias(this.ty(&it.ty)?)))
+            }
+            syn::ImplItem::Macro(it) => self.refuse_macro(&it.mac),
+            _ => self.refuse(member, Refusal::UnknownSyntax),
+        }
+    }
+
+    /// Reads the library's `#[each(T = [i8, i16], U = [u8, u16])]`, which repeats an impl for each column.
+    fn each_rows(&mut self, attrs: &[syn::Attribute]) -> Result<Vec<Vec<Prim>>> {
+        if self.origin == Origin::User {
+            return self.inert(attrs).map(|()| Vec::new());
+        }
+        let mut rows: Vec<Vec<Prim>> = Vec::new();
+        for list in self.listed::<syn::MetaNameValue>(attrs, "each")? {
+            self.item.each.extend(list.path.get_ident().map(name_of));
+            let types = crate::front::library::type_list(&list.value).ok_or(Expected::Type.at(Loc::default()))?;
+            rows.resize(types.len(), Vec::new());
+            rows.iter_mut().zip(types).for_each(|(row, prim)| row.push(prim));
+        }
+        Ok(rows)
+    }
+
+    /// Replaces the items from `first` on with one copy for each row. The copies share their syntax.
+    fn copy_for_each(&mut self, first: ItemIndex, rows: Vec<Vec<Prim>>) {
+        if rows.is_empty() {
+            return;
+        }
+        let original = self.unit.items.split_off(first.0 as usize);
+        for each in rows {
+            let shift = self.unit.items.len() as u32 - first.0;
+            self.unit.items.extend(original.iter().map(|item| Item {
+                parent: item.parent.map(|parent| ItemIndex(parent.0 + shift)),
+                each: each.clone(),
+                ..item.clone()
+            }));
+        }
+    }
+}

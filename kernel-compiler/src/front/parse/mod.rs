@@ -1,0 +1,140 @@
+//! From syn's tree to ours. Nothing is dropped silently: what has no case here is refused at its token.
+
+mod attrs;
+mod control;
+mod derive;
+mod expr;
+mod format;
+mod item;
+mod macros;
+mod pat;
+mod scope;
+mod ty;
+
+use proc_macro2::Span;
+use syn::{ext::IdentExt, spanned::Spanned};
+
+use self::scope::{BodyState, ItemScope, Scope};
+use super::{
+    ast::*,
+    error::{Refusal, Result},
+    options::Options,
+};
+use crate::{
+    diagnostic::Diagnostic,
+    source::{Loc, SourceMap},
+};
+
+/// How deep expressions, patterns and types may nest, so that no later stage overflows rustc's stack.
+pub(crate) const MAX_NESTING: usize = 256;
+
+/// Whose code is being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    User,
+    /// It may use `#[each]` and `#[marker]`, and has no places of its own.
+    Library,
+}
+
+pub(crate) fn parse_unit(
+    items: &[syn::Item],
+    kernel: Option<(&syn::Ident, &Options)>,
+    instances: &[syn::Expr],
+    origin: Origin,
+    sources: &mut SourceMap,
+) -> std::result::Result<Unit, Vec<Diagnostic>> {
+    let mut parser = Parser {
+        sources,
+        origin,
+        unit: Unit::default(),
+        errors: Vec::new(),
+        scopes: vec![Scope::default()],
+        item: ItemScope::default(),
+        body: BodyState::default(),
+        depth: 0,
+    };
+    parser.items(&items.iter().collect::<Vec<_>>());
+    let result = kernel.map(|(name, options)| parser.kernel_options(name, options)).transpose();
+    parser.unit.kernel = parser.recover(result).flatten();
+    for path in instances {
+        let result = parser.anonymous_const(&syn::parse_quote!({ #path; }), Type::Tuple(Vec::new()));
+        let instance = parser.recover(result);
+        parser.unit.instances.extend(instance);
+    }
+    if parser.errors.is_empty() { Ok(parser.unit) } else { Err(parser.errors) }
+}
+
+struct Parser<'a> {
+    sources: &'a mut SourceMap,
+    origin: Origin,
+    unit: Unit,
+    errors: Vec<Diagnostic>,
+    scopes: Vec<Scope>,
+    item: ItemScope,
+    body: BodyState,
+    depth: usize,
+}
+
+impl Parser<'_> {
+    fn loc(&mut self, span: Span) -> Loc {
+        match self.origin {
+            Origin::User => self.sources.locate(span),
+            Origin::Library => Loc::default(),
+        }
+    }
+
+    fn kernel_options(&mut self, name: &syn::Ident, options: &Options) -> Result<KernelOptions> {
+        let position = self.unit.items.iter().position(|item| item.name == name_of(name) && item.reach != Reach::Inner);
+        let Some(position) = position else { return self.refuse(name, Refusal::NotKernel(name.to_string())) };
+        let generics = self.unit.items[position].generics.params.iter().map(|param| param.name.clone()).collect();
+        let item = ItemIndex(position as u32);
+        self.item = ItemScope { index: Some(item), generics, ..ItemScope::default() };
+        let as_usize = |size| syn::parse_quote_spanned!(Spanned::span(size)=> (#size) as usize);
+        let block =
+            options.block.iter().map(|size| self.anonymous_const(&as_usize(size), Type::Infer)).collect::<Result<_>>();
+        self.item = ItemScope::default();
+        Ok(KernelOptions { item, block: block?, math: options.math })
+    }
+
+    fn refuse<T>(&mut self, node: &impl Spanned, why: Refusal) -> Result<T> {
+        Err(why.at(self.loc(node.span())))
+    }
+
+    fn syntax<T>(&mut self, parsed: syn::Result<T>) -> Result<T> {
+        parsed.map_err(|error| {
+            let at = self.loc(error.span());
+            Refusal::Syntax(error).at(at)
+        })
+    }
+
+    /// Keeps an error for later, so that one build reports them all.
+    fn recover<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.errors.push(*error)).ok()
+    }
+
+    fn nested<T>(&mut self, node: &impl Spanned, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_NESTING {
+            return self.refuse(node, Refusal::Nesting(MAX_NESTING));
+        }
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+fn name_of(ident: &syn::Ident) -> Name {
+    ident.unraw().to_string().into()
+}
+
+fn member_name(member: &syn::Member) -> Name {
+    match member {
+        syn::Member::Named(ident) => name_of(ident),
+        syn::Member::Unnamed(index) => index.index.to_string().into(),
+    }
+}
+
+/// Types, traits, variants and constants start with a capital, and modules and variables do not.
+fn is_capitalised(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(char::is_uppercase)
+}

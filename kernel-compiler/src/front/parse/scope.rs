@@ -1,0 +1,240 @@
+//! What each name means where it is written: a variable, a generic parameter, an item of the unit, or a link.
+
+use rustc_hash::FxHashMap;
+
+use super::{Origin, Parser, is_capitalised, name_of};
+use crate::{
+    front::{
+        ast::*,
+        error::{Expected, Refusal, Result},
+        ty::Prim,
+    },
+    source::Loc,
+};
+
+/// The names that a module, a block or a pattern declares.
+#[derive(Default)]
+pub(super) struct Scope {
+    pub(super) items: FxHashMap<(Namespace, Name), Declared>,
+    variables: Vec<Variable>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Namespace {
+    Type,
+    Value,
+}
+
+#[derive(Clone)]
+pub(super) enum Declared {
+    Item(ItemIndex),
+    /// By a `use`, of this path.
+    Import(RawPath),
+}
+
+/// A path as it is written.
+#[derive(Clone)]
+pub(super) struct RawPath {
+    pub(super) is_absolute: bool,
+    pub(super) segments: Vec<Segment>,
+}
+
+struct Variable {
+    name: Name,
+    id: LocalId,
+    ident: syn::Ident,
+    /// The body that it belongs to. An item inside that body cannot see it.
+    owner: Option<ItemIndex>,
+}
+
+/// What the item being read, and its parents, put in scope.
+#[derive(Clone, Default)]
+pub(super) struct ItemScope {
+    pub(super) index: Option<ItemIndex>,
+    pub(super) generics: Vec<Name>,
+    pub(super) each: Vec<Name>,
+    /// Whether it is a trait or the impl of one, or a member of either.
+    pub(super) is_of_trait: bool,
+}
+
+#[derive(Default)]
+pub(super) struct BodyState {
+    pub(super) locals: Vec<Local>,
+    pub(super) labels: Vec<OpenLabel>,
+    label_count: u32,
+}
+
+pub(super) struct OpenLabel {
+    id: LabelId,
+    ident: Option<syn::Ident>,
+    is_loop: bool,
+}
+
+/// The `macro_rules!` expansion that wrote a token. Stable Rust shows it only in a span's `Debug` text, as in
+/// `#22 bytes(40..41)`; a test of a kernel written by a macro pins that.
+fn expansion_of(ident: &syn::Ident) -> Option<String> {
+    let text = format!("{:?}", ident.span());
+    Some(text.strip_prefix('#')?.split(' ').next()?.to_owned())
+}
+
+impl Parser<'_> {
+    pub(super) fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(Scope::default());
+        let result = parse(self);
+        self.scopes.pop();
+        result
+    }
+
+    pub(super) fn innermost(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the unit's scope is never closed")
+    }
+
+    /// A variable that no name refers to yet.
+    pub(super) fn new_local(&mut self, name: Name, at: Loc, is_assigned: bool) -> LocalId {
+        self.body.locals.push(Local { name, at, is_assigned });
+        LocalId(self.body.locals.len() as u32 - 1)
+    }
+
+    pub(super) fn declare_variable(&mut self, ident: &syn::Ident, id: LocalId) {
+        let variable = Variable { name: name_of(ident), id, ident: ident.clone(), owner: self.item.index };
+        self.innermost().variables.push(variable);
+    }
+
+    pub(super) fn variable(&mut self, ident: &syn::Ident) -> Result<Option<LocalId>> {
+        let key = (Namespace::Value, name_of(ident));
+        let mut found = Vec::new();
+        for scope in self.scopes.iter().rev() {
+            let visible = scope.variables.iter().rev().filter(|it| it.name == key.1 && it.owner == self.item.index);
+            found.extend(visible.map(|it| (it.id, it.ident.clone())));
+            if matches!(scope.items.get(&key), Some(Declared::Item(_) | Declared::Import(_))) {
+                break;
+            }
+        }
+        self.innermost_of(ident, &found)
+    }
+
+    /// The first of the declarations of one name, unless hygiene might make rustc choose another.
+    fn innermost_of<T: Copy>(&mut self, ident: &syn::Ident, found: &[(T, syn::Ident)]) -> Result<Option<T>> {
+        if let [(_, first), _, ..] = found
+            && self.origin == Origin::User
+            && expansion_of(first) != expansion_of(ident)
+        {
+            return self.refuse(ident, Refusal::Hygiene(ident.to_string()));
+        }
+        Ok(found.first().map(|it| it.0))
+    }
+
+    pub(super) fn labelled<T>(
+        &mut self,
+        label: Option<&syn::Label>,
+        is_loop: bool,
+        parse: impl FnOnce(&mut Self, LabelId) -> T,
+    ) -> T {
+        let id = LabelId(self.body.label_count);
+        self.body.label_count += 1;
+        self.body.labels.push(OpenLabel { id, ident: label.map(|label| label.name.ident.clone()), is_loop });
+        let result = parse(self, id);
+        self.body.labels.pop();
+        result
+    }
+
+    pub(super) fn label(&mut self, label: Option<&syn::Lifetime>, at: Loc) -> Result<LabelId> {
+        let mut open = self.body.labels.iter().rev();
+        let found = match label {
+            None => open.find(|it| it.is_loop).map(|it| it.id),
+            Some(label) => {
+                let named = open.filter_map(|it| Some((it.id, it.ident.clone().filter(|name| *name == label.ident)?)));
+                self.innermost_of(&label.ident, &named.collect::<Vec<_>>())?
+            }
+        };
+        found.ok_or_else(|| Expected::Label.at(at))
+    }
+
+    pub(super) fn resolve(&mut self, path: RawPath, namespace: Namespace) -> Path {
+        self.resolve_in(path, namespace, self.scopes.len(), &mut Vec::new())
+    }
+
+    /// Looks in the outermost `depth` scopes. `imports` are those already followed, which `use a::a` must not find.
+    fn resolve_in(&mut self, mut path: RawPath, namespace: Namespace, depth: usize, imports: &mut Vec<Name>) -> Path {
+        if path.is_absolute {
+            return self.link(path);
+        }
+        let via_self = &*path.segments[0].name == "self" && path.segments.len() > 1;
+        let (first, depth) = if via_self { (1, 1) } else { (0, depth) };
+        let name = path.segments[first].name.clone();
+        let key = (if path.segments.len() > first + 1 { Namespace::Type } else { namespace }, name);
+        let declared = self.scopes[..depth].iter().enumerate().rev().find_map(|(level, scope)| {
+            let declared = scope.items.get(&key)?;
+            (matches!(declared, Declared::Item(_)) || !imports.contains(&key.1)).then(|| (level, declared.clone()))
+        });
+        let position = |names: &[Name]| names.iter().rposition(|it| *it == key.1 && !via_self).map(|it| it as u32);
+        let root = match (position(&self.item.generics), position(&self.item.each), declared) {
+            (Some(index), ..) => Root::Generic(index),
+            (_, Some(index), _) => Root::Each(index),
+            (.., Some((_, Declared::Item(index)))) => Root::Item(index),
+            (.., Some((level, Declared::Import(mut import)))) => {
+                let mut written = path.segments.split_off(first).into_iter();
+                if let (Some(last), Some(used)) = (import.segments.last_mut(), written.next()) {
+                    (last.args, last.at) = (used.args, used.at);
+                }
+                import.segments.extend(written);
+                imports.push(key.1);
+                return self.resolve_in(import, namespace, level + 1, imports);
+            }
+            _ if &*key.1 == "Self" => Root::SelfType,
+            _ => match Prim::named(&key.1) {
+                Some(prim) if key.0 == Namespace::Type && !names_float_consts(&path.segments) => Root::Prim(prim),
+                _ => return self.link(path),
+            },
+        };
+        rooted(root, path.segments, first)
+    }
+
+    fn link(&mut self, path: RawPath) -> Path {
+        let RawPath { is_absolute, segments } = path;
+        if let Some((position, prim)) = primitive_in_std(&segments) {
+            return rooted(Root::Prim(prim), segments, position);
+        }
+        let last = segments.iter().position(|it| is_capitalised(&it.name)).unwrap_or(segments.len() - 1);
+        let link = Link {
+            segments: segments[..=last].iter().map(|it| it.name.clone()).collect(),
+            is_absolute,
+            next: segments.get(last + 1).map(|it| it.name.clone()).filter(|_| &*segments[last].name == "Ordering"),
+            at: segments[last].at,
+        };
+        let links = &mut self.unit.links;
+        let is_same = |it: &Link| it.segments == link.segments && it.is_absolute == is_absolute && it.next == link.next;
+        let index = links.iter().position(is_same).unwrap_or_else(|| {
+            links.push(link);
+            links.len() - 1
+        });
+        rooted(Root::Link(index as u32), segments, last)
+    }
+
+    /// A path into the library, for desugared code: `ops::Range`.
+    pub(super) fn library_path(&mut self, path: &str, at: Loc) -> Path {
+        let names = ["core"].into_iter().chain(path.split("::"));
+        let segments = names.map(|name| Segment { name: name.into(), args: GenericArgs::default(), at }).collect();
+        self.link(RawPath { is_absolute: true, segments })
+    }
+}
+
+/// The path whose root stands for the segments up to and including `last`.
+fn rooted(root: Root, mut segments: Vec<Segment>, last: usize) -> Path {
+    let rest = segments.split_off(last + 1);
+    let Segment { args, at, .. } = segments.swap_remove(last);
+    Path { root, args, rest, at }
+}
+
+/// `f32::consts::PI`, where `f32` is std's module and not the type.
+fn names_float_consts(segments: &[Segment]) -> bool {
+    segments.get(1).is_some_and(|it| &*it.name == "consts")
+}
+
+/// The type in `std::primitive::f32` or `std::f32::MAX`.
+fn primitive_in_std(segments: &[Segment]) -> Option<(usize, Prim)> {
+    let position = if &*segments.get(1)?.name == "primitive" { 2 } else { 1 };
+    let prim = Prim::named(&segments.get(position)?.name)?;
+    let in_std = matches!(&*segments[0].name, "std" | "core");
+    (in_std && !names_float_consts(&segments[position..])).then_some((position, prim))
+}

@@ -1,0 +1,256 @@
+//! A set of units whose links are resolved, and the answers that later stages have worked out about it.
+
+use std::{cell::RefCell, hash::Hash, rc::Rc};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit},
+    error::{Expected, Result},
+    layout::Layout,
+    library::Library,
+    signature::{ImplHeader, Signature},
+    ty::{Args, Head, Mutability, Predicate, Ty},
+    typed,
+};
+use crate::source::Loc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct ItemId {
+    /// The library's units come first, so its items have the same ids in every program.
+    pub(crate) unit: u32,
+    pub(crate) index: ItemIndex,
+}
+
+impl ItemId {
+    /// Another item of the same unit.
+    pub(crate) fn sibling(self, index: ItemIndex) -> Self {
+        Self { index, ..self }
+    }
+}
+
+/// What a link leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub(crate) item: ItemId,
+    pub(crate) variant: Option<u32>,
+}
+
+pub(crate) struct LinkedUnit {
+    pub(crate) unit: Rc<Unit>,
+    /// One for each of the unit's links.
+    pub(crate) targets: Vec<Target>,
+}
+
+/// The library's units, or the user's, with their indices and answers. The library's last as long as the process.
+#[derive(Default)]
+pub(crate) struct Units {
+    pub(crate) list: Vec<LinkedUnit>,
+    impls_of_trait: FxHashMap<ItemId, Vec<ItemId>>,
+    /// The members of traits and of inherent impls.
+    members_named: FxHashMap<Name, Vec<ItemId>>,
+    member_of: FxHashMap<(ItemId, Name), ItemId>,
+    pub(crate) signatures: Memo<ItemId, Rc<Signature>>,
+    pub(crate) predicates: Memo<ItemId, Rc<[Predicate]>>,
+    pub(crate) headers: Memo<ItemId, Rc<ImplHeader>>,
+    pub(crate) bodies: Memo<ItemId, Rc<typed::Body>>,
+}
+
+impl Units {
+    /// `first` is the number of the first unit.
+    pub(crate) fn new(list: Vec<LinkedUnit>, first: u32) -> Self {
+        let mut units = Units::default();
+        for (linked, unit) in list.iter().zip(first..) {
+            for (item, index) in linked.unit.items.iter().zip(0..) {
+                let id = ItemId { unit, index: ItemIndex(index) };
+                if let ItemKind::Impl { trait_: Some(path), .. } = &*item.kind
+                    && let Some(target) = linked.root(path, id)
+                {
+                    units.impls_of_trait.entry(target.item).or_default().push(id);
+                }
+                let Some(parent) = item.parent.filter(|_| !item.name.is_empty()) else { continue };
+                units.member_of.insert((id.sibling(parent), item.name.clone()), id);
+                if !matches!(*linked.unit.items[parent.0 as usize].kind, ItemKind::Impl { trait_: Some(_), .. }) {
+                    units.members_named.entry(item.name.clone()).or_default().push(id);
+                }
+            }
+        }
+        Units { list, ..units }
+    }
+
+    pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
+        self.member_of.get(&(parent, name.into())).copied()
+    }
+}
+
+impl LinkedUnit {
+    fn root(&self, path: &Path, user: ItemId) -> Option<Target> {
+        match path.root {
+            Root::Item(index) => Some(Target { item: user.sibling(index), variant: None }),
+            Root::Link(link) => Some(self.targets[link as usize]),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) struct Program {
+    pub(crate) library: Rc<Library>,
+    user: Units,
+    pub(crate) layouts: Memo<Ty, Rc<Layout>>,
+    pub(crate) concrete: Memo<Ty, Ty>,
+    pub(crate) instances: Memo<(ItemId, Args), (ItemId, Args)>,
+    pub(crate) constants: Memo<(ItemId, Args), Rc<[u8]>>,
+}
+
+impl Program {
+    pub(crate) fn new(library: Rc<Library>, user: Vec<LinkedUnit>) -> Self {
+        let user = Units::new(user, library.unit_count());
+        let (layouts, concrete, instances, constants) = Default::default();
+        Self { library, user, layouts, concrete, instances, constants }
+    }
+
+    pub(crate) fn is_library(&self, id: ItemId) -> bool {
+        id.unit < self.library.unit_count()
+    }
+
+    /// Where the answers about this item are kept.
+    pub(crate) fn home(&self, id: ItemId) -> &Units {
+        if self.is_library(id) { &self.library.units } else { &self.user }
+    }
+
+    pub(crate) fn unit(&self, id: ItemId) -> &LinkedUnit {
+        &self.home(id).list[id.unit.checked_sub(self.library.unit_count()).unwrap_or(id.unit) as usize]
+    }
+
+    pub(crate) fn item(&self, id: ItemId) -> &Item {
+        &self.unit(id).unit.items[id.index.0 as usize]
+    }
+
+    pub(crate) fn kind(&self, id: ItemId) -> &ItemKind {
+        &self.item(id).kind
+    }
+
+    pub(crate) fn parent(&self, id: ItemId) -> Option<ItemId> {
+        self.item(id).parent.map(|parent| id.sibling(parent))
+    }
+
+    /// The item, then each of its parents.
+    pub(crate) fn ancestry(&self, id: ItemId) -> impl Iterator<Item = ItemId> {
+        std::iter::successors(Some(id), |&id| self.parent(id))
+    }
+
+    /// The trait that declares this member, if one does.
+    pub(crate) fn trait_of(&self, member: ItemId) -> Option<ItemId> {
+        self.parent(member).filter(|&parent| matches!(self.kind(parent), ItemKind::Trait(_)))
+    }
+
+    pub(crate) fn adt(&self, id: ItemId) -> &Adt {
+        match self.kind(id) {
+            ItemKind::Adt(adt) => adt,
+            kind => unreachable!("a struct or enum type was made from {kind:?}"),
+        }
+    }
+
+    pub(crate) fn function(&self, id: ItemId) -> Option<&Function> {
+        match self.kind(id) {
+            ItemKind::Fn(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// Its parents' included.
+    pub(crate) fn generic_count(&self, id: ItemId) -> usize {
+        let generics = &self.item(id).generics;
+        generics.inherited as usize + generics.params.len()
+    }
+
+    /// Each generic parameter as its own argument.
+    pub(crate) fn identity(&self, id: ItemId) -> Args {
+        (0..self.generic_count(id) as u32).map(Ty::Param).collect()
+    }
+
+    /// The item that a path in `user` starts with, if it starts with one.
+    pub(crate) fn root(&self, path: &Path, user: ItemId) -> Option<Target> {
+        self.unit(user).root(path, user)
+    }
+
+    pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
+        self.home(parent).member(parent, name)
+    }
+
+    /// The library's code never depends on the user's, so that what is inferred about it can be kept.
+    fn visible_from(&self, user: Option<ItemId>) -> impl Iterator<Item = &Units> {
+        let sees_all = user.is_none_or(|user| !self.is_library(user));
+        [&self.library.units].into_iter().chain(sees_all.then_some(&self.user))
+    }
+
+    pub(crate) fn impls_of(&self, trait_: ItemId, user: Option<ItemId>) -> impl Iterator<Item = ItemId> {
+        self.visible_from(user).filter_map(move |units| units.impls_of_trait.get(&trait_)).flatten().copied()
+    }
+
+    pub(crate) fn members_named(&self, name: &str, user: ItemId) -> impl Iterator<Item = ItemId> {
+        self.visible_from(Some(user)).filter_map(move |units| units.members_named.get(name)).flatten().copied()
+    }
+
+    /// As the user would write it in `user`.
+    pub(crate) fn show(&self, ty: &Ty, user: Option<ItemId>) -> String {
+        let list = |types: &[Ty]| types.iter().map(|ty| self.show(ty, user)).collect::<Vec<_>>().join(", ");
+        let (head, args) = match ty {
+            Ty::Prim(prim) => return prim.name().to_owned(),
+            Ty::Never => return "!".to_owned(),
+            Ty::Const(value) => return value.to_string(),
+            Ty::Var(_) => return "_".to_owned(),
+            Ty::Param(index) => {
+                return user.and_then(|user| self.generic_param(user, *index)).map_or("_", |it| &it.1.name).to_owned();
+            }
+            Ty::App(head, args) => (*head, args),
+        };
+        match head {
+            Head::Tuple if args.len() == 1 => format!("({},)", list(args)),
+            Head::Tuple => format!("({})", list(args)),
+            Head::Array => format!("[{}; {}]", list(&args[..1]), list(&args[1..])),
+            Head::Slice => format!("[{}]", list(args)),
+            Head::Ref(Mutability::Shared) => format!("&{}", list(args)),
+            Head::Ref(Mutability::Mutable) => format!("&mut {}", list(args)),
+            Head::Ptr(Mutability::Shared) => format!("*const {}", list(args)),
+            Head::Ptr(Mutability::Mutable) => format!("*mut {}", list(args)),
+            Head::Adt(id) if args.is_empty() => self.item(id).name.to_string(),
+            Head::Adt(id) => format!("{}<{}>", self.item(id).name, list(args)),
+            Head::Fn(id) | Head::Constructor(id, _) => format!("fn {}", self.item(id).name),
+            Head::Closure(..) => "{closure}".to_owned(),
+            Head::Projection(id) => format!("{}::{}", list(&args[..1]), self.item(id).name),
+            Head::Opaque(_) => "impl Trait".to_owned(),
+        }
+    }
+
+    /// A generic parameter in scope in `user`, and the item that declares it.
+    pub(crate) fn generic_param(&self, user: ItemId, index: u32) -> Option<(ItemId, &super::ast::GenericParam)> {
+        self.ancestry(user).find_map(|owner| {
+            let generics = &self.item(owner).generics;
+            Some((owner, generics.params.get(index.checked_sub(generics.inherited)? as usize)?))
+        })
+    }
+}
+
+/// Answers that are worked out once, on demand.
+pub(crate) struct Memo<K, V>(RefCell<FxHashMap<K, Option<Result<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    /// An answer that depends on itself is an error at `at`.
+    pub(crate) fn get(&self, key: &K, at: Loc, work_out: impl FnOnce() -> Result<V>) -> Result<V> {
+        if let Some(known) = self.0.borrow().get(key) {
+            return known.clone().unwrap_or_else(|| Err(Expected::Acyclic.at(at)));
+        }
+        self.0.borrow_mut().insert(key.clone(), None);
+        let answer = work_out();
+        self.0.borrow_mut().insert(key.clone(), Some(answer.clone()));
+        answer
+    }
+}
