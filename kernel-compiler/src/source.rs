@@ -2,7 +2,7 @@
 
 use std::{fmt, rc::Rc};
 
-use proc_macro2::Span;
+use proc_macro2::{Ident, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,7 @@ pub struct FileId(u64);
 pub struct SourceMap {
     files: FxHashMap<FileId, Rc<str>>,
     spans: FxHashMap<Loc, Span>,
+    dollar_crate: Option<Ident>,
 }
 
 impl SourceMap {
@@ -34,6 +35,17 @@ impl SourceMap {
         let loc = Loc { file: self.add_file(&span.file()), line: start.line as u32, column: start.column as u32 + 1 };
         self.spans.entry(loc).or_insert(span);
         loc
+    }
+
+    /// Remembers the token if it is `$crate`, which cannot be made again from its text.
+    pub fn note_path_root(&mut self, ident: &Ident) {
+        if ident == "$crate" {
+            self.dollar_crate = Some(ident.clone());
+        }
+    }
+
+    pub fn dollar_crate(&self) -> Option<&Ident> {
+        self.dollar_crate.as_ref()
     }
 
     pub fn add_file(&mut self, name: &str) -> FileId {

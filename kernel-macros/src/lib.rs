@@ -1,1 +1,78 @@
-//! x
+//! The macros of `kernel-runtime`, which re-exports and documents them.
+//!
+//! Each attribute expands in two steps. The first leaves the item for rustc and starts a [`chain`] of macro calls that
+//! gathers the `#[device]` items it names. The chain ends in [`finish`], which calls the compiler.
+
+mod cfg;
+mod chain;
+mod confirm;
+mod device;
+mod element;
+mod host;
+mod kernel;
+mod report;
+mod source;
+mod value;
+
+use proc_macro::TokenStream;
+use quote::quote;
+
+use crate::chain::{Kind, Reply};
+
+/// Compiles a function for the GPU and the CPU, and leaves a host function that returns a `Call` to launch.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    report::expand(|| kernel::start(options.into(), item.into()))
+}
+
+/// Makes a `fn`, `const`, `type`, `struct`, `enum`, `trait` or inline `mod` usable in kernels, as well as on the host.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    report::expand(|| device::start(options.into(), item.into()))
+}
+
+/// Lets a `#[repr(C)]` struct of elements be an element of a buffer.
+#[proc_macro_derive(Element)]
+pub fn derive_element(item: TokenStream) -> TokenStream {
+    report::expand(|| element::derive(&syn::parse(item)?))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn finish(input: TokenStream) -> TokenStream {
+    report::expand(|| {
+        let reply = Reply::parse(input.into())?;
+        match reply.kind {
+            Kind::Kernel => kernel::finish(&reply),
+            Kind::Device => device::finish(&reply),
+        }
+    })
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn confirm_body(input: TokenStream) -> TokenStream {
+    report::expand(|| confirm::expand_body(input.into()))
+}
+
+/// The crate that generated code refers to.
+fn runtime() -> proc_macro2::TokenStream {
+    quote!(::kernel_runtime)
+}
+
+/// The module of it that holds the macros' plumbing.
+fn private() -> proc_macro2::TokenStream {
+    let runtime = runtime();
+    quote!(#runtime::__private)
+}
+
+/// rust-analyzer cannot follow the chain, and needs only the items as the user wrote them.
+fn is_in_editor() -> bool {
+    let program = std::env::current_exe().unwrap_or_default();
+    program.file_name().is_some_and(|name| name.to_string_lossy().contains("rust-analyzer"))
+}
+
+/// The user's place, with this macro's edition and its exemption from lints.
+fn located_at(span: proc_macro2::Span) -> proc_macro2::Span {
+    proc_macro2::Span::call_site().located_at(span)
+}

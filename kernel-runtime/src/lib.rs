@@ -6,6 +6,7 @@
 compile_error!("kernel-runtime needs a 64-bit little-endian target, because host and device share data layouts");
 
 mod arg;
+mod atomic;
 mod backend;
 mod buffer;
 mod call;
@@ -16,31 +17,47 @@ mod cuda;
 mod device;
 mod element;
 mod error;
+mod float;
 mod grid;
 mod ledger;
+mod macro_support;
 mod params;
 mod scalar;
+mod thread;
 mod trace;
+
+pub use kernel_macros::{Element, device, kernel};
 
 pub use crate::{
     arg::{Arg, ArgMut},
+    atomic::Atomic,
     buffer::Buffer,
     call::Call,
     device::Device,
     element::Element,
     error::{Error, Result},
+    float::Float,
     grid::{Extent, Grid, LaunchSize},
+    thread::Dim3,
     trace::{Kernel, Launch, Stage, trace},
 };
 
 /// What most programs need: `use kernel_runtime::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Element, Grid};
+    pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+    pub use crate::{
+        Atomic, Buffer, Device, Dim3, Element, Float, Grid, device, kernel,
+        thread::{block_dim, block_idx, global_dim, global_idx, grid_dim, shared, sync_threads, thread_idx, warp},
+    };
 }
 
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    pub use kernel_macros::{confirm_body, finish};
+
+    pub use crate::{__emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{
         call::CallBuilder,
         code::KernelCode,

@@ -80,7 +80,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(bool, u8, u16, u32, u64, u128, usize as u64, i8, i16, i32, i64, i128, isize as i64, f32, f64);
+scalars!(bool, u8, u16, u32, u64, u128, usize as u64, i8, i16, i32, i64, i128, isize as i64, f32, f64, char as u32);
 
 // SAFETY: an array is split into its elements, in order.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
@@ -91,6 +91,62 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     fn push_zeroed(params: &mut Params) {
         (0..N).for_each(|_| T::push_zeroed(params));
     }
+}
+
+// SAFETY: an enum is split into its variant's number, then the fields of every variant.
+unsafe impl<T: Value> Value for Option<T> {
+    fn push(&self, params: &mut Params) {
+        u32::from(self.is_some()).push(params);
+        push_or_zero(self.as_ref(), params);
+    }
+
+    fn push_zeroed(params: &mut Params) {
+        <(u32, T)>::push_zeroed(params);
+    }
+}
+
+// SAFETY: as for `Option`.
+unsafe impl<T: Value, E: Value> Value for Result<T, E> {
+    fn push(&self, params: &mut Params) {
+        u32::from(self.is_err()).push(params);
+        push_or_zero(self.as_ref().ok(), params);
+        push_or_zero(self.as_ref().err(), params);
+    }
+
+    fn push_zeroed(params: &mut Params) {
+        <(u32, T, E)>::push_zeroed(params);
+    }
+}
+
+fn push_or_zero<T: Value>(value: Option<&T>, params: &mut Params) {
+    match value {
+        Some(value) => value.push(params),
+        None => T::push_zeroed(params),
+    }
+}
+
+/// Implements `Value` for a type that is split into the same scalars as another.
+macro_rules! split_like {
+    ($([$($generics:tt)*] $ty:ty, $parts:ty, |$value:pat_param| $split:expr;)*) => {$(
+        // SAFETY: the parts are its fields in order, or its variant's number.
+        unsafe impl<$($generics)*> Value for $ty {
+            fn push(&self, params: &mut Params) {
+                let $value = self;
+                <$parts>::push(&$split, params);
+            }
+
+            fn push_zeroed(params: &mut Params) {
+                <$parts>::push_zeroed(params);
+            }
+        }
+    )*};
+}
+
+split_like! {
+    [] std::cmp::Ordering, u32, |order| (*order as i32 + 1) as u32;
+    [] crate::Dim3, [usize; 3], |dim| [dim.x, dim.y, dim.z];
+    [T] std::marker::PhantomData<T>, (), |_| ();
+    [T: Value + Copy] std::ops::Range<T>, [T; 2], |range| [range.start, range.end];
 }
 
 /// Implements `Value` for the tuple of these types, and for each shorter one.

@@ -148,6 +148,8 @@ pub(crate) enum Expected {
     Trait,
     #[error("a constant that does not panic")]
     Constant,
+    #[error("`#[device]` items without errors")]
+    WorkingItems,
     #[error("a value")]
     Value,
     #[error("a struct or a variant")]

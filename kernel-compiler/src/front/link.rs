@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ast::{ItemIndex, Link, Unit},
+    ast::{ItemIndex, Link, Reach, Unit},
     error::{Refusal, Result},
     library::{Entry, Library},
     program::{ItemId, LinkedUnit, Program, Target},
@@ -95,6 +95,22 @@ impl Package {
         } else {
             Err(errors)
         }
+    }
+
+    /// What stands for items that could not be read.
+    pub fn broken() -> Self {
+        Self {
+            version: VERSION.to_owned(),
+            unit: Rc::default(),
+            targets: Vec::new(),
+            files: Vec::new(),
+            has_errors: true,
+        }
+    }
+
+    /// For [`DeviceItem::index`].
+    pub fn index_of(&self, name: &str) -> Option<u32> {
+        self.unit.items.iter().position(|item| &*item.name == name && item.reach != Reach::Inner).map(|it| it as u32)
     }
 
     /// `salt` tells apart equal items in different places.

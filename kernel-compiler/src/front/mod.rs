@@ -26,7 +26,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use self::{
-    ast::{ItemIndex, ItemKind, Reach, Type},
+    ast::{ItemIndex, ItemKind, Type},
     error::{Expected, Refusal},
     parse::{Origin, parse_unit},
     program::{ItemId, Program},
@@ -52,13 +52,6 @@ pub struct Import {
     pub segments: Vec<Rc<str>>,
     pub is_absolute: bool,
     pub at: Loc,
-}
-
-/// An item that other code can name.
-pub struct Export {
-    pub name: Rc<str>,
-    pub index: u32,
-    pub is_public: bool,
 }
 
 pub struct Linked {
@@ -91,13 +84,6 @@ impl Source {
         self.0.links.iter().filter(|link| link.is_asked()).map(Import::from).collect()
     }
 
-    pub fn exports(&self) -> Vec<Export> {
-        let named = self.0.items.iter().zip(0..).filter(|(item, _)| item.reach != Reach::Inner);
-        named
-            .map(|(item, index)| Export { name: item.name.clone(), index, is_public: item.reach == Reach::Public })
-            .collect()
-    }
-
     /// `answers` says which `#[device]` item each import is, if any, and `used` has all that those items need.
     pub fn link(
         &self,
@@ -105,6 +91,9 @@ impl Source {
         used: &[(PackageId, Rc<Package>)],
         sources: &mut SourceMap,
     ) -> Outcome<Linked> {
+        if used.iter().any(|(_, package)| package.unit.items.is_empty()) {
+            return Err(vec![*Expected::WorkingItems.at(Loc::default())]);
+        }
         let mut attempt = |guess| -> Outcome<_> {
             let (package, assumptions) = Package::new(self.0.clone(), answers, guess, sources)?;
             let (program, unit) = package.program(used, sources);

@@ -34,6 +34,10 @@ impl Parser<'_> {
             "debug_assert" => Ok(only_type_checked(self.assert(mac, at)?)),
             "debug_assert_eq" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Eq, at)?)),
             "debug_assert_ne" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Ne, at)?)),
+            // The macros have had rustc replace the predicate with its value.
+            "cfg" if let Ok(value) = mac.parse_body::<syn::LitBool>() => {
+                Ok(ExprKind::Literal(Literal::Bool(value.value)).at(at))
+            }
             "matches" => self.matches(mac, at),
             _ => self.refuse_macro(mac),
         }

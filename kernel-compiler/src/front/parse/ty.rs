@@ -121,6 +121,7 @@ impl Parser<'_> {
         mode: &mut ImplTrait<'_>,
     ) -> Result<Path> {
         let is_absolute = path.leading_colon.is_some();
+        self.sources.note_path_root(&path.segments[0].ident);
         let mut segments = Vec::new();
         for segment in &path.segments {
             let args = self.generic_args(&segment.arguments, mode)?;

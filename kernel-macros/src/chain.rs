@@ -1,0 +1,207 @@
+//! How an item learns about the `#[device]` items that it names, with no global state.
+//!
+//! Each `#[device]` item has a macro of its own name, so `use` finds both together, wherever they are. For every path
+//! that leads out of an item, that macro is called in turn: it appends its answer to the tokens and calls the next.
+//! A path without a macro gets a stand-in that answers with nothing. The last call is to [`finish`](crate::finish).
+//!
+//! An answer holds the whole closure of its item, each package as one byte string, so nothing is gathered twice.
+
+use std::rc::Rc;
+
+use kernel_compiler::{
+    front::{DeviceItem, Import, Linked, Package, PackageId, Source},
+    source::SourceMap,
+};
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
+
+use crate::{located_at, private, report::Failure};
+
+/// rustc's message about a cycle quotes this name, which is the only way found to explain one.
+const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
+
+/// Names that would find one of std's macros or attributes, unless `self::` keeps the search inside the module.
+const STD_MACROS: &str = "allow assert bench cfg cold column concat dbg deny deprecated derive doc env expect feature \
+    file forbid format ignore include inline line link matches panic path print println repr stringify test todo \
+    unimplemented unreachable used vec warn write writeln";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Kernel,
+    Device,
+}
+
+/// What the first step asks, and passes on to the second.
+pub(crate) struct Request {
+    pub(crate) kind: Kind,
+    pub(crate) options: TokenStream,
+    pub(crate) items: TokenStream,
+}
+
+/// The request, and an answer for each import.
+pub(crate) struct Reply {
+    pub(crate) kind: Kind,
+    pub(crate) options: TokenStream,
+    pub(crate) items: TokenStream,
+    answers: Vec<Option<DeviceItem>>,
+    /// Each once, with those that it uses before it.
+    packages: Vec<(PackageId, Literal)>,
+}
+
+/// An item that other code can name.
+pub(crate) struct Export {
+    pub(crate) name: String,
+    pub(crate) index: u32,
+    pub(crate) is_public: bool,
+}
+
+/// The path as the user wrote it, and the span of its last segment.
+pub(crate) fn import_path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
+    let user = sources.span(import.at).unwrap_or_else(Span::call_site);
+    let span = located_at(user);
+    let segments = import.segments.iter().map(|name| match &**name {
+        // Only the user's own token knows which crate this is.
+        "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
+        "crate" | "self" | "super" => Ident::new(name, span),
+        name if syn::parse_str::<Ident>(name).is_ok() && name != "gen" => Ident::new(name, span),
+        name => Ident::new_raw(name, span),
+    });
+    let root = match &import.segments[..] {
+        _ if import.is_absolute => quote_spanned!(span=> ::),
+        [name] if STD_MACROS.split_whitespace().any(|it| it == &**name) => quote_spanned!(span=> self::),
+        _ => TokenStream::new(),
+    };
+    (quote_spanned!(span=> #root #(#segments)::*), span)
+}
+
+impl Request {
+    fn start(&self, hops: &[TokenStream]) -> TokenStream {
+        let (Request { options, items, .. }, private) = (self, private());
+        let kind = self.kind as u8;
+        let finish = quote!(#private::finish);
+        let mut hops = hops.iter().chain([&finish]);
+        let first = hops.next();
+        quote!(#first! { [#(#hops,)*] #kind (#options) { #items } })
+    }
+
+    /// The chain as an expression. An import that has no macro leaves the outer block's stand-in in sight.
+    pub(crate) fn in_expression(&self, imports: &[Import], sources: &SourceMap) -> TokenStream {
+        let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
+        for (number, import) in imports.iter().enumerate() {
+            let (path, span) = import_path(import, sources);
+            let alias = format_ident!("__import_{number}", span = span);
+            stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
+            uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
+            hops.push(quote!(#alias));
+        }
+        let start = self.start(&hops);
+        quote!({ #(#stand_ins)* { #(#uses)* { #start } } })
+    }
+
+    /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
+    /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
+    pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
+        let (mut uses, mut probes, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
+        for (number, import) in imports.iter().enumerate() {
+            let (path, span) = import_path(import, sources);
+            let (alias, probe) =
+                (format_ident!("{module}_{number}", span = span), format_ident!("import_{number}", span = span));
+            let hop = Ident::new(HOP, span);
+            uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
+            probes.push(quote_spanned!(span=> mod #probe {
+                pub(super) use super::super::#alias as cfg_select;
+                cfg_select! { _ => { pub(super) use #private::not_device as #hop; } }
+            }));
+            hops.push(quote_spanned!(span=> #probe::#hop));
+        }
+        let start = self.start(&hops);
+        quote! {
+            #(#uses)*
+            #[doc(hidden)]
+            #[allow(unused_imports, unused_macros, non_snake_case)]
+            mod #module { #(#probes)* #start }
+        }
+    }
+}
+
+/// The name, inside the chain's module, of an item's macro.
+pub(crate) fn macro_alias(name: &str) -> Ident {
+    format_ident!("macro_{name}")
+}
+
+impl Reply {
+    pub(crate) fn parse(input: TokenStream) -> syn::Result<Self> {
+        Self::read(input).ok_or_else(|| {
+            let message = "this names a macro that does not come from `#[device]`; rename the macro or the item";
+            syn::Error::new(Span::call_site(), message)
+        })
+    }
+
+    fn read(input: TokenStream) -> Option<Self> {
+        let inside = |token| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None };
+        let number = |token: TokenTree| syn::parse2::<syn::LitInt>(token.into()).ok()?.base10_parse::<u64>().ok();
+        let mut input = input.into_iter().skip(1);
+        let kind = *[Kind::Kernel, Kind::Device].get(number(input.next()?)? as usize)?;
+        let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
+        let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+        for answer in input {
+            let mut answer = inside(answer)?.into_iter();
+            let Some(index) = answer.next() else {
+                answers.push(None);
+                continue;
+            };
+            // The item's own package is the last.
+            let mut package = PackageId(0);
+            while let (Some(id), Some(TokenTree::Literal(bytes))) = (answer.next(), answer.next()) {
+                package = PackageId(id.to_string().parse().ok()?);
+                if seen.insert(package) {
+                    packages.push((package, bytes));
+                }
+            }
+            answers.push(Some(DeviceItem { package, index: number(index)? as u32 }));
+        }
+        Some(Self { kind, options, items, answers, packages })
+    }
+
+    pub(crate) fn link(&self, source: &Source, sources: &mut SourceMap) -> Result<Linked, Failure> {
+        Ok(source.link(&self.answers, &self.used()?, sources)?)
+    }
+
+    pub(crate) fn used(&self) -> Result<Vec<(PackageId, Rc<Package>)>, Failure> {
+        let decode = |(id, literal): &(PackageId, Literal)| {
+            let bytes = || {
+                if let syn::Lit::ByteStr(bytes) = syn::Lit::new(literal.clone()) { bytes.value() } else { Vec::new() }
+            };
+            Ok((*id, Package::decode(*id, bytes).ok_or(Failure::OtherVersion)?))
+        };
+        self.packages.iter().map(decode).collect()
+    }
+
+    /// The macros that answer for these items of `package`.
+    pub(crate) fn export(&self, exports: &[Export], package: &Package, place: Span) -> TokenStream {
+        // The span's debug text differs between two expansions of one `macro_rules!` body.
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        let salt = format!("{} {} {place:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"));
+        let (id, bytes) = package.encode(&salt);
+        let own = (id, Literal::byte_string(&bytes));
+        let closure = self.packages.iter().chain([&own]).map(|(id, bytes)| {
+            let id = Literal::u64_unsuffixed(id.0);
+            quote!(#id #bytes)
+        });
+        let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
+        let macros = exports.iter().map(|Export { name, index, is_public }| {
+            let (unique, alias) = (format_ident!("__device_{name}_{:016x}", id.0), macro_alias(name));
+            let (export, visibility) = if *is_public { (quote!(#[macro_export]), quote!(pub)) } else { (quote!(), quote!(pub(crate))) };
+            quote! {
+                #[doc(hidden)]
+                #export
+                macro_rules! #unique {
+                    (_ => $fallback:tt) => { pub(super) use self::cfg_select as #hop; };
+                    ([$next:path, $($rest:tt)*] $($request:tt)*) => { $next! { [$($rest)*] $($request)* { #index #closure } } };
+                }
+                #visibility use #unique as #alias;
+            }
+        });
+        macros.collect()
+    }
+}
