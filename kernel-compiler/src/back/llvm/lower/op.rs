@@ -11,6 +11,9 @@ use crate::{
     ir::*,
 };
 
+/// How deep into an index sums are taken apart.
+const MAX_SPLIT_DEPTH: u32 = 3;
+
 impl Lowering<'_> {
     pub(super) fn op(&mut self, op: Op, result: Value) -> Operand {
         let ty = self.kernel.ty(result);
@@ -39,7 +42,24 @@ impl Lowering<'_> {
                 self.f.cast("bitcast", a, number_type(to))
             }
             Op::Offset { base, index, stride } => {
-                let (base, index) = (self.value_as(base, self.type_of(result)), self.convert(index, Scalar::I64));
+                let base = self.value_as(base, self.type_of(result));
+                // A 64-bit index into a buffer is as wide as the address, so LLVM splits it by itself where that pays.
+                let is_wide = self.kernel.ty(index).bits() == 64 && self.region(result) == Region::Global;
+                self.offset(base, index, stride, if is_wide { 0 } else { MAX_SPLIT_DEPTH })
+            }
+        }
+    }
+
+    /// Adds the terms of an exact sum one by one. Then the part that a loop does not change is computed once, and the
+    /// accesses of an unrolled loop differ by constants, which is what lets them merge.
+    fn offset(&mut self, base: Operand, index: Value, stride: u64, depth: u32) -> Operand {
+        match self.kernel.def(index) {
+            Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) if depth > 0 => {
+                let base = self.offset(base, a, stride, depth - 1);
+                self.offset(base, b, stride, depth - 1)
+            }
+            _ => {
+                let index = self.convert(index, Scalar::I64);
                 self.f.offset(base, index, stride)
             }
         }

@@ -3,8 +3,12 @@
 //! These are hints. LLVM unrolls only what it can, so a wrong estimate here costs speed and nothing else.
 
 use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
 
-use crate::{ir::*, passes::provenance::Provenance};
+use crate::{
+    ir::*,
+    passes::provenance::{Origin, Provenance},
+};
 
 /// A thread's registers, in bytes. A larger array stays in memory however it is indexed.
 const REGISTER_FILE: u64 = 1024;
@@ -23,7 +27,13 @@ const MAX_DEPTH: u32 = 6;
 
 /// What to ask of LLVM for each loop.
 pub(super) fn plan(kernel: &Kernel, provenance: &Provenance) -> ArenaMap<Label, Unroll> {
-    let mut planner = Planner { kernel, provenance, indexes_array: ArenaMap::new(), plan: ArenaMap::new() };
+    let mut planner = Planner {
+        kernel,
+        provenance,
+        indexes_array: ArenaMap::new(),
+        scanned: FxHashSet::default(),
+        plan: ArenaMap::new(),
+    };
     planner.body(&kernel.body);
     planner.plan
 }
@@ -33,6 +43,8 @@ struct Planner<'a> {
     provenance: &'a Provenance,
     /// The loops whose counters index an array that could live in registers.
     indexes_array: ArenaMap<Label, ()>,
+    /// The buffers that innermost loops of unknown length have read so far.
+    scanned: FxHashSet<Origin>,
     plan: ArenaMap<Label, Unroll>,
 }
 
@@ -73,7 +85,8 @@ impl Planner<'_> {
         let once = self.body(&inner.body);
         let rolled = Summary { is_simple: false, ..once };
         let Some(trips) = self.trip_count(inner) else {
-            self.plan.insert(inner.label, inner.unroll);
+            let stays_rolled = once.is_simple && self.stores_what_it_rereads(inner) && inner.unroll == Unroll::Auto;
+            self.plan.insert(inner.label, if stays_rolled { Unroll::By(1) } else { inner.unroll });
             return rolled;
         };
         let whole = Summary { size: once.size.saturating_mul(trips), ..once };
@@ -91,6 +104,21 @@ impl Planner<'_> {
         };
         self.plan.insert(inner.label, unroll);
         summary
+    }
+
+    /// Whether an innermost loop writes to a buffer and reads only buffers that earlier ones have read, as the last pass
+    /// over a row does. Unrolled, its stores come in bursts that can push those rows out of the cache.
+    fn stores_what_it_rereads(&mut self, inner: &Loop) -> bool {
+        let buffer = |address| self.provenance.origins(address).single().filter(|to| matches!(to, Origin::Buffer(_)));
+        let (mut read, mut stores) = (Vec::new(), false);
+        inner.body.for_each_stmt(&mut |stmt| match stmt.kind {
+            StmtKind::Effect { effect: Effect::Load { address, .. }, .. } => read.extend(buffer(address)),
+            StmtKind::Effect { effect: Effect::Store { address, .. }, .. } => stores |= buffer(address).is_some(),
+            _ => {}
+        });
+        let rereads = !read.is_empty() && read.iter().all(|buffer| self.scanned.contains(buffer));
+        self.scanned.extend(read);
+        stores && rereads
     }
 
     fn note_array_index(&mut self, pointer: Value) {
