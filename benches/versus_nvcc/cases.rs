@@ -1,0 +1,94 @@
+//! The data and the launch of each kernel.
+//!
+//! To add one, write it in `baseline.cu` and in `twins.rs` under one name, and list a function of that name here.
+
+use fastrand::Rng;
+
+use crate::{
+    Result,
+    baseline::Shape,
+    contest::{Contest, Outcome},
+    data::Sample,
+    twins::{self, Float4},
+};
+
+pub type Case = fn(&mut Contest) -> Result<Outcome>;
+
+pub const CASES: &[(&str, Case)] = &[
+    ("saxpy", saxpy),
+    ("reduce", reduce),
+    ("transpose", transpose),
+    ("stencil", stencil),
+    ("nbody", nbody),
+    ("matmul_naive", matmul_naive),
+    ("sgemm", sgemm),
+    ("softmax", softmax),
+];
+
+fn saxpy(contest: &mut Contest) -> Result<Outcome> {
+    let n = 1 << 28;
+    let (x, y) = (contest.random(n)?, contest.random(n)?);
+    let args = [x.address(), y.address(), n];
+    contest.run(Shape::new([n / 256, 1], [256, 1]), &args, y, |y, on, grid| twins::saxpy(&x.ours, y).launch(on, grid))
+}
+
+fn reduce(contest: &mut Contest) -> Result<Outcome> {
+    let n = 1 << 28;
+    let (x, sum) = (contest.random(n)?, contest.random(1)?);
+    let args = [x.address(), sum.address(), n];
+    contest
+        .run(Shape::new([1056, 1], [256, 1]), &args, sum, |sum, on, grid| twins::reduce(&x.ours, sum).launch(on, grid))
+}
+
+fn transpose(contest: &mut Contest) -> Result<Outcome> {
+    let n = 16384;
+    let (a, b) = (contest.random(n * n)?, contest.random(n * n)?);
+    let (shape, args) = (Shape::new([n / 32, n / 32], [32, 8]), [a.address(), b.address(), n]);
+    contest.run(shape, &args, b, |b, on, grid| twins::transpose(&a.ours, b, n).launch(on, grid))
+}
+
+fn stencil(contest: &mut Contest) -> Result<Outcome> {
+    let n = 16384;
+    let (a, b) = (contest.random(n * n)?, contest.random(n * n)?);
+    let (shape, args) = (Shape::new([n / 32, n / 8], [32, 8]), [a.address(), b.address(), n]);
+    contest.run(shape, &args, b, |b, on, grid| twins::stencil(&a.ours, b, n).launch(on, grid))
+}
+
+fn nbody(contest: &mut Contest) -> Result<Outcome> {
+    let n = 528 * 256;
+    let (bodies, out) = (contest.random(n)?, contest.random(n)?);
+    let (shape, args) = (Shape::new([n / 256, 1], [256, 1]), [bodies.address(), out.address(), n]);
+    contest.run(shape, &args, out, |out, on, grid| twins::nbody(&bodies.ours, out).launch(on, grid))
+}
+
+fn matmul_naive(contest: &mut Contest) -> Result<Outcome> {
+    let n = 2048;
+    let (a, b, c) = (contest.random(n * n)?, contest.random(n * n)?, contest.random(n * n)?);
+    let (shape, args) = (Shape::new([n / 32, n / 8], [32, 8]), [a.address(), b.address(), c.address(), n]);
+    contest.run(shape, &args, c, |c, on, grid| twins::matmul_naive(&a.ours, &b.ours, c, n).launch(on, grid))
+}
+
+fn sgemm(contest: &mut Contest) -> Result<Outcome> {
+    let n = 4096;
+    let (a, b, c) = (contest.random(n * n)?, contest.random(n * n)?, contest.random(n * n)?);
+    let (shape, args) = (Shape::new([n / 128, n / 128], [256, 1]), [a.address(), b.address(), c.address(), n]);
+    contest.run(shape, &args, c, |c, on, grid| twins::sgemm(&a.ours, &b.ours, c, n).launch(on, grid))
+}
+
+fn softmax(contest: &mut Contest) -> Result<Outcome> {
+    let (rows, cols) = (1 << 18, 1024);
+    let (a, b) = (contest.random(rows * cols)?, contest.random(rows * cols)?);
+    let (shape, args) = (Shape::new([rows / 8, 1], [256, 1]), [a.address(), b.address(), cols]);
+    contest.run(shape, &args, b, |b, on, grid| twins::softmax(&a.ours, b, cols).launch(on, grid))
+}
+
+impl Sample for Float4 {
+    fn random(rng: &mut Rng) -> Self {
+        let [x, y, z, w] = std::array::from_fn(|_| f32::random(rng));
+        Self { x, y, z, w }
+    }
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        [self.x, self.y, self.z, self.w].into_iter().map(f64::from)
+    }
+}

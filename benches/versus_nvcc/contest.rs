@@ -1,0 +1,137 @@
+//! Checks that a kernel and its baseline agree, then times both in the same way.
+
+use std::time::Instant;
+
+use cudarc::driver::sys::CUevent_flags;
+use fastrand::Rng;
+use kernel_runtime::{Buffer, Device, Grid, trace};
+
+use crate::{
+    Result,
+    baseline::{Baseline, Shape},
+    data::{Data, Sample},
+    twins,
+};
+
+/// Of [`Data::difference`]. It allows for another order of atomic additions, and another choice of what to fuse.
+const TOLERANCE: f64 = 1e-4;
+
+/// Each side is timed this often, and the median counts.
+const ROUNDS: usize = 21;
+
+/// Launches of a kernel in one timing.
+const BATCH: u32 = 4;
+
+/// Launches in one timing of the launch itself.
+const TINY_BATCH: u32 = 5000;
+
+pub struct Contest<'a> {
+    pub device: &'a Device,
+    pub baseline: &'a Baseline,
+    /// The kernel's, in `baseline.cu`.
+    pub name: &'a str,
+    pub rng: Rng,
+}
+
+pub struct Outcome {
+    pub times: Times,
+    pub difference: f64,
+    pub checks_left: usize,
+    /// Why the launch got the checked variant, if it did.
+    pub failed_condition: Option<String>,
+}
+
+/// Seconds for one launch.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub ours: f64,
+    pub theirs: f64,
+}
+
+impl Times {
+    pub fn ratio(self) -> f64 {
+        self.ours / self.theirs
+    }
+}
+
+type Launcher<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+impl Contest<'_> {
+    /// Outputs start random too, so that an element that one side does not write shows.
+    pub fn random<T: Sample>(&mut self, len: usize) -> Result<Data<T>> {
+        Data::random(self.device, &mut self.rng, len)
+    }
+
+    /// `args` are the baseline's, and `launch` launches the twin. Both write `output`.
+    pub fn run<T: Sample>(
+        &self,
+        shape: Shape,
+        args: &[usize],
+        mut output: Data<T>,
+        launch: impl Fn(&mut Buffer<T>, &Device, Grid) -> kernel_runtime::Result<()>,
+    ) -> Result<Outcome> {
+        let mut theirs = self.baseline.launcher(self.name, shape, args)?;
+        theirs()?;
+        let (launched, launches) = trace(|| launch(&mut output.ours, self.device, shape.grid()));
+        launched?;
+        let difference = output.difference()?;
+        if difference.is_nan() || difference > TOLERANCE {
+            return Err(format!("`{}` differs from its baseline by {difference:.1e}", self.name).into());
+        }
+
+        let mut ours = || Ok(launch(&mut output.ours, self.device, shape.grid())?);
+        let times = interleave(&mut ours, &mut theirs, |launch| self.time_on_gpu(launch))?;
+        let (checks_left, failed_condition) = (launches[0].checks_left(), launches[0].failed_condition());
+        Ok(Outcome { times, difference, checks_left, failed_condition: failed_condition.map(String::from) })
+    }
+
+    /// Launches a saxpy that is too small to keep the GPU busy. Ours includes choosing the block and the variant.
+    pub fn launch_cost(&mut self) -> Result<Times> {
+        let n = 256;
+        let (x, mut y) = (self.random::<f32>(n)?, self.random::<f32>(n)?);
+        let args = [x.address(), y.address(), n];
+        let mut theirs = self.baseline.launcher("saxpy", Shape::new([1, 1], [n, 1]), &args)?;
+        let mut ours = || Ok(twins::saxpy(&x.ours, &mut y.ours).launch(self.device, n)?);
+        interleave(&mut ours, &mut theirs, |launch| self.time_on_host(launch))
+    }
+
+    fn time_on_gpu(&self, launch: Launcher<'_>) -> Result<f64> {
+        let stream = self.baseline.context.default_stream();
+        let mark = || stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        // While this one runs, the rest are queued, so the GPU never waits for the host between the events.
+        launch()?;
+        let start = mark()?;
+        (0..BATCH).try_for_each(|_| launch())?;
+        let end = mark()?;
+        self.device.synchronize()?;
+        Ok(f64::from(start.elapsed_ms(&end)?) / 1e3 / f64::from(BATCH))
+    }
+
+    /// Includes the wait at the end, and with it whatever bookkeeping a launch put off.
+    fn time_on_host(&self, launch: Launcher<'_>) -> Result<f64> {
+        let start = Instant::now();
+        (0..TINY_BATCH).try_for_each(|_| launch())?;
+        self.device.synchronize()?;
+        Ok(start.elapsed().as_secs_f64() / f64::from(TINY_BATCH))
+    }
+}
+
+/// The sides take turns, and take turns to go first, so that a change of clock speed hits both alike.
+fn interleave<'a>(
+    ours: Launcher<'a>,
+    theirs: Launcher<'a>,
+    time: impl Fn(Launcher<'_>) -> Result<f64>,
+) -> Result<Times> {
+    let mut sides = [(ours, Vec::new()), (theirs, Vec::new())];
+    for round in 0..=ROUNDS {
+        for side in [round % 2, 1 - round % 2] {
+            let (launch, samples) = &mut sides[side];
+            samples.push(time(launch)?);
+        }
+    }
+    let [ours, theirs] = sides.map(|(_, mut samples)| {
+        let warm = &mut samples[1..];
+        *warm.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1
+    });
+    Ok(Times { ours, theirs })
+}

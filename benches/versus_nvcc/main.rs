@@ -1,0 +1,77 @@
+//! Times safe Rust kernels against the same kernels in CUDA C++. It needs an NVIDIA GPU, and nvcc on `PATH`.
+//!
+//! `cargo bench --bench versus_nvcc` runs them all. Name some, or `launch`, to run only those.
+
+mod baseline;
+mod cases;
+mod contest;
+mod data;
+mod twins;
+
+use std::{env, error::Error, process::ExitCode};
+
+use fastrand::Rng;
+use kernel_runtime::Device;
+
+use self::{
+    baseline::Baseline,
+    cases::CASES,
+    contest::{Contest, Outcome},
+};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Names the measurement of what a launch costs the host.
+const LAUNCH: &str = "launch";
+
+fn main() -> ExitCode {
+    // Cargo adds `--bench`.
+    let names: Vec<String> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    match run(&names) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(names: &[String]) -> Result<()> {
+    let known: Vec<&str> = CASES.iter().map(|&(name, _)| name).chain([LAUNCH]).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(format!("there is no benchmark `{name}`; choose from {}", known.join(", ")).into());
+    }
+    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
+
+    let device = Device::cuda(0).map_err(|error| format!("this benchmark needs an NVIDIA GPU: {error}"))?;
+    let baseline = Baseline::compile(0)?;
+    let contest = |name| Contest { device: &device, baseline: &baseline, name, rng: Rng::new() };
+    println!("{device}");
+
+    let mut ratios = Vec::new();
+    for &(name, case) in CASES.iter().filter(|(name, _)| is_chosen(name)) {
+        if ratios.is_empty() {
+            println!("kernel          nvcc, ms  ours, ms  ratio  difference  checks left  variant");
+        }
+        let outcome = case(&mut contest(name))?;
+        print_row(name, &outcome);
+        ratios.push(outcome.times.ratio());
+    }
+    if ratios.len() > 1 {
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        println!("{:<34}{mean:>7.3}", "geometric mean");
+    }
+
+    if is_chosen(LAUNCH) {
+        let times = contest(LAUNCH).launch_cost()?;
+        let (theirs, ours, ratio) = (times.theirs * 1e6, times.ours * 1e6, times.ratio());
+        println!("one launch: raw cudarc {theirs:.2} µs, ours {ours:.2} µs, ratio {ratio:.3}");
+    }
+    Ok(())
+}
+
+fn print_row(name: &str, Outcome { times, difference, checks_left, failed_condition }: &Outcome) {
+    let variant = failed_condition.as_ref().map_or("proven".into(), |condition| format!("checked: {condition}"));
+    let (theirs, ours, ratio) = (times.theirs * 1e3, times.ours * 1e3, times.ratio());
+    println!("{name:<14}{theirs:>10.3}{ours:>10.3}{ratio:>7.3}{difference:>12.1e}{checks_left:>13}  {variant}");
+}
