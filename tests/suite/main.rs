@@ -1,0 +1,3 @@
+//! The tests that run on every device. `KERNEL_DEVICE` chooses one.
+
+mod exactness;
