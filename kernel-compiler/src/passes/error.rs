@@ -1,15 +1,57 @@
 //! The words for everything that the passes refuse.
 
-use crate::{diagnostic::Diagnostic, ir::VerifyError};
+use super::{
+    memory_limits::{MAX_LOCAL, MAX_SHARED},
+    unroll::MAX_REQUESTED,
+};
+use crate::{
+    diagnostic::Diagnostic,
+    ir::{Memory, VerifyError},
+    source::Loc,
+};
 
 #[derive(Debug)]
 pub(super) enum PassError {
+    DivergentBarrier { at: Loc, cause: Loc },
+    UnrollTooLarge { at: Loc },
+    TooMuchShared { largest: Memory, total: u64 },
+    TooMuchLocal { largest: Memory, total: u64 },
     InvalidIr(VerifyError),
 }
 
 impl From<PassError> for Diagnostic {
     fn from(error: PassError) -> Self {
         match error {
+            PassError::DivergentBarrier { at, cause } => Diagnostic::new(
+                at,
+                "whether a thread reaches this `sync_threads()` depends on its index, but all threads of a block that \
+                 have not returned must reach the same call; move the call out of the condition, or give the loop the \
+                 same number of iterations in every thread",
+            )
+            .with_note(cause, "this condition depends on the thread's index"),
+            PassError::UnrollTooLarge { at } => Diagnostic::new(
+                at,
+                format!(
+                    "unrolling this loop would give more than {MAX_REQUESTED} operations; unroll it in part, as with \
+                     `#[unroll(4)]`, or remove the attribute"
+                ),
+            ),
+            PassError::TooMuchShared { largest, total } => Diagnostic::new(
+                largest.at,
+                format!(
+                    "this kernel needs {total} bytes of shared memory, {} of them here, but a block can have \
+                     {MAX_SHARED} (48 KiB); use smaller or fewer `shared` arrays",
+                    largest.size
+                ),
+            ),
+            PassError::TooMuchLocal { largest, total } => Diagnostic::new(
+                largest.at,
+                format!(
+                    "this kernel needs {total} bytes of local variables, {} of them here, but a thread can have \
+                     {MAX_LOCAL} (512 KiB); use a smaller array, or pass a buffer",
+                    largest.size
+                ),
+            ),
             PassError::InvalidIr(error) => Diagnostic::new(
                 error.at,
                 format!("internal error in the kernel compiler, please report it with this kernel: {error}"),

@@ -1,9 +1,16 @@
 //! The passes over the IR. [`prepare`] runs them all.
 
+mod clean;
+mod edit;
 mod error;
+mod fuse;
+mod memory_limits;
 pub mod provenance;
+pub mod uniformity;
+mod unroll;
 
-use self::error::PassError;
+pub use self::clean::{clean_up, clean_up_observed};
+use self::{error::PassError, uniformity::Uniformity};
 use crate::{
     diagnostic::Diagnostic,
     ir::{Conditions, Kernel, Verified},
@@ -29,11 +36,17 @@ pub struct Proven {
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let mut kernel = verified(kernel)?.into_inner();
     clean_up(&mut kernel);
+    if kernel.options.math.fma && fuse::run(&mut kernel) {
+        clean_up(&mut kernel);
+    }
+    let mut errors = memory_limits::errors(&kernel);
+    errors.extend(Uniformity::of(&kernel).errors());
+    errors.extend(unroll::run(&mut kernel));
+    if !errors.is_empty() {
+        return Err(errors.into_iter().map(Diagnostic::from).collect());
+    }
     Ok(Variants { checked: verified(kernel)?, proven: None })
 }
-
-/// Removes the cost of abstraction, without changing what the kernel does.
-pub fn clean_up(_kernel: &mut Kernel) {}
 
 fn verified(kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
     Verified::new(kernel).map_err(|error| vec![PassError::InvalidIr(error).into()])

@@ -1,0 +1,189 @@
+//! What each branch decides: which barrier comes next, and which values the enclosing labels receive.
+//!
+//! It walks backwards with a summary of what lies ahead. A branch decides whatever its two arms' summaries disagree on.
+
+use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
+
+use crate::{ir::*, source::Loc};
+
+#[derive(Default)]
+pub(super) struct Branches {
+    /// A condition, and a label parameter whose value it chooses.
+    pub(super) decisions: Vec<(Value, Value)>,
+    /// In the reverse order of the text.
+    pub(super) partings: Vec<Parting>,
+}
+
+/// A branch whose arms do not lead to the same barrier.
+#[derive(Debug)]
+pub(super) struct Parting {
+    pub(super) cond: Value,
+    pub(super) at: Loc,
+    /// One that an arm may reach and the other may miss.
+    pub(super) barrier: Loc,
+    /// Whether one arm ends its threads on a path of their own. If it only skips barriers, to do the work that
+    /// follows them, it is the mistake of a barrier inside a condition.
+    pub(super) others_end: bool,
+}
+
+impl Branches {
+    pub(super) fn of(kernel: &Kernel) -> Self {
+        let mut walk = Walk { kernel, found: Self::default(), at_label: ArenaMap::new(), points: 0 };
+        walk.body(&kernel.body);
+        walk.found
+    }
+}
+
+/// A barrier, a branch or the start of a loop. One that is earlier in the text, or inside the loop, has a greater number.
+type Point = u32;
+
+#[derive(Clone, Default)]
+struct Ahead {
+    /// The barrier that comes next, or the point that will choose it; and the place of a barrier that may be chosen.
+    barrier: Option<(Point, Loc)>,
+    writes: bool,
+    /// The enclosing blocks within reach that are followed by writes.
+    rejoins: Vec<Label>,
+    /// For each parameter of the enclosing labels within reach, what it receives next.
+    arguments: Vec<(Value, Argument)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Argument {
+    Is(Value),
+    ChosenAt(Point),
+}
+
+impl Ahead {
+    /// Adds the other way to go from `point`, and shows `chosen` each parameter that this makes a matter of choice.
+    fn merge(&mut self, other: Ahead, point: Point, mut chosen: impl FnMut(Value)) {
+        self.barrier = match (self.barrier, other.barrier) {
+            (Some(a), Some(b)) if a.0 != b.0 => Some((point, if a.0 > b.0 { a.1 } else { b.1 })),
+            (a, b) => a.or(b),
+        };
+        self.writes |= other.writes;
+        for label in other.rejoins {
+            if !self.rejoins.contains(&label) {
+                self.rejoins.push(label);
+            }
+        }
+        for (param, theirs) in other.arguments {
+            match self.arguments.binary_search_by_key(&param, |&(param, _)| param) {
+                Ok(index) if self.arguments[index].1 == theirs => {}
+                Ok(index) => {
+                    self.arguments[index].1 = Argument::ChosenAt(point);
+                    chosen(param);
+                }
+                Err(index) => self.arguments.insert(index, (param, theirs)),
+            }
+        }
+    }
+}
+
+struct Walk<'a> {
+    kernel: &'a Kernel,
+    found: Branches,
+    /// What lies ahead of each enclosing label.
+    at_label: ArenaMap<Label, Ahead>,
+    points: Point,
+}
+
+impl Walk<'_> {
+    fn body(&mut self, body: &Body) -> Ahead {
+        let mut ahead = match &body.exit {
+            Exit::Jump { label, args } => self.jump(*label, args.iter().map(|&arg| Argument::Is(arg))),
+            Exit::Loop(inner) => {
+                let start = self.loop_start(inner);
+                self.at_label.insert(inner.label, start);
+                self.body(&inner.body);
+                self.at_label.remove(inner.label).unwrap_or_default()
+            }
+            Exit::Return | Exit::Panic { .. } | Exit::Unreachable => Ahead::default(),
+        };
+        for stmt in body.stmts.iter().rev() {
+            match stmt.kind {
+                StmtKind::Effect { effect: Effect::Barrier, .. } => ahead.barrier = Some((self.new_point(), stmt.at)),
+                StmtKind::Let(_) | StmtKind::Effect { .. } => ahead.writes |= writes(stmt),
+                StmtKind::If { cond, ref body } => {
+                    let taken = self.body(body);
+                    self.branch(cond, stmt.at, taken, &mut ahead);
+                }
+                StmtKind::Block { label, ref body } => ahead = self.block(label, body, ahead),
+            }
+        }
+        ahead
+    }
+
+    fn new_point(&mut self) -> Point {
+        self.points += 1;
+        self.points
+    }
+
+    fn jump(&self, label: Label, args: impl Iterator<Item = Argument>) -> Ahead {
+        let mut ahead = self.at_label[label].clone();
+        ahead.arguments.extend(self.kernel.labels[label].params.iter().copied().zip(args));
+        ahead.arguments.sort_unstable_by_key(|&(param, _)| param);
+        ahead
+    }
+
+    fn block(&mut self, label: Label, body: &Body, mut after: Ahead) -> Ahead {
+        if after.writes {
+            after.rejoins.push(label);
+        }
+        self.at_label.insert(label, after);
+        let mut ahead = self.body(body);
+        self.at_label.remove(label);
+        ahead.rejoins.retain(|&other| other != label);
+        ahead.arguments.retain(|&(param, _)| self.kernel.def(param) != Def::Label(label));
+        ahead
+    }
+
+    fn branch(&mut self, cond: Value, at: Loc, taken: Ahead, ahead: &mut Ahead) {
+        let others_end = match (taken.barrier, ahead.barrier) {
+            (None, None) => None,
+            (Some(a), Some(b)) => (a.0 != b.0).then_some(false),
+            _ => Some(!taken.rejoins.iter().any(|label| ahead.rejoins.contains(label))),
+        };
+        let point = self.new_point();
+        ahead.merge(taken, point, |param| self.found.decisions.push((cond, param)));
+        if let (Some(others_end), Some((_, barrier))) = (others_end, ahead.barrier) {
+            self.found.partings.push(Parting { cond, at, barrier, others_end });
+        }
+    }
+
+    /// What lies ahead of a loop's start, from its exits alone. Whatever may depend on the iteration is chosen there.
+    fn loop_start(&mut self, inner: &Loop) -> Ahead {
+        let point = self.new_point();
+        let (mut ahead, mut barrier) = (Ahead::default(), None);
+        let mut inside = FxHashSet::default();
+        inside.extend(&self.kernel.labels[inner.label].params);
+        // The walk comes to a body before any that is nested in it, so definitions come before their uses.
+        inner.body.walk(&mut |body| {
+            for stmt in &body.stmts {
+                ahead.writes |= writes(stmt);
+                match stmt.kind {
+                    StmtKind::Effect { effect: Effect::Barrier, .. } => barrier = barrier.or(Some((point, stmt.at))),
+                    StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } => inside.extend([value]),
+                    StmtKind::Block { label, .. } => inside.extend(&self.kernel.labels[label].params),
+                    StmtKind::Effect { .. } | StmtKind::If { .. } => {}
+                }
+            }
+            match &body.exit {
+                Exit::Jump { label, args } if self.at_label.contains_idx(*label) => {
+                    let argument =
+                        |arg| if inside.contains(arg) { Argument::ChosenAt(point) } else { Argument::Is(*arg) };
+                    ahead.merge(self.jump(*label, args.iter().map(argument)), point, |_| {});
+                }
+                Exit::Loop(nested) => inside.extend(&self.kernel.labels[nested.label].params),
+                Exit::Jump { .. } | Exit::Return | Exit::Panic { .. } | Exit::Unreachable => {}
+            }
+        });
+        ahead.barrier = barrier.or(ahead.barrier);
+        ahead
+    }
+}
+
+fn writes(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Effect { effect: Effect::Store { .. } | Effect::Atomic { .. }, .. })
+}
