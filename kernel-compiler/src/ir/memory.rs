@@ -83,6 +83,15 @@ pub struct Memory {
     pub align: u32,
 }
 
+impl Memory {
+    /// The size and the alignment that a GPU gives it: whole words, which small atomics work on, and aligned so that
+    /// neighbouring accesses can merge into one of up to 16 bytes.
+    pub fn footprint(&self) -> (u64, u32) {
+        let size = self.size.max(1).checked_next_multiple_of(4).unwrap_or(u64::MAX);
+        (size, self.align.max(1 << size.min(16).ilog2()))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Space {
     /// One for each thread. Its contents start unspecified.

@@ -13,7 +13,8 @@ pub(super) fn errors(kernel: &Kernel) -> Vec<PassError> {
     let excess = |space: Space, limit: u64| {
         let memories: Vec<_> = used.iter().map(|&id| &kernel.memories[id]).filter(|it| it.space == space).collect();
         let total = memories.iter().fold(0, |end: u64, memory| {
-            end.checked_next_multiple_of(memory.align.into()).unwrap_or(end).saturating_add(memory.size)
+            let (size, align) = memory.footprint();
+            end.checked_next_multiple_of(align.into()).unwrap_or(end).saturating_add(size)
         });
         let largest = memories.into_iter().max_by_key(|memory| memory.size).filter(|_| total > limit)?;
         Some((largest.clone(), total))

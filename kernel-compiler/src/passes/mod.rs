@@ -7,7 +7,7 @@ mod fuse;
 mod memory_limits;
 pub mod provenance;
 pub mod uniformity;
-mod unroll;
+pub(crate) mod unroll;
 
 pub use self::clean::{clean_up, clean_up_observed};
 use self::{error::PassError, uniformity::Uniformity};

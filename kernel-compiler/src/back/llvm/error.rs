@@ -4,14 +4,6 @@ use std::{fmt, io, path::PathBuf};
 
 #[derive(Debug)]
 pub(super) enum Error {
-    TooMuchSharedMemory {
-        bytes: u64,
-        limit: u64,
-    },
-    TooMuchLocalMemory {
-        bytes: u64,
-        limit: u64,
-    },
     CannotDump {
         file: PathBuf,
         variable: &'static str,
@@ -24,16 +16,6 @@ pub(super) enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::TooMuchSharedMemory { bytes, limit } => write!(
-                f,
-                "this kernel uses {bytes} bytes of shared memory, but a block can have at most {limit}; \
-                 use smaller types in its calls of `shared`"
-            ),
-            Error::TooMuchLocalMemory { bytes, limit } => write!(
-                f,
-                "this kernel's variables take {bytes} bytes, but a thread can have at most {limit}; \
-                 keep large arrays in a buffer that you pass to it"
-            ),
             Error::CannotDump { file, variable, cause } => {
                 write!(f, "cannot write {}: {cause}; unset {variable}, or set it to a writable folder", file.display())
             }

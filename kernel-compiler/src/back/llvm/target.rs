@@ -1,7 +1,10 @@
 //! What the lowering asks of a GPU.
 
 use super::text::{Function, Operand, Type};
-use crate::ir::{AtomicOp, Builtin, MemoryOrder, Shuffle};
+use crate::{
+    ir::{AtomicOp, Builtin, MemoryOrder, Shuffle},
+    passes::uniformity::Arrival,
+};
 
 /// Each method that takes a [`Function`] appends to its current block.
 pub(super) trait Target {
@@ -10,8 +13,6 @@ pub(super) trait Target {
 
     /// The type of a pointer into `region`.
     fn pointer(&self, region: Region) -> Type;
-
-    fn limits(&self) -> Limits;
 
     /// Tells the code generator that every launch has this block.
     fn fix_block(&self, f: &mut Function, block: [u32; 3]);
@@ -61,20 +62,6 @@ pub(super) enum Region {
     Shared,
     Local,
     Any,
-}
-
-/// In bytes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
-    pub(super) shared: u64,
-    pub(super) local: u64,
-}
-
-/// How the threads of a block come to a barrier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arrival {
-    Together,
-    MaybeApart,
 }
 
 /// The place and the ordering of an atomic access. It is never in local memory.

@@ -6,6 +6,7 @@ mod nest;
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::nest::trip_count;
 use self::nest::{Expansion, Nest};
 use super::{
     edit::for_each_argument,

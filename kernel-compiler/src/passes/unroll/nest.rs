@@ -72,6 +72,13 @@ impl Nest {
     }
 }
 
+/// How often a loop repeats, counted up to `most`. `None` if constants do not decide it.
+pub(crate) fn trip_count(kernel: &Kernel, source: &Loop, most: u64) -> Option<u64> {
+    let wanted = &Labels::default();
+    let mut expander = Expander { kernel, wanted, counters: FxHashMap::default(), found: Expansion::default() };
+    Some(expander.iterations(&Nest::new(source), most)?.len() as u64)
+}
+
 /// The size of `body` without its loops, which are added to `nests`.
 fn measure(body: &Body, nests: &mut Vec<Nest>) -> u64 {
     let nested: u64 = body.stmts.iter().filter_map(Stmt::body).map(|body| measure(body, nests)).sum();

@@ -5,16 +5,12 @@ use rustc_hash::FxHashMap;
 use super::{Lowering, number_type};
 use crate::{
     back::llvm::{
-        error::Error,
         target::{Region, Target},
         text::{Function, Node, Operand, Type, identifier, list},
     },
     ir::*,
     passes::provenance::{Origin, Origins},
 };
-
-/// The widest access. Memories are aligned to it, so that neighbouring accesses can be merged.
-const WIDEST_ACCESS: u32 = 16;
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Value, align: u32, result: Value) -> Operand {
@@ -72,7 +68,7 @@ impl Lowering<'_> {
     pub(super) fn allocate(&mut self, id: MemoryId) -> Operand {
         let memory = &self.kernel.memories[id];
         let ty = self.target.pointer(region_of(&memory.space));
-        let (size, align) = footprint(memory);
+        let (size, align) = memory.footprint();
         let (role, definition) = match &memory.space {
             Space::Local => return self.f.alloca(ty, size, align),
             Space::Shared => ("shared", format!("global [{size} x i8] undef")),
@@ -85,24 +81,6 @@ impl Lowering<'_> {
         let name = identifier(&memory.name, format_args!("{role}{}", id.into_raw().into_u32()));
         self.f.add_item(format!("@{name} = internal addrspace({}) {definition}, align {align}", ty.address_space()));
         self.f.compute(ty, format_args!("getelementptr i8, {ty} @{name}, i64 0"))
-    }
-
-    /// The driver would refuse such a kernel only at its launch, and without saying why.
-    pub(super) fn check_memory_limits(&self) -> Result<(), Error> {
-        let total = |region| {
-            let memories = self.used.iter().filter_map(|(value, ())| match self.kernel.def(value) {
-                Def::Base(memory) => Some(&self.kernel.memories[memory]),
-                _ => None,
-            });
-            let footprints = memories.filter(|memory| region_of(&memory.space) == region).map(footprint);
-            footprints.fold(0, |end, (size, align)| round_up(end, align).saturating_add(size))
-        };
-        let limits = self.target.limits();
-        match (total(Region::Shared), total(Region::Local)) {
-            (bytes, _) if bytes > limits.shared => Err(Error::TooMuchSharedMemory { bytes, limit: limits.shared }),
-            (_, bytes) if bytes > limits.local => Err(Error::TooMuchLocalMemory { bytes, limit: limits.local }),
-            _ => Ok(()),
-        }
     }
 }
 
@@ -121,17 +99,6 @@ fn region_of(space: &Space) -> Region {
         Space::Shared => Region::Shared,
         Space::Constant(_) => Region::Global,
     }
-}
-
-/// The size and the alignment. The size is whole words, which small atomics work on, and PTX has no empty arrays.
-fn footprint(memory: &Memory) -> (u64, u32) {
-    let size = round_up(memory.size.max(1), 4);
-    let useful_align = 1 << size.min(WIDEST_ACCESS.into()).ilog2();
-    (size, memory.align.max(useful_align))
-}
-
-fn round_up(size: u64, align: u32) -> u64 {
-    size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX)
 }
 
 /// Tells LLVM that writable buffers do not overlap. `noalias` would also say that no other thread writes them.

@@ -12,14 +12,20 @@ mod unroll;
 mod warp;
 
 use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
 
 use self::{memory::AliasScopes, panic::PanicPath};
 use super::{
-    error::Error,
-    target::{Arrival, Region, Target},
+    target::{Region, Target},
     text::{Block, Function, Node, Operand, Type},
 };
-use crate::{ir::*, passes::provenance::Provenance};
+use crate::{
+    ir::*,
+    passes::{
+        provenance::{Origin, Provenance},
+        uniformity::{Arrival, Uniformity},
+    },
+};
 
 /// No C library exists on a GPU, so LLVM must not turn loops into calls of it.
 const KERNEL_ATTRIBUTES: &str = "convergent nounwind \"no-builtins\"";
@@ -28,7 +34,7 @@ const KERNEL_ATTRIBUTES: &str = "convergent nounwind \"no-builtins\"";
 const MAX_UNROLL: u32 = 1024;
 
 /// Gives a module whose one function is named `entry`.
-pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Result<String, Error> {
+pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> String {
     let mut f = Function::new(entry);
     f.add_attribute(KERNEL_ATTRIBUTES);
     let global = target.pointer(Region::Global);
@@ -42,13 +48,11 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Resu
         target.fix_block(&mut f, block);
     }
 
-    let provenance = Provenance::of(kernel);
     let mut lowering = Lowering {
         kernel,
         target,
-        unroll: unroll::plan(kernel, &provenance),
-        provenance,
-        arrival: Arrival::MaybeApart,
+        provenance: Provenance::of(kernel),
+        arrival: None,
         used: used_values(kernel),
         params,
         values: ArenaMap::new(),
@@ -56,11 +60,12 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Resu
         scopes: AliasScopes::new(kernel, &mut f),
         panic: PanicPath::new(kernel, record, &mut f),
         atomic_reads: 0,
+        loops: 0,
+        scanned: FxHashSet::default(),
         f,
     };
-    lowering.check_memory_limits()?;
     lowering.kernel_body();
-    Ok(lowering.f.finish(target.calling_convention()))
+    lowering.f.finish(target.calling_convention())
 }
 
 struct Lowering<'a> {
@@ -68,8 +73,8 @@ struct Lowering<'a> {
     target: &'a dyn Target,
     f: Function,
     provenance: Provenance,
-    unroll: ArenaMap<Label, Unroll>,
-    arrival: Arrival,
+    /// Worked out at the first barrier.
+    arrival: Option<Arrival>,
     used: ArenaMap<Value, ()>,
     params: ArenaMap<ParamId, Operand>,
     values: ArenaMap<Value, Operand>,
@@ -80,6 +85,10 @@ struct Lowering<'a> {
     panic: Option<PanicPath>,
     /// How many atomics so far had their result used. A loop with one may be waiting for another thread.
     atomic_reads: usize,
+    /// How many loops have started so far.
+    loops: usize,
+    /// The buffers that innermost loops have read so far.
+    scanned: FxHashSet<Origin>,
 }
 
 impl Lowering<'_> {
@@ -147,7 +156,8 @@ impl Lowering<'_> {
         self.labels.insert(inner.label, latch);
         self.jump(header, &inner.init);
         self.enter_label(inner.label, header);
-        let reads_before = self.atomic_reads;
+        self.loops += 1;
+        let (reads_before, loops_before) = (self.atomic_reads, self.loops);
         self.body(&inner.body);
         if !self.f.is_reached(latch) {
             return;
@@ -158,7 +168,8 @@ impl Lowering<'_> {
             self.poll_for_panic();
         }
         self.f.jump(header, &self.f.phis(latch));
-        if let Some(hint) = self.unroll_hint(self.unroll[inner.label]) {
+        let unroll = self.choose_unroll(inner, self.loops > loops_before);
+        if let Some(hint) = self.unroll_hint(unroll) {
             let id = self.f.distinct_node(Some(hint));
             self.f.attach("llvm.loop", id);
         }
@@ -202,7 +213,10 @@ impl Lowering<'_> {
                 self.atomic_reads += usize::from(wanted);
                 return self.atomic(op, address, value, order, wanted);
             }
-            Effect::Barrier => self.target.barrier(&mut self.f, self.arrival),
+            Effect::Barrier => {
+                let arrival = *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival());
+                self.target.barrier(&mut self.f, arrival);
+            }
             Effect::WarpBarrier => self.target.warp_barrier(&mut self.f),
             Effect::Shuffle { mode, value, lane } => return Some(self.shuffle(mode, value, lane)),
         }

@@ -11,10 +11,10 @@ use super::{
     codegen::Machine,
     error::Error,
     lower::lower,
-    target::{Arrival, Cell, Limits, Region, Support, Target},
+    target::{Cell, Region, Support, Target},
     text::{Function, Operand, Type, identifier},
 };
-use crate::{diagnostic::Diagnostic, ir::*};
+use crate::{diagnostic::Diagnostic, ir::*, passes::uniformity::Arrival};
 
 /// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub fn ptx(kernel: &Verified) -> Result<Ptx, Diagnostic> {
 
 fn compile(kernel: &Verified) -> Result<Ptx, Error> {
     let entry = identifier(&kernel.name, "kernel");
-    let module = lower(kernel, &Nvptx, &entry)?;
+    let module = lower(kernel, &Nvptx, &entry);
     inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
     // Asked for no version, LLVM takes the first that has the architecture.
     let text = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{ARCHITECTURE}"))?.compile(&module)?;
@@ -71,10 +71,6 @@ impl Target for Nvptx {
             // NVPTX wants its variables generic, and moves those that stay in memory to the local space itself.
             Region::Local | Region::Any => 0,
         })
-    }
-
-    fn limits(&self) -> Limits {
-        Limits { shared: 48 << 10, local: 512 << 10 }
     }
 
     fn fix_block(&self, f: &mut Function, [x, y, z]: [u32; 3]) {
@@ -116,8 +112,9 @@ impl Target for Nvptx {
 
     fn barrier(&self, f: &mut Function, arrival: Arrival) {
         let instruction = match arrival {
-            Arrival::Together => "bar.sync 0;",
-            Arrival::MaybeApart => "barrier.sync 0;",
+            Arrival::WholeBlock => "bar.sync 0;",
+            // `bar.sync` is undefined unless a warp's threads all run it, and those on their way out do not.
+            Arrival::AllThatRemain | Arrival::Unproven => "barrier.sync 0;",
         };
         Asm::new(instruction, Effects::Barrier).run(f, &[]);
     }
