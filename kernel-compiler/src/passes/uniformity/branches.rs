@@ -2,6 +2,8 @@
 //!
 //! It walks backwards with a summary of what lies ahead. A branch decides whatever its two arms' summaries disagree on.
 
+use std::collections::BTreeSet;
+
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
@@ -44,7 +46,9 @@ struct Ahead {
     barrier: Option<(Point, Loc)>,
     writes: bool,
     /// The enclosing blocks within reach that are followed by writes.
-    rejoins: Vec<Label>,
+    rejoins: BTreeSet<Label>,
+    /// Those of them that can be reached by way of a barrier.
+    rejoins_past_barrier: BTreeSet<Label>,
     /// For each parameter of the enclosing labels within reach, what it receives next.
     arguments: Vec<(Value, Argument)>,
 }
@@ -56,6 +60,11 @@ enum Argument {
 }
 
 impl Ahead {
+    fn put_barrier_first(&mut self, point: Point, at: Loc) {
+        self.barrier = Some((point, at));
+        self.rejoins_past_barrier = self.rejoins.clone();
+    }
+
     /// Adds the other way to go from `point`, and shows `chosen` each parameter that this makes a matter of choice.
     fn merge(&mut self, other: Ahead, point: Point, mut chosen: impl FnMut(Value)) {
         self.barrier = match (self.barrier, other.barrier) {
@@ -63,11 +72,8 @@ impl Ahead {
             (a, b) => a.or(b),
         };
         self.writes |= other.writes;
-        for label in other.rejoins {
-            if !self.rejoins.contains(&label) {
-                self.rejoins.push(label);
-            }
-        }
+        self.rejoins.extend(other.rejoins);
+        self.rejoins_past_barrier.extend(other.rejoins_past_barrier);
         for (param, theirs) in other.arguments {
             match self.arguments.binary_search_by_key(&param, |&(param, _)| param) {
                 Ok(index) if self.arguments[index].1 == theirs => {}
@@ -103,7 +109,7 @@ impl Walk<'_> {
         };
         for stmt in body.stmts.iter().rev() {
             match stmt.kind {
-                StmtKind::Effect { effect: Effect::Barrier, .. } => ahead.barrier = Some((self.new_point(), stmt.at)),
+                StmtKind::Effect { effect: Effect::Barrier, .. } => ahead.put_barrier_first(self.new_point(), stmt.at),
                 StmtKind::Let(_) | StmtKind::Effect { .. } => ahead.writes |= writes(stmt),
                 StmtKind::If { cond, ref body } => {
                     let taken = self.body(body);
@@ -129,12 +135,13 @@ impl Walk<'_> {
 
     fn block(&mut self, label: Label, body: &Body, mut after: Ahead) -> Ahead {
         if after.writes {
-            after.rejoins.push(label);
+            after.rejoins.insert(label);
         }
         self.at_label.insert(label, after);
         let mut ahead = self.body(body);
         self.at_label.remove(label);
-        ahead.rejoins.retain(|&other| other != label);
+        ahead.rejoins.remove(&label);
+        ahead.rejoins_past_barrier.remove(&label);
         ahead.arguments.retain(|&(param, _)| self.kernel.def(param) != Def::Label(label));
         ahead
     }
@@ -143,7 +150,8 @@ impl Walk<'_> {
         let others_end = match (taken.barrier, ahead.barrier) {
             (None, None) => None,
             (Some(a), Some(b)) => (a.0 != b.0).then_some(false),
-            _ => Some(!taken.rejoins.iter().any(|label| ahead.rejoins.contains(label))),
+            (Some(_), None) => Some(taken.rejoins_past_barrier.is_disjoint(&ahead.rejoins)),
+            (None, Some(_)) => Some(ahead.rejoins_past_barrier.is_disjoint(&taken.rejoins)),
         };
         let point = self.new_point();
         ahead.merge(taken, point, |param| self.found.decisions.push((cond, param)));
@@ -163,7 +171,7 @@ impl Walk<'_> {
             for stmt in &body.stmts {
                 ahead.writes |= writes(stmt);
                 match stmt.kind {
-                    StmtKind::Effect { effect: Effect::Barrier, .. } => barrier = barrier.or(Some((point, stmt.at))),
+                    StmtKind::Effect { effect: Effect::Barrier, .. } => barrier = barrier.or(Some(stmt.at)),
                     StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } => inside.extend([value]),
                     StmtKind::Block { label, .. } => inside.extend(&self.kernel.labels[label].params),
                     StmtKind::Effect { .. } | StmtKind::If { .. } => {}
@@ -179,7 +187,9 @@ impl Walk<'_> {
                 Exit::Jump { .. } | Exit::Return | Exit::Panic { .. } | Exit::Unreachable => {}
             }
         });
-        ahead.barrier = barrier.or(ahead.barrier);
+        if let Some(at) = barrier {
+            ahead.put_barrier_first(point, at);
+        }
         ahead
     }
 }
