@@ -1,4 +1,7 @@
 //! The compiler's integration tests, with a module for each topic.
 
+mod clean_up;
+mod clean_up_agrees;
+mod prepare;
 mod ptx_operations;
 mod ptxas;
