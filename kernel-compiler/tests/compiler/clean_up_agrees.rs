@@ -196,7 +196,21 @@ impl Generator {
         self.builder.effect(Effect::Store { address, value, align: 8 });
     }
 
+    /// Compares one of two fixed pairs, so that one test often decides another.
+    fn related_test(&mut self) {
+        use Compare::*;
+        let one = self.builder.constant(Const::f32(1.0));
+        let mut pair = self.pick(&[[self.values[3], self.values[4]], [self.values[7], one]]);
+        self.rng.shuffle(&mut pair);
+        let test = self.pick(&[Eq, Ne, Lt, Le, Gt, Ge]);
+        let value = self.builder.op(Op::Compare(test, pair[0], pair[1]));
+        self.values.push(value);
+    }
+
     fn branch(&mut self, depth: u32) {
+        if self.rng.u8(..5) < 2 {
+            self.related_test();
+        }
         let (cond, length) = (self.value(Scalar::Bool), self.pick(&[0, 0, 2, 4]));
         let body = self.body(depth - 1, length);
         self.builder.push(StmtKind::If { cond, body });
