@@ -225,6 +225,7 @@ impl Generator {
     fn block(&mut self, depth: u32) {
         let (label, params) = self.new_label(None);
         self.labels.push((label, None));
+        let outside = self.values.len();
         self.builder.open();
         if self.rng.bool() {
             self.branch(depth);
@@ -232,6 +233,7 @@ impl Generator {
         let length = self.pick(&[0, 3, 6]);
         let body = self.finish_body(depth - 1, length);
         self.labels.pop();
+        self.values.truncate(outside);
         self.builder.push(StmtKind::Block { label, body });
         self.values.extend(params);
         match self.rng.u8(..4) {
