@@ -1,3 +1,19 @@
-//! The tests that run on every device. `KERNEL_DEVICE` chooses one.
+//! The product as a user meets it. Every test runs on the device that `KERNEL_DEVICE` names, or else the best one.
 
+mod atomics;
+mod barriers;
+mod devices;
+mod embedding;
 mod exactness;
+mod launches;
+mod panic_reports;
+mod support;
+mod tracing;
+mod warps;
+
+// The examples carry their own tests, which run from here so that one binary tests everything.
+#[expect(dead_code, reason = "its `main` would read the harness's arguments")]
+#[path = "../../examples/edges/main.rs"]
+mod edges;
+#[path = "../../examples/saxpy.rs"]
+mod saxpy;

@@ -67,7 +67,7 @@ impl Loaded {
         // The conditions depend on the block, so it is chosen first: both variants must fit, and the usual one decides.
         let most = gpu.most_threads(checked)?.min(gpu.most_threads(proven)?);
         let (mut best, mut most_resident) = (1, 0);
-        for size in BLOCK_SIZES.into_iter().filter(|&size| size <= most) {
+        for size in BLOCK_SIZES.into_iter().filter(|&size| size <= most && code.block.is_none()) {
             let resident = gpu.resident_threads(proven, size)?;
             if resident > most_resident {
                 (best, most_resident) = (size, resident);

@@ -1,0 +1,60 @@
+//! What tests of several topics need.
+
+use std::{
+    env,
+    io::{self, Write},
+    process::Command,
+    thread,
+};
+
+use kernel_runtime::{Device, Result};
+
+/// The device under test.
+pub fn device() -> Device {
+    Device::best().unwrap()
+}
+
+/// The device under test if it is a GPU. Otherwise the test says that it was skipped.
+pub fn gpu() -> Option<Device> {
+    let gpu = Some(device()).filter(|dev| *dev != Device::cpu());
+    if gpu.is_none() {
+        // The harness would hide what `eprintln!` prints.
+        writeln!(io::stderr(), "skipped {}: it needs a GPU", test_name()).unwrap();
+    }
+    gpu
+}
+
+#[track_caller]
+pub fn error_of<T>(result: Result<T>) -> String {
+    match result {
+        Ok(_) => panic!("there was no error"),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[track_caller]
+pub fn assert_fails<T>(result: Result<T>, expected: &str) {
+    let message = error_of(result);
+    assert!(message.contains(expected), "{message:?} does not say {expected:?}");
+}
+
+/// Runs the calling test in a process of its own, with these variables set. A test that synchronizes needs that, or it
+/// would receive the panics of other tests, which share the device.
+pub fn alone(variables: &[(&str, &str)], test: impl FnOnce() -> Result<()>) {
+    const MARK: &str = "KERNEL_TEST_ALONE";
+    let case = format!("{variables:?}");
+    if let Ok(wanted) = env::var(MARK) {
+        return if wanted == case {
+            test().unwrap()
+        };
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", &test_name()]).env(MARK, case).envs(variables.iter().copied());
+    let output = command.output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn test_name() -> String {
+    thread::current().name().expect("the harness names each test's thread").to_owned()
+}
