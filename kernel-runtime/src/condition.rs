@@ -63,6 +63,12 @@ pub fn greatest(a: Term, b: Term) -> Term {
     Some(a?.max(b?))
 }
 
+/// `2` to the power of `exponent`.
+#[inline]
+pub fn power_of_two(exponent: Term) -> Term {
+    exponent.filter(|exponent| (0..127).contains(exponent)).map(|exponent| 1 << exponent)
+}
+
 /// Whether both have a value, and `a <= b`.
 #[inline]
 pub fn at_most(a: Term, b: Term) -> bool {

@@ -34,6 +34,8 @@ pub enum Term {
     Div(TermId, TermId),
     Min(TermId, TermId),
     Max(TermId, TermId),
+    /// It has a value only for exponents from 0 to 126.
+    PowerOfTwo(TermId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +101,7 @@ impl Term {
             }
             Term::Min(a, b) => Some(get(a)?.min(get(b)?)),
             Term::Max(a, b) => Some(get(a)?.max(get(b)?)),
+            Term::PowerOfTwo(exponent) => 2i128.checked_pow(get(exponent)?.try_into().ok()?),
         }
     }
 }

@@ -59,6 +59,12 @@ impl ParamLayout {
 }
 
 impl Kernel {
+    /// Whether it is a slice's length.
+    pub fn is_length(&self, param: ParamId) -> bool {
+        let before = param.into_raw().into_u32().checked_sub(1).map(|raw| ParamId::from_raw(raw.into()));
+        before.is_some_and(|before| matches!(self.params[before].kind, ParamKind::Buffer { .. }))
+    }
+
     pub fn param_layout(&self) -> ParamLayout {
         let mut layout = ParamLayout { offsets: ArenaMap::new(), size: Scalar::Ptr.size() };
         for (id, param) in self.params.iter() {

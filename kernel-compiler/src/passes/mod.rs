@@ -5,6 +5,8 @@ mod edit;
 mod error;
 mod fuse;
 mod memory_limits;
+mod narrow;
+mod prove;
 pub mod provenance;
 pub mod uniformity;
 pub(crate) mod unroll;
@@ -45,7 +47,11 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    Ok(Variants { checked: verified(kernel)?, proven: None })
+    let proven = match prove::run(&mut kernel) {
+        Some((kernel, conditions)) => Some(Proven { kernel: verified(kernel)?, conditions }),
+        None => None,
+    };
+    Ok(Variants { checked: verified(kernel)?, proven })
 }
 
 fn verified(kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {

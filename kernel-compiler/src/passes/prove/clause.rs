@@ -1,0 +1,211 @@
+//! What a launch must meet so that no thread reaches a panic, and how to say that in few tests.
+
+use super::{
+    poly::Poly,
+    scope::{Guard, Node, Scope},
+    search::{Doubt, Needs, Search},
+};
+use crate::{ir::PanicKind, source::Loc};
+
+/// A statement about a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Claim {
+    AtLeastZero(Poly),
+    All(Vec<Claim>),
+    Any(Vec<Claim>),
+}
+
+/// `main` must hold, unless an excuse does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Clause {
+    pub(super) main: Claim,
+    /// Each says that a guard on the way is false in every thread, so that the code in question is never run.
+    pub(super) excuses: Vec<Claim>,
+    pub(super) at: Loc,
+}
+
+impl Claim {
+    const TRUE: Self = Self::All(Vec::new());
+    const FALSE: Self = Self::Any(Vec::new());
+
+    fn of(needs: Option<Needs>) -> Self {
+        needs.map_or(Self::FALSE, |needs| Self::all(needs.into_iter().map(Self::AtLeastZero)))
+    }
+
+    fn all(claims: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = Vec::new();
+        for claim in claims {
+            match claim {
+                _ if claim == Self::FALSE => return claim,
+                Self::All(inner) => parts.extend(inner),
+                _ => parts.push(claim),
+            }
+        }
+        if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
+    }
+
+    pub(super) fn any(claims: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = Vec::new();
+        for claim in claims {
+            match claim {
+                _ if claim == Self::TRUE => return claim,
+                Self::Any(inner) => parts.extend(inner),
+                _ => parts.push(claim),
+            }
+        }
+        if parts.len() == 1 { parts.remove(0) } else { Self::Any(parts) }
+    }
+
+    pub(super) fn polys(&self) -> Vec<&Poly> {
+        match self {
+            Self::AtLeastZero(poly) => vec![poly],
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::polys).collect(),
+        }
+    }
+
+    /// `leaf` tells whether one inequality implies another.
+    fn implies(&self, other: &Self, leaf: &mut impl FnMut(&Poly, &Poly) -> bool) -> bool {
+        match (self, other) {
+            (_, Self::All(parts)) => parts.iter().all(|part| self.implies(part, leaf)),
+            (Self::Any(parts), _) => parts.iter().all(|part| part.implies(other, leaf)),
+            (_, Self::Any(parts)) => parts.iter().any(|part| self.implies(part, leaf)),
+            (Self::All(parts), _) => parts.iter().any(|part| part.implies(other, leaf)),
+            (Self::AtLeastZero(a), Self::AtLeastZero(b)) => a == b || leaf(a, b),
+        }
+    }
+}
+
+/// Whether it compares something with a type's limit. It takes a huge launch to fail that, so it needs no excuse.
+pub(super) fn is_roomy(need: &Poly) -> bool {
+    need.constant_term() > 1 << 30
+}
+
+/// Nested [`Guard::Either`]s can hold very many paths. One question looks at no more guards than this.
+const MAX_GUARDS: usize = 128;
+/// A new clause is compared with this many of the latest, so that the work stays linear.
+const MAX_COMPARISONS: usize = 32;
+
+impl Search {
+    /// Clauses that keep every thread from a panic in `scope`. `None` if valid launches might fail them.
+    pub(super) fn avoid(&mut self, scope: Scope, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
+        let (mut clauses, mut pending, mut guards_left) = (Vec::new(), vec![scope], MAX_GUARDS);
+        while let Some(scope) = pending.pop() {
+            guards_left = guards_left.checked_sub(1)?;
+            let last = self.scopes.node(scope).filter(|node| !node.asserted)?;
+            if let Guard::Either(paths) = self.scopes.guard(last.guard).clone() {
+                pending.extend(paths.iter().rev().map(|path| self.scopes.enter(last.parent, path)));
+                continue;
+            }
+            let main = self.refute_check(last, kind, &mut guards_left);
+            if main == Claim::FALSE && !self.is_never_reached(scope) {
+                return None;
+            }
+            if main != Claim::FALSE {
+                clauses.extend(self.clauses(main, last.parent, at));
+            }
+        }
+        Some(clauses)
+    }
+
+    /// That the test just before a panic never fails. Valid launches do pass the guards before that one.
+    fn refute_check(&mut self, last: Node, kind: PanicKind, guards_left: &mut usize) -> Claim {
+        let mut main = self.refute(last, guards_left);
+        if kind == PanicKind::Bounds {
+            return main;
+        }
+        // A signed division panics on two equalities, of which one is usually about a value from memory.
+        let is_equality = |node: &Node| !node.asserted && matches!(self.scopes.guard(node.guard), Guard::Zero(_));
+        if let Some(earlier) = self.scopes.node(last.parent).filter(is_equality)
+            && is_equality(&last)
+            && main == Claim::FALSE
+        {
+            main = self.refute(earlier, guards_left);
+        }
+        // In `if x[i] < 0.0 && strict { panic!() }` it is the data that a valid launch gets right.
+        let follows_data = self.scopes.nodes(last.parent).any(|node| self.scopes.traits(&[node.guard]).has_data);
+        if follows_data && !self.holds_for_small_launch(&main) { Claim::FALSE } else { main }
+    }
+
+    fn holds_for_small_launch(&mut self, claim: &Claim) -> bool {
+        match claim {
+            Claim::AtLeastZero(poly) => self.samples.small(poly, &self.atoms) >= 0,
+            Claim::All(parts) => parts.iter().all(|part| self.holds_for_small_launch(part)),
+            Claim::Any(parts) => parts.iter().any(|part| self.holds_for_small_launch(part)),
+        }
+    }
+
+    /// That no thread that comes to this guard passes it.
+    fn refute(&mut self, node: Node, guards_left: &mut usize) -> Claim {
+        let Some(left) = guards_left.checked_sub(1) else { return Claim::FALSE };
+        *guards_left = left;
+        let guard = self.scopes.guard(node.guard).clone();
+        let mut show = |claim: Poly| Claim::of(self.show(&claim, node.parent, Doubt::Sign));
+        match guard {
+            Guard::AtLeastZero(poly) => show(-poly - 1),
+            Guard::Zero(poly) => Claim::any([&poly - 1, -poly - 1].into_iter().map(show)),
+            Guard::NonZero(poly) => Claim::all([-&poly, poly].into_iter().map(show)),
+            Guard::Either(paths) => Claim::all(paths.iter().map(|path| {
+                let scope = self.scopes.enter(node.parent, path);
+                let nodes: Vec<_> =
+                    self.scopes.nodes(scope).take(self.scopes.since(node.parent, scope).len()).collect();
+                Claim::any(nodes.into_iter().map(|node| self.refute(node, guards_left)))
+            })),
+            Guard::Opaque | Guard::Forgotten => Claim::FALSE,
+        }
+    }
+
+    /// For needs that matter only if `scope` is reached.
+    pub(super) fn clauses_for(&mut self, needs: Needs, scope: Scope, at: Loc) -> Vec<Clause> {
+        self.clauses(Claim::of(Some(needs)), scope, at)
+    }
+
+    fn clauses(&mut self, main: Claim, scope: Scope, at: Loc) -> Vec<Clause> {
+        let parts = if let Claim::All(parts) = main { parts } else { vec![main] };
+        let is_roomy = |claim: &Claim| matches!(claim, Claim::AtLeastZero(poly) if is_roomy(poly));
+        let mut excuses = Vec::new();
+        if !parts.iter().all(is_roomy) {
+            let (nodes, mut guards_left) = (self.scopes.nodes(scope).collect::<Vec<_>>(), MAX_GUARDS);
+            let guards = nodes.into_iter().rev().filter(|node| !node.asserted);
+            excuses = match Claim::any(guards.map(|node| self.refute(node, &mut guards_left))) {
+                excuse if excuse == Claim::TRUE => return Vec::new(),
+                Claim::Any(excuses) => excuses,
+                excuse => vec![excuse],
+            };
+        }
+        let excuses_for = |main: &Claim| if is_roomy(main) { Vec::new() } else { excuses.clone() };
+        parts.into_iter().map(|main| Clause { excuses: excuses_for(&main), main, at }).collect()
+    }
+
+    /// Clauses that imply all of these. What is dropped follows from the rest, or was only an excuse.
+    pub(super) fn simplify(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
+        let mut clauses = self.without_implied(clauses);
+        let mut follows = |given: &Poly, claim: &Poly| self.follows(given, claim);
+        for clause in &mut clauses {
+            for excuse in std::mem::take(&mut clause.excuses) {
+                if !clause.excuses.iter().chain([&clause.main]).any(|kept| excuse.implies(kept, &mut follows)) {
+                    clause.excuses.retain(|kept| !kept.implies(&excuse, &mut follows));
+                    clause.excuses.push(excuse);
+                }
+            }
+        }
+        self.without_implied(clauses)
+    }
+
+    fn without_implied(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
+        let mut implies = |a: &Clause, b: &Clause| {
+            let mut leaf = |a: &Poly, b: &Poly| self.is_evident(&(b - a));
+            a.main.implies(&b.main, &mut leaf)
+                && a.excuses.iter().all(|mine| b.excuses.iter().any(|theirs| mine.implies(theirs, &mut leaf)))
+        };
+        let mut kept: Vec<Clause> = Vec::new();
+        for clause in clauses {
+            let mut latest = kept.split_off(kept.len().saturating_sub(MAX_COMPARISONS));
+            if !latest.iter().any(|other| implies(other, &clause)) {
+                latest.retain(|other| !implies(&clause, other));
+                latest.push(clause);
+            }
+            kept.append(&mut latest);
+        }
+        kept
+    }
+}

@@ -1,0 +1,297 @@
+//! One atom's bounds in terms of earlier atoms: those that its definition gives, and those that guards give.
+
+use std::rc::Rc;
+
+use super::{
+    atom::{Atom, Carried, Division, Kind, Traits},
+    fault::{Fault, planted},
+    interval::Interval,
+    poly::{Monomial, Poly},
+    scope::{Guard, Path, Scope},
+    search::{Doubt, Premise, Search},
+};
+use crate::ir::Scalar;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Side {
+    Lower,
+    Upper,
+}
+
+/// If the premises hold, `scale * atom` is at most `bound`, or at least `bound` on the lower side.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Limit {
+    pub(super) scale: Poly,
+    pub(super) bound: Poly,
+    pub(super) premises: Vec<Premise>,
+}
+
+impl Limit {
+    pub(super) fn new(bound: impl Into<Poly>, premises: impl IntoIterator<Item = Premise>) -> Self {
+        Self { scale: 1.into(), bound: bound.into(), premises: premises.into_iter().collect() }
+    }
+}
+
+/// An inequality, solved for its latest atom.
+#[derive(Debug)]
+pub(super) struct Fact {
+    pub(super) atom: Atom,
+    pub(super) side: Side,
+    pub(super) limit: Limit,
+    /// Of the whole inequality.
+    pub(super) support: u128,
+}
+
+/// What follows from the guards of a scope.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Facts {
+    pub(super) all: Vec<Rc<Fact>>,
+    /// The scope is never reached if all the premises in one of these hold.
+    pub(super) contradictions: Vec<Vec<Premise>>,
+    /// Indices that a guard keeps below a value from memory. A valid launch need not allow for their whole range.
+    pub(super) capped: Vec<Atom>,
+}
+
+impl Facts {
+    pub(super) fn limits(&self, atom: Atom, side: Side) -> Vec<Limit> {
+        self.all.iter().filter(|fact| fact.atom == atom && fact.side == side).map(|fact| fact.limit.clone()).collect()
+    }
+}
+
+const MAX_FACTS_PER_GUARD: usize = 16;
+
+impl Side {
+    /// 1 on the upper side, and -1 on the lower.
+    pub(super) fn sign(self) -> i128 {
+        if self == Side::Upper { 1 } else { -1 }
+    }
+
+    fn opposite(self) -> Self {
+        if self == Side::Upper { Side::Lower } else { Side::Upper }
+    }
+
+    /// The side of an atom that makes `factor * atom` greatest, if the factor's range shows it.
+    pub(super) fn of_factor(range: Interval) -> Option<Self> {
+        if range.low >= 0 { Some(Side::Upper) } else { (range.high <= 0).then_some(Side::Lower) }
+    }
+
+    /// The same for a factor such as `-2 * width`, given that sizes are seldom negative. It needs proof.
+    pub(super) fn guess(factor: &Poly) -> Option<Self> {
+        let [(_, coefficient)] = *factor.terms() else { return None };
+        Some(if coefficient > 0 { Side::Upper } else { Side::Lower })
+    }
+}
+
+impl Search {
+    pub(super) fn defined_limits(&mut self, atom: Atom, side: Side) -> Vec<Limit> {
+        let positive = |divisor: &Poly| Premise::new(divisor - 1, Doubt::Sign);
+        match (self.atoms[atom].kind.clone(), side) {
+            (Kind::Index { count }, Side::Upper) => vec![Limit::new(count - 1, [])],
+            (Kind::Index { .. } | Kind::Trips, Side::Lower) => vec![Limit::new(0, [])],
+            (Kind::Wrapped(poly, ty), _) => vec![Limit::new(&poly, [within(&poly, ty, side.opposite())])],
+            (Kind::Carried(Some(carried)), _) => self.carried_limits(atom, &carried, side),
+            (Kind::Div(dividend, divisor), _) => {
+                let bound = if side == Side::Upper { dividend } else { dividend - &divisor + 1 };
+                vec![Limit { premises: vec![positive(&divisor)], scale: divisor, bound }]
+            }
+            // The search relies on this order: the range first, then the exact value.
+            (Kind::Rem(dividend, divisor), _) => {
+                let end = if side == Side::Upper { &divisor - 1 } else { 0.into() };
+                let exact = &dividend - &divisor * self.atoms.div(&dividend, &divisor);
+                [end, exact].map(|bound| Limit::new(bound, [positive(&divisor)])).into()
+            }
+            (Kind::Truncated(part, dividend, divisor), _) => {
+                let floored = self.atoms.floored(part, &dividend, &divisor);
+                vec![Limit::new(floored, [Premise::new(dividend, Doubt::Shape), positive(&divisor)])]
+            }
+            (Kind::Min(a, b), Side::Upper) | (Kind::Max(a, b), Side::Lower) => [a, b].map(|x| Limit::new(x, [])).into(),
+            (Kind::And(a, b), _) => {
+                let bound = |mask: &Poly| if side == Side::Upper { mask.clone() } else { 0.into() };
+                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask, Doubt::Shape)])).into()
+            }
+            (Kind::When { value, .. }, Side::Upper) => vec![Limit::new(value, [])],
+            (Kind::Launch(_) | Kind::Data | Kind::Carried(None) | Kind::Power { .. } | Kind::Cases(_), _)
+            | (Kind::Trips | Kind::Max(..), Side::Upper)
+            | (Kind::Min(..) | Kind::When { .. }, Side::Lower) => Vec::new(),
+        }
+    }
+
+    /// Values of which the atom always has one, each with what holds then, if its side has no better description.
+    pub(super) fn cases(&mut self, atom: Atom, side: Side) -> Option<(Vec<(Path, Poly)>, Vec<Premise>)> {
+        match (self.atoms[atom].kind.clone(), side) {
+            (Kind::Max(a, b), Side::Upper) | (Kind::Min(a, b), Side::Lower) => {
+                Some((vec![(Path::new(), a), (Path::new(), b)], Vec::new()))
+            }
+            (Kind::Cases(cases), _) => Some((cases.to_vec(), Vec::new())),
+            (Kind::Truncated(part, dividend, divisor), _) => {
+                let mut case = |part: Division, sign: i128| {
+                    let guard = Guard::AtLeastZero(&dividend * sign - i128::from(sign < 0));
+                    (
+                        self.scopes.path(guard, &self.atoms),
+                        self.atoms.floored(part, &(&dividend * sign), &divisor) * sign,
+                    )
+                };
+                Some((vec![case(part, 1), case(part, -1)], vec![Premise::new(&divisor - 1, Doubt::Sign)]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The scope in which a case was taken, so that the guards on its atom apply to its value.
+    pub(super) fn case_scope(&mut self, scope: Scope, atom: Atom, (path, value): &(Path, Poly)) -> Scope {
+        let mut path = path.clone();
+        if self.facts(scope).all.iter().any(|fact| fact.atom == atom) {
+            path.extend(self.scopes.path(Guard::Zero(value - atom), &self.atoms));
+        }
+        self.scopes.enter(scope, &path)
+    }
+
+    /// Each holds by induction over the loop's trips.
+    fn carried_limits(&mut self, atom: Atom, carried: &Carried, side: Side) -> Vec<Limit> {
+        let at_updates = |premise: &dyn Fn(&Poly) -> Premise| {
+            carried.updates.iter().map(|(scope, next)| premise(next).at(*scope)).collect::<Vec<_>>()
+        };
+        let Some((step, trips)) = &carried.step else {
+            let never_outwards = |next: &Poly| Premise::new((next - atom) * -side.sign(), Doubt::Shape);
+            return vec![Limit::new(&carried.init, at_updates(&never_outwards))];
+        };
+        // Wrapping at one end moves the counter towards the other, so each side minds only the opposite end.
+        let line = &carried.init + step * *trips;
+        if Side::of_factor(self.atoms.range(step)).or(Side::guess(step)) == Some(side) {
+            return vec![Limit::new(line, [Premise::new(step * side.sign(), Doubt::Sign)])];
+        }
+        if planted(Fault::LastIncrement) {
+            return vec![Limit::new(line, [])];
+        }
+        let never_wraps = |_: &Poly| match within(&(step + atom), carried.ty, side.opposite()) {
+            // A counter that runs down to zero often wraps in its last step, where no harm is done.
+            premise if premise.doubt == Doubt::Sign => Premise::new(premise.claim, Doubt::Shape),
+            premise => premise,
+        };
+        let mut limits = vec![Limit::new(&line, at_updates(&never_wraps))];
+        if side == Side::Upper && carried.ty.is_unsigned() {
+            limits.push(Limit::new(&line, [within(&line, carried.ty, Side::Lower)]));
+        }
+        limits
+    }
+
+    /// Deriving them takes no proof: whatever is in doubt becomes a premise.
+    pub(super) fn facts(&mut self, scope: Scope) -> Rc<Facts> {
+        if let Some(facts) = self.facts.get(&scope) {
+            return facts.clone();
+        }
+        let Some(node) = self.scopes.node(scope) else { return Rc::default() };
+        let mut facts = self.facts(node.parent);
+        let inequalities = match self.scopes.guard(node.guard) {
+            Guard::AtLeastZero(poly) => vec![(poly.clone(), Vec::new())],
+            Guard::Zero(poly) => vec![(poly.clone(), Vec::new()), (-poly, Vec::new())],
+            // The premise has no scope of its own, so that later guards can help with it.
+            Guard::NonZero(poly) => {
+                let sides = [poly.clone(), -poly].into_iter().filter(|poly| self.atoms.range(poly).high > 0);
+                sides.map(|poly| (&poly - 1, vec![Premise::new(poly, Doubt::Shape)])).collect()
+            }
+            Guard::Either(paths) if paths.is_empty() => vec![((-1).into(), Vec::new())],
+            Guard::Either(_) | Guard::Opaque | Guard::Forgotten => Vec::new(),
+        };
+        for inequality in inequalities {
+            self.derive(inequality, node.parent, Rc::make_mut(&mut facts));
+        }
+        self.facts.insert(scope, facts.clone());
+        facts
+    }
+
+    /// Adds that a polynomial is at least zero, and what that says about each earlier atom (Fourier-Motzkin).
+    /// Premises are to be shown in `before`, where the guard itself is not yet known.
+    fn derive(&mut self, first: (Poly, Vec<Premise>), before: Scope, facts: &mut Facts) {
+        let mut pending = vec![first];
+        for index in 0..MAX_FACTS_PER_GUARD {
+            let Some((poly, premises)) = pending.get(index).cloned() else { return };
+            let poly = self.reduced(&poly);
+            let range = self.atoms.range(&poly);
+            if range.high < 0 {
+                facts.contradictions.push(premises);
+                continue;
+            }
+            let Some(atom) = self.atoms.leader(&poly).filter(|_| range.low < 0 && !poly.is_lost()) else { continue };
+            let (factor, rest) = poly.split(atom);
+            let known = Side::of_factor(self.atoms.range(&factor));
+            let Some(greatest) = known.or(Side::guess(&factor)).filter(|_| factor.atoms().all(|a| a != atom)) else {
+                continue;
+            };
+            let (side, sign) = (greatest.opposite(), greatest.sign());
+            let limit = Limit { scale: &factor * sign, bound: &rest * -sign, premises: premises.clone() };
+            let is_as_good = |known: &Limit| {
+                (&known.scale, &known.bound) == (&limit.scale, &limit.bound)
+                    && known.premises.iter().all(|premise| premises.contains(premise))
+            };
+            if facts.limits(atom, side).iter().any(is_as_good) {
+                continue;
+            }
+
+            let mut add = |poly: Poly, more: Vec<Premise>, atoms: &super::atom::Atoms| {
+                let doubtful = more.into_iter().filter(|premise| atoms.range(&premise.claim).low < 0);
+                pending.push((poly, premises.iter().cloned().chain(doubtful).collect()));
+            };
+            if let (Kind::Wrapped(inner, ty), Side::Upper) = (&self.atoms[atom].kind, side)
+                && ty.is_unsigned()
+                && factor.as_const() == Some(-1)
+            {
+                // A number a little below zero would have wrapped to one above the bound.
+                let premise = Premise::new(inner - &rest + Interval::of(*ty).high, Doubt::Overflow);
+                add(inner.clone(), vec![premise.at(before)], &self.atoms);
+            }
+            for other in self.opposing_limits(atom, greatest, before, facts) {
+                let signs =
+                    [&factor * sign, other.scale.clone()].map(|sign| Premise::new(sign, Doubt::Sign).at(before));
+                add(&factor * &other.bound + &other.scale * &rest, [&other.premises[..], &signs].concat(), &self.atoms);
+            }
+
+            if self.atoms[atom].traits.has_data && side == Side::Lower {
+                let lowering = rest.terms().iter().filter(|term| term.1 < 0).flat_map(|term| term.0.atoms());
+                facts.capped.extend(lowering.filter(|&index| matches!(self.atoms[index].kind, Kind::Index { .. })));
+            }
+            facts.all.push(Rc::new(Fact { atom, side, limit, support: self.atoms.traits(&poly).support }));
+        }
+    }
+
+    fn opposing_limits(&mut self, atom: Atom, side: Side, before: Scope, facts: &Facts) -> Vec<Limit> {
+        let mut limits = self.defined_limits(atom, side);
+        for premise in limits.iter_mut().flat_map(|limit| &mut limit.premises) {
+            premise.scope.get_or_insert(before);
+        }
+        let data = &self.atoms[atom];
+        if side == Side::Lower && data.range.low >= 0 && !matches!(data.kind, Kind::Index { .. } | Kind::Trips) {
+            limits.push(Limit::new(data.range.low, []));
+        }
+        limits.extend(facts.limits(atom, side));
+        limits
+    }
+
+    /// The same inequality over the integers, without a factor that all its varying terms share: `8k <= n` becomes
+    /// `k <= n / 8`, which remembers that the left side is a multiple of 8.
+    fn reduced(&mut self, poly: &Poly) -> Poly {
+        let (fixed, varying) = match self.atoms.traits(poly).support & Traits::VARYING {
+            0 => poly.partition(|monomial, _| monomial == Monomial::ONE),
+            _ => self.atoms.host_part(poly),
+        };
+        match i128::try_from(varying.terms().iter().fold(0, |common, term| gcd(common, term.1.unsigned_abs()))) {
+            Ok(common @ 2..) => {
+                varying.divide_by_term(Monomial::ONE, common).0 + self.atoms.div(&fixed, &common.into())
+            }
+            _ => poly.clone(),
+        }
+    }
+}
+
+/// That the polynomial does not pass one end of a type's range.
+fn within(poly: &Poly, ty: Scalar, end: Side) -> Premise {
+    let range = Interval::of(ty);
+    match end {
+        Side::Upper => Premise::new(-poly + range.high, Doubt::Overflow),
+        Side::Lower => Premise::new(poly - range.low, if ty.is_signed() { Doubt::Overflow } else { Doubt::Sign }),
+    }
+}
+
+fn gcd(a: u128, b: u128) -> u128 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

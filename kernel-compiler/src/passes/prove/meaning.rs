@@ -1,0 +1,340 @@
+//! What each operation means, as polynomials for integers and as guards for `bool`s.
+
+use std::rc::Rc;
+
+use la_arena::ArenaMap;
+
+use super::{
+    atom::{Atoms, Division, Kind, Traits},
+    fault::{Fault, planted},
+    interval::Interval,
+    poly::Poly,
+    scope::{Guard, Path, Scopes},
+};
+use crate::ir::{Axis, Binary, Builtin, Compare, Def, Kernel, Op, Overflow, Scalar, Term, Unary, Value};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Meaning {
+    /// Of up to 64 bits.
+    Int(Int),
+    /// What holds if it is false, and what if it is true.
+    Bool(Rc<[Path; 2]>),
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Int {
+    Exact(Poly),
+    /// Equal modulo two to the power of the type's width, so that a step that wraps on the way does no harm.
+    Congruent(Poly),
+}
+
+impl Int {
+    pub(super) fn congruent(&self) -> &Poly {
+        let (Int::Exact(poly) | Int::Congruent(poly)) = self;
+        poly
+    }
+
+    pub(super) fn exact(&self, ty: Scalar, atoms: &mut Atoms) -> Poly {
+        match self {
+            Int::Exact(poly) => poly.clone(),
+            Int::Congruent(poly) => atoms.wrapped(poly, ty),
+        }
+    }
+}
+
+/// The latest meaning of each value.
+pub(super) struct Meanings<'a> {
+    pub(super) atoms: Atoms,
+    pub(super) scopes: Scopes,
+    kernel: &'a Kernel,
+    known: ArenaMap<Value, Meaning>,
+    /// The block's index on each axis, the thread's, and the lane.
+    indices: Vec<Poly>,
+}
+
+/// A `bool` that takes more guards than this to describe is opaque.
+const MAX_PATH: usize = 16;
+
+fn is_followed(ty: Scalar) -> bool {
+    ty.is_int() && ty.bits() <= 64
+}
+
+impl<'a> Meanings<'a> {
+    pub(super) fn new(kernel: &'a Kernel) -> Self {
+        let (atoms, scopes) = (Atoms::new(), Scopes::default());
+        let mut this = Self { atoms, scopes, kernel, known: ArenaMap::new(), indices: Vec::new() };
+        // In this order, so that a guard on `block_idx * block_dim + thread_idx` bounds the thread's index.
+        let counts = [Axis::ALL.map(Builtin::GridDim), Axis::ALL.map(Builtin::BlockDim)].concat();
+        for count in counts.into_iter().chain([Builtin::WarpSize]) {
+            let count = this.builtin(count);
+            let index = this.index(count);
+            this.indices.push(index);
+        }
+        this
+    }
+
+    pub(super) fn get(&mut self, value: Value) -> Meaning {
+        if let Some(known) = self.known.get(value) {
+            return known.clone();
+        }
+        let ty = self.kernel.ty(value);
+        let number = match self.kernel.def(value) {
+            _ if !is_followed(ty) && ty != Scalar::Bool => return Meaning::Other,
+            Def::Const(constant) => constant.to_i128().into(),
+            Def::Param(param) => self.atoms.launch(Term::Param(param), Interval::of(ty)),
+            Def::Builtin(builtin) => self.builtin(builtin),
+            Def::Base(_) | Def::Op(_) | Def::Effect | Def::Label(_) => {
+                unreachable!("a value is defined before its use")
+            }
+        };
+        self.set(value, Meaning::Int(Int::Exact(number.clone())));
+        if ty == Scalar::Bool {
+            let meaning = self.compare(Compare::Gt, number);
+            self.set(value, meaning);
+        }
+        self.known[value].clone()
+    }
+
+    pub(super) fn paths(&mut self, value: Value) -> Rc<[Path; 2]> {
+        let Meaning::Bool(paths) = self.get(value) else { unreachable!("a condition is a `bool`") };
+        paths
+    }
+
+    pub(super) fn set(&mut self, value: Value, meaning: Meaning) {
+        match meaning {
+            Meaning::Int(int) if int.congruent().is_lost() => self.set_unknown(value),
+            Meaning::Bool(paths) if paths.iter().any(|path| path.len() > MAX_PATH) => self.set_unknown(value),
+            meaning => drop(self.known.insert(value, meaning)),
+        }
+    }
+
+    pub(super) fn set_unknown(&mut self, value: Value) {
+        let meaning = match self.kernel.ty(value) {
+            Scalar::Bool => {
+                let path = self.scopes.path(Guard::Opaque, &self.atoms);
+                Meaning::Bool(Rc::new([path.clone(), path]))
+            }
+            ty if is_followed(ty) => Meaning::Int(Int::Exact(self.atoms.data(Interval::of(ty)))),
+            _ => Meaning::Other,
+        };
+        self.known.insert(value, meaning);
+    }
+
+    /// The value is that of the case whose path was taken.
+    pub(super) fn set_cases(&mut self, value: Value, mut cases: Vec<(Path, Meaning)>) {
+        cases.retain(|case| !self.scopes.is_dead(&case.0));
+        if planted(Fault::FirstCaseOnly) {
+            cases.truncate(1);
+        }
+        let Some((_, first)) = cases.first() else { return self.set_unknown(value) };
+        if cases.iter().all(|case| case.1 == *first) {
+            return self.set(value, first.clone());
+        }
+        let (mut numbers, mut outcomes, mut guards) = (Vec::new(), [Vec::new(), Vec::new()], Traits::default());
+        for (path, meaning) in cases {
+            guards = guards.join(self.scopes.traits(&path));
+            match meaning {
+                Meaning::Int(int) => numbers.push((path, int.exact(self.kernel.ty(value), &mut self.atoms))),
+                Meaning::Bool(paths) => {
+                    (0..2).for_each(|truth| outcomes[truth].push([&path[..], &paths[truth]].concat()))
+                }
+                Meaning::Other => {}
+            }
+        }
+        let meaning = if numbers.is_empty() {
+            Meaning::Bool(Rc::new(outcomes.map(|paths| self.scopes.either(paths))))
+        } else {
+            Meaning::Int(Int::Exact(self.atoms.cases(numbers, guards)))
+        };
+        self.set(value, meaning);
+    }
+
+    /// For a [`Def::Op`].
+    pub(super) fn compute(&mut self, value: Value) {
+        let (Def::Op(op), ty) = (self.kernel.def(value), self.kernel.ty(value)) else { return };
+        let meaning = match op {
+            _ if ty != Scalar::Bool && !is_followed(ty) => return,
+            Op::Select { cond, then, otherwise } => return self.select(value, cond, [otherwise, then]),
+            Op::Convert(_, a) if self.kernel.ty(a) == Scalar::Bool => {
+                let numbers = [0, 1].map(|number| Meaning::Int(Int::Exact(number.into())));
+                let cases = self.paths(a).iter().cloned().zip(numbers).collect();
+                return self.set_cases(value, cases);
+            }
+            _ if ty == Scalar::Bool => self.logic(op),
+            _ => self.arithmetic(op, ty).map(Meaning::Int),
+        };
+        match meaning {
+            Some(meaning) => self.set(value, meaning),
+            None => self.set_unknown(value),
+        }
+    }
+
+    fn select(&mut self, value: Value, cond: Value, options: [Value; 2]) {
+        let cases = self.paths(cond).iter().cloned().zip(options.map(|option| self.get(option))).collect();
+        self.set_cases(value, cases);
+    }
+
+    fn logic(&mut self, op: Op) -> Option<Meaning> {
+        let paths = match op {
+            Op::Compare(compare, a, b) => {
+                let difference = self.exact(a)? - self.exact(b)?;
+                return Some(self.compare(compare, difference));
+            }
+            Op::Unary(Unary::Not, a) => {
+                let [if_false, if_true] = (*self.paths(a)).clone();
+                [if_true, if_false]
+            }
+            Op::Binary(binary @ (Binary::And | Binary::Or), a, b) => {
+                let (a, b, both) = (self.paths(a), self.paths(b), usize::from(binary == Binary::And));
+                [0, 1].map(|truth| match truth == both {
+                    true => [&a[truth][..], &b[truth]].concat(),
+                    false => self.scopes.either(vec![a[truth].clone(), b[truth].clone()]),
+                })
+            }
+            _ => return None,
+        };
+        Some(Meaning::Bool(Rc::new(paths)))
+    }
+
+    /// With zero.
+    fn compare(&mut self, compare: Compare, number: Poly) -> Meaning {
+        Meaning::Bool(Rc::new([compare.negated(), compare].map(|compare| {
+            let guard = match compare {
+                Compare::Eq => Guard::Zero(number.clone()),
+                Compare::Ne => Guard::NonZero(number.clone()),
+                Compare::Lt => Guard::AtLeastZero(-&number - 1),
+                Compare::Le => Guard::AtLeastZero(-&number - i128::from(planted(Fault::OffByOne))),
+                Compare::Gt => Guard::AtLeastZero(&number - 1),
+                Compare::Ge => Guard::AtLeastZero(number.clone()),
+            };
+            self.scopes.path(guard, &self.atoms)
+        })))
+    }
+
+    fn arithmetic(&mut self, op: Op, ty: Scalar) -> Option<Int> {
+        Some(match op {
+            Op::Binary(binary, a, b) => return self.binary(binary, a, b, ty),
+            Op::Unary(Unary::Not, a) => Int::Congruent(-self.int(a)?.congruent() - 1),
+            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => {
+                Int::Exact(self.atoms.data(Interval::new(0, ty.bits().into())))
+            }
+            Op::Convert(_, a) | Op::Bitcast(_, a) => match self.kernel.ty(a) {
+                from if from == ty => self.int(a)?,
+                from if from.bits() >= ty.bits() => Int::Congruent(self.int(a)?.congruent().clone()),
+                from if from.is_signed() && planted(Fault::NoSignExtension) => {
+                    Int::Exact(Int::Congruent(self.exact(a)?).exact(from.to_unsigned(), &mut self.atoms))
+                }
+                from if from.is_signed() && ty.is_unsigned() => Int::Congruent(self.exact(a)?),
+                _ => Int::Exact(self.exact(a)?),
+            },
+            Op::Unary(..) | Op::Compare(..) | Op::Fma(..) | Op::Select { .. } | Op::Offset { .. } => return None,
+        })
+    }
+
+    fn binary(&mut self, binary: Binary, a: Value, b: Value, ty: Scalar) -> Option<Int> {
+        let (x, y) = (self.int(a)?, self.int(b)?);
+        let ring = |overflow, op: fn(&Poly, &Poly) -> Poly| match (&x, &y, overflow) {
+            (Int::Exact(x), Int::Exact(y), Overflow::Never) => Int::Exact(op(x, y)),
+            _ => Int::Congruent(op(&nearest_zero(x.congruent(), ty), &nearest_zero(y.congruent(), ty))),
+        };
+        Some(match binary {
+            Binary::Add(overflow) => ring(overflow, |x, y| x + y),
+            Binary::Sub(overflow) => ring(overflow, |x, y| x - y),
+            Binary::Mul(overflow) => ring(overflow, |x, y| x * y),
+            Binary::Shl => {
+                let amount = self.exact(b)?;
+                Int::Congruent(x.congruent() * self.atoms.power(&amount, ty.bits()))
+            }
+            _ => {
+                let (x, y) = (self.exact(a)?, self.exact(b)?);
+                return self.exact_binary(binary, &x, &y, ty);
+            }
+        })
+    }
+
+    /// The operations whose results depend on their operands' high bits.
+    fn exact_binary(&mut self, binary: Binary, x: &Poly, y: &Poly, ty: Scalar) -> Option<Int> {
+        let atoms = &mut self.atoms;
+        Some(Int::Exact(match binary {
+            Binary::Div => atoms.truncated(Division::Quotient, x, y, ty),
+            Binary::Rem => atoms.truncated(Division::Remainder, x, y, ty),
+            Binary::Shr => {
+                let power = atoms.power(y, ty.bits());
+                atoms.div(x, &power)
+            }
+            Binary::Min => atoms.min(x, y),
+            Binary::Max => atoms.max(x, y),
+            Binary::And | Binary::Or | Binary::Xor if x.as_const().is_some() && y.as_const().is_none() => {
+                return self.exact_binary(binary, y, x, ty);
+            }
+            Binary::And => match y.as_const().map(|mask| (mask, (mask | !Interval::of(ty.to_unsigned()).high))) {
+                Some((mask, _)) if is_power(mask + 1) => atoms.rem(x, &(mask + 1).into()),
+                Some((mask, extended)) if mask != 0 && is_power(-extended) && (ty.is_unsigned() || mask < 0) => {
+                    atoms.div(x, &(-extended).into()) * -extended
+                }
+                _ => atoms.and(x, y),
+            },
+            Binary::Or | Binary::Xor => return self.mix_bits(binary, x, y).or_else(|| self.mix_bits(binary, y, x)),
+            Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_) | Binary::Shl => return None,
+        }))
+    }
+
+    /// `x | low` or `x ^ low`, which change only as many bits as `low` has.
+    fn mix_bits(&mut self, binary: Binary, x: &Poly, low: &Poly) -> Option<Int> {
+        let (range, given) = (self.atoms.range(low), self.atoms.range(x));
+        let span = Interval::new(0, 1 << 32).contains(range).then(|| (range.high as u64 + 1).next_power_of_two())?;
+        let span = i128::from(span);
+        if x.terms().iter().all(|term| term.1 % span == 0) {
+            return Some(Int::Exact(x + low));
+        }
+        let kept = self.atoms.div(x, &span.into()) * span;
+        let changed = match low.as_const() {
+            Some(mask) if binary == Binary::Or && mask == span - 1 => mask.into(),
+            Some(_) => self.index(span.into()),
+            None if Interval::new(0, span - 1).contains(given) => self.atoms.data(Interval::new(0, span - 1)),
+            None => return None,
+        };
+        Some(Int::Exact(kept + changed))
+    }
+
+    fn index(&mut self, count: Poly) -> Poly {
+        match self.atoms.range(&count).high {
+            1 => 0.into(),
+            most => self.atoms.fresh(Kind::Index { count }, Interval::new(0, most - 1), Traits::default()).into(),
+        }
+    }
+
+    fn builtin(&mut self, builtin: Builtin) -> Poly {
+        match (builtin, self.kernel.options.block) {
+            (Builtin::BlockIdx(axis), _) => self.indices[axis as usize].clone(),
+            (Builtin::ThreadIdx(axis), _) => self.indices[3 + axis as usize].clone(),
+            (Builtin::Lane, _) => self.indices[6].clone(),
+            (Builtin::BlockDim(axis), Some(block)) => i128::from(block[axis as usize]).into(),
+            (Builtin::BlockDim(axis), None) => self.atoms.launch(Term::BlockDim(axis), Interval::new(1, 1024)),
+            (Builtin::GridDim(axis), _) => self.atoms.launch(Term::GridDim(axis), Interval::new(1, i32::MAX.into())),
+            (Builtin::WarpSize, _) => self.atoms.launch(Term::WarpSize, Interval::new(32, 64)),
+        }
+    }
+
+    fn int(&mut self, value: Value) -> Option<Int> {
+        if let Meaning::Int(int) = self.get(value) { Some(int) } else { None }
+    }
+
+    fn exact(&mut self, value: Value) -> Option<Poly> {
+        Some(self.int(value)?.exact(self.kernel.ty(value), &mut self.atoms))
+    }
+}
+
+fn is_power(number: i128) -> bool {
+    number > 0 && number.count_ones() == 1
+}
+
+/// Reads an unsigned constant near its type's end as a small negative one, as in `i.wrapping_add(usize::MAX)`.
+fn nearest_zero(poly: &Poly, ty: Scalar) -> Poly {
+    let modulus = 1 << ty.bits();
+    match poly.as_const() {
+        Some(constant) if constant > modulus - modulus / 16 => (constant - modulus).into(),
+        _ => poly.clone(),
+    }
+}
