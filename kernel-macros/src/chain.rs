@@ -18,7 +18,7 @@ use quote::{format_ident, quote, quote_spanned};
 use crate::{located_at, private, report::Failure};
 
 /// rustc's message about a cycle quotes this name, which is the only way found to explain one.
-const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
+pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
 
 /// Names that would find one of std's macros or attributes, unless `self::` keeps the search inside the module.
 const STD_MACROS: &str = "allow assert bench cfg cold column concat dbg deny deprecated derive doc env expect feature \
@@ -29,6 +29,9 @@ const STD_MACROS: &str = "allow assert bench cfg cold column concat dbg deny dep
 pub(crate) enum Kind {
     Kernel,
     Device,
+    /// To be exported for `instantiate!`.
+    GenericKernel,
+    Instance,
 }
 
 /// What the first step asks, and passes on to the second.
@@ -44,15 +47,15 @@ pub(crate) struct Reply {
     pub(crate) options: TokenStream,
     pub(crate) items: TokenStream,
     answers: Vec<Option<DeviceItem>>,
+    /// For each answer, the second name that its item has.
+    pub(crate) witnesses: Vec<Option<TokenTree>>,
     /// Each once, with those that it uses before it.
-    packages: Vec<(PackageId, Literal)>,
+    pub(crate) packages: Vec<(PackageId, Literal)>,
 }
 
-/// An item that other code can name.
-pub(crate) struct Export {
-    pub(crate) name: String,
-    pub(crate) index: u32,
-    pub(crate) is_public: bool,
+pub(crate) fn path_segment(name: &str, span: Span) -> Ident {
+    let is_keyword = name == "gen" || syn::parse_str::<Ident>(name).is_err();
+    if is_keyword && !matches!(name, "crate" | "self" | "super") { Ident::new_raw(name, span) } else { Ident::new(name, span) }
 }
 
 /// The path as the user wrote it, and the span of its last segment.
@@ -62,9 +65,7 @@ pub(crate) fn import_path(import: &Import, sources: &SourceMap) -> (TokenStream,
     let segments = import.segments.iter().map(|name| match &**name {
         // Only the user's own token knows which crate this is.
         "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
-        "crate" | "self" | "super" => Ident::new(name, span),
-        name if syn::parse_str::<Ident>(name).is_ok() && name != "gen" => Ident::new(name, span),
-        name => Ident::new_raw(name, span),
+        name => path_segment(name, span),
     });
     let root = match &import.segments[..] {
         _ if import.is_absolute => quote_spanned!(span=> ::),
@@ -124,11 +125,6 @@ impl Request {
     }
 }
 
-/// The name, inside the chain's module, of an item's macro.
-pub(crate) fn macro_alias(name: &str) -> Ident {
-    format_ident!("macro_{name}")
-}
-
 impl Reply {
     pub(crate) fn parse(input: TokenStream) -> syn::Result<Self> {
         Self::read(input).ok_or_else(|| {
@@ -141,12 +137,15 @@ impl Reply {
         let inside = |token| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None };
         let number = |token: TokenTree| syn::parse2::<syn::LitInt>(token.into()).ok()?.base10_parse::<u64>().ok();
         let mut input = input.into_iter().skip(1);
-        let kind = *[Kind::Kernel, Kind::Device].get(number(input.next()?)? as usize)?;
+        let kind = *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance].get(number(input.next()?)? as usize)?;
         let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
         let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+        let mut witnesses = Vec::new();
         for answer in input {
             let mut answer = inside(answer)?.into_iter();
-            let Some(index) = answer.next() else {
+            let index = answer.next();
+            witnesses.push(answer.next());
+            let Some(index) = index else {
                 answers.push(None);
                 continue;
             };
@@ -160,14 +159,14 @@ impl Reply {
             }
             answers.push(Some(DeviceItem { package, index: number(index)? as u32 }));
         }
-        Some(Self { kind, options, items, answers, packages })
+        Some(Self { kind, options, items, answers, witnesses, packages })
     }
 
     pub(crate) fn link(&self, source: &Source, sources: &mut SourceMap) -> Result<Linked, Failure> {
         Ok(source.link(&self.answers, &self.used()?, sources)?)
     }
 
-    pub(crate) fn used(&self) -> Result<Vec<(PackageId, Rc<Package>)>, Failure> {
+    fn used(&self) -> Result<Vec<(PackageId, Rc<Package>)>, Failure> {
         let decode = |(id, literal): &(PackageId, Literal)| {
             let bytes = || {
                 if let syn::Lit::ByteStr(bytes) = syn::Lit::new(literal.clone()) { bytes.value() } else { Vec::new() }
@@ -177,31 +176,8 @@ impl Reply {
         self.packages.iter().map(decode).collect()
     }
 
-    /// The macros that answer for these items of `package`.
-    pub(crate) fn export(&self, exports: &[Export], package: &Package, place: Span) -> TokenStream {
-        // The span's debug text differs between two expansions of one `macro_rules!` body.
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let salt = format!("{} {} {place:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"));
-        let (id, bytes) = package.encode(&salt);
-        let own = (id, Literal::byte_string(&bytes));
-        let closure = self.packages.iter().chain([&own]).map(|(id, bytes)| {
-            let id = Literal::u64_unsuffixed(id.0);
-            quote!(#id #bytes)
-        });
-        let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
-        let macros = exports.iter().map(|Export { name, index, is_public }| {
-            let (unique, alias) = (format_ident!("__device_{name}_{:016x}", id.0), macro_alias(name));
-            let (export, visibility) = if *is_public { (quote!(#[macro_export]), quote!(pub)) } else { (quote!(), quote!(pub(crate))) };
-            quote! {
-                #[doc(hidden)]
-                #export
-                macro_rules! #unique {
-                    (_ => $fallback:tt) => { pub(super) use self::cfg_select as #hop; };
-                    ([$next:path, $($rest:tt)*] $($request:tt)*) => { $next! { [$($rest)*] $($request)* { #index #closure } } };
-                }
-                #visibility use #unique as #alias;
-            }
-        });
-        macros.collect()
+    /// Whether one of the items has an error, which was reported where it is defined.
+    pub(crate) fn uses_broken_items(&self) -> bool {
+        self.used().is_ok_and(|used| used.iter().any(|(_, package)| package.has_errors))
     }
 }

@@ -6,11 +6,11 @@
 use std::{collections::HashMap, mem};
 
 use kernel_compiler::{
-    front::{Assumption, Linked},
+    front::Linked,
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{
     Token,
     parse::{ParseStream, Parser},
@@ -18,7 +18,7 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use crate::{cfg::Strip, chain::import_path, located_at, private, runtime, source::RemoveUnroll};
+use crate::{cfg::Strip, located_at, private, source::RemoveUnroll};
 
 /// The primitive type that was inferred at each token, as text: one line for each, `file:line:column type`.
 pub(crate) fn inferred_types(linked: &Linked, sources: &SourceMap) -> String {
@@ -186,27 +186,4 @@ fn respan(tokens: TokenStream, span: Span) -> TokenStream {
         token
     };
     tokens.into_iter().map(respan).collect()
-}
-
-/// Statements that fail unless each path that was taken for std's or the prelude's really is that.
-///
-/// A name that a macro imports may not shadow a different one from outside that macro, though it may repeat the same.
-pub(crate) fn names(assumptions: &[Assumption], sources: &SourceMap) -> TokenStream {
-    let private = private();
-    let checks = assumptions.iter().map(|Assumption { written, meant }| {
-        let (path, span) = import_path(written, sources);
-        let root = if &*meant[0] == "core" { quote!(::core) } else { runtime() };
-        let segments = meant[1..].iter().map(|name| Ident::new(name, span));
-        let alias = format_ident!("{}_in_gpu_code_needs_the_device_attribute", *meant[meant.len() - 1], span = span);
-        quote_spanned!(span=> {
-            #[allow(unused_imports)]
-            use #root #(::#segments)* as #alias;
-            {
-                #private::emit! { #[allow(unused_imports)] use #path as #alias; }
-                #[allow(unused_imports)]
-                use #alias as _;
-            }
-        })
-    });
-    checks.collect()
 }

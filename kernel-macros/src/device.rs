@@ -5,16 +5,15 @@ use kernel_compiler::{
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-use syn::{
-    ext::IdentExt,
-    visit_mut::{self, VisitMut},
-};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
 
 use crate::{
     cfg,
-    chain::{Export, Kind, Reply, Request, macro_alias},
-    confirm, is_in_editor, private,
+    chain::{Kind, Reply, Request},
+    confirm,
+    export::{self, Export},
+    guard, is_in_editor, private,
     report::{Report, catch_panic},
     runtime, source, value,
 };
@@ -62,18 +61,12 @@ fn plumbing(contents: &mut [syn::Item]) -> syn::Result<TokenStream> {
     let mut output: TokenStream = items.iter().filter_map(value::implement).collect();
     let Some((first, _)) = items.iter().find_map(name_of).filter(|_| !is_in_editor()) else { return Ok(output) };
 
-    let (module, mut sources) = (format_ident!("__device_{}", first.unraw()), SourceMap::default());
+    let (module, mut sources) = (export::module_name(first), SourceMap::default());
     let imports = Source::parse(&items, None, &[], &mut sources).map(|source| source.imports()).unwrap_or_default();
     let request = Request { kind: Kind::Device, options: TokenStream::new(), items: tokens };
     output.extend(request.in_module(&module, &imports, &sources));
-    let mut exported = Vec::new();
-    for (name, visibility) in items.iter().filter_map(name_of).filter(|(name, _)| *name != "_") {
-        if !exported.contains(&name) {
-            exported.push(name);
-            let alias = macro_alias(&name.unraw().to_string());
-            output.extend(quote!(#[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;));
-        }
-    }
+    output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
+    output.extend(items.iter().filter_map(guard::no_drop));
     output.extend(quote!(const _: () = { #module::confirm_names!(); };));
     contents.iter_mut().for_each(|item| ConfirmBodies(&module).visit_item_mut(item));
     Ok(output)
@@ -131,20 +124,27 @@ impl VisitMut for ConfirmBodies<'_> {
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (items, mut sources) = (source::for_compiler(reply.items.clone())?, SourceMap::default());
     let place = items.iter().find_map(name_of).map_or_else(Span::call_site, |(name, _)| name.span());
-    let linked = catch_panic(|| reply.link(&Source::parse(&items, None, &[], &mut sources)?, &mut sources));
-    let (package, errors, names, types) = match linked {
-        Ok(linked) if linked.errors.is_empty() => {
-            let (names, types) =
-                (confirm::names(&linked.assumptions, &sources), confirm::inferred_types(&linked, &sources));
-            (linked.package, Vec::new().into(), names, Some(types))
+    let linked = catch_panic(|| {
+        let source = Source::parse(&items, None, &[], &mut sources)?;
+        Ok((reply.link(&source, &mut sources)?, source))
+    });
+    let (mut names, mut inherent, mut confirm_body, private) = (None, None, None, private());
+    let (package, errors) = match linked {
+        Ok((linked, source)) => {
+            if linked.errors.is_empty() {
+                let types = confirm::inferred_types(&linked, &sources);
+                confirm_body = Some(quote!(#private::confirm_body! { #types $body }));
+                names = Some(guard::names(reply, &source, &linked, &sources));
+                inherent = Some(guard::inherent_members(&items, &linked, &mut sources));
+            }
+            (linked.package, linked.errors.into())
         }
-        Ok(linked) => (linked.package, linked.errors.into(), TokenStream::new(), None),
-        Err(failure) => (Package::broken(), failure, TokenStream::new(), None),
+        Err(failure) => (Package::broken(), failure),
     };
-    let (errors, private) = (Report::new(errors, &sources, place).as_lints(), private());
-    let macros = reply.export(&exports(&items, &package), &package, place);
-    let confirm_body = types.map(|types| quote!(#private::confirm_body! { #types $body }));
+    let errors = Report::new(errors, &sources, place).as_lints();
+    let macros = export::define_macros(reply, &package, &exports(&items), &TokenStream::new());
     Ok(quote! {
+        #inherent
         #errors
         #macros
         macro_rules! __confirm_names { () => { #names }; }
@@ -153,13 +153,12 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     })
 }
 
-fn exports(items: &[syn::Item], package: &Package) -> Vec<Export> {
-    let mut exports: Vec<Export> = Vec::new();
-    for (name, visibility) in items.iter().filter_map(name_of).filter(|(name, _)| *name != "_") {
-        let name = name.unraw().to_string();
-        if exports.iter().all(|seen| seen.name != name) {
-            let is_public = matches!(visibility, syn::Visibility::Public(_));
-            exports.push(Export { index: package.index_of(&name).unwrap_or(0), name, is_public });
+/// A type and a function of one name can have only one macro between them.
+fn exports(items: &[syn::Item]) -> Vec<Export<'_>> {
+    let mut exports: Vec<Export<'_>> = Vec::new();
+    for (name, visibility) in items.iter().filter_map(name_of) {
+        if name != "_" && exports.iter().all(|seen| seen.name != name) {
+            exports.push(Export::new(name, visibility));
         }
     }
     exports

@@ -36,6 +36,8 @@ pub(crate) fn derive(input: &syn::DeriveInput) -> syn::Result<TokenStream> {
     let (params, args, predicates) = generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
-        unsafe impl #params #runtime::Element for #name #args #predicates {}
+        unsafe impl #params #runtime::Element for #name #args #predicates {
+            const __NAME: &'static str = ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name));
+        }
     })
 }

@@ -1,6 +1,8 @@
 //! The function that `#[kernel]` leaves for the host. It depends on the signature's syntax alone, since an editor
 //! expands the macro without the `#[device]` items.
 
+mod generic;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -9,14 +11,37 @@ use crate::{located_at, private, runtime};
 
 pub(crate) struct Host<'a> {
     kernel: &'a syn::ItemFn,
-    params: Vec<(Ident, Passing<'a>)>,
+    pub(crate) params: Vec<Param<'a>>,
 }
 
-enum Passing<'a> {
-    Value(&'a syn::Type),
-    /// A slice of this element.
-    Read(&'a syn::Type),
-    Write(&'a syn::Type),
+pub(crate) struct Param<'a> {
+    name: Ident,
+    pub(crate) passing: Passing,
+    /// Of a slice, its element.
+    pub(crate) ty: &'a syn::Type,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Passing {
+    Value,
+    Read,
+    Write,
+}
+
+/// The variable that gathers the arguments.
+fn builder() -> Ident {
+    Ident::new("call", Span::mixed_site())
+}
+
+/// Statements that pass these arguments to `code`, and then the `Call`. They must be those of its signature.
+pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenStream>) -> TokenStream {
+    let (private, call) = (private(), builder());
+    quote! {
+        #[allow(unused_mut)]
+        let mut #call = #private::CallBuilder::new(#code);
+        #(#pushes)*
+        unsafe { #call.finish() }
+    }
 }
 
 impl<'a> Host<'a> {
@@ -26,58 +51,70 @@ impl<'a> Host<'a> {
                 return Err(syn::Error::new_spanned(input, "a kernel cannot take `self`; make it a free function"));
             };
             let name = match &*input.pat {
-                syn::Pat::Ident(it) => it.ident.clone(),
+                syn::Pat::Ident(it) if !it.ident.to_string().starts_with('_') => it.ident.clone(),
                 _ => format_ident!("argument{position}", span = Span::mixed_site()),
             };
-            Ok((name, Passing::of(&input.ty)))
+            let (passing, ty) = Passing::of(&input.ty);
+            Ok(Param { name, passing, ty })
         });
         Ok(Self { kernel, params: params.collect::<syn::Result<_>>()? })
     }
 
-    /// `original` is the user's function, and `code` an expression for the compiled kernel.
-    pub(crate) fn function(&self, original: &TokenStream, code: &TokenStream) -> TokenStream {
-        let (runtime, private) = (runtime(), private());
+    /// The function, whose body starts with the user's `original`.
+    pub(crate) fn function(&self, original: &TokenStream, body: &TokenStream) -> TokenStream {
+        let runtime = runtime();
         let syn::ItemFn { attrs, vis, sig: syn::Signature { safety, fn_token, ident, generics, .. }, .. } = self.kernel;
         let (generic_params, predicates) = (&generics.params, &generics.where_clause);
-        let call = Ident::new("call", Span::mixed_site());
-        let (mut params, mut pushes) = (Vec::new(), Vec::new());
-        for (name, passing) in &self.params {
-            let (ty, push) = match passing {
-                Passing::Value(ty) => (quote!(#ty), quote_spanned!(located_at(ty.span())=> value(&#name))),
-                Passing::Read(element) => (
-                    quote!(&'call (impl #runtime::Arg<#element> + ?::core::marker::Sized)),
-                    quote!(read::<#element>(#name)),
-                ),
-                Passing::Write(element) => (
-                    quote!(&'call mut (impl #runtime::ArgMut<#element> + ?::core::marker::Sized)),
-                    quote!(write::<#element>(#name)),
-                ),
-            };
-            params.push(quote!(#name: #ty));
-            pushes.push(quote!(#call.#push;));
-        }
+        let params = self.params.iter().map(|Param { name, passing, ty }| match passing {
+            Passing::Value => quote!(#name: #ty),
+            Passing::Read => quote!(#name: &'call (impl #runtime::Arg<#ty> + ?::core::marker::Sized)),
+            Passing::Write => quote!(#name: &'call mut (impl #runtime::ArgMut<#ty> + ?::core::marker::Sized)),
+        });
         quote! {
             #(#attrs)*
             #vis #safety #fn_token #ident<'call, #generic_params>(#(#params),*) -> #runtime::Call<'call> #predicates {
                 #original
-                #[allow(unused_mut)]
-                let mut #call = #private::CallBuilder::new(#code);
-                #(#pushes)*
-                // The arguments are those of the signature that the code was compiled from.
-                unsafe { #call.finish() }
+                #body
             }
         }
     }
+
+    /// `codes` is an expression for an array with the compiled code of each instance.
+    pub(crate) fn body(&self, codes: &TokenStream, instances: &[Vec<syn::GenericArgument>]) -> TokenStream {
+        match instances {
+            [args] if args.is_empty() => {
+                let pushes = self.params.iter().map(|param| param.passing.push(&param.name, param.ty.span()));
+                build_call(&quote!({ let [code] = #codes; code }), pushes)
+            }
+            _ => self.generic_body(codes, instances),
+        }
+    }
+
+    /// For a kernel that has an error. It is never run.
+    pub(crate) fn empty_body(&self) -> TokenStream {
+        let (private, names) = (private(), self.params.iter().map(|param| &param.name));
+        quote!(let _ = (#(&#names,)*); #private::unreachable())
+    }
 }
 
-impl<'a> Passing<'a> {
-    fn of(ty: &'a syn::Type) -> Self {
-        let syn::Type::Reference(reference) = bare(ty) else { return Passing::Value(ty) };
-        let syn::Type::Slice(slice) = bare(&reference.elem) else { return Passing::Value(ty) };
+impl Passing {
+    fn of(ty: &syn::Type) -> (Self, &syn::Type) {
+        let syn::Type::Reference(reference) = bare(ty) else { return (Passing::Value, ty) };
+        let syn::Type::Slice(slice) = bare(&reference.elem) else { return (Passing::Value, ty) };
         match (atomic_number(&slice.elem), reference.mutability) {
-            (Some(number), _) => Passing::Write(number),
-            (None, Some(_)) => Passing::Write(&slice.elem),
-            (None, None) => Passing::Read(&slice.elem),
+            (Some(number), _) => (Passing::Write, number),
+            (None, Some(_)) => (Passing::Write, &slice.elem),
+            (None, None) => (Passing::Read, &slice.elem),
+        }
+    }
+
+    /// The statement that adds an argument. An error in it is shown at `place`.
+    pub(crate) fn push(self, argument: &Ident, place: Span) -> TokenStream {
+        let call = builder();
+        match self {
+            Passing::Value => quote_spanned!(located_at(place)=> #call.value(&#argument);),
+            Passing::Read => quote!(#call.read(#argument);),
+            Passing::Write => quote!(#call.write(#argument);),
         }
     }
 }

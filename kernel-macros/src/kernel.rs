@@ -2,19 +2,22 @@
 
 use kernel_compiler::{
     back,
-    front::{Options, Source, instance_path},
+    front::{Linked, Options, Package, Source, generic_names, instance_path},
     passes,
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 
 use crate::{
     cfg,
     chain::{Kind, Reply, Request},
     confirm::{self, Items},
-    host::Host,
-    is_in_editor, private,
+    export::{self, Export},
+    guard,
+    host::{Host, Passing},
+    instantiate, is_in_editor, private,
     report::{Failure, Report, catch_panic},
     runtime, source,
 };
@@ -23,7 +26,7 @@ use crate::{
 struct Kernel {
     function: syn::ItemFn,
     options: Options,
-    instances: Vec<syn::Expr>,
+    instances: Vec<Vec<syn::GenericArgument>>,
 }
 
 impl Kernel {
@@ -32,19 +35,25 @@ impl Kernel {
             return Err(syn::Error::new(Span::call_site(), "`#[kernel]` goes on a function"));
         };
         let options: Options = syn::parse2(options)?;
-        let instances = options.instances(&function.sig.generics)?;
-        let instances = instances.iter().map(|args| instance_path(&function.sig.ident, args)).collect();
-        Ok(Self { function, options, instances })
+        Ok(Self { instances: options.instances(&function.sig.generics)?, function, options })
     }
 
     fn name(&self) -> &Ident {
         &self.function.sig.ident
     }
 
-    fn source(&self, sources: &mut SourceMap) -> Result<Source, Failure> {
+    fn is_generic(&self) -> bool {
+        !generic_names(&self.function.sig.generics).is_empty()
+    }
+
+    fn instance_paths(&self) -> Vec<syn::Expr> {
+        self.instances.iter().map(|args| instance_path(self.name(), args)).collect()
+    }
+
+    fn source(&self, instances: &[syn::Expr], sources: &mut SourceMap) -> Result<Source, Failure> {
         // The attributes stay on the host function, where they cannot change what the kernel does.
         let function = syn::Item::Fn(syn::ItemFn { attrs: Vec::new(), ..self.function.clone() });
-        Ok(Source::parse(&[function], Some((self.name(), &self.options)), &self.instances, sources)?)
+        Ok(Source::parse(&[function], Some((self.name(), &self.options)), instances, sources)?)
     }
 
     /// The user's function, for rustc to check and the editor to read. It is never called.
@@ -62,7 +71,7 @@ impl Kernel {
     /// Shows each error, but leaves it to rustc to speak first about those that may be ordinary mistakes.
     fn report(&self, failure: Failure, sources: &SourceMap) -> TokenStream {
         let (report, private) = (Report::new(failure, sources, self.name().span()), private());
-        let Some(instance) = self.instances.first() else { return report.as_lints() };
+        let Some(instance) = self.instance_paths().into_iter().next() else { return report.as_lints() };
         let args = self.function.sig.inputs.iter().map(|_| quote!(#private::unreachable()));
         let call = quote!(#instance(#(#args),*));
         let is_unsafe = matches!(self.function.sig.safety, syn::Safety::Unsafe(_));
@@ -72,7 +81,7 @@ impl Kernel {
 
 pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     source::check_nesting(&item)?;
-    let (runtime, private) = (runtime(), private());
+    let runtime = runtime();
     if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
         return Ok(both);
     }
@@ -81,51 +90,91 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         Ok(kernel) => (kernel, None),
         Err(error) => (Kernel::parse(TokenStream::new(), item.clone()).map_err(|_| error.clone())?, Some(error)),
     };
-    let mut sources = SourceMap::default();
-    let no_code = |errors| quote!({ #errors #private::unreachable() });
-    let code = match (bad_options, kernel.source(&mut sources)) {
-        _ if is_in_editor() => no_code(TokenStream::new()),
-        (Some(error), _) => no_code(error.into_compile_error()),
-        (None, Err(failure)) => no_code(kernel.report(failure, &sources)),
+    let (host, mut sources) = (Host::new(&kernel.function)?, SourceMap::default());
+    let without_code = |errors: TokenStream| [errors, host.empty_body()].into_iter().collect();
+    let request = |kind| Request { kind, options: options.clone(), items: item.clone() };
+    let body = match (&bad_options, kernel.source(&kernel.instance_paths(), &mut sources)) {
+        _ if is_in_editor() => host.empty_body(),
+        (Some(error), _) => without_code(error.to_compile_error()),
+        (None, Err(failure)) => without_code(kernel.report(failure, &sources)),
         (None, Ok(source)) => {
-            Request { kind: Kind::Kernel, options, items: item }.in_expression(&source.imports(), &sources)
+            let codes = request(Kind::Kernel).in_expression(&source.imports(), &sources);
+            let body = host.body(&codes, &kernel.instances);
+            // With no instance to compile, the chain is there only to check the kernel.
+            if kernel.instances.is_empty() { quote!(let _: [(); 0] = #codes; #body) } else { body }
         }
     };
-    Ok(Host::new(&kernel.function)?.function(&kernel.original(), &code))
+    let mut output = host.function(&kernel.original(), &body);
+    if kernel.is_generic() && bad_options.is_none() && !is_in_editor() {
+        let imports = kernel.source(&[], &mut sources).map(|source| source.imports()).unwrap_or_default();
+        let module = export::module_name(kernel.name());
+        output.extend(request(Kind::GenericKernel).in_module(&module, &imports, &sources));
+        output.extend(export::import_macro(&module, kernel.name(), &kernel.function.vis));
+    }
+    Ok(output)
 }
 
-/// An expression for the kernel's compiled code.
+/// An expression for an array with the compiled code of each instance.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
-    let failure = match catch_panic(|| compile(&kernel, reply, &mut sources)) {
-        Ok(code) => return Ok(code),
-        Err(failure) => failure,
-    };
-    let is_reported = reply.used().is_ok_and(|used| used.iter().any(|(_, package)| package.has_errors));
-    let errors = match is_reported {
-        true => Report::new(failure, &sources, kernel.name().span()).as_last_resort(),
-        false => kernel.report(failure, &sources),
-    };
-    let private = private();
-    Ok(quote!({ #errors #private::unreachable() }))
+    let host = Host::new(&kernel.function)?;
+    Ok(catch_panic(|| compile(&kernel, &host, reply, &mut sources)).unwrap_or_else(|failure| {
+        let errors = match reply.uses_broken_items() {
+            true => Report::new(failure, &sources, kernel.name().span()).as_last_resort(),
+            false => kernel.report(failure, &sources),
+        };
+        let (private, count) = (private(), kernel.instances.len());
+        quote!({ #errors #private::unreachable::<[_; #count]>() })
+    }))
 }
 
-fn compile(kernel: &Kernel, reply: &Reply, sources: &mut SourceMap) -> Result<TokenStream, Failure> {
-    let linked = reply.link(&kernel.source(sources)?, sources)?;
+fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut SourceMap) -> Result<TokenStream, Failure> {
+    let source = kernel.source(&kernel.instance_paths(), sources)?;
+    let linked = reply.link(&source, sources)?;
     if !linked.errors.is_empty() {
         return Err(linked.errors.into());
     }
-    let variants = passes::prepare(linked.lower(0)?)?;
-    let code = back::embed(&variants, sources, &runtime()).map_err(|error| vec![error])?;
+    let codes = (0..kernel.instances.len()).map(|instance| embed(&linked, instance, sources));
+    let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
-    let names = confirm::names(&linked.assumptions, sources);
+    let names = guard::names(reply, &source, &linked, sources);
+    let layouts = (!kernel.is_generic()).then(|| confirm_elements(host, &linked));
     let types = confirm::inferred_types(&linked, sources);
     let copy = confirm::checked_copy((*kernel.function.block).clone(), &types, Items::AreConfirmedToo);
     let signature = syn::Signature { ident: Ident::new("__confirm", Span::call_site()), ..kernel.function.sig.clone() };
     Ok(quote!({
         #names
+        #layouts
         #[allow(unused, clippy::all, clippy::pedantic)]
         #signature #copy
-        #code
+        [#(#codes),*]
     }))
+}
+
+/// An expression for one instance's compiled code.
+pub(crate) fn embed(linked: &Linked, instance: usize, sources: &SourceMap) -> Result<TokenStream, Failure> {
+    let variants = passes::prepare(linked.lower(instance)?)?;
+    Ok(back::embed(&variants, sources, &runtime()).map_err(|error| vec![error])?)
+}
+
+/// The kernel must stay inside its buffers even if it took an element for another type.
+fn confirm_elements(host: &Host<'_>, linked: &Linked) -> TokenStream {
+    let slices = host.params.iter().filter(|param| param.passing != Passing::Value);
+    let checks = slices.zip(linked.element_layouts(0)).map(|(param, (size, align))| {
+        let (ty, size, align) = (param.ty, size as usize, align as usize);
+        quote_spanned!(ty.span()=> const _: () = ::core::assert!(
+            ::core::mem::size_of::<#ty>() == #size && ::core::mem::align_of::<#ty>() == #align,
+            "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
+        );)
+    });
+    checks.collect()
+}
+
+/// The macro through which `instantiate!` finds a generic kernel. Its errors are reported by [`finish`].
+pub(crate) fn export(reply: &Reply) -> syn::Result<TokenStream> {
+    let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
+    let linked = catch_panic(|| reply.link(&kernel.source(&[], &mut sources)?, &mut sources));
+    let package = linked.map_or_else(|_| Package::broken(), |linked| linked.package);
+    let rule = instantiate::macro_rule(&Host::new(&kernel.function)?);
+    Ok(export::define_macros(reply, &package, &[Export::new(kernel.name(), &kernel.function.vis)], &rule))
 }

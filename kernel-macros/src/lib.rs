@@ -8,7 +8,10 @@ mod chain;
 mod confirm;
 mod device;
 mod element;
+mod export;
+mod guard;
 mod host;
+mod instantiate;
 mod kernel;
 mod report;
 mod source;
@@ -31,6 +34,13 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     report::expand(|| device::start(options.into(), item.into()))
 }
 
+/// Compiles a generic kernel, from any crate, for these concrete arguments, and gives the same `Call` as its host
+/// function: `instantiate!(library::reduce::<MyType, MyOp>(&x, &mut y))`.
+#[proc_macro]
+pub fn instantiate(call: TokenStream) -> TokenStream {
+    report::expand(|| instantiate::start(call.into()))
+}
+
 /// Lets a `#[repr(C)]` struct of elements be an element of a buffer.
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
@@ -45,6 +55,8 @@ pub fn finish(input: TokenStream) -> TokenStream {
         match reply.kind {
             Kind::Kernel => kernel::finish(&reply),
             Kind::Device => device::finish(&reply),
+            Kind::GenericKernel => kernel::export(&reply),
+            Kind::Instance => instantiate::finish(&reply),
         }
     })
 }
@@ -53,6 +65,12 @@ pub fn finish(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn confirm_body(input: TokenStream) -> TokenStream {
     report::expand(|| confirm::expand_body(input.into()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn instantiate_call(input: TokenStream) -> TokenStream {
+    report::expand(|| instantiate::call(input.into()))
 }
 
 /// The crate that generated code refers to.

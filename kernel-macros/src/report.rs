@@ -41,6 +41,7 @@ pub(crate) fn catch_panic<T>(compile: impl FnOnce() -> Result<T, Failure>) -> Re
 }
 
 /// Errors with their spans.
+#[derive(Clone)]
 pub(crate) struct Report {
     certain: Vec<(Span, String)>,
     /// To be shown only if rustc reports nothing itself.
@@ -109,6 +110,12 @@ impl Report {
                 };
             }
         })
+    }
+
+    /// The same as statements, which stop the build even in a dependency, whose lints cargo hides.
+    pub(crate) fn as_lints_in_body(self) -> TokenStream {
+        let fallback = self.certain.is_empty().then(|| self.clone().as_last_resort());
+        self.as_lints().into_iter().chain(fallback.into_iter().flatten()).collect()
     }
 
     /// Statements for a function's body that stop the build when all checks have passed and code is generated.

@@ -1,6 +1,6 @@
 //! What the host may pass for a kernel's slice parameters.
 
-use crate::{Buffer, buffer::Allocation};
+use crate::{Buffer, Element, buffer::Allocation};
 
 /// What can be passed for a `&[T]` parameter: a [`Buffer<T>`].
 #[diagnostic::on_unimplemented(
@@ -20,6 +20,9 @@ pub(crate) use sealed::{Region, Sealed};
 
 mod sealed {
     pub trait Sealed {
+        /// [`Element::__NAME`](crate::Element::__NAME) of its elements.
+        const ELEMENT: &'static str;
+
         fn region(&self) -> Region<'_>;
     }
 
@@ -30,10 +33,12 @@ mod sealed {
     }
 }
 
-impl<T> Arg<T> for Buffer<T> {}
-impl<T> ArgMut<T> for Buffer<T> {}
+impl<T: Element> Arg<T> for Buffer<T> {}
+impl<T: Element> ArgMut<T> for Buffer<T> {}
 
-impl<T> Sealed for Buffer<T> {
+impl<T: Element> Sealed for Buffer<T> {
+    const ELEMENT: &'static str = T::__NAME;
+
     fn region(&self) -> Region<'_> {
         Region { allocation: &self.allocation, len: self.len() }
     }
@@ -45,12 +50,16 @@ impl<T, A: Arg<T> + ?Sized> Arg<T> for &mut A {}
 impl<T, A: ArgMut<T> + ?Sized> ArgMut<T> for &mut A {}
 
 impl<A: Sealed + ?Sized> Sealed for &A {
+    const ELEMENT: &'static str = A::ELEMENT;
+
     fn region(&self) -> Region<'_> {
         A::region(self)
     }
 }
 
 impl<A: Sealed + ?Sized> Sealed for &mut A {
+    const ELEMENT: &'static str = A::ELEMENT;
+
     fn region(&self) -> Region<'_> {
         A::region(self)
     }

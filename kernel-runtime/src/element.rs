@@ -10,16 +10,24 @@
     message = "`{Self}` cannot be an element of a buffer",
     note = "elements are numbers, `bool`, arrays of elements, and `#[repr(C)]` structs with `#[derive(Element)]`"
 )]
-pub unsafe trait Element: Copy + Send + Sync + 'static {}
+pub unsafe trait Element: Copy + Send + Sync + 'static {
+    /// Tells most types apart in a constant, where `TypeId`s cannot be compared.
+    #[doc(hidden)]
+    const __NAME: &'static str = "";
+}
 
 macro_rules! elements {
     ($($ty:ty)*) => {$(
         // SAFETY: a primitive, for which zero is a value.
-        unsafe impl Element for $ty {}
+        unsafe impl Element for $ty {
+            const __NAME: &'static str = stringify!($ty);
+        }
     )*};
 }
 
 elements!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 
 // SAFETY: an array is its elements side by side, and nothing else.
-unsafe impl<T: Element, const N: usize> Element for [T; N] {}
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const __NAME: &'static str = T::__NAME;
+}

@@ -26,7 +26,7 @@ mod scalar;
 mod thread;
 mod trace;
 
-pub use kernel_macros::{Element, device, kernel};
+pub use kernel_macros::{Element, device, instantiate, kernel};
 
 pub use crate::{
     arg::{Arg, ArgMut},
@@ -47,7 +47,7 @@ pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
     pub use crate::{
-        Atomic, Buffer, Device, Dim3, Element, Float, Grid, device, kernel,
+        Atomic, Buffer, Device, Dim3, Element, Float, Grid, device, instantiate, kernel,
         thread::{block_dim, block_idx, global_dim, global_idx, grid_dim, shared, sync_threads, thread_idx, warp},
     };
 }
@@ -55,7 +55,7 @@ pub mod prelude {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use kernel_macros::{confirm_body, finish};
+    pub use kernel_macros::{confirm_body, finish, instantiate_call};
 
     pub use crate::{__emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{

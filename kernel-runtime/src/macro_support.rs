@@ -1,4 +1,5 @@
-//! What the macros' output uses to gather `#[device]` items and to have rustc confirm the compiler's conclusions.
+//! What the macros' output uses to gather `#[device]` items, to have rustc confirm the compiler's conclusions, and to
+//! find a generic kernel's instance.
 
 /// Answers for a name that has no `#[device]` macro.
 #[doc(hidden)]
@@ -60,4 +61,61 @@ pub const fn size_of_output<R>(_: &impl FnOnce() -> R) -> usize {
 /// Stands for a value in code that never runs.
 pub fn unreachable<T>() -> T {
     unreachable!("a kernel that did not compile was called")
+}
+
+/// What a probe for an inherent member finds if there is none.
+pub struct NotInherent;
+
+/// Holds only for that.
+#[diagnostic::on_unimplemented(
+    message = "this type also has `{Self}`, which rustc prefers to the trait's, and which GPU code cannot see",
+    note = "move that `impl` into the `#[device] mod` of its type, or rename one of the two"
+)]
+pub trait IsNotInherent {}
+
+impl IsNotInherent for NotInherent {}
+
+/// Type-checks only if the probe found no inherent member.
+pub fn not_inherent(_: impl IsNotInherent) {}
+
+/// Names a type for a module that imports nothing.
+pub trait Names {
+    /// That type.
+    type Type: ?Sized;
+}
+
+/// Reborrows, as a call does.
+pub fn reborrow<T: ?Sized>(reference: &T) -> &T {
+    reference
+}
+
+/// Reborrows, as a call does.
+pub fn reborrow_mut<T: ?Sized>(reference: &mut T) -> &mut T {
+    reference
+}
+
+/// A kernel's types have no references, so lifetimes do not matter.
+pub use typeid::of as type_id;
+
+/// False only if they are different types.
+pub const fn has_layout_of<T, Listed>() -> bool {
+    size_of::<T>() == size_of::<Listed>() && align_of::<T>() == align_of::<Listed>()
+}
+
+/// False only if `T`, the element of `A`, is not `Listed`.
+pub const fn may_hold<T, A: crate::Arg<T> + ?Sized, Listed: crate::Element>() -> bool {
+    has_layout_of::<T, Listed>() && A::ELEMENT.eq_ignore_ascii_case(Listed::__NAME)
+}
+
+/// Which instance of a kernel has these generic arguments.
+///
+/// # Panics
+/// If none has. The build has already failed, unless they differ only in types that a constant cannot tell apart.
+#[inline]
+#[track_caller]
+pub fn find_instance<const N: usize>(kernel: &str, args: &[&dyn std::fmt::Display], is_match: [bool; N]) -> usize {
+    is_match.iter().position(|&is_match| is_match).unwrap_or_else(|| {
+        let args: Vec<_> = args.iter().map(ToString::to_string).collect();
+        panic!("`{kernel}::<{}>` is not a listed instance; add it to `#[kernel(..)]`, or use `instantiate!`", args.join(", "))
+    })
 }

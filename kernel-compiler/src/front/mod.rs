@@ -26,11 +26,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use self::{
-    ast::{ItemIndex, ItemKind, Type},
+    ast::{ItemIndex, ItemKind, KernelOptions, Type},
     error::{Expected, Refusal},
     parse::{Origin, parse_unit},
     program::{ItemId, Program},
-    ty::{Head, Ty},
+    ty::{Args, Head, Ty},
 };
 pub use self::{
     link::{Assumption, DeviceItem, Package, PackageId},
@@ -52,6 +52,15 @@ pub struct Import {
     pub segments: Vec<Rc<str>>,
     pub is_absolute: bool,
     pub at: Loc,
+}
+
+/// An impl of a trait, whose members an inherent `impl` that we cannot see would hide.
+pub struct TraitImpl {
+    pub at: Loc,
+    /// The struct or enum that it is for, if the same unit defines that.
+    pub own_type: Option<Rc<str>>,
+    /// Those for which we see no inherent member.
+    pub members: Vec<Rc<str>>,
 }
 
 pub struct Linked {
@@ -112,15 +121,17 @@ impl Source {
 }
 
 impl Linked {
+    fn own_items(&self) -> impl Iterator<Item = ItemId> {
+        (0..self.package.unit.items.len() as u32).map(|index| ItemId { unit: self.unit, index: ItemIndex(index) })
+    }
+
     /// The unit's own items that have a body and a type of their own.
     fn bodies(&self) -> impl Iterator<Item = ItemId> {
-        let items = self.package.unit.items.iter().zip(0..);
-        let with_body = items.filter(|(item, _)| match &*item.kind {
+        self.own_items().filter(|&id| match self.program.kind(id) {
             ItemKind::Fn(function) => function.body.is_some(),
             ItemKind::Const { ty, value } => value.is_some() && !matches!(ty, Type::Infer),
             _ => false,
-        });
-        with_body.map(|(_, index)| ItemId { unit: self.unit, index: ItemIndex(index) })
+        })
     }
 
     fn check(&self) -> Vec<Diagnostic> {
@@ -147,20 +158,59 @@ impl Linked {
         types
     }
 
-    /// The IR of one of the `instances` that [`Source::parse`] was given.
-    pub fn lower(&self, instance: usize) -> Outcome<ir::Kernel> {
-        let (program, id) = (&self.program, ItemId { unit: self.unit, index: self.package.unit.instances[instance] });
-        let lower = || {
-            let (body, at) = (program.body(id)?, program.item(id).at);
-            let Some((_, typed::Expr { ty: Ty::App(Head::Fn(kernel), args), .. })) = body.exprs.iter().next() else {
-                return Err(Expected::Function.at(at));
+    pub fn trait_impls(&self) -> Vec<TraitImpl> {
+        let (program, mut seen) = (&self.program, Vec::new());
+        let impls = self.own_items().filter_map(|id| {
+            let header = program.header(id).ok()?;
+            let trait_ = header.trait_.as_ref()?.id;
+            let own_type = match header.self_ty.head() {
+                Some(Head::Adt(adt)) if adt.unit == self.unit => Some(program.item(adt).name.clone()),
+                _ => None,
             };
-            let options = program.unit(*kernel).unit.kernel.as_ref().filter(|it| it.item == kernel.index);
-            let options = options.ok_or_else(|| Refusal::NotKernel(program.item(*kernel).name.to_string()).at(at))?;
-            let args = args.iter().map(|ty| program.concrete(ty.clone(), at)).collect::<error::Result<_>>()?;
-            lower::lower_kernel(program, *kernel, args, options)
+            let is_alike = |other: &Ty| other.head().map_or(*other == header.self_ty, |it| header.self_ty.head() == Some(it));
+            let has_inherent = |name| {
+                let impls = program.members_named(name, id).filter_map(|it| program.header(program.parent(it)?).ok());
+                impls.into_iter().any(|it| is_alike(&it.self_ty))
+            };
+            let members = program.unit(trait_).unit.items.iter().filter(|item| {
+                item.parent == Some(trait_.index) && matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. })
+            });
+            let mut members: Vec<_> = members.map(|item| &item.name).filter(|it| !it.is_empty() && !has_inherent(it)).cloned().collect();
+            if own_type.is_some() {
+                members.retain(|name| !seen.contains(&(own_type.clone(), name.clone())));
+                seen.extend(members.iter().map(|name| (own_type.clone(), name.clone())));
+            }
+            Some(TraitImpl { at: program.item(id).at, own_type, members })
+        });
+        impls.filter(|it| !it.members.is_empty()).collect()
+    }
+
+    /// The kernel and the generic arguments of one of the `instances` that [`Source::parse`] was given.
+    fn instance(&self, instance: usize) -> error::Result<(ItemId, Args, &KernelOptions)> {
+        let (program, id) = (&self.program, ItemId { unit: self.unit, index: self.package.unit.instances[instance] });
+        let (body, at) = (program.body(id)?, program.item(id).at);
+        let Some((_, typed::Expr { ty: Ty::App(Head::Fn(kernel), args), .. })) = body.exprs.iter().next() else {
+            return Err(Expected::Function.at(at));
         };
-        lower().map_err(|error| vec![*error])
+        let options = program.unit(*kernel).unit.kernel.as_ref().filter(|it| it.item == kernel.index);
+        let options = options.ok_or_else(|| Refusal::NotKernel(program.item(*kernel).name.to_string()).at(at))?;
+        Ok((*kernel, args.iter().map(|ty| program.concrete(ty.clone(), at)).collect::<error::Result<_>>()?, options))
+    }
+
+    pub fn lower(&self, instance: usize) -> Outcome<ir::Kernel> {
+        let lowered = self.instance(instance).and_then(|(id, args, options)| lower::lower_kernel(&self.program, id, args, options));
+        lowered.map_err(|error| vec![*error])
+    }
+
+    /// The size and alignment of the element of each slice that an instance takes, if it can be lowered.
+    pub fn element_layouts(&self, instance: usize) -> Vec<(u64, u32)> {
+        let (program, at) = (&self.program, Loc::default());
+        let layouts = self.instance(instance).and_then(|(id, args, _)| {
+            let signature = program.signature(id)?;
+            let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.element());
+            elements.map(|ty| program.layout(&program.concrete(ty.substitute(&args), at)?, at)).collect::<error::Result<Vec<_>>>()
+        });
+        layouts.into_iter().flatten().map(|layout| (layout.size, layout.align)).collect()
     }
 }
 

@@ -1,0 +1,89 @@
+//! The macro that each `#[device]` item and generic kernel has beside it, to answer for it in a [`chain`](crate::chain).
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use kernel_compiler::front::Package;
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+
+use crate::chain::{HOP, Reply};
+
+/// An item that other code can name.
+pub(crate) struct Export<'a> {
+    pub(crate) name: &'a Ident,
+    pub(crate) visibility: &'a syn::Visibility,
+}
+
+impl<'a> Export<'a> {
+    pub(crate) fn new(name: &'a Ident, visibility: &'a syn::Visibility) -> Self {
+        Self { name, visibility }
+    }
+}
+
+/// The hidden module that holds the chain and the macros of the items, of which this is the first.
+pub(crate) fn module_name(first: &Ident) -> Ident {
+    format_ident!("__device_{}", first.unraw(), span = Span::call_site())
+}
+
+fn macro_alias(name: &Ident) -> Ident {
+    format_ident!("macro_{}", name.unraw(), span = Span::call_site())
+}
+
+/// Tells an item from every other. The span's debug text differs between two expansions of one `macro_rules!` body.
+fn origin(name: &Ident) -> String {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    format!("{} {} {:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"), name.span())
+}
+
+/// A second name for the item. A glob import brings it along, and nothing hides it, so it shows what the macro is for.
+fn witness(name: &Ident) -> Ident {
+    // Not the span's bytes, which change with every edit above the item.
+    let mut hasher = DefaultHasher::new();
+    let expansion = format!("{:?}", name.span()).split(' ').next().map(str::to_owned);
+    (std::env::var("CARGO_CRATE_NAME").ok(), name.span().file(), name.span().start().line, expansion).hash(&mut hasher);
+    format_ident!("{}_is_hidden_by_an_item_that_is_not_device_{:08x}", name.unraw(), hasher.finish() as u32, span = Span::call_site())
+}
+
+/// Gives the macro the item's own name and visibility.
+pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visibility) -> TokenStream {
+    let (alias, witness) = (macro_alias(name), witness(name));
+    quote! {
+        #[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;
+        #[doc(hidden)] #[allow(unused_imports, deprecated)] #visibility use self::#name as #witness;
+    }
+}
+
+/// The macros for these items of `package`, each with the `extra` rule.
+pub(crate) fn define_macros(reply: &Reply, package: &Package, exports: &[Export<'_>], extra: &TokenStream) -> TokenStream {
+    let Some(first) = exports.first() else { return TokenStream::new() };
+    let (id, bytes) = package.encode(&origin(first.name));
+    let own = (id, Literal::byte_string(&bytes));
+    let closure = reply.packages.iter().chain([&own]).map(|(id, bytes)| {
+        let id = Literal::u64_unsuffixed(id.0);
+        quote!(#id #bytes)
+    });
+    let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
+    let macros = exports.iter().map(|Export { name, visibility }| {
+        let (alias, witness) = (macro_alias(name), witness(name));
+        let unique = format_ident!("__device_{alias}_{:016x}", id.0);
+        let index = package.index_of(&name.unraw().to_string()).unwrap_or(0);
+        let (export, visibility) = match visibility {
+            syn::Visibility::Public(_) => (quote!(#[macro_export]), quote!(pub)),
+            _ => (quote!(), quote!(pub(crate))),
+        };
+        quote! {
+            #[doc(hidden)]
+            #export
+            macro_rules! #unique {
+                #extra
+                (_ => $fallback:tt) => { pub(super) use self::cfg_select as #hop; };
+                ([$next:path, $($rest:tt)*] $($request:tt)*) => {
+                    $next! { [$($rest)*] $($request)* { #index #witness #closure } }
+                };
+            }
+            #visibility use #unique as #alias;
+        }
+    });
+    macros.collect()
+}

@@ -1,0 +1,148 @@
+//! The host function of a generic kernel, which finds its instance without adding a bound.
+//!
+//! The choice compares `TypeId`s, at run time. Stable Rust cannot do that in a constant, so the check that fails the
+//! build compares what a constant can see of each type: its layout, and its name if it is known to be an `Element`.
+
+use kernel_compiler::front::generic_names;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::{Host, Param, Passing, bare, build_call, builder};
+use crate::{located_at, private, runtime};
+
+type Instance = Vec<syn::GenericArgument>;
+
+impl Host<'_> {
+    pub(super) fn generic_body(&self, codes: &TokenStream, instances: &[Instance]) -> TokenStream {
+        let (private, signature) = (private(), &self.kernel.sig);
+        let check = self.check_listed(instances);
+        if instances.is_empty() {
+            let rest = self.empty_body();
+            return quote!(#check #rest);
+        }
+        let instance = Ident::new("instance", Span::mixed_site());
+        let matches = instances.iter().map(|args| {
+            self.all_equal(args, |name, listed| quote!(#private::type_id::<#name>() == #private::type_id::<#listed>()))
+        });
+        let shown = self.params_of(|param| match param {
+            syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(&#ident),
+            param => {
+                let name = name_of(param);
+                quote!(&::core::any::type_name::<#name>())
+            }
+        });
+        let (name, count) = (signature.ident.to_string(), instances.len());
+        let pushes = self.params.iter().map(|param| match param.passing {
+            Passing::Value => self.push_as_instance(param, instances, &instance),
+            passing => passing.push(&param.name, param.ty.span()),
+        });
+        let call = build_call(&quote!({ let codes: [_; #count] = #codes; codes[#instance] }), pushes);
+        quote! {
+            #check
+            let #instance = #private::find_instance(#name, &[#(#shown),*], [#(#matches),*]);
+            #call
+        }
+    }
+
+    /// One item for each type or const parameter.
+    fn params_of(&self, item: impl Fn(&syn::GenericParam) -> TokenStream) -> Vec<TokenStream> {
+        self.generic_params().map(item).collect()
+    }
+
+    fn generic_params(&self) -> impl Iterator<Item = &syn::GenericParam> {
+        self.kernel.sig.generics.params.iter().filter(|param| !matches!(param, syn::GenericParam::Lifetime(_)))
+    }
+
+    /// Whether each parameter is its argument in this instance.
+    fn all_equal(&self, args: &Instance, same_type: impl Fn(&Ident, &syn::GenericArgument) -> TokenStream) -> TokenStream {
+        let tests = self.generic_params().zip(args).map(|(param, listed)| match param {
+            syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident == #listed),
+            param => same_type(name_of(param), listed),
+        });
+        quote!((#(#tests)&&*))
+    }
+
+    /// Fails the build where the function is used with arguments that are not listed.
+    fn check_listed(&self, instances: &[Instance]) -> TokenStream {
+        let (runtime, private, signature) = (runtime(), private(), &self.kernel.sig);
+        let slice_of = |name: &Ident| {
+            let is_it = |ty| matches!(bare(ty), syn::Type::Path(path) if path.path.is_ident(name));
+            self.params.iter().find(|param| param.passing != Passing::Value && is_it(param.ty))
+        };
+        // A slice's argument knows its element, and only a function can name that argument's type.
+        let slices: Vec<_> = signature.generics.type_params().filter_map(|it| Some((&it.ident, slice_of(&it.ident)?))).collect();
+        let argument_type = |name: &Ident| format_ident!("Argument{name}");
+        let matches = instances.iter().map(|args| {
+            self.all_equal(args, |name, listed| {
+                let seen = match (slice_of(name), self.is_bound_to_element(name)) {
+                    (Some(_), _) => argument_type(name).into_token_stream(),
+                    (None, true) => quote!(#runtime::Buffer<#name>),
+                    (None, false) => return quote!(#private::has_layout_of::<#name, #listed>()),
+                };
+                quote!(#private::may_hold::<#name, #seen, #listed>())
+            })
+        });
+        let kernel = &signature.ident;
+        let listed: Vec<_> = instances.iter().map(|args| format!("`<{}>`", quote!(#(#args),*)).replace(" ,", ",")).collect();
+        let message = match &listed[..] {
+            [] => format!("the kernel `{kernel}` lists no instances; list them in `#[kernel(..)]`, or use `instantiate!`"),
+            _ => format!(
+                "this instance of the kernel `{kernel}` is not one of those that it lists, {}; \
+                 add it to `#[kernel(..)]`, or use `instantiate!`",
+                listed.join(", ")
+            ),
+        };
+        let (params, names) = (self.generic_params(), generic_names(&signature.generics));
+        let bounds = slices.iter().map(|(name, _)| {
+            let ty = argument_type(name);
+            quote!(#ty: #runtime::Arg<#name> + ?::core::marker::Sized)
+        });
+        let (types, values) = (slices.iter().map(|it| argument_type(it.0)), slices.iter().map(|it| &it.1.name));
+        let (holes, predicates) = (slices.iter().map(|_| quote!(_)), &signature.generics.where_clause);
+        let assertion = quote_spanned!(located_at(kernel.span())=> const { ::core::assert!(false #(|| #matches)*, "{}", #message) });
+        quote!({
+            fn #kernel<#(#params,)* #(#bounds),*>(#(_: &#types),*) #predicates { #assertion }
+            #kernel::<#(#names,)* #(#holes),*>(#(&*#values),*);
+        })
+    }
+
+    fn is_bound_to_element(&self, name: &Ident) -> bool {
+        let generics = &self.kernel.sig.generics;
+        let inline = generics.type_params().filter(|it| it.ident == *name).flat_map(|it| &it.bounds);
+        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let outside = predicates.filter_map(|predicate| match predicate {
+            syn::WherePredicate::Type(it) if matches!(&it.bounded_ty, syn::Type::Path(ty) if ty.path.is_ident(name)) => {
+                Some(&it.bounds)
+            }
+            _ => None,
+        });
+        inline.chain(outside.flatten()).any(|bound| {
+            matches!(bound, syn::TypeParamBound::Trait(it) if it.path.is_ident("Float") || it.path.is_ident("Element"))
+        })
+    }
+
+    /// A value's type may mention the parameters, and is known to be one that a kernel can take only in an instance.
+    fn push_as_instance(&self, param: &Param<'_>, instances: &[Instance], instance: &Ident) -> TokenStream {
+        let (private, call, Param { name, ty, .. }) = (private(), builder(), param);
+        let mut generics = self.kernel.sig.generics.clone();
+        generics.make_where_clause().predicates.push(syn::parse_quote!(#ty: #private::Value));
+        let (params, _, predicates) = generics.split_for_impl();
+        let pushes = instances.iter().map(|args| quote!(__push::<#(#args),*> as unsafe fn(&mut _, _)));
+        quote!({
+            unsafe fn __push #params(call: &mut #private::CallBuilder<'_>, value: *const ()) #predicates {
+                call.value(unsafe { &*value.cast::<#ty>() });
+            }
+            // The instance's arguments are the function's own, so the value has that type.
+            unsafe { [#(#pushes),*][#instance](&mut #call, (&raw const #name).cast()) };
+        })
+    }
+}
+
+fn name_of(param: &syn::GenericParam) -> &Ident {
+    match param {
+        syn::GenericParam::Lifetime(it) => &it.lifetime.ident,
+        syn::GenericParam::Type(it) => &it.ident,
+        syn::GenericParam::Const(it) => &it.ident,
+    }
+}
