@@ -15,15 +15,10 @@ use kernel_compiler::{
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
-use crate::{located_at, private, report::Failure};
+use crate::{import, private, report::Failure};
 
 /// rustc's message about a cycle quotes this name, which is the only way found to explain one.
 pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
-
-/// Names that would find one of std's macros or attributes, unless `self::` keeps the search inside the module.
-const STD_MACROS: &str = "allow assert bench cfg cold column concat dbg deny deprecated derive doc env expect feature \
-    file forbid format ignore include inline line link matches panic path print println repr stringify test todo \
-    unimplemented unreachable used vec warn write writeln";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
@@ -53,28 +48,6 @@ pub(crate) struct Reply {
     pub(crate) packages: Vec<(PackageId, Literal)>,
 }
 
-pub(crate) fn path_segment(name: &str, span: Span) -> Ident {
-    let is_keyword = name == "gen" || syn::parse_str::<Ident>(name).is_err();
-    if is_keyword && !matches!(name, "crate" | "self" | "super") { Ident::new_raw(name, span) } else { Ident::new(name, span) }
-}
-
-/// The path as the user wrote it, and the span of its last segment.
-pub(crate) fn import_path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
-    let user = sources.span(import.at).unwrap_or_else(Span::call_site);
-    let span = located_at(user);
-    let segments = import.segments.iter().map(|name| match &**name {
-        // Only the user's own token knows which crate this is.
-        "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
-        name => path_segment(name, span),
-    });
-    let root = match &import.segments[..] {
-        _ if import.is_absolute => quote_spanned!(span=> ::),
-        [name] if STD_MACROS.split_whitespace().any(|it| it == &**name) => quote_spanned!(span=> self::),
-        _ => TokenStream::new(),
-    };
-    (quote_spanned!(span=> #root #(#segments)::*), span)
-}
-
 impl Request {
     fn start(&self, hops: &[TokenStream]) -> TokenStream {
         let (Request { options, items, .. }, private) = (self, private());
@@ -88,23 +61,23 @@ impl Request {
     /// The chain as an expression. An import that has no macro leaves the outer block's stand-in in sight.
     pub(crate) fn in_expression(&self, imports: &[Import], sources: &SourceMap) -> TokenStream {
         let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        for (number, import) in imports.iter().enumerate() {
-            let (path, span) = import_path(import, sources);
+        let (lookout, paths) = import::macro_paths(imports, &format_ident!("__lookout"), sources);
+        for (number, (path, span)) in paths.into_iter().enumerate() {
             let alias = format_ident!("__import_{number}", span = span);
             stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
             uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
             hops.push(quote!(#alias));
         }
         let start = self.start(&hops);
-        quote!({ #(#stand_ins)* { #(#uses)* { #start } } })
+        quote!({ #lookout #(#stand_ins)* { #(#uses)* { #start } } })
     }
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
     pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
         let (mut uses, mut probes, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        for (number, import) in imports.iter().enumerate() {
-            let (path, span) = import_path(import, sources);
+        let (lookout, paths) = import::macro_paths(imports, &format_ident!("{module}_lookout"), sources);
+        for (number, (path, span)) in paths.into_iter().enumerate() {
             let (alias, probe) =
                 (format_ident!("{module}_{number}", span = span), format_ident!("import_{number}", span = span));
             let hop = Ident::new(HOP, span);
@@ -117,6 +90,7 @@ impl Request {
         }
         let start = self.start(&hops);
         quote! {
+            #lookout
             #(#uses)*
             #[doc(hidden)]
             #[allow(unused_imports, unused_macros, non_snake_case)]
@@ -137,7 +111,8 @@ impl Reply {
         let inside = |token| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None };
         let number = |token: TokenTree| syn::parse2::<syn::LitInt>(token.into()).ok()?.base10_parse::<u64>().ok();
         let mut input = input.into_iter().skip(1);
-        let kind = *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance].get(number(input.next()?)? as usize)?;
+        let kind =
+            *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance].get(number(input.next()?)? as usize)?;
         let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
         let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
         let mut witnesses = Vec::new();

@@ -5,10 +5,7 @@
 
 use std::{collections::HashMap, mem};
 
-use kernel_compiler::{
-    front::Linked,
-    source::SourceMap,
-};
+use kernel_compiler::{front::Linked, source::SourceMap};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{

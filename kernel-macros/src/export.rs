@@ -42,7 +42,12 @@ fn witness(name: &Ident) -> Ident {
     let mut hasher = DefaultHasher::new();
     let expansion = format!("{:?}", name.span()).split(' ').next().map(str::to_owned);
     (std::env::var("CARGO_CRATE_NAME").ok(), name.span().file(), name.span().start().line, expansion).hash(&mut hasher);
-    format_ident!("{}_is_hidden_by_an_item_that_is_not_device_{:08x}", name.unraw(), hasher.finish() as u32, span = Span::call_site())
+    format_ident!(
+        "{}_is_hidden_by_an_item_that_is_not_device_{:08x}",
+        name.unraw(),
+        hasher.finish() as u32,
+        span = Span::call_site()
+    )
 }
 
 /// Gives the macro the item's own name and visibility.
@@ -55,7 +60,12 @@ pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visib
 }
 
 /// The macros for these items of `package`, each with the `extra` rule.
-pub(crate) fn define_macros(reply: &Reply, package: &Package, exports: &[Export<'_>], extra: &TokenStream) -> TokenStream {
+pub(crate) fn define_macros(
+    reply: &Reply,
+    package: &Package,
+    exports: &[Export<'_>],
+    extra: &TokenStream,
+) -> TokenStream {
     let Some(first) = exports.first() else { return TokenStream::new() };
     let (id, bytes) = package.encode(&origin(first.name));
     let own = (id, Literal::byte_string(&bytes));

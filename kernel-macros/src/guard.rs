@@ -8,7 +8,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{
-    chain::{Reply, import_path, path_segment},
+    chain::Reply,
+    import::{self, path_segment},
     located_at, private, runtime,
 };
 
@@ -16,30 +17,31 @@ use crate::{
 /// the prelude's, or that hides a `#[device]` item but not its macro.
 pub(crate) fn names(reply: &Reply, source: &Source, linked: &Linked, sources: &SourceMap) -> TokenStream {
     let built_in = linked.assumptions.iter().map(|Assumption { written, meant }| {
-        let span = import_path(written, sources).1;
+        let (path, span) = import::path(written, sources);
         let root = if &*meant[0] == "core" { quote!(::core) } else { runtime() };
         let segments = meant[1..].iter().map(|name| Ident::new(name, span));
         let alias = format_ident!("{}_in_gpu_code_needs_the_device_attribute", *meant[meant.len() - 1], span = span);
-        same_item(&quote_spanned!(span=> #root #(::#segments)* as #alias), &alias, written, sources)
+        same_item(&quote_spanned!(span=> #root #(::#segments)* as #alias), &alias, &path)
     });
     let device = source.imports().into_iter().zip(&reply.witnesses).filter_map(|(written, witness)| {
-        let alias = Ident::new(&witness.as_ref()?.to_string(), import_path(&written, sources).1);
+        let (path, span) = import::device_path(&written, sources);
+        let alias = Ident::new(&witness.as_ref()?.to_string(), span);
         let module = Import { segments: written.segments[..written.segments.len() - 1].to_vec(), ..written };
         let glob = match module.segments.len() {
             0 => quote!({}),
             _ => {
-                let module = import_path(&module, sources).0;
+                let module = import::path(&module, sources).0;
                 quote!(#module::*)
             }
         };
-        Some(same_item(&glob, &alias, &written, sources))
+        Some(same_item(&glob, &alias, &path))
     });
     built_in.chain(device).collect()
 }
 
 /// A name that a macro imports may repeat one from outside that macro, but may not hide a different item.
-fn same_item(outer: &TokenStream, alias: &Ident, written: &Import, sources: &SourceMap) -> TokenStream {
-    let (private, (path, span)) = (private(), import_path(written, sources));
+fn same_item(outer: &TokenStream, alias: &Ident, path: &TokenStream) -> TokenStream {
+    let (private, span) = (private(), alias.span());
     quote_spanned!(span=> {
         #[allow(unused_imports, clippy::wildcard_imports)]
         use #outer;
@@ -104,7 +106,9 @@ fn probe(ty: &TokenStream, members: &[Ident], span: proc_macro2::Span) -> TokenS
 
 /// An item that fails if the struct or enum has a `Drop`, which GPU code would not run.
 pub(crate) fn no_drop(item: &syn::Item) -> Option<TokenStream> {
-    let (syn::Item::Struct(syn::ItemStruct { ident, generics, .. }) | syn::Item::Enum(syn::ItemEnum { ident, generics, .. })) = item else {
+    let (syn::Item::Struct(syn::ItemStruct { ident, generics, .. })
+    | syn::Item::Enum(syn::ItemEnum { ident, generics, .. })) = item
+    else {
         return None;
     };
     let (params, args, predicates) = generics.split_for_impl();

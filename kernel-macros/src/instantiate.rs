@@ -80,13 +80,15 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
             .in_expression(&source.imports(), &sources),
         Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).at_once())),
     };
-    let names: Vec<_> = (0..passings.len()).map(|it| format_ident!("argument{it}", span = Span::mixed_site())).collect();
+    let names: Vec<_> =
+        (0..passings.len()).map(|it| format_ident!("argument{it}", span = Span::mixed_site())).collect();
     let args = call.args.iter().zip(&passings).map(|(arg, passing)| match passing {
         Passing::Value => quote!(#arg),
         Passing::Read => quote!(#private::reborrow(#arg)),
         Passing::Write => quote!(#private::reborrow_mut(#arg)),
     });
-    let pushes = passings.iter().zip(&names).zip(&call.args).map(|((passing, name), arg)| passing.push(name, arg.span()));
+    let pushes =
+        passings.iter().zip(&names).zip(&call.args).map(|((passing, name), arg)| passing.push(name, arg.span()));
     let build = build_call(&code, pushes);
     Ok(quote! {
         match (#(#args,)*) {

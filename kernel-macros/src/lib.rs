@@ -11,6 +11,7 @@ mod element;
 mod export;
 mod guard;
 mod host;
+mod import;
 mod instantiate;
 mod kernel;
 mod report;

@@ -116,6 +116,9 @@ pub const fn may_hold<T, A: crate::Arg<T> + ?Sized, Listed: crate::Element>() ->
 pub fn find_instance<const N: usize>(kernel: &str, args: &[&dyn std::fmt::Display], is_match: [bool; N]) -> usize {
     is_match.iter().position(|&is_match| is_match).unwrap_or_else(|| {
         let args: Vec<_> = args.iter().map(ToString::to_string).collect();
-        panic!("`{kernel}::<{}>` is not a listed instance; add it to `#[kernel(..)]`, or use `instantiate!`", args.join(", "))
+        panic!(
+            "`{kernel}::<{}>` is not a listed instance; add it to `#[kernel(..)]`, or use `instantiate!`",
+            args.join(", ")
+        )
     })
 }

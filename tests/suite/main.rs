@@ -15,5 +15,6 @@ mod warps;
 #[expect(dead_code, reason = "its `main` would read the harness's arguments")]
 #[path = "../../examples/edges/main.rs"]
 mod edges;
+mod language;
 #[path = "../../examples/saxpy.rs"]
 mod saxpy;

@@ -167,7 +167,8 @@ impl Linked {
                 Some(Head::Adt(adt)) if adt.unit == self.unit => Some(program.item(adt).name.clone()),
                 _ => None,
             };
-            let is_alike = |other: &Ty| other.head().map_or(*other == header.self_ty, |it| header.self_ty.head() == Some(it));
+            let is_alike =
+                |other: &Ty| other.head().map_or(*other == header.self_ty, |it| header.self_ty.head() == Some(it));
             let has_inherent = |name| {
                 let impls = program.members_named(name, id).filter_map(|it| program.header(program.parent(it)?).ok());
                 impls.into_iter().any(|it| is_alike(&it.self_ty))
@@ -175,7 +176,8 @@ impl Linked {
             let members = program.unit(trait_).unit.items.iter().filter(|item| {
                 item.parent == Some(trait_.index) && matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. })
             });
-            let mut members: Vec<_> = members.map(|item| &item.name).filter(|it| !it.is_empty() && !has_inherent(it)).cloned().collect();
+            let mut members: Vec<_> =
+                members.map(|item| &item.name).filter(|it| !it.is_empty() && !has_inherent(it)).cloned().collect();
             if own_type.is_some() {
                 members.retain(|name| !seen.contains(&(own_type.clone(), name.clone())));
                 seen.extend(members.iter().map(|name| (own_type.clone(), name.clone())));
@@ -198,7 +200,9 @@ impl Linked {
     }
 
     pub fn lower(&self, instance: usize) -> Outcome<ir::Kernel> {
-        let lowered = self.instance(instance).and_then(|(id, args, options)| lower::lower_kernel(&self.program, id, args, options));
+        let lowered = self
+            .instance(instance)
+            .and_then(|(id, args, options)| lower::lower_kernel(&self.program, id, args, options));
         lowered.map_err(|error| vec![*error])
     }
 
@@ -208,7 +212,9 @@ impl Linked {
         let layouts = self.instance(instance).and_then(|(id, args, _)| {
             let signature = program.signature(id)?;
             let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.element());
-            elements.map(|ty| program.layout(&program.concrete(ty.substitute(&args), at)?, at)).collect::<error::Result<Vec<_>>>()
+            elements
+                .map(|ty| program.layout(&program.concrete(ty.substitute(&args), at)?, at))
+                .collect::<error::Result<Vec<_>>>()
         });
         layouts.into_iter().flatten().map(|layout| (layout.size, layout.align)).collect()
     }

@@ -140,7 +140,8 @@ impl<'p> Solver<'p> {
     pub(crate) fn probe(&mut self, test: impl FnOnce(&mut Self) -> Result<bool>) -> bool {
         let (snapshot, chosen) = (self.table.snapshot(), self.chosen_order.len());
         let outer = (mem::take(&mut self.pending), mem::take(&mut self.has_failed));
-        let passed = matches!(test(self), Ok(true)) && !self.has_failed && self.solve().is_ok() && !self.has_failed;
+        let may_pass = matches!(test(self), Ok(true)) && !self.has_failed;
+        let passed = may_pass && self.solve().is_ok() && !self.has_failed;
         (self.pending, self.has_failed) = outer;
         for trait_ in self.chosen_order.drain(chosen..) {
             self.chosen.remove(&trait_);

@@ -55,7 +55,11 @@ impl Host<'_> {
     }
 
     /// Whether each parameter is its argument in this instance.
-    fn all_equal(&self, args: &Instance, same_type: impl Fn(&Ident, &syn::GenericArgument) -> TokenStream) -> TokenStream {
+    fn all_equal(
+        &self,
+        args: &Instance,
+        same_type: impl Fn(&Ident, &syn::GenericArgument) -> TokenStream,
+    ) -> TokenStream {
         let tests = self.generic_params().zip(args).map(|(param, listed)| match param {
             syn::GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident == #listed),
             param => same_type(name_of(param), listed),
@@ -71,7 +75,8 @@ impl Host<'_> {
             self.params.iter().find(|param| param.passing != Passing::Value && is_it(param.ty))
         };
         // A slice's argument knows its element, and only a function can name that argument's type.
-        let slices: Vec<_> = signature.generics.type_params().filter_map(|it| Some((&it.ident, slice_of(&it.ident)?))).collect();
+        let slices: Vec<_> =
+            signature.generics.type_params().filter_map(|it| Some((&it.ident, slice_of(&it.ident)?))).collect();
         let argument_type = |name: &Ident| format_ident!("Argument{name}");
         let matches = instances.iter().map(|args| {
             self.all_equal(args, |name, listed| {
@@ -84,9 +89,12 @@ impl Host<'_> {
             })
         });
         let kernel = &signature.ident;
-        let listed: Vec<_> = instances.iter().map(|args| format!("`<{}>`", quote!(#(#args),*)).replace(" ,", ",")).collect();
+        let listed: Vec<_> =
+            instances.iter().map(|args| format!("`<{}>`", quote!(#(#args),*)).replace(" ,", ",")).collect();
         let message = match &listed[..] {
-            [] => format!("the kernel `{kernel}` lists no instances; list them in `#[kernel(..)]`, or use `instantiate!`"),
+            [] => {
+                format!("the kernel `{kernel}` lists no instances; list them in `#[kernel(..)]`, or use `instantiate!`")
+            }
             _ => format!(
                 "this instance of the kernel `{kernel}` is not one of those that it lists, {}; \
                  add it to `#[kernel(..)]`, or use `instantiate!`",

@@ -24,7 +24,9 @@ impl Infer<'_> {
         let ty = self.type_of(operand);
         let ty = if self.is_scalar(&ty) { ty } else { self.settle(&ty)? };
         Ok(match ty.as_ref() {
-            Some((_, pointee)) if self.is_scalar(pointee) => Some(self.apply_derefs(operand, &[pointee.clone()])),
+            Some((_, pointee)) if self.is_scalar(pointee) => {
+                Some(self.apply_derefs(operand, std::slice::from_ref(pointee)))
+            }
             _ => self.is_scalar(&ty).then_some(operand),
         })
     }

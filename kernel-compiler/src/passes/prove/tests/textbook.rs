@@ -163,5 +163,6 @@ fn conditions_are_few_and_indices_are_narrow() {
             jump '0(v6)
           }
         }
-    "#]].assert_eq(&format!("{}{}", compiled.conditions(), compiled.best()));
+    "#]]
+    .assert_eq(&format!("{}{}", compiled.conditions(), compiled.best()));
 }
