@@ -1,0 +1,3 @@
+//! What a user sees from rustc and from the editor.
+
+mod messages;
