@@ -54,6 +54,9 @@ fn default_output(input: &Path) -> PathBuf {
 
 /// Gives the line to print.
 fn run(input: Option<&Path>, output: &Path) -> Result<String, Box<dyn std::error::Error>> {
+    if output.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("png")) {
+        return Err(format!("the output is a PNG, so name it {}", output.with_extension("png").display()).into());
+    }
     let picture = match input {
         Some(input) if same_file::is_same_file(input, output).unwrap_or(false) => {
             return Err(format!("{} is the input; name another file for the output", output.display()).into());

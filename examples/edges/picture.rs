@@ -1,8 +1,8 @@
 //! The input: a picture from a file, or one that we draw.
 
-use std::path::Path;
+use std::{error::Error, fs::File, io::BufReader, path::Path};
 
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, Limits, LumaA};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, LumaA};
 
 pub(super) struct Picture {
     pub(super) width: u32,
@@ -13,8 +13,12 @@ pub(super) struct Picture {
 
 impl Picture {
     /// Goes by the file's contents, whatever its name says, and turns a photo the way it is meant to be seen.
-    pub(super) fn open(path: &Path) -> ImageResult<Self> {
-        let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+    pub(super) fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        let reader = ImageReader::new(BufReader::new(File::open(path)?)).with_guessed_format()?;
+        if !matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg)) {
+            return Err("it is not a PNG or a JPEG; save the picture as one of those".into());
+        }
+        let mut decoder = reader.into_decoder()?;
         // A header can claim any size, so this refuses one past 512 MiB before it is allocated.
         Limits::default().reserve(decoder.total_bytes())?;
         let orientation = decoder.orientation()?;

@@ -127,4 +127,7 @@ fn an_unreadable_file_is_named_and_fails() {
         assert_eq!(command(&[input, path("out.png")]), ExitCode::FAILURE);
         assert!(!path("out.png").exists());
     }
+    let message = |input, output| run(Some(&path(input)), &path(output)).unwrap_err().to_string();
+    assert!(message("text.jpg", "out.png").contains("it is not a PNG or a JPEG"));
+    assert!(message("whole.png", "out.jpg").starts_with("the output is a PNG"));
 }
