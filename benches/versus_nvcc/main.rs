@@ -43,7 +43,11 @@ fn run(names: &[String]) -> Result<()> {
     }
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
 
-    let device = Device::cuda(0).map_err(|error| format!("this benchmark needs an NVIDIA GPU: {error}"))?;
+    if Device::best()? == Device::cpu() {
+        println!("skipped versus_nvcc: it needs an NVIDIA GPU");
+        return Ok(());
+    }
+    let device = Device::cuda(0)?;
     let baseline = Baseline::compile(0)?;
     let contest = |name| Contest { device: &device, baseline: &baseline, name, rng: Rng::new() };
     println!("{device}");
