@@ -2,12 +2,46 @@
 
 use std::{panic, thread};
 
-use kernel_runtime::{prelude::*, trace};
+use kernel_runtime::{Result, Stage, prelude::*, trace};
 
 use crate::support::*;
 
 #[kernel]
+fn copy_some(count: usize, from: &[u32], to: &mut [u32]) {
+    let i = global_idx().x;
+    if i < count {
+        to[i] = from[i];
+    }
+}
+
+#[kernel]
 fn idle() {}
+
+#[test]
+fn a_launch_that_is_in_bounds_has_no_check_left() -> Result<()> {
+    let dev = device();
+    let (from, mut to) = (dev.upload(&[1, 2, 3])?, dev.zeros(4)?);
+    let (result, launches) = trace(|| {
+        copy_some(3, &from, &mut to).launch(&dev, 3)?;
+        assert_eq!(to.to_vec()?, [1, 2, 3, 0]);
+        copy_some(4, &from, &mut to).launch(&dev, 4)?;
+        to.to_vec()
+    });
+    assert_fails(result, "the len is 3 but the index is 3");
+
+    let [proven, checked] = &launches[..] else { panic!("{launches:?}") };
+    assert_eq!(proven.kernel().name(), "copy_some");
+    assert_eq!(proven.kernel(), checked.kernel());
+    assert_eq!((proven.checks_left(), proven.failed_condition()), (0, None));
+    assert_eq!(checked.checks_left(), 2);
+    let condition = checked.failed_condition().unwrap();
+    assert!(condition.contains("from.len()") && condition.contains(file!()), "{condition}");
+
+    // Only a panic claims the record, and that takes a compare-and-swap.
+    assert!(checked.code(Stage::Ptx)?.contains(".cas.") && !proven.code(Stage::Ptx)?.contains(".cas."));
+    assert_eq!(checked.kernel().code(Stage::Ptx)?, proven.code(Stage::Ptx)?);
+    Ok(())
+}
 
 #[test]
 fn a_trace_has_what_this_thread_launched_inside_it() {

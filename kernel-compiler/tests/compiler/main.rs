@@ -3,5 +3,6 @@
 mod clean_up;
 mod clean_up_agrees;
 mod prepare;
+mod ptx;
 mod ptx_operations;
 mod ptxas;

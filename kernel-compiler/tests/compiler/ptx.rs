@@ -1,0 +1,190 @@
+//! Properties of the PTX that Rust source becomes.
+
+use kernel_compiler::{
+    back::llvm::{Ptx, ptx},
+    front::lower_source,
+    passes::{Variants, prepare},
+};
+
+use crate::ptxas;
+
+/// Of the variant that a valid launch gets.
+#[track_caller]
+fn compile(source: &str) -> Ptx {
+    let Variants { checked, proven } = prepare(lower_source(source).unwrap()).unwrap();
+    let ptx = ptx(&proven.map_or(checked, |proven| proven.kernel)).unwrap();
+    ptxas::assemble(&ptx);
+    ptx
+}
+
+/// The opcodes, with their qualifiers, that start with `prefix`.
+fn opcodes<'a>(ptx: &'a Ptx, prefix: &str) -> Vec<&'a str> {
+    let opcodes = ptx.text.lines().filter_map(|line| line.split_whitespace().find(|word| !word.starts_with('@')));
+    opcodes.filter(|opcode| opcode.starts_with(prefix)).collect()
+}
+
+/// Checks how many instructions start with each prefix.
+#[track_caller]
+fn check(source: &str, expected: &[(&str, usize)]) {
+    let ptx = compile(source);
+    let found: Vec<_> = expected.iter().map(|&(prefix, _)| (prefix, opcodes(&ptx, prefix).len())).collect();
+    assert_eq!(found, expected, "{}", ptx.text);
+}
+
+const STORE_ONE: &str = "#[kernel] fn one(out: &mut [u32]) { out[0] = 1; }";
+
+#[test]
+fn the_version_is_the_first_that_has_volta() {
+    let ptx = compile(STORE_ONE);
+    assert_eq!((ptx.architecture, ptx.version), (70, (6, 0)));
+    assert!(ptx.text.contains(".target sm_70"));
+    assert_eq!(ptx, compile(STORE_ONE), "the output is deterministic");
+}
+
+#[test]
+fn any_name_gives_a_valid_entry() {
+    let names =
+        [("saxpy", "saxpy_kernel"), ("WARP_SZ", "WARP_SZ_kernel"), ("größe", "gruf6udfe_kernel"), ("_1", "_1_kernel")];
+    for (name, entry) in names {
+        let ptx = compile(&format!(
+            "#[kernel] fn {name}(out: &mut [u32]) {{ let 表 = shared::<[u32; 4]>(); 表[thread_idx().x % 4] = 1; out[0] = 表[0]; }}"
+        ));
+        assert_eq!(ptx.entry, entry);
+        assert!(ptx.text.contains(&format!(".entry {entry}(")));
+    }
+}
+
+#[test]
+fn accesses_through_a_helper_name_their_memory() {
+    let source = "
+        fn copy(from: &f32, to: &mut f32) { *to = *from; }
+        #[kernel(block = 64)]
+        fn reverse(input: &[f32], output: &mut [f32]) {
+            let (tile, t) = (shared::<[f32; 64]>(), thread_idx().x);
+            copy(&input[t], &mut tile[t]);
+            sync_threads();
+            copy(&tile[63 - t], &mut output[t]);
+        }";
+    let named = [("ld.global.nc", 1), ("st.shared", 1), ("ld.shared", 1), ("st.global", 1)];
+    check(source, &[named.as_slice(), &[("st.", 2), ("cvta", 0), ("bar.sync", 1), (".reqntid", 1)]].concat());
+}
+
+#[test]
+fn a_writable_buffer_is_never_read_through_the_constant_cache() {
+    let source = "
+        fn first(data: &[u32]) -> u32 { data[0] }
+        #[kernel]
+        fn stale(data: &mut [u32], out: &mut [u32]) {
+            let before = first(data);
+            sync_threads();
+            out[thread_idx().x] = before ^ first(data);
+        }";
+    check(source, &[("ld.global.nc", 0), ("ld.global", 2)]);
+}
+
+#[test]
+fn writable_buffers_do_not_overlap() {
+    let source = "#[kernel] fn twice(a: &mut [u32], b: &mut [u32]) { let i = global_idx().x; b[i] = a[i]; a[i] += 1; b[i] += a[i]; }";
+    check(source, &[("ld.global", 1), ("st.global", 2)]);
+}
+
+#[test]
+fn a_check_of_unwritten_shared_memory_stays() {
+    let source = "#[kernel] fn wild(out: &mut [u32]) { let index = shared::<[usize; 2]>(); out[index[thread_idx().x % 2]] = 1; }";
+    let ptx = compile(source);
+    assert!(!opcodes(&ptx, "setp").is_empty() && !opcodes(&ptx, "exit").is_empty(), "{}", ptx.text);
+    assert_eq!(opcodes(&ptx, "trap"), [""; 0]);
+}
+
+#[test]
+fn small_arrays_live_in_registers() {
+    for (rows, columns) in [(1, 4), (12, 12)] {
+        let source = format!(
+            "#[kernel] fn sum(data: &mut [u32], rounds: u32) {{
+                let mut cells = [[0u32; {columns}]; {rows}];
+                for round in 0..rounds {{
+                    for i in 0..{rows} {{ for j in 0..{columns} {{ cells[i][j] += data[i] * data[j] ^ round; }} }}
+                }}
+                let mut sum = 0;
+                for i in (0..{rows}).rev() {{ for j in 0..={columns} - 1 {{ sum = sum * 3 + cells[i][j]; }} }}
+                data[0] = sum;
+            }}"
+        );
+        check(&source, &[(".local", 0)]);
+    }
+}
+
+#[test]
+fn an_aligned_struct_moves_in_one_access() {
+    let source = "
+        #[derive(Clone, Copy)] #[repr(C, align(16))] struct Quad { x: f32, y: f32, z: f32, w: f32 }
+        #[kernel(block = 32)]
+        fn copy(from: &mut [Quad], to: &mut [Quad]) {
+            let (tile, t) = (shared::<[Quad; 32]>(), thread_idx().x);
+            tile[t] = from[t];
+            sync_threads();
+            to[t] = tile[t ^ 1];
+        }";
+    check(source, &[("ld.global", 1), ("st.shared", 1), ("ld.shared", 1), ("st.global", 1)]);
+}
+
+#[test]
+fn neighbouring_shared_floats_are_loaded_together() {
+    let source = "
+        #[kernel(block = 256)]
+        fn rows(out: &mut [f32]) {
+            let (tile, t) = (shared::<[f32; 256]>(), thread_idx().x);
+            tile[t] = out[t];
+            sync_threads();
+            let mut sum = 0.0;
+            for i in 0..8 { sum += tile[t / 16 * 8 + i]; }
+            out[t] = sum;
+        }";
+    check(source, &[("ld.shared", 2)]);
+}
+
+#[test]
+fn a_barrier_that_threads_may_reach_apart_is_not_aligned() {
+    let source = "
+        #[kernel]
+        fn apart(out: &mut [u32], go: &mut [u32]) {
+            let t = thread_idx().x;
+            if go[0] != 0 { sync_threads(); }
+            out[t] = 1;
+        }";
+    check(source, &[("barrier.sync", 1), ("bar.sync", 0)]);
+}
+
+#[test]
+fn a_barrier_is_not_copied_into_branches() {
+    let source = "
+        #[kernel]
+        fn twice(out: &mut [u32]) {
+            let (cell, t) = (shared::<u32>(), thread_idx().x);
+            if t == 0 { *cell += 5; }
+            sync_threads();
+            if t == 0 { out[0] = *cell; }
+        }";
+    check(source, &[("bar", 1)]);
+}
+
+#[test]
+fn atomics_show_their_order_and_scope() {
+    let source = "
+        #[kernel]
+        fn publish(flag: &[Atomic<u32>], out: &mut [u32]) {
+            flag[0].fetch_add(1, Release);
+            out[0] = flag[1].fetch_add(2, Acquire);
+            shared::<[Atomic<u64>; 2]>()[thread_idx().x % 2].fetch_add(3, Relaxed);
+        }";
+    check(source, &[("red.release.gpu.global", 1), ("atom.acquire.gpu.global", 1), ("red.relaxed.cta.shared", 1)]);
+}
+
+#[test]
+fn unroll_attributes_are_obeyed() {
+    for (attribute, stores) in [("#[unroll]", 200), ("#[unroll(4)]", 4), ("#[unroll(1)]", 1)] {
+        let source =
+            format!("#[kernel] fn fill(out: &mut [u32]) {{ {attribute} for i in 0..200 {{ out[i * 9] = 1; }} }}");
+        check(&source, &[("st.global", stores)]);
+    }
+}
