@@ -1,6 +1,7 @@
-//! The CUDA C++ side: `baseline.cu`, compiled by nvcc for this GPU and launched through cudarc's thinnest layer.
+//! The CUDA C++ side: the `.cu` files, compiled by nvcc for this GPU and launched through cudarc's thinnest layer.
 
 use std::{
+    any::Any,
     env,
     ffi::{CString, c_void},
     fs,
@@ -16,7 +17,10 @@ use kernel_runtime::{Element, Grid};
 use crate::Result;
 
 /// In the binary, so that it can be copied to a machine without the sources.
-const SOURCE: &str = include_str!("../baseline.cu");
+const SOURCE: &str = concat!(include_str!("../baseline.cu"), include_str!("../path_tracer.cu"));
+
+/// A kernel's arguments: an [address](Memory::address) for a pointer, a `usize` for a `u32`, or a `#[repr(C)]` value.
+pub type Args<'a> = &'a [&'a dyn Any];
 
 /// It shares the GPU's primary context, and that context's default stream, with the runtime.
 pub struct Baseline {
@@ -36,23 +40,23 @@ impl Baseline {
         let cubin = fs::read(folder.join("baseline.cubin"));
         fs::remove_dir_all(&folder)?;
         if !status.map_err(|error| format!("cannot run nvcc, which must be on PATH: {error}"))?.success() {
-            return Err("nvcc could not compile baseline.cu".into());
+            return Err("nvcc could not compile the baseline".into());
         }
         // SAFETY: it is a whole cubin, and the context is current.
         let module = unsafe { result::module::load_data(cubin?.as_ptr().cast())? };
         Ok(Self { context, module })
     }
 
-    /// Each argument is an [address](Memory::address) or a `u32`. They must be what the kernel expects, for this shape.
+    /// The arguments must be what the kernel expects, for this shape.
     pub fn launcher<'a>(
         &self,
         name: &str,
         shape: Shape,
-        args: &'a [usize],
+        args: Args<'a>,
     ) -> Result<impl FnMut() -> Result<()> + use<'a>> {
         // SAFETY: the module is never unloaded.
         let function = unsafe { result::module::get_function(self.module, CString::new(name)?)? };
-        let mut params: Vec<*mut c_void> = args.iter().map(|arg| ptr::from_ref(arg).cast_mut().cast()).collect();
+        let mut params: Vec<*mut c_void> = args.iter().map(|&arg| ptr::from_ref(arg).cast_mut().cast()).collect();
         let [grid, block] = [shape.blocks, shape.threads].map(|[x, y]| (x as u32, y as u32, 1));
         // SAFETY: each case passes what its kernel expects. The driver reads a `u32` from the low half of its argument.
         Ok(move || unsafe {

@@ -3,12 +3,14 @@
 //! To add one, write it in `baseline.cu` and in `twins.rs` under one name, and list a function of that name here.
 
 use fastrand::Rng;
+use optics::Vec3;
 
 use crate::{
     Result,
-    baseline::Shape,
+    baseline::{Args, Shape},
     contest::{Contest, Outcome},
-    data::Sample,
+    data::{Agreement, Sample},
+    scene, tracer,
     twins::{self, Float4},
 };
 
@@ -23,63 +25,89 @@ pub const CASES: &[(&str, Case)] = &[
     ("matmul_naive", matmul_naive),
     ("sgemm", sgemm),
     ("softmax", softmax),
+    ("path_tracer", path_tracer),
 ];
 
 fn saxpy(contest: &mut Contest) -> Result<Outcome> {
     let n = 1 << 28;
     let (x, y) = (contest.random(n)?, contest.random(n)?);
-    let args = [x.address(), y.address(), n];
-    contest.run(Shape::new([n / 256, 1], [256, 1]), &args, y, |y, on, grid| twins::saxpy(&x.ours, y).launch(on, grid))
+    let args: Args = &[&x.address(), &y.address(), &n];
+    contest.run(Shape::new([n / 256, 1], [256, 1]), args, y, |y, on, grid| twins::saxpy(&x.ours, y).launch(on, grid))
 }
 
 fn reduce(contest: &mut Contest) -> Result<Outcome> {
     let n = 1 << 28;
     let (x, sum) = (contest.random(n)?, contest.random(1)?);
-    let args = [x.address(), sum.address(), n];
+    let args: Args = &[&x.address(), &sum.address(), &n];
     contest
-        .run(Shape::new([1056, 1], [256, 1]), &args, sum, |sum, on, grid| twins::reduce(&x.ours, sum).launch(on, grid))
+        .run(Shape::new([1056, 1], [256, 1]), args, sum, |sum, on, grid| twins::reduce(&x.ours, sum).launch(on, grid))
 }
 
 fn transpose(contest: &mut Contest) -> Result<Outcome> {
     let n = 16384;
     let (a, b) = (contest.random(n * n)?, contest.random(n * n)?);
-    let (shape, args) = (Shape::new([n / 32, n / 32], [32, 8]), [a.address(), b.address(), n]);
-    contest.run(shape, &args, b, |b, on, grid| twins::transpose(&a.ours, b, n).launch(on, grid))
+    let shape = Shape::new([n / 32, n / 32], [32, 8]);
+    let args: Args = &[&a.address(), &b.address(), &n];
+    contest.run(shape, args, b, |b, on, grid| twins::transpose(&a.ours, b, n).launch(on, grid))
 }
 
 fn stencil(contest: &mut Contest) -> Result<Outcome> {
     let n = 16384;
     let (a, b) = (contest.random(n * n)?, contest.random(n * n)?);
-    let (shape, args) = (Shape::new([n / 32, n / 8], [32, 8]), [a.address(), b.address(), n]);
-    contest.run(shape, &args, b, |b, on, grid| twins::stencil(&a.ours, b, n).launch(on, grid))
+    let shape = Shape::new([n / 32, n / 8], [32, 8]);
+    let args: Args = &[&a.address(), &b.address(), &n];
+    contest.run(shape, args, b, |b, on, grid| twins::stencil(&a.ours, b, n).launch(on, grid))
 }
 
 fn nbody(contest: &mut Contest) -> Result<Outcome> {
     let n = 528 * 256;
     let (bodies, out) = (contest.random(n)?, contest.random(n)?);
-    let (shape, args) = (Shape::new([n / 256, 1], [256, 1]), [bodies.address(), out.address(), n]);
-    contest.run(shape, &args, out, |out, on, grid| twins::nbody(&bodies.ours, out).launch(on, grid))
+    let shape = Shape::new([n / 256, 1], [256, 1]);
+    let args: Args = &[&bodies.address(), &out.address(), &n];
+    contest.run(shape, args, out, |out, on, grid| twins::nbody(&bodies.ours, out).launch(on, grid))
 }
 
 fn matmul_naive(contest: &mut Contest) -> Result<Outcome> {
     let n = 2048;
     let (a, b, c) = (contest.random(n * n)?, contest.random(n * n)?, contest.random(n * n)?);
-    let (shape, args) = (Shape::new([n / 32, n / 8], [32, 8]), [a.address(), b.address(), c.address(), n]);
-    contest.run(shape, &args, c, |c, on, grid| twins::matmul_naive(&a.ours, &b.ours, c, n).launch(on, grid))
+    let shape = Shape::new([n / 32, n / 8], [32, 8]);
+    let args: Args = &[&a.address(), &b.address(), &c.address(), &n];
+    contest.run(shape, args, c, |c, on, grid| twins::matmul_naive(&a.ours, &b.ours, c, n).launch(on, grid))
 }
 
 fn sgemm(contest: &mut Contest) -> Result<Outcome> {
     let n = 4096;
     let (a, b, c) = (contest.random(n * n)?, contest.random(n * n)?, contest.random(n * n)?);
-    let (shape, args) = (Shape::new([n / 128, n / 128], [256, 1]), [a.address(), b.address(), c.address(), n]);
-    contest.run(shape, &args, c, |c, on, grid| twins::sgemm(&a.ours, &b.ours, c, n).launch(on, grid))
+    let shape = Shape::new([n / 128, n / 128], [256, 1]);
+    let args: Args = &[&a.address(), &b.address(), &c.address(), &n];
+    contest.run(shape, args, c, |c, on, grid| twins::sgemm(&a.ours, &b.ours, c, n).launch(on, grid))
 }
 
 fn softmax(contest: &mut Contest) -> Result<Outcome> {
     let (rows, cols) = (1 << 18, 1024);
     let (a, b) = (contest.random(rows * cols)?, contest.random(rows * cols)?);
-    let (shape, args) = (Shape::new([rows / 8, 1], [256, 1]), [a.address(), b.address(), cols]);
-    contest.run(shape, &args, b, |b, on, grid| twins::softmax(&a.ours, b, cols).launch(on, grid))
+    let shape = Shape::new([rows / 8, 1], [256, 1]);
+    let args: Args = &[&a.address(), &b.address(), &cols];
+    contest.run(shape, args, b, |b, on, grid| twins::softmax(&a.ours, b, cols).launch(on, grid))
+}
+
+fn path_tracer(contest: &mut Contest) -> Result<Outcome> {
+    let (shot, spheres) = (scene::shot(1920, 16), contest.upload(&scene::spheres())?);
+    let picture = contest.random(shot.width * shot.height)?;
+    let shape = Shape::new([shot.width / 16, shot.height / 8], [16, 8]);
+    let args: Args = &[&shot, &spheres.address(), &spheres.ours.len(), &picture.address()];
+    contest.agreement = Agreement::OnAverage;
+    contest.run(shape, args, picture, |out, on, grid| tracer::path_tracer(shot, &spheres.ours, out).launch(on, grid))
+}
+
+impl Sample for Vec3 {
+    fn random(rng: &mut Rng) -> Self {
+        Self::new(f32::random(rng), f32::random(rng), f32::random(rng))
+    }
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        [self.x, self.y, self.z].into_iter().map(f64::from)
+    }
 }
 
 impl Sample for Float4 {

@@ -4,17 +4,14 @@ use std::time::Instant;
 
 use cudarc::driver::sys::CUevent_flags;
 use fastrand::Rng;
-use kernel_runtime::{Buffer, Device, Grid, trace};
+use kernel_runtime::{Buffer, Device, Element, Grid, trace};
 
 use crate::{
     Result,
-    baseline::{Baseline, Shape},
-    data::{Data, Sample},
+    baseline::{Args, Baseline, Shape},
+    data::{Agreement, Data, Sample},
     twins,
 };
-
-/// Of [`Data::difference`]. It allows for another order of atomic additions, and another choice of what to fuse.
-const TOLERANCE: f64 = 1e-4;
 
 /// Each side is timed this often, and the median counts.
 const ROUNDS: usize = 21;
@@ -28,9 +25,10 @@ const TINY_BATCH: u32 = 5000;
 pub struct Contest<'a> {
     pub device: &'a Device,
     pub baseline: &'a Baseline,
-    /// The kernel's, in `baseline.cu`.
+    /// The kernel's, on both sides.
     pub name: &'a str,
     pub rng: Rng,
+    pub agreement: Agreement,
 }
 
 pub struct Outcome {
@@ -59,14 +57,19 @@ type Launcher<'a> = &'a mut dyn FnMut() -> Result<()>;
 impl Contest<'_> {
     /// Outputs start random too, so that an element that one side does not write shows.
     pub fn random<T: Sample>(&mut self, len: usize) -> Result<Data<T>> {
-        Data::random(self.device, &mut self.rng, len)
+        let values: Vec<T> = (0..len).map(|_| T::random(&mut self.rng)).collect();
+        self.upload(&values)
+    }
+
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Data<T>> {
+        Data::upload(self.device, values)
     }
 
     /// `args` are the baseline's, and `launch` launches the twin. Both write `output`.
     pub fn run<T: Sample>(
         &self,
         shape: Shape,
-        args: &[usize],
+        args: Args<'_>,
         mut output: Data<T>,
         launch: impl Fn(&mut Buffer<T>, &Device, Grid) -> kernel_runtime::Result<()>,
     ) -> Result<Outcome> {
@@ -74,8 +77,8 @@ impl Contest<'_> {
         theirs()?;
         let (launched, launches) = trace(|| launch(&mut output.ours, self.device, shape.grid()));
         launched?;
-        let difference = output.difference()?;
-        if difference.is_nan() || difference > TOLERANCE {
+        let difference = output.difference(self.agreement)?;
+        if difference.is_nan() || difference > self.agreement.tolerance() {
             return Err(format!("`{}` differs from its baseline by {difference:.1e}", self.name).into());
         }
 
@@ -89,8 +92,8 @@ impl Contest<'_> {
     pub fn launch_cost(&mut self) -> Result<Times> {
         let n = 256;
         let (x, mut y) = (self.random::<f32>(n)?, self.random::<f32>(n)?);
-        let args = [x.address(), y.address(), n];
-        let mut theirs = self.baseline.launcher("saxpy", Shape::new([1, 1], [n, 1]), &args)?;
+        let args: Args = &[&x.address(), &y.address(), &n];
+        let mut theirs = self.baseline.launcher("saxpy", Shape::new([1, 1], [n, 1]), args)?;
         let mut ours = || Ok(twins::saxpy(&x.ours, &mut y.ours).launch(self.device, n)?);
         interleave(&mut ours, &mut theirs, |launch| self.time_on_host(launch))
     }

@@ -1,4 +1,4 @@
-//! Random data, of which each side has a copy.
+//! Data of which each side has a copy, and how the copies are compared.
 
 use fastrand::Rng;
 use kernel_runtime::{Buffer, Device, Element};
@@ -28,30 +28,55 @@ impl Sample for f32 {
     }
 }
 
-impl<T: Sample> Data<T> {
-    pub fn random(device: &Device, rng: &mut Rng, len: usize) -> Result<Self> {
-        let values: Vec<T> = (0..len).map(|_| T::random(rng)).collect();
-        Ok(Self { ours: device.upload(&values)?, theirs: Memory::upload(&values)? })
+/// How closely two results must agree.
+#[derive(Clone, Copy)]
+pub enum Agreement {
+    /// In every number, but for another order of atomic additions and another choice of what to fuse.
+    Everywhere,
+    /// On average, for a kernel in which a rounding can now and then decide a branch.
+    OnAverage,
+}
+
+impl Agreement {
+    /// Of [`Data::difference`].
+    pub fn tolerance(self) -> f64 {
+        match self {
+            Self::Everywhere => 1e-4,
+            Self::OnAverage => 1e-3,
+        }
+    }
+}
+
+impl<T: Element> Data<T> {
+    pub fn upload(device: &Device, values: &[T]) -> Result<Self> {
+        Ok(Self { ours: device.upload(values)?, theirs: Memory::upload(values)? })
     }
 
     /// Of the baseline's copy.
     pub fn address(&self) -> usize {
         self.theirs.address()
     }
+}
 
-    /// The largest difference between the copies, over the root mean square of the baseline's. NaN if either has one.
-    pub fn difference(&self) -> Result<f64> {
+impl<T: Sample> Data<T> {
+    /// The largest or the mean difference, over the root mean square of the baseline's copy. NaN if either has one.
+    pub fn difference(&self, agreement: Agreement) -> Result<f64> {
         let [ours, theirs] =
             [self.ours.to_vec()?, self.theirs.to_vec()?].map(|all| all.into_iter().flat_map(T::numbers));
-        let (mut largest, mut squares, mut count) = (0.0, 0.0, 0u64);
+        let (mut largest, mut total, mut squares, mut count) = (0.0, 0.0, 0.0, 0.0f64);
         for (ours, theirs) in ours.zip(theirs) {
             let difference = (ours - theirs).abs();
             if difference > largest || difference.is_nan() {
                 largest = difference;
             }
+            total += difference;
             squares += theirs * theirs;
-            count += 1;
+            count += 1.0;
         }
-        Ok(largest / (squares / count as f64).sqrt())
+        let difference = match agreement {
+            Agreement::Everywhere => largest,
+            Agreement::OnAverage => total / count,
+        };
+        Ok(difference / (squares / count).sqrt())
     }
 }

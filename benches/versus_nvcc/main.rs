@@ -6,6 +6,10 @@ mod baseline;
 mod cases;
 mod contest;
 mod data;
+#[path = "../../examples/path_tracer/scene.rs"]
+mod scene;
+#[path = "../../examples/path_tracer/tracer.rs"]
+mod tracer;
 mod twins;
 
 use std::{env, error::Error, process::ExitCode};
@@ -17,6 +21,7 @@ use self::{
     baseline::Baseline,
     cases::CASES,
     contest::{Contest, Outcome},
+    data::Agreement,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -49,7 +54,13 @@ fn run(names: &[String]) -> Result<()> {
     }
     let device = Device::cuda(0)?;
     let baseline = Baseline::compile(0)?;
-    let contest = |name| Contest { device: &device, baseline: &baseline, name, rng: Rng::new() };
+    let contest = |name| Contest {
+        device: &device,
+        baseline: &baseline,
+        name,
+        rng: Rng::new(),
+        agreement: Agreement::Everywhere,
+    };
     println!("{device}");
 
     let mut ratios = Vec::new();

@@ -16,5 +16,8 @@ mod warps;
 #[path = "../../examples/edges/main.rs"]
 mod edges;
 mod language;
+#[expect(dead_code, reason = "the same")]
+#[path = "../../examples/path_tracer/main.rs"]
+mod path_tracer;
 #[path = "../../examples/saxpy.rs"]
 mod saxpy;
