@@ -154,6 +154,35 @@ fn a_large_argument_arrives_whole() -> Result<()> {
 }
 
 #[test]
+fn arguments_that_are_indexed_arrive_whole_at_any_offset() -> Result<()> {
+    #[kernel]
+    fn pick(
+        a: u8,
+        b: [u8; 3],
+        c: [u16; 3],
+        d: u8,
+        e: [(u8, u64, bool); 2],
+        f: [u32; 3],
+        g: u16,
+        h: [u128; 2],
+        out: &mut [[u128; 7]],
+    ) {
+        let (i, mut changed) = (thread_idx().x, f);
+        changed[i] += 100;
+        let either = if i == 0 { &f[i] } else { &changed[i - 1] };
+        let row = e[i].0 as u128 + e[i].1 as u128 + e[i].2 as u128;
+        let scalars = (a + d) as u128 + g as u128;
+        out[i] = [scalars, b[i + 1] as u128, c[i + 1] as u128, row, *either as u128, changed[1] as u128, h[i]];
+    }
+
+    let (dev, rows) = (device(), [(20, 300, true), (40, 1 << 40, false)]);
+    let mut out = dev.zeros(2)?;
+    pick(1, [2, 3, 4], [5, 6, 7], 8, rows, [9, 10, 11], 1000, [12, 1 << 99], &mut out).launch(&dev, Grid::new(1, 2))?;
+    assert_eq!(out.to_vec()?, [[1009, 3, 6, 321, 9, 10, 12], [1009, 4, 7, (1 << 40) + 40, 9, 110, 1 << 99]]);
+    Ok(())
+}
+
+#[test]
 fn kernels_with_one_name_each_run_their_own_code() -> Result<()> {
     mod a {
         use kernel_runtime::prelude::*;

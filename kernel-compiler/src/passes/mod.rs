@@ -8,6 +8,7 @@ mod memory_limits;
 mod narrow;
 mod prove;
 pub mod provenance;
+pub(crate) mod tables;
 pub mod uniformity;
 pub(crate) mod unroll;
 

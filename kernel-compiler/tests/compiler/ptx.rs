@@ -3,6 +3,7 @@
 use kernel_compiler::{
     back::llvm::{Ptx, ptx},
     front::lower_source,
+    ir::ParamLayout,
     passes::{Variants, prepare},
 };
 
@@ -12,9 +13,29 @@ use crate::ptxas;
 #[track_caller]
 fn compile(source: &str) -> Ptx {
     let Variants { checked, proven } = prepare(lower_source(source).unwrap()).unwrap();
-    let ptx = ptx(&proven.map_or(checked, |proven| proven.kernel)).unwrap();
+    let kernel = proven.map_or(checked, |proven| proven.kernel);
+    let ptx = ptx(&kernel).unwrap();
     ptxas::assemble(&ptx);
+    assert_declares(&ptx, &kernel.param_layout());
     ptx
+}
+
+/// The driver lays out the entry's parameters by their declarations, and the runtime by `layout`.
+#[track_caller]
+fn assert_declares(ptx: &Ptx, layout: &ParamLayout) {
+    let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u64>().unwrap();
+    let mut end = 0u64;
+    for declaration in ptx.text.lines().filter_map(|line| line.trim().strip_prefix(".param ")) {
+        let words: Vec<_> = declaration.split([' ', '[']).collect();
+        let (align, size) = match words[..] {
+            [".align", align, ".b8", _, size] => (number(align), number(size)),
+            _ => (number(words[0]) / 8, number(words[0]) / 8),
+        };
+        let start = end.next_multiple_of(align);
+        assert!(start == 0 || layout.offsets.values().any(|&offset| offset == start), "{declaration}");
+        end = start + size;
+    }
+    assert_eq!(end, layout.size);
 }
 
 /// The opcodes, with their qualifiers, that start with `prefix`.
@@ -112,6 +133,36 @@ fn small_arrays_live_in_registers() {
         );
         check(&source, &[(".local", 0)]);
     }
+}
+
+#[test]
+fn an_argument_that_is_indexed_at_run_time_is_read_in_place() {
+    let source = "
+        #[derive(Clone, Copy)] enum Step { Add(f32), Scale { by: f32, twice: bool } }
+        #[derive(Clone, Copy)] struct Plan { count: usize, steps: [Step; 8], shifts: [u32; 70] }
+        fn last(steps: [Step; 8], n: usize) -> Step { steps[7 - n % 8] }
+        #[kernel]
+        fn apply(odd: u8, bytes: [u8; 3], plan: Plan, out: &mut [f32], weights: [f32; 5]) {
+            let i = global_idx().x;
+            if i >= plan.count { return; }
+            let mut sum = (odd + bytes[i % 3]) as f32 + plan.shifts[i % 70] as f32;
+            for k in 0..i % 5 { sum += weights[k]; }
+            if let Step::Add(x) = last(plan.steps, i) { sum += x; }
+            out[i] = match plan.steps[i % 8] { Step::Scale { by, twice: true } => sum * by, _ => sum };
+        }";
+    // With no compare-and-swap there is no panic, so the prover knew `plan.count` for an argument.
+    check(source, &[(".local", 0), ("atom", 0)]);
+}
+
+#[test]
+fn an_argument_that_is_written_is_each_threads_own() {
+    let source = "
+        #[kernel]
+        fn bump(mut table: [u32; 9], out: &mut [u32]) {
+            table[thread_idx().x % 9] += 1;
+            out[thread_idx().x] = table[0] + table[block_idx().x % 9];
+        }";
+    check(source, &[(".local", 1), ("st.param", 0)]);
 }
 
 #[test]

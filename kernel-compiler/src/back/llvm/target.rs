@@ -14,6 +14,12 @@ pub(super) trait Target {
     /// The type of a pointer into `region`.
     fn pointer(&self, region: Region) -> Type;
 
+    /// Adds a parameter of `size` bytes and gives its address, which is only read and counts as [`Region::Local`].
+    /// `None` if the target has no such parameters.
+    fn add_bytes_param(&self, _: &mut Function, _size: u64, _align: u64) -> Option<Operand> {
+        None
+    }
+
     /// Tells the code generator that every launch has this block.
     fn fix_block(&self, f: &mut Function, block: [u32; 3]);
 

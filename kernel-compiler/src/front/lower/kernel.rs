@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Flow, Leaves, Lowerer, constant::evaluate_integer_with};
+use super::{Flow, Leaves, Lowerer, constant::evaluate_integer_with, place::Place};
 use crate::{
     front::{
         ast::KernelOptions,
@@ -91,10 +91,36 @@ impl Lowerer<'_> {
     }
 
     fn by_value(&mut self, name: &str, layout: &Rc<Layout>) -> Flow<Leaves> {
-        let parts: Vec<_> = match &layout.shape {
-            Shape::Scalar(scalar) => return Ok(vec![self.declare(name.to_owned(), ParamKind::Scalar(*scalar))]),
-            _ if layout.leaves == 0 => Vec::new(),
-            Shape::Array(element, len) => (0..*len).map(|index| (format!("{name}[{index}]"), element)).collect(),
+        if layout.is_large() {
+            let whole = self.temporary(layout);
+            self.receive(name, &whole)?;
+            return self.borrow(&whole);
+        }
+        if let Shape::Scalar(scalar) = layout.shape {
+            return Ok(vec![self.declare(name.to_owned(), ParamKind::Scalar(scalar))]);
+        }
+        let mut leaves = Vec::new();
+        for (name, part, _) in self.parts(name, layout) {
+            leaves.extend(self.by_value(&name, &part)?);
+        }
+        Ok(leaves)
+    }
+
+    /// Stores each scalar straight in its place, so that a back end can see that the memory only repeats parameters.
+    fn receive(&mut self, name: &str, place: &Place) -> Flow<()> {
+        if !place.layout.is_large() {
+            return self.by_value(name, &place.layout).and_then(|value| self.write(place, &value));
+        }
+        let parts = self.parts(name, &place.layout);
+        parts.into_iter().try_for_each(|(name, part, offset)| self.receive(&name, &place.part(part, offset, 0)))
+    }
+
+    /// The name, the layout and the offset of each element or field.
+    fn parts(&self, name: &str, layout: &Layout) -> Vec<(String, Rc<Layout>, u64)> {
+        match &layout.shape {
+            Shape::Array(element, len) if layout.leaves > 0 => {
+                (0..*len).map(|index| (format!("{name}[{index}]"), element.clone(), index * element.size)).collect()
+            }
             Shape::Fields { fields, .. } => {
                 let declared = match layout.ty.head() {
                     Some(Head::Adt(id)) if !layout.is_enum() => &self.program.adt(id).variants[0].fields[..],
@@ -106,14 +132,10 @@ impl Lowerer<'_> {
                 fields
                     .iter()
                     .enumerate()
-                    .map(|(position, it)| (format!("{name}.{}", field_name(position)), &it.layout))
+                    .map(|(position, it)| (format!("{name}.{}", field_name(position)), it.layout.clone(), it.offset))
                     .collect()
             }
-            Shape::Slice(_) => Vec::new(),
-        };
-        let parts =
-            parts.into_iter().enumerate().map(|(position, (name, part))| Ok((position, self.by_value(&name, part)?)));
-        let parts = parts.collect::<Flow<_>>()?;
-        self.assemble(layout, parts)
+            Shape::Scalar(_) | Shape::Array(..) | Shape::Slice(_) => Vec::new(),
+        }
     }
 }

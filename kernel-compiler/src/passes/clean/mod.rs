@@ -7,6 +7,7 @@ mod algebra;
 mod dead_code;
 mod facts;
 mod flatten;
+mod look_up;
 mod params;
 mod promote;
 mod select;
@@ -48,8 +49,8 @@ pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Ker
     for pass in PASSES.into_iter().cycle().take(MAX_ROUNDS * PASSES.len()) {
         idle = if run(pass) { 0 } else { idle + 1 };
         if idle == PASSES.len() {
-            // Only now, because a branch that has become a select can no longer be threaded.
-            if !run(("select", select::run)) {
+            // Only now: the first is for what `promote` leaves, and a branch that is a select cannot be threaded.
+            if !run(("look up", look_up::run)) && !run(("select", select::run)) {
                 break;
             }
             idle = 0;

@@ -28,6 +28,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, address: Value, value: Value, align: u32) {
+        if let Some(Origin::Memory(memory)) = self.provenance.origins(address).single()
+            && self.params.memories.contains_idx(memory)
+        {
+            return;
+        }
         let (pointer, operand, ty) = (self.value(address), self.value(value), self.kernel.ty(value));
         let stored = match stored_type(ty, self.target) {
             byte if ty == Scalar::Bool => self.f.resize(operand, byte),
@@ -66,6 +71,9 @@ impl Lowering<'_> {
 
     /// Gives the memory's address.
     pub(super) fn allocate(&mut self, id: MemoryId) -> Operand {
+        if let Some(&address) = self.params.memories.get(id) {
+            return address;
+        }
         let memory = &self.kernel.memories[id];
         let ty = self.target.pointer(region_of(&memory.space));
         let (size, align) = memory.footprint();

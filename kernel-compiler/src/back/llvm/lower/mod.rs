@@ -1,4 +1,4 @@
-//! Writes a kernel as LLVM assembly, for any target. This file has its parameters and its control flow.
+//! Writes a kernel as LLVM assembly, for any target. This file has its control flow.
 //!
 //! What LLVM is told must hold even in a program that races, or it could delete a bounds check. So nothing is `noundef`,
 //! `nnan`, `inbounds` or `mustprogress`, and memory that threads share is never `noalias`.
@@ -8,13 +8,14 @@ mod convert;
 mod memory;
 mod op;
 mod panic;
+mod params;
 mod unroll;
 mod warp;
 
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
-use self::{memory::AliasScopes, panic::PanicPath};
+use self::{memory::AliasScopes, panic::PanicPath, params::Params};
 use super::{
     target::{Region, Target},
     text::{Block, Function, Node, Operand, Type},
@@ -39,11 +40,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Stri
     f.add_attribute(KERNEL_ATTRIBUTES);
     let global = target.pointer(Region::Global);
     let record = f.add_param(global, "align 16");
-    let params = kernel.params.iter().map(|(id, param)| match param.kind {
-        ParamKind::Scalar(ty) => (id, f.add_param(memory::stored_type(ty, target), "")),
-        ParamKind::Buffer { align, .. } => (id, f.add_param(global, format_args!("align {align}"))),
-    });
-    let params = params.collect();
+    let params = Params::declare(kernel, target, &mut f);
     if let Some(block) = kernel.options.block {
         target.fix_block(&mut f, block);
     }
@@ -76,7 +73,7 @@ struct Lowering<'a> {
     /// Worked out at the first barrier.
     arrival: Option<Arrival>,
     used: ArenaMap<Value, ()>,
-    params: ArenaMap<ParamId, Operand>,
+    params: Params,
     values: ArenaMap<Value, Operand>,
     /// Where a jump goes: the code after a block, or the one latch of a loop.
     labels: ArenaMap<Label, Block>,
@@ -230,7 +227,7 @@ impl Lowering<'_> {
         let interrupted = self.f.enter(Function::ENTRY);
         let operand = match self.kernel.def(value) {
             Def::Const(constant) => self.type_of(value).constant(constant.bits()),
-            Def::Param(param) => self.decode(self.params[param], value),
+            Def::Param(param) => self.decode(self.params.values[param], value),
             Def::Builtin(builtin) => self.target.builtin(&mut self.f, builtin, self.kernel.options.block),
             Def::Base(memory) => self.allocate(memory),
             Def::Op(_) | Def::Effect | Def::Label(_) => unreachable!("a value is defined before it is used"),

@@ -73,6 +73,11 @@ impl Target for Nvptx {
         })
     }
 
+    /// LLVM reads it in place, unless it cannot follow the address. Then it makes a local copy.
+    fn add_bytes_param(&self, f: &mut Function, size: u64, align: u64) -> Option<Operand> {
+        Some(f.add_param(self.pointer(Region::Local), format_args!("byval([{size} x i8]) align {align}")))
+    }
+
     fn fix_block(&self, f: &mut Function, [x, y, z]: [u32; 3]) {
         f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""));
     }

@@ -1,0 +1,113 @@
+//! A kernel's parameters, and the local memories that need not exist because they would only repeat some of them.
+//!
+//! An argument that is indexed at run time is read where the launch put it. Otherwise every thread would first make its
+//! own copy, which ptxas may even turn into a comparison for each element at each access.
+
+use std::{cmp::Reverse, ops::Range};
+
+use la_arena::ArenaMap;
+
+use super::memory::stored_type;
+use crate::{
+    back::llvm::{
+        target::{Region, Target},
+        text::{Function, Operand},
+    },
+    ir::*,
+    passes::tables::{Table, Tables},
+};
+
+/// A launch's bytes are aligned to this, and so to any scalar.
+const MAX_ALIGN: u64 = 16;
+
+#[derive(Default)]
+pub(super) struct Params {
+    /// As memory would hold them.
+    pub(super) values: ArenaMap<ParamId, Operand>,
+    /// The addresses of the memories that are a part of the parameters. Stores to them are left out.
+    pub(super) memories: ArenaMap<MemoryId, Operand>,
+}
+
+impl Params {
+    /// Adds them to `f`, which is in its entry block.
+    pub(super) fn declare(kernel: &Kernel, target: &dyn Target, f: &mut Function) -> Self {
+        let (layout, mut params) = (kernel.param_layout(), Self::default());
+        let groups = groups(kernel, &layout);
+        let mut open: Option<(&Group, Operand)> = None;
+        for (id, param) in kernel.params.iter() {
+            let offset = layout.offsets[id];
+            open = open.filter(|(group, _)| group.bytes.contains(&offset)).or_else(|| {
+                let group = groups.iter().find(|group| group.bytes.start == offset)?;
+                let base = target.add_bytes_param(f, group.bytes.end - offset, align_at(offset))?;
+                params.memories.extend(group.copies.iter().map(|&(id, start)| (id, advance(f, base, start - offset))));
+                Some((group, base))
+            });
+            let value = match (param.kind, open) {
+                (ParamKind::Scalar(ty), Some((group, base))) => {
+                    let address = advance(f, base, offset - group.bytes.start);
+                    f.load(stored_type(ty, target), address, ty.size())
+                }
+                (ParamKind::Scalar(ty), None) => f.add_param(stored_type(ty, target), ""),
+                (ParamKind::Buffer { align, .. }, _) => {
+                    f.add_param(target.pointer(Region::Global), format_args!("align {align}"))
+                }
+            };
+            params.values.insert(id, value);
+        }
+        params
+    }
+}
+
+/// Neighbouring scalars that are declared as one array of bytes.
+struct Group {
+    bytes: Range<u64>,
+    /// Each memory that repeats some of them, and where those start.
+    copies: Vec<(MemoryId, u64)>,
+}
+
+/// No two overlap.
+fn groups(kernel: &Kernel, layout: &ParamLayout) -> Vec<Group> {
+    let tables = Tables::of(kernel);
+    let copies = tables.iter().filter_map(|(id, table)| Some((id, copied_bytes(kernel, layout, id, table)?)));
+    let mut copies: Vec<_> = copies.collect();
+    copies.sort_by_key(|(_, bytes)| Reverse(bytes.end - bytes.start));
+    let mut groups: Vec<Group> = Vec::new();
+    for (id, bytes) in copies {
+        match groups.iter_mut().find(|group| group.bytes.start < bytes.end && bytes.start < group.bytes.end) {
+            Some(group) => {
+                let is_inside = group.bytes.start <= bytes.start && bytes.end <= group.bytes.end;
+                if is_inside && u64::from(kernel.memories[id].align) <= align_at(group.bytes.start) {
+                    group.copies.push((id, bytes.start));
+                }
+            }
+            None => groups.push(Group { copies: vec![(id, bytes.start)], bytes }),
+        }
+    }
+    groups
+}
+
+/// The bytes of a launch that the whole memory repeats, if they are scalars in the same order and as well aligned.
+fn copied_bytes(kernel: &Kernel, layout: &ParamLayout, id: MemoryId, table: &Table) -> Option<Range<u64>> {
+    let Def::Param(first) = kernel.def(*table.get(&0)?) else { return None };
+    let (start, mut size) = (layout.offsets[first], 0);
+    let mut params = kernel.params.iter().skip(first.into_raw().into_u32() as usize);
+    for (&offset, &value) in table {
+        let (param, &Param { kind: ParamKind::Scalar(ty), .. }) = params.next()? else { return None };
+        if kernel.def(value) != Def::Param(param) || layout.offsets[param] != start + offset {
+            return None;
+        }
+        size = offset + ty.size();
+    }
+    let memory = &kernel.memories[id];
+    let align = u64::from(memory.align);
+    (size.next_multiple_of(align) == memory.size && align <= align_at(start)).then_some(start..start + size)
+}
+
+/// Of this offset into a launch's bytes. A parameter declared with it lands there and no earlier.
+fn align_at(offset: u64) -> u64 {
+    1 << (offset | MAX_ALIGN).trailing_zeros()
+}
+
+fn advance(f: &mut Function, base: Operand, bytes: u64) -> Operand {
+    f.compute(base.ty, format_args!("getelementptr i8, {base}, i64 {bytes}"))
+}
