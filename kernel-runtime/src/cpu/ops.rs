@@ -44,3 +44,46 @@ min_max! {
     max_f32: f32, >, &;
     max_f64: f64, >, &;
 }
+
+/// A build for x86-64 may not assume the instruction, so `mul_add` is a call there, and costs several times a kernel's
+/// other arithmetic.
+macro_rules! fused {
+    ($($name:ident: $ty:ty, $instruction:literal;)*) => {$(
+        /// `a * b + c`, rounded once.
+        #[inline]
+        pub fn $name(a: $ty, b: $ty, c: $ty) -> $ty {
+            // Unoptimised, asking for the instruction costs more than the call.
+            #[cfg(all(target_arch = "x86_64", not(target_feature = "fma"), any(test, not(debug_assertions))))]
+            if std::is_x86_feature_detected!("fma") {
+                let sum;
+                // SAFETY: the processor has the instruction, which touches only these registers. It is not `pure`, so
+                // that it cannot be moved ahead of the test.
+                unsafe {
+                    std::arch::asm!(
+                        concat!($instruction, " {}, {}, {}"),
+                        inlateout(xmm_reg) c => sum,
+                        in(xmm_reg) a,
+                        in(xmm_reg) b,
+                        options(nomem, nostack),
+                    );
+                }
+                return sum;
+            } else {
+                std::hint::cold_path();
+            }
+            a.mul_add(b, c)
+        }
+    )*};
+}
+
+fused! {
+    fma_f32: f32, "vfmadd231ss";
+    fma_f64: f64, "vfmadd231sd";
+}
+
+#[test]
+fn fused_operations_round_once() {
+    assert_eq!(fma_f32(4097.0, 4097.0, -16_785_408.0), 1.0);
+    assert_eq!(fma_f64(134_217_729.0, 134_217_729.0, -18_014_398_777_917_440.0), 1.0);
+    assert_eq!((fma_f32(2.0, 3.0, 5.0), fma_f64(2.0, 3.0, 5.0)), (11.0, 11.0));
+}

@@ -67,7 +67,7 @@ pub(super) fn operation(op: Op<Operand>) -> String {
         Op::Compare(Compare::Eq, a, b) if a.ty.is_float() => format!("equal({a}, {b})"),
         Op::Compare(Compare::Ne, a, b) if a.ty.is_float() => format!("!equal({a}, {b})"),
         Op::Compare(op, a, b) => format!("{a} {} {b}", comparison(op)),
-        Op::Fma(a, b, c) => format!("{a}.mul_add({b}, {c})"),
+        Op::Fma(a, b, c) => format!("fma_{}({a}, {b}, {c})", type_name(a.ty)),
         Op::Select { cond, then, otherwise } => format!("if {cond} {{ {then} }} else {{ {otherwise} }}"),
         Op::Convert(to, a) if a.ty == Scalar::Bool => format!("{a} as u8 as {}", type_name(to)),
         Op::Convert(to, a) => format!("{a} as {}", type_name(to)),
