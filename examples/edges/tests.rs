@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::ExitCode};
 use image::{
     DynamicImage, GrayImage, ImageBuffer, ImageEncoder, ImageFormat, Luma, Rgba, RgbaImage, codecs::jpeg::JpegEncoder,
 };
-use kernel_runtime::Device;
+use kernel_runtime::{Device, trace};
 
 use super::{Picture, command, default_output, filters::find_edges, run};
 
@@ -34,7 +34,8 @@ fn matches_plain_rust_at_any_size() {
         let blurred = convolve(&picture, &gauss, &gauss);
         let (slope, mean) = ([-1.0, 0.0, 1.0], [1.0, 2.0, 1.0]);
         let (dx, dy) = (convolve(&blurred, &slope, &mean), convolve(&blurred, &mean, &slope));
-        let edges = find_edges(&dev, &picture).unwrap();
+        let (edges, launches) = trace(|| find_edges(&dev, &picture).unwrap());
+        assert!(launches.iter().all(|launch| launch.checks_left() == 0), "{width} x {height}: {launches:?}");
         assert_eq!(edges.len(), picture.brightness.len());
         for (i, &edge) in edges.iter().enumerate() {
             let expected = (dx.brightness[i].hypot(dy.brightness[i]) * 255.0).min(255.0);
