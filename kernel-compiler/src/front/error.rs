@@ -66,8 +66,10 @@ pub(crate) enum Refusal {
     FormatValues(usize),
     #[error("two macro expansions each have a `{0}` here, which GPU code cannot tell apart; rename one")]
     Hygiene(String),
-    #[error("alternatives that bind variables must be at the top of a pattern that has a guard; split the arm")]
-    GuardedAlternatives,
+    #[error("this pattern's alternatives combine in more than {0} ways, each with its own guard; split the arm")]
+    GuardedAlternatives(u32),
+    #[error("Rust does not say in which order a guard tries two sets of alternatives that both bind; split the arm")]
+    GuardedBindings,
     #[error("assigning to a struct pattern is not supported in GPU code; use `let`, or assign each field")]
     StructAssignment,
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]

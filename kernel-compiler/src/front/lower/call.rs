@@ -93,8 +93,8 @@ impl Lowerer<'_> {
         };
         let depth = self.frames.len();
         let result = self.value_block(|this, returns| {
-            let (locals, labels) = Default::default();
-            this.frames.push(Frame { item, closure, args, body: body.clone(), locals, captures, labels, returns });
+            let (body, (locals, labels, alternatives)) = (body.clone(), Default::default());
+            this.frames.push(Frame { item, closure, args, body, locals, captures, labels, alternatives, returns });
             for ((&pat, value), ty) in params.iter().zip(values).zip(inputs) {
                 this.bind_value(pat, value, &this.concrete(ty)?)?;
             }

@@ -1,10 +1,15 @@
 //! Blocks, conditions, branches and loops.
 
+use rustc_hash::FxHashSet;
+
 use super::{Flow, Leaves, Lowerer, Stop, Targets, place::Place};
 use crate::{
     front::{error::Refusal, layout::Shape, typed::*},
     ir::{Const, Exit, Label, Loop, Op, Unary, Unroll, Value},
 };
+
+/// A guard is compiled once for each way in which its pattern can match.
+const MAX_GUARD_COPIES: u32 = 256;
 
 impl Lowerer<'_> {
     pub(super) fn block_expr(&mut self, label: Option<LabelId>, stmts: &[Stmt], tail: Option<ExprId>) -> Flow<Leaves> {
@@ -120,17 +125,25 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Rust tries the guard again for each alternative that matches, with that alternative's variables.
+    /// Rust tries the guard again for each way in which the alternatives match, with that way's variables.
     fn guarded(&mut self, pat: PatId, guard: ExprId, place: &Place, fail: Label) -> Flow<()> {
         let body = self.body();
-        let binds = |pat| body.any_pat(pat, &|it| matches!(it.kind, PatKind::Bind { .. }));
-        let has_choices = |it: &Pat| matches!(&it.kind, PatKind::Or(cases) if binds(cases[0]));
-        match &body.pats[pat].kind {
-            PatKind::Or(cases) if binds(pat) => self
-                .first_of(cases, Some(fail), |this, case, next| this.guarded(case, guard, place, next.unwrap_or(fail))),
-            _ if body.any_pat(pat, &has_choices) => Err(Refusal::GuardedAlternatives.at(body.pats[pat].at).into()),
-            _ => self.match_pat(pat, place, Some(fail)).and_then(|()| self.test(guard, fail)),
+        if ways_to_match(&body, pat) > MAX_GUARD_COPIES {
+            return Err(Refusal::GuardedAlternatives(MAX_GUARD_COPIES).at(body.pats[pat].at).into());
         }
+        // Which pair of bindings rustc tries first depends on the other arms, and on how it arranges its tests.
+        if body.any_pat(pat, &|it| has_rival_choices(&body, it)) {
+            return Err(Refusal::GuardedBindings.at(body.pats[pat].at).into());
+        }
+        let Some(cases) = open_choice(&body, pat, &self.frame().alternatives) else {
+            return self.match_pat(pat, place, Some(fail)).and_then(|()| self.test(guard, fail));
+        };
+        self.first_of(cases, Some(fail), |this, case, next| {
+            this.frame_mut().alternatives.push(case);
+            let matched = this.guarded(pat, guard, place, next.unwrap_or(fail));
+            this.frame_mut().alternatives.pop();
+            matched
+        })
     }
 
     pub(super) fn loop_(&mut self, id: LabelId, unroll: Unroll, body: ExprId) -> Flow<Leaves> {
@@ -143,4 +156,46 @@ impl Lowerer<'_> {
             Ok(Exit::Loop(Box::new(Loop { label, init: Vec::new(), unroll, body, at })))
         })
     }
+}
+
+/// The first alternatives in the pattern that a guard can tell apart, and of which none is `chosen` yet.
+fn open_choice<'b>(body: &'b Body, pat: PatId, chosen: &[PatId]) -> Option<&'b [PatId]> {
+    match &body.pats[pat].kind {
+        PatKind::Or(cases) if is_choice(body, cases) => match cases.iter().find(|case| chosen.contains(case)) {
+            Some(&case) => open_choice(body, case, chosen),
+            None => Some(cases),
+        },
+        kind => kind.parts().into_iter().find_map(|part| open_choice(body, part, chosen)),
+    }
+}
+
+/// Whether two parts of the pattern each have a choice of what to bind.
+fn has_rival_choices(body: &Body, pat: &Pat) -> bool {
+    let binds = |pat| body.any_pat(pat, &|it| matches!(it.kind, PatKind::Bind { .. }));
+    let chooses = |it: &Pat| matches!(&it.kind, PatKind::Or(cases) if binds(cases[0]) && is_choice(body, cases));
+    let parts = pat.kind.parts().into_iter().filter(|&part| body.any_pat(part, &chooses));
+    !matches!(pat.kind, PatKind::Or(_)) && parts.count() > 1
+}
+
+fn ways_to_match(body: &Body, pat: PatId) -> u32 {
+    let ways = body.pats[pat].kind.parts().into_iter().map(|part| ways_to_match(body, part));
+    match &body.pats[pat].kind {
+        PatKind::Or(cases) if is_choice(body, cases) => ways.fold(0, u32::saturating_add),
+        _ => ways.fold(1, u32::saturating_mul),
+    }
+}
+
+/// Whether a value might match two of the alternatives. It cannot if they are different literals or variants.
+fn is_choice(body: &Body, cases: &[PatId]) -> bool {
+    let mut seen = FxHashSet::default();
+    !cases.iter().all(|&case| match &body.pats[case].kind {
+        PatKind::Fields { variant, .. } => {
+            seen.insert(u128::from(*variant)) && !body.any_pat(case, &|it| matches!(it.kind, PatKind::Or(_)))
+        }
+        PatKind::Equals(value) => match body.exprs[*value].kind {
+            ExprKind::Literal(Literal::Int(number, _)) => seen.insert(number),
+            _ => false,
+        },
+        _ => false,
+    })
 }

@@ -118,10 +118,15 @@ impl Lowerer<'_> {
         Ok(fields.iter().fold(place, |place, &field| place.field(field as usize)))
     }
 
+    /// Whether more than one place in the code may give the variable its value, as each copy of a guard does.
+    pub(super) fn is_assigned(&self, local: LocalId) -> bool {
+        self.frame().body.locals[local.0 as usize].0.is_assigned || !self.frame().alternatives.is_empty()
+    }
+
     pub(super) fn variable_memory(&mut self, local: LocalId) -> Flow<Place> {
         let body = self.body();
         let (declared, ty) = &body.locals[local.0 as usize];
-        if let Some(place) = self.frame().locals.get(&local).filter(|_| declared.is_assigned) {
+        if let Some(place) = self.frame().locals.get(&local).filter(|_| self.is_assigned(local)) {
             return Ok(place.clone());
         }
         let layout = self.layout(&self.concrete(ty)?)?;

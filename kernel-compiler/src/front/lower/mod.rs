@@ -74,6 +74,8 @@ struct Frame {
     locals: FxHashMap<LocalId, Place>,
     captures: Vec<(LocalId, Rc<[u32]>, Place)>,
     labels: FxHashMap<LabelId, Targets>,
+    /// The alternatives that are being tried for a guard.
+    alternatives: Vec<typed::PatId>,
     returns: Label,
 }
 

@@ -33,7 +33,7 @@ impl Lowerer<'_> {
 
     fn bind(&mut self, local: LocalId, value: Leaves) -> Flow<()> {
         let body = self.body();
-        let (declared, ty) = &body.locals[local.0 as usize];
+        let ((declared, ty), is_assigned) = (&body.locals[local.0 as usize], self.is_assigned(local));
         let layout = self.layout(&self.concrete(ty)?)?;
         let kernel = &mut self.builder.kernel;
         let base =
@@ -44,7 +44,7 @@ impl Lowerer<'_> {
         }
         let stays_where_it_is = match layout.is_large() {
             true => base.is_some() && !self.frame().locals.contains_key(&local),
-            false => !declared.is_assigned && !layout.holds.array,
+            false => !is_assigned && !layout.holds.array,
         };
         if stays_where_it_is {
             self.frame_mut().locals.insert(local, Place::of(value, layout));
@@ -83,7 +83,10 @@ impl Lowerer<'_> {
                 })
             }
             PatKind::Slice { before, middle, after } => self.match_slice(before, *middle, after, place, fail),
-            PatKind::Or(cases) => self.first_of(cases, fail, |this, case, next| this.match_pat(case, place, next)),
+            PatKind::Or(cases) => match cases.iter().find(|case| self.frame().alternatives.contains(case)) {
+                Some(&chosen) => self.match_pat(chosen, place, fail),
+                None => self.first_of(cases, fail, |this, case, next| this.match_pat(case, place, next)),
+            },
         }
     }
 
