@@ -9,6 +9,7 @@ use inkwell::{
     OptimizationLevel,
     context::Context,
     memory_buffer::MemoryBuffer,
+    module::Module,
     passes::PassBuilderOptions,
     targets::{CodeModel, FileType, RelocMode, Target, TargetMachine, TargetTriple},
 };
@@ -44,6 +45,16 @@ impl Machine {
             );
         }
 
+        let module = self.optimise(&context, module)?;
+        let assembly = self.0.write_to_memory_buffer(&module, FileType::Assembly).map_err(llvm_error)?;
+        match errors.take().as_slice() {
+            [] => Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned()),
+            errors => Err(llvm_error(errors.join("\n"))),
+        }
+    }
+
+    /// `module` has no triple or data layout yet.
+    pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
         let text = format!("{}{module}", self.header());
         let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
         let module = context.create_module_from_ir(text).map_err(llvm_error)?;
@@ -55,12 +66,7 @@ impl Machine {
         options.set_loop_interleaving(false);
         options.set_loop_slp_vectorization(false);
         module.run_passes(PIPELINE, &self.0, options).map_err(llvm_error)?;
-
-        let assembly = self.0.write_to_memory_buffer(&module, FileType::Assembly).map_err(llvm_error)?;
-        match errors.take().as_slice() {
-            [] => Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned()),
-            errors => Err(llvm_error(errors.join("\n"))),
-        }
+        Ok(module)
     }
 
     fn header(&self) -> String {

@@ -6,6 +6,8 @@
 
 mod codegen;
 mod error;
+#[cfg(feature = "jit")]
+pub mod host;
 mod lower;
 mod nvptx;
 mod target;

@@ -1,0 +1,68 @@
+//! Writes the programs that `SEEDS` names, and the table of them and of the pinned ones.
+
+use std::{env, fmt::Write, fs, ops::Range, path::PathBuf, process::Command};
+
+use differential_generator::{CELLS_PER_THREAD, ENTRY};
+
+/// What CI can afford.
+const QUICK_SEEDS: Range<u64> = 2..26;
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=SEEDS");
+    println!("cargo::rerun-if-changed=pinned");
+    let programs: Vec<_> = match env::var("SEEDS").as_deref() {
+        Ok("pinned") => pinned(),
+        Ok(seeds) => seeds.split(',').flat_map(parse_seeds).map(generated).collect(),
+        Err(_) => QUICK_SEEDS.map(generated).chain(pinned()).collect(),
+    };
+    write_programs(&programs);
+
+    // The JIT's test has to find rustc's LLVM.
+    let sysroot = Command::new(env::var_os("RUSTC").expect("cargo sets it")).arg("--print=sysroot").output();
+    let sysroot = String::from_utf8(sysroot.expect("rustc runs").stdout).expect("the path is UTF-8");
+    println!("cargo::rustc-link-arg-tests=-Wl,-rpath,{}/lib", sysroot.trim());
+}
+
+/// `7` or `100..200`.
+fn parse_seeds(text: &str) -> Range<u64> {
+    let number = |text: &str| text.parse().expect("SEEDS is `pinned`, or a list such as `7,100..200`");
+    text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(start, end)| number(start)..number(end))
+}
+
+fn generated(seed: u64) -> (String, String) {
+    (format!("seed_{seed}"), differential_generator::program(seed))
+}
+
+fn pinned() -> Vec<(String, String)> {
+    let files = fs::read_dir("pinned").expect("the folder exists").map(|entry| entry.expect("it is readable").path());
+    let read = |file: PathBuf| Some((file.file_stem()?.to_str()?.to_owned(), fs::read_to_string(&file).ok()?));
+    files.map(|file| read(file).expect("a pinned program is text")).collect()
+}
+
+fn write_programs(programs: &[(String, String)]) {
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
+    let kernel = format!(
+        "#[kernel(math = \"strict\")] {} {{ run(global_idx().x, n, k, words, bytes, floats, doubles, cells, out) }}",
+        ENTRY.replace("fn run(t: usize, ", "fn launch(")
+    );
+    let has_device = env::var_os("CARGO_FEATURE_DEVICE").is_some();
+    let (mut code, mut rows) = (String::new(), String::new());
+    for (name, items) in programs {
+        // The items stay ordinary Rust in a `#[device] mod`, and that is the oracle.
+        let (file, attribute) =
+            (out.join(format!("{name}.rs")), if has_device { "#[kernel_runtime::device] " } else { "" });
+        fs::write(&file, format!("{attribute}pub mod program {{\n{items}}}\n")).expect("OUT_DIR is writable");
+        let (launch, call) = match has_device {
+            true => {
+                (format!("use {{kernel_runtime::prelude::*, program::run}}; {kernel}"), format!("call: call!({name})"))
+            }
+            false => Default::default(),
+        };
+        writeln!(code, "mod {name} {{ include!({file:?}); {launch} }}").unwrap();
+        writeln!(rows, "Program {{ name: {name:?}, file: {file:?}, run: {name}::program::run, {call} }},").unwrap();
+    }
+    writeln!(code, "pub(crate) const KERNEL: &str = {kernel:?};").unwrap();
+    writeln!(code, "pub(crate) const CELLS_PER_THREAD: usize = {CELLS_PER_THREAD};").unwrap();
+    writeln!(code, "pub(crate) static PROGRAMS: &[Program] = &[{rows}];").unwrap();
+    fs::write(out.join("programs.rs"), code).expect("OUT_DIR is writable");
+}
