@@ -6,6 +6,7 @@ mod devices;
 mod embedding;
 mod exactness;
 mod launches;
+mod library;
 mod panic_reports;
 mod support;
 mod tracing;

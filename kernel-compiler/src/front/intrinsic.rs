@@ -18,6 +18,7 @@ pub(crate) enum Intrinsic {
     Atomic(AtomicOp),
     Cast,
     Reinterpret,
+    Transmute,
     Zeroed,
     Shared,
     SizeOf,
@@ -32,6 +33,7 @@ pub(crate) enum Intrinsic {
 const UNARY: &str = "<T>(x: T) -> T";
 const BINARY: &str = "<T>(a: T, b: T) -> T";
 const OPERATOR: &str = "<A, B>(a: A, b: B) -> A";
+const SHIFT: &str = "<T>(value: T, amount: u32) -> T";
 const BUILTIN: &str = "() -> u32";
 const SHUFFLE: &str = "<T>(value: T, lane: u32) -> T";
 
@@ -52,6 +54,11 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("approx_rsqrt", UNARY, Intrinsic::Unary(Unary::ApproxRsqrt)),
     ("min", BINARY, Intrinsic::Binary(Binary::Min)),
     ("max", BINARY, Intrinsic::Binary(Binary::Max)),
+    ("wrapping_add", BINARY, Intrinsic::Binary(Binary::Add(Overflow::Wraps))),
+    ("wrapping_sub", BINARY, Intrinsic::Binary(Binary::Sub(Overflow::Wraps))),
+    ("wrapping_mul", BINARY, Intrinsic::Binary(Binary::Mul(Overflow::Wraps))),
+    ("wrapping_shl", SHIFT, Intrinsic::Binary(Binary::Shl)),
+    ("wrapping_shr", SHIFT, Intrinsic::Binary(Binary::Shr)),
     ("exact_add", BINARY, Intrinsic::Binary(Binary::Add(Overflow::Never))),
     ("exact_sub", BINARY, Intrinsic::Binary(Binary::Sub(Overflow::Never))),
     ("exact_mul", BINARY, Intrinsic::Binary(Binary::Mul(Overflow::Never))),
@@ -73,6 +80,9 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("cast", "<A, B>(value: A) -> B", Intrinsic::Cast),
     // The same bits as another number, or the same address as another pointer.
     ("reinterpret", "<A, B>(value: A) -> B", Intrinsic::Reinterpret),
+    // The same bytes as another type of that size.
+    ("transmute", "<A, B>(value: A) -> B", Intrinsic::Transmute),
+    // A large value is left unwritten instead.
     ("zeroed", "<T>() -> T", Intrinsic::Zeroed),
     ("size_of", "<T>() -> usize", Intrinsic::SizeOf),
     ("align_of", "<T>() -> usize", Intrinsic::AlignOf),

@@ -82,7 +82,7 @@ impl Package {
                 Ok(entry) => {
                     targets.push(Destination::Library(entry.target));
                     if link.is_asked() {
-                        assumptions.push(Assumption { written: link.into(), meant: entry.path.clone() });
+                        assumptions.push(Assumption { written: link.into(), meant: entry.path() });
                     }
                 }
                 Err(error) => errors.push(*error),

@@ -9,7 +9,7 @@ use super::{
     ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit},
     error::{Expected, Result},
     layout::Layout,
-    library::Library,
+    library::{Library, Subject},
     signature::{ImplHeader, Signature},
     ty::{Args, Head, Mutability, Predicate, Ty},
     typed,
@@ -43,10 +43,11 @@ pub(crate) struct LinkedUnit {
     pub(crate) targets: Vec<Target>,
 }
 
-/// The library's units, or the user's, with their indices and answers. The library's last as long as the process.
+/// One of the library's units, or all of the user's, with their indices and answers. The library's last as long as the process.
 #[derive(Default)]
 pub(crate) struct Units {
     pub(crate) list: Vec<LinkedUnit>,
+    first: u32,
     impls_of_trait: FxHashMap<ItemId, Vec<ItemId>>,
     /// The members of traits and of inherent impls.
     members_named: FxHashMap<Name, Vec<ItemId>>,
@@ -76,7 +77,7 @@ impl Units {
                 }
             }
         }
-        Units { list, ..units }
+        Units { list, first, ..units }
     }
 
     pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
@@ -116,11 +117,12 @@ impl Program {
 
     /// Where the answers about this item are kept.
     pub(crate) fn home(&self, id: ItemId) -> &Units {
-        if self.is_library(id) { &self.library.units } else { &self.user }
+        if self.is_library(id) { self.library.unit(id.unit) } else { &self.user }
     }
 
     pub(crate) fn unit(&self, id: ItemId) -> &LinkedUnit {
-        &self.home(id).list[id.unit.checked_sub(self.library.unit_count()).unwrap_or(id.unit) as usize]
+        let home = self.home(id);
+        &home.list[(id.unit - home.first) as usize]
     }
 
     pub(crate) fn item(&self, id: ItemId) -> &Item {
@@ -180,17 +182,27 @@ impl Program {
     }
 
     /// The library's code never depends on the user's, so that what is inferred about it can be kept.
-    fn visible_from(&self, user: Option<ItemId>) -> impl Iterator<Item = &Units> {
-        let sees_all = user.is_none_or(|user| !self.is_library(user));
-        [&self.library.units].into_iter().chain(sees_all.then_some(&self.user))
+    fn users_seen_from(&self, user: Option<ItemId>) -> Option<&Units> {
+        user.is_none_or(|user| !self.is_library(user)).then_some(&self.user)
     }
 
-    pub(crate) fn impls_of(&self, trait_: ItemId, user: Option<ItemId>) -> impl Iterator<Item = ItemId> {
-        self.visible_from(user).filter_map(move |units| units.impls_of_trait.get(&trait_)).flatten().copied()
+    /// At least those that may be for `ty`. A variable there stands for a number.
+    pub(crate) fn impls_of(&self, trait_: ItemId, ty: &Ty, user: Option<ItemId>) -> impl Iterator<Item = ItemId> {
+        let subject = match ty {
+            Ty::Prim(_) | Ty::Var(_) => Subject::Primitive,
+            Ty::App(Head::Adt(id), _) if self.is_library(*id) => Subject::Named(&self.item(*id).name),
+            Ty::App(Head::Tuple, fields) => Subject::Tuple(fields.len()),
+            Ty::App(Head::Array | Head::Slice, _) => Subject::Sequence,
+            Ty::App(Head::Ref(_) | Head::Ptr(_), _) => Subject::Pointer,
+            _ => Subject::Other,
+        };
+        let units = self.library.implementors(trait_, subject).chain(self.users_seen_from(user));
+        units.filter_map(move |units| units.impls_of_trait.get(&trait_)).flatten().copied()
     }
 
     pub(crate) fn members_named(&self, name: &str, user: ItemId) -> impl Iterator<Item = ItemId> {
-        self.visible_from(Some(user)).filter_map(move |units| units.members_named.get(name)).flatten().copied()
+        let units = self.library.owners(name).chain(self.users_seen_from(Some(user)));
+        units.filter_map(move |units| units.members_named.get(name)).flatten().copied()
     }
 
     /// As the user would write it in `user`.

@@ -319,7 +319,7 @@ impl<'p> Solver<'p> {
 
     fn choose_impl(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
         let mut fitting = Vec::new();
-        for id in self.program.impls_of(trait_.id, self.user) {
+        for id in self.program.impls_of(trait_.id, self.table.shallow(&trait_.args[0]), self.user) {
             let header = self.program.header(id)?;
             let Some(declared) = &header.trait_ else { continue };
             if self.may_match_all(&declared.args, &trait_.args) {

@@ -2,23 +2,36 @@
 //!
 //! rustc never sees the files in `source/`, so they are neither borrow-checked nor held to `Copy`, and a test infers
 //! every body in them instead. They have three things that users' code has not:
-//! - `#[each(T = INTS, U = [u8, ..])]` repeats an impl for each column of types;
+//! - `#[each(T = INTS, U = [u8, ..])]` repeats an impl for each column of types. A list of one type is in every
+//!   column, and each such attribute adds its own columns;
 //! - `#[marker]` declares a trait that every type is taken to have;
 //! - `out_of_bounds!` is a `panic!` that counts as a bounds check.
 //!
-//! An item that is not `pub`, and a method of such a trait, are hidden from users. Any item of another file is named
-//! by a tail of its path, with no `use`.
+//! An item that is not `pub`, and a method of such a trait, are hidden from users. Any other member that std has not
+//! starts with `__`, to stay clear of users' names. Any item is named by a tail of its path, with no `use`.
+//!
+//! Each item is a unit of its own, parsed when a program first needs it: so impls are kept short, by topic.
 
-use std::{fmt::Write, rc::Rc};
+mod lang;
+mod names;
+mod outline;
+mod tuples;
+
+use std::{cell::OnceCell, fmt::Write, rc::Rc, sync::LazyLock};
 
 use quote::ToTokens;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::{lang::Lang, names::Entry, outline::Subject};
+use self::{
+    names::{Names, Viewer},
+    outline::Outline,
+};
 use super::{
-    ast::{BinaryOp, ItemIndex, ItemKind, Link, Name, Reach, UnaryOp, Unit},
+    ast::Link,
     intrinsic::{INTRINSICS, Intrinsic},
     parse::{Origin, parse_unit},
-    program::{ItemId, LinkedUnit, Target, Units},
+    program::{ItemId, LinkedUnit, Units},
     ty::Prim,
 };
 use crate::source::SourceMap;
@@ -35,129 +48,117 @@ const FILES: &[(&str, &str)] = &[
     ("core::cmp", include_str!("source/cmp.rs")),
     ("core::clone", include_str!("source/clone.rs")),
     ("core::default", include_str!("source/default.rs")),
+    ("core::convert", include_str!("source/convert.rs")),
+    ("core::mem", include_str!("source/mem.rs")),
+    ("core::hint", include_str!("source/hint.rs")),
     ("core::option", include_str!("source/option.rs")),
     ("core::result", include_str!("source/result.rs")),
     ("core::iter", include_str!("source/iter.rs")),
     ("core::slice", include_str!("source/slice.rs")),
     ("core::num", include_str!("source/int.rs")),
+    ("core::num", include_str!("source/overflow.rs")),
+    ("core::num", include_str!("source/bits.rs")),
     ("core::num", include_str!("source/float.rs")),
+    ("core::f32::consts", include_str!("source/f32_consts.rs")),
+    ("core::f64::consts", include_str!("source/f64_consts.rs")),
     ("core::num", include_str!("source/math.rs")),
     ("core::sync::atomic", include_str!("source/ordering.rs")),
 ];
 
+static TUPLE_SOURCE: LazyLock<String> = LazyLock::new(tuples::source);
+
+static INTRINSIC_SOURCE: LazyLock<String> = LazyLock::new(|| {
+    INTRINSICS.iter().fold(String::new(), |mut source, (name, signature, _)| {
+        writeln!(source, "fn {name}{signature} {{}}").expect("a string takes any text");
+        source
+    })
+});
+
+#[derive(Default)]
 pub(crate) struct Library {
-    pub(crate) units: Units,
+    /// By unit. The intrinsics come first, in the order of their table.
+    items: Vec<LazyItem>,
     names: Names,
+    /// The units that implement each trait, and those that have a member of each name.
+    implementors: FxHashMap<&'static str, Vec<u32>>,
+    owners: FxHashMap<&'static str, Vec<u32>>,
 }
 
-/// Every item and variant that a path can name, by its last segment.
-struct Names(FxHashMap<Name, Vec<Entry>>);
-
-pub(crate) struct Entry {
-    /// Where the user's crate finds the same thing.
-    pub(crate) path: Vec<Name>,
-    pub(crate) target: Target,
-    is_public: bool,
-}
-
-/// An item that the compiler itself refers to.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Lang {
-    Unary(UnaryOp),
-    Binary(BinaryOp),
-    Assign(BinaryOp),
-    FloatRem,
-    Index,
-    IndexMut,
-    Deref,
-    DerefMut,
-    Fn,
-    FnMut,
-    FnOnce,
-    Atomic,
-}
-
-impl Lang {
-    /// Its name, and its method's.
-    fn names(self) -> (&'static str, &'static str) {
-        use BinaryOp::*;
-        let operator = |op| match op {
-            Add => [("Add", "add"), ("AddAssign", "add_assign")],
-            Sub => [("Sub", "sub"), ("SubAssign", "sub_assign")],
-            Mul => [("Mul", "mul"), ("MulAssign", "mul_assign")],
-            Div => [("Div", "div"), ("DivAssign", "div_assign")],
-            Rem => [("Rem", "rem"), ("RemAssign", "rem_assign")],
-            BitAnd => [("BitAnd", "bitand"), ("BitAndAssign", "bitand_assign")],
-            BitOr => [("BitOr", "bitor"), ("BitOrAssign", "bitor_assign")],
-            BitXor => [("BitXor", "bitxor"), ("BitXorAssign", "bitxor_assign")],
-            Shl => [("Shl", "shl"), ("ShlAssign", "shl_assign")],
-            Shr => [("Shr", "shr"), ("ShrAssign", "shr_assign")],
-            Eq => [("PartialEq", "eq"); 2],
-            Ne => [("PartialEq", "ne"); 2],
-            Lt => [("PartialOrd", "lt"); 2],
-            Le => [("PartialOrd", "le"); 2],
-            Gt => [("PartialOrd", "gt"); 2],
-            Ge => [("PartialOrd", "ge"); 2],
-        };
-        match self {
-            Lang::Unary(UnaryOp::Neg) => ("Neg", "neg"),
-            Lang::Unary(UnaryOp::Not) => ("Not", "not"),
-            Lang::Binary(op) => operator(op)[0],
-            Lang::Assign(op) => operator(op)[1],
-            Lang::FloatRem => ("FloatRem", "float_rem"),
-            Lang::Index => ("Index", "index"),
-            Lang::IndexMut => ("IndexMut", "index_mut"),
-            Lang::Deref => ("Deref", "deref"),
-            Lang::DerefMut => ("DerefMut", "deref_mut"),
-            Lang::Fn => ("Fn", ""),
-            Lang::FnMut => ("FnMut", ""),
-            Lang::FnOnce => ("FnOnce", "Output"),
-            Lang::Atomic => ("Atomic", ""),
-        }
-    }
+struct LazyItem {
+    module: &'static str,
+    outline: Outline,
+    parsed: OnceCell<Box<Units>>,
 }
 
 impl Library {
-    /// It is read once for each thread, which for a macro is once for each crate.
+    /// There is one for each thread, which for a macro is one for each crate.
     pub(crate) fn get() -> Rc<Self> {
-        thread_local!(static LIBRARY: Rc<Library> = Rc::new(Library::read()));
+        thread_local!(static LIBRARY: Rc<Library> = Rc::new(Library::outline()));
         LIBRARY.with(Rc::clone)
     }
 
-    fn read() -> Self {
-        let intrinsics = INTRINSICS.iter().fold(String::new(), |mut source, (name, signature, _)| {
-            writeln!(source, "fn {name}{signature} {{}}").expect("a string takes any text");
-            source
-        });
-        let files: Vec<_> = FILES.iter().copied().chain([("core::intrinsics", &*intrinsics)]).collect();
-        let units: Vec<_> = files.iter().map(|(module, source)| Rc::new(read_file(module, source))).collect();
-        let names = Names::new(files.iter().map(|file| file.0).zip(&units));
-        let link = |unit: Rc<Unit>| {
-            let target = |link| match names.best(link, Origin::Library)[..] {
-                [entry, ..] => entry.target,
-                [] => panic!("the library names `{}`, which it does not have", link.segments.join("::")),
-            };
-            LinkedUnit { targets: unit.links.iter().map(target).collect(), unit }
-        };
-        Self { units: Units::new(units.into_iter().map(link).collect(), 0), names }
+    fn outline() -> Self {
+        let mut library = Library::default();
+        let generated = [("core::intrinsics", INTRINSIC_SOURCE.as_str()), ("core::tuple", TUPLE_SOURCE.as_str())];
+        for &(module, source) in generated.iter().chain(FILES) {
+            for outline in outline::of_file(source) {
+                let unit = library.unit_count();
+                if !outline.name.is_empty() {
+                    library.names.add(module, &outline, unit);
+                }
+                outline.traits.iter().for_each(|name| library.implementors.entry(name).or_default().push(unit));
+                outline.members.iter().for_each(|name| library.owners.entry(name).or_default().push(unit));
+                library.items.push(LazyItem { module, outline, parsed: OnceCell::new() });
+            }
+        }
+        library
     }
 
     pub(crate) fn unit_count(&self) -> u32 {
-        self.units.list.len() as u32
+        self.items.len() as u32
+    }
+
+    /// The unit with this number, alone.
+    pub(crate) fn unit(&self, number: u32) -> &Units {
+        let LazyItem { module, outline: Outline { text, .. }, parsed } = &self.items[number as usize];
+        parsed.get_or_init(|| {
+            let item = syn::parse_str(text).unwrap_or_else(|error| panic!("{error} in the library's\n{text}"));
+            let unit = parse_unit(&[item], None, &[], Origin::Library, &mut SourceMap::default())
+                .unwrap_or_else(|errors| panic!("{} in the library's\n{text}", errors[0].message));
+            let target = |link| match self.names.best(link, Viewer::Module(module))[..] {
+                [entry] => entry.target,
+                _ => panic!("`{}` names no one item in the library's\n{text}", link.segments.join("::")),
+            };
+            let targets = unit.links.iter().map(target).collect();
+            Box::new(Units::new(vec![LinkedUnit { targets, unit: Rc::new(unit) }], number))
+        })
+    }
+
+    /// The units that may implement one of the library's traits for such a type.
+    pub(crate) fn implementors(&self, trait_: ItemId, subject: Subject<'_>) -> impl Iterator<Item = &Units> {
+        let all = self.items.get(trait_.unit as usize).and_then(|item| self.implementors.get(item.outline.name));
+        let may_fit = move |unit: &&u32| self.items[**unit as usize].outline.subject.is_none_or(|it| it == subject);
+        all.into_iter().flatten().filter(may_fit).map(|&unit| self.unit(unit))
+    }
+
+    /// The traits and inherent impls that have a function or a constant of this name.
+    pub(crate) fn owners(&self, member: &str) -> impl Iterator<Item = &Units> {
+        self.owners.get(member).into_iter().flatten().map(|&unit| self.unit(unit))
     }
 
     /// What a user's path may mean, the default first.
     pub(crate) fn find(&self, link: &Link) -> Vec<&Entry> {
-        self.names.best(link, Origin::User)
+        self.names.best(link, Viewer::User)
     }
 
     pub(crate) fn lang(&self, lang: Lang) -> ItemId {
-        self.names.0[lang.names().0][0].target.item
+        self.names.named(lang.names().0)[0].target.item
     }
 
     /// The method of an operator's trait.
     pub(crate) fn method(&self, lang: Lang) -> ItemId {
-        self.units.member(self.lang(lang), lang.names().1).expect("the library has every operator")
+        let trait_ = self.lang(lang);
+        self.unit(trait_.unit).member(trait_, lang.names().1).expect("the library has every operator")
     }
 
     pub(crate) fn is_fn_trait(&self, id: ItemId) -> bool {
@@ -169,59 +170,7 @@ impl Library {
     }
 
     pub(crate) fn intrinsic(&self, id: ItemId) -> Option<Intrinsic> {
-        (id.unit as usize == FILES.len()).then(|| INTRINSICS[id.index.0 as usize].2)
-    }
-}
-
-fn read_file(module: &str, source: &str) -> Unit {
-    let file = syn::parse_file(source).unwrap_or_else(|error| panic!("in the library's `{module}`: {error}"));
-    parse_unit(&file.items, None, &[], Origin::Library, &mut SourceMap::default())
-        .unwrap_or_else(|errors| panic!("in the library's `{module}`: {}", errors[0].message))
-}
-
-impl Names {
-    fn new<'a>(files: impl Iterator<Item = (&'a str, &'a Rc<Unit>)>) -> Self {
-        let mut names = FxHashMap::<_, Vec<_>>::default();
-        for ((module, file), unit) in files.zip(0..) {
-            let module: Vec<Name> = module.split("::").map(Name::from).collect();
-            for (item, index) in file.items.iter().zip(0..).filter(|(item, _)| item.reach != Reach::Inner) {
-                let mut add = |tail: &[&Name], variant| {
-                    let path: Vec<_> = module.iter().chain(tail.iter().copied()).cloned().collect();
-                    let target = Target { item: ItemId { unit, index: ItemIndex(index) }, variant };
-                    let entries = names.entry(path[path.len() - 1].clone()).or_default();
-                    entries.push(Entry { path, target, is_public: item.reach == Reach::Public });
-                };
-                add(&[&item.name], None);
-                if let ItemKind::Adt(adt) = &*item.kind
-                    && adt.is_enum
-                {
-                    adt.variants.iter().zip(0..).for_each(|(it, variant)| add(&[&item.name, &it.name], Some(variant)));
-                }
-            }
-        }
-        Self(names)
-    }
-
-    /// The entries whose paths end most like the link's. A path into std has to match in full.
-    fn best(&self, link: &Link, origin: Origin) -> Vec<&Entry> {
-        let entries = self.0.get(&link.segments[link.segments.len() - 1]).map_or(&[][..], Vec::as_slice);
-        if link.is_into_std() {
-            return entries.iter().filter(|entry| entry.path[1..] == link.segments[1..]).collect();
-        }
-        let score = |entry: &Entry| {
-            let variants = link.next.as_ref().and_then(|next| self.0.get(next)).into_iter().flatten();
-            let has_next = variants.into_iter().any(|variant| variant.target.item == entry.target.item);
-            (has_next, entry.path.iter().rev().zip(link.segments.iter().rev()).take_while(|(a, b)| a == b).count())
-        };
-        let visible = || entries.iter().filter(|entry| entry.is_public || origin == Origin::Library);
-        let best = visible().map(score).max();
-        visible().filter(|entry| Some(score(entry)) == best).collect()
-    }
-}
-
-impl Link {
-    pub(crate) fn is_into_std(&self) -> bool {
-        self.segments.len() > 1 && matches!(&*self.segments[0], "core" | "std")
+        INTRINSICS.get(id.unit as usize).map(|row| row.2)
     }
 }
 
@@ -241,25 +190,4 @@ pub(crate) fn type_list(list: &syn::Expr) -> Option<Vec<Prim>> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::front::{ast::Function, program::Program};
-
-    #[test]
-    fn every_body_infers() {
-        let (program, mut errors, mut count) = (Program::new(Library::get(), Vec::new()), Vec::new(), 0);
-        for (unit, (module, _)) in (0..).zip(FILES) {
-            for (item, index) in program.library.units.list[unit as usize].unit.items.iter().zip(0..) {
-                if let ItemKind::Fn(Function { body: Some(_), .. }) | ItemKind::Const { value: Some(_), .. } =
-                    *item.kind
-                {
-                    count += 1;
-                    if let Err(error) = program.body(ItemId { unit, index: ItemIndex(index) }) {
-                        errors.push(format!("{module}::{} {:?}: {}", item.name, item.each.first(), error.message));
-                    }
-                }
-            }
-        }
-        assert!(count > 500 && errors.is_empty(), "{count} bodies:\n{}", errors.join("\n"));
-    }
-}
+mod tests;

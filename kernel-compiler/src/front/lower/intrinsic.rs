@@ -1,14 +1,26 @@
 //! The IR for each intrinsic.
 
+use std::rc::Rc;
+
 use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
-    front::{error::Refusal, intrinsic::Intrinsic, layout::MAX_LEAVES, ty::Ty},
-    ir::{Effect, Exit, MemoryOrder, Op, Scalar, Shuffle, Space, Value},
+    front::{
+        error::Refusal,
+        intrinsic::Intrinsic,
+        layout::{Layout, MAX_LEAVES},
+        ty::Ty,
+    },
+    ir::{Binary, Compare, Const, Effect, Exit, MemoryOrder, Op, Scalar, Shuffle, Space, Value},
 };
 
 /// In the order of the library's `atomic::Ordering`.
 const ORDERS: [MemoryOrder; 5] =
     [MemoryOrder::Relaxed, MemoryOrder::Release, MemoryOrder::Acquire, MemoryOrder::AcqRel, MemoryOrder::SeqCst];
+
+/// The unsigned integer of the same size.
+fn bits_of(ty: Scalar) -> Scalar {
+    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64, Scalar::U128][ty.size().ilog2() as usize]
+}
 
 impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, types: &[Ty], mut args: Vec<Leaves>) -> Flow<Leaves> {
@@ -34,18 +46,14 @@ impl Lowerer<'_> {
             }
             Intrinsic::Cast => return self.cast(args.remove(0), &types[0], &types[1]),
             Intrinsic::Reinterpret => match &types[1] {
-                Ty::Prim(to) if to.scalar() != self.builder.kernel.ty(arg(0)) => {
-                    self.builder.op(Op::Bitcast(to.scalar(), arg(0)))
-                }
+                Ty::Prim(to) => self.retyped(arg(0), to.scalar()),
                 _ => return Ok(args.remove(0)),
             },
+            Intrinsic::Transmute => return self.transmute(&args[0], &types[0], &types[1]),
             Intrinsic::Zeroed => return self.assemble(&self.layout(&types[0])?, Vec::new()),
             Intrinsic::Shared => return self.shared(&types[0]),
             Intrinsic::SizeOf | Intrinsic::AlignOf => {
-                let layout = self.layout(&types[0])?;
-                if layout.holds.rust_layout || layout.holds.pointer {
-                    return Err(Refusal::UnknownLayout(self.program.show(&types[0], None)).at(self.builder.at).into());
-                }
+                let layout = self.fixed_layout(&types[0])?;
                 self.u64(if matches!(intrinsic, Intrinsic::SizeOf) { layout.size } else { layout.align.into() })
             }
             Intrinsic::Discriminant => {
@@ -60,6 +68,55 @@ impl Lowerer<'_> {
             Intrinsic::Unreachable => return Err(Stop::Exit(Exit::Unreachable)),
         };
         Ok(vec![value])
+    }
+
+    /// The layout of a type that rustc is sure to lay out as we do.
+    fn fixed_layout(&self, ty: &Ty) -> Flow<Rc<Layout>> {
+        let layout = self.layout(ty)?;
+        if layout.holds.rust_layout || layout.holds.pointer {
+            return Err(Refusal::UnknownLayout(self.program.show(ty, None)).at(self.builder.at).into());
+        }
+        Ok(layout)
+    }
+
+    /// It shifts the bits into place, so that the value need not be in memory.
+    fn transmute(&mut self, leaves: &[Value], from: &Ty, to: &Ty) -> Flow<Leaves> {
+        let (source, target) = (self.fixed_layout(from)?, self.fixed_layout(to)?);
+        if source.is_large() || target.is_large() {
+            let (from, to) = (self.program.show(from, None), self.program.show(to, None));
+            return Err(Refusal::Cast { from, to }.at(self.builder.at).into());
+        }
+        let parts: Vec<_> = source.scalars().into_iter().zip(leaves).collect();
+        let gather = |(start, ty): (u64, Scalar)| {
+            let mut whole = self.builder.constant(Const::zero(bits_of(ty)));
+            for &((offset, part_ty), &part) in &parts {
+                if offset < start + ty.size() && start < offset + part_ty.size() {
+                    let bits = self.retyped(part, bits_of(part_ty));
+                    let bits = self.shifted(Binary::Shr, bits, start.saturating_sub(offset));
+                    let bits = self.builder.op(Op::Convert(bits_of(ty), bits));
+                    let bits = self.shifted(Binary::Shl, bits, offset.saturating_sub(start));
+                    whole = self.builder.op(Op::Binary(Binary::Or, whole, bits));
+                }
+            }
+            self.retyped(whole, ty)
+        };
+        Ok(target.scalars().into_iter().map(gather).collect())
+    }
+
+    fn shifted(&mut self, direction: Binary, bits: Value, bytes: u64) -> Value {
+        let amount = self.builder.constant(Const::u32(bytes as u32 * 8));
+        self.builder.op(Op::Binary(direction, bits, amount))
+    }
+
+    /// The same bits as another scalar of that size.
+    fn retyped(&mut self, value: Value, to: Scalar) -> Value {
+        let op = match (self.builder.kernel.ty(value), to) {
+            (from, to) if from == to => return value,
+            (Scalar::Bool, to) => Op::Convert(to, value),
+            (from, Scalar::Bool) => Op::Compare(Compare::Ne, value, self.builder.constant(Const::zero(from))),
+            (_, to) => Op::Bitcast(to, value),
+        };
+        self.builder.op(op)
     }
 
     fn shuffle(&mut self, mode: Shuffle, ty: &Ty, leaves: &[Value], lane: Value) -> Flow<Leaves> {

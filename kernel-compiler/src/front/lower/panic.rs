@@ -33,6 +33,8 @@ impl Lowerer<'_> {
         let places = args.iter().map(|&arg| self.shown(arg)).collect::<Flow<Vec<_>>>()?;
         let (mut format, mut values, at) = (String::new(), Vec::new(), self.builder.at);
         let escape = |text: &str| text.replace('{', "{{").replace('}', "}}");
+        // The library shows what it can of a user's value, as in `Result::unwrap`.
+        let in_library = self.program.is_library(self.frame().item);
         for piece in pieces {
             match piece {
                 Piece::Text(text) => format += &escape(text),
@@ -41,13 +43,13 @@ impl Lowerer<'_> {
                         format += &format!("{{{}:{spec}}}", values.len());
                         values.extend(self.read(place)?);
                     }
-                    (place, ty) if ty.pointee().is_some() && !optional => {
+                    (place, ty) if ty.pointee().is_some() && !(*optional || in_library && spec == "?") => {
                         let number = self.read(place)?[0];
                         let number = self.builder.kernel.as_const(number).filter(|_| spec.is_empty());
                         format +=
                             &escape(&self.strings[number.ok_or_else(|| Refusal::FormatString.at(at))?.bits() as usize]);
                     }
-                    _ if *optional => format += "..",
+                    _ if *optional || in_library => format += "..",
                     (_, ty) => return Err(Refusal::FormatType(self.program.show(ty, None)).at(at).into()),
                 },
             }

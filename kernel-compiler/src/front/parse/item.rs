@@ -366,12 +366,15 @@ impl Parser<'_> {
         if self.origin == Origin::User {
             return self.inert(attrs).map(|()| Vec::new());
         }
-        let mut rows: Vec<Vec<Prim>> = Vec::new();
-        for list in self.listed::<syn::MetaNameValue>(attrs, "each")? {
-            self.item.each.extend(list.path.get_ident().map(name_of));
-            let types = crate::front::library::type_list(&list.value).ok_or(Expected::Type.at(Loc::default()))?;
-            rows.resize(types.len(), Vec::new());
-            rows.iter_mut().zip(types).for_each(|(row, prim)| row.push(prim));
+        let mut rows = Vec::new();
+        for attr in attrs.chunks(1) {
+            let lists = self.listed::<syn::MetaNameValue>(attr, "each")?;
+            self.item.each = lists.iter().filter_map(|list| list.path.get_ident().map(name_of)).collect();
+            let types = lists.iter().map(|list| crate::front::library::type_list(&list.value));
+            let types = types.collect::<Option<Vec<_>>>().ok_or(Expected::Type.at(Loc::default()))?;
+            let count = types.iter().map(Vec::len).max().unwrap_or(0);
+            let pick = |list: &[Prim], row: usize| if let [only] = list { *only } else { list[row] };
+            rows.extend((0..count).map(|row| types.iter().map(|list| pick(list, row)).collect()));
         }
         Ok(rows)
     }

@@ -2,6 +2,7 @@
 
 pub trait Clone {
     fn clone(&self) -> Self;
+    fn clone_from(&mut self, source: &Self) { *self = Self::clone(source); }
 }
 
 #[each(T = [INTS, FLOATS, bool, char])]

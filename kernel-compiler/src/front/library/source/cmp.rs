@@ -1,6 +1,6 @@
 //! Comparing.
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, PartialOrd, Ord)]
 #[repr(i8)]
 pub enum Ordering {
     Less = -1,
@@ -8,12 +8,37 @@ pub enum Ordering {
     Greater = 1,
 }
 
+impl Ordering {
+    fn is_eq(self) -> bool { matches!(self, Equal) }
+    fn is_ne(self) -> bool { !self.is_eq() }
+    fn is_lt(self) -> bool { matches!(self, Less) }
+    fn is_gt(self) -> bool { matches!(self, Greater) }
+    fn is_le(self) -> bool { !self.is_gt() }
+    fn is_ge(self) -> bool { !self.is_lt() }
+    fn reverse(self) -> Self { match self { Less => Greater, Equal => Equal, Greater => Less } }
+    fn then(self, other: Self) -> Self { if self.is_eq() { other } else { self } }
+    fn then_with<F: FnOnce() -> Ordering>(self, f: F) -> Self { if self.is_eq() { f() } else { self } }
+}
+
+#[derive(Clone, Default, PartialEq)]
+#[repr(transparent)]
+pub struct Reverse<T>(pub T);
+
+impl<T: PartialOrd> PartialOrd for Reverse<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> { T::partial_cmp(&other.0, &self.0) }
+}
+
+impl<T: Ord> Ord for Reverse<T> {
+    fn cmp(&self, other: &Self) -> Ordering { T::cmp(&other.0, &self.0) }
+}
+
 pub trait PartialEq<Rhs = Self> {
     fn eq(&self, other: &Rhs) -> bool;
     fn ne(&self, other: &Rhs) -> bool { !Self::eq(self, other) }
 }
 
-#[marker] pub trait Eq: PartialEq {}
+#[marker]
+pub trait Eq: PartialEq {}
 
 pub trait PartialOrd<Rhs = Self>: PartialEq<Rhs> {
     fn partial_cmp(&self, other: &Rhs) -> Option<Ordering>;
@@ -36,6 +61,10 @@ pub trait Ord: Eq + PartialOrd {
 
 pub fn min<T: Ord>(a: T, b: T) -> T { a.min(b) }
 pub fn max<T: Ord>(a: T, b: T) -> T { a.max(b) }
+pub fn min_by<T, F: FnOnce(&T, &T) -> Ordering>(a: T, b: T, compare: F) -> T { if compare(&a, &b).is_le() { a } else { b } }
+pub fn max_by<T, F: FnOnce(&T, &T) -> Ordering>(a: T, b: T, compare: F) -> T { if compare(&a, &b).is_gt() { a } else { b } }
+pub fn min_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T { if key(&b) < key(&a) { b } else { a } }
+pub fn max_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T { if key(&b) < key(&a) { a } else { b } }
 
 #[each(T = [INTS, FLOATS, bool, char])]
 impl PartialEq for T {
@@ -63,12 +92,55 @@ impl Ord for T {
     fn min(self, other: T) -> T { intrinsics::min(self, other) }
 
     fn clamp(self, min: T, max: T) -> T {
-        assert!(min <= max, "assertion failed: min <= max");
+        assert!(min <= max, "min > max. min = {min:?}, max = {max:?}");
         intrinsics::min(intrinsics::max(self, min), max)
     }
+}
+
+impl Ord for bool {
+    fn cmp(&self, other: &bool) -> Ordering { u8::cmp(&(*self as u8), &(*other as u8)) }
 }
 
 impl<A: PartialEq<B>, B> PartialEq<&B> for &A {
     fn eq(&self, other: &&B) -> bool { **self == **other }
     fn ne(&self, other: &&B) -> bool { **self != **other }
+}
+
+impl<A: PartialEq<B>, B> PartialEq<&mut B> for &mut A {
+    fn eq(&self, other: &&mut B) -> bool { **self == **other }
+    fn ne(&self, other: &&mut B) -> bool { **self != **other }
+}
+
+impl<A: PartialEq<B>, B> PartialEq<&mut B> for &A {
+    fn eq(&self, other: &&mut B) -> bool { **self == **other }
+    fn ne(&self, other: &&mut B) -> bool { **self != **other }
+}
+
+impl<A: PartialEq<B>, B> PartialEq<&B> for &mut A {
+    fn eq(&self, other: &&B) -> bool { **self == **other }
+    fn ne(&self, other: &&B) -> bool { **self != **other }
+}
+
+impl<A: PartialOrd<B>, B> PartialOrd<&B> for &A {
+    fn partial_cmp(&self, other: &&B) -> Option<Ordering> { A::partial_cmp(*self, *other) }
+    fn lt(&self, other: &&B) -> bool { **self < **other }
+    fn le(&self, other: &&B) -> bool { **self <= **other }
+    fn gt(&self, other: &&B) -> bool { **self > **other }
+    fn ge(&self, other: &&B) -> bool { **self >= **other }
+}
+
+impl<T: Ord> Ord for &T {
+    fn cmp(&self, other: &Self) -> Ordering { T::cmp(*self, *other) }
+}
+
+impl<A: PartialOrd<B>, B> PartialOrd<&mut B> for &mut A {
+    fn partial_cmp(&self, other: &&mut B) -> Option<Ordering> { A::partial_cmp(*self, *other) }
+    fn lt(&self, other: &&mut B) -> bool { **self < **other }
+    fn le(&self, other: &&mut B) -> bool { **self <= **other }
+    fn gt(&self, other: &&mut B) -> bool { **self > **other }
+    fn ge(&self, other: &&mut B) -> bool { **self >= **other }
+}
+
+impl<T: Ord> Ord for &mut T {
+    fn cmp(&self, other: &Self) -> Ordering { T::cmp(*self, *other) }
 }

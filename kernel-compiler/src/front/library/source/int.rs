@@ -1,27 +1,13 @@
-//! Integers. The operators wrap, here as everywhere in GPU code.
+//! Integers: their constants, and the arithmetic that is not about overflow.
+//!
+//! An operator is used where std's method overflows as the operator does, and `wrapping_*` where wrapping is meant.
 
 #[each(T = INTS)]
 impl T {
     const BITS: u32 = intrinsics::size_of::<T>() as u32 * 8;
 
-    fn wrapping_add(self, other: T) -> T { self + other }
-    fn wrapping_sub(self, other: T) -> T { self - other }
-    fn wrapping_mul(self, other: T) -> T { self * other }
-    fn wrapping_neg(self) -> T { 0 - self }
-    fn wrapping_shl(self, amount: u32) -> T { self << amount }
-    fn wrapping_shr(self, amount: u32) -> T { self >> amount }
-
-    fn wrapping_pow(self, mut exponent: u32) -> T {
-        let (mut base, mut power): (T, T) = (self, 1);
-        while exponent != 0 {
-            if exponent & 1 == 1 {
-                power *= base;
-            }
-            base *= base;
-            exponent >>= 1;
-        }
-        power
-    }
+    fn min_value() -> T { T::MIN }
+    fn max_value() -> T { T::MAX }
 }
 
 #[each(T = UNSIGNED, S = SIGNED)]
@@ -29,14 +15,25 @@ impl T {
     const MIN: T = 0;
     const MAX: T = !0;
 
-    fn wrapping_div(self, other: T) -> T { self / other }
-    fn wrapping_rem(self, other: T) -> T { self % other }
-    fn wrapping_add_signed(self, other: S) -> T { self + other as T }
-    fn saturating_sub(self, other: T) -> T { intrinsics::exact_sub(intrinsics::max(self, other), other) }
+    fn cast_signed(self) -> S { self as S }
+    fn div_euclid(self, other: T) -> T { self / other }
+    fn rem_euclid(self, other: T) -> T { self % other }
+    fn is_multiple_of(self, other: T) -> bool { if other == 0 { self == 0 } else { self % other == 0 } }
+    fn abs_diff(self, other: T) -> T { intrinsics::exact_sub(intrinsics::max(self, other), intrinsics::min(self, other)) }
 
     fn div_ceil(self, other: T) -> T {
         let quotient = self / other;
         if self % other == 0 { quotient } else { intrinsics::exact_add(quotient, 1) }
+    }
+
+    fn next_multiple_of(self, other: T) -> T {
+        let rest = self % other;
+        if rest == 0 { self } else { self + intrinsics::exact_sub(other, rest) }
+    }
+
+    fn checked_next_multiple_of(self, other: T) -> Option<T> {
+        let rest = self.checked_rem(other)?;
+        if rest == 0 { Some(self) } else { self.checked_add(other - rest) }
     }
 }
 
@@ -45,9 +42,110 @@ impl T {
     const MIN: T = !T::MAX;
     const MAX: T = (U::MAX >> 1) as T;
 
+    fn cast_unsigned(self) -> U { self as U }
     fn abs(self) -> T { intrinsics::max(self, -self) }
-    fn wrapping_abs(self) -> T { self.abs() }
-    fn wrapping_div(self, other: T) -> T { if other == -1 { -self } else { self / other } }
-    fn wrapping_rem(self, other: T) -> T { if other == -1 { 0 } else { self % other } }
-    fn wrapping_add_unsigned(self, other: U) -> T { self + other as T }
+    fn unsigned_abs(self) -> U { self.wrapping_abs() as U }
+    fn abs_diff(self, other: T) -> U { intrinsics::max(self, other).wrapping_sub(intrinsics::min(self, other)) as U }
+    fn signum(self) -> T { intrinsics::min(intrinsics::max(self, -1), 1) }
+    fn is_positive(self) -> bool { self > 0 }
+    fn is_negative(self) -> bool { self < 0 }
+
+    fn div_euclid(self, other: T) -> T {
+        let quotient = self / other;
+        if self % other >= 0 { quotient } else if other > 0 { quotient - 1 } else { quotient + 1 }
+    }
+
+    fn rem_euclid(self, other: T) -> T {
+        let rest = self % other;
+        if rest < 0 { rest.wrapping_add(other.wrapping_abs()) } else { rest }
+    }
 }
+
+#[each(T = INTS)]
+impl T {
+    /// Rounded towards zero.
+    fn midpoint(self, other: T) -> T {
+        let floor = intrinsics::exact_add(self & other, (self ^ other) >> 1);
+        if floor < 0 { floor + ((self ^ other) & 1) } else { floor }
+    }
+}
+
+/// Squares no more often than it must, so `multiply` overflows only if the result does.
+fn power_by<T>(mut base: T, mut exponent: u32, one: T, mut multiply: impl FnMut(T, T) -> T) -> T {
+    let mut power = one;
+    loop {
+        if exponent & 1 == 1 {
+            power = multiply(power, base);
+        }
+        exponent >>= 1;
+        if exponent == 0 {
+            return power;
+        }
+        base = multiply(base, base);
+    }
+}
+
+#[each(T = INTS)]
+impl T {
+    fn pow(self, exponent: u32) -> T { power_by(self, exponent, 1, |a: T, b: T| a * b) }
+    fn wrapping_pow(self, exponent: u32) -> T { power_by(self, exponent, 1, T::wrapping_mul) }
+    fn checked_pow(self, exponent: u32) -> Option<T> { unless_overflowed(self.overflowing_pow(exponent)) }
+
+    fn overflowing_pow(self, exponent: u32) -> (T, bool) {
+        power_by((self, false), exponent, (1, false), |a: (T, bool), b: (T, bool)| {
+            let (product, overflowed) = a.0.overflowing_mul(b.0);
+            (product, overflowed | a.1 | b.1)
+        })
+    }
+
+    fn saturating_pow(self, exponent: u32) -> T {
+        self.checked_pow(exponent).unwrap_or(if self < 0 && exponent & 1 == 1 { T::MIN } else { T::MAX })
+    }
+}
+
+#[each(T = INTS)]
+impl T {
+    fn ilog2(self) -> u32 { self.checked_ilog2().expect("argument of integer logarithm must be positive") }
+    fn ilog10(self) -> u32 { self.ilog(10) }
+    fn checked_ilog2(self) -> Option<u32> { if self > 0 { Some(T::BITS - 1 - self.leading_zeros()) } else { None } }
+    fn checked_ilog10(self) -> Option<u32> { self.checked_ilog(10) }
+
+    fn ilog(self, base: T) -> u32 {
+        assert!(base >= 2, "base of integer logarithm must be at least 2");
+        self.checked_ilog(base).expect("argument of integer logarithm must be positive")
+    }
+
+    fn checked_ilog(mut self, base: T) -> Option<u32> {
+        if self <= 0 || base < 2 {
+            return None;
+        }
+        let mut digits = 0;
+        while self >= base {
+            self = intrinsics::unchecked_div(self, base);
+            digits += 1;
+        }
+        Some(digits)
+    }
+}
+
+#[each(T = UNSIGNED)]
+impl T {
+    fn isqrt(self) -> T {
+        let limit = T::MAX >> (T::BITS / 2);
+        // For up to 64 bits this is right or one too large, and for more one step of Newton's method makes it so.
+        let mut root = intrinsics::min(intrinsics::sqrt(self as f64) as T, limit);
+        if T::BITS > 64 && root != 0 {
+            root = intrinsics::min((root + intrinsics::unchecked_div(self, root)) >> 1, limit);
+        }
+        if root * root > self { root - 1 } else { root }
+    }
+}
+
+#[each(T = SIGNED, U = UNSIGNED)]
+impl T {
+    fn isqrt(self) -> T { self.checked_isqrt().expect("argument of integer square root cannot be negative") }
+    fn checked_isqrt(self) -> Option<T> { if self < 0 { None } else { Some((self as U).isqrt() as T) } }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct TryFromIntError(());

@@ -139,9 +139,10 @@ pub trait FnMut<Args>: FnOnce<Args> {}
 pub trait Fn<Args>: FnMut<Args> {}
 
 /// What `?` does: go on with `Ok`, or return with `Err`.
-trait Try {
+trait Try: FromResidual<Self::Residual> {
     type Output;
     type Residual;
+    fn from_output(value: Self::Output) -> Self;
     fn branch(self) -> Result<Self::Output, Self::Residual>;
 }
 

@@ -58,11 +58,11 @@ impl Step for T {
     const UNIT: T = 1;
 
     fn steps_to(self, end: T, size: usize) -> usize {
-        steps_in((end - self) as U as Wide, size as Wide)
+        steps_in(end.wrapping_sub(self) as U as Wide, size as Wide)
     }
 
     fn stepped(self, steps: usize, size: usize) -> T {
-        self + intrinsics::exact_mul(steps as Wide, size as Wide) as T
+        self.wrapping_add(intrinsics::exact_mul(steps as Wide, size as Wide) as T)
     }
 }
 
@@ -110,7 +110,7 @@ impl<T: Step> Iterator for RangeInclusive<T> {
         if self.is_exhausted || value > self.end {
             return None;
         }
-        self.start = intrinsics::add(value, T::UNIT);
+        self.start = intrinsics::wrapping_add(value, T::UNIT);
         self.is_exhausted = value == self.end;
         Some(value)
     }
@@ -122,7 +122,7 @@ impl<T: Step> DoubleEndedIterator for RangeInclusive<T> {
         if self.is_exhausted || self.start > value {
             return None;
         }
-        self.end = intrinsics::sub(value, T::UNIT);
+        self.end = intrinsics::wrapping_sub(value, T::UNIT);
         self.is_exhausted = value == self.start;
         Some(value)
     }

@@ -1,6 +1,7 @@
 //! A thread's place in its launch, and what its block shares.
 
-#[marker] pub trait Element: Copy {}
+#[marker]
+pub trait Element: Copy {}
 
 #[derive(Clone, PartialEq)]
 #[repr(C)]

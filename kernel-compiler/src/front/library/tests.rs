@@ -1,0 +1,75 @@
+//! What rustc would check, if it saw the library, and that the outline tells the truth.
+
+use super::*;
+use crate::front::{
+    ast::{Function, ItemIndex, ItemKind},
+    lower_source,
+    program::Program,
+    ty::Ty,
+};
+
+fn items(program: &Program) -> impl Iterator<Item = (ItemId, &Outline)> {
+    program.library.items.iter().zip(0..).skip(INTRINSICS.len()).flat_map(|(item, unit)| {
+        let count = program.library.unit(unit).list[0].unit.items.len() as u32;
+        (0..count).map(move |index| (ItemId { unit, index: ItemIndex(index) }, &item.outline))
+    })
+}
+
+#[test]
+fn every_body_infers() {
+    let (program, mut errors, mut count) = (Program::new(Library::get(), Vec::new()), Vec::new(), 0);
+    for (id, outline) in items(&program) {
+        let item = program.item(id);
+        if let ItemKind::Fn(Function { body: Some(_), .. }) | ItemKind::Const { value: Some(_), .. } = *item.kind {
+            count += 1;
+            if let Err(error) = program.body(id) {
+                let header = outline.text.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
+                errors.push(format!("{} in `{header}` {:?}: {}", item.name, item.each.first(), error.message));
+            }
+        }
+    }
+    assert!(count > 2000 && errors.is_empty(), "{count} bodies:\n{}", errors.join("\n"));
+}
+
+#[test]
+fn the_outline_finds_every_item_impl_and_member() {
+    let program = Program::new(Library::get(), Vec::new());
+    for (id, outline) in items(&program) {
+        let (item, text) = (program.item(id), outline.text);
+        assert!(id.index.0 > 0 || *item.name == *outline.name, "{text}");
+        match &*item.kind {
+            ItemKind::Adt(adt) if adt.is_enum => {
+                assert!(adt.variants.iter().map(|it| &*it.name).eq(outline.variants.iter().copied()), "{text}");
+            }
+            ItemKind::Impl { trait_: Some(_), .. } => {
+                let header = program.header(id).unwrap_or_else(|error| panic!("{} in\n{text}", error.message));
+                let trait_ = header.trait_.as_ref().unwrap().id;
+                assert!(program.impls_of(trait_, &header.self_ty, None).any(|it| it == id), "{text}");
+                assert!(outline.subject.is_none() || !matches!(header.self_ty, Ty::Param(_)), "{text}");
+            }
+            ItemKind::Fn(_) | ItemKind::Const { .. } if !item.name.is_empty() => {
+                let is_listed = program.parent(id).is_some_and(|parent| {
+                    matches!(program.kind(parent), ItemKind::Trait(_) | ItemKind::Impl { trait_: None, .. })
+                });
+                assert!(!is_listed || program.members_named(&item.name, id).any(|it| it == id), "{text}");
+            }
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn a_small_kernel_parses_little_of_the_library() {
+    // A thread of its own has a library of its own.
+    let parse = || {
+        lower_source(
+            "#[kernel] fn k(x: &[f32], y: &mut [f32]) { for j in 0..x.len().min(9) { y[global_idx().x] += x[j]; } }",
+        )
+        .unwrap();
+        let library = Library::get();
+        let parsed = library.items.iter().filter(|item| item.parsed.get().is_some());
+        parsed.map(|item| item.outline.text.len()).sum::<usize>()
+    };
+    let bytes = std::thread::spawn(parse).join().unwrap();
+    assert!(bytes < 25_000, "{bytes} bytes");
+}
