@@ -69,6 +69,12 @@ pub fn power_of_two(exponent: Term) -> Term {
     exponent.filter(|exponent| (0..127).contains(exponent)).map(|exponent| 1 << exponent)
 }
 
+/// The least of 1, 2, 4 and so on that is greater than `a`.
+#[inline]
+pub fn power_above(a: Term) -> Term {
+    power_of_two(Some((i128::BITS - a?.max(0).leading_zeros()).into()))
+}
+
 /// Whether both have a value, and `a <= b`.
 #[inline]
 pub fn at_most(a: Term, b: Term) -> bool {
@@ -84,6 +90,12 @@ mod tests {
         for (a, b, expected) in [(7, 2, 3), (-7, 2, -4), (7, -2, -4), (-7, -2, 3), (-6, 2, -3), (0, -5, 0)] {
             assert_eq!(quotient(Some(a), Some(b)), Some(expected), "{a} / {b}");
         }
+    }
+
+    #[test]
+    fn powers_are_strictly_above() {
+        assert_eq!([-3, 0, 1, 7, 8].map(|a| power_above(Some(a))), [1, 1, 2, 8, 16].map(Some));
+        assert_eq!(power_above(Some(i128::MAX)), None);
     }
 
     #[test]

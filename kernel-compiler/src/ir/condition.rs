@@ -36,6 +36,8 @@ pub enum Term {
     Max(TermId, TermId),
     /// It has a value only for exponents from 0 to 126.
     PowerOfTwo(TermId),
+    /// The least of 1, 2, 4 and so on that is greater.
+    PowerAbove(TermId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,8 +104,14 @@ impl Term {
             Term::Min(a, b) => Some(get(a)?.min(get(b)?)),
             Term::Max(a, b) => Some(get(a)?.max(get(b)?)),
             Term::PowerOfTwo(exponent) => 2i128.checked_pow(get(exponent)?.try_into().ok()?),
+            Term::PowerAbove(a) => power_above(get(a)?),
         }
     }
+}
+
+/// See [`Term::PowerAbove`].
+pub(crate) fn power_above(number: i128) -> Option<i128> {
+    2i128.checked_pow(i128::BITS - number.max(0).leading_zeros())
 }
 
 impl Test {

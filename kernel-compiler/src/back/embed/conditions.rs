@@ -34,7 +34,7 @@ fn needed_terms(conditions: &Conditions) -> Vec<bool> {
         match term {
             _ if !needed[index(id)] => {}
             Term::Const(_) | Term::Param(_) | Term::BlockDim(_) | Term::GridDim(_) | Term::WarpSize => {}
-            Term::PowerOfTwo(a) => needed[index(a)] = true,
+            Term::PowerOfTwo(a) | Term::PowerAbove(a) => needed[index(a)] = true,
             Term::Add(a, b)
             | Term::Sub(a, b)
             | Term::Mul(a, b)
@@ -66,6 +66,7 @@ fn expression(kernel: &Kernel, params: &ParamLayout, term: Term) -> String {
         Term::Min(a, b) => call("least", a, b),
         Term::Max(a, b) => call("greatest", a, b),
         Term::PowerOfTwo(a) => format!("power_of_two(t{})", index(a)),
+        Term::PowerAbove(a) => format!("power_above(t{})", index(a)),
     }
 }
 

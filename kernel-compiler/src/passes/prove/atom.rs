@@ -51,6 +51,8 @@ pub(super) enum Kind {
         amount: Poly,
         bits: u32,
     },
+    /// The least power of two that is greater.
+    PowerAbove(Poly),
     /// The value of the case whose path was taken.
     Cases(Rc<[(Path, Poly)]>),
     /// `value` if `guard >= 0`, and else [`Atoms::WHEN_NOT`] less, so that it loses in a [`Kind::Max`].
@@ -165,8 +167,40 @@ impl Atoms {
 
     pub(super) fn complete(&mut self, atom: Atom, carried: Carried) {
         if atom != Atom::LOST {
-            self.table[atom.0 as usize].kind = Kind::Carried(Some(Rc::new(carried)));
+            let range = self.closed_range(atom, &carried).unwrap_or(self[atom].range);
+            let data = &mut self.table[atom.0 as usize];
+            (data.kind, data.range) = (Kind::Carried(Some(Rc::new(carried))), range);
         }
+    }
+
+    /// A range that a loop's parameter starts in and never leaves, as with `side = 1 - side`.
+    fn closed_range(&self, atom: Atom, carried: &Carried) -> Option<Interval> {
+        let grown = |range: Interval| {
+            let nexts = carried.updates.iter().map(|update| self.range_if(&update.1, (atom, range), 4));
+            nexts.fold(range, Interval::union)
+        };
+        let range = grown(self.range(&carried.init).union(Interval::new(0, 0)));
+        (grown(range) == range && self[atom].range.contains(range)).then_some(range)
+    }
+
+    /// The range if one atom has a narrower one, looking `depth` definitions deep.
+    fn range_if(&self, poly: &Poly, given: (Atom, Interval), depth: u32) -> Interval {
+        range_of_sum(poly, |atom| match &self[atom].kind {
+            _ if atom == given.0 => given.1,
+            Kind::Wrapped(inner, _) if depth > 0 => {
+                let range = self.range_if(inner, given, depth - 1);
+                if self[atom].range.contains(range) { range } else { self[atom].range }
+            }
+            Kind::Truncated(Division::Remainder, dividend, divisor)
+                if depth > 0 && self.range(divisor).low > 0 && self.range_if(dividend, given, depth - 1).low >= 0 =>
+            {
+                Interval::new(0, self.range(divisor).high.min(i64::MAX.into()) - 1)
+            }
+            Kind::Div(dividend, divisor) if depth > 0 => {
+                self.range_if(dividend, given, depth - 1).over(self.range(divisor))
+            }
+            _ => self[atom].range,
+        })
     }
 
     pub(super) fn launch(&mut self, term: Term, range: Interval) -> Poly {
@@ -192,6 +226,9 @@ impl Atoms {
     /// Rounded down. It means nothing if the divisor is zero.
     pub(super) fn div(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
         let (whole, rest) = take_multiples(dividend, divisor);
+        if rest.is_zero() {
+            return whole;
+        }
         let range = self.range(&rest).over(self.range(divisor));
         if let Some(Kind::Div(inner, by)) = rest.as_atom().map(|atom| self[atom].kind.clone())
             && by.as_const().zip(divisor.as_const()).is_some_and(|(a, b)| a > 0 && b > 0)
@@ -274,6 +311,11 @@ impl Atoms {
         self.intern(Kind::Power { amount: amount.clone(), bits }, range, &[amount])
     }
 
+    /// Of a value of up to 64 bits.
+    pub(super) fn power_above(&mut self, poly: &Poly) -> Poly {
+        self.intern(Kind::PowerAbove(poly.clone()), Interval::new(1, 1 << 64), &[poly])
+    }
+
     pub(super) fn when(&mut self, guard: &Poly, value: &Poly) -> Poly {
         if self.range(guard).low >= 0 {
             return value.clone();
@@ -283,15 +325,7 @@ impl Atoms {
     }
 
     pub(super) fn range(&self, poly: &Poly) -> Interval {
-        let mut sum = Interval::new(0, 0);
-        for &(monomial, coefficient) in poly.terms() {
-            let mut product = Interval::new(coefficient, coefficient);
-            for atom in monomial.atoms() {
-                product = product.times(self[atom].range);
-            }
-            sum = sum.plus(product);
-        }
-        sum
+        range_of_sum(poly, |atom| self[atom].range)
     }
 
     pub(super) fn traits(&self, poly: &Poly) -> Traits {
@@ -358,4 +392,16 @@ fn take_multiples(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
         [(monomial, coefficient)] if !dividend.is_lost() => dividend.divide_by_term(monomial, coefficient),
         _ => (0.into(), dividend.clone()),
     }
+}
+
+fn range_of_sum(poly: &Poly, range_of: impl Fn(Atom) -> Interval) -> Interval {
+    let mut sum = Interval::new(0, 0);
+    for &(monomial, coefficient) in poly.terms() {
+        let mut product = Interval::new(coefficient, coefficient);
+        for atom in monomial.atoms() {
+            product = product.times(range_of(atom));
+        }
+        sum = sum.plus(product);
+    }
+    sum
 }

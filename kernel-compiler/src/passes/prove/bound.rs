@@ -293,7 +293,8 @@ impl Search {
         let end = if goal.side == Side::Upper { data.range.high } else { data.range.low };
         let is_near = match data.kind {
             _ if goal.side == Side::Lower && end >= 0 => true,
-            Kind::Carried(_) => false,
+            // One of a few buffers that take turns.
+            Kind::Carried(_) => Interval::new(0, 3).contains(data.range),
             // The top bits of a value, which are as good as masked.
             Kind::Div(..) if Interval::new(0, 4095).contains(data.range) => true,
             _ => goal.ranges == Ranges::Generous && end.unsigned_abs() <= u32::MAX.into(),
@@ -313,7 +314,12 @@ impl Search {
     /// The greatest of the values that a loop's parameter is given, or of their negations on the lower side.
     fn over_all_trips(&mut self, goal: &Goal, carried: &Carried) -> Option<Bound> {
         let own = self.atoms[goal.atom].traits.support;
-        let feeds_itself = carried.updates.iter().any(|update| own & !self.atoms.traits(&update.1).support == 0);
+        // A sum may stop far short of what its guards allow, but a probe that goes round a table can reach all of it.
+        let goes_round = |next: &Poly| {
+            next.as_atom().is_some_and(|atom| matches!(self.atoms[atom].kind, Kind::Rem(..) | Kind::And(..)))
+        };
+        let feeds_itself =
+            carried.updates.iter().any(|(_, next)| own & !self.atoms.traits(next).support == 0 && !goes_round(next));
         if feeds_itself && goal.ranges == Ranges::Tight {
             return None;
         }
@@ -324,20 +330,15 @@ impl Search {
             this.extreme(bounds, Side::Upper)
         };
         let plain = given(self, &carried.updates);
-        if plain.is_some() || goal.side == Side::Lower || !feeds_itself {
+        let ceiling = Interval::of(carried.ty).high / 4 * 3;
+        let is_useful = plain.as_ref().is_some_and(|plain| self.samples.small(&plain.value, &self.atoms) <= ceiling);
+        if is_useful || goal.side == Side::Lower || !feeds_itself {
             return plain;
         }
 
         // A guard such as `i + 3 < n` means nothing until `i` is known to be far from wrapping. So assume that, and
         // show it for the next trip.
-        let ceiling = Interval::of(carried.ty).high / 4 * 3;
-        let assumption = self.scopes.path(Guard::AtLeastZero(Poly::from(ceiling) - goal.atom), &self.atoms);
-        let head = self.scopes.enter(carried.head, &assumption);
-        let mut updates = carried.updates.clone();
-        for (scope, _) in &mut updates {
-            let path = self.scopes.since(carried.head, *scope);
-            *scope = self.scopes.enter(head, &path);
-        }
+        let updates = self.updates_given(carried, Poly::from(ceiling) - goal.atom);
         let bound = given(self, &updates)?;
         let needs = self.show(&(-&bound.value + ceiling), Scope::default(), Doubt::Overflow)?;
         Some(bound.needing(needs))

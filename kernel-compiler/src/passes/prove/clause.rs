@@ -1,6 +1,7 @@
 //! What a launch must meet so that no thread reaches a panic, and how to say that in few tests.
 
 use super::{
+    model::Way,
     poly::Poly,
     scope::{Guard, Node, Scope},
     search::{Doubt, Needs, Search},
@@ -82,12 +83,28 @@ pub(super) fn is_roomy(need: &Poly) -> bool {
 
 /// Nested [`Guard::Either`]s can hold very many paths. One question looks at no more guards than this.
 const MAX_GUARDS: usize = 128;
+/// A longer excuse costs every launch more than it is likely to save any.
+const MAX_EXCUSE_GUARDS: usize = 8;
 /// A new clause is compared with this many of the latest, so that the work stays linear.
 const MAX_COMPARISONS: usize = 32;
 
 impl Search {
-    /// Clauses that keep every thread from a panic in `scope`. `None` if valid launches might fail them.
-    pub(super) fn avoid(&mut self, scope: Scope, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
+    /// Clauses that keep every thread from this way to a panic. `None` if valid launches might fail them.
+    pub(super) fn avoid(&mut self, way: Way, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
+        match way {
+            Way::Tested(scope) => self.pass_test(scope, kind, at),
+            Way::Certain(scope) if self.scopes.nodes(scope).any(|node| self.scopes.traits(&[node.guard]).has_data) => {
+                None
+            }
+            Way::Certain(scope) => match self.never_run(scope) {
+                main if main == Claim::FALSE => None,
+                main if main == Claim::TRUE => Some(Vec::new()),
+                main => Some(vec![Clause { main, excuses: Vec::new(), at }]),
+            },
+        }
+    }
+
+    fn pass_test(&mut self, scope: Scope, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
         let (mut clauses, mut pending, mut guards_left) = (Vec::new(), vec![scope], MAX_GUARDS);
         while let Some(scope) = pending.pop() {
             guards_left = guards_left.checked_sub(1)?;
@@ -154,6 +171,12 @@ impl Search {
         }
     }
 
+    /// That one of the guards on the way to `scope` stops every thread.
+    fn never_run(&mut self, scope: Scope) -> Claim {
+        let guards: Vec<_> = self.scopes.nodes(scope).filter(|node| !node.asserted).collect();
+        Claim::any(guards.into_iter().rev().map(|node| self.refute(node, &mut { MAX_EXCUSE_GUARDS })))
+    }
+
     /// For needs that matter only if `scope` is reached.
     pub(super) fn clauses_for(&mut self, needs: Needs, scope: Scope, at: Loc) -> Vec<Clause> {
         self.clauses(Claim::of(Some(needs)), scope, at)
@@ -164,9 +187,7 @@ impl Search {
         let is_roomy = |claim: &Claim| matches!(claim, Claim::AtLeastZero(poly) if is_roomy(poly));
         let mut excuses = Vec::new();
         if !parts.iter().all(is_roomy) {
-            let (nodes, mut guards_left) = (self.scopes.nodes(scope).collect::<Vec<_>>(), MAX_GUARDS);
-            let guards = nodes.into_iter().rev().filter(|node| !node.asserted);
-            excuses = match Claim::any(guards.map(|node| self.refute(node, &mut guards_left))) {
+            excuses = match self.never_run(scope) {
                 excuse if excuse == Claim::TRUE => return Vec::new(),
                 Claim::Any(excuses) => excuses,
                 excuse => vec![excuse],
@@ -179,6 +200,14 @@ impl Search {
     /// Clauses that imply all of these. What is dropped follows from the rest, or was only an excuse.
     pub(super) fn simplify(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
         let mut clauses = self.without_implied(clauses);
+        let unexcused = clauses.iter().filter(|clause| clause.excuses.is_empty());
+        let required: Vec<_> = unexcused.map(|clause| clause.main.clone()).collect();
+        for excuse in clauses.iter_mut().flat_map(|clause| &mut clause.excuses) {
+            if let Claim::All(parts) = excuse {
+                *excuse = Claim::all(parts.drain(..).filter(|part| !required.contains(part)));
+            }
+        }
+        clauses.retain(|clause| !clause.excuses.contains(&Claim::TRUE));
         let mut follows = |given: &Poly, claim: &Poly| self.follows(given, claim);
         for clause in &mut clauses {
             for excuse in std::mem::take(&mut clause.excuses) {

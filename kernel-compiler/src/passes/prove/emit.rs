@@ -131,7 +131,8 @@ impl Writer<'_> {
             &Kind::Launch(term) => (self.term(term), self.name(term)),
             Kind::Wrapped(poly, ty) => {
                 let (Interval { low, high }, (_, text)) = (Interval::of(*ty), self.operand(poly));
-                let (value, shifted) = (self.poly(poly).0, self.poly(&(poly - low)).0);
+                let (value, least) = (self.poly(poly).0, self.constant(low));
+                let shifted = if low == 0 { value } else { self.term(Term::Sub(value, least)) };
                 let modulus = self.constant(high - low + 1);
                 (self.less_multiples(value, shifted, modulus), format!("({text} as {ty})"))
             }
@@ -155,6 +156,10 @@ impl Writer<'_> {
                 let (amount, bits) = (self.operand(amount), self.constant((*bits).into()));
                 let exponent = self.less_multiples(amount.0, amount.0, bits);
                 (self.term(Term::PowerOfTwo(exponent)), format!("(1 << {})", amount.1))
+            }
+            Kind::PowerAbove(a) => {
+                let a = self.poly(a);
+                (self.term(Term::PowerAbove(a.0)), format!("({} + 1).next_power_of_two()", a.1))
             }
             Kind::When { guard, value } => {
                 let (test, value, guard) = (self.inequality(guard).1, self.poly(value), self.poly(guard).0);

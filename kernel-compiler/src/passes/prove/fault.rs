@@ -18,6 +18,32 @@ pub(super) enum Fault {
     NoSignExtension,
     /// Narrows a value that may be negative.
     NarrowNegative,
+    /// Narrows a value that needs 33 bits.
+    NarrowTooLarge,
+    /// Takes a loop's parameter to stay on one side of its first value.
+    NoInduction,
+    /// Does not require of the launch what it assumed about a size.
+    FreeAssumption,
+    /// Takes `a != b` for `a > b` and for `a < b`.
+    UnequalIsOrdered,
+}
+
+#[cfg(test)]
+impl Fault {
+    pub(super) const ALL: [Self; 12] = [
+        Self::OffByOne,
+        Self::IgnoreWrap,
+        Self::WrongSign,
+        Self::LastIncrement,
+        Self::FloorForTruncation,
+        Self::FirstCaseOnly,
+        Self::NoSignExtension,
+        Self::NarrowNegative,
+        Self::NarrowTooLarge,
+        Self::NoInduction,
+        Self::FreeAssumption,
+        Self::UnequalIsOrdered,
+    ];
 }
 
 #[cfg(test)]

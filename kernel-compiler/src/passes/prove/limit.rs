@@ -107,11 +107,15 @@ impl Search {
             (Kind::Min(a, b), Side::Upper) | (Kind::Max(a, b), Side::Lower) => [a, b].map(|x| Limit::new(x, [])).into(),
             (Kind::And(a, b), _) => {
                 let bound = |mask: &Poly| if side == Side::Upper { mask.clone() } else { 0.into() };
-                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask, Doubt::Shape)])).into()
+                // Other signed masks may well be negative, but not `size - 1`.
+                let is_from_size = |mask: &Poly| self.atoms.is_host(mask) && (mask + 1).as_atom().is_some();
+                let doubt = |mask: &Poly| if is_from_size(mask) { Doubt::Sign } else { Doubt::Shape };
+                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask.clone(), doubt(&mask))])).into()
             }
+            (Kind::PowerAbove(poly), Side::Lower) => vec![Limit::new(poly + 1, [])],
             (Kind::When { value, .. }, Side::Upper) => vec![Limit::new(value, [])],
             (Kind::Launch(_) | Kind::Data | Kind::Carried(None) | Kind::Power { .. } | Kind::Cases(_), _)
-            | (Kind::Trips | Kind::Max(..), Side::Upper)
+            | (Kind::Trips | Kind::Max(..) | Kind::PowerAbove(_), Side::Upper)
             | (Kind::Min(..) | Kind::When { .. }, Side::Lower) => Vec::new(),
         }
     }
@@ -148,12 +152,14 @@ impl Search {
 
     /// Each holds by induction over the loop's trips.
     fn carried_limits(&mut self, atom: Atom, carried: &Carried, side: Side) -> Vec<Limit> {
-        let at_updates = |premise: &dyn Fn(&Poly) -> Premise| {
-            carried.updates.iter().map(|(scope, next)| premise(next).at(*scope)).collect::<Vec<_>>()
+        let at_updates = |updates: &[(Scope, Poly)], premise: &dyn Fn(&Poly) -> Premise| {
+            updates.iter().map(|(scope, next)| premise(next).at(*scope)).collect::<Vec<_>>()
         };
         let Some((step, trips)) = &carried.step else {
             let never_outwards = |next: &Poly| Premise::new((next - atom) * -side.sign(), Doubt::Shape);
-            return vec![Limit::new(&carried.init, at_updates(&never_outwards))];
+            let mut updates = self.updates_given(carried, (&carried.init - atom) * side.sign());
+            updates.retain(|_| !planted(Fault::NoInduction));
+            return vec![Limit::new(&carried.init, at_updates(&updates, &never_outwards))];
         };
         // Wrapping at one end moves the counter towards the other, so each side minds only the opposite end.
         let line = &carried.init + step * *trips;
@@ -168,11 +174,23 @@ impl Search {
             premise if premise.doubt == Doubt::Sign => Premise::new(premise.claim, Doubt::Shape),
             premise => premise,
         };
-        let mut limits = vec![Limit::new(&line, at_updates(&never_wraps))];
+        let mut limits = vec![Limit::new(&line, at_updates(&carried.updates, &never_wraps))];
         if side == Side::Upper && carried.ty.is_unsigned() {
             limits.push(Limit::new(&line, [within(&line, carried.ty, Side::Lower)]));
         }
         limits
+    }
+
+    /// A loop's updates, in trips that start with `hypothesis` at least zero.
+    pub(super) fn updates_given(&mut self, carried: &Carried, hypothesis: Poly) -> Vec<(Scope, Poly)> {
+        let hypothesis = self.scopes.path(Guard::AtLeastZero(hypothesis), &self.atoms);
+        let head = self.scopes.enter(carried.head, &hypothesis);
+        let mut updates = carried.updates.clone();
+        for (scope, _) in &mut updates {
+            let path = self.scopes.since(carried.head, *scope);
+            *scope = self.scopes.enter(head, &path);
+        }
+        updates
     }
 
     /// Deriving them takes no proof: whatever is in doubt becomes a premise.
@@ -188,7 +206,8 @@ impl Search {
             // The premise has no scope of its own, so that later guards can help with it.
             Guard::NonZero(poly) => {
                 let sides = [poly.clone(), -poly].into_iter().filter(|poly| self.atoms.range(poly).high > 0);
-                sides.map(|poly| (&poly - 1, vec![Premise::new(poly, Doubt::Shape)])).collect()
+                let premise = |poly| (!planted(Fault::UnequalIsOrdered)).then(|| Premise::new(poly, Doubt::Shape));
+                sides.map(|poly| (&poly - 1, Vec::from_iter(premise(poly)))).collect()
             }
             Guard::Either(paths) if paths.is_empty() => vec![((-1).into(), Vec::new())],
             Guard::Either(_) | Guard::Opaque | Guard::Forgotten => Vec::new(),
@@ -262,6 +281,10 @@ impl Search {
         let data = &self.atoms[atom];
         if side == Side::Lower && data.range.low >= 0 && !matches!(data.kind, Kind::Index { .. } | Kind::Trips) {
             limits.push(Limit::new(data.range.low, []));
+        }
+        // From `low < high`, that `low + 1` does not wrap.
+        if side == Side::Upper && matches!(&data.kind, Kind::Carried(Some(carried)) if carried.step.is_none()) {
+            limits.push(Limit::new(data.range.high, []));
         }
         limits.extend(facts.limits(atom, side));
         limits

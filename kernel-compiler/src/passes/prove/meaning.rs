@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
 
 use super::{
+    assume,
     atom::{Atoms, Division, Kind, Traits},
     fault::{Fault, planted},
     interval::Interval,
@@ -47,7 +49,10 @@ impl Int {
 pub(super) struct Meanings<'a> {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
+    /// What the latest meanings take to be at least zero. It must be required of the launch.
+    pub(super) assumed: Vec<Poly>,
     kernel: &'a Kernel,
+    index_parts: FxHashSet<Value>,
     known: ArenaMap<Value, Meaning>,
     /// The block's index on each axis, the thread's, and the lane.
     indices: Vec<Poly>,
@@ -63,7 +68,9 @@ fn is_followed(ty: Scalar) -> bool {
 impl<'a> Meanings<'a> {
     pub(super) fn new(kernel: &'a Kernel) -> Self {
         let (atoms, scopes) = (Atoms::new(), Scopes::default());
-        let mut this = Self { atoms, scopes, kernel, known: ArenaMap::new(), indices: Vec::new() };
+        let (assumed, index_parts) = (Vec::new(), assume::index_parts(kernel));
+        let mut this =
+            Self { atoms, scopes, assumed, kernel, index_parts, known: ArenaMap::new(), indices: Vec::new() };
         // In this order, so that a guard on `block_idx * block_dim + thread_idx` bounds the thread's index.
         let counts = [Axis::ALL.map(Builtin::GridDim), Axis::ALL.map(Builtin::BlockDim)].concat();
         for count in counts.into_iter().chain([Builtin::WarpSize]) {
@@ -94,6 +101,19 @@ impl<'a> Meanings<'a> {
             self.set(value, meaning);
         }
         self.known[value].clone()
+    }
+
+    /// The meaning for one use, which is exact if that can be [`assumed`](Self::assumed).
+    pub(super) fn get_assuming(&mut self, value: Value) -> Meaning {
+        let meaning = self.get(value);
+        if let Meaning::Int(Int::Congruent(poly)) = &meaning
+            && self.index_parts.contains(&value)
+            && let Some(needs) = assume::needs_to_fit(poly, self.kernel.ty(value), &self.atoms)
+        {
+            self.assumed.extend(needs);
+            return Meaning::Int(Int::Exact(poly.clone()));
+        }
+        meaning
     }
 
     pub(super) fn paths(&mut self, value: Value) -> Rc<[Path; 2]> {
@@ -275,7 +295,10 @@ impl<'a> Meanings<'a> {
                 }
                 _ => atoms.and(x, y),
             },
-            Binary::Or | Binary::Xor => return self.mix_bits(binary, x, y).or_else(|| self.mix_bits(binary, y, x)),
+            Binary::Or | Binary::Xor => {
+                let by_range = self.mix_bits(binary, x, y).or_else(|| self.mix_bits(binary, y, x));
+                return by_range.or_else(|| self.mix_host_bits(x, y)).or_else(|| self.mix_host_bits(y, x));
+            }
             Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_) | Binary::Shl => return None,
         }))
     }
@@ -296,6 +319,15 @@ impl<'a> Meanings<'a> {
             None => return None,
         };
         Some(Int::Exact(kept + changed))
+    }
+
+    /// The same for a `low` whose bits only the host can count, as in a step of a bitonic sort.
+    fn mix_host_bits(&mut self, x: &Poly, low: &Poly) -> Option<Int> {
+        if !self.atoms.is_host(low) || self.atoms.is_host(x) || self.atoms.range(low).low < 0 {
+            return None;
+        }
+        let span = self.atoms.power_above(low);
+        Some(Int::Exact(self.atoms.div(x, &span) * &span + self.index(span)))
     }
 
     fn index(&mut self, count: Poly) -> Poly {
@@ -322,7 +354,8 @@ impl<'a> Meanings<'a> {
     }
 
     fn exact(&mut self, value: Value) -> Option<Poly> {
-        Some(self.int(value)?.exact(self.kernel.ty(value), &mut self.atoms))
+        let Meaning::Int(int) = self.get_assuming(value) else { return None };
+        Some(int.exact(self.kernel.ty(value), &mut self.atoms))
     }
 }
 

@@ -25,6 +25,7 @@
 //! answers: the order of atoms, step limits, [`sample`]s, and which bounds count as tight. Its aim is that valid
 //! launches meet the conditions, since one that fails brings back every check.
 
+mod assume;
 mod atom;
 mod bound;
 mod clause;
@@ -44,11 +45,12 @@ mod tests;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::{
-    atom::Traits,
+    atom::{Kind, Traits},
     clause::Clause,
     fault::{Fault, planted},
     interval::Interval,
-    model::{Model, Visit},
+    model::{Assumption, Model, Visit},
+    poly::Poly,
     search::{Doubt, Search},
 };
 use super::{clean_up, narrow};
@@ -56,21 +58,28 @@ use crate::ir::{Body, Compare, Conditions, Def, Exit, Kernel, Op, Scalar, StmtKi
 
 /// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing.
 pub(super) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
-    let Model { atoms, scopes, panics, visits } = Model::of(kernel);
+    let Model { atoms, scopes, panics, visits, assumptions } = Model::of(kernel);
     let mut proof = Proof::new(Search::new(atoms, scopes), visits);
+    for Assumption { need, scope, at } in assumptions {
+        if !proof.search.is_sure(&need, scope) && !planted(Fault::FreeAssumption) {
+            let clauses = proof.search.clauses_for(vec![need], scope, at);
+            proof.clauses.extend(clauses);
+        }
+    }
+    let assumes_nothing = proof.clauses.is_empty();
     let mut ways: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (body, scope) in panics {
-        ways.entry(body).or_default().push(scope);
+    for (body, way) in panics {
+        ways.entry(body).or_default().push(way);
     }
 
     let mut verdicts = Vec::new();
     kernel.body.walk(&mut |body| {
         let Exit::Panic { site, .. } = body.exit else { return };
-        let (site, scopes) = (&kernel.panics[site], ways.remove(&(body as *const Body)).unwrap_or_default());
-        let clauses = scopes.into_iter().map(|scope| proof.search.avoid(scope, site.kind, site.at));
+        let (site, ways) = (&kernel.panics[site], ways.remove(&(body as *const Body)).unwrap_or_default());
+        let clauses = ways.into_iter().map(|way| proof.search.avoid(way, site.kind, site.at));
         verdicts.push(match clauses.collect::<Option<Vec<_>>>().map(|clauses| clauses.concat()) {
             None => Verdict::Stays,
-            Some(clauses) if clauses.is_empty() => Verdict::NeverFails,
+            Some(clauses) if clauses.is_empty() && assumes_nothing => Verdict::NeverFails,
             Some(clauses) => {
                 proof.clauses.extend(clauses);
                 Verdict::Conditional
@@ -144,24 +153,28 @@ impl Proof {
     /// What makes 64-bit `values` fit in `ty` where `user` is defined, if ordinary launches meet it. Each must be
     /// `user` or one of its operands.
     pub(super) fn fit(&mut self, values: &[Value], user: Value, ty: Scalar) -> Option<Requirement> {
-        let (range, mut clauses) = (Interval::of(ty), Vec::new());
+        let high = Interval::of(ty).high << u32::from(planted(Fault::NarrowTooLarge));
+        // Without `i32::MIN`, whose remainder by -1 is undefined only in 32 bits.
+        let (range, mut clauses) = (Interval::new(if ty.is_signed() { -high } else { 0 }, high), Vec::new());
         for &value in values {
             // Code that is never run has no visits, and is not worth narrowing.
             for Visit { poly, scope, at, .. } in self.visits.get(&(user, value))? {
                 let mut needs = self.search.show(&(-poly + range.high), *scope, Doubt::Overflow)?;
-                let above = poly - range.low;
-                if ty.is_signed() {
-                    needs.extend(self.search.show(&above, *scope, Doubt::Overflow)?);
-                } else if !planted(Fault::NarrowNegative) {
-                    // A difference may be negative in a valid launch, unless a check already forbids that.
-                    let lower = self.search.show(&above, *scope, Doubt::Sign)?;
-                    let is_required = |need| self.clauses.iter().any(|clause| clause.main.polys() == [need]);
-                    if !lower.iter().all(|need| clause::is_roomy(need) || is_required(need)) {
-                        return None;
-                    }
-                    needs.extend(lower);
+                if ty.is_signed() || !planted(Fault::NarrowNegative) {
+                    let doubt = if ty.is_signed() { Doubt::Overflow } else { Doubt::Sign };
+                    needs.extend(self.search.show(&(poly - range.low), *scope, doubt)?);
                 }
-                if needs.iter().any(|need| self.search.atoms.traits(need).support & self.not_sizes.support != 0) {
+                let is_required = |need: &Poly| self.clauses.iter().any(|clause| clause.main.polys() == [need]);
+                // Narrowing is worth no risk of failing a valid launch.
+                let Search { atoms, samples, .. } = &mut self.search;
+                let mut is_risky = |need: &Poly| {
+                    atoms.traits(need).support & self.not_sizes.support != 0
+                        || need.atoms().any(|atom| matches!(atoms[atom].kind, Kind::Wrapped(_, Scalar::U64)))
+                        || !(clause::is_roomy(need)
+                            || is_required(need)
+                            || ty.is_signed() && samples.all_meet(need, atoms))
+                };
+                if needs.iter().any(&mut is_risky) {
                     return None;
                 }
                 clauses.extend(self.search.clauses_for(needs, *scope, *at));

@@ -1,7 +1,6 @@
 //! Follows a kernel's control flow, to learn what each value is and what has been tested before each panic.
 
 use la_arena::ArenaMap;
-use rustc_hash::FxHashMap;
 
 use super::{
     atom::{Atom, Atoms, Carried, Kind},
@@ -20,8 +19,26 @@ pub(super) struct Model {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
     /// Each way to reach a body that ends in a panic.
-    pub(super) panics: Vec<(*const Body, Scope)>,
+    pub(super) panics: Vec<(*const Body, Way)>,
     pub(super) visits: Vec<Visit>,
+    /// Nothing else here is true of a launch that breaks one of these.
+    pub(super) assumptions: Vec<Assumption>,
+}
+
+/// How a thread comes to a panic.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    /// By failing the scope's last guard.
+    Tested(Scope),
+    /// An index is out of bounds in every thread that gets to this scope.
+    Certain(Scope),
+}
+
+/// That `need` is at least zero, if any thread gets to `scope`.
+pub(super) struct Assumption {
+    pub(super) need: Poly,
+    pub(super) scope: Scope,
+    pub(super) at: Loc,
 }
 
 /// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user.
@@ -42,12 +59,12 @@ impl Model {
             jumps: ArenaMap::new(),
             panics: Vec::new(),
             visits: Vec::new(),
-            strided: FxHashMap::default(),
+            assumptions: Vec::new(),
             statements_read: 0,
         };
         reader.body(&kernel.body, Scope::default());
-        let Reader { values: Meanings { atoms, scopes, .. }, panics, visits, .. } = reader;
-        Self { atoms, scopes, panics, visits }
+        let Reader { values: Meanings { atoms, scopes, .. }, panics, visits, assumptions, .. } = reader;
+        Self { atoms, scopes, panics, visits, assumptions }
     }
 }
 
@@ -62,10 +79,9 @@ struct Reader<'a> {
     values: Meanings<'a>,
     /// The jumps so far to each label that is open.
     jumps: ArenaMap<Label, Vec<Jump>>,
-    panics: Vec<(*const Body, Scope)>,
+    panics: Vec<(*const Body, Way)>,
     visits: Vec<Visit>,
-    /// The answers of [`has_stride`].
-    strided: FxHashMap<Label, bool>,
+    assumptions: Vec<Assumption>,
     statements_read: usize,
 }
 
@@ -82,16 +98,20 @@ impl Reader<'_> {
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     self.values.compute(value);
+                    self.record_assumptions(scope, stmt.at);
                     self.visit(value, value, scope, stmt.at);
                     self.kernel.for_each_operand(stmt, |operand| self.visit(value, operand, scope, stmt.at));
                 }
                 StmtKind::Effect { result, .. } => result.iter().for_each(|&value| self.values.set_unknown(value)),
                 StmtKind::If { cond, body: taken } => {
                     let [if_false, if_true] = &*self.values.paths(*cond);
+                    let otherwise = self.only_panics(&taken.stmts, &taken.exit);
+                    if if_true.is_empty() && otherwise == Some(PanicKind::Bounds) {
+                        return self.panics.push((taken, Way::Certain(scope)));
+                    }
                     if let Some(scope) = self.branch(scope, if_true, self.only_panics(rest, &body.exit)) {
                         self.body(taken, scope);
                     }
-                    let otherwise = self.only_panics(&taken.stmts, &taken.exit);
                     let Some(next) = self.branch(scope, if_false, otherwise) else { return };
                     scope = next;
                 }
@@ -111,12 +131,12 @@ impl Reader<'_> {
         }
         match &body.exit {
             Exit::Jump { label, args } => {
-                let jump = self.jump(scope, args);
+                let jump = Jump { scope, args: args.iter().map(|&arg| self.values.get(arg)).collect() };
                 self.jumps.entry(*label).or_default().push(jump);
             }
             Exit::Loop(inner) if self.peel(inner, scope) => {}
             Exit::Loop(inner) => self.repeat(inner, scope),
-            Exit::Panic { .. } => self.panics.push((body, scope)),
+            Exit::Panic { .. } => self.panics.push((body, Way::Tested(scope))),
             Exit::Return | Exit::Unreachable => {}
         }
     }
@@ -137,8 +157,17 @@ impl Reader<'_> {
         stmts.iter().all(|stmt| stmt.body().is_none()).then(|| self.kernel.panics[site].kind)
     }
 
-    fn jump(&mut self, scope: Scope, args: &[Value]) -> Jump {
-        Jump { scope, args: args.iter().map(|&arg| self.values.get(arg)).collect() }
+    fn record_assumptions(&mut self, scope: Scope, at: Loc) {
+        self.assumptions.extend(self.values.assumed.drain(..).map(|need| Assumption { need, scope, at }));
+    }
+
+    fn entry(&mut self, inner: &Loop, scope: Scope) -> Jump {
+        // An unsigned `n - 1` may well wrap before a loop that makes no trip.
+        let is_signed = |arg| self.kernel.ty(arg).is_signed();
+        let meaning = |&arg| if is_signed(arg) { self.values.get_assuming(arg) } else { self.values.get(arg) };
+        let args = inner.init.iter().map(meaning).collect();
+        self.record_assumptions(scope, inner.at);
+        Jump { scope, args }
     }
 
     /// Sets a label's parameters, and gives each jump's path from `start`, unless there is none.
@@ -176,7 +205,7 @@ impl Reader<'_> {
 
     /// Reads a loop once, with an atom for each parameter.
     fn repeat(&mut self, inner: &Loop, head: Scope) {
-        let inits = self.jump(head, &inner.init).args;
+        let inits = self.entry(inner, head).args;
         let trips = self.values.atoms.fresh(Kind::Trips, Interval::NATURAL, Default::default());
         let mut carried = Vec::new();
         for (index, (&param, init)) in self.kernel.labels[inner.label].params.iter().zip(inits).enumerate() {
@@ -233,12 +262,12 @@ impl Reader<'_> {
     /// Reads a loop once for each trip, if it has a stride and evidently ends soon. The stride is then a constant in
     /// each reading, which settles tree reductions and scans that no linear invariant describes.
     fn peel(&mut self, inner: &Loop, mut scope: Scope) -> bool {
-        if !*self.strided.entry(inner.label).or_insert_with(|| has_stride(self.kernel, inner)) {
+        let mut jumps = vec![self.entry(inner, scope)];
+        if self.statements_read > PEELING_BUDGET || !has_stride(self.kernel, inner, &jumps[0].args) {
             return false;
         }
         let outer_jumps: ArenaMap<_, _> = self.jumps.iter().map(|(label, jumps)| (label, jumps.len())).collect();
-        let (panics, visits) = (self.panics.len(), self.visits.len());
-        let mut jumps = vec![self.jump(scope, &inner.init)];
+        let (panics, visits, assumptions) = (self.panics.len(), self.visits.len(), self.assumptions.len());
         for _ in 0..=MAX_PEELED_TRIPS {
             let Some(mut paths) = self.join(inner.label, scope, &jumps) else { return true };
             if self.statements_read > PEELING_BUDGET {
@@ -254,6 +283,7 @@ impl Reader<'_> {
         }
         self.panics.truncate(panics);
         self.visits.truncate(visits);
+        self.assumptions.truncate(assumptions);
         for (label, jumps) in self.jumps.iter_mut() {
             jumps.truncate(outer_jumps.get(label).copied().unwrap_or(0));
         }
@@ -274,10 +304,9 @@ impl Reader<'_> {
 }
 
 /// Whether a loop has checks, and a parameter that starts as a constant and is scaled or makes a power of two.
-fn has_stride(kernel: &Kernel, inner: &Loop) -> bool {
-    let params = &kernel.labels[inner.label].params;
+fn has_stride(kernel: &Kernel, inner: &Loop, inits: &[Meaning]) -> bool {
     let starts_constant =
-        |index: usize| kernel.ty(params[index]).is_int() && kernel.as_const(inner.init[index]).is_some();
+        |index: usize| matches!(&inits[index], Meaning::Int(int) if int.congruent().as_const().is_some());
     let (mut checks, mut scaled, mut shifts) = (false, false, false);
     inner.body.walk(&mut |body| match &body.exit {
         Exit::Panic { .. } => checks = true,
@@ -296,5 +325,5 @@ fn has_stride(kernel: &Kernel, inner: &Loop) -> bool {
             shifts |= kernel.as_const(amount).is_none();
         }
     });
-    checks && (scaled || shifts && (0..params.len()).any(starts_constant))
+    checks && (scaled || shifts && (0..inits.len()).any(starts_constant))
 }

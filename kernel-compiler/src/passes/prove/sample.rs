@@ -7,7 +7,7 @@ use super::{
     interval::Interval,
     poly::Poly,
 };
-use crate::ir::Term;
+use crate::ir::{Term, power_above};
 
 #[derive(Debug, Default)]
 pub(super) struct Samples {
@@ -57,6 +57,7 @@ impl Samples {
             (Kind::Min(a, b), _) => get(a).min(get(b)),
             (Kind::Max(a, b), _) => get(a).max(get(b)),
             (Kind::Power { amount, bits }, _) => 1 << get(amount).rem_euclid((*bits).into()),
+            (Kind::PowerAbove(a), _) => power_above(get(a)).unwrap_or(i128::MAX),
             (Kind::When { guard, value }, _) => get(value).saturating_add(get(guard).clamp(-1, 0) * Atoms::WHEN_NOT),
             (Kind::Index { .. } | Kind::Data | Kind::Trips | Kind::Carried(_), _)
             | (Kind::Truncated(..) | Kind::And(..) | Kind::Cases(_), _) => 0,

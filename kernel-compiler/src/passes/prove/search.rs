@@ -116,13 +116,15 @@ impl Search {
 
     fn ask(&mut self, claim: &Poly, scope: Scope, doubt: Doubt) -> Option<Needs> {
         let mut bound = self.upper(&-claim, scope, Ranges::Tight);
-        if bound.is_none() && doubt == Doubt::Overflow {
+        // A loose bound costs a launch nothing if it is within a constant limit, such as an array's length.
+        let is_loose = bound.is_none() && doubt == Doubt::Sign && self.atoms.host_part(claim).0.as_const() > Some(0);
+        if is_loose || bound.is_none() && doubt == Doubt::Overflow {
             bound = self.upper(&-claim, scope, Ranges::Generous);
         }
         let Bound { value, mut needs } = bound?;
         let need = -value;
         if !self.is_sure(&need, scope) {
-            if !self.is_fair(&need, doubt) {
+            if is_loose || !self.is_fair(&need, doubt) {
                 return None;
             }
             needs.push(need);
@@ -216,12 +218,13 @@ impl Search {
         })
     }
 
-    /// `factor / scale`, if that is whole and has the side's sign.
+    /// `factor / scale`, if that is whole and has the side's sign, which `factor` must have.
     pub(super) fn multiple(&self, factor: &Poly, scale: &Poly, side: Side) -> Option<Poly> {
         if scale.as_const() == Some(1) {
             return Some(factor.clone());
         }
-        factor.divide(scale).filter(|multiple| Side::of_factor(self.atoms.range(multiple)) == Some(side))
+        let is_positive = self.atoms.range(scale).low >= 1;
+        factor.divide(scale).filter(|multiple| is_positive || Side::of_factor(self.atoms.range(multiple)) == Some(side))
     }
 
     /// A parameter that nothing else mentions, as a slice's length usually is, may have any value. Taking the worst

@@ -1,6 +1,8 @@
 //! The prover's tests, from Rust source. They are unit tests because only those can plant faults.
 
 mod benchmark;
+mod generate;
+mod property;
 mod textbook;
 
 use crate::{
@@ -26,9 +28,9 @@ struct Call {
     args: Vec<i128>,
 }
 
-/// Larger buffers repeat this many bytes.
-const STORED_BYTES: usize = 256;
-const STEP_LIMIT: u64 = 3000;
+/// Larger buffers repeat this many bytes. It is no power of two, so that an index that loses its high bits shows.
+const STORED_BYTES: usize = 16 * 7;
+const STEP_LIMIT: u64 = 1500;
 
 impl Compiled {
     fn new(source: &str) -> Self {
