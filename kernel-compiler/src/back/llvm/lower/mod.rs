@@ -58,6 +58,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Stri
         panic: PanicPath::new(kernel, record, &mut f),
         atomic_reads: 0,
         loops: 0,
+        open_loops: 0,
         scanned: FxHashSet::default(),
         f,
     };
@@ -84,6 +85,8 @@ struct Lowering<'a> {
     atomic_reads: usize,
     /// How many loops have started so far.
     loops: usize,
+    /// How many of them are around the current statement.
+    open_loops: usize,
     /// The buffers that innermost loops have read so far.
     scanned: FxHashSet<Origin>,
 }
@@ -155,7 +158,9 @@ impl Lowering<'_> {
         self.enter_label(inner.label, header);
         self.loops += 1;
         let (reads_before, loops_before) = (self.atomic_reads, self.loops);
+        self.open_loops += 1;
         self.body(&inner.body);
+        self.open_loops -= 1;
         if !self.f.is_reached(latch) {
             return;
         }

@@ -54,15 +54,29 @@ impl Lowering<'_> {
     /// accesses of an unrolled loop differ by constants, which is what lets them merge.
     fn offset(&mut self, base: Operand, index: Value, stride: u64, depth: u32) -> Operand {
         match self.kernel.def(index) {
-            Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) if depth > 0 => {
+            Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) if self.is_worth_splitting(index, depth) => {
                 let base = self.offset(base, a, stride, depth - 1);
                 self.offset(base, b, stride, depth - 1)
+            }
+            Def::Op(Op::Binary(Binary::Sub(Overflow::Never), a, b))
+                if depth > 0 && self.kernel.as_const(b).is_some() =>
+            {
+                let (base, back) = (self.offset(base, a, stride, depth - 1), self.convert(b, Scalar::I64));
+                let back = self.f.binary("sub", back.ty.constant(0u8), back);
+                self.f.offset(base, back, stride)
             }
             _ => {
                 let index = self.convert(index, Scalar::I64);
                 self.f.offset(base, index, stride)
             }
         }
+    }
+
+    /// Each term costs a wide addition, which outside a loop only a constant one makes up for.
+    fn is_worth_splitting(&self, index: Value, depth: u32) -> bool {
+        let Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) = self.kernel.def(index) else { return false };
+        let has_constant = |term| self.kernel.as_const(term).is_some() || self.is_worth_splitting(term, depth - 1);
+        depth > 0 && (self.open_loops > 0 || has_constant(a) || has_constant(b))
     }
 
     fn unary(&mut self, op: Unary, a: Operand) -> Operand {
