@@ -13,13 +13,17 @@ pub struct Diagnostic {
     pub blame: Blame,
 }
 
-/// Whether rustc may be about to report the same mistake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How likely rustc is to report the same mistake, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blame {
     /// Valid Rust that a kernel cannot use.
     Kernel,
+    /// The same, unless a name is misspelt.
+    KernelOrName,
     /// Probably an ordinary type error, to be shown only if rustc accepts the code.
     MaybeRust,
+    /// Not Rust, as far as we know.
+    Rust,
 }
 
 impl Diagnostic {

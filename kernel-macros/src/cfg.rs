@@ -13,6 +13,8 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
+use crate::source::{self, regroup};
+
 /// What to emit in place of the item, if it has a predicate that is not yet `true` or `false`.
 pub(crate) fn ask_rustc(attribute: &TokenStream, item: &TokenStream) -> Option<TokenStream> {
     let mut unknown = None;
@@ -24,6 +26,8 @@ pub(crate) fn ask_rustc(attribute: &TokenStream, item: &TokenStream) -> Option<T
     });
     let unknown = unknown?;
     let text = unknown.to_string();
+    // Reading it puts real brackets where rustc would lose invisible ones.
+    let item = source::parse(item.clone()).map_or_else(|_| item.clone(), |items| quote!(#(#items)*));
     let [yes, no] = [true, false].map(|value| {
         rewrite(item.clone(), &mut |predicate| if predicate.to_string() == text { quote!(#value) } else { predicate })
     });
@@ -59,12 +63,6 @@ fn with_predicate(args: &Group, replace: &mut impl FnMut(TokenStream) -> TokenSt
     let (predicate, rest) = tokens.split_at(comma.unwrap_or(tokens.len()));
     let predicate = replace(predicate.iter().cloned().collect());
     regroup(args, quote!(#predicate #(#rest)*))
-}
-
-fn regroup(old: &Group, stream: TokenStream) -> Group {
-    let mut group = Group::new(old.delimiter(), stream);
-    group.set_span(old.span());
-    group
 }
 
 /// Applies the predicates, which are all `true` or `false` by now. The compiler refuses any that is left.

@@ -6,13 +6,13 @@
 //!
 //! An answer holds the whole closure of its item, each package as one byte string, so nothing is gathered twice.
 
-use std::rc::Rc;
+use std::{mem, rc::Rc};
 
 use kernel_compiler::{
     front::{DeviceItem, Import, Linked, Package, PackageId, Source},
     source::SourceMap,
 };
-use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{import, private, report::Failure};
@@ -48,7 +48,20 @@ pub(crate) struct Reply {
     pub(crate) packages: Vec<(PackageId, Literal)>,
 }
 
+/// Which names may be misspelt without an error about their import, on top of rustc's usual one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Typos {
+    /// Any name that is not part of a longer path. The chain's result sees a placeholder for each.
+    AnyName,
+    /// Only variables. Each takes a lookout, which costs too much to have one for every name.
+    Variables,
+}
+
 impl Request {
+    fn looks_like_variable(&self, name: &str) -> bool {
+        name.starts_with(char::is_lowercase) && !is_called(name, self.items.clone())
+    }
+
     fn start(&self, hops: &[TokenStream]) -> TokenStream {
         let (Request { options, items, .. }, private) = (self, private());
         let kind = self.kind as u8;
@@ -59,9 +72,10 @@ impl Request {
     }
 
     /// The chain as an expression. An import that has no macro leaves the outer block's stand-in in sight.
-    pub(crate) fn in_expression(&self, imports: &[Import], sources: &SourceMap) -> TokenStream {
+    pub(crate) fn in_expression(&self, imports: &[Import], typos: Typos, sources: &SourceMap) -> TokenStream {
         let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        let (lookout, paths) = import::macro_paths(imports, &format_ident!("__lookout"), sources);
+        let is_variable = |name: &str| typos == Typos::Variables && self.looks_like_variable(name);
+        let (lookout, paths) = import::macro_paths(imports, &format_ident!("__lookout"), is_variable, sources);
         for (number, (path, span)) in paths.into_iter().enumerate() {
             let alias = format_ident!("__import_{number}", span = span);
             stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
@@ -69,17 +83,22 @@ impl Request {
             hops.push(quote!(#alias));
         }
         let start = self.start(&hops);
-        quote!({ #lookout #(#stand_ins)* { #(#uses)* { #start } } })
+        let placeholders = (typos == Typos::AnyName).then(|| import::placeholders(imports));
+        quote!({ #lookout #(#stand_ins)* { #placeholders #(#uses)* { #start } } })
     }
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
     pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
+        // A module has no room for placeholders.
+        let is_variable = |name: &str| self.looks_like_variable(name);
         let (mut uses, mut probes, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        let (lookout, paths) = import::macro_paths(imports, &format_ident!("{module}_lookout"), sources);
+        let (lookout, paths) = import::macro_paths(imports, &format_ident!("{module}_lookout"), is_variable, sources);
         for (number, (path, span)) in paths.into_iter().enumerate() {
-            let (alias, probe) =
-                (format_ident!("{module}_{number}", span = span), format_ident!("import_{number}", span = span));
+            let (alias, probe) = (
+                format_ident!("{module}_must_be_in_a_module_and_not_in_a_function_{number}", span = span),
+                format_ident!("import_{number}", span = span),
+            );
             let hop = Ident::new(HOP, span);
             uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
             probes.push(quote_spanned!(span=> mod #probe {
@@ -97,6 +116,20 @@ impl Request {
             mod #module { #(#probes)* #start }
         }
     }
+}
+
+fn is_called(name: &str, tokens: TokenStream) -> bool {
+    let mut follows_name = false;
+    tokens.into_iter().any(|token| {
+        let follows_name = mem::replace(&mut follows_name, matches!(&token, TokenTree::Ident(it) if it == name));
+        match token {
+            TokenTree::Group(group) => {
+                (follows_name && group.delimiter() == Delimiter::Parenthesis) || is_called(name, group.stream())
+            }
+            TokenTree::Punct(it) => follows_name && it.as_char() == ':',
+            _ => false,
+        }
+    })
 }
 
 impl Reply {

@@ -15,7 +15,7 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use crate::{cfg::Strip, located_at, private, source::RemoveUnroll};
+use crate::{cfg::Strip, located_at, private, source};
 
 /// The primitive type that was inferred at each token, as text: one line for each, `file:line:column type`.
 pub(crate) fn inferred_types(linked: &Linked, sources: &SourceMap) -> String {
@@ -25,9 +25,7 @@ pub(crate) fn inferred_types(linked: &Linked, sources: &SourceMap) -> String {
 /// `confirm_body!("types" { body })`, inside the function whose body it is.
 pub(crate) fn expand_body(input: TokenStream) -> syn::Result<TokenStream> {
     let parse = |input: ParseStream<'_>| Ok((input.parse::<syn::LitStr>()?, input.parse::<syn::Block>()?));
-    let (types, mut body) = parse.parse2(input)?;
-    // The copy sees the original's items, and a second `impl` would conflict with the first.
-    body.stmts.retain(|stmt| !matches!(stmt, syn::Stmt::Item(_)));
+    let (types, body) = parse.parse2(input)?;
     Ok(checked_copy(body, &types.value(), Items::ConfirmThemselves))
 }
 
@@ -41,7 +39,7 @@ pub(crate) enum Items {
 /// A block to put in a function that has the body's signature.
 pub(crate) fn checked_copy(mut body: syn::Block, types: &str, items: Items) -> TokenStream {
     Strip.visit_block_mut(&mut body);
-    RemoveUnroll.visit_block_mut(&mut body);
+    source::remove_our_attributes(&mut body);
     let types = types.lines().filter_map(|line| line.rsplit_once(' ')).collect();
     Checks { types, items, is_refutable: false }.visit_block_mut(&mut body);
     quote!({
@@ -112,6 +110,13 @@ impl VisitMut for Checks<'_> {
         }
     }
 
+    /// A missing arm is for the original to report.
+    fn visit_expr_match_mut(&mut self, it: &mut syn::ExprMatch) {
+        visit_mut::visit_expr_match_mut(self, it);
+        it.arms.iter_mut().for_each(|arm| _ = arm.comma.get_or_insert_default());
+        it.arms.push(syn::parse_quote!(_ => loop {},));
+    }
+
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         self.refutable(&mut arm.pat);
         self.visit_expr_mut(&mut arm.body);
@@ -130,6 +135,7 @@ impl VisitMut for Checks<'_> {
     fn visit_pat_mut(&mut self, pat: &mut syn::Pat) {
         match pat {
             syn::Pat::Lit(_) | syn::Pat::Range(_) | syn::Pat::Const(_) => {}
+            syn::Pat::Or(it) => it.cases.iter_mut().for_each(|case| self.refutable(case)),
             syn::Pat::Guard(it) => {
                 self.visit_pat_mut(&mut it.pat);
                 let outer = mem::take(&mut self.is_refutable);
@@ -151,11 +157,26 @@ impl VisitMut for Checks<'_> {
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
-        let is_assert = mac.path.segments.last().is_some_and(|last| last.ident.to_string().contains("assert"));
-        if is_assert && let Ok(mut args) = mac.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
+        let outer = mem::take(&mut self.is_refutable);
+        if mac.path.segments.last().is_some_and(|last| last.ident == "matches") {
+            let test = mac.parse_body_with(|input: ParseStream<'_>| {
+                let (value, _) = (input.parse::<syn::Expr>()?, input.parse::<Token![,]>()?);
+                let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+                let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
+                input.parse::<Option<Token![,]>>()?;
+                Ok((value, pat, guard))
+            });
+            if let Ok((mut value, mut pat, mut guard)) = test {
+                self.refutable(&mut pat);
+                guard.iter_mut().chain([&mut value]).for_each(|expr| self.visit_expr_mut(expr));
+                let guard = guard.iter();
+                mac.tokens = quote!(#value, #pat #(if #guard)*);
+            }
+        } else if let Ok(mut args) = mac.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
             args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
             mac.tokens = quote!(#args);
         }
+        self.is_refutable = outer;
     }
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {

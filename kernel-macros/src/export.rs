@@ -41,7 +41,10 @@ fn witness(name: &Ident) -> Ident {
     // Not the span's bytes, which change with every edit above the item.
     let mut hasher = DefaultHasher::new();
     let expansion = format!("{:?}", name.span()).split(' ').next().map(str::to_owned);
-    (std::env::var("CARGO_CRATE_NAME").ok(), name.span().file(), name.span().start().line, expansion).hash(&mut hasher);
+    // Nor the file's whole path, so that messages are the same wherever the crate is.
+    let file = name.span().file();
+    let file: Vec<_> = file.rsplit(['/', '\\']).take(2).collect();
+    (std::env::var("CARGO_PKG_NAME").ok(), file, name.span().start().line, expansion).hash(&mut hasher);
     format_ident!(
         "{}_is_hidden_by_an_item_that_is_not_device_{:08x}",
         name.unraw(),

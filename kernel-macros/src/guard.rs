@@ -1,10 +1,10 @@
 //! Guards against items that the compiler cannot see, but that change what rustc makes of a name.
 
 use kernel_compiler::{
-    front::{Assumption, Import, Linked, Source, TraitImpl},
+    front::{Assumption, BuiltIn, BuiltInKind, Import, Linked, Namespace, Source, TraitImpl},
     source::SourceMap,
 };
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{
@@ -21,11 +21,17 @@ pub(crate) fn names(reply: &Reply, source: &Source, linked: &Linked, sources: &S
         let root = if &*meant[0] == "core" { quote!(::core) } else { runtime() };
         let segments = meant[1..].iter().map(|name| Ident::new(name, span));
         let alias = format_ident!("{}_in_gpu_code_needs_the_device_attribute", *meant[meant.len() - 1], span = span);
-        same_item(&quote_spanned!(span=> #root #(::#segments)* as #alias), &alias, &path)
+        same_item(
+            &quote_spanned!(span=> #root #(::#segments)* as #alias),
+            &alias,
+            &path,
+            &ignored(&alias, written.namespace),
+        )
     });
     let device = source.imports().into_iter().zip(&reply.witnesses).filter_map(|(written, witness)| {
         let (path, span) = import::device_path(&written, sources);
         let alias = Ident::new(&witness.as_ref()?.to_string(), span);
+        let ignored = ignored(&alias, written.namespace);
         let module = Import { segments: written.segments[..written.segments.len() - 1].to_vec(), ..written };
         let glob = match module.segments.len() {
             0 => quote!({}),
@@ -34,21 +40,53 @@ pub(crate) fn names(reply: &Reply, source: &Source, linked: &Linked, sources: &S
                 quote!(#module::*)
             }
         };
-        Some(same_item(&glob, &alias, &path))
+        Some(same_item(&glob, &alias, &path, &ignored))
     });
-    built_in.chain(device).collect()
+    built_in.chain(device).chain(source.built_ins().iter().map(|it| not_hidden(it, sources))).collect()
+}
+
+fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> TokenStream {
+    let span = located_at(sources.span(*at).unwrap_or_else(Span::call_site));
+    let (private, ident) = (private(), path_segment(name, span));
+    match kind {
+        BuiltInKind::Primitive => {
+            quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<::core::primitive::#ident>>::YES;)
+        }
+        // std's and core's are two macros, and either will do.
+        BuiltInKind::Macro if &**name == "panic" => quote_spanned!(span=> let _: fn() -> ! = || panic!("");),
+        // It cannot be imported, since an attribute has its name too.
+        BuiltInKind::Macro if &**name == "cfg" => TokenStream::new(),
+        BuiltInKind::Macro => {
+            let alias = format_ident!("{ident}_in_gpu_code_must_be_the_macro_of_std", span = span);
+            let ignored = [Namespace::Type, Namespace::Value].map(|it| ignored(&alias, Some(it)));
+            let outer = quote_spanned!(span=> #private::std_macros::#ident as #alias);
+            same_item(&outer, &alias, &quote!(#ident), &quote!(#(#ignored)*))
+        }
+    }
+}
+
+/// An item that keeps [`same_item`] from comparing what has the name in the other namespace.
+fn ignored(alias: &Ident, namespace: Option<Namespace>) -> TokenStream {
+    match namespace {
+        Some(Namespace::Type) => quote!(#[allow(dead_code, nonstandard_style)] fn #alias() {}),
+        Some(Namespace::Value) => quote!(#[allow(dead_code, nonstandard_style)] enum #alias {}),
+        None => TokenStream::new(),
+    }
 }
 
 /// A name that a macro imports may repeat one from outside that macro, but may not hide a different item.
-fn same_item(outer: &TokenStream, alias: &Ident, path: &TokenStream) -> TokenStream {
+fn same_item(outer: &TokenStream, alias: &Ident, path: &TokenStream, ignored: &TokenStream) -> TokenStream {
     let (private, span) = (private(), alias.span());
     quote_spanned!(span=> {
         #[allow(unused_imports, clippy::wildcard_imports)]
         use #outer;
         {
             #private::emit! { #[allow(unused_imports, deprecated)] use #path as #alias; }
-            #[allow(unused_imports)]
-            use #alias as _;
+            {
+                #ignored
+                #[allow(unused_imports)]
+                use #alias as _;
+            }
         }
     })
 }
@@ -83,23 +121,36 @@ pub(crate) fn inherent_members(items: &[syn::Item], linked: &Linked, sources: &m
     });
     let modules = guards.enumerate().map(|(number, guard)| {
         let module = format_ident!("guard_{number}");
-        quote!(#[allow(dead_code, non_upper_case_globals, clippy::wildcard_imports)] mod #module { #guard })
+        quote!(#[allow(dead_code, nonstandard_style, clippy::wildcard_imports)] mod #module { #guard })
     });
     modules.collect()
 }
 
 /// With no other trait in scope, `Type::member` is the probe's constant unless there is an inherent one.
-fn probe(ty: &TokenStream, members: &[Ident], span: proc_macro2::Span) -> TokenStream {
+fn probe(ty: &TokenStream, members: &[Ident], span: Span) -> TokenStream {
     let private = private();
+    let traits: Vec<_> = (0..members.len()).map(|number| format_ident!("Visible{number}")).collect();
+    let messages = members.iter().map(|member| {
+        format!(
+            "rustc prefers an inherent `{member}` of this type to the trait's, but GPU code cannot see that one; \
+             move its `impl` into the `#[device] mod` of the type, or rename one of the two"
+        )
+    });
     quote_spanned! {span=>
         use super::super::*;
         struct Subject;
         impl #private::Names for Subject { type Type = #ty; }
+        #(
+            #[diagnostic::on_unimplemented(message = #messages, label = "this is hidden")]
+            trait #traits {}
+            #[diagnostic::do_not_recommend]
+            impl #traits for () {}
+        )*
         #[no_implicit_prelude]
         mod alone {
-            trait Probe { #(const #members: #private::NotInherent = #private::NotInherent;)* }
+            trait Probe { #(const #members: () = ();)* }
             impl<T: ?::core::marker::Sized> Probe for T {}
-            fn check() { #(#private::not_inherent(<<super::Subject as #private::Names>::Type>::#members);)* }
+            #(fn #members() -> impl super::#traits { <<super::Subject as #private::Names>::Type>::#members })*
         }
     }
 }

@@ -3,11 +3,11 @@
 
 mod generic;
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use crate::{located_at, private, runtime};
+use crate::{located_at, private, runtime, source};
 
 pub(crate) struct Host<'a> {
     kernel: &'a syn::ItemFn,
@@ -46,18 +46,53 @@ pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenS
 
 impl<'a> Host<'a> {
     pub(crate) fn new(kernel: &'a syn::ItemFn) -> syn::Result<Self> {
+        let types = kernel.sig.inputs.iter().flat_map(|input| match input {
+            syn::FnArg::Typed(it) => source::flatten(it.ty.to_token_stream()),
+            syn::FnArg::Receiver(_) => Vec::new(),
+        });
+        let in_types: Vec<_> = types.filter(|it| matches!(it, TokenTree::Ident(_))).map(|it| it.to_string()).collect();
+        // A type cannot be imported where a variable has its name.
+        let is_usable = |name: &Ident| !name.to_string().starts_with('_') && !in_types.contains(&name.to_string());
         let params = kernel.sig.inputs.iter().enumerate().map(|(position, input)| {
             let syn::FnArg::Typed(input) = input else {
                 return Err(syn::Error::new_spanned(input, "a kernel cannot take `self`; make it a free function"));
             };
             let name = match &*input.pat {
-                syn::Pat::Ident(it) if !it.ident.to_string().starts_with('_') => it.ident.clone(),
-                _ => format_ident!("argument{position}", span = Span::mixed_site()),
+                syn::Pat::Ident(it) if is_usable(&it.ident) => it.ident.clone(),
+                // Both steps of the macro refer to it, and only the user's span is the same in both.
+                _ => format_ident!("argument{position}", span = input.colon_token.span),
             };
             let (passing, ty) = Passing::of(&input.ty);
             Ok(Param { name, passing, ty })
         });
         Ok(Self { kernel, params: params.collect::<syn::Result<_>>()? })
+    }
+
+    pub(crate) fn has_param(&self, name: &str) -> bool {
+        self.params.iter().any(|param| syn::ext::IdentExt::unraw(&param.name) == name)
+    }
+
+    /// Refuses the parameters whose syntax shows that the host cannot pass them.
+    pub(crate) fn check_params(&self) -> syn::Result<()> {
+        for ty in self.params.iter().map(|param| param.ty) {
+            let message = match bare(ty) {
+                syn::Type::ImplTrait(_) => {
+                    "a kernel cannot take an `impl Trait` or a closure; \
+                     name a generic parameter, and pass a `#[device]` struct that has the behaviour as a method"
+                }
+                syn::Type::Reference(it) if matches!(bare(&it.elem), syn::Type::Slice(_)) => {
+                    "a kernel cannot take a slice of references, which would point into the host's memory; \
+                     put all the elements in one slice"
+                }
+                syn::Type::Reference(_) => {
+                    "the only references that a kernel can take are slices; \
+                     write `&[T]` or `&mut [T]`, for which the host passes a buffer, or take this by value"
+                }
+                _ => continue,
+            };
+            return Err(syn::Error::new_spanned(ty, message));
+        }
+        Ok(())
     }
 
     /// The function, whose body starts with the user's `original`.
@@ -101,6 +136,10 @@ impl Passing {
     fn of(ty: &syn::Type) -> (Self, &syn::Type) {
         let syn::Type::Reference(reference) = bare(ty) else { return (Passing::Value, ty) };
         let syn::Type::Slice(slice) = bare(&reference.elem) else { return (Passing::Value, ty) };
+        let is_ampersand = |token: &TokenTree| matches!(token, TokenTree::Punct(it) if it.as_char() == '&');
+        if source::flatten(element_of(&slice.elem).to_token_stream()).iter().any(is_ampersand) {
+            return (Passing::Value, ty);
+        }
         match (atomic_number(&slice.elem), reference.mutability) {
             (Some(number), _) => (Passing::Write, number),
             (None, Some(_)) => (Passing::Write, &slice.elem),
@@ -124,6 +163,11 @@ fn bare(ty: &syn::Type) -> &syn::Type {
         syn::Type::Group(syn::TypeGroup { elem, .. }) | syn::Type::Paren(syn::TypeParen { elem, .. }) => bare(elem),
         _ => ty,
     }
+}
+
+/// Without its arrays, whose lengths are expressions.
+fn element_of(ty: &syn::Type) -> &syn::Type {
+    if let syn::Type::Array(array) = bare(ty) { element_of(&array.elem) } else { ty }
 }
 
 /// The `T` of `Atomic<T>`.

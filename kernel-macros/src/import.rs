@@ -1,6 +1,11 @@
 //! Writes the paths that lead out of an item as `use` declarations can take them.
 
-use kernel_compiler::{front::Import, source::SourceMap};
+use std::collections::BTreeMap;
+
+use kernel_compiler::{
+    front::{Import, Namespace},
+    source::SourceMap,
+};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -14,7 +19,34 @@ const CONTESTED: &str = "Atomic Box Buffer Complex Device Dim3 Float Grid Result
     unimplemented unreachable used vec warn write writeln";
 
 fn is_contested(import: &Import) -> bool {
-    matches!(&import.segments[..], [name] if !import.is_absolute && CONTESTED.split(' ').any(|it| it == &**name))
+    lone_name(import).is_some_and(|name| CONTESTED.split(' ').any(|it| it == name))
+}
+
+fn lone_name(import: &Import) -> Option<&str> {
+    match &import.segments[..] {
+        [name] if !import.is_absolute && !matches!(&**name, "crate" | "self" | "super" | "$crate") => Some(name),
+        _ => None,
+    }
+}
+
+/// For a block that imports these: an item of each lone name, in the namespace where the code does not look for it.
+/// So the import succeeds even if the name is misspelt, and rustc reports that only where the user wrote it.
+pub(crate) fn placeholders(imports: &[Import]) -> TokenStream {
+    let is_shared = |name: &str| imports.iter().filter(|it| &*it.segments[0] == name).count() > 1;
+    let items = imports
+        .iter()
+        .filter(|import| !is_contested(import))
+        .filter_map(|import| Some(placeholder(lone_name(import).filter(|name| !is_shared(name))?, import.namespace?)));
+    quote!(#(#[allow(dead_code, nonstandard_style)] #items)*)
+}
+
+/// An item of this name that a look into `namespace` does not find.
+fn placeholder(name: &str, namespace: Namespace) -> TokenStream {
+    let name = path_segment(name, Span::call_site());
+    match namespace {
+        Namespace::Type => quote!(fn #name() {}),
+        Namespace::Value => quote!(enum #name {}),
+    }
 }
 
 pub(crate) fn path_segment(name: &str, span: Span) -> Ident {
@@ -25,11 +57,13 @@ pub(crate) fn path_segment(name: &str, span: Span) -> Ident {
 
 /// The path as the user wrote it, and the span of its last segment.
 pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
-    let span = located_at(sources.span(import.at).unwrap_or_else(Span::call_site));
+    // With the user's own span, rustc shows an error in the import as one with the same error in the code.
+    let user = sources.span(import.at).unwrap_or_else(Span::call_site);
+    let span = located_at(user);
     let segments = import.segments.iter().map(|name| match &**name {
         // Only the user's own token knows which crate this is.
         "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
-        name => path_segment(name, span),
+        name => path_segment(name, user),
     });
     let root = import.is_absolute.then(|| quote_spanned!(span=> ::));
     (quote_spanned!(span=> #root #(#segments)::*), span)
@@ -43,27 +77,33 @@ pub(crate) fn device_path(import: &Import, sources: &SourceMap) -> (TokenStream,
 
 /// For each import, a path that finds its macro if it has one; and the module `lookout`, if any of them needs it.
 ///
-/// That module has the macros of the user's, and a type for each contested name so that the path leads somewhere.
+/// That module has the macros of the user's, and an item for each name that is contested or may be misspelt, so that
+/// the path leads somewhere.
 pub(crate) fn macro_paths(
     imports: &[Import],
     lookout: &Ident,
+    may_be_misspelt: impl Fn(&str) -> bool,
     sources: &SourceMap,
 ) -> (Option<TokenStream>, Vec<(TokenStream, Span)>) {
-    let (mut contested, mut paths) = (Vec::new(), Vec::new());
+    let (mut items, mut paths) = (BTreeMap::new(), Vec::new());
     for import in imports {
-        let (mut path, span) = path(import, sources);
-        if is_contested(import) {
-            if !contested.contains(&&import.segments[0]) {
-                contested.push(&import.segments[0]);
-            }
+        let ((mut path, span), name) = (path(import, sources), &*import.segments[0]);
+        let item = if is_contested(import) {
+            let name = path_segment(name, Span::call_site());
+            Some(quote!(struct #name;))
+        } else {
+            import.namespace.filter(|_| lone_name(import).is_some_and(&may_be_misspelt)).map(|it| placeholder(name, it))
+        };
+        if let Some(item) = item {
+            items.insert(name, item);
             path = quote_spanned!(span=> #lookout::#path);
         }
         paths.push((path, span));
     }
-    let names = contested.iter().map(|name| Ident::new(name, Span::call_site()));
+    let (is_needed, items) = (!items.is_empty(), items.values());
     let module = quote! {
         #[allow(dead_code, unused_imports, nonstandard_style, clippy::wildcard_imports)]
-        mod #lookout { pub(super) use super::*; #(pub(super) struct #names;)* }
+        mod #lookout { pub(super) use super::*; #(pub(super) #items)* }
     };
-    ((!contested.is_empty()).then_some(module), paths)
+    (is_needed.then_some(module), paths)
 }

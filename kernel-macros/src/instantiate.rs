@@ -3,7 +3,10 @@
 //! The call goes through the kernel's own macro, which knows how each argument is passed. So the arguments are
 //! evaluated outside the chain's blocks, and their temporaries live as long as those of any call.
 
-use kernel_compiler::{front::Source, source::SourceMap};
+use kernel_compiler::{
+    front::{Source, check_nesting},
+    source::SourceMap,
+};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{
@@ -11,15 +14,16 @@ use syn::{
     parse::{ParseStream, Parser},
     punctuated::Punctuated,
     spanned::Spanned,
+    visit_mut::VisitMut,
 };
 
 use crate::{
-    chain::{Kind, Reply, Request},
+    chain::{Kind, Reply, Request, Typos},
     guard,
     host::{Host, Passing, build_call},
     is_in_editor, kernel, private,
     report::{Failure, Report, catch_panic},
-    source,
+    source::Ungroup,
 };
 
 const PASSINGS: [Passing; 3] = [Passing::Value, Passing::Read, Passing::Write];
@@ -31,7 +35,7 @@ pub(crate) fn macro_rule(host: &Host<'_>) -> TokenStream {
 }
 
 pub(crate) fn start(input: TokenStream) -> syn::Result<TokenStream> {
-    source::check_nesting(&input)?;
+    check_nesting(&input)?;
     let mut path = kernel_path(&parse_call(input.clone())?)?.path.clone();
     if is_in_editor() {
         return Ok(input);
@@ -42,7 +46,10 @@ pub(crate) fn start(input: TokenStream) -> syn::Result<TokenStream> {
 
 fn parse_call(input: TokenStream) -> syn::Result<syn::ExprCall> {
     match syn::parse2(input)? {
-        syn::Expr::Call(call) => Ok(call),
+        syn::Expr::Call(mut call) => {
+            Ungroup.visit_expr_call_mut(&mut call);
+            Ok(call)
+        }
         syn::Expr::Group(group) => parse_call(quote::ToTokens::into_token_stream(group.expr)),
         other => Err(misuse(&other)),
     }
@@ -77,8 +84,8 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     let (path, private, mut sources) = (kernel_path(&call)?, private(), SourceMap::default());
     let code = match parse_instance(path, &mut sources) {
         Ok(source) => Request { kind: Kind::Instance, options: TokenStream::new(), items: quote!(#path) }
-            .in_expression(&source.imports(), &sources),
-        Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).at_once())),
+            .in_expression(&source.imports(), Typos::AnyName, &sources),
+        Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).in_body())),
     };
     let names: Vec<_> =
         (0..passings.len()).map(|it| format_ident!("argument{it}", span = Span::mixed_site())).collect();
@@ -124,7 +131,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         Ok(quote!({ #names #code }))
     });
     Ok(compiled.unwrap_or_else(|failure| {
-        let report = Report::new(failure, &sources, path.span());
-        no_code(&if reply.uses_broken_items() { report.as_last_resort() } else { report.as_lints_in_body() })
+        let hint = "`instantiate!` needs concrete types, so a generic parameter will not do";
+        let report = Report::new(failure, &sources, path.span()).with_hint_on_names(hint);
+        no_code(&if reply.uses_broken_items() { report.as_last_resort() } else { report.in_body() })
     }))
 }

@@ -2,7 +2,7 @@
 
 use kernel_compiler::{
     back,
-    front::{Linked, Options, Package, Source, generic_names, instance_path},
+    front::{Linked, Options, Package, Source, check_nesting, generic_names, instance_path},
     passes,
     source::SourceMap,
 };
@@ -12,12 +12,12 @@ use syn::spanned::Spanned;
 
 use crate::{
     cfg,
-    chain::{Kind, Reply, Request},
+    chain::{Kind, Reply, Request, Typos},
     confirm::{self, Items},
     export::{self, Export},
     guard,
     host::{Host, Passing},
-    instantiate, is_in_editor, private,
+    instantiate, is_in_editor, located_at, private,
     report::{Failure, Report, catch_panic},
     runtime, source,
 };
@@ -56,22 +56,35 @@ impl Kernel {
         Ok(Source::parse(&[function], Some((self.name(), &self.options)), instances, sources)?)
     }
 
-    /// The user's function, for rustc to check and the editor to read. It is never called.
-    fn original(&self) -> TokenStream {
+    /// The user's function, for rustc to check and the editor to read, with `first` before its body. It is never called.
+    fn original(&self, first: &TokenStream) -> TokenStream {
         let mut function = syn::ItemFn { attrs: Vec::new(), vis: syn::Visibility::Inherited, ..self.function.clone() };
+        source::remove_our_attributes(&mut function.block);
+        let (sizes, span) = (&self.options.block, self.name().span());
+        let mut start = quote!(#first let _ = (#(#sizes,)*););
         if matches!(function.sig.output, syn::ReturnType::Default) && !is_in_editor() {
-            function.sig.output = syn::parse_quote!(-> impl ::core::marker::Sized);
+            // For `Report::unless_rejected`. The first `return` settles that the type is `()`.
+            function.sig.output = syn::parse_quote_spanned!(span=> -> impl ::core::marker::Sized);
+            start.extend(quote_spanned!(located_at(span)=> if false { return; }));
         }
-        let sizes = &self.options.block;
-        function.block.stmts.insert(0, syn::parse_quote!(let _ = (#(#sizes,)*);));
-        let function = source::for_rustc(syn::Item::Fn(function));
+        function.block.stmts.insert(0, syn::Stmt::Expr(syn::Expr::Verbatim(start), None));
         quote!(#[allow(dead_code)] #function)
+    }
+
+    /// Has rustc check the bounds of each listed instance.
+    fn mention_instances(&self) -> TokenStream {
+        let paths = self.instance_paths().into_iter().filter(|_| self.is_generic());
+        quote!(#(const _: () = { let _ = #paths; };)*)
     }
 
     /// Shows each error, but leaves it to rustc to speak first about those that may be ordinary mistakes.
     fn report(&self, failure: Failure, sources: &SourceMap) -> TokenStream {
         let (report, private) = (Report::new(failure, sources, self.name().span()), private());
-        let Some(instance) = self.instance_paths().into_iter().next() else { return report.as_lints() };
+        let Some(instance) = self.instance_paths().into_iter().next() else {
+            // An error in this copy is the same as the original's, so rustc shows it once.
+            let copy = self.original(&report.in_body());
+            return quote!({ #copy });
+        };
         let args = self.function.sig.inputs.iter().map(|_| quote!(#private::unreachable()));
         let call = quote!(#instance(#(#args),*));
         let is_unsafe = matches!(self.function.sig.safety, syn::Safety::Unsafe(_));
@@ -80,32 +93,37 @@ impl Kernel {
 }
 
 pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    source::check_nesting(&item)?;
+    check_nesting(&options)?;
+    check_nesting(&item)?;
     let runtime = runtime();
     if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
         return Ok(both);
     }
-    // Bad options still leave a host function, so that its uses cause no more errors.
-    let (kernel, bad_options) = match Kernel::parse(options.clone(), item.clone()) {
+    // Bad options and parameters still leave a host function, so that its uses cause no more errors.
+    let (kernel, misuse) = match Kernel::parse(options.clone(), item.clone()) {
         Ok(kernel) => (kernel, None),
         Err(error) => (Kernel::parse(TokenStream::new(), item.clone()).map_err(|_| error.clone())?, Some(error)),
     };
     let (host, mut sources) = (Host::new(&kernel.function)?, SourceMap::default());
+    let misuse = misuse.or_else(|| host.check_params().err());
     let without_code = |errors: TokenStream| [errors, host.empty_body()].into_iter().collect();
     let request = |kind| Request { kind, options: options.clone(), items: item.clone() };
-    let body = match (&bad_options, kernel.source(&kernel.instance_paths(), &mut sources)) {
+    let body = match (&misuse, kernel.source(&kernel.instance_paths(), &mut sources)) {
         _ if is_in_editor() => host.empty_body(),
         (Some(error), _) => without_code(error.to_compile_error()),
         (None, Err(failure)) => without_code(kernel.report(failure, &sources)),
         (None, Ok(source)) => {
-            let codes = request(Kind::Kernel).in_expression(&source.imports(), &sources);
-            let body = host.body(&codes, &kernel.instances);
-            // With no instance to compile, the chain is there only to check the kernel.
-            if kernel.instances.is_empty() { quote!(let _: [(); 0] = #codes; #body) } else { body }
+            let mut imports = source.imports();
+            // What stands in for a name must not hide a parameter from the rest of the body.
+            imports.iter_mut().filter(|it| host.has_param(&it.segments[0])).for_each(|it| it.namespace = None);
+            // Nor may it change the errors in the copy that `Kernel::report` makes.
+            let typos = if kernel.instances.is_empty() { Typos::Variables } else { Typos::AnyName };
+            request(Kind::Kernel).in_expression(&imports, typos, &sources)
         }
     };
-    let mut output = host.function(&kernel.original(), &body);
-    if kernel.is_generic() && bad_options.is_none() && !is_in_editor() {
+    let mut output =
+        host.function(&[kernel.original(&TokenStream::new()), kernel.mention_instances()].into_iter().collect(), &body);
+    if kernel.is_generic() && misuse.is_none() && !is_in_editor() {
         let imports = kernel.source(&[], &mut sources).map(|source| source.imports()).unwrap_or_default();
         let module = export::module_name(kernel.name());
         output.extend(request(Kind::GenericKernel).in_module(&module, &imports, &sources));
@@ -114,7 +132,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     Ok(output)
 }
 
-/// An expression for an array with the compiled code of each instance.
+/// The rest of the host function's body.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
     let host = Host::new(&kernel.function)?;
@@ -123,8 +141,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
             true => Report::new(failure, &sources, kernel.name().span()).as_last_resort(),
             false => kernel.report(failure, &sources),
         };
-        let (private, count) = (private(), kernel.instances.len());
-        quote!({ #errors #private::unreachable::<[_; #count]>() })
+        let rest = host.empty_body();
+        quote!({ #errors #rest })
     }))
 }
 
@@ -142,12 +160,13 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
     let types = confirm::inferred_types(&linked, sources);
     let copy = confirm::checked_copy((*kernel.function.block).clone(), &types, Items::AreConfirmedToo);
     let signature = syn::Signature { ident: Ident::new("__confirm", Span::call_site()), ..kernel.function.sig.clone() };
+    let body = host.body(&quote!([#(#codes),*]), &kernel.instances);
     Ok(quote!({
         #names
         #layouts
         #[allow(unused, clippy::all, clippy::pedantic)]
         #signature #copy
-        [#(#codes),*]
+        #body
     }))
 }
 

@@ -70,6 +70,12 @@ pub fn confirm_body(input: TokenStream) -> TokenStream {
 
 #[doc(hidden)]
 #[proc_macro]
+pub fn as_written(input: TokenStream) -> TokenStream {
+    report::expand(|| Ok(report::as_written(input.into())))
+}
+
+#[doc(hidden)]
+#[proc_macro]
 pub fn instantiate_call(input: TokenStream) -> TokenStream {
     report::expand(|| instantiate::call(input.into()))
 }

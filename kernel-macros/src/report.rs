@@ -6,10 +6,10 @@ use kernel_compiler::{
     diagnostic::{Blame, Diagnostic},
     source::{Loc, SourceMap},
 };
-use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 
-use crate::private;
+use crate::{private, source};
 
 /// Why an item could not be compiled.
 pub(crate) enum Failure {
@@ -40,19 +40,34 @@ pub(crate) fn catch_panic<T>(compile: impl FnOnce() -> Result<T, Failure>) -> Re
     })
 }
 
-/// Errors with their spans.
+/// `as_written!(anchor tokens)` gives the tokens the hygiene of the anchor. An error that has been through a
+/// `macro_rules!` would otherwise come with notes about that macro.
+pub(crate) fn as_written(input: TokenStream) -> TokenStream {
+    fn resolve(tokens: impl Iterator<Item = TokenTree>, anchor: Span) -> TokenStream {
+        let resolve = |mut token: TokenTree| {
+            if let TokenTree::Group(group) = &mut token {
+                *group = source::regroup(group, resolve(group.stream().into_iter(), anchor));
+            }
+            token.set_span(token.span().resolved_at(anchor));
+            token
+        };
+        tokens.map(resolve).collect()
+    }
+    let mut input = input.into_iter();
+    input.next().map(|anchor| resolve(input, anchor.span())).unwrap_or_default()
+}
+
+/// Errors with their spans: of all that were found, those that rustc is least likely to report itself.
 #[derive(Clone)]
 pub(crate) struct Report {
-    certain: Vec<(Span, String)>,
-    /// To be shown only if rustc reports nothing itself.
-    doubtful: Vec<(Span, String)>,
+    blame: Blame,
+    errors: Vec<(Span, String)>,
 }
 
 impl Report {
     /// What is wrong in another item is shown at `fallback`, with its place in words.
     pub(crate) fn new(failure: Failure, sources: &SourceMap, fallback: Span) -> Self {
-        let mut report = Self { certain: Vec::new(), doubtful: Vec::new() };
-        let errors = match failure {
+        let mut errors = match failure {
             Failure::Refused(errors) => errors,
             Failure::OtherVersion => {
                 let message = "this uses GPU code from a crate that has another version of `kernel-runtime`; \
@@ -60,10 +75,13 @@ impl Report {
                 vec![Diagnostic::new(Loc::default(), message)]
             }
         };
-        for Diagnostic { at, mut message, notes, blame } in errors {
+        let blame = errors.iter().map(|error| error.blame).min().unwrap_or(Blame::Kernel);
+        errors.retain(|error| error.blame == blame);
+        let mut report = Self { blame, errors: Vec::new() };
+        for Diagnostic { at, mut message, notes, .. } in errors {
             let span = sources.span(at).unwrap_or(fallback);
             if sources.span(at).is_none() && at != Loc::default() {
-                message += &format!("\nit is at {}", sources.display(at));
+                message += &format!("\nthe place is {}, in a `#[device]` item that this uses", sources.display(at));
             }
             let mut marked = Vec::new();
             for (at, note) in notes {
@@ -72,62 +90,90 @@ impl Report {
                     None => message += &format!("\n{note}: {}", sources.display(at)),
                 }
             }
-            let list = if blame == Blame::Kernel { &mut report.certain } else { &mut report.doubtful };
             for error in [(span, message)].into_iter().chain(marked) {
-                if !list.iter().any(|seen| seen.1 == error.1 && seen.0.start() == error.0.start()) {
-                    list.push(error);
+                if !report.errors.iter().any(|seen| seen.1 == error.1 && seen.0.start() == error.0.start()) {
+                    report.errors.push(error);
                 }
             }
         }
         report
     }
 
-    /// Items that show every error, whatever rustc thinks.
-    pub(crate) fn at_once(mut self) -> TokenStream {
-        self.certain.append(&mut self.doubtful);
-        self.with_doubtful(|_, _| TokenStream::new())
+    /// Takes out the errors at these tokens, if [`in_body`](Self::in_body) is the better way to show them.
+    pub(crate) fn take_doubts_about(&mut self, tokens: &impl ToTokens) -> Option<Self> {
+        if self.errors.is_empty() || matches!(self.blame, Blame::Kernel | Blame::Rust) {
+            return None;
+        }
+        let place = |span: Span| (span.file(), span.start());
+        let places: Vec<_> = source::flatten(tokens.to_token_stream()).iter().map(|it| place(it.span())).collect();
+        let errors: Vec<_> = self.errors.extract_if(.., |error| places.contains(&place(error.0))).collect();
+        (!errors.is_empty()).then_some(Self { blame: self.blame, errors })
     }
 
-    /// Items that show the doubtful errors only if rustc accepts the function that `call` calls, which must return
+    /// Adds a line to each error about a name.
+    pub(crate) fn with_hint_on_names(mut self, hint: &str) -> Self {
+        if self.blame == Blame::KernelOrName {
+            self.errors.iter_mut().for_each(|(_, message)| *message += &format!("\n{hint}"));
+        }
+        self
+    }
+
+    /// Items that show every error, whatever rustc thinks.
+    pub(crate) fn at_once(self) -> TokenStream {
+        self.each(|span, message| syn::Error::new(span, message).into_compile_error())
+    }
+
+    /// Statements that show doubtful errors only if rustc accepts the function that `call` calls, which must return
     /// `impl Sized`. rustc does not evaluate a constant that needs the size of a type which it failed to infer.
     pub(crate) fn unless_rejected(self, call: &TokenStream) -> TokenStream {
         let private = private();
-        self.with_doubtful(|span, message| {
-            let panic = quote_spanned!(span=> ::core::panic!("{}", #message));
-            quote!(const _: () = { #private::size_of_output(&|| #call); #panic };)
+        self.with_doubt(|panic| quote!({ const _GPU_CODE: () = { #private::size_of_output(&|| #call); #panic }; }))
+    }
+
+    /// Statements that show doubtful errors only if rustc accepts the body that they are in. It evaluates an
+    /// associated constant in a pattern once the body's types are right.
+    pub(crate) fn in_body(self) -> TokenStream {
+        self.with_doubt(|panic| {
+            quote!({
+                struct Gpu;
+                impl Gpu { const CODE: bool = #panic; }
+                if let Gpu::CODE = true {}
+            })
         })
     }
 
-    /// Items that show the doubtful errors only if the whole crate has no other, since lints run last.
-    pub(crate) fn as_lints(self) -> TokenStream {
-        self.with_doubtful(|span, message| {
+    fn with_doubt(self, show: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
+        match self.blame {
+            Blame::Kernel => self.at_once(),
+            Blame::Rust => [self.clone().as_lints(), self.as_last_resort()].into_iter().collect(),
+            _ => self.each(|span, message| show(quote_spanned!(span=> ::core::panic!("{}", #message)))),
+        }
+    }
+
+    /// Items, for errors that no body can vouch for.
+    pub(crate) fn as_items(self) -> TokenStream {
+        if self.blame <= Blame::KernelOrName { self.at_once() } else { self.as_lints() }
+    }
+
+    /// Items that show the errors only if the whole crate has no other, since lints run last.
+    fn as_lints(self) -> TokenStream {
+        self.each(|span, message| {
             quote_spanned! {span=>
-                #[deny(unused_must_use)]
                 const _: () = {
-                    #[must_use = #message]
+                    #[deny(dead_code, reason = #message)]
                     struct ErrorInGpuCode;
-                    ErrorInGpuCode;
                 };
             }
         })
     }
 
-    /// The same as statements, which stop the build even in a dependency, whose lints cargo hides.
-    pub(crate) fn as_lints_in_body(self) -> TokenStream {
-        let fallback = self.certain.is_empty().then(|| self.clone().as_last_resort());
-        self.as_lints().into_iter().chain(fallback.into_iter().flatten()).collect()
+    /// Statements for a function's body that stop the build when all checks have passed and code is generated. They do
+    /// so even in a dependency, whose lints cargo hides.
+    pub(crate) fn as_last_resort(self) -> TokenStream {
+        self.each(|span, message| quote_spanned!(span=> if false { const { ::core::panic!("{}", #message) } }))
     }
 
-    /// Statements for a function's body that stop the build when all checks have passed and code is generated.
-    pub(crate) fn as_last_resort(mut self) -> TokenStream {
-        self.doubtful.append(&mut self.certain);
-        self.with_doubtful(|span, message| quote_spanned!(span=> if false { const { ::core::panic!("{}", #message) } }))
-    }
-
-    fn with_doubtful(self, show: impl Fn(Span, &str) -> TokenStream) -> TokenStream {
-        let certain = self.certain.iter().map(|(span, message)| syn::Error::new(*span, message).into_compile_error());
-        let doubtful =
-            self.doubtful.iter().filter(|_| self.certain.is_empty()).map(|(span, message)| show(*span, message));
-        certain.chain(doubtful).collect()
+    fn each(self, show: impl Fn(Span, &str) -> TokenStream) -> TokenStream {
+        self.errors.iter().map(|(span, message)| show(*span, message)).collect()
     }
 }

@@ -1,47 +1,160 @@
-//! The user's tokens: whether they are safe to parse, and the two forms in which they are passed on.
+//! The user's tokens, and the two forms in which they are passed on.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
-use syn::visit_mut::VisitMut;
+use std::mem;
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
 
 use crate::cfg::Strip;
 
-/// syn's parser recurses on brackets, and must not overflow rustc's stack.
-const MAX_BRACKETS: usize = 128;
+/// Stands for a body that has a syntax error, while the rest of its item is read.
+const UNREAD: &str = "__unread_body";
 
-pub(crate) fn check_nesting(tokens: &TokenStream) -> syn::Result<()> {
-    let mut open = vec![tokens.clone().into_iter()];
-    while let Some(innermost) = open.last_mut() {
-        match innermost.next() {
-            Some(TokenTree::Group(group)) if open.len() > MAX_BRACKETS => {
-                let message = format!("brackets here are nested more than {MAX_BRACKETS} deep, the limit for GPU code");
-                return Err(syn::Error::new(group.span_open(), message));
-            }
-            Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
-            Some(_) => {}
-            None => drop(open.pop()),
-        }
-    }
-    Ok(())
+/// Reads items. A function's body that has a syntax error is kept as it is, so that the function is still declared,
+/// and rustc and the editor can say what they have to.
+pub(crate) fn parse(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
+    let file = syn::parse2::<syn::File>(items.clone()).or_else(|error| {
+        let mut file = syn::parse2(hide_bad_bodies(items)).map_err(|_| error)?;
+        RestoreBodies.visit_file_mut(&mut file);
+        syn::Result::Ok(file)
+    });
+    let mut file = file?;
+    Ungroup.visit_file_mut(&mut file);
+    Ok(file.items)
 }
 
 /// The items as the compiler reads them.
 pub(crate) fn for_compiler(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
-    let mut file = syn::parse2(items)?;
+    let mut file = syn::File { items: parse(items)?, ..syn::parse_quote!() };
     Strip.visit_file_mut(&mut file);
+    RemoveAttribute("device").visit_file_mut(&mut file);
     Ok(file.items)
 }
 
-/// The item as rustc reads it, without the attributes that only the compiler knows.
+/// The item as rustc reads it, without the attributes that only the compiler knows. A `#[device]` inside GPU code has
+/// nothing left to do.
 pub(crate) fn for_rustc(mut item: syn::Item) -> TokenStream {
-    RemoveUnroll.visit_item_mut(&mut item);
+    RemoveAttribute("unroll").visit_item_mut(&mut item);
+    RemoveAttribute("device").visit_item_mut(&mut item);
     item.into_token_stream()
 }
 
-pub(crate) struct RemoveUnroll;
+/// The same, for a body.
+pub(crate) fn remove_our_attributes(body: &mut syn::Block) {
+    ["unroll", "device"].into_iter().for_each(|name| RemoveAttribute(name).visit_block_mut(body));
+}
 
-impl VisitMut for RemoveUnroll {
+struct RemoveAttribute(&'static str);
+
+impl VisitMut for RemoveAttribute {
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
-        attrs.retain(|attr| !attr.path().is_ident("unroll"));
+        attrs.retain(|attr| !is_attribute(attr, self.0));
     }
+}
+
+/// Whether it is one of our attributes, by whatever path.
+pub(crate) fn is_attribute(attr: &syn::Attribute, name: &str) -> bool {
+    attr.path().segments.last().is_some_and(|last| last.ident == name)
+}
+
+/// Every token, with those inside brackets after the brackets themselves.
+pub(crate) fn flatten(tokens: TokenStream) -> Vec<TokenTree> {
+    let mut all: Vec<_> = tokens.into_iter().collect();
+    let mut next = 0;
+    while let Some(token) = all.get(next) {
+        if let TokenTree::Group(group) = token {
+            all.extend(group.stream());
+        }
+        next += 1;
+    }
+    all
+}
+
+pub(crate) fn regroup(old: &Group, stream: TokenStream) -> Group {
+    let mut group = Group::new(old.delimiter(), stream);
+    group.set_span(old.span());
+    group
+}
+
+/// Takes away the invisible brackets around a `macro_rules!` argument, so that syn prints real ones where they matter.
+/// rustc ignores invisible ones that a procedural macro gives back, and would read `x * $sum` as `x * a + b`.
+pub(crate) struct Ungroup;
+
+impl VisitMut for Ungroup {
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if let syn::Expr::Group(group) = expr
+            && group.attrs.is_empty()
+        {
+            *expr = mem::replace(&mut group.expr, syn::Expr::PLACEHOLDER);
+        }
+    }
+
+    fn visit_token_stream_mut(&mut self, tokens: &mut TokenStream) {
+        *tokens = parenthesise(mem::take(tokens));
+    }
+}
+
+/// The same for tokens that are not read as a tree, such as a macro's arguments.
+fn parenthesise(tokens: TokenStream) -> TokenStream {
+    let parenthesise = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inside = parenthesise(group.stream());
+        let is_operation = group.delimiter() == Delimiter::None
+            && matches!(
+                syn::parse2(inside.clone()),
+                Ok(syn::Expr::Binary(_) | syn::Expr::Cast(_) | syn::Expr::Unary(_))
+            );
+        if is_operation { Group::new(Delimiter::Parenthesis, inside) } else { regroup(&group, inside) }.into()
+    };
+    tokens.into_iter().map(parenthesise).collect()
+}
+
+fn hide_bad_bodies(items: TokenStream) -> TokenStream {
+    let mut is_in_signature = false;
+    let hide = |token: TokenTree| match &token {
+        TokenTree::Group(body) if is_in_signature && body.delimiter() == Delimiter::Brace => {
+            is_in_signature = false;
+            if syn::parse2::<syn::Block>(body.to_token_stream()).is_ok() {
+                return token;
+            }
+            let marker = quote::format_ident!("{UNREAD}");
+            regroup(body, quote!(#marker! #body)).into()
+        }
+        TokenTree::Group(group) => regroup(group, hide_bad_bodies(group.stream())).into(),
+        _ => {
+            is_in_signature |= matches!(&token, TokenTree::Ident(word) if word == "fn");
+            token
+        }
+    };
+    items.into_iter().map(hide).collect()
+}
+
+struct RestoreBodies;
+
+impl VisitMut for RestoreBodies {
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        match &block.stmts[..] {
+            [syn::Stmt::Macro(it)] if it.mac.path.is_ident(UNREAD) => {
+                block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(without_unroll(it.mac.tokens.clone())), None)];
+            }
+            _ => visit_mut::visit_block_mut(self, block),
+        }
+    }
+}
+
+fn without_unroll(tokens: TokenStream) -> TokenStream {
+    let mut kept = Vec::new();
+    for token in tokens {
+        let TokenTree::Group(group) = &token else {
+            kept.push(token);
+            continue;
+        };
+        let is_unroll = matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "unroll");
+        if !is_unroll || kept.pop_if(|last| matches!(last, TokenTree::Punct(it) if it.as_char() == '#')).is_none() {
+            kept.push(regroup(group, without_unroll(group.stream())).into());
+        }
+    }
+    kept.into_iter().collect()
 }

@@ -55,7 +55,7 @@ pub mod prelude {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use kernel_macros::{confirm_body, finish, instantiate_call};
+    pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call};
 
     pub use crate::{__emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{

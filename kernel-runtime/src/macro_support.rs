@@ -63,20 +63,27 @@ pub fn unreachable<T>() -> T {
     unreachable!("a kernel that did not compile was called")
 }
 
-/// What a probe for an inherent member finds if there is none.
-pub struct NotInherent;
-
-/// Holds only for that.
+/// Holds if a primitive type's name has not been given to another type.
 #[diagnostic::on_unimplemented(
-    message = "this type also has `{Self}`, which rustc prefers to the trait's, and which GPU code cannot see",
-    note = "move that `impl` into the `#[device] mod` of its type, or rename one of the two"
+    message = "`{Primitive}` means `{Self}` here, but in GPU code it always means the primitive type",
+    label = "rename the type that hides it"
 )]
-pub trait IsNotInherent {}
+pub trait IsPrimitive<Primitive: ?Sized> {
+    /// Something to mention.
+    const YES: () = ();
+}
 
-impl IsNotInherent for NotInherent {}
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> IsPrimitive<T> for T {}
 
-/// Type-checks only if the probe found no inherent member.
-pub fn not_inherent(_: impl IsNotInherent) {}
+/// What the names of macros and derives are taken for.
+pub mod std_macros {
+    pub use std::{
+        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches,
+        prelude::v1::{Clone, Default, Ord, PartialEq, PartialOrd},
+        print, println, todo, unimplemented, unreachable,
+    };
+}
 
 /// Names a type for a module that imports nothing.
 pub trait Names {

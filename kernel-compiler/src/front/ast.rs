@@ -24,6 +24,30 @@ pub(crate) struct Unit {
     pub(crate) kernel: Option<KernelOptions>,
     /// Anonymous constants, each of which mentions one instance of a kernel to compile.
     pub(crate) instances: Vec<ItemIndex>,
+    /// The names that were taken for built-in ones without a link. Only the unit's own macro call needs them.
+    #[serde(skip)]
+    pub(crate) built_ins: Vec<BuiltIn>,
+}
+
+/// A name that the user's module could hide, so rustc has to confirm that it does not.
+#[derive(Clone, Debug)]
+pub struct BuiltIn {
+    pub kind: BuiltInKind,
+    pub name: Rc<str>,
+    pub at: Loc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltInKind {
+    Primitive,
+    /// One of std's, which may be a derive.
+    Macro,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Namespace {
+    Type,
+    Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +69,8 @@ pub(crate) struct Link {
     pub(crate) is_absolute: bool,
     /// The segment after the cut, which tells `Ordering::Less` from `Ordering::Relaxed`.
     pub(crate) next: Option<Name>,
+    /// Where its last segment is looked up, unless that may be in both.
+    pub(crate) namespace: Option<Namespace>,
     pub(crate) at: Loc,
 }
 

@@ -14,7 +14,7 @@ pub(crate) enum Refusal {
     Syntax(syn::Error),
     #[error("this syntax is not supported in GPU code")]
     UnknownSyntax,
-    #[error("`async` is not supported in GPU code")]
+    #[error("`async` is not supported in GPU code; remove it, since a launch already returns without waiting")]
     Async,
     #[error("`dyn` is not supported in GPU code; use a generic parameter or an enum")]
     Dyn,
@@ -24,17 +24,17 @@ pub(crate) enum Refusal {
     Static,
     #[error("a `union` is not supported in GPU code; use `to_bits` and `from_bits`, or an enum")]
     Union,
-    #[error("`extern` items are not supported in GPU code")]
+    #[error("`extern` items are not supported in GPU code; write the function in Rust, with `#[device]`")]
     Extern,
     #[error("a module inside GPU code is not supported; move it out, and give it a `#[device]` of its own")]
     NestedModule,
     #[error("a `#[kernel]` cannot be inside other GPU code; move it out")]
     NestedKernel,
-    #[error("`Drop` is not supported in GPU code")]
+    #[error("`Drop` is not supported in GPU code; write a method, and call it where the value is done with")]
     Drop,
-    #[error("`repr(packed)` is not supported in GPU code")]
+    #[error("`repr(packed)` is not supported in GPU code; use `repr(C)`")]
     Packed,
-    #[error("an associated type with generic parameters is not supported in GPU code")]
+    #[error("an associated type with generic parameters is not supported in GPU code; give them to the trait")]
     GenericAssociatedType,
     #[error("`impl Trait` is not supported here in GPU code; name the type")]
     ImplTrait,
@@ -43,18 +43,21 @@ pub(crate) enum Refusal {
     #[error("a glob import is not supported inside GPU code; import each name, or write `Enum::Variant`")]
     GlobImport,
     #[error(
-        "the macro `{0}!` is not supported in GPU code; \
-         those that are: `assert!`, `assert_eq!`, `assert_ne!`, their `debug_` forms, `panic!`, `unreachable!`, \
-         `todo!`, `unimplemented!`, `matches!` and `cfg!`"
+        "the macro `{0}!` is not supported in GPU code, which has only std's for asserting, panicking and matching; \
+         write a `#[device]` function, or have a macro write the whole kernel"
     )]
     Macro(String),
-    #[error("the attribute `#[{0}]` is not supported here in GPU code")]
+    #[error("GPU code defines no macros; write a closure or a function, or have a macro write the whole kernel")]
+    MacroRules,
+    #[error("this `use` may hide std's `{0}`, which is the only one that GPU code has; rename it with `as`")]
+    HiddenMacro(String),
+    #[error("the attribute `#[{0}]` is not supported here in GPU code, which cannot see what it does; remove it")]
     Attribute(String),
     #[error("`#[unroll]` goes on a `for`, `while` or `loop`")]
     UnrollTarget,
     #[error("write `#[unroll]`, or `#[unroll(n)]` with a number from 1 to {0}")]
     UnrollCount(u32),
-    #[error("this kind of literal is not supported in GPU code")]
+    #[error("this kind of literal is not supported in GPU code; write numbers, as in `[b'a', b'b']`")]
     Literal,
     #[error("a width or precision from an argument is not supported in GPU code; write the number in the string")]
     FormatCount,
@@ -81,13 +84,13 @@ pub(crate) enum Refusal {
          replace repeated calls with a loop"
     )]
     KernelSize(usize),
-    #[error("`{0}` is used in GPU code, but its definition has no `#[device]` attribute")]
+    #[error("`{0}` is used in GPU code, but its definition has no `#[device]` attribute; add that")]
     NotDevice(String),
-    #[error("`{0}` is not supported in GPU code")]
+    #[error("`{0}` is not supported in GPU code; use it on the host, or write what you need with `#[device]`")]
     NotInLibrary(String),
     #[error("`{0}` needs the heap, which GPU code does not have; use an array, or pass a buffer")]
     Heap(String),
-    #[error("`{0}` is recursive, which GPU code cannot be; use a loop")]
+    #[error("`{0}` is recursive, but every call in GPU code is inlined; use a loop, with an array for a stack")]
     Recursion(String),
     #[error("more than one trait gives `{ty}` a `{name}`; say which, as in `Trait::{name}(…)`")]
     AmbiguousMember { name: String, ty: String },
@@ -97,9 +100,12 @@ pub(crate) enum Refusal {
     SharedInLoop,
     #[error("shared memory cannot hold a `{0}`; use numbers, `bool`s, atomics, or arrays and structs of those")]
     SharedType(String),
-    #[error("Rust does not fix the layout of `{0}`, so GPU code cannot know it; give each struct `#[repr(C)]`")]
+    #[error(
+        "Rust does not fix the layout of `{0}`, so GPU code cannot know it; \
+         use arrays or `#[repr(C)]` structs, and no tuples"
+    )]
     UnknownLayout(String),
-    #[error("`{0}` is too large for GPU code")]
+    #[error("`{0}` is too large for GPU code; keep the data in a buffer")]
     TypeSize(String),
     #[error("a `{0}` cannot be sent to another lane; send a value without references, of at most {1} numbers")]
     ShuffleType(String, usize),
@@ -124,10 +130,10 @@ pub(crate) enum TypeError {
     Mismatch { expected: String, found: String },
     #[error("GPU code needs to know this type here; add a type annotation")]
     Unknown,
-    #[error("`{name}` on `{ty}` is not supported in GPU code")]
+    #[error("`{name}` on `{ty}` is not supported in GPU code; do without it, or write your own with `#[device]`")]
     NoLibraryMember { name: String, ty: String },
     #[error(
-        "GPU code cannot see a `{name}` on `{ty}`; its `impl` must be in the `#[device] mod` of the type, \
+        "GPU code cannot see `{ty}::{name}`; its `impl` must be in the `#[device] mod` of the type, \
          or in that of a trait which this code names, and a `#[derive]` must be below `#[device]`"
     )]
     NoMember { name: String, ty: String },
@@ -174,7 +180,13 @@ pub(crate) enum Expected {
 
 impl Refusal {
     pub(crate) fn at(self, at: Loc) -> Box<Diagnostic> {
-        Box::new(Diagnostic::new(at, self))
+        let blame = match self {
+            Refusal::Syntax(_) | Refusal::UnknownSyntax => Blame::Rust,
+            Refusal::Cast { .. } => Blame::MaybeRust,
+            Refusal::Macro(_) | Refusal::NotDevice(_) | Refusal::NotInLibrary(_) => Blame::KernelOrName,
+            _ => Blame::Kernel,
+        };
+        Box::new(Diagnostic { blame, ..Diagnostic::new(at, self) })
     }
 }
 
@@ -186,6 +198,7 @@ impl TypeError {
 
 impl Expected {
     pub(crate) fn at(self, at: Loc) -> Box<Diagnostic> {
-        TypeError::Expected(self).at(at)
+        let blame = if matches!(self, Expected::Format) { Blame::Rust } else { Blame::MaybeRust };
+        Box::new(Diagnostic { blame, ..Diagnostic::new(at, TypeError::Expected(self)) })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! [`Source::parse`] reads one attribute's items and lists the paths that lead out of them. The macros have rustc
 //! resolve those, and [`Source::link`] takes the answers. The result can be checked, packed for other code, and
-//! lowered. Only `parse/` and `options.rs` know syn.
+//! lowered. Only `parse/`, `nesting.rs` and `options.rs` know syn.
 
 mod ast;
 mod error;
@@ -12,6 +12,7 @@ mod layout;
 mod library;
 mod link;
 mod lower;
+mod nesting;
 mod options;
 mod parse;
 mod program;
@@ -25,16 +26,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use self::{
+    ast::{BuiltIn, BuiltInKind, Namespace},
+    link::{Assumption, DeviceItem, Package, PackageId},
+    nesting::check_nesting,
+    options::{Options, generic_names, instance_path},
+};
 use self::{
     ast::{ItemIndex, ItemKind, KernelOptions, Type},
     error::{Expected, Refusal},
     parse::{Origin, parse_unit},
     program::{ItemId, Program},
     ty::{Args, Head, Ty},
-};
-pub use self::{
-    link::{Assumption, DeviceItem, Package, PackageId},
-    options::{Options, generic_names, instance_path},
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -51,6 +54,8 @@ pub struct Source(Rc<ast::Unit>);
 pub struct Import {
     pub segments: Vec<Rc<str>>,
     pub is_absolute: bool,
+    /// Where its last segment is looked up, unless that may be in both.
+    pub namespace: Option<Namespace>,
     pub at: Loc,
 }
 
@@ -74,7 +79,7 @@ pub struct Linked {
 
 impl From<&ast::Link> for Import {
     fn from(link: &ast::Link) -> Self {
-        Self { segments: link.segments.clone(), is_absolute: link.is_absolute, at: link.at }
+        Self { segments: link.segments.clone(), is_absolute: link.is_absolute, namespace: link.namespace, at: link.at }
     }
 }
 
@@ -91,6 +96,10 @@ impl Source {
 
     pub fn imports(&self) -> Vec<Import> {
         self.0.links.iter().filter(|link| link.is_asked()).map(Import::from).collect()
+    }
+
+    pub fn built_ins(&self) -> &[BuiltIn] {
+        &self.0.built_ins
     }
 
     /// `answers` says which `#[device]` item each import is, if any, and `used` has all that those items need.
@@ -224,7 +233,9 @@ impl Linked {
 pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
     let mut sources = SourceMap::default();
     let syntax = |error: syn::Error| vec![Diagnostic::new(SourceMap::default().locate(error.span()), error)];
-    let mut items = syn::parse_file(source).map_err(syntax)?.items;
+    let tokens = source.parse().map_err(syn::Error::from).map_err(syntax)?;
+    check_nesting(&tokens).map_err(syntax)?;
+    let mut items = syn::parse2::<syn::File>(tokens).map_err(syntax)?.items;
     let mut kernel = None;
     for item in &mut items {
         if let syn::Item::Fn(function) = item {

@@ -12,6 +12,9 @@ use crate::ir::Math;
 /// How many instances the lists of one kernel may multiply out to.
 const MAX_INSTANCES: usize = 256;
 
+const BLOCK_USAGE: &str = "write the number of threads as `block = 256`, or for each axis as `block = [32, 8]`";
+const MATH_USAGE: &str = "write `math = \"strict\"`, or leave the option out to let `a * b + c` fuse";
+
 #[derive(Clone, Default)]
 pub struct Options {
     /// A size for each axis that was given.
@@ -32,6 +35,9 @@ impl Parse for Options {
         let (mut options, mut seen) = (Options::default(), Vec::<syn::Ident>::new());
         while !input.is_empty() {
             let is_group = input.peek(syn::token::Paren);
+            if !is_group && !input.peek(syn::Ident) {
+                return Err(input.error("each option starts with its name, as in `block = 256`"));
+            }
             let names = if is_group { parenthesised(input)? } else { vec![input.parse::<syn::Ident>()?] };
             for name in &names {
                 if seen.contains(name) {
@@ -55,7 +61,7 @@ impl Options {
     fn set(&mut self, name: &syn::Ident, input: ParseStream<'_>) -> syn::Result<()> {
         match name.to_string().as_str() {
             "block" => {
-                self.block = match value::<syn::Expr>(input)? {
+                self.block = match value::<syn::Expr>(name, input, BLOCK_USAGE)? {
                     syn::Expr::Array(array) if (1..=3).contains(&array.elems.len()) => {
                         array.elems.into_iter().collect()
                     }
@@ -64,10 +70,13 @@ impl Options {
                     }
                     size => vec![size],
                 };
+                if let Some(size) = self.block.iter().find(|size| is_no_integer(size)) {
+                    return Err(syn::Error::new_spanned(size, BLOCK_USAGE));
+                }
             }
-            "math" => match value::<syn::LitStr>(input)? {
+            "math" => match value::<syn::LitStr>(name, input, MATH_USAGE)? {
                 mode if mode.value() == "strict" => self.math = Math { fma: false },
-                mode => return Err(syn::Error::new(mode.span(), "the only `math` mode is \"strict\"")),
+                mode => return Err(syn::Error::new(mode.span(), MATH_USAGE)),
             },
             _ => {
                 let known = "`block`, `math`, and a list of instances such as `T = [f32, f64]`";
@@ -109,7 +118,9 @@ impl Options {
 
 impl List {
     fn parse(params: Vec<syn::Ident>, is_group: bool, input: ParseStream<'_>) -> syn::Result<Self> {
-        input.parse::<Token![=]>()?;
+        if input.parse::<Option<Token![=]>>()?.is_none() || !input.peek(syn::token::Bracket) {
+            return Err(input.error("list the instances in brackets, as in `T = [f32, f64]`"));
+        }
         let content;
         let brackets = syn::bracketed!(content in input);
         let row = |input: ParseStream<'_>| if is_group { parenthesised(input) } else { Ok(vec![input.parse()?]) };
@@ -146,9 +157,18 @@ pub fn instance_path(name: &syn::Ident, args: &[impl ToTokens]) -> syn::Expr {
     if args.is_empty() { syn::parse_quote!(#name) } else { syn::parse_quote!(#name::<#(#args),*>) }
 }
 
-fn value<T: Parse>(input: ParseStream<'_>) -> syn::Result<T> {
-    input.parse::<Token![=]>()?;
-    input.parse()
+fn value<T: Parse>(name: &syn::Ident, input: ParseStream<'_>, usage: &str) -> syn::Result<T> {
+    if input.parse::<Token![=]>().is_err() || input.is_empty() {
+        return Err(syn::Error::new(name.span(), usage));
+    }
+    input.parse().map_err(|error| syn::Error::new(error.span(), usage))
+}
+
+fn is_no_integer(size: &syn::Expr) -> bool {
+    match size {
+        syn::Expr::Lit(it) => !matches!(it.lit, syn::Lit::Int(_)),
+        size => matches!(size, syn::Expr::Tuple(_) | syn::Expr::Repeat(_)),
+    }
 }
 
 fn parenthesised<T: Parse>(input: ParseStream<'_>) -> syn::Result<Vec<T>> {

@@ -1,3 +1,5 @@
 //! What a user sees from rustc and from the editor.
 
+mod agreement;
+mod editor;
 mod messages;

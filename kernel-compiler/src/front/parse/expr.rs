@@ -132,12 +132,12 @@ impl Parser<'_> {
         let at = self.loc(lit.span());
         let suffix = Prim::named(lit.suffix());
         let (literal, is_negative) = match lit {
-            _ if suffix.is_none() && !lit.suffix().is_empty() => return Err(Refusal::Literal.at(at)),
+            _ if suffix.is_none() && !lit.suffix().is_empty() => return Err(Refusal::UnknownSyntax.at(at)),
             syn::Lit::Int(it) => {
                 let digits = it.base10_digits().trim_start_matches('-');
                 let literal = match suffix {
                     Some(prim) if prim.is_float() => Literal::Float(digits.into(), suffix),
-                    _ => Literal::Int(digits.parse().map_err(|_| Refusal::Literal.at(at))?, suffix),
+                    _ => Literal::Int(digits.parse().map_err(|_| Refusal::UnknownSyntax.at(at))?, suffix),
                 };
                 (literal, it.base10_digits().starts_with('-'))
             }

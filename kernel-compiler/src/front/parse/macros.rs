@@ -18,7 +18,7 @@ impl Parser<'_> {
         let at = self.loc(mac.path.segments[0].ident.span());
         let names: Vec<_> = mac.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
         let name = match &names[..] {
-            [name] => name.as_str(),
+            [name] => self.assume_macro(&mac.path.segments[0].ident).map(|()| name.as_str())?,
             [root, name] if root == "std" || root == "core" => name.as_str(),
             _ => return self.refuse_macro(mac),
         };
@@ -45,7 +45,11 @@ impl Parser<'_> {
 
     pub(super) fn refuse_macro<T>(&mut self, mac: &syn::Macro) -> Result<T> {
         let name = mac.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
-        let why = if matches!(&*name, "vec" | "format") { Refusal::Heap(name + "!") } else { Refusal::Macro(name) };
+        let why = match &*name {
+            "vec" | "format" => Refusal::Heap(name + "!"),
+            "macro_rules" => Refusal::MacroRules,
+            _ => Refusal::Macro(name),
+        };
         Err(why.at(self.loc(mac.path.span())))
     }
 

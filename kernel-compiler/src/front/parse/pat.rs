@@ -85,7 +85,12 @@ impl Parser<'_> {
 
     fn ident_pat(&mut self, it: &syn::PatIdent, bindings: &mut Bindings) -> Result<PatKind> {
         let is_plain = it.by_ref.is_none() && it.mutability.is_none() && it.subpat.is_none();
-        if is_plain && bindings.is_refutable && is_capitalised(&name_of(&it.ident)) {
+        // A variable cannot be hiding a constant, so where there is one of this name, this is another.
+        if is_plain
+            && bindings.is_refutable
+            && is_capitalised(&name_of(&it.ident))
+            && self.variable(&it.ident)?.is_none()
+        {
             return Ok(PatKind::Value(self.path_expr(None, &it.ident.clone().into())?));
         }
         let inner = match &it.subpat {
@@ -108,13 +113,15 @@ impl Parser<'_> {
 
     fn or_pat(&mut self, it: &syn::PatOr, bindings: &mut Bindings) -> Result<PatKind> {
         let first = bindings.declared.len();
-        let mut cases = Vec::new();
+        // Each alternative may fail, even where the whole cannot.
+        let (outer, mut cases) = (std::mem::replace(&mut bindings.is_refutable, true), Vec::new());
         for case in &it.cases {
             cases.push(self.pat(case, bindings)?);
             for (_, local) in &bindings.declared[first..] {
                 self.body.locals[local.0 as usize].is_assigned = true;
             }
         }
+        bindings.is_refutable = outer;
         Ok(PatKind::Or(cases))
     }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Origin, Parser, is_capitalised, name_of};
+pub(super) use crate::front::ast::Namespace;
 use crate::{
     front::{
         ast::*,
@@ -17,12 +18,8 @@ use crate::{
 pub(super) struct Scope {
     pub(super) items: FxHashMap<(Namespace, Name), Declared>,
     variables: Vec<Variable>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Namespace {
-    Type,
-    Value,
+    /// The item whose body it is in.
+    owner: Option<ItemIndex>,
 }
 
 #[derive(Clone)]
@@ -77,9 +74,16 @@ fn expansion_of(ident: &syn::Ident) -> Option<String> {
     Some(text.strip_prefix('#')?.split(' ').next()?.to_owned())
 }
 
+/// Whether hygiene is sure to keep a declaration from a use. A procedural macro's own tokens are not hygienic, and are
+/// told by having no text of their own.
+fn is_hidden_from(declared: &syn::Ident, used: &syn::Ident) -> bool {
+    let is_written = |ident: &syn::Ident| ident.span().source_text().is_some_and(|text| *ident == text);
+    expansion_of(declared) != expansion_of(used) && is_written(declared) && is_written(used)
+}
+
 impl Parser<'_> {
     pub(super) fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
-        self.scopes.push(Scope::default());
+        self.scopes.push(Scope { owner: self.item.index, ..Scope::default() });
         let result = parse(self);
         self.scopes.pop();
         result
@@ -115,11 +119,13 @@ impl Parser<'_> {
 
     /// The first of the declarations of one name, unless hygiene might make rustc choose another.
     fn innermost_of<T: Copy>(&mut self, ident: &syn::Ident, found: &[(T, syn::Ident)]) -> Result<Option<T>> {
-        if let [(_, first), _, ..] = found
-            && self.origin == Origin::User
-            && expansion_of(first) != expansion_of(ident)
-        {
-            return self.refuse(ident, Refusal::Hygiene(ident.to_string()));
+        match found {
+            _ if self.origin == Origin::Library => {}
+            [(_, only)] if is_hidden_from(only, ident) => return Ok(None),
+            [(_, first), _, ..] if expansion_of(first) != expansion_of(ident) => {
+                return self.refuse(ident, Refusal::Hygiene(ident.to_string()));
+            }
+            _ => {}
         }
         Ok(found.first().map(|it| it.0))
     }
@@ -157,7 +163,7 @@ impl Parser<'_> {
     /// Looks in the outermost `depth` scopes. `imports` are those already followed, which `use a::a` must not find.
     fn resolve_in(&mut self, mut path: RawPath, namespace: Namespace, depth: usize, imports: &mut Vec<Name>) -> Path {
         if path.is_absolute {
-            return self.link(path);
+            return self.link(path, namespace);
         }
         let via_self = &*path.segments[0].name == "self" && path.segments.len() > 1;
         let (first, depth) = if via_self { (1, 1) } else { (0, depth) };
@@ -168,7 +174,8 @@ impl Parser<'_> {
             (matches!(declared, Declared::Item(_)) || !imports.contains(&key.1)).then(|| (level, declared.clone()))
         });
         let position = |names: &[Name]| names.iter().rposition(|it| *it == key.1 && !via_self).map(|it| it as u32);
-        let root = match (position(&self.item.generics), position(&self.item.each), declared) {
+        let is_hidden = declared.as_ref().is_some_and(|(level, _)| self.is_inside_item(&self.scopes[*level]));
+        let root = match (position(&self.item.generics).filter(|_| !is_hidden), position(&self.item.each), declared) {
             (Some(index), ..) => Root::Generic(index),
             (_, Some(index), _) => Root::Each(index),
             (.., Some((_, Declared::Item(index)))) => Root::Item(index),
@@ -183,20 +190,51 @@ impl Parser<'_> {
             }
             _ if &*key.1 == "Self" => Root::SelfType,
             _ => match Prim::named(&key.1) {
-                Some(prim) if key.0 == Namespace::Type && !names_float_consts(&path.segments) => Root::Prim(prim),
-                _ => return self.link(path),
+                Some(prim) if key.0 == Namespace::Type && !names_float_consts(&path.segments) => {
+                    self.assume(BuiltInKind::Primitive, key.1, path.segments[first].at);
+                    Root::Prim(prim)
+                }
+                _ => return self.link(path, namespace),
             },
         };
         rooted(root, path.segments, first)
     }
 
-    fn link(&mut self, path: RawPath) -> Path {
+    /// Whether the scope is inside the item being read, so that its names hide the generic parameters.
+    fn is_inside_item(&self, scope: &Scope) -> bool {
+        let mut ancestry = std::iter::successors(self.item.index, |index| self.unit.items[index.0 as usize].parent);
+        ancestry.any(|index| scope.owner == Some(index))
+    }
+
+    fn assume(&mut self, kind: BuiltInKind, name: Name, at: Loc) {
+        if self.origin == Origin::User && !self.unit.built_ins.iter().any(|it| it.kind == kind && it.name == name) {
+            self.unit.built_ins.push(BuiltIn { kind, name, at });
+        }
+    }
+
+    /// Takes a name for one of std's macros. rustc confirms that for the module, but not for the blocks inside it.
+    pub(super) fn assume_macro(&mut self, ident: &syn::Ident) -> Result<()> {
+        let (key, at) = ((Namespace::Type, name_of(ident)), self.loc(ident.span()));
+        for scope in &self.scopes[1..] {
+            if let Some(Declared::Import(RawPath { segments, .. })) = scope.items.get(&key)
+                && !(matches!(&*segments[0].name, "core" | "std") && segments[segments.len() - 1].name == key.1)
+            {
+                return Err(Refusal::HiddenMacro(ident.to_string()).at(at));
+            }
+        }
+        self.assume(BuiltInKind::Macro, key.1, at);
+        Ok(())
+    }
+
+    fn link(&mut self, path: RawPath, namespace: Namespace) -> Path {
         let RawPath { is_absolute, segments } = path;
         if let Some((position, prim)) = primitive_in_std(&segments) {
             return rooted(Root::Prim(prim), segments, position);
         }
         let last = segments.iter().position(|it| is_capitalised(&it.name)).unwrap_or(segments.len() - 1);
+        let namespace = Some(if last + 1 < segments.len() { Namespace::Type } else { namespace });
         let link = Link {
+            namespace,
             segments: segments[..=last].iter().map(|it| it.name.clone()).collect(),
             is_absolute,
             next: segments.get(last + 1).map(|it| it.name.clone()).filter(|_| &*segments[last].name == "Ordering"),
@@ -208,6 +246,7 @@ impl Parser<'_> {
             links.push(link);
             links.len() - 1
         });
+        links[index].namespace = links[index].namespace.filter(|_| links[index].namespace == namespace);
         rooted(Root::Link(index as u32), segments, last)
     }
 
@@ -215,7 +254,7 @@ impl Parser<'_> {
     pub(super) fn library_path(&mut self, path: &str, at: Loc) -> Path {
         let names = ["core"].into_iter().chain(path.split("::"));
         let segments = names.map(|name| Segment { name: name.into(), args: GenericArgs::default(), at }).collect();
-        self.link(RawPath { is_absolute: true, segments })
+        self.link(RawPath { is_absolute: true, segments }, Namespace::Type)
     }
 }
 

@@ -178,7 +178,13 @@ impl Parser<'_> {
         {
             return Ok(Type::Path(Box::new(self.path(None, &it.path, Namespace::Value)?)));
         }
-        self.ty_with(ty, mode)
+        let ty = self.ty_with(ty, mode)?;
+        if let Type::Path(path) = &ty
+            && let Root::Link(link) = path.root
+        {
+            self.unit.links[link as usize].namespace = None;
+        }
+        Ok(ty)
     }
 
     pub(super) fn bounds<'b>(

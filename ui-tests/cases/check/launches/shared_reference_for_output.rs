@@ -1,0 +1,12 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn fill(out: &mut [u32]) {
+    out[0] = 1;
+}
+
+fn run(buffer: Buffer<u32>) {
+    let _ = fill(&buffer);
+}
+
+fn main() {}

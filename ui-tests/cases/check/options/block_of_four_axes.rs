@@ -1,0 +1,8 @@
+use kernel_runtime::prelude::*;
+
+#[kernel(block = [2, 2, 2, 2])]
+fn fill(out: &mut [u32]) {
+    out[global_idx().x] = 1;
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+struct Fill;
+
+fn main() {}
