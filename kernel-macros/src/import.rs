@@ -13,7 +13,7 @@ use crate::located_at;
 
 /// Names that a `#[device]` item may well share with a prelude's item, macro or attribute. rustc calls such a name
 /// ambiguous in a `use`, since the item comes from a macro, unless the path starts at a module.
-const CONTESTED: &str = "Atomic Box Buffer Complex Device Dim3 Float Grid Result String Tensor Vec bf16 f16 fence \
+const CONTESTED: &str = "Atomic Box Buffer Complex Device Dim3 Float Grid Result String Tensor Vec bf16 f16 f128 fence \
     shared allow assert bench cfg cold column concat dbg deny deprecated derive device doc env expect feature file \
     forbid format ignore include inline kernel line link matches panic path print println repr stringify test todo \
     unimplemented unreachable used vec warn write writeln";
