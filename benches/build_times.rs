@@ -77,8 +77,14 @@ impl Program {
         for n in 0..kernels {
             let edit = "    let a = a + 1.0;\n".repeat(if n == 0 { edits } else { 0 });
             let value = if width == 0 { "x[i]".to_owned() } else { format!("f{}(x[i], a)", functions - 1 - n % width) };
-            writeln!(source, "#[kernel]\nfn k{n}(a: f32, x: &[f32], y: &mut [f32]) {{\n{edit}    let i = global_idx().x;")?;
-            writeln!(source, "    if i < y.len() {{\n        y[i] += a * {value} + {n}.5 * {functions}.5;\n    }}\n}}")?;
+            writeln!(
+                source,
+                "#[kernel]\nfn k{n}(a: f32, x: &[f32], y: &mut [f32]) {{\n{edit}    let i = global_idx().x;"
+            )?;
+            writeln!(
+                source,
+                "    if i < y.len() {{\n        y[i] += a * {value} + {n}.5 * {functions}.5;\n    }}\n}}"
+            )?;
         }
         for n in 0..functions {
             let call = |step| match (n / width).checked_sub(1) {

@@ -1,17 +1,19 @@
-//! Links the libLLVM that rustc itself runs on, so that users install nothing.
+//! Links the libLLVM that rustc itself runs on, so that users install nothing, and gives each build an empty cache.
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    time::SystemTime,
 };
 
 /// The first release with every C function that the back end calls.
 const OLDEST_LLVM: u32 = 22;
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    start_cache();
 
     let Some(library) = rustc_llvm().or_else(system_llvm) else {
         println!(
@@ -26,6 +28,15 @@ fn main() {
     println!("cargo::rustc-link-lib=dylib:+verbatim={}", name.display());
     // Inside rustc the library is loaded already. This package's tests have to find it themselves.
     println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
+}
+
+/// What an earlier build compiled may be out of date. The stamp goes into each key, since a copy of the target folder
+/// would go on using the original's cache.
+fn start_cache() {
+    let cache = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it")).join("cache");
+    let _ = fs::remove_dir_all(&cache);
+    let _ = fs::create_dir(&cache);
+    println!("cargo::rustc-env=KERNEL_COMPILER_BUILD={:?}", SystemTime::now());
 }
 
 /// The library in rustc's sysroot, or else the one that a distribution's rustc links.

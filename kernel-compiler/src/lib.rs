@@ -6,8 +6,12 @@
 #![allow(missing_docs, reason = "public only for the macro crate and the tests")]
 
 pub mod back;
+mod cache;
 pub mod diagnostic;
 pub mod front;
 pub mod ir;
 pub mod passes;
+mod pipeline;
 pub mod source;
+
+pub use self::pipeline::compile;

@@ -1,9 +1,7 @@
 //! `#[kernel]`.
 
 use kernel_compiler::{
-    back,
     front::{Linked, Options, Package, Source, check_nesting, generic_names, instance_path},
-    passes,
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -172,8 +170,7 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
 
 /// An expression for one instance's compiled code.
 pub(crate) fn embed(linked: &Linked, instance: usize, sources: &SourceMap) -> Result<TokenStream, Failure> {
-    let variants = passes::prepare(linked.lower(instance)?)?;
-    Ok(back::embed(&variants, sources, &runtime()).map_err(|error| vec![error])?)
+    Ok(kernel_compiler::compile(linked.lower(instance)?, sources, &runtime())?)
 }
 
 /// The kernel must stay inside its buffers even if it took an element for another type.

@@ -1,4 +1,4 @@
-//! The back ends. [`embed`] runs them all.
+//! The back ends. `embed` runs them all.
 
 /// Appends a line of source code to a `String`.
 macro_rules! emit {
@@ -11,5 +11,9 @@ macro_rules! emit {
 mod cpu;
 mod embed;
 pub mod llvm;
+mod places;
 
-pub use self::embed::embed;
+pub(crate) use self::{
+    embed::{embed, items},
+    places::Places,
+};

@@ -10,14 +10,14 @@ use crate::source::Loc;
 pub type ParamId = Idx<Param>;
 
 /// One scalar that the host passes. A struct is several, and a slice is a buffer followed by its `u64` length.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
     /// As the user would write it: `n`, `point.x`, `data.len()`.
     pub name: String,
     pub kind: ParamKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ParamKind {
     Scalar(Scalar),
     /// A pointer into global memory, aligned to `align` bytes. One that can be written overlaps no other.
@@ -27,7 +27,7 @@ pub enum ParamKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// Nothing writes it while the kernel runs.
     Read,
@@ -79,7 +79,7 @@ impl Kernel {
 pub type MemoryId = Idx<Memory>;
 
 /// Bytes that last as long as the thread, the block or the program. One whose base is never used takes no room.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     /// The variable, if there is one.
     pub name: Rc<str>,
@@ -98,7 +98,7 @@ impl Memory {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// One for each thread. Its contents start unspecified.
     Local,

@@ -20,7 +20,10 @@ mod scalar;
 mod verify;
 mod walk;
 
-use std::rc::Rc;
+use std::{
+    hash::{Hash, Hasher},
+    rc::Rc,
+};
 
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
@@ -46,8 +49,16 @@ pub struct Kernel {
     ambient: FxHashMap<ValueData, Value>,
 }
 
+/// The cache's key, so it must leave out nothing that affects the output.
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { name, at, options, params, memories, panics, values, labels, body, ambient: _ } = self;
+        (name, at, options, params, memories, panics, values, labels, body).hash(state);
+    }
+}
+
 /// What the attribute asked for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// The one block shape that it may be launched with.
     pub block: Option<[u32; 3]>,
@@ -55,7 +66,7 @@ pub struct Options {
 }
 
 /// How far float arithmetic may stray from the host's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Math {
     /// Whether `a * b + c` may be rounded once.
     pub fma: bool,
@@ -100,26 +111,26 @@ impl Def {
 pub type Label = Idx<LabelData>;
 
 /// A place to jump to: the end of a block, or the start of a loop.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LabelData {
     /// Set by each jump. A block's are in scope after it, and a loop's inside it.
     pub params: Vec<Value>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Body {
     pub stmts: Vec<Stmt>,
     pub exit: Exit,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Stmt {
     pub kind: StmtKind,
     /// Always in the user's code: what the library does counts as happening at its call.
     pub at: Loc,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum StmtKind {
     /// Computes a value whose definition is a [`Def::Op`].
     Let(Value),
@@ -140,7 +151,7 @@ pub enum StmtKind {
 }
 
 /// How a body ends.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Exit {
     /// To the end of an enclosing block, or the start of an enclosing loop.
     Jump { label: Label, args: Vec<Value> },
@@ -155,7 +166,7 @@ pub enum Exit {
     Unreachable,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Loop {
     pub label: Label,
     /// The label's parameters on the first iteration.
@@ -166,7 +177,7 @@ pub struct Loop {
 }
 
 /// A request to the back end, which never changes what a loop does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Unroll {
     #[default]
     Auto,
@@ -177,7 +188,7 @@ pub enum Unroll {
 pub type PanicId = Idx<PanicSite>;
 
 /// One reason for one place to panic.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PanicSite {
     pub at: Loc,
     pub kind: PanicKind,

@@ -9,12 +9,12 @@ mod memory;
 
 use self::{body::BodyWriter, memory::Memories};
 use crate::{
+    back::places::blank,
     ir::{Builtin, Def, Kernel, Value, Verified},
-    source::SourceMap,
 };
 
 /// An expression of type `CpuCode`, whose function runs all threads of one block.
-pub(super) fn code(kernel: &Verified, sources: &SourceMap) -> String {
+pub(super) fn code(kernel: &Verified) -> String {
     let thread = BodyWriter::write(kernel);
     let mut memories = Memories::default();
     let (mut per_block, mut per_thread) = (String::new(), String::new());
@@ -32,12 +32,12 @@ pub(super) fn code(kernel: &Verified, sources: &SourceMap) -> String {
 
     let (open, close) =
         if thread.pauses { ("b.interleave(&|t| task(async move {", "}))") } else { ("b.in_order(move |t| {", "})") };
-    let waits: Vec<_> = thread.waits.iter().map(|&at| sources.display(at).to_string()).collect();
+    let waits: String = thread.waits.iter().map(|&at| format!("\"{}\",", blank(at))).collect();
     format!(
         "{{
             {constants}
             unsafe fn run(b: &Block<'_>) {{ unsafe {{ {per_block} {open} {per_thread} {body} {close} }} }}
-            CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, waits: &{waits:?} }}
+            CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, waits: &[{waits}] }}
         }}",
         constants = memories.constants,
         body = thread.code,

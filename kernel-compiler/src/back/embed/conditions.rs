@@ -1,12 +1,12 @@
 //! The proven variant's conditions, as a function that the host calls at each launch.
 
 use crate::{
+    back::places::blank,
     ir::{Conditions, Kernel, ParamLayout, Scalar, Term, TermId, Test},
-    source::SourceMap,
 };
 
 /// The item `fn failed_condition`: straight-line code that gives the text of the first condition that is false.
-pub(super) fn function(kernel: &Kernel, conditions: &Conditions, sources: &SourceMap) -> String {
+pub(super) fn function(kernel: &Kernel, conditions: &Conditions) -> String {
     let mut code = "fn failed_condition(f: &Facts<'_>) -> Option<&'static str> {".to_owned();
     let params = kernel.param_layout();
     let needed = needed_terms(conditions);
@@ -14,8 +14,8 @@ pub(super) fn function(kernel: &Kernel, conditions: &Conditions, sources: &Sourc
         emit!(code, "let t{}: Option<i128> = {};", index(id), expression(kernel, &params, term));
     }
     for condition in &conditions.required {
-        let text = format!("{}, which {} needs", condition.text, sources.display(condition.at));
-        emit!(code, "if !{} {{ return Some({text:?}); }}", test(&condition.test));
+        let text = format!("{}, which {} needs", condition.text.escape_debug(), blank(condition.at));
+        emit!(code, "if !{} {{ return Some(\"{text}\"); }}", test(&condition.test));
     }
     code + "None }"
 }

@@ -9,30 +9,31 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{cpu, llvm};
-use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants, source::SourceMap};
+use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants};
 
-/// An expression of type `&'static KernelCode`. `runtime` is a path to the runtime crate that is valid in any module.
-pub fn embed(variants: &Variants, sources: &SourceMap, runtime: &TokenStream) -> Result<TokenStream, Diagnostic> {
-    let items = tokens(&items(variants, sources)?);
+/// An expression for a reference to the static among these [`items`].
+pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
+    let items = tokens(items);
     // In a module of their own, the items see none of the user's names and generic parameters.
-    Ok(quote!({
+    quote!({
         mod embedded {
             use #runtime::__private::embedded::*;
             #items
         }
         &embedded::CODE
-    }))
+    })
 }
 
-fn items(Variants { checked, proven }: &Variants, sources: &SourceMap) -> Result<String, Diagnostic> {
+/// The source of a `static CODE: KernelCode`, with blanks for its places.
+pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, Diagnostic> {
     let mut sites = panics::sites(checked);
-    let checked_variant = variant(checked, !sites.is_empty(), sources)?;
+    let checked_variant = variant(checked, !sites.is_empty())?;
     let proven = match proven {
         Some(proven) => {
             let proven_sites = panics::sites(&proven.kernel);
-            let variant = variant(&proven.kernel, !proven_sites.is_empty(), sources)?;
+            let variant = variant(&proven.kernel, !proven_sites.is_empty())?;
             sites.extend(proven_sites);
-            let conditions = conditions::function(checked, &proven.conditions, sources);
+            let conditions = conditions::function(checked, &proven.conditions);
             format!("{{ {conditions} Some(Proven {{ variant: {variant}, failed_condition }}) }}")
         }
         None => "None".to_owned(),
@@ -50,12 +51,12 @@ fn items(Variants { checked, proven }: &Variants, sources: &SourceMap) -> Result
         name = checked.name,
         block = checked.options.block,
         params_size = checked.param_layout().size,
-        panics = panics::table(checked, &sites, sources),
+        panics = panics::table(checked, &sites),
     ))
 }
 
 /// An expression of type `Variant`.
-fn variant(kernel: &Verified, can_panic: bool, sources: &SourceMap) -> Result<String, Diagnostic> {
+fn variant(kernel: &Verified, can_panic: bool) -> Result<String, Diagnostic> {
     let llvm::Ptx { text, entry, architecture, version } = llvm::ptx(kernel)?;
     Ok(format!(
         "Variant {{
@@ -64,7 +65,7 @@ fn variant(kernel: &Verified, can_panic: bool, sources: &SourceMap) -> Result<St
             checks_left: {checks_left},
             can_panic: {can_panic},
         }}",
-        cpu = cpu::code(kernel, sources),
+        cpu = cpu::code(kernel),
         checks_left = kernel.bounds_checks().len(),
     ))
 }

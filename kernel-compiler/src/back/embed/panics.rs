@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use crate::{
+    back::places::blank,
     ir::{Exit, Kernel, PanicId, PanicSite, Scalar},
-    source::SourceMap,
 };
 
 /// The sites that the kernel's code still has.
@@ -21,7 +21,7 @@ pub(super) fn sites(kernel: &Kernel) -> BTreeSet<PanicId> {
 }
 
 /// An expression of type `&[PanicSite]`. Sites that say the same share a function, since `format!` is slow to compile.
-pub(super) fn table(kernel: &Kernel, sites: &BTreeSet<PanicId>, sources: &SourceMap) -> String {
+pub(super) fn table(kernel: &Kernel, sites: &BTreeSet<PanicId>) -> String {
     let (mut functions, mut rows, mut numbers) = (String::new(), String::new(), FxHashMap::default());
     for &id in sites {
         let site = &kernel.panics[id];
@@ -30,8 +30,8 @@ pub(super) fn table(kernel: &Kernel, sites: &BTreeSet<PanicId>, sources: &Source
             emit!(functions, "fn message{next}(v: &[u128]) -> String {{ {} }}", message(site));
             next
         });
-        let at = sources.display(site.at).to_string();
-        emit!(rows, "PanicSite {{ id: {}, at: {at:?}, message: message{number} }},", id.into_raw().into_u32());
+        let at = blank(site.at);
+        emit!(rows, "PanicSite {{ id: {}, at: \"{at}\", message: message{number} }},", id.into_raw().into_u32());
     }
     format!("{{ {functions} &[{rows}] }}")
 }

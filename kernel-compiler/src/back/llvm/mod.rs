@@ -13,4 +13,5 @@ mod nvptx;
 mod target;
 mod text;
 
+pub(crate) use self::nvptx::is_dumping;
 pub use self::nvptx::{Ptx, ptx};

@@ -7,6 +7,7 @@ mod dump;
 use inkwell::targets::InitializationConfig;
 
 use self::asm::{Asm, Effects};
+pub(crate) use self::dump::is_dumping;
 use super::{
     codegen::Machine,
     error::Error,
