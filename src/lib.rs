@@ -1,1 +1,7 @@
 //! Holds `examples/`, `tests/` and `benches/`. The product is the `kernel-runtime` crate.
+
+/// The manual's examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/language.md")]
+struct Manual;
