@@ -38,7 +38,7 @@ fn shared_variables_of_any_alignment_do_not_overlap() -> Result<()> {
         let t = (thread_idx().z * 4 + thread_idx().y) * 4 + thread_idx().x;
         bytes[t] = t as u8;
         wide[t] = (t as u128) << 100;
-        flags[t] = t % 3 == 0;
+        flags[t] = t.is_multiple_of(3);
         sync_threads();
         out[t] = wide[63 - t] + bytes[63 - t] as u128 + 1000 * flags[63 - t] as u128;
     }
@@ -54,6 +54,7 @@ fn shared_variables_of_any_alignment_do_not_overlap() -> Result<()> {
 #[test]
 fn a_barrier_is_not_copied_into_branches() -> Result<()> {
     #[kernel]
+    #[expect(clippy::needless_range_loop, reason = "the loop is over rounds")]
     fn add_twice(out: &mut [[u32; 2]]) {
         let (cell, t) = (shared::<u32>(), thread_idx().x);
         if t == 0 {

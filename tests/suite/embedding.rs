@@ -25,6 +25,7 @@ mod embedded {}
 mod std {}
 
 #[kernel]
+#[expect(clippy::erasing_op, clippy::approx_constant, clippy::never_loop, reason = "these are the hazards")]
 fn hazards(choice: u32, out: &mut [u32]) {
     let (zero, top) = (choice & 0, choice | u32::MAX);
     sync_threads();

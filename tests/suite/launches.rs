@@ -1,5 +1,7 @@
 //! The sizes of a launch, its limits, and how its arguments arrive.
 
+#![expect(clippy::too_many_arguments, reason = "the order of many arguments is under test")]
+
 use kernel_runtime::{LaunchSize, Result, prelude::*};
 
 use crate::support::*;

@@ -18,7 +18,7 @@ pub fn device() -> Device {
 pub fn gpu() -> Option<Device> {
     let gpu = Some(device()).filter(|dev| *dev != Device::cpu());
     if gpu.is_none() {
-        // The harness would hide what `eprintln!` prints.
+        #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
         writeln!(io::stderr(), "skipped {}: it needs a GPU", test_name()).unwrap();
     }
     gpu
