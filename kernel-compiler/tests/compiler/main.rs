@@ -1,5 +1,6 @@
 //! The compiler's integration tests, with a module for each topic.
 
+mod cache;
 mod clean_up;
 mod clean_up_agrees;
 mod prepare;
