@@ -23,10 +23,13 @@ pub(crate) enum Intrinsic {
     Shared,
     SizeOf,
     AlignOf,
+    IsPrimitive,
+    IsLarge,
     Discriminant,
     Len,
     Offset,
     Part,
+    FromRawParts,
     Unreachable,
 }
 
@@ -75,6 +78,7 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("bitxor", OPERATOR, Intrinsic::Operator(BinaryOp::BitXor)),
     ("shl", OPERATOR, Intrinsic::Operator(BinaryOp::Shl)),
     ("shr", OPERATOR, Intrinsic::Operator(BinaryOp::Shr)),
+    ("eq", "<T>(a: T, b: T) -> bool", Intrinsic::Operator(BinaryOp::Eq)),
     ("neg", UNARY, Intrinsic::UnaryOperator(UnaryOp::Neg)),
     ("not", UNARY, Intrinsic::UnaryOperator(UnaryOp::Not)),
     ("cast", "<A, B>(value: A) -> B", Intrinsic::Cast),
@@ -86,13 +90,17 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("zeroed", "<T>() -> T", Intrinsic::Zeroed),
     ("size_of", "<T>() -> usize", Intrinsic::SizeOf),
     ("align_of", "<T>() -> usize", Intrinsic::AlignOf),
+    ("is_primitive", "<T>() -> bool", Intrinsic::IsPrimitive),
+    // Whether it is moved through memory.
+    ("is_large", "<T>() -> bool", Intrinsic::IsLarge),
     ("discriminant", "<T>(value: &T) -> i128", Intrinsic::Discriminant),
     ("unreachable", "() -> !", Intrinsic::Unreachable),
     ("len", "<T>(slice: &[T]) -> usize", Intrinsic::Len),
-    // These three check nothing.
+    // These four check nothing.
     ("element", "<T>(slice: &[T], index: usize) -> &mut T", Intrinsic::Offset),
     ("offset", "<T, I>(pointer: *const T, count: I) -> *mut T", Intrinsic::Offset),
     ("part", "<T>(slice: &[T], start: usize, len: usize) -> &mut [T]", Intrinsic::Part),
+    ("from_raw_parts", "<T>(start: *const T, len: usize) -> &mut [T]", Intrinsic::FromRawParts),
     ("thread_idx_x", BUILTIN, Intrinsic::Builtin(Builtin::ThreadIdx(Axis::X))),
     ("thread_idx_y", BUILTIN, Intrinsic::Builtin(Builtin::ThreadIdx(Axis::Y))),
     ("thread_idx_z", BUILTIN, Intrinsic::Builtin(Builtin::ThreadIdx(Axis::Z))),

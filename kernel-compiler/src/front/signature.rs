@@ -226,7 +226,7 @@ impl<'a> Reader<'a> {
             Root::Item(_) | Root::Link(_) => self.named_type(path, omitted)?,
         };
         for segment in rest {
-            let trait_ = self.trait_with(&ty, segment)?;
+            let trait_ = self.trait_with(&ty, matches!(path.root, Root::SelfType), segment)?;
             ty = self.projection(trait_, &ty, segment)?;
         }
         Ok(ty)
@@ -264,8 +264,8 @@ impl<'a> Reader<'a> {
         read(&mut Reader { program: self.program, item, table: None, depth: self.depth + 1 })
     }
 
-    /// The bound that gives `T::Name` its meaning.
-    fn trait_with(&mut self, ty: &Ty, segment: &ast::Segment) -> Result<Option<TraitRef>> {
+    /// The bound that gives `T::Name` its meaning. An impl's own trait does so only if `T` is written as `Self`.
+    fn trait_with(&mut self, ty: &Ty, is_self: bool, segment: &ast::Segment) -> Result<Option<TraitRef>> {
         let program = self.program;
         let has_it = |trait_| program.inherits(trait_, &segment.name, 0);
         for owner in program.ancestry(self.item) {
@@ -274,7 +274,7 @@ impl<'a> Reader<'a> {
                     return Ok(Some(TraitRef { id: owner, args: program.identity(owner) }));
                 }
                 ItemKind::Impl { trait_: Some(path), .. }
-                    if program.root(path, owner).is_some_and(|it| has_it(it.item))
+                    if is_self && program.root(path, owner).is_some_and(|it| has_it(it.item))
                         && self.self_type(segment.at)? == *ty =>
                 {
                     return self.within(owner, segment.at, |reader| reader.trait_ref(path, ty.clone())).map(Some);

@@ -1,7 +1,10 @@
 //! The library means what std means. The oracle is rustc's own compilation of the same `#[device]` function.
 
 mod digest;
+mod iterators;
 mod numbers;
+mod pointers;
+mod slices;
 mod values;
 
 use std::{collections::HashSet, fmt::Debug, panic};

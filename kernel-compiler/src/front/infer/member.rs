@@ -49,7 +49,8 @@ impl Infer<'_> {
             let is_unsized = count == steps.len();
             for borrow in [None, Some(Mutability::Shared), Some(Mutability::Mutable)] {
                 let receiver = match borrow {
-                    None if is_unsized => continue,
+                    // No method takes a slice by value, though a blanket impl that assumes `Sized` may seem to.
+                    None if step.head() == Some(Head::Slice) => continue,
                     None => step.clone(),
                     Some(mutability) => step.clone().wrapped(Head::Ref(mutability)),
                 };

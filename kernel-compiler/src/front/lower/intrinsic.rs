@@ -56,6 +56,9 @@ impl Lowerer<'_> {
                 let layout = self.fixed_layout(&types[0])?;
                 self.u64(if matches!(intrinsic, Intrinsic::SizeOf) { layout.size } else { layout.align.into() })
             }
+            Intrinsic::IsPrimitive => self.builder.constant(Const::bool(matches!(types[0], Ty::Prim(_)))),
+            Intrinsic::IsLarge => self.builder.constant(Const::bool(self.layout(&types[0])?.is_large())),
+            Intrinsic::FromRawParts => return Ok(args.concat()),
             Intrinsic::Discriminant => {
                 self.discriminant(&Place::behind(&args[0], self.layout(&types[0])?), Scalar::I128)?
             }

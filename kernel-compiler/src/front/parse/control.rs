@@ -169,7 +169,8 @@ impl Parser<'_> {
         })
     }
 
-    /// `{ let mut it = into_iter(values); loop { match next(&mut it) { None => break, Some(pat) => body } } }`
+    /// `{ let mut it = into_iter(values); loop { match __attempt(&mut it) { .. } } }`, with the arms
+    /// `Done => break, Yielded(pat) => body, Skipped => continue`.
     fn for_(&mut self, it: &syn::ExprForLoop) -> Result<Expr> {
         let at = self.loc(it.for_token.span);
         let values = self.expr(&it.expr)?;
@@ -178,13 +179,14 @@ impl Parser<'_> {
         let (pat, iterator) = self.temporary(source, true);
         let repeat = self.loop_(&it.attrs, it.label.as_ref(), at, |this, label| {
             let iterator = ExprKind::Borrow(Mutability::Mutable, Box::new(iterator)).at(source);
-            let next = this.library_call("iter::Iterator::next", vec![iterator], source);
-            let done = this.variant_arm("option::Option::None", None, ExprKind::Break(label, None).at(at));
+            let next = this.library_call("iter::Iterator::__attempt", vec![iterator], source);
+            let done = this.variant_arm("iter::Attempt::Done", None, ExprKind::Break(label, None).at(at));
+            let skipped = this.variant_arm("iter::Attempt::Skipped", None, ExprKind::Continue(label).at(at));
             let more = this.scoped(|this| -> Result<_> {
                 let (item, body) = (this.irrefutable_pat(&it.pat)?, this.block(&it.body, None)?);
-                Ok(this.variant_arm("option::Option::Some", Some(item), body))
+                Ok(this.variant_arm("iter::Attempt::Yielded", Some(item), body))
             })?;
-            Ok(ExprKind::Match(Box::new(next), vec![done, more]).at(source))
+            Ok(ExprKind::Match(Box::new(next), vec![done, more, skipped]).at(source))
         })?;
         let stmts = vec![Stmt::Let { pat: Box::new(pat), ty: Type::Infer, init, otherwise: None }];
         Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(repeat)) }.at(at))

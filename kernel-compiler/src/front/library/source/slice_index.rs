@@ -1,0 +1,134 @@
+//! What a slice or an array can be indexed with.
+
+pub trait SliceIndex<S> {
+    type Output;
+
+    fn __start(self) -> usize;
+    fn __fits(self, len: usize) -> bool;
+    fn __check(self, len: usize);
+    fn __select(self, slice: &S) -> &mut Self::Output;
+}
+
+impl<T> [T] {
+    fn get<I: SliceIndex<[T]>>(&self, index: I) -> Option<&I::Output> { if index.__fits(self.len()) { Some(index.__select(self)) } else { None } }
+    fn get_mut<I: SliceIndex<[T]>>(&mut self, index: I) -> Option<&mut I::Output> { if index.__fits(self.len()) { Some(index.__select(self)) } else { None } }
+    unsafe fn get_unchecked<I: SliceIndex<[T]>>(&self, index: I) -> &I::Output { unchecked(self, index) }
+    unsafe fn get_unchecked_mut<I: SliceIndex<[T]>>(&mut self, index: I) -> &mut I::Output { unchecked(self, index) }
+}
+
+/// The one place where the library takes the user's word for a bound.
+fn unchecked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output { index.__select(slice) }
+
+fn checked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output {
+    index.__check(slice.len());
+    index.__select(slice)
+}
+
+impl<T, I: SliceIndex<[T]>> Index<I> for [T] {
+    type Output = I::Output;
+    fn index(&self, index: I) -> &I::Output { checked(self, index) }
+}
+
+impl<T, I: SliceIndex<[T]>> IndexMut<I> for [T] {
+    fn index_mut(&mut self, index: I) -> &mut I::Output { checked(self, index) }
+}
+
+impl<T, I: SliceIndex<[T]>, const N: usize> Index<I> for [T; N] {
+    type Output = I::Output;
+    fn index(&self, index: I) -> &I::Output { checked::<T, I>(self, index) }
+}
+
+impl<T, I: SliceIndex<[T]>, const N: usize> IndexMut<I> for [T; N] {
+    fn index_mut(&mut self, index: I) -> &mut I::Output { checked::<T, I>(self, index) }
+}
+
+impl<T> SliceIndex<[T]> for usize {
+    type Output = T;
+
+    fn __start(self) -> usize { self }
+    fn __fits(self, len: usize) -> bool { self < len }
+    fn __check(self, len: usize) { if self >= len { out_of_bounds!("index out of bounds: the len is {len} but the index is {}", self) } }
+    fn __select(self, slice: &[T]) -> &mut T { intrinsics::element(slice, self) }
+}
+
+fn check_start(start: usize, len: usize) {
+    if start > len {
+        out_of_bounds!("range start index {start} out of range for slice of length {len}");
+    }
+}
+
+fn check_end(end: usize, is_beyond: bool, len: usize) {
+    if is_beyond {
+        out_of_bounds!("range end index {end} out of range for slice of length {len}");
+    }
+}
+
+fn check_order(start: usize, end: usize) {
+    if start > end {
+        out_of_bounds!("slice index starts at {start} but ends at {end}");
+    }
+}
+
+impl<T> SliceIndex<[T]> for Range<usize> {
+    type Output = [T];
+
+    fn __start(self) -> usize { self.start }
+    fn __fits(self, len: usize) -> bool { self.start <= self.end && self.end <= len }
+    fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, self.start, intrinsics::exact_sub(self.end, self.start)) }
+
+    fn __check(self, len: usize) {
+        check_start(self.start, len);
+        check_end(self.end, self.end > len, len);
+        check_order(self.start, self.end);
+    }
+}
+
+impl<T> SliceIndex<[T]> for RangeFrom<usize> {
+    type Output = [T];
+
+    fn __start(self) -> usize { self.start }
+    fn __fits(self, len: usize) -> bool { self.start <= len }
+    fn __check(self, len: usize) { check_start(self.start, len) }
+    fn __select(self, slice: &[T]) -> &mut [T] { (self.start..slice.len()).__select(slice) }
+}
+
+impl<T> SliceIndex<[T]> for RangeTo<usize> {
+    type Output = [T];
+
+    fn __start(self) -> usize { 0 }
+    fn __fits(self, len: usize) -> bool { self.end <= len }
+    fn __check(self, len: usize) { check_end(self.end, self.end > len, len) }
+    fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, self.end) }
+}
+
+impl<T> SliceIndex<[T]> for RangeFull {
+    type Output = [T];
+
+    fn __start(self) -> usize { 0 }
+    fn __fits(self, _: usize) -> bool { true }
+    fn __check(self, _: usize) {}
+    fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, slice.len()) }
+}
+
+impl<T> SliceIndex<[T]> for RangeInclusive<usize> {
+    type Output = [T];
+
+    fn __start(self) -> usize { self.start }
+    fn __fits(self, len: usize) -> bool { self.end < len && self.start <= intrinsics::exact_add(self.end, 1) }
+    fn __select(self, slice: &[T]) -> &mut [T] { (self.start..intrinsics::exact_add(self.end, 1)).__select(slice) }
+
+    fn __check(self, len: usize) {
+        check_start(self.start, len);
+        check_end(self.end, self.end >= len, len);
+        check_order(self.start, intrinsics::exact_add(self.end, 1));
+    }
+}
+
+impl<T> SliceIndex<[T]> for RangeToInclusive<usize> {
+    type Output = [T];
+
+    fn __start(self) -> usize { 0 }
+    fn __fits(self, len: usize) -> bool { self.end < len }
+    fn __check(self, len: usize) { check_end(self.end, self.end >= len, len) }
+    fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, intrinsics::exact_add(self.end, 1)) }
+}
