@@ -1,7 +1,7 @@
 //! Guards against items that the compiler cannot see, but that change what rustc makes of a name.
 
 use kernel_compiler::{
-    front::{Assumption, BuiltIn, BuiltInKind, Import, Linked, Namespace, Source, TraitImpl},
+    front::{Assumption, BuiltIn, BuiltInKind, Import, Linked, Namespace, PassedOver, Source, TraitImpl},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -42,7 +42,21 @@ pub(crate) fn names(reply: &Reply, source: &Source, linked: &Linked, sources: &S
         };
         Some(same_item(&glob, &alias, &path, &ignored))
     });
-    built_in.chain(device).chain(source.built_ins().iter().map(|it| not_hidden(it, sources))).collect()
+    let unhidden = source.built_ins().iter().map(|it| not_hidden(it, sources));
+    let methods = linked.passed_over().into_iter().filter_map(|it| no_extension(&it, sources));
+    built_in.chain(device).chain(unhidden).chain(methods).collect()
+}
+
+/// `<Type>::method` is ambiguous if any other trait in scope gives the type that method.
+fn no_extension(PassedOver { method, at, ty }: &PassedOver, sources: &SourceMap) -> Option<TokenStream> {
+    let span = located_at(sources.span(*at)?);
+    let (method, ty) = (path_segment(method, span), ty.parse::<TokenStream>().ok()?);
+    Some(quote_spanned!(span=> {
+        #[allow(nonstandard_style)]
+        trait GpuCodeCannotSeeATraitWithoutTheDeviceAttribute { const #method: () = (); }
+        impl<T: ?::core::marker::Sized> GpuCodeCannotSeeATraitWithoutTheDeviceAttribute for T {}
+        let _ = <#ty>::#method;
+    }))
 }
 
 fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> TokenStream {
@@ -51,6 +65,11 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
     match kind {
         BuiltInKind::Primitive => {
             quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<::core::primitive::#ident>>::YES;)
+        }
+        BuiltInKind::Crate => {
+            let alias = format_ident!("{ident}_in_gpu_code_must_be_the_crate", span = span);
+            let ignored = ignored(&alias, Some(Namespace::Type));
+            same_item(&quote_spanned!(span=> ::#ident as #alias), &alias, &quote!(#ident), &ignored)
         }
         // std's and core's are two macros, and either will do.
         BuiltInKind::Macro if &**name == "panic" => quote_spanned!(span=> let _: fn() -> ! = || panic!("");),

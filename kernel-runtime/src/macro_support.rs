@@ -78,11 +78,7 @@ impl<T: ?Sized> IsPrimitive<T> for T {}
 
 /// What the names of macros and derives are taken for.
 pub mod std_macros {
-    pub use std::{
-        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches,
-        prelude::v1::{Clone, Default, Ord, PartialEq, PartialOrd},
-        print, println, todo, unimplemented, unreachable,
-    };
+    pub use std::{prelude::v1::*, *};
 }
 
 /// Names a type for a module that imports nothing.

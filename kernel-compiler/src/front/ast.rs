@@ -40,6 +40,8 @@ pub struct BuiltIn {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BuiltInKind {
     Primitive,
+    /// `core` or `std`.
+    Crate,
     /// One of std's, which may be a derive.
     Macro,
 }
@@ -82,6 +84,8 @@ pub(crate) struct Item {
     /// The item whose generic parameters come before its own.
     pub(crate) parent: Option<ItemIndex>,
     pub(crate) reach: Reach,
+    /// Whether it is a member of an impl, with no `pub` of any kind.
+    pub(crate) is_private: bool,
     /// In the library, the types that `#[each]` gave to this copy of an impl.
     pub(crate) each: Vec<Prim>,
     pub(crate) generics: Rc<Generics>,

@@ -77,7 +77,11 @@ pub(crate) enum Refusal {
     StructAssignment,
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]
     Nesting(usize),
-    #[error("calls here are nested deeper than GPU code allows, since each is inlined")]
+    #[error("this type has more than {0} parts or {1} levels, the limit for GPU code; use arrays, or fewer wrappers")]
+    TypeParts(usize, usize),
+    #[error("definitions here depend on each other more than {0} deep, the limit for GPU code; shorten the chain")]
+    DefinitionDepth(usize),
+    #[error("calls here are nested deeper than GPU code allows, since each is inlined; use a loop")]
     CallDepth,
     #[error(
         "with every call inlined, this kernel has more than {0} values, the limit; \
@@ -86,6 +90,11 @@ pub(crate) enum Refusal {
     KernelSize(usize),
     #[error("`{0}` is used in GPU code, but its definition has no `#[device]` attribute; add that")]
     NotDevice(String),
+    #[error(
+        "`{0}` is used in GPU code, but its definition has no `#[device]` attribute; \
+         add that, or if it is a variant, write `Enum::{0}`"
+    )]
+    NotDeviceOrVariant(String),
     #[error("`{0}` is not supported in GPU code; use it on the host, or write what you need with `#[device]`")]
     NotInLibrary(String),
     #[error("`{0}` needs the heap, which GPU code does not have; use an array, or pass a buffer")]
@@ -183,7 +192,9 @@ impl Refusal {
         let blame = match self {
             Refusal::Syntax(_) | Refusal::UnknownSyntax => Blame::Rust,
             Refusal::Cast { .. } => Blame::MaybeRust,
-            Refusal::Macro(_) | Refusal::NotDevice(_) | Refusal::NotInLibrary(_) => Blame::KernelOrName,
+            Refusal::Macro(_) | Refusal::NotDevice(_) | Refusal::NotDeviceOrVariant(_) | Refusal::NotInLibrary(_) => {
+                Blame::KernelOrName
+            }
             _ => Blame::Kernel,
         };
         Box::new(Diagnostic { blame, ..Diagnostic::new(at, self) })

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ast::{ItemIndex, Link, Reach, Unit},
+    ast::{ItemIndex, Link, Namespace, Reach, Unit},
     error::{Refusal, Result},
     library::{Entry, Library},
     program::{ItemId, LinkedUnit, Program, Target},
@@ -81,7 +81,7 @@ impl Package {
             match in_library(&library, link, guess) {
                 Ok(entry) => {
                     targets.push(Destination::Library(entry.target));
-                    if link.is_asked() {
+                    if !link.is_into_std() {
                         assumptions.push(Assumption { written: link.into(), meant: entry.path() });
                     }
                 }
@@ -148,10 +148,13 @@ impl Package {
 fn in_library<'l>(library: &'l Library, link: &Link, guess: usize) -> Result<&'l Entry> {
     let entries = library.find(link);
     let (path, name) = (link.segments.join("::"), &link.segments[link.segments.len() - 1]);
+    let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    let may_be_variant = is_camel_case && link.segments.len() == 1 && link.namespace == Some(Namespace::Value);
     entries.get(guess).or(entries.first()).copied().ok_or_else(|| {
         match () {
             () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
             () if link.is_into_std() => Refusal::NotInLibrary(path),
+            () if may_be_variant => Refusal::NotDeviceOrVariant(path),
             () => Refusal::NotDevice(path),
         }
         .at(link.at)

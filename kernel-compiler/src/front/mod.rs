@@ -68,6 +68,15 @@ pub struct TraitImpl {
     pub members: Vec<Rc<str>>,
 }
 
+/// A method that was not found on a receiver's type, but on what that dereferences to. rustc would stop at this type if
+/// a trait that we cannot see gave it the method.
+pub struct PassedOver {
+    pub method: Rc<str>,
+    pub at: Loc,
+    /// It is made of built-in types only, so it can be written anywhere.
+    pub ty: String,
+}
+
 pub struct Linked {
     pub package: Package,
     pub assumptions: Vec<Assumption>,
@@ -165,6 +174,23 @@ impl Linked {
         let mut types: Vec<_> = types.into_iter().filter_map(|(token, ty)| Some((token, ty?))).collect();
         types.sort_by_key(|(token, _)| (token.file, token.line, token.column));
         types
+    }
+
+    pub fn passed_over(&self) -> Vec<PassedOver> {
+        let is_foreign = |ty: &Ty| match ty {
+            Ty::App(head, _) => !matches!(head, Head::Array | Head::Slice | Head::Tuple | Head::Ref(_)),
+            ty => !matches!(ty, Ty::Prim(_) | Ty::Const(_)),
+        };
+        let mut all: Vec<PassedOver> = Vec::new();
+        for body in self.bodies().filter_map(|id| self.program.body(id).ok()) {
+            for (method, at, ty) in body.passed_over.iter().filter(|it| !it.2.contains(&is_foreign)) {
+                let ty = self.program.show(ty, None);
+                if !all.iter().any(|seen| seen.method == *method && seen.ty == ty) {
+                    all.push(PassedOver { method: method.clone(), at: *at, ty });
+                }
+            }
+        }
+        all
     }
 
     pub fn trait_impls(&self) -> Vec<TraitImpl> {

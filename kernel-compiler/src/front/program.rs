@@ -1,13 +1,17 @@
 //! A set of units whose links are resolved, and the answers that later stages have worked out about it.
 
-use std::{cell::RefCell, hash::Hash, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    hash::Hash,
+    rc::Rc,
+};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
     ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit},
-    error::{Expected, Result},
+    error::{Expected, Refusal, Result},
     layout::Layout,
     library::{Library, Subject},
     signature::{ImplHeader, Signature},
@@ -245,6 +249,35 @@ impl Program {
     }
 }
 
+/// How many answers may be waiting for one another, so that rustc's stack holds them.
+const MAX_OPEN: usize = 128;
+
+thread_local! {
+    static OPEN: Cell<usize> = const { Cell::new(0) };
+    /// Whether the limit was reached since the outermost question was asked.
+    static RAN_OUT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Counts an answer that is being worked out.
+struct OpenQuestion;
+
+impl OpenQuestion {
+    fn new() -> Option<Self> {
+        let open = OPEN.get();
+        RAN_OUT.set(open == MAX_OPEN || (open > 0 && RAN_OUT.get()));
+        (open < MAX_OPEN).then(|| {
+            OPEN.set(open + 1);
+            Self
+        })
+    }
+}
+
+impl Drop for OpenQuestion {
+    fn drop(&mut self) {
+        OPEN.set(OPEN.get() - 1);
+    }
+}
+
 /// Answers that are worked out once, on demand.
 pub(crate) struct Memo<K, V>(RefCell<FxHashMap<K, Option<Result<V>>>>);
 
@@ -260,9 +293,14 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         if let Some(known) = self.0.borrow().get(key) {
             return known.clone().unwrap_or_else(|| Err(Expected::Acyclic.at(at)));
         }
+        let Some(_open) = OpenQuestion::new() else { return Err(Refusal::DefinitionDepth(MAX_OPEN).at(at)) };
         self.0.borrow_mut().insert(key.clone(), None);
         let answer = work_out();
-        self.0.borrow_mut().insert(key.clone(), Some(answer.clone()));
+        // The library's answers outlive this program, and a failure may be only for want of depth here.
+        match answer.is_err() && RAN_OUT.get() {
+            true => self.0.borrow_mut().remove(key),
+            false => self.0.borrow_mut().insert(key.clone(), Some(answer.clone())),
+        };
         answer
     }
 }

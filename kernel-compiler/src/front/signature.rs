@@ -274,7 +274,8 @@ impl<'a> Reader<'a> {
                     return Ok(Some(TraitRef { id: owner, args: program.identity(owner) }));
                 }
                 ItemKind::Impl { trait_: Some(path), .. }
-                    if is_self && program.root(path, owner).is_some_and(|it| has_it(it.item))
+                    if is_self
+                        && program.root(path, owner).is_some_and(|it| has_it(it.item))
                         && self.self_type(segment.at)? == *ty =>
                 {
                     return self.within(owner, segment.at, |reader| reader.trait_ref(path, ty.clone())).map(Some);

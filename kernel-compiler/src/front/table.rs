@@ -1,6 +1,14 @@
 //! Inference variables, and unification that can be undone.
 
-use super::ty::{Prim, Ty};
+use super::{
+    error::{Refusal, Result},
+    ty::{Prim, Ty},
+};
+use crate::source::Loc;
+
+/// A type is walked as a tree, so one that doubles at each step has to be stopped early.
+const MAX_TYPE_PARTS: usize = 10_000;
+const MAX_TYPE_DEPTH: usize = 300;
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -51,6 +59,17 @@ impl Table {
 
     pub(crate) fn resolve(&self, ty: &Ty) -> Ty {
         self.shallow(ty).map_args(|arg| self.resolve(arg))
+    }
+
+    pub(crate) fn check_size(&self, ty: &Ty, at: Loc) -> Result<()> {
+        let mut budget = MAX_TYPE_PARTS;
+        let fits = self.fits(ty, MAX_TYPE_DEPTH, &mut budget);
+        if fits { Ok(()) } else { Err(Refusal::TypeParts(MAX_TYPE_PARTS, MAX_TYPE_DEPTH).at(at)) }
+    }
+
+    fn fits(&self, ty: &Ty, depth: usize, budget: &mut usize) -> bool {
+        *budget = budget.saturating_sub(1);
+        depth > 0 && *budget > 0 && self.shallow(ty).args().iter().all(|arg| self.fits(arg, depth - 1, budget))
     }
 
     /// Whether [`resolve`](Self::resolve) would change it.

@@ -95,7 +95,8 @@ impl<'p> Solver<'p> {
             Head::Opaque(id) if reveals => {
                 let body = self.program.body(self.program.parent(id).unwrap_or(id))?;
                 let hidden = body.opaques.iter().find(|it| it.0 == id).ok_or_else(|| Expected::Type.at(at))?;
-                self.deeper(at, |this| this.normalize(&hidden.1.substitute(&args), at))
+                let revealed = self.deeper(at, |this| this.normalize(&hidden.1.substitute(&args), at))?;
+                self.table.check_size(&revealed, at).map(|()| revealed)
             }
             head => Ok(Ty::App(head, args)),
         }
@@ -326,7 +327,10 @@ impl<'p> Solver<'p> {
                 fitting.push((id, declared.clone()));
             }
         }
-        let is_alone = fitting.len() == 1;
+        // The library's blanket impls have bounds of their own, which an error about a user's type must not name.
+        let is_users =
+            matches!(self.table.shallow(&trait_.args[0]).head(), Some(Head::Adt(id)) if !self.program.is_library(id));
+        let is_alone = matches!(fitting[..], [(id, _)] if !(is_users && self.program.is_library(id)));
         let mut found = None;
         for (id, declared) in fitting {
             let fits = self.probe(|this| {

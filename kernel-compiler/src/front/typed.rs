@@ -29,6 +29,8 @@ pub(crate) struct Body {
     pub(crate) opaques: Vec<(ItemId, Ty)>,
     /// The expression at each token that rustc can be asked about.
     pub(crate) tokens: Vec<(Loc, ExprId)>,
+    /// For each call of an inherent method, the types of the receiver that had none of that name.
+    pub(crate) passed_over: Vec<(super::ast::Name, Loc, Ty)>,
 }
 
 pub(crate) type ExprId = Idx<Expr>;

@@ -95,12 +95,18 @@ fn a_chain_of_adapters_is_the_index_loop() {
 fn small_arrays_and_constant_powers_leave_no_loop_or_memory() {
     let squares = "let v = [a[4 * t], a[4 * t + 1], a[4 * t + 2], a[4 * t + 3]];
         out[t] = v[0] * v[0] + v[1] * v[1] + v[2] * v[2] + v[3] * v[3];";
-    assert_as_good("out[t] = core::array::from_fn::<_, 4, _>(|i| a[4 * t + i]).map(|x| x * x).into_iter().sum();", squares);
+    assert_as_good(
+        "out[t] = core::array::from_fn::<_, 4, _>(|i| a[4 * t + i]).map(|x| x * x).into_iter().sum();",
+        squares,
+    );
     assert_as_good(
         "let v: [f32; 4] = a[4 * t..4 * t + 4].try_into().unwrap(); out[t] = v.iter().zip(v).map(|(x, y)| x * y).sum();",
         squares,
     );
-    assert_as_good("out[4 * t..][..2].copy_from_slice(&a[t..=t + 1]);", "out[4 * t] = a[t]; out[4 * t + 1] = a[t + 1];");
+    assert_as_good(
+        "out[4 * t..][..2].copy_from_slice(&a[t..=t + 1]);",
+        "out[4 * t] = a[t]; out[4 * t + 1] = a[t + 1];",
+    );
     assert_as_good("out[t] = a[t].powi(3) + n.pow(2) as f32;", "out[t] = a[t] * a[t] * a[t] + (n * n) as f32;");
     assert_as_good(
         "out[t] = f32::from_be_bytes(a[t].to_le_bytes());",

@@ -4,6 +4,7 @@ mod cache;
 mod clean_up;
 mod clean_up_agrees;
 mod library;
+mod mutations;
 mod prepare;
 mod ptx;
 mod ptx_operations;

@@ -115,7 +115,11 @@ agrees!(ranges, inputs(), |[len, i, j]: [usize; 3]| [
     (walk((i as u128..u128::MAX).take(len)), (i64::MIN..i64::MAX).nth(usize::MAX - i), (i..=j).nth(len)),
     ((i..j).contains(&len), (i..=j).contains(&len), (i..).contains(&len), (..j).contains(&len), (..=j).contains(&len)),
     ((i..j).is_empty(), (i..=j).is_empty(), (0.0..i as f32).contains(&2.5), *(i..=j).start(), (i..=j).into_inner()),
-    { let mut range = i..=j; range.by_ref().count(); (range.is_empty(), range.contains(&j), range.next()) },
+    {
+        let mut range = i..=j;
+        range.by_ref().count();
+        (range.is_empty(), range.contains(&j), range.next())
+    },
 ]);
 
 // `log` records each call of a closure.

@@ -335,6 +335,33 @@ mod autoref_order {
     agrees!(12);
 }
 
+mod private_method_is_passed_over {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod kinds {
+        pub struct Cell;
+        impl Cell {
+            fn get(&self) -> u32 {
+                1
+            }
+        }
+        pub trait Get {
+            fn get(&self) -> u32;
+        }
+        impl Get for Cell {
+            fn get(&self) -> u32 {
+                Cell::get(self) + 1
+            }
+        }
+    }
+    use kinds::{Cell, Get};
+    #[device]
+    fn run(x: u32) -> u32 {
+        x + Cell.get()
+    }
+    agrees!(9);
+}
+
 mod integer_fallback {
     use kernel_runtime::prelude::*;
     #[device]

@@ -19,6 +19,7 @@ impl Infer<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr, expect: Expect<'_>) -> Result<ExprId> {
         let diverged = mem::take(&mut self.diverges);
         let id = self.dispatch(expr, expect)?;
+        self.solver.table.check_size(&self.exprs[id].ty, expr.at)?;
         self.diverges |= diverged || self.type_of(id) == Ty::Never;
         self.tokens.extend(expr.token.map(|token| (token, id)));
         Ok(id)

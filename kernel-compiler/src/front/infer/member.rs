@@ -63,6 +63,10 @@ impl Infer<'_> {
                     })
                 })?;
                 if let Some(member) = found {
+                    if member.rank == Rank::Inherent {
+                        let passed = self_types[..count].iter().map(|ty| (name.name.clone(), name.at, ty.clone()));
+                        self.passed_over.extend(passed);
+                    }
                     let derefs = steps[1..=count.min(steps.len() - 1)].to_vec();
                     return Ok((member, Receiver { derefs, borrow, unsizes_to: slice.filter(|_| is_unsized) }));
                 }
@@ -102,6 +106,10 @@ impl Infer<'_> {
         for item in program.members_named(&name.name, self.item) {
             let Some(parent) = program.parent(item) else { continue };
             if program.trait_of(item).is_none() {
+                // rustc passes over a method that it may not call, and may find a trait's instead.
+                if program.item(item).is_private && item.unit != self.item.unit && !program.is_library(item) {
+                    continue;
+                }
                 let declared = &program.header(parent)?.self_ty;
                 if self_types.iter().any(|ty| !matches!(ty, Ty::Var(_)) && self.solver.may_match(declared, ty)) {
                     members.push(Member { item, rank: Rank::Inherent });

@@ -59,6 +59,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         closures,
         opaques,
         tokens,
+        passed_over: Vec::new(),
         labels,
         casts,
         diverges,
@@ -86,6 +87,7 @@ struct Infer<'p> {
     closures: Vec<Closure>,
     opaques: Vec<(ItemId, Ty)>,
     tokens: Vec<(Loc, ExprId)>,
+    passed_over: Vec<(ast::Name, Loc, Ty)>,
     /// The open loops and blocks, and the values that leave each.
     labels: Vec<(Option<LabelId>, Join)>,
     /// They say nothing about their types until after fallback.
@@ -193,7 +195,9 @@ impl Infer<'_> {
         }
         let locals = source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
+        let passed_over =
+            self.passed_over.iter().map(|(name, at, ty)| (name.clone(), *at, table.resolve(ty))).collect();
         let Infer { exprs, pats, closures, tokens, .. } = self;
-        Ok(Body { exprs, pats, locals, params, value, closures, opaques, tokens })
+        Ok(Body { exprs, pats, locals, params, value, closures, opaques, tokens, passed_over })
     }
 }

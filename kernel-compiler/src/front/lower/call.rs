@@ -7,6 +7,7 @@ use crate::front::{
     error::{Expected, Refusal},
     library::Lang,
     program::ItemId,
+    table::Table,
     ty::{Args, Head, Ty},
     typed::{self, ExprId, ExprKind, LocalId},
 };
@@ -49,6 +50,7 @@ impl Lowerer<'_> {
         if let Some(intrinsic) = program.library.intrinsic(id) {
             return self.intrinsic(intrinsic, &args, values);
         }
+        args.iter().try_for_each(|ty| Table::default().check_size(ty, at))?;
         let (id, args) = program.instance(id, args, at)?;
         if self.frames.iter().any(|frame| frame.item == id && frame.closure.is_none() && frame.args == args)
             && !program.is_library(id)

@@ -147,7 +147,16 @@ impl Parser<'_> {
     fn reserve_at(&mut self, name: Name, at: Loc) -> ItemIndex {
         let (generics, kind) = (Rc::default(), Rc::new(ItemKind::Alias(Type::Never)));
         let parent = self.item.index;
-        self.unit.items.push(Item { name, at, parent, reach: Reach::Inner, each: Vec::new(), generics, kind });
+        self.unit.items.push(Item {
+            name,
+            at,
+            parent,
+            reach: Reach::Inner,
+            is_private: false,
+            each: Vec::new(),
+            generics,
+            kind,
+        });
         ItemIndex(self.unit.items.len() as u32 - 1)
     }
 
@@ -261,6 +270,12 @@ impl Parser<'_> {
         })?;
         for path in self.listed::<syn::Path>(&input.attrs, "derive")? {
             if let Some(derived) = super::derive::expand(input, &path) {
+                match path.get_ident() {
+                    Some(name) => self.assume_macro(name)?,
+                    None if path.segments[0].ident == "core" || path.segments[0].ident == "std" => {}
+                    // Another crate's derive may write anything, so GPU code does not have its impl.
+                    None => continue,
+                }
                 let derived = self.syntax(syn::parse2(derived))?;
                 self.impl_(&derived)?;
             }
@@ -287,6 +302,12 @@ impl Parser<'_> {
 
     fn member(&mut self, ident: &syn::Ident) -> ItemIndex {
         self.reserve(name_of(ident), ident.span())
+    }
+
+    fn member_with(&mut self, ident: &syn::Ident, visibility: &syn::Visibility) -> ItemIndex {
+        let index = self.member(ident);
+        self.unit.items[index.0 as usize].is_private = matches!(visibility, syn::Visibility::Inherited);
+        index
     }
 
     fn trait_member(&mut self, member: &syn::TraitItem) -> Result<()> {
@@ -346,11 +367,11 @@ impl Parser<'_> {
     fn impl_member(&mut self, member: &syn::ImplItem) -> Result<()> {
         match member {
             syn::ImplItem::Fn(it) => {
-                let index = self.member(&it.sig.ident);
+                let index = self.member_with(&it.sig.ident, &it.vis);
                 self.function(index, &it.attrs, &it.sig, Some(&it.block))
             }
             syn::ImplItem::Const(it) => {
-                let index = self.member(&it.ident);
+                let index = self.member_with(&it.ident, &it.vis);
                 self.constant(index, &it.ty, Some(&it.expr))
             }
             syn::ImplItem::Type(it) => {

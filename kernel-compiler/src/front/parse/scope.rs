@@ -228,6 +228,9 @@ impl Parser<'_> {
 
     fn link(&mut self, path: RawPath, namespace: Namespace) -> Path {
         let RawPath { is_absolute, segments } = path;
+        if !is_absolute && segments.len() > 1 && matches!(&*segments[0].name, "core" | "std") {
+            self.assume(BuiltInKind::Crate, segments[0].name.clone(), segments[0].at);
+        }
         if let Some((position, prim)) = primitive_in_std(&segments) {
             return rooted(Root::Prim(prim), segments, position);
         }

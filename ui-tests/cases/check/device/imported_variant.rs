@@ -1,16 +1,16 @@
 use kernel_runtime::prelude::*;
 
-use Axis::X;
+use Axis::East;
 
 #[device]
 enum Axis {
-    X,
-    Y,
+    East,
+    North,
 }
 
 #[kernel]
 fn fill(out: &mut [u32]) {
-    out[0] = X as u32;
+    out[0] = East as u32;
 }
 
 fn main() {}

@@ -1,13 +1,13 @@
 use kernel_runtime::prelude::*;
 
 #[device]
-fn order(values: &mut [u32]) {
-    values.sort();
+fn shift(values: &mut [u32]) {
+    values[0] = values.to_vec()[1];
 }
 
 #[kernel]
 fn fill(out: &mut [u32]) {
-    order(out);
+    shift(out);
 }
 
 fn main() {}

@@ -1,8 +1,8 @@
 use kernel_runtime::prelude::*;
 
 #[kernel]
-fn order<T: Ord>(values: &mut [T]) {
-    values.sort();
+fn shift<T: Copy>(values: &mut [T]) {
+    values[0] = values.to_vec()[1];
 }
 
 fn main() {}

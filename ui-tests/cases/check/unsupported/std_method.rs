@@ -2,7 +2,7 @@ use kernel_runtime::prelude::*;
 
 #[kernel]
 fn fill(out: &mut [u32]) {
-    out.sort();
+    out[0] = out.to_vec()[1];
 }
 
 fn main() {}
