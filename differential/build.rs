@@ -41,10 +41,11 @@ fn pinned() -> Vec<(String, String)> {
 
 fn write_programs(programs: &[(String, String)]) {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
-    let kernel = format!(
-        "#[kernel(math = \"strict\")] {} {{ run(global_idx().x, n, k, words, bytes, floats, doubles, cells, out) }}",
-        ENTRY.replace("fn run(t: usize, ", "fn launch(")
-    );
+    let (head, signature) = ("#[kernel(math = \"strict\")]", ENTRY.replace("fn run(t: usize, ", "fn launch("));
+    let body = |param| format!("{{ run(global_idx().x, n, k, {param}, words, bytes, floats, doubles, cells, out) }}");
+    let kernel = format!("{head} {signature} {}", body("param"));
+    // No host code lays out the parameter for the JIT.
+    let jit_kernel = format!("{head} {} {}", signature.replace("param: Param, ", ""), body("make_param(k)"));
     let has_device = env::var_os("CARGO_FEATURE_DEVICE").is_some();
     let (mut code, mut rows) = (String::new(), String::new());
     for (name, items) in programs {
@@ -52,16 +53,12 @@ fn write_programs(programs: &[(String, String)]) {
         let (file, attribute) =
             (out.join(format!("{name}.rs")), if has_device { "#[kernel_runtime::device] " } else { "" });
         fs::write(&file, format!("{attribute}pub mod program {{\n{items}}}\n")).expect("OUT_DIR is writable");
-        let (launch, call) = match has_device {
-            true => {
-                (format!("use {{kernel_runtime::prelude::*, program::run}}; {kernel}"), format!("call: call!({name})"))
-            }
-            false => Default::default(),
-        };
+        let imports = "use {kernel_runtime::prelude::*, program::{Param, run}};";
+        let launch = if has_device { format!("{imports} {kernel}") } else { String::new() };
         writeln!(code, "mod {name} {{ include!({file:?}); {launch} }}").unwrap();
-        writeln!(rows, "Program {{ name: {name:?}, file: {file:?}, run: {name}::program::run, {call} }},").unwrap();
+        writeln!(rows, "program!({name}, {file:?}),").unwrap();
     }
-    writeln!(code, "pub(crate) const KERNEL: &str = {kernel:?};").unwrap();
+    writeln!(code, "pub(crate) const KERNEL: &str = {jit_kernel:?};").unwrap();
     writeln!(code, "pub(crate) const CELLS_PER_THREAD: usize = {CELLS_PER_THREAD};").unwrap();
     writeln!(code, "pub(crate) static PROGRAMS: &[Program] = &[{rows}];").unwrap();
     fs::write(out.join("programs.rs"), code).expect("OUT_DIR is writable");

@@ -1,5 +1,7 @@
 // A guard runs once for each way in which the alternatives match, wherever in the pattern they are.
-pub fn run(t: usize, n: usize, k: i32, words: &[u64], bytes: &[u8], floats: &[f32], doubles: &[f64], cells: &mut [i32], out: &mut [u64]) {
+pub type Param = ();
+pub fn make_param(k: i32) {}
+pub fn run(t: usize, n: usize, k: i32, param: Param, words: &[u64], bytes: &[u8], floats: &[f32], doubles: &[f64], cells: &mut [i32], out: &mut [u64]) {
     let mut h = 0;
     let (a, b) = (words[t] % 8, words[t + 1] % 8);
     let found = match (Some((a, b)), [b, a + 1]) {

@@ -15,16 +15,14 @@ pub use self::{
     oracle::{Expected, Memory, Panic},
 };
 
-/// The function that each thread runs.
-type Run = fn(usize, usize, i32, &[u64], &[u8], &[f32], &[f64], &mut [i32], &mut [u64]);
-
 /// One generated or pinned program.
 pub struct Program {
     /// `seed_7`, or a pinned file's name.
     pub name: &'static str,
     /// The path of its source.
     pub file: &'static str,
-    run: Run,
+    /// Runs one thread of rustc's compilation.
+    run: fn(usize, &Inputs, &mut Memory),
     /// Its kernel.
     #[cfg(feature = "device")]
     pub call: for<'a> fn(&Inputs, &'a mut Buffers) -> Call<'a>,
@@ -53,12 +51,21 @@ impl Program {
 
 #[allow(warnings, clippy::all, arithmetic_overflow, overflowing_literals, unconditional_panic)]
 mod programs {
-    use crate::{Inputs, Program};
+    use crate::{Inputs, Memory, Program};
 
-    macro_rules! call {
-        ($name:ident) => {
-            |Inputs { n, k, .. }, crate::Buffers { words, bytes, floats, doubles, cells, out }| {
-                $name::launch(*n, *k, words, bytes, floats, doubles, cells, out)
+    macro_rules! program {
+        ($name:ident, $file:literal) => {
+            Program {
+                name: stringify!($name),
+                file: $file,
+                run: |t, Inputs { n, k, words, bytes, floats, doubles, .. }, Memory { cells, out }| {
+                    let param = $name::program::make_param(*k);
+                    $name::program::run(t, *n, *k, param, words, bytes, floats, doubles, cells, out)
+                },
+                #[cfg(feature = "device")]
+                call: |Inputs { n, k, .. }, crate::Buffers { words, bytes, floats, doubles, cells, out }| {
+                    $name::launch(*n, *k, $name::program::make_param(*k), words, bytes, floats, doubles, cells, out)
+                },
             }
         };
     }

@@ -42,10 +42,9 @@ thread_local! {
 impl Expected {
     pub(crate) fn of(program: &Program, inputs: &Inputs) -> Self {
         install_hook();
-        let Inputs { n, k, words, bytes, floats, doubles, .. } = inputs;
         let mut memory = inputs.memory.clone();
         let panics = (0..inputs.threads()).map(|t| {
-            let run = || (program.run)(t, *n, *k, words, bytes, floats, doubles, &mut memory.cells, &mut memory.out);
+            let run = || (program.run)(t, inputs, &mut memory);
             WATCH.set(Some((program.file, None)));
             _ = panic::catch_unwind(AssertUnwindSafe(run));
             WATCH.take().and_then(|(_, panic)| panic)

@@ -20,6 +20,7 @@ type Production = fn(&mut Generator, &Ty, Typing) -> Option<String>;
 const PRODUCTIONS: &[(u32, Production)] = &[
     (3, |g, ty, typing| Some(g.leaf(ty, typing))),
     (14, Generator::binary),
+    (3, Generator::borrowed_operands),
     (4, Generator::shift),
     (4, Generator::division),
     (3, Generator::unary),
@@ -100,6 +101,19 @@ impl Generator {
         let operator = if *ty == Ty::Bool { self.pick(&["&&", "&&", "||", "||", operator]) } else { operator };
         let (left, right) = self.pair(ty, typing);
         Some(format!("({left} {operator} {right})"))
+    }
+
+    /// The operators also take references, as in `iter().map(|x| 1.0 - x)`.
+    fn borrowed_operands(&mut self, ty: &Ty, typing: Typing) -> Option<String> {
+        let operator = self.operator_for(ty)?;
+        let borrowed = format!("&{}", self.temporary(ty));
+        Some(match self.rng.u32(..5) {
+            0 => format!("({} {operator} {borrowed})", self.expr(ty, Typing::Known)),
+            1 => format!("({} {operator} {borrowed})", self.literal(ty, typing)),
+            2 => format!("({borrowed} {operator} &{})", self.temporary(ty)),
+            3 if *ty == Ty::Bool => format!("({borrowed} < &{})", self.temporary(ty)),
+            _ => format!("({borrowed} {operator} {})", self.literal(ty, Typing::Open)),
+        })
     }
 
     fn shift(&mut self, ty: &Ty, typing: Typing) -> Option<String> {

@@ -15,6 +15,7 @@ mod expr;
 mod literal;
 mod loops;
 mod palette;
+mod param;
 mod pattern;
 mod place;
 mod scope;
@@ -32,7 +33,8 @@ use self::{
 };
 
 /// The function that thread `t` runs. It writes only `out[t]`, and its own [`CELLS_PER_THREAD`] of `cells`.
-pub const ENTRY: &str = "pub fn run(t: usize, n: usize, k: i32, words: &[u64], bytes: &[u8], floats: &[f32], \
+/// The program also has a type `Param`, and a `fn make_param(k: i32) -> Param` for the host to call.
+pub const ENTRY: &str = "pub fn run(t: usize, n: usize, k: i32, param: Param, words: &[u64], bytes: &[u8], floats: &[f32], \
                          doubles: &[f64], cells: &mut [i32], out: &mut [u64])";
 
 /// Thread `t` owns the cells from `t` times this.
@@ -87,7 +89,8 @@ impl Generator {
     }
 
     fn entry_body(&mut self) -> String {
-        let vars = vec![Var::small("t"), Var::small("n"), Var::fixed("k", Ty::Int(Int::I32))];
+        let param = Var::fixed("param", self.declare_param());
+        let vars = vec![Var::small("t"), Var::small("n"), Var::fixed("k", Ty::Int(Int::I32)), param];
         let output = Some(Ty::UNIT);
         self.frame = Frame { vars, inputs: INPUTS.to_vec(), cells: Access::Write, output, ..Frame::default() };
         (self.frame.has_trace, self.frame.is_entry) = (true, true);
@@ -102,7 +105,7 @@ impl Generator {
             self.frame.output = None;
         }
         code += if is_local { "let h = &mut 0u64;\n" } else { "let h = &mut out[t];\n" };
-        let first = self.frame.vars.len();
+        let first = self.frame.vars.len() - 1;
         for ty in self.palette.clone() {
             let value = self.input(&ty);
             code += &format!("let mut {} = {value};\n", self.declare(ty, Access::Write));

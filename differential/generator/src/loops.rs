@@ -13,7 +13,7 @@ impl Generator {
     pub(crate) fn for_loop(&mut self) -> Option<String> {
         let (label, name) = (self.name("'l"), self.name("i"));
         self.scoped(|this| {
-            let (iterator, var) = match this.rng.u32(..3) {
+            let (iterator, var) = match this.rng.u32(..5) {
                 0 | 1 => (this.index_range(), Var::small(&name)),
                 2 => this.typed_range(&name),
                 _ => this.elements(&name)?,
@@ -80,14 +80,50 @@ impl Generator {
         };
         self.scoped(|this| {
             let labels = mem::take(&mut this.frame.labels);
-            this.frame.bind(Var::small(&counter));
             let (more, bound) = if this.one_in(2) { this.condition() } else { ("true".to_owned(), 0) };
             this.frame.labels = labels;
-            let body = this.loop_body(&label, None, bound);
+            this.frame.bind(Var::small(&counter));
+            let body = this.loop_body(&label, None, bound + 1);
             Some(format!(
                 "let mut {counter} = {start};\n{label}: while {test} && {more} {{\n{counter} {step};\n{body}\n}}\n"
             ))
         })
+    }
+
+    /// A loop through a buffer, of the kinds that the prover follows. Some go a little too far.
+    pub(crate) fn buffer_loop(&mut self) -> Option<String> {
+        let input = self.pick_any(&self.frame.inputs.clone())?;
+        let (counter, start, step) = (self.name("i"), self.small_index(), self.small_index());
+        let (head, index, tail) = self.pick(&[
+            ("let mut I = A; while I < L", "I", "I += S.min(50) + 97;"),
+            ("let mut I = A.min(99); while I + 2 < L", "I + 2", "I = I * 5 + 1;"),
+            ("let mut I = L; while I > A", "I - 1", "I /= 4;"),
+            ("let mut I = 64; while I > 0", "A + I", "I >>= 2;"),
+            ("let mut I = A as i32; while I < 12", "I as usize", "I += (S % 4) as i32 + 3;"),
+            ("let mut I = A as u8; while I > 1", "I as usize", "I += 100; I &= !3; I >>= 2; if I < 40 { break; }"),
+            ("let mut I = A; while I <= L", "I", "I += 150;"),
+            ("for I in (A..L).step_by(S.min(50) + 97)", "I", ""),
+            ("for I in 0..A % 6", "I * S + 1", ""),
+            ("for I in (0..=S % 4).rev()", "A + 3 - I", ""),
+            ("for I in -1..=1_isize", "(A as isize + I).clamp(0, L as isize - 1) as usize", ""),
+            ("for I in L.saturating_sub(3)..L", "I", ""),
+            ("for I in 0..3", "(A + I) % L", ""),
+        ]);
+        let (element, body) = self.scoped(|this| {
+            // A jump to the loop's start would skip its step.
+            this.frame.labels.clear();
+            (this.declare(input.element.clone(), Access::Read), this.body(&Ty::UNIT, Typing::Known, 1))
+        });
+        let fill = |text: &str| {
+            let text = text.replace('I', &counter).replace('L', &format!("{}.len()", input.name));
+            text.replace('A', &format!("{counter}_start")).replace('S', &format!("{counter}_step"))
+        };
+        let [head, index, tail] = [head, index, tail].map(fill);
+        Some(format!(
+            "let ({counter}_start, {counter}_step) = ({start}, {step});\n\
+             {head} {{\nlet {element} = {}[{index}];\n{body}\n{tail}}}\n",
+            input.name
+        ))
     }
 
     pub(crate) fn loop_expr(&mut self, ty: &Ty, typing: Typing) -> Option<String> {

@@ -90,8 +90,8 @@ impl Generator {
         let repr = self.pick(&["", "", "", "#[repr(C)] ", "#[repr(align(16))] "]);
         self.items += &format!("#[derive(Clone, Copy, PartialEq, PartialOrd)] {repr}");
         self.items += &match is_enum {
-            true => format!("enum {name}{params} {{ {} }}\n", list(declarations)),
-            false => format!("struct {}{}\n", declarations[0], if variants[0].has_names { "" } else { ";" }),
+            true => format!("pub enum {name}{params} {{ {} }}\n", list(declarations)),
+            false => format!("pub struct {}{}\n", declarations[0], if variants[0].has_names { "" } else { ";" }),
         };
         Ty::Adt(Rc::new(Adt { name: name + &arguments, is_enum, variants }))
     }

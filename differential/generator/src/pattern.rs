@@ -152,7 +152,8 @@ impl Generator {
                 self.name_pattern(ty, pattern).unwrap_or("_".to_owned())
             }
             Ty::Int(int) => self.int_pattern(*int, pattern),
-            Ty::F32 | Ty::F64 => self.pick(&["0.0", "-0.0", "1.0", "(..0.0)", "(-1.5..=2.5)", "(0.1..)"]).to_owned(),
+            // No `-0.0`: after a `0.0` whose guard fails, rustc wrongly skips it.
+            Ty::F32 | Ty::F64 => self.pick(&["0.0", "1.0", "(..0.0)", "(-1.5..=2.5)", "(0.1..)"]).to_owned(),
             Ty::Bool => self.rng.bool().to_string(),
             Ty::Char => format!("('\\0'..={})", self.pick(CHARS)),
             Ty::Param => "_".to_owned(),

@@ -21,14 +21,15 @@ const PRODUCTIONS: &[(u32, Production)] = &[
     (1, Generator::destructuring_assign),
     (3, Generator::borrow),
     (3, Generator::closure),
-    (4, |g| g.if_expr(&Ty::UNIT, Typing::Known).map(|code| code + ";\n")),
-    (4, |g| g.match_expr(&Ty::UNIT, Typing::Known).map(|code| code + ";\n")),
+    (4, |g| g.if_expr(&Ty::UNIT, Typing::Known).map(as_statement)),
+    (4, |g| g.match_expr(&Ty::UNIT, Typing::Known).map(as_statement)),
     (5, Generator::for_loop),
     (3, Generator::while_loop),
+    (3, Generator::buffer_loop),
     (6, Generator::conditional_jump),
     (2, |g| g.call(&Ty::UNIT, Typing::Known).map(|code| code + ";\n")),
     (1, Generator::check),
-    (12, Generator::template_stmt),
+    (20, Generator::template_stmt),
 ];
 
 impl Generator {
@@ -164,4 +165,9 @@ impl Generator {
         ]);
         Some(format!("let {name} = {value};\n{}\n", check.replace('X', &name)))
     }
+}
+
+/// An `if` or a `match`, without its parentheses.
+fn as_statement(expr: String) -> String {
+    format!("{}\n", &expr[1..expr.len() - 1])
 }

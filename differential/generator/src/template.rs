@@ -33,9 +33,12 @@ impl Generator {
     }
 
     fn fill(&mut self, template: Template, arguments: &Arguments) -> Option<String> {
-        let (mut code, mut rest) = (String::new(), template.code);
+        let chosen = self.choose_words(template.code);
+        let (mut code, mut rest) = (String::new(), &*chosen);
         let may_borrow = ["&", "|", "[T]", "[E]", "@"].iter().any(|sign| rest.contains(sign));
         self.scoped(|this| {
+            // The template's own variables may hide the parameters of another's closure.
+            ["x", "y"].into_iter().for_each(|name| this.frame.restrict(name, Access::None));
             // The places that it writes are taken first, since no other hole may use them.
             let mut written = Vec::new();
             for hole in rest.split("‹@").skip(1) {
@@ -49,10 +52,10 @@ impl Generator {
             while let Some((before, after)) = rest.split_once('‹') {
                 let (hole, after) = after.split_once('›').expect("a hole is closed");
                 let filling = if hole.starts_with('@') { written.remove(0) } else { this.hole(hole, arguments)? };
-                code += &(this.choose_words(before) + &filling);
+                code.extend([before, &filling]);
                 rest = after;
             }
-            Some(format!("({code}{})", this.choose_words(rest)))
+            Some(format!("({code}{rest})"))
         })
     }
 
