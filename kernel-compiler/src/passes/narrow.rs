@@ -8,33 +8,15 @@ use rustc_hash::FxHashSet;
 
 use super::{
     edit::{arguments_mut, for_each_argument, op_of},
-    prove::Proof,
+    prove::Fit,
 };
 use crate::{ir::*, source::Loc};
 
-/// An operation that may take 32-bit operands in the place of 64-bit ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Use {
-    Address,
-    Comparison,
-    Division,
-}
-
-/// The policy. Whether to narrow a use inside this many loops, and with it the arithmetic that leads there.
-fn pays(_: Use, _loops: u32) -> bool {
-    true
-}
-
-/// Whether narrowing a use saves enough to be worth a second variant, if nothing else calls for one.
-fn is_worth_a_variant(kind: Use, loops: u32) -> bool {
-    loops > 0 || kind == Use::Division
-}
-
-/// `kernel` must still have the values and the scopes that `proof` was made for. Tells whether it gained much. What is
-/// left of the wide arithmetic is for a clean-up to remove.
-pub(super) fn run(kernel: &mut Kernel, proof: &mut Proof) -> bool {
-    let mut planner = Planner::new(kernel, proof);
-    planner.body(&kernel.body, 0);
+/// `kernel` must still have the values and the scopes that `fit` was made for. Tells whether it gained enough
+/// for a variant of its own. What is left of the wide arithmetic is for a clean-up to remove.
+pub(super) fn run(kernel: &mut Kernel, fit: &mut Fit) -> bool {
+    let mut planner = Planner::new(kernel, fit);
+    planner.body(&kernel.body, false);
     planner.follow_demands();
     let Planner { plan, gains, .. } = planner;
 
@@ -73,9 +55,9 @@ enum Half {
     Instead,
 }
 
-struct Planner<'a> {
+struct Planner<'a, 'p> {
     kernel: &'a Kernel,
-    proof: &'a mut Proof,
+    fit: &'a mut Fit<'p>,
     live: FxHashSet<Value>,
     args: ArenaMap<Value, Vec<Value>>,
     demands: Vec<Value>,
@@ -83,47 +65,46 @@ struct Planner<'a> {
     gains: bool,
 }
 
-impl<'a> Planner<'a> {
-    fn new(kernel: &'a Kernel, proof: &'a mut Proof) -> Self {
+impl<'a, 'p> Planner<'a, 'p> {
+    fn new(kernel: &'a Kernel, fit: &'a mut Fit<'p>) -> Self {
         let mut args = ArenaMap::<_, Vec<_>>::new();
         for_each_argument(kernel, |param, arg| args.entry(param).or_default().push(arg));
         let (live, demands, plan) = (live_values(kernel), Vec::new(), Plan::default());
-        Self { kernel, proof, live, args, demands, plan, gains: false }
+        Self { kernel, fit, live, args, demands, plan, gains: false }
     }
 
-    fn body(&mut self, body: &Body, loops: u32) {
+    fn body(&mut self, body: &Body, in_loop: bool) {
         for stmt in &body.stmts {
             match &stmt.kind {
-                StmtKind::Let(value) if self.live.contains(value) => self.consider(*value, loops),
-                StmtKind::If { body, .. } | StmtKind::Block { body, .. } => self.body(body, loops),
+                StmtKind::Let(value) if self.live.contains(value) => self.consider(*value, in_loop),
+                StmtKind::If { body, .. } | StmtKind::Block { body, .. } => self.body(body, in_loop),
                 StmtKind::Let(_) | StmtKind::Effect { .. } => {}
             }
         }
         if let Exit::Loop(inner) = &body.exit {
-            self.body(&inner.body, loops + 1);
+            self.body(&inner.body, true);
         }
     }
 
-    fn consider(&mut self, value: Value, loops: u32) {
-        let (kind, wide) = match op_of(self.kernel, value) {
-            Op::Offset { index, .. } if self.kernel.as_const(index).is_none() => (Use::Address, vec![index]),
-            Op::Compare(_, a, b) => (Use::Comparison, vec![a, b]),
-            Op::Binary(Binary::Div | Binary::Rem, a, b) => (Use::Division, vec![value, a, b]),
+    fn consider(&mut self, value: Value, in_loop: bool) {
+        let (wide, is_division) = match op_of(self.kernel, value) {
+            Op::Offset { index, .. } if self.kernel.as_const(index).is_none() => (vec![index], false),
+            Op::Compare(_, a, b) => (vec![a, b], false),
+            Op::Binary(Binary::Div | Binary::Rem, a, b) => (vec![value, a, b], true),
             _ => return,
         };
-        if pays(kind, loops) && self.fit(&wide, value) {
-            if kind != Use::Division {
+        if self.fits(&wide, value) {
+            if !is_division {
                 self.plan.users.insert(value);
             }
             self.demands.extend(wide);
-            self.gains |= is_worth_a_variant(kind, loops);
+            self.gains |= in_loop || is_division;
         }
     }
 
     /// Whether all the values fit where `user` is defined. If they can, that becomes a condition.
-    fn fit(&mut self, values: &[Value], user: Value) -> bool {
-        let requirement = half(self.kernel.ty(values[0])).and_then(|ty| self.proof.fit(values, user, ty));
-        requirement.map(|requirement| self.proof.require(requirement)).is_some()
+    fn fits(&mut self, values: &[Value], user: Value) -> bool {
+        half(self.kernel.ty(values[0])).is_some_and(|ty| self.fit.require(values, user, ty))
     }
 
     fn follow_demands(&mut self) {
@@ -143,7 +124,7 @@ impl<'a> Planner<'a> {
         let (operands, otherwise) = match self.kernel.def(value) {
             Def::Label(_) => {
                 let args = self.args.get(value).cloned().unwrap_or_default();
-                return (if self.fit(&[value], value) { Half::Instead } else { Half::Beside }, args);
+                return (if self.fits(&[value], value) { Half::Instead } else { Half::Beside }, args);
             }
             Def::Op(Op::Binary(Add(_) | Sub(_) | Mul(_) | And | Or | Xor, a, b)) => (vec![a, b], Half::Beside),
             Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Cut),
@@ -156,7 +137,7 @@ impl<'a> Planner<'a> {
             _ => return (Half::Cut, Vec::new()),
         };
         match otherwise {
-            _ if self.fit(&[&[value], &operands[..]].concat(), value) => (Half::Instead, operands),
+            _ if self.fits(&[&[value], &operands[..]].concat(), value) => (Half::Instead, operands),
             Half::Cut => (Half::Cut, Vec::new()),
             Half::Beside | Half::Instead => (Half::Beside, operands),
         }

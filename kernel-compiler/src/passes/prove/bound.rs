@@ -1,7 +1,7 @@
 //! The greatest value of a polynomial over all threads and trips, as an expression that the host can compute.
 
 use super::{
-    atom::{Atom, Carried, Kind, Traits},
+    atom::{Atom, Kind, Traits},
     fault::{Fault, planted},
     interval::Interval,
     limit::{Facts, Limit, Side},
@@ -34,7 +34,7 @@ impl Bound {
         Self { value: f(self.value), ..self }
     }
 
-    fn needing(mut self, needs: Needs) -> Self {
+    pub(super) fn needing(mut self, needs: Needs) -> Self {
         for need in needs {
             if !self.needs.contains(&need) {
                 self.needs.push(need);
@@ -45,13 +45,13 @@ impl Bound {
 }
 
 /// `factor * atom + rest`, whose latest atom is to be replaced by its limits on `side`.
-struct Goal {
+pub(super) struct Goal {
     factor: Poly,
-    atom: Atom,
+    pub(super) atom: Atom,
     rest: Poly,
-    side: Side,
+    pub(super) side: Side,
     scope: Scope,
-    ranges: Ranges,
+    pub(super) ranges: Ranges,
 }
 
 impl Goal {
@@ -311,39 +311,6 @@ impl Search {
         Some(self.upper(&goal.with(&(value * sign)), goal.scope, goal.ranges)?.needing(needs))
     }
 
-    /// The greatest of the values that a loop's parameter is given, or of their negations on the lower side.
-    fn over_all_trips(&mut self, goal: &Goal, carried: &Carried) -> Option<Bound> {
-        let own = self.atoms[goal.atom].traits.support;
-        // A sum may stop far short of what its guards allow, but a probe that goes round a table can reach all of it.
-        let goes_round = |next: &Poly| {
-            next.as_atom().is_some_and(|atom| matches!(self.atoms[atom].kind, Kind::Rem(..) | Kind::And(..)))
-        };
-        let feeds_itself =
-            carried.updates.iter().any(|(_, next)| own & !self.atoms.traits(next).support == 0 && !goes_round(next));
-        if feeds_itself && goal.ranges == Ranges::Tight {
-            return None;
-        }
-        let given = |this: &mut Self, updates: &[(Scope, Poly)]| {
-            let values = [(carried.head, carried.init.clone())].into_iter().chain(updates.iter().cloned());
-            let bounds = values.map(|(scope, value)| this.upper(&(value * goal.side.sign()), scope, goal.ranges));
-            let bounds = bounds.collect::<Option<_>>()?;
-            this.extreme(bounds, Side::Upper)
-        };
-        let plain = given(self, &carried.updates);
-        let ceiling = Interval::of(carried.ty).high / 4 * 3;
-        let is_useful = plain.as_ref().is_some_and(|plain| self.samples.small(&plain.value, &self.atoms) <= ceiling);
-        if is_useful || goal.side == Side::Lower || !feeds_itself {
-            return plain;
-        }
-
-        // A guard such as `i + 3 < n` means nothing until `i` is known to be far from wrapping. So assume that, and
-        // show it for the next trip.
-        let updates = self.updates_given(carried, Poly::from(ceiling) - goal.atom);
-        let bound = given(self, &updates)?;
-        let needs = self.show(&(-&bound.value + ceiling), Scope::default(), Doubt::Overflow)?;
-        Some(bound.needing(needs))
-    }
-
     /// Under a guard such as `i % 4 == 0`, `i` reaches only the last multiple of 4 below its bound.
     fn round_to_guarded_remainder(&mut self, part: &Poly, mut best: Bound, scope: Scope) -> Bound {
         for fact in &self.facts(scope).all {
@@ -362,7 +329,7 @@ impl Search {
     }
 
     /// The least bound on the lower side, and the greatest on the upper, without those that never decide it.
-    fn extreme(&mut self, mut bounds: Vec<Bound>, side: Side) -> Option<Bound> {
+    pub(super) fn extreme(&mut self, mut bounds: Vec<Bound>, side: Side) -> Option<Bound> {
         bounds.sort_by_key(|bound| bound.needs.len());
         let all_needs: Needs = bounds.iter().flat_map(|bound| bound.needs.clone()).collect();
         let mut kept: Vec<Bound> = Vec::new();

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    atom::{Atom, Carried, Division, Kind, Traits},
+    atom::{Atom, Atoms, Division, Kind, Traits},
     fault::{Fault, planted},
     interval::Interval,
     poly::{Monomial, Poly},
@@ -66,7 +66,7 @@ impl Side {
         if self == Side::Upper { 1 } else { -1 }
     }
 
-    fn opposite(self) -> Self {
+    pub(super) fn opposite(self) -> Self {
         if self == Side::Upper { Side::Lower } else { Side::Upper }
     }
 
@@ -150,49 +150,6 @@ impl Search {
         self.scopes.enter(scope, &path)
     }
 
-    /// Each holds by induction over the loop's trips.
-    fn carried_limits(&mut self, atom: Atom, carried: &Carried, side: Side) -> Vec<Limit> {
-        let at_updates = |updates: &[(Scope, Poly)], premise: &dyn Fn(&Poly) -> Premise| {
-            updates.iter().map(|(scope, next)| premise(next).at(*scope)).collect::<Vec<_>>()
-        };
-        let Some((step, trips)) = &carried.step else {
-            let never_outwards = |next: &Poly| Premise::new((next - atom) * -side.sign(), Doubt::Shape);
-            let mut updates = self.updates_given(carried, (&carried.init - atom) * side.sign());
-            updates.retain(|_| !planted(Fault::NoInduction));
-            return vec![Limit::new(&carried.init, at_updates(&updates, &never_outwards))];
-        };
-        // Wrapping at one end moves the counter towards the other, so each side minds only the opposite end.
-        let line = &carried.init + step * *trips;
-        if Side::of_factor(self.atoms.range(step)).or(Side::guess(step)) == Some(side) {
-            return vec![Limit::new(line, [Premise::new(step * side.sign(), Doubt::Sign)])];
-        }
-        if planted(Fault::LastIncrement) {
-            return vec![Limit::new(line, [])];
-        }
-        let never_wraps = |_: &Poly| match within(&(step + atom), carried.ty, side.opposite()) {
-            // A counter that runs down to zero often wraps in its last step, where no harm is done.
-            premise if premise.doubt == Doubt::Sign => Premise::new(premise.claim, Doubt::Shape),
-            premise => premise,
-        };
-        let mut limits = vec![Limit::new(&line, at_updates(&carried.updates, &never_wraps))];
-        if side == Side::Upper && carried.ty.is_unsigned() {
-            limits.push(Limit::new(&line, [within(&line, carried.ty, Side::Lower)]));
-        }
-        limits
-    }
-
-    /// A loop's updates, in trips that start with `hypothesis` at least zero.
-    pub(super) fn updates_given(&mut self, carried: &Carried, hypothesis: Poly) -> Vec<(Scope, Poly)> {
-        let hypothesis = self.scopes.path(Guard::AtLeastZero(hypothesis), &self.atoms);
-        let head = self.scopes.enter(carried.head, &hypothesis);
-        let mut updates = carried.updates.clone();
-        for (scope, _) in &mut updates {
-            let path = self.scopes.since(carried.head, *scope);
-            *scope = self.scopes.enter(head, &path);
-        }
-        updates
-    }
-
     /// Deriving them takes no proof: whatever is in doubt becomes a premise.
     pub(super) fn facts(&mut self, scope: Scope) -> Rc<Facts> {
         if let Some(facts) = self.facts.get(&scope) {
@@ -247,7 +204,7 @@ impl Search {
                 continue;
             }
 
-            let mut add = |poly: Poly, more: Vec<Premise>, atoms: &super::atom::Atoms| {
+            let mut add = |poly: Poly, more: Vec<Premise>, atoms: &Atoms| {
                 let doubtful = more.into_iter().filter(|premise| atoms.range(&premise.claim).low < 0);
                 pending.push((poly, premises.iter().cloned().chain(doubtful).collect()));
             };
@@ -307,7 +264,7 @@ impl Search {
 }
 
 /// That the polynomial does not pass one end of a type's range.
-fn within(poly: &Poly, ty: Scalar, end: Side) -> Premise {
+pub(super) fn within(poly: &Poly, ty: Scalar, end: Side) -> Premise {
     let range = Interval::of(ty);
     match end {
         Side::Upper => Premise::new(-poly + range.high, Doubt::Overflow),

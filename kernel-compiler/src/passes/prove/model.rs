@@ -42,6 +42,7 @@ pub(super) struct Assumption {
 }
 
 /// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user.
+#[derive(Clone)]
 pub(super) struct Visit {
     pub(super) user: Value,
     pub(super) value: Value,
