@@ -75,6 +75,12 @@ pub fn power_above(a: Term) -> Term {
     power_of_two(Some((i128::BITS - a?.max(0).leading_zeros()).into()))
 }
 
+/// `then` if `guard` is at least zero. The one that is not chosen need have no value.
+#[inline]
+pub fn choice(guard: Term, then: Term, otherwise: Term) -> Term {
+    if guard? >= 0 { then } else { otherwise }
+}
+
 /// Whether both have a value, and `a <= b`.
 #[inline]
 pub fn at_most(a: Term, b: Term) -> bool {

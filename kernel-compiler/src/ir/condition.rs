@@ -38,6 +38,12 @@ pub enum Term {
     PowerOfTwo(TermId),
     /// The least of 1, 2, 4 and so on that is greater.
     PowerAbove(TermId),
+    /// `then` if `guard` is at least zero. The one that is not chosen need have no value.
+    Choice {
+        guard: TermId,
+        then: TermId,
+        otherwise: TermId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,6 +111,7 @@ impl Term {
             Term::Max(a, b) => Some(get(a)?.max(get(b)?)),
             Term::PowerOfTwo(exponent) => 2i128.checked_pow(get(exponent)?.try_into().ok()?),
             Term::PowerAbove(a) => power_above(get(a)?),
+            Term::Choice { guard, then, otherwise } => get(if get(guard)? >= 0 { then } else { otherwise }),
         }
     }
 }

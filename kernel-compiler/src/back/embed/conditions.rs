@@ -35,6 +35,9 @@ fn needed_terms(conditions: &Conditions) -> Vec<bool> {
             _ if !needed[index(id)] => {}
             Term::Const(_) | Term::Param(_) | Term::BlockDim(_) | Term::GridDim(_) | Term::WarpSize => {}
             Term::PowerOfTwo(a) | Term::PowerAbove(a) => needed[index(a)] = true,
+            Term::Choice { guard, then, otherwise } => {
+                [guard, then, otherwise].into_iter().for_each(|a| needed[index(a)] = true)
+            }
             Term::Add(a, b)
             | Term::Sub(a, b)
             | Term::Mul(a, b)
@@ -67,6 +70,9 @@ fn expression(kernel: &Kernel, params: &ParamLayout, term: Term) -> String {
         Term::Max(a, b) => call("greatest", a, b),
         Term::PowerOfTwo(a) => format!("power_of_two(t{})", index(a)),
         Term::PowerAbove(a) => format!("power_above(t{})", index(a)),
+        Term::Choice { guard, then, otherwise } => {
+            format!("choice(t{}, t{}, t{})", index(guard), index(then), index(otherwise))
+        }
     }
 }
 

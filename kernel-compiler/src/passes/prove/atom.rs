@@ -55,6 +55,12 @@ pub(super) enum Kind {
     PowerAbove(Poly),
     /// The value of the case whose path was taken.
     Cases(Rc<[(Path, Poly)]>),
+    /// `then` if `guard >= 0`. It is a [`Kind::Cases`] that the host can compute.
+    Choice {
+        guard: Poly,
+        then: Poly,
+        otherwise: Poly,
+    },
     /// `value` if `guard >= 0`, and else [`Atoms::WHEN_NOT`] less, so that it loses in a [`Kind::Max`].
     When {
         guard: Poly,
@@ -284,6 +290,11 @@ impl Atoms {
     /// Of a value of up to 64 bits.
     pub(super) fn power_above(&mut self, poly: &Poly) -> Poly {
         self.intern(Kind::PowerAbove(poly.clone()), Interval::new(1, 1 << 64), &[poly])
+    }
+
+    pub(super) fn choice(&mut self, guard: &Poly, then: &Poly, otherwise: &Poly) -> Poly {
+        let kind = Kind::Choice { guard: guard.clone(), then: then.clone(), otherwise: otherwise.clone() };
+        self.intern(kind, self.range(then).union(self.range(otherwise)), &[guard, then, otherwise])
     }
 
     pub(super) fn when(&mut self, guard: &Poly, value: &Poly) -> Poly {

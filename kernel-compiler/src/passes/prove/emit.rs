@@ -161,13 +161,17 @@ impl Writer<'_> {
                 let a = self.poly(a);
                 (self.term(Term::PowerAbove(a.0)), format!("({} + 1).next_power_of_two()", a.1))
             }
+            Kind::Choice { guard, then, otherwise } => {
+                let (test, guard) = (self.inequality(guard).1, self.poly(guard).0);
+                let (then, otherwise) = (self.poly(then), self.poly(otherwise));
+                let text = format!("(if {test} {{ {} }} else {{ {} }})", then.1, otherwise.1);
+                (self.term(Term::Choice { guard, then: then.0, otherwise: otherwise.0 }), text)
+            }
             Kind::When { guard, value } => {
                 let (test, value, guard) = (self.inequality(guard).1, self.poly(value), self.poly(guard).0);
-                let [minus_one, zero, penalty] = [-1, 0, Atoms::WHEN_NOT].map(|constant| self.constant(constant));
-                let at_most_zero = self.term(Term::Min(guard, zero));
-                let failed = self.term(Term::Max(at_most_zero, minus_one));
-                let penalty = self.term(Term::Mul(failed, penalty));
-                (self.term(Term::Add(value.0, penalty)), format!("({} if {test})", value.1))
+                let penalty = self.constant(Atoms::WHEN_NOT);
+                let otherwise = self.term(Term::Sub(value.0, penalty));
+                (self.term(Term::Choice { guard, then: value.0, otherwise }), format!("({} if {test})", value.1))
             }
             Kind::Index { .. } | Kind::Data | Kind::Trips | Kind::Carried(_) => unreachable!("a bound does not vary"),
             Kind::Truncated(..) | Kind::And(..) | Kind::Cases(_) => unreachable!("a bound has only the host's atoms"),

@@ -7,6 +7,7 @@ use super::{
     clause::{Clause, is_roomy},
     fault::{Fault, planted},
     interval::Interval,
+    meaning::Int,
     model::Visit,
     poly::Poly,
     search::{Doubt, Search},
@@ -44,9 +45,10 @@ impl<'a> Fit<'a> {
         let mut clauses = Vec::new();
         for &value in values {
             // Code that is never run has no visits, and is not worth narrowing.
-            for Visit { poly, scope, at, .. } in self.visits.get(&(user, value))?.clone() {
-                let mut needs = self.search.show(&(-&poly + high), scope, Doubt::Overflow)?;
-                if ty.is_signed() || !planted(Fault::NarrowNegative) {
+            for Visit { int, scope, at, .. } in self.visits.get(&(user, value))?.clone() {
+                let poly = int.congruent();
+                let mut needs = self.search.show(&(-poly + high), scope, Doubt::Overflow)?;
+                if ty.is_signed() || matches!(int, Int::Congruent(_)) && !planted(Fault::NarrowNegative) {
                     needs.extend(self.search.show(&(poly - low), scope, doubt_below)?);
                 }
                 if needs.iter().any(|need| self.is_risky(need, ty)) {

@@ -11,6 +11,8 @@ use super::{
     search::{Doubt, Premise, Search},
 };
 
+const MAX_TESTED_LIMITS: usize = 2;
+
 impl Search {
     /// In terms of its first value and the number of trips.
     pub(super) fn carried_limits(&mut self, atom: Atom, carried: &Carried, side: Side) -> Vec<Limit> {
@@ -41,6 +43,34 @@ impl Search {
             limits.push(Limit::new(&line, [within(&line, carried.ty, Side::Lower)]));
         }
         limits
+    }
+
+    /// Upper limits that the loop's own tests suggest: `n` from `while i != n`, and `n - 1` from
+    /// `i += 1; if i == n { i = 0 }`.
+    pub(super) fn tested_limits(&mut self, atom: Atom, carried: &Carried) -> Vec<Limit> {
+        let mut ends = Vec::new();
+        for (scope, next) in &carried.updates {
+            for guard in self.scopes.since(carried.head, *scope) {
+                match self.scopes.guard(guard) {
+                    Guard::NonZero(poly) => {
+                        ends.extend([poly, &-poly].into_iter().flat_map(|poly| [poly + atom, poly + next - 1]))
+                    }
+                    Guard::AtLeastZero(poly) => ends.push(poly + next),
+                    _ => {}
+                }
+            }
+        }
+        ends.retain(|end| self.atoms.is_host(end));
+        ends.dedup();
+        let limit = |end: Poly| {
+            let mut given = self.updates_given(carried, &end - atom);
+            given.push((carried.head, carried.init.clone()));
+            Limit::new(
+                &end,
+                given.into_iter().rev().map(|(scope, value)| Premise::new(&end - value, Doubt::Shape).at(scope)),
+            )
+        };
+        ends.into_iter().take(MAX_TESTED_LIMITS).map(limit).collect()
     }
 
     /// A loop's updates, in trips that start with `hypothesis` at least zero.

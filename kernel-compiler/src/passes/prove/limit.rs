@@ -89,7 +89,10 @@ impl Search {
             (Kind::Index { count }, Side::Upper) => vec![Limit::new(count - 1, [])],
             (Kind::Index { .. } | Kind::Trips, Side::Lower) => vec![Limit::new(0, [])],
             (Kind::Wrapped(poly, ty), _) => vec![Limit::new(&poly, [within(&poly, ty, side.opposite())])],
-            (Kind::Carried(Some(carried)), _) => self.carried_limits(atom, &carried, side),
+            (Kind::Carried(Some(carried)), Side::Lower) => self.carried_limits(atom, &carried, side),
+            (Kind::Carried(Some(carried)), Side::Upper) => {
+                [self.carried_limits(atom, &carried, side), self.tested_limits(atom, &carried)].concat()
+            }
             (Kind::Div(dividend, divisor), _) => {
                 let bound = if side == Side::Upper { dividend } else { dividend - &divisor + 1 };
                 vec![Limit { premises: vec![positive(&divisor)], scale: divisor, bound }]
@@ -114,7 +117,8 @@ impl Search {
             }
             (Kind::PowerAbove(poly), Side::Lower) => vec![Limit::new(poly + 1, [])],
             (Kind::When { value, .. }, Side::Upper) => vec![Limit::new(value, [])],
-            (Kind::Launch(_) | Kind::Data | Kind::Carried(None) | Kind::Power { .. } | Kind::Cases(_), _)
+            (Kind::Launch(_) | Kind::Data | Kind::Carried(None) | Kind::Power { .. }, _)
+            | (Kind::Cases(_) | Kind::Choice { .. }, _)
             | (Kind::Trips | Kind::Max(..) | Kind::PowerAbove(_), Side::Upper)
             | (Kind::Min(..) | Kind::When { .. }, Side::Lower) => Vec::new(),
         }
@@ -127,6 +131,12 @@ impl Search {
                 Some((vec![(Path::new(), a), (Path::new(), b)], Vec::new()))
             }
             (Kind::Cases(cases), _) => Some((cases.to_vec(), Vec::new())),
+            (Kind::Choice { guard, then, otherwise }, _) => {
+                let cases = [(-&guard - 1, otherwise), (guard, then)];
+                let cases =
+                    cases.map(|(guard, value)| (self.scopes.path(Guard::AtLeastZero(guard), &self.atoms), value));
+                Some((cases.into(), Vec::new()))
+            }
             (Kind::Truncated(part, dividend, divisor), _) => {
                 let mut case = |part: Division, sign: i128| {
                     let guard = Guard::AtLeastZero(&dividend * sign - i128::from(sign < 0));

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     assume,
-    atom::{Atoms, Division, Kind, Traits},
+    atom::{Atom, Atoms, Division, Kind, Traits},
     fault::{Fault, planted},
     interval::Interval,
     poly::Poly,
@@ -165,9 +165,27 @@ impl<'a> Meanings<'a> {
         let meaning = if numbers.is_empty() {
             Meaning::Bool(Rc::new(outcomes.map(|paths| self.scopes.either(paths))))
         } else {
-            Meaning::Int(Int::Exact(self.atoms.cases(numbers, guards)))
+            Meaning::Int(Int::Exact(self.host_choice(&numbers).unwrap_or_else(|| self.atoms.cases(numbers, guards))))
         };
         self.set(value, meaning);
+    }
+
+    /// For the two outcomes of one test, if the host can compute it all, as it can for `n.div_ceil(size)`.
+    fn host_choice(&mut self, cases: &[(Path, Poly)]) -> Option<Poly> {
+        let [(first, a), (second, b)] = cases else { return None };
+        let (&[one], &[other]) = (&first[..], &second[..]) else { return None };
+        let is_host = self.scopes.traits(first).is_host() && self.atoms.is_host(a) && self.atoms.is_host(b);
+        if !is_host || !self.scopes.are_exhaustive(&[&[one], &[other]]) {
+            return None;
+        }
+        let mut size = |poly: &Poly| self.atoms.max(poly, &-poly);
+        let guard = match self.scopes.guard(one) {
+            Guard::AtLeastZero(poly) => poly.clone(),
+            Guard::Zero(poly) => -size(poly),
+            Guard::NonZero(poly) => size(poly) - 1,
+            Guard::Either(_) | Guard::Opaque | Guard::Forgotten => return None,
+        };
+        Some(self.atoms.choice(&guard, a, b))
     }
 
     /// For a [`Def::Op`].
@@ -220,16 +238,39 @@ impl<'a> Meanings<'a> {
     /// With zero.
     fn compare(&mut self, compare: Compare, number: Poly) -> Meaning {
         Meaning::Bool(Rc::new([compare.negated(), compare].map(|compare| {
-            let guard = match compare {
-                Compare::Eq => Guard::Zero(number.clone()),
-                Compare::Ne => Guard::NonZero(number.clone()),
-                Compare::Lt => Guard::AtLeastZero(-&number - 1),
-                Compare::Le => Guard::AtLeastZero(-&number - i128::from(planted(Fault::OffByOne))),
-                Compare::Gt => Guard::AtLeastZero(&number - 1),
-                Compare::Ge => Guard::AtLeastZero(number.clone()),
-            };
-            self.scopes.path(guard, &self.atoms)
+            let mut path = number.atoms().find_map(|atom| self.only_case(compare, &number, atom)).unwrap_or_default();
+            path.extend(self.test(compare, &number));
+            path
         })))
+    }
+
+    fn test(&mut self, compare: Compare, number: &Poly) -> Path {
+        let guard = match compare {
+            Compare::Eq => Guard::Zero(number.clone()),
+            Compare::Ne => Guard::NonZero(number.clone()),
+            Compare::Lt => Guard::AtLeastZero(-number - 1),
+            Compare::Le => Guard::AtLeastZero(-number - i128::from(planted(Fault::OffByOne))),
+            Compare::Gt => Guard::AtLeastZero(number - 1),
+            Compare::Ge => Guard::AtLeastZero(number.clone()),
+        };
+        self.scopes.path(guard, &self.atoms)
+    }
+
+    /// What else a test tells, if only one of the values that `atom` chooses from can pass it: `i.min(n) < n` tells
+    /// that `i < n`.
+    fn only_case(&mut self, compare: Compare, number: &Poly, atom: Atom) -> Option<Path> {
+        let cases = match &self.atoms[atom].kind {
+            Kind::Min(a, b) | Kind::Max(a, b) => vec![(Path::new(), a.clone()), (Path::new(), b.clone())],
+            Kind::Cases(cases) => cases.to_vec(),
+            _ => return None,
+        };
+        let (factor, rest) = number.split(atom);
+        let mut live = Vec::new();
+        for (mut path, value) in cases {
+            path.extend(self.test(compare, &(&factor * value + &rest)));
+            live.extend(Some(path).filter(|path| !self.scopes.is_dead(path)));
+        }
+        live.pop().filter(|path| live.is_empty() && path.len() < MAX_PATH / 4)
     }
 
     fn arithmetic(&mut self, op: Op, ty: Scalar) -> Option<Int> {

@@ -46,8 +46,7 @@ pub(super) struct Assumption {
 pub(super) struct Visit {
     pub(super) user: Value,
     pub(super) value: Value,
-    /// Congruent to it.
-    pub(super) poly: Poly,
+    pub(super) int: Int,
     pub(super) scope: Scope,
     pub(super) at: Loc,
 }
@@ -299,7 +298,7 @@ impl Reader<'_> {
         if self.kernel.ty(value).size() == 8
             && let Meaning::Int(int) = self.values.get(value)
         {
-            self.visits.push(Visit { user, value, poly: int.congruent().clone(), scope, at });
+            self.visits.push(Visit { user, value, int, scope, at });
         }
     }
 }

@@ -58,6 +58,13 @@ impl Samples {
             (Kind::Max(a, b), _) => get(a).max(get(b)),
             (Kind::Power { amount, bits }, _) => 1 << get(amount).rem_euclid((*bits).into()),
             (Kind::PowerAbove(a), _) => power_above(get(a)).unwrap_or(i128::MAX),
+            (Kind::Choice { guard, then, otherwise }, _) => {
+                if get(guard) >= 0 {
+                    get(then)
+                } else {
+                    get(otherwise)
+                }
+            }
             (Kind::When { guard, value }, _) => get(value).saturating_add(get(guard).clamp(-1, 0) * Atoms::WHEN_NOT),
             (Kind::Index { .. } | Kind::Data | Kind::Trips | Kind::Carried(_), _)
             | (Kind::Truncated(..) | Kind::And(..) | Kind::Cases(_), _) => 0,

@@ -146,7 +146,8 @@ impl Generator {
             5 | 6 => (format!("{name} {} {end}", self.pick(&[">", ">=", "!="])), format!("-= {step}")),
             7 => (format!("{name} > 0{ty}"), self.pick(&["/= 2", ">>= 1", "/= 3"]).to_owned()),
             8 => (format!("{name} < {end}"), self.pick(&["*= 2", "<<= 1", "*= 3"]).to_owned()),
-            9 => (format!("{name} < {end}"), format!("+= {}", self.number(1))),
+            9 if self.rng.bool() => (format!("{name} < {end}"), format!("+= {}", self.number(1))),
+            9 => (self.test(0), format!("+= {step}; if {name} {} {end} {{ {name} = 0; }}", self.order())),
             _ => (self.test(1), format!("= {}", self.number(2))),
         };
         let (start, body) = (if self.rng.u8(..3) == 0 { self.small() } else { start }, self.loop_body(depth));
@@ -162,7 +163,11 @@ impl Generator {
         match self.rng.u8(..if depth > 0 { 14 } else { 10 }) {
             0 => self.pick(&["flag", "!flag"]).to_owned(),
             1 => format!("({} % {} == {})", self.variable(), self.small(), self.pick(&[0, 0, 1])),
-            2..10 => format!("({} {} {})", self.number(1), self.order(), self.number(1)),
+            2 => {
+                let (a, b, order) = (self.number(1), self.number(0), self.order());
+                format!("({a}.{}({b}) {order} {b})", self.pick(&["min", "max"]))
+            }
+            3..10 => format!("({} {} {})", self.number(1), self.order(), self.number(1)),
             _ => format!("({} {} {})", self.test(depth - 1), self.pick(&["&&", "||", "&", "|"]), self.test(depth - 1)),
         }
     }
@@ -203,10 +208,12 @@ impl Generator {
             12 => format!("({a} {} {b})", self.pick(&["/", "%", "&", "|", "^", "<<", ">>"])),
             13 | 14 => format!("({a} {} {small})", self.pick(&["&", "& !", "|", "^", "<<", ">>"])),
             15 if ty.starts_with('u') => format!("{a}.saturating_sub({b})"),
+            16 if ty.starts_with('u') => format!("{a}.div_ceil({step})"),
             15..18 => format!("{a}.{}({b})", self.pick(&["min", "min", "max"])),
             18 => format!("{a}.clamp({small}, {b})"),
             19 | 20 => format!("({a} as {} as {ty})", self.pick(&TYPES)),
             21 => format!("(({a} as {0} {1} {b} as {0}) as {ty})", self.pick(&TYPES), self.pick(&["+", "-", "*", "/"])),
+            22 => format!("(if {a} {} {b} {{ {a} }} else {{ {b} }})", self.order()),
             _ => format!("(if {} {{ {a} }} else {{ {b} }})", self.test(0)),
         }
     }
