@@ -6,6 +6,7 @@ use kernel_compiler::{
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
 
 use crate::{
     chain::Reply,
@@ -124,7 +125,9 @@ pub(crate) fn inherent_members(items: &[syn::Item], linked: &Linked, sources: &m
                 Some((quote!(#ident #args), generics))
             }
             syn::Item::Impl(it) if own_type.is_none() && sources.locate(it.impl_token.span) == at => {
-                Some((quote::ToTokens::to_token_stream(&it.self_ty), &it.generics))
+                let mut ty = it.self_ty.clone();
+                NameLifetimes.visit_type_mut(&mut ty);
+                Some((quote!(#ty), &it.generics))
             }
             _ => None,
         })?;
@@ -143,6 +146,22 @@ pub(crate) fn inherent_members(items: &[syn::Item], linked: &Linked, sources: &m
         quote!(#[allow(dead_code, nonstandard_style, clippy::wildcard_imports)] mod #module { #guard })
     });
     modules.collect()
+}
+
+/// An impl's header may leave out lifetimes, but an associated type may not.
+struct NameLifetimes;
+
+impl VisitMut for NameLifetimes {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert_with(|| syn::parse_quote!('_));
+        visit_mut::visit_type_reference_mut(self, reference);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident == "_" {
+            *lifetime = syn::parse_quote!('static);
+        }
+    }
 }
 
 /// With no other trait in scope, `Type::member` is the probe's constant unless there is an inherent one.

@@ -3,3 +3,4 @@
 mod agreement;
 mod editor;
 mod messages;
+mod rebuilds;
