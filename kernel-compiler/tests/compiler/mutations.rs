@@ -5,7 +5,7 @@
 use std::{panic, thread};
 
 use fastrand::Rng;
-use kernel_compiler::{back, front::lower_source, passes, source::SourceMap};
+use kernel_compiler::{compile, front::lower_source, source::SourceMap};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// Half of what rustc's own thread has, since the macro is not the first thing on it.
@@ -67,10 +67,7 @@ const PATTERNS: [(&str, &str); 4] = [("& ", ""), ("y @ ", ""), ("Some(", ")"), (
 /// Whether it compiles.
 fn try_to_compile(source: &str) -> bool {
     let runtime = "runtime".parse().unwrap();
-    let attempt = || {
-        let variants = passes::prepare(lower_source(source)?)?;
-        back::embed(&variants, &SourceMap::default(), &runtime).map_err(|error| vec![error])
-    };
+    let attempt = || compile(lower_source(source)?, &SourceMap::default(), &runtime);
     match panic::catch_unwind(panic::AssertUnwindSafe(attempt)) {
         Ok(Ok(_)) => true,
         Ok(Err(errors)) => {
