@@ -105,8 +105,9 @@ impl VisitMut for Checks<'_> {
         visit_mut::visit_expr_mut(self, expr);
         if let Some((token, ty)) = token.and_then(|token| Some((token, self.inferred_at(token)?))) {
             let (private, span) = (private(), located_at(token));
-            let (ty, check) = (Ident::new(ty, span), respan(quote!(#private::confirm), span));
-            *expr = syn::Expr::Verbatim(quote_spanned!(span=> #check::<::core::primitive::#ty, _>(#expr)));
+            let ty = Ident::new(ty, span);
+            let check = respan(quote!(#private::confirm::<#private::primitive::#ty, _>), span);
+            *expr = syn::Expr::Verbatim(quote_spanned!(span=> #check(#expr)));
         }
     }
 

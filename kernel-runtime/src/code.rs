@@ -1,5 +1,7 @@
 //! What the compiler embeds in the program for each kernel.
 
+use std::fmt;
+
 use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause};
 
 /// Everything that a launch needs to know about one instance of a kernel.
@@ -22,8 +24,8 @@ pub struct KernelCode {
 
 /// One compilation of a kernel, for every kind of device.
 pub struct Variant {
-    /// For NVIDIA's GPUs.
-    pub ptx: Ptx,
+    /// For NVIDIA's GPUs, in ascending order of architecture.
+    pub ptx: &'static [Ptx],
     /// For the CPU.
     pub cpu: CpuCode,
     /// The bounds checks that it still makes.
@@ -46,10 +48,32 @@ pub struct Ptx {
     pub text: &'static str,
     /// The kernel's symbol.
     pub entry: &'static str,
-    /// The least compute capability: 70 for `sm_70`.
-    pub arch: u32,
+    /// What it was compiled for.
+    pub arch: Sm,
     /// The version of PTX, major and minor.
     pub version: (u32, u32),
+}
+
+/// One of NVIDIA's architectures. It displays as its name.
+#[derive(Clone, Copy)]
+pub struct Sm {
+    /// The compute capability: 90 for `sm_90`.
+    pub number: u32,
+    /// Whether it has the suffix `a`, so that no later one runs its code.
+    pub is_specific: bool,
+}
+
+impl fmt::Display for Sm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}{}", self.number, if self.is_specific { "a" } else { "" })
+    }
+}
+
+impl Variant {
+    /// The best module for a GPU with this compute capability.
+    pub(crate) fn ptx_for(&self, gpu: u32) -> Option<&'static Ptx> {
+        self.ptx.iter().rfind(|Ptx { arch, .. }| arch.number == gpu || arch.number < gpu && !arch.is_specific)
+    }
 }
 
 /// One reason for one place to panic.

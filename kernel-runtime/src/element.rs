@@ -1,5 +1,7 @@
 //! The types that buffers hold.
 
+use half::{bf16, f16};
+
 /// Plain data that can live in a [`Buffer`](crate::Buffer): numbers, `bool`, arrays of elements, and `#[repr(C)]`
 /// structs with `#[derive(Element)]`.
 ///
@@ -25,7 +27,7 @@ macro_rules! elements {
     )*};
 }
 
-elements!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+elements!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64);
 
 // SAFETY: an array is its elements side by side, and nothing else.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {

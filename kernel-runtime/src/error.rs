@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::{
     Device,
+    code::Ptx,
     grid::{MAX_BLOCK, MAX_GRID, MAX_THREADS},
 };
 
@@ -19,7 +20,7 @@ pub(crate) enum Cause {
     NoDriver,
     NoSuchGpu { ordinal: usize, count: usize },
     Driver { action: &'static str, reason: String },
-    GpuTooOld { kernel: &'static str, gpu: String, has: u32, needs: u32 },
+    WrongArchitecture { kernel: &'static str, gpu: String, has: u32, built: &'static [Ptx] },
     DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
     Rejected { kernel: &'static str, reason: String, log: String },
     SizeOverflow { len: usize, element: &'static str },
@@ -77,11 +78,14 @@ impl fmt::Display for Error {
                 write!(f, "there is no GPU cuda:{ordinal}; the CUDA driver sees {count}, numbered from 0")
             }
             Cause::Driver { action, reason } => write!(f, "the CUDA driver failed to {action}: {reason}"),
-            Cause::GpuTooOld { kernel, gpu, has, needs } => write!(
-                f,
-                "kernel `{kernel}` was built for sm_{needs} and later, but {gpu} is sm_{has}; use a newer GPU, or the \
-                 CPU (KERNEL_DEVICE=cpu)"
-            ),
+            Cause::WrongArchitecture { kernel, gpu, has, built } => {
+                let built: Vec<_> = built.iter().map(|ptx| ptx.arch.to_string()).collect();
+                write!(f, "kernel `{kernel}` was built for {}, but {gpu} is sm_{has}; ", built.join(", "))?;
+                match has {
+                    ..70 => write!(f, "use a GPU of sm_70 or later, or the CPU (KERNEL_DEVICE=cpu)"),
+                    _ => write!(f, "add \"sm_{has}\" to its `arch` option, or to KERNEL_ARCH if it has none"),
+                }
+            }
             Cause::DriverTooOld { kernel, ptx, cuda } => write!(
                 f,
                 "kernel `{kernel}` needs PTX {}.{}, which this driver (CUDA {}.{}) is too old to read; update \

@@ -26,6 +26,7 @@ mod scalar;
 mod thread;
 mod trace;
 
+pub use half::{bf16, f16};
 pub use kernel_macros::{Element, device, instantiate, kernel};
 
 pub use crate::{
@@ -47,7 +48,7 @@ pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
     pub use crate::{
-        Atomic, Buffer, Device, Dim3, Element, Float, Grid, device, instantiate, kernel,
+        Atomic, Buffer, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate, kernel,
         thread::{block_dim, block_idx, global_dim, global_idx, grid_dim, shared, sync_threads, thread_idx, warp},
     };
 }
@@ -74,10 +75,12 @@ pub mod __private {
         };
 
         pub use crate::{
-            code::{KernelCode, PanicSite, Proven, Ptx, Variant},
+            bf16,
+            code::{KernelCode, PanicSite, Proven, Ptx, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, task},
             cuda::Modules,
+            f16,
             scalar::{Number, Scalar},
         };
     }

@@ -1,6 +1,8 @@
 //! What the macros' output uses to gather `#[device]` items, to have rustc confirm the compiler's conclusions, and to
 //! find a generic kernel's instance.
 
+use half::{bf16, f16};
+
 /// Answers for a name that has no `#[device]` macro.
 #[doc(hidden)]
 #[macro_export]
@@ -39,7 +41,14 @@ macro_rules! primitives {
     )*};
 }
 
-primitives!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+primitives!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64);
+
+/// The types that are primitive to the compiler.
+pub mod primitive {
+    pub use std::primitive::*;
+
+    pub use half::{bf16, f16};
+}
 
 /// A type that rustc has settled on.
 pub struct Known<T>(T);

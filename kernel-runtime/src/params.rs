@@ -1,5 +1,6 @@
 //! The bytes that a launch passes to a kernel.
 
+use half::{bf16, f16};
 use smallvec::SmallVec;
 
 use crate::{backend::Address, scalar::Scalar};
@@ -80,7 +81,8 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(bool, u8, u16, u32, u64, u128, usize as u64, i8, i16, i32, i64, i128, isize as i64, f32, f64, char as u32);
+scalars!(bool, u8, u16, u32, u64, u128, usize as u64, i8, i16, i32, i64, i128, isize as i64, char as u32);
+scalars!(f16, bf16, f32, f64);
 
 // SAFETY: an array is split into its elements, in order.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {

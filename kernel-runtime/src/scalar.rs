@@ -8,6 +8,8 @@ use std::{
     },
 };
 
+use half::{bf16, f16};
+
 /// A number, a `bool` or a pointer.
 ///
 /// Each access needs an address that is valid for it and aligned to the type's size, and initialised bytes to read.
@@ -96,6 +98,8 @@ scalars! {
     i32: u32, AtomicU32, |x| x as u32, x as i32;
     i64: u64, AtomicU64, |x| x as u64, x as i64;
     i128: u128, Halves, |x| x as u128, x as i128;
+    f16: u16, AtomicU16, |x| x.to_bits(), f16::from_bits(x);
+    bf16: u16, AtomicU16, |x| x.to_bits(), bf16::from_bits(x);
     f32: u32, AtomicU32, |x| x.to_bits(), f32::from_bits(x);
     f64: u64, AtomicU64, |x| x.to_bits(), f64::from_bits(x);
     *mut u8: u64, AtomicU64, |x| x.expose_provenance() as u64, ptr::with_exposed_provenance_mut(x as usize);

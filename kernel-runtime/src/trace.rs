@@ -67,7 +67,7 @@ impl Kernel {
 
     fn code_of(self, version: Version, stage: Stage) -> Result<String> {
         match stage {
-            Stage::Ptx => Ok(self.0.variant(version).ptx.text.to_owned()),
+            Stage::Ptx => Ok(self.0.variant(version).ptx[0].text.to_owned()),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ty::{Mutability, Prim};
 use crate::{
-    ir::{Math, PanicKind, Unroll},
+    ir::{Math, PanicKind, Sm, Unroll},
     source::Loc,
 };
 
@@ -58,6 +58,7 @@ pub(crate) struct KernelOptions {
     /// An anonymous constant for each axis that was given. They may use the kernel's const parameters.
     pub(crate) block: Vec<ItemIndex>,
     pub(crate) math: Math,
+    pub(crate) architectures: Vec<Sm>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! What the library cannot say in Rust. Each intrinsic is declared here once, with the IR that it becomes.
 
 use super::ast::{BinaryOp, UnaryOp};
-use crate::ir::{AtomicOp, Axis, Binary, Builtin, Effect, Overflow, Shuffle, Unary};
+use crate::ir::{Approx, AtomicOp, Axis, Binary, Builtin, Effect, Overflow, Shuffle, Unary};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Intrinsic {
@@ -11,6 +11,8 @@ pub(crate) enum Intrinsic {
     Operator(BinaryOp),
     UnaryOperator(UnaryOp),
     Fma,
+    Polynomial,
+    IsFastMath,
     Builtin(Builtin),
     /// An effect without operands or a result.
     Effect(Effect),
@@ -53,8 +55,14 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("ceil", UNARY, Intrinsic::Unary(Unary::Ceil)),
     ("trunc", UNARY, Intrinsic::Unary(Unary::Trunc)),
     ("round_ties_even", UNARY, Intrinsic::Unary(Unary::RoundTiesEven)),
-    ("approx_exp2", UNARY, Intrinsic::Unary(Unary::ApproxExp2)),
-    ("approx_rsqrt", UNARY, Intrinsic::Unary(Unary::ApproxRsqrt)),
+    ("approx_exp2", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Exp2))),
+    ("approx_sqrt", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Sqrt))),
+    ("approx_log2", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Log2))),
+    ("approx_sin", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Sin))),
+    ("approx_cos", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Cos))),
+    ("recip_seed", UNARY, Intrinsic::Unary(Unary::Approx(Approx::RecipSeed))),
+    ("rsqrt_seed", UNARY, Intrinsic::Unary(Unary::Approx(Approx::RsqrtSeed))),
+    ("approx_rsqrt", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Rsqrt))),
     ("min", BINARY, Intrinsic::Binary(Binary::Min)),
     ("max", BINARY, Intrinsic::Binary(Binary::Max)),
     ("wrapping_add", BINARY, Intrinsic::Binary(Binary::Add(Overflow::Wraps))),
@@ -68,6 +76,9 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("unchecked_div", BINARY, Intrinsic::Binary(Binary::Div)),
     ("unchecked_rem", BINARY, Intrinsic::Binary(Binary::Rem)),
     ("fma", "<T>(a: T, b: T, c: T) -> T", Intrinsic::Fma),
+    // By Horner's rule, with the constant term first.
+    ("polynomial", "<T, const N: usize>(x: T, coefficients: [T; N]) -> T", Intrinsic::Polynomial),
+    ("is_fast_math", "() -> bool", Intrinsic::IsFastMath),
     ("add", OPERATOR, Intrinsic::Operator(BinaryOp::Add)),
     ("sub", OPERATOR, Intrinsic::Operator(BinaryOp::Sub)),
     ("mul", OPERATOR, Intrinsic::Operator(BinaryOp::Mul)),

@@ -179,7 +179,8 @@ impl Linked {
     pub fn passed_over(&self) -> Vec<PassedOver> {
         let is_foreign = |ty: &Ty| match ty {
             Ty::App(head, _) => !matches!(head, Head::Array | Head::Slice | Head::Tuple | Head::Ref(_)),
-            ty => !matches!(ty, Ty::Prim(_) | Ty::Const(_)),
+            Ty::Prim(prim) => prim.scalar().is_half(),
+            ty => !matches!(ty, Ty::Const(_)),
         };
         let mut all: Vec<PassedOver> = Vec::new();
         for body in self.bodies().filter_map(|id| self.program.body(id).ok()) {

@@ -1,5 +1,7 @@
 //! The arguments of `#[kernel(…)]`.
 
+use std::collections::BTreeSet;
+
 use quote::ToTokens;
 use syn::{
     Token,
@@ -7,19 +9,33 @@ use syn::{
     punctuated::Punctuated,
 };
 
-use crate::ir::Math;
+use crate::ir::{Math, Sm};
 
 /// How many instances the lists of one kernel may multiply out to.
 const MAX_INSTANCES: usize = 256;
 
 const BLOCK_USAGE: &str = "write the number of threads as `block = 256`, or for each axis as `block = [32, 8]`";
-const MATH_USAGE: &str = "write `math = \"strict\"`, or leave the option out to let `a * b + c` fuse";
+const MATH_USAGE: &str = "write `math = \"strict\"` or `math = \"fast\"`, or leave the option out";
+const ARCH_USAGE: &str = "list the architectures, as in `arch = [\"sm_80\", \"sm_90a\"]`";
+
+/// The options that each set one part of [`Math`].
+const SWITCHES: [(&str, Switch); 4] = [
+    ("fma", |math| &mut math.fma),
+    ("ftz", |math| &mut math.ftz),
+    ("prec_div", |math| &mut math.prec_div),
+    ("prec_sqrt", |math| &mut math.prec_sqrt),
+];
+
+type Switch = fn(&mut Math) -> &mut bool;
 
 #[derive(Clone, Default)]
 pub struct Options {
     /// A size for each axis that was given.
     pub block: Vec<syn::Expr>,
-    pub math: Math,
+    /// In ascending order, each once.
+    pub architectures: Vec<Sm>,
+    mode: Math,
+    switches: Vec<(Switch, bool)>,
     lists: Vec<List>,
 }
 
@@ -75,15 +91,39 @@ impl Options {
                 }
             }
             "math" => match value::<syn::LitStr>(name, input, MATH_USAGE)? {
-                mode if mode.value() == "strict" => self.math = Math { fma: false },
+                mode if mode.value() == "strict" => self.mode = Math::STRICT,
+                mode if mode.value() == "fast" => self.mode = Math::FAST,
                 mode => return Err(syn::Error::new(mode.span(), MATH_USAGE)),
             },
+            "arch" => {
+                let names = match value::<syn::Expr>(name, input, ARCH_USAGE)? {
+                    syn::Expr::Array(array) if !array.elems.is_empty() => array.elems.into_iter().collect(),
+                    name => vec![name],
+                };
+                let read = |name: &syn::Expr| {
+                    let text = syn::parse2::<syn::LitStr>(name.to_token_stream()).map_err(|_| ARCH_USAGE.to_owned());
+                    text.and_then(|text| architecture(&text.value())).map_err(|why| syn::Error::new_spanned(name, why))
+                };
+                self.architectures = Vec::from_iter(names.iter().map(read).collect::<syn::Result<BTreeSet<_>>>()?);
+            }
+            option if let Some(&(_, switch)) = SWITCHES.iter().find(|it| it.0 == option) => {
+                let usage = format!("write `{name} = true` or `{name} = false`");
+                self.switches.push((switch, value::<syn::LitBool>(name, input, &usage)?.value));
+            }
             _ => {
-                let known = "`block`, `math`, and a list of instances such as `T = [f32, f64]`";
+                let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, \
+                             and a list of instances such as `T = [f32, f64]`";
                 return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
             }
         }
         Ok(())
+    }
+
+    /// A switch beats the mode, whichever is written first.
+    pub(super) fn math(&self) -> Math {
+        let mut math = self.mode;
+        self.switches.iter().for_each(|&(switch, is_on)| *switch(&mut math) = is_on);
+        math
     }
 
     /// The generic arguments of each instance: one empty list for a kernel that is not generic, and no lists for a
@@ -140,6 +180,12 @@ impl List {
         }
         Ok(Self { params, rows })
     }
+}
+
+fn architecture(name: &str) -> Result<Sm, String> {
+    Sm::named(name).ok_or_else(|| {
+        format!("unknown architecture {name:?}; the known ones are {}", Sm::ALL.map(|sm| sm.to_string()).join(", "))
+    })
 }
 
 /// The type and const parameters, in order.

@@ -66,13 +66,16 @@ pub(crate) enum Prim {
     I64,
     I128,
     Isize,
+    /// This and the next are the `half` crate's, which users reach through the library's aliases.
+    F16,
+    Bf16,
     F32,
     F64,
     Str,
 }
 
 /// In the order of [`Prim`]. A `&str` is always a literal, held as its number in a table.
-const PRIMS: [(Prim, &str, Scalar); 17] = [
+const PRIMS: [(Prim, &str, Scalar); 19] = [
     (Prim::Bool, "bool", Scalar::Bool),
     (Prim::Char, "char", Scalar::U32),
     (Prim::U8, "u8", Scalar::U8),
@@ -87,6 +90,8 @@ const PRIMS: [(Prim, &str, Scalar); 17] = [
     (Prim::I64, "i64", Scalar::I64),
     (Prim::I128, "i128", Scalar::I128),
     (Prim::Isize, "isize", Scalar::I64),
+    (Prim::F16, "f16", Scalar::F16),
+    (Prim::Bf16, "bf16", Scalar::Bf16),
     (Prim::F32, "f32", Scalar::F32),
     (Prim::F64, "f64", Scalar::F64),
     (Prim::Str, "str", Scalar::U32),
@@ -94,7 +99,15 @@ const PRIMS: [(Prim, &str, Scalar); 17] = [
 
 impl Prim {
     pub(crate) fn named(name: &str) -> Option<Self> {
-        PRIMS.iter().find(|row| row.1 == name).map(|row| row.0)
+        PRIMS.iter().find(|row| row.1 == name && !row.2.is_half()).map(|row| row.0)
+    }
+
+    pub(crate) fn named_in_library(name: &str) -> Option<Self> {
+        match name {
+            "F16" => Some(Prim::F16),
+            "BF16" => Some(Prim::Bf16),
+            _ => Self::named(name),
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -109,8 +122,9 @@ impl Prim {
         self.scalar().is_int() && !matches!(self, Prim::Char | Prim::Str)
     }
 
+    /// Whether a float literal can have this type.
     pub(crate) fn is_float(self) -> bool {
-        self.scalar().is_float()
+        matches!(self, Prim::F32 | Prim::F64)
     }
 }
 

@@ -76,7 +76,12 @@ impl Builder {
 impl Kernel {
     /// The result of an operation on constants, if every device would compute the same one.
     pub fn fold(&self, op: Op) -> Option<Const> {
-        let mut foldable = !matches!(op, Op::Offset { .. } | Op::Unary(Unary::ApproxExp2 | Unary::ApproxRsqrt, _));
+        let mut foldable = match op {
+            Op::Offset { .. } | Op::Unary(Unary::Approx(_), _) => false,
+            // `evaluate` rounds this twice.
+            Op::Fma(a, ..) => !self.ty(a).is_half(),
+            _ => true,
+        };
         let op = op.map(|operand| {
             self.as_const(operand).unwrap_or_else(|| {
                 foldable = false;

@@ -2,7 +2,9 @@
 
 use std::{cmp::Ordering, fmt};
 
-use super::{Binary, Compare, Op, Scalar, Unary};
+use half::{bf16, f16};
+
+use super::{Approx, Binary, Compare, Op, Scalar, Unary};
 
 /// A scalar, by its bits. The only constant pointer that a kernel holds is null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,13 +72,27 @@ impl Const {
         (self.bits << spare) as i128 >> spare
     }
 
-    pub fn to_f32(self) -> f32 {
-        f32::from_bits(self.bits as u32)
+    /// The nearest value of a float type other than `f64`.
+    pub fn rounded(ty: Scalar, value: f32) -> Self {
+        match ty {
+            Scalar::F16 => Self::new(ty, f16::from_f32(value).to_bits().into()),
+            Scalar::Bf16 => Self::new(ty, bf16::from_f32(value).to_bits().into()),
+            _ => Self::f32(value),
+        }
     }
 
-    /// Of either float type.
+    /// Of a float type other than `f64`.
+    pub fn to_f32(self) -> f32 {
+        match self.ty {
+            Scalar::F16 => f16::from_bits(self.bits as u16).to_f32(),
+            Scalar::Bf16 => bf16::from_bits(self.bits as u16).to_f32(),
+            _ => f32::from_bits(self.bits as u32),
+        }
+    }
+
+    /// Of any float type.
     pub fn to_f64(self) -> f64 {
-        if self.ty == Scalar::F32 { self.to_f32().into() } else { f64::from_bits(self.bits as u64) }
+        if self.ty == Scalar::F64 { f64::from_bits(self.bits as u64) } else { self.to_f32().into() }
     }
 
     fn order(self, other: Self) -> Option<Ordering> {
@@ -93,7 +109,7 @@ impl fmt::Display for Const {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.ty {
             Scalar::Bool => write!(f, "{}", self.is_true()),
-            Scalar::F32 => write!(f, "{:?}f32", self.to_f32()),
+            Scalar::F16 | Scalar::Bf16 | Scalar::F32 => write!(f, "{:?}{}", self.to_f32(), self.ty),
             Scalar::F64 => write!(f, "{:?}f64", self.to_f64()),
             ty if ty.is_signed() => write!(f, "{}{ty}", self.to_i128()),
             ty => write!(f, "{}{ty}", self.bits),
@@ -101,12 +117,12 @@ impl fmt::Display for Const {
     }
 }
 
-/// Evaluates `$body` in the operands' own float type.
+/// Evaluates `$body` in the operands' own float type. An `f32` is wide enough that a half's second rounding does no harm.
 macro_rules! in_float_type {
     (|$first:ident $(, $rest:ident)*| $body:expr) => {
-        if $first.ty == Scalar::F32 {
-            let ($first, $($rest,)*) = ($first.to_f32(), $($rest.to_f32(),)*);
-            Const::f32($body)
+        if $first.ty != Scalar::F64 {
+            let (ty, $first, $($rest,)*) = ($first.ty, $first.to_f32(), $($rest.to_f32(),)*);
+            Const::rounded(ty, $body)
         } else {
             let ($first, $($rest,)*) = ($first.to_f64(), $($rest.to_f64(),)*);
             Const::f64($body)
@@ -156,8 +172,13 @@ fn unary(op: Unary, a: Const) -> Const {
         Unary::Ceil => in_float_type!(|a| a.ceil()),
         Unary::Trunc => in_float_type!(|a| a.trunc()),
         Unary::RoundTiesEven => in_float_type!(|a| a.round_ties_even()),
-        Unary::ApproxExp2 => in_float_type!(|a| a.exp2()),
-        Unary::ApproxRsqrt => in_float_type!(|a| a.sqrt().recip()),
+        Unary::Approx(Approx::Exp2) => in_float_type!(|a| a.exp2()),
+        Unary::Approx(Approx::Sqrt) => in_float_type!(|a| a.sqrt()),
+        Unary::Approx(Approx::Log2) => in_float_type!(|a| a.log2()),
+        Unary::Approx(Approx::Sin) => in_float_type!(|a| a.sin()),
+        Unary::Approx(Approx::Cos) => in_float_type!(|a| a.cos()),
+        Unary::Approx(Approx::RecipSeed) => in_float_type!(|a| a.recip()),
+        Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt) => in_float_type!(|a| a.sqrt().recip()),
     }
 }
 
@@ -194,6 +215,7 @@ fn binary(op: Binary, a: Const, b: Const) -> Option<Const> {
 
 fn convert(to: Scalar, a: Const) -> Const {
     match to {
+        Scalar::F16 | Scalar::Bf16 => Const::rounded(to, a.to_f32()),
         Scalar::F32 if a.ty.is_float() => Const::f32(a.to_f64() as f32),
         Scalar::F32 => Const::f32(if a.ty.is_signed() { a.to_i128() as f32 } else { a.bits as f32 }),
         Scalar::F64 if a.ty.is_float() => Const::f64(a.to_f64()),

@@ -15,6 +15,7 @@ mod effect;
 pub mod interpret;
 mod memory;
 mod op;
+mod options;
 mod print;
 mod scalar;
 mod verify;
@@ -28,7 +29,7 @@ use std::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, scalar::*, verify::*};
+pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, options::*, scalar::*, verify::*};
 use crate::source::Loc;
 
 /// One instance of a kernel.
@@ -54,27 +55,6 @@ impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let Self { name, at, options, params, memories, panics, values, labels, body, ambient: _ } = self;
         (name, at, options, params, memories, panics, values, labels, body).hash(state);
-    }
-}
-
-/// What the attribute asked for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Options {
-    /// The one block shape that it may be launched with.
-    pub block: Option<[u32; 3]>,
-    pub math: Math,
-}
-
-/// How far float arithmetic may stray from the host's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Math {
-    /// Whether `a * b + c` may be rounded once.
-    pub fma: bool,
-}
-
-impl Default for Math {
-    fn default() -> Self {
-        Self { fma: true }
     }
 }
 

@@ -53,10 +53,27 @@ pub enum Unary {
     Trunc,
     RoundTiesEven,
 
-    /// `2^x` on `f32`, to 2 ULP. Subnormal arguments and results may be flushed to zero. Devices differ in the bits.
-    ApproxExp2,
-    /// `1 / sqrt(x)` on floats, to 2 ULP, subnormal arguments included. Devices differ in the bits.
-    ApproxRsqrt,
+    Approx(Approx),
+}
+
+/// What a GPU's special function unit gives. Devices differ in the bits, and all but `Rsqrt` may take a subnormal
+/// argument or result for zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Approx {
+    // Of `f32`, to 2 ULP.
+    Exp2,
+    Sqrt,
+    /// Of `f32`, to 2 ULP, or to 2^-22 between 0.5 and 2.
+    Log2,
+    // Of `f32`, to 2^-21 between -pi and pi, and worse outside.
+    Sin,
+    Cos,
+    /// `1 / x`: to 1 ULP on `f32`, and to 20 bits on `f64`.
+    RecipSeed,
+    /// `1 / sqrt(x)`: to 2 ULP on `f32`, and to 20 bits on `f64`.
+    RsqrtSeed,
+    /// `1 / sqrt(x)` on `f32` or `f64`, to 2 ULP.
+    Rsqrt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,12 +98,14 @@ pub enum Binary {
     Max,
 }
 
-/// What integer arithmetic does with a result that is outside its type. Float arithmetic always says `Wraps`.
+/// What integer arithmetic does with a result that is outside its type. Float arithmetic says `Wraps` or `Rounded`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Overflow {
     Wraps,
     /// It cannot happen at this statement. Moved above a guard, the operation must become `Wraps`.
     Never,
+    /// Of floats only: it is rounded on its own, even where the options allow fusing.
+    Rounded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

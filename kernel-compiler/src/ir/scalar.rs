@@ -17,6 +17,9 @@ pub enum Scalar {
     I32,
     I64,
     I128,
+    /// The two halves have only `+ - *`, `Fma`, `Neg`, `Abs`, comparisons, and conversions to and from `F32`.
+    F16,
+    Bf16,
     F32,
     F64,
     /// An address in any memory. Which memory is a matter for analysis.
@@ -29,7 +32,7 @@ impl Scalar {
         use Scalar::*;
         match self {
             Bool | U8 | I8 => 1,
-            U16 | I16 => 2,
+            U16 | I16 | F16 | Bf16 => 2,
             U32 | I32 | F32 => 4,
             U64 | I64 | F64 | Ptr => 8,
             U128 | I128 => 16,
@@ -56,7 +59,11 @@ impl Scalar {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Scalar::F32 | Scalar::F64)
+        matches!(self, Scalar::F32 | Scalar::F64) || self.is_half()
+    }
+
+    pub fn is_half(self) -> bool {
+        matches!(self, Scalar::F16 | Scalar::Bf16)
     }
 
     /// The unsigned integer of the same size.

@@ -75,9 +75,9 @@ pub(super) fn new_let(kernel: &mut Kernel, op: Op, at: crate::source::Loc) -> (V
 /// The same operation, without the promise that it does not overflow.
 pub(super) fn wrapping(op: Op) -> Op {
     match op {
-        Op::Binary(Binary::Add(_), a, b) => Op::Binary(Binary::Add(Overflow::Wraps), a, b),
-        Op::Binary(Binary::Sub(_), a, b) => Op::Binary(Binary::Sub(Overflow::Wraps), a, b),
-        Op::Binary(Binary::Mul(_), a, b) => Op::Binary(Binary::Mul(Overflow::Wraps), a, b),
+        Op::Binary(Binary::Add(Overflow::Never), a, b) => Op::Binary(Binary::Add(Overflow::Wraps), a, b),
+        Op::Binary(Binary::Sub(Overflow::Never), a, b) => Op::Binary(Binary::Sub(Overflow::Wraps), a, b),
+        Op::Binary(Binary::Mul(Overflow::Never), a, b) => Op::Binary(Binary::Mul(Overflow::Wraps), a, b),
         _ => op,
     }
 }

@@ -39,7 +39,9 @@ struct Signed {
 
 /// The operands of the `Fma` that can stand for `op`. Of two products the left is fused.
 fn fusable(kernel: &Kernel, op: Op) -> Option<[Signed; 3]> {
-    let Op::Binary(op @ (Binary::Add(_) | Binary::Sub(_)), left, right) = op else { return None };
+    let Op::Binary(op @ (Binary::Add(Overflow::Wraps) | Binary::Sub(Overflow::Wraps)), left, right) = op else {
+        return None;
+    };
     // A product minus itself should be zero, not its rounding error.
     if !kernel.ty(left).is_float() || left == right {
         return None;
@@ -54,7 +56,7 @@ fn fusable(kernel: &Kernel, op: Op) -> Option<[Signed; 3]> {
 
 fn factors(kernel: &Kernel, term: Signed) -> Option<[Signed; 2]> {
     match kernel.def(term.value) {
-        Def::Op(Op::Binary(Binary::Mul(_), a, b)) => {
+        Def::Op(Op::Binary(Binary::Mul(Overflow::Wraps), a, b)) => {
             Some([Signed { value: a, negated: term.negated }, Signed { value: b, negated: false }])
         }
         Def::Op(Op::Unary(Unary::Neg, value)) => factors(kernel, Signed { value, negated: !term.negated }),

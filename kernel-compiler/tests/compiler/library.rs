@@ -24,7 +24,7 @@ fn compile(body: &str) -> Compiled {
         format!("#[kernel] fn k(a: &[f32], b: &[f32], out: &mut [f32], n: usize) {{ let t = global_idx().x; {body} }}");
     let Variants { checked, proven } = prepare(lower_source(&source).unwrap()).unwrap();
     let kernel = proven.map_or(checked, |proven| proven.kernel);
-    let ptx = ptx(&kernel).unwrap();
+    let ptx = ptx(&kernel, kernel_compiler::ir::Sm::VOLTA).unwrap();
     ptxas::assemble(&ptx);
     let instructions = ptx.text.lines().filter(|line| line.ends_with(';') && !line.trim().starts_with('.')).count();
     let mut compiled = Compiled { instructions, has_local_memory: ptx.text.contains(".local"), ..Compiled::default() };

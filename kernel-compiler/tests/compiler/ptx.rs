@@ -1,7 +1,7 @@
 //! Properties of the PTX that Rust source becomes.
 
 use kernel_compiler::{
-    back::llvm::{Ptx, ptx},
+    back::llvm::{Ptx, architectures, ptx},
     front::lower_source,
     ir::ParamLayout,
     passes::{Variants, prepare},
@@ -14,7 +14,7 @@ use crate::ptxas;
 fn compile(source: &str) -> Ptx {
     let Variants { checked, proven } = prepare(lower_source(source).unwrap()).unwrap();
     let kernel = proven.map_or(checked, |proven| proven.kernel);
-    let ptx = ptx(&kernel).unwrap();
+    let ptx = ptx(&kernel, architectures(&kernel)[0]).unwrap();
     ptxas::assemble(&ptx);
     assert_declares(&ptx, &kernel.param_layout());
     ptx
@@ -57,7 +57,7 @@ const STORE_ONE: &str = "#[kernel] fn one(out: &mut [u32]) { out[0] = 1; }";
 #[test]
 fn the_version_is_the_first_that_has_volta() {
     let ptx = compile(STORE_ONE);
-    assert_eq!((ptx.architecture, ptx.version), (70, (6, 0)));
+    assert_eq!((ptx.architecture.number, ptx.version), (70, (6, 0)));
     assert!(ptx.text.contains(".target sm_70"));
     assert_eq!(ptx, compile(STORE_ONE), "the output is deterministic");
 }

@@ -10,7 +10,7 @@ use kernel_compiler::{
 
 use crate::ptxas;
 
-const TYPES: [Scalar; 13] = [Bool, U8, U16, U32, U64, U128, I8, I16, I32, I64, I128, F32, F64];
+const TYPES: [Scalar; 15] = [Bool, U8, U16, U32, U64, U128, I8, I16, I32, I64, I128, F16, Bf16, F32, F64];
 
 /// A kernel whose operands come from a buffer and whose results go to another, so that nothing is folded or dropped.
 struct Harness {
@@ -71,7 +71,7 @@ impl Harness {
     #[track_caller]
     fn compile(self, exit: Exit) -> String {
         assert!(self.slots > 0, "nothing was tested");
-        let ptx = ptx(&Verified::new(self.builder.finish(exit)).unwrap()).unwrap();
+        let ptx = ptx(&Verified::new(self.builder.finish(exit)).unwrap(), Sm::VOLTA).unwrap();
         assert!(!ptx.text.contains(".func") && !ptx.text.contains("trap"), "{}", ptx.text);
         ptxas::assemble(&ptx);
         ptx.text
@@ -88,8 +88,14 @@ fn compile_for_each_type(operations: impl Fn(Scalar) -> Vec<Op<Scalar>>) -> Stri
 fn unary_operations() {
     use Unary::*;
     let on_bits = [Not, CountOnes, LeadingZeros, TrailingZeros, ReverseBits, SwapBytes];
-    let on_floats = [Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven, ApproxExp2, ApproxRsqrt];
-    let text = compile_for_each_type(|ty| on_bits.iter().chain(&on_floats).map(|&op| Op::Unary(op, ty)).collect());
+    let on_floats = [Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven];
+    let approximations = {
+        use kernel_compiler::ir::Approx::*;
+        [Exp2, Sqrt, Log2, Sin, Cos, RecipSeed, RsqrtSeed, Rsqrt].map(Unary::Approx)
+    };
+    let text = compile_for_each_type(|ty| {
+        on_bits.iter().chain(&on_floats).chain(&approximations).map(|&op| Op::Unary(op, ty)).collect()
+    });
     assert!(text.contains("sqrt.rn.f32") && text.contains("sqrt.rn.f64"));
 }
 

@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use kernel_compiler::back::llvm::Ptx;
+use kernel_compiler::{back::llvm::Ptx, ir::Sm};
 
 /// Panics if `ptxas` refuses the module or warns about it.
 #[track_caller]
@@ -14,7 +14,8 @@ use kernel_compiler::back::llvm::Ptx;
 pub(crate) fn assemble(ptx: &Ptx) {
     let mut command = Command::new("ptxas");
     // sm_75 is the oldest that CUDA 13 compiles for.
-    command.args(["--gpu-name=sm_75", "--warning-as-error", "--output-file=/dev/null", "-"]);
+    let architecture = ptx.architecture.max(Sm::named("sm_75").unwrap());
+    command.args([&format!("--gpu-name={architecture}"), "--warning-as-error", "--output-file=/dev/null", "-"]);
     let mut child = match command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let test = thread::current().name().unwrap_or_default().to_owned();

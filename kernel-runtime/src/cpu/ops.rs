@@ -1,5 +1,7 @@
 //! The operations of a kernel that Rust has no short spelling for.
 
+use half::{bf16, f16};
+
 /// An address in any memory.
 pub type Ptr = *mut u8;
 
@@ -81,9 +83,62 @@ fused! {
     fma_f64: f64, "vfmadd231sd";
 }
 
+/// `a * b + c`, rounded once.
+#[inline]
+pub fn fma_f16(a: f16, b: f16, c: f16) -> f16 {
+    f16::from_f32(fma_to_odd(a.into(), b.into(), c.into()))
+}
+
+/// `a * b + c`, rounded once.
+#[inline]
+pub fn fma_bf16(a: bf16, b: bf16, c: bf16) -> bf16 {
+    bf16::from_f32(fma_to_odd(a.into(), b.into(), c.into()))
+}
+
+/// Of halves. An inexact result has its last bit set, so that it rounds to a half as the exact one would.
+fn fma_to_odd(a: f64, b: f64, c: f64) -> f32 {
+    let product = a * b;
+    let sum = product + c;
+    let lost = if product.abs() >= c.abs() { (product - sum) + c } else { (c - sum) + product };
+    let nearest = sum as f32;
+    match (sum - f64::from(nearest)) + lost {
+        _ if nearest.to_bits() % 2 == 1 || !nearest.is_finite() => nearest,
+        rest if rest > 0.0 => nearest.next_up(),
+        rest if rest < 0.0 => nearest.next_down(),
+        _ => nearest,
+    }
+}
+
+/// Zero for a subnormal.
+#[inline]
+pub fn flush(x: f32) -> f32 {
+    if x.abs() < f32::MIN_POSITIVE { 0f32.copysign(x) } else { x }
+}
+
+/// As much of a result as a GPU's seeds have.
+#[inline]
+pub fn high_word(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() >> 32 << 32)
+}
+
+/// `1 / sqrt(x)`.
+#[inline]
+pub fn rsqrt_f32(x: f32) -> f32 {
+    f64::from(x).sqrt().recip() as f32
+}
+
+/// `1 / sqrt(x)`.
+#[inline]
+pub fn rsqrt_f64(x: f64) -> f64 {
+    x.sqrt().recip()
+}
+
 #[test]
 fn fused_operations_round_once() {
     assert_eq!(fma_f32(4097.0, 4097.0, -16_785_408.0), 1.0);
     assert_eq!(fma_f64(134_217_729.0, 134_217_729.0, -18_014_398_777_917_440.0), 1.0);
+    // The product is halfway between two values, and only the tiny term decides.
+    let [a, b, tiny] = [1.5, 1.0078125, -1e-30].map(bf16::from_f32);
+    assert_eq!([tiny, -tiny].map(|c| fma_bf16(a, b, c).to_f32()), [1.5078125, 1.515625]);
     assert_eq!((fma_f32(2.0, 3.0, 5.0), fma_f64(2.0, 3.0, 5.0)), (11.0, 11.0));
 }

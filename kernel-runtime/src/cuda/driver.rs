@@ -16,7 +16,7 @@ use cudarc::driver::{
 use crate::{
     Result,
     backend::{Address, Contents},
-    code::Ptx,
+    code::Variant,
     error::Cause,
     grid::Shape,
     params::Params,
@@ -187,11 +187,10 @@ impl Current<'_> {
     }
 
     /// Has the driver compile a variant of `kernel` for this GPU.
-    pub(super) fn compile(self, kernel: &'static str, ptx: &Ptx) -> Result<Function> {
-        if self.context.arch < ptx.arch {
-            let gpu = self.context.to_string();
-            return Err(Cause::GpuTooOld { kernel, gpu, has: self.context.arch, needs: ptx.arch }.into());
-        }
+    pub(super) fn compile(self, kernel: &'static str, variant: &Variant) -> Result<Function> {
+        let Context { arch: has, .. } = *self.context;
+        let wrong = || Cause::WrongArchitecture { kernel, gpu: self.context.to_string(), has, built: variant.ptx };
+        let ptx = variant.ptx_for(has).ok_or_else(wrong)?;
         let [source, entry] = [ptx.text, ptx.entry].map(|text| CString::new(text).expect("PTX holds no NUL"));
         let (mut module, mut function, mut log) = (ptr::null_mut(), ptr::null_mut(), [0u8; 4096]);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];

@@ -62,8 +62,8 @@ const BLOCK_SIZES: [u32; 5] = [256, 128, 512, 64, 32];
 impl Loaded {
     #[cold]
     fn new(code: &KernelCode, gpu: Current<'_>) -> Result<Self> {
-        let checked = gpu.compile(code.name, &code.checked.ptx)?;
-        let proven = code.proven.as_ref().map_or(Ok(checked), |proven| gpu.compile(code.name, &proven.variant.ptx))?;
+        let checked = gpu.compile(code.name, &code.checked)?;
+        let proven = code.proven.as_ref().map_or(Ok(checked), |proven| gpu.compile(code.name, &proven.variant))?;
         // The conditions depend on the block, so it is chosen first: both variants must fit, and the usual one decides.
         let most = gpu.most_threads(checked)?.min(gpu.most_threads(proven)?);
         let (mut best, mut most_resident) = (1, 0);

@@ -4,7 +4,7 @@ use la_arena::ArenaMap;
 
 use super::{
     declaration,
-    expression::{Operand, operation},
+    expression::{Operand, flushing_operation, operation},
 };
 use crate::{
     ir::*,
@@ -48,7 +48,8 @@ impl<'a> BodyWriter<'a> {
                 StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("the kernel is verified") };
                     let op = op.map(|operand| self.operand(operand));
-                    self.statement(Some(value), &operation(op));
+                    let write = if self.kernel.options.math.ftz { flushing_operation } else { operation };
+                    self.statement(Some(value), &write(op));
                 }
                 StmtKind::Effect { effect, result } => self.effect(effect, result, stmt.at),
                 StmtKind::If { cond, ref body } => {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::ir::{Binary, Compare, Const, Kernel, Op, Scalar, Unary, Value};
+use crate::ir::{Approx, Binary, Compare, Const, Kernel, Op, Scalar, Unary, Value};
 
 /// A variable or a constant, written so that it can stand anywhere in an expression.
 #[derive(Clone, Copy)]
@@ -10,11 +10,13 @@ pub(super) struct Operand {
     pub(super) ty: Scalar,
     value: Value,
     constant: Option<Const>,
+    /// Whether a subnormal reads as zero.
+    is_flushed: bool,
 }
 
 impl Operand {
     pub(super) fn new(kernel: &Kernel, value: Value) -> Self {
-        Self { ty: kernel.ty(value), value, constant: kernel.as_const(value) }
+        Self { ty: kernel.ty(value), value, constant: kernel.as_const(value), is_flushed: false }
     }
 
     /// Its bits as a `u128`.
@@ -27,6 +29,7 @@ impl fmt::Display for Operand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ty = type_name(self.ty);
         match self.constant {
+            _ if self.is_flushed => write!(f, "flush({})", Self { is_flushed: false, ..*self }),
             None => write!(f, "v{}", self.value.into_raw().into_u32()),
             Some(_) if self.ty == Scalar::Ptr => f.write_str("NULL"),
             Some(constant) if self.ty == Scalar::Bool => write!(f, "{}", constant.is_true()),
@@ -53,10 +56,21 @@ pub(super) fn type_name(ty: Scalar) -> &'static str {
         Scalar::I32 => "i32",
         Scalar::I64 => "i64",
         Scalar::I128 => "i128",
+        Scalar::F16 => "f16",
+        Scalar::Bf16 => "bf16",
         Scalar::F32 => "f32",
         Scalar::F64 => "f64",
         Scalar::Ptr => "Ptr",
     }
+}
+
+/// The same as [`operation`], with `f32` subnormals taken for zero wherever a GPU's `.ftz` does.
+pub(super) fn flushing_operation(op: Op<Operand>) -> String {
+    if matches!(op, Op::Select { .. } | Op::Bitcast(..)) {
+        return operation(op);
+    }
+    let result = operation(op.map(|operand| Operand { is_flushed: operand.ty == Scalar::F32, ..operand }));
+    if op.result_type(|operand| operand.ty) == Scalar::F32 { format!("flush({result})") } else { result }
 }
 
 pub(super) fn operation(op: Op<Operand>) -> String {
@@ -69,6 +83,8 @@ pub(super) fn operation(op: Op<Operand>) -> String {
         Op::Compare(op, a, b) => format!("{a} {} {b}", comparison(op)),
         Op::Fma(a, b, c) => format!("fma_{}({a}, {b}, {c})", type_name(a.ty)),
         Op::Select { cond, then, otherwise } => format!("if {cond} {{ {then} }} else {{ {otherwise} }}"),
+        Op::Convert(to, a) if to.is_half() => format!("{}::from_f32({a})", type_name(to)),
+        Op::Convert(_, a) if a.ty.is_half() => format!("{a}.to_f32()"),
         Op::Convert(to, a) if a.ty == Scalar::Bool => format!("{a} as u8 as {}", type_name(to)),
         Op::Convert(to, a) => format!("{a} as {}", type_name(to)),
         Op::Bitcast(to, a) => {
@@ -94,14 +110,21 @@ fn unary(op: Unary, a: Operand) -> String {
         Unary::TrailingZeros => count("trailing_zeros"),
         Unary::ReverseBits => call("reverse_bits"),
         Unary::SwapBytes => call("swap_bytes"),
+        Unary::Abs if a.ty.is_half() => format!("{a}.copysign({}::ONE)", type_name(a.ty)),
         Unary::Abs => call("abs"),
-        Unary::Sqrt => call("sqrt"),
+        Unary::Sqrt | Unary::Approx(Approx::Sqrt) => call("sqrt"),
         Unary::Floor => call("floor"),
         Unary::Ceil => call("ceil"),
         Unary::Trunc => call("trunc"),
         Unary::RoundTiesEven => call("round_ties_even"),
-        Unary::ApproxExp2 => call("exp2"),
-        Unary::ApproxRsqrt => call("sqrt().recip"),
+        Unary::Approx(Approx::Exp2) => call("exp2"),
+        Unary::Approx(Approx::Log2) => call("log2"),
+        Unary::Approx(Approx::Sin) => call("sin"),
+        Unary::Approx(Approx::Cos) => call("cos"),
+        Unary::Approx(Approx::RecipSeed) if a.ty == Scalar::F64 => format!("high_word({a}.recip())"),
+        Unary::Approx(Approx::RecipSeed) => call("recip"),
+        Unary::Approx(Approx::RsqrtSeed) if a.ty == Scalar::F64 => format!("high_word({a}.sqrt().recip())"),
+        Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt) => format!("rsqrt_{}({a})", type_name(a.ty)),
     }
 }
 

@@ -9,7 +9,11 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{cpu, llvm};
-use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants};
+use crate::{
+    diagnostic::Diagnostic,
+    ir::{Sm, Verified},
+    passes::Variants,
+};
 
 /// An expression for a reference to the static among these [`items`].
 pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
@@ -27,11 +31,12 @@ pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
 /// The source of a `static CODE: KernelCode`, with blanks for its places.
 pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, Diagnostic> {
     let mut sites = panics::sites(checked);
-    let checked_variant = variant(checked, !sites.is_empty())?;
+    let architectures = llvm::architectures(checked);
+    let checked_variant = variant(checked, &architectures, !sites.is_empty())?;
     let proven = match proven {
         Some(proven) => {
             let proven_sites = panics::sites(&proven.kernel);
-            let variant = variant(&proven.kernel, !proven_sites.is_empty())?;
+            let variant = variant(&proven.kernel, &architectures, !proven_sites.is_empty())?;
             sites.extend(proven_sites);
             let conditions = conditions::function(checked, &proven.conditions);
             format!("{{ {conditions} Some(Proven {{ variant: {variant}, failed_condition }}) }}")
@@ -56,11 +61,17 @@ pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, D
 }
 
 /// An expression of type `Variant`.
-fn variant(kernel: &Verified, can_panic: bool) -> Result<String, Diagnostic> {
-    let llvm::Ptx { text, entry, architecture, version } = llvm::ptx(kernel)?;
+fn variant(kernel: &Verified, architectures: &[Sm], can_panic: bool) -> Result<String, Diagnostic> {
+    let mut modules = String::new();
+    for &architecture in architectures {
+        let llvm::Ptx { text, entry, version, .. } = llvm::ptx(kernel, architecture)?;
+        let Sm { number, is_specific, .. } = architecture;
+        let arch = format!("Sm {{ number: {number}, is_specific: {is_specific} }}");
+        emit!(modules, "Ptx {{ text: {text:?}, entry: {entry:?}, arch: {arch}, version: {version:?} }},");
+    }
     Ok(format!(
         "Variant {{
-            ptx: Ptx {{ text: {text:?}, entry: {entry:?}, arch: {architecture}, version: {version:?} }},
+            ptx: &[{modules}],
             cpu: {cpu},
             checks_left: {checks_left},
             can_panic: {can_panic},

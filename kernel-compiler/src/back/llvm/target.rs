@@ -2,7 +2,7 @@
 
 use super::text::{Function, Operand, Type};
 use crate::{
-    ir::{AtomicOp, Builtin, MemoryOrder, Shuffle},
+    ir::{Approx, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Shuffle},
     passes::uniformity::Arrival,
 };
 
@@ -20,15 +20,18 @@ pub(super) trait Target {
         None
     }
 
-    /// Tells the code generator that every launch has this block.
-    fn fix_block(&self, f: &mut Function, block: [u32; 3]);
+    /// Tells the code generator what it must know of them.
+    fn apply_options(&self, f: &mut Function, options: &Options);
 
     /// Without branching. `block` is the fixed one, if there is one.
     fn builtin(&self, f: &mut Function, builtin: Builtin, block: Option<[u32; 3]>) -> Operand;
 
-    fn approx_exp2(&self, f: &mut Function, x: Operand) -> Operand;
+    fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand;
 
-    fn approx_rsqrt(&self, f: &mut Function, x: Operand) -> Operand;
+    /// An operation on floats, where these options call for something other than LLVM's own instruction.
+    fn float_op(&self, _: &mut Function, _: Op<Operand>, _: Math) -> Option<Operand> {
+        None
+    }
 
     /// Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand>;

@@ -5,6 +5,8 @@ use std::{
     fmt::{self, Display, Write},
 };
 
+use crate::ir::Compare;
+
 /// A function that is being written. Instructions go to the end of its current block.
 pub(super) struct Function {
     name: String,
@@ -39,6 +41,8 @@ pub(super) struct Node(usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Type {
     Int(u32),
+    Half,
+    BFloat,
     Float,
     Double,
     /// Into this address space.
@@ -266,6 +270,7 @@ impl Function {
 impl Type {
     pub(super) const BOOL: Type = Type::Int(1);
     pub(super) const I8: Type = Type::Int(8);
+    pub(super) const I16: Type = Type::Int(16);
     pub(super) const I32: Type = Type::Int(32);
     pub(super) const I64: Type = Type::Int(64);
     pub(super) const I128: Type = Type::Int(128);
@@ -274,6 +279,7 @@ impl Type {
     pub(super) fn bits(self) -> u32 {
         match self {
             Type::Int(bits) => bits,
+            Type::Half | Type::BFloat => 16,
             Type::Float => 32,
             Type::Double => 64,
             Type::Ptr(_) => unreachable!("a pointer's size depends on the target"),
@@ -287,7 +293,7 @@ impl Type {
     }
 
     pub(super) fn is_float(self) -> bool {
-        matches!(self, Type::Float | Type::Double)
+        !matches!(self, Type::Int(_) | Type::Ptr(_))
     }
 
     /// The constant with these bits. A pointer can only be null.
@@ -299,7 +305,8 @@ impl Type {
     pub(super) fn suffix(self) -> impl Display {
         fmt::from_fn(move |f| match self {
             Type::Int(bits) => write!(f, "i{bits}"),
-            Type::Float | Type::Double => write!(f, "f{}", self.bits()),
+            Type::BFloat => f.write_str("bf16"),
+            Type::Half | Type::Float | Type::Double => write!(f, "f{}", self.bits()),
             Type::Ptr(space) => write!(f, "p{space}"),
         })
     }
@@ -312,7 +319,7 @@ impl Operand {
             (Source::Register(number), _) => write!(f, "%v{number}"),
             (Source::Bits(bits), Type::Int(_)) => write!(f, "{bits}"),
             // Unlike a float literal, this keeps every NaN and reads the same in every LLVM.
-            (Source::Bits(bits), ty @ (Type::Float | Type::Double)) => {
+            (Source::Bits(bits), ty @ (Type::Half | Type::BFloat | Type::Float | Type::Double)) => {
                 write!(f, "bitcast (i{} {bits} to {ty})", ty.bits())
             }
             (Source::Bits(_), Type::Ptr(_)) => f.write_str("null"),
@@ -330,6 +337,8 @@ impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Type::Int(bits) => write!(f, "i{bits}"),
+            Type::Half => f.write_str("half"),
+            Type::BFloat => f.write_str("bfloat"),
             Type::Float => f.write_str("float"),
             Type::Double => f.write_str("double"),
             Type::Ptr(space) => write!(f, "ptr addrspace({space})"),
@@ -346,6 +355,18 @@ impl Display for Block {
 impl Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "!{}", self.0)
+    }
+}
+
+/// With a NaN, only `Ne` is true.
+pub(super) fn float_test(test: Compare) -> &'static str {
+    match test {
+        Compare::Eq => "fcmp oeq",
+        Compare::Ne => "fcmp une",
+        Compare::Lt => "fcmp olt",
+        Compare::Le => "fcmp ole",
+        Compare::Gt => "fcmp ogt",
+        Compare::Ge => "fcmp oge",
     }
 }
 

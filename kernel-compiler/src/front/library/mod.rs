@@ -1,11 +1,13 @@
 //! The part of `core` and of the prelude that GPU code can use, written in the kernel language.
 //!
 //! rustc never sees the files in `source/`, so they are neither borrow-checked nor held to `Copy`, and a test infers
-//! every body in them instead. They have three things that users' code has not:
+//! every body in them instead. They differ from users' code in these ways:
 //! - `#[each(T = INTS, U = [u8, ..])]` repeats an impl for each column of types. A list of one type is in every
 //!   column, and each such attribute adds its own columns;
 //! - `#[marker]` declares a trait that every type is taken to have;
-//! - `out_of_bounds!` is a `panic!` that counts as a bounds check.
+//! - `out_of_bounds!` is a `panic!` that counts as a bounds check;
+//! - `F16` and `BF16` are primitive types;
+//! - float operators in `core::num` never fuse.
 //!
 //! An item that is not `pub`, and a method of such a trait, are hidden from users. Any other member that std has not
 //! starts with `__`, to stay clear of users' names. Any item is named by a tail of its path, with no `use`.
@@ -42,6 +44,7 @@ const FILES: &[(&str, &str)] = &[
     ("kernel_runtime::prelude::warp", include_str!("source/warp.rs")),
     ("kernel_runtime::prelude", include_str!("source/atomic.rs")),
     ("kernel_runtime::prelude", include_str!("source/float_trait.rs")),
+    ("kernel_runtime::prelude", include_str!("source/half.rs")),
     ("core::marker", include_str!("source/marker.rs")),
     ("core::ops", include_str!("source/ops.rs")),
     ("core::ops", include_str!("source/range.rs")),
@@ -177,6 +180,11 @@ impl Library {
         self.method(Lang::FnOnce)
     }
 
+    /// Whether it is one of the numbers' own methods, whose arithmetic must stay as it is written.
+    pub(crate) fn is_numeric(&self, id: ItemId) -> bool {
+        self.items.get(id.unit as usize).is_some_and(|item| item.module == "core::num")
+    }
+
     pub(crate) fn intrinsic(&self, id: ItemId) -> Option<Intrinsic> {
         INTRINSICS.get(id.unit as usize).map(|row| row.2)
     }
@@ -192,9 +200,10 @@ pub(crate) fn type_list(list: &syn::Expr) -> Option<Vec<Prim>> {
         "SIGNED" => vec![SIGNED],
         "INTS" => vec![UNSIGNED, SIGNED],
         "FLOATS" => vec!["f32 f64"],
+        "HALVES" => vec!["F16 BF16"],
         name => vec![name],
     });
-    names.flat_map(str::split_whitespace).map(Prim::named).collect()
+    names.flat_map(str::split_whitespace).map(Prim::named_in_library).collect()
 }
 
 #[cfg(test)]

@@ -106,7 +106,7 @@ fn subject(ty: &'static str, is_repeated: bool) -> Option<Subject<'static>> {
         (b'(', _) => Subject::Tuple(ty.matches(',').count()),
         (b'[', _) => Subject::Sequence,
         (b'&' | b'*', _) => Subject::Pointer,
-        (_, name) if is_repeated && name.len() == 1 || Prim::named(name).is_some() => Subject::Primitive,
+        (_, name) if is_repeated && name.len() == 1 || Prim::named_in_library(name).is_some() => Subject::Primitive,
         (_, name) if name.len() == 1 => return None,
         (_, name) => Subject::Named(name),
     })

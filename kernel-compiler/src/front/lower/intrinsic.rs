@@ -31,6 +31,13 @@ impl Lowerer<'_> {
             Intrinsic::Operator(op) => self.scalar_binary(op, arg(0), arg(1))?,
             Intrinsic::UnaryOperator(op) => self.scalar_unary(op, arg(0)),
             Intrinsic::Fma => self.builder.op(Op::Fma(arg(0), arg(1), arg(2))),
+            Intrinsic::Polynomial => {
+                let sum = args[1].iter().rev().copied().reduce(|sum, next| self.builder.op(Op::Fma(sum, arg(0), next)));
+                sum.expect("a polynomial has a coefficient")
+            }
+            Intrinsic::IsFastMath => {
+                self.builder.constant(Const::bool(self.builder.kernel.options.math.fast_functions))
+            }
             Intrinsic::Builtin(builtin) => self.builder.kernel.builtin(builtin),
             Intrinsic::Effect(effect) => {
                 self.builder.effect(effect);

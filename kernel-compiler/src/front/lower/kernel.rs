@@ -26,7 +26,11 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
     }
     let shown: Vec<_> = args.iter().map(|ty| program.show(ty, None)).collect();
     let name = if shown.is_empty() { item.name.to_string() } else { format!("{}::<{}>", item.name, shown.join(", ")) };
-    let options = ir::Options { block: block(program, id, &args, options)?, math: options.math };
+    let options = ir::Options {
+        block: block(program, id, &args, options)?,
+        math: options.math,
+        architectures: options.architectures.clone(),
+    };
     Lowerer::new(program, ir::Kernel::new(name, item.at, options)).finish(|this| {
         let mut values = Vec::new();
         for (position, (ty, &pat)) in signature.inputs.iter().zip(&body.params).enumerate() {

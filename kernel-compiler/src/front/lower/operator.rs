@@ -68,10 +68,16 @@ impl Lowerer<'_> {
 
     pub(super) fn scalar_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {
         let ty = self.builder.kernel.ty(a);
+        let is_rounded = ty.is_float() && self.program.library.is_numeric(self.frame().item);
+        let overflow = if is_rounded { Overflow::Rounded } else { Overflow::Wraps };
         let op = match op {
-            BinaryOp::Add => Op::Binary(Binary::Add(Overflow::Wraps), a, b),
-            BinaryOp::Sub => Op::Binary(Binary::Sub(Overflow::Wraps), a, b),
-            BinaryOp::Mul => Op::Binary(Binary::Mul(Overflow::Wraps), a, b),
+            BinaryOp::Add => Op::Binary(Binary::Add(overflow), a, b),
+            BinaryOp::Sub => Op::Binary(Binary::Sub(overflow), a, b),
+            BinaryOp::Mul => Op::Binary(Binary::Mul(overflow), a, b),
+            BinaryOp::Div | BinaryOp::Rem if ty.is_half() => {
+                let (a, b) = (self.convert(a, Scalar::F32), self.convert(b, Scalar::F32));
+                Op::Convert(ty, self.scalar_binary(op, a, b)?)
+            }
             BinaryOp::Div if ty.is_float() => Op::Binary(Binary::Div, a, b),
             BinaryOp::Rem if ty.is_float() => {
                 let ty = Ty::Prim(if ty == Scalar::F32 { Prim::F32 } else { Prim::F64 });
@@ -123,7 +129,13 @@ impl Lowerer<'_> {
     }
 
     fn convert(&mut self, value: Value, to: Scalar) -> Value {
-        if self.builder.kernel.ty(value) == to { value } else { self.builder.op(Op::Convert(to, value)) }
+        let from = self.builder.kernel.ty(value);
+        if from == to {
+            return value;
+        }
+        let is_indirect = (from.is_half() || to.is_half()) && to != Scalar::F32;
+        let value = if is_indirect { self.convert(value, Scalar::F32) } else { value };
+        self.builder.op(Op::Convert(to, value))
     }
 
     pub(super) fn cast_expr(&mut self, operand: ExprId, id: ExprId) -> Flow<Leaves> {

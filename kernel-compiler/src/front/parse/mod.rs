@@ -93,7 +93,7 @@ impl Parser<'_> {
         let block =
             options.block.iter().map(|size| self.anonymous_const(&as_usize(size), Type::Infer)).collect::<Result<_>>();
         self.item = ItemScope::default();
-        Ok(KernelOptions { item, block: block?, math: options.math })
+        Ok(KernelOptions { item, block: block?, math: options.math(), architectures: options.architectures.clone() })
     }
 
     fn refuse<T>(&mut self, node: &impl Spanned, why: Refusal) -> Result<T> {

@@ -189,7 +189,7 @@ impl Parser<'_> {
                 return self.resolve_in(import, namespace, level + 1, imports);
             }
             _ if &*key.1 == "Self" => Root::SelfType,
-            _ => match Prim::named(&key.1) {
+            _ => match self.primitive(&key.1) {
                 Some(prim) if key.0 == Namespace::Type && !names_float_consts(&path.segments) => {
                     self.assume(BuiltInKind::Primitive, key.1, path.segments[first].at);
                     Root::Prim(prim)
@@ -198,6 +198,10 @@ impl Parser<'_> {
             },
         };
         rooted(root, path.segments, first)
+    }
+
+    fn primitive(&self, name: &str) -> Option<Prim> {
+        if self.origin == Origin::Library { Prim::named_in_library(name) } else { Prim::named(name) }
     }
 
     /// Whether the scope is inside the item being read, so that its names hide the generic parameters.
@@ -234,7 +238,7 @@ impl Parser<'_> {
         if let Some((position, prim)) = primitive_in_std(&segments) {
             return rooted(Root::Prim(prim), segments, position);
         }
-        let last = segments.iter().position(|it| is_capitalised(&it.name)).unwrap_or(segments.len() - 1);
+        let last = segments.iter().position(|it| names_type(&it.name)).unwrap_or(segments.len() - 1);
         let namespace = Some(if last + 1 < segments.len() { Namespace::Type } else { namespace });
         let link = Link {
             namespace,
@@ -266,6 +270,11 @@ fn rooted(root: Root, mut segments: Vec<Segment>, last: usize) -> Path {
     let rest = segments.split_off(last + 1);
     let Segment { args, at, .. } = segments.swap_remove(last);
     Path { root, args, rest, at }
+}
+
+/// For a segment that others follow, which is otherwise taken for a module.
+fn names_type(name: &str) -> bool {
+    is_capitalised(name) || matches!(name, "f16" | "bf16")
 }
 
 /// `f32::consts::PI`, where `f32` is std's module and not the type.

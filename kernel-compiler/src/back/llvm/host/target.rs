@@ -9,7 +9,7 @@ use crate::{
         target::{Cell, Region, Support, Target},
         text::{Function, Operand, Type},
     },
-    ir::{AtomicOp, Builtin, Shuffle},
+    ir::{Approx, AtomicOp, Builtin, Options, Shuffle},
     passes::uniformity::Arrival,
 };
 
@@ -54,7 +54,7 @@ impl Target for Host {
         })
     }
 
-    fn fix_block(&self, _: &mut Function, _: [u32; 3]) {}
+    fn apply_options(&self, _: &mut Function, _: &Options) {}
 
     fn builtin(&self, f: &mut Function, builtin: Builtin, _: Option<[u32; 3]>) -> Operand {
         let (row, axis) = match builtin {
@@ -70,13 +70,18 @@ impl Target for Host {
         f.compute(Type::I32, format_args!("load i32, ptr {address}"))
     }
 
-    fn approx_exp2(&self, f: &mut Function, x: Operand) -> Operand {
-        f.overloaded("exp2", &[x])
-    }
-
-    fn approx_rsqrt(&self, f: &mut Function, x: Operand) -> Operand {
-        let (one, root) = (f.cast("uitofp", Type::I32.constant(1u8), x.ty), f.overloaded("sqrt", &[x]));
-        f.binary("fdiv", one, root)
+    fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand {
+        let divisor = match function {
+            Approx::Exp2 => return f.overloaded("exp2", &[x]),
+            Approx::Sqrt => return f.overloaded("sqrt", &[x]),
+            Approx::Log2 => return f.overloaded("log2", &[x]),
+            Approx::Sin => return f.overloaded("sin", &[x]),
+            Approx::Cos => return f.overloaded("cos", &[x]),
+            Approx::RecipSeed => x,
+            Approx::RsqrtSeed | Approx::Rsqrt => f.overloaded("sqrt", &[x]),
+        };
+        let one = f.cast("uitofp", Type::I32.constant(1u8), x.ty);
+        f.binary("fdiv", one, divisor)
     }
 
     fn float_to_int(&self, _: &mut Function, _: Operand, _: Type, _: bool) -> Option<Operand> {

@@ -15,9 +15,7 @@ impl Lowering<'_> {
         let (from, a, ty) = (self.kernel.ty(value), self.value(value), number_type(to));
         let narrows = to.bits() < from.bits();
         match (from, to) {
-            (Scalar::F32 | Scalar::F64, Scalar::F32 | Scalar::F64) => {
-                self.f.cast(if narrows { "fptrunc" } else { "fpext" }, a, ty)
-            }
+            _ if from.is_float() && to.is_float() => self.f.cast(if narrows { "fptrunc" } else { "fpext" }, a, ty),
             (Scalar::F32 | Scalar::F64, Scalar::U128) => self.float_to_u128(a),
             (Scalar::F32 | Scalar::F64, Scalar::I128) => self.float_to_i128(a),
             (Scalar::F32 | Scalar::F64, _) => self.float_to_int(a, to),

@@ -41,9 +41,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Stri
     let global = target.pointer(Region::Global);
     let record = f.add_param(global, "align 16");
     let params = Params::declare(kernel, target, &mut f);
-    if let Some(block) = kernel.options.block {
-        target.fix_block(&mut f, block);
-    }
+    target.apply_options(&mut f, &kernel.options);
 
     let mut lowering = Lowering {
         kernel,
@@ -259,6 +257,8 @@ impl Lowering<'_> {
 /// Of a number or a `bool`.
 fn number_type(ty: Scalar) -> Type {
     match ty {
+        Scalar::F16 => Type::Half,
+        Scalar::Bf16 => Type::BFloat,
         Scalar::F32 => Type::Float,
         Scalar::F64 => Type::Double,
         _ => Type::Int(ty.bits()),

@@ -6,7 +6,7 @@ use super::{Lowering, number_type};
 use crate::{
     back::llvm::{
         target::Region,
-        text::{Operand, Type},
+        text::{Operand, Type, float_test},
     },
     ir::*,
 };
@@ -17,6 +17,14 @@ const MAX_SPLIT_DEPTH: u32 = 3;
 impl Lowering<'_> {
     pub(super) fn op(&mut self, op: Op, result: Value) -> Operand {
         let ty = self.kernel.ty(result);
+        let mut has_float = false;
+        op.for_each_operand(|operand| has_float |= self.kernel.ty(operand).is_float());
+        if has_float
+            && let op = op.map(|operand| self.value(operand))
+            && let Some(result) = self.target.float_op(&mut self.f, op, self.kernel.options.math)
+        {
+            return result;
+        }
         match op {
             Op::Unary(op, a) => {
                 let a = self.value(a);
@@ -97,8 +105,7 @@ impl Lowering<'_> {
             Unary::Ceil => f.overloaded("ceil", &[a]),
             Unary::Trunc => f.overloaded("trunc", &[a]),
             Unary::RoundTiesEven => f.overloaded("roundeven", &[a]),
-            Unary::ApproxExp2 => self.target.approx_exp2(f, a),
-            Unary::ApproxRsqrt => self.target.approx_rsqrt(f, a),
+            Unary::Approx(function) => self.target.approx(f, function, a),
         }
     }
 
@@ -127,6 +134,9 @@ impl Lowering<'_> {
             Binary::Add(Overflow::Never) => f.binary(by_sign("add nsw", "add nuw"), a, b),
             Binary::Sub(Overflow::Never) => f.binary(by_sign("sub nsw", "sub nuw"), a, b),
             Binary::Mul(Overflow::Never) => f.binary(by_sign("mul nsw", "mul nuw"), a, b),
+            Binary::Add(Overflow::Rounded) | Binary::Sub(Overflow::Rounded) | Binary::Mul(Overflow::Rounded) => {
+                unreachable!("{op:?} takes only floats")
+            }
             Binary::Div => f.binary(by_sign("sdiv", "udiv"), a, b),
             Binary::Rem => f.binary(by_sign("srem", "urem"), a, b),
             Binary::And => f.binary("and", a, b),
@@ -143,16 +153,16 @@ impl Lowering<'_> {
     }
 
     fn compare(&mut self, op: Compare, a: Value, b: Value) -> Operand {
-        let (float, signed, unsigned) = match op {
-            Compare::Eq => ("fcmp oeq", "icmp eq", "icmp eq"),
-            Compare::Ne => ("fcmp une", "icmp ne", "icmp ne"),
-            Compare::Lt => ("fcmp olt", "icmp slt", "icmp ult"),
-            Compare::Le => ("fcmp ole", "icmp sle", "icmp ule"),
-            Compare::Gt => ("fcmp ogt", "icmp sgt", "icmp ugt"),
-            Compare::Ge => ("fcmp oge", "icmp sge", "icmp uge"),
+        let (signed, unsigned) = match op {
+            Compare::Eq => ("icmp eq", "icmp eq"),
+            Compare::Ne => ("icmp ne", "icmp ne"),
+            Compare::Lt => ("icmp slt", "icmp ult"),
+            Compare::Le => ("icmp sle", "icmp ule"),
+            Compare::Gt => ("icmp sgt", "icmp ugt"),
+            Compare::Ge => ("icmp sge", "icmp uge"),
         };
         let test = match self.kernel.ty(a) {
-            ty if ty.is_float() => float,
+            ty if ty.is_float() => float_test(op),
             ty if ty.is_signed() => signed,
             _ => unsigned,
         };

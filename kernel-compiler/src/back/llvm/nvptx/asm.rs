@@ -46,6 +46,7 @@ impl Asm {
 
 fn register_class(ty: Type) -> &'static str {
     match ty {
+        Type::I16 | Type::Half | Type::BFloat => "h",
         Type::I32 => "r",
         Type::I64 | Type::Ptr(_) => "l",
         Type::Float => "f",

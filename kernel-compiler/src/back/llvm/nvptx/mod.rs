@@ -3,13 +3,16 @@
 mod asm;
 mod atomic;
 mod dump;
+mod float;
+
+use std::cell;
 
 use inkwell::targets::InitializationConfig;
 
 use self::asm::{Asm, Effects};
 pub(crate) use self::dump::is_dumping;
 use super::{
-    codegen::Machine,
+    codegen::{Machine, Packing},
     error::Error,
     lower::lower,
     target::{Cell, Region, Support, Target},
@@ -23,42 +26,62 @@ pub struct Ptx {
     pub text: String,
     /// The name of its one kernel.
     pub entry: String,
-    /// The least compute capability that runs it: 70 for `sm_70`.
-    pub architecture: u32,
+    pub architecture: Sm,
     /// The PTX ISA that the driver must know, major and minor.
     pub version: (u32, u32),
 }
-
-/// Volta, the first with a memory model, and with threads that make progress on their own.
-const ARCHITECTURE: u32 = 70;
 
 const WARP_SIZE: u32 = 32;
 
 /// PTX leaves threads that have ended, or never existed, out of any mask.
 const ALL_LANES: u32 = u32::MAX;
 
-pub fn ptx(kernel: &Verified) -> Result<Ptx, Diagnostic> {
-    compile(kernel).map_err(|error| Diagnostic::new(kernel.at, error))
+/// What a kernel is compiled for, in ascending order.
+pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
+    match &kernel.options.architectures[..] {
+        // Each of these has more instructions for it.
+        [] if computes(kernel, |ty| ty == Scalar::Bf16) => vec![Sm::VOLTA, Sm::AMPERE, Sm::HOPPER],
+        [] => vec![Sm::VOLTA],
+        listed => listed.to_vec(),
+    }
 }
 
-fn compile(kernel: &Verified) -> Result<Ptx, Error> {
+/// Whether a statement reads or gives a value of such a type.
+fn computes(kernel: &Kernel, test: impl Fn(Scalar) -> bool) -> bool {
+    let mut found = false;
+    kernel.body.for_each_stmt(&mut |stmt| kernel.for_each_operand(stmt, |operand| found |= test(kernel.ty(operand))));
+    found
+}
+
+pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
+    compile(kernel, architecture).map_err(|error| Diagnostic::new(kernel.at, error))
+}
+
+fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
     let entry = identifier(&kernel.name, "kernel");
-    let module = lower(kernel, &Nvptx, &entry);
+    let target = Nvptx { architecture, version: cell::Cell::new(architecture.ptx_version) };
+    let module = lower(kernel, &target, &entry);
+    let version = target.version.get();
     inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
-    // Asked for no version, LLVM takes the first that has the architecture.
-    let text = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{ARCHITECTURE}"))?.compile(&module)?;
-    let version = version_of(&text).ok_or_else(|| Error::Llvm("its PTX has no version".into()))?;
-    let ptx = Ptx { text, entry, architecture: ARCHITECTURE, version };
+    let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
+    let text =
+        machine.compile(&module, if computes(kernel, Scalar::is_half) { Packing::Halves } else { Packing::None })?;
+    let ptx = Ptx { text, entry, architecture, version: (version / 10, version % 10) };
     dump::dump(&ptx)?;
     Ok(ptx)
 }
 
-fn version_of(ptx: &str) -> Option<(u32, u32)> {
-    let (major, minor) = ptx.lines().find_map(|line| line.strip_prefix(".version "))?.split_once('.')?;
-    Some((major.parse().ok()?, minor.parse().ok()?))
+struct Nvptx {
+    architecture: Sm,
+    /// The first PTX that has every instruction so far.
+    version: cell::Cell<u32>,
 }
 
-struct Nvptx;
+impl Nvptx {
+    fn require_version(&self, version: u32) {
+        self.version.update(|known| known.max(version));
+    }
+}
 
 impl Target for Nvptx {
     fn calling_convention(&self) -> &'static str {
@@ -79,8 +102,13 @@ impl Target for Nvptx {
         Some(f.add_param(self.pointer(Region::Local), format_args!("byval([{size} x i8]) align {align}")))
     }
 
-    fn fix_block(&self, f: &mut Function, [x, y, z]: [u32; 3]) {
-        f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""));
+    fn apply_options(&self, f: &mut Function, options: &Options) {
+        if let Some([x, y, z]) = options.block {
+            f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""));
+        }
+        if options.math.ftz {
+            f.add_attribute("\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"");
+        }
     }
 
     fn builtin(&self, f: &mut Function, builtin: Builtin, block: Option<[u32; 3]>) -> Operand {
@@ -100,12 +128,12 @@ impl Target for Nvptx {
         value
     }
 
-    fn approx_exp2(&self, f: &mut Function, x: Operand) -> Operand {
-        Asm::new("ex2.approx.ftz.f32 $0, $1;", Effects::None).compute(f, x.ty, &[x])
+    fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand {
+        float::approx(f, function, x)
     }
 
-    fn approx_rsqrt(&self, f: &mut Function, x: Operand) -> Operand {
-        Asm::new(format!("rsqrt.approx.{} $0, $1;", x.ty.suffix()), Effects::None).compute(f, x.ty, &[x])
+    fn float_op(&self, f: &mut Function, op: Op<Operand>, math: Math) -> Option<Operand> {
+        float::special(f, op, math)
     }
 
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand> {

@@ -5,7 +5,7 @@ pub trait Clone {
     fn clone_from(&mut self, source: &Self) { *self = Self::clone(source); }
 }
 
-#[each(T = [INTS, FLOATS, bool, char])]
+#[each(T = [INTS, FLOATS, HALVES, bool, char])]
 impl Clone for T {
     fn clone(&self) -> T { *self }
 }

@@ -66,12 +66,12 @@ pub fn max_by<T, F: FnOnce(&T, &T) -> Ordering>(a: T, b: T, compare: F) -> T { i
 pub fn min_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T { if key(&b) < key(&a) { b } else { a } }
 pub fn max_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T { if key(&b) < key(&a) { a } else { b } }
 
-#[each(T = [INTS, FLOATS, bool, char])]
+#[each(T = [INTS, FLOATS, HALVES, bool, char])]
 impl PartialEq for T {
     fn eq(&self, other: &T) -> bool { *self == *other }
 }
 
-#[each(T = [INTS, FLOATS, bool, char])]
+#[each(T = [INTS, FLOATS, HALVES, bool, char])]
 impl PartialOrd for T {
     fn partial_cmp(&self, other: &T) -> Option<Ordering> {
         let (a, b) = (*self, *other);

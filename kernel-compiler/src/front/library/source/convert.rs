@@ -50,6 +50,10 @@ impl<T, U: TryFrom<T>> TryInto<U> for T {
 #[each(A = [i16], B = [i32, i64, i128, isize, FLOATS])]
 #[each(A = [i32], B = [i64, i128, f64])]
 #[each(A = [i64, f32], B = [i128, f64])]
+#[each(A = [u8], B = [HALVES])]
+#[each(A = [i8], B = [HALVES])]
+#[each(A = [F16], B = [FLOATS])]
+#[each(A = [BF16], B = [FLOATS])]
 #[each(A = [char], B = [u32, u64, u128])]
 impl From<A> for B {
     fn from(value: A) -> B { intrinsics::cast(value) }

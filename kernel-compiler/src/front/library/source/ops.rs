@@ -6,7 +6,7 @@ trait Operand {
     fn scalar(self) -> Self::Scalar;
 }
 
-#[each(T = [INTS, FLOATS, bool])]
+#[each(T = [INTS, FLOATS, HALVES, bool])]
 impl Operand for T {
     type Scalar = T;
     fn scalar(self) -> T { self }

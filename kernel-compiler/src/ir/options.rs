@@ -1,0 +1,98 @@
+//! What the attribute asked for.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// The one block shape that it may be launched with.
+    pub block: Option<[u32; 3]>,
+    pub math: Math,
+    /// In ascending order. Empty leaves the choice to the back end.
+    pub architectures: Vec<Sm>,
+}
+
+/// How far float arithmetic may stray from the host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Math {
+    /// Whether `a * b + c` may be rounded once.
+    pub fma: bool,
+    /// Whether `f32` arithmetic may take subnormal operands and results for zero.
+    pub ftz: bool,
+    /// Whether an `f32` division is correctly rounded.
+    pub prec_div: bool,
+    /// Whether an `f32` square root is.
+    pub prec_sqrt: bool,
+    /// Whether the library may use the hardware's approximations as they are.
+    pub fast_functions: bool,
+}
+
+impl Math {
+    pub const STRICT: Self = Self { fma: false, ftz: false, prec_div: true, prec_sqrt: true, fast_functions: false };
+    pub const FAST: Self = Self { fma: true, ftz: true, prec_div: false, prec_sqrt: false, fast_functions: true };
+}
+
+impl Default for Math {
+    fn default() -> Self {
+        Self { fma: true, ..Self::STRICT }
+    }
+}
+
+/// One of NVIDIA's architectures. It displays as its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sm {
+    /// The compute capability: 90 for `sm_90`.
+    pub number: u32,
+    /// Whether it has the suffix `a`: more instructions, and only this very architecture runs them.
+    pub is_specific: bool,
+    /// The first PTX that has it: 78 for 7.8.
+    pub ptx_version: u32,
+}
+
+impl Sm {
+    /// The first with a memory model, and with threads that make progress on their own.
+    pub const VOLTA: Self = Self::new(70, 60);
+    pub const AMPERE: Self = Self::new(80, 70);
+    pub const HOPPER: Self = Self::new(90, 78);
+
+    pub const ALL: [Self; 19] = [
+        Self::VOLTA,
+        Self::new(72, 61),
+        Self::new(75, 63),
+        Self::AMPERE,
+        Self::new(86, 71),
+        Self::new(87, 74),
+        Self::new(89, 78),
+        Self::HOPPER,
+        Self::specific(90, 80),
+        Self::new(100, 86),
+        Self::specific(100, 86),
+        Self::new(103, 88),
+        Self::specific(103, 88),
+        Self::new(110, 90),
+        Self::specific(110, 90),
+        Self::new(120, 87),
+        Self::specific(120, 87),
+        Self::new(121, 88),
+        Self::specific(121, 88),
+    ];
+
+    const fn new(number: u32, ptx_version: u32) -> Self {
+        Self { number, is_specific: false, ptx_version }
+    }
+
+    const fn specific(number: u32, ptx_version: u32) -> Self {
+        Self { number, is_specific: true, ptx_version }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|sm| sm.to_string() == name)
+    }
+}
+
+impl fmt::Display for Sm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}{}", self.number, if self.is_specific { "a" } else { "" })
+    }
+}
