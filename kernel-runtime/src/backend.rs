@@ -42,6 +42,9 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
     /// Loads the kernel if this is its first use here, and says which blocks suit both of its variants.
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit>;
 
+    /// How many blocks of this many threads can run at once, in either variant.
+    fn resident_blocks(&self, code: &'static KernelCode, threads: u32) -> Result<u64>;
+
     /// Queues a kernel. If it panics, that goes in the ledger.
     ///
     /// # Safety

@@ -64,15 +64,7 @@ impl<T: Element> Buffer<T> {
     /// # Errors
     /// If its contents come from a launch that panicked, or the host has no room for them.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut data = Vec::new();
-        data.try_reserve_exact(self.len)
-            .map_err(|_| Cause::OutOfMemory { bytes: self.size(), device: "the host".to_owned() })?;
-        // SAFETY: the vector has room for every element, and once they are copied they are initialised.
-        unsafe {
-            self.read(data.as_mut_ptr())?;
-            data.set_len(self.len);
-        }
-        Ok(data)
+        self.read_start(self.len)
     }
 
     /// Like [`to_vec`](Self::to_vec), into memory that the caller has.
@@ -84,24 +76,34 @@ impl<T: Element> Buffer<T> {
             return Err(Cause::LengthMismatch { buffer: self.len, slice: out.len() }.into());
         }
         // SAFETY: the slice has room for every element.
-        unsafe { self.read(out.as_mut_ptr()) }
+        unsafe { self.read(out.as_mut_ptr(), self.len) }
+    }
+
+    /// The first `len` elements, of which there are at least that many.
+    pub(crate) fn read_start(&self, len: usize) -> Result<Vec<T>> {
+        assert!(len <= self.len);
+        let mut data = Vec::new();
+        let bytes = len * size_of::<T>();
+        data.try_reserve_exact(len).map_err(|_| Cause::OutOfMemory { bytes, device: "the host".to_owned() })?;
+        // SAFETY: the vector has room for the elements, and once they are copied they are initialised.
+        unsafe {
+            self.read(data.as_mut_ptr(), len)?;
+            data.set_len(len);
+        }
+        Ok(data)
     }
 
     /// # Safety
-    /// `out` is valid for writing `self.len` elements.
-    unsafe fn read(&self, out: *mut T) -> Result<()> {
+    /// `out` is valid for writing `len` elements, and the buffer has that many.
+    unsafe fn read(&self, out: *mut T, len: usize) -> Result<()> {
         let backend = self.device().backend;
         backend.settle()?.check_read(self.allocation.id)?;
-        if self.size() == 0 {
+        if len * size_of::<T>() == 0 {
             return Ok(());
         }
         // SAFETY: earlier writes have ended, and a new one would need `&mut self`. Kernels store only valid scalars,
         // so the bytes are valid elements.
-        unsafe { backend.read(out.cast(), self.allocation.start, self.size()) }
-    }
-
-    fn size(&self) -> usize {
-        self.len * size_of::<T>()
+        unsafe { backend.read(out.cast(), self.allocation.start, len * size_of::<T>()) }
     }
 }
 
@@ -123,7 +125,8 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     fn new(device: &Device, layout: Layout, slack: usize, contents: Contents) -> Result<Self> {
-        let size = layout.size() + slack;
+        // In whole words, which small atomics work on.
+        let size = (layout.size() + slack).next_multiple_of(4);
         let base = if layout.size() == 0 { None } else { Some(device.backend.allocate(size, contents)?) };
         Ok(Self {
             device: device.clone(),

@@ -5,14 +5,15 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use crate::{
-    Arg, ArgMut, Device, LaunchSize, Result,
+    Arg, ArgMut, Buffer, Device, LaunchSize, Result,
     arg::Region,
     backend::Job,
-    code::KernelCode,
+    code::{KernelCode, Scratch},
     condition::Facts,
     error::{Cause, Refusal},
-    grid::Request,
+    grid::{Request, Shape},
     ledger::{Access, Use},
+    log,
     params::{Params, Value},
     trace,
 };
@@ -53,13 +54,38 @@ impl Call<'_> {
             return Ok(());
         }
         let shape = request.shape(code.block, backend.load(code)?).map_err(refuse)?;
+        let scratch = self.add_scratch(device, shape)?;
         let facts =
             Facts { params: &self.params, grid: shape.grid, block: shape.block, warp_size: backend.warp_size() };
         let (version, failed_condition) = code.select(&facts);
         // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
         unsafe { backend.launch(Job { code, version, shape, params: &mut self.params, uses: &self.uses })? };
         trace::record(code, version, failed_condition);
-        Ok(())
+        let log = scratch.iter().find(|(kind, _)| *kind == Scratch::Log);
+        log.map_or(Ok(()), |(_, log)| log::show(code, log))
+    }
+
+    fn add_scratch(&mut self, device: &Device, shape: Shape) -> Result<Vec<(Scratch, Buffer<u128>)>> {
+        let code = self.code;
+        let add = |&kind| {
+            let len = match kind {
+                Scratch::Log => log::SLOTS,
+                Scratch::Grid => {
+                    let (blocks, threads) = (shape.blocks(), shape.threads_per_block());
+                    let most = device.backend.resident_blocks(code, threads)?;
+                    if blocks > most {
+                        let why = Refusal::NotResident { blocks, threads, most };
+                        return Err(Cause::Refused { kernel: code.name, why }.into());
+                    }
+                    blocks as usize + 1
+                }
+            };
+            let buffer = device.zeros(len)?;
+            self.params.push(buffer.allocation.start);
+            self.params.push(len as u64);
+            Ok((kind, buffer))
+        };
+        code.scratch.iter().map(add).collect()
     }
 }
 

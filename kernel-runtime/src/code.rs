@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause};
+use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite};
 
 /// Everything that a launch needs to know about one instance of a kernel.
 pub struct KernelCode {
@@ -12,6 +12,10 @@ pub struct KernelCode {
     pub block: Option<[u32; 3]>,
     /// In bytes, with the address of the panic record.
     pub params_size: usize,
+    /// The memory that follows the arguments, each as an address and a length.
+    pub scratch: &'static [Scratch],
+    /// By their numbers in the log, from 1.
+    pub prints: &'static [PrintSite],
     /// The places where either variant can panic.
     pub panics: &'static [PanicSite],
     /// The variant that is right for any launch.
@@ -22,12 +26,21 @@ pub struct KernelCode {
     pub modules: Modules,
 }
 
+/// Zeroed `u128`s that last for one launch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scratch {
+    /// For what it prints.
+    Log,
+    /// For `grid::sync`: one, and one for each block.
+    Grid,
+}
+
 /// One compilation of a kernel, for every kind of device.
 pub struct Variant {
     /// For NVIDIA's GPUs, in ascending order of architecture.
     pub ptx: &'static [Ptx],
-    /// For the CPU.
-    pub cpu: CpuCode,
+    /// For the CPU, or else the place of a `ptx!`.
+    pub cpu: Result<CpuCode, &'static str>,
     /// The bounds checks that it still makes.
     pub checks_left: usize,
     /// Whether it has any check at all.
@@ -100,6 +113,11 @@ impl KernelCode {
             Some(None) => (Version::Proven, None),
             failed => (Version::Checked, failed.flatten()),
         }
+    }
+
+    /// Whether all of its blocks must run at once.
+    pub(crate) fn is_cooperative(&self) -> bool {
+        self.scratch.contains(&Scratch::Grid)
     }
 
     /// A kernel with one variant gives it for both versions.

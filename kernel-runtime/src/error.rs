@@ -25,6 +25,7 @@ pub(crate) enum Cause {
     Rejected { kernel: &'static str, reason: String, log: String },
     SizeOverflow { len: usize, element: &'static str },
     OutOfMemory { bytes: usize, device: String },
+    NoThread { cause: std::io::Error },
     LengthMismatch { buffer: usize, slice: usize },
     Refused { kernel: &'static str, why: Refusal },
     Panic { kernel: &'static str, at: &'static str, message: String, block: [u32; 3], thread: [u32; 3] },
@@ -40,6 +41,8 @@ pub(crate) enum Refusal {
     TooManyRegisters { threads: u32, most: u32 },
     GridTooLarge { blocks: [usize; 3] },
     TooManyThreads { threads: [usize; 3] },
+    NotResident { blocks: u64, threads: u32, most: u64 },
+    NeedsNvidia { at: &'static str },
 }
 
 impl From<Cause> for Error {
@@ -102,6 +105,7 @@ impl fmt::Display for Error {
             Cause::OutOfMemory { bytes, device } => {
                 write!(f, "out of memory: {device} has no room for {bytes} more bytes")
             }
+            Cause::NoThread { cause } => write!(f, "the host could not start a thread: {cause}"),
             Cause::LengthMismatch { buffer, slice } => {
                 write!(f, "cannot read a buffer of length {buffer} into a slice of length {slice}; they must be equal")
             }
@@ -148,6 +152,12 @@ impl fmt::Display for Refusal {
                 "a block of {threads} threads is too large, since this GPU has registers for only {most} of them; \
                  use a smaller block, or fix it with `#[kernel(block = ..)]`"
             ),
+            Refusal::NotResident { blocks, threads, most } => write!(
+                f,
+                "`grid::sync()` needs all {blocks} blocks to run at once, but this device holds at most {most} blocks \
+                 of {threads} threads; launch no more than that, and let each thread loop over the work"
+            ),
+            Refusal::NeedsNvidia { at } => write!(f, "only an NVIDIA GPU can run the `ptx!` at {at}"),
             Refusal::GridTooLarge { blocks } => {
                 write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")
             }

@@ -100,6 +100,16 @@ pub(crate) struct Shape {
     pub(crate) block: [u32; 3],
 }
 
+impl Shape {
+    pub(crate) fn blocks(self) -> u64 {
+        self.grid.into_iter().map(u64::from).product()
+    }
+
+    pub(crate) fn threads_per_block(self) -> u32 {
+        self.block.into_iter().product()
+    }
+}
+
 /// The numbers of threads in a block that suit one kernel on one device.
 #[derive(Clone, Copy)]
 pub(crate) struct BlockFit {

@@ -20,8 +20,10 @@ mod error;
 mod float;
 mod grid;
 mod ledger;
+mod log;
 mod macro_support;
 mod params;
+mod ptx;
 mod scalar;
 mod thread;
 mod trace;
@@ -31,7 +33,7 @@ pub use kernel_macros::{Element, device, instantiate, kernel};
 
 pub use crate::{
     arg::{Arg, ArgMut},
-    atomic::Atomic,
+    atomic::{Atomic, AtomicNumber},
     buffer::Buffer,
     call::Call,
     device::Device,
@@ -48,8 +50,11 @@ pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
     pub use crate::{
-        Atomic, Buffer, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate, kernel,
-        thread::{block_dim, block_idx, global_dim, global_idx, grid_dim, shared, sync_threads, thread_idx, warp},
+        Atomic, AtomicNumber, Buffer, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate, kernel, ptx,
+        thread::{
+            block, block_dim, block_idx, fence, global_dim, global_idx, grid, grid_dim, shared, sync_threads,
+            thread_idx, warp,
+        },
     };
 }
 
@@ -63,6 +68,7 @@ pub mod __private {
         call::CallBuilder,
         code::KernelCode,
         params::{Params, Value},
+        ptx::{ptx_input, ptx_output, run_ptx},
     };
 
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
@@ -70,18 +76,23 @@ pub mod __private {
         pub use std::{
             format,
             option::Option::{self, None, Some},
+            result::Result::{Err, Ok},
             string::String,
-            sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst},
+            sync::atomic::{
+                Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst},
+                fence,
+            },
         };
 
         pub use crate::{
             bf16,
-            code::{KernelCode, PanicSite, Proven, Ptx, Sm, Variant},
+            code::{KernelCode, PanicSite, Proven, Ptx, Scratch, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, task},
             cuda::Modules,
             f16,
-            scalar::{Number, Scalar},
+            log::{Output, PrintSite},
+            scalar::Scalar,
         };
     }
 }

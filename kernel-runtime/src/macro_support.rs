@@ -88,6 +88,8 @@ impl<T: ?Sized> IsPrimitive<T> for T {}
 /// What the names of macros and derives are taken for.
 pub mod std_macros {
     pub use std::{prelude::v1::*, *};
+
+    pub use crate::ptx;
 }
 
 /// Names a type for a module that imports nothing.

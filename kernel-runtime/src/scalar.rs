@@ -34,13 +34,6 @@ pub trait Scalar: Copy {
     unsafe fn store(address: *mut u8, value: Self);
 }
 
-/// A scalar that has atomic operations.
-pub trait Number: Scalar {
-    /// # Safety
-    /// As for [`Scalar::store`].
-    unsafe fn fetch_add(address: *mut u8, value: Self, order: Ordering) -> Self;
-}
-
 /// Each row has a type, the unsigned integer and the atomic that hold it, and the conversions to and from those.
 macro_rules! scalars {
     ($($ty:ty: $bits:ty, $atomic:ty, |$x:ident| $to:expr, $from:expr;)*) => {$(
@@ -123,27 +116,4 @@ impl Halves {
         self.low.store(value as u64, order);
         self.high.store((value >> 64) as u64, order);
     }
-}
-
-/// Each row has a type, its atomic, and its `fetch_add`.
-macro_rules! numbers {
-    (|$cell:ident, $value:ident, $order:ident| $($($ty:ty: $atomic:ty),* => $add:expr;)*) => {$($(
-        impl Number for $ty {
-            #[inline]
-            unsafe fn fetch_add(address: *mut u8, $value: Self, $order: Ordering) -> Self {
-                // SAFETY: the caller's promise.
-                let $cell = unsafe { &*(address as *const $atomic) };
-                $add
-            }
-        }
-    )*)*};
-}
-
-numbers! {
-    |cell, value, order|
-    u8: AtomicU8, u16: AtomicU16, u32: AtomicU32, u64: AtomicU64 => cell.fetch_add(value, order);
-    i8: AtomicU8, i16: AtomicU16, i32: AtomicU32, i64: AtomicU64 =>
-        cell.fetch_add(value.cast_unsigned(), order).cast_signed();
-    f32: AtomicU32, f64: AtomicU64 =>
-        Self::from_bits(cell.update(order, Relaxed, |old| (Self::from_bits(old) + value).to_bits()));
 }

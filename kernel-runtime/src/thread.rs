@@ -20,10 +20,10 @@ pub(crate) fn only_in_kernels(name: &str) -> ! {
 
 /// Declares functions that exist only inside kernels.
 macro_rules! in_kernels {
-    ($($(#[$attr:meta])* pub fn $name:ident $(<$generic:ident $(: $bound:path)?>)? ($($arg:ident: $ty:ty),*) $(-> $output:ty)?;)*) => {$(
+    ($($(#[$attr:meta])* pub fn $name:ident $([$($generics:tt)*])? ($($arg:ident: $ty:ty),*) $(-> $output:ty)?;)*) => {$(
         $(#[$attr])*
         #[track_caller]
-        pub fn $name $(<$generic $(: $bound)?>)? ($($arg: $ty),*) $(-> $output)? {
+        pub fn $name $(<$($generics)*>)? ($($arg: $ty),*) $(-> $output)? {
             let _ = ($($arg,)*);
             $crate::thread::only_in_kernels(stringify!($name))
         }
@@ -45,6 +45,32 @@ in_kernels! {
     pub fn global_dim() -> Dim3;
     /// Waits for every thread of the block that has not returned. They must all reach the same call.
     pub fn sync_threads();
+}
+
+/// Declares what warps and blocks both have.
+macro_rules! collectives {
+    () => {
+        in_kernels! {
+            /// Whether any thread passes true.
+            pub fn any(vote: bool) -> bool;
+            /// Whether all threads pass true.
+            pub fn all(vote: bool) -> bool;
+            /// The sum of all threads' values.
+            pub fn sum[T: Copy + std::ops::Add<Output = T>](value: T) -> T;
+            /// All threads' values, combined in order. `op` must be associative, and need not commute.
+            pub fn reduce[T: Copy](value: T, op: impl Fn(T, T) -> T) -> T;
+            /// The values of the threads up to and including this one, combined in the same way.
+            pub fn scan[T: Copy](value: T, op: impl Fn(T, T) -> T) -> T;
+            /// The values of the threads before this one combined, or `identity` if there are none; and those of all.
+            pub fn exclusive_scan[T: Copy](value: T, identity: T, op: impl Fn(T, T) -> T) -> (T, T);
+        }
+    };
+}
+
+/// Orders this thread's accesses to memory for the whole device, as [`std::sync::atomic::fence`] does for the host.
+#[inline]
+pub fn fence(order: std::sync::atomic::Ordering) {
+    std::sync::atomic::fence(order);
 }
 
 /// Memory that the block's threads share, with unspecified contents at first.
@@ -69,12 +95,36 @@ pub mod warp {
         /// Waits for the other lanes, and orders their accesses to memory.
         pub fn sync();
         /// The value that lane `lane` passes.
-        pub fn shuffle<T: Copy>(value: T, lane: usize) -> T;
+        pub fn shuffle[T: Copy](value: T, lane: usize) -> T;
         /// The value that the lane `n` below this one passes.
-        pub fn shuffle_up<T: Copy>(value: T, n: usize) -> T;
+        pub fn shuffle_up[T: Copy](value: T, n: usize) -> T;
         /// The value that the lane `n` above this one passes.
-        pub fn shuffle_down<T: Copy>(value: T, n: usize) -> T;
+        pub fn shuffle_down[T: Copy](value: T, n: usize) -> T;
         /// The value that the lane `lane() ^ n` passes.
-        pub fn shuffle_xor<T: Copy>(value: T, n: usize) -> T;
+        pub fn shuffle_xor[T: Copy](value: T, n: usize) -> T;
+        /// A bit for each lane that passes true.
+        pub fn ballot(vote: bool) -> u64;
+    }
+    collectives!();
+}
+
+/// What the threads of a block do together. Each is a barrier too, as [`sync_threads`] is.
+///
+/// Threads are in the order of their indices, with x changing fastest. Those that have returned contribute nothing.
+pub mod block {
+    in_kernels! {
+        /// How many threads pass true.
+        pub fn count(vote: bool) -> usize;
+    }
+    collectives!();
+}
+
+/// What all threads of a launch do together.
+pub mod grid {
+    in_kernels! {
+        /// Waits for every thread of the launch that has not returned, and orders their accesses to memory.
+        ///
+        /// All blocks must then run at once, so a launch with more than the device can hold is refused.
+        pub fn sync();
     }
 }

@@ -55,6 +55,22 @@ pub fn alone(variables: &[(&str, &str)], test: impl FnOnce() -> Result<()>) {
     assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
 }
 
+/// What `test` writes to stdout and to stderr, in a process of its own. In that process it gives `None`.
+pub fn output_of(test: impl FnOnce() -> Result<()>) -> Option<(String, String)> {
+    const MARK: &str = "KERNEL_TEST_OUTPUT";
+    if env::var_os(MARK).is_some() {
+        print!("{MARK}");
+        test().unwrap();
+        print!("{MARK}");
+        return None;
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    let output = command.args(["--exact", "--nocapture", &test_name()]).env(MARK, "").output().unwrap();
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{out}{errors}");
+    Some((out.split(MARK).nth(1).unwrap().to_owned(), errors))
+}
+
 fn test_name() -> String {
     thread::current().name().expect("the harness names each test's thread").to_owned()
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ty::{Mutability, Prim};
 use crate::{
-    ir::{Math, PanicKind, Sm, Unroll},
+    ir::{AssemblyReach, Direction, Math, Output, PanicKind, Sm, TemplatePiece, Unroll},
     source::Loc,
 };
 
@@ -311,6 +311,32 @@ pub(crate) enum ExprKind {
     Continue(LabelId),
     Return(Option<Box<Expr>>),
     Panic(PanicKind, Message, Vec<Expr>),
+    Print(Output, Message, Vec<Expr>),
+    /// With the operands that it reads. It gives the tuple of those that it writes.
+    Ptx(Rc<Ptx>, Vec<Expr>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Ptx {
+    pub(crate) template: Vec<TemplatePiece>,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) reach: AssemblyReach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Operand {
+    Register(Direction),
+    Const,
+}
+
+impl Operand {
+    pub(crate) fn is_read(self) -> bool {
+        self != Operand::Register(Direction::Out)
+    }
+
+    pub(crate) fn is_written(self) -> bool {
+        matches!(self, Operand::Register(Direction::Out | Direction::InOut))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -43,7 +43,8 @@ pub(crate) enum Refusal {
     #[error("a glob import is not supported inside GPU code; import each name, or write `Enum::Variant`")]
     GlobImport,
     #[error(
-        "the macro `{0}!` is not supported in GPU code, which has only std's for asserting, panicking and matching; \
+        "the macro `{0}!` is not supported in GPU code, which has only `ptx!`, and std's for asserting, panicking, \
+         printing and matching; \
          write a `#[device]` function, or have a macro write the whole kernel"
     )]
     Macro(String),
@@ -116,8 +117,14 @@ pub(crate) enum Refusal {
     UnknownLayout(String),
     #[error("`{0}` is too large for GPU code; keep the data in a buffer")]
     TypeSize(String),
-    #[error("a `{0}` cannot be sent to another lane; send a value without references, of at most {1} numbers")]
-    ShuffleType(String, usize),
+    #[error("a `{0}` cannot be sent to another thread; send a value without references")]
+    SentType(String),
+    #[error("`ptx!` cannot take this `{0}`; use a `bool`, a number of 16 to 64 bits, or a pointer that it only reads")]
+    PtxOperand(String),
+    #[error("a `const` operand of `ptx!` must be an integer constant")]
+    PtxConst,
+    #[error("`ptx!` has no operand `{0}`; write a brace that is PTX's own as `{{{{` or `}}}}`")]
+    PtxPlaceholder(String),
     #[error("a kernel cannot take a `{0}`; take a value without references, `&[T]`, `&mut [T]` or `&[Atomic<T>]`")]
     ParamType(String),
     #[error("the parameters take more than {0} bytes, the limit for a kernel; pass the large ones in a buffer")]

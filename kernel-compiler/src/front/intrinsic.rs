@@ -17,7 +17,16 @@ pub(crate) enum Intrinsic {
     /// An effect without operands or a result.
     Effect(Effect),
     Shuffle(Shuffle),
-    Atomic(AtomicOp),
+    Count,
+    Ballot,
+    AtomicLoad,
+    AtomicStore,
+    AtomicUpdate(AtomicOp),
+    CompareExchange,
+    Fence,
+    GridScratch,
+    IsInLoop,
+    BlockScratch,
     Cast,
     Reinterpret,
     Transmute,
@@ -41,6 +50,7 @@ const OPERATOR: &str = "<A, B>(a: A, b: B) -> A";
 const SHIFT: &str = "<T>(value: T, amount: u32) -> T";
 const BUILTIN: &str = "() -> u32";
 const SHUFFLE: &str = "<T>(value: T, lane: u32) -> T";
+const UPDATE: &str = "<T>(cell: &T, value: T, order: atomic::Ordering) -> T";
 
 /// The library calls each as `intrinsics::name`, with this signature.
 pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
@@ -133,5 +143,30 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("shuffle_up", SHUFFLE, Intrinsic::Shuffle(Shuffle::Up)),
     ("shuffle_down", SHUFFLE, Intrinsic::Shuffle(Shuffle::Down)),
     ("shuffle_xor", SHUFFLE, Intrinsic::Shuffle(Shuffle::Xor)),
-    ("atomic_add", "<T>(cell: &T, value: T, order: atomic::Ordering) -> T", Intrinsic::Atomic(AtomicOp::Add)),
+    ("count", "(vote: bool) -> u32", Intrinsic::Count),
+    ("ballot", "(vote: bool) -> u64", Intrinsic::Ballot),
+    // Shared memory for any value without references, even in a loop.
+    ("block_scratch", "<T>() -> &mut T", Intrinsic::BlockScratch),
+    ("grid_scratch", "() -> &[[Atomic<u64>; 2]]", Intrinsic::GridScratch),
+    ("is_in_loop", "() -> bool", Intrinsic::IsInLoop),
+    ("fence", "(order: atomic::Ordering)", Intrinsic::Fence),
+    ("atomic_load", "<T>(cell: &T, order: atomic::Ordering) -> T", Intrinsic::AtomicLoad),
+    ("atomic_store", "<T>(cell: &T, value: T, order: atomic::Ordering)", Intrinsic::AtomicStore),
+    // It compares the bits.
+    (
+        "compare_exchange",
+        "<T>(cell: &T, expected: T, new: T, order: atomic::Ordering) -> (T, bool)",
+        Intrinsic::CompareExchange,
+    ),
+    ("atomic_swap", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Swap)),
+    ("atomic_add", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Add)),
+    ("atomic_and", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::And)),
+    ("atomic_or", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Or)),
+    ("atomic_xor", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Xor)),
+    ("atomic_min", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Min)),
+    ("atomic_max", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Max)),
+    ("atomic_nanmin", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::NanMin)),
+    ("atomic_nanmax", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::NanMax)),
+    ("atomic_inc", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Inc)),
+    ("atomic_dec", UPDATE, Intrinsic::AtomicUpdate(AtomicOp::Dec)),
 ];

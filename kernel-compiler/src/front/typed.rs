@@ -13,7 +13,7 @@ use super::{
     ty::{Args, Mutability, Ty},
 };
 use crate::{
-    ir::{PanicKind, Unroll},
+    ir::{Output, PanicKind, Unroll},
     source::Loc,
 };
 
@@ -95,6 +95,8 @@ pub(crate) enum ExprKind {
     Continue(LabelId),
     Return(Option<ExprId>),
     Panic(PanicKind, Message, Vec<ExprId>),
+    Print(Output, Message, Vec<ExprId>),
+    Ptx(Rc<super::ast::Ptx>, Vec<ExprId>),
 }
 
 #[derive(Debug)]

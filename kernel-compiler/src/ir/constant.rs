@@ -4,7 +4,7 @@ use std::{cmp::Ordering, fmt};
 
 use half::{bf16, f16};
 
-use super::{Approx, Binary, Compare, Op, Scalar, Unary};
+use super::{Approx, AtomicOp, Binary, Compare, Op, Overflow, Scalar, Unary};
 
 /// A scalar, by its bits. The only constant pointer that a kernel holds is null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -152,6 +152,26 @@ impl Op<Const> {
                 Const::new(Scalar::Ptr, base.bits.wrapping_add((index.to_i128() as u128).wrapping_mul(stride.into())))
             }
         })
+    }
+}
+
+impl AtomicOp {
+    /// What the cell holds afterwards.
+    pub fn apply(self, old: Const, value: Const) -> Const {
+        let op = match self {
+            AtomicOp::Swap => return value,
+            AtomicOp::Min | AtomicOp::Max if old.order(value).is_none() => return old,
+            AtomicOp::Inc => return Const::new(old.ty, if old.bits >= value.bits { 0 } else { old.bits + 1 }),
+            AtomicOp::Dec if old.bits == 0 || old.bits > value.bits => return value,
+            AtomicOp::Dec => return Const::new(old.ty, old.bits - 1),
+            AtomicOp::Add => Binary::Add(Overflow::Wraps),
+            AtomicOp::And => Binary::And,
+            AtomicOp::Or => Binary::Or,
+            AtomicOp::Xor => Binary::Xor,
+            AtomicOp::Min | AtomicOp::NanMin => Binary::Min,
+            AtomicOp::Max | AtomicOp::NanMax => Binary::Max,
+        };
+        binary(op, old, value).expect("it is no division")
     }
 }
 

@@ -248,15 +248,24 @@ impl Run<'_> {
                 self.store(address, value, align)?;
                 None
             }
-            Effect::Atomic { op: AtomicOp::Add, address, value, .. } => {
-                let value = self.get(value)?;
-                let align = value.ty().size() as u32;
-                let old = self.load(address, value.ty(), align)?;
-                let sum = Op::Binary(Binary::Add(Overflow::Wraps), old, value).evaluate().expect("a sum is defined");
-                self.store(address, sum, align)?;
+            Effect::Atomic { access, address, .. } => {
+                let ty = access.written().map(|value| self.kernel.ty(value)).or(result).expect("it is verified");
+                let old = self.load(address, ty, ty.size() as u32)?;
+                let new = match access {
+                    Atomic::Load => return Ok(Some(old)),
+                    Atomic::Store(value) => self.get(value)?,
+                    Atomic::Update(op, value) => op.apply(old, self.get(value)?),
+                    Atomic::CompareExchange { expected, new } if self.get(expected)? == old => self.get(new)?,
+                    Atomic::CompareExchange { .. } => old,
+                };
+                self.store(address, new, ty.size() as u32)?;
                 Some(old)
             }
-            Effect::Barrier | Effect::WarpBarrier => None,
+            Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier | Effect::Assembly { .. } => None,
+            Effect::Count(vote) | Effect::Ballot(vote) => {
+                let vote = self.get(vote)?;
+                result.map(|ty| Const::new(ty, vote.bits()))
+            }
             Effect::Shuffle { value, lane, .. } => {
                 let (value, lane) = (self.get(value)?, self.get(lane)?);
                 Some(Const::new(value.ty(), value.bits().wrapping_mul(31).wrapping_add(lane.bits())))

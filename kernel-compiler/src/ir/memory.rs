@@ -44,6 +44,20 @@ impl Param {
     }
 }
 
+/// Zeroed slots of [`Scratch::SLOT`] bytes, which the runtime finds for one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scratch {
+    /// The first holds two `u64`s: the number of further slots asked for, and of messages that did not fit. A message
+    /// is its site's number plus one, then its values, each in a slot.
+    Log,
+    /// For the barrier of the whole grid: one slot, and one for each block. All blocks must run at once.
+    Grid,
+}
+
+impl Scratch {
+    pub const SLOT: u64 = 16;
+}
+
 /// The bytes that a launch passes, on every device: the address of its panic record, then each parameter at the next
 /// multiple of its size.
 #[derive(Clone, Debug)]
@@ -51,6 +65,8 @@ pub struct ParamLayout {
     pub offsets: ArenaMap<ParamId, u64>,
     /// The end of the last parameter.
     pub size: u64,
+    /// The same, without the [`Scratch`].
+    pub arguments_size: u64,
 }
 
 impl ParamLayout {
@@ -65,12 +81,20 @@ impl Kernel {
         before.is_some_and(|before| matches!(self.params[before].kind, ParamKind::Buffer { .. }))
     }
 
+    pub fn scratch_param(&self, kind: Scratch) -> Option<ParamId> {
+        self.scratch.iter().find(|it| it.0 == kind).map(|it| it.1)
+    }
+
     pub fn param_layout(&self) -> ParamLayout {
-        let mut layout = ParamLayout { offsets: ArenaMap::new(), size: Scalar::Ptr.size() };
+        let size = Scalar::Ptr.size();
+        let mut layout = ParamLayout { offsets: ArenaMap::new(), size, arguments_size: size };
         for (id, param) in self.params.iter() {
             let offset = layout.size.next_multiple_of(param.ty().size());
             layout.offsets.insert(id, offset);
             layout.size = offset + param.ty().size();
+            if self.scratch.first().is_none_or(|&(_, first)| id < first) {
+                layout.arguments_size = layout.size;
+            }
         }
         layout
     }

@@ -8,6 +8,7 @@
 //! A value may be used later in the body that defines it, nested bodies included, and nowhere else. To leave a block
 //! it has to be an argument of the jump.
 
+mod assembly;
 mod builder;
 mod condition;
 mod constant;
@@ -29,7 +30,9 @@ use std::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{builder::*, condition::*, constant::*, effect::*, memory::*, op::*, options::*, scalar::*, verify::*};
+pub use self::{
+    assembly::*, builder::*, condition::*, constant::*, effect::*, memory::*, op::*, options::*, scalar::*, verify::*,
+};
 use crate::source::Loc;
 
 /// One instance of a kernel.
@@ -41,8 +44,12 @@ pub struct Kernel {
     pub options: Options,
     /// In the order in which the host passes them. See [`Kernel::param_layout`].
     pub params: Arena<Param>,
+    /// The last of `params`, each a buffer and its length, which the runtime adds.
+    pub scratch: Vec<(Scratch, ParamId)>,
     pub memories: Arena<Memory>,
     pub panics: Arena<PanicSite>,
+    pub prints: Vec<PrintSite>,
+    pub assemblies: Arena<Assembly>,
     pub values: Arena<ValueData>,
     pub labels: Arena<LabelData>,
     pub body: Body,
@@ -53,8 +60,23 @@ pub struct Kernel {
 /// The cache's key, so it must leave out nothing that affects the output.
 impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Self { name, at, options, params, memories, panics, values, labels, body, ambient: _ } = self;
-        (name, at, options, params, memories, panics, values, labels, body).hash(state);
+        let Self {
+            name,
+            at,
+            options,
+            params,
+            scratch,
+            memories,
+            panics,
+            prints,
+            assemblies,
+            values,
+            labels,
+            body,
+            ambient: _,
+        } = self;
+        (name, at, options, params, scratch, memories).hash(state);
+        (panics, prints, assemblies, values, labels, body).hash(state);
     }
 }
 
@@ -190,6 +212,20 @@ pub enum PanicKind {
     Other,
 }
 
+/// One `println!` or the like. Its text is as a [`PanicSite`]'s, with any number of values.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PrintSite {
+    pub output: Output,
+    pub format: Rc<str>,
+    pub values: Vec<Scalar>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Output {
+    Stdout,
+    Stderr,
+}
+
 impl Kernel {
     pub fn new(name: String, at: Loc, options: Options) -> Self {
         Self {
@@ -197,6 +233,9 @@ impl Kernel {
             at,
             options,
             params: Arena::new(),
+            scratch: Vec::new(),
+            prints: Vec::new(),
+            assemblies: Arena::new(),
             memories: Arena::new(),
             panics: Arena::new(),
             values: Arena::new(),

@@ -167,8 +167,19 @@ fn effect_name(effect: Effect) -> String {
     match effect {
         Effect::Load { align, .. } => format!("load.{align}"),
         Effect::Store { align, .. } => format!("store.{align}"),
-        Effect::Atomic { op, order, .. } => format!("atomic.{}.{}", snake_case(op), snake_case(order)),
-        Effect::Barrier | Effect::WarpBarrier => snake_case(effect),
+        Effect::Atomic { access, order, .. } => {
+            let name = match access {
+                Atomic::Load => "load".to_owned(),
+                Atomic::Store(_) => "store".to_owned(),
+                Atomic::Update(op, _) => snake_case(op),
+                Atomic::CompareExchange { .. } => "compare_exchange".to_owned(),
+            };
+            format!("atomic.{name}.{}", snake_case(order))
+        }
+        Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier => snake_case(effect),
+        Effect::Count(_) => "count".to_owned(),
+        Effect::Ballot(_) => "ballot".to_owned(),
+        Effect::Assembly { id, .. } => format!("assembly.{}", id.into_raw()),
         Effect::Shuffle { mode, .. } => format!("shuffle.{}", snake_case(mode)),
     }
 }

@@ -263,11 +263,22 @@ fn effect_is_typed(kernel: &Kernel, effect: Effect, result: Option<Scalar>) -> b
         Effect::Store { address, value, align } => {
             is_pointer(address) && suits(align, kernel.ty(value)) && result.is_none()
         }
-        Effect::Atomic { op: AtomicOp::Add, address, value, .. } => {
-            let ty = kernel.ty(value);
-            is_pointer(address) && is_number(ty) && ty.bits() <= 64 && result == Some(ty)
+        Effect::Atomic { access, address, order } => {
+            let Some(ty) = access.written().map(|value| kernel.ty(value)).or(result) else { return false };
+            let is_allowed = match access {
+                Atomic::Load => !matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
+                Atomic::Store(_) => !matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel),
+                Atomic::Update(op, _) => op.takes(ty),
+                Atomic::CompareExchange { expected, .. } => ty.is_int() && kernel.ty(expected) == ty,
+            };
+            let old = (!matches!(access, Atomic::Store(_))).then_some(ty);
+            is_allowed && is_pointer(address) && is_number(ty) && ty.bits() <= 64 && result == old
         }
+        Effect::Fence(order) => order != MemoryOrder::Relaxed && result.is_none(),
         Effect::Barrier | Effect::WarpBarrier => result.is_none(),
+        Effect::Count(vote) => kernel.ty(vote) == Scalar::Bool && result == Some(Scalar::U32),
+        Effect::Ballot(vote) => kernel.ty(vote) == Scalar::Bool && result == Some(Scalar::U64),
+        Effect::Assembly { frame, .. } => is_pointer(frame) && result.is_none(),
         Effect::Shuffle { value, lane, .. } => {
             !is_pointer(value) && kernel.ty(lane) == Scalar::U32 && result == Some(kernel.ty(value))
         }

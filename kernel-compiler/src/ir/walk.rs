@@ -1,5 +1,7 @@
 //! Visiting the statements and exits of a body, in order, nested ones included.
 
+use la_arena::ArenaMap;
+
 use super::{Body, Def, Exit, Kernel, Label, PanicId, PanicKind, Stmt, StmtKind, Value};
 
 impl Body {
@@ -91,6 +93,18 @@ impl Kernel {
             StmtKind::If { cond, .. } => f(cond),
             StmtKind::Block { .. } => {}
         }
+    }
+
+    /// The values that a statement or an exit reads.
+    pub fn used_values(&self) -> ArenaMap<Value, ()> {
+        let mut used = ArenaMap::new();
+        self.body.walk(&mut |body| {
+            for stmt in &body.stmts {
+                self.for_each_operand(stmt, |operand| _ = used.insert(operand, ()));
+            }
+            used.extend(body.exit.operands().iter().map(|&operand| (operand, ())));
+        });
+        used
     }
 
     /// The places that can still report an index out of bounds.

@@ -24,7 +24,7 @@ impl From<PassError> for Diagnostic {
         match error {
             PassError::DivergentBarrier { at, cause } => Diagnostic::new(
                 at,
-                "whether a thread reaches this `sync_threads()` depends on its index, but all threads of a block that \
+                "whether a thread reaches this barrier depends on its index, but all threads of a block that \
                  have not returned must reach the same call; move the call out of the condition, or give the loop the \
                  same number of iterations in every thread",
             )

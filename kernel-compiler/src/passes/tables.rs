@@ -23,6 +23,7 @@ pub(crate) struct Tables(BTreeMap<MemoryId, Table>);
 impl Tables {
     pub(crate) fn of(kernel: &Kernel) -> Self {
         let (mut tables, mut other_writes) = (BTreeMap::<MemoryId, Table>::new(), BTreeSet::new());
+        let mut has_assembly = false;
         kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
             StmtKind::Effect { effect: Effect::Store { address, value, .. }, .. } => {
                 let place = local_place(kernel, address).filter(|_| kernel.def(value).is_ambient());
@@ -33,19 +34,14 @@ impl Tables {
                 }
             }
             StmtKind::Effect { effect: Effect::Atomic { address, .. }, .. } => _ = other_writes.insert(address),
-            StmtKind::Effect {
-                effect: Effect::Load { .. } | Effect::Barrier | Effect::WarpBarrier | Effect::Shuffle { .. },
-                ..
-            }
-            | StmtKind::Let(_)
-            | StmtKind::If { .. }
-            | StmtKind::Block { .. } => {}
+            StmtKind::Effect { effect: Effect::Assembly { .. }, .. } => has_assembly = true,
+            StmtKind::Effect { .. } | StmtKind::Let(_) | StmtKind::If { .. } | StmtKind::Block { .. } => {}
         });
         tables.retain(|_, table| {
             let ends = table.iter().map(|(offset, &value)| offset + kernel.ty(value).size());
             ends.zip(table.keys().skip(1)).all(|(end, &next)| end <= next)
         });
-        if tables.is_empty() {
+        if tables.is_empty() || has_assembly {
             return Self::default();
         }
 

@@ -239,3 +239,92 @@ fn unroll_attributes_are_obeyed() {
         check(&source, &[("st.global", stores)]);
     }
 }
+
+#[test]
+fn each_math_switch_changes_its_own_instructions() {
+    let body = "fn k(x: &mut [[f32; 4]]) { let [a, b, c, d] = x[0]; x[0] = [a * b + c, a / b, c.sqrt(), d + a]; }";
+    for (options, expected) in [
+        ("", ["fma.rn.f32", "div.rn.f32", "sqrt.rn.f32", "add.rn.f32"]),
+        ("fma = false", ["mul.rn.f32", "div.rn.f32", "sqrt.rn.f32", "add.rn.f32"]),
+        ("ftz = true", ["fma.rn.ftz.f32", "div.rn.ftz.f32", "sqrt.rn.ftz.f32", "add.rn.ftz.f32"]),
+        ("prec_div = false", ["fma.rn.f32", "div.full.f32", "sqrt.rn.f32", "add.rn.f32"]),
+        ("prec_sqrt = false", ["fma.rn.f32", "div.rn.f32", "sqrt.approx.f32", "add.rn.f32"]),
+        ("math = \"fast\"", ["fma.rn.ftz.f32", "div.approx.ftz.f32", "sqrt.approx.ftz.f32", "add.rn.ftz.f32"]),
+        ("ftz = false, math = \"fast\"", ["fma.rn.f32", "div.approx.f32", "sqrt.approx.f32", "add.rn.f32"]),
+        ("math = \"strict\", fma = true", ["fma.rn.f32", "div.rn.f32", "sqrt.rn.f32", "add.rn.f32"]),
+    ] {
+        let ptx = compile(&format!("#[kernel({options})] {body}"));
+        expected.iter().for_each(|it| assert!(!opcodes(&ptx, it).is_empty(), "no {it} for `{options}`: {}", ptx.text));
+    }
+}
+
+#[test]
+fn halves_use_native_and_packed_instructions() {
+    for (ty, architecture) in [("f16", "sm_70"), ("bf16", "sm_90")] {
+        let head = format!("#[kernel(arch = [\"{architecture}\"])] fn k(a: {ty}, ");
+        let one = format!("{head} x: &mut [{ty}]) {{ x[0] = a * x[0] + a; x[9] -= a; }}");
+        check(&one, &[(&format!("fma.rn.{ty}"), 1), (&format!("sub.rn.{ty}"), 1), ("cvt", 0)]);
+        let eight = format!(
+            "#[derive(Clone, Copy)] #[repr(C, align(16))] struct Eight([{ty}; 8]);
+            {head} x: &[Eight], y: &mut [Eight]) {{
+                let (x, y) = (x[global_idx().x].0, &mut y[global_idx().x]);
+                *y = Eight(std::array::from_fn(|k| a * x[k] + y.0[k]));
+            }}"
+        );
+        check(&eight, &[(&format!("fma.rn.{ty}x2"), 4), ("ld.global", 2), ("st.global", 1)]);
+    }
+}
+
+#[test]
+fn bf16_is_compiled_for_each_architecture_that_helps_it() {
+    let names =
+        |source: &str| architectures(&lower_source(source).unwrap()).iter().map(|sm| sm.number).collect::<Vec<_>>();
+    assert_eq!(names("#[kernel] fn k(x: &mut [bf16]) { x[0] = -x[1]; }"), [70, 80, 90]);
+    assert_eq!(names("#[kernel] fn k(x: &mut [f16]) { x[0] = -x[1]; }"), [70]);
+}
+
+#[test]
+fn a_table_is_in_constant_memory_unless_threads_read_different_places() {
+    let read = |index| {
+        format!("const T: [u32; 4] = [2, 3, 5, 7]; #[kernel] fn k(i: usize, x: &mut [u32]) {{ x[0] = T[{index}]; }}")
+    };
+    check(&read("i % 4"), &[("ld.const", 1), ("ld.global.nc", 0)]);
+    check(&read("thread_idx().x % 4"), &[("ld.const", 0), ("ld.global.nc", 1)]);
+}
+
+#[test]
+fn orderings_and_scopes_reach_the_instructions() {
+    let source = "#[kernel] fn k(x: &[Atomic<u32>]) {
+        let near = shared::<Atomic<u32>>();
+        near.store(x[0].load(Acquire), Relaxed);
+        x[0].store(near.load(SeqCst), Release);
+        fence(AcqRel);
+        x[0].fetch_or(1, Relaxed);
+        let _ = x[0].compare_exchange(1, 2, Release, Acquire);
+    }";
+    let expected = [
+        "ld.acquire.gpu.global",
+        "st.relaxed.cta.shared",
+        "fence.sc.cta",
+        "st.release.gpu.global",
+        "fence.acq_rel.gpu",
+        "red.relaxed.gpu.global.or",
+        "atom.acq_rel.gpu.global.cas",
+    ];
+    check(source, &expected.map(|instruction| (instruction, 1)));
+}
+
+#[test]
+fn inline_ptx_keeps_its_text_and_its_operands_stay_in_registers() {
+    let source = r#"#[kernel] fn k(x: &mut [u32]) {
+        let (mut sum, is_odd): (u32, bool);
+        sum = x[0];
+        unsafe {
+            ptx!("{{ // $0 \"e\" \\", "add.u32 {sum}, {sum}, {}; setp.eq.u32 {1}, {sum}, 1; st.u32 [{2}], 3; }}",
+                const 7, out(reg) is_odd, in(reg) x.as_mut_ptr(), sum = inout(reg) sum);
+        }
+        x[1] = if is_odd { sum } else { 9 };
+    }"#;
+    let ptx = compile(source);
+    assert!(ptx.text.contains(r#"{ // $0 "e" \"#) && ptx.text.contains(", 7; setp") && !ptx.text.contains(".local"));
+}

@@ -3,7 +3,7 @@
 //! The kernels are built as IR, since that is the only way to be sure of reaching each case.
 
 use kernel_compiler::{
-    back::llvm::ptx,
+    back::llvm::{atomic_instruction, ptx},
     ir::{Scalar::*, *},
     source::Loc,
 };
@@ -70,8 +70,13 @@ impl Harness {
 
     #[track_caller]
     fn compile(self, exit: Exit) -> String {
+        self.compile_for(exit, Sm::VOLTA)
+    }
+
+    #[track_caller]
+    fn compile_for(self, exit: Exit, architecture: Sm) -> String {
         assert!(self.slots > 0, "nothing was tested");
-        let ptx = ptx(&Verified::new(self.builder.finish(exit)).unwrap(), Sm::VOLTA).unwrap();
+        let ptx = ptx(&Verified::new(self.builder.finish(exit)).unwrap(), architecture).unwrap();
         assert!(!ptx.text.contains(".func") && !ptx.text.contains("trap"), "{}", ptx.text);
         ptxas::assemble(&ptx);
         ptx.text
@@ -169,7 +174,7 @@ fn atomics_in_every_memory() {
         for (address, order) in
             [(global, Relaxed), (global, SeqCst), (shared, Acquire), (local, AcqRel), (either, Release)]
         {
-            let add = Effect::Atomic { op: AtomicOp::Add, address, value: harness.operand(ty), order };
+            let add = Effect::Atomic { access: Atomic::Update(AtomicOp::Add, harness.operand(ty)), address, order };
             harness.builder.effect_with_result(add, ty);
             let old = harness.builder.effect_with_result(add, ty);
             harness.keep(old);
@@ -188,6 +193,57 @@ fn atomics_in_every_memory() {
     ] {
         assert!(text.contains(instruction), "no {instruction} in {text}");
     }
+}
+
+const ATOMIC_TYPES: [Scalar; 12] = [U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64];
+
+#[test]
+fn every_atomic_is_what_the_table_says() {
+    for architecture in ["sm_75", "sm_90", "sm_120"].map(|name| Sm::named(name).unwrap()) {
+        let mut harness = Harness::new();
+        let (mut instructions, mut swaps) = (Vec::new(), 0);
+        for (address, space) in [(harness.output, "gpu.global"), (harness.memory(Space::Shared), "cta.shared")] {
+            for ty in ATOMIC_TYPES {
+                let (value, order) = (harness.operand(ty), MemoryOrder::Relaxed);
+                harness.builder.effect(Effect::Atomic { access: Atomic::Store(value), address, order });
+                let mut accesses = vec![Atomic::Load];
+                if ty.is_int() {
+                    accesses.push(Atomic::CompareExchange { expected: harness.operand(ty), new: value });
+                    swaps += 1;
+                }
+                for op in AtomicOp::ALL.into_iter().filter(|op| op.takes(ty)) {
+                    accesses.push(Atomic::Update(op, value));
+                    match atomic_instruction(op, ty, architecture) {
+                        Some(instruction) => instructions.push(format!("atom.relaxed.{space}.{instruction} ")),
+                        None => swaps += 1,
+                    }
+                }
+                for access in accesses {
+                    let old = harness.builder.effect_with_result(Effect::Atomic { access, address, order }, ty);
+                    harness.keep(old);
+                }
+            }
+        }
+        let text = harness.compile_for(Exit::Return, architecture);
+        instructions.iter().for_each(|it| assert!(text.contains(it), "no {it} for {architecture}"));
+        assert!(text.matches(".cas.").count() >= swaps);
+    }
+}
+
+#[test]
+fn the_manual_prints_the_table_of_atomics() {
+    let mut table = format!("| |{}\n", ATOMIC_TYPES.map(|ty| format!(" `{ty}` |")).concat());
+    table += &format!("|{}\n", " --- |".repeat(ATOMIC_TYPES.len() + 1));
+    for op in AtomicOp::ALL {
+        let cell = |ty| match Sm::ALL.into_iter().find(|&sm| atomic_instruction(op, ty, sm).is_some()) {
+            _ if !op.takes(ty) => " |".to_owned(),
+            Some(Sm::VOLTA) => " native |".to_owned(),
+            Some(first) => format!(" from {first} |"),
+            None => " loop |".to_owned(),
+        };
+        table += &format!("| `{}` |{}\n", op.method(), ATOMIC_TYPES.map(cell).concat());
+    }
+    assert!(include_str!("../../../docs/threads.md").contains(&table), "docs/threads.md should have\n{table}");
 }
 
 #[test]

@@ -8,13 +8,17 @@ use std::{
 
 use kernel_compiler::{back::llvm::Ptx, ir::Sm};
 
+/// For its own architecture, or for sm_75, the oldest that CUDA 13 compiles for.
+#[track_caller]
+pub(crate) fn assemble(ptx: &Ptx) {
+    assemble_for(ptx, ptx.architecture.max(Sm::named("sm_75").unwrap()));
+}
+
 /// Panics if `ptxas` refuses the module or warns about it.
 #[track_caller]
 #[expect(clippy::explicit_write, reason = "the test harness would hide an `eprintln!`")]
-pub(crate) fn assemble(ptx: &Ptx) {
+pub(crate) fn assemble_for(ptx: &Ptx, architecture: Sm) {
     let mut command = Command::new("ptxas");
-    // sm_75 is the oldest that CUDA 13 compiles for.
-    let architecture = ptx.architecture.max(Sm::named("sm_75").unwrap());
     command.args([&format!("--gpu-name={architecture}"), "--warning-as-error", "--output-file=/dev/null", "-"]);
     let mut child = match command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn() {
         Err(error) if error.kind() == ErrorKind::NotFound => {

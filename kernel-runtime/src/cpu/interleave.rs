@@ -23,10 +23,16 @@ pub fn task<'a>(body: impl Future<Output = ()> + 'a) -> Task<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Seat {
     state: State,
-    /// The lane that a shuffle reads.
-    source: usize,
-    /// What the thread gives to a shuffle, and then what it gets.
+    /// The lane that a shuffle reads. A vote has none.
+    source: Option<usize>,
+    /// What the thread gives to a shuffle or a vote, and then what it gets.
     value: u128,
+}
+
+impl Seat {
+    fn votes_yes(self) -> bool {
+        self.state != State::Ended && self.value != 0
+    }
 }
 
 /// A wait holds its index in [`CpuCode::waits`](super::CpuCode::waits).
@@ -57,10 +63,14 @@ impl<'a> Block<'a> {
             }
             match common_state(&self.seats) {
                 Some(State::Ended) => return,
-                Some(State::WaitsForBlock(_)) => release(&self.seats),
+                Some(State::WaitsForBlock(_)) => {
+                    let count = self.seats.iter().filter(|seat| seat.get().votes_yes()).count();
+                    release(&self.seats, |_| count as u128);
+                }
                 _ if !self.seats.iter().any(|seat| seat.get().state == State::Ready) => return self.report_deadlock(),
                 // A thread gave way in a loop, where it may be waiting for a block that has panicked.
                 _ if self.run.has_failed() => return,
+                _ if self.run.job.code.is_cooperative() => std::thread::yield_now(),
                 _ => {}
             }
         }
@@ -94,14 +104,12 @@ fn run_warp(seats: &[Cell<Seat>], tasks: &mut [Task<'_>]) {
             }
         }
         let Some(State::WaitsForWarp(_)) = common_state(seats) else { return };
-        let mut given = [0; WARP_SIZE];
-        for (value, seat) in given.iter_mut().zip(seats) {
-            *value = seat.get().value;
+        let (mut given, mut ballot) = ([0; WARP_SIZE], 0);
+        for (lane, seat) in seats.iter().enumerate() {
+            given[lane] = seat.get().value;
+            ballot |= u128::from(seat.get().votes_yes()) << lane;
         }
-        for seat in seats {
-            seat.set(Seat { value: given[seat.get().source], ..seat.get() });
-        }
-        release(seats);
+        release(seats, |seat| seat.source.map_or(ballot, |source| given[source]));
     }
 }
 
@@ -119,10 +127,10 @@ fn common_state(seats: &[Cell<Seat>]) -> Option<State> {
     Some(common)
 }
 
-fn release(seats: &[Cell<Seat>]) {
+fn release(seats: &[Cell<Seat>], receives: impl Fn(Seat) -> u128) {
     for seat in seats {
         if seat.get().state != State::Ended {
-            seat.set(Seat { state: State::Ready, ..seat.get() });
+            seat.set(Seat { state: State::Ready, source: None, value: receives(seat.get()) });
         }
     }
 }
@@ -141,11 +149,21 @@ impl Thread<'_> {
     /// Waits for the warp, to exchange values. A source beyond the warp's edge means this lane.
     pub fn shuffle(self, wait: u32, value: u128, source: i64) -> Pause {
         let source = if (0..WARP_SIZE as i64).contains(&source) { source as usize } else { self.lane() as usize };
-        self.pause(Seat { state: State::WaitsForWarp(wait), source, value })
+        self.pause(Seat { state: State::WaitsForWarp(wait), source: Some(source), value })
     }
 
-    /// The result of the last shuffle.
-    pub fn shuffled(self) -> u128 {
+    /// Waits for the block, to count its votes.
+    pub fn count(self, wait: u32, vote: bool) -> Pause {
+        self.pause(Seat { state: State::WaitsForBlock(wait), source: None, value: vote.into() })
+    }
+
+    /// Waits for the warp, to gather its votes.
+    pub fn ballot(self, wait: u32, vote: bool) -> Pause {
+        self.pause(Seat { state: State::WaitsForWarp(wait), source: None, value: vote.into() })
+    }
+
+    /// The result of the last shuffle or vote.
+    pub fn received(self) -> u128 {
         self.block.seats[self.number].get().value
     }
 

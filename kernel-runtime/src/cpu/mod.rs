@@ -105,6 +105,11 @@ impl Backend for Cpu {
         Ok(BlockFit { best: 256, most: MAX_THREADS as u32 })
     }
 
+    fn resident_blocks(&self, _: &'static KernelCode, _: u32) -> Result<u64> {
+        // About what a large GPU holds. Each takes one of the host's threads.
+        Ok(1024)
+    }
+
     unsafe fn launch(&self, job: Job<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
         let failure = unsafe { workers::run(&job)? };

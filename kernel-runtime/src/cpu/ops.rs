@@ -17,6 +17,14 @@ pub fn offset(base: Ptr, index: isize, stride: usize) -> Ptr {
     base.wrapping_offset(index.wrapping_mul(stride as isize))
 }
 
+/// # Safety
+/// The address is valid and aligned for a `T` while the result lives.
+#[inline]
+pub unsafe fn atomic<'a, T>(address: Ptr) -> &'a crate::Atomic<T> {
+    // SAFETY: the caller's promise.
+    unsafe { &*address.cast() }
+}
+
 /// `a == b`.
 #[inline]
 pub fn equal<T: PartialEq>(a: T, b: T) -> bool {

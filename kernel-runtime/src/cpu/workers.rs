@@ -1,14 +1,18 @@
 //! Sharing a launch's blocks among the host's threads.
 
-use std::sync::{
-    Mutex,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    thread,
 };
 
 use super::{Block, CpuCode, Footprint, open, pointer};
 use crate::{
     Error, Result,
     backend::{Address, Backend, Contents, Job, lock},
+    error::{Cause, Refusal},
 };
 
 /// A launch that is running.
@@ -28,10 +32,11 @@ pub(super) struct Run<'a> {
 /// # Safety
 /// As for [`Backend::launch`].
 pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
+    let refuse = |&at| Cause::Refused { kernel: job.code.name, why: Refusal::NeedsNvidia { at } };
     let run = Run {
         job,
-        code: &job.code.variant(job.version).cpu,
-        blocks: job.shape.grid.into_iter().map(u64::from).product(),
+        code: job.code.variant(job.version).cpu.as_ref().map_err(refuse)?,
+        blocks: job.shape.blocks(),
         next_block: AtomicU64::new(0),
         failed: AtomicBool::new(false),
         failure: Mutex::new(None),
@@ -42,14 +47,24 @@ pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
         // SAFETY: the caller's promise.
         unsafe { run.work(&own) };
     } else {
-        let workers = run.blocks.min(rayon::current_num_threads() as u64);
-        let others = (1..workers).map(|_| Workspace::new(&run)).collect::<Result<Vec<_>>>()?;
+        let workers = if job.code.is_cooperative() { run.blocks } else { rayon::current_num_threads() as u64 };
+        let others = (1..workers.min(run.blocks)).map(|_| Workspace::new(&run)).collect::<Result<Vec<_>>>()?;
         // SAFETY: the caller's promise, and each worker gets a workspace of its own.
         let work = &|workspace| unsafe { run.work(workspace) };
-        rayon::in_place_scope(|scope| {
-            others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
-            work(&own);
-        });
+        if job.code.is_cooperative() {
+            thread::scope(|scope| {
+                let spawn = |workspace| thread::Builder::new().spawn_scoped(scope, move || work(workspace)).map(drop);
+                match others.iter().try_for_each(spawn) {
+                    Ok(()) => work(&own),
+                    Err(cause) => run.fail(0, Cause::NoThread { cause }.into()),
+                }
+            });
+        } else {
+            rayon::in_place_scope(|scope| {
+                others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
+                work(&own);
+            });
+        }
     }
     Ok(lock(&run.failure).take().map(|(_, error)| error))
 }
@@ -68,12 +83,16 @@ impl Run<'_> {
             // SAFETY: the caller's promise, and the workspace has the room that the code asked for.
             unsafe { (self.code.run)(&block) };
             if let Some(error) = block.failure.take() {
-                self.failed.store(true, Relaxed);
-                let mut failure = lock(&self.failure);
-                if failure.as_ref().is_none_or(|(earlier, _)| number < *earlier) {
-                    *failure = Some((number, error));
-                }
+                self.fail(number, error);
             }
+        }
+    }
+
+    fn fail(&self, block: u64, error: Error) {
+        self.failed.store(true, Relaxed);
+        let mut failure = lock(&self.failure);
+        if failure.as_ref().is_none_or(|(earlier, _)| block < *earlier) {
+            *failure = Some((block, error));
         }
     }
 
@@ -82,7 +101,7 @@ impl Run<'_> {
     }
 
     pub(super) fn threads_per_block(&self) -> usize {
-        self.job.shape.block.into_iter().product::<u32>() as usize
+        self.job.shape.threads_per_block() as usize
     }
 }
 

@@ -50,6 +50,7 @@ pub(super) struct Context {
     name: String,
     /// The compute capability: 90 for `sm_90`.
     arch: u32,
+    pub(super) multiprocessors: u32,
 }
 
 // SAFETY: a context may be current on any number of threads at once, and the driver does its own locking.
@@ -61,6 +62,7 @@ impl Context {
     /// `ordinal` is less than [`count`].
     pub(super) fn retain(ordinal: usize) -> Result<Self> {
         let (mut device, mut handle, mut name, mut major, mut minor) = (0, ptr::null_mut(), [0u8; 256], 0, 0);
+        let mut multiprocessors = 0;
         let check = |result| check(result, "open the GPU");
         // SAFETY: the driver has started, and each pointer is to a variable of the size that the call writes.
         unsafe {
@@ -69,12 +71,19 @@ impl Context {
             for (part, attribute) in [
                 (&mut major, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                 (&mut minor, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                (&mut multiprocessors, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             ] {
                 check(sys::cuDeviceGetAttribute(part, attribute, device))?;
             }
             check(sys::cuDevicePrimaryCtxRetain(&mut handle, device))?;
         }
-        Ok(Self { handle, ordinal, name: text(&name), arch: (major * 10 + minor) as u32 })
+        Ok(Self {
+            handle,
+            ordinal,
+            name: text(&name),
+            arch: (major * 10 + minor) as u32,
+            multiprocessors: multiprocessors as u32,
+        })
     }
 
     /// Makes it this thread's current context. The driver is asked each time, since other libraries change that too.
@@ -174,15 +183,43 @@ impl Current<'_> {
     /// # Safety
     /// The function is this context's, and is sound with these parameters and this shape.
     pub(super) unsafe fn launch(self, function: Function, shape: Shape, params: &mut Params) -> Result<()> {
-        // `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`, which are macros in C.
-        let [pointer_tag, size_tag, end] = [1, 2, 0].map(ptr::without_provenance_mut::<c_void>);
         let mut size = params.size();
-        let mut extra = [pointer_tag, params.as_mut_ptr().cast(), size_tag, (&raw mut size).cast(), end];
+        let mut extra = packed(params, &mut size);
         let Shape { grid: [gx, gy, gz], block: [bx, by, bz] } = shape;
         let (unpacked, packed) = (ptr::null_mut(), extra.as_mut_ptr());
         // SAFETY: the caller's promise. The driver copies the parameters before it returns.
         let result =
             unsafe { sys::cuLaunchKernel(function.0, gx, gy, gz, bx, by, bz, 0, DEFAULT_STREAM, unpacked, packed) };
+        check(result, "launch a kernel")
+    }
+
+    /// The same, with all blocks running at once.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub(super) unsafe fn launch_together(self, function: Function, shape: Shape, params: &mut Params) -> Result<()> {
+        let mut size = params.size();
+        let mut extra = packed(params, &mut size);
+        let Shape { grid: [gx, gy, gz], block: [bx, by, bz] } = shape;
+        let mut attribute = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { cooperative: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: gx,
+            gridDimY: gy,
+            gridDimZ: gz,
+            blockDimX: bx,
+            blockDimY: by,
+            blockDimZ: bz,
+            sharedMemBytes: 0,
+            hStream: DEFAULT_STREAM,
+            attrs: &raw mut attribute,
+            numAttrs: 1,
+        };
+        // SAFETY: the caller's promise. The driver copies the parameters before it returns.
+        let result = unsafe { sys::cuLaunchKernelEx(&config, function.0, ptr::null_mut(), extra.as_mut_ptr()) };
         check(result, "launch a kernel")
     }
 
@@ -228,6 +265,13 @@ impl Current<'_> {
         check(result, "inspect a kernel")?;
         Ok(blocks as u32 * block)
     }
+}
+
+/// The `extra` of a launch whose parameters are in one piece.
+fn packed(params: &mut Params, size: &mut usize) -> [*mut c_void; 5] {
+    // `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`, which are macros in C.
+    let [pointer_tag, size_tag, end] = [1, 2, 0].map(ptr::without_provenance_mut::<c_void>);
+    [pointer_tag, params.as_mut_ptr().cast(), size_tag, ptr::from_mut(size).cast(), end]
 }
 
 /// The latest CUDA that the driver supports, major and minor.

@@ -17,7 +17,7 @@ use self::{driver::Context, queue::Queue};
 use crate::{
     Result,
     backend::{Address, Backend, Contents, Job, lock},
-    code::KernelCode,
+    code::{KernelCode, Version},
     error::Cause,
     grid::BlockFit,
     ledger::Ledger,
@@ -81,6 +81,13 @@ impl Backend for Gpu {
         Ok(module::load(code, &self.context)?.fit)
     }
 
+    fn resident_blocks(&self, code: &'static KernelCode, threads: u32) -> Result<u64> {
+        let (loaded, gpu) = (module::load(code, &self.context)?, self.context.enter()?);
+        let resident = |version| gpu.resident_threads(loaded.function(version), threads);
+        let blocks = resident(Version::Checked)?.min(resident(Version::Proven)?) / threads;
+        Ok(u64::from(blocks * self.context.multiprocessors))
+    }
+
     unsafe fn launch(&self, job: Job<'_>) -> Result<()> {
         let function = module::load(job.code, &self.context)?.function(job.version);
         let gpu = self.context.enter()?;
@@ -90,7 +97,12 @@ impl Backend for Gpu {
         }
         job.params.set_panic_record(queue.next_record());
         // SAFETY: the caller's promise, and the record is zeroed and this launch's alone while it runs.
-        unsafe { gpu.launch(function, job.shape, job.params)? };
+        unsafe {
+            match job.code.is_cooperative() {
+                true => gpu.launch_together(function, job.shape, job.params)?,
+                false => gpu.launch(function, job.shape, job.params)?,
+            }
+        }
         queue.push(&job);
         Ok(())
     }

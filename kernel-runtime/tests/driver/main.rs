@@ -21,15 +21,16 @@ use kernel_runtime::{
 /// Written out, so that the fake driver knows its parameters and its panic site.
 static CODE: embedded::KernelCode = {
     use embedded::*;
-    let nothing = Footprint { size: 0, align: 1 };
     KernelCode {
         name: "copy",
         block: None,
         params_size: 40,
+        scratch: &[],
+        prints: &[],
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
         checked: Variant {
-            ptx: Ptx { text: "text", entry: "copy", arch: 70, version: (8, 7) },
-            cpu: CpuCode { run: |_| {}, shared: nothing, local: nothing, interleaved: false, waits: &[] },
+            ptx: &[Ptx { text: "text", entry: "copy", arch: Sm { number: 70, is_specific: false }, version: (8, 7) }],
+            cpu: Err("a.rs:3:4"),
             checks_left: 1,
             can_panic: true,
         },
@@ -95,7 +96,7 @@ fn a_gpu_that_fails_is_an_error() {
     for (mode, message) in [
         ("mismatch", "the CUDA driver failed to start: it failed (FAKE_ERROR)"),
         ("busy", "the CUDA driver failed to open the GPU"),
-        ("old GPU", "kernel `copy` was built for sm_70 and later, but Fake (cuda:0) is sm_61"),
+        ("old GPU", "kernel `copy` was built for sm_70, but Fake (cuda:0) is sm_61"),
         ("old driver", "kernel `copy` needs PTX 8.7, which this driver (CUDA 11.4) is too old to read"),
         ("bad PTX", "could not load kernel `copy`: it failed (FAKE_ERROR)\n  line 1: no"),
     ] {

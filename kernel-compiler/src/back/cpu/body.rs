@@ -4,7 +4,7 @@ use la_arena::ArenaMap;
 
 use super::{
     declaration,
-    expression::{Operand, flushing_operation, operation},
+    expression::{Operand, flushing_operation, operation, type_name},
 };
 use crate::{
     ir::*,
@@ -22,11 +22,14 @@ pub(super) struct ThreadCode {
     pub(super) pauses: bool,
     /// The barriers and warp operations, by the numbers that it gives them.
     pub(super) waits: Vec<Loc>,
+    /// The first `ptx!`, which makes the code useless.
+    pub(super) assembly: Option<Loc>,
 }
 
 pub(super) struct BodyWriter<'a> {
     kernel: &'a Kernel,
     provenance: Provenance,
+    used: ArenaMap<Value, ()>,
     /// Those around the statement being written.
     loops: Vec<Label>,
     /// The blocks that some jump so far leaves.
@@ -37,7 +40,8 @@ pub(super) struct BodyWriter<'a> {
 impl<'a> BodyWriter<'a> {
     pub(super) fn write(kernel: &'a Kernel) -> ThreadCode {
         let (provenance, out) = (Provenance::of(kernel), ThreadCode::default());
-        let mut writer = Self { kernel, provenance, loops: Vec::new(), left: ArenaMap::new(), out };
+        let mut writer =
+            Self { kernel, provenance, used: kernel.used_values(), loops: Vec::new(), left: ArenaMap::new(), out };
         writer.body(&kernel.body);
         writer.out
     }
@@ -133,13 +137,13 @@ impl<'a> BodyWriter<'a> {
                 let (address, value) = (self.operand(address), self.operand(value));
                 self.statement(None, &format!("Scalar::{function}({address}, {value})"));
             }
-            Effect::Atomic { op: AtomicOp::Add, address, value, order } => {
-                let (address, value) = (self.operand(address), self.operand(value));
-                self.statement(result, &format!("Number::fetch_add({address}, {value}, {})", ordering(order)));
-                // The loop may be waiting for a thread of this block, which runs only when this one pauses.
-                if !self.loops.is_empty() {
-                    self.pause("give_way()");
-                }
+            Effect::Atomic { access, address, order } => self.atomic(access, address, order, result),
+            Effect::Fence(order) => self.statement(None, &format!("fence({})", ordering(order))),
+            Effect::Assembly { .. } => self.out.assembly = self.out.assembly.or(Some(at)),
+            Effect::Count(vote) | Effect::Ballot(vote) => {
+                let vote = self.operand(vote);
+                self.wait(if effect.is_barrier() { "count" } else { "ballot" }, &format!(", {vote}"), at);
+                self.statement(result, "Scalar::narrow(t.received())");
             }
             Effect::Barrier => self.wait("barrier", "", at),
             Effect::WarpBarrier => self.wait("warp_barrier", "", at),
@@ -152,8 +156,24 @@ impl<'a> BodyWriter<'a> {
                     Shuffle::Xor => "t.lane() as i64 ^",
                 };
                 self.wait("shuffle", &format!(", {}, {relative} {lane} as i64", value.bits()), at);
-                self.statement(result, "Scalar::narrow(t.shuffled())");
+                self.statement(result, "Scalar::narrow(t.received())");
             }
+        }
+    }
+
+    fn atomic(&mut self, access: Atomic, address: Value, order: MemoryOrder, result: Option<Value>) {
+        let (address, order) = (self.operand(address), ordering(order));
+        let call = match access.map(|operand| self.operand(operand)) {
+            Atomic::Load => format!("load({order})"),
+            Atomic::Store(value) => format!("store({value}, {order})"),
+            Atomic::Update(op, value) => format!("{}({value}, {order})", op.method()),
+            Atomic::CompareExchange { expected, new } => format!("__exchange_if({expected}, {new}, {order})"),
+        };
+        let ty = type_name(self.kernel.ty(access.written().or(result).expect("it reads or writes")));
+        self.statement(result, &format!("atomic::<{ty}>({address}).{call}"));
+        // The loop may be waiting for a thread of this block, which runs only when this one pauses.
+        if !self.loops.is_empty() && result.is_some_and(|result| self.used.contains_idx(result)) {
+            self.pause("give_way()");
         }
     }
 

@@ -13,9 +13,13 @@ use crate::{
     ir::{Builtin, Def, Kernel, Value, Verified},
 };
 
-/// An expression of type `CpuCode`, whose function runs all threads of one block.
+/// An expression of type `Result<CpuCode, &str>`: a function that runs all threads of one block, or the place that
+/// only a GPU can run.
 pub(super) fn code(kernel: &Verified) -> String {
     let thread = BodyWriter::write(kernel);
+    if let Some(at) = thread.assembly {
+        return format!("Err(\"{}\")", blank(at));
+    }
     let mut memories = Memories::default();
     let (mut per_block, mut per_thread) = (String::new(), String::new());
     let params = kernel.param_layout();
@@ -37,7 +41,7 @@ pub(super) fn code(kernel: &Verified) -> String {
         "{{
             {constants}
             unsafe fn run(b: &Block<'_>) {{ unsafe {{ {per_block} {open} {per_thread} {body} {close} }} }}
-            CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, waits: &[{waits}] }}
+            Ok(CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, waits: &[{waits}] }})
         }}",
         constants = memories.constants,
         body = thread.code,

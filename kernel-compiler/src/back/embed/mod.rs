@@ -1,7 +1,7 @@
 //! Puts everything that a launch needs into the user's program, as one static.
 
 mod conditions;
-mod panics;
+mod messages;
 
 extern crate proc_macro;
 
@@ -30,12 +30,12 @@ pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
 
 /// The source of a `static CODE: KernelCode`, with blanks for its places.
 pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, Diagnostic> {
-    let mut sites = panics::sites(checked);
+    let mut sites = messages::panic_sites(checked);
     let architectures = llvm::architectures(checked);
     let checked_variant = variant(checked, &architectures, !sites.is_empty())?;
     let proven = match proven {
         Some(proven) => {
-            let proven_sites = panics::sites(&proven.kernel);
+            let proven_sites = messages::panic_sites(&proven.kernel);
             let variant = variant(&proven.kernel, &architectures, !proven_sites.is_empty())?;
             sites.extend(proven_sites);
             let conditions = conditions::function(checked, &proven.conditions);
@@ -48,15 +48,19 @@ pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, D
             name: {name:?},
             block: {block:?},
             params_size: {params_size},
+            scratch: &[{scratch}],
             panics: {panics},
+            prints: {prints},
             checked: {checked_variant},
             proven: {proven},
             modules: Modules::new(),
         }};",
         name = checked.name,
         block = checked.options.block,
-        params_size = checked.param_layout().size,
-        panics = panics::table(checked, &sites),
+        params_size = checked.param_layout().arguments_size,
+        scratch = checked.scratch.iter().map(|(kind, _)| format!("Scratch::{kind:?},")).collect::<String>(),
+        prints = messages::prints(checked),
+        panics = messages::panics(checked, &sites),
     ))
 }
 

@@ -14,4 +14,4 @@ mod target;
 mod text;
 
 pub(crate) use self::nvptx::is_dumping;
-pub use self::nvptx::{Ptx, architectures, ptx};
+pub use self::nvptx::{Ptx, architectures, atomic_instruction, ptx};

@@ -2,7 +2,7 @@
 
 use super::text::{Function, Operand, Type};
 use crate::{
-    ir::{Approx, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Shuffle},
+    ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle},
     passes::uniformity::Arrival,
 };
 
@@ -38,20 +38,41 @@ pub(super) trait Target {
 
     fn barrier(&self, f: &mut Function, arrival: Arrival);
 
+    /// [`Effect::Count`](crate::ir::Effect::Count).
+    fn count(&self, f: &mut Function, arrival: Arrival, vote: Operand) -> Operand;
+
     fn warp_barrier(&self, f: &mut Function);
+
+    /// [`Effect::Ballot`](crate::ir::Effect::Ballot).
+    fn ballot(&self, f: &mut Function, vote: Operand) -> Operand;
+
+    /// Each operand is as it is before, or only its type if it is not read. Gives those that are written.
+    fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand>;
+
+    fn fence(&self, f: &mut Function, order: MemoryOrder);
 
     /// [`Effect::Shuffle`](crate::ir::Effect::Shuffle) of an `i32`.
     fn shuffle(&self, f: &mut Function, mode: Shuffle, word: Operand, lane: Operand) -> Operand;
 
-    /// For which operands [`atomic`](Self::atomic) gives the right result. For the others, the lowering loops on
-    /// [`compare_exchange`](Self::compare_exchange).
+    /// For which operands [`atomic_update`](Self::atomic_update) gives the right result. For the others, the lowering
+    /// loops on [`compare_exchange`](Self::compare_exchange).
     fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support;
 
     /// Gives the old value, if it is `wanted`.
-    fn atomic(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand, wanted: bool) -> Option<Operand>;
+    fn atomic_update(
+        &self,
+        f: &mut Function,
+        op: AtomicOp,
+        cell: Cell,
+        value: Operand,
+        wanted: bool,
+    ) -> Option<Operand>;
 
-    /// Of an `i32` or an `i64`. It is relaxed, whatever the cell's order.
-    fn relaxed_load(&self, f: &mut Function, cell: Cell, ty: Type) -> Operand;
+    /// Gives an integer of the cell's size.
+    fn atomic_load(&self, f: &mut Function, cell: Cell) -> Operand;
+
+    /// Of an integer.
+    fn atomic_store(&self, f: &mut Function, cell: Cell, value: Operand);
 
     /// Of an `i32` or an `i64`. Gives the old value, and never fails spuriously.
     fn compare_exchange(&self, f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand;
@@ -66,8 +87,9 @@ pub(super) trait Target {
 /// The kind of memory that a pointer is known to point into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Region {
-    /// Buffers, and constants too: a GPU's constant memory is small, and slow when threads read different places.
     Global,
+    /// It is small, and slow when threads read different places. So other constants are in global memory.
+    Constant,
     Shared,
     Local,
     Any,
@@ -77,6 +99,7 @@ pub(super) enum Region {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cell {
     pub(super) address: Operand,
+    pub(super) ty: Scalar,
     pub(super) region: Region,
     pub(super) order: MemoryOrder,
 }

@@ -255,6 +255,24 @@ impl Function {
         self.run(format_args!("store {value}, {address}, align {align}"));
     }
 
+    /// Calls something that has any number of results.
+    pub(super) fn call_for_each(&mut self, results: &[Type], call: &str) -> Vec<Operand> {
+        match *results {
+            [] => {
+                self.run(format_args!("call void {call}"));
+                Vec::new()
+            }
+            [ty] => vec![self.compute(ty, format_args!("call {ty} {call}"))],
+            [first, ..] => {
+                let all = format!("{{ {} }}", list(results));
+                // Only its name is used, since a `Type` is never a struct.
+                let whole = self.compute(first, format_args!("call {all} {call}")).bare();
+                let field = |(index, &ty)| self.compute(ty, format_args!("extractvalue {all} {whole}, {index}"));
+                results.iter().enumerate().map(field).collect()
+            }
+        }
+    }
+
     /// Declares and calls `llvm.{name}`.
     pub(super) fn intrinsic(&mut self, name: impl Display, result: Type, args: &[Operand]) -> Operand {
         self.add_item(format!("declare {result} @llvm.{name}({})", list(args.iter().map(|arg| arg.ty))));
@@ -290,10 +308,6 @@ impl Type {
     pub(super) fn address_space(self) -> u32 {
         let Type::Ptr(space) = self else { unreachable!("{self} is not a pointer") };
         space
-    }
-
-    pub(super) fn is_float(self) -> bool {
-        !matches!(self, Type::Int(_) | Type::Ptr(_))
     }
 
     /// The constant with these bits. A pointer can only be null.
@@ -368,6 +382,17 @@ pub(super) fn float_test(test: Compare) -> &'static str {
         Compare::Gt => "fcmp ogt",
         Compare::Ge => "fcmp oge",
     }
+}
+
+/// For the inside of a string.
+pub(super) fn escaped(bytes: impl Iterator<Item = u8>) -> String {
+    bytes.fold(String::new(), |mut text, byte| {
+        match byte {
+            b' '..=b'~' if !matches!(byte, b'"' | b'\\') => text.push(byte.into()),
+            _ => append(&mut text, format_args!("\\{byte:02x}")),
+        }
+        text
+    })
 }
 
 /// Separates the items with commas.

@@ -66,7 +66,24 @@ impl Infer<'_> {
                 let values = values.iter().map(|value| self.plain(value)).collect::<Result<_>>()?;
                 Ok(self.add(ExprKind::Panic(*kind, message.clone(), values), Ty::Never, at))
             }
+            Ast::Print(output, message, values) => {
+                let values = values.iter().map(|value| self.plain(value)).collect::<Result<_>>()?;
+                Ok(self.add(ExprKind::Print(*output, message.clone(), values), Ty::unit(), at))
+            }
+            Ast::Ptx(ptx, inputs) => self.ptx(ptx, inputs, at),
         }
+    }
+
+    fn ptx(&mut self, ptx: &std::rc::Rc<ast::Ptx>, inputs: &[ast::Expr], at: Loc) -> Result<ExprId> {
+        let inputs: Vec<_> = inputs.iter().map(|input| self.plain(input)).collect::<Result<_>>()?;
+        let (mut read, mut outputs) = (inputs.iter(), Vec::new());
+        for operand in &ptx.operands {
+            let input = if operand.is_read() { read.next().map(|&input| self.type_of(input)) } else { None };
+            if operand.is_written() {
+                outputs.push(input.unwrap_or_else(|| self.fresh()));
+            }
+        }
+        Ok(self.add(ExprKind::Ptx(ptx.clone(), inputs), Ty::tuple(outputs), at))
     }
 
     /// The expected type or the hint, as far as it is known.

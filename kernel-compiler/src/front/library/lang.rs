@@ -16,6 +16,8 @@ pub(crate) enum Lang {
     FnMut,
     FnOnce,
     Atomic,
+    /// What a thread does last, if the kernel has a barrier for the whole grid.
+    LeaveGrid,
 }
 
 impl Lang {
@@ -54,6 +56,7 @@ impl Lang {
             Lang::FnMut => ("FnMut", ""),
             Lang::FnOnce => ("FnOnce", "Output"),
             Lang::Atomic => ("Atomic", ""),
+            Lang::LeaveGrid => ("leave_grid", ""),
         }
     }
 }

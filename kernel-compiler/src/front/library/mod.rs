@@ -42,6 +42,8 @@ use crate::source::SourceMap;
 const FILES: &[(&str, &str)] = &[
     ("kernel_runtime::prelude", include_str!("source/thread.rs")),
     ("kernel_runtime::prelude::warp", include_str!("source/warp.rs")),
+    ("kernel_runtime::prelude::block", include_str!("source/block.rs")),
+    ("kernel_runtime::prelude::grid", include_str!("source/grid.rs")),
     ("kernel_runtime::prelude", include_str!("source/atomic.rs")),
     ("kernel_runtime::prelude", include_str!("source/float_trait.rs")),
     ("kernel_runtime::prelude", include_str!("source/half.rs")),

@@ -88,6 +88,8 @@ impl Lowerer<'_> {
             },
             ExprKind::Return(value) => self.leave(self.frame().returns, *value),
             ExprKind::Panic(kind, message, values) => self.panic_expr(*kind, message, values),
+            ExprKind::Print(output, message, values) => self.print(*output, message, values),
+            ExprKind::Ptx(ptx, inputs) => self.assembly(ptx, inputs, id),
         }
     }
 

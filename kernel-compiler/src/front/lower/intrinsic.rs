@@ -4,23 +4,9 @@ use std::rc::Rc;
 
 use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
-    front::{
-        error::Refusal,
-        intrinsic::Intrinsic,
-        layout::{Layout, MAX_LEAVES},
-        ty::Ty,
-    },
-    ir::{Binary, Compare, Const, Effect, Exit, MemoryOrder, Op, Scalar, Shuffle, Space, Value},
+    front::{error::Refusal, intrinsic::Intrinsic, layout::Layout, ty::Ty},
+    ir::{Atomic, Binary, Compare, Const, Effect, Exit, Op, Scalar, Scratch, Value},
 };
-
-/// In the order of the library's `atomic::Ordering`.
-const ORDERS: [MemoryOrder; 5] =
-    [MemoryOrder::Relaxed, MemoryOrder::Release, MemoryOrder::Acquire, MemoryOrder::AcqRel, MemoryOrder::SeqCst];
-
-/// The unsigned integer of the same size.
-fn bits_of(ty: Scalar) -> Scalar {
-    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64, Scalar::U128][ty.size().ilog2() as usize]
-}
 
 impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, types: &[Ty], mut args: Vec<Leaves>) -> Flow<Leaves> {
@@ -44,13 +30,19 @@ impl Lowerer<'_> {
                 return Ok(Vec::new());
             }
             Intrinsic::Shuffle(mode) => return self.shuffle(mode, &types[0], &args[0], arg(1)),
-            Intrinsic::Atomic(op) => {
-                // The strongest order serves for one that is chosen at run time.
-                let order =
-                    self.builder.kernel.as_const(arg(2)).map_or(MemoryOrder::SeqCst, |it| ORDERS[it.bits() as usize]);
-                let ty = self.builder.kernel.ty(arg(1));
-                self.builder.effect_with_result(Effect::Atomic { op, address: arg(0), value: arg(1), order }, ty)
+            Intrinsic::Count => self.builder.effect_with_result(Effect::Count(arg(0)), Scalar::U32),
+            Intrinsic::Ballot => self.builder.effect_with_result(Effect::Ballot(arg(0)), Scalar::U64),
+            Intrinsic::AtomicLoad => return self.atomic(Atomic::Load, &types[0], arg(0), arg(1)),
+            Intrinsic::AtomicStore => return self.atomic(Atomic::Store(arg(1)), &types[0], arg(0), arg(2)),
+            Intrinsic::AtomicUpdate(op) => return self.atomic(Atomic::Update(op, arg(1)), &types[0], arg(0), arg(2)),
+            Intrinsic::CompareExchange => return Ok(self.compare_exchange(arg(0), arg(1), arg(2), arg(3))),
+            Intrinsic::Fence => {
+                self.builder.effect(Effect::Fence(self.order(arg(0))));
+                return Ok(Vec::new());
             }
+            Intrinsic::GridScratch => return Ok(self.scratch(Scratch::Grid).into()),
+            Intrinsic::BlockScratch => return self.block_scratch(&types[0]),
+            Intrinsic::IsInLoop => self.builder.constant(Const::bool(self.loop_depth > 0)),
             Intrinsic::Cast => return self.cast(args.remove(0), &types[0], &types[1]),
             Intrinsic::Reinterpret => match &types[1] {
                 Ty::Prim(to) => self.retyped(arg(0), to.scalar()),
@@ -98,12 +90,12 @@ impl Lowerer<'_> {
         }
         let parts: Vec<_> = source.scalars().into_iter().zip(leaves).collect();
         let gather = |(start, ty): (u64, Scalar)| {
-            let mut whole = self.builder.constant(Const::zero(bits_of(ty)));
+            let mut whole = self.builder.constant(Const::zero(ty.to_unsigned()));
             for &((offset, part_ty), &part) in &parts {
                 if offset < start + ty.size() && start < offset + part_ty.size() {
-                    let bits = self.retyped(part, bits_of(part_ty));
+                    let bits = self.retyped(part, part_ty.to_unsigned());
                     let bits = self.shifted(Binary::Shr, bits, start.saturating_sub(offset));
-                    let bits = self.builder.op(Op::Convert(bits_of(ty), bits));
+                    let bits = self.builder.op(Op::Convert(ty.to_unsigned(), bits));
                     let bits = self.shifted(Binary::Shl, bits, offset.saturating_sub(start));
                     whole = self.builder.op(Op::Binary(Binary::Or, whole, bits));
                 }
@@ -119,7 +111,7 @@ impl Lowerer<'_> {
     }
 
     /// The same bits as another scalar of that size.
-    fn retyped(&mut self, value: Value, to: Scalar) -> Value {
+    pub(super) fn retyped(&mut self, value: Value, to: Scalar) -> Value {
         let op = match (self.builder.kernel.ty(value), to) {
             (from, to) if from == to => return value,
             (Scalar::Bool, to) => Op::Convert(to, value),
@@ -127,32 +119,5 @@ impl Lowerer<'_> {
             (_, to) => Op::Bitcast(to, value),
         };
         self.builder.op(op)
-    }
-
-    fn shuffle(&mut self, mode: Shuffle, ty: &Ty, leaves: &[Value], lane: Value) -> Flow<Leaves> {
-        let layout = self.layout(ty)?;
-        if layout.holds.pointer || layout.is_large() {
-            return Err(Refusal::ShuffleType(self.program.show(ty, None), MAX_LEAVES as usize)
-                .at(self.builder.at)
-                .into());
-        }
-        let shuffle = |&value| {
-            let ty = self.builder.kernel.ty(value);
-            self.builder.effect_with_result(Effect::Shuffle { mode, value, lane }, ty)
-        };
-        Ok(leaves.iter().map(shuffle).collect())
-    }
-
-    fn shared(&mut self, ty: &Ty) -> Flow<Leaves> {
-        let (layout, at) = (self.layout(ty)?, self.builder.at);
-        if self.loop_depth > 0 {
-            return Err(Refusal::SharedInLoop.at(at).into());
-        }
-        // It starts with any bits in it, and races can leave any.
-        if layout.holds.pointer || layout.holds.choice {
-            return Err(Refusal::SharedType(self.program.show(ty, None)).at(at).into());
-        }
-        let place = self.allocate("".into(), Space::Shared, &layout);
-        self.borrow(&place)
     }
 }

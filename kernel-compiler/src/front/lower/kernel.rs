@@ -8,11 +8,12 @@ use crate::{
         ast::KernelOptions,
         error::{Refusal, Result},
         layout::{Layout, Shape},
+        library::Lang,
         program::{ItemId, Program},
         ty::{Args, Head, Mutability, Ty},
         typed::PatKind,
     },
-    ir::{self, Access, Param, ParamKind, ParamLayout, Scalar, Value},
+    ir::{self, Access, Param, ParamId, ParamKind, ParamLayout, Scalar, Scratch, Value},
 };
 
 /// CUDA's limits on a block, along each axis and in all.
@@ -45,7 +46,14 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
             }
         }
         this.builder.at = item.at;
-        this.call(id, args, values).map(drop)
+        this.call(id, args, values)?;
+        if this.builder.kernel.param_layout().size > ParamLayout::MAX_SIZE {
+            return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(item.at).into());
+        }
+        if this.builder.kernel.scratch_param(Scratch::Grid).is_some() {
+            this.call(program.library.lang(Lang::LeaveGrid), Args::default(), Vec::new())?;
+        }
+        Ok(())
     })
 }
 
@@ -87,6 +95,20 @@ impl Lowerer<'_> {
         let access = if is_written { Access::Write } else { Access::Read };
         let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: element.align });
         Ok(vec![buffer, self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64))])
+    }
+
+    /// Its address and its length in slots. The parameters are added at its first use.
+    pub(super) fn scratch(&mut self, kind: Scratch) -> [Value; 2] {
+        let kernel = &mut self.builder.kernel;
+        let buffer = kernel.scratch_param(kind).unwrap_or_else(|| {
+            let (name, align) = (format!("{kind:?}").to_lowercase(), Scratch::SLOT as u32);
+            let len = Param { name: format!("{name}.len()"), kind: ParamKind::Scalar(Scalar::U64) };
+            let buffer = kernel.params.alloc(Param { name, kind: ParamKind::Buffer { access: Access::Write, align } });
+            kernel.params.alloc(len);
+            kernel.scratch.push((kind, buffer));
+            buffer
+        });
+        [buffer, ParamId::from_raw((buffer.into_raw().into_u32() + 1).into())].map(|param| kernel.param(param))
     }
 
     fn declare(&mut self, name: String, kind: ParamKind) -> Value {

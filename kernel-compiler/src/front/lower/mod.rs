@@ -2,16 +2,20 @@
 //!
 //! The result is plain rather than good: variables that change live in memory, and the passes take them out of it.
 
+mod assembly;
 mod call;
 mod constant;
 mod control;
 mod expr;
+mod format;
 mod intrinsic;
 mod kernel;
 mod operator;
 mod panic;
 mod pat;
 mod place;
+mod print;
+mod threads;
 
 use std::rc::Rc;
 

@@ -9,7 +9,7 @@ use crate::{
         error::{Expected, Refusal, Result},
         ty::Mutability,
     },
-    ir::PanicKind,
+    ir::{Output, PanicKind},
     source::Loc,
 };
 
@@ -20,6 +20,7 @@ impl Parser<'_> {
         let name = match &names[..] {
             [name] => self.assume_macro(&mac.path.segments[0].ident).map(|()| name.as_str())?,
             [root, name] if root == "std" || root == "core" => name.as_str(),
+            [root, .., name] if root == "kernel_runtime" && name == "ptx" => name.as_str(),
             _ => return self.refuse_macro(mac),
         };
         match name {
@@ -39,6 +40,11 @@ impl Parser<'_> {
                 Ok(ExprKind::Literal(Literal::Bool(value.value)).at(at))
             }
             "matches" => self.matches(mac, at),
+            "print" => self.print(mac, Output::Stdout, "", at),
+            "println" => self.print(mac, Output::Stdout, "\n", at),
+            "eprint" => self.print(mac, Output::Stderr, "", at),
+            "eprintln" => self.print(mac, Output::Stderr, "\n", at),
+            "ptx" => self.ptx(mac, at),
             _ => self.refuse_macro(mac),
         }
     }
@@ -66,6 +72,13 @@ impl Parser<'_> {
         let args = self.macro_args(mac, at)?;
         let (pieces, values) = self.message(&args, default, prefix, at)?;
         Ok(ExprKind::Panic(kind, pieces.into(), values).at(at))
+    }
+
+    fn print(&mut self, mac: &syn::Macro, output: Output, end: &str, at: Loc) -> Result<Expr> {
+        let args = self.macro_args(mac, at)?;
+        let (mut pieces, values) = self.message(&args, "", "", at)?;
+        pieces.push(Piece::Text(end.to_owned()));
+        Ok(ExprKind::Print(output, pieces.into(), values).at(at))
     }
 
     /// The formatted arguments after `prefix`, or `default` if there are none.

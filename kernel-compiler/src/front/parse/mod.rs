@@ -8,6 +8,7 @@ mod format;
 mod item;
 mod macros;
 mod pat;
+mod ptx;
 mod scope;
 mod ty;
 

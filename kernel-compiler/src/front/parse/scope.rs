@@ -221,7 +221,8 @@ impl Parser<'_> {
         let (key, at) = ((Namespace::Type, name_of(ident)), self.loc(ident.span()));
         for scope in &self.scopes[1..] {
             if let Some(Declared::Import(RawPath { segments, .. })) = scope.items.get(&key)
-                && !(matches!(&*segments[0].name, "core" | "std") && segments[segments.len() - 1].name == key.1)
+                && !(matches!(&*segments[0].name, "core" | "std" | "kernel_runtime")
+                    && segments[segments.len() - 1].name == key.1)
             {
                 return Err(Refusal::HiddenMacro(ident.to_string()).at(at));
             }

@@ -51,7 +51,7 @@ fn serves(kernel: &Kernel, stmt: &Stmt) -> Option<Value> {
             Effect::Store { address, .. } => Some(base_of(kernel, address)).filter(
                 |&base| matches!(kernel.def(base), Def::Base(memory) if kernel.memories[memory].space == Space::Local),
             ),
-            Effect::Atomic { .. } | Effect::Barrier | Effect::WarpBarrier | Effect::Shuffle { .. } => None,
+            _ => None,
         },
         StmtKind::If { .. } | StmtKind::Block { .. } => None,
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
-use crate::{ir::*, source::Loc};
+use crate::{ir::*, passes::edit::base_of, source::Loc};
 
 #[derive(Default)]
 pub(super) struct Branches {
@@ -109,8 +109,10 @@ impl Walk<'_> {
         };
         for stmt in body.stmts.iter().rev() {
             match stmt.kind {
-                StmtKind::Effect { effect: Effect::Barrier, .. } => ahead.put_barrier_first(self.new_point(), stmt.at),
-                StmtKind::Let(_) | StmtKind::Effect { .. } => ahead.writes |= writes(stmt),
+                StmtKind::Effect { effect, .. } if effect.is_barrier() => {
+                    ahead.put_barrier_first(self.new_point(), stmt.at)
+                }
+                StmtKind::Let(_) | StmtKind::Effect { .. } => ahead.writes |= writes(self.kernel, stmt),
                 StmtKind::If { cond, ref body } => {
                     let taken = self.body(body);
                     self.branch(cond, stmt.at, taken, &mut ahead);
@@ -169,9 +171,9 @@ impl Walk<'_> {
         // The walk comes to a body before any that is nested in it, so definitions come before their uses.
         inner.body.walk(&mut |body| {
             for stmt in &body.stmts {
-                ahead.writes |= writes(stmt);
+                ahead.writes |= writes(self.kernel, stmt);
                 match stmt.kind {
-                    StmtKind::Effect { effect: Effect::Barrier, .. } => barrier = barrier.or(Some(stmt.at)),
+                    StmtKind::Effect { effect, .. } if effect.is_barrier() => barrier = barrier.or(Some(stmt.at)),
                     StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } => inside.extend([value]),
                     StmtKind::Block { label, .. } => inside.extend(&self.kernel.labels[label].params),
                     StmtKind::Effect { .. } | StmtKind::If { .. } => {}
@@ -194,6 +196,11 @@ impl Walk<'_> {
     }
 }
 
-fn writes(stmt: &Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::Effect { effect: Effect::Store { .. } | Effect::Atomic { .. }, .. })
+/// A thread that returns tells the grid's barrier so, which is no work of the user's.
+fn writes(kernel: &Kernel, stmt: &Stmt) -> bool {
+    let StmtKind::Effect { effect: Effect::Store { address, .. } | Effect::Atomic { address, .. }, .. } = stmt.kind
+    else {
+        return false;
+    };
+    kernel.scratch_param(Scratch::Grid).is_none_or(|grid| kernel.def(base_of(kernel, address)) != Def::Param(grid))
 }

@@ -97,6 +97,7 @@ impl Graph {
                     graph.sources.push((result, Spread::Unproven));
                 }
             }
+            StmtKind::Effect { effect: Effect::Count(_), .. } => {}
             // A shuffle is how a block of one warp makes a value uniform, so its operand does not count.
             StmtKind::Effect { result: Some(result), .. } => graph.sources.push((result, Spread::Unproven)),
             StmtKind::Effect { result: None, .. } | StmtKind::If { .. } | StmtKind::Block { .. } => {}

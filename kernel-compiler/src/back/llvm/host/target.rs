@@ -9,7 +9,7 @@ use crate::{
         target::{Cell, Region, Support, Target},
         text::{Function, Operand, Type},
     },
-    ir::{Approx, AtomicOp, Builtin, Options, Shuffle},
+    ir::{Approx, Assembly, AtomicOp, Builtin, MemoryOrder, Options, Shuffle},
     passes::uniformity::Arrival,
 };
 
@@ -48,7 +48,7 @@ impl Target for Host {
     /// A CPU treats these address spaces alike, but the lowering has to cast between them as it does for a GPU.
     fn pointer(&self, region: Region) -> Type {
         Type::Ptr(match region {
-            Region::Global => 1,
+            Region::Global | Region::Constant => 1,
             Region::Shared => 3,
             Region::Local | Region::Any => 0,
         })
@@ -92,6 +92,20 @@ impl Target for Host {
 
     fn warp_barrier(&self, _: &mut Function) {}
 
+    fn count(&self, f: &mut Function, _: Arrival, vote: Operand) -> Operand {
+        f.resize(vote, Type::I32)
+    }
+
+    fn ballot(&self, f: &mut Function, vote: Operand) -> Operand {
+        f.resize(vote, Type::I64)
+    }
+
+    fn assembly(&self, _: &mut Function, _: &Assembly, _: &[Operand]) -> Vec<Operand> {
+        unreachable!("only a GPU runs PTX")
+    }
+
+    fn fence(&self, _: &mut Function, _: MemoryOrder) {}
+
     fn shuffle(&self, _: &mut Function, _: Shuffle, word: Operand, _: Operand) -> Operand {
         word
     }
@@ -100,12 +114,16 @@ impl Target for Host {
         Support::Never
     }
 
-    fn atomic(&self, _: &mut Function, op: AtomicOp, _: Cell, _: Operand, _: bool) -> Option<Operand> {
+    fn atomic_update(&self, _: &mut Function, op: AtomicOp, _: Cell, _: Operand, _: bool) -> Option<Operand> {
         unreachable!("{op:?} is never supported")
     }
 
-    fn relaxed_load(&self, f: &mut Function, cell: Cell, ty: Type) -> Operand {
-        f.load(ty, cell.address, 1)
+    fn atomic_load(&self, f: &mut Function, cell: Cell) -> Operand {
+        f.load(Type::Int(cell.ty.bits()), cell.address, 1)
+    }
+
+    fn atomic_store(&self, f: &mut Function, cell: Cell, value: Operand) {
+        f.store(cell.address, value, 1);
     }
 
     fn compare_exchange(&self, f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand {

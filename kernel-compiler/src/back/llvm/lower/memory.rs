@@ -1,15 +1,18 @@
 //! Memories, address spaces, and plain loads and stores.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, number_type};
 use crate::{
     back::llvm::{
         target::{Region, Target},
-        text::{Function, Node, Operand, Type, identifier, list},
+        text::{Function, Node, Operand, Type, escaped, identifier, list},
     },
     ir::*,
-    passes::provenance::{Origin, Origins},
+    passes::{
+        provenance::{Origin, Origins, Provenance},
+        uniformity::Uniformity,
+    },
 };
 
 impl Lowering<'_> {
@@ -64,9 +67,18 @@ impl Lowering<'_> {
         let Origins::Known(origins) = self.provenance.origins(pointer) else { return Region::Any };
         let regions = origins.iter().map(|&origin| match origin {
             Origin::Buffer(_) => Region::Global,
-            Origin::Memory(memory) => region_of(&self.kernel.memories[memory].space),
+            Origin::Memory(memory) => self.region_of(memory),
         });
         regions.reduce(|a, b| if a == b { a } else { Region::Any }).unwrap_or(Region::Any)
+    }
+
+    fn region_of(&self, memory: MemoryId) -> Region {
+        match self.kernel.memories[memory].space {
+            Space::Local => Region::Local,
+            Space::Shared => Region::Shared,
+            Space::Constant(_) if self.constants.contains(&memory) => Region::Constant,
+            Space::Constant(_) => Region::Global,
+        }
     }
 
     /// Gives the memory's address.
@@ -75,14 +87,14 @@ impl Lowering<'_> {
             return address;
         }
         let memory = &self.kernel.memories[id];
-        let ty = self.target.pointer(region_of(&memory.space));
+        let ty = self.target.pointer(self.region_of(id));
         let (size, align) = memory.footprint();
         let (role, definition) = match &memory.space {
             Space::Local => return self.f.alloca(ty, size, align),
             Space::Shared => ("shared", format!("global [{size} x i8] undef")),
             Space::Constant(bytes) => {
                 let padded = bytes.iter().chain(std::iter::repeat(&0)).take(size as usize);
-                let escaped: String = padded.map(|byte| format!("\\{byte:02x}")).collect();
+                let escaped = escaped(padded.copied());
                 ("constant", format!("constant [{size} x i8] c\"{escaped}\""))
             }
         };
@@ -101,12 +113,33 @@ pub(super) fn stored_type(ty: Scalar, target: &dyn Target) -> Type {
     }
 }
 
-fn region_of(space: &Space) -> Region {
-    match space {
-        Space::Local => Region::Local,
-        Space::Shared => Region::Shared,
-        Space::Constant(_) => Region::Global,
+/// CUDA's limit on a module's constant memory.
+const MAX_CONSTANT: u64 = 64 << 10;
+
+/// The constants whose readers all read the same place at once, as many as fit.
+pub(super) fn in_constant_memory(kernel: &Kernel, provenance: &Provenance) -> FxHashSet<MemoryId> {
+    let is_constant = |(id, memory): (_, &Memory)| matches!(memory.space, Space::Constant(_)).then_some(id);
+    let mut constants: Vec<_> = kernel.memories.iter().filter_map(is_constant).collect();
+    let used = kernel.used_values();
+    constants.retain(|&id| used.iter().any(|(value, ())| kernel.def(value) == Def::Base(id)));
+    if constants.is_empty() {
+        return FxHashSet::default();
     }
+    let uniformity = Uniformity::of(kernel);
+    for (pointer, ()) in used.iter() {
+        if let Origins::Known(origins) = provenance.origins(pointer)
+            && (origins.len() > 1 || !uniformity.is_uniform(pointer))
+        {
+            constants.retain(|&id| !origins.contains(&Origin::Memory(id)));
+        }
+    }
+    let mut end = 0u64;
+    let fits = |&id: &MemoryId| {
+        let (size, align) = kernel.memories[id].footprint();
+        end += size + u64::from(align);
+        end <= MAX_CONSTANT
+    };
+    constants.into_iter().take_while(fits).collect()
 }
 
 /// Tells LLVM that writable buffers do not overlap. `noalias` would also say that no other thread writes them.

@@ -3,6 +3,7 @@
 //! What LLVM is told must hold even in a program that races, or it could delete a bounds check. So nothing is `noundef`,
 //! `nnan`, `inbounds` or `mustprogress`, and memory that threads share is never `noalias`.
 
+mod assembly;
 mod atomic;
 mod convert;
 mod memory;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashSet;
 
 use self::{memory::AliasScopes, panic::PanicPath, params::Params};
 use super::{
-    target::{Region, Target},
+    target::{Cell, Region, Target},
     text::{Block, Function, Node, Operand, Type},
 };
 use crate::{
@@ -43,12 +44,14 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> Stri
     let params = Params::declare(kernel, target, &mut f);
     target.apply_options(&mut f, &kernel.options);
 
+    let provenance = Provenance::of(kernel);
     let mut lowering = Lowering {
         kernel,
         target,
-        provenance: Provenance::of(kernel),
         arrival: None,
-        used: used_values(kernel),
+        used: kernel.used_values(),
+        constants: memory::in_constant_memory(kernel, &provenance),
+        provenance,
         params,
         values: ArenaMap::new(),
         labels: ArenaMap::new(),
@@ -72,6 +75,8 @@ struct Lowering<'a> {
     /// Worked out at the first barrier.
     arrival: Option<Arrival>,
     used: ArenaMap<Value, ()>,
+    /// The memories in [`Region::Constant`].
+    constants: FxHashSet<MemoryId>,
     params: Params,
     values: ArenaMap<Value, Operand>,
     /// Where a jump goes: the code after a block, or the one latch of a loop.
@@ -208,19 +213,35 @@ impl Lowering<'_> {
         match effect {
             Effect::Load { address, align } => return result.map(|result| self.load(address, align, result)),
             Effect::Store { address, value, align } => self.store(address, value, align),
-            Effect::Atomic { op, address, value, order } => {
+            Effect::Atomic { access, address, order } => {
                 let wanted = result.is_some_and(|result| self.used.contains_idx(result));
                 self.atomic_reads += usize::from(wanted);
-                return self.atomic(op, address, value, order, wanted);
+                let ty = self.kernel.ty(access.written().or(result).expect("it reads or writes"));
+                let cell = Cell { address: self.value(address), ty, region: self.region(address), order };
+                return self.atomic(access, address, cell, wanted);
             }
+            Effect::Fence(order) => self.target.fence(&mut self.f, order),
             Effect::Barrier => {
-                let arrival = *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival());
+                let arrival = self.arrival();
                 self.target.barrier(&mut self.f, arrival);
             }
+            Effect::Count(vote) => {
+                let (arrival, vote) = (self.arrival(), self.value(vote));
+                return Some(self.target.count(&mut self.f, arrival, vote));
+            }
+            Effect::Ballot(vote) => {
+                let vote = self.value(vote);
+                return Some(self.target.ballot(&mut self.f, vote));
+            }
+            Effect::Assembly { id, frame } => self.assembly(id, frame),
             Effect::WarpBarrier => self.target.warp_barrier(&mut self.f),
             Effect::Shuffle { mode, value, lane } => return Some(self.shuffle(mode, value, lane)),
         }
         None
+    }
+
+    fn arrival(&mut self) -> Arrival {
+        *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival())
     }
 
     fn value(&mut self, value: Value) -> Operand {
@@ -263,15 +284,4 @@ fn number_type(ty: Scalar) -> Type {
         Scalar::F64 => Type::Double,
         _ => Type::Int(ty.bits()),
     }
-}
-
-fn used_values(kernel: &Kernel) -> ArenaMap<Value, ()> {
-    let mut used = ArenaMap::new();
-    kernel.body.walk(&mut |body| {
-        for stmt in &body.stmts {
-            kernel.for_each_operand(stmt, |operand| _ = used.insert(operand, ()));
-        }
-        used.extend(body.exit.operands().iter().map(|&operand| (operand, ())));
-    });
-    used
 }

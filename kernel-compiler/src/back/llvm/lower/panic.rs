@@ -52,7 +52,7 @@ impl PanicPath {
     }
 
     fn claimed(self) -> Cell {
-        Cell { address: self.record, region: Region::Global, order: MemoryOrder::Relaxed }
+        Cell { address: self.record, ty: Scalar::U32, region: Region::Global, order: MemoryOrder::Relaxed }
     }
 }
 
@@ -121,7 +121,7 @@ impl Lowering<'_> {
     }
 
     fn end_thread_if_claimed(&mut self, path: PanicPath) {
-        let claimed = self.target.relaxed_load(&mut self.f, path.claimed(), Type::I32);
+        let claimed = self.target.atomic_load(&mut self.f, path.claimed());
         self.end_thread_unless_zero(claimed);
     }
 

@@ -10,6 +10,7 @@ use std::cell;
 use inkwell::targets::InitializationConfig;
 
 use self::asm::{Asm, Effects};
+pub use self::atomic::atomic_instruction;
 pub(crate) use self::dump::is_dumping;
 use super::{
     codegen::{Machine, Packing},
@@ -59,7 +60,8 @@ pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
 
 fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
     let entry = identifier(&kernel.name, "kernel");
-    let target = Nvptx { architecture, version: cell::Cell::new(architecture.ptx_version) };
+    let target =
+        Nvptx { architecture, ftz: kernel.options.math.ftz, version: cell::Cell::new(architecture.ptx_version) };
     let module = lower(kernel, &target, &entry);
     let version = target.version.get();
     inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
@@ -73,6 +75,7 @@ fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
 
 struct Nvptx {
     architecture: Sm,
+    ftz: bool,
     /// The first PTX that has every instruction so far.
     version: cell::Cell<u32>,
 }
@@ -92,6 +95,7 @@ impl Target for Nvptx {
         Type::Ptr(match region {
             Region::Global => 1,
             Region::Shared => 3,
+            Region::Constant => 4,
             // NVPTX wants its variables generic, and moves those that stay in memory to the local space itself.
             Region::Local | Region::Any => 0,
         })
@@ -145,12 +149,27 @@ impl Target for Nvptx {
     }
 
     fn barrier(&self, f: &mut Function, arrival: Arrival) {
-        let instruction = match arrival {
-            Arrival::WholeBlock => "bar.sync 0;",
-            // `bar.sync` is undefined unless a warp's threads all run it, and those on their way out do not.
-            Arrival::AllThatRemain | Arrival::Unproven => "barrier.sync 0;",
-        };
-        Asm::new(instruction, Effects::Barrier).run(f, &[]);
+        Asm::new(format!("{}.sync 0;", barrier_opcode(arrival)), Effects::Barrier).run(f, &[]);
+    }
+
+    fn count(&self, f: &mut Function, arrival: Arrival, vote: Operand) -> Operand {
+        let instruction = format!("{}.red.popc.u32 $0, 0, $1;", barrier_opcode(arrival));
+        Asm::new(instruction, Effects::Barrier).compute(f, Type::I32, &[vote])
+    }
+
+    fn ballot(&self, f: &mut Function, vote: Operand) -> Operand {
+        let lanes = f.intrinsic("nvvm.vote.ballot.sync", Type::I32, &[Type::I32.constant(ALL_LANES), vote]);
+        f.resize(lanes, Type::I64)
+    }
+
+    fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
+        // We cannot tell what it needs. This is CUDA 12.0's, the oldest whose driver is supported.
+        self.require_version(80);
+        asm::users(f, assembly, operands)
+    }
+
+    fn fence(&self, f: &mut Function, order: MemoryOrder) {
+        atomic::fence(f, order);
     }
 
     fn warp_barrier(&self, f: &mut Function) {
@@ -173,15 +192,26 @@ impl Target for Nvptx {
     }
 
     fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support {
-        atomic::support(f, op, cell, value)
+        self.support(f, op, cell, value)
     }
 
-    fn atomic(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand, wanted: bool) -> Option<Operand> {
-        atomic::update(f, op, cell, value, wanted)
+    fn atomic_update(
+        &self,
+        f: &mut Function,
+        op: AtomicOp,
+        cell: Cell,
+        value: Operand,
+        wanted: bool,
+    ) -> Option<Operand> {
+        self.update(f, op, cell, value, wanted)
     }
 
-    fn relaxed_load(&self, f: &mut Function, cell: Cell, ty: Type) -> Operand {
-        atomic::relaxed_load(f, cell, ty)
+    fn atomic_load(&self, f: &mut Function, cell: Cell) -> Operand {
+        atomic::load(f, cell)
+    }
+
+    fn atomic_store(&self, f: &mut Function, cell: Cell, value: Operand) {
+        atomic::store(f, cell, value);
     }
 
     fn compare_exchange(&self, f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand {
@@ -196,5 +226,13 @@ impl Target for Nvptx {
         // `trap` would destroy the context, and every buffer in it.
         Asm::new("exit;", Effects::Memory).run(f, &[]);
         f.run(format_args!("unreachable"));
+    }
+}
+
+fn barrier_opcode(arrival: Arrival) -> &'static str {
+    match arrival {
+        Arrival::WholeBlock => "bar",
+        // `bar` is undefined unless a warp's threads all run it, and those on their way out do not.
+        Arrival::AllThatRemain | Arrival::Unproven => "barrier",
     }
 }

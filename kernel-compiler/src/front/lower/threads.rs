@@ -1,0 +1,84 @@
+//! The intrinsics through which threads meet: atomics, shuffles and shared memory.
+
+use super::{Flow, Leaves, Lowerer, place::Place};
+use crate::{
+    front::{error::Refusal, layout::Shape, ty::Ty},
+    ir::{Atomic, Compare, Effect, MemoryOrder, Op, Shuffle, Space, Value},
+};
+
+/// In the order of the library's `atomic::Ordering`.
+const ORDERS: [MemoryOrder; 5] =
+    [MemoryOrder::Relaxed, MemoryOrder::Release, MemoryOrder::Acquire, MemoryOrder::AcqRel, MemoryOrder::SeqCst];
+
+impl Lowerer<'_> {
+    /// The strongest serves for one that is chosen at run time.
+    pub(super) fn order(&self, order: Value) -> MemoryOrder {
+        self.builder.kernel.as_const(order).map_or(MemoryOrder::SeqCst, |it| ORDERS[it.bits() as usize])
+    }
+
+    pub(super) fn atomic(&mut self, access: Atomic, ty: &Ty, address: Value, order: Value) -> Flow<Leaves> {
+        let effect = Effect::Atomic { access, address, order: self.order(order) };
+        if let Atomic::Store(_) = access {
+            self.builder.effect(effect);
+            return Ok(Vec::new());
+        }
+        let (_, ty) = self.layout(ty)?.scalars()[0];
+        Ok(vec![self.builder.effect_with_result(effect, ty)])
+    }
+
+    /// The old value, and whether it had the expected bits.
+    pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, order: Value) -> Leaves {
+        let ty = self.builder.kernel.ty(new);
+        let [expected, new] = [expected, new].map(|value| self.retyped(value, ty.to_unsigned()));
+        let access = Atomic::CompareExchange { expected, new };
+        let effect = Effect::Atomic { access, address, order: self.order(order) };
+        let old = self.builder.effect_with_result(effect, ty.to_unsigned());
+        vec![self.retyped(old, ty), self.builder.op(Op::Compare(Compare::Eq, old, expected))]
+    }
+
+    pub(super) fn shuffle(&mut self, mode: Shuffle, ty: &Ty, value: &[Value], lane: Value) -> Flow<Leaves> {
+        let place = Place::of(value.to_vec(), self.layout(ty)?);
+        if place.layout.holds.pointer {
+            return Err(Refusal::SentType(self.program.show(ty, None)).at(self.builder.at).into());
+        }
+        let copy = self.temporary(&place.layout);
+        self.shuffle_into(&copy, &place, mode, lane)?;
+        self.read(&copy)
+    }
+
+    fn shuffle_into(&mut self, to: &Place, from: &Place, mode: Shuffle, lane: Value) -> Flow<()> {
+        match &from.layout.shape {
+            Shape::Array(_, len) if from.layout.is_large() => self.repeat(*len, |this, index| {
+                let (to, from) = (this.element(to, index)?, this.element(from, index)?);
+                this.shuffle_into(&to, &from, mode, lane)
+            }),
+            Shape::Fields { fields, .. } if from.layout.is_large() => (0..fields.len())
+                .try_for_each(|position| self.shuffle_into(&to.field(position), &from.field(position), mode, lane)),
+            _ => {
+                let mut leaves = self.read(from)?;
+                for leaf in &mut leaves {
+                    let ty = self.builder.kernel.ty(*leaf);
+                    *leaf = self.builder.effect_with_result(Effect::Shuffle { mode, value: *leaf, lane }, ty);
+                }
+                self.write(to, &leaves)
+            }
+        }
+    }
+
+    pub(super) fn shared(&mut self, ty: &Ty) -> Flow<Leaves> {
+        let (layout, at) = (self.layout(ty)?, self.builder.at);
+        if self.loop_depth > 0 {
+            return Err(Refusal::SharedInLoop.at(at).into());
+        }
+        // It starts with any bits in it, and races can leave any.
+        if layout.holds.pointer || layout.holds.choice {
+            return Err(Refusal::SharedType(self.program.show(ty, None)).at(at).into());
+        }
+        self.block_scratch(ty)
+    }
+
+    pub(super) fn block_scratch(&mut self, ty: &Ty) -> Flow<Leaves> {
+        let place = self.allocate("".into(), Space::Shared, &self.layout(ty)?);
+        self.borrow(&place)
+    }
+}
