@@ -65,7 +65,7 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
     let (private, ident) = (private(), path_segment(name, span));
     match kind {
         BuiltInKind::Primitive => {
-            quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<::core::primitive::#ident>>::YES;)
+            quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
         }
         BuiltInKind::Crate => {
             let alias = format_ident!("{ident}_in_gpu_code_must_be_the_crate", span = span);

@@ -4,17 +4,17 @@ use kernel_runtime::prelude::*;
 
 use crate::support::*;
 
+#[device]
+fn show(n: i32, x: f64) {
+    print!("{n:+05} {0:#x} {1:>9.3}|", n as u8, x);
+    println!(" {x:e} {:?} {} {{{}}} {}", x as f32, u128::MAX - 1, n < 0, "text");
+    println!("{:?} {:.1?} {:<6}|", [n, 2], (x, [n as f32]), f16::from_f32(x as f32));
+    println!();
+    eprintln!("error {n}");
+}
+
 #[test]
 fn numbers_look_as_they_do_on_the_host() {
-    #[device]
-    fn show(n: i32, x: f64) {
-        print!("{n:+05} {0:#x} {:>9.3}|", n as u8, x);
-        println!(" {x:e} {:?} {} {{{}}} {}", x as f32, u128::MAX - 1, n < 0, "text");
-        println!("{:?} {:.1?} {:<6}|", [n, 2], (x, [n as f32]), f16::from_f32(x as f32));
-        println!();
-        eprintln!("error {n}");
-    }
-
     #[kernel]
     fn show_once(n: i32, x: f64) {
         show(n, x);

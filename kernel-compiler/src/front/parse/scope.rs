@@ -201,7 +201,12 @@ impl Parser<'_> {
     }
 
     fn primitive(&self, name: &str) -> Option<Prim> {
-        if self.origin == Origin::Library { Prim::named_in_library(name) } else { Prim::named(name) }
+        match self.origin {
+            Origin::Library => Prim::named_in_library(name),
+            // It cannot be a link: `use f16` finds Rust's own unstable type too, and calls that ambiguous.
+            Origin::User if name == "f16" => Some(Prim::F16),
+            Origin::User => Prim::named(name),
+        }
     }
 
     /// Whether the scope is inside the item being read, so that its names hide the generic parameters.
