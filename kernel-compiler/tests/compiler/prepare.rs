@@ -37,7 +37,7 @@ fn a_barrier_under_the_threads_index_is_refused() {
     check_errors(
         "if t < 16 { sync_threads(); } out[t] = 1;",
         expect![[r#"
-        2:13: whether a thread reaches this `sync_threads()` depends on its index, but all threads of a block that have not returned must reach the same call; move the call out of the condition, or give the loop the same number of iterations in every thread
+        2:13: whether a thread reaches this barrier depends on its index, but all threads of a block that have not returned must reach the same call; move the call out of the condition, or give the loop the same number of iterations in every thread
         2:1: this condition depends on the thread's index
     "#]],
     );
