@@ -268,10 +268,13 @@ fn halves_use_native_and_packed_instructions() {
             "#[derive(Clone, Copy)] #[repr(C, align(16))] struct Eight([{ty}; 8]);
             {head} x: &[Eight], y: &mut [Eight]) {{
                 let (x, y) = (x[global_idx().x].0, &mut y[global_idx().x]);
-                *y = Eight(std::array::from_fn(|k| a * x[k] + y.0[k]));
+                *y = Eight(std::array::from_fn(|k| (a * x[k] + y.0[k]) * x[k]));
             }}"
         );
-        check(&eight, &[(&format!("fma.rn.{ty}x2"), 4), ("ld.global", 2), ("st.global", 1)]);
+        check(&eight, &[("ld.global", 2), ("st.global", 1)]);
+        if let Some(sass) = ptxas::sass(&compile(&eight)) {
+            assert_eq!(sass.matches("HFMA2").count() + sass.matches("HMUL2").count(), 8, "{sass}");
+        }
     }
 }
 

@@ -22,13 +22,6 @@ const PIPELINE: &str = "default<O3>";
 /// A processor that LLVM compiles for.
 pub(super) struct Machine(TargetMachine);
 
-/// Whether two operations may become one on a pair of numbers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Packing {
-    None,
-    Halves,
-}
-
 impl Machine {
     /// The triple's target must have been initialised, and must know `processor`: LLVM may abort on any other.
     pub(super) fn new(triple: &str, processor: &str, features: &str) -> Result<Self, Error> {
@@ -40,7 +33,7 @@ impl Machine {
     }
 
     /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly.
-    pub(super) fn compile(&self, module: &str, packing: Packing) -> Result<String, Error> {
+    pub(super) fn compile(&self, module: &str) -> Result<String, Error> {
         let errors = RefCell::new(Vec::<String>::new());
         let context = Context::create();
         // SAFETY: `errors` has the type that `collect_error` expects, and outlives the context.
@@ -52,7 +45,7 @@ impl Machine {
             );
         }
 
-        let module = self.optimise(&context, module, packing)?;
+        let module = self.optimise(&context, module)?;
         let assembly = self.0.write_to_memory_buffer(&module, FileType::Assembly).map_err(llvm_error)?;
         match errors.take().as_slice() {
             [] => Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned()),
@@ -61,22 +54,18 @@ impl Machine {
     }
 
     /// `module` has no triple or data layout yet.
-    pub(super) fn optimise<'c>(
-        &self,
-        context: &'c Context,
-        module: &str,
-        packing: Packing,
-    ) -> Result<Module<'c>, Error> {
+    pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
         let text = format!("{}{module}", self.header());
         let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
         let module = context.create_module_from_ir(text).map_err(llvm_error)?;
         module.verify().map_err(llvm_error)?;
 
-        // A thread has no vector unit. Neighbouring accesses are merged later, by the code generator.
+        // A thread has no vector unit. Neighbouring accesses are merged later, by the code generator, and operations on
+        // halves are packed by `ptxas`.
         let options = PassBuilderOptions::create();
         options.set_loop_vectorization(false);
         options.set_loop_interleaving(false);
-        options.set_loop_slp_vectorization(packing == Packing::Halves);
+        options.set_loop_slp_vectorization(false);
         module.run_passes(PIPELINE, &self.0, options).map_err(llvm_error)?;
         Ok(module)
     }

@@ -10,7 +10,7 @@ use llvm_sys::execution_engine as ffi;
 
 use self::target::{Host, POSITION};
 use super::{
-    codegen::{Machine, Packing},
+    codegen::Machine,
     error::Error,
     lower::lower,
     target::{Region, Target},
@@ -58,11 +58,7 @@ impl<'k> Jit<'k> {
         target::initialise();
         let text = lower(kernel, &Host, KERNEL) + &entry(kernel);
         let (context, triple) = (Context::create(), TargetMachine::get_default_triple());
-        let module = Machine::new(&triple.as_str().to_string_lossy(), "generic", "")?.optimise(
-            &context,
-            &text,
-            Packing::None,
-        )?;
+        let module = Machine::new(&triple.as_str().to_string_lossy(), "generic", "")?.optimise(&context, &text)?;
         let module = mem::ManuallyDrop::new(module).as_mut_ptr();
 
         let (mut engine, mut message) = (ptr::null_mut(), ptr::null_mut());

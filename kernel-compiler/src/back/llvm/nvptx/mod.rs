@@ -13,7 +13,7 @@ use self::asm::{Asm, Effects};
 pub use self::atomic::atomic_instruction;
 pub(crate) use self::dump::is_dumping;
 use super::{
-    codegen::{Machine, Packing},
+    codegen::Machine,
     error::Error,
     lower::lower,
     target::{Cell, Region, Support, Target},
@@ -41,17 +41,12 @@ const ALL_LANES: u32 = u32::MAX;
 pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
     match &kernel.options.architectures[..] {
         // Each of these has more instructions for it.
-        [] if computes(kernel, |ty| ty == Scalar::Bf16) => vec![Sm::VOLTA, Sm::AMPERE, Sm::HOPPER],
+        [] if kernel.used_values().iter().any(|(value, ())| kernel.ty(value) == Scalar::Bf16) => {
+            vec![Sm::VOLTA, Sm::AMPERE, Sm::HOPPER]
+        }
         [] => vec![Sm::VOLTA],
         listed => listed.to_vec(),
     }
-}
-
-/// Whether a statement reads or gives a value of such a type.
-fn computes(kernel: &Kernel, test: impl Fn(Scalar) -> bool) -> bool {
-    let mut found = false;
-    kernel.body.for_each_stmt(&mut |stmt| kernel.for_each_operand(stmt, |operand| found |= test(kernel.ty(operand))));
-    found
 }
 
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
@@ -66,8 +61,7 @@ fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
     let version = target.version.get();
     inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
     let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
-    let text =
-        machine.compile(&module, if computes(kernel, Scalar::is_half) { Packing::Halves } else { Packing::None })?;
+    let text = machine.compile(&module)?;
     let ptx = Ptx { text, entry, architecture, version: (version / 10, version % 10) };
     dump::dump(&ptx)?;
     Ok(ptx)
