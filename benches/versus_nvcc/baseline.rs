@@ -16,9 +16,6 @@ use kernel_runtime::{Element, Grid};
 
 use crate::Result;
 
-/// In the binary, so that it can be copied to a machine without the sources.
-const SOURCE: &str = concat!(include_str!("../baseline.cu"), include_str!("../path_tracer.cu"));
-
 /// A kernel's arguments: an [address](Memory::address) for a pointer, a `usize` for a `u32`, or a `#[repr(C)]` value.
 pub type Args<'a> = &'a [&'a dyn Any];
 
@@ -29,12 +26,12 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn compile(ordinal: usize) -> Result<Self> {
+    pub fn compile(ordinal: usize, source: &str) -> Result<Self> {
         let context = CudaContext::new(ordinal)?;
         let (major, minor) = context.compute_capability()?;
         let folder = env::temp_dir().join(format!("versus-nvcc-{}", process::id()));
         fs::create_dir(&folder)?;
-        fs::write(folder.join("baseline.cu"), SOURCE)?;
+        fs::write(folder.join("baseline.cu"), source)?;
         let arch = format!("-arch=sm_{major}{minor}");
         let status = Command::new("nvcc").args(["-O3", &arch, "-cubin", "baseline.cu"]).current_dir(&folder).status();
         let cubin = fs::read(folder.join("baseline.cubin"));

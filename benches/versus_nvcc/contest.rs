@@ -10,7 +10,6 @@ use crate::{
     Result,
     baseline::{Args, Baseline, Shape},
     data::{Agreement, Data, Sample},
-    twins,
 };
 
 /// Each side is timed this often, and the median counts.
@@ -88,14 +87,9 @@ impl Contest<'_> {
         Ok(Outcome { times, difference, checks_left, failed_condition: failed_condition.map(String::from) })
     }
 
-    /// Launches a saxpy that is too small to keep the GPU busy. Ours includes choosing the block and the variant.
-    pub fn launch_cost(&mut self) -> Result<Times> {
-        let n = 256;
-        let (x, mut y) = (self.random::<f32>(n)?, self.random::<f32>(n)?);
-        let args: Args = &[&x.address(), &y.address(), &n];
-        let mut theirs = self.baseline.launcher("saxpy", Shape::new([1, 1], [n, 1]), args)?;
-        let mut ours = || Ok(twins::saxpy(&x.ours, &mut y.ours).launch(self.device, n)?);
-        interleave(&mut ours, &mut theirs, |launch| self.time_on_host(launch))
+    /// What a launch costs the host, where the kernel is too small to keep the GPU busy.
+    pub fn time_launches<'a>(&self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
+        interleave(ours, theirs, |launch| self.time_on_host(launch))
     }
 
     fn time_on_gpu(&self, launch: Launcher<'_>) -> Result<f64> {

@@ -26,6 +26,9 @@ use self::{
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// In the binary, so that it can be copied to a machine without the sources.
+const SOURCE: &str = concat!(include_str!("../baseline.cu"), include_str!("../path_tracer.cu"));
+
 /// Names the measurement of what a launch costs the host.
 const LAUNCH: &str = "launch";
 
@@ -53,7 +56,7 @@ fn run(names: &[String]) -> Result<()> {
         return Ok(());
     }
     let device = Device::cuda(0)?;
-    let baseline = Baseline::compile(0)?;
+    let baseline = Baseline::compile(0, SOURCE)?;
     let contest = |name| Contest {
         device: &device,
         baseline: &baseline,
@@ -78,7 +81,7 @@ fn run(names: &[String]) -> Result<()> {
     }
 
     if is_chosen(LAUNCH) {
-        let times = contest(LAUNCH).launch_cost()?;
+        let times = cases::launch_cost(&mut contest(LAUNCH))?;
         let (theirs, ours, ratio) = (times.theirs * 1e6, times.ours * 1e6, times.ratio());
         println!("one launch: raw cudarc {theirs:.2} µs, ours {ours:.2} µs, ratio {ratio:.3}");
     }

@@ -43,7 +43,7 @@ pub(crate) fn checked_copy(mut body: syn::Block, types: &str, items: Items) -> T
     let types = types.lines().filter_map(|line| line.rsplit_once(' ')).collect();
     Checks { types, items, is_refutable: false }.visit_block_mut(&mut body);
     quote!({
-        #[allow(unreachable_code, unused, clippy::all, clippy::pedantic, clippy::nursery)]
+        #[allow(unreachable_code, unused, unstable_name_collisions, clippy::all, clippy::pedantic, clippy::nursery)]
         let () = { loop {} return #body; };
     })
 }

@@ -57,11 +57,13 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     if !options.is_empty() {
         plumbing.extend(syn::Error::new_spanned(options, "`#[device]` has no options").into_compile_error());
     }
+    // Some of `Float`'s methods, such as `erf`, have unstable namesakes in std.
+    let allow = quote!(#[allow(unstable_name_collisions)]);
     if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = &mut item {
         items.push(syn::Item::Verbatim(plumbing));
-        return Ok(source::for_rustc(item));
+        return Ok([allow, source::for_rustc(item)].into_iter().collect());
     }
-    Ok([source::for_rustc(item), plumbing].into_iter().collect())
+    Ok([allow, source::for_rustc(item), plumbing].into_iter().collect())
 }
 
 /// What goes beside the items. It also has each function's body confirmed.

@@ -66,7 +66,7 @@ impl Kernel {
             start.extend(quote_spanned!(located_at(span)=> if false { return; }));
         }
         function.block.stmts.insert(0, syn::Stmt::Expr(syn::Expr::Verbatim(start), None));
-        quote!(#[allow(dead_code)] #function)
+        quote!(#[allow(dead_code, unstable_name_collisions)] #function)
     }
 
     /// Has rustc check the bounds of each listed instance.

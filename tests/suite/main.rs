@@ -9,6 +9,7 @@ mod halves;
 mod inline_ptx;
 mod launches;
 mod library;
+mod math;
 mod math_options;
 mod panic_reports;
 mod printing;

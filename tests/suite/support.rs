@@ -18,10 +18,15 @@ pub fn device() -> Device {
 pub fn gpu() -> Option<Device> {
     let gpu = Some(device()).filter(|dev| *dev != Device::cpu());
     if gpu.is_none() {
-        #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-        writeln!(io::stderr(), "skipped {}: it needs a GPU", test_name()).unwrap();
+        skip("a GPU");
     }
     gpu
+}
+
+/// Says that the calling test was skipped, for want of something.
+#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
+pub fn skip(need: &str) {
+    writeln!(io::stderr(), "skipped {}: it needs {need}", test_name()).unwrap();
 }
 
 #[track_caller]

@@ -74,7 +74,17 @@ const FILES: &[(&str, &str)] = &[
     ("core::num", include_str!("source/float.rs")),
     ("core::f32::consts", include_str!("source/f32_consts.rs")),
     ("core::f64::consts", include_str!("source/f64_consts.rs")),
-    ("core::num", include_str!("source/math.rs")),
+    ("core::num", include_str!("source/math/parts.rs")),
+    ("core::num", include_str!("source/math/fitted.rs")),
+    ("core::num", include_str!("source/math/fast.rs")),
+    ("core::num", include_str!("source/math/exponential.rs")),
+    ("core::num", include_str!("source/math/logarithm.rs")),
+    ("core::num", include_str!("source/math/root.rs")),
+    ("core::num", include_str!("source/math/trigonometry.rs")),
+    ("core::num", include_str!("source/math/arc.rs")),
+    ("core::num", include_str!("source/math/hyperbolic.rs")),
+    ("core::num", include_str!("source/math/erf.rs")),
+    ("core::num", include_str!("source/math/gamma.rs")),
     ("core::sync::atomic", include_str!("source/ordering.rs")),
 ];
 

@@ -51,7 +51,7 @@ pub(super) fn of_file(source: &'static str) -> Vec<Outline> {
         match (line.as_bytes(), items.last_mut()) {
             ([b'/' | b'\n' | b'\r', ..], _) => {}
             ([b'#', ..], _) => _ = attributes.get_or_insert(line_start),
-            ([b' ' | b'{' | b'}', ..], Some(item)) => {
+            ([b' ' | b'{' | b'}' | b']', ..], Some(item)) => {
                 item.text = &source[start..end];
                 match (inside, line.as_bytes()) {
                     (Inside::Members, [b' ', _, _, _, b'a'..=b'z', ..]) => item.members.extend(member(&line[4..])),
