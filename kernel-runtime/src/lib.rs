@@ -5,12 +5,16 @@
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("kernel-runtime needs a 64-bit little-endian target, because host and device share data layouts");
 
+// The macros name this crate as its users do, and `random` is `#[device]` code.
+extern crate self as kernel_runtime;
+
 mod arg;
 mod atomic;
 mod backend;
 mod buffer;
 mod call;
 mod code;
+mod complex;
 mod condition;
 mod cpu;
 mod cuda;
@@ -24,12 +28,14 @@ mod log;
 mod macro_support;
 mod params;
 mod ptx;
+pub mod random;
 mod scalar;
 mod thread;
 mod trace;
 
 pub use half::{bf16, f16};
 pub use kernel_macros::{Element, device, instantiate, kernel};
+pub use num_complex::{Complex, Complex32, Complex64};
 
 pub use crate::{
     arg::{Arg, ArgMut},
@@ -50,7 +56,8 @@ pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
     pub use crate::{
-        Atomic, AtomicNumber, Buffer, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate, kernel, ptx,
+        Atomic, AtomicNumber, Buffer, Complex, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate,
+        kernel, ptx,
         thread::{
             block, block_dim, block_idx, fence, global_dim, global_idx, grid, grid_dim, shared, sync_threads,
             thread_idx, warp,

@@ -57,6 +57,12 @@ macro_rules! digests {
                 }
             }
 
+            impl<T: Digest> Digest for kernel_runtime::Complex<T> {
+                fn digest(self) -> u64 {
+                    mix(self.re.digest(), self.im.digest())
+                }
+            }
+
             impl Digest for Ordering {
                 fn digest(self) -> u64 {
                     self as u64

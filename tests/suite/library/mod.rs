@@ -1,5 +1,6 @@
 //! The library means what std means. The oracle is rustc's own compilation of the same `#[device]` function.
 
+mod complex;
 mod digest;
 mod iterators;
 mod numbers;

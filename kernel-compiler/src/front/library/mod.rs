@@ -86,6 +86,8 @@ const FILES: &[(&str, &str)] = &[
     ("core::num", include_str!("source/math/erf.rs")),
     ("core::num", include_str!("source/math/gamma.rs")),
     ("core::sync::atomic", include_str!("source/ordering.rs")),
+    ("kernel_runtime", include_str!("source/complex.rs")),
+    ("kernel_runtime", include_str!("source/complex_ops.rs")),
 ];
 
 static TUPLE_SOURCE: LazyLock<String> = LazyLock::new(tuples::source);

@@ -1,0 +1,25 @@
+//! Lets num-complex's `Complex` live in buffers and be passed by value.
+
+use num_complex::Complex;
+
+use crate::{
+    Element,
+    params::{Params, Value},
+};
+
+// SAFETY: it is a `#[repr(C)]` struct of two elements.
+unsafe impl<T: Element> Element for Complex<T> {
+    const __NAME: &'static str = T::__NAME;
+}
+
+// SAFETY: a struct is split into its fields, in order.
+unsafe impl<T: Value> Value for Complex<T> {
+    fn push(&self, params: &mut Params) {
+        self.re.push(params);
+        self.im.push(params);
+    }
+
+    fn push_zeroed(params: &mut Params) {
+        <[T; 2]>::push_zeroed(params);
+    }
+}
