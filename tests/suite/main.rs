@@ -2,9 +2,11 @@
 
 mod atomics;
 mod barriers;
+mod collectives;
 mod devices;
 mod embedding;
 mod exactness;
+mod grid_barrier;
 mod halves;
 mod inline_ptx;
 mod launches;
@@ -13,6 +15,7 @@ mod math;
 mod math_options;
 mod panic_reports;
 mod printing;
+mod random;
 mod support;
 mod tracing;
 mod warps;
