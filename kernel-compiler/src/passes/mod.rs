@@ -1,5 +1,6 @@
 //! The passes over the IR. [`prepare`] runs them all.
 
+mod attendance;
 mod clean;
 mod edit;
 mod error;
@@ -49,10 +50,18 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
     let proven = match prove::run(&mut kernel) {
-        Some((kernel, conditions)) => Some(Proven { kernel: verified(kernel)?, conditions }),
+        Some((kernel, conditions)) => Some(Proven { kernel: finished(kernel)?, conditions }),
         None => None,
     };
-    Ok(Variants { checked: verified(kernel)?, proven })
+    Ok(Variants { checked: finished(kernel)?, proven })
+}
+
+/// For each variant on its own, since a check that remains can end a thread.
+fn finished(mut kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
+    if attendance::run(&mut kernel) {
+        clean_up(&mut kernel);
+    }
+    verified(kernel)
 }
 
 fn verified(kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {

@@ -207,6 +207,23 @@ fn a_barrier_that_threads_may_reach_apart_is_not_aligned() {
 }
 
 #[test]
+fn collectives_ask_who_is_there_only_if_a_thread_may_be_missing() {
+    let asks = |body: &str| {
+        let ptx = compile(&format!(
+            "#[kernel(block = 128)] fn k(n: usize, x: &mut [u32]) {{ let t = thread_idx().x; {body} }}"
+        ));
+        !opcodes(&ptx, "vote").is_empty() || ptx.text.contains(".red.popc")
+    };
+    assert!(!asks("x[t] = block::scan(x[t], u32::max) + block::sum(x[t]);"));
+    assert!(!asks("let mut v = 0; for _ in 0..t { v += x[t] * v; } for _ in 0..n { v = block::sum(v); } x[t] = v;"));
+    assert!(!asks("if block_idx().x > n { return; } let v = warp::sum(x[t]); if t > 3 { return; } x[t] = v;"));
+    assert!(asks("if t < n { x[t] = warp::sum(x[t]); }"));
+    assert!(asks("if t >= n { return; } x[t] = block::sum(x[t]);"));
+    assert!(asks("x[t] = block::sum(x[x[t] as usize]);"));
+    assert!(asks("for i in 0..n { x[t] = warp::sum(x[t]); if t == i { break; } }"));
+}
+
+#[test]
 fn a_barrier_is_not_copied_into_branches() {
     let source = "
         #[kernel]

@@ -43,6 +43,7 @@ impl Lowerer<'_> {
             Intrinsic::GridScratch => return Ok(self.scratch(Scratch::Grid).into()),
             Intrinsic::BlockScratch => return self.block_scratch(&types[0]),
             Intrinsic::IsInLoop => self.builder.constant(Const::bool(self.loop_depth > 0)),
+            Intrinsic::HasFixedBlock => self.builder.constant(Const::bool(self.builder.kernel.options.block.is_some())),
             Intrinsic::Cast => return self.cast(args.remove(0), &types[0], &types[1]),
             Intrinsic::Reinterpret => match &types[1] {
                 Ty::Prim(to) => self.retyped(arg(0), to.scalar()),

@@ -55,7 +55,22 @@ fn across_warps<T>(value: T, lanes: u64, op: &impl Fn(T, T) -> T, wants_before: 
     if lanes >> lane == 1 {
         *intrinsics::element(slots, own as usize) = value;
     }
-    if intrinsics::count(true) == warps * size {
+    let count = intrinsics::count(true);
+    // A few totals are sooner read than shuffled, if the loop over them unrolls.
+    let is_few = intrinsics::has_fixed_block() & (thread_count() <= 256);
+    if is_few && count == thread_count() {
+        let first = *intrinsics::element(slots, 0);
+        let (mut before, mut total) = (first, first);
+        for next in 1..warps {
+            let value = *intrinsics::element(slots, next as usize);
+            if wants_before & (next < own) {
+                before = op(before, value);
+            }
+            total = op(total, value);
+        }
+        return Totals { before: if own > 0 { Some(before) } else { None }, total };
+    }
+    if !is_few && count == warps * size {
         let scanned = warp::scan_first(*intrinsics::element(slots, lane.min(warps - 1) as usize), warps, op);
         let before = if wants_before { intrinsics::shuffle(scanned, own.max(1) - 1) } else { scanned };
         return Totals { before: if own > 0 { Some(before) } else { None }, total: intrinsics::shuffle(scanned, warps - 1) };
