@@ -25,6 +25,10 @@ pub const CASES: &[(&str, Case)] = &[
     ("matmul_naive", matmul_naive),
     ("sgemm", sgemm),
     ("softmax", softmax),
+    ("histogram", histogram),
+    ("black_scholes", black_scholes),
+    ("monte_carlo", monte_carlo),
+    ("block_scan", block_scan),
     ("path_tracer", path_tracer),
 ];
 
@@ -98,6 +102,44 @@ fn softmax(contest: &mut Contest) -> Result<Outcome> {
     let shape = Shape::new([rows / 8, 1], [256, 1]);
     let args: Args = &[&a.address(), &b.address(), &cols];
     contest.run(shape, args, b, |b, on, grid| twins::softmax(&a.ours, b, cols).launch(on, grid))
+}
+
+fn histogram(contest: &mut Contest) -> Result<Outcome> {
+    let n = 1 << 28;
+    let (words, totals) = (contest.random(n)?, contest.random(256)?);
+    let shape = Shape::new([1056, 1], [256, 1]);
+    let args: Args = &[&words.address(), &totals.address(), &n];
+    contest.agreement = Agreement::Exactly;
+    contest.run(shape, args, totals, |totals, on, grid| twins::histogram(&words.ours, totals).launch(on, grid))
+}
+
+fn black_scholes(contest: &mut Contest) -> Result<Outcome> {
+    let (n, rate, volatility) = (1 << 26, 0.02f32, 0.3f32);
+    let (spots, strikes) = (contest.random_in(5.0..50.0, n)?, contest.random_in(5.0..50.0, n)?);
+    let (terms, prices) = (contest.random_in(0.25..10.0, n)?, contest.random(2 * n)?);
+    let args: Args =
+        &[&spots.address(), &strikes.address(), &terms.address(), &prices.address(), &n, &rate, &volatility];
+    contest.run(Shape::new([n / 256, 1], [256, 1]), args, prices, |prices, on, grid| {
+        twins::black_scholes(&spots.ours, &strikes.ours, &terms.ours, prices, rate, volatility).launch(on, grid)
+    })
+}
+
+fn monte_carlo(contest: &mut Contest) -> Result<Outcome> {
+    let (seed, paths, drift, spread) = (contest.rng.u64(..), 1024, -0.025f32, 0.3f32);
+    let total = contest.random(1)?;
+    let args: Args = &[&total.address(), &seed, &paths, &drift, &spread];
+    contest.run(Shape::new([4224, 1], [256, 1]), args, total, |total, on, grid| {
+        twins::monte_carlo(total, seed, paths, drift, spread).launch(on, grid)
+    })
+}
+
+fn block_scan(contest: &mut Contest) -> Result<Outcome> {
+    let n = 1 << 28;
+    let (a, b) = (contest.random(n)?, contest.random(n)?);
+    let args: Args = &[&a.address(), &b.address()];
+    contest.agreement = Agreement::Exactly;
+    contest
+        .run(Shape::new([n / 256, 1], [256, 1]), args, b, |b, on, grid| twins::block_scan(&a.ours, b).launch(on, grid))
 }
 
 fn path_tracer(contest: &mut Contest) -> Result<Outcome> {

@@ -1,6 +1,6 @@
 //! Checks that a kernel and its baseline agree, then times both in the same way.
 
-use std::time::Instant;
+use std::{ops::Range, time::Instant};
 
 use cudarc::driver::sys::CUevent_flags;
 use fastrand::Rng;
@@ -57,6 +57,11 @@ impl Contest<'_> {
     /// Outputs start random too, so that an element that one side does not write shows.
     pub fn random<T: Sample>(&mut self, len: usize) -> Result<Data<T>> {
         let values: Vec<T> = (0..len).map(|_| T::random(&mut self.rng)).collect();
+        self.upload(&values)
+    }
+
+    pub fn random_in(&mut self, range: Range<f32>, len: usize) -> Result<Data<f32>> {
+        let values: Vec<f32> = (0..len).map(|_| range.start + self.rng.f32() * (range.end - range.start)).collect();
         self.upload(&values)
     }
 

@@ -28,9 +28,20 @@ impl Sample for f32 {
     }
 }
 
+impl Sample for u32 {
+    fn random(rng: &mut Rng) -> Self {
+        rng.u32(..)
+    }
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        std::iter::once(self.into())
+    }
+}
+
 /// How closely two results must agree.
 #[derive(Clone, Copy)]
 pub enum Agreement {
+    Exactly,
     /// In every number, but for another order of atomic additions and another choice of what to fuse.
     Everywhere,
     /// On average, for a kernel in which a rounding can now and then decide a branch.
@@ -41,6 +52,7 @@ impl Agreement {
     /// Of [`Data::difference`].
     pub fn tolerance(self) -> f64 {
         match self {
+            Self::Exactly => 0.0,
             Self::Everywhere => 1e-4,
             Self::OnAverage => 1e-3,
         }
@@ -74,7 +86,7 @@ impl<T: Sample> Data<T> {
             count += 1.0;
         }
         let difference = match agreement {
-            Agreement::Everywhere => largest,
+            Agreement::Exactly | Agreement::Everywhere => largest,
             Agreement::OnAverage => total / count,
         };
         Ok(difference / (squares / count).sqrt())

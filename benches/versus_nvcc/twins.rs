@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "the loops mirror the baseline's")]
 
-use kernel_runtime::prelude::*;
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use kernel_runtime::{prelude::*, random::Philox};
 
 #[device]
 fn warp_sum(mut v: f32) -> f32 {
@@ -162,4 +164,60 @@ pub fn softmax(a: &[f32], b: &mut [f32], cols: usize) {
     for j in (lane..cols).step_by(32) {
         b[row + j] = (a[row + j] - top).exp() * scale;
     }
+}
+
+#[kernel(block = 256)]
+pub fn histogram(words: &[u32], totals: &[Atomic<u32>]) {
+    let (bins, t) = (shared::<[Atomic<u32>; 256]>(), thread_idx().x);
+    bins[t].store(0, Relaxed);
+    sync_threads();
+    for i in (global_idx().x..words.len()).step_by(global_dim().x) {
+        for byte in words[i].to_le_bytes() {
+            bins[usize::from(byte)].fetch_add(1, Relaxed);
+        }
+    }
+    sync_threads();
+    totals[t].fetch_add(bins[t].load(Relaxed), Relaxed);
+}
+
+#[device]
+fn normal_cdf(x: f32) -> f32 {
+    0.5 * Float::erfc(-FRAC_1_SQRT_2 * x)
+}
+
+#[kernel]
+pub fn black_scholes(spots: &[f32], strikes: &[f32], terms: &[f32], prices: &mut [f32], rate: f32, volatility: f32) {
+    let (i, n) = (global_idx().x, spots.len());
+    if i >= n {
+        return;
+    }
+    let (spot, strike, years) = (spots[i], strikes[i], terms[i]);
+    let spread = volatility * years.sqrt();
+    let d = ((spot / strike).ln() + (rate + 0.5 * volatility * volatility) * years) / spread;
+    let discounted = strike * (-rate * years).exp();
+    let call = spot * normal_cdf(d) - discounted * normal_cdf(d - spread);
+    prices[i] = call;
+    prices[n + i] = call - spot + discounted;
+}
+
+#[kernel(block = 256)]
+pub fn monte_carlo(total: &[Atomic<f32>], seed: u64, paths: usize, drift: f32, spread: f32) {
+    let mut random = Philox::new(seed, global_idx().x as u64);
+    let mut sum = 0.0;
+    for _ in 0..paths / 4 {
+        let (a, b) = (random.normal_pair::<f32>(), random.normal_pair::<f32>());
+        for z in [a.0, a.1, b.0, b.1] {
+            sum += ((drift + spread * z).exp() - 1.0).max(0.0);
+        }
+    }
+    sum = block::sum(sum);
+    if thread_idx().x == 0 {
+        total[0].fetch_add(sum, Relaxed);
+    }
+}
+
+#[kernel(block = 256)]
+pub fn block_scan(a: &[u32], b: &mut [u32]) {
+    let i = global_idx().x;
+    b[i] = block::scan(a[i], u32::wrapping_add);
 }
