@@ -53,7 +53,7 @@ fn a_barrier_under_the_threads_index_is_refused() {
         "let mut m = 0; while m * m < t { m += 1; } if m > 2 { sync_threads(); } out[t] = 1;",
     ] {
         let errors = prepare(kernel(body)).expect_err(body);
-        assert!(errors.len() == 1 && errors[0].message.contains("sync_threads"), "{errors:?} in\n{body}");
+        assert!(errors.len() == 1 && errors[0].message.contains("this barrier"), "{errors:?} in\n{body}");
     }
 }
 
