@@ -1,4 +1,6 @@
 //! Times each math function against CUDA's, in a loop that touches no memory. It needs an NVIDIA GPU, and nvcc on `PATH`.
+//!
+//! `cargo bench --bench versus_libdevice` runs them all. Name some to run only those.
 
 #[path = "../versus_nvcc/baseline.rs"]
 mod baseline;
@@ -10,7 +12,7 @@ mod contest;
 #[path = "../versus_nvcc/data.rs"]
 mod data;
 
-use std::{any::type_name, error::Error};
+use std::{any::type_name, env, error::Error};
 
 use fastrand::Rng;
 use kernel_runtime::{Device, Float};
@@ -26,12 +28,21 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const BLOCKS: usize = 1056;
 const THREADS: usize = 256;
-const ROUNDS: u32 = 2048;
+const ROUNDS: u32 = 1024;
 
 /// It keeps the call in the loop, and the arguments near their range.
 const STEP: f32 = 4e-6;
 
 fn main() -> Result<()> {
+    // Cargo adds `--bench`.
+    let names: Vec<String> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let (singles, doubles) = (cases::all::<f32>(), cases::all::<f64>());
+    if let Some(name) = names.iter().find(|name| singles.iter().all(|case| case.name != *name)) {
+        let known: Vec<&str> = singles.iter().map(|case| case.name).collect();
+        return Err(format!("there is no function `{name}`; choose from {}", known.join(", ")).into());
+    }
+    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
+
     if Device::best()? == Device::cpu() {
         println!("skipped versus_libdevice: it needs an NVIDIA GPU");
         return Ok(());
@@ -40,7 +51,7 @@ fn main() -> Result<()> {
     println!("{device}\nfunction    f32: CUDA, ms  ours, ms  ratio    f64: CUDA, ms  ours, ms  ratio");
     let columns =
         |times: Times| format!("{:>17.3}{:>10.3}{:>7.3}", times.theirs * 1e3, times.ours * 1e3, times.ratio());
-    for (single, double) in cases::all::<f32>().iter().zip(&cases::all::<f64>()) {
+    for (single, double) in singles.iter().zip(&doubles).filter(|(case, _)| is_chosen(case.name)) {
         let times = [time(&device, &baseline, single)?, time(&device, &baseline, double)?];
         println!("{:<8}{}", single.name, times.map(columns).concat());
     }

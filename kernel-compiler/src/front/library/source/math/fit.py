@@ -72,7 +72,8 @@ def all_series(ty):
     if ty == "f64":
         yield from [power("exp", mp.e, (1, 1)), power("exp2", mpf(2), (1,)), power("exp10", mpf(10), (1,))]
     ratio = lambda x: expm1(x) / x
-    yield Series("exp_m1", "`(e^x - 1) / x - 1`", lambda x: ratio(x) - 1, (-0.43, 0.41), lambda x: 1 / ratio(x), 0.2, (0, 0.5))
+    doc = "`(e^x - 1) / x - 1`"
+    yield Series("exp_m1", doc, lambda x: ratio(x) - 1, (-0.43, 0.41), lambda x: 1 / ratio(x), 0.2, (0, 0.5))
     yield odd("sinh", sinh, 1, 0.5)
     yield odd("tanh", tanh, 0.6, pick(0.9, 0.3))
 
@@ -84,7 +85,8 @@ def all_series(ty):
     yield Series("wide_ln", doc, tail, (0, 0.1178), lambda s: gain * s**2, 0.3)
 
     yield odd("sin", sin, 0.79, 0.3)
-    yield Series("cos", "`cos(x)`, of `x²`", lambda s: cos(sqrt(s)), (0, 0.79**2), lambda s: 1 / cos(sqrt(s)), 0.3, (1, -0.5))
+    cosine = lambda s: cos(sqrt(s))
+    yield Series("cos", "`cos(x)`, of `x²`", cosine, (0, 0.79**2), lambda s: 1 / cosine(s), 0.3, (1, -0.5))
     yield odd("tan", tan, pick(0.79, 0.7855), 0.4)
     ratio, high = lambda s: sinpi(sqrt(s)) / sqrt(s), parts(pi, DIGITS[ty], 2)[0]
     doc = "`sin(πx) / x` less the first part of π, of `x²`"
@@ -219,7 +221,8 @@ def two_over_pi_item(words=20):
     with mp.workprec(64 * words + 64):
         bits = int(mp.ldexp(2 / pi, 64 * (words - 1)))
     table = wrapped((f"0x{bits >> 64 * n & 2**64 - 1:016x}" for n in reversed(range(words))), " " * 4)
-    return f"/// The bits of 2/π, with the point after the first word.\nconst TWO_OVER_PI: [u64; {words}] = [\n{table}\n];"
+    doc = "/// The bits of 2/π, with the point after the first word."
+    return f"{doc}\nconst TWO_OVER_PI: [u64; {words}] = [\n{table}\n];"
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ impl T {
         divisor *= if whole < 0.0 { self } else { 1.0 };
         divisor *= if whole < -1.0 { self + 1.0 } else { 1.0 };
         let dividend = if whole > 1.0 { self - 1.0 } else { 1.0 };
+        // Adding zero keeps the sign of the pole at -0.
         let result = dividend / (f * f.__recip_gamma_series() + 0.0).mul_add(divisor, divisor);
         if (f == 0.0) & (whole < 0.0) { T::NAN } else { result }
     }
