@@ -51,10 +51,10 @@ fn every_ordering_works_or_panics_as_in_std() -> Result<()> {
 
     let dev = device();
     for (kind, order) in (0..9).flat_map(|kind| (0..5).map(move |order| (kind, order))) {
-        for failure in 0..if kind < 3 { 5 } else { 1 } {
+        for (failure, &on_failure) in ORDERINGS.iter().enumerate().take(if kind < 3 { 5 } else { 1 }) {
             let (cell, mut cells) = (AtomicU32::new(5), dev.upload(&[5, 0])?);
             operate(kind, order, failure, &mut cells).launch(&dev, Grid::new(1, 1))?;
-            match panic::catch_unwind(|| of_std(kind, &cell, ORDERINGS[order], ORDERINGS[failure])) {
+            match panic::catch_unwind(|| of_std(kind, &cell, ORDERINGS[order], on_failure)) {
                 Ok(result) => assert_eq!(cells.to_vec()?, [cell.into_inner(), result], "{kind}, {order}, {failure}"),
                 Err(message) => assert_fails(cells.to_vec(), message.downcast_ref::<&str>().unwrap()),
             }
