@@ -93,16 +93,20 @@ impl VisitMut for Checks<'_> {
                 self.refutable(&mut it.pat);
                 return self.visit_expr_mut(&mut it.expr);
             }
-            syn::Expr::Lit(it)
-                if matches!(it.lit, syn::Lit::Int(_) | syn::Lit::Float(_)) && it.lit.suffix().is_empty() =>
-            {
-                Some(it.lit.span())
-            }
+            syn::Expr::Lit(it) => untyped_number(&it.lit),
             syn::Expr::Call(it) => Some(it.paren_token.span.open()),
             syn::Expr::MethodCall(it) => Some(it.method.span()),
             _ => None,
         };
-        visit_mut::visit_expr_mut(self, expr);
+        // `-128` is an `i8` only in one piece: in a constant, negating a checked `128` would overflow.
+        let negated = match expr {
+            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => literal(expr),
+            _ => None,
+        };
+        let token = negated.and_then(untyped_number).or(token);
+        if negated.is_none() {
+            visit_mut::visit_expr_mut(self, expr);
+        }
         if let Some((token, ty)) = token.and_then(|token| Some((token, self.inferred_at(token)?))) {
             let (private, span) = (private(), located_at(token));
             let ty = Ident::new(ty, span);
@@ -197,6 +201,19 @@ impl VisitMut for Checks<'_> {
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+}
+
+/// The literal that an expression is, inside any parentheses.
+fn literal(expr: &syn::Expr) -> Option<&syn::Lit> {
+    match expr {
+        syn::Expr::Lit(it) => Some(&it.lit),
+        syn::Expr::Paren(syn::ExprParen { expr, .. }) | syn::Expr::Group(syn::ExprGroup { expr, .. }) => literal(expr),
+        _ => None,
+    }
+}
+
+fn untyped_number(lit: &syn::Lit) -> Option<Span> {
+    (matches!(lit, syn::Lit::Int(_) | syn::Lit::Float(_)) && lit.suffix().is_empty()).then(|| lit.span())
 }
 
 fn respan(tokens: TokenStream, span: Span) -> TokenStream {

@@ -5,7 +5,7 @@ use crate::{
     expr::Typing,
     scope::{Access, Var},
     table::{Arguments, Template},
-    ty::Ty,
+    ty::{LONG_ARRAY, Ty},
 };
 
 impl Generator {
@@ -33,6 +33,10 @@ impl Generator {
     }
 
     fn fill(&mut self, template: Template, arguments: &Arguments) -> Option<String> {
+        // A few copies of 70 of these are more than a thread may have, and the compiler rightly refuses them.
+        if template.code.contains("; 70]") && arguments.t.holds(&is_huge_array) {
+            return None;
+        }
         let chosen = self.choose_words(template.code);
         let (mut code, mut rest) = (String::new(), &*chosen);
         let may_borrow = ["&", "|", "[T]", "[E]", "@"].iter().any(|sign| rest.contains(sign));
@@ -117,4 +121,8 @@ impl Generator {
         self.frame.has_trace &= !takes_trace;
         body
     }
+}
+
+fn is_huge_array(ty: &Ty) -> bool {
+    matches!(ty, Ty::Array(element, LONG_ARRAY..) if matches!(**element, Ty::Int(int) if int.bits == 128))
 }
