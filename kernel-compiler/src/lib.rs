@@ -13,5 +13,6 @@ pub mod ir;
 pub mod passes;
 mod pipeline;
 pub mod source;
+pub mod stack;
 
 pub use self::pipeline::compile;

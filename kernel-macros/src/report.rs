@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use kernel_compiler::{
     diagnostic::{Blame, Diagnostic},
     source::{Loc, SourceMap},
+    stack::on_own_stack,
 };
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -25,9 +26,11 @@ impl From<Vec<Diagnostic>> for Failure {
 
 /// A macro's entry point.
 pub(crate) fn expand(expand: impl FnOnce() -> syn::Result<TokenStream>) -> proc_macro::TokenStream {
-    let result = catch_panic(|| Ok(expand()))
-        .unwrap_or_else(|failure| Ok(Report::new(failure, &SourceMap::default(), Span::call_site()).at_once()));
-    result.unwrap_or_else(syn::Error::into_compile_error).into()
+    on_own_stack(|| {
+        let result = catch_panic(|| Ok(expand()))
+            .unwrap_or_else(|failure| Ok(Report::new(failure, &SourceMap::default(), Span::call_site()).at_once()));
+        result.unwrap_or_else(syn::Error::into_compile_error).into()
+    })
 }
 
 /// The compiler may assume that a program is well typed, so its panic is a fault only if rustc finds no error.

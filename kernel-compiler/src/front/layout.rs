@@ -206,13 +206,15 @@ impl Layout {
     fn collect_scalars(&self, offset: u64, scalars: &mut Vec<(u64, Scalar)>) {
         match &self.shape {
             Shape::Scalar(scalar) => scalars.push((offset, *scalar)),
+            // An empty type may still have very many parts.
+            _ if self.leaves == 0 => {}
             Shape::Fields { fields, .. } => {
                 fields.iter().for_each(|field| field.layout.collect_scalars(offset + field.offset, scalars));
             }
-            Shape::Array(element, len) if element.leaves > 0 => {
+            Shape::Array(element, len) => {
                 (0..*len).for_each(|index| element.collect_scalars(offset + index * element.size, scalars));
             }
-            Shape::Array(..) | Shape::Slice(_) => {}
+            Shape::Slice(_) => {}
         }
     }
 }

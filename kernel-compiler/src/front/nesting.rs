@@ -1,4 +1,4 @@
-//! Refuses tokens that nest too deeply, before syn reads them: it recurses without a limit, on rustc's stack.
+//! Refuses tokens that nest too deeply, before syn reads them: it recurses without a limit.
 
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree, token_stream};
 

@@ -249,7 +249,7 @@ impl Program {
     }
 }
 
-/// How many answers may be waiting for one another, so that rustc's stack holds them.
+/// How many answers may be waiting for one another, so that the compiler's stack holds them.
 const MAX_OPEN: usize = 128;
 
 thread_local! {

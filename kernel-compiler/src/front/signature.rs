@@ -2,15 +2,20 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::{
     ast::{self, GenericArgs, ItemKind, Path, Root, Type},
-    error::{Expected, Result, TypeError},
+    error::{Expected, Refusal, Result, TypeError},
     lower,
     program::{ItemId, Program},
     table::{Table, VarKind},
     ty::{Args, Head, Predicate, TraitRef, Ty},
 };
 use crate::source::Loc;
+
+/// This also ends the search in a cyclic hierarchy.
+const MAX_SUPERTRAIT_DEPTH: usize = 128;
 
 /// Of a function. A constant has only an output, and so has an alias.
 #[derive(Debug)]
@@ -128,26 +133,30 @@ impl Program {
     }
 
     /// Whether the trait or a supertrait has this member. It reads no types, so a bound may mention its own result.
-    fn inherits(&self, trait_: ItemId, name: &str, depth: u32) -> bool {
-        self.member(trait_, name).is_some()
-            || depth < 32
-                && (self.bounds_on(trait_, 0)).any(|(_, bound)| {
-                    self.root(bound, trait_).is_some_and(|it| self.inherits(it.item, name, depth + 1))
-                })
+    fn inherits(&self, trait_: ItemId, name: &str) -> bool {
+        let (mut seen, mut queue) = (FxHashSet::default(), vec![trait_]);
+        while let Some(trait_) = queue.pop() {
+            if self.member(trait_, name).is_some() {
+                return true;
+            }
+            let parents = self.bounds_on(trait_, 0).filter_map(|(_, bound)| self.root(bound, trait_));
+            queue.extend(parents.map(|it| it.item).filter(|&parent| seen.insert(parent)));
+        }
+        false
     }
 
     /// A member of the trait or of a supertrait.
-    fn inherited_member(&self, trait_: TraitRef, name: &str) -> Result<Option<(TraitRef, ItemId)>> {
-        if let Some(member) = self.member(trait_.id, name) {
-            return Ok(Some((trait_, member)));
-        }
-        for (_, bound) in self.bounds_on(trait_.id, 0) {
-            if self.root(bound, trait_.id).is_some_and(|it| self.inherits(it.item, name, 0)) {
-                let parent = Reader::new(self, trait_.id, None).trait_ref(bound, Ty::Param(0))?;
-                return self.inherited_member(parent.substitute(&trait_.args), name);
+    fn inherited_member(&self, mut trait_: TraitRef, name: &str) -> Result<Option<(TraitRef, ItemId)>> {
+        for _ in 0..MAX_SUPERTRAIT_DEPTH {
+            let id = trait_.id;
+            if let Some(member) = self.member(id, name) {
+                return Ok(Some((trait_, member)));
             }
+            let has_it = |bound: &&Path| self.root(bound, id).is_some_and(|it| self.inherits(it.item, name));
+            let Some(bound) = self.bounds_on(id, 0).map(|it| it.1).find(has_it) else { return Ok(None) };
+            trait_ = Reader::new(self, id, None).trait_ref(bound, Ty::Param(0))?.substitute(&trait_.args);
         }
-        Ok(None)
+        Err(Refusal::DefinitionDepth(MAX_SUPERTRAIT_DEPTH).at(self.item(trait_.id).at))
     }
 }
 
@@ -234,14 +243,17 @@ impl<'a> Reader<'a> {
 
     fn named_type(&mut self, path: &Path, omitted: Omitted) -> Result<Ty> {
         let id = self.program.root(path, self.item).ok_or_else(|| Expected::Type.at(path.at))?.item;
-        match self.program.kind(id) {
-            ItemKind::Adt(_) => Ok(Ty::App(Head::Adt(id), self.args(id, Vec::new(), &path.args, omitted, path.at)?)),
+        let ty = match self.program.kind(id) {
+            ItemKind::Adt(_) => Ty::App(Head::Adt(id), self.args(id, Vec::new(), &path.args, omitted, path.at)?),
             ItemKind::Alias(_) => {
                 let args = self.args(id, Vec::new(), &path.args, omitted, path.at)?;
-                Ok(self.program.signature(id)?.output.substitute(&args))
+                self.program.signature(id)?.output.substitute(&args)
             }
-            _ => Err(Expected::Type.at(path.at)),
-        }
+            _ => return Err(Expected::Type.at(path.at)),
+        };
+        // An alias or a default may repeat its arguments.
+        self.table.as_deref().unwrap_or(&Table::default()).check_size(&ty, path.at)?;
+        Ok(ty)
     }
 
     /// The enclosing impl's or definition's type.
@@ -267,7 +279,7 @@ impl<'a> Reader<'a> {
     /// The bound that gives `T::Name` its meaning. An impl's own trait does so only if `T` is written as `Self`.
     fn trait_with(&mut self, ty: &Ty, is_self: bool, segment: &ast::Segment) -> Result<Option<TraitRef>> {
         let program = self.program;
-        let has_it = |trait_| program.inherits(trait_, &segment.name, 0);
+        let has_it = |trait_| program.inherits(trait_, &segment.name);
         for owner in program.ancestry(self.item) {
             match program.kind(owner) {
                 ItemKind::Trait(_) if *ty == Ty::Param(0) && has_it(owner) => {

@@ -1,15 +1,15 @@
-//! The compiler answers any input with a kernel or an error. It never panics, overflows rustc's stack or hangs.
+//! The compiler answers any input with a kernel or an error. It never panics, overflows its stack or hangs.
 //!
 //! `MUTATIONS=100000 cargo test -p kernel-compiler mutations` tries more seeds.
 
 use std::{panic, thread};
 
 use fastrand::Rng;
-use kernel_compiler::{compile, front::lower_source, source::SourceMap};
+use kernel_compiler::{compile, front::lower_source, source::SourceMap, stack::STACK_SIZE};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// Half of what rustc's own thread has, since the macro is not the first thing on it.
-const STACK: usize = 4 << 20;
+/// Half of what the macros run on, since another version of rustc may make larger frames.
+const STACK: usize = STACK_SIZE / 2;
 
 const KERNELS: [&str; 4] = [
     include_str!("mutations/tiles.rs"),
@@ -78,7 +78,7 @@ fn try_to_compile(source: &str) -> bool {
     }
 }
 
-fn on_small_stack(test: fn()) {
+fn on_half_the_stack(test: fn()) {
     thread::Builder::new().stack_size(STACK).spawn(test).unwrap().join().unwrap();
 }
 
@@ -88,7 +88,7 @@ fn kernel_with(body: &str) -> String {
 
 #[test]
 fn mutated_kernels() {
-    on_small_stack(|| {
+    on_half_the_stack(|| {
         KERNELS.iter().for_each(|source| _ = lower_source(source).unwrap());
         let (count, mut compiled) = (std::env::var("MUTATIONS").map_or(600, |count| count.parse().unwrap()), 0);
         for seed in 0..count {
@@ -157,7 +157,7 @@ fn change(list: &mut Vec<TokenTree>, at: usize, pool: &[TokenTree], rng: &mut Rn
 
 #[test]
 fn deep_nesting() {
-    on_small_stack(|| {
+    on_half_the_stack(|| {
         for depth in [120, 250, 290, 590, 1190, 2380, 10_000] {
             let nest =
                 |(before, after): (&str, &str), it| format!("{}{it}{}", before.repeat(depth), after.repeat(depth));
@@ -175,7 +175,7 @@ fn deep_nesting() {
 /// Long code is not deep code.
 #[test]
 fn long_code_is_accepted() {
-    on_small_stack(|| {
+    on_half_the_stack(|| {
         for (start, part, end) in [
             ("", "x += 1;", ""),
             ("", "if x < 9 { x = -1i32 as u32 }", ""),
@@ -194,7 +194,7 @@ fn long_code_is_accepted() {
 /// Each step is small, but uses the one before it, once or twice.
 #[test]
 fn long_chains_of_definitions() {
-    on_small_stack(|| {
+    on_half_the_stack(|| {
         for (first, step, last) in [
             ("let a0 = x;", "let aN = (aP, aP);", ""),
             ("let a0 = 1;", "let aN = (aP, aP);", ""),
@@ -212,11 +212,12 @@ fn long_chains_of_definitions() {
             ("fn a0<T: Copy>(t: T) { a0((t, t)) }", "", "a0(x);"),
             ("fn a0() -> impl Copy { 1 }", "fn aN() -> impl Copy { (aP(), aP()) }", "aL();"),
             ("trait A0 { type X; }", "trait AN: AP + AP {}", "fn f<T: AL>(x: T::Y) {}"),
+            ("trait A0: B {} trait B: A0 + C {} trait C { type X; }", "", "fn f<T: A0>(x: T::X) {}"),
             ("fn a0() {}", "use aP as aN;", "aL();"),
             ("", "if x == N { return; }", ""),
             ("const A: u32 = loop {};", "", "out[0] = A;"),
         ] {
-            for count in [40, 3000] {
+            for count in if step.is_empty() { vec![0] } else { vec![40, 3000] } {
                 let number = |text: &str, letter, n: usize| text.replace(letter, &n.to_string());
                 let steps: String = (1..=count).map(|n| number(&number(step, 'N', n), 'P', n - 1)).collect();
                 try_to_compile(&kernel_with(&format!("{first}{steps}{}", number(last, 'L', count))));

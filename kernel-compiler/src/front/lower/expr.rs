@@ -15,7 +15,7 @@ use crate::{
     ir::{Const, Exit, Scalar, Space, Value},
 };
 
-/// How many expressions may be open at once, across inlined calls, so that rustc's stack holds them.
+/// How many expressions may be open at once, across inlined calls, so that the compiler's stack holds them.
 const MAX_DEPTH: usize = 1500;
 const MAX_VALUES: usize = 500_000;
 

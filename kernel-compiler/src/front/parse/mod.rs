@@ -26,7 +26,7 @@ use crate::{
     source::{Loc, SourceMap},
 };
 
-/// How deep expressions, patterns and types may nest, so that no later stage overflows rustc's stack.
+/// How deep expressions, patterns and types may nest, so that no later stage overflows the compiler's stack.
 pub(crate) const MAX_NESTING: usize = 256;
 
 /// Whose code is being read.
