@@ -44,8 +44,7 @@ pub(crate) enum Refusal {
     GlobImport,
     #[error(
         "the macro `{0}!` is not supported in GPU code, which has only `ptx!`, and std's for asserting, panicking, \
-         printing and matching; \
-         write a `#[device]` function, or have a macro write the whole kernel"
+         printing and matching; write a `#[device]` function, or have a macro write the whole kernel"
     )]
     Macro(String),
     #[error("GPU code defines no macros; write a closure or a function, or have a macro write the whole kernel")]
@@ -123,7 +122,7 @@ pub(crate) enum Refusal {
     PtxOperand(String),
     #[error("a `const` operand of `ptx!` must be an integer constant")]
     PtxConst,
-    #[error("`ptx!` has no operand `{0}`; write a brace that is PTX's own as `{{{{` or `}}}}`")]
+    #[error("`ptx!` has no operand `{0}`; add it, or write a brace that is PTX's own as `{{{{` or `}}}}`")]
     PtxPlaceholder(String),
     #[error("a kernel cannot take a `{0}`; take a value without references, `&[T]`, `&mut [T]` or `&[Atomic<T>]`")]
     ParamType(String),

@@ -5,7 +5,7 @@ use super::{
     unroll::MAX_REQUESTED,
 };
 use crate::{
-    diagnostic::Diagnostic,
+    diagnostic::{Blame, Diagnostic},
     ir::{Memory, VerifyError},
     source::Loc,
 };
@@ -52,10 +52,12 @@ impl From<PassError> for Diagnostic {
                     largest.size
                 ),
             ),
-            PassError::InvalidIr(error) => Diagnostic::new(
-                error.at,
-                format!("internal error in the kernel compiler, please report it with this kernel: {error}"),
-            ),
+            // The front end assumes a well-typed program, so this is our fault only if rustc finds none.
+            PassError::InvalidIr(error) => {
+                let message =
+                    format!("internal error in the kernel compiler, please report it with this kernel: {error}");
+                Diagnostic { blame: Blame::MaybeRust, ..Diagnostic::new(error.at, message) }
+            }
         }
     }
 }

@@ -28,7 +28,7 @@ fn rust_analyzer_reads_kernels() {
         ("factor;", "factor: T"),
         ("value * 2.0", "value: f32"),
         ("neighbour];", "neighbour: usize"),
-        ("measure(points, out)", "-> Call<"),
+        ("measure(points, out)", "Call<'call>"),
     ] {
         let hover = editor.at("hover", place)["contents"].to_string();
         assert!(hover.contains(expected), "hover on `{place}`: {hover}");

@@ -1,0 +1,9 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn fill(out: &mut [u32]) {
+    let _name = c"gpu";
+    out[0] = 1;
+}
+
+fn main() {}
