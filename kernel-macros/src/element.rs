@@ -33,11 +33,15 @@ pub(crate) fn derive(input: &syn::DeriveInput) -> syn::Result<TokenStream> {
             syn::parse_quote!(Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static),
         );
     }
+    let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
     let (params, args, predicates) = generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #params #runtime::Element for #name #args #predicates {
             const __NAME: &'static str = ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name));
+            const __IS_ANY_BITS: bool = true #(&& <#types as #runtime::Element>::__IS_ANY_BITS)*;
+            const __IS_DENSE: bool = ::core::mem::size_of::<Self>() == 0 #(+ ::core::mem::size_of::<#types>())*
+                #(&& <#types as #runtime::Element>::__IS_DENSE)*;
         }
     })
 }

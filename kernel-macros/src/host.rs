@@ -17,8 +17,10 @@ pub(crate) struct Host<'a> {
 pub(crate) struct Param<'a> {
     name: Ident,
     pub(crate) passing: Passing,
-    /// Of a slice, its element.
-    pub(crate) ty: &'a syn::Type,
+    /// What the host passes, or the `T` of the `Arg<T>` that it passes.
+    ty: syn::Type,
+    /// Of a slice or a tensor.
+    pub(crate) element: Option<&'a syn::Type>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +47,8 @@ pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenS
 }
 
 impl<'a> Host<'a> {
-    pub(crate) fn new(kernel: &'a syn::ItemFn) -> syn::Result<Self> {
+    /// `shared` has the positions of the `#[shared]` parameters.
+    pub(crate) fn new(kernel: &'a syn::ItemFn, shared: &[usize]) -> syn::Result<Self> {
         let types = kernel.sig.inputs.iter().flat_map(|input| match input {
             syn::FnArg::Typed(it) => source::flatten(it.ty.to_token_stream()),
             syn::FnArg::Receiver(_) => Vec::new(),
@@ -62,8 +65,11 @@ impl<'a> Host<'a> {
                 // Both steps of the macro refer to it, and only the user's span is the same in both.
                 _ => format_ident!("argument{position}", span = input.colon_token.span),
             };
-            let (passing, ty) = Passing::of(&input.ty);
-            Ok(Param { name, passing, ty })
+            let param = Param::new(name, &input.ty);
+            Ok(match shared.contains(&position) {
+                true => Param { passing: Passing::Value, ty: syn::parse_quote!(::core::primitive::usize), ..param },
+                false => param,
+            })
         });
         Ok(Self { kernel, params: params.collect::<syn::Result<_>>()? })
     }
@@ -74,7 +80,7 @@ impl<'a> Host<'a> {
 
     /// Refuses the parameters whose syntax shows that the host cannot pass them.
     pub(crate) fn check_params(&self) -> syn::Result<()> {
-        for ty in self.params.iter().map(|param| param.ty) {
+        for ty in self.params.iter().map(|param| &param.ty) {
             let message = match bare(ty) {
                 syn::Type::ImplTrait(_) => {
                     "a kernel cannot take an `impl Trait` or a closure; \
@@ -85,7 +91,7 @@ impl<'a> Host<'a> {
                      put all the elements in one slice"
                 }
                 syn::Type::Reference(_) => {
-                    "the only references that a kernel can take are slices; \
+                    "the only references that a kernel can take are to slices and `Tensor`s; \
                      write `&[T]` or `&mut [T]`, for which the host passes a buffer, or take this by value"
                 }
                 _ => continue,
@@ -100,7 +106,7 @@ impl<'a> Host<'a> {
         let runtime = runtime();
         let syn::ItemFn { attrs, vis, sig: syn::Signature { safety, fn_token, ident, generics, .. }, .. } = self.kernel;
         let (generic_params, predicates) = (&generics.params, &generics.where_clause);
-        let params = self.params.iter().map(|Param { name, passing, ty }| match passing {
+        let params = self.params.iter().map(|Param { name, passing, ty, .. }| match passing {
             Passing::Value => quote!(#name: #ty),
             Passing::Read => quote!(#name: &'call (impl #runtime::Arg<#ty> + ?::core::marker::Sized)),
             Passing::Write => quote!(#name: &'call mut (impl #runtime::ArgMut<#ty> + ?::core::marker::Sized)),
@@ -132,21 +138,28 @@ impl<'a> Host<'a> {
     }
 }
 
-impl Passing {
-    fn of(ty: &syn::Type) -> (Self, &syn::Type) {
-        let syn::Type::Reference(reference) = bare(ty) else { return (Passing::Value, ty) };
-        let syn::Type::Slice(slice) = bare(&reference.elem) else { return (Passing::Value, ty) };
+impl<'a> Param<'a> {
+    fn new(name: Ident, ty: &'a syn::Type) -> Self {
+        let by_value = |name| Self { name, passing: Passing::Value, ty: ty.clone(), element: None };
+        let syn::Type::Reference(reference) = bare(ty) else { return by_value(name) };
+        let (element, is_tensor) = match (bare(&reference.elem), first_argument(&reference.elem, "Tensor")) {
+            (syn::Type::Slice(slice), _) => (&*slice.elem, false),
+            (_, Some(element)) => (element, true),
+            (_, None) => return by_value(name),
+        };
         let is_ampersand = |token: &TokenTree| matches!(token, TokenTree::Punct(it) if it.as_char() == '&');
-        if source::flatten(element_of(&slice.elem).to_token_stream()).iter().any(is_ampersand) {
-            return (Passing::Value, ty);
+        if source::flatten(element_of(element).to_token_stream()).iter().any(is_ampersand) {
+            return by_value(name);
         }
-        match (atomic_number(&slice.elem), reference.mutability) {
-            (Some(number), _) => (Passing::Write, number),
-            (None, Some(_)) => (Passing::Write, &slice.elem),
-            (None, None) => (Passing::Read, &slice.elem),
-        }
+        let number = first_argument(element, "Atomic");
+        let passing = if number.is_some() || reference.mutability.is_some() { Passing::Write } else { Passing::Read };
+        let element = number.unwrap_or(element);
+        let ty = if is_tensor { with_first_argument(&reference.elem, element) } else { element.clone() };
+        Self { name, passing, ty, element: Some(element) }
     }
+}
 
+impl Passing {
     /// The statement that adds an argument. An error in it is shown at `place`.
     pub(crate) fn push(self, argument: &Ident, place: Span) -> TokenStream {
         let call = builder();
@@ -170,10 +183,21 @@ fn element_of(ty: &syn::Type) -> &syn::Type {
     if let syn::Type::Array(array) = bare(ty) { element_of(&array.elem) } else { ty }
 }
 
-/// The `T` of `Atomic<T>`.
-fn atomic_number(ty: &syn::Type) -> Option<&syn::Type> {
+/// The `T` of `name<T, ..>`.
+fn first_argument<'a>(ty: &'a syn::Type, name: &str) -> Option<&'a syn::Type> {
     let syn::Type::Path(path) = bare(ty) else { return None };
-    let last = path.path.segments.last().filter(|last| last.ident == "Atomic")?;
+    let last = path.path.segments.last().filter(|last| last.ident == name)?;
     let syn::PathArguments::AngleBracketed(args) = &last.arguments else { return None };
-    if let syn::GenericArgument::Type(number) = args.args.first()? { Some(number) } else { None }
+    if let syn::GenericArgument::Type(first) = args.args.first()? { Some(first) } else { None }
+}
+
+fn with_first_argument(ty: &syn::Type, first: &syn::Type) -> syn::Type {
+    let mut ty = bare(ty).clone();
+    if let syn::Type::Path(path) = &mut ty
+        && let Some(syn::PathArguments::AngleBracketed(args)) =
+            path.path.segments.last_mut().map(|it| &mut it.arguments)
+    {
+        args.args[0] = syn::GenericArgument::Type(first.clone());
+    }
+    ty
 }

@@ -14,7 +14,7 @@ use crate::{
     confirm::{self, Items},
     export::{self, Export},
     guard,
-    host::{Host, Passing},
+    host::Host,
     instantiate, is_in_editor, located_at, private,
     report::{Failure, Report, catch_panic},
     runtime, source,
@@ -29,15 +29,20 @@ struct Kernel {
 
 impl Kernel {
     fn parse(options: TokenStream, item: TokenStream) -> syn::Result<Self> {
-        let Some(syn::Item::Fn(function)) = source::for_compiler(item)?.pop() else {
+        let Some(syn::Item::Fn(mut function)) = source::for_compiler(item)?.pop() else {
             return Err(syn::Error::new(Span::call_site(), "`#[kernel]` goes on a function"));
         };
-        let options: Options = syn::parse2(options)?;
+        let mut options: Options = syn::parse2(options)?;
+        options.take_shared(&mut function.sig);
         Ok(Self { instances: options.instances(&function.sig.generics)?, function, options })
     }
 
     fn name(&self) -> &Ident {
         &self.function.sig.ident
+    }
+
+    fn host(&self) -> syn::Result<Host<'_>> {
+        Host::new(&self.function, &self.options.shared)
     }
 
     fn is_generic(&self) -> bool {
@@ -102,7 +107,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         Ok(kernel) => (kernel, None),
         Err(error) => (Kernel::parse(TokenStream::new(), item.clone()).map_err(|_| error.clone())?, Some(error)),
     };
-    let (host, mut sources) = (Host::new(&kernel.function)?, SourceMap::default());
+    let (host, mut sources) = (kernel.host()?, SourceMap::default());
     let misuse = misuse.or_else(|| host.check_params().err());
     let without_code = |errors: TokenStream| [errors, host.empty_body()].into_iter().collect();
     let request = |kind| Request { kind, options: options.clone(), items: item.clone() };
@@ -133,7 +138,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
 /// The rest of the host function's body.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
-    let host = Host::new(&kernel.function)?;
+    let host = kernel.host()?;
     Ok(catch_panic(|| compile(&kernel, &host, reply, &mut sources)).unwrap_or_else(|failure| {
         let errors = match reply.uses_broken_items() {
             true => Report::new(failure, &sources, kernel.name().span()).as_last_resort(),
@@ -175,9 +180,9 @@ pub(crate) fn embed(linked: &Linked, instance: usize, sources: &SourceMap) -> Re
 
 /// The kernel must stay inside its buffers even if it took an element for another type.
 fn confirm_elements(host: &Host<'_>, linked: &Linked) -> TokenStream {
-    let slices = host.params.iter().filter(|param| param.passing != Passing::Value);
-    let checks = slices.zip(linked.element_layouts(0)).map(|(param, (size, align))| {
-        let (ty, size, align) = (param.ty, size as usize, align as usize);
+    let elements = host.params.iter().filter_map(|param| param.element);
+    let checks = elements.zip(linked.element_layouts(0)).map(|(ty, (size, align))| {
+        let (size, align) = (size as usize, align as usize);
         quote_spanned!(ty.span()=> const _: () = ::core::assert!(
             ::core::mem::size_of::<#ty>() == #size && ::core::mem::align_of::<#ty>() == #align,
             "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
@@ -191,6 +196,6 @@ pub(crate) fn export(reply: &Reply) -> syn::Result<TokenStream> {
     let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
     let linked = catch_panic(|| reply.link(&kernel.source(&[], &mut sources)?, &mut sources));
     let package = linked.map_or_else(|_| Package::broken(), |linked| linked.package);
-    let rule = instantiate::macro_rule(&Host::new(&kernel.function)?);
+    let rule = instantiate::macro_rule(&kernel.host()?);
     Ok(export::define_macros(reply, &package, &[Export::new(kernel.name(), &kernel.function.vis)], &rule))
 }

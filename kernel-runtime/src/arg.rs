@@ -1,66 +1,145 @@
-//! What the host may pass for a kernel's slice parameters.
+//! What the host may pass for a kernel's slices and tensors, and copy to and from.
 
-use crate::{Buffer, Element, buffer::Allocation};
+use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
-/// What can be passed for a `&[T]` parameter: a [`Buffer<T>`].
+use crate::{Element, backend::Address, engine::Allocation};
+
+/// What can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one, [`Pinned`](crate::Pinned)
+/// memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it is an `Arg<Tensor<T, N>>`.
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot read `{Self}` as `[{T}]`",
-    note = "pass a `Buffer<{T}>`, which `Device::upload` and `Device::zeros` make"
+    message = "a kernel cannot read `{Self}` as `{T}`s",
+    note = "pass a `Buffer`, a slice of one or a host slice; for a `Tensor`, pass `buffer.view(shape)?`"
 )]
 pub trait Arg<T>: Sealed {}
 
-/// What can be passed for a `&mut [T]` or `&[Atomic<T>]` parameter: a [`Buffer<T>`].
+/// The same, for a parameter that the kernel may write. Host memory is copied there and back before `launch` returns.
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot write `{Self}` as `[{T}]`",
-    note = "pass a `Buffer<{T}>`, which `Device::upload` and `Device::zeros` make"
+    message = "a kernel cannot write `{Self}` as `{T}`s",
+    note = "pass a `Buffer`, a `slice_mut` of one or a host slice; for a `Tensor`, pass `buffer.view_mut(shape)?`"
 )]
-pub trait ArgMut<T>: Arg<T> {}
+pub trait ArgMut<T>: Arg<T> + SealedMut {}
 
-pub(crate) use sealed::{Region, Sealed};
+pub(crate) use sealed::{HostMemory, Region, Sealed, SealedMut, Span, Staging};
 
 mod sealed {
+    use super::*;
+
     pub trait Sealed {
-        /// [`Element::__NAME`](crate::Element::__NAME) of its elements.
+        /// [`Element::__NAME`] of its elements.
         const ELEMENT: &'static str;
 
         fn region(&self) -> Region<'_>;
+
+        /// The numbers that follow its address: its length, or its shape and then its strides.
+        fn sizes(&self) -> impl Iterator<Item = usize>;
     }
 
-    /// The elements that an argument stands for.
-    pub struct Region<'a> {
-        pub(crate) allocation: &'a super::Allocation,
-        pub(crate) len: usize,
+    pub trait SealedMut {
+        fn region_mut(&mut self) -> Region<'_>;
+    }
+
+    pub enum Region<'a> {
+        Device(Span<'a>),
+        Host(HostMemory<'a>),
+    }
+
+    /// Memory in an allocation, from this address on.
+    #[derive(Clone, Copy)]
+    pub struct Span<'a> {
+        pub(crate) allocation: &'a Arc<Allocation>,
+        pub(crate) start: Address,
+    }
+
+    /// Elements side by side, which may be written if they came from [`SealedMut`].
+    pub struct HostMemory<'a> {
+        pub(crate) start: *mut u8,
+        pub(crate) layout: Layout,
+        /// What owns them, if they are only a copy of the argument.
+        pub(crate) staging: Option<Box<dyn Staging + 'a>>,
+        pub(super) borrow: PhantomData<&'a ()>,
+    }
+
+    // SAFETY: it stands for a reference to elements, which are `Send` and `Sync`.
+    unsafe impl Send for HostMemory<'_> {}
+    // SAFETY: as above.
+    unsafe impl Sync for HostMemory<'_> {}
+
+    pub(crate) trait Staging: Send + Sync {
+        /// Copies the elements to where they came from.
+        fn write_back(&mut self);
     }
 }
 
-impl<T: Element> Arg<T> for Buffer<T> {}
-impl<T: Element> ArgMut<T> for Buffer<T> {}
-
-impl<T: Element> Sealed for Buffer<T> {
-    const ELEMENT: &'static str = T::__NAME;
-
-    fn region(&self) -> Region<'_> {
-        Region { allocation: &self.allocation, len: self.len() }
+impl<'a> Region<'a> {
+    /// # Safety
+    /// The elements stay valid for `'a` or as long as `staging`, for writing too if this is for [`SealedMut`].
+    pub(crate) unsafe fn host<T: Element>(elements: *mut [T], staging: Option<Box<dyn Staging + 'a>>) -> Self {
+        let layout = Layout::array::<T>(elements.len()).expect("they exist");
+        Region::Host(HostMemory { start: elements.cast(), layout, staging, borrow: PhantomData })
     }
 }
 
-// A generic parameter gets no deref coercion, so these let `&x` work where `x` is already a reference.
-impl<T, A: Arg<T> + ?Sized> Arg<T> for &A {}
-impl<T, A: Arg<T> + ?Sized> Arg<T> for &mut A {}
-impl<T, A: ArgMut<T> + ?Sized> ArgMut<T> for &mut A {}
+macro_rules! host_memory {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        impl<T: Element, $($generics)*> Arg<T> for $ty {}
+        impl<T: Element, $($generics)*> ArgMut<T> for $ty {}
 
-impl<A: Sealed + ?Sized> Sealed for &A {
-    const ELEMENT: &'static str = A::ELEMENT;
+        impl<T: Element, $($generics)*> Sealed for $ty {
+            const ELEMENT: &'static str = T::__NAME;
 
-    fn region(&self) -> Region<'_> {
-        A::region(self)
-    }
+            fn region(&self) -> Region<'_> {
+                // SAFETY: it is borrowed.
+                unsafe { Region::host((&raw const self[..]).cast_mut(), None) }
+            }
+
+            fn sizes(&self) -> impl Iterator<Item = usize> {
+                std::iter::once(self.len())
+            }
+        }
+
+        impl<T: Element, $($generics)*> SealedMut for $ty {
+            fn region_mut(&mut self) -> Region<'_> {
+                // SAFETY: it is borrowed mutably.
+                unsafe { Region::host(&raw mut self[..], None) }
+            }
+        }
+    )*};
 }
 
-impl<A: Sealed + ?Sized> Sealed for &mut A {
-    const ELEMENT: &'static str = A::ELEMENT;
-
-    fn region(&self) -> Region<'_> {
-        A::region(self)
-    }
+host_memory! {
+    [] [T];
+    [const N: usize] [T; N];
+    [] Vec<T>;
 }
+
+/// A generic parameter gets no deref coercion, so these let `&x` work where `x` is itself a pointer.
+macro_rules! pointers {
+    ($($ty:ty),*; mut $($mutable:ty),*) => {
+        $(
+            impl<T, A: Arg<T> + ?Sized> Arg<T> for $ty {}
+
+            impl<A: Sealed + ?Sized> Sealed for $ty {
+                const ELEMENT: &'static str = A::ELEMENT;
+
+                fn region(&self) -> Region<'_> {
+                    A::region(self)
+                }
+
+                fn sizes(&self) -> impl Iterator<Item = usize> {
+                    A::sizes(self)
+                }
+            }
+        )*
+        $(
+            impl<T, A: ArgMut<T> + ?Sized> ArgMut<T> for $mutable {}
+
+            impl<A: SealedMut + ?Sized> SealedMut for $mutable {
+                fn region_mut(&mut self) -> Region<'_> {
+                    A::region_mut(self)
+                }
+            }
+        )*
+    };
+}
+
+pointers!(&A, &mut A, Box<A>, Arc<A>; mut &mut A, Box<A>);

@@ -1,63 +1,129 @@
 //! The seam between what every device shares and what each kind of device does its own way.
+//!
+//! A back end only queues and waits. Which work must wait for which, and who hears of a panic, is the engine's affair.
 
 use std::{
     fmt,
     sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use crate::{
-    Result,
+    Error, MemoryUse, Resources, Result,
     code::{KernelCode, Version},
     grid::{BlockFit, Shape},
-    ledger::{Ledger, Use},
     params::Params,
 };
 
-/// One device, with one queue: its work runs in the order in which it was given. It displays as the device's name.
+/// One device. It displays as its name. Each handle that a method takes is one that the same device gave and still has.
 pub(crate) trait Backend: fmt::Display + Send + Sync {
-    /// What the address of every allocation is a multiple of.
-    fn alignment(&self) -> usize;
+    fn traits(&self) -> &Traits;
 
-    fn warp_size(&self) -> u32;
+    fn memory_use(&self) -> Result<MemoryUse>;
 
-    /// `size` is from 1 to `isize::MAX`.
-    fn allocate(&self, size: usize, contents: Contents) -> Result<Address>;
+    /// The stream that always exists.
+    fn default_stream(&self) -> RawStream;
+
+    /// It is never destroyed.
+    fn new_stream(&self) -> Result<RawStream>;
+
+    fn is_idle(&self, stream: RawStream) -> Result<bool>;
+
+    /// Waits for the work that was queued before the call.
+    fn synchronize(&self, stream: RawStream) -> Result<()>;
+
+    fn new_event(&self, purpose: EventPurpose) -> Result<RawEvent>;
+
+    fn drop_event(&self, event: RawEvent);
+
+    /// Makes it stand for the stream's work so far.
+    fn record(&self, event: RawEvent, stream: RawStream) -> Result<()>;
+
+    /// Holds back the stream's later work until what the event now stands for has ended.
+    fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()>;
+
+    fn has_passed(&self, event: RawEvent) -> Result<bool>;
+
+    fn wait_for(&self, event: RawEvent) -> Result<()>;
+
+    /// Both have passed, and are for [`EventPurpose::Timing`]. It is zero if `end` came first.
+    fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration>;
+
+    /// `size` is from 1 to `isize::MAX`. The memory is ready for the stream's later work.
+    fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address>;
 
     /// # Safety
-    /// These are an allocation's address and size, and no work uses it, now or later.
-    unsafe fn free(&self, address: Address, size: usize);
+    /// These describe an allocation, which only the stream's earlier work uses, or no work if it is the host's.
+    unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()>;
 
-    /// Copies from the host, which may reuse its memory on return. The bytes may include uninitialised padding.
-    ///
-    /// # Safety
-    /// Both ranges are valid, and nothing else uses the one that is written.
-    unsafe fn write(&self, to: Address, from: *const u8, size: usize) -> Result<()>;
-
-    /// Copies to the host, and returns when that is done.
-    ///
-    /// # Safety
-    /// As for [`write`](Self::write).
-    unsafe fn read(&self, to: *mut u8, from: Address, size: usize) -> Result<()>;
-
-    /// Loads the kernel if this is its first use here, and says which blocks suit both of its variants.
+    /// Loads the kernel if this is its first use here, and says which blocks suit all of its variants.
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit>;
 
-    /// How many blocks of this many threads can run at once, in either variant.
-    fn resident_blocks(&self, code: &'static KernelCode, threads: u32) -> Result<u64>;
+    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources>;
 
-    /// Queues a kernel. If it panics, that goes in the ledger.
+    /// How many such blocks one multiprocessor holds at once.
+    fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32>;
+
+    /// Queues a command. A device that [works at once](Traits::works_at_once) gives its panic, if it has one.
     ///
     /// # Safety
-    /// The parameters are those that the kernel expects, and its buffers are this device's. The shape is within the
-    /// kernel's limits. If the version is the proven one, its conditions hold.
-    unsafe fn launch(&self, job: Job<'_>) -> Result<()>;
+    /// The command keeps its own terms, and its memory stays valid and free of conflicting work until it ends.
+    unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>>;
 
-    /// Waits for all work that was queued before the call, and gives the ledger with that work entered.
-    fn settle(&self) -> Result<MutexGuard<'_, Ledger>>;
+    /// For a device that does not work at once.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), at each replay.
+    unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph>;
+
+    /// # Safety
+    /// As for [`run`](Self::run).
+    unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()>;
+
+    /// Replays that are queued still run.
+    fn drop_graph(&self, graph: RawGraph);
 }
 
-/// A place in a device's memory.
+/// What never changes about a device.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
+    /// What the address of every allocation is a multiple of.
+    pub(crate) alignment: usize,
+    pub(crate) warp_size: u32,
+    pub(crate) multiprocessors: u32,
+    pub(crate) threads_per_multiprocessor: u32,
+    /// The most shared memory that a block can have, in bytes.
+    pub(crate) shared_per_block: usize,
+    /// Whether a command has ended when [`Backend::run`] returns.
+    pub(crate) works_at_once: bool,
+}
+
+/// A place in a device's memory, or in the host's.
 pub(crate) type Address = u64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct RawStream(pub(crate) usize);
+
+#[derive(Clone, Copy)]
+pub(crate) struct RawEvent(pub(crate) usize);
+
+#[derive(Clone, Copy)]
+pub(crate) struct RawGraph(pub(crate) usize);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EventPurpose {
+    /// Only for [`Backend::hold`].
+    Ordering,
+    Timing,
+}
+
+/// Where memory is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Device,
+    /// In the host's memory, where the device can reach it.
+    Pinned,
+}
 
 /// What new memory holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,13 +132,58 @@ pub(crate) enum Contents {
     Unspecified,
 }
 
-/// A launch that has passed every check.
-pub(crate) struct Job<'a> {
+#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
+pub(crate) enum Command {
+    Launch(Job),
+    /// Of bytes that do not overlap, and may include uninitialised padding.
+    Copy {
+        to: Address,
+        from: Address,
+        size: usize,
+    },
+    /// `to` is aligned for the word.
+    Set {
+        to: Address,
+        word: Word,
+        count: usize,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Word {
+    U8(u8),
+    U16(u16),
+    U32(u32),
+}
+
+/// A launch that has passed every check: the parameters are those that the kernel expects, its buffers are this
+/// device's, the shape is within its limits, and the version's conditions hold.
+#[derive(Clone)]
+pub(crate) struct Job {
     pub(crate) code: &'static KernelCode,
     pub(crate) version: Version,
     pub(crate) shape: Shape,
-    pub(crate) params: &'a mut Params,
-    pub(crate) uses: &'a [Use],
+    /// In bytes, for the `#[shared]` parameters.
+    pub(crate) dynamic_shared: usize,
+    pub(crate) params: Params,
+}
+
+impl Command {
+    /// Its kernel, if it is a launch that can panic.
+    pub(crate) fn fallible_code(&self) -> Option<&'static KernelCode> {
+        match self {
+            Command::Launch(job) if job.code.variant(job.version).can_panic => Some(job.code),
+            _ => None,
+        }
+    }
+
+    /// A launch that cannot panic may read the record, but leaves it zero.
+    pub(crate) fn set_panic_record(&mut self, record: Address) {
+        if let Command::Launch(job) = self {
+            job.params.set_word(0, record);
+        }
+    }
 }
 
 /// Ignores poisoning: devices live as long as the process, so one thread's panic must not disable them for the rest.

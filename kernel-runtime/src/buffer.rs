@@ -1,149 +1,321 @@
-//! Memory on a device.
+//! Memory on a device, and slices of it.
 
-use std::{alloc::Layout, any::type_name, fmt, marker::PhantomData};
+use std::{
+    alloc::Layout,
+    any::type_name,
+    fmt, iter,
+    marker::PhantomData,
+    ops::{Bound, Range, RangeBounds},
+    sync::Arc,
+};
 
 use crate::{
-    Device, Element, Result,
-    backend::{Address, Contents},
-    error::Cause,
-    ledger::BufferId,
+    Arg, ArgMut, Device, Element, Result, View, ViewMut,
+    arg::{Region, Sealed, SealedMut, Span},
+    backend::{Address, Command, Contents, Place, Word},
+    copy,
+    engine::{Access, Allocation, IfSpoiled},
+    error::{BadCast, Cause},
+    stream::{Sealed as _, Target},
 };
 
 /// A fixed number of elements in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
 ///
-/// It is aligned to 256 bytes, or to its element's alignment if that is larger. Dropping it waits for the work that is
-/// queued on its device.
+/// It is aligned to 256 bytes, or to its element's alignment if that is larger. Dropping it does not wait: the memory
+/// lasts until the work that uses it has ended.
 pub struct Buffer<T> {
-    pub(crate) allocation: Allocation,
+    pub(crate) allocation: Arc<Allocation>,
     len: usize,
     element: PhantomData<T>,
 }
 
-impl<T> Buffer<T> {
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Whether it has no elements.
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    /// The device that it lives on.
-    pub fn device(&self) -> &Device {
-        &self.allocation.device
-    }
+/// A part of a [`Buffer`], to read.
+pub struct Slice<'a, T> {
+    span: Span<'a>,
+    len: usize,
+    element: PhantomData<T>,
 }
 
-impl<T: Element> Buffer<T> {
-    pub(crate) fn zeros(device: &Device, len: usize) -> Result<Self> {
-        Self::new(device, len, Contents::Zeros)
-    }
+/// A part of a [`Buffer`], to read and write.
+pub struct SliceMut<'a, T>(Slice<'a, T>);
 
-    pub(crate) fn upload(device: &Device, data: &[T]) -> Result<Self> {
-        let buffer = Self::new(device, data.len(), Contents::Unspecified)?;
-        if size_of_val(data) > 0 {
-            // SAFETY: the buffer is new, and has the size of `data`.
-            unsafe { device.backend.write(buffer.allocation.start, data.as_ptr().cast(), size_of_val(data))? };
+impl<T: Element> Buffer<T> {
+    pub(crate) fn zeros(on: Target<'_>, len: usize) -> Result<Self> {
+        let buffer = Self::zeros_in(Place::Device, on, len)?;
+        let (to, count) = (buffer.allocation.start, len * size_of::<T>());
+        if on.recording().is_some() && count > 0 {
+            // SAFETY: it covers the buffer, whose elements are valid when zeroed.
+            unsafe {
+                on.submit(Command::Set { to, word: Word::U8(0), count }, &[(&buffer.allocation, Access::Write)])?
+            };
         }
         Ok(buffer)
     }
 
-    fn new(device: &Device, len: usize, contents: Contents) -> Result<Self> {
-        let overflow = || Cause::SizeOverflow { len, element: type_name::<T>() };
-        let layout = Layout::array::<T>(len).and_then(|layout| layout.align_to(256)).map_err(|_| overflow())?;
-        let slack = if layout.align() > device.backend.alignment() { layout.align() - 1 } else { 0 };
-        // A `Layout` leaves room below `isize::MAX` to round its size up, which is room for the slack.
-        let allocation = Allocation::new(device, layout, slack, contents)?;
+    pub(crate) fn zeros_in(place: Place, on: Target<'_>, len: usize) -> Result<Self> {
+        let overflow = |_| Cause::SizeOverflow { len, element: type_name::<T>() };
+        let layout = Layout::array::<T>(len).and_then(|layout| layout.align_to(256)).map_err(overflow)?;
+        let allocation = Allocation::new(on.device, layout, place, Contents::Zeros, on.stream.lane)?;
         Ok(Self { allocation, len, element: PhantomData })
     }
 
-    /// Waits for the work that writes this buffer, and copies it to the host.
-    ///
-    /// # Errors
-    /// If its contents come from a launch that panicked, or the host has no room for them.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.read_start(self.len)
-    }
-
-    /// Like [`to_vec`](Self::to_vec), into memory that the caller has.
-    ///
-    /// # Errors
-    /// If the lengths differ, or its contents come from a launch that panicked. `out` is then unchanged.
-    pub fn read_into(&self, out: &mut [T]) -> Result<()> {
-        if out.len() != self.len {
-            return Err(Cause::LengthMismatch { buffer: self.len, slice: out.len() }.into());
-        }
-        // SAFETY: the slice has room for every element.
-        unsafe { self.read(out.as_mut_ptr(), self.len) }
-    }
-
-    /// The first `len` elements, of which there are at least that many.
-    pub(crate) fn read_start(&self, len: usize) -> Result<Vec<T>> {
-        assert!(len <= self.len);
-        let mut data = Vec::new();
-        let bytes = len * size_of::<T>();
-        data.try_reserve_exact(len).map_err(|_| Cause::OutOfMemory { bytes, device: "the host".to_owned() })?;
-        // SAFETY: the vector has room for the elements, and once they are copied they are initialised.
+    pub(crate) fn upload(device: &Device, data: &[T]) -> Result<Self> {
+        let (from, layout) = (data.as_ptr().cast(), Layout::for_value(data));
+        // SAFETY: that is the data's layout, and the buffer gets the same.
         unsafe {
-            self.read(data.as_mut_ptr(), len)?;
-            data.set_len(len);
+            let buffer =
+                Self { allocation: Allocation::upload(device, from, layout)?, len: data.len(), element: PhantomData };
+            if device.target().recording().is_some() {
+                copy::write_in_order(device.target(), buffer.whole().span, from, layout)?;
+            }
+            Ok(buffer)
         }
-        Ok(data)
     }
 
-    /// # Safety
-    /// `out` is valid for writing `len` elements, and the buffer has that many.
-    unsafe fn read(&self, out: *mut T, len: usize) -> Result<()> {
-        let backend = self.device().backend;
-        backend.settle()?.check_read(self.allocation.id)?;
-        if len * size_of::<T>() == 0 {
-            return Ok(());
-        }
-        // SAFETY: earlier writes have ended, and a new one would need `&mut self`. Kernels store only valid scalars,
-        // so the bytes are valid elements.
-        unsafe { backend.read(out.cast(), self.allocation.start, len * size_of::<T>()) }
+    /// The same bytes, as elements of another type.
+    ///
+    /// # Errors
+    /// If they are not a whole number of `U`s or not aligned for one, if `T` has padding, or if `U` has a `bool`.
+    pub fn cast<U: Element>(&self) -> Result<Slice<'_, U>> {
+        self.whole().cast()
     }
-}
 
-impl<T> fmt::Debug for Buffer<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Buffer([{}; {}] on {})", type_name::<T>(), self.len, self.device())
+    /// The same, to write.
+    ///
+    /// # Errors
+    /// As for [`cast`](Self::cast), in both directions.
+    pub fn cast_mut<U: Element>(&mut self) -> Result<SliceMut<'_, U>> {
+        SliceMut(self.whole()).cast()
     }
 }
 
-/// The bytes of a buffer.
-pub(crate) struct Allocation {
-    pub(crate) device: Device,
-    pub(crate) id: BufferId,
-    /// The address of the first element.
-    pub(crate) start: Address,
-    /// The address and size that the device gave. An empty buffer has none.
-    owned: Option<(Address, usize)>,
-}
-
-impl Allocation {
-    fn new(device: &Device, layout: Layout, slack: usize, contents: Contents) -> Result<Self> {
-        // In whole words, which small atomics work on.
-        let size = (layout.size() + slack).next_multiple_of(4);
-        let base = if layout.size() == 0 { None } else { Some(device.backend.allocate(size, contents)?) };
-        Ok(Self {
-            device: device.clone(),
-            id: BufferId::unique(),
-            start: base.unwrap_or(1).next_multiple_of(layout.align() as Address),
-            owned: base.map(|base| (base, size)),
-        })
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // A device that cannot say that its work has ended keeps the memory. Its next use reports the failure.
-        let Ok(()) = self.device.backend.settle().map(|mut ledger| ledger.forget(self.id)) else { return };
-        if let Some((base, size)) = self.owned {
-            // SAFETY: the work that was queued has ended, and nothing borrows the buffer to queue more.
-            unsafe { self.device.backend.free(base, size) };
+impl<T> Buffer<T> {
+    fn whole(&self) -> Slice<'_, T> {
+        Slice {
+            span: Span { allocation: &self.allocation, start: self.allocation.start },
+            len: self.len,
+            element: PhantomData,
         }
     }
 }
+
+impl<'a, T> Slice<'a, T> {
+    fn whole(&self) -> Slice<'a, T> {
+        *self
+    }
+
+    #[track_caller]
+    fn part(self, range: impl RangeBounds<usize>) -> Self {
+        let Range { start, end } = checked_range(range, self.len);
+        let span = Span { start: self.span.start + (start * size_of::<T>()) as Address, ..self.span };
+        Self { span, len: end - start, ..self }
+    }
+}
+
+impl<'a, T: Element> Slice<'a, T> {
+    /// As [`Buffer::cast`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    pub fn cast<U: Element>(self) -> Result<Slice<'a, U>> {
+        let size = self.len * size_of::<T>();
+        let why = match size.checked_div(size_of::<U>()) {
+            _ if !T::__IS_DENSE => BadCast::Padding,
+            _ if !U::__IS_ANY_BITS => BadCast::NotAnyBits,
+            _ if !self.span.start.is_multiple_of(align_of::<U>() as Address) => {
+                BadCast::Misaligned { align: align_of::<U>() }
+            }
+            Some(len) if len * size_of::<U>() == size => {
+                return Ok(Slice { span: self.span, len, element: PhantomData });
+            }
+            _ => BadCast::Ragged { size, element: size_of::<U>() },
+        };
+        Err(Cause::BadCast { from: type_name::<T>(), to: type_name::<U>(), why }.into())
+    }
+}
+
+impl<T> SliceMut<'_, T> {
+    fn whole(&self) -> Slice<'_, T> {
+        self.0
+    }
+}
+
+impl<'a, T: Element> SliceMut<'a, T> {
+    /// As [`Buffer::cast_mut`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    pub fn cast<U: Element>(self) -> Result<SliceMut<'a, U>> {
+        let cast = self.0.cast::<U>()?;
+        cast.cast::<T>().map(|_| SliceMut(cast))
+    }
+}
+
+/// Panics as std's slices do.
+#[track_caller]
+pub(crate) fn checked_range(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let bounds: (Bound<usize>, Bound<usize>) = (range.start_bound().cloned(), range.end_bound().cloned());
+    // Units take no memory, and have std check the bounds.
+    let units = &[(); usize::MAX][..len];
+    let (count, rest) = (units[bounds].len(), units[(bounds.0, Bound::Unbounded)].len());
+    len - rest..len - rest + count
+}
+
+/// The methods for reading. Each row has a type, and how long what is borrowed from it lasts.
+macro_rules! readable {
+    ($($name:ident <$($declared:lifetime)?> $life:lifetime;)*) => {$(
+        impl<$($declared,)? T> $name<$($declared,)? T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.whole().len
+            }
+
+            /// Whether it has no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The device that it lives on.
+            pub fn device(&self) -> &$life Device {
+                &self.whole().span.allocation.device
+            }
+
+            /// A part of it.
+            ///
+            /// # Panics
+            /// If the range is out of bounds.
+            #[track_caller]
+            pub fn slice(&self, range: impl RangeBounds<usize>) -> Slice<$life, T> {
+                self.whole().part(range)
+            }
+
+            /// Its elements as a tensor of this shape, with the last axis changing fastest.
+            ///
+            /// # Errors
+            /// Unless the shape has exactly as many.
+            pub fn view<const N: usize>(&self, shape: [usize; N]) -> Result<View<$life, T, N>> {
+                View::new(self.whole().span, self.len(), shape)
+            }
+        }
+
+        impl<$($declared,)? T: Element> $name<$($declared,)? T> {
+            /// Waits for the work that writes the buffer, and copies to the host.
+            ///
+            /// # Errors
+            /// If its contents come from a launch that panicked, or the host has no room for them.
+            pub fn to_vec(&self) -> Result<Vec<T>> {
+                // SAFETY: it holds that many.
+                unsafe { copy::to_vec(self.whole().span, self.len(), IfSpoiled::Fail) }
+            }
+
+            /// Like [`to_vec`](Self::to_vec), into memory that the caller has.
+            ///
+            /// # Errors
+            /// If the lengths differ, or its contents come from a launch that panicked. `out` is then unchanged.
+            pub fn read_into(&self, out: &mut [T]) -> Result<()> {
+                copy::copy(None, out, self)
+            }
+        }
+
+        impl<$($declared,)? T: Element> Arg<T> for $name<$($declared,)? T> {}
+
+        impl<$($declared,)? T: Element> Sealed for $name<$($declared,)? T> {
+            const ELEMENT: &'static str = T::__NAME;
+
+            #[inline]
+            fn region(&self) -> Region<'_> {
+                Region::Device(self.whole().span)
+            }
+
+            #[inline]
+            fn sizes(&self) -> impl Iterator<Item = usize> {
+                iter::once(self.len())
+            }
+        }
+
+        impl<$($declared,)? T> fmt::Debug for $name<$($declared,)? T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}([{}; {}] on {})", stringify!($name), type_name::<T>(), self.len(), self.device())
+            }
+        }
+    )*};
+}
+
+readable! {
+    Buffer<> '_;
+    Slice<'a> 'a;
+    SliceMut<'a> '_;
+}
+
+macro_rules! writable {
+    ($($ty:ty),*) => {$(
+        impl<T> $ty {
+            /// A part of it.
+            ///
+            /// # Panics
+            /// If the range is out of bounds.
+            #[track_caller]
+            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
+                SliceMut(self.whole().part(range))
+            }
+
+            /// The elements before `mid`, and the rest.
+            ///
+            /// # Panics
+            /// If `mid` is past its length.
+            #[track_caller]
+            pub fn split_at_mut(&mut self, mid: usize) -> (SliceMut<'_, T>, SliceMut<'_, T>) {
+                assert!(mid <= self.len(), "mid > len");
+                (SliceMut(self.whole().part(..mid)), SliceMut(self.whole().part(mid..)))
+            }
+
+            /// As [`view`](Self::view), to write.
+            ///
+            /// # Errors
+            /// Unless the shape has exactly as many elements.
+            pub fn view_mut<const N: usize>(&mut self, shape: [usize; N]) -> Result<ViewMut<'_, T, N>> {
+                self.view(shape).map(ViewMut)
+            }
+        }
+
+        impl<T: Element> $ty {
+            /// Queues the setting of every element, on the stream that last used the buffer.
+            ///
+            /// # Errors
+            /// If the device has failed.
+            pub fn fill(&mut self, value: T) -> Result<()> {
+                copy::fill(None, self, value)
+            }
+
+            /// Queues a copy from the host or from any device, on the stream that last used the buffer.
+            ///
+            /// The source may be changed or dropped on return. So it waits if that is more than 64 KiB of the host's
+            /// ordinary memory, or is on another device.
+            ///
+            /// # Errors
+            /// If the lengths differ.
+            pub fn copy_from(&mut self, source: &(impl Arg<T> + ?Sized)) -> Result<()> {
+                copy::copy(None, self, source)
+            }
+        }
+
+        impl<T: Element> ArgMut<T> for $ty {}
+
+        impl<T: Element> SealedMut for $ty {
+            #[inline]
+            fn region_mut(&mut self) -> Region<'_> {
+                Self::region(self)
+            }
+        }
+    )*};
+}
+
+writable!(Buffer<T>, SliceMut<'_, T>);
+
+impl<T> Clone for Slice<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Slice<'_, T> {}

@@ -1,21 +1,24 @@
 //! A kernel with its arguments, and the steps of a launch that are the same on every device.
 
-use std::fmt;
+use std::{fmt, sync::Arc, time::Duration};
 
 use smallvec::SmallVec;
 
 use crate::{
-    Arg, ArgMut, Buffer, Device, LaunchSize, Result,
-    arg::Region,
-    backend::Job,
+    Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
+    arg::{HostMemory, Region},
+    backend::{Address, Command, Job},
     code::{KernelCode, Scratch},
     condition::Facts,
+    engine::{Access, Allocation, IfSpoiled, Recorded},
     error::{Cause, Refusal},
+    graph::Notes,
     grid::{Request, Shape},
-    ledger::{Access, Use},
-    log,
+    log::{self, Log},
     params::{Params, Value},
-    trace,
+    resources,
+    stream::Target,
+    trace::{self, Launch},
 };
 
 /// A kernel and its arguments, ready to [`launch`](Self::launch). Calling a `#[kernel]` function gives one.
@@ -23,70 +26,133 @@ use crate::{
 pub struct Call<'a> {
     code: &'static KernelCode,
     params: Params,
-    uses: SmallVec<[Use; INLINE_BUFFERS]>,
-    /// The first two different devices among the buffers: enough to find one that is not the launch's.
-    devices: [Option<&'a Device>; 2],
+    buffers: SmallVec<[(&'a Arc<Allocation>, Access); INLINE_BUFFERS]>,
+    host_args: Vec<HostArg<'a>>,
 }
 
 const INLINE_BUFFERS: usize = 16;
 
+struct HostArg<'a> {
+    memory: HostMemory<'a>,
+    access: Access,
+    /// Where its address goes in the parameters.
+    offset: usize,
+}
+
 impl Call<'_> {
-    /// Queues the kernel on a device. A GPU returns at once, and the CPU when the kernel has ended.
+    /// Queues the kernel on a device or a stream. A GPU returns at once, unless the kernel prints or writes the host's
+    /// memory. The CPU returns when the kernel has ended.
     ///
     /// `size` is a number of threads (`n`, `[x, y]` or `[x, y, z]`), which is rounded up to whole blocks, or an exact
     /// [`Grid`](crate::Grid). With a zero in it, nothing runs.
     ///
     /// # Errors
-    /// If the kernel cannot start. A panic in the kernel comes later, from [`Device::synchronize`] and from reading
-    /// what the kernel wrote.
+    /// If the kernel cannot start. A panic in the kernel comes later, from `synchronize` and from reading what the kernel
+    /// wrote. So it comes from here only if the kernel was to write the host's memory, which is then unchanged.
     #[inline]
-    pub fn launch(mut self, on: &Device, size: impl LaunchSize) -> Result<()> {
-        self.submit(on, size.request())
+    pub fn launch(self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<()> {
+        self.submit(on.target(), size.request())
     }
 
-    fn submit(&mut self, device: &Device, request: Request) -> Result<()> {
-        let (code, backend) = (self.code, device.backend);
+    /// Launches it, waits for it, and gives the time that it took by the device's own clock.
+    ///
+    /// # Errors
+    /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
+    pub fn time(self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
+        let target = on.target();
+        // So that the driver's compiler is not timed.
+        target.device.engine.backend.load(self.code)?;
+        let start = target.event()?;
+        self.submit(target, size.request())?;
+        let end = target.event()?;
+        target.device.engine.synchronize(Some(target.stream))?;
+        end.since(&start)
+    }
+
+    /// The kernel that it would launch.
+    pub fn kernel(&self) -> Kernel {
+        Kernel(self.code)
+    }
+
+    fn submit(self, on: Target<'_>, request: Request) -> Result<()> {
+        let Self { code, mut params, buffers, mut host_args } = self;
+        let (device, engine) = (on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
-        if let Some(owner) = self.devices.into_iter().flatten().find(|&owner| owner != device) {
+        if let Some(owner) = buffers.iter().map(|(allocation, _)| &allocation.device).find(|&owner| owner != device) {
             return Err(refuse(Refusal::ForeignBuffer { owner: owner.clone(), target: device.clone() }).into());
         }
         if request.is_empty() {
             return Ok(());
         }
-        let shape = request.shape(code.block, backend.load(code)?).map_err(refuse)?;
-        let scratch = self.add_scratch(device, shape)?;
-        let facts =
-            Facts { params: &self.params, grid: shape.grid, block: shape.block, warp_size: backend.warp_size() };
-        let (version, failed_condition) = code.select(&facts);
-        // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
-        unsafe { backend.launch(Job { code, version, shape, params: &mut self.params, uses: &self.uses })? };
-        trace::record(code, version, failed_condition);
-        let log = scratch.iter().find(|(kind, _)| *kind == Scratch::Log);
-        log.map_or(Ok(()), |(_, log)| log::show(code, log))
-    }
+        let fit = engine.backend.load(code)?;
+        let shape = request.shape(code.block, fit).map_err(refuse)?;
+        let dynamic_shared = resources::dynamic_shared(code, &params, fit, &engine.traits).map_err(refuse)?;
 
-    fn add_scratch(&mut self, device: &Device, shape: Shape) -> Result<Vec<(Scratch, Buffer<u128>)>> {
-        let code = self.code;
-        let add = |&kind| {
-            let len = match kind {
-                Scratch::Log => log::SLOTS,
-                Scratch::Grid => {
-                    let (blocks, threads) = (shape.blocks(), shape.threads_per_block());
-                    let most = device.backend.resident_blocks(code, threads)?;
-                    if blocks > most {
-                        let why = Refusal::NotResident { blocks, threads, most };
-                        return Err(Cause::Refused { kernel: code.name, why }.into());
-                    }
-                    blocks as usize + 1
-                }
-            };
-            let buffer = device.zeros(len)?;
-            self.params.push(buffer.allocation.start);
-            self.params.push(len as u64);
-            Ok((kind, buffer))
-        };
-        code.scratch.iter().map(add).collect()
+        // Memory that lasts for this launch: first the host arguments' copies, then the scratch.
+        let mut own = Vec::new();
+        for HostArg { memory, access, offset } in &host_args {
+            if *access == Access::Write {
+                on.refuse_recording("a launch that writes the host's ordinary memory")?;
+            }
+            // SAFETY: the argument is borrowed.
+            let copy = unsafe { Allocation::upload(device, memory.start, memory.layout)? };
+            params.set_word(*offset, copy.start);
+            own.push((copy, *access));
+        }
+        let mut logs = Vec::new();
+        for &kind in code.scratch {
+            let buffer = scratch(kind, code, shape, dynamic_shared, on)?;
+            params.push(buffer.allocation.start);
+            params.push(buffer.len() as u64);
+            logs.extend((kind == Scratch::Log).then(|| Log { code, slots: buffer.allocation.clone() }));
+            own.push((buffer.allocation, Access::Write));
+        }
+
+        let facts = Facts { params: &params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
+        let (version, failed_condition) = code.select(&facts);
+        let launch = Launch { kernel: Kernel(code), version, failed_condition };
+        let mut command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
+        let uses = buffers.iter().copied().chain(own.iter().map(|(allocation, access)| (allocation, *access)));
+        if let Some(recorder) = on.recording() {
+            recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
+            recorder.note(Notes { launches: vec![launch], logs });
+            return Ok(());
+        }
+        // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
+        unsafe { engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))? };
+        trace::record(&[launch]);
+
+        logs.iter().try_for_each(Log::show)?;
+        for (HostArg { memory, .. }, (copy, _)) in
+            host_args.iter_mut().zip(&own).filter(|it| it.0.access == Access::Write)
+        {
+            // SAFETY: the argument is borrowed mutably, and the copy has its size.
+            unsafe { copy.read(memory.start, copy.start, memory.layout.size(), IfSpoiled::Fail)? };
+            memory.staging.iter_mut().for_each(|staging| staging.write_back());
+        }
+        Ok(())
     }
+}
+
+fn scratch(
+    kind: Scratch,
+    code: &'static KernelCode,
+    shape: Shape,
+    shared: usize,
+    on: Target<'_>,
+) -> Result<Buffer<u128>> {
+    let (blocks, threads) = (shape.blocks(), shape.threads_per_block());
+    let len = match kind {
+        Scratch::Log => log::SLOTS,
+        Scratch::Grid => match Kernel(code).occupancy(on.device, threads as usize, shared)?.resident_blocks {
+            most if blocks <= most as u64 => blocks as usize + 1,
+            most => {
+                let why = Refusal::NotResident { blocks, threads, most };
+                return Err(Cause::Refused { kernel: code.name, why }.into());
+            }
+        },
+    };
+    Buffer::zeros(on, len)
 }
 
 impl fmt::Debug for Call<'_> {
@@ -102,7 +168,7 @@ impl<'a> CallBuilder<'a> {
     /// Starts with no arguments.
     #[inline]
     pub fn new(code: &'static KernelCode) -> Self {
-        Self(Call { code, params: Params::new(), uses: SmallVec::new(), devices: [None; 2] })
+        Self(Call { code, params: Params::new(), buffers: SmallVec::new(), host_args: Vec::new() })
     }
 
     /// Adds an argument that is passed by value.
@@ -111,25 +177,39 @@ impl<'a> CallBuilder<'a> {
         value.push(&mut self.0.params);
     }
 
-    /// Adds a slice that the kernel only reads.
+    /// Adds a slice or a tensor that the kernel only reads.
     #[inline]
-    pub fn read<T>(&mut self, slice: &'a (impl Arg<T> + ?Sized)) {
-        self.slice(slice.region(), Access::Read);
+    pub fn read<T>(&mut self, memory: &'a (impl Arg<T> + ?Sized)) {
+        let offset = self.reserve(memory.sizes());
+        self.memory(offset, memory.region(), Access::Read);
     }
 
-    /// Adds a slice that the kernel may write.
+    /// Adds one that the kernel may write.
     #[inline]
-    pub fn write<T>(&mut self, slice: &'a mut (impl ArgMut<T> + ?Sized)) {
-        self.slice((*slice).region(), Access::Write);
+    pub fn write<T>(&mut self, memory: &'a mut (impl ArgMut<T> + ?Sized)) {
+        let offset = self.reserve(memory.sizes());
+        self.memory(offset, memory.region_mut(), Access::Write);
     }
 
-    fn slice(&mut self, Region { allocation, len }: Region<'a>, access: Access) {
-        let call = &mut self.0;
-        call.params.push(allocation.start);
-        call.params.push(len as u64);
-        call.uses.push(Use { buffer: allocation.id, access });
-        let is_second = call.devices[0].is_some_and(|first| *first != allocation.device);
-        call.devices[usize::from(is_second)] = Some(&allocation.device);
+    /// Adds room for an address, and then the sizes. Gives the address's offset.
+    #[inline]
+    fn reserve(&mut self, sizes: impl Iterator<Item = usize>) -> usize {
+        let params = &mut self.0.params;
+        params.push::<Address>(0);
+        let offset = params.size() - size_of::<Address>();
+        sizes.for_each(|size| params.push(size as u64));
+        offset
+    }
+
+    #[inline]
+    fn memory(&mut self, offset: usize, region: Region<'a>, access: Access) {
+        match region {
+            Region::Device(span) => {
+                self.0.params.set_word(offset, span.start);
+                self.0.buffers.push((span.allocation, access));
+            }
+            Region::Host(memory) => self.0.host_args.push(HostArg { memory, access, offset }),
+        }
     }
 
     /// # Safety

@@ -12,18 +12,30 @@ pub struct KernelCode {
     pub block: Option<[u32; 3]>,
     /// In bytes, with the address of the panic record.
     pub params_size: usize,
+    /// The `#[shared]` parameters, in the order in which they lie in memory.
+    pub shared_slices: &'static [SharedSlice],
     /// The memory that follows the arguments, each as an address and a length.
     pub scratch: &'static [Scratch],
     /// By their numbers in the log, from 1.
     pub prints: &'static [PrintSite],
-    /// The places where either variant can panic.
+    /// The places where any variant can panic.
     pub panics: &'static [PanicSite],
     /// The variant that is right for any launch.
     pub checked: Variant,
-    /// The faster one, if there is one.
-    pub proven: Option<Proven>,
-    /// Both variants, on each GPU that has run the kernel.
+    /// The faster ones, from the fastest to the most general.
+    pub proven: &'static [Proven],
+    /// All variants, on each GPU that has run the kernel.
     pub modules: Modules,
+}
+
+/// A `#[shared]` parameter.
+pub struct SharedSlice {
+    /// Where its length is in the parameters.
+    pub len_at: usize,
+    /// Of an element, in bytes.
+    pub size: usize,
+    /// Of its start.
+    pub align: usize,
 }
 
 /// Zeroed `u128`s that last for one launch.
@@ -103,16 +115,31 @@ pub struct PanicSite {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Version {
     Checked,
-    Proven,
+    /// By its place in [`KernelCode::proven`].
+    Proven(usize),
 }
 
 impl KernelCode {
-    /// The variant for a launch, and the condition that ruled out the proven one.
+    /// The variant for a launch, and if that is the checked one, the condition that ruled out the most general other.
+    #[inline]
     pub(crate) fn select(&self, facts: &Facts<'_>) -> (Version, Option<&'static str>) {
-        match self.proven.as_ref().map(|proven| (proven.failed_condition)(facts)) {
-            Some(None) => (Version::Proven, None),
-            failed => (Version::Checked, failed.flatten()),
+        let mut failed = None;
+        for (index, proven) in self.proven.iter().enumerate() {
+            failed = (proven.failed_condition)(facts);
+            if failed.is_none() {
+                return (Version::Proven(index), None);
+            }
         }
+        (Version::Checked, failed)
+    }
+
+    /// The fastest first.
+    pub(crate) fn versions(&self) -> impl Iterator<Item = Version> {
+        (0..self.proven.len()).map(Version::Proven).chain([Version::Checked])
+    }
+
+    pub(crate) fn fastest(&self) -> Version {
+        if self.proven.is_empty() { Version::Checked } else { Version::Proven(0) }
     }
 
     /// Whether all of its blocks must run at once.
@@ -120,11 +147,11 @@ impl KernelCode {
         self.scratch.contains(&Scratch::Grid)
     }
 
-    /// A kernel with one variant gives it for both versions.
+    #[inline]
     pub(crate) fn variant(&self, version: Version) -> &Variant {
-        match (version, &self.proven) {
-            (Version::Proven, Some(proven)) => &proven.variant,
-            _ => &self.checked,
+        match version {
+            Version::Checked => &self.checked,
+            Version::Proven(index) => &self.proven[index].variant,
         }
     }
 

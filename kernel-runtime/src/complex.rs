@@ -10,6 +10,8 @@ use crate::{
 // SAFETY: it is a `#[repr(C)]` struct of two elements.
 unsafe impl<T: Element> Element for Complex<T> {
     const __NAME: &'static str = T::__NAME;
+    const __IS_ANY_BITS: bool = T::__IS_ANY_BITS;
+    const __IS_DENSE: bool = T::__IS_DENSE;
 }
 
 // SAFETY: a struct is split into its fields, in order.

@@ -2,15 +2,18 @@
 
 use std::{env, fmt, ptr};
 
-use crate::{Buffer, Element, Result, backend::Backend, cpu, cuda, error::Cause};
+use crate::{
+    Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream, cpu, cuda, engine::Engine, error::Cause,
+    stream::Sealed,
+};
 
 /// A GPU or the CPU: where buffers live and kernels run. It displays as its name.
 ///
-/// All handles to one device are equal, and share its queue, its buffers and its panics.
+/// All handles to one device are equal, and share its own stream, its buffers and its panics. It stays open until the
+/// process ends.
 #[derive(Clone)]
 pub struct Device {
-    /// A device stays open until the process ends, so that kernels are loaded once and buffers can outlive handles.
-    pub(crate) backend: &'static dyn Backend,
+    pub(crate) engine: &'static Engine,
 }
 
 impl Device {
@@ -36,12 +39,12 @@ impl Device {
     /// # Errors
     /// If there is no driver or no such GPU, or it fails.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Ok(Self { backend: cuda::open(ordinal)? })
+        Ok(Self { engine: cuda::open(ordinal)? })
     }
 
     /// The host's processors, which run the same kernels under the same limits as a GPU.
     pub fn cpu() -> Self {
-        Self { backend: cpu::open() }
+        Self { engine: cpu::open() }
     }
 
     /// A buffer with a copy of `data`.
@@ -57,21 +60,58 @@ impl Device {
     /// # Errors
     /// If the device has no room for it.
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::zeros(self, len)
+        Buffer::zeros(self.target(), len)
     }
 
-    /// Waits for everything that has been launched on this device.
+    /// Zeroed memory of the host's, which copies can use while the host and the device's kernels go on.
+    ///
+    /// # Errors
+    /// If the host cannot lock that much.
+    pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::zeros(self, len)
+    }
+
+    /// A new queue, whose work may overlap with other work.
+    ///
+    /// # Errors
+    /// If the device has failed.
+    pub fn stream(&self) -> Result<Stream> {
+        Stream::new(self)
+    }
+
+    /// How much memory it has, and how much is free. A dropped buffer counts as free once its work has been waited for.
+    ///
+    /// # Errors
+    /// If the device has failed.
+    pub fn memory(&self) -> Result<MemoryUse> {
+        self.engine.backend.memory_use()
+    }
+
+    /// Waits for everything that has been queued on this device, on any stream.
     ///
     /// # Errors
     /// If a kernel panicked. Each panic is returned once, and the device stays usable.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend.settle()?.report_next()
+        self.target().refuse_recording("`synchronize`")?;
+        self.engine.synchronize(None)
+    }
+
+    /// [`synchronize`](Self::synchronize) as a future, for any executor.
+    pub fn finished(&self) -> Finished {
+        Finished::new(self.target(), None)
+    }
+
+    pub(crate) fn check_owns(&self, what: &'static str, owner: &Device) -> Result<()> {
+        match self == owner {
+            true => Ok(()),
+            false => Err(Cause::Foreign { what, owner: owner.clone(), user: self.clone() }.into()),
+        }
     }
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        ptr::addr_eq(self.backend, other.backend)
+        ptr::eq(self.engine, other.engine)
     }
 }
 
@@ -83,7 +123,7 @@ impl std::panic::RefUnwindSafe for Device {}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.backend.to_string())
+        f.pad(&self.engine.backend.to_string())
     }
 }
 

@@ -16,6 +16,14 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// Tells most types apart in a constant, where `TypeId`s cannot be compared.
     #[doc(hidden)]
     const __NAME: &'static str = "";
+
+    /// Whether any bytes are a value of it.
+    #[doc(hidden)]
+    const __IS_ANY_BITS: bool = false;
+
+    /// Whether it has no padding.
+    #[doc(hidden)]
+    const __IS_DENSE: bool = false;
 }
 
 macro_rules! elements {
@@ -23,6 +31,8 @@ macro_rules! elements {
         // SAFETY: a primitive, for which zero is a value.
         unsafe impl Element for $ty {
             const __NAME: &'static str = stringify!($ty);
+            const __IS_ANY_BITS: bool = !matches!(Self::__NAME.as_bytes(), b"bool");
+            const __IS_DENSE: bool = true;
         }
     )*};
 }
@@ -32,4 +42,6 @@ elements!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 
 // SAFETY: an array is its elements side by side, and nothing else.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const __NAME: &'static str = T::__NAME;
+    const __IS_ANY_BITS: bool = T::__IS_ANY_BITS;
+    const __IS_DENSE: bool = T::__IS_DENSE;
 }

@@ -26,10 +26,24 @@ pub(crate) enum Cause {
     SizeOverflow { len: usize, element: &'static str },
     OutOfMemory { bytes: usize, device: String },
     NoThread { cause: std::io::Error },
-    LengthMismatch { buffer: usize, slice: usize },
+    LengthMismatch { to: usize, from: usize },
+    NoDeviceMemory,
+    BadCast { from: &'static str, to: &'static str, why: BadCast },
+    BadShape { shape: Vec<usize>, len: usize },
+    Foreign { what: &'static str, owner: Device, user: Device },
+    WhileRecording { what: &'static str },
+    PinnedIsBorrowed,
+    Lost { device: String, reason: String },
     Refused { kernel: &'static str, why: Refusal },
     Panic { kernel: &'static str, at: &'static str, message: String, block: [u32; 3], thread: [u32; 3] },
     Deadlock { kernel: &'static str, block: [u32; 3], waiting: [([u32; 3], &'static str); 2] },
+}
+
+pub(crate) enum BadCast {
+    Padding,
+    NotAnyBits,
+    Misaligned { align: usize },
+    Ragged { size: usize, element: usize },
 }
 
 /// Why a launch did not start.
@@ -41,7 +55,8 @@ pub(crate) enum Refusal {
     TooManyRegisters { threads: u32, most: u32 },
     GridTooLarge { blocks: [usize; 3] },
     TooManyThreads { threads: [usize; 3] },
-    NotResident { blocks: u64, threads: u32, most: u64 },
+    NotResident { blocks: u64, threads: u32, most: usize },
+    TooMuchShared { fixed: usize, dynamic: u128, most: usize },
     NeedsNvidia { at: &'static str },
 }
 
@@ -106,9 +121,46 @@ impl fmt::Display for Error {
                 write!(f, "out of memory: {device} has no room for {bytes} more bytes")
             }
             Cause::NoThread { cause } => write!(f, "the host could not start a thread: {cause}"),
-            Cause::LengthMismatch { buffer, slice } => {
-                write!(f, "cannot read a buffer of length {buffer} into a slice of length {slice}; they must be equal")
+            Cause::LengthMismatch { to, from } => {
+                write!(f, "cannot copy {from} elements into a length of {to}; the lengths must be equal")
             }
+            Cause::NoDeviceMemory => {
+                write!(f, "a stream copies and fills only where a buffer or pinned memory takes part")
+            }
+            Cause::BadCast { from, to, why } => {
+                write!(f, "cannot cast `{from}` to `{to}`: ")?;
+                match why {
+                    BadCast::Padding => write!(f, "`{from}` may have padding, which is no value"),
+                    BadCast::NotAnyBits => write!(f, "not all bytes are a `{to}`"),
+                    BadCast::Misaligned { align } => {
+                        write!(f, "the slice does not start at a multiple of {align} bytes")
+                    }
+                    BadCast::Ragged { size, element } => {
+                        write!(f, "{size} bytes are no whole number of {element} bytes")
+                    }
+                }
+            }
+            Cause::BadShape { shape, len } => {
+                write!(f, "cannot view {len} elements with the shape {shape:?}, whose product must be that number")
+            }
+            Cause::Foreign { what, owner, user } => {
+                write!(f, "this {what} belongs to {owner}, so {user} cannot use it")
+            }
+            Cause::WhileRecording { what } => write!(
+                f,
+                "{what} is not possible while a graph is being recorded, since the recorded work has not run; do it \
+                 after a replay"
+            ),
+            Cause::PinnedIsBorrowed => {
+                write!(
+                    f,
+                    "cannot replay a graph while the host borrows its pinned memory; drop what `read` or `write` gave"
+                )
+            }
+            Cause::Lost { device, reason } => write!(
+                f,
+                "{device} has failed, and its buffers are lost: {reason}; a GPU stays unusable until the process ends"
+            ),
             Cause::Refused { kernel, why } => write!(f, "cannot launch kernel `{kernel}`: {why}"),
             Cause::Panic { kernel, at, message, block, thread } => write!(
                 f,
@@ -150,12 +202,18 @@ impl fmt::Display for Refusal {
             Refusal::TooManyRegisters { threads, most } => write!(
                 f,
                 "a block of {threads} threads is too large, since this GPU has registers for only {most} of them; \
-                 use a smaller block, or fix it with `#[kernel(block = ..)]`"
+                 use a block of at most that many, or fix it with `#[kernel(block = ..)]`"
             ),
             Refusal::NotResident { blocks, threads, most } => write!(
                 f,
                 "`grid::sync()` needs all {blocks} blocks to run at once, but this device holds at most {most} blocks \
                  of {threads} threads; launch no more than that, and let each thread loop over the work"
+            ),
+            Refusal::TooMuchShared { fixed, dynamic, most } => write!(
+                f,
+                "a block needs {dynamic} bytes of shared memory for its `#[shared]` parameters and {fixed} for the rest, \
+                 but this device has {most}; use shorter ones, of at most {} bytes in all",
+                most.saturating_sub(*fixed)
             ),
             Refusal::NeedsNvidia { at } => write!(f, "only an NVIDIA GPU can run the `ptx!` at {at}"),
             Refusal::GridTooLarge { blocks } => {

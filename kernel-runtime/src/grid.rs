@@ -116,6 +116,8 @@ pub(crate) struct BlockFit {
     /// A power of two that keeps the device busiest.
     pub(crate) best: u32,
     pub(crate) most: u32,
+    /// The bytes of shared memory that any block takes.
+    pub(crate) shared: usize,
 }
 
 impl Request {
@@ -180,7 +182,7 @@ fn volume([x, y, z]: [usize; 3]) -> usize {
 mod tests {
     use super::*;
 
-    const FIT: BlockFit = BlockFit { best: 256, most: 1024 };
+    const FIT: BlockFit = BlockFit { best: 256, most: 1024, shared: 0 };
 
     #[test]
     fn the_block_follows_the_shape_of_the_launch() {
@@ -212,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384 });
+        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, shared: 0 });
         assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
     }
 }

@@ -16,20 +16,29 @@ mod call;
 mod code;
 mod complex;
 mod condition;
+mod copy;
 mod cpu;
 mod cuda;
 mod device;
 mod element;
+mod engine;
 mod error;
+mod event;
 mod float;
+mod graph;
 mod grid;
-mod ledger;
 mod log;
 mod macro_support;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod params;
+mod pinned;
 mod ptx;
 pub mod random;
+mod resources;
 mod scalar;
+mod stream;
+mod tensor;
 mod thread;
 mod trace;
 
@@ -40,13 +49,19 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use crate::{
     arg::{Arg, ArgMut},
     atomic::{Atomic, AtomicNumber},
-    buffer::Buffer,
+    buffer::{Buffer, Slice, SliceMut},
     call::Call,
     device::Device,
     element::Element,
     error::{Error, Result},
+    event::{Event, Finished},
     float::Float,
+    graph::Graph,
     grid::{Extent, Grid, LaunchSize},
+    pinned::{Pinned, PinnedMut, PinnedRef},
+    resources::{MemoryUse, Occupancy, Resources},
+    stream::{Queue, Stream},
+    tensor::{Tensor, View, ViewMut},
     thread::Dim3,
     trace::{Kernel, Launch, Stage, trace},
 };
@@ -56,8 +71,8 @@ pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
     pub use crate::{
-        Atomic, AtomicNumber, Buffer, Complex, Device, Dim3, Element, Float, Grid, bf16, device, f16, instantiate,
-        kernel, ptx,
+        Atomic, AtomicNumber, Buffer, Complex, Device, Dim3, Element, Float, Grid, Tensor, bf16, device, f16,
+        instantiate, kernel, ptx,
         thread::{
             block, block_dim, block_idx, fence, global_dim, global_idx, grid, grid_dim, shared, sync_threads,
             thread_idx, warp,
@@ -83,6 +98,7 @@ pub mod __private {
         pub use std::{
             format,
             option::Option::{self, None, Some},
+            option_env,
             result::Result::{Err, Ok},
             string::String,
             sync::atomic::{
@@ -93,7 +109,7 @@ pub mod __private {
 
         pub use crate::{
             bf16,
-            code::{KernelCode, PanicSite, Proven, Ptx, Scratch, Sm, Variant},
+            code::{KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, task},
             cuda::Modules,

@@ -1,6 +1,14 @@
 //! Shows what a launch printed. The compiler's `Scratch::Log` describes the layout.
 
-use crate::{Buffer, Result, code::KernelCode};
+use std::sync::Arc;
+
+use crate::{
+    Result,
+    arg::Span,
+    code::KernelCode,
+    copy,
+    engine::{Allocation, IfSpoiled},
+};
 
 /// 16 MiB. A message takes one, and another for each value.
 pub(crate) const SLOTS: usize = 1 << 20;
@@ -24,11 +32,27 @@ pub enum Output {
     Stderr,
 }
 
-/// Waits for the launch that writes `log`.
-pub(crate) fn show(code: &KernelCode, log: &Buffer<u128>) -> Result<()> {
-    let header = log.read_start(1)?[0];
-    let (asked_for, lost) = (header as u64 as usize, (header >> 64) as u64);
-    let slots = log.read_start(asked_for.saturating_add(1).min(SLOTS))?;
+/// The [`SLOTS`] that one launch prints into.
+#[derive(Clone)]
+pub(crate) struct Log {
+    pub(crate) code: &'static KernelCode,
+    pub(crate) slots: Arc<Allocation>,
+}
+
+impl Log {
+    /// Waits for the launch.
+    pub(crate) fn show(&self) -> Result<()> {
+        let span = Span { allocation: &self.slots, start: self.slots.start };
+        // SAFETY: it has that many slots.
+        let read = |count: usize| unsafe { copy::to_vec::<u128>(span, count.min(SLOTS), IfSpoiled::Read) };
+        let header = read(1)?[0];
+        let (asked_for, lost) = (header as u64 as usize, (header >> 64) as u64);
+        print(self.code, &read(asked_for.saturating_add(1))?, lost);
+        Ok(())
+    }
+}
+
+fn print(code: &KernelCode, slots: &[u128], lost: u64) {
     let mut rest = &slots[1..];
     // A zero marks the first message that did not fit.
     while let Some(site) = rest.first().and_then(|&number| code.prints.get((number as usize).checked_sub(1)?))
@@ -48,5 +72,4 @@ pub(crate) fn show(code: &KernelCode, log: &Buffer<u128>) -> Result<()> {
             code.name
         );
     }
-    Ok(())
 }

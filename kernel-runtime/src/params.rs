@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use crate::{backend::Address, scalar::Scalar};
 
 /// The address of the launch's panic record, then each scalar at the next multiple of its size.
+#[derive(Clone)]
 pub struct Params {
     /// Words as wide as the widest scalar, so that all are aligned. Only kernels with large arguments allocate.
     words: SmallVec<[u128; 32]>,
@@ -35,8 +36,11 @@ impl Params {
         T::narrow(self.words[offset / WORD] >> (offset % WORD * 8))
     }
 
-    pub(crate) fn set_panic_record(&mut self, record: Address) {
-        self.words[0] = self.words[0] >> 64 << 64 | u128::from(record);
+    /// Replaces the address at this offset.
+    #[inline]
+    pub(crate) fn set_word(&mut self, offset: usize, address: Address) {
+        let change = self.get::<Address>(offset) ^ address;
+        self.words[offset / WORD] ^= u128::from(change) << (offset % WORD * 8);
     }
 
     #[inline]
@@ -190,8 +194,8 @@ mod tests {
         let mut params = Params::new();
         (-1i8, [-2i16, 3], -4i128, true, 0.5f64).push(&mut params);
         <(u8, [f32; 2])>::push_zeroed(&mut params);
-        params.set_panic_record(u64::MAX);
-        params.set_panic_record(77);
+        params.set_word(0, u64::MAX);
+        params.set_word(0, 77);
         assert_eq!(params.size(), 60);
         assert_eq!((params.get(0), params.get(8), params.get(9)), (77u64, -1i8, 0u8));
         assert_eq!((params.get(10), params.get(12), params.get(16)), (-2i16, 3i16, -4i128));

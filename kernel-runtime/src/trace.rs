@@ -17,9 +17,9 @@ pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
 /// One launch that [`trace`] saw.
 #[derive(Clone, Debug)]
 pub struct Launch {
-    kernel: Kernel,
-    version: Version,
-    failed_condition: Option<&'static str>,
+    pub(crate) kernel: Kernel,
+    pub(crate) version: Version,
+    pub(crate) failed_condition: Option<&'static str>,
 }
 
 impl Launch {
@@ -49,7 +49,7 @@ impl Launch {
 
 /// A compiled kernel. It displays as its name, and compares equal to it.
 #[derive(Clone, Copy)]
-pub struct Kernel(&'static KernelCode);
+pub struct Kernel(pub(crate) &'static KernelCode);
 
 impl Kernel {
     /// As it is written in the source.
@@ -62,7 +62,7 @@ impl Kernel {
     /// # Errors
     /// If this stage cannot be had. [`Stage::Ptx`] always can.
     pub fn code(&self, stage: Stage) -> Result<String> {
-        self.code_of(Version::Proven, stage)
+        self.code_of(self.0.fastest(), stage)
     }
 
     fn code_of(self, version: Version, stage: Stage) -> Result<String> {
@@ -141,12 +141,13 @@ impl Drop for Scope {
     }
 }
 
-pub(crate) fn record(code: &'static KernelCode, version: Version, failed_condition: Option<&'static str>) {
+#[inline]
+pub(crate) fn record(launches: &[Launch]) {
     // The log is gone for a launch from the destructor of another thread-local, and then nothing is tracing.
     let _ = LOG.try_with(|log| {
         let mut log = log.borrow_mut();
         if log.depth > 0 {
-            log.launches.push(Launch { kernel: Kernel(code), version, failed_condition });
+            log.launches.extend_from_slice(launches);
         }
     });
 }

@@ -59,6 +59,10 @@ pub(crate) struct KernelOptions {
     pub(crate) block: Vec<ItemIndex>,
     pub(crate) math: Math,
     pub(crate) architectures: Vec<Sm>,
+    pub(crate) max_registers: Option<u32>,
+    pub(crate) min_blocks: Option<u32>,
+    /// The positions of the `#[shared]` parameters.
+    pub(crate) shared: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -124,8 +124,12 @@ pub(crate) enum Refusal {
     PtxConst,
     #[error("`ptx!` has no operand `{0}`; add it, or write a brace that is PTX's own as `{{{{` or `}}}}`")]
     PtxPlaceholder(String),
-    #[error("a kernel cannot take a `{0}`; take a value without references, `&[T]`, `&mut [T]` or `&[Atomic<T>]`")]
+    #[error("a kernel cannot take a `{0}`; take a value without references, or a reference to a slice or a `Tensor`")]
     ParamType(String),
+    #[error("a `#[shared]` parameter must be a slice, as in `#[shared] tile: &mut [f32]`; the host passes its length")]
+    SharedParam,
+    #[error("a `Tensor` can have at most {0} axes; merge some")]
+    TensorRank(i128),
     #[error("the parameters take more than {0} bytes, the limit for a kernel; pass the large ones in a buffer")]
     ParamSize(u64),
     #[error("a kernel cannot return a value; write it to a `&mut [T]` parameter")]

@@ -242,12 +242,12 @@ impl Linked {
         lowered.map_err(|error| vec![*error])
     }
 
-    /// The size and alignment of the element of each slice that an instance takes, if it can be lowered.
+    /// The size and alignment of the element of each slice or tensor that an instance takes, if it can be lowered.
     pub fn element_layouts(&self, instance: usize) -> Vec<(u64, u32)> {
         let (program, at) = (&self.program, Loc::default());
         let layouts = self.instance(instance).and_then(|(id, args, _)| {
             let signature = program.signature(id)?;
-            let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.element());
+            let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.args().first());
             elements
                 .map(|ty| program.layout(&program.concrete(ty.substitute(&args), at)?, at))
                 .collect::<error::Result<Vec<_>>>()
@@ -270,7 +270,9 @@ pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
             if let Some(attr) = function.attrs.extract_if(.., |attr| attr.path().is_ident("kernel")).next() {
                 let options =
                     if let syn::Meta::Path(_) = attr.meta { Ok(Options::default()) } else { attr.parse_args() };
-                kernel = Some((function.sig.clone(), options.map_err(syntax)?));
+                let mut options = options.map_err(syntax)?;
+                options.take_shared(&mut function.sig);
+                kernel = Some((function.sig.clone(), options));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The arguments of `#[kernel(…)]`.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use quote::ToTokens;
 use syn::{
@@ -34,6 +34,10 @@ pub struct Options {
     pub block: Vec<syn::Expr>,
     /// In ascending order, each once.
     pub architectures: Vec<Sm>,
+    pub max_registers: Option<u32>,
+    pub min_blocks: Option<u32>,
+    /// The positions of the `#[shared]` parameters.
+    pub shared: Vec<usize>,
     mode: Math,
     switches: Vec<(Switch, bool)>,
     lists: Vec<List>,
@@ -102,21 +106,35 @@ impl Options {
                 };
                 let read = |name: &syn::Expr| {
                     let text = syn::parse2::<syn::LitStr>(name.to_token_stream()).map_err(|_| ARCH_USAGE.to_owned());
-                    text.and_then(|text| architecture(&text.value())).map_err(|why| syn::Error::new_spanned(name, why))
+                    text.and_then(|text| Sm::named(&text.value()).map_err(|why| why.to_string()))
+                        .map_err(|why| syn::Error::new_spanned(name, why))
                 };
                 self.architectures = Vec::from_iter(names.iter().map(read).collect::<syn::Result<BTreeSet<_>>>()?);
             }
+            "max_registers" => self.max_registers = Some(number(name, input, 24..=255)?),
+            "min_blocks" => self.min_blocks = Some(number(name, input, 1..=32)?),
             option if let Some(&(_, switch)) = SWITCHES.iter().find(|it| it.0 == option) => {
                 let usage = format!("write `{name} = true` or `{name} = false`");
                 self.switches.push((switch, value::<syn::LitBool>(name, input, &usage)?.value));
             }
             _ => {
-                let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, \
-                             and a list of instances such as `T = [f32, f64]`";
+                let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, `max_registers`, \
+                             `min_blocks`, and a list of instances such as `T = [f32, f64]`";
                 return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
             }
         }
         Ok(())
+    }
+
+    /// Notes which parameters are `#[shared]`, and takes that attribute away.
+    pub fn take_shared(&mut self, signature: &mut syn::Signature) {
+        for (position, input) in signature.inputs.iter_mut().enumerate() {
+            if let syn::FnArg::Typed(input) = input
+                && input.attrs.extract_if(.., |attr| attr.path().is_ident("shared")).count() > 0
+            {
+                self.shared.push(position);
+            }
+        }
     }
 
     /// A switch beats the mode, whichever is written first.
@@ -182,12 +200,6 @@ impl List {
     }
 }
 
-fn architecture(name: &str) -> Result<Sm, String> {
-    Sm::named(name).ok_or_else(|| {
-        format!("unknown architecture {name:?}; the known ones are {}", Sm::ALL.map(|sm| sm.to_string()).join(", "))
-    })
-}
-
 /// The type and const parameters, in order.
 pub fn generic_names(generics: &syn::Generics) -> Vec<&syn::Ident> {
     let names = generics.params.iter().filter_map(|param| match param {
@@ -208,6 +220,12 @@ fn value<T: Parse>(name: &syn::Ident, input: ParseStream<'_>, usage: &str) -> sy
         return Err(syn::Error::new(name.span(), usage));
     }
     input.parse().map_err(|error| syn::Error::new(error.span(), usage))
+}
+
+fn number(name: &syn::Ident, input: ParseStream<'_>, range: RangeInclusive<u32>) -> syn::Result<u32> {
+    let usage = format!("`{name}` takes a number from {} to {}", range.start(), range.end());
+    let literal = value::<syn::LitInt>(name, input, &usage)?;
+    literal.base10_parse().ok().filter(|it| range.contains(it)).ok_or_else(|| syn::Error::new(literal.span(), usage))
 }
 
 fn is_no_integer(size: &syn::Expr) -> bool {

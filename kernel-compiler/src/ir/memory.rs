@@ -44,6 +44,24 @@ impl Param {
     }
 }
 
+/// A tensor is a buffer, then the length of each axis, then the stride of each in elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TensorAxis {
+    pub len: ParamId,
+    pub stride: ParamId,
+    /// Whether it is the last, whose stride is usually 1.
+    pub is_inner: bool,
+}
+
+/// It starts at the next multiple of `align`. The host sees to it that all of them fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SharedSlice {
+    pub len: ParamId,
+    /// Of an element.
+    pub size: u64,
+    pub align: u32,
+}
+
 /// Zeroed slots of [`Scratch::SLOT`] bytes, which the runtime finds for one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scratch {
@@ -75,10 +93,16 @@ impl ParamLayout {
 }
 
 impl Kernel {
-    /// Whether it is a slice's length.
+    /// Whether it is the length of a slice or of an axis.
     pub fn is_length(&self, param: ParamId) -> bool {
         let before = param.into_raw().into_u32().checked_sub(1).map(|raw| ParamId::from_raw(raw.into()));
         before.is_some_and(|before| matches!(self.params[before].kind, ParamKind::Buffer { .. }))
+            || self.axes.iter().any(|axis| axis.len == param)
+            || self.shared_slices.iter().any(|slice| slice.len == param)
+    }
+
+    pub fn is_stride(&self, param: ParamId) -> bool {
+        self.axes.iter().any(|axis| axis.stride == param)
     }
 
     pub fn scratch_param(&self, kind: Scratch) -> Option<ParamId> {
@@ -128,6 +152,8 @@ pub enum Space {
     Local,
     /// One for each block. Its contents start unspecified.
     Shared,
+    /// The same, with a size that the launch decides. A kernel has at most one.
+    DynamicShared,
     /// These bytes, never written.
     Constant(Rc<[u8]>),
 }

@@ -44,6 +44,10 @@ pub struct Kernel {
     pub options: Options,
     /// In the order in which the host passes them. See [`Kernel::param_layout`].
     pub params: Arena<Param>,
+    /// Those of `params` that are the axes of tensors.
+    pub axes: Vec<TensorAxis>,
+    /// The `#[shared]` parameters, in the order in which they lie in [`Space::DynamicShared`].
+    pub shared_slices: Vec<SharedSlice>,
     /// The last of `params`, each a buffer and its length, which the runtime adds.
     pub scratch: Vec<(Scratch, ParamId)>,
     pub memories: Arena<Memory>,
@@ -65,6 +69,8 @@ impl Hash for Kernel {
             at,
             options,
             params,
+            axes,
+            shared_slices,
             scratch,
             memories,
             panics,
@@ -75,7 +81,7 @@ impl Hash for Kernel {
             body,
             ambient: _,
         } = self;
-        (name, at, options, params, scratch, memories).hash(state);
+        (name, at, options, params, axes, shared_slices, scratch, memories).hash(state);
         (panics, prints, assemblies, values, labels, body).hash(state);
     }
 }
@@ -233,6 +239,8 @@ impl Kernel {
             at,
             options,
             params: Arena::new(),
+            axes: Vec::new(),
+            shared_slices: Vec::new(),
             scratch: Vec::new(),
             prints: Vec::new(),
             assemblies: Arena::new(),

@@ -11,6 +11,10 @@ pub struct Options {
     pub math: Math,
     /// In ascending order. Empty leaves the choice to the back end.
     pub architectures: Vec<Sm>,
+    /// For each thread.
+    pub max_registers: Option<u32>,
+    /// How many blocks a multiprocessor should hold at once.
+    pub min_blocks: Option<u32>,
 }
 
 /// How far float arithmetic may stray from the host's.
@@ -86,10 +90,14 @@ impl Sm {
         Self { number, is_specific: true, ptx_version }
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|sm| sm.to_string() == name)
+    pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
+        Self::ALL.into_iter().find(|sm| sm.to_string() == name).ok_or_else(|| UnknownArchitecture(name.to_owned()))
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("unknown architecture {0:?}; the known ones are {known}", known = Sm::ALL.map(|sm| sm.to_string()).join(", "))]
+pub struct UnknownArchitecture(String);
 
 impl fmt::Display for Sm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -24,6 +24,7 @@ impl Display for Kernel {
             let space = match space {
                 Space::Local => "local".to_owned(),
                 Space::Shared => "shared".to_owned(),
+                Space::DynamicShared => "dynamic shared".to_owned(),
                 Space::Constant(bytes) => format!("constant {bytes:?}"),
             };
             writeln!(f, "@{number} `{name}`: {size} bytes, align {align}, {space}")?;

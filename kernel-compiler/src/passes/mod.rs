@@ -11,6 +11,7 @@ mod prove;
 pub mod provenance;
 pub(crate) mod tables;
 pub mod uniformity;
+mod unit_strides;
 pub(crate) mod unroll;
 
 pub use self::clean::{clean_up, clean_up_observed};
@@ -27,6 +28,8 @@ pub struct Variants {
     pub checked: Verified,
     /// `None` if it would gain nothing.
     pub proven: Option<Proven>,
+    /// Faster ones for particular launches, which are tried first and in order.
+    pub specialised: Vec<Proven>,
 }
 
 /// A variant with fewer checks, for the launches that meet its conditions.
@@ -49,11 +52,10 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    let proven = match prove::run(&mut kernel) {
-        Some((kernel, conditions)) => Some(Proven { kernel: finished(kernel)?, conditions }),
-        None => None,
-    };
-    Ok(Variants { checked: finished(kernel)?, proven })
+    let finish = |(kernel, conditions)| finished(kernel).map(|kernel| Proven { kernel, conditions });
+    let specialised = unit_strides::variant(&kernel).into_iter().map(finish).collect::<Result<_, _>>()?;
+    let proven = prove::run(&mut kernel).map(finish).transpose()?;
+    Ok(Variants { checked: finished(kernel)?, proven, specialised })
 }
 
 /// For each variant on its own, since a check that remains can end a thread.

@@ -22,7 +22,7 @@ struct Compiled {
 fn compile(body: &str) -> Compiled {
     let source =
         format!("#[kernel] fn k(a: &[f32], b: &[f32], out: &mut [f32], n: usize) {{ let t = global_idx().x; {body} }}");
-    let Variants { checked, proven } = prepare(lower_source(&source).unwrap()).unwrap();
+    let Variants { checked, proven, .. } = prepare(lower_source(&source).unwrap()).unwrap();
     let kernel = proven.map_or(checked, |proven| proven.kernel);
     let ptx = ptx(&kernel, kernel_compiler::ir::Sm::VOLTA).unwrap();
     ptxas::assemble(&ptx);

@@ -12,7 +12,7 @@ use crate::ptxas;
 /// Of the variant that a valid launch gets.
 #[track_caller]
 fn compile(source: &str) -> Ptx {
-    let Variants { checked, proven } = prepare(lower_source(source).unwrap()).unwrap();
+    let Variants { checked, proven, .. } = prepare(lower_source(source).unwrap()).unwrap();
     let kernel = proven.map_or(checked, |proven| proven.kernel);
     let ptx = ptx(&kernel, architectures(&kernel)[0]).unwrap();
     ptxas::assemble(&ptx);

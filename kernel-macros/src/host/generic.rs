@@ -72,7 +72,7 @@ impl Host<'_> {
         let (runtime, private, signature) = (runtime(), private(), &self.kernel.sig);
         let slice_of = |name: &Ident| {
             let is_it = |ty| matches!(bare(ty), syn::Type::Path(path) if path.path.is_ident(name));
-            self.params.iter().find(|param| param.passing != Passing::Value && is_it(param.ty))
+            self.params.iter().find(|param| param.passing != Passing::Value && is_it(&param.ty))
         };
         // A slice's argument knows its element, and only a function can name that argument's type.
         let slices: Vec<_> =

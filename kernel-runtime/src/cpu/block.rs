@@ -15,6 +15,8 @@ pub struct Block<'a> {
     pub grid: [u32; 3],
     /// Its shared memory.
     pub shared: *mut u8,
+    /// The memory of its `#[shared]` parameters.
+    pub dynamic_shared: *mut u8,
     pub(super) locals: *mut u8,
     pub(super) run: &'a Run<'a>,
     /// One for each thread, if they take turns.
@@ -36,10 +38,20 @@ pub struct Thread<'a> {
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn new(run: &'a Run<'a>, shared: *mut u8, locals: *mut u8) -> Self {
+    pub(super) fn new(run: &'a Run<'a>, shared: *mut u8, dynamic_shared: *mut u8, locals: *mut u8) -> Self {
         let shape = run.job.shape;
         let seats = vec![Cell::default(); if run.code.interleaved { run.threads_per_block() } else { 0 }];
-        Self { index: [0; 3], dim: shape.block, grid: shape.grid, shared, locals, run, seats, failure: OnceCell::new() }
+        Self {
+            index: [0; 3],
+            dim: shape.block,
+            grid: shape.grid,
+            shared,
+            dynamic_shared,
+            locals,
+            run,
+            seats,
+            failure: OnceCell::new(),
+        }
     }
 
     /// The parameter at this offset.

@@ -7,21 +7,24 @@ mod workers;
 
 use std::{
     alloc::{self, Layout},
-    fmt, ptr,
-    sync::{LazyLock, Mutex, MutexGuard},
+    fmt, ptr, slice,
+    sync::{LazyLock, Mutex},
+    time::{Duration, Instant},
 };
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 pub use self::{
     block::{Block, Thread},
     interleave::task,
 };
 use crate::{
-    Result,
-    backend::{Address, Backend, Contents, Job, lock},
-    code::KernelCode,
-    error::Cause,
+    Error, MemoryUse, Resources, Result,
+    backend::*,
+    code::{KernelCode, Version},
+    engine::Engine,
+    error::{Cause, Refusal},
     grid::{BlockFit, MAX_THREADS},
-    ledger::Ledger,
 };
 
 /// One variant of a kernel, for the CPU.
@@ -49,83 +52,179 @@ pub struct Footprint {
 
 const WARP_SIZE: usize = 32;
 
-#[derive(Default)]
-pub(crate) struct Cpu {
-    ledger: Mutex<Ledger>,
-}
+/// The limits are a large GPU's, so that a program meets the same ones on both.
+const TRAITS: Traits = Traits {
+    alignment: 1,
+    warp_size: WARP_SIZE as u32,
+    // Each block of a cooperative launch takes one of the host's threads.
+    multiprocessors: 1024,
+    threads_per_multiprocessor: 1,
+    shared_per_block: 227 << 10,
+    works_at_once: true,
+};
 
-pub(crate) fn open() -> &'static Cpu {
-    static CPU: LazyLock<Cpu> = LazyLock::new(Cpu::default);
+struct Cpu;
+
+pub(crate) fn open() -> &'static Engine {
+    static CPU: LazyLock<&Engine> = LazyLock::new(|| Engine::start(Cpu).expect("the host has room for the engine"));
     &CPU
 }
 
+/// An event is the address of one of these.
+type Moment = Mutex<Instant>;
+
 impl Backend for Cpu {
-    fn alignment(&self) -> usize {
-        1
+    fn traits(&self) -> &Traits {
+        &TRAITS
     }
 
-    fn warp_size(&self) -> u32 {
-        WARP_SIZE as u32
+    fn memory_use(&self) -> Result<MemoryUse> {
+        let system =
+            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
+        Ok(MemoryUse { free: system.available_memory() as usize, total: system.total_memory() as usize })
     }
 
-    fn allocate(&self, size: usize, contents: Contents) -> Result<Address> {
-        // With no alignment to meet, the allocator can hand out zeroed pages without touching them.
-        let pointer = match (Layout::array::<u8>(size), contents) {
-            // SAFETY: the size is not zero.
-            (Ok(layout), Contents::Zeros) => unsafe { alloc::alloc_zeroed(layout) },
-            // SAFETY: as above.
-            (Ok(layout), Contents::Unspecified) => unsafe { alloc::alloc(layout) },
-            (Err(_), _) => ptr::null_mut(),
-        };
-        if pointer.is_null() {
-            return Err(Cause::OutOfMemory { bytes: size, device: self.to_string() }.into());
-        }
-        Ok(pointer.expose_provenance() as Address)
+    fn default_stream(&self) -> RawStream {
+        RawStream(0)
     }
 
-    unsafe fn free(&self, address: Address, size: usize) {
-        // SAFETY: the caller's promise, and this is the layout that `allocate` used.
-        unsafe { alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(size, 1)) };
+    fn new_stream(&self) -> Result<RawStream> {
+        Ok(RawStream(0))
     }
 
-    unsafe fn write(&self, to: Address, from: *const u8, size: usize) -> Result<()> {
-        // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
-        unsafe { ptr::copy_nonoverlapping(from, pointer(to), size) };
+    fn is_idle(&self, _: RawStream) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn synchronize(&self, _: RawStream) -> Result<()> {
         Ok(())
     }
 
-    unsafe fn read(&self, to: *mut u8, from: Address, size: usize) -> Result<()> {
-        // SAFETY: as for `write`.
-        unsafe { ptr::copy_nonoverlapping(pointer(from), to, size) };
+    fn new_event(&self, _: EventPurpose) -> Result<RawEvent> {
+        Ok(RawEvent(Box::into_raw(Box::new(Moment::new(Instant::now()))).expose_provenance()))
+    }
+
+    fn drop_event(&self, event: RawEvent) {
+        // SAFETY: `new_event` made it, and this is its last use.
+        drop(unsafe { Box::from_raw(pointer(event.0 as Address).cast::<Moment>()) });
+    }
+
+    fn record(&self, event: RawEvent, _: RawStream) -> Result<()> {
+        *lock(moment(&event)) = Instant::now();
         Ok(())
     }
 
-    fn load(&self, _: &'static KernelCode) -> Result<BlockFit> {
-        // What a GPU chooses for most kernels, so that a program meets the same blocks on both.
-        Ok(BlockFit { best: 256, most: MAX_THREADS as u32 })
+    fn hold(&self, _: RawStream, _: RawEvent) -> Result<()> {
+        Ok(())
     }
 
-    fn resident_blocks(&self, _: &'static KernelCode, _: u32) -> Result<u64> {
-        // About what a large GPU holds. Each takes one of the host's threads.
-        Ok(1024)
+    fn has_passed(&self, _: RawEvent) -> Result<bool> {
+        Ok(true)
     }
 
-    unsafe fn launch(&self, job: Job<'_>) -> Result<()> {
+    fn wait_for(&self, _: RawEvent) -> Result<()> {
+        Ok(())
+    }
+
+    fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
+        let [start, end] = [start, end].map(|event| *lock(moment(&event)));
+        Ok(end.saturating_duration_since(start))
+    }
+
+    fn allocate(&self, size: usize, _: Place, contents: Contents, _: RawStream) -> Result<Address> {
+        allocate(size, contents)
+    }
+
+    unsafe fn free(&self, address: Address, size: usize, _: Place, _: RawStream) -> Result<()> {
         // SAFETY: the caller's promise.
-        let failure = unsafe { workers::run(&job)? };
-        lock(&self.ledger).enter(job.uses, failure);
+        unsafe { free(address, size) };
         Ok(())
     }
 
-    fn settle(&self) -> Result<MutexGuard<'_, Ledger>> {
-        Ok(lock(&self.ledger))
+    fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
+        let shared = cpu_code(code, Version::Checked)?.shared.size;
+        // What a GPU chooses for most kernels.
+        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, shared })
     }
+
+    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
+        let CpuCode { shared, local, .. } = cpu_code(code, version)?;
+        Ok(Resources { registers: 0, shared_memory: shared.size, local_memory: local.size, max_threads: MAX_THREADS })
+    }
+
+    fn blocks_held(&self, _: &'static KernelCode, _: Version, _: u32, _: usize) -> Result<u32> {
+        Ok(1)
+    }
+
+    unsafe fn run(&self, command: &mut Command, _: RawStream) -> Result<Option<Error>> {
+        // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
+        unsafe {
+            match *command {
+                Command::Launch(ref job) => return workers::run(job),
+                Command::Copy { to, from, size } => ptr::copy_nonoverlapping(pointer(from), pointer(to), size),
+                Command::Set { to, word: Word::U8(word), count } => set(to, word, count),
+                Command::Set { to, word: Word::U16(word), count } => set(to, word, count),
+                Command::Set { to, word: Word::U32(word), count } => set(to, word, count),
+            }
+        }
+        Ok(None)
+    }
+
+    unsafe fn new_graph(&self, _: &mut [Command]) -> Result<RawGraph> {
+        unreachable!("it works at once")
+    }
+
+    unsafe fn replay(&self, _: RawGraph, _: RawStream) -> Result<()> {
+        unreachable!("it has no graphs")
+    }
+
+    fn drop_graph(&self, _: RawGraph) {}
 }
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("CPU")
     }
+}
+
+fn cpu_code(code: &'static KernelCode, version: Version) -> Result<&'static CpuCode> {
+    let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at } }.into();
+    code.variant(version).cpu.as_ref().map_err(refuse)
+}
+
+fn moment(event: &RawEvent) -> &Moment {
+    // SAFETY: `new_event` made it, and it has not been dropped.
+    unsafe { &*pointer(event.0 as Address).cast() }
+}
+
+/// `size` is not zero.
+fn allocate(size: usize, contents: Contents) -> Result<Address> {
+    // With no alignment to meet, the allocator can hand out zeroed pages without touching them.
+    let pointer = match (Layout::array::<u8>(size), contents) {
+        // SAFETY: the size is not zero.
+        (Ok(layout), Contents::Zeros) => unsafe { alloc::alloc_zeroed(layout) },
+        // SAFETY: as above.
+        (Ok(layout), Contents::Unspecified) => unsafe { alloc::alloc(layout) },
+        (Err(_), _) => ptr::null_mut(),
+    };
+    if pointer.is_null() {
+        return Err(Cause::OutOfMemory { bytes: size, device: Cpu.to_string() }.into());
+    }
+    Ok(pointer.expose_provenance() as Address)
+}
+
+/// # Safety
+/// These are an allocation's address and size, and nothing uses it.
+unsafe fn free(address: Address, size: usize) {
+    // SAFETY: the caller's promise, and this is the layout that `allocate` used.
+    unsafe { alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(size, 1)) };
+}
+
+/// # Safety
+/// The memory is the caller's to write, and is aligned.
+unsafe fn set<T: Copy>(to: Address, word: T, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts_mut(pointer(to).cast(), count) }.fill(std::mem::MaybeUninit::new(word));
 }
 
 fn pointer(address: Address) -> *mut u8 {

@@ -2,22 +2,26 @@
 
 use std::{
     sync::{
-        Mutex,
+        LazyLock, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     thread,
 };
 
-use super::{Block, CpuCode, Footprint, open, pointer};
+use super::{Block, CpuCode, Footprint, allocate, cpu_code, free, pointer};
 use crate::{
     Error, Result,
-    backend::{Address, Backend, Contents, Job, lock},
-    error::{Cause, Refusal},
+    backend::{Address, Contents, Job, lock},
+    error::Cause,
 };
+
+/// Not rayon's global one, whose threads may all be waiting for this device.
+static POOL: LazyLock<rayon::ThreadPool> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("the host can start threads"));
 
 /// A launch that is running.
 pub(super) struct Run<'a> {
-    pub(super) job: &'a Job<'a>,
+    pub(super) job: &'a Job,
     pub(super) code: &'static CpuCode,
     blocks: u64,
     /// Blocks start in ascending order and run to their end, so one may wait for an earlier one.
@@ -30,12 +34,11 @@ pub(super) struct Run<'a> {
 /// Runs a launch, and gives its panic or deadlock if it has one.
 ///
 /// # Safety
-/// As for [`Backend::launch`].
-pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
-    let refuse = |&at| Cause::Refused { kernel: job.code.name, why: Refusal::NeedsNvidia { at } };
+/// As for [`Backend::run`](crate::backend::Backend::run).
+pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
     let run = Run {
         job,
-        code: job.code.variant(job.version).cpu.as_ref().map_err(refuse)?,
+        code: cpu_code(job.code, job.version)?,
         blocks: job.shape.blocks(),
         next_block: AtomicU64::new(0),
         failed: AtomicBool::new(false),
@@ -47,7 +50,7 @@ pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
         // SAFETY: the caller's promise.
         unsafe { run.work(&own) };
     } else {
-        let workers = if job.code.is_cooperative() { run.blocks } else { rayon::current_num_threads() as u64 };
+        let workers = if job.code.is_cooperative() { run.blocks } else { POOL.current_num_threads() as u64 };
         let others = (1..workers.min(run.blocks)).map(|_| Workspace::new(&run)).collect::<Result<Vec<_>>>()?;
         // SAFETY: the caller's promise, and each worker gets a workspace of its own.
         let work = &|workspace| unsafe { run.work(workspace) };
@@ -60,10 +63,17 @@ pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
                 }
             });
         } else {
-            rayon::in_place_scope(|scope| {
-                others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
-                work(&own);
-            });
+            let share = || {
+                POOL.in_place_scope(|scope| {
+                    others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
+                    work(&own);
+                });
+            };
+            // One of rayon's threads takes other jobs while it waits, and those could want the device that it has locked.
+            match rayon::current_thread_index() {
+                Some(_) => thread::scope(|scope| _ = scope.spawn(share)),
+                None => share(),
+            }
         }
     }
     Ok(lock(&run.failure).take().map(|(_, error)| error))
@@ -71,9 +81,10 @@ pub(super) unsafe fn run(job: &Job<'_>) -> Result<Option<Error>> {
 
 impl Run<'_> {
     /// # Safety
-    /// As for [`Backend::launch`], and no other worker has this workspace.
+    /// As for [`Backend::run`](crate::backend::Backend::run), and no other worker has this workspace.
     unsafe fn work(&self, workspace: &Workspace) {
-        let mut block = Block::new(self, workspace.shared.start(), workspace.locals.start());
+        let mut block =
+            Block::new(self, workspace.shared.start(), workspace.dynamic_shared.start(), workspace.locals.start());
         while !self.has_failed() {
             let number = self.next_block.fetch_add(1, Relaxed);
             if number >= self.blocks {
@@ -114,13 +125,20 @@ pub(super) fn position(number: u64, size: [u32; 3]) -> [u32; 3] {
 /// The memory that one worker lends to each of its blocks in turn.
 struct Workspace {
     shared: Scratch,
+    dynamic_shared: Scratch,
     locals: Scratch,
 }
 
 impl Workspace {
     fn new(run: &Run<'_>) -> Result<Self> {
         let alive = if run.code.interleaved { run.threads_per_block() } else { 1 };
-        Ok(Self { shared: Scratch::new(run.code.shared, 1)?, locals: Scratch::new(run.code.local, alive)? })
+        let align = run.job.code.shared_slices.iter().map(|slice| slice.align).max().unwrap_or(1);
+        let dynamic_shared = Scratch::new(Footprint { size: run.job.dynamic_shared, align }, 1)?;
+        Ok(Self {
+            dynamic_shared,
+            shared: Scratch::new(run.code.shared, 1)?,
+            locals: Scratch::new(run.code.local, alive)?,
+        })
     }
 }
 
@@ -134,7 +152,7 @@ struct Scratch {
 impl Scratch {
     fn new(Footprint { size, align }: Footprint, copies: usize) -> Result<Self> {
         let size = if size == 0 { 0 } else { size.saturating_mul(copies).saturating_add(align - 1) };
-        let base = if size == 0 { 1 } else { open().allocate(size, Contents::Zeros)? };
+        let base = if size == 0 { 1 } else { allocate(size, Contents::Zeros)? };
         Ok(Self { base, size, align })
     }
 
@@ -147,7 +165,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         if self.size > 0 {
             // SAFETY: it was allocated in `new`, and the blocks that used it have ended.
-            unsafe { open().free(self.base, self.size) };
+            unsafe { free(self.base, self.size) };
         }
     }
 }

@@ -1,120 +1,222 @@
 //! NVIDIA's GPUs, through the driver that is found at run time. Only this module knows cudarc.
 //!
-//! Work goes to the default stream of the GPU's primary context, which other CUDA libraries in the process share.
+//! A device's own stream is the default stream of the GPU's primary context, which other CUDA libraries in the process
+//! share. The other streams do not synchronise with it.
 
-mod driver;
+mod context;
+mod memory;
 mod module;
-mod queue;
 
-use std::{
-    fmt,
-    sync::{Mutex, MutexGuard},
-};
+use std::{fmt, ptr, sync::Mutex, time::Duration};
 
-pub(crate) use self::driver::count;
+use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUresult, CUstream};
+
+pub(crate) use self::context::count;
 pub use self::module::Modules;
-use self::{driver::Context, queue::Queue};
+use self::{context::Context, memory::Allocator};
 use crate::{
-    Result,
-    backend::{Address, Backend, Contents, Job, lock},
+    Error, MemoryUse, Resources, Result,
+    backend::*,
     code::{KernelCode, Version},
+    engine::Engine,
     error::Cause,
     grid::BlockFit,
-    ledger::Ledger,
 };
 
-pub(crate) struct Gpu {
+struct Gpu {
     context: Context,
-    /// Locked before the ledger.
-    queue: Mutex<Queue>,
-    ledger: Mutex<Ledger>,
+    /// The compute capability: 90 for `sm_90`.
+    arch: u32,
+    traits: Traits,
+    allocator: Allocator,
+    /// Graphs are captured from this stream, which never runs anything.
+    capture: Mutex<RawStream>,
 }
 
-/// Gives the same `Gpu` every time.
-pub(crate) fn open(ordinal: usize) -> Result<&'static Gpu> {
-    static OPEN: Mutex<Vec<&Gpu>> = Mutex::new(Vec::new());
+/// Gives the same engine every time.
+pub(crate) fn open(ordinal: usize) -> Result<&'static Engine> {
+    static OPEN: Mutex<Vec<(usize, &Engine)>> = Mutex::new(Vec::new());
     let mut open = lock(&OPEN);
-    if let Some(gpu) = open.iter().find(|gpu| gpu.context.ordinal == ordinal) {
-        return Ok(gpu);
+    if let Some((_, engine)) = open.iter().find(|it| it.0 == ordinal) {
+        return Ok(engine);
     }
     let count = count()?.ok_or(Cause::NoDriver)?;
     if ordinal >= count {
         return Err(Cause::NoSuchGpu { ordinal, count }.into());
     }
-    let context = Context::retain(ordinal)?;
-    let queue = Mutex::new(Queue::new(context.enter()?)?);
-    let gpu = Box::leak(Box::new(Gpu { context, queue, ledger: Mutex::default() }));
-    open.push(gpu);
-    Ok(gpu)
+    let engine = Engine::start(Gpu::new(Context::retain(ordinal)?)?)?;
+    open.push((ordinal, engine));
+    Ok(engine)
 }
 
+impl Gpu {
+    fn new(context: Context) -> Result<Self> {
+        use CUdevice_attribute::*;
+        let major = context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let arch = major * 10 + context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let traits = Traits {
+            alignment: 256,
+            warp_size: 32,
+            multiprocessors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            threads_per_multiprocessor: context.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            shared_per_block: context.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+            works_at_once: false,
+        };
+        let (allocator, capture) = (Allocator::new(&context)?, Mutex::new(new_stream(&context)?));
+        Ok(Self { context, arch, traits, allocator, capture })
+    }
+
+    /// For a call that answers whether work has ended.
+    fn query(&self, call: impl FnOnce() -> CUresult) -> Result<bool> {
+        self.context.enter()?;
+        match call() {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            result => self.context.check(result, "finish the queued work").map(|()| true),
+        }
+    }
+}
+
+fn new_stream(context: &Context) -> Result<RawStream> {
+    let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+    // SAFETY: it writes only the handle.
+    let stream =
+        context.ask("make a stream", ptr::null_mut(), |stream| unsafe { sys::cuStreamCreate(stream, flags) })?;
+    Ok(RawStream(stream.expose_provenance()))
+}
+
+fn handle<T>(raw: usize) -> *mut T {
+    ptr::with_exposed_provenance_mut(raw)
+}
+
+#[expect(clippy::undocumented_unsafe_blocks, reason = "each call takes live handles, as the trait requires")]
 impl Backend for Gpu {
-    fn alignment(&self) -> usize {
-        256
+    fn traits(&self) -> &Traits {
+        &self.traits
     }
 
-    fn warp_size(&self) -> u32 {
-        32
+    fn memory_use(&self) -> Result<MemoryUse> {
+        self.allocator.memory_use(&self.context)
     }
 
-    fn allocate(&self, size: usize, contents: Contents) -> Result<Address> {
-        self.context.enter()?.allocate(size, contents)
+    fn default_stream(&self) -> RawStream {
+        RawStream(0)
     }
 
-    unsafe fn free(&self, address: Address, _: usize) {
-        // Only a lost context makes this fail. That is reported by the device's next use, and a drop cannot report it.
-        // SAFETY: the caller's promise.
-        let _ = self.context.enter().and_then(|gpu| unsafe { gpu.free(address) });
+    fn new_stream(&self) -> Result<RawStream> {
+        new_stream(&self.context)
     }
 
-    unsafe fn write(&self, to: Address, from: *const u8, size: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.context.enter()?.write(to, from, size) }
+    fn is_idle(&self, stream: RawStream) -> Result<bool> {
+        self.query(|| unsafe { sys::cuStreamQuery(handle(stream.0)) })
     }
 
-    unsafe fn read(&self, to: *mut u8, from: Address, size: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.context.enter()?.read(to, from, size) }
+    fn synchronize(&self, stream: RawStream) -> Result<()> {
+        self.context.call("finish the queued work", || unsafe { sys::cuStreamSynchronize(handle(stream.0)) })
+    }
+
+    fn new_event(&self, purpose: EventPurpose) -> Result<RawEvent> {
+        let flags = match purpose {
+            EventPurpose::Ordering => CUevent_flags::CU_EVENT_DISABLE_TIMING,
+            // A thread that waits for it sleeps, where it would otherwise spin.
+            EventPurpose::Timing => CUevent_flags::CU_EVENT_BLOCKING_SYNC,
+        };
+        let event =
+            self.context.ask("make an event", ptr::null_mut(), |it| unsafe { sys::cuEventCreate(it, flags as u32) })?;
+        Ok(RawEvent(event.expose_provenance()))
+    }
+
+    fn drop_event(&self, event: RawEvent) {
+        // Only a lost context fails, which the device's next use reports.
+        let _ = self.context.call("drop an event", || unsafe { sys::cuEventDestroy_v2(handle(event.0)) });
+    }
+
+    fn record(&self, event: RawEvent, stream: RawStream) -> Result<()> {
+        self.context.call("record an event", || unsafe { sys::cuEventRecord(handle(event.0), handle(stream.0)) })
+    }
+
+    fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.context
+            .call("order two streams", || unsafe { sys::cuStreamWaitEvent(handle(stream.0), handle(event.0), 0) })
+    }
+
+    fn has_passed(&self, event: RawEvent) -> Result<bool> {
+        self.query(|| unsafe { sys::cuEventQuery(handle(event.0)) })
+    }
+
+    fn wait_for(&self, event: RawEvent) -> Result<()> {
+        self.context.call("finish the queued work", || unsafe { sys::cuEventSynchronize(handle(event.0)) })
+    }
+
+    fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
+        let (start, end) = (handle(start.0), handle(end.0));
+        let milliseconds =
+            self.context.ask("time events", 0.0, |time| unsafe { sys::cuEventElapsedTime(time, start, end) })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address> {
+        self.allocator.allocate(&self.context, size, place, contents, handle(stream.0))
+    }
+
+    unsafe fn free(&self, address: Address, _: usize, place: Place, stream: RawStream) -> Result<()> {
+        unsafe { self.allocator.free(&self.context, address, place, handle(stream.0)) }
     }
 
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
-        Ok(module::load(code, &self.context)?.fit)
+        Ok(self.loaded(code)?.fit)
     }
 
-    fn resident_blocks(&self, code: &'static KernelCode, threads: u32) -> Result<u64> {
-        let (loaded, gpu) = (module::load(code, &self.context)?, self.context.enter()?);
-        let resident = |version| gpu.resident_threads(loaded.function(version), threads);
-        let blocks = resident(Version::Checked)?.min(resident(Version::Proven)?) / threads;
-        Ok(u64::from(blocks * self.context.multiprocessors))
+    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
+        let loaded = self.loaded(code)?;
+        Ok(Resources { max_threads: loaded.fit.most as usize, ..loaded.function(version).resources })
     }
 
-    unsafe fn launch(&self, job: Job<'_>) -> Result<()> {
-        let function = module::load(job.code, &self.context)?.function(job.version);
-        let gpu = self.context.enter()?;
-        let mut queue = lock(&self.queue);
-        if queue.is_full() {
-            queue.drain(gpu, &mut lock(&self.ledger))?;
-        }
-        job.params.set_panic_record(queue.next_record());
-        // SAFETY: the caller's promise, and the record is zeroed and this launch's alone while it runs.
-        unsafe {
-            match job.code.is_cooperative() {
-                true => gpu.launch_together(function, job.shape, job.params)?,
-                false => gpu.launch(function, job.shape, job.params)?,
+    fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32> {
+        self.blocks_of(self.loaded(code)?.function(version), threads, shared)
+    }
+
+    unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>> {
+        let stream: CUstream = handle(stream.0);
+        match *command {
+            Command::Launch(ref mut job) => unsafe { self.launch(job, stream)? },
+            // With unified addressing, the driver tells the host's memory from the GPU's by the address.
+            Command::Copy { to, from, size } => {
+                self.context.call("copy", || unsafe { sys::cuMemcpyAsync(to, from, size, stream) })?
             }
+            Command::Set { to, word, count } => self.context.call("fill memory", || match word {
+                Word::U8(word) => unsafe { sys::cuMemsetD8Async(to, word, count, stream) },
+                Word::U16(word) => unsafe { sys::cuMemsetD16Async(to, word, count, stream) },
+                Word::U32(word) => unsafe { sys::cuMemsetD32Async(to, word, count, stream) },
+            })?,
         }
-        queue.push(&job);
-        Ok(())
+        Ok(None)
     }
 
-    fn settle(&self) -> Result<MutexGuard<'_, Ledger>> {
-        let gpu = self.context.enter()?;
-        // The long wait holds no lock, so that other threads can go on launching.
-        gpu.synchronize()?;
-        let mut queue = lock(&self.queue);
-        let mut ledger = lock(&self.ledger);
-        queue.drain(gpu, &mut ledger)?;
-        Ok(ledger)
+    unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph> {
+        let (context, action, capture) = (&self.context, "make a graph", lock(&self.capture));
+        // In this mode, other threads may go on allocating and waiting.
+        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        context.call(action, || unsafe { sys::cuStreamBeginCapture_v2(handle(capture.0), mode) })?;
+        let captured = commands.iter_mut().try_for_each(|command| unsafe { self.run(command, *capture) }.map(drop));
+        let graph =
+            context.ask(action, ptr::null_mut(), |graph| unsafe { sys::cuStreamEndCapture(handle(capture.0), graph) });
+        let instantiate = |graph| {
+            context.ask(action, ptr::null_mut(), |it| unsafe { sys::cuGraphInstantiateWithFlags(it, graph, 0) })
+        };
+        let ready = captured.and(graph.clone()).and_then(instantiate);
+        if let Ok(graph) = graph {
+            context.call(action, || unsafe { sys::cuGraphDestroy(graph) })?;
+        }
+        Ok(RawGraph(ready?.expose_provenance()))
+    }
+
+    unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()> {
+        self.context.call("replay a graph", || unsafe { sys::cuGraphLaunch(handle(graph.0), handle(stream.0)) })
+    }
+
+    fn drop_graph(&self, graph: RawGraph) {
+        // As for an event.
+        let _ = self.context.call("drop a graph", || unsafe { sys::cuGraphExecDestroy(handle(graph.0)) });
     }
 }
 

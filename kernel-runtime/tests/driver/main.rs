@@ -25,6 +25,7 @@ static CODE: embedded::KernelCode = {
         name: "copy",
         block: None,
         params_size: 40,
+        shared_slices: &[],
         scratch: &[],
         prints: &[],
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
@@ -34,7 +35,7 @@ static CODE: embedded::KernelCode = {
             checks_left: 1,
             can_panic: true,
         },
-        proven: None,
+        proven: &[],
         modules: Modules::new(),
     }
 };

@@ -20,6 +20,7 @@ impl Memories {
         match &memory.space {
             Space::Local => (Scope::Thread, format!("offset(t.locals, 1, {})", self.local.add(memory))),
             Space::Shared => (Scope::Block, format!("offset(b.shared, 1, {})", self.shared.add(memory))),
+            Space::DynamicShared => (Scope::Block, "b.dynamic_shared".to_owned()),
             Space::Constant(bytes) => {
                 let n = self.constant_count;
                 self.constant_count += 1;

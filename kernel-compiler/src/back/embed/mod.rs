@@ -11,7 +11,7 @@ use quote::quote;
 use super::{cpu, llvm};
 use crate::{
     diagnostic::Diagnostic,
-    ir::{Sm, Verified},
+    ir::{SharedSlice, Sm, Verified},
     passes::Variants,
 };
 
@@ -29,35 +29,38 @@ pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
 }
 
 /// The source of a `static CODE: KernelCode`, with blanks for its places.
-pub(crate) fn items(Variants { checked, proven }: &Variants) -> Result<String, Diagnostic> {
+pub(crate) fn items(Variants { checked, proven, specialised }: &Variants) -> Result<String, Diagnostic> {
     let mut sites = messages::panic_sites(checked);
     let architectures = llvm::architectures(checked);
     let checked_variant = variant(checked, &architectures, !sites.is_empty())?;
-    let proven = match proven {
-        Some(proven) => {
-            let proven_sites = messages::panic_sites(&proven.kernel);
-            let variant = variant(&proven.kernel, &architectures, !proven_sites.is_empty())?;
-            sites.extend(proven_sites);
-            let conditions = conditions::function(checked, &proven.conditions);
-            format!("{{ {conditions} Some(Proven {{ variant: {variant}, failed_condition }}) }}")
-        }
-        None => "None".to_owned(),
-    };
+    let mut faster = String::new();
+    for proven in specialised.iter().chain(proven) {
+        let proven_sites = messages::panic_sites(&proven.kernel);
+        let variant = variant(&proven.kernel, &architectures, !proven_sites.is_empty())?;
+        sites.extend(proven_sites);
+        let conditions = conditions::function(checked, &proven.conditions);
+        emit!(faster, "{{ {conditions} Proven {{ variant: {variant}, failed_condition }} }},");
+    }
+    let (layout, mut shared_slices) = (checked.param_layout(), String::new());
+    for SharedSlice { len, size, align } in &checked.shared_slices {
+        emit!(shared_slices, "SharedSlice {{ len_at: {}, size: {size}, align: {align} }},", layout.offsets[*len]);
+    }
     Ok(format!(
         "pub(super) static CODE: KernelCode = KernelCode {{
             name: {name:?},
             block: {block:?},
             params_size: {params_size},
+            shared_slices: &[{shared_slices}],
             scratch: &[{scratch}],
             panics: {panics},
             prints: {prints},
             checked: {checked_variant},
-            proven: {proven},
+            proven: &[{faster}],
             modules: Modules::new(),
         }};",
         name = checked.name,
         block = checked.options.block,
-        params_size = checked.param_layout().arguments_size,
+        params_size = layout.arguments_size,
         scratch = checked.scratch.iter().map(|(kind, _)| format!("Scratch::{kind:?},")).collect::<String>(),
         prints = messages::prints(checked),
         panics = messages::panics(checked, &sites),

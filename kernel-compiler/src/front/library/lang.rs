@@ -16,6 +16,7 @@ pub(crate) enum Lang {
     FnMut,
     FnOnce,
     Atomic,
+    Tensor,
     /// What a thread does last, if the kernel has a barrier for the whole grid.
     LeaveGrid,
 }
@@ -56,6 +57,7 @@ impl Lang {
             Lang::FnMut => ("FnMut", ""),
             Lang::FnOnce => ("FnOnce", "Output"),
             Lang::Atomic => ("Atomic", ""),
+            Lang::Tensor => ("Tensor", ""),
             Lang::LeaveGrid => ("leave_grid", ""),
         }
     }

@@ -1,19 +1,16 @@
-//! A kernel's entry: its options, and its parameters as the host passes them.
+//! A kernel's entry, and its options.
 
-use std::rc::Rc;
-
-use super::{Flow, Leaves, Lowerer, constant::evaluate_integer_with, place::Place};
+use super::{Lowerer, constant::evaluate_integer_with};
 use crate::{
     front::{
         ast::KernelOptions,
         error::{Refusal, Result},
-        layout::{Layout, Shape},
         library::Lang,
         program::{ItemId, Program},
-        ty::{Args, Head, Mutability, Ty},
+        ty::{Args, Ty},
         typed::PatKind,
     },
-    ir::{self, Access, Param, ParamId, ParamKind, ParamLayout, Scalar, Scratch, Value},
+    ir::{self, ParamLayout, Scratch},
 };
 
 /// CUDA's limits on a block, along each axis and in all.
@@ -27,7 +24,10 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
     }
     let shown: Vec<_> = args.iter().map(|ty| program.show(ty, None)).collect();
     let name = if shown.is_empty() { item.name.to_string() } else { format!("{}::<{}>", item.name, shown.join(", ")) };
+    let shared = &options.shared;
     let options = ir::Options {
+        max_registers: options.max_registers,
+        min_blocks: options.min_blocks,
         block: block(program, id, &args, options)?,
         math: options.math,
         architectures: options.architectures.clone(),
@@ -40,7 +40,10 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
                 _ => format!("argument{position}"),
             };
             this.builder.at = body.pats[pat].at;
-            values.push(this.parameter(&name, &program.concrete(ty.substitute(&args), this.builder.at)?)?);
+            let ty = program.concrete(ty.substitute(&args), this.builder.at)?;
+            let value =
+                if shared.contains(&position) { this.shared_slice(&name, &ty) } else { this.parameter(&name, &ty) };
+            values.push(value?);
             if this.builder.kernel.param_layout().size > ParamLayout::MAX_SIZE {
                 return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(this.builder.at).into());
             }
@@ -68,100 +71,4 @@ fn block(program: &Program, id: ItemId, args: &Args, options: &KernelOptions) ->
         return Err(Refusal::BlockSize(block).at(program.item(id.sibling(first)).at));
     }
     Ok(Some(block.map(|size| size as u32)))
-}
-
-impl Lowerer<'_> {
-    fn parameter(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
-        let (layout, at) = (self.layout(ty)?, self.builder.at);
-        let refuse = |this: &Self| Err(Refusal::ParamType(this.program.show(ty, None)).at(at).into());
-        let Some((mutability, Ty::App(Head::Slice, element))) = ty.as_ref() else {
-            if layout.leaves > ParamLayout::MAX_SIZE {
-                return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(at).into());
-            }
-            return if layout.holds.pointer || layout.holds.atomic {
-                refuse(self)
-            } else {
-                self.by_value(name, &layout)
-            };
-        };
-        let element = self.layout(&element[0])?;
-        if element.holds.pointer || element.holds.choice {
-            return refuse(self);
-        }
-        if element.holds.rust_layout {
-            return Err(Refusal::UnknownLayout(self.program.show(&element.ty, None)).at(at).into());
-        }
-        let is_written = mutability == Mutability::Mutable || element.holds.atomic;
-        let access = if is_written { Access::Write } else { Access::Read };
-        let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: element.align });
-        Ok(vec![buffer, self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64))])
-    }
-
-    /// Its address and its length in slots. The parameters are added at its first use.
-    pub(super) fn scratch(&mut self, kind: Scratch) -> [Value; 2] {
-        let kernel = &mut self.builder.kernel;
-        let buffer = kernel.scratch_param(kind).unwrap_or_else(|| {
-            let (name, align) = (format!("{kind:?}").to_lowercase(), Scratch::SLOT as u32);
-            let len = Param { name: format!("{name}.len()"), kind: ParamKind::Scalar(Scalar::U64) };
-            let buffer = kernel.params.alloc(Param { name, kind: ParamKind::Buffer { access: Access::Write, align } });
-            kernel.params.alloc(len);
-            kernel.scratch.push((kind, buffer));
-            buffer
-        });
-        [buffer, ParamId::from_raw((buffer.into_raw().into_u32() + 1).into())].map(|param| kernel.param(param))
-    }
-
-    fn declare(&mut self, name: String, kind: ParamKind) -> Value {
-        let param = self.builder.kernel.params.alloc(Param { name, kind });
-        self.builder.kernel.param(param)
-    }
-
-    fn by_value(&mut self, name: &str, layout: &Rc<Layout>) -> Flow<Leaves> {
-        if layout.is_large() {
-            let whole = self.temporary(layout);
-            self.receive(name, &whole)?;
-            return self.borrow(&whole);
-        }
-        if let Shape::Scalar(scalar) = layout.shape {
-            return Ok(vec![self.declare(name.to_owned(), ParamKind::Scalar(scalar))]);
-        }
-        let mut leaves = Vec::new();
-        for (name, part, _) in self.parts(name, layout) {
-            leaves.extend(self.by_value(&name, &part)?);
-        }
-        Ok(leaves)
-    }
-
-    /// Stores each scalar straight in its place, so that a back end can see that the memory only repeats parameters.
-    fn receive(&mut self, name: &str, place: &Place) -> Flow<()> {
-        if !place.layout.is_large() {
-            return self.by_value(name, &place.layout).and_then(|value| self.write(place, &value));
-        }
-        let parts = self.parts(name, &place.layout);
-        parts.into_iter().try_for_each(|(name, part, offset)| self.receive(&name, &place.part(part, offset, 0)))
-    }
-
-    /// The name, the layout and the offset of each element or field.
-    fn parts(&self, name: &str, layout: &Layout) -> Vec<(String, Rc<Layout>, u64)> {
-        match &layout.shape {
-            Shape::Array(element, len) if layout.leaves > 0 => {
-                (0..*len).map(|index| (format!("{name}[{index}]"), element.clone(), index * element.size)).collect()
-            }
-            Shape::Fields { fields, .. } => {
-                let declared = match layout.ty.head() {
-                    Some(Head::Adt(id)) if !layout.is_enum() => &self.program.adt(id).variants[0].fields[..],
-                    _ => &[],
-                };
-                let field_name = |position: usize| {
-                    declared.get(position).map_or_else(|| position.to_string(), |it| it.0.to_string())
-                };
-                fields
-                    .iter()
-                    .enumerate()
-                    .map(|(position, it)| (format!("{name}.{}", field_name(position)), it.layout.clone(), it.offset))
-                    .collect()
-            }
-            Shape::Scalar(_) | Shape::Array(..) | Shape::Slice(_) => Vec::new(),
-        }
-    }
 }

@@ -12,6 +12,7 @@ mod intrinsic;
 mod kernel;
 mod operator;
 mod panic;
+mod param;
 mod pat;
 mod place;
 mod print;

@@ -94,7 +94,16 @@ impl Parser<'_> {
         let block =
             options.block.iter().map(|size| self.anonymous_const(&as_usize(size), Type::Infer)).collect::<Result<_>>();
         self.item = ItemScope::default();
-        Ok(KernelOptions { item, block: block?, math: options.math(), architectures: options.architectures.clone() })
+        let Options { architectures, max_registers, min_blocks, shared, .. } = options.clone();
+        Ok(KernelOptions {
+            item,
+            block: block?,
+            math: options.math(),
+            architectures,
+            max_registers,
+            min_blocks,
+            shared,
+        })
     }
 
     fn refuse<T>(&mut self, node: &impl Spanned, why: Refusal) -> Result<T> {

@@ -84,7 +84,10 @@ fn not_sizes(kernel: &Kernel, atoms: &Atoms, clauses: &[Clause]) -> u128 {
             loop_ends.insert(end);
         }
     });
-    let others = kernel.params.iter().filter(|(id, _)| !kernel.is_length(*id) && !loop_ends.contains(id));
+    let others = kernel
+        .params
+        .iter()
+        .filter(|&(id, _)| !kernel.is_length(id) && !kernel.is_stride(id) && !loop_ends.contains(&id));
     let supports = others.filter_map(|(id, _)| Some(atoms.launch_traits(Term::Param(id))?.support));
     supports.filter(|support| support & checked == 0).fold(0, |all, support| all | support)
 }

@@ -75,7 +75,7 @@ impl Lowering<'_> {
     fn region_of(&self, memory: MemoryId) -> Region {
         match self.kernel.memories[memory].space {
             Space::Local => Region::Local,
-            Space::Shared => Region::Shared,
+            Space::Shared | Space::DynamicShared => Region::Shared,
             Space::Constant(_) if self.constants.contains(&memory) => Region::Constant,
             Space::Constant(_) => Region::Global,
         }
@@ -89,9 +89,11 @@ impl Lowering<'_> {
         let memory = &self.kernel.memories[id];
         let ty = self.target.pointer(self.region_of(id));
         let (size, align) = memory.footprint();
+        let linkage = if memory.space == Space::DynamicShared { "external" } else { "internal" };
         let (role, definition) = match &memory.space {
             Space::Local => return self.f.alloca(ty, size, align),
             Space::Shared => ("shared", format!("global [{size} x i8] undef")),
+            Space::DynamicShared => ("shared", "global [0 x i8]".to_owned()),
             Space::Constant(bytes) => {
                 let padded = bytes.iter().chain(std::iter::repeat(&0)).take(size as usize);
                 let escaped = escaped(padded.copied());
@@ -99,7 +101,7 @@ impl Lowering<'_> {
             }
         };
         let name = identifier(&memory.name, format_args!("{role}{}", id.into_raw().into_u32()));
-        self.f.add_item(format!("@{name} = internal addrspace({}) {definition}, align {align}", ty.address_space()));
+        self.f.add_item(format!("@{name} = {linkage} addrspace({}) {definition}, align {align}", ty.address_space()));
         self.f.compute(ty, format_args!("getelementptr i8, {ty} @{name}, i64 0"))
     }
 }

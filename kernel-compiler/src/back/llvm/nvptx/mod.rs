@@ -34,6 +34,9 @@ pub struct Ptx {
 
 const WARP_SIZE: u32 = 32;
 
+/// A multiprocessor's, on every architecture.
+const REGISTERS: u32 = 65536;
+
 /// PTX leaves threads that have ended, or never existed, out of any mask.
 const ALL_LANES: u32 = u32::MAX;
 
@@ -103,6 +106,17 @@ impl Target for Nvptx {
     fn apply_options(&self, f: &mut Function, options: &Options) {
         if let Some([x, y, z]) = options.block {
             f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""));
+        }
+        // A number of blocks means nothing to `ptxas` without their size, so it then stands for the usual size's share.
+        let share = options
+            .min_blocks
+            .filter(|_| options.block.is_none())
+            .map(|blocks| (REGISTERS / 256 / blocks).clamp(24, 255));
+        if let Some(registers) = options.max_registers.into_iter().chain(share).min() {
+            f.add_attribute(format!("\"nvvm.maxnreg\"=\"{registers}\""));
+        }
+        if let (Some(blocks), Some(_)) = (options.min_blocks, options.block) {
+            f.add_attribute(format!("\"nvvm.minctasm\"=\"{blocks}\""));
         }
         if options.math.ftz {
             f.add_attribute("\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"");

@@ -8,14 +8,22 @@ use std::{
     },
 };
 
+use super::order::StreamId;
 use crate::{Error, Result};
 
-/// A device's panics, and the buffers that they have spoiled. Launches are entered in order, once they have ended.
+/// A device's panics, and the buffers that they have spoiled. Work is entered once it has ended, and after
+/// whatever it depends on.
 #[derive(Default)]
 pub(crate) struct Ledger {
     /// What `synchronize` has yet to return, oldest first.
-    pending: VecDeque<Arc<Panic>>,
+    pending: VecDeque<Pending>,
     spoiled: BTreeMap<BufferId, Spoiled>,
+}
+
+struct Pending {
+    panic: Arc<Panic>,
+    /// Its own, and those of the launches that panicked because of it.
+    streams: Vec<StreamId>,
 }
 
 /// Never reused, unlike an address.
@@ -36,7 +44,7 @@ pub(crate) struct Use {
     pub(crate) access: Access,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,
@@ -77,7 +85,7 @@ impl Ledger {
         self.spoiled.is_empty()
     }
 
-    pub(crate) fn enter(&mut self, uses: &[Use], panic: Option<Error>) {
+    pub(crate) fn enter(&mut self, uses: &[Use], stream: StreamId, panic: Option<Error>) {
         if self.is_clean() && panic.is_none() {
             return;
         }
@@ -95,8 +103,12 @@ impl Ledger {
         let inherited = inherited.map(|(_, by)| by).min_by_key(|by| by.is_reported()).cloned();
         let cause = match (inherited, panic) {
             // A panic on spoiled data is a consequence, and would bury its cause.
-            (Some(earlier), _) if !earlier.is_reported() => earlier,
-            (_, Some(error)) => self.add(error),
+            (Some(earlier), Some(_)) if !earlier.is_reported() => {
+                let pending = self.pending.iter_mut().find(|pending| Arc::ptr_eq(&pending.panic, &earlier));
+                pending.filter(|it| !it.streams.contains(&stream)).into_iter().for_each(|it| it.streams.push(stream));
+                earlier
+            }
+            (_, Some(error)) => self.add(error, stream),
             (Some(earlier), None) => earlier,
             (None, None) => return,
         };
@@ -108,26 +120,37 @@ impl Ledger {
         }
     }
 
-    fn add(&mut self, error: Error) -> Arc<Panic> {
-        // Only one of those that reads have reported can still be returned, and a program may never synchronize.
-        if self.pending.len() > 1 && self.pending.back().is_some_and(|last| last.is_reported()) {
+    fn add(&mut self, error: Error, stream: StreamId) -> Arc<Panic> {
+        // Of those that reads have reported, only a stream's first can still be returned, and a program may never
+        // synchronize.
+        let is_old = |pending: &Pending| pending.streams == [stream] && pending.panic.is_reported();
+        if self.pending.back().is_some_and(is_old) && self.pending.iter().rev().skip(1).any(is_old) {
             self.pending.pop_back();
         }
         let panic = Arc::new(Panic { error, reported: AtomicBool::new(false) });
-        self.pending.push_back(panic.clone());
+        self.pending.push_back(Pending { panic: panic.clone(), streams: vec![stream] });
         panic
     }
 
-    /// The result of `synchronize`. A panic that is news goes first, and those that are not never queue up behind it.
-    pub(crate) fn report_next(&mut self) -> Result<()> {
-        let next = self.pending.iter().min_by_key(|panic| panic.is_reported());
-        let result = next.map_or(Ok(()), |panic| panic.report());
-        self.pending.retain(|panic| !panic.is_reported());
+    /// The result of `synchronize`, for one stream or for all. A panic that is news goes first, and those that are not
+    /// never queue up behind it.
+    pub(crate) fn report_next(&mut self, stream: Option<StreamId>) -> Result<()> {
+        let is_asked = |pending: &Pending| stream.is_none_or(|stream| pending.streams.contains(&stream));
+        let next = self.pending.iter().filter(|it| is_asked(it)).min_by_key(|pending| pending.panic.is_reported());
+        let result = next.map_or(Ok(()), |pending| pending.panic.report());
+        self.pending.retain(|pending| !(is_asked(pending) && pending.panic.is_reported()));
         result
     }
 
     pub(crate) fn check_read(&self, buffer: BufferId) -> Result<()> {
         self.spoiled.get(&buffer).filter(|spoiled| !spoiled.is_mended()).map_or(Ok(()), |spoiled| spoiled.by.report())
+    }
+
+    pub(crate) fn check_unreported(&self, buffer: BufferId) -> Result<()> {
+        self.spoiled
+            .get(&buffer)
+            .filter(|spoiled| !spoiled.by.is_reported())
+            .map_or(Ok(()), |spoiled| spoiled.by.report())
     }
 
     pub(crate) fn forget(&mut self, buffer: BufferId) {

@@ -1,0 +1,169 @@
+//! The memory behind a buffer, which is freed in the order of the work that uses it.
+
+use std::{
+    alloc::Layout,
+    sync::{
+        Arc,
+        atomic::{
+            AtomicUsize,
+            Ordering::{Acquire, Relaxed, Release},
+        },
+    },
+};
+
+use super::{
+    Engine,
+    ledger::{Access, BufferId, Use},
+    order::{Lane, Slot, StreamId},
+    outcomes::Work,
+};
+use crate::{
+    Device, Result,
+    backend::{Address, Command, Contents, Place},
+};
+
+pub(crate) struct Allocation {
+    pub(crate) device: Device,
+    /// The address of the first element.
+    pub(crate) start: Address,
+    pub(crate) place: Place,
+    pub(super) id: BufferId,
+    pub(super) slot: Slot,
+    /// How many references the host has into pinned memory, for each [`Access`]. They grow under the engine's lock.
+    host_borrows: [AtomicUsize; 2],
+    /// The address and size that the device gave. An empty buffer has none.
+    owned: Option<(Address, usize)>,
+}
+
+impl Allocation {
+    /// It is aligned to at least 256 bytes. The layout's size, so rounded up, is at most `isize::MAX`.
+    pub(crate) fn new(
+        device: &Device,
+        layout: Layout,
+        place: Place,
+        contents: Contents,
+        lane: Lane,
+    ) -> Result<Arc<Self>> {
+        let (engine, align) = (device.engine, layout.align().max(256));
+        let slack = if align > engine.traits.alignment { align - 1 } else { 0 };
+        // In whole words, which small atomics work on.
+        let size = (layout.size() + slack).next_multiple_of(4);
+        let allocate = || {
+            let stream = engine.lock().order.stream(lane);
+            (layout.size() > 0).then(|| engine.backend.allocate(size, place, contents, stream)).transpose()
+        };
+        // Memory that was dropped comes back only when its work ends.
+        let base = allocate().or_else(|_| engine.wait(None).map(drop).and_then(|()| allocate()))?;
+        Ok(Arc::new(Self {
+            device: device.clone(),
+            start: base.unwrap_or(1).next_multiple_of(align as Address),
+            place,
+            id: BufferId::unique(),
+            slot: engine.lock().order.add_buffer(lane),
+            host_borrows: Default::default(),
+            owned: base.map(|base| (base, size)),
+        }))
+    }
+
+    /// # Safety
+    /// `from` is valid for reading the layout's size.
+    pub(crate) unsafe fn upload(device: &Device, from: *const u8, layout: Layout) -> Result<Arc<Self>> {
+        let allocation = Self::new(device, layout, Place::Device, Contents::Unspecified, Lane::TRANSFER)?;
+        // SAFETY: the caller's promise, and the allocation has that size.
+        unsafe { allocation.write(allocation.start, from, layout.size())? };
+        Ok(allocation)
+    }
+
+    /// Waits for the work that uses it, and copies from the host.
+    ///
+    /// # Safety
+    /// Both ranges are valid, and `to` is in it.
+    pub(crate) unsafe fn write(&self, to: Address, from: *const u8, size: usize) -> Result<()> {
+        let (engine, from) = (self.device.engine, from.expose_provenance() as Address);
+        let mut state = engine.settle(self, Access::Write)?;
+        // SAFETY: the caller's promise, and no work uses it while the engine is locked.
+        unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size })? };
+        state.ledger.enter(&[self.used(Access::Write)], StreamId::TRANSFER, None);
+        Ok(())
+    }
+
+    /// Waits for the work that writes it, and copies to the host.
+    ///
+    /// # Safety
+    /// Both ranges are valid, and `from` is in it.
+    pub(crate) unsafe fn read(&self, to: *mut u8, from: Address, size: usize, spoiled: IfSpoiled) -> Result<()> {
+        let (engine, to) = (self.device.engine, to.expose_provenance() as Address);
+        let mut state = engine.settle(self, Access::Read)?;
+        if spoiled == IfSpoiled::Fail {
+            state.ledger.check_read(self.id)?;
+        }
+        // SAFETY: the caller's promise, and no work writes it while the engine is locked.
+        unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size }) }
+    }
+
+    /// Waits for conflicting work, and counts a borrow by the host before any more can be queued.
+    pub(crate) fn lend(&self, access: Access) -> Result<()> {
+        let mut state = self.device.engine.settle(self, access)?;
+        match access {
+            Access::Read => state.ledger.check_read(self.id)?,
+            Access::Write => {
+                // The host can read through a mutable borrow too, so it must hear of a panic before it starts afresh.
+                state.ledger.check_unreported(self.id)?;
+                state.ledger.forget(self.id);
+            }
+        }
+        self.host_borrows[access as usize].fetch_add(1, Relaxed);
+        Ok(())
+    }
+
+    pub(crate) fn take_back(&self, access: Access) {
+        self.host_borrows[access as usize].fetch_sub(1, Release);
+    }
+
+    /// Whether a borrow by the host rules out such an access.
+    pub(super) fn is_lent(&self, access: Access) -> bool {
+        let is_borrowed = |kind| self.host_borrows[kind as usize].load(Acquire) > 0;
+        is_borrowed(Access::Write) || access == Access::Write && is_borrowed(Access::Read)
+    }
+
+    /// The stream on which work on it is least likely to wait.
+    pub(crate) fn home(&self) -> StreamId {
+        self.device.engine.lock().order.home(self.slot)
+    }
+
+    pub(crate) fn used(&self, access: Access) -> Use {
+        Use { buffer: self.id, access }
+    }
+
+    fn free(&self, engine: &Engine) -> Result<()> {
+        let mut state = if self.place == Place::Pinned { engine.settle(self, Access::Write)? } else { engine.lock() };
+        let (backend, lane) = (&*engine.backend, state.order.last_lane(self.slot));
+        let ticket = state.order.admit(backend, lane, [(self.slot, Access::Write)].into_iter())?;
+        if let Some((base, size)) = self.owned {
+            // SAFETY: the lane now follows all work that uses it, and nothing is left to queue more.
+            unsafe { backend.free(base, size, self.place, state.order.stream(lane))? };
+        }
+        state.order.remove_buffer(self.slot);
+        if state.outcomes.is_empty() {
+            state.ledger.forget(self.id);
+        } else {
+            state.outcomes.push(ticket, StreamId::DEFAULT, 0, Work::Free(self.id));
+            state.reserve(0, backend)?;
+        }
+        Ok(())
+    }
+}
+
+/// What a read does with memory that a panic has spoiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfSpoiled {
+    Fail,
+    Read,
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // Only a lost device fails. It keeps the memory, and its next use reports the failure.
+        let _ = self.free(self.device.engine);
+    }
+}

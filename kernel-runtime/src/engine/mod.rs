@@ -1,0 +1,172 @@
+//! What all devices do alike: order work between streams, keep its memory alive, and deliver its panics.
+//!
+//! One lock covers a device's state, and work is queued under it, so the back end sees work in the order in which it
+//! was admitted. That, and not the borrow rules, is what keeps accesses apart: a graph writes buffers that it does not
+//! borrow. Long waits hold no lock. An [`Allocation`] locks when it is dropped, so the state never owns one.
+
+mod allocation;
+mod ledger;
+mod order;
+mod outcomes;
+mod plan;
+
+use std::sync::{Mutex, MutexGuard};
+
+pub(crate) use self::{
+    allocation::{Allocation, IfSpoiled},
+    ledger::Access,
+    order::{Lane, Progress, StreamId},
+    plan::{Plan, Recorded},
+};
+use self::{ledger::Ledger, order::Order, outcomes::Outcomes};
+use crate::{
+    Result,
+    backend::{Address, Backend, Command, RawEvent, Traits, lock},
+};
+
+pub(crate) struct Engine {
+    pub(crate) backend: Box<dyn Backend>,
+    pub(crate) traits: Traits,
+    state: Mutex<State>,
+}
+
+struct State {
+    order: Order,
+    outcomes: Outcomes,
+    ledger: Ledger,
+}
+
+impl State {
+    #[inline]
+    fn reserve(&mut self, records: usize, backend: &dyn Backend) -> Result<Address> {
+        self.outcomes.reserve(records, backend, &mut self.order, &mut self.ledger)
+    }
+
+    fn drain(&mut self, backend: &dyn Backend) -> Result<()> {
+        self.outcomes.drain(backend, &mut self.order, &mut self.ledger)
+    }
+
+    /// If not, work that cannot panic has nothing to pass on, and is nothing to the ledger.
+    #[inline]
+    fn may_be_spoiled(&self) -> bool {
+        !self.outcomes.is_empty() || !self.ledger.is_clean()
+    }
+}
+
+impl Engine {
+    /// It lasts until the process ends, so that kernels are loaded once.
+    pub(crate) fn start(backend: impl Backend + 'static) -> Result<&'static Self> {
+        let mut order = Order::new(&backend)?;
+        let outcomes = Outcomes::new(&backend, &mut order, 0)?;
+        let state = Mutex::new(State { order, outcomes, ledger: Ledger::default() });
+        Ok(Box::leak(Box::new(Self { traits: *backend.traits(), backend: Box::new(backend), state })))
+    }
+
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub(crate) fn lease(&self) -> Result<StreamId> {
+        self.lock().order.lease(&*self.backend)
+    }
+
+    pub(crate) fn release(&self, stream: StreamId) {
+        self.lock().order.release(stream.lane);
+    }
+
+    /// # Safety
+    /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
+    #[inline]
+    pub(crate) unsafe fn submit<'a>(
+        &self,
+        stream: StreamId,
+        command: &mut Command,
+        uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
+    ) -> Result<()> {
+        let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
+        let records = usize::from(code.is_some());
+        command.set_panic_record(state.reserve(records, backend)?);
+        let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
+        // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
+        let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
+        let uses = uses.map(|(allocation, access)| allocation.used(access));
+        if self.traits.works_at_once {
+            state.ledger.enter(&Vec::from_iter(uses), stream, panic);
+        } else if code.is_some() || state.may_be_spoiled() {
+            let work = state.outcomes.single(code, uses);
+            state.outcomes.push(ticket, stream, records, work);
+        }
+        Ok(())
+    }
+
+    /// Waits for the work so far of one stream, or of all, and gives its next panic.
+    pub(crate) fn synchronize(&self, stream: Option<StreamId>) -> Result<()> {
+        self.wait(stream.map(|stream| vec![stream.lane]))?.ledger.report_next(stream)
+    }
+
+    /// Waits for the work so far of these lanes, or of all.
+    fn wait(&self, lanes: Option<Vec<Lane>>) -> Result<MutexGuard<'_, State>> {
+        let state = self.lock();
+        let lanes = lanes.unwrap_or_else(|| state.order.lanes().collect());
+        let marks: Vec<_> =
+            lanes.iter().map(|&it| (state.order.stream(it), state.order.progress(it).clone())).collect();
+        drop(state);
+        marks.iter().try_for_each(|(stream, _)| self.backend.synchronize(*stream))?;
+        let mut state = self.lock();
+        marks.iter().for_each(|(_, progress)| state.order.note_ended(progress));
+        state.drain(&*self.backend)?;
+        Ok(state)
+    }
+
+    /// Locks the engine at a moment when no work conflicts with such an access.
+    fn settle(&self, allocation: &Allocation, access: Access) -> Result<MutexGuard<'_, State>> {
+        let busy = self.lock().order.busy_lanes(allocation.slot, access);
+        let mut state = self.wait(Some(busy))?;
+        // Another thread may have queued more meanwhile.
+        for lane in state.order.busy_lanes(allocation.slot, access) {
+            state.order.finish(&*self.backend, lane)?;
+        }
+        state.drain(&*self.backend)?;
+        Ok(state)
+    }
+
+    pub(crate) fn lanes(&self) -> Vec<Lane> {
+        self.lock().order.lanes().collect()
+    }
+
+    /// Makes the event stand for the lane's work so far, and gives that.
+    pub(crate) fn record(&self, event: RawEvent, lane: Lane) -> Result<Progress> {
+        let state = self.lock();
+        self.backend.record(event, state.order.stream(lane))?;
+        Ok(state.order.progress(lane).clone())
+    }
+
+    /// Holds back the lane's later work until the event, which stands for `progress`, has passed.
+    pub(crate) fn hold(&self, lane: Lane, event: RawEvent, progress: &Progress) -> Result<()> {
+        let mut state = self.lock();
+        self.backend.hold(state.order.stream(lane), event)?;
+        state.order.note_wait(lane, progress);
+        Ok(())
+    }
+
+    /// The end of [`synchronize`](Self::synchronize), for a caller that has done the waiting.
+    pub(crate) fn report<'a>(&self, ended: impl Iterator<Item = &'a Progress>, stream: Option<StreamId>) -> Result<()> {
+        let mut state = self.lock();
+        ended.for_each(|progress| state.order.note_ended(progress));
+        state.drain(&*self.backend)?;
+        state.ledger.report_next(stream)
+    }
+}
+
+/// Runs a copy or a fill that depends on no other work, and waits for it.
+///
+/// # Safety
+/// As for [`Backend::run`].
+unsafe fn transfer(backend: &dyn Backend, order: &mut Order, mut command: Command) -> Result<()> {
+    if !matches!(command, Command::Copy { size: 0, .. }) {
+        // SAFETY: the caller's promise.
+        unsafe { backend.run(&mut command, order.stream(Lane::TRANSFER))? };
+    }
+    order.finish(backend, Lane::TRANSFER)
+}

@@ -1,0 +1,229 @@
+//! Orders work between streams: a write against all other work on its buffer, and a read against the last write.
+//!
+//! Work is numbered on each lane. An event is recorded only when a buffer changes lane, so one lane pays nothing.
+
+use smallvec::SmallVec;
+
+use super::ledger::Access;
+use crate::{
+    Result,
+    backend::{Backend, EventPurpose, RawEvent, RawStream},
+};
+
+/// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Lane(usize);
+
+impl Lane {
+    pub(crate) const DEFAULT: Self = Self(0);
+    /// For copies that the host waits for, which must not queue up behind other work.
+    pub(crate) const TRANSFER: Self = Self(1);
+}
+
+/// One lease of a lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct StreamId {
+    pub(crate) lane: Lane,
+    lease: u64,
+}
+
+impl StreamId {
+    pub(crate) const DEFAULT: Self = Self { lane: Lane::DEFAULT, lease: 0 };
+    pub(crate) const TRANSFER: Self = Self { lane: Lane::TRANSFER, lease: 0 };
+}
+
+/// One piece of work, by its number on its lane. Number 0 has always ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ticket {
+    lane: Lane,
+    number: u64,
+}
+
+/// For each lane, a number of pieces of work. Whatever those depend on is counted too.
+#[derive(Clone, Default)]
+pub(crate) struct Progress(Vec<u64>);
+
+impl Progress {
+    fn covers(&self, ticket: Ticket) -> bool {
+        ticket.number <= self.0.get(ticket.lane.0).copied().unwrap_or(0)
+    }
+
+    fn include(&mut self, other: &Progress) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+    }
+}
+
+struct LaneState {
+    stream: RawStream,
+    event: RawEvent,
+    /// What its next piece of work comes after.
+    follows: Progress,
+    lease: u64,
+    is_leased: bool,
+}
+
+/// Where a live buffer's [`History`] is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Slot(usize);
+
+struct History {
+    write: Ticket,
+    /// The last on each lane, since the write.
+    reads: SmallVec<[Ticket; 4]>,
+    last: Lane,
+}
+
+impl History {
+    fn conflicts(&self, access: Access) -> impl Iterator<Item = Ticket> {
+        self.reads.iter().filter(move |_| access == Access::Write).chain([&self.write]).copied()
+    }
+}
+
+pub(crate) struct Order {
+    lanes: Vec<LaneState>,
+    ended: Progress,
+    histories: Vec<History>,
+    vacant: Vec<Slot>,
+}
+
+impl Order {
+    pub(crate) fn new(backend: &dyn Backend) -> Result<Self> {
+        let mut order = Self { lanes: vec![], ended: Progress::default(), histories: vec![], vacant: vec![] };
+        order.add_lane(backend, backend.default_stream())?;
+        order.add_lane(backend, backend.new_stream()?)?;
+        Ok(order)
+    }
+
+    fn add_lane(&mut self, backend: &dyn Backend, stream: RawStream) -> Result<StreamId> {
+        let (event, lane) = (backend.new_event(EventPurpose::Ordering)?, Lane(self.lanes.len()));
+        self.lanes.push(LaneState { stream, event, follows: Progress::default(), lease: 0, is_leased: true });
+        // Now, so that launches never have to.
+        for progress in self.lanes.iter_mut().map(|lane| &mut lane.follows).chain([&mut self.ended]) {
+            progress.0.resize(lane.0 + 1, 0);
+        }
+        Ok(StreamId { lane, lease: 0 })
+    }
+
+    pub(crate) fn lease(&mut self, backend: &dyn Backend) -> Result<StreamId> {
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            if !lane.is_leased && backend.is_idle(lane.stream)? {
+                (lane.is_leased, lane.lease) = (true, lane.lease + 1);
+                return Ok(StreamId { lane: Lane(index), lease: lane.lease });
+            }
+        }
+        self.add_lane(backend, backend.new_stream()?)
+    }
+
+    pub(crate) fn release(&mut self, lane: Lane) {
+        self.lanes[lane.0].is_leased = false;
+    }
+
+    pub(crate) fn lanes(&self) -> impl Iterator<Item = Lane> + use<> {
+        (0..self.lanes.len()).map(Lane)
+    }
+
+    pub(crate) fn stream(&self, lane: Lane) -> RawStream {
+        self.lanes[lane.0].stream
+    }
+
+    /// The lane's work so far.
+    pub(crate) fn progress(&self, lane: Lane) -> &Progress {
+        &self.lanes[lane.0].follows
+    }
+
+    /// A buffer that the lane's work so far has made.
+    pub(crate) fn add_buffer(&mut self, lane: Lane) -> Slot {
+        let history = History { write: self.next_ticket(lane), reads: SmallVec::new(), last: lane };
+        let Some(slot) = self.vacant.pop() else {
+            self.histories.push(history);
+            return Slot(self.histories.len() - 1);
+        };
+        self.histories[slot.0] = history;
+        slot
+    }
+
+    pub(crate) fn remove_buffer(&mut self, slot: Slot) {
+        self.vacant.push(slot);
+    }
+
+    /// The stream on which work on the buffer is least likely to wait.
+    pub(crate) fn home(&self, slot: Slot) -> StreamId {
+        match self.histories[slot.0].last {
+            lane if lane == Lane::TRANSFER || !self.lanes[lane.0].is_leased => StreamId::DEFAULT,
+            lane => StreamId { lane, lease: self.lanes[lane.0].lease },
+        }
+    }
+
+    pub(crate) fn last_lane(&self, slot: Slot) -> Lane {
+        self.histories[slot.0].last
+    }
+
+    /// The lanes whose work may still conflict with such an access.
+    pub(crate) fn busy_lanes(&self, slot: Slot, access: Access) -> Vec<Lane> {
+        self.histories[slot.0].conflicts(access).filter(|&it| !self.has_ended(it)).map(|ticket| ticket.lane).collect()
+    }
+
+    /// Makes the lane's next piece of work wait for whatever conflicts with it.
+    #[inline]
+    pub(crate) fn admit(
+        &mut self,
+        backend: &dyn Backend,
+        lane: Lane,
+        uses: impl Iterator<Item = (Slot, Access)> + Clone,
+    ) -> Result<Ticket> {
+        for (slot, access) in uses.clone() {
+            while let Some(earlier) = self.unordered(slot, access, lane) {
+                let LaneState { stream, event, .. } = self.lanes[earlier.lane.0];
+                backend.record(event, stream)?;
+                backend.hold(self.stream(lane), event)?;
+                let [waiting, awaited] = self.lanes.get_disjoint_mut([lane.0, earlier.lane.0]).expect("they differ");
+                waiting.follows.include(&awaited.follows);
+            }
+        }
+        let ticket = self.next_ticket(lane);
+        for (slot, access) in uses {
+            let history = &mut self.histories[slot.0];
+            history.last = lane;
+            history.reads.retain(|read| access == Access::Read && read.lane != lane);
+            match access {
+                Access::Read => history.reads.push(ticket),
+                Access::Write => history.write = ticket,
+            }
+        }
+        Ok(ticket)
+    }
+
+    #[inline]
+    fn unordered(&self, slot: Slot, access: Access, lane: Lane) -> Option<Ticket> {
+        self.histories[slot.0].conflicts(access).find(|&it| !self.progress(lane).covers(it) && !self.has_ended(it))
+    }
+
+    #[inline]
+    fn next_ticket(&mut self, lane: Lane) -> Ticket {
+        let number = &mut self.lanes[lane.0].follows.0[lane.0];
+        *number += 1;
+        Ticket { lane, number: *number }
+    }
+
+    /// Notes that the lane has been made to wait for this.
+    pub(crate) fn note_wait(&mut self, lane: Lane, progress: &Progress) {
+        self.lanes[lane.0].follows.include(progress);
+    }
+
+    pub(crate) fn note_ended(&mut self, progress: &Progress) {
+        self.ended.include(progress);
+    }
+
+    /// Waits for the lane's work.
+    pub(crate) fn finish(&mut self, backend: &dyn Backend, lane: Lane) -> Result<()> {
+        backend.synchronize(self.stream(lane))?;
+        self.ended.include(&self.lanes[lane.0].follows);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn has_ended(&self, ticket: Ticket) -> bool {
+        self.ended.covers(ticket)
+    }
+}

@@ -1,0 +1,166 @@
+//! The work that the ledger has yet to hear of, and its panic records.
+//!
+//! A launch costs no copy, fill or allocation. It is handed the next of many zeroed records in the device's memory, and
+//! those are read back together when the host waits anyway, or when they run out.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{
+    ledger::{BufferId, Ledger, Use},
+    order::{Lane, Order, StreamId, Ticket},
+};
+use crate::{
+    Error, Result,
+    backend::{Address, Backend, Command, Contents, Place, Word},
+    code::KernelCode,
+};
+
+/// Several times what the driver queues before it blocks, so that a GPU seldom runs dry on our account.
+const CAPACITY: usize = 4096;
+
+pub(super) struct Outcomes {
+    entries: Vec<Entry>,
+    /// The buffers of the entries for single commands.
+    uses: Vec<Use>,
+    /// The first `taken` belong to work, and the rest are zero. There is always one more.
+    records: Address,
+    taken: usize,
+    /// The host's copy of all the records, of which only those of work that has ended are right.
+    fetched: Vec<Record>,
+    /// Whether a record that was taken may have been written.
+    is_dirty: bool,
+}
+
+struct Entry {
+    ticket: Ticket,
+    stream: StreamId,
+    records: Range<usize>,
+    work: Work,
+}
+
+pub(super) enum Work {
+    Single(Option<&'static KernelCode>, Range<usize>),
+    Replay(Arc<[Step]>),
+    Free(BufferId),
+}
+
+/// One command of a graph, as the ledger sees it.
+#[derive(Clone)]
+pub(crate) struct Step {
+    /// If it can panic.
+    pub(crate) code: Option<&'static KernelCode>,
+    pub(crate) uses: Vec<Use>,
+}
+
+/// What the first thread to panic writes. The compiler's LLVM back end has the same layout.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
+pub(crate) struct Record {
+    claimed: u32,
+    site: u32,
+    block: [u32; 3],
+    thread: [u32; 3],
+    values: [u128; 8],
+}
+
+impl Record {
+    fn panic(&self, code: &KernelCode) -> Option<Error> {
+        (self.claimed != 0).then(|| code.panic(self.site, &self.values, self.block, self.thread))
+    }
+}
+
+impl Outcomes {
+    /// With room for at least this many records.
+    pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
+        let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Lane::TRANSFER));
+        let records = backend.allocate(count * size_of::<Record>(), Place::Device, Contents::Zeros, stream)?;
+        order.finish(backend, Lane::TRANSFER)?;
+        let (entries, uses) = (Vec::with_capacity(CAPACITY), Vec::with_capacity(16 * CAPACITY));
+        Ok(Self { entries, uses, records, taken: 0, fetched: vec![Record::default(); count], is_dirty: false })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Gives the address of this many zeroed records for the next entry. It waits for all work if there is no room.
+    #[inline]
+    pub(super) fn reserve(
+        &mut self,
+        count: usize,
+        backend: &dyn Backend,
+        order: &mut Order,
+        ledger: &mut Ledger,
+    ) -> Result<Address> {
+        let is_crowded = self.entries.len() >= CAPACITY || self.uses.len() >= 15 * CAPACITY;
+        if is_crowded || self.taken + count >= self.fetched.len() {
+            self.make_room(count, backend, order, ledger)?;
+        }
+        Ok(self.address(self.taken))
+    }
+
+    #[cold]
+    fn make_room(&mut self, count: usize, backend: &dyn Backend, order: &mut Order, ledger: &mut Ledger) -> Result<()> {
+        order.lanes().try_for_each(|lane| order.finish(backend, lane))?;
+        self.drain(backend, order, ledger)?;
+        if count >= self.fetched.len() {
+            let old = std::mem::replace(self, Self::new(backend, order, count)?);
+            let size = size_of_val(old.fetched.as_slice());
+            // SAFETY: all work has ended.
+            unsafe { backend.free(old.records, size, Place::Device, order.stream(Lane::TRANSFER))? };
+        }
+        Ok(())
+    }
+
+    fn address(&self, record: usize) -> Address {
+        self.records + (record * size_of::<Record>()) as Address
+    }
+
+    #[inline]
+    pub(super) fn single(&mut self, code: Option<&'static KernelCode>, uses: impl Iterator<Item = Use>) -> Work {
+        let start = self.uses.len();
+        self.uses.extend(uses);
+        Work::Single(code, start..self.uses.len())
+    }
+
+    /// Notes work that was given the `records` that were last reserved.
+    #[inline]
+    pub(super) fn push(&mut self, ticket: Ticket, stream: StreamId, records: usize, work: Work) {
+        self.entries.push(Entry { ticket, stream, records: self.taken..self.taken + records, work });
+        self.taken += records;
+    }
+
+    /// Enters in the ledger whatever is known to have ended.
+    pub(super) fn drain(&mut self, backend: &dyn Backend, order: &mut Order, ledger: &mut Ledger) -> Result<()> {
+        let ended = self.entries.iter().filter(|entry| order.has_ended(entry.ticket) && !entry.records.is_empty());
+        if let Some(span) = ended.map(|entry| entry.records.clone()).reduce(|first, last| first.start..last.end) {
+            let (from, to) = (self.address(span.start), &mut self.fetched[span]);
+            let (size, to) = (size_of_val(to), to.as_mut_ptr().expose_provenance() as Address);
+            // SAFETY: both hold that many records, which are valid with any bits.
+            unsafe { super::transfer(backend, order, Command::Copy { to, from, size })? };
+        }
+        for Entry { stream, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
+            let mut records = self.fetched[records].iter();
+            self.is_dirty |= records.clone().any(|record| record.claimed != 0);
+            let mut enter = |code: Option<&KernelCode>, uses| {
+                ledger.enter(uses, stream, code.and_then(|code| records.next()?.panic(code)));
+            };
+            match &work {
+                Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
+                Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
+                Work::Free(buffer) => ledger.forget(*buffer),
+            }
+        }
+        if self.entries.is_empty() {
+            if self.is_dirty {
+                let clear =
+                    Command::Set { to: self.records, word: Word::U8(0), count: self.taken * size_of::<Record>() };
+                // SAFETY: the work that had these records has ended.
+                unsafe { super::transfer(backend, order, clear)? };
+            }
+            (self.taken, self.is_dirty) = (0, false);
+            self.uses.clear();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Recorded commands, ready to be replayed.
+
+use std::{alloc::Layout, collections::BTreeMap, sync::Arc};
+
+use super::{
+    Access, Allocation, Lane, StreamId,
+    outcomes::{Record, Step, Work},
+};
+use crate::{
+    Device, Result,
+    backend::{Address, Command, Contents, Place, RawGraph, Word},
+    error::Cause,
+};
+
+/// A command, and the memory that it touches.
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    pub(crate) command: Command,
+    pub(crate) uses: Vec<(Arc<Allocation>, Access)>,
+}
+
+pub(crate) struct Plan {
+    pub(crate) device: Device,
+    pub(crate) commands: Vec<Recorded>,
+    steps: Arc<[Step]>,
+    /// Each allocation once, with the most that any command does to it.
+    uses: Vec<(Arc<Allocation>, Access)>,
+    /// The graph's launches have their addresses built in, so each replay's are copied out after it, and cleared.
+    records: Arc<Allocation>,
+    record_count: usize,
+    /// A device that works at once needs none.
+    graph: Option<RawGraph>,
+}
+
+impl Plan {
+    /// # Safety
+    /// Each command keeps its own terms, and touches only what its `uses` say, which are this device's.
+    pub(crate) unsafe fn new(device: &Device, commands: Vec<Recorded>) -> Result<Self> {
+        let step = |Recorded { command, uses }: &Recorded| Step {
+            code: command.fallible_code(),
+            uses: uses.iter().map(|(allocation, access)| allocation.used(*access)).collect(),
+        };
+        let steps: Arc<[_]> = commands.iter().map(step).collect();
+        let record_count = steps.iter().filter(|step| step.code.is_some()).count();
+        let layout = Layout::array::<Record>(record_count + 1).expect("the commands took more room");
+        let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Lane::TRANSFER)?;
+
+        let mut uses = BTreeMap::new();
+        let own = (records.clone(), Access::Write);
+        for used in commands.iter().flat_map(|recorded| &recorded.uses).chain([&own]) {
+            let known = uses.entry(used.0.slot).or_insert_with(|| used.clone());
+            known.1 = known.1.max(used.1);
+        }
+
+        let mut next_record = records.start;
+        let bind = |Recorded { command, .. }: &Recorded| {
+            let mut command = command.clone();
+            command.set_panic_record(next_record);
+            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<Record>()) as Address;
+            command
+        };
+        let mut bound: Vec<_> = commands.iter().map(bind).collect();
+        let is_needed = !device.engine.traits.works_at_once && !commands.is_empty();
+        // SAFETY: the caller's promise. The plan keeps the memory alive, and `replay` orders it.
+        let graph = is_needed.then(|| unsafe { device.engine.backend.new_graph(&mut bound) }).transpose()?;
+        let uses = uses.into_values().collect();
+        Ok(Self { device: device.clone(), commands, steps, uses, records, record_count, graph })
+    }
+
+    pub(crate) fn replay(&self, stream: StreamId) -> Result<()> {
+        let (backend, mut state) = (&*self.device.engine.backend, self.device.engine.lock());
+        if self.uses.iter().any(|(allocation, access)| allocation.is_lent(*access)) {
+            return Err(Cause::PinnedIsBorrowed.into());
+        }
+        let to = state.reserve(self.record_count, backend)?;
+        let ticket =
+            state.order.admit(backend, stream.lane, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
+        let raw = state.order.stream(stream.lane);
+        let Some(graph) = self.graph else {
+            for (Recorded { command, .. }, step) in self.commands.iter().zip(&*self.steps) {
+                // SAFETY: `new` vouched for it, and nothing else runs while the engine is locked.
+                let panic = unsafe { backend.run(&mut command.clone(), raw)? };
+                state.ledger.enter(&step.uses, stream, panic);
+            }
+            return Ok(());
+        };
+        let (from, size) = (self.records.start, self.record_count * size_of::<Record>());
+        // SAFETY: `new` vouched for the graph, conflicting work is ordered, and both have room for the records.
+        unsafe {
+            backend.replay(graph, raw)?;
+            if size > 0 {
+                backend.run(&mut Command::Copy { to, from, size }, raw)?;
+                backend.run(&mut Command::Set { to: from, word: Word::U32(0), count: size / 4 }, raw)?;
+            }
+        }
+        if size > 0 || state.may_be_spoiled() {
+            state.outcomes.push(ticket, stream, self.record_count, Work::Replay(self.steps.clone()));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        self.graph.inspect(|&graph| self.device.engine.backend.drop_graph(graph));
+    }
+}

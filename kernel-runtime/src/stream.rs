@@ -1,0 +1,206 @@
+//! Queues of work on a device.
+
+use std::{fmt, ops::Deref, sync::Arc, time::Duration};
+
+use crate::{
+    Arg, ArgMut, Buffer, Device, Element, Event, Finished, Graph, Result,
+    backend::Command,
+    copy,
+    engine::{Access, Allocation, Recorded, StreamId},
+    error::Cause,
+    graph::Recorder,
+};
+
+/// A queue whose work runs in order, and may overlap with that of other streams. [`Device::stream`] makes one.
+///
+/// Work that writes a buffer is ordered against all other work on that buffer, whatever its stream. Work that is queued
+/// still runs after its stream is dropped.
+#[derive(Clone)]
+pub struct Stream {
+    lease: Arc<Lease>,
+    /// In the stream that [`record`](Self::record) lends.
+    recorder: Option<Arc<Recorder>>,
+}
+
+struct Lease {
+    device: Device,
+    id: StreamId,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.device.engine.release(self.id);
+    }
+}
+
+impl Stream {
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        Ok(Self { lease: Arc::new(Lease { device: device.clone(), id: device.engine.lease()? }), recorder: None })
+    }
+
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        &self.lease.device
+    }
+
+    /// Waits for the work that has been queued on it.
+    ///
+    /// # Errors
+    /// If one of its kernels panicked. Each panic is returned once, and the stream stays usable.
+    pub fn synchronize(&self) -> Result<()> {
+        self.target().refuse_recording("`synchronize`")?;
+        self.device().engine.synchronize(Some(self.lease.id))
+    }
+
+    /// [`synchronize`](Self::synchronize) as a future, for any executor.
+    pub fn finished(&self) -> Finished {
+        Finished::new(self.target(), Some(self.lease.id))
+    }
+
+    /// As [`Device::zeros`], but ordered with this stream's work and not with the device's own.
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self.target(), len)
+    }
+
+    /// As [`Buffer::fill`], on this stream.
+    ///
+    /// # Errors
+    /// If the memory is another device's.
+    pub fn fill<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
+        copy::fill(Some(self.target()), to, value)
+    }
+
+    /// As [`Buffer::copy_from`], on this stream. Either side may be the host's.
+    ///
+    /// # Errors
+    /// If the lengths differ, or neither side is this device's.
+    pub fn copy<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), from: &(impl Arg<T> + ?Sized)) -> Result<()> {
+        copy::copy(Some(self.target()), to, from)
+    }
+
+    /// A mark after the work so far.
+    ///
+    /// # Errors
+    /// If a graph is being recorded.
+    pub fn event(&self) -> Result<Event> {
+        self.target().event()
+    }
+
+    /// Holds back this stream's later work until the event has passed. Buffers need no such help.
+    ///
+    /// # Errors
+    /// If the event is another device's, or a graph is being recorded.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.target().refuse_recording("`wait_for`")?;
+        event.hold(self.device(), self.lease.id.lane)
+    }
+
+    /// How long the work that `work` queues on this stream takes, by the device's own clock. It waits for that work.
+    ///
+    /// # Errors
+    /// If `work` fails, or one of the stream's kernels panicked.
+    pub fn time(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Duration> {
+        let start = self.event()?;
+        work(self)?;
+        let end = self.event()?;
+        self.synchronize()?;
+        end.since(&start)
+    }
+
+    /// Records the launches, copies and fills that `work` makes on this device, without running them.
+    ///
+    /// # Errors
+    /// If `work` fails. Whatever would wait for the recorded work, such as `to_vec`, fails inside it.
+    pub fn record(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
+        Graph::record(self, |recorder| work(&Self { lease: self.lease.clone(), recorder: Some(recorder) }))
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({})", self.device())
+    }
+}
+
+/// Where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
+#[diagnostic::on_unimplemented(message = "work cannot be queued on `{Self}`", note = "pass a `&Device` or a `&Stream`")]
+pub trait Queue: Sealed {}
+
+pub(crate) use self::sealed::{Sealed, Target};
+
+mod sealed {
+    pub trait Sealed {
+        fn target(&self) -> Target<'_>;
+    }
+
+    #[derive(Clone, Copy)]
+    pub struct Target<'a> {
+        pub(crate) device: &'a crate::Device,
+        pub(crate) stream: super::StreamId,
+        pub(crate) recorder: Option<&'a std::sync::Arc<super::Recorder>>,
+    }
+}
+
+impl Queue for Device {}
+impl Queue for Stream {}
+#[diagnostic::do_not_recommend]
+impl<P: Deref<Target: Queue>> Queue for P {}
+
+impl Sealed for Device {
+    #[inline]
+    fn target(&self) -> Target<'_> {
+        Target { device: self, stream: StreamId::DEFAULT, recorder: None }
+    }
+}
+
+impl Sealed for Stream {
+    #[inline]
+    fn target(&self) -> Target<'_> {
+        Target { device: self.device(), stream: self.lease.id, recorder: self.recorder.as_ref() }
+    }
+}
+
+impl<P: Deref<Target: Queue>> Sealed for P {
+    #[inline]
+    fn target(&self) -> Target<'_> {
+        (**self).target()
+    }
+}
+
+impl Target<'_> {
+    /// The recording that work here would join.
+    #[inline]
+    pub(crate) fn recording(self) -> Option<Arc<Recorder>> {
+        Recorder::of_this_thread(self.device).or_else(|| self.recorder.filter(|it| it.is_open()).cloned())
+    }
+
+    pub(crate) fn refuse_recording(self, what: &'static str) -> Result<()> {
+        self.recording().map_or(Ok(()), |_| Err(Cause::WhileRecording { what }.into()))
+    }
+
+    pub(crate) fn event(self) -> Result<Event> {
+        self.refuse_recording("an event")?;
+        Event::new(self.device, self.stream.lane)
+    }
+
+    /// Queues a command, or records it.
+    ///
+    /// # Safety
+    /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
+    pub(crate) unsafe fn submit(self, mut command: Command, uses: &[(&Arc<Allocation>, Access)]) -> Result<()> {
+        match self.recording() {
+            Some(recorder) => {
+                recorder
+                    .push(Recorded { command, uses: uses.iter().map(|&(it, access)| (it.clone(), access)).collect() });
+                Ok(())
+            }
+            // SAFETY: the caller's promise.
+            None => unsafe {
+                self.device.engine.submit(self.stream, &mut command, uses.iter().map(|it| (&**it.0, it.1)))
+            },
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Strided views: as the host makes them, and as a kernel receives them.
+
+use std::{
+    any::type_name,
+    fmt,
+    marker::PhantomData,
+    ops::{Index, IndexMut, Range, RangeBounds},
+};
+
+use crate::{
+    Arg, ArgMut, Element, Result,
+    arg::{Region, Sealed, SealedMut, Span},
+    backend::Address,
+    buffer::checked_range,
+    error::Cause,
+    thread::only_in_kernels,
+};
+
+/// Elements along up to six axes, which a kernel takes as `&Tensor<T, N>` or `&mut Tensor<T, N>`.
+///
+/// `tensor[[row, column]]` is checked on each axis. The host passes a [`View`] or a [`ViewMut`].
+pub struct Tensor<T, const N: usize>(PhantomData<T>);
+
+impl<T, const N: usize> Tensor<T, N> {
+    /// The length of each axis.
+    pub fn shape(&self) -> [usize; N] {
+        only_in_kernels("Tensor")
+    }
+}
+
+impl<T, const N: usize> Index<[usize; N]> for Tensor<T, N> {
+    type Output = T;
+
+    fn index(&self, _: [usize; N]) -> &T {
+        only_in_kernels("Tensor")
+    }
+}
+
+impl<T, const N: usize> IndexMut<[usize; N]> for Tensor<T, N> {
+    fn index_mut(&mut self, _: [usize; N]) -> &mut T {
+        only_in_kernels("Tensor")
+    }
+}
+
+/// A buffer's elements for a `&Tensor<T, N>`, made by [`Buffer::view`](crate::Buffer::view).
+pub struct View<'a, T, const N: usize> {
+    span: Span<'a>,
+    shape: [usize; N],
+    /// In elements. No two indices share an element.
+    strides: [usize; N],
+    element: PhantomData<T>,
+}
+
+/// The same for a `&mut Tensor<T, N>`, made by [`Buffer::view_mut`](crate::Buffer::view_mut).
+pub struct ViewMut<'a, T, const N: usize>(pub(crate) View<'a, T, N>);
+
+impl<'a, T, const N: usize> View<'a, T, N> {
+    pub(crate) fn new(span: Span<'a>, len: usize, shape: [usize; N]) -> Result<Self> {
+        // Even an empty tensor's strides must not overflow, since a kernel multiplies before it checks the later axes.
+        let bound = shape.iter().try_fold(1usize, |product, &len| product.checked_mul(len.max(1)));
+        if bound.is_none_or(|bound| len != if shape.contains(&0) { 0 } else { bound }) {
+            return Err(Cause::BadShape { shape: shape.to_vec(), len }.into());
+        }
+        Ok(Self { span, shape, strides: row_major(shape), element: PhantomData })
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> [usize; N] {
+        self.shape
+    }
+
+    /// The same elements, with the axes reversed.
+    #[must_use]
+    pub fn t(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    /// The elements whose index along `axis` is in `range`.
+    ///
+    /// # Panics
+    /// If there is no such axis, or the range is out of bounds.
+    #[must_use]
+    #[track_caller]
+    pub fn narrow(mut self, axis: usize, range: impl RangeBounds<usize>) -> Self {
+        assert!(axis < N, "there is no axis {axis} in a view with {N} axes");
+        let Range { start, end } = checked_range(range, self.shape[axis]);
+        self.shape[axis] = end - start;
+        if !self.shape.contains(&0) {
+            self.span.start += (start * self.strides[axis] * size_of::<T>()) as Address;
+        }
+        self
+    }
+}
+
+impl<T, const N: usize> ViewMut<'_, T, N> {
+    /// The length of each axis.
+    pub fn shape(&self) -> [usize; N] {
+        self.0.shape
+    }
+
+    /// As [`View::t`].
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self(self.0.t())
+    }
+
+    /// As [`View::narrow`].
+    ///
+    /// # Panics
+    /// In the same cases.
+    #[must_use]
+    #[track_caller]
+    pub fn narrow(self, axis: usize, range: impl RangeBounds<usize>) -> Self {
+        Self(self.0.narrow(axis, range))
+    }
+}
+
+/// The strides of elements side by side, with the last axis changing fastest.
+pub(crate) fn row_major<const N: usize>(shape: [usize; N]) -> [usize; N] {
+    std::array::from_fn(|axis| shape[axis + 1..].iter().map(|&len| len.max(1)).product())
+}
+
+impl<T: Element, const N: usize> Arg<Tensor<T, N>> for View<'_, T, N> {}
+impl<T: Element, const N: usize> Arg<Tensor<T, N>> for ViewMut<'_, T, N> {}
+impl<T: Element, const N: usize> ArgMut<Tensor<T, N>> for ViewMut<'_, T, N> {}
+
+impl<T: Element, const N: usize> Sealed for View<'_, T, N> {
+    const ELEMENT: &'static str = T::__NAME;
+
+    fn region(&self) -> Region<'_> {
+        Region::Device(self.span)
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = usize> {
+        // An axis with one index may have any stride, and 1 is the fastest.
+        let strides = self.shape.into_iter().zip(self.strides).map(|(len, stride)| if len > 1 { stride } else { 1 });
+        self.shape.into_iter().chain(strides)
+    }
+}
+
+impl<T: Element, const N: usize> Sealed for ViewMut<'_, T, N> {
+    const ELEMENT: &'static str = T::__NAME;
+
+    fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.0.sizes()
+    }
+}
+
+impl<T: Element, const N: usize> SealedMut for ViewMut<'_, T, N> {
+    fn region_mut(&mut self) -> Region<'_> {
+        self.0.region()
+    }
+}
+
+impl<T, const N: usize> Clone for View<'_, T, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const N: usize> Copy for View<'_, T, N> {}
+
+impl<T, const N: usize> fmt::Debug for View<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (shape, strides, device) = (self.shape, self.strides, &self.span.allocation.device);
+        write!(f, "View({shape:?} of {} with strides {strides:?} on {device})", type_name::<T>())
+    }
+}
+
+impl<T, const N: usize> fmt::Debug for ViewMut<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
