@@ -94,7 +94,7 @@ fn data_comes_back_as_it_went() -> Result<()> {
     let buffer = dev.upload(&[i128::MIN, 7])?;
     assert_eq!((buffer.len(), buffer.is_empty()), (2, false));
     let mut out = [0; 3];
-    assert_fails(buffer.read_into(&mut out), "a buffer of length 2 into a slice of length 3");
+    assert_fails(buffer.read_into(&mut out), "cannot copy 2 elements into a length of 3");
     buffer.read_into(&mut out[1..])?;
     assert_eq!(out, [0, i128::MIN, 7]);
     Ok(())
