@@ -28,7 +28,9 @@ pub(crate) fn copy<T: Element>(
     match (to.region_mut(), from.region()) {
         (Region::Host(_), Region::Host(_)) => Err(Cause::NoDeviceMemory.into()),
         (Region::Host(to), Region::Device(from)) => {
-            on.unwrap_or(from.allocation.device.target()).refuse_recording("a copy to the host's ordinary memory")?;
+            let on = on.unwrap_or(from.allocation.device.target());
+            on.device.check_owns("buffer", &from.allocation.device)?;
+            on.refuse_recording("a copy to the host's ordinary memory")?;
             // SAFETY: both hold `size` bytes of elements.
             unsafe { from.allocation.read(to.start, from.start, size, IfSpoiled::Fail) }
         }

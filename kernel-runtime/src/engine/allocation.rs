@@ -45,7 +45,8 @@ impl Allocation {
         lane: Lane,
     ) -> Result<Arc<Self>> {
         let (engine, align) = (device.engine, layout.align().max(256));
-        let slack = if align > engine.traits.alignment { align - 1 } else { 0 };
+        // No alignment is promised for pinned memory.
+        let slack = if align > engine.traits.alignment || place == Place::Pinned { align - 1 } else { 0 };
         // In whole words, which small atomics work on.
         let size = (layout.size() + slack).next_multiple_of(4);
         let allocate = || {
@@ -83,7 +84,8 @@ impl Allocation {
         let mut state = engine.settle(self, Access::Write)?;
         // SAFETY: the caller's promise, and no work uses it while the engine is locked.
         unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size })? };
-        state.ledger.enter(&[self.used(Access::Write)], StreamId::TRANSFER, None);
+        let origin = state.ledger.origin(StreamId::TRANSFER);
+        state.ledger.enter(&[self.used(Access::Write)], origin, None);
         Ok(())
     }
 
@@ -147,7 +149,8 @@ impl Allocation {
         if state.outcomes.is_empty() {
             state.ledger.forget(self.id);
         } else {
-            state.outcomes.push(ticket, StreamId::DEFAULT, 0, Work::Free(self.id));
+            let origin = state.ledger.origin(StreamId::DEFAULT);
+            state.outcomes.push(ticket, origin, 0, Work::Free(self.id));
             state.reserve(0, backend)?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, VecDeque},
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
@@ -18,10 +18,20 @@ pub(crate) struct Ledger {
     /// What `synchronize` has yet to return, oldest first.
     pending: VecDeque<Pending>,
     spoiled: BTreeMap<BufferId, Spoiled>,
+    clock: u64,
+}
+
+/// Where and when work was queued. It is judged by what the user had heard by then, so that the outcome does not depend
+/// on when the host learns that it has ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    stream: StreamId,
+    time: u64,
 }
 
 struct Pending {
     panic: Arc<Panic>,
+    queued_at: u64,
     /// Its own, and those of the launches that panicked because of it.
     streams: Vec<StreamId>,
 }
@@ -52,17 +62,23 @@ pub(crate) enum Access {
 
 struct Panic {
     error: Error,
-    /// Whether the user has had it, from a read or from `synchronize`.
-    reported: AtomicBool,
+    /// The time when the user first had it, from a read or from `synchronize`, or else [`NEVER`].
+    reported_at: AtomicU64,
 }
+
+const NEVER: u64 = u64::MAX;
 
 impl Panic {
     fn is_reported(&self) -> bool {
-        self.reported.load(Relaxed)
+        self.was_reported_before(NEVER)
     }
 
-    fn report(&self) -> Result<()> {
-        self.reported.store(true, Relaxed);
+    fn was_reported_before(&self, time: u64) -> bool {
+        self.reported_at.load(Relaxed) < time
+    }
+
+    fn report(&self, now: u64) -> Result<()> {
+        self.reported_at.fetch_min(now, Relaxed);
         Err(self.error.clone())
     }
 }
@@ -85,30 +101,38 @@ impl Ledger {
         self.spoiled.is_empty()
     }
 
-    pub(crate) fn enter(&mut self, uses: &[Use], stream: StreamId, panic: Option<Error>) {
+    /// For work that is being queued.
+    #[inline]
+    pub(crate) fn origin(&mut self, stream: StreamId) -> Origin {
+        self.clock += 1;
+        Origin { stream, time: self.clock }
+    }
+
+    pub(crate) fn enter(&mut self, uses: &[Use], origin: Origin, panic: Option<Error>) {
         if self.is_clean() && panic.is_none() {
             return;
         }
+        let (stream, was_heard) = (origin.stream, |panic: &Panic| panic.was_reported_before(origin.time));
         let written = || uses.iter().filter(|used| used.access == Access::Write).map(|used| used.buffer);
         // Whoever writes a buffer after hearing of its panic is starting afresh.
-        for used in uses {
-            let afresh = |spoiled: &Spoiled| used.access == Access::Write && spoiled.by.is_reported();
-            if self.spoiled.get(&used.buffer).is_some_and(|spoiled| spoiled.is_mended() || afresh(spoiled)) {
-                self.spoiled.remove(&used.buffer);
+        for buffer in written() {
+            if self.spoiled.get(&buffer).is_some_and(|spoiled| was_heard(&spoiled.by)) {
+                self.spoiled.remove(&buffer);
             }
         }
 
-        let inherited = uses.iter().filter_map(|used| Some((used.access, &self.spoiled.get(&used.buffer)?.by)));
+        let spoiled = |buffer| self.spoiled.get(&buffer).filter(|it| !(it.rewritten && was_heard(&it.by)));
+        let inherited = uses.iter().filter_map(|used| Some((used.access, &spoiled(used.buffer)?.by)));
         let sound = panic.is_none() && inherited.clone().all(|(access, _)| access == Access::Write);
-        let inherited = inherited.map(|(_, by)| by).min_by_key(|by| by.is_reported()).cloned();
+        let inherited = inherited.map(|(_, by)| by).min_by_key(|by| was_heard(by)).cloned();
         let cause = match (inherited, panic) {
             // A panic on spoiled data is a consequence, and would bury its cause.
-            (Some(earlier), Some(_)) if !earlier.is_reported() => {
+            (Some(earlier), Some(_)) if !was_heard(&earlier) => {
                 let pending = self.pending.iter_mut().find(|pending| Arc::ptr_eq(&pending.panic, &earlier));
                 pending.filter(|it| !it.streams.contains(&stream)).into_iter().for_each(|it| it.streams.push(stream));
                 earlier
             }
-            (_, Some(error)) => self.add(error, stream),
+            (_, Some(error)) => self.add(error, origin),
             (Some(earlier), None) => earlier,
             (None, None) => return,
         };
@@ -120,16 +144,23 @@ impl Ledger {
         }
     }
 
-    fn add(&mut self, error: Error, stream: StreamId) -> Arc<Panic> {
-        // Of those that reads have reported, only a stream's first can still be returned, and a program may never
-        // synchronize.
-        let is_old = |pending: &Pending| pending.streams == [stream] && pending.panic.is_reported();
-        if self.pending.back().is_some_and(is_old) && self.pending.iter().rev().skip(1).any(is_old) {
-            self.pending.pop_back();
-        }
-        let panic = Arc::new(Panic { error, reported: AtomicBool::new(false) });
-        self.pending.push_back(Pending { panic: panic.clone(), streams: vec![stream] });
+    fn add(&mut self, error: Error, Origin { stream, time }: Origin) -> Arc<Panic> {
+        let panic = Arc::new(Panic { error, reported_at: AtomicU64::new(NEVER) });
+        let place = self.pending.partition_point(|pending| pending.queued_at <= time);
+        self.pending.insert(place, Pending { panic: panic.clone(), queued_at: time, streams: vec![stream] });
         panic
+    }
+
+    /// Drops what can no longer matter, since a program may never synchronize. All work so far has been entered.
+    pub(crate) fn tidy(&mut self) {
+        self.spoiled.retain(|_, spoiled| !spoiled.is_mended());
+        // Of those that reads have reported, only a stream's first can still be returned.
+        let mut seen = Vec::new();
+        self.pending.retain(|Pending { panic, streams, .. }| {
+            let is_repeat = panic.is_reported() && seen.contains(streams);
+            seen.extend((panic.is_reported() && !is_repeat).then(|| streams.clone()));
+            !is_repeat
+        });
     }
 
     /// The result of `synchronize`, for one stream or for all. A panic that is news goes first, and those that are not
@@ -137,20 +168,23 @@ impl Ledger {
     pub(crate) fn report_next(&mut self, stream: Option<StreamId>) -> Result<()> {
         let is_asked = |pending: &Pending| stream.is_none_or(|stream| pending.streams.contains(&stream));
         let next = self.pending.iter().filter(|it| is_asked(it)).min_by_key(|pending| pending.panic.is_reported());
-        let result = next.map_or(Ok(()), |pending| pending.panic.report());
+        let result = next.map_or(Ok(()), |pending| pending.panic.report(self.clock));
         self.pending.retain(|pending| !(is_asked(pending) && pending.panic.is_reported()));
         result
     }
 
     pub(crate) fn check_read(&self, buffer: BufferId) -> Result<()> {
-        self.spoiled.get(&buffer).filter(|spoiled| !spoiled.is_mended()).map_or(Ok(()), |spoiled| spoiled.by.report())
+        self.spoiled
+            .get(&buffer)
+            .filter(|spoiled| !spoiled.is_mended())
+            .map_or(Ok(()), |spoiled| spoiled.by.report(self.clock))
     }
 
     pub(crate) fn check_unreported(&self, buffer: BufferId) -> Result<()> {
         self.spoiled
             .get(&buffer)
             .filter(|spoiled| !spoiled.by.is_reported())
-            .map_or(Ok(()), |spoiled| spoiled.by.report())
+            .map_or(Ok(()), |spoiled| spoiled.by.report(self.clock))
     }
 
     pub(crate) fn forget(&mut self, buffer: BufferId) {

@@ -91,11 +91,12 @@ impl Engine {
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
         let uses = uses.map(|(allocation, access)| allocation.used(access));
+        let origin = state.ledger.origin(stream);
         if self.traits.works_at_once {
-            state.ledger.enter(&Vec::from_iter(uses), stream, panic);
+            state.ledger.enter(&Vec::from_iter(uses), origin, panic);
         } else if code.is_some() || state.may_be_spoiled() {
             let work = state.outcomes.single(code, uses);
-            state.outcomes.push(ticket, stream, records, work);
+            state.outcomes.push(ticket, origin, records, work);
         }
         Ok(())
     }

@@ -6,8 +6,8 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    ledger::{BufferId, Ledger, Use},
-    order::{Lane, Order, StreamId, Ticket},
+    ledger::{BufferId, Ledger, Origin, Use},
+    order::{Lane, Order, Ticket},
 };
 use crate::{
     Error, Result,
@@ -33,7 +33,7 @@ pub(super) struct Outcomes {
 
 struct Entry {
     ticket: Ticket,
-    stream: StreamId,
+    origin: Origin,
     records: Range<usize>,
     work: Work,
 }
@@ -96,7 +96,8 @@ impl Outcomes {
         if is_crowded || self.taken + count >= self.fetched.len() {
             self.make_room(count, backend, order, ledger)?;
         }
-        Ok(self.address(self.taken))
+        // Work that needs none may still read one, so it gets the last, which no other stream's panic can write.
+        Ok(self.address(if count == 0 { self.fetched.len() - 1 } else { self.taken }))
     }
 
     #[cold]
@@ -125,8 +126,8 @@ impl Outcomes {
 
     /// Notes work that was given the `records` that were last reserved.
     #[inline]
-    pub(super) fn push(&mut self, ticket: Ticket, stream: StreamId, records: usize, work: Work) {
-        self.entries.push(Entry { ticket, stream, records: self.taken..self.taken + records, work });
+    pub(super) fn push(&mut self, ticket: Ticket, origin: Origin, records: usize, work: Work) {
+        self.entries.push(Entry { ticket, origin, records: self.taken..self.taken + records, work });
         self.taken += records;
     }
 
@@ -139,11 +140,11 @@ impl Outcomes {
             // SAFETY: both hold that many records, which are valid with any bits.
             unsafe { super::transfer(backend, order, Command::Copy { to, from, size })? };
         }
-        for Entry { stream, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
+        for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
             let mut records = self.fetched[records].iter();
             self.is_dirty |= records.clone().any(|record| record.claimed != 0);
             let mut enter = |code: Option<&KernelCode>, uses| {
-                ledger.enter(uses, stream, code.and_then(|code| records.next()?.panic(code)));
+                ledger.enter(uses, origin, code.and_then(|code| records.next()?.panic(code)));
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
@@ -160,6 +161,7 @@ impl Outcomes {
             }
             (self.taken, self.is_dirty) = (0, false);
             self.uses.clear();
+            ledger.tidy();
         }
         Ok(())
     }

@@ -75,12 +75,12 @@ impl Plan {
         let to = state.reserve(self.record_count, backend)?;
         let ticket =
             state.order.admit(backend, stream.lane, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
-        let raw = state.order.stream(stream.lane);
+        let (raw, origin) = (state.order.stream(stream.lane), state.ledger.origin(stream));
         let Some(graph) = self.graph else {
             for (Recorded { command, .. }, step) in self.commands.iter().zip(&*self.steps) {
                 // SAFETY: `new` vouched for it, and nothing else runs while the engine is locked.
                 let panic = unsafe { backend.run(&mut command.clone(), raw)? };
-                state.ledger.enter(&step.uses, stream, panic);
+                state.ledger.enter(&step.uses, origin, panic);
             }
             return Ok(());
         };
@@ -94,7 +94,7 @@ impl Plan {
             }
         }
         if size > 0 || state.may_be_spoiled() {
-            state.outcomes.push(ticket, stream, self.record_count, Work::Replay(self.steps.clone()));
+            state.outcomes.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
         }
         Ok(())
     }

@@ -1,41 +1,184 @@
 //! A stand-in for `libcuda.so` with two GPUs, built by the tests beside it. It keeps the driver's rules about contexts
-//! and the order of work, and fails as `FAKE_DRIVER` says. Of a kernel it runs only the panic, which a grid of 13
-//! blocks raises.
+//! and the order of work, and fails as `FAKE_DRIVER` says.
+//!
+//! It is as lazy as those rules allow: a stream's work runs only when something waits for it. So work that is not
+//! ordered runs in the wrong order, and memory that is freed too early is found to be so.
+//!
+//! Every kernel copies its first slice to its second, or fills that if its PTX is a number. A grid of 13 blocks panics
+//! instead, and one of 14 loses the context.
 
 #![allow(non_snake_case)]
 
 use std::{
     alloc::{self, Layout},
     cell::Cell,
+    collections::BTreeMap,
     env,
     ffi::{CStr, c_char},
-    sync::Mutex,
+    sync::{Mutex, MutexGuard},
 };
 
 thread_local!(static CONTEXT: Cell<usize> = const { Cell::new(0) });
 
-/// The panic records of the launches that have not run yet.
-static QUEUED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-/// The context and the source of each module.
-static MODULES: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
-
+const OUT_OF_MEMORY: u32 = 2;
 const INVALID_CONTEXT: u32 = 201;
+const NOT_READY: u32 = 600;
+const ILLEGAL_ADDRESS: u32 = 700;
+const TOTAL_MEMORY: usize = 1 << 30;
 
 fn mode(name: &str) -> bool {
     env::var("FAKE_DRIVER").is_ok_and(|mode| mode == name)
 }
 
-unsafe fn run_queued() {
-    for record in QUEUED.lock().unwrap().drain(..) {
-        let record = &mut *(record as *mut [u32; 12]);
-        assert_eq!(*record, [0; 12], "the record is not fresh");
-        *record = [1, 5, 12, 0, 0, 3, 2, 1, 91, 0, 0, 0];
+#[derive(Clone)]
+enum Work {
+    Allocate(usize),
+    Free(usize),
+    Copy { to: usize, from: usize, size: usize },
+    Set { to: usize, word: Vec<u8>, count: usize },
+    Launch { fill: Option<u8>, blocks: u32, params: [usize; 5] },
+    Wait(Mark),
+}
+
+/// The first `count` pieces of a stream's work.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    stream: (usize, usize),
+    count: usize,
+}
+
+#[derive(Default)]
+struct Stream {
+    work: Vec<Work>,
+    done: usize,
+    capture: Option<Vec<Work>>,
+}
+
+/// Its address is never used again.
+struct Memory {
+    context: usize,
+    size: usize,
+    is_live: bool,
+}
+
+struct Driver {
+    /// By context and handle.
+    streams: BTreeMap<(usize, usize), Stream>,
+    memory: BTreeMap<usize, Memory>,
+    /// The context and the source of each.
+    modules: Vec<(usize, String)>,
+    lost_contexts: Vec<usize>,
+}
+
+fn driver() -> MutexGuard<'static, Driver> {
+    static DRIVER: Mutex<Driver> = Mutex::new(Driver {
+        streams: BTreeMap::new(),
+        memory: BTreeMap::new(),
+        modules: Vec::new(),
+        lost_contexts: Vec::new(),
+    });
+    DRIVER.lock().unwrap()
+}
+
+impl Driver {
+    fn stream(&mut self, handle: usize) -> &mut Stream {
+        let key = (CONTEXT.get(), handle);
+        assert!(handle == 0 || self.streams.contains_key(&key), "the stream is another context's");
+        self.streams.entry(key).or_default()
     }
+
+    fn queue(&mut self, stream: usize, work: Work) {
+        let stream = self.stream(stream);
+        stream.capture.as_mut().unwrap_or(&mut stream.work).push(work);
+    }
+
+    fn mark(&mut self, stream: usize) -> Mark {
+        Mark { stream: (CONTEXT.get(), stream), count: self.stream(stream).work.len() }
+    }
+
+    fn query(&self, mark: Mark) -> u32 {
+        if self.streams[&mark.stream].done < mark.count { NOT_READY } else { 0 }
+    }
+
+    unsafe fn wait(&mut self, mark: Mark) -> u32 {
+        while self.query(mark) == NOT_READY {
+            let stream = self.streams.get_mut(&mark.stream).unwrap();
+            stream.done += 1;
+            let work = stream.work[stream.done - 1].clone();
+            self.run(work);
+        }
+        if self.lost_contexts.contains(&CONTEXT.get()) { ILLEGAL_ADDRESS } else { 0 }
+    }
+
+    unsafe fn run(&mut self, work: Work) {
+        match work {
+            Work::Allocate(address) => self.memory.get_mut(&address).unwrap().is_live = true,
+            Work::Free(address) => {
+                self.reach(address, 1);
+                self.memory.get_mut(&address).unwrap().is_live = false;
+            }
+            Work::Copy { to, from, size } => self.reach(to, size).copy_from(self.reach(from, size), size),
+            Work::Set { to, word, count } => {
+                let size = word.len() * count;
+                self.reach(to, size).copy_from(word.repeat(count).as_ptr(), size);
+            }
+            Work::Launch { fill, blocks, params: [record, from, from_len, to, to_len] } => {
+                let record = &mut *self.reach(record, 48).cast::<[u32; 12]>();
+                assert_eq!(*record, [0; 12], "the record is not fresh");
+                match (blocks, fill) {
+                    (13, _) => *record = [1, 5, 12, 0, 0, 3, 2, 1, 91, 0, 0, 0],
+                    (14, _) => self.lost_contexts.push(CONTEXT.get()),
+                    (_, Some(byte)) => self.run(Work::Set { to, word: vec![byte], count: to_len }),
+                    (_, None) => self.run(Work::Copy { to, from, size: from_len.min(to_len) }),
+                }
+            }
+            Work::Wait(mark) => _ = self.wait(mark),
+        }
+    }
+
+    /// Checks an access, unless it is to the host's ordinary memory.
+    fn reach(&self, address: usize, size: usize) -> *mut u8 {
+        let below = self.memory.range(..=address).next_back();
+        if let Some((start, memory)) = below.filter(|(start, memory)| address < *start + memory.size) {
+            assert!(memory.is_live, "memory was used before it was allocated, or after it was freed");
+            assert!(address + size <= start + memory.size, "an access is out of bounds");
+            assert_eq!(memory.context, CONTEXT.get(), "the memory is another context's");
+        }
+        address as *mut u8
+    }
+
+    fn free_memory(&self) -> usize {
+        let used = self.memory.values().filter(|it| it.is_live && it.context == CONTEXT.get());
+        TOTAL_MEMORY - used.map(|memory| memory.size).sum::<usize>()
+    }
+
+    /// With no stream, the memory is ready at once.
+    unsafe fn allocate(&mut self, address: *mut usize, size: usize, stream: Option<usize>) -> u32 {
+        if size > self.free_memory() {
+            return OUT_OF_MEMORY;
+        }
+        let start = alloc::alloc(Layout::from_size_align(size, 256).unwrap());
+        start.write_bytes(0xaa, size);
+        *address = start as usize;
+        self.memory.insert(*address, Memory { context: CONTEXT.get(), size, is_live: stream.is_none() });
+        stream.inspect(|&stream| self.queue(stream, Work::Allocate(*address)));
+        0
+    }
+}
+
+fn set(to: usize, word: &[u8], count: usize, stream: usize) {
+    assert_eq!(to % word.len(), 0, "a fill is not aligned");
+    driver().queue(stream, Work::Set { to, word: word.to_vec(), count });
+}
+
+fn boxed<T>(value: T) -> *mut T {
+    Box::into_raw(Box::new(value))
 }
 
 macro_rules! functions {
     ($guard:expr; $(fn $name:ident($($arg:tt: $ty:ty),*) $body:block)*) => {$(
         #[no_mangle]
+        #[allow(unreachable_code)]
         unsafe extern "C" fn $name($($arg: $ty),*) -> u32 {
             if !$guard {
                 return INVALID_CONTEXT;
@@ -62,7 +205,13 @@ functions! {
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
     fn cuDeviceGetName(name: *mut c_char, _: i32, _: i32) { name.copy_from(c"Fake".as_ptr(), 5) }
     fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, _: i32) {
-        *value = if attribute != 75 { 1 } else if mode("old GPU") { 6 } else { 9 }
+        let arch = env::var("FAKE_DRIVER").unwrap().strip_prefix("sm_").map_or(90, |arch| arch.parse().unwrap());
+        *value = match attribute {
+            75 => arch / 10,
+            76 => arch % 10,
+            115 => i32::from(!mode("no pools")),
+            _ => 1,
+        }
     }
     fn cuDevicePrimaryCtxRetain(context: *mut usize, device: i32) {
         if mode("busy") {
@@ -76,18 +225,65 @@ functions! {
 
 functions! {
     CONTEXT.get() != 0;
-    fn cuMemAlloc_v2(address: *mut *mut u8, size: usize) {
-        if size > 1 << 30 {
-            return 2;
-        }
-        *address = alloc::alloc(Layout::from_size_align(size, 256).unwrap());
-        (*address).write_bytes(0xaa, size)
+    fn cuMemPoolCreate(pool: *mut usize, _: usize) { *pool = CONTEXT.get() }
+    fn cuMemPoolSetAttribute(_: usize, _: u32, _: usize) {}
+    fn cuMemPoolTrimTo(_: usize, _: usize) {}
+    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) { (*free, *total) = (driver().free_memory(), TOTAL_MEMORY) }
+    fn cuMemAllocFromPoolAsync(address: *mut usize, size: usize, pool: usize, stream: usize) {
+        assert_eq!(pool, CONTEXT.get(), "the pool is another GPU's");
+        return driver().allocate(address, size, Some(stream))
     }
-    fn cuMemFree_v2(_: usize) { assert!(QUEUED.lock().unwrap().is_empty(), "memory was freed under queued work") }
-    fn cuMemsetD8_v2(to: *mut u8, byte: u8, size: usize) { run_queued(); to.write_bytes(byte, size) }
-    fn cuMemcpyHtoD_v2(to: *mut u8, from: *const u8, size: usize) { run_queued(); to.copy_from(from, size) }
-    fn cuMemcpyDtoH_v2(to: *mut u8, from: *const u8, size: usize) { run_queued(); to.copy_from(from, size) }
-    fn cuStreamSynchronize(_: usize) { run_queued() }
+    fn cuMemAlloc_v2(address: *mut usize, size: usize) { return driver().allocate(address, size, None) }
+    fn cuMemHostAlloc(address: *mut usize, size: usize, _: u32) { return driver().allocate(address, size, None) }
+    fn cuMemFreeAsync(address: usize, stream: usize) { driver().queue(stream, Work::Free(address)) }
+    fn cuMemFree_v2(address: usize) { driver().run(Work::Free(address)) }
+    fn cuMemFreeHost(address: usize) { driver().run(Work::Free(address)) }
+    fn cuMemsetD8Async(to: usize, word: u8, count: usize, stream: usize) { set(to, &[word], count, stream) }
+    fn cuMemsetD16Async(to: usize, word: u16, count: usize, stream: usize) { set(to, &word.to_le_bytes(), count, stream) }
+    fn cuMemsetD32Async(to: usize, word: u32, count: usize, stream: usize) { set(to, &word.to_le_bytes(), count, stream) }
+    fn cuMemcpyAsync(to: usize, from: usize, size: usize, stream: usize) {
+        driver().queue(stream, Work::Copy { to, from, size })
+    }
+
+    fn cuStreamCreate(stream: *mut usize, flags: u32) {
+        assert_eq!(flags, 1, "the stream would synchronise with the default one");
+        let mut driver = driver();
+        *stream = driver.streams.len() + 1;
+        driver.streams.insert((CONTEXT.get(), *stream), Stream::default())
+    }
+    fn cuStreamQuery(stream: usize) {
+        let mark = driver().mark(stream);
+        return driver().query(mark)
+    }
+    fn cuStreamSynchronize(stream: usize) {
+        let mark = driver().mark(stream);
+        return driver().wait(mark)
+    }
+    fn cuStreamWaitEvent(stream: usize, event: *mut Mark, _: u32) { driver().queue(stream, Work::Wait(*event)) }
+    fn cuEventCreate(event: *mut *mut Mark, _: u32) { *event = boxed(Mark::default()) }
+    fn cuEventDestroy_v2(event: *mut Mark) { drop(Box::from_raw(event)) }
+    fn cuEventRecord(event: *mut Mark, stream: usize) { *event = driver().mark(stream) }
+    fn cuEventQuery(event: *mut Mark) { return driver().query(*event) }
+    fn cuEventSynchronize(event: *mut Mark) { return driver().wait(*event) }
+    fn cuEventElapsedTime(milliseconds: *mut f32, start: *mut Mark, end: *mut Mark) {
+        *milliseconds = (*end).count as f32 - (*start).count as f32;
+        let driver = driver();
+        return driver.query(*start).max(driver.query(*end))
+    }
+
+    fn cuStreamBeginCapture_v2(stream: usize, _: u32) {
+        assert!(driver().stream(stream).capture.replace(Vec::new()).is_none(), "the stream is being captured")
+    }
+    fn cuStreamEndCapture(stream: usize, graph: *mut *mut Vec<Work>) {
+        *graph = boxed(driver().stream(stream).capture.take().unwrap())
+    }
+    fn cuGraphInstantiateWithFlags(ready: *mut *mut Vec<Work>, graph: *mut Vec<Work>, _: u64) {
+        *ready = boxed((*graph).clone())
+    }
+    fn cuGraphLaunch(graph: *mut Vec<Work>, stream: usize) { driver().stream(stream).work.extend_from_slice(&*graph) }
+    fn cuGraphDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
+    fn cuGraphExecDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
+
     fn cuModuleLoadDataEx(module: *mut usize, source: *const c_char, _: u32, _: usize, values: *const *mut c_char) {
         if mode("old driver") {
             return 222;
@@ -96,25 +292,25 @@ functions! {
             (*values).copy_from(c"line 1: no".as_ptr(), 11);
             return 218;
         }
-        let (mut modules, this) = (MODULES.lock().unwrap(), (CONTEXT.get(), CStr::from_ptr(source).count_bytes()));
-        assert!(!modules.contains(&this), "a module was loaded twice");
-        modules.push(this);
-        *module = CONTEXT.get()
+        let (mut driver, this) = (driver(), (CONTEXT.get(), CStr::from_ptr(source).to_str().unwrap().to_owned()));
+        assert!(!driver.modules.contains(&this), "a module was loaded twice");
+        *module = driver.modules.len();
+        driver.modules.push(this)
     }
     fn cuModuleGetFunction(function: *mut usize, module: usize, _: usize) { *function = module }
-    fn cuFuncGetAttribute(most_threads: *mut i32, _: u32, _: usize) { *most_threads = 384 }
+    fn cuFuncGetAttribute(value: *mut i32, attribute: u32, _: usize) { *value = if attribute == 0 { 384 } else { 0 } }
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, _: usize, block: i32, _: usize) {
         *blocks = 384 / block
     }
     fn cuLaunchKernel(
-        function: usize, blocks: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: usize, _: usize,
+        function: usize, blocks: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize, _: usize,
         extra: *const [*const usize; 5]
     ) {
         let [pointer_tag, params, size_tag, size, end] = *extra;
         assert_eq!((pointer_tag as usize, size_tag as usize, *size, end as usize), (1, 2, 40, 0));
-        assert_eq!(function, CONTEXT.get(), "the function is another context's");
-        if blocks == 13 {
-            QUEUED.lock().unwrap().push(*params);
-        }
+        let mut driver = driver();
+        let (context, source) = driver.modules[function].clone();
+        assert_eq!(context, CONTEXT.get(), "the function is another context's");
+        driver.queue(stream, Work::Launch { fill: source.parse().ok(), blocks, params: *params.cast() })
     }
 }

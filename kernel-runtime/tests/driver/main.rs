@@ -3,6 +3,8 @@
 
 #![cfg(target_os = "linux")]
 
+mod queues;
+
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
@@ -19,7 +21,7 @@ use kernel_runtime::{
 };
 
 /// Written out, so that the fake driver knows its parameters and its panic site.
-static CODE: embedded::KernelCode = {
+const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
     use embedded::*;
     KernelCode {
         name: "copy",
@@ -29,22 +31,26 @@ static CODE: embedded::KernelCode = {
         scratch: &[],
         prints: &[],
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
-        checked: Variant {
-            ptx: &[Ptx { text: "text", entry: "copy", arch: Sm { number: 70, is_specific: false }, version: (8, 7) }],
-            cpu: Err("a.rs:3:4"),
-            checks_left: 1,
-            can_panic: true,
-        },
+        checked: Variant { ptx, cpu: Err("a.rs:3:4"), checks_left: 1, can_panic: true },
         proven: &[],
         modules: Modules::new(),
     }
-};
+}
+
+const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Ptx {
+    embedded::Ptx { text, entry: "copy", arch: embedded::Sm { number, is_specific }, version: (8, 7) }
+}
 
 fn copy<'a>(from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {
-    let mut call = CallBuilder::new(&CODE);
+    static CODE: embedded::KernelCode = code(&[ptx("text", 70, false)]);
+    call(&CODE, from, to)
+}
+
+fn call<'a>(code: &'static embedded::KernelCode, from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {
+    let mut call = CallBuilder::new(code);
     call.read(from);
     call.write(to);
-    // SAFETY: the code does nothing with its parameters.
+    // SAFETY: the fake driver takes these parameters.
     unsafe { call.finish() }
 }
 
@@ -97,12 +103,31 @@ fn a_gpu_that_fails_is_an_error() {
     for (mode, message) in [
         ("mismatch", "the CUDA driver failed to start: it failed (FAKE_ERROR)"),
         ("busy", "the CUDA driver failed to open the GPU"),
-        ("old GPU", "kernel `copy` was built for sm_70, but Fake (cuda:0) is sm_61"),
+        ("sm_61", "kernel `copy` was built for sm_70, but Fake (cuda:0) is sm_61"),
         ("old driver", "kernel `copy` needs PTX 8.7, which this driver (CUDA 11.4) is too old to read"),
         ("bad PTX", "could not load kernel `copy`: it failed (FAKE_ERROR)\n  line 1: no"),
     ] {
         with_driver(mode, || {
             assert_fails(launch_once(Grid::new(1, 1)), message);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_gpu_gets_the_highest_architecture_that_it_can_run() {
+    static CODE: embedded::KernelCode = code(&[ptx("75", 75, false), ptx("80", 80, false), ptx("90", 90, true)]);
+    for (gpu, chosen) in
+        [("sm_70", None), ("sm_75", Some(75)), ("sm_89", Some(80)), ("sm_90", Some(90)), ("sm_100", Some(80))]
+    {
+        with_driver(gpu, || {
+            let dev = Device::best()?;
+            let mut out = dev.zeros(1)?;
+            let result = call(&CODE, &dev.zeros(1)?, &mut out).launch(&dev, 1).and_then(|()| out.to_vec());
+            match chosen {
+                Some(arch) => assert_eq!(result?, [arch]),
+                None => assert_fails(result, "built for sm_75, sm_80, sm_90a, but Fake (cuda:0) is sm_70"),
+            }
             Ok(())
         });
     }
@@ -127,7 +152,7 @@ fn each_gpu_loads_a_kernel_once_and_keeps_to_its_own_buffers() {
                 let (from, mut to) = (dev.upload(&[7])?, dev.zeros(1)?);
                 assert_fails(copy(&from, &mut to).launch(&Device::cuda(1 - ordinal)?, 1), "another device");
                 copy(&from, &mut to).launch(&dev, 1)?;
-                assert_eq!([from.to_vec()?, to.to_vec()?], [[7], [0]]);
+                assert_eq!([from.to_vec()?, to.to_vec()?], [[7], [7]]);
             }
             Ok(())
         };
