@@ -1,5 +1,6 @@
 //! The product as a user meets it. Every test runs on the device that `KERNEL_DEVICE` names, or else the best one.
 
+mod arguments;
 mod atomics;
 mod barriers;
 mod collectives;
@@ -16,6 +17,7 @@ mod math_options;
 mod panic_reports;
 mod printing;
 mod random;
+mod resources;
 mod support;
 mod tracing;
 mod warps;

@@ -18,7 +18,7 @@ fn main() {
 }";
 
 #[test]
-fn the_code_follows_a_device_function_two_crates_away() {
+fn the_code_follows_a_device_function_two_crates_away_and_the_architecture() {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rebuilds");
     let write_far = |number: u32| {
         let source = format!("#[kernel_runtime::device] pub fn number() -> u32 {{ {number} }}");
@@ -31,10 +31,13 @@ fn the_code_follows_a_device_function_two_crates_away() {
 
     for number in [123_001, 123_002] {
         write_far(number);
-        let output = run(&root);
+        let output = run(&root, "").unwrap();
         assert!(output.starts_with(&format!("stored [{number}]")), "{output}");
         assert_eq!(output.matches(&number.to_string()).count(), 2, "it is in the PTX too: {output}");
     }
+    assert!(run(&root, "sm_90, sm_80,").unwrap().contains(".target sm_80"));
+    let error = run(&root, "sm_91").unwrap_err();
+    assert!(error.contains("KERNEL_ARCH names an unknown architecture \"sm_91\"; the known ones are sm_70"), "{error}");
 }
 
 fn write_crate(folder: &Path, file: &str, source: &str, more_manifest: &str) {
@@ -48,11 +51,12 @@ fn write_crate(folder: &Path, file: &str, source: &str, more_manifest: &str) {
     fs::write(folder.join("src").join(file), source).unwrap();
 }
 
-fn run(folder: &Path) -> String {
+fn run(folder: &Path, architectures: &str) -> Result<String, String> {
     // The editor's test builds the same dependencies.
     let target = folder.with_file_name("editor").join("target");
     let mut cargo = Command::new(env!("CARGO"));
-    let output = cargo.args(["run", "--quiet"]).env("CARGO_TARGET_DIR", target).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    cargo.args(["run", "--quiet"]).env("CARGO_TARGET_DIR", target).env("KERNEL_ARCH", architectures);
+    let output = cargo.current_dir(folder).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
