@@ -23,6 +23,9 @@ impl Infer<'_> {
     fn scalar_operand(&mut self, operand: ExprId) -> Result<Option<ExprId>> {
         let ty = self.type_of(operand);
         let ty = if self.is_scalar(&ty) { ty } else { self.settle(&ty)? };
+        if let Some((_, pointee)) = ty.as_ref().filter(|it| !self.is_scalar(it.1)) {
+            self.settle(pointee)?;
+        }
         Ok(match ty.as_ref() {
             Some((_, pointee)) if self.is_scalar(pointee) => {
                 Some(self.apply_derefs(operand, std::slice::from_ref(pointee)))
