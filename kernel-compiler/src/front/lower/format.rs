@@ -74,7 +74,9 @@ impl Lowerer<'_> {
                 (parts.collect(), "(", if fields.len() == 1 { ",)" } else { ")" })
             }
             Shape::Scalar(_) | Shape::Slice(_) => {
-                message.format += &format!("{{{}:{spec}}}", message.values.len());
+                // In `{0:}>`, rustc would take the brace for a fill character.
+                let colon = if spec.is_empty() { "" } else { ":" };
+                message.format += &format!("{{{}{colon}{spec}}}", message.values.len());
                 message.values.extend(self.read(place)?);
                 return Ok(());
             }
