@@ -4,5 +4,6 @@
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/runtime.md")]
 #[doc = include_str!("../docs/threads.md")]
 struct Manual;

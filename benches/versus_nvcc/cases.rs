@@ -8,7 +8,7 @@ use optics::Vec3;
 use crate::{
     Result,
     baseline::{Args, Shape},
-    contest::{Contest, Outcome, Times},
+    contest::{Contest, Outcome},
     data::{Agreement, Sample},
     scene, tracer,
     twins::{self, Float4},
@@ -31,15 +31,6 @@ pub const CASES: &[(&str, Case)] = &[
     ("block_scan", block_scan),
     ("path_tracer", path_tracer),
 ];
-
-/// Of a tiny saxpy. Ours includes choosing the block and the variant.
-pub fn launch_cost(contest: &mut Contest) -> Result<Times> {
-    let n = 256;
-    let (x, mut y) = (contest.random::<f32>(n)?, contest.random::<f32>(n)?);
-    let args: Args = &[&x.address(), &y.address(), &n];
-    let mut theirs = contest.baseline.launcher("saxpy", Shape::new([1, 1], [n, 1]), args)?;
-    contest.time_launches(&mut || Ok(twins::saxpy(&x.ours, &mut y.ours).launch(contest.device, n)?), &mut theirs)
-}
 
 fn saxpy(contest: &mut Contest) -> Result<Outcome> {
     let n = 1 << 28;

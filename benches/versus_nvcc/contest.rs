@@ -18,9 +18,6 @@ const ROUNDS: usize = 21;
 /// Launches of a kernel in one timing.
 const BATCH: u32 = 4;
 
-/// Launches in one timing of the launch itself.
-const TINY_BATCH: u32 = 5000;
-
 pub struct Contest<'a> {
     pub device: &'a Device,
     pub baseline: &'a Baseline,
@@ -81,20 +78,31 @@ impl Contest<'_> {
         theirs()?;
         let (launched, launches) = trace(|| launch(&mut output.ours, self.device, shape.grid()));
         launched?;
-        let difference = output.difference(self.agreement)?;
-        if difference.is_nan() || difference > self.agreement.tolerance() {
-            return Err(format!("`{}` differs from its baseline by {difference:.1e}", self.name).into());
-        }
+        let difference = self.compare(&output)?;
 
         let mut ours = || Ok(launch(&mut output.ours, self.device, shape.grid())?);
-        let times = interleave(&mut ours, &mut theirs, |launch| self.time_on_gpu(launch))?;
+        let times = self.race_on_gpu(&mut ours, &mut theirs)?;
         let (checks_left, failed_condition) = (launches[0].checks_left(), launches[0].failed_condition());
         Ok(Outcome { times, difference, checks_left, failed_condition: failed_condition.map(String::from) })
     }
 
-    /// What a launch costs the host, where the kernel is too small to keep the GPU busy.
-    pub fn time_launches<'a>(&self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
-        interleave(ours, theirs, |launch| self.time_on_host(launch))
+    /// How far the two copies differ, unless that is too far.
+    pub fn compare<T: Sample>(&self, output: &Data<T>) -> Result<f64> {
+        let difference = output.difference(self.agreement)?;
+        if difference.is_nan() || difference > self.agreement.tolerance() {
+            return Err(format!("`{}` differs from its baseline by {difference:.1e}", self.name).into());
+        }
+        Ok(difference)
+    }
+
+    /// By the GPU's clock, which leaves out what the host does.
+    pub fn race_on_gpu<'a>(&self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
+        interleave(ours, theirs, |launch| self.time_on_gpu(launch))
+    }
+
+    /// By the host's clock, with `batch` calls in one timing.
+    pub fn race_on_host<'a>(&self, batch: u32, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
+        interleave(ours, theirs, |launch| self.time_on_host(batch, launch))
     }
 
     fn time_on_gpu(&self, launch: Launcher<'_>) -> Result<f64> {
@@ -110,11 +118,11 @@ impl Contest<'_> {
     }
 
     /// Includes the wait at the end, and with it whatever bookkeeping a launch put off.
-    fn time_on_host(&self, launch: Launcher<'_>) -> Result<f64> {
+    fn time_on_host(&self, batch: u32, launch: Launcher<'_>) -> Result<f64> {
         let start = Instant::now();
-        (0..TINY_BATCH).try_for_each(|_| launch())?;
+        (0..batch).try_for_each(|_| launch())?;
         self.device.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(TINY_BATCH))
+        Ok(start.elapsed().as_secs_f64() / f64::from(batch))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{Result, baseline::Memory};
 
 pub struct Data<T> {
     pub ours: Buffer<T>,
-    theirs: Memory<T>,
+    pub theirs: Memory<T>,
 }
 
 /// An element that can be drawn at random and compared.

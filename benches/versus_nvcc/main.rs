@@ -1,11 +1,12 @@
 //! Times safe Rust kernels against the same kernels in CUDA C++. It needs an NVIDIA GPU, and nvcc on `PATH`.
 //!
-//! `cargo bench --bench versus_nvcc` runs them all. Name some, or `launch`, to run only those.
+//! `cargo bench --bench versus_nvcc` runs them all. Name some kernels or overheads to run only those.
 
 mod baseline;
 mod cases;
 mod contest;
 mod data;
+mod overheads;
 #[path = "../../examples/path_tracer/scene.rs"]
 mod scene;
 #[path = "../../examples/path_tracer/tracer.rs"]
@@ -22,15 +23,13 @@ use self::{
     cases::CASES,
     contest::{Contest, Outcome},
     data::Agreement,
+    overheads::{OVERHEADS, Overhead},
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// In the binary, so that it can be copied to a machine without the sources.
 const SOURCE: &str = concat!(include_str!("../baseline.cu"), include_str!("../path_tracer.cu"));
-
-/// Names the measurement of what a launch costs the host.
-const LAUNCH: &str = "launch";
 
 fn main() -> ExitCode {
     // Cargo adds `--bench`.
@@ -45,7 +44,7 @@ fn main() -> ExitCode {
 }
 
 fn run(names: &[String]) -> Result<()> {
-    let known: Vec<&str> = CASES.iter().map(|&(name, _)| name).chain([LAUNCH]).collect();
+    let known: Vec<&str> = CASES.iter().map(|&(name, _)| name).chain(OVERHEADS.iter().map(|it| it.name)).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
         return Err(format!("there is no benchmark `{name}`; choose from {}", known.join(", ")).into());
     }
@@ -80,10 +79,13 @@ fn run(names: &[String]) -> Result<()> {
         println!("{:<34}{mean:>7.3}", "geometric mean");
     }
 
-    if is_chosen(LAUNCH) {
-        let times = cases::launch_cost(&mut contest(LAUNCH))?;
+    for (row, Overhead { name, against, measure }) in OVERHEADS.iter().filter(|it| is_chosen(it.name)).enumerate() {
+        if row == 0 {
+            println!("overhead          bare, µs  ours, µs  ratio  against");
+        }
+        let times = measure(&mut contest(name))?;
         let (theirs, ours, ratio) = (times.theirs * 1e6, times.ours * 1e6, times.ratio());
-        println!("one launch: raw cudarc {theirs:.2} µs, ours {ours:.2} µs, ratio {ratio:.3}");
+        println!("{name:<16}{theirs:>10.2}{ours:>10.2}{ratio:>7.3}  {against}");
     }
     Ok(())
 }

@@ -72,6 +72,16 @@ pub fn stencil(a: &[f32], b: &mut [f32], n: usize) {
     b[i] = 0.25 * (a[i - 1] + a[i + 1] + a[i - n] + a[i + n]);
 }
 
+#[kernel]
+pub fn tensor_stencil(a: &Tensor<f32, 2>, b: &mut Tensor<f32, 2>) {
+    let (x, y) = (global_idx().x, global_idx().y);
+    let [rows, cols] = a.shape();
+    if x == 0 || y == 0 || x >= cols - 1 || y >= rows - 1 {
+        return;
+    }
+    b[[y, x]] = 0.25 * (a[[y, x - 1]] + a[[y, x + 1]] + a[[y - 1, x]] + a[[y + 1, x]]);
+}
+
 #[device]
 #[derive(Clone, Copy, Element)]
 #[repr(C, align(16))]

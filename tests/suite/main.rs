@@ -25,11 +25,17 @@ mod tracing;
 mod warps;
 
 // The examples carry their own tests, which run from here so that one binary tests everything.
+#[expect(dead_code, reason = "its `main` is too slow for a test")]
+#[path = "../../examples/conjugate_gradient.rs"]
+mod conjugate_gradient;
 #[expect(dead_code, reason = "its `main` would read the harness's arguments")]
 #[path = "../../examples/edges/main.rs"]
 mod edges;
+#[expect(dead_code, reason = "its `main` writes a file")]
+#[path = "../../examples/heat.rs"]
+mod heat;
 mod language;
-#[expect(dead_code, reason = "the same")]
+#[expect(dead_code, reason = "its `main` would read the harness's arguments")]
 #[path = "../../examples/path_tracer/main.rs"]
 mod path_tracer;
 #[path = "../../examples/saxpy.rs"]
