@@ -2,7 +2,7 @@
 
 use std::panic::catch_unwind;
 
-use kernel_runtime::{Result, prelude::*, trace};
+use kernel_runtime::{Result, Stage, prelude::*, trace};
 use ndarray::{Array2, s};
 
 use crate::support::*;
@@ -142,5 +142,30 @@ fn shared_parameters_lie_apart_and_may_pass_48_kib() -> Result<()> {
             "bytes of shared memory for its `#[shared]` parameters",
         );
     }
+    Ok(())
+}
+
+#[test]
+fn neighbours_in_a_row_are_constant_offsets_and_stay_checked() -> Result<()> {
+    #[kernel]
+    fn spread(first: usize, from: &Tensor<u32, 2>, to: &mut Tensor<u32, 2>) {
+        let ([rows, columns], at) = (from.shape(), global_idx());
+        if at.y < rows && at.x >= first && at.x + 1 < columns {
+            to[[at.y, at.x]] = 100 * from[[at.y, at.x - 1]] + from[[at.y, at.x + 1]];
+        }
+    }
+
+    let stream = device().stream()?;
+    let (from, mut to) = (stream.device().upload(&count(12))?, stream.zeros(9)?);
+    let from = from.view([3, 4])?.narrow(1, 1..);
+    let (launched, launches) = trace(|| spread(1, &from, &mut to.view_mut([3, 3])?).launch(&stream, [3, 3]));
+    launched?;
+    assert_eq!(to.to_vec()?, [0, 103, 0, 0, 507, 0, 0, 911, 0]);
+    assert_eq!(launches[0].checks_left(), 0);
+    assert!(launches[0].code(kernel_runtime::Stage::Ptx)?.contains("+-4]"));
+
+    // The element before a row's first is in the buffer, but not in the view.
+    spread(0, &from, &mut to.view_mut([3, 3])?).launch(&stream, [3, 3])?;
+    assert!(stream.synchronize().unwrap_err().to_string().contains("on axis 1"));
     Ok(())
 }

@@ -15,6 +15,9 @@ pub(super) fn variant(general: &Kernel) -> Option<(Kernel, Conditions)> {
         return None;
     }
     clean_up(&mut kernel);
+    if add_constants_last(&mut kernel) {
+        clean_up(&mut kernel);
+    }
     let (kernel, mut conditions) = prove::run(&mut kernel).unwrap_or((kernel, Conditions::default()));
     for stride in strides {
         let (text, at) = (format!("{} == 1", kernel.params[stride].name), kernel.at);
@@ -23,4 +26,30 @@ pub(super) fn variant(general: &Kernel) -> Option<(Kernel, Conditions)> {
         conditions.required.insert(0, Condition { test, at, text });
     }
     Some((kernel, conditions))
+}
+
+/// Turns the index `row + (x ± 1)` into `(row + x) ± 1`, so that neighbours in a row share one address. The new sums may
+/// wrap, which gives the same index and leaves it to the prover to show that they do not.
+fn add_constants_last(kernel: &mut Kernel) -> bool {
+    use {Binary::*, Overflow::*};
+    let (mut body, mut changed) = (std::mem::take(&mut kernel.body), false);
+    body.walk_mut(&mut |body| {
+        for stmt in std::mem::take(&mut body.stmts) {
+            if let StmtKind::Let(address) = stmt.kind
+                && let Def::Op(Op::Offset { base, index, stride }) = kernel.def(address)
+                && let Def::Op(Op::Binary(Add(Never), row, column)) = kernel.def(index)
+                && let Def::Op(Op::Binary(step @ (Add(Wraps) | Sub(Wraps)), x, constant)) = kernel.def(column)
+                && kernel.as_const(constant).is_some()
+            {
+                let centre = kernel.new_op(Op::Binary(Add(Wraps), row, x));
+                let index = kernel.new_op(Op::Binary(step, centre, constant));
+                body.stmts.extend([centre, index].map(|value| Stmt { kind: StmtKind::Let(value), at: stmt.at }));
+                kernel.values[address].def = Def::Op(Op::Offset { base, index, stride });
+                changed = true;
+            }
+            body.stmts.push(stmt);
+        }
+    });
+    kernel.body = body;
+    changed
 }
