@@ -15,6 +15,9 @@ const TOLERANCE: f64 = 1e-8;
 /// Iterations in the graph. The host looks at the residual only between replays.
 const BATCH: usize = 25;
 
+/// In the kernels that add up a dot product, so that each sum over a block serves more rows.
+const ROWS_PER_THREAD: usize = 8;
+
 /// Adds up one term from each thread.
 #[device]
 fn accumulate(total: &Atomic<f64>, term: f64) {
@@ -33,14 +36,14 @@ fn ratio(a: f64, b: f64) -> f64 {
 /// `q = A p` and `pq += p · q`.
 #[kernel(block = 256)]
 fn multiply(starts: &[u32], columns: &[u32], values: &[f64], p: &[f64], q: &mut [f64], pq: &[Atomic<f64>]) {
-    let (row, mut term) = (global_idx().x, 0.0);
-    if row < q.len() {
+    let mut term = 0.0;
+    for row in (global_idx().x..q.len()).step_by(global_dim().x) {
         let mut sum = 0.0;
         for entry in starts[row] as usize..starts[row + 1] as usize {
             sum += values[entry] * p[columns[entry] as usize];
         }
         q[row] = sum;
-        term = p[row] * sum;
+        term += p[row] * sum;
     }
     accumulate(&pq[0], term);
 }
@@ -48,12 +51,11 @@ fn multiply(starts: &[u32], columns: &[u32], values: &[f64], p: &[f64], q: &mut 
 /// Moves `x` to the least error along `p`, updates its residual `r`, and adds `r · r` to `next_rr`.
 #[kernel(block = 256)]
 fn descend(rr: &[f64], pq: &[f64], p: &[f64], q: &[f64], x: &mut [f64], r: &mut [f64], next_rr: &[Atomic<f64>]) {
-    let (i, mut term) = (global_idx().x, 0.0);
-    if i < x.len() {
-        let step = ratio(rr[0], pq[0]);
+    let (step, mut term) = (ratio(rr[0], pq[0]), 0.0);
+    for i in (global_idx().x..x.len()).step_by(global_dim().x) {
         x[i] += step * p[i];
         r[i] -= step * q[i];
-        term = r[i] * r[i];
+        term += r[i] * r[i];
     }
     accumulate(&next_rr[0], term);
 }
@@ -110,12 +112,13 @@ fn solve(dev: &Device, a: &Matrix, b: &[f64]) -> Result<Option<Solution>> {
     let (mut x, mut r, mut p, mut q) = (dev.zeros(n)?, dev.upload(b)?, dev.upload(b)?, dev.zeros(n)?);
     let (mut rr, mut next_rr, mut pq) = (dev.upload(&[bb])?, dev.zeros(1)?, dev.zeros(1)?);
 
+    let threads = n.div_ceil(ROWS_PER_THREAD);
     let graph = dev.stream()?.record(|stream| {
         for _ in 0..BATCH {
             stream.fill(&mut pq, 0.0)?;
             stream.fill(&mut next_rr, 0.0)?;
-            multiply(&starts, &columns, &values, &p, &mut q, &mut pq).launch(stream, n)?;
-            descend(&rr, &pq, &p, &q, &mut x, &mut r, &mut next_rr).launch(stream, n)?;
+            multiply(&starts, &columns, &values, &p, &mut q, &mut pq).launch(stream, threads)?;
+            descend(&rr, &pq, &p, &q, &mut x, &mut r, &mut next_rr).launch(stream, threads)?;
             turn(&rr, &next_rr, &r, &mut p).launch(stream, n)?;
             stream.copy(&mut rr, &next_rr)?;
         }
@@ -137,7 +140,7 @@ fn largest_difference(a: &[f64], b: &[f64]) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (dev, side) = (Device::best()?, 256);
+    let (dev, side) = (Device::best()?, 160);
     let a = Matrix::poisson(side);
     let exact: Vec<f64> = (0..side * side).map(|i| f64::from(i).sqrt().sin()).collect();
     let b = a.times(&exact);
@@ -153,7 +156,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 #[test]
 fn finds_a_known_solution() -> Result<()> {
-    // The first is exact before its replay ends. The second takes several replays, and ends in a partial block.
+    // The first is exact before its replay ends. The second takes several replays, and gives some threads two rows.
     for side in [1, 17] {
         let (a, mut rng) = (Matrix::poisson(side), fastrand::Rng::with_seed(1));
         let exact: Vec<f64> = (0..side * side).map(|_| rng.f64() - 0.5).collect();
