@@ -66,7 +66,7 @@ fn strided_views_have_no_checks_left() -> Result<()> {
     });
     assert!(launches[..2].iter().all(|launch| launch.checks_left() == 0), "{launches:?}");
     let products = |launch: &kernel_runtime::Launch| {
-        let ptx = launch.code(kernel_runtime::Stage::Ptx).unwrap();
+        let ptx = launch.code(Stage::Ptx).unwrap();
         ptx.matches("mul.").count() + ptx.matches("mad.").count()
     };
     assert!(products(&launches[1]) < products(&launches[0]), "a unit stride is not multiplied by");
@@ -162,7 +162,7 @@ fn neighbours_in_a_row_are_constant_offsets_and_stay_checked() -> Result<()> {
     launched?;
     assert_eq!(to.to_vec()?, [0, 103, 0, 0, 507, 0, 0, 911, 0]);
     assert_eq!(launches[0].checks_left(), 0);
-    assert!(launches[0].code(kernel_runtime::Stage::Ptx)?.contains("+-4]"));
+    assert!(launches[0].code(Stage::Ptx)?.contains("+-4]"));
 
     // The element before a row's first is in the buffer, but not in the view.
     spread(0, &from, &mut to.view_mut([3, 3])?).launch(&stream, [3, 3])?;
