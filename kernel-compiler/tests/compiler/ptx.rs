@@ -348,3 +348,15 @@ fn inline_ptx_keeps_its_text_and_its_operands_stay_in_registers() {
     let ptx = compile(source);
     assert!(ptx.text.contains(r#"{ // $0 "e" \"#) && ptx.text.contains(", 7; setp") && !ptx.text.contains(".local"));
 }
+
+#[test]
+fn a_short_negation_is_widened_so_that_it_wraps() {
+    let source = "#[kernel] fn k(x: &[i16], y: &mut [[i32; 4]]) {
+        y[0] = [-x[0], x[1].wrapping_abs(), x[2] - x[3], 5 - x[4]].map(i32::from);
+    }";
+    check(source, &[("neg.s16", 0), ("abs.s16", 0), ("sub.s16", 0)]);
+    if let Some(sass) = ptxas::sass(&compile("#[kernel] fn k(x: &[i16], y: &mut [i32]) { y[0] = (-x[0]).into(); }")) {
+        let after_negation = sass.split_once("-R").unwrap().1;
+        assert!(after_negation.contains("PRMT"), "the sign is not extended: {sass}");
+    }
+}

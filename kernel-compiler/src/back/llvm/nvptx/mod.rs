@@ -3,6 +3,7 @@
 mod asm;
 mod atomic;
 mod dump;
+mod errata;
 mod float;
 
 use std::cell;
@@ -64,7 +65,7 @@ fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
     let version = target.version.get();
     inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
     let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
-    let text = machine.compile(&module)?;
+    let text = errata::avoid(&machine.compile(&module)?);
     let ptx = Ptx { text, entry, architecture, version: (version / 10, version % 10) };
     dump::dump(&ptx)?;
     Ok(ptx)

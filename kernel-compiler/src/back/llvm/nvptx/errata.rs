@@ -1,0 +1,29 @@
+//! Rewrites PTX that NVIDIA's compiler, and so the driver, gets wrong.
+
+/// CUDA 13.0 does not wrap a 16-bit negation or absolute value, so `-i16::MIN` widens to 32768. A subtraction becomes a
+/// negation wherever it finds the zero. All three are right, and no slower, in 32 bits.
+pub(super) fn avoid(ptx: &str) -> String {
+    let (mut mended, mut is_users) = (String::with_capacity(ptx.len()), false);
+    for line in ptx.lines() {
+        match line.trim() {
+            "// begin inline asm" => is_users = true,
+            "// end inline asm" => is_users = false,
+            _ => {}
+        }
+        emit!(mended, "{}", widened(line).filter(|_| !is_users).as_deref().unwrap_or(line));
+    }
+    mended
+}
+
+fn widened(line: &str) -> Option<String> {
+    let (opcode @ ("neg" | "abs" | "sub"), operands) = line.trim().split_once(".s16 ")? else { return None };
+    let operands: Vec<_> = operands.strip_suffix(';')?.split(',').map(str::trim).collect();
+    let (result, sources) = operands.split_first()?;
+    let (mut code, mut wide) = ("\t{ .reg .s32 wide<2>;".to_owned(), String::new());
+    for (source, number) in sources.iter().zip(0..) {
+        let conversion = if source.starts_with('%') { "cvt.s32.s16" } else { "mov.s32" };
+        code += &format!(" {conversion} wide{number}, {source};");
+        wide += &format!(", wide{number}");
+    }
+    Some(format!("{code} {opcode}.s32 wide0{wide}; cvt.u16.u32 {result}, wide0; }}"))
+}
