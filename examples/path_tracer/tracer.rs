@@ -67,8 +67,7 @@ mod paths {
         fn first_hit(&self, spheres: &[Sphere], ray: &Ray) -> Option<Hit> {
             let to_floor = self.floor.distance(ray, f32::INFINITY);
             let (mut nearest, mut limit) = (None, to_floor.unwrap_or(f32::INFINITY));
-            for i in 0..spheres.len() {
-                let sphere = &spheres[i];
+            for sphere in spheres {
                 if let Some(distance) = sphere.distance(ray, limit) {
                     (nearest, limit) = (Some(sphere), distance);
                 }
@@ -87,10 +86,8 @@ mod paths {
         if cosine <= 0.0 {
             return Vec3::ZERO;
         }
-        for i in 0..spheres.len() {
-            if spheres[i].distance(&ray, f32::INFINITY).is_some() {
-                return Vec3::ZERO;
-            }
+        if spheres.iter().any(|sphere| sphere.distance(&ray, f32::INFINITY).is_some()) {
+            return Vec3::ZERO;
         }
         SUNLIGHT * cosine
     }

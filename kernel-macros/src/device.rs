@@ -179,7 +179,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
             doubts.push(quote!((#key $name:tt $($body:tt)?) => { #private::as_written! { $name #(#errors)* } };));
         }
     });
-    let errors = report.as_items();
+    let errors = report.into_items();
     let macros = export::define_macros(reply, &package, &exports(&items), &TokenStream::new());
     Ok(quote! {
         #inherent

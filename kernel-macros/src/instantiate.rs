@@ -133,6 +133,6 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     Ok(compiled.unwrap_or_else(|failure| {
         let hint = "`instantiate!` needs concrete types, so a generic parameter will not do";
         let report = Report::new(failure, &sources, path.span()).with_hint_on_names(hint);
-        no_code(&if reply.uses_broken_items() { report.as_last_resort() } else { report.in_body() })
+        no_code(&if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body() })
     }))
 }

@@ -141,7 +141,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let host = kernel.host()?;
     Ok(catch_panic(|| compile(&kernel, &host, reply, &mut sources)).unwrap_or_else(|failure| {
         let errors = match reply.uses_broken_items() {
-            true => Report::new(failure, &sources, kernel.name().span()).as_last_resort(),
+            true => Report::new(failure, &sources, kernel.name().span()).into_last_resort(),
             false => kernel.report(failure, &sources),
         };
         let rest = host.empty_body();

@@ -148,18 +148,18 @@ impl Report {
     fn with_doubt(self, show: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
         match self.blame {
             Blame::Kernel => self.at_once(),
-            Blame::Rust => [self.clone().as_lints(), self.as_last_resort()].into_iter().collect(),
+            Blame::Rust => [self.clone().into_lints(), self.into_last_resort()].into_iter().collect(),
             _ => self.each(|span, message| show(quote_spanned!(span=> ::core::panic!("{}", #message)))),
         }
     }
 
     /// Items, for errors that no body can vouch for.
-    pub(crate) fn as_items(self) -> TokenStream {
-        if self.blame <= Blame::KernelOrName { self.at_once() } else { self.as_lints() }
+    pub(crate) fn into_items(self) -> TokenStream {
+        if self.blame <= Blame::KernelOrName { self.at_once() } else { self.into_lints() }
     }
 
     /// Items that show the errors only if the whole crate has no other, since lints run last.
-    fn as_lints(self) -> TokenStream {
+    fn into_lints(self) -> TokenStream {
         self.each(|span, message| {
             quote_spanned! {span=>
                 const _: () = {
@@ -172,7 +172,7 @@ impl Report {
 
     /// Statements for a function's body that stop the build when all checks have passed and code is generated. They do
     /// so even in a dependency, whose lints cargo hides.
-    pub(crate) fn as_last_resort(self) -> TokenStream {
+    pub(crate) fn into_last_resort(self) -> TokenStream {
         self.each(|span, message| quote_spanned!(span=> if false { const { ::core::panic!("{}", #message) } }))
     }
 

@@ -6,8 +6,9 @@ use crate::support::*;
 
 #[device]
 fn show(n: i32, x: f64) {
+    let text = "text";
     print!("{n:+05} {0:#x} {1:>9.3}|", n as u8, x);
-    println!(" {x:e} {:?} {} {{{}}} {}", x as f32, u128::MAX - 1, n < 0, "text");
+    println!(" {x:e} {:?} {} {{{}}} {}", x as f32, u128::MAX - 1, n < 0, text);
     println!("{:?} {:.1?} {:<6}|", [n, 2], (x, [n as f32]), f16::from_f32(x as f32));
     println!();
     eprintln!("error {n}");

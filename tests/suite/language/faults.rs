@@ -16,7 +16,6 @@ fn short_circuits_skip_their_checks() {
 }
 
 #[device]
-#[expect(clippy::assign_op_pattern, reason = "the two forms read the variable at different times")]
 fn in_order(mut t: usize) -> [usize; 6] {
     let mut n = 0;
     t += {

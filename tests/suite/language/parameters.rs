@@ -45,9 +45,7 @@ fn an_aligned_struct_between_small_numbers_arrives_whole() {
     #[kernel]
     fn spread(first: u8, wide: Wide, last: u16, out: &mut [f32]) {
         out[0] = first as f32;
-        for i in 0..4 {
-            out[1 + i] = wide.0[i];
-        }
+        out[1..5].copy_from_slice(&wide.0);
         out[5] = last as f32;
     }
     assert_eq!(

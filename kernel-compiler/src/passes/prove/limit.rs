@@ -82,6 +82,9 @@ impl Side {
     }
 }
 
+/// A value, and the path on which an atom has it.
+type Case = (Path, Poly);
+
 impl Search {
     pub(super) fn defined_limits(&mut self, atom: Atom, side: Side) -> Vec<Limit> {
         let positive = |divisor: &Poly| Premise::new(divisor - 1, Doubt::Sign);
@@ -125,7 +128,7 @@ impl Search {
     }
 
     /// Values of which the atom always has one, each with what holds then, if its side has no better description.
-    pub(super) fn cases(&mut self, atom: Atom, side: Side) -> Option<(Vec<(Path, Poly)>, Vec<Premise>)> {
+    pub(super) fn cases(&mut self, atom: Atom, side: Side) -> Option<(Vec<Case>, Vec<Premise>)> {
         match (self.atoms[atom].kind.clone(), side) {
             (Kind::Max(a, b), Side::Upper) | (Kind::Min(a, b), Side::Lower) => {
                 Some((vec![(Path::new(), a), (Path::new(), b)], Vec::new()))

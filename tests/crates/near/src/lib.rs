@@ -19,8 +19,8 @@ pub fn collatz(x: u32) -> u32 {
 pub fn fold<T: Element, M: Monoid<T>>(items: &[T], total: &mut [T]) {
     if global_idx().x == 0 {
         let mut sum = M::IDENTITY;
-        for i in 0..items.len() {
-            sum = M::combine(sum, items[i]);
+        for &item in items {
+            sum = M::combine(sum, item);
         }
         total[0] = sum;
     }
