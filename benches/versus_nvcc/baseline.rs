@@ -2,17 +2,16 @@
 
 use std::{
     any::Any,
-    env,
     ffi::{CString, c_void},
     fs,
     marker::PhantomData,
-    process::{self, Command},
     ptr,
     sync::Arc,
 };
 
 use cudarc::driver::{CudaContext, result, sys};
 use kernel_runtime::{Element, Grid};
+use kernel_tools::Program;
 
 use crate::Result;
 
@@ -31,18 +30,15 @@ impl Baseline {
     pub fn compile(ordinal: usize, source: &str) -> Result<Self> {
         let context = CudaContext::new(ordinal)?;
         let (major, minor) = context.compute_capability()?;
-        let folder = env::temp_dir().join(format!("versus-nvcc-{}", process::id()));
-        fs::create_dir(&folder)?;
-        fs::write(folder.join("baseline.cu"), source)?;
-        let arch = format!("-arch=sm_{major}{minor}");
-        let status = Command::new("nvcc").args(["-O3", &arch, "-cubin", "baseline.cu"]).current_dir(&folder).status();
-        let cubin = fs::read(folder.join("baseline.cubin"));
-        fs::remove_dir_all(&folder)?;
-        if !status.map_err(|error| format!("cannot run nvcc, which must be on PATH: {error}"))?.success() {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("baseline.cu"), source)?;
+        let args = ["-O3", &format!("-arch=sm_{major}{minor}"), "-cubin", "baseline.cu"];
+        if !Program::Nvcc.command()?.args(args).current_dir(&folder).status()?.success() {
             return Err("nvcc could not compile the baseline".into());
         }
+        let cubin = fs::read(folder.path().join("baseline.cubin"))?;
         // SAFETY: it is a whole cubin, and the context is current.
-        let module = unsafe { result::module::load_data(cubin?.as_ptr().cast())? };
+        let module = unsafe { result::module::load_data(cubin.as_ptr().cast())? };
         Ok(Self { context, module })
     }
 

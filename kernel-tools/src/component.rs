@@ -1,0 +1,216 @@
+//! The catalogue of what can be looked up: each thing's name, its file and where to get it.
+
+use std::{fmt, path::PathBuf, process::Command};
+
+use crate::{Error, Result, search};
+
+/// A vendor's program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Program {
+    /// NVIDIA's CUDA C++ compiler.
+    Nvcc,
+    /// Assembles PTX into a cubin.
+    Ptxas,
+    /// Disassembles a cubin.
+    Nvdisasm,
+    /// AMD's HIP compiler.
+    Hipcc,
+}
+
+/// A vendor's shared library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Library {
+    /// The CUDA driver.
+    Driver,
+    /// The CUDA runtime.
+    Runtime,
+    /// NVIDIA's compiler from NVVM IR to PTX.
+    Nvvm,
+    /// Compiles CUDA C++ at run time.
+    Nvrtc,
+    /// Links device code at run time.
+    NvJitLink,
+    /// The profilers' interface.
+    Cupti,
+    /// Dense linear algebra.
+    Cublas,
+    /// Fourier transforms.
+    Cufft,
+    /// Random numbers.
+    Curand,
+    /// Factorisations and solvers.
+    Cusolver,
+    /// Sparse linear algebra.
+    Cusparse,
+    /// Products of matrices with structured sparsity.
+    CusparseLt,
+    /// Communication between GPUs.
+    Nccl,
+    /// Tensor contractions.
+    Cutensor,
+    /// AMD's HIP runtime.
+    Hip,
+}
+
+/// A library of C++ headers, which is found by the header that holds its version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Header {
+    /// `cub/version.cuh`.
+    Cub,
+    /// `thrust/version.h`.
+    Thrust,
+}
+
+/// Anything that can be looked up. It displays as its vendor spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Component {
+    /// A program.
+    Program(Program),
+    /// A shared library.
+    Library(Library),
+    /// A header.
+    Header(Header),
+    /// NVIDIA's mathematical functions, as LLVM bitcode.
+    Libdevice,
+}
+
+/// How a component is distributed. The texts are the names of PyPI's packages.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Driver,
+    Toolkit(&'static str),
+    /// By NVIDIA, but not in the toolkit.
+    Separate(&'static str),
+    Rocm,
+}
+
+pub(crate) struct Entry {
+    name: &'static str,
+    /// A library's may be followed by a version.
+    pub(crate) file: &'static str,
+    pub(crate) source: Source,
+}
+
+impl Component {
+    /// All of them, in the order of a report.
+    pub const ALL: &[Self] = &[
+        Self::Program(Program::Nvcc),
+        Self::Program(Program::Ptxas),
+        Self::Program(Program::Nvdisasm),
+        Self::Program(Program::Hipcc),
+        Self::Library(Library::Driver),
+        Self::Library(Library::Runtime),
+        Self::Library(Library::Nvvm),
+        Self::Libdevice,
+        Self::Library(Library::Nvrtc),
+        Self::Library(Library::NvJitLink),
+        Self::Library(Library::Cupti),
+        Self::Library(Library::Cublas),
+        Self::Library(Library::Cufft),
+        Self::Library(Library::Curand),
+        Self::Library(Library::Cusolver),
+        Self::Library(Library::Cusparse),
+        Self::Library(Library::CusparseLt),
+        Self::Library(Library::Nccl),
+        Self::Library(Library::Cutensor),
+        Self::Library(Library::Hip),
+        Self::Header(Header::Cub),
+        Self::Header(Header::Thrust),
+    ];
+
+    /// Its file, from the first place that has one.
+    ///
+    /// # Errors
+    /// If no place has. The error says how to get it.
+    pub fn find(self) -> Result<PathBuf> {
+        search::current().find(self).ok_or(Error::Missing(self))
+    }
+
+    /// What to do if it is missing.
+    pub fn how_to_get(self) -> String {
+        match self.entry().source {
+            Source::Driver => "install NVIDIA's driver".into(),
+            Source::Toolkit(package) => format!("run `pip install {package}`, or set CUDA_HOME to a CUDA toolkit"),
+            Source::Separate(package) => format!("run `pip install {package}`, or add its folder to LD_LIBRARY_PATH"),
+            Source::Rocm => "install ROCm, or set ROCM_PATH to it".into(),
+        }
+    }
+
+    pub(crate) fn entry(self) -> Entry {
+        use Source::*;
+        let (name, file, source) = match self {
+            Self::Program(Program::Nvcc) => ("nvcc", "nvcc", Toolkit("nvidia-cuda-nvcc")),
+            Self::Program(Program::Ptxas) => ("ptxas", "ptxas", Toolkit("nvidia-cuda-nvcc")),
+            Self::Program(Program::Nvdisasm) => ("nvdisasm", "nvdisasm", Toolkit("nvidia-cuda-nvdisasm")),
+            Self::Program(Program::Hipcc) => ("hipcc", "hipcc", Rocm),
+            Self::Library(Library::Driver) => ("CUDA driver", "libcuda.so", Driver),
+            Self::Library(Library::Runtime) => ("CUDA runtime", "libcudart.so", Toolkit("nvidia-cuda-runtime")),
+            Self::Library(Library::Nvvm) => ("libNVVM", "libnvvm.so", Toolkit("nvidia-nvvm")),
+            Self::Library(Library::Nvrtc) => ("NVRTC", "libnvrtc.so", Toolkit("nvidia-cuda-nvrtc")),
+            Self::Library(Library::NvJitLink) => ("nvJitLink", "libnvJitLink.so", Toolkit("nvidia-nvjitlink")),
+            Self::Library(Library::Cupti) => ("CUPTI", "libcupti.so", Toolkit("nvidia-cuda-cupti")),
+            Self::Library(Library::Cublas) => ("cuBLAS", "libcublas.so", Toolkit("nvidia-cublas")),
+            Self::Library(Library::Cufft) => ("cuFFT", "libcufft.so", Toolkit("nvidia-cufft")),
+            Self::Library(Library::Curand) => ("cuRAND", "libcurand.so", Toolkit("nvidia-curand")),
+            Self::Library(Library::Cusolver) => ("cuSOLVER", "libcusolver.so", Toolkit("nvidia-cusolver")),
+            Self::Library(Library::Cusparse) => ("cuSPARSE", "libcusparse.so", Toolkit("nvidia-cusparse")),
+            Self::Library(Library::CusparseLt) => {
+                ("cuSPARSELt", "libcusparseLt.so", Separate("nvidia-cusparselt-cu13"))
+            }
+            Self::Library(Library::Nccl) => ("NCCL", "libnccl.so", Separate("nvidia-nccl-cu13")),
+            Self::Library(Library::Cutensor) => ("cuTENSOR", "libcutensor.so", Separate("cutensor-cu13")),
+            Self::Library(Library::Hip) => ("HIP runtime", "libamdhip64.so", Rocm),
+            Self::Header(Header::Cub) => ("CUB", "cub/version.cuh", Toolkit("nvidia-cuda-cccl")),
+            Self::Header(Header::Thrust) => ("Thrust", "thrust/version.h", Toolkit("nvidia-cuda-cccl")),
+            Self::Libdevice => ("libdevice", "libdevice.10.bc", Toolkit("nvidia-nvvm")),
+        };
+        Entry { name, file, source }
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.entry().name)
+    }
+}
+
+impl Program {
+    /// As [`Component::find`].
+    pub fn find(self) -> Result<PathBuf> {
+        Component::Program(self).find()
+    }
+
+    /// A command that runs it, if it is found.
+    pub fn command(self) -> Result<Command> {
+        self.find().map(Command::new)
+    }
+}
+
+impl Library {
+    /// As [`Component::find`].
+    pub fn find(self) -> Result<PathBuf> {
+        Component::Library(self).find()
+    }
+
+    /// Finds it and loads it, for the rest of the process: these libraries do not all survive being unloaded.
+    ///
+    /// # Errors
+    /// If it is missing, or the loader refuses it.
+    pub fn load(self) -> Result<&'static libloading::Library> {
+        let path = self.find()?;
+        // SAFETY: the vendors' libraries ask nothing of a process that loads them.
+        match unsafe { libloading::Library::new(&path) } {
+            Ok(library) => Ok(Box::leak(Box::new(library))),
+            Err(error) => Err(Error::failed(path, loader_message(&error))),
+        }
+    }
+}
+
+/// The loader's own words are the error's source.
+pub(crate) fn loader_message(error: &libloading::Error) -> String {
+    std::error::Error::source(error).unwrap_or(error).to_string()
+}

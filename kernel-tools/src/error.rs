@@ -1,0 +1,77 @@
+//! What can go wrong with a vendor's tool, worded in one place.
+
+use std::{fmt, io, path::PathBuf};
+
+use crate::{Arch, Component};
+
+/// Why a tool or a library could not be used.
+#[non_exhaustive]
+pub enum Error {
+    /// It is in none of the places that are searched.
+    Missing(Component),
+    /// It is there, but did not load, run or succeed.
+    Failed {
+        /// The program or the library.
+        path: PathBuf,
+        /// What it or the system said.
+        reason: String,
+    },
+    /// The files that a tool works on could not be written or read.
+    TemporaryFile(io::Error),
+    /// The text is not of the form `sm_90` or `sm_90a`.
+    BadArch(String),
+    /// This `ptxas` has no such architecture, or that one cannot run the module.
+    CannotAssemble {
+        /// The module's `.target`.
+        target: Arch,
+        /// What the caller asked for.
+        wanted: Option<Arch>,
+        /// What would work.
+        possible: Vec<Arch>,
+    },
+    /// We have no table of this architecture's limits.
+    UnknownLimits(Arch),
+}
+
+/// The result of this crate's operations.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn failed(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+        Self::Failed { path: path.into(), reason: reason.to_string() }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The same as `Display`, because this is what `unwrap` prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing(component) => write!(f, "{component} was not found; {}", component.how_to_get()),
+            Self::Failed { path, reason } => write!(f, "{} failed: {reason}", path.display()),
+            Self::TemporaryFile(cause) => write!(f, "cannot use a temporary file (TMPDIR sets their folder): {cause}"),
+            Self::BadArch(text) => {
+                write!(f, "{text:?} names no NVIDIA architecture; write one like `sm_90` or `sm_90a`")
+            }
+            Self::CannotAssemble { target, wanted, possible } => {
+                write!(f, "this ptxas cannot assemble PTX that was compiled for {target}")?;
+                wanted.iter().try_for_each(|wanted| write!(f, " into code for {wanted}"))?;
+                let possible: Vec<_> = possible.iter().map(Arch::to_string).collect();
+                match possible.is_empty() {
+                    true => write!(f, "; install a newer one"),
+                    false => write!(f, "; choose from {}", possible.join(", ")),
+                }
+            }
+            Self::UnknownLimits(arch) => {
+                write!(f, "the limits of {arch} are not known, so only such a GPU can give its occupancy")
+            }
+        }
+    }
+}

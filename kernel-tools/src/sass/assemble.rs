@@ -1,0 +1,84 @@
+//! Running `ptxas`, and reading what it says that a kernel uses.
+
+use std::{fs, path::Path, process::Command};
+
+use super::folder_with;
+use crate::{Arch, Error, Program, Result, process};
+
+/// What `ptxas` made of a module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Assembly {
+    /// The ELF file, with line tables if the PTX has them.
+    pub cubin: Vec<u8>,
+    /// What it was assembled for.
+    pub arch: Arch,
+    /// Of its kernel. If it has several functions, each figure is the largest.
+    pub resources: Resources,
+    /// One for each line that `ptxas` warned with.
+    pub warnings: Vec<String>,
+}
+
+/// What a kernel uses. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// For each thread.
+    pub registers: u32,
+    /// Written by all the instructions that spill registers.
+    pub spill_stores: u32,
+    /// Read by all those that restore them.
+    pub spill_loads: u32,
+    /// Each thread's local memory: spills, and arrays that are not in registers.
+    pub stack: u32,
+    /// For each block, without what a launch adds.
+    pub shared_memory: u32,
+}
+
+/// Assembles a module for `arch`, or else for the oldest architecture that this `ptxas` has and that can run it.
+///
+/// # Errors
+/// If `ptxas` is missing, cannot make that architecture's code from this module, or refuses the module.
+pub fn assemble(ptx: &str, arch: Option<Arch>) -> Result<Assembly> {
+    let ptxas = Program::Ptxas.find()?;
+    let arch = choose(&ptxas, target(ptx), arch)?;
+    let folder = folder_with("kernel.ptx", ptx.as_bytes())?;
+    let mut command = Command::new(ptxas);
+    command.args(["--verbose", "--generate-line-info", &format!("--gpu-name={arch}"), "--output-file=kernel.cubin"]);
+    let log = process::run(command.arg("kernel.ptx").current_dir(&folder))?.stderr;
+    let cubin = fs::read(folder.path().join("kernel.cubin")).map_err(Error::TemporaryFile)?;
+    let is_warning = |line: &&str| line.split(':').next().is_some_and(|kind| kind.trim_end().ends_with("warning"));
+    let warnings = log.lines().filter(is_warning).map(str::to_owned).collect();
+    Ok(Assembly { cubin, arch, resources: resources(&log), warnings })
+}
+
+/// A module without one is left for `ptxas` to refuse.
+fn target(ptx: &str) -> Arch {
+    let list = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target")).unwrap_or_default();
+    list.split([' ', '\t', ',']).find_map(|word| word.parse().ok()).unwrap_or(Arch::sm(0))
+}
+
+fn choose(ptxas: &Path, target: Arch, wanted: Option<Arch>) -> Result<Arch> {
+    // Only its help lists the architectures, each in quotes.
+    let help = process::ask(Command::new(ptxas).arg("--help"), process::PATIENCE)?.stdout;
+    let mut possible: Vec<Arch> = help.split('\'').filter_map(|word| word.parse().ok()).collect();
+    possible.retain(|&arch| target.assembles_for(arch));
+    possible.sort();
+    possible.dedup();
+    let chosen = possible.iter().copied().find(|&arch| wanted.is_none_or(|wanted| wanted == arch));
+    chosen.ok_or(Error::CannotAssemble { target, wanted, possible })
+}
+
+/// The log has lists like `Used 15 registers, used 1 barriers, 1024 bytes smem`.
+fn resources(log: &str) -> Resources {
+    let most = |unit: &str| {
+        let figure = |item: &str| item.strip_suffix(unit)?.split_whitespace().last()?.parse().ok();
+        log.lines().flat_map(|line| line.split(',')).filter_map(figure).max().unwrap_or(0)
+    };
+    Resources {
+        registers: most(" registers"),
+        spill_stores: most(" bytes spill stores"),
+        spill_loads: most(" bytes spill loads"),
+        stack: most(" bytes stack frame").max(most(" bytes cumulative stack size")),
+        shared_memory: most(" bytes smem"),
+    }
+}
