@@ -23,6 +23,7 @@ pub(crate) enum Cause {
     WrongArchitecture { kernel: &'static str, gpu: String, has: u32, built: &'static [Ptx] },
     DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
     Rejected { kernel: &'static str, reason: String, log: String },
+    Tool(kernel_tools::Error),
     SizeOverflow { len: usize, element: &'static str },
     OutOfMemory { bytes: usize, device: String },
     NoThread { cause: std::io::Error },
@@ -64,6 +65,12 @@ impl From<Cause> for Error {
     #[cold]
     fn from(cause: Cause) -> Self {
         Self(Arc::new(cause))
+    }
+}
+
+impl From<kernel_tools::Error> for Error {
+    fn from(error: kernel_tools::Error) -> Self {
+        Cause::Tool(error).into()
     }
 }
 
@@ -114,6 +121,7 @@ impl fmt::Display for Error {
                 write!(f, "the CUDA driver could not load kernel `{kernel}`: {reason}")?;
                 log.lines().try_for_each(|line| write!(f, "\n  {line}"))
             }
+            Cause::Tool(error) => write!(f, "{error}"),
             Cause::SizeOverflow { len, element } => {
                 write!(f, "a buffer of {len} `{element}` is too large: its size in bytes overflows `isize`")
             }

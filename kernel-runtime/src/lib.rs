@@ -20,6 +20,7 @@ mod copy;
 mod cpu;
 mod cuda;
 mod device;
+pub mod doctor;
 mod element;
 mod engine;
 mod error;
@@ -36,6 +37,8 @@ mod pinned;
 mod ptx;
 pub mod random;
 mod resources;
+#[cfg_attr(not(test), expect(dead_code, reason = "no stage asks for it yet"))]
+mod sass;
 mod scalar;
 mod stream;
 mod tensor;
@@ -52,6 +55,7 @@ pub use crate::{
     buffer::{Buffer, Slice, SliceMut},
     call::Call,
     device::Device,
+    doctor::doctor,
     element::Element,
     error::{Error, Result},
     event::{Event, Finished},

@@ -22,6 +22,8 @@ pub enum Program {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Library {
+    /// The driver's management library, which `nvidia-smi` asks. Its version is the driver's release.
+    Nvml,
     /// The CUDA driver.
     Driver,
     /// The CUDA runtime.
@@ -102,6 +104,7 @@ impl Component {
         Self::Program(Program::Ptxas),
         Self::Program(Program::Nvdisasm),
         Self::Program(Program::Hipcc),
+        Self::Library(Library::Nvml),
         Self::Library(Library::Driver),
         Self::Library(Library::Runtime),
         Self::Library(Library::Nvvm),
@@ -147,6 +150,7 @@ impl Component {
             Self::Program(Program::Ptxas) => ("ptxas", "ptxas", Toolkit("nvidia-cuda-nvcc")),
             Self::Program(Program::Nvdisasm) => ("nvdisasm", "nvdisasm", Toolkit("nvidia-cuda-nvdisasm")),
             Self::Program(Program::Hipcc) => ("hipcc", "hipcc", Rocm),
+            Self::Library(Library::Nvml) => ("NVIDIA driver", "libnvidia-ml.so", Driver),
             Self::Library(Library::Driver) => ("CUDA driver", "libcuda.so", Driver),
             Self::Library(Library::Runtime) => ("CUDA runtime", "libcudart.so", Toolkit("nvidia-cuda-runtime")),
             Self::Library(Library::Nvvm) => ("libNVVM", "libnvvm.so", Toolkit("nvidia-nvvm")),

@@ -3,13 +3,16 @@
 mod arch;
 mod component;
 mod error;
+mod isolate;
 mod process;
 pub mod sass;
 mod search;
+mod version;
 
 pub use crate::{
     arch::{Arch, Reach},
     component::{Component, Header, Library, Program},
     error::{Error, Result},
     search::{Platform, Root},
+    version::describe_rustc,
 };

@@ -149,7 +149,7 @@ pub(super) fn cuda_version() -> Result<(u32, u32)> {
     Ok((version as u32 / 1000, version as u32 % 1000 / 10))
 }
 
-fn check(result: CUresult, action: &'static str) -> Result<()> {
+pub(super) fn check(result: CUresult, action: &'static str) -> Result<()> {
     match result {
         CUresult::CUDA_SUCCESS => Ok(()),
         _ => Err(Cause::Driver { action, reason: describe(result) }.into()),

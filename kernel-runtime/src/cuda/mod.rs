@@ -4,16 +4,22 @@
 //! share. The other streams do not synchronise with it.
 
 mod context;
+mod link;
 mod memory;
 mod module;
+mod survey;
 
 use std::{fmt, ptr, sync::Mutex, time::Duration};
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUresult, CUstream};
 
-pub(crate) use self::context::count;
 pub use self::module::Modules;
 use self::{context::Context, memory::Allocator};
+pub(crate) use self::{
+    context::count,
+    link::link,
+    survey::{installed_memory, survey},
+};
 use crate::{
     Error, MemoryUse, Resources, Result,
     backend::*,

@@ -6,12 +6,9 @@ use std::{
     sync::{Mutex, OnceLock},
 };
 
-use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult, CUstream};
+use cudarc::driver::sys::{self, CUfunction_attribute, CUstream};
 
-use super::{
-    Gpu,
-    context::{cuda_version, describe, text},
-};
+use super::{Gpu, link::Jit};
 use crate::{
     Resources, Result,
     backend::{Job, lock},
@@ -116,23 +113,12 @@ impl Gpu {
         let wrong = || Cause::WrongArchitecture { kernel, gpu: self.to_string(), has: self.arch, built: variant.ptx };
         let ptx = variant.ptx_for(self.arch).ok_or_else(wrong)?;
         let [source, entry] = [ptx.text, ptx.entry].map(|text| CString::new(text).expect("PTX holds no NUL"));
-        let (mut module, mut log) = (ptr::null_mut(), [0u8; 4096]);
-        let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+        let (mut module, mut jit) = (ptr::null_mut(), Jit::new(None));
+        let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
         context.enter()?;
-        // SAFETY: the source ends in a NUL, and each of the two options has its value.
-        let result = unsafe {
-            sys::cuModuleLoadDataEx(&mut module, source.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
-        };
-        match result {
-            CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
-                return Err(Cause::DriverTooOld { kernel, ptx: ptx.version, cuda: cuda_version()? }.into());
-            }
-            CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => {
-                return Err(Cause::Rejected { kernel, reason: describe(result), log: text(&log) }.into());
-            }
-            _ => context.check(result, "load a kernel")?,
-        }
+        // SAFETY: the source ends in a NUL, and each option has its value.
+        let result = unsafe { sys::cuModuleLoadDataEx(&mut module, source.as_ptr().cast(), count, options, values) };
+        jit.check(context, result, kernel, ptx)?;
         // SAFETY: the module is loaded, and the name ends in a NUL.
         let get = |function: &mut _| unsafe { sys::cuModuleGetFunction(function, module, entry.as_ptr()) };
         let handle = context.ask("load a kernel", ptr::null_mut(), get)?;

@@ -162,7 +162,7 @@ impl Search {
         })
     }
 
-    /// The folders of the libraries in the loader's cache, in its order.
+    /// The folders of the libraries in the loader's cache, in its order, and then the loader's own.
     fn loader_folders(&self) -> &[PathBuf] {
         self.loader_folders.get_or_init(|| {
             let cache = self.output(&self.system.join("sbin/ldconfig"), &["-p"]);
@@ -175,6 +175,7 @@ impl Search {
                     folders.push(folder.to_owned());
                 }
             }
+            folders.extend(matches(&self.system, &[&format!("usr/lib/{ARCH}-linux-gnu"), "usr/lib64", "usr/lib"]));
             folders
         })
     }

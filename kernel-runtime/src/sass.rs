@@ -1,0 +1,62 @@
+//! Where a kernel's machine code comes from, for those who want to read it.
+
+use kernel_tools::{Arch, Error, Reach, sass};
+
+use crate::{
+    Result,
+    code::{Ptx, Sm},
+    cuda,
+};
+
+/// Assembles a module with `ptxas`, or if there is none, with the driver. With no `arch`, `ptxas` takes the oldest that
+/// it can, and the driver takes the first GPU's.
+pub(crate) fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
+    let named =
+        |arch: Sm| Arch { number: arch.number, reach: if arch.is_specific { Reach::Specific } else { Reach::Later } };
+    match sass::assemble(ptx.text, arch.map(named)) {
+        Err(Error::Missing(_)) if matches!(cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
+        assembly => Ok(assembly?.cubin),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Write};
+
+    use kernel_tools::Program;
+
+    use super::*;
+
+    const PTX: Ptx = Ptx {
+        text: ".version 7.0\n.target sm_70\n.address_size 64\n.file 1 \"src/store.rs\"\n\
+               .visible .entry store(.param .u64 to) {\n.reg .b64 %d;\n.loc 1 7 1\n\
+               ld.param.u64 %d, [to];\nst.global.u64 [%d], %d;\nret;\n}\n",
+        entry: "store",
+        arch: Sm { number: 70, is_specific: false },
+        version: (7, 0),
+    };
+
+    #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
+    fn check(need: &str, has: bool, make: fn(&Ptx, Option<Sm>) -> Result<Vec<u8>>) {
+        if !has || Program::Nvdisasm.find().is_err() {
+            return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
+        }
+        let listing = |arch, style| sass::listing(&make(&PTX, arch).unwrap(), style).unwrap();
+        let clean = listing(None, sass::Style::Clean);
+        assert!(clean.starts_with("store:") && clean.contains("src/store.rs:7") && clean.contains("STG"), "{clean}");
+        for arch in [Sm { number: 80, is_specific: false }, Sm { number: 90, is_specific: true }] {
+            let raw = listing(Some(arch), sass::Style::Raw);
+            assert!(raw.contains(&arch.to_string()), "{raw}");
+        }
+    }
+
+    #[test]
+    fn ptxas_makes_a_cubin_with_lines() {
+        check("ptxas", Program::Ptxas.find().is_ok(), cubin);
+    }
+
+    #[test]
+    fn the_driver_makes_a_cubin_with_lines() {
+        check("a GPU", matches!(cuda::count(), Ok(Some(1..))), cuda::link);
+    }
+}

@@ -1,0 +1,158 @@
+//! Asking each component for its version, in the way that its own header declares.
+
+use std::{
+    env,
+    ffi::{CStr, c_char, c_int, c_uint},
+    fs,
+    path::Path,
+    process::Command,
+};
+
+use libloading::os::unix::{Library as Loaded, RTLD_LAZY};
+
+use crate::{
+    Component, Error, Header, Library, Program, Result,
+    component::loader_message,
+    isolate::isolate,
+    process::{self, PATIENCE},
+};
+
+impl Component {
+    /// The version of the copy at this path. Libdevice has none.
+    ///
+    /// # Errors
+    /// If it is damaged, fails, crashes or hangs. None of that harms this process.
+    pub fn version(self, path: &Path) -> Result<Option<String>> {
+        let read = || fs::read(path).map_err(|error| Error::failed(path, error));
+        let version = match self {
+            Self::Program(program) => {
+                of_program(program, &process::ask(Command::new(path).arg("--version"), PATIENCE)?.stdout)
+            }
+            Self::Library(library) => Some(of_library(library, path)?),
+            Self::Header(header) => of_header(header, &String::from_utf8_lossy(&read()?)),
+            Self::Libdevice if read()?.starts_with(b"BC\xc0\xde") => return Ok(None),
+            Self::Libdevice => return Err(Error::failed(path, "it is not LLVM bitcode")),
+        };
+        version.map(Some).ok_or_else(|| Error::failed(path, "it does not give its version"))
+    }
+}
+
+/// What `rustc -vV` prints, for the compiler that cargo would run here.
+///
+/// # Errors
+/// If there is none, or it fails or hangs.
+pub fn describe_rustc() -> Result<String> {
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    Ok(process::ask(rustc.arg("-vV").env("RUSTUP_AUTO_INSTALL", "0"), PATIENCE)?.stdout)
+}
+
+fn of_program(program: Program, output: &str) -> Option<String> {
+    let before = match program {
+        Program::Nvcc | Program::Ptxas | Program::Nvdisasm => ", V",
+        Program::Hipcc => "HIP version: ",
+    };
+    output.split_once(before)?.1.split_whitespace().next().map(str::to_owned)
+}
+
+fn of_header(header: Header, text: &str) -> Option<String> {
+    let definition = match header {
+        Header::Cub => "#define CUB_VERSION ",
+        Header::Thrust => "#define THRUST_VERSION ",
+    };
+    Some(decode(text.split_once(definition)?.1.split_whitespace().next()?.parse().ok()?, 100_000, 100))
+}
+
+fn of_library(library: Library, path: &Path) -> Result<String> {
+    let ask = |loaded: Loaded| {
+        // SAFETY: the file has this library's name, so its functions are what the library's header says.
+        let version = unsafe { ask(library, &loaded) };
+        // As in `Library::load`.
+        loaded.into_raw();
+        version
+    };
+    // One that is in use has proved itself, and a driver that has started does not work in a copy of the process.
+    // SAFETY: nothing is loaded.
+    match unsafe { Loaded::open(Some(path), libc::RTLD_NOLOAD | RTLD_LAZY) } {
+        Ok(loaded) => ask(loaded).map_err(|reason| Error::failed(path, reason)),
+        // SAFETY: the process is one that nothing depends on.
+        Err(_) => isolate(path, || ask(unsafe { Loaded::new(path) }.map_err(|error| loader_message(&error))?)),
+    }
+}
+
+/// # Safety
+/// `loaded` must be that library.
+unsafe fn ask(library: Library, loaded: &Loaded) -> Result<String, String> {
+    // Calls a function with arguments of these types. Each returns a status, which is 0 for success.
+    macro_rules! call {
+        ($name:expr $(, $arg:expr => $ty:ty)*) => {
+            // SAFETY: the caller's promise, and each pointer is to a variable of the size that the call writes.
+            match unsafe { function::<unsafe extern "C" fn($($ty),*) -> c_int>(loaded, $name)?($($arg),*) } {
+                0 => {}
+                status => return Err(format!("{} returned error {status}", $name)),
+            }
+        };
+    }
+    let number = |name: &str| {
+        let mut number = 0;
+        call!(name, &mut number => *mut c_uint);
+        Ok::<_, String>(u64::from(number))
+    };
+    let pair = |name: &str| {
+        let (mut major, mut minor) = (0, 0);
+        call!(name, &mut major => *mut c_uint, &mut minor => *mut c_uint);
+        Ok(format!("{major}.{minor}"))
+    };
+    let properties = |name: &str| {
+        // In the order of `libraryPropertyType`.
+        let mut parts = [0; 3];
+        for (property, part) in (0..).zip(&mut parts) {
+            call!(name, property => c_int, part => *mut c_int);
+        }
+        Ok(parts.map(|part| part.to_string()).join("."))
+    };
+    let cuda = |number: u64| format!("{}.{}", number / 1000, number % 1000 / 10);
+    match library {
+        Library::Driver => number("cuDriverGetVersion").map(cuda),
+        Library::Runtime => number("cudaRuntimeGetVersion").map(cuda),
+        Library::Nvvm => pair("nvvmVersion"),
+        Library::Nvrtc => pair("nvrtcVersion"),
+        Library::NvJitLink => pair("nvJitLinkVersion"),
+        Library::Cublas => properties("cublasGetProperty"),
+        Library::Cufft => properties("cufftGetProperty"),
+        Library::Curand => properties("curandGetProperty"),
+        Library::Cusolver => properties("cusolverGetProperty"),
+        Library::Cusparse => properties("cusparseGetProperty"),
+        Library::CusparseLt => properties("cusparseLtGetProperty"),
+        // Before CUDA 13 it was a plain count.
+        Library::Cupti => {
+            number("cuptiGetVersion").map(|it| if it < 10_000 { it.to_string() } else { decode(it, 10_000, 100) })
+        }
+        // Up to 2.8, the minor version had one digit.
+        Library::Nccl => number("ncclGetVersion").map(|it| decode(it, if it < 10_000 { 1000 } else { 10_000 }, 100)),
+        Library::Hip => number("hipRuntimeGetVersion").map(|it| decode(it, 10_000_000, 100_000)),
+        Library::Cutensor => {
+            // SAFETY: the caller's promise.
+            let number = unsafe { function::<unsafe extern "C" fn() -> usize>(loaded, "cutensorGetVersion")?() };
+            Ok(decode(number as u64, 10_000, 100))
+        }
+        Library::Nvml => {
+            let mut text = [0u8; 80];
+            call!("nvmlInit_v2");
+            call!("nvmlSystemGetDriverVersion", text.as_mut_ptr().cast() => *mut c_char, 80 => c_uint);
+            call!("nvmlShutdown");
+            Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned())
+        }
+    }
+}
+
+/// # Safety
+/// `F` must be the function's type.
+unsafe fn function<F: Copy>(loaded: &Loaded, name: &str) -> Result<F, String> {
+    // SAFETY: the caller's promise.
+    unsafe { loaded.get::<F>(name) }.map(|symbol| *symbol).map_err(|_| format!("it has no function {name}"))
+}
+
+/// For a number that is `major * major_unit + minor * minor_unit + patch`.
+fn decode(number: u64, major_unit: u64, minor_unit: u64) -> String {
+    format!("{}.{}.{}", number / major_unit, number % major_unit / minor_unit, number % minor_unit)
+}
