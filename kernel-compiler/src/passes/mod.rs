@@ -1,9 +1,11 @@
 //! The passes over the IR. [`prepare`] runs them all.
 
+mod addresses;
 mod attendance;
 mod clean;
 mod edit;
 mod error;
+pub mod explain;
 mod fuse;
 mod memory_limits;
 mod narrow;
@@ -30,6 +32,13 @@ pub struct Variants {
     pub proven: Option<Proven>,
     /// Faster ones for particular launches, which are tried first and in order.
     pub specialised: Vec<Proven>,
+}
+
+impl Variants {
+    /// The one that a launch tries first.
+    pub fn fastest(&self) -> &Verified {
+        self.specialised.iter().chain(&self.proven).next().map_or(&self.checked, |proven| &proven.kernel)
+    }
 }
 
 /// A variant with fewer checks, for the launches that meet its conditions.

@@ -33,6 +33,14 @@ pub struct Ptx {
     pub version: (u32, u32),
 }
 
+impl Ptx {
+    /// The size of a thread's arrays that are not in registers. LLVM declares them all as one.
+    pub fn local_bytes(&self) -> u64 {
+        let size = |line: &str| line.split_once("__local_depot")?.1.split(['[', ']']).nth(1)?.parse::<u64>().ok();
+        self.text.lines().filter(|line| line.trim_start().starts_with(".local")).filter_map(size).sum()
+    }
+}
+
 const WARP_SIZE: u32 = 32;
 
 /// A multiprocessor's, on every architecture.

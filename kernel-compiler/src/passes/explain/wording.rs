@@ -1,0 +1,165 @@
+//! The words for each finding.
+
+use super::{Cause, Faster, Finding, Stride, WarpAccess, Ways, coalescing::SECTOR};
+use crate::{
+    ir::{Access, Condition},
+    source::Loc,
+};
+
+/// A finding, in the parts of one of rustc's diagnostics.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wording {
+    pub severity: Severity,
+    pub title: String,
+    /// The first is the place that it is about. A text may be empty.
+    pub labels: Vec<(Loc, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// It costs time.
+    Warning,
+    Note,
+}
+
+/// More would hide the first.
+const MAX_LABELS: usize = 5;
+
+impl Finding {
+    pub fn wording(&self) -> Wording {
+        match self {
+            Finding::Check { at, cause } => check(*at, *cause),
+            Finding::Conditions { at, variant, checks_removed, conditions: all } => {
+                conditions(*at, *variant, *checks_removed, all)
+            }
+            Finding::LocalMemory { at, name, bytes, access } => Wording::warning(format!(
+                "{} is in local memory, not in registers",
+                named(name, "an array")
+            ))
+            .label(*at, format!("{bytes} bytes for each thread"))
+            .label(*access, "this index is not a constant")
+            .note("registers cannot be indexed, and local memory is as slow as a buffer when it misses the cache")
+            .help("index it only with constants and the counters of `#[unroll]` loops, or keep it in shared memory"),
+            Finding::Doubles { first, others } => doubles(*first, others),
+            Finding::Uncoalesced { access, stride, sectors, needed } => uncoalesced(access, stride, *sectors, *needed),
+            Finding::BankConflict { access, ways, stride } => bank_conflict(access, *ways, *stride),
+        }
+    }
+}
+
+fn check(at: Loc, cause: Cause) -> Wording {
+    let (source, why) = match cause {
+        Cause::Memory(source) => (source, "it depends on this value from memory"),
+        Cause::Lane(source) => (source, "it depends on this value from other threads"),
+        Cause::Float(source) => (source, "it depends on this float"),
+        Cause::Wide(source) => (source, "it depends on this 128-bit arithmetic"),
+        Cause::OpenLoop(source) => (source, "it depends on this loop, whose end only the data decides"),
+        Cause::IrregularLoop(source) => (source, "it depends on a variable that this loop changes by no fixed step"),
+        Cause::NoBound => (at, "the compiler found no bound for this index that every valid launch would meet"),
+    };
+    let wording = Wording::warning("a bounds check stays in every variant");
+    (if source == at { wording } else { wording.label(at, "checked each time") })
+        .label(source, why)
+        .help("if the kernel should clamp or skip a bad index, say so with `.min(x.len() - 1)` or `if i < x.len()`")
+}
+
+fn conditions(at: Loc, variant: Faster, checks_removed: usize, conditions: &[Condition]) -> Wording {
+    let (name, otherwise) = match variant {
+        Faster::UnitStride => ("unit-stride", "the next variant, which takes any strides"),
+        Faster::Proven => ("proven", "the checked variant, which gives the same results"),
+    };
+    let gain = match checks_removed {
+        0 => String::new(),
+        1 => ", with 1 bounds check fewer,".to_owned(),
+        _ => format!(", with {checks_removed} bounds checks fewer,"),
+    };
+    let title = format!("the {name} variant{gain} runs when a launch meets these conditions");
+    let labels = conditions.iter().map(|condition| (condition.at, condition.text.clone()));
+    let mut wording = Wording { severity: Severity::Note, labels: labels.collect(), ..Wording::warning(title) };
+    if conditions.is_empty() {
+        wording = wording.label(at, "");
+    }
+    wording.note(format!("any other launch runs {otherwise}"))
+}
+
+fn doubles(first: Loc, others: &[Loc]) -> Wording {
+    let mut wording =
+        Wording::warning("`f64` arithmetic in a kernel that has no `f64` data").label(first, "this is `f64`");
+    wording.labels.extend(others.iter().take(MAX_LABELS - 1).map(|&at| (at, "and this".to_owned())));
+    if others.len() >= MAX_LABELS {
+        wording = wording.note(format!("{} lines have some", others.len() + 1));
+    }
+    wording
+        .note("it runs at half the rate of `f32` on the largest GPUs, and at 1/32 or 1/64 on most others")
+        .help("unless the precision is needed, use `f32`; a literal that nothing else gives a type is `f64`")
+}
+
+fn uncoalesced(access: &WarpAccess, stride: &Stride, sectors: u64, needed: u64) -> Wording {
+    let traffic = format!("a warp moves {sectors} sectors of {SECTOR} bytes, where {needed} would hold what it uses");
+    let (distance, traffic) = match stride {
+        Stride::Bytes(bytes) => (bytes.to_string(), traffic),
+        Stride::Scaled(bytes, product) => {
+            (format!("`{bytes} * {product}`"), format!("unless `{product}` is small, {traffic}"))
+        }
+    };
+    Wording::warning(format!("uncoalesced {}", described(access, "a buffer")))
+        .label(access.at, format!("neighbouring threads are {distance} bytes apart"))
+        .note(traffic)
+        .assuming(access)
+        .help("let `thread_idx().x` run along neighbouring elements, or pass a tile through shared memory")
+}
+
+fn bank_conflict(access: &WarpAccess, ways: Ways, stride: Option<u64>) -> Wording {
+    let (ways, qualifier) = match ways {
+        Ways::Exactly(ways) => (ways, ""),
+        Ways::AtLeast(ways) => (ways, "at least "),
+    };
+    let distance = stride.map(|bytes| format!("neighbouring threads are {bytes} bytes apart")).unwrap_or_default();
+    Wording::warning(format!("{qualifier}{ways}-way bank conflict in a {}", described(access, "shared memory")))
+        .label(access.at, distance)
+        .note(format!(
+            "shared memory has 32 banks of 4-byte words, and one of them must serve {qualifier}{ways} in turn"
+        ))
+        .assuming(access)
+        .help("make the distance an odd number of words, as padding `[[f32; 32]; 32]` to `[[f32; 33]; 32]` does")
+}
+
+fn described(access: &WarpAccess, unnamed: &str) -> String {
+    let verb = if access.kind == Access::Read { "load from" } else { "store to" };
+    format!("{verb} {}", named(&access.name, unnamed))
+}
+
+fn named(name: &str, unnamed: &str) -> String {
+    if name.is_empty() { unnamed.to_owned() } else { format!("`{name}`") }
+}
+
+impl Wording {
+    fn warning(title: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, title: title.into(), labels: Vec::new(), notes: Vec::new(), help: None }
+    }
+
+    fn label(mut self, at: Loc, text: impl Into<String>) -> Self {
+        self.labels.push((at, text.into()));
+        self
+    }
+
+    fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(text.into());
+        self
+    }
+
+    fn assuming(self, access: &WarpAccess) -> Self {
+        match access.assumes_wide_block {
+            true => {
+                self.note("this is for blocks at least 32 threads wide; `#[kernel(block = ..)]` fixes another shape")
+            }
+            false => self,
+        }
+    }
+
+    fn help(self, text: &str) -> Self {
+        Self { help: Some(text.to_owned()), ..self }
+    }
+}
