@@ -9,6 +9,7 @@ pub mod back;
 mod cache;
 pub mod diagnostic;
 pub mod front;
+mod inspect;
 pub mod ir;
 pub mod passes;
 mod pipeline;

@@ -5,34 +5,60 @@ use std::{collections::BTreeSet, env};
 use proc_macro2::TokenStream;
 
 use crate::{
-    back::{self, Places},
+    back::{self, Compiled, Places, Reflection},
     cache::Cache,
     diagnostic::Diagnostic,
-    ir::{Kernel, Sm, UnknownArchitecture},
-    passes,
+    front::{Instance, Role},
+    inspect,
+    ir::{Sm, UnknownArchitecture},
+    passes::{self, Variants},
     source::SourceMap,
 };
 
 /// An expression of type `&'static KernelCode`. `runtime` is a path to the runtime crate that is valid in any module.
-pub fn compile(mut kernel: Kernel, sources: &SourceMap, runtime: &TokenStream) -> Result<TokenStream, Vec<Diagnostic>> {
+pub fn compile(
+    instance: &Instance<'_>,
+    reflection: Reflection,
+    sources: &SourceMap,
+    runtime: &TokenStream,
+) -> Result<TokenStream, Vec<Diagnostic>> {
+    let (mut kernel, role) = (instance.lower()?, instance.role());
+    let at = kernel.at;
+    let refuse = |why| vec![Diagnostic::new(at, why)];
     if kernel.options.architectures.is_empty() {
-        let refuse = |why| vec![Diagnostic::new(kernel.at, format!("{ARCH_VARIABLE} names an {why}"))];
-        kernel.options.architectures = default_architectures().map_err(refuse)?;
+        kernel.options.architectures =
+            default_architectures().map_err(|why| refuse(format!("{ARCH_VARIABLE} names an {why}")))?;
     }
     let places = Places::take_from(&mut kernel);
-    let compile = |kernel| back::items(&passes::prepare(kernel)?).map_err(|error| vec![error]);
-    let items = if back::llvm::is_dumping() { compile(kernel) } else { Cache::of_this_build().get(kernel, compile) };
-    match items {
-        Ok(items) => {
-            // This is how cargo learns to rebuild when the variable changes.
-            let items = format!("const _: Option<&str> = self::option_env!({ARCH_VARIABLE:?}); {items}");
-            Ok(back::embed(&places.fill_in(&items, sources), runtime))
+    let restore = |mut errors: Vec<_>| {
+        errors.iter_mut().for_each(|error| places.restore(error));
+        errors
+    };
+    let compile = |(kernel, role, reflection)| {
+        let mut variants = passes::prepare(kernel)?;
+        if role == Role::Function {
+            // What a launch could prove says nothing about a call.
+            variants = Variants { proven: None, specialised: Vec::new(), ..variants };
         }
-        Err(mut errors) => {
-            errors.iter_mut().for_each(|error| places.restore(error));
-            Err(errors)
-        }
+        let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
+        Ok((variants, compiled))
+    };
+
+    let (variants, mut compiled) = if role == Role::Kernel && inspect::wants_report() {
+        compile((kernel, role, Reflection::On)).map(|(variants, compiled)| (Some(variants), compiled))
+    } else {
+        let cached = Cache::of_this_build().get((kernel, role, reflection), |input| compile(input).map(|it| it.1));
+        cached.map(|compiled| (None, compiled))
     }
+    .map_err(restore)?;
+    compiled.locate(&places, sources);
+    let report = variants.map(|variants| inspect::write_report(instance, &variants, &compiled, &places, sources));
+    report.unwrap_or(Ok(())).and_then(|()| inspect::write_ptx(&compiled)).map_err(|why| refuse(why.to_string()))?;
+
+    // This is how cargo learns to rebuild when a variable changes.
+    let variables = [ARCH_VARIABLE, inspect::REPORT_VARIABLE, inspect::PTX_VARIABLE];
+    let tracked = variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});")).concat();
+    Ok(back::embed(&compiled, instance, reflection, &tracked, runtime))
 }
 
 const ARCH_VARIABLE: &str = "KERNEL_ARCH";

@@ -27,6 +27,8 @@ pub(crate) enum Kind {
     /// To be exported for `instantiate!`.
     GenericKernel,
     Instance,
+    /// What `reflect!` names.
+    Reflected,
 }
 
 /// What the first step asks, and passes on to the second.
@@ -145,7 +147,7 @@ impl Reply {
         let number = |token: TokenTree| syn::parse2::<syn::LitInt>(token.into()).ok()?.base10_parse::<u64>().ok();
         let mut input = input.into_iter().skip(1);
         let kind =
-            *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance].get(number(input.next()?)? as usize)?;
+            *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance, Kind::Reflected].get(number(input.next()?)? as usize)?;
         let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
         let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
         let mut witnesses = Vec::new();
@@ -182,6 +184,11 @@ impl Reply {
             Ok((*id, Package::decode(*id, bytes).ok_or(Failure::OtherVersion)?))
         };
         self.packages.iter().map(decode).collect()
+    }
+
+    /// Whether the first path that it asked about has no macro.
+    pub(crate) fn first_is_unknown(&self) -> bool {
+        self.answers.first().is_none_or(Option::is_none)
     }
 
     /// Whether one of the items has an error, which was reported where it is defined.

@@ -112,11 +112,11 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     })
 }
 
-fn parse_instance(path: &syn::ExprPath, sources: &mut SourceMap) -> Result<Source, Failure> {
+pub(crate) fn parse_instance(path: &syn::ExprPath, sources: &mut SourceMap) -> Result<Source, Failure> {
     Ok(Source::parse(&[], None, &[syn::Expr::Path(path.clone())], sources)?)
 }
 
-fn no_code(errors: &TokenStream) -> TokenStream {
+pub(crate) fn no_code(errors: &TokenStream) -> TokenStream {
     let private = private();
     quote!({ #errors #private::unreachable() })
 }
@@ -127,7 +127,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let compiled = catch_panic(|| {
         let source = parse_instance(&path, &mut sources)?;
         let linked = reply.link(&source, &mut sources)?;
-        let (code, names) = (kernel::embed(&linked, 0, &sources)?, guard::names(reply, &source, &linked, &sources));
+        let (code, names) = (kernel::embed(&linked.kernel(0)?, &sources)?, guard::names(reply, &source, &linked, &sources));
         Ok(quote!({ #names #code }))
     });
     Ok(compiled.unwrap_or_else(|failure| {

@@ -1,7 +1,8 @@
 //! `#[kernel]`.
 
 use kernel_compiler::{
-    front::{Linked, Options, Package, Source, check_nesting, generic_names, instance_path},
+    back::Reflection,
+    front::{Instance, Options, Package, Source, check_nesting, generic_names, instance_path},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -155,11 +156,11 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
     if !linked.errors.is_empty() {
         return Err(linked.errors.into());
     }
-    let codes = (0..kernel.instances.len()).map(|instance| embed(&linked, instance, sources));
+    let codes = (0..kernel.instances.len()).map(|number| embed(&linked.kernel(number)?, sources));
     let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
     let names = guard::names(reply, &source, &linked, sources);
-    let layouts = (!kernel.is_generic()).then(|| confirm_elements(host, &linked));
+    let layouts = if kernel.is_generic() { None } else { Some(confirm_elements(host, &linked.kernel(0)?)) };
     let types = confirm::inferred_types(&linked, sources);
     let copy = confirm::checked_copy((*kernel.function.block).clone(), &types, Items::AreConfirmedToo);
     let signature = syn::Signature { ident: Ident::new("__confirm", Span::call_site()), ..kernel.function.sig.clone() };
@@ -174,14 +175,15 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
 }
 
 /// An expression for one instance's compiled code.
-pub(crate) fn embed(linked: &Linked, instance: usize, sources: &SourceMap) -> Result<TokenStream, Failure> {
-    Ok(kernel_compiler::compile(linked.lower(instance)?, sources, &runtime())?)
+pub(crate) fn embed(instance: &Instance<'_>, sources: &SourceMap) -> Result<TokenStream, Failure> {
+    let reflection = if cfg!(feature = "reflect") { Reflection::On } else { Reflection::Off };
+    Ok(kernel_compiler::compile(instance, reflection, sources, &runtime())?)
 }
 
 /// The kernel must stay inside its buffers even if it took an element for another type.
-fn confirm_elements(host: &Host<'_>, linked: &Linked) -> TokenStream {
+fn confirm_elements(host: &Host<'_>, instance: &Instance<'_>) -> TokenStream {
     let elements = host.params.iter().filter_map(|param| param.element);
-    let checks = elements.zip(linked.element_layouts(0)).map(|(ty, (size, align))| {
+    let checks = elements.zip(instance.element_layouts()).map(|(ty, (size, align))| {
         let (size, align) = (size as usize, align as usize);
         quote_spanned!(ty.span()=> const _: () = ::core::assert!(
             ::core::mem::size_of::<#ty>() == #size && ::core::mem::align_of::<#ty>() == #align,

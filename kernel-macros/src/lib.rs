@@ -14,6 +14,7 @@ mod host;
 mod import;
 mod instantiate;
 mod kernel;
+mod reflect;
 mod report;
 mod source;
 mod value;
@@ -42,6 +43,13 @@ pub fn instantiate(call: TokenStream) -> TokenStream {
     report::expand(|| instantiate::start(call.into()))
 }
 
+/// Gives the `Kernel` for a kernel or a `#[device]` function, to look at its code: `reflect!(saxpy)`,
+/// `reflect!(power::<f32, 2>)`, `reflect!(Vec3::dot)`.
+#[proc_macro]
+pub fn reflect(path: TokenStream) -> TokenStream {
+    report::expand(|| reflect::start(path.into()))
+}
+
 /// Lets a `#[repr(C)]` struct of elements be an element of a buffer.
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
@@ -58,6 +66,7 @@ pub fn finish(input: TokenStream) -> TokenStream {
             Kind::Device => device::finish(&reply),
             Kind::GenericKernel => kernel::export(&reply),
             Kind::Instance => instantiate::finish(&reply),
+            Kind::Reflected => reflect::finish(&reply),
         }
     })
 }

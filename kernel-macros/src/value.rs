@@ -33,6 +33,14 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
     });
     let (zero_tag, all_zeros) = (tag(0), variants.iter().map(|(_, fields)| zeros(fields)));
 
+    let example = variants.first().map_or_else(
+        || quote!(#private::unreachable()),
+        |(path, fields)| {
+            let members = fields.members();
+            quote!(#path { #(#members: #private::Value::example()),* })
+        },
+    );
+
     // The `for` keeps rustc from refusing a bound that is simply false, as for a field that is a reference.
     let mut generics = generics.clone();
     let types = variants.iter().flat_map(|(_, fields)| fields.iter().map(|field| &field.ty));
@@ -45,6 +53,7 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
         unsafe impl #params #private::Value for #name #args #predicates {
             fn push(&self, __params: &mut #private::Params) { #(#tags)* #(#pushes)* }
             fn push_zeroed(__params: &mut #private::Params) { #zero_tag #(#all_zeros)* }
+            fn example() -> Self { #example }
         }
     })
 }

@@ -90,6 +90,8 @@ pub(crate) struct Traits {
     /// What the address of every allocation is a multiple of.
     pub(crate) alignment: usize,
     pub(crate) warp_size: u32,
+    /// Of an NVIDIA GPU: 90 for `sm_90`.
+    pub(crate) compute_capability: Option<u32>,
     pub(crate) multiprocessors: u32,
     pub(crate) threads_per_multiprocessor: u32,
     /// The most shared memory that a block can have, in bytes.

@@ -110,7 +110,7 @@ impl Call<'_> {
 
         let facts = Facts { params: &params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
         let (version, failed_condition) = code.select(&facts);
-        let launch = Launch { kernel: Kernel(code), version, failed_condition };
+        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.compute_capability };
         let mut command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
         let uses = buffers.iter().copied().chain(own.iter().map(|(allocation, access)| (allocation, *access)));
         if let Some(recorder) = on.recording() {

@@ -8,6 +8,10 @@ use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, 
 pub struct KernelCode {
     /// As the user would write it.
     pub name: &'static str,
+    /// With its generic arguments filled in.
+    pub signature: &'static str,
+    /// Only with the feature `reflect`.
+    pub typed: Option<&'static str>,
     /// The one block shape that it may be launched with.
     pub block: Option<[u32; 3]>,
     /// In bytes, with the address of the panic record.
@@ -49,6 +53,10 @@ pub enum Scratch {
 
 /// One compilation of a kernel, for every kind of device.
 pub struct Variant {
+    /// Such as `proven` or `checked`.
+    pub name: &'static str,
+    /// Only with the feature `reflect`.
+    pub lowered: Option<&'static str>,
     /// For NVIDIA's GPUs, in ascending order of architecture.
     pub ptx: &'static [Ptx],
     /// For the CPU, or else the place of a `ptx!`.
@@ -77,6 +85,8 @@ pub struct Ptx {
     pub arch: Sm,
     /// The version of PTX, major and minor.
     pub version: (u32, u32),
+    /// Only with the feature `reflect`.
+    pub nvvm_and_llvm: Option<[&'static str; 2]>,
 }
 
 /// One of NVIDIA's architectures. It displays as its name.

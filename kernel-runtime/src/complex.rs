@@ -24,4 +24,8 @@ unsafe impl<T: Value> Value for Complex<T> {
     fn push_zeroed(params: &mut Params) {
         <[T; 2]>::push_zeroed(params);
     }
+
+    fn example() -> Self {
+        Self::new(T::example(), T::example())
+    }
 }

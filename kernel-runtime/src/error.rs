@@ -34,6 +34,7 @@ pub(crate) enum Cause {
     Foreign { what: &'static str, owner: Device, user: Device },
     WhileRecording { what: &'static str },
     PinnedIsBorrowed,
+    NotEmbedded { kernel: &'static str, stage: crate::Stage },
     Lost { device: String, reason: String },
     Refused { kernel: &'static str, why: Refusal },
     Panic { kernel: &'static str, at: &'static str, message: String, block: [u32; 3], thread: [u32; 3] },
@@ -90,6 +91,11 @@ impl fmt::Display for Error {
                 f,
                 "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>` or `cpu`, or \
                  unset it"
+            ),
+            Cause::NotEmbedded { kernel, stage } => write!(
+                f,
+                "this program does not carry the stage `{stage}` of `{kernel}`; turn on the feature `reflect` of \
+                 kernel-runtime, or use `cargo kernel show`"
             ),
             Cause::NoDriver => {
                 write!(f, "no CUDA driver was found; install NVIDIA's driver, or use the CPU (KERNEL_DEVICE=cpu)")

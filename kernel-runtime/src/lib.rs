@@ -36,17 +36,20 @@ mod params;
 mod pinned;
 mod ptx;
 pub mod random;
+mod reflect;
 mod resources;
 #[cfg_attr(not(test), expect(dead_code, reason = "no stage asks for it yet"))]
 mod sass;
 mod scalar;
+mod stand_in;
 mod stream;
 mod tensor;
 mod thread;
 mod trace;
 
 pub use half::{bf16, f16};
-pub use kernel_macros::{Element, device, instantiate, kernel};
+pub use kernel_macros::{Element, device, instantiate, kernel, reflect};
+pub use kernel_tools::Stage;
 pub use num_complex::{Complex, Complex32, Complex64};
 
 pub use crate::{
@@ -63,11 +66,12 @@ pub use crate::{
     graph::Graph,
     grid::{Extent, Grid, LaunchSize},
     pinned::{Pinned, PinnedMut, PinnedRef},
+    reflect::{Kernel, Listing, Variant},
     resources::{MemoryUse, Occupancy, Resources},
     stream::{Queue, Stream},
     tensor::{Tensor, View, ViewMut},
     thread::Dim3,
-    trace::{Kernel, Launch, Stage, trace},
+    trace::{Launch, trace},
 };
 
 /// What most programs need: `use kernel_runtime::prelude::*;`.
@@ -95,6 +99,7 @@ pub mod __private {
         code::KernelCode,
         params::{Params, Value},
         ptx::{ptx_input, ptx_output, run_ptx},
+        stand_in::{kernel_of, kernel_with},
     };
 
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.

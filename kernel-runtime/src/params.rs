@@ -66,6 +66,9 @@ pub unsafe trait Value {
 
     /// Appends as many zeros, for an enum's other variants.
     fn push_zeroed(params: &mut Params);
+
+    /// Any value, for a call that is never launched.
+    fn example() -> Self;
 }
 
 macro_rules! scalars {
@@ -80,6 +83,10 @@ macro_rules! scalars {
             #[inline]
             fn push_zeroed(params: &mut Params) {
                 Self::default().push(params);
+            }
+
+            fn example() -> Self {
+                Self::default()
             }
         }
     )*};
@@ -97,6 +104,10 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     fn push_zeroed(params: &mut Params) {
         (0..N).for_each(|_| T::push_zeroed(params));
     }
+
+    fn example() -> Self {
+        std::array::from_fn(|_| T::example())
+    }
 }
 
 // SAFETY: an enum is split into its variant's number, then the fields of every variant.
@@ -108,6 +119,10 @@ unsafe impl<T: Value> Value for Option<T> {
 
     fn push_zeroed(params: &mut Params) {
         <(u32, T)>::push_zeroed(params);
+    }
+
+    fn example() -> Self {
+        None
     }
 }
 
@@ -122,6 +137,10 @@ unsafe impl<T: Value, E: Value> Value for Result<T, E> {
     fn push_zeroed(params: &mut Params) {
         <(u32, T, E)>::push_zeroed(params);
     }
+
+    fn example() -> Self {
+        Ok(T::example())
+    }
 }
 
 fn push_or_zero<T: Value>(value: Option<&T>, params: &mut Params) {
@@ -133,7 +152,7 @@ fn push_or_zero<T: Value>(value: Option<&T>, params: &mut Params) {
 
 /// Implements `Value` for a type that is split into the same scalars as another.
 macro_rules! split_like {
-    ($([$($generics:tt)*] $ty:ty, $parts:ty, |$value:pat_param| $split:expr;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty, $parts:ty, |$value:pat_param| $split:expr, $example:expr;)*) => {$(
         // SAFETY: the parts are its fields in order, or its variant's number.
         unsafe impl<$($generics)*> Value for $ty {
             fn push(&self, params: &mut Params) {
@@ -144,15 +163,19 @@ macro_rules! split_like {
             fn push_zeroed(params: &mut Params) {
                 <$parts>::push_zeroed(params);
             }
+
+            fn example() -> Self {
+                $example
+            }
         }
     )*};
 }
 
 split_like! {
-    [] std::cmp::Ordering, u32, |order| (*order as i32 + 1) as u32;
-    [] crate::Dim3, [usize; 3], |dim| [dim.x, dim.y, dim.z];
-    [T] std::marker::PhantomData<T>, (), |_| ();
-    [T: Value + Copy] std::ops::Range<T>, [T; 2], |range| [range.start, range.end];
+    [] std::cmp::Ordering, u32, |order| (*order as i32 + 1) as u32, Self::Equal;
+    [] crate::Dim3, [usize; 3], |dim| [dim.x, dim.y, dim.z], Self { x: 0, y: 0, z: 0 };
+    [T] std::marker::PhantomData<T>, (), |_| (), Self;
+    [T: Value + Copy] std::ops::Range<T>, [T; 2], |range| [range.start, range.end], T::example()..T::example();
 }
 
 /// Implements `Value` for the tuple of these types, and for each shorter one.
@@ -162,6 +185,7 @@ macro_rules! tuples {
         unsafe impl Value for () {
             fn push(&self, _: &mut Params) {}
             fn push_zeroed(_: &mut Params) {}
+            fn example() {}
         }
     };
     ($first:ident $($rest:ident)*) => {
@@ -177,6 +201,10 @@ macro_rules! tuples {
             fn push_zeroed(params: &mut Params) {
                 $first::push_zeroed(params);
                 $($rest::push_zeroed(params);)*
+            }
+
+            fn example() -> Self {
+                ($first::example(), $($rest::example()),*)
             }
         }
         tuples!($($rest)*);

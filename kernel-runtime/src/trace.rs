@@ -1,11 +1,8 @@
 //! Looking at what was launched.
 
-use std::{cell::RefCell, fmt, ptr};
+use std::cell::RefCell;
 
-use crate::{
-    Result,
-    code::{KernelCode, Version},
-};
+use crate::{Kernel, Listing, Result, Variant, code::Version};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
@@ -20,6 +17,8 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) version: Version,
     pub(crate) failed_condition: Option<&'static str>,
+    /// The compute capability of the NVIDIA GPU that it ran on.
+    pub(crate) gpu: Option<u32>,
 }
 
 impl Launch {
@@ -28,82 +27,28 @@ impl Launch {
         self.kernel
     }
 
-    /// The code of the variant that this launch selected.
+    /// The variant that this launch selected.
+    pub fn variant(&self) -> Variant {
+        Variant { kernel: self.kernel, version: self.version }
+    }
+
+    /// The code of that variant. After a launch on a GPU, it is for that GPU unless the listing names an architecture.
     ///
     /// # Errors
-    /// If this stage cannot be had. [`Stage::Ptx`] always can.
-    pub fn code(&self, stage: Stage) -> Result<String> {
-        self.kernel.code_of(self.version, stage)
+    /// As for [`Variant::code`].
+    pub fn code(&self, listing: impl Into<Listing>) -> Result<String> {
+        self.variant().code_for(&listing.into(), self.gpu)
     }
 
     /// The number of bounds checks that remain in that variant.
     pub fn checks_left(&self) -> usize {
-        self.kernel.0.variant(self.version).checks_left
+        self.variant().checks_left()
     }
 
     /// The condition that kept this launch from using the proven variant, with the place that needs it.
     pub fn failed_condition(&self) -> Option<&str> {
         self.failed_condition
     }
-}
-
-/// A compiled kernel. It displays as its name, and compares equal to it.
-#[derive(Clone, Copy)]
-pub struct Kernel(pub(crate) &'static KernelCode);
-
-impl Kernel {
-    /// As it is written in the source.
-    pub fn name(&self) -> &'static str {
-        self.0.name
-    }
-
-    /// The code of its fastest variant.
-    ///
-    /// # Errors
-    /// If this stage cannot be had. [`Stage::Ptx`] always can.
-    pub fn code(&self, stage: Stage) -> Result<String> {
-        self.code_of(self.0.fastest(), stage)
-    }
-
-    fn code_of(self, version: Version, stage: Stage) -> Result<String> {
-        match stage {
-            Stage::Ptx => Ok(self.0.variant(version).ptx[0].text.to_owned()),
-        }
-    }
-}
-
-impl PartialEq for Kernel {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Kernel {}
-
-impl PartialEq<&str> for Kernel {
-    fn eq(&self, name: &&str) -> bool {
-        self.name() == *name
-    }
-}
-
-impl fmt::Display for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Kernel({self})")
-    }
-}
-
-/// A form that a kernel's code takes on its way to a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Stage {
-    /// NVIDIA's portable assembly, as the driver receives it.
-    Ptx,
 }
 
 /// The launches since this thread's outermost trace began.

@@ -5,9 +5,12 @@ mod component;
 mod error;
 mod isolate;
 mod process;
+#[cfg(feature = "report")]
+pub mod report;
 pub mod sass;
 mod search;
 mod version;
+mod stage;
 
 pub use crate::{
     arch::{Arch, Reach},
@@ -15,4 +18,5 @@ pub use crate::{
     error::{Error, Result},
     search::{Platform, Root},
     version::describe_rustc,
+    stage::Stage,
 };

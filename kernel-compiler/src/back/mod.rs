@@ -1,4 +1,4 @@
-//! The back ends. `embed` runs them all.
+//! The back ends. `compiled` runs them all, and `embed` puts the result in the user's program.
 
 /// Appends a line of source code to a `String`.
 macro_rules! emit {
@@ -8,12 +8,11 @@ macro_rules! emit {
     }};
 }
 
+mod compiled;
 mod cpu;
 mod embed;
 pub mod llvm;
 mod places;
 
-pub(crate) use self::{
-    embed::{embed, items},
-    places::Places,
-};
+pub use self::compiled::Reflection;
+pub(crate) use self::{compiled::Compiled, embed::embed, places::Places};

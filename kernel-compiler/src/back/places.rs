@@ -44,9 +44,14 @@ impl Places {
         Self(places)
     }
 
+    /// The place that has this number.
+    pub(crate) fn get(&self, number: u32) -> Loc {
+        self.0[number as usize]
+    }
+
     pub(crate) fn restore(&self, error: &mut Diagnostic) {
         for at in error.notes.iter_mut().map(|(at, _)| at).chain([&mut error.at]) {
-            *at = self.0[at.line as usize];
+            *at = self.get(at.line);
         }
     }
 
@@ -56,7 +61,7 @@ impl Places {
         while let Some(piece) = pieces.next() {
             filled += piece;
             if let Some(number) = pieces.next() {
-                let at = self.0[number.parse::<usize>().expect("`blank` wrote it")];
+                let at = self.get(number.parse().expect("`blank` wrote it"));
                 filled.extend(sources.display(at).to_string().escape_debug());
             }
         }

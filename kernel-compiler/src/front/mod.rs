@@ -7,6 +7,7 @@
 mod ast;
 mod error;
 mod infer;
+mod instance;
 mod intrinsic;
 mod layout;
 mod library;
@@ -15,6 +16,7 @@ mod lower;
 mod nesting;
 mod options;
 mod parse;
+mod print;
 mod program;
 mod signature;
 mod table;
@@ -28,16 +30,17 @@ use rustc_hash::FxHashMap;
 
 pub use self::{
     ast::{BuiltIn, BuiltInKind, Namespace},
+    instance::{Instance, Role},
     link::{Assumption, DeviceItem, Package, PackageId},
     nesting::check_nesting,
     options::{Options, generic_names, instance_path},
 };
 use self::{
-    ast::{ItemIndex, ItemKind, KernelOptions, Type},
-    error::{Expected, Refusal},
+    ast::{ItemIndex, ItemKind, Type},
+    error::Expected,
     parse::{Origin, parse_unit},
     program::{ItemId, Program},
-    ty::{Args, Head, Ty},
+    ty::{Head, Ty},
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -223,37 +226,6 @@ impl Linked {
         impls.filter(|it| !it.members.is_empty()).collect()
     }
 
-    /// The kernel and the generic arguments of one of the `instances` that [`Source::parse`] was given.
-    fn instance(&self, instance: usize) -> error::Result<(ItemId, Args, &KernelOptions)> {
-        let (program, id) = (&self.program, ItemId { unit: self.unit, index: self.package.unit.instances[instance] });
-        let (body, at) = (program.body(id)?, program.item(id).at);
-        let Some((_, typed::Expr { ty: Ty::App(Head::Fn(kernel), args), .. })) = body.exprs.iter().next() else {
-            return Err(Expected::Function.at(at));
-        };
-        let options = program.unit(*kernel).unit.kernel.as_ref().filter(|it| it.item == kernel.index);
-        let options = options.ok_or_else(|| Refusal::NotKernel(program.item(*kernel).name.to_string()).at(at))?;
-        Ok((*kernel, args.iter().map(|ty| program.concrete(ty.clone(), at)).collect::<error::Result<_>>()?, options))
-    }
-
-    pub fn lower(&self, instance: usize) -> Outcome<ir::Kernel> {
-        let lowered = self
-            .instance(instance)
-            .and_then(|(id, args, options)| lower::lower_kernel(&self.program, id, args, options));
-        lowered.map_err(|error| vec![*error])
-    }
-
-    /// The size and alignment of the element of each slice or tensor that an instance takes, if it can be lowered.
-    pub fn element_layouts(&self, instance: usize) -> Vec<(u64, u32)> {
-        let (program, at) = (&self.program, Loc::default());
-        let layouts = self.instance(instance).and_then(|(id, args, _)| {
-            let signature = program.signature(id)?;
-            let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.args().first());
-            elements
-                .map(|ty| program.layout(&program.concrete(ty.substitute(&args), at)?, at))
-                .collect::<error::Result<Vec<_>>>()
-        });
-        layouts.into_iter().flatten().map(|layout| (layout.size, layout.align)).collect()
-    }
 }
 
 /// The IR of the first instance of the `#[kernel]` among these items, which need no `#[device]`. It is for tests.
@@ -281,5 +253,5 @@ pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
     let instance = instance_path(&signature.ident, instances.first().map_or(&[][..], Vec::as_slice));
     let source = Source::parse(&items, Some((&signature.ident, &options)), &[instance], &mut sources)?;
     let linked = source.link(&[], &[], &mut sources)?;
-    if linked.errors.is_empty() { linked.lower(0) } else { Err(linked.errors) }
+    if linked.errors.is_empty() { linked.kernel(0)?.lower() } else { Err(linked.errors) }
 }

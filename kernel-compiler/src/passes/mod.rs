@@ -44,8 +44,18 @@ impl Variants {
 /// A variant with fewer checks, for the launches that meet its conditions.
 #[derive(Clone, Debug)]
 pub struct Proven {
+    /// For the user, who may ask for its code.
+    pub name: &'static str,
     pub kernel: Verified,
     pub conditions: Conditions,
+}
+
+impl Variants {
+    /// Each with its name, in the order in which a launch tries them.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &Verified)> {
+        let faster = self.specialised.iter().chain(&self.proven).map(|it| (it.name, &it.kernel));
+        faster.chain([("checked", &self.checked)])
+    }
 }
 
 /// Takes the front end's output to what the back ends compile.
@@ -61,9 +71,9 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    let finish = |(kernel, conditions)| finished(kernel).map(|kernel| Proven { kernel, conditions });
-    let specialised = unit_strides::variant(&kernel).into_iter().map(finish).collect::<Result<_, _>>()?;
-    let proven = prove::run(&mut kernel).map(finish).transpose()?;
+    let finish = |name| move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name, kernel, conditions });
+    let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
+    let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
     Ok(Variants { checked: finished(kernel)?, proven, specialised })
 }
 

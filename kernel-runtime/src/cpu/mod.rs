@@ -56,6 +56,7 @@ const WARP_SIZE: usize = 32;
 const TRAITS: Traits = Traits {
     alignment: 1,
     warp_size: WARP_SIZE as u32,
+    compute_capability: None,
     // Each block of a cooperative launch takes one of the host's threads.
     multiprocessors: 1024,
     threads_per_multiprocessor: 1,

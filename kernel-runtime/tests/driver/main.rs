@@ -25,20 +25,22 @@ const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
     use embedded::*;
     KernelCode {
         name: "copy",
+        signature: "fn copy(from: &[u8], to: &mut [u8])",
+        typed: None,
         block: None,
         params_size: 40,
         shared_slices: &[],
         scratch: &[],
         prints: &[],
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
-        checked: Variant { ptx, cpu: Err("a.rs:3:4"), checks_left: 1, can_panic: true },
+        checked: Variant { name: "checked", lowered: None, ptx, cpu: Err("a.rs:3:4"), checks_left: 1, can_panic: true },
         proven: &[],
         modules: Modules::new(),
     }
 }
 
 const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Ptx {
-    embedded::Ptx { text, entry: "copy", arch: embedded::Sm { number, is_specific }, version: (8, 7) }
+    embedded::Ptx { text, entry: "copy", arch: embedded::Sm { number, is_specific }, version: (8, 7), nvvm_and_llvm: None }
 }
 
 fn copy<'a>(from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {

@@ -8,16 +8,41 @@ extern crate proc_macro;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{cpu, llvm};
+use super::{
+    Compiled, Reflection,
+    compiled::{CompiledVariant, Module},
+    cpu, llvm,
+};
 use crate::{
-    diagnostic::Diagnostic,
+    front::Instance,
     ir::{SharedSlice, Sm, Verified},
     passes::Variants,
 };
 
-/// An expression for a reference to the static among these [`items`].
-pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
-    let items = tokens(items);
+/// An expression for a reference to the static. `more` has further items to go beside it.
+pub(crate) fn embed(
+    compiled: &Compiled,
+    instance: &Instance<'_>,
+    reflection: Reflection,
+    more: &str,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let mut items = format!("{more} {}", compiled.items);
+    let is_shown = reflection == Reflection::On;
+    emit!(items, "const SIGNATURE: &str = {:?};", instance.signature());
+    emit!(items, "const TYPED: Option<&str> = {:?};", is_shown.then(|| instance.typed()));
+    for (CompiledVariant { lowered, modules }, number) in compiled.variants.iter().zip(0..) {
+        emit!(items, "const LOWERED{number}: Option<&str> = {:?};", lowered.as_ref().filter(|_| is_shown));
+        emit!(items, "const PTX{number}: &[Ptx] = &[");
+        for Module { ptx: llvm::Ptx { text, entry, architecture, version }, nvvm_and_llvm } in modules {
+            let Sm { number, is_specific, .. } = architecture;
+            emit!(items, "Ptx {{ text: {text:?}, entry: {entry:?}, version: {version:?},");
+            emit!(items, "arch: Sm {{ number: {number}, is_specific: {is_specific} }},");
+            emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
+        }
+        emit!(items, "];");
+    }
+    let items = tokens(&items);
     // In a module of their own, the items see none of the user's names and generic parameters.
     quote!({
         mod embedded {
@@ -28,26 +53,42 @@ pub(crate) fn embed(items: &str, runtime: &TokenStream) -> TokenStream {
     })
 }
 
-/// The source of a `static CODE: KernelCode`, with blanks for its places.
-pub(crate) fn items(Variants { checked, proven, specialised }: &Variants) -> Result<String, Diagnostic> {
-    let mut sites = messages::panic_sites(checked);
-    let architectures = llvm::architectures(checked);
-    let checked_variant = variant(checked, &architectures, !sites.is_empty())?;
-    let mut faster = String::new();
+/// The source of a `static CODE: KernelCode`, with blanks for its places. [`embed`] adds the constants that it names.
+pub(super) fn items(Variants { checked, proven, specialised }: &Variants) -> String {
+    let (mut sites, mut faster, mut count) = (messages::panic_sites(checked), String::new(), 0);
+    let mut variant = |name, kernel: &Verified| {
+        let (own_sites, number) = (messages::panic_sites(kernel), count);
+        count += 1;
+        sites.extend(&own_sites);
+        format!(
+            "Variant {{
+                name: {name:?},
+                lowered: LOWERED{number},
+                ptx: PTX{number},
+                cpu: {cpu},
+                checks_left: {checks_left},
+                can_panic: {can_panic},
+            }}",
+            cpu = cpu::code(kernel),
+            checks_left = kernel.bounds_checks().len(),
+            can_panic = !own_sites.is_empty(),
+        )
+    };
     for proven in specialised.iter().chain(proven) {
-        let proven_sites = messages::panic_sites(&proven.kernel);
-        let variant = variant(&proven.kernel, &architectures, !proven_sites.is_empty())?;
-        sites.extend(proven_sites);
-        let conditions = conditions::function(checked, &proven.conditions);
+        let (variant, conditions) =
+            (variant(proven.name, &proven.kernel), conditions::function(checked, &proven.conditions));
         emit!(faster, "{{ {conditions} Proven {{ variant: {variant}, failed_condition }} }},");
     }
+    let checked_variant = variant("checked", checked);
     let (layout, mut shared_slices) = (checked.param_layout(), String::new());
     for SharedSlice { len, size, align } in &checked.shared_slices {
         emit!(shared_slices, "SharedSlice {{ len_at: {}, size: {size}, align: {align} }},", layout.offsets[*len]);
     }
-    Ok(format!(
+    format!(
         "pub(super) static CODE: KernelCode = KernelCode {{
             name: {name:?},
+            signature: SIGNATURE,
+            typed: TYPED,
             block: {block:?},
             params_size: {params_size},
             shared_slices: &[{shared_slices}],
@@ -64,28 +105,7 @@ pub(crate) fn items(Variants { checked, proven, specialised }: &Variants) -> Res
         scratch = checked.scratch.iter().map(|(kind, _)| format!("Scratch::{kind:?},")).collect::<String>(),
         prints = messages::prints(checked),
         panics = messages::panics(checked, &sites),
-    ))
-}
-
-/// An expression of type `Variant`.
-fn variant(kernel: &Verified, architectures: &[Sm], can_panic: bool) -> Result<String, Diagnostic> {
-    let mut modules = String::new();
-    for &architecture in architectures {
-        let llvm::Ptx { text, entry, version, .. } = llvm::ptx(kernel, architecture)?;
-        let Sm { number, is_specific, .. } = architecture;
-        let arch = format!("Sm {{ number: {number}, is_specific: {is_specific} }}");
-        emit!(modules, "Ptx {{ text: {text:?}, entry: {entry:?}, arch: {arch}, version: {version:?} }},");
-    }
-    Ok(format!(
-        "Variant {{
-            ptx: &[{modules}],
-            cpu: {cpu},
-            checks_left: {checks_left},
-            can_panic: {can_panic},
-        }}",
-        cpu = cpu::code(kernel),
-        checks_left = kernel.bounds_checks().len(),
-    ))
+    )
 }
 
 /// The tokens get the macro call's span, so that the lints that spare a macro's output, such as `unsafe_code`, do.

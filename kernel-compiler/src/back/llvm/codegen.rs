@@ -53,6 +53,12 @@ impl Machine {
         }
     }
 
+    /// The whole text of `module` as LLVM is given it, and after optimisation.
+    pub(super) fn show(&self, module: &str) -> Result<[String; 2], Error> {
+        let optimised = self.optimise(&Context::create(), module)?.to_string();
+        Ok([format!("{}{module}", self.header()), optimised])
+    }
+
     /// `module` has no triple or data layout yet.
     pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
         let text = format!("{}{module}", self.header());
@@ -95,5 +101,5 @@ extern "C" fn collect_error(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
 }
 
 fn llvm_error(message: impl ToString) -> Error {
-    Error::Llvm(message.to_string())
+    Error(message.to_string())
 }

@@ -57,6 +57,10 @@ impl Lowerer<'_> {
         {
             return Err(Refusal::Recursion(program.item(id).name.to_string()).at(at).into());
         }
+        if !program.is_library(id) {
+            let order = self.called.len();
+            self.called.entry((id, args.clone())).or_insert(order);
+        }
         let body = program.body(id)?;
         self.inline(id, None, args, body, &program.signature(id)?.inputs, Vec::new(), values)
     }

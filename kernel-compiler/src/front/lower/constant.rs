@@ -55,7 +55,7 @@ fn evaluate(program: &Program, item: ItemId, args: Args, layout: &Rc<Layout>) ->
             let value = this.inline_constant(item, args, body)?;
             this.write(&result, &value)
         })?;
-        interpret::run_const(&kernel, layout.size).map(Rc::from).map_err(|stop| match stop {
+        interpret::run_const(&kernel.kernel, layout.size).map(Rc::from).map_err(|stop| match stop {
             interpret::Stop::StepLimit => Refusal::ConstantSteps.at(at),
             _ => Expected::Constant.at(at),
         })

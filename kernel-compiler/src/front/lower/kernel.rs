@@ -1,14 +1,15 @@
-//! A kernel's entry, and its options.
+//! The entry of a kernel, or of a function that is compiled on its own.
 
-use super::{Lowerer, constant::evaluate_integer_with};
+use super::{Lowered, Lowerer, constant::evaluate_integer_with};
 use crate::{
     front::{
         ast::KernelOptions,
         error::{Refusal, Result},
         library::Lang,
+        print,
         program::{ItemId, Program},
         ty::{Args, Ty},
-        typed::PatKind,
+        typed::{Body, PatKind},
     },
     ir::{self, ParamLayout, Scratch},
 };
@@ -17,13 +18,11 @@ use crate::{
 const MAX_BLOCK: [i128; 3] = [1024, 1024, 64];
 const MAX_THREADS: i128 = 1024;
 
-pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &KernelOptions) -> Result<ir::Kernel> {
+pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &KernelOptions) -> Result<Lowered> {
     let (item, signature, body) = (program.item(id), program.signature(id)?, program.body(id)?);
     if signature.output != Ty::unit() {
         return Err(Refusal::KernelOutput.at(item.at));
     }
-    let shown: Vec<_> = args.iter().map(|ty| program.show(ty, None)).collect();
-    let name = if shown.is_empty() { item.name.to_string() } else { format!("{}::<{}>", item.name, shown.join(", ")) };
     let shared = &options.shared;
     let options = ir::Options {
         max_registers: options.max_registers,
@@ -32,13 +31,10 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
         math: options.math,
         architectures: options.architectures.clone(),
     };
-    Lowerer::new(program, ir::Kernel::new(name, item.at, options)).finish(|this| {
+    Lowerer::new(program, ir::Kernel::new(print::name(program, id, &args), item.at, options)).finish(|this| {
         let mut values = Vec::new();
         for (position, (ty, &pat)) in signature.inputs.iter().zip(&body.params).enumerate() {
-            let name = match body.pats[pat].kind {
-                PatKind::Bind { local, .. } => body.locals[local.0 as usize].0.name.to_string(),
-                _ => format!("argument{position}"),
-            };
+            let name = parameter_name(&body, position);
             this.builder.at = body.pats[pat].at;
             let ty = program.concrete(ty.substitute(&args), this.builder.at)?;
             let value =
@@ -58,6 +54,29 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
         }
         Ok(())
     })
+}
+
+/// A kernel that makes one call: its arguments are parameters, and its result is stored through a last one.
+pub(crate) fn lower_function(program: &Program, id: ItemId, args: Args) -> Result<Lowered> {
+    let (at, signature, body) = (program.item(id).at, program.signature(id)?, program.body(id)?);
+    Lowerer::new(program, ir::Kernel::new(print::name(program, id, &args), at, ir::Options::default())).finish(|this| {
+        let concrete = |ty: &Ty| program.concrete(ty.substitute(&args), at);
+        let mut values = Vec::new();
+        for (position, ty) in signature.inputs.iter().enumerate() {
+            values.push(this.argument(&parameter_name(&body, position), &concrete(ty)?)?);
+        }
+        let output = this.layout(&concrete(&signature.output)?)?;
+        let result = (output.size > 0).then(|| this.cell("result", output, ir::Access::Write));
+        let value = this.call(id, args.clone(), values)?;
+        result.map_or(Ok(()), |result| this.write(&result, &value))
+    })
+}
+
+fn parameter_name(body: &Body, position: usize) -> String {
+    match body.pats[body.params[position]].kind {
+        PatKind::Bind { local, .. } => body.locals[local.0 as usize].0.name.to_string(),
+        _ => format!("argument{position}"),
+    }
 }
 
 fn block(program: &Program, id: ItemId, args: &Args, options: &KernelOptions) -> Result<Option<[u32; 3]>> {

@@ -24,7 +24,7 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use self::place::Place;
-pub(crate) use self::{constant::evaluate_integer, kernel::lower_kernel};
+pub(crate) use self::{constant::evaluate_integer, kernel::{lower_function, lower_kernel}};
 use super::{
     ast::Name,
     error::Result,
@@ -68,6 +68,14 @@ struct Lowerer<'p> {
     /// The text of each `&str`, whose value is its position here.
     strings: Vec<Name>,
     constants: FxHashMap<(ItemId, Args), Place>,
+    /// Each of the user's functions that has been inlined, and how many others were before it.
+    called: FxHashMap<(ItemId, Args), usize>,
+}
+
+pub(crate) struct Lowered {
+    pub(crate) kernel: ir::Kernel,
+    /// The user's functions that went into it, in the order of their first calls.
+    pub(crate) called: Vec<(ItemId, Args)>,
 }
 
 /// One inlined call.
@@ -92,17 +100,20 @@ struct Targets {
 
 impl<'p> Lowerer<'p> {
     fn new(program: &'p Program, kernel: ir::Kernel) -> Self {
-        let (frames, jumps, strings, constants) = Default::default();
-        Self { program, builder: Builder::new(kernel), frames, jumps, depth: 0, loop_depth: 0, strings, constants }
+        let (frames, jumps, strings, constants, called) = Default::default();
+        Self { program, builder: Builder::new(kernel), frames, jumps, depth: 0, loop_depth: 0, strings, constants, called }
     }
 
     /// Makes a kernel of what `lower` writes.
-    fn finish(mut self, lower: impl FnOnce(&mut Self) -> Flow<()>) -> Result<ir::Kernel> {
-        match lower(&mut self) {
-            Ok(()) => Ok(self.builder.finish(Exit::Return)),
-            Err(Stop::Exit(exit)) => Ok(self.builder.finish(exit)),
-            Err(Stop::Error(error)) => Err(error),
-        }
+    fn finish(mut self, lower: impl FnOnce(&mut Self) -> Flow<()>) -> Result<Lowered> {
+        let exit = match lower(&mut self) {
+            Ok(()) => Exit::Return,
+            Err(Stop::Exit(exit)) => exit,
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        let mut called = Vec::from_iter(self.called);
+        called.sort_by_key(|&(_, order)| order);
+        Ok(Lowered { kernel: self.builder.finish(exit), called: called.into_iter().map(|it| it.0).collect() })
     }
 
     fn frame(&self) -> &Frame {

@@ -8,7 +8,7 @@ use crate::{
         error::Refusal,
         layout::{Layout, Shape},
         library::Lang,
-        ty::{Head, Mutability, Ty},
+        ty::{Head, Mutability, Prim, Ty},
     },
     ir::*,
 };
@@ -46,6 +46,33 @@ impl Lowerer<'_> {
             [_, Ty::Const(rank)] => self.tensor(name, buffer, rank, sequence),
             _ => Ok(vec![buffer, self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64))]),
         }
+    }
+
+    /// For a function, which may take more kinds of type than a kernel.
+    pub(super) fn argument(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
+        let layout = self.layout(ty)?;
+        let Some((mutability, pointee)) = ty.as_ref().filter(|(_, pointee)| **pointee != Ty::Prim(Prim::Str)) else {
+            if layout.holds.pointer || layout.holds.atomic || layout.is_large() {
+                let cell = self.cell(name, layout, Access::Read);
+                return self.read(&cell);
+            }
+            return self.by_value(name, &layout);
+        };
+        if pointee.head() == Some(Head::Adt(self.program.library.lang(Lang::Tensor))) {
+            return self.parameter(name, ty);
+        }
+        let pointee = self.layout(pointee)?;
+        let is_written = mutability == Mutability::Mutable || pointee.holds.atomic;
+        let cell = self.cell(name, pointee, if is_written { Access::Write } else { Access::Read });
+        self.borrow(&cell)
+    }
+
+    /// A buffer that holds one value, or a slice.
+    pub(super) fn cell(&mut self, name: &str, layout: Rc<Layout>, access: Access) -> Place {
+        let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: layout.align });
+        let len = self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64));
+        let is_slice = matches!(layout.shape, Shape::Slice(_));
+        Place::behind(&[buffer, len][..1 + usize::from(is_slice)], layout)
     }
 
     fn tensor(&mut self, name: &str, buffer: Value, rank: i128, ty: &Ty) -> Flow<Leaves> {

@@ -56,7 +56,7 @@ impl<'k> Jit<'k> {
 
     fn compile(kernel: &'k Verified) -> Result<Self, Error> {
         target::initialise();
-        let text = lower(kernel, &Host, KERNEL) + &entry(kernel);
+        let text = lower(kernel, &Host, KERNEL, super::lower::LineTable::Omitted) + &entry(kernel);
         let (context, triple) = (Context::create(), TargetMachine::get_default_triple());
         let module = Machine::new(&triple.as_str().to_string_lossy(), "generic", "")?.optimise(&context, &text)?;
         let module = mem::ManuallyDrop::new(module).as_mut_ptr();

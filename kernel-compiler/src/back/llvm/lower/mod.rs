@@ -35,9 +35,18 @@ const KERNEL_ATTRIBUTES: &str = "convergent nounwind \"no-builtins\"";
 /// LLVM obeys any count, however long that takes.
 const MAX_UNROLL: u32 = 1024;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LineTable {
+    Written,
+    Omitted,
+}
+
 /// Gives a module whose one function is named `entry`.
-pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str) -> String {
+pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: LineTable) -> String {
     let mut f = Function::new(entry);
+    if lines == LineTable::Written {
+        f.start_lines(kernel.at);
+    }
     f.add_attribute(KERNEL_ATTRIBUTES);
     let global = target.pointer(Region::Global);
     let record = f.add_param(global, "align 16");
@@ -100,6 +109,7 @@ impl Lowering<'_> {
         let start = self.f.new_block();
         self.f.enter(start);
         self.body(&self.kernel.body);
+        self.f.move_to(self.kernel.at);
         self.report_panic();
         self.f.enter(Function::ENTRY);
         self.f.jump(start, &[]);
@@ -107,6 +117,7 @@ impl Lowering<'_> {
 
     fn body(&mut self, body: &Body) {
         for stmt in &body.stmts {
+            self.f.move_to(stmt.at);
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("a `Let` computes an operation") };
@@ -169,6 +180,7 @@ impl Lowering<'_> {
         }
 
         self.f.enter(latch);
+        self.f.move_to(inner.at);
         if self.atomic_reads > reads_before {
             self.poll_for_panic();
         }

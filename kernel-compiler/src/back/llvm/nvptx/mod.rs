@@ -2,29 +2,31 @@
 
 mod asm;
 mod atomic;
-mod dump;
 mod errata;
 mod float;
+mod lines;
 
 use std::cell;
 
 use inkwell::targets::InitializationConfig;
+use serde::{Deserialize, Serialize};
 
 use self::asm::{Asm, Effects};
 pub use self::atomic::atomic_instruction;
-pub(crate) use self::dump::is_dumping;
+pub(crate) use self::lines::with_places;
 use super::{
     codegen::Machine,
     error::Error,
-    lower::lower,
+    lower::{LineTable, lower},
     target::{Cell, Region, Support, Target},
     text::{Function, Operand, Type, identifier},
 };
 use crate::{diagnostic::Diagnostic, ir::*, passes::uniformity::Arrival};
 
 /// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ptx {
+    /// Its line table has only the lines of the IR's places, until `with_places`.
     pub text: String,
     /// The name of its one kernel.
     pub entry: String,
@@ -62,21 +64,38 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
 }
 
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
-    compile(kernel, architecture).map_err(|error| Diagnostic::new(kernel.at, error))
+    let compile = || {
+        let Lowered { module, entry, version, machine } = Lowered::new(kernel, architecture, LineTable::Written)?;
+        let text = lines::tidy(&errata::avoid(&machine.compile(&module)?));
+        Ok(Ptx { text, entry, architecture, version: (version / 10, version % 10) })
+    };
+    compile().map_err(|error: Error| Diagnostic::new(kernel.at, error))
 }
 
-fn compile(kernel: &Verified, architecture: Sm) -> Result<Ptx, Error> {
-    let entry = identifier(&kernel.name, "kernel");
-    let target =
-        Nvptx { architecture, ftz: kernel.options.math.ftz, version: cell::Cell::new(architecture.ptx_version) };
-    let module = lower(kernel, &target, &entry);
-    let version = target.version.get();
-    inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
-    let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
-    let text = errata::avoid(&machine.compile(&module)?);
-    let ptx = Ptx { text, entry, architecture, version: (version / 10, version % 10) };
-    dump::dump(&ptx)?;
-    Ok(ptx)
+/// The NVVM IR that [`ptx`] starts from, and what LLVM's optimiser makes of it. Both are without their line tables.
+pub(crate) fn nvvm_and_llvm(kernel: &Verified, architecture: Sm) -> Result<[String; 2], Diagnostic> {
+    let shown = Lowered::new(kernel, architecture, LineTable::Omitted).and_then(|it| it.machine.show(&it.module));
+    shown.map_err(|error| Diagnostic::new(kernel.at, error))
+}
+
+struct Lowered {
+    module: String,
+    entry: String,
+    version: u32,
+    machine: Machine,
+}
+
+impl Lowered {
+    fn new(kernel: &Verified, architecture: Sm, lines: LineTable) -> Result<Self, Error> {
+        let entry = identifier(&kernel.name, "kernel");
+        let target =
+            Nvptx { architecture, ftz: kernel.options.math.ftz, version: cell::Cell::new(architecture.ptx_version) };
+        let module = lower(kernel, &target, &entry, lines);
+        let version = target.version.get();
+        inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
+        let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
+        Ok(Self { module, entry, version, machine })
+    }
 }
 
 struct Nvptx {

@@ -1,10 +1,13 @@
 //! Writes LLVM assembly: a module with one function, and what that function refers to.
 
+mod lines;
+
 use std::{
     collections::BTreeSet,
     fmt::{self, Display, Write},
 };
 
+use self::lines::Lines;
 use crate::ir::Compare;
 
 /// A function that is being written. Instructions go to the end of its current block.
@@ -20,6 +23,7 @@ pub(super) struct Function {
     /// Lines for the module's top level.
     items: BTreeSet<String>,
     nodes: Vec<String>,
+    lines: Option<Lines>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +81,7 @@ impl Function {
             registers: 0,
             items: BTreeSet::new(),
             nodes: Vec::new(),
+            lines: None,
         }
     }
 
@@ -96,7 +101,11 @@ impl Function {
     }
 
     pub(super) fn node(&mut self, contents: impl Display) -> Node {
-        self.nodes.push(format!("!{{{contents}}}"));
+        self.add_node(format!("!{{{contents}}}"))
+    }
+
+    fn add_node(&mut self, node: String) -> Node {
+        self.nodes.push(node);
         Node(self.nodes.len() - 1)
     }
 
@@ -109,7 +118,8 @@ impl Function {
 
     /// The module's text.
     pub(super) fn finish(self, calling_convention: &str) -> String {
-        let attributes = self.attributes.join(" ");
+        let scope = self.lines.as_ref().map(|lines| format!("!dbg {}", lines.scope));
+        let attributes = self.attributes.iter().cloned().chain(scope).collect::<Vec<_>>().join(" ");
         fmt::from_fn(|f| {
             self.items.iter().try_for_each(|item| writeln!(f, "{item}"))?;
             writeln!(f, "define {calling_convention} void @{}({}) {attributes} {{", self.name, list(&self.params))?;
@@ -193,6 +203,9 @@ impl Function {
     /// Appends an instruction that has no result.
     pub(super) fn run(&mut self, instruction: fmt::Arguments<'_>) {
         append(&mut self.blocks[self.current.0].instructions, format_args!("  {instruction}\n"));
+        if let Some(lines) = &self.lines {
+            self.attach("dbg", lines.current);
+        }
     }
 
     /// Appends an instruction whose result has the type `ty`.

@@ -1,0 +1,59 @@
+//! Runs the back ends on every variant.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Places, embed, llvm};
+use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants, source::SourceMap};
+
+/// Whether the stages before the PTX are wanted as text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reflection {
+    Off,
+    On,
+}
+
+/// What a kernel has become. Its places are still numbers, so it can be cached.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Compiled {
+    /// From [`embed::items`].
+    pub(crate) items: String,
+    /// In the order of [`Variants::iter`].
+    pub(crate) variants: Vec<CompiledVariant>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CompiledVariant {
+    /// Only with reflection.
+    pub(crate) lowered: Option<String>,
+    pub(crate) modules: Vec<Module>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Module {
+    pub(crate) ptx: llvm::Ptx,
+    /// Only with reflection.
+    pub(crate) nvvm_and_llvm: Option<[String; 2]>,
+}
+
+impl Compiled {
+    pub(crate) fn new(variants: &Variants, reflection: Reflection) -> Result<Self, Diagnostic> {
+        let (architectures, is_shown) = (llvm::architectures(&variants.checked), reflection == Reflection::On);
+        let compile = |(_, kernel): (_, &Verified)| {
+            let modules = architectures.iter().map(|&architecture| {
+                let nvvm_and_llvm = is_shown.then(|| llvm::nvvm_and_llvm(kernel, architecture)).transpose()?;
+                Ok(Module { ptx: llvm::ptx(kernel, architecture)?, nvvm_and_llvm })
+            });
+            let modules = modules.collect::<Result<_, Diagnostic>>()?;
+            Ok::<_, Diagnostic>(CompiledVariant { lowered: is_shown.then(|| kernel.to_string()), modules })
+        };
+        Ok(Self { items: embed::items(variants), variants: variants.iter().map(compile).collect::<Result<_, _>>()? })
+    }
+
+    /// Puts the source positions back.
+    pub(crate) fn locate(&mut self, places: &Places, sources: &SourceMap) {
+        self.items = places.fill_in(&self.items, sources);
+        for Module { ptx, .. } in self.variants.iter_mut().flat_map(|variant| &mut variant.modules) {
+            ptx.text = llvm::with_places(&ptx.text, places, sources);
+        }
+    }
+}
