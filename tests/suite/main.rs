@@ -18,6 +18,7 @@ mod model;
 mod panic_reports;
 mod printing;
 mod random;
+mod reflection;
 mod resources;
 mod streams;
 mod support;
