@@ -146,8 +146,8 @@ impl Reply {
         let inside = |token| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None };
         let number = |token: TokenTree| syn::parse2::<syn::LitInt>(token.into()).ok()?.base10_parse::<u64>().ok();
         let mut input = input.into_iter().skip(1);
-        let kind =
-            *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance, Kind::Reflected].get(number(input.next()?)? as usize)?;
+        let kind = *[Kind::Kernel, Kind::Device, Kind::GenericKernel, Kind::Instance, Kind::Reflected]
+            .get(number(input.next()?)? as usize)?;
         let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
         let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
         let mut witnesses = Vec::new();

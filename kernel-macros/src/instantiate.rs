@@ -127,7 +127,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let compiled = catch_panic(|| {
         let source = parse_instance(&path, &mut sources)?;
         let linked = reply.link(&source, &mut sources)?;
-        let (code, names) = (kernel::embed(&linked.kernel(0)?, &sources)?, guard::names(reply, &source, &linked, &sources));
+        let (code, names) =
+            (kernel::embed(&linked.kernel(0)?, &sources)?, guard::names(reply, &source, &linked, &sources));
         Ok(quote!({ #names #code }))
     });
     Ok(compiled.unwrap_or_else(|failure| {

@@ -90,7 +90,7 @@ pub struct Ptx {
 }
 
 /// One of NVIDIA's architectures. It displays as its name.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Sm {
     /// The compute capability: 90 for `sm_90`.
     pub number: u32,

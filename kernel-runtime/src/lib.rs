@@ -38,7 +38,6 @@ mod ptx;
 pub mod random;
 mod reflect;
 mod resources;
-#[cfg_attr(not(test), expect(dead_code, reason = "no stage asks for it yet"))]
 mod sass;
 mod scalar;
 mod stand_in;

@@ -11,6 +11,7 @@ use crate::{
     Result, Stage,
     code::{KernelCode, Ptx, Sm, Version},
     error::Cause,
+    sass::cubin,
 };
 
 /// A compiled kernel or `#[device]` function, from [`reflect!`](crate::reflect). It displays as its name, and compares
@@ -79,9 +80,8 @@ impl Variant {
     pub(crate) fn code_for(&self, listing: &Listing, gpu: Option<u32>) -> Result<String> {
         let (code, stage) = (self.kernel.0, listing.stage);
         let named = listing.arch.as_deref().map(str::parse::<Arch>).transpose()?;
-        let arch = named.or(gpu.map(Arch::sm));
-        let ptx = self.module(arch)?;
-        let arch = arch.map(|arch| if ptx.arch.is_specific { ptx.arch } else { Sm::from(arch) });
+        let ptx = self.module(named, gpu)?;
+        let arch = named.or(gpu.map(Arch::sm)).map(|arch| if ptx.arch.is_specific { ptx.arch } else { arch.into() });
         let text = match stage {
             Stage::Typed => code.typed,
             Stage::Lowered => code.variant(self.version).lowered,
@@ -95,14 +95,13 @@ impl Variant {
         text.map(str::to_owned).ok_or_else(|| Cause::NotEmbedded { kernel: code.name, stage }.into())
     }
 
-    /// The one that a GPU of this architecture would load, or else the oldest.
-    fn module(&self, arch: Option<Arch>) -> Result<&'static Ptx> {
+    /// The one with that name, or the one that such a GPU would load, or with neither the oldest.
+    fn module(&self, named: Option<Arch>, gpu: Option<u32>) -> Result<&'static Ptx> {
         let (kernel, variant) = (self.kernel.name(), self.kernel.0.variant(self.version));
-        let Some(arch) = arch else { return Ok(&variant.ptx[0]) };
-        let is_named = |ptx: &&Ptx| ptx.arch.number == arch.number && ptx.arch.is_specific == (arch.reach == Reach::Specific);
-        let best = variant.ptx.iter().find(is_named).or_else(|| variant.ptx_for(arch.number));
-        let gpu = || "the architecture that was asked for".to_owned();
-        best.ok_or_else(|| Cause::WrongArchitecture { kernel, gpu: gpu(), has: arch.number, built: variant.ptx }.into())
+        let Some(has) = named.map(|arch| arch.number).or(gpu) else { return Ok(&variant.ptx[0]) };
+        let best = variant.ptx.iter().find(|ptx| Some(ptx.arch) == named.map(Sm::from)).or(variant.ptx_for(has));
+        let gpu = "the architecture that was asked for".to_owned();
+        best.ok_or_else(|| Cause::WrongArchitecture { kernel, gpu, has, built: variant.ptx }.into())
     }
 }
 
@@ -175,8 +174,4 @@ impl fmt::Debug for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Variant({} of {})", self.name(), self.kernel)
     }
-}
-
-fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
-    Ok(sass::assemble(ptx.text, arch.map(|arch| arch.to_string().parse()).transpose()?)?.cubin)
 }

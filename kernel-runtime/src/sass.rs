@@ -34,6 +34,7 @@ mod tests {
         entry: "store",
         arch: Sm { number: 70, is_specific: false },
         version: (7, 0),
+        nvvm_and_llvm: None,
     };
 
     #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]

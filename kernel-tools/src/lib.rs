@@ -9,14 +9,14 @@ mod process;
 pub mod report;
 pub mod sass;
 mod search;
-mod version;
 mod stage;
+mod version;
 
 pub use crate::{
     arch::{Arch, Reach},
     component::{Component, Header, Library, Program},
     error::{Error, Result},
     search::{Platform, Root},
-    version::describe_rustc,
     stage::Stage,
+    version::describe_rustc,
 };

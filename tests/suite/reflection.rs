@@ -49,7 +49,13 @@ fn powers<T: Float, const N: usize>(x: &[T], y: &mut [T]) {
 }
 
 #[kernel]
-fn all_kinds(shape: Shape, (a, _): (u8, Option<Point>), t: &Tensor<f32, 2>, n: &[Atomic<u32>], #[shared] s: &mut [f32]) {
+fn all_kinds(
+    shape: Shape,
+    (a, _): (u8, Option<Point>),
+    t: &Tensor<f32, 2>,
+    n: &[Atomic<u32>],
+    #[shared] s: &mut [f32],
+) {
     let Shape::Circle(radius) = shape;
     s[thread_idx().x] = t[[0, thread_idx().x]] * radius;
     n[0].fetch_add(a.into(), Relaxed);
@@ -141,7 +147,9 @@ fn a_launch_has_the_code_of_its_gpu() -> Result<()> {
     result?;
     let oldest = launches[0].variant().code(Listing::of(Stage::Sass).raw())?;
     let own = launches[0].code(Listing::of(Stage::Sass).raw())?;
-    let target = |sass: &str| sass.split("sm_").nth(1).unwrap().split(|c: char| !c.is_numeric()).next().unwrap().parse::<u32>().unwrap();
+    let target = |sass: &str| {
+        sass.split("sm_").nth(1).unwrap().split(|c: char| !c.is_numeric()).next().unwrap().parse::<u32>().unwrap()
+    };
     assert!(own.contains("FMUL") && target(&own) >= target(&oldest), "{own}");
     Ok(())
 }

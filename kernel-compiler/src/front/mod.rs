@@ -225,11 +225,15 @@ impl Linked {
         });
         impls.filter(|it| !it.members.is_empty()).collect()
     }
-
 }
 
 /// The IR of the first instance of the `#[kernel]` among these items, which need no `#[device]`. It is for tests.
 pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
+    with_source(source, |instance, _| instance.lower())
+}
+
+/// The same instance, for a test that needs more than its IR.
+pub fn with_source<T>(source: &str, then: impl FnOnce(&Instance<'_>, &SourceMap) -> Outcome<T>) -> Outcome<T> {
     let mut sources = SourceMap::default();
     let syntax = |error: syn::Error| vec![Diagnostic::new(SourceMap::default().locate(error.span()), error)];
     let tokens = source.parse().map_err(syn::Error::from).map_err(syntax)?;
@@ -253,5 +257,5 @@ pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
     let instance = instance_path(&signature.ident, instances.first().map_or(&[][..], Vec::as_slice));
     let source = Source::parse(&items, Some((&signature.ident, &options)), &[instance], &mut sources)?;
     let linked = source.link(&[], &[], &mut sources)?;
-    if linked.errors.is_empty() { linked.kernel(0)?.lower() } else { Err(linked.errors) }
+    if linked.errors.is_empty() { then(&linked.kernel(0)?, &sources) } else { Err(linked.errors) }
 }

@@ -1,9 +1,12 @@
 //! The cache never gives a kernel another's code, or the places that it had before an edit.
 
-use kernel_compiler::{compile, front::lower_source, source::SourceMap};
+use kernel_compiler::{back::Reflection, compile, front::with_source};
 
+/// With both kinds of place in one form: `@line:column`.
 fn compiled(source: &str) -> String {
-    compile(lower_source(source).unwrap(), &SourceMap::default(), &quote::quote!(runtime)).unwrap().to_string()
+    let code = with_source(source, |it, sources| compile(it, Reflection::Off, sources, &quote::quote!(runtime)));
+    let code = code.unwrap().to_string().replace("<token stream>:", "@");
+    code.replace("\\t.loc\\t1 1 ", "@1:").replace("\\t.loc\\t1 3 ", "@3:")
 }
 
 const KERNEL: &str = "#[kernel] fn k(x: &[f32], at: &[usize], y: &mut [f32]) { y[0] = x[at[0]] * x[1] + 2.0; }";
@@ -11,8 +14,8 @@ const KERNEL: &str = "#[kernel] fn k(x: &[f32], at: &[usize], y: &mut [f32]) { y
 #[test]
 fn a_kernel_that_moves_reports_its_new_lines() {
     let (before, after) = (compiled(KERNEL), compiled(&format!("\n\n{KERNEL}")));
-    assert!(before.contains("<unknown>:1:") && !after.contains("<unknown>:1:"));
-    assert_eq!(before.replace("<unknown>:1:", "<unknown>:3:"), after);
+    assert!(before.contains("@1:") && !after.contains("@1:"));
+    assert_eq!(before.replace("@1:", "@3:"), after);
 }
 
 #[test]
@@ -28,7 +31,7 @@ fn every_edit_that_matters_changes_the_code() {
     // Without its columns, which an edit moves in any case.
     let code = |source: &str| -> Vec<String> {
         let pieces = compiled(source);
-        pieces.split("<unknown>:1:").map(|piece| piece.trim_start_matches(char::is_numeric).to_owned()).collect()
+        pieces.split("@1:").map(|piece| piece.trim_start_matches(char::is_numeric).to_owned()).collect()
     };
     let original = code(KERNEL);
     for (from, to) in edits {

@@ -5,7 +5,7 @@
 use std::{panic, thread};
 
 use fastrand::Rng;
-use kernel_compiler::{compile, front::lower_source, source::SourceMap, stack::STACK_SIZE};
+use kernel_compiler::{back::Reflection, compile, front::with_source, stack::STACK_SIZE};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// Half of what the macros run on, since another version of rustc may make larger frames.
@@ -67,7 +67,7 @@ const PATTERNS: [(&str, &str); 4] = [("& ", ""), ("y @ ", ""), ("Some(", ")"), (
 /// Whether it compiles.
 fn try_to_compile(source: &str) -> bool {
     let runtime = "runtime".parse().unwrap();
-    let attempt = || compile(lower_source(source)?, &SourceMap::default(), &runtime);
+    let attempt = || with_source(source, |instance, sources| compile(instance, Reflection::On, sources, &runtime));
     match panic::catch_unwind(panic::AssertUnwindSafe(attempt)) {
         Ok(Ok(_)) => true,
         Ok(Err(errors)) => {

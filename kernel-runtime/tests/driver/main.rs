@@ -40,7 +40,13 @@ const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
 }
 
 const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Ptx {
-    embedded::Ptx { text, entry: "copy", arch: embedded::Sm { number, is_specific }, version: (8, 7), nvvm_and_llvm: None }
+    embedded::Ptx {
+        text,
+        entry: "copy",
+        arch: embedded::Sm { number, is_specific },
+        version: (8, 7),
+        nvvm_and_llvm: None,
+    }
 }
 
 fn copy<'a>(from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {

@@ -3,4 +3,6 @@
 mod agreement;
 mod editor;
 mod messages;
+mod outside;
 mod rebuilds;
+mod reflection;

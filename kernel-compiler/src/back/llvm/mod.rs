@@ -13,5 +13,5 @@ mod nvptx;
 mod target;
 mod text;
 
-pub(crate) use self::nvptx::{nvvm_and_llvm, with_places};
 pub use self::nvptx::{Ptx, architectures, atomic_instruction, ptx};
+pub(crate) use self::nvptx::{nvvm_and_llvm, with_places};

@@ -24,7 +24,10 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use self::place::Place;
-pub(crate) use self::{constant::evaluate_integer, kernel::{lower_function, lower_kernel}};
+pub(crate) use self::{
+    constant::evaluate_integer,
+    kernel::{lower_function, lower_kernel},
+};
 use super::{
     ast::Name,
     error::Result,
@@ -101,7 +104,17 @@ struct Targets {
 impl<'p> Lowerer<'p> {
     fn new(program: &'p Program, kernel: ir::Kernel) -> Self {
         let (frames, jumps, strings, constants, called) = Default::default();
-        Self { program, builder: Builder::new(kernel), frames, jumps, depth: 0, loop_depth: 0, strings, constants, called }
+        Self {
+            program,
+            builder: Builder::new(kernel),
+            frames,
+            jumps,
+            depth: 0,
+            loop_depth: 0,
+            strings,
+            constants,
+            called,
+        }
     }
 
     /// Makes a kernel of what `lower` writes.

@@ -49,7 +49,8 @@ impl Printer<'_> {
             ExprKind::Index(base, index, _) => format!("{}[{}]", self.operand(base), self.expr(index)),
             ExprKind::Deref(pointer, _) => format!("*{}", self.prefixed(pointer)),
             ExprKind::Borrow(place) => {
-                let is_mutable = matches!(ty.head(), Some(Head::Ref(Mutability::Mutable) | Head::Ptr(Mutability::Mutable)));
+                let is_mutable =
+                    matches!(ty.head(), Some(Head::Ref(Mutability::Mutable) | Head::Ptr(Mutability::Mutable)));
                 format!("&{}{}", if is_mutable { "mut " } else { "" }, self.prefixed(place))
             }
             ExprKind::Unsize(value) | ExprKind::Cast(value) => format!("{} as {}", self.prefixed(value), self.show(ty)),
@@ -62,7 +63,9 @@ impl Printer<'_> {
                 format!("{} {} {}", self.prefixed(a), if op == LogicalOp::And { "&&" } else { "||" }, self.prefixed(b))
             }
             ExprKind::Assign(place, value) => format!("{} = {}", self.expr(place), self.expr(value)),
-            ExprKind::AssignOp(op, place, value) => format!("{} {}= {}", self.expr(place), symbol(op), self.expr(value)),
+            ExprKind::AssignOp(op, place, value) => {
+                format!("{} {}= {}", self.expr(place), symbol(op), self.expr(value))
+            }
             ExprKind::Call(callee, ref args) => format!("{}({})", self.operand(callee), list(self.all(args))),
             ExprKind::Closure(index) => {
                 let Closure { params, body, is_move, .. } = &self.body.closures[index as usize];
@@ -95,7 +98,9 @@ impl Printer<'_> {
             ExprKind::Panic(_, ref message, ref values) => self.formatted("panic", message, values),
             ExprKind::Print(Output::Stdout, ref message, ref values) => self.formatted("print", message, values),
             ExprKind::Print(Output::Stderr, ref message, ref values) => self.formatted("eprint", message, values),
-            ExprKind::Ptx(_, ref inputs) => format!("ptx!({})", list(["..".to_owned()].into_iter().chain(self.all(inputs)))),
+            ExprKind::Ptx(_, ref inputs) => {
+                format!("ptx!({})", list(["..".to_owned()].into_iter().chain(self.all(inputs))))
+            }
         }
     }
 
@@ -122,14 +127,20 @@ impl Printer<'_> {
     /// For the operand of a prefix or infix operator.
     fn prefixed(&self, id: ExprId) -> String {
         use ExprKind::*;
-        if matches!(self.written(id), Deref(..) | Borrow(_) | Unary(..) | Let(..)) { self.expr(id) } else { self.operand(id) }
+        if matches!(self.written(id), Deref(..) | Borrow(_) | Unary(..) | Let(..)) {
+            self.expr(id)
+        } else {
+            self.operand(id)
+        }
     }
 
     /// For what a field, an index or a call follows.
     fn operand(&self, id: ExprId) -> String {
         use ExprKind::*;
         match self.written(id) {
-            Literal(_) | Local(..) | Const(..) | ConstParam(_) | Function | Aggregate { .. } | Repeat(_) => self.expr(id),
+            Literal(_) | Local(..) | Const(..) | ConstParam(_) | Function | Aggregate { .. } | Repeat(_) => {
+                self.expr(id)
+            }
             Field(..) | Index(..) | Call(..) => self.expr(id),
             _ => format!("({})", self.expr(id)),
         }
@@ -163,7 +174,8 @@ impl Printer<'_> {
         let &[Stmt::Let { init: Some(init), .. }] = stmts else { return None };
         let &ExprKind::Loop { label, unroll, body } = self.written(tail?) else { return None };
         let ExprKind::Match(attempt, arms) = self.written(body) else { return None };
-        let (ExprKind::Call(_, values), ExprKind::Call(callee, _)) = (self.written(init), self.written(*attempt)) else {
+        let (ExprKind::Call(_, values), ExprKind::Call(callee, _)) = (self.written(init), self.written(*attempt))
+        else {
             return None;
         };
         let Head::Fn(callee) = self.body.exprs[*callee].ty.head()? else { return None };
@@ -187,7 +199,8 @@ impl Printer<'_> {
 
     /// Nothing, unless some jump names it. A `for` has two jumps of its own, which are not shown.
     fn label(&self, label: LabelId) -> String {
-        let own = self.body.exprs.values().find(|it| matches!(it.kind, ExprKind::Loop { label: own, .. } if own == label));
+        let own =
+            self.body.exprs.values().find(|it| matches!(it.kind, ExprKind::Loop { label: own, .. } if own == label));
         let is_while = |it: &Expr| matches!(it.kind, ExprKind::Loop { body, .. } if matches!(self.written(body), ExprKind::If(..)));
         let hidden_at = own.filter(|it| !is_while(it)).map(|it| it.at);
         let names_it = |it: &Expr| matches!(it.kind, ExprKind::Break(to, _) | ExprKind::Continue(to) if to == label);

@@ -92,7 +92,10 @@ impl<'a> Printer<'a> {
             None => path,
             Some((name, _)) if &**name == "0" => format!("{path}({})", by_position(variant.fields.len(), fields)),
             Some(_) => {
-                let fields = fields.iter().map(|(field, text)| format!("{}: {text}", variant.fields[*field as usize].0));
+                let fields = fields.into_iter().map(|(field, text)| {
+                    let name = &variant.fields[field as usize].0;
+                    if text.split(": ").next() == Some(name) { text } else { format!("{name}: {text}") }
+                });
                 format!("{path} {{ {} }}", list(fields.chain(rest)))
             }
         }

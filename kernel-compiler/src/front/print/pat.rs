@@ -21,7 +21,15 @@ impl Printer<'_> {
         match &self.body.pats[pat].kind {
             PatKind::Wild => "_".to_owned(),
             &PatKind::Bind { local, by_ref, inner } => {
-                let mut text = format!("{}{}", if by_ref { "ref " } else { "" }, self.local(local));
+                let is_assigned = self.body.locals[local.0 as usize].0.is_assigned;
+                let mode = if by_ref {
+                    "ref "
+                } else if is_assigned {
+                    "mut "
+                } else {
+                    ""
+                };
+                let mut text = format!("{mode}{}", self.local(local));
                 if types == Types::Shown {
                     text += &format!(": {}", self.show(&self.body.locals[local.0 as usize].1));
                 }
@@ -34,11 +42,13 @@ impl Printer<'_> {
                 format!("{start}..{}{end}", if is_inclusive { "=" } else { "" })
             }
             &PatKind::Fields { variant, ref fields } => {
+                let is_whole = matches!(ty.and_then(Ty::head), Some(Head::Adt(id))
+                    if self.program.adt(id).variants[variant as usize].fields.len() == fields.len());
                 let fields = fields.iter().map(|&(field, pat)| {
                     (field, part(pat, ty.and_then(|ty| self.field_type(ty, variant, field)).as_ref()))
                 });
                 match ty {
-                    Some(ty) => self.aggregate(ty, variant, fields.collect(), Some("..".to_owned())),
+                    Some(ty) => self.aggregate(ty, variant, fields.collect(), (!is_whole).then(|| "..".to_owned())),
                     None => format!("({})", list(fields.map(|field| field.1))),
                 }
             }
