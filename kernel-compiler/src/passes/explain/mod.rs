@@ -98,7 +98,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
         findings.extend(finding.filter(|new| !findings.iter().any(|old| old.repeats(new))));
     }
 
-    let conditions = |variant, Proven { kernel, conditions }: &Proven| Finding::Conditions {
+    let conditions = |variant, Proven { kernel, conditions, .. }: &Proven| Finding::Conditions {
         at: kernel.at,
         variant,
         checks_removed: variants.checked.bounds_checks().len().saturating_sub(kernel.bounds_checks().len()),
