@@ -15,6 +15,7 @@ pub struct Error(Arc<Cause>);
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+#[cfg_attr(not(feature = "cupti"), expect(dead_code, reason = "two causes are that feature's"))]
 pub(crate) enum Cause {
     UnknownDevice { setting: String },
     NoDriver,
@@ -24,6 +25,8 @@ pub(crate) enum Cause {
     DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
     Rejected { kernel: &'static str, reason: String, log: String },
     Tool(kernel_tools::Error),
+    Cupti { reason: String },
+    OnlyMachineCode { kernel: String },
     SizeOverflow { len: usize, element: &'static str },
     OutOfMemory { bytes: usize, device: String },
     NoThread { cause: std::io::Error },
@@ -128,6 +131,16 @@ impl fmt::Display for Error {
                 log.lines().try_for_each(|line| write!(f, "\n  {line}"))
             }
             Cause::Tool(error) => write!(f, "{error}"),
+            Cause::Cupti { reason } => write!(
+                f,
+                "CUPTI failed: {reason}; it needs a driver at least as new as itself, and no profiler may be using it"
+            ),
+            Cause::OnlyMachineCode { kernel } => {
+                write!(
+                    f,
+                    "the driver has only the machine code of `{kernel}`; ask for `Stage::Sass` or `Stage::SassCfg`"
+                )
+            }
             Cause::SizeOverflow { len, element } => {
                 write!(f, "a buffer of {len} `{element}` is too large: its size in bytes overflows `isize`")
             }

@@ -19,6 +19,8 @@ mod condition;
 mod copy;
 mod cpu;
 mod cuda;
+#[cfg(feature = "cupti")]
+mod cupti;
 mod device;
 pub mod doctor;
 mod element;
@@ -51,6 +53,8 @@ pub use kernel_macros::{Element, device, instantiate, kernel, reflect};
 pub use kernel_tools::Stage;
 pub use num_complex::{Complex, Complex32, Complex64};
 
+#[cfg(feature = "cupti")]
+pub use crate::cupti::{DriverLaunch, trace_driver};
 pub use crate::{
     arg::{Arg, ArgMut},
     atomic::{Atomic, AtomicNumber},

@@ -108,9 +108,9 @@ impl Variant {
 /// A stage, and how to show it: `Listing::of(Stage::Sass).arch("sm_90").raw()`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listing {
-    stage: Stage,
+    pub(crate) stage: Stage,
     arch: Option<String>,
-    style: Style,
+    pub(crate) style: Style,
 }
 
 impl Listing {

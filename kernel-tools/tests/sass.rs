@@ -11,7 +11,7 @@ const SUM: &str = r#"
 .version 7.0
 .target sm_70
 .address_size 64
-.file 1 "src/caf\303\251 au lait.rs"
+.file 1 "src/caf%C3%A9 au lait.rs"
 .file 2 "src/step.rs"
 .visible .entry sum(.param .u64 data, .param .u32 end) {
     .reg .pred %p; .reg .b32 %r<4>; .reg .b64 %d<4>;

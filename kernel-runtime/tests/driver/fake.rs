@@ -204,6 +204,10 @@ functions! {
     fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
     fn cuDeviceGetName(name: *mut c_char, _: i32, _: i32) { name.copy_from(c"Fake".as_ptr(), 5) }
+    fn cuDeviceGetPCIBusId(id: *mut c_char, _: i32, device: i32) {
+        id.copy_from(format!("0000:1{device}:00.0\0").as_ptr().cast(), 13)
+    }
+    fn cuDeviceTotalMem_v2(bytes: *mut usize, _: i32) { *bytes = TOTAL_MEMORY }
     fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, _: i32) {
         let arch = env::var("FAKE_DRIVER").unwrap().strip_prefix("sm_").map_or(90, |arch| arch.parse().unwrap());
         *value = match attribute {
@@ -284,7 +288,10 @@ functions! {
     fn cuGraphDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
     fn cuGraphExecDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
 
-    fn cuModuleLoadDataEx(module: *mut usize, source: *const c_char, _: u32, _: usize, values: *const *mut c_char) {
+    fn cuModuleLoadDataEx(
+        module: *mut usize, source: *const c_char, count: u32, options: *const u32, values: *const *mut c_char
+    ) {
+        assert!((0..count as usize).any(|it| (*options.add(it), *values.add(it) as usize) == (13, 1)), "no line tables");
         if mode("old driver") {
             return 222;
         }

@@ -3,12 +3,17 @@
 
 #![cfg(target_os = "linux")]
 
+#[cfg(feature = "cupti")]
+mod cupti;
+mod doctor;
 mod queues;
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
     env, fs,
+    io::{self, Write},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
@@ -19,6 +24,7 @@ use kernel_runtime::{
     __private::{CallBuilder, embedded},
     Buffer, Call, Device, Grid, Result,
 };
+use tempfile::TempDir;
 
 /// Written out, so that the fake driver knows its parameters and its panic site.
 const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
@@ -73,24 +79,50 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
     assert!(message.contains(expected), "{message:?} does not say {expected:?}");
 }
 
+/// Says that the calling test was skipped, for want of something.
+#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
+fn skip(need: &str) {
+    writeln!(io::stderr(), "skipped {}: it needs {need}", thread::current().name().unwrap()).unwrap();
+}
+
+/// Builds a file of this folder into a shared library, in a folder of its own, and gives that folder.
+fn build(source: &str, library: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source);
+    fs::create_dir_all(folder.join("lib")).unwrap();
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args(["--edition=2021", "--crate-type=cdylib", &format!("tests/driver/{source}.rs"), "-o"]);
+    assert!(rustc.arg(folder.join("lib").join(library)).status().unwrap().success());
+    folder
+}
+
+/// An installation in which the fake libraries have these names.
+fn toolkit_with(libraries: &[&str]) -> TempDir {
+    static FAKE: LazyLock<PathBuf> = LazyLock::new(|| build("fake_libraries", "fake.so").join("lib/fake.so"));
+    let toolkit = tempfile::Builder::new().prefix("my café").tempdir().unwrap();
+    fs::create_dir(toolkit.path().join("lib")).unwrap();
+    libraries.iter().for_each(|name| symlink(&*FAKE, toolkit.path().join("lib").join(name)).unwrap());
+    toolkit
+}
+
 /// Runs the calling test in a process that finds the fake driver, in this mode.
 fn with_driver(mode: &str, test: impl FnOnce() -> Result<()>) {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fake-driver");
-        fs::create_dir_all(&folder).unwrap();
-        let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-        rustc.args(["--edition=2021", "--crate-type=cdylib", "tests/driver/fake.rs", "-o"]);
-        assert!(rustc.arg(folder.join("libcuda.so")).status().unwrap().success());
-        folder
-    });
+    with_toolkit(mode, PathBuf::new, test);
+}
+
+/// The same, with a made-up installation as `CUDA_HOME`. Its `lib` comes before the fake driver.
+fn with_toolkit<T: AsRef<Path>>(mode: &str, install: impl FnOnce() -> T, test: impl FnOnce() -> Result<()>) {
+    static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| build("fake", "libcuda.so"));
     if let Ok(wanted) = env::var("FAKE_DRIVER") {
         return if wanted == mode {
             test().unwrap()
         };
     }
+    let toolkit = install();
+    let libraries = env::join_paths([toolkit.as_ref(), &DRIVER].map(|root| root.join("lib"))).unwrap();
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap()]).env_remove("KERNEL_DEVICE");
-    let output = command.env("FAKE_DRIVER", mode).env("LD_LIBRARY_PATH", &*FOLDER).output().unwrap();
+    command.env("FAKE_DRIVER", mode).env("LD_LIBRARY_PATH", libraries).env("CUDA_HOME", toolkit.as_ref());
+    let output = command.output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(report.contains("ok. 1 passed"), "{mode}: {report}{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -77,16 +77,14 @@ fn ends_block(instruction: &str) -> bool {
     matches!(opcode, Some("BRA" | "BRX" | "BRXU" | "JMP" | "JMX" | "JMXU" | "EXIT" | "RET"))
 }
 
-/// PTX is ASCII, so a file's name has its other bytes in octal.
+/// PTX is ASCII and has no escapes, so the compiler percent-encodes a file's name.
 fn unescape(name: &str) -> String {
     let (mut bytes, mut rest) = (Vec::new(), name.as_bytes());
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
     loop {
         let (byte, after) = match rest {
-            // `ptxas` takes a name's last backslash for the end of its folder, even in the middle of a character.
-            [mark @ (b'\\' | b'/'), a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]
-                if *mark == b'\\' || str::from_utf8(&bytes).is_err() =>
-            {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
+            [b'%', high, low, after @ ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
+                ((high << 4 | low) as u8, after)
             }
             [byte, after @ ..] => (*byte, after),
             [] => return String::from_utf8_lossy(&bytes).replace(char::is_control, "\u{fffd}"),
