@@ -5,7 +5,12 @@
 use std::{panic, thread};
 
 use fastrand::Rng;
-use kernel_compiler::{back::Reflection, compile, front::with_source, stack::STACK_SIZE};
+use kernel_compiler::{
+    back::Reflection,
+    compile,
+    front::{lower_source, with_source},
+    stack::STACK_SIZE,
+};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// Half of what the macros run on, since another version of rustc may make larger frames.

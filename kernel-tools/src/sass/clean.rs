@@ -32,7 +32,7 @@ pub(super) fn listing(raw: &str) -> String {
             }
             Line::Instruction(instruction) => {
                 if let Some((file, line)) = source.filter(|_| source != shown) {
-                    text += &format!("    // {}:{line}\n", unescape(file));
+                    text += &format!("    // {}:{line}\n", percent_decode_str(file).decode_utf8_lossy());
                 }
                 text += &format!("    {instruction}\n");
                 (shown, after_label, block_has_ended) = (source, false, ends_block(instruction));
