@@ -37,9 +37,9 @@ mod tests {
         nvvm_and_llvm: None,
     };
 
-    #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
     fn check(need: &str, has: bool, make: fn(&Ptx, Option<Sm>) -> Result<Vec<u8>>) {
         if !has || Program::Nvdisasm.find().is_err() {
+            // The harness would hide what `eprintln!` prints.
             return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
         }
         let listing = |arch, style| sass::listing(&make(&PTX, arch).unwrap(), style).unwrap();
