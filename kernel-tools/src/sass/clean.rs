@@ -32,7 +32,7 @@ pub(super) fn listing(raw: &str) -> String {
             }
             Line::Instruction(instruction) => {
                 if let Some((file, line)) = source.filter(|_| source != shown) {
-                    text += &format!("    // {}:{line}\n", percent_decode_str(file).decode_utf8_lossy());
+                    text += &format!("    // {}:{line}\n", unescape(file));
                 }
                 text += &format!("    {instruction}\n");
                 (shown, after_label, block_has_ended) = (source, false, ends_block(instruction));
@@ -79,19 +79,7 @@ fn ends_block(instruction: &str) -> bool {
 
 /// PTX is ASCII and has no escapes, so the compiler percent-encodes a file's name.
 fn unescape(name: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), name.as_bytes());
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    loop {
-        let (byte, after) = match rest {
-            [b'%', high, low, after @ ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
-                ((high << 4 | low) as u8, after)
-            }
-            [byte, after @ ..] => (*byte, after),
-            [] => return String::from_utf8_lossy(&bytes).replace(char::is_control, "\u{fffd}"),
-        };
-        bytes.push(byte);
-        rest = after;
-    }
+    percent_encoding::percent_decode_str(name).decode_utf8_lossy().replace(char::is_control, "\u{fffd}")
 }
 
 /// A function's first node begins with the assembler's directives. In a node's label, `\l` ends a line.
