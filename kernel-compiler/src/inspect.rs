@@ -2,14 +2,14 @@
 
 use std::{env, fs, hash::BuildHasher, io, path::PathBuf};
 
-pub(crate) use kernel_tools::report::FOLDER_VARIABLE as REPORT_VARIABLE;
-use kernel_tools::report::{self, Report};
+use kernel_tools::report::{self, FOLDER_VARIABLE as REPORT_VARIABLE, Report};
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     back::{Compiled, Places},
     front::Instance,
-    passes::Variants,
+    passes::{Variants, explain},
     source::{Loc, SourceMap},
 };
 
@@ -33,10 +33,37 @@ pub(crate) fn write_ptx(compiled: &Compiled) -> Result<(), CannotWrite> {
     modules.try_for_each(|module| write(PTX_VARIABLE, &module.ptx.entry, "ptx", &module.ptx.text))
 }
 
+/// What a report tells of a kernel's IR. It is cached with the code, so its places are still numbers.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Summary {
+    name: String,
+    at: Loc,
+    block: Option<[u32; 3]>,
+    has_shared_slices: bool,
+    /// Each one's name, and how many bounds checks it has.
+    variants: Vec<(String, usize)>,
+    findings: Vec<report::Finding<Loc>>,
+}
+
+impl Summary {
+    pub(crate) fn new(variants: &Variants, compiled: &Compiled) -> Self {
+        let local_bytes = compiled.variants[0].modules.iter().map(|module| module.ptx.local_bytes()).min();
+        let (kernel, findings) = (&variants.checked, explain::findings(variants, local_bytes.unwrap_or(0)));
+        Self {
+            name: kernel.name.clone(),
+            at: kernel.at,
+            block: kernel.options.block,
+            has_shared_slices: !kernel.shared_slices.is_empty(),
+            variants: variants.iter().map(|(name, kernel)| (name.to_owned(), kernel.bounds_checks().len())).collect(),
+            findings: findings.iter().map(explain::Finding::wording).collect(),
+        }
+    }
+}
+
 /// For `cargo kernel`. The kernel must have been compiled with reflection.
 pub(crate) fn write_report(
     instance: &Instance<'_>,
-    variants: &Variants,
+    Summary { name, at, block, has_shared_slices, variants, findings }: Summary,
     compiled: &Compiled,
     places: &Places,
     sources: &SourceMap,
@@ -45,27 +72,28 @@ pub(crate) fn write_report(
         let Loc { file, line, column } = places.get(numbered.line);
         report::Place { file: sources.file_name(file).to_owned(), line, column }
     };
-    let listed = variants.iter().zip(&compiled.variants).map(|((name, kernel), compiled)| {
+    let listed = variants.into_iter().zip(&compiled.variants).map(|((name, checks_left), compiled)| {
         let modules = compiled.modules.iter().map(|module| {
             let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();
             let (architecture, ptx) = (module.ptx.architecture.to_string(), module.ptx.text.clone());
             report::Module { architecture, nvvm, llvm, ptx }
         });
         report::Variant {
-            name: name.to_owned(),
-            checks_left: kernel.bounds_checks().len(),
+            name,
+            checks_left,
             lowered: compiled.lowered.clone().unwrap_or_default(),
             modules: modules.collect(),
         }
     });
-    let kernel = &variants.checked;
     let report = Report {
-        name: kernel.name.clone(),
+        name,
         signature: instance.signature(),
-        place: place(kernel.at),
-        block: kernel.options.block,
+        place: place(at),
+        block,
+        has_shared_slices,
         typed: instance.typed(),
         variants: listed.collect(),
+        findings: findings.into_iter().map(|finding| finding.map_places(place)).collect(),
     };
     write(REPORT_VARIABLE, "kernel", "json", &serde_json::to_string(&report).expect("it is plain data"))
 }

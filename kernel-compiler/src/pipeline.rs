@@ -34,29 +34,25 @@ pub fn compile(
         errors.iter_mut().for_each(|error| places.restore(error));
         errors
     };
-    let compile = |(kernel, role, reflection)| {
+    let compile = |(kernel, role, reflection, is_reported): (_, _, _, bool)| {
         let mut variants = passes::prepare(kernel)?;
         if role == Role::Function {
             // What a launch could prove says nothing about a call.
             variants = Variants { proven: None, specialised: Vec::new(), ..variants };
         }
         let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
-        Ok((variants, compiled))
+        Ok((is_reported.then(|| inspect::Summary::new(&variants, &compiled)), compiled))
     };
 
-    let (variants, mut compiled) = if role == Role::Kernel && inspect::wants_report() {
-        compile((kernel, role, Reflection::On)).map(|(variants, compiled)| (Some(variants), compiled))
-    } else {
-        let cached = Cache::of_this_build().get((kernel, role, reflection), |input| compile(input).map(|it| it.1));
-        cached.map(|compiled| (None, compiled))
-    }
-    .map_err(restore)?;
+    let is_reported = role == Role::Kernel && inspect::wants_report();
+    let input = (kernel, role, if is_reported { Reflection::On } else { reflection }, is_reported);
+    let (summary, mut compiled) = Cache::of_this_build().get(input, compile).map_err(restore)?;
     compiled.locate(&places, sources);
-    let report = variants.map(|variants| inspect::write_report(instance, &variants, &compiled, &places, sources));
+    let report = summary.map(|summary| inspect::write_report(instance, summary, &compiled, &places, sources));
     report.unwrap_or(Ok(())).and_then(|()| inspect::write_ptx(&compiled)).map_err(|why| refuse(why.to_string()))?;
 
     // This is how cargo learns to rebuild when a variable changes.
-    let variables = [ARCH_VARIABLE, inspect::REPORT_VARIABLE, inspect::PTX_VARIABLE];
+    let variables = [ARCH_VARIABLE, inspect::PTX_VARIABLE];
     let tracked = variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});")).concat();
     Ok(back::embed(&compiled, instance, reflection, &tracked, runtime))
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Names the folder that reports are written to. Cargo rebuilds a crate with kernels when it changes.
+/// Names the folder that reports are written to. Cargo does not track it: `cargo kernel` sets it for each run
+/// of rustc, in a build of its own.
 pub const FOLDER_VARIABLE: &str = "KERNEL_REPORT_DIR";
 
 /// One instance of a kernel.
@@ -16,10 +17,49 @@ pub struct Report {
     pub place: Place,
     /// The one block shape that it may be launched with.
     pub block: Option<[u32; 3]>,
+    /// Whether a launch adds to its shared memory.
+    pub has_shared_slices: bool,
     /// [`Stage::Typed`](crate::Stage::Typed).
     pub typed: String,
     /// The fastest first, and the checked one last.
     pub variants: Vec<Variant>,
+    /// What `cargo kernel explain` points out.
+    pub findings: Vec<Finding>,
+}
+
+/// Something to know about a kernel's speed, in the parts of one of rustc's diagnostics. `P` is a place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding<P = Place> {
+    /// Whether there is anything to cure.
+    pub severity: Severity,
+    /// One line.
+    pub title: String,
+    /// The first is the place that it is about. A text may be empty.
+    pub labels: Vec<(P, String)>,
+    /// Further facts.
+    pub notes: Vec<String>,
+    /// The usual cure.
+    pub help: Option<String>,
+    /// Whether it is void if the assembler leaves the kernel no local memory.
+    pub needs_stack: bool,
+}
+
+/// How a [`Finding`] is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    /// It costs time.
+    Warning,
+    /// It is only good to know.
+    Note,
+}
+
+impl<P> Finding<P> {
+    /// The same, with its places in another form.
+    pub fn map_places<Q>(self, f: impl Fn(P) -> Q) -> Finding<Q> {
+        let Self { severity, title, labels, notes, help, needs_stack } = self;
+        let labels = labels.into_iter().map(|(place, text)| (f(place), text)).collect();
+        Finding { severity, title, labels, notes, help, needs_stack }
+    }
 }
 
 /// Where a token starts.

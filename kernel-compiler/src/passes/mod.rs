@@ -34,13 +34,6 @@ pub struct Variants {
     pub specialised: Vec<Proven>,
 }
 
-impl Variants {
-    /// The one that a launch tries first.
-    pub fn fastest(&self) -> &Verified {
-        self.specialised.iter().chain(&self.proven).next().map_or(&self.checked, |proven| &proven.kernel)
-    }
-}
-
 /// A variant with fewer checks, for the launches that meet its conditions.
 #[derive(Clone, Debug)]
 pub struct Proven {
@@ -55,6 +48,10 @@ impl Variants {
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &Verified)> {
         let faster = self.specialised.iter().chain(&self.proven).map(|it| (it.name, &it.kernel));
         faster.chain([("checked", &self.checked)])
+    }
+
+    pub fn fastest(&self) -> &Verified {
+        self.iter().next().map_or(&self.checked, |(_, kernel)| kernel)
     }
 }
 

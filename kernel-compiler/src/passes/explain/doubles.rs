@@ -11,9 +11,7 @@ use crate::{
 };
 
 pub(super) fn finding(kernel: &Kernel) -> Option<Finding> {
-    let mut places = arithmetic(kernel);
-    places.sort_by_key(|at| (at.file != kernel.at.file, at.file, at.line, at.column));
-    places.dedup_by_key(|at| (at.file, at.line));
+    let places = arithmetic(kernel);
     let ((&first, others), data) = (places.split_first()?, data_types(kernel));
     let is_narrow = data.iter().any(|ty| ty.is_float()) && !data.contains(&Scalar::F64);
     is_narrow.then(|| Finding::Doubles { first, others: others.to_vec() })
@@ -38,7 +36,7 @@ fn arithmetic(kernel: &Kernel) -> Vec<Loc> {
             }
         }
     });
-    places.retain(|at| by_user.contains(at));
+    places.retain(|at| by_user.remove(at));
     places
 }
 

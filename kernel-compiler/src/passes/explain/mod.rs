@@ -12,8 +12,7 @@ mod wording;
 
 use std::rc::Rc;
 
-pub use self::wording::{Severity, Wording};
-use super::{Proven, Variants, addresses::Addresses};
+use super::{Variants, addresses::Addresses};
 use crate::{
     ir::{Access, Condition},
     source::Loc,
@@ -23,8 +22,8 @@ use crate::{
 pub enum Finding {
     /// A bounds check that even the fastest general variant has.
     Check { at: Loc, cause: Cause },
-    /// What a launch must meet for a variant to run.
-    Conditions { at: Loc, variant: Faster, checks_removed: usize, conditions: Vec<Condition> },
+    /// What a launch must meet for a variant to run, and not the `next` one.
+    Conditions { variant: &'static str, next: &'static str, checks_removed: usize, conditions: Vec<Condition> },
     /// An array that is not in registers, and the first access that needs it in memory.
     LocalMemory { at: Loc, name: Rc<str>, bytes: u64, access: Loc },
     /// The places that compute in `f64`, in a kernel whose floats in memory and in arguments are all narrower.
@@ -48,12 +47,6 @@ pub enum Cause {
     IrregularLoop(Loc),
     /// None of those.
     NoBound,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Faster {
-    UnitStride,
-    Proven,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,14 +91,14 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
         findings.extend(finding.filter(|new| !findings.iter().any(|old| old.repeats(new))));
     }
 
-    let conditions = |variant, Proven { kernel, conditions, .. }: &Proven| Finding::Conditions {
-        at: kernel.at,
-        variant,
-        checks_removed: variants.checked.bounds_checks().len().saturating_sub(kernel.bounds_checks().len()),
-        conditions: conditions.required.clone(),
-    };
-    findings.extend(variants.specialised.iter().map(|variant| conditions(Faster::UnitStride, variant)));
-    findings.extend(variants.proven.iter().map(|variant| conditions(Faster::Proven, variant)));
+    let checks = variants.checked.bounds_checks().len();
+    let faster = variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(1));
+    findings.extend(faster.map(|(variant, (next, _))| Finding::Conditions {
+        variant: variant.name,
+        next,
+        checks_removed: checks.saturating_sub(variant.kernel.bounds_checks().len()),
+        conditions: variant.conditions.required.clone(),
+    }));
     findings
 }
 

@@ -1,38 +1,25 @@
 //! The words for each finding.
 
-use super::{Cause, Faster, Finding, Stride, WarpAccess, Ways, coalescing::SECTOR};
+use kernel_tools::report::{self, Severity};
+
+use super::{Cause, Finding, Stride, WarpAccess, Ways, coalescing::SECTOR};
 use crate::{
     ir::{Access, Condition},
     source::Loc,
 };
 
-/// A finding, in the parts of one of rustc's diagnostics.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Wording {
-    pub severity: Severity,
-    pub title: String,
-    /// The first is the place that it is about. A text may be empty.
-    pub labels: Vec<(Loc, String)>,
-    pub notes: Vec<String>,
-    pub help: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// It costs time.
-    Warning,
-    Note,
-}
+/// A finding while it is being worded.
+struct Wording(report::Finding<Loc>);
 
 /// More would hide the first.
-const MAX_LABELS: usize = 5;
+const MAX_LABELS: usize = 3;
 
 impl Finding {
-    pub fn wording(&self) -> Wording {
-        match self {
+    pub fn wording(&self) -> report::Finding<Loc> {
+        let Wording(mut finding) = match self {
             Finding::Check { at, cause } => check(*at, *cause),
-            Finding::Conditions { at, variant, checks_removed, conditions: all } => {
-                conditions(*at, *variant, *checks_removed, all)
+            Finding::Conditions { variant, next, checks_removed, conditions: all } => {
+                conditions(variant, next, *checks_removed, all)
             }
             Finding::LocalMemory { at, name, bytes, access } => Wording::warning(format!(
                 "{} is in local memory, not in registers",
@@ -45,7 +32,9 @@ impl Finding {
             Finding::Doubles { first, others } => doubles(*first, others),
             Finding::Uncoalesced { access, stride, sectors, needed } => uncoalesced(access, stride, *sectors, *needed),
             Finding::BankConflict { access, ways, stride } => bank_conflict(access, *ways, *stride),
-        }
+        };
+        finding.needs_stack = matches!(self, Finding::LocalMemory { .. });
+        finding
     }
 }
 
@@ -65,31 +54,24 @@ fn check(at: Loc, cause: Cause) -> Wording {
         .help("if the kernel should clamp or skip a bad index, say so with `.min(x.len() - 1)` or `if i < x.len()`")
 }
 
-fn conditions(at: Loc, variant: Faster, checks_removed: usize, conditions: &[Condition]) -> Wording {
-    let (name, otherwise) = match variant {
-        Faster::UnitStride => ("unit-stride", "the next variant, which takes any strides"),
-        Faster::Proven => ("proven", "the checked variant, which gives the same results"),
-    };
+fn conditions(variant: &str, next: &str, checks_removed: usize, conditions: &[Condition]) -> Wording {
     let gain = match checks_removed {
         0 => String::new(),
         1 => ", with 1 bounds check fewer,".to_owned(),
         _ => format!(", with {checks_removed} bounds checks fewer,"),
     };
-    let title = format!("the {name} variant{gain} runs when a launch meets these conditions");
-    let labels = conditions.iter().map(|condition| (condition.at, condition.text.clone()));
-    let mut wording = Wording { severity: Severity::Note, labels: labels.collect(), ..Wording::warning(title) };
-    if conditions.is_empty() {
-        wording = wording.label(at, "");
-    }
-    wording.note(format!("any other launch runs {otherwise}"))
+    let mut wording =
+        Wording::warning(format!("the {variant} variant{gain} runs when a launch meets these conditions"));
+    wording.0.severity = Severity::Note;
+    let wording = conditions.iter().fold(wording, |wording, condition| wording.label(condition.at, &condition.text));
+    wording.note(format!("any other launch falls back to the {next} variant, which gives the same results"))
 }
 
 fn doubles(first: Loc, others: &[Loc]) -> Wording {
-    let mut wording =
-        Wording::warning("`f64` arithmetic in a kernel that has no `f64` data").label(first, "this is `f64`");
-    wording.labels.extend(others.iter().take(MAX_LABELS - 1).map(|&at| (at, "and this".to_owned())));
+    let wording = Wording::warning("`f64` arithmetic in a kernel that has no `f64` data").label(first, "this is `f64`");
+    let mut wording = others.iter().take(MAX_LABELS - 1).fold(wording, |wording, &at| wording.label(at, "and this"));
     if others.len() >= MAX_LABELS {
-        wording = wording.note(format!("{} lines have some", others.len() + 1));
+        wording = wording.note(format!("there are {} such places in all", others.len() + 1));
     }
     wording
         .note("it runs at half the rate of `f32` on the largest GPUs, and at 1/32 or 1/64 on most others")
@@ -137,16 +119,17 @@ fn named(name: &str, unnamed: &str) -> String {
 
 impl Wording {
     fn warning(title: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, title: title.into(), labels: Vec::new(), notes: Vec::new(), help: None }
+        let (severity, title) = (Severity::Warning, title.into());
+        Self(report::Finding { severity, title, labels: Vec::new(), notes: Vec::new(), help: None, needs_stack: false })
     }
 
     fn label(mut self, at: Loc, text: impl Into<String>) -> Self {
-        self.labels.push((at, text.into()));
+        self.0.labels.push((at, text.into()));
         self
     }
 
     fn note(mut self, text: impl Into<String>) -> Self {
-        self.notes.push(text.into());
+        self.0.notes.push(text.into());
         self
     }
 
@@ -159,7 +142,8 @@ impl Wording {
         }
     }
 
-    fn help(self, text: &str) -> Self {
-        Self { help: Some(text.to_owned()), ..self }
+    fn help(mut self, text: &str) -> Self {
+        self.0.help = Some(text.to_owned());
+        self
     }
 }

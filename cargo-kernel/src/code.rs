@@ -1,0 +1,64 @@
+//! Picks a variant and an architecture from a kernel's report.
+
+use anyhow::{Context, Result};
+use kernel_tools::{
+    Arch,
+    report::{Module, Variant},
+    sass::{self, Assembly},
+};
+
+use crate::catalogue::Kernel;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Stage {
+    /// The source, with the types that were inferred
+    Typed,
+    /// The compiler's own IR, after its passes
+    Lowered,
+    /// NVVM IR, before LLVM optimises it
+    Nvvm,
+    /// The same, optimised
+    Llvm,
+    /// What the program hands to the driver
+    Ptx,
+    /// Machine code, from ptxas and nvdisasm
+    Sass,
+    /// Its control-flow graph, for Graphviz
+    SassCfg,
+}
+
+impl Stage {
+    /// What starts a comment that runs to the end of the line.
+    pub(crate) fn comment(self) -> &'static str {
+        if matches!(self, Self::Nvvm | Self::Llvm) { ";" } else { "//" }
+    }
+}
+
+impl Kernel {
+    /// With no name, the fastest.
+    pub(crate) fn variant(&self, name: Option<&str>) -> Result<&Variant> {
+        let variants = &self.report.variants;
+        variants.iter().find(|variant| name.is_none_or(|name| name == variant.name)).with_context(|| {
+            let names: Vec<_> = variants.iter().map(|variant| variant.name.as_str()).collect();
+            format!("`{}` has no variant `{}`; it has {}", self.label, name.unwrap_or_default(), names.join(", "))
+        })
+    }
+
+    /// The one that a GPU of this architecture would be given, or else the newest.
+    pub(crate) fn module<'a>(&self, variant: &'a Variant, arch: Option<Arch>) -> Result<&'a Module> {
+        variant.modules.iter().rfind(|module| arch.is_none_or(|arch| runs_on(module, arch))).with_context(|| {
+            let targets: Vec<_> = variant.modules.iter().map(|module| module.architecture.as_str()).collect();
+            format!("`{}` is compiled only for {}; pass one of those to `--arch`", self.label, targets.join(", "))
+        })
+    }
+}
+
+/// An `sm_90` GPU runs code for `sm_90a`.
+pub(crate) fn runs_on(module: &Module, gpu: Arch) -> bool {
+    module.architecture.parse().is_ok_and(|target: Arch| target.assembles_for(gpu) || target.number == gpu.number)
+}
+
+pub(crate) fn assemble(module: &Module, gpu: Option<Arch>) -> Result<Assembly> {
+    let target: Arch = module.architecture.parse()?;
+    Ok(sass::assemble(&module.ptx, gpu.map(|gpu| if target.assembles_for(gpu) { gpu } else { target }))?)
+}

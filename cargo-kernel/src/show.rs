@@ -1,0 +1,56 @@
+//! `cargo kernel show`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use kernel_tools::{
+    Arch,
+    sass::{self, Style},
+};
+
+use crate::{
+    catalogue::Catalogue,
+    cli::Choice,
+    code::{self, Stage},
+    highlight,
+};
+
+pub(crate) fn run(
+    catalogue: &Catalogue,
+    choice: &Choice,
+    stage: Stage,
+    arch: Option<Arch>,
+    style: Style,
+    out: &mut dyn Write,
+) -> Result<()> {
+    for (index, kernel) in catalogue.find(&choice.name)?.into_iter().enumerate() {
+        let variant = kernel.variant(choice.variant.as_deref())?;
+        let module = || kernel.module(variant, arch);
+        let of_variant = format!("{}, {} variant", kernel.label, variant.name);
+        let (title, text) = match stage {
+            Stage::Typed => (kernel.label.clone(), kernel.report.typed.clone()),
+            Stage::Lowered => (of_variant, variant.lowered.clone()),
+            Stage::Nvvm | Stage::Llvm | Stage::Ptx => {
+                let module = module()?;
+                let text = match stage {
+                    Stage::Nvvm => &module.nvvm,
+                    Stage::Llvm => &module.llvm,
+                    _ => &module.ptx,
+                };
+                (format!("{of_variant}, {}", module.architecture), text.clone())
+            }
+            Stage::Sass | Stage::SassCfg => {
+                let assembly = code::assemble(module()?, arch)?;
+                let text = match stage {
+                    Stage::Sass => sass::listing(&assembly.cubin, style)?,
+                    _ => sass::control_flow_graph(&assembly.cubin)?,
+                };
+                (format!("{of_variant}, {}", assembly.arch), text)
+            }
+        };
+        let gap = if index == 0 { "" } else { "\n" };
+        let text = format!("{gap}{} {title}\n{}\n", stage.comment(), text.trim_end());
+        out.write_all(highlight::coloured(&text, stage).as_bytes())?;
+    }
+    Ok(())
+}
