@@ -57,10 +57,12 @@ fn summary(report: &Report, Assembly { arch, resources, .. }: &Assembly, out: &m
     writeln!(out, "  local memory   {stack} bytes for each thread")?;
     writeln!(out, "  shared memory  {shared_memory} bytes for each block{dynamic}")?;
     let sizes = report.block.map_or(USUAL_BLOCKS.to_vec(), |block| vec![block.iter().product()]);
-    for (index, threads) in sizes.into_iter().enumerate() {
+    let row = |threads: u32| Ok((threads.to_string(), occupancy(sass::occupancy(*arch, resources, threads)?)));
+    let rows: Vec<_> = sizes.into_iter().map(row).collect::<Result<_>>()?;
+    for (index, alike) in rows.chunk_by(|a, b| a.1 == b.1).enumerate() {
         let heading = if index == 0 { "occupancy" } else { "" };
-        let text = occupancy(sass::occupancy(*arch, resources, threads)?);
-        writeln!(out, "  {heading:13}  blocks of {threads}: {text}")?;
+        let sizes: Vec<_> = alike.iter().map(|(threads, _)| threads.as_str()).collect();
+        writeln!(out, "  {heading:13}  blocks of {}: {}", sizes.join(", "), alike[0].1)?;
     }
     Ok(())
 }

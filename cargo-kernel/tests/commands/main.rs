@@ -153,7 +153,7 @@ fn explain_points_at_the_source() {
         return;
     }
     let saxpy = output(&["explain", "saxpy"]);
-    assert_has(&saxpy, &["note: the proven variant", "< x.len()", "registers", "blocks of 256: 100%"]);
+    assert_has(&saxpy, &["note: the proven variant", "< x.len()", "registers", "blocks of 128, 256, 512, 1024: 100%"]);
     assert!(!saxpy.contains("warning"), "{saxpy}");
 
     // The check is in one file, and its cause in another, after characters of two bytes.

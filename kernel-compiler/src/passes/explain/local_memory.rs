@@ -50,8 +50,8 @@ pub(super) fn findings(kernel: &Kernel, addresses: &Addresses, local_bytes: u64)
     let is_certain = |id, index| local_bytes > all - padded(id) || is_bound(id, index) && local_bytes >= bound;
     (arrays.into_iter().filter(|&(id, (index, _))| index != Index::Constant && is_certain(id, index)))
         .map(|(id, (_, access))| {
-            let Memory { at, ref name, size: bytes, .. } = kernel.memories[id];
-            Finding::LocalMemory { at, name: name.clone(), bytes, access }
+            let Memory { ref name, size: bytes, .. } = kernel.memories[id];
+            Finding::LocalMemory { name: name.clone(), bytes, access }
         })
         .collect()
 }

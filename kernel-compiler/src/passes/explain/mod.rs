@@ -25,7 +25,7 @@ pub enum Finding {
     /// What a launch must meet for a variant to run, and not the `next` one.
     Conditions { variant: &'static str, next: &'static str, checks_removed: usize, conditions: Vec<Condition> },
     /// An array that is not in registers, and the first access that needs it in memory.
-    LocalMemory { at: Loc, name: Rc<str>, bytes: u64, access: Loc },
+    LocalMemory { name: Rc<str>, bytes: u64, access: Loc },
     /// The places that compute in `f64`, in a kernel whose floats in memory and in arguments are all narrower.
     Doubles { first: Loc, others: Vec<Loc> },
     /// A warp's access to a buffer, which moves `sectors` of 32 bytes where `needed` would hold what it uses.

@@ -21,12 +21,12 @@ impl Finding {
             Finding::Conditions { variant, next, checks_removed, conditions: all } => {
                 conditions(variant, next, *checks_removed, all)
             }
-            Finding::LocalMemory { at, name, bytes, access } => Wording::warning(format!(
+            Finding::LocalMemory { name, bytes, access } => Wording::warning(format!(
                 "{} is in local memory, not in registers",
                 named(name, "an array")
             ))
-            .label(*at, format!("{bytes} bytes for each thread"))
             .label(*access, "this index is not a constant")
+            .note(format!("it takes {bytes} bytes for each thread"))
             .note("registers cannot be indexed, and local memory is as slow as a buffer when it misses the cache")
             .help("index it only with constants and the counters of `#[unroll]` loops, or keep it in shared memory"),
             Finding::Doubles { first, others } => doubles(*first, others),
