@@ -43,7 +43,7 @@ fn main() -> Result<()> {
     }
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
 
-    if Device::best()? == Device::cpu() {
+    if !Device::best()?.is_gpu() {
         println!("skipped versus_libdevice: it needs an NVIDIA GPU");
         return Ok(());
     }

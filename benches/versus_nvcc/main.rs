@@ -50,7 +50,7 @@ fn run(names: &[String]) -> Result<()> {
     }
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
 
-    if Device::best()? == Device::cpu() {
+    if !Device::best()?.is_gpu() {
         println!("skipped versus_nvcc: it needs an NVIDIA GPU");
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite};
+use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched};
 
 /// Everything that a launch needs to know about one instance of a kernel.
 pub struct KernelCode {
@@ -28,6 +28,8 @@ pub struct KernelCode {
     pub checked: Variant,
     /// The faster ones, from the fastest to the most general.
     pub proven: &'static [Proven],
+    /// For the sanitizer.
+    pub watched: Watched,
     /// All variants, on each GPU that has run the kernel.
     pub modules: Modules,
 }

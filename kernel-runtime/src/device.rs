@@ -17,7 +17,8 @@ pub struct Device {
 }
 
 impl Device {
-    /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `cpu`), else the first GPU, else the CPU.
+    /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `cpu`, `sanitizer`, `sanitizer:64`), else the first
+    /// GPU, else the CPU.
     ///
     /// # Errors
     /// If the variable names no device of this machine, or there is a GPU but it fails.
@@ -27,6 +28,8 @@ impl Device {
             "" if cuda::count()?.is_none_or(|count| count == 0) => Ok(Self::cpu()),
             "" | "cuda" => Self::cuda(0),
             "cpu" => Ok(Self::cpu()),
+            "sanitizer" | "sanitizer:32" => Ok(Self::sanitizer()),
+            "sanitizer:64" => Ok(Self::sanitizer64()),
             other => match other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()) {
                 Some(ordinal) => Self::cuda(ordinal),
                 None => Err(Cause::UnknownDevice { setting: other.to_owned() }.into()),
@@ -44,7 +47,23 @@ impl Device {
 
     /// The host's processors, which run the same kernels under the same limits as a GPU.
     pub fn cpu() -> Self {
-        Self { engine: cpu::open() }
+        Self { engine: cpu::open(cpu::Mode::Native) }
+    }
+
+    /// The host again, checking every step for races, reads of unwritten shared memory, skipped barriers, deadlocks,
+    /// overflow and misuse of `unsafe`. What it finds is delivered as a panic is.
+    pub fn sanitizer() -> Self {
+        Self { engine: cpu::open(cpu::Mode::Sanitizer) }
+    }
+
+    /// The same with warps of 64 lanes, as many of AMD's GPUs have.
+    pub fn sanitizer64() -> Self {
+        Self { engine: cpu::open(cpu::Mode::WideSanitizer) }
+    }
+
+    /// Whether it is neither the CPU nor a sanitizer.
+    pub fn is_gpu(&self) -> bool {
+        !self.engine.traits.works_at_once
     }
 
     /// A buffer with a copy of `data`.

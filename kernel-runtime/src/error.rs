@@ -37,6 +37,7 @@ pub(crate) enum Cause {
     Foreign { what: &'static str, owner: Device, user: Device },
     WhileRecording { what: &'static str },
     PinnedIsBorrowed,
+    Sanitizer(crate::sanitizer::Report),
     NotEmbedded { kernel: &'static str, stage: crate::Stage },
     Lost { device: String, reason: String },
     Refused { kernel: &'static str, why: Refusal },
@@ -63,6 +64,7 @@ pub(crate) enum Refusal {
     NotResident { blocks: u64, threads: u32, most: usize },
     TooMuchShared { fixed: usize, dynamic: u128, most: usize },
     NeedsNvidia { at: &'static str },
+    TooLargeToWatch { most: u64 },
 }
 
 impl From<Cause> for Error {
@@ -92,8 +94,8 @@ impl fmt::Display for Error {
         match &*self.0 {
             Cause::UnknownDevice { setting } => write!(
                 f,
-                "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>` or `cpu`, or \
-                 unset it"
+                "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>`, `cpu`, \
+                 `sanitizer` or `sanitizer:64`, or unset it"
             ),
             Cause::NotEmbedded { kernel, stage } => write!(
                 f,
@@ -130,6 +132,7 @@ impl fmt::Display for Error {
                 write!(f, "the CUDA driver could not load kernel `{kernel}`: {reason}")?;
                 log.lines().try_for_each(|line| write!(f, "\n  {line}"))
             }
+            Cause::Sanitizer(report) => write!(f, "{report}"),
             Cause::Tool(error) => write!(f, "{error}"),
             Cause::Cupti { reason } => write!(
                 f,
@@ -242,6 +245,9 @@ impl fmt::Display for Refusal {
                  but this device has {most}; use shorter ones, of at most {} bytes in all",
                 most.saturating_sub(*fixed)
             ),
+            Refusal::TooLargeToWatch { most } => {
+                write!(f, "the sanitizer can follow at most {most} blocks of it; check a smaller launch")
+            }
             Refusal::NeedsNvidia { at } => write!(f, "only an NVIDIA GPU can run the `ptx!` at {at}"),
             Refusal::GridTooLarge { blocks } => {
                 write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")

@@ -40,6 +40,7 @@ mod ptx;
 pub mod random;
 mod reflect;
 mod resources;
+mod sanitizer;
 mod sass;
 mod scalar;
 mod stand_in;
@@ -127,6 +128,7 @@ pub mod __private {
             cuda::Modules,
             f16,
             log::{Output, PrintSite},
+            sanitizer::Watched,
             scalar::Scalar,
         };
     }

@@ -33,7 +33,13 @@ impl Params {
 
     #[inline]
     pub(crate) fn get<T: Scalar>(&self, offset: usize) -> T {
-        T::narrow(self.words[offset / WORD] >> (offset % WORD * 8))
+        T::narrow(self.bits_from(offset))
+    }
+
+    /// The scalar at this offset is in the low ones.
+    #[inline]
+    pub(crate) fn bits_from(&self, offset: usize) -> u128 {
+        self.words[offset / WORD] >> (offset % WORD * 8)
     }
 
     /// Replaces the address at this offset.

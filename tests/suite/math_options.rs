@@ -49,7 +49,7 @@ impl Liberties {
 #[test]
 fn each_switch_takes_one_liberty() -> Result<()> {
     // The CPU's exact results are its quickest.
-    let is_gpu = device() != Device::cpu();
+    let is_gpu = device().is_gpu();
     let none = Liberties::default;
     assert_eq!(liberties!(math = "strict"), none());
     assert_eq!(liberties!(), Liberties { fuses: true, ..none() });

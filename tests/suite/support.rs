@@ -16,7 +16,7 @@ pub fn device() -> Device {
 
 /// The device under test if it is a GPU. Otherwise the test says that it was skipped.
 pub fn gpu() -> Option<Device> {
-    let gpu = Some(device()).filter(|dev| *dev != Device::cpu());
+    let gpu = Some(device()).filter(Device::is_gpu);
     if gpu.is_none() {
         skip("a GPU");
     }

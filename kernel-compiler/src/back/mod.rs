@@ -8,6 +8,7 @@ macro_rules! emit {
     }};
 }
 
+mod bytecode;
 mod compiled;
 mod cpu;
 mod embed;

@@ -1,13 +1,13 @@
 //! What the library cannot say in Rust. Each intrinsic is declared here once, with the IR that it becomes.
 
 use super::ast::{BinaryOp, UnaryOp};
-use crate::ir::{Approx, AtomicOp, Axis, Binary, Builtin, Effect, Overflow, Shuffle, Unary};
+use crate::ir::{Approx, AtomicOp, Axis, Binary, Builtin, Effect, Expectation, Overflow, Shuffle, Unary};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Intrinsic {
     Unary(Unary),
     Binary(Binary),
-    /// Rust's own operator on scalars, with its checks.
+    /// Rust's own operator on scalars, with its checks. An overflow in it is the user's.
     Operator(BinaryOp),
     UnaryOperator(UnaryOp),
     Fma,
@@ -16,6 +16,8 @@ pub(crate) enum Intrinsic {
     Builtin(Builtin),
     /// An effect without operands or a result.
     Effect(Effect),
+    /// Of the arguments at these positions.
+    Expect(Expectation<usize>),
     Shuffle(Shuffle),
     Count,
     Ballot,
@@ -117,6 +119,12 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("is_large", "<T>() -> bool", Intrinsic::IsLarge),
     ("discriminant", "<T>(value: &T) -> i128", Intrinsic::Discriminant),
     ("unreachable", "() -> !", Intrinsic::Unreachable),
+    ("expect", "(holds: bool)", Intrinsic::Expect(Expectation::True(0))),
+    (
+        "expect_in_bounds",
+        "(holds: bool, start: usize, len: usize)",
+        Intrinsic::Expect(Expectation::InBounds { holds: 0, start: 1, len: 2 }),
+    ),
     ("len", "<T>(slice: &[T]) -> usize", Intrinsic::Len),
     // These four check nothing.
     ("element", "<T>(slice: &[T], index: usize) -> &mut T", Intrinsic::Offset),

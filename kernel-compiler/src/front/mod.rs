@@ -227,9 +227,12 @@ impl Linked {
     }
 }
 
-/// The IR of the first instance of the `#[kernel]` among these items, which need no `#[device]`. It is for tests.
+/// The IR of the first instance of the `#[kernel]` among these items, which need no `#[device]`, as every
+/// device but the sanitizer gets it. It is for tests.
 pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
-    with_source(source, |instance, _| instance.lower())
+    let mut kernel = with_source(source, |instance, _| instance.lower())?;
+    kernel.drop_expectations();
+    Ok(kernel)
 }
 
 /// The same instance, for a test that needs more than its IR.

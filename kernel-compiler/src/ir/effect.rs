@@ -1,6 +1,6 @@
 //! Operations that touch memory or meet other threads.
 
-use super::{AssemblyId, Scalar, Value};
+use super::{AssemblyId, Atomic, Expectation, Kernel, MemoryOrder, Shuffle, StmtKind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -44,117 +44,8 @@ pub enum Effect {
         id: AssemblyId,
         frame: Value,
     },
-}
-
-/// All but a store give the old value. `V` is a value in the IR, and whatever stands for one in a back end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Atomic<V = Value> {
-    /// It never releases.
-    Load,
-    /// It never acquires.
-    Store(V),
-    Update(AtomicOp, V),
-    /// Of integers. It never fails spuriously.
-    CompareExchange {
-        expected: V,
-        new: V,
-    },
-}
-
-impl<V: Copy> Atomic<V> {
-    pub fn map<W>(self, mut f: impl FnMut(V) -> W) -> Atomic<W> {
-        match self {
-            Atomic::Load => Atomic::Load,
-            Atomic::Store(value) => Atomic::Store(f(value)),
-            Atomic::Update(op, value) => Atomic::Update(op, f(value)),
-            Atomic::CompareExchange { expected, new } => Atomic::CompareExchange { expected: f(expected), new: f(new) },
-        }
-    }
-
-    /// The value that it may write.
-    pub fn written(self) -> Option<V> {
-        match self {
-            Atomic::Load => None,
-            Atomic::Store(value) | Atomic::Update(_, value) | Atomic::CompareExchange { new: value, .. } => Some(value),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AtomicOp {
-    Swap,
-    /// Integers wrap.
-    Add,
-    // Of integers.
-    And,
-    Or,
-    Xor,
-    // These two change nothing if either side is NaN. -0.0 is less than 0.0.
-    Min,
-    Max,
-    // Of floats. A NaN loses to a number.
-    NanMin,
-    NanMax,
-    /// Of unsigned integers: `if old >= limit { 0 } else { old + 1 }`.
-    Inc,
-    /// Of unsigned integers: `if old == 0 || old > limit { limit } else { old - 1 }`.
-    Dec,
-}
-
-impl AtomicOp {
-    pub const ALL: [Self; 11] = {
-        use AtomicOp::*;
-        [Swap, Add, And, Or, Xor, Min, Max, NanMin, NanMax, Inc, Dec]
-    };
-
-    /// The method of `Atomic` that does it.
-    pub fn method(self) -> &'static str {
-        match self {
-            AtomicOp::Swap => "swap",
-            AtomicOp::Add => "fetch_add",
-            AtomicOp::And => "fetch_and",
-            AtomicOp::Or => "fetch_or",
-            AtomicOp::Xor => "fetch_xor",
-            AtomicOp::Min => "fetch_min",
-            AtomicOp::Max => "fetch_max",
-            AtomicOp::NanMin => "fetch_nanmin",
-            AtomicOp::NanMax => "fetch_nanmax",
-            AtomicOp::Inc => "fetch_inc",
-            AtomicOp::Dec => "fetch_dec",
-        }
-    }
-
-    /// Whether it exists for this type of number.
-    pub fn takes(self, ty: Scalar) -> bool {
-        match self {
-            AtomicOp::Swap | AtomicOp::Add | AtomicOp::Min | AtomicOp::Max => true,
-            AtomicOp::And | AtomicOp::Or | AtomicOp::Xor => ty.is_int(),
-            AtomicOp::NanMin | AtomicOp::NanMax => ty.is_float(),
-            AtomicOp::Inc | AtomicOp::Dec => ty.is_unsigned(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MemoryOrder {
-    Relaxed,
-    Release,
-    Acquire,
-    AcqRel,
-    SeqCst,
-}
-
-/// How a shuffle's operand `n` names the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Shuffle {
-    /// Lane `n`.
-    Index,
-    /// `Lane - n`, without wrapping.
-    Up,
-    /// `Lane + n`, without wrapping.
-    Down,
-    /// `Lane ^ n`.
-    Xor,
+    /// It does nothing. Only the sanitizer's copy of a kernel keeps these.
+    Expect(Expectation<Value>),
 }
 
 impl Effect {
@@ -168,6 +59,7 @@ impl Effect {
                 Effect::Atomic { address: f(address), access: access.map(f), order }
             }
             Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier => self,
+            Effect::Expect(expectation) => Effect::Expect(expectation.map(f)),
             Effect::Count(vote) => Effect::Count(f(vote)),
             Effect::Ballot(vote) => Effect::Ballot(f(vote)),
             Effect::Assembly { id, frame } => Effect::Assembly { id, frame: f(frame) },
@@ -184,11 +76,25 @@ impl Effect {
 
     /// Whether threads wait for each other here, so that it must never be copied or put under a new condition.
     pub fn is_convergent(self) -> bool {
-        !matches!(self, Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { .. } | Effect::Fence(_))
+        use Effect::*;
+        !matches!(self, Load { .. } | Store { .. } | Atomic { .. } | Fence(_) | Expect(_))
     }
 
     /// Whether the whole block waits here.
     pub fn is_barrier(self) -> bool {
         matches!(self, Effect::Barrier | Effect::Count(_))
+    }
+}
+
+impl Kernel {
+    /// Removes every [`Effect::Expect`], and tells whether there was one.
+    pub fn drop_expectations(&mut self) -> bool {
+        let mut found = false;
+        self.body.walk_mut(&mut |body| {
+            let before = body.stmts.len();
+            body.stmts.retain(|stmt| !matches!(stmt.kind, StmtKind::Effect { effect: Effect::Expect(_), .. }));
+            found |= body.stmts.len() < before;
+        });
+        found
     }
 }

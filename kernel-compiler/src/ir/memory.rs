@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use la_arena::{ArenaMap, Idx};
 
-use super::{Kernel, Scalar};
+use super::{Kernel, Outline, Scalar, Value};
 use crate::source::Loc;
 
 pub type ParamId = Idx<Param>;
@@ -122,6 +122,18 @@ impl Kernel {
         }
         layout
     }
+}
+
+/// What a buffer or a shared memory holds, for the sanitizer to bound it and to name places in it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Contents {
+    /// The buffer's parameter, or the memory's base.
+    pub start: Value,
+    pub element_size: u64,
+    pub element: Outline,
+    /// One for each axis. A slice has no strides, and what `shared()` gives is a single element.
+    pub lens: Vec<ParamId>,
+    pub strides: Vec<ParamId>,
 }
 
 pub type MemoryId = Idx<Memory>;

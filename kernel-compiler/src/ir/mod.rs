@@ -11,14 +11,11 @@
 mod assembly;
 mod builder;
 mod condition;
-mod constant;
 mod effect;
 pub mod interpret;
 mod memory;
-mod op;
 mod options;
 mod print;
-mod scalar;
 mod verify;
 mod walk;
 
@@ -27,11 +24,15 @@ use std::{
     rc::Rc,
 };
 
+pub use kernel_bytecode::{
+    Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Expectation, MemoryOrder, Outline, Overflow,
+    Scalar, Shuffle, Unary,
+};
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
 pub use self::{
-    assembly::*, builder::*, condition::*, constant::*, effect::*, memory::*, op::*, options::*, scalar::*, verify::*,
+    assembly::*, builder::*, condition::*, effect::*, memory::*, options::*, verify::*,
 };
 use crate::source::Loc;
 
@@ -51,6 +52,8 @@ pub struct Kernel {
     /// The last of `params`, each a buffer and its length, which the runtime adds.
     pub scratch: Vec<(Scratch, ParamId)>,
     pub memories: Arena<Memory>,
+    /// What the buffers and the shared memories hold.
+    pub contents: Vec<Contents>,
     pub panics: Arena<PanicSite>,
     pub prints: Vec<PrintSite>,
     pub assemblies: Arena<Assembly>,
@@ -73,6 +76,7 @@ impl Hash for Kernel {
             shared_slices,
             scratch,
             memories,
+            contents,
             panics,
             prints,
             assemblies,
@@ -81,12 +85,15 @@ impl Hash for Kernel {
             body,
             ambient: _,
         } = self;
-        (name, at, options, params, axes, shared_slices, scratch, memories).hash(state);
+        (name, at, options, params, axes, shared_slices, scratch, memories, contents).hash(state);
         (panics, prints, assemblies, values, labels, body).hash(state);
     }
 }
 
 pub type Value = Idx<ValueData>;
+
+pub type Op<V = Value> = kernel_bytecode::Op<V>;
+pub type Atomic<V = Value> = kernel_bytecode::Atomic<V>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueData {
@@ -245,6 +252,7 @@ impl Kernel {
             prints: Vec::new(),
             assemblies: Arena::new(),
             memories: Arena::new(),
+            contents: Vec::new(),
             panics: Arena::new(),
             values: Arena::new(),
             labels: Arena::new(),

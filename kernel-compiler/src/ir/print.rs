@@ -178,6 +178,7 @@ fn effect_name(effect: Effect) -> String {
             format!("atomic.{name}.{}", snake_case(order))
         }
         Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier => snake_case(effect),
+        Effect::Expect(_) => "expect".to_owned(),
         Effect::Count(_) => "count".to_owned(),
         Effect::Ballot(_) => "ballot".to_owned(),
         Effect::Assembly { id, .. } => format!("assembly.{}", id.into_raw()),

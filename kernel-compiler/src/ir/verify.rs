@@ -275,6 +275,10 @@ fn effect_is_typed(kernel: &Kernel, effect: Effect, result: Option<Scalar>) -> b
             is_allowed && is_pointer(address) && is_number(ty) && ty.bits() <= 64 && result == old
         }
         Effect::Fence(order) => order != MemoryOrder::Relaxed && result.is_none(),
+        Effect::Expect(Expectation::NoOverflow(_, a, b)) => kernel.ty(a).is_int() && kernel.ty(b).is_int() && result.is_none(),
+        Effect::Expect(Expectation::InBounds { holds, .. } | Expectation::True(holds)) => {
+            kernel.ty(holds) == Scalar::Bool && result.is_none()
+        }
         Effect::Barrier | Effect::WarpBarrier => result.is_none(),
         Effect::Count(vote) => kernel.ty(vote) == Scalar::Bool && result == Some(Scalar::U32),
         Effect::Ballot(vote) => kernel.ty(vote) == Scalar::Bool && result == Some(Scalar::U64),

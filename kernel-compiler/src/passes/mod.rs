@@ -32,6 +32,8 @@ pub struct Variants {
     pub proven: Option<Proven>,
     /// Faster ones for particular launches, which are tried first and in order.
     pub specialised: Vec<Proven>,
+    /// For the sanitizer. It has every check and every expectation, and nothing is assumed about its launch.
+    pub watched: Verified,
 }
 
 /// A variant with fewer checks, for the launches that meet its conditions.
@@ -59,8 +61,14 @@ impl Variants {
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let mut kernel = verified(kernel)?.into_inner();
     clean_up(&mut kernel);
-    if kernel.options.math.fma && fuse::run(&mut kernel) {
+    let mut watched = kernel.clone();
+    if kernel.drop_expectations() {
         clean_up(&mut kernel);
+    }
+    for kernel in [&mut kernel, &mut watched] {
+        if kernel.options.math.fma && fuse::run(kernel) {
+            clean_up(kernel);
+        }
     }
     let mut errors = memory_limits::errors(&kernel);
     errors.extend(Uniformity::of(&kernel).errors());
@@ -71,7 +79,7 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let finish = |name| move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name, kernel, conditions });
     let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
     let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
-    Ok(Variants { checked: finished(kernel)?, proven, specialised })
+    Ok(Variants { checked: finished(kernel)?, proven, specialised, watched: verified(watched)? })
 }
 
 /// For each variant on its own, since a check that remains can end a thread.

@@ -1,4 +1,5 @@
-//! The CPU as a device. It runs the Rust that the compiler wrote for a kernel, and a launch has ended when it returns.
+//! The CPU as a device. It runs the Rust that the compiler wrote for a kernel, or else the sanitizer, and a launch has
+//! ended when it returns.
 
 mod block;
 mod interleave;
@@ -8,12 +9,13 @@ mod workers;
 use std::{
     alloc::{self, Layout},
     fmt, ptr, slice,
-    sync::{LazyLock, Mutex},
+    sync::{Mutex, OnceLock},
     time::{Duration, Instant},
 };
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
+pub(crate) use self::workers::{Scratch, position};
 pub use self::{
     block::{Block, Thread},
     interleave::task,
@@ -25,6 +27,7 @@ use crate::{
     engine::Engine,
     error::{Cause, Refusal},
     grid::{BlockFit, MAX_THREADS},
+    sanitizer,
 };
 
 /// One variant of a kernel, for the CPU.
@@ -64,11 +67,26 @@ const TRAITS: Traits = Traits {
     works_at_once: true,
 };
 
-struct Cpu;
+struct Cpu {
+    mode: Mode,
+    traits: Traits,
+}
 
-pub(crate) fn open() -> &'static Engine {
-    static CPU: LazyLock<&Engine> = LazyLock::new(|| Engine::start(Cpu).expect("the host has room for the engine"));
-    &CPU
+/// How kernels are run. Each way is a device of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    Native,
+    Sanitizer,
+    /// With 64 lanes in a warp.
+    WideSanitizer,
+}
+
+pub(crate) fn open(mode: Mode) -> &'static Engine {
+    static ENGINES: [OnceLock<&Engine>; 3] = [const { OnceLock::new() }; 3];
+    ENGINES[mode as usize].get_or_init(|| {
+        let traits = if let Mode::WideSanitizer = mode { Traits { warp_size: 64, ..TRAITS } } else { TRAITS };
+        Engine::start(Cpu { mode, traits }).expect("the host has room for the engine")
+    })
 }
 
 /// An event is the address of one of these.
@@ -76,7 +94,7 @@ type Moment = Mutex<Instant>;
 
 impl Backend for Cpu {
     fn traits(&self) -> &Traits {
-        &TRAITS
+        &self.traits
     }
 
     fn memory_use(&self) -> Result<MemoryUse> {
@@ -161,7 +179,8 @@ impl Backend for Cpu {
         // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
         unsafe {
             match *command {
-                Command::Launch(ref job) => return workers::run(job),
+                Command::Launch(ref job) if matches!(self.mode, Mode::Native) => return workers::run(job),
+                Command::Launch(ref job) => return sanitizer::run(job, self.traits.warp_size as usize),
                 Command::Copy { to, from, size } => ptr::copy_nonoverlapping(pointer(from), pointer(to), size),
                 Command::Set { to, word: Word::U8(word), count } => set(to, word, count),
                 Command::Set { to, word: Word::U16(word), count } => set(to, word, count),
@@ -184,7 +203,11 @@ impl Backend for Cpu {
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("CPU")
+        f.write_str(match self.mode {
+            Mode::Native => "CPU",
+            Mode::Sanitizer => "sanitizer",
+            Mode::WideSanitizer => "sanitizer:64",
+        })
     }
 }
 
@@ -209,7 +232,7 @@ fn allocate(size: usize, contents: Contents) -> Result<Address> {
         (Err(_), _) => ptr::null_mut(),
     };
     if pointer.is_null() {
-        return Err(Cause::OutOfMemory { bytes: size, device: Cpu.to_string() }.into());
+        return Err(Cause::OutOfMemory { bytes: size, device: "CPU".to_owned() }.into());
     }
     Ok(pointer.expose_provenance() as Address)
 }
@@ -228,6 +251,6 @@ unsafe fn set<T: Copy>(to: Address, word: T, count: usize) {
     unsafe { slice::from_raw_parts_mut(pointer(to).cast(), count) }.fill(std::mem::MaybeUninit::new(word));
 }
 
-fn pointer(address: Address) -> *mut u8 {
+pub(crate) fn pointer(address: Address) -> *mut u8 {
     ptr::with_exposed_provenance_mut(address as usize)
 }

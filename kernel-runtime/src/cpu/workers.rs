@@ -117,7 +117,7 @@ impl Run<'_> {
 }
 
 /// The position of the item with this number, counting along x first.
-pub(super) fn position(number: u64, size: [u32; 3]) -> [u32; 3] {
+pub(crate) fn position(number: u64, size: [u32; 3]) -> [u32; 3] {
     let (width, height) = (u64::from(size[0]), u64::from(size[1]));
     [(number % width) as u32, (number / width % height) as u32, (number / width / height) as u32]
 }
@@ -143,20 +143,20 @@ impl Workspace {
 }
 
 /// Zeroed, because a kernel may read what it has not written and Rust may not.
-struct Scratch {
+pub(crate) struct Scratch {
     base: Address,
     size: usize,
     align: usize,
 }
 
 impl Scratch {
-    fn new(Footprint { size, align }: Footprint, copies: usize) -> Result<Self> {
+    pub(crate) fn new(Footprint { size, align }: Footprint, copies: usize) -> Result<Self> {
         let size = if size == 0 { 0 } else { size.saturating_mul(copies).saturating_add(align - 1) };
         let base = if size == 0 { 1 } else { allocate(size, Contents::Zeros)? };
         Ok(Self { base, size, align })
     }
 
-    fn start(&self) -> *mut u8 {
+    pub(crate) fn start(&self) -> *mut u8 {
         pointer(self.base.next_multiple_of(self.align as Address))
     }
 }

@@ -41,6 +41,7 @@ const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
         checked: Variant { name: "checked", lowered: None, ptx, cpu: Err("a.rs:3:4"), checks_left: 1, can_panic: true },
         proven: &[],
+        watched: Watched::new(b"", ""),
         modules: Modules::new(),
     }
 }

@@ -91,7 +91,7 @@ fn random_programs_do_what_the_model_does() {
         let middle = dev.memory()?.free;
         run(&dev, 2 * seed + 1, half, 0)?;
         let end = dev.memory()?.free;
-        if operations.is_some() && dev != Device::cpu() {
+        if operations.is_some() && dev.is_gpu() {
             // The driver keeps some for its streams, graphs and code.
             assert!(middle + (forgotten + 2) * POOL_CHUNK >= start, "{start} bytes were free, and then {middle}");
             assert!(end + POOL_CHUNK >= middle, "{middle} bytes were free, and then {end}");

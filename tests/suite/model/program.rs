@@ -145,7 +145,7 @@ impl Program {
     fn allocate(&mut self, stream: &Stream) -> Result<()> {
         // The longest is past what a copy from the host stages on the device.
         let len = [0, 1, 33, 64, 64, 64, 64, 300, 300, 17_000][self.rng.usize(..10)];
-        let (mut data, ballast) = (vec![0; len], if self.dev == Device::cpu() { 0 } else { BALLAST });
+        let (mut data, ballast) = (vec![0; len], if self.dev.is_gpu() { BALLAST } else { 0 });
         let memory = match self.rng.u32(..5) {
             0 => Memory::Pinned(self.dev.pinned(len)?),
             1 => Memory::Buffer(self.dev.zeros(len + ballast)?),

@@ -139,6 +139,7 @@ impl<'a> BodyWriter<'a> {
             }
             Effect::Atomic { access, address, order } => self.atomic(access, address, order, result),
             Effect::Fence(order) => self.statement(None, &format!("fence({})", ordering(order))),
+            Effect::Expect(_) => {}
             Effect::Assembly { .. } => self.out.assembly = self.out.assembly.or(Some(at)),
             Effect::Count(vote) | Effect::Ballot(vote) => {
                 let vote = self.operand(vote);

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The sites that the kernel's code still has.
-pub(super) fn panic_sites(kernel: &Kernel) -> BTreeSet<PanicId> {
+pub(in crate::back) fn panic_sites(kernel: &Kernel) -> BTreeSet<PanicId> {
     let mut sites = BTreeSet::new();
     kernel.body.walk(&mut |body| {
         if let Exit::Panic { site, .. } = body.exit {

@@ -8,8 +8,9 @@ extern crate proc_macro;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+pub(super) use self::messages::panic_sites;
 use super::{
-    Compiled, Reflection,
+    Compiled, Reflection, bytecode,
     compiled::{CompiledVariant, Module},
     cpu, llvm,
 };
@@ -54,7 +55,8 @@ pub(crate) fn embed(
 }
 
 /// The source of a `static CODE: KernelCode`, with blanks for its places. [`embed`] adds the constants that it names.
-pub(super) fn items(Variants { checked, proven, specialised }: &Variants) -> String {
+pub(super) fn items(variants: &Variants) -> String {
+    let Variants { checked, proven, specialised, .. } = variants;
     let (mut sites, mut faster, mut count) = (messages::panic_sites(checked), String::new(), 0);
     let mut variant = |name, kernel: &Verified| {
         let (own_sites, number) = (messages::panic_sites(kernel), count);
@@ -97,9 +99,11 @@ pub(super) fn items(Variants { checked, proven, specialised }: &Variants) -> Str
             prints: {prints},
             checked: {checked_variant},
             proven: &[{faster}],
+            watched: {watched},
             modules: Modules::new(),
         }};",
         name = checked.name,
+        watched = bytecode::code(variants),
         block = checked.options.block,
         params_size = layout.arguments_size,
         scratch = checked.scratch.iter().map(|(kind, _)| format!("Scratch::{kind:?},")).collect::<String>(),

@@ -14,7 +14,14 @@ impl Lowerer<'_> {
         let value = match intrinsic {
             Intrinsic::Unary(op) => self.builder.op(Op::Unary(op, arg(0))),
             Intrinsic::Binary(op) => self.builder.op(Op::Binary(op, arg(0), arg(1))),
-            Intrinsic::Operator(op) => self.scalar_binary(op, arg(0), arg(1))?,
+            Intrinsic::Operator(op) => {
+                self.expect_no_overflow(op, arg(0), arg(1));
+                self.scalar_binary(op, arg(0), arg(1))?
+            }
+            Intrinsic::Expect(expectation) => {
+                self.builder.effect(Effect::Expect(expectation.map(arg)));
+                return Ok(Vec::new());
+            }
             Intrinsic::UnaryOperator(op) => self.scalar_unary(op, arg(0)),
             Intrinsic::Fma => self.builder.op(Op::Fma(arg(0), arg(1), arg(2))),
             Intrinsic::Polynomial => {

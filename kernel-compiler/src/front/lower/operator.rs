@@ -1,6 +1,6 @@
 //! Operators and casts. On scalars they are instructions, and on anything else calls.
 
-use super::{Flow, Leaves, Lowerer, constant::evaluate_integer, place::Place};
+use super::{Flow, Frame, Leaves, Lowerer, constant::evaluate_integer, place::Place};
 use crate::{
     front::{
         error::Refusal,
@@ -8,7 +8,7 @@ use crate::{
         ty::{Head, Prim, Ty},
         typed::*,
     },
-    ir::{Binary, Compare, Const, Op, Overflow, Scalar, Unary, Value},
+    ir::{Arithmetic, Binary, Compare, Const, Effect, Expectation, Op, Overflow, Scalar, Unary, Value},
 };
 
 fn are_scalars(types: &[Ty]) -> bool {
@@ -19,6 +19,10 @@ impl Lowerer<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: ExprId) -> Flow<Leaves> {
         let (value, types) = (self.value(operand)?, vec![self.type_of(operand)?]);
         if are_scalars(&types) {
+            if op == UnaryOp::Neg && self.overflow_is_users(operand) {
+                let zero = self.builder.constant(Const::zero(self.builder.kernel.ty(value[0])));
+                self.expect_no_overflow(BinaryOp::Sub, zero, value[0]);
+            }
             Ok(vec![self.scalar_unary(op, value[0])])
         } else {
             self.call_lang(Lang::Unary(op), types, vec![value])
@@ -39,6 +43,9 @@ impl Lowerer<'_> {
         let types = vec![self.type_of(left)?, self.type_of(right)?];
         if are_scalars(&types) {
             let (a, b) = (self.scalar(left)?, self.scalar(right)?);
+            if self.overflow_is_users(left) {
+                self.expect_no_overflow(op, a, b);
+            }
             return Ok(vec![self.scalar_binary(op, a, b)?]);
         }
         let mut operand = |expr| match op.is_comparison() {
@@ -62,8 +69,35 @@ impl Lowerer<'_> {
             return self.call_lang(Lang::Assign(op), types, vec![receiver, value]);
         }
         let old = self.read(&place)?[0];
+        if self.overflow_is_users(left) {
+            self.expect_no_overflow(op, old, value[0]);
+        }
         let new = self.scalar_binary(op, old, value[0])?;
         self.write(&place, &[new]).map(|()| Vec::new())
+    }
+
+    /// The library's arithmetic on its own numbers may wrap on purpose, but not that on a type that the user chose.
+    fn overflow_is_users(&self, operand: ExprId) -> bool {
+        let Frame { item, body, .. } = self.frame();
+        match body.exprs[operand] {
+            // `-128` is an `i8` only in one piece.
+            Expr { kind: ExprKind::Literal(Literal::Int(bits, _)), ty: Ty::Prim(prim), .. }
+                if bits > Const::max_of(prim.scalar()).bits() => false,
+            Expr { ref ty, .. } => !self.program.is_library(*item) || !matches!(ty, Ty::Prim(_)),
+        }
+    }
+
+    pub(super) fn expect_no_overflow(&mut self, op: BinaryOp, a: Value, b: Value) {
+        let op = match op {
+            _ if !self.builder.kernel.ty(a).is_int() => return,
+            BinaryOp::Add => Arithmetic::Add,
+            BinaryOp::Sub => Arithmetic::Sub,
+            BinaryOp::Mul => Arithmetic::Mul,
+            BinaryOp::Shl => Arithmetic::Shl,
+            BinaryOp::Shr => Arithmetic::Shr,
+            _ => return,
+        };
+        self.builder.effect(Effect::Expect(Expectation::NoOverflow(op, a, b)));
     }
 
     pub(super) fn scalar_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Flow<Value> {

@@ -42,10 +42,12 @@ impl Lowerer<'_> {
         let is_written = mutability == Mutability::Mutable || element.holds.atomic;
         let access = if is_written { Access::Write } else { Access::Read };
         let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: element.align });
-        match *sequence.args() {
-            [_, Ty::Const(rank)] => self.tensor(name, buffer, rank, sequence),
-            _ => Ok(vec![buffer, self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64))]),
+        if let [_, Ty::Const(rank)] = *sequence.args() {
+            return self.tensor(name, buffer, rank, sequence);
         }
+        let len = self.size(format!("{name}.len()"));
+        self.describe(buffer, &element, vec![len], Vec::new());
+        Ok(vec![buffer, self.builder.kernel.param(len)])
     }
 
     /// For a function, which may take more kinds of type than a kernel.
@@ -70,7 +72,9 @@ impl Lowerer<'_> {
     /// A buffer that holds one value, or a slice.
     pub(super) fn cell(&mut self, name: &str, layout: Rc<Layout>, access: Access) -> Place {
         let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: layout.align });
-        let len = self.declare(format!("{name}.len()"), ParamKind::Scalar(Scalar::U64));
+        let len = self.size(format!("{name}.len()"));
+        self.describe(buffer, &layout, vec![len], Vec::new());
+        let len = self.builder.kernel.param(len);
         let is_slice = matches!(layout.shape, Shape::Slice(_));
         Place::behind(&[buffer, len][..1 + usize::from(is_slice)], layout)
     }
@@ -81,6 +85,7 @@ impl Lowerer<'_> {
         }
         let [lens, strides] = ["shape", "strides"]
             .map(|part| Vec::from_iter((0..rank).map(|axis| self.size(format!("{name}.{part}()[{axis}]")))));
+        self.describe(buffer, &*self.layout(&ty.args()[0])?, lens.clone(), strides.clone());
         let kernel = &mut self.builder.kernel;
         let axes = lens.iter().zip(&strides).zip(1..);
         kernel.axes.extend(axes.map(|((&len, &stride), number)| TensorAxis { len, stride, is_inner: number == rank }));
@@ -109,7 +114,9 @@ impl Lowerer<'_> {
         kernel.memories[memory].align = kernel.memories[memory].align.max(align);
         kernel.shared_slices.push(SharedSlice { len, size: element.size, align });
 
-        let (slices, base, len) = (kernel.shared_slices.clone(), kernel.base(memory), kernel.param(len));
+        let (slices, base) = (kernel.shared_slices.clone(), kernel.base(memory));
+        self.describe(base, &element, vec![len], Vec::new());
+        let len = self.builder.kernel.param(len);
         let mut start = self.builder.constant(Const::u32(0));
         for (before, slice) in slices.iter().zip(&slices[1..]) {
             let len = self.builder.kernel.param(before.len);
@@ -125,6 +132,22 @@ impl Lowerer<'_> {
         Ok(vec![self.builder.op(Op::Offset { base, index: start, stride: 1 }), len])
     }
 
+    pub(super) fn describe(&mut self, start: Value, element: &Layout, lens: Vec<ParamId>, strides: Vec<ParamId>) {
+        let contents = Contents { start, element_size: element.size, element: self.outline(element), lens, strides };
+        self.builder.kernel.contents.push(contents);
+    }
+
+    fn outline(&self, layout: &Layout) -> Outline {
+        match &layout.shape {
+            Shape::Array(element, _) => Outline::Array { stride: element.size, element: self.outline(element).into() },
+            Shape::Fields { .. } if layout.ty.head() != Some(Head::Adt(self.program.library.lang(Lang::Atomic))) => {
+                let field = |(name, part, offset): (String, Rc<Layout>, _)| (offset, name[1..].to_owned(), self.outline(&part));
+                Outline::Fields(self.parts("", layout).into_iter().map(field).collect())
+            }
+            Shape::Scalar(_) | Shape::Slice(_) | Shape::Fields { .. } => Outline::Whole,
+        }
+    }
+
     fn size(&mut self, name: String) -> ParamId {
         self.builder.kernel.params.alloc(Param { name, kind: ParamKind::Scalar(Scalar::U64) })
     }
@@ -136,7 +159,9 @@ impl Lowerer<'_> {
             let (name, align) = (format!("{kind:?}").to_lowercase(), Scratch::SLOT as u32);
             let len = Param { name: format!("{name}.len()"), kind: ParamKind::Scalar(Scalar::U64) };
             let buffer = kernel.params.alloc(Param { name, kind: ParamKind::Buffer { access: Access::Write, align } });
-            kernel.params.alloc(len);
+            let (lens, start) = (vec![kernel.params.alloc(len)], kernel.param(buffer));
+            let (element_size, element) = (Scratch::SLOT, Outline::Whole);
+            kernel.contents.push(Contents { start, element_size, element, lens, strides: Vec::new() });
             kernel.scratch.push((kind, buffer));
             buffer
         });

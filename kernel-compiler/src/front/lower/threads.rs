@@ -79,6 +79,8 @@ impl Lowerer<'_> {
 
     pub(super) fn block_scratch(&mut self, ty: &Ty) -> Flow<Leaves> {
         let place = self.allocate("".into(), Space::Shared, &self.layout(ty)?);
-        self.borrow(&place)
+        let start = self.borrow(&place)?;
+        self.describe(start[0], &place.layout, Vec::new(), Vec::new());
+        Ok(start)
     }
 }

@@ -245,6 +245,7 @@ impl Lowering<'_> {
                 let vote = self.value(vote);
                 return Some(self.target.ballot(&mut self.f, vote));
             }
+            Effect::Expect(_) => {}
             Effect::Assembly { id, frame } => self.assembly(id, frame),
             Effect::WarpBarrier => self.target.warp_barrier(&mut self.f),
             Effect::Shuffle { mode, value, lane } => return Some(self.shuffle(mode, value, lane)),

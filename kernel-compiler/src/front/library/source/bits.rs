@@ -16,7 +16,7 @@ impl T {
 #[each(T = UNSIGNED)]
 impl T {
     fn is_power_of_two(self) -> bool { self.count_ones() == 1 }
-    fn next_power_of_two(self) -> T { self.__below_next_power() + 1 }
+    fn next_power_of_two(self) -> T { intrinsics::add(self.__below_next_power(), 1 as T) }
     fn checked_next_power_of_two(self) -> Option<T> { self.__below_next_power().checked_add(1) }
     fn __below_next_power(self) -> T { if self <= 1 { 0 } else { T::MAX >> (self - 1).leading_zeros() } }
 }

@@ -28,7 +28,7 @@ impl T {
 
     fn next_multiple_of(self, other: T) -> T {
         let rest = self % other;
-        if rest == 0 { self } else { self + intrinsics::exact_sub(other, rest) }
+        if rest == 0 { self } else { intrinsics::add(self, intrinsics::exact_sub(other, rest)) }
     }
 
     fn checked_next_multiple_of(self, other: T) -> Option<T> {
@@ -43,7 +43,7 @@ impl T {
     const MAX: T = (U::MAX >> 1) as T;
 
     fn cast_unsigned(self) -> U { self as U }
-    fn abs(self) -> T { intrinsics::max(self, -self) }
+    fn abs(self) -> T { intrinsics::max(self, intrinsics::sub(0 as T, self)) }
     fn unsigned_abs(self) -> U { self.wrapping_abs() as U }
     fn abs_diff(self, other: T) -> U { intrinsics::max(self, other).wrapping_sub(intrinsics::min(self, other)) as U }
     fn signum(self) -> T { intrinsics::min(intrinsics::max(self, -1), 1) }
@@ -87,7 +87,7 @@ fn power_by<T>(mut base: T, mut exponent: u32, one: T, mut multiply: impl FnMut(
 
 #[each(T = INTS)]
 impl T {
-    fn pow(self, exponent: u32) -> T { power_by(self, exponent, 1, |a: T, b: T| a * b) }
+    fn pow(self, exponent: u32) -> T { power_by(self, exponent, 1, |a: T, b: T| intrinsics::mul(a, b)) }
     fn wrapping_pow(self, exponent: u32) -> T { power_by(self, exponent, 1, T::wrapping_mul) }
     fn checked_pow(self, exponent: u32) -> Option<T> { unless_overflowed(self.overflowing_pow(exponent)) }
 

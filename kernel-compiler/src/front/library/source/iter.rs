@@ -145,10 +145,10 @@ pub trait Product<A = Self> {
 /// A float's starts at -0.0, which leaves every number as it is.
 #[each(T = [INTS, FLOATS])]
 impl<A: Operand<Scalar = T>> Sum<A> for T {
-    fn sum<I: Iterator<Item = A>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| sum + item.scalar()) }
+    fn sum<I: Iterator<Item = A>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| intrinsics::add(sum, item.scalar())) }
 }
 
 #[each(T = [INTS, FLOATS])]
 impl<A: Operand<Scalar = T>> Product<A> for T {
-    fn product<I: Iterator<Item = A>>(items: I) -> T { items.fold(1 as T, |product, item| product * item.scalar()) }
+    fn product<I: Iterator<Item = A>>(items: I) -> T { items.fold(1 as T, |product, item| intrinsics::mul(product, item.scalar())) }
 }

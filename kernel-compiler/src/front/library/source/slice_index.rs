@@ -17,7 +17,10 @@ impl<T> [T] {
 }
 
 /// The one place where the library takes the user's word for a bound.
-fn unchecked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output { index.__select(slice) }
+fn unchecked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output {
+    intrinsics::expect_in_bounds(index.__fits(slice.len()), index.__start(), slice.len());
+    index.__select(slice)
+}
 
 fn checked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output {
     index.__check(slice.len());

@@ -1,12 +1,14 @@
 //! Operations without effects.
 
-use super::{Scalar, Value};
+use serde::{Deserialize, Serialize};
+
+use super::Scalar;
 
 /// A function of its operands alone. Unless it says otherwise, it means what Rust means in a release build.
 ///
 /// `V` is a value in the IR, and a [`Const`](super::Const) when it is evaluated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op<V = Value> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Op<V> {
     Unary(Unary, V),
     /// Both operands have the result's type, except that a shift's amount is a `u32`.
     Binary(Binary, V, V),
@@ -31,7 +33,7 @@ pub enum Op<V = Value> {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Unary {
     /// Of a float. An integer is subtracted from zero instead.
     Neg,
@@ -58,7 +60,7 @@ pub enum Unary {
 
 /// What a GPU's special function unit gives. Devices differ in the bits, and all but `Rsqrt` may take a subnormal
 /// argument or result for zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Approx {
     // Of `f32`, to 2 ULP.
     Exp2,
@@ -76,7 +78,7 @@ pub enum Approx {
     Rsqrt,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Binary {
     Add(Overflow),
     Sub(Overflow),
@@ -99,7 +101,7 @@ pub enum Binary {
 }
 
 /// What integer arithmetic does with a result that is outside its type. Float arithmetic says `Wraps` or `Rounded`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Overflow {
     Wraps,
     /// It cannot happen at this statement. Moved above a guard, the operation must become `Wraps`.
@@ -108,7 +110,7 @@ pub enum Overflow {
     Rounded,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Compare {
     Eq,
     Ne,
@@ -146,7 +148,7 @@ impl Compare {
 }
 
 /// A `u32` that the hardware gives each thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Builtin {
     ThreadIdx(Axis),
     BlockIdx(Axis),
@@ -160,7 +162,7 @@ pub enum Builtin {
     Lane,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Axis {
     X,
     Y,

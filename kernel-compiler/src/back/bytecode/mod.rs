@@ -1,0 +1,52 @@
+//! Writes a kernel as a program for the sanitizer. That is data, so it costs the user's build almost nothing.
+
+mod code;
+mod regions;
+mod registers;
+
+use kernel_bytecode::program::{Input, Operand, Program};
+
+use self::code::Writer;
+use super::{embed::panic_sites, places::blank};
+use crate::{
+    ir::{Def, Kernel, Scalar, Value},
+    passes::{Variants, provenance::Origin},
+};
+
+/// An expression of type `Watched`.
+pub(super) fn code(variants: &Variants) -> String {
+    let kernel = &variants.watched;
+    let Writer { mut code, places, .. } = Writer::write(kernel);
+    let (params, mut origins, mut inputs) = (kernel.param_layout(), Vec::new(), Vec::new());
+    let mut start_of = |origin| {
+        origins.push(origin);
+        Input::Start(origins.len() - 1)
+    };
+    for (value, ()) in kernel.used_values().iter() {
+        let input = match kernel.def(value) {
+            Def::Const(constant) => Input::Const(constant.bits()),
+            Def::Param(param) if kernel.ty(value) == Scalar::Ptr => start_of(Origin::Buffer(param)),
+            Def::Param(param) => Input::Param(params.offsets[param] as usize),
+            Def::Builtin(builtin) => Input::Builtin(builtin),
+            Def::Base(memory) => start_of(Origin::Memory(memory)),
+            Def::Op(_) | Def::Effect | Def::Label(_) => continue,
+        };
+        inputs.push((operand(kernel, value), input));
+    }
+    let sites = |kernel: &Kernel| panic_sites(kernel).into_iter().map(|site| site.into_raw().into_u32()).collect();
+    let program = Program {
+        register_count: registers::assign(&mut code, &mut inputs),
+        code,
+        inputs,
+        regions: regions::describe(kernel, &origins),
+        ftz: kernel.options.math.ftz,
+        variants: variants.iter().map(|(_, kernel)| sites(kernel)).collect(),
+    };
+    let places: String = places.into_iter().map(|at| blank(at) + "\\0").collect();
+    format!("Watched::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())
+}
+
+/// Until [`registers::assign`], each value has a register of its own.
+fn operand(kernel: &Kernel, value: Value) -> Operand {
+    Operand { register: value.into_raw().into_u32(), ty: kernel.ty(value) }
+}

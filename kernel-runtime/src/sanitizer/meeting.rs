@@ -1,0 +1,149 @@
+//! Barriers and warp operations.
+
+use std::ops::Range;
+
+use kernel_bytecode::{
+    Const, Shuffle,
+    program::{Action, Meeting, Operand, Pc, Program},
+};
+
+use super::{
+    Launch,
+    block::Block,
+    fault::{Fault, Outcome},
+    lanes::Lanes,
+    registers::Doubt,
+};
+
+impl Block {
+    /// These threads are at a meeting. Each warp, or the block, goes on if none of its live threads is missing.
+    pub(super) fn meet(&mut self, launch: &Launch<'_>, pc: Pc, arrived: Lanes) -> Outcome {
+        let Action::Meet { meeting, to, iteration_end } = launch.program.code[pc].action else {
+            unreachable!("threads wait only at meetings")
+        };
+        let (size, mut waiting) = (if meeting.is_for_block() { launch.threads } else { launch.warp_size }, Lanes::default());
+        let absent = self.live.without(arrived);
+        let is_whole = absent.is_empty();
+        for first in (0..launch.threads).step_by(size) {
+            let members = first..(first + size).min(launch.threads);
+            if !is_whole {
+                let party = Lanes::of(members.clone());
+                let Some(waiter) = arrived.and(party).first() else { continue };
+                if !absent.and(party).is_empty() {
+                    waiting = waiting.or(arrived.and(party));
+                    self.note_skipping(launch.program, pc..iteration_end, party, waiter);
+                    continue;
+                }
+            }
+            self.exchange(pc, meeting, to, &arrived, members, launch.warp_size)?;
+        }
+        for (lanes, pc, groups) in [(waiting, pc, &mut self.meeting), (arrived.without(waiting), pc + 1, &mut self.ready)] {
+            if !lanes.is_empty() {
+                groups.add(pc, lanes);
+            }
+        }
+        Ok(())
+    }
+
+    /// `members` are the threads of a warp or of the block, and all of them that are live have arrived.
+    fn exchange(
+        &mut self,
+        pc: Pc,
+        meeting: Meeting,
+        to: Option<Operand>,
+        arrived: &Lanes,
+        members: Range<usize>,
+        warp_size: usize,
+    ) -> Outcome {
+        let (first, present) = (members.start, members.filter(|&lane| arrived.contains(lane)));
+        let result = || to.expect("it has a result");
+        match meeting {
+            Meeting::Barrier | Meeting::WarpBarrier => {}
+            Meeting::Count(vote) | Meeting::Ballot(vote) => {
+                let mut total = 0;
+                for lane in present.clone() {
+                    self.require_defined(pc, &[vote], lane..lane + 1)?;
+                    total += self.registers.cells(vote.register)[lane] << if meeting.is_for_block() { 0 } else { lane - first };
+                }
+                present.for_each(|lane| self.registers.set(result(), lane, Const::new(result().ty, total.into())));
+            }
+            Meeting::Shuffle { mode, value, lane: operand } => {
+                let here = arrived.in_warp(first, warp_size);
+                for reader in present {
+                    let (own, n) = ((reader - first) as u64, self.registers.cells(operand.register)[reader]);
+                    let source = match mode {
+                        Shuffle::Index => n,
+                        Shuffle::Up => own.wrapping_sub(n),
+                        Shuffle::Down => own + n,
+                        Shuffle::Xor => own ^ n,
+                    };
+                    let lane = if source < warp_size as u64 { source } else { own };
+                    let source = first + lane as usize;
+                    let (received, doubt) = match here >> lane & 1 {
+                        1 => (self.registers.get(value, source), self.registers.doubt(value, source)),
+                        _ => (Const::zero(value.ty), Some(Doubt { pc, reader: reader as u16, source: source as u16 })),
+                    };
+                    self.registers.set(result(), reader, received);
+                    self.registers.set_doubt(result(), reader, doubt.or(self.registers.doubt(operand, reader)));
+                }
+            }
+        }
+        // A GPU may move accesses across a shuffle or a vote, so those order nothing.
+        match meeting {
+            Meeting::Barrier | Meeting::Count(_) => self.clocks.sync_block(),
+            Meeting::WarpBarrier => self.clocks.sync_warp(first / warp_size),
+            Meeting::Ballot(_) | Meeting::Shuffle { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Marks those of `party` that are where the meeting at the start of `ahead` leads.
+    fn note_skipping(&mut self, program: &Program, ahead: Range<Pc>, party: Lanes, waiter: usize) {
+        for &(pc, lanes) in &self.ready.0 {
+            if ahead.contains(&pc) && !lanes.and(party).is_empty() && leads_to(program, ahead.start, pc) {
+                self.skipping.push((lanes.and(party), self.at(ahead.start)(waiter)));
+            }
+        }
+    }
+
+    /// For a step that other threads could notice.
+    #[inline]
+    pub(super) fn require_not_skipping(&self, pc: Pc, lanes: Range<usize>) -> Outcome {
+        for (skipping, waiter) in &self.skipping {
+            if let Some(thread) = lanes.clone().find(|&lane| skipping.contains(lane)) {
+                return Err(Fault::Skipped { waiter: *waiter, other: self.at(pc)(thread) }.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Every live thread is at a meeting, and none can go on.
+    pub(super) fn different_meetings(&self, launch: &Launch<'_>) -> Fault {
+        let is_for_block = |pc: Pc| matches!(launch.program.code[pc].action, Action::Meet { meeting, .. } if meeting.is_for_block());
+        // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
+        let groups = self.meeting.0.iter().rev();
+        let &(pc, lanes) = groups.clone().min_by_key(|group| is_for_block(group.0)).expect("a thread is waiting");
+        let waiter = self.at(pc)(lanes.first().expect("no group is empty"));
+        let start = waiter.thread / launch.warp_size * launch.warp_size;
+        let party = if is_for_block(pc) { self.live } else { Lanes::of(start..start + launch.warp_size) };
+        let mut others = groups.filter(|group| group.0 != pc).filter_map(|&(pc, lanes)| lanes.and(party).first().map(self.at(pc)));
+        Fault::Skipped { waiter, other: others.next().expect("it waits for a thread that is elsewhere") }
+    }
+}
+
+/// Without starting another iteration of any loop.
+fn leads_to(program: &Program, from: Pc, to: Pc) -> bool {
+    let mut is_reached = vec![false; to + 1 - from];
+    is_reached[0] = true;
+    for pc in from..to {
+        let next = match program.code[pc].action {
+            _ if !is_reached[pc - from] => continue,
+            Action::Jump(target) => [target; 2],
+            Action::JumpUnless { to: target, .. } => [pc + 1, target],
+            Action::Return | Action::Panic { .. } | Action::Unreachable => continue,
+            _ => [pc + 1; 2],
+        };
+        next.into_iter().filter(|next| (pc..=to).contains(next)).for_each(|next| is_reached[next - from] = true);
+    }
+    is_reached[to - from]
+}

@@ -1,0 +1,190 @@
+//! For each cell of a region, the accesses that a later one could race with.
+
+use std::ops::Range;
+
+use super::clock::{Clocks, Stamp};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+/// Each table is made at its first use.
+pub(super) struct Shadow {
+    size: usize,
+    /// A cell has 2 to this power bytes, as many as the smallest access so far.
+    grain: u32,
+    /// The last plain write. It is ordered after every earlier access, or that would have been a race.
+    writes: Vec<Stamp>,
+    reads: Crowd,
+    atomic_reads: Crowd,
+    atomic_writes: Crowd,
+}
+
+/// For each cell, accesses of one kind of which none happens before another.
+///
+/// Barriers order whole warps and whole blocks. So the two accesses whose threads are furthest apart stand for all:
+/// whatever is ordered after both is ordered after the others. That does not hold for releases, so a kernel with those
+/// keeps the latest others as well.
+#[derive(Default)]
+struct Crowd {
+    first: Vec<Stamp>,
+    second: Vec<Stamp>,
+    /// One more than an index into `rings`.
+    ring_of: Vec<u32>,
+    rings: Vec<Ring>,
+}
+
+#[derive(Clone, Default)]
+struct Ring {
+    stamps: [Stamp; 16],
+    next: usize,
+}
+
+/// The widest access has 16 bytes.
+const COARSEST: u32 = 4;
+
+impl Shadow {
+    pub(super) fn new(size: usize) -> Self {
+        let (writes, reads, atomic_reads, atomic_writes) = Default::default();
+        Self { size, grain: COARSEST, writes, reads, atomic_reads, atomic_writes }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.writes.fill(0);
+        for crowd in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
+            crowd.first.fill(0);
+            crowd.second.fill(0);
+            crowd.ring_of.fill(0);
+            crowd.rings.clear();
+        }
+    }
+
+    /// Makes room for accesses of this kind and size.
+    pub(super) fn prepare(&mut self, kind: Kind, size: usize) {
+        if let Some(finer @ 1..) = self.grain.checked_sub(size.ilog2()) {
+            self.grain -= finer;
+            self.writes = repeated(&self.writes, finer);
+            for crowd in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
+                (crowd.first, crowd.second) = (repeated(&crowd.first, finer), repeated(&crowd.second, finer));
+                crowd.ring_of = repeated(&crowd.ring_of, finer);
+                for ring in crowd.ring_of.iter_mut().filter(|ring| **ring > 0) {
+                    crowd.rings.push(crowd.rings[*ring as usize - 1].clone());
+                    *ring = crowd.rings.len() as u32;
+                }
+            }
+        }
+        let cells = self.size.next_multiple_of(1 << COARSEST) >> self.grain;
+        let table = match kind {
+            Kind::Write => &mut self.writes,
+            Kind::Read => &mut self.reads.first,
+            Kind::AtomicRead => &mut self.atomic_reads.first,
+            Kind::AtomicWrite => &mut self.atomic_writes.first,
+        };
+        if table.is_empty() {
+            *table = vec![0; cells];
+        }
+    }
+
+    #[inline]
+    pub(super) fn cells(&self, offset: usize, size: usize) -> Range<usize> {
+        offset >> self.grain..(offset + size) >> self.grain
+    }
+
+    #[inline]
+    pub(super) fn is_written(&self, cell: usize) -> bool {
+        at(&self.writes, cell) != 0 || at(&self.atomic_writes.first, cell) != 0
+    }
+
+    /// Records an access, unless it races. Then it gives the earlier one.
+    #[inline]
+    pub(super) fn access(&mut self, kind: Kind, cell: usize, now: Stamp, clocks: &Clocks) -> Result<(), Stamp> {
+        let write = at(&self.writes, cell);
+        if !clocks.is_before(write, now) {
+            return Err(write);
+        }
+        match kind {
+            Kind::Read => {
+                self.atomic_writes.check(cell, now, clocks)?;
+                self.reads.add(cell, now, clocks);
+            }
+            Kind::AtomicRead => self.atomic_reads.add(cell, now, clocks),
+            Kind::AtomicWrite => {
+                self.reads.check(cell, now, clocks)?;
+                self.atomic_writes.add(cell, now, clocks);
+            }
+            Kind::Write => {
+                self.reads.check(cell, now, clocks)?;
+                self.atomic_writes.check(cell, now, clocks)?;
+                self.atomic_reads.check(cell, now, clocks)?;
+                self.writes[cell] = now;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Crowd {
+    #[inline]
+    fn check(&self, cell: usize, now: Stamp, clocks: &Clocks) -> Result<(), Stamp> {
+        let first = at(&self.first, cell);
+        match first {
+            0 => Ok(()),
+            _ if !clocks.is_before(first, now) => Err(first),
+            _ if self.second.is_empty() => Ok(()),
+            _ => self.check_others(cell, now, clocks),
+        }
+    }
+
+    fn check_others(&self, cell: usize, now: Stamp, clocks: &Clocks) -> Result<(), Stamp> {
+        let ring = self.ring_of.get(cell).and_then(|ring| ring.checked_sub(1));
+        let ring = ring.map_or(&[][..], |ring| &self.rings[ring as usize].stamps);
+        let mut others = [&self.second[cell]].into_iter().chain(ring);
+        others.find(|&&other| !clocks.is_before(other, now)).map_or(Ok(()), |&other| Err(other))
+    }
+
+    #[inline]
+    fn add(&mut self, cell: usize, now: Stamp, clocks: &Clocks) {
+        let (first, second) = (self.first[cell], at(&self.second, cell));
+        if clocks.is_before(first, now) {
+            self.first[cell] = now;
+        } else if clocks.is_before(second, now) || clocks.distance(first, now) > clocks.distance(first, second) {
+            if self.second.is_empty() {
+                self.second = vec![0; self.first.len()];
+            }
+            self.second[cell] = now;
+            if clocks.has_ordering && !clocks.is_before(second, now) {
+                self.keep(cell, second);
+            }
+        } else if clocks.has_ordering {
+            self.keep(cell, now);
+        }
+    }
+
+    fn keep(&mut self, cell: usize, stamp: Stamp) {
+        if self.ring_of.is_empty() {
+            self.ring_of = vec![0; self.first.len()];
+        }
+        if self.ring_of[cell] == 0 {
+            self.rings.push(Ring::default());
+            self.ring_of[cell] = self.rings.len() as u32;
+        }
+        let Ring { stamps, next } = &mut self.rings[self.ring_of[cell] as usize - 1];
+        stamps[*next] = stamp;
+        *next = (*next + 1) % stamps.len();
+    }
+}
+
+/// A table that has not been made is all zeros.
+#[inline(always)]
+fn at(table: &[Stamp], cell: usize) -> Stamp {
+    if cell < table.len() { table[cell] } else { 0 }
+}
+
+/// With each entry 2 to this power times.
+fn repeated<T: Copy>(table: &[T], power: u32) -> Vec<T> {
+    table.iter().flat_map(|&entry| std::iter::repeat_n(entry, 1 << power)).collect()
+}
