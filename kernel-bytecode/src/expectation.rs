@@ -29,7 +29,9 @@ impl<V: Copy> Expectation<V> {
     pub fn map<W>(self, mut f: impl FnMut(V) -> W) -> Expectation<W> {
         match self {
             Self::NoOverflow(op, a, b) => Expectation::NoOverflow(op, f(a), f(b)),
-            Self::InBounds { holds, start, len } => Expectation::InBounds { holds: f(holds), start: f(start), len: f(len) },
+            Self::InBounds { holds, start, len } => {
+                Expectation::InBounds { holds: f(holds), start: f(start), len: f(len) }
+            }
             Self::True(holds) => Expectation::True(f(holds)),
         }
     }

@@ -62,21 +62,52 @@ pub struct Instruction {
 /// No result shares a register with an operand.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Action {
-    Compute { op: Op<Operand>, to: Operand },
-    Copy { from: Operand, to: Operand },
-    Load { address: Operand, align: u32, to: Operand },
-    Store { address: Operand, align: u32, value: Operand },
-    Atomic { access: Atomic<Operand>, address: Operand, order: MemoryOrder, to: Option<Operand> },
+    Compute {
+        op: Op<Operand>,
+        to: Operand,
+    },
+    Copy {
+        from: Operand,
+        to: Operand,
+    },
+    Load {
+        address: Operand,
+        align: u32,
+        to: Operand,
+    },
+    Store {
+        address: Operand,
+        align: u32,
+        value: Operand,
+    },
+    Atomic {
+        access: Atomic<Operand>,
+        address: Operand,
+        order: MemoryOrder,
+        to: Option<Operand>,
+    },
     Fence(MemoryOrder),
     /// A thread that is past this instruction but before `iteration_end` has skipped it, if it leads there.
-    Meet { meeting: Meeting, to: Option<Operand>, iteration_end: Pc },
+    Meet {
+        meeting: Meeting,
+        to: Option<Operand>,
+        iteration_end: Pc,
+    },
     Expect(Expectation<Operand>),
     Jump(Pc),
-    JumpUnless { cond: Operand, to: Pc },
+    JumpUnless {
+        cond: Operand,
+        to: Pc,
+    },
     /// Ends an iteration of a loop that may be waiting for another thread. `state` is what the loop carries.
-    GiveWay { state: Vec<Operand> },
+    GiveWay {
+        state: Vec<Operand>,
+    },
     Return,
-    Panic { site: u32, values: Vec<Operand> },
+    Panic {
+        site: u32,
+        values: Vec<Operand>,
+    },
     Unreachable,
 }
 
@@ -139,13 +170,27 @@ pub struct Region {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Home {
     /// `address_at` is an offset in the launch's parameters.
-    Buffer { address_at: usize, is_writable: bool, contents: Sequence },
+    Buffer {
+        address_at: usize,
+        is_writable: bool,
+        contents: Sequence,
+    },
     /// The runtime's own, for the library.
-    Scratch { address_at: usize, contents: Sequence },
-    Shared { name: String, size: usize, outline: Outline },
+    Scratch {
+        address_at: usize,
+        contents: Sequence,
+    },
+    Shared {
+        name: String,
+        size: usize,
+        outline: Outline,
+    },
     /// The `#[shared]` parameters, each at the next multiple of its alignment.
     DynamicShared(Vec<(Sequence, usize)>),
-    Local { name: String, size: usize },
+    Local {
+        name: String,
+        size: usize,
+    },
     Constant(Vec<u8>),
 }
 

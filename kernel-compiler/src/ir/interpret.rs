@@ -261,7 +261,9 @@ impl Run<'_> {
                 self.store(address, new, ty.size() as u32)?;
                 Some(old)
             }
-            Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier | Effect::Assembly { .. } | Effect::Expect(_) => None,
+            Effect::Fence(_) | Effect::Barrier | Effect::WarpBarrier | Effect::Assembly { .. } | Effect::Expect(_) => {
+                None
+            }
             Effect::Count(vote) | Effect::Ballot(vote) => {
                 let vote = self.get(vote)?;
                 result.map(|ty| Const::new(ty, vote.bits()))

@@ -31,9 +31,7 @@ pub use kernel_bytecode::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{
-    assembly::*, builder::*, condition::*, effect::*, memory::*, options::*, verify::*,
-};
+pub use self::{assembly::*, builder::*, condition::*, effect::*, memory::*, options::*, verify::*};
 use crate::source::Loc;
 
 /// One instance of a kernel.

@@ -275,7 +275,9 @@ fn effect_is_typed(kernel: &Kernel, effect: Effect, result: Option<Scalar>) -> b
             is_allowed && is_pointer(address) && is_number(ty) && ty.bits() <= 64 && result == old
         }
         Effect::Fence(order) => order != MemoryOrder::Relaxed && result.is_none(),
-        Effect::Expect(Expectation::NoOverflow(_, a, b)) => kernel.ty(a).is_int() && kernel.ty(b).is_int() && result.is_none(),
+        Effect::Expect(Expectation::NoOverflow(_, a, b)) => {
+            kernel.ty(a).is_int() && kernel.ty(b).is_int() && result.is_none()
+        }
         Effect::Expect(Expectation::InBounds { holds, .. } | Expectation::True(holds)) => {
             kernel.ty(holds) == Scalar::Bool && result.is_none()
         }

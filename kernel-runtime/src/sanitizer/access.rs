@@ -50,13 +50,22 @@ macro_rules! each_lane {
 }
 
 impl Block {
-    pub(super) fn load(&mut self, launch: &mut Launch<'_>, pc: Pc, lanes: Range<usize>, address: Operand, align: u32, to: Operand) -> Outcome {
+    pub(super) fn load(
+        &mut self,
+        launch: &mut Launch<'_>,
+        pc: Pc,
+        lanes: Range<usize>,
+        address: Operand,
+        align: u32,
+        to: Operand,
+    ) -> Outcome {
         let (size, align) = (to.ty.size() as usize, align as usize);
         self.admit(launch, Access { pc, address, kind: Kind::Read, size, align, needs_contents: true }, lanes.clone())?;
         for half in 0..size.div_ceil(8) {
             let (cells, hosts) = (self.registers.cells_mut(to.register + half as u32), &self.hosts[..]);
             // SAFETY: `admit` found each address to be inside its region.
-            each_lane!(size.min(8), lanes, |Int, lane| cells[lane] = unsafe { (*(hosts[lane] as *const Packed<Int>).add(half)).0 } as u64);
+            each_lane!(size.min(8), lanes, |Int, lane| cells[lane] =
+                unsafe { (*(hosts[lane] as *const Packed<Int>).add(half)).0 } as u64);
             if to.ty == Scalar::Bool {
                 cells[lanes.clone()].iter_mut().for_each(|byte| *byte = u64::from(*byte != 0));
             }
@@ -65,9 +74,21 @@ impl Block {
         Ok(())
     }
 
-    pub(super) fn store(&mut self, launch: &mut Launch<'_>, pc: Pc, lanes: Range<usize>, address: Operand, align: u32, value: Operand) -> Outcome {
+    pub(super) fn store(
+        &mut self,
+        launch: &mut Launch<'_>,
+        pc: Pc,
+        lanes: Range<usize>,
+        address: Operand,
+        align: u32,
+        value: Operand,
+    ) -> Outcome {
         let (size, align) = (value.ty.size() as usize, align as usize);
-        self.admit(launch, Access { pc, address, kind: Kind::Write, size, align, needs_contents: false }, lanes.clone())?;
+        self.admit(
+            launch,
+            Access { pc, address, kind: Kind::Write, size, align, needs_contents: false },
+            lanes.clone(),
+        )?;
         if self.registers.has_doubts() {
             for lane in lanes.clone() {
                 match launch.program.regions[region_of(self.registers.cells(address.register)[lane])].home {
@@ -79,7 +100,9 @@ impl Block {
         for half in 0..size.div_ceil(8) {
             let (cells, hosts) = (self.registers.cells(value.register + half as u32), &self.hosts[..]);
             // SAFETY: as for a load, and the region is writable.
-            each_lane!(size.min(8), lanes, |Int, lane| unsafe { (*(hosts[lane] as *mut Packed<Int>).add(half)).0 = cells[lane] as Int });
+            each_lane!(size.min(8), lanes, |Int, lane| unsafe {
+                (*(hosts[lane] as *mut Packed<Int>).add(half)).0 = cells[lane] as Int
+            });
         }
         Ok(())
     }
@@ -172,7 +195,8 @@ impl Block {
         let Access { pc, address, kind, size, align, needs_contents } = access;
         let (who, is_write) = (self.at(pc), matches!(kind, Kind::Write | Kind::AtomicWrite));
         let pointers = self.registers.cells(address.register);
-        let misplaced = |lane: usize, why| Err(Fault::Misplaced { who: who(lane), pointer: pointers[lane], why }.into());
+        let misplaced =
+            |lane: usize, why| Err(Fault::Misplaced { who: who(lane), pointer: pointers[lane], why }.into());
         let (index, is_own) = (region_of(pointers[lanes.start]), self.own.has(region_of(pointers[lanes.start])));
         let areas = if is_own { &mut self.own.areas } else { &mut launch.global.areas };
         let Some(Some(area)) = areas.get_mut(index) else { return misplaced(lanes.start, Misplaced::Nowhere) };
@@ -202,7 +226,8 @@ impl Block {
 
         if let Some(shadow) = &mut area.shadow {
             shadow.prepare(kind, size);
-            let (mut lane, mut now, step) = (lanes.start, self.clocks.stamp(lanes.start, pc), launch.format.thread_step());
+            let (mut lane, mut now, step) =
+                (lanes.start, self.clocks.stamp(lanes.start, pc), launch.format.thread_step());
             while lane < end {
                 let Range { start: mut cell, end } = shadow.cells((pointers[lane] - first) as usize, size);
                 while cell < end {

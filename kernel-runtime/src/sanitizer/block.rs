@@ -178,7 +178,9 @@ impl Block {
                 }
                 Action::GiveWay { ref state } => {
                     launch.progress.note_state((pc, lanes));
-                    for (operand, lane) in state.iter().flat_map(|&operand| each.clone().flatten().map(move |lane| (operand, lane))) {
+                    for (operand, lane) in
+                        state.iter().flat_map(|&operand| each.clone().flatten().map(move |lane| (operand, lane)))
+                    {
                         launch.progress.note_state(self.registers.get(operand, lane).bits());
                     }
                     self.giving_way.add(pc, lanes);

@@ -16,7 +16,14 @@ use super::{
 use crate::cpu::ops;
 
 impl Block {
-    pub(super) fn compute(&mut self, op: Op<Operand>, to: Operand, lanewise: Option<&Lanewise>, ftz: bool, runs: &[Range<usize>]) {
+    pub(super) fn compute(
+        &mut self,
+        op: Op<Operand>,
+        to: Operand,
+        lanewise: Option<&Lanewise>,
+        ftz: bool,
+        runs: &[Range<usize>],
+    ) {
         let (registers, lanes) = (&mut self.registers, runs.iter().cloned().flatten());
         match lanewise {
             Some(lanewise) => registers.run(lanewise, to.register, runs),
@@ -31,7 +38,13 @@ impl Block {
         }
     }
 
-    pub(super) fn expect(&mut self, pc: Pc, expectation: Expectation<Operand>, lanewise: Option<&Lanewise>, lanes: Range<usize>) -> Outcome {
+    pub(super) fn expect(
+        &mut self,
+        pc: Pc,
+        expectation: Expectation<Operand>,
+        lanewise: Option<&Lanewise>,
+        lanes: Range<usize>,
+    ) -> Outcome {
         if let Some(lanewise) = lanewise {
             lanewise.run(&self.registers, &mut self.flags, lanes.clone());
             if count_ones(&self.flags[lanes.clone()]) == 0 {
@@ -77,7 +90,9 @@ fn result(op: Op<Const>, ty: Scalar, ftz: bool) -> Const {
             let [a, b, c] = [a, b, c].map(|it| bf16::from_bits(it.bits() as u16));
             Const::new(ty, ops::fma_bf16(a, b, c).to_bits().into())
         }
-        (Op::Unary(Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt), a), Scalar::F32) => Const::f32(ops::rsqrt_f32(a.to_f32())),
+        (Op::Unary(Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt), a), Scalar::F32) => {
+            Const::f32(ops::rsqrt_f32(a.to_f32()))
+        }
         (op @ Op::Unary(Unary::Approx(Approx::RecipSeed | Approx::RsqrtSeed), _), Scalar::F64) => {
             Const::f64(ops::high_word(op.evaluate().map_or(0.0, Const::to_f64)))
         }

@@ -8,9 +8,16 @@ use std::rc::Rc;
 pub(super) struct Knowledge(Option<Rc<Node>>);
 
 enum Node {
-    Leaf { key: u64, tick: u64 },
+    Leaf {
+        key: u64,
+        tick: u64,
+    },
     /// Its keys agree with `prefix` above `bit`, and that bit chooses the side.
-    Branch { prefix: u64, bit: u64, sides: [Rc<Node>; 2] },
+    Branch {
+        prefix: u64,
+        bit: u64,
+        sides: [Rc<Node>; 2],
+    },
 }
 
 impl Knowledge {
@@ -74,7 +81,11 @@ fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
         (Node::Leaf { .. }, Node::Branch { .. }) => unreachable!("a leaf's bit is the lower"),
     };
     let has_them = |node: &&Rc<Node>| matches!(&***node, Node::Branch { sides: own, .. } if (0..2).all(|side| Rc::ptr_eq(&own[side], &sides[side])));
-    [b, a].into_iter().find(has_them).cloned().unwrap_or_else(|| Rc::new(Node::Branch { prefix: a_prefix, bit: a_bit, sides }))
+    [b, a]
+        .into_iter()
+        .find(has_them)
+        .cloned()
+        .unwrap_or_else(|| Rc::new(Node::Branch { prefix: a_prefix, bit: a_bit, sides }))
 }
 
 #[test]

@@ -175,8 +175,12 @@ fn on_integers(op: Op<Scalar>, is_signed: bool) -> Option<Function> {
         Binary::Shl => each!(|a, b; w| a << (b & (w.bits - 1)) & w.mask),
         Binary::Shr if is_signed => each!(|a, b; w| (signed!(a, w) >> (b & (w.bits - 1))) as u64 & w.mask),
         Binary::Shr => each!(|a, b; w| a >> (b & (w.bits - 1))),
-        Binary::Div if is_signed => each!(|a, b; w| signed!(a, w).checked_div(signed!(b, w)).unwrap_or(0) as u64 & w.mask),
-        Binary::Rem if is_signed => each!(|a, b; w| signed!(a, w).checked_rem(signed!(b, w)).unwrap_or(0) as u64 & w.mask),
+        Binary::Div if is_signed => {
+            each!(|a, b; w| signed!(a, w).checked_div(signed!(b, w)).unwrap_or(0) as u64 & w.mask)
+        }
+        Binary::Rem if is_signed => {
+            each!(|a, b; w| signed!(a, w).checked_rem(signed!(b, w)).unwrap_or(0) as u64 & w.mask)
+        }
         Binary::Div => each!(|a, b; _| a.checked_div(b).unwrap_or(0)),
         Binary::Rem => each!(|a, b; _| a.checked_rem(b).unwrap_or(0)),
         Binary::Min if is_signed => each!(|a, b; w| if signed!(a, w) < signed!(b, w) { a } else { b }),
@@ -192,8 +196,12 @@ fn overflow(op: Arithmetic, is_signed: bool) -> Option<Function> {
         (Arithmetic::Add, false) => each!(|a, b; w| (a > w.mask - b) as u64),
         (Arithmetic::Sub, false) => each!(|a, b; _| (a < b) as u64),
         (Arithmetic::Mul, false) => each!(|a, b; w| (a << (64 - w.bits)).overflowing_mul(b).1 as u64),
-        (Arithmetic::Add, true) => each!(|a, b; w| ((a << w.spare) as i64).overflowing_add((b << w.spare) as i64).1 as u64),
-        (Arithmetic::Sub, true) => each!(|a, b; w| ((a << w.spare) as i64).overflowing_sub((b << w.spare) as i64).1 as u64),
+        (Arithmetic::Add, true) => {
+            each!(|a, b; w| ((a << w.spare) as i64).overflowing_add((b << w.spare) as i64).1 as u64)
+        }
+        (Arithmetic::Sub, true) => {
+            each!(|a, b; w| ((a << w.spare) as i64).overflowing_sub((b << w.spare) as i64).1 as u64)
+        }
         (Arithmetic::Mul, true) => each!(|a, b; w| ((a << w.spare) as i64).overflowing_mul(signed!(b, w)).1 as u64),
         // A negative amount has at least the bit for 128.
         (Arithmetic::Shl | Arithmetic::Shr, _) => each!(|_value, amount; w| (amount >= w.bits) as u64),

@@ -21,7 +21,8 @@ impl Block {
         let Action::Meet { meeting, to, iteration_end } = launch.program.code[pc].action else {
             unreachable!("threads wait only at meetings")
         };
-        let (size, mut waiting) = (if meeting.is_for_block() { launch.threads } else { launch.warp_size }, Lanes::default());
+        let (size, mut waiting) =
+            (if meeting.is_for_block() { launch.threads } else { launch.warp_size }, Lanes::default());
         let absent = self.live.without(arrived);
         let is_whole = absent.is_empty();
         for first in (0..launch.threads).step_by(size) {
@@ -37,7 +38,9 @@ impl Block {
             }
             self.exchange(pc, meeting, to, &arrived, members, launch.warp_size)?;
         }
-        for (lanes, pc, groups) in [(waiting, pc, &mut self.meeting), (arrived.without(waiting), pc + 1, &mut self.ready)] {
+        for (lanes, pc, groups) in
+            [(waiting, pc, &mut self.meeting), (arrived.without(waiting), pc + 1, &mut self.ready)]
+        {
             if !lanes.is_empty() {
                 groups.add(pc, lanes);
             }
@@ -63,7 +66,8 @@ impl Block {
                 let mut total = 0;
                 for lane in present.clone() {
                     self.require_defined(pc, &[vote], lane..lane + 1)?;
-                    total += self.registers.cells(vote.register)[lane] << if meeting.is_for_block() { 0 } else { lane - first };
+                    total += self.registers.cells(vote.register)[lane]
+                        << if meeting.is_for_block() { 0 } else { lane - first };
                 }
                 present.for_each(|lane| self.registers.set(result(), lane, Const::new(result().ty, total.into())));
             }
@@ -119,14 +123,16 @@ impl Block {
 
     /// Every live thread is at a meeting, and none can go on.
     pub(super) fn different_meetings(&self, launch: &Launch<'_>) -> Fault {
-        let is_for_block = |pc: Pc| matches!(launch.program.code[pc].action, Action::Meet { meeting, .. } if meeting.is_for_block());
+        let is_for_block =
+            |pc: Pc| matches!(launch.program.code[pc].action, Action::Meet { meeting, .. } if meeting.is_for_block());
         // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
         let groups = self.meeting.0.iter().rev();
         let &(pc, lanes) = groups.clone().min_by_key(|group| is_for_block(group.0)).expect("a thread is waiting");
         let waiter = self.at(pc)(lanes.first().expect("no group is empty"));
         let start = waiter.thread / launch.warp_size * launch.warp_size;
         let party = if is_for_block(pc) { self.live } else { Lanes::of(start..start + launch.warp_size) };
-        let mut others = groups.filter(|group| group.0 != pc).filter_map(|&(pc, lanes)| lanes.and(party).first().map(self.at(pc)));
+        let mut others =
+            groups.filter(|group| group.0 != pc).filter_map(|&(pc, lanes)| lanes.and(party).first().map(self.at(pc)));
         Fault::Skipped { waiter, other: others.next().expect("it waits for a thread that is elsewhere") }
     }
 }

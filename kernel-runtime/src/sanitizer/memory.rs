@@ -68,7 +68,9 @@ impl Space {
                 let is_watched = *is_writable && region.has_plain_access;
                 area(address(address_at), extent(contents, &job.params), *is_writable, is_watched)
             }
-            Home::Scratch { address_at, contents } => area(address(address_at), extent(contents, &job.params), true, false),
+            Home::Scratch { address_at, contents } => {
+                area(address(address_at), extent(contents, &job.params), true, false)
+            }
             Home::Constant(bytes) => area(bytes.as_ptr().cast_mut(), bytes.len(), false, false),
             Home::Shared { .. } | Home::DynamicShared(_) | Home::Local { .. } => None,
         });

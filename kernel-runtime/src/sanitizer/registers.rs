@@ -28,7 +28,11 @@ pub(super) struct Doubt {
 
 impl Registers {
     pub(super) fn new(count: u32, threads: usize) -> Self {
-        Self { cells: vec![vec![0; threads].into(); count as usize], doubts: Vec::new(), stored_doubts: FxHashMap::default() }
+        Self {
+            cells: vec![vec![0; threads].into(); count as usize],
+            doubts: Vec::new(),
+            stored_doubts: FxHashMap::default(),
+        }
     }
 
     #[inline]
@@ -104,7 +108,9 @@ impl Registers {
     /// That of an operation's result. An operand that settles the result on its own leaves none.
     pub(super) fn doubt_after(&self, op: Op<Operand>, lane: usize) -> Option<Doubt> {
         let doubt = |operand| self.doubt(operand, lane);
-        let is = |operand: Operand, bits| doubt(operand).is_none() && self.get(operand, lane) == Const::new(operand.ty, bits);
+        let is = |operand: Operand, bits| {
+            doubt(operand).is_none() && self.get(operand, lane) == Const::new(operand.ty, bits)
+        };
         match op {
             Op::Select { cond, then, otherwise } => doubt(cond).or(doubt(if is(cond, 1) { then } else { otherwise })),
             Op::Binary(Binary::And | Binary::Mul(_), a, b) if !a.ty.is_float() && (is(a, 0) || is(b, 0)) => None,

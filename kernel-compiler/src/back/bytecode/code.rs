@@ -5,11 +5,7 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use super::operand;
-use crate::{
-    ir::*,
-    passes::provenance::Provenance,
-    source::Loc,
-};
+use crate::{ir::*, passes::provenance::Provenance, source::Loc};
 
 pub(super) struct Writer<'a> {
     kernel: &'a Kernel,
@@ -35,7 +31,8 @@ impl<'a> Writer<'a> {
     pub(super) fn write(kernel: &'a Kernel) -> Self {
         let (provenance, used, spares) = (Provenance::of(kernel), kernel.used_values(), kernel.values.len() as u32);
         let (code, places, place_numbers, jumps, last_poll, last_load) = Default::default();
-        let mut writer = Self { kernel, provenance, used, code, places, place_numbers, jumps, last_poll, last_load, spares };
+        let mut writer =
+            Self { kernel, provenance, used, code, places, place_numbers, jumps, last_poll, last_load, spares };
         writer.place(kernel.at);
         writer.body(&kernel.body, kernel.at);
         writer
@@ -134,7 +131,8 @@ impl<'a> Writer<'a> {
         let meet = |meeting| Action::Meet { meeting, to, iteration_end: NO_LOOP };
         let action = match effect {
             Effect::Load { address, align } => {
-                if !self.provenance.origins(address).all(|it| it.is_read_only(kernel) || it.as_local(kernel).is_some()) {
+                if !self.provenance.origins(address).all(|it| it.is_read_only(kernel) || it.as_local(kernel).is_some())
+                {
                     self.last_load = here;
                 }
                 Action::Load { address: operand(address), align, to: to.expect("a load has a result") }
@@ -197,7 +195,9 @@ fn is_certain(kernel: &Kernel, expectation: Expectation<Value>) -> bool {
             Expectation::NoOverflow(op, Const::zero(ty), amount)
         }
         Expectation::NoOverflow(op, (_, Some(a)), (_, Some(b))) => Expectation::NoOverflow(op, a, b),
-        Expectation::InBounds { holds: (_, Some(holds)), .. } | Expectation::True((_, Some(holds))) => Expectation::True(holds),
+        Expectation::InBounds { holds: (_, Some(holds)), .. } | Expectation::True((_, Some(holds))) => {
+            Expectation::True(holds)
+        }
         _ => return false,
     };
     constants.holds()

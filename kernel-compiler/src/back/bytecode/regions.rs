@@ -10,7 +10,8 @@ use crate::{
 pub(super) fn describe(kernel: &Kernel, origins: &[Origin]) -> Vec<Region> {
     let (provenance, layout, mut plain) = (Provenance::of(kernel), kernel.param_layout(), Vec::new());
     kernel.body.for_each_stmt(&mut |stmt| {
-        if let StmtKind::Effect { effect: Effect::Load { address, .. } | Effect::Store { address, .. }, .. } = stmt.kind {
+        if let StmtKind::Effect { effect: Effect::Load { address, .. } | Effect::Store { address, .. }, .. } = stmt.kind
+        {
             plain.push(provenance.origins(address));
         }
     });
@@ -50,9 +51,13 @@ fn home(kernel: &Kernel, layout: &ParamLayout, origin: Origin) -> Home {
     let (name, size) = (memory.name.to_string(), memory.size as usize);
     match &memory.space {
         Space::Local => Home::Local { name, size },
-        Space::Shared => Home::Shared { name, size, outline: contents.next().map(|it| it.element.clone()).unwrap_or_default() },
+        Space::Shared => {
+            Home::Shared { name, size, outline: contents.next().map(|it| it.element.clone()).unwrap_or_default() }
+        }
         Space::DynamicShared => {
-            let slice = |(contents, slice): (_, &SharedSlice)| (sequence(&kernel.params[slice.len].name, contents), slice.align as usize);
+            let slice = |(contents, slice): (_, &SharedSlice)| {
+                (sequence(&kernel.params[slice.len].name, contents), slice.align as usize)
+            };
             Home::DynamicShared(contents.zip(&kernel.shared_slices).map(slice).collect())
         }
         Space::Constant(bytes) => Home::Constant(bytes.to_vec()),

@@ -1,6 +1,9 @@
 //! Lets values that are never alive together share a register, since each has a cell for every thread of a block.
 
-use std::{cmp::Reverse, collections::{BinaryHeap, binary_heap::PeekMut}};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, binary_heap::PeekMut},
+};
 
 use kernel_bytecode::program::{Action, Input, Instruction, Operand, Pc};
 use rustc_hash::FxHashMap;

@@ -82,7 +82,10 @@ impl Lowerer<'_> {
         match body.exprs[operand] {
             // `-128` is an `i8` only in one piece.
             Expr { kind: ExprKind::Literal(Literal::Int(bits, _)), ty: Ty::Prim(prim), .. }
-                if bits > Const::max_of(prim.scalar()).bits() => false,
+                if bits > Const::max_of(prim.scalar()).bits() =>
+            {
+                false
+            }
             Expr { ref ty, .. } => !self.program.is_library(*item) || !matches!(ty, Ty::Prim(_)),
         }
     }

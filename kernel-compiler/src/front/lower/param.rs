@@ -141,7 +141,8 @@ impl Lowerer<'_> {
         match &layout.shape {
             Shape::Array(element, _) => Outline::Array { stride: element.size, element: self.outline(element).into() },
             Shape::Fields { .. } if layout.ty.head() != Some(Head::Adt(self.program.library.lang(Lang::Atomic))) => {
-                let field = |(name, part, offset): (String, Rc<Layout>, _)| (offset, name[1..].to_owned(), self.outline(&part));
+                let field =
+                    |(name, part, offset): (String, Rc<Layout>, _)| (offset, name[1..].to_owned(), self.outline(&part));
                 Outline::Fields(self.parts("", layout).into_iter().map(field).collect())
             }
             Shape::Scalar(_) | Shape::Slice(_) | Shape::Fields { .. } => Outline::Whole,

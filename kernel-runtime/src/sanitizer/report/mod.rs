@@ -53,7 +53,10 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
                 return code.panic(site, values, block, thread);
             }
             Wording {
-                headline: format!("a check failed although the proof of the variant `{}` held", code.variant(launch.job.version).name),
+                headline: format!(
+                    "a check failed although the proof of the variant `{}` held",
+                    code.variant(launch.job.version).name
+                ),
                 steps: vec![(who, "fails it".to_owned())],
                 help: "other devices would have skipped this check, which is a bug in #[kernel]; please report it",
             }
@@ -86,7 +89,9 @@ fn race(launch: &Launch<'_>, earlier: Who, later: Who, pointer: Pointer) -> Word
             "barriers do not order different blocks; write to another buffer, use an `Atomic`, or split the work into \
              two launches"
         }
-        true => "put `sync_threads()` between the two accesses, or use an `Atomic` if several threads update this element",
+        true => {
+            "put `sync_threads()` between the two accesses, or use an `Atomic` if several threads update this element"
+        }
     };
     let how = if is_mixed { ", between an atomic and a plain access" } else { "" };
     Wording {
@@ -101,7 +106,9 @@ fn race(launch: &Launch<'_>, earlier: Who, later: Who, pointer: Pointer) -> Word
 
 fn misplaced(launch: &Launch<'_>, who: Who, pointer: Pointer, why: Misplaced) -> Wording {
     let (headline, help) = match why {
-        Misplaced::Nowhere => ("access through a null or dangling pointer".to_owned(), "check the pointer before it is used"),
+        Misplaced::Nowhere => {
+            ("access through a null or dangling pointer".to_owned(), "check the pointer before it is used")
+        }
         Misplaced::Outside { size } => (
             format!("out of bounds access through a raw pointer: {}", launch.outside(pointer, size)),
             "a pointer must stay inside the buffer or array that it came from; check its offset against the length",
@@ -141,7 +148,10 @@ fn absent_lane(launch: &Launch<'_>, who: Who, Doubt { pc, reader, source }: Doub
     let why = if exists { "has returned" } else { "does not exist in this block" };
     Wording {
         headline: format!("use of a value that was shuffled from a lane that {why}"),
-        steps: vec![(Who { thread: reader.into(), pc, ..who }, format!("reads lane {lane}")), (who, "uses the result".to_owned())],
+        steps: vec![
+            (Who { thread: reader.into(), pc, ..who }, format!("reads lane {lane}")),
+            (who, "uses the result".to_owned()),
+        ],
         help: "let every lane reach the shuffle with a neutral value, or use `warp::reduce` or `warp::scan`, \
                which leave out missing lanes",
     }
@@ -157,7 +167,8 @@ fn unexpected(who: Who, values: Expectation<Const>) -> Wording {
                 Arithmetic::Shl => ("shift left", "<<"),
                 Arithmetic::Shr => ("shift right", ">>"),
             };
-            let help = "other devices wrap; if that is meant, use a `wrapping_` method, and otherwise a wider type or a check";
+            let help =
+                "other devices wrap; if that is meant, use a `wrapping_` method, and otherwise a wider type or a check";
             (format!("integer overflow: attempt to {verb} with overflow"), format!("computes `{a} {symbol} {b}`"), help)
         }
         Expectation::InBounds { start, len, .. } => (

@@ -41,11 +41,18 @@ impl Launch<'_> {
         let (home, offset) = self.locate(pointer);
         let element = match home {
             Home::Buffer { contents, .. } if contents.element_size > 0 => contents.element_size as i64,
-            Home::Shared { outline: kernel_bytecode::Outline::Array { stride: stride @ 1.., .. }, .. } => *stride as i64,
+            Home::Shared { outline: kernel_bytecode::Outline::Array { stride: stride @ 1.., .. }, .. } => {
+                *stride as i64
+            }
             _ => 1,
         };
         let unit = if element == 1 { "byte" } else { "element" };
-        format!("{} has {} {unit}s, but this reaches {unit} {}", whole(home), size as i64 / element, offset.div_euclid(element))
+        format!(
+            "{} has {} {unit}s, but this reaches {unit} {}",
+            whole(home),
+            size as i64 / element,
+            offset.div_euclid(element)
+        )
     }
 
     fn locate(&self, pointer: Pointer) -> (&Home, i64) {
