@@ -100,13 +100,19 @@ impl Kernel {
 
 fn label(reports: &[Report], index: usize) -> String {
     let Report { name, place: Place { file, line, .. }, .. } = &reports[index];
-    let on_line = |other: &&Report| (&other.name, &other.place.file, &other.place.line) == (name, file, line);
-    if reports.iter().filter(|other| other.name == *name).count() == 1 {
-        name.clone()
-    } else if reports.iter().filter(on_line).count() == 1 {
-        format!("{name}@{file}:{line}")
-    } else {
-        format!("{name}@{file}:{line}#{}", reports[..=index].iter().filter(on_line).count())
+    let namesakes = || reports.iter().enumerate().filter(|(_, other)| other.name == *name);
+    if namesakes().count() == 1 {
+        return name.clone();
+    }
+    let last = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
+    let is_enough =
+        namesakes().all(|(_, other)| other.place.file == *file || !Path::new(&other.place.file).ends_with(&*last));
+    let label = format!("{name}@{}:{line}", if is_enough { &last } else { file.as_str() });
+    let on_line: Vec<_> =
+        namesakes().filter(|(_, other)| (&other.place.file, other.place.line) == (file, *line)).collect();
+    match on_line.len() {
+        1 => label,
+        _ => format!("{label}#{}", on_line.iter().filter(|(other, _)| *other <= index).count()),
     }
 }
 

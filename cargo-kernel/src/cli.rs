@@ -50,6 +50,9 @@ pub(crate) enum Command {
     Explain {
         #[command(flatten)]
         choice: Choice,
+        /// Also show the conditions that only keep indices within 32 bits
+        #[arg(long, short)]
+        verbose: bool,
         #[command(flatten)]
         build: Build,
     },

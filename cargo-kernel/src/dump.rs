@@ -12,6 +12,7 @@ use kernel_tools::{
     Arch,
     sass::{self, Style},
 };
+use rayon::prelude::*;
 
 use crate::{
     catalogue::{Catalogue, NO_KERNELS},
@@ -47,13 +48,13 @@ pub(crate) fn run(
         }
     }
     // Last, so that a machine without the tools still gets all the rest.
-    for (folder, variant, module, arch) in modules {
+    modules.into_par_iter().try_for_each(|(folder, variant, module, arch)| {
         let incomplete = || format!("{} has every stage up to PTX, but SASS is missing", root.display());
         let assembly = code::assemble(module, arch).with_context(incomplete)?;
         let file = |extension| folder.join(format!("{variant}.{}.{extension}", assembly.arch));
         write(file("sass"), &sass::listing(&assembly.cubin, style).with_context(incomplete)?)?;
-        write(file("dot"), &sass::control_flow_graph(&assembly.cubin).with_context(incomplete)?)?;
-    }
+        write(file("dot"), &sass::control_flow_graph(&assembly.cubin).with_context(incomplete)?)
+    })?;
     Ok(writeln!(out, "wrote a folder for each kernel, {} in all, to {}", taken.len(), root.display())?)
 }
 

@@ -14,7 +14,13 @@ use crate::{catalogue::Catalogue, cli::Choice, code, diagnostics, highlight::BOL
 /// The sizes that occupancy is given for, if the kernel fixes none.
 const USUAL_BLOCKS: [u32; 4] = [128, 256, 512, 1024];
 
-pub(crate) fn run(catalogue: &Catalogue, choice: &Choice, arch: Option<Arch>, out: &mut dyn Write) -> Result<()> {
+pub(crate) fn run(
+    catalogue: &Catalogue,
+    choice: &Choice,
+    arch: Option<Arch>,
+    verbose: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     for (index, kernel) in catalogue.find(&choice.name)?.into_iter().enumerate() {
         let (report, variant) = (&kernel.report, kernel.variant(choice.variant.as_deref())?);
         let assembly = code::assemble(kernel.module(variant, arch)?, arch);
@@ -22,12 +28,15 @@ pub(crate) fn run(catalogue: &Catalogue, choice: &Choice, arch: Option<Arch>, ou
         // The assembler unrolls too, and can take into registers what LLVM left in memory.
         let holds = |finding: &&Finding| !finding.needs_stack || resources.is_none_or(|it| it.stack > 0);
         let spills = resources.and_then(|resources| spills(report, resources));
-        let mut findings: Vec<_> = report.findings.iter().filter(holds).chain(&spills).collect();
+        let mut findings: Vec<_> = report.findings.iter().filter(holds).chain(&spills).cloned().collect();
         findings.sort_by_key(|finding| finding.severity == Severity::Note);
 
         out.write_all(if index == 0 { b"" } else { b"\n" })?;
-        for finding in findings {
-            writeln!(out, "{}\n", diagnostics::render(finding, &catalogue.root))?;
+        for mut finding in findings {
+            if verbose {
+                finding.labels.append(&mut finding.minor_labels);
+            }
+            writeln!(out, "{}\n", diagnostics::render(&finding, &catalogue.root))?;
         }
         let assembly = assembly.context("cannot count registers")?;
         writeln!(out, "{BOLD}{}{BOLD:#} on {}, variant {}", kernel.label, assembly.arch, with_checks(variant))?;
@@ -43,6 +52,7 @@ fn spills(report: &Report, Resources { registers, spill_stores, spill_loads, .. 
         severity: Severity::Warning,
         title: "registers spill to local memory".to_owned(),
         labels: vec![(report.place.clone(), format!("it needs more than the {registers} registers that it has"))],
+        minor_labels: Vec::new(),
         notes: vec![format!("its code stores {spill_stores} bytes and loads {spill_loads} to make room")],
         help: Some(help.to_owned()),
         needs_stack: true,

@@ -55,7 +55,9 @@ fn run(command: Command, out: &mut dyn Write) -> Result<()> {
         Command::Dump { folder, raw, build } => {
             dump::run(&Catalogue::of(&build)?, &folder, build.arch, cli::style(raw), out)
         }
-        Command::Explain { choice, build } => explain::run(&Catalogue::of(&build)?, &choice, build.arch, out),
+        Command::Explain { choice, verbose, build } => {
+            explain::run(&Catalogue::of(&build)?, &choice, build.arch, verbose, out)
+        }
         Command::Doctor { json } => doctor(json, out),
     }?;
     Ok(out.flush()?)

@@ -36,6 +36,8 @@ pub struct Finding<P = Place> {
     pub title: String,
     /// The first is the place that it is about. A text may be empty.
     pub labels: Vec<(P, String)>,
+    /// More of those, which are shown only on request.
+    pub minor_labels: Vec<(P, String)>,
     /// Further facts.
     pub notes: Vec<String>,
     /// The usual cure.
@@ -56,9 +58,10 @@ pub enum Severity {
 impl<P> Finding<P> {
     /// The same, with its places in another form.
     pub fn map_places<Q>(self, f: impl Fn(P) -> Q) -> Finding<Q> {
-        let Self { severity, title, labels, notes, help, needs_stack } = self;
-        let labels = labels.into_iter().map(|(place, text)| (f(place), text)).collect();
-        Finding { severity, title, labels, notes, help, needs_stack }
+        let Self { severity, title, labels, minor_labels, notes, help, needs_stack } = self;
+        let [labels, minor_labels] =
+            [labels, minor_labels].map(|all| all.into_iter().map(|(place, text)| (f(place), text)).collect());
+        Finding { severity, title, labels, minor_labels, notes, help, needs_stack }
     }
 }
 

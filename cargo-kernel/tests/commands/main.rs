@@ -9,9 +9,9 @@ use crate::support::*;
 #[test]
 fn list_gives_each_instance_a_name_of_its_own() {
     let expected = [
-        "fill@src/helpers.rs:11",
-        "twin@src/helpers.rs:21#1",
-        "twin@src/helpers.rs:21#2",
+        "fill@helpers.rs:11",
+        "twin@helpers.rs:21#1",
+        "twin@helpers.rs:21#2",
         "saxpy",
         "power::<f32, 2>",
         "power::<f64, 2>",
@@ -19,7 +19,7 @@ fn list_gives_each_instance_a_name_of_its_own() {
         "transpose",
         "crowded",
         "count",
-        "fill@src/lib.rs:62",
+        "fill@lib.rs:62",
     ];
     assert_eq!(names(&[]), expected);
     let parts =
@@ -69,10 +69,10 @@ fn a_kernel_is_found_by_any_name_that_tells_it_apart() {
     assert_eq!(output(&["show", "power"]).matches(".entry").count(), 2);
     assert_has(&output(&["show", "fill@lib.rs"]), &["1111"]);
     assert_has(&output(&["show", "fill@src/helpers.rs:11"]), &["2222"]);
-    let twins = [1, 2].map(|number| output(&["show", &format!("twin@src/helpers.rs:21#{number}")]));
+    let twins = [1, 2].map(|number| output(&["show", &format!("twin@helpers.rs:21#{number}")]));
     assert_has(&twins.concat(), &["3333", "4444"]);
-    assert_has(&error(&["show", "fill"]), &["several kernels", "fill@src/helpers.rs:11", "fill@src/lib.rs:62"]);
-    assert_has(&error(&["show", "fill@main.rs"]), &["not at that place", "fill@src/lib.rs:62"]);
+    assert_has(&error(&["show", "fill"]), &["several kernels", "fill@helpers.rs:11", "fill@lib.rs:62"]);
+    assert_has(&error(&["show", "fill@main.rs"]), &["not at that place", "fill@lib.rs:62"]);
 }
 
 #[test]
@@ -154,7 +154,8 @@ fn explain_points_at_the_source() {
     }
     let saxpy = output(&["explain", "saxpy"]);
     assert_has(&saxpy, &["note: the proven variant", "< x.len()", "registers", "blocks of 128, 256, 512, 1024: 100%"]);
-    assert!(!saxpy.contains("warning"), "{saxpy}");
+    assert!(!saxpy.contains("warning") && !saxpy.contains("4294967295"), "{saxpy}");
+    assert_has(&output(&["explain", "saxpy", "--verbose"]), &["y.len() <= 4294967295"]);
 
     // The check is in one file, and its cause in another, after characters of two bytes.
     let underlined = format!("|{}-------- it depends on this value from memory", " ".repeat(31));

@@ -64,7 +64,7 @@ fn each_faster_variant_lists_its_conditions() {
     let [unit, proven] = &explained.findings.iter().map(Finding::wording).collect::<Vec<_>>()[..] else {
         panic!("{:?}", explained.findings)
     };
-    assert!(unit.title.starts_with("the unit-stride variant") && unit.labels[0].1 == "m.strides()[1] == 1", "{unit:?}");
+    assert!(unit.title.starts_with("the contiguous variant") && unit.labels[0].1 == "m.strides()[1] == 1", "{unit:?}");
     assert!(proven.title.starts_with("the proven variant, with 3 bounds checks fewer"), "{proven:?}");
     assert!(
         proven.labels.iter().any(|(at, text)| explained.from(*at).starts_with("a[i]") && text.ends_with("< a.len()"))
@@ -128,6 +128,7 @@ fn uncoalesced_accesses_are_reported_with_their_stride() {
         // The gaps are used.
         ("", "out[i] = a[3 * i] + a[3 * i + 1] + a[3 * i + 2];", None),
         ("", "for k in 0..n.min(4) { out[4 * i + k] = 0.0; }", None),
+        ("", "for channel in 0..3 { out[i * n + channel] = 0.0; }", None),
         // One lane, or lanes that only data or the launch can name.
         ("", "if x == 0 { out[i * n] = 1.0; }", None),
         ("", "if i % 32 == 0 { out[i * n] = 1.0; }", None),

@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     ir::*,
-    passes::addresses::{Form, Symbol},
+    passes::{
+        addresses::{Form, Symbol},
+        unroll::trip_count,
+    },
 };
 
 /// The bytes that a GPU's caches move at once.
@@ -29,7 +32,24 @@ pub(super) fn finding(kernel: &Kernel, pattern: &Pattern, all: &[Pattern]) -> Op
             return None;
         }
     }
+    if distance.as_constant().is_none() && takes_short_run(kernel, pattern, all) {
+        return None;
+    }
     Some(Finding::Uncoalesced { access: pattern.access.clone(), stride, sectors, needed })
+}
+
+/// Whether each lane takes a few neighbouring elements, as it does a pixel's channels. A stride that the launch decides
+/// is then likely to be just as short.
+fn takes_short_run(kernel: &Kernel, pattern: &Pattern, all: &[Pattern]) -> bool {
+    let mut found = pattern.companions(all).any(|(shift, _)| shift != 0 && shift.abs() < SECTOR);
+    kernel.body.walk(&mut |body| {
+        let Exit::Loop(inner) = &body.exit else { return };
+        if let Some((_, step)) = pattern.lanes[0].symbolic.terms().find(|term| term.0 == [Symbol::Trips(inner.label)]) {
+            let trips = trip_count(kernel, inner, SECTOR as u64);
+            found |= trips.is_some_and(|trips| i128::from(trips) * step.abs() <= SECTOR);
+        }
+    });
+    found
 }
 
 /// The fewest sectors that hold these parts, each an offset from a lane's address and a size, wherever the buffer starts;

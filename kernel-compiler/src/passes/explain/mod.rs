@@ -12,9 +12,9 @@ mod wording;
 
 use std::rc::Rc;
 
-use super::{Variants, addresses::Addresses};
+use super::{Proven, Variants, addresses::Addresses};
 use crate::{
-    ir::{Access, Condition},
+    ir::{Access, Condition, Conditions, Term, Test},
     source::Loc,
 };
 
@@ -23,7 +23,14 @@ pub enum Finding {
     /// A bounds check that even the fastest general variant has.
     Check { at: Loc, cause: Cause },
     /// What a launch must meet for a variant to run, and not the `next` one.
-    Conditions { variant: &'static str, next: &'static str, checks_removed: usize, conditions: Vec<Condition> },
+    Conditions {
+        variant: &'static str,
+        next: &'static str,
+        checks_removed: usize,
+        conditions: Vec<Condition>,
+        /// The other conditions, which only cap a size or an index at a billion or more.
+        caps: Vec<Condition>,
+    },
     /// An array that is not in registers, and the first access that needs it in memory.
     LocalMemory { name: Rc<str>, bytes: u64, access: Loc },
     /// The places that compute in `f64`, in a kernel whose floats in memory and in arguments are all narrower.
@@ -93,13 +100,20 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
 
     let checks = variants.checked.bounds_checks().len();
     let faster = variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(1));
-    findings.extend(faster.map(|(variant, (next, _))| Finding::Conditions {
-        variant: variant.name,
-        next,
-        checks_removed: checks.saturating_sub(variant.kernel.bounds_checks().len()),
-        conditions: variant.conditions.required.clone(),
-    }));
+    for (Proven { name, kernel, conditions: all }, (next, _)) in faster {
+        let (caps, conditions) = all.required.iter().cloned().partition(|condition| is_cap(&condition.test, all));
+        let checks_removed = checks.saturating_sub(kernel.bounds_checks().len());
+        findings.push(Finding::Conditions { variant: name, next, checks_removed, conditions, caps });
+    }
     findings
+}
+
+fn is_cap(test: &Test, conditions: &Conditions) -> bool {
+    match test {
+        Test::AtMost(_, most) => matches!(conditions.terms[*most], Term::Const(most) if most >= 1_000_000_000),
+        Test::All(tests) => tests.iter().all(|test| is_cap(test, conditions)),
+        Test::Any(tests) => tests.iter().any(|test| is_cap(test, conditions)),
+    }
 }
 
 impl Finding {

@@ -18,8 +18,8 @@ impl Finding {
     pub fn wording(&self) -> report::Finding<Loc> {
         let Wording(mut finding) = match self {
             Finding::Check { at, cause } => check(*at, *cause),
-            Finding::Conditions { variant, next, checks_removed, conditions: all } => {
-                conditions(variant, next, *checks_removed, all)
+            Finding::Conditions { variant, next, checks_removed, conditions: all, caps } => {
+                conditions(variant, next, *checks_removed, all, caps)
             }
             Finding::LocalMemory { name, bytes, access } => Wording::warning(format!(
                 "{} is in local memory, not in registers",
@@ -54,7 +54,13 @@ fn check(at: Loc, cause: Cause) -> Wording {
         .help("if the kernel should clamp or skip a bad index, say so with `.min(x.len() - 1)` or `if i < x.len()`")
 }
 
-fn conditions(variant: &str, next: &str, checks_removed: usize, conditions: &[Condition]) -> Wording {
+fn conditions(
+    variant: &str,
+    next: &str,
+    checks_removed: usize,
+    conditions: &[Condition],
+    caps: &[Condition],
+) -> Wording {
     let gain = match checks_removed {
         0 => String::new(),
         1 => ", with 1 bounds check fewer,".to_owned(),
@@ -63,7 +69,13 @@ fn conditions(variant: &str, next: &str, checks_removed: usize, conditions: &[Co
     let mut wording =
         Wording::warning(format!("the {variant} variant{gain} runs when a launch meets these conditions"));
     wording.0.severity = Severity::Note;
-    let wording = conditions.iter().fold(wording, |wording, condition| wording.label(condition.at, &condition.text));
+    let labels = |all: &[Condition]| all.iter().map(|condition| (condition.at, condition.text.clone())).collect();
+    if conditions.is_empty() || caps.is_empty() {
+        wording.0.labels = labels(&[conditions, caps].concat());
+    } else {
+        (wording.0.labels, wording.0.minor_labels) = (labels(conditions), labels(caps));
+        wording = wording.note("others only cap sizes and indices at a billion or more, and `--verbose` shows them");
+    }
     wording.note(format!("any other launch falls back to the {next} variant, which gives the same results"))
 }
 
@@ -83,7 +95,8 @@ fn uncoalesced(access: &WarpAccess, stride: &Stride, sectors: u64, needed: u64) 
     let (distance, traffic) = match stride {
         Stride::Bytes(bytes) => (bytes.to_string(), traffic),
         Stride::Scaled(bytes, product) => {
-            (format!("`{bytes} * {product}`"), format!("unless `{product}` is small, {traffic}"))
+            let distance = if *bytes == 1 { format!("`{product}`") } else { format!("`{bytes} * {product}`") };
+            (distance, format!("unless `{product}` is small, {traffic}"))
         }
     };
     Wording::warning(format!("uncoalesced {}", described(access, "a buffer")))
@@ -120,7 +133,15 @@ fn named(name: &str, unnamed: &str) -> String {
 impl Wording {
     fn warning(title: impl Into<String>) -> Self {
         let (severity, title) = (Severity::Warning, title.into());
-        Self(report::Finding { severity, title, labels: Vec::new(), notes: Vec::new(), help: None, needs_stack: false })
+        Self(report::Finding {
+            severity,
+            title,
+            labels: Vec::new(),
+            minor_labels: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+            needs_stack: false,
+        })
     }
 
     fn label(mut self, at: Loc, text: impl Into<String>) -> Self {
