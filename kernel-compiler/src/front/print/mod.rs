@@ -6,8 +6,9 @@ mod pat;
 use std::rc::Rc;
 
 use super::{
-    ast::ItemKind,
+    ast::{GenericParam, ItemKind},
     program::{ItemId, Program},
+    signature::Reader,
     ty::{Args, Head, Ty},
     typed::Body,
 };
@@ -26,9 +27,18 @@ pub(super) fn name(program: &Program, id: ItemId, args: &[Ty]) -> String {
         (Some(Head::Adt(_)), shown) => shown.replacen('<', "::<", 1) + "::",
         (_, shown) => format!("<{shown}>::"),
     });
-    let own: Vec<_> = own.iter().map(|ty| program.show(ty, None)).collect();
+    let own: Vec<_> =
+        own.iter().zip(&item.generics.params).map(|(ty, param)| argument(program, id, param, ty)).collect();
     let own = if own.is_empty() { String::new() } else { format!("::<{}>", own.join(", ")) };
     format!("{}{}{own}", owner.unwrap_or_default(), item.name)
+}
+
+/// A constant's value is a number whatever its type, which only its parameter knows.
+fn argument(program: &Program, owner: ItemId, param: &GenericParam, arg: &Ty) -> String {
+    match (arg, param.const_ty.as_ref().and_then(|ty| Reader::new(program, owner, None).ty(ty).ok())) {
+        (Ty::Const(value), Some(ty)) if ty == Ty::BOOL => (*value != 0).to_string(),
+        _ => program.show(arg, None),
+    }
 }
 
 pub(super) fn signature(program: &Program, id: ItemId, args: &Args) -> String {
