@@ -187,7 +187,7 @@ pub fn histogram(words: &[u32], totals: &[Atomic<u32>]) {
         }
     }
     sync_threads();
-    totals[t].fetch_add(bins[t].load(Relaxed), Relaxed);
+    totals[t].fetch_add(*bins[t].get_mut(), Relaxed);
 }
 
 #[device]

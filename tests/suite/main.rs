@@ -20,6 +20,7 @@ mod printing;
 mod random;
 mod reflection;
 mod resources;
+mod sanitizer;
 mod streams;
 mod support;
 mod tracing;

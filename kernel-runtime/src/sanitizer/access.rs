@@ -134,6 +134,7 @@ impl Block {
 
         let kind = if access == Atomic::Load { Kind::AtomicRead } else { Kind::AtomicWrite };
         let needs_contents = is_read && !matches!(access, Atomic::Update(AtomicOp::Swap, _));
+        self.require_initialized(pc, lane, pointer, needs_contents)?;
         self.admit(launch, Access { pc, address, kind, size, align: size, needs_contents }, lanes)?;
         let (host, mut bytes) = (self.hosts[lane], [0; 16]);
         // SAFETY: `admit` found the address to be inside its region.
@@ -164,6 +165,23 @@ impl Block {
             if !known.is_empty() || !released.is_empty() {
                 self.space_of(launch, pointer).released.insert(pointer, known);
             }
+        }
+        Ok(())
+    }
+
+    /// Atomics do not race, but another schedule could run one before the store that first wrote its shared memory.
+    fn require_initialized(&mut self, pc: Pc, lane: usize, pointer: u64, needs_contents: bool) -> Outcome {
+        if !needs_contents {
+            // After a second store, a thread may be ordered after either.
+            match self.own.is_unwritten(pointer) {
+                true => self.first_stores.insert(pointer, self.clocks.stamp(lane, pc)),
+                false => self.first_stores.remove(&pointer),
+            };
+        } else if let Some(&store) = self.first_stores.get(&pointer)
+            && !self.clocks.is_before(store, self.clocks.stamp(lane, pc))
+        {
+            let (store, reader) = (self.clocks.format.who(store), self.at(pc)(lane));
+            return Err(Fault::MaybeUnwritten { store, reader, pointer }.into());
         }
         Ok(())
     }

@@ -6,14 +6,15 @@ use kernel_bytecode::{
     Builtin, Const, MemoryOrder, Scalar,
     program::{Action, Input, Operand, Pc},
 };
+use rustc_hash::FxHashMap;
 
 use super::{
     Launch,
-    clock::{Clocks, Who},
+    clock::{Clocks, Stamp, Who},
     compute::count_ones,
     fault::{Fault, Outcome},
     lanes::Lanes,
-    memory::{Space, start_of},
+    memory::{Pointer, Space, start_of},
     registers::Registers,
 };
 use crate::{Result, cpu::position};
@@ -32,6 +33,8 @@ pub(super) struct Block {
     giving_way: Groups,
     /// Threads that went past a meeting, with one that waits there. All that they may still do is return.
     pub(super) skipping: Vec<(Lanes, Who)>,
+    /// The atomic stores since the last barrier that were the first writes of their shared memory.
+    pub(super) first_stores: FxHashMap<Pointer, Stamp>,
     /// Room for a value for each thread.
     pub(super) hosts: Vec<*mut u8>,
     pub(super) flags: Vec<u64>,
@@ -88,6 +91,7 @@ impl Block {
             meeting,
             giving_way,
             skipping,
+            first_stores: FxHashMap::default(),
             hosts: vec![ptr::null_mut(); threads],
             flags: vec![0; threads],
         })
@@ -106,6 +110,7 @@ impl Block {
         self.own.forget();
         self.clocks.start(number);
         self.skipping.clear();
+        self.first_stores.clear();
     }
 
     /// Runs until every thread has ended or waits for another. Gives one that waits in a loop, unless all have ended.

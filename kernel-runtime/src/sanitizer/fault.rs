@@ -1,4 +1,4 @@
-//! What the sanitizer finds, as data. `report.rs` words it.
+//! What the sanitizer finds, as data. `report/` words it.
 
 use kernel_bytecode::{Const, Expectation};
 
@@ -14,6 +14,12 @@ pub(super) enum Fault {
     },
     Unwritten {
         who: Who,
+        pointer: Pointer,
+    },
+    /// Only an atomic store has written it, and nothing orders that before the read.
+    MaybeUnwritten {
+        store: Who,
+        reader: Who,
         pointer: Pointer,
     },
     Misplaced {

@@ -94,7 +94,10 @@ impl Block {
         }
         // A GPU may move accesses across a shuffle or a vote, so those order nothing.
         match meeting {
-            Meeting::Barrier | Meeting::Count(_) => self.clocks.sync_block(),
+            Meeting::Barrier | Meeting::Count(_) => {
+                self.clocks.sync_block();
+                self.first_stores.clear();
+            }
             Meeting::WarpBarrier => self.clocks.sync_warp(first / warp_size),
             Meeting::Ballot(_) | Meeting::Shuffle { .. } => {}
         }

@@ -98,6 +98,13 @@ impl Space {
         self.released.clear();
     }
 
+    /// Whether it points to watched memory of this space that nothing has written.
+    pub(super) fn is_unwritten(&self, pointer: Pointer) -> bool {
+        let region = region_of(pointer);
+        let Some(Some(Area { shadow: Some(shadow), .. })) = self.areas.get(region) else { return false };
+        !shadow.is_written(shadow.cells(pointer.wrapping_sub(start_of(region)) as usize, 0).start)
+    }
+
     pub(super) fn has(&self, region: usize) -> bool {
         self.areas.get(region).is_some_and(Option::is_some)
     }

@@ -7,6 +7,7 @@ mod access;
 mod block;
 mod clock;
 mod compute;
+mod deletion;
 mod fault;
 mod knowledge;
 mod lanes;
@@ -17,6 +18,8 @@ mod progress;
 mod registers;
 mod report;
 mod shadow;
+#[cfg(test)]
+mod tests;
 
 use std::sync::OnceLock;
 
@@ -49,6 +52,14 @@ impl Watched {
     pub const fn new(bytes: &'static [u8], places: &'static str) -> Self {
         Self { bytes, places, program: OnceLock::new() }
     }
+
+    fn program(&self) -> &Program {
+        self.program.get_or_init(|| {
+            let mut program = Program::decode(self.bytes);
+            deletion::delete_chosen_barrier(&mut program, self.places);
+            program.into()
+        })
+    }
 }
 
 /// What the blocks of a launch share.
@@ -70,8 +81,7 @@ struct Launch<'a> {
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
 pub(crate) unsafe fn run(job: &Job, warp_size: usize) -> Result<Option<Error>> {
-    let Watched { bytes, program, .. } = &job.code.watched;
-    let program = &**program.get_or_init(|| Program::decode(bytes).into());
+    let program = job.code.watched.program();
     let (blocks, threads) = (job.shape.blocks(), job.shape.threads_per_block() as usize);
     let too_large = |most| Cause::Refused { kernel: job.code.name, why: Refusal::TooLargeToWatch { most } };
     let mut launch = Launch {

@@ -36,6 +36,14 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
             steps: vec![(who, format!("{} it", verb(launch.action(who))))],
             help: "shared memory starts with unspecified contents; write this element first, and then call `sync_threads()`",
         },
+        Fault::MaybeUnwritten { store, reader, pointer } => Wording {
+            headline: format!("read of uninitialized shared memory: {} may not be written yet", launch.name(pointer)),
+            steps: vec![
+                (store, "is the first to write it".to_owned()),
+                (reader, format!("{} it, and nothing orders the two", verb(launch.action(reader)))),
+            ],
+            help: "put `sync_threads()` between the two accesses",
+        },
         Fault::Misplaced { who, pointer, why } => misplaced(launch, who, pointer, why),
         Fault::Skipped { waiter, other } => skipped(launch, waiter, other),
         Fault::AbsentLane { who, doubt } => absent_lane(launch, who, doubt),

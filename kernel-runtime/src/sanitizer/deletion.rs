@@ -1,0 +1,20 @@
+//! Deletes a barrier, for the test that every barrier of the examples and benchmarks would be missed.
+
+use std::env;
+
+use kernel_bytecode::program::{Action, Meeting, Program};
+
+/// Its value is the end of a `file:line`.
+const VARIABLE: &str = "KERNEL_TEST_DELETE_BARRIER";
+
+pub(super) fn delete_chosen_barrier(program: &mut Program, places: &str) {
+    let Ok(chosen) = env::var(VARIABLE) else { return };
+    let lines = Vec::from_iter(places.split('\0').map(|place| place.rsplit_once(':').unwrap_or_default().0));
+    for (pc, instruction) in program.code.iter_mut().enumerate() {
+        if let Action::Meet { meeting: Meeting::Barrier | Meeting::WarpBarrier, .. } = instruction.action
+            && lines[instruction.place].ends_with(&chosen)
+        {
+            instruction.action = Action::Jump(pc + 1);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The sanitizer reports the loss of any one barrier of the examples and the benchmarks.
+
+use std::{env, fs, path::Path, process::Command};
+
+use crate::support::skip;
+
+/// Every line below `path` that is a barrier, as `file:line`.
+fn find_barriers(path: &Path, found: &mut Vec<String>) {
+    if path.is_dir() {
+        fs::read_dir(path).unwrap().for_each(|entry| find_barriers(&entry.unwrap().path(), found));
+    } else if path.extension().is_some_and(|it| it == "rs") {
+        for (line, number) in fs::read_to_string(path).unwrap().lines().zip(1..) {
+            let code = line.split("//").next().unwrap();
+            if code.contains("sync_threads()") || code.contains("warp::sync()") {
+                found.push(format!("{}:{number}", path.display()));
+            }
+        }
+    }
+}
+
+/// An example's tests are in the module of its name.
+fn tests_of(barrier: &str) -> String {
+    match barrier.split(['/', '.']).collect::<Vec<_>>()[..] {
+        ["examples", name, ..] => format!("{name}::"),
+        _ => "sanitizer::benchmarks::".to_owned(),
+    }
+}
+
+#[test]
+fn each_is_missed() {
+    if !Path::new("examples").is_dir() {
+        return skip("the sources");
+    }
+    let mut barriers = Vec::new();
+    ["examples", "benches"].iter().for_each(|folder| find_barriers(Path::new(folder), &mut barriers));
+    // Git ignores these, and the suite does not have them.
+    barriers.retain(|barrier| !barrier.starts_with("examples/zz"));
+    assert!(!barriers.is_empty());
+    for barrier in barriers {
+        let (mut command, tests) = (Command::new(env::current_exe().unwrap()), tests_of(&barrier));
+        command.arg(&tests).env("KERNEL_DEVICE", "sanitizer").env("KERNEL_TEST_DELETE_BARRIER", &barrier);
+        let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
+        assert!(
+            output.contains("data race on") || output.contains("read of uninitialized shared memory"),
+            "the barrier at {barrier} is not needed, or no test in `{tests}` needs it:\n{output}"
+        );
+    }
+}
