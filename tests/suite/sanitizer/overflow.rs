@@ -48,7 +48,8 @@ fn low_bits<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
 #[kernel(MENDED = [false, true])]
 fn rotate<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
     let (i, bits) = (global_idx().x, 0xf00fu32);
-    out[i] = if MENDED { bits.rotate_left(x[i]) } else { (bits << x[i]) + (bits >> (32 - x[i])) }; // 1
+    let rest = 32 - x[i];
+    out[i] = if MENDED { bits.rotate_left(x[i]) } else { bits << x[i] | bits >> rest }; // 1
 }
 
 #[kernel(MENDED = [false, true])]
