@@ -16,7 +16,7 @@ pub struct Program {
     pub regions: Vec<Region>,
     /// Whether `f32` arithmetic takes subnormals for zero.
     pub ftz: bool,
-    /// For each variant, in the order in which a launch tries them, the panic sites that it has.
+    /// For each variant that is not tuned, in the order in which a launch tries them, the panic sites that it has.
     pub variants: Vec<Vec<u32>>,
 }
 

@@ -39,6 +39,8 @@ pub fn compile(
         if role == Role::Function {
             // What a launch could prove says nothing about a call.
             variants = Variants { proven: None, specialised: Vec::new(), ..variants };
+        } else {
+            variants.tune()?;
         }
         let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
         Ok((is_reported.then(|| inspect::Summary::new(&variants, &compiled)), compiled))

@@ -8,7 +8,7 @@ use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     arg::{HostMemory, Region},
     backend::{Address, Command, Job},
-    code::{KernelCode, Scratch},
+    code::{KernelCode, Scratch, Version},
     condition::Facts,
     engine::{Access, Allocation, IfSpoiled, Recorded},
     error::{Cause, Refusal},
@@ -109,7 +109,16 @@ impl Call<'_> {
         }
 
         let facts = Facts { params: &params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
-        let (version, failed_condition) = code.select(&facts);
+        let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, &engine.traits) {
+            Some((index, launched)) => {
+                code.tuned[index].prepare(shape, &mut params);
+                (Version::Tuned(index), None, launched)
+            }
+            None => {
+                let (version, failed_condition) = code.select(&facts);
+                (version, failed_condition, shape)
+            }
+        };
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.compute_capability };
         let mut command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
         let uses = buffers.iter().copied().chain(own.iter().map(|(allocation, access)| (allocation, *access)));

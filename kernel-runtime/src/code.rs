@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched};
+use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched, tuned::Tuned};
 
 /// Everything that a launch needs to know about one instance of a kernel.
 pub struct KernelCode {
@@ -28,6 +28,8 @@ pub struct KernelCode {
     pub checked: Variant,
     /// The faster ones, from the fastest to the most general.
     pub proven: &'static [Proven],
+    /// Those that a GPU tries before them.
+    pub tuned: &'static [Tuned],
     /// For the sanitizer.
     pub watched: Watched,
     /// All variants, on each GPU that has run the kernel.
@@ -61,8 +63,8 @@ pub struct Variant {
     pub lowered: Option<&'static str>,
     /// For NVIDIA's GPUs, in ascending order of architecture.
     pub ptx: &'static [Ptx],
-    /// For the CPU, or else the place of a `ptx!`.
-    pub cpu: Result<CpuCode, &'static str>,
+    /// For the CPU, or else the place of a `ptx!`. A tuned variant has neither.
+    pub cpu: Option<Result<CpuCode, &'static str>>,
     /// The bounds checks that it still makes.
     pub checks_left: usize,
     /// Whether it has any check at all.
@@ -129,6 +131,8 @@ pub(crate) enum Version {
     Checked,
     /// By its place in [`KernelCode::proven`].
     Proven(usize),
+    /// By its place in [`KernelCode::tuned`].
+    Tuned(usize),
 }
 
 impl KernelCode {
@@ -147,9 +151,15 @@ impl KernelCode {
 
     /// The fastest first.
     pub(crate) fn versions(&self) -> impl Iterator<Item = Version> {
+        (0..self.tuned.len()).map(Version::Tuned).chain(self.plain_versions())
+    }
+
+    /// Those that are not tuned.
+    pub(crate) fn plain_versions(&self) -> impl Iterator<Item = Version> {
         (0..self.proven.len()).map(Version::Proven).chain([Version::Checked])
     }
 
+    /// Of those.
     pub(crate) fn fastest(&self) -> Version {
         if self.proven.is_empty() { Version::Checked } else { Version::Proven(0) }
     }
@@ -164,6 +174,7 @@ impl KernelCode {
         match version {
             Version::Checked => &self.checked,
             Version::Proven(index) => &self.proven[index].variant,
+            Version::Tuned(index) => &self.tuned[index].variant,
         }
     }
 

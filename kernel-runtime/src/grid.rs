@@ -105,6 +105,11 @@ impl Shape {
         self.grid.into_iter().map(u64::from).product()
     }
 
+    /// Along each axis.
+    pub(crate) fn threads(self) -> [u64; 3] {
+        array::from_fn(|axis| u64::from(self.grid[axis]) * u64::from(self.block[axis]))
+    }
+
     pub(crate) fn threads_per_block(self) -> u32 {
         self.block.into_iter().product()
     }
@@ -116,6 +121,8 @@ pub(crate) struct BlockFit {
     /// A power of two that keeps the device busiest.
     pub(crate) best: u32,
     pub(crate) most: u32,
+    /// The same for a tuned variant that merges no threads.
+    pub(crate) most_if_tuned: u32,
     /// The bytes of shared memory that any block takes.
     pub(crate) shared: usize,
 }
@@ -182,7 +189,7 @@ fn volume([x, y, z]: [usize; 3]) -> usize {
 mod tests {
     use super::*;
 
-    const FIT: BlockFit = BlockFit { best: 256, most: 1024, shared: 0 };
+    const FIT: BlockFit = BlockFit { best: 256, most: 1024, most_if_tuned: 0, shared: 0 };
 
     #[test]
     fn the_block_follows_the_shape_of_the_launch() {
@@ -214,7 +221,7 @@ mod tests {
 
     #[test]
     fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, shared: 0 });
+        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, most_if_tuned: 0, shared: 0 });
         assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
     }
 }

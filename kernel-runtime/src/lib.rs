@@ -48,6 +48,7 @@ mod stream;
 mod tensor;
 mod thread;
 mod trace;
+mod tuned;
 
 pub use half::{bf16, f16};
 pub use kernel_macros::{Element, device, instantiate, kernel, reflect};
@@ -130,6 +131,7 @@ pub mod __private {
             log::{Output, PrintSite},
             sanitizer::Watched,
             scalar::Scalar,
+            tuned::{Merging, Prepared, Tuned},
         };
     }
 }

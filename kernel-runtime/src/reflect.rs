@@ -45,7 +45,7 @@ impl Kernel {
     /// # Errors
     /// As for [`Variant::code`].
     pub fn code(&self, listing: impl Into<Listing>) -> Result<String> {
-        Variant { kernel: *self, version: self.0.fastest() }.code(listing)
+        self.variants()[0].code(listing)
     }
 }
 

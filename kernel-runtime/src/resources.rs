@@ -4,7 +4,7 @@ use crate::{
     Device, Kernel, Result, backend::Traits, code::KernelCode, error::Refusal, grid::BlockFit, params::Params,
 };
 
-/// What a kernel's fastest variant needs on one device. The CPU has no registers to count.
+/// What a kernel needs on one device, in its fastest variant that is not tuned. The CPU has no registers to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -22,7 +22,7 @@ pub struct Resources {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Occupancy {
-    /// For its fastest variant. It is zero if the block does not fit.
+    /// For the variant that [`Resources`] describes. It is zero if the block does not fit.
     pub blocks_per_multiprocessor: usize,
     /// The share of a multiprocessor's threads that those blocks use, from 0 to 1.
     pub fraction: f64,
@@ -61,7 +61,7 @@ impl Kernel {
         let held =
             |version| if fits { backend.blocks_held(self.0, version, threads as u32, dynamic_shared) } else { Ok(0) };
         let blocks = held(self.0.fastest())? as usize;
-        let least = self.0.versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
+        let least = self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
         Ok(Occupancy {
             blocks_per_multiprocessor: blocks,
             fraction: ((blocks * threads) as f64 / f64::from(traits.threads_per_multiprocessor)).min(1.0),

@@ -13,6 +13,7 @@ mod builder;
 mod condition;
 mod effect;
 pub mod interpret;
+mod launch;
 mod memory;
 mod options;
 mod print;
@@ -31,7 +32,7 @@ pub use kernel_bytecode::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{assembly::*, builder::*, condition::*, effect::*, memory::*, options::*, verify::*};
+pub use self::{assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, verify::*};
 use crate::source::Loc;
 
 /// One instance of a kernel.
@@ -49,6 +50,9 @@ pub struct Kernel {
     pub shared_slices: Vec<SharedSlice>,
     /// The last of `params`, each a buffer and its length, which the runtime adds.
     pub scratch: Vec<(Scratch, ParamId)>,
+    /// Those of `params` that follow even the scratch. Only tuned variants have these two.
+    pub prepared: Vec<(Prepared, ParamId)>,
+    pub merging: Option<Merging>,
     pub memories: Arena<Memory>,
     /// What the buffers and the shared memories hold.
     pub contents: Vec<Contents>,
@@ -73,6 +77,8 @@ impl Hash for Kernel {
             axes,
             shared_slices,
             scratch,
+            prepared,
+            merging,
             memories,
             contents,
             panics,
@@ -84,7 +90,7 @@ impl Hash for Kernel {
             ambient: _,
         } = self;
         (name, at, options, params, axes, shared_slices, scratch, memories, contents).hash(state);
-        (panics, prints, assemblies, values, labels, body).hash(state);
+        (prepared, merging, panics, prints, assemblies, values, labels, body).hash(state);
     }
 }
 
@@ -247,6 +253,8 @@ impl Kernel {
             axes: Vec::new(),
             shared_slices: Vec::new(),
             scratch: Vec::new(),
+            prepared: Vec::new(),
+            merging: None,
             prints: Vec::new(),
             assemblies: Arena::new(),
             memories: Arena::new(),

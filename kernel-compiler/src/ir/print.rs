@@ -16,6 +16,9 @@ impl Display for Kernel {
         if let Some(block) = self.options.block {
             write!(f, " block {block:?}")?;
         }
+        if let Some(Merging { factors, spacing, .. }) = self.merging {
+            write!(f, " merging {factors:?} {}", snake_case(spacing))?;
+        }
         let mut printer = Printer { kernel: self, names: Names::default(), text: String::new(), depth: 0 };
         printer.body(&self.body)?;
         writeln!(f, "{}", printer.text)?;

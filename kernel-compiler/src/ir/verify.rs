@@ -160,6 +160,7 @@ impl Verifier<'_> {
 
     fn exit(&mut self, exit: &Exit) -> Checked {
         let found = exit.operands().iter().map(|&operand| self.read(operand)).collect::<Checked<Vec<_>>>()?;
+        let position = if self.kernel.merging.is_some() { Merging::POSITION } else { 0 };
         match exit {
             Exit::Jump { label, .. } if self.labels[slot(*label)] != Scope::Inside => Err(BrokenRule::LabelOutOfScope),
             Exit::Jump { label, .. } => arguments(self.param_types(*label), found),
@@ -169,10 +170,12 @@ impl Verifier<'_> {
                 self.define_params(inner.label)?;
                 self.labelled(inner.label, &inner.body)
             }
-            Exit::Panic { .. } if found.len() > PanicSite::MAX_VALUES || found.contains(&Scalar::Ptr) => {
+            Exit::Panic { .. } if found.len() > PanicSite::MAX_VALUES + position || found.contains(&Scalar::Ptr) => {
                 Err(BrokenRule::PanicValues(found))
             }
-            Exit::Panic { site, .. } => arguments(self.kernel.panics[*site].values.clone(), found),
+            Exit::Panic { site, .. } => {
+                arguments([self.kernel.panics[*site].values.clone(), vec![Scalar::U32; position]].concat(), found)
+            }
             Exit::Return | Exit::Unreachable => Ok(()),
         }
     }

@@ -12,6 +12,7 @@ mod narrow;
 mod prove;
 pub mod provenance;
 pub(crate) mod tables;
+mod tune;
 pub mod uniformity;
 mod unit_strides;
 pub(crate) mod unroll;
@@ -32,6 +33,8 @@ pub struct Variants {
     pub proven: Option<Proven>,
     /// Faster ones for particular launches, which are tried first and in order.
     pub specialised: Vec<Proven>,
+    /// Faster still on a GPU, which tries them before all others. Only [`Variants::tune`] makes them.
+    pub tuned: Vec<Proven>,
     /// For the sanitizer. It has every check and every expectation, and nothing is assumed about its launch.
     pub watched: Verified,
 }
@@ -40,20 +43,28 @@ pub struct Variants {
 #[derive(Clone, Debug)]
 pub struct Proven {
     /// For the user, who may ask for its code.
-    pub name: &'static str,
+    pub name: String,
     pub kernel: Verified,
     pub conditions: Conditions,
 }
 
 impl Variants {
     /// Each with its name, in the order in which a launch tries them.
-    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &Verified)> {
-        let faster = self.specialised.iter().chain(&self.proven).map(|it| (it.name, &it.kernel));
-        faster.chain([("checked", &self.checked)])
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Verified)> {
+        self.tuned.iter().chain(&self.specialised).chain(&self.proven).map(|it| (&*it.name, &it.kernel)).chain([("checked", &self.checked)])
     }
 
+    pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
+        let conditions = self.specialised.iter().chain(&self.proven).next().map(|it| it.conditions.clone());
+        let finish = |tune::Tuned { name, kernel, conditions }| Ok(Proven { name, kernel: verified(kernel)?, conditions });
+        let tuned = tune::variants(self.fastest(), &conditions.unwrap_or_default());
+        self.tuned = tuned.into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
+        Ok(())
+    }
+
+    /// Of those that are not tuned.
     pub fn fastest(&self) -> &Verified {
-        self.iter().next().map_or(&self.checked, |(_, kernel)| kernel)
+        self.iter().nth(self.tuned.len()).map_or(&self.checked, |(_, kernel)| kernel)
     }
 }
 
@@ -76,10 +87,10 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    let finish = |name| move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name, kernel, conditions });
+    let finish = |name: &'static str| move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions });
     let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
     let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
-    Ok(Variants { checked: finished(kernel)?, proven, specialised, watched: verified(watched)? })
+    Ok(Variants { checked: finished(kernel)?, proven, specialised, tuned: Vec::new(), watched: verified(watched)? })
 }
 
 /// For each variant on its own, since a check that remains can end a thread.

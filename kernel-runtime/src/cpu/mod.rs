@@ -163,7 +163,7 @@ impl Backend for Cpu {
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
         let shared = cpu_code(code, Version::Checked)?.shared.size;
         // What a GPU chooses for most kernels.
-        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, shared })
+        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, most_if_tuned: 0, shared })
     }
 
     fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
@@ -213,7 +213,7 @@ impl fmt::Display for Cpu {
 
 fn cpu_code(code: &'static KernelCode, version: Version) -> Result<&'static CpuCode> {
     let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at } }.into();
-    code.variant(version).cpu.as_ref().map_err(refuse)
+    code.variant(version).cpu.as_ref().expect("it is not a tuned one").as_ref().map_err(refuse)
 }
 
 fn moment(event: &RawEvent) -> &Moment {

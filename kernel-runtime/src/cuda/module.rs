@@ -32,6 +32,8 @@ struct Entry {
 pub(super) struct Loaded {
     /// In the order of [`KernelCode::versions`].
     functions: Vec<Function>,
+    /// How many of them are tuned.
+    tuned: usize,
     pub(super) fit: BlockFit,
 }
 
@@ -66,7 +68,8 @@ impl Loaded {
     pub(super) fn function(&self, version: Version) -> &Function {
         match version {
             Version::Checked => self.functions.last().expect("every kernel has it"),
-            Version::Proven(index) => &self.functions[index],
+            Version::Proven(index) => &self.functions[self.tuned + index],
+            Version::Tuned(index) => &self.functions[index],
         }
     }
 }
@@ -95,16 +98,19 @@ impl Gpu {
         let functions =
             code.versions().map(|version| self.compile(code, code.variant(version))).collect::<Result<Vec<_>>>()?;
         // The conditions depend on the block, so it is chosen first: all variants must fit, and the usual one decides.
-        let most = functions.iter().map(|it| it.resources.max_threads as u32).min().expect("there is one");
+        let (tuned, plain) = functions.split_at(code.tuned.len());
+        let most = plain.iter().map(|it| it.resources.max_threads as u32).min().expect("there is one");
+        let unmerged = tuned.iter().zip(code.tuned).filter(|(_, tuned)| tuned.merging.is_none());
+        let most_if_tuned = unmerged.map(|(it, _)| it.resources.max_threads as u32).fold(most, u32::min);
         let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
         let (mut best, mut most_resident) = (1, 0);
         for size in BLOCK_SIZES.into_iter().filter(|&size| size <= most && code.block.is_none()) {
-            let resident = self.blocks_of(&functions[0], size, 0)? * size;
+            let resident = self.blocks_of(&plain[0], size, 0)? * size;
             if resident > most_resident {
                 (best, most_resident) = (size, resident);
             }
         }
-        Ok(Loaded { functions, fit: BlockFit { best, most, shared } })
+        Ok(Loaded { tuned: tuned.len(), functions, fit: BlockFit { best, most, most_if_tuned, shared } })
     }
 
     /// Has the driver compile a variant for this GPU.

@@ -39,8 +39,9 @@ const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
         scratch: &[],
         prints: &[],
         panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
-        checked: Variant { name: "checked", lowered: None, ptx, cpu: Err("a.rs:3:4"), checks_left: 1, can_panic: true },
+        checked: Variant { name: "checked", lowered: None, ptx, cpu: Some(Err("a.rs:3:4")), checks_left: 1, can_panic: true },
         proven: &[],
+        tuned: &[],
         watched: Watched::new(b"", ""),
         modules: Modules::new(),
     }

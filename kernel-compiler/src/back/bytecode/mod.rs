@@ -40,7 +40,7 @@ pub(super) fn code(variants: &Variants) -> String {
         inputs,
         regions: regions::describe(kernel, &origins),
         ftz: kernel.options.math.ftz,
-        variants: variants.iter().map(|(_, kernel)| sites(kernel)).collect(),
+        variants: variants.iter().skip(variants.tuned.len()).map(|(_, kernel)| sites(kernel)).collect(),
     };
     let places: String = places.into_iter().map(|at| blank(at) + "\\0").collect();
     format!("Watched::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())

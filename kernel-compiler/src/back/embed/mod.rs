@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     front::Instance,
-    ir::{SharedSlice, Sm, Verified},
-    passes::Variants,
+    ir::{Merging, Prepared, SharedSlice, Sm, Verified},
+    passes::{Proven, Variants},
 };
 
 /// An expression for a reference to the static. `more` has further items to go beside it.
@@ -56,9 +56,9 @@ pub(crate) fn embed(
 
 /// The source of a `static CODE: KernelCode`, with blanks for its places. [`embed`] adds the constants that it names.
 pub(super) fn items(variants: &Variants) -> String {
-    let Variants { checked, proven, specialised, .. } = variants;
+    let Variants { checked, proven, specialised, tuned, .. } = variants;
     let (mut sites, mut faster, mut count) = (messages::panic_sites(checked), String::new(), 0);
-    let mut variant = |name, kernel: &Verified| {
+    let mut variant = |name: &str, kernel: &Verified, cpu: Option<String>| {
         let (own_sites, number) = (messages::panic_sites(kernel), count);
         count += 1;
         sites.extend(&own_sites);
@@ -71,17 +71,22 @@ pub(super) fn items(variants: &Variants) -> String {
                 checks_left: {checks_left},
                 can_panic: {can_panic},
             }}",
-            cpu = cpu::code(kernel),
+            cpu = cpu.map_or("None".to_owned(), |code| format!("Some({code})")),
             checks_left = kernel.bounds_checks().len(),
             can_panic = !own_sites.is_empty(),
         )
     };
+    let mut for_gpus = String::new();
+    for Proven { name, kernel, conditions } in tuned {
+        let (variant, conditions) = (variant(name, kernel, None), conditions::function(checked, conditions));
+        emit!(for_gpus, "{{ {conditions} Tuned {{ variant: {variant}, failed_condition, {} }} }},", tuning(kernel));
+    }
     for proven in specialised.iter().chain(proven) {
         let (variant, conditions) =
-            (variant(proven.name, &proven.kernel), conditions::function(checked, &proven.conditions));
+            (variant(&proven.name, &proven.kernel, Some(cpu::code(&proven.kernel))), conditions::function(checked, &proven.conditions));
         emit!(faster, "{{ {conditions} Proven {{ variant: {variant}, failed_condition }} }},");
     }
-    let checked_variant = variant("checked", checked);
+    let checked_variant = variant("checked", checked, Some(cpu::code(checked)));
     let (layout, mut shared_slices) = (checked.param_layout(), String::new());
     for SharedSlice { len, size, align } in &checked.shared_slices {
         emit!(shared_slices, "SharedSlice {{ len_at: {}, size: {size}, align: {align} }},", layout.offsets[*len]);
@@ -99,6 +104,7 @@ pub(super) fn items(variants: &Variants) -> String {
             prints: {prints},
             checked: {checked_variant},
             proven: &[{faster}],
+            tuned: &[{for_gpus}],
             watched: {watched},
             modules: Modules::new(),
         }};",
@@ -110,6 +116,18 @@ pub(super) fn items(variants: &Variants) -> String {
         prints = messages::prints(checked),
         panics = messages::panics(checked, &sites),
     )
+}
+
+/// The fields of a `Tuned` that say how to launch it.
+fn tuning(kernel: &Verified) -> String {
+    let merging = kernel.merging.map(|Merging { factors, indexed, .. }| {
+        format!("Some(Merging {{ factors: {factors:?}, indexed: {indexed:?} }})")
+    });
+    let prepared = kernel.prepared.iter().map(|(what, _)| match *what {
+        Prepared::Threads(axis) => format!("Prepared::Threads({}),", axis as usize),
+        Prepared::BlockDim(axis) => format!("Prepared::BlockDim({}),", axis as usize),
+    });
+    format!("merging: {}, prepared: &[{}]", merging.as_deref().unwrap_or("None"), prepared.collect::<String>())
 }
 
 /// The tokens get the macro call's span, so that the lints that spare a macro's output, such as `unsafe_code`, do.

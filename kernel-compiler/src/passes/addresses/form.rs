@@ -8,7 +8,7 @@ use crate::ir::{Label, Value};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Form(BTreeMap<Vec<Symbol>, i128>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Symbol {
     /// One that is not taken apart: a parameter, a base address, a load's result, a quotient.
     Value(Value),

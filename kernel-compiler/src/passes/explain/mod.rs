@@ -99,7 +99,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
     }
 
     let checks = variants.checked.bounds_checks().len();
-    let faster = variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(1));
+    let faster = variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(variants.tuned.len() + 1));
     for (Proven { name, kernel, conditions: all }, (next, _)) in faster {
         let (caps, conditions) = all.required.iter().cloned().partition(|condition| is_cap(&condition.test, all));
         let checks_removed = checks.saturating_sub(kernel.bounds_checks().len());

@@ -14,8 +14,7 @@ use crate::{
 
 // Offsets in the record.
 const SITE: u64 = 4;
-const BLOCK: u64 = 8;
-const THREAD: u64 = 20;
+const POSITION: u64 = 8;
 const VALUES: u64 = 32;
 const VALUE_SIZE: u64 = 16;
 
@@ -24,7 +23,7 @@ const POLL_INTERVAL: u32 = 1024;
 
 #[derive(Clone, Copy)]
 pub(super) struct PanicPath {
-    /// Takes the site, then the values. Each is as narrow as the kernel's panics allow, to spare registers.
+    /// Takes the site, then the position if it is not the GPU thread's own, then the values. Each is as narrow as the kernel's panics allow, to spare registers.
     block: Block,
     record: Operand,
     /// The address of a count of iterations, once some loop polls.
@@ -37,9 +36,9 @@ impl PanicPath {
         let mut widths: Option<Vec<u32>> = None;
         kernel.body.walk(&mut |body| {
             if let Exit::Panic { values, .. } = &body.exit {
-                let widths = widths.get_or_insert_default();
+                let (widths, values) = (widths.get_or_insert_default(), position_first(kernel, values));
                 widths.resize(widths.len().max(values.len()), 32);
-                for (width, &value) in widths.iter_mut().zip(values) {
+                for (width, &value) in widths.iter_mut().zip(&values) {
                     *width = kernel.ty(value).bits().max(*width);
                 }
             }
@@ -56,12 +55,22 @@ impl PanicPath {
     }
 }
 
+fn position_len(kernel: &Kernel) -> usize {
+    if kernel.merging.is_some() { Merging::POSITION } else { 0 }
+}
+
+fn position_first(kernel: &Kernel, values: &[Value]) -> Vec<Value> {
+    let mut values = values.to_vec();
+    values.rotate_right(position_len(kernel));
+    values
+}
+
 impl Lowering<'_> {
     pub(super) fn panic(&mut self, site: PanicId, values: &[Value]) {
         let path = self.panic.expect("the kernel can panic");
         let mut args: Vec<_> = self.f.phis(path.block).iter().map(|phi| phi.ty.constant(0u8)).collect();
         args[0] = Type::I32.constant(site.into_raw().into_u32());
-        for (arg, &value) in args[1..].iter_mut().zip(values) {
+        for (arg, &value) in args[1..].iter_mut().zip(&position_first(self.kernel, values)) {
             let value = self.value(value);
             let bits = self.f.bits_of(value);
             *arg = self.f.resize(bits, arg.ty);
@@ -82,14 +91,14 @@ impl Lowering<'_> {
 
         let phis = self.f.phis(path.block);
         self.write_record(path, SITE, phis[0]);
-        for (index, &value) in (0..).zip(&phis[1..]) {
+        let (position, values) = phis[1..].split_at(position_len(self.kernel));
+        for (index, &value) in (0..).zip(values) {
             self.write_record(path, VALUES + index * VALUE_SIZE, value);
         }
-        for (index, axis) in (0..).zip(Axis::ALL) {
-            for (offset, builtin) in [(BLOCK, Builtin::BlockIdx(axis)), (THREAD, Builtin::ThreadIdx(axis))] {
-                let value = self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
-                self.write_record(path, offset + index * 4, value);
-            }
+        for (index, builtin) in Axis::ALL.map(Builtin::BlockIdx).into_iter().chain(Axis::ALL.map(Builtin::ThreadIdx)).enumerate() {
+            let own = || self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
+            let value = position.get(index).copied().unwrap_or_else(own);
+            self.write_record(path, POSITION + index as u64 * 4, value);
         }
         self.target.end_thread(&mut self.f);
     }

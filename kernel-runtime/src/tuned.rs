@@ -1,0 +1,94 @@
+//! The variants that only a GPU runs, and when it does.
+
+use std::array;
+
+use crate::{
+    backend::Traits,
+    code::{KernelCode, Variant},
+    condition::Facts,
+    grid::{BlockFit, Request, Shape},
+    params::Params,
+};
+
+/// A variant that keeps more loads in flight than the proven one, and gives the same bits.
+pub struct Tuned {
+    /// The code.
+    pub variant: Variant,
+    /// Of the launch as the user made it.
+    pub failed_condition: fn(&Facts<'_>) -> Option<&'static str>,
+    /// If each of its threads does the work of several.
+    pub merging: Option<Merging>,
+    /// Its further parameters.
+    pub prepared: &'static [Prepared],
+}
+
+/// How threads are merged.
+#[derive(Clone, Copy)]
+pub struct Merging {
+    /// How many, along each axis.
+    pub factors: [u32; 3],
+    /// The axes along which the kernel knows where the launch ends. It must have one thread along the others.
+    pub indexed: [bool; 3],
+}
+
+/// A parameter that the host works out.
+pub enum Prepared {
+    /// How many the user launched along this axis.
+    Threads(usize),
+    /// The size of their blocks along this axis.
+    BlockDim(usize),
+}
+
+/// With fewer threads for each multiprocessor, a GPU gains more from having them apart.
+const LEAST_THREADS: u64 = 512;
+/// Along a merged axis. With fewer, too many would be at its end, where they take turns.
+const LEAST_ALONG_AXIS: u64 = 8;
+/// Along an axis, so that the indices of spare threads fit 32 bits too.
+const MOST_ALONG_AXIS: u64 = 1 << 31;
+/// Such a block fits whatever its threads' registers.
+const MERGED_BLOCK: BlockFit = BlockFit { best: 256, most: 256, most_if_tuned: 256, shared: 0 };
+
+impl KernelCode {
+    /// The first tuned variant that suits a launch, and the shape to launch that with.
+    #[inline]
+    pub(crate) fn select_tuned(&self, facts: &Facts<'_>, request: Request, fit: BlockFit, traits: &Traits) -> Option<(usize, Shape)> {
+        let asked = Shape { grid: facts.grid, block: facts.block };
+        self.tuned.iter().enumerate().filter(|_| !traits.works_at_once).find_map(|(index, tuned)| {
+            let shape = match (tuned.merging, request) {
+                (None, _) => Some(asked).filter(|_| asked.threads_per_block() <= fit.most_if_tuned),
+                (Some(merging), Request::Threads(_)) => merging.shape(asked, traits),
+                (Some(_), Request::Exactly(_)) => None,
+            };
+            shape.filter(|_| (tuned.failed_condition)(facts).is_none()).map(|shape| (index, shape))
+        })
+    }
+}
+
+impl Merging {
+    #[inline]
+    fn shape(self, asked: Shape, traits: &Traits) -> Option<Shape> {
+        let threads = asked.threads();
+        let merged: [u64; 3] = array::from_fn(|axis| threads[axis].div_ceil(self.factors[axis].into()));
+        let suits = |axis: usize| match (self.indexed[axis], self.factors[axis]) {
+            (false, _) => threads[axis] == 1,
+            (true, factor) => threads[axis] <= MOST_ALONG_AXIS && (factor == 1 || merged[axis] >= LEAST_ALONG_AXIS),
+        };
+        let fills = merged.into_iter().fold(1, u64::saturating_mul) >= u64::from(traits.multiprocessors) * LEAST_THREADS;
+        let request = (fills && (0..3).all(suits)).then_some(Request::Threads(merged.map(|it| it as usize)))?;
+        // A block is widened along x to a whole warp, and that axis may have no guard.
+        request.shape(None, MERGED_BLOCK).ok().filter(|shape| self.indexed[0] || shape.block[0] == 1)
+    }
+}
+
+impl Tuned {
+    /// `asked` is the launch as the user made it.
+    #[inline]
+    pub(crate) fn prepare(&self, asked: Shape, params: &mut Params) {
+        for prepared in self.prepared {
+            match *prepared {
+                Prepared::Threads(axis) => params.push(asked.threads()[axis] as u32),
+                Prepared::BlockDim(axis) => params.push(asked.block[axis]),
+            }
+        }
+    }
+}
