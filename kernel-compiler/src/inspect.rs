@@ -47,7 +47,8 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(crate) fn new(variants: &Variants, compiled: &Compiled) -> Self {
-        let local_bytes = compiled.variants[variants.tuned.len()].modules.iter().map(|module| module.ptx.local_bytes()).min();
+        let local_bytes =
+            compiled.variants[variants.tuned.len()].modules.iter().map(|module| module.ptx.local_bytes()).min();
         let (kernel, findings) = (&variants.checked, explain::findings(variants, local_bytes.unwrap_or(0)));
         Self {
             name: kernel.name.clone(),

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched, tuned::Tuned};
+use crate::{
+    Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched,
+    tuned::Tuned,
+};
 
 /// Everything that a launch needs to know about one instance of a kernel.
 pub struct KernelCode {

@@ -221,7 +221,8 @@ mod tests {
 
     #[test]
     fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, most_if_tuned: 0, shared: 0 });
+        let shape = Request::Exactly(Grid::new(1, [32, 32]))
+            .shape(None, BlockFit { best: 128, most: 384, most_if_tuned: 0, shared: 0 });
         assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
     }
 }

@@ -61,7 +61,8 @@ impl Kernel {
         let held =
             |version| if fits { backend.blocks_held(self.0, version, threads as u32, dynamic_shared) } else { Ok(0) };
         let blocks = held(self.0.fastest())? as usize;
-        let least = self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
+        let least =
+            self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
         Ok(Occupancy {
             blocks_per_multiprocessor: blocks,
             fraction: ((blocks * threads) as f64 / f64::from(traits.threads_per_multiprocessor)).min(1.0),

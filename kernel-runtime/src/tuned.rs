@@ -51,7 +51,13 @@ const MERGED_BLOCK: BlockFit = BlockFit { best: 256, most: 256, most_if_tuned: 2
 impl KernelCode {
     /// The first tuned variant that suits a launch, and the shape to launch that with.
     #[inline]
-    pub(crate) fn select_tuned(&self, facts: &Facts<'_>, request: Request, fit: BlockFit, traits: &Traits) -> Option<(usize, Shape)> {
+    pub(crate) fn select_tuned(
+        &self,
+        facts: &Facts<'_>,
+        request: Request,
+        fit: BlockFit,
+        traits: &Traits,
+    ) -> Option<(usize, Shape)> {
         let asked = Shape { grid: facts.grid, block: facts.block };
         self.tuned.iter().enumerate().filter(|_| !traits.works_at_once).find_map(|(index, tuned)| {
             let shape = match (tuned.merging, request) {
@@ -73,7 +79,8 @@ impl Merging {
             (false, _) => threads[axis] == 1,
             (true, factor) => threads[axis] <= MOST_ALONG_AXIS && (factor == 1 || merged[axis] >= LEAST_ALONG_AXIS),
         };
-        let fills = merged.into_iter().fold(1, u64::saturating_mul) >= u64::from(traits.multiprocessors) * LEAST_THREADS;
+        let fills =
+            merged.into_iter().fold(1, u64::saturating_mul) >= u64::from(traits.multiprocessors) * LEAST_THREADS;
         let request = (fills && (0..3).all(suits)).then_some(Request::Threads(merged.map(|it| it as usize)))?;
         // A block is widened along x to a whole warp, and that axis may have no guard.
         request.shape(None, MERGED_BLOCK).ok().filter(|shape| self.indexed[0] || shape.block[0] == 1)

@@ -129,9 +129,9 @@ fn small_atomics_wrap_and_spare_their_neighbours() {
     fn count(bytes: &[Atomic<u8>], halves: &[Atomic<u16>], olds: &mut [u8]) {
         let i = thread_idx().x;
         let cells = shared::<[Atomic<u8>; 3]>();
-        let before = cells[1].fetch_add(0, Relaxed);
+        cells[1].store(200, Relaxed);
         sync_threads();
-        olds[i] = cells[1].fetch_add(1, AcqRel).wrapping_sub(before);
+        olds[i] = cells[1].fetch_add(1, AcqRel).wrapping_sub(200);
         bytes[1 + i % 2].fetch_add(7, Relaxed);
         halves[0].fetch_add(1, SeqCst);
     }

@@ -136,7 +136,8 @@ fn arguments_of_every_size_arrive_whole() -> Result<()> {
 
     let dev = device();
     let mut out = dev.zeros(10)?;
-    echo(200, (1 << 100) + 3, 60_000, &mut out, true, (-5, 1e15, [1, 2, -3]), -8.0, -1 << 40, -9).launch(&dev, 1)?;
+    echo(200, (1 << 100) + 3, 60_000, &mut out, true, (-5, 1e15, [1, 2, -3]), -8.0, -1 << 40, -9)
+        .launch(&dev, Grid::new(1, 1))?;
     assert_eq!(out.to_vec()?, [200, (1 << 100) + 3, 60_000, 1, -5, 1_000_000_000_000_000, -3, -8, -1 << 40, -9]);
     Ok(())
 }

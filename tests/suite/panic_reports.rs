@@ -46,7 +46,7 @@ fn values_are_formatted_as_on_the_host() -> Result<()> {
         if global_idx().x == 5 && global_idx().y == 4 && global_idx().z == 1 {
             panic!("{{\"é\\\n}} {a:>4} {b:.2} {c:#x} {d} {b:?}");
         }
-        out[0] = 1;
+        Atomic::from_mut(&mut out[0]).store(1, Relaxed);
     }
 
     let (dev, a, b, c, d) = (device(), -7, 1.005, 3 << 100, true);

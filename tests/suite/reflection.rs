@@ -75,7 +75,7 @@ fn it_gives_the_kernel_that_a_launch_runs() -> Result<()> {
     result?;
     assert_eq!(launches[0].kernel(), reflect!(powers::<f64, 3>));
     assert_ne!(launches[0].kernel(), reflect!(self::powers::<f64, 2>));
-    assert_eq!(launches[0].variant(), launches[0].kernel().variants()[0]);
+    assert!(launches[0].kernel().variants().contains(&launches[0].variant()));
     assert_eq!(reflect!(powers::<f32, 2>).name(), "powers::<f32, 2>");
     Ok(())
 }
@@ -105,7 +105,7 @@ fn a_device_function_has_code_of_its_own_with_every_check() -> Result<()> {
 fn each_variant_has_code_for_each_architecture() -> Result<()> {
     let kernel = reflect!(powers::<f32, 2>);
     assert_eq!(kernel.architectures(), ["sm_70", "sm_90a"]);
-    let [proven, .., checked] = kernel.variants()[..] else { panic!("{:?}", kernel.variants()) };
+    let [.., proven, checked] = kernel.variants()[..] else { panic!("{:?}", kernel.variants()) };
     assert_eq!((proven.checks_left(), checked.name(), checked.checks_left()), (0, "checked", 1));
     for (asked, target) in [("sm_70", "sm_70"), ("sm_86", "sm_70"), ("sm_90", "sm_90a"), ("sm_120", "sm_70")] {
         let ptx = checked.code(Listing::of(Stage::Ptx).arch(asked))?;

@@ -14,6 +14,11 @@ pub fn device() -> Device {
     Device::best().unwrap()
 }
 
+/// The same, or the CPU in place of a sanitizer, for a test of what happens in a case that the sanitizer reports.
+pub fn unwatched_device() -> Device {
+    Some(device()).filter(Device::is_gpu).unwrap_or_else(Device::cpu)
+}
+
 /// The device under test if it is a GPU. Otherwise the test says that it was skipped.
 pub fn gpu() -> Option<Device> {
     let gpu = Some(device()).filter(Device::is_gpu);

@@ -16,7 +16,7 @@ fn sources(live: usize, n: usize, out: &mut [[usize; 4]]) {
 
 #[test]
 fn each_shuffle_reads_the_lane_that_it_names() -> Result<()> {
-    let dev = device();
+    let dev = unwatched_device();
     for (block, live) in [([64, 1], 64), ([5, 9], 45), ([64, 1], 39), ([7, 1], 7)] {
         for n in [0, 1, 5, 31, 32, 33, 1 << 31, (1 << 32) + 1, usize::MAX] {
             let mut out = dev.zeros(live)?;

@@ -51,12 +51,18 @@ pub struct Proven {
 impl Variants {
     /// Each with its name, in the order in which a launch tries them.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Verified)> {
-        self.tuned.iter().chain(&self.specialised).chain(&self.proven).map(|it| (&*it.name, &it.kernel)).chain([("checked", &self.checked)])
+        self.tuned
+            .iter()
+            .chain(&self.specialised)
+            .chain(&self.proven)
+            .map(|it| (&*it.name, &it.kernel))
+            .chain([("checked", &self.checked)])
     }
 
     pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
         let conditions = self.specialised.iter().chain(&self.proven).next().map(|it| it.conditions.clone());
-        let finish = |tune::Tuned { name, kernel, conditions }| Ok(Proven { name, kernel: verified(kernel)?, conditions });
+        let finish =
+            |tune::Tuned { name, kernel, conditions }| Ok(Proven { name, kernel: verified(kernel)?, conditions });
         let tuned = tune::variants(self.fastest(), &conditions.unwrap_or_default());
         self.tuned = tuned.into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
         Ok(())
@@ -87,7 +93,9 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    let finish = |name: &'static str| move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions });
+    let finish = |name: &'static str| {
+        move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions })
+    };
     let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
     let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
     Ok(Variants { checked: finished(kernel)?, proven, specialised, tuned: Vec::new(), watched: verified(watched)? })

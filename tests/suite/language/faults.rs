@@ -189,5 +189,7 @@ fn shifts_keep_the_sign_and_wrap_their_amount() {
         out[1] = 1u32.wrapping_shl(by + 30) as i64;
         out[2] = (x as i8 >> (by as u64 + 8)) as i64;
     }
-    assert_eq!(output(3, |out| shift(-64, 3, out)), [-8, 2, -8]);
+    let mut out = [0; 3];
+    shift(-64, 3, &mut out).launch(&crate::support::unwatched_device(), Grid::new(1, 1)).unwrap();
+    assert_eq!(out, [-8, 2, -8]);
 }

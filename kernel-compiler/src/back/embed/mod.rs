@@ -82,8 +82,10 @@ pub(super) fn items(variants: &Variants) -> String {
         emit!(for_gpus, "{{ {conditions} Tuned {{ variant: {variant}, failed_condition, {} }} }},", tuning(kernel));
     }
     for proven in specialised.iter().chain(proven) {
-        let (variant, conditions) =
-            (variant(&proven.name, &proven.kernel, Some(cpu::code(&proven.kernel))), conditions::function(checked, &proven.conditions));
+        let (variant, conditions) = (
+            variant(&proven.name, &proven.kernel, Some(cpu::code(&proven.kernel))),
+            conditions::function(checked, &proven.conditions),
+        );
         emit!(faster, "{{ {conditions} Proven {{ variant: {variant}, failed_condition }} }},");
     }
     let checked_variant = variant("checked", checked, Some(cpu::code(checked)));

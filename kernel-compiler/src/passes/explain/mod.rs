@@ -24,8 +24,8 @@ pub enum Finding {
     Check { at: Loc, cause: Cause },
     /// What a launch must meet for a variant to run, and not the `next` one.
     Conditions {
-        variant: &'static str,
-        next: &'static str,
+        variant: String,
+        next: String,
         checks_removed: usize,
         conditions: Vec<Condition>,
         /// The other conditions, which only cap a size or an index at a billion or more.
@@ -99,11 +99,13 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
     }
 
     let checks = variants.checked.bounds_checks().len();
-    let faster = variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(variants.tuned.len() + 1));
+    let faster =
+        variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(variants.tuned.len() + 1));
     for (Proven { name, kernel, conditions: all }, (next, _)) in faster {
         let (caps, conditions) = all.required.iter().cloned().partition(|condition| is_cap(&condition.test, all));
         let checks_removed = checks.saturating_sub(kernel.bounds_checks().len());
-        findings.push(Finding::Conditions { variant: name, next, checks_removed, conditions, caps });
+        let (variant, next) = (name.clone(), next.to_owned());
+        findings.push(Finding::Conditions { variant, next, checks_removed, conditions, caps });
     }
     findings
 }

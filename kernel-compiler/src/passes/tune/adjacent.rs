@@ -43,7 +43,8 @@ pub(super) enum Alignment {
 /// Tells whether any neighbours can now be joined.
 pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: Alignment) -> bool {
     let (residues, provenance) = (Residues::of(kernel, &[]), Provenance::of(kernel));
-    let mut finder = Finder { kernel, residues, provenance, groups: Vec::new(), open: BTreeMap::new(), found: Vec::new() };
+    let mut finder =
+        Finder { kernel, residues, provenance, groups: Vec::new(), open: BTreeMap::new(), found: Vec::new() };
     finder.body(&kernel.body);
     let Finder { groups, found, .. } = finder;
 
@@ -52,12 +53,14 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         let smallest = group.members.iter().map(|member| member.size).min().filter(|_| group.members.len() > 1);
         smallest.into_iter().for_each(|size| Requirement::Extent(group.buffer, size << 31).add_to(conditions, kernel));
         let mut joined = [16, 8, 4].into_iter().filter(|&width| alignment == Alignment::Required && group.fills(width));
-        let (width, needs) = joined.find_map(|width| Some((width, group.alignment_needs(kernel, width)?))).unwrap_or((1, Vec::new()));
+        let (width, needs) =
+            joined.find_map(|width| Some((width, group.alignment_needs(kernel, width)?))).unwrap_or((1, Vec::new()));
         needs.into_iter().for_each(|need| need.add_to(conditions, kernel));
         widths.push(width);
     }
     let mut body = std::mem::take(&mut kernel.body);
-    let mut places = found.into_iter().map(|found| found.map(|(group, offset)| (groups[group].first, offset, widths[group])));
+    let mut places =
+        found.into_iter().map(|found| found.map(|(group, offset)| (groups[group].first, offset, widths[group])));
     rewrite(kernel, &mut body, &mut places);
     kernel.body = body;
     widths.iter().any(|&width| width > 1)
@@ -65,9 +68,15 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
 
 /// For each load and store in the order of the text: its group's first address and offset, its own offset, and the
 /// alignment at offset 0.
-fn rewrite(kernel: &mut Kernel, body: &mut Body, places: &mut impl Iterator<Item = Option<((Value, i128), i128, u64)>>) {
+fn rewrite(
+    kernel: &mut Kernel,
+    body: &mut Body,
+    places: &mut impl Iterator<Item = Option<((Value, i128), i128, u64)>>,
+) {
     for mut stmt in std::mem::take(&mut body.stmts) {
-        if let StmtKind::Effect { effect: Effect::Load { address, align } | Effect::Store { address, align, .. }, .. } = &mut stmt.kind
+        if let StmtKind::Effect {
+            effect: Effect::Load { address, align } | Effect::Store { address, align, .. }, ..
+        } = &mut stmt.kind
             && let Some(((base, start), offset, width)) = places.next().expect("each was visited")
         {
             let mut code = Code::new(kernel, stmt.at);
@@ -100,8 +109,12 @@ impl Finder<'_> {
         let outer = self.groups.len();
         for stmt in &body.stmts {
             let found = match stmt.kind {
-                StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(value) } => self.access(address, value, false),
-                StmtKind::Effect { effect: Effect::Store { address, value, .. }, .. } => self.access(address, value, true),
+                StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(value) } => {
+                    self.access(address, value, false)
+                }
+                StmtKind::Effect { effect: Effect::Store { address, value, .. }, .. } => {
+                    self.access(address, value, true)
+                }
                 _ => {
                     stmt.body().into_iter().for_each(|body| self.body(body));
                     continue;

@@ -77,8 +77,14 @@ impl Plan {
     fn of(kernel: &Kernel, provenance: &Provenance, inner: &Loop) -> Option<Self> {
         let (body, size) = (&inner.body, size_of(&inner.body));
         let Exit::Jump { label, args } = &body.exit else { return None };
-        let has_long_loop = any_exit(body, |it| matches!(it, Exit::Loop(nested) if trip_count(kernel, nested, SHORT).is_none()));
-        let only_relaxed = |it| matches!(it, Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { order: MemoryOrder::Relaxed, .. });
+        let has_long_loop =
+            any_exit(body, |it| matches!(it, Exit::Loop(nested) if trip_count(kernel, nested, SHORT).is_none()));
+        let only_relaxed = |it| {
+            matches!(
+                it,
+                Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { order: MemoryOrder::Relaxed, .. }
+            )
+        };
         if *label != inner.label
             || inner.unroll != Unroll::Auto
             || size > MAX_SIZES[0]
@@ -93,7 +99,9 @@ impl Plan {
         let mut plan = Self { timings, carried, rising: Vec::new(), counts: &[4] };
         loop {
             plan.time(kernel, provenance, body);
-            let is_wrong = |&(param, next): &(Value, Value)| plan.timing(param) == Timing::Counted && plan.timing(next) > Timing::Counted;
+            let is_wrong = |&(param, next): &(Value, Value)| {
+                plan.timing(param) == Timing::Counted && plan.timing(next) > Timing::Counted
+            };
             let Some((param, _)) = plan.carried.iter().copied().find(is_wrong) else { break };
             plan.timings.insert(param, Timing::InTurn);
         }
@@ -101,15 +109,23 @@ impl Plan {
         let (mut loads, mut has_end, mut checks_data) = (0, false, false);
         for stmt in &body.stmts {
             match stmt.kind {
-                StmtKind::If { cond, body: ref arm } if !any_exit(arm, |exit| exit.target() == Some(*label)) => match plan.timing(cond) {
-                    timing @ (Timing::Invariant | Timing::Counted) => has_end |= timing == Timing::Counted,
-                    Timing::Loaded if matches!(arm.exit, Exit::Panic { .. }) && !plan.tells_of_counters(kernel, cond) => checks_data = true,
-                    Timing::Loaded | Timing::InTurn => return None,
-                },
-                StmtKind::Block { label, ref body } if is_closed(label, body) && !any_exit(body, |it| matches!(it, Exit::Panic { .. })) => {}
+                StmtKind::If { cond, body: ref arm } if !any_exit(arm, |exit| exit.target() == Some(*label)) => {
+                    match plan.timing(cond) {
+                        timing @ (Timing::Invariant | Timing::Counted) => has_end |= timing == Timing::Counted,
+                        Timing::Loaded
+                            if matches!(arm.exit, Exit::Panic { .. }) && !plan.tells_of_counters(kernel, cond) =>
+                        {
+                            checks_data = true
+                        }
+                        Timing::Loaded | Timing::InTurn => return None,
+                    }
+                }
+                StmtKind::Block { label, ref body }
+                    if is_closed(label, body) && !any_exit(body, |it| matches!(it, Exit::Panic { .. })) => {}
                 StmtKind::If { .. } | StmtKind::Block { .. } => return None,
                 StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(result) } => {
-                    loads += usize::from(plan.timing(result) == Timing::Loaded && plan.timing(address) != Timing::Invariant);
+                    loads +=
+                        usize::from(plan.timing(result) == Timing::Loaded && plan.timing(address) != Timing::Invariant);
                 }
                 StmtKind::Effect { .. } | StmtKind::Let(_) => {}
             }
@@ -134,7 +150,8 @@ impl Plan {
                 StmtKind::Let(value) => {
                     // It must stay behind its checks.
                     let is_division = matches!(op_of(kernel, value), Op::Binary(Binary::Div | Binary::Rem, ..));
-                    let least = if is_division && kernel.ty(value).is_int() { Timing::Loaded } else { Timing::Invariant };
+                    let least =
+                        if is_division && kernel.ty(value).is_int() { Timing::Loaded } else { Timing::Invariant };
                     self.timings.insert(value, timing.max(least));
                 }
                 StmtKind::Effect { effect, result: Some(result) } => {
@@ -150,7 +167,14 @@ impl Plan {
     }
 
     /// Whether the load at `position` reads a buffer, and the same whether or not the iterations before have written.
-    fn may_load_early(&mut self, kernel: &Kernel, provenance: &Provenance, body: &Body, position: usize, address: Value) -> bool {
+    fn may_load_early(
+        &mut self,
+        kernel: &Kernel,
+        provenance: &Provenance,
+        body: &Body,
+        position: usize,
+        address: Value,
+    ) -> bool {
         let Some(buffer @ Origin::Buffer(_)) = provenance.origins(address).single() else { return false };
         let may_reach = |pointer| !provenance.origins(pointer).all(|origin| origin != buffer);
         let writes = |effect| matches!(effect, Effect::Store { address, .. } | Effect::Atomic { address, .. } if may_reach(address));
@@ -197,7 +221,9 @@ impl Plan {
                 && self.timing(cond) <= Timing::Counted
             {
                 let once = self.test_once(&mut code, cond, &trials[0], count);
-                ends.extend(once.map_or_else(|| trials.iter().map(|trial| trial.of(cond)).collect(), |once| vec![once]));
+                ends.extend(
+                    once.map_or_else(|| trials.iter().map(|trial| trial.of(cond)).collect(), |once| vec![once]),
+                );
             }
         }
         for (&index, pair) in self.rising.iter().flat_map(|index| trials.windows(2).map(move |pair| (index, pair))) {
@@ -209,7 +235,9 @@ impl Plan {
         for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Loaded) {
             code.at = stmt.at;
             match stmt.kind {
-                StmtKind::If { cond, .. } => code.leave_if_any(copies.iter().map(|it| it.of(cond)).collect(), hand_over.clone()),
+                StmtKind::If { cond, .. } => {
+                    code.leave_if_any(copies.iter().map(|it| it.of(cond)).collect(), hand_over.clone())
+                }
                 _ => code.stmts.extend(copies.iter_mut().map(|copy| copy.stmt(code.kernel, stmt))),
             }
         }
@@ -227,13 +255,22 @@ impl Plan {
 
     fn timing_of(&self, stmt: &Stmt) -> Timing {
         match stmt.kind {
-            StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } | StmtKind::If { cond: value, .. } => self.timing(value),
+            StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } | StmtKind::If { cond: value, .. } => {
+                self.timing(value)
+            }
             StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Timing::InTurn,
         }
     }
 
     /// For each iteration of a batch, computes what the counters alone decide.
-    fn count_ahead(&self, code: &mut Code<'_>, stmts: &[Stmt], start: &[Value], count: u32, adjust: fn(Op) -> Op) -> Vec<Copy> {
+    fn count_ahead(
+        &self,
+        code: &mut Code<'_>,
+        stmts: &[Stmt],
+        start: &[Value],
+        count: u32,
+        adjust: fn(Op) -> Op,
+    ) -> Vec<Copy> {
         let mut state = start.to_vec();
         let iteration = |_| {
             let mut copy = Copy::default();
@@ -243,7 +280,10 @@ impl Plan {
                     && self.timing(value) <= Timing::Counted
                 {
                     // A promise about an invariant value may rest on a check of data, which is still to come.
-                    let op = if self.timing(value) == Timing::Counted { adjust } else { wrapping }(op_of(code.kernel, value));
+                    let op = if self.timing(value) == Timing::Counted { adjust } else { wrapping }(op_of(
+                        code.kernel,
+                        value,
+                    ));
                     let kind = StmtKind::Let(copy.define(code.kernel, value, op));
                     code.stmts.push(Stmt { kind, at: stmt.at });
                 }

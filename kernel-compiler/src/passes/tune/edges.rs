@@ -8,10 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{any_effect, copy::Code, guess::Guesser, is_lasting};
 use crate::{
     ir::*,
-    passes::{
-        clean_up,
-        edit::op_of,
-    },
+    passes::{clean_up, edit::op_of},
 };
 
 /// Gives the exit by which a thread gives up. It looks like a panic, so that cleaning up leaves it alone.
@@ -37,24 +34,27 @@ struct Cutter<'a> {
 
 impl Cutter<'_> {
     fn body(&mut self, kernel: &mut Kernel, body: &mut Body) {
-        let (mut pending, mut code) = (std::mem::take(&mut body.stmts).into_iter(), Code::new(kernel, crate::source::Loc::default()));
+        let (mut pending, mut code) =
+            (std::mem::take(&mut body.stmts).into_iter(), Code::new(kernel, crate::source::Loc::default()));
         while let Some(mut stmt) = pending.next() {
             code.at = stmt.at;
             match &mut stmt.kind {
                 _ if self.is_over => {}
                 StmtKind::Effect { effect, .. } => self.is_over = is_lasting(*effect),
                 StmtKind::Let(value) => self.choice(&mut code, *value),
-                StmtKind::If { cond, body: arm } if self.guesser.varies.contains(cond) => match self.guesser.branch(*cond, arm) {
-                    Some(is_taken) => {
-                        self.expect(&mut code, *cond, is_taken);
-                        if is_taken {
-                            let arm = std::mem::take(arm);
-                            (pending, body.exit) = (arm.stmts.into_iter(), arm.exit);
+                StmtKind::If { cond, body: arm } if self.guesser.varies.contains(cond) => {
+                    match self.guesser.branch(*cond, arm) {
+                        Some(is_taken) => {
+                            self.expect(&mut code, *cond, is_taken);
+                            if is_taken {
+                                let arm = std::mem::take(arm);
+                                (pending, body.exit) = (arm.stmts.into_iter(), arm.exit);
+                            }
+                            continue;
                         }
-                        continue;
+                        None => self.is_over = true,
                     }
-                    None => self.is_over = true,
-                },
+                }
                 StmtKind::If { body, .. } | StmtKind::Block { body, .. } => self.body(code.kernel, body),
             }
             code.stmts.push(stmt);

@@ -35,7 +35,8 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     let threads = Axis::ALL.map(|axis| kernel.prepare(Prepared::Threads(axis)));
     let mut code = Code::new(&mut kernel, base.at);
     let indices = Axis::ALL.map(|axis| {
-        let [block, size, thread] = [Builtin::BlockIdx, Builtin::BlockDim, Builtin::ThreadIdx].map(|it| code.kernel.builtin(it(axis)));
+        let [block, size, thread] =
+            [Builtin::BlockIdx, Builtin::BlockDim, Builtin::ThreadIdx].map(|it| code.kernel.builtin(it(axis)));
         let start = code.op(Op::Binary(Binary::Mul(Overflow::Never), block, size));
         code.op(Op::Binary(Binary::Add(Overflow::Never), start, thread))
     });
@@ -91,7 +92,10 @@ fn wholes(kernel: &Kernel) -> Option<Vec<(Value, Part)>> {
     let mut can_tell = false;
     kernel.body.for_each_stmt(&mut |stmt| {
         let made = match stmt.kind {
-            StmtKind::Let(value) if keeps_low_bits(kernel.ty(value)) && let Def::Op(op) = kernel.def(value) => {
+            StmtKind::Let(value)
+                if keeps_low_bits(kernel.ty(value))
+                    && let Def::Op(op) = kernel.def(value) =>
+            {
                 combine(op.map(|operand| part(&parts, operand))).map(|part| (value, part))
             }
             _ => None,
@@ -109,8 +113,12 @@ fn combine(op: Op<Option<Part>>) -> Option<Part> {
     match op {
         Op::Convert(_, part @ Some(Part::Builtin(_))) => part,
         Op::Binary(op, Some(a), Some(b)) => [(a, b), (b, a)].into_iter().find_map(|pair| match (op, pair) {
-            (Binary::Mul(_), (Part::Builtin(BlockIdx(a)), Part::Builtin(BlockDim(b)))) if a == b => Some(Part::BlockStart(a)),
-            (Binary::Mul(_), (Part::Builtin(GridDim(a)), Part::Builtin(BlockDim(b)))) if a == b => Some(Part::Threads(a)),
+            (Binary::Mul(_), (Part::Builtin(BlockIdx(a)), Part::Builtin(BlockDim(b)))) if a == b => {
+                Some(Part::BlockStart(a))
+            }
+            (Binary::Mul(_), (Part::Builtin(GridDim(a)), Part::Builtin(BlockDim(b)))) if a == b => {
+                Some(Part::Threads(a))
+            }
             (Binary::Add(_), (Part::BlockStart(a), Part::Builtin(ThreadIdx(b)))) if a == b => Some(Part::Index(a)),
             _ => None,
         }),

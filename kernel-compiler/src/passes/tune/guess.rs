@@ -5,7 +5,13 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashSet;
 
 use super::residue::Residues;
-use crate::{ir::*, passes::{addresses::{Form, Symbol}, edit::for_each_argument}};
+use crate::{
+    ir::*,
+    passes::{
+        addresses::{Form, Symbol},
+        edit::for_each_argument,
+    },
+};
 
 /// Further from zero than this, a constant is the size of the data and not a distance from its edge.
 const MAX_HALO: i128 = 64;
@@ -32,7 +38,8 @@ impl<'a> Guesser<'a> {
                 }
             });
             if varies.len() == before {
-                let is_length = |(_, data): &(Value, &ValueData)| matches!(data.def, Def::Param(param) if kernel.is_length(param));
+                let is_length =
+                    |(_, data): &(Value, &ValueData)| matches!(data.def, Def::Param(param) if kernel.is_length(param));
                 let extents = kernel.values.iter().filter(is_length).map(|(value, _)| Symbol::Value(value)).collect();
                 let mut guesser = Self { kernel, residues: Residues::of(kernel, &indices), indices, varies, extents };
                 guesser.learn_extents(&kernel.body);
@@ -46,7 +53,8 @@ impl<'a> Guesser<'a> {
         for stmt in &root.stmts {
             if let StmtKind::If { cond, ref body } = stmt.kind
                 && only_returns(body)
-                && let Def::Op(Op::Compare(test @ (Compare::Ge | Compare::Gt | Compare::Le | Compare::Lt), a, b)) = self.kernel.def(cond)
+                && let Def::Op(Op::Compare(test @ (Compare::Ge | Compare::Gt | Compare::Le | Compare::Lt), a, b)) =
+                    self.kernel.def(cond)
             {
                 let (low, high) = if matches!(test, Compare::Ge | Compare::Gt) { (a, b) } else { (b, a) };
                 if let Some(room) = self.difference(high, low).filter(|room| self.slope(room) == Some(Ordering::Less)) {
@@ -90,7 +98,8 @@ impl<'a> Guesser<'a> {
         let rest = || difference.terms().filter(|(symbols, _)| !symbols.iter().any(|&it| self.is_index(it)));
         let opposes = |factor: i128| factor.cmp(&0) == by_index.reverse();
         let is_extent = |symbols: &[Symbol]| symbols.iter().any(|it| self.extents.contains(it));
-        let is_argument = |symbols: &[Symbol]| matches!(*symbols, [Symbol::Value(it), ..] if self.kernel.def(it).is_ambient());
+        let is_argument =
+            |symbols: &[Symbol]| matches!(*symbols, [Symbol::Value(it), ..] if self.kernel.def(it).is_ambient());
         if rest().any(|(symbols, factor)| opposes(factor) && is_extent(symbols))
             || opposes(difference.constant()) && difference.constant().abs() > MAX_HALO
         {
@@ -103,13 +112,15 @@ impl<'a> Guesser<'a> {
     /// If it is the indices times what all threads share, plus what they share, and moves one way with them.
     fn difference(&self, a: Value, b: Value) -> Option<Form> {
         let difference = self.residues.form(a).minus(&self.residues.form(b)).filter(|_| self.kernel.ty(a).is_int())?;
-        let is_known = |symbol| self.is_index(symbol) || !matches!(symbol, Symbol::Value(it) if self.varies.contains(&it));
+        let is_known =
+            |symbol| self.is_index(symbol) || !matches!(symbol, Symbol::Value(it) if self.varies.contains(&it));
         (difference.symbols().all(is_known) && self.slope(&difference).is_some()).then_some(difference)
     }
 
     /// The sign of the terms with an index, if there are some and they agree.
     fn slope(&self, form: &Form) -> Option<Ordering> {
-        let mut signs = form.terms().filter(|(symbols, _)| symbols.iter().any(|&it| self.is_index(it))).map(|term| term.1.cmp(&0));
+        let mut signs =
+            form.terms().filter(|(symbols, _)| symbols.iter().any(|&it| self.is_index(it))).map(|term| term.1.cmp(&0));
         signs.next().filter(|&first| signs.all(|sign| sign == first))
     }
 

@@ -102,7 +102,10 @@ impl<'a> Lockstep<'a> {
 
     /// Whether no thread can give up after another has done something that lasts.
     pub(super) fn is_sound(&self, root: &Body) -> bool {
-        !self.in_turn(root).iter().any(|body| any_effect(body, is_lasting) && any_exit(body, |exit| exit == self.give_up))
+        !self
+            .in_turn(root)
+            .iter()
+            .any(|body| any_effect(body, is_lasting) && any_exit(body, |exit| exit == self.give_up))
     }
 
     /// Each member's copy must have its indices.
@@ -125,7 +128,10 @@ impl<'a> Lockstep<'a> {
                 Exit::Jump { label: members[0].copy.labels[label], args: self.arguments(kernel, *label, args, members) }
             }
             Exit::Loop(inner) => {
-                let (init, label) = (self.arguments(kernel, inner.label, &inner.init, members), self.label(kernel, inner.label, members));
+                let (init, label) = (
+                    self.arguments(kernel, inner.label, &inner.init, members),
+                    self.label(kernel, inner.label, members),
+                );
                 Exit::Loop(Box::new(Loop { label, init, body: self.body(kernel, &inner.body, members), ..**inner }))
             }
             exit => members[0].copy.tail(kernel, &[], exit).exit,
@@ -150,7 +156,8 @@ impl<'a> Lockstep<'a> {
                     code.push(StmtKind::If { cond, body });
                 }
                 StmtKind::Block { label, ref body } if !self.apart.contains(&label) => {
-                    let (label, body) = (self.label(code.kernel, label, members), self.body(code.kernel, body, members));
+                    let (label, body) =
+                        (self.label(code.kernel, label, members), self.body(code.kernel, body, members));
                     code.push(StmtKind::Block { label, body });
                 }
                 _ => code.stmts.extend(members.iter_mut().map(|member| member.copy.stmt(code.kernel, stmt))),
@@ -164,7 +171,9 @@ impl<'a> Lockstep<'a> {
         let joint = kernel.new_label();
         for param in kernel.labels[label].params.clone() {
             let ty = kernel.ty(param);
-            self.once_for_each_kind(param, members, |copy| _ = copy.values.insert(param, kernel.add_label_param(joint, ty)));
+            self.once_for_each_kind(param, members, |copy| {
+                _ = copy.values.insert(param, kernel.add_label_param(joint, ty))
+            });
         }
         members.iter_mut().for_each(|member| _ = member.copy.labels.insert(label, joint));
         joint

@@ -55,12 +55,15 @@ fn merge(whole: &Body, path: &Regrouped, give_up: &Exit, merging: Merging) -> Ke
 /// A copy in which the indices are those of the merged thread at these offsets.
 fn with_indices(code: &mut Code<'_>, indices: [Value; 3], merging: Merging, offsets: [Value; 3]) -> Copy {
     let mut copy = Copy::default();
-    for ((axis, index), (factor, offset)) in Axis::ALL.into_iter().zip(indices).zip(merging.factors.into_iter().zip(offsets)) {
+    for ((axis, index), (factor, offset)) in
+        Axis::ALL.into_iter().zip(indices).zip(merging.factors.into_iter().zip(offsets))
+    {
         let (start, offset) = match merging.spacing {
             _ if factor == 1 => continue,
             Spacing::Adjacent => (code.with_number(Mul(Never), index, factor), offset),
             Spacing::Block => {
-                let [block, size] = [Builtin::BlockIdx(axis), Builtin::BlockDim(axis)].map(|it| code.kernel.builtin(it));
+                let [block, size] =
+                    [Builtin::BlockIdx(axis), Builtin::BlockDim(axis)].map(|it| code.kernel.builtin(it));
                 let before = code.op(Op::Binary(Mul(Never), block, size));
                 let skipped = code.with_number(Mul(Never), before, factor - 1);
                 (code.op(Op::Binary(Add(Never), index, skipped)), code.op(Op::Binary(Mul(Never), size, offset)))
@@ -88,6 +91,7 @@ fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], merging: M
     let body = copy.body(code.kernel, whole);
     code.push(StmtKind::Block { label: end, body });
     let next = code.with_number(Add(Never), number, 1);
-    let (body, first) = (Body { stmts: code.stmts, exit: Exit::Jump { label, args: vec![next] } }, kernel.constant(Const::u32(0)));
+    let (body, first) =
+        (Body { stmts: code.stmts, exit: Exit::Jump { label, args: vec![next] } }, kernel.constant(Const::u32(0)));
     Exit::Loop(Box::new(Loop { label, init: vec![first], unroll: Unroll::By(1), body, at }))
 }

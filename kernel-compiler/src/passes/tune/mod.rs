@@ -52,7 +52,9 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
     clean_up(&mut kernel);
     let name = match kernel.merging {
         // Each thread's accesses would be apart from its neighbours', for nothing.
-        Some(Merging { factors: [2.., ..], spacing: Spacing::Adjacent, .. }) if !has_wide_accesses => return None,
+        Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }) if !has_wide_accesses => {
+            return None;
+        }
         Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
         Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
         Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),
@@ -84,7 +86,11 @@ fn any_exit(body: &Body, test: impl Fn(&Exit) -> bool) -> bool {
 fn is_closed(label: Label, body: &Body) -> bool {
     let mut own = vec![label];
     body.walk(&mut |body| {
-        own.extend(body.stmts.iter().filter_map(|it| if let StmtKind::Block { label, .. } = it.kind { Some(label) } else { None }));
+        own.extend(
+            body.stmts
+                .iter()
+                .filter_map(|it| if let StmtKind::Block { label, .. } = it.kind { Some(label) } else { None }),
+        );
         own.extend(if let Exit::Loop(inner) = &body.exit { Some(inner.label) } else { None });
     });
     !any_exit(body, |exit| *exit == Exit::Return || exit.target().is_some_and(|target| !own.contains(&target)))

@@ -49,28 +49,39 @@ pub(super) fn choices(path: &Regrouped, give_up: &Exit) -> Vec<Merging> {
             });
         }
         let is_useful = loads_together > 0 || in_turn.is_empty();
-        (is_useful && lockstep.is_sound(root) && !in_turn.iter().any(|body| has_loop(body) && touches_memory(body))).then_some(in_turn)
+        (is_useful && lockstep.is_sound(root) && !in_turn.iter().any(|body| has_loop(body) && touches_memory(body)))
+            .then_some(in_turn)
     };
 
-    let analysis = (Residues::of(kernel, indices), Provenance::of(kernel), Lockstep::of(kernel, *indices, [2, 1, 1], give_up));
+    let analysis =
+        (Residues::of(kernel, indices), Provenance::of(kernel), Lockstep::of(kernel, *indices, [2, 1, 1], give_up));
     let uses = |body: &Body| uses(&analysis, indices[0], body);
     let all = uses(root);
-    let widest = all.iter().filter_map(|it| if let Movement::Dense(bytes) = it.movement { Some(bytes) } else { None }).max();
+    let widest =
+        all.iter().filter_map(|it| if let Movement::Dense(bytes) = it.movement { Some(bytes) } else { None }).max();
     // A stride of 12 bytes needs four threads to come round to a multiple of 16.
-    let width = widest.map(|bytes| (WIDEST_ACCESS >> bytes.trailing_zeros().min(4)).clamp(1, 8) as u32).filter(|&width| width > 1);
+    let width = widest
+        .map(|bytes| (WIDEST_ACCESS >> bytes.trailing_zeros().min(4)).clamp(1, 8) as u32)
+        .filter(|&width| width > 1);
     let is_row_each = all.iter().any(|it| it.movement == Movement::Strided);
     let joinable = width.filter(|&width| {
         let is_scattered = |it: &Use| it.movement == Movement::Irregular && !it.is_load;
         let has_dense = |body: &Body| uses(body).iter().any(|it| matches!(it.movement, Movement::Dense(_)));
-        !is_row_each && !all.iter().any(is_scattered) && turns([width, 1, 1]).is_some_and(|bodies| !bodies.iter().any(has_dense))
+        !is_row_each
+            && !all.iter().any(is_scattered)
+            && turns([width, 1, 1]).is_some_and(|bodies| !bodies.iter().any(has_dense))
     });
 
-    let fitting = |most: u32, others: u32| [4, 2].into_iter().find(|&factor| factor <= most && (factor * others) as usize * size <= BUDGET);
+    let fitting = |most: u32, others: u32| {
+        [4, 2].into_iter().find(|&factor| factor <= most && (factor * others) as usize * size <= BUDGET)
+    };
     let adjacent = |factors| Merging { factors, spacing: Spacing::Adjacent, indexed: *indexed };
     let mut choices = Vec::new();
     match (1..3).find(|&axis| indexed[axis]) {
         Some(outer) => {
-            let along = |x, factor| adjacent(std::array::from_fn(|axis| [x, if axis == outer { factor } else { 1 }][axis.min(1)]));
+            let along = |x, factor| {
+                adjacent(std::array::from_fn(|axis| [x, if axis == outer { factor } else { 1 }][axis.min(1)]))
+            };
             // In a loop, every row that is added saves loads. Otherwise a few only hide latency.
             let rows = if has_loop(root) { 4 } else { 2 };
             choices.extend(joinable.map(|width| along(width, fitting(rows, width).unwrap_or(1))));
@@ -92,7 +103,10 @@ fn uses((residues, provenance, along_x): &(Residues<'_>, Provenance, Lockstep<'_
     let mut uses = Vec::new();
     body.for_each_stmt(&mut |stmt| {
         let StmtKind::Effect { effect, .. } = stmt.kind else { return };
-        let (Effect::Load { address, .. } | Effect::Store { address, .. } | Effect::Atomic { address, .. }) = effect else { return };
+        let (Effect::Load { address, .. } | Effect::Store { address, .. } | Effect::Atomic { address, .. }) = effect
+        else {
+            return;
+        };
         if provenance.origins(address).all(|origin| matches!(origin, Origin::Memory(_))) {
             return;
         }

@@ -14,7 +14,8 @@ impl Requirement {
         let mut term = |term| conditions.terms.alloc(term);
         let (test, text) = match self {
             Self::Multiple(param, of) => {
-                let (value, divisor, name) = (term(Term::Param(param)), term(Term::Const(of.into())), &kernel.params[param].name);
+                let (value, divisor, name) =
+                    (term(Term::Param(param)), term(Term::Const(of.into())), &kernel.params[param].name);
                 let quotient = term(Term::Div(value, divisor));
                 let text = match kernel.params[param].kind {
                     ParamKind::Scalar(_) => format!("{name} % {of} == 0"),
@@ -28,7 +29,8 @@ impl Requirement {
                 let (one, most) = (term(Term::Const(1)), bytes / element_size.max(&1));
                 let mut elements = one;
                 for (axis, &len) in lens.iter().enumerate() {
-                    let (len, stride) = (term(Term::Param(len)), strides.get(axis).map_or(one, |&it| term(Term::Param(it))));
+                    let (len, stride) =
+                        (term(Term::Param(len)), strides.get(axis).map_or(one, |&it| term(Term::Param(it))));
                     let last = term(Term::Sub(len, one));
                     let span = term(Term::Mul(last, stride));
                     elements = term(Term::Add(elements, span));

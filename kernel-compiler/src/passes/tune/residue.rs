@@ -56,7 +56,9 @@ impl<'a> Residues<'a> {
         }
         if let Exit::Loop(inner) = &body.exit {
             for (position, &param) in self.kernel.labels[inner.label].params.iter().enumerate() {
-                let steps = self.step(inner, position).and_then(|step| Form::from(step).times(&Symbol::Trips(inner.label).into()));
+                let steps = self
+                    .step(inner, position)
+                    .and_then(|step| Form::from(step).times(&Symbol::Trips(inner.label).into()));
                 if let Some(form) = steps.and_then(|steps| self.form(inner.init[position]).plus(&steps)) {
                     self.forms.insert(param, form);
                     self.grains.insert(param, self.grain(inner.init[position]));
@@ -68,10 +70,12 @@ impl<'a> Residues<'a> {
 
     fn operation(&self, op: Op, ty: Scalar) -> Option<Form> {
         match op {
-            Op::Offset { base, index, stride } => self.form(base).plus(&match constant_bytes(self.kernel, index, stride) {
-                Some(bytes) => i128::from(bytes).into(),
-                None => self.form(index).times(&i128::from(stride).into())?,
-            }),
+            Op::Offset { base, index, stride } => {
+                self.form(base).plus(&match constant_bytes(self.kernel, index, stride) {
+                    Some(bytes) => i128::from(bytes).into(),
+                    None => self.form(index).times(&i128::from(stride).into())?,
+                })
+            }
             _ if !keeps_low_bits(ty) => None,
             Op::Convert(_, a) | Op::Bitcast(_, a) if keeps_low_bits(self.kernel.ty(a)) => Some(self.form(a)),
             Op::Binary(Binary::Add(_), a, b) => self.form(a).plus(&self.form(b)),
@@ -93,7 +97,9 @@ impl<'a> Residues<'a> {
             _ => {}
         });
         nexts.dedup();
-        let (&[mut value], param, mut step) = (&nexts[..], kernel.labels[inner.label].params[position], 0) else { return None };
+        let (&[mut value], param, mut step) = (&nexts[..], kernel.labels[inner.label].params[position], 0) else {
+            return None;
+        };
         while value != param {
             let (earlier, more) = match kernel.def(value) {
                 Def::Op(Op::Offset { base, index, stride }) => (base, constant_bytes(kernel, index, stride)?.into()),

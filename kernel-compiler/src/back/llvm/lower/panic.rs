@@ -95,7 +95,9 @@ impl Lowering<'_> {
         for (index, &value) in (0..).zip(values) {
             self.write_record(path, VALUES + index * VALUE_SIZE, value);
         }
-        for (index, builtin) in Axis::ALL.map(Builtin::BlockIdx).into_iter().chain(Axis::ALL.map(Builtin::ThreadIdx)).enumerate() {
+        for (index, builtin) in
+            Axis::ALL.map(Builtin::BlockIdx).into_iter().chain(Axis::ALL.map(Builtin::ThreadIdx)).enumerate()
+        {
             let own = || self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
             let value = position.get(index).copied().unwrap_or_else(own);
             self.write_record(path, POSITION + index as u64 * 4, value);
