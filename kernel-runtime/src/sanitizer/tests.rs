@@ -14,7 +14,7 @@ use crate::{
 const fn variant(name: &'static str) -> Variant {
     const NONE: Footprint = Footprint { size: 0, align: 1 };
     let cpu = Ok(CpuCode { run: |_| {}, shared: NONE, local: NONE, interleaved: false, waits: &[] });
-    Variant { name, lowered: None, ptx: &[], cpu, checks_left: 0, can_panic: true }
+    Variant { name, lowered: None, ptx: &[], cpu: Some(cpu), checks_left: 0, can_panic: true }
 }
 
 /// Launches a kernel whose one check always fails, and whose proven variant lacks it.
@@ -33,6 +33,7 @@ fn error_with(proven: &'static [Proven]) -> String {
         panics: &[PanicSite { id: 5, at: "a.rs:2:3", message: |_| "too far".to_owned() }],
         checked: variant("checked"),
         proven,
+        tuned: &[],
         watched: Watched::new(program.encode().leak(), "a.rs:2:3\0"),
         modules: Modules::new(),
     };
