@@ -2,29 +2,45 @@
 //!
 //! `cargo bench --bench versus_libdevice` runs them all. Name some to run only those.
 
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
+#[path = "../versus_nvcc/agreement.rs"]
+mod agreement;
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
 #[path = "../versus_nvcc/baseline.rs"]
 mod baseline;
 mod cases;
-#[expect(dead_code, reason = "the other benchmark uses the rest")]
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
+#[path = "../versus_nvcc/clock.rs"]
+mod clock;
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
 #[path = "../versus_nvcc/contest.rs"]
 mod contest;
-#[expect(dead_code, reason = "the same")]
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
 #[path = "../versus_nvcc/data.rs"]
 mod data;
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
+#[path = "../versus_nvcc/params.rs"]
+mod params;
+#[allow(dead_code, reason = "the other benchmark uses the rest")]
+#[path = "../versus_nvcc/threads.rs"]
+mod threads;
 
 use std::{any::type_name, env, error::Error};
 
-use fastrand::Rng;
+use cudarc::driver::CudaContext;
 use kernel_runtime::{Device, Float};
 
 use self::{
-    baseline::{Args, Baseline, Shape},
+    baseline::Baseline,
     cases::Case,
-    contest::{Contest, Times},
-    data::{Agreement, Sample},
+    clock::Times,
+    contest::{Contest, Plan, Rival, Work},
+    data::Sample,
+    params::{Argument, params},
+    threads::{Target, Threads},
 };
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const BLOCKS: usize = 1056;
 const THREADS: usize = 256;
@@ -47,7 +63,9 @@ fn main() -> Result<()> {
         println!("skipped versus_libdevice: it needs an NVIDIA GPU");
         return Ok(());
     }
-    let (device, baseline) = (Device::cuda(0)?, Baseline::compile(0, include_str!("libdevice.cu"))?);
+    let (device, context) = (Device::cuda(0)?, CudaContext::new(0)?);
+    let baseline =
+        Baseline::load(&context, &Baseline::compile(include_str!("libdevice.cu"), context.compute_capability()?)?)?;
     println!("{device}\nfunction    f32: CUDA, ms  ours, ms  ratio    f64: CUDA, ms  ours, ms  ratio");
     let columns =
         |times: Times| format!("{:>17.3}{:>10.3}{:>7.3}", times.theirs * 1e3, times.ours * 1e3, times.ratio());
@@ -59,23 +77,15 @@ fn main() -> Result<()> {
 }
 
 /// Each thread has arguments of its own, so a warp takes every branch that the range reaches.
-fn time<T: Float + Sample>(device: &Device, baseline: &Baseline, case: &Case<T>) -> Result<Times> {
+fn time<T: Float + Sample + Argument>(device: &Device, baseline: &Baseline, case: &Case<T>) -> Result<Times> {
     let name = &format!("{}_{}", case.name, type_name::<T>());
-    let mut contest = Contest { device, baseline, name, rng: Rng::with_seed(0), agreement: Agreement::Everywhere };
+    let mut contest = Contest::new(device, name, Rival::Twin(baseline));
     let mut argument = || T::from_f64(case.range.start + contest.rng.f64() * (case.range.end - case.range.start));
     let starts: Vec<[T; 2]> = (0..BLOCKS * THREADS).map(|_| [argument(), argument()]).collect();
     let (starts, sums, step) = (contest.upload(&starts)?, contest.random(starts.len())?, T::from_f32(STEP));
-    let args: Args = &[&starts.address(), &sums.address(), &step, &ROUNDS];
-    let launch = |sums: &mut _, on: &_, grid| (case.launch)(&starts.ours, sums, step, ROUNDS, on, grid);
-    Ok(contest.run(Shape::new([BLOCKS, 1], [THREADS, 1]), args, sums, launch)?.times)
-}
-
-impl Sample for f64 {
-    fn random(rng: &mut Rng) -> Self {
-        f32::random(rng).into()
-    }
-
-    fn numbers(self) -> impl Iterator<Item = f64> {
-        std::iter::once(self)
-    }
+    let (threads, work) = (Threads::fixed([BLOCKS, 1], [THREADS, 1]), Work { bytes: 0, flops: 0 });
+    let plan = Plan { size: String::new(), threads, params: params![starts, sums, step, ROUNDS], work };
+    let launch = |sums: &mut _, to: Target| (case.launch)(&starts.ours, sums, step, ROUNDS, to.device, to.shape.grid());
+    let outcome = contest.run(plan, sums, launch, |_| unreachable!("it has a twin"));
+    Ok(outcome.map_err(|error| format!("`{name}`: {error}"))?.times.expect("a contest with a twin is timed"))
 }

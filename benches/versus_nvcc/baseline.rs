@@ -1,7 +1,6 @@
 //! The CUDA C++ side: the `.cu` files, compiled by nvcc for this GPU and launched through cudarc's thinnest layer.
 
 use std::{
-    any::Any,
     ffi::{CString, c_void},
     fs,
     marker::PhantomData,
@@ -10,13 +9,12 @@ use std::{
 };
 
 use cudarc::driver::{CudaContext, result, sys};
-use kernel_runtime::{Element, Grid};
+use kernel_runtime::Element;
 use kernel_tools::Program;
 
-use crate::Result;
+use super::{Result, params::Param, threads::Shape};
 
-/// A kernel's arguments: an [address](Memory::address) for a pointer, a `usize` for a `u32`, or a `#[repr(C)]` value.
-pub type Args<'a> = &'a [&'a dyn Any];
+pub type Args<'a> = &'a [Param];
 
 const DEFAULT_STREAM: sys::CUstream = ptr::null_mut();
 
@@ -27,19 +25,23 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn compile(ordinal: usize, source: &str) -> Result<Self> {
-        let context = CudaContext::new(ordinal)?;
-        let (major, minor) = context.compute_capability()?;
+    /// Runs nvcc for a compute capability, and gives the cubin. It does not use the GPU, so any thread may call it.
+    pub fn compile(source: &str, (major, minor): (i32, i32)) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("baseline.cu"), source)?;
         let args = ["-O3", &format!("-arch=sm_{major}{minor}"), "-cubin", "baseline.cu"];
         if !Program::Nvcc.command()?.args(args).current_dir(&folder).status()?.success() {
             return Err("nvcc could not compile the baseline".into());
         }
-        let cubin = fs::read(folder.path().join("baseline.cubin"))?;
+        Ok(fs::read(folder.path().join("baseline.cubin"))?)
+    }
+
+    /// `cubin` is what [`Self::compile`] gave.
+    pub fn load(context: &Arc<CudaContext>, cubin: &[u8]) -> Result<Self> {
+        context.bind_to_thread()?;
         // SAFETY: it is a whole cubin, and the context is current.
         let module = unsafe { result::module::load_data(cubin.as_ptr().cast())? };
-        Ok(Self { context, module })
+        Ok(Self { context: context.clone(), module })
     }
 
     /// The arguments must be what the kernel expects, for this shape.
@@ -79,9 +81,9 @@ impl Baseline {
     ) -> Result<impl FnMut() -> Result<()> + use<'a>> {
         // SAFETY: the module is never unloaded.
         let function = unsafe { result::module::get_function(self.module, CString::new(name)?)? };
-        let mut params: Vec<*mut c_void> = args.iter().map(|&arg| ptr::from_ref(arg).cast_mut().cast()).collect();
-        let [grid, block] = [shape.blocks, shape.threads].map(|[x, y]| (x as u32, y as u32, 1));
-        // SAFETY: each case passes what its kernel expects. The driver reads a `u32` from the low half of its argument.
+        let mut params: Vec<*mut c_void> = args.iter().map(Param::place).collect();
+        let [grid, block] = [shape.blocks, shape.threads].map(|[x, y, z]| (x as u32, y as u32, z as u32));
+        // SAFETY: each case passes what its kernel expects.
         Ok(move || unsafe { result::launch_kernel(function, grid, block, 0, stream, &mut params).map_err(Into::into) })
     }
 }
@@ -91,7 +93,8 @@ pub struct Graph(sys::CUgraphExec);
 impl Graph {
     pub fn replay(&self) -> Result<()> {
         // SAFETY: it is alive, and each case keeps the memory that it gave to the launches.
-        Ok(unsafe { result::graph::launch(self.0, DEFAULT_STREAM)? })
+        unsafe { result::graph::launch(self.0, DEFAULT_STREAM)? };
+        Ok(())
     }
 }
 
@@ -99,23 +102,6 @@ impl Drop for Graph {
     fn drop(&mut self) {
         // SAFETY: it is destroyed once, and the driver lets queued replays end.
         let _ = unsafe { result::graph::exec_destroy(self.0) };
-    }
-}
-
-/// The launch that both sides use.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    blocks: [usize; 2],
-    threads: [usize; 2],
-}
-
-impl Shape {
-    pub fn new(blocks: [usize; 2], threads: [usize; 2]) -> Self {
-        Self { blocks, threads }
-    }
-
-    pub fn grid(self) -> Grid {
-        Grid::new(self.blocks, self.threads)
     }
 }
 
@@ -127,28 +113,43 @@ pub struct Memory<T> {
 }
 
 impl<T: Element> Memory<T> {
-    pub fn upload(values: &[T]) -> Result<Self> {
-        // SAFETY: the allocation has room for the values, and is filled before anything reads it.
+    pub fn zeros(len: usize) -> Result<Self> {
+        // SAFETY: it is filled before anything reads it, and zero is a valid element.
         unsafe {
-            let address = result::malloc_sync(size_of_val(values))?;
-            let memory = Self { address, len: values.len(), element: PhantomData };
-            result::memcpy_htod_sync(address, values)?;
+            let memory = Self { address: result::malloc_sync(len * size_of::<T>())?, len, element: PhantomData };
+            result::memset_d8_sync(memory.address, 0, len * size_of::<T>())?;
             Ok(memory)
         }
     }
 
-    pub fn address(&self) -> usize {
-        self.address as usize
+    pub fn address(&self) -> u64 {
+        self.address
     }
 
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut values = Vec::with_capacity(self.len);
-        // SAFETY: the copy waits for the kernels, and initialises `len` elements.
-        unsafe {
-            result::memcpy_dtoh_sync(&mut values.spare_capacity_mut()[..self.len], self.address)?;
-            values.set_len(self.len);
-        }
-        Ok(values)
+    pub fn write(&mut self, start: usize, values: &[T]) -> Result<()> {
+        // SAFETY: the allocation has room for the values there.
+        unsafe { result::memcpy_htod_sync(self.address_of(start, values.len()), values)? };
+        Ok(())
+    }
+
+    pub fn read(&self, start: usize, values: &mut [T]) -> Result<()> {
+        let address = self.address_of(start, values.len());
+        // SAFETY: the allocation has so many elements there, and the copy waits for the kernels.
+        unsafe { result::memcpy_dtoh_sync(values, address)? };
+        Ok(())
+    }
+
+    /// Only queues the copy.
+    pub fn copy_to(&self, to: &Self) -> Result<()> {
+        let (to, bytes) = (to.address_of(0, self.len), self.len * size_of::<T>());
+        // SAFETY: both hold that many bytes, and dropping either waits for the copy.
+        unsafe { result::memcpy_dtod_async(to, self.address, bytes, DEFAULT_STREAM)? };
+        Ok(())
+    }
+
+    fn address_of(&self, start: usize, len: usize) -> sys::CUdeviceptr {
+        assert!(start + len <= self.len);
+        self.address + (start * size_of::<T>()) as u64
     }
 }
 
@@ -177,12 +178,14 @@ impl<T: Element + Copy> HostMemory<T> {
 
     pub fn copy_to(&self, to: &Memory<T>) -> Result<()> {
         // SAFETY: both hold that many bytes, and dropping either waits for the copy.
-        Ok(unsafe { sys::cuMemcpyAsync(to.address, self.start as _, self.size_like(to), DEFAULT_STREAM).result()? })
+        unsafe { sys::cuMemcpyAsync(to.address, self.start as _, self.size_like(to), DEFAULT_STREAM).result()? };
+        Ok(())
     }
 
     pub fn copy_from(&mut self, from: &Memory<T>) -> Result<()> {
         // SAFETY: as above.
-        Ok(unsafe { sys::cuMemcpyAsync(self.start as _, from.address, self.size_like(from), DEFAULT_STREAM).result()? })
+        unsafe { sys::cuMemcpyAsync(self.start as _, from.address, self.size_like(from), DEFAULT_STREAM).result()? };
+        Ok(())
     }
 
     pub fn to_vec(&self) -> Result<Vec<T>> {

@@ -1,147 +1,151 @@
-//! Checks that a kernel and its baseline agree, then times both in the same way.
+//! Gives a case its data, checks that our kernel agrees with its rival, and times both.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
 
-use cudarc::driver::sys::CUevent_flags;
 use fastrand::Rng;
-use kernel_runtime::{Buffer, Device, Element, Grid, trace};
+use kernel_runtime::{Buffer, Device, Element, Launch, trace};
 
-use crate::{
+use super::{
     Result,
-    baseline::{Args, Baseline, Shape},
-    data::{Agreement, Data, Sample},
+    agreement::{Agreement, Differences},
+    baseline::{Baseline, Memory},
+    clock::{Clock, Times},
+    data::{Data, Sample},
+    params::{self, Param},
+    threads::{Shape, Target, Threads},
 };
-
-/// Each side is timed this often, and the median counts.
-const ROUNDS: usize = 21;
-
-/// Launches of a kernel in one timing.
-const BATCH: u32 = 4;
 
 pub struct Contest<'a> {
     pub device: &'a Device,
-    pub baseline: &'a Baseline,
     /// The kernel's, on both sides.
-    pub name: &'a str,
+    name: &'a str,
+    rival: Rival<'a>,
     pub rng: Rng,
     pub agreement: Agreement,
 }
 
-pub struct Outcome {
-    pub times: Times,
-    pub difference: f64,
-    pub checks_left: usize,
-    /// Why the launch got the checked variant, if it did.
-    pub failed_condition: Option<String>,
-}
-
-/// Seconds for one launch.
 #[derive(Clone, Copy)]
-pub struct Times {
-    pub ours: f64,
-    pub theirs: f64,
+pub enum Rival<'a> {
+    /// The twin, at full size.
+    Twin(&'a Baseline),
+    /// The case's reference, at a small size and with no timing. The twin's source is there to check its parameters.
+    #[cfg_attr(test, allow(dead_code, reason = "only the tests rehearse"))]
+    Host { source: &'a str },
 }
 
-impl Times {
-    pub fn ratio(self) -> f64 {
-        self.ours / self.theirs
+/// What a case says about its launch.
+pub struct Plan {
+    /// For the reader.
+    pub size: String,
+    pub threads: Threads,
+    /// The twin's.
+    pub params: Vec<Param>,
+    pub work: Work,
+}
+
+/// What any kernel with this algorithm must do.
+#[derive(Clone, Copy)]
+pub struct Work {
+    /// Each input that it needs, read once, and each output, written once.
+    pub bytes: usize,
+    /// In `f32`. A multiplication and an addition are two, and a math function is one.
+    pub flops: usize,
+}
+
+pub struct Outcome {
+    pub size: String,
+    pub work: Work,
+    pub difference: f64,
+    /// Ours.
+    pub launch: Launch,
+    /// The twin's best.
+    pub shape: Shape,
+    /// Against a twin.
+    pub times: Option<Times>,
+}
+
+impl<'a> Contest<'a> {
+    pub fn new(device: &'a Device, name: &'a str, rival: Rival<'a>) -> Self {
+        Self { device, name, rival, rng: Rng::with_seed(1), agreement: Agreement::Everywhere }
     }
-}
 
-type Launcher<'a> = &'a mut dyn FnMut() -> Result<()>;
+    /// `full` against a twin, and `small` against the host.
+    pub fn size<T>(&self, full: T, small: T) -> T {
+        match self.rival {
+            Rival::Twin(_) => full,
+            Rival::Host { .. } => small,
+        }
+    }
 
-impl Contest<'_> {
+    pub fn generate<T: Element + Copy + Send + Sync>(
+        &mut self,
+        len: usize,
+        element: impl Fn(usize, &mut Rng) -> T + Sync,
+    ) -> Result<Data<T>> {
+        let theirs = matches!(self.rival, Rival::Twin(_)).then(|| Memory::zeros(len)).transpose()?;
+        Data::generate(self.device, theirs, len, self.rng.u64(..), element)
+    }
+
     /// Outputs start random too, so that an element that one side does not write shows.
     pub fn random<T: Sample>(&mut self, len: usize) -> Result<Data<T>> {
-        let values: Vec<T> = (0..len).map(|_| T::random(&mut self.rng)).collect();
-        self.upload(&values)
+        self.generate(len, |_, rng| T::random(rng))
     }
 
     pub fn random_in(&mut self, range: Range<f32>, len: usize) -> Result<Data<f32>> {
-        let values: Vec<f32> = (0..len).map(|_| range.start + self.rng.f32() * (range.end - range.start)).collect();
-        self.upload(&values)
+        self.generate(len, |_, rng| range.start + rng.f32() * (range.end - range.start))
     }
 
-    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Data<T>> {
-        Data::upload(self.device, values)
+    pub fn upload<T: Element + Copy + Send + Sync>(&mut self, values: &[T]) -> Result<Data<T>> {
+        self.generate(values.len(), |index, _| values[index])
     }
 
-    /// `args` are the baseline's, and `launch` launches the twin. Both write `output`.
+    /// `launch` launches our kernel, and `reference` does the same on the host. They and the twin write `output`.
     pub fn run<T: Sample>(
         &self,
-        shape: Shape,
-        args: Args<'_>,
+        Plan { size, threads, params, work }: Plan,
         mut output: Data<T>,
-        launch: impl Fn(&mut Buffer<T>, &Device, Grid) -> kernel_runtime::Result<()>,
+        launch: impl Fn(&mut Buffer<T>, Target<'_>) -> kernel_runtime::Result<()>,
+        reference: impl FnOnce(&mut [T]),
     ) -> Result<Outcome> {
-        let mut theirs = self.baseline.launcher(self.name, shape, args)?;
-        theirs()?;
-        let (launched, launches) = trace(|| launch(&mut output.ours, self.device, shape.grid()));
-        launched?;
-        let difference = self.compare(&output)?;
+        let shapes = threads.shapes();
+        let ours =
+            |output: &mut Data<T>, shape| launch(&mut output.ours, Target { device: self.device, threads, shape });
+        let traced = |output: &mut Data<T>, shape| {
+            let (launched, mut launches) = trace(|| ours(output, shape));
+            launched.map(|()| launches.remove(0))
+        };
+        match self.rival {
+            Rival::Twin(baseline) => {
+                let clock = Clock { device: self.device, context: &baseline.context };
+                let theirs = |shape| baseline.launcher(self.name, shape, &params);
+                theirs(shapes[0])?()?;
+                ours(&mut output, shapes[0])?;
+                let difference = self.agreement.judge(output.differences()?)?;
 
-        let mut ours = || Ok(launch(&mut output.ours, self.device, shape.grid())?);
-        let times = self.race_on_gpu(&mut ours, &mut theirs)?;
-        let (checks_left, failed_condition) = (launches[0].checks_left(), launches[0].failed_condition());
-        Ok(Outcome { times, difference, checks_left, failed_condition: failed_condition.map(String::from) })
-    }
-
-    /// How far the two copies differ, unless that is too far.
-    pub fn compare<T: Sample>(&self, output: &Data<T>) -> Result<f64> {
-        let difference = output.difference(self.agreement)?;
-        if difference.is_nan() || difference > self.agreement.tolerance() {
-            return Err(format!("`{}` differs from its baseline by {difference:.1e}", self.name).into());
-        }
-        Ok(difference)
-    }
-
-    /// By the GPU's clock, which leaves out what the host does.
-    pub fn race_on_gpu<'a>(&self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
-        interleave(ours, theirs, |launch| self.time_on_gpu(launch))
-    }
-
-    /// By the host's clock, with `batch` calls in one timing.
-    pub fn race_on_host<'a>(&self, batch: u32, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
-        interleave(ours, theirs, |launch| self.time_on_host(batch, launch))
-    }
-
-    fn time_on_gpu(&self, launch: Launcher<'_>) -> Result<f64> {
-        let stream = self.baseline.context.default_stream();
-        let mark = || stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        // While this one runs, the rest are queued, so the GPU never waits for the host between the events.
-        launch()?;
-        let start = mark()?;
-        (0..BATCH).try_for_each(|_| launch())?;
-        let end = mark()?;
-        self.device.synchronize()?;
-        Ok(f64::from(start.elapsed_ms(&end)?) / 1e3 / f64::from(BATCH))
-    }
-
-    /// Includes the wait at the end, and with it whatever bookkeeping a launch put off.
-    fn time_on_host(&self, batch: u32, launch: Launcher<'_>) -> Result<f64> {
-        let start = Instant::now();
-        (0..batch).try_for_each(|_| launch())?;
-        self.device.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(batch))
-    }
-}
-
-/// The sides take turns, and take turns to go first, so that a change of clock speed hits both alike.
-fn interleave<'a>(
-    ours: Launcher<'a>,
-    theirs: Launcher<'a>,
-    time: impl Fn(Launcher<'_>) -> Result<f64>,
-) -> Result<Times> {
-    let mut sides = [(ours, Vec::new()), (theirs, Vec::new())];
-    for round in 0..=ROUNDS {
-        for side in [round % 2, 1 - round % 2] {
-            let (launch, samples) = &mut sides[side];
-            samples.push(time(launch)?);
+                let mut best = (f64::INFINITY, shapes[0]);
+                for &shape in &shapes {
+                    let time = clock.best(&mut theirs(shape)?)?;
+                    if time < best.0 {
+                        best = (time, shape);
+                    }
+                }
+                let (_, shape) = best;
+                let launch = traced(&mut output, shape)?;
+                let times = clock.race_on_gpu(&mut || Ok(ours(&mut output, shape)?), &mut theirs(shape)?)?;
+                Ok(Outcome { size, work, difference, launch, shape, times: Some(times) })
+            }
+            Rival::Host { source } => {
+                let given: Vec<String> = params.into_iter().map(|param| param.ty).collect();
+                let declared = params::declared(source, self.name).ok_or("it has no twin")?;
+                if given != declared {
+                    return Err(format!("its twin takes {declared:?}, but is given {given:?}").into());
+                }
+                let mut expected = output.host();
+                reference(&mut expected);
+                let launch = traced(&mut output, shapes[0])?;
+                let difference = self.agreement.judge(Differences::between(&output.ours.to_vec()?, &expected))?;
+                Ok(Outcome { size, work, difference, launch, shape: shapes[0], times: None })
+            }
         }
     }
-    let [ours, theirs] = sides.map(|(_, mut samples)| {
-        let warm = &mut samples[1..];
-        *warm.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1
-    });
-    Ok(Times { ours, theirs })
 }

@@ -1,94 +1,114 @@
-//! Data of which each side has a copy, and how the copies are compared.
+//! Data of which each side has a copy.
 
 use fastrand::Rng;
-use kernel_runtime::{Buffer, Device, Element};
+use kernel_runtime::{Buffer, Device, Element, f16};
+use rayon::prelude::*;
 
-use crate::{Result, baseline::Memory};
+use super::{
+    Result,
+    agreement::Differences,
+    baseline::Memory,
+    params::{Argument, Param},
+};
+
+/// The elements that pass through the host at once. Fresh pages for a whole array would cost more than the copies do.
+const PIECE: usize = 1 << 22;
+
+/// The elements that one thread of the host makes or compares at once.
+const SHARE: usize = 1 << 15;
 
 pub struct Data<T> {
     pub ours: Buffer<T>,
-    pub theirs: Memory<T>,
+    /// The twin's copy, if there is a twin.
+    pub theirs: Option<Memory<T>>,
+}
+
+impl<T: Element + Copy + Send + Sync> Data<T> {
+    /// Each element is made from its index and a generator, which `seed` and the index decide.
+    pub fn generate(
+        device: &Device,
+        theirs: Option<Memory<T>>,
+        len: usize,
+        seed: u64,
+        element: impl Fn(usize, &mut Rng) -> T + Sync,
+    ) -> Result<Self> {
+        let mut data = Self { ours: device.zeros(len)?, theirs };
+        let mut piece = vec![element(0, &mut Rng::with_seed(seed)); len.min(PIECE)];
+        for start in (0..len).step_by(PIECE) {
+            piece.truncate(len - start);
+            piece.par_chunks_mut(SHARE).enumerate().for_each(|(number, share)| {
+                let first = start + number * SHARE;
+                let mut rng = Rng::with_seed(seed ^ first as u64).fork();
+                share.iter_mut().zip(first..).for_each(|(value, index)| *value = element(index, &mut rng));
+            });
+            data.ours.slice_mut(start..start + piece.len()).copy_from(&piece)?;
+            data.theirs.as_mut().map(|theirs| theirs.write(start, &piece)).transpose()?;
+        }
+        Ok(data)
+    }
+
+    pub fn theirs(&self) -> &Memory<T> {
+        self.theirs.as_ref().expect("only a contest with a twin asks for its copy")
+    }
+
+    /// Our copy, for a reference on the host.
+    pub fn host(&self) -> Vec<T> {
+        self.ours.to_vec().expect("an input can be read")
+    }
+}
+
+impl<T: Sample> Data<T> {
+    /// Between the two copies.
+    pub fn differences(&self) -> Result<Differences> {
+        let len = self.ours.len();
+        let mut ours = self.ours.slice(..len.min(PIECE)).to_vec()?;
+        let (mut theirs, mut all) = (ours.clone(), Differences::default());
+        for start in (0..len).step_by(PIECE) {
+            ours.truncate(len - start);
+            theirs.truncate(len - start);
+            self.ours.slice(start..start + ours.len()).read_into(&mut ours)?;
+            self.theirs().read(start, &mut theirs)?;
+            let shares = ours.par_chunks(SHARE).zip(theirs.par_chunks(SHARE));
+            all =
+                all.and(shares.map(|(a, b)| Differences::between(a, b)).reduce(Differences::default, Differences::and));
+        }
+        Ok(all)
+    }
+}
+
+impl<T: Element> Argument for Data<T> {
+    fn param(&self) -> Param {
+        Param::pointer::<T>(self.theirs.as_ref().map_or(0, Memory::address))
+    }
 }
 
 /// An element that can be drawn at random and compared.
-pub trait Sample: Element + Copy {
+pub trait Sample: Element + Copy + Send + Sync {
     fn random(rng: &mut Rng) -> Self;
 
     fn numbers(self) -> impl Iterator<Item = f64>;
 }
 
-impl Sample for f32 {
-    /// With both signs, so that a sum of the wrong terms is far from the right one.
-    fn random(rng: &mut Rng) -> Self {
-        rng.f32() * 2.0 - 1.0
-    }
-
-    fn numbers(self) -> impl Iterator<Item = f64> {
-        std::iter::once(self.into())
-    }
-}
-
-impl Sample for u32 {
-    fn random(rng: &mut Rng) -> Self {
-        rng.u32(..)
-    }
-
-    fn numbers(self) -> impl Iterator<Item = f64> {
-        std::iter::once(self.into())
-    }
-}
-
-/// How closely two results must agree.
-#[derive(Clone, Copy)]
-pub enum Agreement {
-    Exactly,
-    /// In every number, but for another order of atomic additions and another choice of what to fuse.
-    Everywhere,
-    /// On average, for a kernel in which a rounding can now and then decide a branch.
-    OnAverage,
-}
-
-impl Agreement {
-    /// Of [`Data::difference`].
-    pub fn tolerance(self) -> f64 {
-        match self {
-            Self::Exactly => 0.0,
-            Self::Everywhere => 1e-4,
-            Self::OnAverage => 1e-3,
-        }
-    }
-}
-
-impl<T: Element> Data<T> {
-    pub fn upload(device: &Device, values: &[T]) -> Result<Self> {
-        Ok(Self { ours: device.upload(values)?, theirs: Memory::upload(values)? })
-    }
-
-    /// Of the baseline's copy.
-    pub fn address(&self) -> usize {
-        self.theirs.address()
-    }
-}
-
-impl<T: Sample> Data<T> {
-    /// The largest or the mean difference, over the root mean square of the baseline's copy. NaN if either has one.
-    pub fn difference(&self, agreement: Agreement) -> Result<f64> {
-        let [ours, theirs] =
-            [self.ours.to_vec()?, self.theirs.to_vec()?].map(|all| all.into_iter().flat_map(T::numbers));
-        let (mut largest, mut total, mut squares, mut count) = (0.0, 0.0, 0.0, 0.0f64);
-        for (ours, theirs) in ours.zip(theirs) {
-            let difference = (ours - theirs).abs();
-            if difference > largest || difference.is_nan() {
-                largest = difference;
+macro_rules! samples {
+    ($rng:ident; $($ty:ty: $random:expr,)*) => {$(
+        impl Sample for $ty {
+            fn random($rng: &mut Rng) -> Self {
+                $random
             }
-            total += difference;
-            squares += theirs * theirs;
-            count += 1.0;
+
+            fn numbers(self) -> impl Iterator<Item = f64> {
+                std::iter::once(self.into())
+            }
         }
-        let difference = match agreement {
-            Agreement::Exactly | Agreement::Everywhere => largest,
-            Agreement::OnAverage => total / count,
-        };
-        Ok(difference / (squares / count).sqrt())
-    }
+    )*};
+}
+
+// Floats have both signs, so that a sum of the wrong terms is far from the right one.
+samples! {
+    rng;
+    f32: rng.f32() * 2.0 - 1.0,
+    f64: f32::random(rng).into(),
+    f16: f16::from_f32(f32::random(rng)),
+    u8: rng.u8(..),
+    u32: rng.u32(..),
 }

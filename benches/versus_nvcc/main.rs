@@ -1,40 +1,51 @@
 //! Times safe Rust kernels against the same kernels in CUDA C++. It needs an NVIDIA GPU, and nvcc on `PATH`.
 //!
-//! `cargo bench --bench versus_nvcc` runs them all. Name some kernels or overheads to run only those.
+//! `cargo bench --bench versus_nvcc` runs them all. After `--`, name some kernels or overheads to run only those.
+//! `--docs FOLDER` writes the table and the chart there, and `--python` also times PyTorch, Triton and Numba.
 
+mod agreement;
 mod baseline;
-mod cases;
+mod ceilings;
+mod clock;
 mod contest;
 mod data;
+pub(crate) mod families;
 mod overheads;
-#[path = "../../examples/path_tracer/scene.rs"]
-mod scene;
-#[path = "../../examples/path_tracer/tracer.rs"]
-mod tracer;
-mod twins;
+mod params;
+mod python;
+mod report;
+#[cfg(test)]
+mod tests;
+mod threads;
 
-use std::{env, error::Error, process::ExitCode};
+use std::{
+    env,
+    error::Error,
+    fs,
+    panic::{self, AssertUnwindSafe},
+    path::PathBuf,
+    process::ExitCode,
+    time::Instant,
+};
 
-use fastrand::Rng;
+use cudarc::driver::CudaContext;
 use kernel_runtime::Device;
+use rayon::prelude::*;
 
 use self::{
     baseline::Baseline,
-    cases::CASES,
-    contest::{Contest, Outcome},
-    data::Agreement,
+    ceilings::Ceilings,
+    clock::{Clock, Times},
+    contest::{Contest, Rival},
+    families::{FAMILIES, Family},
     overheads::{OVERHEADS, Overhead},
+    report::Row,
 };
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
-
-/// In the binary, so that it can be copied to a machine without the sources.
-const SOURCE: &str = concat!(include_str!("../baseline.cu"), include_str!("../path_tracer.cu"));
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> ExitCode {
-    // Cargo adds `--bench`.
-    let names: Vec<String> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    match run(&names) {
+    match Options::parse(env::args().skip(1)).and_then(|options| run(&options)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
@@ -43,55 +54,134 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(names: &[String]) -> Result<()> {
-    let known: Vec<&str> = CASES.iter().map(|&(name, _)| name).chain(OVERHEADS.iter().map(|it| it.name)).collect();
-    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        return Err(format!("there is no benchmark `{name}`; choose from {}", known.join(", ")).into());
-    }
-    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
+#[derive(Default)]
+struct Options {
+    names: Vec<String>,
+    docs: Option<PathBuf>,
+    python: bool,
+}
 
+impl Options {
+    fn parse(args: impl Iterator<Item = String>) -> Result<Self> {
+        let kernels = FAMILIES.iter().flat_map(|family| family.cases).map(|case| case.name);
+        let known: Vec<&str> = kernels.chain(OVERHEADS.iter().map(|overhead| overhead.name)).collect();
+        // Cargo adds `--bench`.
+        let (mut options, mut args) = (Self::default(), args.filter(|arg| arg != "--bench"));
+        while let Some(arg) = args.next() {
+            match arg.as_str() {
+                "--docs" => options.docs = Some(args.next().ok_or("`--docs` needs a folder")?.into()),
+                "--python" => options.python = true,
+                name if known.contains(&name) => options.names.push(arg),
+                _ => {
+                    let known = known.join(", ");
+                    return Err(format!("`{arg}` is not `--docs FOLDER`, `--python` or one of {known}").into());
+                }
+            }
+        }
+        Ok(options)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names.is_empty() || self.names.iter().any(|chosen| chosen == name)
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
     if !Device::best()?.is_gpu() {
         println!("skipped versus_nvcc: it needs an NVIDIA GPU");
         return Ok(());
     }
-    let device = Device::cuda(0)?;
-    let baseline = Baseline::compile(0, SOURCE)?;
-    let contest = |name| Contest {
-        device: &device,
-        baseline: &baseline,
-        name,
-        rng: Rng::new(),
-        agreement: Agreement::Everywhere,
-    };
-    println!("{device}");
+    if let Some(folder) = &options.docs {
+        fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
+    }
+    let (start, device, context) = (Instant::now(), Device::cuda(0)?, CudaContext::new(0)?);
+    let capability = context.compute_capability()?;
+    let cubins: Vec<_> = FAMILIES.par_iter().map(|family| Baseline::compile(&family.source(), capability)).collect();
+    let baselines = cubins.into_iter().map(|cubin| Baseline::load(&context, &cubin?)).collect();
+    let mut session = Session { clock: Clock { device: &device, context: &context }, baselines, failed: Vec::new() };
 
-    let mut ratios = Vec::new();
-    for &(name, case) in CASES.iter().filter(|(name, _)| is_chosen(name)) {
-        if ratios.is_empty() {
-            println!("kernel          nvcc, ms  ours, ms  ratio  difference  checks left  variant");
-        }
-        let outcome = case(&mut contest(name))?;
-        print_row(name, &outcome);
-        ratios.push(outcome.times.ratio());
+    let ceilings = Ceilings::measure(session.clock)?;
+    let machine = format!("{device}, where {ceilings}");
+    println!("{machine}");
+    let rows = session.kernels(options, ceilings);
+    if let Some(folder) = &options.docs {
+        report::write(folder, &machine, &rows)?;
     }
-    if ratios.len() > 1 {
-        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("{:<34}{mean:>7.3}", "geometric mean");
-    }
+    let mut times = session.overheads(options);
+    println!("this took {:.1} s", start.elapsed().as_secs_f64());
 
-    for (row, Overhead { name, against, measure }) in OVERHEADS.iter().filter(|it| is_chosen(it.name)).enumerate() {
-        if row == 0 {
-            println!("overhead          bare, µs  ours, µs  ratio  against");
-        }
-        let times = measure(&mut contest(name))?;
-        let (theirs, ours, ratio) = (times.theirs * 1e6, times.ours * 1e6, times.ratio());
-        println!("{name:<16}{theirs:>10.2}{ours:>10.2}{ratio:>7.3}  {against}");
+    if options.python {
+        times.extend(rows.iter().map(|row| (row.case.name, row.times)));
+        let table = python::table(&times)?;
+        print!("{table}");
+        options.docs.as_ref().map(|folder| fs::write(folder.join("versus_python.md"), table)).transpose()?;
     }
-    Ok(())
+    if session.failed.is_empty() { Ok(()) } else { Err(format!("these failed: {}", session.failed.join(", ")).into()) }
 }
 
-fn print_row(name: &str, Outcome { times, difference, checks_left, failed_condition }: &Outcome) {
-    let variant = failed_condition.as_ref().map_or("proven".into(), |condition| format!("checked: {condition}"));
-    let (theirs, ours, ratio) = (times.theirs * 1e3, times.ours * 1e3, times.ratio());
-    println!("{name:<14}{theirs:>10.3}{ours:>10.3}{ratio:>7.3}{difference:>12.1e}{checks_left:>13}  {variant}");
+struct Session<'a> {
+    clock: Clock<'a>,
+    /// In the order of [`FAMILIES`].
+    baselines: Vec<Result<Baseline>>,
+    failed: Vec<&'static str>,
+}
+
+impl Session<'_> {
+    fn kernels(&mut self, options: &Options, ceilings: Ceilings) -> Vec<Row> {
+        let cases = FAMILIES.iter().flat_map(|family| family.cases.iter().map(move |case| (family, case)));
+        let mut rows = Vec::new();
+        for (number, (family, case)) in cases.filter(|(_, case)| options.has(case.name)).enumerate() {
+            if number == 0 {
+                println!("{}", report::HEADING);
+            }
+            let row = self.attempt(family, case.name, |contest, _| {
+                let outcome = (case.run)(contest)?;
+                let times = outcome.times.expect("a contest with a twin is timed");
+                Ok(Row { case, times, floor: ceilings.floor(outcome.work), outcome })
+            });
+            rows.extend(row.inspect(|row| println!("{}", row.line())));
+        }
+        if rows.len() > 1 {
+            println!("{:<34}{:>7.3}", format!("geometric mean of {}", rows.len()), report::geometric_mean(&rows));
+        }
+        rows
+    }
+
+    fn overheads(&mut self, options: &Options) -> Vec<(&'static str, Times)> {
+        let mut all = Vec::new();
+        let chosen = OVERHEADS.iter().filter(|overhead| options.has(overhead.name));
+        for (number, &Overhead { name, against, family, measure }) in chosen.enumerate() {
+            if number == 0 {
+                println!("overhead          bare, µs  ours, µs  ratio  against");
+            }
+            let clock = self.clock;
+            if let Some(times) = self.attempt(family, name, |contest, baseline| measure(contest, baseline, clock)) {
+                let (theirs, ours, ratio) = (times.theirs * 1e6, times.ours * 1e6, times.ratio());
+                println!("{name:<16}{theirs:>10.2}{ours:>10.2}{ratio:>7.3}  {against}");
+                all.push((name, times));
+            }
+        }
+        all
+    }
+
+    /// A failure is printed and noted, and the run goes on.
+    fn attempt<T>(
+        &mut self,
+        family: &Family,
+        name: &'static str,
+        measure: impl FnOnce(&mut Contest, &Baseline) -> Result<T>,
+    ) -> Option<T> {
+        let (device, number) = (self.clock.device, FAMILIES.iter().position(|other| other.twins == family.twins)?);
+        let result = panic::catch_unwind(AssertUnwindSafe(|| {
+            let baseline = self.baselines[number].as_ref().map_err(ToString::to_string)?;
+            measure(&mut Contest::new(device, name, Rival::Twin(baseline)), baseline)
+        }));
+        let report = |error: &_| {
+            println!("{name:<16} failed: {error}");
+            self.failed.push(name);
+            // Or the next case would receive this one's panic.
+            let _ = device.synchronize();
+        };
+        result.unwrap_or_else(|_| Err("it panicked".into())).inspect_err(report).ok()
+    }
 }

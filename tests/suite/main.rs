@@ -42,3 +42,6 @@ mod language;
 mod path_tracer;
 #[path = "../../examples/saxpy.rs"]
 mod saxpy;
+#[expect(dead_code, reason = "its `main` needs a GPU and nvcc")]
+#[path = "../../benches/versus_nvcc/main.rs"]
+mod versus_nvcc;

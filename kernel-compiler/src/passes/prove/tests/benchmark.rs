@@ -5,10 +5,15 @@ use syn::Item;
 
 use super::Compiled;
 
-const TWINS: &str = include_str!("../../../../../benches/versus_nvcc/twins.rs");
+macro_rules! families {
+    ($($name:literal),*) => { [$(include_str!(concat!("../../../../../benches/versus_nvcc/families/", $name, ".rs"))),*] };
+}
+
+const FAMILIES: [&str; 7] =
+    families!("elementwise", "collectives", "stencils", "matrices", "products", "networks", "points");
 
 const LAUNCHES: [(&str, &[&str]); 8] = [
-    ("saxpy", &["1048576 / 256 / 268435456 +268435456", "4 / 256 / 1001 +1001", "1 / 32 / 0 0"]),
+    ("saxpy", &["1048576 / 256 / 0 268435456 +268435456", "4 / 256 / 0 1001 +1001", "1 / 32 / 0 0 0"]),
     ("reduce", &["1056 / 256 / +268435456 1", "3 / 96 / +1001 1", "3 / 96 / 0 1"]),
     ("transpose", &["512 512 / 32 8 / 16384*16384 16384*16384 16384", "3 3 / 32 8 / 96*96 96*96 96"]),
     ("stencil", &["512 2048 / 32 8 / 268435455 268419071 16384", "4 13 / 32 8 / 10200 10099 101", "1 / 32 / 0 0 1"]),
@@ -20,11 +25,15 @@ const LAUNCHES: [(&str, &[&str]); 8] = [
 
 #[test]
 fn no_check_is_left() {
-    let mut items = syn::parse_file(TWINS).expect("it is Rust").items;
+    let files = FAMILIES.into_iter().flat_map(|family| syn::parse_file(family).expect("it is Rust").items);
+    let modules = files.filter_map(|item| if let Item::Mod(module) = item { module.content } else { None });
+    let mut items: Vec<Item> = modules.flat_map(|(_, items)| items).collect();
     items.retain(|item| !matches!(item, Item::Use(_)));
     for (name, launches) in LAUNCHES {
         let is_other_kernel = |item: &&Item| match item {
-            Item::Fn(function) => function.attrs[0].path().is_ident("kernel") && function.sig.ident != name,
+            Item::Fn(function) => {
+                function.attrs.iter().any(|attr| attr.path().is_ident("kernel")) && function.sig.ident != name
+            }
             _ => false,
         };
         let items = items.iter().filter(|item| !is_other_kernel(item));

@@ -1,4 +1,19 @@
-// examples/path_tracer and examples/optics, step for step: unchecked, with 32-bit indices. Build with nvcc -O3.
+// The twins of rendering.rs.
+
+KERNEL mandelbrot(Out<u32> counts, u32 width, u32 height, f32 step, u32 limit) {
+  u32 x = global_x(), y = global_y();
+  if (x >= width || y >= height) return;
+  float cr = x * step - 2, ci = y * step - 1.25f, re = 0, im = 0;
+  u32 count = 0;
+  while (count < limit && re * re + im * im <= 4) {
+    float next = re * re - im * im + cr;
+    im = 2 * re * im + ci, re = next;
+    count++;
+  }
+  counts[y * width + x] = count;
+}
+
+// examples/path_tracer and examples/optics, step for step.
 // The structs that the host passes have the layouts of the Rust ones.
 namespace optics {
 
@@ -161,8 +176,7 @@ struct Shot {
 };
 
 // 1920 x 1080 pixels of 16 paths among 64 spheres, blocks of 16 x 8.
-extern "C" __global__ void __launch_bounds__(128)
-path_tracer(const __grid_constant__ Shot shot, const Sphere *__restrict__ spheres, unsigned count, Vec3 *__restrict__ picture) {
+KERNEL __launch_bounds__(128) path_tracer(const __grid_constant__ Shot shot, In<Sphere> spheres, u32 count, Out<Vec3> picture) {
   unsigned x = blockIdx.x * 16 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y, width = shot.width, height = shot.height;
   if (x >= width || y >= height) return;
   Rng seeds(y * width + x);

@@ -1,0 +1,98 @@
+//! The kernels, by family. A family's file has its kernels and their cases, and the `.cu` beside it has their twins.
+//!
+//! To add one, give the kernel, the twin and the case one name, and list it in the family.
+
+#![forbid(unsafe_code)]
+#![allow(clippy::needless_range_loop, reason = "the loops mirror the twins'")]
+
+/// `family!("twins.cu": saxpy FromLaunch, gather FromData)` declares `FAMILY`, with those cases.
+macro_rules! family {
+    ($twins:literal: $($name:ident $indices:ident),*) => {
+        pub const FAMILY: Family = Family {
+            twins: include_str!($twins),
+            cases: &[$(Case { name: stringify!($name), indices: Indices::$indices, run: $name }),*],
+        };
+    };
+}
+
+pub mod collectives;
+pub mod elementwise;
+mod finance;
+pub mod matrices;
+pub mod networks;
+pub mod points;
+pub mod products;
+mod rendering;
+mod sparse;
+pub mod stencils;
+
+use std::fmt;
+
+pub use self::{elementwise::SAXPY_LEN, networks::SOFTMAX_SHAPE};
+use super::{
+    Result,
+    agreement::Agreement,
+    contest::{Contest, Outcome, Plan, Work},
+    data::{Data, Sample},
+    params::{Argument, Param, params},
+    threads::Threads,
+};
+
+pub const FAMILIES: &[Family] = &[
+    elementwise::FAMILY,
+    collectives::FAMILY,
+    stencils::FAMILY,
+    matrices::FAMILY,
+    products::FAMILY,
+    networks::FAMILY,
+    sparse::FAMILY,
+    points::FAMILY,
+    finance::FAMILY,
+    rendering::FAMILY,
+];
+
+pub struct Family {
+    /// In the binary, so that it can be copied to a machine without the sources.
+    pub twins: &'static str,
+    pub cases: &'static [Case],
+}
+
+impl Family {
+    /// What nvcc compiles.
+    pub fn source(&self) -> String {
+        [include_str!("prelude.cuh"), self.twins].concat()
+    }
+}
+
+pub struct Case {
+    pub name: &'static str,
+    pub indices: Indices,
+    pub run: fn(&mut Contest) -> Result<Outcome>,
+}
+
+/// What decides whether a kernel's indices are in bounds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Indices {
+    FromLaunch,
+    /// So some checks must stay.
+    FromData,
+}
+
+impl fmt::Display for Indices {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::FromLaunch => "launch",
+            Self::FromData => "data",
+        })
+    }
+}
+
+/// As `2^26`, if it is a large power of two.
+fn count(number: usize) -> String {
+    if number.is_power_of_two() && number > 1 << 14 { format!("2^{}", number.ilog2()) } else { number.to_string() }
+}
+
+/// As `2^16 × 1024`.
+fn extent<const N: usize>(axes: [usize; N]) -> String {
+    axes.map(count).join(" × ")
+}

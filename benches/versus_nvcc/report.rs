@@ -1,0 +1,101 @@
+//! The results: as they come on the terminal, and as the table and the chart of `docs/performance.md`.
+
+use std::{fmt::Write, fs, path::Path};
+
+use super::{
+    Result,
+    ceilings::Floor,
+    clock::Times,
+    contest::Outcome,
+    families::{Case, Indices},
+};
+
+pub const HEADING: &str = "kernel           nvcc, ms ours, ms  ratio floor, ms  of         ours/floor  differ  nvcc's block  indices  checks  variant";
+
+pub struct Row {
+    pub case: &'static Case,
+    pub outcome: Outcome,
+    pub times: Times,
+    pub floor: Floor,
+}
+
+impl Row {
+    pub fn line(&self) -> String {
+        let Self { case: Case { name, indices, .. }, outcome: Outcome { difference, launch, .. }, times, floor } = self;
+        let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
+        let reason =
+            launch.failed_condition().map_or(String::new(), |condition| format!(", since this is false: {condition}"));
+        format!(
+            "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {}{reason}",
+            times.ratio(),
+            floor.limit,
+            ours / least,
+            self.block(),
+            launch.checks_left(),
+            launch.variant().name(),
+        )
+    }
+
+    fn block(&self) -> String {
+        let threads = self.outcome.shape.threads;
+        let axes = threads.iter().rposition(|&len| len > 1).map_or(1, |last| last + 1);
+        threads[..axes].iter().map(usize::to_string).collect::<Vec<_>>().join(" × ")
+    }
+}
+
+pub fn geometric_mean(rows: &[Row]) -> f64 {
+    (rows.iter().map(|row| row.times.ratio().ln()).sum::<f64>() / rows.len() as f64).exp()
+}
+
+/// Writes `versus_nvcc.md` and `versus_nvcc.svg`.
+pub fn write(folder: &Path, machine: &str, rows: &[Row]) -> Result<()> {
+    fs::write(folder.join("versus_nvcc.md"), table(machine, rows)?)?;
+    Ok(fs::write(folder.join("versus_nvcc.svg"), chart(rows)?)?)
+}
+
+fn table(machine: &str, rows: &[Row]) -> Result<String> {
+    let mut text = format!("{machine}:\n\n");
+    text += "| kernel | size | nvcc's block | nvcc, ms | ours, ms | ratio | floor, ms | ours / floor | variant | checks left |\n";
+    text += &("| --- ".repeat(10) + "|\n");
+    for row @ Row { case, outcome: Outcome { size, launch, .. }, times, floor } in rows {
+        let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
+        let (name, block, ratio, distance) = (case.name, row.block(), times.ratio(), ours / least);
+        write!(text, "| `{name}` | {size} | {block} | {theirs:.3} | {ours:.3} | {ratio:.2} ")?;
+        write!(text, "| {least:.3}, {} | {distance:.2} | {} ", floor.limit, launch.variant().name())?;
+        let note = if case.indices == Indices::FromData { ", on data" } else { "" };
+        writeln!(text, "| {}{note} |", launch.checks_left())?;
+    }
+    writeln!(text, "| geometric mean | | | | | {:.2} | | | | |", geometric_mean(rows))?;
+    Ok(text)
+}
+
+/// A bar for each kernel, the quickest first, with a mark at its floor.
+fn chart(rows: &[Row]) -> Result<String> {
+    const LEFT: f64 = 130.0;
+    const TOP: usize = 56;
+    const PITCH: usize = 20;
+    let mut sorted: Vec<&Row> = rows.iter().collect();
+    sorted.sort_by(|a, b| a.times.ratio().total_cmp(&b.times.ratio()));
+    let scale = 520.0 / sorted.last().map_or(1.0, |row| row.times.ratio().max(1.0));
+    let (bottom, nvcc) = (TOP + PITCH * rows.len(), LEFT + scale);
+
+    let mut svg = String::new();
+    let frame = format!(r#"width="700" height="{}""#, bottom + 10);
+    writeln!(svg, r#"<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif" font-size="12">"#)?;
+    writeln!(svg, r#"<rect {frame} fill="white"/>"#)?;
+    let title =
+        format!("Our time over nvcc's: {:.2} in the geometric mean. A black mark is the floor.", geometric_mean(rows));
+    writeln!(svg, r#"<text x="{LEFT}" y="22" font-size="14">{title}</text>"#)?;
+    for (Row { case, times, floor, .. }, y) in sorted.into_iter().zip((TOP..).step_by(PITCH)) {
+        let (ratio, text) = (times.ratio(), y + 11);
+        let (width, mark) = (ratio * scale, LEFT + floor.seconds / times.theirs * scale);
+        let colour = if ratio <= 1.0 { "steelblue" } else { "darkorange" };
+        writeln!(svg, r#"<text x="{}" y="{text}" text-anchor="end">{}</text>"#, LEFT - 8.0, case.name)?;
+        writeln!(svg, r#"<rect x="{LEFT}" y="{y}" width="{width:.1}" height="14" fill="{colour}"/>"#)?;
+        writeln!(svg, r#"<rect x="{mark:.1}" y="{y}" width="2" height="14"/>"#)?;
+        writeln!(svg, r#"<text x="668" y="{text}">{ratio:.2}</text>"#)?;
+    }
+    writeln!(svg, r#"<path d="M{nvcc:.1} {}V{bottom}" stroke="gray" stroke-dasharray="4"/>"#, TOP - 6)?;
+    writeln!(svg, r#"<text x="{nvcc:.1}" y="{}" text-anchor="middle">nvcc</text>"#, TOP - 10)?;
+    Ok(svg + "</svg>\n")
+}
