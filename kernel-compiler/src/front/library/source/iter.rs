@@ -144,11 +144,21 @@ pub trait Product<A = Self> {
 
 /// A float's starts at -0.0, which leaves every number as it is.
 #[each(T = [INTS, FLOATS])]
-impl<A: Operand<Scalar = T>> Sum<A> for T {
-    fn sum<I: Iterator<Item = A>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| intrinsics::add(sum, item.scalar())) }
+impl Sum<T> for T {
+    fn sum<I: Iterator<Item = T>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| intrinsics::add(sum, item)) }
 }
 
 #[each(T = [INTS, FLOATS])]
-impl<A: Operand<Scalar = T>> Product<A> for T {
-    fn product<I: Iterator<Item = A>>(items: I) -> T { items.fold(1 as T, |product, item| intrinsics::mul(product, item.scalar())) }
+impl Sum<&T> for T {
+    fn sum<I: Iterator<Item = &T>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| intrinsics::add(sum, *item)) }
+}
+
+#[each(T = [INTS, FLOATS])]
+impl Product<T> for T {
+    fn product<I: Iterator<Item = T>>(items: I) -> T { items.fold(1 as T, |product, item| intrinsics::mul(product, item)) }
+}
+
+#[each(T = [INTS, FLOATS])]
+impl Product<&T> for T {
+    fn product<I: Iterator<Item = &T>>(items: I) -> T { items.fold(1 as T, |product, item| intrinsics::mul(product, *item)) }
 }
