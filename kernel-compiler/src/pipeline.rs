@@ -56,7 +56,7 @@ pub fn compile(
     // This is how cargo learns to rebuild when a variable changes.
     let variables = [ARCH_VARIABLE, inspect::PTX_VARIABLE];
     let tracked = variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});")).concat();
-    Ok(back::embed(&compiled, instance, reflection, &tracked, runtime))
+    Ok(back::embed(&compiled, instance, reflection, &tracked, &places, sources, runtime))
 }
 
 const ARCH_VARIABLE: &str = "KERNEL_ARCH";

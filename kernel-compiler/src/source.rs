@@ -1,6 +1,6 @@
 //! Places in users' source files.
 
-use std::{fmt, rc::Rc};
+use std::{collections::BTreeSet, fmt, rc::Rc};
 
 use proc_macro2::{Ident, Span};
 use rustc_hash::FxHashMap;
@@ -25,6 +25,8 @@ pub struct FileId(u64);
 pub struct SourceMap {
     files: FxHashMap<FileId, Rc<str>>,
     spans: FxHashMap<Loc, Span>,
+    /// A token on each line. Unlike `spans`, it also has those of the `#[device]` items in use.
+    lines: FxHashMap<(FileId, u32), Span>,
     dollar_crate: Option<Ident>,
 }
 
@@ -33,8 +35,28 @@ impl SourceMap {
     pub fn locate(&mut self, span: Span) -> Loc {
         let start = span.start();
         let loc = Loc { file: self.add_file(&span.file()), line: start.line as u32, column: start.column as u32 + 1 };
-        self.spans.entry(loc).or_insert(span);
+        self.spans.entry(loc).or_insert_with(|| {
+            self.lines.entry((loc.file, loc.line)).or_insert(span);
+            span
+        });
         loc
+    }
+
+    /// Remembers a token that stands for a line of another item.
+    pub fn note_line(&mut self, span: Span) {
+        let file = self.add_file(&span.file());
+        self.lines.entry((file, span.start().line as u32)).or_insert(span);
+    }
+
+    /// A token on each line of this macro call, in order.
+    pub fn own_lines(&self) -> impl Iterator<Item = Span> {
+        let own: BTreeSet<_> = self.spans.keys().map(|loc| (loc.file, loc.line)).collect();
+        own.into_iter().map(|line| self.lines[&line])
+    }
+
+    /// A token on the same line.
+    pub fn line(&self, loc: Loc) -> Option<Span> {
+        self.lines.get(&(loc.file, loc.line)).copied()
     }
 
     /// Remembers the token if it is `$crate`, which cannot be made again from its text.

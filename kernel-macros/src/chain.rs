@@ -12,7 +12,7 @@ use kernel_compiler::{
     front::{DeviceItem, Import, Linked, Package, PackageId, Source},
     source::SourceMap,
 };
-use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{import, private, report::Failure};
@@ -47,7 +47,15 @@ pub(crate) struct Reply {
     /// For each answer, the second name that its item has.
     pub(crate) witnesses: Vec<Option<TokenTree>>,
     /// Each once, with those that it uses before it.
-    pub(crate) packages: Vec<(PackageId, Literal)>,
+    pub(crate) packages: Vec<Parcel>,
+}
+
+/// A package on its way through a chain.
+pub(crate) struct Parcel {
+    pub(crate) id: PackageId,
+    pub(crate) bytes: Literal,
+    /// A token on each of its lines, for breakpoints: bytes cannot hold a span.
+    pub(crate) lines: Group,
 }
 
 /// Which names may be misspelt without an error about their import, on top of rustc's usual one.
@@ -161,10 +169,10 @@ impl Reply {
             };
             // The item's own package is the last.
             let mut package = PackageId(0);
-            while let (Some(id), Some(TokenTree::Literal(bytes))) = (answer.next(), answer.next()) {
+            while let (Some(id), Some(TokenTree::Literal(bytes)), Some(TokenTree::Group(lines))) = (answer.next(), answer.next(), answer.next()) {
                 package = PackageId(id.to_string().parse().ok()?);
                 if seen.insert(package) {
-                    packages.push((package, bytes));
+                    packages.push(Parcel { id: package, bytes, lines });
                 }
             }
             answers.push(Some(DeviceItem { package, index: number(index)? as u32 }));
@@ -173,11 +181,12 @@ impl Reply {
     }
 
     pub(crate) fn link(&self, source: &Source, sources: &mut SourceMap) -> Result<Linked, Failure> {
+        self.packages.iter().flat_map(|it| it.lines.stream()).for_each(|token| sources.note_line(token.span()));
         Ok(source.link(&self.answers, &self.used()?, sources)?)
     }
 
     fn used(&self) -> Result<Vec<(PackageId, Rc<Package>)>, Failure> {
-        let decode = |(id, literal): &(PackageId, Literal)| {
+        let decode = |Parcel { id, bytes: literal, .. }: &Parcel| {
             let bytes = || {
                 if let syn::Lit::ByteStr(bytes) = syn::Lit::new(literal.clone()) { bytes.value() } else { Vec::new() }
             };

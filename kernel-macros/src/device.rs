@@ -180,7 +180,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         }
     });
     let errors = report.into_items();
-    let macros = export::define_macros(reply, &package, &exports(&items), &TokenStream::new());
+    let macros = export::define_macros(reply, &package, &sources, &exports(&items), &TokenStream::new());
     Ok(quote! {
         #inherent
         #errors

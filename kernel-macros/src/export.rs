@@ -2,12 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use kernel_compiler::front::Package;
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use kernel_compiler::{front::Package, source::SourceMap};
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::chain::{HOP, Reply};
+use crate::chain::{HOP, Parcel, Reply};
 
 /// An item that other code can name.
 pub(crate) struct Export<'a> {
@@ -66,15 +66,17 @@ pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visib
 pub(crate) fn define_macros(
     reply: &Reply,
     package: &Package,
+    sources: &SourceMap,
     exports: &[Export<'_>],
     extra: &TokenStream,
 ) -> TokenStream {
     let Some(first) = exports.first() else { return TokenStream::new() };
     let (id, bytes) = package.encode(&origin(first.name));
-    let own = (id, Literal::byte_string(&bytes));
-    let closure = reply.packages.iter().chain([&own]).map(|(id, bytes)| {
+    let lines = sources.own_lines().map(|line| TokenTree::from(Ident::new("line", line))).collect();
+    let own = Parcel { id, bytes: Literal::byte_string(&bytes), lines: Group::new(Delimiter::Bracket, lines) };
+    let closure = reply.packages.iter().chain([&own]).map(|Parcel { id, bytes, lines }| {
         let id = Literal::u64_unsuffixed(id.0);
-        quote!(#id #bytes)
+        quote!(#id #bytes #lines)
     });
     let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
     let macros = exports.iter().map(|Export { name, visibility }| {

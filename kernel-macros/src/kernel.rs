@@ -199,5 +199,5 @@ pub(crate) fn export(reply: &Reply) -> syn::Result<TokenStream> {
     let linked = catch_panic(|| reply.link(&kernel.source(&[], &mut sources)?, &mut sources));
     let package = linked.map_or_else(|_| Package::broken(), |linked| linked.package);
     let rule = instantiate::macro_rule(&kernel.host()?);
-    Ok(export::define_macros(reply, &package, &[Export::new(kernel.name(), &kernel.function.vis)], &rule))
+    Ok(export::define_macros(reply, &package, &sources, &[Export::new(kernel.name(), &kernel.function.vis)], &rule))
 }

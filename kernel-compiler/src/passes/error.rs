@@ -2,6 +2,7 @@
 
 use super::{
     memory_limits::{MAX_LOCAL, MAX_SHARED},
+    races::{Conflict, Race},
     unroll::MAX_REQUESTED,
 };
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
 #[derive(Debug)]
 pub(super) enum PassError {
     DivergentBarrier { at: Loc, cause: Loc },
+    Race(Race),
     UnrollTooLarge { at: Loc },
     TooMuchShared { largest: Memory, total: u64 },
     TooMuchLocal { largest: Memory, total: u64 },
@@ -29,6 +31,23 @@ impl From<PassError> for Diagnostic {
                  same number of iterations in every thread",
             )
             .with_note(cause, "this condition depends on the thread's index"),
+            PassError::Race(Race { place, write, other, conflict }) => {
+                let (writer, thread) = (&write.thread, &other.thread);
+                let unordered = format!("reads `{place}` here, and no barrier parts that from thread {writer}'s write");
+                let (fault, fix) = match conflict {
+                    Conflict::Read => (unordered, "call `sync_threads()` between the two"),
+                    Conflict::ReadInAnotherIteration => (
+                        format!("{unordered} in another iteration"),
+                        "call `sync_threads()` at the end of the loop's body",
+                    ),
+                    Conflict::Write => (
+                        format!("writes `{place}` here, and thread {writer} writes another value to it"),
+                        "let one thread write it, use an `Atomic`, or call `sync_threads()` between the two",
+                    ),
+                };
+                Diagnostic::new(other.at, format!("data race on shared memory: thread {thread} {fault}; {fix}"))
+                    .with_note(write.at, format!("thread {writer} writes `{place}` here"))
+            }
             PassError::UnrollTooLarge { at } => Diagnostic::new(
                 at,
                 format!(

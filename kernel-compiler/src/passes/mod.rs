@@ -11,6 +11,7 @@ mod memory_limits;
 mod narrow;
 mod prove;
 pub mod provenance;
+mod races;
 pub(crate) mod tables;
 mod tune;
 pub mod uniformity;
@@ -89,6 +90,10 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     }
     let mut errors = memory_limits::errors(&kernel);
     errors.extend(Uniformity::of(&kernel).errors());
+    if errors.is_empty() {
+        // It counts barriers, which says nothing unless all threads reach the same ones.
+        errors.extend(races::error(&kernel));
+    }
     errors.extend(unroll::run(&mut kernel));
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());

@@ -11,3 +11,4 @@ mod prepare;
 mod ptx;
 mod ptx_operations;
 mod ptxas;
+mod races;

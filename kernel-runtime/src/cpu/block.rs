@@ -61,15 +61,17 @@ impl<'a> Block<'a> {
     }
 
     /// Runs threads that never wait for each other, one after another.
+    ///
+    /// A debugger can see a thread that is passed by reference, but loses one that is passed by value.
     #[inline]
-    pub fn in_order(&'a self, body: impl Fn(Thread<'a>)) {
+    pub fn in_order(&'a self, body: impl Fn(&Thread<'a>)) {
         let [width, height, depth] = self.dim;
         let (mut row, mut number) = (0, 0);
         // Not `for`, which costs several calls for each thread in a debug build.
         while row < height * depth {
             let (mut x, y, z) = (0, row % height, row / height);
             while x < width {
-                body(Thread { index: [x, y, z], locals: self.locals, number, block: self });
+                body(&Thread { index: [x, y, z], locals: self.locals, number, block: self });
                 x += 1;
                 number += 1;
             }

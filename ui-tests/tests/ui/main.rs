@@ -1,6 +1,7 @@
 //! What a user sees from rustc and from the editor.
 
 mod agreement;
+mod breakpoints;
 mod editor;
 mod messages;
 mod outside;

@@ -7,6 +7,7 @@ use super::{
     expression::{Operand, flushing_operation, operation, type_name},
 };
 use crate::{
+    back::embed::lines,
     ir::*,
     passes::provenance::{Origin, Provenance},
     source::Loc,
@@ -48,6 +49,7 @@ impl<'a> BodyWriter<'a> {
 
     fn body(&mut self, body: &Body) {
         for stmt in &body.stmts {
+            self.out.code += &lines::mark(stmt.at);
             match stmt.kind {
                 StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("the kernel is verified") };
@@ -87,6 +89,7 @@ impl<'a> BodyWriter<'a> {
         match exit {
             Exit::Jump { label, args } => self.jump(*label, args),
             Exit::Loop(inner) => {
+                self.out.code += &lines::mark(inner.at);
                 for (&param, &init) in self.kernel.labels[inner.label].params.iter().zip(&inner.init) {
                     let init = self.operand(init);
                     emit!(self.out.code, "let mut {} = {init};", declaration(self.kernel, param));

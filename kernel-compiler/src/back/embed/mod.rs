@@ -1,16 +1,15 @@
 //! Puts everything that a launch needs into the user's program, as one static.
 
 mod conditions;
+pub(super) mod lines;
 mod messages;
-
-extern crate proc_macro;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 pub(super) use self::messages::panic_sites;
 use super::{
-    Compiled, Reflection, bytecode,
+    Compiled, Places, Reflection, bytecode,
     compiled::{CompiledVariant, Module},
     cpu, llvm,
 };
@@ -18,6 +17,7 @@ use crate::{
     front::Instance,
     ir::{Merging, Prepared, SharedSlice, Sm, Verified},
     passes::{Proven, Variants},
+    source::SourceMap,
 };
 
 /// An expression for a reference to the static. `more` has further items to go beside it.
@@ -26,9 +26,11 @@ pub(crate) fn embed(
     instance: &Instance<'_>,
     reflection: Reflection,
     more: &str,
+    places: &Places,
+    sources: &SourceMap,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let mut items = format!("{more} {}", compiled.items);
+    let mut items = more.to_owned();
     let is_shown = reflection == Reflection::On;
     emit!(items, "const SIGNATURE: &str = {:?};", instance.signature());
     emit!(items, "const TYPED: Option<&str> = {:?};", is_shown.then(|| instance.typed()));
@@ -43,12 +45,12 @@ pub(crate) fn embed(
         }
         emit!(items, "];");
     }
-    let items = tokens(&items);
+    let items = [&items, &compiled.items].map(|text| lines::tokens(text, places, sources));
     // In a module of their own, the items see none of the user's names and generic parameters.
     quote!({
         mod embedded {
             use #runtime::__private::embedded::*;
-            #items
+            #(#items)*
         }
         &embedded::CODE
     })
@@ -130,14 +132,4 @@ fn tuning(kernel: &Verified) -> String {
         Prepared::BlockDim(axis) => format!("Prepared::BlockDim({}),", axis as usize),
     });
     format!("merging: {}, prepared: &[{}]", merging.as_deref().unwrap_or("None"), prepared.collect::<String>())
-}
-
-/// The tokens get the macro call's span, so that the lints that spare a macro's output, such as `unsafe_code`, do.
-fn tokens(source: &str) -> TokenStream {
-    // Inside a macro `proc_macro2` would first check the text with its own lexer, which runs unoptimised.
-    let tokens = match proc_macro::is_available() {
-        true => source.parse::<proc_macro::TokenStream>().ok().map(TokenStream::from),
-        false => source.parse().ok(),
-    };
-    tokens.expect("the user's text is escaped, and the rest is ours")
 }

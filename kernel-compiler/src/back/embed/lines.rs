@@ -1,0 +1,77 @@
+//! Turns our text into tokens, and gives the CPU's statements their lines in the user's source, for debuggers.
+//!
+//! Every token keeps the macro call's hygiene. So the lints that spare a macro's output, such as `unsafe_code`, do. And
+//! rustc keeps the lines: it collapses only those that come from another expansion than their function.
+
+extern crate proc_macro;
+
+use std::env;
+
+use proc_macro::{Group, Span, TokenStream, TokenTree};
+
+use crate::{
+    back::Places,
+    source::{Loc, SourceMap},
+};
+
+/// Surrounds a place's number. The user's text is always escaped in code, so it never has this character.
+const MARK: char = '\u{1}';
+
+/// What a mark becomes among tokens, before the number of its span. Our code has no other use for it.
+const SIGN: char = '@';
+
+/// Says that the code from here to the next mark, or to the closing bracket, is for this place.
+pub(in crate::back) fn mark(numbered: Loc) -> String {
+    format!("{MARK}{}{MARK}", numbered.line)
+}
+
+pub(super) fn tokens(source: &str, places: &Places, sources: &SourceMap) -> proc_macro2::TokenStream {
+    const VALID: &str = "the user's text is escaped, and the rest is ours";
+    let unmarked = || source.split(MARK).step_by(2).collect::<String>();
+    if !proc_macro::is_available() {
+        return unmarked().parse().expect(VALID);
+    }
+    // From here on, not through `proc_macro2`, which would first check the text with its own lexer, unoptimised.
+    if !source.contains(MARK) || !has_debug_info() {
+        return unmarked().parse::<TokenStream>().expect(VALID).into();
+    }
+    let (mut signed, mut spans, mut pieces) = (String::new(), Vec::new(), source.split(MARK));
+    while let Some(piece) = pieces.next() {
+        signed += piece;
+        if let Some(number) = pieces.next() {
+            let line = sources.line(places.get(number.parse().expect("`mark` wrote it")));
+            emit!(signed, "{SIGN}{} ", spans.len());
+            spans.push(line.map(|line| Span::call_site().located_at(line.unwrap())));
+        }
+    }
+    locate(signed.parse().expect(VALID), None, &spans).into()
+}
+
+fn locate(tokens: TokenStream, mut current: Option<Span>, spans: &[Option<Span>]) -> TokenStream {
+    let (mut located, mut tokens) = (Vec::new(), tokens.into_iter());
+    while let Some(mut token) = tokens.next() {
+        match &token {
+            TokenTree::Punct(sign) if sign.as_char() == SIGN => {
+                let number = tokens.next().and_then(|number| number.to_string().parse::<usize>().ok());
+                current = spans[number.expect("a number follows each sign")];
+                continue;
+            }
+            TokenTree::Group(group) => token = Group::new(group.delimiter(), locate(group.stream(), current, spans)).into(),
+            TokenTree::Punct(_) | TokenTree::Ident(_) | TokenTree::Literal(_) => {}
+        }
+        if let Some(span) = current {
+            token.set_span(span);
+        }
+        located.push(token);
+    }
+    located.into_iter().collect()
+}
+
+/// A macro runs in rustc's process, whose arguments are its only way to know.
+fn has_debug_info() -> bool {
+    let level = |argument: &str| match argument {
+        "-g" => Some(true),
+        _ => argument.trim_start_matches("-C").strip_prefix("debuginfo=").map(|level| !matches!(level, "0" | "none")),
+    };
+    env::args_os().rev().find_map(|argument| level(argument.to_str()?)).unwrap_or(false)
+}
