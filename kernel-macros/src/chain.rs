@@ -169,7 +169,9 @@ impl Reply {
             };
             // The item's own package is the last.
             let mut package = PackageId(0);
-            while let (Some(id), Some(TokenTree::Literal(bytes)), Some(TokenTree::Group(lines))) = (answer.next(), answer.next(), answer.next()) {
+            while let (Some(id), Some(TokenTree::Literal(bytes)), Some(TokenTree::Group(lines))) =
+                (answer.next(), answer.next(), answer.next())
+            {
                 package = PackageId(id.to_string().parse().ok()?);
                 if seen.insert(package) {
                     packages.push(Parcel { id: package, bytes, lines });

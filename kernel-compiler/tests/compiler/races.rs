@@ -24,34 +24,61 @@ const TEXTBOOK: &[(&str, &str)] = &[
     (LINE, "d[x] = a[i]; SYNC out[i] = d[255 - x];"),
     (LINE, "if x == 0 { s[0] = a[block_idx().x]; } SYNC if i < out.len() { out[i] = s[0]; }"),
     (LINE, "if i >= n { return; } s[x] = a[i]; SYNC let v = s[x ^ 1]; SYNC s[x] = v; SYNC out[i] = s[x ^ 2];"),
-    (SQUARE, "if i < n && j < m { t[y][x] = a[j * n + i]; } SYNC
+    (
+        SQUARE,
+        "if i < n && j < m { t[y][x] = a[j * n + i]; } SYNC
         let (c, r) = (block_idx().y * 16 + x, block_idx().x * 16 + y);
-        if c < m && r < n { out[r * m + c] = t[x][y]; }"),
-    (LINE, "s[x] = if i < n { a[i] } else { 0.0 }; SYNC let mut h = 128;
+        if c < m && r < n { out[r * m + c] = t[x][y]; }",
+    ),
+    (
+        LINE,
+        "s[x] = if i < n { a[i] } else { 0.0 }; SYNC let mut h = 128;
         while h > 0 { if x < h { s[x] += s[x + h]; } SYNC h /= 2; }
-        if x == 0 { out[block_idx().x] = s[0]; }"),
-    (LINE, "let mut v = 0.0; for k in (i..a.len()).step_by(grid_dim().x * 256) { if a[k] > v { v = a[k]; } }
+        if x == 0 { out[block_idx().x] = s[0]; }",
+    ),
+    (
+        LINE,
+        "let mut v = 0.0; for k in (i..a.len()).step_by(grid_dim().x * 256) { if a[k] > v { v = a[k]; } }
         s[x] = v; SYNC for p in 0..8 { let h = 1 << p; if x % (2 * h) == 0 { s[x] = s[x].max(s[x + h]); } SYNC }
-        if x == 0 { out[block_idx().x] = s[0]; }"),
-    (LINE, "let row = block_idx().x; if row >= m { return; } let mut v = 0.0;
+        if x == 0 { out[block_idx().x] = s[0]; }",
+    ),
+    (
+        LINE,
+        "let row = block_idx().x; if row >= m { return; } let mut v = 0.0;
         for k in 0..n { v += a[row * n + k] * b[k * 256 + x]; } s[x] = v.exp(); SYNC
-        if x == 0 { out[row] = s.iter().take(256).sum(); }"),
-    (LINE, "s[x] = a.get(i).copied().unwrap_or(0.0); SYNC let mut h = 1;
+        if x == 0 { out[row] = s.iter().take(256).sum(); }",
+    ),
+    (
+        LINE,
+        "s[x] = a.get(i).copied().unwrap_or(0.0); SYNC let mut h = 1;
         while h < 256 { let v = if x >= h { s[x - h] } else { 0.0 }; SYNC s[x] += v; SYNC h *= 2; }
-        if i < n { out[i] = s[x]; }"),
-    (LINE, "if i < n { s[x + 1] = a[i]; } if x == 0 { s[0] = if i > 0 { a[i - 1] } else { 0.0 }; }
+        if i < n { out[i] = s[x]; }",
+    ),
+    (
+        LINE,
+        "if i < n { s[x + 1] = a[i]; } if x == 0 { s[0] = if i > 0 { a[i - 1] } else { 0.0 }; }
         if x == 255 && i + 1 < n { s[257] = a[i + 1]; } SYNC
-        if i > 0 && i < n - 1 { out[i] = s[x] + s[x + 1] + s[x + 2]; }"),
-    (SQUARE, "let mut v = 0.0; for p in 0..n.div_ceil(16) {
+        if i > 0 && i < n - 1 { out[i] = s[x] + s[x + 1] + s[x + 2]; }",
+    ),
+    (
+        SQUARE,
+        "let mut v = 0.0; for p in 0..n.div_ceil(16) {
         t[y][x] = if j < m && p * 16 + x < n { a[j * n + p * 16 + x] } else { 0.0 };
         u[y][x] = if i < m && p * 16 + y < n { b[(p * 16 + y) * m + i] } else { 0.0 }; SYNC
-        for k in 0..16 { v += t[y][k] * u[k][x]; } SYNC } if i < m && j < m { out[j * m + i] = v; }"),
-    (SQUARE, "let mut v = 0.0; for p in (0..n).step_by(16) {
+        for k in 0..16 { v += t[y][k] * u[k][x]; } SYNC } if i < m && j < m { out[j * m + i] = v; }",
+    ),
+    (
+        SQUARE,
+        "let mut v = 0.0; for p in (0..n).step_by(16) {
         t[y][x] = a[j * n + p + x]; u[y][x] = b[(p + y) * n + i]; SYNC
-        for k in 0..16 { v += t[y][k] * u[k][x]; } SYNC } out[j * n + i] = v;"),
+        for k in 0..16 { v += t[y][k] * u[k][x]; } SYNC } out[j * n + i] = v;",
+    ),
     (LINE, "let mut v = a[i]; for _ in 1..=m { s[x] = v; SYNC v += s[(x + 1) % 256]; SYNC } out[i] = v;"),
-    (LINE, "let v = warp::sum(a[i]); if warp::lane() == 0 { s[x / warp::size()] = v; } SYNC
-        if x == 0 { out[0] = s[0] + s[1]; }"),
+    (
+        LINE,
+        "let v = warp::sum(a[i]); if warp::lane() == 0 { s[x / warp::size()] = v; } SYNC
+        if x == 0 { out[0] = s[0] + s[1]; }",
+    ),
 ];
 
 #[test]
@@ -74,7 +101,13 @@ fn a_refusal_names_the_place_the_threads_and_the_fix() {
         (SQUARE, "t[y][x] = a[i]; out[i] = t[x][y];", "thread (1, 0) reads `t[1][0]`", "t[x][y]", "t[y][x]"),
         (LINE, "d[x] = a[i]; out[i] = d[x + 1];", "thread 0 reads `d[1]`", "d[x + 1]", "d[x]"),
         (LINE, "s[7] = i as f32;", "thread 0 writes another value to it; let one thread", "s[7]", "s[7]"),
-        (LINE, "for k in 0..n { s[x] = a[k]; sync_threads(); out[i] += s[x ^ 1]; }", "end of the loop", "s[x ^", "s[x]"),
+        (
+            LINE,
+            "for k in 0..n { s[x] = a[k]; sync_threads(); out[i] += s[x ^ 1]; }",
+            "end of the loop",
+            "s[x ^",
+            "s[x]",
+        ),
     ];
     for (block, body, words, access, write) in cases {
         let error = refusal(block, body).expect(body);

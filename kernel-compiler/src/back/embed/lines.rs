@@ -56,7 +56,9 @@ fn locate(tokens: TokenStream, mut current: Option<Span>, spans: &[Option<Span>]
                 current = spans[number.expect("a number follows each sign")];
                 continue;
             }
-            TokenTree::Group(group) => token = Group::new(group.delimiter(), locate(group.stream(), current, spans)).into(),
+            TokenTree::Group(group) => {
+                token = Group::new(group.delimiter(), locate(group.stream(), current, spans)).into()
+            }
             TokenTree::Punct(_) | TokenTree::Ident(_) | TokenTree::Literal(_) => {}
         }
         if let Some(span) = current {

@@ -116,6 +116,10 @@ impl Known {
 
 impl Basis {
     fn and(self, other: Self) -> Self {
-        Self { thread: self.thread | other.thread, launch: self.launch | other.launch, choice: self.choice | other.choice }
+        Self {
+            thread: self.thread | other.thread,
+            launch: self.launch | other.launch,
+            choice: self.choice | other.choice,
+        }
     }
 }

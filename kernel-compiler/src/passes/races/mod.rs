@@ -120,7 +120,8 @@ fn place(kernel: &Kernel, memory: MemoryId, offset: u64) -> Option<String> {
     Some(match lens.first() {
         None => format!("{}{}", kernel.memories[memory].name, element.path(offset)),
         Some(&len) => {
-            let (name, index) = (kernel.params[len].name.trim_end_matches(".len()"), offset.checked_div(*element_size)?);
+            let (name, index) =
+                (kernel.params[len].name.trim_end_matches(".len()"), offset.checked_div(*element_size)?);
             format!("{name}[{index}]{}", element.path(offset % element_size))
         }
     })

@@ -41,11 +41,17 @@ impl Shape {
 
     pub(super) fn may_order(&self, effect: Effect, result: Option<Value>) -> bool {
         match effect {
-            Effect::Barrier | Effect::Count(_) | Effect::WarpBarrier | Effect::Fence(_) | Effect::Assembly { .. } => true,
+            Effect::Barrier | Effect::Count(_) | Effect::WarpBarrier | Effect::Fence(_) | Effect::Assembly { .. } => {
+                true
+            }
             Effect::Atomic { order, .. } => {
                 order != MemoryOrder::Relaxed || result.is_some_and(|result| self.used.contains_idx(result))
             }
-            Effect::Load { .. } | Effect::Store { .. } | Effect::Ballot(_) | Effect::Shuffle { .. } | Effect::Expect(_) => false,
+            Effect::Load { .. }
+            | Effect::Store { .. }
+            | Effect::Ballot(_)
+            | Effect::Shuffle { .. }
+            | Effect::Expect(_) => false,
         }
     }
 

@@ -198,7 +198,9 @@ impl Trace<'_> {
             (Side::Panics(PanicKind::Bounds), _) => Some(!holds),
             _ if !basis.choice => Some(holds),
             // A choice between working and stopping is no choice of how to work.
-            (Side::Panics(_) | Side::Returns, _) | (_, Side::Panics(_) | Side::Returns | Side::LeavesLoop) => Some(holds),
+            (Side::Panics(_) | Side::Returns, _) | (_, Side::Panics(_) | Side::Returns | Side::LeavesLoop) => {
+                Some(holds)
+            }
             (taken @ (Side::LeavesLoop | Side::Works), Side::Works) => {
                 // A loop that never ran may be one that every real launch runs, with its barriers.
                 let ends_loop = taken == Side::LeavesLoop && self.loops.last().is_some_and(|it| it.number > 0);
@@ -210,7 +212,8 @@ impl Trace<'_> {
 
     fn side(&self, stmts: &[Stmt], exit: &Exit) -> Side {
         let leaves = |it: &Iteration, label| {
-            self.blocks[..it.depth].contains(&label) || (it.label != label && self.loops.iter().any(|it| it.label == label))
+            self.blocks[..it.depth].contains(&label)
+                || (it.label != label && self.loops.iter().any(|it| it.label == label))
         };
         let side = match *exit {
             Exit::Panic { site, .. } => Side::Panics(self.kernel.panics[site].kind),
@@ -230,7 +233,8 @@ impl Trace<'_> {
     }
 
     fn pass(&mut self, label: Label, args: &[Value]) {
-        let args: Vec<_> = args.iter().map(|&arg| if self.has_chosen { self.get(arg).chosen() } else { self.get(arg) }).collect();
+        let args: Vec<_> =
+            args.iter().map(|&arg| if self.has_chosen { self.get(arg).chosen() } else { self.get(arg) }).collect();
         self.kernel.labels[label].params.iter().zip(args).for_each(|(&param, arg)| self.set(param, arg));
     }
 
