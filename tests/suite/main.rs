@@ -24,6 +24,7 @@ mod sanitizer;
 mod streams;
 mod support;
 mod tracing;
+mod tuning;
 mod warps;
 
 // The examples carry their own tests, which run from here so that one binary tests everything.
