@@ -1,9 +1,10 @@
-//! What the compiler and the sanitizer share: the operations on scalars with their meanings, and the [`program`] that
-//! one writes and the other runs. It is an implementation detail of `kernel-runtime`, with no stable interface.
+//! What the compiler and the runtime share: the operations on scalars with their meanings, and the [`program`]s and
+//! [`divisor`]s that one writes and the other runs. It is a detail of `kernel-runtime`, with no stable interface.
 
 #![allow(missing_docs, reason = "public only for those two crates")]
 
 mod constant;
+pub mod divisor;
 mod expectation;
 mod op;
 mod outline;

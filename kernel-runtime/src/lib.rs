@@ -131,7 +131,7 @@ pub mod __private {
             log::{Output, PrintSite},
             sanitizer::Watched,
             scalar::Scalar,
-            tuned::{Merging, Prepared, Tuned},
+            tuned::{Merging, Prepared, Tuned, steps},
         };
     }
 }

@@ -2,6 +2,11 @@
 
 use std::array;
 
+use kernel_bytecode::{
+    Const,
+    divisor::{Input, Reciprocal, Step},
+};
+
 use crate::{
     backend::Traits,
     code::{KernelCode, Variant},
@@ -37,6 +42,22 @@ pub enum Prepared {
     Threads(usize),
     /// The size of their blocks along this axis.
     BlockDim(usize),
+    /// The three fields of this formula's [`Reciprocal`].
+    Reciprocal(&'static [Step]),
+}
+
+/// The names in a [`Step`], as it prints with `{:?}`.
+pub mod steps {
+    pub use kernel_bytecode::{
+        Axis::*,
+        Binary::*,
+        Compare::*,
+        Op::*,
+        Overflow::*,
+        Scalar::*,
+        Unary::*,
+        divisor::{Input::*, Step::*},
+    };
 }
 
 /// With fewer threads for each multiprocessor, a GPU gains more from having them apart.
@@ -95,7 +116,41 @@ impl Tuned {
             match *prepared {
                 Prepared::Threads(axis) => params.push(asked.threads()[axis] as u32),
                 Prepared::BlockDim(axis) => params.push(asked.block[axis]),
+                Prepared::Reciprocal(formula) => push_reciprocal(formula, asked, params),
             }
         }
+    }
+}
+
+fn push_reciprocal(formula: &[Step], asked: Shape, params: &mut Params) {
+    let Reciprocal { multiplier, addend, shift } = Reciprocal::of_formula(formula, |input| match input {
+        Input::Argument(ty, offset) => Const::new(ty, params.bits_from(offset as usize)),
+        Input::BlockDim(axis) => Const::u32(asked.block[axis as usize]),
+        Input::GridDim(axis) => Const::u32(asked.grid[axis as usize]),
+    });
+    for number in [multiplier, addend] {
+        match number.ty().bits() {
+            32 => params.push(number.bits() as u32),
+            _ => params.push(number.bits() as u64),
+        }
+    }
+    params.push(shift);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Params, Shape, push_reciprocal, steps::*};
+
+    #[test]
+    fn a_reciprocal_follows_the_arguments() {
+        let (mut params, asked) = (Params::new(), Shape { grid: [1, 3, 1], block: [1, 1, 5] });
+        params.push(-7i32);
+        params.push(u32::MAX);
+        push_reciprocal(&[Input(Argument(I32, 8))], asked, &mut params);
+        let threads = [Input(GridDim(Y)), Input(BlockDim(Z)), Apply(Binary(Mul(Wraps), 0, 1)), Apply(Convert(U64, 2))];
+        push_reciprocal(&threads, asked, &mut params);
+        assert_eq!([16, 20, 24].map(|at| params.get::<u32>(at)), [0x9249_2492, 0x9249_2492, 2]);
+        assert_eq!((params.get(32), params.get(40), params.get(48)), (0x8888_8888_8888_8889u64, 0u64, 3u32));
+        assert_eq!(params.size(), 52);
     }
 }

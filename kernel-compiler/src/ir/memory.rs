@@ -90,6 +90,8 @@ pub struct ParamLayout {
 impl ParamLayout {
     /// CUDA's limit before Volta and CUDA 12.1, and HIP's.
     pub const MAX_SIZE: u64 = 4096;
+    /// What the runtime holds without allocating.
+    pub const INLINE_SIZE: u64 = 512;
 }
 
 impl Kernel {

@@ -3,6 +3,7 @@
 mod cache;
 mod clean_up;
 mod clean_up_agrees;
+mod divide;
 mod explain;
 mod guards;
 mod library;

@@ -130,6 +130,10 @@ fn tuning(kernel: &Verified) -> String {
     let prepared = kernel.prepared.iter().map(|(what, _)| match *what {
         Prepared::Threads(axis) => format!("Prepared::Threads({}),", axis as usize),
         Prepared::BlockDim(axis) => format!("Prepared::BlockDim({}),", axis as usize),
+        Prepared::Multiplier(ref divisor) => {
+            format!("Prepared::Reciprocal({{ use steps::*; &{:?} }}),", divisor.formula)
+        }
+        Prepared::Addend(_) | Prepared::Shift(_) => String::new(),
     });
     format!("merging: {}, prepared: &[{}]", merging.as_deref().unwrap_or("None"), prepared.collect::<String>())
 }

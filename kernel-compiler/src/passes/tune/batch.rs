@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A loop with a constant length up to this is for LLVM to unroll wholly.
-const SHORT: u64 = 32;
+pub(super) const SHORT: u64 = 32;
 /// In statements, for batches of four and of eight.
 const MAX_SIZES: [usize; 2] = [120, 48];
 

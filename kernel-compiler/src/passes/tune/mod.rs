@@ -5,6 +5,7 @@
 mod adjacent;
 mod batch;
 mod copy;
+mod divide;
 mod edges;
 mod global_index;
 mod guess;
@@ -44,11 +45,12 @@ pub(super) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
 /// `None` unless it gains something.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
-    if !is_batched && kernel.merging.is_none() {
+    if !is_batched && kernel.merging.is_none() && !divide::pays(&kernel) {
         return None;
     }
     clean_up(&mut kernel);
     let has_wide_accesses = adjacent::run(&mut kernel, &mut conditions, alignment);
+    divide::run(&mut kernel);
     clean_up(&mut kernel);
     let name = match kernel.merging {
         // Each thread's accesses would be apart from its neighbours', for nothing.
@@ -58,9 +60,11 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
         Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
         Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
         Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),
-        None => "batched".to_owned(),
+        None if is_batched => "batched".to_owned(),
+        None if kernel.prepared.is_empty() => return None,
+        None => "reciprocal".to_owned(),
     };
-    Some(Tuned { name, kernel, conditions })
+    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
 }
 
 /// In statements and exits.
