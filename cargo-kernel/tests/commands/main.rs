@@ -22,8 +22,11 @@ fn list_gives_each_instance_a_name_of_its_own() {
         "fill@lib.rs:62",
     ];
     assert_eq!(names(&[]), expected);
-    let parts =
-        ["saxpy  src/lib.rs:6\n", "x: &mut [f64]", "variants: proven (no bounds checks), checked (1 bounds check)"];
+    let parts = [
+        "saxpy  src/lib.rs:6\n",
+        "x: &mut [f64]",
+        "variants: merged-4 (no bounds checks), proven (no bounds checks), checked (1 bounds check)",
+    ];
     assert_has(&output(&["list"]), &parts);
 }
 
@@ -65,7 +68,7 @@ fn a_crate_that_does_not_compile_shows_the_errors() {
 
 #[test]
 fn a_kernel_is_found_by_any_name_that_tells_it_apart() {
-    assert_has(&output(&["show", "power<f64,2>"]), &["// power::<f64, 2>, proven variant", ".f64"]);
+    assert_has(&output(&["show", "power<f64,2>"]), &["// power::<f64, 2>, merged-2 variant", ".f64"]);
     assert_eq!(output(&["show", "power"]).matches(".entry").count(), 2);
     assert_has(&output(&["show", "fill@lib.rs"]), &["1111"]);
     assert_has(&output(&["show", "fill@src/helpers.rs:11"]), &["2222"]);
@@ -81,7 +84,7 @@ fn a_misspelt_kernel_gets_the_nearest_names() {
     assert!(message.contains("no kernel is named `sapxy`") && message.trim_end().ends_with(" saxpy"), "{message}");
     assert!(!message.contains("gather"), "{message}");
     assert_has(&error(&["show", "power::<f16, 2>"]), &["power::<f32, 2>", "power::<f64, 2>"]);
-    assert_has(&error(&["show", "saxpy", "--variant", "fast"]), &["it has proven, checked"]);
+    assert_has(&error(&["show", "saxpy", "--variant", "fast"]), &["it has merged-4, proven, checked"]);
 }
 
 #[test]
@@ -91,7 +94,8 @@ fn show_prints_each_stage_variant_and_architecture() {
     {
         assert_has(&output(&["show", "saxpy", "--stage", stage]), &[part]);
     }
-    assert!(output(&["show", "saxpy", "--variant", "checked"]).len() > output(&["show", "saxpy"]).len());
+    let length = |variant| output(&["show", "saxpy", "--variant", variant]).len();
+    assert!(length("checked") > length("proven"));
     assert_has(&output(&["show", "saxpy", "--arch", "sm_89"]), &[".target sm_89"]);
     assert_has(&output(&["show", "count", "--arch", "sm_89"]), &[".target sm_80"]);
     assert_has(&output(&["show", "saxpy"]), &[".target sm_70"]);
@@ -154,6 +158,7 @@ fn explain_points_at_the_source() {
     }
     let saxpy = output(&["explain", "saxpy"]);
     assert_has(&saxpy, &["note: the proven variant", "< x.len()", "registers", "blocks of 128, 256, 512, 1024: 100%"]);
+    assert_has(&saxpy, &["tuned variants", "merged-4 needs", "`x` starts at a multiple of 16 bytes"]);
     assert!(!saxpy.contains("warning") && !saxpy.contains("4294967295"), "{saxpy}");
     assert_has(&output(&["explain", "saxpy", "--verbose"]), &["y.len() <= 4294967295"]);
 

@@ -72,6 +72,17 @@ fn each_faster_variant_lists_its_conditions() {
 }
 
 #[test]
+fn one_note_says_what_each_tuned_variant_needs() {
+    let source = "#[kernel] fn k(a: &[f32], out: &mut [f32]) { let i = global_idx().x; out[i] = a[i]; }";
+    let mut variants = prepare(lower_source(source).unwrap()).unwrap();
+    variants.tune().unwrap();
+    let notes = findings(&variants, 0).pop().unwrap().wording().notes;
+    assert_eq!(notes.len(), variants.tuned.len() + 1);
+    assert!(notes[0].starts_with(&variants.tuned[0].name), "{notes:?}");
+    assert!(notes[0].contains("`a` starts at a multiple of 16 bytes") && !notes[0].contains("len()"), "{notes:?}");
+}
+
+#[test]
 fn only_arrays_that_llvm_leaves_in_memory_are_reported() {
     let counted =
         "let mut r = [0.0; 8]; for k in 0..8 { r[k] = a[k * n + i]; } for k in 0..8 { out[k * n + i] = r[7 - k]; }";

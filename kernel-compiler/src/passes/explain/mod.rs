@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use super::{Proven, Variants, addresses::Addresses};
 use crate::{
-    ir::{Access, Condition, Conditions, Term, Test},
+    ir::{Access, Condition, Conditions, Merging, Term, Test},
     source::Loc,
 };
 
@@ -31,6 +31,8 @@ pub enum Finding {
         /// The other conditions, which only cap a size or an index at a billion or more.
         caps: Vec<Condition>,
     },
+    /// The variants that a GPU tries before `base`, in order. They need its conditions too.
+    Tuned { at: Loc, base: String, variants: Vec<TunedVariant> },
     /// An array that is not in registers, and the first access that needs it in memory.
     LocalMemory { name: Rc<str>, bytes: u64, access: Loc },
     /// The places that compute in `f64`, in a kernel whose floats in memory and in arguments are all narrower.
@@ -39,6 +41,14 @@ pub enum Finding {
     Uncoalesced { access: WarpAccess, stride: Stride, sectors: u64, needed: u64 },
     /// A warp's access to shared memory, which takes `ways` turns. `stride` is in bytes.
     BankConflict { access: WarpAccess, ways: Ways, stride: Option<u64> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TunedVariant {
+    pub name: String,
+    pub merging: Option<Merging>,
+    /// Those that tuning added, but for caps on a buffer's size.
+    pub conditions: Vec<String>,
 }
 
 /// What a check depends on that the prover cannot bound.
@@ -107,7 +117,27 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
         let (variant, next) = (name.clone(), next.to_owned());
         findings.push(Finding::Conditions { variant, next, checks_removed, conditions, caps });
     }
+    findings.extend(tuned(variants));
     findings
+}
+
+fn tuned(variants: &Variants) -> Option<Finding> {
+    let inherited = variants.specialised.iter().chain(&variants.proven).next();
+    let inherited = inherited.map_or(0, |base| base.conditions.required.len());
+    let describe = |Proven { name, kernel, conditions: all }: &Proven| {
+        let added = all.required[inherited..].iter().filter(|condition| !is_cap(&condition.test, all));
+        TunedVariant {
+            name: name.clone(),
+            merging: kernel.merging,
+            conditions: added.map(|it| it.text.clone()).collect(),
+        }
+    };
+    let (base, kernel) = variants.iter().nth(variants.tuned.len()).filter(|_| !variants.tuned.is_empty())?;
+    Some(Finding::Tuned {
+        at: kernel.at,
+        base: base.to_owned(),
+        variants: variants.tuned.iter().map(describe).collect(),
+    })
 }
 
 fn is_cap(test: &Test, conditions: &Conditions) -> bool {

@@ -2,9 +2,9 @@
 
 use kernel_tools::report::{self, Severity};
 
-use super::{Cause, Finding, Stride, WarpAccess, Ways, coalescing::SECTOR};
+use super::{Cause, Finding, Stride, TunedVariant, WarpAccess, Ways, coalescing::SECTOR};
 use crate::{
-    ir::{Access, Condition},
+    ir::{Access, Condition, Merging},
     source::Loc,
 };
 
@@ -21,6 +21,7 @@ impl Finding {
             Finding::Conditions { variant, next, checks_removed, conditions: all, caps } => {
                 conditions(variant, next, *checks_removed, all, caps)
             }
+            Finding::Tuned { at, base, variants } => tuned(*at, base, variants),
             Finding::LocalMemory { name, bytes, access } => Wording::warning(format!(
                 "{} is in local memory, not in registers",
                 named(name, "an array")
@@ -77,6 +78,22 @@ fn conditions(
         wording = wording.note("others only cap sizes and indices at a billion or more, and `--verbose` shows them");
     }
     wording.note(format!("any other launch falls back to the {next} variant, which gives the same results"))
+}
+
+fn tuned(at: Loc, base: &str, variants: &[TunedVariant]) -> Wording {
+    let mut wording =
+        Wording::warning("a GPU first tries these tuned variants, which give the same bits").label(at, "");
+    wording.0.severity = Severity::Note;
+    for TunedVariant { name, merging, conditions } in variants {
+        let size = merging.map(|Merging { factors, .. }| {
+            let merged: u32 = factors.iter().product();
+            format!("a launch by number of threads, with enough to keep the GPU busy when {merged} become one")
+        });
+        let needs: Vec<_> = size.into_iter().chain(conditions.iter().cloned()).collect();
+        let needs = if needs.is_empty() { "nothing more".to_owned() } else { needs.join("; ") };
+        wording = wording.note(format!("{name} needs {needs}"));
+    }
+    wording.note(format!("each also needs what the {base} variant does, and may cap a buffer at 2^31 numbers"))
 }
 
 fn doubles(first: Loc, others: &[Loc]) -> Wording {

@@ -6,7 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{copy::Code, require::Requirement, residue::Residues};
+use super::{
+    copy::Code,
+    fault::{Fault, planted},
+    require::Requirement,
+    residue::Residues,
+};
 use crate::{
     ir::*,
     passes::{
@@ -168,7 +173,10 @@ impl Group {
         for (symbols, factor) in terms {
             let missing = width >> factor.trailing_zeros().min(width.ilog2());
             let params: Vec<_> = symbols.iter().filter_map(param).filter(|&it| !kernel.is_prepared(it)).collect();
-            if missing > 1 && !needs.iter().any(|(param, multiple)| params.contains(param) && *multiple >= missing) {
+            if missing > 1
+                && !planted(Fault::FreeAlignment)
+                && !needs.iter().any(|(param, multiple)| params.contains(param) && *multiple >= missing)
+            {
                 needs.push((*params.last()?, missing));
             }
         }

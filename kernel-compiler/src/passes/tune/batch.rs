@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{
     any_effect, any_exit,
     copy::{Code, Copy, like},
+    fault::{Fault, planted},
     is_closed, size_of,
 };
 use crate::{
@@ -178,7 +179,7 @@ impl Plan {
         let Some(buffer @ Origin::Buffer(_)) = provenance.origins(address).single() else { return false };
         let may_reach = |pointer| !provenance.origins(pointer).all(|origin| origin != buffer);
         let writes = |effect| matches!(effect, Effect::Store { address, .. } | Effect::Atomic { address, .. } if may_reach(address));
-        if !any_effect(body, writes) {
+        if !any_effect(body, writes) || planted(Fault::IgnoreWrites) {
             return true;
         }
         let Def::Op(Op::Offset { base, index, stride }) = kernel.def(address) else { return false };
@@ -189,7 +190,7 @@ impl Plan {
             && kernel.ty(loaded).size() <= stride
             && !any_effect(&before, writes)
             && !any_effect(body, |effect| writes(effect) && !is_own_element(effect));
-        self.rising.extend(is_update.then_some(index));
+        self.rising.extend((is_update && !planted(Fault::NeverSameElement)).then_some(index));
         is_update
     }
 
@@ -303,7 +304,7 @@ impl Plan {
         if from != counter || !super::residue::keeps_low_bits(ty) || !(1..1 << 20).contains(&step) {
             return None;
         }
-        let span = step as u32 * (count - 1);
+        let span = step as u32 * (count - 1 - u32::from(planted(Fault::LastUntested)));
         let floor = code.kernel.constant(Const::new(ty, Const::min_of(ty).bits() + u128::from(span)));
         let limit = code.op(Op::Binary(Binary::Max, first.of(limit), floor));
         let limit = code.with_number(Binary::Sub(Overflow::Never), limit, span);

@@ -5,7 +5,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{any_effect, copy::Code, guess::Guesser, is_lasting};
+use super::{
+    any_effect,
+    copy::Code,
+    fault::{Fault, planted},
+    guess::Guesser,
+    is_lasting,
+};
 use crate::{
     ir::*,
     passes::{clean_up, edit::op_of},
@@ -40,7 +46,7 @@ impl Cutter<'_> {
             code.at = stmt.at;
             match &mut stmt.kind {
                 _ if self.is_over => {}
-                StmtKind::Effect { effect, .. } => self.is_over = is_lasting(*effect),
+                StmtKind::Effect { effect, .. } => self.is_over = is_lasting(*effect) && !planted(Fault::GiveUpLate),
                 StmtKind::Let(value) => self.choice(&mut code, *value),
                 StmtKind::If { cond, body: arm } if self.guesser.varies.contains(cond) => {
                     match self.guesser.branch(*cond, arm) {

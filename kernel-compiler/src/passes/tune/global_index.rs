@@ -2,7 +2,12 @@
 
 use la_arena::ArenaMap;
 
-use super::{any_effect, copy::Code, residue::keeps_low_bits};
+use super::{
+    any_effect,
+    copy::Code,
+    fault::{Fault, planted},
+    residue::keeps_low_bits,
+};
 use crate::{ir::*, passes::clean_up};
 
 /// A kernel that runs rightly on any grid with at least its threads. It knows the launch that the user made from
@@ -43,7 +48,8 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     let prelude = std::mem::take(&mut code.stmts);
     let indexed = Axis::ALL.map(|axis| wholes.iter().any(|&(_, part)| part == Part::Index(axis)));
     for axis in (0..3).filter(|&axis| indexed[axis]) {
-        let is_spare = code.op(Op::Compare(Compare::Ge, indices[axis], threads[axis]));
+        let test = if planted(Fault::SpareThread) { Compare::Gt } else { Compare::Ge };
+        let is_spare = code.op(Op::Compare(test, indices[axis], threads[axis]));
         code.leave_if_any(vec![is_spare], Exit::Return);
     }
     let guards = code.stmts;

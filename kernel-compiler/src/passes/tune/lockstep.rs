@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{
     any_effect, any_exit,
     copy::{Code, Copy},
+    fault::{Fault, planted},
     is_closed, is_lasting,
 };
 use crate::{ir::*, passes::edit::for_each_argument};
@@ -71,7 +72,9 @@ impl<'a> Lockstep<'a> {
     fn first_parting(&mut self, kernel: &Kernel, body: &Body) -> Option<usize> {
         let parts = |stmt: &Stmt| match stmt.kind {
             StmtKind::If { ref body, .. } if only_panics(body) => false,
-            StmtKind::If { cond, ref body } => self.varies(cond) || self.first_parting(kernel, body).is_some(),
+            StmtKind::If { cond, ref body } => {
+                self.varies(cond) && !planted(Fault::FollowFirst) || self.first_parting(kernel, body).is_some()
+            }
             StmtKind::Block { label, ref body } => {
                 let parts = self.first_parting(kernel, body).is_some();
                 if parts && is_closed(label, body) {

@@ -7,6 +7,7 @@ mod batch;
 mod copy;
 mod divide;
 mod edges;
+mod fault;
 mod global_index;
 mod guess;
 mod lockstep;
@@ -15,6 +16,8 @@ mod peel;
 mod plan;
 mod require;
 mod residue;
+#[cfg(test)]
+mod tests;
 
 use self::adjacent::Alignment;
 use super::clean_up;

@@ -1,0 +1,47 @@
+//! Mistakes that tests plant in tuning, to show that the property test would find them. No other build has any.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    /// Runs one thread more than the user launched.
+    SpareThread,
+    /// Lets merged threads start again after a store.
+    GiveUpLate,
+    /// Has all merged threads take the first one's branch.
+    FollowFirst,
+    /// Does not require of the launch what an alignment rests on.
+    FreeAlignment,
+    /// Loads early from a buffer that the loop writes.
+    IgnoreWrites,
+    /// Takes the elements that a loop updates for different ones.
+    NeverSameElement,
+    /// Does not test a batch's last iteration.
+    LastUntested,
+}
+
+#[cfg(test)]
+impl Fault {
+    pub(super) const ALL: [Self; 7] = [
+        Self::SpareThread,
+        Self::GiveUpLate,
+        Self::FollowFirst,
+        Self::FreeAlignment,
+        Self::IgnoreWrites,
+        Self::NeverSameElement,
+        Self::LastUntested,
+    ];
+}
+
+#[cfg(test)]
+thread_local! {
+    pub(super) static PLANTED: std::cell::Cell<Option<Fault>> = const { std::cell::Cell::new(None) };
+}
+
+#[cfg(test)]
+pub(super) fn planted(fault: Fault) -> bool {
+    PLANTED.get() == Some(fault)
+}
+
+#[cfg(not(test))]
+pub(super) fn planted(_: Fault) -> bool {
+    false
+}
