@@ -12,8 +12,9 @@ use super::{
     poly::{Monomial, Poly},
 };
 use crate::{
-    ir::{Binary, Def, Effect, Kernel, Op, Scalar, StmtKind, Term, Value},
+    ir::{Binary, Def, Effect, Kernel, Op, ParamId, Scalar, StmtKind, Term, Value},
     passes::edit::for_each_argument,
+    source::Loc,
 };
 
 /// A larger factor is likelier a hash's than a stride.
@@ -24,16 +25,11 @@ const MAX_COEFFICIENT: u128 = 1 << 16;
 pub(super) fn index_parts(kernel: &Kernel) -> FxHashSet<Value> {
     let mut args = ArenaMap::<_, Vec<_>>::new();
     for_each_argument(kernel, |param, arg| args.entry(param).or_default().push(arg));
-    let (mut pending, mut partners) = (Vec::new(), ArenaMap::<_, Vec<_>>::new());
-    kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
-        StmtKind::Effect { effect, .. } => pending.extend(address_of(effect)),
-        StmtKind::Let(value) => {
-            if let Def::Op(Op::Compare(_, a, b)) = kernel.def(value) {
-                partners.entry(a).or_default().push(b);
-                partners.entry(b).or_default().push(a);
-            }
+    let (mut pending, partners) = (Vec::new(), partners(kernel));
+    kernel.body.for_each_stmt(&mut |stmt| {
+        if let StmtKind::Effect { effect, .. } = stmt.kind {
+            pending.extend(address_of(effect));
         }
-        StmtKind::If { .. } | StmtKind::Block { .. } => {}
     });
 
     // As the mask `len - 1` is.
@@ -56,6 +52,47 @@ pub(super) fn index_parts(kernel: &Kernel) -> FxHashSet<Value> {
         }
     }
     parts
+}
+
+/// The signed parameters that are factors of an index's divisor, of its dividend or of what that is compared with.
+///
+/// They are sizes, as `w` is in `i / w`. Once they cannot be negative, the divisions round down as unsigned ones do.
+/// A term of a dividend is left out, since `shift` in `(i + shift) % n` may well be negative.
+pub(super) fn signed_sizes(kernel: &Kernel, index_parts: &FxHashSet<Value>) -> Vec<(ParamId, Loc)> {
+    let (mut sizes, ends) = (Vec::new(), partners(kernel));
+    kernel.body.for_each_stmt(&mut |stmt| {
+        let StmtKind::Let(value) = stmt.kind else { return };
+        let Def::Op(Op::Binary(Binary::Div | Binary::Rem, dividend, divisor)) = kernel.def(value) else { return };
+        if !kernel.ty(value).is_signed() || !index_parts.contains(&value) && !index_parts.contains(&dividend) {
+            return;
+        }
+        let (mut pending, mut seen) = (vec![dividend, divisor], FxHashSet::default());
+        pending.extend(ends.get(dividend).into_iter().flatten());
+        while let Some(factor) = pending.pop() {
+            match kernel.def(factor) {
+                _ if !kernel.ty(factor).is_signed() || kernel.ty(factor).bits() > 64 || !seen.insert(factor) => {}
+                Def::Param(param) if sizes.iter().all(|&(known, _)| known != param) => sizes.push((param, stmt.at)),
+                Def::Op(Op::Binary(Binary::Mul(_), a, b)) => pending.extend([a, b]),
+                Def::Op(Op::Convert(_, a)) => pending.push(a),
+                _ => {}
+            }
+        }
+    });
+    sizes
+}
+
+/// What each value is compared with.
+fn partners(kernel: &Kernel) -> ArenaMap<Value, Vec<Value>> {
+    let mut partners = ArenaMap::<_, Vec<_>>::new();
+    kernel.body.for_each_stmt(&mut |stmt| {
+        if let StmtKind::Let(value) = stmt.kind
+            && let Def::Op(Op::Compare(_, a, b)) = kernel.def(value)
+        {
+            partners.entry(a).or_default().push(b);
+            partners.entry(b).or_default().push(a);
+        }
+    });
+    partners
 }
 
 fn address_of(effect: Effect) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! The greatest value of a polynomial over all threads and trips, as an expression that the host can compute.
 
 use super::{
-    atom::{Atom, Kind, Traits},
+    atom::{Atom, Division, Kind, Traits},
     fault::{Fault, planted},
     interval::Interval,
     limit::{Facts, Limit, Side},
@@ -215,7 +215,12 @@ impl Search {
             let scaled = self.upper(&(factor * &limit.bound + divisor * rest), *scope, *ranges);
             found.extend(scaled.map(|scaled| scaled.map(|value| self.atoms.div(&value, divisor))));
         }
-        if multiple.is_none() && !(matches!(factor.as_const(), Some(1 | -1)) && self.atoms.is_host(divisor)) {
+        let is_exact = matches!(factor.as_const(), Some(1 | -1)) && self.atoms.is_host(divisor);
+        // In `i / (w * h) * w * h + i % w` the dividend would count the lower digits twice.
+        let is_remainder =
+            |atom| matches!(self.atoms[atom].kind, Kind::Rem(..) | Kind::Truncated(Division::Remainder, ..));
+        let has_lower_digits = *side == Side::Upper && rest.atoms().any(is_remainder);
+        if !is_exact && (multiple.is_none() || has_lower_digits) {
             found.extend(self.quotient_alone(goal, dividend, divisor));
         }
         found.into_iter().map(|bound| bound.needing(needs.clone())).collect()
@@ -243,6 +248,11 @@ impl Search {
         let mut needs = self.show_all(&premises, goal.scope)?;
         // Whether a dividend can be negative often depends on the launch, and decides whether an index can be.
         let is_sharp = matches!(self.atoms[goal.atom].kind, Kind::Truncated(..));
+        // The data then keeps it from being negative, and no launch could.
+        if is_sharp && self.atoms[goal.atom].traits.has_data && (goal.side, goal.ranges) == (Side::Lower, Ranges::Tight)
+        {
+            return None;
+        }
         let mut live = Vec::new();
         for case in &cases {
             let scope = self.case_scope(goal.scope, goal.atom, case);
@@ -311,18 +321,22 @@ impl Search {
         Some(self.upper(&goal.with(&(value * sign)), goal.scope, goal.ranges)?.needing(needs))
     }
 
-    /// Under a guard such as `i % 4 == 0`, `i` reaches only the last multiple of 4 below its bound.
+    /// Under a guard such as `i % 4 == 0`, `i` reaches only the last multiple of 4 below its bound. Under
+    /// `i % w < w - 1`, it stops short of the end of its last row.
     fn round_to_guarded_remainder(&mut self, part: &Poly, mut best: Bound, scope: Scope) -> Bound {
         for fact in &self.facts(scope).all {
+            let Limit { scale, bound: most, premises } = &fact.limit;
             if let (Kind::Rem(dividend, divisor), Side::Upper) = (self.atoms[fact.atom].kind.clone(), fact.side)
-                && let (Some(1), Some(most), []) =
-                    (fact.limit.scale.as_const(), fact.limit.bound.as_const(), &*fact.limit.premises)
+                && scale.as_const() == Some(1)
+                && self.atoms.is_host(most)
                 && self.atoms.is_host(&divisor)
-                && self.atoms.range(&divisor).low >= 1
                 && (part - dividend).divide(&divisor).is_some()
+                && let Some(positive) = self.show(&(&divisor - 1), scope, Doubt::Sign)
+                && let Some(needs) = self.show_all(premises, scope)
             {
                 let rounded = self.atoms.div(&best.value, &divisor) * divisor + most;
-                best = best.map(|value| if most == 0 { rounded } else { self.atoms.min(&value, &rounded) });
+                best = best.map(|value| if most.is_zero() { rounded } else { self.atoms.min(&value, &rounded) });
+                best = best.needing(positive).needing(needs);
             }
         }
         best

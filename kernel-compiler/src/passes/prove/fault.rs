@@ -26,11 +26,13 @@ pub(super) enum Fault {
     FreeAssumption,
     /// Takes `a != b` for `a > b` and for `a < b`.
     UnequalIsOrdered,
+    /// Does not require of the launch that a signed size is not negative.
+    NegativeSize,
 }
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 13] = [
         Self::OffByOne,
         Self::IgnoreWrap,
         Self::WrongSign,
@@ -43,6 +45,7 @@ impl Fault {
         Self::NoInduction,
         Self::FreeAssumption,
         Self::UnequalIsOrdered,
+        Self::NegativeSize,
     ];
 }
 

@@ -98,7 +98,10 @@ impl Search {
             }
             (Kind::Div(dividend, divisor), _) => {
                 let bound = if side == Side::Upper { dividend } else { dividend - &divisor + 1 };
-                vec![Limit { premises: vec![positive(&divisor)], scale: divisor, bound }]
+                let mut limits = vec![Limit { premises: vec![positive(&divisor)], scale: divisor, bound }];
+                // The first alone would let the quotient of zero be -1.
+                limits.extend((side == Side::Lower && self.atoms[atom].range.low == 0).then(|| Limit::new(0, [])));
+                limits
             }
             // The search relies on this order: the range first, then the exact value.
             (Kind::Rem(dividend, divisor), _) => {

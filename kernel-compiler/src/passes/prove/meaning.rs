@@ -13,7 +13,10 @@ use super::{
     poly::Poly,
     scope::{Guard, Path, Scopes},
 };
-use crate::ir::{Axis, Binary, Builtin, Compare, Def, Kernel, Op, Overflow, Scalar, Term, Unary, Value};
+use crate::{
+    ir::{Axis, Binary, Builtin, Compare, Def, Kernel, Op, Overflow, Scalar, Term, Unary, Value},
+    source::Loc,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Meaning {
@@ -51,6 +54,8 @@ pub(super) struct Meanings<'a> {
     pub(super) scopes: Scopes,
     /// What the latest meanings take to be at least zero. It must be required of the launch.
     pub(super) assumed: Vec<Poly>,
+    /// Signed parameters that every meaning takes to be at least zero, and where each is divided or divides.
+    pub(super) sizes: Vec<(Poly, Loc)>,
     kernel: &'a Kernel,
     index_parts: FxHashSet<Value>,
     known: ArenaMap<Value, Meaning>,
@@ -69,8 +74,20 @@ impl<'a> Meanings<'a> {
     pub(super) fn new(kernel: &'a Kernel) -> Self {
         let (atoms, scopes) = (Atoms::new(), Scopes::default());
         let (assumed, index_parts) = (Vec::new(), assume::index_parts(kernel));
-        let mut this =
-            Self { atoms, scopes, assumed, kernel, index_parts, known: ArenaMap::new(), indices: Vec::new() };
+        let mut this = Self {
+            atoms,
+            scopes,
+            assumed,
+            sizes: Vec::new(),
+            kernel,
+            index_parts,
+            known: ArenaMap::new(),
+            indices: Vec::new(),
+        };
+        for (param, at) in assume::signed_sizes(kernel, &this.index_parts) {
+            let range = Interval::new(0, Interval::of(kernel.params[param].ty()).high);
+            this.sizes.push((this.atoms.launch(Term::Param(param), range), at));
+        }
         // In this order, so that a guard on `block_idx * block_dim + thread_idx` bounds the thread's index.
         let counts = [Axis::ALL.map(Builtin::GridDim), Axis::ALL.map(Builtin::BlockDim)].concat();
         for count in counts.into_iter().chain([Builtin::WarpSize]) {
@@ -150,6 +167,11 @@ impl<'a> Meanings<'a> {
         let Some((_, first)) = cases.first() else { return self.set_unknown(value) };
         if cases.iter().all(|case| case.1 == *first) {
             return self.set(value, first.clone());
+        }
+        if let [a, b] = &cases[..]
+            && let Some(remainder) = self.euclidean(a, b).or_else(|| self.euclidean(b, a))
+        {
+            return self.set(value, Meaning::Int(Int::Congruent(remainder)));
         }
         let (mut numbers, mut outcomes, mut guards) = (Vec::new(), [Vec::new(), Vec::new()], Traits::default());
         for (path, meaning) in cases {
@@ -244,7 +266,7 @@ impl<'a> Meanings<'a> {
         })))
     }
 
-    fn test(&mut self, compare: Compare, number: &Poly) -> Path {
+    pub(super) fn test(&mut self, compare: Compare, number: &Poly) -> Path {
         let guard = match compare {
             Compare::Eq => Guard::Zero(number.clone()),
             Compare::Ne => Guard::NonZero(number.clone()),
@@ -301,7 +323,10 @@ impl<'a> Meanings<'a> {
         };
         Some(match binary {
             Binary::Add(overflow) => ring(overflow, |x, y| x + y),
-            Binary::Sub(overflow) => ring(overflow, |x, y| x - y),
+            Binary::Sub(overflow) => {
+                let difference = ring(overflow, |x, y| x - y);
+                self.by_subtraction(a, difference.congruent(), ty).unwrap_or(difference)
+            }
             Binary::Mul(overflow) => ring(overflow, |x, y| x * y),
             Binary::Shl => {
                 let amount = self.exact(b)?;
@@ -309,6 +334,10 @@ impl<'a> Meanings<'a> {
             }
             _ => {
                 let (x, y) = (self.exact(a)?, self.exact(b)?);
+                if binary == Binary::Div && ty.is_signed() && self.index_parts.contains(&a) && self.assume_size(&x, &y)
+                {
+                    return Some(Int::Exact(self.atoms.div(&x, &y)));
+                }
                 return self.exact_binary(binary, &x, &y, ty);
             }
         })
@@ -394,7 +423,7 @@ impl<'a> Meanings<'a> {
         if let Meaning::Int(int) = self.get(value) { Some(int) } else { None }
     }
 
-    fn exact(&mut self, value: Value) -> Option<Poly> {
+    pub(super) fn exact(&mut self, value: Value) -> Option<Poly> {
         let Meaning::Int(int) = self.get_assuming(value) else { return None };
         Some(int.exact(self.kernel.ty(value), &mut self.atoms))
     }

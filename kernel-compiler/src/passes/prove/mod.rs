@@ -30,6 +30,7 @@ mod assume;
 mod atom;
 mod bound;
 mod clause;
+mod division;
 mod emit;
 mod fault;
 mod fit;
@@ -50,7 +51,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::fit::Fit;
 use self::{
-    clause::Clause,
+    clause::{Claim, Clause},
     fault::{Fault, planted},
     model::{Assumption, Model, Way},
     search::Search,
@@ -60,7 +61,7 @@ use crate::ir::{Body, Conditions, Exit, Kernel};
 
 /// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing.
 pub(super) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
-    let Model { atoms, scopes, panics, visits, assumptions } = Model::of(kernel);
+    let Model { atoms, scopes, panics, visits, assumptions, sizes } = Model::of(kernel);
     let mut search = Search::new(atoms, scopes);
     let mut clauses = Vec::new();
     for Assumption { need, scope, at } in assumptions {
@@ -68,14 +69,18 @@ pub(super) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
             clauses.extend(search.clauses_for(vec![need], scope, at));
         }
     }
-    let verdicts = judge_panics(kernel, panics, &mut search, &mut clauses);
+    let signs = sizes.into_iter().map(|(size, at)| Clause { main: Claim::AtLeastZero(size), excuses: Vec::new(), at });
+    let signs: Vec<_> = signs.filter(|_| !planted(Fault::NegativeSize)).collect();
+    // Any proof may rest on what the model assumed.
+    let without_needs = if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
+    let verdicts = judge_panics(kernel, panics, without_needs, &mut search, &mut clauses);
 
     let mut proven = kernel.clone();
     remove_checks(&mut proven, &verdicts, Verdict::Conditional);
     let narrowing_gains = narrow::run(&mut proven, &mut Fit::new(kernel, visits, &mut search, &mut clauses));
     let mut variant = None;
     if narrowing_gains || verdicts.contains(&Verdict::Conditional) {
-        let clauses = search.simplify(clauses);
+        let clauses = [signs, search.simplify(clauses)].concat();
         clean_up(&mut proven);
         if clauses.is_empty() {
             *kernel = proven;
@@ -94,11 +99,10 @@ pub(super) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
 fn judge_panics(
     kernel: &Kernel,
     panics: Vec<(*const Body, Way)>,
+    without_needs: Verdict,
     search: &mut Search,
     clauses: &mut Vec<Clause>,
 ) -> Vec<Verdict> {
-    // Any proof may rest on what the model assumed.
-    let without_needs = if clauses.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
     let mut ways: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for (body, way) in panics {
         ways.entry(body).or_default().push(way);

@@ -23,6 +23,8 @@ pub(super) struct Model {
     pub(super) visits: Vec<Visit>,
     /// Nothing else here is true of a launch that breaks one of these.
     pub(super) assumptions: Vec<Assumption>,
+    /// Nor of one in which one of these is negative. Their ranges say that they are not, so no search may judge that.
+    pub(super) sizes: Vec<(Poly, Loc)>,
 }
 
 /// How a thread comes to a panic.
@@ -63,8 +65,8 @@ impl Model {
             statements_read: 0,
         };
         reader.body(&kernel.body, Scope::default());
-        let Reader { values: Meanings { atoms, scopes, .. }, panics, visits, assumptions, .. } = reader;
-        Self { atoms, scopes, panics, visits, assumptions }
+        let Reader { values: Meanings { atoms, scopes, sizes, .. }, panics, visits, assumptions, .. } = reader;
+        Self { atoms, scopes, panics, visits, assumptions, sizes }
     }
 }
 

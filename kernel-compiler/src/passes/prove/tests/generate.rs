@@ -167,7 +167,11 @@ impl Generator {
                 let (a, b, order) = (self.number(1), self.number(0), self.order());
                 format!("({a}.{}({b}) {order} {b})", self.pick(&["min", "max"]))
             }
-            3..10 => format!("({} {} {})", self.number(1), self.order(), self.number(1)),
+            3 => {
+                let (i, size) = (self.variable(), self.step());
+                format!("({i} % {size} {} {size} - {})", self.order(), self.small())
+            }
+            4..10 => format!("({} {} {})", self.number(1), self.order(), self.number(1)),
             _ => format!("({} {} {})", self.test(depth - 1), self.pick(&["&&", "||", "&", "|"]), self.test(depth - 1)),
         }
     }
@@ -186,6 +190,17 @@ impl Generator {
         if self.rng.bool() { self.small() } else { self.pick(&["p", "q", "r", "threads"]).to_owned() }
     }
 
+    /// A flat index, taken apart and put together again in some order.
+    fn digits(&mut self) -> String {
+        let (i, w, h) = (self.variable(), self.step(), self.step());
+        let layer = self.pick(&[format!("{i} / ({w} * {h})"), format!("{i} / {w} / {h}")]);
+        let row = self.pick(&[format!("{i} / {w} % {h}"), format!("{i} % ({w} * {h}) / {w}")]);
+        self.pick(&[
+            format!("(({layer} * {h} + {row}) * {w} + {i} % {w})"),
+            format!("(({layer} * {w} + {i} % {w}) * {h} + {row})"),
+        ])
+    }
+
     fn number(&mut self, depth: u32) -> String {
         let ty = self.ty;
         if depth == 0 || self.rng.u8(..6) < if self.is_plain { 4 } else { 2 } {
@@ -202,7 +217,7 @@ impl Generator {
         }
         let (a, b) = (self.number(depth - 1), self.number(depth - 1));
         let (small, step) = (self.small(), self.step());
-        match self.rng.u8(..24) {
+        match self.rng.u8(..28) {
             0..9 => format!("({a} {} {b})", self.pick(&["+", "+", "+", "-", "-", "*", "*"])),
             9..12 => format!("({a} {} {step})", self.pick(&["/", "%"])),
             12 => format!("({a} {} {b})", self.pick(&["/", "%", "&", "|", "^", "<<", ">>"])),
@@ -213,6 +228,13 @@ impl Generator {
             18 => format!("{a}.clamp({small}, {b})"),
             19 | 20 => format!("({a} as {} as {ty})", self.pick(&TYPES)),
             21 => format!("(({a} as {0} {1} {b} as {0}) as {ty})", self.pick(&TYPES), self.pick(&["+", "-", "*", "/"])),
+            24 => format!("({a} - {a} / {step} * {})", if self.rng.u8(..4) == 0 { self.step() } else { step.clone() }),
+            25 => self.digits(),
+            26 if self.rng.bool() => format!("{a}.rem_euclid({step})"),
+            26 => {
+                let (order, added) = (self.pick(&["<", "<", "<="]), self.pick(&[&step, &step, &small]));
+                format!("({{ let m = {a} % {step}; if m {order} 0 {{ m + {added} }} else {{ m }} }})")
+            }
             22 => format!("(if {a} {} {b} {{ {a} }} else {{ {b} }})", self.order()),
             _ => format!("(if {} {{ {a} }} else {{ {b} }})", self.test(0)),
         }

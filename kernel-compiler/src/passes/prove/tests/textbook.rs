@@ -104,6 +104,24 @@ fn loose_checks_stay_and_ask_nothing_of_the_launch() {
 }
 
 #[test]
+fn a_negative_size_gets_the_checked_variant() {
+    let compiled = Compiled::new(&source("a: &mut [u32], w: I", "", "a[{x / w + 8}] = 1;", "i32"));
+    for (w, failed) in [(4, None), (-4, Some("0 <= w"))] {
+        let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![16, w] };
+        assert_eq!(compiled.failed_condition(&compiled.launch(&call, || 0).0), failed);
+    }
+}
+
+#[test]
+fn a_remainder_that_data_could_make_negative_keeps_its_check() {
+    let body = "if x < n { a[{(x + shifts[{x}] + n) % n}] = 1; }";
+    let compiled = Compiled::new(&source("shifts: &[I], a: &mut [u32], n: I", "", body, "i32"));
+    let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![20, 20, 20] };
+    assert_eq!(compiled.failed_condition(&compiled.launch(&call, || 0).0), None);
+    assert_eq!(compiled.best().bounds_checks().len(), 1);
+}
+
+#[test]
 fn a_hash_or_a_seed_is_not_asked_to_be_small() {
     let compiled = compile(
         "a: &mut [u32], seed: u64, n: usize",
