@@ -139,7 +139,42 @@ fn push_reciprocal(formula: &[Step], asked: Shape, params: &mut Params) {
 
 #[cfg(test)]
 mod tests {
-    use super::{Params, Shape, push_reciprocal, steps::*};
+    use super::{Merging, Params, Shape, Traits, push_reciprocal, steps::*};
+
+    #[test]
+    fn a_merged_launch_covers_the_threads_and_adds_none_that_is_unguarded() {
+        let traits = Traits {
+            alignment: 256,
+            warp_size: 32,
+            compute_capability: Some(90),
+            multiprocessors: 132,
+            threads_per_multiprocessor: 2048,
+            shared_per_block: 0,
+            works_at_once: false,
+        };
+        let (line, plane) = (([4, 1, 1], [true, false, false]), ([4, 2, 1], [true, true, false]));
+        for ((factors, indexed), grid, block, is_merged) in [
+            (line, [40_001, 1, 1], [256, 1, 1], true),
+            (line, [1 << 23, 1, 1], [256, 1, 1], true),
+            (line, [(1 << 23) + 1, 1, 1], [256, 1, 1], false),
+            (line, [3, 1, 1], [256, 1, 1], false),
+            (line, [40_001, 1, 1], [128, 2, 1], false),
+            (plane, [301, 1001, 1], [32, 8, 1], true),
+            (plane, [301, 1001, 2], [32, 8, 1], false),
+            (([1, 4, 1], [false, true, false]), [1, 40_001, 1], [1, 256, 1], true),
+        ] {
+            let asked = Shape { grid, block };
+            let shape = Merging { factors, indexed }.shape(asked, &traits);
+            assert_eq!(shape.is_some(), is_merged, "{asked:?}");
+            for (axis, threads) in shape.into_iter().flat_map(|shape| shape.threads().into_iter().enumerate()) {
+                let covered = threads * u64::from(factors[axis]);
+                assert!(
+                    (asked.threads()[axis]..1 << 32).contains(&covered) && (indexed[axis] || threads == 1),
+                    "{asked:?}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn a_reciprocal_follows_the_arguments() {
