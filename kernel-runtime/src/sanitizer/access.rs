@@ -27,6 +27,16 @@ struct Access {
     needs_contents: bool,
 }
 
+/// Whether each points just past the one before, as those of neighbouring threads usually do.
+fn are_in_a_row(pointers: &[u64], size: usize) -> bool {
+    let (mut lane, mut expected, mut strays) = (0, pointers[0], 0);
+    while lane < pointers.len() {
+        strays |= pointers[lane] ^ expected;
+        (lane, expected) = (lane + 1, expected.wrapping_add(size as u64));
+    }
+    strays == 0
+}
+
 /// It needs no alignment.
 #[repr(C, packed)]
 struct Packed<T>(T);
@@ -50,6 +60,7 @@ macro_rules! each_lane {
 }
 
 impl Block {
+    #[allow(clippy::unnecessary_cast, reason = "it is needed for all widths but one")]
     pub(super) fn load(
         &mut self,
         launch: &mut Launch<'_>,
@@ -226,7 +237,18 @@ impl Block {
         let (first, room, hosts) = (start_of(index), (area.size + 1).saturating_sub(size) as u64, &mut self.hosts[..]);
         // A GPU aligns a kernel's own memory, whatever its address is here.
         let skew = if is_own || matches!(region.home, Home::Constant(_)) { 0 } else { area.start.addr() };
+        let is_row = lanes.len() > 1 && align <= size && are_in_a_row(&pointers[lanes.clone()], size);
         let mut end = lanes.start;
+        if is_row && let [start, last] = [lanes.start, lanes.end - 1].map(|lane| pointers[lane].wrapping_sub(first))
+            && start.max(last) < room
+            && (skew + start as usize) & (align - 1) == 0
+        {
+            let mut host = area.start.wrapping_add(start as usize + end * area.thread_stride);
+            while end < lanes.end {
+                hosts[end] = host;
+                (host, end) = (host.wrapping_add(size + area.thread_stride), end + 1);
+            }
+        }
         while end < lanes.end {
             let offset = pointers[end].wrapping_sub(first);
             if offset >= room {
@@ -246,6 +268,10 @@ impl Block {
             shadow.prepare(kind, size);
             let (mut lane, mut now, step) =
                 (lanes.start, self.clocks.stamp(lanes.start, pc), launch.format.thread_step());
+            let cells = shadow.cells((pointers[lane] - first) as usize, (end - lane) * size);
+            if is_row && !is_own && cells.len() == end - lane && shadow.access_private_row(kind, cells, now, step) {
+                lane = end;
+            }
             while lane < end {
                 let Range { start: mut cell, end } = shadow.cells((pointers[lane] - first) as usize, size);
                 while cell < end {

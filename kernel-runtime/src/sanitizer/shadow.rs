@@ -85,7 +85,7 @@ impl Shadow {
             Kind::AtomicWrite => &mut self.atomic_writes.first,
         };
         if table.is_empty() {
-            *table = vec![0; cells];
+            *table = zeros(cells);
         }
     }
 
@@ -97,6 +97,34 @@ impl Shadow {
     #[inline]
     pub(super) fn is_written(&self, cell: usize) -> bool {
         at(&self.writes, cell) != 0 || at(&self.atomic_writes.first, cell) != 0
+    }
+
+    /// Records one plain access to each cell, by one thread after another, if no other thread has touched any of them.
+    pub(super) fn access_private_row(&mut self, kind: Kind, cells: Range<usize>, first: Stamp, step: u64) -> bool {
+        let are_own = |table: &[Stamp]| {
+            let (stamps, mut cell, mut now, mut any, mut others) = (table.get(cells.clone()).unwrap_or(&[]), 0, first, 0, 0);
+            // Not an iterator, which costs several calls for each thread in a debug build.
+            while cell < stamps.len() {
+                (any, others) = (any | stamps[cell], others | stamps[cell] ^ now);
+                (cell, now) = (cell + 1, now.wrapping_add(step));
+            }
+            any == 0 || others < step
+        };
+        let others = [&self.reads.second, &self.atomic_reads.first, &self.atomic_writes.first];
+        if !(others.iter().all(|table| table.is_empty()) && are_own(&self.writes) && are_own(&self.reads.first)) {
+            return false;
+        }
+        let stamps = match kind {
+            Kind::Read => &mut self.reads.first[cells],
+            Kind::Write => &mut self.writes[cells],
+            Kind::AtomicRead | Kind::AtomicWrite => return false,
+        };
+        let (mut cell, mut now) = (0, first);
+        while cell < stamps.len() {
+            stamps[cell] = now;
+            (cell, now) = (cell + 1, now.wrapping_add(step));
+        }
+        true
     }
 
     /// Records an access, unless it races. Then it gives the earlier one.
@@ -153,7 +181,7 @@ impl Crowd {
             self.first[cell] = now;
         } else if clocks.is_before(second, now) || clocks.distance(first, now) > clocks.distance(first, second) {
             if self.second.is_empty() {
-                self.second = vec![0; self.first.len()];
+                self.second = zeros(self.first.len());
             }
             self.second[cell] = now;
             if clocks.has_ordering && !clocks.is_before(second, now) {
@@ -176,6 +204,19 @@ impl Crowd {
         stamps[*next] = stamp;
         *next = (*next + 1) % stamps.len();
     }
+}
+
+/// Faulting in small pages would be a third of a simple kernel's time.
+fn zeros(cells: usize) -> Vec<Stamp> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let mut table = vec![0; cells];
+    let (start, bytes) = (table.as_mut_ptr().cast::<u8>(), size_of_val(&table[..]));
+    let skipped = start.align_offset(HUGE_PAGE);
+    if bytes > skipped + HUGE_PAGE {
+        // SAFETY: the range is in the table, and this advice changes no contents. It may be ignored.
+        unsafe { libc::madvise(start.add(skipped).cast(), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    }
+    table
 }
 
 /// A table that has not been made is all zeros.
