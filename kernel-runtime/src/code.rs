@@ -17,6 +17,8 @@ pub struct KernelCode {
     pub typed: Option<&'static str>,
     /// The one block shape that it may be launched with.
     pub block: Option<[u32; 3]>,
+    /// Whether a GPU that chooses the block should take one warp, to keep the kernel's data in its cache.
+    pub prefers_few_threads: bool,
     /// In bytes, with the address of the panic record.
     pub params_size: usize,
     /// The `#[shared]` parameters, in the order in which they lie in memory.

@@ -94,14 +94,18 @@ impl KernelCode {
 impl Merging {
     #[inline]
     fn shape(self, asked: Shape, traits: &Traits) -> Option<Shape> {
-        let threads = asked.threads();
+        let (threads, least) = (asked.threads(), u64::from(traits.multiprocessors) * LEAST_THREADS);
+        // Small launches, whose cost on the host matters most, end here.
+        if threads.into_iter().fold(1, u64::saturating_mul) < least {
+            return None;
+        }
         let merged: [u64; 3] = array::from_fn(|axis| threads[axis].div_ceil(self.factors[axis].into()));
         let suits = |axis: usize| match (self.indexed[axis], self.factors[axis]) {
             (false, _) => threads[axis] == 1,
             (true, factor) => threads[axis] <= MOST_ALONG_AXIS && (factor == 1 || merged[axis] >= LEAST_ALONG_AXIS),
         };
         let fills =
-            merged.into_iter().fold(1, u64::saturating_mul) >= u64::from(traits.multiprocessors) * LEAST_THREADS;
+            merged.into_iter().fold(1, u64::saturating_mul) >= least;
         let request = (fills && (0..3).all(suits)).then_some(Request::Threads(merged.map(|it| it as usize)))?;
         // A block is widened along x to a whole warp, and that axis may have no guard.
         request.shape(None, MERGED_BLOCK).ok().filter(|shape| self.indexed[0] || shape.block[0] == 1)

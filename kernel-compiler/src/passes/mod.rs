@@ -13,7 +13,7 @@ mod prove;
 pub mod provenance;
 mod races;
 pub(crate) mod tables;
-mod tune;
+pub(crate) mod tune;
 pub mod uniformity;
 mod unit_strides;
 pub(crate) mod unroll;

@@ -104,7 +104,8 @@ impl Gpu {
         let most_if_tuned = unmerged.map(|(it, _)| it.resources.max_threads as u32).fold(most, u32::min);
         let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
         let (mut best, mut most_resident) = (1, 0);
-        for size in BLOCK_SIZES.into_iter().filter(|&size| size <= most && code.block.is_none()) {
+        let sizes = if code.prefers_few_threads { &[self.traits.warp_size][..] } else { &BLOCK_SIZES };
+        for size in sizes.iter().copied().filter(|&size| size <= most && code.block.is_none()) {
             let resident = self.blocks_of(&plain[0], size, 0)? * size;
             if resident > most_resident {
                 (best, most_resident) = (size, resident);

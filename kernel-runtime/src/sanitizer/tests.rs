@@ -26,6 +26,7 @@ fn error_with(proven: &'static [Proven]) -> String {
         signature: "fn fail()",
         typed: None,
         block: None,
+        prefers_few_threads: false,
         params_size: 8,
         shared_slices: &[],
         scratch: &[],

@@ -34,6 +34,7 @@ const fn code(ptx: &'static [embedded::Ptx]) -> embedded::KernelCode {
         signature: "fn copy(from: &[u8], to: &mut [u8])",
         typed: None,
         block: None,
+        prefers_few_threads: false,
         params_size: 40,
         shared_slices: &[],
         scratch: &[],

@@ -4,6 +4,8 @@
 //! panic, it hands over to the old loop, having done nothing that lasts. So a check on a counter costs one comparison
 //! for each batch, and checks on loaded indices cost one branch.
 
+mod padded;
+
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -55,8 +57,11 @@ fn visit(kernel: &mut Kernel, provenance: &Provenance, body: &mut Body) -> bool 
         return true;
     }
     let Some(plan) = Plan::of(kernel, provenance, inner) else { return changed };
-    for &count in plan.counts {
-        let (label, batches) = plan.write(kernel, inner, count);
+    for &batch in plan.batches {
+        let (label, batches) = match batch {
+            Batch::Whole(count) => plan.write(kernel, inner, count),
+            Batch::Padded(count) => plan.write_padded(kernel, inner, count),
+        };
         inner.init = kernel.labels[label].params.clone();
         body.stmts.push(Stmt { kind: StmtKind::Block { label, body: batches }, at: inner.at });
     }
@@ -70,8 +75,16 @@ struct Plan {
     carried: Vec<(Value, Value)>,
     /// The indices of elements that are updated in place. They must rise, so that no iteration reads another's write.
     rising: Vec<Value>,
-    /// The iterations in a batch, for each new loop.
-    counts: &'static [u32],
+    /// One for each new loop.
+    batches: &'static [Batch],
+}
+
+/// So many iterations.
+#[derive(Clone, Copy)]
+enum Batch {
+    Whole(u32),
+    /// Or fewer, at the loop's end.
+    Padded(u32),
 }
 
 impl Plan {
@@ -97,7 +110,7 @@ impl Plan {
         }
         let carried: Vec<_> = kernel.labels[*label].params.iter().copied().zip(args.iter().copied()).collect();
         let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
-        let mut plan = Self { timings, carried, rising: Vec::new(), counts: &[4] };
+        let mut plan = Self { timings, carried, rising: Vec::new(), batches: &[Batch::Whole(4)] };
         loop {
             plan.time(kernel, provenance, body);
             let is_wrong = |&(param, next): &(Value, Value)| {
@@ -131,9 +144,11 @@ impl Plan {
                 StmtKind::Effect { .. } | StmtKind::Let(_) => {}
             }
         }
-        // Loops over data, such as a sparse matrix's rows, are often short.
-        if loads <= 2 && !checks_data && size <= MAX_SIZES[1] {
-            plan.counts = &[8, 4];
+        // The rows of a sparse matrix are short, and a warp waits for each loop as long as any of its lanes is in it.
+        if checks_data && size <= MAX_SIZES[1] && plan.can_pad(kernel, body) {
+            plan.batches = &[Batch::Padded(8)];
+        } else if loads <= 2 && !checks_data && size <= MAX_SIZES[1] {
+            plan.batches = &[Batch::Whole(8), Batch::Whole(4)];
         }
         (has_end && loads > 0).then_some(plan)
     }
@@ -233,15 +248,7 @@ impl Plan {
         code.leave_if_any(ends, hand_over.clone());
 
         let mut copies = self.count_ahead(&mut code, stmts, &start, count, |op| op);
-        for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Loaded) {
-            code.at = stmt.at;
-            match stmt.kind {
-                StmtKind::If { cond, .. } => {
-                    code.leave_if_any(copies.iter().map(|it| it.of(cond)).collect(), hand_over.clone())
-                }
-                _ => code.stmts.extend(copies.iter_mut().map(|copy| copy.stmt(code.kernel, stmt))),
-            }
-        }
+        self.load_together(&mut code, stmts, &mut copies, &hand_over);
         let mut state = start;
         for copy in &mut copies {
             copy.values.extend(self.carried.iter().map(|it| it.0).zip(state));
@@ -252,6 +259,18 @@ impl Plan {
         let body = Body { stmts: code.stmts, exit: Exit::Jump { label, args: state } };
         let batches = Loop { label, init: inner.init.clone(), unroll: Unroll::By(1), body, at: inner.at };
         (rest, Body { stmts: Vec::new(), exit: Exit::Loop(Box::new(batches)) })
+    }
+
+    fn load_together(&self, code: &mut Code<'_>, stmts: &[Stmt], copies: &mut [Copy], hand_over: &Exit) {
+        for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Loaded) {
+            code.at = stmt.at;
+            match stmt.kind {
+                StmtKind::If { cond, .. } => {
+                    code.leave_if_any(copies.iter().map(|it| it.of(cond)).collect(), hand_over.clone())
+                }
+                _ => code.stmts.extend(copies.iter_mut().map(|copy| copy.stmt(code.kernel, stmt))),
+            }
+        }
     }
 
     fn timing_of(&self, stmt: &Stmt) -> Timing {

@@ -15,10 +15,12 @@ mod merge;
 mod peel;
 mod plan;
 mod require;
+mod rescans;
 mod residue;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::rescans::prefers_few_threads;
 use self::adjacent::Alignment;
 use super::clean_up;
 use crate::ir::*;

@@ -72,6 +72,13 @@ pub(super) fn choices(path: &Regrouped, give_up: &Exit) -> Vec<Merging> {
             && turns([width, 1, 1]).is_some_and(|bodies| !bodies.iter().any(has_dense))
     });
 
+    let mut scans_own_data = false;
+    root.walk(&mut |body| {
+        if let Exit::Loop(inner) = &body.exit {
+            scans_own_data |= uses(&inner.body).iter().any(|it| it.movement != Movement::None);
+        }
+    });
+
     let fitting = |most: u32, others: u32| {
         [4, 2].into_iter().find(|&factor| factor <= most && (factor * others) as usize * size <= BUDGET)
     };
@@ -82,13 +89,14 @@ pub(super) fn choices(path: &Regrouped, give_up: &Exit) -> Vec<Merging> {
             let along = |x, factor| {
                 adjacent(std::array::from_fn(|axis| [x, if axis == outer { factor } else { 1 }][axis.min(1)]))
             };
-            // In a loop, every row that is added saves loads. Otherwise a few only hide latency.
-            let rows = if has_loop(root) { 4 } else { 2 };
+            // In a loop, every row that is added saves loads. Otherwise the cache does as well.
+            let rows = if has_loop(root) { 4 } else { 1 };
             choices.extend(joinable.map(|width| along(width, fitting(rows, width).unwrap_or(1))));
             choices.extend(fitting(4, 1).map(|rows| along(1, rows)));
         }
+        // Merged threads share no such load, and a multiprocessor's cache would have to hold several times as much.
+        None if scans_own_data => {}
         None if joinable.is_some() => choices.extend(joinable.map(|width| adjacent([width, 1, 1]))),
-        None if is_row_each && has_loop(root) => {}
         None => choices.extend(fitting(4, 1).map(|x| Merging { spacing: Spacing::Block, ..adjacent([x, 1, 1]) })),
     }
     choices.retain(|Merging { factors, .. }| {
