@@ -15,14 +15,6 @@ fn saxpy(x: &[f32], y: &mut [f32]) {
 }
 
 #[kernel(block = 256)]
-fn smooth(x: &[f32], y: &mut [f32]) {
-    let (tile, t, i) = (shared::<[f32; 256]>(), thread_idx().x, global_idx().x);
-    tile[t] = x[i];
-    sync_threads();
-    y[i] = tile[t.max(1) - 1] + tile[t] + tile[(t + 1).min(255)];
-}
-
-#[kernel(block = 256)]
 fn block_scan(x: &[f32], y: &mut [f32]) {
     y[global_idx().x] = block::scan(x[global_idx().x], |a, b| a + b);
 }
@@ -45,8 +37,7 @@ fn iterate(x: &[f32], y: &mut [f32]) {
 type Kernel = for<'a> fn(&'a Buffer<f32>, &'a mut Buffer<f32>) -> Call<'a>;
 
 fn main() -> Result<()> {
-    let kernels: [Kernel; 5] =
-        [|x, y| saxpy(x, y), |x, y| smooth(x, y), |x, y| block_scan(x, y), |x, y| count(x, y), |x, y| iterate(x, y)];
+    let kernels: [Kernel; 4] = [|x, y| saxpy(x, y), |x, y| block_scan(x, y), |x, y| count(x, y), |x, y| iterate(x, y)];
     println!("kernel        threads  CPU, ms  sanitizer, ms  ratio  peak memory / buffers");
     for threads in [1_000_192, 10_000_128] {
         for kernel in kernels {

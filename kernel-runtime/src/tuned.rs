@@ -104,8 +104,7 @@ impl Merging {
             (false, _) => threads[axis] == 1,
             (true, factor) => threads[axis] <= MOST_ALONG_AXIS && (factor == 1 || merged[axis] >= LEAST_ALONG_AXIS),
         };
-        let fills =
-            merged.into_iter().fold(1, u64::saturating_mul) >= least;
+        let fills = merged.into_iter().fold(1, u64::saturating_mul) >= least;
         let request = (fills && (0..3).all(suits)).then_some(Request::Threads(merged.map(|it| it as usize)))?;
         // A block is widened along x to a whole warp, and that axis may have no guard.
         request.shape(None, MERGED_BLOCK).ok().filter(|shape| self.indexed[0] || shape.block[0] == 1)

@@ -239,7 +239,8 @@ impl Block {
         let skew = if is_own || matches!(region.home, Home::Constant(_)) { 0 } else { area.start.addr() };
         let is_row = lanes.len() > 1 && align <= size && are_in_a_row(&pointers[lanes.clone()], size);
         let mut end = lanes.start;
-        if is_row && let [start, last] = [lanes.start, lanes.end - 1].map(|lane| pointers[lane].wrapping_sub(first))
+        if is_row
+            && let [start, last] = [lanes.start, lanes.end - 1].map(|lane| pointers[lane].wrapping_sub(first))
             && start.max(last) < room
             && (skew + start as usize) & (align - 1) == 0
         {

@@ -102,7 +102,8 @@ impl Shadow {
     /// Records one plain access to each cell, by one thread after another, if no other thread has touched any of them.
     pub(super) fn access_private_row(&mut self, kind: Kind, cells: Range<usize>, first: Stamp, step: u64) -> bool {
         let are_own = |table: &[Stamp]| {
-            let (stamps, mut cell, mut now, mut any, mut others) = (table.get(cells.clone()).unwrap_or(&[]), 0, first, 0, 0);
+            let (stamps, mut cell, mut now, mut any, mut others) =
+                (table.get(cells.clone()).unwrap_or(&[]), 0, first, 0, 0);
             // Not an iterator, which costs several calls for each thread in a debug build.
             while cell < stamps.len() {
                 (any, others) = (any | stamps[cell], others | stamps[cell] ^ now);
@@ -214,7 +215,9 @@ fn zeros(cells: usize) -> Vec<Stamp> {
     let skipped = start.align_offset(HUGE_PAGE);
     if bytes > skipped + HUGE_PAGE {
         // SAFETY: the range is in the table, and this advice changes no contents. It may be ignored.
-        unsafe { libc::madvise(start.add(skipped).cast(), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(start.add(skipped).cast(), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
+        };
     }
     table
 }

@@ -20,8 +20,8 @@ mod residue;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::rescans::prefers_few_threads;
 use self::adjacent::Alignment;
+pub(crate) use self::rescans::prefers_few_threads;
 use super::clean_up;
 use crate::ir::*;
 

@@ -17,7 +17,9 @@ use crate::{
 pub(crate) fn prefers_few_threads(kernel: &Kernel) -> bool {
     let mut scans = Vec::new();
     kernel.body.walk(&mut |body| match &body.exit {
-        Exit::Loop(inner) if !any_exit(&inner.body, |it| matches!(it, Exit::Loop(_))) && trip_count(kernel, inner, 8).is_none() => {
+        Exit::Loop(inner)
+            if !any_exit(&inner.body, |it| matches!(it, Exit::Loop(_))) && trip_count(kernel, inner, 8).is_none() =>
+        {
             scans.push(inner);
         }
         _ => {}

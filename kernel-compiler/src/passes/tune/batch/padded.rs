@@ -15,7 +15,8 @@ impl Plan {
     pub(super) fn can_pad(&self, kernel: &Kernel, body: &Body) -> bool {
         let is_harmless = |stmt: &Stmt| match stmt.kind {
             StmtKind::Let(value) => {
-                kernel.ty(value).is_float() || !matches!(op_of(kernel, value), Op::Binary(Binary::Div | Binary::Rem, ..))
+                kernel.ty(value).is_float()
+                    || !matches!(op_of(kernel, value), Op::Binary(Binary::Div | Binary::Rem, ..))
             }
             _ => false,
         };
@@ -40,7 +41,8 @@ impl Plan {
 
         let trials = self.count_ahead(&mut code, stmts, &start, count, wrapping);
         code.leave_if_any(trials[0].of_all(&tests), hand_over.clone());
-        let (mut is_past, mut copies, mut are_past) = (code.kernel.constant(Const::bool(false)), Vec::new(), Vec::new());
+        let (mut is_past, mut copies, mut are_past) =
+            (code.kernel.constant(Const::bool(false)), Vec::new(), Vec::new());
         for trial in &trials {
             is_past = trial.of_all(&tests).into_iter().fold(is_past, |a, b| code.op(Op::Binary(Binary::Or, a, b)));
             // Only the counters are known yet, and only they are used yet.
