@@ -1,6 +1,6 @@
 //! A kernel with its arguments, and the steps of a launch that are the same on every device.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, mem, ops::Range, sync::Arc, time::Duration};
 
 use smallvec::SmallVec;
 
@@ -10,7 +10,7 @@ use crate::{
     backend::{Address, Command, Job},
     code::{KernelCode, Scratch, Version},
     condition::Facts,
-    engine::{Access, Allocation, IfSpoiled, Recorded},
+    engine::{Access, Allocation, IfSpoiled, Recorded, Rehearsal, Understudy},
     error::{Cause, Refusal},
     graph::Notes,
     grid::{Request, Shape},
@@ -26,11 +26,27 @@ use crate::{
 pub struct Call<'a> {
     code: &'static KernelCode,
     params: Params,
-    buffers: SmallVec<[(&'a Arc<Allocation>, Access); INLINE_BUFFERS]>,
+    buffers: SmallVec<[DeviceArg<'a>; INLINE_BUFFERS]>,
     host_args: Vec<HostArg<'a>>,
 }
 
 const INLINE_BUFFERS: usize = 16;
+
+struct DeviceArg<'a> {
+    allocation: &'a Arc<Allocation>,
+    access: Access,
+    /// Where its address is in the parameters, and where the sizes that follow it end.
+    offsets: Range<u16>,
+}
+
+/// A launch that has passed every check.
+struct Ready {
+    command: Command,
+    launch: Launch,
+    /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
+    own: Vec<(Arc<Allocation>, Access)>,
+    logs: Vec<Log>,
+}
 
 struct HostArg<'a> {
     memory: HostMemory<'a>,
@@ -74,23 +90,73 @@ impl Call<'_> {
         Kernel(self.code)
     }
 
-    fn submit(self, on: Target<'_>, request: Request) -> Result<()> {
-        let Self { code, mut params, buffers, mut host_args } = self;
-        let (device, engine) = (on.device, on.device.engine);
+    /// The lengths, shapes and strides of its memory.
+    pub(crate) fn sizes(&self) -> impl Iterator<Item = u64> {
+        let offsets = self.buffers.iter().flat_map(|it| it.offsets.clone().step_by(size_of::<u64>()).skip(1));
+        let offsets = offsets.map(usize::from).chain(self.code.shared_slices.iter().map(|it| it.len_at));
+        offsets.map(|at| self.params.get(at)).chain(self.host_args.iter().map(|it| it.memory.layout.size() as u64))
+    }
+
+    pub(crate) fn submit(mut self, on: Target<'_>, request: Request) -> Result<()> {
+        let params = mem::replace(&mut self.params, Params::new());
+        let Some(Ready { mut command, launch, own, logs }) = self.check(params, on, request)? else { return Ok(()) };
+        let uses = self
+            .buffers
+            .iter()
+            .map(|it| (it.allocation, it.access))
+            .chain(own.iter().map(|(allocation, access)| (allocation, *access)));
+        if let Some(recorder) = on.recording() {
+            recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
+            recorder.note(Notes { launches: vec![launch], logs });
+            return Ok(());
+        }
+        // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
+        unsafe { on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))? };
+        trace::record(&[launch]);
+
+        logs.iter().try_for_each(Log::show)?;
+        for (HostArg { memory, .. }, (copy, _)) in
+            self.host_args.iter_mut().zip(&own).filter(|it| it.0.access == Access::Write)
+        {
+            // SAFETY: the argument is borrowed mutably, and the copy has its size.
+            unsafe { copy.read(memory.start, copy.start, memory.layout.size(), IfSpoiled::Fail)? };
+            memory.staging.iter_mut().for_each(|staging| staging.write_back());
+        }
+        Ok(())
+    }
+
+    /// Runs it on copies of the memory that it may write, and shows nothing of what it did.
+    pub(crate) fn rehearse(&self, on: Target<'_>, request: Request) -> Result<Rehearsal> {
+        let (mut params, mut understudies) = (self.params.clone(), Vec::new());
+        for DeviceArg { allocation, offsets, .. } in self.buffers.iter().filter(|it| it.access == Access::Write) {
+            let (understudy, offset) = (Understudy::new(allocation)?, offsets.start.into());
+            params.set_word(offset, understudy.address(params.get(offset)));
+            understudies.push(understudy);
+        }
+        match &mut self.check(params, on, request)? {
+            // SAFETY: it is as in `submit`, but for the understudies. The rest of what it writes is its own.
+            Some(ready) => unsafe { on.device.engine.rehearse(on.device, &mut ready.command, &understudies) },
+            None => Ok(Rehearsal::Took(Duration::ZERO)),
+        }
+    }
+
+    /// `None` if there are no threads.
+    #[inline(always)]
+    fn check(&self, mut params: Params, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+        let (code, device, engine) = (self.code, on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
-        if let Some(owner) = buffers.iter().map(|(allocation, _)| &allocation.device).find(|&owner| owner != device) {
+        if let Some(owner) = self.buffers.iter().map(|it| &it.allocation.device).find(|&owner| owner != device) {
             return Err(refuse(Refusal::ForeignBuffer { owner: owner.clone(), target: device.clone() }).into());
         }
         if request.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let fit = engine.backend.load(code)?;
         let shape = request.shape(code.block, fit).map_err(refuse)?;
         let dynamic_shared = resources::dynamic_shared(code, &params, fit, &engine.traits).map_err(refuse)?;
 
-        // Memory that lasts for this launch: first the host arguments' copies, then the scratch.
         let mut own = Vec::new();
-        for HostArg { memory, access, offset } in &host_args {
+        for HostArg { memory, access, offset } in &self.host_args {
             if *access == Access::Write {
                 on.refuse_recording("a launch that writes the host's ordinary memory")?;
             }
@@ -120,26 +186,8 @@ impl Call<'_> {
             }
         };
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.compute_capability };
-        let mut command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
-        let uses = buffers.iter().copied().chain(own.iter().map(|(allocation, access)| (allocation, *access)));
-        if let Some(recorder) = on.recording() {
-            recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
-            recorder.note(Notes { launches: vec![launch], logs });
-            return Ok(());
-        }
-        // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
-        unsafe { engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))? };
-        trace::record(&[launch]);
-
-        logs.iter().try_for_each(Log::show)?;
-        for (HostArg { memory, .. }, (copy, _)) in
-            host_args.iter_mut().zip(&own).filter(|it| it.0.access == Access::Write)
-        {
-            // SAFETY: the argument is borrowed mutably, and the copy has its size.
-            unsafe { copy.read(memory.start, copy.start, memory.layout.size(), IfSpoiled::Fail)? };
-            memory.staging.iter_mut().for_each(|staging| staging.write_back());
-        }
-        Ok(())
+        let command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
+        Ok(Some(Ready { command, launch, own, logs }))
     }
 }
 
@@ -215,7 +263,8 @@ impl<'a> CallBuilder<'a> {
         match region {
             Region::Device(span) => {
                 self.0.params.set_word(offset, span.start);
-                self.0.buffers.push((span.allocation, access));
+                let offsets = offset as u16..self.0.params.size() as u16;
+                self.0.buffers.push(DeviceArg { allocation: span.allocation, access, offsets });
             }
             Region::Host(memory) => self.0.host_args.push(HostArg { memory, access, offset }),
         }

@@ -37,6 +37,7 @@ pub(crate) enum Cause {
     Foreign { what: &'static str, owner: Device, user: Device },
     WhileRecording { what: &'static str },
     PinnedIsBorrowed,
+    NoCandidates,
     Sanitizer(crate::sanitizer::Report),
     NotEmbedded { kernel: &'static str, stage: crate::Stage },
     Lost { device: String, reason: String },
@@ -181,6 +182,7 @@ impl fmt::Display for Error {
                 "{what} is not possible while a graph is being recorded, since the recorded work has not run; do it \
                  after a replay"
             ),
+            Cause::NoCandidates => write!(f, "`autotune` was given no candidates; list at least one"),
             Cause::PinnedIsBorrowed => {
                 write!(
                     f,

@@ -20,7 +20,7 @@ use crate::{
 /// A mark after some of a stream's work, made by [`Stream::event`](crate::Stream::event). It reports no panics.
 pub struct Event {
     device: Device,
-    raw: RawEvent,
+    pub(crate) raw: RawEvent,
     progress: Progress,
 }
 

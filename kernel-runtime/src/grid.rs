@@ -40,7 +40,7 @@ mod sealed {
         fn request(self) -> Request;
     }
 
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, Hash)]
     pub enum Request {
         /// At least so many.
         Threads([usize; 3]),

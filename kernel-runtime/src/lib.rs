@@ -10,6 +10,7 @@ extern crate self as kernel_runtime;
 
 mod arg;
 mod atomic;
+mod autotune;
 mod backend;
 mod buffer;
 mod call;
@@ -60,6 +61,7 @@ pub use crate::cupti::{DriverLaunch, trace_driver};
 pub use crate::{
     arg::{Arg, ArgMut},
     atomic::{Atomic, AtomicNumber},
+    autotune::{Tuner, autotune},
     buffer::{Buffer, Slice, SliceMut},
     call::Call,
     device::Device,
@@ -125,7 +127,7 @@ pub mod __private {
             bf16,
             code::{KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
             condition::*,
-            cpu::{Block, CpuCode, Footprint, Thread, ops::*, task},
+            cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             cuda::Modules,
             f16,
             log::{Output, PrintSite},

@@ -2,8 +2,10 @@
 
 mod arguments;
 mod atomics;
+mod autotuning;
 mod barriers;
 mod collectives;
+mod cpu_rows;
 mod devices;
 mod embedding;
 mod exactness;

@@ -1,6 +1,6 @@
 //! The passes over the IR. [`prepare`] runs them all.
 
-mod addresses;
+pub(crate) mod addresses;
 mod attendance;
 mod clean;
 mod edit;
@@ -12,6 +12,7 @@ mod narrow;
 mod prove;
 pub mod provenance;
 mod races;
+pub(crate) mod rows;
 pub(crate) mod tables;
 pub(crate) mod tune;
 pub mod uniformity;

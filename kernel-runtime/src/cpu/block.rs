@@ -1,6 +1,6 @@
 //! A block and its threads, as a kernel's code sees them. One worker runs all threads of a block.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, RefCell};
 
 use super::{WARP_SIZE, interleave::Seat, workers::Run};
 use crate::{Error, scalar::Scalar};
@@ -21,8 +21,10 @@ pub struct Block<'a> {
     pub(super) run: &'a Run<'a>,
     /// One for each thread, if they take turns.
     pub(super) seats: Vec<Cell<Seat>>,
-    /// The first.
-    pub(super) failure: OnceCell<Error>,
+    /// How many blocks along x it stands for, if its kernel [spans blocks](super::CpuCode::spans_blocks).
+    pub(super) span: u32,
+    /// The first of the lowest block, with that block's place in the span.
+    pub(super) failure: RefCell<Option<(u32, Error)>>,
 }
 
 /// One thread of a block.
@@ -50,7 +52,8 @@ impl<'a> Block<'a> {
             locals,
             run,
             seats,
-            failure: OnceCell::new(),
+            span: 1,
+            failure: RefCell::new(None),
         }
     }
 
@@ -58,25 +61,6 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn param<T: Scalar>(&self, offset: usize) -> T {
         self.run.job.params.get(offset)
-    }
-
-    /// Runs threads that never wait for each other, one after another.
-    ///
-    /// A debugger can see a thread that is passed by reference, but loses one that is passed by value.
-    #[inline]
-    pub fn in_order(&'a self, body: impl Fn(&Thread<'a>)) {
-        let [width, height, depth] = self.dim;
-        let (mut row, mut number) = (0, 0);
-        // Not `for`, which costs several calls for each thread in a debug build.
-        while row < height * depth {
-            let (mut x, y, z) = (0, row % height, row / height);
-            while x < width {
-                body(&Thread { index: [x, y, z], locals: self.locals, number, block: self });
-                x += 1;
-                number += 1;
-            }
-            row += 1;
-        }
     }
 }
 
@@ -96,7 +80,17 @@ impl Thread<'_> {
 
 impl Block<'_> {
     #[cold]
-    fn panic(&self, site: u32, values: &[u128], thread: [u32; 3]) {
-        self.failure.get_or_init(|| self.run.job.code.panic(site, values, self.index, thread));
+    fn panic(&self, site: u32, values: &[u128], [x, y, z]: [u32; 3]) {
+        let (place, [first, row, layer]) = (x / self.dim[0], self.index);
+        self.fail(place, || {
+            self.run.job.code.panic(site, values, [first + place, row, layer], [x % self.dim[0], y, z])
+        });
+    }
+
+    pub(super) fn fail(&self, place: u32, error: impl FnOnce() -> Error) {
+        let mut failure = self.failure.borrow_mut();
+        if failure.as_ref().is_none_or(|(earlier, _)| place < *earlier) {
+            *failure = Some((place, error()));
+        }
     }
 }

@@ -58,7 +58,7 @@ impl<'a> Block<'a> {
             for (seats, tasks) in self.seats.chunks(WARP_SIZE).zip(tasks.chunks_mut(WARP_SIZE)) {
                 run_warp(seats, tasks);
             }
-            if self.failure.get().is_some() {
+            if self.failure.borrow().is_some() {
                 return;
             }
             match common_state(&self.seats) {
@@ -90,7 +90,7 @@ impl<'a> Block<'a> {
         let waiting = [first, second]
             .map(|(number, wait, _)| (position(number as u64, self.dim), self.run.code.waits[wait as usize]));
         let kernel = self.run.job.code.name;
-        self.failure.get_or_init(|| Cause::Deadlock { kernel, block: self.index, waiting }.into());
+        self.fail(0, || Cause::Deadlock { kernel, block: self.index, waiting }.into());
     }
 }
 

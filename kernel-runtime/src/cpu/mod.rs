@@ -4,6 +4,7 @@
 mod block;
 mod interleave;
 pub(crate) mod ops;
+mod rows;
 mod workers;
 
 use std::{
@@ -15,10 +16,11 @@ use std::{
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-pub(crate) use self::workers::{Scratch, position};
+pub(crate) use self::workers::{Scratch, position, worker_count};
 pub use self::{
     block::{Block, Thread},
     interleave::task,
+    rows::{same_order, up_to},
 };
 use crate::{
     Error, MemoryUse, Resources, Result,
@@ -40,6 +42,8 @@ pub struct CpuCode {
     pub local: Footprint,
     /// Whether a block's threads take turns, so that all of them are alive at once.
     pub interleaved: bool,
+    /// Whether it cannot tell several blocks along x from one wide one.
+    pub spans_blocks: bool,
     /// Where its barriers and warp operations are, as `file:line:column`.
     pub waits: &'static [&'static str],
 }

@@ -19,6 +19,10 @@ use crate::{
 static POOL: LazyLock<rayon::ThreadPool> =
     LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("the host can start threads"));
 
+pub(crate) fn worker_count() -> usize {
+    POOL.current_num_threads()
+}
+
 /// A launch that is running.
 pub(super) struct Run<'a> {
     pub(super) job: &'a Job,
@@ -26,6 +30,8 @@ pub(super) struct Run<'a> {
     blocks: u64,
     /// Blocks start in ascending order and run to their end, so one may wait for an earlier one.
     next_block: AtomicU64,
+    /// How many a worker takes at once.
+    claim: u64,
     failed: AtomicBool,
     /// That of the lowest block, so that the report does not depend on the workers' timing.
     failure: Mutex<Option<(u64, Error)>>,
@@ -36,9 +42,11 @@ pub(super) struct Run<'a> {
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
 pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
+    let code = cpu_code(job.code, job.version)?;
     let run = Run {
         job,
-        code: cpu_code(job.code, job.version)?,
+        code,
+        claim: claim(job, code),
         blocks: job.shape.blocks(),
         next_block: AtomicU64::new(0),
         failed: AtomicBool::new(false),
@@ -50,7 +58,7 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
         // SAFETY: the caller's promise.
         unsafe { run.work(&own) };
     } else {
-        let workers = if job.code.is_cooperative() { run.blocks } else { POOL.current_num_threads() as u64 };
+        let workers = if job.code.is_cooperative() { run.blocks } else { worker_count() as u64 };
         let others = (1..workers.min(run.blocks)).map(|_| Workspace::new(&run)).collect::<Result<Vec<_>>>()?;
         // SAFETY: the caller's promise, and each worker gets a workspace of its own.
         let work = &|workspace| unsafe { run.work(workspace) };
@@ -79,22 +87,44 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
     Ok(lock(&run.failure).take().map(|(_, error)| error))
 }
 
+/// One, if a block can wait for another. Otherwise enough for long loops, but few enough to share uneven work.
+fn claim(job: &Job, code: &CpuCode) -> u64 {
+    const CLAIMS_PER_WORKER: u64 = 8;
+    const MOST_THREADS: u64 = 1 << 16;
+    let (blocks, row) = (job.shape.blocks(), u64::from(job.shape.grid[0]));
+    if code.interleaved || job.code.is_cooperative() || blocks == 1 {
+        return 1;
+    }
+    let share = blocks.div_ceil(worker_count() as u64 * CLAIMS_PER_WORKER);
+    let claim = share.min(MOST_THREADS / u64::from(job.shape.threads_per_block()));
+    if claim > row { claim - claim % row } else { claim }
+}
+
 impl Run<'_> {
     /// # Safety
     /// As for [`Backend::run`](crate::backend::Backend::run), and no other worker has this workspace.
     unsafe fn work(&self, workspace: &Workspace) {
         let mut block =
             Block::new(self, workspace.shared.start(), workspace.dynamic_shared.start(), workspace.locals.start());
+        let grid = self.job.shape.grid;
         while !self.has_failed() {
-            let number = self.next_block.fetch_add(1, Relaxed);
+            let mut number = self.next_block.fetch_add(self.claim, Relaxed);
             if number >= self.blocks {
                 break;
             }
-            block.index = position(number, self.job.shape.grid);
-            // SAFETY: the caller's promise, and the workspace has the room that the code asked for.
-            unsafe { (self.code.run)(&block) };
-            if let Some(error) = block.failure.take() {
-                self.fail(number, error);
+            // Another worker's failure does not end a claim, which may hold a lower one.
+            let end = self.blocks.min(number + self.claim);
+            while number < end {
+                block.index = position(number, grid);
+                if self.code.spans_blocks {
+                    block.span = (grid[0] - block.index[0]).min((end - number) as u32);
+                }
+                // SAFETY: the caller's promise, and the workspace has the room that the code asked for.
+                unsafe { (self.code.run)(&block) };
+                if let Some((_, error)) = block.failure.take() {
+                    return self.fail(number, error);
+                }
+                number += u64::from(block.span);
             }
         }
     }

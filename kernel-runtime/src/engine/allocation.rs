@@ -26,6 +26,8 @@ pub(crate) struct Allocation {
     pub(crate) device: Device,
     /// The address of the first element.
     pub(crate) start: Address,
+    /// In bytes, from there.
+    pub(super) size: usize,
     pub(crate) place: Place,
     pub(super) id: BufferId,
     pub(super) slot: Slot,
@@ -58,6 +60,7 @@ impl Allocation {
         Ok(Arc::new(Self {
             device: device.clone(),
             start: base.unwrap_or(1).next_multiple_of(align as Address),
+            size: layout.size(),
             place,
             id: BufferId::unique(),
             slot: engine.lock().order.add_buffer(lane),

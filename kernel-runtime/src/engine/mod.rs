@@ -9,6 +9,7 @@ mod ledger;
 mod order;
 mod outcomes;
 mod plan;
+mod rehearsal;
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -17,6 +18,7 @@ pub(crate) use self::{
     ledger::Access,
     order::{Lane, Progress, StreamId},
     plan::{Plan, Recorded},
+    rehearsal::{Rehearsal, Understudy},
 };
 use self::{ledger::Ledger, order::Order, outcomes::Outcomes};
 use crate::{

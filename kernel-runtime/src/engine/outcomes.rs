@@ -64,8 +64,12 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    pub(super) fn is_claimed(&self) -> bool {
+        self.claimed != 0
+    }
+
     fn panic(&self, code: &KernelCode) -> Option<Error> {
-        (self.claimed != 0).then(|| code.panic(self.site, &self.values, self.block, self.thread))
+        self.is_claimed().then(|| code.panic(self.site, &self.values, self.block, self.thread))
     }
 }
 

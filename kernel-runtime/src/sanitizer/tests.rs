@@ -13,7 +13,8 @@ use crate::{
 
 const fn variant(name: &'static str) -> Variant {
     const NONE: Footprint = Footprint { size: 0, align: 1 };
-    let cpu = Ok(CpuCode { run: |_| {}, shared: NONE, local: NONE, interleaved: false, waits: &[] });
+    let cpu =
+        Ok(CpuCode { run: |_| {}, shared: NONE, local: NONE, interleaved: false, spans_blocks: false, waits: &[] });
     Variant { name, lowered: None, ptx: &[], cpu: Some(cpu), checks_left: 0, can_panic: true }
 }
 

@@ -5,11 +5,15 @@ use la_arena::ArenaMap;
 use super::{
     declaration,
     expression::{Operand, flushing_operation, operation, type_name},
+    rows,
 };
 use crate::{
     back::embed::lines,
     ir::*,
-    passes::provenance::{Origin, Provenance},
+    passes::{
+        provenance::{Origin, Provenance},
+        rows::Rows,
+    },
     source::Loc,
 };
 
@@ -19,8 +23,6 @@ pub(super) struct ThreadCode {
     pub(super) code: String,
     /// The ambient values that it uses. The caller declares those that are not constants.
     pub(super) ambient: ArenaMap<Value, ()>,
-    /// Whether it has an `.await`.
-    pub(super) pauses: bool,
     /// The barriers and warp operations, by the numbers that it gives them.
     pub(super) waits: Vec<Loc>,
     /// The first `ptx!`, which makes the code useless.
@@ -29,7 +31,9 @@ pub(super) struct ThreadCode {
 
 pub(super) struct BodyWriter<'a> {
     kernel: &'a Kernel,
-    provenance: Provenance,
+    provenance: &'a Provenance,
+    /// If so, the code may use `k` and `fast`, which `Block::in_rows` explains.
+    rows: Option<&'a Rows<'a>>,
     used: ArenaMap<Value, ()>,
     /// Those around the statement being written.
     loops: Vec<Label>,
@@ -39,10 +43,17 @@ pub(super) struct BodyWriter<'a> {
 }
 
 impl<'a> BodyWriter<'a> {
-    pub(super) fn write(kernel: &'a Kernel) -> ThreadCode {
-        let (provenance, out) = (Provenance::of(kernel), ThreadCode::default());
-        let mut writer =
-            Self { kernel, provenance, used: kernel.used_values(), loops: Vec::new(), left: ArenaMap::new(), out };
+    pub(super) fn write(kernel: &'a Kernel, provenance: &'a Provenance, rows: Option<&'a Rows<'a>>) -> ThreadCode {
+        let out = ThreadCode::default();
+        let mut writer = Self {
+            kernel,
+            provenance,
+            rows,
+            used: kernel.used_values(),
+            loops: Vec::new(),
+            left: ArenaMap::new(),
+            out,
+        };
         writer.body(&kernel.body);
         writer.out
     }
@@ -51,11 +62,21 @@ impl<'a> BodyWriter<'a> {
         for stmt in &body.stmts {
             self.out.code += &lines::mark(stmt.at);
             match stmt.kind {
+                StmtKind::Let(value) if self.rows.is_some_and(|rows| rows.steady.contains(&value)) => {
+                    self.statement(Some(value), &rows::steady(self.kernel, value));
+                }
                 StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("the kernel is verified") };
                     let op = op.map(|operand| self.operand(operand));
                     let write = if self.kernel.options.math.ftz { flushing_operation } else { operation };
-                    self.statement(Some(value), &write(op));
+                    let is_native = |ty| ty == Scalar::F64 || ty == Scalar::F32 && !self.kernel.options.math.ftz;
+                    let expression = match op {
+                        Op::Fma(a, b, c) if self.rows.is_some() && is_native(a.ty) => {
+                            format!("if fast {{ {a}.mul_add({b}, {c}) }} else {{ {} }}", write(op))
+                        }
+                        _ => write(op),
+                    };
+                    self.statement(Some(value), &expression);
                 }
                 StmtKind::Effect { effect, result } => self.effect(effect, result, stmt.at),
                 StmtKind::If { cond, ref body } => {
@@ -131,14 +152,12 @@ impl<'a> BodyWriter<'a> {
     fn effect(&mut self, effect: Effect, result: Option<Value>, at: Loc) {
         match effect {
             Effect::Load { address, align: _ } => {
-                let function = if self.may_race(address) { "load" } else { "read" };
-                let address = self.operand(address);
-                self.statement(result, &format!("Scalar::{function}({address})"));
+                let arguments = self.operand(address).to_string();
+                self.statement(result, &self.access(address, ["read", "load"], &arguments));
             }
             Effect::Store { address, value, align: _ } => {
-                let function = if self.may_race(address) { "store" } else { "write" };
-                let (address, value) = (self.operand(address), self.operand(value));
-                self.statement(None, &format!("Scalar::{function}({address}, {value})"));
+                let arguments = format!("{}, {}", self.operand(address), self.operand(value));
+                self.statement(None, &self.access(address, ["write", "store"], &arguments));
             }
             Effect::Atomic { access, address, order } => self.atomic(access, address, order, result),
             Effect::Fence(order) => self.statement(None, &format!("fence({})", ordering(order))),
@@ -182,9 +201,17 @@ impl<'a> BodyWriter<'a> {
     }
 
     /// One worker runs a whole block, so only the buffers that the kernel writes are open to races.
-    fn may_race(&self, address: Value) -> bool {
+    fn access(&self, address: Value, [plain, racing]: [&str; 2], arguments: &str) -> String {
         let is_safe = |origin: Origin| matches!(origin, Origin::Memory(_)) || origin.is_read_only(self.kernel);
-        !self.provenance.origins(address).all(is_safe)
+        let territories = self.rows.map_or(&[][..], |rows| &rows.territories);
+        let is_owned = |origin| territories.iter().any(|it| origin == Origin::Buffer(it.buffer));
+        match self.provenance.origins(address) {
+            origins if origins.all(is_safe) => format!("Scalar::{plain}({arguments})"),
+            origins if origins.all(|origin| is_safe(origin) || is_owned(origin)) => {
+                format!("if fast {{ Scalar::{plain}({arguments}) }} else {{ Scalar::{racing}({arguments}) }}")
+            }
+            _ => format!("Scalar::{racing}({arguments})"),
+        }
     }
 
     fn wait(&mut self, method: &str, more_arguments: &str, at: Loc) {
@@ -193,7 +220,7 @@ impl<'a> BodyWriter<'a> {
     }
 
     fn pause(&mut self, call: &str) {
-        self.out.pauses = true;
+        assert!(self.rows.is_none(), "`may_pause` foresees every pause");
         emit!(self.out.code, "t.{call}.await;");
     }
 
@@ -210,6 +237,23 @@ impl<'a> BodyWriter<'a> {
         }
         Operand::new(self.kernel, value)
     }
+}
+
+/// Whether its code has an `.await`.
+pub(super) fn may_pause(kernel: &Kernel) -> bool {
+    let (used, mut pauses) = (kernel.used_values(), false);
+    kernel.body.walk(&mut |body| {
+        pauses |=
+            body.stmts.iter().any(|it| matches!(it.kind, StmtKind::Effect { effect, .. } if effect.is_convergent()));
+        if let Exit::Loop(inner) = &body.exit {
+            inner.body.for_each_stmt(&mut |stmt| {
+                if let StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(result) } = stmt.kind {
+                    pauses |= used.contains_idx(result);
+                }
+            });
+        }
+    });
+    pauses
 }
 
 fn number<T>(index: la_arena::Idx<T>) -> u32 {

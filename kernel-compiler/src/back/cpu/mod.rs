@@ -6,17 +6,22 @@
 mod body;
 mod expression;
 mod memory;
+mod rows;
 
 use self::{body::BodyWriter, memory::Memories};
 use crate::{
     back::places::blank,
     ir::{Builtin, Def, Kernel, Value, Verified},
+    passes::{provenance::Provenance, rows::Rows},
 };
 
-/// An expression of type `Result<CpuCode, &str>`: a function that runs all threads of one block, or the place that
+/// An expression of type `Result<CpuCode, &str>`: a function that runs all threads of a block, or the place that
 /// only a GPU can run.
 pub(super) fn code(kernel: &Verified) -> String {
-    let thread = BodyWriter::write(kernel);
+    let provenance = Provenance::of(kernel);
+    let rows = (!body::may_pause(kernel)).then(|| Rows::of(kernel, &provenance));
+    let mut thread = BodyWriter::write(kernel, &provenance, rows.as_ref());
+    thread.ambient.extend(rows.iter().flat_map(rows::inputs).map(|value| (value, ())));
     if let Some(at) = thread.assembly {
         return format!("Err(\"{}\")", blank(at));
     }
@@ -34,20 +39,33 @@ pub(super) fn code(kernel: &Verified) -> String {
         emit!(*code, "let {} = {source};", declaration(kernel, value));
     }
 
-    let (open, close) =
-        if thread.pauses { ("b.interleave(&|t| task(async move {", "}))") } else { ("b.in_order(move |t| {", "})") };
+    let (open, close) = match &rows {
+        None => ("b.interleave(&|t| task(async move {".to_owned(), "}))"),
+        Some(rows) => {
+            // So that all of it is compiled with the caller's instructions, and for a known `fast`.
+            const INLINE: &str = "#[cfg_attr(not(debug_assertions), inline(always))]";
+            let (are_apart, start) = (rows::are_apart(kernel, rows), rows::start_of_stretch(kernel, rows));
+            let open = format!(
+                "b.in_rows({are_apart}, {INLINE} move |t, mut len, fast| {{
+                    {per_thread} {start} t.and_next(len, {INLINE} move |t, k| {{"
+            );
+            per_thread += "#[cfg(debug_assertions)] let t = t.for_debuggers();";
+            (open, "})})")
+        }
+    };
     let waits: String = thread.waits.iter().map(|&at| format!("\"{}\",", blank(at))).collect();
     format!(
         "{{
             {constants}
             unsafe fn run(b: &Block<'_>) {{ unsafe {{ {per_block} {open} {per_thread} {body} {close} }} }}
-            Ok(CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, waits: &[{waits}] }})
+            Ok(CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, spans_blocks: {spans_blocks}, waits: &[{waits}] }})
         }}",
         constants = memories.constants,
         body = thread.code,
         shared = memories.shared,
         local = memories.local,
-        interleaved = thread.pauses,
+        interleaved = rows.is_none(),
+        spans_blocks = rows.as_ref().is_some_and(|rows| rows.spans_blocks),
     )
 }
 

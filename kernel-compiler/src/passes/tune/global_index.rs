@@ -67,6 +67,11 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     Some(Regrouped { kernel, prelude, indices, indexed })
 }
 
+/// Whether it asks about its thread and its block only to find `global_idx()` and `global_dim()`.
+pub(crate) fn cannot_tell_blocks(kernel: &Kernel) -> bool {
+    wholes(kernel).is_some()
+}
+
 /// Whether it is all the same in which order they run, and none has memory of its own.
 fn are_threads_independent(kernel: &Kernel) -> bool {
     let used = kernel.used_values();

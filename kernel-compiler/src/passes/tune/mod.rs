@@ -22,6 +22,7 @@ mod tests;
 
 use self::adjacent::Alignment;
 pub(crate) use self::rescans::prefers_few_threads;
+pub(super) use self::{global_index::cannot_tell_blocks, residue::Residues};
 use super::clean_up;
 use crate::ir::*;
 

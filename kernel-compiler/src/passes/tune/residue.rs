@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-pub(super) struct Residues<'a> {
+pub(crate) struct Residues<'a> {
     kernel: &'a Kernel,
     forms: ArenaMap<Value, Form>,
     /// For a pointer, a power of two that divides each stride on the way to it whose index is not a constant.
@@ -22,13 +22,13 @@ pub(super) struct Residues<'a> {
 
 impl<'a> Residues<'a> {
     /// The `opaque` values are not taken apart.
-    pub(super) fn of(kernel: &'a Kernel, opaque: &[Value]) -> Self {
+    pub(crate) fn of(kernel: &'a Kernel, opaque: &[Value]) -> Self {
         let mut residues = Self { kernel, forms: ArenaMap::new(), grains: ArenaMap::new() };
         residues.body(&kernel.body, opaque);
         residues
     }
 
-    pub(super) fn form(&self, value: Value) -> Form {
+    pub(crate) fn form(&self, value: Value) -> Form {
         match self.kernel.as_const(value) {
             Some(constant) if constant.ty().is_int() => i128::from(constant.to_i128() as i32).into(),
             _ => self.forms.get(value).cloned().unwrap_or_else(|| Symbol::Value(value).into()),
