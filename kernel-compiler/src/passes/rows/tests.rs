@@ -19,7 +19,9 @@ fn check(options: &str, body: &str, expected: (bool, Option<(i128, bool)>)) {
     for (name, kernel) in prepare(lower_source(&source).unwrap()).unwrap().iter() {
         let rows = Rows::of(kernel, &Provenance::of(kernel));
         let territory = rows.territories.first().map(|territory| {
-            let is_bounded = |bounds: &Vec<super::Bound>| bounds.iter().any(|it| it.axis == Axis::X && kernel.as_const(it.limit).is_none());
+            let is_bounded = |bounds: &Vec<super::Bound>| {
+                bounds.iter().any(|it| it.axis == Axis::X && kernel.as_const(it.limit).is_none())
+            };
             (territory.size, territory.bounds.iter().all(is_bounded))
         });
         assert_eq!((rows.spans_blocks, territory), expected, "{name} of {body}");
