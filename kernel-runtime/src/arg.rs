@@ -10,7 +10,15 @@ use crate::{Element, backend::Address, engine::Allocation};
     message = "a kernel cannot read `{Self}` as `{T}`s",
     note = "pass a `Buffer`, a slice of one or a host slice; for a `Tensor`, pass `buffer.view(shape)?`"
 )]
-pub trait Arg<T>: Sealed {}
+pub trait Arg<T>: Sealed {
+    /// Its length, for code that is generic over what it was passed.
+    fn element_count(&self) -> usize
+    where
+        T: Element,
+    {
+        self.sizes().next().expect("a slice has a length")
+    }
+}
 
 /// The same, for a parameter that the kernel may write. Host memory is copied there and back before `launch` returns.
 #[diagnostic::on_unimplemented(

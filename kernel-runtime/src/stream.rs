@@ -127,7 +127,30 @@ impl fmt::Debug for Stream {
 
 /// Where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
 #[diagnostic::on_unimplemented(message = "work cannot be queued on `{Self}`", note = "pass a `&Device` or a `&Stream`")]
-pub trait Queue: Sealed {}
+pub trait Queue: Sealed {
+    /// The device that runs its work.
+    fn device(&self) -> &Device {
+        self.target().device
+    }
+
+    /// As [`Stream::zeros`].
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self.target(), len)
+    }
+
+    /// A small number that no other living queue of its device has, under which a library can keep scratch memory.
+    fn number(&self) -> usize {
+        self.target().stream.lane.0
+    }
+
+    /// Whether work that is queued now would join a [`Graph`], and so may run many times.
+    fn is_recording(&self) -> bool {
+        self.target().recording().is_some()
+    }
+}
 
 pub(crate) use self::sealed::{Sealed, Target};
 

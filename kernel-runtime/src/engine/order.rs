@@ -12,7 +12,7 @@ use crate::{
 
 /// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Lane(usize);
+pub(crate) struct Lane(pub(crate) usize);
 
 impl Lane {
     pub(crate) const DEFAULT: Self = Self(0);

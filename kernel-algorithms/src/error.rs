@@ -1,0 +1,57 @@
+//! Everything that can go wrong in a call, worded in one place.
+
+use std::fmt;
+
+/// Why an algorithm was not queued, or how it failed.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument has the wrong number of elements. Nothing was written.
+    Length {
+        /// The parameter's name.
+        argument: &'static str,
+        /// How many it has.
+        len: usize,
+        /// How many it must have.
+        expected: usize,
+    },
+    /// The runtime refused the work, or a kernel panicked.
+    Runtime(kernel_runtime::Error),
+}
+
+/// The result of this crate's calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[allow(dead_code, reason = "a build may enable no algorithm")]
+pub(crate) fn expect_len(argument: &'static str, len: usize, expected: usize) -> Result<()> {
+    if len == expected { Ok(()) } else { Err(Error::Length { argument, len, expected }) }
+}
+
+impl From<kernel_runtime::Error> for Error {
+    fn from(error: kernel_runtime::Error) -> Self {
+        Self::Runtime(error)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The same as `Display`, because this is what `unwrap` and a `main` that returns an error print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Length { argument, len, expected } => {
+                write!(
+                    f,
+                    "`{argument}` has {len} elements but must have {expected}; pass a buffer or slice of that length"
+                )
+            }
+            Self::Runtime(error) => write!(f, "{error}"),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Each algorithm against std's sequential result, on every device that is here.
+
+mod support;

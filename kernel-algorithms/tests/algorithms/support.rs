@@ -1,0 +1,36 @@
+//! The devices and the lengths that the tests try.
+
+use fastrand::Rng;
+use kernel_algorithms::Result;
+use kernel_runtime::Device;
+
+/// Runs `check` on every device, with lengths around the multiples of `tile` and as large as the device is quick for.
+pub(crate) fn for_each_len(tile: usize, check: impl Fn(&Device, usize, &mut Rng) -> Result<()>) {
+    let (mut rng, edges) = (Rng::with_seed(tile as u64), [0, 1, 33, tile - 1, tile, tile + 1]);
+    let mut plans = vec![
+        (Device::cpu(), [&edges[..], &[rng.usize(2 * tile..5 * tile), 35 * tile + 7]].concat()),
+        (Device::sanitizer(), vec![0, 1, 2 * tile + 5]),
+        (Device::sanitizer64(), vec![2 * tile + 77]),
+    ];
+    match Device::best().unwrap() {
+        gpu if gpu.is_gpu() => {
+            plans.push((gpu, [&edges[..], &[1 << 16, 1 << 22, rng.usize(1 << 23..1 << 24)]].concat()))
+        }
+        _ => eprintln!("skipped the GPU's lengths: there is no GPU"),
+    }
+    for (device, lens) in plans {
+        for len in lens {
+            println!("{len} elements on {device}");
+            check(&device, len, &mut rng).unwrap();
+        }
+    }
+}
+
+/// Names the first difference, since the whole of either would be too long to read.
+#[track_caller]
+pub(crate) fn assert_same<T: PartialEq + std::fmt::Debug>(got: &[T], expected: &[T]) {
+    assert_eq!(got.len(), expected.len());
+    if let Some(i) = got.iter().zip(expected).position(|(a, b)| a != b) {
+        panic!("element {i} of {} is {:?}, not {:?}", got.len(), got[i], expected[i]);
+    }
+}
