@@ -46,7 +46,6 @@ fn main() -> Result<()> {
 "#;
 
 #[test]
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 fn gdb_stops_on_a_line_in_the_thread_that_is_asked_for() {
     if Command::new("gdb").arg("--version").output().is_err() {
         return writeln!(io::stderr(), "skipped the test of breakpoints: it needs gdb").unwrap();
