@@ -41,7 +41,6 @@ struct DeviceArg<'a> {
 
 /// A launch that has passed every check.
 struct Ready {
-    command: Command,
     launch: Launch,
     /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
     own: Vec<(Arc<Allocation>, Access)>,
@@ -66,7 +65,7 @@ impl Call<'_> {
     /// If the kernel cannot start. A panic in the kernel comes later, from `synchronize` and from reading what the kernel
     /// wrote. So it comes from here only if the kernel was to write the host's memory, which is then unchanged.
     #[inline]
-    pub fn launch(self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<()> {
+    pub fn launch(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<()> {
         self.submit(on.target(), size.request())
     }
 
@@ -74,7 +73,7 @@ impl Call<'_> {
     ///
     /// # Errors
     /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
-    pub fn time(self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
+    pub fn time(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
         let target = on.target();
         // So that the driver's compiler is not timed.
         target.device.engine.backend.load(self.code)?;
@@ -97,9 +96,10 @@ impl Call<'_> {
         offsets.map(|at| self.params.get(at)).chain(self.host_args.iter().map(|it| it.memory.layout.size() as u64))
     }
 
-    pub(crate) fn submit(mut self, on: Target<'_>, request: Request) -> Result<()> {
-        let params = mem::replace(&mut self.params, Params::new());
-        let Some(Ready { mut command, launch, own, logs }) = self.check(params, on, request)? else { return Ok(()) };
+    /// It is spent afterwards. A call is large, and each move of it or its parameters shows in a launch's time.
+    pub(crate) fn submit(&mut self, on: Target<'_>, request: Request) -> Result<()> {
+        let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
+        let Some(Ready { launch, own, logs }) = self.check(&mut command, on, request)? else { return Ok(()) };
         let uses = self
             .buffers
             .iter()
@@ -133,16 +133,19 @@ impl Call<'_> {
             params.set_word(offset, understudy.address(params.get(offset)));
             understudies.push(understudy);
         }
-        match &mut self.check(params, on, request)? {
+        let mut command = draft(self.code, params);
+        match self.check(&mut command, on, request)? {
             // SAFETY: it is as in `submit`, but for the understudies. The rest of what it writes is its own.
-            Some(ready) => unsafe { on.device.engine.rehearse(on.device, &mut ready.command, &understudies) },
+            Some(_kept_alive) => unsafe { on.device.engine.rehearse(on.device, &mut command, &understudies) },
             None => Ok(Rehearsal::Took(Duration::ZERO)),
         }
     }
 
-    /// `None` if there are no threads.
+    /// Completes a [`draft`]. `None` if there are no threads.
     #[inline(always)]
-    fn check(&self, mut params: Params, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+    fn check(&self, command: &mut Command, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+        let Command::Launch(job) = command else { unreachable!("it is a draft") };
+        let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
         if let Some(owner) = self.buffers.iter().map(|it| &it.allocation.device).find(|&owner| owner != device) {
@@ -153,7 +156,7 @@ impl Call<'_> {
         }
         let fit = engine.backend.load(code)?;
         let shape = request.shape(code.block, fit).map_err(refuse)?;
-        let dynamic_shared = resources::dynamic_shared(code, &params, fit, &engine.traits).map_err(refuse)?;
+        let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.traits).map_err(refuse)?;
 
         let mut own = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
@@ -174,10 +177,10 @@ impl Call<'_> {
             own.push((buffer.allocation, Access::Write));
         }
 
-        let facts = Facts { params: &params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
+        let facts = Facts { params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
         let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, &engine.traits) {
             Some((index, launched)) => {
-                code.tuned[index].prepare(shape, &mut params);
+                code.tuned[index].prepare(shape, params);
                 (Version::Tuned(index), None, launched)
             }
             None => {
@@ -186,9 +189,16 @@ impl Call<'_> {
             }
         };
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.compute_capability };
-        let command = Command::Launch(Job { code, version, shape, dynamic_shared, params });
-        Ok(Some(Ready { command, launch, own, logs }))
+        (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
+        Ok(Some(Ready { launch, own, logs }))
     }
+}
+
+/// A launch whose variant and size are still to be decided.
+#[inline(always)]
+fn draft(code: &'static KernelCode, params: Params) -> Command {
+    let shape = Shape { grid: [1; 3], block: [1; 3] };
+    Command::Launch(Job { code, version: Version::Checked, shape, dynamic_shared: 0, params })
 }
 
 fn scratch(

@@ -143,7 +143,10 @@ impl Request {
             Request::Threads(threads) => {
                 let block = fixed.map(widen).or_else(|| choose_block(threads, fit));
                 let block = block.ok_or(Refusal::TooManyThreads { threads })?;
-                Grid { blocks: array::from_fn(|axis| threads[axis].div_ceil(block[axis])), threads: block }
+                // A division costs as much as all the rest, and most axes need none.
+                let blocks =
+                    |axis: usize| if threads[axis] <= block[axis] { 1 } else { threads[axis].div_ceil(block[axis]) };
+                Grid { blocks: array::from_fn(blocks), threads: block }
             }
         };
         if let Some(fixed) = fixed.filter(|&fixed| widen(fixed) != threads) {

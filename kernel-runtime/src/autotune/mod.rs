@@ -121,7 +121,7 @@ impl Tuner<'_> {
     ///
     /// # Errors
     /// As for [`Call::launch`], and only when this is the chosen candidate's real launch.
-    pub fn launch(self, call: Call<'_>, size: impl LaunchSize) -> Result<()> {
+    pub fn launch(self, mut call: Call<'_>, size: impl LaunchSize) -> Result<()> {
         let request = size.request();
         match self.step {
             Step::Describe(problem) => {

@@ -4,6 +4,7 @@
 //! share. The other streams do not synchronise with it.
 
 mod context;
+mod graph;
 mod link;
 mod memory;
 mod module;
@@ -14,7 +15,7 @@ use std::{fmt, ptr, sync::Mutex, time::Duration};
 use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUresult, CUstream};
 
 pub use self::module::Modules;
-use self::{context::Context, memory::Allocator};
+use self::{context::Context, graph::Graph, memory::Allocator};
 pub(crate) use self::{
     context::count,
     link::link,
@@ -200,30 +201,15 @@ impl Backend for Gpu {
     }
 
     unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph> {
-        let (context, action, capture) = (&self.context, "make a graph", lock(&self.capture));
-        // In this mode, other threads may go on allocating and waiting.
-        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        context.call(action, || unsafe { sys::cuStreamBeginCapture_v2(handle(capture.0), mode) })?;
-        let captured = commands.iter_mut().try_for_each(|command| unsafe { self.run(command, *capture) }.map(drop));
-        let graph =
-            context.ask(action, ptr::null_mut(), |graph| unsafe { sys::cuStreamEndCapture(handle(capture.0), graph) });
-        let instantiate = |graph| {
-            context.ask(action, ptr::null_mut(), |it| unsafe { sys::cuGraphInstantiateWithFlags(it, graph, 0) })
-        };
-        let ready = captured.and(graph.clone()).and_then(instantiate);
-        if let Ok(graph) = graph {
-            context.call(action, || unsafe { sys::cuGraphDestroy(graph) })?;
-        }
-        Ok(RawGraph(ready?.expose_provenance()))
+        unsafe { Graph::new(self, commands) }.map(Graph::into_raw)
     }
 
     unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()> {
-        self.context.call("replay a graph", || unsafe { sys::cuGraphLaunch(handle(graph.0), handle(stream.0)) })
+        unsafe { Graph::replay(self, graph, stream) }
     }
 
     fn drop_graph(&self, graph: RawGraph) {
-        // As for an event.
-        let _ = self.context.call("drop a graph", || unsafe { sys::cuGraphExecDestroy(handle(graph.0)) });
+        unsafe { Graph::free(self, graph) };
     }
 }
 
