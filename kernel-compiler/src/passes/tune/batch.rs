@@ -25,8 +25,8 @@ use crate::{
 
 /// A loop with a constant length up to this is for LLVM to unroll wholly.
 pub(super) const SHORT: u64 = 32;
-/// In statements, for batches of four and of eight.
-const MAX_SIZES: [usize; 2] = [120, 48];
+/// In statements, for batches of 4, 8 and 16.
+const MAX_SIZES: [usize; 3] = [120, 48, 32];
 
 /// When a value of one iteration can be had.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,6 +147,8 @@ impl Plan {
         // The rows of a sparse matrix are short, and a warp waits for each loop as long as any of its lanes is in it.
         if checks_data && size <= MAX_SIZES[1] && plan.can_pad(kernel, body) {
             plan.batches = &[Batch::Padded(8)];
+        } else if loads == 1 && !checks_data && size <= MAX_SIZES[2] {
+            plan.batches = &[Batch::Whole(16), Batch::Whole(8), Batch::Whole(4)];
         } else if loads <= 2 && !checks_data && size <= MAX_SIZES[1] {
             plan.batches = &[Batch::Whole(8), Batch::Whole(4)];
         }
