@@ -15,6 +15,8 @@ pub enum Error {
         /// How many it must have.
         expected: usize,
     },
+    /// A histogram's range cannot be divided into bins. Nothing was written.
+    Range,
     /// The runtime refused the work, or a kernel panicked.
     Runtime(kernel_runtime::Error),
 }
@@ -49,6 +51,12 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "`{argument}` has {len} elements but must have {expected}; pass a buffer or slice of that length"
+                )
+            }
+            Self::Range => {
+                write!(
+                    f,
+                    "`range` cannot be divided into bins; its start must be below its end, at a finite distance that is not tiny"
                 )
             }
             Self::Runtime(error) => write!(f, "{error}"),

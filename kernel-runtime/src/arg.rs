@@ -2,7 +2,7 @@
 
 use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
-use crate::{Element, backend::Address, engine::Allocation};
+use crate::{Element, Slice, SliceMut, backend::Address, engine::Allocation};
 
 /// What can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one, [`Pinned`](crate::Pinned)
 /// memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it is an `Arg<Tensor<T, N>>`.
@@ -18,6 +18,14 @@ pub trait Arg<T>: Sealed {
     {
         self.sizes().next().expect("a slice has a length")
     }
+
+    /// It as a slice, which can be cut and cast. `None` for the host's memory, pinned or not.
+    fn on_device(&self) -> Option<Slice<'_, T>>
+    where
+        T: Element,
+    {
+        Slice::of(self)
+    }
 }
 
 /// The same, for a parameter that the kernel may write. Host memory is copied there and back before `launch` returns.
@@ -25,7 +33,15 @@ pub trait Arg<T>: Sealed {
     message = "a kernel cannot write `{Self}` as `{T}`s",
     note = "pass a `Buffer`, a `slice_mut` of one or a host slice; for a `Tensor`, pass `buffer.view_mut(shape)?`"
 )]
-pub trait ArgMut<T>: Arg<T> + SealedMut {}
+pub trait ArgMut<T>: Arg<T> + SealedMut {
+    /// As [`Arg::on_device`], to write.
+    fn on_device_mut(&mut self) -> Option<SliceMut<'_, T>>
+    where
+        T: Element,
+    {
+        SliceMut::of(self)
+    }
+}
 
 pub(crate) use sealed::{HostMemory, Region, Sealed, SealedMut, Span, Staging};
 

@@ -53,9 +53,19 @@ impl<T: Element> Buffer<T> {
     }
 
     pub(crate) fn zeros_in(place: Place, on: Target<'_>, len: usize) -> Result<Self> {
+        Self::allocate(place, Contents::Zeros, on, len)
+    }
+
+    pub(crate) fn scratch(on: Target<'_>, len: usize) -> Result<Self> {
+        // A GPU's memory always holds some bytes, but reading the host's unwritten memory is undefined.
+        let contents = if on.device.is_gpu() && T::__IS_ANY_BITS { Contents::Unspecified } else { Contents::Zeros };
+        Self::allocate(Place::Device, contents, on, len)
+    }
+
+    fn allocate(place: Place, contents: Contents, on: Target<'_>, len: usize) -> Result<Self> {
         let overflow = |_| Cause::SizeOverflow { len, element: type_name::<T>() };
         let layout = Layout::array::<T>(len).and_then(|layout| layout.align_to(256)).map_err(overflow)?;
-        let allocation = Allocation::new(on.device, layout, place, Contents::Zeros, on.stream.lane)?;
+        let allocation = Allocation::new(on.device, layout, place, contents, on.stream.lane)?;
         Ok(Self { allocation, len, element: PhantomData })
     }
 
@@ -113,6 +123,15 @@ impl<'a, T> Slice<'a, T> {
 }
 
 impl<'a, T: Element> Slice<'a, T> {
+    pub(crate) fn of(arg: &'a (impl Arg<T> + ?Sized)) -> Option<Self> {
+        match arg.region() {
+            Region::Device(span) if span.allocation.place == Place::Device => {
+                Some(Self { span, len: arg.element_count(), element: PhantomData })
+            }
+            _ => None,
+        }
+    }
+
     /// As [`Buffer::cast`].
     ///
     /// # Errors
@@ -141,6 +160,10 @@ impl<T> SliceMut<'_, T> {
 }
 
 impl<'a, T: Element> SliceMut<'a, T> {
+    pub(crate) fn of(arg: &'a mut (impl ArgMut<T> + ?Sized)) -> Option<Self> {
+        Slice::of(arg).map(Self)
+    }
+
     /// As [`Buffer::cast_mut`].
     ///
     /// # Errors

@@ -141,6 +141,30 @@ pub trait Queue: Sealed {
         Buffer::zeros(self.target(), len)
     }
 
+    /// A buffer whose elements are valid but unspecified, which saves a GPU the time to clear it.
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::scratch(self.target(), len)
+    }
+
+    /// As [`Stream::fill`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    fn fill<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
+        copy::fill(Some(self.target()), to, value)
+    }
+
+    /// As [`Stream::copy`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    fn copy<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), from: &(impl Arg<T> + ?Sized)) -> Result<()> {
+        copy::copy(Some(self.target()), to, from)
+    }
+
     /// A small number that no other living queue of its device has, under which a library can keep scratch memory.
     fn number(&self) -> usize {
         self.target().stream.lane.0

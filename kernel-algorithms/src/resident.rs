@@ -1,0 +1,44 @@
+//! Arguments as slices of a device's memory, which can be cut and cast. The host's memory is copied there, and back.
+
+use kernel_runtime::{Arg, ArgMut, Buffer, Element, Queue, Slice, SliceMut};
+
+use crate::Result;
+
+pub(crate) fn reading<T: Element>(
+    on: &impl Queue,
+    input: &(impl Arg<T> + ?Sized),
+    work: impl FnOnce(Slice<'_, T>) -> Result<()>,
+) -> Result<()> {
+    match input.on_device() {
+        Some(input) => work(input),
+        None => work(copy_of(on, input)?.slice(..)),
+    }
+}
+
+pub(crate) fn writing<T: Element>(
+    on: &impl Queue,
+    output: &mut (impl ArgMut<T> + ?Sized),
+    work: impl FnOnce(SliceMut<'_, T>) -> Result<()>,
+) -> Result<()> {
+    if let Some(output) = output.on_device_mut() {
+        return work(output);
+    }
+    let mut copy = copy_of(on, output)?;
+    work(copy.slice_mut(..))?;
+    Ok(on.copy(output, &copy)?)
+}
+
+pub(crate) fn mapping<T: Element, U: Element>(
+    on: &impl Queue,
+    input: &(impl Arg<T> + ?Sized),
+    output: &mut (impl ArgMut<U> + ?Sized),
+    work: impl FnOnce(Slice<'_, T>, SliceMut<'_, U>) -> Result<()>,
+) -> Result<()> {
+    reading(on, input, |input| writing(on, output, |output| work(input, output)))
+}
+
+pub(crate) fn copy_of<T: Element>(on: &impl Queue, values: &(impl Arg<T> + ?Sized)) -> Result<Buffer<T>> {
+    let mut copy = on.scratch(values.element_count())?;
+    on.copy(&mut copy, values)?;
+    Ok(copy)
+}

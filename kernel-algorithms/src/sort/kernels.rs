@@ -1,0 +1,102 @@
+//! Adinets and Merrill's onesweep: one kernel counts every digit, and then each pass reads and writes the keys once.
+
+use kernel_runtime::prelude::*;
+
+use super::tile::parts::{self, DIGITS, Flips, Pass, THREADS, Tile};
+use crate::primitive::word::Word;
+
+#[device]
+pub(super) const COUNTING_THREADS: usize = 512;
+
+#[device]
+pub(super) const COUNTED_EACH: usize = 8;
+
+/// Adds to `totals[pass * DIGITS + digit]`. No block may get 2^32 keys.
+#[kernel(block = COUNTING_THREADS, K = [u8, u16, u32, u64])]
+pub(super) fn count_digits<K: Word + Element>(keys: &[K], flips: Flips, totals: &[Atomic<u64>]) {
+    let (counts, t) = (shared::<[[u32; DIGITS]; 8]>(), thread_idx().x);
+    if t < DIGITS {
+        (0..K::BYTES).for_each(|pass| counts[pass][t] = 0);
+    }
+    sync_threads();
+    let mut count = |key: K| {
+        for pass in 0..K::BYTES {
+            Atomic::from_mut(&mut counts[pass][parts::digit(flips.encode(key), pass as u32)]).fetch_add(1, Relaxed);
+        }
+    };
+    let size = COUNTING_THREADS * COUNTED_EACH;
+    let mut start = block_idx().x * size;
+    while start + size <= keys.len() {
+        let batch: [K; COUNTED_EACH] = std::array::from_fn(|i| keys[start + i * COUNTING_THREADS + t]);
+        batch.into_iter().for_each(&mut count);
+        start += grid_dim().x * size;
+    }
+    #[unroll(1)]
+    for i in (start + t..keys.len()).step_by(COUNTING_THREADS) {
+        count(keys[i]);
+    }
+    sync_threads();
+    if t < DIGITS {
+        for pass in 0..K::BYTES {
+            totals[pass * DIGITS + t].fetch_add(u64::from(counts[pass][t]), Relaxed);
+        }
+    }
+}
+
+#[kernel(block = THREADS, min_blocks = 3, K = [u8, u16, u32, u64])]
+pub(super) fn sweep_keys<K: Word + Element>(pass: Pass, keys: &[K], board: &[Atomic<u64>], sorted: &mut [K]) {
+    let tile = shared::<Tile>();
+    tile.arrange(pass, keys, board);
+    tile.store_keys(pass, sorted);
+}
+
+/// Each value is `width` words, which cross the tile one after another.
+#[kernel(block = THREADS, min_blocks = 2, K = [u8, u16, u32, u64])]
+pub(super) fn sweep_pairs<K: Word + Element>(
+    pass: Pass,
+    keys: &[K],
+    values: &[u32],
+    width: u32,
+    board: &[Atomic<u64>],
+    sorted: &mut [K],
+    moved: &mut [u32],
+) {
+    let tile = shared::<Tile>();
+    let ranks = tile.arrange(pass, keys, board);
+    let digits = tile.store_keys(pass, sorted);
+    #[unroll(1)]
+    for word in 0..width {
+        let words = parts::for_items::<K, u32>(0, |i| {
+            values.get(parts::source::<K>(i) * width as usize + word as usize).copied().unwrap_or(0)
+        });
+        sync_threads();
+        parts::for_items::<K, ()>((), |i| tile.put(ranks[i], words[i]));
+        sync_threads();
+        tile.store::<K, u32>(parts::for_items::<K, u32>(0, |i| tile.take(i)), digits, (word, width), moved);
+    }
+}
+
+/// Each position, in `width` words.
+#[kernel]
+pub(super) fn number(width: usize, positions: &mut [u32]) {
+    let i = global_idx().x;
+    if i < positions.len() {
+        positions[i] = ((i / width) >> (i % width * 32)) as u32;
+    }
+}
+
+/// Takes the values at the `positions` that [`number`] wrote.
+#[doc(hidden)]
+#[kernel(V = [u8, u16, u32, u64])]
+pub fn gather<V: Element>(values: &[V], positions: &[u32], moved: &mut [V]) {
+    let i = global_idx().x;
+    if i < moved.len() {
+        let is_wide = positions.len() > moved.len();
+        let position = if is_wide {
+            positions[2 * i] as usize | (positions[2 * i + 1] as usize) << 32
+        } else {
+            positions[i] as usize
+        };
+        moved[i] = values[position];
+    }
+}

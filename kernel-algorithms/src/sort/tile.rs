@@ -1,0 +1,265 @@
+//! One block's part of a pass: it orders a tile of keys by one digit, and learns from earlier blocks where they go.
+
+use kernel_runtime::prelude::*;
+
+#[device]
+pub(super) mod parts {
+    use kernel_runtime::prelude::*;
+
+    use crate::primitive::word::Word;
+
+    pub(crate) const DIGITS: usize = 256;
+    pub(crate) const THREADS: usize = 384;
+
+    /// Lanes rank their keys in teams of this many, which every device's warps divide into.
+    const TEAM: usize = 32;
+    const TEAMS: usize = THREADS / TEAM;
+    const MOST_ITEMS: usize = 20;
+
+    /// Keys of 64 bits lie in two planes of this many words.
+    const PLANE: usize = 11 * THREADS;
+
+    /// Earlier tiles' posts that are read at once. One at a time, tiles would start faster than they are passed.
+    const WINDOW: usize = 8;
+
+    /// A post is a count of a digit below this bit, and above it a tag that grows with each post of each pass.
+    const TAG: u32 = 56;
+
+    /// The bits to flip in a key whose top bit is clear, and in one where it is set.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Flips(pub(crate) [u64; 2]);
+
+    #[derive(Clone, Copy)]
+    pub(crate) struct Pass {
+        /// Of the byte that it sorts by.
+        pub(crate) number: u32,
+        /// Keys stay encoded from the first pass to the last.
+        pub(crate) on_load: Option<Flips>,
+        pub(crate) on_store: Option<Flips>,
+    }
+
+    pub(crate) struct Tile {
+        words: [u32; 2 * PLANE],
+        /// Each team's count of each digit, and later the rank of its next key with that digit.
+        counts: [[u32; DIGITS]; TEAMS],
+        /// What turns the rank of a key with each digit into its place in the output: low words, and high words.
+        offsets: [[u32; DIGITS]; 2],
+    }
+
+    impl Flips {
+        pub(crate) fn encode<K: Word>(self, key: K) -> K {
+            let is_set = key.widen() >> (8 * K::BYTES - 1) != 0;
+            K::truncate(key.widen() ^ if is_set { self.0[1] } else { self.0[0] })
+        }
+    }
+
+    pub(crate) fn digit<K: Word>(key: K, pass: u32) -> usize {
+        let shift = 8 * (pass % K::BYTES as u32);
+        usize::from(if K::BYTES <= 4 { (key.widen() as u32 >> shift) as u8 } else { (key.widen() >> shift) as u8 })
+    }
+
+    /// The keys that a thread holds.
+    pub(crate) fn items<K: Word>() -> usize {
+        if K::BYTES <= 4 { MOST_ITEMS } else { PLANE / THREADS }
+    }
+
+    pub(crate) fn for_items<K: Word, T: Copy>(unused: T, mut each: impl FnMut(usize) -> T) -> [T; MOST_ITEMS] {
+        let mut results = [unused; MOST_ITEMS];
+        #[unroll]
+        for i in 0..items::<K>() {
+            results[i] = each(i);
+        }
+        results
+    }
+
+    /// Where an item is in the input. A team takes a run of it, row after row, which keeps the sort stable.
+    pub(crate) fn source<K: Word>(item: usize) -> usize {
+        let t = thread_idx().x;
+        (block_idx().x * TEAMS + t / TEAM) * TEAM * items::<K>() + t % TEAM + item * TEAM
+    }
+
+    /// The input is padded with the greatest key, whose places are then past the output's end.
+    fn load<K: Word>(pass: Pass, keys: &[K]) -> [K; MOST_ITEMS] {
+        let padding = K::truncate(u64::MAX);
+        if (block_idx().x + 1) * THREADS * items::<K>() > keys.len() {
+            let flips = pass.on_load.unwrap_or(Flips([0; 2]));
+            return for_items::<K, K>(padding, |i| keys.get(source::<K>(i)).map_or(padding, |&key| flips.encode(key)));
+        }
+        let own = for_items::<K, K>(padding, |i| keys[source::<K>(i)]);
+        match pass.on_load {
+            Some(flips) => for_items::<K, K>(padding, |i| flips.encode(own[i])),
+            None => own,
+        }
+    }
+
+    /// The other lanes of this team that pass the same digit.
+    fn peers(digit: u32) -> u32 {
+        let first_lane = thread_idx().x % warp::size() / TEAM * TEAM;
+        let others: u32 = !(1 << (thread_idx().x % TEAM));
+        let mut peers = others;
+        #[unroll]
+        for bit in 0..8 {
+            let is_clear = digit & (1 << bit) == 0;
+            let votes = (warp::ballot(is_clear) >> first_lane) as u32;
+            // Unlike `!votes`, which LLVM makes four instructions of, this is one, in a unit that is otherwise idle.
+            peers &= if is_clear { votes } else { others - votes };
+        }
+        peers
+    }
+
+    /// The board starts with each pass's totals, and goes on with a row of posts for each tile.
+    fn post_of<K: Word>(tile: usize) -> usize {
+        tile.wrapping_add(K::BYTES).wrapping_mul(DIGITS).wrapping_add(thread_idx().x)
+    }
+
+    /// Where this tile's first key with this thread's digit goes. The first tile posts only a complete count.
+    fn look_back<K: Word>(board: &[Atomic<u64>], partial: u64) -> u64 {
+        let (mut sum, mut remaining) = (0, block_idx().x);
+        'window: loop {
+            let posts: [u64; WINDOW] = std::array::from_fn(|back| {
+                board.get(post_of::<K>(remaining.wrapping_sub(back + 1))).map_or(0, |post| post.load(Relaxed))
+            });
+            #[unroll]
+            for post in posts {
+                if post >> TAG < partial {
+                    continue 'window;
+                }
+                sum += post & ((1 << TAG) - 1);
+                if post >> TAG > partial {
+                    return sum;
+                }
+                remaining -= 1;
+            }
+        }
+    }
+
+    impl Tile {
+        /// Puts the block's keys in order, and gives the rank of each of this thread's.
+        pub(crate) fn arrange<K: Word>(&mut self, pass: Pass, keys: &[K], board: &[Atomic<u64>]) -> [u32; MOST_ITEMS] {
+            let (t, is_first) = (thread_idx().x, block_idx().x == 0);
+            let own = load(pass, keys);
+            self.count(pass, own);
+
+            // A thread now stands for a digit. Its count is posted early, so that later tiles rarely wait.
+            let partial = u64::from(2 * pass.number + 1);
+            let post = |tag: u64, count: u64| board[post_of::<K>(block_idx().x)].store(tag << TAG | count, Relaxed);
+            let counts: [u32; TEAMS] = std::array::from_fn(|team| if t < DIGITS { self.counts[team][t] } else { 0 });
+            let count: u32 = counts.into_iter().sum();
+            let mut start = 0;
+            if is_first {
+                let total = board.get(pass.number as usize * DIGITS + t % DIGITS).map_or(0, |it| it.load(Relaxed));
+                start = block::exclusive_scan(total, 0, |a, b| a + b).0;
+            }
+            if t < DIGITS {
+                post(partial + u64::from(is_first), start + u64::from(count));
+            }
+            let first_rank = block::exclusive_scan(count, 0, |a, b| a + b).0;
+            if t < DIGITS {
+                let mut rank = first_rank;
+                for team in 0..TEAMS {
+                    self.counts[team][t] = rank;
+                    rank += counts[team];
+                }
+            }
+            sync_threads();
+
+            let ranks = for_items::<K, u32>(0, |i| {
+                let rank = self.next_rank(digit(own[i], pass.number));
+                self.put(rank, own[i]);
+                rank
+            });
+            if t < DIGITS {
+                if !is_first {
+                    start = look_back::<K>(board, partial);
+                    post(partial + 1, start + u64::from(count));
+                }
+                let offset = start.wrapping_sub(u64::from(first_rank));
+                (self.offsets[0][t], self.offsets[1][t]) = (offset as u32, (offset >> 32) as u32);
+            }
+            sync_threads();
+            ranks
+        }
+
+        fn count<K: Word>(&mut self, pass: Pass, own: [K; MOST_ITEMS]) {
+            let (counts, lane) = (&mut self.counts[thread_idx().x / TEAM], thread_idx().x % TEAM);
+            (0..DIGITS / TEAM).for_each(|row| counts[row * TEAM + lane] = 0);
+            warp::sync();
+            // If this were `digit`, all the digits and their addresses would be kept for the ranking, and spill.
+            let rotated = |key: u64| match K::BYTES {
+                8 => key.rotate_right(8 * pass.number) as u8,
+                _ => (key as u32).rotate_right(8 * pass.number) as u8,
+            };
+            for_items::<K, u32>(0, |i| {
+                Atomic::from_mut(&mut counts[usize::from(rotated(own[i].widen()))]).fetch_add(1, Relaxed)
+            });
+            sync_threads();
+        }
+
+        fn next_rank(&mut self, digit: usize) -> u32 {
+            let (next, lane) = (&mut self.counts[thread_idx().x / TEAM][digit], thread_idx().x % TEAM);
+            let peers = peers(digit as u32);
+            let rank = *next + (peers & ((1 << lane) - 1)).count_ones();
+            warp::sync();
+            if peers & (!1 << lane) == 0 {
+                *next = rank + 1;
+            }
+            warp::sync();
+            rank
+        }
+
+        pub(crate) fn put<W: Word>(&mut self, rank: u32, word: W) {
+            // No rank is greater, but only the data shows that.
+            let rank = rank.min((THREADS * items::<W>() - 1) as u32) as usize;
+            self.words[rank] = word.widen() as u32;
+            if W::BYTES > 4 {
+                self.words[PLANE + rank] = (word.widen() >> 32) as u32;
+            }
+        }
+
+        pub(crate) fn take<W: Word>(&self, item: usize) -> W {
+            let rank = item * THREADS + thread_idx().x;
+            let high = if W::BYTES > 4 { self.words[PLANE + rank] } else { 0 };
+            W::truncate(u64::from(high) << 32 | u64::from(self.words[rank]))
+        }
+
+        /// Stores what [`take`](Self::take) gave as one `word` of elements that have `width`.
+        pub(crate) fn store<K: Word, W: Copy>(
+            &self,
+            words: [W; MOST_ITEMS],
+            digits: [u8; MOST_ITEMS],
+            (word, width): (u32, u32),
+            output: &mut [W],
+        ) {
+            let rank = |i: usize| (i * THREADS + thread_idx().x) as u32;
+            let offset = |half: usize, i: usize| self.offsets[half][usize::from(digits[i])];
+            // Places of 32 bits take half the arithmetic.
+            if output.len() <= 1 << 31 {
+                let len = output.len() as u32;
+                for_items::<K, ()>((), |i| {
+                    let place = offset(0, i).wrapping_add(rank(i)) * width + word;
+                    if place < len {
+                        output[place as usize] = words[i];
+                    }
+                });
+            } else {
+                for_items::<K, ()>((), |i| {
+                    let place = ((offset(1, i) as usize) << 32 | offset(0, i) as usize).wrapping_add(rank(i) as usize);
+                    if let Some(slot) = output.get_mut(place * width as usize + word as usize) {
+                        *slot = words[i];
+                    }
+                });
+            }
+        }
+
+        /// Gives the digit of each key that this thread stored.
+        pub(crate) fn store_keys<K: Word>(&self, pass: Pass, sorted: &mut [K]) -> [u8; MOST_ITEMS] {
+            let mut keys = for_items::<K, K>(K::truncate(0), |i| self.take(i));
+            let digits = for_items::<K, u8>(0, |i| digit(keys[i], pass.number) as u8);
+            if let Some(flips) = pass.on_store {
+                keys = for_items::<K, K>(keys[0], |i| flips.encode(keys[i]));
+            }
+            self.store::<K, K>(keys, digits, (0, 1), sorted);
+            digits
+        }
+    }
+}
