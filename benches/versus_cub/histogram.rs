@@ -10,17 +10,24 @@ const BINS: usize = 256;
 pub(crate) const FAMILY: Family = Family {
     source: include_str!("histogram.cu"),
     flags: &[],
-    cases: &[Case { name: "histogram bytes", sizes: SIZES, run: bytes }, Case { name: "histogram f32", sizes: SIZES, run: floats }],
+    cases: &[
+        Case { name: "histogram bytes", sizes: SIZES, run: bytes },
+        Case { name: "histogram f32", sizes: SIZES, run: floats },
+    ],
 };
 
 fn bytes(bench: &Bench, cub: &Library, len: usize) -> Result<Times> {
     let bytes = bench.words.ours.cast()?.slice(..len);
-    race(bench, cub, "of_bytes", bench.words.theirs.address(), len, |counts| histogram_bytes(bench.device, &bytes, counts))
+    race(bench, cub, "of_bytes", bench.words.theirs.address(), len, |counts| {
+        histogram_bytes(bench.device, &bytes, counts)
+    })
 }
 
 fn floats(bench: &Bench, cub: &Library, len: usize) -> Result<Times> {
     let floats = bench.floats.ours.slice(..len);
-    race(bench, cub, "of_floats", bench.floats.theirs.address(), len, |counts| histogram(bench.device, &floats, 0.0..1.0, counts))
+    race(bench, cub, "of_floats", bench.floats.theirs.address(), len, |counts| {
+        histogram(bench.device, &floats, 0.0..1.0, counts)
+    })
 }
 
 fn race(

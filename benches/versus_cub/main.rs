@@ -8,11 +8,14 @@ mod baseline;
 #[allow(dead_code, reason = "only the GPU's clock is needed here")]
 #[path = "../versus_nvcc/clock.rs"]
 mod clock;
+mod histogram;
 mod library;
+mod matrices;
 mod pair;
 #[allow(dead_code, reason = "`baseline` names it")]
 #[path = "../versus_nvcc/params.rs"]
 mod params;
+mod sort;
 #[allow(dead_code, reason = "`baseline` names it")]
 #[path = "../versus_nvcc/threads.rs"]
 mod threads;
@@ -36,7 +39,7 @@ use self::{
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const FAMILIES: &[Family] = &[];
+const FAMILIES: &[Family] = &[sort::FAMILY, histogram::FAMILY, matrices::FAMILY];
 
 /// The lengths that most cases are timed at.
 const SIZES: &[usize] = &[1 << 16, 1 << 22, 1 << 28];
