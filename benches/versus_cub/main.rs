@@ -12,9 +12,10 @@ mod histogram;
 mod library;
 mod matrices;
 mod pair;
-#[allow(dead_code, reason = "`baseline` names it")]
+#[allow(unused, reason = "`baseline` names it")]
 #[path = "../versus_nvcc/params.rs"]
 mod params;
+mod primitives;
 mod sort;
 #[allow(dead_code, reason = "`baseline` names it")]
 #[path = "../versus_nvcc/threads.rs"]
@@ -39,7 +40,7 @@ use self::{
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const FAMILIES: &[Family] = &[sort::FAMILY, histogram::FAMILY, matrices::FAMILY];
+const FAMILIES: &[Family] = &[primitives::REDUCE, primitives::SCAN, primitives::SELECT, sort::FAMILY, histogram::FAMILY, matrices::FAMILY];
 
 /// The lengths that most cases are timed at.
 const SIZES: &[usize] = &[1 << 16, 1 << 22, 1 << 28];

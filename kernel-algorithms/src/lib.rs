@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(any(feature = "reduce", feature = "scan", feature = "select"))]
+mod board;
 mod error;
 #[cfg(feature = "histogram")]
 mod histogram;
@@ -22,6 +24,18 @@ mod softmax;
 mod sort;
 #[cfg(feature = "transpose")]
 mod transpose;
+#[cfg(any(feature = "scan", feature = "select"))]
+mod look_back;
+mod operator;
+#[cfg(feature = "reduce")]
+mod reduce;
+#[cfg(feature = "scan")]
+mod scan;
+#[cfg(feature = "segmented")]
+mod segmented;
+#[cfg(feature = "select")]
+mod select;
+mod tile;
 
 pub use crate::error::{Error, Result};
 #[cfg(feature = "histogram")]
@@ -36,6 +50,15 @@ pub use crate::softmax::softmax;
 pub use crate::sort::{sort, sort_into, sort_pairs, sort_pairs_into};
 #[cfg(feature = "transpose")]
 pub use crate::transpose::transpose;
+pub use crate::operator::{ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Sum};
+#[cfg(feature = "reduce")]
+pub use crate::reduce::{argmax, argmin, max, min, sum};
+#[cfg(feature = "scan")]
+pub use crate::scan::{exclusive_sum, inclusive_sum};
+#[cfg(feature = "segmented")]
+pub use crate::segmented::segmented_sum;
+#[cfg(feature = "select")]
+pub use crate::select::{Predicate, partition, select};
 
 #[cfg(feature = "sort")]
 #[doc(hidden)]
@@ -48,3 +71,21 @@ pub mod __sort {
 pub mod __transpose {
     pub use crate::transpose::{transpose_with, turn_tiles};
 }
+
+/// What the macros' output refers to. It changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    #[cfg(feature = "reduce")]
+    pub use crate::reduce::{reduce_tiles, run_reduce};
+    #[cfg(feature = "scan")]
+    pub use crate::scan::{Scan, run_scan, scan_tiles};
+    #[cfg(feature = "segmented")]
+    pub use crate::segmented::{reduce_segments, run_segmented};
+    #[cfg(feature = "select")]
+    pub use crate::select::{check_rejected, run_select, select_tiles};
+}
+
+/// Runs the manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/algorithms.md")]
+struct Manual;

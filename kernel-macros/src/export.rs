@@ -58,7 +58,7 @@ pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visib
     let (alias, witness) = (macro_alias(name), witness(name));
     quote! {
         #[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;
-        #[doc(hidden)] #[allow(unused_imports, deprecated)] #visibility use self::#name as #witness;
+        #[doc(hidden)] #[allow(unused_imports, deprecated, unreachable_pub)] #visibility use self::#name as #witness;
     }
 }
 

@@ -77,7 +77,7 @@ pub use crate::{
     resources::{MemoryUse, Occupancy, Resources},
     stream::{Queue, Stream},
     tensor::{Tensor, View, ViewMut},
-    thread::Dim3,
+    thread::{Dim3, words},
     trace::{Launch, trace},
 };
 

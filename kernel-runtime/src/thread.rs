@@ -128,3 +128,13 @@ pub mod grid {
         pub fn sync();
     }
 }
+
+/// Any element as 32-bit words, so that generic code can pass it through atomics.
+pub mod words {
+    in_kernels! {
+        /// The first `4 * N` bytes of `value`. Padding, and whatever is past its end, is zero.
+        pub fn split[T: crate::Element, const N: usize](value: T) -> [u32; N];
+        /// The element with these bytes, followed by zeros. A `bool` is true unless its byte is zero.
+        pub fn join[T: crate::Element, const N: usize](words: [u32; N]) -> T;
+    }
+}

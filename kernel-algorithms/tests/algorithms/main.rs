@@ -6,4 +6,12 @@ mod histogram;
 mod matrices;
 #[cfg(feature = "sort")]
 mod sort;
+#[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
+mod custom;
+#[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
+mod reduce;
+#[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
+mod scan;
+#[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
+mod select;
 mod support;

@@ -51,12 +51,19 @@ pub(super) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
 /// `None` unless it gains something.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
-    if !is_batched && kernel.merging.is_none() && !divide::pays(&kernel) {
+    // A kernel that fixes its block is never merged, so its author gives each thread neighbours of its own.
+    let (is_by_hand, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
+    if !is_batched && kernel.merging.is_none() && !divides && !is_by_hand {
         return None;
+    }
+    if is_by_hand {
+        peel::run_on_neighbours(&mut kernel);
     }
     clean_up(&mut kernel);
     let has_wide_accesses = adjacent::run(&mut kernel, &mut conditions, alignment);
-    divide::run(&mut kernel);
+    if is_batched || kernel.merging.is_some() || divides {
+        divide::run(&mut kernel);
+    }
     clean_up(&mut kernel);
     let name = match kernel.merging {
         // Each thread's accesses would be apart from its neighbours', for nothing.
@@ -67,7 +74,7 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
         Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
         Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),
         None if is_batched => "batched".to_owned(),
-        None if kernel.prepared.is_empty() => return None,
+        None if kernel.prepared.is_empty() => has_wide_accesses.then(|| "joined".to_owned())?,
         None => "reciprocal".to_owned(),
     };
     (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })

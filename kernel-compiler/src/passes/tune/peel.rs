@@ -6,8 +6,11 @@ use super::{
 };
 use crate::{
     ir::*,
-    passes::{clean_up, unroll::trip_count},
+    passes::{clean_up, provenance::{Origin, Provenance}, unroll::trip_count},
 };
+
+/// The widest access holds so many bytes.
+const MOST_NEIGHBOURS: u64 = 16;
 
 /// Inner loops first, for as long as the kernel stays within `budget` statements.
 pub(super) fn run(kernel: &mut Kernel, budget: usize) {
@@ -17,15 +20,12 @@ pub(super) fn run(kernel: &mut Kernel, budget: usize) {
         root.walk_mut(&mut |body| {
             let Exit::Loop(inner) = &mut body.exit else { return };
             let size = size_of(&inner.body);
-            let is_innermost = !super::any_exit(&inner.body, |exit| matches!(exit, Exit::Loop(_)));
-            if is_innermost
+            if is_innermost(inner)
                 && matches!(inner.unroll, Unroll::Auto | Unroll::Full)
                 && let Some(trips) = trip_count(kernel, inner, (room / size) as u64)
                 && let Some(rest) = room.checked_sub(trips as usize * size)
             {
-                // One more finds the loop's end, so that the rest of it is dead. If it is not, it is still right.
-                body.stmts.extend((0..=trips).map(|_| peel(kernel, inner)));
-                inner.unroll = Unroll::By(1);
+                body.stmts.extend(unrolled(kernel, inner, trips));
                 (room, changed) = (rest, true);
             }
         });
@@ -35,6 +35,38 @@ pub(super) fn run(kernel: &mut Kernel, budget: usize) {
         }
         clean_up(kernel);
     }
+}
+
+/// Only the innermost loops that the back end is to unroll anyway, and that could fill one access of a buffer.
+pub(super) fn run_on_neighbours(kernel: &mut Kernel) {
+    let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
+    let is_of_buffer = |effect| match effect {
+        Effect::Load { address, .. } | Effect::Store { address, .. } => {
+            matches!(provenance.origins(address).single(), Some(Origin::Buffer(_)))
+        }
+        _ => false,
+    };
+    root.walk_mut(&mut |body| {
+        if let Exit::Loop(inner) = &mut body.exit
+            && inner.unroll == Unroll::Full
+            && is_innermost(inner)
+            && super::any_effect(&inner.body, is_of_buffer)
+            && let Some(trips) = trip_count(kernel, inner, MOST_NEIGHBOURS + 1)
+        {
+            body.stmts.extend(unrolled(kernel, inner, trips));
+        }
+    });
+    kernel.body = root;
+}
+
+fn is_innermost(inner: &Loop) -> bool {
+    !super::any_exit(&inner.body, |exit| matches!(exit, Exit::Loop(_)))
+}
+
+fn unrolled(kernel: &mut Kernel, inner: &mut Loop, trips: u64) -> Vec<Stmt> {
+    inner.unroll = Unroll::By(1);
+    // One more finds the loop's end, so that the rest of it is dead. If it is not, it is still right.
+    (0..=trips).map(|_| peel(kernel, inner)).collect()
 }
 
 /// The first iteration, as a block after which the loop starts with the second.

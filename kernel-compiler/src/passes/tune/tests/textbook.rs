@@ -38,6 +38,16 @@ fn dense_kernels_move_16_bytes_at_once() {
 }
 
 #[test]
+fn a_fixed_block_joins_the_neighbours_that_it_reads() {
+    let body = "let mut sum = 0.0; #[unroll] for k in 0..4 { sum += a[4 * x + k]; } out[x] = block::sum(sum);";
+    let variants = kernel("block = 128", body);
+    assert_eq!(variants.tuned[0].name, "joined");
+    let ptx = ptx_of(&variants.tuned[0].kernel);
+    assert_eq!(ptx.matches("ld.global").count(), 1, "{ptx}");
+    assert!(kernel("block = 128", SAXPY).tuned.is_empty());
+}
+
+#[test]
 fn a_kernel_that_can_tell_is_not_merged() {
     let is_merged = |options, first: &str| {
         kernel(options, &format!("{first} {SAXPY}")).tuned.iter().any(|it| it.kernel.merging.is_some())

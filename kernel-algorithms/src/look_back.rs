@@ -1,0 +1,66 @@
+//! How a tile learns the total of all earlier tiles within one launch: a decoupled look-back over two levels.
+//!
+//! Each tile posts its own total, and the last of every 32 posts its group's. The last group of every 32 posts the
+//! total of everything so far instead. So a tile reads at most 63 cells, all at once, and the grouping of operands
+//! depends only on its position, never on timing. That keeps a float scan's bits the same on every run.
+
+use kernel_runtime::prelude::*;
+
+use crate::{
+    Operator,
+    board::cells::{post, wait_for},
+    tile::{TEAM, TEAMS, is_last_of_team, team_scan},
+};
+
+/// The tiles' cells come first. A group posts in the cell of the group after it, which is the first that reads it.
+pub(crate) fn cells_for(tiles: usize) -> usize {
+    tiles + tiles / TEAM + 1
+}
+
+/// The last thread of each team passes the team's total. All get the total of everything before their team.
+#[device]
+pub(crate) fn look_back<T: Element, O: Operator<T>>(board: &[Atomic<u64>], stamp: u32, team_total: T) -> T {
+    let (totals, earlier) = (shared::<[T; TEAMS]>(), shared::<[T; 2]>());
+    let (team, lane) = (thread_idx().x / TEAM, thread_idx().x % TEAM);
+    let (tile, groups_start) = (block_idx().x, grid_dim().x);
+    let group = tile / TEAM;
+    let (ends_group, ends_span) = (tile % TEAM == TEAM - 1, group % TEAM == TEAM - 1);
+    if is_last_of_team() {
+        totals[team] = team_total;
+    }
+    sync_threads();
+    let (mut before, mut total) = (O::IDENTITY, totals[0]);
+    #[unroll]
+    for next in 1..TEAMS {
+        if next == team {
+            before = total;
+        }
+        total = O::combine(total, totals[next]);
+    }
+    if thread_idx().x == 2 * TEAM {
+        post(board, stamp, tile, total);
+    }
+    // The first team reads the groups' cells, and the second those of this group's tiles.
+    if team < 2 {
+        let (other_group, other_tile) = (group / TEAM * TEAM + lane, group * TEAM + lane);
+        let (cell, is_wanted) = if team == 0 {
+            (groups_start + other_group, other_group > 0 && other_group <= group)
+        } else {
+            (other_tile, other_tile < tile)
+        };
+        let found = team_scan::<T, O>(if is_wanted { wait_for(board, stamp, cell) } else { O::IDENTITY });
+        if is_last_of_team() {
+            earlier[team] = found;
+            // It must not wait for the groups before it, or they would form a chain.
+            if team == 1 && ends_group && !ends_span {
+                post(board, stamp, groups_start + group + 1, O::combine(found, total));
+            }
+        }
+    }
+    sync_threads();
+    let prefix = O::combine(earlier[0], earlier[1]);
+    if thread_idx().x == 0 && ends_group && ends_span {
+        post(board, stamp, groups_start + group + 1, O::combine(prefix, total));
+    }
+    O::combine(prefix, before)
+}

@@ -1,0 +1,114 @@
+//! Running totals, in one pass over the input.
+
+use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
+
+use crate::{
+    Number, Operator, Result, Sum,
+    board::with_board,
+    error::expect_len,
+    look_back::{cells_for, look_back},
+    tile::{MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, team_scan, tile_len, width},
+};
+
+/// Sets `out[i]` to the sum of `values[..=i]`. Integers wrap.
+///
+/// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`inclusive_scan!`](crate::inclusive_scan!) takes any other.
+///
+/// # Errors
+/// If the lengths differ.
+pub fn inclusive_sum<T: Number>(
+    on: &impl Queue,
+    values: &(impl Arg<T> + ?Sized),
+    out: &mut (impl ArgMut<T> + ?Sized),
+) -> Result<()> {
+    run_scan(on, values, out, |on, grid, values, out, board, stamp| {
+        scan_tiles::<T, Sum>(values, out, Scan::Inclusive, board, stamp).launch(on, grid)
+    })
+}
+
+/// As [`inclusive_sum`], of `values[..i]`.
+///
+/// # Errors
+/// If the lengths differ.
+pub fn exclusive_sum<T: Number>(
+    on: &impl Queue,
+    values: &(impl Arg<T> + ?Sized),
+    out: &mut (impl ArgMut<T> + ?Sized),
+) -> Result<()> {
+    run_scan(on, values, out, |on, grid, values, out, board, stamp| {
+        scan_tiles::<T, Sum>(values, out, Scan::Exclusive, board, stamp).launch(on, grid)
+    })
+}
+
+/// `inclusive_scan!(T, Operator, on, values, out)` is [`inclusive_sum`] for any element and [`Operator`].
+#[macro_export]
+macro_rules! inclusive_scan {
+    ($($arguments:tt)*) => { $crate::__scan!(Inclusive, $($arguments)*) };
+}
+
+/// `exclusive_scan!(T, Operator, on, values, out)` is [`exclusive_sum`] for any element and [`Operator`].
+#[macro_export]
+macro_rules! exclusive_scan {
+    ($($arguments:tt)*) => { $crate::__scan!(Exclusive, $($arguments)*) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __scan {
+    ($kind:ident, $ty:ty, $operator:ty, $on:expr, $values:expr, $out:expr $(,)?) => {
+        $crate::__private::run_scan::<$ty, _, _, _>($on, $values, $out, |on, grid, values, out, board, stamp| {
+            let kind = $crate::__private::Scan::$kind;
+            ::kernel_runtime::instantiate!($crate::__private::scan_tiles::<$ty, $operator>(values, out, kind, board, stamp))
+                .launch(on, grid)
+        })
+    };
+}
+
+#[doc(hidden)]
+pub fn run_scan<T: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMut<T> + ?Sized>(
+    on: &Q,
+    values: &V,
+    out: &mut W,
+    launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+) -> Result<()> {
+    expect_len("out", out.element_count(), values.element_count())?;
+    let tiles = values.element_count().div_ceil(tile_len::<T>());
+    with_board::<T>(on, cells_for(tiles), |board, stamp| launch(on, Grid::new(tiles, THREADS), values, out, board, stamp))
+}
+
+/// Whether an element counts towards its own total.
+#[device]
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scan {
+    Inclusive,
+    Exclusive,
+}
+
+#[doc(hidden)]
+#[kernel(block = THREADS, min_blocks = 4, T = [u32, i32, u64, i64, f32, f64], O = [Sum])]
+pub fn scan_tiles<T: Element, O: Operator<T>>(values: &[T], out: &mut [T], kind: Scan, board: &[Atomic<u64>], stamp: u32) {
+    let mut items = [[O::IDENTITY; MOST_WIDTH]; MOST_ROWS];
+    for_each_place::<T>(values.len(), |row, column, index| items[row][column] = values[index]);
+    let mut total = O::IDENTITY;
+    #[unroll]
+    for row in 0..rows::<T>() {
+        let mut own = items[row][0];
+        #[unroll]
+        for column in 1..width::<T>() {
+            own = O::combine(own, items[row][column]);
+        }
+        let scanned = team_scan::<T, O>(own);
+        let previous = warp::shuffle_up(scanned, 1);
+        let mut running = if thread_idx().x.is_multiple_of(TEAM) { total } else { O::combine(total, previous) };
+        #[unroll]
+        for column in 0..width::<T>() {
+            let next = O::combine(running, items[row][column]);
+            items[row][column] = if kind == Scan::Inclusive { next } else { running };
+            running = next;
+        }
+        total = O::combine(total, from_last_of_team(scanned));
+    }
+    let before = look_back::<T, O>(board, stamp, total);
+    for_each_place::<T>(out.len(), |row, column, index| out[index] = O::combine(before, items[row][column]));
+}

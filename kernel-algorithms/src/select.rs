@@ -1,0 +1,224 @@
+//! Copies the elements that pass a test, and perhaps the others too, in order and in one pass.
+
+use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
+
+use self::predicate::Flagged;
+pub use self::predicate::Predicate;
+use crate::{
+    Number, Result, Sum,
+    board::with_board,
+    error::expect_len,
+    look_back::{cells_for, look_back},
+    tile::{MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len, width},
+};
+
+#[device]
+mod predicate {
+    /// Decides which values to keep. Its fields reach the kernel by value.
+    pub trait Predicate<T>: Copy {
+        /// Whether flags decide instead.
+        #[doc(hidden)]
+        const IS_FLAGGED: bool = false;
+
+        /// Whether to keep `value`.
+        fn test(&self, value: T) -> bool;
+    }
+
+    #[derive(Clone, Copy)]
+    pub(super) struct Flagged;
+
+    impl<T> Predicate<T> for Flagged {
+        const IS_FLAGGED: bool = true;
+
+        fn test(&self, _value: T) -> bool {
+            false
+        }
+    }
+}
+
+/// Copies each value whose flag is true to the front of `kept`, in order, and sets `count[0]` to how many there are.
+/// The rest of `kept` stays as it was.
+///
+/// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`select_if!`](crate::select_if!) takes any other.
+///
+/// # Errors
+/// Unless `flags` and `kept` are as long as `values`, and `count` has one element.
+pub fn select<T: Number>(
+    on: &impl Queue,
+    values: &(impl Arg<T> + ?Sized),
+    flags: &(impl Arg<bool> + ?Sized),
+    kept: &mut (impl ArgMut<T> + ?Sized),
+    count: &mut (impl ArgMut<usize> + ?Sized),
+) -> Result<()> {
+    expect_len("flags", flags.element_count(), values.element_count())?;
+    run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
+        let nowhere = &mut on.zeros::<T>(0)?;
+        select_tiles::<T, Flagged>(values, flags, Flagged, kept, nowhere, count, stage, board, stamp).launch(on, grid)
+    })
+}
+
+/// As [`select`], and copies the other values to the front of `rejected`, in order.
+///
+/// # Errors
+/// In the same cases, and unless `rejected` is as long as `values`.
+pub fn partition<T: Number>(
+    on: &impl Queue,
+    values: &(impl Arg<T> + ?Sized),
+    flags: &(impl Arg<bool> + ?Sized),
+    kept: &mut (impl ArgMut<T> + ?Sized),
+    rejected: &mut (impl ArgMut<T> + ?Sized),
+    count: &mut (impl ArgMut<usize> + ?Sized),
+) -> Result<()> {
+    expect_len("flags", flags.element_count(), values.element_count())?;
+    check_rejected(values, rejected)?;
+    run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
+        select_tiles::<T, Flagged>(values, flags, Flagged, kept, rejected, count, stage, board, stamp).launch(on, grid)
+    })
+}
+
+/// `select_if!(T, P, on, values, predicate, kept, count)` is [`select`] for any element, where a `P` that is a
+/// [`Predicate`] takes the flags' place.
+#[macro_export]
+macro_rules! select_if {
+    ($ty:ty, $p:ty, $on:expr, $values:expr, $predicate:expr, $kept:expr, $count:expr $(,)?) => {
+        match $on {
+            on => match ::kernel_runtime::Queue::zeros::<$ty>(on, 0) {
+                Ok(mut nowhere) => $crate::__select!($ty, $p, on, $values, $predicate, $kept, &mut nowhere, $count),
+                Err(error) => Err($crate::Error::from(error)),
+            },
+        }
+    };
+}
+
+/// `partition_if!(T, P, on, values, predicate, kept, rejected, count)` is the same for [`partition`].
+#[macro_export]
+macro_rules! partition_if {
+    ($ty:ty, $p:ty, $on:expr, $values:expr, $predicate:expr, $kept:expr, $rejected:expr, $count:expr $(,)?) => {
+        match ($values, &mut *$rejected) {
+            (values, rejected) => match $crate::__private::check_rejected::<$ty>(values, rejected) {
+                Ok(()) => $crate::__select!($ty, $p, $on, values, $predicate, $kept, rejected, $count),
+                refused => refused,
+            },
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __select {
+    ($ty:ty, $p:ty, $on:expr, $values:expr, $predicate:expr, $kept:expr, $rejected:expr, $count:expr) => {{
+        let predicate: $p = $predicate;
+        $crate::__private::run_select::<$ty, _, _, _, _>(
+            $on,
+            $values,
+            $kept,
+            $count,
+            |on, grid, values, kept, count, stage, board, stamp| {
+                let flags = &::kernel_runtime::Queue::zeros::<bool>(on, 0)?;
+                ::kernel_runtime::instantiate!($crate::__private::select_tiles::<$ty, $p>(
+                    values, flags, predicate, kept, $rejected, count, stage, board, stamp
+                ))
+                .launch(on, grid)
+            },
+        )
+    }};
+}
+
+#[doc(hidden)]
+pub fn check_rejected<T: Element>(values: &(impl Arg<T> + ?Sized), rejected: &(impl Arg<T> + ?Sized)) -> Result<()> {
+    expect_len("rejected", rejected.element_count(), values.element_count())
+}
+
+#[doc(hidden)]
+pub fn run_select<T: Element, Q: Queue, V: Arg<T> + ?Sized, K: ArgMut<T> + ?Sized, C: ArgMut<usize> + ?Sized>(
+    on: &Q,
+    values: &V,
+    kept: &mut K,
+    count: &mut C,
+    launch: impl FnOnce(&Q, Grid, &V, &mut K, &mut C, usize, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+) -> Result<()> {
+    expect_len("kept", kept.element_count(), values.element_count())?;
+    expect_len("count", count.element_count(), 1)?;
+    // With no values, a block must still write the count.
+    let tiles = values.element_count().div_ceil(tile_len::<T>()).max(1);
+    with_board::<usize>(on, cells_for(tiles), |board, stamp| {
+        launch(on, Grid::new(tiles, THREADS), values, kept, count, tile_len::<T>(), board, stamp)
+    })
+}
+
+/// `rejected` may be empty. Each team sorts its values in its own part of `stage`, so that it writes whole rows.
+#[doc(hidden)]
+#[allow(clippy::too_many_arguments, reason = "a struct cannot hold a kernel's slices")]
+#[kernel(block = THREADS, min_blocks = 4, T = [u32, i32, u64, i64, f32, f64], P = [Flagged])]
+pub fn select_tiles<T: Element, P: Predicate<T>>(
+    values: &[T],
+    flags: &[bool],
+    predicate: P,
+    kept: &mut [T],
+    rejected: &mut [T],
+    count: &mut [usize],
+    #[shared] stage: &mut [T],
+    board: &[Atomic<u64>],
+    stamp: u32,
+) {
+    let (team, lane) = (thread_idx().x / TEAM, thread_idx().x % TEAM);
+    let (stage, is_partition) = (&mut stage[team * share::<T>()..][..share::<T>()], !rejected.is_empty());
+    let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MOST_WIDTH]; MOST_ROWS], 0u32);
+    for_each_place::<T>(values.len(), |row, column, index| {
+        items[row][column] = values[index];
+        let keep = if P::IS_FLAGGED { flags[index] } else { predicate.test(items[row][column]) };
+        keeps |= u32::from(keep) << (row * MOST_WIDTH + column);
+    });
+
+    // A team keeps at most 128 of a row, so one scan counts all rows, with a byte for each.
+    let mut own = 0u64;
+    #[unroll]
+    for row in 0..rows::<T>() {
+        own |= u64::from((keeps >> (row * MOST_WIDTH) & 0xf).count_ones()) << (8 * row);
+    }
+    let scanned = team_scan::<u64, Sum>(own);
+    let (earlier, whole, mut total) = (scanned - own, from_last_of_team(scanned), 0);
+    #[unroll]
+    for row in 0..rows::<T>() {
+        let mut rank = total + u32::from((earlier >> (8 * row)) as u8);
+        #[unroll]
+        for column in 0..width::<T>() {
+            let keep = keeps >> (row * MOST_WIDTH + column) & 1 == 1;
+            // The others fill the stage from its end, so those past the input's end come last.
+            let (place, last) = (((row * TEAM + lane) * width::<T>() + column) as u32, share::<T>() as u32 - 1);
+            let slot = if keep { rank } else { last - (place - rank) };
+            if keep | is_partition {
+                stage[slot as usize % share::<T>()] = items[row][column];
+            }
+            rank += u32::from(keep);
+        }
+        total += u32::from((whole >> (8 * row)) as u8);
+    }
+
+    let total = total as usize;
+    let before = look_back::<usize, Sum>(board, stamp, total);
+    copy_out::<T>(kept, before, total, |i| stage[i]);
+    if is_partition {
+        let start = block_idx().x * tile_len::<T>() + team * share::<T>();
+        let others = values.len().saturating_sub(start).min(share::<T>()) - total;
+        copy_out::<T>(rejected, start - before, others, |i| stage[share::<T>() - 1 - i]);
+    }
+    if global_idx().x + 1 == global_dim().x {
+        count[0] = before + total;
+    }
+}
+
+/// The team sets `len` elements from `start` on.
+#[device]
+fn copy_out<T: Element>(out: &mut [T], start: usize, len: usize, staged: impl Fn(usize) -> T) {
+    if let Some(rest) = out.get_mut(start..) {
+        let len = len.min(rest.len()).min(share::<T>());
+        #[unroll]
+        for step in 0..share::<T>() / TEAM {
+            let i = step * TEAM + thread_idx().x % TEAM;
+            if i < len {
+                rest[i] = staged(i);
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! How a block's threads share out a tile of the input, and combine what they hold.
+
+#![allow(dead_code, reason = "each algorithm uses a part")]
+
+use kernel_runtime::prelude::*;
+
+use crate::Operator;
+
+/// Threads that work together by shuffles: a warp, or half of a wide one.
+#[device]
+pub(crate) const TEAM: usize = 32;
+
+/// Of a block that scans or selects.
+#[device]
+pub(crate) const THREADS: usize = 256;
+#[device]
+pub(crate) const TEAMS: usize = THREADS / TEAM;
+
+/// A thread holds at most so many rows of neighbours.
+#[device]
+pub(crate) const MOST_ROWS: usize = 8;
+#[device]
+pub(crate) const MOST_WIDTH: usize = 4;
+
+/// The neighbours that a thread moves in one access.
+#[device]
+pub(crate) const fn width<T>() -> usize {
+    match size_of::<T>() {
+        0..=4 => MOST_WIDTH,
+        5..=8 => 2,
+        _ => 1,
+    }
+}
+
+/// Enough to fill 32 registers, since what a block holds while it waits is all that hides the wait.
+#[device]
+pub(crate) const fn rows<T>() -> usize {
+    match size_of::<T>() {
+        0..=16 => MOST_ROWS,
+        17..=32 => 4,
+        33..=64 => 2,
+        _ => 1,
+    }
+}
+
+/// The elements that a team holds.
+#[device]
+pub(crate) const fn share<T>() -> usize {
+    TEAM * rows::<T>() * width::<T>()
+}
+
+#[device]
+pub(crate) const fn tile_len<T>() -> usize {
+    TEAMS * share::<T>()
+}
+
+/// Calls `visit(row, column, index)` for those of this thread's places in its block's tile of `T`s that are below
+/// `len`. Each team has a stretch of the tile, and reads it row by row.
+#[device]
+pub(crate) fn for_each_place<T>(len: usize, mut visit: impl FnMut(usize, usize, usize)) {
+    let (start, thread) = (block_idx().x * tile_len::<T>(), thread_idx().x);
+    let first = start + thread / TEAM * share::<T>() + thread % TEAM * width::<T>();
+    let mut all = |is_whole: bool| {
+        #[unroll]
+        for row in 0..rows::<T>() {
+            #[unroll]
+            for column in 0..width::<T>() {
+                // A test of the index itself would keep every index in a register, from the loads to the stores.
+                let offset = row * TEAM * width::<T>() + column;
+                if is_whole || (first < len && offset < len - first) {
+                    visit(row, column, first + offset);
+                }
+            }
+        }
+    };
+    // Only accesses with no test between them can be joined.
+    if start + tile_len::<T>() <= len { all(true) } else { all(false) }
+}
+
+/// The values of the team's threads, up to and including this one's.
+#[device]
+pub(crate) fn team_scan<T: Element, O: Operator<T>>(mut value: T) -> T {
+    #[unroll]
+    for level in 0..TEAM.ilog2() {
+        let earlier = warp::shuffle_up(value, 1 << level);
+        if thread_idx().x % TEAM >= 1 << level {
+            value = O::combine(earlier, value);
+        }
+    }
+    value
+}
+
+#[device]
+pub(crate) fn from_last_of_team<T: Element>(value: T) -> T {
+    warp::shuffle(value, warp::lane() | (TEAM - 1))
+}
+
+#[device]
+pub(crate) fn is_last_of_team() -> bool {
+    thread_idx().x % TEAM == TEAM - 1
+}
