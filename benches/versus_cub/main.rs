@@ -40,7 +40,8 @@ use self::{
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const FAMILIES: &[Family] = &[primitives::REDUCE, primitives::SCAN, primitives::SELECT, sort::FAMILY, histogram::FAMILY, matrices::FAMILY];
+const FAMILIES: &[Family] =
+    &[primitives::REDUCE, primitives::SCAN, primitives::SELECT, sort::FAMILY, histogram::FAMILY, matrices::FAMILY];
 
 /// The lengths that most cases are timed at.
 const SIZES: &[usize] = &[1 << 16, 1 << 22, 1 << 28];

@@ -134,7 +134,8 @@ fn select(bench: &Bench, library: &Library, len: usize) -> Result<Times> {
     let flags = Pair::upload(dev, &Vec::from_iter((0..len).map(|_| rng.bool())))?;
     let (mut kept, mut count) = (Pair::zeros(dev, len)?, Pair::zeros(dev, 1)?);
     let theirs = library.launcher("flagged", [at(&bench.words), at(&kept), len as u64, at(&count), at(&flags)])?;
-    let times = bench.race(|| algorithms::select(dev, &values, &flags.ours, &mut kept.ours, &mut count.ours), theirs)?;
+    let times =
+        bench.race(|| algorithms::select(dev, &values, &flags.ours, &mut kept.ours, &mut count.ours), theirs)?;
     compare_kept(&kept, &count).map(|()| times)
 }
 
@@ -142,7 +143,8 @@ fn select(bench: &Bench, library: &Library, len: usize) -> Result<Times> {
 fn partition_if(bench: &Bench, library: &Library, len: usize) -> Result<Times> {
     let (dev, values, mut rest) = (bench.device, bench.words.ours.slice(..len), bench.device.zeros::<u32>(len)?);
     let (mut kept, mut count) = (Pair::zeros(dev, len)?, Pair::zeros(dev, 1)?);
-    let theirs = library.launcher("partition_if", [at(&bench.words), at(&kept), len as u64, at(&count), LIMIT.into()])?;
+    let theirs =
+        library.launcher("partition_if", [at(&bench.words), at(&kept), len as u64, at(&count), LIMIT.into()])?;
     let ours = || partition_if!(u32, Below, dev, &values, Below(LIMIT), &mut kept.ours, &mut rest, &mut count.ours);
     let times = bench.race(ours, theirs)?;
     compare_kept(&kept, &count).map(|()| times)

@@ -10,47 +10,41 @@ mod board;
 mod error;
 #[cfg(feature = "histogram")]
 mod histogram;
+#[cfg(any(feature = "scan", feature = "select"))]
+mod look_back;
 #[cfg(feature = "matmul")]
 mod matmul;
+mod operator;
 #[cfg(any(feature = "histogram", feature = "sort", feature = "transpose"))]
 mod primitive;
 #[cfg(any(feature = "matmul", feature = "softmax"))]
 mod quads;
-#[cfg(any(feature = "histogram", feature = "matmul", feature = "softmax", feature = "sort", feature = "transpose"))]
-mod resident;
-#[cfg(feature = "softmax")]
-mod softmax;
-#[cfg(feature = "sort")]
-mod sort;
-#[cfg(feature = "transpose")]
-mod transpose;
-#[cfg(any(feature = "scan", feature = "select"))]
-mod look_back;
-mod operator;
 #[cfg(feature = "reduce")]
 mod reduce;
+#[cfg(any(feature = "histogram", feature = "matmul", feature = "softmax", feature = "sort", feature = "transpose"))]
+mod resident;
 #[cfg(feature = "scan")]
 mod scan;
 #[cfg(feature = "segmented")]
 mod segmented;
 #[cfg(feature = "select")]
 mod select;
+#[cfg(feature = "softmax")]
+mod softmax;
+#[cfg(feature = "sort")]
+mod sort;
 mod tile;
+#[cfg(feature = "transpose")]
+mod transpose;
 
 pub use crate::error::{Error, Result};
 #[cfg(feature = "histogram")]
 pub use crate::histogram::{Sample, histogram, histogram_bytes};
 #[cfg(feature = "matmul")]
 pub use crate::matmul::matmul;
+pub use crate::operator::{ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Sum};
 #[cfg(any(feature = "histogram", feature = "sort", feature = "transpose"))]
 pub use crate::primitive::Primitive;
-#[cfg(feature = "softmax")]
-pub use crate::softmax::softmax;
-#[cfg(feature = "sort")]
-pub use crate::sort::{sort, sort_into, sort_pairs, sort_pairs_into};
-#[cfg(feature = "transpose")]
-pub use crate::transpose::transpose;
-pub use crate::operator::{ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Sum};
 #[cfg(feature = "reduce")]
 pub use crate::reduce::{argmax, argmin, max, min, sum};
 #[cfg(feature = "scan")]
@@ -59,6 +53,12 @@ pub use crate::scan::{exclusive_sum, inclusive_sum};
 pub use crate::segmented::segmented_sum;
 #[cfg(feature = "select")]
 pub use crate::select::{Predicate, partition, select};
+#[cfg(feature = "softmax")]
+pub use crate::softmax::softmax;
+#[cfg(feature = "sort")]
+pub use crate::sort::{sort, sort_into, sort_pairs, sort_pairs_into};
+#[cfg(feature = "transpose")]
+pub use crate::transpose::transpose;
 
 #[cfg(feature = "sort")]
 #[doc(hidden)]

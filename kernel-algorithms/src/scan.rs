@@ -58,8 +58,10 @@ macro_rules! __scan {
     ($kind:ident, $ty:ty, $operator:ty, $on:expr, $values:expr, $out:expr $(,)?) => {
         $crate::__private::run_scan::<$ty, _, _, _>($on, $values, $out, |on, grid, values, out, board, stamp| {
             let kind = $crate::__private::Scan::$kind;
-            ::kernel_runtime::instantiate!($crate::__private::scan_tiles::<$ty, $operator>(values, out, kind, board, stamp))
-                .launch(on, grid)
+            ::kernel_runtime::instantiate!($crate::__private::scan_tiles::<$ty, $operator>(
+                values, out, kind, board, stamp
+            ))
+            .launch(on, grid)
         })
     };
 }
@@ -73,7 +75,9 @@ pub fn run_scan<T: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMut<T> + ?Sized>
 ) -> Result<()> {
     expect_len("out", out.element_count(), values.element_count())?;
     let tiles = values.element_count().div_ceil(tile_len::<T>());
-    with_board::<T>(on, cells_for(tiles), |board, stamp| launch(on, Grid::new(tiles, THREADS), values, out, board, stamp))
+    with_board::<T>(on, cells_for(tiles), |board, stamp| {
+        launch(on, Grid::new(tiles, THREADS), values, out, board, stamp)
+    })
 }
 
 /// Whether an element counts towards its own total.
@@ -87,7 +91,13 @@ pub enum Scan {
 
 #[doc(hidden)]
 #[kernel(block = THREADS, min_blocks = 4, T = [u32, i32, u64, i64, f32, f64], O = [Sum])]
-pub fn scan_tiles<T: Element, O: Operator<T>>(values: &[T], out: &mut [T], kind: Scan, board: &[Atomic<u64>], stamp: u32) {
+pub fn scan_tiles<T: Element, O: Operator<T>>(
+    values: &[T],
+    out: &mut [T],
+    kind: Scan,
+    board: &[Atomic<u64>],
+    stamp: u32,
+) {
     let mut items = [[O::IDENTITY; MOST_WIDTH]; MOST_ROWS];
     for_each_place::<T>(values.len(), |row, column, index| items[row][column] = values[index]);
     let mut total = O::IDENTITY;

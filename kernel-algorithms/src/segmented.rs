@@ -34,10 +34,18 @@ pub fn segmented_sum<T: Number>(
 #[macro_export]
 macro_rules! segmented_reduce {
     ($ty:ty, $operator:ty, $on:expr, $values:expr, $offsets:expr, $totals:expr $(,)?) => {
-        $crate::__private::run_segmented::<$ty, _, _, _, _>($on, $values, $offsets, $totals, |on, grid, values, offsets, totals, crew| {
-            ::kernel_runtime::instantiate!($crate::__private::reduce_segments::<$ty, $operator>(values, offsets, totals, crew))
+        $crate::__private::run_segmented::<$ty, _, _, _, _>(
+            $on,
+            $values,
+            $offsets,
+            $totals,
+            |on, grid, values, offsets, totals, crew| {
+                ::kernel_runtime::instantiate!($crate::__private::reduce_segments::<$ty, $operator>(
+                    values, offsets, totals, crew
+                ))
                 .launch(on, grid)
-        })
+            },
+        )
     };
 }
 
@@ -53,7 +61,8 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     expect_len("offsets", offsets.element_count(), segments + 1)?;
     // Teams alone would not fill a large GPU with fewer segments, and would end far apart with longer ones.
     let are_many_and_short = segments >= 2048 && values.element_count() / segments < THREADS * DEPTH;
-    let (crew, blocks) = if are_many_and_short { (Crew::Team, segments.div_ceil(TEAMS)) } else { (Crew::Block, segments) };
+    let (crew, blocks) =
+        if are_many_and_short { (Crew::Team, segments.div_ceil(TEAMS)) } else { (Crew::Block, segments) };
     Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, crew)?)
 }
 

@@ -9,7 +9,10 @@ use crate::{
     board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
-    tile::{MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len, width},
+    tile::{
+        MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len,
+        width,
+    },
 };
 
 #[device]

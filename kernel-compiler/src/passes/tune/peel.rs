@@ -6,7 +6,11 @@ use super::{
 };
 use crate::{
     ir::*,
-    passes::{clean_up, provenance::{Origin, Provenance}, unroll::trip_count},
+    passes::{
+        clean_up,
+        provenance::{Origin, Provenance},
+        unroll::trip_count,
+    },
 };
 
 /// The widest access holds so many bytes.
