@@ -46,6 +46,7 @@ pub fn matmul(
 
 /// The last two of `shape` count `F`s, and `depth` is `k` in numbers.
 #[kernel(block = THREADS, min_blocks = 2, F = [f32, Quad])]
+#[allow(clippy::needless_range_loop, reason = "the prover bounds a range's counter, but not an array iterator's")]
 fn multiply<F: Floats + Element>(
     shape: [usize; 3],
     depth: usize,
@@ -162,12 +163,12 @@ mod tiles {
     impl Operands {
         pub(super) fn add_to(self, sums: &mut [[f32; 8]; 16]) {
             #[unroll]
-            for i in 0..16 {
+            for (i, sums) in sums.iter_mut().enumerate() {
                 #[unroll]
                 for turn in 0..8 {
                     // Back and forth, so that each product shares an operand with the one before.
                     let j = if i % 2 == 0 { turn } else { 7 - turn };
-                    sums[i][j] += self.a[i / 4].0[i % 4] * self.b[j / 4].0[j % 4];
+                    sums[j] += self.a[i / 4].0[i % 4] * self.b[j / 4].0[j % 4];
                 }
             }
         }

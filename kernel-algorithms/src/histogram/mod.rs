@@ -32,7 +32,7 @@ struct Group<T, const N: usize>([T; N]);
 /// An integer's bin is exact. A float's is `(sample - start) * (bins / (end - start))` in its own type, rounded down.
 ///
 /// # Errors
-/// If the range is empty, a float's `bins / (end - start)` is zero or not finite, or there are 2^32 bins or more.
+/// If the range is empty, a float's `bins / (end - start)` is zero or not finite, or `counts` has no element or 2^32 or more.
 pub fn histogram<T: Sample>(
     on: &impl Queue,
     samples: &(impl Arg<T> + ?Sized),
@@ -125,10 +125,10 @@ fn count<T: Element, R: Rule<T>, const N: usize>(
     for i in (first..groups.len()).step_by(global_dim().x * BATCH) {
         let batch: [_; BATCH] = std::array::from_fn(|j| groups[(i + j * global_dim().x).min(groups.len() - 1)]);
         #[unroll]
-        for j in 0..BATCH {
+        for (j, group) in batch.into_iter().enumerate() {
             let weight = u32::from(i + j * global_dim().x < groups.len());
             #[unroll]
-            for sample in batch[j].0 {
+            for sample in group.0 {
                 if let Some(bin) = rule.bin(sample) {
                     Atomic::from_mut(&mut counters[counter(bin, t)]).fetch_add(weight, Relaxed);
                 }

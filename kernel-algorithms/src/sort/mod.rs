@@ -8,7 +8,7 @@ use kernel_runtime::{Arg, ArgMut, Buffer, Call, Element, Grid, Queue, Slice, Sli
 pub use self::kernels::gather;
 use self::{
     kernels::{COUNTED_EACH, COUNTING_THREADS},
-    tile::parts::{DIGITS, Flips, Pass, THREADS, items},
+    tile::parts::{DIGITS, Flips, Pass, THREADS, WINDOW, items},
 };
 use crate::{
     Primitive, Result,
@@ -158,7 +158,7 @@ fn run<K: Primitive>(on: &impl Queue, keys: Column<'_, K::Bits>, values: Option<
         return Ok(());
     }
     let tiles = len.div_ceil(THREADS * items::<K::Bits>());
-    let mut board = on.zeros::<u64>((passes + tiles) * DIGITS)?;
+    let mut board = on.zeros::<u64>((WINDOW + tiles) * DIGITS)?;
     let mut keys = Shuttle::new(on, keys, passes)?;
     let mut values = values.map(|values| Shuttle::new(on, values, passes)).transpose()?;
     let [if_clear, if_set] = K::FLIPS;

@@ -20,7 +20,9 @@ pub(super) mod parts {
     const PLANE: usize = 11 * THREADS;
 
     /// Earlier tiles' posts that are read at once. One at a time, tiles would start faster than they are passed.
-    const WINDOW: usize = 8;
+    ///
+    /// The board starts with as many rows for the passes' totals, and goes on with a row of posts for each tile.
+    pub(crate) const WINDOW: usize = 8;
 
     /// A post is a count of a digit below this bit, and above it a tag that grows with each post of each pass.
     const TAG: u32 = 56;
@@ -66,8 +68,8 @@ pub(super) mod parts {
     pub(crate) fn for_items<K: Word, T: Copy>(unused: T, mut each: impl FnMut(usize) -> T) -> [T; MOST_ITEMS] {
         let mut results = [unused; MOST_ITEMS];
         #[unroll]
-        for i in 0..items::<K>() {
-            results[i] = each(i);
+        for (i, result) in results[..items::<K>()].iter_mut().enumerate() {
+            *result = each(i);
         }
         results
     }
@@ -107,30 +109,31 @@ pub(super) mod parts {
         peers
     }
 
-    /// The board starts with each pass's totals, and goes on with a row of posts for each tile.
-    fn post_of<K: Word>(tile: usize) -> usize {
-        tile.wrapping_add(K::BYTES).wrapping_mul(DIGITS).wrapping_add(thread_idx().x)
-    }
-
     /// Where this tile's first key with this thread's digit goes. The first tile posts only a complete count.
-    fn look_back<K: Word>(board: &[Atomic<u64>], partial: u64) -> u64 {
-        let (mut sum, mut remaining) = (0, block_idx().x);
-        'window: loop {
-            let posts: [u64; WINDOW] = std::array::from_fn(|back| {
-                board.get(post_of::<K>(remaining.wrapping_sub(back + 1))).map_or(0, |post| post.load(Relaxed))
-            });
+    fn look_back(board: &[Atomic<u64>], partial: u32) -> u64 {
+        let (mut sum, mut row) = (0u64, block_idx().x as u32);
+        // The rows of totals keep every window on the board.
+        while let Some(window) = board.get(row as usize * DIGITS + thread_idx().x..)
+            && window.len() > (WINDOW - 1) * DIGITS
+        {
+            let posts: [u64; WINDOW] = std::array::from_fn(|back| window[(WINDOW - 1 - back) * DIGITS].load(Relaxed));
+            let (mut further, mut is_open, mut is_ready) = (sum, true, true);
             #[unroll]
             for post in posts {
-                if post >> TAG < partial {
-                    continue 'window;
+                let high = (post >> 32) as u32;
+                further = further.wrapping_add(if is_open { post } else { 0 });
+                is_ready &= !is_open | (high >= partial << (TAG - 32));
+                is_open &= high < (partial + 1) << (TAG - 32);
+            }
+            if is_ready {
+                sum = further;
+                if !is_open {
+                    break;
                 }
-                sum += post & ((1 << TAG) - 1);
-                if post >> TAG > partial {
-                    return sum;
-                }
-                remaining -= 1;
+                row -= WINDOW as u32;
             }
         }
+        sum & ((1 << TAG) - 1)
     }
 
     impl Tile {
@@ -141,8 +144,10 @@ pub(super) mod parts {
             self.count(pass, own);
 
             // A thread now stands for a digit. Its count is posted early, so that later tiles rarely wait.
-            let partial = u64::from(2 * pass.number + 1);
-            let post = |tag: u64, count: u64| board[post_of::<K>(block_idx().x)].store(tag << TAG | count, Relaxed);
+            let partial = 2 * pass.number + 1;
+            let post = |tag: u32, count: u64| {
+                board[(WINDOW + block_idx().x) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
+            };
             let counts: [u32; TEAMS] = std::array::from_fn(|team| if t < DIGITS { self.counts[team][t] } else { 0 });
             let count: u32 = counts.into_iter().sum();
             let mut start = 0;
@@ -151,14 +156,15 @@ pub(super) mod parts {
                 start = block::exclusive_scan(total, 0, |a, b| a + b).0;
             }
             if t < DIGITS {
-                post(partial + u64::from(is_first), start + u64::from(count));
+                post(partial + u32::from(is_first), start + u64::from(count));
             }
             let first_rank = block::exclusive_scan(count, 0, |a, b| a + b).0;
             if t < DIGITS {
                 let mut rank = first_rank;
-                for team in 0..TEAMS {
+                #[unroll]
+                for (team, count) in counts.into_iter().enumerate() {
                     self.counts[team][t] = rank;
-                    rank += counts[team];
+                    rank += count;
                 }
             }
             sync_threads();
@@ -170,7 +176,7 @@ pub(super) mod parts {
             });
             if t < DIGITS {
                 if !is_first {
-                    start = look_back::<K>(board, partial);
+                    start = look_back(board, partial);
                     post(partial + 1, start + u64::from(count));
                 }
                 let offset = start.wrapping_sub(u64::from(first_rank));

@@ -117,7 +117,7 @@ fn mismatched_lengths_leave_the_keys_alone() {
 }
 
 #[test]
-#[ignore = "it needs a GPU with 40 GB"]
+#[ignore = "it needs a GPU with 48 GB"]
 fn more_than_four_billion_keys_are_sorted() -> Result<()> {
     let (dev, len) = (Device::cuda(0)?, (1 << 32) + 12_345);
     let (mut keys, mut values) = (dev.zeros::<u8>(len)?, dev.zeros::<u32>(len)?);
