@@ -17,7 +17,7 @@ mod pair;
 mod params;
 mod primitives;
 mod sort;
-#[allow(dead_code, reason = "`baseline` names it")]
+#[allow(unused, reason = "`baseline` names it")]
 #[path = "../versus_nvcc/threads.rs"]
 mod threads;
 

@@ -60,18 +60,6 @@ pub use crate::sort::{sort, sort_into, sort_pairs, sort_pairs_into};
 #[cfg(feature = "transpose")]
 pub use crate::transpose::transpose;
 
-#[cfg(feature = "sort")]
-#[doc(hidden)]
-pub mod __sort {
-    pub use crate::sort::{gather, sort_and_gather};
-}
-
-#[cfg(feature = "transpose")]
-#[doc(hidden)]
-pub mod __transpose {
-    pub use crate::transpose::{transpose_with, turn_tiles};
-}
-
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
@@ -83,6 +71,10 @@ pub mod __private {
     pub use crate::segmented::{reduce_segments, run_segmented};
     #[cfg(feature = "select")]
     pub use crate::select::{check_rejected, run_select, select_tiles};
+    #[cfg(feature = "sort")]
+    pub use crate::sort::{gather, sort_and_gather};
+    #[cfg(feature = "transpose")]
+    pub use crate::transpose::{transpose_with, turn_tiles};
 }
 
 /// Runs the manual's example.

@@ -100,8 +100,10 @@ fn multiply<F: Floats + Element>(
         #[unroll]
         for j in 0..2 * per_quad {
             let column = (left + right + j / per_quad * 8) * per_quad + j % per_quad;
-            if row < m && column < n {
-                c[row * n + column] = F::from_fn(|lane| sums[i][j * F::LEN + lane]);
+            if column < n
+                && let Some(slot) = c.get_mut(row * n + column)
+            {
+                *slot = F::from_fn(|lane| sums[i][j * F::LEN + lane]);
             }
         }
     }

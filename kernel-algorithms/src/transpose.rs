@@ -32,8 +32,8 @@ pub fn transpose<T: Primitive>(
 #[macro_export]
 macro_rules! transpose {
     ($element:ty, $on:expr, $shape:expr, $input:expr, $output:expr $(,)?) => {
-        $crate::__transpose::transpose_with::<$element, 16>($on, $shape, $input, $output, |shape, from, to| {
-            ::kernel_runtime::instantiate!($crate::__transpose::turn_tiles::<$element, 16, 17>(shape, from, to))
+        $crate::__private::transpose_with::<$element, 16>($on, $shape, $input, $output, |shape, from, to| {
+            ::kernel_runtime::instantiate!($crate::__private::turn_tiles::<$element, 16, 17>(shape, from, to))
         })
     };
 }

@@ -90,13 +90,10 @@ fn launch<T: Element, R: Rule<T>, const N: usize>(
     (u8, Bytes, 16), (u8, Integers, 16), (u16, Integers, 8), (u32, Integers, 4), (u64, Integers, 2),
     (f32, Reals<f32>, 4), (f64, Reals<f64>, 2),
 ])]
-fn count<T: Element, R: Rule<T>, const N: usize>(
-    rule: R,
-    head: &[T],
-    groups: &[Group<T, N>],
-    tail: &[T],
-    counts: &[Atomic<u64>],
-) {
+fn count<T: Element, R, const N: usize>(rule: R, head: &[T], groups: &[Group<T, N>], tail: &[T], counts: &[Atomic<u64>])
+where
+    R: Rule<T>,
+{
     let (counters, t, bins) = (shared::<[u32; COUNTERS]>(), thread_idx().x, rule.bins() as usize);
     let add_to_result = |bin: usize, count: u32| {
         if let Some(total) = counts.get(bin) {

@@ -89,8 +89,8 @@ pub fn sort_pairs_into<K: Primitive, V: Primitive>(
 #[macro_export]
 macro_rules! sort_pairs {
     ($value:ty, $on:expr, $keys:expr, $values:expr $(,)?) => {
-        $crate::__sort::sort_and_gather::<_, $value>($on, $keys, $values, |from, at, to| {
-            ::kernel_runtime::instantiate!($crate::__sort::gather::<$value>(from, at, to))
+        $crate::__private::sort_and_gather::<_, $value>($on, $keys, $values, |from, at, to| {
+            ::kernel_runtime::instantiate!($crate::__private::gather::<$value>(from, at, to))
         })
     };
 }

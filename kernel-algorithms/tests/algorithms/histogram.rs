@@ -22,7 +22,9 @@ fn check<T: Sample + PartialOrd>(
     bin: impl Fn(T) -> usize,
 ) -> Result<()> {
     let mut counts = dev.upload(&vec![9; bins])?;
-    histogram(dev, &dev.upload(samples)?.slice(1..), range.clone(), &mut counts)?;
+    let (result, launches) = trace(|| histogram(dev, &dev.upload(samples)?.slice(1..), range.clone(), &mut counts));
+    result?;
+    launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
     let inside = samples[1..].iter().copied().filter(|sample| range.contains(sample));
     assert_same(&counts.to_vec()?, &tally(bins, inside.map(bin)));
     Ok(())
@@ -86,13 +88,6 @@ fn bad_arguments_leave_the_counts_alone() {
     assert!(matches!(histogram(&dev, &[1], 4..4, &mut counts), Err(Error::Range)));
     assert!(matches!(histogram_bytes(&dev, &[1], &mut counts), Err(Error::Length { expected: 256, .. })));
     assert_eq!(counts, [9; 2]);
-}
-
-#[test]
-fn no_check_is_left() {
-    let (result, launches) = trace(|| histogram(&Device::cpu(), &[1; 40], 0..4, &mut [0; 2]));
-    result.unwrap();
-    assert_eq!(launches[0].checks_left(), 0);
 }
 
 #[test]

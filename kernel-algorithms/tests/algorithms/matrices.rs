@@ -26,7 +26,9 @@ fn for_each_shape<const N: usize>(
     for (dev, shapes) in plans {
         for (shape, skipped) in shapes.into_iter().flat_map(|shape| [(shape, 0), (shape, 1)]) {
             println!("{shape:?} after {skipped} on {dev}");
-            check(&dev, shape, skipped, &mut Rng::with_seed(1)).unwrap();
+            let (result, launches) = trace(|| check(&dev, shape, skipped, &mut Rng::with_seed(1)));
+            result.unwrap();
+            launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
         }
     }
 }
@@ -105,16 +107,4 @@ fn a_length_must_be_that_of_its_shape() {
     assert_eq!(refused(softmax(&dev, [2, 3], &input, &mut output[1..])), "output");
     assert_eq!(refused(matmul(&dev, [2, 3, 2], &input, &input, &mut output)), "c");
     assert_eq!(output, [9.0; 6]);
-}
-
-#[test]
-fn no_check_is_left() -> Result<()> {
-    let (dev, input, mut output) = (Device::cpu(), [1.0; 16], [0.0; 16]);
-    let (result, launches) = trace(|| {
-        transpose(&dev, [4, 4], &input, &mut output)?;
-        softmax(&dev, [4, 4], &input, &mut output)?;
-        matmul(&dev, [4, 4, 4], &input, &input, &mut output)
-    });
-    assert_eq!(Vec::from_iter(launches.iter().map(|launch| launch.checks_left())), [0; 3]);
-    result
 }

@@ -28,7 +28,9 @@ fn check_keys<K: Primitive, B: PartialEq + Debug>(
     expected[inner.clone()].sort_by(order);
     let (mut in_place, mut apart) = (dev.upload(&keys)?, dev.upload(&keys)?);
     sort_into(dev, &in_place.slice(inner.clone()), &mut apart.slice_mut(inner.clone()))?;
-    sort(dev, &mut in_place.slice_mut(inner))?;
+    let (result, launches) = trace(|| sort(dev, &mut in_place.slice_mut(inner)));
+    result?;
+    launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
     let bits = |keys: &[K]| Vec::from_iter(keys.iter().copied().map(&bits));
     assert_same(&bits(&apart.to_vec()?), &bits(&expected));
     assert_same(&bits(&in_place.to_vec()?), &bits(&expected));
