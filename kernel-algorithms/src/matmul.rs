@@ -70,7 +70,7 @@ fn multiply<F: Floats + Element>(
     let within = |layer: usize, number: f32| if layer < first { number } else { 0.0 };
     stages[0].fill((
         of_a.map(|quad| Quad::from_fn(|i| within(t % 2 * 4 + i, quad.0[i]))),
-        [0, 1].map(|half| Quad::from_fn(|i| within(t / 32 + half * 4, of_b[half].0[i]))),
+        std::array::from_fn(|half| Quad::from_fn(|i| within(t / 32 + half * 4, of_b[half].0[i]))),
     ));
     sync_threads();
 
@@ -158,7 +158,10 @@ mod tiles {
 
         pub(super) fn operands(&self, layer: usize) -> Operands {
             let (down, right) = corner();
-            Operands { a: [0, 4, 8, 12].map(|i| self.a[layer][down + i]), b: [0, 8].map(|j| self.b[layer][right + j]) }
+            Operands {
+                a: std::array::from_fn(|i| self.a[layer][down + 4 * i]),
+                b: std::array::from_fn(|j| self.b[layer][right + 8 * j]),
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use kernel_algorithms::{Error, Result, Sample, histogram, histogram_bytes};
 use kernel_runtime::{Device, trace};
 
-use crate::support::{assert_same, for_each_len};
+use crate::support::{assert_proven, assert_same, for_each_len};
 
 fn tally(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<u64> {
     let mut counts = vec![0; bins];
@@ -24,7 +24,7 @@ fn check<T: Sample + PartialOrd>(
     let mut counts = dev.upload(&vec![9; bins])?;
     let (result, launches) = trace(|| histogram(dev, &dev.upload(samples)?.slice(1..), range.clone(), &mut counts));
     result?;
-    launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
+    assert_proven(dev, &launches);
     let inside = samples[1..].iter().copied().filter(|sample| range.contains(sample));
     assert_same(&counts.to_vec()?, &tally(bins, inside.map(bin)));
     Ok(())

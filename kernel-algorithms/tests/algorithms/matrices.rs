@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernel_algorithms::{Error, Result, matmul, softmax, transpose};
 use kernel_runtime::{prelude::*, trace};
 
-use crate::support::assert_same;
+use crate::support::{assert_proven, assert_same};
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
@@ -28,7 +28,7 @@ fn for_each_shape<const N: usize>(
             println!("{shape:?} after {skipped} on {dev}");
             let (result, launches) = trace(|| check(&dev, shape, skipped, &mut Rng::with_seed(1)));
             result.unwrap();
-            launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
+            assert_proven(&dev, &launches);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, fmt::Debug};
 use kernel_algorithms::{Error, Primitive, Result, sort, sort_into, sort_pairs, sort_pairs_into};
 use kernel_runtime::{prelude::*, trace};
 
-use crate::support::{assert_same, for_each_len};
+use crate::support::{assert_proven, assert_same, for_each_len};
 
 const TILE: usize = 7680;
 
@@ -30,7 +30,7 @@ fn check_keys<K: Primitive, B: PartialEq + Debug>(
     sort_into(dev, &in_place.slice(inner.clone()), &mut apart.slice_mut(inner.clone()))?;
     let (result, launches) = trace(|| sort(dev, &mut in_place.slice_mut(inner)));
     result?;
-    launches.iter().for_each(|it| assert_eq!((it.failed_condition(), it.checks_left()), (None, 0)));
+    assert_proven(dev, &launches);
     let bits = |keys: &[K]| Vec::from_iter(keys.iter().copied().map(&bits));
     assert_same(&bits(&apart.to_vec()?), &bits(&expected));
     assert_same(&bits(&in_place.to_vec()?), &bits(&expected));
