@@ -19,7 +19,10 @@ impl Library {
         fs::write(folder.path().join("rivals.cu"), family.source)?;
         let arch = format!("-gencode=arch=compute_{major}{minor},code=sm_{major}{minor}");
         let args = ["-O3", "-std=c++17", &arch, "-shared", "-Xcompiler=-fPIC", "rivals.cu", "-o", "rivals.so"];
-        if !Program::Nvcc.command()?.args(args).args(family.flags).current_dir(&folder).status()?.success() {
+        // nvcc looks for its libraries in `lib64`, but PyPI's has them in `lib`.
+        let libraries = Program::Nvcc.find()?.with_file_name("../lib");
+        let mut nvcc = Program::Nvcc.command()?;
+        if !nvcc.args(args).arg("-L").arg(libraries).args(family.flags).current_dir(&folder).status()?.success() {
             return Err("nvcc could not compile the rivals".into());
         }
         // SAFETY: its initialisers only register its kernels.

@@ -15,13 +15,13 @@ mod look_back;
 #[cfg(feature = "matmul")]
 mod matmul;
 mod operator;
-#[cfg(any(feature = "histogram", feature = "sort", feature = "transpose"))]
+#[cfg(any(feature = "histogram", feature = "select", feature = "sort", feature = "transpose"))]
 mod primitive;
 #[cfg(any(feature = "matmul", feature = "softmax"))]
 mod quads;
 #[cfg(feature = "reduce")]
 mod reduce;
-#[cfg(any(feature = "histogram", feature = "matmul", feature = "softmax", feature = "sort", feature = "transpose"))]
+#[cfg(any(feature = "histogram", feature = "matmul", feature = "select", feature = "softmax", feature = "sort", feature = "transpose"))]
 mod resident;
 #[cfg(feature = "scan")]
 mod scan;
@@ -43,7 +43,7 @@ pub use crate::histogram::{Sample, histogram, histogram_bytes};
 #[cfg(feature = "matmul")]
 pub use crate::matmul::matmul;
 pub use crate::operator::{ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Sum};
-#[cfg(any(feature = "histogram", feature = "sort", feature = "transpose"))]
+#[cfg(any(feature = "histogram", feature = "select", feature = "sort", feature = "transpose"))]
 pub use crate::primitive::Primitive;
 #[cfg(feature = "reduce")]
 pub use crate::reduce::{argmax, argmin, max, min, sum};

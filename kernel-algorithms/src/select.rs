@@ -1,14 +1,15 @@
 //! Copies the elements that pass a test, and perhaps the others too, in order and in one pass.
 
-use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
+use kernel_runtime::{Arg, ArgMut, Queue, SliceMut, prelude::*};
 
 use self::predicate::Flagged;
 pub use self::predicate::Predicate;
 use crate::{
-    Number, Result, Sum,
+    Primitive, Result, Sum,
     board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
+    resident::{mapping, writing},
     tile::{
         MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len,
         width,
@@ -42,29 +43,25 @@ mod predicate {
 /// Copies each value whose flag is true to the front of `kept`, in order, and sets `count[0]` to how many there are.
 /// The rest of `kept` stays as it was.
 ///
-/// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`select_if!`](crate::select_if!) takes any other.
+/// For elements of your own type, use [`select_if!`](crate::select_if!).
 ///
 /// # Errors
 /// Unless `flags` and `kept` are as long as `values`, and `count` has one element.
-pub fn select<T: Number>(
+pub fn select<T: Primitive>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
     flags: &(impl Arg<bool> + ?Sized),
     kept: &mut (impl ArgMut<T> + ?Sized),
     count: &mut (impl ArgMut<usize> + ?Sized),
 ) -> Result<()> {
-    expect_len("flags", flags.element_count(), values.element_count())?;
-    run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
-        let nowhere = &mut on.zeros::<T>(0)?;
-        select_tiles::<T, Flagged>(values, flags, Flagged, kept, nowhere, count, stage, board, stamp).launch(on, grid)
-    })
+    by_flags(on, values, flags, kept, on.zeros(0)?.slice_mut(..), count)
 }
 
 /// As [`select`], and copies the other values to the front of `rejected`, in order.
 ///
 /// # Errors
 /// In the same cases, and unless `rejected` is as long as `values`.
-pub fn partition<T: Number>(
+pub fn partition<T: Primitive>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
     flags: &(impl Arg<bool> + ?Sized),
@@ -72,10 +69,25 @@ pub fn partition<T: Number>(
     rejected: &mut (impl ArgMut<T> + ?Sized),
     count: &mut (impl ArgMut<usize> + ?Sized),
 ) -> Result<()> {
-    expect_len("flags", flags.element_count(), values.element_count())?;
     check_rejected(values, rejected)?;
-    run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
-        select_tiles::<T, Flagged>(values, flags, Flagged, kept, rejected, count, stage, board, stamp).launch(on, grid)
+    writing(on, rejected, |rejected| by_flags(on, values, flags, kept, rejected, count))
+}
+
+fn by_flags<T: Primitive>(
+    on: &impl Queue,
+    values: &(impl Arg<T> + ?Sized),
+    flags: &(impl Arg<bool> + ?Sized),
+    kept: &mut (impl ArgMut<T> + ?Sized),
+    rejected: SliceMut<'_, T>,
+    count: &mut (impl ArgMut<usize> + ?Sized),
+) -> Result<()> {
+    expect_len("flags", flags.element_count(), values.element_count())?;
+    mapping(on, values, kept, |values, kept| {
+        let (values, kept, rejected) = (&values.cast::<T::Bits>()?, &mut kept.cast()?, &mut rejected.cast()?);
+        run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
+            select_tiles::<T::Bits, Flagged>(values, flags, Flagged, kept, rejected, count, stage, board, stamp)
+                .launch(on, grid)
+        })
     })
 }
 
@@ -152,7 +164,7 @@ pub fn run_select<T: Element, Q: Queue, V: Arg<T> + ?Sized, K: ArgMut<T> + ?Size
 /// `rejected` may be empty. Each team sorts its values in its own part of `stage`, so that it writes whole rows.
 #[doc(hidden)]
 #[allow(clippy::too_many_arguments, reason = "a struct cannot hold a kernel's slices")]
-#[kernel(block = THREADS, min_blocks = 4, T = [u32, i32, u64, i64, f32, f64], P = [Flagged])]
+#[kernel(block = THREADS, min_blocks = 4, T = [u8, u16, u32, u64], P = [Flagged])]
 pub fn select_tiles<T: Element, P: Predicate<T>>(
     values: &[T],
     flags: &[bool],

@@ -2,9 +2,9 @@
 
 use kernel_algorithms::{
     ArgMax, Indexed, Operator, Result, Sum, exclusive_scan, exclusive_sum, inclusive_scan, inclusive_sum, reduce,
-    select_if, sum,
+    select, select_if, sum,
 };
-use kernel_runtime::Device;
+use kernel_runtime::{Device, trace};
 
 use crate::{
     custom::{Affine, Below, Compose, maps},
@@ -73,6 +73,26 @@ fn a_replay_sees_new_values() -> Result<()> {
         values.fill(step)?;
         graph.replay()?;
         assert_same(&out.to_vec()?, &Vec::from_iter((1..=len as i64).map(|count| count * step)));
+    }
+    Ok(())
+}
+
+#[test]
+fn ordinary_launches_keep_no_bounds_check() -> Result<()> {
+    let dev = Device::best()?;
+    for len in [1, 8192, 1 << 16, 33 * 8192 + 1] {
+        let (values, flags, mut out) = (dev.zeros::<u32>(len)?, dev.zeros(len)?, dev.zeros(len)?);
+        // A new thread's scratch memory is no longer than the launch asks for.
+        let check = |call: &mut (dyn FnMut() -> Result<()> + Send)| {
+            let (result, launches) = std::thread::scope(|scope| scope.spawn(|| trace(call)).join().unwrap());
+            let [launch] = &launches[..] else { panic!("{} launches", launches.len()) };
+            assert_eq!((launch.failed_condition(), launch.checks_left()), (None, 0), "{len}");
+            assert!(!dev.is_gpu() || ["joined", "batched"].contains(&launch.variant().name()));
+            result
+        };
+        check(&mut || sum(&dev, &values, &mut [0]))?;
+        check(&mut || inclusive_sum(&dev, &values, &mut out))?;
+        check(&mut || select(&dev, &values, &flags, &mut out, &mut [0]))?;
     }
     Ok(())
 }
