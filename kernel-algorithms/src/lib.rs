@@ -21,7 +21,14 @@ mod primitive;
 mod quads;
 #[cfg(feature = "reduce")]
 mod reduce;
-#[cfg(any(feature = "histogram", feature = "matmul", feature = "select", feature = "softmax", feature = "sort", feature = "transpose"))]
+#[cfg(any(
+    feature = "histogram",
+    feature = "matmul",
+    feature = "select",
+    feature = "softmax",
+    feature = "sort",
+    feature = "transpose"
+))]
 mod resident;
 #[cfg(feature = "scan")]
 mod scan;

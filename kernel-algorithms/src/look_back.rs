@@ -4,6 +4,8 @@
 //! total of everything so far instead. So a tile reads at most 63 cells, all at once, and the grouping of operands
 //! depends only on its position, never on timing. That keeps a float scan's bits the same on every run.
 
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, which keeps their arrays in registers")]
+
 use kernel_runtime::prelude::*;
 
 use crate::{

@@ -1,5 +1,7 @@
 //! Running totals, in one pass over the input.
 
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, which keeps their arrays in registers")]
+
 use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
 
 use crate::{

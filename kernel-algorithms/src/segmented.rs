@@ -1,5 +1,7 @@
 //! One total for each of many stretches of the input.
 
+#![allow(clippy::needless_range_loop, reason = "the prover follows a counted loop")]
+
 use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
 
 use crate::{

@@ -1,5 +1,8 @@
 //! Copies the elements that pass a test, and perhaps the others too, in order and in one pass.
 
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, which keeps their arrays in registers")]
+#![allow(clippy::multiple_bound_locations, reason = "`#[kernel]` adds a bound for a parameter's type")]
+
 use kernel_runtime::{Arg, ArgMut, Queue, SliceMut, prelude::*};
 
 use self::predicate::Flagged;
