@@ -5,7 +5,10 @@ use kernel_compiler::{back::Reflection, compile, front::with_source};
 /// With both kinds of place in one form: `@line:column`.
 fn compiled(source: &str) -> String {
     let code = with_source(source, |it, sources| compile(it, Reflection::Off, sources, &quote::quote!(runtime)));
-    let code = code.unwrap().to_string().replace("<token stream>:", "@");
+    // proc-macro2 names each text that it parses anew, as in `<parsed string 5>`.
+    let code = code.unwrap().to_string();
+    let pieces = code.split("<parsed string ").map(|piece| piece.trim_start_matches(char::is_numeric));
+    let code = pieces.collect::<String>().replace(">:", "@");
     code.replace("\\t.loc\\t1 1 ", "@1:").replace("\\t.loc\\t1 3 ", "@3:")
 }
 
