@@ -1,6 +1,6 @@
 //! Times `kernel-algorithms` against NVIDIA's libraries. It needs an NVIDIA GPU, and nvcc on `PATH`.
 //!
-//! `cargo bench --bench versus_cub` runs every case. After `--`, give parts of names to run only some.
+//! `cargo bench -p versus-cub` runs every case. After `--`, give parts of names to run only some.
 
 #[allow(dead_code, reason = "only its memory is needed here")]
 #[path = "../versus_nvcc/baseline.rs"]
