@@ -1,6 +1,6 @@
 //! The macros of `kernel-runtime`, which re-exports and documents them.
 //!
-//! Each attribute expands in two steps. The first leaves the item for rustc and starts a [`chain`] of macro calls that
+//! Each attribute expands in two steps. The first leaves the item for rustc and starts a `chain` of macro calls that
 //! gathers the `#[device]` items it names. The chain ends in [`finish`], which calls the compiler.
 
 mod cfg;

@@ -100,8 +100,18 @@ impl Gpu {
         // The conditions depend on the block, so it is chosen first: all variants must fit, and the usual one decides.
         let (tuned, plain) = functions.split_at(code.tuned.len());
         let most = plain.iter().map(|it| it.resources.max_threads as u32).min().expect("there is one");
-        let unmerged = tuned.iter().zip(code.tuned).filter(|(_, tuned)| tuned.merging.is_none());
-        let most_if_tuned = unmerged.map(|(it, _)| it.resources.max_threads as u32).fold(most, u32::min);
+        let mut most_if_tuned = most;
+        for (function, _) in tuned.iter().zip(code.tuned).filter(|(_, tuned)| tuned.merging.is_none()) {
+            most_if_tuned = most_if_tuned.min(function.resources.max_threads as u32);
+            // A block that is alone on its multiprocessor leaves it idle at each barrier, which no wide access makes up for.
+            if let Some(size) = code.block.map(|block| block.into_iter().product())
+                && size <= most_if_tuned
+                && self.blocks_of(function, size, 0)? == 1
+                && self.blocks_of(&plain[0], size, 0)? > 1
+            {
+                most_if_tuned = 0;
+            }
+        }
         let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
         let (mut best, mut most_resident) = (1, 0);
         let sizes = if code.prefers_few_threads { &[self.traits.warp_size][..] } else { &BLOCK_SIZES };

@@ -306,8 +306,9 @@ functions! {
     }
     fn cuModuleGetFunction(function: *mut usize, module: usize, _: usize) { *function = module }
     fn cuFuncGetAttribute(value: *mut i32, attribute: u32, _: usize) { *value = if attribute == 0 { 384 } else { 0 } }
-    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, _: usize, block: i32, _: usize) {
-        *blocks = 384 / block
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, function: usize, block: i32, _: usize) {
+        // The module `192` takes twice the registers of any other.
+        *blocks = if driver().modules[function].1 == "192" { 192 } else { 384 } / block
     }
     fn cuLaunchKernel(
         function: usize, blocks: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize, _: usize,

@@ -165,6 +165,40 @@ fn a_gpu_that_fails_is_an_error() {
 }
 
 #[test]
+fn a_tuned_variant_does_not_leave_a_block_alone_on_its_multiprocessor() {
+    use embedded::{KernelCode, Ptx, Tuned, Variant};
+    const PLAIN: &[Ptx] = &[ptx("1", 70, false)];
+    const HUNGRY: &[Tuned] = &[Tuned {
+        variant: Variant {
+            name: "joined",
+            lowered: None,
+            ptx: &[ptx("192", 70, false)],
+            cpu: None,
+            checks_left: 0,
+            can_panic: false,
+        },
+        failed_condition: |_| None,
+        merging: None,
+        prepared: &[],
+    }];
+    const fn with_block(size: u32) -> KernelCode {
+        let mut code = code(PLAIN);
+        (code.block, code.tuned) = (Some([size, 1, 1]), HUNGRY);
+        code
+    }
+    static CODES: [KernelCode; 2] = [with_block(64), with_block(128)];
+    for (mode, code, chosen) in [("three fit", &CODES[0], 192), ("one fits", &CODES[1], 1)] {
+        with_driver(mode, || {
+            let dev = Device::best()?;
+            let mut out = dev.zeros(1)?;
+            call(code, &dev.zeros(1)?, &mut out).launch(&dev, 1)?;
+            assert_eq!(out.to_vec()?, [chosen]);
+            Ok(())
+        });
+    }
+}
+
+#[test]
 fn a_gpu_gets_the_highest_architecture_that_it_can_run() {
     static CODE: embedded::KernelCode = code(&[ptx("75", 75, false), ptx("80", 80, false), ptx("90", 90, true)]);
     for (gpu, chosen) in

@@ -15,7 +15,7 @@ fn total<T: Float>(x: &[T], y: &mut [T]) {
     let mut running_sum = T::ZERO;
     for (place, &value) in x.iter().enumerate() {
         if let Some(step) = helpers::half(place) && step > 1 {
-            running_sum += value;
+            running_sum += helpers::cube(value);
         }
     }
     y[0] = running_sum;
@@ -27,7 +27,11 @@ fn main() {
     }
 }"#;
 
-const HELPERS: &str = "#[kernel_runtime::device] pub fn half(n: usize) -> Option<usize> { Some(n / 3) }";
+/// Of these, only `cube` leaves an instruction that names the file.
+const HELPERS: &str = "
+use kernel_runtime::prelude::*;
+#[device] pub fn half(n: usize) -> Option<usize> { Some(n / 3) }
+#[device] pub fn cube<T: Float>(x: T) -> T { x * x * x }";
 
 /// Something from each of those stages.
 const TEXTS: [&str; 7] = [
