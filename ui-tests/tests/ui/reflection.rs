@@ -15,10 +15,10 @@ fn total<T: Float>(x: &[T], y: &mut [T]) {
     let mut running_sum = T::ZERO;
     for (place, &value) in x.iter().enumerate() {
         if let Some(step) = helpers::half(place) && step > 1 {
-            running_sum += helpers::cube(value);
+            running_sum += value;
         }
     }
-    y[0] = running_sum;
+    y[0] = helpers::cube(running_sum);
 }
 
 fn main() {
