@@ -1,7 +1,6 @@
 //! Rewrites PTX that NVIDIA's compiler, and so the driver, gets wrong.
 
-/// CUDA 13.0 does not wrap a 16-bit negation or absolute value, so `-i16::MIN` widens to 32768. A subtraction becomes a
-/// negation wherever it finds the zero. All three are right, and no slower, in 32 bits.
+/// Each fault was seen in CUDA 13.0.
 pub(super) fn avoid(ptx: &str) -> String {
     let (mut mended, mut is_users) = (String::with_capacity(ptx.len()), false);
     for line in ptx.lines() {
@@ -11,10 +10,19 @@ pub(super) fn avoid(ptx: &str) -> String {
             _ => {}
         }
         emit!(mended, "{}", widened(line).filter(|_| !is_users).as_deref().unwrap_or(line));
+        if line.starts_with(".address_size") {
+            emit!(mended, "{NO_UNROLLING}");
+        }
     }
     mended
 }
 
+/// Its unroller takes for granted that a counter never passes `i32::MAX` or `i64::MAX`, even an unsigned one, and that
+/// a few steps add up without overflow. So `for i in start..1u32 << 31` may never end. LLVM has done the unrolling.
+const NO_UNROLLING: &str = ".pragma \"nounroll\";";
+
+/// A 16-bit negation or absolute value does not wrap, so `-i16::MIN` widens to 32768. A subtraction becomes a negation
+/// wherever it finds the zero. All three are right, and no slower, in 32 bits.
 fn widened(line: &str) -> Option<String> {
     let (opcode @ ("neg" | "abs" | "sub"), operands) = line.trim().split_once(".s16 ")? else { return None };
     let operands: Vec<_> = operands.strip_suffix(';')?.split(',').map(str::trim).collect();
