@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Places, embed, llvm};
+use super::{Places, cpu, embed, llvm};
 use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants, source::SourceMap};
 
 /// Whether the stages before the PTX are wanted as text.
@@ -26,6 +26,8 @@ pub(crate) struct CompiledVariant {
     /// Only with reflection.
     pub(crate) lowered: Option<String>,
     pub(crate) modules: Vec<Module>,
+    /// From [`cpu::code`]. A tuned variant has none.
+    pub(crate) cpu: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,15 +40,19 @@ pub(crate) struct Module {
 impl Compiled {
     pub(crate) fn new(variants: &Variants, reflection: Reflection) -> Result<Self, Diagnostic> {
         let (architectures, is_shown) = (llvm::architectures(&variants.checked), reflection == Reflection::On);
-        let compile = |(_, kernel): (_, &Verified)| {
+        let compile = |(number, (_, kernel)): (usize, (_, &Verified))| {
             let modules = architectures.iter().map(|&architecture| {
                 let nvvm_and_llvm = is_shown.then(|| llvm::nvvm_and_llvm(kernel, architecture)).transpose()?;
                 Ok(Module { ptx: llvm::ptx(kernel, architecture)?, nvvm_and_llvm })
             });
             let modules = modules.collect::<Result<_, Diagnostic>>()?;
-            Ok::<_, Diagnostic>(CompiledVariant { lowered: is_shown.then(|| kernel.to_string()), modules })
+            let cpu = (number >= variants.tuned.len()).then(|| cpu::code(kernel));
+            Ok::<_, Diagnostic>(CompiledVariant { lowered: is_shown.then(|| kernel.to_string()), modules, cpu })
         };
-        Ok(Self { items: embed::items(variants), variants: variants.iter().map(compile).collect::<Result<_, _>>()? })
+        Ok(Self {
+            items: embed::items(variants),
+            variants: variants.iter().enumerate().map(compile).collect::<Result<_, _>>()?,
+        })
     }
 
     /// Puts the source positions back.

@@ -58,7 +58,13 @@ min_max! {
 /// A build for x86-64 may not assume the instruction, so `mul_add` is a call there, and costs several times a kernel's
 /// other arithmetic.
 macro_rules! fused {
-    ($($name:ident: $ty:ty, $instruction:literal;)*) => {$(
+    ($($name:ident, $in_row:ident: $ty:ty, $instruction:literal;)*) => {$(
+        /// `is_instruction` says that the caller is compiled for a processor that has it.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        pub fn $in_row(a: $ty, b: $ty, c: $ty, is_instruction: bool) -> $ty {
+            if is_instruction { a.mul_add(b, c) } else { $name(a, b, c) }
+        }
+
         /// `a * b + c`, rounded once.
         #[inline]
         pub fn $name(a: $ty, b: $ty, c: $ty) -> $ty {
@@ -87,8 +93,8 @@ macro_rules! fused {
 }
 
 fused! {
-    fma_f32: f32, "vfmadd231ss";
-    fma_f64: f64, "vfmadd231sd";
+    fma_f32, fma_in_row_f32: f32, "vfmadd231ss";
+    fma_f64, fma_in_row_f64: f64, "vfmadd231sd";
 }
 
 /// `a * b + c`, rounded once.

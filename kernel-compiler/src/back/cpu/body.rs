@@ -72,11 +72,12 @@ impl<'a> BodyWriter<'a> {
                     let is_native = |ty| ty == Scalar::F64 || ty == Scalar::F32 && !self.kernel.options.math.ftz;
                     let expression = match op {
                         Op::Fma(a, b, c) if self.rows.is_some() && is_native(a.ty) => {
-                            format!("if fast {{ {a}.mul_add({b}, {c}) }} else {{ {} }}", write(op))
+                            format!("fma_in_row_{}({a}, {b}, {c}, fast)", type_name(a.ty))
                         }
                         _ => write(op),
                     };
-                    self.statement(Some(value), &expression);
+                    // The operands settle its type, and writing that would cost rustc time.
+                    emit!(self.out.code, "let {} = {expression};", Operand::new(self.kernel, value));
                 }
                 StmtKind::Effect { effect, result } => self.effect(effect, result, stmt.at),
                 StmtKind::If { cond, ref body } => {

@@ -33,7 +33,8 @@ impl fmt::Display for Operand {
             None => write!(f, "v{}", self.value.into_raw().into_u32()),
             Some(_) if self.ty == Scalar::Ptr => f.write_str("NULL"),
             Some(constant) if self.ty == Scalar::Bool => write!(f, "{}", constant.is_true()),
-            // A literal cannot spell a NaN's bits, and clippy objects to one that is close to pi.
+            // With no point in it, clippy does not take it for an imprecise pi. A call would cost rustc more.
+            Some(constant) if let Some(literal) = float_literal(constant) => write!(f, "({literal}{ty})"),
             Some(constant) if self.ty.is_float() => write!(f, "{ty}::from_bits({})", constant.bits()),
             Some(constant) if self.ty.is_signed() && constant.to_i128() < 0 => {
                 write!(f, "({}{ty})", constant.to_i128())
@@ -41,6 +42,18 @@ impl fmt::Display for Operand {
             Some(constant) => write!(f, "{}{ty}", constant.bits()),
         }
     }
+}
+
+/// Such as `-125e-2`, for a finite `f32` or `f64`.
+fn float_literal(constant: Const) -> Option<String> {
+    let shortest = match constant.ty() {
+        Scalar::F32 => format!("{:e}", f32::from_bits(constant.bits() as u32)),
+        Scalar::F64 => format!("{:e}", f64::from_bits(constant.bits() as u64)),
+        _ => return None,
+    };
+    let (digits, exponent) = shortest.split_once('e')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    Some(format!("{whole}{fraction}e{}", exponent.parse::<i32>().ok()? - fraction.len() as i32))
 }
 
 pub(super) fn type_name(ty: Scalar) -> &'static str {
@@ -162,5 +175,14 @@ fn comparison(op: Compare) -> &'static str {
         Compare::Le => "<=",
         Compare::Gt => ">",
         Compare::Ge => ">=",
+    }
+}
+
+#[test]
+fn a_float_literal_has_the_bits_of_its_constant() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for bits in [0, 1, 1 << 31, 0x7f7f_ffff, 0x7f80_0000].into_iter().chain((0..2000).map(|_| rng.u32(..))) {
+        let parsed = float_literal(Const::new(Scalar::F32, bits.into())).map(|it| it.parse::<f32>().unwrap().to_bits());
+        assert_eq!(parsed, f32::from_bits(bits).is_finite().then_some(bits));
     }
 }

@@ -11,7 +11,7 @@ pub(super) fn function(kernel: &Kernel, conditions: &Conditions) -> String {
     let params = kernel.param_layout();
     let needed = needed_terms(conditions);
     for (id, &term) in conditions.terms.iter().filter(|&(id, _)| needed[index(id)]) {
-        emit!(code, "let t{}: Option<i128> = {};", index(id), expression(kernel, &params, term));
+        emit!(code, "let t{} = {};", index(id), expression(kernel, &params, term));
     }
     for condition in &conditions.required {
         let text = format!("{}, which {} needs", condition.text.escape_debug(), blank(condition.at));
@@ -54,7 +54,7 @@ fn needed_terms(conditions: &Conditions) -> Vec<bool> {
 fn expression(kernel: &Kernel, params: &ParamLayout, term: Term) -> String {
     let call = |function, a, b| format!("{function}(t{}, t{})", index(a), index(b));
     match term {
-        Term::Const(value) => format!("Some({value})"),
+        Term::Const(value) => format!("Some({value}i128)"),
         Term::Param(param) => {
             let ty = kernel.params[param].ty();
             format!("f.param::<{}>({})", if ty == Scalar::Ptr { Scalar::U64 } else { ty }, params.offsets[param])

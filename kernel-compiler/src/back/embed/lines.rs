@@ -5,10 +5,9 @@
 
 extern crate proc_macro;
 
-use std::env;
-
 use proc_macro::{Group, Span, TokenStream, TokenTree};
 
+use super::Profile;
 use crate::{
     back::Places,
     source::{Loc, SourceMap},
@@ -32,7 +31,7 @@ pub(super) fn tokens(source: &str, places: &Places, sources: &SourceMap) -> proc
         return unmarked().parse().expect(VALID);
     }
     // From here on, not through `proc_macro2`, which would first check the text with its own lexer, unoptimised.
-    if !source.contains(MARK) || !has_debug_info() {
+    if !source.contains(MARK) || !Profile::of_this_build().has_debug_info {
         return unmarked().parse::<TokenStream>().expect(VALID).into();
     }
     let (mut signed, mut spans, mut pieces) = (String::new(), Vec::new(), source.split(MARK));
@@ -67,13 +66,4 @@ fn locate(tokens: TokenStream, mut current: Option<Span>, spans: &[Option<Span>]
         located.push(token);
     }
     located.into_iter().collect()
-}
-
-/// A macro runs in rustc's process, whose arguments are its only way to know.
-fn has_debug_info() -> bool {
-    let level = |argument: &str| match argument {
-        "-g" => Some(true),
-        _ => argument.trim_start_matches("-C").strip_prefix("debuginfo=").map(|level| !matches!(level, "0" | "none")),
-    };
-    env::args_os().rev().find_map(|argument| level(argument.to_str()?)).unwrap_or(false)
 }

@@ -3,15 +3,17 @@
 mod conditions;
 pub(super) mod lines;
 mod messages;
+mod profile;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 pub(super) use self::messages::panic_sites;
+use self::profile::Profile;
 use super::{
     Compiled, Places, Reflection, bytecode,
     compiled::{CompiledVariant, Module},
-    cpu, llvm,
+    llvm,
 };
 use crate::{
     front::Instance,
@@ -34,7 +36,16 @@ pub(crate) fn embed(
     let is_shown = reflection == Reflection::On;
     emit!(items, "const SIGNATURE: &str = {:?};", instance.signature());
     emit!(items, "const TYPED: Option<&str> = {:?};", is_shown.then(|| instance.typed()));
-    for (CompiledVariant { lowered, modules }, number) in compiled.variants.iter().zip(0..) {
+    let (mut for_cpu, checked) = (String::new(), compiled.variants.len() - 1);
+    let is_draft = Profile::of_this_build().is_draft;
+    for (number, CompiledVariant { lowered, modules, cpu }) in compiled.variants.iter().enumerate() {
+        for_cpu += &format!("const CPU{number}: Option<Result<CpuCode, &str>> = ");
+        match cpu {
+            None => emit!(for_cpu, "None;"),
+            // All variants give the same results, and rustc spends most of a rebuild on this code.
+            Some(_) if is_draft && number != checked => emit!(for_cpu, "CPU{checked};"),
+            Some(code) => emit!(for_cpu, "Some({});", places.fill_in(code, sources)),
+        }
         emit!(items, "const LOWERED{number}: Option<&str> = {:?};", lowered.as_ref().filter(|_| is_shown));
         emit!(items, "const PTX{number}: &[Ptx] = &[");
         for Module { ptx: llvm::Ptx { text, entry, architecture, version }, nvvm_and_llvm } in modules {
@@ -45,7 +56,7 @@ pub(crate) fn embed(
         }
         emit!(items, "];");
     }
-    let items = [&items, &compiled.items].map(|text| lines::tokens(text, places, sources));
+    let items = [&items, &for_cpu, &compiled.items].map(|text| lines::tokens(text, places, sources));
     // In a module of their own, the items see none of the user's names and generic parameters.
     quote!({
         mod embedded {
@@ -60,7 +71,7 @@ pub(crate) fn embed(
 pub(super) fn items(variants: &Variants) -> String {
     let Variants { checked, proven, specialised, tuned, .. } = variants;
     let (mut sites, mut faster, mut count) = (messages::panic_sites(checked), String::new(), 0);
-    let mut variant = |name: &str, kernel: &Verified, cpu: Option<String>| {
+    let mut variant = |name: &str, kernel: &Verified| {
         let (own_sites, number) = (messages::panic_sites(kernel), count);
         count += 1;
         sites.extend(&own_sites);
@@ -69,28 +80,25 @@ pub(super) fn items(variants: &Variants) -> String {
                 name: {name:?},
                 lowered: LOWERED{number},
                 ptx: PTX{number},
-                cpu: {cpu},
+                cpu: CPU{number},
                 checks_left: {checks_left},
                 can_panic: {can_panic},
             }}",
-            cpu = cpu.map_or("None".to_owned(), |code| format!("Some({code})")),
             checks_left = kernel.bounds_checks().len(),
             can_panic = !own_sites.is_empty(),
         )
     };
     let mut for_gpus = String::new();
     for Proven { name, kernel, conditions } in tuned {
-        let (variant, conditions) = (variant(name, kernel, None), conditions::function(checked, conditions));
+        let (variant, conditions) = (variant(name, kernel), conditions::function(checked, conditions));
         emit!(for_gpus, "{{ {conditions} Tuned {{ variant: {variant}, failed_condition, {} }} }},", tuning(kernel));
     }
     for proven in specialised.iter().chain(proven) {
-        let (variant, conditions) = (
-            variant(&proven.name, &proven.kernel, Some(cpu::code(&proven.kernel))),
-            conditions::function(checked, &proven.conditions),
-        );
+        let (variant, conditions) =
+            (variant(&proven.name, &proven.kernel), conditions::function(checked, &proven.conditions));
         emit!(faster, "{{ {conditions} Proven {{ variant: {variant}, failed_condition }} }},");
     }
-    let checked_variant = variant("checked", checked, Some(cpu::code(checked)));
+    let checked_variant = variant("checked", checked);
     let (layout, mut shared_slices) = (checked.param_layout(), String::new());
     for SharedSlice { len, size, align } in &checked.shared_slices {
         emit!(shared_slices, "SharedSlice {{ len_at: {}, size: {size}, align: {align} }},", layout.offsets[*len]);
