@@ -68,6 +68,8 @@ pub struct Variant {
     pub lowered: Option<&'static str>,
     /// For NVIDIA's GPUs, in ascending order of architecture.
     pub ptx: &'static [Ptx],
+    /// For AMD's GPUs. A kernel has them only for the targets that were named.
+    pub gcn: &'static [Gcn],
     /// For the CPU, or else the place of a `ptx!`. A tuned variant has neither.
     pub cpu: Option<Result<CpuCode, &'static str>>,
     /// The bounds checks that it still makes.
@@ -94,6 +96,32 @@ pub struct Ptx {
     pub arch: Sm,
     /// The version of PTX, major and minor.
     pub version: (u32, u32),
+    /// Only with the feature `reflect`.
+    pub nvvm_and_llvm: Option<[&'static str; 2]>,
+}
+
+/// An AMD code object with one kernel, and what its metadata says.
+///
+/// The compiler has checked that the metadata puts each argument where a launch's bytes have it.
+pub struct Gcn {
+    /// The linked ELF file.
+    pub object: &'static [u8],
+    /// The same code as text.
+    pub assembly: &'static str,
+    /// The kernel's symbol.
+    pub entry: &'static str,
+    /// What it was compiled for, such as `gfx942`. It runs with XNACK and SRAM ECC on or off.
+    pub arch: &'static str,
+    /// The scalar registers of a wave.
+    pub sgprs: u32,
+    /// The vector registers of a thread, with its accumulation registers.
+    pub vgprs: u32,
+    /// The static shared memory of a block, in bytes.
+    pub lds: u32,
+    /// The local memory of a thread, in bytes.
+    pub scratch: u32,
+    /// The largest block that it was compiled for.
+    pub max_threads: u32,
     /// Only with the feature `reflect`.
     pub nvvm_and_llvm: Option<[&'static str; 2]>,
 }

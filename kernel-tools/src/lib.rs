@@ -3,6 +3,7 @@
 mod arch;
 mod component;
 mod error;
+mod gfx;
 mod isolate;
 mod process;
 #[cfg(feature = "report")]
@@ -16,6 +17,7 @@ pub use crate::{
     arch::{Arch, Reach},
     component::{Component, Header, Library, Program},
     error::{Error, Result},
+    gfx::Gfx,
     search::{Platform, Root},
     stage::Stage,
     version::describe_rustc,

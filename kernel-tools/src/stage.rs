@@ -20,6 +20,8 @@ pub enum Stage {
     Sass,
     /// The control-flow graph of that, for Graphviz.
     SassCfg,
+    /// The machine code of an AMD GPU, for a kernel that has a `gfx` target.
+    Gcn,
 }
 
 impl Stage {
@@ -39,6 +41,7 @@ impl Stage {
             Stage::Ptx => "ptx",
             Stage::Sass => "sass",
             Stage::SassCfg => "sass-cfg",
+            Stage::Gcn => "gcn",
         }
     }
 }

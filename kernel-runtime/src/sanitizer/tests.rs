@@ -15,7 +15,7 @@ const fn variant(name: &'static str) -> Variant {
     const NONE: Footprint = Footprint { size: 0, align: 1 };
     let cpu =
         Ok(CpuCode { run: |_| {}, shared: NONE, local: NONE, interleaved: false, spans_blocks: false, waits: &[] });
-    Variant { name, lowered: None, ptx: &[], cpu: Some(cpu), checks_left: 0, can_panic: true }
+    Variant { name, lowered: None, ptx: &[], gcn: &[], cpu: Some(cpu), checks_left: 0, can_panic: true }
 }
 
 /// Launches a kernel whose one check always fails, and whose proven variant lacks it.

@@ -80,6 +80,7 @@ pub(super) fn items(variants: &Variants) -> String {
                 name: {name:?},
                 lowered: LOWERED{number},
                 ptx: PTX{number},
+                gcn: &[],
                 cpu: CPU{number},
                 checks_left: {checks_left},
                 can_panic: {can_panic},
