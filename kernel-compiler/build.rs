@@ -14,6 +14,7 @@ fn main() {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     start_cache();
+    println!("cargo::rustc-env=KERNEL_LLD={}", rust_lld().as_deref().unwrap_or(Path::new("ld.lld")).display());
 
     let Some(library) = rustc_llvm().or_else(system_llvm) else {
         println!(
@@ -53,6 +54,12 @@ fn rustc_llvm() -> Option<PathBuf> {
         let linked = output("ldd", &[sysroot.join("bin/rustc").to_str()?])?;
         linked.split_whitespace().map(PathBuf::from).find(|file| file.is_absolute() && is_llvm(file))
     })
+}
+
+/// The linker for AMD's code objects. A distribution's toolchain may have none.
+fn rust_lld() -> Option<PathBuf> {
+    let libraries = output(&env::var("RUSTC").ok()?, &["--print", "target-libdir"])?;
+    Some(Path::new(&libraries).with_file_name("bin/rust-lld")).filter(|linker| linker.is_file())
 }
 
 fn system_llvm() -> Option<PathBuf> {

@@ -160,6 +160,10 @@ pub enum Builtin {
     WarpSize,
     /// The thread's number in its block, x first, modulo the warp's size.
     Lane,
+    /// The compute capability that the code is compiled for, or 0 if that is not NVIDIA's.
+    Sm,
+    /// 1 in code for AMD's GPUs, and else 0.
+    IsAmd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    back::{Compiled, Places},
+    back::{Compiled, Places, llvm::Metadata},
     front::Instance,
     passes::{Variants, explain},
     source::{Loc, SourceMap},
@@ -79,11 +79,18 @@ pub(crate) fn write_report(
             let (architecture, ptx) = (module.ptx.architecture.to_string(), module.ptx.text.clone());
             report::Module { architecture, nvvm, llvm, ptx }
         });
+        let amd_modules = compiled.amd_modules.iter().map(|module| {
+            let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();
+            let Metadata { sgprs, vgprs, spilled_vgprs, lds, scratch, .. } = module.gcn.metadata;
+            let (architecture, assembly) = (module.gcn.architecture, module.gcn.assembly.clone());
+            report::AmdModule { architecture, nvvm, llvm, assembly, sgprs, vgprs, spilled_vgprs, lds, scratch }
+        });
         report::Variant {
             name,
             checks_left,
             lowered: compiled.lowered.clone().unwrap_or_default(),
             modules: modules.collect(),
+            amd_modules: amd_modules.collect(),
         }
     });
     let report = Report {

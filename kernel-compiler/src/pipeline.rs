@@ -10,7 +10,7 @@ use crate::{
     diagnostic::Diagnostic,
     front::{Instance, Role},
     inspect,
-    ir::{Sm, UnknownArchitecture},
+    ir::{Architecture, UnknownArchitecture},
     passes::{self, Variants},
     source::SourceMap,
 };
@@ -61,9 +61,9 @@ pub fn compile(
 
 const ARCH_VARIABLE: &str = "KERNEL_ARCH";
 
-fn default_architectures() -> Result<Vec<Sm>, UnknownArchitecture> {
+fn default_architectures() -> Result<Vec<Architecture>, UnknownArchitecture> {
     let setting = env::var_os(ARCH_VARIABLE).unwrap_or_default();
     let setting = setting.to_string_lossy();
     let names = setting.split(',').map(str::trim).filter(|name| !name.is_empty());
-    names.map(Sm::named).collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
+    names.map(Architecture::named).collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
 }

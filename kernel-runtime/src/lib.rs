@@ -46,6 +46,7 @@ mod sass;
 mod scalar;
 mod stand_in;
 mod stream;
+pub mod target;
 mod tensor;
 mod thread;
 mod trace;
@@ -125,7 +126,7 @@ pub mod __private {
 
         pub use crate::{
             bf16,
-            code::{KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
+            code::{Gcn, KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             cuda::Modules,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Gfx;
+
 /// Names the folder that reports are written to. Cargo does not track it: `cargo kernel` sets it for each run
 /// of rustc, in a build of its own.
 pub const FOLDER_VARIABLE: &str = "KERNEL_REPORT_DIR";
@@ -87,9 +89,11 @@ pub struct Variant {
     pub lowered: String,
     /// In ascending order of architecture.
     pub modules: Vec<Module>,
+    /// For the AMD targets that were named.
+    pub amd_modules: Vec<AmdModule>,
 }
 
-/// One variant, compiled for one architecture.
+/// One variant, compiled for one of NVIDIA's architectures.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Module {
     /// Such as `sm_90a`.
@@ -100,4 +104,27 @@ pub struct Module {
     pub llvm: String,
     /// [`Stage::Ptx`](crate::Stage::Ptx).
     pub ptx: String,
+}
+
+/// One variant, compiled for one of AMD's architectures.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AmdModule {
+    /// Its target.
+    pub architecture: Gfx,
+    /// [`Stage::Nvvm`](crate::Stage::Nvvm).
+    pub nvvm: String,
+    /// [`Stage::Llvm`](crate::Stage::Llvm).
+    pub llvm: String,
+    /// [`Stage::Gcn`](crate::Stage::Gcn).
+    pub assembly: String,
+    /// The scalar registers of a wave.
+    pub sgprs: u32,
+    /// The vector registers of a thread.
+    pub vgprs: u32,
+    /// How many more it keeps in local memory.
+    pub spilled_vgprs: u32,
+    /// The static shared memory of a block, in bytes.
+    pub lds: u32,
+    /// The local memory of a thread, in bytes.
+    pub scratch: u32,
 }

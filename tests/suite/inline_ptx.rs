@@ -14,7 +14,7 @@ fn high_and_low(a: u32, b: u32) -> (u32, u32) {
     (high, low)
 }
 
-#[kernel]
+#[kernel(arch = "sm_70")]
 fn mix(mut scale: f32, out: &mut [u32]) {
     (out[0], out[1]) = high_and_low(out[0], out[1]);
     let is_large: bool;
@@ -28,7 +28,7 @@ fn mix(mut scale: f32, out: &mut [u32]) {
 
 #[test]
 fn operands_go_in_and_come_out() -> Result<()> {
-    let Some(dev) = gpu() else { return Ok(()) };
+    let Some(dev) = nvidia_gpu() else { return Ok(()) };
     let mut out = dev.upload(&[0x8000_0001, 6, 0, 0])?;
     mix(1.5, &mut out).launch(&dev, Grid::new(1, 1))?;
     assert_eq!(out.to_vec()?, [3, 6, 42, 45]);

@@ -25,6 +25,7 @@ mod resources;
 mod sanitizer;
 mod streams;
 mod support;
+mod targets;
 mod tracing;
 mod tuning;
 mod warps;

@@ -28,6 +28,19 @@ pub fn gpu() -> Option<Device> {
     gpu
 }
 
+/// Which kind the device under test is.
+pub fn is_on(kind: &str) -> bool {
+    device().to_string().contains(&format!("({kind}:"))
+}
+
+/// As [`gpu`], for a test of what only NVIDIA has.
+pub fn nvidia_gpu() -> Option<Device> {
+    if !is_on("cuda") {
+        skip("an NVIDIA GPU");
+    }
+    is_on("cuda").then(device)
+}
+
 /// Says that the calling test was skipped, for want of something.
 #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 pub fn skip(need: &str) {

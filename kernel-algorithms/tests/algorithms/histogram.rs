@@ -24,7 +24,7 @@ fn check<T: Sample + PartialOrd>(
     let mut counts = dev.upload(&vec![9; bins])?;
     let (result, launches) = trace(|| histogram(dev, &dev.upload(samples)?.slice(1..), range.clone(), &mut counts));
     result?;
-    assert_proven(dev, &launches);
+    assert_proven(&launches);
     let inside = samples[1..].iter().copied().filter(|sample| range.contains(sample));
     assert_same(&counts.to_vec()?, &tally(bins, inside.map(bin)));
     Ok(())

@@ -28,7 +28,7 @@ fn for_each_shape<const N: usize>(
             println!("{shape:?} after {skipped} on {dev}");
             let (result, launches) = trace(|| check(&dev, shape, skipped, &mut Rng::with_seed(1)));
             result.unwrap();
-            assert_proven(&dev, &launches);
+            assert_proven(&launches);
         }
     }
 }

@@ -30,7 +30,7 @@ fn check_keys<K: Primitive, B: PartialEq + Debug>(
     sort_into(dev, &in_place.slice(inner.clone()), &mut apart.slice_mut(inner.clone()))?;
     let (result, launches) = trace(|| sort(dev, &mut in_place.slice_mut(inner)));
     result?;
-    assert_proven(dev, &launches);
+    assert_proven(&launches);
     let bits = |keys: &[K]| Vec::from_iter(keys.iter().copied().map(&bits));
     assert_same(&bits(&apart.to_vec()?), &bits(&expected));
     assert_same(&bits(&in_place.to_vec()?), &bits(&expected));

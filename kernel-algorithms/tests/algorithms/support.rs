@@ -35,10 +35,9 @@ pub(crate) fn assert_same<T: PartialEq + std::fmt::Debug>(got: &[T], expected: &
     }
 }
 
-/// With 64 lanes, the proven variants of `block::` functions are not selected: they take a mask of lanes for 32 bits.
 #[track_caller]
-pub(crate) fn assert_proven(device: &Device, launches: &[kernel_runtime::Launch]) {
-    for launch in launches.iter().filter(|_| *device != Device::sanitizer64()) {
+pub(crate) fn assert_proven(launches: &[kernel_runtime::Launch]) {
+    for launch in launches {
         assert_eq!((launch.failed_condition(), launch.checks_left()), (None, 0));
     }
 }

@@ -3,7 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Places, cpu, embed, llvm};
-use crate::{diagnostic::Diagnostic, ir::Verified, passes::Variants, source::SourceMap};
+use crate::{
+    diagnostic::Diagnostic,
+    ir::Verified,
+    passes::{Variants, target},
+    source::SourceMap,
+};
 
 /// Whether the stages before the PTX are wanted as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +31,7 @@ pub(crate) struct CompiledVariant {
     /// Only with reflection.
     pub(crate) lowered: Option<String>,
     pub(crate) modules: Vec<Module>,
+    pub(crate) amd_modules: Vec<AmdModule>,
     /// From [`cpu::code`]. A tuned variant has none.
     pub(crate) cpu: Option<String>,
 }
@@ -33,6 +39,13 @@ pub(crate) struct CompiledVariant {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Module {
     pub(crate) ptx: llvm::Ptx,
+    /// Only with reflection.
+    pub(crate) nvvm_and_llvm: Option<[String; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AmdModule {
+    pub(crate) gcn: llvm::Gcn,
     /// Only with reflection.
     pub(crate) nvvm_and_llvm: Option<[String; 2]>,
 }
@@ -46,8 +59,19 @@ impl Compiled {
                 Ok(Module { ptx: llvm::ptx(kernel, architecture)?, nvvm_and_llvm })
             });
             let modules = modules.collect::<Result<_, Diagnostic>>()?;
-            let cpu = (number >= variants.tuned.len()).then(|| cpu::code(kernel));
-            Ok::<_, Diagnostic>(CompiledVariant { lowered: is_shown.then(|| kernel.to_string()), modules, cpu })
+            let amd_modules = kernel.options.architectures.iter().filter_map(|it| it.amd()).map(|architecture| {
+                let nvvm_and_llvm = is_shown.then(|| llvm::before_gcn(kernel, architecture)).transpose()?;
+                Ok(AmdModule { gcn: llvm::gcn(kernel, architecture)?, nvvm_and_llvm })
+            });
+            let amd_modules = amd_modules.collect::<Result<_, Diagnostic>>()?;
+            let for_cpu = (number >= variants.tuned.len()).then(|| target::specialise(kernel, None)).transpose()?;
+            let cpu = for_cpu.map(|kernel| cpu::code(&kernel));
+            Ok::<_, Diagnostic>(CompiledVariant {
+                lowered: is_shown.then(|| kernel.to_string()),
+                modules,
+                amd_modules,
+                cpu,
+            })
         };
         Ok(Self {
             items: embed::items(variants),

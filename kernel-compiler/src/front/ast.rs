@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ty::{Mutability, Prim};
 use crate::{
-    ir::{AssemblyReach, Direction, Math, Output, PanicKind, Sm, TemplatePiece, Unroll},
+    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, TemplatePiece, Unroll},
     source::Loc,
 };
 
@@ -58,7 +58,7 @@ pub(crate) struct KernelOptions {
     /// An anonymous constant for each axis that was given. They may use the kernel's const parameters.
     pub(crate) block: Vec<ItemIndex>,
     pub(crate) math: Math,
-    pub(crate) architectures: Vec<Sm>,
+    pub(crate) architectures: Vec<Architecture>,
     pub(crate) max_registers: Option<u32>,
     pub(crate) min_blocks: Option<u32>,
     /// The positions of the `#[shared]` parameters.

@@ -145,6 +145,8 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("grid_dim_z", BUILTIN, Intrinsic::Builtin(Builtin::GridDim(Axis::Z))),
     ("warp_size", BUILTIN, Intrinsic::Builtin(Builtin::WarpSize)),
     ("lane", BUILTIN, Intrinsic::Builtin(Builtin::Lane)),
+    ("sm", BUILTIN, Intrinsic::Builtin(Builtin::Sm)),
+    ("is_amd", BUILTIN, Intrinsic::Builtin(Builtin::IsAmd)),
     ("shared", "<T>() -> &mut T", Intrinsic::Shared),
     ("barrier", "()", Intrinsic::Effect(Effect::Barrier)),
     ("warp_barrier", "()", Intrinsic::Effect(Effect::WarpBarrier)),

@@ -9,7 +9,7 @@ use syn::{
     punctuated::Punctuated,
 };
 
-use crate::ir::{Math, Sm};
+use crate::ir::{Architecture, Math};
 
 /// How many instances the lists of one kernel may multiply out to.
 const MAX_INSTANCES: usize = 256;
@@ -33,7 +33,7 @@ pub struct Options {
     /// A size for each axis that was given.
     pub block: Vec<syn::Expr>,
     /// In ascending order, each once.
-    pub architectures: Vec<Sm>,
+    pub architectures: Vec<Architecture>,
     pub max_registers: Option<u32>,
     pub min_blocks: Option<u32>,
     /// The positions of the `#[shared]` parameters.
@@ -106,7 +106,7 @@ impl Options {
                 };
                 let read = |name: &syn::Expr| {
                     let text = syn::parse2::<syn::LitStr>(name.to_token_stream()).map_err(|_| ARCH_USAGE.to_owned());
-                    text.and_then(|text| Sm::named(&text.value()).map_err(|why| why.to_string()))
+                    text.and_then(|text| Architecture::named(&text.value()).map_err(|why| why.to_string()))
                         .map_err(|why| syn::Error::new_spanned(name, why))
                 };
                 self.architectures = Vec::from_iter(names.iter().map(read).collect::<syn::Result<BTreeSet<_>>>()?);

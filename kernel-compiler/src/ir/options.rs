@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kernel_tools::Gfx;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -9,8 +10,8 @@ pub struct Options {
     /// The one block shape that it may be launched with.
     pub block: Option<[u32; 3]>,
     pub math: Math,
-    /// In ascending order. Empty leaves the choice to the back end.
-    pub architectures: Vec<Sm>,
+    /// In ascending order. If none is NVIDIA's, the back end chooses those.
+    pub architectures: Vec<Architecture>,
     /// For each thread.
     pub max_registers: Option<u32>,
     /// How many blocks a multiprocessor should hold at once.
@@ -40,6 +41,27 @@ impl Math {
 impl Default for Math {
     fn default() -> Self {
         Self { fma: true, ..Self::STRICT }
+    }
+}
+
+/// A kind of GPU that a kernel is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Architecture {
+    Nvidia(Sm),
+    Amd(Gfx),
+}
+
+impl Architecture {
+    pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
+        name.parse().map(Self::Amd).or_else(|_| Sm::named(name).map(Self::Nvidia))
+    }
+
+    pub fn nvidia(self) -> Option<Sm> {
+        if let Self::Nvidia(sm) = self { Some(sm) } else { None }
+    }
+
+    pub fn amd(self) -> Option<Gfx> {
+        if let Self::Amd(gfx) = self { Some(gfx) } else { None }
     }
 }
 
@@ -91,13 +113,18 @@ impl Sm {
     }
 
     pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
-        Self::ALL.into_iter().find(|sm| sm.to_string() == name).ok_or_else(|| UnknownArchitecture(name.to_owned()))
+        Self::ALL
+            .into_iter()
+            .find(|sm| sm.to_string() == name)
+            .ok_or_else(|| UnknownArchitecture { name: name.to_owned() })
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("unknown architecture {0:?}; the known ones are {known}", known = Sm::ALL.map(|sm| sm.to_string()).join(", "))]
-pub struct UnknownArchitecture(String);
+#[error("unknown architecture {name:?}; the known ones are {}, {}", Sm::ALL.map(|sm| sm.to_string()).join(", "), Gfx::ALL.map(Gfx::name).join(", "))]
+pub struct UnknownArchitecture {
+    name: String,
+}
 
 impl fmt::Display for Sm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

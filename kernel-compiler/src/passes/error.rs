@@ -1,7 +1,9 @@
 //! The words for everything that the passes refuse.
 
+use kernel_tools::Gfx;
+
 use super::{
-    memory_limits::{MAX_LOCAL, MAX_SHARED},
+    memory_limits::{MAX_LOCAL_ON_AMD, MAX_SHARED},
     races::{Conflict, Race},
     unroll::MAX_REQUESTED,
 };
@@ -17,7 +19,8 @@ pub(super) enum PassError {
     Race(Race),
     UnrollTooLarge { at: Loc },
     TooMuchShared { largest: Memory, total: u64 },
-    TooMuchLocal { largest: Memory, total: u64 },
+    TooMuchLocal { largest: Memory, total: u64, limit: u64 },
+    PtxOnAmd { at: Loc, gfx: Gfx },
     InvalidIr(VerifyError),
 }
 
@@ -63,12 +66,22 @@ impl From<PassError> for Diagnostic {
                     largest.size
                 ),
             ),
-            PassError::TooMuchLocal { largest, total } => Diagnostic::new(
+            PassError::TooMuchLocal { largest, total, limit } => Diagnostic::new(
                 largest.at,
                 format!(
                     "this kernel needs {total} bytes of local variables, {} of them here, but a thread can have \
-                     {MAX_LOCAL} (512 KiB); use a smaller array, or pass a buffer",
-                    largest.size
+                     {limit} ({} KiB){}; use a smaller array, or pass a buffer",
+                    largest.size,
+                    limit >> 10,
+                    if limit == MAX_LOCAL_ON_AMD { " on an AMD GPU" } else { "" },
+                ),
+            ),
+            PassError::PtxOnAmd { at, gfx } => Diagnostic::new(
+                at,
+                format!(
+                    "only NVIDIA's GPUs run `ptx!`, but this kernel is also compiled for {gfx}; put it under \
+                     `if kernel_runtime::target::is_nvidia()`, or give the kernel its own list, as in \
+                     `arch = [\"sm_70\"]`"
                 ),
             ),
             // The front end assumes a well-typed program, so this is our fault only if rustc finds none.

@@ -14,6 +14,7 @@ pub mod provenance;
 mod races;
 pub(crate) mod rows;
 pub(crate) mod tables;
+pub(crate) mod target;
 pub(crate) mod tune;
 pub mod uniformity;
 mod unit_strides;

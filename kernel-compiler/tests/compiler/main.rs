@@ -5,6 +5,7 @@ mod clean_up;
 mod clean_up_agrees;
 mod divide;
 mod explain;
+mod gcn;
 mod guards;
 mod library;
 mod mutations;

@@ -1,12 +1,13 @@
-//! Every operation and effect of the IR, on every type that the verifier allows, becomes PTX that calls no library.
+//! Every operation and effect of the IR, on every type that the verifier allows, becomes PTX and AMD code that call no library.
 //!
 //! The kernels are built as IR, since that is the only way to be sure of reaching each case.
 
 use kernel_compiler::{
-    back::llvm::{atomic_instruction, ptx},
+    back::llvm::{atomic_instruction, gcn, ptx},
     ir::{Scalar::*, *},
     source::Loc,
 };
+use kernel_tools::Gfx;
 
 use crate::ptxas;
 
@@ -70,13 +71,18 @@ impl Harness {
 
     #[track_caller]
     fn compile(self, exit: Exit) -> String {
-        self.compile_for(exit, Sm::VOLTA)
+        self.compile_for(exit, Sm::VOLTA, &Gfx::ALL)
     }
 
     #[track_caller]
-    fn compile_for(self, exit: Exit, architecture: Sm) -> String {
+    fn compile_for(self, exit: Exit, architecture: Sm, amd: &[Gfx]) -> String {
         assert!(self.slots > 0, "nothing was tested");
-        let ptx = ptx(&Verified::new(self.builder.finish(exit)).unwrap(), architecture).unwrap();
+        let kernel = Verified::new(self.builder.finish(exit)).unwrap();
+        for &gfx in amd {
+            let assembly = gcn(&kernel, gfx).unwrap().assembly;
+            assert!(!assembly.contains("s_swappc") && !assembly.contains("s_trap"), "{assembly}");
+        }
+        let ptx = ptx(&kernel, architecture).unwrap();
         assert!(!ptx.text.contains(".func") && !ptx.text.contains("trap"), "{}", ptx.text);
         ptxas::assemble(&ptx);
         ptx.text
@@ -199,7 +205,9 @@ const ATOMIC_TYPES: [Scalar; 12] = [U8, I8, U16, I16, U32, I32, U64, I64, F16, B
 
 #[test]
 fn every_atomic_is_what_the_table_says() {
-    for architecture in ["sm_75", "sm_90", "sm_120"].map(|name| Sm::named(name).unwrap()) {
+    for (architecture, amd) in
+        ["sm_75", "sm_90", "sm_120"].map(|name| Sm::named(name).unwrap()).into_iter().zip(Gfx::ALL.chunks(2))
+    {
         let mut harness = Harness::new();
         let (mut instructions, mut swaps) = (Vec::new(), 0);
         for (address, space) in [(harness.output, "gpu.global"), (harness.memory(Space::Shared), "cta.shared")] {
@@ -224,7 +232,7 @@ fn every_atomic_is_what_the_table_says() {
                 }
             }
         }
-        let text = harness.compile_for(Exit::Return, architecture);
+        let text = harness.compile_for(Exit::Return, architecture, amd);
         instructions.iter().for_each(|it| assert!(text.contains(it), "no {it} for {architecture}"));
         assert!(text.matches(".cas.").count() >= swaps);
     }

@@ -10,12 +10,12 @@ use self::code::Writer;
 use super::{embed::panic_sites, places::blank};
 use crate::{
     ir::{Def, Kernel, Scalar, Value},
-    passes::{Variants, provenance::Origin},
+    passes::{Variants, provenance::Origin, target},
 };
 
 /// An expression of type `Watched`.
 pub(super) fn code(variants: &Variants) -> String {
-    let kernel = &variants.watched;
+    let kernel = &*target::specialise(&variants.watched, None).expect("only AMD refuses anything");
     let Writer { mut code, places, .. } = Writer::write(kernel);
     let (params, mut origins, mut inputs) = (kernel.param_layout(), Vec::new(), Vec::new());
     let mut start_of = |origin| {

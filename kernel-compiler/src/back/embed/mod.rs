@@ -12,7 +12,7 @@ pub(super) use self::messages::panic_sites;
 use self::profile::Profile;
 use super::{
     Compiled, Places, Reflection, bytecode,
-    compiled::{CompiledVariant, Module},
+    compiled::{AmdModule, CompiledVariant, Module},
     llvm,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub(crate) fn embed(
     emit!(items, "const TYPED: Option<&str> = {:?};", is_shown.then(|| instance.typed()));
     let (mut for_cpu, checked) = (String::new(), compiled.variants.len() - 1);
     let is_draft = Profile::of_this_build().is_draft;
-    for (number, CompiledVariant { lowered, modules, cpu }) in compiled.variants.iter().enumerate() {
+    for (number, CompiledVariant { lowered, modules, amd_modules, cpu }) in compiled.variants.iter().enumerate() {
         for_cpu += &format!("const CPU{number}: Option<Result<CpuCode, &str>> = ");
         match cpu {
             None => emit!(for_cpu, "None;"),
@@ -52,6 +52,16 @@ pub(crate) fn embed(
             let Sm { number, is_specific, .. } = architecture;
             emit!(items, "Ptx {{ text: {text:?}, entry: {entry:?}, version: {version:?},");
             emit!(items, "arch: Sm {{ number: {number}, is_specific: {is_specific} }},");
+            emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
+        }
+        emit!(items, "]; const GCN{number}: &[Gcn] = &[");
+        for AmdModule { gcn: llvm::Gcn { object, assembly, entry, architecture, metadata }, nvvm_and_llvm } in
+            amd_modules
+        {
+            let llvm::Metadata { sgprs, vgprs, lds, scratch, max_threads, .. } = metadata;
+            emit!(items, "Gcn {{ object: b\"{}\", assembly: {assembly:?},", object.escape_ascii());
+            emit!(items, "entry: {entry:?}, arch: \"{architecture}\", max_threads: {max_threads},");
+            emit!(items, "sgprs: {sgprs}, vgprs: {vgprs}, lds: {lds}, scratch: {scratch},");
             emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
         }
         emit!(items, "];");
@@ -80,7 +90,7 @@ pub(super) fn items(variants: &Variants) -> String {
                 name: {name:?},
                 lowered: LOWERED{number},
                 ptx: PTX{number},
-                gcn: &[],
+                gcn: GCN{number},
                 cpu: CPU{number},
                 checks_left: {checks_left},
                 can_panic: {can_panic},

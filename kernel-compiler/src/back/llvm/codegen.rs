@@ -27,13 +27,32 @@ impl Machine {
     pub(super) fn new(triple: &str, processor: &str, features: &str) -> Result<Self, Error> {
         let triple = TargetTriple::create(triple);
         let (level, reloc, model) = (OptimizationLevel::Aggressive, RelocMode::Default, CodeModel::Default);
-        let target = Target::from_triple(&triple).map_err(llvm_error)?;
+        let target = Target::from_triple(&triple).map_err(Error::llvm)?;
         let machine = target.create_target_machine(&triple, processor, features, level, reloc, model);
-        machine.map(Self).ok_or_else(|| llvm_error(format!("it has no code generator for {processor}")))
+        machine.map(Self).ok_or_else(|| Error::llvm(format!("it has no code generator for {processor}")))
     }
 
     /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly.
     pub(super) fn compile(&self, module: &str) -> Result<String, Error> {
+        self.with_optimised(module, |module| self.assembly(&module))
+    }
+
+    /// The same, and an object file with that code.
+    pub(super) fn compile_to_object(&self, module: &str) -> Result<(String, Vec<u8>), Error> {
+        self.with_optimised(module, |module| {
+            // The code generator changes the module that it is given.
+            let assembly = self.assembly(&module.clone())?;
+            let object = self.0.write_to_memory_buffer(&module, FileType::Object).map_err(Error::llvm)?;
+            Ok((assembly, object.as_slice().to_owned()))
+        })
+    }
+
+    fn assembly(&self, module: &Module<'_>) -> Result<String, Error> {
+        let assembly = self.0.write_to_memory_buffer(module, FileType::Assembly).map_err(Error::llvm)?;
+        Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned())
+    }
+
+    fn with_optimised<T>(&self, module: &str, emit: impl FnOnce(Module<'_>) -> Result<T, Error>) -> Result<T, Error> {
         let errors = RefCell::new(Vec::<String>::new());
         let context = Context::create();
         // SAFETY: `errors` has the type that `collect_error` expects, and outlives the context.
@@ -45,11 +64,10 @@ impl Machine {
             );
         }
 
-        let module = self.optimise(&context, module)?;
-        let assembly = self.0.write_to_memory_buffer(&module, FileType::Assembly).map_err(llvm_error)?;
+        let output = emit(self.optimise(&context, module)?)?;
         match errors.take().as_slice() {
-            [] => Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned()),
-            errors => Err(llvm_error(errors.join("\n"))),
+            [] => Ok(output),
+            errors => Err(Error::llvm(errors.join("\n"))),
         }
     }
 
@@ -63,8 +81,8 @@ impl Machine {
     pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
         let text = format!("{}{module}", self.header());
         let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
-        let module = context.create_module_from_ir(text).map_err(llvm_error)?;
-        module.verify().map_err(llvm_error)?;
+        let module = context.create_module_from_ir(text).map_err(Error::llvm)?;
+        module.verify().map_err(Error::llvm)?;
 
         // A thread has no vector unit. Neighbouring accesses are merged later, by the code generator, and operations on
         // halves are packed by `ptxas`.
@@ -72,7 +90,7 @@ impl Machine {
         options.set_loop_vectorization(false);
         options.set_loop_interleaving(false);
         options.set_loop_slp_vectorization(false);
-        module.run_passes(PIPELINE, &self.0, options).map_err(llvm_error)?;
+        module.run_passes(PIPELINE, &self.0, options).map_err(Error::llvm)?;
         Ok(module)
     }
 
@@ -88,7 +106,7 @@ impl Machine {
 
 /// Replaces LLVM's own handler, which prints warnings into the user's build and exits on an error.
 extern "C" fn collect_error(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
-    // SAFETY: LLVM passes a live diagnostic and the pointer that `compile` gave it. The description is a C string that
+    // SAFETY: LLVM passes a live diagnostic and the pointer that `with_optimised` gave it. The description is a C string that
     // is ours to free, and is copied first.
     unsafe {
         if ffi::LLVMGetDiagInfoSeverity(info) == LLVMDiagnosticSeverity::LLVMDSError {
@@ -98,8 +116,4 @@ extern "C" fn collect_error(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
             (*errors.cast::<RefCell<Vec<String>>>()).borrow_mut().push(message);
         }
     }
-}
-
-fn llvm_error(message: impl ToString) -> Error {
-    Error(message.to_string())
 }

@@ -1,6 +1,21 @@
 //! Why a kernel could not be compiled for a GPU.
 
-/// LLVM's own words. No program should cause this.
+use std::io;
+
 #[derive(Debug, thiserror::Error)]
-#[error("LLVM could not compile this kernel, which is a bug in #[kernel]; please report it: {0}")]
-pub(super) struct Error(pub(super) String);
+pub(super) enum Error {
+    /// LLVM's own words. No program should cause this.
+    #[error("LLVM could not compile this kernel, which is a bug in #[kernel]; please report it: {0}")]
+    Llvm(String),
+    #[error(
+        "AMD code is linked by `{linker}`, which failed: {cause}; a toolchain from rustup has that linker, and any \
+         other needs `ld.lld` on the PATH"
+    )]
+    Linker { linker: &'static str, cause: io::Error },
+}
+
+impl Error {
+    pub(super) fn llvm(message: impl ToString) -> Self {
+        Self::Llvm(message.to_string())
+    }
+}

@@ -4,6 +4,7 @@
 //! LLVM parse, optimise and compile it. LLVM's version follows the user's rustc. Its assembly is more stable than its
 //! C interface, which also lacks things that we need, so we write text and never read an instruction back.
 
+mod amdgpu;
 mod codegen;
 mod error;
 #[cfg(feature = "jit")]
@@ -13,5 +14,11 @@ mod nvptx;
 mod target;
 mod text;
 
-pub use self::nvptx::{Ptx, architectures, atomic_instruction, ptx};
-pub(crate) use self::nvptx::{nvvm_and_llvm, with_places};
+pub(crate) use self::{
+    amdgpu::before_gcn,
+    nvptx::{nvvm_and_llvm, with_places},
+};
+pub use self::{
+    amdgpu::{Gcn, Metadata, gcn},
+    nvptx::{Ptx, architectures, atomic_instruction, ptx},
+};

@@ -14,6 +14,11 @@ pub(super) trait Target {
     /// The type of a pointer into `region`.
     fn pointer(&self, region: Region) -> Type;
 
+    /// Adds a parameter that is aligned to its size, and gives its value.
+    fn add_scalar_param(&self, f: &mut Function, ty: Type) -> Operand {
+        f.add_param(ty, "")
+    }
+
     /// Adds a parameter of `size` bytes and gives its address, which is only read and counts as [`Region::Local`].
     /// `None` if the target has no such parameters.
     fn add_bytes_param(&self, _: &mut Function, _size: u64, _align: u64) -> Option<Operand> {
@@ -42,6 +47,11 @@ pub(super) trait Target {
     fn count(&self, f: &mut Function, arrival: Arrival, vote: Operand) -> Operand;
 
     fn warp_barrier(&self, f: &mut Function);
+
+    /// Whether a lane that leaves for the kernel's end stands still until the rest of its warp gets there too.
+    fn runs_in_lockstep(&self) -> bool {
+        false
+    }
 
     /// [`Effect::Ballot`](crate::ir::Effect::Ballot).
     fn ballot(&self, f: &mut Function, vote: Operand) -> Operand;

@@ -49,6 +49,7 @@ const FILES: &[(&str, &str)] = &[
     ("kernel_runtime::prelude", include_str!("source/half.rs")),
     ("kernel_runtime::prelude", include_str!("source/tensor.rs")),
     ("kernel_runtime::words", include_str!("source/words.rs")),
+    ("kernel_runtime::target", include_str!("source/target.rs")),
     ("core::marker", include_str!("source/marker.rs")),
     ("core::ops", include_str!("source/ops.rs")),
     ("core::ops", include_str!("source/range.rs")),

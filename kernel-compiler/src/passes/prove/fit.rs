@@ -63,8 +63,14 @@ impl<'a> Fit<'a> {
     /// Whether a valid launch of an ordinary size might fail it. Narrowing gains too little to be worth that.
     fn is_risky(&mut self, need: &Poly, ty: Scalar) -> bool {
         let Search { atoms, samples, .. } = &mut *self.search;
-        let may_be_huge = atoms.traits(need).support & self.not_sizes != 0
-            || need.atoms().any(|atom| matches!(atoms[atom].kind, Kind::Wrapped(_, Scalar::U64)));
+        let of_warp = atoms.launch_traits(Term::WarpSize).map_or(0, |traits| traits.support);
+        let is_huge = |atom| match &atoms[atom].kind {
+            Kind::Wrapped(_, Scalar::U64) => true,
+            // A mask of lanes, of which there may be 64.
+            Kind::Power { amount, .. } => atoms.traits(amount).support & of_warp != 0,
+            _ => false,
+        };
+        let may_be_huge = atoms.traits(need).support & self.not_sizes != 0 || need.atoms().any(is_huge);
         let is_required = || self.clauses.iter().any(|clause| clause.main.polys() == [need]);
         may_be_huge || !(is_roomy(need) || is_required() || ty.is_signed() && samples.all_meet(need, atoms))
     }

@@ -57,7 +57,12 @@ impl Sample {
             Def::Base(memory) if matches!(kernel.memories[memory].space, Space::Shared | Space::DynamicShared) => {
                 Known::Shared(memory, 0)
             }
-            Def::Param(_) | Def::Base(_) | Def::Op(_) | Def::Effect | Def::Label(_) => Known::Nothing,
+            Def::Builtin(Builtin::Sm | Builtin::IsAmd)
+            | Def::Param(_)
+            | Def::Base(_)
+            | Def::Op(_)
+            | Def::Effect
+            | Def::Label(_) => Known::Nothing,
         }
     }
 }

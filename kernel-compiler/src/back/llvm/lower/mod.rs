@@ -6,6 +6,7 @@
 mod assembly;
 mod atomic;
 mod convert;
+mod doom;
 mod memory;
 mod op;
 mod panic;
@@ -14,7 +15,7 @@ mod unroll;
 mod warp;
 
 use la_arena::ArenaMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::{memory::AliasScopes, panic::PanicPath, params::Params};
 use super::{
@@ -66,6 +67,11 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         labels: ArenaMap::new(),
         scopes: AliasScopes::new(kernel, &mut f),
         panic: PanicPath::new(kernel, record, &mut f),
+        dooming: if target.runs_in_lockstep() && doom::may_wait(kernel) {
+            doom::branches(kernel)
+        } else {
+            FxHashMap::default()
+        },
         atomic_reads: 0,
         loops: 0,
         open_loops: 0,
@@ -93,6 +99,8 @@ struct Lowering<'a> {
     scopes: AliasScopes,
     /// `None` if the kernel cannot panic.
     panic: Option<PanicPath>,
+    /// The branches that need a [warning](Self::warn_of_panic), as [`doom::branches`] gives them.
+    dooming: FxHashMap<*const Body, bool>,
     /// How many atomics so far had their result used. A loop with one may be waiting for another thread.
     atomic_reads: usize,
     /// How many loops have started so far.
@@ -146,6 +154,10 @@ impl Lowering<'_> {
 
     fn conditional(&mut self, cond: Value, body: &Body) {
         let cond = self.value(cond);
+        if let Some(&fatal) = self.dooming.get(&std::ptr::from_ref(body)) {
+            let will_panic = self.f.compare("icmp eq", cond, Type::BOOL.constant(fatal));
+            self.warn_of_panic(will_panic);
+        }
         let (then, otherwise) = self.f.branch(cond);
         if matches!(body.exit, Exit::Panic { .. }) && body.stmts.iter().all(|stmt| stmt.body().is_none()) {
             self.f.expect_false();

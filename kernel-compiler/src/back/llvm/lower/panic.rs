@@ -1,7 +1,7 @@
 //! The one path that every panic of a kernel takes. It fills in the launch's panic record and ends the thread.
 //!
 //! The record is `#[repr(C)] { claimed: u32, site: u32, block: [u32; 3], thread: [u32; 3], values: [[u64; 2]; 8] }`, and
-//! starts zeroed. The thread that swaps `claimed` from 0 to 1 writes the rest.
+//! starts zeroed. The thread that sets `claimed`'s lowest bit writes the rest. The next bit warns that one will.
 
 use super::Lowering;
 use crate::{
@@ -11,6 +11,9 @@ use crate::{
     },
     ir::*,
 };
+
+const CLAIMED: u32 = 1;
+const WARNED: u32 = 2;
 
 // Offsets in the record.
 const SITE: u64 = 4;
@@ -85,9 +88,14 @@ impl Lowering<'_> {
     pub(super) fn report_panic(&mut self) {
         let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
         self.f.enter(path.block);
-        let (unclaimed, claimed) = (Type::I32.constant(0u8), Type::I32.constant(1u8));
-        let old = self.target.compare_exchange(&mut self.f, path.claimed(), unclaimed, claimed);
-        self.end_thread_unless_zero(old);
+        let (f, claimed) = (&mut self.f, Type::I32.constant(CLAIMED));
+        let old = if self.dooming.is_empty() {
+            self.target.compare_exchange(f, path.claimed(), Type::I32.constant(0u8), claimed)
+        } else {
+            self.target.atomic_update(f, AtomicOp::Or, path.claimed(), claimed, true).expect("it is wanted")
+        };
+        let was_claimed = self.claim_in(old);
+        self.end_thread_unless_zero(was_claimed);
 
         let phis = self.f.phis(path.block);
         self.write_record(path, SITE, phis[0]);
@@ -126,14 +134,36 @@ impl Lowering<'_> {
         let (poll, go_on) = f.branch(is_due);
         f.expect_false();
         f.enter(poll);
-        self.end_thread_if_claimed(path);
+        let state = self.target.atomic_load(&mut self.f, path.claimed());
+        self.end_thread_unless_zero(state);
         self.f.jump(go_on, &[]);
         self.f.enter(go_on);
     }
 
+    /// In lockstep, a thread reports its panic only when the rest of its warp has ended, which may be waiting for it.
+    /// So it tells those that poll before it parts from them.
+    pub(super) fn warn_of_panic(&mut self, will_panic: Operand) {
+        let path = self.panic.expect("the kernel can panic");
+        let ((doomed, spared), warned) = (self.f.branch(will_panic), self.f.new_block());
+        self.f.expect_false();
+        self.f.enter(doomed);
+        self.target.atomic_update(&mut self.f, AtomicOp::Or, path.claimed(), Type::I32.constant(WARNED), false);
+        self.f.jump(warned, &[]);
+        self.f.enter(spared);
+        self.f.jump(warned, &[]);
+        // This keeps LLVM from joining the branch above to the one that follows.
+        self.f.enter(warned);
+        self.target.warp_barrier(&mut self.f);
+    }
+
     fn end_thread_if_claimed(&mut self, path: PanicPath) {
-        let claimed = self.target.atomic_load(&mut self.f, path.claimed());
+        let state = self.target.atomic_load(&mut self.f, path.claimed());
+        let claimed = self.claim_in(state);
         self.end_thread_unless_zero(claimed);
+    }
+
+    fn claim_in(&mut self, state: Operand) -> Operand {
+        if self.dooming.is_empty() { state } else { self.f.binary("and", state, Type::I32.constant(CLAIMED)) }
     }
 
     fn end_thread_unless_zero(&mut self, word: Operand) {

@@ -47,7 +47,7 @@ impl Params {
                     let address = advance(f, base, offset - group.bytes.start);
                     f.load(stored_type(ty, target), address, ty.size())
                 }
-                (ParamKind::Scalar(ty), None) => f.add_param(stored_type(ty, target), ""),
+                (ParamKind::Scalar(ty), None) => target.add_scalar_param(f, stored_type(ty, target)),
                 (ParamKind::Buffer { align, .. }, _) => {
                     f.add_param(target.pointer(Region::Global), format_args!("align {align}"))
                 }

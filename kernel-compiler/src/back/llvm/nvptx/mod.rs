@@ -21,7 +21,11 @@ use super::{
     target::{Cell, Region, Support, Target},
     text::{Function, Operand, Type, identifier},
 };
-use crate::{diagnostic::Diagnostic, ir::*, passes::uniformity::Arrival};
+use crate::{
+    diagnostic::Diagnostic,
+    ir::*,
+    passes::{target, uniformity::Arrival},
+};
 
 /// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,9 +55,9 @@ const REGISTERS: u32 = 65536;
 /// PTX leaves threads that have ended, or never existed, out of any mask.
 const ALL_LANES: u32 = u32::MAX;
 
-/// What a kernel is compiled for, in ascending order.
+/// NVIDIA's architectures that a kernel is compiled for, in ascending order. There is always one.
 pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
-    match &kernel.options.architectures[..] {
+    match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|it| it.nvidia()))[..] {
         // Each of these has more instructions for it.
         [] if kernel.used_values().iter().any(|(value, ())| kernel.ty(value) == Scalar::Bf16) => {
             vec![Sm::VOLTA, Sm::AMPERE, Sm::HOPPER]
@@ -64,6 +68,7 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
 }
 
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
+    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
     let compile = || {
         let Lowered { module, entry, version, machine } = Lowered::new(kernel, architecture, LineTable::Written)?;
         let text = lines::tidy(&errata::avoid(&machine.compile(&module)?));
@@ -74,6 +79,7 @@ pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
 
 /// The NVVM IR that [`ptx`] starts from, and what LLVM's optimiser makes of it. Both are without their line tables.
 pub(crate) fn nvvm_and_llvm(kernel: &Verified, architecture: Sm) -> Result<[String; 2], Diagnostic> {
+    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
     let shown = Lowered::new(kernel, architecture, LineTable::Omitted).and_then(|it| it.machine.show(&it.module));
     shown.map_err(|error| Diagnostic::new(kernel.at, error))
 }
@@ -160,6 +166,7 @@ impl Target for Nvptx {
             Builtin::GridDim(axis) => ("nctaid", Some(axis), 1..1 << 31),
             Builtin::Lane => ("laneid", None, 0..WARP_SIZE),
             Builtin::WarpSize => return Type::I32.constant(WARP_SIZE),
+            Builtin::Sm | Builtin::IsAmd => unreachable!("the kernel is specialised"),
         };
         let axis = axis.map_or("", |axis| [".x", ".y", ".z"][axis as usize]);
         let value = f.intrinsic(format_args!("nvvm.read.ptx.sreg.{register}{axis}"), Type::I32, &[]);

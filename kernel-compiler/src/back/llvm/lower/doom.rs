@@ -1,0 +1,62 @@
+//! Finds the branches after which a thread is sure to panic.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::*;
+
+/// For the body of each such `If`, the value of its condition that leads to the panic. Every thread that panics either
+/// passes one of them, or is sure to from the start.
+pub(super) fn branches(kernel: &Kernel) -> FxHashMap<*const Body, bool> {
+    let mut search = Search::default();
+    search.always_panics(&kernel.body);
+    search.branches
+}
+
+/// Whether a loop reads an atomic, and so may be waiting for another thread.
+pub(super) fn may_wait(kernel: &Kernel) -> bool {
+    let (used, mut waits) = (kernel.used_values(), false);
+    kernel.body.walk(&mut |body| {
+        let Exit::Loop(inner) = &body.exit else { return };
+        inner.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(result) } = stmt.kind {
+                waits |= used.contains_idx(result);
+            }
+        });
+    });
+    waits
+}
+
+#[derive(Default)]
+struct Search {
+    /// The blocks that only a panic follows.
+    doomed: FxHashSet<Label>,
+    branches: FxHashMap<*const Body, bool>,
+}
+
+impl Search {
+    fn always_panics(&mut self, body: &Body) -> bool {
+        let mut rest_panics = match &body.exit {
+            Exit::Panic { .. } => true,
+            Exit::Jump { label, .. } => self.doomed.contains(label),
+            Exit::Loop(inner) => self.always_panics(&inner.body),
+            Exit::Return | Exit::Unreachable => false,
+        };
+        for stmt in body.stmts.iter().rev() {
+            match &stmt.kind {
+                StmtKind::If { body, .. } => {
+                    let body_panics = self.always_panics(body);
+                    if body_panics != rest_panics {
+                        self.branches.insert(body, body_panics);
+                        rest_panics = false;
+                    }
+                }
+                StmtKind::Block { label, body } => {
+                    self.doomed.extend(rest_panics.then_some(label));
+                    rest_panics = self.always_panics(body);
+                }
+                StmtKind::Let(_) | StmtKind::Effect { .. } => {}
+            }
+        }
+        rest_panics
+    }
+}
