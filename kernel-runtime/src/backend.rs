@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     Error, MemoryUse, Resources, Result,
-    code::{KernelCode, Version},
+    code::{Architecture, KernelCode, Version},
     grid::{BlockFit, Shape},
     params::Params,
 };
@@ -90,8 +90,8 @@ pub(crate) struct Traits {
     /// What the address of every allocation is a multiple of.
     pub(crate) alignment: usize,
     pub(crate) warp_size: u32,
-    /// Of an NVIDIA GPU: 90 for `sm_90`.
-    pub(crate) compute_capability: Option<u32>,
+    /// Of a GPU.
+    pub(crate) architecture: Option<Architecture>,
     pub(crate) multiprocessors: u32,
     pub(crate) threads_per_multiprocessor: u32,
     /// The most shared memory that a block can have, in bytes.
@@ -104,9 +104,11 @@ pub(crate) struct Traits {
 pub(crate) type Address = u64;
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(crate) struct RawStream(pub(crate) usize);
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(crate) struct RawEvent(pub(crate) usize);
 
 #[derive(Clone, Copy)]

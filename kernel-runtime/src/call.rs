@@ -8,12 +8,12 @@ use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     arg::{HostMemory, Region},
     backend::{Address, Command, Job},
-    code::{KernelCode, Scratch, Version},
+    code::{Architecture, KernelCode, Scratch, Version},
     condition::Facts,
     engine::{Access, Allocation, IfSpoiled, Recorded, Rehearsal, Understudy},
     error::{Cause, Refusal},
     graph::Notes,
-    grid::{Request, Shape},
+    grid::{MAX_AXIS_ON_AMD, Request, Shape},
     log::{self, Log},
     params::{Params, Value},
     resources,
@@ -156,6 +156,11 @@ impl Call<'_> {
         }
         let fit = engine.backend.load(code)?;
         let shape = request.shape(code.block, fit).map_err(refuse)?;
+        if let Some(Architecture::Amd(_)) = engine.traits.architecture
+            && shape.threads().iter().any(|&threads| threads > MAX_AXIS_ON_AMD)
+        {
+            return Err(refuse(Refusal::AxisTooLong { threads: shape.threads() }).into());
+        }
         let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.traits).map_err(refuse)?;
 
         let mut own = Vec::new();
@@ -188,7 +193,7 @@ impl Call<'_> {
                 (version, failed_condition, shape)
             }
         };
-        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.compute_capability };
+        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
         (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
         Ok(Some(Ready { launch, own, logs }))
     }

@@ -1,9 +1,17 @@
 //! What the compiler embeds in the program for each kernel.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
+
+use kernel_tools::{Arch, Gfx};
 
 use crate::{
-    Error, condition::Facts, cpu::CpuCode, cuda::Modules, error::Cause, log::PrintSite, sanitizer::Watched,
+    Error,
+    condition::Facts,
+    cpu::CpuCode,
+    error::Cause,
+    gpu::{Modules, Vendor},
+    log::PrintSite,
+    sanitizer::Watched,
     tuned::Tuned,
 };
 
@@ -66,7 +74,7 @@ pub struct Variant {
     pub name: &'static str,
     /// Only with the feature `reflect`.
     pub lowered: Option<&'static str>,
-    /// For NVIDIA's GPUs, in ascending order of architecture.
+    /// For NVIDIA's GPUs, in ascending order of architecture. There are none if only AMD's targets were named.
     pub ptx: &'static [Ptx],
     /// For AMD's GPUs. A kernel has them only for the targets that were named.
     pub gcn: &'static [Gcn],
@@ -112,6 +120,8 @@ pub struct Gcn {
     pub entry: &'static str,
     /// What it was compiled for, such as `gfx942`. It runs with XNACK and SRAM ECC on or off.
     pub arch: &'static str,
+    /// Where each argument that is not hidden starts, in the metadata's order. A cooperative launch needs them.
+    pub argument_offsets: &'static [u32],
     /// The scalar registers of a wave.
     pub sgprs: u32,
     /// The vector registers of a thread, with its accumulation registers.
@@ -141,7 +151,45 @@ impl fmt::Display for Sm {
     }
 }
 
+/// That of a GPU of either vendor. It parses from its name, and displays as that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Architecture {
+    Nvidia(Arch),
+    Amd(Gfx),
+}
+
+impl Architecture {
+    pub(crate) fn vendor(self) -> Vendor {
+        match self {
+            Self::Nvidia(_) => Vendor::Nvidia,
+            Self::Amd(_) => Vendor::Amd,
+        }
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = kernel_tools::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        name.parse().map(Self::Nvidia).or_else(|_| name.parse().map(Self::Amd))
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(arch) => arch.fmt(f),
+            Self::Amd(gfx) => gfx.fmt(f),
+        }
+    }
+}
+
 impl Variant {
+    /// A code object runs on no target but its own.
+    pub(crate) fn gcn_for(&self, gfx: Gfx) -> Option<&'static Gcn> {
+        self.gcn.iter().find(|gcn| gcn.arch == gfx.name())
+    }
+
     /// The best module for a GPU with this compute capability.
     pub(crate) fn ptx_for(&self, gpu: u32) -> Option<&'static Ptx> {
         self.ptx.iter().rfind(|Ptx { arch, .. }| arch.number == gpu || arch.number < gpu && !arch.is_specific)
@@ -187,6 +235,16 @@ impl KernelCode {
         (0..self.tuned.len()).map(Version::Tuned).chain(self.plain_versions())
     }
 
+    /// Its place among those.
+    #[inline]
+    pub(crate) fn position(&self, version: Version) -> usize {
+        match version {
+            Version::Tuned(index) => index,
+            Version::Proven(index) => self.tuned.len() + index,
+            Version::Checked => self.tuned.len() + self.proven.len(),
+        }
+    }
+
     /// Those that are not tuned.
     pub(crate) fn plain_versions(&self) -> impl Iterator<Item = Version> {
         (0..self.proven.len()).map(Version::Proven).chain([Version::Checked])
@@ -209,6 +267,17 @@ impl KernelCode {
             Version::Proven(index) => &self.proven[index].variant,
             Version::Tuned(index) => &self.tuned[index].variant,
         }
+    }
+
+    /// The names of those that it was compiled for, NVIDIA's first.
+    pub(crate) fn architectures(&self) -> Vec<String> {
+        let Variant { ptx, gcn, .. } = &self.checked;
+        ptx.iter().map(|ptx| ptx.arch.to_string()).chain(gcn.iter().map(|gcn| gcn.arch.to_owned())).collect()
+    }
+
+    /// The error for a GPU that none of those suits.
+    pub(crate) fn lacks(&self, has: Architecture, gpu: impl ToString) -> Error {
+        Cause::WrongArchitecture { kernel: self.name, gpu: gpu.to_string(), has, built: self.architectures() }.into()
     }
 
     /// The error for what a thread reported.

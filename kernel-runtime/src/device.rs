@@ -3,7 +3,12 @@
 use std::{env, fmt, ptr};
 
 use crate::{
-    Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream, cpu, cuda, engine::Engine, error::Cause,
+    Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream, cpu,
+    cuda::Cuda,
+    engine::Engine,
+    error::Cause,
+    gpu::{self, Driver},
+    hip::{self, Hip},
     stream::Sealed,
 };
 
@@ -17,22 +22,25 @@ pub struct Device {
 }
 
 impl Device {
-    /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `cpu`, `sanitizer`, `sanitizer:64`), else the first
-    /// GPU, else the CPU.
+    /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `hip`, `hip:1`, `cpu`, `sanitizer`, `sanitizer:64`),
+    /// else the first of NVIDIA's GPUs, else the first of AMD's, else the CPU.
     ///
     /// # Errors
     /// If the variable names no device of this machine, or there is a GPU but it fails.
     pub fn best() -> Result<Self> {
         let setting = env::var_os("KERNEL_DEVICE").unwrap_or_default();
         match &*setting.to_string_lossy() {
-            "" if cuda::count()?.is_none_or(|count| count == 0) => Ok(Self::cpu()),
-            "" | "cuda" => Self::cuda(0),
-            "cpu" => Ok(Self::cpu()),
+            "" if Cuda::count()?.is_some_and(|count| count > 0) => Self::cuda(0),
+            "" if hip::has_gpu()? => Self::hip(0),
+            "cuda" => Self::cuda(0),
+            "hip" => Self::hip(0),
+            "" | "cpu" => Ok(Self::cpu()),
             "sanitizer" | "sanitizer:32" => Ok(Self::sanitizer()),
             "sanitizer:64" => Ok(Self::sanitizer64()),
-            other => match other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()) {
-                Some(ordinal) => Self::cuda(ordinal),
-                None => Err(Cause::UnknownDevice { setting: other.to_owned() }.into()),
+            other => match other.split_once(':').map(|(kind, ordinal)| (kind, ordinal.parse())) {
+                Some(("cuda", Ok(ordinal))) => Self::cuda(ordinal),
+                Some(("hip", Ok(ordinal))) => Self::hip(ordinal),
+                _ => Err(Cause::UnknownDevice { setting: other.to_owned() }.into()),
             },
         }
     }
@@ -42,7 +50,15 @@ impl Device {
     /// # Errors
     /// If there is no driver or no such GPU, or it fails.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Ok(Self { engine: cuda::open(ordinal)? })
+        Ok(Self { engine: gpu::open::<Cuda>(ordinal)? })
+    }
+
+    /// The AMD GPU with this number, from 0. It runs the kernels that name its `gfx` target, in `arch` or `KERNEL_ARCH`.
+    ///
+    /// # Errors
+    /// If there is no HIP library of ROCm 6 or later, or no such GPU, or it is none of those targets, or it fails.
+    pub fn hip(ordinal: usize) -> Result<Self> {
+        Ok(Self { engine: gpu::open::<Hip>(ordinal)? })
     }
 
     /// The host's processors, which run the same kernels under the same limits as a GPU.

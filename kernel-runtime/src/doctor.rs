@@ -5,7 +5,7 @@ use std::{env::consts::ARCH, fmt, sync::mpsc, thread, time::Duration};
 use kernel_tools::{Component, Library, Platform};
 use sysinfo::System;
 
-use crate::cuda;
+use crate::{cuda, gpu::Vendor, hip};
 
 /// Starting the driver takes some seconds for each GPU that is asleep.
 const DRIVER_PATIENCE: Duration = Duration::from_secs(60);
@@ -21,11 +21,21 @@ pub fn doctor() -> Report {
         let name = Component::Library(library).to_string();
         &libraries.iter().find(|row| row.name == name).expect("each has a row").status
     };
-    // Only what has answered in another process is loaded into this one.
-    let devices = match status(Library::Driver) {
-        Status::Broken { .. } => Err("the CUDA driver is broken".to_owned()),
-        _ => devices(matches!(status(Library::Nvml), Status::Found { .. })),
-    };
+    let (mut devices, mut failures) = (Vec::new(), Vec::new());
+    for (vendor, library) in [(Vendor::Nvidia, Library::Driver), (Vendor::Amd, Library::Hip)] {
+        // Only what has answered in another process is loaded into this one.
+        let gpus = match status(library) {
+            Status::Broken { .. } => Err(format!("the {vendor} is broken")),
+            _ => survey(vendor, matches!(status(Library::Nvml), Status::Found { .. })),
+        };
+        match gpus {
+            Ok(gpus) => devices.extend(gpus),
+            Err(error) => failures.push((error, matches!(status(library), Status::Missing { .. }))),
+        }
+    }
+    // With one vendor's GPUs, it is no fault that the other's library is missing.
+    failures.retain(|(_, is_missing)| devices.is_empty() || !is_missing);
+    let errors: Vec<_> = failures.into_iter().map(|(error, _)| error).collect();
     let os = [System::long_os_version(), System::kernel_version(), Some(ARCH.to_owned())];
     Report {
         version: env!("CARGO_PKG_VERSION"),
@@ -35,8 +45,8 @@ pub fn doctor() -> Report {
         rocm_roots: roots(Platform::Rocm),
         tools,
         libraries,
-        device_error: devices.as_ref().err().cloned(),
-        devices: devices.unwrap_or_default(),
+        devices,
+        device_error: (!errors.is_empty()).then(|| errors.join("\n")),
     }
 }
 
@@ -49,7 +59,7 @@ pub struct Report {
     pub version: &'static str,
     /// Its name, its kernel's version and the processor.
     pub os: String,
-    /// rustc and its LLVM.
+    /// rustc, its LLVM, and the linker that makes AMD's code objects.
     pub compilers: Vec<Row>,
     /// In the order in which they are searched.
     pub cuda_roots: Vec<Root>,
@@ -59,9 +69,9 @@ pub struct Report {
     pub tools: Vec<Row>,
     /// The driver, the runtimes and the libraries, with those that are bitcode or headers.
     pub libraries: Vec<Row>,
-    /// The GPUs that the CUDA driver sees.
+    /// The GPUs that the CUDA driver and the HIP runtime see.
     pub devices: Vec<Gpu>,
-    /// Why there are none.
+    /// Why there are none, or none of a vendor whose library is there: a line for each vendor.
     pub device_error: Option<String>,
 }
 
@@ -122,9 +132,9 @@ pub struct Gpu {
     pub id: String,
     /// The product.
     pub name: String,
-    /// Such as `sm_90`.
+    /// Such as `sm_90` or `gfx942`.
     pub arch: String,
-    /// In bytes, as CUDA counts it: without what the driver reserves.
+    /// In bytes, as CUDA or HIP counts it: without what the driver reserves.
     pub memory: u64,
     /// In bytes, as `nvidia-smi` counts it.
     pub installed_memory: Option<u64>,
@@ -161,7 +171,12 @@ fn compilers() -> Vec<Row> {
         };
         Row { name: name.to_owned(), path: None, status }
     };
-    [("rustc", "release: "), ("LLVM", "LLVM version: ")].map(row).into()
+    let (path, status) = match kernel_tools::describe_linker() {
+        Ok((path, version)) => (Some(path.display().to_string()), Status::Found { version: Some(version) }),
+        Err(error) => (None, Status::Broken { reason: error.to_string() }),
+    };
+    let linker = Row { name: "rust-lld".to_owned(), path, status };
+    vec![row(("rustc", "release: ")), row(("LLVM", "LLVM version: ")), linker]
 }
 
 fn roots(platform: Platform) -> Vec<Root> {
@@ -171,17 +186,20 @@ fn roots(platform: Platform) -> Vec<Root> {
 }
 
 /// On a thread of its own, since a driver may hang, and cudarc panics if it lacks a function.
-fn devices(has_nvml: bool) -> Result<Vec<Gpu>, String> {
+fn survey(vendor: Vendor, has_nvml: bool) -> Result<Vec<Gpu>, String> {
     let (sender, receiver) = mpsc::channel();
     let ask = move || {
-        let mut gpus = cuda::survey();
-        for gpu in gpus.iter_mut().flatten().filter(|_| has_nvml) {
+        let mut gpus = match vendor {
+            Vendor::Nvidia => cuda::survey(),
+            Vendor::Amd => hip::survey(),
+        };
+        for gpu in gpus.iter_mut().flatten().filter(|_| has_nvml && vendor == Vendor::Nvidia) {
             gpu.installed_memory = cuda::installed_memory(&gpu.pci_id);
         }
         sender.send(gpus)
     };
     thread::Builder::new().spawn(ask).map_err(|error| error.to_string())?;
-    let answer = receiver.recv_timeout(DRIVER_PATIENCE).map_err(|_| "the CUDA driver gave no answer")?;
+    let answer = receiver.recv_timeout(DRIVER_PATIENCE).map_err(|_| format!("the {vendor} gave no answer"))?;
     answer.map_err(|error| error.to_string())
 }
 
@@ -209,7 +227,7 @@ impl fmt::Display for Report {
                 installed_memory.map(|bytes| format!("{} MiB installed, ", bytes >> 20)).unwrap_or_default();
             line(f, id, &format!("{name}, {arch}, {installed}{} MiB usable, PCI {pci_id}", memory >> 20))?;
         }
-        self.device_error.iter().try_for_each(|error| line(f, "none", error))
+        self.device_error.iter().flat_map(|it| it.lines()).try_for_each(|error| line(f, "none", error))
     }
 }
 

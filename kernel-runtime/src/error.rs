@@ -2,10 +2,13 @@
 
 use std::{fmt, sync::Arc};
 
+use kernel_tools::{Arch, Gfx};
+
 use crate::{
     Device,
-    code::Ptx,
-    grid::{MAX_BLOCK, MAX_GRID, MAX_THREADS},
+    code::Architecture,
+    gpu::{GpuId, Vendor},
+    grid::{MAX_AXIS_ON_AMD, MAX_BLOCK, MAX_GRID, MAX_THREADS},
 };
 
 /// Why an operation failed, or how a kernel panicked. Its text names the cause.
@@ -18,12 +21,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[cfg_attr(not(feature = "cupti"), expect(dead_code, reason = "two causes are that feature's"))]
 pub(crate) enum Cause {
     UnknownDevice { setting: String },
-    NoDriver,
-    NoSuchGpu { ordinal: usize, count: usize },
-    Driver { action: &'static str, reason: String },
-    WrongArchitecture { kernel: &'static str, gpu: String, has: u32, built: &'static [Ptx] },
+    NoDriver(Vendor),
+    NoSuchGpu { id: GpuId, count: usize },
+    HipTooOld { major: i32, needed: i32 },
+    UnsupportedGpu { gpu: String, arch: String },
+    Driver { vendor: Vendor, action: &'static str, reason: String },
+    WrongArchitecture { kernel: &'static str, gpu: String, has: Architecture, built: Vec<String> },
+    WrongVendor { kernel: &'static str, stage: crate::Stage, needs: Vendor, named: Option<Architecture> },
     DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
-    Rejected { kernel: &'static str, reason: String, log: String },
+    Rejected { vendor: Vendor, kernel: &'static str, reason: String, log: String },
     Tool(kernel_tools::Error),
     Cupti { reason: String },
     OnlyMachineCode { kernel: String },
@@ -62,11 +68,14 @@ pub(crate) enum Refusal {
     TooManyRegisters { threads: u32, most: u32 },
     GridTooLarge { blocks: [usize; 3] },
     TooManyThreads { threads: [usize; 3] },
+    AxisTooLong { threads: [u64; 3] },
     NotResident { blocks: u64, threads: u32, most: usize },
     TooMuchShared { fixed: usize, dynamic: u128, most: usize },
     NeedsNvidia { at: &'static str },
     TooLargeToWatch { most: u64 },
 }
+
+const OR_THE_CPU: &str = "or use the CPU (KERNEL_DEVICE=cpu)";
 
 impl From<Cause> for Error {
     #[cold]
@@ -95,32 +104,69 @@ impl fmt::Display for Error {
         match &*self.0 {
             Cause::UnknownDevice { setting } => write!(
                 f,
-                "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>`, `cpu`, \
-                 `sanitizer` or `sanitizer:64`, or unset it"
+                "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>`, `hip`, \
+                 `hip:<number>`, `cpu`, `sanitizer` or `sanitizer:64`, or unset it"
             ),
             Cause::NotEmbedded { kernel, stage } => write!(
                 f,
                 "this program does not carry the stage `{stage}` of `{kernel}`; turn on the feature `reflect` of \
                  kernel-runtime, or use `cargo kernel show`"
             ),
-            Cause::NoDriver => {
-                write!(f, "no CUDA driver was found; install NVIDIA's driver, or use the CPU (KERNEL_DEVICE=cpu)")
+            Cause::NoDriver(vendor) => {
+                let remedy = match vendor {
+                    Vendor::Nvidia => "install NVIDIA's driver",
+                    Vendor::Amd => "install ROCm, set ROCM_PATH to it",
+                };
+                write!(f, "no {vendor} was found; {remedy}, {OR_THE_CPU}")
             }
-            Cause::NoSuchGpu { count: 0, .. } => write!(
+            Cause::NoSuchGpu { id: GpuId { vendor, .. }, count: 0 } => {
+                let suspects = match vendor {
+                    Vendor::Nvidia => "`nvidia-smi` and CUDA_VISIBLE_DEVICES",
+                    Vendor::Amd => "`rocminfo`, HIP_VISIBLE_DEVICES and your access to /dev/kfd",
+                };
+                write!(f, "the {vendor} sees no GPU; check {suspects}, {OR_THE_CPU}")
+            }
+            Cause::NoSuchGpu { id, count } => {
+                write!(f, "there is no GPU {id}; the {} sees {count}, numbered from 0", id.vendor)
+            }
+            Cause::HipTooOld { major, needed } => write!(
                 f,
-                "the CUDA driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use the CPU \
-                 (KERNEL_DEVICE=cpu)"
+                "the HIP runtime is that of ROCm {major}; install ROCm {needed} or later and set ROCM_PATH to it, \
+                 {OR_THE_CPU}"
             ),
-            Cause::NoSuchGpu { ordinal, count } => {
-                write!(f, "there is no GPU cuda:{ordinal}; the CUDA driver sees {count}, numbered from 0")
-            }
-            Cause::Driver { action, reason } => write!(f, "the CUDA driver failed to {action}: {reason}"),
+            Cause::UnsupportedGpu { gpu, arch } => write!(
+                f,
+                "{gpu} is {arch}, but kernels can be compiled only for {}; choose another GPU \
+                 (KERNEL_DEVICE=hip:<number>), {OR_THE_CPU}",
+                Gfx::ALL.map(Gfx::name).join(", ")
+            ),
+            Cause::Driver { vendor, action, reason } => write!(f, "the {vendor} failed to {action}: {reason}"),
             Cause::WrongArchitecture { kernel, gpu, has, built } => {
-                let built: Vec<_> = built.iter().map(|ptx| ptx.arch.to_string()).collect();
-                write!(f, "kernel `{kernel}` was built for {}, but {gpu} is sm_{has}; ", built.join(", "))?;
+                write!(f, "kernel `{kernel}` was built for {}, but {gpu} is {has}; ", built.join(", "))?;
                 match has {
-                    ..70 => write!(f, "use a GPU of sm_70 or later, or the CPU (KERNEL_DEVICE=cpu)"),
-                    _ => write!(f, "add \"sm_{has}\" to its `arch` option, or to KERNEL_ARCH if it has none"),
+                    Architecture::Nvidia(Arch { number: ..70, .. }) => {
+                        write!(f, "use a GPU of sm_70 or later, or the CPU (KERNEL_DEVICE=cpu)")
+                    }
+                    _ => write!(
+                        f,
+                        "add \"{has}\" to its `arch = [..]`, or if it has none, build with KERNEL_ARCH={has} (several \
+                         go between commas)"
+                    ),
+                }
+            }
+            Cause::WrongVendor { kernel, stage, needs, named } => {
+                let (owner, example) = match needs {
+                    Vendor::Nvidia => ("NVIDIA", "sm_90"),
+                    Vendor::Amd => ("AMD", "gfx942"),
+                };
+                write!(f, "the stage `{stage}` is for {owner}'s GPUs, ")?;
+                match named {
+                    Some(named) => write!(f, "and {named} is not one; ask for an architecture like {example}"),
+                    None => write!(
+                        f,
+                        "and `{kernel}` was built for none; add one like \"{example}\" to its `arch = [..]`, or if it \
+                         has none, build with KERNEL_ARCH={example}"
+                    ),
                 }
             }
             Cause::DriverTooOld { kernel, ptx, cuda } => write!(
@@ -129,8 +175,8 @@ impl fmt::Display for Error {
                  NVIDIA's driver",
                 ptx.0, ptx.1, cuda.0, cuda.1
             ),
-            Cause::Rejected { kernel, reason, log } => {
-                write!(f, "the CUDA driver could not load kernel `{kernel}`: {reason}")?;
+            Cause::Rejected { vendor, kernel, reason, log } => {
+                write!(f, "the {vendor} could not load kernel `{kernel}`: {reason}")?;
                 log.lines().try_for_each(|line| write!(f, "\n  {line}"))
             }
             Cause::Sanitizer(report) => write!(f, "{report}"),
@@ -254,6 +300,11 @@ impl fmt::Display for Refusal {
             Refusal::GridTooLarge { blocks } => {
                 write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")
             }
+            Refusal::AxisTooLong { threads } => write!(
+                f,
+                "its blocks hold {threads:?} threads in all, but an AMD GPU runs at most {MAX_AXIS_ON_AMD} along each \
+                 axis; let each thread do more, or use another axis too"
+            ),
             Refusal::TooManyThreads { threads } => write!(
                 f,
                 "a launch of {threads:?} threads is too large for a grid of at most {MAX_GRID:?} blocks; let each \

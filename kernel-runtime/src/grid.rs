@@ -90,8 +90,11 @@ pub(crate) const MAX_THREADS: usize = 1024;
 pub(crate) const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
 pub(crate) const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65535, 65535];
 
-/// A chosen block has a multiple of this many threads, so that warp operations find every lane.
-const WARP: usize = 32;
+/// In threads, which AMD's dispatch packet counts in 32 bits.
+pub(crate) const MAX_AXIS_ON_AMD: u64 = u32::MAX as u64;
+
+/// So many neighbours along x have their accesses merged, on any GPU.
+const ROW: usize = 32;
 
 /// A launch's size, within the limits and with no zero in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,8 +124,10 @@ pub(crate) struct BlockFit {
     /// A power of two that keeps the device busiest.
     pub(crate) best: u32,
     pub(crate) most: u32,
-    /// The same for a tuned variant that merges no threads.
-    pub(crate) most_if_tuned: u32,
+    /// A chosen block has a multiple of this many, so that warp operations find every lane.
+    pub(crate) warp: u32,
+    /// The most for each tuned variant, on a device that runs them. It is zero for one that would be slower.
+    pub(crate) most_if_tuned: &'static [u32],
     /// The bytes of shared memory that any block takes.
     pub(crate) shared: usize,
 }
@@ -169,14 +174,14 @@ fn choose_block(threads: [usize; 3], fit: BlockFit) -> Option<[usize; 3]> {
     if !within(block, MAX_BLOCK) || volume(block) > fit.most as usize {
         return None;
     }
-    // First a warp along x, where neighbouring threads' accesses merge. Then the other axes, since a squarer block
+    // First a row along x, where neighbouring threads' accesses merge. Then the other axes, since a squarer block
     // shares more of its data. What is left goes to x.
-    for (axis, limit) in [(0, WARP), (1, MAX_BLOCK[1]), (2, MAX_BLOCK[2]), (0, MAX_BLOCK[0])] {
+    for (axis, limit) in [(0, ROW), (1, MAX_BLOCK[1]), (2, MAX_BLOCK[2]), (0, MAX_BLOCK[0])] {
         while block[axis] < threads[axis].min(limit) && volume(block) < fit.best as usize {
             block[axis] *= 2;
         }
     }
-    block[0] *= (WARP / volume(block)).max(1);
+    block[0] *= (fit.warp as usize / volume(block)).max(1);
     Some(block)
 }
 
@@ -192,7 +197,7 @@ fn volume([x, y, z]: [usize; 3]) -> usize {
 mod tests {
     use super::*;
 
-    const FIT: BlockFit = BlockFit { best: 256, most: 1024, most_if_tuned: 0, shared: 0 };
+    const FIT: BlockFit = BlockFit { best: 256, most: 1024, warp: 32, most_if_tuned: &[], shared: 0 };
 
     #[test]
     fn the_block_follows_the_shape_of_the_launch() {
@@ -224,8 +229,7 @@ mod tests {
 
     #[test]
     fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32]))
-            .shape(None, BlockFit { best: 128, most: 384, most_if_tuned: 0, shared: 0 });
+        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, ..FIT });
         assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
     }
 }

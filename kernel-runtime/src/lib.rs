@@ -29,8 +29,10 @@ mod engine;
 mod error;
 mod event;
 mod float;
+mod gpu;
 mod graph;
 mod grid;
+mod hip;
 mod log;
 mod macro_support;
 #[cfg(feature = "ndarray")]
@@ -129,8 +131,8 @@ pub mod __private {
             code::{Gcn, KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
-            cuda::Modules,
             f16,
+            gpu::Modules,
             log::{Output, PrintSite},
             sanitizer::Watched,
             scalar::Scalar,

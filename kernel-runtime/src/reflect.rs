@@ -9,8 +9,9 @@ use kernel_tools::{
 
 use crate::{
     Result, Stage,
-    code::{KernelCode, Ptx, Sm, Version},
+    code::{Architecture, Gcn, KernelCode, Ptx, Sm, Version},
     error::Cause,
+    gpu::Vendor,
     sass::cubin,
 };
 
@@ -30,9 +31,9 @@ impl Kernel {
         self.0.signature
     }
 
-    /// The architectures that it was compiled for, oldest first.
+    /// The architectures that it was compiled for: NVIDIA's, oldest first, and then AMD's.
     pub fn architectures(&self) -> Vec<String> {
-        self.0.checked.ptx.iter().map(|ptx| ptx.arch.to_string()).collect()
+        self.0.architectures()
     }
 
     /// In the order in which a launch tries them: the fastest first, and `checked` last.
@@ -70,38 +71,75 @@ impl Variant {
     /// Its code, for a [`Stage`] or a [`Listing`].
     ///
     /// # Errors
-    /// For a stage before [`Stage::Ptx`] without the feature `reflect`, for one after it if a tool is missing, and for an
-    /// architecture that cannot run the kernel.
+    /// For a stage before [`Stage::Ptx`] without the feature `reflect`, for SASS if a tool is missing, and for an
+    /// architecture that cannot run the kernel or has no such stage.
     pub fn code(&self, listing: impl Into<Listing>) -> Result<String> {
         self.code_for(&listing.into(), None)
     }
 
-    /// `gpu` is the compute capability to use if the listing names no architecture.
-    pub(crate) fn code_for(&self, listing: &Listing, gpu: Option<u32>) -> Result<String> {
+    /// `gpu` is used if the listing names no architecture, unless the stage is the other vendor's.
+    pub(crate) fn code_for(&self, listing: &Listing, gpu: Option<Architecture>) -> Result<String> {
         let (code, stage) = (self.kernel.0, listing.stage);
-        let named = listing.arch.as_deref().map(str::parse::<Arch>).transpose()?;
-        let ptx = self.module(named, gpu)?;
-        let arch = named.or(gpu.map(Arch::sm)).map(|arch| if ptx.arch.is_specific { ptx.arch } else { arch.into() });
-        let text = match stage {
-            Stage::Typed => code.typed,
-            Stage::Lowered => code.variant(self.version).lowered,
-            Stage::Nvvm => ptx.nvvm_and_llvm.map(|[nvvm, _]| nvvm),
-            Stage::Llvm => ptx.nvvm_and_llvm.map(|[_, llvm]| llvm),
-            Stage::Ptx => Some(ptx.text),
-            Stage::Sass => return Ok(sass::listing(&cubin(ptx, arch)?, listing.style)?),
-            Stage::SassCfg => return Ok(sass::control_flow_graph(&cubin(ptx, arch)?)?),
-            _ => unreachable!("`kernel-tools` has this crate's version"),
+        let named = listing.arch.as_deref().map(str::parse::<Architecture>).transpose()?;
+        let vendor = match stage {
+            Stage::Ptx | Stage::Sass | Stage::SassCfg => Vendor::Nvidia,
+            Stage::Gcn => Vendor::Amd,
+            _ if code.checked.ptx.is_empty() => named.or(gpu).map_or(Vendor::Amd, Architecture::vendor),
+            _ => named.or(gpu).map_or(Vendor::Nvidia, Architecture::vendor),
+        };
+        let wanted = named.or(gpu.filter(|gpu| gpu.vendor() == vendor));
+        let wrong_vendor = || Cause::WrongVendor { kernel: code.name, stage, needs: vendor, named };
+        let module = self.module(vendor, wanted)?.ok_or_else(wrong_vendor)?;
+        let text = match (stage, module) {
+            (Stage::Typed, _) => code.typed,
+            (Stage::Lowered, _) => code.variant(self.version).lowered,
+            (Stage::Nvvm, _) => module.nvvm_and_llvm().map(|[nvvm, _]| nvvm),
+            (Stage::Llvm, _) => module.nvvm_and_llvm().map(|[_, llvm]| llvm),
+            (Stage::Ptx, Module::Ptx(ptx, _)) => Some(ptx.text),
+            (Stage::Sass, Module::Ptx(ptx, arch)) => return Ok(sass::listing(&cubin(ptx, arch)?, listing.style)?),
+            (Stage::SassCfg, Module::Ptx(ptx, arch)) => return Ok(sass::control_flow_graph(&cubin(ptx, arch)?)?),
+            (Stage::Gcn, Module::Gcn(gcn)) => Some(gcn.assembly),
+            _ => unreachable!("the module is of the stage's vendor, and `kernel-tools` has this crate's version"),
         };
         text.map(str::to_owned).ok_or_else(|| Cause::NotEmbedded { kernel: code.name, stage }.into())
     }
 
-    /// The one with that name, or the one that such a GPU would load, or with neither the oldest.
-    fn module(&self, named: Option<Arch>, gpu: Option<u32>) -> Result<&'static Ptx> {
-        let (kernel, variant) = (self.kernel.name(), self.kernel.0.variant(self.version));
-        let Some(has) = named.map(|arch| arch.number).or(gpu) else { return Ok(&variant.ptx[0]) };
-        let best = variant.ptx.iter().find(|ptx| Some(ptx.arch) == named.map(Sm::from)).or(variant.ptx_for(has));
-        let gpu = "the architecture that was asked for".to_owned();
-        best.ok_or_else(|| Cause::WrongArchitecture { kernel, gpu, has, built: variant.ptx }.into())
+    /// The one with that name, or the one that such a GPU would load, or with no name the vendor's first. `None` if the
+    /// vendor has none, or the name is the other's.
+    fn module(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<Module>> {
+        let variant = self.kernel.0.variant(self.version);
+        let Some(wanted) = wanted else {
+            return Ok(match vendor {
+                Vendor::Nvidia => variant.ptx.first().map(|ptx| Module::Ptx(ptx, None)),
+                Vendor::Amd => variant.gcn.first().map(Module::Gcn),
+            });
+        };
+        let module = match wanted {
+            _ if wanted.vendor() != vendor => return Ok(None),
+            Architecture::Nvidia(arch) => {
+                let ptx = variant.ptx.iter().find(|ptx| ptx.arch == arch.into()).or(variant.ptx_for(arch.number));
+                ptx.map(|ptx| Module::Ptx(ptx, Some(if ptx.arch.is_specific { ptx.arch } else { arch.into() })))
+            }
+            Architecture::Amd(gfx) => variant.gcn_for(gfx).map(Module::Gcn),
+        };
+        module.map(Some).ok_or_else(|| self.kernel.0.lacks(wanted, "the architecture that was asked for"))
+    }
+}
+
+/// A variant's code for one architecture.
+#[derive(Clone, Copy)]
+enum Module {
+    /// With what to assemble it for, unless that is left to the assembler.
+    Ptx(&'static Ptx, Option<Sm>),
+    Gcn(&'static Gcn),
+}
+
+impl Module {
+    fn nvvm_and_llvm(self) -> Option<[&'static str; 2]> {
+        match self {
+            Self::Ptx(ptx, _) => ptx.nvvm_and_llvm,
+            Self::Gcn(gcn) => gcn.nvvm_and_llvm,
+        }
     }
 }
 
@@ -119,7 +157,7 @@ impl Listing {
         Self { stage, arch: None, style: Style::Clean }
     }
 
-    /// What a GPU of this architecture would be given, or would run.
+    /// What a GPU of this architecture would be given, or would run: `sm_90` or `gfx942`.
     #[must_use]
     pub fn arch(self, name: &str) -> Self {
         Self { arch: Some(name.to_owned()), ..self }

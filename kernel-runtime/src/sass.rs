@@ -5,7 +5,8 @@ use kernel_tools::{Arch, Error, Reach, sass};
 use crate::{
     Result,
     code::{Ptx, Sm},
-    cuda,
+    cuda::{self, Cuda},
+    gpu::Driver,
 };
 
 /// Assembles a module with `ptxas`, or if there is none, with the driver. With no `arch`, `ptxas` takes the oldest that
@@ -14,7 +15,7 @@ pub(crate) fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
     let named =
         |arch: Sm| Arch { number: arch.number, reach: if arch.is_specific { Reach::Specific } else { Reach::Later } };
     match sass::assemble(ptx.text, arch.map(named)) {
-        Err(Error::Missing(_)) if matches!(cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
+        Err(Error::Missing(_)) if matches!(Cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
         assembly => Ok(assembly?.cubin),
     }
 }
@@ -58,6 +59,6 @@ mod tests {
 
     #[test]
     fn the_driver_makes_a_cubin_with_lines() {
-        check("a GPU", matches!(cuda::count(), Ok(Some(1..))), cuda::link);
+        check("a GPU", matches!(Cuda::count(), Ok(Some(1..))), cuda::link);
     }
 }

@@ -2,7 +2,10 @@
 
 use std::cell::RefCell;
 
-use crate::{Kernel, Listing, Result, Variant, code::Version};
+use crate::{
+    Kernel, Listing, Result, Variant,
+    code::{Architecture, Version},
+};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
@@ -17,8 +20,8 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) version: Version,
     pub(crate) failed_condition: Option<&'static str>,
-    /// The compute capability of the NVIDIA GPU that it ran on.
-    pub(crate) gpu: Option<u32>,
+    /// That of the GPU that it ran on.
+    pub(crate) gpu: Option<Architecture>,
 }
 
 impl Launch {

@@ -67,7 +67,7 @@ const LEAST_ALONG_AXIS: u64 = 8;
 /// Along an axis, so that the indices of spare threads fit 32 bits too.
 const MOST_ALONG_AXIS: u64 = 1 << 31;
 /// Such a block fits whatever its threads' registers.
-const MERGED_BLOCK: BlockFit = BlockFit { best: 256, most: 256, most_if_tuned: 256, shared: 0 };
+const MERGED_BLOCK: BlockFit = BlockFit { best: 256, most: 256, warp: 32, most_if_tuned: &[], shared: 0 };
 
 impl KernelCode {
     /// The first tuned variant that suits a launch, and the shape to launch that with.
@@ -80,13 +80,14 @@ impl KernelCode {
         traits: &Traits,
     ) -> Option<(usize, Shape)> {
         let asked = Shape { grid: facts.grid, block: facts.block };
-        self.tuned.iter().enumerate().filter(|_| !traits.works_at_once).find_map(|(index, tuned)| {
+        self.tuned.iter().zip(fit.most_if_tuned).enumerate().find_map(|(index, (tuned, &most))| {
             let shape = match (tuned.merging, request) {
-                (None, _) => Some(asked).filter(|_| asked.threads_per_block() <= fit.most_if_tuned),
+                (None, _) => Some(asked),
                 (Some(merging), Request::Threads(_)) => merging.shape(asked, traits),
                 (Some(_), Request::Exactly(_)) => None,
             };
-            shape.filter(|_| (tuned.failed_condition)(facts).is_none()).map(|shape| (index, shape))
+            let suits = |shape: &Shape| shape.threads_per_block() <= most && (tuned.failed_condition)(facts).is_none();
+            shape.filter(suits).map(|shape| (index, shape))
         })
     }
 }
@@ -149,7 +150,7 @@ mod tests {
         let traits = Traits {
             alignment: 256,
             warp_size: 32,
-            compute_capability: Some(90),
+            architecture: None,
             multiprocessors: 132,
             threads_per_multiprocessor: 2048,
             shared_per_block: 0,

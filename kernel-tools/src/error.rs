@@ -2,7 +2,7 @@
 
 use std::{fmt, io, path::PathBuf};
 
-use crate::{Arch, Component};
+use crate::{Arch, Component, Gfx};
 
 /// Why a tool or a library could not be used.
 #[non_exhaustive]
@@ -18,7 +18,7 @@ pub enum Error {
     },
     /// The files that a tool works on could not be written or read.
     TemporaryFile(io::Error),
-    /// The text is not of the form `sm_90` or `sm_90a`.
+    /// The text is neither of the form `sm_90` or `sm_90a`, nor one of AMD's targets.
     BadArch(String),
     /// This `ptxas` has no such architecture, or that one cannot run the module.
     CannotAssemble {
@@ -58,7 +58,8 @@ impl fmt::Display for Error {
             Self::Failed { path, reason } => write!(f, "{} failed: {reason}", path.display()),
             Self::TemporaryFile(cause) => write!(f, "cannot use a temporary file (TMPDIR sets their folder): {cause}"),
             Self::BadArch(text) => {
-                write!(f, "{text:?} names no NVIDIA architecture; write one like `sm_90` or `sm_90a`")
+                let amd = Gfx::ALL.map(Gfx::name).join(", ");
+                write!(f, "{text:?} names no known architecture; write one like `sm_90` or `sm_90a`, or one of {amd}")
             }
             Self::CannotAssemble { target, wanted, possible } => {
                 write!(f, "this ptxas cannot assemble PTX that was compiled for {target}")?;

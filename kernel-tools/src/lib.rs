@@ -3,8 +3,10 @@
 mod arch;
 mod component;
 mod error;
+pub mod gcn;
 mod gfx;
 mod isolate;
+mod occupancy;
 mod process;
 #[cfg(feature = "report")]
 pub mod report;
@@ -18,7 +20,8 @@ pub use crate::{
     component::{Component, Header, Library, Program},
     error::{Error, Result},
     gfx::Gfx,
+    occupancy::{Limit, Occupancy},
     search::{Platform, Root},
     stage::Stage,
-    version::describe_rustc,
+    version::{describe_linker, describe_rustc},
 };

@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::{CStr, c_char, c_int, c_uint},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -42,8 +42,25 @@ impl Component {
 /// # Errors
 /// If there is none, or it fails or hangs.
 pub fn describe_rustc() -> Result<String> {
+    ask_rustc("-vV")
+}
+
+/// The path and the version of that compiler's `rust-lld`, which links AMD's code objects.
+///
+/// # Errors
+/// If either is missing, fails or hangs.
+pub fn describe_linker() -> Result<(PathBuf, String)> {
+    let path = Path::new(ask_rustc("--print=target-libdir")?.trim_end()).with_file_name("bin/rust-lld");
+    let about = process::ask(Command::new(&path).args(["-flavor", "gnu", "--version"]), PATIENCE)?.stdout;
+    match about.split_once("LLD ").and_then(|(_, rest)| rest.split_whitespace().next()) {
+        Some(version) => Ok((path, version.to_owned())),
+        None => Err(Error::failed(path, "it does not give its version")),
+    }
+}
+
+fn ask_rustc(question: &str) -> Result<String> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    Ok(process::ask(rustc.arg("-vV").env("RUSTUP_AUTO_INSTALL", "0"), PATIENCE)?.stdout)
+    Ok(process::ask(rustc.arg(question).env("RUSTUP_AUTO_INSTALL", "0"), PATIENCE)?.stdout)
 }
 
 fn of_program(program: Program, output: &str) -> Option<String> {

@@ -63,7 +63,7 @@ const WARP_SIZE: usize = 32;
 const TRAITS: Traits = Traits {
     alignment: 1,
     warp_size: WARP_SIZE as u32,
-    compute_capability: None,
+    architecture: None,
     // Each block of a cooperative launch takes one of the host's threads.
     multiprocessors: 1024,
     threads_per_multiprocessor: 1,
@@ -167,7 +167,7 @@ impl Backend for Cpu {
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
         let shared = cpu_code(code, Version::Checked)?.shared.size;
         // What a GPU chooses for most kernels.
-        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, most_if_tuned: 0, shared })
+        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, warp: self.traits.warp_size, most_if_tuned: &[], shared })
     }
 
     fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {

@@ -7,11 +7,12 @@ use std::{
 
 use cudarc::driver::sys::{self, CUjit_option, CUjitInputType, CUresult};
 
-use super::context::{Context, cuda_version, describe, text};
+use super::Cuda;
 use crate::{
     Result,
     code::{Ptx, Sm},
     error::Cause,
+    gpu::{Context, Driver, Status, Vendor, text},
 };
 
 /// What `CUjit_target` adds to the number of an architecture with the suffix `a`.
@@ -41,25 +42,40 @@ impl Jit {
     }
 
     /// For the result of a call that compiled `ptx` with these options.
-    pub(super) fn check(&self, context: &Context, result: CUresult, kernel: &'static str, ptx: &Ptx) -> Result<()> {
+    pub(super) fn check(
+        &self,
+        context: &Context<Cuda>,
+        result: CUresult,
+        kernel: &'static str,
+        ptx: &Ptx,
+    ) -> Result<()> {
         match result {
             CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
                 Err(Cause::DriverTooOld { kernel, ptx: ptx.version, cuda: cuda_version()? }.into())
             }
             CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => {
-                Err(Cause::Rejected { kernel, reason: describe(result), log: text(&self.log) }.into())
+                Err(Cause::Rejected { vendor: Vendor::Nvidia, kernel, reason: result.describe(), log: text(&self.log) }
+                    .into())
             }
             _ => context.check(result, "load a kernel"),
         }
     }
 }
 
+/// The latest CUDA that the driver supports, major and minor.
+fn cuda_version() -> Result<(u32, u32)> {
+    let mut version = 0;
+    // SAFETY: it writes only `version`.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.check("give its version")?;
+    Ok((version as u32 / 1000, version as u32 % 1000 / 10))
+}
+
 /// Has the driver compile a module for `arch`, or else for the first GPU. There must be one.
 pub(crate) fn link(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
-    let (context, action, mut jit) = (Context::retain(0)?, "make a cubin", Jit::new(arch));
+    let (context, action, mut jit) = (Cuda::open(0)?, "make a cubin", Jit::new(arch));
     let mut source = CString::new(ptx.text).expect("PTX holds no NUL").into_bytes_with_nul();
     // SAFETY: each option has its value, and they outlive the linker.
-    let linker = context.ask(action, ptr::null_mut(), |linker| unsafe {
+    let linker = context.ask(action, ptr::null_mut(), |_, linker| unsafe {
         sys::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
     })?;
     let (kind, name) = (CUjitInputType::CU_JIT_INPUT_PTX, c"kernel.ptx".as_ptr());
@@ -76,6 +92,6 @@ pub(crate) fn link(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
     // SAFETY: the linker has made the cubin, and owns it until the next call.
     let cubin = checked.map(|()| unsafe { slice::from_raw_parts(start.cast::<u8>(), size) }.to_vec());
     // SAFETY: nothing uses it again.
-    context.call(action, || unsafe { sys::cuLinkDestroy(linker) })?;
+    context.call(action, |_| unsafe { sys::cuLinkDestroy(linker) })?;
     cubin
 }

@@ -8,21 +8,22 @@ use std::{
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use kernel_tools::Library;
 
-use super::context::{check, count, text};
-use crate::{Result, doctor::Gpu, error::Cause};
+use super::Cuda;
+use crate::{
+    Result,
+    doctor::Gpu,
+    gpu::{self, Status, text},
+};
 
 /// It is an error if there are none.
 pub(crate) fn survey() -> Result<Vec<Gpu>> {
-    match count()?.ok_or(Cause::NoDriver)? {
-        0 => Err(Cause::NoSuchGpu { ordinal: 0, count: 0 }.into()),
-        count => (0..count).map(describe).collect(),
-    }
+    (0..gpu::count_with::<Cuda>(0)?).map(describe).collect()
 }
 
 fn describe(ordinal: usize) -> Result<Gpu> {
     let (mut device, mut major, mut minor, mut memory) = (0, 0, 0, 0);
     let (mut name, mut pci_id) = ([0u8; 256], [0u8; 32]);
-    let check = |result| check(result, "describe the GPU");
+    let check = |status: sys::CUresult| status.check("describe the GPU");
     // SAFETY: the driver has started, and each pointer is to a variable of the size that the call writes.
     unsafe {
         check(sys::cuDeviceGet(&mut device, ordinal as c_int))?;

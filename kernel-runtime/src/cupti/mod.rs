@@ -8,7 +8,12 @@ use kernel_tools::sass::Code;
 use object::{Endianness, Object, ObjectSymbol, read::elf::ElfFile64};
 
 use self::api::{Notice, Subscription};
-use crate::{Listing, Result, Stage, cuda, error::Cause};
+use crate::{
+    Listing, Result, Stage,
+    cuda::Cuda,
+    error::Cause,
+    gpu::{Driver, Vendor},
+};
 
 /// Runs `f`, and lists the kernels that this thread launched inside it on NVIDIA's GPUs: those of libraries such as
 /// cuBLAS, and ours too. It does not see a graph's replay. Traces may be nested.
@@ -16,7 +21,7 @@ use crate::{Listing, Result, Stage, cuda, error::Cause};
 /// # Errors
 /// If there is no driver, CUPTI is missing, or a profiler is using it. Then `f` has not run.
 pub fn trace_driver<R>(f: impl FnOnce() -> R) -> Result<(R, Vec<DriverLaunch>)> {
-    cuda::count()?.ok_or(Cause::NoDriver)?;
+    Cuda::count()?.ok_or(Cause::NoDriver(Vendor::Nvidia))?;
     let _subscription = Subscription::new()?;
     let scope = Scope::enter();
     let result = f();

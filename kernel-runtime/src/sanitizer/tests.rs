@@ -8,7 +8,7 @@ use crate::{
     call::CallBuilder,
     code::{KernelCode, PanicSite, Proven, Variant},
     cpu::{CpuCode, Footprint},
-    cuda::Modules,
+    gpu::Modules,
 };
 
 const fn variant(name: &'static str) -> Variant {

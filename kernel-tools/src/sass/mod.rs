@@ -10,9 +10,10 @@ use tempfile::TempDir;
 
 pub use self::{
     assemble::{Assembly, Resources, assemble},
-    occupancy::{Limit, Occupancy, occupancy},
+    occupancy::occupancy,
 };
 use crate::{Error, Program, Result, process};
+pub use crate::{Limit, Occupancy};
 
 /// How a listing is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

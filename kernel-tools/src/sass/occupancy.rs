@@ -2,63 +2,15 @@
 //!
 //! The limits are those of libcu++'s `arch_traits`, and the rounding is that of the toolkit's `cuda_occupancy.h`.
 
-use std::fmt;
-
 use super::Resources;
-use crate::{Arch, Error, Result};
+use crate::{Arch, Error, Limit, Occupancy, Result, occupancy::MAX_BLOCK};
 
 const WARP: u32 = 32;
-const MAX_BLOCK: u32 = 1024;
 /// A multiprocessor has four partitions, and a warp's registers all lie in one.
 const PARTITIONS: u32 = 4;
 const REGISTERS_PER_PARTITION: u32 = 16 * 1024;
 /// A thread's registers come in multiples of this.
 const REGISTER_UNIT: u32 = 8;
-
-/// How full a multiprocessor is, with one size of block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Occupancy {
-    /// Zero if one block does not fit.
-    pub blocks: u32,
-    /// In those blocks.
-    pub warps: u32,
-    /// What a multiprocessor can hold.
-    pub max_warps: u32,
-    /// What leaves no room for another block. Of several, it is the first in [`Limit`]'s order.
-    pub limit: Limit,
-}
-
-impl Occupancy {
-    /// The share of the warps that is used, from 0 to 1.
-    pub fn fraction(&self) -> f64 {
-        f64::from(self.warps) / f64::from(self.max_warps)
-    }
-}
-
-/// What a multiprocessor runs out of. It displays as a noun.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Limit {
-    /// Places for warps.
-    Warps,
-    /// Places for blocks, so larger ones would fill it better.
-    Blocks,
-    /// Registers.
-    Registers,
-    /// Shared memory.
-    SharedMemory,
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Warps => "the number of warps",
-            Self::Blocks => "the number of blocks",
-            Self::Registers => "registers",
-            Self::SharedMemory => "shared memory",
-        })
-    }
-}
 
 /// For blocks of `block` threads. What a launch adds to the shared memory belongs in `resources`.
 ///
@@ -89,6 +41,5 @@ pub fn occupancy(arch: Arch, resources: &Resources, block: u32) -> Result<Occupa
         (warps_with_registers / warps, Limit::Registers),
         ((shared_kib * 1024 / shared.max(1)) as u32, Limit::SharedMemory),
     ];
-    let (blocks, limit) = limits.into_iter().min().expect("there are four");
-    Ok(Occupancy { blocks, warps: blocks * warps, max_warps, limit })
+    Ok(Occupancy::least(&limits, warps, max_warps))
 }

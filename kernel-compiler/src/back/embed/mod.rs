@@ -61,6 +61,8 @@ pub(crate) fn embed(
             let llvm::Metadata { sgprs, vgprs, lds, scratch, max_threads, .. } = metadata;
             emit!(items, "Gcn {{ object: b\"{}\", assembly: {assembly:?},", object.escape_ascii());
             emit!(items, "entry: {entry:?}, arch: \"{architecture}\", max_threads: {max_threads},");
+            let offsets: Vec<_> = metadata.explicit_arguments().map(|(offset, _)| offset).collect();
+            emit!(items, "argument_offsets: &{offsets:?},");
             emit!(items, "sgprs: {sgprs}, vgprs: {vgprs}, lds: {lds}, scratch: {scratch},");
             emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
         }

@@ -76,11 +76,15 @@ impl Metadata {
         let layout = kernel.param_layout();
         let params = kernel.params.iter().map(|(id, param)| (layout.offsets[id], param.ty().size()));
         let passed = [(0, Scalar::Ptr.size())].into_iter().chain(params);
-        let expected = metadata.arguments.iter().filter(|it| !it.kind.starts_with("hidden_"));
-        if !passed.eq(expected.map(|it| (it.offset, it.size))) || metadata.warp_size != architecture.warp_size() {
+        if !passed.eq(metadata.explicit_arguments()) || metadata.warp_size != architecture.warp_size() {
             return Err(Error::Llvm(format!("its code object expects another launch: {metadata:?}")));
         }
         Ok(metadata)
+    }
+
+    /// The offset and the size of each that a launch passes.
+    pub(crate) fn explicit_arguments(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.arguments.iter().filter(|it| !it.kind.starts_with("hidden_")).map(|it| (it.offset, it.size))
     }
 }
 

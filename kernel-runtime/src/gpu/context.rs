@@ -1,0 +1,82 @@
+//! An open GPU. Every call of its driver has its result checked here.
+
+use std::{ffi::CStr, fmt, sync::OnceLock};
+
+use super::{Driver, GpuId, Status};
+use crate::{Error, Result, error::Cause};
+
+/// It displays as the GPU's name.
+pub(crate) struct Context<D> {
+    pub(crate) driver: D,
+    pub(super) id: GpuId,
+    name: String,
+    /// The first error that the GPU does not recover from.
+    lost: OnceLock<Error>,
+}
+
+impl<D: Driver> Context<D> {
+    pub(crate) fn new(driver: D, ordinal: usize, name: String) -> Self {
+        Self { driver, id: GpuId { vendor: D::Status::VENDOR, ordinal }, name, lost: OnceLock::new() }
+    }
+
+    /// Makes one call of the driver with this GPU selected, to do `action`.
+    #[inline]
+    pub(crate) fn call(&self, action: &'static str, call: impl FnOnce(&D) -> D::Status) -> Result<()> {
+        self.enter()?;
+        self.check(call(&self.driver), action)
+    }
+
+    /// The same, for a call that writes its result through a pointer.
+    pub(crate) fn ask<T>(
+        &self,
+        action: &'static str,
+        mut result: T,
+        call: impl FnOnce(&D, &mut T) -> D::Status,
+    ) -> Result<T> {
+        self.call(action, |driver| call(driver, &mut result))?;
+        Ok(result)
+    }
+
+    /// The same, for a call that answers whether work has ended.
+    pub(super) fn query(&self, call: impl FnOnce(&D) -> D::Status) -> Result<bool> {
+        self.enter()?;
+        match call(&self.driver) {
+            status if status == D::Status::NOT_READY => Ok(false),
+            status => self.check(status, "finish the queued work").map(|()| true),
+        }
+    }
+
+    /// Selects it on this thread.
+    #[inline]
+    pub(crate) fn enter(&self) -> Result<()> {
+        match self.lost.get() {
+            Some(lost) => Err(lost.clone()),
+            None => self.check(self.driver.select(), "select the GPU"),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, status: D::Status, action: &'static str) -> Result<()> {
+        if status == D::Status::SUCCESS { Ok(()) } else { Err(self.failure(status, action)) }
+    }
+
+    #[cold]
+    fn failure(&self, status: D::Status, action: &'static str) -> Error {
+        let reason = status.describe();
+        match status.is_fatal() {
+            true => self.lost.get_or_init(|| Cause::Lost { device: self.to_string(), reason }.into()).clone(),
+            false => Cause::Driver { vendor: self.id.vendor, action, reason }.into(),
+        }
+    }
+}
+
+impl<D> fmt::Display for Context<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name, self.id)
+    }
+}
+
+/// What a driver has written, up to its NUL.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}

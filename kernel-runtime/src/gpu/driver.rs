@@ -1,0 +1,165 @@
+//! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings.
+
+use std::{ffi::c_void, fmt};
+
+use super::{Context, Function};
+use crate::{
+    Result,
+    backend::{Address, EventPurpose, Job, RawEvent, RawStream, Traits, Word},
+    code::{KernelCode, Variant},
+    error::Cause,
+};
+
+/// Whose GPUs. It displays as its driver's name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+/// One GPU. It displays as `KERNEL_DEVICE` names it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct GpuId {
+    pub(crate) vendor: Vendor,
+    pub(crate) ordinal: usize,
+}
+
+/// What each call of a driver returns.
+pub(crate) trait Status: Copy + PartialEq {
+    const VENDOR: Vendor;
+    const SUCCESS: Self;
+    const NOT_READY: Self;
+    const OUT_OF_MEMORY: Self;
+    const INVALID_VALUE: Self;
+
+    /// Whether the process cannot go on using the GPU.
+    fn is_fatal(self) -> bool;
+
+    /// Asks the driver, which may be newer than our list of its errors.
+    fn describe(self) -> String;
+
+    /// For a call that was to do `action`, and needs no [`Context`].
+    fn check(self, action: &'static str) -> Result<()> {
+        match self == Self::SUCCESS {
+            true => Ok(()),
+            false => Err(Cause::Driver { vendor: Self::VENDOR, action, reason: self.describe() }.into()),
+        }
+    }
+}
+
+/// A driver's pool, module, function or graph.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub(crate) struct Handle(pub(crate) usize);
+
+/// A setting of a memory pool, with its value's type.
+#[derive(Clone, Copy)]
+pub(crate) enum PoolSetting {
+    /// A `u64`: the free bytes that it keeps at a wait.
+    ReleaseThreshold,
+    /// An `i32`: whether an allocation may wait for other work, to use what that frees.
+    InternalDependencies,
+}
+
+/// A driver, for one of its GPUs.
+///
+/// # Safety
+/// For each unsafe method, the GPU is selected on this thread, each handle is a live one of that GPU, and what the method
+/// of the same name in [`Backend`](crate::backend::Backend) requires holds.
+pub(crate) trait Driver: Sized + Send + Sync + 'static {
+    type Status: Status;
+
+    /// The number of GPUs, or `None` if there is no driver.
+    fn count() -> Result<Option<usize>>;
+
+    /// `ordinal` is less than that.
+    fn open(ordinal: usize) -> Result<Context<Self>>;
+
+    fn traits(&self) -> Result<Traits>;
+
+    fn has_pools(&self) -> Result<bool>;
+
+    /// Makes it this thread's GPU. The driver is asked each time, since other libraries change that too.
+    fn select(&self) -> Self::Status;
+
+    /// Loads a variant for the rest of the process.
+    fn load(context: &Context<Self>, code: &KernelCode, variant: &'static Variant) -> Result<Function>;
+
+    /// How many such blocks one multiprocessor holds at once.
+    fn blocks_held(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32>;
+
+    /// The driver copies the parameters before it returns.
+    unsafe fn launch(&self, function: Handle, job: &mut Job, stream: RawStream) -> Self::Status;
+
+    /// Between any two kinds of memory, which the driver tells apart by their addresses.
+    unsafe fn copy(&self, to: Address, from: Address, size: usize, stream: RawStream) -> Self::Status;
+    unsafe fn set(&self, to: Address, word: Word, count: usize, stream: RawStream) -> Self::Status;
+
+    /// It does not synchronise with the default stream.
+    unsafe fn new_stream(&self, stream: &mut RawStream) -> Self::Status;
+    unsafe fn query_stream(&self, stream: RawStream) -> Self::Status;
+    unsafe fn synchronize(&self, stream: RawStream) -> Self::Status;
+    unsafe fn hold(&self, stream: RawStream, event: RawEvent) -> Self::Status;
+
+    /// A thread that waits for one that is for timing sleeps, where it would otherwise spin.
+    unsafe fn new_event(&self, event: &mut RawEvent, purpose: EventPurpose) -> Self::Status;
+    unsafe fn drop_event(&self, event: RawEvent) -> Self::Status;
+    unsafe fn record(&self, event: RawEvent, stream: RawStream) -> Self::Status;
+    unsafe fn query_event(&self, event: RawEvent) -> Self::Status;
+    unsafe fn wait_for(&self, event: RawEvent) -> Self::Status;
+    unsafe fn elapsed(&self, milliseconds: &mut f32, start: RawEvent, end: RawEvent) -> Self::Status;
+
+    unsafe fn memory_use(&self, free: &mut usize, total: &mut usize) -> Self::Status;
+    unsafe fn new_pool(&self, pool: &mut Handle) -> Self::Status;
+    unsafe fn configure_pool(&self, pool: Handle, setting: PoolSetting, value: *mut c_void) -> Self::Status;
+    /// Gives back all of its free memory.
+    unsafe fn trim_pool(&self, pool: Handle) -> Self::Status;
+    unsafe fn allocate_from(&self, pool: Handle, address: &mut Address, size: usize, stream: RawStream)
+    -> Self::Status;
+    unsafe fn free_to_pool(&self, address: Address, stream: RawStream) -> Self::Status;
+    unsafe fn allocate(&self, address: &mut Address, size: usize) -> Self::Status;
+    unsafe fn free(&self, address: Address) -> Self::Status;
+    /// The host's address of it is the GPU's too.
+    unsafe fn allocate_pinned(&self, address: &mut Address, size: usize) -> Self::Status;
+    unsafe fn free_pinned(&self, address: Address) -> Self::Status;
+
+    /// In the relaxed mode, in which other threads may go on allocating and waiting.
+    unsafe fn begin_capture(&self, stream: RawStream) -> Self::Status;
+    unsafe fn end_capture(&self, stream: RawStream, capture: &mut Handle) -> Self::Status;
+    unsafe fn drop_capture(&self, capture: Handle) -> Self::Status;
+    unsafe fn instantiate(&self, graph: &mut Handle, capture: Handle) -> Self::Status;
+    unsafe fn replay(&self, graph: Handle, stream: RawStream) -> Self::Status;
+    unsafe fn drop_graph(&self, graph: Handle) -> Self::Status;
+}
+
+/// What a launch adds to a kernel's needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub(crate) threads: u32,
+    pub(crate) dynamic_shared: usize,
+}
+
+impl Vendor {
+    /// What `KERNEL_DEVICE` calls its GPUs.
+    pub(crate) fn prefix(self) -> &'static str {
+        match self {
+            Self::Nvidia => "cuda",
+            Self::Amd => "hip",
+        }
+    }
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Nvidia => "CUDA driver",
+            Self::Amd => "HIP runtime",
+        })
+    }
+}
+
+impl fmt::Display for GpuId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.vendor.prefix(), self.ordinal)
+    }
+}

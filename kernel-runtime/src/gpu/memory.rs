@@ -1,0 +1,108 @@
+//! A GPU's memory, from a pool of our own, so that its settings are not other libraries' too.
+
+use std::{ffi::c_void, ptr};
+
+use super::{Context, Driver, Handle, PoolSetting, Status};
+use crate::{
+    MemoryUse, Result,
+    backend::{Address, Contents, Place, RawStream, Word},
+    error::Cause,
+};
+
+/// Some virtual GPUs have no pools. There, freeing waits for the stream.
+pub(super) struct Allocator(Option<Handle>);
+
+/// At a wait, the pool keeps free memory up to the GPU's divided by this, and gives the rest back.
+const KEPT_SHARE: usize = 8;
+
+impl Allocator {
+    pub(super) fn new<D: Driver>(context: &Context<D>) -> Result<Self> {
+        if !context.driver.has_pools()? {
+            return Ok(Self(None));
+        }
+        let (mut kept, mut no) = ((Self(None).memory_use(context)?.total / KEPT_SHARE) as u64, 0i32);
+        let action = "make a memory pool";
+        // SAFETY: each setting is given a value of its own type.
+        unsafe {
+            let pool = context.ask(action, Handle::default(), |driver, pool| driver.new_pool(pool))?;
+            let set = |setting, value: *mut c_void| {
+                context.call(action, |driver| driver.configure_pool(pool, setting, value))
+            };
+            set(PoolSetting::ReleaseThreshold, (&raw mut kept).cast())?;
+            // Otherwise an upload could wait for an unrelated kernel, to reuse memory that is freed after it.
+            set(PoolSetting::InternalDependencies, (&raw mut no).cast())?;
+            Ok(Self(Some(pool)))
+        }
+    }
+
+    pub(super) fn memory_use<D: Driver>(&self, context: &Context<D>) -> Result<MemoryUse> {
+        let (action, unknown) = ("measure the memory", MemoryUse { free: 0, total: 0 });
+        // SAFETY: the pool is alive, and only the two numbers are written.
+        unsafe {
+            self.0.map(|pool| context.call(action, |driver| driver.trim_pool(pool))).transpose()?;
+            context.ask(action, unknown, |driver, it| driver.memory_use(&mut it.free, &mut it.total))
+        }
+    }
+
+    pub(super) fn allocate<D: Driver>(
+        &self,
+        context: &Context<D>,
+        size: usize,
+        place: Place,
+        contents: Contents,
+        stream: RawStream,
+    ) -> Result<Address> {
+        context.enter()?;
+        let mut address: Address = 0;
+        // SAFETY: each writes only the address.
+        let status = unsafe {
+            match (place, self.0) {
+                (Place::Pinned, _) => context.driver.allocate_pinned(&mut address, size),
+                (Place::Device, Some(pool)) => context.driver.allocate_from(pool, &mut address, size, stream),
+                (Place::Device, None) => context.driver.allocate(&mut address, size),
+            }
+        };
+        // A size that is not zero is invalid only by being past what the driver can address.
+        if [D::Status::OUT_OF_MEMORY, D::Status::INVALID_VALUE].contains(&status) {
+            let device =
+                if place == Place::Pinned { "the host's pinned memory".to_owned() } else { context.to_string() };
+            return Err(Cause::OutOfMemory { bytes: size, device }.into());
+        }
+        context.check(status, "allocate memory")?;
+        if contents == Contents::Zeros {
+            // SAFETY: the memory is new. If the fill was not queued, nothing uses it.
+            unsafe {
+                match place {
+                    Place::Pinned => ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, size),
+                    Place::Device => context
+                        .call("clear memory", |driver| driver.set(address, Word::U8(0), size, stream))
+                        .or_else(|error| self.free(context, address, place, stream).and(Err(error)))?,
+                }
+            }
+        }
+        Ok(address)
+    }
+
+    /// # Safety
+    /// As for [`Backend::free`](crate::backend::Backend::free).
+    pub(super) unsafe fn free<D: Driver>(
+        &self,
+        context: &Context<D>,
+        address: Address,
+        place: Place,
+        stream: RawStream,
+    ) -> Result<()> {
+        let action = "free memory";
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (place, self.0) {
+                (Place::Pinned, _) => context.call(action, |driver| driver.free_pinned(address)),
+                (Place::Device, Some(_)) => context.call(action, |driver| driver.free_to_pool(address, stream)),
+                (Place::Device, None) => {
+                    context.call(action, |driver| driver.synchronize(stream))?;
+                    context.call(action, |driver| driver.free(address))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A GPU of either vendor, on top of the calls that `cuda/` and `hip/` provide.
+//!
+//! A device's own stream is the driver's default stream, which other libraries in the process share. The other streams
+//! do not synchronise with it.
+
+mod context;
+mod driver;
+mod graph;
+mod memory;
+mod module;
+
+use std::{fmt, sync::Mutex, time::Duration};
+
+pub use self::module::Modules;
+pub(crate) use self::{
+    context::{Context, text},
+    driver::{Block, Driver, GpuId, Handle, PoolSetting, Status, Vendor},
+    module::Function,
+};
+use self::{graph::Graph, memory::Allocator};
+use crate::{
+    Error, MemoryUse, Resources, Result,
+    backend::*,
+    code::{KernelCode, Version},
+    engine::Engine,
+    error::Cause,
+    grid::BlockFit,
+};
+
+struct Gpu<D> {
+    context: Context<D>,
+    traits: Traits,
+    allocator: Allocator,
+    /// Graphs are captured from this stream, which never runs anything.
+    capture: Mutex<RawStream>,
+}
+
+/// Gives the same engine every time.
+pub(crate) fn open<D: Driver>(ordinal: usize) -> Result<&'static Engine> {
+    static OPEN: Mutex<Vec<(GpuId, &Engine)>> = Mutex::new(Vec::new());
+    let (id, mut open) = (GpuId { vendor: D::Status::VENDOR, ordinal }, lock(&OPEN));
+    if let Some((_, engine)) = open.iter().find(|it| it.0 == id) {
+        return Ok(engine);
+    }
+    count_with::<D>(ordinal)?;
+    let context = D::open(ordinal)?;
+    let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
+    let engine = Engine::start(Gpu { traits, allocator, capture: Mutex::new(new_stream(&context)?), context })?;
+    open.push((id, engine));
+    Ok(engine)
+}
+
+/// The number of GPUs. It is an error if none has this number.
+pub(crate) fn count_with<D: Driver>(ordinal: usize) -> Result<usize> {
+    let vendor = D::Status::VENDOR;
+    match D::count()?.ok_or(Cause::NoDriver(vendor))? {
+        count if ordinal < count => Ok(count),
+        count => Err(Cause::NoSuchGpu { id: GpuId { vendor, ordinal }, count }.into()),
+    }
+}
+
+fn new_stream<D: Driver>(context: &Context<D>) -> Result<RawStream> {
+    // SAFETY: it writes only the handle.
+    context.ask("make a stream", RawStream(0), |driver, stream| unsafe { driver.new_stream(stream) })
+}
+
+#[expect(clippy::undocumented_unsafe_blocks, reason = "each call takes live handles, as the trait requires")]
+impl<D: Driver> Backend for Gpu<D> {
+    fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    fn memory_use(&self) -> Result<MemoryUse> {
+        self.allocator.memory_use(&self.context)
+    }
+
+    fn default_stream(&self) -> RawStream {
+        RawStream(0)
+    }
+
+    fn new_stream(&self) -> Result<RawStream> {
+        new_stream(&self.context)
+    }
+
+    fn is_idle(&self, stream: RawStream) -> Result<bool> {
+        self.context.query(|driver| unsafe { driver.query_stream(stream) })
+    }
+
+    fn synchronize(&self, stream: RawStream) -> Result<()> {
+        self.context.call("finish the queued work", |driver| unsafe { driver.synchronize(stream) })
+    }
+
+    fn new_event(&self, purpose: EventPurpose) -> Result<RawEvent> {
+        self.context.ask("make an event", RawEvent(0), |driver, event| unsafe { driver.new_event(event, purpose) })
+    }
+
+    fn drop_event(&self, event: RawEvent) {
+        // Only a lost context fails, which the device's next use reports.
+        let _ = self.context.call("drop an event", |driver| unsafe { driver.drop_event(event) });
+    }
+
+    fn record(&self, event: RawEvent, stream: RawStream) -> Result<()> {
+        self.context.call("record an event", |driver| unsafe { driver.record(event, stream) })
+    }
+
+    fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.context.call("order two streams", |driver| unsafe { driver.hold(stream, event) })
+    }
+
+    fn has_passed(&self, event: RawEvent) -> Result<bool> {
+        self.context.query(|driver| unsafe { driver.query_event(event) })
+    }
+
+    fn wait_for(&self, event: RawEvent) -> Result<()> {
+        self.context.call("finish the queued work", |driver| unsafe { driver.wait_for(event) })
+    }
+
+    fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
+        let milliseconds =
+            self.context.ask("time events", 0.0, |driver, it| unsafe { driver.elapsed(it, start, end) })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address> {
+        self.allocator.allocate(&self.context, size, place, contents, stream)
+    }
+
+    unsafe fn free(&self, address: Address, _: usize, place: Place, stream: RawStream) -> Result<()> {
+        unsafe { self.allocator.free(&self.context, address, place, stream) }
+    }
+
+    fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
+        Ok(self.loaded(code)?.fit)
+    }
+
+    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
+        let max_threads = self.loaded(code)?.fit.most as usize;
+        Ok(Resources { max_threads, ..self.function(code, version)?.resources })
+    }
+
+    fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32> {
+        let block = Block { threads, dynamic_shared: shared };
+        D::blocks_held(&self.context, code.variant(version), self.function(code, version)?.handle, block)
+    }
+
+    unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>> {
+        match *command {
+            Command::Launch(ref mut job) => {
+                let function = self.function(job.code, job.version)?.handle;
+                self.context.call("launch a kernel", |driver| unsafe { driver.launch(function, job, stream) })?
+            }
+            Command::Copy { to, from, size } => {
+                self.context.call("copy", |driver| unsafe { driver.copy(to, from, size, stream) })?
+            }
+            Command::Set { to, word, count } => {
+                self.context.call("fill memory", |driver| unsafe { driver.set(to, word, count, stream) })?
+            }
+        }
+        Ok(None)
+    }
+
+    unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph> {
+        unsafe { Graph::new(self, commands) }.map(Graph::into_raw)
+    }
+
+    unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()> {
+        unsafe { Graph::replay(self, graph, stream) }
+    }
+
+    fn drop_graph(&self, graph: RawGraph) {
+        unsafe { Graph::free(self, graph) };
+    }
+}
+
+impl<D> fmt::Display for Gpu<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.context.fmt(f)
+    }
+}
