@@ -97,6 +97,7 @@ fn a_thread_warns_of_its_panic_before_others_of_its_wave_wait() {
         if thread_idx().x == 0 { assert!(x[0] != 7); flag[0].store(1, Release); }
         while flag[0].load(Acquire) == 0 {}
     }";
-    let assembly = compile(source, Gfx::Gfx942).assembly;
-    assert!(assembly.find("global_atomic_or").unwrap() < assembly.find("Loop Header").unwrap(), "{assembly}");
+    let updates = |source: &str| compile(source, Gfx::Gfx942).assembly.matches("global_atomic_or").count();
+    // The warning, and the claim of the record.
+    assert_eq!([source, &source.replace("while", "if")].map(updates), [2, 0]);
 }
