@@ -3,6 +3,7 @@
 /// The manual's examples are tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/amd.md")]
 #[doc = include_str!("../docs/debugging.md")]
 #[doc = include_str!("../docs/inspecting.md")]
 #[doc = include_str!("../docs/language.md")]

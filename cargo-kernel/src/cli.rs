@@ -3,9 +3,9 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand};
-use kernel_tools::{Arch, sass::Style};
+use kernel_tools::sass::Style;
 
-use crate::code::Stage;
+use crate::code::{Gpu, Stage};
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo", propagate_version = true, version)]
@@ -26,9 +26,9 @@ pub(crate) enum Command {
     Show {
         #[command(flatten)]
         choice: Choice,
-        /// What to print
-        #[arg(long, short, value_enum, default_value_t = Stage::Ptx)]
-        stage: Stage,
+        /// What to print [default: ptx, or gcn for an AMD GPU]
+        #[arg(long, short, value_enum)]
+        stage: Option<Stage>,
         /// Keep the addresses and encodings in SASS
         #[arg(long)]
         raw: bool,
@@ -80,9 +80,9 @@ pub(crate) struct Choice {
 /// What to build. All but `arch` and `target_dir` mean what they do to cargo.
 #[derive(Args)]
 pub(crate) struct Build {
-    /// The GPU to compile for, such as sm_90 [default: as `cargo build` does, and the oldest that fits for SASS]
+    /// The GPU to compile for, such as sm_90 or gfx942 [default: as `cargo build` does, and the oldest that fits for SASS]
     #[arg(long)]
-    pub(crate) arch: Option<Arch>,
+    pub(crate) arch: Option<Gpu>,
     /// Do not print cargo's progress
     #[arg(long, short)]
     quiet: bool,

@@ -1,9 +1,11 @@
 //! Picks a variant and an architecture from a kernel's report.
 
+use std::{fmt, str::FromStr};
+
 use anyhow::{Context, Result};
 use kernel_tools::{
-    Arch,
-    report::{Module, Variant},
+    Arch, Gfx,
+    report::{AmdModule, Module, Variant},
     sass::{self, Assembly},
 };
 
@@ -25,12 +27,48 @@ pub(crate) enum Stage {
     Sass,
     /// Its control-flow graph, for Graphviz
     SassCfg,
+    /// Machine code for an AMD GPU
+    Gcn,
+}
+
+/// What `--arch` names.
+#[derive(Clone, Copy)]
+pub(crate) enum Gpu {
+    Nvidia(Arch),
+    Amd(Gfx),
+}
+
+impl Gpu {
+    pub(crate) fn nvidia(self) -> Option<Arch> {
+        if let Self::Nvidia(arch) = self { Some(arch) } else { None }
+    }
+
+    pub(crate) fn amd(self) -> Option<Gfx> {
+        if let Self::Amd(gfx) = self { Some(gfx) } else { None }
+    }
+}
+
+impl FromStr for Gpu {
+    type Err = kernel_tools::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        name.parse().map(Self::Amd).or_else(|_| name.parse().map(Self::Nvidia))
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(arch) => arch.fmt(f),
+            Self::Amd(gfx) => gfx.fmt(f),
+        }
+    }
 }
 
 impl Stage {
     /// What starts a comment that runs to the end of the line.
     pub(crate) fn comment(self) -> &'static str {
-        if matches!(self, Self::Nvvm | Self::Llvm) { ";" } else { "//" }
+        if matches!(self, Self::Nvvm | Self::Llvm | Self::Gcn) { ";" } else { "//" }
     }
 }
 
@@ -49,6 +87,15 @@ impl Kernel {
         variant.modules.iter().rfind(|module| arch.is_none_or(|arch| runs_on(module, arch))).with_context(|| {
             let targets: Vec<_> = variant.modules.iter().map(|module| module.architecture.as_str()).collect();
             format!("`{}` is compiled only for {}; pass one of those to `--arch`", self.label, targets.join(", "))
+        })
+    }
+
+    /// The one for that target, or else the last.
+    pub(crate) fn amd_module<'a>(&self, variant: &'a Variant, gfx: Option<Gfx>) -> Result<&'a AmdModule> {
+        variant.amd_modules.iter().rfind(|module| gfx.is_none_or(|gfx| gfx == module.architecture)).with_context(|| {
+            let cure =
+                if gfx.is_some() { "add it to the kernel's `arch` list" } else { "pass one such as `--arch gfx942`" };
+            format!("`{}` is not compiled for {}; {cure}", self.label, gfx.map_or("any AMD target", Gfx::name))
         })
     }
 }

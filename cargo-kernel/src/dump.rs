@@ -37,6 +37,11 @@ pub(crate) fn run(
         write(folder.join("typed.rs"), &kernel.report.typed)?;
         for variant in &kernel.report.variants {
             write(folder.join(format!("{}.ir", variant.name)), &variant.lowered)?;
+            for module in &variant.amd_modules {
+                for (extension, text) in [("nvvm.ll", &module.nvvm), ("ll", &module.llvm), ("s", &module.assembly)] {
+                    write(folder.join(format!("{}.{}.{extension}", variant.name, module.architecture)), text)?;
+                }
+            }
             for module in &variant.modules {
                 for (extension, text) in [("nvvm.ll", &module.nvvm), ("ll", &module.llvm), ("ptx", &module.ptx)] {
                     write(folder.join(format!("{}.{}.{extension}", variant.name, module.architecture)), text)?;

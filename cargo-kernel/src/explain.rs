@@ -4,12 +4,19 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use kernel_tools::{
-    Arch,
-    report::{Finding, Report, Severity},
-    sass::{self, Assembly, Occupancy, Resources},
+    Gfx, Occupancy, gcn,
+    report::{Finding, Report, Severity, Variant},
+    sass::{self, Assembly},
 };
 
-use crate::{catalogue::Catalogue, cli::Choice, code, diagnostics, highlight::BOLD, list::with_checks};
+use crate::{
+    catalogue::{Catalogue, Kernel},
+    cli::Choice,
+    code::{self, Gpu},
+    diagnostics,
+    highlight::BOLD,
+    list::with_checks,
+};
 
 /// The sizes that occupancy is given for, if the kernel fixes none.
 const USUAL_BLOCKS: [u32; 4] = [128, 256, 512, 1024];
@@ -17,17 +24,22 @@ const USUAL_BLOCKS: [u32; 4] = [128, 256, 512, 1024];
 pub(crate) fn run(
     catalogue: &Catalogue,
     choice: &Choice,
-    arch: Option<Arch>,
+    gpu: Option<Gpu>,
     verbose: bool,
     out: &mut dyn Write,
 ) -> Result<()> {
     for (index, kernel) in catalogue.find(&choice.name)?.into_iter().enumerate() {
         let (report, variant) = (&kernel.report, kernel.variant(choice.variant.as_deref())?);
-        let assembly = code::assemble(kernel.module(variant, arch)?, arch);
-        let resources = assembly.as_ref().ok().map(|assembly| assembly.resources);
+        let usage = match gpu.and_then(Gpu::amd) {
+            Some(gfx) => Ok(Usage::on_amd(kernel, variant, gfx)?),
+            None => {
+                let arch = gpu.and_then(Gpu::nvidia);
+                code::assemble(kernel.module(variant, arch)?, arch).and_then(|it| Usage::on_nvidia(report, &it))
+            }
+        };
         // The assembler unrolls too, and can take into registers what LLVM left in memory.
-        let holds = |finding: &&Finding| !finding.needs_stack || resources.is_none_or(|it| it.stack > 0);
-        let spills = resources.and_then(|resources| spills(report, resources));
+        let holds = |finding: &&Finding| !finding.needs_stack || usage.as_ref().ok().is_none_or(|it| it.local > 0);
+        let spills = usage.as_ref().ok().and_then(|usage| spills(report, usage));
         let mut findings: Vec<_> = report.findings.iter().filter(holds).chain(&spills).cloned().collect();
         findings.sort_by_key(|finding| finding.severity == Severity::Note);
 
@@ -38,37 +50,88 @@ pub(crate) fn run(
             }
             writeln!(out, "{}\n", diagnostics::render(&finding, &catalogue.root))?;
         }
-        let assembly = assembly.context("cannot count registers")?;
-        writeln!(out, "{BOLD}{}{BOLD:#} on {}, variant {}", kernel.label, assembly.arch, with_checks(variant))?;
-        summary(report, &assembly, out)?;
+        let usage = usage.context("cannot count registers")?;
+        writeln!(out, "{BOLD}{}{BOLD:#} on {}, variant {}", kernel.label, usage.gpu, with_checks(variant))?;
+        summary(report, &usage, out)?;
     }
     Ok(())
 }
 
-fn spills(report: &Report, Resources { registers, spill_stores, spill_loads, .. }: Resources) -> Option<Finding> {
+/// What a variant takes of one kind of GPU.
+struct Usage {
+    gpu: Gpu,
+    /// For each thread.
+    registers: u32,
+    /// For each warp, on AMD's GPUs.
+    scalar_registers: Option<u32>,
+    local: u32,
+    shared: u32,
+    /// How much spills, in words.
+    spills: Option<String>,
+    /// For some sizes of block.
+    occupancy: Vec<(u32, Occupancy)>,
+}
+
+impl Usage {
+    fn on_nvidia(report: &Report, Assembly { arch, resources, .. }: &Assembly) -> Result<Self> {
+        let sass::Resources { registers, spill_stores, spill_loads, stack, shared_memory } = *resources;
+        let occupancy = blocks(report).map(|threads| Ok((threads, sass::occupancy(*arch, resources, threads)?)));
+        Ok(Self {
+            gpu: Gpu::Nvidia(*arch),
+            registers,
+            scalar_registers: None,
+            local: stack,
+            shared: shared_memory,
+            spills: (spill_stores + spill_loads > 0)
+                .then(|| format!("its code stores {spill_stores} bytes and loads {spill_loads} to make room")),
+            occupancy: occupancy.collect::<Result<_>>()?,
+        })
+    }
+
+    fn on_amd(kernel: &Kernel, variant: &Variant, gfx: Gfx) -> Result<Self> {
+        let module = kernel.amd_module(variant, Some(gfx))?;
+        let resources = gcn::Resources { sgprs: module.sgprs, vgprs: module.vgprs, lds: module.lds };
+        Ok(Self {
+            gpu: Gpu::Amd(gfx),
+            registers: module.vgprs,
+            scalar_registers: Some(module.sgprs),
+            local: module.scratch,
+            shared: module.lds,
+            spills: (module.spilled_vgprs > 0).then(|| format!("it spills {} registers", module.spilled_vgprs)),
+            occupancy: blocks(&kernel.report)
+                .map(|threads| (threads, gcn::occupancy(gfx, &resources, threads)))
+                .collect(),
+        })
+    }
+}
+
+fn blocks(report: &Report) -> impl Iterator<Item = u32> {
+    report.block.map_or(USUAL_BLOCKS.to_vec(), |block| vec![block.iter().product()]).into_iter()
+}
+
+fn spills(report: &Report, Usage { registers, spills, .. }: &Usage) -> Option<Finding> {
     let help = "keep fewer values alive at once, unroll less, or allow more registers: \
         a smaller `block`, a lower `min_blocks` or a higher `max_registers` does";
-    (spill_stores + spill_loads > 0).then(|| Finding {
+    spills.as_ref().map(|note| Finding {
         severity: Severity::Warning,
         title: "registers spill to local memory".to_owned(),
         labels: vec![(report.place.clone(), format!("it needs more than the {registers} registers that it has"))],
         minor_labels: Vec::new(),
-        notes: vec![format!("its code stores {spill_stores} bytes and loads {spill_loads} to make room")],
+        notes: vec![note.clone()],
         help: Some(help.to_owned()),
         needs_stack: true,
     })
 }
 
-fn summary(report: &Report, Assembly { arch, resources, .. }: &Assembly, out: &mut dyn Write) -> Result<()> {
-    let Resources { registers, stack, shared_memory, .. } = resources;
+fn summary(report: &Report, usage: &Usage, out: &mut dyn Write) -> Result<()> {
+    let Usage { registers, local, shared, .. } = usage;
+    let scalar = usage.scalar_registers.map(|it| format!(", and {it} scalar ones for each warp")).unwrap_or_default();
     let dynamic =
         if report.has_shared_slices { ", and the `#[shared]` slices, which would lower occupancy" } else { "" };
-    writeln!(out, "  registers      {registers} for each thread")?;
-    writeln!(out, "  local memory   {stack} bytes for each thread")?;
-    writeln!(out, "  shared memory  {shared_memory} bytes for each block{dynamic}")?;
-    let sizes = report.block.map_or(USUAL_BLOCKS.to_vec(), |block| vec![block.iter().product()]);
-    let row = |threads: u32| Ok((threads.to_string(), occupancy(sass::occupancy(*arch, resources, threads)?)));
-    let rows: Vec<_> = sizes.into_iter().map(row).collect::<Result<_>>()?;
+    writeln!(out, "  registers      {registers} for each thread{scalar}")?;
+    writeln!(out, "  local memory   {local} bytes for each thread")?;
+    writeln!(out, "  shared memory  {shared} bytes for each block{dynamic}")?;
+    let rows: Vec<_> = usage.occupancy.iter().map(|&(threads, it)| (threads.to_string(), occupancy(it))).collect();
     for (index, alike) in rows.chunk_by(|a, b| a.1 == b.1).enumerate() {
         let heading = if index == 0 { "occupancy" } else { "" };
         let sizes: Vec<_> = alike.iter().map(|(threads, _)| threads.as_str()).collect();

@@ -51,5 +51,11 @@ fn particular(stage: Stage) -> &'static [(&'static str, Style)] {
         ],
         Stage::Sass => &[(r"\.L\w+:?", LABEL), (r"\bU?[RP](?:\d+|Z|T)\b", REGISTER), (r"\b[A-Z][\w.]+", OPERATION)],
         Stage::SassCfg => &[],
+        Stage::Gcn => &[
+            (r"\.LBB\w+:?", LABEL),
+            (r"^[ \t]*\.\w+", KEYWORD),
+            (r"^[ \t]+[a-z]\w*", OPERATION),
+            (r"\b[asv](?:\d+\b|\[\d+:\d+\])|\b(?:vcc|exec)\w*", REGISTER),
+        ],
     }
 }

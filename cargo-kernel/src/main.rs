@@ -53,7 +53,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<()> {
             show::run(&Catalogue::of(&build)?, &choice, stage, build.arch, cli::style(raw), out)
         }
         Command::Dump { folder, raw, build } => {
-            dump::run(&Catalogue::of(&build)?, &folder, build.arch, cli::style(raw), out)
+            dump::run(&Catalogue::of(&build)?, &folder, build.arch.and_then(code::Gpu::nvidia), cli::style(raw), out)
         }
         Command::Explain { choice, verbose, build } => {
             explain::run(&Catalogue::of(&build)?, &choice, build.arch, verbose, out)

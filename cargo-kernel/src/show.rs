@@ -2,27 +2,33 @@
 
 use std::io::Write;
 
-use anyhow::Result;
-use kernel_tools::{
-    Arch,
-    sass::{self, Style},
-};
+use anyhow::{Result, bail};
+use kernel_tools::sass::{self, Style};
 
 use crate::{
     catalogue::Catalogue,
     cli::Choice,
-    code::{self, Stage},
+    code::{self, Gpu, Stage},
     highlight,
 };
 
 pub(crate) fn run(
     catalogue: &Catalogue,
     choice: &Choice,
-    stage: Stage,
-    arch: Option<Arch>,
+    stage: Option<Stage>,
+    gpu: Option<Gpu>,
     style: Style,
     out: &mut dyn Write,
 ) -> Result<()> {
+    let (arch, gfx) = (gpu.and_then(Gpu::nvidia), gpu.and_then(Gpu::amd));
+    let stage = stage.unwrap_or(if gfx.is_some() { Stage::Gcn } else { Stage::Ptx });
+    match (stage, gpu) {
+        (Stage::Ptx | Stage::Sass | Stage::SassCfg, Some(Gpu::Amd(gfx))) => {
+            bail!("that stage is NVIDIA's; {gfx} has `--stage gcn`")
+        }
+        (Stage::Gcn, Some(Gpu::Nvidia(arch))) => bail!("that stage is AMD's; {arch} has `--stage sass`"),
+        _ => {}
+    }
     for (index, kernel) in catalogue.find(&choice.name)?.into_iter().enumerate() {
         let variant = kernel.variant(choice.variant.as_deref())?;
         let module = || kernel.module(variant, arch);
@@ -30,6 +36,15 @@ pub(crate) fn run(
         let (title, text) = match stage {
             Stage::Typed => (kernel.label.clone(), kernel.report.typed.clone()),
             Stage::Lowered => (of_variant, variant.lowered.clone()),
+            Stage::Nvvm | Stage::Llvm if gfx.is_some() => {
+                let module = kernel.amd_module(variant, gfx)?;
+                let text = if stage == Stage::Nvvm { &module.nvvm } else { &module.llvm };
+                (format!("{of_variant}, {}", module.architecture), text.clone())
+            }
+            Stage::Gcn => {
+                let module = kernel.amd_module(variant, gfx)?;
+                (format!("{of_variant}, {}", module.architecture), module.assembly.clone())
+            }
             Stage::Nvvm | Stage::Llvm | Stage::Ptx => {
                 let module = module()?;
                 let text = match stage {

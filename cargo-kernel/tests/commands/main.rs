@@ -104,6 +104,19 @@ fn show_prints_each_stage_variant_and_architecture() {
 }
 
 #[test]
+fn an_amd_target_has_its_own_code_and_figures() {
+    assert_has(&output(&["show", "saxpy", "--arch", "gfx942"]), &["; saxpy, merged-4 variant, gfx942", "global_load"]);
+    assert_has(&output(&["show", "saxpy", "--arch", "gfx942", "--stage", "llvm"]), &["amdgpu_kernel"]);
+    assert_has(
+        &output(&["explain", "saxpy", "--arch", "gfx942"]),
+        &["saxpy on gfx942", "scalar ones", "100% (32 warps)"],
+    );
+    assert_has(&error(&["show", "saxpy", "--arch", "gfx942", "--stage", "sass"]), &["gfx942 has `--stage gcn`"]);
+    assert_has(&error(&["show", "count", "--arch", "gfx942"]), &["not compiled for gfx942", "`arch` list"]);
+    assert_has(&error(&["show", "saxpy", "--stage", "gcn"]), &["`--arch gfx942`"]);
+}
+
+#[test]
 fn sass_is_cleaned_unless_it_is_asked_for_raw() {
     if !has_tools() {
         return;
