@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use kernel_runtime::{Device, doctor};
 
-use crate::{skip, toolkit_with, with_toolkit};
+use crate::{skip, toolkit_with, with_machine, with_toolkit};
 
 fn write(root: &Path, file: &str, contents: impl AsRef<[u8]>) {
     let file = root.join(file);
@@ -30,7 +30,6 @@ fn versions_and_devices_are_reported() {
             "libnvrtc.so",
             "libnccl.so.2",
             "libcutensor.so.2",
-            "libamdhip64.so",
             "libnvidia-ml.so.1",
         ]);
         write(toolkit.path(), "bin/nvcc", "#!/bin/sh\necho 'Cuda compilation tools, release 12.8, V12.8.93'");
@@ -38,9 +37,10 @@ fn versions_and_devices_are_reported() {
         write(toolkit.path(), "nvvm/libdevice/libdevice.10.bc", b"BC\xc0\xde");
         toolkit
     };
-    with_toolkit("", install, || {
+    with_machine("cuda hip", "", install, || {
         assert_reports(&[
             "rustc 1.",
+            "bin/rust-lld",
             "(CUDA_HOME)",
             "nvcc 12.8.93",
             "NVIDIA driver 570.86.15",
@@ -55,6 +55,7 @@ fn versions_and_devices_are_reported() {
             "CUB 2.7.2",
             "cuda:0 Fake, sm_90, 1100 MiB installed, 1024 MiB usable, PCI 0000:10:00.0",
             "cuda:1 Fake, sm_90, 1024 MiB usable, PCI 0000:11:00.0",
+            "hip:1 Fake, gfx942, 1024 MiB usable, PCI 0000:21:00.0",
         ]);
         Ok(())
     });
@@ -85,6 +86,7 @@ fn what_is_broken_is_a_row() {
             "Thrust broken",
             "libdevice broken",
             "none the CUDA driver sees no GPU",
+            "none the HIP runtime sees no GPU",
         ]);
         Ok(())
     });
@@ -103,10 +105,11 @@ fn a_broken_driver_is_a_row() {
     let truncated = || {
         let toolkit = toolkit_with(&["whole"]);
         write(toolkit.path(), "lib/libcuda.so", &fs::read(toolkit.path().join("lib/whole")).unwrap()[..8192]);
+        write(toolkit.path(), "lib/libamdhip64.so", "");
         toolkit
     };
     with_toolkit("truncated", truncated, || {
-        assert_reports(&["CUDA driver broken", "none the CUDA driver is broken"]);
+        assert_reports(&["CUDA driver broken", "none the CUDA driver is broken", "none the HIP runtime is broken"]);
         Ok(())
     });
 }

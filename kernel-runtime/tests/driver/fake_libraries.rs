@@ -27,7 +27,6 @@ functions! {
     fn nvrtcVersion(major: *mut i32, minor: *mut i32) { (*major, *minor) = (12, 8) }
     fn ncclGetVersion(version: *mut i32) { *version = 22705 }
     fn cutensorGetVersion() { return 20301 }
-    fn hipRuntimeGetVersion(version: *mut i32) { *version = 60241133 }
 
     fn nvmlInit_v2() {}
     fn nvmlShutdown() {}

@@ -2,13 +2,13 @@
 
 use kernel_runtime::{Device, Grid, Result};
 
-use crate::{assert_fails, copy, with_driver};
+use crate::{Vendor, assert_fails, copy, with_each_driver};
 
 const PANIC: &str = "panicked at a.rs:1:2: got 91";
 
 fn with_and_without_pools(test: fn(Device) -> Result<()>) {
     for mode in ["working", "no pools"] {
-        with_driver(mode, || test(Device::best()?));
+        with_each_driver(mode, |_| test(Device::best()?));
     }
 }
 
@@ -78,8 +78,18 @@ fn each_replay_of_a_graph_has_its_own_panic() {
 }
 
 #[test]
+fn a_replay_outlives_its_graph() {
+    with_and_without_pools(|dev| {
+        let (mut halves, mut words) = (dev.zeros::<u16>(3)?, dev.zeros::<u32>(3)?);
+        dev.stream()?.record(|on| on.fill(&mut halves, 0x8001).and(on.fill(&mut words, 0x8000_0102)))?.replay()?;
+        assert_eq!((halves.to_vec()?, words.to_vec()?), (vec![0x8001; 3], vec![0x8000_0102; 3]));
+        Ok(())
+    });
+}
+
+#[test]
 fn work_is_judged_by_what_had_been_reported_when_it_was_queued() {
-    with_driver("working", || {
+    with_each_driver("working", |_| {
         let dev = Device::best()?;
         let (a, b) = (dev.stream()?, dev.stream()?);
         let [source, mut spoiled, mut dependent] = [(); 3].map(|()| dev.zeros(1).unwrap());
@@ -95,8 +105,8 @@ fn work_is_judged_by_what_had_been_reported_when_it_was_queued() {
 
 #[test]
 fn a_lost_context_is_one_error_from_then_on() {
-    with_driver("working", || {
-        let (dev, other) = (Device::cuda(0)?, Device::cuda(1)?);
+    with_each_driver("working", |Vendor { prefix, open, .. }| {
+        let (dev, other) = (open(0)?, open(1)?);
         let (stream, from, mut to, pinned) = (dev.stream()?, dev.zeros(1)?, dev.zeros(1)?, dev.pinned::<u8>(1)?);
         let graph = stream.record(|on| on.fill(&mut to, 1))?;
         copy(&from, &mut to).launch(&stream, Grid::new(14, 1))?;
@@ -113,9 +123,9 @@ fn a_lost_context_is_one_error_from_then_on() {
             dev.stream().map(drop),
             stream.event().map(drop),
         ];
-        results
-            .into_iter()
-            .for_each(|result| assert_fails(result, "Fake (cuda:0) has failed, and its buffers are lost"));
+        results.into_iter().for_each(|result| {
+            assert_fails(result, &format!("Fake ({prefix}:0) has failed, and its buffers are lost"))
+        });
         assert_eq!(other.upload(&[3u8])?.to_vec()?, [3]);
         Ok(())
     });
@@ -123,8 +133,8 @@ fn a_lost_context_is_one_error_from_then_on() {
 
 #[test]
 fn a_copy_between_gpus_follows_the_work_of_both() {
-    with_driver("working", || {
-        let (first, second) = (Device::cuda(0)?, Device::cuda(1)?);
+    with_each_driver("working", |Vendor { prefix, open, .. }| {
+        let (first, second) = (open(0)?, open(1)?);
         let (a, b) = (first.stream()?, second.stream()?);
         for len in [1, 100_000] {
             let (mut from, mut to, mut before) = (a.zeros(len)?, second.upload(&vec![1; len])?, b.zeros(len)?);
@@ -133,7 +143,7 @@ fn a_copy_between_gpus_follows_the_work_of_both() {
             to.copy_from(&from)?;
             assert_eq!([to.to_vec()?, before.to_vec()?], [vec![2; len], vec![1; len]]);
         }
-        assert_fails(a.wait_for(&b.event()?), "this event belongs to Fake (cuda:1)");
+        assert_fails(a.wait_for(&b.event()?), &format!("this event belongs to Fake ({prefix}:1)"));
         Ok(())
     });
 }

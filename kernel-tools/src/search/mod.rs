@@ -219,11 +219,20 @@ fn file_in(folder: &Path, component: Component) -> Option<PathBuf> {
     match component {
         Component::Program(_) => Some(folder.join(name)).filter(|file| is_program(file)),
         // The bare name is the installer's choice among versions, but PyPI's packages do not have it.
-        Component::Library(_) => {
-            matches(folder, &[name, &format!("{name}.[0-9]*")]).into_iter().find(|it| it.is_file())
-        }
+        Component::Library(_) => iter::once(folder.join(name)).chain(versions_of(folder, name)).find(|it| it.is_file()),
         Component::Header(_) | Component::Libdevice => Some(folder.join(name)).filter(|file| file.is_file()),
     }
+}
+
+/// The highest first. A program with no GPU looks through the system's libraries as it starts, and `glob` is slow there.
+fn versions_of(folder: &Path, library: &str) -> Vec<PathBuf> {
+    let is_version = |name: &OsString| {
+        matches!(name.as_encoded_bytes().strip_prefix(library.as_bytes()), Some([b'.', b'0'..=b'9', ..]))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).filter(is_version).collect();
+    names.sort_by_cached_key(|name| Reverse(numbers(&name.to_string_lossy())));
+    names.into_iter().map(|name| folder.join(name)).collect()
 }
 
 fn is_program(file: &Path) -> bool {

@@ -1,0 +1,87 @@
+//! What is CUDA's alone.
+
+use super::*;
+
+thread_local!(static CURRENT: Cell<usize> = const { Cell::new(0) });
+
+pub(super) fn context() -> usize {
+    CURRENT.get()
+}
+
+functions! {
+    |_| true;
+    fn cuInit(_: u32) {
+        if !has("cuda") {
+            return NO_DEVICE;
+        }
+        for (name, error) in [("stub", 34), ("no device", NO_DEVICE), ("mismatch", 803)] {
+            if mode(name) {
+                return error;
+            }
+        }
+    }
+    fn cuGetErrorName(_: u32, name: *mut *const c_char) { *name = c"FAKE_ERROR".as_ptr() }
+    fn cuGetErrorString(_: u32, text: *mut *const c_char) { *text = c"it failed".as_ptr() }
+    fn cuDriverGetVersion(version: *mut i32) { *version = 11040 }
+    fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
+    fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
+    fn cuDeviceGetName(name: *mut c_char, _: i32, _: i32) { name.copy_from(c"Fake".as_ptr(), 5) }
+    fn cuDeviceGetPCIBusId(id: *mut c_char, _: i32, device: i32) {
+        id.copy_from(format!("0000:1{device}:00.0\0").as_ptr().cast(), 13)
+    }
+    fn cuDeviceTotalMem_v2(bytes: *mut usize, _: i32) { *bytes = TOTAL_MEMORY }
+    fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, _: i32) {
+        let arch = env::var("FAKE_DRIVER").unwrap().strip_prefix("sm_").map_or(90, |arch| arch.parse().unwrap());
+        *value = match attribute {
+            75 => arch / 10,
+            76 => arch % 10,
+            97 => 200,
+            115 => i32::from(!mode("no pools")),
+            _ => 1,
+        }
+    }
+    fn cuDevicePrimaryCtxRetain(context: *mut usize, device: i32) {
+        if mode("busy") {
+            return 46;
+        }
+        *context = device as usize + 1
+    }
+    fn cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.get() }
+    fn cuCtxSetCurrent(context: usize) { CURRENT.set(context) }
+}
+
+functions! {
+    has_context;
+    fn cuMemPoolCreate(pool: *mut usize, _: usize) { *pool = CONTEXT.get() }
+    fn cuMemHostAlloc(address: *mut usize, size: usize, _: u32) { return driver().allocate(address, size, None) }
+    fn cuMemcpyAsync(to: usize, from: usize, size: usize, stream: usize) {
+        driver().queue(stream, Work::Copy { to, from, size })
+    }
+    fn cuGraphExecDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
+
+    fn cuModuleLoadDataEx(
+        module: *mut usize, source: *const c_char, count: u32, options: *const u32, values: *const *mut c_char
+    ) {
+        assert!((0..count as usize).any(|it| (*options.add(it), *values.add(it) as usize) == (13, 1)), "no line tables");
+        if mode("old driver") {
+            return 222;
+        }
+        if mode("bad PTX") {
+            (*values).copy_from(c"line 1: no".as_ptr(), 11);
+            return 218;
+        }
+        *module = driver().load(source)
+    }
+    fn cuFuncSetAttribute(_: usize, _: u32, _: i32) {}
+    fn cuFuncGetAttribute(value: *mut i32, attribute: u32, _: usize) { *value = if attribute == 0 { 384 } else { 0 } }
+    fn cuLaunchKernel(
+        function: usize, blocks: u32, _: u32, _: u32, block: u32, _: u32, _: u32, shared: u32, stream: usize, _: usize,
+        extra: *const [*const usize; 5]
+    ) {
+        driver().launch(function, [blocks, block, shared], stream, unpack(extra, 0))
+    }
+    fn cuLaunchKernelEx(config: *const [u32; 10], function: usize, _: usize, extra: *const [*const usize; 5]) {
+        let [blocks, _, _, block, _, _, shared, _, stream, _] = *config;
+        driver().launch_together(function, [blocks, block, shared], stream as usize, unpack(extra, 0))
+    }
+}

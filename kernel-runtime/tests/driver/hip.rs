@@ -1,0 +1,173 @@
+//! Finding an AMD GPU, and its code.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use kernel_runtime::{
+    __private::embedded::{Gcn, KernelCode},
+    Device, Grid, Listing, Stage, trace,
+};
+use kernel_tools::Library;
+
+use crate::{
+    CUDA, HIP, assert_fails, call, code, copy, gcn, launch_once, ptx, skip, this_test, toolkit_with, with_driver,
+    with_machine,
+};
+
+static ONLY_AMD: KernelCode = code(&[], &[gcn(c"block", "gfx90a"), gcn(c"block", "gfx1100")]);
+
+#[test]
+fn no_gpu_leads_to_the_cpu() {
+    with_driver(HIP, "no device", || {
+        assert_eq!(Device::best()?, Device::cpu());
+        assert_fails(Device::hip(0), "the HIP runtime sees no GPU");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_library_that_does_not_load_matters_only_with_a_gpu() {
+    let install = || {
+        let rocm = toolkit_with(&[]);
+        fs::write(rocm.path().join("lib/libamdhip64.so.6"), "").unwrap();
+        rocm
+    };
+    with_machine("hip", "working", install, || {
+        assert_eq!(Device::best().ok(), (!Path::new("/dev/kfd").exists()).then(Device::cpu));
+        assert_fails(Device::hip(0), "lib/libamdhip64.so.6 failed");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_real_library_with_no_gpu_leads_to_the_cpu_quietly() {
+    if env::var_os("IS_CHILD").is_some() {
+        assert_eq!(Device::best().unwrap(), Device::cpu());
+        return assert_fails(Device::hip(0), "the HIP runtime sees no GPU");
+    }
+    if Library::Hip.find().is_err() || Path::new("/dev/kfd").exists() {
+        return skip("the HIP library, and no AMD GPU");
+    }
+    let mut command = this_test();
+    let output = command.args(["--quiet", "--nocapture"]).env("IS_CHILD", "1").env("CUDA_VISIBLE_DEVICES", "").output();
+    let output = output.unwrap();
+    let (report, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let lines: Vec<_> = report.lines().filter(|line| !line.is_empty()).collect();
+    let is_only_the_harness = matches!(lines[..], ["running 1 test", ".", last] if last.contains("ok. 1 passed"));
+    assert!(is_only_the_harness && errors.is_empty(), "{report}{errors}");
+}
+
+#[test]
+fn a_gpu_that_fails_is_an_error() {
+    for (mode, message) in [
+        ("mismatch", "the HIP runtime failed to start: it failed (FAKE_ERROR)"),
+        ("old driver", "is that of ROCm 5; install ROCm 6 or later"),
+        ("gfx906:xnack-", "Fake (hip:0) is gfx906, but kernels can be compiled only for gfx90a, gfx942"),
+        ("gfx1201", "built for sm_70, gfx942, but Fake (hip:0) is gfx1201; add \"gfx1201\" to its `arch = [..]`"),
+        ("bad code", "the HIP runtime could not load kernel `copy`: it failed (FAKE_ERROR)"),
+    ] {
+        with_driver(HIP, mode, || {
+            assert_fails(launch_once(Grid::new(1, 1)), message);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn both_vendors_serve_one_process() {
+    with_machine("cuda hip", "working", PathBuf::new, || {
+        let (nvidia, amd) = (Device::cuda(0)?, Device::hip(0)?);
+        assert!(Device::best()? == nvidia && nvidia != amd);
+        let (from, mut between) = (nvidia.upload(&[7])?, nvidia.zeros(1)?);
+        let (mut arrived, mut to) = (amd.zeros(1)?, amd.zeros(1)?);
+        copy(&from, &mut between).launch(&nvidia, 1)?;
+        arrived.copy_from(&between)?;
+        copy(&arrived, &mut to).launch(&amd, 1)?;
+        assert_eq!(to.to_vec()?, [7]);
+        for (setting, name) in [("hip", "Fake (hip:0)"), ("hip:1", "Fake (hip:1)"), ("cuda:1", "Fake (cuda:1)")] {
+            // SAFETY: this process runs no other test.
+            unsafe { env::set_var("KERNEL_DEVICE", setting) };
+            assert_eq!(Device::best()?.to_string(), name);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_without_a_vendors_code_says_what_to_set() {
+    static ONLY_NVIDIA: KernelCode = code(&[ptx("1", 70, false)], &[]);
+    for (vendor, code, stage, target) in
+        [(CUDA, &ONLY_AMD, Stage::Ptx, "sm_90"), (HIP, &ONLY_NVIDIA, Stage::Gcn, "gfx942")]
+    {
+        with_driver(vendor, "working", || {
+            let (dev, remedy) = (Device::best()?, format!("build with KERNEL_ARCH={target}"));
+            let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
+            assert_fails(call(code, &from, &mut to).kernel().code(stage), &remedy);
+            assert_fails(call(code, &from, &mut to).launch(&dev, 1), &remedy);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_gpu_gets_its_own_code_and_whole_warps() {
+    for (gpu, warp) in [("gfx90a", 64), ("gfx1100", 32)] {
+        with_driver(HIP, gpu, || {
+            let dev = Device::best()?;
+            let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
+            let (result, launches) = trace(|| call(&ONLY_AMD, &from, &mut to).launch(&dev, 3));
+            result?;
+            assert_eq!((to.to_vec()?, launches[0].code(Stage::Gcn)?), (vec![warp], gpu.to_owned()));
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_listing_is_for_the_architecture_that_it_names() -> kernel_runtime::Result<()> {
+    static CODE: KernelCode = code(&[], &[Gcn { nvvm_and_llvm: Some(["before", "after"]), ..gcn(c"", "gfx950") }]);
+    let (from, mut to) = (Device::cpu().zeros(1)?, Device::cpu().zeros(1)?);
+    let kernel = call(&ONLY_AMD, &from, &mut to).kernel();
+    assert_eq!(kernel.architectures(), ["gfx90a", "gfx1100"]);
+    assert_eq!(kernel.code(Stage::Gcn)?, "gfx90a");
+    assert_eq!(kernel.code(Listing::of(Stage::Gcn).arch("gfx1100"))?, "gfx1100");
+    for (stage, arch, message) in [
+        (Stage::Gcn, "gfx942", "was built for gfx90a, gfx1100"),
+        (Stage::Gcn, "gfx1", "names no known architecture"),
+        (Stage::Gcn, "sm_90", "the stage `gcn` is for AMD's GPUs, and sm_90 is not one"),
+        (Stage::Sass, "gfx90a", "the stage `sass` is for NVIDIA's GPUs, and gfx90a is not one"),
+        (Stage::Llvm, "gfx90a", "turn on the feature `reflect`"),
+    ] {
+        assert_fails(kernel.code(Listing::of(stage).arch(arch)), message);
+    }
+    let kernel = call(&CODE, &from, &mut to).kernel();
+    assert_eq!([kernel.code(Stage::Nvvm)?, kernel.code(Listing::of(Stage::Llvm).arch("gfx950"))?], ["before", "after"]);
+    Ok(())
+}
+
+#[test]
+fn the_metadata_limits_a_launch() {
+    static CODE: KernelCode =
+        code(&[], &[Gcn { vgprs: 257, lds: 100, scratch: 8, max_threads: 1024, ..gcn(c"1", "gfx942") }]);
+    with_driver(HIP, "working", || {
+        let dev = Device::best()?;
+        let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
+        let kernel = call(&CODE, &from, &mut to).kernel();
+        let (needs, held) = (kernel.resources(&dev)?, kernel.occupancy(&dev, 64, 0)?);
+        assert_eq!((needs.registers, needs.shared_memory, needs.local_memory, needs.max_threads), (257, 100, 8, 256));
+        // The fake driver would allow six.
+        assert_eq!((held.blocks_per_multiprocessor, held.fraction), (4, 0.125));
+        assert_fails(call(&CODE, &from, &mut to).launch(&dev, Grid::new(1, 257)), "has registers for only 256");
+        Ok(())
+    });
+}
+
+#[test]
+fn an_axis_has_fewer_than_four_billion_threads() {
+    with_driver(HIP, "working", || {
+        assert_fails(launch_once(Grid::new(1 << 24, 256)), "an AMD GPU runs at most 4294967295 along each axis");
+        launch_once(Grid::new(u32::MAX as usize / 255, 255))
+    });
+}
