@@ -74,7 +74,7 @@ pub struct Variant {
     pub name: &'static str,
     /// Only with the feature `reflect`.
     pub lowered: Option<&'static str>,
-    /// For NVIDIA's GPUs, in ascending order of architecture. There are none if only AMD's targets were named.
+    /// For NVIDIA's GPUs, in ascending order of architecture.
     pub ptx: &'static [Ptx],
     /// For AMD's GPUs. A kernel has them only for the targets that were named.
     pub gcn: &'static [Gcn],
