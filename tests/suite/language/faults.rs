@@ -194,23 +194,25 @@ fn shifts_keep_the_sign_and_wrap_their_amount() {
     assert_eq!(out, [-8, 2, -8]);
 }
 
+#[device]
+fn digest(steps: impl Iterator<Item = u64>) -> u64 {
+    steps.fold(1, |sum: u64, step| (sum ^ step).wrapping_mul(sum | 3))
+}
+
+#[device]
+fn digests(n: u32, half: u32) -> [u64; 5] {
+    [
+        digest((half - n..half).map(u64::from)),
+        digest((i32::MAX - n as i32..=i32::MAX).map(|i| i as u64)),
+        digest((i64::MAX - n as i64..=i64::MAX).map(|i| i as u64)),
+        digest((i64::MIN..=i64::MIN + n as i64).rev().map(|i| i as u64)),
+        digest((n..u32::MAX).step_by(3 << 28).map(u64::from)),
+    ]
+}
+
 /// NVIDIA's assembler unrolls these wrongly, unless it is told not to.
 #[test]
 fn a_loop_ends_where_its_counter_would_change_sign() {
-    #[device]
-    fn digest(steps: impl Iterator<Item = u64>) -> u64 {
-        steps.fold(1, |sum: u64, step| (sum ^ step).wrapping_mul(sum | 3))
-    }
-    #[device]
-    fn digests(n: u32, half: u32) -> [u64; 5] {
-        [
-            digest((half - n..half).map(u64::from)),
-            digest((i32::MAX - n as i32..=i32::MAX).map(|i| i as u64)),
-            digest((i64::MAX - n as i64..=i64::MAX).map(|i| i as u64)),
-            digest((i64::MIN..=i64::MIN + n as i64).rev().map(|i| i as u64)),
-            digest((n..u32::MAX).step_by(3 << 28).map(u64::from)),
-        ]
-    }
     #[kernel]
     fn count(n: u32, half: u32, out: &mut [[u64; 5]]) {
         out[0] = digests(n, half);
