@@ -1,7 +1,7 @@
 //! `#[device]`.
 
 use kernel_compiler::{
-    front::{Package, Source, check_nesting},
+    front::{Package, SYMBOL_ATTRIBUTE, Source, check_nesting},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
@@ -13,7 +13,7 @@ use crate::{
     chain::{Kind, Reply, Request},
     confirm,
     export::{self, Export},
-    guard, is_in_editor, private,
+    foreign, guard, is_in_editor, private,
     report::{Report, catch_panic},
     runtime, source, value,
 };
@@ -25,6 +25,13 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
         return Ok(both);
     }
     let Some(mut item) = source::parse(tokens)?.pop() else { return Ok(TokenStream::new()) };
+    if let syn::Item::ForeignMod(_) = item {
+        let functions = foreign::replace_blocks(vec![item])?;
+        return Ok(quote!(#(#[#runtime::device(#options)] #functions)*));
+    }
+    if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = &mut item {
+        *items = foreign::replace_blocks(std::mem::take(items))?;
+    }
     let misuse = match &item {
         syn::Item::Fn(it) if it.sig.receiver().is_some() => {
             let message = "a method takes no `#[device]`; put its `impl` and its type in one `#[device] mod`";
@@ -124,7 +131,8 @@ fn for_each_function(items: &mut [syn::Item], visit: impl FnMut(&syn::Signature,
 
     impl<F: FnMut(&syn::Signature, &mut syn::Block)> VisitMut for Functions<F> {
         fn visit_item_fn_mut(&mut self, it: &mut syn::ItemFn) {
-            if !it.attrs.iter().any(|attr| source::is_attribute(attr, "kernel")) {
+            let is_marked = |name| it.attrs.iter().any(|attr| source::is_attribute(attr, name));
+            if !is_marked("kernel") && !is_marked(SYMBOL_ATTRIBUTE) {
                 self.visit_block_mut(&mut it.block);
                 self.0(&it.sig, &mut it.block);
             }

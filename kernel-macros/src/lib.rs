@@ -9,6 +9,7 @@ mod confirm;
 mod device;
 mod element;
 mod export;
+mod foreign;
 mod guard;
 mod host;
 mod import;

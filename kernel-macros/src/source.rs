@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use kernel_compiler::front::SYMBOL_ATTRIBUTE;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
@@ -35,8 +36,7 @@ pub(crate) fn for_compiler(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
 /// The item as rustc reads it, without the attributes that only the compiler knows. A `#[device]` inside GPU code has
 /// nothing left to do.
 pub(crate) fn for_rustc(mut item: syn::Item) -> TokenStream {
-    RemoveAttribute("unroll").visit_item_mut(&mut item);
-    RemoveAttribute("device").visit_item_mut(&mut item);
+    ["unroll", "device", SYMBOL_ATTRIBUTE].into_iter().for_each(|name| RemoveAttribute(name).visit_item_mut(&mut item));
     item.into_token_stream()
 }
 

@@ -296,7 +296,9 @@ impl fmt::Display for Refusal {
             Refusal::TooLargeToWatch { most } => {
                 write!(f, "the sanitizer can follow at most {most} blocks of it; check a smaller launch")
             }
-            Refusal::NeedsNvidia { at } => write!(f, "only an NVIDIA GPU can run the `ptx!` at {at}"),
+            Refusal::NeedsNvidia { at } => {
+                write!(f, "only an NVIDIA GPU can run the `ptx!` or the linked call at {at}")
+            }
             Refusal::GridTooLarge { blocks } => {
                 write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")
             }

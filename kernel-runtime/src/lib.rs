@@ -110,6 +110,7 @@ pub mod __private {
         params::{Params, Value},
         ptx::{ptx_input, ptx_output, run_ptx},
         stand_in::{kernel_of, kernel_with},
+        thread::only_in_kernels,
     };
 
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.

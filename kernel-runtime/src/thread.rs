@@ -13,8 +13,9 @@ pub struct Dim3 {
     pub z: usize,
 }
 
+/// What a function does on the host, if only a kernel can call it.
 #[track_caller]
-pub(crate) fn only_in_kernels(name: &str) -> ! {
+pub fn only_in_kernels(name: &str) -> ! {
     panic!("`{name}` can only be called inside a kernel")
 }
 

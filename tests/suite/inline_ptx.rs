@@ -41,7 +41,7 @@ fn the_cpu_refuses_it_and_writes_nothing() -> Result<()> {
     let mut out = dev.upload(&[5, 6, 7, 8])?;
     assert_fails(
         mix(1.5, &mut out).launch(&dev, 1),
-        "only an NVIDIA GPU can run the `ptx!` at tests/suite/inline_ptx.rs:",
+        "only an NVIDIA GPU can run the `ptx!` or the linked call at tests/suite/inline_ptx.rs:",
     );
     assert_eq!(out.to_vec()?, [5, 6, 7, 8]);
     Ok(())

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ty::{Mutability, Prim};
 use crate::{
-    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, TemplatePiece, Unroll},
+    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, TemplatePiece, Toolchain, Unroll},
     source::Loc,
 };
 
@@ -61,6 +61,7 @@ pub(crate) struct KernelOptions {
     pub(crate) architectures: Vec<Architecture>,
     pub(crate) max_registers: Option<u32>,
     pub(crate) min_blocks: Option<u32>,
+    pub(crate) toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub(crate) shared: Vec<usize>,
 }
@@ -141,6 +142,8 @@ pub(crate) struct Function {
     pub(crate) inputs: Vec<Type>,
     pub(crate) output: Type,
     pub(crate) body: Option<Body>,
+    /// If it comes from an `extern` block.
+    pub(crate) symbol: Option<Name>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -24,7 +24,9 @@ pub(crate) enum Refusal {
     Static,
     #[error("a `union` is not supported in GPU code; use `to_bits` and `from_bits`, or an enum")]
     Union,
-    #[error("`extern` items are not supported in GPU code; write the function in Rust, with `#[device]`")]
+    #[error(
+        "an `extern` item is not supported here; declare linked functions in a module, in an `extern \"C\"` block with `#[device]`"
+    )]
     Extern,
     #[error("a module inside GPU code is not supported; move it out, and give it a `#[device]` of its own")]
     NestedModule,
@@ -120,6 +122,12 @@ pub(crate) enum Refusal {
     SentType(String),
     #[error("`ptx!` cannot take this `{0}`; use a `bool`, a number of 16 to 64 bits, or a pointer that it only reads")]
     PtxOperand(String),
+    #[error(
+        "a linked function cannot take or return this `{0}`; use an integer of up to 64 bits, an `f32`, an `f64` or a `bool`, or pass a pointer"
+    )]
+    ForeignType(String),
+    #[error("this kernel calls `{0}` through two declarations whose types differ; make them the same")]
+    ForeignSignature(String),
     #[error("a `const` operand of `ptx!` must be an integer constant")]
     PtxConst,
     #[error("`ptx!` has no operand `{0}`; add it, or write a brace that is PTX's own as `{{{{` or `}}}}`")]

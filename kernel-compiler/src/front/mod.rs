@@ -50,6 +50,9 @@ use crate::{
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 
+/// As a function's last attribute, `#[__symbol("name")]` says that GPU code calls that symbol in place of its body.
+pub const SYMBOL_ATTRIBUTE: &str = "__symbol";
+
 /// What one attribute covers, read but not yet linked.
 pub struct Source(Rc<ast::Unit>);
 

@@ -9,7 +9,7 @@ use syn::{
     punctuated::Punctuated,
 };
 
-use crate::ir::{Architecture, Math};
+use crate::ir::{Architecture, Compiler, Math, Toolchain};
 
 /// How many instances the lists of one kernel may multiply out to.
 const MAX_INSTANCES: usize = 256;
@@ -17,6 +17,8 @@ const MAX_INSTANCES: usize = 256;
 const BLOCK_USAGE: &str = "write the number of threads as `block = 256`, or for each axis as `block = [32, 8]`";
 const MATH_USAGE: &str = "write `math = \"strict\"` or `math = \"fast\"`, or leave the option out";
 const ARCH_USAGE: &str = "list the architectures, as in `arch = [\"sm_80\", \"sm_90a\"]`";
+const COMPILER_USAGE: &str = "write `compiler = \"libnvvm\"` or `compiler = \"llvm\"`";
+const LINK_USAGE: &str = "list the files, as in `link = [\"cuda/helpers.cu\"]`";
 
 /// The options that each set one part of [`Math`].
 const SWITCHES: [(&str, Switch); 4] = [
@@ -36,6 +38,7 @@ pub struct Options {
     pub architectures: Vec<Architecture>,
     pub max_registers: Option<u32>,
     pub min_blocks: Option<u32>,
+    pub toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub shared: Vec<usize>,
     mode: Math,
@@ -100,30 +103,43 @@ impl Options {
                 mode => return Err(syn::Error::new(mode.span(), MATH_USAGE)),
             },
             "arch" => {
-                let names = match value::<syn::Expr>(name, input, ARCH_USAGE)? {
-                    syn::Expr::Array(array) if !array.elems.is_empty() => array.elems.into_iter().collect(),
-                    name => vec![name],
-                };
-                let read = |name: &syn::Expr| {
-                    let text = syn::parse2::<syn::LitStr>(name.to_token_stream()).map_err(|_| ARCH_USAGE.to_owned());
-                    text.and_then(|text| Architecture::named(&text.value()).map_err(|why| why.to_string()))
-                        .map_err(|why| syn::Error::new_spanned(name, why))
+                let names = texts(name, input, ARCH_USAGE)?;
+                let read = |name: &syn::LitStr| {
+                    Architecture::named(&name.value()).map_err(|why| syn::Error::new(name.span(), why))
                 };
                 self.architectures = Vec::from_iter(names.iter().map(read).collect::<syn::Result<BTreeSet<_>>>()?);
             }
             "max_registers" => self.max_registers = Some(number(name, input, 24..=255)?),
             "min_blocks" => self.min_blocks = Some(number(name, input, 1..=32)?),
-            option if let Some(&(_, switch)) = SWITCHES.iter().find(|it| it.0 == option) => {
-                let usage = format!("write `{name} = true` or `{name} = false`");
-                self.switches.push((switch, value::<syn::LitBool>(name, input, &usage)?.value));
+            "compiler" => {
+                let text = value::<syn::LitStr>(name, input, COMPILER_USAGE)?;
+                let compiler = Compiler::named(&text.value());
+                self.toolchain.compiler = Some(compiler.ok_or_else(|| syn::Error::new(text.span(), COMPILER_USAGE))?);
+            }
+            "libdevice" => self.toolchain.libdevice = switch(name, input)?,
+            "cubin" => self.toolchain.cubin = Some(switch(name, input)?),
+            "lto" => self.toolchain.lto = switch(name, input)?,
+            "link" => self.toolchain.link = texts(name, input, LINK_USAGE)?.iter().map(syn::LitStr::value).collect(),
+            option if let Some(&(_, field)) = SWITCHES.iter().find(|it| it.0 == option) => {
+                self.switches.push((field, switch(name, input)?));
             }
             _ => {
                 let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, `max_registers`, \
-                             `min_blocks`, and a list of instances such as `T = [f32, f64]`";
+                             `min_blocks`, `compiler`, `libdevice`, `link`, `lto`, `cubin`, and a list of instances such as \
+                             `T = [f32, f64]`";
                 return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
             }
         }
-        Ok(())
+        let conflict = match self.toolchain {
+            Toolchain { lto: true, compiler: Some(Compiler::Llvm), .. } => {
+                "only libNVVM can optimise at link time; leave out `compiler`"
+            }
+            Toolchain { lto: true, libdevice: true, .. } => {
+                "`lto` would change how libdevice rounds; leave one out, or call the math function from a linked file"
+            }
+            _ => return Ok(()),
+        };
+        Err(syn::Error::new(name.span(), conflict))
     }
 
     /// Notes which parameters are `#[shared]`, and takes that attribute away.
@@ -220,6 +236,22 @@ fn value<T: Parse>(name: &syn::Ident, input: ParseStream<'_>, usage: &str) -> sy
         return Err(syn::Error::new(name.span(), usage));
     }
     input.parse().map_err(|error| syn::Error::new(error.span(), usage))
+}
+
+fn switch(name: &syn::Ident, input: ParseStream<'_>) -> syn::Result<bool> {
+    Ok(value::<syn::LitBool>(name, input, &format!("write `{name} = true` or `{name} = false`"))?.value)
+}
+
+/// One string, or a list of them.
+fn texts(name: &syn::Ident, input: ParseStream<'_>, usage: &str) -> syn::Result<Vec<syn::LitStr>> {
+    let items = match value::<syn::Expr>(name, input, usage)? {
+        syn::Expr::Array(array) if !array.elems.is_empty() => array.elems.into_iter().collect(),
+        item => vec![item],
+    };
+    items
+        .iter()
+        .map(|item| syn::parse2(item.to_token_stream()).map_err(|_| syn::Error::new_spanned(item, usage)))
+        .collect()
 }
 
 fn number(name: &syn::Ident, input: ParseStream<'_>, range: RangeInclusive<u32>) -> syn::Result<u32> {

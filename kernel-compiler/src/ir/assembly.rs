@@ -1,18 +1,49 @@
-//! Instructions that the user wrote with `ptx!`.
+//! Code that only NVIDIA's GPUs have: what the user wrote with `ptx!`, and calls of other people's functions.
 
 use la_arena::Idx;
 use serde::{Deserialize, Serialize};
 
-use super::Scalar;
+use super::{Effect, Kernel, Scalar, StmtKind};
+use crate::source::Loc;
 
 pub type AssemblyId = Idx<Assembly>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Assembly {
-    pub template: Vec<TemplatePiece>,
+    pub code: AssemblyCode,
     /// Each has a slot in the frame, in this order.
     pub operands: Vec<(Direction, Scalar)>,
     pub reach: AssemblyReach,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AssemblyCode {
+    Template(Vec<TemplatePiece>),
+    /// A call of a linked function. The operands are its arguments, and then its result if it has one.
+    Foreign(String),
+    /// The same, for libdevice's function of this name, without `__nv_`.
+    Libdevice(String),
+}
+
+impl Kernel {
+    /// Each that it still runs, with its place.
+    pub fn assemblies_run(&self) -> Vec<(&Assembly, Loc)> {
+        let mut found = Vec::new();
+        self.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Effect { effect: Effect::Assembly { id, .. }, .. } = stmt.kind {
+                found.push((&self.assemblies[id], stmt.at));
+            }
+        });
+        found
+    }
+
+    /// The symbol and the place of each call of a linked function.
+    pub fn foreign_calls(&self) -> impl Iterator<Item = (&str, Loc)> {
+        self.assemblies_run().into_iter().filter_map(|(assembly, at)| match &assembly.code {
+            AssemblyCode::Foreign(symbol) => Some((&**symbol, at)),
+            AssemblyCode::Template(_) | AssemblyCode::Libdevice(_) => None,
+        })
+    }
 }
 
 impl Assembly {

@@ -16,6 +16,46 @@ pub struct Options {
     pub max_registers: Option<u32>,
     /// How many blocks a multiprocessor should hold at once.
     pub min_blocks: Option<u32>,
+    pub toolchain: Toolchain,
+}
+
+/// What a kernel takes from NVIDIA's toolchain. By default that is nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Toolchain {
+    /// `None` leaves it to the build.
+    pub compiler: Option<Compiler>,
+    /// Whether NVIDIA's GPUs run libdevice's math functions in place of ours.
+    pub libdevice: bool,
+    /// Whether the build makes cubins. `None` leaves it to the build.
+    pub cubin: Option<bool>,
+    /// Whether linking optimises across the files. Only libNVVM can.
+    pub lto: bool,
+    /// The files to link, from the folder of the crate's manifest.
+    pub link: Vec<String>,
+}
+
+/// What turns NVVM IR into PTX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Compiler {
+    Llvm,
+    Libnvvm,
+}
+
+impl Compiler {
+    pub fn named(name: &str) -> Option<Self> {
+        [("llvm", Self::Llvm), ("libnvvm", Self::Libnvvm)].into_iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+}
+
+impl Toolchain {
+    pub fn compiles_with_libnvvm(&self) -> bool {
+        self.lto || self.compiler == Some(Compiler::Libnvvm)
+    }
+
+    /// It also compiles libdevice.
+    pub fn needs_libnvvm(&self) -> bool {
+        self.libdevice || self.compiles_with_libnvvm()
+    }
 }
 
 /// How far float arithmetic may stray from the host's.

@@ -79,9 +79,9 @@ impl From<PassError> for Diagnostic {
             PassError::PtxOnAmd { at, gfx } => Diagnostic::new(
                 at,
                 format!(
-                    "only NVIDIA's GPUs run `ptx!`, but this kernel is also compiled for {gfx}; put it under \
-                     `if kernel_runtime::target::is_nvidia()`, or give the kernel its own list, as in \
-                     `arch = [\"sm_70\"]`"
+                    "only NVIDIA's GPUs run `ptx!` and linked functions, but this kernel is also compiled for {gfx}; \
+                     put this under `if kernel_runtime::target::is_nvidia()`, or give the kernel its own list, \
+                     as in `arch = [\"sm_70\"]`"
                 ),
             ),
             // The front end assumes a well-typed program, so this is our fault only if rustc finds none.

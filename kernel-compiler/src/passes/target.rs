@@ -30,13 +30,8 @@ pub(crate) fn specialise(
     }
     match architecture {
         Some(Architecture::Amd(gfx)) => {
-            let mut error = memory_limits::excess_on_amd(&kernel);
-            kernel.body.for_each_stmt(&mut |stmt| {
-                if let StmtKind::Effect { effect: Effect::Assembly { .. }, .. } = stmt.kind {
-                    error.get_or_insert(PassError::PtxOnAmd { at: stmt.at, gfx });
-                }
-            });
-            error.map_or(Ok(kernel), |error| Err(error.into()))
+            let foreign = kernel.assemblies_run().first().map(|&(_, at)| PassError::PtxOnAmd { at, gfx });
+            foreign.or_else(|| memory_limits::excess_on_amd(&kernel)).map_or(Ok(kernel), |error| Err(error.into()))
         }
         Some(Architecture::Nvidia(_)) | None => Ok(kernel),
     }

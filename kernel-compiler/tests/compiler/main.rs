@@ -7,6 +7,7 @@ mod divide;
 mod explain;
 mod gcn;
 mod guards;
+mod libnvvm;
 mod library;
 mod mutations;
 mod prepare;

@@ -9,7 +9,7 @@ use kernel_compiler::{
 };
 use kernel_tools::Gfx;
 
-use crate::ptxas;
+use crate::{libnvvm, ptxas};
 
 const TYPES: [Scalar; 15] = [Bool, U8, U16, U32, U64, U128, I8, I16, I32, I64, I128, F16, Bf16, F32, F64];
 
@@ -81,6 +81,12 @@ impl Harness {
         for &gfx in amd {
             let assembly = gcn(&kernel, gfx).unwrap().assembly;
             assert!(!assembly.contains("s_swappc") && !assembly.contains("s_trap"), "{assembly}");
+        }
+        if libnvvm::is_installed() {
+            let mut kernel = kernel.clone().into_inner();
+            kernel.options.toolchain.compiler = Some(Compiler::Libnvvm);
+            let oldest = Sm::named("sm_75").unwrap();
+            ptxas::assemble(&ptx(&Verified::new(kernel).unwrap(), architecture.max(oldest)).unwrap());
         }
         let ptx = ptx(&kernel, architecture).unwrap();
         assert!(!ptx.text.contains(".func") && !ptx.text.contains("trap"), "{}", ptx.text);

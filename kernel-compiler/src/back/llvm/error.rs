@@ -1,6 +1,8 @@
 //! Why a kernel could not be compiled for a GPU.
 
-use std::io;
+use std::{io, path::PathBuf};
+
+use crate::ir::Sm;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -12,6 +14,11 @@ pub(super) enum Error {
          other needs `ld.lld` on the PATH"
     )]
     Linker { linker: &'static str, cause: io::Error },
+    /// It is missing, or has a log.
+    #[error("this kernel is compiled with libNVVM: {0}")]
+    Libnvvm(#[from] kernel_tools::Error),
+    #[error("{} cannot compile for {architecture}; name one of {supported}, or set CUDA_HOME to another toolkit", path.display())]
+    Unsupported { path: PathBuf, architecture: Sm, supported: String },
 }
 
 impl Error {

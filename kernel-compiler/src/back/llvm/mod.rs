@@ -1,6 +1,6 @@
 //! GPU code, made by the LLVM that rustc has loaded.
 //!
-//! `lower` writes a kernel as LLVM assembly, asking a `Target` for whatever differs between GPUs, and `codegen` has
+//! On request NVIDIA's libNVVM takes LLVM's place. `lower` writes a kernel as LLVM assembly, asking a `Target` for whatever differs between GPUs, and `codegen` has
 //! LLVM parse, optimise and compile it. LLVM's version follows the user's rustc. Its assembly is more stable than its
 //! C interface, which also lacks things that we need, so we write text and never read an instruction back.
 
@@ -16,9 +16,9 @@ mod text;
 
 pub(crate) use self::{
     amdgpu::before_gcn,
-    nvptx::{nvvm_and_llvm, with_places},
+    nvptx::{libnvvm_identity, nvvm_and_llvm, with_places},
 };
 pub use self::{
     amdgpu::{Gcn, Metadata, gcn},
-    nvptx::{Ptx, architectures, atomic_instruction, ptx},
+    nvptx::{Ptx, architectures, atomic_instruction, lto_ir, ptx},
 };

@@ -1,6 +1,6 @@
 //! What the lowering asks of a GPU.
 
-use super::text::{Function, Operand, Type};
+use super::text::{Function, Llvm7, Operand, Type};
 use crate::{
     ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle},
     passes::uniformity::Arrival,
@@ -8,6 +8,11 @@ use crate::{
 
 /// Each method that takes a [`Function`] appends to its current block.
 pub(super) trait Target {
+    /// If its code generator reads only that dialect.
+    fn llvm7(&self) -> Option<Llvm7> {
+        None
+    }
+
     /// A kernel's, as LLVM's assembly spells it.
     fn calling_convention(&self) -> &'static str;
 

@@ -1,4 +1,4 @@
-//! `ptx!`, whose operands go through a frame in local memory that the back end dissolves.
+//! `ptx!` and calls of foreign functions, whose operands go through a frame in local memory that the back end dissolves.
 
 use super::{Flow, Leaves, Lowerer};
 use crate::{
@@ -6,6 +6,7 @@ use crate::{
         ast::{Operand, Ptx},
         error::Refusal,
         layout::Shape,
+        program::ItemId,
         ty::{Prim, Ty},
         typed::ExprId,
     },
@@ -38,16 +39,50 @@ impl Lowerer<'_> {
             });
         }
 
-        let size = operands.len() as u64 * Assembly::SLOT;
-        let kernel = &mut self.builder.kernel;
-        let frame = kernel.memories.alloc(Memory { name: "".into(), at, space: Space::Local, size, align: ALIGN });
-        let frame = kernel.base(frame);
         let template = ptx.template.iter().map(|piece| match piece {
             TemplatePiece::Operand(index) => spellings[*index].clone(),
             text => text.clone(),
         });
-        let assembly = Assembly { template: template.collect(), operands: operands.clone(), reach: ptx.reach };
-        let id = kernel.assemblies.alloc(assembly);
+        let assembly = Assembly { code: AssemblyCode::Template(template.collect()), operands, reach: ptx.reach };
+        let parts = self.run_assembly(assembly, values).into_iter().map(|value| vec![value]).enumerate().collect();
+        self.assemble(&result, parts)
+    }
+
+    pub(super) fn foreign_call(&mut self, id: ItemId, symbol: &str, values: Vec<Leaves>) -> Flow<Leaves> {
+        let (signature, at) = (self.program.signature(id)?, self.program.item(id).at);
+        let operand = |ty: &Ty, direction| {
+            let ty = self.program.concrete(ty.clone(), at)?;
+            match (&ty, &self.layout(&ty)?.shape) {
+                (Ty::Prim(prim), _)
+                    if *prim != Prim::Char && prim.scalar().bits() <= 64 && !prim.scalar().is_half() =>
+                {
+                    Ok((direction, prim.scalar()))
+                }
+                (_, Shape::Scalar(Scalar::Ptr)) if direction == Direction::In => Ok((direction, Scalar::Ptr)),
+                _ => Err(Refusal::ForeignType(self.program.show(&ty, None)).at(at)),
+            }
+        };
+        let output = (signature.output != Ty::unit()).then(|| operand(&signature.output, Direction::Out));
+        let operands = signature.inputs.iter().map(|ty| operand(ty, Direction::In)).chain(output);
+        let (code, operands) = (AssemblyCode::Foreign(symbol.to_owned()), operands.collect::<Result<Vec<_>, _>>()?);
+        if self.builder.kernel.assemblies.values().any(|other| other.code == code && other.operands != operands) {
+            return Err(Refusal::ForeignSignature(symbol.to_owned()).at(at).into());
+        }
+        let assembly = Assembly { code, operands, reach: AssemblyReach::Anything };
+        Ok(self.run_assembly(assembly, values.into_iter().map(|leaves| Some(leaves[0]))))
+    }
+
+    /// `values` has those that are read, in their operands' places. Gives those that are written.
+    pub(super) fn run_assembly(
+        &mut self,
+        assembly: Assembly,
+        values: impl IntoIterator<Item = Option<Value>>,
+    ) -> Leaves {
+        let (operands, at) = (assembly.operands.clone(), self.builder.at);
+        let size = operands.len() as u64 * Assembly::SLOT;
+        let kernel = &mut self.builder.kernel;
+        let frame = kernel.memories.alloc(Memory { name: "".into(), at, space: Space::Local, size, align: ALIGN });
+        let (frame, id) = (kernel.base(frame), kernel.assemblies.alloc(assembly));
 
         let slots: Vec<_> = (0..operands.len() as u64).map(|slot| self.slot(frame, slot)).collect();
         for (&address, value) in slots.iter().zip(values) {
@@ -55,9 +90,9 @@ impl Lowerer<'_> {
         }
         self.builder.effect(Effect::Assembly { id, frame });
         let written = slots.into_iter().zip(operands).filter(|(_, (direction, _))| *direction != Direction::In);
-        let mut load = |address, ty| vec![self.builder.effect_with_result(Effect::Load { address, align: ALIGN }, ty)];
-        let parts = written.map(|(address, (_, ty))| load(address, ty)).enumerate().collect();
-        self.assemble(&result, parts)
+        written
+            .map(|(address, (_, ty))| self.builder.effect_with_result(Effect::Load { address, align: ALIGN }, ty))
+            .collect()
     }
 
     fn slot(&mut self, frame: Value, slot: u64) -> Value {

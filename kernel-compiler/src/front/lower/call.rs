@@ -50,6 +50,9 @@ impl Lowerer<'_> {
         if let Some(intrinsic) = program.library.intrinsic(id) {
             return self.intrinsic(intrinsic, &args, values);
         }
+        if let Some(symbol) = program.function(id).and_then(|function| function.symbol.as_ref()) {
+            return self.foreign_call(id, symbol, values);
+        }
         args.iter().try_for_each(|ty| Table::default().check_size(ty, at))?;
         let (id, args) = program.instance(id, args, at)?;
         if self.frames.iter().any(|frame| frame.item == id && frame.closure.is_none() && frame.args == args)
@@ -61,8 +64,12 @@ impl Lowerer<'_> {
             let order = self.called.len();
             self.called.entry((id, args.clone())).or_insert(order);
         }
-        let body = program.body(id)?;
-        self.inline(id, None, args, body, &program.signature(id)?.inputs, Vec::new(), values)
+        let (body, signature) = (program.body(id)?, program.signature(id)?);
+        let inline = |this: &mut Self, values| this.inline(id, None, args, body, &signature.inputs, Vec::new(), values);
+        match self.libdevice_functions(id, &values) {
+            Some(functions) => self.libdevice_or(functions, &values.concat(), |this| inline(this, values)),
+            None => inline(self, values),
+        }
     }
 
     fn call_closure(&mut self, item: ItemId, index: u32, callee: Place, values: Vec<Leaves>) -> Flow<Leaves> {

@@ -46,7 +46,7 @@ impl Lowerer<'_> {
     }
 
     /// The value of `first`, or of `second` if `first` jumps to the label that it is given.
-    fn branch(
+    pub(super) fn branch(
         &mut self,
         first: impl FnOnce(&mut Self, Label) -> Flow<Leaves>,
         second: impl FnOnce(&mut Self) -> Flow<Leaves>,

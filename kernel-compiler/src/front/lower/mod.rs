@@ -10,6 +10,7 @@ mod expr;
 mod format;
 mod intrinsic;
 mod kernel;
+mod libdevice;
 mod operator;
 mod panic;
 mod param;

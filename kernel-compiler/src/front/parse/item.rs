@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     front::{
+        SYMBOL_ATTRIBUTE,
         ast::*,
         error::{Expected, Refusal, Result},
         ty::Prim,
@@ -209,6 +210,13 @@ impl Parser<'_> {
         sig: &syn::Signature,
         block: Option<&syn::Block>,
     ) -> Result<()> {
+        let (symbol, attrs) = match attrs {
+            [rest @ .., last] if last.path().is_ident(SYMBOL_ATTRIBUTE) => {
+                (Some(self.syntax(last.parse_args::<syn::LitStr>())?.value().into()), rest)
+            }
+            _ => (None, attrs),
+        };
+        let block = block.filter(|_| symbol.is_none());
         self.inert(attrs)?;
         if let Some(token) = &sig.asyncness {
             return self.refuse(token, Refusal::Async);
@@ -222,7 +230,7 @@ impl Parser<'_> {
                 let output = this.output(&sig.output, &mut output_mode)?;
                 let value = block.map(|block| this.block(block, None)).transpose()?;
                 let body = value.map(|value| Body { locals: mem::take(&mut this.body.locals), params, value });
-                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), inputs, output, body }))
+                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), inputs, output, body, symbol }))
             })
         })
     }

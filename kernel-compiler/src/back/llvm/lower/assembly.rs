@@ -1,4 +1,4 @@
-//! Moves the operands of the user's own instructions out of their frame and back.
+//! Moves the operands of `ptx!` or of a foreign call out of their frame and back.
 
 use super::{Lowering, memory::stored_type};
 use crate::{back::llvm::text::Type, ir::*};

@@ -34,7 +34,7 @@ impl Lowering<'_> {
 
     fn plain_update(&mut self, Update { access, cell, wanted }: Update) -> Option<Operand> {
         let old = self.f.load(number_type(cell.ty), cell.address, cell.ty.size());
-        let old = self.f.compute(old.ty, format_args!("freeze {old}"));
+        let old = self.f.freeze(old);
         let new = apply(&mut self.f, access, cell.ty, old);
         self.f.store(cell.address, new, cell.ty.size());
         wanted.then_some(old)

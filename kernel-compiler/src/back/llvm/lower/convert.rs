@@ -104,7 +104,7 @@ impl Lowering<'_> {
     fn i128_to_float(&mut self, a: Operand, to: Type) -> Operand {
         let magnitude = self.f.overloaded("abs", &[a, Type::BOOL.constant(false)]);
         let magnitude = self.u128_to_float(magnitude, to);
-        let negated = self.f.compute(to, format_args!("fneg {magnitude}"));
+        let negated = self.f.negate(magnitude);
         let is_negative = self.f.compare("icmp slt", a, a.ty.constant(0u8));
         self.f.select(is_negative, negated, magnitude)
     }

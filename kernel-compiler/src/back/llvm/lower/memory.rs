@@ -25,7 +25,7 @@ impl Lowering<'_> {
         } else {
             self.scopes.annotate(&mut self.f, self.provenance.origins(address));
             // To LLVM, a racing or unwritten value may differ at each use: in a bounds check and in the access after it.
-            loaded = self.f.compute(ty, format_args!("freeze {loaded}"));
+            loaded = self.f.freeze(loaded);
         }
         self.decode(loaded, result)
     }
@@ -102,7 +102,7 @@ impl Lowering<'_> {
         };
         let name = identifier(&memory.name, format_args!("{role}{}", id.into_raw().into_u32()));
         self.f.add_item(format!("@{name} = {linkage} addrspace({}) {definition}, align {align}", ty.address_space()));
-        self.f.compute(ty, format_args!("getelementptr i8, {ty} @{name}, i64 0"))
+        self.f.global(ty, &name, if memory.space == Space::DynamicShared { 0 } else { size })
     }
 }
 

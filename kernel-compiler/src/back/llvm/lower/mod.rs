@@ -7,6 +7,7 @@ mod assembly;
 mod atomic;
 mod convert;
 mod doom;
+mod fused;
 mod memory;
 mod op;
 mod panic;
@@ -17,6 +18,7 @@ mod warp;
 use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::fused::fused_bf16;
 use self::{memory::AliasScopes, panic::PanicPath, params::Params};
 use super::{
     target::{Cell, Region, Target},
@@ -44,7 +46,7 @@ pub(super) enum LineTable {
 
 /// Gives a module whose one function is named `entry`.
 pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: LineTable) -> String {
-    let mut f = Function::new(entry);
+    let mut f = Function::new(entry, target.llvm7());
     if lines == LineTable::Written {
         f.start_lines(kernel.at);
     }

@@ -91,7 +91,7 @@ impl Lowering<'_> {
         let f = &mut self.f;
         let zero_is_poison = Type::BOOL.constant(false);
         match op {
-            Unary::Neg => f.compute(a.ty, format_args!("fneg {a}")),
+            Unary::Neg => f.negate(a),
             Unary::Not => f.binary("xor", a, a.ty.constant(u128::MAX >> (128 - a.ty.bits()))),
             Unary::CountOnes => f.overloaded("ctpop", &[a]),
             Unary::LeadingZeros => f.overloaded("ctlz", &[a, zero_is_poison]),

@@ -48,8 +48,10 @@ impl Params {
                     f.load(stored_type(ty, target), address, ty.size())
                 }
                 (ParamKind::Scalar(ty), None) => target.add_scalar_param(f, stored_type(ty, target)),
-                (ParamKind::Buffer { align, .. }, _) => {
-                    f.add_param(target.pointer(Region::Global), format_args!("align {align}"))
+                (ParamKind::Buffer { align, access }, _) => {
+                    // Only this gets it libNVVM's read-only loads. No thread writes it, so it is true.
+                    let constant = if access == Access::Read && f.is_llvm7() { "noalias readonly" } else { "" };
+                    f.add_param(target.pointer(Region::Global), format_args!("{constant} align {align}"))
                 }
             };
             params.values.insert(id, value);

@@ -29,49 +29,93 @@ impl Asm {
     }
 
     pub(super) fn run(&self, f: &mut Function, args: &[Operand]) {
-        f.run(format_args!("call void {}", self.call(args.iter().map(|arg| register_class(arg.ty).to_owned()), args)));
+        self.call(f, &[], args.iter().map(|arg| register_class(arg.ty).to_owned()), args);
     }
 
     pub(super) fn compute(&self, f: &mut Function, result: Type, args: &[Operand]) -> Operand {
         let inputs = args.iter().map(|arg| register_class(arg.ty).to_owned());
-        let constraints = [format!("={}", register_class(result))].into_iter().chain(inputs);
-        f.compute(result, format_args!("call {result} {}", self.call(constraints, args)))
+        self.call(f, &[result], [format!("={}", register_class(result))].into_iter().chain(inputs), args)[0]
     }
 
-    fn call(&self, constraints: impl Iterator<Item = String>, args: &[Operand]) -> String {
+    fn call(
+        &self,
+        f: &mut Function,
+        results: &[Type],
+        constraints: impl Iterator<Item = String>,
+        args: &[Operand],
+    ) -> Vec<Operand> {
+        let is_llvm7 = f.is_llvm7();
         let (keyword, clobber, attributes) = match self.effects {
-            Effects::None => ("", None, "nounwind willreturn memory(none)"),
+            Effects::None => ("", None, pure_attributes(f)),
             Effects::Memory => ("sideeffect", Some("~{memory}"), "nounwind"),
             Effects::Barrier => ("sideeffect", Some("~{memory}"), "nounwind convergent"),
+            Effects::Meeting if is_llvm7 => ("sideeffect", None, "nounwind convergent"),
             Effects::Meeting => ("sideeffect", None, "nounwind convergent memory(inaccessiblemem: readwrite)"),
         };
+        // libNVVM passes no `half`.
+        let passed = |ty| if is_llvm7 && ty == Type::Half { Type::I16 } else { ty };
+        let args = list(args.iter().map(|&arg| f.cast("bitcast", arg, passed(arg.ty))));
         let constraints = constraints.chain(clobber.map(String::from)).collect::<Vec<_>>().join(",");
-        format!("asm {keyword} \"{}\", \"{constraints}\"({}) {attributes}", escaped(self.template.bytes()), list(args))
+        let call =
+            format!("asm {keyword} \"{}\", \"{constraints}\"({args}) {attributes}", escaped(self.template.bytes()));
+        let given = f.call_for_each(&Vec::from_iter(results.iter().copied().map(passed)), &call);
+        given.into_iter().zip(results).map(|(result, &ty)| f.cast("bitcast", result, ty)).collect()
     }
 }
 
+/// Of a call that is a function of its arguments.
+pub(super) fn pure_attributes(f: &Function) -> &'static str {
+    if f.is_llvm7() { "nounwind readnone" } else { "nounwind willreturn memory(none)" }
+}
+
 /// See [`Target::assembly`](crate::back::llvm::target::Target::assembly).
-pub(super) fn users(f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
+pub(super) fn users(
+    f: &mut Function,
+    assembly: &Assembly,
+    template: &[TemplatePiece],
+    operands: &[Operand],
+) -> Vec<Operand> {
     let except = |direction| (0..operands.len()).filter(move |&index| assembly.operands[index].0 != direction);
     let (written, read): (Vec<_>, Vec<_>) = (except(Direction::In).collect(), except(Direction::Out).collect());
     let number_of = |index| written.iter().chain(&read).position(|&it| it == index).expect("it is read or written");
-    let template = assembly.template.iter().map(|piece| match piece {
-        TemplatePiece::Text(text) => text.replace('$', "$$"),
-        TemplatePiece::Operand(index) => format!("${{{}}}", number_of(*index)),
-    });
+    let register = |index| format!("${{{}}}", number_of(index));
+    // libNVVM passes no predicate, so one travels as a word.
+    let in_words =
+        Vec::from_iter((0..operands.len()).filter(|&index| f.is_llvm7() && operands[index].ty == Type::BOOL));
+    let mut text: String = template
+        .iter()
+        .map(|piece| match piece {
+            TemplatePiece::Text(text) => text.replace('$', "$$"),
+            TemplatePiece::Operand(index) if in_words.contains(index) => format!("operand_predicate{index}"),
+            TemplatePiece::Operand(index) => register(*index),
+        })
+        .collect();
+    let mut passed = operands.to_vec();
+    for &index in &in_words {
+        let (predicate, word) = (format!("operand_predicate{index}"), register(index));
+        let before = read.contains(&index).then(|| format!("setp.ne.u32 {predicate}, {word}, 0;"));
+        let after = written.contains(&index).then(|| format!("selp.u32 {word}, 1, 0, {predicate};"));
+        text = format!(
+            "{{ .reg .pred {predicate}; {}\n{text}\n{} }}",
+            before.unwrap_or_default(),
+            after.unwrap_or_default()
+        );
+        passed[index] = f.resize(operands[index], Type::I32);
+    }
     let effects = match assembly.reach {
         AssemblyReach::Pure => Effects::None,
         AssemblyReach::NoMemory => Effects::Meeting,
         AssemblyReach::Anything => Effects::Barrier,
     };
-    let outputs = written.iter().map(|&index| format!("=&{}", register_class(operands[index].ty)));
+    let outputs = written.iter().map(|&index| format!("=&{}", register_class(passed[index].ty)));
     let inputs = read.iter().map(|&index| match assembly.operands[index].0 {
         Direction::InOut => number_of(index).to_string(),
-        Direction::In | Direction::Out => register_class(operands[index].ty).to_owned(),
+        Direction::In | Direction::Out => register_class(passed[index].ty).to_owned(),
     });
-    let args: Vec<_> = read.iter().map(|&index| operands[index]).collect();
-    let call = Asm::new(template.collect::<String>(), effects).call(outputs.chain(inputs), &args);
-    f.call_for_each(&written.iter().map(|&index| operands[index].ty).collect::<Vec<_>>(), &call)
+    let args = Vec::from_iter(read.iter().map(|&index| passed[index]));
+    let types = Vec::from_iter(written.iter().map(|&index| passed[index].ty));
+    let results = Asm::new(text, effects).call(f, &types, outputs.chain(inputs), &args);
+    results.into_iter().zip(&written).map(|(result, &index)| f.cast("trunc", result, operands[index].ty)).collect()
 }
 
 fn register_class(ty: Type) -> &'static str {

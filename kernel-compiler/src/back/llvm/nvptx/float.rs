@@ -63,7 +63,7 @@ fn unflushed_half(f: &mut Function, op: Op<Operand>) -> Option<Operand> {
 }
 
 /// One whose result has the type of its operands.
-fn instruction(f: &mut Function, name: &str, args: &[Operand]) -> Operand {
+pub(super) fn instruction(f: &mut Function, name: &str, args: &[Operand]) -> Operand {
     let operands = list((0..=args.len()).map(|number| format!("${number}")));
     Asm::new(format!("{name}.{} {operands};", args[0].ty.suffix()), Effects::None).compute(f, args[0].ty, args)
 }

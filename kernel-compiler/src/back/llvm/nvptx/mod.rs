@@ -2,8 +2,10 @@
 
 mod asm;
 mod atomic;
+mod call;
 mod errata;
 mod float;
+mod libnvvm;
 mod lines;
 
 use std::cell;
@@ -11,15 +13,18 @@ use std::cell;
 use inkwell::targets::InitializationConfig;
 use serde::{Deserialize, Serialize};
 
-use self::asm::{Asm, Effects};
 pub use self::atomic::atomic_instruction;
-pub(crate) use self::lines::with_places;
+use self::{
+    asm::{Asm, Effects},
+    libnvvm::Product,
+};
+pub(crate) use self::{libnvvm::identity as libnvvm_identity, lines::with_places};
 use super::{
     codegen::Machine,
     error::Error,
-    lower::{LineTable, lower},
+    lower::{LineTable, fused_bf16, lower},
     target::{Cell, Region, Support, Target},
-    text::{Function, Operand, Type, identifier},
+    text::{Function, Llvm7, Operand, Type, identifier},
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -57,56 +62,78 @@ const ALL_LANES: u32 = u32::MAX;
 
 /// NVIDIA's architectures that a kernel is compiled for, in ascending order. There is always one.
 pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
+    // If libNVVM is missing, compiling says so.
+    let of_libnvvm = || kernel.options.toolchain.needs_libnvvm().then(|| libnvvm::oldest_supported(Sm::VOLTA))?;
+    let oldest = || of_libnvvm().unwrap_or(Sm::VOLTA);
     match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|it| it.nvidia()))[..] {
         // Each of these has more instructions for it.
         [] if kernel.used_values().iter().any(|(value, ())| kernel.ty(value) == Scalar::Bf16) => {
-            vec![Sm::VOLTA, Sm::AMPERE, Sm::HOPPER]
+            vec![oldest(), Sm::AMPERE, Sm::HOPPER]
         }
-        [] => vec![Sm::VOLTA],
+        [] => vec![oldest()],
         listed => listed.to_vec(),
     }
 }
 
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
-    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
-    let compile = || {
-        let Lowered { module, entry, version, machine } = Lowered::new(kernel, architecture, LineTable::Written)?;
-        let text = lines::tidy(&errata::avoid(&machine.compile(&module)?));
-        Ok(Ptx { text, entry, architecture, version: (version / 10, version % 10) })
-    };
-    compile().map_err(|error: Error| Diagnostic::new(kernel.at, error))
+    with_lowered(kernel, architecture, LineTable::Written, |kernel, Lowered { module, entry, machine }| {
+        let text = match machine {
+            Some(machine) => machine.compile(&module)?,
+            None => libnvvm::text(&libnvvm::kernel(&module, architecture, kernel.options.math, Product::Ptx)?),
+        };
+        let text = lines::tidy(&errata::avoid(&libnvvm::add_libdevice(text, kernel, architecture)?));
+        let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
+        let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
+        Ok(Ptx { version: version.expect("it is PTX"), text, entry, architecture })
+    })
+}
+
+/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table, and [`errata`] cannot mend it.
+pub fn lto_ir(kernel: &Verified, architecture: Sm) -> Result<Vec<u8>, Diagnostic> {
+    with_lowered(kernel, architecture, LineTable::Omitted, |kernel, lowered| {
+        libnvvm::kernel(&lowered.module, architecture, kernel.options.math, Product::LtoIr)
+    })
 }
 
 /// The NVVM IR that [`ptx`] starts from, and what LLVM's optimiser makes of it. Both are without their line tables.
+/// libNVVM does not show its optimised IR, so for it the second is the first.
 pub(crate) fn nvvm_and_llvm(kernel: &Verified, architecture: Sm) -> Result<[String; 2], Diagnostic> {
-    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
-    let shown = Lowered::new(kernel, architecture, LineTable::Omitted).and_then(|it| it.machine.show(&it.module));
-    shown.map_err(|error| Diagnostic::new(kernel.at, error))
+    with_lowered(kernel, architecture, LineTable::Omitted, |_, Lowered { module, machine, .. }| match machine {
+        Some(machine) => machine.show(&module),
+        None => libnvvm::with_header(&module).map(|module| [module.clone(), module]),
+    })
 }
 
 struct Lowered {
     module: String,
     entry: String,
-    version: u32,
-    machine: Machine,
+    /// `None` if it is for libNVVM.
+    machine: Option<Machine>,
 }
 
-impl Lowered {
-    fn new(kernel: &Verified, architecture: Sm, lines: LineTable) -> Result<Self, Error> {
-        let entry = identifier(&kernel.name, "kernel");
-        let target =
-            Nvptx { architecture, ftz: kernel.options.math.ftz, version: cell::Cell::new(architecture.ptx_version) };
-        let module = lower(kernel, &target, &entry, lines);
-        let version = target.version.get();
+fn with_lowered<T>(
+    kernel: &Verified,
+    architecture: Sm,
+    lines: LineTable,
+    compile: impl FnOnce(&Verified, Lowered) -> Result<T, Error>,
+) -> Result<T, Diagnostic> {
+    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
+    let (ftz, for_libnvvm) = (kernel.options.math.ftz, kernel.options.toolchain.compiles_with_libnvvm());
+    let target = Nvptx { architecture, ftz, for_libnvvm, version: cell::Cell::new(architecture.ptx_version) };
+    let entry = identifier(&kernel.name, "kernel");
+    let module = lower(kernel, &target, &entry, lines);
+    let machine = (!for_libnvvm).then(|| {
         inkwell::targets::Target::initialize_nvptx(&InitializationConfig::default());
-        let machine = Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{version}"))?;
-        Ok(Self { module, entry, version, machine })
-    }
+        Machine::new("nvptx64-nvidia-cuda", &architecture.to_string(), &format!("+ptx{}", target.version.get()))
+    });
+    let compiled = machine.transpose().and_then(|machine| compile(kernel, Lowered { module, entry, machine }));
+    compiled.map_err(|error| Diagnostic::new(kernel.at, error))
 }
 
 struct Nvptx {
     architecture: Sm,
     ftz: bool,
+    for_libnvvm: bool,
     /// The first PTX that has every instruction so far.
     version: cell::Cell<u32>,
 }
@@ -118,8 +145,12 @@ impl Nvptx {
 }
 
 impl Target for Nvptx {
+    fn llvm7(&self) -> Option<Llvm7> {
+        self.for_libnvvm.then_some(Llvm7 { ftz: self.ftz, has_bf16: self.architecture >= Sm::AMPERE })
+    }
+
     fn calling_convention(&self) -> &'static str {
-        "ptx_kernel"
+        if self.for_libnvvm { "" } else { "ptx_kernel" }
     }
 
     fn pointer(&self, region: Region) -> Type {
@@ -134,12 +165,23 @@ impl Target for Nvptx {
 
     /// LLVM reads it in place, unless it cannot follow the address. Then it makes a local copy.
     fn add_bytes_param(&self, f: &mut Function, size: u64, align: u64) -> Option<Operand> {
-        Some(f.add_param(self.pointer(Region::Local), format_args!("byval([{size} x i8]) align {align}")))
+        Some(f.add_byval_param(self.pointer(Region::Local), size, align))
     }
 
     fn apply_options(&self, f: &mut Function, options: &Options) {
-        if let Some([x, y, z]) = options.block {
-            f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""));
+        let state = |f: &mut Function, key, value| match self.for_libnvvm {
+            true => f.annotate(key, value),
+            false => f.add_attribute(format!("\"nvvm.{key}\"=\"{value}\"")),
+        };
+        match options.block {
+            Some(block) if self.for_libnvvm => {
+                ["reqntidx", "reqntidy", "reqntidz"]
+                    .into_iter()
+                    .zip(block)
+                    .for_each(|(key, size)| f.annotate(key, size));
+            }
+            Some([x, y, z]) => f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\"")),
+            None => {}
         }
         // A number of blocks means nothing to `ptxas` without their size, so it then stands for the usual size's share.
         let share = options
@@ -147,12 +189,12 @@ impl Target for Nvptx {
             .filter(|_| options.block.is_none())
             .map(|blocks| (REGISTERS / 256 / blocks).clamp(24, 255));
         if let Some(registers) = options.max_registers.into_iter().chain(share).min() {
-            f.add_attribute(format!("\"nvvm.maxnreg\"=\"{registers}\""));
+            state(f, "maxnreg", registers);
         }
         if let (Some(blocks), Some(_)) = (options.min_blocks, options.block) {
-            f.add_attribute(format!("\"nvvm.minctasm\"=\"{blocks}\""));
+            state(f, "minctasm", blocks);
         }
-        if options.math.ftz {
+        if options.math.ftz && !self.for_libnvvm {
             f.add_attribute("\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"");
         }
     }
@@ -180,14 +222,29 @@ impl Target for Nvptx {
     }
 
     fn float_op(&self, f: &mut Function, op: Op<Operand>, math: Math) -> Option<Operand> {
-        float::special(f, op, math)
+        match op {
+            Op::Fma(a, b, c) if a.ty == Type::BFloat && self.architecture < Sm::AMPERE => {
+                Some(fused_bf16(f, [a, b, c]))
+            }
+            Op::Fma(a, b, c) if a.ty == Type::BFloat && self.for_libnvvm => {
+                Some(float::instruction(f, "fma.rn", &[a, b, c]))
+            }
+            _ => float::special(f, op, math),
+        }
     }
 
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand> {
         // `cvt` always saturates, but turns NaN into 0 only between 32-bit types.
-        (x.ty == Type::Float && to == Type::I32).then(|| {
-            let sign = if signed { 's' } else { 'u' };
-            Asm::new(format!("cvt.rzi.{sign}32.f32 $0, $1;"), Effects::None).compute(f, to, &[x])
+        let is_exact = x.ty == Type::Float && to == Type::I32;
+        (is_exact || self.for_libnvvm).then(|| {
+            let instruction =
+                format!("cvt.rzi.{}{}.{} $0, $1;", if signed { 's' } else { 'u' }, to.bits(), x.ty.suffix());
+            let converted = Asm::new(instruction, Effects::None).compute(f, to, &[x]);
+            if is_exact {
+                return converted;
+            }
+            let is_nan = f.compare("fcmp uno", x, x);
+            f.select(is_nan, to.constant(0u8), converted)
         })
     }
 
@@ -196,7 +253,8 @@ impl Target for Nvptx {
     }
 
     fn count(&self, f: &mut Function, arrival: Arrival, vote: Operand) -> Operand {
-        let instruction = format!("{}.red.popc.u32 $0, 0, $1;", barrier_opcode(arrival));
+        let (opcode, vote) = (barrier_opcode(arrival), f.resize(vote, Type::I32));
+        let instruction = format!("{{ .reg .pred vote; setp.ne.u32 vote, $1, 0; {opcode}.red.popc.u32 $0, 0, vote; }}");
         Asm::new(instruction, Effects::Barrier).compute(f, Type::I32, &[vote])
     }
 
@@ -206,9 +264,15 @@ impl Target for Nvptx {
     }
 
     fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
-        // We cannot tell what it needs. This is CUDA 12.0's, the oldest whose driver is supported.
-        self.require_version(80);
-        asm::users(f, assembly, operands)
+        match &assembly.code {
+            AssemblyCode::Template(template) => {
+                // We cannot tell what it needs. This is CUDA 12.0's, the oldest whose driver is supported.
+                self.require_version(80);
+                asm::users(f, assembly, template, operands)
+            }
+            AssemblyCode::Foreign(symbol) => call::foreign(f, symbol, assembly, operands),
+            AssemblyCode::Libdevice(function) => call::foreign(f, &libnvvm::wrapper(function), assembly, operands),
+        }
     }
 
     fn fence(&self, f: &mut Function, order: MemoryOrder) {

@@ -17,13 +17,18 @@ impl Function {
     /// is the number of one of the kernel's [`Places`](crate::back::Places).
     pub(in crate::back::llvm) fn start_lines(&mut self, at: Loc) {
         let file = self.add_node("!DIFile(filename: \"kernel\", directory: \"\")".to_owned());
+        let flags = if self.is_llvm7() {
+            "isDefinition: true, isOptimized: true"
+        } else {
+            "spFlags: DISPFlagDefinition | DISPFlagOptimized"
+        };
         let unit = self.add_node(format!(
             "distinct !DICompileUnit(language: DW_LANG_Rust, file: {file}, isOptimized: true, \
              emissionKind: DebugDirectivesOnly)"
         ));
         let scope = self.add_node(format!(
             "distinct !DISubprogram(name: \"{}\", file: {file}, line: {line}, scopeLine: {line}, \
-             type: !DISubroutineType(types: !{{}}), spFlags: DISPFlagDefinition | DISPFlagOptimized, unit: {unit})",
+             type: !DISubroutineType(types: !{{}}), {flags}, unit: {unit})",
             self.name,
             line = at.line
         ));

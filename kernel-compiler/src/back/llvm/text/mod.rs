@@ -1,6 +1,7 @@
 //! Writes LLVM assembly: a module with one function, and what that function refers to.
 
 mod lines;
+mod llvm7;
 
 use std::{
     collections::BTreeSet,
@@ -8,12 +9,18 @@ use std::{
 };
 
 use self::lines::Lines;
+pub(super) use self::llvm7::Llvm7;
 use crate::ir::Compare;
 
 /// A function that is being written. Instructions go to the end of its current block.
 pub(super) struct Function {
     name: String,
-    params: Vec<String>,
+    /// `None` for the dialect of the LLVM that rustc has.
+    llvm7: Option<Llvm7>,
+    /// Each one's type, and the rest of its declaration.
+    params: Vec<(String, String)>,
+    /// For `nvvm.annotations`.
+    annotations: Vec<(&'static str, u32)>,
     attributes: Vec<String>,
     blocks: Vec<BlockData>,
     /// The blocks in the order in which they were first entered. Any other is left out.
@@ -70,10 +77,12 @@ impl Function {
     pub(super) const ENTRY: Block = Block(0);
 
     /// `name` must be an [`identifier`].
-    pub(super) fn new(name: &str) -> Self {
+    pub(super) fn new(name: &str, llvm7: Option<Llvm7>) -> Self {
         Self {
             name: name.to_owned(),
+            llvm7,
             params: Vec::new(),
+            annotations: Vec::new(),
             attributes: Vec::new(),
             blocks: vec![BlockData { is_entered: true, is_reached: true, ..BlockData::default() }],
             layout: vec![Self::ENTRY],
@@ -91,8 +100,22 @@ impl Function {
 
     pub(super) fn add_param(&mut self, ty: Type, attributes: impl Display) -> Operand {
         let param = self.register(ty);
-        self.params.push(format!("{ty} {attributes} {}", param.bare()));
+        self.params.push((ty.to_string(), format!("{attributes} {}", param.bare())));
         param
+    }
+
+    /// Adds a parameter of `size` bytes, and gives a pointer of the type `ty` to it.
+    pub(super) fn add_byval_param(&mut self, ty: Type, size: u64, align: u64) -> Operand {
+        if self.llvm7.is_none() {
+            return self.add_param(ty, format_args!("byval([{size} x i8]) align {align}"));
+        }
+        let (param, array) = (self.register(ty).bare(), format!("[{size} x i8]*"));
+        self.params.push((array.clone(), format!("byval align {align} {param}")));
+        self.compute(ty, format_args!("bitcast {array} {param} to {ty}"))
+    }
+
+    pub(super) fn is_llvm7(&self) -> bool {
+        self.llvm7.is_some()
     }
 
     /// Adds a line to the module's top level, unless it is there.
@@ -117,12 +140,14 @@ impl Function {
     }
 
     /// The module's text.
-    pub(super) fn finish(self, calling_convention: &str) -> String {
+    pub(super) fn finish(mut self, calling_convention: &str) -> String {
+        self.write_annotations();
+        let params = list(self.params.iter().map(|(ty, rest)| format!("{ty} {rest}")));
         let scope = self.lines.as_ref().map(|lines| format!("!dbg {}", lines.scope));
         let attributes = self.attributes.iter().cloned().chain(scope).collect::<Vec<_>>().join(" ");
-        fmt::from_fn(|f| {
+        let text = fmt::from_fn(|f| {
             self.items.iter().try_for_each(|item| writeln!(f, "{item}"))?;
-            writeln!(f, "define {calling_convention} void @{}({}) {attributes} {{", self.name, list(&self.params))?;
+            writeln!(f, "define {calling_convention} void @{}({params}) {attributes} {{", self.name)?;
             for &block in &self.layout {
                 writeln!(f, "b{}:", block.0)?;
                 for (phi, incoming) in &self.blocks[block.0].phis {
@@ -133,7 +158,8 @@ impl Function {
             writeln!(f, "}}")?;
             self.nodes.iter().enumerate().try_for_each(|(index, node)| writeln!(f, "!{index} = {node}"))
         })
-        .to_string()
+        .to_string();
+        if self.is_llvm7() { llvm7::respell_types(&text) } else { text }
     }
 
     fn register(&mut self, ty: Type) -> Operand {
@@ -223,11 +249,25 @@ impl Function {
     }
 
     pub(super) fn binary(&mut self, opcode: &str, a: Operand, b: Operand) -> Operand {
+        if self.lacks(a.ty) {
+            return self.through_f32([a, b], |f, [a, b]| f.binary(opcode, a, b));
+        }
         self.compute(a.ty, format_args!("{opcode} {a}, {}", b.bare()))
+    }
+
+    /// Of a float.
+    pub(super) fn negate(&mut self, a: Operand) -> Operand {
+        if self.is_llvm7() { self.negate_in_llvm7(a) } else { self.compute(a.ty, format_args!("fneg {a}")) }
+    }
+
+    /// The same value, or if it is undefined, one that is the same at every use.
+    pub(super) fn freeze(&mut self, a: Operand) -> Operand {
+        if self.is_llvm7() { self.freeze_in_llvm7(a) } else { self.compute(a.ty, format_args!("freeze {a}")) }
     }
 
     /// `test` is such as `icmp ult`.
     pub(super) fn compare(&mut self, test: &str, a: Operand, b: Operand) -> Operand {
+        let [a, b] = [a, b].map(|x| if self.lacks(x.ty) { self.cast("fpext", x, Type::Float) } else { x });
         self.compute(Type::BOOL, format_args!("{test} {a}, {}", b.bare()))
     }
 
@@ -237,7 +277,12 @@ impl Function {
 
     /// Does nothing if `a` has that type.
     pub(super) fn cast(&mut self, opcode: &str, a: Operand, to: Type) -> Operand {
-        if a.ty == to { a } else { self.compute(to, format_args!("{opcode} {a} to {to}")) }
+        match opcode {
+            _ if a.ty == to => a,
+            "fpext" if self.lacks(a.ty) => self.extend_bf16(a, to),
+            "fptrunc" if self.lacks(to) => self.round_to_bf16(a),
+            _ => self.compute(to, format_args!("{opcode} {a} to {to}")),
+        }
     }
 
     /// Truncates an integer, or extends it with zeros.
@@ -252,19 +297,33 @@ impl Function {
 
     /// `base + index * stride`, which may wrap.
     pub(super) fn offset(&mut self, base: Operand, index: Operand, stride: u64) -> Operand {
-        self.compute(base.ty, format_args!("getelementptr [{stride} x i8], {base}, {index}"))
+        let element = format_args!("[{stride} x i8]");
+        let pointer = self.pointer_to(element, base);
+        self.byte_pointer(base.ty, element, format_args!("getelementptr {element}, {pointer}, {index}"))
+    }
+
+    /// Gives a pointer of the type `ty` to a global array of `size` bytes.
+    pub(super) fn global(&mut self, ty: Type, name: &str, size: u64) -> Operand {
+        match self.llvm7 {
+            None => self.compute(ty, format_args!("getelementptr i8, {ty} @{name}, i64 0")),
+            Some(_) => self
+                .compute(ty, format_args!("bitcast [{size} x i8] addrspace({})* @{name} to {ty}", ty.address_space())),
+        }
     }
 
     /// Gives a pointer of the type `ty` to a new variable.
     pub(super) fn alloca(&mut self, ty: Type, size: u64, align: u32) -> Operand {
-        self.compute(ty, format_args!("alloca [{size} x i8], align {align}, addrspace({})", ty.address_space()))
+        let array = format_args!("[{size} x i8]");
+        self.byte_pointer(ty, array, format_args!("alloca {array}, align {align}, addrspace({})", ty.address_space()))
     }
 
     pub(super) fn load(&mut self, ty: Type, address: Operand, align: u64) -> Operand {
+        let address = self.pointer_to(ty, address);
         self.compute(ty, format_args!("load {ty}, {address}, align {align}"))
     }
 
     pub(super) fn store(&mut self, address: Operand, value: Operand, align: u64) {
+        let address = self.pointer_to(value.ty, address);
         self.run(format_args!("store {value}, {address}, align {align}"));
     }
 
@@ -294,7 +353,8 @@ impl Function {
 
     /// The same, for one that is overloaded on its first argument's type and returns that.
     pub(super) fn overloaded(&mut self, name: &str, args: &[Operand]) -> Operand {
-        self.intrinsic(format_args!("{name}.{}", args[0].ty.suffix()), args[0].ty, args)
+        let replacement = self.llvm7.and_then(|dialect| self.replace_intrinsic(dialect, name, args));
+        replacement.unwrap_or_else(|| self.intrinsic(format_args!("{name}.{}", args[0].ty.suffix()), args[0].ty, args))
     }
 }
 

@@ -1,0 +1,184 @@
+//! libNVVM, NVIDIA's compiler from NVVM IR to PTX and to LTO-IR.
+
+use std::{
+    ffi::{CStr, CString, c_char, c_int, c_void},
+    fs,
+    path::PathBuf,
+    ptr,
+    sync::OnceLock,
+};
+
+use crate::{Arch, Component, Error, Library, Result, component::loader_message};
+
+/// The loaded library.
+pub struct Nvvm {
+    /// Its file.
+    pub path: PathBuf,
+    /// Its own version, major and minor.
+    pub version: [c_int; 2],
+    /// The versions of the IR and of the debug information that it reads, as `nvvmir.version` states them.
+    pub ir_version: [c_int; 4],
+    api: Api,
+}
+
+/// What to make of a module.
+pub struct Job<'a> {
+    /// Its text, in the dialect of LLVM 7.
+    pub module: &'a str,
+    /// What it is compiled for.
+    pub arch: Arch,
+    /// Further ones, such as `-ftz=1`.
+    pub options: &'a [String],
+    /// Whether it calls functions of libdevice. Only those are compiled.
+    pub calls_libdevice: bool,
+}
+
+type Handle = *mut c_void;
+type Status = c_int;
+type Add = unsafe extern "C" fn(Handle, *const u8, usize, *const c_char) -> Status;
+type Run = unsafe extern "C" fn(Handle, c_int, *const *const c_char) -> Status;
+/// The size of a text with its NUL, and the text.
+type Fetch = (unsafe extern "C" fn(Handle, &mut usize) -> Status, unsafe extern "C" fn(Handle, *mut u8) -> Status);
+
+struct Api {
+    describe: unsafe extern "C" fn(Status) -> *const c_char,
+    create: unsafe extern "C" fn(&mut Handle) -> Status,
+    destroy: unsafe extern "C" fn(&mut Handle) -> Status,
+    add: Add,
+    add_lazily: Add,
+    verify: Run,
+    compile: Run,
+    result: Fetch,
+    log: Fetch,
+}
+
+impl Nvvm {
+    /// Loads it, the first time.
+    ///
+    /// # Errors
+    /// If it is missing, or is not libNVVM.
+    pub fn get() -> Result<&'static Self> {
+        static LOADED: OnceLock<Nvvm> = OnceLock::new();
+        if let Some(nvvm) = LOADED.get() {
+            return Ok(nvvm);
+        }
+        let (path, library) = (Library::Nvvm.find()?, Library::Nvvm.load()?);
+        let nvvm = Self::new(path.clone(), library).map_err(|error| Error::failed(path, loader_message(&error)))?;
+        Ok(LOADED.get_or_init(|| nvvm))
+    }
+
+    fn new(path: PathBuf, library: &'static libloading::Library) -> std::result::Result<Self, libloading::Error> {
+        type Number<'a> = &'a mut c_int;
+        let (mut version, mut ir_version) = ([0; 2], [0; 4]);
+        // SAFETY: these are the signatures in `nvvm.h`, and the library stays loaded.
+        let api = unsafe {
+            let ([major, minor], [a, b, c, d]) = (&mut version, &mut ir_version);
+            library.get::<unsafe extern "C" fn(Number, Number) -> Status>("nvvmVersion")?(major, minor);
+            library.get::<unsafe extern "C" fn(Number, Number, Number, Number) -> Status>("nvvmIRVersion")?(a, b, c, d);
+            Api {
+                describe: *library.get("nvvmGetErrorString")?,
+                create: *library.get("nvvmCreateProgram")?,
+                destroy: *library.get("nvvmDestroyProgram")?,
+                add: *library.get("nvvmAddModuleToProgram")?,
+                add_lazily: *library.get("nvvmLazyAddModuleToProgram")?,
+                verify: *library.get("nvvmVerifyProgram")?,
+                compile: *library.get("nvvmCompileProgram")?,
+                result: (*library.get("nvvmGetCompiledResultSize")?, *library.get("nvvmGetCompiledResult")?),
+                log: (*library.get("nvvmGetProgramLogSize")?, *library.get("nvvmGetProgramLog")?),
+            }
+        };
+        Ok(Self { path, version, ir_version, api })
+    }
+
+    /// What every module starts with: the data layout, the triple and `nvvmir.version`.
+    pub fn header(&self) -> String {
+        let versions = self.ir_version.map(|number| format!("i32 {number}")).join(", ");
+        format!(
+            "target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-\
+             f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n\
+             target triple = \"nvptx64-nvidia-cuda\"\n\
+             !nvvmir.version = !{{!1000000000}}\n\
+             !1000000000 = !{{{versions}}}\n"
+        )
+    }
+
+    /// It has no list of its architectures, so this tries an empty module.
+    pub fn supports(&self, arch: Arch) -> bool {
+        self.verified(&Job { module: &self.header(), arch, options: &[], calls_libdevice: false }).is_ok()
+    }
+
+    /// Verifies the module, and compiles it. PTX ends with a NUL.
+    ///
+    /// # Errors
+    /// With libNVVM's log, if it refuses the module or an option.
+    pub fn compile(&self, job: &Job<'_>) -> Result<Vec<u8>> {
+        let program = self.verified(job)?;
+        if job.calls_libdevice {
+            let path = Component::Libdevice.find()?;
+            let bitcode = fs::read(&path).map_err(|error| Error::failed(&path, error))?;
+            program.add(self.api.add_lazily, &bitcode, c"libdevice")?;
+        }
+        program.run(self.api.compile, job)?;
+        Ok(program.fetch(self.api.result))
+    }
+
+    fn verified(&self, job: &Job<'_>) -> Result<Program<'_>> {
+        let mut program = Program { nvvm: self, handle: ptr::null_mut() };
+        // SAFETY: it writes only the handle.
+        let status = unsafe { (self.api.create)(&mut program.handle) };
+        program.check(status)?;
+        program.add(self.api.add, job.module.as_bytes(), c"kernel")?;
+        program.run(self.api.verify, job)?;
+        Ok(program)
+    }
+}
+
+struct Program<'a> {
+    nvvm: &'a Nvvm,
+    handle: Handle,
+}
+
+impl Program<'_> {
+    fn add(&self, add: Add, module: &[u8], name: &CStr) -> Result<()> {
+        // SAFETY: it copies that many bytes.
+        self.check(unsafe { add(self.handle, module.as_ptr(), module.len(), name.as_ptr()) })
+    }
+
+    fn run(&self, run: Run, job: &Job<'_>) -> Result<()> {
+        let arch = format!("-arch={}", job.arch).replace("sm_", "compute_");
+        let options = job.options.iter().chain([&arch]).map(|option| CString::new(&**option).expect("they are ours"));
+        let options: Vec<_> = options.collect();
+        let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: there are that many strings.
+        self.check(unsafe { run(self.handle, pointers.len() as c_int, pointers.as_ptr()) })
+    }
+
+    fn fetch(&self, (size_of, copy): Fetch) -> Vec<u8> {
+        let mut size = 0;
+        // SAFETY: the buffer has the size that it asked for. Without a program, both calls only fail.
+        unsafe {
+            size_of(self.handle, &mut size);
+            let mut bytes = vec![0; size];
+            copy(self.handle, bytes.as_mut_ptr());
+            bytes
+        }
+    }
+
+    fn check(&self, status: Status) -> Result<()> {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: it gives a static string for each status of its own.
+        let name = unsafe { CStr::from_ptr((self.nvvm.api.describe)(status)) }.to_string_lossy();
+        let log = self.fetch(self.nvvm.api.log);
+        let log = String::from_utf8_lossy(&log);
+        Err(Error::failed(&self.nvvm.path, format!("{name}\n{}", log.trim_end_matches('\0')).trim_end()))
+    }
+}
+
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses it again.
+        unsafe { (self.nvvm.api.destroy)(&mut self.handle) };
+    }
+}
