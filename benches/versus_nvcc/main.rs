@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench versus_nvcc` runs them all. After `--`, name some kernels or overheads to run only those.
 //! `--docs FOLDER` writes the table and the chart there, and `--python` also times PyTorch, Triton and Numba.
+//! `--libnvvm FILE` adds a column to that table, from the one that a build with `KERNEL_COMPILER=libnvvm` wrote.
 
 mod agreement;
 mod baseline;
@@ -59,6 +60,8 @@ struct Options {
     names: Vec<String>,
     docs: Option<PathBuf>,
     python: bool,
+    /// The text of its table.
+    libnvvm: Option<String>,
 }
 
 impl Options {
@@ -70,11 +73,19 @@ impl Options {
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "--docs" => options.docs = Some(args.next().ok_or("`--docs` needs a folder")?.into()),
+                "--libnvvm" => {
+                    let file = args.next().ok_or("`--libnvvm` needs a file")?;
+                    options.libnvvm =
+                        Some(fs::read_to_string(&file).map_err(|error| format!("cannot read {file}: {error}"))?);
+                }
                 "--python" => options.python = true,
                 name if known.contains(&name) => options.names.push(arg),
                 _ => {
                     let known = known.join(", ");
-                    return Err(format!("`{arg}` is not `--docs FOLDER`, `--python` or one of {known}").into());
+                    return Err(format!(
+                        "`{arg}` is not `--docs FOLDER`, `--libnvvm FILE`, `--python` or one of {known}"
+                    )
+                    .into());
                 }
             }
         }
@@ -105,7 +116,7 @@ fn run(options: &Options) -> Result<()> {
     println!("{machine}");
     let rows = session.kernels(options, ceilings);
     if let Some(folder) = &options.docs {
-        report::write(folder, &machine, &rows)?;
+        report::write(folder, &machine, &rows, options.libnvvm.as_deref())?;
     }
     let mut times = session.overheads(options);
     println!("this took {:.1} s", start.elapsed().as_secs_f64());

@@ -48,8 +48,9 @@ pub fn geometric_mean(rows: &[Row]) -> f64 {
 }
 
 /// Writes `versus_nvcc.md` and `versus_nvcc.svg`.
-pub fn write(folder: &Path, machine: &str, rows: &[Row]) -> Result<()> {
-    fs::write(folder.join("versus_nvcc.md"), table(machine, rows)?)?;
+pub fn write(folder: &Path, machine: &str, rows: &[Row], libnvvm: Option<&str>) -> Result<()> {
+    let own = table(machine, rows)?;
+    fs::write(folder.join("versus_nvcc.md"), libnvvm.map_or(own.clone(), |other| with_libnvvm(&own, other)))?;
     Ok(fs::write(folder.join("versus_nvcc.svg"), chart(rows)?)?)
 }
 
@@ -67,6 +68,21 @@ fn table(machine: &str, rows: &[Row]) -> Result<String> {
     }
     writeln!(text, "| geometric mean | | | | | {:.2} | | | | |", geometric_mean(rows))?;
     Ok(text)
+}
+
+/// Puts the ratios of the `other` table beside those of this one.
+fn with_libnvvm(table: &str, other: &str) -> String {
+    const RATIO: usize = 6;
+    let widen = |line: &str| {
+        let mut cells: Vec<_> = line.split('|').collect();
+        if cells.len() > RATIO {
+            let same_row = other.lines().find(|row| row.split('|').nth(1) == Some(cells[1]));
+            let ratio = same_row.and_then(|row| row.split('|').nth(RATIO)).unwrap_or(" ");
+            cells.insert(RATIO + 1, if ratio == " ratio " { " through libNVVM " } else { ratio });
+        }
+        cells.join("|") + "\n"
+    };
+    table.lines().map(widen).collect()
 }
 
 /// A bar for each kernel, the quickest first, with a mark at its floor.

@@ -28,7 +28,7 @@ impl Stage {
     /// In the order in which they are made.
     pub const ALL: &[Self] = {
         use Stage::*;
-        &[Typed, Lowered, Nvvm, Llvm, Ptx, Sass, SassCfg]
+        &[Typed, Lowered, Nvvm, Llvm, Ptx, Sass, SassCfg, Gcn]
     };
 
     /// As on a command line: `sass-cfg`.

@@ -101,3 +101,19 @@ fn a_thread_warns_of_its_panic_before_others_of_its_wave_wait() {
     // The warning, and the claim of the record.
     assert_eq!([source, &source.replace("while", "if")].map(updates), [2, 0]);
 }
+
+#[test]
+fn a_subtraction_from_zero_is_no_negation() {
+    for sum in
+        ["0.0 - x[0]", "0.0 + -x[0]", "x[0].mul_add(-1.0, 0.0)", "0.0 + x[0] * -2.0", "(f16::ZERO - h[0]).to_f32()"]
+    {
+        let source = format!(
+            "#[kernel(math = \"strict\")] fn sum(x: &[f32], h: &[f16], y: &mut [f64]) {{ y[0] = ({sum}) as f64; }}"
+        );
+        for gfx in [Gfx::Gfx942, Gfx::Gfx1100] {
+            let assembly = compile(&source, gfx).assembly;
+            assert!(assembly.contains("v_sub_f"), "{sum}: {assembly}");
+            assert!(!assembly.lines().any(|line| line.contains("v_cvt") && line.contains(" -")), "{sum}: {assembly}");
+        }
+    }
+}

@@ -221,3 +221,13 @@ fn a_loop_ends_where_its_counter_would_change_sign() {
         assert_eq!(output(1, |out| count(n, 1 << 31, out)), [digests(n, 1 << 31)], "{n}");
     }
 }
+
+#[test]
+fn zero_less_zero_is_positive() {
+    #[kernel]
+    fn subtract(x: f32, out: &mut [f64]) {
+        out[0] = f64::from(0.0 - x);
+        out[1] = (f16::ZERO - f16::from_f32(x)).to_f64();
+    }
+    assert_eq!(output(2, |out| subtract(0.0, out)).iter().map(|it| it.to_bits()).collect::<Vec<_>>(), [0; 2]);
+}

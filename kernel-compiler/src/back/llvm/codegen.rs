@@ -34,12 +34,17 @@ impl Machine {
 
     /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly.
     pub(super) fn compile(&self, module: &str) -> Result<String, Error> {
-        self.with_optimised(module, |module| self.assembly(&module))
+        self.with_optimised(module, |_, module| self.assembly(&module))
     }
 
-    /// The same, and an object file with that code.
-    pub(super) fn compile_to_object(&self, module: &str) -> Result<(String, Vec<u8>), Error> {
-        self.with_optimised(module, |module| {
+    /// The same, and an object file with that code. `mend` may replace the optimised module's text.
+    pub(super) fn compile_to_object(
+        &self,
+        module: &str,
+        mend: fn(&str) -> Option<String>,
+    ) -> Result<(String, Vec<u8>), Error> {
+        self.with_optimised(module, |context, module| {
+            let module = mend(&module.to_string()).map_or(Ok(module), |text| parse(context, &text))?;
             // The code generator changes the module that it is given.
             let assembly = self.assembly(&module.clone())?;
             let object = self.0.write_to_memory_buffer(&module, FileType::Object).map_err(Error::llvm)?;
@@ -52,7 +57,11 @@ impl Machine {
         Ok(String::from_utf8_lossy(assembly.as_slice()).into_owned())
     }
 
-    fn with_optimised<T>(&self, module: &str, emit: impl FnOnce(Module<'_>) -> Result<T, Error>) -> Result<T, Error> {
+    fn with_optimised<T>(
+        &self,
+        module: &str,
+        emit: impl for<'c> FnOnce(&'c Context, Module<'c>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let errors = RefCell::new(Vec::<String>::new());
         let context = Context::create();
         // SAFETY: `errors` has the type that `collect_error` expects, and outlives the context.
@@ -64,7 +73,7 @@ impl Machine {
             );
         }
 
-        let output = emit(self.optimise(&context, module)?)?;
+        let output = emit(&context, self.optimise(&context, module)?)?;
         match errors.take().as_slice() {
             [] => Ok(output),
             errors => Err(Error::llvm(errors.join("\n"))),
@@ -79,10 +88,7 @@ impl Machine {
 
     /// `module` has no triple or data layout yet.
     pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
-        let text = format!("{}{module}", self.header());
-        let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
-        let module = context.create_module_from_ir(text).map_err(Error::llvm)?;
-        module.verify().map_err(Error::llvm)?;
+        let module = parse(context, &format!("{}{module}", self.header()))?;
 
         // A thread has no vector unit. Neighbouring accesses are merged later, by the code generator, and operations on
         // halves are packed by `ptxas`.
@@ -102,6 +108,13 @@ impl Machine {
             self.0.get_triple().as_str().to_string_lossy(),
         )
     }
+}
+
+fn parse<'c>(context: &'c Context, text: &str) -> Result<Module<'c>, Error> {
+    let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
+    let module = context.create_module_from_ir(text).map_err(Error::llvm)?;
+    module.verify().map_err(Error::llvm)?;
+    Ok(module)
 }
 
 /// Replaces LLVM's own handler, which prints warnings into the user's build and exits on an error.

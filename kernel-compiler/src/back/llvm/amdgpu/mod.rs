@@ -5,6 +5,7 @@
 
 mod atomic;
 mod code_object;
+mod errata;
 mod float;
 mod together;
 
@@ -50,7 +51,7 @@ pub fn gcn(kernel: &Verified, architecture: Gfx) -> Result<Gcn, Diagnostic> {
     let kernel = target::specialise(kernel, Some(Architecture::Amd(architecture)))?;
     let compile = || {
         let (machine, module, entry) = lowered(&kernel, architecture)?;
-        let (assembly, relocatable) = machine.compile_to_object(&module)?;
+        let (assembly, relocatable) = machine.compile_to_object(&module, errata::avoid)?;
         let object = code_object::link(&relocatable)?;
         let metadata = Metadata::read(&object, &kernel, architecture)?;
         Ok(Gcn { object, assembly, entry, architecture, metadata })
