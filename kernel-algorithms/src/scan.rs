@@ -9,8 +9,22 @@ use crate::{
     board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
-    tile::{MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, team_scan, tile_len, width},
+    tile::{MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, team_scan, tile_len, width},
 };
+
+#[device]
+const MOST_ROWS: usize = 20;
+
+/// Enough to fill 80 registers, since what a block holds while it waits for earlier ones is all that hides the wait.
+#[device]
+const fn rows<T>() -> usize {
+    match size_of::<T>() {
+        0..=16 => MOST_ROWS,
+        17..=32 => 8,
+        33..=64 => 4,
+        _ => 1,
+    }
+}
 
 /// Sets `out[i]` to the sum of `values[..=i]`. Integers wrap.
 ///
@@ -76,7 +90,7 @@ pub fn run_scan<T: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMut<T> + ?Sized>
     launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
 ) -> Result<()> {
     expect_len("out", out.element_count(), values.element_count())?;
-    let tiles = values.element_count().div_ceil(tile_len::<T>());
+    let tiles = values.element_count().div_ceil(tile_len::<T>(rows::<T>()));
     with_board::<T>(on, cells_for(tiles), |board, stamp| {
         launch(on, Grid::new(tiles, THREADS), values, out, board, stamp)
     })
@@ -92,7 +106,7 @@ pub enum Scan {
 }
 
 #[doc(hidden)]
-#[kernel(block = THREADS, min_blocks = 4, T = [u32, i32, u64, i64, f32, f64], O = [Sum])]
+#[kernel(block = THREADS, min_blocks = 2, T = [u32, i32, u64, i64, f32, f64], O = [Sum])]
 pub fn scan_tiles<T: Element, O: Operator<T>>(
     values: &[T],
     out: &mut [T],
@@ -101,7 +115,7 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
     stamp: u32,
 ) {
     let mut items = [[O::IDENTITY; MOST_WIDTH]; MOST_ROWS];
-    for_each_place::<T>(values.len(), |row, column, index| items[row][column] = values[index]);
+    for_each_place::<T>(rows::<T>(), values.len(), |row, column, index| items[row][column] = values[index]);
     let mut total = O::IDENTITY;
     #[unroll]
     for row in 0..rows::<T>() {
@@ -122,5 +136,7 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
         total = O::combine(total, from_last_of_team(scanned));
     }
     let before = look_back::<T, O>(board, stamp, total);
-    for_each_place::<T>(out.len(), |row, column, index| out[index] = O::combine(before, items[row][column]));
+    for_each_place::<T>(rows::<T>(), out.len(), |row, column, index| {
+        out[index] = O::combine(before, items[row][column])
+    });
 }

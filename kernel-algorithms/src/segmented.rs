@@ -10,9 +10,11 @@ use crate::{
     tile::{TEAM, TEAMS, THREADS, is_last_of_team, team_scan},
 };
 
-/// The loads that a thread has in flight.
+/// The loads that a thread has in flight, in a team and in a block.
 #[device]
-const DEPTH: usize = 8;
+const SHALLOW: usize = 8;
+#[device]
+const DEEP: usize = 20;
 
 /// Sets `totals[i]` to the sum of `values[offsets[i]..offsets[i + 1]]`. Integers wrap, and a bad range is a panic of
 /// the kernel.
@@ -62,7 +64,7 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     let segments = totals.element_count();
     expect_len("offsets", offsets.element_count(), segments + 1)?;
     // Teams alone would not fill a large GPU with fewer segments, and would end far apart with longer ones.
-    let are_many_and_short = segments >= 2048 && values.element_count() / segments < THREADS * DEPTH;
+    let are_many_and_short = segments >= 2048 && values.element_count() / segments < THREADS * SHALLOW;
     let (crew, blocks) =
         if are_many_and_short { (Crew::Team, segments.div_ceil(TEAMS)) } else { (Crew::Block, segments) };
     Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, crew)?)
@@ -84,8 +86,8 @@ pub fn reduce_segments<T: Element, O: Operator<T>>(values: &[T], offsets: &[usiz
     let segment = if crew == Crew::Team { global_idx().x / TEAM } else { block_idx().x };
     let own = if segment < totals.len() { &values[offsets[segment]..offsets[segment + 1]] } else { &values[..0] };
     let part = match crew {
-        Crew::Team => fold_part::<T, O>(own, thread % TEAM, TEAM),
-        Crew::Block => fold_part::<T, O>(own, thread, THREADS),
+        Crew::Team => fold_part::<T, O, SHALLOW>(own, thread % TEAM, TEAM),
+        Crew::Block => fold_part::<T, O, DEEP>(own, thread, THREADS),
     };
     let total = team_scan::<T, O>(part);
     if crew == Crew::Team {
@@ -105,7 +107,7 @@ pub fn reduce_segments<T: Element, O: Operator<T>>(values: &[T], offsets: &[usiz
 
 /// The part of `values` that falls to one of so many threads.
 #[device]
-fn fold_part<T: Element, O: Operator<T>>(values: &[T], thread: usize, threads: usize) -> T {
+fn fold_part<T: Element, O: Operator<T>, const DEPTH: usize>(values: &[T], thread: usize, threads: usize) -> T {
     let mut total = O::IDENTITY;
     if !O::COMMUTES {
         let each = values.len().div_ceil(threads);

@@ -158,9 +158,9 @@ pub fn run_select<T: Element, Q: Queue, V: Arg<T> + ?Sized, K: ArgMut<T> + ?Size
     expect_len("kept", kept.element_count(), values.element_count())?;
     expect_len("count", count.element_count(), 1)?;
     // With no values, a block must still write the count.
-    let tiles = values.element_count().div_ceil(tile_len::<T>()).max(1);
+    let tiles = values.element_count().div_ceil(tile_len::<T>(rows::<T>())).max(1);
     with_board::<usize>(on, cells_for(tiles), |board, stamp| {
-        launch(on, Grid::new(tiles, THREADS), values, kept, count, tile_len::<T>(), board, stamp)
+        launch(on, Grid::new(tiles, THREADS), values, kept, count, tile_len::<T>(rows::<T>()), board, stamp)
     })
 }
 
@@ -180,9 +180,9 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     stamp: u32,
 ) {
     let (team, lane) = (thread_idx().x / TEAM, thread_idx().x % TEAM);
-    let (stage, is_partition) = (&mut stage[team * share::<T>()..][..share::<T>()], !rejected.is_empty());
+    let (stage, is_partition) = (&mut stage[team * share_of::<T>()..][..share_of::<T>()], !rejected.is_empty());
     let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MOST_WIDTH]; MOST_ROWS], 0u32);
-    for_each_place::<T>(values.len(), |row, column, index| {
+    for_each_place::<T>(rows::<T>(), values.len(), |row, column, index| {
         items[row][column] = values[index];
         let keep = if P::IS_FLAGGED { flags[index] } else { predicate.test(items[row][column]) };
         keeps |= u32::from(keep) << (row * MOST_WIDTH + column);
@@ -203,10 +203,10 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
         for column in 0..width::<T>() {
             let keep = keeps >> (row * MOST_WIDTH + column) & 1 == 1;
             // The others fill the stage from its end, so those past the input's end come last.
-            let (place, last) = (((row * TEAM + lane) * width::<T>() + column) as u32, share::<T>() as u32 - 1);
+            let (place, last) = (((row * TEAM + lane) * width::<T>() + column) as u32, share_of::<T>() as u32 - 1);
             let slot = if keep { rank } else { last - (place - rank) };
             if keep | is_partition {
-                stage[slot as usize % share::<T>()] = items[row][column];
+                stage[slot as usize % share_of::<T>()] = items[row][column];
             }
             rank += u32::from(keep);
         }
@@ -217,9 +217,9 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     let before = look_back::<usize, Sum>(board, stamp, total);
     copy_out::<T>(kept, before, total, |i| stage[i]);
     if is_partition {
-        let start = block_idx().x * tile_len::<T>() + team * share::<T>();
-        let others = values.len().saturating_sub(start).min(share::<T>()) - total;
-        copy_out::<T>(rejected, start - before, others, |i| stage[share::<T>() - 1 - i]);
+        let start = block_idx().x * tile_len::<T>(rows::<T>()) + team * share_of::<T>();
+        let others = values.len().saturating_sub(start).min(share_of::<T>()) - total;
+        copy_out::<T>(rejected, start - before, others, |i| stage[share_of::<T>() - 1 - i]);
     }
     if global_idx().x + 1 == global_dim().x {
         count[0] = before + total;
@@ -230,13 +230,18 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
 #[device]
 fn copy_out<T: Element>(out: &mut [T], start: usize, len: usize, staged: impl Fn(usize) -> T) {
     if let Some(rest) = out.get_mut(start..) {
-        let len = len.min(rest.len()).min(share::<T>());
+        let len = len.min(rest.len()).min(share_of::<T>());
         #[unroll]
-        for step in 0..share::<T>() / TEAM {
+        for step in 0..share_of::<T>() / TEAM {
             let i = step * TEAM + thread_idx().x % TEAM;
             if i < len {
                 rest[i] = staged(i);
             }
         }
     }
+}
+
+#[device]
+const fn share_of<T>() -> usize {
+    share::<T>(rows::<T>())
 }

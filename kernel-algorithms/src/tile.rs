@@ -32,7 +32,7 @@ pub(crate) const fn width<T>() -> usize {
     }
 }
 
-/// Enough to fill 32 registers, since what a block holds while it waits is all that hides the wait.
+/// Enough to fill 32 registers.
 #[device]
 pub(crate) const fn rows<T>() -> usize {
     match size_of::<T>() {
@@ -45,24 +45,24 @@ pub(crate) const fn rows<T>() -> usize {
 
 /// The elements that a team holds.
 #[device]
-pub(crate) const fn share<T>() -> usize {
-    TEAM * rows::<T>() * width::<T>()
+pub(crate) const fn share<T>(rows: usize) -> usize {
+    TEAM * rows * width::<T>()
 }
 
 #[device]
-pub(crate) const fn tile_len<T>() -> usize {
-    TEAMS * share::<T>()
+pub(crate) const fn tile_len<T>(rows: usize) -> usize {
+    TEAMS * share::<T>(rows)
 }
 
 /// Calls `visit(row, column, index)` for those of this thread's places in its block's tile of `T`s that are below
 /// `len`. Each team has a stretch of the tile, and reads it row by row.
 #[device]
-pub(crate) fn for_each_place<T>(len: usize, mut visit: impl FnMut(usize, usize, usize)) {
-    let (start, thread) = (block_idx().x * tile_len::<T>(), thread_idx().x);
-    let first = start + thread / TEAM * share::<T>() + thread % TEAM * width::<T>();
+pub(crate) fn for_each_place<T>(rows: usize, len: usize, mut visit: impl FnMut(usize, usize, usize)) {
+    let (start, thread) = (block_idx().x * tile_len::<T>(rows), thread_idx().x);
+    let first = start + thread / TEAM * share::<T>(rows) + thread % TEAM * width::<T>();
     let mut all = |is_whole: bool| {
         #[unroll]
-        for row in 0..rows::<T>() {
+        for row in 0..rows {
             #[unroll]
             for column in 0..width::<T>() {
                 // A test of the index itself would keep every index in a register, from the loads to the stores.
@@ -74,7 +74,7 @@ pub(crate) fn for_each_place<T>(len: usize, mut visit: impl FnMut(usize, usize, 
         }
     };
     // Only accesses with no test between them can be joined.
-    if start + tile_len::<T>() <= len { all(true) } else { all(false) }
+    if start + tile_len::<T>(rows) <= len { all(true) } else { all(false) }
 }
 
 /// The values of the team's threads, up to and including this one's.

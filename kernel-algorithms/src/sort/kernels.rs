@@ -50,13 +50,12 @@ pub(super) fn sweep_keys<K: Word + Element>(pass: Pass, keys: &[K], board: &[Ato
     tile.store_keys(pass, sorted);
 }
 
-/// Each value is `width` words, which cross the tile one after another.
-#[kernel(block = THREADS, min_blocks = 2, K = [u8, u16, u32, u64])]
-pub(super) fn sweep_pairs<K: Word + Element>(
+/// Each value is `WIDTH` words, which cross the tile one after another.
+#[kernel(block = THREADS, min_blocks = 2, K = [u8, u16, u32, u64], WIDTH = [1, 2])]
+pub(super) fn sweep_pairs<K: Word + Element, const WIDTH: u32>(
     pass: Pass,
     keys: &[K],
     values: &[u32],
-    width: u32,
     board: &[Atomic<u64>],
     sorted: &mut [K],
     moved: &mut [u32],
@@ -64,15 +63,13 @@ pub(super) fn sweep_pairs<K: Word + Element>(
     let tile = shared::<Tile>();
     let ranks = tile.arrange(pass, keys, board);
     let digits = tile.store_keys(pass, sorted);
-    #[unroll(1)]
-    for word in 0..width {
-        let words = parts::for_items::<K, u32>(0, |i| {
-            values.get(parts::source::<K>(i) * width as usize + word as usize).copied().unwrap_or(0)
-        });
+    #[unroll]
+    for word in 0..WIDTH {
+        let words = parts::load_values::<K>(values, (word, WIDTH));
         sync_threads();
         parts::for_items::<K, ()>((), |i| tile.put(ranks[i], words[i]));
         sync_threads();
-        tile.store::<K, u32>(parts::for_items::<K, u32>(0, |i| tile.take(i)), digits, (word, width), moved);
+        tile.store::<K, u32>(parts::for_items::<K, u32>(0, |i| tile.take(i)), digits, (word, WIDTH), moved);
     }
 }
 

@@ -179,9 +179,12 @@ fn run<K: Primitive>(on: &impl Queue, keys: Column<'_, K::Bits>, values: Option<
         let grid = Grid::new(tiles, THREADS);
         match values.as_mut().map(Shuttle::advance) {
             None => kernels::sweep_keys::<K::Bits>(pass, &from, &mut board, &mut to).launch(on, grid)?,
+            Some((values, mut moved)) if values.len() == len => {
+                kernels::sweep_pairs::<K::Bits, 1>(pass, &from, &values, &mut board, &mut to, &mut moved)
+                    .launch(on, grid)?;
+            }
             Some((values, mut moved)) => {
-                let width = (values.len() / len) as u32;
-                kernels::sweep_pairs::<K::Bits>(pass, &from, &values, width, &mut board, &mut to, &mut moved)
+                kernels::sweep_pairs::<K::Bits, 2>(pass, &from, &values, &mut board, &mut to, &mut moved)
                     .launch(on, grid)?;
             }
         }

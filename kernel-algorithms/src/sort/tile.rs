@@ -9,15 +9,17 @@ pub(super) mod parts {
     use crate::primitive::word::Word;
 
     pub(crate) const DIGITS: usize = 256;
-    pub(crate) const THREADS: usize = 384;
+    /// Each also stands for a digit.
+    pub(crate) const THREADS: usize = DIGITS;
 
     /// Lanes rank their keys in teams of this many, which every device's warps divide into.
     const TEAM: usize = 32;
     const TEAMS: usize = THREADS / TEAM;
-    const MOST_ITEMS: usize = 20;
+    /// As many as shared memory holds. A larger tile has longer runs of one digit, and so writes fewer partial lines.
+    const MOST_ITEMS: usize = 36;
 
     /// Keys of 64 bits lie in two planes of this many words.
-    const PLANE: usize = 11 * THREADS;
+    const PLANE: usize = MOST_ITEMS / 2 * THREADS;
 
     /// Earlier tiles' posts that are read at once. One at a time, tiles would start faster than they are passed.
     ///
@@ -94,6 +96,15 @@ pub(super) mod parts {
         }
     }
 
+    /// One `word` of each of this thread's values, which have `width`.
+    pub(crate) fn load_values<K: Word>(values: &[u32], (word, width): (u32, u32)) -> [u32; MOST_ITEMS] {
+        let place = |i| source::<K>(i) * width as usize + word as usize;
+        if (block_idx().x + 1) * THREADS * items::<K>() * width as usize > values.len() {
+            return for_items::<K, u32>(0, |i| values.get(place(i)).copied().unwrap_or(0));
+        }
+        for_items::<K, u32>(0, |i| values[place(i)])
+    }
+
     /// The other lanes of this team that pass the same digit.
     fn peers(digit: u32) -> u32 {
         let first_lane = thread_idx().x % warp::size() / TEAM * TEAM;
@@ -148,24 +159,20 @@ pub(super) mod parts {
             let post = |tag: u32, count: u64| {
                 board[(WINDOW + block_idx().x) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
             };
-            let counts: [u32; TEAMS] = std::array::from_fn(|team| if t < DIGITS { self.counts[team][t] } else { 0 });
+            let counts: [u32; TEAMS] = std::array::from_fn(|team| self.counts[team][t]);
             let count: u32 = counts.into_iter().sum();
             let mut start = 0;
             if is_first {
-                let total = board.get(pass.number as usize * DIGITS + t % DIGITS).map_or(0, |it| it.load(Relaxed));
+                let total = board.get(pass.number as usize * DIGITS + t).map_or(0, |it| it.load(Relaxed));
                 start = block::exclusive_scan(total, 0, |a, b| a + b).0;
             }
-            if t < DIGITS {
-                post(partial + u32::from(is_first), start + u64::from(count));
-            }
+            post(partial + u32::from(is_first), start + u64::from(count));
             let first_rank = block::exclusive_scan(count, 0, |a, b| a + b).0;
-            if t < DIGITS {
-                let mut rank = first_rank;
-                #[unroll]
-                for (team, count) in counts.into_iter().enumerate() {
-                    self.counts[team][t] = rank;
-                    rank += count;
-                }
+            let mut rank = first_rank;
+            #[unroll]
+            for (team, count) in counts.into_iter().enumerate() {
+                self.counts[team][t] = rank;
+                rank += count;
             }
             sync_threads();
 
@@ -174,14 +181,12 @@ pub(super) mod parts {
                 self.put(rank, own[i]);
                 rank
             });
-            if t < DIGITS {
-                if !is_first {
-                    start = look_back(board, partial);
-                    post(partial + 1, start + u64::from(count));
-                }
-                let offset = start.wrapping_sub(u64::from(first_rank));
-                (self.offsets[0][t], self.offsets[1][t]) = (offset as u32, (offset >> 32) as u32);
+            if !is_first {
+                start = look_back(board, partial);
+                post(partial + 1, start + u64::from(count));
             }
+            let offset = start.wrapping_sub(u64::from(first_rank));
+            (self.offsets[0][t], self.offsets[1][t]) = (offset as u32, (offset >> 32) as u32);
             sync_threads();
             ranks
         }

@@ -20,7 +20,7 @@ fn running<T: Copy, O: Operator<T>>(values: &[T]) -> Vec<T> {
 
 #[test]
 fn numbers_scan_as_in_std() {
-    for_each_len(8192, |dev, len, rng| {
+    for_each_len(20_480, |dev, len, rng| {
         let host: Vec<_> = (0..=len).map(|_| rng.u32(..)).collect();
         let (values, mut out) = (dev.upload(&host)?, dev.zeros(len + 1)?);
         inclusive_sum(dev, &values.slice(..len), &mut out.slice_mut(..len))?;

@@ -7,7 +7,7 @@ use kernel_runtime::{prelude::*, trace};
 
 use crate::support::{assert_proven, assert_same, for_each_len};
 
-const TILE: usize = 7680;
+const TILE: usize = 9216;
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
