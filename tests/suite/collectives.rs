@@ -176,13 +176,14 @@ fn check<T: Monoid>(shape: [usize; 3], may_return: bool, rounds: Rounds) -> Resu
 
     let mut out = dev.zeros(lives.len())?;
     rounds(&dev.upload(&lives)?, &dev.upload(&seeds)?, &mut out).launch(&dev, Grid::new(blocks, shape))?;
-    let out = out.to_vec()?;
+    let (out, lanes) = (out.to_vec()?, warp_size(&dev));
     for (block, round) in (0..blocks).flat_map(|block| (0..ROUNDS).map(move |round| (block, round))) {
-        for (level, width) in [32, size].into_iter().enumerate() {
+        for (level, width) in [lanes, size].into_iter().enumerate() {
             for first in (0..size).step_by(width) {
                 let live = (first..size.min(first + width)).filter(|t| lives[block * size + t] > round);
                 let members = Vec::from_iter(live.map(|t| (t, seeds[block * size + t][round])));
-                for (&(t, _), expected) in members.iter().zip(results_of::<T>(&members, level == 0)) {
+                for (&(t, _), expected) in members.iter().zip(results_of::<T>(&members, (level == 0).then_some(lanes)))
+                {
                     let found = out[block * size + t][round][level];
                     assert_eq!(found, expected, "{shape:?}, block {block}, thread {t}, round {round}, width {width}");
                 }
@@ -192,12 +193,12 @@ fn check<T: Monoid>(shape: [usize; 3], may_return: bool, rounds: Rounds) -> Resu
     Ok(())
 }
 
-/// For each of a group's members, given as its thread and its seed.
-fn results_of<T: Monoid>(members: &[(usize, u32)], is_warp: bool) -> impl Iterator<Item = [u64; 8]> {
+/// For each of a group's members, given as its thread and its seed. Only a warp has a number of `lanes`.
+fn results_of<T: Monoid>(members: &[(usize, u32)], lanes: Option<usize>) -> impl Iterator<Item = [u64; 8]> {
     let total = members.iter().fold(T::IDENTITY, |total, &(_, seed)| total.join(T::new(seed))).digest();
     let sum = members.iter().map(|&(_, seed)| u64::from(seed)).sum();
     let voters = Vec::from_iter(members.iter().filter(|&&(_, seed)| vote(seed)));
-    let tally = voters.iter().map(|(t, _)| if is_warp { 1 << (t % 32) } else { 1 }).sum();
+    let tally = voters.iter().map(|(t, _)| lanes.map_or(1, |lanes| 1 << (t % lanes))).sum();
     let (any, all) = (!voters.is_empty(), voters.len() == members.len());
     members.iter().scan(T::IDENTITY, move |prefix, &(_, seed)| {
         let before = std::mem::replace(prefix, prefix.join(T::new(seed)));
@@ -251,7 +252,7 @@ fn a_fixed_block_misses_threads_that_left_in_the_last_iteration() -> Result<()> 
     let dev = device();
     let mut out = dev.zeros(64)?;
     head_counts(1, &mut out).launch(&dev, 64)?;
-    assert_eq!(out.to_vec()?[63], [64, 56, 56, 24]);
+    assert_eq!(out.to_vec()?[63], [64, 56, 56, warp_size(&dev) as u32 / 8 * 6]);
     Ok(())
 }
 
@@ -274,7 +275,7 @@ fn every_thread_gets_the_same_float_sum_in_every_launch() -> Result<()> {
     };
     let out = launch()?;
     assert_eq!(out, launch()?);
-    for (level, width) in [32, 288].into_iter().enumerate() {
+    for (level, width) in [warp_size(&dev), 288].into_iter().enumerate() {
         for (values, out) in values.chunks(width).zip(out.chunks(width)) {
             assert!(out.iter().all(|it| it[level] == out[0][level]), "{out:?}");
             assert!((out[0][level] - values.iter().sum::<f32>()).abs() < 1e-4, "{out:?}");
@@ -302,10 +303,11 @@ fn an_operator_sees_only_values_that_threads_gave() -> Result<()> {
     }
 
     let dev = device();
+    let lanes = warp_size(&dev);
     for (live, size) in [(128, 128), (70, 70), (70, 160), (5, 64)] {
         let mut out = dev.zeros(live)?;
         spans(live, &mut out).launch(&dev, Grid::new(1, size))?;
-        let expected = (0..live).map(|t| [(live - t / 32 * 32).min(32), t % 32 + 1, live, t + 1]);
+        let expected = (0..live).map(|t| [(live - t / lanes * lanes).min(lanes), t % lanes + 1, live, t + 1]);
         assert_eq!(out.to_vec()?, Vec::from_iter(expected));
     }
     Ok(())

@@ -31,7 +31,7 @@ fn the_environment_chooses_the_device() {
 
 #[test]
 fn without_a_gpu_the_cpu_is_the_default_but_no_substitute() {
-    alone(&[("KERNEL_DEVICE", ""), ("CUDA_VISIBLE_DEVICES", "-1")], || {
+    alone(&[("KERNEL_DEVICE", ""), ("CUDA_VISIBLE_DEVICES", "-1"), ("HIP_VISIBLE_DEVICES", "-1")], || {
         assert_eq!(Device::best()?, Device::cpu());
         Ok(())
     });
@@ -48,7 +48,8 @@ fn without_a_gpu_the_cpu_is_the_default_but_no_substitute() {
 #[test]
 fn a_gpu_that_does_not_exist_is_an_error() {
     if gpu().is_some() {
-        assert_fails(Device::cuda(1 << 32), "there is no GPU cuda:4294967296");
+        let (kind, opened) = if is_on("hip") { ("hip", Device::hip(1 << 32)) } else { ("cuda", Device::cuda(1 << 32)) };
+        assert_fails(opened, &format!("there is no GPU {kind}:4294967296"));
     }
 }
 

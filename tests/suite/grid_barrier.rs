@@ -83,7 +83,7 @@ fn a_grid_that_is_too_large_is_refused_with_the_largest_that_fits() -> Result<()
         let number = message.split_once("at most ").and_then(|(_, rest)| rest.split_once(" blocks"));
         Ok(number.and_then(|(number, _)| number.parse().ok()).unwrap_or_else(|| panic!("no limit in {message:?}")))
     };
-    let most = too_large(1 << 24)?;
+    let most = too_large((1 << 24) - 1)?;
     assert_eq!(too_large(most + 1)?, most);
     check(&dev, Grid::new(most, 256), 1, &vec![1; most * 256])
 }

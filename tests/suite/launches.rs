@@ -66,7 +66,8 @@ fn a_grid_is_exact_and_a_chosen_block_is_whole_warps() -> Result<()> {
     report_shape(&mut out).launch(&dev, Grid::new([2, 3, 4], [5, 6, 7]))?;
     assert_eq!(out.to_vec()?, [[2, 3, 4], [5, 6, 7], [10, 18, 28]]);
     report_shape(&mut out).launch(&dev, 3)?;
-    assert_eq!(out.to_vec()?, [[1, 1, 1], [32, 1, 1], [32, 1, 1]]);
+    let lanes = warp_size(&dev);
+    assert_eq!(out.to_vec()?, [[1, 1, 1], [lanes, 1, 1], [lanes, 1, 1]]);
     Ok(())
 }
 

@@ -71,7 +71,9 @@ fn has_tools() -> bool {
 
 #[test]
 fn it_gives_the_kernel_that_a_launch_runs() -> Result<()> {
-    let (result, launches) = trace(|| powers::<f64, 3>(&[2.0], &mut [0.0]).launch(&device(), 1));
+    // It is built for NVIDIA's GPUs only.
+    let dev = if is_on("hip") { Device::cpu() } else { device() };
+    let (result, launches) = trace(|| powers::<f64, 3>(&[2.0], &mut [0.0]).launch(&dev, 1));
     result?;
     assert_eq!(launches[0].kernel(), reflect!(powers::<f64, 3>));
     assert_ne!(launches[0].kernel(), reflect!(self::powers::<f64, 2>));
@@ -142,7 +144,7 @@ fn sass_is_clean_unless_it_is_asked_for_raw() -> Result<()> {
 
 #[test]
 fn a_launch_has_the_code_of_its_gpu() -> Result<()> {
-    let Some(dev) = gpu().filter(|_| has_tools()) else { return Ok(()) };
+    let Some(dev) = nvidia_gpu().filter(|_| has_tools()) else { return Ok(()) };
     let (result, launches) = trace(|| powers::<f32, 3>(&[2.0], &mut [0.0]).launch(&dev, 1));
     result?;
     let oldest = launches[0].variant().code(Listing::of(Stage::Sass).raw())?;

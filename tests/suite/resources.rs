@@ -40,11 +40,25 @@ fn launch_bounds_reach_the_ptx() -> Result<()> {
 }
 
 #[test]
-fn launch_bounds_trade_registers_for_occupancy() -> Result<()> {
+fn a_cap_on_registers_spills_and_changes_no_result() -> Result<()> {
     let Some(dev) = gpu() else { return Ok(()) };
+    let resources = capped(&mut []).kernel().resources(&dev)?;
+    assert!(resources.registers <= 40 && resources.local_memory > 0, "{resources:?}");
+
+    // One thread, since each reads what the others write.
+    let values = Vec::from_iter((1..70u8).map(|i| 1e-5 * f32::from(i)));
+    let (mut found, mut expected) = (values.clone(), values);
+    capped(&mut found[..]).launch(&dev, Grid::new(1, 1))?;
+    capped(&mut expected[..]).launch(&Device::cpu(), Grid::new(1, 1))?;
+    assert!(found == expected && found[0].is_normal(), "{found:?} is not {expected:?}");
+    Ok(())
+}
+
+#[test]
+fn launch_bounds_trade_registers_for_occupancy() -> Result<()> {
+    let Some(dev) = nvidia_gpu() else { return Ok(()) };
     let [loose, tight, four] = [free(&mut []).kernel(), capped(&mut []).kernel(), four_blocks(&mut []).kernel()];
     assert!(loose.resources(&dev)?.registers > 96 && loose.resources(&dev)?.local_memory == 0);
-    assert!(tight.resources(&dev)?.registers <= 40 && tight.resources(&dev)?.local_memory > 0);
     assert!(loose.occupancy(&dev, 256, 0)?.fraction < tight.occupancy(&dev, 256, 0)?.fraction);
     assert!(four.occupancy(&dev, 256, 0)?.blocks_per_multiprocessor >= 4);
 
@@ -89,7 +103,7 @@ fn a_gpu_gets_the_highest_architecture_that_it_runs() -> Result<()> {
         }};
     }
 
-    let Some(dev) = gpu() else { return Ok(()) };
+    let Some(dev) = nvidia_gpu() else { return Ok(()) };
     built_for!("sm_70", "sm_121a")(&dev)?;
     let message = error_of(built_for!("sm_121a")(&dev));
     assert!(message.contains("built for sm_121a, but") && message.contains("KERNEL_ARCH"), "{message}");

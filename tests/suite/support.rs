@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use kernel_runtime::{Device, Result};
+use kernel_runtime::{Result, prelude::*};
 
 /// The device under test.
 pub fn device() -> Device {
@@ -39,6 +39,25 @@ pub fn nvidia_gpu() -> Option<Device> {
         skip("an NVIDIA GPU");
     }
     is_on("cuda").then(device)
+}
+
+/// The device under test, if a lane can wait there for another of its own warp. On AMD's GPUs it would wait for ever.
+pub fn device_with_free_lanes() -> Option<Device> {
+    if is_on("hip") {
+        skip("a device whose lanes do not run in lockstep");
+    }
+    (!is_on("hip")).then(device)
+}
+
+pub fn warp_size(dev: &Device) -> usize {
+    #[kernel]
+    fn report(out: &mut [usize]) {
+        out[0] = warp::size();
+    }
+
+    let mut out = [0];
+    report(&mut out).launch(dev, Grid::new(1, 1)).unwrap();
+    out[0]
 }
 
 /// Says that the calling test was skipped, for want of something.

@@ -17,15 +17,16 @@ fn sources(live: usize, n: usize, out: &mut [[usize; 4]]) {
 #[test]
 fn each_shuffle_reads_the_lane_that_it_names() -> Result<()> {
     let dev = unwatched_device();
+    let lanes = warp_size(&dev);
     for (block, live) in [([64, 1], 64), ([5, 9], 45), ([64, 1], 39), ([7, 1], 7)] {
-        for n in [0, 1, 5, 31, 32, 33, 1 << 31, (1 << 32) + 1, usize::MAX] {
+        for n in [0, 1, 5, 31, 32, 33, 63, 64, 65, 1 << 31, (1 << 32) + 1, usize::MAX] {
             let mut out = dev.zeros(live)?;
             sources(live, n, &mut out).launch(&dev, Grid::new(1, block))?;
             for (t, found) in out.to_vec()?.into_iter().enumerate() {
-                let lane = t % 32;
+                let lane = t % lanes;
                 let named = [Some(n), lane.checked_sub(n), lane.checked_add(n), Some(lane ^ n)];
                 for (mode, source) in named.into_iter().enumerate() {
-                    let source = source.filter(|&source| source < 32).map_or(t, |source| t - lane + source);
+                    let source = source.filter(|&source| source < lanes).map_or(t, |source| t - lane + source);
                     // What a missing lane gives is unspecified.
                     assert!(source >= live || found[mode] == source, "{block:?}, n = {n}, thread {t}: {found:?}");
                 }
@@ -61,12 +62,12 @@ fn values_of_every_width_are_shuffled_whole() -> Result<()> {
 #[test]
 fn warps_shuffle_on_their_own_between_barriers() -> Result<()> {
     /// Warp `w` sums its lanes `w` times over, so that no two warps are in step.
-    #[kernel(block = 128)]
+    #[kernel]
     fn repeated_sums(out: &mut [u32]) {
-        let (totals, warp) = (shared::<[u32; 4]>(), thread_idx().x / 32);
+        let (totals, warp) = (shared::<[u32; 4]>(), thread_idx().x / warp::size());
         let mut value = warp::lane() as u32;
         for _ in 0..warp {
-            for bit in 0..5 {
+            for bit in 0..warp::size().ilog2() {
                 value += warp::shuffle_xor(value, 1 << bit);
             }
         }
@@ -78,9 +79,10 @@ fn warps_shuffle_on_their_own_between_barriers() -> Result<()> {
     }
 
     let dev = device();
-    let mut out = dev.zeros(128)?;
-    repeated_sums(&mut out).launch(&dev, 128)?;
-    assert_eq!(out.to_vec()?, [31, 496, 496 * 32, 496 * 32 * 32].repeat(32));
+    let lanes = warp_size(&dev);
+    let (mut out, sum) = (dev.zeros(4 * lanes)?, lanes * (lanes - 1) / 2);
+    repeated_sums(&mut out).launch(&dev, Grid::new(1, 4 * lanes))?;
+    assert_eq!(out.to_vec()?, [lanes - 1, sum, sum * lanes, sum * lanes * lanes].map(|it| it as u32).repeat(lanes));
     Ok(())
 }
 

@@ -24,7 +24,8 @@ pub mod kernels {
             sum += x[i];
         }
         sum = warp_sum(sum);
-        if warp::lane() == 0 {
+        // On AMD's GPUs a warp may hold two such sums.
+        if warp::lane().is_multiple_of(32) {
             out[0].fetch_add(sum, Relaxed);
         }
     }

@@ -118,7 +118,7 @@ fn a_thread_waits_for_a_later_one_of_its_block() -> Result<()> {
         order[turn.fetch_add(1, AcqRel)] = thread_idx().x;
     }
 
-    let dev = device();
+    let Some(dev) = device_with_free_lanes() else { return Ok(()) };
     let mut order = dev.zeros(70)?;
     count_down(&mut order).launch(&dev, Grid::new(1, 70))?;
     assert_eq!(order.to_vec()?, (0..70).rev().collect::<Vec<_>>());
@@ -134,10 +134,35 @@ fn a_lock_guards_plain_memory() -> Result<()> {
         lock[0].store(0, Release);
     }
 
-    let dev = device();
+    let Some(dev) = device_with_free_lanes() else { return Ok(()) };
     let mut total = dev.zeros(1)?;
     count(&mut dev.zeros(1)?, &mut total).launch(&dev, Grid::new(6, 50))?;
     assert_eq!(total.to_vec()?, [299 * 300 / 2]);
+    Ok(())
+}
+
+#[test]
+fn warps_take_a_lock_and_wait_for_later_ones() -> Result<()> {
+    /// One lane acts for each warp, so this ends in lockstep too.
+    #[kernel]
+    fn count_down(lock: &[Atomic<u8>], total: &mut [usize]) {
+        let turn = shared::<Atomic<usize>>();
+        turn.store(0, Relaxed);
+        sync_threads();
+        if warp::lane() == 0 {
+            let place = (block_dim().x - 1 - thread_idx().x) / warp::size();
+            while turn.load(Acquire) != place {}
+            while lock[0].compare_exchange_weak(0, 1, Acquire, Relaxed).is_err() {}
+            total[0] += place + 1;
+            lock[0].store(0, Release);
+            turn.store(place + 1, Release);
+        }
+    }
+
+    let dev = device();
+    let (mut total, warps) = (dev.zeros(1)?, 256 / warp_size(&dev));
+    count_down(&mut dev.zeros(1)?, &mut total).launch(&dev, Grid::new(6, 256))?;
+    assert_eq!(total.to_vec()?, [6 * warps * (warps + 1) / 2]);
     Ok(())
 }
 

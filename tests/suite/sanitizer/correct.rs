@@ -2,16 +2,21 @@
 
 use kernel_runtime::{Buffer, Call, Result, prelude::*};
 
-use crate::support::device;
+use crate::support::{device, device_with_free_lanes};
+
+type Program = for<'a> fn(&'a mut Buffer<u32>, &'a mut Buffer<u32>) -> Call<'a>;
 
 /// With `out` and `cells` zeroed, two blocks of 96 threads leave `expected` at the start of `out`.
 #[track_caller]
-fn check(
-    kernel: for<'a> fn(&'a mut Buffer<u32>, &'a mut Buffer<u32>) -> Call<'a>,
-    expected: impl IntoIterator<Item = u32>,
-) {
+fn check(kernel: Program, expected: impl IntoIterator<Item = u32>) {
+    check_on(Some(device()), kernel, expected);
+}
+
+/// On the sanitizers, and on `other`.
+#[track_caller]
+fn check_on(other: Option<Device>, kernel: Program, expected: impl IntoIterator<Item = u32>) {
     let expected = Vec::from_iter(expected);
-    for dev in [Device::sanitizer(), Device::sanitizer64(), device()] {
+    for dev in [Device::sanitizer(), Device::sanitizer64()].into_iter().chain(other) {
         let run = || -> Result<_> {
             let (mut out, mut cells) = (dev.zeros(192)?, dev.zeros(512)?);
             kernel(&mut out, &mut cells).launch(&dev, Grid::new(2, 96))?;
@@ -29,7 +34,7 @@ fn every_thread_takes_one_lock() {
         out[0] += 1;
         cells[0].store(0, Release);
     }
-    check(count, [192]);
+    check_on(device_with_free_lanes(), count, [192]);
 }
 
 #[test]
@@ -71,7 +76,7 @@ fn threads_take_turns() {
         out[turn] = if turn == 0 { 0 } else { out[turn - 1] + 1 };
         cells[0].fetch_add(1, Release);
     }
-    check(relay, 0..192);
+    check_on(device_with_free_lanes(), relay, 0..192);
 }
 
 #[test]
