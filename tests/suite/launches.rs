@@ -227,7 +227,8 @@ fn indices_go_past_32_bits() -> Result<()> {
         out[i] = (i >> 32) as u8 + 1;
     }
 
-    let Some(gpu) = gpu() else { return Ok(()) };
+    // AMD's GPUs refuse so many threads along one axis.
+    let Some(gpu) = nvidia_gpu() else { return Ok(()) };
     let mut out = gpu.zeros(4_194_305 * 1024)?;
     mark(&mut out).launch(&gpu, Grid::new(4_194_305, 1024))?;
     let out = out.to_vec()?;
