@@ -162,8 +162,8 @@ pub enum Builtin {
     Lane,
     /// The compute capability that the code is compiled for, or 0 if that is not NVIDIA's.
     Sm,
-    /// 1 in code for AMD's GPUs, and else 0.
-    IsAmd,
+    /// 1 in code for NVIDIA's GPUs, 2 for AMD's, and else 0.
+    Vendor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

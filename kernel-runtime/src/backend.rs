@@ -21,6 +21,11 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
 
     fn memory_use(&self) -> Result<MemoryUse>;
 
+    /// Makes a GPU this thread's current one, for a call of its driver that is made elsewhere.
+    fn enter(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The stream that always exists.
     fn default_stream(&self) -> RawStream;
 

@@ -3,7 +3,9 @@
 use std::{env, fmt, ptr};
 
 use crate::{
-    Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream, cpu,
+    Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream,
+    code::Architecture,
+    cpu,
     cuda::Cuda,
     engine::Engine,
     error::Cause,
@@ -80,6 +82,12 @@ impl Device {
     /// Whether it is neither the CPU nor a sanitizer.
     pub fn is_gpu(&self) -> bool {
         !self.engine.traits.works_at_once
+    }
+
+    /// Of an NVIDIA GPU: 90 for `sm_90`.
+    pub fn compute_capability(&self) -> Option<u32> {
+        let Architecture::Nvidia(arch) = self.engine.traits.architecture? else { return None };
+        Some(arch.number)
     }
 
     /// A buffer with a copy of `data`.

@@ -39,6 +39,7 @@ pub(crate) enum Cause {
     LengthMismatch { to: usize, from: usize },
     NoDeviceMemory,
     BadCast { from: &'static str, to: &'static str, why: BadCast },
+    NoTensorMap { need: &'static str },
     BadShape { shape: Vec<usize>, len: usize },
     Foreign { what: &'static str, owner: Device, user: Device },
     WhileRecording { what: &'static str },
@@ -217,6 +218,7 @@ impl fmt::Display for Error {
                     }
                 }
             }
+            Cause::NoTensorMap { need } => write!(f, "cannot make a tensor map of this view: that needs {need}"),
             Cause::BadShape { shape, len } => {
                 write!(f, "cannot view {len} elements with the shape {shape:?}, whose product must be that number")
             }

@@ -14,11 +14,14 @@
 ///
 /// An operand is `in(reg) value`, `out(reg) place`, `inout(reg) place` or `const value`, and may have a `name =`. Its
 /// type chooses the register: a `bool`, a number of 16 to 64 bits, or a pointer, which is a generic address and can only
-/// go in. Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
+/// go in. An array of up to 64 stands for its registers with commas between them. A line may be a `concat!` of strings.
+///
+/// An architecture among the options, as in `options(sm_90a)`, makes it a compile error to build this for one that lacks
+/// that one's instructions. Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
 #[macro_export]
 macro_rules! ptx {
-    ($line:literal $(, $($rest:tt)*)?) => {{
-        $crate::__ptx_operands!($($($rest)*)?);
+    ($($arguments:tt)+) => {{
+        $crate::__ptx_operands!($($arguments)+);
         $crate::__private::run_ptx()
     }};
 }
@@ -28,6 +31,7 @@ macro_rules! ptx {
 macro_rules! __ptx_operands {
     () => {};
     ($line:literal $(, $($rest:tt)*)?) => { $crate::__ptx_operands!($($($rest)*)?) };
+    (concat!($($part:literal),* $(,)?) $(, $($rest:tt)*)?) => { $crate::__ptx_operands!($($($rest)*)?) };
     ($name:ident = $($rest:tt)*) => { $crate::__ptx_operands!($($rest)*) };
     (options($($option:ident),*) $(,)?) => {};
     (in(reg) $value:expr $(, $($rest:tt)*)?) => {

@@ -36,6 +36,11 @@ impl Kernel {
         self.0.architectures()
     }
 
+    /// Whether any launch could make it panic.
+    pub fn can_panic(&self) -> bool {
+        self.0.checked.can_panic
+    }
+
     /// In the order in which a launch tries them: the fastest first, and `checked` last.
     pub fn variants(&self) -> Vec<Variant> {
         self.0.versions().map(|version| Variant { kernel: *self, version }).collect()

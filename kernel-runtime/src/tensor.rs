@@ -12,6 +12,7 @@ use crate::{
     arg::{Region, Sealed, SealedMut, Span},
     backend::Address,
     buffer::checked_range,
+    cuda::Tiling,
     error::Cause,
     thread::only_in_kernels,
 };
@@ -24,6 +25,11 @@ pub struct Tensor<T, const N: usize>(PhantomData<T>);
 impl<T, const N: usize> Tensor<T, N> {
     /// The length of each axis.
     pub fn shape(&self) -> [usize; N] {
+        only_in_kernels("Tensor")
+    }
+
+    /// How many elements apart neighbours lie, along each axis that has any.
+    pub fn strides(&self) -> [usize; N] {
         only_in_kernels("Tensor")
     }
 }
@@ -69,6 +75,27 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         self.shape
     }
 
+    /// As [`Tensor::strides`].
+    pub fn strides(&self) -> [usize; N] {
+        self.strides
+    }
+
+    /// The descriptor by which Hopper's copy engine moves tiles of `rows` rows of 128 bytes, swizzled. It has four axes,
+    /// the last one first. It holds the view's address, and does not keep that memory alive.
+    ///
+    /// # Errors
+    /// Unless the device is an NVIDIA GPU of sm_90 or later, and the engine can read such a view. The error says why not.
+    pub fn tensor_map(&self, rows: usize) -> Result<[u64; 16]> {
+        let tiling = Tiling {
+            start: self.span.start,
+            element: size_of::<T>(),
+            shape: &self.shape,
+            strides: &self.strides,
+            rows,
+        };
+        tiling.encode(&self.span.allocation.device)
+    }
+
     /// The same elements, with the axes reversed.
     #[must_use]
     pub fn t(mut self) -> Self {
@@ -98,6 +125,11 @@ impl<T, const N: usize> ViewMut<'_, T, N> {
     /// The length of each axis.
     pub fn shape(&self) -> [usize; N] {
         self.0.shape
+    }
+
+    /// The same elements, to read.
+    pub fn as_view(&self) -> View<'_, T, N> {
+        self.0
     }
 
     /// As [`View::t`].

@@ -14,7 +14,7 @@ fn high_and_low(a: u32, b: u32) -> (u32, u32) {
     (high, low)
 }
 
-#[kernel(arch = "sm_70")]
+#[kernel(arch = "sm_75")]
 fn mix(mut scale: f32, out: &mut [u32]) {
     (out[0], out[1]) = high_and_low(out[0], out[1]);
     let is_large: bool;

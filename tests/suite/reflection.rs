@@ -40,7 +40,7 @@ fn first_or(values: &[f32], otherwise: Option<&f32>, seen: &mut Point) -> Option
 }
 
 const POWER_LINE: u32 = line!() + 5;
-#[kernel(T = [f32, f64], N = [2, 3], arch = ["sm_70", "sm_90a"])]
+#[kernel(T = [f32, f64], N = [2, 3], arch = ["sm_75", "sm_90a"])]
 fn powers<T: Float, const N: usize>(x: &[T], y: &mut [T]) {
     let i = global_idx().x;
     if i < y.len() {
@@ -106,14 +106,14 @@ fn a_device_function_has_code_of_its_own_with_every_check() -> Result<()> {
 #[test]
 fn each_variant_has_code_for_each_architecture() -> Result<()> {
     let kernel = reflect!(powers::<f32, 2>);
-    assert_eq!(kernel.architectures(), ["sm_70", "sm_90a"]);
+    assert_eq!(kernel.architectures(), ["sm_75", "sm_90a"]);
     let [.., proven, checked] = kernel.variants()[..] else { panic!("{:?}", kernel.variants()) };
     assert_eq!((proven.checks_left(), checked.name(), checked.checks_left()), (0, "checked", 1));
-    for (asked, target) in [("sm_70", "sm_70"), ("sm_86", "sm_70"), ("sm_90", "sm_90a"), ("sm_120", "sm_70")] {
+    for (asked, target) in [("sm_75", "sm_75"), ("sm_86", "sm_75"), ("sm_90", "sm_90a"), ("sm_120", "sm_75")] {
         let ptx = checked.code(Listing::of(Stage::Ptx).arch(asked))?;
         assert!(ptx.contains(&format!(".target {target}\n")) && ptx.contains(".cas."), "{ptx}");
     }
-    assert_fails(kernel.code(Listing::of(Stage::Ptx).arch("sm_60")), "was built for sm_70, sm_90a");
+    assert_fails(kernel.code(Listing::of(Stage::Ptx).arch("sm_60")), "was built for sm_75, sm_90a");
     assert_fails(kernel.code(Listing::of(Stage::Ptx).arch("hopper")), "\"hopper\" names no");
     assert_fails(kernel.code(Stage::Typed), "turn on the feature `reflect`");
     Ok(())

@@ -104,7 +104,7 @@ fn a_gpu_gets_the_highest_architecture_that_it_runs() -> Result<()> {
     }
 
     let Some(dev) = nvidia_gpu() else { return Ok(()) };
-    built_for!("sm_70", "sm_121a")(&dev)?;
+    built_for!("sm_75", "sm_121a")(&dev)?;
     let message = error_of(built_for!("sm_121a")(&dev));
     assert!(message.contains("built for sm_121a, but") && message.contains("KERNEL_ARCH"), "{message}");
     if message.contains("is sm_90;") {

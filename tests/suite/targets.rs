@@ -15,7 +15,7 @@ fn high_product(a: u32, b: u32) -> u32 {
     high
 }
 
-#[kernel(arch = ["sm_70", "gfx942", "gfx1100"])]
+#[kernel(arch = ["sm_75", "gfx942", "gfx1100"])]
 fn describe(a: u32, out: &mut [u32]) {
     out[0] = high_product(a, a);
     out[1] = target::sm();
@@ -26,7 +26,7 @@ fn describe(a: u32, out: &mut [u32]) {
 fn a_kernel_branches_on_its_target() -> Result<()> {
     let mut out = [0; 3];
     describe(3 << 20, &mut out).launch(&device(), Grid::new(1, 1))?;
-    assert_eq!(out, [9 << 8, if is_on("cuda") { 70 } else { 0 }, is_on("hip").into()]);
+    assert_eq!(out, [9 << 8, if is_on("cuda") { 75 } else { 0 }, is_on("hip").into()]);
     assert_eq!(high_product(3 << 20, 3 << 20), 9 << 8);
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ty::{Mutability, Prim};
 use crate::{
-    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, TemplatePiece, Toolchain, Unroll},
+    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, Sm, TemplatePiece, Toolchain, Unroll},
     source::Loc,
 };
 
@@ -61,6 +61,7 @@ pub(crate) struct KernelOptions {
     pub(crate) architectures: Vec<Architecture>,
     pub(crate) max_registers: Option<u32>,
     pub(crate) min_blocks: Option<u32>,
+    pub(crate) cluster: Option<u32>,
     pub(crate) toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub(crate) shared: Vec<usize>,
@@ -328,6 +329,7 @@ pub(crate) struct Ptx {
     pub(crate) template: Vec<TemplatePiece>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) reach: AssemblyReach,
+    pub(crate) needs: Option<Sm>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -120,7 +120,9 @@ pub(crate) enum Refusal {
     TypeSize(String),
     #[error("a `{0}` cannot be sent to another thread; send a value without references")]
     SentType(String),
-    #[error("`ptx!` cannot take this `{0}`; use a `bool`, a number of 16 to 64 bits, or a pointer that it only reads")]
+    #[error(
+        "`ptx!` cannot take this `{0}`; use a `bool`, a number of 16 to 64 bits, a pointer that it only reads, or an array of up to 64 of those"
+    )]
     PtxOperand(String),
     #[error(
         "a linked function cannot take or return this `{0}`; use an integer of up to 64 bits, an `f32`, an `f64` or a `bool`, or pass a pointer"

@@ -146,7 +146,7 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("warp_size", BUILTIN, Intrinsic::Builtin(Builtin::WarpSize)),
     ("lane", BUILTIN, Intrinsic::Builtin(Builtin::Lane)),
     ("sm", BUILTIN, Intrinsic::Builtin(Builtin::Sm)),
-    ("is_amd", BUILTIN, Intrinsic::Builtin(Builtin::IsAmd)),
+    ("vendor", BUILTIN, Intrinsic::Builtin(Builtin::Vendor)),
     ("shared", "<T>() -> &mut T", Intrinsic::Shared),
     ("barrier", "()", Intrinsic::Effect(Effect::Barrier)),
     ("warp_barrier", "()", Intrinsic::Effect(Effect::WarpBarrier)),

@@ -38,6 +38,7 @@ pub struct Options {
     pub architectures: Vec<Architecture>,
     pub max_registers: Option<u32>,
     pub min_blocks: Option<u32>,
+    pub cluster: Option<u32>,
     pub toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub shared: Vec<usize>,
@@ -76,7 +77,12 @@ impl Parse for Options {
                 input.parse::<Token![,]>()?;
             }
         }
-        Ok(options)
+        match seen.iter().find(|name| *name == "cluster" && options.block.is_empty()) {
+            Some(name) => {
+                Err(syn::Error::new(name.span(), "a cluster's blocks need a fixed shape; add one, as in `block = 256`"))
+            }
+            None => Ok(options),
+        }
     }
 }
 
@@ -111,6 +117,7 @@ impl Options {
             }
             "max_registers" => self.max_registers = Some(number(name, input, 24..=255)?),
             "min_blocks" => self.min_blocks = Some(number(name, input, 1..=32)?),
+            "cluster" => self.cluster = Some(number(name, input, 1..=8)?),
             "compiler" => {
                 let text = value::<syn::LitStr>(name, input, COMPILER_USAGE)?;
                 let compiler = Compiler::named(&text.value());
@@ -125,7 +132,7 @@ impl Options {
             }
             _ => {
                 let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, `max_registers`, \
-                             `min_blocks`, `compiler`, `libdevice`, `link`, `lto`, `cubin`, and a list of instances such as \
+                             `min_blocks`, `cluster`, `compiler`, `libdevice`, `link`, `lto`, `cubin`, and a list of instances such as \
                              `T = [f32, f64]`";
                 return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
             }

@@ -3,7 +3,7 @@
 use la_arena::Idx;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Kernel, Scalar, StmtKind};
+use super::{Effect, Kernel, Scalar, Sm, StmtKind};
 use crate::source::Loc;
 
 pub type AssemblyId = Idx<Assembly>;
@@ -14,6 +14,8 @@ pub struct Assembly {
     /// Each has a slot in the frame, in this order.
     pub operands: Vec<(Direction, Scalar)>,
     pub reach: AssemblyReach,
+    /// The architecture that brought it.
+    pub needs: Option<Sm>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -209,7 +209,7 @@ impl Run<'_> {
             Builtin::BlockDim(axis) => launch.block_dim[axis as usize],
             Builtin::GridDim(axis) => launch.grid_dim[axis as usize],
             Builtin::WarpSize => launch.warp_size,
-            Builtin::Sm | Builtin::IsAmd => 0,
+            Builtin::Sm | Builtin::Vendor => 0,
             Builtin::Lane => (x + width * (y + height * z)) % launch.warp_size,
         })
     }

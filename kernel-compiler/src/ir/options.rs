@@ -16,6 +16,8 @@ pub struct Options {
     pub max_registers: Option<u32>,
     /// How many blocks a multiprocessor should hold at once.
     pub min_blocks: Option<u32>,
+    /// How many blocks along x make a cluster.
+    pub cluster: Option<u32>,
     pub toolchain: Toolchain,
 }
 
@@ -152,6 +154,11 @@ impl Sm {
         Self { number, is_specific: true, ptx_version }
     }
 
+    /// Whether it has every instruction of the other.
+    pub fn includes(self, other: Self) -> bool {
+        if other.is_specific { self == other } else { self.number >= other.number }
+    }
+
     pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
         Self::ALL
             .into_iter()
@@ -164,6 +171,15 @@ impl Sm {
 #[error("unknown architecture {name:?}; the known ones are {}, {}", Sm::ALL.map(|sm| sm.to_string()).join(", "), Gfx::ALL.map(Gfx::name).join(", "))]
 pub struct UnknownArchitecture {
     name: String,
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(sm) => sm.fmt(f),
+            Self::Amd(gfx) => gfx.fmt(f),
+        }
+    }
 }
 
 impl fmt::Display for Sm {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Blame, Diagnostic},
-    ir::{Memory, VerifyError},
+    ir::{Architecture, Memory, Sm, VerifyError},
     source::Loc,
 };
 
@@ -21,6 +21,7 @@ pub(super) enum PassError {
     TooMuchShared { largest: Memory, total: u64 },
     TooMuchLocal { largest: Memory, total: u64, limit: u64 },
     PtxOnAmd { at: Loc, gfx: Gfx },
+    Lacks { at: Loc, what: &'static str, needed: Sm, architecture: Architecture },
     InvalidIr(VerifyError),
 }
 
@@ -82,6 +83,13 @@ impl From<PassError> for Diagnostic {
                     "only NVIDIA's GPUs run `ptx!` and linked functions, but this kernel is also compiled for {gfx}; \
                      put this under `if kernel_runtime::target::is_nvidia()`, or give the kernel its own list, \
                      as in `arch = [\"sm_70\"]`"
+                ),
+            ),
+            PassError::Lacks { at, what, needed, architecture } => Diagnostic::new(
+                at,
+                format!(
+                    "{what} needs {needed}, but this kernel is compiled for {architecture}; give the kernel \
+                     `arch = [\"{needed}\"]`"
                 ),
             ),
             // The front end assumes a well-typed program, so this is our fault only if rustc finds none.

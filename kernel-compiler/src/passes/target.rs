@@ -14,7 +14,11 @@ pub(crate) fn specialise(
 ) -> Result<Cow<'_, Verified>, Diagnostic> {
     let answer = |value| match kernel.def(value) {
         Def::Builtin(Builtin::Sm) => Some(architecture.and_then(Architecture::nvidia).map_or(0, |sm| sm.number)),
-        Def::Builtin(Builtin::IsAmd) => Some(architecture.and_then(Architecture::amd).is_some().into()),
+        Def::Builtin(Builtin::Vendor) => Some(match architecture {
+            None => 0,
+            Some(Architecture::Nvidia(_)) => 1,
+            Some(Architecture::Amd(_)) => 2,
+        }),
         _ => None,
     };
     let answers = Vec::from_iter(kernel.values.iter().filter_map(|(value, _)| Some((value, answer(value)?))));
@@ -28,11 +32,23 @@ pub(crate) fn specialise(
         clean_up(&mut settled);
         kernel = Cow::Owned(verified(settled).map_err(|mut errors| errors.remove(0))?);
     }
+    architecture.and_then(|it| refusal(&kernel, it)).map_or(Ok(kernel), |error| Err(error.into()))
+}
+
+fn refusal(kernel: &Kernel, architecture: Architecture) -> Option<PassError> {
+    let lacks = |needed: Sm| !architecture.nvidia().is_some_and(|sm| sm.includes(needed));
+    if kernel.options.cluster.is_some() && lacks(Sm::HOPPER) {
+        return Some(PassError::Lacks { at: kernel.at, what: "a cluster", needed: Sm::HOPPER, architecture });
+    }
+    let assemblies = kernel.assemblies_run();
     match architecture {
-        Some(Architecture::Amd(gfx)) => {
-            let foreign = kernel.assemblies_run().first().map(|&(_, at)| PassError::PtxOnAmd { at, gfx });
-            foreign.or_else(|| memory_limits::excess_on_amd(&kernel)).map_or(Ok(kernel), |error| Err(error.into()))
+        Architecture::Nvidia(_) => assemblies.into_iter().find_map(|(assembly, at)| {
+            let needed = assembly.needs.filter(|&needed| lacks(needed))?;
+            Some(PassError::Lacks { at, what: "this instruction", needed, architecture })
+        }),
+        Architecture::Amd(gfx) => {
+            let foreign = assemblies.first().map(|&(_, at)| PassError::PtxOnAmd { at, gfx });
+            foreign.or_else(|| memory_limits::excess_on_amd(kernel))
         }
-        Some(Architecture::Nvidia(_)) | None => Ok(kernel),
     }
 }

@@ -4,6 +4,7 @@ mod link;
 mod module;
 mod status;
 mod survey;
+mod tensor_map;
 
 use std::{
     ffi::{c_int, c_void},
@@ -17,6 +18,7 @@ use kernel_tools::Arch;
 pub(crate) use self::{
     link::link,
     survey::{installed_memory, survey},
+    tensor_map::Tiling,
 };
 use crate::{
     Result,

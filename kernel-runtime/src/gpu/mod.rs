@@ -74,6 +74,10 @@ impl<D: Driver> Backend for Gpu<D> {
         self.allocator.memory_use(&self.context)
     }
 
+    fn enter(&self) -> Result<()> {
+        self.context.enter()
+    }
+
     fn default_stream(&self) -> RawStream {
         RawStream(0)
     }

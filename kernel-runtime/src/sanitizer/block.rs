@@ -72,7 +72,7 @@ impl Block {
                 Input::Builtin(Builtin::BlockDim(axis)) => registers.fill(to, job.shape.block[axis as usize].into()),
                 Input::Builtin(Builtin::GridDim(axis)) => registers.fill(to, job.shape.grid[axis as usize].into()),
                 Input::Builtin(Builtin::WarpSize) => registers.fill(to, warp_size as u128),
-                Input::Builtin(Builtin::Sm | Builtin::IsAmd) => registers.fill(to, 0),
+                Input::Builtin(Builtin::Sm | Builtin::Vendor) => registers.fill(to, 0),
                 Input::Builtin(Builtin::Lane) => of_thread(&|lane| (lane % warp_size) as u32, &mut registers),
                 Input::Builtin(Builtin::ThreadIdx(axis)) => {
                     of_thread(&|lane| position(lane as u64, job.shape.block)[axis as usize], &mut registers);

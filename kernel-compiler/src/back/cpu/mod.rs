@@ -83,7 +83,7 @@ fn read_builtin(builtin: Builtin) -> (Scope, String) {
         Builtin::BlockDim(axis) => (Scope::Block, format!("b.dim[{}]", axis as usize)),
         Builtin::GridDim(axis) => (Scope::Block, format!("b.grid[{}]", axis as usize)),
         Builtin::WarpSize => (Scope::Block, "WARP_SIZE".to_owned()),
-        Builtin::Sm | Builtin::IsAmd => unreachable!("the kernel is specialised"),
+        Builtin::Sm | Builtin::Vendor => unreachable!("the kernel is specialised"),
         Builtin::Lane => (Scope::Thread, "t.lane()".to_owned()),
     }
 }

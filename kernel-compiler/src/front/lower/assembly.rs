@@ -5,7 +5,7 @@ use crate::{
     front::{
         ast::{Operand, Ptx},
         error::Refusal,
-        layout::Shape,
+        layout::{MAX_LEAVES, Shape},
         program::ItemId,
         ty::{Prim, Ty},
         typed::ExprId,
@@ -18,33 +18,38 @@ impl Lowerer<'_> {
     pub(super) fn assembly(&mut self, ptx: &Ptx, inputs: &[ExprId], id: ExprId) -> Flow<Leaves> {
         let (result, at) = (self.layout_of(id)?, self.builder.at);
         let (mut inputs, mut outputs) = (inputs.iter(), result.ty.args().iter());
-        // What each operand is in the template, and the value that goes into each register.
-        let (mut spellings, mut operands, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        // What each operand is in the template, the value that goes into each register, and how many each output has.
+        let (mut spellings, mut operands, mut values, mut widths) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for &operand in &ptx.operands {
             let input = operand.is_read().then(|| *inputs.next().expect("the parser gave it one"));
             let output = operand.is_written().then(|| outputs.next().expect("inference gave it one").clone());
             let ty = input.map(|input| self.type_of(input)).transpose()?.or(output).expect("it is read or written");
-            let scalar = self.register_type(&ty, operand)?;
-            let value = input.map(|input| self.scalar(input)).transpose()?;
+            let (scalar, width) = self.registers(&ty, operand)?;
+            let leaves = input.map(|input| self.value(input)).transpose()?;
+            widths.extend(operand.is_written().then_some(width));
             spellings.push(match operand {
                 Operand::Register(direction) => {
-                    operands.push((direction, scalar));
-                    values.push(value);
-                    TemplatePiece::Operand(operands.len() - 1)
+                    let registers = operands.len()..operands.len() + width;
+                    operands.resize(registers.end, (direction, scalar));
+                    values.extend((0..width).map(|index| leaves.as_ref().map(|leaves| leaves[index])));
+                    let comma = || TemplatePiece::Text(", ".to_owned());
+                    registers.flat_map(|register| [comma(), TemplatePiece::Operand(register)]).skip(1).collect()
                 }
                 Operand::Const => {
-                    let constant = value.and_then(|value| self.builder.kernel.as_const(value));
-                    TemplatePiece::Text(constant.ok_or_else(|| Refusal::PtxConst.at(at))?.to_i128().to_string())
+                    let constant = leaves.and_then(|leaves| self.builder.kernel.as_const(leaves[0]));
+                    vec![TemplatePiece::Text(constant.ok_or_else(|| Refusal::PtxConst.at(at))?.to_i128().to_string())]
                 }
             });
         }
 
-        let template = ptx.template.iter().map(|piece| match piece {
+        let template = ptx.template.iter().flat_map(|piece| match piece {
             TemplatePiece::Operand(index) => spellings[*index].clone(),
-            text => text.clone(),
+            text => vec![text.clone()],
         });
-        let assembly = Assembly { code: AssemblyCode::Template(template.collect()), operands, reach: ptx.reach };
-        let parts = self.run_assembly(assembly, values).into_iter().map(|value| vec![value]).enumerate().collect();
+        let code = AssemblyCode::Template(template.collect());
+        let mut written =
+            self.run_assembly(Assembly { code, operands, reach: ptx.reach, needs: ptx.needs }, values).into_iter();
+        let parts = widths.into_iter().map(|width| written.by_ref().take(width).collect()).enumerate().collect();
         self.assemble(&result, parts)
     }
 
@@ -68,7 +73,7 @@ impl Lowerer<'_> {
         if self.builder.kernel.assemblies.values().any(|other| other.code == code && other.operands != operands) {
             return Err(Refusal::ForeignSignature(symbol.to_owned()).at(at).into());
         }
-        let assembly = Assembly { code, operands, reach: AssemblyReach::Anything };
+        let assembly = Assembly { code, operands, reach: AssemblyReach::Anything, needs: None };
         Ok(self.run_assembly(assembly, values.into_iter().map(|leaves| Some(leaves[0]))))
     }
 
@@ -98,6 +103,16 @@ impl Lowerer<'_> {
     fn slot(&mut self, frame: Value, slot: u64) -> Value {
         let index = self.u64(slot);
         self.builder.op(Op::Offset { base: frame, index, stride: Assembly::SLOT })
+    }
+
+    /// The type of an operand's registers, and their number.
+    fn registers(&self, ty: &Ty, operand: Operand) -> Flow<(Scalar, usize)> {
+        match &self.layout(ty)?.shape {
+            &Shape::Array(ref element, len @ 1..=MAX_LEAVES) if operand != Operand::Const => {
+                Ok((self.register_type(&element.ty, operand)?, len as usize))
+            }
+            _ => Ok((self.register_type(ty, operand)?, 1)),
+        }
     }
 
     fn register_type(&self, ty: &Ty, operand: Operand) -> Flow<Scalar> {

@@ -30,6 +30,7 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
         block: block(program, id, &args, options)?,
         math: options.math,
         architectures: options.architectures.clone(),
+        cluster: options.cluster,
         toolchain: options.toolchain.clone(),
     };
     Lowerer::new(program, ir::Kernel::new(print::name(program, id, &args), item.at, options)).finish(|this| {

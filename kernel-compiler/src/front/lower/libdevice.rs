@@ -75,14 +75,18 @@ impl Lowerer<'_> {
         ours: impl FnOnce(&mut Self) -> Flow<Leaves>,
     ) -> Flow<Leaves> {
         let theirs = |this: &mut Self, elsewhere| {
-            let (sm, zero) = (this.builder.kernel.builtin(Builtin::Sm), this.builder.constant(Const::u32(0)));
-            let is_nvidia = this.builder.op(Op::Compare(Compare::Ne, sm, zero));
+            let (vendor, nvidia) = (this.builder.kernel.builtin(Builtin::Vendor), this.builder.constant(Const::u32(1)));
+            let is_nvidia = this.builder.op(Op::Compare(Compare::Eq, vendor, nvidia));
             this.jump_unless(is_nvidia, elsewhere)?;
             let ty = this.builder.kernel.ty(args[0]);
             let call = |function| {
                 let operands = args.iter().map(|_| (Direction::In, ty)).chain([(Direction::Out, ty)]).collect();
-                let assembly =
-                    Assembly { code: AssemblyCode::Libdevice(function), operands, reach: AssemblyReach::Pure };
+                let assembly = Assembly {
+                    code: AssemblyCode::Libdevice(function),
+                    operands,
+                    reach: AssemblyReach::Pure,
+                    needs: None,
+                };
                 this.run_assembly(assembly, args.iter().copied().map(Some))
             };
             Ok(functions.into_iter().flat_map(call).collect())

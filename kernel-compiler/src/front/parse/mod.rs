@@ -94,7 +94,7 @@ impl Parser<'_> {
         let block =
             options.block.iter().map(|size| self.anonymous_const(&as_usize(size), Type::Infer)).collect::<Result<_>>();
         self.item = ItemScope::default();
-        let Options { architectures, max_registers, min_blocks, toolchain, shared, .. } = options.clone();
+        let Options { architectures, max_registers, min_blocks, cluster, toolchain, shared, .. } = options.clone();
         Ok(KernelOptions {
             item,
             block: block?,
@@ -102,6 +102,7 @@ impl Parser<'_> {
             architectures,
             max_registers,
             min_blocks,
+            cluster,
             toolchain,
             shared,
         })

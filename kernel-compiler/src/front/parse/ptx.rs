@@ -14,23 +14,28 @@ use crate::{
         error::{Refusal, Result},
         ty::Mutability,
     },
-    ir::{AssemblyReach, Direction, TemplatePiece},
+    ir::{AssemblyReach, Direction, Sm, TemplatePiece},
     source::Loc,
 };
 
 const USAGE: &str = "expected a string, `in(reg) value`, `out(reg) place`, `inout(reg) place`, `const value`, \
-                     `options(nomem)` or `options(pure, nomem)`";
+                     or `options` with `nomem`, `pure, nomem` or an architecture";
 
 enum Argument {
     Line(String),
     Operand(Option<syn::Ident>, Operand, Box<syn::Expr>),
-    Options(AssemblyReach),
+    Options(AssemblyReach, Option<Sm>),
 }
 
 impl Parse for Argument {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         if input.peek(syn::LitStr) {
             return Ok(Self::Line(input.parse::<syn::LitStr>()?.value()));
+        }
+        if input.peek2(Token![!]) && input.fork().parse::<syn::Ident>().is_ok_and(|name| name == "concat") {
+            let parts =
+                input.parse::<syn::Macro>()?.parse_body_with(Punctuated::<syn::LitStr, Token![,]>::parse_terminated)?;
+            return Ok(Self::Line(parts.iter().map(syn::LitStr::value).collect()));
         }
         let name = input.peek2(Token![=]).then(|| input.parse()).transpose()?;
         input.parse::<Option<Token![=]>>()?;
@@ -41,13 +46,16 @@ impl Parse for Argument {
         let inside;
         syn::parenthesized!(inside in input);
         let words = Punctuated::<syn::Ident, Token![,]>::parse_terminated(&inside)?;
-        let words: Vec<_> = words.iter().map(ToString::to_string).collect();
+        let mut words: Vec<_> = words.iter().map(ToString::to_string).collect();
+        let needs = words.iter().find_map(|word| Sm::named(word).ok()).filter(|_| keyword == "options");
+        words.retain(|word| needs.is_none_or(|sm| sm.to_string() != *word));
         let direction = match (&*keyword.to_string(), &*words.join(" ")) {
             ("in", "reg") => Direction::In,
             ("out", "reg") => Direction::Out,
             ("inout", "reg") => Direction::InOut,
-            ("options", "nomem") => return Ok(Self::Options(AssemblyReach::NoMemory)),
-            ("options", "pure nomem" | "nomem pure") => return Ok(Self::Options(AssemblyReach::Pure)),
+            ("options", "") => return Ok(Self::Options(AssemblyReach::Anything, needs)),
+            ("options", "nomem") => return Ok(Self::Options(AssemblyReach::NoMemory, needs)),
+            ("options", "pure nomem" | "nomem pure") => return Ok(Self::Options(AssemblyReach::Pure, needs)),
             _ => return Err(syn::Error::new(keyword.span(), USAGE)),
         };
         Ok(Self::Operand(name, Operand::Register(direction), input.parse()?))
@@ -60,11 +68,12 @@ impl Parser<'_> {
         let arguments = self.syntax(mac.parse_body_with(Punctuated::<Argument, Token![,]>::parse_terminated))?;
         let (mut lines, mut names, mut operands, mut reach) = (vec![], vec![], vec![], AssemblyReach::Anything);
         let (mut stmts, mut inputs, mut results, mut assignments) = (vec![], vec![], vec![], vec![]);
+        let mut needs = None;
         let declare = |pat, init| Stmt::Let { pat: Box::new(pat), ty: Type::Infer, init: Some(init), otherwise: None };
         for argument in arguments {
             match argument {
                 Argument::Line(line) => lines.push(line),
-                Argument::Options(promised) => reach = promised,
+                Argument::Options(promised, needed) => (reach, needs) = (promised, needed),
                 Argument::Operand(name, operand, expr) => {
                     names.push(name);
                     operands.push(operand);
@@ -91,7 +100,10 @@ impl Parser<'_> {
         }
         let template = template(&lines.join("\n"), &names).map_err(|why| why.at(at))?;
         let results = Pat { kind: PatKind::Tuple { path: None, fields: results, gap: None }, at };
-        stmts.push(declare(results, Box::new(ExprKind::Ptx(Ptx { template, operands, reach }.into(), inputs).at(at))));
+        stmts.push(declare(
+            results,
+            Box::new(ExprKind::Ptx(Ptx { template, operands, reach, needs }.into(), inputs).at(at)),
+        ));
         stmts.extend(assignments);
         Ok(ExprKind::Block { label: None, stmts, tail: None }.at(at))
     }

@@ -416,7 +416,7 @@ impl<'a> Meanings<'a> {
             (Builtin::BlockDim(axis), None) => self.atoms.launch(Term::BlockDim(axis), Interval::new(1, 1024)),
             (Builtin::GridDim(axis), _) => self.atoms.launch(Term::GridDim(axis), Interval::new(1, i32::MAX.into())),
             (Builtin::WarpSize, _) => self.atoms.launch(Term::WarpSize, Interval::new(32, 64)),
-            (Builtin::Sm | Builtin::IsAmd, _) => self.atoms.data(Interval::of(Scalar::U32)),
+            (Builtin::Sm | Builtin::Vendor, _) => self.atoms.data(Interval::of(Scalar::U32)),
         }
     }
 

@@ -57,7 +57,7 @@ impl Sample {
             Def::Base(memory) if matches!(kernel.memories[memory].space, Space::Shared | Space::DynamicShared) => {
                 Known::Shared(memory, 0)
             }
-            Def::Builtin(Builtin::Sm | Builtin::IsAmd)
+            Def::Builtin(Builtin::Sm | Builtin::Vendor)
             | Def::Param(_)
             | Def::Base(_)
             | Def::Op(_)

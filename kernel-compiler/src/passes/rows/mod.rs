@@ -62,7 +62,7 @@ impl<'a> Rows<'a> {
             Def::Builtin(Builtin::ThreadIdx(Axis::X)) => Some(Change::Rises),
             Def::Builtin(Builtin::ThreadIdx(_) | Builtin::BlockIdx(_)) | Def::Base(_) => Some(Change::BetweenRows),
             Def::Op(_) => self.changes.get(value).copied(),
-            Def::Builtin(Builtin::Lane | Builtin::Sm | Builtin::IsAmd) | Def::Effect | Def::Label(_) => None,
+            Def::Builtin(Builtin::Lane | Builtin::Sm | Builtin::Vendor) | Def::Effect | Def::Label(_) => None,
         }
     }
 

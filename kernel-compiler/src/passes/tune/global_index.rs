@@ -96,7 +96,7 @@ fn are_threads_independent(kernel: &Kernel) -> bool {
 fn wholes(kernel: &Kernel) -> Option<Vec<(Value, Part)>> {
     let mut parts = ArenaMap::<Value, Part>::new();
     let part = |parts: &ArenaMap<Value, Part>, value| match kernel.def(value) {
-        Def::Builtin(Builtin::WarpSize | Builtin::Sm | Builtin::IsAmd) => None,
+        Def::Builtin(Builtin::WarpSize | Builtin::Sm | Builtin::Vendor) => None,
         Def::Builtin(builtin) => Some(Part::Builtin(builtin)),
         _ => parts.get(value).copied().filter(|part| matches!(part, Part::Builtin(_) | Part::BlockStart(_))),
     };

@@ -152,7 +152,7 @@ impl Target for Amdgpu {
             }
             Builtin::WarpSize => Type::I32.constant(self.architecture.warp_size()),
             Builtin::Lane => self.lanes_below(f, Type::I64.constant(u64::MAX)),
-            Builtin::Sm | Builtin::IsAmd => unreachable!("the kernel is specialised"),
+            Builtin::Sm | Builtin::Vendor => unreachable!("the kernel is specialised"),
         }
     }
 

@@ -63,7 +63,7 @@ impl Target for Host {
             Builtin::BlockDim(axis) => (2, axis),
             Builtin::GridDim(axis) => (3, axis),
             // A thread runs alone, so it is a warp of its own.
-            Builtin::Lane | Builtin::Sm | Builtin::IsAmd => return Type::I32.constant(0u32),
+            Builtin::Lane | Builtin::Sm | Builtin::Vendor => return Type::I32.constant(0u32),
             Builtin::WarpSize => return Type::I32.constant(1u32),
         };
         let address = format!("getelementptr ([3 x i32], ptr @{POSITION}, i64 {row}, i64 {})", axis as usize);

@@ -44,22 +44,18 @@ impl Asm {
         constraints: impl Iterator<Item = String>,
         args: &[Operand],
     ) -> Vec<Operand> {
-        let is_llvm7 = f.is_llvm7();
         let (keyword, clobber, attributes) = match self.effects {
             Effects::None => ("", None, pure_attributes(f)),
             Effects::Memory => ("sideeffect", Some("~{memory}"), "nounwind"),
             Effects::Barrier => ("sideeffect", Some("~{memory}"), "nounwind convergent"),
-            Effects::Meeting if is_llvm7 => ("sideeffect", None, "nounwind convergent"),
+            Effects::Meeting if f.is_llvm7() => ("sideeffect", None, "nounwind convergent"),
             Effects::Meeting => ("sideeffect", None, "nounwind convergent memory(inaccessiblemem: readwrite)"),
         };
-        // libNVVM passes no `half`.
-        let passed = |ty| if is_llvm7 && ty == Type::Half { Type::I16 } else { ty };
-        let args = list(args.iter().map(|&arg| f.cast("bitcast", arg, passed(arg.ty))));
+        let args = list(args);
         let constraints = constraints.chain(clobber.map(String::from)).collect::<Vec<_>>().join(",");
         let call =
             format!("asm {keyword} \"{}\", \"{constraints}\"({args}) {attributes}", escaped(self.template.bytes()));
-        let given = f.call_for_each(&Vec::from_iter(results.iter().copied().map(passed)), &call);
-        given.into_iter().zip(results).map(|(result, &ty)| f.cast("bitcast", result, ty)).collect()
+        f.call_for_each(results, &call)
     }
 }
 

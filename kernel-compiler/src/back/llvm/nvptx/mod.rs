@@ -65,9 +65,10 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
     // If libNVVM is missing, compiling says so.
     let of_libnvvm = || kernel.options.toolchain.needs_libnvvm().then(|| libnvvm::oldest_supported(Sm::VOLTA))?;
     let oldest = || of_libnvvm().unwrap_or(Sm::VOLTA);
+    let gains = |value| kernel.ty(value) == Scalar::Bf16 || kernel.def(value) == Def::Builtin(Builtin::Sm);
     match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|it| it.nvidia()))[..] {
         // Each of these has more instructions for it.
-        [] if kernel.used_values().iter().any(|(value, ())| kernel.ty(value) == Scalar::Bf16) => {
+        [] if kernel.used_values().iter().any(|(value, ())| gains(value)) => {
             vec![oldest(), Sm::AMPERE, Sm::HOPPER]
         }
         [] => vec![oldest()],
@@ -183,6 +184,15 @@ impl Target for Nvptx {
             Some([x, y, z]) => f.add_attribute(format!("\"nvvm.reqntid\"=\"{x},{y},{z}\"")),
             None => {}
         }
+        match options.cluster {
+            Some(blocks) if self.for_libnvvm => {
+                [("cluster_dim_x", blocks), ("cluster_dim_y", 1), ("cluster_dim_z", 1)]
+                    .into_iter()
+                    .for_each(|(key, size)| f.annotate(key, size));
+            }
+            Some(blocks) => f.add_attribute(format!("\"nvvm.cluster_dim\"=\"{blocks},1,1\"")),
+            None => {}
+        }
         // A number of blocks means nothing to `ptxas` without their size, so it then stands for the usual size's share.
         let share = options
             .min_blocks
@@ -208,7 +218,7 @@ impl Target for Nvptx {
             Builtin::GridDim(axis) => ("nctaid", Some(axis), 1..1 << 31),
             Builtin::Lane => ("laneid", None, 0..WARP_SIZE),
             Builtin::WarpSize => return Type::I32.constant(WARP_SIZE),
-            Builtin::Sm | Builtin::IsAmd => unreachable!("the kernel is specialised"),
+            Builtin::Sm | Builtin::Vendor => unreachable!("the kernel is specialised"),
         };
         let axis = axis.map_or("", |axis| [".x", ".y", ".z"][axis as usize]);
         let value = f.intrinsic(format_args!("nvvm.read.ptx.sreg.{register}{axis}"), Type::I32, &[]);
@@ -266,8 +276,9 @@ impl Target for Nvptx {
     fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
         match &assembly.code {
             AssemblyCode::Template(template) => {
-                // We cannot tell what it needs. This is CUDA 12.0's, the oldest whose driver is supported.
-                self.require_version(80);
+                // We cannot tell what it needs. 8.0 is CUDA 12.0's, the oldest whose driver is supported, and 8.3 has
+                // the fence that Hopper's tensor maps need.
+                self.require_version(if assembly.needs.is_some_and(|sm| sm >= Sm::HOPPER) { 83 } else { 80 });
                 asm::users(f, assembly, template, operands)
             }
             AssemblyCode::Foreign(symbol) => call::foreign(f, symbol, assembly, operands),

@@ -1,7 +1,7 @@
 //! The dialect that libNVVM reads: LLVM 7's, without some of its intrinsics.
 //!
-//! Its pointers have types. Ours all point to bytes, and are cast for each access. It has no `bfloat`, so an `i16`
-//! holds one. Both keep their usual spelling until [`respell_types`].
+//! Its pointers have types. Ours all point to bytes, and are cast for each access. It has no `bfloat`, and libNVVM
+//! fails on some uses of `half`, so an `i16` holds either. All keep their usual spelling until [`respell_types`].
 
 use std::fmt::{self, Display};
 
@@ -21,11 +21,12 @@ pub(super) fn respell_types(module: &str) -> String {
         let mut pieces = code.split("ptr addrspace(");
         let mut typed = pieces.next().unwrap_or_default().to_owned();
         pieces.for_each(|piece| typed.extend(["i8 addrspace(", &piece.replacen(')', ")*", 1)]));
-        if !typed.contains("bfloat") {
+        if !typed.contains("bfloat") && !typed.contains("half") {
             return typed;
         }
-        let word = |word: &str| {
-            if word.trim_end_matches(is_gap) == "bfloat" { word.replace("bfloat", "i16") } else { word.to_owned() }
+        let word = |word: &str| match word.trim_end_matches(is_gap) {
+            ty @ ("bfloat" | "half") => word.replace(ty, "i16"),
+            _ => word.to_owned(),
         };
         typed.split_inclusive(is_gap).map(word).collect()
     };
@@ -81,24 +82,25 @@ impl Function {
                 let halves = self.halves(a).map(|half| self.freeze(half));
                 return self.join(halves);
             }
-            Type::I8 | Type::Half => {
-                let wide = self.bits_of(a);
-                let wide = self.resize(wide, Type::I16);
+            Type::I8 => {
+                let wide = self.resize(a, Type::I16);
                 let frozen = self.freeze(wide);
-                return self.cast(if a.ty == Type::I8 { "trunc" } else { "bitcast" }, frozen, a.ty);
+                return self.resize(frozen, a.ty);
             }
-            Type::I16 | Type::BFloat => ('h', 16),
+            Type::I16 | Type::Half | Type::BFloat => ('h', 16),
             Type::Float => ('f', 32),
             Type::Double => ('d', 64),
             Type::I64 | Type::Ptr(_) => ('l', 64),
             Type::Int(_) => ('r', 32),
         };
-        self.pure_ptx(a.ty, format_args!("mov.b{bits} $0, $1;\", \"={class},{class}"), a)
+        self.pure_ptx(a.ty, &format!("mov.b{bits} $0, $1;"), &format!("={class},{class}"), &[a])
     }
 
-    /// `code` ends its string, and goes on with the constraints.
-    fn pure_ptx(&mut self, result: Type, code: fmt::Arguments<'_>, a: Operand) -> Operand {
-        self.compute(result, format_args!("call {result} asm \"{code}\"({a}) nounwind readnone"))
+    fn pure_ptx(&mut self, result: Type, code: &str, classes: &str, args: &[Operand]) -> Operand {
+        self.compute(
+            result,
+            format_args!("call {result} asm \"{code}\", \"{classes}\"({}) nounwind readnone", list(args)),
+        )
     }
 
     pub(super) fn negate_in_llvm7(&mut self, a: Operand) -> Operand {
@@ -130,6 +132,9 @@ impl Function {
             }
             "ctpop" | "ctlz" | "cttz" | "bswap" | "bitreverse" if a.ty == Type::I128 => {
                 return Some(self.by_halves(name, args));
+            }
+            "fma" if a.ty == Type::Half => {
+                return Some(self.pure_ptx(a.ty, "fma.rn.f16 $0, $1, $2, $3;", "=h,h,h,h", args));
             }
             "fabs" if a.ty.bits() == 16 => return Some(self.on_bits("and", a, 0x7fff)),
             "fabs" | "floor" | "ceil" | "trunc" => name,
@@ -173,35 +178,38 @@ impl Function {
     }
 }
 
-/// `bfloat`.
+/// `half` and `bfloat`.
 impl Function {
     pub(super) fn lacks(&self, ty: Type) -> bool {
-        ty == Type::BFloat && self.is_llvm7()
+        matches!(ty, Type::Half | Type::BFloat) && self.is_llvm7()
     }
 
-    /// An `f32` has over twice the digits, so rounding twice does no harm.
-    pub(super) fn through_f32(
-        &mut self,
-        args: [Operand; 2],
-        op: impl FnOnce(&mut Self, [Operand; 2]) -> Operand,
-    ) -> Operand {
-        let args = args.map(|a| self.extend_bf16(a, Type::Float));
-        let result = op(self, args);
-        self.round_to_bf16(result)
+    pub(super) fn binary_of_halves(&mut self, opcode: &str, args: [Operand; 2]) -> Operand {
+        if let (Type::Half, "fadd" | "fsub" | "fmul") = (args[0].ty, opcode) {
+            return self.pure_ptx(Type::Half, &format!("{}.rn.f16 $0, $1, $2;", &opcode[1..]), "=h,h,h", &args);
+        }
+        // An `f32` has over twice the digits, so rounding twice does no harm.
+        let [a, b] = args.map(|a| self.extend_half(a, Type::Float));
+        let result = self.binary(opcode, a, b);
+        self.round_to_half(result, args[0].ty)
     }
 
-    pub(super) fn extend_bf16(&mut self, a: Operand, to: Type) -> Operand {
-        let bits = self.bits_of(a);
-        let bits = self.resize(bits, Type::I32);
-        let bits = self.binary("shl", bits, Type::I32.constant(16u8));
-        let single = self.cast("bitcast", bits, Type::Float);
+    pub(super) fn extend_half(&mut self, a: Operand, to: Type) -> Operand {
+        let single = if a.ty == Type::Half {
+            self.pure_ptx(Type::Float, "cvt.f32.f16 $0, $1;", "=f,h", &[a])
+        } else {
+            let bits = self.bits_of(a);
+            let bits = self.resize(bits, Type::I32);
+            let bits = self.binary("shl", bits, Type::I32.constant(16u8));
+            self.cast("bitcast", bits, Type::Float)
+        };
         self.cast("fpext", single, to)
     }
 
-    pub(super) fn round_to_bf16(&mut self, a: Operand) -> Operand {
+    pub(super) fn round_to_half(&mut self, a: Operand, to: Type) -> Operand {
         let a = if a.ty == Type::Double { self.round_to_odd(a) } else { a };
-        if self.llvm7.is_some_and(|dialect| dialect.has_bf16) {
-            return self.pure_ptx(Type::BFloat, format_args!("cvt.rn.bf16.f32 $0, $1;\", \"=h,f"), a);
+        if to == Type::Half || self.llvm7.is_some_and(|dialect| dialect.has_bf16) {
+            return self.pure_ptx(to, &format!("cvt.rn.{}.f32 $0, $1;", to.suffix()), "=h,f", &[a]);
         }
         let (bits, number) = (self.bits_of(a), |number: u32| Type::I32.constant(number));
         let kept = self.binary("lshr", bits, number(16));
@@ -217,7 +225,7 @@ impl Function {
 
     /// An `f32` that rounds further as the `f64` would.
     fn round_to_odd(&mut self, a: Operand) -> Operand {
-        let cut = self.pure_ptx(Type::Float, format_args!("cvt.rz.f32.f64 $0, $1;\", \"=f,d"), a);
+        let cut = self.pure_ptx(Type::Float, "cvt.rz.f32.f64 $0, $1;", "=f,d", &[a]);
         let (kept, odd) = (self.cast("fpext", cut, Type::Double), self.on_bits("or", cut, 1));
         let is_inexact = self.compare("fcmp one", kept, a);
         self.select(is_inexact, odd, cut)

@@ -250,7 +250,7 @@ impl Function {
 
     pub(super) fn binary(&mut self, opcode: &str, a: Operand, b: Operand) -> Operand {
         if self.lacks(a.ty) {
-            return self.through_f32([a, b], |f, [a, b]| f.binary(opcode, a, b));
+            return self.binary_of_halves(opcode, [a, b]);
         }
         self.compute(a.ty, format_args!("{opcode} {a}, {}", b.bare()))
     }
@@ -279,8 +279,8 @@ impl Function {
     pub(super) fn cast(&mut self, opcode: &str, a: Operand, to: Type) -> Operand {
         match opcode {
             _ if a.ty == to => a,
-            "fpext" if self.lacks(a.ty) => self.extend_bf16(a, to),
-            "fptrunc" if self.lacks(to) => self.round_to_bf16(a),
+            "fpext" if self.lacks(a.ty) => self.extend_half(a, to),
+            "fptrunc" if self.lacks(to) => self.round_to_half(a, to),
             _ => self.compute(to, format_args!("{opcode} {a} to {to}")),
         }
     }

@@ -1,5 +1,5 @@
 //! What the code is being compiled for.
 
-pub fn is_nvidia() -> bool { intrinsics::sm() != 0 }
-pub fn is_amd() -> bool { intrinsics::is_amd() != 0 }
+pub fn is_nvidia() -> bool { intrinsics::vendor() == 1 }
+pub fn is_amd() -> bool { intrinsics::vendor() == 2 }
 pub fn sm() -> u32 { intrinsics::sm() }

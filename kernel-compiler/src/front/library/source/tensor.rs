@@ -9,6 +9,8 @@ pub struct Tensor<T, const N: usize> {
 impl<T, const N: usize> Tensor<T, N> {
     fn shape(&self) -> [usize; N] { self.shape }
 
+    fn strides(&self) -> [usize; N] { self.strides }
+
     /// Written out for each axis, so that there is no loop for the prover to see through.
     fn __element(&self, index: [usize; N]) -> *mut T {
         let mut offset = 0;
