@@ -60,6 +60,7 @@ fn launch_bounds_limit_the_registers() {
     assert!(registers("block = 256") > 100);
     assert!(registers("block = 256, min_blocks = 8") <= 64);
     assert!(compile(&source("max_registers = 24"), Gfx::Gfx1100).metadata.vgprs <= 24);
+    assert!(registers("max_registers = 24") <= 24);
     // More than any GPU holds.
     assert!(registers("block = 256, min_blocks = 32") > 0);
 }
@@ -115,5 +116,14 @@ fn a_subtraction_from_zero_is_no_negation() {
             assert!(assembly.contains("v_sub_f"), "{sum}: {assembly}");
             assert!(!assembly.lines().any(|line| line.contains("v_cvt") && line.contains(" -")), "{sum}: {assembly}");
         }
+    }
+}
+
+#[test]
+fn a_product_is_rounded_to_a_half_on_its_own() {
+    let source = "#[kernel] fn round(x: &[f32], y: &mut [f16]) { y[0] = f16::from_f32(x[0] * x[1]); }";
+    for gfx in Gfx::ALL {
+        let assembly = compile(source, gfx).assembly;
+        assert!(assembly.contains("v_mul_f32") && !assembly.contains("mixlo"), "{assembly}");
     }
 }

@@ -37,18 +37,14 @@ impl Machine {
         self.with_optimised(module, |_, module| self.assembly(&module))
     }
 
-    /// The same, and an object file with that code. `mend` may replace the optimised module's text.
-    pub(super) fn compile_to_object(
-        &self,
-        module: &str,
-        mend: fn(&str) -> Option<String>,
-    ) -> Result<(String, Vec<u8>), Error> {
+    /// The same, and an object file with that code. `mend` rewrites the optimised module's text.
+    pub(super) fn compile_to_object(&self, module: &str, mend: fn(&str) -> String) -> Result<(String, Vec<u8>), Error> {
         self.with_optimised(module, |context, module| {
-            let module = mend(&module.to_string()).map_or(Ok(module), |text| parse(context, &text))?;
-            // The code generator changes the module that it is given.
-            let assembly = self.assembly(&module.clone())?;
-            let object = self.0.write_to_memory_buffer(&module, FileType::Object).map_err(Error::llvm)?;
-            Ok((assembly, object.as_slice().to_owned()))
+            // The code generator changes its module, and makes other code from a clone. So each gets one from the text.
+            let text = mend(&module.to_string());
+            let object =
+                self.0.write_to_memory_buffer(&parse(context, &text)?, FileType::Object).map_err(Error::llvm)?;
+            Ok((self.assembly(&parse(context, &text)?)?, object.as_slice().to_owned()))
         })
     }
 

@@ -124,6 +124,8 @@ impl Target for Amdgpu {
         f.add_attribute(format!("\"amdgpu-flat-work-group-size\"=\"{fewest},{most}\""));
         f.add_attribute("\"uniform-work-group-size\"=\"true\"");
         if let Some(registers) = options.max_registers {
+            // On CDNA, LLVM allows as many again for accumulation.
+            let registers = if self.architecture.warp_size() == 64 { registers / 2 } else { registers };
             f.add_attribute(format!("\"amdgpu-num-vgpr\"=\"{registers}\""));
         }
         if let Some(blocks) = options.min_blocks {
