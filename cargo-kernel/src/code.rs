@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Result};
 use kernel_tools::{
-    Arch, Gfx,
+    Arch, Gfx, link,
     report::{AmdModule, Module, Variant},
     sass::{self, Assembly},
 };
@@ -107,5 +107,9 @@ pub(crate) fn runs_on(module: &Module, gpu: Arch) -> bool {
 
 pub(crate) fn assemble(module: &Module, gpu: Option<Arch>) -> Result<Assembly> {
     let target: Arch = module.architecture.parse()?;
-    Ok(sass::assemble(&module.ptx, gpu.map(|gpu| if target.assembles_for(gpu) { gpu } else { target }))?)
+    let arch = gpu.map(|gpu| if target.assembles_for(gpu) { gpu } else { target });
+    Ok(match &module.files {
+        Some(files) => link::link(&module.ptx, &module.entry, files, arch)?,
+        None => sass::assemble(&module.ptx, arch)?,
+    })
 }

@@ -30,9 +30,21 @@ impl Cache<'_> {
         input: I,
         compile: impl FnOnce(I) -> Result<T, E>,
     ) -> Result<T, E> {
+        self.get_if(input, |_| true, compile)
+    }
+
+    /// The same, for an output that lists what else it was made from, so that `is_current` can look at that.
+    pub(crate) fn get_if<I: Hash, T: Serialize + DeserializeOwned, E>(
+        &self,
+        input: I,
+        is_current: impl FnOnce(&T) -> bool,
+        compile: impl FnOnce(I) -> Result<T, E>,
+    ) -> Result<T, E> {
         let entry = self.entry(&input);
         // An entry that was cut short does not decode.
-        if let Some(output) = fs::read(&entry).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
+        if let Some(output) =
+            fs::read(&entry).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).filter(is_current)
+        {
             return Ok(output);
         }
         let output = compile(input)?;
@@ -41,10 +53,14 @@ impl Cache<'_> {
     }
 
     fn entry(&self, input: &impl Hash) -> PathBuf {
-        let mut hasher = SipHasher13::new();
-        (env!("KERNEL_COMPILER_BUILD"), input).hash(&mut hasher);
-        self.0.join(format!("{:032x}", hasher.finish128().as_u128()))
+        self.0.join(format!("{:032x}", digest(&(env!("KERNEL_COMPILER_BUILD"), input))))
     }
+}
+
+pub(crate) fn digest(value: &impl Hash) -> u128 {
+    let mut hasher = SipHasher13::new();
+    value.hash(&mut hasher);
+    hasher.finish128().as_u128()
 }
 
 /// Another rustc may be reading the same entry, so it appears all at once.

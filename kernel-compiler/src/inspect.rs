@@ -73,11 +73,14 @@ pub(crate) fn write_report(
         let Loc { file, line, column } = places.get(numbered.line);
         report::Place { file: sources.file_name(file).to_owned(), line, column }
     };
+    let files = &compiled.files;
     let listed = variants.into_iter().zip(&compiled.variants).map(|((name, checks_left), compiled)| {
         let modules = compiled.modules.iter().map(|module| {
+            let inputs = |numbers: &Vec<usize>| numbers.iter().map(|&number| files[number].input.clone()).collect();
+            let (entry, files) = (module.ptx.entry.clone(), module.linking.files.as_ref().map(inputs));
             let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();
             let (architecture, ptx) = (module.ptx.architecture.to_string(), module.ptx.text.clone());
-            report::Module { architecture, nvvm, llvm, ptx }
+            report::Module { architecture, nvvm, llvm, ptx, entry, files }
         });
         let amd_modules = compiled.amd_modules.iter().map(|module| {
             let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 
 use crate::{
-    back::{self, Compiled, Places, Reflection},
+    back::{self, Compiled, Linker, Places, Reflection},
     cache::Cache,
     diagnostic::Diagnostic,
     front::{Instance, Role},
@@ -24,6 +24,7 @@ pub fn compile(
     let at = kernel.at;
     let refuse = |why| vec![Diagnostic::new(at, why)];
     settings::apply(&mut kernel.options).map_err(|why| refuse(why.to_string()))?;
+    let mut linker = Linker::new(&mut kernel, role).map_err(|error| vec![error])?;
     let libnvvm = kernel.options.toolchain.needs_libnvvm().then(back::llvm::libnvvm_identity);
     let places = Places::take_from(&mut kernel);
     let restore = |mut errors: Vec<_>| {
@@ -46,12 +47,14 @@ pub fn compile(
     let input = (kernel, role, if is_reported { Reflection::On } else { reflection }, is_reported, libnvvm);
     let (summary, mut compiled) = Cache::of_this_build().get(input, compile).map_err(restore)?;
     compiled.locate(&places, sources);
+    linker.finish(&mut compiled).map_err(|error| vec![error])?;
     let report = summary.map(|summary| inspect::write_report(instance, summary, &compiled, &places, sources));
     report.unwrap_or(Ok(())).and_then(|()| inspect::write_ptx(&compiled)).map_err(|why| refuse(why.to_string()))?;
 
-    // This is how cargo learns to rebuild when a variable changes.
-    let variables = settings::VARIABLES.into_iter().chain([inspect::PTX_VARIABLE]);
-    let tracked =
-        variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});")).collect::<String>();
+    // This is how cargo learns to rebuild when a variable or a file changes.
+    let variables = settings::VARIABLES.iter().chain(&[inspect::PTX_VARIABLE]).chain(linker.variables());
+    let variables = variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});"));
+    let files = linker.files_read().map(|path| format!("const _: &[u8] = self::include_bytes!({path:?});"));
+    let tracked: String = variables.chain(files).collect();
     Ok(back::embed(&compiled, instance, reflection, &tracked, &places, sources, runtime))
 }

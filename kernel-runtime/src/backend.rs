@@ -66,6 +66,11 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
 
     fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources>;
 
+    /// What the linker said when this device loaded the kernel, if one ran.
+    fn link_log(&self, _: &'static KernelCode, _: Version) -> Result<&'static str> {
+        Ok("")
+    }
+
     /// How many such blocks one multiprocessor holds at once.
     fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32>;
 

@@ -263,6 +263,16 @@ impl<'a> CallBuilder<'a> {
         self.memory(offset, memory.region_mut(), Access::Write);
     }
 
+    /// Adds an address with no sizes, as a foreign kernel takes it.
+    pub(crate) fn pointer(&mut self, region: Region<'a>, access: Access) {
+        let offset = self.reserve([].into_iter());
+        self.memory(offset, region, access);
+    }
+
+    pub(crate) fn params(&mut self) -> &mut Params {
+        &mut self.0.params
+    }
+
     /// Adds room for an address, and then the sizes. Gives the address's offset.
     #[inline]
     fn reserve(&mut self, sizes: impl Iterator<Item = usize>) -> usize {
@@ -291,6 +301,12 @@ impl<'a> CallBuilder<'a> {
     pub unsafe fn finish(self) -> Call<'a> {
         let Call { code, params, .. } = &self.0;
         assert!(params.size() == code.params_size, "the arguments of `{}` do not match its code", code.name);
+        self.0
+    }
+
+    /// # Safety
+    /// The arguments are those that the code takes, and it touches no other memory.
+    pub(crate) unsafe fn finish_unchecked(self) -> Call<'a> {
         self.0
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use kernel_tools::{Arch, Gfx};
+use kernel_tools::{Arch, Gfx, link::Input};
 
 use crate::{
     Error,
@@ -29,6 +29,8 @@ pub struct KernelCode {
     pub prefers_few_threads: bool,
     /// In bytes, with the address of the panic record.
     pub params_size: usize,
+    /// How many of the first bytes the kernel is not given. A foreign one takes no panic record.
+    pub params_skipped: usize,
     /// The `#[shared]` parameters, in the order in which they lie in memory.
     pub shared_slices: &'static [SharedSlice],
     /// The memory that follows the arguments, each as an address and a length.
@@ -104,8 +106,34 @@ pub struct Ptx {
     pub arch: Sm,
     /// The version of PTX, major and minor.
     pub version: (u32, u32),
+    /// What the build has added to it.
+    pub linking: Linking,
+    /// For the checked variant: how to launch it, as JSON.
+    pub interface: Option<&'static str>,
     /// Only with the feature `reflect`.
     pub nvvm_and_llvm: Option<[&'static str; 2]>,
+}
+
+/// What a module needs beside its text, and what it has already become.
+pub struct Linking {
+    /// What it must be linked with, if it is not complete. cudadevrt is not listed.
+    pub files: Option<&'static [Input]>,
+    /// It, linked and assembled for its own architecture.
+    pub cubin: Option<&'static [u8]>,
+    /// What the build's tools said.
+    pub log: &'static str,
+}
+
+impl Linking {
+    /// For a module that the driver compiles as it is.
+    pub const NONE: Self = Self { files: None, cubin: None, log: "" };
+}
+
+impl Ptx {
+    /// Its cubin, for a GPU that runs the text. Machine code runs only within one major version.
+    pub(crate) fn cubin_for(&self, gpu: u32) -> Option<&'static [u8]> {
+        self.linking.cubin.filter(|_| self.arch.number / 10 == gpu / 10)
+    }
 }
 
 /// An AMD code object with one kernel, and what its metadata says.

@@ -33,6 +33,10 @@ pub(crate) enum Cause {
     Tool(kernel_tools::Error),
     Cupti { reason: String },
     OnlyMachineCode { kernel: String },
+    NeedsLinking { kernel: &'static str },
+    NotExportable { kernel: &'static str },
+    ForeignCodeNeedsNvidia { device: Device },
+    NoSuchEntry { name: &'static str },
     SizeOverflow { len: usize, element: &'static str },
     OutOfMemory { bytes: usize, device: String },
     NoThread { cause: std::io::Error },
@@ -192,6 +196,21 @@ impl fmt::Display for Error {
                     "the driver has only the machine code of `{kernel}`; ask for `Stage::Sass` or `Stage::SassCfg`"
                 )
             }
+            Cause::NeedsLinking { kernel } => write!(
+                f,
+                "the PTX of `{kernel}` calls code in other files; use `export_cubin`, which links them in, or build it \
+                 with `lto = true`"
+            ),
+            Cause::NotExportable { kernel } => {
+                write!(f, "`{kernel}` is a foreign kernel, whose parameters are not known")
+            }
+            Cause::ForeignCodeNeedsNvidia { device } => {
+                write!(f, "only an NVIDIA GPU can load PTX or a cubin, and {device} is not one")
+            }
+            Cause::NoSuchEntry { name } => write!(
+                f,
+                "the module has no kernel {name:?}; C++ mangles a name unless the kernel is declared `extern \"C\"`"
+            ),
             Cause::SizeOverflow { len, element } => {
                 write!(f, "a buffer of {len} `{element}` is too large: its size in bytes overflows `isize`")
             }

@@ -13,6 +13,7 @@ mod atomic;
 mod autotune;
 mod backend;
 mod buffer;
+mod cache;
 mod call;
 mod code;
 mod complex;
@@ -28,7 +29,9 @@ mod element;
 mod engine;
 mod error;
 mod event;
+mod export;
 mod float;
+mod foreign;
 mod gpu;
 mod graph;
 mod grid;
@@ -72,7 +75,9 @@ pub use crate::{
     element::Element,
     error::{Error, Result},
     event::{Event, Finished},
+    export::Export,
     float::Float,
+    foreign::{ForeignCall, ForeignKernel},
     graph::Graph,
     grid::{Extent, Grid, LaunchSize},
     pinned::{Pinned, PinnedMut, PinnedRef},
@@ -116,7 +121,8 @@ pub mod __private {
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
     pub mod embedded {
         pub use std::{
-            format,
+            borrow::Cow,
+            format, include_bytes,
             option::Option::{self, None, Some},
             option_env,
             result::Result::{Err, Ok},
@@ -127,9 +133,11 @@ pub mod __private {
             },
         };
 
+        pub use kernel_tools::link::{Input as LinkInput, Kind as LinkKind};
+
         pub use crate::{
             bf16,
-            code::{Gcn, KernelCode, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
+            code::{Gcn, KernelCode, Linking, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             f16,

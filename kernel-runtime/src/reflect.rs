@@ -8,7 +8,7 @@ use kernel_tools::{
 };
 
 use crate::{
-    Result, Stage,
+    Device, Result, Stage,
     code::{Architecture, Gcn, KernelCode, Ptx, Sm, Version},
     error::Cause,
     gpu::Vendor,
@@ -52,6 +52,20 @@ impl Kernel {
     /// As for [`Variant::code`].
     pub fn code(&self, listing: impl Into<Listing>) -> Result<String> {
         self.variants()[0].code(listing)
+    }
+
+    /// What the assembler and the linkers said of the variant that [`resources`](Self::resources) describes: first
+    /// during the build, and then as this device loaded it. It is empty for plain PTX.
+    ///
+    /// # Errors
+    /// If the device is a GPU, and cannot load it.
+    pub fn link_log(&self, device: &Device) -> Result<String> {
+        let (version, loaded) = (self.0.fastest(), device.engine.backend.link_log(self.0, self.0.fastest())?);
+        let ptx = match device.engine.traits.architecture {
+            Some(Architecture::Nvidia(arch)) => self.0.variant(version).ptx_for(arch.number),
+            _ => self.0.variant(version).ptx.first(),
+        };
+        Ok([ptx.map_or("", |ptx| ptx.linking.log), loaded].concat())
     }
 }
 
@@ -100,6 +114,9 @@ impl Variant {
             (Stage::Lowered, _) => code.variant(self.version).lowered,
             (Stage::Nvvm, _) => module.nvvm_and_llvm().map(|[nvvm, _]| nvvm),
             (Stage::Llvm, _) => module.nvvm_and_llvm().map(|[_, llvm]| llvm),
+            (Stage::Ptx, Module::Ptx(Ptx { text: "", .. }, _)) => {
+                return Err(Cause::OnlyMachineCode { kernel: code.name.to_owned() }.into());
+            }
             (Stage::Ptx, Module::Ptx(ptx, _)) => Some(ptx.text),
             (Stage::Sass, Module::Ptx(ptx, arch)) => return Ok(sass::listing(&cubin(ptx, arch)?, listing.style)?),
             (Stage::SassCfg, Module::Ptx(ptx, arch)) => return Ok(sass::control_flow_graph(&cubin(ptx, arch)?)?),
@@ -111,7 +128,7 @@ impl Variant {
 
     /// The one with that name, or the one that such a GPU would load, or with no name the vendor's first. `None` if the
     /// vendor has none, or the name is the other's.
-    fn module(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<Module>> {
+    pub(crate) fn module(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<Module>> {
         let variant = self.kernel.0.variant(self.version);
         let Some(wanted) = wanted else {
             return Ok(match vendor {
@@ -133,7 +150,7 @@ impl Variant {
 
 /// A variant's code for one architecture.
 #[derive(Clone, Copy)]
-enum Module {
+pub(crate) enum Module {
     /// With what to assemble it for, unless that is left to the assembler.
     Ptx(&'static Ptx, Option<Sm>),
     Gcn(&'static Gcn),

@@ -1,6 +1,6 @@
 //! Where a kernel's machine code comes from, for those who want to read it.
 
-use kernel_tools::{Arch, Error, Reach, sass};
+use kernel_tools::{Arch, Error, Reach, link, sass};
 
 use crate::{
     Result,
@@ -9,12 +9,19 @@ use crate::{
     gpu::Driver,
 };
 
-/// Assembles a module with `ptxas`, or if there is none, with the driver. With no `arch`, `ptxas` takes the oldest that
-/// it can, and the driver takes the first GPU's.
+/// The cubin that the build made, or else one from NVIDIA's tools, or if there are none, from the driver. With no
+/// `arch`, `ptxas` takes the oldest that it can, and the driver takes the first GPU's.
 pub(crate) fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
+    if let Some(cubin) = ptx.cubin_for(arch.unwrap_or(ptx.arch).number) {
+        return Ok(cubin.to_vec());
+    }
     let named =
         |arch: Sm| Arch { number: arch.number, reach: if arch.is_specific { Reach::Specific } else { Reach::Later } };
-    match sass::assemble(ptx.text, arch.map(named)) {
+    let assembly = match ptx.linking.files {
+        Some(files) => link::link(ptx.text, ptx.entry, files, arch.map(named)),
+        None => sass::assemble(ptx.text, arch.map(named)),
+    };
+    match assembly {
         Err(Error::Missing(_)) if matches!(Cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
         assembly => Ok(assembly?.cubin),
     }
@@ -35,6 +42,8 @@ mod tests {
         entry: "store",
         arch: Sm { number: 70, is_specific: false },
         version: (7, 0),
+        linking: crate::code::Linking::NONE,
+        interface: None,
         nvvm_and_llvm: None,
     };
 

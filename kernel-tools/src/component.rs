@@ -12,6 +12,8 @@ pub enum Program {
     Nvcc,
     /// Assembles PTX into a cubin.
     Ptxas,
+    /// Links relocatable cubins into one that can be loaded.
+    Nvlink,
     /// Disassembles a cubin.
     Nvdisasm,
     /// AMD's HIP compiler.
@@ -78,6 +80,8 @@ pub enum Component {
     Header(Header),
     /// NVIDIA's mathematical functions, as LLVM bitcode.
     Libdevice,
+    /// The part of the CUDA runtime that device code calls, as an archive.
+    DeviceRuntime,
 }
 
 /// How a component is distributed. The texts are the names of PyPI's packages.
@@ -102,11 +106,13 @@ impl Component {
     pub const ALL: &[Self] = &[
         Self::Program(Program::Nvcc),
         Self::Program(Program::Ptxas),
+        Self::Program(Program::Nvlink),
         Self::Program(Program::Nvdisasm),
         Self::Program(Program::Hipcc),
         Self::Library(Library::Nvml),
         Self::Library(Library::Driver),
         Self::Library(Library::Runtime),
+        Self::DeviceRuntime,
         Self::Library(Library::Nvvm),
         Self::Libdevice,
         Self::Library(Library::Nvrtc),
@@ -148,6 +154,7 @@ impl Component {
         let (name, file, source) = match self {
             Self::Program(Program::Nvcc) => ("nvcc", "nvcc", Toolkit("nvidia-cuda-nvcc")),
             Self::Program(Program::Ptxas) => ("ptxas", "ptxas", Toolkit("nvidia-cuda-nvcc")),
+            Self::Program(Program::Nvlink) => ("nvlink", "nvlink", Toolkit("nvidia-cuda-nvcc")),
             Self::Program(Program::Nvdisasm) => ("nvdisasm", "nvdisasm", Toolkit("nvidia-cuda-nvdisasm")),
             Self::Program(Program::Hipcc) => ("hipcc", "hipcc", Rocm),
             Self::Library(Library::Nvml) => ("NVIDIA driver", "libnvidia-ml.so", Driver),
@@ -170,6 +177,7 @@ impl Component {
             Self::Library(Library::Hip) => ("HIP runtime", "libamdhip64.so", Rocm),
             Self::Header(Header::Cub) => ("CUB", "cub/version.cuh", Toolkit("nvidia-cuda-cccl")),
             Self::Header(Header::Thrust) => ("Thrust", "thrust/version.h", Toolkit("nvidia-cuda-cccl")),
+            Self::DeviceRuntime => ("cudadevrt", "libcudadevrt.a", Toolkit("nvidia-cuda-runtime")),
             Self::Libdevice => ("libdevice", "libdevice.10.bc", Toolkit("nvidia-nvvm")),
         };
         Entry { name, file, source }

@@ -2,7 +2,7 @@
 
 use std::{fmt, io, path::PathBuf};
 
-use crate::{Arch, Component, Gfx};
+use crate::{Arch, Component, Gfx, link::Failure};
 
 /// Why a tool or a library could not be used.
 #[non_exhaustive]
@@ -29,6 +29,8 @@ pub enum Error {
         /// What would work.
         possible: Vec<Arch>,
     },
+    /// A linker refused this kernel and its files.
+    Link(String, Failure),
     /// We have no table of this architecture's limits.
     UnknownLimits(Arch),
 }
@@ -69,6 +71,18 @@ impl fmt::Display for Error {
                     true => write!(f, "; install a newer one"),
                     false => write!(f, "; choose from {}", possible.join(", ")),
                 }
+            }
+            Self::Link(kernel, failure) => {
+                write!(f, "cannot link kernel `{kernel}`")?;
+                if let names @ [_, ..] = &failure.unresolved()[..] {
+                    write!(
+                        f,
+                        ": nothing defines `{}`; list its file in `link = [..]`, declare it `extern \"C\"` there, and \
+                         compile a binary file with `-rdc=true` for this architecture",
+                        names.join("`, `")
+                    )?;
+                }
+                failure.log.lines().try_for_each(|line| write!(f, "\n  {line}"))
             }
             Self::UnknownLimits(arch) => {
                 write!(f, "the limits of {arch} are not known, so only such a GPU can give its occupancy")

@@ -6,6 +6,7 @@ mod error;
 pub mod gcn;
 mod gfx;
 mod isolate;
+pub mod link;
 pub mod nvvm;
 mod occupancy;
 mod process;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Gfx;
+use crate::{Gfx, link::Input};
 
 /// Names the folder that reports are written to. Cargo does not track it: `cargo kernel` sets it for each run
 /// of rustc, in a build of its own.
@@ -104,6 +104,10 @@ pub struct Module {
     pub llvm: String,
     /// [`Stage::Ptx`](crate::Stage::Ptx).
     pub ptx: String,
+    /// The kernel's symbol.
+    pub entry: String,
+    /// What it must be linked with, if it is not complete.
+    pub files: Option<Vec<Input>>,
 }
 
 /// One variant, compiled for one of AMD's architectures.

@@ -18,7 +18,7 @@ use crate::{
 };
 
 impl Component {
-    /// The version of the copy at this path. Libdevice has none.
+    /// The version of the copy at this path. Libdevice and cudadevrt have none.
     ///
     /// # Errors
     /// If it is damaged, fails, crashes or hangs. None of that harms this process.
@@ -32,6 +32,8 @@ impl Component {
             Self::Header(header) => of_header(header, &String::from_utf8_lossy(&read()?)),
             Self::Libdevice if read()?.starts_with(b"BC\xc0\xde") => return Ok(None),
             Self::Libdevice => return Err(Error::failed(path, "it is not LLVM bitcode")),
+            Self::DeviceRuntime if read()?.starts_with(b"!<arch>") => return Ok(None),
+            Self::DeviceRuntime => return Err(Error::failed(path, "it is not an archive")),
         };
         version.map(Some).ok_or_else(|| Error::failed(path, "it does not give its version"))
     }
@@ -65,7 +67,7 @@ fn ask_rustc(question: &str) -> Result<String> {
 
 fn of_program(program: Program, output: &str) -> Option<String> {
     let before = match program {
-        Program::Nvcc | Program::Ptxas | Program::Nvdisasm => ", V",
+        Program::Nvcc | Program::Ptxas | Program::Nvlink | Program::Nvdisasm => ", V",
         Program::Hipcc => "HIP version: ",
     };
     output.split_once(before)?.1.split_whitespace().next().map(str::to_owned)

@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Places, cpu, embed, llvm};
+use super::{
+    Places, cpu,
+    embed::{self, Interface},
+    link::{File, Linking},
+    llvm,
+};
 use crate::{
     diagnostic::Diagnostic,
     ir::Verified,
@@ -24,6 +29,10 @@ pub(crate) struct Compiled {
     pub(crate) items: String,
     /// In the order of [`Variants::iter`].
     pub(crate) variants: Vec<CompiledVariant>,
+    pub(crate) interface: Interface,
+    /// What the modules are linked with. A [`Linker`](super::Linker) adds them, since the cache knows only the IR.
+    #[serde(skip)]
+    pub(crate) files: Vec<File>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +48,10 @@ pub(crate) struct CompiledVariant {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Module {
     pub(crate) ptx: llvm::Ptx,
+    /// Only with `lto`.
+    pub(crate) lto_ir: Option<Vec<u8>>,
+    /// Added with [`Compiled::files`].
+    pub(crate) linking: Linking,
     /// Only with reflection.
     pub(crate) nvvm_and_llvm: Option<[String; 2]>,
 }
@@ -56,7 +69,8 @@ impl Compiled {
         let compile = |(number, (_, kernel)): (usize, (_, &Verified))| {
             let modules = architectures.iter().map(|&architecture| {
                 let nvvm_and_llvm = is_shown.then(|| llvm::nvvm_and_llvm(kernel, architecture)).transpose()?;
-                Ok(Module { ptx: llvm::ptx(kernel, architecture)?, nvvm_and_llvm })
+                let lto_ir = kernel.options.toolchain.lto.then(|| llvm::lto_ir(kernel, architecture)).transpose()?;
+                Ok(Module { ptx: llvm::ptx(kernel, architecture)?, lto_ir, linking: Linking::default(), nvvm_and_llvm })
             });
             let modules = modules.collect::<Result<_, Diagnostic>>()?;
             let amd_modules = kernel.options.architectures.iter().filter_map(|it| it.amd()).map(|architecture| {
@@ -75,6 +89,8 @@ impl Compiled {
         };
         Ok(Self {
             items: embed::items(variants),
+            interface: Interface::of(&variants.checked),
+            files: Vec::new(),
             variants: variants.iter().enumerate().map(compile).collect::<Result<_, _>>()?,
         })
     }
@@ -82,6 +98,7 @@ impl Compiled {
     /// Puts the source positions back.
     pub(crate) fn locate(&mut self, places: &Places, sources: &SourceMap) {
         self.items = places.fill_in(&self.items, sources);
+        self.interface.locate(places, sources);
         for Module { ptx, .. } in self.variants.iter_mut().flat_map(|variant| &mut variant.modules) {
             ptx.text = llvm::with_places(&ptx.text, places, sources);
         }

@@ -12,8 +12,9 @@ mod bytecode;
 mod compiled;
 mod cpu;
 mod embed;
+mod link;
 pub mod llvm;
 mod places;
 
 pub use self::compiled::Reflection;
-pub(crate) use self::{compiled::Compiled, embed::embed, places::Places};
+pub(crate) use self::{compiled::Compiled, embed::embed, link::Linker, places::Places};

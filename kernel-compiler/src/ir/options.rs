@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kernel_tools::Gfx;
+use kernel_tools::{Arch, Gfx, Reach};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -179,6 +179,12 @@ impl fmt::Display for Architecture {
             Self::Nvidia(sm) => sm.fmt(f),
             Self::Amd(gfx) => gfx.fmt(f),
         }
+    }
+}
+
+impl From<Sm> for Arch {
+    fn from(Sm { number, is_specific, .. }: Sm) -> Self {
+        Self { number, reach: if is_specific { Reach::Specific } else { Reach::Later } }
     }
 }
 

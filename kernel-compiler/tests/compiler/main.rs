@@ -9,6 +9,7 @@ mod gcn;
 mod guards;
 mod libnvvm;
 mod library;
+mod linking;
 mod mutations;
 mod prepare;
 mod ptx;

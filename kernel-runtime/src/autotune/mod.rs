@@ -109,7 +109,7 @@ impl Problem {
         for code in &self.kernels {
             // The CPU's code comes from the same IR as the GPUs'.
             for variant in code.versions().map(|it| code.variant(it)) {
-                variant.ptx.iter().for_each(|ptx| ptx.text.hash(&mut hasher));
+                variant.ptx.iter().for_each(|ptx| (ptx.text, ptx.linking.files).hash(&mut hasher));
                 variant.gcn.iter().for_each(|gcn| gcn.object.hash(&mut hasher));
             }
         }

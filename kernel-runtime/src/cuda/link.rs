@@ -1,97 +1,116 @@
-//! The driver's compiler: its options, and getting a cubin out of it.
+//! The driver's linker, and the cache on disk of what it has made.
 
-use std::{
-    ffi::{CString, c_void},
-    ptr, slice,
+use std::{ffi::CString, hash::Hash, ptr, slice};
+
+use cudarc::driver::sys::{self, CUjitInputType, CUresult};
+use kernel_tools::link::{self, Failure, Input, Kind};
+use siphasher::sip128::{Hasher128, SipHasher13};
+
+use super::{
+    Cuda,
+    jit::{Jit, cuda_version},
 };
-
-use cudarc::driver::sys::{self, CUjit_option, CUjitInputType, CUresult};
-
-use super::Cuda;
 use crate::{
-    Result,
+    Result, cache,
     code::{Ptx, Sm},
-    error::Cause,
-    gpu::{Context, Driver, Status, Vendor, text},
+    gpu::{Context, Driver, Status},
 };
 
-/// What `CUjit_target` adds to the number of an architecture with the suffix `a`.
-const SPECIFIC_TARGET: usize = 0x10000;
+/// A new form of key or of entry needs a new one, and so do new options in [`Jit`].
+const FOLDER: &str = "linked-1";
 
-/// The options of one compilation, and the log that they point to.
-pub(super) struct Jit {
-    pub(super) options: Vec<CUjit_option>,
-    pub(super) values: Vec<*mut c_void>,
-    log: Vec<u8>,
+pub(super) struct Linked {
+    pub(super) cubin: Vec<u8>,
+    pub(super) log: String,
 }
 
-impl Jit {
-    /// For `arch`, or else for the current context's GPU.
-    pub(super) fn new(arch: Option<Sm>) -> Self {
-        use CUjit_option::*;
-        let (mut log, number) = (vec![0; 4096], ptr::without_provenance_mut);
-        let always = [
-            (CU_JIT_ERROR_LOG_BUFFER, log.as_mut_ptr().cast()),
-            (CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, number(log.len())),
-            // Profilers and sanitisers then show the Rust source. The instructions stay the same.
-            (CU_JIT_GENERATE_LINE_INFO, number(1)),
-        ];
-        let target = arch.map(|arch| arch.number as usize + if arch.is_specific { SPECIFIC_TARGET } else { 0 });
-        let (options, values) = always.into_iter().chain(target.map(|it| (CU_JIT_TARGET, number(it)))).unzip();
-        Self { options, values, log }
-    }
-
-    /// For the result of a call that compiled `ptx` with these options.
-    pub(super) fn check(
-        &self,
-        context: &Context<Cuda>,
-        result: CUresult,
-        kernel: &'static str,
-        ptx: &Ptx,
-    ) -> Result<()> {
-        match result {
-            CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
-                Err(Cause::DriverTooOld { kernel, ptx: ptx.version, cuda: cuda_version()? }.into())
-            }
-            CUresult::CUDA_ERROR_INVALID_PTX | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => {
-                Err(Cause::Rejected { vendor: Vendor::Nvidia, kernel, reason: result.describe(), log: text(&self.log) }
-                    .into())
-            }
-            _ => context.check(result, "load a kernel"),
-        }
-    }
-}
-
-/// The latest CUDA that the driver supports, major and minor.
-fn cuda_version() -> Result<(u32, u32)> {
-    let mut version = 0;
-    // SAFETY: it writes only `version`.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.check("give its version")?;
-    Ok((version as u32 / 1000, version as u32 % 1000 / 10))
-}
-
-/// Has the driver compile a module for `arch`, or else for the first GPU. There must be one.
+/// Has the driver compile a module and its files for `arch`, or else for the first GPU. There must be one.
 pub(crate) fn link(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
-    let (context, action, mut jit) = (Cuda::open(0)?, "make a cubin", Jit::new(arch));
-    let mut source = CString::new(ptx.text).expect("PTX holds no NUL").into_bytes_with_nul();
-    // SAFETY: each option has its value, and they outlive the linker.
-    let linker = context.ask(action, ptr::null_mut(), |_, linker| unsafe {
-        sys::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
-    })?;
-    let (kind, name) = (CUjitInputType::CU_JIT_INPUT_PTX, c"kernel.ptx".as_ptr());
-    let (mut start, mut size) = (ptr::null_mut(), 0);
-    // SAFETY: the linker is alive, and the source ends in a NUL.
-    let result = unsafe {
-        let (data, len) = (source.as_mut_ptr().cast(), source.len());
-        match sys::cuLinkAddData_v2(linker, kind, data, len, name, 0, ptr::null_mut(), ptr::null_mut()) {
-            CUresult::CUDA_SUCCESS => sys::cuLinkComplete(linker, &mut start, &mut size),
-            failure => failure,
+    Ok(Linked::new(&Cuda::open(0)?, ptx.entry, ptx, arch)?.cubin)
+}
+
+impl Linked {
+    /// For the context's GPU.
+    pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx) -> Result<Self> {
+        let key = digest((ptx.text, ptx.linking.files, context.driver.compute_capability()?, cuda_version()?));
+        let entry = format!("{FOLDER}/{key:032x}");
+        if let Some(linked) = cache::read(&entry).and_then(|bytes| Self::decode(&bytes)) {
+            return Ok(linked);
         }
-    };
-    let checked = jit.check(&context, result, ptx.entry, ptx);
-    // SAFETY: the linker has made the cubin, and owns it until the next call.
-    let cubin = checked.map(|()| unsafe { slice::from_raw_parts(start.cast::<u8>(), size) }.to_vec());
-    // SAFETY: nothing uses it again.
-    context.call(action, |_| unsafe { sys::cuLinkDestroy(linker) })?;
-    cubin
+        let linked = Self::new(context, kernel, ptx, Some(ptx.arch).filter(|arch| arch.is_specific))?;
+        cache::write(&entry, &linked.encode());
+        Ok(linked)
+    }
+
+    /// The digest of the rest, the log, a NUL and the cubin.
+    fn encode(&self) -> Vec<u8> {
+        let rest = [self.log.as_bytes(), &[0], &self.cubin].concat();
+        [&digest(&rest[..]).to_le_bytes(), &rest[..]].concat()
+    }
+
+    /// The driver trusts a cubin's headers, so a damaged one must never reach it.
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (_, rest) = bytes.split_first_chunk().filter(|(sum, rest)| u128::from_le_bytes(**sum) == digest(rest))?;
+        let mut parts = rest.splitn(2, |&byte| byte == 0);
+        Some(Self { log: String::from_utf8_lossy(parts.next()?).into_owned(), cubin: parts.next()?.to_vec() })
+    }
+
+    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, arch: Option<Sm>) -> Result<Self> {
+        let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.as_bytes().into() };
+        let files = ptx.linking.files.unwrap_or_default();
+        link::resolve(kernel, files, |files| Self::attempt(context, [&own].into_iter().chain(files), arch))
+    }
+
+    fn attempt<'a>(
+        context: &Context<Cuda>,
+        inputs: impl Iterator<Item = &'a Input>,
+        arch: Option<Sm>,
+    ) -> Result<Result<Self, Failure>> {
+        let (action, mut jit) = ("link a kernel", Jit::new(arch).verbose());
+        // SAFETY: each option has its value, and they outlive the linker.
+        let linker = context.ask(action, ptr::null_mut(), |_, linker| unsafe {
+            sys::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
+        })?;
+        let add = |input: &Input| {
+            let (mut data, name) = (link::aligned(&input.bytes), CString::new(&*input.name).expect("it is a path"));
+            let (kind, len) = (input_type(input.kind), input.bytes.len() + usize::from(input.kind == Kind::Ptx));
+            let (data, no_options, no_values) = (data.as_mut_ptr().cast(), ptr::null_mut(), ptr::null_mut());
+            // SAFETY: the linker is alive, a NUL follows the data, and the linker keeps no pointer to it.
+            let result =
+                unsafe { sys::cuLinkAddData_v2(linker, kind, data, len, name.as_ptr(), 0, no_options, no_values) };
+            if result == CUresult::SUCCESS { Ok(()) } else { Err((result, format!("in {}: ", input.name))) }
+        };
+        let (mut start, mut size) = (ptr::null_mut(), 0);
+        // SAFETY: the linker is alive. It owns the cubin that it makes until it is destroyed.
+        let cubin = { inputs }.try_for_each(add).and_then(|()| unsafe {
+            match sys::cuLinkComplete(linker, &mut start, &mut size) {
+                CUresult::CUDA_SUCCESS => Ok(slice::from_raw_parts(start.cast::<u8>(), size).to_vec()),
+                result => Err((result, String::new())),
+            }
+        });
+        let outcome = match cubin {
+            Ok(cubin) => Ok(Self { cubin, log: jit.errors() + &jit.information() }),
+            Err((result, place)) => Err(Failure { log: format!("{place}{}\n{}", result.describe(), jit.errors()) }),
+        };
+        // SAFETY: nothing uses it again.
+        context.call(action, |_| unsafe { sys::cuLinkDestroy(linker) })?;
+        Ok(outcome)
+    }
+}
+
+fn input_type(kind: Kind) -> CUjitInputType {
+    match kind {
+        Kind::Ptx => CUjitInputType::CU_JIT_INPUT_PTX,
+        Kind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
+        Kind::Fatbin => CUjitInputType::CU_JIT_INPUT_FATBINARY,
+        Kind::Object => CUjitInputType::CU_JIT_INPUT_OBJECT,
+        Kind::Archive => CUjitInputType::CU_JIT_INPUT_LIBRARY,
+        Kind::LtoIr => unreachable!("the build has compiled it into the kernel's PTX"),
+    }
+}
+
+fn digest(value: impl Hash) -> u128 {
+    let mut hasher = SipHasher13::new();
+    value.hash(&mut hasher);
+    hasher.finish128().as_u128()
 }

@@ -1,5 +1,6 @@
 //! NVIDIA's GPUs, through the driver that is found at run time. Only this module knows cudarc.
 
+mod jit;
 mod link;
 mod module;
 mod status;

@@ -1,18 +1,19 @@
-//! Having the driver compile a kernel, and launching it.
+//! Having the driver load a kernel, and launching it.
 
 use std::{
     ffi::{CString, c_int, c_void},
     ptr,
 };
 
-use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUresult, CUstream};
-use kernel_tools::Arch;
+use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUmodule, CUresult, CUstream};
+use kernel_tools::{Arch, link::aligned};
 
-use super::{Cuda, link::Jit};
+use super::{Cuda, jit::Jit, link::Linked};
 use crate::{
     Resources, Result,
     backend::Job,
-    code::{Architecture, KernelCode, Variant},
+    code::{Architecture, KernelCode, Ptx, Variant},
+    error::Cause,
     gpu::{Context, Function, Handle},
     grid::Shape,
 };
@@ -20,16 +21,14 @@ use crate::{
 pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Variant) -> Result<Function> {
     let (kernel, number) = (code.name, context.driver.compute_capability()?);
     let ptx = variant.ptx_for(number).ok_or_else(|| code.lacks(Architecture::Nvidia(Arch::sm(number)), context))?;
-    let [source, entry] = [ptx.text, ptx.entry].map(|text| CString::new(text).expect("PTX holds no NUL"));
-    let (mut module, mut jit) = (ptr::null_mut(), Jit::new(None));
-    let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
-    context.enter()?;
-    // SAFETY: the source ends in a NUL, and each option has its value.
-    let result = unsafe { sys::cuModuleLoadDataEx(&mut module, source.as_ptr().cast(), count, options, values) };
-    jit.check(context, result, kernel, ptx)?;
+    let (module, link_log) = load(context, kernel, ptx, number)?;
+    let (mut handle, missing) = (ptr::null_mut(), || Cause::NoSuchEntry { name: ptx.entry });
+    let entry = CString::new(ptx.entry).map_err(|_| missing())?;
     // SAFETY: the module is loaded, and the name ends in a NUL.
-    let get = |_: &_, function: &mut _| unsafe { sys::cuModuleGetFunction(function, module, entry.as_ptr()) };
-    let handle = context.ask("load a kernel", ptr::null_mut(), get)?;
+    match unsafe { sys::cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
+        CUresult::CUDA_ERROR_NOT_FOUND => return Err(missing().into()),
+        result => context.check(result, "load a kernel")?,
+    }
     let resources = inspect(context, handle)?;
     if !code.shared_slices.is_empty() {
         // Without this, a block gets at most 48 KiB in all.
@@ -38,7 +37,29 @@ pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Vari
         // SAFETY: the function is loaded.
         context.call("load a kernel", |_| unsafe { sys::cuFuncSetAttribute(handle, attribute, room) })?;
     }
-    Ok(Function { handle: Handle(handle.expose_provenance()), resources })
+    Ok(Function { handle: Handle(handle.expose_provenance()), resources, link_log })
+}
+
+/// The module, from the most finished form that this GPU takes, and the linker's log if it had to be linked.
+fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> Result<(CUmodule, &'static str)> {
+    let load_image = |image: &[u8]| {
+        let (image, mut module, mut jit) = (aligned(image), ptr::null_mut(), Jit::new(None));
+        let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
+        context.enter()?;
+        // SAFETY: the image is whole and a NUL follows it, and each option has its value.
+        let result = unsafe { sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), count, options, values) };
+        jit.check(context, result, kernel, ptx).map(|()| module)
+    };
+    match ptx.cubin_for(gpu).map(load_image) {
+        Some(Ok(module)) => Ok((module, "")),
+        Some(Err(error)) if ptx.text.is_empty() => Err(error),
+        // A driver that is older than the assembler can refuse the cubin, and still read the PTX.
+        _ if ptx.linking.files.is_none() => Ok((load_image(ptx.text.as_bytes())?, "")),
+        _ => {
+            let Linked { cubin, log } = Linked::cached(context, kernel, ptx)?;
+            Ok((load_image(&cubin)?, log.leak()))
+        }
+    }
 }
 
 fn inspect(context: &Context<Cuda>, function: CUfunction) -> Result<Resources> {
@@ -62,9 +83,11 @@ fn inspect(context: &Context<Cuda>, function: CUfunction) -> Result<Resources> {
 pub(super) unsafe fn launch(function: CUfunction, job: &mut Job, stream: CUstream) -> CUresult {
     // `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`, which are macros in C.
     let [pointer_tag, size_tag, end] = [1, 2, 0].map(ptr::without_provenance_mut::<c_void>);
-    let mut size = job.params.size();
-    let mut extra = [pointer_tag, job.params.as_mut_ptr().cast(), size_tag, (&raw mut size).cast(), end];
-    let (unpacked, packed, shared) = (ptr::null_mut(), extra.as_mut_ptr(), job.dynamic_shared as u32);
+    let skipped = job.code.params_skipped;
+    let (start, mut size) = (job.params.as_mut_ptr().wrapping_add(skipped), job.params.size() - skipped);
+    let mut extra = [pointer_tag, start.cast(), size_tag, (&raw mut size).cast(), end];
+    let packed = if size == 0 { ptr::null_mut() } else { extra.as_mut_ptr() };
+    let (unpacked, shared) = (ptr::null_mut(), job.dynamic_shared as u32);
     let Shape { grid: [gx, gy, gz], block: [bx, by, bz] } = job.shape;
     if !job.code.is_cooperative() {
         // SAFETY: the caller's promise.

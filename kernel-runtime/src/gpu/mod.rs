@@ -142,6 +142,10 @@ impl<D: Driver> Backend for Gpu<D> {
         Ok(Resources { max_threads, ..self.function(code, version)?.resources })
     }
 
+    fn link_log(&self, code: &'static KernelCode, version: Version) -> Result<&'static str> {
+        Ok(self.function(code, version)?.link_log)
+    }
+
     fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32> {
         let block = Block { threads, dynamic_shared: shared };
         D::blocks_held(&self.context, code.variant(version), self.function(code, version)?.handle, block)

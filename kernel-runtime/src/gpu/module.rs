@@ -33,6 +33,8 @@ pub(super) struct Loaded {
 pub(crate) struct Function {
     pub(crate) handle: Handle,
     pub(crate) resources: Resources,
+    /// Empty unless it was linked as it was loaded.
+    pub(crate) link_log: &'static str,
 }
 
 impl Modules {

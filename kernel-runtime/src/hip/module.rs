@@ -49,7 +49,7 @@ pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant)
         local_memory: gcn.scratch as usize,
         max_threads: gcn::largest_block(*gfx, &needs(gcn, 0)).min(gcn.max_threads) as usize,
     };
-    Ok(Function { handle: context.ask("load a kernel", Handle::default(), get)?, resources })
+    Ok(Function { link_log: "", handle: context.ask("load a kernel", Handle::default(), get)?, resources })
 }
 
 /// The lower of two counts. HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for

@@ -29,6 +29,7 @@ fn error_with(proven: &'static [Proven]) -> String {
         block: None,
         prefers_few_threads: false,
         params_size: 8,
+        params_skipped: 0,
         shared_slices: &[],
         scratch: &[],
         prints: &[],

@@ -9,6 +9,7 @@ mod cupti;
 mod doctor;
 mod hip;
 mod launches;
+mod linking;
 mod queues;
 
 use std::{
@@ -39,6 +40,7 @@ const fn code(ptx: &'static [embedded::Ptx], gcn: &'static [embedded::Gcn]) -> e
         block: None,
         prefers_few_threads: false,
         params_size: 40,
+        params_skipped: 0,
         shared_slices: &[],
         scratch: &[],
         prints: &[],
@@ -65,6 +67,8 @@ const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Pt
         entry: "copy",
         arch: embedded::Sm { number, is_specific },
         version: (8, 7),
+        linking: embedded::Linking::NONE,
+        interface: None,
         nvvm_and_llvm: None,
     }
 }

@@ -17,6 +17,8 @@ pub struct Assembly {
     pub resources: Resources,
     /// One for each line that `ptxas` warned with.
     pub warnings: Vec<String>,
+    /// All that the tools said.
+    pub log: String,
 }
 
 /// What a kernel uses. Sizes are in bytes.
@@ -39,16 +41,31 @@ pub struct Resources {
 /// # Errors
 /// If `ptxas` is missing, cannot make that architecture's code from this module, or refuses the module.
 pub fn assemble(ptx: &str, arch: Option<Arch>) -> Result<Assembly> {
+    assemble_as(Output::Loadable, ptx, arch)
+}
+
+/// Whether a cubin is complete.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Output {
+    Loadable,
+    /// For a linker.
+    Relocatable,
+}
+
+pub(crate) fn assemble_as(output: Output, ptx: &str, arch: Option<Arch>) -> Result<Assembly> {
     let ptxas = Program::Ptxas.find()?;
     let arch = choose(&ptxas, target(ptx), arch)?;
     let folder = folder_with("kernel.ptx", ptx.as_bytes())?;
     let mut command = Command::new(ptxas);
     command.args(["--verbose", "--generate-line-info", &format!("--gpu-name={arch}"), "--output-file=kernel.cubin"]);
+    command.args((output == Output::Relocatable).then_some("--compile-only"));
     let log = process::run(command.arg("kernel.ptx").current_dir(&folder))?.stderr;
     let cubin = fs::read(folder.path().join("kernel.cubin")).map_err(Error::TemporaryFile)?;
     let is_warning = |line: &&str| line.split(':').next().is_some_and(|kind| kind.trim_end().ends_with("warning"));
     let warnings = log.lines().filter(is_warning).map(str::to_owned).collect();
-    Ok(Assembly { cubin, arch, resources: resources(&log), warnings })
+    // A build embeds the log, and must give the same bytes every time.
+    let log: String = log.split_inclusive('\n').filter(|line| !line.contains("Compile time")).collect();
+    Ok(Assembly { cubin, arch, resources: resources(&log), warnings, log })
 }
 
 /// A module without one is left for `ptxas` to refuse.
@@ -69,7 +86,7 @@ fn choose(ptxas: &Path, target: Arch, wanted: Option<Arch>) -> Result<Arch> {
 }
 
 /// The log has lists like `Used 15 registers, used 1 barriers, 1024 bytes smem`.
-fn resources(log: &str) -> Resources {
+pub(crate) fn resources(log: &str) -> Resources {
     let most = |unit: &str| {
         let figure = |item: &str| item.strip_suffix(unit)?.split_whitespace().last()?.parse().ok();
         log.lines().flat_map(|line| line.split(',')).filter_map(figure).max().unwrap_or(0)
@@ -78,7 +95,7 @@ fn resources(log: &str) -> Resources {
         registers: most(" registers"),
         spill_stores: most(" bytes spill stores"),
         spill_loads: most(" bytes spill loads"),
-        stack: most(" bytes stack frame").max(most(" bytes cumulative stack size")),
+        stack: most(" bytes stack frame").max(most(" bytes cumulative stack size")).max(most(" stack")),
         shared_memory: most(" bytes smem"),
     }
 }

@@ -8,6 +8,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
+pub(crate) use self::assemble::{Output, assemble_as, resources};
 pub use self::{
     assemble::{Assembly, Resources, assemble},
     occupancy::occupancy,
@@ -71,7 +72,7 @@ impl Code<'_> {
     }
 }
 
-fn folder_with(file: &str, contents: &[u8]) -> Result<TempDir> {
+pub(crate) fn folder_with(file: &str, contents: &[u8]) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(Error::TemporaryFile)?;
     fs::write(folder.path().join(file), contents).map_err(Error::TemporaryFile)?;
     Ok(folder)

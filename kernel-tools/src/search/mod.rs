@@ -71,7 +71,7 @@ impl Search {
         let listed = match component {
             Component::Program(_) => self.folders("PATH"),
             Component::Library(_) => self.folders("LD_LIBRARY_PATH"),
-            Component::Header(_) | Component::Libdevice => Vec::new(),
+            Component::Header(_) | Component::Libdevice | Component::DeviceRuntime => Vec::new(),
         };
         let in_listed = || listed.iter().find_map(|folder| file_in(folder, component));
         let by_loader = || is_library.then(|| self.loader_folders().iter().find_map(|it| file_in(it, component)))?;
@@ -202,7 +202,7 @@ fn file_under(root: &Path, component: Component) -> Option<PathBuf> {
     let target = if ARCH == "aarch64" { "targets/[as][ab]*-linux".into() } else { format!("targets/{ARCH}-linux") };
     let folders = match component {
         Component::Program(_) => matches(root, &["bin"]),
-        Component::Library(_) => {
+        Component::Library(_) | Component::DeviceRuntime => {
             let (debian, target) = (format!("lib/{ARCH}-linux-gnu"), format!("{target}/lib"));
             matches(root, &["lib64", &debian, &target, "lib", "nvvm/lib64", "extras/CUPTI/lib64"])
         }
@@ -220,7 +220,9 @@ fn file_in(folder: &Path, component: Component) -> Option<PathBuf> {
         Component::Program(_) => Some(folder.join(name)).filter(|file| is_program(file)),
         // The bare name is the installer's choice among versions, but PyPI's packages do not have it.
         Component::Library(_) => iter::once(folder.join(name)).chain(versions_of(folder, name)).find(|it| it.is_file()),
-        Component::Header(_) | Component::Libdevice => Some(folder.join(name)).filter(|file| file.is_file()),
+        Component::Header(_) | Component::Libdevice | Component::DeviceRuntime => {
+            Some(folder.join(name)).filter(|file| file.is_file())
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Puts everything that a launch needs into the user's program, as one static.
 
 mod conditions;
+mod interface;
 pub(super) mod lines;
 mod messages;
 mod profile;
@@ -8,11 +9,12 @@ mod profile;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub(super) use self::messages::panic_sites;
 use self::profile::Profile;
+pub(super) use self::{interface::Interface, messages::panic_sites};
 use super::{
     Compiled, Places, Reflection, bytecode,
     compiled::{AmdModule, CompiledVariant, Module},
+    link::{File, Linking},
     llvm,
 };
 use crate::{
@@ -36,6 +38,12 @@ pub(crate) fn embed(
     let is_shown = reflection == Reflection::On;
     emit!(items, "const SIGNATURE: &str = {:?};", instance.signature());
     emit!(items, "const TYPED: Option<&str> = {:?};", is_shown.then(|| instance.typed()));
+    for (number, File { input, path }) in compiled.files.iter().enumerate() {
+        let literal = || format!("b\"{}\"", input.bytes.escape_ascii());
+        let bytes = path.as_ref().map_or_else(literal, |path| format!("self::include_bytes!({path:?})"));
+        emit!(items, "const FILE{number}: LinkInput = LinkInput {{ name: Cow::Borrowed({:?}),", input.name);
+        emit!(items, "kind: LinkKind::{:?}, bytes: Cow::Borrowed({bytes}) }};", input.kind);
+    }
     let (mut for_cpu, checked) = (String::new(), compiled.variants.len() - 1);
     let is_draft = Profile::of_this_build().is_draft;
     for (number, CompiledVariant { lowered, modules, amd_modules, cpu }) in compiled.variants.iter().enumerate() {
@@ -48,9 +56,12 @@ pub(crate) fn embed(
         }
         emit!(items, "const LOWERED{number}: Option<&str> = {:?};", lowered.as_ref().filter(|_| is_shown));
         emit!(items, "const PTX{number}: &[Ptx] = &[");
-        for Module { ptx: llvm::Ptx { text, entry, architecture, version }, nvvm_and_llvm } in modules {
+        for Module { ptx, linking, nvvm_and_llvm, .. } in modules {
+            let llvm::Ptx { text, entry, architecture, version } = ptx;
+            let interface = (number == checked).then(|| compiled.interface.json(ptx));
             let Sm { number, is_specific, .. } = architecture;
             emit!(items, "Ptx {{ text: {text:?}, entry: {entry:?}, version: {version:?},");
+            emit!(items, "linking: {}, interface: {interface:?},", self::linking(linking));
             emit!(items, "arch: Sm {{ number: {number}, is_specific: {is_specific} }},");
             emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
         }
@@ -77,6 +88,15 @@ pub(crate) fn embed(
         }
         &embedded::CODE
     })
+}
+
+fn linking(Linking { files, cubin, log }: &Linking) -> String {
+    let list = |files: &Vec<_>| files.iter().map(|number| format!("FILE{number},")).collect::<String>();
+    let files =
+        files.as_ref().map(|files| format!("Some({{ const FILES: &[LinkInput] = &[{}]; FILES }})", list(files)));
+    let cubin = cubin.as_ref().map(|cubin| format!("Some(b\"{}\")", cubin.escape_ascii()));
+    let [files, cubin] = [files, cubin].map(|it| it.unwrap_or("None".into()));
+    format!("Linking {{ files: {files}, cubin: {cubin}, log: {log:?} }}")
 }
 
 /// The source of a `static CODE: KernelCode`, with blanks for its places. [`embed`] adds the constants that it names.
@@ -124,6 +144,7 @@ pub(super) fn items(variants: &Variants) -> String {
             block: {block:?},
             prefers_few_threads: {prefers_few_threads},
             params_size: {params_size},
+            params_skipped: 0,
             shared_slices: &[{shared_slices}],
             scratch: &[{scratch}],
             panics: {panics},

@@ -72,7 +72,9 @@ functions! {
     fn cuGraphDestroy | hipGraphDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
 
     fn cuModuleGetFunction | hipModuleGetFunction(function: *mut usize, module: usize, name: *const c_char) {
-        assert_eq!(CStr::from_ptr(name), c"copy");
+        if CStr::from_ptr(name) != c"copy" {
+            return 500;
+        }
         *function = module
     }
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor | hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(

@@ -8,6 +8,35 @@ pub(super) fn context() -> usize {
     CURRENT.get()
 }
 
+/// Each input is a number, which the cubin is the sum of, or `needs NAME`, or `has NAME`.
+struct Linker {
+    information: *mut u8,
+    errors: *mut u8,
+    inputs: Vec<String>,
+    cubin: String,
+}
+
+impl Linker {
+    unsafe fn complete(&mut self, cubin: &mut *const u8, size: &mut usize) -> u32 {
+        let write = |log: *mut u8, text: String| log.copy_from(text.as_ptr(), text.len());
+        let mut needed = self.inputs.iter().filter_map(|input| input.strip_prefix("needs "));
+        if let Some(name) = needed.find(|name| !self.inputs.contains(&format!("has {name}"))) {
+            write(self.errors, format!("error   : Undefined reference to '{name}' in 'kernel.ptx'"));
+            return 500;
+        }
+        write(self.information, format!("linked by process {}", std::process::id()));
+        self.cubin = self.inputs.iter().filter_map(|input| input.parse::<u8>().ok()).sum::<u8>().to_string();
+        (*cubin, *size) = (self.cubin.as_ptr(), self.cubin.len());
+        0
+    }
+}
+
+/// For `copy(char mark, const char *from, int len, char *to)`, which has no panic record.
+fn foreign_params([mark, from, len, to]: [usize; 4]) -> [usize; 5] {
+    assert_eq!(mark, 7);
+    [boxed([0u32; 12]) as usize, from, len, to, len]
+}
+
 functions! {
     |_| true;
     fn cuInit(_: u32) {
@@ -22,7 +51,7 @@ functions! {
     }
     fn cuGetErrorName(_: u32, name: *mut *const c_char) { *name = c"FAKE_ERROR".as_ptr() }
     fn cuGetErrorString(_: u32, text: *mut *const c_char) { *text = c"it failed".as_ptr() }
-    fn cuDriverGetVersion(version: *mut i32) { *version = 11040 }
+    fn cuDriverGetVersion(version: *mut i32) { *version = if mode("newer driver") { 13000 } else { 11040 } }
     fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
     fn cuDeviceGetName(name: *mut c_char, _: i32, _: i32) { name.copy_from(c"Fake".as_ptr(), 5) }
@@ -70,15 +99,35 @@ functions! {
             (*values).copy_from(c"line 1: no".as_ptr(), 11);
             return 218;
         }
+        if CStr::from_ptr(source) == c"too new" {
+            return 200;
+        }
         *module = driver().load(source)
     }
+    fn cuLinkCreate_v2(count: u32, options: *const u32, values: *const *mut u8, linker: *mut *mut Linker) {
+        let value = |wanted| *values.add((0..count as usize).find(|&it| *options.add(it) == wanted).unwrap());
+        *linker = boxed(Linker { information: value(3), errors: value(5), inputs: Vec::new(), cubin: String::new() })
+    }
+    fn cuLinkAddData_v2(linker: *mut Linker, kind: u32, data: *const u8, len: usize, _: usize, _: u32, _: usize, _: usize) {
+        let text = std::str::from_utf8(std::slice::from_raw_parts(data, len)).unwrap();
+        assert_eq!(text.ends_with('\0'), kind == 1, "PTX ends in a NUL, and nothing else does");
+        (*linker).inputs.push(text.trim_end_matches('\0').to_owned())
+    }
+    fn cuLinkComplete(linker: *mut Linker, cubin: *mut *const u8, size: *mut usize) {
+        return (*linker).complete(&mut *cubin, &mut *size)
+    }
+    fn cuLinkDestroy(linker: *mut Linker) { drop(Box::from_raw(linker)) }
     fn cuFuncSetAttribute(_: usize, _: u32, _: i32) {}
     fn cuFuncGetAttribute(value: *mut i32, attribute: u32, _: usize) { *value = if attribute == 0 { 384 } else { 0 } }
     fn cuLaunchKernel(
         function: usize, blocks: u32, _: u32, _: u32, block: u32, _: u32, _: u32, shared: u32, stream: usize, _: usize,
         extra: *const [*const usize; 5]
     ) {
-        driver().launch(function, [blocks, block, shared], stream, unpack(extra, 0))
+        let params = match mode("foreign") {
+            true => foreign_params(unpack(extra, 0)),
+            false => unpack(extra, 0),
+        };
+        driver().launch(function, [blocks, block, shared], stream, params)
     }
     fn cuLaunchKernelEx(config: *const [u32; 10], function: usize, _: usize, extra: *const [*const usize; 5]) {
         let [blocks, _, _, block, _, _, shared, _, stream, _] = *config;

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kernel_tools::{
-    Arch, Reach,
-    nvvm::{Job, Nvvm},
-};
+use kernel_tools::nvvm::{Job, Nvvm};
 
 use crate::{
     back::llvm::{error::Error, text::list},
@@ -21,7 +18,7 @@ pub(super) enum Product {
 /// The oldest from `least` on that it has.
 pub(super) fn oldest_supported(least: Sm) -> Option<Sm> {
     let nvvm = Nvvm::get().ok()?;
-    Sm::ALL.into_iter().find(|&sm| sm >= least && nvvm.supports(arch(sm)))
+    Sm::ALL.into_iter().find(|&sm| sm >= least && nvvm.supports(sm.into()))
 }
 
 /// Tells one installation from another, for the cache.
@@ -93,15 +90,11 @@ fn switches(Math { fma, ftz, prec_div, prec_sqrt, fast_functions: _ }: Math) -> 
 
 fn compile(module: &str, architecture: Sm, options: &[String], calls_libdevice: bool) -> Result<Vec<u8>, Error> {
     let (nvvm, module) = (Nvvm::get()?, &with_header(module)?);
-    nvvm.compile(&Job { module, arch: arch(architecture), options, calls_libdevice }).map_err(|error| {
-        if nvvm.supports(arch(architecture)) {
+    nvvm.compile(&Job { module, arch: architecture.into(), options, calls_libdevice }).map_err(|error| {
+        if nvvm.supports(architecture.into()) {
             return error.into();
         }
-        let supported = list(Sm::ALL.into_iter().filter(|&sm| nvvm.supports(arch(sm))));
+        let supported = list(Sm::ALL.into_iter().filter(|&sm| nvvm.supports(sm.into())));
         Error::Unsupported { path: nvvm.path.clone(), architecture, supported }
     })
-}
-
-fn arch(Sm { number, is_specific, .. }: Sm) -> Arch {
-    Arch { number, reach: if is_specific { Reach::Specific } else { Reach::Later } }
 }

@@ -45,6 +45,14 @@ pub struct Ptx {
 }
 
 impl Ptx {
+    /// From what LLVM, libNVVM or nvJitLink wrote.
+    pub(crate) fn new(text: &str, entry: String, architecture: Sm) -> Self {
+        let text = lines::tidy(&errata::avoid(text));
+        let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
+        let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
+        Self { version: version.expect("it is PTX"), text, entry, architecture }
+    }
+
     /// The size of a thread's arrays that are not in registers. LLVM declares them all as one.
     pub fn local_bytes(&self) -> u64 {
         let size = |line: &str| line.split_once("__local_depot")?.1.split(['[', ']']).nth(1)?.parse::<u64>().ok();
@@ -82,14 +90,11 @@ pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
             Some(machine) => machine.compile(&module)?,
             None => libnvvm::text(&libnvvm::kernel(&module, architecture, kernel.options.math, Product::Ptx)?),
         };
-        let text = lines::tidy(&errata::avoid(&libnvvm::add_libdevice(text, kernel, architecture)?));
-        let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
-        let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-        Ok(Ptx { version: version.expect("it is PTX"), text, entry, architecture })
+        Ok(Ptx::new(&libnvvm::add_libdevice(text, kernel, architecture)?, entry, architecture))
     })
 }
 
-/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table, and [`errata`] cannot mend it.
+/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table.
 pub fn lto_ir(kernel: &Verified, architecture: Sm) -> Result<Vec<u8>, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Omitted, |kernel, lowered| {
         libnvvm::kernel(&lowered.module, architecture, kernel.options.math, Product::LtoIr)

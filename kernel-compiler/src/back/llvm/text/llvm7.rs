@@ -44,12 +44,11 @@ impl Function {
         if self.is_llvm7() {
             let pairs =
                 [("kernel", 1)].iter().chain(&self.annotations).map(|(key, value)| format!("!\"{key}\", i32 {value}"));
-            let node = self.node(format!(
-                "void ({})* @{}, {}",
-                list(self.params.iter().map(|it| &it.0)),
-                self.name,
-                list(pairs)
-            ));
+            let kernel = format!("void ({})* @{}", list(self.params.iter().map(|it| &it.0)), self.name);
+            let node = self.node(format!("{kernel}, {}", list(pairs)));
+            // Or link-time optimisation deletes it.
+            let used = format!("[1 x i8*] [i8* bitcast ({kernel} to i8*)]");
+            self.add_item(format!("@llvm.used = appending global {used}, section \"llvm.metadata\""));
             self.add_item(format!("!nvvm.annotations = !{{{node}}}"));
         }
     }

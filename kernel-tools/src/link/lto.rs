@@ -1,0 +1,128 @@
+//! Link-time optimisation by nvJitLink. It stops at PTX, which any later GPU runs with no library but the driver.
+
+use std::{
+    ffi::{CString, c_char, c_int, c_void},
+    ptr,
+};
+
+use super::{Failure, Input, Kind, Math, aligned};
+use crate::{Arch, Error, Library, Result};
+
+/// A kernel, with all that had LTO-IR compiled into it.
+pub struct Optimised {
+    /// It still declares what the other files must define.
+    pub ptx: String,
+    /// The positions of those among the files.
+    pub left_out: Vec<usize>,
+    /// What nvJitLink said.
+    pub log: String,
+}
+
+/// `kernel` is LTO-IR, and has the kernel's name.
+///
+/// # Errors
+/// If nvJitLink is missing, or refuses the code.
+pub fn optimise(kernel: &Input, files: &[Input], arch: Arch, math: Math) -> Result<Optimised> {
+    let (api, Math { fma, ftz, prec_div, prec_sqrt }) = (Api::load()?, math);
+    let switches = [("fma", fma), ("ftz", ftz), ("prec-div", prec_div), ("prec-sqrt", prec_sqrt)];
+    let mut options = Vec::from(switches.map(|(name, is_on)| format!("-{name}={}", u8::from(is_on))));
+    options.extend([format!("-arch={arch}"), "-lto".into(), "-ptx".into(), "-no-cache".into()]);
+
+    // It gives PTX only if every input has LTO-IR, and only trying tells whether a container does.
+    let has_ir = |file: &Input| match file.kind {
+        Kind::LtoIr => true,
+        Kind::Ptx | Kind::Cubin => false,
+        Kind::Fatbin | Kind::Object | Kind::Archive => api.link(&options, &[kernel, file]).is_ok(),
+    };
+    let (taken, left_out): (Vec<_>, _) = (0..files.len()).partition(|&index| has_ir(&files[index]));
+    let inputs: Vec<_> = [kernel].into_iter().chain(taken.into_iter().map(|index| &files[index])).collect();
+    let [ptx, log] = api.link(&options, &inputs).map_err(|failure| Error::Link(kernel.name.to_string(), failure))?;
+    Ok(Optimised { ptx, left_out, log })
+}
+
+type Handle = *mut c_void;
+
+/// The functions that give a text's size, and then the text.
+type Text = (unsafe extern "C" fn(Handle, *mut usize) -> c_int, unsafe extern "C" fn(Handle, *mut u8) -> c_int);
+
+/// As `nvJitLink.h` declares them. Each returns 0 for success.
+struct Api {
+    create: unsafe extern "C" fn(*mut Handle, u32, *const *const c_char) -> c_int,
+    add: unsafe extern "C" fn(Handle, c_int, *const c_void, usize, *const c_char) -> c_int,
+    complete: unsafe extern "C" fn(Handle) -> c_int,
+    destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
+    ptx: Text,
+    errors: Text,
+    log: Text,
+}
+
+impl Api {
+    fn load() -> Result<Self> {
+        let (path, library) = (Library::NvJitLink.find()?, Library::NvJitLink.load()?);
+        macro_rules! function {
+            ($name:literal) => {{
+                // Every release of CUDA 12 and 13 has the functions of its `.0`. Not all have the bare names.
+                let names = [
+                    concat!("__nvJitLink", $name, "_13_0"),
+                    concat!("__nvJitLink", $name, "_12_0"),
+                    concat!("nvJitLink", $name),
+                ];
+                // SAFETY: each field has its function's type, and the library is never unloaded.
+                let found = names.into_iter().find_map(|name| unsafe { library.get(name) }.ok());
+                *found.ok_or_else(|| Error::failed(&path, concat!("it has no function nvJitLink", $name)))?
+            }};
+        }
+        Ok(Self {
+            create: function!("Create"),
+            add: function!("AddData"),
+            complete: function!("Complete"),
+            destroy: function!("Destroy"),
+            ptx: (function!("GetLinkedPtxSize"), function!("GetLinkedPtx")),
+            errors: (function!("GetErrorLogSize"), function!("GetErrorLog")),
+            log: (function!("GetInfoLogSize"), function!("GetInfoLog")),
+        })
+    }
+
+    /// The PTX and the log.
+    fn link(&self, options: &[String], inputs: &[&Input]) -> Result<[String; 2], Failure> {
+        let c_string = |text: &str| CString::new(text).expect("options and paths hold no NUL");
+        let options: Vec<_> = options.iter().map(|option| c_string(option)).collect();
+        let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        let copies: Vec<_> = inputs.iter().map(|input| (aligned(&input.bytes), c_string(&input.name))).collect();
+        let mut handle = ptr::null_mut();
+        // SAFETY: the options and the copies outlive the handle, which is not used once it is destroyed.
+        unsafe {
+            let status = (self.create)(&mut handle, pointers.len() as u32, pointers.as_ptr());
+            if handle.is_null() {
+                return Err(Failure { log: format!("nvJitLinkCreate returned error {status}") });
+            }
+            let add = |(input, (words, name)): (&&Input, &(Vec<u64>, CString))| {
+                (self.add)(handle, input_type(input.kind), words.as_ptr().cast(), input.bytes.len(), name.as_ptr()) == 0
+            };
+            let is_linked = status == 0 && inputs.iter().zip(&copies).all(add) && (self.complete)(handle) == 0;
+            let read = |(size_of, get): Text| {
+                let mut size = 0;
+                size_of(handle, &mut size);
+                let mut bytes = vec![0; size + 1];
+                get(handle, bytes.as_mut_ptr());
+                String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
+            };
+            let log = read(self.errors) + &read(self.log);
+            let result = if is_linked { Ok([read(self.ptx), log]) } else { Err(Failure { log }) };
+            (self.destroy)(&mut handle);
+            result
+        }
+    }
+}
+
+/// Its `nvJitLinkInputType`.
+fn input_type(kind: Kind) -> c_int {
+    match kind {
+        Kind::Cubin => 1,
+        Kind::Ptx => 2,
+        Kind::LtoIr => 3,
+        Kind::Fatbin => 4,
+        Kind::Object => 5,
+        Kind::Archive => 6,
+    }
+}

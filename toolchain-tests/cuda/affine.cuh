@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr float SLOPE = 3.0f;

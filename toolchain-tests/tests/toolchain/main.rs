@@ -1,0 +1,29 @@
+//! Linking, cubins, export and foreign kernels, with NVIDIA's real tools. What needs no GPU is checked without one.
+
+mod cubins;
+#[path = "../../examples/cupy.rs"]
+mod cupy;
+mod export;
+mod foreign;
+mod linking;
+#[path = "../../examples/lto.rs"]
+mod lto;
+#[path = "../../../tests/suite/support.rs"]
+#[expect(dead_code, reason = "it is the main suite's")]
+mod support;
+
+use kernel_runtime::{Device, Kernel, Listing, Stage};
+
+fn sass(kernel: Kernel) -> String {
+    kernel.code(Listing::of(Stage::Sass).arch("sm_90")).unwrap()
+}
+
+/// The one kind of GPU that the cubins here are for.
+fn hopper() -> Option<Device> {
+    let gpu = support::nvidia_gpu()?;
+    let is_hopper = gpu.compute_capability() == Some(90);
+    if !is_hopper {
+        support::skip("a GPU of sm_90");
+    }
+    is_hopper.then_some(gpu)
+}
