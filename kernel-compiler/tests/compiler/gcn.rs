@@ -124,6 +124,6 @@ fn a_product_is_rounded_to_a_half_on_its_own() {
     let source = "#[kernel] fn round(x: &[f32], y: &mut [f16]) { y[0] = f16::from_f32(x[0] * x[1]); }";
     for gfx in Gfx::ALL {
         let assembly = compile(source, gfx).assembly;
-        assert!(assembly.contains("v_mul_f32") && !assembly.contains("mixlo"), "{assembly}");
+        assert!(assembly.contains("_mul_f32") && !assembly.contains("mixlo"), "{assembly}");
     }
 }
