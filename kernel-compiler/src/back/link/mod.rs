@@ -40,6 +40,7 @@ pub(crate) struct Linking {
 
 /// What one kernel asks of those tools.
 pub(crate) struct Linker {
+    name: String,
     at: Loc,
     calls: Vec<(String, Loc)>,
     listed: Vec<Listed>,
@@ -70,6 +71,7 @@ impl Linker {
         let Math { fma, ftz, prec_div, prec_sqrt, fast_functions: _ } = kernel.options.math;
         let read = listed.iter().map(|file| file.path.clone()).collect();
         Ok(Self {
+            name: kernel.name.clone(),
             at,
             calls,
             listed,
@@ -85,12 +87,16 @@ impl Linker {
         if self.calls.is_empty() && self.listed.is_empty() && !self.optimises && !self.makes_cubins {
             return Ok(());
         }
-        self.finish_modules(compiled).map_err(|error| {
-            let unresolved = match &error {
-                Error::Tool(kernel_tools::Error::Link(_, failure)) => failure.unresolved(),
+        self.finish_modules(compiled).map_err(|mut error| {
+            let unresolved = match &mut error {
+                Error::Tool(kernel_tools::Error::Link(kernel, failure)) => {
+                    // The tools know only its symbol.
+                    kernel.clone_from(&self.name);
+                    failure.unresolved().into_iter().map(str::to_owned).collect()
+                }
                 _ => Vec::new(),
             };
-            let calls = self.calls.iter().filter(|(name, _)| unresolved.contains(&&**name));
+            let calls = self.calls.iter().filter(|(name, _)| unresolved.contains(name));
             calls.fold(Diagnostic::new(self.at, &error), |it, (name, at)| {
                 it.with_note(*at, format!("`{name}` is called here"))
             })
