@@ -12,9 +12,9 @@ use kernel_compiler::{
 
 use crate::ptxas;
 
+#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 pub(crate) fn is_installed() -> bool {
     let missing = kernel_tools::Library::Nvvm.find().err();
-    // The harness would hide what `eprintln!` prints.
     missing.inspect(|why| writeln!(io::stderr(), "skipped a test of libNVVM: {why}").unwrap()).is_none()
 }
 

@@ -9,9 +9,9 @@ use std::{
 use kernel_compiler::{back::Reflection, compile, front::with_source};
 use kernel_tools::{Library, Program};
 
+#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 fn has_tools() -> bool {
     let found = Program::Nvcc.find().and(Library::Nvvm.find()).and(Library::NvJitLink.find());
-    // The harness would hide what `eprintln!` prints.
     found.inspect_err(|why| writeln!(io::stderr(), "skipped a test of linking: {why}").unwrap()).is_ok()
 }
 
