@@ -15,6 +15,17 @@ pub enum Error {
         /// How many it must have.
         expected: usize,
     },
+    /// A view's shape does not agree with the others'. Nothing was written.
+    Shape {
+        /// The parameter's name.
+        argument: &'static str,
+        /// The shape that it has.
+        shape: Vec<usize>,
+        /// The one that it must have.
+        expected: Vec<usize>,
+    },
+    /// Attention has no kernel for heads of this size. Nothing was written.
+    HeadSize(usize),
     /// A histogram's range cannot be divided into bins. Nothing was written.
     Range,
     /// The runtime refused the work, or a kernel panicked.
@@ -27,6 +38,19 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(dead_code, reason = "a build may enable no algorithm")]
 pub(crate) fn expect_len(argument: &'static str, len: usize, expected: usize) -> Result<()> {
     if len == expected { Ok(()) } else { Err(Error::Length { argument, len, expected }) }
+}
+
+#[cfg(any(feature = "attention", feature = "half-matmul"))]
+pub(crate) fn expect_shape<const N: usize>(
+    argument: &'static str,
+    shape: [usize; N],
+    expected: [usize; N],
+) -> Result<()> {
+    if shape == expected {
+        Ok(())
+    } else {
+        Err(Error::Shape { argument, shape: shape.into(), expected: expected.into() })
+    }
 }
 
 impl From<kernel_runtime::Error> for Error {
@@ -52,6 +76,12 @@ impl fmt::Display for Error {
                     f,
                     "`{argument}` has {len} elements but must have {expected}; pass a buffer or slice of that length"
                 )
+            }
+            Self::Shape { argument, shape, expected } => {
+                write!(f, "`{argument}` has the shape {shape:?} but must have {expected:?}; pass a view of that shape")
+            }
+            Self::HeadSize(size) => {
+                write!(f, "the last axis of `q` has {size} elements; attention takes heads of 64 or 128")
             }
             Self::Range => {
                 write!(

@@ -5,15 +5,21 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "attention")]
+mod attention;
 #[cfg(any(feature = "reduce", feature = "scan", feature = "select"))]
 mod board;
 mod error;
+#[cfg(feature = "half-matmul")]
+mod half_matmul;
 #[cfg(feature = "histogram")]
 mod histogram;
 #[cfg(any(feature = "scan", feature = "select"))]
 mod look_back;
 #[cfg(feature = "matmul")]
 mod matmul;
+#[cfg(any(feature = "attention", feature = "half-matmul"))]
+mod method;
 mod operator;
 #[cfg(any(feature = "histogram", feature = "select", feature = "sort", feature = "transpose"))]
 mod primitive;
@@ -44,7 +50,16 @@ mod tile;
 #[cfg(feature = "transpose")]
 mod transpose;
 
+#[cfg(any(feature = "attention", feature = "half-matmul"))]
+pub use kernel_matrix::Half;
+#[cfg(feature = "half-matmul")]
+pub use kernel_matrix::{Epilogue, Gelu, Identity};
+
+#[cfg(feature = "attention")]
+pub use crate::attention::{Mask, attention};
 pub use crate::error::{Error, Result};
+#[cfg(feature = "half-matmul")]
+pub use crate::half_matmul::half_matmul;
 #[cfg(feature = "histogram")]
 pub use crate::histogram::{Sample, histogram, histogram_bytes};
 #[cfg(feature = "matmul")]
@@ -70,6 +85,10 @@ pub use crate::transpose::transpose;
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "half-matmul")]
+    pub use crate::half_matmul::{plain::plain_product, portable::portable_product, run_product};
+    #[cfg(any(feature = "attention", feature = "half-matmul"))]
+    pub use crate::method::Method;
     #[cfg(feature = "reduce")]
     pub use crate::reduce::{reduce_tiles, run_reduce};
     #[cfg(feature = "scan")]

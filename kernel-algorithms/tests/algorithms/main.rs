@@ -1,7 +1,13 @@
 //! Each algorithm against std's sequential result, on every device that is here.
 
+#[cfg(feature = "attention")]
+mod attention;
 #[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
 mod custom;
+#[cfg(feature = "half-matmul")]
+mod half_matmul;
+#[cfg(any(feature = "attention", feature = "half-matmul"))]
+mod halves;
 #[cfg(feature = "histogram")]
 mod histogram;
 #[cfg(all(feature = "matmul", feature = "softmax", feature = "transpose"))]

@@ -1,0 +1,63 @@
+//! Scaled dot-product attention, forward: its checks, and the choice of a kernel.
+
+mod plain;
+mod portable;
+
+use kernel_matrix::Half;
+use kernel_runtime::{Queue, View, ViewMut, device};
+
+use crate::{Error, Result, error::expect_shape, method::Method};
+
+/// Which keys a query sees.
+#[device]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mask {
+    /// All of them.
+    None,
+    /// Those whose position is not after its own.
+    Causal,
+}
+
+/// Sets `out` to `softmax(q × kᵀ / √size) × v`, for each batch and head. `T` is `f16` or `bf16`.
+///
+/// The axes are batch, head, position and size, with any strides. The scores are never stored. With no keys, it gives zeros.
+///
+/// # Errors
+/// Unless `out` has the shape of `q` and `v` that of `k`, the two differ only in their positions, and the size is 64 or 128.
+pub fn attention<T: Half>(
+    on: &impl Queue,
+    q: View<T, 4>,
+    k: View<T, 4>,
+    v: View<T, 4>,
+    mask: Mask,
+    out: &mut ViewMut<T, 4>,
+) -> Result<()> {
+    let [batches, heads, _, size] = q.shape();
+    expect_shape("k", k.shape(), [batches, heads, k.shape()[2], size])?;
+    expect_shape("v", v.shape(), k.shape())?;
+    expect_shape("out", out.shape(), q.shape())?;
+    if !matches!(size, 64 | 128) {
+        return Err(Error::HeadSize(size));
+    }
+    if q.shape().contains(&0) {
+        return Ok(());
+    }
+    // For powers of two, which the hardware has.
+    let scale = std::f32::consts::LOG2_E / (size as f32).sqrt();
+    Ok(match Method::of(on.device()) {
+        Method::Portable => portable::launch(on, [q, k, v], mask, scale, out),
+        Method::Plain => plain::launch(on, [q, k, v], mask, scale, out),
+    }?)
+}
+
+/// How many of the keys a query sees.
+#[device]
+fn seen(mask: Mask, query: usize, keys: usize) -> usize {
+    if mask == Mask::Causal { keys.min(query + 1) } else { keys }
+}
+
+/// What turns a query's weighted sums into means. Its weights add up to 0 only if there are no keys.
+#[device]
+fn share(total: f32) -> f32 {
+    if total == 0.0 { 0.0 } else { 1.0 / total }
+}
