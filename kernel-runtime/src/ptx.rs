@@ -30,8 +30,15 @@ macro_rules! ptx {
 #[macro_export]
 macro_rules! __ptx_operands {
     () => {};
-    ($line:literal $(, $($rest:tt)*)?) => { $crate::__ptx_operands!($($($rest)*)?) };
-    (concat!($($part:literal),* $(,)?) $(, $($rest:tt)*)?) => { $crate::__ptx_operands!($($($rest)*)?) };
+    // The text stays, or clippy would take two branches with different instructions for the same.
+    ($line:literal $(, $($rest:tt)*)?) => {
+        $crate::__private::ptx_input($line);
+        $crate::__ptx_operands!($($($rest)*)?)
+    };
+    (concat!($($part:literal),* $(,)?) $(, $($rest:tt)*)?) => {
+        $crate::__private::ptx_input(::core::concat!($($part),*));
+        $crate::__ptx_operands!($($($rest)*)?)
+    };
     ($name:ident = $($rest:tt)*) => { $crate::__ptx_operands!($($rest)*) };
     (options($($option:ident),*) $(,)?) => {};
     (in(reg) $value:expr $(, $($rest:tt)*)?) => {

@@ -138,6 +138,7 @@ impl Host<'_> {
         let (params, _, predicates) = generics.split_for_impl();
         let pushes = instances.iter().map(|args| quote!(__push::<#(#args),*> as unsafe fn(&mut _, _)));
         quote!({
+            #[allow(clippy::multiple_bound_locations)]
             unsafe fn __push #params(call: &mut #private::CallBuilder<'_>, value: *const ()) #predicates {
                 call.value(unsafe { &*value.cast::<#ty>() });
             }
