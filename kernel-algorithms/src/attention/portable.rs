@@ -61,7 +61,7 @@ fn portable_attention<T: Half, const SIZE: usize, const BLOCKS: usize>(
     let of_q: [Left<T, 1>; BLOCKS] = std::array::from_fn(|i| Left::read(q, [batch, head, own, 16 * i]));
 
     let mut sums = Sums::<f32, 1, BLOCKS>::splat(0.0);
-    // For each of a lane's two rows: the greatest scaled score so far, and the sum of the weights.
+    // For each of a lane's two rows: the greatest score so far, and the sum of the weights.
     let (mut tops, mut totals) = ([f32::MIN; 2], [0.0; 2]);
     pipeline(
         &mut stages[0],
@@ -84,9 +84,10 @@ fn portable_attention<T: Half, const SIZE: usize, const BLOCKS: usize>(
             }
 
             let [greatest] = scores.reduce_rows(f32::max);
-            let new_tops: [f32; 2] = std::array::from_fn(|row| tops[row].max(greatest[row] * scale));
-            let fades: [f32; 2] = std::array::from_fn(|row| (tops[row] - new_tops[row]).exp2());
-            scores.update_rows([new_tops], |score, top| (score * scale - top).exp2());
+            let new_tops: [f32; 2] = std::array::from_fn(|row| tops[row].max(greatest[row]));
+            let fades: [f32; 2] = std::array::from_fn(|row| ((tops[row] - new_tops[row]) * scale).exp2());
+            // One fused step would keep the rounding error of a scaled top, which overflows if scores are huge.
+            scores.update_rows([new_tops], |score, top| ((score - top) * scale).exp2());
             let [added] = scores.reduce_rows(|a, b| a + b);
             (tops, totals) = (new_tops, std::array::from_fn(|row| totals[row] * fades[row] + added[row]));
 

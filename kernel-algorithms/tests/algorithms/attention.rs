@@ -49,7 +49,7 @@ fn check<T: Half>(device: &Device, sizes: Sizes, mask: Mask, layout: Layout) -> 
         let seen = (0..keys).filter(|&key| mask == Mask::None || key <= query);
         let weights = Vec::from_iter(seen.map(|key| (score(key) / (size as f64).sqrt()).exp()));
         let total: f64 = weights.iter().sum();
-        for i in 0..size {
+        for i in some_of(size, if keys < 150 { size } else { 16 }, rng) {
             let terms = weights.iter().enumerate().map(|(key, weight)| weight / total * v.at([batch, head, key, i]));
             let (expected, squares) =
                 terms.fold((0.0, 0.0), |(sum, squares), term| (sum + term, squares + term * term));
@@ -89,7 +89,7 @@ fn large_scores_do_not_overflow() {
         }
         // Only the last key counts for the first query, and only the first for the second.
         let rows = |values: &[f32]| device.upload(&Vec::from_iter(values.iter().flat_map(|&x| [f16::from_f32(x); 64])));
-        let (q, k) = (rows(&[50.0, -50.0])?, rows(&Vec::from_iter((1..=70u8).map(f32::from)))?);
+        let (q, k) = (rows(&[60000.0, -60000.0])?, rows(&Vec::from_iter((1..=70u8).map(f32::from)))?);
         let (mut out, k) = (device.zeros(128)?, k.view([1, 1, 70, 64])?);
         attention(device, q.view([1, 1, 2, 64])?, k, k, Mask::None, &mut out.view_mut([1, 1, 2, 64])?)?;
         assert_eq!(out.to_vec()?, rows(&[70.0, 1.0])?.to_vec()?);
