@@ -86,6 +86,9 @@ pub use crate::transpose::transpose;
 #[doc(hidden)]
 pub mod __private {
     #[cfg(feature = "half-matmul")]
+    pub use kernel_algorithms_hopper::fused_matmul as on_hopper;
+
+    #[cfg(feature = "half-matmul")]
     pub use crate::half_matmul::{plain::plain_product, portable::portable_product, run_product};
     #[cfg(any(feature = "attention", feature = "half-matmul"))]
     pub use crate::method::Method;

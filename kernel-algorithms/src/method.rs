@@ -11,6 +11,8 @@ pub enum Method {
     Plain,
     /// `mma.sync` and `cp.async`, from sm_80 on. The CPU and the sanitizer emulate it.
     Portable,
+    /// `wgmma` and the copy engine, on sm_90. What those cannot take goes to the portable kernel.
+    Hopper,
 }
 
 thread_local! {
@@ -20,6 +22,7 @@ thread_local! {
 impl Method {
     pub(crate) fn of(device: &Device) -> Self {
         FORCED.get().unwrap_or(match device.compute_capability() {
+            Some(90) => Self::Hopper,
             Some(80..) => Self::Portable,
             _ => Self::Plain,
         })

@@ -3,6 +3,7 @@
 mod epilogue;
 mod factor;
 mod half;
+pub mod hopper;
 mod lanes;
 mod operand;
 mod pipeline;

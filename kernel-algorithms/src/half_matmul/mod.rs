@@ -25,6 +25,7 @@ pub fn half_matmul<T: Half>(on: &impl Queue, a: View<T, 2>, b: View<T, 2>, c: &m
         [a, b],
         &on.zeros::<T>(0)?,
         c,
+        |factors, no_bias, c| kernel_algorithms_hopper::matmul::plain(on, factors, no_bias, c),
         |[a, b], bias, c| plain_product::<T, Identity>(a, b, bias, Identity, c),
         |[a, b], turned, bias, c| portable_product::<T, Identity>(a, b, turned, bias, Identity, c, 1),
     )
@@ -44,6 +45,7 @@ macro_rules! fused_matmul {
                 factors,
                 bias,
                 $c,
+                |factors, bias, c| $crate::__private::on_hopper!($ty, $e, on, factors, bias, epilogue, c),
                 |[a, b], bias, c| {
                     ::kernel_runtime::instantiate!($crate::__private::plain_product::<$ty, $e>(a, b, bias, epilogue, c))
                 },
@@ -63,6 +65,7 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
     factors: [View<'f, T, 2>; 2],
     bias: &B,
     c: &mut ViewMut<'c, T, 2>,
+    hopper: impl FnOnce([View<'f, T, 2>; 2], &B, &mut ViewMut<'c, T, 2>) -> kernel_runtime::Result<bool>,
     plain: impl for<'a> FnOnce(&'a [View<'f, T, 2>; 2], &'a B, &'a mut ViewMut<'c, T, 2>) -> Call<'a>,
     portable: impl for<'a> FnOnce(&'a [View<'f, T, 2>; 2], [bool; 2], &'a B, &'a mut ViewMut<'c, T, 2>) -> Call<'a>,
 ) -> Result<()> {
@@ -76,7 +79,8 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
         return Ok(());
     }
     Ok(match Method::of(on.device()) {
-        Method::Portable => {
+        Method::Hopper if hopper(factors, bias, c)? => Ok(()),
+        Method::Hopper | Method::Portable => {
             let turned = factors.map(|factor| factor.strides()[0] < factor.strides()[1]);
             let stored = [0, 1].map(|i| if turned[i] { factors[i].t() } else { factors[i] });
             portable(&stored, turned, bias, c).launch(on, portable::grid([m, n]))

@@ -14,15 +14,15 @@ use crate::{
 mod own {
     use kernel_algorithms::{Epilogue, Gelu};
 
-    /// Depends on everything that an epilogue is given, and refuses a place outside the product.
+    /// Depends on everything that an epilogue is given. If `ASSERTS`, it refuses a place outside the product.
     #[derive(Clone, Copy)]
-    pub(super) struct Shifted {
+    pub(super) struct Shifted<const ASSERTS: bool> {
         pub(super) shape: [usize; 2],
     }
 
-    impl Epilogue for Shifted {
+    impl<const ASSERTS: bool> Epilogue for Shifted<ASSERTS> {
         fn apply(&self, value: f32, row: usize, column: usize) -> f32 {
-            assert!((row < self.shape[0]) & (column < self.shape[1]));
+            assert!(!ASSERTS || (row < self.shape[0]) & (column < self.shape[1]));
             Gelu.apply(value, row, column) + (row % 4) as f32 - (column % 8) as f32
         }
     }
@@ -39,11 +39,18 @@ fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
         ]);
     }
     if effort == Effort::Much {
-        for layouts in
-            [[PADDED; 3], [PADDED, TURNED, PADDED], [TURNED, PADDED, DENSE], [TURNED; 3], [SHIFTED; 3], [DENSE; 3]]
-        {
+        for layouts in [
+            [PADDED; 3],
+            [PADDED, TURNED, PADDED],
+            [TURNED, PADDED, DENSE],
+            [TURNED, TURNED, PADDED],
+            [TURNED; 3],
+            [SHIFTED; 3],
+            [DENSE; 3],
+        ] {
             cases.extend(
-                [[1, 1, 1], [128, 64, 256], [1100, 333, 517], [2048, 1024, 2304]].map(|shape| (shape, layouts)),
+                [[1, 1, 1], [128, 64, 256], [1100, 333, 517], [2048, 1024, 2304], [2600, 200, 4360]]
+                    .map(|shape| (shape, layouts)),
             );
         }
     }
@@ -103,11 +110,28 @@ fn with_a_bias_and_an_epilogue() {
         for (number, case @ ([m, _, n], _)) in cases(effort).into_iter().enumerate() {
             let len = if number % 3 == 2 { 0 } else { n };
             let bias = Vec::from_iter((0..len).map(|column| f16::from_f32((column as f32).sin())));
-            let epilogue = Shifted { shape: [m, n] };
+            let shape = [m, n];
             let finish = |sum, row: usize, column: usize| {
                 gelu(sum + bias.get(column).map_or(0.0, |bias| bias.to_f64())) + (row % 4) as f64 - (column % 8) as f64
             };
-            check(device, case, |a, b, c| fused_matmul!(f16, Shifted, device, a, b, &bias, epilogue, c), finish, 5e-4)?;
+            let strict = Shifted::<true> { shape };
+            check(
+                device,
+                case,
+                |a, b, c| fused_matmul!(f16, Shifted<true>, device, a, b, &bias, strict, c),
+                finish,
+                5e-4,
+            )?;
+            if device.compute_capability() == Some(90) {
+                let lax = Shifted::<false> { shape };
+                check(
+                    device,
+                    case,
+                    |a, b, c| fused_matmul!(f16, Shifted<false>, device, a, b, &bias, lax, c),
+                    finish,
+                    5e-4,
+                )?;
+            }
         }
         Ok(())
     });
@@ -131,6 +155,24 @@ fn the_launch_proves_every_index() -> Result<()> {
         assert_proven(&launches);
     }
     Ok(())
+}
+
+#[test]
+fn hopper_takes_every_layout_of_aligned_factors() -> Result<()> {
+    let device = Device::best()?;
+    if device.compute_capability() != Some(90) {
+        eprintln!("skipped the choice of a kernel: it needs an sm_90 GPU");
+        return Ok(());
+    }
+    let (a, mut c) = (device.zeros::<bf16>(64)?, device.zeros(64)?);
+    let (a, mut c) = (a.view([8, 8])?, c.view_mut([8, 8])?);
+    let (result, launches) = trace(|| {
+        [[a, a], [a, a.t()], [a.t(), a], [a.t(), a.t()]]
+            .iter()
+            .try_for_each(|&[a, b]| half_matmul(&device, a, b, &mut c))
+    });
+    assert_eq!(Vec::from_iter(launches.iter().map(|launch| launch.kernel().name())), ["multiply::<bf16, Identity>"; 4]);
+    result
 }
 
 #[test]

@@ -19,8 +19,13 @@ pub(crate) fn for_each_method(check: impl Fn(&Device, Effort) -> Result<()>) {
         _ => eprintln!("skipped the GPU's shapes: there is no GPU"),
     }
     for (device, effort) in plans {
-        for method in [Method::Plain, Method::Portable] {
-            if method == Method::Portable && device.is_gpu() && device.compute_capability() < Some(80) {
+        for method in [Method::Plain, Method::Portable, Method::Hopper] {
+            let can_run = match method {
+                Method::Plain => true,
+                Method::Portable => !device.is_gpu() || device.compute_capability() >= Some(80),
+                Method::Hopper => device.compute_capability() == Some(90),
+            };
+            if !can_run {
                 eprintln!("skipped {method:?}: {device} cannot run it");
                 continue;
             }

@@ -360,3 +360,41 @@ fn a_short_negation_is_widened_so_that_it_wraps() {
         assert!(after_negation.contains("PRMT"), "the sign is not extended: {sass}");
     }
 }
+
+#[test]
+fn an_instruction_or_a_cluster_that_the_architecture_lacks_is_refused() {
+    let refusal = |source: &str| {
+        let kernel = prepare(lower_source(source).unwrap()).unwrap().checked;
+        ptx(&kernel, architectures(&kernel)[0]).err().map(|error| error.message)
+    };
+    let fence = |arch| {
+        format!(
+            r#"#[kernel(arch = "{arch}")] fn k() {{ unsafe {{ ptx!("wgmma.fence.sync.aligned;", options(sm_90a)) }} }}"#
+        )
+    };
+    assert_eq!(refusal(&fence("sm_90a")), None);
+    for arch in ["sm_80", "sm_90", "sm_100a"] {
+        assert!(
+            refusal(&fence(arch)).unwrap().contains(&format!("needs sm_90a, but this kernel is compiled for {arch};"))
+        );
+    }
+    assert!(refusal("#[kernel(block = 32, cluster = 2)] fn k() {}").unwrap().starts_with("a cluster needs sm_90,"));
+    assert!(
+        compile(r#"#[kernel(block = 32, cluster = 2, arch = "sm_90")] fn k() {}"#)
+            .text
+            .contains(".reqnctapercluster 2, 1, 1")
+    );
+}
+
+#[test]
+fn an_array_operand_is_a_list_of_registers() {
+    let source = r#"#[kernel] fn k(x: &mut [[u32; 2]], y: &mut [u64]) {
+        unsafe { ptx!(concat!("mov", ".b64 {}, {{{}}};"), out(reg) y[0], in(reg) x[0], options(pure, nomem)) };
+    }"#;
+    assert!(
+        compile(source)
+            .text
+            .lines()
+            .any(|line| line.contains("mov.b64") && line.contains("{%r") && line.contains(", %r"))
+    );
+}

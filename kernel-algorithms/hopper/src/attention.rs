@@ -1,0 +1,394 @@
+//! Flash attention, as Shah and others arrange it for Hopper. A block takes 128 queries past the keys, 128 at a time.
+//!
+//! One thread has the copy engine fetch keys and values, and two groups of warps have 64 queries each. A group takes the
+//! exponentials of one tile while the tensor cores weigh the values of the one before, and the groups take turns at those.
+
+use std::f32::consts::LOG2_E;
+
+use kernel_matrix::{Half, hopper::TensorMap};
+use kernel_runtime::{Queue, Result, View, ViewMut, prelude::*};
+
+use self::parts::{Memory, Problem, SIDE, STRIP, THREADS};
+use crate::maps::with_maps;
+
+/// The most blocks along a grid's later axes.
+const MOST_BLOCKS: usize = 65_535;
+
+/// The axes are batch, head, position and size. The shapes must match.
+///
+/// # Errors
+/// If the launch fails.
+pub fn run<T: Half>(
+    on: &impl Queue,
+    [q, k, v]: [View<'_, T, 4>; 3],
+    is_causal: bool,
+    out: &mut ViewMut<'_, T, 4>,
+) -> Result<bool> {
+    let [batch, heads, queries, size] = q.shape();
+    let maps = [(q, SIDE), (k, SIDE), (v, SIDE), (out.as_view(), STRIP)].map(|(view, rows)| TensorMap::new(view, rows));
+    let (Some(90), [Ok(of_q), Ok(of_k), Ok(of_v), Ok(of_out)], 64 | 128, ..=MOST_BLOCKS) =
+        (on.device().compute_capability(), maps, size, batch.max(heads))
+    else {
+        return Ok(false);
+    };
+    let problem = Problem { keys: k.shape()[2] as u32, scale: LOG2_E / (size as f32).sqrt(), is_causal };
+    with_maps(on, &[of_q, of_k, of_v, of_out], |maps| {
+        // SAFETY: the maps are of these views, and the size is the instance's.
+        let call = unsafe {
+            match size {
+                64 => attend::<T, 1>(problem, maps, &q, &k, &v, out, Memory::<1>::BYTES),
+                _ => attend::<T, 2>(problem, maps, &q, &k, &v, out, Memory::<2>::BYTES),
+            }
+        };
+        call.launch(on, Grid::new([queries.div_ceil(SIDE as usize), heads, batch], THREADS)).map(|()| true)
+    })
+}
+
+/// A head has `64 * N` numbers.
+///
+/// # Safety
+/// The maps are those of the views, in this order, and there is enough memory.
+#[kernel(arch = "sm_90a", block = THREADS, min_blocks = 1, math = "fast", T = [f16, bf16], N = [1, 2])]
+unsafe fn attend<T: Half, const N: usize>(
+    problem: Problem,
+    maps: &[TensorMap],
+    _q: &Tensor<T, 4>,
+    _k: &Tensor<T, 4>,
+    _v: &Tensor<T, 4>,
+    _out: &mut Tensor<T, 4>,
+    #[shared] memory: &mut [u8],
+) {
+    // SAFETY: the caller's promise, and each role is taken by whole groups.
+    unsafe {
+        let (memory, warp) = (Memory::<N>::new(memory), kernel_matrix::hopper::warp_in_block());
+        sync_threads();
+        if warp < 4 {
+            memory.produce(problem, [maps.get_unchecked(0), maps.get_unchecked(1), maps.get_unchecked(2)]);
+        } else {
+            memory.consume::<T>(problem, warp - 4, maps.get_unchecked(3));
+        }
+    }
+}
+
+#[device]
+mod parts {
+    use kernel_matrix::{
+        Half,
+        hopper::{
+            Arena, Factor, GROUP, Ring, Sums, TensorMap, Tile, Turn, begin_products, commit_products, commit_stores,
+            give_up_registers, publish_to_engine, signal_named, sync_named, take_registers, wait_for_products,
+            wait_for_store_reads,
+        },
+        pack,
+    };
+    use kernel_runtime::prelude::*;
+
+    pub(super) const THREADS: usize = 3 * GROUP;
+
+    /// The positions in a tile.
+    pub(super) const SIDE: u32 = 128;
+
+    /// The queries of a warp.
+    pub(super) const STRIP: u32 = 16;
+    const CONSUMERS: u32 = 8;
+    const STAGES: u32 = 2;
+
+    #[derive(Clone, Copy)]
+    pub(super) struct Problem {
+        pub(super) keys: u32,
+        /// What turns a score into a power of two.
+        pub(super) scale: f32,
+        pub(super) is_causal: bool,
+    }
+
+    impl Problem {
+        /// The last queries have the most keys, so they start first.
+        fn first_query(self) -> u32 {
+            (grid_dim().x - 1 - block_idx().x) as u32 * SIDE
+        }
+
+        /// Keys are taken from the last tile to the first, so that only the one that comes first needs a mask.
+        fn last_tile(self) -> u32 {
+            (if self.is_causal { self.first_query().min(self.keys - 1) } else { self.keys - 1 }) / SIDE
+        }
+    }
+
+    fn corner(position: u32, part: usize) -> [u32; 4] {
+        [block_idx().z as u32, block_idx().y as u32, position, 64 * part as u32]
+    }
+
+    /// Stages that each hold the `N` tiles of 128 positions.
+    #[derive(Clone, Copy)]
+    struct Stream<const N: usize, const DEPTH: u32> {
+        tiles: Tile,
+        ring: Ring<DEPTH>,
+    }
+
+    impl<const N: usize, const DEPTH: u32> Stream<N, DEPTH> {
+        const STAGE_ROWS: u32 = N as u32 * SIDE;
+
+        fn tile(self, turn: Turn, part: usize) -> Tile {
+            self.tiles.below(turn.stage * Self::STAGE_ROWS + part as u32 * SIDE)
+        }
+
+        /// # Safety
+        /// As for [`Ring::claim`], with an acquired map.
+        unsafe fn fetch(self, turn: Turn, map: &TensorMap, position: u32) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let filled = self.ring.claim(turn, Self::STAGE_ROWS * Tile::ROW_BYTES);
+                for part in 0..N {
+                    map.load(corner(position, part), self.tile(turn, part), filled);
+                }
+            }
+        }
+
+        /// # Safety
+        /// Each consuming warp calls it once for a turn, when its products have read the stage.
+        unsafe fn release(self, turn: Turn) {
+            if warp::lane() == 0 {
+                // SAFETY: the caller's promise.
+                unsafe { self.ring.emptied(turn).arrive() };
+            }
+        }
+    }
+
+    /// The softmax so far of a thread's two rows. Four neighbouring lanes share them.
+    struct Rows {
+        greatest: [f32; 2],
+        /// Of this thread's columns.
+        total: [f32; 2],
+    }
+
+    impl Rows {
+        /// Turns scores into weights. Gives what the earlier weights of each row must be multiplied by.
+        fn weigh(&mut self, scores: &mut Sums<2>, scale: f32) -> [f32; 2] {
+            let mut greatest = self.greatest;
+            #[unroll]
+            for i in 0..64 {
+                greatest[i / 2 % 2] = greatest[i / 2 % 2].max(scores.0[i / 32][i % 32]);
+            }
+            let greatest = greatest.map(|own| across_row(own, f32::max));
+            let shrink =
+                [((self.greatest[0] - greatest[0]) * scale).exp2(), ((self.greatest[1] - greatest[1]) * scale).exp2()];
+            let (mut total, shift) =
+                ([self.total[0] * shrink[0], self.total[1] * shrink[1]], greatest.map(|it| -it * scale));
+            #[unroll]
+            for i in 0..64 {
+                let weight = scores.0[i / 32][i % 32].mul_add(scale, shift[i / 2 % 2]).exp2();
+                scores.0[i / 32][i % 32] = weight;
+                total[i / 2 % 2] += weight;
+            }
+            *self = Self { greatest, total };
+            shrink
+        }
+    }
+
+    fn across_row(own: f32, op: impl Fn(f32, f32) -> f32) -> f32 {
+        let pair = op(own, warp::shuffle_xor(own, 1));
+        op(pair, warp::shuffle_xor(pair, 2))
+    }
+
+    fn scale_rows<const N: usize>(sums: &mut Sums<N>, factors: [f32; 2]) {
+        #[unroll]
+        for i in 0..32 * N {
+            sums.0[i / 32][i % 32] *= factors[i / 2 % 2];
+        }
+    }
+
+    /// 16 of the columns.
+    fn square<T: Half, const N: usize>(sums: &Sums<N>, number: usize) -> [u32; 4] {
+        let pair = |i: usize| {
+            pack::<T>(sums.0[number / 4][number % 4 * 8 + 2 * i], sums.0[number / 4][number % 4 * 8 + 2 * i + 1])
+        };
+        [pair(0), pair(1), pair(2), pair(3)]
+    }
+
+    fn squares<T: Half>(weights: &Sums<2>) -> [[u32; 4]; 8] {
+        let mut all = [[0; 4]; 8];
+        #[unroll]
+        for (number, pairs) in all.iter_mut().enumerate() {
+            *pairs = square::<T, 2>(weights, number);
+        }
+        all
+    }
+
+    #[derive(Clone, Copy)]
+    pub(super) struct Memory<const N: usize> {
+        queries: Stream<N, 1>,
+        keys: Stream<N, STAGES>,
+        values: Stream<N, STAGES>,
+    }
+
+    impl<const N: usize> Memory<N> {
+        pub(super) const BYTES: usize = (Arena::SLACK
+            + (1 + 2 * STAGES) * N as u32 * SIDE * Tile::ROW_BYTES
+            + Ring::<1>::BYTES
+            + 2 * Ring::<STAGES>::BYTES) as usize;
+
+        /// # Safety
+        /// It has enough bytes, and a barrier follows.
+        pub(super) unsafe fn new(memory: &mut [u8]) -> Self {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (mut arena, rows) = (Arena::new(memory), N as u32 * SIDE);
+                let (queries, keys, values) = (arena.tile(rows), arena.tile(STAGES * rows), arena.tile(STAGES * rows));
+                let queries = Stream { tiles: queries, ring: Ring::new(&mut arena) };
+                let keys = Stream { tiles: keys, ring: Ring::new(&mut arena) };
+                let values = Stream { tiles: values, ring: Ring::new(&mut arena) };
+                if thread_idx().x == 0 {
+                    queries.ring.init(CONSUMERS);
+                    keys.ring.init(CONSUMERS);
+                    values.ring.init(CONSUMERS);
+                }
+                Self { queries, keys, values }
+            }
+        }
+
+        /// # Safety
+        /// The first group calls it.
+        pub(super) unsafe fn produce(self, problem: Problem, [q, k, v]: [&TensorMap; 3]) {
+            // SAFETY: the consumers wait for every tile, so the block outlives the copies.
+            unsafe {
+                give_up_registers::<24>();
+                if thread_idx().x != 0 {
+                    return;
+                }
+                let (mut turn, last) = (Turn::default(), problem.last_tile());
+                q.acquire();
+                self.queries.fetch(turn, q, problem.first_query());
+                k.acquire();
+                self.keys.fetch(turn, k, last * SIDE);
+                v.acquire();
+                // Keys are needed a turn ahead of their values.
+                #[unroll(1)]
+                for tile in (0..last + 1).rev() {
+                    let next = self.keys.ring.next(turn);
+                    if tile > 0 {
+                        self.keys.fetch(next, k, (tile - 1) * SIDE);
+                    }
+                    self.values.fetch(turn, v, tile * SIDE);
+                    turn = next;
+                }
+            }
+        }
+
+        /// # Safety
+        /// The other groups call it, each warp with its place among theirs.
+        pub(super) unsafe fn consume<T: Half>(self, problem: Problem, warp: u32, out: &TensorMap) {
+            let (mut scores, mut sums) = (Sums::<2>::zero(), Sums::<N>::zero());
+            let mut rows = Rows { greatest: [f32::MIN; 2], total: [0.0; 2] };
+            let (mut turn, group, last) = (Turn::default(), warp / 4, problem.last_tile());
+            // SAFETY: each stage is read between its wait and its release. Both groups take as many turns at the tensor cores.
+            unsafe {
+                take_registers::<240>();
+                let (take_turn, end_turn) =
+                    (|| sync_named(1 + group, 32 * CONSUMERS), || signal_named(2 - group, 32 * CONSUMERS));
+                if group == 1 {
+                    end_turn();
+                }
+                self.queries.ring.wait(turn);
+                self.keys.ring.wait(turn);
+                self.start_scores::<T>(&mut scores, group, turn);
+                wait_for_products::<0, 2>(&mut scores);
+                self.keys.release(turn);
+                mask(&mut scores, problem, warp);
+                rows.weigh(&mut scores, problem.scale);
+                let mut weights = squares::<T>(&scores);
+                #[unroll(1)]
+                for _ in 0..last {
+                    let next = self.keys.ring.next(turn);
+                    self.keys.ring.wait(next);
+                    take_turn();
+                    self.start_scores::<T>(&mut scores, group, next);
+                    self.start_values::<T>(&mut sums, weights, turn);
+                    end_turn();
+                    wait_for_products::<1, 2>(&mut scores);
+                    self.keys.release(next);
+                    let shrink = rows.weigh(&mut scores, problem.scale);
+                    wait_for_products::<0, N>(&mut sums);
+                    self.values.release(turn);
+                    weights = squares::<T>(&scores);
+                    scale_rows(&mut sums, shrink);
+                    turn = next;
+                }
+                self.start_values::<T>(&mut sums, weights, turn);
+                let inverse = rows.total.map(|own| 1.0 / across_row(own, |a, b| a + b));
+                wait_for_products::<0, N>(&mut sums);
+                scale_rows(&mut sums, inverse);
+                self.store::<T>(&sums, problem.first_query(), warp, out);
+            }
+        }
+
+        /// # Safety
+        /// As for [`Sums::multiply`].
+        unsafe fn start_scores<T: Half>(self, scores: &mut Sums<2>, group: u32, turn: Turn) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                begin_products(scores);
+                #[unroll]
+                for step in 0..4 * N {
+                    let queries =
+                        Factor::<false>::new(self.queries.tile(Turn::default(), step / 4).below(64 * group), SIDE);
+                    let (keys, within) = (Factor::<false>::new(self.keys.tile(turn, step / 4), SIDE), step as u32 % 4);
+                    scores.multiply::<T, false, false>(queries.step(within), keys.step(within), step > 0);
+                }
+                commit_products();
+            }
+        }
+
+        /// # Safety
+        /// The same. It waits for the values itself.
+        unsafe fn start_values<T: Half>(self, sums: &mut Sums<N>, weights: [[u32; 4]; 8], turn: Turn) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let values = Factor::<true>::new(self.values.tile(turn, 0), SIDE);
+                self.values.ring.wait(turn);
+                begin_products(sums);
+                #[unroll]
+                for (step, &weights) in weights.iter().enumerate() {
+                    sums.multiply_held::<T, true>(weights, values.step(step as u32), true);
+                }
+                commit_products();
+            }
+        }
+
+        /// The results leave through the rows that held this warp's queries.
+        ///
+        /// # Safety
+        /// The whole warp calls it, when its products have ended.
+        unsafe fn store<T: Half>(self, sums: &Sums<N>, first_query: u32, warp: u32, out: &TensorMap) {
+            let strip = |part| self.queries.tile(Turn::default(), part).below(warp * STRIP);
+            // SAFETY: the caller's promise.
+            unsafe {
+                #[unroll]
+                for number in 0..4 * N {
+                    strip(number / 4).store_square(number as u32 % 4, square::<T, N>(sums, number));
+                }
+                publish_to_engine();
+                warp::sync();
+                if warp::lane() == 0 {
+                    out.acquire();
+                    for part in 0..N {
+                        out.store(corner(first_query + warp * STRIP, part), strip(part));
+                    }
+                    commit_stores();
+                    wait_for_store_reads::<0>();
+                }
+            }
+        }
+    }
+
+    /// For the last tile of keys.
+    fn mask(scores: &mut Sums<2>, problem: Problem, warp: u32) {
+        let lane = warp::lane() as u32;
+        let (query, key) = (problem.first_query() + warp * STRIP + lane / 4, problem.last_tile() * SIDE + lane % 4 * 2);
+        let ends =
+            [0, 8].map(|down: u32| if problem.is_causal { problem.keys.min(query + down + 1) } else { problem.keys });
+        #[unroll]
+        for i in 0..64 {
+            let is_seen = key + (i as u32 / 4 * 8 + i as u32 % 2) < ends[i / 2 % 2];
+            scores.0[i / 32][i % 32] = if is_seen { scores.0[i / 32][i % 32] } else { f32::NEG_INFINITY };
+        }
+    }
+}

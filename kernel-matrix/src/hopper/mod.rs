@@ -1,0 +1,20 @@
+//! What Hopper adds: a copy engine, barriers in memory, clusters, and products that a group of four warps shares.
+//!
+//! These work behind the threads' backs, so most are `unsafe`. A kernel that uses one needs `arch = "sm_90a"`, and only such
+//! a GPU runs it. It should not be able to panic: the others would wait for ever for a thread that has ended.
+
+mod barrier;
+mod copy;
+mod memory;
+mod multiply;
+mod threads;
+
+pub use self::{
+    barrier::barriers::{Barrier, Ring, Turn},
+    copy::engine::{TensorMap, commit_stores, publish_to_engine, wait_for_store_reads, wait_for_stores},
+    memory::places::{Arena, Shared, Tile},
+    multiply::products::{Factor, Sums, begin_products, commit_products, wait_for_products},
+    threads::teams::{
+        GROUP, cluster_rank, give_up_registers, signal_named, sync_cluster, sync_named, take_registers, warp_in_block,
+    },
+};
