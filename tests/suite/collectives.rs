@@ -270,12 +270,12 @@ fn every_thread_gets_the_same_float_sum_in_every_launch() -> Result<()> {
     let values = Vec::from_iter((0..500).map(|_| rng.f32() * 2.0 - 1.0));
     let launch = || {
         let mut out = dev.zeros(values.len())?;
-        sums(&dev.upload(&values)?, &mut out).launch(&dev, Grid::new(2, 288))?;
+        sums(&dev.upload(&values)?, &mut out).launch(&dev, Grid::new(2, 320))?;
         out.to_vec()
     };
     let out = launch()?;
     assert_eq!(out, launch()?);
-    for (level, width) in [warp_size(&dev), 288].into_iter().enumerate() {
+    for (level, width) in [warp_size(&dev), 320].into_iter().enumerate() {
         for (values, out) in values.chunks(width).zip(out.chunks(width)) {
             assert!(out.iter().all(|it| it[level] == out[0][level]), "{out:?}");
             assert!((out[0][level] - values.iter().sum::<f32>()).abs() < 1e-4, "{out:?}");

@@ -1,4 +1,5 @@
 //! Flash attention, as Shah and others arrange it for Hopper. A block takes 128 queries past the keys, 128 at a time.
+//! It then stays for more queries, which are fetched while it finishes.
 //!
 //! One thread has the copy engine fetch keys and values, and two groups of warps have 64 queries each. A group takes the
 //! exponentials of one tile while the tensor cores weigh the values of the one before, and the groups take turns at those.
@@ -10,9 +11,6 @@ use kernel_runtime::{Queue, Result, View, ViewMut, prelude::*};
 
 use self::parts::{Memory, Problem, SIDE, STRIP, THREADS};
 use crate::maps::with_maps;
-
-/// The most blocks along a grid's later axes.
-const MOST_BLOCKS: usize = 65_535;
 
 /// The axes are batch, head, position and size. The shapes must match.
 ///
@@ -26,21 +24,27 @@ pub fn run<T: Half>(
 ) -> Result<bool> {
     let [batch, heads, queries, size] = q.shape();
     let maps = [(q, SIDE), (k, SIDE), (v, SIDE), (out.as_view(), STRIP)].map(|(view, rows)| TensorMap::new(view, rows));
-    let (Some(90), [Ok(of_q), Ok(of_k), Ok(of_v), Ok(of_out)], 64 | 128, ..=MOST_BLOCKS) =
-        (on.device().compute_capability(), maps, size, batch.max(heads))
+    // Under a causal mask, an early tile and a late one take as long as any other such pair.
+    let (tiles, together) = (queries.div_ceil(SIDE as usize), 1 + usize::from(is_causal));
+    let tasks = batch * heads * tiles.div_ceil(together);
+    let (Some(90), [Ok(of_q), Ok(of_k), Ok(of_v), Ok(of_out)], 64 | 128, Ok(_)) =
+        (on.device().compute_capability(), maps, size, i32::try_from(tasks))
     else {
         return Ok(false);
     };
-    let problem = Problem { keys: k.shape()[2] as u32, scale: LOG2_E / (size as f32).sqrt(), is_causal };
+    let [keys, heads, tiles, tasks] = [k.shape()[2], heads, tiles, tasks].map(|count| count as u32);
+    let problem = Problem { keys, heads, tiles, tasks, scale: LOG2_E / (size as f32).sqrt(), is_causal };
+    let shared = if size == 64 { Memory::<1>::BYTES } else { Memory::<2>::BYTES };
     with_maps(on, &[of_q, of_k, of_v, of_out], |maps| {
         // SAFETY: the maps are of these views, and the size is the instance's.
         let call = unsafe {
             match size {
-                64 => attend::<T, 1>(problem, maps, &q, &k, &v, out, Memory::<1>::BYTES),
-                _ => attend::<T, 2>(problem, maps, &q, &k, &v, out, Memory::<2>::BYTES),
+                64 => attend::<T, 1>(problem, maps, &q, &k, &v, out, shared),
+                _ => attend::<T, 2>(problem, maps, &q, &k, &v, out, shared),
             }
         };
-        call.launch(on, Grid::new([queries.div_ceil(SIDE as usize), heads, batch], THREADS)).map(|()| true)
+        let resident = call.kernel().occupancy(on.device(), THREADS, shared)?.resident_blocks;
+        call.launch(on, Grid::new(resident.min(tasks as usize), THREADS)).map(|()| true)
     })
 }
 
@@ -93,28 +97,58 @@ mod parts {
     const CONSUMERS: u32 = 8;
     const STAGES: u32 = 2;
 
+    /// Weights may reach 2 to this power before the sums are scaled anew, which then is rare.
+    const SLACK: f32 = 8.0;
+
+    /// Below this, rounding a scaled score changes a weight by less than rounding that to an `f16` does.
+    const HUGE: f32 = 4096.0;
+
     #[derive(Clone, Copy)]
     pub(super) struct Problem {
         pub(super) keys: u32,
+        pub(super) heads: u32,
+        /// Of the queries of one head.
+        pub(super) tiles: u32,
+        /// A task is a tile, or a pair of them if it is causal.
+        pub(super) tasks: u32,
         /// What turns a score into a power of two.
         pub(super) scale: f32,
         pub(super) is_causal: bool,
     }
 
-    impl Problem {
-        /// The last queries have the most keys, so they start first.
-        fn first_query(self) -> u32 {
-            (grid_dim().x - 1 - block_idx().x) as u32 * SIDE
-        }
-
+    /// A tile of queries.
+    #[derive(Clone, Copy)]
+    struct Work {
+        batch: u32,
+        head: u32,
+        first_query: u32,
         /// Keys are taken from the last tile to the first, so that only the one that comes first needs a mask.
-        fn last_tile(self) -> u32 {
-            (if self.is_causal { self.first_query().min(self.keys - 1) } else { self.keys - 1 }) / SIDE
+        last_keys: u32,
+    }
+
+    impl Problem {
+        /// Calls `work` for each of this block's tiles.
+        fn for_each_tile(self, mut work: impl FnMut(Work)) {
+            let in_head = if self.is_causal { self.tiles.div_ceil(2) } else { self.tiles };
+            let (mut task, mut is_second) = (block_idx().x as u32, false);
+            #[unroll(1)]
+            while task < self.tasks {
+                let head = task.checked_div(in_head).unwrap_or(0);
+                let (batch, early) = (head.checked_div(self.heads).unwrap_or(0), task - head * in_head);
+                let late = self.tiles - 1 - early;
+                let first_query = if is_second { early } else { late } * SIDE;
+                let last_keys = if self.is_causal { first_query.min(self.keys - 1) } else { self.keys - 1 } / SIDE;
+                work(Work { batch, head: head - batch * self.heads, first_query, last_keys });
+                is_second = self.is_causal && !is_second && early != late;
+                task += if is_second { 0 } else { grid_dim().x as u32 };
+            }
         }
     }
 
-    fn corner(position: u32, part: usize) -> [u32; 4] {
-        [block_idx().z as u32, block_idx().y as u32, position, 64 * part as u32]
+    impl Work {
+        fn corner(self, position: u32, part: usize) -> [u32; 4] {
+            [self.batch, self.head, position, 64 * part as u32]
+        }
     }
 
     /// Stages that each hold the `N` tiles of 128 positions.
@@ -131,16 +165,19 @@ mod parts {
             self.tiles.below(turn.stage * Self::STAGE_ROWS + part as u32 * SIDE)
         }
 
+        /// Gives the next turn.
+        ///
         /// # Safety
         /// As for [`Ring::claim`], with an acquired map.
-        unsafe fn fetch(self, turn: Turn, map: &TensorMap, position: u32) {
+        unsafe fn fetch(self, turn: Turn, map: &TensorMap, work: Work, position: u32) -> Turn {
             // SAFETY: the caller's promise.
             unsafe {
                 let filled = self.ring.claim(turn, Self::STAGE_ROWS * Tile::ROW_BYTES);
                 for part in 0..N {
-                    map.load(corner(position, part), self.tile(turn, part), filled);
+                    map.load(work.corner(position, part), self.tile(turn, part), filled);
                 }
             }
+            self.ring.next(turn)
         }
 
         /// # Safety
@@ -155,24 +192,35 @@ mod parts {
 
     /// The softmax so far of a thread's two rows. Four neighbouring lanes share them.
     struct Rows {
+        /// Or at most [`SLACK`] less, once scaled.
         greatest: [f32; 2],
         /// Of this thread's columns.
         total: [f32; 2],
     }
 
     impl Rows {
-        /// Turns scores into weights. Gives what the earlier weights of each row must be multiplied by.
-        fn weigh(&mut self, scores: &mut Sums<2>, scale: f32) -> [f32; 2] {
+        /// Turns scores into weights. Gives what the earlier weights of each row must be multiplied by, if anything.
+        fn weigh(&mut self, scores: &mut Sums<2>, scale: f32) -> Option<[f32; 2]> {
             let mut greatest = self.greatest;
             #[unroll]
             for i in 0..64 {
                 greatest[i / 2 % 2] = greatest[i / 2 % 2].max(scores.0[i / 32][i % 32]);
             }
             let greatest = greatest.map(|own| across_row(own, f32::max));
+            let has_grown = warp::any((greatest[0] - self.greatest[0]).max(greatest[1] - self.greatest[1]) * scale > SLACK);
+            let greatest = if has_grown { greatest } else { self.greatest };
             let shrink =
                 [((self.greatest[0] - greatest[0]) * scale).exp2(), ((self.greatest[1] - greatest[1]) * scale).exp2()];
-            let (mut total, shift) =
+            let (mut total, mut shift) =
                 ([self.total[0] * shrink[0], self.total[1] * shrink[1]], greatest.map(|it| -it * scale));
+            // One fused step keeps the shift's rounding error, which for huge scores could overflow a weight.
+            if warp::any(shift[0].abs().max(shift[1].abs()) > HUGE) {
+                #[unroll]
+                for i in 0..64 {
+                    scores.0[i / 32][i % 32] -= greatest[i / 2 % 2];
+                }
+                shift = [0.0; 2];
+            }
             #[unroll]
             for i in 0..64 {
                 let weight = scores.0[i / 32][i % 32].mul_add(scale, shift[i / 2 % 2]).exp2();
@@ -180,7 +228,7 @@ mod parts {
                 total[i / 2 % 2] += weight;
             }
             *self = Self { greatest, total };
-            shrink
+            has_grown.then_some(shrink)
         }
     }
 
@@ -218,11 +266,12 @@ mod parts {
         queries: Stream<N, 1>,
         keys: Stream<N, STAGES>,
         values: Stream<N, STAGES>,
+        output: Tile,
     }
 
     impl<const N: usize> Memory<N> {
         pub(super) const BYTES: usize = (Arena::SLACK
-            + (1 + 2 * STAGES) * N as u32 * SIDE * Tile::ROW_BYTES
+            + (2 + 2 * STAGES) * N as u32 * SIDE * Tile::ROW_BYTES
             + Ring::<1>::BYTES
             + 2 * Ring::<STAGES>::BYTES) as usize;
 
@@ -233,6 +282,7 @@ mod parts {
             unsafe {
                 let (mut arena, rows) = (Arena::new(memory), N as u32 * SIDE);
                 let (queries, keys, values) = (arena.tile(rows), arena.tile(STAGES * rows), arena.tile(STAGES * rows));
+                let output = arena.tile(rows);
                 let queries = Stream { tiles: queries, ring: Ring::new(&mut arena) };
                 let keys = Stream { tiles: keys, ring: Ring::new(&mut arena) };
                 let values = Stream { tiles: values, ring: Ring::new(&mut arena) };
@@ -241,7 +291,7 @@ mod parts {
                     keys.ring.init(CONSUMERS);
                     values.ring.init(CONSUMERS);
                 }
-                Self { queries, keys, values }
+                Self { queries, keys, values, output }
             }
         }
 
@@ -254,31 +304,29 @@ mod parts {
                 if thread_idx().x != 0 {
                     return;
                 }
-                let (mut turn, last) = (Turn::default(), problem.last_tile());
                 q.acquire();
-                self.queries.fetch(turn, q, problem.first_query());
                 k.acquire();
-                self.keys.fetch(turn, k, last * SIDE);
                 v.acquire();
-                // Keys are needed a turn ahead of their values.
-                #[unroll(1)]
-                for tile in (0..last + 1).rev() {
-                    let next = self.keys.ring.next(turn);
-                    if tile > 0 {
-                        self.keys.fetch(next, k, (tile - 1) * SIDE);
+                let (mut turn, mut round) = (Turn::default(), Turn::default());
+                problem.for_each_tile(|work| {
+                    let mut next = self.keys.fetch(turn, k, work, work.last_keys * SIDE);
+                    round = self.queries.fetch(round, q, work, work.first_query);
+                    // Keys are needed a turn ahead of their values.
+                    #[unroll(1)]
+                    for tile in (0..work.last_keys + 1).rev() {
+                        if tile > 0 {
+                            next = self.keys.fetch(next, k, work, (tile - 1) * SIDE);
+                        }
+                        turn = self.values.fetch(turn, v, work, tile * SIDE);
                     }
-                    self.values.fetch(turn, v, tile * SIDE);
-                    turn = next;
-                }
+                });
             }
         }
 
         /// # Safety
         /// The other groups call it, each warp with its place among theirs.
         pub(super) unsafe fn consume<T: Half>(self, problem: Problem, warp: u32, out: &TensorMap) {
-            let (mut scores, mut sums) = (Sums::<2>::zero(), Sums::<N>::zero());
-            let mut rows = Rows { greatest: [f32::MIN; 2], total: [0.0; 2] };
-            let (mut turn, group, last) = (Turn::default(), warp / 4, problem.last_tile());
+            let (mut scores, mut turn, mut round, group) = (Sums::<2>::zero(), Turn::default(), Turn::default(), warp / 4);
             // SAFETY: each stage is read between its wait and its release. Both groups take as many turns at the tensor cores.
             unsafe {
                 take_registers::<240>();
@@ -287,36 +335,50 @@ mod parts {
                 if group == 1 {
                     end_turn();
                 }
-                self.queries.ring.wait(turn);
-                self.keys.ring.wait(turn);
-                self.start_scores::<T>(&mut scores, group, turn);
-                wait_for_products::<0, 2>(&mut scores);
-                self.keys.release(turn);
-                mask(&mut scores, problem, warp);
-                rows.weigh(&mut scores, problem.scale);
-                let mut weights = squares::<T>(&scores);
-                #[unroll(1)]
-                for _ in 0..last {
-                    let next = self.keys.ring.next(turn);
-                    self.keys.ring.wait(next);
-                    take_turn();
-                    self.start_scores::<T>(&mut scores, group, next);
+                if warp::lane() == 0 {
+                    out.acquire();
+                }
+                problem.for_each_tile(|work| {
+                    let (mut sums, mut rows) = (Sums::<N>::zero(), Rows { greatest: [f32::MIN; 2], total: [0.0; 2] });
+                    self.queries.ring.wait(round);
+                    self.keys.ring.wait(turn);
+                    self.start_scores::<T>(&mut scores, group, turn);
+                    wait_for_products::<0, 2>(&mut scores);
+                    self.keys.release(turn);
+                    mask(&mut scores, problem, work, warp);
+                    rows.weigh(&mut scores, problem.scale);
+                    let mut weights = squares::<T>(&scores);
+                    #[unroll(1)]
+                    for _ in 0..work.last_keys {
+                        let next = self.keys.ring.next(turn);
+                        self.keys.ring.wait(next);
+                        take_turn();
+                        self.start_scores::<T>(&mut scores, group, next);
+                        self.start_values::<T>(&mut sums, weights, turn);
+                        end_turn();
+                        wait_for_products::<1, 2>(&mut scores);
+                        self.keys.release(next);
+                        let shrink = rows.weigh(&mut scores, problem.scale);
+                        // It has passed already. But it is a loop, so the assembler cannot lift the next wait over the exponentials.
+                        self.values.ring.wait(turn);
+                        wait_for_products::<0, N>(&mut sums);
+                        self.values.release(turn);
+                        weights = squares::<T>(&scores);
+                        if let Some(shrink) = shrink {
+                            scale_rows(&mut sums, shrink);
+                        }
+                        turn = next;
+                    }
+                    self.queries.release(round);
                     self.start_values::<T>(&mut sums, weights, turn);
-                    end_turn();
-                    wait_for_products::<1, 2>(&mut scores);
-                    self.keys.release(next);
-                    let shrink = rows.weigh(&mut scores, problem.scale);
+                    let inverse = rows.total.map(|own| 1.0 / across_row(own, |a, b| a + b));
                     wait_for_products::<0, N>(&mut sums);
                     self.values.release(turn);
-                    weights = squares::<T>(&scores);
-                    scale_rows(&mut sums, shrink);
-                    turn = next;
-                }
-                self.start_values::<T>(&mut sums, weights, turn);
-                let inverse = rows.total.map(|own| 1.0 / across_row(own, |a, b| a + b));
-                wait_for_products::<0, N>(&mut sums);
-                scale_rows(&mut sums, inverse);
-                self.store::<T>(&sums, problem.first_query(), warp, out);
+                    scale_rows(&mut sums, inverse);
+                    self.store::<T>(&sums, work, warp, out);
+                    (turn, round) = (self.keys.ring.next(turn), self.queries.ring.next(round));
+                });
+                wait_for_store_reads::<0>();
             }
         }
 
@@ -353,14 +415,14 @@ mod parts {
             }
         }
 
-        /// The results leave through the rows that held this warp's queries.
-        ///
         /// # Safety
-        /// The whole warp calls it, when its products have ended.
-        unsafe fn store<T: Half>(self, sums: &Sums<N>, first_query: u32, warp: u32, out: &TensorMap) {
-            let strip = |part| self.queries.tile(Turn::default(), part).below(warp * STRIP);
-            // SAFETY: the caller's promise.
+        /// The whole warp calls it, when its products have ended. Its first lane has acquired the map, and waits for the last store.
+        unsafe fn store<T: Half>(self, sums: &Sums<N>, work: Work, warp: u32, out: &TensorMap) {
+            let strip = |part: usize| self.output.below(part as u32 * SIDE + warp * STRIP);
+            // SAFETY: the caller's promise, and each warp has its own strips.
             unsafe {
+                wait_for_store_reads::<0>();
+                warp::sync();
                 #[unroll]
                 for number in 0..4 * N {
                     strip(number / 4).store_square(number as u32 % 4, square::<T, N>(sums, number));
@@ -368,21 +430,19 @@ mod parts {
                 publish_to_engine();
                 warp::sync();
                 if warp::lane() == 0 {
-                    out.acquire();
                     for part in 0..N {
-                        out.store(corner(first_query + warp * STRIP, part), strip(part));
+                        out.store(work.corner(work.first_query + warp * STRIP, part), strip(part));
                     }
                     commit_stores();
-                    wait_for_store_reads::<0>();
                 }
             }
         }
     }
 
     /// For the last tile of keys.
-    fn mask(scores: &mut Sums<2>, problem: Problem, warp: u32) {
+    fn mask(scores: &mut Sums<2>, problem: Problem, work: Work, warp: u32) {
         let lane = warp::lane() as u32;
-        let (query, key) = (problem.first_query() + warp * STRIP + lane / 4, problem.last_tile() * SIDE + lane % 4 * 2);
+        let (query, key) = (work.first_query + warp * STRIP + lane / 4, work.last_keys * SIDE + lane % 4 * 2);
         let ends =
             [0, 8].map(|down: u32| if problem.is_causal { problem.keys.min(query + down + 1) } else { problem.keys });
         #[unroll]

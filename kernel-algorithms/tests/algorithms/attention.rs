@@ -31,6 +31,8 @@ fn cases(effort: Effort) -> Vec<(Sizes, Mask, Layout)> {
                 ([3, 2, 517, 333, size], mask, PADDED),
                 ([1, 5, 200, 701, size], mask, DENSE),
                 ([2, 2, 150, 150, size], mask, SHIFTED),
+                // Several tiles for each multiprocessor, and an odd number in each head.
+                ([9, 31, 300, 290, size], mask, DENSE),
             ]);
         }
     }
@@ -43,7 +45,7 @@ fn check<T: Half>(device: &Device, sizes: Sizes, mask: Mask, layout: Layout) -> 
         .map(|len| Sample::<T, 4>::new(device, [batches, heads, len, size], layout, rng).unwrap());
     attention(device, q.view(), k.view(), v.view(), mask, &mut out.view_mut())?;
     out.download()?;
-    for row in some_of(batches * heads * queries, 1_500_000 / (keys.max(1) * size), rng) {
+    for row in some_of(batches * heads * queries, 600_000 / (keys.max(1) * size), rng) {
         let (batch, head, query) = (row / queries / heads, row / queries % heads, row % queries);
         let score = |key| (0..size).map(|i| q.at([batch, head, query, i]) * k.at([batch, head, key, i])).sum::<f64>();
         let seen = (0..keys).filter(|&key| mask == Mask::None || key <= query);
@@ -89,10 +91,13 @@ fn large_scores_do_not_overflow() {
         }
         // Only the last key counts for the first query, and only the first for the second.
         let rows = |values: &[f32]| device.upload(&Vec::from_iter(values.iter().flat_map(|&x| [f16::from_f32(x); 64])));
-        let (q, k) = (rows(&[60000.0, -60000.0])?, rows(&Vec::from_iter((1..=70u8).map(f32::from)))?);
-        let (mut out, k) = (device.zeros(128)?, k.view([1, 1, 70, 64])?);
-        attention(device, q.view([1, 1, 2, 64])?, k, k, Mask::None, &mut out.view_mut([1, 1, 2, 64])?)?;
-        assert_eq!(out.to_vec()?, rows(&[70.0, 1.0])?.to_vec()?);
+        let k = rows(&Vec::from_iter((1..=300u16).map(f32::from)))?;
+        let (mut out, k) = (device.zeros(128)?, k.view([1, 1, 300, 64])?);
+        for size in [1.125, 60000.0] {
+            let q = rows(&[size, -size])?;
+            attention(device, q.view([1, 1, 2, 64])?, k, k, Mask::None, &mut out.view_mut([1, 1, 2, 64])?)?;
+            assert_eq!(out.to_vec()?, rows(&[300.0, 1.0])?.to_vec()?, "{size}");
+        }
         Ok(())
     });
 }

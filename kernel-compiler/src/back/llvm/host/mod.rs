@@ -67,11 +67,11 @@ impl<'k> Jit<'k> {
         let entry = unsafe {
             // This machine's code generator is not what is tested, so it runs at its quickest level.
             if ffi::LLVMCreateJITCompilerForModule(&mut engine, module, 0, &mut message) != 0 {
-                return Err(Error(CStr::from_ptr(message).to_string_lossy().into_owned()));
+                return Err(Error::Llvm(CStr::from_ptr(message).to_string_lossy().into_owned()));
             }
             mem::transmute::<u64, Option<Entry>>(ffi::LLVMGetFunctionAddress(engine, ENTRY.as_ptr()))
         };
-        let entry = entry.ok_or_else(|| Error("its JIT made no code".into()))?;
+        let entry = entry.ok_or_else(|| Error::Llvm("its JIT made no code".into()))?;
         Ok(Self { kernel, entry, engine, _context: context })
     }
 
