@@ -41,6 +41,8 @@ impl Cache<'_> {
         compile: impl FnOnce(I) -> Result<T, E>,
     ) -> Result<T, E> {
         let entry = self.entry(&input);
+        // Cargo builds a crate and its tests at once. The second to come waits for the first, and leaves its core to others.
+        let _turn = fs::File::create(entry.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
         // An entry that was cut short does not decode.
         if let Some(output) =
             fs::read(&entry).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).filter(is_current)

@@ -9,7 +9,7 @@ mod profile;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use self::profile::Profile;
+use self::profile::{Profile, Purpose};
 pub(super) use self::{interface::Interface, messages::panic_sites};
 use super::{
     Compiled, Places, Reflection, bytecode,
@@ -45,13 +45,14 @@ pub(crate) fn embed(
         emit!(items, "kind: LinkKind::{:?}, bytes: Cow::Borrowed({bytes}) }};", input.kind);
     }
     let (mut for_cpu, checked) = (String::new(), compiled.variants.len() - 1);
-    let is_draft = Profile::of_this_build().is_draft;
+    let purpose = Profile::of_this_build().purpose;
     for (number, CompiledVariant { lowered, modules, amd_modules, cpu }) in compiled.variants.iter().enumerate() {
         for_cpu += &format!("const CPU{number}: Option<Result<CpuCode, &str>> = ");
         match cpu {
             None => emit!(for_cpu, "None;"),
-            // All variants give the same results, and rustc spends most of a rebuild on this code.
-            Some(_) if is_draft && number != checked => emit!(for_cpu, "CPU{checked};"),
+            // rustc spends most of a rebuild on this code, and all variants give the same results.
+            Some(_) if purpose == Purpose::Check => emit!(for_cpu, "None;"),
+            Some(_) if purpose == Purpose::Draft && number != checked => emit!(for_cpu, "CPU{checked};"),
             Some(code) => emit!(for_cpu, "Some({});", places.fill_in(code, sources)),
         }
         emit!(items, "const LOWERED{number}: Option<&str> = {:?};", lowered.as_ref().filter(|_| is_shown));

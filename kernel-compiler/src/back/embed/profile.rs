@@ -5,8 +5,16 @@ use std::env;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Profile {
     pub(super) has_debug_info: bool,
-    /// Whether it is neither for speed nor for a test, so that a quick rebuild is all that counts.
-    pub(super) is_draft: bool,
+    pub(super) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// `cargo check` and `cargo clippy`, which make nothing that runs.
+    Check,
+    /// Neither speed nor a test, so a quick rebuild is all that counts.
+    Draft,
+    Full,
 }
 
 impl Profile {
@@ -15,14 +23,16 @@ impl Profile {
     }
 
     fn of(arguments: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        let mut profile = Self { has_debug_info: false, is_draft: true };
+        let mut profile = Self { has_debug_info: false, purpose: Purpose::Draft };
         for argument in arguments {
             let setting = argument.as_ref().trim_start_matches("-C");
             match setting.split_once('=').unwrap_or((setting, "")) {
                 ("-g", _) => profile.has_debug_info = true,
                 ("debuginfo", level) => profile.has_debug_info = !matches!(level, "0" | "none"),
+                ("--emit", "metadata" | "dep-info,metadata") => profile.purpose = Purpose::Check,
                 ("opt-level", "0") => {}
-                ("opt-level" | "-O" | "--test", _) | ("debug-assertions", "off") => profile.is_draft = false,
+                _ if profile.purpose == Purpose::Check => {}
+                ("opt-level" | "-O" | "--test", _) | ("debug-assertions", "off") => profile.purpose = Purpose::Full,
                 _ => {}
             }
         }
@@ -31,9 +41,17 @@ impl Profile {
 }
 
 #[test]
-fn only_a_plain_debug_build_is_a_draft() {
+fn the_arguments_tell_what_a_build_is_for() {
+    use Purpose::*;
     let of = |arguments: &str| Profile::of(arguments.split(' '));
-    assert_eq!(of("src/main.rs -C debuginfo=2"), Profile { has_debug_info: true, is_draft: true });
-    assert_eq!(of("-C opt-level=3 -g -Cdebuginfo=0"), Profile { has_debug_info: false, is_draft: false });
-    assert!(!of("--test").is_draft && !of("-C debug-assertions=off").is_draft && of("-Copt-level=0").is_draft);
+    assert_eq!(of("src/main.rs -C debuginfo=2"), Profile { has_debug_info: true, purpose: Draft });
+    assert_eq!(of("-C opt-level=3 -g -Cdebuginfo=0"), Profile { has_debug_info: false, purpose: Full });
+    for (arguments, purpose) in [
+        ("--test", Full),
+        ("-C debug-assertions=off", Full),
+        ("--emit=dep-info,metadata,link -Copt-level=0", Draft),
+        ("-O --emit=dep-info,metadata --test", Check),
+    ] {
+        assert_eq!(of(arguments).purpose, purpose, "{arguments}");
+    }
 }
