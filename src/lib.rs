@@ -9,4 +9,5 @@
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/runtime.md")]
 #[doc = include_str!("../docs/threads.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 struct Manual;

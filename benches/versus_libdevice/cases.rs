@@ -28,7 +28,7 @@ fn repeat<T: Float>(starts: &[[T; 2]], sums: &mut [T], step: T, rounds: u32, fun
 
 macro_rules! cases {
     ($x:ident, $y:ident; $($name:ident($($arg:ident)?) $range:expr,)*) => {
-        $(#[kernel(T = [f32, f64])]
+        $(#[kernel(arch = "sm_70", T = [f32, f64])]
         fn $name<T>(starts: &[[T; 2]], sums: &mut [T], step: T, rounds: u32) where T: Float {
             repeat(starts, sums, step, rounds, |$x: T, $y: T| $x.$name($($arg)?));
         })*

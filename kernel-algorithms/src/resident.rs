@@ -9,9 +9,9 @@ pub(crate) fn reading<T: Element>(
     input: &(impl Arg<T> + ?Sized),
     work: impl FnOnce(Slice<'_, T>) -> Result<()>,
 ) -> Result<()> {
-    match input.on_device() {
-        Some(input) => work(input),
-        None => work(copy_of(on, input)?.slice(..)),
+    match input.is_on_device() {
+        true => input.with_slice(work)?,
+        false => work(copy_of(on, input)?.slice(..)),
     }
 }
 
@@ -20,8 +20,8 @@ pub(crate) fn writing<T: Element>(
     output: &mut (impl ArgMut<T> + ?Sized),
     work: impl FnOnce(SliceMut<'_, T>) -> Result<()>,
 ) -> Result<()> {
-    if let Some(output) = output.on_device_mut() {
-        return work(output);
+    if output.is_on_device() {
+        return output.with_slice_mut(work)?;
     }
     let mut copy = copy_of(on, output)?;
     work(copy.slice_mut(..))?;

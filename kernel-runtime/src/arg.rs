@@ -2,7 +2,12 @@
 
 use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
-use crate::{Element, Slice, SliceMut, backend::Address, engine::Allocation};
+use crate::{
+    Element, Result, Slice, SliceMut,
+    backend::{Address, Place},
+    engine::Allocation,
+    error::Cause,
+};
 
 /// What can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one, [`Pinned`](crate::Pinned)
 /// memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it is an `Arg<Tensor<T, N>>`.
@@ -19,12 +24,25 @@ pub trait Arg<T>: Sealed {
         self.sizes().next().expect("a slice has a length")
     }
 
-    /// It as a slice, which can be cut and cast. `None` for the host's memory, pinned or not.
-    fn on_device(&self) -> Option<Slice<'_, T>>
+    /// Whether it is in a device's memory, and not in the host's, pinned or not.
+    fn is_on_device(&self) -> bool
     where
         T: Element,
     {
-        Slice::of(self)
+        Self::IS_ON_DEVICE
+    }
+
+    /// Lends it to `work` as a slice, which can be cut, cast and viewed.
+    ///
+    /// # Errors
+    /// Unless it [is on a device](Self::is_on_device).
+    fn with_slice<R>(&self, work: impl FnOnce(Slice<'_, T>) -> R) -> Result<R>
+    where
+        T: Element,
+    {
+        let region = self.region();
+        // SAFETY: it holds that many, and is borrowed.
+        Ok(work(unsafe { Slice::new(region.device_memory()?, self.element_count()) }))
     }
 }
 
@@ -34,16 +52,21 @@ pub trait Arg<T>: Sealed {
     note = "pass a `Buffer`, a `slice_mut` of one or a host slice; for a `Tensor`, pass `buffer.view_mut(shape)?`"
 )]
 pub trait ArgMut<T>: Arg<T> + SealedMut {
-    /// As [`Arg::on_device`], to write.
-    fn on_device_mut(&mut self) -> Option<SliceMut<'_, T>>
+    /// As [`Arg::with_slice`], to write.
+    ///
+    /// # Errors
+    /// In the same cases.
+    fn with_slice_mut<R>(&mut self, work: impl FnOnce(SliceMut<'_, T>) -> R) -> Result<R>
     where
         T: Element,
     {
-        SliceMut::of(self)
+        let (len, region) = (self.element_count(), self.region_mut());
+        // SAFETY: it holds that many, and is borrowed mutably.
+        Ok(work(SliceMut(unsafe { Slice::new(region.device_memory()?, len) })))
     }
 }
 
-pub(crate) use sealed::{HostMemory, Region, Sealed, SealedMut, Span, Staging};
+pub(crate) use sealed::{HostMemory, Loan, Region, Sealed, SealedMut, Span, Staging};
 
 mod sealed {
     use super::*;
@@ -51,6 +74,7 @@ mod sealed {
     pub trait Sealed {
         /// [`Element::__NAME`] of its elements.
         const ELEMENT: &'static str;
+        const IS_ON_DEVICE: bool = false;
 
         fn region(&self) -> Region<'_>;
 
@@ -65,6 +89,15 @@ mod sealed {
     pub enum Region<'a> {
         Device(Span<'a>),
         Host(HostMemory<'a>),
+        #[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
+        Lent(Loan<'a>),
+    }
+
+    /// Another library's memory on a device, which goes back to it when this is dropped.
+    pub struct Loan<'a> {
+        pub(crate) allocation: Result<Arc<Allocation>>,
+        /// Dropped after the allocation, and so once the lender's stream follows our work.
+        pub(crate) _receipt: Box<dyn Send + Sync + 'a>,
     }
 
     /// Memory in an allocation, from this address on.
@@ -94,7 +127,35 @@ mod sealed {
     }
 }
 
+impl Loan<'_> {
+    pub(crate) fn span(&self) -> Result<Span<'_>> {
+        let allocation = self.allocation.as_ref().map_err(Clone::clone)?;
+        Ok(Span { allocation, start: allocation.start })
+    }
+}
+
+/// Where an argument is, however it came to be there.
+pub(crate) enum Memory<'r, 'a> {
+    Device(Span<'r>),
+    Host(&'r HostMemory<'a>),
+}
+
 impl<'a> Region<'a> {
+    pub(crate) fn memory(&self) -> Result<Memory<'_, 'a>> {
+        match self {
+            Self::Device(span) => Ok(Memory::Device(*span)),
+            Self::Host(memory) => Ok(Memory::Host(memory)),
+            Self::Lent(loan) => loan.span().map(Memory::Device),
+        }
+    }
+
+    fn device_memory(&self) -> Result<Span<'_>> {
+        match self.memory()? {
+            Memory::Device(span) if span.allocation.place == Place::Device => Ok(span),
+            _ => Err(Cause::NotOnDevice.into()),
+        }
+    }
+
     /// # Safety
     /// The elements stay valid for `'a` or as long as `staging`, for writing too if this is for [`SealedMut`].
     pub(crate) unsafe fn host<T: Element>(elements: *mut [T], staging: Option<Box<dyn Staging + 'a>>) -> Self {
@@ -144,6 +205,7 @@ macro_rules! pointers {
 
             impl<A: Sealed + ?Sized> Sealed for $ty {
                 const ELEMENT: &'static str = A::ELEMENT;
+                const IS_ON_DEVICE: bool = A::IS_ON_DEVICE;
 
                 fn region(&self) -> Region<'_> {
                     A::region(self)

@@ -11,6 +11,7 @@ use std::{
 use crate::{
     Error, MemoryUse, Resources, Result,
     code::{Architecture, KernelCode, Version},
+    gpu::GpuId,
     grid::{BlockFit, Shape},
     params::Params,
 };
@@ -18,6 +19,15 @@ use crate::{
 /// One device. It displays as its name. Each handle that a method takes is one that the same device gave and still has.
 pub(crate) trait Backend: fmt::Display + Send + Sync {
     fn traits(&self) -> &Traits;
+
+    /// `None` for the host.
+    #[cfg_attr(
+        not(any(feature = "cudarc", feature = "dlpack")),
+        expect(dead_code, reason = "only other libraries ask")
+    )]
+    fn gpu(&self) -> Option<GpuId> {
+        None
+    }
 
     fn memory_use(&self) -> Result<MemoryUse>;
 
@@ -113,7 +123,7 @@ pub(crate) struct Traits {
 /// A place in a device's memory, or in the host's.
 pub(crate) type Address = u64;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct RawStream(pub(crate) usize);
 

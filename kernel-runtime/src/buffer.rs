@@ -31,13 +31,13 @@ pub struct Buffer<T> {
 
 /// A part of a [`Buffer`], to read.
 pub struct Slice<'a, T> {
-    span: Span<'a>,
+    pub(crate) span: Span<'a>,
     len: usize,
     element: PhantomData<T>,
 }
 
 /// A part of a [`Buffer`], to read and write.
-pub struct SliceMut<'a, T>(Slice<'a, T>);
+pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
 
 impl<T: Element> Buffer<T> {
     pub(crate) fn zeros(on: Target<'_>, len: usize) -> Result<Self> {
@@ -123,13 +123,10 @@ impl<'a, T> Slice<'a, T> {
 }
 
 impl<'a, T: Element> Slice<'a, T> {
-    pub(crate) fn of(arg: &'a (impl Arg<T> + ?Sized)) -> Option<Self> {
-        match arg.region() {
-            Region::Device(span) if span.allocation.place == Place::Device => {
-                Some(Self { span, len: arg.element_count(), element: PhantomData })
-            }
-            _ => None,
-        }
+    /// # Safety
+    /// The span holds so many elements, which nothing writes through another reference while this lives.
+    pub(crate) unsafe fn new(span: Span<'a>, len: usize) -> Self {
+        Self { span, len, element: PhantomData }
     }
 
     /// As [`Buffer::cast`].
@@ -160,10 +157,6 @@ impl<T> SliceMut<'_, T> {
 }
 
 impl<'a, T: Element> SliceMut<'a, T> {
-    pub(crate) fn of(arg: &'a mut (impl ArgMut<T> + ?Sized)) -> Option<Self> {
-        Slice::of(arg).map(Self)
-    }
-
     /// As [`Buffer::cast_mut`].
     ///
     /// # Errors
@@ -244,6 +237,7 @@ macro_rules! readable {
 
         impl<$($declared,)? T: Element> Sealed for $name<$($declared,)? T> {
             const ELEMENT: &'static str = T::__NAME;
+            const IS_ON_DEVICE: bool = true;
 
             #[inline]
             fn region(&self) -> Region<'_> {

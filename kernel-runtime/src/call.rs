@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
-    arg::{HostMemory, Region},
+    arg::{HostMemory, Loan, Region},
     backend::{Address, Command, Job},
     code::{Architecture, KernelCode, Scratch, Version},
     condition::Facts,
@@ -15,6 +15,7 @@ use crate::{
     graph::Notes,
     grid::{MAX_AXIS_ON_AMD, Request, Shape},
     log::{self, Log},
+    observe,
     params::{Params, Value},
     resources,
     stream::Target,
@@ -28,14 +29,22 @@ pub struct Call<'a> {
     params: Params,
     buffers: SmallVec<[DeviceArg<'a>; INLINE_BUFFERS]>,
     host_args: Vec<HostArg<'a>>,
+    lent_args: Vec<LentArg<'a>>,
 }
 
 const INLINE_BUFFERS: usize = 16;
 
+#[derive(Clone)]
 struct DeviceArg<'a> {
     allocation: &'a Arc<Allocation>,
     access: Access,
     /// Where its address is in the parameters, and where the sizes that follow it end.
+    offsets: Range<u16>,
+}
+
+struct LentArg<'a> {
+    loan: Loan<'a>,
+    access: Access,
     offsets: Range<u16>,
 }
 
@@ -89,9 +98,18 @@ impl Call<'_> {
         Kernel(self.code)
     }
 
+    /// Loans that have failed are left out, and [`check`](Self::check) refuses them.
+    #[inline]
+    fn device_args(&self) -> impl Iterator<Item = DeviceArg<'_>> + Clone {
+        let lent = self.lent_args.iter().filter_map(|LentArg { loan, access, offsets }| {
+            Some(DeviceArg { allocation: loan.allocation.as_ref().ok()?, access: *access, offsets: offsets.clone() })
+        });
+        self.buffers.iter().cloned().chain(lent)
+    }
+
     /// The lengths, shapes and strides of its memory.
     pub(crate) fn sizes(&self) -> impl Iterator<Item = u64> {
-        let offsets = self.buffers.iter().flat_map(|it| it.offsets.clone().step_by(size_of::<u64>()).skip(1));
+        let offsets = self.device_args().flat_map(|it| it.offsets.step_by(size_of::<u64>()).skip(1));
         let offsets = offsets.map(usize::from).chain(self.code.shared_slices.iter().map(|it| it.len_at));
         offsets.map(|at| self.params.get(at)).chain(self.host_args.iter().map(|it| it.memory.layout.size() as u64))
     }
@@ -101,8 +119,7 @@ impl Call<'_> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
         let Some(Ready { launch, own, logs }) = self.check(&mut command, on, request)? else { return Ok(()) };
         let uses = self
-            .buffers
-            .iter()
+            .device_args()
             .map(|it| (it.allocation, it.access))
             .chain(own.iter().map(|(allocation, access)| (allocation, *access)));
         if let Some(recorder) = on.recording() {
@@ -111,7 +128,9 @@ impl Call<'_> {
             return Ok(());
         }
         // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
-        unsafe { on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))? };
+        observe::launch(&launch, on.device, || unsafe {
+            on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))
+        })?;
         trace::record(&[launch]);
 
         logs.iter().try_for_each(Log::show)?;
@@ -128,7 +147,7 @@ impl Call<'_> {
     /// Runs it on copies of the memory that it may write, and shows nothing of what it did.
     pub(crate) fn rehearse(&self, on: Target<'_>, request: Request) -> Result<Rehearsal> {
         let (mut params, mut understudies) = (self.params.clone(), Vec::new());
-        for DeviceArg { allocation, offsets, .. } in self.buffers.iter().filter(|it| it.access == Access::Write) {
+        for DeviceArg { allocation, offsets, .. } in self.device_args().filter(|it| it.access == Access::Write) {
             let (understudy, offset) = (Understudy::new(allocation)?, offsets.start.into());
             params.set_word(offset, understudy.address(params.get(offset)));
             understudies.push(understudy);
@@ -148,7 +167,8 @@ impl Call<'_> {
         let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
-        if let Some(owner) = self.buffers.iter().map(|it| &it.allocation.device).find(|&owner| owner != device) {
+        self.lent_args.iter().try_for_each(|it| it.loan.span().map(drop))?;
+        if let Some(owner) = self.device_args().map(|it| &it.allocation.device).find(|&owner| owner != device) {
             return Err(refuse(Refusal::ForeignBuffer { owner: owner.clone(), target: device.clone() }).into());
         }
         if request.is_empty() {
@@ -194,6 +214,7 @@ impl Call<'_> {
             }
         };
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
+        observe::choice(&launch, shape);
         (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
         Ok(Some(Ready { launch, own, logs }))
     }
@@ -240,7 +261,13 @@ impl<'a> CallBuilder<'a> {
     /// Starts with no arguments.
     #[inline]
     pub fn new(code: &'static KernelCode) -> Self {
-        Self(Call { code, params: Params::new(), buffers: SmallVec::new(), host_args: Vec::new() })
+        Self(Call {
+            code,
+            params: Params::new(),
+            buffers: SmallVec::new(),
+            host_args: Vec::new(),
+            lent_args: Vec::new(),
+        })
     }
 
     /// Adds an argument that is passed by value.
@@ -285,13 +312,17 @@ impl<'a> CallBuilder<'a> {
 
     #[inline]
     fn memory(&mut self, offset: usize, region: Region<'a>, access: Access) {
+        let offsets = offset as u16..self.0.params.size() as u16;
         match region {
             Region::Device(span) => {
                 self.0.params.set_word(offset, span.start);
-                let offsets = offset as u16..self.0.params.size() as u16;
                 self.0.buffers.push(DeviceArg { allocation: span.allocation, access, offsets });
             }
             Region::Host(memory) => self.0.host_args.push(HostArg { memory, access, offset }),
+            Region::Lent(loan) => {
+                self.0.params.set_word(offset, loan.span().map_or(0, |span| span.start));
+                self.0.lent_args.push(LentArg { loan, access, offsets });
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::alloc::Layout;
 
 use crate::{
     Arg, ArgMut, Element, Result,
-    arg::{Region, Span},
+    arg::{Memory, Span},
     backend::{Address, Command, Word},
     engine::{Access, Allocation, IfSpoiled},
     error::Cause,
@@ -25,9 +25,10 @@ pub(crate) fn copy<T: Element>(
         return Err(Cause::LengthMismatch { to: len, from: source_len }.into());
     }
     let size = len * size_of::<T>();
-    match (to.region_mut(), from.region()) {
-        (Region::Host(_), Region::Host(_)) => Err(Cause::NoDeviceMemory.into()),
-        (Region::Host(to), Region::Device(from)) => {
+    let (to, from) = (to.region_mut(), from.region());
+    match (to.memory()?, from.memory()?) {
+        (Memory::Host(_), Memory::Host(_)) => Err(Cause::NoDeviceMemory.into()),
+        (Memory::Host(to), Memory::Device(from)) => {
             let on = on.unwrap_or(from.allocation.device.target());
             on.device.check_owns("buffer", &from.allocation.device)?;
             on.refuse_recording("a copy to the host's ordinary memory")?;
@@ -35,12 +36,12 @@ pub(crate) fn copy<T: Element>(
             unsafe { from.allocation.read(to.start, from.start, size, IfSpoiled::Fail) }
         }
         // SAFETY: as above.
-        (Region::Device(to), Region::Host(from)) => unsafe { write(target(on, to)?, to, from.start, from.layout) },
-        (Region::Device(to), Region::Device(from)) if to.allocation.device == from.allocation.device => {
+        (Memory::Device(to), Memory::Host(from)) => unsafe { write(target(on, to)?, to, from.start, from.layout) },
+        (Memory::Device(to), Memory::Device(from)) if to.allocation.device == from.allocation.device => {
             // SAFETY: as above, and one is borrowed mutably, so they do not overlap.
             unsafe { within_device(target(on, to)?, to, from, size) }
         }
-        (Region::Device(to), Region::Device(from)) => {
+        (Memory::Device(to), Memory::Device(from)) => {
             let on = on.filter(|on| *on.device != from.allocation.device);
             let on = target(on, to)?;
             on.refuse_recording("a copy between devices")?;
@@ -54,8 +55,8 @@ pub(crate) fn copy<T: Element>(
 }
 
 pub(crate) fn fill<T: Element>(on: Option<Target<'_>>, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
-    let len = len_of(to);
-    let Region::Device(to) = to.region_mut() else { return Err(Cause::NoDeviceMemory.into()) };
+    let (len, to) = (len_of(to), to.region_mut());
+    let Memory::Device(to) = to.memory()? else { return Err(Cause::NoDeviceMemory.into()) };
     let (on, size) = (target(on, to)?, len * size_of::<T>());
     if size == 0 {
         return Ok(());

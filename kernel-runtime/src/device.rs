@@ -1,13 +1,13 @@
 //! Finding and opening devices.
 
-use std::{env, fmt, ptr};
+use std::{env, fmt, ptr, sync::Arc};
 
 use crate::{
     Buffer, Element, Finished, MemoryUse, Pinned, Result, Stream,
     code::Architecture,
     cpu,
     cuda::Cuda,
-    engine::Engine,
+    engine::{Allocation, Engine, Lease},
     error::Cause,
     gpu::{self, Driver},
     hip::{self, Hip},
@@ -21,20 +21,32 @@ use crate::{
 #[derive(Clone)]
 pub struct Device {
     pub(crate) engine: &'static Engine,
+    /// What takes the place of its own stream, in a handle that was made from another library's.
+    pub(crate) stream: Option<Arc<Lease>>,
 }
 
 impl Device {
+    pub(crate) fn new(engine: &'static Engine) -> Self {
+        Self { engine, stream: None }
+    }
+
     /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `hip`, `hip:1`, `cpu`, `sanitizer`, `sanitizer:64`),
     /// else the first of NVIDIA's GPUs, else the first of AMD's, else the CPU.
     ///
     /// # Errors
     /// If the variable names no device of this machine, or there is a GPU but it fails.
     pub fn best() -> Result<Self> {
+        Self::best_for(0)
+    }
+
+    /// The same for one of a machine's processes, which take its GPUs in turn.
+    pub(crate) fn best_for(process: usize) -> Result<Self> {
+        let turn = |count: Option<usize>| process.checked_rem(count.unwrap_or(0)).unwrap_or(0);
         let setting = env::var_os("KERNEL_DEVICE").unwrap_or_default();
         match &*setting.to_string_lossy() {
-            "" if Cuda::count()?.is_some_and(|count| count > 0) => Self::cuda(0),
+            "" if Cuda::count()?.is_some_and(|count| count > 0) => Self::cuda(turn(Cuda::count()?)),
             "" if hip::has_gpu()? => Self::hip(0),
-            "cuda" => Self::cuda(0),
+            "cuda" => Self::cuda(turn(Cuda::count()?)),
             "hip" => Self::hip(0),
             "" | "cpu" => Ok(Self::cpu()),
             "sanitizer" | "sanitizer:32" => Ok(Self::sanitizer()),
@@ -52,7 +64,7 @@ impl Device {
     /// # Errors
     /// If there is no driver or no such GPU, or it fails.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Ok(Self { engine: gpu::open::<Cuda>(ordinal)? })
+        Ok(Self::new(gpu::open::<Cuda>(ordinal)?))
     }
 
     /// The AMD GPU with this number, from 0. It runs the kernels that name its `gfx` target, in `arch` or `KERNEL_ARCH`.
@@ -60,23 +72,23 @@ impl Device {
     /// # Errors
     /// If there is no HIP library of ROCm 6 or later, or no such GPU, or it is none of those targets, or it fails.
     pub fn hip(ordinal: usize) -> Result<Self> {
-        Ok(Self { engine: gpu::open::<Hip>(ordinal)? })
+        Ok(Self::new(gpu::open::<Hip>(ordinal)?))
     }
 
     /// The host's processors, which run the same kernels under the same limits as a GPU.
     pub fn cpu() -> Self {
-        Self { engine: cpu::open(cpu::Mode::Native) }
+        Self::new(cpu::open(cpu::Mode::Native))
     }
 
     /// The host again, checking every step for races, reads of unwritten shared memory, skipped barriers, deadlocks,
     /// overflow and misuse of `unsafe`. What it finds is delivered as a panic is.
     pub fn sanitizer() -> Self {
-        Self { engine: cpu::open(cpu::Mode::Sanitizer) }
+        Self::new(cpu::open(cpu::Mode::Sanitizer))
     }
 
     /// The same with warps of 64 lanes, as many of AMD's GPUs have.
     pub fn sanitizer64() -> Self {
-        Self { engine: cpu::open(cpu::Mode::WideSanitizer) }
+        Self::new(cpu::open(cpu::Mode::WideSanitizer))
     }
 
     /// Whether it is neither the CPU nor a sanitizer.
@@ -163,6 +175,8 @@ impl Eq for Device {}
 // A back end's state is behind locks, and is consistent whenever the user's code runs.
 impl std::panic::UnwindSafe for Device {}
 impl std::panic::RefUnwindSafe for Device {}
+impl std::panic::RefUnwindSafe for Lease {}
+impl std::panic::RefUnwindSafe for Allocation {}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -185,7 +185,7 @@ fn roots(platform: Platform) -> Vec<Root> {
     platform.roots().into_iter().map(root).collect()
 }
 
-/// On a thread of its own, since a driver may hang, and cudarc panics if it lacks a function.
+/// On a thread of its own, since a driver may hang.
 fn survey(vendor: Vendor, has_nvml: bool) -> Result<Vec<Gpu>, String> {
     let (sender, receiver) = mpsc::channel();
     let ask = move || {

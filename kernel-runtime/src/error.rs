@@ -20,41 +20,146 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[cfg_attr(not(feature = "cupti"), expect(dead_code, reason = "two causes are that feature's"))]
 pub(crate) enum Cause {
-    UnknownDevice { setting: String },
+    UnknownDevice {
+        setting: String,
+    },
     NoDriver(Vendor),
-    NoSuchGpu { id: GpuId, count: usize },
-    HipTooOld { major: i32, needed: i32 },
-    UnsupportedGpu { gpu: String, arch: String },
-    Driver { vendor: Vendor, action: &'static str, reason: String },
-    WrongArchitecture { kernel: &'static str, gpu: String, has: Architecture, built: Vec<String> },
-    WrongVendor { kernel: &'static str, stage: crate::Stage, needs: Vendor, named: Option<Architecture> },
-    DriverTooOld { kernel: &'static str, ptx: (u32, u32), cuda: (u32, u32) },
-    Rejected { vendor: Vendor, kernel: &'static str, reason: String, log: String },
+    NoSuchGpu {
+        id: GpuId,
+        count: usize,
+    },
+    HipTooOld {
+        major: i32,
+        needed: i32,
+    },
+    UnsupportedGpu {
+        gpu: String,
+        arch: String,
+    },
+    Driver {
+        vendor: Vendor,
+        action: &'static str,
+        reason: String,
+    },
+    WrongArchitecture {
+        kernel: &'static str,
+        gpu: String,
+        has: Architecture,
+        built: Vec<String>,
+    },
+    WrongVendor {
+        kernel: &'static str,
+        stage: crate::Stage,
+        needs: Vendor,
+        named: Option<Architecture>,
+    },
+    DriverTooOld {
+        kernel: &'static str,
+        ptx: (u32, u32),
+        cuda: (u32, u32),
+    },
+    Rejected {
+        vendor: Vendor,
+        kernel: &'static str,
+        reason: String,
+        log: String,
+    },
     Tool(kernel_tools::Error),
-    Cupti { reason: String },
-    OnlyMachineCode { kernel: String },
-    NeedsLinking { kernel: &'static str },
-    NotExportable { kernel: &'static str },
-    ForeignCodeNeedsNvidia { device: Device },
-    NoSuchEntry { name: &'static str },
-    SizeOverflow { len: usize, element: &'static str },
-    OutOfMemory { bytes: usize, device: String },
-    NoThread { cause: std::io::Error },
-    LengthMismatch { to: usize, from: usize },
+    Cupti {
+        reason: String,
+    },
+    OnlyMachineCode {
+        kernel: String,
+    },
+    NeedsLinking {
+        kernel: &'static str,
+    },
+    NotExportable {
+        kernel: &'static str,
+    },
+    ForeignCodeNeedsNvidia {
+        device: Device,
+    },
+    NoSuchEntry {
+        name: &'static str,
+    },
+    SizeOverflow {
+        len: usize,
+        element: &'static str,
+    },
+    OutOfMemory {
+        bytes: usize,
+        device: String,
+    },
+    NoThread {
+        cause: std::io::Error,
+    },
+    LengthMismatch {
+        to: usize,
+        from: usize,
+    },
     NoDeviceMemory,
-    BadCast { from: &'static str, to: &'static str, why: BadCast },
-    NoTensorMap { need: &'static str },
-    BadShape { shape: Vec<usize>, len: usize },
-    Foreign { what: &'static str, owner: Device, user: Device },
-    WhileRecording { what: &'static str },
+    NotOnDevice,
+    NoFunction {
+        library: &'static str,
+        function: &'static str,
+    },
+    Overlap,
+    OnlyBorrowed {
+        keeper: &'static str,
+    },
+    PerThreadStream,
+    #[cfg(feature = "dlpack")]
+    Dlpack(crate::dlpack::Refusal),
+    #[cfg(feature = "nccl")]
+    Ranks(crate::nccl::Failure),
+    BadCast {
+        from: &'static str,
+        to: &'static str,
+        why: BadCast,
+    },
+    NoTensorMap {
+        need: &'static str,
+    },
+    BadShape {
+        shape: Vec<usize>,
+        len: usize,
+    },
+    Foreign {
+        what: &'static str,
+        owner: Device,
+        user: Device,
+    },
+    WhileRecording {
+        what: &'static str,
+    },
     PinnedIsBorrowed,
     NoCandidates,
     Sanitizer(crate::sanitizer::Report),
-    NotEmbedded { kernel: &'static str, stage: crate::Stage },
-    Lost { device: String, reason: String },
-    Refused { kernel: &'static str, why: Refusal },
-    Panic { kernel: &'static str, at: &'static str, message: String, block: [u32; 3], thread: [u32; 3] },
-    Deadlock { kernel: &'static str, block: [u32; 3], waiting: [([u32; 3], &'static str); 2] },
+    NotEmbedded {
+        kernel: &'static str,
+        stage: crate::Stage,
+    },
+    Lost {
+        device: String,
+        reason: String,
+    },
+    Refused {
+        kernel: &'static str,
+        why: Refusal,
+    },
+    Panic {
+        kernel: &'static str,
+        at: &'static str,
+        message: String,
+        block: [u32; 3],
+        thread: [u32; 3],
+    },
+    Deadlock {
+        kernel: &'static str,
+        block: [u32; 3],
+        waiting: [([u32; 3], &'static str); 2],
+    },
 }
 
 pub(crate) enum BadCast {
@@ -224,6 +329,27 @@ impl fmt::Display for Error {
             Cause::NoDeviceMemory => {
                 write!(f, "a stream copies and fills only where a buffer or pinned memory takes part")
             }
+            Cause::NoFunction { library, function } => write!(f, "{library} has no function {function}; update it"),
+            Cause::NotOnDevice => write!(f, "this needs a device's memory, but was given the host's; upload it first"),
+            Cause::Overlap => write!(
+                f,
+                "two arguments lie in the same memory of another library, and one of them is to be written; pass a \
+                 separate tensor for the result"
+            ),
+            Cause::OnlyBorrowed { keeper } => write!(
+                f,
+                "{keeper} must keep its memory alive, but a `CudaSlice` is only borrowed; use a `Buffer`, which cudarc \
+                 takes too"
+            ),
+            Cause::PerThreadStream => write!(
+                f,
+                "the per-thread default stream is another stream on each thread, so work cannot be ordered against it; \
+                 use the default stream or a new one"
+            ),
+            #[cfg(feature = "dlpack")]
+            Cause::Dlpack(refusal) => write!(f, "{refusal}"),
+            #[cfg(feature = "nccl")]
+            Cause::Ranks(failure) => write!(f, "{failure}"),
             Cause::BadCast { from, to, why } => {
                 write!(f, "cannot cast `{from}` to `{to}`: ")?;
                 match why {

@@ -11,6 +11,7 @@ use crate::{
     backend::lock,
     engine::{Plan, Recorded},
     log::Log,
+    observe,
     trace::{self, Launch},
 };
 
@@ -62,7 +63,7 @@ impl Graph {
             outer.note(self.notes.clone());
             return Ok(());
         }
-        self.plan.replay(target.stream)?;
+        observe::replay(self.notes.launches.len(), target.device, || self.plan.replay(target.stream))?;
         trace::record(&self.notes.launches);
         self.notes.logs.iter().try_for_each(Log::show)
     }

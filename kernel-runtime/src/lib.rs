@@ -21,9 +21,13 @@ mod condition;
 mod copy;
 mod cpu;
 mod cuda;
+#[cfg(feature = "cudarc")]
+mod cudarc;
 #[cfg(feature = "cupti")]
 mod cupti;
 mod device;
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 pub mod doctor;
 mod element;
 mod engine;
@@ -38,8 +42,11 @@ mod grid;
 mod hip;
 mod log;
 mod macro_support;
+#[cfg(feature = "nccl")]
+pub mod nccl;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod observe;
 mod params;
 mod pinned;
 mod ptx;
@@ -49,8 +56,10 @@ mod resources;
 mod sanitizer;
 mod sass;
 mod scalar;
+mod scoped_log;
 mod stand_in;
 mod stream;
+mod table;
 pub mod target;
 mod tensor;
 mod thread;
@@ -64,6 +73,8 @@ pub use num_complex::{Complex, Complex32, Complex64};
 
 #[cfg(feature = "cupti")]
 pub use crate::cupti::{DriverLaunch, trace_driver};
+#[cfg(feature = "nvtx")]
+pub use crate::observe::nvtx_range;
 pub use crate::{
     arg::{Arg, ArgMut},
     atomic::{Atomic, AtomicNumber},

@@ -4,9 +4,9 @@ use std::{fmt, ops::Deref, sync::Arc, time::Duration};
 
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Event, Finished, Graph, Result,
-    backend::Command,
+    backend::{Command, RawStream},
     copy,
-    engine::{Access, Allocation, Recorded, StreamId},
+    engine::{Access, Allocation, Lane, Lease, Recorded, StreamId},
     error::Cause,
     graph::Recorder,
 };
@@ -17,30 +17,42 @@ use crate::{
 /// still runs after its stream is dropped.
 #[derive(Clone)]
 pub struct Stream {
-    lease: Arc<Lease>,
+    device: Device,
+    pub(crate) lease: Arc<Lease>,
     /// In the stream that [`record`](Self::record) lends.
     recorder: Option<Arc<Recorder>>,
 }
 
-struct Lease {
-    device: Device,
-    id: StreamId,
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.device.engine.release(self.id);
-    }
-}
-
 impl Stream {
     pub(crate) fn new(device: &Device) -> Result<Self> {
-        Ok(Self { lease: Arc::new(Lease { device: device.clone(), id: device.engine.lease()? }), recorder: None })
+        Ok(Self { device: device.clone(), lease: Arc::new(device.engine.lease()?), recorder: None })
+    }
+
+    /// Another library's `CUstream` or `hipStream_t`, so that its work and ours run in the order in which they are queued.
+    ///
+    /// 0 is the default stream, and so is 1, which stands for that in CUDA and DLPack. On the CPU the handle is ignored.
+    /// `keeper` is dropped once the stream is idle and unused, when another is adopted. It can be `()` for a stream that
+    /// is never destroyed, as PyTorch's are not.
+    ///
+    /// # Errors
+    /// If the handle is 2, which is another stream on each thread.
+    ///
+    /// # Safety
+    /// It is a stream of this device's context, and lasts as long as `keeper`. The library does not capture it into a
+    /// graph while work is queued here, or while this device is waited for.
+    pub unsafe fn from_raw(device: &Device, handle: usize, keeper: impl Send + Sync + 'static) -> Result<Self> {
+        let lease = match handle {
+            _ if handle <= 1 || !device.is_gpu() => device.engine.retain(Lane::DEFAULT),
+            2 => return Err(Cause::PerThreadStream.into()),
+            // SAFETY: the caller's promise.
+            _ => unsafe { device.engine.adopt(RawStream(handle), Arc::new(keeper))? },
+        };
+        Ok(Self { device: device.clone(), lease: Arc::new(lease), recorder: None })
     }
 
     /// The device that it belongs to.
     pub fn device(&self) -> &Device {
-        &self.lease.device
+        &self.device
     }
 
     /// Waits for the work that has been queued on it.
@@ -115,7 +127,7 @@ impl Stream {
     /// # Errors
     /// If `work` fails. Whatever would wait for the recorded work, such as `to_vec`, fails inside it.
     pub fn record(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
-        Graph::record(self, |recorder| work(&Self { lease: self.lease.clone(), recorder: Some(recorder) }))
+        Graph::record(self, |recorder| work(&Self { recorder: Some(recorder), ..self.clone() }))
     }
 }
 
@@ -165,7 +177,13 @@ pub trait Queue: Sealed {
         copy::copy(Some(self.target()), to, from)
     }
 
-    /// A small number that no other living queue of its device has, under which a library can keep scratch memory.
+    /// Its `CUstream` or `hipStream_t`, which is valid while it lives. Other libraries' work there is ordered with its own,
+    /// but not with other queues' work on the same buffers.
+    fn raw_stream(&self) -> usize {
+        self.device().engine.raw_stream(self.target().stream.lane).0
+    }
+
+    /// A small number that no other living stream of its device has, under which a library can keep scratch memory.
     fn number(&self) -> usize {
         self.target().stream.lane.0
     }
@@ -199,7 +217,7 @@ impl<P: Deref<Target: Queue>> Queue for P {}
 impl Sealed for Device {
     #[inline]
     fn target(&self) -> Target<'_> {
-        Target { device: self, stream: StreamId::DEFAULT, recorder: None }
+        Target { device: self, stream: self.stream.as_ref().map_or(StreamId::DEFAULT, |it| it.id), recorder: None }
     }
 }
 

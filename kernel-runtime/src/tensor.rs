@@ -50,9 +50,9 @@ impl<T, const N: usize> IndexMut<[usize; N]> for Tensor<T, N> {
 
 /// A buffer's elements for a `&Tensor<T, N>`, made by [`Buffer::view`](crate::Buffer::view).
 pub struct View<'a, T, const N: usize> {
-    span: Span<'a>,
+    pub(crate) span: Span<'a>,
     shape: [usize; N],
-    /// In elements. No two indices share an element.
+    /// In elements. If it is to write, no two indices share an element.
     strides: [usize; N],
     element: PhantomData<T>,
 }
@@ -70,6 +70,13 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         Ok(Self { span, shape, strides: row_major(shape), element: PhantomData })
     }
 
+    /// # Safety
+    /// Every index is of an element in the span. As in [`new`](Self::new), no offset overflows even if an axis is empty.
+    #[cfg(feature = "dlpack")]
+    pub(crate) unsafe fn strided(span: Span<'a>, shape: [usize; N], strides: [usize; N]) -> Self {
+        Self { span, shape, strides, element: PhantomData }
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> [usize; N] {
         self.shape
@@ -80,7 +87,7 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         self.strides
     }
 
-    /// The descriptor by which Hopper's copy engine moves tiles of `rows` rows of 128 bytes, swizzled. It has four axes,
+    /// The descriptor by which Hopper's copy engine loads tiles of `rows` rows of 128 bytes, swizzled. It has four axes,
     /// the last one first. It holds the view's address, and does not keep that memory alive.
     ///
     /// # Errors
@@ -130,6 +137,17 @@ impl<T, const N: usize> ViewMut<'_, T, N> {
     /// The same elements, to read.
     pub fn as_view(&self) -> View<'_, T, N> {
         self.0
+    }
+
+    /// As [`View::tensor_map`], for tiles that are stored.
+    ///
+    /// # Errors
+    /// Also unless a row ends at a multiple of 16 bytes. The engine would write on up to the next.
+    pub fn tensor_map(&self, rows: usize) -> Result<[u64; 16]> {
+        match self.0.shape.last().map_or(1, |len| *len) * size_of::<T>() % 16 {
+            0 => self.0.tensor_map(rows),
+            _ => Err(Cause::NoTensorMap { need: "each row that is stored to end at a multiple of 16 bytes" }.into()),
+        }
     }
 
     /// As [`View::t`].

@@ -5,13 +5,12 @@ use std::cell::RefCell;
 use crate::{
     Kernel, Listing, Result, Variant,
     code::{Architecture, Version},
+    scoped_log::ScopedLog,
 };
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
-    let scope = Scope::enter();
-    let result = f();
-    (result, LOG.with_borrow(|log| log.launches[scope.start..].to_vec()))
+    ScopedLog::during(&LOG, f)
 }
 
 /// One launch that [`trace`] saw.
@@ -54,48 +53,11 @@ impl Launch {
     }
 }
 
-/// The launches since this thread's outermost trace began.
-struct Log {
-    depth: usize,
-    launches: Vec<Launch>,
-}
-
 thread_local! {
-    static LOG: RefCell<Log> = const { RefCell::new(Log { depth: 0, launches: Vec::new() }) };
-}
-
-/// One call of [`trace`], which ends even if its closure panics.
-struct Scope {
-    start: usize,
-}
-
-impl Scope {
-    fn enter() -> Self {
-        LOG.with_borrow_mut(|log| {
-            log.depth += 1;
-            Self { start: log.launches.len() }
-        })
-    }
-}
-
-impl Drop for Scope {
-    fn drop(&mut self) {
-        LOG.with_borrow_mut(|log| {
-            log.depth -= 1;
-            if log.depth == 0 {
-                log.launches.clear();
-            }
-        });
-    }
+    static LOG: RefCell<ScopedLog<Launch>> = const { ScopedLog::new(()) };
 }
 
 #[inline]
 pub(crate) fn record(launches: &[Launch]) {
-    // The log is gone for a launch from the destructor of another thread-local, and then nothing is tracing.
-    let _ = LOG.try_with(|log| {
-        let mut log = log.borrow_mut();
-        if log.depth > 0 {
-            log.launches.extend_from_slice(launches);
-        }
-    });
+    ScopedLog::update(&LOG, |log, ()| log.extend_from_slice(launches));
 }

@@ -12,6 +12,7 @@ mod exactness;
 mod grid_barrier;
 mod halves;
 mod inline_ptx;
+mod interop;
 mod launches;
 mod library;
 mod math;
@@ -44,6 +45,9 @@ mod language;
 #[expect(dead_code, reason = "its `main` would read the harness's arguments")]
 #[path = "../../examples/path_tracer/main.rs"]
 mod path_tracer;
+#[expect(dead_code, reason = "its `main` would read a launcher's variables")]
+#[path = "../../examples/ranks.rs"]
+mod ranks;
 #[path = "../../examples/saxpy.rs"]
 mod saxpy;
 #[expect(dead_code, reason = "its `main` needs a GPU and nvcc")]

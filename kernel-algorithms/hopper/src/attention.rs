@@ -23,11 +23,11 @@ pub fn run<T: Half>(
     out: &mut ViewMut<'_, T, 4>,
 ) -> Result<bool> {
     let [batch, heads, queries, size] = q.shape();
-    let maps = [(q, SIDE), (k, SIDE), (v, SIDE), (out.as_view(), STRIP)].map(|(view, rows)| TensorMap::new(view, rows));
+    let maps = ([q, k, v].map(|view| TensorMap::new(view, SIDE)), TensorMap::for_stores(out, STRIP));
     // Under a causal mask, an early tile and a late one take as long as any other such pair.
     let (tiles, together) = (queries.div_ceil(SIDE as usize), 1 + usize::from(is_causal));
     let tasks = batch * heads * tiles.div_ceil(together);
-    let (Some(90), [Ok(of_q), Ok(of_k), Ok(of_v), Ok(of_out)], 64 | 128, Ok(_)) =
+    let (Some(90), ([Ok(of_q), Ok(of_k), Ok(of_v)], Ok(of_out)), 64 | 128, Ok(_)) =
         (on.device().compute_capability(), maps, size, i32::try_from(tasks))
     else {
         return Ok(false);
@@ -207,7 +207,8 @@ mod parts {
                 greatest[i / 2 % 2] = greatest[i / 2 % 2].max(scores.0[i / 32][i % 32]);
             }
             let greatest = greatest.map(|own| across_row(own, f32::max));
-            let has_grown = warp::any((greatest[0] - self.greatest[0]).max(greatest[1] - self.greatest[1]) * scale > SLACK);
+            let has_grown =
+                warp::any((greatest[0] - self.greatest[0]).max(greatest[1] - self.greatest[1]) * scale > SLACK);
             let greatest = if has_grown { greatest } else { self.greatest };
             let shrink =
                 [((self.greatest[0] - greatest[0]) * scale).exp2(), ((self.greatest[1] - greatest[1]) * scale).exp2()];
@@ -326,7 +327,8 @@ mod parts {
         /// # Safety
         /// The other groups call it, each warp with its place among theirs.
         pub(super) unsafe fn consume<T: Half>(self, problem: Problem, warp: u32, out: &TensorMap) {
-            let (mut scores, mut turn, mut round, group) = (Sums::<2>::zero(), Turn::default(), Turn::default(), warp / 4);
+            let (mut scores, mut turn, mut round, group) =
+                (Sums::<2>::zero(), Turn::default(), Turn::default(), warp / 4);
             // SAFETY: each stage is read between its wait and its release. Both groups take as many turns at the tensor cores.
             unsafe {
                 take_registers::<240>();

@@ -81,7 +81,7 @@ pub fn run<T: Element, B: Arg<T> + ?Sized>(
         along.or_else(|_| TensorMap::new(factor.t(), SIDE).map(|map| (map, true)))
     };
     let (Some(90), Ok((of_a, a_across)), Ok((of_b, b_across)), Ok(of_c)) =
-        (on.device().compute_capability(), oriented(a), oriented(b.t()), TensorMap::new(c.as_view(), STRIP))
+        (on.device().compute_capability(), oriented(a), oriented(b.t()), TensorMap::for_stores(c, STRIP))
     else {
         return Ok(false);
     };

@@ -1,15 +1,23 @@
 //! The tensor memory accelerator, which copies whole tiles between a view and shared memory.
 
-use kernel_runtime::{Element, Result, View, device};
+use kernel_runtime::{Element, Result, View, ViewMut, device};
 
 use self::engine::TensorMap;
 
 impl TensorMap {
-    /// For tiles of `rows` rows of 128 bytes, along the view's last two axes.
+    /// For loading tiles of `rows` rows of 128 bytes, along the view's last two axes.
     ///
     /// # Errors
     /// As for [`View::tensor_map`].
     pub fn new<T: Element, const N: usize>(view: View<'_, T, N>, rows: u32) -> Result<Self> {
+        view.tensor_map(rows as usize).map(Self)
+    }
+
+    /// The same for storing them.
+    ///
+    /// # Errors
+    /// As for [`ViewMut::tensor_map`].
+    pub fn for_stores<T: Element, const N: usize>(view: &ViewMut<'_, T, N>, rows: u32) -> Result<Self> {
         view.tensor_map(rows as usize).map(Self)
     }
 }
@@ -71,7 +79,7 @@ pub(crate) mod engine {
         /// Starts to copy a tile out.
         ///
         /// # Safety
-        /// The map is acquired, and the kernel also takes its view, to write. Those who wrote `from` have called
+        /// The map is acquired and [for stores](Self::for_stores), and the kernel also takes its view. Those who wrote `from` have called
         /// [`publish_to_engine`] and then met this thread, which waits for the copy before `from` changes or the block ends.
         pub unsafe fn store(&self, [w, z, y, x]: [u32; 4], from: Tile) {
             // SAFETY: the caller's promise.

@@ -1,5 +1,6 @@
 //! The fragments, tiles and pipeline against plain arithmetic, on every device that is here.
 
+mod clusters;
 mod misuse;
 mod products;
 

@@ -2,14 +2,15 @@
 
 use std::{ffi::c_void, ptr};
 
-use cudarc::driver::sys::{self, CUjit_option, CUresult};
-
-use super::Cuda;
+use super::{
+    Cuda, Status,
+    api::{self, JitOption},
+};
 use crate::{
     Result,
     code::{Ptx, Sm},
     error::Cause,
-    gpu::{Context, Status, Vendor, text},
+    gpu::{Context, Status as _, Vendor, text},
 };
 
 /// What `CUjit_target` adds to the number of an architecture with the suffix `a`.
@@ -19,7 +20,7 @@ const LOG_SIZE: usize = 1 << 14;
 
 /// The options of one compilation, and the logs that they point to.
 pub(super) struct Jit {
-    pub(super) options: Vec<CUjit_option>,
+    pub(super) options: Vec<JitOption>,
     pub(super) values: Vec<*mut c_void>,
     errors: Vec<u8>,
     information: Vec<u8>,
@@ -28,25 +29,23 @@ pub(super) struct Jit {
 impl Jit {
     /// For `arch`, or else for the current context's GPU.
     pub(super) fn new(arch: Option<Sm>) -> Self {
-        use CUjit_option::*;
         let (mut errors, number) = (vec![0; LOG_SIZE], ptr::without_provenance_mut);
         let always = [
-            (CU_JIT_ERROR_LOG_BUFFER, errors.as_mut_ptr().cast()),
-            (CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, number(LOG_SIZE)),
+            (JitOption::ErrorLogBuffer, errors.as_mut_ptr().cast()),
+            (JitOption::ErrorLogBufferSizeBytes, number(LOG_SIZE)),
             // Profilers and sanitisers then show the Rust source. The instructions stay the same.
-            (CU_JIT_GENERATE_LINE_INFO, number(1)),
+            (JitOption::GenerateLineInfo, number(1)),
         ];
         let target = arch.map(|arch| arch.number as usize + if arch.is_specific { SPECIFIC_TARGET } else { 0 });
-        let (options, values) = always.into_iter().chain(target.map(|it| (CU_JIT_TARGET, number(it)))).unzip();
+        let (options, values) = always.into_iter().chain(target.map(|it| (JitOption::Target, number(it)))).unzip();
         Self { options, values, errors, information: Vec::new() }
     }
 
     /// Also logs what succeeds.
     pub(super) fn verbose(mut self) -> Self {
-        use CUjit_option::*;
         let number = ptr::without_provenance_mut;
         self.information = vec![0; LOG_SIZE];
-        self.options.extend([CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, CU_JIT_LOG_VERBOSE]);
+        self.options.extend([JitOption::InfoLogBuffer, JitOption::InfoLogBufferSizeBytes, JitOption::LogVerbose]);
         self.values.extend([self.information.as_mut_ptr().cast(), number(LOG_SIZE), number(1)]);
         self
     }
@@ -60,20 +59,12 @@ impl Jit {
     }
 
     /// For the result of a call that compiled `ptx` with these options.
-    pub(super) fn check(
-        &self,
-        context: &Context<Cuda>,
-        result: CUresult,
-        kernel: &'static str,
-        ptx: &Ptx,
-    ) -> Result<()> {
+    pub(super) fn check(&self, context: &Context<Cuda>, result: Status, kernel: &'static str, ptx: &Ptx) -> Result<()> {
         match result {
-            CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
+            Status::UNSUPPORTED_PTX_VERSION => {
                 Err(Cause::DriverTooOld { kernel, ptx: ptx.version, cuda: cuda_version()? }.into())
             }
-            CUresult::CUDA_ERROR_INVALID_PTX
-            | CUresult::CUDA_ERROR_INVALID_IMAGE
-            | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => {
+            Status::INVALID_PTX | Status::INVALID_IMAGE | Status::NO_BINARY_FOR_GPU => {
                 Err(Cause::Rejected { vendor: Vendor::Nvidia, kernel, reason: result.describe(), log: self.errors() }
                     .into())
             }
@@ -86,6 +77,6 @@ impl Jit {
 pub(super) fn cuda_version() -> Result<(u32, u32)> {
     let mut version = 0;
     // SAFETY: it writes only `version`.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.check("give its version")?;
+    unsafe { api::cuDriverGetVersion(&mut version) }.check("give its version")?;
     Ok((version as u32 / 1000, version as u32 % 1000 / 10))
 }

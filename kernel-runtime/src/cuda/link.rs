@@ -2,18 +2,18 @@
 
 use std::{ffi::CString, hash::Hash, ptr, slice};
 
-use cudarc::driver::sys::{self, CUjitInputType, CUresult};
 use kernel_tools::link::{self, Failure, Input, Kind};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{
-    Cuda,
+    Cuda, Status,
+    api::{self, JitInput},
     jit::{Jit, cuda_version},
 };
 use crate::{
     Result, cache,
     code::{Ptx, Sm},
-    gpu::{Context, Driver, Status},
+    gpu::{Context, Driver, Handle, Status as _},
 };
 
 /// A new form of key or of entry needs a new one, and so do new options in [`Jit`].
@@ -68,8 +68,8 @@ impl Linked {
     ) -> Result<Result<Self, Failure>> {
         let (action, mut jit) = ("link a kernel", Jit::new(arch).verbose());
         // SAFETY: each option has its value, and they outlive the linker.
-        let linker = context.ask(action, ptr::null_mut(), |_, linker| unsafe {
-            sys::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
+        let linker = context.ask(action, Handle::default(), |_, linker| unsafe {
+            api::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
         })?;
         let add = |input: &Input| {
             let (mut data, name) = (link::aligned(&input.bytes), CString::new(&*input.name).expect("it is a path"));
@@ -77,14 +77,14 @@ impl Linked {
             let (data, no_options, no_values) = (data.as_mut_ptr().cast(), ptr::null_mut(), ptr::null_mut());
             // SAFETY: the linker is alive, a NUL follows the data, and the linker keeps no pointer to it.
             let result =
-                unsafe { sys::cuLinkAddData_v2(linker, kind, data, len, name.as_ptr(), 0, no_options, no_values) };
-            if result == CUresult::SUCCESS { Ok(()) } else { Err((result, format!("in {}: ", input.name))) }
+                unsafe { api::cuLinkAddData_v2(linker, kind, data, len, name.as_ptr(), 0, no_options, no_values) };
+            if result == Status::SUCCESS { Ok(()) } else { Err((result, format!("in {}: ", input.name))) }
         };
         let (mut start, mut size) = (ptr::null_mut(), 0);
         // SAFETY: the linker is alive. It owns the cubin that it makes until it is destroyed.
         let cubin = { inputs }.try_for_each(add).and_then(|()| unsafe {
-            match sys::cuLinkComplete(linker, &mut start, &mut size) {
-                CUresult::CUDA_SUCCESS => Ok(slice::from_raw_parts(start.cast::<u8>(), size).to_vec()),
+            match api::cuLinkComplete(linker, &mut start, &mut size) {
+                Status::SUCCESS => Ok(slice::from_raw_parts(start.cast::<u8>(), size).to_vec()),
                 result => Err((result, String::new())),
             }
         });
@@ -93,18 +93,18 @@ impl Linked {
             Err((result, place)) => Err(Failure { log: format!("{place}{}\n{}", result.describe(), jit.errors()) }),
         };
         // SAFETY: nothing uses it again.
-        context.call(action, |_| unsafe { sys::cuLinkDestroy(linker) })?;
+        context.call(action, |_| unsafe { api::cuLinkDestroy(linker) })?;
         Ok(outcome)
     }
 }
 
-fn input_type(kind: Kind) -> CUjitInputType {
+fn input_type(kind: Kind) -> JitInput {
     match kind {
-        Kind::Ptx => CUjitInputType::CU_JIT_INPUT_PTX,
-        Kind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
-        Kind::Fatbin => CUjitInputType::CU_JIT_INPUT_FATBINARY,
-        Kind::Object => CUjitInputType::CU_JIT_INPUT_OBJECT,
-        Kind::Archive => CUjitInputType::CU_JIT_INPUT_LIBRARY,
+        Kind::Ptx => JitInput::Ptx,
+        Kind::Cubin => JitInput::Cubin,
+        Kind::Fatbin => JitInput::Fatbinary,
+        Kind::Object => JitInput::Object,
+        Kind::Archive => JitInput::Library,
         Kind::LtoIr => unreachable!("the build has compiled it into the kernel's PTX"),
     }
 }

@@ -5,13 +5,17 @@ use std::{
     ptr,
 };
 
-use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUmodule, CUresult, CUstream};
 use kernel_tools::{Arch, link::aligned};
 
-use super::{Cuda, jit::Jit, link::Linked};
+use super::{
+    Cuda, Status,
+    api::{self, FunctionAttribute},
+    jit::Jit,
+    link::Linked,
+};
 use crate::{
     Resources, Result,
-    backend::Job,
+    backend::{Job, RawStream},
     code::{Architecture, KernelCode, Ptx, Variant},
     error::Cause,
     gpu::{Context, Function, Handle},
@@ -22,32 +26,32 @@ pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Vari
     let (kernel, number) = (code.name, context.driver.compute_capability()?);
     let ptx = variant.ptx_for(number).ok_or_else(|| code.lacks(Architecture::Nvidia(Arch::sm(number)), context))?;
     let (module, link_log) = load(context, kernel, ptx, number)?;
-    let (mut handle, missing) = (ptr::null_mut(), || Cause::NoSuchEntry { name: ptx.entry });
+    let (mut handle, missing) = (Handle::default(), || Cause::NoSuchEntry { name: ptx.entry });
     let entry = CString::new(ptx.entry).map_err(|_| missing())?;
     // SAFETY: the module is loaded, and the name ends in a NUL.
-    match unsafe { sys::cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
-        CUresult::CUDA_ERROR_NOT_FOUND => return Err(missing().into()),
+    match unsafe { api::cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
+        Status::NOT_FOUND => return Err(missing().into()),
         result => context.check(result, "load a kernel")?,
     }
     let resources = inspect(context, handle)?;
     if !code.shared_slices.is_empty() {
         // Without this, a block gets at most 48 KiB in all.
         let room = context.driver.shared_per_block()?.saturating_sub(resources.shared_memory) as c_int;
-        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
         // SAFETY: the function is loaded.
-        context.call("load a kernel", |_| unsafe { sys::cuFuncSetAttribute(handle, attribute, room) })?;
+        context.call("load a kernel", |_| unsafe { api::cuFuncSetAttribute(handle, attribute, room) })?;
     }
-    Ok(Function { handle: Handle(handle.expose_provenance()), resources, link_log })
+    Ok(Function { handle, resources, link_log })
 }
 
 /// The module, from the most finished form that this GPU takes, and the linker's log if it had to be linked.
-fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> Result<(CUmodule, &'static str)> {
+fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> Result<(Handle, &'static str)> {
     let load_image = |image: &[u8]| {
-        let (image, mut module, mut jit) = (aligned(image), ptr::null_mut(), Jit::new(None));
+        let (image, mut module, mut jit) = (aligned(image), Handle::default(), Jit::new(None));
         let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
         context.enter()?;
         // SAFETY: the image is whole and a NUL follows it, and each option has its value.
-        let result = unsafe { sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), count, options, values) };
+        let result = unsafe { api::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), count, options, values) };
         jit.check(context, result, kernel, ptx).map(|()| module)
     };
     match ptx.cubin_for(gpu).map(load_image) {
@@ -62,27 +66,27 @@ fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> R
     }
 }
 
-fn inspect(context: &Context<Cuda>, function: CUfunction) -> Result<Resources> {
-    use CUfunction_attribute::*;
+fn inspect(context: &Context<Cuda>, function: Handle) -> Result<Resources> {
     let get = |attribute| {
         // SAFETY: it writes only the value.
-        let ask = |_: &_, value: &mut _| unsafe { sys::cuFuncGetAttribute(value, attribute, function) };
+        let ask = |_: &_, value: &mut _| unsafe { api::cuFuncGetAttribute(value, attribute, function) };
         context.ask("inspect a kernel", 0, ask).map(|value| value as usize)
     };
     Ok(Resources {
-        registers: get(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
-        shared_memory: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
-        local_memory: get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
-        max_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        registers: get(FunctionAttribute::NumRegs)?,
+        shared_memory: get(FunctionAttribute::SharedSizeBytes)?,
+        local_memory: get(FunctionAttribute::LocalSizeBytes)?,
+        max_threads: get(FunctionAttribute::MaxThreadsPerBlock)?,
     })
 }
 
 /// # Safety
 /// As for [`Driver::launch`](crate::gpu::Driver::launch).
 #[inline]
-pub(super) unsafe fn launch(function: CUfunction, job: &mut Job, stream: CUstream) -> CUresult {
-    // `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`, which are macros in C.
-    let [pointer_tag, size_tag, end] = [1, 2, 0].map(ptr::without_provenance_mut::<c_void>);
+pub(super) unsafe fn launch(function: Handle, job: &mut Job, stream: RawStream) -> Status {
+    let [pointer_tag, size_tag, end] =
+        [api::LAUNCH_PARAM_BUFFER_POINTER, api::LAUNCH_PARAM_BUFFER_SIZE, api::LAUNCH_PARAM_END]
+            .map(ptr::without_provenance_mut::<c_void>);
     let skipped = job.code.params_skipped;
     let (start, mut size) = (job.params.as_mut_ptr().wrapping_add(skipped), job.params.size() - skipped);
     let mut extra = [pointer_tag, start.cast(), size_tag, (&raw mut size).cast(), end];
@@ -91,25 +95,10 @@ pub(super) unsafe fn launch(function: CUfunction, job: &mut Job, stream: CUstrea
     let Shape { grid: [gx, gy, gz], block: [bx, by, bz] } = job.shape;
     if !job.code.is_cooperative() {
         // SAFETY: the caller's promise.
-        return unsafe { sys::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, unpacked, packed) };
+        return unsafe { api::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, unpacked, packed) };
     }
-    let mut attribute = sys::CUlaunchAttribute {
-        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-        pad: [0; 4],
-        value: sys::CUlaunchAttributeValue { cooperative: 1 },
-    };
-    let config = sys::CUlaunchConfig {
-        gridDimX: gx,
-        gridDimY: gy,
-        gridDimZ: gz,
-        blockDimX: bx,
-        blockDimY: by,
-        blockDimZ: bz,
-        sharedMemBytes: shared,
-        hStream: stream,
-        attrs: &raw mut attribute,
-        numAttrs: 1,
-    };
+    let (Shape { grid, block }, attributes) = (job.shape, &api::LaunchAttribute::COOPERATIVE);
+    let config = api::LaunchConfig { grid, block, shared, stream, attributes, attribute_count: 1 };
     // SAFETY: as above.
-    unsafe { sys::cuLaunchKernelEx(&config, function, unpacked, packed) }
+    unsafe { api::cuLaunchKernelEx(&config, function, unpacked, packed) }
 }

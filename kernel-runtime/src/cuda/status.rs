@@ -1,42 +1,53 @@
 //! What the driver's results mean.
 
-use cudarc::driver::{DriverError, sys::CUresult};
+use std::{
+    ffi::{CStr, c_int},
+    ptr,
+};
 
-use crate::gpu::{Status, Vendor};
+use super::api;
+use crate::gpu::{self, Vendor};
 
-impl Status for CUresult {
+/// `CUresult`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Status(c_int);
+
+impl Status {
+    pub(super) const STUB_LIBRARY: Self = Self(34);
+    pub(super) const NEEDS_NEWER_DRIVER: Self = Self(36);
+    pub(super) const NO_DEVICE: Self = Self(100);
+    pub(super) const INVALID_IMAGE: Self = Self(200);
+    pub(super) const NO_BINARY_FOR_GPU: Self = Self(209);
+    pub(super) const INVALID_PTX: Self = Self(218);
+    pub(super) const UNSUPPORTED_PTX_VERSION: Self = Self(222);
+    pub(super) const NOT_FOUND: Self = Self(500);
+}
+
+impl gpu::Status for Status {
     const VENDOR: Vendor = Vendor::Nvidia;
-    const SUCCESS: Self = Self::CUDA_SUCCESS;
-    const NOT_READY: Self = Self::CUDA_ERROR_NOT_READY;
-    const OUT_OF_MEMORY: Self = Self::CUDA_ERROR_OUT_OF_MEMORY;
-    const INVALID_VALUE: Self = Self::CUDA_ERROR_INVALID_VALUE;
+    const SUCCESS: Self = Self(0);
+    const INVALID_VALUE: Self = Self(1);
+    const OUT_OF_MEMORY: Self = Self(2);
+    const NOT_READY: Self = Self(600);
 
+    /// The driver documents each of these as leaving the process unable to go on with CUDA: uncorrectable errors of ECC
+    /// and NVLink, an illegal address, a timeout, a destroyed context, an assertion, and the faults of a thread.
     fn is_fatal(self) -> bool {
-        use CUresult::*;
-        // The driver documents each of these as leaving the process unable to go on with CUDA.
-        matches!(
-            self,
-            CUDA_ERROR_ILLEGAL_ADDRESS
-                | CUDA_ERROR_LAUNCH_TIMEOUT
-                | CUDA_ERROR_CONTEXT_IS_DESTROYED
-                | CUDA_ERROR_ASSERT
-                | CUDA_ERROR_HARDWARE_STACK_ERROR
-                | CUDA_ERROR_ILLEGAL_INSTRUCTION
-                | CUDA_ERROR_MISALIGNED_ADDRESS
-                | CUDA_ERROR_INVALID_ADDRESS_SPACE
-                | CUDA_ERROR_INVALID_PC
-                | CUDA_ERROR_LAUNCH_FAILED
-                | CUDA_ERROR_ECC_UNCORRECTABLE
-                | CUDA_ERROR_NVLINK_UNCORRECTABLE
-        )
+        matches!(self.0, 214 | 220 | 700 | 702 | 709 | 710 | 714..=719)
     }
 
     #[cold]
     fn describe(self) -> String {
-        let error = DriverError(self);
-        match (error.error_string(), error.error_name()) {
-            (Ok(meaning), Ok(name)) => format!("{} ({})", meaning.to_string_lossy(), name.to_string_lossy()),
-            _ => format!("error {}", self as u32),
+        let [meaning, name] = [api::cuGetErrorString, api::cuGetErrorName].map(|ask| {
+            let mut text = ptr::null();
+            // SAFETY: it writes only the pointer, which then is to a constant string.
+            unsafe { (ask(self, &mut text) == Self::SUCCESS).then(|| CStr::from_ptr(text).to_string_lossy()) }
+        });
+        match (meaning, name) {
+            (Some(meaning), Some(name)) => format!("{meaning} ({name})"),
+            _ if self == Self::NEEDS_NEWER_DRIVER => "it lacks a function, so it is too old".to_owned(),
+            _ => format!("error {}", self.0),
         }
     }
 }

@@ -5,14 +5,16 @@ use std::{
     ptr,
 };
 
-use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use kernel_tools::Library;
 
-use super::Cuda;
+use super::{
+    Cuda, Status,
+    api::{self, Attribute},
+};
 use crate::{
     Result,
     doctor::Gpu,
-    gpu::{self, Status, text},
+    gpu::{self, Status as _, text},
 };
 
 /// It is an error if there are none.
@@ -23,15 +25,15 @@ pub(crate) fn survey() -> Result<Vec<Gpu>> {
 fn describe(ordinal: usize) -> Result<Gpu> {
     let (mut device, mut major, mut minor, mut memory) = (0, 0, 0, 0);
     let (mut name, mut pci_id) = ([0u8; 256], [0u8; 32]);
-    let check = |status: sys::CUresult| status.check("describe the GPU");
+    let check = |status: Status| status.check("describe the GPU");
     // SAFETY: the driver has started, and each pointer is to a variable of the size that the call writes.
     unsafe {
-        check(sys::cuDeviceGet(&mut device, ordinal as c_int))?;
-        check(sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
-        check(sys::cuDeviceGetPCIBusId(pci_id.as_mut_ptr().cast(), pci_id.len() as c_int, device))?;
-        check(sys::cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
-        check(sys::cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
-        check(sys::cuDeviceTotalMem_v2(&mut memory, device))?;
+        check(api::cuDeviceGet(&mut device, ordinal as c_int))?;
+        check(api::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
+        check(api::cuDeviceGetPCIBusId(pci_id.as_mut_ptr().cast(), pci_id.len() as c_int, device))?;
+        check(api::cuDeviceGetAttribute(&mut major, Attribute::ComputeCapabilityMajor, device))?;
+        check(api::cuDeviceGetAttribute(&mut minor, Attribute::ComputeCapabilityMinor, device))?;
+        check(api::cuDeviceTotalMem_v2(&mut memory, device))?;
     }
     Ok(Gpu {
         id: format!("cuda:{ordinal}"),

@@ -1,9 +1,6 @@
 //! The descriptors of Hopper's copy engine.
 
-use std::ptr;
-
-use cudarc::driver::sys::{self, CUtensorMapDataType::*};
-
+use super::api::{self, MapElement};
 use crate::{Device, Result, backend::Address, error::Cause, gpu::Status};
 
 /// Every map has as many, so that one instruction serves all.
@@ -28,36 +25,36 @@ impl Tiling<'_> {
         };
         let (ty, shape, strides) = self.checked().map_err(refuse)?;
         let (tile, steps) = ([ROW_BYTES / self.element, self.rows, 1, 1].map(|len| len as u32), [1; AXES]);
-        let mut map = sys::CUtensorMap { opaque: [0; 16] };
+        let mut map = api::TensorMap([0; 16]);
         // SAFETY: each array has an entry for each axis, and `strides` for all but the first. It writes only the map.
         let mut encode = || unsafe {
-            sys::cuTensorMapEncodeTiled(
+            api::cuTensorMapEncodeTiled(
                 &mut map,
                 ty,
                 AXES as u32,
-                ptr::without_provenance_mut(self.start as usize),
+                self.start,
                 shape.as_ptr(),
                 strides[1..].as_ptr(),
                 tile.as_ptr(),
                 steps.as_ptr(),
-                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
-                sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                api::MAP_INTERLEAVE_NONE,
+                api::MAP_SWIZZLE_128B,
+                api::MAP_L2_PROMOTION_256B,
+                api::MAP_FLOAT_OOB_FILL_NONE,
             )
         };
         device.engine.backend.enter()?;
         encode().check("make a tensor map")?;
-        Ok(map.opaque)
+        Ok(map.0)
     }
 
     /// The type, the lengths and the strides in bytes, as the driver takes them. Or else what the driver needs.
-    fn checked(&self) -> std::result::Result<(sys::CUtensorMapDataType, [u64; AXES], [u64; AXES]), &'static str> {
+    fn checked(&self) -> std::result::Result<(MapElement, [u64; AXES], [u64; AXES]), &'static str> {
         let ty = match self.element {
-            1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
-            2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
-            4 => CU_TENSOR_MAP_DATA_TYPE_UINT32,
-            8 => CU_TENSOR_MAP_DATA_TYPE_UINT64,
+            1 => MapElement::U8,
+            2 => MapElement::U16,
+            4 => MapElement::U32,
+            8 => MapElement::U64,
             _ => return Err("elements of 1, 2, 4 or 8 bytes"),
         };
         let (mut shape, mut strides) = ([1; AXES], [16; AXES]);

@@ -13,6 +13,7 @@ use crate::{
     cuda::Cuda,
     error::Cause,
     gpu::{Driver, Vendor},
+    scoped_log::ScopedLog,
 };
 
 /// Runs `f`, and lists the kernels that this thread launched inside it on NVIDIA's GPUs: those of libraries such as
@@ -23,9 +24,7 @@ use crate::{
 pub fn trace_driver<R>(f: impl FnOnce() -> R) -> Result<(R, Vec<DriverLaunch>)> {
     Cuda::count()?.ok_or(Cause::NoDriver(Vendor::Nvidia))?;
     let _subscription = Subscription::new()?;
-    let scope = Scope::enter();
-    let result = f();
-    Ok((result, LOG.with_borrow(|log| log.launches[scope.start..].to_vec())))
+    Ok(ScopedLog::during(&LOG, f))
 }
 
 /// One launch that [`trace_driver`] saw.
@@ -75,8 +74,6 @@ fn symbol_index(cubin: &[u8], name: &str) -> Option<usize> {
 /// What has happened since this thread's outermost trace began.
 #[derive(Default)]
 struct Log {
-    depth: usize,
-    launches: Vec<DriverLaunch>,
     modules: BTreeMap<u32, Arc<[u8]>>,
     current: Current,
 }
@@ -90,43 +87,14 @@ struct Current {
     cubin: Option<Arc<[u8]>>,
 }
 
-thread_local!(static LOG: RefCell<Log> = RefCell::default());
-
-/// One call of [`trace_driver`], which ends even if its closure panics.
-struct Scope {
-    start: usize,
-}
-
-impl Scope {
-    fn enter() -> Self {
-        LOG.with_borrow_mut(|log| {
-            log.depth += 1;
-            Self { start: log.launches.len() }
-        })
-    }
-}
-
-impl Drop for Scope {
-    fn drop(&mut self) {
-        LOG.with_borrow_mut(|log| match log.depth {
-            1 => *log = Log::default(),
-            _ => log.depth -= 1,
-        });
-    }
-}
+thread_local!(static LOG: RefCell<ScopedLog<DriverLaunch, Log>> = ScopedLog::new(Log::default()));
 
 fn notice(notice: Notice<'_>) {
-    // The log is gone in the destructor of another thread-local, and then nothing is tracing.
-    let _ = LOG.try_with(|log| {
-        let mut log = log.borrow_mut();
-        if log.depth > 0 {
-            log.add(notice);
-        }
-    });
+    ScopedLog::update(&LOG, |launches, log| log.add(notice, launches));
 }
 
 impl Log {
-    fn add(&mut self, notice: Notice<'_>) {
+    fn add(&mut self, notice: Notice<'_>, launches: &mut Vec<DriverLaunch>) {
         let current = &mut self.current;
         match notice {
             Notice::LaunchBegins { symbol } => {
@@ -146,7 +114,7 @@ impl Log {
                 // Some releases of CUPTI announce a module only when it is loaded.
                 let loaded = || self.modules.values().rfind(|cubin| symbol_index(cubin, &name).is_some()).cloned();
                 let cubin = cubin.or_else(loaded);
-                self.launches.push(DriverLaunch { name, cubin });
+                launches.push(DriverLaunch { name, cubin });
             }
         }
     }

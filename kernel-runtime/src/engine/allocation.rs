@@ -2,6 +2,7 @@
 
 use std::{
     alloc::Layout,
+    ops::Range,
     sync::{
         Arc,
         atomic::{
@@ -12,7 +13,7 @@ use std::{
 };
 
 use super::{
-    Engine,
+    Engine, Lease,
     ledger::{Access, BufferId, Use},
     order::{Lane, Slot, StreamId},
     outcomes::Work,
@@ -20,6 +21,7 @@ use super::{
 use crate::{
     Device, Result,
     backend::{Address, Command, Contents, Place},
+    error::Cause,
 };
 
 pub(crate) struct Allocation {
@@ -33,8 +35,22 @@ pub(crate) struct Allocation {
     pub(super) slot: Slot,
     /// How many references the host has into pinned memory, for each [`Access`]. They grow under the engine's lock.
     host_borrows: [AtomicUsize; 2],
-    /// The address and size that the device gave. An empty buffer has none.
-    owned: Option<(Address, usize)>,
+    backing: Backing,
+}
+
+#[cfg_attr(not(any(feature = "cudarc", feature = "dlpack")), allow(dead_code))]
+enum Backing {
+    Empty,
+    /// As the device gave it.
+    Own {
+        base: Address,
+        size: usize,
+    },
+    /// Another library's memory, which came on the stream `home`, and goes back on it. Without an owner it is only borrowed.
+    Guest {
+        home: Lease,
+        owner: Option<Box<dyn Send + Sync>>,
+    },
 }
 
 impl Allocation {
@@ -65,8 +81,50 @@ impl Allocation {
             id: BufferId::unique(),
             slot: engine.lock().order.add_buffer(lane),
             host_borrows: Default::default(),
-            owned: base.map(|base| (base, size)),
+            backing: base.map_or(Backing::Empty, |base| Backing::Own { base, size }),
         }))
+    }
+
+    /// Work on it follows what `home` has been given so far. When it is dropped, `home` is made to follow that work, and then
+    /// the owner is dropped.
+    ///
+    /// # Safety
+    /// The memory is the device's, and stays valid for the work that `home` is given until then.
+    #[cfg(any(feature = "cudarc", feature = "dlpack"))]
+    pub(crate) unsafe fn guest(
+        device: &Device,
+        addresses: Range<Address>,
+        home: Lane,
+        owner: Option<Box<dyn Send + Sync>>,
+    ) -> Arc<Self> {
+        let slot = device.engine.lock().order.add_buffer(home);
+        Arc::new(Self {
+            device: device.clone(),
+            start: addresses.start,
+            size: (addresses.end - addresses.start) as usize,
+            place: Place::Device,
+            id: BufferId::unique(),
+            slot,
+            host_borrows: Default::default(),
+            backing: Backing::Guest { home: device.engine.retain(home), owner },
+        })
+    }
+
+    #[inline]
+    pub(super) fn is_guest(&self) -> bool {
+        matches!(self.backing, Backing::Guest { .. })
+    }
+
+    pub(super) fn addresses(&self) -> Range<Address> {
+        self.start..self.start + self.size as Address
+    }
+
+    /// Whether holding this keeps the memory alive, as `keeper` needs.
+    pub(crate) fn check_keepable(&self, keeper: &'static str) -> Result<()> {
+        match self.backing {
+            Backing::Guest { owner: None, .. } => Err(Cause::OnlyBorrowed { keeper }.into()),
+            _ => Ok(()),
+        }
     }
 
     /// # Safety
@@ -142,9 +200,13 @@ impl Allocation {
 
     fn free(&self, engine: &Engine) -> Result<()> {
         let mut state = if self.place == Place::Pinned { engine.settle(self, Access::Write)? } else { engine.lock() };
-        let (backend, lane) = (&*engine.backend, state.order.last_lane(self.slot));
+        let backend = &*engine.backend;
+        let lane = match &self.backing {
+            Backing::Guest { home, .. } => home.id.lane,
+            _ => state.order.last_lane(self.slot),
+        };
         let ticket = state.order.admit(backend, lane, [(self.slot, Access::Write)].into_iter())?;
-        if let Some((base, size)) = self.owned {
+        if let Backing::Own { base, size } = self.backing {
             // SAFETY: the lane now follows all work that uses it, and nothing is left to queue more.
             unsafe { backend.free(base, size, self.place, state.order.stream(lane))? };
         }

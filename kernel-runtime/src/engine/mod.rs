@@ -5,6 +5,8 @@
 //! borrow. Long waits hold no lock. An [`Allocation`] locks when it is dropped, so the state never owns one.
 
 mod allocation;
+mod guests;
+mod lease;
 mod ledger;
 mod order;
 mod outcomes;
@@ -15,15 +17,21 @@ use std::sync::{Mutex, MutexGuard};
 
 pub(crate) use self::{
     allocation::{Allocation, IfSpoiled},
+    lease::Lease,
     ledger::Access,
     order::{Lane, Progress, StreamId},
     plan::{Plan, Recorded},
     rehearsal::{Rehearsal, Understudy},
 };
-use self::{ledger::Ledger, order::Order, outcomes::Outcomes};
+use self::{
+    ledger::Ledger,
+    order::{Order, Ticket},
+    outcomes::Outcomes,
+};
 use crate::{
-    Result,
+    Error, Result,
     backend::{Address, Backend, Command, RawEvent, Traits, lock},
+    code::KernelCode,
 };
 
 pub(crate) struct Engine {
@@ -69,14 +77,6 @@ impl Engine {
         lock(&self.state)
     }
 
-    pub(crate) fn lease(&self) -> Result<StreamId> {
-        self.lock().order.lease(&*self.backend)
-    }
-
-    pub(crate) fn release(&self, stream: StreamId) {
-        self.lock().order.release(stream.lane);
-    }
-
     /// # Safety
     /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
     #[inline]
@@ -86,21 +86,34 @@ impl Engine {
         command: &mut Command,
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
     ) -> Result<()> {
+        guests::check_apart(uses.clone())?;
         let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
-        let records = usize::from(code.is_some());
-        command.set_panic_record(state.reserve(records, backend)?);
+        command.set_panic_record(state.reserve(usize::from(code.is_some()), backend)?);
         let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
+        self.note(&mut state, (stream, ticket), uses, code, panic);
+        Ok(())
+    }
+
+    /// Has the ledger hear of work that was queued, with its kernel if that can panic.
+    #[inline]
+    fn note<'a>(
+        &self,
+        state: &mut State,
+        (stream, ticket): (StreamId, Ticket),
+        uses: impl Iterator<Item = (&'a Allocation, Access)>,
+        code: Option<&'static KernelCode>,
+        panic: Option<Error>,
+    ) {
         let uses = uses.map(|(allocation, access)| allocation.used(access));
         let origin = state.ledger.origin(stream);
         if self.traits.works_at_once {
             state.ledger.enter(&Vec::from_iter(uses), origin, panic);
         } else if code.is_some() || state.may_be_spoiled() {
             let work = state.outcomes.single(code, uses);
-            state.outcomes.push(ticket, origin, records, work);
+            state.outcomes.push(ticket, origin, usize::from(code.is_some()), work);
         }
-        Ok(())
     }
 
     /// Waits for the work so far of one stream, or of all, and gives its next panic.
@@ -112,12 +125,12 @@ impl Engine {
     fn wait(&self, lanes: Option<Vec<Lane>>) -> Result<MutexGuard<'_, State>> {
         let state = self.lock();
         let lanes = lanes.unwrap_or_else(|| state.order.lanes().collect());
-        let marks: Vec<_> =
-            lanes.iter().map(|&it| (state.order.stream(it), state.order.progress(it).clone())).collect();
+        let streams = Vec::from_iter(lanes.iter().map(|&it| (state.order.stream(it), state.order.keeper(it))));
+        let marks = Vec::from_iter(lanes.iter().map(|&it| state.order.progress(it).clone()));
         drop(state);
-        marks.iter().try_for_each(|(stream, _)| self.backend.synchronize(*stream))?;
+        streams.into_iter().try_for_each(|(stream, _keeper)| self.backend.synchronize(stream))?;
         let mut state = self.lock();
-        marks.iter().for_each(|(_, progress)| state.order.note_ended(progress));
+        marks.iter().for_each(|progress| state.order.note_ended(progress));
         state.drain(&*self.backend)?;
         Ok(state)
     }

@@ -2,6 +2,8 @@
 //!
 //! Work is numbered on each lane. An event is recorded only when a buffer changes lane, so one lane pays nothing.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::ledger::Access;
@@ -20,6 +22,9 @@ impl Lane {
     pub(crate) const TRANSFER: Self = Self(1);
 }
 
+/// What keeps another library's stream alive.
+pub(crate) type Keeper = Arc<dyn Send + Sync>;
+
 /// One lease of a lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct StreamId {
@@ -37,6 +42,12 @@ impl StreamId {
 pub(crate) struct Ticket {
     lane: Lane,
     number: u64,
+}
+
+impl Ticket {
+    /// The number of another library's work, which it may still be queueing. That never counts as ended. The first work
+    /// that conflicts with it gives it a real number, since the borrow that let it be queued has ended by then.
+    const OPEN: u64 = u64::MAX;
 }
 
 /// For each lane, a number of pieces of work. Whatever those depend on is counted too.
@@ -60,7 +71,18 @@ struct LaneState {
     /// What its next piece of work comes after.
     follows: Progress,
     lease: u64,
-    is_leased: bool,
+    holders: usize,
+    /// If the stream is another library's.
+    keeper: Option<Keeper>,
+}
+
+impl LaneState {
+    #[inline]
+    fn next_ticket(&mut self, itself: Lane) -> Ticket {
+        let number = &mut self.follows.0[itself.0];
+        *number += 1;
+        Ticket { lane: itself, number: *number }
+    }
 }
 
 /// Where a live buffer's [`History`] is.
@@ -75,6 +97,14 @@ struct History {
 }
 
 impl History {
+    /// Numbers the open tickets that conflict with such an access.
+    fn close(&mut self, access: Access, lanes: &mut [LaneState]) {
+        let tickets = self.reads.iter_mut().filter(|_| access == Access::Write).chain([&mut self.write]);
+        for ticket in tickets.filter(|ticket| ticket.number == Ticket::OPEN) {
+            *ticket = lanes[ticket.lane.0].next_ticket(ticket.lane);
+        }
+    }
+
     fn conflicts(&self, access: Access) -> impl Iterator<Item = Ticket> {
         self.reads.iter().filter(move |_| access == Access::Write).chain([&self.write]).copied()
     }
@@ -97,7 +127,7 @@ impl Order {
 
     fn add_lane(&mut self, backend: &dyn Backend, stream: RawStream) -> Result<StreamId> {
         let (event, lane) = (backend.new_event(EventPurpose::Ordering)?, Lane(self.lanes.len()));
-        self.lanes.push(LaneState { stream, event, follows: Progress::default(), lease: 0, is_leased: true });
+        self.lanes.push(LaneState { stream, event, follows: Progress::default(), lease: 0, holders: 1, keeper: None });
         // Now, so that launches never have to.
         for progress in self.lanes.iter_mut().map(|lane| &mut lane.follows).chain([&mut self.ended]) {
             progress.0.resize(lane.0 + 1, 0);
@@ -106,17 +136,54 @@ impl Order {
     }
 
     pub(crate) fn lease(&mut self, backend: &dyn Backend) -> Result<StreamId> {
+        match self.lease_vacant(backend, |lane| lane.keeper.is_none())? {
+            Some(id) => Ok(id),
+            None => self.add_lane(backend, backend.new_stream()?),
+        }
+    }
+
+    /// Leases a lane for another library's stream. Also gives a keeper that is no longer needed.
+    pub(crate) fn adopt(
+        &mut self,
+        backend: &dyn Backend,
+        stream: RawStream,
+        keeper: Keeper,
+    ) -> Result<(StreamId, Option<Keeper>)> {
+        if let Some(lane) = self.lanes().find(|&lane| self.stream(lane) == stream) {
+            return Ok((self.retain(lane), None));
+        }
+        let id = match self.lease_vacant(backend, |lane| lane.keeper.is_some())? {
+            Some(id) => id,
+            None => self.add_lane(backend, stream)?,
+        };
+        let lane = &mut self.lanes[id.lane.0];
+        lane.stream = stream;
+        Ok((id, lane.keeper.replace(keeper)))
+    }
+
+    fn lease_vacant(&mut self, backend: &dyn Backend, suits: impl Fn(&LaneState) -> bool) -> Result<Option<StreamId>> {
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            if !lane.is_leased && backend.is_idle(lane.stream)? {
-                (lane.is_leased, lane.lease) = (true, lane.lease + 1);
-                return Ok(StreamId { lane: Lane(index), lease: lane.lease });
+            if lane.holders == 0 && suits(lane) && backend.is_idle(lane.stream)? {
+                lane.lease += 1;
+                return Ok(Some(self.retain(Lane(index))));
             }
         }
-        self.add_lane(backend, backend.new_stream()?)
+        Ok(None)
+    }
+
+    /// The lane that is leased for this stream, if one is.
+    pub(crate) fn leased_for(&self, stream: RawStream) -> Option<Lane> {
+        self.lanes.iter().position(|lane| lane.stream == stream && lane.holders > 0).map(Lane)
+    }
+
+    /// Adds a holder to the lane's latest lease.
+    pub(crate) fn retain(&mut self, lane: Lane) -> StreamId {
+        self.lanes[lane.0].holders += 1;
+        StreamId { lane, lease: self.lanes[lane.0].lease }
     }
 
     pub(crate) fn release(&mut self, lane: Lane) {
-        self.lanes[lane.0].is_leased = false;
+        self.lanes[lane.0].holders -= 1;
     }
 
     pub(crate) fn lanes(&self) -> impl Iterator<Item = Lane> + use<> {
@@ -125,6 +192,11 @@ impl Order {
 
     pub(crate) fn stream(&self, lane: Lane) -> RawStream {
         self.lanes[lane.0].stream
+    }
+
+    /// A stream may be used without the engine's lock only while this is held.
+    pub(crate) fn keeper(&self, lane: Lane) -> Option<Keeper> {
+        self.lanes[lane.0].keeper.clone()
     }
 
     /// The lane's work so far.
@@ -150,7 +222,7 @@ impl Order {
     /// The stream on which work on the buffer is least likely to wait.
     pub(crate) fn home(&self, slot: Slot) -> StreamId {
         match self.histories[slot.0].last {
-            lane if lane == Lane::TRANSFER || !self.lanes[lane.0].is_leased => StreamId::DEFAULT,
+            lane if lane == Lane::TRANSFER || self.lanes[lane.0].holders == 0 => StreamId::DEFAULT,
             lane => StreamId { lane, lease: self.lanes[lane.0].lease },
         }
     }
@@ -160,7 +232,8 @@ impl Order {
     }
 
     /// The lanes whose work may still conflict with such an access.
-    pub(crate) fn busy_lanes(&self, slot: Slot, access: Access) -> Vec<Lane> {
+    pub(crate) fn busy_lanes(&mut self, slot: Slot, access: Access) -> Vec<Lane> {
+        self.histories[slot.0].close(access, &mut self.lanes);
         self.histories[slot.0].conflicts(access).filter(|&it| !self.has_ended(it)).map(|ticket| ticket.lane).collect()
     }
 
@@ -174,6 +247,10 @@ impl Order {
     ) -> Result<Ticket> {
         for (slot, access) in uses.clone() {
             while let Some(earlier) = self.unordered(slot, access, lane) {
+                if earlier.number == Ticket::OPEN {
+                    self.histories[slot.0].close(access, &mut self.lanes);
+                    continue;
+                }
                 let LaneState { stream, event, .. } = self.lanes[earlier.lane.0];
                 backend.record(event, stream)?;
                 backend.hold(self.stream(lane), event)?;
@@ -185,13 +262,23 @@ impl Order {
         for (slot, access) in uses {
             let history = &mut self.histories[slot.0];
             history.last = lane;
-            history.reads.retain(|read| access == Access::Read && read.lane != lane);
+            history.reads.retain(|read| access == Access::Read && (read.lane != lane || read.number == Ticket::OPEN));
             match access {
                 Access::Read => history.reads.push(ticket),
                 Access::Write => history.write = ticket,
             }
         }
         Ok(ticket)
+    }
+
+    /// Makes an access that was just admitted stand for whatever the lane is given until the next that conflicts with it.
+    pub(crate) fn keep_open(&mut self, slot: Slot, access: Access, lane: Lane) {
+        let (history, open) = (&mut self.histories[slot.0], Ticket { lane, number: Ticket::OPEN });
+        history.reads.retain(|read| read.lane != lane);
+        match access {
+            Access::Read => history.reads.push(open),
+            Access::Write => history.write = open,
+        }
     }
 
     #[inline]
@@ -201,9 +288,7 @@ impl Order {
 
     #[inline]
     fn next_ticket(&mut self, lane: Lane) -> Ticket {
-        let number = &mut self.lanes[lane.0].follows.0[lane.0];
-        *number += 1;
-        Ticket { lane, number: *number }
+        self.lanes[lane.0].next_ticket(lane)
     }
 
     /// Notes that the lane has been made to wait for this.

@@ -36,6 +36,10 @@ impl Plan {
     /// # Safety
     /// Each command keeps its own terms, and touches only what its `uses` say, which are this device's.
     pub(crate) unsafe fn new(device: &Device, commands: Vec<Recorded>) -> Result<Self> {
+        for Recorded { uses, .. } in &commands {
+            uses.iter().try_for_each(|(allocation, _)| allocation.check_keepable("a graph"))?;
+            super::guests::check_apart(uses.iter().map(|(allocation, access)| (&**allocation, *access)))?;
+        }
         let step = |Recorded { command, uses }: &Recorded| Step {
             code: command.fallible_code(),
             uses: uses.iter().map(|(allocation, access)| allocation.used(*access)).collect(),

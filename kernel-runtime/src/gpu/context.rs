@@ -15,8 +15,8 @@ pub(crate) struct Context<D> {
 }
 
 impl<D: Driver> Context<D> {
-    pub(crate) fn new(driver: D, ordinal: usize, name: String) -> Self {
-        Self { driver, id: GpuId { vendor: D::Status::VENDOR, ordinal }, name, lost: OnceLock::new() }
+    pub(crate) fn new(driver: D, id: GpuId, name: String) -> Self {
+        Self { driver, id, name, lost: OnceLock::new() }
     }
 
     /// Makes one call of the driver with this GPU selected, to do `action`.

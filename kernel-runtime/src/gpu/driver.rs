@@ -1,6 +1,9 @@
 //! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings.
 
-use std::{ffi::c_void, fmt};
+use std::{
+    ffi::{c_int, c_void},
+    fmt,
+};
 
 use super::{Context, Function};
 use crate::{
@@ -22,6 +25,8 @@ pub(crate) enum Vendor {
 pub(crate) struct GpuId {
     pub(crate) vendor: Vendor,
     pub(crate) ordinal: usize,
+    /// Another library's, which has memory and modules of its own. `None` is the primary one.
+    pub(crate) context: Option<Handle>,
 }
 
 /// What each call of a driver returns.
@@ -47,8 +52,8 @@ pub(crate) trait Status: Copy + PartialEq {
     }
 }
 
-/// A driver's pool, module, function or graph.
-#[derive(Clone, Copy, Default)]
+/// A driver's context, pool, linker, module, function or graph.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Handle(pub(crate) usize);
 
@@ -59,6 +64,23 @@ pub(crate) enum PoolSetting {
     ReleaseThreshold,
     /// An `i32`: whether an allocation may wait for other work, to use what that frees.
     InternalDependencies,
+}
+
+/// `CUmemPoolProps` and `hipMemPoolProps`.
+#[repr(C)]
+pub(crate) struct PoolProperties {
+    allocation_type: c_int,
+    handle_types: c_int,
+    location_type: c_int,
+    device: c_int,
+    rest: [u64; 9],
+}
+
+impl PoolProperties {
+    /// The allocation type "pinned", at the location type "device".
+    pub(crate) fn on(device: c_int) -> Self {
+        Self { allocation_type: 1, handle_types: 0, location_type: 1, device, rest: [0; _] }
+    }
 }
 
 /// A driver, for one of its GPUs.
@@ -139,6 +161,12 @@ pub(crate) struct Block {
     pub(crate) dynamic_shared: usize,
 }
 
+impl GpuId {
+    pub(crate) fn primary<D: Driver>(ordinal: usize) -> Self {
+        Self { vendor: D::Status::VENDOR, ordinal, context: None }
+    }
+}
+
 impl Vendor {
     /// What `KERNEL_DEVICE` calls its GPUs.
     pub(crate) fn prefix(self) -> &'static str {
@@ -160,6 +188,7 @@ impl fmt::Display for Vendor {
 
 impl fmt::Display for GpuId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.vendor.prefix(), self.ordinal)
+        write!(f, "{}:{}", self.vendor.prefix(), self.ordinal)?;
+        self.context.map_or(Ok(()), |context| write!(f, " in the context {:#x}", context.0))
     }
 }

@@ -14,7 +14,7 @@ use std::{fmt, sync::Mutex, time::Duration};
 pub use self::module::Modules;
 pub(crate) use self::{
     context::{Context, text},
-    driver::{Block, Driver, GpuId, Handle, PoolSetting, Status, Vendor},
+    driver::{Block, Driver, GpuId, Handle, PoolProperties, PoolSetting, Status, Vendor},
     module::Function,
 };
 use self::{graph::Graph, memory::Allocator};
@@ -37,13 +37,18 @@ struct Gpu<D> {
 
 /// Gives the same engine every time.
 pub(crate) fn open<D: Driver>(ordinal: usize) -> Result<&'static Engine> {
+    open_with(GpuId::primary::<D>(ordinal), || D::open(ordinal))
+}
+
+/// The same, where the first time takes its context from `start`.
+pub(crate) fn open_with<D: Driver>(id: GpuId, start: impl FnOnce() -> Result<Context<D>>) -> Result<&'static Engine> {
     static OPEN: Mutex<Vec<(GpuId, &Engine)>> = Mutex::new(Vec::new());
-    let (id, mut open) = (GpuId { vendor: D::Status::VENDOR, ordinal }, lock(&OPEN));
+    let mut open = lock(&OPEN);
     if let Some((_, engine)) = open.iter().find(|it| it.0 == id) {
         return Ok(engine);
     }
-    count_with::<D>(ordinal)?;
-    let context = D::open(ordinal)?;
+    count_with::<D>(id.ordinal)?;
+    let context = start()?;
     let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
     let engine = Engine::start(Gpu { traits, allocator, capture: Mutex::new(new_stream(&context)?), context })?;
     open.push((id, engine));
@@ -55,7 +60,7 @@ pub(crate) fn count_with<D: Driver>(ordinal: usize) -> Result<usize> {
     let vendor = D::Status::VENDOR;
     match D::count()?.ok_or(Cause::NoDriver(vendor))? {
         count if ordinal < count => Ok(count),
-        count => Err(Cause::NoSuchGpu { id: GpuId { vendor, ordinal }, count }.into()),
+        count => Err(Cause::NoSuchGpu { id: GpuId::primary::<D>(ordinal), count }.into()),
     }
 }
 
@@ -68,6 +73,10 @@ fn new_stream<D: Driver>(context: &Context<D>) -> Result<RawStream> {
 impl<D: Driver> Backend for Gpu<D> {
     fn traits(&self) -> &Traits {
         &self.traits
+    }
+
+    fn gpu(&self) -> Option<GpuId> {
+        Some(self.context.id)
     }
 
     fn memory_use(&self) -> Result<MemoryUse> {

@@ -8,6 +8,7 @@ use crate::{
     backend::lock,
     code::{KernelCode, Version},
     grid::BlockFit,
+    observe,
 };
 
 /// Where a kernel keeps its loaded code: a list that only grows, so that a launch finds its GPU's without a lock.
@@ -66,7 +67,7 @@ impl<D: Driver> Gpu<D> {
         if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);
         }
-        let loaded = self.load_all(code)?;
+        let loaded = observe::load(code, self, || self.load_all(code))?;
         Ok(entry.loaded.get_or_init(|| loaded))
     }
 

@@ -14,7 +14,8 @@ use crate::{
     Result,
     backend::{Address, RawEvent, RawStream},
     error::Cause,
-    gpu::{self, Handle, Vendor},
+    gpu::{self, Handle, PoolProperties, Vendor},
+    table::table,
 };
 
 /// `hipError_t`.
@@ -62,51 +63,15 @@ impl Properties {
     pub(super) const ZERO: Self = Self { name: [0; _], before: [0; _], gcn_arch_name: [0; _], after: [0; _] };
 }
 
-/// `hipMemPoolProps`.
-#[repr(C)]
-pub(super) struct PoolProperties {
-    allocation_type: c_int,
-    handle_types: c_int,
-    location_type: c_int,
-    device: c_int,
-    rest: [u64; 9],
-}
-
-impl PoolProperties {
-    /// `hipMemAllocationTypePinned` at `hipMemLocationTypeDevice`, which is all that HIP accepts.
-    pub(super) fn on(device: c_int) -> Self {
-        Self { allocation_type: 1, handle_types: 0, location_type: 1, device, rest: [0; _] }
-    }
-}
-
 const _: () = assert!(
     size_of::<Properties>() == 1472
         && offset_of!(Properties, gcn_arch_name) == 1160
         && size_of::<PoolProperties>() == 88
 );
 
-/// Declares a table of functions, and loads it.
-macro_rules! table {
-    ($(#[$doc:meta])* $table:ident { $(fn $name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)* }) => {
-        $(#[$doc])*
-        #[expect(non_snake_case, reason = "these are HIP's names")]
-        pub(super) struct $table {
-            $(pub(super) $name: unsafe extern "C" fn($($arg: $ty),*) -> $result,)*
-        }
-
-        impl $table {
-            pub(super) fn load() -> Result<Self> {
-                let library = LIBRARY.clone()?.ok_or(Cause::NoDriver(Vendor::Amd))?;
-                // SAFETY: each type is the header's, and the library is never unloaded.
-                Ok(Self { $($name: unsafe { function(library, stringify!($name))? },)* })
-            }
-        }
-    };
-}
-
 table! {
     /// What every version has, so that an old one with no GPU is no error.
-    Basics {
+    Basics, "the HIP runtime" {
         fn hipGetDeviceCount(count: *mut c_int) -> Status;
         fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
         fn hipGetErrorName(status: Status) -> *const c_char;
@@ -116,7 +81,7 @@ table! {
 
 table! {
     /// The rest.
-    Api {
+    Api, "the HIP runtime" {
         fn hipGetDevice(device: *mut c_int) -> Status;
         fn hipSetDevice(device: c_int) -> Status;
         fn hipGetDevicePropertiesR0600(properties: *mut Properties, device: c_int) -> Status;
@@ -181,13 +146,8 @@ pub(super) static LIBRARY: LazyLock<Result<Option<&libloading::Library>>> =
         loaded => Ok(Some(loaded?)),
     });
 
-/// # Safety
-/// `F` is the function's type.
-unsafe fn function<F: Copy>(library: &libloading::Library, name: &str) -> Result<F> {
-    let missing =
-        || Cause::Driver { vendor: Vendor::Amd, action: "start", reason: format!("it has no function {name}") };
-    // SAFETY: the caller's promise.
-    Ok(*unsafe { library.get::<F>(name) }.map_err(|_| missing())?)
+pub(super) fn library() -> Result<&'static libloading::Library> {
+    Ok(LIBRARY.clone()?.ok_or(Cause::NoDriver(Vendor::Amd))?)
 }
 
 impl gpu::Status for Status {
@@ -205,7 +165,7 @@ impl gpu::Status for Status {
 
     #[cold]
     fn describe(self) -> String {
-        let basics = Basics::load().expect("it gave this status");
+        let basics = library().and_then(Basics::load).expect("it gave this status");
         // SAFETY: each gives a constant string for any number.
         let [meaning, name] = [basics.hipGetErrorString, basics.hipGetErrorName]
             .map(|ask| unsafe { CStr::from_ptr(ask(self)) }.to_string_lossy());

@@ -12,14 +12,14 @@ use std::{
 
 use kernel_tools::{Gfx, gcn};
 
-use self::api::{Api, Attribute, Basics, PoolProperties, Status};
+use self::api::{Api, Attribute, Basics, Status};
 pub(crate) use self::survey::survey;
 use crate::{
     Result,
     backend::{Address, EventPurpose, Job, RawEvent, RawStream, Traits, Word},
     code::{Architecture, KernelCode, Variant},
     error::Cause,
-    gpu::{Block, Context, Driver, Function, GpuId, Handle, PoolSetting, Status as _, Vendor},
+    gpu::{Block, Context, Driver, Function, GpuId, Handle, PoolProperties, PoolSetting, Status as _},
 };
 
 /// The first with the functions and the layouts of `api.rs`.
@@ -59,7 +59,7 @@ impl Driver for Hip {
             if api::LIBRARY.clone()?.is_none() {
                 return Ok(None);
             }
-            let (basics, mut count, mut version) = (Basics::load()?, 0, 0);
+            let (basics, mut count, mut version) = (Basics::load(api::library()?)?, 0, 0);
             // Any call starts HIP. `hipInit` would too, but versions differ in how it says that there is no GPU.
             match unsafe { (basics.hipGetDeviceCount)(&mut count) } {
                 Status::NO_DEVICE => return Ok(Some(0)),
@@ -75,10 +75,10 @@ impl Driver for Hip {
     }
 
     fn open(ordinal: usize) -> Result<Context<Self>> {
-        let (api, id) = (Api::load()?, GpuId { vendor: Vendor::Amd, ordinal });
+        let (api, id) = (Api::load(api::library()?)?, GpuId::primary::<Self>(ordinal));
         let (name, arch) = survey::name_and_arch(&api, ordinal)?;
         let gfx = arch.parse().map_err(|_| Cause::UnsupportedGpu { gpu: format!("{name} ({id})"), arch })?;
-        Ok(Context::new(Self { api, device: ordinal as c_int, gfx }, ordinal, name))
+        Ok(Context::new(Self { api, device: ordinal as c_int, gfx }, id, name))
     }
 
     fn traits(&self) -> Result<Traits> {

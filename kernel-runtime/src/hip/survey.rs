@@ -9,14 +9,14 @@ use super::{
 use crate::{
     Result,
     doctor::Gpu,
-    gpu::{self, GpuId, Status, Vendor, text},
+    gpu::{self, GpuId, Status, text},
 };
 
 const ACTION: &str = "describe the GPU";
 
 /// It is an error if there are none.
 pub(crate) fn survey() -> Result<Vec<Gpu>> {
-    let (count, api) = (gpu::count_with::<Hip>(0)?, Api::load()?);
+    let (count, api) = (gpu::count_with::<Hip>(0)?, Api::load(super::api::library()?)?);
     (0..count).map(|ordinal| describe(&api, ordinal)).collect()
 }
 
@@ -28,7 +28,7 @@ fn describe(api: &Api, ordinal: usize) -> Result<Gpu> {
         (api.hipDeviceTotalMem)(&mut memory, device).check(ACTION)?;
         (api.hipDeviceGetPCIBusId)(pci_id.as_mut_ptr().cast(), pci_id.len() as c_int, device).check(ACTION)?;
     }
-    let id = GpuId { vendor: Vendor::Amd, ordinal }.to_string();
+    let id = GpuId::primary::<Hip>(ordinal).to_string();
     Ok(Gpu { id, name, arch, memory: memory as u64, installed_memory: None, pci_id: text(&pci_id) })
 }
 

@@ -8,6 +8,8 @@ mod cuda;
 mod cupti;
 mod doctor;
 mod hip;
+#[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
+mod interop;
 mod launches;
 mod linking;
 mod queues;
@@ -26,7 +28,7 @@ use std::{
 
 use kernel_runtime::{
     __private::{CallBuilder, embedded},
-    Buffer, Call, Device, Grid, Result,
+    Arg, ArgMut, Call, Device, Grid, Result,
 };
 use tempfile::TempDir;
 
@@ -90,12 +92,12 @@ const fn gcn(object: &'static CStr, arch: &'static str) -> embedded::Gcn {
     }
 }
 
-fn copy<'a>(from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {
+fn copy<'a>(from: &'a impl Arg<u8>, to: &'a mut impl ArgMut<u8>) -> Call<'a> {
     static CODE: embedded::KernelCode = code(&[ptx("text", 70, false)], &[gcn(c"text", "gfx942")]);
     call(&CODE, from, to)
 }
 
-fn call<'a>(code: &'static embedded::KernelCode, from: &'a Buffer<u8>, to: &'a mut Buffer<u8>) -> Call<'a> {
+fn call<'a>(code: &'static embedded::KernelCode, from: &'a impl Arg<u8>, to: &'a mut impl ArgMut<u8>) -> Call<'a> {
     let mut call = CallBuilder::new(code);
     call.read(from);
     call.write(to);
@@ -173,8 +175,12 @@ fn with_machine<T: AsRef<Path>>(
     test: impl FnOnce() -> Result<()>,
 ) {
     static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = build("fake/lib", "libcuda.so");
-        fs::copy(folder.join("lib/libcuda.so"), folder.join("lib/libamdhip64.so.7")).unwrap();
+        let folder = build("fake/lib", "libcuda.so.1");
+        fs::copy(folder.join("lib/libcuda.so.1"), folder.join("lib/libamdhip64.so.7")).unwrap();
+        for name in ["libcuda.so", "libnccl.so.2"].map(|name| folder.join("lib").join(name)) {
+            let _ = fs::remove_file(&name);
+            symlink("libcuda.so.1", name).unwrap();
+        }
         folder
     });
     if let (Ok(its_vendors), Ok(its_mode)) = (env::var("FAKE_VENDORS"), env::var("FAKE_DRIVER")) {

@@ -5,9 +5,11 @@ mod cubins;
 mod cupy;
 mod export;
 mod foreign;
+mod libdevice;
 mod linking;
 #[path = "../../examples/lto.rs"]
 mod lto;
+mod nvtx;
 #[path = "../../../tests/suite/support.rs"]
 #[expect(dead_code, reason = "it is the main suite's")]
 mod support;

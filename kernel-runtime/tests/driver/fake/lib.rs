@@ -73,6 +73,7 @@ struct Driver {
     /// The context and the source of each.
     modules: Vec<(usize, String)>,
     lost_contexts: Vec<usize>,
+    destroyed: Vec<usize>,
 }
 
 fn driver() -> MutexGuard<'static, Driver> {
@@ -81,6 +82,7 @@ fn driver() -> MutexGuard<'static, Driver> {
         memory: BTreeMap::new(),
         modules: Vec::new(),
         lost_contexts: Vec::new(),
+        destroyed: Vec::new(),
     });
     DRIVER.lock().unwrap()
 }
@@ -88,6 +90,7 @@ fn driver() -> MutexGuard<'static, Driver> {
 impl Driver {
     fn stream(&mut self, handle: usize) -> &mut Stream {
         let key = (CONTEXT.get(), handle);
+        assert!(!self.destroyed.contains(&handle), "the stream has been destroyed");
         assert!(handle == 0 || self.streams.contains_key(&key), "the stream is another context's");
         self.streams.entry(key).or_default()
     }
@@ -162,7 +165,7 @@ impl Driver {
 
     fn new_stream(&mut self, flags: u32) -> usize {
         assert_eq!(flags, 1, "the stream would synchronise with the default one");
-        let handle = self.streams.len() + 1;
+        let handle = self.streams.len() + 16;
         self.streams.insert((CONTEXT.get(), handle), Stream::default());
         handle
     }
@@ -257,3 +260,4 @@ fn has_context(function: &str) -> bool {
 mod alike;
 mod cuda;
 mod hip;
+mod neighbours;

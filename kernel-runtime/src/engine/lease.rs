@@ -1,0 +1,49 @@
+//! Holding a lane, for a stream of ours or of another library.
+
+use super::{
+    Engine,
+    order::{Keeper, Lane, StreamId},
+};
+use crate::{Result, backend::RawStream};
+
+/// While one lasts, its lane is given to no other stream.
+pub(crate) struct Lease {
+    engine: &'static Engine,
+    pub(crate) id: StreamId,
+}
+
+impl Engine {
+    pub(crate) fn lease(&'static self) -> Result<Lease> {
+        Ok(Lease { engine: self, id: self.lock().order.lease(&*self.backend)? })
+    }
+
+    /// One more, of a lane that is leased.
+    pub(crate) fn retain(&'static self, lane: Lane) -> Lease {
+        Lease { engine: self, id: self.lock().order.retain(lane) }
+    }
+
+    /// One more, if there is one for this stream.
+    #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "only cudarc lends a stream without a keeper"))]
+    pub(crate) fn retain_raw(&'static self, stream: RawStream) -> Option<Lease> {
+        let order = &mut self.lock().order;
+        order.leased_for(stream).map(|lane| Lease { engine: self, id: order.retain(lane) })
+    }
+
+    /// # Safety
+    /// It is a stream of this device, which lasts as long as `keeper`.
+    pub(crate) unsafe fn adopt(&'static self, stream: RawStream, keeper: Keeper) -> Result<Lease> {
+        // A keeper's destructor may be anything, so the last copy of each is dropped without the lock.
+        let (id, _former) = self.lock().order.adopt(&*self.backend, stream, keeper.clone())?;
+        Ok(Lease { engine: self, id })
+    }
+
+    pub(crate) fn raw_stream(&self, lane: Lane) -> RawStream {
+        self.lock().order.stream(lane)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.engine.lock().order.release(self.id.lane);
+    }
+}

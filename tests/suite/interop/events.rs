@@ -1,0 +1,44 @@
+//! What `tracing` is told.
+
+use std::fs;
+
+use kernel_runtime::{Result, prelude::*};
+
+use crate::support::{alone, unwatched_device};
+
+#[test]
+fn loads_variants_and_launches_are_events() {
+    #[kernel]
+    fn observed(values: &mut [u8]) {
+        if thread_idx().x < 5 && values[0] == 1 {
+            values[thread_idx().x] = 1;
+        }
+    }
+
+    fn run() -> Result<()> {
+        let (dev, file) = (unwatched_device(), tempfile::NamedTempFile::new().unwrap());
+        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).without_time();
+        log.with_writer(file.reopen().unwrap()).init();
+        observed(&mut dev.zeros(5)?).launch(&dev, Grid::new(1, 32))?;
+        dev.stream()?.record(|on| observed(&mut dev.zeros(2)?).launch(on, Grid::new(1, 32)))?.replay()?;
+
+        let (log, kernel) = (fs::read_to_string(file.path()).unwrap(), r#"kernel="observed""#);
+        let expected = [
+            format!("INFO kernel_runtime: loaded {kernel} device={dev} took="),
+            format!(
+                r#"DEBUG kernel_runtime: chose a variant {kernel} variant="proven" checks_left=0 grid=[1, 1, 1] block=[32, 1, 1]"#
+            ),
+            format!("TRACE kernel_runtime: launched {kernel} device={dev}"),
+            r#"variant="checked" checks_left=2 failed_condition="#.to_owned(),
+            "TRACE kernel_runtime: replayed a graph launches=1".to_owned(),
+        ];
+        let expected = &expected[usize::from(!dev.is_gpu())..];
+        assert!(
+            log.lines().count() == expected.len() && log.lines().zip(expected).all(|(line, it)| line.contains(it)),
+            "{log}"
+        );
+        Ok(())
+    }
+
+    alone(&[], run);
+}

@@ -1,0 +1,6 @@
+//! Working beside other libraries.
+
+mod dlpack;
+mod events;
+pub mod ranks;
+mod with_cudarc;
