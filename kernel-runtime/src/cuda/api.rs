@@ -72,7 +72,7 @@ pub(super) enum MapElement {
     U8 = 0,
     U16 = 1,
     U32 = 2,
-    U64 = 3,
+    U64 = 4,
 }
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;

@@ -104,8 +104,9 @@ impl Driver {
         Mark { stream: (CONTEXT.get(), stream), count: self.stream(stream).work.len() }
     }
 
+    /// An event that was never recorded has no stream, and counts as passed.
     fn query(&self, mark: Mark) -> u32 {
-        if self.streams[&mark.stream].done < mark.count {
+        if self.streams.get(&mark.stream).is_some_and(|stream| stream.done < mark.count) {
             NOT_READY
         } else {
             0
