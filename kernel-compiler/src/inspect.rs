@@ -28,6 +28,10 @@ pub(crate) fn wants_report() -> bool {
     folder(REPORT_VARIABLE).is_some()
 }
 
+pub(crate) fn wants_ptx() -> bool {
+    folder(PTX_VARIABLE).is_some()
+}
+
 pub(crate) fn write_ptx(compiled: &Compiled) -> Result<(), CannotWrite> {
     let mut modules = compiled.variants.iter().flat_map(|variant| &variant.modules);
     modules.try_for_each(|module| write(PTX_VARIABLE, &module.ptx.entry, "ptx", &module.ptx.text))

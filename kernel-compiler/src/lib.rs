@@ -13,6 +13,7 @@ mod inspect;
 pub mod ir;
 pub mod passes;
 mod pipeline;
+mod profile;
 mod settings;
 pub mod source;
 pub mod stack;

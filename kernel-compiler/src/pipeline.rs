@@ -8,10 +8,21 @@ use crate::{
     diagnostic::Diagnostic,
     front::{Instance, Role},
     inspect,
+    ir::Kernel,
     passes::{self, Variants},
+    profile::{Profile, Purpose},
     settings,
     source::SourceMap,
 };
+
+/// What a build wants of a kernel.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Depth {
+    Mistakes,
+    Code(Reflection),
+    /// For `cargo kernel`.
+    Report,
+}
 
 /// An expression of type `&'static KernelCode`. `runtime` is a path to the runtime crate that is valid in any module.
 pub fn compile(
@@ -31,21 +42,15 @@ pub fn compile(
         errors.iter_mut().for_each(|error| places.restore(error));
         errors
     };
-    let compile = |(kernel, role, reflection, is_reported, _): (_, _, _, bool, _)| {
-        let mut variants = passes::prepare(kernel)?;
-        if role == Role::Function {
-            // What a launch could prove says nothing about a call.
-            variants = Variants { proven: None, specialised: Vec::new(), ..variants };
-        } else {
-            variants.tune()?;
-        }
-        let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
-        Ok((is_reported.then(|| inspect::Summary::new(&variants, &compiled)), compiled))
+    let depth = match Profile::of_this_build().purpose {
+        _ if role == Role::Kernel && inspect::wants_report() => Depth::Report,
+        // Only NVIDIA's tools can find mistakes in the code itself.
+        Purpose::Check if !inspect::wants_ptx() && libnvvm.is_none() && !linker.has_work() => Depth::Mistakes,
+        _ => Depth::Code(reflection),
     };
-
-    let is_reported = role == Role::Kernel && inspect::wants_report();
-    let input = (kernel, role, if is_reported { Reflection::On } else { reflection }, is_reported, libnvvm);
-    let (summary, mut compiled) = Cache::of_this_build().get(input, compile).map_err(restore)?;
+    let compile = |(kernel, role, depth, _)| build(kernel, role, depth);
+    let (summary, mut compiled) =
+        Cache::of_this_build().get((kernel, role, depth, libnvvm), compile).map_err(restore)?;
     compiled.locate(&places, sources);
     linker.finish(&mut compiled).map_err(|error| vec![error])?;
     let report = summary.map(|summary| inspect::write_report(instance, summary, &compiled, &places, sources));
@@ -57,4 +62,22 @@ pub fn compile(
     let files = linker.files_read().map(|path| format!("const _: &[u8] = self::include_bytes!({path:?});"));
     let tracked: String = variables.chain(files).collect();
     Ok(back::embed(&compiled, instance, reflection, &tracked, &places, sources, runtime))
+}
+
+/// The part that is cached.
+fn build(kernel: Kernel, role: Role, depth: Depth) -> Result<(Option<inspect::Summary>, Compiled), Vec<Diagnostic>> {
+    let reflection = match depth {
+        Depth::Mistakes => return Ok((None, Compiled::outline(&passes::check(kernel)?).map_err(|error| vec![error])?)),
+        Depth::Code(reflection) => reflection,
+        Depth::Report => Reflection::On,
+    };
+    let mut variants = passes::prepare(kernel)?;
+    if role == Role::Function {
+        // What a launch could prove says nothing about a call.
+        variants = Variants { proven: None, specialised: Vec::new(), ..variants };
+    } else {
+        variants.tune()?;
+    }
+    let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
+    Ok(((depth == Depth::Report).then(|| inspect::Summary::new(&variants, &compiled)), compiled))
 }

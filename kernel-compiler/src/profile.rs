@@ -1,16 +1,16 @@
 //! How the user's crate is being built. A macro runs in rustc's process, whose arguments are its only way to know.
 
-use std::env;
+use std::{env, path::Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Profile {
-    pub(super) has_debug_info: bool,
-    pub(super) purpose: Purpose,
+pub(crate) struct Profile {
+    pub(crate) has_debug_info: bool,
+    pub(crate) purpose: Purpose,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
-    /// `cargo check` and `cargo clippy`, which make nothing that runs.
+pub(crate) enum Purpose {
+    /// `cargo check`, `cargo clippy` and `cargo doc`, which make nothing that runs.
     Check,
     /// Neither speed nor a test, so a quick rebuild is all that counts.
     Draft,
@@ -18,12 +18,16 @@ pub(super) enum Purpose {
 }
 
 impl Profile {
-    pub(super) fn of_this_build() -> Self {
+    pub(crate) fn of_this_build() -> Self {
         Self::of(env::args_os().filter_map(|argument| argument.into_string().ok()))
     }
 
-    fn of(arguments: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        let mut profile = Self { has_debug_info: false, purpose: Purpose::Draft };
+    /// The first is the program.
+    fn of(mut arguments: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        // It leaves the building of examples to rustc.
+        let is_rustdoc = arguments.next().is_some_and(|program| Path::new(program.as_ref()).ends_with("rustdoc"));
+        let mut profile =
+            Self { has_debug_info: false, purpose: if is_rustdoc { Purpose::Check } else { Purpose::Draft } };
         for argument in arguments {
             let setting = argument.as_ref().trim_start_matches("-C");
             match setting.split_once('=').unwrap_or((setting, "")) {
@@ -43,7 +47,8 @@ impl Profile {
 #[test]
 fn the_arguments_tell_what_a_build_is_for() {
     use Purpose::*;
-    let of = |arguments: &str| Profile::of(arguments.split(' '));
+    let of = |arguments: &str| Profile::of(["rustc"].into_iter().chain(arguments.split(' ')));
+    assert_eq!(Profile::of(["/bin/rustdoc", "--test"].into_iter()).purpose, Check);
     assert_eq!(of("src/main.rs -C debuginfo=2"), Profile { has_debug_info: true, purpose: Draft });
     assert_eq!(of("-C opt-level=3 -g -Cdebuginfo=0"), Profile { has_debug_info: false, purpose: Full });
     for (arguments, purpose) in [

@@ -1,6 +1,9 @@
-//! A stack of the compiler's own. Unoptimised, syn and the front end need more than rustc's 8 MiB at their limits.
+//! Stacks of the compiler's own. Unoptimised, syn and the front end need more than rustc's 8 MiB at their limits.
+
+use std::thread;
 
 use corosensei::stack::DefaultStack;
+use rayon::{ThreadBuilder, ThreadPoolBuildError, ThreadPoolBuilder};
 
 /// Only the pages that are touched take memory.
 pub const STACK_SIZE: usize = 64 << 20;
@@ -12,4 +15,11 @@ pub fn on_own_stack<R>(work: impl FnOnce() -> R) -> R {
         // The caller's stack holds all but the deepest code.
         Err(_) => work(),
     }
+}
+
+/// Gives rayon's calls in `work` a thread for each job or core. Those end with it, since a macro's library may be unloaded.
+pub(crate) fn on_threads<R: Send>(jobs: usize, work: impl FnOnce() -> R + Send) -> Result<R, ThreadPoolBuildError> {
+    let threads = jobs.min(thread::available_parallelism().map_or(1, usize::from));
+    let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE);
+    builder.build_scoped(ThreadBuilder::run, |pool| pool.install(work))
 }

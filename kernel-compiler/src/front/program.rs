@@ -4,6 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     hash::Hash,
     rc::Rc,
+    sync::Arc,
 };
 
 use rustc_hash::FxHashMap;
@@ -105,7 +106,7 @@ pub(crate) struct Program {
     pub(crate) layouts: Memo<Ty, Rc<Layout>>,
     pub(crate) concrete: Memo<Ty, Ty>,
     pub(crate) instances: Memo<(ItemId, Args), (ItemId, Args)>,
-    pub(crate) constants: Memo<(ItemId, Args), Rc<[u8]>>,
+    pub(crate) constants: Memo<(ItemId, Args), Arc<[u8]>>,
 }
 
 impl Program {

@@ -1,6 +1,6 @@
 //! What a tuned variant asks of the host beyond its conditions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use kernel_bytecode::divisor::{Input, Reciprocal, Step};
 
@@ -45,7 +45,7 @@ pub enum Prepared {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Divisor {
     pub ty: Scalar,
-    pub formula: Rc<[Step]>,
+    pub formula: Arc<[Step]>,
 }
 
 impl Kernel {

@@ -1,6 +1,6 @@
 //! What a kernel is given, and the memory that it owns.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use la_arena::{ArenaMap, Idx};
 
@@ -144,7 +144,7 @@ pub type MemoryId = Idx<Memory>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     /// The variable, if there is one.
-    pub name: Rc<str>,
+    pub name: Arc<str>,
     pub at: Loc,
     pub space: Space,
     pub size: u64,
@@ -169,5 +169,5 @@ pub enum Space {
     /// The same, with a size that the launch decides. A kernel has at most one.
     DynamicShared,
     /// These bytes, never written.
-    Constant(Rc<[u8]>),
+    Constant(Arc<[u8]>),
 }

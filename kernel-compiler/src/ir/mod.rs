@@ -22,7 +22,7 @@ mod walk;
 
 use std::{
     hash::{Hash, Hasher},
-    rc::Rc,
+    sync::Arc,
 };
 
 pub use kernel_bytecode::{
@@ -212,7 +212,7 @@ pub struct PanicSite {
     pub at: Loc,
     pub kind: PanicKind,
     /// A Rust format string whose arguments are all numbered: `the len is {0} but the index is {1}`.
-    pub format: Rc<str>,
+    pub format: Arc<str>,
     /// The arguments' types. There are at most [`PanicSite::MAX_VALUES`], and none is a pointer.
     pub values: Vec<Scalar>,
 }
@@ -233,7 +233,7 @@ pub enum PanicKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PrintSite {
     pub output: Output,
-    pub format: Rc<str>,
+    pub format: Arc<str>,
     pub values: Vec<Scalar>,
 }
 

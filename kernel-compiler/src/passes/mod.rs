@@ -79,6 +79,23 @@ impl Variants {
 
 /// Takes the front end's output to what the back ends compile.
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
+    let (mut kernel, watched) = examine(kernel)?;
+    let finish = |name: &'static str| {
+        move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions })
+    };
+    let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
+    let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
+    Ok(Variants { checked: finished(kernel)?, proven, specialised, tuned: Vec::new(), watched })
+}
+
+/// Finds the same mistakes as [`prepare`], but makes only the checked variant.
+pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
+    let (kernel, watched) = examine(kernel)?;
+    Ok(Variants { checked: finished(kernel)?, proven: None, specialised: Vec::new(), tuned: Vec::new(), watched })
+}
+
+/// Gives what every variant starts from, and [`Variants::watched`].
+fn examine(kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
     let mut kernel = verified(kernel)?.into_inner();
     clean_up(&mut kernel);
     let mut watched = kernel.clone();
@@ -100,12 +117,7 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
-    let finish = |name: &'static str| {
-        move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions })
-    };
-    let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
-    let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
-    Ok(Variants { checked: finished(kernel)?, proven, specialised, tuned: Vec::new(), watched: verified(watched)? })
+    Ok((kernel, verified(watched)?))
 }
 
 /// For each variant on its own, since a check that remains can end a thread.

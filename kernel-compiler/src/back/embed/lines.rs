@@ -7,9 +7,9 @@ extern crate proc_macro;
 
 use proc_macro::{Group, Span, TokenStream, TokenTree};
 
-use super::Profile;
 use crate::{
     back::Places,
+    profile::Profile,
     source::{Loc, SourceMap},
 };
 

@@ -4,12 +4,10 @@ mod conditions;
 mod interface;
 pub(super) mod lines;
 mod messages;
-mod profile;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use self::profile::{Profile, Purpose};
 pub(super) use self::{interface::Interface, messages::panic_sites};
 use super::{
     Compiled, Places, Reflection, bytecode,
@@ -21,6 +19,7 @@ use crate::{
     front::Instance,
     ir::{Merging, Prepared, SharedSlice, Sm, Verified},
     passes::{Proven, Variants},
+    profile::{Profile, Purpose},
     source::SourceMap,
 };
 

@@ -82,9 +82,13 @@ impl Linker {
         })
     }
 
+    pub(crate) fn has_work(&self) -> bool {
+        !self.calls.is_empty() || !self.listed.is_empty() || self.optimises || self.makes_cubins
+    }
+
     /// For a kernel that has its places again.
     pub(crate) fn finish(&mut self, compiled: &mut Compiled) -> Result<(), Diagnostic> {
-        if self.calls.is_empty() && self.listed.is_empty() && !self.optimises && !self.makes_cubins {
+        if !self.has_work() {
             return Ok(());
         }
         self.finish_modules(compiled).map_err(|mut error| {

@@ -1,7 +1,7 @@
 //! Constants. One is evaluated by lowering it as a kernel of its own and interpreting that, so it means exactly what
 //! the same code means at run time.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use super::{
     Flow, Leaves, Lowerer,
@@ -36,7 +36,7 @@ pub(super) fn evaluate_integer_with(program: &Program, item: ItemId, args: Args,
     Ok(decode(&bytes, prim.scalar()).to_i128())
 }
 
-fn evaluate(program: &Program, item: ItemId, args: Args, layout: &Rc<Layout>) -> Result<Rc<[u8]>> {
+fn evaluate(program: &Program, item: ItemId, args: Args, layout: &Rc<Layout>) -> Result<Arc<[u8]>> {
     let at = program.item(item).at;
     program.constants.get(&(item, args.clone()), at, || {
         if layout.size > MAX_SIZE {
@@ -55,7 +55,7 @@ fn evaluate(program: &Program, item: ItemId, args: Args, layout: &Rc<Layout>) ->
             let value = this.inline_constant(item, args, body)?;
             this.write(&result, &value)
         })?;
-        interpret::run_const(&kernel.kernel, layout.size).map(Rc::from).map_err(|stop| match stop {
+        interpret::run_const(&kernel.kernel, layout.size).map(Arc::from).map_err(|stop| match stop {
             interpret::Stop::StepLimit => Refusal::ConstantSteps.at(at),
             _ => Expected::Constant.at(at),
         })
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
             None => {
                 let bytes = evaluate(self.program, key.0, key.1.clone(), &layout)?;
                 let place = if layout.holds.array || layout.is_large() {
-                    self.allocate(self.program.item(key.0).name.clone(), Space::Constant(bytes), &layout)
+                    self.allocate(&self.program.item(key.0).name, Space::Constant(bytes), &layout)
                 } else {
                     let scalars = layout.scalars().into_iter();
                     let leaves =

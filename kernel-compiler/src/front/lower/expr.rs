@@ -132,7 +132,7 @@ impl Lowerer<'_> {
             return Ok(place.clone());
         }
         let layout = self.layout(&self.concrete(ty)?)?;
-        let place = self.allocate(declared.name.clone(), Space::Local, &layout);
+        let place = self.allocate(&declared.name, Space::Local, &layout);
         self.frame_mut().locals.insert(local, place.clone());
         Ok(place)
     }

@@ -40,7 +40,7 @@ impl Lowerer<'_> {
             value.first().and_then(|&it| if let Def::Base(memory) = kernel.def(it) { Some(memory) } else { None });
         // `let tile = shared()` names the memory, and so does a variable that takes over a temporary.
         if let Some(name) = base.map(|memory| &mut kernel.memories[memory].name).filter(|name| name.is_empty()) {
-            *name = declared.name.clone();
+            *name = (*declared.name).into();
         }
         let stays_where_it_is = match layout.is_large() {
             true => base.is_some() && !self.frame().locals.contains_key(&local),

@@ -81,14 +81,15 @@ impl Place {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn allocate(&mut self, name: Rc<str>, space: Space, layout: &Rc<Layout>) -> Place {
+    pub(super) fn allocate(&mut self, name: &str, space: Space, layout: &Rc<Layout>) -> Place {
         let (kernel, at) = (&mut self.builder.kernel, self.builder.at);
-        let memory = kernel.memories.alloc(Memory { name, at, space, size: layout.size, align: layout.align });
+        let memory =
+            kernel.memories.alloc(Memory { name: name.into(), at, space, size: layout.size, align: layout.align });
         Place::behind(&[kernel.base(memory)], layout.clone())
     }
 
     pub(super) fn temporary(&mut self, layout: &Rc<Layout>) -> Place {
-        self.allocate("".into(), Space::Local, layout)
+        self.allocate("", Space::Local, layout)
     }
 
     fn address(&mut self, place: &Place) -> Flow<Address> {

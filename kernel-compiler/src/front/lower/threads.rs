@@ -78,7 +78,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn block_scratch(&mut self, ty: &Ty) -> Flow<Leaves> {
-        let place = self.allocate("".into(), Space::Shared, &self.layout(ty)?);
+        let place = self.allocate("", Space::Shared, &self.layout(ty)?);
         let start = self.borrow(&place)?;
         self.describe(start[0], &place.layout, Vec::new(), Vec::new());
         Ok(start)

@@ -10,7 +10,7 @@ mod local_memory;
 mod warp;
 mod wording;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Proven, Variants, addresses::Addresses};
 use crate::{
@@ -34,7 +34,7 @@ pub enum Finding {
     /// The variants that a GPU tries before `base`, in order. They need its conditions too.
     Tuned { at: Loc, base: String, variants: Vec<TunedVariant> },
     /// An array that is not in registers, and the first access that needs it in memory.
-    LocalMemory { name: Rc<str>, bytes: u64, access: Loc },
+    LocalMemory { name: Arc<str>, bytes: u64, access: Loc },
     /// The places that compute in `f64`, in a kernel whose floats in memory and in arguments are all narrower.
     Doubles { first: Loc, others: Vec<Loc> },
     /// A warp's access to a buffer, which moves `sectors` of 32 bytes where `needed` would hold what it uses.
@@ -71,7 +71,7 @@ pub struct WarpAccess {
     pub at: Loc,
     pub kind: Access,
     /// Of the buffer or the array. Empty if it has none.
-    pub name: Rc<str>,
+    pub name: Arc<str>,
     /// The kernel fixes no block, so a warp was taken to lie along x.
     pub assumes_wide_block: bool,
 }
