@@ -64,6 +64,11 @@ class Exchange(unittest.TestCase):
         gate = sample(2, 3)
         np.testing.assert_allclose(np.from_dlpack(Legacy(swiglu(Legacy(gate), gate))), expected(gate, gate), rtol=1e-6)
 
+    def test_capsules_go_in(self):
+        gate, out = sample(2, 3), np.zeros((2, 3), np.float32)
+        swiglu(gate.__dlpack__(), gate.__dlpack__(max_version=(1, 0)), out=out.__dlpack__())
+        np.testing.assert_allclose(out, expected(gate, gate), rtol=1e-6)
+
     def test_inputs_are_given_back_also_after_an_error(self):
         gate = sample(2, 3)
         before = sys.getrefcount(gate)

@@ -5,22 +5,28 @@ import statistics
 import fused_ops
 import torch
 import torch.nn.functional as F
+from torch.utils.dlpack import to_dlpack
+
+# `torch.library.custom_op` is shorter, but each call of it takes much longer.
+library = torch.library.Library("fused_ops", "DEF")
+library.define("swiglu(Tensor gate, Tensor up) -> Tensor")
+swiglu = torch.ops.fused_ops.swiglu.default
 
 
-@torch.library.custom_op("fused_ops::swiglu", mutates_args=())
-def swiglu(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
+def run(gate, up, stream=0):
     out = gate.new_empty(gate.shape)
-    if gate.is_cuda:
-        with torch.cuda.device(gate.device):
-            fused_ops.swiglu(gate.detach(), up.detach(), out=out, stream=torch.cuda.current_stream().cuda_stream)
-    else:
-        fused_ops.swiglu(gate.detach(), up.detach(), out=out)
+    fused_ops.swiglu(to_dlpack(gate), to_dlpack(up), out=to_dlpack(out), stream=stream)
     return out
 
 
-@swiglu.register_fake
-def _(gate, up):
-    return gate.new_empty(gate.shape)
+def run_on_gpu(gate, up):
+    with torch.cuda.device(index := gate.get_device()):
+        return run(gate, up, torch.cuda.current_stream(index).cuda_stream)
+
+
+library.impl("swiglu", run, "CPU")
+library.impl("swiglu", run_on_gpu, "CUDA")
+torch.library.register_fake(swiglu, lambda gate, up: gate.new_empty(gate.shape), lib=library)
 
 
 def eager(gate, up):
@@ -49,6 +55,7 @@ def check(device):
             expected = eager(*(it.float() for it in arguments)).to(dtype)
             torch.testing.assert_close(swiglu(*arguments), expected)
             torch.testing.assert_close(torch.from_dlpack(fused_ops.swiglu(*arguments)), expected)
+    torch.library.opcheck(swiglu, (gate, up))
 
 
 def check_streams():
@@ -76,8 +83,8 @@ if __name__ == "__main__":
     check_streams()
     print(f"It matches. On {torch.cuda.get_device_name()}, in microseconds:\n")
     print("| rows × columns | type | eager | fused | fused / eager |\n| --- | --- | --: | --: | --: |")
-    for rows, dtype in (8192, torch.float32), (8192, torch.bfloat16), (1, torch.bfloat16):
+    for rows, dtype in (8192, torch.float32), (8192, torch.bfloat16), (512, torch.bfloat16), (1, torch.bfloat16):
         # The two halves of one projection, as in Llama's feed-forward layer.
         halves = torch.randn(rows, 2 * 14336, device="cuda", dtype=dtype).chunk(2, dim=1)
         theirs, ours = microseconds(eager, *halves), microseconds(swiglu, *halves)
-        print(f"| {rows} × 14336 | {dtype} | {theirs:.0f} | {ours:.0f} | {ours / theirs:.2f} |")
+        print(f"| {rows} × 14336 | {str(dtype).removeprefix('torch.')} | {theirs:.0f} | {ours:.0f} | {ours / theirs:.2f} |")

@@ -21,18 +21,26 @@ pub(crate) fn raise(error: Error) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-/// That stream of the tensor's device.
+/// Takes a tensor as [`take`] does, on that stream of its device.
 ///
 /// # Safety
 /// It is one, and is never destroyed.
-pub(crate) unsafe fn queue_of(tensor: &Bound<'_, PyAny>, stream: usize) -> PyResult<Stream> {
-    let device = Device::from_dlpack(tensor.call_method0("__dlpack_device__")?.extract()?).map_err(raise)?;
+pub(crate) unsafe fn take_first(tensor: &Bound<'_, PyAny>, stream: usize) -> PyResult<(Managed, Stream)> {
     // SAFETY: the caller's promise.
-    unsafe { Stream::from_raw(&device, stream, ()) }.map_err(raise)
+    let adopt =
+        |device: Result<Device>| device.and_then(|it| unsafe { Stream::from_raw(&it, stream, ()) }).map_err(raise);
+    if let Some(managed) = from_capsule(tensor)? {
+        return adopt(managed.device()).map(|on| (managed, on));
+    }
+    let on = adopt(Device::from_dlpack(tensor.call_method0("__dlpack_device__")?.extract()?))?;
+    Ok((take(tensor, &on)?, on))
 }
 
-/// Has the tensor's library hand it over on that queue.
+/// Has the tensor's library hand it over on that queue. A capsule must have been handed over there already.
 pub(crate) fn take(tensor: &Bound<'_, PyAny>, on: &Stream) -> PyResult<Managed> {
+    if let Some(managed) = from_capsule(tensor)? {
+        return Ok(managed);
+    }
     let (py, is_there) = (tensor.py(), on.device().to_dlpack() == tensor.call_method0("__dlpack_device__")?.extract()?);
     let options = PyDict::new(py);
     if on.device().is_gpu() && is_there {
@@ -48,10 +56,12 @@ pub(crate) fn take(tensor: &Bound<'_, PyAny>, on: &Stream) -> PyResult<Managed> 
         }
         capsule => capsule?,
     };
+    from_capsule(&capsule)?.ok_or_else(|| PyTypeError::new_err("`__dlpack__` gave no unused capsule"))
+}
+
+fn from_capsule(object: &Bound<'_, PyAny>) -> PyResult<Option<Managed>> {
     // SAFETY: it is a live object.
-    unsafe { unwrap(capsule.as_ptr()) }
-        .ok_or_else(|| PyTypeError::new_err("`__dlpack__` gave no unused capsule"))?
-        .map_err(raise)
+    unsafe { unwrap(object.as_ptr()) }.transpose().map_err(raise)
 }
 
 /// Takes the tensor out of a capsule, if it is one that still has that.

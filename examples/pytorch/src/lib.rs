@@ -11,7 +11,7 @@ use kernel_runtime::{
 };
 use pyo3::{exceptions::PyValueError, prelude::*};
 
-use self::exchange::{Output, queue_of, raise, take};
+use self::exchange::{Output, raise, take, take_first};
 
 #[kernel(T = [f16, bf16, f32])]
 fn gate_values<T: Float>(gate: &Tensor<T, 2>, up: &Tensor<T, 2>, out: &mut Tensor<T, 2>) {
@@ -26,7 +26,8 @@ fn gate_values<T: Float>(gate: &Tensor<T, 2>, up: &Tensor<T, 2>, out: &mut Tenso
 /// `silu(gate) * up`, of two matrices with any strides, in one pass.
 ///
 /// It writes `out`, or else returns an object for `from_dlpack`. On a GPU it is queued on `stream`, which is the handle of one
-/// that the tensors belong to and that is never destroyed, such as `torch.cuda.current_stream().cuda_stream`.
+/// that the tensors belong to and that is never destroyed, such as `torch.cuda.current_stream().cuda_stream`. A tensor
+/// that is ready on that stream may be given as a capsule, which is much quicker to make.
 #[pyfunction]
 #[pyo3(signature = (gate, up, *, out = None, stream = 0))]
 fn swiglu(
@@ -36,8 +37,8 @@ fn swiglu(
     stream: usize,
 ) -> PyResult<Option<Output>> {
     // SAFETY: Python's caller has promised that.
-    let on = unsafe { queue_of(gate, stream)? };
-    let (gate, up, out) = (take(gate, &on)?, take(up, &on)?, out.map(|out| take(out, &on)).transpose()?);
+    let (gate, on) = unsafe { take_first(gate, stream)? };
+    let (up, out) = (take(up, &on)?, out.map(|out| take(out, &on)).transpose()?);
     let run = match () {
         () if gate.holds::<f16>() => run::<f16>,
         () if gate.holds::<bf16>() => run::<bf16>,

@@ -82,6 +82,15 @@ impl Managed {
         self.abi
     }
 
+    /// The device that it is on.
+    ///
+    /// # Errors
+    /// As for [`Device::from_dlpack`].
+    pub fn device(&self) -> Result<Device> {
+        let place = self.tensor().device;
+        kinds::open((place.device_type.0, place.device_id))
+    }
+
     /// Whether its elements are `T`s.
     pub fn holds<T: Number>(&self) -> bool {
         self.tensor().dtype == kinds::data_type::<T>()
