@@ -16,16 +16,17 @@ const LAYERS: usize = 5;
 fn main() {
     let folder = tempfile::tempdir().unwrap();
     let user = UserCrate::new(folder.path());
-    let one = Program { functions: 0, kernels: 1, edits: 0 };
+    let one = Program { functions: 0, kernels: 1, edits: 0, step: 1 };
     report("clean build of one kernel", user.build(one));
     user.cargo(&["run"]);
     report("the same crate with 20 more kernels", user.build(Program { kernels: 21, ..one }));
     report("one more kernel", user.build(Program { kernels: 22, ..one }));
     report("no new kernel, but a new line", user.build(Program { kernels: 22, edits: 1, ..one }));
     for (functions, kernels) in [(200, 50), (2000, 500)] {
-        let program = Program { functions, kernels, edits: 0 };
+        let program = Program { functions, kernels, ..one };
         report(&format!("{functions} functions and {kernels} kernels"), user.build(program));
-        report("    after an edit to the first kernel", user.build(Program { edits: 1, ..program }));
+        report("    after a new line in the first kernel", user.build(Program { edits: 1, ..program }));
+        report("    after an edit within that line", user.build(Program { edits: 1, step: 2, ..program }));
     }
 }
 
@@ -67,15 +68,17 @@ struct Program {
     kernels: usize,
     /// Each adds a line to the first kernel, and so moves all the others.
     edits: usize,
+    /// A number in those lines.
+    step: usize,
 }
 
 impl Program {
     fn source(self) -> Result<String, std::fmt::Error> {
-        let Self { functions, kernels, edits } = self;
+        let Self { functions, kernels, edits, step } = self;
         let mut source = String::from("#![forbid(unsafe_code)]\nuse kernel_runtime::{Result, prelude::*};\n");
         let width = functions / LAYERS;
         for n in 0..kernels {
-            let edit = "    let a = a + 1.0;\n".repeat(if n == 0 { edits } else { 0 });
+            let edit = format!("    let a = a + {step}.0;\n").repeat(if n == 0 { edits } else { 0 });
             let value = if width == 0 { "x[i]".to_owned() } else { format!("f{}(x[i], a)", functions - 1 - n % width) };
             writeln!(
                 source,

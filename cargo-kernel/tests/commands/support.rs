@@ -53,7 +53,9 @@ pub(crate) fn write(path: &Path, text: &str) {
 pub(crate) fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-kernel"));
     command.arg("kernel").args(args).current_dir(&*PROJECT);
-    command.env("CARGO_TARGET_DIR", PROJECT.join("target")).env("CARGO_NET_OFFLINE", "true");
+    // `ui-tests` builds the same dependencies in its folder `kernel`.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("users' tärget");
+    command.env("CARGO_TARGET_DIR", target).env("CARGO_NET_OFFLINE", "true");
     for variable in
         ["KERNEL_ARCH", "KERNEL_PTX_DIR", "NO_COLOR", "CLICOLOR_FORCE", "CARGO_TERM_COLOR", "CARGO_TERM_QUIET"]
     {

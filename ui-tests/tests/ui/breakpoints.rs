@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use crate::outside::{run, target, write_crate};
+use crate::outside::{ROOT, run, target, write_crate};
 
 const PROGRAM: &str = r#"
 #![forbid(unsafe_code)]
@@ -51,7 +51,7 @@ fn gdb_stops_on_a_line_in_the_thread_that_is_asked_for() {
         return writeln!(io::stderr(), "skipped the test of breakpoints: it needs gdb").unwrap();
     }
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("debugged");
-    write_crate(&folder, "main.rs", PROGRAM, "workspace = {}");
+    write_crate(&folder, "main.rs", PROGRAM, &format!("{ROOT}profile.dev.package.debugged.debug = true"));
     assert_eq!(run(&folder, &[], "").unwrap(), "[10, 7, 4, 1, 22, 19, 16, 13]");
 
     for (comment, block) in [("in a device function", 0), ("in a kernel", 0), ("after a barrier", 1)] {

@@ -9,6 +9,8 @@ use std::{
 
 use serde_json::{Value, json};
 
+use crate::outside::{ROOT, target};
+
 const SOURCE: &str = include_str!("../../editor/lib.rs");
 
 #[test]
@@ -86,7 +88,7 @@ fn write_crate() -> PathBuf {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("editor");
     let manifest = format!(
-        "package = {{ name = 'edited', edition = '2024' }}\nlib.path = 'lib.rs'\nworkspace = {{}}\n\
+        "package = {{ name = 'edited', edition = '2024' }}\nlib.path = 'lib.rs'\n{ROOT}\
          dependencies.kernel-runtime.path = {:?}\n",
         workspace.join("kernel-runtime")
     );
@@ -115,7 +117,7 @@ struct Editor {
 impl Editor {
     fn open(folder: &Path) -> Self {
         let mut command = Command::new("rust-analyzer");
-        command.current_dir(folder).env("CARGO_TARGET_DIR", folder.join("target"));
+        command.current_dir(folder).env("CARGO_TARGET_DIR", target());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (replies, root) = (BufReader::new(server.stdout.take().unwrap()), format!("file://{}", folder.display()));
         let mut editor = Self { server, replies, uri: format!("{root}/lib.rs"), count: 0 };

@@ -6,9 +6,12 @@ use std::{
     process::Command,
 };
 
-/// The editor's test builds the same dependencies.
+/// What makes a crate a workspace's root. With this profile, the tests of `cargo-kernel` build the same dependencies.
+pub(crate) const ROOT: &str = "workspace = {}\nprofile.dev.debug = false\n";
+
+/// It is where `cargo kernel` builds in those tests.
 pub(crate) fn target() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("editor/target")
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("users' tärget/kernel")
 }
 
 pub(crate) fn write_crate(folder: &Path, file: &str, source: &str, more_manifest: &str) {

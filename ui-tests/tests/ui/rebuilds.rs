@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::outside::{run, write_crate};
+use crate::outside::{ROOT, run, write_crate};
 
 const MAIN: &str = "
 use kernel_runtime::{Stage, prelude::*, trace};
@@ -28,7 +28,7 @@ fn the_code_follows_a_device_function_two_crates_away_and_the_architecture() {
     };
     let relay = "#[kernel_runtime::device] pub fn relay() -> u32 { far::number() }";
     write_crate(&root.join("near"), "lib.rs", relay, "dependencies.far.path = '../far'");
-    write_crate(&root, "main.rs", MAIN, "dependencies.near.path = 'near'\nworkspace = {}");
+    write_crate(&root, "main.rs", MAIN, &format!("{ROOT}dependencies.near.path = 'near'"));
 
     for number in [123_001, 123_002] {
         write_far(number);

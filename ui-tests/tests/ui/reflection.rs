@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use crate::outside::{run, target, write_crate};
+use crate::outside::{ROOT, run, target, write_crate};
 
 const MAIN: &str = r#"
 use kernel_runtime::{Stage, prelude::*, reflect};
@@ -47,7 +47,7 @@ const TEXTS: [&str; 7] = [
 #[test]
 fn only_the_feature_embeds_the_early_stages() {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reflection");
-    write_crate(&root, "main.rs", MAIN, "workspace = {}");
+    write_crate(&root, "main.rs", MAIN, ROOT);
     fs::write(root.join("src/größe 100%.rs"), HELPERS).unwrap();
     let carried = || {
         let program = fs::read(target().join("debug/reflection")).unwrap();
