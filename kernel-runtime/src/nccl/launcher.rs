@@ -44,7 +44,8 @@ impl Launch {
             }
             None => (Seat { rank: 0, ranks: 1 }, 0, None),
         };
-        let is_spread = local_ranks.is_some_and(|local: usize| local < seat.ranks) || local_rank != seat.rank;
+        // Open MPI may number the ranks of one machine in two orders.
+        let is_spread = local_ranks.map_or(local_rank != seat.rank, |local: usize| local < seat.ranks);
         let host = text("MASTER_ADDR").or((!is_spread).then(|| "127.0.0.1".into())).ok_or(Failure::NoMasterAddress)?;
         let port = number("MASTER_PORT", text("MASTER_PORT"))?.unwrap_or(MASTER_PORT).checked_add(1);
         let port = port.ok_or(Failure::BadVariable { name: "MASTER_PORT", value: text("MASTER_PORT") })?;
@@ -74,6 +75,7 @@ fn each_launcher_is_understood() {
         read("OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=2"),
         "1/2 1 127.0.0.1:29501"
     );
+    assert_eq!(read("RANK=1 WORLD_SIZE=3 LOCAL_RANK=2 LOCAL_WORLD_SIZE=3"), "1/3 2 127.0.0.1:29501");
     assert_eq!(read("SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 MASTER_ADDR=b"), "3/4 1 b:29501");
     assert!(read("PMI_RANK=0 PMI_SIZE=4 MPI_LOCALNRANKS=2").contains("set MASTER_ADDR"));
     assert!(read("WORLD_SIZE=4").contains("RANK is not set"));
