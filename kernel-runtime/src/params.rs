@@ -180,6 +180,8 @@ macro_rules! split_like {
 split_like! {
     [] std::cmp::Ordering, u32, |order| (*order as i32 + 1) as u32, Self::Equal;
     [] crate::Dim3, [usize; 3], |dim| [dim.x, dim.y, dim.z], Self { x: 0, y: 0, z: 0 };
+    [T: Value + Copy] std::cmp::Reverse<T>, T, |reverse| reverse.0, Self(T::example());
+    [T: Value + Copy] std::num::Wrapping<T>, T, |wrapping| wrapping.0, Self(T::example());
     [T] std::marker::PhantomData<T>, (), |_| (), Self;
     [T: Value + Copy] std::ops::Range<T>, [T; 2], |range| [range.start, range.end], T::example()..T::example();
 }

@@ -1,5 +1,7 @@
 //! Every kind of value arrives whole, as an argument and as an element.
 
+use std::{cmp::Reverse, num::Wrapping};
+
 use kernel_runtime::{Result, prelude::*};
 use types::{Mode, Particle, Wide};
 
@@ -78,6 +80,15 @@ fn tuples_options_and_wide_integers_arrive() {
     let table = [Some(-7), None, Some(300)];
     assert_eq!(output(2, |out| mix((true, 5 << 100), table, 0, (), out)), [5 << 100, -7]);
     assert_eq!(output(2, |out| mix((false, 1), table, 1, (), out)), [0, 99]);
+}
+
+#[test]
+fn the_wrappers_of_std_arrive() {
+    #[kernel]
+    fn square(Reverse(first): Reverse<u8>, value: Wrapping<u16>, out: &mut [u16]) {
+        out.copy_from_slice(&[first.into(), (value * value).0]);
+    }
+    assert_eq!(output(2, |out| square(Reverse(7), Wrapping(0xfffd), out)), [7, 9]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod iterators;
 mod numbers;
 mod pointers;
 mod slices;
+mod text;
 mod values;
 
 use std::{collections::HashSet, fmt::Debug, panic};

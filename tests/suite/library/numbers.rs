@@ -1,5 +1,7 @@
 //! The methods and constants of integers and floats, and conversions between them.
 
+use std::num::Wrapping;
+
 use super::{agrees, pairs};
 
 /// Small numbers, those around the limits, a square root and a power of ten, their negations, and random ones.
@@ -79,6 +81,22 @@ macro_rules! signed_tests {
 // All widths share their source, and these reach each of its cases.
 unsigned_tests!(on_u8: u8 i8, on_u32: u32 i32, on_usize: usize isize, on_u128: u128 i128);
 signed_tests!(on_i16: i16 u16, on_i64: i64 u64, on_i128: i128 u128);
+
+macro_rules! wrapping_tests {
+    ($($test:ident: $ty:ident),*) => {$(
+        agrees!($test, integers($ty::BITS).iter().map(|it| it.map(|n| n as $ty)).collect::<Vec<_>>(), |[x, y]: [$ty; 2]|
+        with { let (mut a, b, n) = (Wrapping(x), Wrapping(y), y as usize); } [
+            [a + b, a - b, a * b, a & b, a | &b, a ^ b, -a, !a, a << n, a >> n, a * Wrapping(3)].map(|it| it.0),
+            (a / b).0,
+            (a % b).0,
+            { a += b; a *= 3; a -= &b; a ^= a >> 3; a <<= n; a |= 1; a &= !b; a >>= 1; a /= 3; a %= Wrapping(100); a.0 },
+            ([a, b].iter().sum::<Wrapping<$ty>>().0, [a, b].into_iter().product::<Wrapping<_>>().0),
+            (a == b, a < b, a.max(b).0, Wrapping::<$ty>::default().0),
+        ]);
+    )*};
+}
+
+wrapping_tests!(wrapping_i8: i8, wrapping_u64: u64);
 
 macro_rules! float_tests {
     ($($test:ident: $ty:ident),*) => {$(

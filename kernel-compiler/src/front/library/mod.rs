@@ -74,6 +74,8 @@ const FILES: &[(&str, &str)] = &[
     ("core::num", include_str!("source/int.rs")),
     ("core::num", include_str!("source/overflow.rs")),
     ("core::num", include_str!("source/bits.rs")),
+    ("core::num", include_str!("source/wrapping.rs")),
+    ("core::char", include_str!("source/text.rs")),
     ("core::num", include_str!("source/float.rs")),
     ("core::f32::consts", include_str!("source/f32_consts.rs")),
     ("core::f64::consts", include_str!("source/f64_consts.rs")),
