@@ -99,6 +99,8 @@ pub(crate) enum Refusal {
     NotDeviceOrVariant(String),
     #[error("`{0}` is not supported in GPU code; use it on the host, or write what you need with `#[device]`")]
     NotInLibrary(String),
+    #[error("`{0}` is not supported in GPU code; use the prelude's `Atomic<T>`, such as `Atomic<u32>`")]
+    StdAtomic(String),
     #[error("`{0}` needs the heap, which GPU code does not have; use an array, or pass a buffer")]
     Heap(String),
     #[error("`{0}` is recursive, but every call in GPU code is inlined; use a loop, with an array for a stack")]
@@ -212,9 +214,11 @@ impl Refusal {
         let blame = match self {
             Refusal::Syntax(_) | Refusal::UnknownSyntax => Blame::Rust,
             Refusal::Cast { .. } => Blame::MaybeRust,
-            Refusal::Macro(_) | Refusal::NotDevice(_) | Refusal::NotDeviceOrVariant(_) | Refusal::NotInLibrary(_) => {
-                Blame::KernelOrName
-            }
+            Refusal::Macro(_)
+            | Refusal::NotDevice(_)
+            | Refusal::NotDeviceOrVariant(_)
+            | Refusal::NotInLibrary(_)
+            | Refusal::StdAtomic(_) => Blame::KernelOrName,
             _ => Blame::Kernel,
         };
         Box::new(Diagnostic { blame, ..Diagnostic::new(at, self) })

@@ -10,6 +10,7 @@ use super::{
     error::{Refusal, Result},
     library::{Entry, Library},
     program::{ItemId, LinkedUnit, Program, Target},
+    ty::Prim,
 };
 use crate::{diagnostic::Diagnostic, source::SourceMap};
 
@@ -19,6 +20,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const NEVER_ASKED: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
+/// A `use` hides that these are std's, and `#[device]` would be no advice for them.
+const STD_TYPES: [&str; 8] =
+    ["ControlFlow", "Instant", "ManuallyDrop", "MaybeUninit", "Mutex", "NonZero", "RefCell", "UnsafeCell"];
 
 /// A hash of a package's contents and of where it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -151,9 +155,14 @@ fn in_library<'l>(library: &'l Library, link: &Link, guess: usize) -> Result<&'l
     let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
     let may_be_variant = is_camel_case && link.segments.len() == 1 && link.namespace == Some(Namespace::Value);
     entries.get(guess).or(entries.first()).copied().ok_or_else(|| {
+        let names_a_number_after =
+            |start| name.strip_prefix(start).is_some_and(|it| Prim::named(&it.to_lowercase()).is_some());
         match () {
             () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
-            () if link.is_into_std() => Refusal::NotInLibrary(path),
+            () if names_a_number_after("Atomic") => Refusal::StdAtomic(name.to_string()),
+            () if link.is_into_std() || STD_TYPES.contains(&&**name) || names_a_number_after("NonZero") => {
+                Refusal::NotInLibrary(path)
+            }
             () if may_be_variant => Refusal::NotDeviceOrVariant(path),
             () => Refusal::NotDevice(path),
         }
