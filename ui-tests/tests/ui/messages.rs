@@ -2,15 +2,32 @@
 //!
 //! `TRYBUILD=overwrite cargo test -p ui-tests` writes those files anew. Read the difference as a newcomer would.
 
+use std::{fs, path::Path, sync::Once};
+
+use crate::outside::target;
+
+/// Cargo finds a configuration above trybuild's project, so the compiler is built once for this and the other tests.
+fn cases() -> trybuild::TestCases {
+    static CONFIGURE: Once = Once::new();
+    CONFIGURE.call_once(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tests/trybuild/.cargo");
+        let build_dir = serde_json::to_string(&target()).unwrap();
+        let profile = "profile.dev = { debug = false, build-override.debug = false }";
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("config.toml"), format!("build.build-dir = {build_dir}\n{profile}\n")).unwrap();
+    });
+    trybuild::TestCases::new()
+}
+
 #[test]
 fn cargo_check_shows_each_mistake() {
-    trybuild::TestCases::new().compile_fail("cases/check/*/*.rs");
+    cases().compile_fail("cases/check/*/*.rs");
 }
 
 /// These show only when code is generated. The case that passes makes trybuild build, rather than check.
 #[test]
 fn cargo_build_shows_each_unlisted_instance() {
-    let cases = trybuild::TestCases::new();
+    let cases = cases();
     cases.pass("cases/build/listed.rs");
     cases.compile_fail("cases/build/unlisted_*.rs");
 }
