@@ -12,6 +12,9 @@
 //! An item that is not `pub`, and a method of such a trait, are hidden from users. Any other member that std has not
 //! starts with `__`, to stay clear of users' names. Any item is named by a tail of its path, with no `use`.
 //!
+//! Every type that a user's value can have is `pub`, with std's name, path and parameters. Types that share their code
+//! are aliases of one hidden struct, and no two of those aliases can be the same type.
+//!
 //! Each item is a unit of its own, parsed when a program first needs it: so impls are kept short, by topic.
 
 mod lang;
@@ -70,6 +73,8 @@ const FILES: &[(&str, &str)] = &[
     ("core::slice", include_str!("source/slice.rs")),
     ("core::slice", include_str!("source/slice_index.rs")),
     ("core::slice", include_str!("source/slice_iter.rs")),
+    ("core::option", include_str!("source/option_iter.rs")),
+    ("core::result", include_str!("source/result_iter.rs")),
     ("core::ptr", include_str!("source/ptr.rs")),
     ("core::num", include_str!("source/int.rs")),
     ("core::num", include_str!("source/overflow.rs")),

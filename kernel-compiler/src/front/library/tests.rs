@@ -5,7 +5,8 @@ use crate::front::{
     ast::{Function, ItemIndex, ItemKind},
     lower_source,
     program::Program,
-    ty::Ty,
+    table::{Table, VarKind},
+    ty::{Head, Ty},
 };
 
 fn items(program: &Program) -> impl Iterator<Item = (ItemId, &Outline)> {
@@ -54,6 +55,33 @@ fn the_outline_finds_every_item_impl_and_member() {
                 assert!(!is_listed || program.members_named(&item.name, id).any(|it| it == id), "{text}");
             }
             _ => {}
+        }
+    }
+}
+
+/// The `pub` aliases, with what each stands for.
+fn public_aliases(program: &Program) -> Vec<(ItemId, Ty)> {
+    let is_alias = |id: ItemId| id.index.0 == 0 && matches!(program.kind(id), ItemKind::Alias(_));
+    let aliases = items(program).filter(|(id, outline)| outline.is_public && is_alias(*id));
+    aliases.map(|(id, _)| (id, program.signature(id).unwrap().output.clone())).collect()
+}
+
+#[test]
+fn no_two_public_aliases_can_be_one_type() {
+    let program = Program::new(Library::get(), Vec::new());
+    let aliases = public_aliases(&program);
+    for (position, (id, ty)) in aliases.iter().enumerate() {
+        let (name, count) = (&program.item(*id).name, program.generic_count(*id) as u32);
+        assert!((0..count).all(|index| ty.contains(&|it| *it == Ty::Param(index))), "`{name}` drops a parameter");
+        let is_public = |adt: ItemId| program.library.items[adt.unit as usize].outline.is_public;
+        let is_std_struct = matches!(ty.head(), Some(Head::Adt(adt)) if is_public(adt));
+        assert!(!is_std_struct || name.starts_with("Complex"), "`{name}` is another of std's types");
+
+        for (other, other_ty) in &aliases[..position] {
+            let mut table = Table::default();
+            let args: Vec<_> = (0..8).map(|_| table.fresh(VarKind::Any)).collect();
+            let can_be_one = table.unify(&ty.substitute(&args[..4]), &other_ty.substitute(&args[4..]));
+            assert!(!can_be_one, "`{name}` can be `{}`", program.item(*other).name);
         }
     }
 }

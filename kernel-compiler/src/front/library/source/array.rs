@@ -47,14 +47,14 @@ impl<T, const N: usize> IntoIterator for [T; N] {
 
 impl<T, const N: usize> IntoIterator for &[T; N] {
     type Item = &T;
-    type IntoIter = Iter<T>;
-    fn into_iter(self) -> Iter<T> { self.iter() }
+    type IntoIter = slice::Iter<T>;
+    fn into_iter(self) -> slice::Iter<T> { self.iter() }
 }
 
 impl<T, const N: usize> IntoIterator for &mut [T; N] {
     type Item = &mut T;
-    type IntoIter = IterMut<T>;
-    fn into_iter(self) -> IterMut<T> { self.iter_mut() }
+    type IntoIter = slice::IterMut<T>;
+    fn into_iter(self) -> slice::IterMut<T> { self.iter_mut() }
 }
 
 impl<T> [T] {

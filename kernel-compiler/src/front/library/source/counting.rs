@@ -60,11 +60,11 @@ impl<I: Iterator> Iterator for Enumerate<I> {
         if I::__is_indexed() {
             return match self.range.next() { None => Done, Some(index) => Yielded((index, self.inner.__at(index))) };
         }
-        mapped(self.inner.__attempt(), &mut |item: I::Item| {
+        mapped(self.inner.__attempt(), &mut Calling(|item: I::Item| {
             let count = self.range.start;
             self.range.start = count + 1;
             (count, item)
-        })
+        }))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) { if I::__is_indexed() { self.range.size_hint() } else { self.inner.size_hint() } }

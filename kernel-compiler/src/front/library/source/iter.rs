@@ -25,14 +25,14 @@ pub trait Iterator {
 
     fn by_ref(&mut self) -> &mut Self { self }
     fn rev(self) -> Rev<Self> { Rev { inner: self } }
-    fn map<B, F: FnMut(Self::Item) -> B>(self, f: F) -> Map<Self, F> { Map { inner: self, f } }
-    fn copied<T>(self) -> Copied<Self> where Self: Iterator<Item = &T> { Map { inner: self, f: Copying } }
-    fn cloned<T>(self) -> Cloned<Self> where Self: Iterator<Item = &T> { Map { inner: self, f: Cloning } }
-    fn inspect<F: FnMut(&Self::Item)>(self, f: F) -> Inspect<Self, F> { Map { inner: self, f: Inspecting(f) } }
-    fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P> { FilterMap { inner: self, f: Keeping(test) } }
-    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F> { FilterMap { inner: self, f } }
-    fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F> { MapWhile { inner: self, f } }
-    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F> { MapWhile { inner: self, f: Scanning(state, f) } }
+    fn map<B, F: FnMut(Self::Item) -> B>(self, f: F) -> Map<Self, F> { Mapping { inner: self, f: Calling(f) } }
+    fn copied<T>(self) -> Copied<Self> where Self: Iterator<Item = &T> { Mapping { inner: self, f: Copying } }
+    fn cloned<T>(self) -> Cloned<Self> where Self: Iterator<Item = &T> { Mapping { inner: self, f: Cloning } }
+    fn inspect<F: FnMut(&Self::Item)>(self, f: F) -> Inspect<Self, F> { Mapping { inner: self, f: Inspecting(f) } }
+    fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P> { Filtering { inner: self, f: Keeping(test) } }
+    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F> { Filtering { inner: self, f: Calling(f) } }
+    fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F> { MappingWhile { inner: self, f: Calling(f) } }
+    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F> { MappingWhile { inner: self, f: Scanning(state, f) } }
     fn take_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> TakeWhile<Self, P> { TakeWhile { inner: self, test, is_over: false } }
     fn skip_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> SkipWhile<Self, P> { SkipWhile { inner: self, test, is_over: false } }
     fn enumerate(self) -> Enumerate<Self> { Enumerate::__new(self) }
@@ -41,8 +41,8 @@ pub trait Iterator {
     fn skip(self, count: usize) -> Skip<Self> { Skip::__new(self, count) }
     fn step_by(self, size: usize) -> StepBy<Self> { StepBy::__new(self, size) }
     fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter> { iter::chain(self, other) }
-    fn flatten(self) -> Flatten<Self> where Self::Item: IntoIterator { Flatten { inner: self.fuse(), front: None, back: None } }
-    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> FlatMap<Self, U, F> { self.map(f).flatten() }
+    fn flatten(self) -> Flatten<Self> where Self::Item: IntoIterator { flattening(self) }
+    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> FlatMap<Self, U, F> { flattening(self.map(f)) }
     fn fuse(self) -> Fuse<Self> { Fuse { inner: self, is_over: false } }
     fn peekable(self) -> Peekable<Self> { Peekable { inner: self, peeked: None } }
     fn cycle(self) -> Cycle<Self> where Self: Clone { Cycle { inner: self.clone(), original: self } }
@@ -66,7 +66,7 @@ pub trait Iterator {
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, test: F) -> bool { consume::position(self, test).is_some() }
     fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool { !self.any(|item| !test(item)) }
     fn find<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> { consume::find_map(self, &mut Keeping(test)) }
-    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, mut f: F) -> Option<B> { consume::find_map(self, &mut f) }
+    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, f: F) -> Option<B> { consume::find_map(self, &mut Calling(f)) }
     fn position<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> { consume::position(self, test) }
     fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> where Self: ExactSizeIterator + DoubleEndedIterator { consume::rposition(self, test) }
     fn eq<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> { consume::eq(self, other.into_iter()) }

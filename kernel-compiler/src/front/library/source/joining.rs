@@ -73,15 +73,22 @@ impl<A: DoubleEndedIterator, B: DoubleEndedIterator<Item = A::Item>> DoubleEnded
     }
 }
 
-pub type FlatMap<I, U, F> = Flatten<Map<I, F>>;
+struct OfItems;
+struct OfResults<U>;
 
-pub struct Flatten<I: Iterator> {
+pub type Flatten<I> = Flattening<I, OfItems>;
+pub type FlatMap<I, U, F> = Flattening<Map<I, F>, OfResults<U>>;
+
+/// `K` says which of std's types it is.
+struct Flattening<I: Iterator, K> {
     inner: Fuse<I>,
     front: Option<<I::Item as IntoIterator>::IntoIter>,
     back: Option<<I::Item as IntoIterator>::IntoIter>,
 }
 
-impl<I: Iterator<Item = P> + Clone, P: IntoIterator<IntoIter = U>, U: Clone> Clone for Flatten<I> {
+fn flattening<I: Iterator, K>(parts: I) -> Flattening<I, K> where I::Item: IntoIterator { Flattening { inner: parts.fuse(), front: None, back: None } }
+
+impl<I: Iterator<Item = P> + Clone, P: IntoIterator<IntoIter = U>, U: Clone, K> Clone for Flattening<I, K> {
     fn clone(&self) -> Self { Self { inner: self.inner.clone(), front: self.front.clone(), back: self.back.clone() } }
 }
 
@@ -96,7 +103,7 @@ fn attempt_on<U: Iterator>(part: &mut Option<U>, attempt: impl FnOnce(&mut U) ->
     Done
 }
 
-impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator> Iterator for Flatten<I> {
+impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Iterator for Flattening<I, K> {
     type Item = U::Item;
 
     fn next(&mut self) -> Option<U::Item> { persist(self) }
@@ -127,7 +134,7 @@ impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator> Iterator
     }
 }
 
-impl<I: DoubleEndedIterator<Item = P>, P: IntoIterator<IntoIter = U>, U: DoubleEndedIterator> DoubleEndedIterator for Flatten<I> {
+impl<I: DoubleEndedIterator<Item = P>, P: IntoIterator<IntoIter = U>, U: DoubleEndedIterator, K> DoubleEndedIterator for Flattening<I, K> {
     fn next_back(&mut self) -> Option<U::Item> { persist(&mut Rev { inner: self }) }
 
     fn __attempt_back(&mut self) -> Attempt<U::Item> {
@@ -190,15 +197,14 @@ impl<I: Iterator> Iterator for Peekable<I> {
 
 impl<I: ExactSizeIterator> ExactSizeIterator for Peekable<I> {}
 
-/// It is also what an `Option` or a `Result` gives.
-#[derive(Clone)]
-pub struct Once<T>(Option<T>);
+/// At most one item. `K` says which of std's types it is.
+struct Single<T, K>(Option<T>);
 
-pub type Empty<T> = Once<T>;
-pub fn once<T>(item: T) -> Once<T> { Once(Some(item)) }
-pub fn empty<T>() -> Empty<T> { Once(None) }
+impl<T: Clone, K> Clone for Single<T, K> {
+    fn clone(&self) -> Self { Single(self.0.clone()) }
+}
 
-impl<T> Iterator for Once<T> {
+impl<T, K> Iterator for Single<T, K> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> { self.0.take() }
@@ -206,40 +212,41 @@ impl<T> Iterator for Once<T> {
     fn fold<B, F: FnMut(B, T) -> B>(self, init: B, mut f: F) -> B { match self.0 { Some(item) => f(init, item), None => init } }
 }
 
-impl<T> DoubleEndedIterator for Once<T> {
+impl<T, K> DoubleEndedIterator for Single<T, K> {
     fn next_back(&mut self) -> Option<T> { self.0.take() }
 }
 
-impl<T> ExactSizeIterator for Once<T> {}
+impl<T, K> ExactSizeIterator for Single<T, K> {}
 
-impl<T> Option<T> {
-    fn iter(&self) -> Once<&T> { Once(self.as_ref()) }
-    fn iter_mut(&mut self) -> Once<&mut T> { Once(self.as_mut()) }
+struct OfValue;
+
+pub type Once<T> = Single<T, OfValue>;
+pub fn once<T>(item: T) -> Once<T> { Single(Some(item)) }
+
+pub struct Empty<T>;
+
+pub fn empty<T>() -> Empty<T> { Empty }
+
+impl<T> Clone for Empty<T> {
+    fn clone(&self) -> Self { Empty }
 }
 
-impl<T> IntoIterator for Option<T> {
+impl<T> Default for Empty<T> {
+    fn default() -> Self { Empty }
+}
+
+impl<T> Iterator for Empty<T> {
     type Item = T;
-    type IntoIter = Once<T>;
-    fn into_iter(self) -> Once<T> { Once(self) }
+
+    fn next(&mut self) -> Option<T> { None }
+    fn size_hint(&self) -> (usize, Option<usize>) { exactly(0) }
 }
 
-impl<T> IntoIterator for &Option<T> {
-    type Item = &T;
-    type IntoIter = Once<&T>;
-    fn into_iter(self) -> Once<&T> { self.iter() }
+impl<T> DoubleEndedIterator for Empty<T> {
+    fn next_back(&mut self) -> Option<T> { None }
 }
 
-impl<T> IntoIterator for &mut Option<T> {
-    type Item = &mut T;
-    type IntoIter = Once<&mut T>;
-    fn into_iter(self) -> Once<&mut T> { self.iter_mut() }
-}
-
-impl<T, E> IntoIterator for Result<T, E> {
-    type Item = T;
-    type IntoIter = Once<T>;
-    fn into_iter(self) -> Once<T> { Once(self.ok()) }
-}
+impl<T> ExactSizeIterator for Empty<T> {}
 
 #[derive(Clone)]
 pub struct Repeat<T>(T);

@@ -1,4 +1,4 @@
-//! The adapters that pass each item through a function. Several of std's are one of these with a function of ours.
+//! The adapters that pass each item through a function. Each of std's is one of these with a function of its own type.
 
 trait Transform<T> {
     type Output;
@@ -7,9 +7,12 @@ trait Transform<T> {
     fn is_pure() -> bool { false }
 }
 
-impl<T, B, F: FnMut(T) -> B> Transform<T> for F {
+#[derive(Clone)]
+struct Calling<F>(F);
+
+impl<T, B, F: FnMut(T) -> B> Transform<T> for Calling<F> {
     type Output = B;
-    fn apply(&mut self, item: T) -> B { self(item) }
+    fn apply(&mut self, item: T) -> B { (self.0)(item) }
 }
 
 #[derive(Clone)]
@@ -58,14 +61,17 @@ impl<T, S, B, F: FnMut(&mut S, T) -> B> Transform<T> for Scanning<S, F> {
     fn apply(&mut self, item: T) -> B { (self.1)(&mut self.0, item) }
 }
 
-pub type Copied<I> = Map<I, Copying>;
-pub type Cloned<I> = Map<I, Cloning>;
-pub type Inspect<I, F> = Map<I, Inspecting<F>>;
-pub type Filter<I, P> = FilterMap<I, Keeping<P>>;
-pub type Scan<I, S, F> = MapWhile<I, Scanning<S, F>>;
+pub type Map<I, F> = Mapping<I, Calling<F>>;
+pub type Copied<I> = Mapping<I, Copying>;
+pub type Cloned<I> = Mapping<I, Cloning>;
+pub type Inspect<I, F> = Mapping<I, Inspecting<F>>;
+pub type Filter<I, P> = Filtering<I, Keeping<P>>;
+pub type FilterMap<I, F> = Filtering<I, Calling<F>>;
+pub type MapWhile<I, F> = MappingWhile<I, Calling<F>>;
+pub type Scan<I, S, F> = MappingWhile<I, Scanning<S, F>>;
 
 #[derive(Clone)]
-pub struct Map<I, F> {
+struct Mapping<I, F> {
     inner: I,
     f: F,
 }
@@ -74,7 +80,7 @@ fn mapped<T, F: Transform<T>>(attempt: Attempt<T>, f: &mut F) -> Attempt<F::Outp
     match attempt { Done => Done, Yielded(item) => Yielded(f.apply(item)), Skipped => Skipped }
 }
 
-impl<I: Iterator, F: Transform<I::Item>> Iterator for Map<I, F> {
+impl<I: Iterator, F: Transform<I::Item>> Iterator for Mapping<I, F> {
     type Item = F::Output;
 
     fn next(&mut self) -> Option<F::Output> { match self.inner.next() { None => None, Some(item) => Some(self.f.apply(item)) } }
@@ -94,17 +100,17 @@ impl<I: Iterator, F: Transform<I::Item>> Iterator for Map<I, F> {
     }
 }
 
-impl<I: DoubleEndedIterator, F: Transform<I::Item>> DoubleEndedIterator for Map<I, F> {
+impl<I: DoubleEndedIterator, F: Transform<I::Item>> DoubleEndedIterator for Mapping<I, F> {
     fn next_back(&mut self) -> Option<F::Output> { self.inner.next_back().map(|item| self.f.apply(item)) }
     fn __attempt_back(&mut self) -> Attempt<F::Output> { mapped(self.inner.__attempt_back(), &mut self.f) }
 }
 
-impl<I: ExactSizeIterator, F: Transform<I::Item>> ExactSizeIterator for Map<I, F> {
+impl<I: ExactSizeIterator, F: Transform<I::Item>> ExactSizeIterator for Mapping<I, F> {
     fn len(&self) -> usize { self.inner.len() }
 }
 
 #[derive(Clone)]
-pub struct FilterMap<I, F> {
+struct Filtering<I, F> {
     inner: I,
     f: F,
 }
@@ -114,7 +120,7 @@ fn present<T>(attempt: Attempt<Option<T>>, otherwise: Attempt<T>) -> Attempt<T> 
     match attempt { Done => Done, Yielded(Some(item)) => Yielded(item), Yielded(None) => otherwise, Skipped => Skipped }
 }
 
-impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for FilterMap<I, F> {
+impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for Filtering<I, F> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> { consume::find_map(&mut self.inner, &mut self.f) }
@@ -127,18 +133,18 @@ impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for Fil
     }
 }
 
-impl<I: DoubleEndedIterator, T, F: Transform<I::Item, Output = Option<T>>> DoubleEndedIterator for FilterMap<I, F> {
+impl<I: DoubleEndedIterator, T, F: Transform<I::Item, Output = Option<T>>> DoubleEndedIterator for Filtering<I, F> {
     fn next_back(&mut self) -> Option<T> { consume::find_map(&mut Rev { inner: &mut self.inner }, &mut self.f) }
     fn __attempt_back(&mut self) -> Attempt<T> { present(mapped(self.inner.__attempt_back(), &mut self.f), Skipped) }
 }
 
 #[derive(Clone)]
-pub struct MapWhile<I, F> {
+struct MappingWhile<I, F> {
     inner: I,
     f: F,
 }
 
-impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for MapWhile<I, F> {
+impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for MappingWhile<I, F> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> { self.f.apply(self.inner.next()?) }
