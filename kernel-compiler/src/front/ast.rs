@@ -133,7 +133,7 @@ pub(crate) enum ItemKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum TraitKind {
     Ordinary,
-    /// It has no members, and rustc has checked it, so every type counts as having it.
+    /// A trait of the library's that has no members. The solver knows which built-in types have it.
     Marker,
 }
 
@@ -185,6 +185,8 @@ pub(crate) struct Generics {
 pub(crate) struct GenericParam {
     pub(crate) name: Name,
     pub(crate) const_ty: Option<Type>,
+    /// Whether it is a type with Rust's implicit `Sized` bound.
+    pub(crate) is_sized: bool,
     pub(crate) default: Option<Type>,
 }
 

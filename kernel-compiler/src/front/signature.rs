@@ -83,6 +83,7 @@ impl Program {
                 let ty = reader.ty(ty)?;
                 reader.bound(bound, ty, &mut predicates)?;
             }
+            predicates.extend(self.implicit_bounds(id));
             Ok(predicates.into())
         })
     }

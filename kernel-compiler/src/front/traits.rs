@@ -1,6 +1,10 @@
 //! Which impl a type has of a trait, and what its associated types are.
 //!
-//! rustc has checked every bound, so the solver works only to learn types and to choose among impls.
+//! rustc has checked every bound, so the solver works only to learn types and to choose among impls. Coherence makes an
+//! impl that we see rustc's choice only if its header matches and all its bounds hold: otherwise one that we cannot see
+//! may apply. So a user's impl with a bound that we cannot prove is never used.
+
+mod marker;
 
 use std::mem;
 
@@ -27,10 +31,10 @@ pub(crate) struct Solver<'p> {
     pub(crate) assumed: Vec<Predicate>,
     pending: Vec<Obligation>,
     /// The sources chosen so far. Without them, a chain of iterators takes exponential time.
-    chosen: FxHashMap<TraitRef, Source>,
+    chosen: FxHashMap<TraitRef, Chosen>,
     chosen_order: Vec<TraitRef>,
-    /// Whether a bound has turned out to have no impl.
-    has_failed: bool,
+    /// The first bound that has turned out to have no impl.
+    unproven: Option<TraitRef>,
     depth: u32,
 }
 
@@ -43,12 +47,20 @@ struct Obligation {
 /// Why a type has a trait.
 #[derive(Clone)]
 enum Source {
+    /// The language gives it this marker trait.
     Marker,
     /// It is a bound in scope, or on an associated or opaque type.
     Assumed,
     Impl(ItemId, Args),
     /// It is a closure or a function, with this output.
     Callable(Ty),
+}
+
+#[derive(Clone)]
+struct Chosen {
+    source: Source,
+    /// A bound that the source needs, at any depth, and for which we see no impl.
+    unproven: Option<TraitRef>,
 }
 
 enum Choice<T> {
@@ -61,7 +73,7 @@ enum Choice<T> {
 impl<'p> Solver<'p> {
     pub(crate) fn concrete(program: &'p Program) -> Self {
         let (table, assumed, pending, chosen, chosen_order) = Default::default();
-        Self { program, table, user: None, assumed, pending, chosen, chosen_order, has_failed: false, depth: 0 }
+        Self { program, table, user: None, assumed, pending, chosen, chosen_order, unproven: None, depth: 0 }
     }
 
     pub(crate) fn for_body(program: &'p Program, user: ItemId) -> Result<Self> {
@@ -140,10 +152,10 @@ impl<'p> Solver<'p> {
     /// Whether `test` passes, and what it requires may hold. Nothing that it does is kept.
     pub(crate) fn probe(&mut self, test: impl FnOnce(&mut Self) -> Result<bool>) -> bool {
         let (snapshot, chosen) = (self.table.snapshot(), self.chosen_order.len());
-        let outer = (mem::take(&mut self.pending), mem::take(&mut self.has_failed));
-        let may_pass = matches!(test(self), Ok(true)) && !self.has_failed;
-        let passed = may_pass && self.solve().is_ok() && !self.has_failed;
-        (self.pending, self.has_failed) = outer;
+        let outer = (mem::take(&mut self.pending), self.unproven.take());
+        let may_pass = matches!(test(self), Ok(true)) && self.unproven.is_none();
+        let passed = may_pass && self.solve().is_ok() && self.unproven.is_none();
+        (self.pending, self.unproven) = outer;
         for trait_ in self.chosen_order.drain(chosen..) {
             self.chosen.remove(&trait_);
         }
@@ -170,15 +182,24 @@ impl<'p> Solver<'p> {
         match (self.deeper(at, |this| this.choose(predicate.trait_ref(), at))?, &predicate) {
             (Choice::Unsure, _) => self.pending.push(Obligation { predicate, at, depth: self.depth }),
             // The impl may be one that GPU code cannot see. That matters only if a member of it is used.
-            (Choice::None, Predicate::Implements(_)) => self.has_failed = true,
+            (Choice::None, Predicate::Implements(trait_)) => _ = self.unproven.get_or_insert_with(|| trait_.clone()),
             (Choice::None, Predicate::Equals { trait_, .. }) => return Err(self.not_implemented(trait_, at)),
             (Choice::One(_), Predicate::Implements(_)) => {}
-            (Choice::One(source), Predicate::Equals { trait_, member, ty }) => {
+            (Choice::One(Chosen { source, unproven }), Predicate::Equals { trait_, member, ty }) => {
+                self.check_usable(&source, unproven.as_ref(), at)?;
                 let value = self.deeper(at, |this| this.associated_type(trait_, *member, source, at))?;
                 self.equate(ty, &value, at)?;
             }
         }
         Ok(())
+    }
+
+    /// Refuses a user's impl that has an unproven bound. The library's are for types and traits that are not the user's.
+    fn check_usable(&self, source: &Source, unproven: Option<&TraitRef>, at: Loc) -> Result<()> {
+        match (source, unproven) {
+            (Source::Impl(id, _), Some(bound)) if !self.program.is_library(*id) => Err(self.not_implemented(bound, at)),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn equate(&mut self, expected: &Ty, found: &Ty, at: Loc) -> Result<()> {
@@ -243,26 +264,41 @@ impl<'p> Solver<'p> {
     }
 
     /// Commits to the one source that fits, if only one does.
-    fn choose(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
-        if matches!(self.program.kind(trait_.id), ItemKind::Trait(TraitKind::Marker)) {
-            return Ok(Choice::One(Source::Marker));
-        }
+    fn choose(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Chosen>> {
         if self.table.var_kind(&trait_.args[0]) == Some(VarKind::Any) {
             return Ok(Choice::Unsure);
         }
-        if let Some(source) = self.chosen.get(trait_) {
-            return Ok(Choice::One(source.clone()));
-        }
-        let choice = match self.choose_assumed(trait_, at)? {
-            Choice::None if self.program.library.is_fn_trait(trait_.id) => self.choose_callable(trait_, at)?,
-            Choice::None => self.choose_impl(trait_, at)?,
-            choice => choice,
+        let chosen = match self.chosen.get(trait_) {
+            Some(chosen) => chosen.clone(),
+            None => {
+                let earlier = self.unproven.take();
+                let choice = self.choose_source(trait_, at);
+                let unproven = mem::replace(&mut self.unproven, earlier);
+                match choice? {
+                    Choice::None => return Ok(Choice::None),
+                    Choice::Unsure => return Ok(Choice::Unsure),
+                    Choice::One(source) => self.remember(trait_, Chosen { source, unproven }),
+                }
+            }
         };
-        if let Choice::One(source) = &choice {
-            self.chosen.insert(trait_.clone(), source.clone());
-            self.chosen_order.push(trait_.clone());
+        self.unproven = self.unproven.take().or_else(|| chosen.unproven.clone());
+        Ok(Choice::One(chosen))
+    }
+
+    fn remember(&mut self, trait_: &TraitRef, chosen: Chosen) -> Chosen {
+        self.chosen.insert(trait_.clone(), chosen.clone());
+        self.chosen_order.push(trait_.clone());
+        chosen
+    }
+
+    fn choose_source(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
+        let is_marker = matches!(self.program.kind(trait_.id), ItemKind::Trait(TraitKind::Marker));
+        match self.choose_assumed(trait_, at)? {
+            Choice::None if is_marker => self.choose_marker(trait_, at),
+            Choice::None if self.program.library.is_fn_trait(trait_.id) => self.choose_callable(trait_, at),
+            Choice::None => self.choose_impl(trait_, at),
+            choice => Ok(choice),
         }
-        Ok(choice)
     }
 
     fn choose_assumed(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
@@ -391,10 +427,12 @@ impl Program {
         self.instances.get(&(member, args.clone()), at, || {
             let (trait_args, own_args) = args.split_at(self.generic_count(id));
             let (mut solver, trait_) = (Solver::concrete(self), TraitRef { id, args: trait_args.into() });
-            let Choice::One(Source::Impl(impl_, impl_args)) = solver.choose(&trait_, at)? else {
+            let Choice::One(Chosen { source, .. }) = solver.choose(&trait_, at)? else {
                 return Err(solver.not_implemented(&trait_, at));
             };
             solver.solve()?;
+            solver.check_usable(&source, solver.unproven.as_ref(), at)?;
+            let Source::Impl(impl_, impl_args) = source else { return Err(solver.not_implemented(&trait_, at)) };
             Ok(match self.member(impl_, &self.item(member).name) {
                 Some(own) => (own, impl_args.iter().chain(own_args).map(|ty| solver.table.resolve(ty)).collect()),
                 None => (member, args.clone()),

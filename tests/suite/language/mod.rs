@@ -4,6 +4,7 @@ mod crates;
 mod faults;
 mod generics;
 mod parameters;
+mod rules;
 
 use kernel_runtime::{Buffer, Call, Device, Element};
 

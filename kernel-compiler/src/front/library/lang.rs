@@ -15,6 +15,8 @@ pub(crate) enum Lang {
     Fn,
     FnMut,
     FnOnce,
+    Sized,
+    Sync,
     Atomic,
     Tensor,
     /// What a thread does last, if the kernel has a barrier for the whole grid.
@@ -56,6 +58,8 @@ impl Lang {
             Lang::Fn => ("Fn", ""),
             Lang::FnMut => ("FnMut", ""),
             Lang::FnOnce => ("FnOnce", "Output"),
+            Lang::Sized => ("Sized", ""),
+            Lang::Sync => ("Sync", ""),
             Lang::Atomic => ("Atomic", ""),
             Lang::Tensor => ("Tensor", ""),
             Lang::LeaveGrid => ("leave_grid", ""),

@@ -4,7 +4,7 @@
 //! every body in them instead. They differ from users' code in these ways:
 //! - `#[each(T = INTS, U = [u8, ..])]` repeats an impl for each column of types. A list of one type is in every
 //!   column, and each such attribute adds its own columns;
-//! - `#[marker]` declares a trait that every type is taken to have;
+//! - `#[marker]` declares a trait without members, whose rules for built-in types are in `traits/marker.rs`;
 //! - `out_of_bounds!` is a `panic!` that counts as a bounds check;
 //! - `F16` and `BF16` are primitive types;
 //! - float operators in `core::num` never fuse.

@@ -2,6 +2,10 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+
+use super::Parser;
+use crate::front::{error::Result, ty::Prim};
 
 /// A struct, or one variant of an enum.
 pub(super) struct Shape<'a> {
@@ -36,31 +40,110 @@ pub(super) fn shapes(input: &syn::DeriveInput) -> Vec<Shape<'_>> {
     }
 }
 
-/// `None` for a derive that gives GPU code nothing to call.
-pub(super) fn expand(input: &syn::DeriveInput, derive: &syn::Path) -> Option<TokenStream> {
-    let name = &derive.segments.last()?.ident;
+impl Parser<'_> {
+    /// Adds the impls that the type's derives write.
+    pub(super) fn derives(&mut self, input: &syn::DeriveInput) -> Result<()> {
+        let (mut is_copy, is_u128) = (false, self.repr(&input.attrs)?.int == Some(Prim::U128));
+        for attr in input.attrs.chunks(1) {
+            let paths = self.listed::<syn::Path>(attr, "derive")?;
+            // rustc's derives know of a `Copy` in their own attribute or an earlier one.
+            is_copy |= paths.iter().any(|path| is_in(path, &["core", "std"]) && last_name(path) == "Copy");
+            for path in paths {
+                let is_element = last_name(&path) == "Element";
+                // Another crate's derive may write anything, so GPU code does not have its impl.
+                if !is_in(&path, if is_element { &["kernel_runtime"] } else { &["core", "std"] }) {
+                    continue;
+                }
+                let Some(derived) = expand(input, last_name(&path), is_copy, is_u128) else { continue };
+                if let Some(name) = path.get_ident().filter(|_| !is_element) {
+                    self.assume_macro(name)?;
+                }
+                let derived = self.syntax(syn::parse2(derived))?;
+                self.impl_(&derived)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn last_name(path: &syn::Path) -> &syn::Ident {
+    &path.segments[path.segments.len() - 1].ident
+}
+
+/// Whether the path is a lone name, or leads into one of these crates.
+fn is_in(path: &syn::Path, crates: &[&str]) -> bool {
+    path.segments.len() == 1 || crates.iter().any(|name| path.segments[0].ident == name)
+}
+
+/// The impl that the derive `name` writes, or `None` if GPU code does not have its trait.
+fn expand(input: &syn::DeriveInput, name: &syn::Ident, is_copy: bool, is_u128: bool) -> Option<TokenStream> {
     let (span, shapes) = (name.span(), shapes(input));
+    let discriminant = if is_u128 { quote!(::core::primitive::u128) } else { quote!(::core::primitive::i128) };
+    let ordering = quote!(::core::cmp::Ordering);
     let (module, method) = match name.to_string().as_str() {
-        "Clone" => (quote!(clone), clone(&shapes, span)),
-        "Default" => (quote!(default), default(&shapes, span)?),
-        "PartialEq" => (quote!(cmp), eq(&shapes, span)),
+        "Copy" => (quote!(core::marker), quote!()),
+        "Eq" => (quote!(core::cmp), quote!()),
+        "Element" => (quote!(kernel_runtime::prelude), quote!()),
+        "Clone" if is_copy && input.generics.type_params().next().is_none() => {
+            (quote!(core::clone), quote_spanned!(span=> fn clone(&self) -> Self { *self }))
+        }
+        "Clone" => (quote!(core::clone), clone(&shapes, span)),
+        "Default" => (quote!(core::default), default(&shapes, span)?),
+        "PartialEq" => (quote!(core::cmp), eq(&shapes, span)),
         "PartialOrd" => {
-            let ordering = quote!(::core::option::Option<::core::cmp::Ordering>);
-            let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
-            (quote!(cmp), order(&shapes, name, &format_ident!("partial_cmp"), &ordering, &equal))
+            let output = quote!(::core::option::Option<#ordering>);
+            let equal = quote!(::core::option::Option::Some(#ordering::Equal));
+            (quote!(core::cmp), order(&shapes, name, &format_ident!("partial_cmp"), &output, &equal, &discriminant))
         }
         "Ord" => {
-            let ordering = quote!(::core::cmp::Ordering);
-            (quote!(cmp), order(&shapes, name, &format_ident!("cmp"), &ordering, &quote!(#ordering::Equal)))
+            let equal = quote!(#ordering::Equal);
+            (quote!(core::cmp), order(&shapes, name, &format_ident!("cmp"), &ordering, &equal, &discriminant))
         }
         _ => return None,
     };
-    let trait_ = quote_spanned!(span=> ::core::#module::#name);
+    let trait_ = quote_spanned!(span=> ::#module::#name);
     let mut generics = input.generics.clone();
-    generics.type_params_mut().for_each(|param| param.bounds.push(syn::parse_quote!(#trait_)));
+    let bounds = bounded_types(input, name, &shapes).into_iter();
+    let bounds = bounds.map(|ty| -> syn::WherePredicate { syn::parse_quote!(#ty: #trait_) });
+    generics.make_where_clause().predicates.extend(bounds);
     let (params, args, predicates) = generics.split_for_impl();
     let ty = &input.ident;
     Some(quote_spanned!(span=> impl #params #trait_ for #ty #args #predicates { #method }))
+}
+
+/// The types of which a derived impl requires its own trait. For std's derives those are the type parameters, and each
+/// `T::Name` in a field.
+fn bounded_types(input: &syn::DeriveInput, derive: &syn::Ident, shapes: &[Shape<'_>]) -> Vec<syn::Type> {
+    struct Projections<'a> {
+        generics: &'a syn::Generics,
+        found: Vec<syn::Type>,
+    }
+
+    impl VisitMut for Projections<'_> {
+        fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+            if let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = ty
+                && path.segments.len() > 1
+                && self.generics.type_params().any(|param| param.ident == path.segments[0].ident)
+            {
+                self.found.push(ty.clone());
+            }
+            visit_mut::visit_type_mut(self, ty);
+        }
+    }
+
+    let generics = &input.generics;
+    // An enum's default is a variant without fields.
+    if generics.type_params().next().is_none() || derive == "Default" && matches!(input.data, syn::Data::Enum(_)) {
+        return Vec::new();
+    }
+    let fields = shapes.iter().flat_map(|shape| shape.fields).map(|field| field.ty.clone());
+    if derive == "Element" {
+        return fields.collect();
+    }
+    let params = generics.type_params().map(|syn::TypeParam { ident, .. }| syn::parse_quote!(#ident));
+    let mut projections = Projections { generics, found: params.collect() };
+    fields.for_each(|mut ty| projections.visit_type_mut(&mut ty));
+    projections.found
 }
 
 impl Shape<'_> {
@@ -94,9 +177,27 @@ fn default(shapes: &[Shape<'_>], span: Span) -> Option<TokenStream> {
 fn eq(shapes: &[Shape<'_>], span: Span) -> TokenStream {
     let arms = shapes.iter().map(|shape| {
         let ((left, a), (right, b)) = (shape.unpack("a", span), shape.unpack("b", span));
-        quote_spanned!(span=> (#left, #right) => { #(if !(*#a == *#b) { return false; })* true })
+        let mut pairs: Vec<_> = shape.fields.iter().zip(a.iter().zip(&b)).collect();
+        pairs.sort_by_key(|(field, _)| !looks_scalar(&field.ty));
+        let tests = pairs.iter().map(|(_, (a, b))| quote_spanned!(span=> if !(*#a == *#b) { return false; }));
+        quote_spanned!(span=> (#left, #right) => { #(#tests)* true })
     });
     quote_spanned!(span=> fn eq(&self, other: &Self) -> bool { match (self, other) { #(#arms)* _ => false } })
+}
+
+/// Whether a derived `eq` compares a field of this type before the others. rustc goes by the syntax alone.
+fn looks_scalar(ty: &syn::Type) -> bool {
+    match ty {
+        syn::Type::Group(it) => looks_scalar(&it.elem),
+        syn::Type::Reference(it) => looks_scalar(&it.elem),
+        syn::Type::Ptr(it) => looks_scalar(&it.elem),
+        syn::Type::Tuple(it) => it.elems.is_empty(),
+        syn::Type::Path(it) => {
+            let name = it.path.get_ident().filter(|_| it.qself.is_none());
+            name.and_then(|name| Prim::named(&name.to_string())).is_some_and(|prim| prim != Prim::Str)
+        }
+        _ => false,
+    }
 }
 
 fn order(
@@ -105,6 +206,7 @@ fn order(
     method: &syn::Ident,
     output: &TokenStream,
     equal: &TokenStream,
+    integer: &TokenStream,
 ) -> TokenStream {
     let span = trait_.span();
     let compare = quote_spanned!(span=> ::core::cmp::#trait_::#method);
@@ -117,6 +219,6 @@ fn order(
     });
     let discriminant = quote_spanned!(span=> ::core::intrinsics::discriminant);
     quote_spanned!(span=> fn #method(&self, other: &Self) -> #output {
-        match (self, other) { #(#arms)* _ => #compare(&#discriminant(self), &#discriminant(other)) }
+        match (self, other) { #(#arms)* _ => #compare(&(#discriminant(self) as #integer), &(#discriminant(other) as #integer)) }
     })
 }

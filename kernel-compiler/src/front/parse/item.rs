@@ -276,19 +276,7 @@ impl Parser<'_> {
             }
             Ok(ItemKind::Adt(Adt { is_enum: matches!(input.data, syn::Data::Enum(_)), repr, variants }))
         })?;
-        for path in self.listed::<syn::Path>(&input.attrs, "derive")? {
-            if let Some(derived) = super::derive::expand(input, &path) {
-                match path.get_ident() {
-                    Some(name) => self.assume_macro(name)?,
-                    None if path.segments[0].ident == "core" || path.segments[0].ident == "std" => {}
-                    // Another crate's derive may write anything, so GPU code does not have its impl.
-                    None => continue,
-                }
-                let derived = self.syntax(syn::parse2(derived))?;
-                self.impl_(&derived)?;
-            }
-        }
-        Ok(())
+        self.derives(input)
     }
 
     fn trait_(&mut self, index: ItemIndex, it: &syn::ItemTrait) -> Result<()> {
@@ -349,7 +337,7 @@ impl Parser<'_> {
         self.define(index, generics, |this, _| parse(this))
     }
 
-    fn impl_(&mut self, it: &syn::ItemImpl) -> Result<()> {
+    pub(super) fn impl_(&mut self, it: &syn::ItemImpl) -> Result<()> {
         let rows = self.each_rows(&it.attrs)?;
         let index = self.reserve("".into(), it.impl_token.span);
         let result = self.define(index, &it.generics, |this, _| {

@@ -30,6 +30,23 @@ pub(super) fn type_at(root: Root, at: Loc) -> Type {
     Type::Path(Box::new(Path { root, args: GenericArgs::default(), rest: Vec::new(), at }))
 }
 
+/// Whether the bound is `?Sized`.
+fn is_relaxed(bound: &syn::TypeParamBound) -> bool {
+    matches!(bound, syn::TypeParamBound::Trait(it) if it.maybe.is_some())
+}
+
+/// Whether Rust gives the parameter a `Sized` bound. A trait's `Self` has none.
+fn has_implicit_sized(param: &syn::TypeParam, generics: &syn::Generics) -> bool {
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let in_clause = predicates.filter_map(|predicate| match predicate {
+        syn::WherePredicate::Type(syn::PredicateType { bounded_ty: syn::Type::Path(ty), bounds, .. }) => {
+            ty.path.is_ident(&param.ident).then_some(bounds)
+        }
+        _ => None,
+    });
+    param.ident != "Self" && !param.bounds.iter().chain(in_clause.flatten()).any(is_relaxed)
+}
+
 impl Parser<'_> {
     pub(super) fn ty(&mut self, ty: &syn::Type) -> Result<Type> {
         self.ty_with(ty, &mut ImplTrait::Refused)
@@ -81,7 +98,8 @@ impl Parser<'_> {
             ImplTrait::Param(generics) => {
                 let param = type_at(Root::Generic(self.item.generics.len() as u32), at);
                 self.item.generics.push("impl".into());
-                generics.params.push(GenericParam { name: "impl".into(), const_ty: None, default: None });
+                let is_sized = !ty.bounds.iter().any(is_relaxed);
+                generics.params.push(GenericParam { name: "impl".into(), const_ty: None, is_sized, default: None });
                 generics.predicates.extend(bounds.into_iter().map(|bound| (param.clone(), bound)));
                 Ok(param)
             }
@@ -234,7 +252,13 @@ impl Parser<'_> {
                     (&it.ident, Some(self.ty(&it.ty)?), it.default.as_ref().map(|(_, expr)| self.const_arg(expr)))
                 }
             };
-            generics.params.push(GenericParam { name: name_of(ident), const_ty, default: default.transpose()? });
+            let is_sized = matches!(param, syn::GenericParam::Type(it) if has_implicit_sized(it, written));
+            generics.params.push(GenericParam {
+                name: name_of(ident),
+                const_ty,
+                is_sized,
+                default: default.transpose()?,
+            });
             index += 1;
         }
         for predicate in written.where_clause.iter().flat_map(|clause| &clause.predicates) {

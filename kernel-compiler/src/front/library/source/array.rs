@@ -82,7 +82,7 @@ impl<T, const N: usize> [[T; N]] {
 /// Only elements without a size can make the length wrap, and those are never accessed.
 fn elements_in<T, const N: usize>(arrays: &[[T; N]]) -> &mut [T] { intrinsics::reinterpret(intrinsics::part(arrays, 0, arrays.len() * N)) }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct TryFromSliceError(());
 
 impl<T, const N: usize> TryFrom<&[T]> for [T; N] {

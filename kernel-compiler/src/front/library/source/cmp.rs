@@ -1,6 +1,6 @@
 //! Comparing.
 
-#[derive(Clone, PartialEq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
 #[repr(i8)]
 pub enum Ordering {
     Less = -1,
@@ -20,7 +20,7 @@ impl Ordering {
     fn then_with<F: FnOnce() -> Ordering>(self, f: F) -> Self { if self.is_eq() { f() } else { self } }
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(transparent)]
 pub struct Reverse<T>(pub T);
 

@@ -1,6 +1,6 @@
 //! num-complex's `Complex`. Its branch cuts, signs of zero and special cases are kept, and so is its order of rounding.
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Complex<T> {
     pub re: T,

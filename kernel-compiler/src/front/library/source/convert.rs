@@ -18,7 +18,7 @@ pub trait TryInto<T> {
     fn try_into(self) -> Result<T, Self::Error>;
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Infallible {}
 
 pub fn identity<T>(value: T) -> T { value }

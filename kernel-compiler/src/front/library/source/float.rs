@@ -90,7 +90,7 @@ impl T {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum FpCategory {
     Nan,
     Infinite,

@@ -1,7 +1,9 @@
 //! What generic code can do with any float.
 
 pub trait Float:
-    Copy
+    Element
+    + AtomicNumber
+    + Default
     + PartialOrd
     + Add<Output = Self>
     + Sub<Output = Self>

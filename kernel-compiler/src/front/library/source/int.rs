@@ -147,5 +147,5 @@ impl T {
     fn checked_isqrt(self) -> Option<T> { if self < 0 { None } else { Some((self as U).isqrt() as T) } }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct TryFromIntError(());

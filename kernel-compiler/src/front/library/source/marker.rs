@@ -9,6 +9,19 @@ pub trait Send {}
 #[marker]
 pub trait Sync {}
 
-#[derive(Clone, Default, PartialEq)]
 #[repr(C)]
 pub struct PhantomData<T>;
+
+impl<T> Copy for PhantomData<T> {}
+
+impl<T> Clone for PhantomData<T> {
+    fn clone(&self) -> Self { PhantomData }
+}
+
+impl<T> Default for PhantomData<T> {
+    fn default() -> Self { PhantomData }
+}
+
+impl<T> PartialEq for PhantomData<T> {
+    fn eq(&self, _: &Self) -> bool { true }
+}

@@ -1,6 +1,6 @@
 //! `Option`.
 
-#[derive(Clone, PartialEq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
 pub enum Option<T> {
     None,
     Some(T),

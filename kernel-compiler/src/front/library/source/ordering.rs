@@ -1,6 +1,6 @@
 //! Memory orderings.
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Ordering {
     Relaxed,
     Release,

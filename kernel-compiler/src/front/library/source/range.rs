@@ -18,17 +18,17 @@ pub struct RangeFrom<T> {
     pub start: T,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct RangeTo<T> {
     pub end: T,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct RangeToInclusive<T> {
     pub end: T,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct RangeFull;
 
 /// An integer that a range can count with.

@@ -1,6 +1,6 @@
 //! `Result`.
 
-#[derive(Clone, PartialEq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
 pub enum Result<T, E> {
     Ok(T),
     Err(E),

@@ -1,9 +1,9 @@
 //! A thread's place in its launch, and what its block shares.
 
 #[marker]
-pub trait Element: Copy {}
+pub trait Element: Copy + Send + Sync {}
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Dim3 {
     pub x: usize,

@@ -1,6 +1,6 @@
 //! `Wrapping`. Plain integers wrap in GPU code too, but on the host only these do in every profile.
 
-#[derive(Clone, Default, PartialEq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Wrapping<T>(pub T);
 
