@@ -44,6 +44,14 @@ impl Profile {
     }
 }
 
+/// Whether the user's crate has the edition 2015 or 2018.
+pub(crate) fn is_before_edition_2021() -> bool {
+    let mut arguments = env::args_os().filter_map(|argument| argument.into_string().ok());
+    let option = arguments.find(|argument| argument.starts_with("--edition"));
+    let edition = option.and_then(|option| option.strip_prefix("--edition=").map(str::to_owned).or(arguments.next()));
+    matches!(edition.as_deref(), Some("2015" | "2018"))
+}
+
 #[test]
 fn the_arguments_tell_what_a_build_is_for() {
     use Purpose::*;

@@ -21,6 +21,8 @@ pub(crate) struct Unit {
     /// Flat: members of traits and impls, and items declared in bodies, are here too.
     pub(crate) items: Vec<Item>,
     pub(crate) links: Vec<Link>,
+    /// Whether its edition is one before 2021, in which a closure captures whole variables.
+    pub(crate) captures_whole_variables: bool,
     pub(crate) kernel: Option<KernelOptions>,
     /// Anonymous constants, each of which mentions one instance of a kernel to compile.
     pub(crate) instances: Vec<ItemIndex>,
@@ -303,6 +305,7 @@ pub(crate) enum ExprKind {
     Call(Box<Expr>, Vec<Expr>),
     MethodCall(Box<Expr>, Box<Segment>, Vec<Expr>),
     Closure(Box<Closure>),
+    ConstBlock(Box<Expr>),
     Block {
         label: Option<LabelId>,
         stmts: Vec<Stmt>,

@@ -1,14 +1,15 @@
 //! How a concrete type is split into scalars, and where each lies in memory.
 //!
 //! Structs and tuples follow C's rules. An enum is a `u32`, the variant's number, followed by the fields of every
-//! variant side by side. Only types that Rust lays out the same way are ever shared with the host through memory.
+//! variant side by side. An enum with a `repr` and no fields is its discriminant, as in Rust. Only types that Rust lays out the same way are ever shared with the host through memory.
 
 use std::rc::Rc;
 
 use super::{
     error::{Expected, Refusal, Result, TypeError},
     library::Lang,
-    program::Program,
+    lower::evaluate_integer,
+    program::{ItemId, Program},
     ty::{Head, Mutability, Prim, Ty},
 };
 use crate::{ir::Scalar, source::Loc};
@@ -25,6 +26,8 @@ pub(crate) struct Layout {
     /// How many scalars it has.
     pub(crate) leaves: u64,
     pub(crate) holds: Holds,
+    /// Whether Rust keeps its own parts in this order, whatever it does within them.
+    is_ordered: bool,
     pub(crate) shape: Shape,
 }
 
@@ -98,27 +101,29 @@ impl Program {
                 };
                 let (size, leaves) = (element.size.saturating_mul(len), element.leaves.saturating_mul(len));
                 let holds = Holds { array: true, ..element.holds };
-                Ok(Layout { ty: ty.clone(), size, align: element.align, leaves, holds, shape })
+                Ok(Layout { ty: ty.clone(), size, align: element.align, leaves, holds, is_ordered: true, shape })
             }
-            Head::Tuple => self.record(ty, args.to_vec(), at),
+            Head::Tuple => self.record_in(ty, args.to_vec(), args.is_empty(), at),
             Head::Fn(_) | Head::Constructor(..) => self.record(ty, Vec::new(), at),
             Head::Closure(item, index) => {
                 let body = self.body(item)?;
                 let closure = &body.closures[index as usize];
                 let captures = closure.captures.iter().map(|capture| {
-                    let ty = self.concrete(body.exprs[capture.expr].ty.substitute(&args[2..]), at)?;
-                    let by_ref = closure.borrows(capture, &*self.layout(&ty, at)?);
+                    let ty = self.concrete(capture.ty.substitute(&args[2..]), at)?;
+                    let by_ref = capture.is_address(&*self.layout(&ty, at)?);
                     Ok(if by_ref { ty.wrapped(Head::Ref(Mutability::Mutable)) } else { ty })
                 });
                 self.record(ty, captures.collect::<Result<_>>()?, at)
             }
             Head::Adt(id) => {
                 let adt = self.adt(id);
-                let tag = adt.is_enum.then_some(Ty::Prim(Prim::U32));
+                let fixed_tag = self.discriminant_type(id);
+                let tag = adt.is_enum.then_some(Ty::Prim(fixed_tag.unwrap_or(Prim::U32)));
                 let declared = self.signature(id)?;
                 let fields = declared.inputs.iter().map(|field| self.concrete(field.substitute(args), at));
                 let fields = tag.into_iter().map(Ok).chain(fields).collect::<Result<_>>()?;
-                let mut layout = self.record_in(ty, fields, adt.repr.is_c && !adt.is_enum, at)?;
+                let is_fixed = if adt.is_enum { fixed_tag.is_some() } else { adt.repr.is_c };
+                let mut layout = self.record_in(ty, fields, is_fixed, at)?;
                 layout.align = layout.align.max(adt.repr.align.unwrap_or(1));
                 layout.size = layout.size.next_multiple_of(layout.align.into());
                 layout.holds.choice |= adt.is_enum;
@@ -132,6 +137,32 @@ impl Program {
             }
             Head::Projection(_) | Head::Opaque(_) => Err(Expected::Type.at(at)),
         }
+    }
+
+    /// The integer that an enum is, if it has no fields and a `repr` says which.
+    fn discriminant_type(&self, id: ItemId) -> Option<Prim> {
+        let adt = self.adt(id);
+        if !adt.is_enum || adt.variants.iter().any(|variant| !variant.fields.is_empty()) {
+            return None;
+        }
+        // With one variant, the `repr` may be `transparent`.
+        let is_c_int = || {
+            let fits = |variant| self.discriminant(id, variant).is_ok_and(|it| i32::try_from(it).is_ok());
+            adt.repr.is_c && adt.variants.len() > 1 && (0..adt.variants.len() as u32).all(fits)
+        };
+        adt.repr.int.or_else(|| is_c_int().then_some(Prim::I32))
+    }
+
+    /// Rust's number for a variant. That of a `u128` is given by its bits.
+    pub(crate) fn discriminant(&self, id: ItemId, variant: u32) -> Result<i128> {
+        let adt = self.adt(id);
+        let earlier = adt.variants.iter().take(variant as usize + 1).rev();
+        let Some((written, distance)) = earlier.zip(0..).find_map(|(it, distance)| Some((it.discriminant?, distance)))
+        else {
+            return Ok(variant.into());
+        };
+        let ty = Ty::Prim(adt.repr.int.unwrap_or(Prim::Isize));
+        Ok(evaluate_integer(self, id.sibling(written), ty)?.wrapping_add(distance))
     }
 
     fn record(&self, ty: &Ty, fields: Vec<Ty>, at: Loc) -> Result<Layout> {
@@ -150,7 +181,15 @@ impl Program {
             fields.push(Field { layout, offset, first_leaf });
         }
         let shape = Shape::Fields { fields, variants: Vec::new() };
-        Ok(Layout { ty: ty.clone(), size: size.next_multiple_of(align.into()), align, leaves, holds, shape })
+        Ok(Layout {
+            ty: ty.clone(),
+            size: size.next_multiple_of(align.into()),
+            align,
+            leaves,
+            holds,
+            is_ordered: is_c,
+            shape,
+        })
     }
 }
 
@@ -169,7 +208,15 @@ impl Holds {
 impl Layout {
     fn scalar(ty: &Ty, scalar: Scalar, holds: Holds) -> Self {
         let size = scalar.size();
-        Self { ty: ty.clone(), size, align: size as u32, leaves: 1, holds, shape: Shape::Scalar(scalar) }
+        Self {
+            ty: ty.clone(),
+            size,
+            align: size as u32,
+            leaves: 1,
+            holds,
+            is_ordered: true,
+            shape: Shape::Scalar(scalar),
+        }
     }
 
     pub(crate) fn is_large(&self) -> bool {
@@ -185,7 +232,30 @@ impl Layout {
     }
 
     pub(crate) fn is_enum(&self) -> bool {
-        matches!(&self.shape, Shape::Fields { variants, .. } if !variants.is_empty())
+        self.variant_count() > 0
+    }
+
+    /// Zero unless it is an enum.
+    pub(crate) fn variant_count(&self) -> usize {
+        if let Shape::Fields { variants, .. } = &self.shape { variants.len() } else { 0 }
+    }
+
+    /// Whether it is an enum that consists of its discriminant.
+    pub(crate) fn is_discriminant(&self) -> bool {
+        self.is_enum() && !self.holds.rust_layout
+    }
+
+    /// The innermost type of which this one is nothing but copies side by side, in Rust as well.
+    pub(crate) fn repeated(&self) -> &Layout {
+        match &self.shape {
+            Shape::Array(element, _) | Shape::Slice(element) => element.repeated(),
+            Shape::Fields { fields, .. } if self.is_ordered => {
+                let mut parts = fields.iter().filter(|it| it.layout.size > 0).map(|it| it.layout.repeated());
+                let is_dense = fields.iter().map(|it| it.layout.size).sum::<u64>() == self.size;
+                parts.next().filter(|first| is_dense && parts.all(|it| it.ty == first.ty)).unwrap_or(self)
+            }
+            Shape::Scalar(_) | Shape::Fields { .. } => self,
+        }
     }
 
     /// The position among [`fields`](Self::fields) of a variant's own field.

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{
     ast::{ItemKind, TraitKind},
     error::{Expected, Result, TypeError},
+    library::Lang,
     program::{ItemId, Program},
     table::{Table, VarKind},
     ty::{Args, Head, Predicate, TraitRef, Ty},
@@ -47,8 +48,8 @@ struct Obligation {
 /// Why a type has a trait.
 #[derive(Clone)]
 enum Source {
-    /// The language gives it this marker trait.
-    Marker,
+    /// The language gives it the trait, which is a marker or `Clone`.
+    BuiltIn,
     /// It is a bound in scope, or on an associated or opaque type.
     Assumed,
     Impl(ItemId, Args),
@@ -230,7 +231,7 @@ impl<'p> Solver<'p> {
                 let alias = alias.ok_or_else(|| self.not_implemented(trait_, at))?;
                 self.normalize(&self.program.signature(alias)?.output.substitute(&args), at)
             }
-            Source::Marker | Source::Assumed => {
+            Source::BuiltIn | Source::Assumed => {
                 let trait_ = trait_.map(|ty| self.table.resolve(ty));
                 let stated = self.bounds_of(&trait_.args[0], at)?.into_iter().find_map(|it| match it {
                     Predicate::Equals { trait_: other, member: name, ty } if name == member && other == trait_ => {
@@ -296,6 +297,12 @@ impl<'p> Solver<'p> {
         match self.choose_assumed(trait_, at)? {
             Choice::None if is_marker => self.choose_marker(trait_, at),
             Choice::None if self.program.library.is_fn_trait(trait_.id) => self.choose_callable(trait_, at),
+            Choice::None
+                if self.table.shallow(&trait_.args[0]).is_callable()
+                    && trait_.id == self.program.library.lang(Lang::Clone) =>
+            {
+                self.choose_clone_of_callable(trait_, at)
+            }
             Choice::None => self.choose_impl(trait_, at),
             choice => Ok(choice),
         }

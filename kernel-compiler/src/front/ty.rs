@@ -193,6 +193,11 @@ impl Ty {
         matches!(self.head(), Some(Head::Ref(_) | Head::Ptr(_))).then(|| &self.args()[0])
     }
 
+    /// Whether it is a closure, a function or a constructor.
+    pub(crate) fn is_callable(&self) -> bool {
+        matches!(self.head(), Some(Head::Closure(..) | Head::Fn(_) | Head::Constructor(..)))
+    }
+
     /// Of an array or a slice.
     pub(crate) fn element(&self) -> Option<&Ty> {
         matches!(self.head(), Some(Head::Array | Head::Slice)).then(|| &self.args()[0])

@@ -10,7 +10,7 @@ use super::{
     ast,
     layout::Layout,
     program::ItemId,
-    ty::{Args, Mutability, Ty},
+    ty::{Args, Head, Mutability, Ty},
 };
 use crate::{
     ir::{Output, PanicKind, Unroll},
@@ -25,6 +25,10 @@ pub(crate) struct Body {
     pub(crate) params: Vec<PatId>,
     pub(crate) value: ExprId,
     pub(crate) closures: Vec<Closure>,
+    /// The user's types that closures were taken to move, where that shows, each with its closure's place. An
+    /// `impl Copy` that we cannot see would make that wrong, so rustc has to confirm that there is none.
+    #[expect(dead_code, reason = "the confirmation does not read it yet")]
+    pub(crate) not_copy: Vec<(Loc, Ty)>,
     /// The type behind each `impl Trait` of the output.
     pub(crate) opaques: Vec<(ItemId, Ty)>,
     /// The expression at each token that rustc can be asked about.
@@ -44,12 +48,14 @@ pub(crate) struct Expr {
 }
 
 /// A [`Mutability`] says how a place is used.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum ExprKind {
     Literal(Literal),
-    Local(LocalId, Mutability),
+    Local(LocalId),
     Const(ItemId, Args, Mutability),
     ConstParam(u32),
+    /// `const { .. }`, which is inferred with the body around it and evaluated on its own.
+    ConstBlock(ExprId),
     /// A function or a constructor. Its type says which.
     Function,
     /// A tuple, an array, a struct or a variant: its fields by position, in the order written.
@@ -99,13 +105,13 @@ pub(crate) enum ExprKind {
     Ptx(Rc<super::ast::Ptx>, Vec<ExprId>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Stmt {
     Let { pat: PatId, init: Option<ExprId>, otherwise: Option<ExprId> },
     Expr(ExprId),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Arm {
     pub(crate) pat: PatId,
     pub(crate) guard: Option<ExprId>,
@@ -116,18 +122,44 @@ pub(crate) struct Arm {
 pub(crate) struct Closure {
     pub(crate) params: Vec<PatId>,
     pub(crate) body: ExprId,
+    pub(crate) at: Loc,
     pub(crate) is_move: bool,
+    /// Variables before this one are declared outside it.
+    pub(crate) first_local: LocalId,
+    /// Until its captures are inferred, this is only what a bound on it asks for.
+    pub(crate) kind: Option<CallKind>,
     pub(crate) captures: Vec<Capture>,
 }
 
+/// How a call takes its callee: as `Fn`, `FnMut` or `FnOnce` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CallKind {
+    Shared,
+    Mutable,
+    Once,
+}
+
 /// A variable from outside a closure, or one field of it. No capture is a part of another.
-#[derive(Debug)]
+///
+/// Where Rust captures what a pointer leads to, this is the pointer, of which the closure keeps a copy.
+#[derive(Clone, Debug)]
 pub(crate) struct Capture {
     pub(crate) local: LocalId,
-    pub(crate) fields: Rc<[u32]>,
-    /// One of its uses, for its type.
-    pub(crate) expr: ExprId,
-    pub(crate) mutability: Mutability,
+    pub(crate) fields: Vec<u32>,
+    pub(crate) ty: Ty,
+    pub(crate) mode: CaptureMode,
+    /// Whether the closure writes the captured place itself.
+    pub(crate) is_written: bool,
+}
+
+/// How a closure holds a place. Each mode allows all that the earlier ones do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CaptureMode {
+    Shared,
+    /// The closure writes only what a reference in the place leads to.
+    Unique,
+    Mutable,
+    Value,
 }
 
 #[derive(Debug)]
@@ -136,7 +168,7 @@ pub(crate) struct Pat {
     pub(crate) at: Loc,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum PatKind {
     Wild,
     Bind {
@@ -184,28 +216,25 @@ impl PatKind {
     }
 }
 
-impl Closure {
-    /// A closure copies what it only reads, as nothing can change that while it lives. Arrays are not worth copying.
-    pub(crate) fn borrows(&self, capture: &Capture, layout: &Layout) -> bool {
-        !self.is_move && (capture.is_written() || layout.holds.array && !layout.holds.pointer)
-    }
-}
-
 impl Capture {
-    pub(crate) fn is_written(&self) -> bool {
-        self.mutability == Mutability::Mutable
-    }
-}
-
-/// If the expression is a variable or a field of one: that variable, how it is used, and the fields in order.
-pub(crate) fn variable_part(exprs: &Arena<Expr>, expr: ExprId) -> Option<(LocalId, Mutability, Vec<u32>)> {
-    match exprs[expr].kind {
-        ExprKind::Local(local, mutability) => Some((local, mutability, Vec::new())),
-        ExprKind::Field(base, field) => {
-            let mut part = variable_part(exprs, base)?;
-            part.2.push(field);
-            Some(part)
+    /// The type of the closure's field in Rust, which decides what traits the closure has.
+    pub(crate) fn field_ty(&self) -> Ty {
+        match self.mode {
+            CaptureMode::Shared => self.ty.clone().wrapped(Head::Ref(Mutability::Shared)),
+            CaptureMode::Unique | CaptureMode::Mutable => self.ty.clone().wrapped(Head::Ref(Mutability::Mutable)),
+            CaptureMode::Value => self.ty.clone(),
         }
-        _ => None,
+    }
+
+    /// Whether our closure holds the place's address. It copies what it only reads, since nothing but an atomic can
+    /// change while it lives, unless that is too large to be worth copying.
+    pub(crate) fn is_address(&self, layout: &Layout) -> bool {
+        match self.mode {
+            CaptureMode::Shared | CaptureMode::Unique => {
+                layout.holds.atomic || layout.is_large() || layout.holds.array && !layout.holds.pointer
+            }
+            CaptureMode::Mutable => true,
+            CaptureMode::Value => false,
+        }
     }
 }

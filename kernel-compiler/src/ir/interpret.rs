@@ -1,9 +1,12 @@
 //! Runs one thread of a kernel and watches for undefined behaviour: for `const` items, and as the tests' reference.
 
-use std::fmt;
+mod image;
+
+use std::{collections::BTreeMap, fmt};
 
 use la_arena::ArenaMap;
 
+pub use self::image::{Allocation, Image};
 use super::*;
 use crate::source::Loc;
 
@@ -91,6 +94,11 @@ pub struct Machine {
 const REGION_BITS: u32 = 46;
 const REGION_START: u64 = 1 << (REGION_BITS - 1);
 
+/// The position of an address's region, which for null is out of range, and its offset there.
+fn locate(address: u64) -> (usize, u64) {
+    (((address >> REGION_BITS) as usize).wrapping_sub(1), (address % (1 << REGION_BITS)).wrapping_sub(REGION_START))
+}
+
 impl Machine {
     /// Each thread may run `step_limit` statements and exits.
     pub fn new(step_limit: u64) -> Self {
@@ -110,7 +118,8 @@ impl Machine {
     fn execute(&mut self, kernel: &Kernel, params: &[Const], place: Option<(&Launch, Thread)>) -> Result<(), Stop> {
         let (buffers, steps_left) = (self.regions.len(), self.step_limit);
         let values = ArenaMap::with_capacity(kernel.values.len());
-        let result = Run { machine: self, kernel, params, place, values, steps_left, at: kernel.at }.body(&kernel.body);
+        let mut run = Run { machine: self, kernel, params, place, values, steps_left, at: kernel.at, stores: None };
+        let result = run.body(&kernel.body);
         self.regions.truncate(buffers);
         result.map(drop)
     }
@@ -125,6 +134,8 @@ struct Run<'a> {
     values: ArenaMap<Value, Const>,
     steps_left: u64,
     at: Loc,
+    /// If it is wanted, the type that was last stored at each address with each size.
+    stores: Option<BTreeMap<(u64, u64), Scalar>>,
 }
 
 impl Run<'_> {
@@ -284,16 +295,18 @@ impl Run<'_> {
     }
 
     fn store(&mut self, address: Value, value: Const, align: u32) -> Result<(), Stop> {
+        let start = self.get(address)?.bits() as u64;
+        if let Some(stores) = &mut self.stores {
+            stores.insert((start, value.ty().size()), value.ty());
+        }
         let bytes = self.bytes(address, value.ty(), align, Access::Write)?;
         bytes.copy_from_slice(&value.bits().to_le_bytes()[..bytes.len()]);
         Ok(())
     }
 
     fn bytes(&mut self, address: Value, ty: Scalar, align: u32, access: Access) -> Result<&mut [u8], Stop> {
-        let address = self.get(address)?.bits() as u64;
-        let number = (address >> REGION_BITS) as usize;
-        let offset = (address % (1 << REGION_BITS)).wrapping_sub(REGION_START);
-        let undefined = match self.machine.regions.get_mut(number.wrapping_sub(1)) {
+        let (position, offset) = locate(self.get(address)?.bits() as u64);
+        let undefined = match self.machine.regions.get_mut(position) {
             None => Undefined::OutOfBounds,
             Some(region) if offset.saturating_add(ty.size()) > region.size => Undefined::OutOfBounds,
             Some(_) if !offset.is_multiple_of(align.into()) => Undefined::Misaligned,

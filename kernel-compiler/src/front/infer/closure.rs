@@ -1,29 +1,32 @@
-//! Closures: their signatures, and what they capture.
+//! Closures: their signatures, and how they are called.
 
 use std::mem;
-
-use rustc_hash::FxHashSet;
 
 use super::{Expect, Infer};
 use crate::{
     front::{
         ast,
         error::Result,
-        ty::{Head, Mutability, Predicate, Ty},
+        library::Lang,
+        ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
         typed::*,
     },
     source::Loc,
 };
 
+/// A call takes the first of these that its callee has.
+const FN_TRAITS: [(Lang, CallKind); 3] =
+    [(Lang::Fn, CallKind::Shared), (Lang::FnMut, CallKind::Mutable), (Lang::FnOnce, CallKind::Once)];
+
 impl Infer<'_> {
     pub(super) fn closure(&mut self, closure: &ast::Closure, expect: Expect<'_>, at: Loc) -> Result<ExprId> {
         let inputs = Ty::tuple(closure.params.iter().map(|(_, ty)| self.written(ty, at)).collect::<Result<Vec<_>>>()?);
         let output = self.written(&closure.output, at)?;
-        if let Some(wanted) = self.wanted(expect) {
-            self.apply_fn_bounds(&wanted, &inputs, &output, at)?;
-        }
+        let kind = match self.wanted(expect) {
+            Some(wanted) => self.apply_fn_bounds(&wanted, &inputs, &output, at)?,
+            None => None,
+        };
 
-        let first_expr = self.exprs.len();
         let params = closure.params.iter().zip(inputs.args()).map(|((pat, _), ty)| self.pat(pat, ty));
         let params = params.collect::<Result<_>>()?;
         let outer = (mem::replace(&mut self.returns, output.clone()), self.diverges);
@@ -31,48 +34,46 @@ impl Infer<'_> {
         (self.returns, self.diverges) = outer;
 
         let index = self.closures.len() as u32;
-        let captures = self.captures(first_expr, closure.first_local);
-        self.closures.push(Closure { params, body, is_move: closure.is_move, captures });
+        let ast::Closure { is_move, first_local, .. } = *closure;
+        self.closures.push(Closure { params, body, at, is_move, first_local, kind, captures: Vec::new() });
         let args = [inputs, output].into_iter().chain(self.program.identity(self.item).iter().cloned()).collect();
         Ok(self.add(ExprKind::Closure(index), Ty::App(Head::Closure(self.item, index), args), at))
     }
 
-    /// Takes the signature from an `Fn` bound that is waiting to learn the type `wanted`.
-    fn apply_fn_bounds(&mut self, wanted: &Ty, inputs: &Ty, output: &Ty, at: Loc) -> Result<()> {
+    /// Takes the signature from an `Fn` bound that is waiting to learn the type `wanted`, and gives its kind.
+    fn apply_fn_bounds(&mut self, wanted: &Ty, inputs: &Ty, output: &Ty, at: Loc) -> Result<Option<CallKind>> {
         let is_on_wanted = |it: &&Predicate| {
             self.program.library.is_fn_trait(it.trait_ref().id) && self.shallow(&it.trait_ref().args[0]) == *wanted
         };
         let bounds: Vec<_> = self.solver.pending().filter(is_on_wanted).cloned().collect();
+        let is_asked = |lang| bounds.iter().any(|it| it.trait_ref().id == self.program.library.lang(lang));
+        let kind = FN_TRAITS.into_iter().find(|&(lang, _)| is_asked(lang)).map(|(_, kind)| kind);
         for bound in bounds {
             self.solver.equate(&bound.trait_ref().args[1], inputs, at)?;
             if let Predicate::Equals { ty, .. } = bound {
                 self.solver.equate(&ty, output, at)?;
             }
         }
-        Ok(())
+        Ok(kind)
     }
 
-    /// The parts of outer variables that the expressions from `first_expr` on use.
-    fn captures(&self, first_expr: usize, first_local: LocalId) -> Vec<Capture> {
-        let inside = || self.exprs.iter().skip(first_expr);
-        let bases: FxHashSet<_> = inside()
-            .filter_map(|(_, expr)| if let ExprKind::Field(base, _) = expr.kind { Some(base) } else { None })
-            .collect();
-        let mut uses: Vec<_> = inside()
-            .filter(|(expr, _)| !bases.contains(expr))
-            .filter_map(|(expr, _)| {
-                let (local, mutability, fields) = variable_part(&self.exprs, expr)?;
-                (local < first_local).then(|| Capture { local, fields: fields.into(), expr, mutability })
-            })
-            .collect();
-        uses.sort_by(|a, b| (a.local, &a.fields).cmp(&(b.local, &b.fields)));
-        uses.dedup_by(|part, whole| {
-            let is_part = part.local == whole.local && part.fields.starts_with(&whole.fields);
-            if is_part && part.mutability == Mutability::Mutable {
-                whole.mutability = Mutability::Mutable;
+    /// Settles how a call takes its callee, which counted as written while closures' kinds were unknown.
+    pub(super) fn settle_call(&mut self, callee: ExprId, args: &[ExprId]) -> CallKind {
+        let ty = self.type_of(callee);
+        let kind = match ty.head() {
+            Some(Head::Fn(_) | Head::Constructor(..)) => CallKind::Shared,
+            Some(Head::Closure(_, index)) => self.closures[index as usize].kind.unwrap_or(CallKind::Mutable),
+            _ => {
+                let args: Args = [ty, Ty::tuple(args.iter().map(|&arg| self.type_of(arg)))].into();
+                let mut kinds = FN_TRAITS.into_iter().filter(|&(lang, _)| {
+                    self.solver.may_implement(TraitRef { id: self.program.library.lang(lang), args: args.clone() })
+                });
+                kinds.next().map_or(CallKind::Once, |(_, kind)| kind)
             }
-            is_part
-        });
-        uses
+        };
+        if kind != CallKind::Mutable {
+            self.mark(callee, Mutability::Shared);
+        }
+        kind
     }
 }

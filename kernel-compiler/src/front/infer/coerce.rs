@@ -72,6 +72,7 @@ impl Infer<'_> {
                     return Ok(self.add(ExprKind::Unsize(value), target, at));
                 }
                 if from == to && self.solver.table.unify(&pointee, &wanted) {
+                    self.reborrowed.extend((*to == Head::Ref(Mutability::Mutable)).then_some(value));
                     return Ok(value);
                 }
                 let steps =
@@ -142,31 +143,29 @@ impl Infer<'_> {
         self.add(ExprKind::Borrow(place), ty, self.exprs[place].at)
     }
 
-    /// Records that a place may be written, which selects `IndexMut` and `DerefMut` and decides how it is captured.
-    pub(super) fn mark_written(&mut self, mut place: ExprId) {
-        // Past a pointer, it is no longer the variable that is written.
-        let mut is_behind_pointer = false;
+    /// Records that a place may be written, which selects `IndexMut` and `DerefMut`.
+    pub(super) fn mark_written(&mut self, place: ExprId) {
+        self.mark(place, Mutability::Mutable);
+    }
+
+    /// Records how a place is used, in each step that leads to it.
+    pub(super) fn mark(&mut self, mut place: ExprId, used: Mutability) {
         loop {
-            let (base, mutability) = match &mut self.exprs[place].kind {
-                ExprKind::Local(_, mutability) | ExprKind::Const(_, _, mutability) => {
-                    if !is_behind_pointer {
-                        *mutability = Mutability::Mutable;
-                    }
-                    return;
+            let (base, is_deref) = match &mut self.exprs[place].kind {
+                ExprKind::Const(_, _, mutability) => return *mutability = used,
+                ExprKind::Field(base, _) => (*base, false),
+                ExprKind::Index(base, _, mutability) => {
+                    *mutability = used;
+                    (*base, false)
                 }
-                ExprKind::Field(base, _) => (*base, None),
-                ExprKind::Index(base, _, mutability) | ExprKind::Deref(base, mutability) => (*base, Some(mutability)),
+                ExprKind::Deref(base, mutability) => {
+                    *mutability = used;
+                    (*base, true)
+                }
                 _ => return,
             };
-            if let Some(mutability) = mutability {
-                *mutability = Mutability::Mutable;
-            }
-            if matches!(self.exprs[place].kind, ExprKind::Deref(..)) {
-                match self.type_of(base).head() {
-                    Some(Head::Ref(Mutability::Mutable)) => is_behind_pointer = true,
-                    Some(Head::Ref(Mutability::Shared) | Head::Ptr(_)) => return,
-                    _ => {}
-                }
+            if is_deref && matches!(self.type_of(base).head(), Some(Head::Ref(Mutability::Shared) | Head::Ptr(_))) {
+                return;
             }
             place = base;
         }

@@ -33,9 +33,7 @@ impl Infer<'_> {
         let at = expr.at;
         match &expr.kind {
             Ast::Literal(literal) => Ok(self.literal(literal, expect, at)),
-            Ast::Local(local) => {
-                Ok(self.add(ExprKind::Local(*local, Mutability::Shared), self.locals[local.0 as usize].clone(), at))
-            }
+            Ast::Local(local) => Ok(self.add(ExprKind::Local(*local), self.locals[local.0 as usize].clone(), at)),
             Ast::Path(path) => self.value_path(path, at),
             Ast::Tuple(fields) => self.tuple(fields, expect, at),
             Ast::Array(elements) => self.array(elements, expect, at),
@@ -53,6 +51,9 @@ impl Infer<'_> {
             Ast::AssignOp(op, place, value) => self.assign_op(*op, place, value, at),
             Ast::Call(callee, args) => self.call(callee, args, expect, at),
             Ast::MethodCall(receiver, method, args) => self.method_call(receiver, method, args, expect, at),
+            Ast::ConstBlock(block) => {
+                self.expr(block, expect).map(|block| self.add(ExprKind::ConstBlock(block), self.type_of(block), at))
+            }
             Ast::Closure(closure) => self.closure(closure, expect, at),
             Ast::Block { label, stmts, tail } => self.block(*label, stmts, tail.as_deref(), expect, at),
             Ast::Let(pat, value) => self.let_test(pat, value, at),

@@ -2,6 +2,7 @@
 //! be known, and fallback last. It assumes a well-typed program, so it checks only what it needs in order to infer.
 
 mod call;
+mod capture;
 mod closure;
 mod coerce;
 mod control;
@@ -60,6 +61,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         opaques,
         tokens,
         passed_over: Vec::new(),
+        reborrowed: Vec::new(),
         labels,
         casts,
         diverges,
@@ -90,6 +92,8 @@ struct Infer<'p> {
     passed_over: Vec<(ast::Name, Loc, Ty)>,
     /// The open loops and blocks, and the values that leave each.
     labels: Vec<(Option<LabelId>, Join)>,
+    /// The `&mut` references that a coercion reborrows instead of moving them.
+    reborrowed: Vec<ExprId>,
     /// They say nothing about their types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
@@ -197,7 +201,8 @@ impl Infer<'_> {
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
         let passed_over =
             self.passed_over.iter().map(|(name, at, ty)| (name.clone(), *at, table.resolve(ty))).collect();
+        let not_copy = self.infer_captures()?;
         let Infer { exprs, pats, closures, tokens, .. } = self;
-        Ok(Body { exprs, pats, locals, params, value, closures, opaques, tokens, passed_over })
+        Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, tokens, passed_over })
     }
 }

@@ -94,7 +94,8 @@ impl Infer<'_> {
             if !op.is_shift() {
                 self.solver.equate(&self.type_of(scalar), &self.type_of(other), self.exprs[other].at)?;
             }
-            return Ok((scalar, other, None));
+            // `+=` dereferences its value only after it has found its place, which lowering sees by the type.
+            return Ok((scalar, if matches!(lang, Lang::Assign(_)) { right } else { other }, None));
         }
         match self.type_of(right) {
             Ty::Never => right = self.coerce(right, &right_ty)?,

@@ -1,6 +1,8 @@
-//! Calls, which are all inlined, and closures.
+//! Calls, which are all inlined.
 
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Flow, Frame, Leaves, Lowerer, place::Place};
 use crate::front::{
@@ -12,9 +14,34 @@ use crate::front::{
     typed::{self, ExprId, ExprKind, LocalId},
 };
 
+/// Code to inline.
+pub(super) struct Callee {
+    pub(super) item: ItemId,
+    pub(super) args: Args,
+    pub(super) body: Rc<typed::Body>,
+    pub(super) part: Part,
+    /// The outer variables that a closure uses.
+    pub(super) captured: FxHashMap<LocalId, Place>,
+}
+
+/// Which part of an item's body is inlined.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Whole,
+    Closure(u32),
+    /// An expression that uses no variable from outside itself.
+    Constant(ExprId),
+}
+
+impl Callee {
+    pub(super) fn new(item: ItemId, args: Args, body: Rc<typed::Body>, part: Part) -> Self {
+        Self { item, args, body, part, captured: FxHashMap::default() }
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn call_expr(&mut self, callee: ExprId, args: &[ExprId]) -> Flow<Leaves> {
-        let place = self.place(callee)?;
+        let place = self.place(callee).and_then(|place| self.take_callee(place))?;
         let args = args.iter().map(|&arg| self.value(arg)).collect::<Flow<_>>()?;
         let (frame, callee) = (self.frame(), &self.frame().body.exprs[callee]);
         if matches!(callee.kind, ExprKind::Function) && !self.program.is_library(frame.item) {
@@ -53,6 +80,9 @@ impl Lowerer<'_> {
         if let Some(symbol) = program.function(id).and_then(|function| function.symbol.as_ref()) {
             return self.foreign_call(id, symbol, values);
         }
+        if args.first().is_some_and(Ty::is_callable) && id == program.library.method(Lang::Clone) {
+            return self.clone_callable(&Place::behind(&values[0], self.layout(&args[0])?));
+        }
         args.iter().try_for_each(|ty| Table::default().check_size(ty, at))?;
         let (id, args) = program.instance(id, args, at)?;
         if self.frames.iter().any(|frame| frame.item == id && frame.closure.is_none() && frame.args == args)
@@ -65,49 +95,29 @@ impl Lowerer<'_> {
             self.called.entry((id, args.clone())).or_insert(order);
         }
         let (body, signature) = (program.body(id)?, program.signature(id)?);
-        let inline = |this: &mut Self, values| this.inline(id, None, args, body, &signature.inputs, Vec::new(), values);
+        let inline =
+            |this: &mut Self, values| this.inline(Callee::new(id, args, body, Part::Whole), &signature.inputs, values);
         match self.libdevice_functions(id, &values) {
             Some(functions) => self.libdevice_or(functions, &values.concat(), |this| inline(this, values)),
             None => inline(self, values),
         }
     }
 
-    fn call_closure(&mut self, item: ItemId, index: u32, callee: Place, values: Vec<Leaves>) -> Flow<Leaves> {
-        let (body, ty) = (self.program.body(item)?, callee.layout.ty.clone());
-        let (closure, args) = (&body.closures[index as usize], Args::from(&ty.args()[2..]));
-        let changes_itself = closure.is_move && closure.captures.iter().any(typed::Capture::is_written);
-        let callee = if changes_itself { self.in_memory(callee)? } else { callee };
-        let mut captures = Vec::new();
-        for (position, capture) in closure.captures.iter().enumerate() {
-            let captured = self.program.concrete(body.exprs[capture.expr].ty.substitute(&args), self.builder.at)?;
-            let (layout, mut place) = (self.layout(&captured)?, callee.field(position));
-            if closure.borrows(capture, &layout) {
-                place = Place::behind(&self.read(&place)?, layout);
+    /// Lowers one call's body, with its parameters bound to these values.
+    pub(super) fn inline(&mut self, callee: Callee, inputs: &[Ty], values: Vec<Leaves>) -> Flow<Leaves> {
+        let Callee { item, args, body, part, captured: locals } = callee;
+        let (params, value, closure) = match part {
+            Part::Whole => (&body.params[..], body.value, None),
+            Part::Closure(index) => {
+                let closure = &body.closures[index as usize];
+                (&closure.params[..], closure.body, Some(index))
             }
-            captures.push((capture.local, capture.fields.clone(), place));
-        }
-        self.inline(item, Some(index), args, body, ty.args()[0].args(), captures, values)
-    }
-
-    #[expect(clippy::too_many_arguments, reason = "the parts of a frame")]
-    pub(super) fn inline(
-        &mut self,
-        item: ItemId,
-        closure: Option<u32>,
-        args: Args,
-        body: Rc<typed::Body>,
-        inputs: &[Ty],
-        captures: Vec<(LocalId, Rc<[u32]>, Place)>,
-        values: Vec<Leaves>,
-    ) -> Flow<Leaves> {
-        let (params, value) = match closure.map(|index| &body.closures[index as usize]) {
-            Some(closure) => (&closure.params, closure.body),
-            None => (&body.params, body.value),
+            Part::Constant(value) => (&[][..], value, None),
         };
         let depth = self.frames.len();
         let result = self.value_block(|this, returns| {
-            let (body, (locals, labels, alternatives)) = (body.clone(), Default::default());
-            this.frames.push(Frame { item, closure, args, body, locals, captures, labels, alternatives, returns });
+            let (body, (aliases, labels, alternatives)) = (body.clone(), Default::default());
+            this.frames.push(Frame { item, closure, args, body, locals, aliases, labels, alternatives, returns });
             for ((&pat, value), ty) in params.iter().zip(values).zip(inputs) {
                 this.bind_value(pat, value, &this.concrete(ty)?)?;
             }
@@ -115,16 +125,5 @@ impl Lowerer<'_> {
         });
         self.frames.truncate(depth);
         result
-    }
-
-    pub(super) fn closure(&mut self, id: ExprId, index: u32) -> Flow<Leaves> {
-        let (body, mut parts) = (self.body(), Vec::new());
-        let closure = &body.closures[index as usize];
-        for (position, capture) in closure.captures.iter().enumerate() {
-            let place = self.variable(capture.local, &capture.fields)?;
-            let value = if closure.borrows(capture, &place.layout) { self.borrow(&place)? } else { self.read(&place)? };
-            parts.push((position, value));
-        }
-        self.assemble(&self.layout_of(id)?, parts)
     }
 }

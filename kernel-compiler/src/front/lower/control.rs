@@ -1,10 +1,17 @@
 //! Blocks, conditions, branches and loops.
 
+use std::mem;
+
 use rustc_hash::FxHashSet;
 
 use super::{Flow, Leaves, Lowerer, Stop, Targets, place::Place};
 use crate::{
-    front::{error::Refusal, layout::Shape, typed::*},
+    front::{
+        error::Refusal,
+        layout::Shape,
+        ty::{Head, Mutability},
+        typed::*,
+    },
     ir::{Const, Exit, Label, Loop, Op, Unary, Unroll, Value},
 };
 
@@ -136,7 +143,7 @@ impl Lowerer<'_> {
             return Err(Refusal::GuardedBindings.at(body.pats[pat].at).into());
         }
         let Some(cases) = open_choice(&body, pat, &self.frame().alternatives) else {
-            return self.match_pat(pat, place, Some(fail)).and_then(|()| self.test(guard, fail));
+            return self.match_and_test(pat, guard, place, fail);
         };
         self.first_of(cases, Some(fail), |this, case, next| {
             this.frame_mut().alternatives.push(case);
@@ -144,6 +151,35 @@ impl Lowerer<'_> {
             this.frame_mut().alternatives.pop();
             matched
         })
+    }
+
+    /// A guard sees what a pattern moves in its old place, and the move comes after. Only an atomic shows that.
+    fn match_and_test(&mut self, pat: PatId, guard: ExprId, place: &Place, fail: Label) -> Flow<()> {
+        let body = self.body();
+        for local in moved_variables(&body, pat) {
+            let ty = self.concrete(&body.locals[local.0 as usize].1)?;
+            if self.layout(&ty)?.holds.atomic {
+                let slot = self.temporary(&self.layout(&ty.wrapped(Head::Ref(Mutability::Shared)))?);
+                self.frame_mut().aliases.push((local, slot));
+            }
+        }
+        let matched = self.match_pat(pat, place, Some(fail));
+        let aliases = mem::take(&mut self.frame_mut().aliases);
+        matched?;
+
+        let mut moves = Vec::new();
+        for (local, slot) in aliases {
+            let source = Place::behind(&self.read(&slot)?, self.layout(&slot.layout.ty.args()[0])?);
+            moves.push((local, self.frame_mut().locals.insert(local, source.clone()), source));
+        }
+        let passed = self.test(guard, fail);
+        for (local, own_place, _) in &moves {
+            let locals = &mut self.frame_mut().locals;
+            locals.remove(local);
+            locals.extend(own_place.clone().map(|place| (*local, place)));
+        }
+        passed?;
+        moves.into_iter().try_for_each(|(local, _, source)| self.read(&source).and_then(|it| self.bind(local, it)))
     }
 
     pub(super) fn loop_(&mut self, id: LabelId, unroll: Unroll, body: ExprId) -> Flow<Leaves> {
@@ -156,6 +192,18 @@ impl Lowerer<'_> {
             Ok(Exit::Loop(Box::new(Loop { label, init: Vec::new(), unroll, body, at })))
         })
     }
+}
+
+/// The variables that the pattern binds by value, each once.
+fn moved_variables(body: &Body, pat: PatId) -> Vec<LocalId> {
+    let kind = &body.pats[pat].kind;
+    let mut locals: Vec<_> = kind.parts().into_iter().flat_map(|part| moved_variables(body, part)).collect();
+    if let PatKind::Bind { local, by_ref: false, .. } = kind {
+        locals.push(*local);
+    }
+    locals.sort_unstable();
+    locals.dedup();
+    locals
 }
 
 /// The first alternatives in the pattern that a guard can tell apart, and of which none is `chosen` yet.

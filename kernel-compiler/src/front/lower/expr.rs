@@ -1,15 +1,11 @@
 //! The dispatch over expressions, as values and as places.
 
-use super::{
-    Flow, Leaves, Lowerer, Stop,
-    place::{Home, Place},
-};
+use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
     front::{
         error::{Expected, Refusal},
         layout::Shape,
-        library::Lang,
-        ty::{Head, Mutability, Prim, Ty},
+        ty::{Head, Prim, Ty},
         typed::*,
     },
     ir::{Const, Exit, Scalar, Space, Value},
@@ -21,7 +17,7 @@ const MAX_VALUES: usize = 500_000;
 
 impl Lowerer<'_> {
     /// Runs `lower` at the expression's place in the source, if it is the user's.
-    fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    pub(super) fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let (outer, kernel) = (self.builder.at, &self.builder.kernel);
         if self.depth == MAX_DEPTH {
             return Err(Refusal::CallDepth.at(outer).into());
@@ -57,6 +53,7 @@ impl Lowerer<'_> {
         match kind {
             ExprKind::Local(..)
             | ExprKind::Const(..)
+            | ExprKind::ConstBlock(_)
             | ExprKind::Field(..)
             | ExprKind::Index(..)
             | ExprKind::Deref(..) => self.place(id).and_then(|place| self.read(&place)),
@@ -93,33 +90,6 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn place(&mut self, id: ExprId) -> Flow<Place> {
-        let body = self.body();
-        if let Some((local, _, fields)) = variable_part(&body.exprs, id) {
-            return self.variable(local, &fields);
-        }
-        self.at(&body.exprs[id], |this| match &body.exprs[id].kind {
-            ExprKind::Field(base, field) => Ok(this.place(*base)?.field(*field as usize)),
-            ExprKind::Const(item, args, mutability) => this.const_place(*item, args, *mutability, id),
-            ExprKind::Index(base, index, mutability) => this.index(*base, *index, *mutability, id),
-            ExprKind::Deref(base, mutability) => this.deref(*base, *mutability, id),
-            _ => Ok(Place::of(this.value(id)?, this.layout_of(id)?)),
-        })
-    }
-
-    /// A variable, or a field of one, which the closure at hand may have captured.
-    pub(super) fn variable(&mut self, local: LocalId, fields: &[u32]) -> Flow<Place> {
-        let frame = self.frame();
-        let captured = frame.captures.iter().find(|(it, prefix, _)| *it == local && fields.starts_with(prefix));
-        let (place, fields) = match (captured, frame.locals.get(&local)) {
-            (Some((_, prefix, place)), _) => (place.clone(), &fields[prefix.len()..]),
-            (None, Some(place)) => (place.clone(), fields),
-            // It was declared without a value.
-            (None, None) => (self.variable_memory(local)?, fields),
-        };
-        Ok(fields.iter().fold(place, |place, &field| place.field(field as usize)))
-    }
-
     /// Whether more than one place in the code may give the variable its value, as each copy of a guard does.
     pub(super) fn is_assigned(&self, local: LocalId) -> bool {
         self.frame().body.locals[local.0 as usize].0.is_assigned || !self.frame().alternatives.is_empty()
@@ -135,32 +105,6 @@ impl Lowerer<'_> {
         let place = self.allocate(&declared.name, Space::Local, &layout);
         self.frame_mut().locals.insert(local, place.clone());
         Ok(place)
-    }
-
-    fn index(&mut self, base: ExprId, index: ExprId, mutability: Mutability, id: ExprId) -> Flow<Place> {
-        let (place, index_ty) = (self.place(base)?, self.type_of(index)?);
-        if place.layout.ty.element().is_some() && index_ty == Ty::USIZE {
-            let (index, len) = (self.scalar(index)?, self.len(&place)?);
-            self.check_index(index, len)?;
-            return self.element(&place, index);
-        }
-        let args = vec![self.borrow(&place)?, self.value(index)?];
-        let lang = if mutability == Mutability::Mutable { Lang::IndexMut } else { Lang::Index };
-        let pointer = self.call_lang(lang, vec![place.layout.ty.clone(), index_ty], args)?;
-        Ok(Place::behind(&pointer, self.layout_of(id)?))
-    }
-
-    fn deref(&mut self, base: ExprId, mutability: Mutability, id: ExprId) -> Flow<Place> {
-        let ty = self.type_of(base)?;
-        let pointer = if ty.pointee().is_some() {
-            self.value(base)?
-        } else {
-            let place = self.place(base)?;
-            let lang = if mutability == Mutability::Mutable { Lang::DerefMut } else { Lang::Deref };
-            let receiver = self.borrow(&place)?;
-            self.call_lang(lang, vec![ty], vec![receiver])?
-        };
-        Ok(Place::behind(&pointer, self.layout_of(id)?))
     }
 
     fn literal(&mut self, literal: &Literal, id: ExprId) -> Flow<Leaves> {
@@ -234,13 +178,5 @@ impl Lowerer<'_> {
         let value = self.value(value)?;
         let place = self.place(place)?;
         self.write(&place, &value).map(|()| Vec::new())
-    }
-
-    /// The same place, or a copy of it that can be written.
-    pub(super) fn in_memory(&mut self, place: Place) -> Flow<Place> {
-        match place.home {
-            Home::Memory(_) => Ok(place),
-            Home::Leaves(_) => Ok(Place::behind(&self.borrow(&place)?, place.layout)),
-        }
     }
 }

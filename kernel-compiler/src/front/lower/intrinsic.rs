@@ -81,7 +81,7 @@ impl Lowerer<'_> {
     }
 
     /// The layout of a type that rustc is sure to lay out as we do.
-    fn fixed_layout(&self, ty: &Ty) -> Flow<Rc<Layout>> {
+    pub(super) fn fixed_layout(&self, ty: &Ty) -> Flow<Rc<Layout>> {
         let layout = self.layout(ty)?;
         if layout.holds.rust_layout || layout.holds.pointer {
             return Err(Refusal::UnknownLayout(self.program.show(ty, None)).at(self.builder.at).into());

@@ -4,6 +4,7 @@
 
 mod assembly;
 mod call;
+mod closure;
 mod constant;
 mod control;
 mod expr;
@@ -15,9 +16,11 @@ mod operator;
 mod panic;
 mod param;
 mod pat;
+mod path;
 mod place;
 mod print;
 mod threads;
+mod variant;
 
 use std::rc::Rc;
 
@@ -39,7 +42,7 @@ use super::{
 };
 use crate::{
     diagnostic::Diagnostic,
-    ir::{self, Builder, Const, Exit, Label, StmtKind, Value},
+    ir::{self, Builder, Const, Exit, Label, StmtKind, Value, interpret::Image},
 };
 
 /// A value's scalars in order. For a large type it is one pointer instead, to a temporary that nothing else uses.
@@ -72,6 +75,10 @@ struct Lowerer<'p> {
     /// The text of each `&str`, whose value is its position here.
     strings: Vec<Name>,
     constants: FxHashMap<(ItemId, Args), Place>,
+    /// The constants that have been evaluated with all the memory that they point to. `None` is one in progress.
+    images: FxHashMap<(ItemId, Args, ExprId), Option<Rc<Image>>>,
+    /// How many writes to memory have been lowered.
+    writes: usize,
     /// Each of the user's functions that has been inlined, and how many others were before it.
     called: FxHashMap<(ItemId, Args), usize>,
 }
@@ -89,7 +96,8 @@ struct Frame {
     args: Args,
     body: Rc<typed::Body>,
     locals: FxHashMap<LocalId, Place>,
-    captures: Vec<(LocalId, Rc<[u32]>, Place)>,
+    /// The variables of the pattern at hand that its guard sees in place, each with memory for that place's address.
+    aliases: Vec<(LocalId, Place)>,
     labels: FxHashMap<LabelId, Targets>,
     /// The alternatives that are being tried for a guard.
     alternatives: Vec<typed::PatId>,
@@ -104,7 +112,7 @@ struct Targets {
 
 impl<'p> Lowerer<'p> {
     fn new(program: &'p Program, kernel: ir::Kernel) -> Self {
-        let (frames, jumps, strings, constants, called) = Default::default();
+        let (frames, jumps, strings, constants, images, called) = Default::default();
         Self {
             program,
             builder: Builder::new(kernel),
@@ -114,6 +122,8 @@ impl<'p> Lowerer<'p> {
             loop_depth: 0,
             strings,
             constants,
+            images,
+            writes: 0,
             called,
         }
     }

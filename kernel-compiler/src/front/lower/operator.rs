@@ -1,6 +1,6 @@
 //! Operators and casts. On scalars they are instructions, and on anything else calls.
 
-use super::{Flow, Frame, Leaves, Lowerer, constant::evaluate_integer, place::Place};
+use super::{Flow, Frame, Leaves, Lowerer, place::Place};
 use crate::{
     front::{
         error::Refusal,
@@ -13,6 +13,11 @@ use crate::{
 
 fn are_scalars(types: &[Ty]) -> bool {
     types.iter().all(|ty| matches!(ty, Ty::Prim(prim) if *prim != Prim::Str))
+}
+
+/// Whether rustc builds its operators in. The halves are structs to it.
+fn is_primitive_in_rust(ty: &Ty) -> bool {
+    matches!(ty, Ty::Prim(prim) if !prim.scalar().is_half()) || matches!(ty.head(), Some(Head::Ptr(_)))
 }
 
 impl Lowerer<'_> {
@@ -48,7 +53,11 @@ impl Lowerer<'_> {
             }
             return Ok(vec![self.scalar_binary(op, a, b)?]);
         }
-        let mut operand = |expr| match op.is_comparison() {
+        let mut operand = |expr: ExprId| match op.is_comparison() {
+            true if is_primitive_in_rust(&self.frame().body.exprs[expr].ty) => {
+                let copy = Place::of(self.value(expr)?, self.layout_of(expr)?);
+                self.borrow(&copy)
+            }
             true => self.place(expr).and_then(|place| self.borrow(&place)),
             false => self.value(expr),
         };
@@ -56,14 +65,20 @@ impl Lowerer<'_> {
         self.call_lang(Lang::Binary(op), types, values)
     }
 
-    /// Rust evaluates the right side first only if both sides are scalars in the generic code.
+    /// Rust evaluates the right side first only if both sides are primitive in the generic code.
     pub(super) fn assign_op(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Flow<Leaves> {
         let exprs = &self.frame().body.exprs;
-        let early =
-            are_scalars(&[exprs[left].ty.clone(), exprs[right].ty.clone()]).then(|| self.value(right)).transpose()?;
+        let is_built_in = [left, right].iter().all(|&side| is_primitive_in_rust(&exprs[side].ty));
+        let early = is_built_in.then(|| self.value(right)).transpose()?;
         let place = self.place(left)?;
-        let value = early.map_or_else(|| self.value(right), Ok)?;
-        let types = vec![place.layout.ty.clone(), self.type_of(right)?];
+        let mut value = early.map_or_else(|| self.value(right), Ok)?;
+        let mut types = vec![place.layout.ty.clone(), self.type_of(right)?];
+        if let (Ty::Prim(_), Some((_, pointee @ Ty::Prim(prim)))) = (&types[0], types[1].as_ref())
+            && *prim != Prim::Str
+        {
+            value = self.read(&Place::behind(&value, self.layout(pointee)?))?;
+            types[1] = pointee.clone();
+        }
         if !are_scalars(&types) {
             let receiver = self.borrow(&place)?;
             return self.call_lang(Lang::Assign(op), types, vec![receiver, value]);
@@ -144,7 +159,7 @@ impl Lowerer<'_> {
         Ok(self.builder.op(op))
     }
 
-    fn equals(&mut self, value: Value, constant: Const) -> Value {
+    pub(super) fn equals(&mut self, value: Value, constant: Const) -> Value {
         let constant = self.builder.constant(constant);
         self.builder.op(Op::Compare(Compare::Eq, value, constant))
     }
@@ -165,7 +180,7 @@ impl Lowerer<'_> {
         .map(drop)
     }
 
-    fn convert(&mut self, value: Value, to: Scalar) -> Value {
+    pub(super) fn convert(&mut self, value: Value, to: Scalar) -> Value {
         let from = self.builder.kernel.ty(value);
         if from == to {
             return value;
@@ -176,8 +191,23 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn cast_expr(&mut self, operand: ExprId, id: ExprId) -> Flow<Leaves> {
-        let value = self.value(operand)?;
-        self.cast(value, &self.type_of(operand)?, &self.type_of(id)?)
+        let (value, from, to) = (self.value(operand)?, self.type_of(operand)?, self.type_of(id)?);
+        let Frame { item, body, .. } = self.frame();
+        // The library casts to a pointer type of its own choice only to compare addresses.
+        let is_users = !self.program.is_library(*item) || body.exprs[id].ty.contains(&|it| matches!(it, Ty::Param(_)));
+        if let (true, Some(from), Some(to)) = (is_users, from.pointee(), to.pointee()) {
+            self.check_reinterpretation(from, to)?;
+        }
+        self.cast(value, &from, &to)
+    }
+
+    /// Refuses to let memory of one type be seen as another, unless Rust fixes what that shows.
+    fn check_reinterpretation(&self, from: &Ty, to: &Ty) -> Flow<()> {
+        if from != to && self.layout(from)?.repeated().ty != self.layout(to)?.repeated().ty {
+            self.fixed_layout(from)?;
+            self.fixed_layout(to)?;
+        }
+        Ok(())
     }
 
     pub(super) fn cast(&mut self, mut value: Leaves, from: &Ty, to: &Ty) -> Flow<Leaves> {
@@ -196,27 +226,5 @@ impl Lowerer<'_> {
                 Err(Refusal::Cast { from, to }.at(self.builder.at).into())
             }
         }
-    }
-
-    /// Rust's number for the variant, which differs from the tag where the enum gives its own. A struct's is 0.
-    pub(super) fn discriminant(&mut self, place: &Place, to: Scalar) -> Flow<Value> {
-        let (Some(Head::Adt(id)), true) = (place.layout.ty.head(), place.layout.is_enum()) else {
-            return Ok(self.builder.constant(Const::zero(to)));
-        };
-        let (adt, tag) = (self.program.adt(id), self.read(&place.field(0))?[0]);
-        let (mut result, mut next) = (self.convert(tag, to), 0i128);
-        for (variant, number) in adt.variants.iter().zip(0..) {
-            if let Some(index) = variant.discriminant {
-                next =
-                    evaluate_integer(self.program, id.sibling(index), Ty::Prim(adt.repr.int.unwrap_or(Prim::Isize)))?;
-            }
-            if next != i128::from(number) {
-                let (cond, then) =
-                    (self.equals(tag, Const::u32(number)), self.builder.constant(Const::new(to, next as u128)));
-                result = self.builder.op(Op::Select { cond, then, otherwise: result });
-            }
-            next = next.wrapping_add(1);
-        }
-        Ok(result)
     }
 }

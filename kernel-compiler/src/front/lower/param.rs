@@ -183,6 +183,10 @@ impl Lowerer<'_> {
         if let Shape::Scalar(scalar) = layout.shape {
             return Ok(vec![self.declare(name.to_owned(), ParamKind::Scalar(scalar))]);
         }
+        if layout.is_discriminant() {
+            let number = self.declare(format!("{name}.0"), ParamKind::Scalar(Scalar::U32));
+            return Ok(vec![self.tag_for_number(layout, number)?]);
+        }
         let mut leaves = Vec::new();
         for (name, part, _) in self.parts(name, layout) {
             leaves.extend(self.by_value(&name, &part)?);

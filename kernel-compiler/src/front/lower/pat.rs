@@ -11,7 +11,7 @@ use crate::{
         ty::{Head, Ty},
         typed::*,
     },
-    ir::{Binary, Compare, Const, Def, Label, Op, Overflow, Value},
+    ir::{Binary, Compare, Def, Label, Op, Overflow, Value},
 };
 
 impl Lowerer<'_> {
@@ -27,11 +27,11 @@ impl Lowerer<'_> {
     pub(super) fn bind_value(&mut self, pat: PatId, value: Leaves, ty: &Ty) -> Flow<()> {
         match self.frame().body.pats[pat].kind {
             PatKind::Bind { local, by_ref: false, inner: None } => self.bind(local, value),
-            _ => self.match_pat(pat, &Place::of(value, self.layout(ty)?), None),
+            _ => self.place_for(value, self.layout(ty)?).and_then(|place| self.match_pat(pat, &place, None)),
         }
     }
 
-    fn bind(&mut self, local: LocalId, value: Leaves) -> Flow<()> {
+    pub(super) fn bind(&mut self, local: LocalId, value: Leaves) -> Flow<()> {
         let body = self.body();
         let ((declared, ty), is_assigned) = (&body.locals[local.0 as usize], self.is_assigned(local));
         let layout = self.layout(&self.concrete(ty)?)?;
@@ -44,7 +44,7 @@ impl Lowerer<'_> {
         }
         let stays_where_it_is = match layout.is_large() {
             true => base.is_some() && !self.frame().locals.contains_key(&local),
-            false => !is_assigned && !layout.holds.array,
+            false => !is_assigned && !layout.holds.array && !layout.holds.atomic,
         };
         if stays_where_it_is {
             self.frame_mut().locals.insert(local, Place::of(value, layout));
@@ -61,6 +61,9 @@ impl Lowerer<'_> {
             PatKind::Wild => Ok(()),
             PatKind::Bind { local, by_ref, inner } => {
                 inner.iter().try_for_each(|&inner| self.match_pat(inner, place, fail))?;
+                if let Some((_, slot)) = self.frame().aliases.iter().find(|it| it.0 == *local).cloned() {
+                    return self.borrow(place).and_then(|address| self.write(&slot, &address));
+                }
                 let value = if *by_ref { self.borrow(place)? } else { self.read(place)? };
                 self.bind(*local, value)
             }
@@ -74,8 +77,11 @@ impl Lowerer<'_> {
                 self.compare_with(if *is_inclusive { BinaryOp::Le } else { BinaryOp::Lt }, place, *end, fail)
             }
             PatKind::Fields { variant, fields } => {
-                if fail.is_some() && place.layout.is_enum() {
-                    let (tag, wanted) = (self.read(&place.field(0))?[0], self.builder.constant(Const::u32(*variant)));
+                if fail.is_some()
+                    && place.layout.variant_count() > 1
+                    && let Some(wanted) = self.tag(&place.layout, *variant)?
+                {
+                    let tag = self.read(&place.field(0))?[0];
                     self.fail_if(Compare::Ne, tag, wanted, fail)?;
                 }
                 fields.iter().try_for_each(|&(field, pat)| {

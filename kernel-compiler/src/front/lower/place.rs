@@ -22,6 +22,8 @@ pub(super) enum Home {
     /// It never changes, so a borrow may make a copy in memory.
     Leaves(Leaves),
     Memory(Address),
+    /// Each field is somewhere else, as in a variable of which a closure has captured parts.
+    Fields(Rc<[Place]>),
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +69,9 @@ impl Place {
 
     /// `position` counts all of [`Layout::fields`].
     pub(super) fn field(&self, position: usize) -> Self {
+        if let Home::Fields(fields) = &self.home {
+            return fields[position].clone();
+        }
         let field = &self.layout.fields()[position];
         self.part(field.layout.clone(), field.offset, field.first_leaf)
     }
@@ -75,6 +80,7 @@ impl Place {
         let home = match &self.home {
             Home::Leaves(leaves) => Home::Leaves(leaves[first_leaf as usize..][..layout.leaves as usize].to_vec()),
             Home::Memory(address) => Home::Memory(address.plus(offset)),
+            Home::Fields(_) => unreachable!("a sequence is captured whole"),
         };
         Self { layout, home }
     }
@@ -92,12 +98,23 @@ impl Lowerer<'_> {
         self.allocate("", Space::Local, layout)
     }
 
+    /// The place for a value that has no variable. An atomic needs an address, so that all its borrows share it.
+    pub(super) fn place_for(&mut self, value: Leaves, layout: Rc<Layout>) -> Flow<Place> {
+        let place = Place::of(value, layout);
+        if place.layout.holds.atomic { self.in_memory(place) } else { Ok(place) }
+    }
+
+    /// The same place, or a copy of it that can be written.
+    pub(super) fn in_memory(&mut self, place: Place) -> Flow<Place> {
+        Ok(Place { home: Home::Memory(self.address(&place)?), layout: place.layout })
+    }
+
     fn address(&mut self, place: &Place) -> Flow<Address> {
         match &place.home {
             Home::Memory(address) => Ok(*address),
-            Home::Leaves(leaves) => {
+            Home::Leaves(_) | Home::Fields(_) => {
                 let copy = self.temporary(&place.layout);
-                self.write(&copy, leaves)?;
+                self.copy(&copy, place)?;
                 self.address(&copy)
             }
         }
@@ -120,6 +137,10 @@ impl Lowerer<'_> {
     pub(super) fn read(&mut self, place: &Place) -> Flow<Leaves> {
         match &place.home {
             Home::Leaves(leaves) => Ok(leaves.clone()),
+            Home::Fields(fields) => {
+                let fields = fields.iter().enumerate().map(|(position, field)| Ok((position, self.read(field)?)));
+                fields.collect::<Flow<_>>().and_then(|fields| self.assemble(&place.layout, fields))
+            }
             Home::Memory(_) if place.layout.is_large() => {
                 let copy = self.temporary(&place.layout);
                 self.copy(&copy, place)?;
@@ -149,6 +170,7 @@ impl Lowerer<'_> {
         }
         // Writing to a temporary that has no address changes nothing that anyone could read.
         let Home::Memory(address) = place.home else { return Ok(()) };
+        self.writes += 1;
         for ((offset, _), &value) in place.layout.scalars().into_iter().zip(value) {
             let address = address.plus(offset);
             let effect = Effect::Store { address: self.pointer(address), value, align: address.align_at_stride(0) };
@@ -240,7 +262,7 @@ impl Lowerer<'_> {
 
     /// A struct, or one variant of an enum, from its own fields.
     pub(super) fn variant(&mut self, layout: &Rc<Layout>, variant: u32, fields: Vec<(u32, Leaves)>) -> Flow<Leaves> {
-        let tag = layout.is_enum().then(|| (0, vec![self.builder.constant(Const::u32(variant))]));
+        let tag = self.tag(layout, variant)?.map(|tag| (0, vec![tag]));
         let fields = fields.into_iter().map(|(field, value)| (layout.position(variant, field), value));
         self.assemble(layout, tag.into_iter().chain(fields).collect())
     }

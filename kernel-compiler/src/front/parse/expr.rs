@@ -121,8 +121,9 @@ impl Parser<'_> {
                 };
                 (kind, &it.attrs, it.op.span())
             }
-            // Its value is the same whenever it is computed, and rustc reports a panic in it.
-            syn::Expr::Const(it) => (self.block(&it.block, None)?.kind, &it.attrs, it.const_token.span),
+            syn::Expr::Const(it) => {
+                (ExprKind::ConstBlock(Box::new(self.block(&it.block, None)?)), &it.attrs, it.const_token.span)
+            }
             _ => unreachable!("not a prefix expression"),
         };
         self.finish(kind, attrs, span)

@@ -25,7 +25,7 @@ impl Printer<'_> {
                 Literal::Int(value, _) => format!("{value}{}", self.show(ty)),
                 Literal::Float(digits, _) => format!("{}{}", digits.trim_end_matches('.'), self.show(ty)),
             },
-            ExprKind::Local(local, _) => self.local(local),
+            ExprKind::Local(local) => self.local(local),
             ExprKind::Const(item, ref args, _) => {
                 name(self.program, item, &Vec::from_iter(args.iter().map(|ty| self.concrete(ty))))
             }
@@ -67,6 +67,7 @@ impl Printer<'_> {
                 format!("{} {}= {}", self.expr(place), symbol(op), self.expr(value))
             }
             ExprKind::Call(callee, ref args) => format!("{}({})", self.operand(callee), list(self.all(args))),
+            ExprKind::ConstBlock(block) => format!("const {}", self.expr(block)),
             ExprKind::Closure(index) => {
                 let Closure { params, body, is_move, .. } = &self.body.closures[index as usize];
                 let inputs = ty.args().first().map_or(&[][..], Ty::args);

@@ -77,17 +77,17 @@ impl Solver<'_> {
         let marker = Marker::named(&self.program.item(trait_.id).name);
         let needed = match self.rule(marker, trait_, at)? {
             Rule::Holds(false) => return Ok(Choice::None),
-            Rule::Holds(true) => return Ok(Choice::One(Source::Marker)),
+            Rule::Holds(true) => return Ok(Choice::One(Source::BuiltIn)),
             Rule::Impl => return self.choose_impl(trait_, at),
             Rule::Like(other) => vec![other],
             Rule::Parts(parts) => parts.into_iter().map(|ty| TraitRef { id: trait_.id, args: [ty].into() }).collect(),
         };
         if marker.is_auto() {
             // A type that refers to itself has an auto trait unless another of its parts lacks that.
-            self.remember(trait_, Chosen { source: Source::Marker, unproven: None });
+            self.remember(trait_, Chosen { source: Source::BuiltIn, unproven: None });
         }
         self.require(&Vec::from_iter(needed.into_iter().map(Predicate::Implements)), &[], at)?;
-        Ok(Choice::One(Source::Marker))
+        Ok(Choice::One(Source::BuiltIn))
     }
 
     fn rule(&mut self, marker: Marker, trait_: &TraitRef, at: Loc) -> Result<Rule> {
@@ -119,10 +119,26 @@ impl Solver<'_> {
             (_, Head::Array | Head::Slice | Head::Ref(_)) => first(),
             (_, Head::Ptr(_)) => Rule::Holds(!marker.is_auto()),
             (Marker::Eq, _) => Rule::Holds(false),
-            (_, Head::Fn(_) | Head::Constructor(..) | Head::Closure(..) | Head::Projection(_) | Head::Opaque(_)) => {
-                Rule::Holds(true)
-            }
+            _ => Rule::Parts(self.captured_types(&ty)?),
         })
+    }
+
+    /// Chooses `Clone` for a closure or a function, which has it if all that it captures has.
+    pub(super) fn choose_clone_of_callable(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
+        let fields = self.captured_types(&self.table.resolve(&trait_.args[0]))?.into_iter();
+        let bounds = fields.map(|ty| Predicate::Implements(TraitRef { id: trait_.id, args: [ty].into() }));
+        self.require(&Vec::from_iter(bounds), &[], at).map(|()| Choice::One(Source::BuiltIn))
+    }
+
+    /// The types of a closure's fields. Like rustc, we know none while its own body is being inferred.
+    fn captured_types(&self, callable: &Ty) -> Result<Vec<Ty>> {
+        match callable {
+            Ty::App(Head::Closure(item, index), args) if self.user != Some(*item) => {
+                let captures = &self.program.body(*item)?.closures[*index as usize].captures;
+                Ok(captures.iter().map(|capture| capture.field_ty().substitute(&args[2..])).collect())
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     fn adt_rule(&mut self, marker: Marker, trait_: &TraitRef, id: ItemId, args: &[Ty]) -> Result<Rule> {
@@ -145,8 +161,7 @@ impl Solver<'_> {
                 _ => Rule::Holds(false),
             });
         }
-        let is_for_it = |impl_| program.header(impl_).is_ok_and(|it| it.self_ty.head() == Some(Head::Adt(id)));
-        if !marker.is_auto() || program.impls_of(trait_.id, &trait_.args[0], self.user).any(is_for_it) {
+        if !marker.is_auto() || program.has_impl(trait_.id, id) {
             return Ok(Rule::Impl);
         }
         Ok(Rule::Parts(program.signature(id)?.inputs.iter().map(|ty| ty.substitute(args)).collect()))
@@ -178,6 +193,12 @@ impl Solver<'_> {
 }
 
 impl Program {
+    /// Whether we see an impl of the trait for this struct or enum of the user's, with any arguments.
+    pub(crate) fn has_impl(&self, trait_: ItemId, adt: ItemId) -> bool {
+        let is_for_it = |impl_| self.header(impl_).is_ok_and(|it| it.self_ty.head() == Some(Head::Adt(adt)));
+        self.impls_of(trait_, &Ty::App(Head::Adt(adt), self.identity(adt)), None).any(is_for_it)
+    }
+
     /// The `Sized` bounds that a user's impl has without writing them. Those of other items choose nothing.
     pub(crate) fn implicit_bounds(&self, id: ItemId) -> Vec<Predicate> {
         if self.is_library(id) || !matches!(self.kind(id), ItemKind::Impl { .. }) {

@@ -12,14 +12,20 @@ macro_rules! agree {
                 out.copy_from_slice(&[$(cases::$case(x)),*]);
             }
 
-            let (names, mut out) = ([$(stringify!($case)),*], [$(cases::$case(0)),*]);
+            let (names, host) = ([$(stringify!($case)),*], [$(cases::$case(3)),*]);
+            let mut out = host.map(|value| !value);
             run(3, &mut out).launch(&Device::best().unwrap(), Grid::new(1, 1)).unwrap();
-            let rows = names.into_iter().zip([$(cases::$case(3)),*]).zip(out);
+            let rows = names.into_iter().zip(host).zip(out);
             let wrong: Vec<_> = rows.filter(|((_, host), kernel)| host != kernel).collect();
             assert!(wrong.is_empty(), "((case, host), kernel): {wrong:?}");
         }
     };
 }
 
+mod atomics;
+mod closures;
+mod constants;
 mod derives;
+mod enums;
 mod impls;
+mod order;

@@ -1,0 +1,387 @@
+//! What each closure captures, and how: the Reference's rules, applied once all types are known.
+//!
+//! Each use of an outer variable in a closure names a place and needs a mode. The closure captures the outermost of
+//! those places, each in the strongest mode that a use within it needs.
+
+use std::mem;
+
+use super::Infer;
+use crate::{
+    front::{
+        error::Result,
+        library::Lang,
+        ty::{Head, Mutability, TraitRef, Ty},
+        typed::*,
+    },
+    source::Loc,
+};
+
+impl Infer<'_> {
+    /// Fills in each closure's captures and kind, and gives [`Body::not_copy`].
+    pub(super) fn infer_captures(&mut self) -> Result<Vec<(Loc, Ty)>> {
+        let calls = self.exprs.values().filter_map(|expr| match &expr.kind {
+            ExprKind::Call(callee, args) => Some((*callee, args)),
+            _ => None,
+        });
+        let (direct, indirect): (Vec<_>, Vec<_>) =
+            calls.partition(|(callee, _)| matches!(self.exprs[*callee].kind, ExprKind::Function));
+        let receivers = direct.into_iter().filter_map(|(callee, args)| self.reborrowed_receiver(callee, args));
+        let mut reborrowed: Vec<_> = receivers.chain(self.reborrowed.iter().copied()).collect();
+        let indirect: Vec<_> = indirect.into_iter().map(|(callee, args)| (callee, args.clone())).collect();
+        reborrowed.sort_unstable();
+        reborrowed.iter().for_each(|&reference| self.mark_written(reference));
+
+        // A closure comes after those that it contains or can name.
+        let mut not_copy = Vec::new();
+        for index in 0..self.closures.len() {
+            let Closure { body, at, first_local, .. } = self.closures[index];
+            let (uses, taken_to_move) = Default::default();
+            let mut walker = Walker { infer: self, reborrowed: &reborrowed, first_local, at, uses, taken_to_move };
+            walker.value(body)?;
+            not_copy.extend(walker.finish(index).into_iter().map(|ty| (at, ty)));
+        }
+        for (callee, args) in indirect {
+            self.settle_call(callee, &args);
+        }
+        Ok(not_copy)
+    }
+
+    /// The first argument of a call, if that is a `&mut` for a method's `self`.
+    fn reborrowed_receiver(&self, callee: ExprId, args: &[ExprId]) -> Option<ExprId> {
+        let (Some(Head::Fn(id)), Some(&receiver)) = (self.exprs[callee].ty.head(), args.first()) else { return None };
+        let is_mutable = self.exprs[receiver].ty.head() == Some(Head::Ref(Mutability::Mutable));
+        (is_mutable && self.program.function(id)?.has_self).then_some(receiver)
+    }
+}
+
+/// A place that starts at a variable outside the closure.
+#[derive(Clone)]
+struct Place {
+    /// These three describe the most precise part of it that can be captured.
+    local: LocalId,
+    fields: Vec<u32>,
+    ty: Ty,
+    depth: Depth,
+}
+
+/// Where a place is, relative to the part that is captured for it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Depth {
+    Whole,
+    /// In an element, or in a variant's field.
+    Inside,
+    BehindReference,
+    BehindRawPointer,
+}
+
+impl Place {
+    fn at_least(self, depth: Depth) -> Self {
+        Self { depth: self.depth.max(depth), ..self }
+    }
+}
+
+/// Finds the uses of outer variables in one closure. A place of `None` is the closure's own, or a temporary.
+struct Walker<'a, 'p> {
+    infer: &'a mut Infer<'p>,
+    /// Sorted.
+    reborrowed: &'a [ExprId],
+    first_local: LocalId,
+    at: Loc,
+    uses: Vec<Capture>,
+    /// The user's types that count as moved only because we see no `impl Copy`.
+    taken_to_move: Vec<Ty>,
+}
+
+impl Walker<'_, '_> {
+    /// Merges the uses into the closure's captures. Gives the types whose not being `Copy` affects what it does.
+    fn finish(mut self, index: usize) -> Vec<Ty> {
+        let closure = &mut self.infer.closures[index];
+        let needed = match self.uses.iter().map(|it| it.mode).max() {
+            None | Some(CaptureMode::Shared) => CallKind::Shared,
+            Some(CaptureMode::Unique | CaptureMode::Mutable) => CallKind::Mutable,
+            Some(CaptureMode::Value) => CallKind::Once,
+        };
+        closure.kind.get_or_insert(needed);
+
+        // A copy that nothing changes is as good as a reference. But a move may take more along than was moved.
+        let mut is_observable = self.uses.iter().any(|it| it.is_written);
+        self.uses.sort_by(|a, b| (a.local, &a.fields).cmp(&(b.local, &b.fields)));
+        self.uses.dedup_by(|part, whole| {
+            let is_part = part.local == whole.local && part.fields.starts_with(&whole.fields);
+            if is_part {
+                is_observable |= part.mode == CaptureMode::Value && part.fields != whole.fields;
+                whole.mode = whole.mode.max(part.mode);
+                whole.is_written |= part.is_written;
+            }
+            is_part
+        });
+        if closure.is_move {
+            self.uses.iter_mut().for_each(|capture| capture.mode = CaptureMode::Value);
+        }
+        closure.captures = self.uses;
+        if is_observable { self.taken_to_move } else { Vec::new() }
+    }
+
+    fn add(&mut self, place: Option<Place>, mode: CaptureMode) {
+        let Some(Place { local, fields, ty, depth }) = place else { return };
+        let mode = match depth {
+            Depth::Whole | Depth::Inside => mode,
+            Depth::BehindReference => mode.min(CaptureMode::Unique),
+            Depth::BehindRawPointer => CaptureMode::Shared,
+        };
+        self.uses.push(Capture { local, fields, ty, mode, is_written: mode == CaptureMode::Mutable });
+    }
+
+    fn borrow(&mut self, expr: ExprId, mutability: Mutability) -> Result<()> {
+        let place = self.place(expr)?;
+        self.add(place, mode_of(mutability));
+        Ok(())
+    }
+
+    /// Copies or moves a value of type `ty` out of the place.
+    fn consume(&mut self, place: Option<Place>, ty: &Ty) {
+        // The library is not held to `Copy`.
+        let may_move = place.as_ref().is_some_and(|it| it.depth <= Depth::Inside)
+            && !self.infer.program.is_library(self.infer.item);
+        let is_moved = may_move && !self.is_copy(&self.without_closures(ty));
+        self.add(place, if is_moved { CaptureMode::Value } else { CaptureMode::Shared });
+    }
+
+    /// The type with each of this body's closures as the tuple of its fields, which the solver cannot see yet.
+    fn without_closures(&self, ty: &Ty) -> Ty {
+        match ty.head() {
+            Some(Head::Closure(_, index)) => {
+                let captures = &self.infer.closures[index as usize].captures;
+                Ty::tuple(captures.iter().map(|capture| self.without_closures(&capture.field_ty())))
+            }
+            _ => ty.map_args(|arg| self.without_closures(arg)),
+        }
+    }
+
+    fn is_copy(&mut self, ty: &Ty) -> bool {
+        let (program, id) = (self.infer.program, self.infer.program.library.lang(Lang::Copy));
+        if self.infer.solver.may_implement(TraitRef { id, args: [ty.clone()].into() }) {
+            return true;
+        }
+        match ty.head() {
+            Some(Head::Adt(adt)) if !program.is_library(adt) && !program.has_impl(id, adt) => {
+                if !self.taken_to_move.contains(ty) {
+                    self.taken_to_move.push(ty.clone());
+                }
+            }
+            Some(Head::Adt(_) | Head::Tuple | Head::Array) => ty.args().iter().for_each(|arg| _ = self.is_copy(arg)),
+            _ => {}
+        }
+        false
+    }
+
+    fn variable(&self, local: LocalId) -> Option<Place> {
+        let (program, item) = (self.infer.program, self.infer.item);
+        let depth = if program.unit(item).unit.captures_whole_variables { Depth::Inside } else { Depth::Whole };
+        (local < self.first_local).then(|| Place { local, fields: Vec::new(), ty: self.type_of_local(local), depth })
+    }
+
+    fn type_of_local(&self, local: LocalId) -> Ty {
+        self.infer.solver.table.resolve(&self.infer.locals[local.0 as usize])
+    }
+
+    /// The types of the fields of a tuple, a struct, or an enum with one variant.
+    fn field_types(&mut self, ty: &Ty) -> Result<Vec<Ty>> {
+        let Ty::App(Head::Adt(id), args) = ty else { return Ok(ty.args().to_vec()) };
+        let declared = Ty::tuple(self.infer.program.fields(*id, 0, args)?);
+        let normal = self.infer.solver.normalize(&declared, self.at)?;
+        Ok(self.infer.solver.table.resolve(&normal).args().to_vec())
+    }
+
+    fn field(&mut self, mut place: Option<Place>, field: u32) -> Result<Option<Place>> {
+        if let Some(place) = place.as_mut().filter(|it| it.depth == Depth::Whole) {
+            place.ty = self.field_types(&place.ty)?.swap_remove(field as usize);
+            place.fields.push(field);
+        }
+        Ok(place)
+    }
+
+    /// Gives the place that an expression names, having walked the expressions that it takes to find that.
+    fn place(&mut self, expr: ExprId) -> Result<Option<Place>> {
+        let type_of = |this: &Self, expr: ExprId| this.infer.exprs[expr].ty.clone();
+        match self.infer.exprs[expr].kind {
+            ExprKind::Local(local) => Ok(self.variable(local)),
+            ExprKind::Field(base, field) => self.place(base).and_then(|base| self.field(base, field)),
+            ExprKind::Index(base, index, mutability) => {
+                self.value(index)?;
+                if type_of(self, base).element().is_none() || type_of(self, index) != Ty::USIZE {
+                    return self.borrow(base, mutability).map(|()| None);
+                }
+                let sequence = self.place(base)?;
+                Ok(self.look_inside(sequence))
+            }
+            ExprKind::Deref(base, mutability) => match type_of(self, base).head() {
+                Some(Head::Ref(_)) => Ok(self.place(base)?.map(|it| it.at_least(Depth::BehindReference))),
+                Some(Head::Ptr(_)) => Ok(self.place(base)?.map(|it| it.at_least(Depth::BehindRawPointer))),
+                _ => self.borrow(base, mutability).map(|()| None),
+            },
+            _ => self.operands(expr).map(|()| None),
+        }
+    }
+
+    /// Reads a sequence's length or an enum's variant. The parts of those are never captured on their own.
+    fn look_inside(&mut self, place: Option<Place>) -> Option<Place> {
+        self.add(place.clone(), CaptureMode::Shared);
+        place.map(|it| it.at_least(Depth::Inside))
+    }
+
+    fn value(&mut self, expr: ExprId) -> Result<()> {
+        if self.reborrowed.binary_search(&expr).is_ok() {
+            return self.reborrow(expr, Mutability::Mutable);
+        }
+        let place = self.place(expr)?;
+        self.consume(place, &self.infer.exprs[expr].ty.clone());
+        Ok(())
+    }
+
+    fn values(&mut self, exprs: impl IntoIterator<Item = ExprId>) -> Result<()> {
+        exprs.into_iter().try_for_each(|expr| self.value(expr))
+    }
+
+    fn reborrow(&mut self, reference: ExprId, mutability: Mutability) -> Result<()> {
+        let pointee = self.place(reference)?.map(|it| it.at_least(Depth::BehindReference));
+        self.add(pointee, mode_of(mutability));
+        Ok(())
+    }
+
+    /// Walks what an expression that is not a place contains.
+    fn operands(&mut self, expr: ExprId) -> Result<()> {
+        let Expr { kind, ty, .. } = &self.infer.exprs[expr];
+        let (kind, ty) = (kind.clone(), ty.clone());
+        let is_mutable = matches!(ty.head(), Some(Head::Ref(Mutability::Mutable) | Head::Ptr(Mutability::Mutable)));
+        let mutability = if is_mutable { Mutability::Mutable } else { Mutability::Shared };
+        match kind {
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..) => self.value(expr),
+            ExprKind::Literal(_) | ExprKind::Function | ExprKind::Continue(_) => Ok(()),
+            ExprKind::Const(..) | ExprKind::ConstParam(_) | ExprKind::ConstBlock(_) => Ok(()),
+            ExprKind::Aggregate { fields, rest, .. } => self.aggregate(&ty, &fields, rest),
+            ExprKind::Borrow(place) => self.borrow(place, mutability),
+            ExprKind::Unsize(inner) | ExprKind::Cast(inner) if self.infer.exprs[inner].ty.as_ref().is_some() => {
+                self.reborrow(inner, mutability)
+            }
+            ExprKind::Unsize(inner) | ExprKind::Cast(inner) | ExprKind::Never(inner) | ExprKind::Copy(inner) => {
+                self.value(inner)
+            }
+            ExprKind::Repeat(inner) | ExprKind::Unary(_, inner) | ExprKind::Loop { body: inner, .. } => {
+                self.value(inner)
+            }
+            ExprKind::Binary(op, left, right) if op.is_comparison() => {
+                self.borrow(left, Mutability::Shared).and_then(|()| self.borrow(right, Mutability::Shared))
+            }
+            ExprKind::Binary(_, left, right) | ExprKind::Logical(_, left, right) => self.values([left, right]),
+            ExprKind::Assign(place, value) | ExprKind::AssignOp(_, place, value) => {
+                self.borrow(place, Mutability::Mutable).and_then(|()| self.value(value))
+            }
+            ExprKind::Call(callee, args) => {
+                match self.infer.settle_call(callee, &args) {
+                    CallKind::Shared => self.borrow(callee, Mutability::Shared)?,
+                    CallKind::Mutable => self.borrow(callee, Mutability::Mutable)?,
+                    CallKind::Once => self.value(callee)?,
+                }
+                self.values(args)
+            }
+            ExprKind::Closure(index) => {
+                self.inner_closure(index);
+                Ok(())
+            }
+            ExprKind::Block { stmts, tail, .. } => {
+                stmts.iter().try_for_each(|stmt| self.stmt(stmt)).and_then(|()| self.values(tail))
+            }
+            ExprKind::Let(pat, value) => self.place(value).and_then(|place| self.pat(pat, place)),
+            ExprKind::If(cond, then, otherwise) => self.values([cond, then].into_iter().chain(otherwise)),
+            ExprKind::Match(value, arms) => {
+                let place = self.place(value)?;
+                arms.iter().try_for_each(|arm| {
+                    self.pat(arm.pat, place.clone())?;
+                    self.values(arm.guard.into_iter().chain([arm.body]))
+                })
+            }
+            ExprKind::Break(_, value) | ExprKind::Return(value) => self.values(value),
+            ExprKind::Panic(_, _, shown) | ExprKind::Print(_, _, shown) => {
+                shown.into_iter().try_for_each(|value| self.borrow(value, Mutability::Shared))
+            }
+            ExprKind::Ptx(_, inputs) => self.values(inputs),
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Result<()> {
+        match *stmt {
+            Stmt::Expr(expr) => self.value(expr),
+            Stmt::Let { init: None, .. } => Ok(()),
+            Stmt::Let { pat, init: Some(init), otherwise } => {
+                match self.reborrowed.binary_search(&init) {
+                    Ok(_) => self.value(init)?,
+                    Err(_) => self.place(init).and_then(|place| self.pat(pat, place))?,
+                }
+                self.values(otherwise)
+            }
+        }
+    }
+
+    /// `..rest` takes only the fields that are not written.
+    fn aggregate(&mut self, ty: &Ty, fields: &[(u32, ExprId)], rest: Option<ExprId>) -> Result<()> {
+        self.values(fields.iter().map(|field| field.1))?;
+        let Some(rest) = rest else { return Ok(()) };
+        let rest = self.place(rest)?;
+        for (field_ty, field) in self.field_types(ty)?.into_iter().zip(0..) {
+            if fields.iter().all(|written| written.0 != field) {
+                let place = self.field(rest.clone(), field)?;
+                self.consume(place, &field_ty);
+            }
+        }
+        Ok(())
+    }
+
+    /// Making a closure uses each place that it captures.
+    fn inner_closure(&mut self, index: u32) {
+        let captures = mem::take(&mut self.infer.closures[index as usize].captures);
+        for Capture { local, fields, ty, mode, .. } in captures.iter().cloned() {
+            let place =
+                (local < self.first_local).then(|| Place { local, fields, ty: ty.clone(), depth: Depth::Whole });
+            match mode {
+                CaptureMode::Value => self.consume(place, &ty),
+                mode => self.add(place, mode),
+            }
+        }
+        self.infer.closures[index as usize].captures = captures;
+    }
+
+    fn pat(&mut self, pat: PatId, place: Option<Place>) -> Result<()> {
+        let Some(Place { ty, depth, .. }) = &place else { return Ok(()) };
+        let kind = self.infer.pats[pat].kind.clone();
+        let has_variants = matches!(ty.head(), Some(Head::Adt(id)) if self.infer.program.adt(id).variants.len() > 1);
+        let inner = match kind {
+            PatKind::Wild | PatKind::Or(_) => place,
+            PatKind::Bind { local, by_ref, .. } => {
+                let bound = self.type_of_local(local);
+                match bound.as_ref().filter(|_| by_ref) {
+                    Some((mutability, _)) => self.add(place.clone(), mode_of(mutability)),
+                    None => self.consume(place.clone(), &bound),
+                }
+                place
+            }
+            PatKind::Deref(_) => place.map(|it| it.at_least(Depth::BehindReference)),
+            PatKind::Fields { ref fields, .. } if *depth == Depth::Whole && !has_variants => {
+                return fields.iter().try_for_each(|&(field, pat)| {
+                    self.field(place.clone(), field).and_then(|place| self.pat(pat, place))
+                });
+            }
+            PatKind::Fields { .. } | PatKind::Slice { .. } | PatKind::Equals(_) | PatKind::Range { .. } => {
+                self.look_inside(place)
+            }
+        };
+        kind.parts().into_iter().try_for_each(|part| self.pat(part, inner.clone()))
+    }
+}
+
+fn mode_of(mutability: Mutability) -> CaptureMode {
+    match mutability {
+        Mutability::Shared => CaptureMode::Shared,
+        Mutability::Mutable => CaptureMode::Mutable,
+    }
+}
