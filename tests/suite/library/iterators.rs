@@ -120,6 +120,25 @@ agrees!(ranges, inputs(), |[len, i, j]: [usize; 3]| [
         range.by_ref().count();
         (range.is_empty(), range.contains(&j), range.next())
     },
+    {
+        let mut range = i..=j;
+        (range.nth(len), range == (j..=j), range.clone().into_inner(), [1u8; 9].get(range))
+    },
+    {
+        let mut range = i..=j;
+        (range.nth_back(len), range.next(), range.clone().into_inner(), &[1u8; 9][range])
+    },
+    {
+        let mut all = [0, 1, 2, 3u8];
+        all.copy_within(i..j, len);
+        all
+    },
+    (
+        (i as u64..=u64::MAX).last(),
+        (0..u128::MAX - j as u128).max(),
+        (i as u64..=u64::MAX).count(),
+        (0..=u64::MAX).step_by(i).size_hint()
+    ),
 ]);
 
 // `log` records each call of a closure.

@@ -1,7 +1,9 @@
 //! The library means what std means. The oracle is rustc's own compilation of the same `#[device]` function.
 
+mod calls;
 mod complex;
 mod digest;
+mod impls;
 mod iterators;
 mod numbers;
 mod pointers;

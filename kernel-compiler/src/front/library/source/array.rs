@@ -18,16 +18,32 @@ impl<T, const N: usize> [T; N] {
 
 impl<T: Clone, const N: usize> Clone for [T; N] {
     fn clone(&self) -> Self { if intrinsics::is_primitive::<T>() { *self } else { array::from_fn(|index| T::clone(&self[index])) } }
+    fn clone_from(&mut self, source: &Self) { if intrinsics::is_primitive::<T>() { *self = *source } else { self.clone_from_slice(source) } }
 }
 
-impl<T: Default, const N: usize> Default for [T; N] {
+/// The lengths from 1 to 32, which are all that std has `Default` for.
+trait HasDefault {}
+
+impl<T: Default, const N: usize> Default for [T; N] where [(); N]: HasDefault {
     fn default() -> Self { array::from_fn(|_| T::default()) }
 }
+
+impl<T> Default for [T; 0] {
+    fn default() -> Self { [] }
+}
+
+pub fn from_ref<T>(value: &T) -> &[T; 1] { intrinsics::reinterpret(value) }
+pub fn from_mut<T>(value: &mut T) -> &mut [T; 1] { intrinsics::reinterpret(value) }
+
+/// The last element is the value itself.
+pub fn repeat<T: Clone, const N: usize>(value: T) -> [T; N] { array::from_fn(|index| if index + 1 == N { value } else { T::clone(&value) }) }
 
 pub type IntoIter<T, const N: usize> = Counted<[T; N]>;
 
 impl<T, const N: usize> Source for [T; N] {
     type Item = T;
+
+    fn is_one_shot() -> bool { N <= 1 }
 
     /// Indexing a copy leaves the iterator free to live in registers, and the copy goes when the loop is unrolled.
     fn item(&self, index: usize) -> T {
@@ -43,18 +59,41 @@ impl<T, const N: usize> IntoIterator for [T; N] {
     type Item = T;
     type IntoIter = IntoIter<T, N>;
     fn into_iter(self) -> IntoIter<T, N> { Counted { source: self, range: 0..N } }
+    fn __array_len() -> Option<usize> { Some(N) }
+}
+
+impl<T, const N: usize> Counted<[T; N]> {
+    fn as_slice(&self) -> &[T] { self.range.__select(self.source.as_slice()) }
+    fn as_mut_slice(&mut self) -> &mut [T] { self.range.__select(self.source.as_slice()) }
+}
+
+/// Only the items that are still to be given are cloned.
+impl<T: Clone, const N: usize> Clone for Counted<[T; N]> {
+    fn clone(&self) -> Self {
+        let mut copy = *self;
+        if !intrinsics::is_primitive::<T>() {
+            copy.as_mut_slice().iter_mut().for_each(|item| *item = T::clone(item));
+        }
+        copy
+    }
+}
+
+impl<T, const N: usize> Default for Counted<[T; N]> {
+    fn default() -> Self { Counted { source: intrinsics::zeroed(), range: 0..0 } }
 }
 
 impl<T, const N: usize> IntoIterator for &[T; N] {
     type Item = &T;
     type IntoIter = slice::Iter<T>;
     fn into_iter(self) -> slice::Iter<T> { self.iter() }
+    fn __array_len() -> Option<usize> { Some(N) }
 }
 
 impl<T, const N: usize> IntoIterator for &mut [T; N] {
     type Item = &mut T;
     type IntoIter = slice::IterMut<T>;
     fn into_iter(self) -> slice::IterMut<T> { self.iter_mut() }
+    fn __array_len() -> Option<usize> { Some(N) }
 }
 
 impl<T> [T] {
@@ -65,7 +104,7 @@ impl<T> [T] {
     fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> { Some(array_at(self, self.len().checked_sub(N)?)) }
     fn last_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { Some(array_at(self, self.len().checked_sub(N)?)) }
     fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) { (arrays_in::<T, N>(self), self.chunks_exact(N).remainder()) }
-    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { (arrays_in(self), self.chunks_exact_mut(N).remainder()) }
+    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { (arrays_in(self), self.chunks_exact_mut(N).into_remainder()) }
 }
 
 fn array_at<T, const N: usize>(slice: &[T], start: usize) -> &mut [T; N] { intrinsics::reinterpret(intrinsics::element(slice, start)) }
@@ -79,18 +118,25 @@ impl<T, const N: usize> [[T; N]] {
     fn as_flattened_mut(&mut self) -> &mut [T] { elements_in(self) }
 }
 
-/// Only elements without a size can make the length wrap, and those are never accessed.
-fn elements_in<T, const N: usize>(arrays: &[[T; N]]) -> &mut [T] { intrinsics::reinterpret(intrinsics::part(arrays, 0, arrays.len() * N)) }
+/// Only elements without a size can make the length overflow.
+fn elements_in<T, const N: usize>(arrays: &[[T; N]]) -> &mut [T] {
+    assert!(N <= 1 || intrinsics::is_primitive::<T>() || arrays.len() <= usize::MAX / N, "slice len overflow");
+    intrinsics::reinterpret(intrinsics::part(arrays, 0, arrays.len() * N))
+}
 
 #[derive(Clone, Copy)]
 pub struct TryFromSliceError(());
 
-impl<T, const N: usize> TryFrom<&[T]> for [T; N] {
+impl From<Infallible> for TryFromSliceError {
+    fn from(never: Infallible) -> Self { match never {} }
+}
+
+impl<T: Copy, const N: usize> TryFrom<&[T]> for [T; N] {
     type Error = TryFromSliceError;
     fn try_from(slice: &[T]) -> Result<Self, TryFromSliceError> { slice.as_array().copied().ok_or(TryFromSliceError(())) }
 }
 
-impl<T, const N: usize> TryFrom<&mut [T]> for [T; N] {
+impl<T: Copy, const N: usize> TryFrom<&mut [T]> for [T; N] {
     type Error = TryFromSliceError;
     fn try_from(slice: &mut [T]) -> Result<Self, TryFromSliceError> { slice.as_array().copied().ok_or(TryFromSliceError(())) }
 }

@@ -1,8 +1,9 @@
-//! Atomic numbers. rustc has checked that each method exists for its type.
+//! Atomic numbers.
 
 #[marker]
 pub trait AtomicNumber: Copy {}
 
+#[derive(Default)]
 #[repr(transparent)]
 pub struct Atomic<T> {
     value: T,
@@ -13,7 +14,7 @@ pub fn fence(order: atomic::Ordering) {
     intrinsics::fence(order)
 }
 
-impl<T> Atomic<T> {
+impl<T: AtomicNumber> Atomic<T> {
     fn new(value: T) -> Self { Self { value } }
     fn into_inner(self) -> T { self.value }
     fn get_mut(&mut self) -> &mut T { &mut self.value }
@@ -32,22 +33,15 @@ impl<T> Atomic<T> {
     }
 }
 
-impl<T> Atomic<T> {
+impl<T: AtomicNumber> Atomic<T> {
     fn swap(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_swap(&self.value, value, order) }
     fn fetch_sub(&self, value: T, order: atomic::Ordering) -> T { self.fetch_add(intrinsics::neg(value), order) }
     fn fetch_add(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_add(&self.value, value, order) }
-    fn fetch_and(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_and(&self.value, value, order) }
-    fn fetch_or(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_or(&self.value, value, order) }
-    fn fetch_xor(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_xor(&self.value, value, order) }
     fn fetch_min(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_min(&self.value, value, order) }
     fn fetch_max(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_max(&self.value, value, order) }
-    fn fetch_nanmin(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_nanmin(&self.value, value, order) }
-    fn fetch_nanmax(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_nanmax(&self.value, value, order) }
-    fn fetch_inc(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_inc(&self.value, value, order) }
-    fn fetch_dec(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_dec(&self.value, value, order) }
 }
 
-impl<T> Atomic<T> {
+impl<T: AtomicNumber> Atomic<T> {
     fn compare_exchange(&self, current: T, new: T, success: atomic::Ordering, failure: atomic::Ordering) -> Result<T, T> {
         let order = match (success, failure) {
             (_, Release) => panic!("there is no such thing as a release failure ordering"),
@@ -84,8 +78,33 @@ impl<T> Atomic<T> {
         let (Ok(old) | Err(old)) = self.fetch_update(set, fetch, |old| Some(f(old)));
         old
     }
+}
+
+trait AtomicInteger {}
+trait AtomicUnsigned {}
+
+#[each(T = [u8, u16, u32, u64, usize, i8, i16, i32, i64, isize])]
+impl AtomicInteger for T {}
+
+#[each(T = [u8, u16, u32, u64, usize])]
+impl AtomicUnsigned for T {}
+
+impl<T: AtomicInteger> Atomic<T> {
+    fn fetch_and(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_and(&self.value, value, order) }
+    fn fetch_or(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_or(&self.value, value, order) }
+    fn fetch_xor(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_xor(&self.value, value, order) }
 
     fn fetch_nand(&self, value: T, order: atomic::Ordering) -> T {
         self.update(order, Relaxed, |old| intrinsics::not(intrinsics::bitand(old, value)))
     }
+}
+
+impl<T: AtomicUnsigned> Atomic<T> {
+    fn fetch_inc(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_inc(&self.value, value, order) }
+    fn fetch_dec(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_dec(&self.value, value, order) }
+}
+
+impl<T: Float> Atomic<T> {
+    fn fetch_nanmin(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_nanmin(&self.value, value, order) }
+    fn fetch_nanmax(&self, value: T, order: atomic::Ordering) -> T { intrinsics::atomic_nanmax(&self.value, value, order) }
 }

@@ -20,12 +20,21 @@ impl Ordering {
     fn then_with<F: FnOnce() -> Ordering>(self, f: F) -> Self { if self.is_eq() { f() } else { self } }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Copy, Default, PartialEq)]
 #[repr(transparent)]
 pub struct Reverse<T>(pub T);
 
+impl<T: Clone> Clone for Reverse<T> {
+    fn clone(&self) -> Self { Reverse(T::clone(&self.0)) }
+    fn clone_from(&mut self, source: &Self) { T::clone_from(&mut self.0, &source.0) }
+}
+
 impl<T: PartialOrd> PartialOrd for Reverse<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> { T::partial_cmp(&other.0, &self.0) }
+    fn lt(&self, other: &Self) -> bool { T::lt(&other.0, &self.0) }
+    fn le(&self, other: &Self) -> bool { T::le(&other.0, &self.0) }
+    fn gt(&self, other: &Self) -> bool { T::gt(&other.0, &self.0) }
+    fn ge(&self, other: &Self) -> bool { T::ge(&other.0, &self.0) }
 }
 
 impl<T: Ord> Ord for Reverse<T> {
@@ -143,4 +152,12 @@ impl<A: PartialOrd<B>, B> PartialOrd<&mut B> for &mut A {
 
 impl<T: Ord> Ord for &mut T {
     fn cmp(&self, other: &Self) -> Ordering { T::cmp(*self, *other) }
+}
+
+/// What one field of two tuples says about an operator. As in std, only the last is asked with the operator itself.
+fn decided<T: PartialOrd>(a: &T, b: &T, is_last: bool, operator: impl Fn(&T, &T) -> bool, holds: impl FnOnce(Ordering) -> bool) -> Option<bool> {
+    if is_last {
+        return Some(operator(a, b));
+    }
+    match T::partial_cmp(a, b) { Some(Equal) => None, order => Some(order.is_some_and(holds)) }
 }

@@ -36,12 +36,20 @@ impl<T: Float> ComplexOperand<T> for T {
     fn remainder_of(self, left: Complex<T>) -> Complex<T> { Complex::new(left.re % self, left.im % self) }
 }
 
-impl<T, R: ComplexOperand<T>> ComplexOperand<T> for &R {
-    fn add_to(self, left: Complex<T>) -> Complex<T> { R::add_to(*self, left) }
-    fn subtract_from(self, left: Complex<T>) -> Complex<T> { R::subtract_from(*self, left) }
-    fn multiply(self, left: Complex<T>) -> Complex<T> { R::multiply(*self, left) }
-    fn divide(self, left: Complex<T>) -> Complex<T> { R::divide(*self, left) }
-    fn remainder_of(self, left: Complex<T>) -> Complex<T> { R::remainder_of(*self, left) }
+impl<T: Float> ComplexOperand<T> for &Complex<T> {
+    fn add_to(self, left: Complex<T>) -> Complex<T> { Complex::<T>::add_to(*self, left) }
+    fn subtract_from(self, left: Complex<T>) -> Complex<T> { Complex::<T>::subtract_from(*self, left) }
+    fn multiply(self, left: Complex<T>) -> Complex<T> { Complex::<T>::multiply(*self, left) }
+    fn divide(self, left: Complex<T>) -> Complex<T> { Complex::<T>::divide(*self, left) }
+    fn remainder_of(self, left: Complex<T>) -> Complex<T> { Complex::<T>::remainder_of(*self, left) }
+}
+
+impl<T: Float> ComplexOperand<T> for &T {
+    fn add_to(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::add_to(*self, left) }
+    fn subtract_from(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::subtract_from(*self, left) }
+    fn multiply(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::multiply(*self, left) }
+    fn divide(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::divide(*self, left) }
+    fn remainder_of(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::remainder_of(*self, left) }
 }
 
 /// A `T` to the left of a `Complex<T>`, or a reference to one. Unlike `Operand`, it gives a literal its type.
@@ -169,10 +177,18 @@ impl<T: Float> Neg for &Complex<T> {
     fn neg(self) -> Complex<T> { -*self }
 }
 
-impl<T: Float, A: ComplexOperand<T>> Sum<A> for Complex<T> {
-    fn sum<I: Iterator<Item = A>>(items: I) -> Self { items.fold(Self::ZERO, |sum, item| item.add_to(sum)) }
+impl<T: Float> Sum<Complex<T>> for Complex<T> {
+    fn sum<I: Iterator<Item = Complex<T>>>(items: I) -> Self { items.fold(Self::ZERO, |sum, item| item.add_to(sum)) }
 }
 
-impl<T: Float, A: ComplexOperand<T>> Product<A> for Complex<T> {
-    fn product<I: Iterator<Item = A>>(items: I) -> Self { items.fold(Self::ONE, |product, item| item.multiply(product)) }
+impl<T: Float> Sum<&Complex<T>> for Complex<T> {
+    fn sum<I: Iterator<Item = &Complex<T>>>(items: I) -> Self { items.fold(Self::ZERO, |sum, item| item.add_to(sum)) }
+}
+
+impl<T: Float> Product<Complex<T>> for Complex<T> {
+    fn product<I: Iterator<Item = Complex<T>>>(items: I) -> Self { items.fold(Self::ONE, |product, item| item.multiply(product)) }
+}
+
+impl<T: Float> Product<&Complex<T>> for Complex<T> {
+    fn product<I: Iterator<Item = &Complex<T>>>(items: I) -> Self { items.fold(Self::ONE, |product, item| item.multiply(product)) }
 }

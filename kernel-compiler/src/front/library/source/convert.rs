@@ -18,7 +18,7 @@ pub trait TryInto<T> {
     fn try_into(self) -> Result<T, Self::Error>;
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
 pub enum Infallible {}
 
 pub fn identity<T>(value: T) -> T { value }
@@ -79,6 +79,16 @@ impl TryFrom<A> for B {
         let is_high = (B::MAX as u128) < A::MAX as u128 && value > B::MAX as A;
         if is_low | is_high { Err(TryFromIntError(())) } else { Ok(value as B) }
     }
+}
+
+#[each(T = [u8, u16, u32, u64, u128, i8, i16, i32, i64, i128])]
+impl TryFrom<T> for bool {
+    type Error = TryFromIntError;
+    fn try_from(value: T) -> Result<bool, TryFromIntError> { if value == 0 || value == 1 { Ok(value == 1) } else { Err(TryFromIntError(())) } }
+}
+
+impl From<Infallible> for TryFromIntError {
+    fn from(never: Infallible) -> Self { match never {} }
 }
 
 pub trait AsRef<T> {

@@ -5,11 +5,21 @@ fn exactly(len: usize) -> (usize, Option<usize>) { (len, Some(len)) }
 /// Drops items from the back until at most `len` are left.
 fn trim<I: DoubleEndedIterator + ExactSizeIterator>(items: &mut I, len: usize) {
     for _ in len..I::len(items) {
-        items.next_back();
+        I::next_back(items);
     }
 }
 
-#[derive(Clone)]
+/// Goes through this many items from the back, with one call.
+fn drain_back<I: DoubleEndedIterator>(items: &mut I, count: usize) {
+    if count > 0 {
+        I::nth_back(items, count - 1);
+    }
+}
+
+/// The traits that `take` and `skip` keep. After a `None`, their counts show how they were driven.
+fn counted_traits<I: Iterator>(kept: u8) -> u8 { I::__traits() & (kept | SILENT | if has::<I>(FUSED) { PLAIN | FUSED } else { 0 }) }
+
+#[derive(Clone, Default)]
 pub struct Rev<I> {
     inner: I,
 }
@@ -18,17 +28,26 @@ impl<I: DoubleEndedIterator> Iterator for Rev<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.inner.next_back() }
-    fn __attempt(&mut self) -> Attempt<I::Item> { self.inner.__attempt_back() }
+    fn __step(&mut self) -> Attempt<I::Item> { self.inner.__step_back() }
+    fn __advance(&mut self, count: usize) -> usize { self.inner.__advance_back(count) }
     fn size_hint(&self) -> (usize, Option<usize>) { self.inner.size_hint() }
     fn nth(&mut self, count: usize) -> Option<I::Item> { self.inner.nth_back(count) }
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { self.inner.rfold(init, f) }
+    fn find<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.inner.rfind(test) }
+    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | ONE_SHOT) }
     fn __is_indexed() -> bool { I::__is_pure() }
     fn __is_pure() -> bool { I::__is_pure() }
+    fn __len(&self) -> usize { self.inner.__len() }
     fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(intrinsics::exact_sub(intrinsics::exact_sub(self.inner.__len(), 1), index)) }
 }
 
 impl<I: DoubleEndedIterator> DoubleEndedIterator for Rev<I> {
     fn next_back(&mut self) -> Option<I::Item> { self.inner.next() }
+    fn __step_back(&mut self) -> Attempt<I::Item> { self.inner.__step() }
+    fn __advance_back(&mut self, count: usize) -> usize { self.inner.__advance(count) }
     fn nth_back(&mut self, count: usize) -> Option<I::Item> { self.inner.nth(count) }
+    fn rfold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { self.inner.fold(init, f) }
+    fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.inner.find(test) }
 }
 
 impl<I: DoubleEndedIterator + ExactSizeIterator> ExactSizeIterator for Rev<I> {
@@ -46,55 +65,121 @@ impl<I: Iterator> Enumerate<I> {
     fn __new(inner: I) -> Self { Self { range: 0..if I::__is_indexed() { inner.__len() } else { 0 }, inner } }
 }
 
+impl<I: Default + Iterator> Default for Enumerate<I> {
+    fn default() -> Self { Self::__new(I::default()) }
+}
+
+/// Gives an item the next number.
+fn numbered<T>(count: &mut usize, item: T) -> (usize, T) { (mem::replace(count, *count + 1), item) }
+
 impl<I: Iterator> Iterator for Enumerate<I> {
     type Item = (usize, I::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
         if !I::__is_indexed() {
-            return persist(self);
+            return self.inner.next().map(|item| numbered(&mut self.range.start, item));
         }
         match self.range.next() { None => None, Some(index) => Some((index, self.inner.__at(index))) }
     }
 
-    fn __attempt(&mut self) -> Attempt<Self::Item> {
-        if I::__is_indexed() {
-            return match self.range.next() { None => Done, Some(index) => Yielded((index, self.inner.__at(index))) };
+    fn __step(&mut self) -> Attempt<Self::Item> {
+        if !I::__is_indexed() {
+            return mapped(self.inner.__step(), |item| numbered(&mut self.range.start, item));
         }
-        mapped(self.inner.__attempt(), &mut Calling(|item: I::Item| {
-            let count = self.range.start;
-            self.range.start = count + 1;
-            (count, item)
-        }))
+        match self.range.next() { None => Done, Some(index) => Yielded((index, self.inner.__at(index))) }
     }
 
+    fn __advance(&mut self, count: usize) -> usize {
+        if I::__is_indexed() {
+            return if I::__is_pure() { self.range.__advance(count) } else { advance(self, count) };
+        }
+        let missing = self.inner.__advance(count);
+        self.range.start += count - missing;
+        missing
+    }
+
+    fn nth(&mut self, count: usize) -> Option<Self::Item> {
+        if I::__is_indexed() {
+            return consume::nth(self, count);
+        }
+        let item = self.inner.nth(count)?;
+        self.range.start += count;
+        Some(numbered(&mut self.range.start, item))
+    }
+
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
+        if I::__is_indexed() {
+            return consume::fold(self, init, f);
+        }
+        self.inner.fold((init, self.range.start), |(state, count), item| (f(state, (count, item)), count + 1)).0
+    }
+
+    fn count(self) -> usize { if I::__is_indexed() { consume::count(self) } else { self.inner.count() } }
     fn size_hint(&self) -> (usize, Option<usize>) { if I::__is_indexed() { self.range.size_hint() } else { self.inner.size_hint() } }
+    fn __traits() -> u8 { I::__traits() & !ONE_SHOT }
     fn __is_indexed() -> bool { I::__is_indexed() }
     fn __is_pure() -> bool { I::__is_pure() }
-    fn __at(&mut self, index: usize) -> Self::Item { (self.range.__at(index), self.inner.__at(self.range.__at(index))) }
+    fn __at(&mut self, index: usize) -> Self::Item { (self.range.__at(index), self.inner.__at(if I::__is_indexed() { self.range.__at(index) } else { index })) }
 }
 
 impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Enumerate<I> {
     fn next_back(&mut self) -> Option<Self::Item> {
         if I::__is_indexed() {
-            return self.range.next_back().map(|index| (index, self.inner.__at(index)));
+            let index = self.range.next_back()?;
+            return Some((index, if I::__is_pure() { self.inner.__at(index) } else { self.inner.next_back()? }));
         }
         self.inner.next_back().map(|item| (self.range.start + self.inner.len(), item))
     }
+
+    fn __step_back(&mut self) -> Attempt<Self::Item> {
+        if I::__is_indexed() { attempted(self.next_back()) } else { mapped(self.inner.__step_back(), |item| (self.range.start + self.inner.len(), item)) }
+    }
+
+    fn __advance_back(&mut self, count: usize) -> usize { if I::__is_indexed() { pass(count, || self.next_back()) } else { self.inner.__advance_back(count) } }
+
+    fn nth_back(&mut self, count: usize) -> Option<Self::Item> {
+        if I::__is_indexed() {
+            return consume::nth(&mut Rev { inner: self }, count);
+        }
+        self.inner.nth_back(count).map(|item| (self.range.start + self.inner.len(), item))
+    }
+
+    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
+        if I::__is_indexed() {
+            return consume::fold(Rev { inner: self }, init, f);
+        }
+        let end = self.range.start + self.inner.len();
+        self.inner.rfold((init, end), |(state, end), item| (f(state, (end - 1, item)), end - 1)).0
+    }
 }
 
-impl<I: ExactSizeIterator> ExactSizeIterator for Enumerate<I> {}
+impl<I: ExactSizeIterator> ExactSizeIterator for Enumerate<I> {
+    fn len(&self) -> usize { if I::__is_indexed() { self.range.__len() } else { self.inner.len() } }
+}
 
 #[derive(Clone)]
 pub struct Zip<A, B> {
     a: A,
     b: B,
     range: Range<usize>,
+    /// The next position at which `a` is asked for an item that `b` has no partner for.
+    surplus: usize,
 }
 
 pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::IntoIter, B::IntoIter> { Zip::__new(a.into_iter(), b.into_iter()) }
 
 impl<A: Iterator, B: Iterator> Zip<A, B> {
-    fn __new(a: A, b: B) -> Self { Self { range: 0..if Self::__is_indexed() { intrinsics::min(a.__len(), b.__len()) } else { 0 }, a, b } }
+    /// Whether `range` is in use.
+    fn __is_counted() -> bool { A::__is_indexed() && B::__is_indexed() || has::<Self>(RANDOM_ACCESS) }
+
+    /// Whether a program can see std ask `a` for one more item when `b` has ended.
+    fn __overruns() -> bool { !A::__is_pure() && !has::<Self>(RANDOM_ACCESS) }
+
+    fn __new(a: A, b: B) -> Self {
+        let len = if Self::__is_counted() { intrinsics::min(a.__len(), b.__len()) } else { 0 };
+        Self { a, b, range: 0..len, surplus: len }
+    }
+
     fn __pair(&mut self, index: usize) -> (A::Item, B::Item) { (self.a.__at(index), self.b.__at(index)) }
 }
 
@@ -102,21 +187,44 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
     type Item = (A::Item, B::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
-        if Self::__is_indexed() {
-            return match self.range.next() { None => None, Some(index) => Some(self.__pair(index)) };
+        if !Self::__is_counted() {
+            return if let Some(a) = self.a.next() && let Some(b) = self.b.next() { Some((a, b)) } else { None };
         }
-        if let Some(a) = self.a.next() && let Some(b) = self.b.next() { Some((a, b)) } else { None }
+        match self.range.next() {
+            None => {
+                if Self::__overruns() && self.surplus < self.a.__len() {
+                    self.a.__at(mem::replace(&mut self.surplus, intrinsics::exact_add(self.surplus, 1)));
+                }
+                None
+            }
+            Some(index) => Some(self.__pair(index)),
+        }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        if Self::__is_indexed() {
+        if Self::__is_counted() {
             return self.range.size_hint();
         }
         let (a, b) = (self.a.size_hint(), self.b.size_hint());
         (intrinsics::min(a.0, b.0), if let (Some(a), Some(b)) = (a.1, b.1) { Some(intrinsics::min(a, b)) } else { a.1.or(b.1) })
     }
 
-    fn __is_indexed() -> bool { A::__is_indexed() && B::__is_indexed() }
+    /// With a length that it trusts, std stops there.
+    fn fold<S, F: FnMut(S, Self::Item) -> S>(mut self, init: S, mut f: F) -> S {
+        if !Self::__is_indexed() && has::<Self>(TRUSTED_LEN) {
+            if Self::__is_counted() {
+                return consume::fold(self.range, init, |state, index| f(state, self.__pair(index)));
+            }
+            if !has::<Self>(SILENT) {
+                return consume::fold(self.take(self.size_hint().1.unwrap_or(usize::MAX)), init, f);
+            }
+        }
+        consume::fold(self, init, f)
+    }
+
+    fn __advance(&mut self, count: usize) -> usize { if Self::__is_pure() { self.range.__advance(count) } else { advance(self, count) } }
+    fn __traits() -> u8 { A::__traits() & B::__traits() & !ONE_SHOT | PLAIN }
+    fn __is_indexed() -> bool { A::__is_indexed() && B::__is_indexed() && !Self::__overruns() }
     fn __is_pure() -> bool { A::__is_pure() && B::__is_pure() }
     fn __at(&mut self, index: usize) -> Self::Item { self.__pair(self.range.__at(index)) }
 }
@@ -126,7 +234,23 @@ impl<A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactS
         if Self::__is_pure() {
             return self.range.next_back().map(|index| self.__pair(index));
         }
-        let len = if Self::__is_indexed() { self.range.next_back()? + 1 } else { intrinsics::min(self.a.len(), self.b.len()) };
+        let mut len = intrinsics::min(self.a.len(), self.b.len());
+        if has::<Self>(RANDOM_ACCESS) {
+            let index = self.range.next_back()?;
+            if index + 1 == len {
+                trim(&mut self.a, len);
+                trim(&mut self.b, len);
+            }
+            return Some(self.__pair(index));
+        }
+        if Self::__is_counted() {
+            len = self.range.end;
+            if self.range.next_back().is_none() {
+                trim(&mut self.a, self.surplus);
+                trim(&mut self.b, len);
+                return None;
+            }
+        }
         trim(&mut self.a, len);
         trim(&mut self.b, len);
         self.a.next_back().zip(self.b.next_back())
@@ -134,168 +258,3 @@ impl<A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactS
 }
 
 impl<A: ExactSizeIterator, B: ExactSizeIterator> ExactSizeIterator for Zip<A, B> {}
-
-#[derive(Clone)]
-pub struct Take<I> {
-    inner: I,
-    range: Range<usize>,
-}
-
-impl<I: Iterator> Take<I> {
-    fn __new(inner: I, count: usize) -> Self { Self { range: 0..if I::__is_indexed() { intrinsics::min(count, inner.__len()) } else { count }, inner } }
-}
-
-impl<I: Iterator> Iterator for Take<I> {
-    type Item = I::Item;
-
-    fn next(&mut self) -> Option<I::Item> {
-        let Some(index) = self.range.next() else { return None };
-        if I::__is_indexed() { Some(self.inner.__at(index)) } else { self.inner.next() }
-    }
-
-    fn __attempt(&mut self) -> Attempt<I::Item> {
-        let mut rest = self.range;
-        let Some(index) = rest.next() else { return Done };
-        let attempt = if I::__is_indexed() { Yielded(self.inner.__at(index)) } else { self.inner.__attempt() };
-        if let Skipped = attempt {
-            return Skipped;
-        }
-        self.range = rest;
-        attempt
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let count = self.range.__len();
-        if I::__is_indexed() {
-            return exactly(count);
-        }
-        let (least, most) = self.inner.size_hint();
-        (intrinsics::min(least, count), Some(intrinsics::min(most.unwrap_or(count), count)))
-    }
-
-    fn __is_indexed() -> bool { I::__is_indexed() }
-    fn __is_pure() -> bool { I::__is_pure() }
-    fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(self.range.__at(index)) }
-}
-
-impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I> {
-    fn next_back(&mut self) -> Option<I::Item> {
-        let len = if I::__is_indexed() { self.range.end } else { self.range.__len() };
-        let index = self.range.next_back()?;
-        if I::__is_pure() { Some(self.inner.__at(index)) } else { self.inner.nth_back(self.inner.len().saturating_sub(len)) }
-    }
-
-    /// As in std, going past the front runs through what was not taken, too.
-    fn nth_back(&mut self, count: usize) -> Option<I::Item> {
-        if !I::__is_pure() && count >= self.range.__len() {
-            trim(&mut self.inner, if I::__is_indexed() { self.range.start } else { 0 });
-            self.range.end = self.range.start;
-        }
-        consume::nth(&mut Rev { inner: self }, count)
-    }
-}
-
-impl<I: ExactSizeIterator> ExactSizeIterator for Take<I> {}
-
-/// Over an iterator that is not pure, `range.start` is how many are still to be skipped.
-#[derive(Clone)]
-pub struct Skip<I> {
-    inner: I,
-    range: Range<usize>,
-}
-
-impl<I: Iterator> Skip<I> {
-    fn __new(inner: I, count: usize) -> Self { Self { range: count..if I::__is_pure() { inner.__len() } else { 0 }, inner } }
-}
-
-impl<I: Iterator> Iterator for Skip<I> {
-    type Item = I::Item;
-
-    fn next(&mut self) -> Option<I::Item> {
-        if I::__is_pure() {
-            return match self.range.next() { None => None, Some(index) => Some(self.inner.__at(index)) };
-        }
-        if self.range.start > 0 { self.inner.nth(mem::replace(&mut self.range.start, 0)) } else { self.inner.next() }
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        if I::__is_pure() {
-            return self.range.size_hint();
-        }
-        let (least, most) = self.inner.size_hint();
-        (least.saturating_sub(self.range.start), most.map(|most| most.saturating_sub(self.range.start)))
-    }
-
-    fn __is_indexed() -> bool { I::__is_pure() }
-    fn __is_pure() -> bool { I::__is_pure() }
-    fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(self.range.__at(index)) }
-
-    fn fold<B, F: FnMut(B, I::Item) -> B>(mut self, init: B, f: F) -> B {
-        if I::__is_pure() {
-            return consume::fold(self, init, f);
-        }
-        if self.range.start > 0 && self.inner.nth(self.range.start - 1).is_none() { init } else { self.inner.fold(init, f) }
-    }
-}
-
-impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Skip<I> {
-    fn next_back(&mut self) -> Option<I::Item> {
-        if I::__is_pure() {
-            return self.range.next_back().map(|index| self.inner.__at(index));
-        }
-        if self.inner.len() > self.range.start { self.inner.next_back() } else { None }
-    }
-}
-
-impl<I: ExactSizeIterator> ExactSizeIterator for Skip<I> {}
-
-/// Over a strided iterator it counts its steps, so that no value can overflow. Over any other, `range.start` is how
-/// many to skip before the next item.
-#[derive(Clone)]
-pub struct StepBy<I> {
-    inner: I,
-    size: usize,
-    range: Range<usize>,
-}
-
-impl<I: Iterator> StepBy<I> {
-    fn __new(inner: I, size: usize) -> Self {
-        assert!(size != 0, "assertion failed: step != 0");
-        Self { range: 0..if I::__is_strided() { inner.__stride_count(size) } else { 0 }, inner, size }
-    }
-}
-
-impl<I: Iterator> Iterator for StepBy<I> {
-    type Item = I::Item;
-
-    fn next(&mut self) -> Option<I::Item> {
-        if I::__is_strided() {
-            return match self.range.next() { None => None, Some(step) => Some(self.inner.__stride(step, self.size)) };
-        }
-        self.inner.nth(mem::replace(&mut self.range.start, self.size - 1))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        if I::__is_strided() {
-            return self.range.size_hint();
-        }
-        let ((least, most), steps) = (self.inner.size_hint(), |len: usize| len.saturating_sub(self.range.start).div_ceil(self.size));
-        (steps(least), most.map(steps))
-    }
-
-    fn __is_indexed() -> bool { I::__is_strided() }
-    fn __is_pure() -> bool { I::__is_strided() }
-    fn __at(&mut self, index: usize) -> I::Item { self.inner.__stride(self.range.__at(index), self.size) }
-}
-
-impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for StepBy<I> {
-    fn next_back(&mut self) -> Option<I::Item> {
-        if I::__is_strided() {
-            return self.range.next_back().map(|step| self.inner.__stride(step, self.size));
-        }
-        let rest = self.inner.len() % self.size;
-        self.inner.nth_back(if self.range.start > 0 { rest } else if rest == 0 { self.size - 1 } else { rest - 1 })
-    }
-}
-
-impl<I: ExactSizeIterator> ExactSizeIterator for StepBy<I> {}

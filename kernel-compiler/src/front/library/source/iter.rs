@@ -1,36 +1,58 @@
-//! The iterator traits. Two hidden protocols make a chain of adapters compile to the loop that one would write.
+//! The iterator traits. Hidden protocols make a chain of adapters compile to the loop that one would write, and yet
+//! call what std's would call, in its order.
 //!
 //! - An **indexed** iterator knows its length and can give any item. An adapter over indexed iterators never advances
 //!   them: it has a counter of its own, so the outermost counter is the loop's only state and its only test.
-//! - `for` calls `__attempt`, which may skip an item, so `filter` becomes a `continue` and not a loop within the loop.
+//! - `__step` is one turn of std's `try_fold`, and `__advance` is its `advance_by`; stable Rust can override neither.
+//!   A step may skip an item, so `filter` becomes a `continue` and not a loop within the loop.
+//! - `for` calls `__attempt`, which steps wherever that cannot be told from `next`.
+//! - `__traits` has the marker traits by which std specialises, since a closure can see which code ran.
 
+/// Nobody can tell `__step` from `next`, as a user's overridden `nth` or `find` could.
+const PLAIN: u8 = 1;
+/// Taking an item runs no code of the user's.
+const SILENT: u8 = 2;
+const FUSED: u8 = 4;
+const TRUSTED_LEN: u8 = 8;
+/// It has `__len` and `__at`, even if it is not indexed.
+const RANDOM_ACCESS: u8 = 16;
+/// Its type says that it has at most one item.
+const ONE_SHOT: u8 = 32;
+const ALL_TRAITS: u8 = 63;
+
+fn has<I: Iterator>(traits: u8) -> bool { I::__traits() & traits == traits }
+
+/// Memory safety rests on the hidden members, so only the library's iterators override them.
+/// - `__advance` passes over items, and gives the number that were missing.
+/// - `__at` counts from the front, advances nothing and checks nothing.
+/// - `__is_pure` says that it is indexed, and that nobody could tell that an item was never asked for.
+/// - `__is_strided` says the same for `step_by`, and holds for a range even if its length does not fit a `usize`.
 pub trait Iterator {
     type Item;
 
     fn next(&mut self) -> Option<Self::Item>;
     fn size_hint(&self) -> (usize, Option<usize>) { (0, None) }
-    fn __attempt(&mut self) -> Attempt<Self::Item> { match self.next() { None => Done, Some(item) => Yielded(item) } }
+    fn __attempt(&mut self) -> Attempt<Self::Item> { if has::<Self>(PLAIN) { self.__step() } else { attempted(self.next()) } }
+    fn __step(&mut self) -> Attempt<Self::Item> { attempted(self.next()) }
+    fn __advance(&mut self, count: usize) -> usize { advance(self, count) }
 
-    // Memory safety rests on these, so only the library's iterators have them.
+    fn __traits() -> u8 { 0 }
     fn __is_indexed() -> bool { false }
     fn __len(&self) -> usize { self.size_hint().0 }
-    // It counts from the front, advances nothing and checks nothing.
     fn __at(&mut self, _: usize) -> Self::Item { intrinsics::unreachable() }
-    // Whether it is indexed, and nobody could tell that an item was never asked for.
     fn __is_pure() -> bool { false }
-    // The same for `step_by`, which a range has even if its length does not fit a `usize`.
     fn __is_strided() -> bool { Self::__is_pure() }
     fn __stride_count(&self, size: usize) -> usize { self.__len().div_ceil(size) }
     fn __stride(&mut self, step: usize, size: usize) -> Self::Item { self.__at(intrinsics::exact_mul(step, size)) }
 
     fn by_ref(&mut self) -> &mut Self { self }
-    fn rev(self) -> Rev<Self> { Rev { inner: self } }
-    fn map<B, F: FnMut(Self::Item) -> B>(self, f: F) -> Map<Self, F> { Mapping { inner: self, f: Calling(f) } }
-    fn copied<T>(self) -> Copied<Self> where Self: Iterator<Item = &T> { Mapping { inner: self, f: Copying } }
-    fn cloned<T>(self) -> Cloned<Self> where Self: Iterator<Item = &T> { Mapping { inner: self, f: Cloning } }
-    fn inspect<F: FnMut(&Self::Item)>(self, f: F) -> Inspect<Self, F> { Mapping { inner: self, f: Inspecting(f) } }
-    fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P> { Filtering { inner: self, f: Keeping(test) } }
-    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F> { Filtering { inner: self, f: Calling(f) } }
+    fn rev(self) -> Rev<Self> where Self: DoubleEndedIterator { Rev { inner: self } }
+    fn map<B, F: FnMut(Self::Item) -> B>(self, f: F) -> Map<Self, F> { mapping(self, Calling(f)) }
+    fn copied<T>(self) -> Copied<Self> where Self: Iterator<Item = &T> { mapping(self, Copying) }
+    fn cloned<T>(self) -> Cloned<Self> where Self: Iterator<Item = &T> { mapping(self, Cloning) }
+    fn inspect<F: FnMut(&Self::Item)>(self, f: F) -> Inspect<Self, F> { mapping(self, Inspecting(f)) }
+    fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P> { Filter { inner: self, test } }
+    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F> { FilterMap { inner: self, f } }
     fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F> { MappingWhile { inner: self, f: Calling(f) } }
     fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F> { MappingWhile { inner: self, f: Scanning(state, f) } }
     fn take_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> TakeWhile<Self, P> { TakeWhile { inner: self, test, is_over: false } }
@@ -42,35 +64,44 @@ pub trait Iterator {
     fn step_by(self, size: usize) -> StepBy<Self> { StepBy::__new(self, size) }
     fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter> { iter::chain(self, other) }
     fn flatten(self) -> Flatten<Self> where Self::Item: IntoIterator { flattening(self) }
-    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> FlatMap<Self, U, F> { flattening(self.map(f)) }
-    fn fuse(self) -> Fuse<Self> { Fuse { inner: self, is_over: false } }
+    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> FlatMap<Self, U, F> { flattening(mapping(self, Calling(f))) }
+    fn fuse(self) -> Fuse<Self> { fused(self) }
     fn peekable(self) -> Peekable<Self> { Peekable { inner: self, peeked: None } }
-    fn cycle(self) -> Cycle<Self> where Self: Clone { Cycle { inner: self.clone(), original: self } }
+    fn cycle(self) -> Cycle<Self> where Self: Clone { Cycle { original: Self::clone(&self), inner: self } }
 
-    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B { consume::fold(self, init, f) }
-    fn try_fold<B, F: FnMut(B, Self::Item) -> R, R: Try<Output = B>>(&mut self, init: B, f: F) -> R { consume::try_fold(self, init, f) }
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B { fold(self, init, f) }
+    fn try_fold<B, F: FnMut(B, Self::Item) -> R, R: Try<Output = B>>(&mut self, init: B, f: F) -> R { try_fold(self, init, f) }
     fn for_each<F: FnMut(Self::Item)>(self, mut f: F) { self.fold((), |(), item| f(item)) }
     fn try_for_each<F: FnMut(Self::Item) -> R, R: Try<Output = ()>>(&mut self, mut f: F) -> R { self.try_fold((), |(), item| f(item)) }
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(self, f: F) -> Option<Self::Item> { consume::reduce(self, f) }
     fn sum<S: Sum<Self::Item>>(self) -> S { S::sum(self) }
     fn product<P: Product<Self::Item>>(self) -> P { P::product(self) }
     fn count(self) -> usize { consume::count(self) }
-    fn last(self) -> Option<Self::Item> { consume::last(self) }
-    fn nth(&mut self, count: usize) -> Option<Self::Item> { consume::nth(self, count) }
-    fn min(self) -> Option<Self::Item> where Self::Item: Ord { self.reduce(Ord::min) }
-    fn max(self) -> Option<Self::Item> where Self::Item: Ord { self.reduce(Ord::max) }
-    fn min_by<F: FnMut(&Self::Item, &Self::Item) -> cmp::Ordering>(self, mut f: F) -> Option<Self::Item> { self.reduce(|a, b| cmp::min_by(a, b, &mut f)) }
-    fn max_by<F: FnMut(&Self::Item, &Self::Item) -> cmp::Ordering>(self, mut f: F) -> Option<Self::Item> { self.reduce(|a, b| cmp::max_by(a, b, &mut f)) }
-    fn min_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, f: F) -> Option<Self::Item> { consume::best_by_key(self, f, cmp::Ordering::is_le) }
-    fn max_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, f: F) -> Option<Self::Item> { consume::best_by_key(self, f, cmp::Ordering::is_gt) }
-    fn any<F: FnMut(Self::Item) -> bool>(&mut self, test: F) -> bool { consume::position(self, test).is_some() }
-    fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool { !self.any(|item| !test(item)) }
-    fn find<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> { consume::find_map(self, &mut Keeping(test)) }
-    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, f: F) -> Option<B> { consume::find_map(self, &mut Calling(f)) }
-    fn position<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> { consume::position(self, test) }
-    fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> where Self: ExactSizeIterator + DoubleEndedIterator { consume::rposition(self, test) }
+    fn last(self) -> Option<Self::Item> { last(self) }
+    fn nth(&mut self, count: usize) -> Option<Self::Item> { nth(self, count) }
+    fn min(self) -> Option<Self::Item> where Self::Item: Ord { extreme(self, false) }
+    fn max(self) -> Option<Self::Item> where Self::Item: Ord { extreme(self, true) }
+    fn min_by<F: FnMut(&Self::Item, &Self::Item) -> cmp::Ordering>(self, f: F) -> Option<Self::Item> { least_by(self, f) }
+    fn max_by<F: FnMut(&Self::Item, &Self::Item) -> cmp::Ordering>(self, f: F) -> Option<Self::Item> { greatest_by(self, f) }
+    fn min_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, f: F) -> Option<Self::Item> { best_by_key(self, f, cmp::Ordering::is_le) }
+    fn max_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, f: F) -> Option<Self::Item> { best_by_key(self, f, cmp::Ordering::is_gt) }
+    fn any<F: FnMut(Self::Item) -> bool>(&mut self, test: F) -> bool { position(self, test).is_some() }
+    fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool { position(self, |item| !test(item)).is_none() }
+    fn find<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> { find(self, test) }
+    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, f: F) -> Option<B> { find_map(self, f) }
+    fn position<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> { position(self, test) }
+    fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, test: P) -> Option<usize> where Self: ExactSizeIterator + DoubleEndedIterator { rposition(self, test) }
     fn eq<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> { consume::eq(self, other.into_iter()) }
-    fn ne<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> { !consume::eq(self, other.into_iter()) }
+    fn ne<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> { !self.eq(other) }
+    fn cmp<U: IntoIterator<Item = Self::Item>>(self, other: U) -> cmp::Ordering where Self::Item: Ord { total_order(self, other) }
+    fn partial_cmp<U: IntoIterator>(self, other: U) -> Option<cmp::Ordering> where Self::Item: PartialOrd<U::Item> { partial_order(self, other) }
+    fn lt<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialOrd<U::Item> { self.partial_cmp(other) == Some(Less) }
+    fn le<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialOrd<U::Item> { self.partial_cmp(other).is_some_and(|it| it.is_le()) }
+    fn gt<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialOrd<U::Item> { self.partial_cmp(other) == Some(Greater) }
+    fn ge<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialOrd<U::Item> { self.partial_cmp(other).is_some_and(|it| it.is_ge()) }
+    fn is_sorted(self) -> bool where Self::Item: PartialOrd { self.is_sorted_by(|a, b| *a <= *b) }
+    fn is_sorted_by<F: FnMut(&Self::Item, &Self::Item) -> bool>(self, test: F) -> bool { is_sorted_by(self, test) }
+    fn is_sorted_by_key<F: FnMut(Self::Item) -> K, K: PartialOrd>(self, f: F) -> bool { self.map(f).is_sorted() }
 }
 
 enum Attempt<T> {
@@ -81,10 +112,12 @@ enum Attempt<T> {
 
 pub trait DoubleEndedIterator: Iterator {
     fn next_back(&mut self) -> Option<Self::Item>;
-    fn __attempt_back(&mut self) -> Attempt<Self::Item> { match self.next_back() { None => Done, Some(item) => Yielded(item) } }
+    fn __step_back(&mut self) -> Attempt<Self::Item> { attempted(self.next_back()) }
+    fn __advance_back(&mut self, count: usize) -> usize { pass(count, || self.next_back()) }
     fn nth_back(&mut self, count: usize) -> Option<Self::Item> { consume::nth(&mut Rev { inner: self }, count) }
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B { consume::fold(Rev { inner: self }, init, f) }
-    fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> { Rev { inner: self }.find(test) }
+    fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> { consume::find(&mut Rev { inner: self }, test) }
+    fn try_rfold<B, F: FnMut(B, Self::Item) -> R, R: Try<Output = B>>(&mut self, init: B, f: F) -> R { consume::try_fold(&mut Rev { inner: self }, init, f) }
 }
 
 pub trait ExactSizeIterator: Iterator {
@@ -105,6 +138,7 @@ pub trait IntoIterator {
     type IntoIter: Iterator<Item = Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter;
+    fn __array_len() -> Option<usize> { None }
 }
 
 impl<I: Iterator> IntoIterator for I {
@@ -120,13 +154,17 @@ impl<I: Iterator> Iterator for &mut I {
 
     fn next(&mut self) -> Option<I::Item> { I::next(*self) }
     fn __attempt(&mut self) -> Attempt<I::Item> { I::__attempt(*self) }
+    fn __step(&mut self) -> Attempt<I::Item> { I::__step(*self) }
+    fn __advance(&mut self, count: usize) -> usize { I::__advance(*self, count) }
+    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | SILENT) }
     fn size_hint(&self) -> (usize, Option<usize>) { I::size_hint(*self) }
     fn nth(&mut self, count: usize) -> Option<I::Item> { I::nth(*self, count) }
 }
 
 impl<I: DoubleEndedIterator> DoubleEndedIterator for &mut I {
     fn next_back(&mut self) -> Option<I::Item> { I::next_back(*self) }
-    fn __attempt_back(&mut self) -> Attempt<I::Item> { I::__attempt_back(*self) }
+    fn __step_back(&mut self) -> Attempt<I::Item> { I::__step_back(*self) }
+    fn __advance_back(&mut self, count: usize) -> usize { I::__advance_back(*self, count) }
     fn nth_back(&mut self, count: usize) -> Option<I::Item> { I::nth_back(*self, count) }
 }
 
@@ -161,4 +199,20 @@ impl Product<T> for T {
 #[each(T = [INTS, FLOATS])]
 impl Product<&T> for T {
     fn product<I: Iterator<Item = &T>>(items: I) -> T { items.fold(1 as T, |product, item| intrinsics::mul(product, *item)) }
+}
+
+impl<T: Sum<U>, U> Sum<Option<U>> for Option<T> {
+    fn sum<I: Iterator<Item = Option<U>>>(items: I) -> Self { try_total::<I, Nothing, Self>(items, |values| T::sum(values)) }
+}
+
+impl<T: Sum<U>, U, E> Sum<Result<U, E>> for Result<T, E> {
+    fn sum<I: Iterator<Item = Result<U, E>>>(items: I) -> Self { try_total::<I, Failure<E>, Self>(items, |values| T::sum(values)) }
+}
+
+impl<T: Product<U>, U> Product<Option<U>> for Option<T> {
+    fn product<I: Iterator<Item = Option<U>>>(items: I) -> Self { try_total::<I, Nothing, Self>(items, |values| T::product(values)) }
+}
+
+impl<T: Product<U>, U, E> Product<Result<U, E>> for Result<T, E> {
+    fn product<I: Iterator<Item = Result<U, E>>>(items: I) -> Self { try_total::<I, Failure<E>, Self>(items, |values| T::product(values)) }
 }

@@ -1,14 +1,14 @@
-//! The adapters that go from one iterator on to another, and the iterators that are made from a value or a function.
+//! The adapters that go from one iterator on to another, or that remember how one has gone.
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Fuse<I> {
     inner: I,
     is_over: bool,
 }
 
 impl<I: Iterator> Fuse<I> {
-    /// An indexed iterator is fused already.
-    fn __guard(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<I::Item>) -> Attempt<I::Item> {
+    /// Makes no attempt after one that was done. Nobody can tell that an indexed iterator is asked again.
+    fn __guard<T>(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<T>) -> Attempt<T> {
         if I::__is_indexed() {
             return attempt(&mut self.inner);
         }
@@ -20,152 +20,157 @@ impl<I: Iterator> Fuse<I> {
         }
         Done
     }
+
+    fn __guard_item(&mut self, take: impl FnOnce(&mut I) -> Option<I::Item>) -> Option<I::Item> { yielded(self.__guard(|inner| attempted(take(inner)))) }
+    fn __unless_over<T>(&mut self, otherwise: T, f: impl FnOnce(&mut I) -> T) -> T { if self.is_over { otherwise } else { f(&mut self.inner) } }
+
+    /// `fuse` itself takes a `FusedIterator` at its word.
+    fn __attempt_on(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<I::Item>) -> Attempt<I::Item> {
+        if has::<I>(FUSED) { attempt(&mut self.inner) } else { self.__guard(attempt) }
+    }
+
+    fn __take(&mut self, take: impl FnOnce(&mut I) -> Option<I::Item>) -> Option<I::Item> { if has::<I>(FUSED) { take(&mut self.inner) } else { self.__guard_item(take) } }
 }
 
 impl<I: Iterator> Iterator for Fuse<I> {
     type Item = I::Item;
 
-    fn next(&mut self) -> Option<I::Item> { persist(self) }
-    fn __attempt(&mut self) -> Attempt<I::Item> { self.__guard(I::__attempt) }
+    fn next(&mut self) -> Option<I::Item> { self.__take(I::next) }
+    fn __step(&mut self) -> Attempt<I::Item> { self.__attempt_on(I::__step) }
+    fn nth(&mut self, count: usize) -> Option<I::Item> { self.__take(|inner| I::nth(inner, count)) }
+    fn find<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.__take(|inner| I::find(inner, test)) }
     fn size_hint(&self) -> (usize, Option<usize>) { if self.is_over { exactly(0) } else { self.inner.size_hint() } }
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { if self.is_over { init } else { self.inner.fold(init, f) } }
+    fn count(self) -> usize { if self.is_over { 0 } else { self.inner.count() } }
+    fn last(self) -> Option<I::Item> { if self.is_over { None } else { self.inner.last() } }
+    fn __traits() -> u8 { I::__traits() & !ONE_SHOT | FUSED }
+    fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(index) }
 }
 
 impl<I: DoubleEndedIterator> DoubleEndedIterator for Fuse<I> {
-    fn next_back(&mut self) -> Option<I::Item> { persist(&mut Rev { inner: self }) }
-    fn __attempt_back(&mut self) -> Attempt<I::Item> { self.__guard(I::__attempt_back) }
+    fn next_back(&mut self) -> Option<I::Item> { self.__take(I::next_back) }
+    fn __step_back(&mut self) -> Attempt<I::Item> { self.__attempt_on(I::__step_back) }
+    fn nth_back(&mut self, count: usize) -> Option<I::Item> { self.__take(|inner| I::nth_back(inner, count)) }
+    fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.__take(|inner| I::rfind(inner, test)) }
+    fn rfold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { if self.is_over { init } else { self.inner.rfold(init, f) } }
 }
 
-impl<I: ExactSizeIterator> ExactSizeIterator for Fuse<I> {}
+impl<I: ExactSizeIterator> ExactSizeIterator for Fuse<I> {
+    fn len(&self) -> usize { if self.is_over { 0 } else { self.inner.len() } }
+}
 
 fn sum_of_hints(a: (usize, Option<usize>), b: (usize, Option<usize>)) -> (usize, Option<usize>) {
     (a.0.saturating_add(b.0), a.1.zip(b.1).and_then(|(a, b)| a.checked_add(b)))
 }
 
-#[derive(Clone)]
+/// As in std, only the part that is met first is fused, from either end.
+#[derive(Clone, Default)]
 pub struct Chain<A, B> {
     a: Fuse<A>,
     b: Fuse<B>,
 }
 
+fn fused<I>(inner: I) -> Fuse<I> { Fuse { inner, is_over: false } }
+
 pub fn chain<A: IntoIterator, B: IntoIterator<Item = A::Item>>(a: A, b: B) -> Chain<A::IntoIter, B::IntoIter> {
-    Chain { a: a.into_iter().fuse(), b: b.into_iter().fuse() }
+    Chain { a: fused(a.into_iter()), b: fused(b.into_iter()) }
+}
+
+/// Passes over items of a chain's first part. If that ends, it gives the number that were missing.
+fn missing_in<I: Iterator>(first: &mut Fuse<I>, count: usize, advance: impl FnOnce(&mut I, usize) -> usize) -> Option<usize> {
+    if first.is_over {
+        return Some(count);
+    }
+    let missing = advance(&mut first.inner, count);
+    first.is_over = missing > 0;
+    first.is_over.then_some(missing)
 }
 
 impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Chain<A, B> {
     type Item = A::Item;
 
-    fn next(&mut self) -> Option<A::Item> { persist(self) }
+    fn next(&mut self) -> Option<A::Item> { self.a.__guard_item(A::next).or_else(|| self.b.__unless_over(None, B::next)) }
+    fn __step(&mut self) -> Attempt<A::Item> { match self.a.__guard(A::__step) { Done if !self.b.is_over => self.b.inner.__step(), attempt => attempt } }
     fn size_hint(&self) -> (usize, Option<usize>) { sum_of_hints(self.a.size_hint(), self.b.size_hint()) }
     fn fold<S, F: FnMut(S, A::Item) -> S>(self, init: S, mut f: F) -> S { self.b.fold(self.a.fold(init, &mut f), &mut f) }
+    fn count(self) -> usize { self.a.count() + self.b.count() }
+    fn __traits() -> u8 { A::__traits() & B::__traits() & !(RANDOM_ACCESS | ONE_SHOT) }
 
-    /// As in std, only the first is fused from this end.
-    fn __attempt(&mut self) -> Attempt<A::Item> {
-        match self.a.__attempt() { Done if !self.b.is_over => self.b.inner.__attempt(), attempt => attempt }
+    fn last(self) -> Option<A::Item> {
+        let earlier = self.a.last();
+        self.b.last().or(earlier)
+    }
+
+    fn __advance(&mut self, count: usize) -> usize {
+        missing_in(&mut self.a, count, A::__advance).map_or(0, |rest| self.b.__unless_over(rest, |b| B::__advance(b, rest)))
+    }
+
+    fn nth(&mut self, count: usize) -> Option<A::Item> {
+        let rest = missing_in(&mut self.a, count, A::__advance);
+        let item = if rest.is_none() { self.a.__guard_item(A::next) } else { None };
+        item.or_else(|| self.b.__unless_over(None, |b| B::nth(b, rest.unwrap_or(0))))
+    }
+
+    fn find<P: FnMut(&A::Item) -> bool>(&mut self, mut test: P) -> Option<A::Item> {
+        self.a.__guard_item(|a| A::find(a, &mut test)).or_else(|| self.b.__unless_over(None, |b| B::find(b, &mut test)))
     }
 }
 
 impl<A: DoubleEndedIterator, B: DoubleEndedIterator<Item = A::Item>> DoubleEndedIterator for Chain<A, B> {
-    fn next_back(&mut self) -> Option<A::Item> { persist(&mut Rev { inner: self }) }
+    fn next_back(&mut self) -> Option<A::Item> { self.b.__guard_item(B::next_back).or_else(|| self.a.__unless_over(None, A::next_back)) }
+    fn rfold<S, F: FnMut(S, A::Item) -> S>(self, init: S, mut f: F) -> S { self.a.rfold(self.b.rfold(init, &mut f), &mut f) }
 
-    fn __attempt_back(&mut self) -> Attempt<A::Item> {
-        match self.b.__attempt_back() { Done if !self.a.is_over => self.a.inner.__attempt_back(), attempt => attempt }
-    }
-}
-
-struct OfItems;
-struct OfResults<U>;
-
-pub type Flatten<I> = Flattening<I, OfItems>;
-pub type FlatMap<I, U, F> = Flattening<Map<I, F>, OfResults<U>>;
-
-/// `K` says which of std's types it is.
-struct Flattening<I: Iterator, K> {
-    inner: Fuse<I>,
-    front: Option<<I::Item as IntoIterator>::IntoIter>,
-    back: Option<<I::Item as IntoIterator>::IntoIter>,
-}
-
-fn flattening<I: Iterator, K>(parts: I) -> Flattening<I, K> where I::Item: IntoIterator { Flattening { inner: parts.fuse(), front: None, back: None } }
-
-impl<I: Iterator<Item = P> + Clone, P: IntoIterator<IntoIter = U>, U: Clone, K> Clone for Flattening<I, K> {
-    fn clone(&self) -> Self { Self { inner: self.inner.clone(), front: self.front.clone(), back: self.back.clone() } }
-}
-
-/// An attempt on a part that has been started. It is forgotten once it is done.
-fn attempt_on<U: Iterator>(part: &mut Option<U>, attempt: impl FnOnce(&mut U) -> Attempt<U::Item>) -> Attempt<U::Item> {
-    if let Some(items) = part {
-        match attempt(items) {
-            Done => *part = None,
-            attempt => return attempt,
-        }
-    }
-    Done
-}
-
-impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Iterator for Flattening<I, K> {
-    type Item = U::Item;
-
-    fn next(&mut self) -> Option<U::Item> { persist(self) }
-
-    fn __attempt(&mut self) -> Attempt<U::Item> {
-        match attempt_on(&mut self.front, U::__attempt) {
-            Done => {}
-            attempt => return attempt,
-        }
-        match self.inner.__attempt() {
-            Done => return attempt_on(&mut self.back, U::__attempt),
-            Yielded(part) => self.front = Some(part.into_iter()),
-            Skipped => {}
-        }
-        Skipped
+    fn __step_back(&mut self) -> Attempt<A::Item> {
+        match self.b.__guard(B::__step_back) { Done if !self.a.is_over => self.a.inner.__step_back(), attempt => attempt }
     }
 
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let hint = |part: &Option<U>| part.as_ref().map_or(exactly(0), U::size_hint);
-        let (least, most) = sum_of_hints(hint(&self.front), hint(&self.back));
-        (least, most.filter(|_| self.inner.size_hint().1 == Some(0)))
+    fn __advance_back(&mut self, count: usize) -> usize {
+        missing_in(&mut self.b, count, B::__advance_back).map_or(0, |rest| self.a.__unless_over(rest, |a| A::__advance_back(a, rest)))
     }
 
-    fn fold<B, F: FnMut(B, U::Item) -> B>(self, init: B, mut f: F) -> B {
-        let mut add = |state: B, part: Option<U>| match part { Some(items) => items.fold(state, &mut f), None => state };
-        let state = self.inner.fold(add(init, self.front), |state, part| add(state, Some(part.into_iter())));
-        add(state, self.back)
+    fn nth_back(&mut self, count: usize) -> Option<A::Item> {
+        let rest = missing_in(&mut self.b, count, B::__advance_back);
+        let item = if rest.is_none() { self.b.__guard_item(B::next_back) } else { None };
+        item.or_else(|| self.a.__unless_over(None, |a| A::nth_back(a, rest.unwrap_or(0))))
     }
-}
 
-impl<I: DoubleEndedIterator<Item = P>, P: IntoIterator<IntoIter = U>, U: DoubleEndedIterator, K> DoubleEndedIterator for Flattening<I, K> {
-    fn next_back(&mut self) -> Option<U::Item> { persist(&mut Rev { inner: self }) }
-
-    fn __attempt_back(&mut self) -> Attempt<U::Item> {
-        match attempt_on(&mut self.back, U::__attempt_back) {
-            Done => {}
-            attempt => return attempt,
-        }
-        match self.inner.__attempt_back() {
-            Done => return attempt_on(&mut self.front, U::__attempt_back),
-            Yielded(part) => self.back = Some(part.into_iter()),
-            Skipped => {}
-        }
-        Skipped
+    fn rfind<P: FnMut(&A::Item) -> bool>(&mut self, mut test: P) -> Option<A::Item> {
+        self.b.__guard_item(|b| B::rfind(b, &mut test)).or_else(|| self.a.__unless_over(None, |a| A::rfind(a, &mut test)))
     }
 }
 
 #[derive(Clone)]
 pub struct Cycle<I> {
-    inner: I,
     original: I,
+    inner: I,
+}
+
+impl<I: Iterator + Clone> Cycle<I> {
+    fn __restart(&mut self) -> &mut I {
+        self.inner = I::clone(&self.original);
+        &mut self.inner
+    }
 }
 
 impl<I: Iterator + Clone> Iterator for Cycle<I> {
     type Item = I::Item;
 
-    fn next(&mut self) -> Option<I::Item> {
-        if let Some(item) = self.inner.next() {
-            return Some(item);
+    fn next(&mut self) -> Option<I::Item> { self.inner.next().or_else(|| I::next(self.__restart())) }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | SILENT) | FUSED }
+
+    fn __step(&mut self) -> Attempt<I::Item> {
+        attempted(if has::<I>(PLAIN) { self.next() } else { persist(&mut self.inner).or_else(|| persist(self.__restart())) })
+    }
+
+    fn __advance(&mut self, count: usize) -> usize {
+        let mut rest = self.inner.__advance(count);
+        while rest > 0 {
+            let missing = I::__advance(self.__restart(), rest);
+            if mem::replace(&mut rest, missing) == missing {
+                break;
+            }
         }
-        self.inner = self.original.clone();
-        self.inner.next()
+        rest
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -178,124 +183,65 @@ pub struct Peekable<I: Iterator> {
     peeked: Option<Option<I::Item>>,
 }
 
+impl<I: Iterator<Item = T> + Clone, T: Clone> Clone for Peekable<I> {
+    fn clone(&self) -> Self { Self { inner: I::clone(&self.inner), peeked: Clone::clone(&self.peeked) } }
+}
+
 impl<I: Iterator> Peekable<I> {
     fn peek(&mut self) -> Option<&I::Item> { self.peeked.get_or_insert_with(|| self.inner.next()).as_ref() }
     fn peek_mut(&mut self) -> Option<&mut I::Item> { self.peeked.get_or_insert_with(|| self.inner.next()).as_mut() }
     fn next_if(&mut self, test: impl FnOnce(&I::Item) -> bool) -> Option<I::Item> { if self.peek().is_some_and(test) { self.next() } else { None } }
     fn next_if_eq<T>(&mut self, expected: &T) -> Option<I::Item> where I::Item: PartialEq<T> { self.next_if(|item| *item == *expected) }
+    fn next_if_map<R>(&mut self, f: impl FnOnce(I::Item) -> Result<R, I::Item>) -> Option<R> { self.next_if_map_mut(|item| f(*item).map_err(|kept| *item = kept).ok()) }
+    fn next_if_map_mut<R>(&mut self, f: impl FnOnce(&mut I::Item) -> Option<R>) -> Option<R> { self.peek_mut().and_then(f).inspect(|_| self.peeked = None) }
 }
 
 impl<I: Iterator> Iterator for Peekable<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.peeked.take().unwrap_or_else(|| self.inner.next()) }
+    fn __step(&mut self) -> Attempt<I::Item> { self.peeked.take().map_or_else(|| self.inner.__step(), attempted) }
+    fn count(self) -> usize { if let Some(None) = self.peeked { 0 } else { self.peeked.is_some() as usize + self.inner.count() } }
+    fn last(self) -> Option<I::Item> { if let Some(None) = self.peeked { None } else { self.inner.last().or(self.peeked.flatten()) } }
+    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | ONE_SHOT) }
+
+    fn nth(&mut self, count: usize) -> Option<I::Item> {
+        match self.peeked.take() {
+            Some(item) if item.is_none() || count == 0 => item,
+            peeked => self.inner.nth(count - peeked.is_some() as usize),
+        }
+    }
+
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, init: B, mut f: F) -> B {
+        let state = match self.peeked { Some(None) => return init, Some(Some(item)) => f(init, item), None => init };
+        self.inner.fold(state, f)
+    }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         if let Some(None) = self.peeked { exactly(0) } else { sum_of_hints(exactly(self.peeked.is_some() as usize), self.inner.size_hint()) }
     }
 }
 
-impl<I: ExactSizeIterator> ExactSizeIterator for Peekable<I> {}
-
-/// At most one item. `K` says which of std's types it is.
-struct Single<T, K>(Option<T>);
-
-impl<T: Clone, K> Clone for Single<T, K> {
-    fn clone(&self) -> Self { Single(self.0.clone()) }
-}
-
-impl<T, K> Iterator for Single<T, K> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> { self.0.take() }
-    fn size_hint(&self) -> (usize, Option<usize>) { exactly(self.0.is_some() as usize) }
-    fn fold<B, F: FnMut(B, T) -> B>(self, init: B, mut f: F) -> B { match self.0 { Some(item) => f(init, item), None => init } }
-}
-
-impl<T, K> DoubleEndedIterator for Single<T, K> {
-    fn next_back(&mut self) -> Option<T> { self.0.take() }
-}
-
-impl<T, K> ExactSizeIterator for Single<T, K> {}
-
-struct OfValue;
-
-pub type Once<T> = Single<T, OfValue>;
-pub fn once<T>(item: T) -> Once<T> { Single(Some(item)) }
-
-pub struct Empty<T>;
-
-pub fn empty<T>() -> Empty<T> { Empty }
-
-impl<T> Clone for Empty<T> {
-    fn clone(&self) -> Self { Empty }
-}
-
-impl<T> Default for Empty<T> {
-    fn default() -> Self { Empty }
-}
-
-impl<T> Iterator for Empty<T> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> { None }
-    fn size_hint(&self) -> (usize, Option<usize>) { exactly(0) }
-}
-
-impl<T> DoubleEndedIterator for Empty<T> {
-    fn next_back(&mut self) -> Option<T> { None }
-}
-
-impl<T> ExactSizeIterator for Empty<T> {}
-
-#[derive(Clone)]
-pub struct Repeat<T>(T);
-
-pub fn repeat<T: Clone>(item: T) -> Repeat<T> { Repeat(item) }
-
-impl<T: Clone> Iterator for Repeat<T> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> { Some(T::clone(&self.0)) }
-    fn size_hint(&self) -> (usize, Option<usize>) { (usize::MAX, None) }
-}
-
-#[derive(Clone)]
-pub struct RepeatWith<F>(F);
-
-pub fn repeat_with<T, F: FnMut() -> T>(f: F) -> RepeatWith<F> { RepeatWith(f) }
-
-impl<T, F: FnMut() -> T> Iterator for RepeatWith<F> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> { Some((self.0)()) }
-    fn size_hint(&self) -> (usize, Option<usize>) { (usize::MAX, None) }
-}
-
-#[derive(Clone)]
-pub struct FromFn<F>(F);
-
-pub fn from_fn<T, F: FnMut() -> Option<T>>(f: F) -> FromFn<F> { FromFn(f) }
-
-impl<T, F: FnMut() -> Option<T>> Iterator for FromFn<F> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> { (self.0)() }
-}
-
-#[derive(Clone)]
-pub struct Successors<T, F>(Option<T>, F);
-
-pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, f: F) -> Successors<T, F> { Successors(first, f) }
-
-impl<T, F: FnMut(&T) -> Option<T>> Iterator for Successors<T, F> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> {
-        let item = self.0?;
-        self.0 = (self.1)(&item);
-        Some(item)
+impl<I: DoubleEndedIterator> DoubleEndedIterator for Peekable<I> {
+    fn next_back(&mut self) -> Option<I::Item> {
+        if let Some(None) = self.peeked { None } else { self.inner.next_back().or_else(|| self.peeked.as_mut()?.take()) }
     }
 
-    fn size_hint(&self) -> (usize, Option<usize>) { if self.0.is_some() { (1, None) } else { exactly(0) } }
+    fn __step_back(&mut self) -> Attempt<I::Item> {
+        if let Some(None) = self.peeked {
+            self.peeked = None;
+            return Done;
+        }
+        match self.inner.__step_back() { Done => attempted(self.peeked.as_mut().and_then(|item| item.take())), attempt => attempt }
+    }
+
+    fn rfold<B, F: FnMut(B, I::Item) -> B>(self, init: B, mut f: F) -> B {
+        if let Some(None) = self.peeked {
+            return init;
+        }
+        let state = self.inner.rfold(init, &mut f);
+        match self.peeked.flatten() { Some(item) => f(state, item), None => state }
+    }
 }
+
+impl<I: ExactSizeIterator> ExactSizeIterator for Peekable<I> {}

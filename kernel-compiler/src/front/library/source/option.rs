@@ -1,6 +1,6 @@
 //! `Option`.
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
+#[derive(Copy, PartialEq, PartialOrd, Ord)]
 pub enum Option<T> {
     None,
     Some(T),
@@ -12,7 +12,7 @@ impl<T> Option<T> {
     fn unwrap(self) -> T { self.expect("called `Option::unwrap()` on a `None` value") }
     fn expect(self, message: &str) -> T { match self { Some(value) => value, None => panic!("{message}") } }
     fn unwrap_or(self, default: T) -> T { match self { Some(value) => value, None => default } }
-    fn unwrap_or_else(self, default: impl FnOnce() -> T) -> T { match self { Some(value) => value, None => default() } }
+    fn unwrap_or_else<F: FnOnce() -> T>(self, default: F) -> T { match self { Some(value) => value, None => default() } }
     fn unwrap_or_default(self) -> T where T: Default { self.unwrap_or_else(T::default) }
     unsafe fn unwrap_unchecked(self) -> T { self.unwrap() }
 }
@@ -72,6 +72,13 @@ impl<T> Option<T> {
     }
 }
 
+impl<T> Option<T> {
+    fn as_slice(&self) -> &[T] { self.as_ref().map_or(Default::default(), slice::from_ref) }
+    fn as_mut_slice(&mut self) -> &mut [T] { self.as_mut().map_or(Default::default(), slice::from_mut) }
+    fn as_deref(&self) -> Option<&T::Target> where T: Deref { self.as_ref().map(T::deref) }
+    fn as_deref_mut(&mut self) -> Option<&mut T::Target> where T: DerefMut { self.as_mut().map(T::deref_mut) }
+}
+
 impl<T> Option<&T> {
     fn copied(self) -> Option<T> { match self { Some(value) => Some(*value), None => None } }
     fn cloned(self) -> Option<T> where T: Clone { self.map(T::clone) }
@@ -94,12 +101,25 @@ impl<T, E> Option<Result<T, E>> {
     fn transpose(self) -> Result<Option<T>, E> { match self { Some(result) => result.map(Some), None => Ok(None) } }
 }
 
+impl<T: Clone> Clone for Option<T> {
+    fn clone(&self) -> Self { match self { Some(value) => Some(T::clone(value)), None => None } }
+    fn clone_from(&mut self, source: &Self) { if let (Some(to), Some(from)) = (&mut *self, source) { T::clone_from(to, from) } else { *self = Self::clone(source) } }
+}
+
 impl<T> Default for Option<T> {
     fn default() -> Self { None }
 }
 
 impl<T> From<T> for Option<T> {
     fn from(value: T) -> Self { Some(value) }
+}
+
+impl<T> From<&Option<T>> for Option<&T> {
+    fn from(option: &Option<T>) -> Self { option.as_ref() }
+}
+
+impl<T> From<&mut Option<T>> for Option<&mut T> {
+    fn from(option: &mut Option<T>) -> Self { option.as_mut() }
 }
 
 impl bool {

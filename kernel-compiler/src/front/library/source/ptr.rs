@@ -53,3 +53,11 @@ impl<T> Clone for *const T {
 impl<T> Clone for *mut T {
     fn clone(&self) -> Self { *self }
 }
+
+impl<T> Default for *const T {
+    fn default() -> Self { null() }
+}
+
+impl<T> Default for *mut T {
+    fn default() -> Self { null_mut() }
+}

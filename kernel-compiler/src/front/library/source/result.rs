@@ -1,6 +1,6 @@
 //! `Result`.
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
+#[derive(Copy, PartialEq, PartialOrd, Ord)]
 pub enum Result<T, E> {
     Ok(T),
     Err(E),
@@ -9,8 +9,8 @@ pub enum Result<T, E> {
 impl<T, E> Result<T, E> {
     fn is_ok(&self) -> bool { matches!(*self, Ok(_)) }
     fn is_err(&self) -> bool { matches!(*self, Err(_)) }
-    fn is_ok_and(self, test: impl FnOnce(T) -> bool) -> bool { self.ok().is_some_and(test) }
-    fn is_err_and(self, test: impl FnOnce(E) -> bool) -> bool { self.err().is_some_and(test) }
+    fn is_ok_and<F: FnOnce(T) -> bool>(self, test: F) -> bool { self.ok().is_some_and(test) }
+    fn is_err_and<F: FnOnce(E) -> bool>(self, test: F) -> bool { self.err().is_some_and(test) }
     fn ok(self) -> Option<T> { match self { Ok(value) => Some(value), Err(_) => None } }
     fn err(self) -> Option<E> { match self { Ok(_) => None, Err(error) => Some(error) } }
     fn as_ref(&self) -> Result<&T, &E> { match self { Ok(value) => Ok(value), Err(error) => Err(error) } }
@@ -26,6 +26,7 @@ impl<T, E> Result<T, E> {
     fn unwrap_or_else<F: FnOnce(E) -> T>(self, f: F) -> T { match self { Ok(value) => value, Err(error) => f(error) } }
     fn unwrap_or_default(self) -> T where T: Default { self.ok().unwrap_or_default() }
     unsafe fn unwrap_unchecked(self) -> T { self.unwrap() }
+    unsafe fn unwrap_err_unchecked(self) -> E { self.unwrap_err() }
 }
 
 impl<T, E> Result<T, E> {
@@ -58,6 +59,28 @@ impl<T, E> Result<T, E> {
 impl<T, E> Result<&T, E> {
     fn copied(self) -> Result<T, E> { self.map(|value| *value) }
     fn cloned(self) -> Result<T, E> where T: Clone { self.map(T::clone) }
+}
+
+impl<T, E> Result<&mut T, E> {
+    fn copied(self) -> Result<T, E> { self.map(|value| *value) }
+    fn cloned(self) -> Result<T, E> where T: Clone { self.map(|value| T::clone(value)) }
+}
+
+impl<T, E> Result<T, E> {
+    fn as_deref(&self) -> Result<&T::Target, &E> where T: Deref { self.as_ref().map(T::deref) }
+    fn as_deref_mut(&mut self) -> Result<&mut T::Target, &mut E> where T: DerefMut { self.as_mut().map(T::deref_mut) }
+}
+
+impl<T: Clone, E: Clone> Clone for Result<T, E> {
+    fn clone(&self) -> Self { match self { Ok(value) => Ok(T::clone(value)), Err(error) => Err(E::clone(error)) } }
+
+    fn clone_from(&mut self, source: &Self) {
+        match (&mut *self, source) {
+            (Ok(to), Ok(from)) => T::clone_from(to, from),
+            (Err(to), Err(from)) => E::clone_from(to, from),
+            _ => *self = Self::clone(source),
+        }
+    }
 }
 
 impl<T, E> Result<Result<T, E>, E> {

@@ -76,8 +76,9 @@ impl<T> [T] {
         }
     }
 
-    fn copy_within<R: SliceIndex<[T], Output = [T]>>(&mut self, from: R, to: usize) {
-        let (start, len) = (from.__start(), self[from].len());
+    fn copy_within<R: Bounds>(&mut self, from: R, to: usize) {
+        let Range { start, end } = from.within(self.len());
+        let len = intrinsics::exact_sub(end, start);
         if to > intrinsics::exact_sub(self.len(), len) {
             out_of_bounds!("dest is out of bounds");
         }
@@ -156,6 +157,7 @@ impl<T> [T] {
     fn sort_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, key: F) { self.sort_unstable_by_key(key) }
     fn is_sorted(&self) -> bool where T: PartialOrd { self.is_sorted_by(|a, b| *a <= *b) }
     fn is_sorted_by<F: FnMut(&T, &T) -> bool>(&self, mut test: F) -> bool { self.windows(2).all(|pair| test(&pair[0], &pair[1])) }
+    fn is_sorted_by_key<F: FnMut(&T) -> K, K: PartialOrd>(&self, key: F) -> bool { self.iter().is_sorted_by_key(key) }
 }
 
 /// It is stable, and quadratic: for the few elements that one thread should sort.
@@ -172,7 +174,7 @@ fn insertion_sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
 }
 
 impl<A: PartialEq<B>, B> PartialEq<[B]> for [A] {
-    fn eq(&self, other: &[B]) -> bool { self.len() == other.len() && self.iter().zip(other).all(|(a, b)| *a == *b) }
+    fn eq(&self, other: &[B]) -> bool { self.len() == other.len() && !self.iter().zip(other).any(|(a, b)| *a != *b) }
 }
 
 impl<T: PartialOrd> PartialOrd for [T] {
@@ -191,6 +193,14 @@ impl<T: Ord> Ord for [T] {
         }
         usize::cmp(&self.len(), &other.len())
     }
+}
+
+impl<T> Default for &[T] {
+    fn default() -> Self { intrinsics::from_raw_parts(null::<T>(), 0) }
+}
+
+impl<T> Default for &mut [T] {
+    fn default() -> Self { intrinsics::from_raw_parts(null::<T>(), 0) }
 }
 
 impl<T> AsRef<[T]> for [T] {

@@ -36,13 +36,13 @@ impl<T, I: SliceIndex<[T]>> IndexMut<I> for [T] {
     fn index_mut(&mut self, index: I) -> &mut I::Output { checked(self, index) }
 }
 
-impl<T, I: SliceIndex<[T]>, const N: usize> Index<I> for [T; N] {
-    type Output = I::Output;
-    fn index(&self, index: I) -> &I::Output { checked::<T, I>(self, index) }
+impl<T, I, const N: usize> Index<I> for [T; N] where [T]: Index<I> {
+    type Output = <[T] as Index<I>>::Output;
+    fn index(&self, index: I) -> &Self::Output { <[T] as Index<I>>::index(self, index) }
 }
 
-impl<T, I: SliceIndex<[T]>, const N: usize> IndexMut<I> for [T; N] {
-    fn index_mut(&mut self, index: I) -> &mut I::Output { checked::<T, I>(self, index) }
+impl<T, I, const N: usize> IndexMut<I> for [T; N] where [T]: IndexMut<I> {
+    fn index_mut(&mut self, index: I) -> &mut Self::Output { <[T] as IndexMut<I>>::index_mut(self, index) }
 }
 
 impl<T> SliceIndex<[T]> for usize {
@@ -113,17 +113,23 @@ impl<T> SliceIndex<[T]> for RangeFull {
     fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, slice.len()) }
 }
 
+/// The positions in a range whose end is in a slice. An exhausted one is empty, and lies after its end.
+fn positions(range: RangeInclusive<usize>) -> Range<usize> {
+    let end = intrinsics::exact_add(range.end, 1);
+    (if range.is_exhausted { end } else { range.start })..end
+}
+
 impl<T> SliceIndex<[T]> for RangeInclusive<usize> {
     type Output = [T];
 
-    fn __start(self) -> usize { self.start }
-    fn __fits(self, len: usize) -> bool { self.end < len && self.start <= intrinsics::exact_add(self.end, 1) }
-    fn __select(self, slice: &[T]) -> &mut [T] { (self.start..intrinsics::exact_add(self.end, 1)).__select(slice) }
+    fn __start(self) -> usize { if self.is_exhausted { intrinsics::wrapping_add(self.end, 1) } else { self.start } }
+    fn __fits(self, len: usize) -> bool { self.end < len && positions(self).start <= positions(self).end }
+    fn __select(self, slice: &[T]) -> &mut [T] { positions(self).__select(slice) }
 
     fn __check(self, len: usize) {
         check_start(self.start, len);
         check_end(self.end, self.end >= len, len);
-        check_order(self.start, intrinsics::exact_add(self.end, 1));
+        check_order(positions(self).start, positions(self).end);
     }
 }
 
@@ -134,4 +140,41 @@ impl<T> SliceIndex<[T]> for RangeToInclusive<usize> {
     fn __fits(self, len: usize) -> bool { self.end < len }
     fn __check(self, len: usize) { check_end(self.end, self.end >= len, len) }
     fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, intrinsics::exact_add(self.end, 1)) }
+}
+
+/// A range as `copy_within` reads it: the end first, and an exhausted one as empty at its end.
+trait Bounds {
+    fn within(self, len: usize) -> Range<usize>;
+}
+
+fn bounded(start: usize, end: usize, is_included: bool, len: usize) -> Range<usize> {
+    check_end(end, if is_included { end >= len } else { end > len }, len);
+    let end = intrinsics::exact_add(end, is_included as usize);
+    check_start(start, len);
+    check_order(start, end);
+    start..end
+}
+
+impl Bounds for Range<usize> {
+    fn within(self, len: usize) -> Range<usize> { bounded(self.start, self.end, false, len) }
+}
+
+impl Bounds for RangeInclusive<usize> {
+    fn within(self, len: usize) -> Range<usize> { bounded(self.start, self.end, !self.is_exhausted, len) }
+}
+
+impl Bounds for RangeFrom<usize> {
+    fn within(self, len: usize) -> Range<usize> { bounded(self.start, len, false, len) }
+}
+
+impl Bounds for RangeTo<usize> {
+    fn within(self, len: usize) -> Range<usize> { bounded(0, self.end, false, len) }
+}
+
+impl Bounds for RangeToInclusive<usize> {
+    fn within(self, len: usize) -> Range<usize> { bounded(0, self.end, true, len) }
+}
+
+impl Bounds for RangeFull {
+    fn within(self, len: usize) -> Range<usize> { 0..len }
 }

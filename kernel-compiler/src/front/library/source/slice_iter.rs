@@ -1,6 +1,5 @@
 //! The iterators over slices. Each is a counter and a source, which makes the item at a position with no check.
 
-#[derive(Clone)]
 struct Counted<S> {
     source: S,
     range: Range<usize>,
@@ -9,6 +8,19 @@ struct Counted<S> {
 trait Source {
     type Item;
     fn item(&self, index: usize) -> Self::Item;
+    fn is_one_shot() -> bool { false }
+}
+
+/// A source that may be copied, since it gives only shared references.
+trait SharedSource {}
+
+impl<T> SharedSource for &[T] {}
+impl<T> SharedSource for Pieces<&[T]> {}
+impl<T> SharedSource for EqualPieces<&[T]> {}
+impl<T> SharedSource for Overlapping<T> {}
+
+impl<S: SharedSource> Clone for Counted<S> {
+    fn clone(&self) -> Self { *self }
 }
 
 impl<S: Source> Iterator for Counted<S> {
@@ -16,6 +28,9 @@ impl<S: Source> Iterator for Counted<S> {
 
     fn next(&mut self) -> Option<S::Item> { match self.range.next() { None => None, Some(index) => Some(self.source.item(index)) } }
     fn __attempt(&mut self) -> Attempt<S::Item> { match self.range.next() { None => Done, Some(index) => Yielded(self.source.item(index)) } }
+    fn __step(&mut self) -> Attempt<S::Item> { self.__attempt() }
+    fn __advance(&mut self, count: usize) -> usize { self.range.__advance(count) }
+    fn __traits() -> u8 { if S::is_one_shot() { ALL_TRAITS } else { ALL_TRAITS & !ONE_SHOT } }
     fn nth(&mut self, count: usize) -> Option<S::Item> { self.range.nth(count).map(|index| self.source.item(index)) }
     fn size_hint(&self) -> (usize, Option<usize>) { exactly(intrinsics::exact_sub(self.range.end, self.range.start)) }
     fn __is_indexed() -> bool { true }
@@ -25,6 +40,7 @@ impl<S: Source> Iterator for Counted<S> {
 
 impl<S: Source> DoubleEndedIterator for Counted<S> {
     fn next_back(&mut self) -> Option<S::Item> { self.range.next_back().map(|index| self.source.item(index)) }
+    fn __advance_back(&mut self, count: usize) -> usize { self.range.__advance_back(count) }
     fn nth_back(&mut self, count: usize) -> Option<S::Item> { self.range.nth_back(count).map(|index| self.source.item(index)) }
 }
 
@@ -50,6 +66,27 @@ impl<T> [T] {
 
 impl<T> Counted<&[T]> {
     fn as_slice(&self) -> &[T] { self.range.__select(self.source) }
+}
+
+impl<T> Counted<&mut [T]> {
+    fn as_slice(&self) -> &[T] { self.range.__select(self.source) }
+    fn into_slice(self) -> &mut [T] { self.range.__select(self.source) }
+}
+
+impl<T> AsRef<[T]> for Counted<&[T]> {
+    fn as_ref(&self) -> &[T] { self.as_slice() }
+}
+
+impl<T> AsRef<[T]> for Counted<&mut [T]> {
+    fn as_ref(&self) -> &[T] { self.as_slice() }
+}
+
+impl<T> Default for Counted<&[T]> {
+    fn default() -> Self { <&[T]>::default().iter() }
+}
+
+impl<T> Default for Counted<&mut [T]> {
+    fn default() -> Self { <&mut [T]>::default().iter_mut() }
 }
 
 impl<T> IntoIterator for &[T] {
@@ -98,7 +135,6 @@ impl<T> [T] {
     }
 }
 
-#[derive(Clone)]
 struct Pieces<S>(S, usize);
 
 fn pieces<S: SliceRef>(slice: S, size: usize) -> Counted<Pieces<S>> {
@@ -115,7 +151,6 @@ impl<S: SliceRef> Source for Pieces<S> {
     }
 }
 
-#[derive(Clone)]
 struct EqualPieces<S>(S, usize);
 
 fn equal_pieces<S: SliceRef>(slice: S, size: usize) -> Counted<EqualPieces<S>> {
@@ -128,21 +163,20 @@ impl<S: SliceRef> Source for EqualPieces<S> {
     fn item(&self, index: usize) -> S { self.0.part(intrinsics::exact_mul(index, self.1), self.1) }
 }
 
-impl<S: SliceRef> Counted<EqualPieces<S>> {
-    fn into_remainder(self) -> S { self.remainder() }
+impl<T> Counted<EqualPieces<&[T]>> {
+    fn remainder(&self) -> &[T] { left_over(self.source) }
+}
 
-    fn remainder(&self) -> S {
-        let EqualPieces(slice, size) = self.source;
-        let len = intrinsics::unchecked_rem(slice.length(), size);
-        slice.part(intrinsics::exact_sub(slice.length(), len), len)
-    }
+impl<T> Counted<EqualPieces<&mut [T]>> {
+    fn into_remainder(self) -> &mut [T] { left_over(self.source) }
+}
+
+fn left_over<S: SliceRef>(EqualPieces(slice, size): EqualPieces<S>) -> S {
+    let len = intrinsics::unchecked_rem(slice.length(), size);
+    slice.part(intrinsics::exact_sub(slice.length(), len), len)
 }
 
 struct Overlapping<T>(&[T], usize);
-
-impl<T> Clone for Overlapping<T> {
-    fn clone(&self) -> Self { *self }
-}
 
 impl<T> Source for Overlapping<T> {
     type Item = &[T];

@@ -58,3 +58,20 @@ impl [u8] {
         self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.eq_ignore_ascii_case(b))
     }
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct TryFromCharError(());
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct CharTryFromError(());
+
+#[each(T = [u8, u16, usize])]
+impl TryFrom<char> for T {
+    type Error = TryFromCharError;
+    fn try_from(value: char) -> Result<T, TryFromCharError> { if value as usize > T::MAX as usize { Err(TryFromCharError(())) } else { Ok(value as T) } }
+}
+
+impl TryFrom<u32> for char {
+    type Error = CharTryFromError;
+    fn try_from(code: u32) -> Result<char, CharTryFromError> { char::from_u32(code).ok_or(CharTryFromError(())) }
+}

@@ -1,10 +1,13 @@
-//! The adapters that pass each item through a function. Each of std's is one of these with a function of its own type.
+//! The adapters that pass each item through a function. Some of std's are one of these with a function of ours.
 
 trait Transform<T> {
     type Output;
 
     fn apply(&mut self, item: T) -> Self::Output;
     fn is_pure() -> bool { false }
+    // Whether std leaves `nth`, `count` and `last` to the iterator beneath.
+    fn is_passive() -> bool { false }
+    fn kept_traits() -> u8 { if Self::is_pure() { ALL_TRAITS } else { ALL_TRAITS & !SILENT } }
 }
 
 #[derive(Clone)]
@@ -22,6 +25,7 @@ impl<T> Transform<&T> for Copying {
     type Output = T;
     fn apply(&mut self, item: &T) -> T { *item }
     fn is_pure() -> bool { true }
+    fn is_passive() -> bool { true }
 }
 
 #[derive(Clone)]
@@ -39,18 +43,12 @@ struct Inspecting<F>(F);
 impl<T, F: FnMut(&T)> Transform<T> for Inspecting<F> {
     type Output = T;
 
+    fn kept_traits() -> u8 { PLAIN | FUSED }
+
     fn apply(&mut self, item: T) -> T {
         (self.0)(&item);
         item
     }
-}
-
-#[derive(Clone)]
-struct Keeping<P>(P);
-
-impl<T, P: FnMut(&T) -> bool> Transform<T> for Keeping<P> {
-    type Output = Option<T>;
-    fn apply(&mut self, item: T) -> Option<T> { if (self.0)(&item) { Some(item) } else { None } }
 }
 
 #[derive(Clone)]
@@ -65,8 +63,6 @@ pub type Map<I, F> = Mapping<I, Calling<F>>;
 pub type Copied<I> = Mapping<I, Copying>;
 pub type Cloned<I> = Mapping<I, Cloning>;
 pub type Inspect<I, F> = Mapping<I, Inspecting<F>>;
-pub type Filter<I, P> = Filtering<I, Keeping<P>>;
-pub type FilterMap<I, F> = Filtering<I, Calling<F>>;
 pub type MapWhile<I, F> = MappingWhile<I, Calling<F>>;
 pub type Scan<I, S, F> = MappingWhile<I, Scanning<S, F>>;
 
@@ -76,22 +72,37 @@ struct Mapping<I, F> {
     f: F,
 }
 
-fn mapped<T, F: Transform<T>>(attempt: Attempt<T>, f: &mut F) -> Attempt<F::Output> {
-    match attempt { Done => Done, Yielded(item) => Yielded(f.apply(item)), Skipped => Skipped }
+fn mapping<I, F>(inner: I, f: F) -> Mapping<I, F> { Mapping { inner, f } }
+
+impl<I: Default> Default for Mapping<I, Copying> {
+    fn default() -> Self { mapping(I::default(), Copying) }
+}
+
+impl<I: Default> Default for Mapping<I, Cloning> {
+    fn default() -> Self { mapping(I::default(), Cloning) }
+}
+
+fn mapped<T, B>(attempt: Attempt<T>, f: impl FnOnce(T) -> B) -> Attempt<B> {
+    match attempt { Done => Done, Yielded(item) => Yielded(f(item)), Skipped => Skipped }
 }
 
 impl<I: Iterator, F: Transform<I::Item>> Iterator for Mapping<I, F> {
     type Item = F::Output;
 
     fn next(&mut self) -> Option<F::Output> { match self.inner.next() { None => None, Some(item) => Some(self.f.apply(item)) } }
-    fn __attempt(&mut self) -> Attempt<F::Output> { mapped(self.inner.__attempt(), &mut self.f) }
+    fn __step(&mut self) -> Attempt<F::Output> { mapped(self.inner.__step(), |item| self.f.apply(item)) }
     fn size_hint(&self) -> (usize, Option<usize>) { self.inner.size_hint() }
+    fn __traits() -> u8 { I::__traits() & F::kept_traits() }
     fn __is_indexed() -> bool { I::__is_indexed() }
     fn __is_pure() -> bool { I::__is_pure() && F::is_pure() }
+    fn __len(&self) -> usize { self.inner.__len() }
     fn __at(&mut self, index: usize) -> F::Output { self.f.apply(self.inner.__at(index)) }
+    fn __advance(&mut self, count: usize) -> usize { if F::is_passive() { self.inner.__advance(count) } else { advance(self, count) } }
+    fn count(self) -> usize { if F::is_passive() { self.inner.count() } else { consume::count(self) } }
+    fn last(mut self) -> Option<F::Output> { if F::is_passive() { self.inner.last().map(|item| self.f.apply(item)) } else { consume::last(self) } }
 
     fn nth(&mut self, count: usize) -> Option<F::Output> {
-        if F::is_pure() { self.inner.nth(count).map(|item| self.f.apply(item)) } else { consume::nth(self, count) }
+        if F::is_passive() || F::is_pure() && has::<I>(PLAIN | SILENT) { self.inner.nth(count).map(|item| self.f.apply(item)) } else { consume::nth(self, count) }
     }
 
     fn fold<B, G: FnMut(B, F::Output) -> B>(self, init: B, mut g: G) -> B {
@@ -102,17 +113,17 @@ impl<I: Iterator, F: Transform<I::Item>> Iterator for Mapping<I, F> {
 
 impl<I: DoubleEndedIterator, F: Transform<I::Item>> DoubleEndedIterator for Mapping<I, F> {
     fn next_back(&mut self) -> Option<F::Output> { self.inner.next_back().map(|item| self.f.apply(item)) }
-    fn __attempt_back(&mut self) -> Attempt<F::Output> { mapped(self.inner.__attempt_back(), &mut self.f) }
+    fn __step_back(&mut self) -> Attempt<F::Output> { mapped(self.inner.__step_back(), |item| self.f.apply(item)) }
+    fn __advance_back(&mut self, count: usize) -> usize { if F::is_passive() { self.inner.__advance_back(count) } else { pass(count, || self.next_back()) } }
+
+    fn rfold<B, G: FnMut(B, F::Output) -> B>(self, init: B, mut g: G) -> B {
+        let mut f = self.f;
+        self.inner.rfold(init, |state, item| g(state, f.apply(item)))
+    }
 }
 
 impl<I: ExactSizeIterator, F: Transform<I::Item>> ExactSizeIterator for Mapping<I, F> {
     fn len(&self) -> usize { self.inner.len() }
-}
-
-#[derive(Clone)]
-struct Filtering<I, F> {
-    inner: I,
-    f: F,
 }
 
 /// What a `None` that was yielded stands for is `otherwise`.
@@ -120,22 +131,68 @@ fn present<T>(attempt: Attempt<Option<T>>, otherwise: Attempt<T>) -> Attempt<T> 
     match attempt { Done => Done, Yielded(Some(item)) => Yielded(item), Yielded(None) => otherwise, Skipped => Skipped }
 }
 
-impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for Filtering<I, F> {
-    type Item = T;
+fn kept<T>(attempt: Attempt<T>, test: impl FnOnce(&T) -> bool) -> Attempt<T> {
+    present(mapped(attempt, |item| if test(&item) { Some(item) } else { None }), Skipped)
+}
 
-    fn next(&mut self) -> Option<T> { consume::find_map(&mut self.inner, &mut self.f) }
-    fn __attempt(&mut self) -> Attempt<T> { present(mapped(self.inner.__attempt(), &mut self.f), Skipped) }
+#[derive(Clone)]
+pub struct Filter<I, P> {
+    inner: I,
+    test: P,
+}
+
+impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for Filter<I, P> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> { self.inner.find(&mut self.test) }
+    fn __step(&mut self) -> Attempt<I::Item> { kept(self.inner.__step(), &mut self.test) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
 
-    fn fold<B, G: FnMut(B, T) -> B>(self, init: B, mut g: G) -> B {
-        let mut f = self.f;
-        self.inner.fold(init, |state, item| match f.apply(item) { Some(item) => g(state, item), None => state })
+    fn fold<B, G: FnMut(B, I::Item) -> B>(self, init: B, mut g: G) -> B {
+        let mut test = self.test;
+        self.inner.fold(init, |state, item| if test(&item) { g(state, item) } else { state })
     }
 }
 
-impl<I: DoubleEndedIterator, T, F: Transform<I::Item, Output = Option<T>>> DoubleEndedIterator for Filtering<I, F> {
+impl<I: DoubleEndedIterator, P: FnMut(&I::Item) -> bool> DoubleEndedIterator for Filter<I, P> {
+    fn next_back(&mut self) -> Option<I::Item> { self.inner.rfind(&mut self.test) }
+    fn __step_back(&mut self) -> Attempt<I::Item> { kept(self.inner.__step_back(), &mut self.test) }
+
+    fn rfold<B, G: FnMut(B, I::Item) -> B>(self, init: B, mut g: G) -> B {
+        let mut test = self.test;
+        self.inner.rfold(init, |state, item| if test(&item) { g(state, item) } else { state })
+    }
+}
+
+#[derive(Clone)]
+pub struct FilterMap<I, F> {
+    inner: I,
+    f: F,
+}
+
+impl<I: Iterator, T, F: FnMut(I::Item) -> Option<T>> Iterator for FilterMap<I, F> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> { self.inner.find_map(&mut self.f) }
+    fn __step(&mut self) -> Attempt<T> { present(mapped(self.inner.__step(), &mut self.f), Skipped) }
+    fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
+
+    fn fold<B, G: FnMut(B, T) -> B>(self, init: B, mut g: G) -> B {
+        let mut f = self.f;
+        self.inner.fold(init, |state, item| match f(item) { Some(item) => g(state, item), None => state })
+    }
+}
+
+impl<I: DoubleEndedIterator, T, F: FnMut(I::Item) -> Option<T>> DoubleEndedIterator for FilterMap<I, F> {
     fn next_back(&mut self) -> Option<T> { consume::find_map(&mut Rev { inner: &mut self.inner }, &mut self.f) }
-    fn __attempt_back(&mut self) -> Attempt<T> { present(mapped(self.inner.__attempt_back(), &mut self.f), Skipped) }
+    fn __step_back(&mut self) -> Attempt<T> { present(mapped(self.inner.__step_back(), &mut self.f), Skipped) }
+
+    fn rfold<B, G: FnMut(B, T) -> B>(self, init: B, mut g: G) -> B {
+        let mut f = self.f;
+        self.inner.rfold(init, |state, item| match f(item) { Some(item) => g(state, item), None => state })
+    }
 }
 
 #[derive(Clone)]
@@ -148,8 +205,9 @@ impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for Map
     type Item = T;
 
     fn next(&mut self) -> Option<T> { self.f.apply(self.inner.next()?) }
-    fn __attempt(&mut self) -> Attempt<T> { present(mapped(self.inner.__attempt(), &mut self.f), Done) }
+    fn __step(&mut self) -> Attempt<T> { present(mapped(self.inner.__step(), |item| self.f.apply(item)), Done) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
+    fn __traits() -> u8 { I::__traits() & PLAIN }
 }
 
 #[derive(Clone)]
@@ -159,17 +217,12 @@ pub struct TakeWhile<I, P> {
     is_over: bool,
 }
 
-impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for TakeWhile<I, P> {
-    type Item = I::Item;
-
-    fn next(&mut self) -> Option<I::Item> { persist(self) }
-    fn size_hint(&self) -> (usize, Option<usize>) { (0, if self.is_over { Some(0) } else { self.inner.size_hint().1 }) }
-
-    fn __attempt(&mut self) -> Attempt<I::Item> {
+impl<I: Iterator, P: FnMut(&I::Item) -> bool> TakeWhile<I, P> {
+    fn __pull(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<I::Item>) -> Attempt<I::Item> {
         if self.is_over {
             return Done;
         }
-        match self.inner.__attempt() {
+        match attempt(&mut self.inner) {
             Yielded(item) if !(self.test)(&item) => {
                 self.is_over = true;
                 Done
@@ -179,6 +232,15 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for TakeWhile<I, P> {
     }
 }
 
+impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for TakeWhile<I, P> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> { yielded(self.__pull(|inner| attempted(I::next(inner)))) }
+    fn __step(&mut self) -> Attempt<I::Item> { self.__pull(I::__step) }
+    fn size_hint(&self) -> (usize, Option<usize>) { (0, if self.is_over { Some(0) } else { self.inner.size_hint().1 }) }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
+}
+
 #[derive(Clone)]
 pub struct SkipWhile<I, P> {
     inner: I,
@@ -186,19 +248,32 @@ pub struct SkipWhile<I, P> {
     is_over: bool,
 }
 
+impl<I: Iterator, P: FnMut(&I::Item) -> bool> SkipWhile<I, P> {
+    fn __keeps(&mut self, item: &I::Item) -> bool {
+        self.is_over = self.is_over || !(self.test)(item);
+        self.is_over
+    }
+}
+
 impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for SkipWhile<I, P> {
     type Item = I::Item;
 
-    fn next(&mut self) -> Option<I::Item> { persist(self) }
+    fn next(&mut self) -> Option<I::Item> { self.inner.find(|item| self.__keeps(item)) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
 
-    fn __attempt(&mut self) -> Attempt<I::Item> {
-        match self.inner.__attempt() {
-            Yielded(item) => {
-                self.is_over = self.is_over || !(self.test)(&item);
-                if self.is_over { Yielded(item) } else { Skipped }
-            }
-            attempt => attempt,
+    fn __step(&mut self) -> Attempt<I::Item> {
+        if has::<I>(PLAIN) || self.is_over { kept(self.inner.__step(), |item| self.__keeps(item)) } else { attempted(self.next()) }
+    }
+
+    fn fold<B, F: FnMut(B, I::Item) -> B>(mut self, mut state: B, mut f: F) -> B {
+        if has::<I>(PLAIN | SILENT) {
+            return consume::fold(self, state, f);
         }
+        if !self.is_over {
+            let Some(first) = self.next() else { return state };
+            state = f(state, first);
+        }
+        self.inner.fold(state, f)
     }
 }
