@@ -6,10 +6,11 @@
 mod constant;
 pub mod divisor;
 mod expectation;
+mod fingerprint;
 mod op;
 mod outline;
 pub mod program;
 mod scalar;
 mod sync;
 
-pub use self::{constant::*, expectation::*, op::*, outline::*, scalar::*, sync::*};
+pub use self::{constant::*, expectation::*, fingerprint::*, op::*, outline::*, scalar::*, sync::*};

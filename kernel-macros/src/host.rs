@@ -2,6 +2,7 @@
 //! expands the macro without the `#[device]` items.
 
 mod generic;
+mod layouts;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -20,7 +21,7 @@ pub(crate) struct Param<'a> {
     /// What the host passes, or the `T` of the `Arg<T>` that it passes.
     ty: syn::Type,
     /// Of a slice or a tensor.
-    pub(crate) element: Option<&'a syn::Type>,
+    element: Option<&'a syn::Type>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

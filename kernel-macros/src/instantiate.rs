@@ -96,7 +96,12 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     });
     let pushes =
         passings.iter().zip(&names).zip(&call.args).map(|((passing, name), arg)| passing.push(name, arg.span()));
-    let build = build_call(&code, pushes);
+    let types = passings.iter().zip(&names).rfold(quote!(()), |rest, (passing, name)| match passing {
+        Passing::Value => quote!((#private::signature::ByValue::of(&#name), #rest)),
+        Passing::Read => quote!((#private::signature::InMemory::<_, false>::of(#name), #rest)),
+        Passing::Write => quote!((#private::signature::InMemory::<_, true>::of(&*#name), #rest)),
+    });
+    let build = build_call(&quote!(#private::signature::Compiled::for_arguments(#code, #types)), pushes);
     Ok(quote! {
         match (#(#args,)*) {
             (#(#names,)*) => {
@@ -121,19 +126,22 @@ pub(crate) fn no_code(errors: &TokenStream) -> TokenStream {
     quote!({ #errors #private::unreachable() })
 }
 
-/// An expression for the instance's compiled code.
+/// An expression for the instance's compiled code, whose type has the fingerprint of its parameters.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (path, mut sources) = (syn::parse2(reply.items.clone())?, SourceMap::default());
+    let private = private();
     let compiled = catch_panic(|| {
         let source = parse_instance(&path, &mut sources)?;
         let linked = reply.link(&source, &mut sources)?;
-        let (code, names) =
-            (kernel::embed(&linked.kernel(0)?, &sources)?, guard::names(reply, &source, &linked, &sources));
-        Ok(quote!({ #names #code }))
+        let instance = linked.kernel(0)?;
+        let (code, fingerprint) = (kernel::embed(&instance, &sources)?, instance.fingerprint_of_all()?);
+        let names = guard::names(reply, &source, &linked, &sources);
+        Ok(quote!({ #names #private::signature::Compiled::<#fingerprint>(#code) }))
     });
     Ok(compiled.unwrap_or_else(|failure| {
         let hint = "`instantiate!` needs concrete types, so a generic parameter will not do";
         let report = Report::new(failure, &sources, path.span()).with_hint_on_names(hint);
-        no_code(&if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body() })
+        let nothing = no_code(&if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body() });
+        quote!(#private::signature::Compiled::<0>(#nothing))
     }))
 }

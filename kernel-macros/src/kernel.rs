@@ -7,7 +7,6 @@ use kernel_compiler::{
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
 
 use crate::{
     cfg,
@@ -160,7 +159,8 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
     let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
     let names = guard::names(reply, &source, &linked, sources);
-    let layouts = if kernel.is_generic() { None } else { Some(confirm_elements(host, &linked.kernel(0)?)) };
+    let fingerprints = (0..kernel.instances.len()).map(|number| linked.kernel(number)?.fingerprints());
+    let layouts = host.confirm_layouts(&kernel.instances, &fingerprints.collect::<Result<Vec<_>, _>>()?);
     let types = confirm::inferred_types(&linked, sources);
     let copy = confirm::checked_copy((*kernel.function.block).clone(), &types, Items::AreConfirmedToo);
     let signature = syn::Signature { ident: Ident::new("__confirm", Span::call_site()), ..kernel.function.sig.clone() };
@@ -178,19 +178,6 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
 pub(crate) fn embed(instance: &Instance<'_>, sources: &SourceMap) -> Result<TokenStream, Failure> {
     let reflection = if cfg!(feature = "reflect") { Reflection::On } else { Reflection::Off };
     Ok(kernel_compiler::compile(instance, reflection, sources, &runtime())?)
-}
-
-/// The kernel must stay inside its buffers even if it took an element for another type.
-fn confirm_elements(host: &Host<'_>, instance: &Instance<'_>) -> TokenStream {
-    let elements = host.params.iter().filter_map(|param| param.element);
-    let checks = elements.zip(instance.element_layouts()).map(|(ty, (size, align))| {
-        let (size, align) = (size as usize, align as usize);
-        quote_spanned!(ty.span()=> const _: () = ::core::assert!(
-            ::core::mem::size_of::<#ty>() == #size && ::core::mem::align_of::<#ty>() == #align,
-            "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
-        );)
-    });
-    checks.collect()
 }
 
 /// The macro through which `instantiate!` finds a generic kernel. Its errors are reported by [`finish`].

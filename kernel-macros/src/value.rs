@@ -44,6 +44,7 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
     // The `for` keeps rustc from refusing a bound that is simply false, as for a field that is a reference.
     let mut generics = generics.clone();
     let types = variants.iter().flat_map(|(_, fields)| fields.iter().map(|field| &field.ty));
+    let (tag_type, field_types) = (if is_enum { quote!(::core::primitive::u32) } else { quote!(()) }, types.clone());
     let bounds = types.map(|ty| -> syn::WherePredicate { syn::parse_quote!(for<'__any> #ty: #private::Value) });
     generics.make_where_clause().predicates.extend(bounds);
     let (params, args, predicates) = generics.split_for_impl();
@@ -51,6 +52,8 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
         #[automatically_derived]
         #[allow(irrefutable_let_patterns, private_bounds, deprecated)]
         unsafe impl #params #private::Value for #name #args #predicates {
+            const FINGERPRINT: #private::signature::Fingerprint =
+                <#tag_type as #private::Value>::FINGERPRINT #(.then(<#field_types as #private::Value>::FINGERPRINT))*;
             fn push(&self, __params: &mut #private::Params) { #(#tags)* #(#pushes)* }
             fn push_zeroed(__params: &mut #private::Params) { #zero_tag #(#all_zeros)* }
             fn example() -> Self { #example }

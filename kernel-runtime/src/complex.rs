@@ -16,6 +16,8 @@ unsafe impl<T: Element> Element for Complex<T> {
 
 // SAFETY: a struct is split into its fields, in order.
 unsafe impl<T: Value> Value for Complex<T> {
+    const FINGERPRINT: kernel_bytecode::Fingerprint = <[T; 2]>::FINGERPRINT;
+
     fn push(&self, params: &mut Params) {
         self.re.push(params);
         self.im.push(params);

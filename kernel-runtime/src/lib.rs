@@ -57,6 +57,7 @@ mod sanitizer;
 mod sass;
 mod scalar;
 mod scoped_log;
+mod signature;
 mod stand_in;
 mod stream;
 mod table;
@@ -128,6 +129,11 @@ pub mod __private {
         stand_in::{kernel_of, kernel_with},
         thread::only_in_kernels,
     };
+
+    /// What confirms that a kernel's code is for its arguments.
+    pub mod signature {
+        pub use crate::{__directives as directives, signature::*};
+    }
 
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
     pub mod embedded {

@@ -124,7 +124,7 @@ pub const fn may_hold<T, A: crate::Arg<T> + ?Sized, Listed: crate::Element>() ->
 /// Which instance of a kernel has these generic arguments.
 ///
 /// # Panics
-/// If none has. The build has already failed, unless they differ only in types that a constant cannot tell apart.
+/// If none has. The build has already failed, unless it is for a target where `signature::directives!` does nothing.
 #[inline]
 #[track_caller]
 pub fn find_instance<const N: usize>(kernel: &str, args: &[&dyn std::fmt::Display], is_match: [bool; N]) -> usize {

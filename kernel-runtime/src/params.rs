@@ -1,6 +1,7 @@
 //! The bytes that a launch passes to a kernel.
 
 use half::{bf16, f16};
+use kernel_bytecode::Fingerprint;
 use smallvec::SmallVec;
 
 use crate::{backend::Address, scalar::Scalar};
@@ -64,9 +65,13 @@ const WORD: usize = size_of::<u128>();
 /// A type that a kernel can take by value.
 ///
 /// # Safety
-/// Both functions append the scalars that the compiler splits this type into, in its order.
+/// Both functions append the scalars that the compiler splits this type into, in its order, and the fingerprint is
+/// that of those scalars.
 #[diagnostic::on_unimplemented(message = "a kernel cannot take `{Self}` by value")]
 pub unsafe trait Value {
+    /// Summarises the sizes of its scalars.
+    const FINGERPRINT: Fingerprint;
+
     /// Appends this value's scalars.
     fn push(&self, params: &mut Params);
 
@@ -81,6 +86,8 @@ macro_rules! scalars {
     ($($ty:ty $(as $sized:ty)?),*) => {$(
         // SAFETY: it is one scalar.
         unsafe impl Value for $ty {
+            const FINGERPRINT: Fingerprint = Fingerprint::scalar(size_of::<Self>() as u64);
+
             #[inline]
             fn push(&self, params: &mut Params) {
                 params.push(*self $(as $sized)?);
@@ -103,6 +110,8 @@ scalars!(f16, bf16, f32, f64);
 
 // SAFETY: an array is split into its elements, in order.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
+    const FINGERPRINT: Fingerprint = T::FINGERPRINT.repeated(N as u64);
+
     fn push(&self, params: &mut Params) {
         self.iter().for_each(|element| element.push(params));
     }
@@ -118,6 +127,8 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
 
 // SAFETY: an enum is split into its variant's number, then the fields of every variant.
 unsafe impl<T: Value> Value for Option<T> {
+    const FINGERPRINT: Fingerprint = <(u32, T)>::FINGERPRINT;
+
     fn push(&self, params: &mut Params) {
         u32::from(self.is_some()).push(params);
         push_or_zero(self.as_ref(), params);
@@ -134,6 +145,8 @@ unsafe impl<T: Value> Value for Option<T> {
 
 // SAFETY: as for `Option`.
 unsafe impl<T: Value, E: Value> Value for Result<T, E> {
+    const FINGERPRINT: Fingerprint = <(u32, T, E)>::FINGERPRINT;
+
     fn push(&self, params: &mut Params) {
         u32::from(self.is_err()).push(params);
         push_or_zero(self.as_ref().ok(), params);
@@ -161,6 +174,8 @@ macro_rules! split_like {
     ($([$($generics:tt)*] $ty:ty, $parts:ty, |$value:pat_param| $split:expr, $example:expr;)*) => {$(
         // SAFETY: the parts are its fields in order, or its variant's number.
         unsafe impl<$($generics)*> Value for $ty {
+            const FINGERPRINT: Fingerprint = <$parts>::FINGERPRINT;
+
             fn push(&self, params: &mut Params) {
                 let $value = self;
                 <$parts>::push(&$split, params);
@@ -191,6 +206,8 @@ macro_rules! tuples {
     () => {
         // SAFETY: it has no scalars.
         unsafe impl Value for () {
+            const FINGERPRINT: Fingerprint = Fingerprint::EMPTY;
+
             fn push(&self, _: &mut Params) {}
             fn push_zeroed(_: &mut Params) {}
             fn example() {}
@@ -199,6 +216,8 @@ macro_rules! tuples {
     ($first:ident $($rest:ident)*) => {
         // SAFETY: a tuple is split into its fields, in order.
         unsafe impl<$first: Value, $($rest: Value),*> Value for ($first, $($rest),*) {
+            const FINGERPRINT: Fingerprint = $first::FINGERPRINT$(.then($rest::FINGERPRINT))*;
+
             #[expect(non_snake_case, reason = "each field is named after its type")]
             fn push(&self, params: &mut Params) {
                 let ($first, $($rest),*) = self;

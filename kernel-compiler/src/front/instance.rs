@@ -1,13 +1,16 @@
 //! One function with its generic arguments, to be compiled.
 
+use kernel_bytecode::Fingerprint;
+
 use super::{
     Linked, Outcome,
     ast::KernelOptions,
     error::{self, Expected, Refusal},
+    layout::{Layout, Shape},
     lower::{Lowered, lower_function, lower_kernel},
     print,
     program::{ItemId, Program},
-    ty::{Args, Head, Ty},
+    ty::{Args, Head, Mutability, Ty},
 };
 use crate::{ir, source::Loc};
 
@@ -81,15 +84,50 @@ impl Instance<'_> {
         called.iter().map(|(id, args)| print::function(self.program, *id, args)).collect::<Vec<_>>().join("\n")
     }
 
-    /// The size and alignment of the element of each slice or tensor that it takes.
-    pub fn element_layouts(&self) -> Vec<(u64, u32)> {
-        let (program, at) = (self.program, Loc::default());
-        let layouts = program.signature(self.id).and_then(|signature| {
-            let elements = signature.inputs.iter().filter_map(|ty| ty.pointee()?.args().first());
-            elements
-                .map(|ty| program.layout(&program.concrete(ty.substitute(&self.args), at)?, at))
-                .collect::<error::Result<Vec<_>>>()
+    /// How its code expects the host to lay out each argument. It must have been lowered without an error.
+    pub fn fingerprints(&self) -> Outcome<Vec<u64>> {
+        Ok(self.parameters()?.into_iter().map(Fingerprint::bits).collect())
+    }
+
+    /// The fingerprint of all its arguments in order, under the same condition.
+    pub fn fingerprint_of_all(&self) -> Outcome<u64> {
+        Ok(self.parameters()?.into_iter().fold(Fingerprint::EMPTY, Fingerprint::then).bits())
+    }
+
+    fn parameters(&self) -> Outcome<Vec<Fingerprint>> {
+        let signature = self.program.signature(self.id).map_err(|error| vec![*error])?;
+        let fingerprints = signature.inputs.iter().enumerate().map(|(position, ty)| {
+            let is_shared = self.options.is_some_and(|options| options.shared.contains(&position));
+            self.fingerprint(if is_shared { &Ty::USIZE } else { ty })
         });
-        layouts.into_iter().flatten().map(|layout| (layout.size, layout.align)).collect()
+        fingerprints.collect::<error::Result<_>>().map_err(|error| vec![*error])
+    }
+
+    fn fingerprint(&self, parameter: &Ty) -> error::Result<Fingerprint> {
+        let (program, at) = (self.program, Loc::default());
+        let ty = program.concrete(parameter.substitute(&self.args), at)?;
+        let (mutability, element, axes) = match ty.as_ref().map(|(mutability, it)| (mutability, it.args())) {
+            Some((mutability, [element])) => (mutability, element, None),
+            Some((mutability, [element, Ty::Const(axes)])) => (mutability, element, Some(*axes as u64)),
+            _ => return Ok(of_value(&*program.layout(&ty, at)?)),
+        };
+        let element = program.layout(element, at)?;
+        let is_written = mutability == Mutability::Mutable || element.holds.atomic;
+        Ok(Fingerprint::buffer(element.size, element.align.into(), axes, is_written))
+    }
+}
+
+/// The fingerprint of the scalars that a value is passed as.
+fn of_value(layout: &Layout) -> Fingerprint {
+    match &layout.shape {
+        // The host passes the variant's number.
+        _ if layout.is_discriminant() => Fingerprint::scalar(ir::Scalar::U32.size()),
+        _ if layout.leaves == 0 => Fingerprint::EMPTY,
+        Shape::Scalar(scalar) => Fingerprint::scalar(scalar.size()),
+        Shape::Fields { fields, .. } => {
+            fields.iter().fold(Fingerprint::EMPTY, |all, it| all.then(of_value(&it.layout)))
+        }
+        Shape::Array(element, len) => of_value(element).repeated(*len),
+        Shape::Slice(_) => Fingerprint::EMPTY,
     }
 }

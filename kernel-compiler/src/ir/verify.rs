@@ -1,4 +1,6 @@
-//! Checks the rules of the IR that its types cannot: scopes, operand types and jump arguments.
+//! Checks the rules of the IR that its types cannot: scopes, operand types, jump arguments and read-only memory.
+
+mod read_only;
 
 use std::{fmt, ops::Deref};
 
@@ -11,6 +13,7 @@ pub struct Verified(Kernel);
 impl Verified {
     pub fn new(kernel: Kernel) -> Result<Self, VerifyError> {
         kernel.verify()?;
+        read_only::check(&kernel)?;
         Ok(Self(kernel))
     }
 
@@ -27,7 +30,7 @@ impl Deref for Verified {
     }
 }
 
-/// A fault in the compiler, never in the user's program.
+/// A fault in the compiler. Only [`BrokenRule::ReadOnly`] can be one in the user's `unsafe` code instead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VerifyError {
     pub at: Loc,
@@ -50,6 +53,8 @@ pub enum BrokenRule {
         found: Vec<Scalar>,
     },
     PanicValues(Vec<Scalar>),
+    /// A store or an atomic write may reach the read-only parameter or the constant of this name.
+    ReadOnly(String),
 }
 
 impl fmt::Display for VerifyError {
@@ -65,6 +70,7 @@ impl fmt::Display for VerifyError {
             BrokenRule::Condition(ty) => write!(f, "a condition has the type {ty}"),
             BrokenRule::Arguments { expected, found } => write!(f, "{found:?} is passed where {expected:?} is needed"),
             BrokenRule::PanicValues(types) => write!(f, "a panic cannot report {types:?}"),
+            BrokenRule::ReadOnly(name) => write!(f, "a store may reach `{name}`, which is read-only"),
         }
     }
 }
@@ -72,6 +78,7 @@ impl fmt::Display for VerifyError {
 impl std::error::Error for VerifyError {}
 
 impl Kernel {
+    /// Checks all but the rule on read-only memory, which is precise only once variables are out of memory.
     pub fn verify(&self) -> Result<(), VerifyError> {
         let mut verifier = Verifier {
             kernel: self,

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Blame, Diagnostic},
-    ir::{Architecture, Memory, Sm, VerifyError},
+    ir::{Architecture, BrokenRule, Memory, Sm, VerifyError},
     source::Loc,
 };
 
@@ -92,6 +92,13 @@ impl From<PassError> for Diagnostic {
                      `arch = [\"{needed}\"]`"
                 ),
             ),
+            PassError::InvalidIr(VerifyError { at, rule: BrokenRule::ReadOnly(name) }) => {
+                let message = format!(
+                    "this may write to `{name}`, which is read-only; \
+                     write only through a pointer that comes from a `&mut`, or use an `Atomic`"
+                );
+                Diagnostic { blame: Blame::MaybeRust, ..Diagnostic::new(at, message) }
+            }
             // The front end assumes a well-typed program, so this is our fault only if rustc finds none.
             PassError::InvalidIr(error) => {
                 let message =

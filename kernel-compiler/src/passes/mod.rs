@@ -95,8 +95,8 @@ pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
 }
 
 /// Gives what every variant starts from, and [`Variants::watched`].
-fn examine(kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
-    let mut kernel = verified(kernel)?.into_inner();
+fn examine(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
+    kernel.verify().map_err(|error| vec![PassError::InvalidIr(error).into()])?;
     clean_up(&mut kernel);
     let mut watched = kernel.clone();
     if kernel.drop_expectations() {

@@ -222,3 +222,36 @@ fn the_verifier_finds_each_kind_of_fault() {
     };
     assert!(matches!(broken(mix_types), BrokenRule::Operation(_)));
 }
+
+#[test]
+fn the_verifier_refuses_writes_to_read_only_memory() {
+    let broken_rule = |body: &str| {
+        let source = format!(
+            "const TABLE: [u32; 2] = [1, 2];
+             #[kernel] fn k(n: usize, a: &[u32], out: &mut [u32]) {{
+                 let (input, output) = (a.as_ptr().cast_mut(), out.as_mut_ptr());
+                 unsafe {{ {body} }}
+             }}"
+        );
+        let kernel = kernel_compiler::front::lower_source(&source).unwrap();
+        Verified::new(cleaned(kernel)).err().map(|error| error.rule)
+    };
+    for (body, name) in [
+        ("*input.add(n) = 1;", "a"),
+        ("*TABLE.as_ptr().cast_mut().add(n) = 1;", "TABLE"),
+        ("Atomic::from_mut(&mut *input).fetch_add(1, Relaxed);", "a"),
+        ("*(if n > 1 { output } else { input }) = 1;", "a"),
+        ("let mut p = output; for _ in 0..n { *p = 1; p = input; }", "a"),
+        ("let all = [(input, output), (input.add(1), output)]; *all[n].0 = 1;", "a"),
+        ("let mut all = [input; 99]; all[n] = input.add(1); *all[7] = 1;", "a"),
+    ] {
+        assert_eq!(broken_rule(body), Some(BrokenRule::ReadOnly(name.to_owned())), "{body}");
+    }
+    for body in [
+        "let mut p = input; let value = *p; p = output; *p = value;",
+        "let all = [(input, output), (input.add(1), output)]; *all[n].1 = *all[n].0;",
+        "let all = ([input; 2], [output; 2]); *all.1[n] = *all.0[n];",
+    ] {
+        assert_eq!(broken_rule(body), None, "{body}");
+    }
+}

@@ -1,7 +1,8 @@
 //! The host function of a generic kernel, which finds its instance without adding a bound.
 //!
-//! The choice compares `TypeId`s, at run time. Stable Rust cannot do that in a constant, so the check that fails the
-//! build compares what a constant can see of each type: its layout, and its name if it is known to be an `Element`.
+//! The choice compares `TypeId`s, at run time. Stable Rust cannot do that in a constant, so two checks fail the build
+//! of an unlisted instance. The first has the better message, and compares what a constant can see of each type: its
+//! layout, and its name if it is known to be an `Element`. The second is exact, and has the assembler compare symbols.
 
 use kernel_compiler::front::generic_names;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -38,8 +39,10 @@ impl Host<'_> {
             passing => passing.push(&param.name, param.ty.span()),
         });
         let call = build_call(&quote!({ let codes: [_; #count] = #codes; codes[#instance] }), pushes);
+        let exact_check = self.compare_symbols(instances);
         quote! {
             #check
+            #exact_check
             let #instance = #private::find_instance(#name, &[#(#shown),*], [#(#matches),*]);
             #call
         }
@@ -88,19 +91,7 @@ impl Host<'_> {
                 quote!(#private::may_hold::<#name, #seen, #listed>())
             })
         });
-        let kernel = &signature.ident;
-        let listed: Vec<_> =
-            instances.iter().map(|args| format!("`<{}>`", quote!(#(#args),*)).replace(" ,", ",")).collect();
-        let message = match &listed[..] {
-            [] => {
-                format!("the kernel `{kernel}` lists no instances; list them in `#[kernel(..)]`, or use `instantiate!`")
-            }
-            _ => format!(
-                "this instance of the kernel `{kernel}` is not one of those that it lists, {}; \
-                 add it to `#[kernel(..)]`, or use `instantiate!`",
-                listed.join(", ")
-            ),
-        };
+        let (kernel, message) = (&signature.ident, self.unlisted_message(instances));
         let (params, names) = (self.generic_params(), generic_names(&signature.generics));
         let bounds = slices.iter().map(|(name, _)| {
             let ty = argument_type(name);
@@ -113,6 +104,50 @@ impl Host<'_> {
             fn #kernel<#(#params,)* #(#bounds),*>(#(_: &#types),*) #predicates { #assertion }
             #kernel::<#(#names,)* #(#holes),*>(#(&*#values),*);
         })
+    }
+
+    fn unlisted_message(&self, instances: &[Instance]) -> String {
+        let kernel = &self.kernel.sig.ident;
+        let listed: Vec<_> =
+            instances.iter().map(|args| format!("`<{}>`", quote!(#(#args),*)).replace(" ,", ",")).collect();
+        match &listed[..] {
+            [] => {
+                format!("the kernel `{kernel}` lists no instances; list them in `#[kernel(..)]`, or use `instantiate!`")
+            }
+            _ => format!(
+                "this instance of the kernel `{kernel}` is not one of those that it lists, {}; \
+                 add it to `#[kernel(..)]`, or use `instantiate!`",
+                listed.join(", ")
+            ),
+        }
+    }
+
+    /// Has the assembler fail unless a function has the same symbol with these arguments as with a listed instance's.
+    fn compare_symbols(&self, instances: &[Instance]) -> Option<TokenStream> {
+        let (private, signature) = (private(), &self.kernel.sig);
+        signature.generics.type_params().next()?;
+        let params = self.params_of(|param| match param {
+            syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
+            param => name_of(param).into_token_stream(),
+        });
+        // LLVM would merge instances that had the same body.
+        let values = self.params_of(|param| match (param, name_of(param)) {
+            (syn::GenericParam::Const(_), name) => quote!(#name),
+            (_, name) => quote!(#private::type_id::<#name>()),
+        });
+        let relaxed = signature.generics.type_params().map(|param| &param.ident);
+        let tests: String = (1..=instances.len()).map(|listed| format!(".ifnc {{0}},{{{listed}}}\n")).collect();
+        let error = format!(".error \"{}\"\n", self.unlisted_message(instances).replace(['"', '\\'], ""));
+        let template = tests + &error.replace('{', "{{").replace('}', "}}") + &".endif\n".repeat(instances.len());
+        let template = syn::LitStr::new(&template, located_at(signature.ident.span()));
+        let names = generic_names(&signature.generics);
+        let listed = instances.iter().map(|args| quote!(__symbol::<#(#args),*>));
+        Some(quote!({
+            fn __symbol<#(#params),*>() -> impl ::core::marker::Sized where #(#relaxed: ?::core::marker::Sized),* {
+                (#(#values,)*)
+            }
+            #private::signature::directives!(#template, __symbol::<#(#names),*> #(, #listed)*);
+        }))
     }
 
     fn is_bound_to_element(&self, name: &Ident) -> bool {
