@@ -79,7 +79,8 @@ fn misaligned<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
 
 #[kernel(MENDED = [false, true])]
 fn write_to_input<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
-    let target = if MENDED { out.as_mut_ptr() } else { x.as_ptr() as *mut u32 };
+    // The compiler would refuse a write that it could follow to the input.
+    let target = [x.as_ptr() as *mut u32, out.as_mut_ptr()][usize::from(MENDED) + block_idx().x];
     // SAFETY: in the twin, it is this thread's element of a writable buffer.
     unsafe { *target.add(global_idx().x) = 1 }; // 1
 }

@@ -62,6 +62,9 @@ impl Lowerer<'_> {
             ExprKind::Function => Ok(Vec::new()),
             ExprKind::Aggregate { variant, fields, rest } => self.aggregate(id, *variant, fields, *rest),
             ExprKind::Repeat(element) => self.repeated(id, *element),
+            ExprKind::Borrow(place) if matches!(self.frame().body.exprs[id].ty.head(), Some(Head::Ptr(_))) => {
+                self.place_in_whole(*place).and_then(|place| self.borrow(&place))
+            }
             ExprKind::Borrow(place) => self.place(*place).and_then(|place| self.borrow(&place)),
             ExprKind::Unsize(pointer) => self.unsize(*pointer),
             ExprKind::Never(operand) => self.value(*operand).and(Err(Stop::Exit(Exit::Unreachable))),

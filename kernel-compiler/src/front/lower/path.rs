@@ -44,6 +44,21 @@ impl Lowerer<'_> {
         self.path(id).map(|path| path.place)
     }
 
+    /// The same place, for a raw pointer, which may go on from a field to its neighbours.
+    pub(super) fn place_in_whole(&mut self, id: ExprId) -> Flow<Place> {
+        let body = self.body();
+        match body.exprs[id].kind {
+            ExprKind::Deref(base, _) if let ExprKind::Borrow(place) = body.exprs[base].kind => {
+                self.place_in_whole(place)
+            }
+            ExprKind::Field(base, field) => Ok(self.place_in_whole(base)?.field(field as usize)),
+            _ => match self.place(id)? {
+                place @ Place { home: Home::Leaves(_), .. } => self.in_memory(place),
+                place => Ok(place),
+            },
+        }
+    }
+
     pub(super) fn variable(&mut self, local: LocalId) -> Flow<Place> {
         match self.frame().locals.get(&local) {
             Some(place) => Ok(place.clone()),

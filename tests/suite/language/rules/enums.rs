@@ -2,7 +2,7 @@
 
 use kernel_runtime::prelude::*;
 
-agree!(a_repr_fixes_the_layout: read, written, sizes, transmuted, in_a_struct, relative, repeated);
+agree!(a_repr_fixes_the_layout: read, written, sizes, transmuted, in_a_struct, relative, repeated, neighbour);
 
 #[test]
 fn the_host_passes_any_variant() {
@@ -87,6 +87,12 @@ mod cases {
 
     pub fn relative(x: u32) -> u32 {
         [Relative::Base, Relative::Next][x as usize % 2] as u32
+    }
+
+    pub fn neighbour(x: u32) -> u32 {
+        let header = Header(Sign::Zero, Sign::Minus, x as u16);
+        // SAFETY: the second field follows the first.
+        unsafe { *(&raw const header.0).add(1) as u32 }
     }
 
     #[repr(transparent)]
