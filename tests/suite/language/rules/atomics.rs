@@ -1,6 +1,7 @@
 //! An atomic keeps its updates wherever a thread keeps it.
 
 agree!(a_threads_own_atomics: variable, parts, parameter, temporary, guard, captured, moved, in_a_loop, constant);
+agree!(atomics_that_the_library_lends: lent);
 
 #[kernel_runtime::device]
 #[allow(clippy::all, clippy::pedantic)]
@@ -77,6 +78,14 @@ mod cases {
             total = total * 10 + bump(&count) + bump(&count);
         }
         total
+    }
+
+    pub fn lent(x: u32) -> u32 {
+        let touch = |count: &Atomic<u32>| _ = bump(count);
+        let option = Some(Atomic::new(x)).filter(|count| bump(count) > 0).inspect(touch);
+        let results = [Ok(Atomic::new(1)), Err(Atomic::new(6))].map(|it| it.inspect(touch).inspect_err(touch));
+        let digits = results.map(|(Ok(count) | Err(count))| count.into_inner());
+        option.map_or(0, Atomic::into_inner) * 100 + digits[0] * 10 + digits[1]
     }
 
     const START: Atomic<u32> = Atomic::new(1);

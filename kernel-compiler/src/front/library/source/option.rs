@@ -39,12 +39,12 @@ impl<T> Option<T> {
 }
 
 impl<T> Option<T> {
-    fn filter<P: FnOnce(&T) -> bool>(self, test: P) -> Self { if let Some(value) = self && test(&value) { self } else { None } }
+    fn filter<P: FnOnce(&T) -> bool>(self, test: P) -> Self { if let Some(value) = self && test(&value) { Some(value) } else { None } }
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { if let (Some(a), Some(b)) = (self, other) { Some((a, b)) } else { None } }
 
     fn inspect<F: FnOnce(&T)>(self, f: F) -> Self {
-        if let Some(value) = self {
-            f(&value);
+        if let Some(value) = &self {
+            f(value);
         }
         self
     }

@@ -46,12 +46,12 @@ impl<T, E> Result<T, E> {
     }
 
     fn inspect<F: FnOnce(&T)>(self, f: F) -> Self {
-        self.ok().inspect(f);
+        if let Ok(value) = &self { f(value); }
         self
     }
 
     fn inspect_err<F: FnOnce(&E)>(self, f: F) -> Self {
-        self.err().inspect(f);
+        if let Err(error) = &self { f(error); }
         self
     }
 }
