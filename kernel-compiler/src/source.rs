@@ -80,8 +80,8 @@ impl SourceMap {
         self.files.get(&file).map_or("<unknown>", |name| name)
     }
 
-    pub fn file_names(&self) -> impl Iterator<Item = &Rc<str>> {
-        self.files.values()
+    pub fn files(&self) -> &FxHashMap<FileId, Rc<str>> {
+        &self.files
     }
 
     pub fn span(&self, loc: Loc) -> Option<Span> {

@@ -118,6 +118,11 @@ impl VisitMut for Strip {
         visit_mut::visit_file_mut(self, file);
     }
 
+    fn visit_item_mod_mut(&mut self, it: &mut syn::ItemMod) {
+        it.content.iter_mut().for_each(|(_, items)| items.retain_mut(item_stays));
+        visit_mut::visit_item_mod_mut(self, it);
+    }
+
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         block.stmts.retain_mut(|stmt| match stmt {
             syn::Stmt::Local(it) => apply(&mut it.attrs),

@@ -44,8 +44,6 @@ pub(crate) struct Reply {
     pub(crate) options: TokenStream,
     pub(crate) items: TokenStream,
     answers: Vec<Option<DeviceItem>>,
-    /// For each answer, the second name that its item has.
-    pub(crate) witnesses: Vec<Option<TokenTree>>,
     /// Each once, with those that it uses before it.
     pub(crate) packages: Vec<Parcel>,
 }
@@ -158,12 +156,9 @@ impl Reply {
             .get(number(input.next()?)? as usize)?;
         let (options, items) = (inside(input.next()?)?, inside(input.next()?)?);
         let (mut answers, mut packages, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
-        let mut witnesses = Vec::new();
         for answer in input {
             let mut answer = inside(answer)?.into_iter();
-            let index = answer.next();
-            witnesses.push(answer.next());
-            let Some(index) = index else {
+            let Some(index) = answer.next() else {
                 answers.push(None);
                 continue;
             };
@@ -179,7 +174,7 @@ impl Reply {
             }
             answers.push(Some(DeviceItem { package, index: number(index)? as u32 }));
         }
-        Some(Self { kind, options, items, answers, witnesses, packages })
+        Some(Self { kind, options, items, answers, packages })
     }
 
     pub(crate) fn link(&self, source: &Source, sources: &mut SourceMap) -> Result<Linked, Failure> {

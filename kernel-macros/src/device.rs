@@ -1,19 +1,22 @@
 //! `#[device]`.
 
 use kernel_compiler::{
-    front::{Package, SYMBOL_ATTRIBUTE, Source, check_nesting},
+    front::{Home, Linked, Package, Source, check_nesting},
     source::SourceMap,
 };
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::visit_mut::VisitMut;
+use syn::{
+    parse::{ParseStream, Parser},
+    visit_mut::VisitMut,
+};
 
 use crate::{
     cfg,
     chain::{Kind, Reply, Request},
-    confirm,
+    confirm::{self, Host, Placement},
     export::{self, Export},
-    foreign, guard, is_in_editor, private,
+    foreign, is_in_editor, private,
     report::{Report, catch_panic},
     runtime, source, value,
 };
@@ -56,11 +59,13 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
         return Ok([source::for_rustc(item), error.into_compile_error()].into_iter().collect());
     }
 
+    let is_module = matches!(item, syn::Item::Mod(_));
+    cfg::Strip.visit_item_mut(&mut item);
     let contents = match &mut item {
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => &mut items[..],
         item => std::slice::from_mut(item),
     };
-    let mut plumbing = plumbing(contents)?;
+    let mut plumbing = plumbing(contents, is_module)?;
     if !options.is_empty() {
         plumbing.extend(syn::Error::new_spanned(options, "`#[device]` has no options").into_compile_error());
     }
@@ -73,8 +78,8 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     Ok([allow, source::for_rustc(item), plumbing].into_iter().collect())
 }
 
-/// What goes beside the items. It also has each function's body confirmed.
-fn plumbing(contents: &mut [syn::Item]) -> syn::Result<TokenStream> {
+/// What goes beside the items. It also gives each of them a place for its checks.
+fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStream> {
     let tokens = quote!(#(#contents)*);
     let items = source::for_compiler(tokens.clone())?;
     let mut output: TokenStream = items.iter().filter_map(value::implement).collect();
@@ -83,14 +88,21 @@ fn plumbing(contents: &mut [syn::Item]) -> syn::Result<TokenStream> {
     let (module, mut sources) = (export::module_name(first), SourceMap::default());
     let imports = Source::parse(&items, None, &[], &mut sources).map(|source| source.imports());
     let (is_readable, imports) = (imports.is_ok(), imports.unwrap_or_default());
-    let request = Request { kind: Kind::Device, options: TokenStream::new(), items: tokens };
+    let home = Home::new(&first.span().file(), &first.to_string(), is_module);
+    let Home { id, is_module, .. } = home;
+    let request = Request { kind: Kind::Device, options: quote!(#id #is_module), items: tokens };
     output.extend(request.in_module(&module, &imports, &sources));
     output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
-    if is_readable {
-        output.extend(items.iter().filter_map(guard::no_drop));
-    }
     output.extend(quote!(const _: () = { #module::confirm_names!(); };));
-    for_each_function(contents, |signature, body| confirm_first(&module, signature, body));
+    // The second step defines this macro. It checks a host, or shows the errors in it.
+    output.extend(confirm::instrument(contents, |Host { key, name, placement, draft }| {
+        let kind = if matches!(placement, Placement::Function(..)) { quote!(fn) } else { quote!(item) };
+        let draft = draft.filter(|_| is_readable).map(|draft| draft());
+        Some(quote!(#module::confirm_body! { #key #kind #name #draft }))
+    }));
+    if is_readable {
+        output.extend(confirm::define_identities(contents, &home));
+    }
     Ok(output)
 }
 
@@ -106,95 +118,51 @@ fn name_of(item: &syn::Item) -> Option<(&Ident, &syn::Visibility)> {
     })
 }
 
-/// Starts a function with a call of the macro that the second step defines in `module`. That confirms a copy of the
-/// body, or shows the errors in it.
-fn confirm_first(module: &Ident, signature: &syn::Signature, body: &mut syn::Block) {
-    // The copy's closures would be other types than the original's, and both cannot be the one that is returned.
-    let is_opaque = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "impl");
-    let has_copy = !source::flatten(signature.output.to_token_stream()).iter().any(is_opaque);
-    // The copy sees the original's items, and a second `impl` would conflict with the first.
-    let stmts = body.stmts.iter().filter(|stmt| !matches!(stmt, syn::Stmt::Item(_)));
-    let (key, name, copy) = (key_of(signature), &signature.ident, has_copy.then(|| quote!({ #(#stmts)* })));
-    let call = syn::parse_quote!(if false { #module::confirm_body! { #key #name #copy } });
-    body.stmts.insert(0, call);
-}
-
-/// Tells a function from the others of its attribute.
-fn key_of(signature: &syn::Signature) -> String {
-    let start = signature.ident.span().start();
-    format!("{}:{}", start.line, start.column)
-}
-
-/// Visits the functions that have a body, each after those inside it.
-fn for_each_function(items: &mut [syn::Item], visit: impl FnMut(&syn::Signature, &mut syn::Block)) {
-    struct Functions<F>(F);
-
-    impl<F: FnMut(&syn::Signature, &mut syn::Block)> VisitMut for Functions<F> {
-        fn visit_item_fn_mut(&mut self, it: &mut syn::ItemFn) {
-            let is_marked = |name| it.attrs.iter().any(|attr| source::is_attribute(attr, name));
-            if !is_marked("kernel") && !is_marked(SYMBOL_ATTRIBUTE) {
-                self.visit_block_mut(&mut it.block);
-                self.0(&it.sig, &mut it.block);
-            }
-        }
-
-        fn visit_impl_item_fn_mut(&mut self, it: &mut syn::ImplItemFn) {
-            self.visit_block_mut(&mut it.block);
-            self.0(&it.sig, &mut it.block);
-        }
-
-        fn visit_trait_item_fn_mut(&mut self, it: &mut syn::TraitItemFn) {
-            if let Some(body) = &mut it.default {
-                self.visit_block_mut(body);
-                self.0(&it.sig, body);
-            }
-        }
-
-        fn visit_item_mod_mut(&mut self, _: &mut syn::ItemMod) {}
-    }
-
-    let mut functions = Functions(visit);
-    items.iter_mut().for_each(|item| functions.visit_item_mut(item));
-}
-
 /// The contents of the chain's module: a macro for each item, and those that confirm.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (mut items, mut sources) = (source::for_compiler(reply.items.clone())?, SourceMap::default());
     let place = items.iter().find_map(name_of).map_or_else(Span::call_site, |(name, _)| name.span());
+    let home = |input: ParseStream<'_>| {
+        Ok(Home::with_id(input.parse::<syn::LitInt>()?.base10_parse()?, input.parse::<syn::LitBool>()?.value))
+    };
+    let (home, private) = (home.parse2(reply.options.clone())?, private());
     let linked = catch_panic(|| {
-        let source = Source::parse(&items, None, &[], &mut sources)?;
+        let source = Source::parse(&items, None, &[], &mut sources)?.at_home(home);
         Ok((reply.link(&source, &mut sources)?, source))
     });
-    let (mut names, mut inherent, mut confirm_body, private) = (None, None, None, private());
-    let (package, errors) = match linked {
-        Ok((linked, source)) => {
-            if linked.errors.is_empty() {
-                let types = confirm::inferred_types(&linked, &sources);
-                confirm_body = Some(quote!(#private::confirm_body! { #types $body }));
-                names = Some(guard::names(reply, &source, &linked, &sources));
-                inherent = Some(guard::inherent_members(&items, &linked, &mut sources));
-            }
-            (linked.package, linked.errors.into())
+    let (package, mut claims, names, errors) = match linked {
+        Ok((Linked { package, claims, errors, .. }, source)) => {
+            let names = errors.is_empty().then(|| confirm::unit_names(&source, &claims, &sources));
+            (package, claims, names, errors.into())
         }
-        Err(failure) => (Package::broken(), failure),
+        Err(failure) => (Package::broken(), Default::default(), None, failure),
     };
-    let (mut report, mut doubts) = (Report::new(errors, &sources, place), Vec::new());
-    for_each_function(&mut items, |signature, body| {
+    let (mut report, mut rules) = (Report::new(errors, &sources, place), Vec::new());
+    confirm::instrument(&mut items, |Host { key, placement, draft, .. }| {
+        if let Some(claims) = draft.and_then(|_| claims.hosts.remove(key)) {
+            let claims = confirm::claims_as_tokens(&claims, &sources);
+            rules.push(quote!((#key $kind:tt $name:tt $body:tt $frame:tt) => { #private::confirm_body! { #claims $body $frame } };));
+        }
+        let Placement::Function(signature, body) = placement else { return None };
         let tokens: [&dyn ToTokens; 2] = [signature, body];
         let errors: Vec<_> = tokens.iter().filter_map(|it| report.take_doubts_about(it)).map(Report::in_body).collect();
         if !errors.is_empty() {
-            let key = key_of(signature);
-            doubts.push(quote!((#key $name:tt $($body:tt)?) => { #private::as_written! { $name #(#errors)* } };));
+            rules.push(quote!((#key fn $name:tt $($draft:tt)*) => { #private::as_written! { $name #(#errors)* } };));
         }
+        None
     });
+    let unplaced = confirm::unplaced(&claims, place);
+    let (sealed, constants) =
+        (confirm::seal_types(&items, &claims.sealed), confirm::define_constants(&claims.constants));
     let errors = report.into_items();
     let macros = export::define_macros(reply, &package, &sources, &exports(&items), &TokenStream::new());
     Ok(quote! {
-        #inherent
+        #sealed
+        #unplaced
         #errors
         #macros
-        macro_rules! __confirm_names { () => { #names }; }
-        macro_rules! __confirm_body { #(#doubts)* ($key:tt $name:tt) => {}; ($key:tt $name:tt $body:tt) => { #confirm_body }; }
+        macro_rules! __confirm_names { () => { #names #constants }; }
+        macro_rules! __confirm_body { #(#rules)* ($($unclaimed:tt)*) => {}; }
         pub(super) use {__confirm_body as confirm_body, __confirm_names as confirm_names};
     })
 }

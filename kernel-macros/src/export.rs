@@ -1,7 +1,5 @@
 //! The macro that each `#[device]` item and generic kernel has beside it, to answer for it in a [`chain`](crate::chain).
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use kernel_compiler::{front::Package, source::SourceMap};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -36,30 +34,10 @@ fn origin(name: &Ident) -> String {
     format!("{} {} {:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"), name.span())
 }
 
-/// A second name for the item. A glob import brings it along, and nothing hides it, so it shows what the macro is for.
-fn witness(name: &Ident) -> Ident {
-    // Not the span's bytes, which change with every edit above the item.
-    let mut hasher = DefaultHasher::new();
-    let expansion = format!("{:?}", name.span()).split(' ').next().map(str::to_owned);
-    // Nor the file's whole path, so that messages are the same wherever the crate is.
-    let file = name.span().file();
-    let file: Vec<_> = file.rsplit(['/', '\\']).take(2).collect();
-    (std::env::var("CARGO_PKG_NAME").ok(), file, name.span().start().line, expansion).hash(&mut hasher);
-    format_ident!(
-        "{}_is_hidden_by_an_item_that_is_not_device_{:08x}",
-        name.unraw(),
-        hasher.finish() as u32,
-        span = Span::call_site()
-    )
-}
-
 /// Gives the macro the item's own name and visibility.
 pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visibility) -> TokenStream {
-    let (alias, witness) = (macro_alias(name), witness(name));
-    quote! {
-        #[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;
-        #[doc(hidden)] #[allow(unused_imports, deprecated, unreachable_pub)] #visibility use self::#name as #witness;
-    }
+    let alias = macro_alias(name);
+    quote!(#[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;)
 }
 
 /// The macros for these items of `package`, each with the `extra` rule.
@@ -80,7 +58,7 @@ pub(crate) fn define_macros(
     });
     let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
     let macros = exports.iter().map(|Export { name, visibility }| {
-        let (alias, witness) = (macro_alias(name), witness(name));
+        let alias = macro_alias(name);
         let unique = format_ident!("__device_{alias}_{:016x}", id.0);
         let index = package.index_of(&name.unraw().to_string()).unwrap_or(0);
         let (export, visibility) = match visibility {
@@ -94,7 +72,7 @@ pub(crate) fn define_macros(
                 #extra
                 (_ => $fallback:tt) => { pub(super) use self::cfg_select as #hop; };
                 ([$next:path, $($rest:tt)*] $($request:tt)*) => {
-                    $next! { [$($rest)*] $($request)* { #index #witness #closure } }
+                    $next! { [$($rest)*] $($request)* { #index #closure } }
                 };
             }
             #visibility use #unique as #alias;

@@ -92,7 +92,8 @@ pub(crate) fn macro_paths(
             let name = path_segment(name, Span::call_site());
             Some(quote!(struct #name;))
         } else {
-            import.namespace.filter(|_| lone_name(import).is_some_and(&may_be_misspelt)).map(|it| placeholder(name, it))
+            let may_lead_nowhere = |name| import.is_optional || may_be_misspelt(name);
+            import.namespace.filter(|_| lone_name(import).is_some_and(may_lead_nowhere)).map(|it| placeholder(name, it))
         };
         if let Some(item) = item {
             items.insert(name, item);

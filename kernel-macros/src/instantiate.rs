@@ -19,7 +19,7 @@ use syn::{
 
 use crate::{
     chain::{Kind, Reply, Request, Typos},
-    guard,
+    confirm,
     host::{Host, Passing, build_call},
     is_in_editor, kernel, private,
     report::{Failure, Report, catch_panic},
@@ -135,7 +135,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         let linked = reply.link(&source, &mut sources)?;
         let instance = linked.kernel(0)?;
         let (code, fingerprint) = (kernel::embed(&instance, &sources)?, instance.fingerprint_of_all()?);
-        let names = guard::names(reply, &source, &linked, &sources);
+        let names = confirm::instances(&source, &[syn::Expr::Path(path.clone())], linked.claims, &sources);
         Ok(quote!({ #names #private::signature::Compiled::<#fingerprint>(#code) }))
     });
     Ok(compiled.unwrap_or_else(|failure| {

@@ -7,13 +7,13 @@ use kernel_compiler::{
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::visit_mut::VisitMut;
 
 use crate::{
     cfg,
     chain::{Kind, Reply, Request, Typos},
-    confirm::{self, Items},
+    confirm,
     export::{self, Export},
-    guard,
     host::Host,
     instantiate, is_in_editor, located_at, private,
     report::{Failure, Report, catch_panic},
@@ -62,7 +62,7 @@ impl Kernel {
     /// The user's function, for rustc to check and the editor to read, with `first` before its body. It is never called.
     fn original(&self, first: &TokenStream) -> TokenStream {
         let mut function = syn::ItemFn { attrs: Vec::new(), vis: syn::Visibility::Inherited, ..self.function.clone() };
-        source::remove_our_attributes(&mut function.block);
+        source::RemoveOurAttributes.visit_block_mut(&mut function.block);
         let (sizes, span) = (&self.options.block, self.name().span());
         let mut start = quote!(#first let _ = (#(#sizes,)*););
         if matches!(function.sig.output, syn::ReturnType::Default) && !is_in_editor() {
@@ -151,25 +151,25 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
 
 fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut SourceMap) -> Result<TokenStream, Failure> {
     let source = kernel.source(&kernel.instance_paths(), sources)?;
-    let linked = reply.link(&source, sources)?;
+    let mut linked = reply.link(&source, sources)?;
     if !linked.errors.is_empty() {
         return Err(linked.errors.into());
     }
     let codes = (0..kernel.instances.len()).map(|number| embed(&linked.kernel(number)?, sources));
     let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
-    let names = guard::names(reply, &source, &linked, sources);
     let fingerprints = (0..kernel.instances.len()).map(|number| linked.kernel(number)?.fingerprints());
     let layouts = host.confirm_layouts(&kernel.instances, &fingerprints.collect::<Result<Vec<_>, _>>()?);
-    let types = confirm::inferred_types(&linked, sources);
-    let copy = confirm::checked_copy((*kernel.function.block).clone(), &types, Items::AreConfirmedToo);
-    let signature = syn::Signature { ident: Ident::new("__confirm", Span::call_site()), ..kernel.function.sig.clone() };
+    let twin =
+        confirm::instrument_kernel(&kernel.function, kernel.options.block_sizes(), &mut linked.claims.hosts, sources);
+    let unplaced = confirm::unplaced(&linked.claims, kernel.name().span());
+    let names = confirm::instances(&source, &kernel.instance_paths(), linked.claims, sources);
     let body = host.body(&quote!([#(#codes),*]), &kernel.instances);
     Ok(quote!({
         #names
         #layouts
-        #[allow(unused, clippy::all, clippy::pedantic)]
-        #signature #copy
+        #twin
+        #unplaced
         #body
     }))
 }

@@ -10,7 +10,6 @@ mod device;
 mod element;
 mod export;
 mod foreign;
-mod guard;
 mod host;
 mod import;
 mod instantiate;

@@ -10,7 +10,7 @@ use syn::{spanned::Spanned, visit_mut::VisitMut};
 
 use crate::{
     chain::{Kind, Reply, Request, Typos},
-    guard,
+    confirm,
     instantiate::{no_code, parse_instance},
     is_in_editor, kernel, located_at, private,
     report::{Report, catch_panic},
@@ -60,7 +60,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         if instance.role() == Role::Kernel {
             return Ok(through_host_function(&path));
         }
-        let (code, names) = (kernel::embed(&instance, &sources)?, guard::names(reply, &source, &linked, &sources));
+        let code = kernel::embed(&instance, &sources)?;
+        let names = confirm::instances(&source, &[syn::Expr::Path(path.clone())], linked.claims, &sources);
         Ok(quote!({ #names let _ = #path; #private::kernel_with(#code) }))
     });
     Ok(compiled.unwrap_or_else(|failure| {

@@ -3,7 +3,7 @@
 use std::mem;
 
 use kernel_compiler::front::SYMBOL_ATTRIBUTE;
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 
@@ -36,13 +36,18 @@ pub(crate) fn for_compiler(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
 /// The item as rustc reads it, without the attributes that only the compiler knows. A `#[device]` inside GPU code has
 /// nothing left to do.
 pub(crate) fn for_rustc(mut item: syn::Item) -> TokenStream {
-    ["unroll", "device", SYMBOL_ATTRIBUTE].into_iter().for_each(|name| RemoveAttribute(name).visit_item_mut(&mut item));
+    RemoveOurAttributes.visit_item_mut(&mut item);
+    RemoveAttribute(SYMBOL_ATTRIBUTE).visit_item_mut(&mut item);
     item.into_token_stream()
 }
 
-/// The same, for a body.
-pub(crate) fn remove_our_attributes(body: &mut syn::Block) {
-    ["unroll", "device"].into_iter().for_each(|name| RemoveAttribute(name).visit_block_mut(body));
+/// Removes the attributes that the compiler knows in a body.
+pub(crate) struct RemoveOurAttributes;
+
+impl VisitMut for RemoveOurAttributes {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
+        attrs.retain(|attr| !is_attribute(attr, "unroll") && !is_attribute(attr, "device"));
+    }
 }
 
 struct RemoveAttribute(&'static str);
@@ -69,6 +74,25 @@ pub(crate) fn flatten(tokens: TokenStream) -> Vec<TokenTree> {
         next += 1;
     }
     all
+}
+
+/// Puts other tokens in place of a word, wherever it is.
+pub(crate) fn replace_word(tokens: TokenStream, word: &str, replacement: &TokenStream) -> TokenStream {
+    let replace = |token| match token {
+        TokenTree::Ident(ident) if ident == word => replacement.clone(),
+        TokenTree::Group(group) => regroup(&group, replace_word(group.stream(), word, replacement)).into_token_stream(),
+        token => token.into(),
+    };
+    tokens.into_iter().map(replace).collect()
+}
+
+/// Gives the outermost tokens this span.
+pub(crate) fn respan(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |mut token: TokenTree| {
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(respan).collect()
 }
 
 pub(crate) fn regroup(old: &Group, stream: TokenStream) -> Group {

@@ -18,6 +18,7 @@ mod call;
 mod code;
 mod complex;
 mod condition;
+mod confirm;
 mod copy;
 mod cpu;
 mod cuda;
@@ -120,7 +121,7 @@ pub mod prelude {
 pub mod __private {
     pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call};
 
-    pub use crate::{__emit as emit, __not_device as not_device, macro_support::*};
+    pub use crate::{__bytes_of as bytes_of, __emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{
         call::CallBuilder,
         code::KernelCode,
@@ -129,6 +130,11 @@ pub mod __private {
         stand_in::{kernel_of, kernel_with},
         thread::only_in_kernels,
     };
+
+    /// What rustc is asked to confirm with.
+    pub mod confirm {
+        pub use crate::confirm::*;
+    }
 
     /// What confirms that a kernel's code is for its arguments.
     pub mod signature {

@@ -1,7 +1,4 @@
-//! What the macros' output uses to gather `#[device]` items, to have rustc confirm the compiler's conclusions, and to
-//! find a generic kernel's instance.
-
-use half::{bf16, f16};
+//! What the macros' output uses to gather `#[device]` items, to show errors, and to find a generic kernel's instance.
 
 /// Answers for a name that has no `#[device]` macro.
 #[doc(hidden)]
@@ -17,50 +14,12 @@ macro_rules! __emit {
     ($($items:tt)*) => { $($items)* };
 }
 
-/// Type-checks only if the value is an `Inferred`. It learns nothing about `T` from that, so rustc infers as it would
-/// have without it.
-pub const fn confirm<Inferred, T: Primitive<Itself: SameAs<Inferred>>>(value: T) -> T {
-    value
-}
-
-/// A number, a `bool` or a `char`.
-#[diagnostic::on_unimplemented(
-    message = "rustc gives this the type `{Self}`, which is not what GPU code took it for",
-    note = "write the type out, or call the function by its full path"
-)]
-pub trait Primitive {
-    /// The same type, but only once it is known.
-    type Itself;
-}
-
-macro_rules! primitives {
-    ($($ty:ty)*) => {$(
-        impl Primitive for $ty {
-            type Itself = Known<$ty>;
-        }
-    )*};
-}
-
-primitives!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64);
-
 /// The types that are primitive to the compiler.
 pub mod primitive {
     pub use std::primitive::*;
 
     pub use half::{bf16, f16};
 }
-
-/// A type that rustc has settled on.
-pub struct Known<T>(T);
-
-/// Holds if rustc and the compiler agree.
-#[diagnostic::on_unimplemented(
-    message = "GPU code took this for a `{T}`, but rustc gives it another type",
-    note = "write the type out, or call the function by its full path"
-)]
-pub trait SameAs<T> {}
-
-impl<T> SameAs<T> for Known<T> {}
 
 /// Cannot be evaluated if rustc failed to infer `R`.
 pub const fn size_of_output<R>(_: &impl FnOnce() -> R) -> usize {
@@ -90,12 +49,6 @@ pub mod std_macros {
     pub use std::{prelude::v1::*, *};
 
     pub use crate::ptx;
-}
-
-/// Names a type for a module that imports nothing.
-pub trait Names {
-    /// That type.
-    type Type: ?Sized;
 }
 
 /// Reborrows, as a call does.

@@ -3,11 +3,14 @@
 //! The parser has already resolved variables, labels and generic parameters, and has desugared `for`, `while`, `?`,
 //! ranges, destructuring assignment, derives and std's macros.
 
-use std::rc::Rc;
+use std::{ops::Range, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
-use super::ty::{Mutability, Prim};
+use super::{
+    home::Home,
+    ty::{Mutability, Prim},
+};
 use crate::{
     ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, Sm, TemplatePiece, Toolchain, Unroll},
     source::Loc,
@@ -29,6 +32,43 @@ pub(crate) struct Unit {
     /// The names that were taken for built-in ones without a link. Only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) built_ins: Vec<BuiltIn>,
+    pub(crate) home: Home,
+    /// The token of each [`Site`]. Like `hosts`, only the unit's own macro call needs them.
+    #[serde(skip)]
+    pub(crate) tokens: Vec<(Loc, TokenKind)>,
+    /// The functions, constants, types and impls that the user wrote, in order. Each can hold checks for rustc.
+    #[serde(skip)]
+    pub(crate) hosts: Vec<ItemIndex>,
+}
+
+/// A place where the compiler decides something that rustc has to confirm. Sites are numbered in the order of the
+/// source, each after those inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Site(pub(crate) u32);
+
+/// How the macros find a site in the source. Sites that a macro wrote may have equal tokens, and then go by their order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Token {
+    pub line: u32,
+    pub column: u32,
+    pub kind: TokenKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum TokenKind {
+    Literal,
+    /// The last segment of a path that is a value.
+    Path(Rc<str>),
+    /// The opening parenthesis.
+    Call,
+    Method,
+    Field,
+    /// The opening bracket.
+    Index,
+    Operator,
+    Binding,
+    /// The first token of an array's length, a const argument or a discriminant.
+    Constant,
 }
 
 /// A name that the user's module could hide, so rustc has to confirm that it does not.
@@ -82,6 +122,11 @@ pub(crate) struct Link {
     pub(crate) next: Option<Name>,
     /// Where its last segment is looked up, unless that may be in both.
     pub(crate) namespace: Option<Namespace>,
+    /// Whether its last segment is looked up as a value, at least once.
+    #[serde(skip)]
+    pub(crate) is_value: bool,
+    /// Whether it is only a name in a pattern, which is a variable unless it leads to a constant.
+    pub(crate) is_optional: bool,
     pub(crate) at: Loc,
 }
 
@@ -93,12 +138,26 @@ pub(crate) struct Item {
     /// The item whose generic parameters come before its own.
     pub(crate) parent: Option<ItemIndex>,
     pub(crate) reach: Reach,
-    /// Whether it is a member of an impl, with no `pub` of any kind.
-    pub(crate) is_private: bool,
+    /// It is `Public` for all but the items of a module and the members of an inherent impl.
+    pub(crate) visibility: Visibility,
+    /// For an item that is declared in a body, the sites of its block.
+    pub(crate) scope: Option<Range<Site>>,
+    /// The site of an anonymous constant.
+    #[serde(skip)]
+    pub(crate) site: Option<Site>,
     /// In the library, the types that `#[each]` gave to this copy of an impl.
     pub(crate) each: Vec<Prim>,
     pub(crate) generics: Rc<Generics>,
     pub(crate) kind: Rc<ItemKind>,
+}
+
+/// Who can use a field or a member.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Visibility {
+    Public,
+    Crate,
+    /// The module that this path leads to, such as `super`. For a private one it is empty.
+    Within(Vec<Name>),
 }
 
 /// Who can name an item by a path of modules.
@@ -170,6 +229,8 @@ pub(crate) struct Variant {
     pub(crate) name: Name,
     /// A tuple's fields are named by their numbers.
     pub(crate) fields: Vec<(Name, Type)>,
+    /// One for each field.
+    pub(crate) visibilities: Vec<Visibility>,
     pub(crate) is_unit: bool,
     pub(crate) discriminant: Option<ItemIndex>,
 }
@@ -181,6 +242,7 @@ pub(crate) struct Generics {
     /// Without lifetimes. Each `impl Trait` argument adds one at the end.
     pub(crate) params: Vec<GenericParam>,
     pub(crate) predicates: Vec<(Type, Bound)>,
+    pub(crate) has_lifetimes: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -254,6 +316,8 @@ pub(crate) struct Body {
     pub(crate) locals: Vec<Local>,
     pub(crate) params: Vec<Pat>,
     pub(crate) value: Expr,
+    /// Whether it is in or has a block with items or imports, so that the traits in scope may not be the module's.
+    pub(crate) has_own_scope: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -268,6 +332,11 @@ pub(crate) struct Local {
     pub(crate) at: Loc,
     /// Whether it is given a value in more than one place, or after its declaration.
     pub(crate) is_assigned: bool,
+    /// The same name as a path, if that may lead to a constant or a variant. Then this is no variable.
+    pub(crate) rival: Option<Box<Path>>,
+    /// Each name that binds it, and whether that is in a pattern which can fail.
+    #[serde(skip)]
+    pub(crate) sites: Vec<(Site, bool)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -275,8 +344,8 @@ pub(crate) struct Expr {
     pub(crate) kind: ExprKind,
     /// Its first token.
     pub(crate) at: Loc,
-    /// The token by which [`confirm`](super::confirm) finds it in the source, if rustc is to confirm its type.
-    pub(crate) token: Option<Loc>,
+    /// Desugared code has none.
+    pub(crate) site: Option<Site>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -53,8 +53,20 @@ pub(crate) enum Refusal {
     MacroRules,
     #[error("this `use` may hide std's `{0}`, which is the only one that GPU code has; rename it with `as`")]
     HiddenMacro(String),
-    #[error("the attribute `#[{0}]` is not supported here in GPU code, which cannot see what it does; remove it")]
+    #[error(
+        "the attribute `#[{0}]` is not supported here in GPU code, which cannot see what it does; \
+         remove it, or put it above `#[device]`"
+    )]
     Attribute(String),
+    #[error("GPU code cannot see what this derive writes; move the type out of the function, and give it `#[device]`")]
+    LocalDerive,
+    #[error(
+        "rustc cannot be asked whether an inherent `{name}` of `{ty}` hides the trait's here; \
+         name the trait, as in `{trait_}::{name}(…)`"
+    )]
+    UnconfirmedMember { name: String, ty: String, trait_: String },
+    #[error("rustc cannot be asked whether this closure moves its `{0}`; write `move`, or capture a reference")]
+    UnconfirmedCapture(String),
     #[error("`#[unroll]` goes on a `for`, `while` or `loop`")]
     UnrollTarget,
     #[error("write `#[unroll]`, or `#[unroll(n)]` with a number from 1 to {0}")]

@@ -6,18 +6,20 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    access::Unavailable,
     ast::{ItemIndex, Link, Namespace, Reach, Unit},
     error::{Refusal, Result},
     library::{Entry, Library},
     program::{ItemId, LinkedUnit, Program, Target},
+    surroundings::Surroundings,
     ty::Prim,
 };
 use crate::{diagnostic::Diagnostic, source::SourceMap};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Names that rustc would find as derive macros, or that can only be std's, so there is no asking about them.
-const NEVER_ASKED: [&str; 10] =
+/// std's derives and ours. rustc would find these names as macros, so there is no asking about them.
+pub(super) const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
 /// A `use` hides that these are std's, and `#[device]` would be no advice for them.
@@ -43,6 +45,7 @@ pub struct Package {
     pub(super) unit: Rc<Unit>,
     targets: Vec<Destination>,
     files: Vec<Rc<str>>,
+    pub(super) unavailable: Unavailable,
     /// Whether an error in it has been reported where it is defined.
     pub has_errors: bool,
 }
@@ -51,18 +54,14 @@ pub struct Package {
 enum Destination {
     Library(Target),
     Device(DeviceItem),
-}
-
-/// A path that was taken to mean something of std's or of the prelude's, which rustc has yet to confirm.
-pub struct Assumption {
-    pub written: super::Import,
-    pub meant: Vec<Rc<str>>,
+    /// The link is optional.
+    Nowhere,
 }
 
 impl Link {
     /// Whether it could be a `#[device]` item.
     pub(super) fn is_asked(&self) -> bool {
-        !self.is_into_std() && !NEVER_ASKED.contains(&&*self.segments[self.segments.len() - 1])
+        !self.is_into_std() && !DERIVES.contains(&&*self.segments[self.segments.len() - 1])
     }
 }
 
@@ -74,28 +73,23 @@ impl Package {
         answers: &[Option<DeviceItem>],
         guess: usize,
         sources: &SourceMap,
-    ) -> std::result::Result<(Self, Vec<Assumption>), Vec<Diagnostic>> {
+    ) -> std::result::Result<Self, Vec<Diagnostic>> {
         let (library, mut answers) = (Library::get(), answers.iter());
-        let (mut targets, mut assumptions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut targets, mut errors) = (Vec::new(), Vec::new());
         for link in &unit.links {
-            if let Some(&Some(item)) = link.is_asked().then(|| answers.next()).flatten() {
-                targets.push(Destination::Device(item));
-                continue;
-            }
-            match in_library(&library, link, guess) {
-                Ok(entry) => {
-                    targets.push(Destination::Library(entry.target));
-                    if !link.is_into_std() {
-                        assumptions.push(Assumption { written: link.into(), meant: entry.path() });
-                    }
-                }
-                Err(error) => errors.push(*error),
+            match link.is_asked().then(|| answers.next()).flatten() {
+                Some(&Some(item)) => targets.push(Destination::Device(item)),
+                _ if link.is_optional => targets.push(Destination::Nowhere),
+                _ => match in_library(&library, link, guess) {
+                    Ok(entry) => targets.push(Destination::Library(entry.target)),
+                    Err(error) => errors.push(*error),
+                },
             }
         }
-        let mut files: Vec<_> = sources.file_names().cloned().collect();
+        let mut files: Vec<_> = sources.files().values().cloned().collect();
         files.sort();
         if errors.is_empty() {
-            Ok((Self { version: VERSION.to_owned(), unit, targets, files, has_errors: false }, assumptions))
+            Ok(Self { unit, targets, files, has_errors: false, ..Self::broken() })
         } else {
             Err(errors)
         }
@@ -108,6 +102,7 @@ impl Package {
             unit: Rc::default(),
             targets: Vec::new(),
             files: Vec::new(),
+            unavailable: Unavailable::default(),
             has_errors: true,
         }
     }
@@ -137,15 +132,20 @@ impl Package {
         let units = used.iter().map(|it| &*it.1).chain([self]).map(|package| {
             package.files.iter().for_each(|file| _ = sources.add_file(file));
             let target = |destination: &Destination| match *destination {
-                Destination::Library(target) => target,
+                Destination::Library(target) => Some(target),
+                Destination::Nowhere => None,
                 Destination::Device(DeviceItem { package, index }) => {
-                    Target { item: ItemId { unit: numbers[&package], index: ItemIndex(index) }, variant: None }
+                    Some(Target { item: ItemId { unit: numbers[&package], index: ItemIndex(index) }, variant: None })
                 }
             };
             LinkedUnit { unit: package.unit.clone(), targets: package.targets.iter().map(target).collect() }
         });
-        let own = library.unit_count() + used.len() as u32;
-        (Program::new(library, units.collect()), own)
+        let (first, own) = (library.unit_count(), library.unit_count() + used.len() as u32);
+        let mut program = Program::new(library, units.collect());
+        program.surroundings = Surroundings::new(sources.files().clone());
+        let guessed = (first..).zip(used).filter(|(_, (_, package))| !package.unavailable.0.is_empty());
+        program.unavailable.get_mut().extend(guessed.map(|(unit, (_, package))| (unit, package.unavailable.clone())));
+        (program, own)
     }
 }
 

@@ -4,8 +4,12 @@
 //! resolve those, and [`Source::link`] takes the answers. The result can be checked, packed for other code, and
 //! lowered. Only `parse/`, `nesting.rs` and `options.rs` know syn.
 
+mod access;
 mod ast;
+pub mod confirm;
+mod decision;
 mod error;
+mod home;
 mod infer;
 mod instance;
 mod intrinsic;
@@ -19,6 +23,7 @@ mod parse;
 mod print;
 mod program;
 mod signature;
+mod surroundings;
 mod table;
 mod traits;
 mod ty;
@@ -26,12 +31,13 @@ mod typed;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use self::{
-    ast::{BuiltIn, BuiltInKind, Namespace},
+    ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
+    home::Home,
     instance::{Instance, Role},
-    link::{Assumption, DeviceItem, Package, PackageId},
+    link::{DeviceItem, Package, PackageId},
     nesting::check_nesting,
     options::{Options, generic_names, instance_path},
 };
@@ -40,7 +46,6 @@ use self::{
     error::Expected,
     parse::{Origin, parse_unit},
     program::{ItemId, Program},
-    ty::{Head, Ty},
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -57,35 +62,21 @@ pub const SYMBOL_ATTRIBUTE: &str = "__symbol";
 pub struct Source(Rc<ast::Unit>);
 
 /// A path that may name a `#[device]` item, as far as `use` can import it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {
     pub segments: Vec<Rc<str>>,
     pub is_absolute: bool,
     /// Where its last segment is looked up, unless that may be in both.
     pub namespace: Option<Namespace>,
+    /// Whether it is a name in a pattern, which need not lead anywhere.
+    pub is_optional: bool,
     pub at: Loc,
-}
-
-/// An impl of a trait, whose members an inherent `impl` that we cannot see would hide.
-pub struct TraitImpl {
-    pub at: Loc,
-    /// The struct or enum that it is for, if the same unit defines that.
-    pub own_type: Option<Rc<str>>,
-    /// Those for which we see no inherent member.
-    pub members: Vec<Rc<str>>,
-}
-
-/// A method that was not found on a receiver's type, but on what that dereferences to. rustc would stop at this type if
-/// a trait that we cannot see gave it the method.
-pub struct PassedOver {
-    pub method: Rc<str>,
-    pub at: Loc,
-    /// It is made of built-in types only, so it can be written anywhere.
-    pub ty: String,
 }
 
 pub struct Linked {
     pub package: Package,
-    pub assumptions: Vec<Assumption>,
+    /// What rustc has to confirm. It is empty if there are errors.
+    pub claims: confirm::UnitClaims,
     /// What inference found wrong in the unit's own items.
     pub errors: Vec<Diagnostic>,
     program: Program,
@@ -94,7 +85,8 @@ pub struct Linked {
 
 impl From<&ast::Link> for Import {
     fn from(link: &ast::Link) -> Self {
-        Self { segments: link.segments.clone(), is_absolute: link.is_absolute, namespace: link.namespace, at: link.at }
+        let ast::Link { segments, is_absolute, namespace, is_optional, at, .. } = link.clone();
+        Self { segments, is_absolute, namespace, is_optional, at }
     }
 }
 
@@ -107,6 +99,12 @@ impl Source {
         sources: &mut SourceMap,
     ) -> Outcome<Self> {
         parse_unit(items, kernel, instances, Origin::User, sources).map(|unit| Self(Rc::new(unit)))
+    }
+
+    /// Gives the unit a home, by which other units confirm its items.
+    #[must_use]
+    pub fn at_home(self, home: Home) -> Self {
+        Self(Rc::new(ast::Unit { home, ..Rc::unwrap_or_clone(self.0) }))
     }
 
     pub fn imports(&self) -> Vec<Import> {
@@ -128,11 +126,18 @@ impl Source {
             return Err(vec![*Expected::WorkingItems.at(Loc::default())]);
         }
         let mut attempt = |guess| -> Outcome<_> {
-            let (package, assumptions) = Package::new(self.0.clone(), answers, guess, sources)?;
+            let package = Package::new(self.0.clone(), answers, guess, sources)?;
             let (program, unit) = package.program(used, sources);
-            let mut linked = Linked { package, assumptions, errors: Vec::new(), program, unit };
+            let mut linked = Linked { package, claims: Default::default(), errors: Vec::new(), program, unit };
             linked.errors = linked.check();
+            if linked.errors.is_empty() {
+                match confirm::claims(&linked.program, unit) {
+                    Ok(claims) => linked.claims = claims,
+                    Err(error) => linked.errors.push(*error),
+                }
+            }
             linked.package.has_errors = !linked.errors.is_empty();
+            linked.package.unavailable = linked.program.unavailable.borrow().get(&unit).cloned().unwrap_or_default();
             Ok(linked)
         };
         let first = attempt(0)?;
@@ -162,71 +167,6 @@ impl Linked {
         let mut errors: Vec<_> = self.bodies().filter_map(|id| self.program.body(id).err()).map(|it| *it).collect();
         errors.dedup();
         errors
-    }
-
-    /// The primitive type that we inferred for the literal, call or method at each token, for rustc to confirm.
-    /// A token that a macro has used for expressions of different types is left out.
-    pub fn inferred_types(&self) -> Vec<(Loc, &'static str)> {
-        let mut types = FxHashMap::default();
-        for body in self.bodies().filter_map(|id| self.program.body(id).ok()) {
-            for &(token, expr) in &body.tokens {
-                let ty = if let Ty::Prim(prim) = body.exprs[expr].ty { Some(prim.name()) } else { None };
-                types
-                    .entry(token)
-                    .and_modify(|seen: &mut Option<_>| *seen = seen.filter(|_| *seen == ty))
-                    .or_insert(ty);
-            }
-        }
-        let mut types: Vec<_> = types.into_iter().filter_map(|(token, ty)| Some((token, ty?))).collect();
-        types.sort_by_key(|(token, _)| (token.file, token.line, token.column));
-        types
-    }
-
-    pub fn passed_over(&self) -> Vec<PassedOver> {
-        let is_foreign = |ty: &Ty| match ty {
-            Ty::App(head, _) => !matches!(head, Head::Array | Head::Slice | Head::Tuple | Head::Ref(_)),
-            Ty::Prim(prim) => prim.scalar().is_half(),
-            ty => !matches!(ty, Ty::Const(_)),
-        };
-        let mut all: Vec<PassedOver> = Vec::new();
-        for body in self.bodies().filter_map(|id| self.program.body(id).ok()) {
-            for (method, at, ty) in body.passed_over.iter().filter(|it| !it.2.contains(&is_foreign)) {
-                let ty = self.program.show(ty, None);
-                if !all.iter().any(|seen| seen.method == *method && seen.ty == ty) {
-                    all.push(PassedOver { method: method.clone(), at: *at, ty });
-                }
-            }
-        }
-        all
-    }
-
-    pub fn trait_impls(&self) -> Vec<TraitImpl> {
-        let (program, mut seen) = (&self.program, Vec::new());
-        let impls = self.own_items().filter_map(|id| {
-            let header = program.header(id).ok()?;
-            let trait_ = header.trait_.as_ref()?.id;
-            let own_type = match header.self_ty.head() {
-                Some(Head::Adt(adt)) if adt.unit == self.unit => Some(program.item(adt).name.clone()),
-                _ => None,
-            };
-            let is_alike =
-                |other: &Ty| other.head().map_or(*other == header.self_ty, |it| header.self_ty.head() == Some(it));
-            let has_inherent = |name| {
-                let impls = program.members_named(name, id).filter_map(|it| program.header(program.parent(it)?).ok());
-                impls.into_iter().any(|it| is_alike(&it.self_ty))
-            };
-            let members = program.unit(trait_).unit.items.iter().filter(|item| {
-                item.parent == Some(trait_.index) && matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. })
-            });
-            let mut members: Vec<_> =
-                members.map(|item| &item.name).filter(|it| !it.is_empty() && !has_inherent(it)).cloned().collect();
-            if own_type.is_some() {
-                members.retain(|name| !seen.contains(&(own_type.clone(), name.clone())));
-                seen.extend(members.iter().map(|name| (own_type.clone(), name.clone())));
-            }
-            Some(TraitImpl { at: program.item(id).at, own_type, members })
-        });
-        impls.filter(|it| !it.members.is_empty()).collect()
     }
 }
 

@@ -87,6 +87,11 @@ impl Parse for Options {
 }
 
 impl Options {
+    /// The block's size along each axis that was given, as a `usize`.
+    pub fn block_sizes(&self) -> impl Iterator<Item = syn::Expr> {
+        self.block.iter().map(|size| syn::parse_quote_spanned!(syn::spanned::Spanned::span(size)=> (#size) as usize))
+    }
+
     fn set(&mut self, name: &syn::Ident, input: ParseStream<'_>) -> syn::Result<()> {
         match name.to_string().as_str() {
             "block" => {

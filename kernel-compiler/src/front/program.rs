@@ -11,11 +11,14 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit},
+    access::{Dependencies, Unavailable},
+    ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit, Visibility},
+    decision::Mention,
     error::{Expected, Refusal, Result},
     layout::Layout,
     library::{Library, Subject},
     signature::{ImplHeader, Signature},
+    surroundings::Surroundings,
     ty::{Args, Head, Mutability, Predicate, Ty},
     typed,
 };
@@ -44,8 +47,8 @@ pub(crate) struct Target {
 
 pub(crate) struct LinkedUnit {
     pub(crate) unit: Rc<Unit>,
-    /// One for each of the unit's links.
-    pub(crate) targets: Vec<Target>,
+    /// One for each of the unit's links. Only an optional one can lead nowhere.
+    pub(crate) targets: Vec<Option<Target>>,
 }
 
 /// One of the library's units, or all of the user's, with their indices and answers. The library's last as long as the process.
@@ -94,7 +97,7 @@ impl LinkedUnit {
     fn root(&self, path: &Path, user: ItemId) -> Option<Target> {
         match path.root {
             Root::Item(index) => Some(Target { item: user.sibling(index), variant: None }),
-            Root::Link(link) => Some(self.targets[link as usize]),
+            Root::Link(link) => self.targets[link as usize],
             _ => None,
         }
     }
@@ -102,7 +105,16 @@ impl LinkedUnit {
 
 pub(crate) struct Program {
     pub(crate) library: Rc<Library>,
+    /// The last is the one that is being linked.
     user: Units,
+    dependencies: Dependencies,
+    pub(crate) surroundings: Surroundings,
+    /// By unit.
+    pub(crate) unavailable: RefCell<FxHashMap<u32, Unavailable>>,
+    /// Those of the unit that is being linked.
+    pub(crate) mentions: RefCell<Vec<Mention>>,
+    /// The type that each constant has where it is a length or an argument. An anonymous one has no other.
+    pub(crate) constant_types: RefCell<FxHashMap<ItemId, Ty>>,
     pub(crate) layouts: Memo<Ty, Rc<Layout>>,
     pub(crate) concrete: Memo<Ty, Ty>,
     pub(crate) instances: Memo<(ItemId, Args), (ItemId, Args)>,
@@ -111,13 +123,47 @@ pub(crate) struct Program {
 
 impl Program {
     pub(crate) fn new(library: Rc<Library>, user: Vec<LinkedUnit>) -> Self {
+        let linked = user.iter().map(|unit| unit.targets.iter().flatten().map(|target| target.item.unit).collect());
+        let dependencies = Dependencies::new(library.unit_count(), linked.collect());
         let user = Units::new(user, library.unit_count());
-        let (layouts, concrete, instances, constants) = Default::default();
-        Self { library, user, layouts, concrete, instances, constants }
+        let (surroundings, unavailable, mentions, constant_types, layouts, concrete, instances, constants) =
+            Default::default();
+        Self {
+            library,
+            user,
+            dependencies,
+            surroundings,
+            unavailable,
+            mentions,
+            constant_types,
+            layouts,
+            concrete,
+            instances,
+            constants,
+        }
     }
 
     pub(crate) fn is_library(&self, id: ItemId) -> bool {
         id.unit < self.library.unit_count()
+    }
+
+    /// Whether the item is in the unit that is being linked.
+    pub(crate) fn is_own(&self, id: ItemId) -> bool {
+        !self.is_library(id) && id.unit + 1 == self.user.first + self.user.list.len() as u32
+    }
+
+    /// Notes the arguments that `user` gives to the type or the trait that a path starts with.
+    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args) {
+        if let (Root::Link(link), true) = (&path.root, self.is_own(user) && !args.is_empty()) {
+            self.mentions.borrow_mut().push(Mention { context: user, link: *link, args: args.clone() });
+        }
+    }
+
+    /// The visibility of a struct's field, if it has one of this name.
+    pub(crate) fn field_visibility(&self, id: ItemId, name: &str) -> Option<&Visibility> {
+        let adt = self.adt(id);
+        let variant = adt.variants.first().filter(|_| !adt.is_enum)?;
+        variant.visibilities.get(variant.fields.iter().position(|field| &*field.0 == name)?)
     }
 
     /// Where the answers about this item are kept.
@@ -166,6 +212,14 @@ impl Program {
         }
     }
 
+    /// The body of a function or a constant, as it is written.
+    pub(crate) fn source(&self, id: ItemId) -> Option<&super::ast::Body> {
+        match self.kind(id) {
+            ItemKind::Fn(Function { body, .. }) | ItemKind::Const { value: body, .. } => body.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Its parents' included.
     pub(crate) fn generic_count(&self, id: ItemId) -> usize {
         let generics = &self.item(id).generics;
@@ -202,12 +256,14 @@ impl Program {
             _ => Subject::Other,
         };
         let units = self.library.implementors(trait_, subject).chain(self.users_seen_from(user));
-        units.filter_map(move |units| units.impls_of_trait.get(&trait_)).flatten().copied()
+        let impls = units.filter_map(move |units| units.impls_of_trait.get(&trait_)).flatten().copied();
+        impls.filter(move |id| user.is_none_or(|user| self.dependencies.sees(user.unit, id.unit)))
     }
 
     pub(crate) fn members_named(&self, name: &str, user: ItemId) -> impl Iterator<Item = ItemId> {
         let units = self.library.owners(name).chain(self.users_seen_from(Some(user)));
-        units.filter_map(move |units| units.members_named.get(name)).flatten().copied()
+        let members = units.filter_map(move |units| units.members_named.get(name)).flatten().copied();
+        members.filter(move |id| self.dependencies.sees(user.unit, id.unit))
     }
 
     /// As the user would write it in `user`.

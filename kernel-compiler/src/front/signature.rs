@@ -211,6 +211,7 @@ impl<'a> Reader<'a> {
             },
             _ => return self.ty(value),
         };
+        self.program.constant_types.borrow_mut().insert(constant, ty.clone());
         lower::evaluate_integer(self.program, constant, ty).map(Ty::Const)
     }
 
@@ -245,10 +246,13 @@ impl<'a> Reader<'a> {
     fn named_type(&mut self, path: &Path, omitted: Omitted) -> Result<Ty> {
         let id = self.program.root(path, self.item).ok_or_else(|| Expected::Type.at(path.at))?.item;
         let ty = match self.program.kind(id) {
-            ItemKind::Adt(_) => Ty::App(Head::Adt(id), self.args(id, Vec::new(), &path.args, omitted, path.at)?),
-            ItemKind::Alias(_) => {
+            kind @ (ItemKind::Adt(_) | ItemKind::Alias(_)) => {
                 let args = self.args(id, Vec::new(), &path.args, omitted, path.at)?;
-                self.program.signature(id)?.output.substitute(&args)
+                self.program.note_mention(path, self.item, &args);
+                match kind {
+                    ItemKind::Adt(_) => Ty::App(Head::Adt(id), args),
+                    _ => self.program.signature(id)?.output.substitute(&args),
+                }
             }
             _ => return Err(Expected::Type.at(path.at)),
         };
@@ -316,7 +320,9 @@ impl<'a> Reader<'a> {
         let id = self.program.root(path, self.item).map(|target| target.item);
         let id = id.filter(|&id| matches!(self.program.kind(id), ItemKind::Trait(_)));
         let id = id.ok_or_else(|| Expected::Trait.at(path.at))?;
-        Ok(TraitRef { id, args: self.args(id, vec![self_ty], &path.args, Omitted::Default, path.at)? })
+        let args = self.args(id, vec![self_ty], &path.args, Omitted::Default, path.at)?;
+        self.program.note_mention(path, self.item, &args);
+        Ok(TraitRef { id, args })
     }
 
     fn bound(&mut self, path: &Path, self_ty: Ty, predicates: &mut Vec<Predicate>) -> Result<()> {

@@ -45,7 +45,7 @@ pub(crate) enum Head {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Mutability {
+pub enum Mutability {
     Shared,
     Mutable,
 }

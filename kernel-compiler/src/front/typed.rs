@@ -8,6 +8,7 @@ use la_arena::{Arena, Idx};
 pub(crate) use super::ast::{BinaryOp, LabelId, Literal, LocalId, LogicalOp, Message, UnaryOp};
 use super::{
     ast,
+    decision::Decisions,
     layout::Layout,
     program::ItemId,
     ty::{Args, Head, Mutability, Ty},
@@ -27,14 +28,11 @@ pub(crate) struct Body {
     pub(crate) closures: Vec<Closure>,
     /// The user's types that closures were taken to move, where that shows, each with its closure's place. An
     /// `impl Copy` that we cannot see would make that wrong, so rustc has to confirm that there is none.
-    #[expect(dead_code, reason = "the confirmation does not read it yet")]
     pub(crate) not_copy: Vec<(Loc, Ty)>,
     /// The type behind each `impl Trait` of the output.
     pub(crate) opaques: Vec<(ItemId, Ty)>,
-    /// The expression at each token that rustc can be asked about.
-    pub(crate) tokens: Vec<(Loc, ExprId)>,
-    /// For each call of an inherent method, the types of the receiver that had none of that name.
-    pub(crate) passed_over: Vec<(super::ast::Name, Loc, Ty)>,
+    /// It is empty but for the bodies of the unit that is being linked.
+    pub(crate) decisions: Decisions,
 }
 
 pub(crate) type ExprId = Idx<Expr>;

@@ -52,11 +52,12 @@ impl Infer<'_> {
         method: &ast::Segment,
         args: &[ast::Expr],
         expect: Expect<'_>,
+        site: Option<ast::Site>,
         at: Loc,
     ) -> Result<ExprId> {
         let receiver = self.plain(receiver)?;
         let ty = self.known(&self.type_of(receiver), method.at)?;
-        let (member, Receiver { derefs, unsizes_to, borrow }) = self.find_method(&ty, method)?;
+        let (member, Receiver { derefs, unsizes_to, borrow }) = self.find_method(&ty, method, site)?;
         let mut receiver = self.apply_derefs(receiver, &derefs);
         if let Some(mutability) = borrow {
             receiver = self.borrow(receiver, mutability);
@@ -107,9 +108,7 @@ impl Infer<'_> {
     fn expected_inputs(&mut self, inputs: &[Ty], output: &Ty, expect: Expect<'_>) -> Vec<Ty> {
         let (table, Expect::Type(expected)) = (&mut self.solver.table, expect) else { return inputs.to_vec() };
         let snapshot = table.snapshot();
-        // A reference that is returned may yet be coerced, so its pointee says nothing certain.
-        let is_certain = table.shallow(output).pointee().is_none();
-        if is_certain && table.var_kind(expected).is_none() {
+        if table.var_kind(expected).is_none() {
             table.unify(output, expected);
         }
         let inputs = inputs.iter().map(|ty| table.resolve(ty)).collect();

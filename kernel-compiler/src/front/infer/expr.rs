@@ -5,7 +5,9 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast::{self, ExprKind as Ast},
+        access::Access,
+        ast::{self, ExprKind as Ast, Site},
+        decision::{Context, LookupKind, ValueAt},
         error::{Expected, Result, TypeError},
         library::Lang,
         table::VarKind,
@@ -21,7 +23,14 @@ impl Infer<'_> {
         let id = self.dispatch(expr, expect)?;
         self.solver.table.check_size(&self.exprs[id].ty, expr.at)?;
         self.diverges |= diverged || self.type_of(id) == Ty::Never;
-        self.tokens.extend(expr.token.map(|token| (token, id)));
+        if let Some(site) = self.own_site(expr.site) {
+            let context = match expect {
+                Expect::Nothing => Context::Free,
+                Expect::Type(ty) => Context::Expects(ty.clone()),
+                Expect::Hint(_) => Context::Hinted,
+            };
+            self.decisions.values.push(ValueAt { site, expr: id, ty: self.exprs[id].ty.clone(), context });
+        }
         Ok(id)
     }
 
@@ -30,17 +39,18 @@ impl Infer<'_> {
     }
 
     fn dispatch(&mut self, expr: &ast::Expr, expect: Expect<'_>) -> Result<ExprId> {
-        let at = expr.at;
+        let (at, site) = (expr.at, expr.site);
         match &expr.kind {
             Ast::Literal(literal) => Ok(self.literal(literal, expect, at)),
+            Ast::Local(local) if let Some(path) = self.constants.get(local) => self.value_path(path, None, at),
             Ast::Local(local) => Ok(self.add(ExprKind::Local(*local), self.locals[local.0 as usize].clone(), at)),
-            Ast::Path(path) => self.value_path(path, at),
+            Ast::Path(path) => self.value_path(path, site, at),
             Ast::Tuple(fields) => self.tuple(fields, expect, at),
             Ast::Array(elements) => self.array(elements, expect, at),
             Ast::Repeat(element, len) => self.repeat(element, len, expect, at),
             Ast::Struct { path, fields, rest } => self.struct_literal(path, fields, rest.as_deref(), expect, at),
-            Ast::Field(base, name, name_at) => self.field(base, name, *name_at, at),
-            Ast::Index(base, index) => self.index(base, index, at),
+            Ast::Field(base, name, name_at) => self.field(base, name, *name_at, site, at),
+            Ast::Index(base, index) => self.index(base, index, site, at),
             Ast::Deref(base) => self.plain(base).and_then(|base| self.deref(base, at)),
             Ast::Borrow(mutability, place) => self.explicit_borrow(*mutability, place, expect),
             Ast::Cast(operand, ty) => self.cast(operand, ty, at),
@@ -50,7 +60,7 @@ impl Infer<'_> {
             Ast::Assign(place, value) => self.assign(place, value, at),
             Ast::AssignOp(op, place, value) => self.assign_op(*op, place, value, at),
             Ast::Call(callee, args) => self.call(callee, args, expect, at),
-            Ast::MethodCall(receiver, method, args) => self.method_call(receiver, method, args, expect, at),
+            Ast::MethodCall(receiver, method, args) => self.method_call(receiver, method, args, expect, site, at),
             Ast::ConstBlock(block) => {
                 self.expr(block, expect).map(|block| self.add(ExprKind::ConstBlock(block), self.type_of(block), at))
             }
@@ -200,20 +210,52 @@ impl Infer<'_> {
         found.ok_or_else(|| TypeError::NoField { name: name.to_owned(), ty: self.solver.show(ty) }.at(at))
     }
 
-    fn field(&mut self, base: &ast::Expr, name: &str, name_at: Loc, at: Loc) -> Result<ExprId> {
+    fn field(
+        &mut self,
+        base: &ast::Expr,
+        name: &ast::Name,
+        name_at: Loc,
+        site: Option<Site>,
+        at: Loc,
+    ) -> Result<ExprId> {
         let base = self.plain(base)?;
         let ty = self.known(&self.type_of(base), at)?;
         let steps = self.deref_steps(&ty, at)?;
-        for (count, step) in steps.iter().enumerate() {
-            if let Some((position, field_ty)) = self.find_field(step, 0, name, name_at)? {
-                let base = self.apply_derefs(base, &steps[1..=count]);
-                return Ok(self.add(ExprKind::Field(base, position), field_ty, at));
+        let program = self.program;
+        let mut owners = (steps.iter().enumerate())
+            .filter_map(|(count, step)| match step {
+                Ty::App(Head::Tuple, fields) if name.parse().is_ok_and(|it: usize| it < fields.len()) => {
+                    Some((count, None))
+                }
+                Ty::App(Head::Adt(id), _) => {
+                    let visibility = program.field_visibility(*id, name)?;
+                    match program.privacy(visibility, *id, self.item) {
+                        Access::Yes => Some((count, None)),
+                        Access::No => None,
+                        Access::Unsure => Some((count, Some((visibility, *id)))),
+                    }
+                }
+                _ => None,
+            })
+            .peekable();
+        // rustc passes over a field that it may not use. With no other to take, a guess could only be wrong.
+        let count = loop {
+            match owners.next() {
+                Some((_, Some((visibility, id))))
+                    if owners.peek().is_some() && !program.guess_privacy(visibility, id, self.item, name) => {}
+                Some((count, _)) => break count,
+                None => {
+                    return Err(TypeError::NoField { name: name.to_string(), ty: self.solver.show(&ty) }.at(name_at));
+                }
             }
-        }
-        Err(TypeError::NoField { name: name.to_owned(), ty: self.solver.show(&ty) }.at(name_at))
+        };
+        self.note_lookup(site, name_at, name, &steps[..=count], LookupKind::Field);
+        let (position, field_ty) = self.required_field(&steps[count], 0, name, name_at)?;
+        let base = self.apply_derefs(base, &steps[1..=count]);
+        Ok(self.add(ExprKind::Field(base, position), field_ty, at))
     }
 
-    fn index(&mut self, base: &ast::Expr, index: &ast::Expr, at: Loc) -> Result<ExprId> {
+    fn index(&mut self, base: &ast::Expr, index: &ast::Expr, site: Option<Site>, at: Loc) -> Result<ExprId> {
         let (base, mut index) = (self.plain(base)?, self.plain(index)?);
         let (ty, index_ty) = (self.known(&self.type_of(base), at)?, self.settle(&self.type_of(index))?);
         let is_position = index_ty == Ty::USIZE || self.solver.table.var_kind(&index_ty) == Some(VarKind::Int);
@@ -236,6 +278,7 @@ impl Infer<'_> {
                     output
                 }
             };
+            self.note_lookup(site, at, "", &steps[..=count], LookupKind::Index);
             let base = self.apply_derefs(base, &steps[1..=count]);
             return Ok(self.add(ExprKind::Index(base, index, Mutability::Shared), output, at));
         }

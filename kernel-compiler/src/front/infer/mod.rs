@@ -15,10 +15,12 @@ mod path;
 use std::rc::Rc;
 
 use la_arena::Arena;
+use rustc_hash::FxHashMap;
 
 use self::coerce::Join;
 use super::{
-    ast::{self, ItemKind},
+    ast,
+    decision::{Decisions, Lookup, LookupKind},
     error::{Expected, Result, TypeError},
     program::{ItemId, Program},
     signature::Reader,
@@ -41,26 +43,23 @@ impl Program {
 /// Infers the body of a function or a constant that has this signature.
 pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty) -> Result<Body> {
     let at = program.item(item).at;
-    let (ItemKind::Fn(ast::Function { body: Some(source), .. }) | ItemKind::Const { value: Some(source), .. }) =
-        program.kind(item)
-    else {
-        return Err(Expected::Value.at(at));
-    };
+    let source = program.source(item).ok_or_else(|| Expected::Value.at(at))?;
     let mut solver = Solver::for_body(program, item)?;
     let locals = source.locals.iter().map(|_| solver.table.fresh(VarKind::Any)).collect();
-    let (exprs, pats, closures, opaques, tokens, labels, casts) = Default::default();
+    let (exprs, pats, closures, opaques, decisions, constants, labels, casts) = Default::default();
     let (diverges, returns) = (false, Ty::Never);
     let mut this = Infer {
         program,
         item,
+        source,
         solver,
         exprs,
         pats,
         locals,
         closures,
         opaques,
-        tokens,
-        passed_over: Vec::new(),
+        decisions,
+        constants,
         reborrowed: Vec::new(),
         labels,
         casts,
@@ -76,20 +75,22 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
     let output = this.open_opaques(output, at)?;
     this.returns = this.solver.normalize(&output, at)?;
     let value = this.coerced(&source.value, &this.returns.clone())?;
-    this.finish(source, params, value)
+    this.finish(params, value)
 }
 
 struct Infer<'p> {
     program: &'p Program,
     item: ItemId,
+    source: &'p ast::Body,
     solver: Solver<'p>,
     exprs: Arena<Expr>,
     pats: Arena<Pat>,
     locals: Vec<Ty>,
     closures: Vec<Closure>,
     opaques: Vec<(ItemId, Ty)>,
-    tokens: Vec<(Loc, ExprId)>,
-    passed_over: Vec<(ast::Name, Loc, Ty)>,
+    decisions: Decisions,
+    /// The names in patterns that are not variables, with what each means instead.
+    constants: FxHashMap<LocalId, &'p ast::Path>,
     /// The open loops and blocks, and the values that leave each.
     labels: Vec<(Option<LabelId>, Join)>,
     /// The `&mut` references that a coercion reborrows instead of moving them.
@@ -171,8 +172,33 @@ impl Infer<'_> {
         }
     }
 
+    /// The site, if rustc is to confirm what is decided there. Other units' were confirmed where they are defined.
+    fn own_site(&self, site: Option<ast::Site>) -> Option<ast::Site> {
+        site.filter(|_| self.program.is_own(self.item))
+    }
+
+    fn note_lookup(&mut self, site: Option<ast::Site>, at: Loc, name: &str, steps: &[Ty], kind: LookupKind) {
+        if let Some(site) = self.own_site(site) {
+            self.decisions.lookups.push(Lookup { site, at, name: name.into(), steps: steps.to_vec(), kind });
+        }
+    }
+
+    fn close_decisions(&mut self) {
+        if !self.program.is_own(self.item) {
+            return;
+        }
+        let types = (0..).map(LocalId).zip(&self.locals);
+        self.decisions.variables =
+            types.map(|(id, ty)| (!self.constants.contains_key(&id)).then(|| ty.clone())).collect();
+        let resolve = |ty: &Ty| self.solver.table.resolve(ty);
+        self.decisions.resolve(resolve);
+        for mention in self.program.mentions.borrow_mut().iter_mut().filter(|it| it.context == self.item) {
+            mention.args = mention.args.iter().map(resolve).collect();
+        }
+    }
+
     /// Applies fallback, and writes every variable's value into the tree.
-    fn finish(mut self, source: &ast::Body, params: Vec<PatId>, value: ExprId) -> Result<Body> {
+    fn finish(mut self, params: Vec<PatId>, value: ExprId) -> Result<Body> {
         self.solver.solve()?;
         while self.solver.table.fall_back() {
             self.solver.solve()?;
@@ -180,6 +206,7 @@ impl Infer<'_> {
         for (operand, target) in std::mem::take(&mut self.casts) {
             self.solver.table.unify(&self.exprs[operand].ty, &target);
         }
+        self.close_decisions();
         for (_, expr) in self.exprs.iter() {
             if matches!(expr.kind, ExprKind::Never(_)) {
                 self.solver.table.unify(&expr.ty, &Ty::unit());
@@ -197,12 +224,10 @@ impl Infer<'_> {
                 return Err(TypeError::Unknown.at(expr.at));
             }
         }
-        let locals = source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
+        let locals = self.source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
-        let passed_over =
-            self.passed_over.iter().map(|(name, at, ty)| (name.clone(), *at, table.resolve(ty))).collect();
         let not_copy = self.infer_captures()?;
-        let Infer { exprs, pats, closures, tokens, .. } = self;
-        Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, tokens, passed_over })
+        let Infer { exprs, pats, closures, decisions, .. } = self;
+        Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, decisions })
     }
 }

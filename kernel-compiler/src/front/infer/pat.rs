@@ -14,7 +14,7 @@ use crate::{
 /// How a plain name binds at this point of a pattern: by value, or by reference.
 type Mode = Option<Mutability>;
 
-impl Infer<'_> {
+impl<'p> Infer<'p> {
     pub(super) fn pat(&mut self, pat: &ast::Pat, ty: &Ty) -> Result<PatId> {
         self.pat_in(pat, ty, None)
     }
@@ -41,7 +41,9 @@ impl Infer<'_> {
 
     fn pat_in(&mut self, pat: &ast::Pat, ty: &Ty, mode: Mode) -> Result<PatId> {
         let at = pat.at;
-        let looks_inside = !matches!(pat.kind, Ast::Wild | Ast::Bind { .. } | Ast::Or(_) | Ast::Ref(..));
+        let constant = if let Ast::Bind { local, .. } = pat.kind { self.constant_named(local)? } else { None };
+        let looks_inside =
+            constant.is_some() || !matches!(pat.kind, Ast::Wild | Ast::Bind { .. } | Ast::Or(_) | Ast::Ref(..));
         let ty = if looks_inside { self.settle(ty)? } else { ty.clone() };
         if let Some((mutability, pointee)) = ty.as_ref().filter(|_| looks_inside) {
             let mode = if mode == Some(Mutability::Shared) { mode } else { Some(mutability) };
@@ -50,6 +52,12 @@ impl Infer<'_> {
         }
         let kind = match &pat.kind {
             Ast::Wild => PatKind::Wild,
+            Ast::Bind { local, .. } if let Some(path) = constant => {
+                let value = self.value_path(path, None, at)?;
+                self.solver.equate(&ty, &self.type_of(value), at)?;
+                self.solver.equate(&self.locals[local.0 as usize].clone(), &ty, at)?;
+                self.comparison(value)
+            }
             Ast::Bind { local, by_ref, is_mut, inner } => {
                 let by_ref = by_ref.or(mode.filter(|_| !is_mut));
                 let bound = by_ref.map_or_else(|| ty.clone(), |mutability| ty.clone().wrapped(Head::Ref(mutability)));
@@ -63,13 +71,7 @@ impl Infer<'_> {
                 PatKind::Deref(self.pat_in(inner, &pointee, None)?)
             }
             Ast::Or(cases) => PatKind::Or(self.pats_in(cases, &ty, mode)?),
-            Ast::Value(value) => {
-                let value = self.pat_value(value, &ty)?;
-                match self.exprs[value].kind {
-                    ExprKind::Aggregate { variant, .. } => PatKind::Fields { variant, fields: Vec::new() },
-                    _ => PatKind::Equals(value),
-                }
-            }
+            Ast::Value(value) => self.pat_value(value, &ty).map(|value| self.comparison(value))?,
             Ast::Range { start, end, is_inclusive } => {
                 let mut limit = |limit: &Option<Box<_>>| limit.as_ref().map(|it| self.pat_value(it, &ty)).transpose();
                 PatKind::Range { start: limit(start)?, end: limit(end)?, is_inclusive: *is_inclusive }
@@ -83,6 +85,22 @@ impl Infer<'_> {
             Ast::Slice { before, middle, after } => self.slice_pat(before, middle.as_deref(), after, &ty, mode, at)?,
         };
         Ok(self.pats.alloc(Pat { kind, at }))
+    }
+
+    /// The constant or the variant that the parser may have taken for this variable.
+    fn constant_named(&mut self, local: LocalId) -> Result<Option<&'p ast::Path>> {
+        let Some(path) = self.source.locals[local.0 as usize].rival.as_deref() else { return Ok(None) };
+        if self.is_constant(path)? {
+            self.constants.insert(local, path);
+        }
+        Ok(self.constants.get(&local).copied())
+    }
+
+    fn comparison(&self, value: ExprId) -> PatKind {
+        match self.exprs[value].kind {
+            ExprKind::Aggregate { variant, .. } => PatKind::Fields { variant, fields: Vec::new() },
+            _ => PatKind::Equals(value),
+        }
     }
 
     fn pats_in(&mut self, pats: &[ast::Pat], ty: &Ty, mode: Mode) -> Result<Vec<PatId>> {

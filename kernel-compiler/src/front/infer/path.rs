@@ -3,7 +3,7 @@
 use super::Infer;
 use crate::{
     front::{
-        ast::{ItemKind, Path, Root, Segment},
+        ast::{ItemKind, Path, Root, Segment, Site},
         error::{Expected, Result, TypeError},
         program::{ItemId, Target},
         signature::{Omitted, Reader},
@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Infer<'_> {
-    pub(super) fn value_path(&mut self, path: &Path, at: Loc) -> Result<ExprId> {
+    pub(super) fn value_path(&mut self, path: &Path, site: Option<Site>, at: Loc) -> Result<ExprId> {
         if let Some((ty, variant)) = self.try_variant_path(path)? {
             return self.constructor(ty, variant, at);
         }
@@ -34,6 +34,7 @@ impl Infer<'_> {
             (_, Some(id), [member]) if matches!(program.kind(id), ItemKind::Trait(_)) => {
                 let self_ty = self.fresh();
                 let args = self.reader().args(id, vec![self_ty], &path.args, Omitted::Inferred, at)?;
+                program.note_mention(path, self.item, &args);
                 self.trait_member(id, &args, member, at)
             }
             (Root::Qualified(ty, Some(trait_)), _, [member]) => {
@@ -43,11 +44,21 @@ impl Infer<'_> {
             }
             (_, _, [.., member]) => {
                 let ty = self.prefix(path, path.rest.len() - 1)?;
-                let (id, args) = self.find_associated(&ty, member)?;
+                let (id, args) = self.find_associated(&ty, member, site)?;
                 self.item_value(id, args, member, at)
             }
             _ => Err(Expected::Value.at(at)),
         }
+    }
+
+    /// Whether a name in a pattern leads to something that a pattern compares with.
+    pub(super) fn is_constant(&mut self, path: &Path) -> Result<bool> {
+        let Some(target) = self.program.root(path, self.item) else { return Ok(false) };
+        if matches!(self.program.kind(target.item), ItemKind::Const { .. }) {
+            return Ok(true);
+        }
+        let ItemKind::Adt(adt) = self.program.kind(target.item) else { return Ok(false) };
+        Ok(self.try_variant_path(path)?.is_some_and(|(_, variant)| adt.variants[variant as usize].is_unit))
     }
 
     fn prefix(&mut self, path: &Path, len: usize) -> Result<Ty> {

@@ -33,10 +33,10 @@ use self::{
     outline::Outline,
 };
 use super::{
-    ast::Link,
+    ast::{ItemIndex, Link},
     intrinsic::{INTRINSICS, Intrinsic},
     parse::{Origin, parse_unit},
-    program::{ItemId, LinkedUnit, Units},
+    program::{ItemId, LinkedUnit, Target, Units},
     ty::Prim,
 };
 use crate::source::SourceMap;
@@ -164,7 +164,7 @@ impl Library {
             let unit = parse_unit(&[item], None, &[], Origin::Library, &mut SourceMap::default())
                 .unwrap_or_else(|errors| panic!("{} in the library's\n{text}", errors[0].message));
             let target = |link| match self.names.best(link, Viewer::Module(module))[..] {
-                [entry] => entry.target,
+                [entry] => Some(entry.target),
                 _ => panic!("`{}` names no one item in the library's\n{text}", link.segments.join("::")),
             };
             let targets = unit.links.iter().map(target).collect();
@@ -187,6 +187,23 @@ impl Library {
     /// What a user's path may mean, the default first.
     pub(crate) fn find(&self, link: &Link) -> Vec<&Entry> {
         self.names.best(link, Viewer::User)
+    }
+
+    /// The entry of an item at the top of one of the library's files.
+    pub(crate) fn entry(&self, id: ItemId) -> Option<&Entry> {
+        self.entry_of(Target { item: id, variant: None })
+    }
+
+    pub(crate) fn entry_of(&self, target: Target) -> Option<&Entry> {
+        let outline = &self.items.get(target.item.unit as usize)?.outline;
+        let name = target.variant.map_or(outline.name, |variant| outline.variants[variant as usize]);
+        self.names.named(name).iter().find(|entry| entry.target == target)
+    }
+
+    /// The `pub` aliases, which give std's names to the hidden types.
+    pub(crate) fn aliases(&self) -> impl Iterator<Item = ItemId> {
+        let units = (0..).zip(&self.items).filter(|(_, item)| item.outline.text.starts_with("pub type "));
+        units.map(|(unit, _)| ItemId { unit, index: ItemIndex(0) })
     }
 
     pub(crate) fn lang(&self, lang: Lang) -> ItemId {

@@ -36,6 +36,11 @@ impl Entry {
         self.module.split("::").chain(self.owner).chain([self.name]).map(Name::from).collect()
     }
 
+    /// The last segment of its module's path.
+    pub(crate) fn module_name(&self) -> &'static str {
+        self.module.rsplit("::").next().unwrap_or(self.module)
+    }
+
     /// How many segments, from the last, the link has in common with it.
     fn likeness(&self, link: &Link) -> usize {
         let segments = iter::once(self.name).chain(self.owner).chain(self.module.rsplit("::"));

@@ -15,7 +15,9 @@ use crate::{
 const MAX_UNROLL: u32 = 1024;
 
 /// Attributes that never change what a function or an expression does.
-const INERT: [&str; 13] = [
+const INERT: [&str; 15] = [
+    "automatically_derived",
+    "diagnostic",
     "allow",
     "cold",
     "deny",
@@ -31,10 +33,37 @@ const INERT: [&str; 13] = [
     "rustfmt",
 ];
 
+fn is_known_derive(name: &syn::Ident) -> bool {
+    crate::front::link::DERIVES.iter().any(|derive| name == derive)
+}
+
 impl Parser<'_> {
     /// Refuses any attribute that might be a macro, whose work we would not see.
     pub(super) fn inert(&mut self, attrs: &[syn::Attribute]) -> Result<()> {
         attrs.iter().try_for_each(|attr| self.inert_one(attr))
+    }
+
+    /// The same for a struct or an enum. After another crate's derive, a plain name may be that derive's own attribute.
+    pub(super) fn inert_on_type(&mut self, attrs: &[syn::Attribute]) -> Result<()> {
+        let mut has_foreign_derive = false;
+        for attr in attrs {
+            match attr.path().get_ident().map(ToString::to_string).as_deref() {
+                Some("derive") => {
+                    let derives = self.listed::<syn::Path>(std::slice::from_ref(attr), "derive")?;
+                    let is_known = |path: &syn::Path| path.segments.last().is_some_and(|it| is_known_derive(&it.ident));
+                    let Some(foreign) = derives.iter().find(|path| !is_known(path)) else { continue };
+                    // It may write methods, and rustc can be asked about those only for a type that a module has.
+                    if self.scopes.len() > 1 {
+                        return self.refuse(foreign, Refusal::LocalDerive);
+                    }
+                    has_foreign_derive = true;
+                }
+                Some("repr" | "non_exhaustive") => {}
+                Some(_) if has_foreign_derive => {}
+                _ => self.inert_one(attr)?,
+            }
+        }
+        Ok(())
     }
 
     fn inert_one(&mut self, attr: &syn::Attribute) -> Result<()> {

@@ -66,14 +66,20 @@ impl Parser<'_> {
             .iter()
             .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
             .collect();
+        let (first_item, first_site) = (self.unit.items.len(), self.next_site());
         if !items.is_empty() {
+            self.innermost().has_items = true;
+            self.body.has_items = true;
             self.items(&items);
         }
+        let declared = first_item..self.unit.items.len();
         let mut stmts = Vec::new();
         for stmt in written {
             let result = self.stmt(stmt);
             stmts.extend(self.recover(result).flatten());
         }
+        let scope = first_site..self.next_site();
+        self.unit.items[declared].iter_mut().for_each(|item| _ = item.scope.get_or_insert_with(|| scope.clone()));
         let tail = match stmts.pop_if(|last| matches!(last, Stmt::Expr { has_semicolon: false, .. })) {
             Some(Stmt::Expr { expr, .. }) => Some(Box::new(expr)),
             _ => None,
@@ -131,7 +137,13 @@ impl Parser<'_> {
                 pat => self.arm(pat, None, |this| this.expr(&arm.body)),
             }
         });
-        let arms = arms.collect::<Result<_>>()?;
+        let arms: Vec<_> = arms.collect::<Result<_>>()?;
+        // A variable here would leave nothing for the later arms.
+        for arm in arms.iter().rev().skip(1).filter(|arm| arm.guard.is_none()) {
+            if let PatKind::Bind { local, .. } = arm.pat.kind {
+                self.body.names_in_patterns.entry(local).and_modify(|is_suspect| *is_suspect = true);
+            }
+        }
         self.finish(ExprKind::Match(value, arms), &it.attrs, it.match_token.span)
     }
 

@@ -21,7 +21,7 @@ use crate::{
 
 impl ExprKind {
     pub(super) fn at(self, at: Loc) -> Expr {
-        Expr { kind: self, at, token: None }
+        Expr { kind: self, at, site: None }
     }
 }
 
@@ -84,13 +84,19 @@ impl Parser<'_> {
         };
         self.inert(attrs)?;
         let at = first.at;
-        let kind = match expr {
-            syn::Expr::Field(it) => ExprKind::Field(first, member_name(&it.member), self.loc(it.member.span())),
-            syn::Expr::Index(it) => ExprKind::Index(first, self.boxed(&it.index)?),
-            syn::Expr::Cast(it) => ExprKind::Cast(first, self.ty(&it.ty)?),
+        let (kind, site) = match expr {
+            syn::Expr::Field(it) => {
+                let span = it.member.span();
+                (ExprKind::Field(first, member_name(&it.member), self.loc(span)), self.site(span, TokenKind::Field))
+            }
+            syn::Expr::Index(it) => {
+                let kind = ExprKind::Index(first, self.boxed(&it.index)?);
+                (kind, self.site(it.bracket_token.span.open(), TokenKind::Index))
+            }
+            syn::Expr::Cast(it) => (ExprKind::Cast(first, self.ty(&it.ty)?), None),
             _ => unreachable!("not a postfix expression"),
         };
-        Ok(kind.at(at))
+        Ok(Expr { kind, at, site })
     }
 
     fn prefix(&mut self, expr: &syn::Expr) -> Result<Expr> {
@@ -157,7 +163,7 @@ impl Parser<'_> {
             syn::Lit::Str(it) => (Literal::Str(it.value().into()), false),
             _ => return Err(Refusal::Literal.at(at)),
         };
-        let expr = Expr { kind: ExprKind::Literal(literal), at, token: Some(at) };
+        let expr = Expr { kind: ExprKind::Literal(literal), at, site: self.site(lit.span(), TokenKind::Literal) };
         Ok(if is_negative { ExprKind::Unary(UnaryOp::Neg, Box::new(expr)).at(at) } else { expr })
     }
 
@@ -168,7 +174,8 @@ impl Parser<'_> {
         {
             return Ok(ExprKind::Local(local).at(at));
         }
-        Ok(ExprKind::Path(Box::new(self.path(qself, path, Namespace::Value)?)).at(at))
+        let (kind, last) = (ExprKind::Path(Box::new(self.path(qself, path, Namespace::Value)?)), last_ident(path));
+        Ok(Expr { kind, at, site: self.site(last.span(), TokenKind::Path(name_of(last))) })
     }
 
     fn binary(&mut self, it: &syn::ExprBinary) -> Result<Expr> {
@@ -207,14 +214,14 @@ impl Parser<'_> {
             Syn::ShrAssign(_) => (ExprKind::AssignOp, Shr),
             _ => return self.refuse(&it.op, Refusal::UnknownSyntax),
         };
-        Ok(build(op, left, right).at(at))
+        Ok(Expr { kind: build(op, left, right), at, site: self.site(it.op.span(), TokenKind::Operator) })
     }
 
     fn call(&mut self, it: &syn::ExprCall) -> Result<Expr> {
         self.inert(&it.attrs)?;
         let callee = self.boxed(&it.func)?;
-        let (at, token) = (callee.at, Some(self.loc(it.paren_token.span.open())));
-        Ok(Expr { kind: ExprKind::Call(callee, self.exprs(&it.args)?), at, token })
+        let (at, kind) = (callee.at, ExprKind::Call(callee, self.exprs(&it.args)?));
+        Ok(Expr { kind, at, site: self.site(it.paren_token.span.open(), TokenKind::Call) })
     }
 
     fn method_call(&mut self, it: &syn::ExprMethodCall) -> Result<Expr> {
@@ -223,8 +230,8 @@ impl Parser<'_> {
         let args = it.turbofish.as_ref().map(|args| self.angle_args(args, &mut ImplTrait::Refused)).transpose()?;
         let method =
             Segment { name: name_of(&it.method), args: args.unwrap_or_default(), at: self.loc(it.method.span()) };
-        let (at, token) = (receiver.at, Some(method.at));
-        Ok(Expr { kind: ExprKind::MethodCall(receiver, Box::new(method), self.exprs(&it.args)?), at, token })
+        let (at, kind) = (receiver.at, ExprKind::MethodCall(receiver, Box::new(method), self.exprs(&it.args)?));
+        Ok(Expr { kind, at, site: self.site(it.method.span(), TokenKind::Method) })
     }
 
     /// A call of a function in the library, for desugared code.
@@ -346,4 +353,8 @@ impl Parser<'_> {
             ExprKind::Local(local).at(at),
         )
     }
+}
+
+fn last_ident(path: &syn::Path) -> &syn::Ident {
+    &path.segments[path.segments.len() - 1].ident
 }

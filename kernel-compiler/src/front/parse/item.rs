@@ -20,16 +20,37 @@ use crate::{
     source::Loc,
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Imports {
+    Named,
+    Globs,
+}
+
+pub(crate) fn visibility(written: &syn::Visibility) -> Visibility {
+    match written {
+        syn::Visibility::Public(_) => Visibility::Public,
+        syn::Visibility::Restricted(it) if it.path.is_ident("crate") => Visibility::Crate,
+        syn::Visibility::Restricted(it) => {
+            let names = it.path.segments.iter().map(|segment| name_of(&segment.ident));
+            Visibility::Within(names.filter(|name| &**name != "self").collect())
+        }
+        syn::Visibility::Inherited => Visibility::Within(Vec::new()),
+    }
+}
+
 impl Parser<'_> {
     /// Declares the items of a module or a block in the innermost scope, then reads them.
     pub(super) fn items(&mut self, items: &[&syn::Item]) {
         let outer = mem::take(&mut self.item);
         let indices: Vec<_> = items.iter().map(|item| self.declare(item)).collect();
-        for item in items {
-            if let syn::Item::Use(it) = item {
-                let prefix = RawPath { is_absolute: it.leading_colon.is_some(), segments: Vec::new() };
-                let result = self.import(&it.tree, prefix, items);
-                self.recover(result);
+        // A name that is imported by itself hides one that a glob imports, whichever comes first.
+        for pass in [Imports::Named, Imports::Globs] {
+            for item in items {
+                if let syn::Item::Use(it) = item {
+                    let prefix = RawPath { is_absolute: it.leading_colon.is_some(), segments: Vec::new() };
+                    let result = self.import(&it.tree, prefix, items, pass);
+                    self.recover(result);
+                }
             }
         }
         for (item, index) in items.iter().zip(indices) {
@@ -55,8 +76,9 @@ impl Parser<'_> {
         };
         let index = self.reserve(name_of(ident), ident.span());
         if self.scopes.len() == 1 && ident != "_" {
-            let is_public = matches!(visibility, syn::Visibility::Public(_));
-            self.unit.items[index.0 as usize].reach = if is_public { Reach::Public } else { Reach::Crate };
+            let item = &mut self.unit.items[index.0 as usize];
+            item.visibility = self::visibility(visibility);
+            item.reach = if item.visibility == Visibility::Public { Reach::Public } else { Reach::Crate };
         }
         for &namespace in namespaces {
             self.innermost().items.insert((namespace, name_of(ident)), Declared::Item(index));
@@ -64,15 +86,16 @@ impl Parser<'_> {
         Some(index)
     }
 
-    fn import(&mut self, tree: &syn::UseTree, mut path: RawPath, siblings: &[&syn::Item]) -> Result<()> {
+    fn import(&mut self, tree: &syn::UseTree, mut path: RawPath, siblings: &[&syn::Item], pass: Imports) -> Result<()> {
         let (ident, alias) = match tree {
             syn::UseTree::Path(it) => (&it.ident, None),
             syn::UseTree::Name(it) => (&it.ident, None),
             syn::UseTree::Rename(it) => (&it.ident, Some(name_of(&it.rename))),
             syn::UseTree::Group(it) => {
-                return it.items.iter().try_for_each(|tree| self.import(tree, path.clone(), siblings));
+                return it.items.iter().try_for_each(|tree| self.import(tree, path.clone(), siblings, pass));
             }
-            syn::UseTree::Glob(_) => return self.import_glob(tree, path, siblings),
+            syn::UseTree::Glob(_) if pass == Imports::Globs => return self.import_glob(tree, path, siblings),
+            syn::UseTree::Glob(_) => return Ok(()),
         };
         if ident != "self" || path.segments.is_empty() {
             path.segments.push(Segment {
@@ -82,7 +105,10 @@ impl Parser<'_> {
             });
         }
         if let syn::UseTree::Path(it) = tree {
-            return self.import(&it.tree, path, siblings);
+            return self.import(&it.tree, path, siblings, pass);
+        }
+        if pass == Imports::Globs {
+            return Ok(());
         }
         let last = path.segments[path.segments.len() - 1].name.clone();
         if self.scopes.len() > 1 && super::is_capitalised(&last) {
@@ -121,15 +147,16 @@ impl Parser<'_> {
     fn item(&mut self, item: &syn::Item, index: Option<ItemIndex>) -> Result<()> {
         match (item, index) {
             (syn::Item::Fn(it), Some(index)) => self.function(index, &it.attrs, &it.sig, Some(&it.block)),
-            (syn::Item::Const(it), Some(index)) => self.constant(index, &it.ty, Some(&it.expr)),
+            (syn::Item::Const(it), Some(index)) => self.constant(index, &it.attrs, &it.ty, Some(&it.expr)),
             (syn::Item::Type(it), Some(index)) => {
+                self.inert(&it.attrs)?;
                 self.define(index, &it.generics, |this, _| Ok(ItemKind::Alias(this.ty(&it.ty)?)))
             }
             (syn::Item::Struct(it), Some(index)) => self.adt(index, &it.clone().into()),
             (syn::Item::Enum(it), Some(index)) => self.adt(index, &it.clone().into()),
             (syn::Item::Trait(it), Some(index)) => self.trait_(index, it),
             (syn::Item::Impl(it), _) => self.impl_(it),
-            (syn::Item::Use(_), _) => Ok(()),
+            (syn::Item::Use(it), _) => self.inert(&it.attrs),
             (syn::Item::Static(it), _) => self.refuse(&it.static_token, Refusal::Static),
             (syn::Item::Union(it), _) => self.refuse(&it.union_token, Refusal::Union),
             (syn::Item::Mod(it), _) => self.refuse(&it.mod_token, Refusal::NestedModule),
@@ -153,7 +180,9 @@ impl Parser<'_> {
             at,
             parent,
             reach: Reach::Inner,
-            is_private: false,
+            visibility: Visibility::Public,
+            scope: None,
+            site: None,
             each: Vec::new(),
             generics,
             kind,
@@ -188,11 +217,29 @@ impl Parser<'_> {
     }
 
     pub(super) fn anonymous_const(&mut self, expr: &syn::Expr, ty: Type) -> Result<ItemIndex> {
-        let at = self.loc(expr.span());
-        self.anonymous_item(at, |this| Ok(ItemKind::Const { ty, value: Some(this.const_body(expr)?) }))
+        let span = expr.span();
+        let at = self.loc(span);
+        let index = self.anonymous_item(at, |this| Ok(ItemKind::Const { ty, value: Some(this.const_body(expr)?) }))?;
+        self.unit.items[index.0 as usize].site = self.site(span, TokenKind::Constant);
+        Ok(index)
     }
 
-    fn constant(&mut self, index: ItemIndex, ty: &syn::Type, value: Option<&syn::Expr>) -> Result<()> {
+    /// Notes that the macros can put checks in this item.
+    fn add_host(&mut self, index: ItemIndex) {
+        self.unit.hosts.extend(self.is_written.then_some(index));
+    }
+
+    fn constant(
+        &mut self,
+        index: ItemIndex,
+        attrs: &[syn::Attribute],
+        ty: &syn::Type,
+        value: Option<&syn::Expr>,
+    ) -> Result<()> {
+        self.inert(attrs)?;
+        if value.is_some() {
+            self.add_host(index);
+        }
         self.define(index, &syn::Generics::default(), |this, _| {
             Ok(ItemKind::Const { ty: this.ty(ty)?, value: value.map(|expr| this.const_body(expr)).transpose()? })
         })
@@ -200,7 +247,7 @@ impl Parser<'_> {
 
     fn const_body(&mut self, expr: &syn::Expr) -> Result<Body> {
         let value = self.scoped(|this| this.expr(expr))?;
-        Ok(Body { locals: mem::take(&mut self.body.locals), params: Vec::new(), value })
+        Ok(self.finish_body(Vec::new(), value))
     }
 
     fn function(
@@ -218,6 +265,9 @@ impl Parser<'_> {
         };
         let block = block.filter(|_| symbol.is_none());
         self.inert(attrs)?;
+        if block.is_some() {
+            self.add_host(index);
+        }
         if let Some(token) = &sig.asyncness {
             return self.refuse(token, Refusal::Async);
         }
@@ -227,9 +277,11 @@ impl Parser<'_> {
             this.scoped(|this| {
                 let inputs = sig.inputs.iter().map(|input| this.input(input, generics));
                 let (params, inputs) = inputs.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+                // Their types are written, so there is nothing to confirm but the names in those.
+                this.body.locals.iter_mut().for_each(|local| local.sites.clear());
                 let output = this.output(&sig.output, &mut output_mode)?;
                 let value = block.map(|block| this.block(block, None)).transpose()?;
-                let body = value.map(|value| Body { locals: mem::take(&mut this.body.locals), params, value });
+                let body = value.map(|value| this.finish_body(params, value));
                 Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), inputs, output, body, symbol }))
             })
         })
@@ -259,27 +311,38 @@ impl Parser<'_> {
     }
 
     fn adt(&mut self, index: ItemIndex, input: &syn::DeriveInput) -> Result<()> {
+        self.inert_on_type(&input.attrs)?;
+        self.add_host(index);
         self.define(index, &input.generics, |this, _| {
             let repr = this.repr(&input.attrs)?;
             let discriminant_ty = type_at(Root::Prim(repr.int.unwrap_or(Prim::Isize)), Loc::default());
-            let mut variants = Vec::new();
+            let (mut variants, is_enum) = (Vec::new(), matches!(input.data, syn::Data::Enum(_)));
             for shape in super::derive::shapes(input) {
                 let names = shape.fields.members().map(|member| super::member_name(&member));
                 let fields = names.zip(shape.fields).map(|(name, field)| Ok((name, this.ty(&field.ty)?)));
                 variants.push(Variant {
                     name: name_of(shape.ident),
                     fields: fields.collect::<Result<_>>()?,
+                    visibilities: (shape.fields.iter())
+                        .map(|field| if is_enum { Visibility::Public } else { visibility(&field.vis) })
+                        .collect(),
                     is_unit: matches!(shape.fields, syn::Fields::Unit),
                     discriminant: (shape.discriminant.map(|expr| this.anonymous_const(expr, discriminant_ty.clone())))
                         .transpose()?,
                 });
             }
-            Ok(ItemKind::Adt(Adt { is_enum: matches!(input.data, syn::Data::Enum(_)), repr, variants }))
+            Ok(ItemKind::Adt(Adt { is_enum, repr, variants }))
         })?;
-        self.derives(input)
+        let is_written = mem::take(&mut self.is_written);
+        let result = self.derives(input);
+        self.is_written = is_written;
+        result
     }
 
     fn trait_(&mut self, index: ItemIndex, it: &syn::ItemTrait) -> Result<()> {
+        if self.origin == Origin::User {
+            self.inert(&it.attrs)?;
+        }
         let mut written = it.generics.clone();
         let (span, supertraits) = (it.ident.span(), it.supertraits.clone());
         let mut this_type = syn::TypeParam::from(syn::Ident::new("Self", span));
@@ -300,9 +363,11 @@ impl Parser<'_> {
         self.reserve(name_of(ident), ident.span())
     }
 
-    fn member_with(&mut self, ident: &syn::Ident, visibility: &syn::Visibility) -> ItemIndex {
+    fn member_with(&mut self, ident: &syn::Ident, written: &syn::Visibility) -> ItemIndex {
         let index = self.member(ident);
-        self.unit.items[index.0 as usize].is_private = matches!(visibility, syn::Visibility::Inherited);
+        if !self.item.is_of_trait && self.origin == Origin::User {
+            self.unit.items[index.0 as usize].visibility = visibility(written);
+        }
         index
     }
 
@@ -314,7 +379,7 @@ impl Parser<'_> {
             }
             syn::TraitItem::Const(it) => {
                 let index = self.member(&it.ident);
-                self.constant(index, &it.ty, it.default.as_ref().map(|(_, expr)| expr))
+                self.constant(index, &it.attrs, &it.ty, it.default.as_ref().map(|(_, expr)| expr))
             }
             syn::TraitItem::Type(it) => {
                 self.associated_type(&it.ident, &it.generics, |this| Ok(ItemKind::Projection(this.bounds(&it.bounds)?)))
@@ -340,6 +405,7 @@ impl Parser<'_> {
     pub(super) fn impl_(&mut self, it: &syn::ItemImpl) -> Result<()> {
         let rows = self.each_rows(&it.attrs)?;
         let index = self.reserve("".into(), it.impl_token.span);
+        self.add_host(index);
         let result = self.define(index, &it.generics, |this, _| {
             let trait_ = match &it.trait_ {
                 Some((path, _)) if path.segments.last().is_some_and(|last| last.ident == "Drop") => {
@@ -368,9 +434,10 @@ impl Parser<'_> {
             }
             syn::ImplItem::Const(it) => {
                 let index = self.member_with(&it.ident, &it.vis);
-                self.constant(index, &it.ty, Some(&it.expr))
+                self.constant(index, &it.attrs, &it.ty, Some(&it.expr))
             }
             syn::ImplItem::Type(it) => {
+                self.inert(&it.attrs)?;
                 self.associated_type(&it.ident, &it.generics, |this| Ok(ItemKind::Alias(this.ty(&it.ty)?)))
             }
             syn::ImplItem::Macro(it) => self.refuse_macro(&it.mac),

@@ -101,19 +101,20 @@ impl Parser<'_> {
         let args = self.macro_args(mac, at)?;
         let [left, right, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
         let heading = format!("assertion `left {} right` failed", if op == BinaryOp::Eq { "==" } else { "!=" });
+        let (left, right) = (self.boxed(left)?, self.boxed(right)?);
         let (mut pieces, mut values) = self.message(message, &heading, &format!("{heading}: "), at)?;
         let mut stmts = Vec::new();
-        let mut operand = |label: &str, expr| -> Result<_> {
-            let init = Some(Box::new(ExprKind::Borrow(Mutability::Shared, self.boxed(expr)?).at(at)));
+        let mut operand = |label: &str, expr| {
+            let init = Some(Box::new(ExprKind::Borrow(Mutability::Shared, expr).at(at)));
             let local = self.new_local("".into(), at, false);
             let pat = Box::new(Pat { kind: PatKind::Bind { local, by_ref: None, is_mut: false, inner: None }, at });
             stmts.push(Stmt::Let { pat, ty: Type::Infer, init, otherwise: None });
             let value = Piece::Value { index: values.len(), spec: "?".to_owned(), optional: true };
             pieces.extend([Piece::Text(label.to_owned()), value]);
             values.push(ExprKind::Local(local).at(at));
-            Ok(Box::new(ExprKind::Deref(Box::new(ExprKind::Local(local).at(at))).at(at)))
+            Box::new(ExprKind::Deref(Box::new(ExprKind::Local(local).at(at))).at(at))
         };
-        let cond = ExprKind::Binary(op, operand("\n  left: ", left)?, operand("\n right: ", right)?).at(at);
+        let cond = ExprKind::Binary(op, operand("\n  left: ", left), operand("\n right: ", right)).at(at);
         Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(panic_unless(cond, pieces, values, at))) }.at(at))
     }
 

@@ -15,6 +15,7 @@ mod ty;
 use proc_macro2::Span;
 use syn::{ext::IdentExt, spanned::Spanned};
 
+pub(crate) use self::item::visibility;
 use self::scope::{BodyState, ItemScope, Scope};
 use super::{
     ast::*,
@@ -53,6 +54,8 @@ pub(crate) fn parse_unit(
         item: ItemScope::default(),
         body: BodyState::default(),
         depth: 0,
+        is_written: origin == Origin::User,
+        is_asking: false,
     };
     parser.unit.captures_whole_variables = origin == Origin::User && crate::profile::is_before_edition_2021();
     parser.items(&items.iter().collect::<Vec<_>>());
@@ -75,6 +78,10 @@ struct Parser<'a> {
     item: ItemScope,
     body: BodyState,
     depth: usize,
+    /// Whether the code being read is in the user's source, and not the library's or a derive's.
+    is_written: bool,
+    /// Whether the path being resolved may well lead nowhere.
+    is_asking: bool,
 }
 
 impl Parser<'_> {
@@ -85,15 +92,26 @@ impl Parser<'_> {
         }
     }
 
+    /// Numbers the next site. Those inside it must have been read.
+    fn site(&mut self, span: Span, kind: TokenKind) -> Option<Site> {
+        self.is_written.then(|| {
+            let at = self.loc(span);
+            self.unit.tokens.push((at, kind));
+            Site(self.unit.tokens.len() as u32 - 1)
+        })
+    }
+
+    fn next_site(&self) -> Site {
+        Site(self.unit.tokens.len() as u32)
+    }
+
     fn kernel_options(&mut self, name: &syn::Ident, options: &Options) -> Result<KernelOptions> {
         let position = self.unit.items.iter().position(|item| item.name == name_of(name) && item.reach != Reach::Inner);
         let Some(position) = position else { return self.refuse(name, Refusal::NotKernel(name.to_string())) };
         let generics = self.unit.items[position].generics.params.iter().map(|param| param.name.clone()).collect();
         let item = ItemIndex(position as u32);
         self.item = ItemScope { index: Some(item), generics, ..ItemScope::default() };
-        let as_usize = |size| syn::parse_quote_spanned!(Spanned::span(size)=> (#size) as usize);
-        let block =
-            options.block.iter().map(|size| self.anonymous_const(&as_usize(size), Type::Infer)).collect::<Result<_>>();
+        let block = options.block_sizes().map(|size| self.anonymous_const(&size, Type::Infer)).collect::<Result<_>>();
         self.item = ItemScope::default();
         let Options { architectures, max_registers, min_blocks, cluster, toolchain, shared, .. } = options.clone();
         Ok(KernelOptions {

@@ -108,6 +108,19 @@ impl Parser<'_> {
                 local
             }
         };
+        let may_be_constant = is_plain && bindings.is_refutable;
+        let site = self.site(it.ident.span(), TokenKind::Binding);
+        self.body.locals[local.0 as usize].sites.extend(site.map(|site| (site, may_be_constant)));
+        if may_be_constant && self.is_written {
+            // A variable cannot hide a constant, so one of this name settles it, unless it is in doubt itself.
+            let outer = self.peek_variable(&it.ident);
+            if outer.is_none_or(|outer| self.body.names_in_patterns.contains_key(&outer)) {
+                self.body.names_in_patterns.entry(local).or_insert(false);
+                if self.is_declared(Namespace::Value, &name_of(&it.ident)) {
+                    self.find_rival(local);
+                }
+            }
+        }
         Ok(PatKind::Bind { local, by_ref, is_mut: it.mutability.is_some(), inner })
     }
 

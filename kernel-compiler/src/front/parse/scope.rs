@@ -1,6 +1,8 @@
 //! What each name means where it is written: a variable, a generic parameter, an item of the unit, or a link.
 
-use rustc_hash::FxHashMap;
+use std::{collections::BTreeMap, mem};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, Parser, is_capitalised, name_of};
 pub(super) use crate::front::ast::Namespace;
@@ -17,6 +19,8 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Scope {
     pub(super) items: FxHashMap<(Namespace, Name), Declared>,
+    /// Whether it is a block with items or imports.
+    pub(super) has_items: bool,
     variables: Vec<Variable>,
     /// The item whose body it is in.
     owner: Option<ItemIndex>,
@@ -59,6 +63,10 @@ pub(super) struct BodyState {
     pub(super) locals: Vec<Local>,
     pub(super) labels: Vec<OpenLabel>,
     label_count: u32,
+    pub(super) has_items: bool,
+    /// The plain names in patterns that can fail, each with whether it looks more like a constant than a variable.
+    pub(super) names_in_patterns: BTreeMap<LocalId, bool>,
+    used: FxHashSet<LocalId>,
 }
 
 pub(super) struct OpenLabel {
@@ -95,13 +103,19 @@ impl Parser<'_> {
 
     /// A variable that no name refers to yet.
     pub(super) fn new_local(&mut self, name: Name, at: Loc, is_assigned: bool) -> LocalId {
-        self.body.locals.push(Local { name, at, is_assigned });
+        self.body.locals.push(Local { name, at, is_assigned, rival: None, sites: Vec::new() });
         LocalId(self.body.locals.len() as u32 - 1)
     }
 
     pub(super) fn declare_variable(&mut self, ident: &syn::Ident, id: LocalId) {
         let variable = Variable { name: name_of(ident), id, ident: ident.clone(), owner: self.item.index };
         self.innermost().variables.push(variable);
+    }
+
+    /// The innermost variable of this name, whatever its hygiene. Looking does not count as a use.
+    pub(super) fn peek_variable(&self, ident: &syn::Ident) -> Option<LocalId> {
+        let (name, variables) = (name_of(ident), self.scopes.iter().flat_map(|scope| &scope.variables));
+        variables.rev().find(|it| it.name == name && it.owner == self.item.index).map(|it| it.id)
     }
 
     pub(super) fn variable(&mut self, ident: &syn::Ident) -> Result<Option<LocalId>> {
@@ -114,7 +128,39 @@ impl Parser<'_> {
                 break;
             }
         }
-        self.innermost_of(ident, &found)
+        let local = self.innermost_of(ident, &found)?;
+        self.body.used.extend(local);
+        Ok(local)
+    }
+
+    /// Closes the body that is being read.
+    ///
+    /// A lower-case name in a pattern is a constant if there is one of that name. Asking about every name would be slow,
+    /// so we ask about those that rustc would warn of as variables. rustc confirms that no other is a constant.
+    pub(super) fn finish_body(&mut self, params: Vec<Pat>, value: Expr) -> Body {
+        for (id, is_suspect) in mem::take(&mut self.body.names_in_patterns) {
+            let Local { name, rival, .. } = &self.body.locals[id.0 as usize];
+            let is_unused = !self.body.used.contains(&id) && !name.starts_with('_');
+            if rival.is_none() && self.is_written && (is_suspect || is_unused || name.contains(char::is_uppercase)) {
+                self.find_rival(id);
+            }
+        }
+        let has_own_scope = self.body.has_items || self.scopes.iter().any(|scope| scope.has_items);
+        Body { locals: mem::take(&mut self.body.locals), params, value, has_own_scope }
+    }
+
+    /// Looks for an item that has a variable's name.
+    pub(super) fn find_rival(&mut self, id: LocalId) {
+        let Local { name, at, .. } = self.body.locals[id.0 as usize].clone();
+        let segments = vec![Segment { name, args: GenericArgs::default(), at }];
+        self.is_asking = true;
+        let path = self.resolve(RawPath { is_absolute: false, segments }, Namespace::Value);
+        self.is_asking = false;
+        self.body.locals[id.0 as usize].rival = Some(Box::new(path));
+    }
+
+    pub(super) fn is_declared(&self, namespace: Namespace, name: &Name) -> bool {
+        self.scopes.iter().any(|scope| scope.items.contains_key(&(namespace, name.clone())))
     }
 
     /// The first of the declarations of one name, unless hygiene might make rustc choose another.
@@ -248,6 +294,8 @@ impl Parser<'_> {
         let namespace = Some(if last + 1 < segments.len() { Namespace::Type } else { namespace });
         let link = Link {
             namespace,
+            is_value: false,
+            is_optional: self.is_asking,
             segments: segments[..=last].iter().map(|it| it.name.clone()).collect(),
             is_absolute,
             next: segments.get(last + 1).map(|it| it.name.clone()).filter(|_| &*segments[last].name == "Ordering"),
@@ -260,6 +308,8 @@ impl Parser<'_> {
             links.len() - 1
         });
         links[index].namespace = links[index].namespace.filter(|_| links[index].namespace == namespace);
+        links[index].is_value |= namespace == Some(Namespace::Value);
+        links[index].is_optional &= self.is_asking;
         rooted(Root::Link(index as u32), segments, last)
     }
 

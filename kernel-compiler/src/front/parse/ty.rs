@@ -187,12 +187,11 @@ impl Parser<'_> {
 
     /// A lone name as a generic argument may be a constant, although it is parsed as a type.
     fn type_or_const(&mut self, ty: &syn::Type, mode: &mut ImplTrait<'_>) -> Result<Type> {
-        let is_declared = |key| self.scopes.iter().any(|scope| scope.items.contains_key(&key));
         if let syn::Type::Path(it) = ty
             && let (None, Some(name)) = (&it.qself, it.path.get_ident().map(name_of))
             && Prim::named(&name).is_none()
-            && is_declared((Namespace::Value, name.clone()))
-            && !is_declared((Namespace::Type, name))
+            && self.is_declared(Namespace::Value, &name)
+            && !self.is_declared(Namespace::Type, &name)
         {
             return Ok(Type::Path(Box::new(self.path(None, &it.path, Namespace::Value)?)));
         }
@@ -235,6 +234,7 @@ impl Parser<'_> {
     /// Adds the parameters to `generics` and to the scope.
     pub(super) fn generics(&mut self, written: &syn::Generics, generics: &mut Generics) -> Result<()> {
         let mut index = self.item.generics.len() as u32;
+        generics.has_lifetimes = written.lifetimes().next().is_some();
         self.item.generics.extend(written.params.iter().filter_map(|param| match param {
             syn::GenericParam::Lifetime(_) => None,
             syn::GenericParam::Type(it) => Some(name_of(&it.ident)),

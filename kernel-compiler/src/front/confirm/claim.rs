@@ -1,0 +1,192 @@
+//! The claims, as the macros read them.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+pub use crate::front::ty::Mutability;
+use crate::{
+    front::{Import, Token},
+    source::Loc,
+};
+
+/// A type or a path as Rust source that means the same in any module. `_` stands for what cannot be named.
+pub type Spelling = String;
+
+#[derive(Default)]
+pub struct UnitClaims {
+    /// Those that need no generic parameter.
+    pub names: Vec<NameClaim>,
+    /// By the key that [`HostKeys`] gives.
+    pub hosts: FxHashMap<String, HostClaims>,
+    /// For the const arguments of each instance.
+    pub instances: Vec<SiteClaims>,
+    /// The unit's own constants that other units will compare by their bytes.
+    pub constants: Vec<ExportedConstant>,
+    /// Each with the place of a lookup that relies on it.
+    pub absences: Vec<(Loc, Absence)>,
+    pub sealed: Vec<SealedType>,
+}
+
+/// The claims that go in one function, constant, type or impl.
+pub struct HostClaims {
+    /// Those that need its generic parameters.
+    pub names: Vec<NameClaim>,
+    /// The types that its closures move because they are not `Copy`, each with the closure's place.
+    pub not_copy: Vec<(Loc, Spelling)>,
+    pub sites: SiteClaims,
+}
+
+impl HostClaims {
+    pub(super) fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.not_copy.is_empty() && self.sites.is_empty()
+    }
+}
+
+/// Names the hosts of a unit, in the order of the source.
+#[derive(Default)]
+pub struct HostKeys(FxHashMap<String, u32>);
+
+impl HostKeys {
+    /// `line` and `column` are those of the host's name, or of its `impl`.
+    pub fn next(&mut self, line: u32, column: u32, name: &str) -> String {
+        let place = format!("{line}:{column}:{name}");
+        let count = self.0.entry(place.clone()).and_modify(|count| *count += 1).or_default();
+        format!("{place}:{count}")
+    }
+}
+
+pub struct ExportedConstant {
+    pub name: Rc<str>,
+    pub id: u64,
+    /// Whether the bytes are those that it refers to.
+    pub is_reference: bool,
+}
+
+/// With no trait in scope, a type has no member of this name, whatever the `_`s in it are.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Absence {
+    pub name: Rc<str>,
+    pub ty: Spelling,
+    /// One such type.
+    pub example: Spelling,
+    /// The bounds of the parameter `T`, which the type may mention.
+    pub bounds: Vec<Spelling>,
+}
+
+/// A type that must have no inherent member of these names. Its parameters have bounds, so generic code cannot ask.
+pub struct SealedType {
+    pub name: Rc<str>,
+    pub members: Vec<Rc<str>>,
+}
+
+/// A path that leads out of the unit means what the compiler took it for.
+pub struct NameClaim {
+    pub written: Import,
+    pub meaning: Meaning,
+}
+
+pub enum Meaning {
+    /// A type, a trait, a variant or a constant, at this path.
+    LibraryItem(Spelling),
+    /// A function without generic parameters.
+    LibraryFunction(Spelling),
+    /// One of std's constants, for which an equal one will do.
+    StdConstant(Spelling),
+    /// The `#[device]` function with this id, which has no generic parameters.
+    Function(u64),
+    /// The `#[device]` constant with this id, or an equal one.
+    Constant { id: u64, ty: Spelling, is_reference: bool },
+    /// A `#[device]` constant whose bytes cannot be compared, and whose witness is in this module.
+    WitnessedConstant { witness: String, module: Import },
+    /// As a type with these arguments, if it is used as one, and as a value of this form, if it is used as one.
+    Type { ty: Spelling, args: Option<Vec<Spelling>>, constructor: Option<Constructor> },
+    /// The trait that has this hidden method. Any type may be bound by it.
+    Trait { method: String },
+    /// The trait that has this hidden method, and that holds for these arguments, of which `Self` is the first.
+    GenericTrait { method: String, args: Vec<Spelling> },
+}
+
+#[derive(Clone, Copy)]
+pub enum Constructor {
+    Unit,
+    Tuple,
+}
+
+/// For each token, the claims about the sites that it stands for, in order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct SiteClaims(pub Vec<(Token, Vec<Option<Claim>>)>);
+
+impl SiteClaims {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("claims have nothing that cannot be written")
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Claim {
+    Variable {
+        ty: Spelling,
+        /// Whether a constant of its name would make it a comparison.
+        may_be_constant: bool,
+    },
+    /// A literal, a call, a method call, a field, an index or an operator.
+    Expr {
+        ty: Option<Spelling>,
+        /// The position and the type, once coerced, of each argument, index or right operand that is a pointer.
+        operands: Vec<(usize, Spelling)>,
+        receiver: Option<Spelling>,
+        /// About the receiver, or the value that has the field or is indexed.
+        probes: Vec<Probe>,
+    },
+    /// `Type::name`. Without a `ty`, the probes are about the type as it is written.
+    Associated { ty: Option<Spelling>, probes: Vec<Probe> },
+    /// A generic `#[device]` function with this id.
+    Function(u64),
+    /// A generic function of the library's.
+    LibraryFunction(Spelling),
+    /// An array's length, a const argument or a discriminant.
+    Constant { ty: Spelling, sites: SiteClaims },
+}
+
+/// A question to rustc about one step of a lookup.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Probe {
+    pub subject: Subject,
+    pub question: Question,
+}
+
+/// The place that a probe is about, starting from the receiver.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Subject {
+    pub derefs: usize,
+    /// Whether the array that this gives is then taken as a slice.
+    pub is_unsized: bool,
+    pub borrow: Option<Mutability>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Question {
+    /// No method of this name takes the subject, in any of the forms that rustc tries up to and including the one that
+    /// starts with these references.
+    NoMethod { name: Rc<str>, references: Vec<Mutability> },
+    /// The subject is a `&T`, and no `clone` takes it. This has better words than `NoMethod` for a `T` that is `Clone`.
+    NoClone,
+    /// The subject's type has no `Index`.
+    NoIndex,
+    /// Whether the subject has this hidden method where the probe is.
+    Visibility { method: String, is_visible: bool },
+    /// The subject has a trait in scope, which has this hidden method, with these arguments.
+    HasTrait { method: String, args: Spelling },
+    /// One of the library's traits is in scope, so these two paths are one function.
+    InScope { unqualified: Spelling, qualified: Spelling },
+}

@@ -1,0 +1,116 @@
+//! The claims that a name means a `#[device]` constant. rustc cannot compare constants, so it compares their bytes.
+
+use super::{Claimer, ExportedConstant, Meaning, spell::Speller};
+use crate::front::{
+    Import,
+    ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
+    program::{ItemId, Program},
+    ty::{Head, Prim, Ty},
+};
+
+impl Claimer<'_> {
+    pub(super) fn exported_constants(&self) -> Vec<ExportedConstant> {
+        let program = self.program;
+        let is_exported =
+            |id| matches!(program.kind(id), ItemKind::Const { .. }) && program.item(id).reach != Reach::Inner;
+        let exported = self.items().filter(|&id| is_exported(id)).filter_map(|id| {
+            let (name, ty) = (program.item(id).name.clone(), program.comparable_type(id)?);
+            Some(ExportedConstant { id: self.unit.home.id_of(&name), name, is_reference: ty.as_ref().is_some() })
+        });
+        exported.collect()
+    }
+
+    pub(super) fn constant_meaning(&self, link: &Link, id: ItemId) -> Option<Meaning> {
+        let program = self.program;
+        let (name, home) = (&program.item(id).name, program.unit(id).unit.home);
+        if let Some(ty) = program.comparable_type(id) {
+            let (is_reference, ty) = (ty.as_ref().is_some(), Speller::new(program, None, None).ty(&ty));
+            return Some(Meaning::Constant { id: home.id_of(name), ty, is_reference });
+        }
+        let mut module = Import::from(link);
+        let start = program.start_of(self.id(ItemIndex(0)));
+        if let ([name], false) = (&link.segments[..], link.is_absolute)
+            && let Some(path) = program.surroundings.import_of(start, name)
+        {
+            module.is_absolute = path[0].is_empty();
+            module.segments = path.iter().filter(|it| !it.is_empty()).map(|it| Name::from(&**it)).collect();
+        }
+        module.segments.pop();
+        if module.segments.is_empty() {
+            module.segments.push("self".into());
+        }
+        Some(Meaning::WitnessedConstant { witness: home.witness(name), module })
+    }
+}
+
+/// The layout that rustc gives a type which has neither padding nor pointers.
+#[derive(Clone, Copy)]
+struct Dense {
+    size: u64,
+    align: u64,
+}
+
+impl Program {
+    /// The constant's type, if every byte of it, or of what it refers to, is a part of a number.
+    fn comparable_type(&self, constant: ItemId) -> Option<Ty> {
+        let ty = self.concrete(self.signature(constant).ok()?.output.clone(), self.item(constant).at).ok()?;
+        // This refuses a type that contains itself.
+        self.layout(&ty, self.item(constant).at).ok()?;
+        let is_comparable = match ty.as_ref().map_or(&ty, |(_, pointee)| pointee) {
+            Ty::Prim(Prim::Str) => true,
+            Ty::App(Head::Slice, element) => self.dense(&element[0]).is_some(),
+            ty => self.dense(ty).is_some(),
+        };
+        is_comparable.then_some(ty)
+    }
+
+    fn dense(&self, ty: &Ty) -> Option<Dense> {
+        match ty {
+            Ty::Prim(prim) if *prim != Prim::Str => Some(Dense::number(*prim)),
+            Ty::App(Head::Array, args) if let Ty::Const(len) = args[1] => {
+                self.dense(&args[0]).map(|element| Dense { size: element.size * len as u64, ..element })
+            }
+            Ty::App(Head::Tuple, fields) => self.dense_fields(fields, false),
+            Ty::App(Head::Adt(id), args) => {
+                let (adt, at) = (self.adt(*id), self.item(*id).at);
+                let layout = self.layout(ty, at).ok()?;
+                // Only a `repr` says that a library's type has std's fields.
+                if layout.holds.atomic || self.is_library(*id) && !adt.repr.is_c {
+                    return None;
+                }
+                let fields = self.signature(*id).ok()?;
+                let fields = fields.inputs.iter().map(|it| self.concrete(it.substitute(args), at).ok());
+                let fields: Vec<_> = fields.collect::<Option<_>>()?;
+                let inner = match adt.is_enum {
+                    true => Dense::tag(adt).filter(|_| fields.is_empty())?,
+                    false => self.dense_fields(&fields, adt.repr.is_c)?,
+                };
+                let align = inner.align.max(adt.repr.align.unwrap_or(1).into());
+                inner.size.is_multiple_of(align).then_some(Dense { align, ..inner })
+            }
+            _ => None,
+        }
+    }
+
+    /// Unless the order is fixed, rustc sorts fields so that padding is needed only at the end.
+    fn dense_fields(&self, fields: &[Ty], is_ordered: bool) -> Option<Dense> {
+        let mut whole = Dense { size: 0, align: 1 };
+        for field in fields {
+            let field = self.dense(field).filter(|field| !is_ordered || whole.size.is_multiple_of(field.align))?;
+            whole = Dense { size: whole.size + field.size, align: whole.align.max(field.align) };
+        }
+        whole.size.is_multiple_of(whole.align).then_some(whole)
+    }
+}
+
+impl Dense {
+    fn number(prim: Prim) -> Self {
+        Self { size: prim.scalar().size(), align: prim.scalar().size() }
+    }
+
+    fn tag(adt: &Adt) -> Option<Self> {
+        let is_counted = adt.variants.iter().all(|variant| variant.discriminant.is_none());
+        let is_byte = is_counted && !adt.repr.is_c && (2..=256).contains(&adt.variants.len());
+        adt.repr.int.or(is_byte.then_some(Prim::U8)).map(Self::number)
+    }
+}

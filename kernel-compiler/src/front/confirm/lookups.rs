@@ -1,0 +1,352 @@
+//! The questions whose answers show that rustc's search for a method, a field or an index ends where ours did.
+//!
+//! rustc tries each type of receiver in turn, and takes an inherent member before a trait's. So it is enough that it
+//! finds nothing at an earlier receiver, that our member is visible or its trait in scope, and that no inherent member
+//! hides a trait's. Two that remain would be an error in the user's own code.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Absence, Claimer, Probe, Question, SealedType, Subject,
+    spell::{Fill, Speller, library_path, surely_matches},
+};
+use crate::front::{
+    access::Access,
+    ast::{ItemKind, Name, Visibility},
+    decision::{Found, Lookup, LookupKind, Origin},
+    error::{Refusal, Result},
+    library::Lang,
+    program::{ItemId, Program},
+    traits::Solver,
+    ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
+};
+use crate::source::Loc;
+
+/// The questions whose answers hold for a whole unit, since they do not depend on the traits in scope.
+#[derive(Default)]
+pub(super) struct AskedInUnit {
+    visibilities: FxHashSet<Question>,
+    pub(super) absences: Vec<(Loc, Absence)>,
+}
+
+pub(super) struct Prober<'p> {
+    pub(super) program: &'p Program,
+    pub(super) item: ItemId,
+    asked_in_unit: &'p mut AskedInUnit,
+    /// With the subject's type.
+    asked_in_body: FxHashSet<(Ty, Question)>,
+    probes: Vec<Probe>,
+}
+
+impl<'p> Prober<'p> {
+    pub(super) fn new(program: &'p Program, item: ItemId, asked_in_unit: &'p mut AskedInUnit) -> Self {
+        Self { program, item, asked_in_unit, asked_in_body: FxHashSet::default(), probes: Vec::new() }
+    }
+
+    /// `args` are the generic arguments of the member that was found, and `index` is the type of an index.
+    pub(super) fn probes(&mut self, lookup: &Lookup, args: &[Ty], index: Option<Ty>) -> Result<Vec<Probe>> {
+        let last = lookup.steps.len() - 1;
+        match lookup.kind {
+            LookupKind::Field => self.field(lookup),
+            LookupKind::Index => self.index(&lookup.steps[..last], index.as_ref()),
+            LookupKind::Associated(found) => self.member(lookup, found, args, Subject::default())?,
+            LookupKind::Method { found, borrow, is_unsized } => {
+                let subject = Subject { derefs: last - usize::from(is_unsized), is_unsized, borrow };
+                self.earlier_receivers(lookup, subject)?;
+                self.member(lookup, found, args, self.self_of(found.member, subject)?)?;
+            }
+        }
+        Ok(std::mem::take(&mut self.probes))
+    }
+
+    fn ask(&mut self, subject: Subject, ty: &Ty, question: Question) {
+        let is_new = match question {
+            Question::Visibility { .. } => self.asked_in_unit.visibilities.insert(question.clone()),
+            _ => self.has_own_scope() || self.asked_in_body.insert((ty.clone(), question.clone())),
+        };
+        self.probes.extend(is_new.then_some(Probe { subject, question }));
+    }
+
+    fn claim_absence(&mut self, at: Loc, absence: Absence) {
+        let absences = &mut self.asked_in_unit.absences;
+        if absences.iter().all(|(_, seen)| *seen != absence) {
+            absences.push((at, absence));
+        }
+    }
+
+    fn has_own_scope(&self) -> bool {
+        self.program.source(self.item).is_some_and(|body| body.has_own_scope)
+    }
+
+    /// A field is passed over only if it is private.
+    fn field(&mut self, Lookup { name, steps, .. }: &Lookup) {
+        for (derefs, step) in steps.iter().enumerate() {
+            if let Some(Head::Adt(id)) = step.head()
+                && let Some(visibility) = self.program.field_visibility(id, name)
+            {
+                self.privacy(Subject { derefs, ..Subject::default() }, step, visibility, id, derefs + 1 == steps.len());
+            }
+        }
+    }
+
+    fn privacy(&mut self, subject: Subject, ty: &Ty, visibility: &Visibility, owner: ItemId, is_visible: bool) {
+        let program = self.program;
+        if program.privacy(visibility, owner, self.item) == Access::Unsure
+            && let Some(method) = program.unit(owner).unit.home.method_visible_as(&program.item(owner).name, visibility)
+        {
+            self.ask(subject, ty, Question::Visibility { method, is_visible });
+        }
+    }
+
+    /// The orphan rule allows an `Index` that we cannot see only if it mentions a type of the user's.
+    fn index(&mut self, passed_over: &[Ty], index: Option<&Ty>) {
+        let is_users = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if !self.program.is_library(id));
+        let has_users_index = index.is_some_and(|ty| is_users(behind_references(ty)));
+        let open =
+            passed_over.iter().enumerate().filter(|(_, step)| has_users_index || is_users(behind_references(step)));
+        for (derefs, step) in open.collect::<Vec<_>>() {
+            self.ask(Subject { derefs, ..Subject::default() }, step, Question::NoIndex);
+        }
+    }
+
+    /// For each step, one probe takes the last form of receiver that was passed over.
+    fn earlier_receivers(&mut self, Lookup { name, steps, .. }: &Lookup, end: Subject) -> Result<()> {
+        for (derefs, step) in steps.iter().enumerate() {
+            let is_last = derefs + 1 == steps.len();
+            let autoref = match end.borrow {
+                _ if !is_last => Some(Mutability::Mutable),
+                Some(Mutability::Mutable) => Some(Mutability::Shared),
+                Some(Mutability::Shared) if self.is_sized(step)? => None,
+                _ => break,
+            };
+            let subject =
+                if is_last { Subject { borrow: None, ..end } } else { Subject { derefs, ..Subject::default() } };
+            let references: Vec<_> = autoref.into_iter().chain(references_of(step)).collect();
+            let question = match (&**name, autoref, &references[..]) {
+                ("clone", None, [Mutability::Shared]) => Question::NoClone,
+                _ => Question::NoMethod { name: name.clone(), references },
+            };
+            self.ask(subject, step, question);
+        }
+        Ok(())
+    }
+
+    fn is_sized(&self, ty: &Ty) -> Result<bool> {
+        Ok(match ty {
+            Ty::App(Head::Slice, _) | Ty::Prim(Prim::Str) => false,
+            Ty::Prim(_) | Ty::App(Head::Ref(_) | Head::Array, _) => true,
+            _ => {
+                let sized = TraitRef { id: self.program.library.lang(Lang::Sized), args: [ty.clone()].into() };
+                ty.contains(&|it| matches!(it, Ty::Var(_)))
+                    || Solver::for_body(self.program, self.item)?.may_implement(sized)
+            }
+        })
+    }
+
+    /// The place whose type is the method's `Self`, given the one that is its receiver.
+    fn self_of(&self, method: ItemId, mut subject: Subject) -> Result<Subject> {
+        let declared = &self.program.signature(method)?.inputs[0];
+        for _ in references_of(declared) {
+            if subject.borrow.take().is_none() {
+                subject.derefs += 1;
+            }
+        }
+        Ok(subject)
+    }
+
+    fn member(
+        &mut self,
+        lookup: &Lookup,
+        Found { member, origin }: Found,
+        args: &[Ty],
+        subject: Subject,
+    ) -> Result<()> {
+        let (program, ty) = (self.program, &lookup.steps[lookup.steps.len() - 1]);
+        let Some(trait_) = program.trait_of(member) else {
+            self.privacy(subject, ty, &program.item(member).visibility, member, true);
+            return Ok(());
+        };
+        let is_unsure = match origin {
+            Origin::Trait => program.scope(trait_, self.item, Some(lookup.site)) == Access::Unsure,
+            // The name of a generic trait may have had no other chance to be confirmed.
+            _ => !program.is_library(trait_) && !program.is_own(trait_) && program.generic_count(trait_) > 1,
+        };
+        if is_unsure {
+            let question = self.has_trait(trait_, args, lookup).ok_or_else(|| self.unconfirmed(lookup, trait_))?;
+            self.ask(subject, &args[0], question);
+        }
+        let is_method = matches!(lookup.kind, LookupKind::Method { .. });
+        match origin {
+            Origin::Trait => self.no_inherent(lookup, trait_, if is_method { behind_references(ty) } else { ty }),
+            _ => Ok(()),
+        }
+    }
+
+    fn has_trait(&self, trait_: ItemId, args: &[Ty], lookup: &Lookup) -> Option<Question> {
+        let (program, item) = (self.program, self.program.item(trait_));
+        let Some(entry) = program.library.entry(trait_) else {
+            let args = Speller::new(program, Some(self.item), Some(lookup.site)).trait_args(trait_, args);
+            return Some(Question::HasTrait { method: program.unit(trait_).unit.home.trait_method(&item.name), args });
+        };
+        // Any type that has the trait will do, and the user is unlikely to have given these a method of its name.
+        const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";
+        const USIZE: &str = "<::core::primitive::usize>";
+        let (name, same) = (&lookup.name, format!("<{NUMBER}>"));
+        let (ty, args, method) = match (entry.module_name(), &*item.name) {
+            (_, "Float") => ("::kernel_runtime::bf16".to_owned(), "", "erf".to_owned()),
+            (_, "Index" | "IndexMut") => (format!("[{NUMBER}]"), USIZE, name.to_string()),
+            (_, "Deref" | "DerefMut") => (format!("&mut {NUMBER}"), "", name.to_string()),
+            (_, "Sum" | "Product") => (NUMBER.to_owned(), &*same, format!("{name}::<::core::iter::Empty{same}>")),
+            (_, "Neg" | "Not") => (NUMBER.to_owned(), "", name.to_string()),
+            (_, "Shl" | "Shr" | "ShlAssign" | "ShrAssign") => (NUMBER.to_owned(), USIZE, name.to_string()),
+            ("ops", _) => (NUMBER.to_owned(), &*same, name.to_string()),
+            _ => return None,
+        };
+        let qualified = format!("<{ty} as {}{args}>::{method}", library_path(entry));
+        Some(Question::InScope { unqualified: format!("<{ty}>::{method}"), qualified })
+    }
+
+    /// The library has every inherent member of std's types that shares a name with a member of std's traits.
+    fn no_inherent(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty) -> Result<()> {
+        let (program, name) = (self.program, &lookup.name);
+        let users_type =
+            if let Some(Head::Adt(id)) = ty.head() { Some(id).filter(|&id| !program.is_library(id)) } else { None };
+        let can_have_members = match ty {
+            // Nothing outside a body can add to a type that the body declares.
+            _ if let Some(id) = users_type => program.item(id).scope.is_none(),
+            _ if program.is_library(trait_) => false,
+            Ty::Param(_) => return self.not_in_bounds(ty, lookup),
+            Ty::Prim(_) | Ty::App(Head::Adt(_) | Head::Array | Head::Slice | Head::Ptr(_), _) => true,
+            _ => false,
+        };
+        let seen: Vec<_> = self.inherent_members(ty, name).collect();
+        if !can_have_members || seen.iter().any(|&member| self.surely_applies(member, ty)) {
+            return Ok(());
+        }
+        let speller = Speller::new(program, None, None);
+        if let Some(id) = users_type.filter(|&id| program.has_bounds(id))
+            && speller.whole(|it| it.ty(ty)).is_none()
+        {
+            return if program.sealed_members(id).contains(name) {
+                Ok(())
+            } else {
+                Err(self.unconfirmed(lookup, trait_))
+            };
+        }
+        // A `_` would find a member that we see and passed over. No other can apply to the same types as that one.
+        let fills = if seen.is_empty() { [Fill::Unknown, Fill::Placeholder] } else { [Fill::Parameter; 2] };
+        let [ty, example] = fills.map(|fill| speller.filled(ty, fill));
+        self.claim_absence(lookup.at, Absence { name: name.clone(), ty, example, bounds: Vec::new() });
+        Ok(())
+    }
+
+    /// The inherent members of this name that we see, for this type with any arguments.
+    fn inherent_members(&self, ty: &Ty, name: &str) -> impl Iterator<Item = ItemId> {
+        let program = self.program;
+        let is_alike = move |it: &Ty| it.head().map_or(it == ty, |head| ty.head() == Some(head));
+        let header = |member| program.header(program.parent(member)?).ok();
+        let inherent = program.members_named(name, self.item).filter(|&member| program.trait_of(member).is_none());
+        inherent.filter(move |&member| header(member).is_some_and(|header| is_alike(&header.self_ty)))
+    }
+
+    /// If an inherent member applies, the type can have no other of its name.
+    fn surely_applies(&self, member: ItemId, ty: &Ty) -> bool {
+        let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
+        program.header(impl_).is_ok_and(|header| surely_matches(&header.self_ty, ty, program.generic_count(impl_)))
+            && program.privacy(&program.item(member).visibility, member, self.item) == Access::Yes
+            && (!program.has_bounds(impl_) || self.meets_bounds(impl_, ty))
+    }
+
+    fn meets_bounds(&self, impl_: ItemId, ty: &Ty) -> bool {
+        let (program, at) = (self.program, self.program.item(impl_).at);
+        Solver::for_body(program, self.item).is_ok_and(|mut solver| {
+            solver.probe(|solver| {
+                let args = solver.fresh_args(impl_);
+                solver.equate(&program.header(impl_)?.self_ty.substitute(&args), ty, at)?;
+                solver.require(&program.predicates(impl_)?, &args, at).map(|()| true)
+            })
+        })
+    }
+
+    /// A bound's member comes before a trait's that is in scope, and the library's traits lack some of std's members.
+    fn not_in_bounds(&mut self, param: &Ty, Lookup { name, at, .. }: &Lookup) -> Result<()> {
+        let program = self.program;
+        let bounds = program.elaborate(program.requirements(self.item)?)?;
+        let traits = bounds.iter().filter_map(|bound| match bound {
+            Predicate::Implements(it) if it.args[..] == [param.clone()] && program.member(it.id, name).is_none() => {
+                program.library.entry(it.id).map(library_path)
+            }
+            _ => None,
+        });
+        let traits: Vec<_> = traits.collect();
+        if !traits.is_empty() {
+            self.claim_absence(
+                *at,
+                Absence { name: name.clone(), ty: "T".into(), example: "T".into(), bounds: traits },
+            );
+        }
+        Ok(())
+    }
+
+    fn unconfirmed(
+        &self,
+        Lookup { name, at, steps, .. }: &Lookup,
+        trait_: ItemId,
+    ) -> Box<crate::diagnostic::Diagnostic> {
+        let ty = self.program.show(behind_references(&steps[steps.len() - 1]), Some(self.item));
+        let (name, trait_) = (name.to_string(), self.program.item(trait_).name.to_string());
+        Refusal::UnconfirmedMember { name, ty, trait_ }.at(*at)
+    }
+}
+
+impl Claimer<'_> {
+    pub(super) fn sealed_types(&self) -> Vec<SealedType> {
+        let program = self.program;
+        let types = self.items().filter(|&id| matches!(program.kind(id), ItemKind::Adt(_)));
+        let bounded = types.filter(|&id| program.item(id).scope.is_none() && program.has_bounds(id));
+        bounded
+            .map(|id| SealedType { name: program.item(id).name.clone(), members: program.sealed_members(id) })
+            .collect()
+    }
+}
+
+impl Program {
+    /// Whether the item has bounds, other than that its parameters are `Sized`.
+    pub(super) fn has_bounds(&self, id: ItemId) -> bool {
+        !self.item(id).generics.predicates.is_empty()
+    }
+
+    /// The members that a type has from the impls in its own unit and from std's blanket ones, and not inherently.
+    fn sealed_members(&self, adt: ItemId) -> Vec<Rc<str>> {
+        let items =
+            (0..).zip(&self.unit(adt).unit.items).map(|(index, _)| adt.sibling(crate::front::ast::ItemIndex(index)));
+        let impls = items.filter(|&id| matches!(self.kind(id), ItemKind::Impl { .. }));
+        let (mut names, mut inherent) = (vec![Name::from("into"), "try_into".into()], Vec::new());
+        for (impl_, header) in impls.filter_map(|id| Some((id, self.header(id).ok()?))) {
+            if behind_references(&header.self_ty).head() != Some(Head::Adt(adt)) {
+                continue;
+            }
+            let owner = header.trait_.as_ref().map_or(impl_, |it| it.id);
+            let members = self.unit(owner).unit.items.iter().filter(|item| {
+                let is_value = matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. });
+                item.parent == Some(owner.index) && is_value && !item.name.is_empty()
+            });
+            if header.trait_.is_some() { &mut names } else { &mut inherent }.extend(members.map(|it| it.name.clone()));
+            names.extend((self.is_library(owner) && &*self.item(owner).name == "Iterator").then(|| "into_iter".into()));
+        }
+        names.retain(|name| !inherent.contains(name));
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+fn references_of(ty: &Ty) -> impl Iterator<Item = Mutability> {
+    std::iter::successors(ty.as_ref(), |(_, pointee)| pointee.as_ref()).map(|(mutability, _)| mutability)
+}
+
+fn behind_references(ty: &Ty) -> &Ty {
+    ty.as_ref().map_or(ty, |(_, pointee)| behind_references(pointee))
+}

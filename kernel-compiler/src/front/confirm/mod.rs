@@ -1,0 +1,105 @@
+//! States what the front end concluded about a unit, as claims that the macros have rustc confirm.
+//!
+//! `docs/architecture.md` says why these claims leave no room for another meaning.
+
+mod claim;
+mod constants;
+mod lookups;
+mod names;
+mod sites;
+mod spell;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::claim::*;
+use super::{
+    ast::{ItemIndex, ItemKind, Type, Unit},
+    error::Result,
+    infer::infer,
+    program::{ItemId, Program},
+    ty::Ty,
+    typed::Body,
+};
+
+/// The claims about the unit that is being linked, whose functions and constants have been inferred without an error.
+pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
+    let unit = &program.unit(ItemId { unit: number, index: ItemIndex(0) }).unit;
+    let mut this =
+        Claimer { program, number, unit, hosts: unit.hosts.iter().copied().collect(), asked: Default::default() };
+    this.read_declarations();
+    let mut constants = this.anonymous_constants();
+    let mut claims = UnitClaims::default();
+    let mut keys = HostKeys::default();
+    let (standalone, mut in_hosts) = this.name_claims();
+    for &index in &unit.hosts {
+        let (id, item) = (this.id(index), &unit.items[index.0 as usize]);
+        let body = program.source(id).map(|_| program.body(id)).transpose()?;
+        let sites = this.site_claims(id, body.as_deref(), &mut constants)?;
+        let not_copy = body.map_or(Ok(Vec::new()), |body| this.not_copy(id, &body))?;
+        let host = HostClaims { names: in_hosts.remove(&index).unwrap_or_default(), not_copy, sites };
+        let key = keys.next(item.at.line, item.at.column, &item.name);
+        claims.hosts.extend((!host.is_empty()).then_some((key, host)));
+    }
+    for &index in &unit.instances {
+        claims.instances.push(this.site_claims(this.id(index), None, &mut constants)?);
+    }
+    let (constants, sealed) = (this.exported_constants(), this.sealed_types());
+    Ok(UnitClaims { names: standalone, constants, absences: this.asked.absences, sealed, ..claims })
+}
+
+struct Claimer<'p> {
+    program: &'p Program,
+    number: u32,
+    unit: &'p Unit,
+    hosts: FxHashSet<ItemIndex>,
+    asked: lookups::AskedInUnit,
+}
+
+/// The anonymous constants of each host or constant that has any, with their types and bodies.
+type Constants = FxHashMap<ItemIndex, Vec<(ItemId, Ty, Rc<Body>)>>;
+
+impl Claimer<'_> {
+    fn id(&self, index: ItemIndex) -> ItemId {
+        ItemId { unit: self.number, index }
+    }
+
+    fn items(&self) -> impl Iterator<Item = ItemId> {
+        (0..self.unit.items.len() as u32).map(|index| self.id(ItemIndex(index)))
+    }
+
+    /// Reads every type that is written outside a body, so that the names and constants in them are known.
+    /// One that cannot be read is an error for whatever uses it.
+    fn read_declarations(&self) {
+        for id in self.items() {
+            _ = self.program.predicates(id);
+            match self.program.kind(id) {
+                ItemKind::Adt(_) | ItemKind::Alias(_) => _ = self.program.signature(id),
+                ItemKind::Impl { .. } => _ = self.program.header(id),
+                _ => {}
+            }
+        }
+    }
+
+    /// Infers each anonymous constant. One that is inside another comes after it, so its type is known by then.
+    fn anonymous_constants(&self) -> Constants {
+        let (program, mut constants) = (self.program, Constants::default());
+        let block = self.unit.kernel.as_ref().map_or(&[][..], |kernel| &kernel.block);
+        for id in self.items().filter(|&id| program.item(id).site.is_some()) {
+            let typed = match program.kind(id) {
+                ItemKind::Const { ty: Type::Infer, .. } => {
+                    let known = program.constant_types.borrow().get(&id).cloned();
+                    let ty = known.or(block.contains(&id.index).then_some(Ty::USIZE));
+                    ty.and_then(|ty| Some((infer(program, id, &[], &ty).ok()?.into(), ty)))
+                }
+                _ => program.body(id).ok().zip(program.signature(id).ok().map(|it| it.output.clone())),
+            };
+            let is_owner = |it: &ItemId| self.hosts.contains(&it.index) || program.item(*it).site.is_some();
+            if let (Some((body, ty)), Some(owner)) = (typed, program.ancestry(id).skip(1).find(is_owner)) {
+                constants.entry(owner.index).or_default().push((id, ty, body));
+            }
+        }
+        constants
+    }
+}

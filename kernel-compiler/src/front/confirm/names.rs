@@ -1,0 +1,113 @@
+//! The claims that each path which leads out of a unit means the item that was linked.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Claimer, Constructor, Meaning, NameClaim,
+    spell::{Speller, library_path},
+};
+use crate::front::{
+    access::Access,
+    ast::{ItemIndex, ItemKind, Link, Namespace, Root, Type, Variant},
+    program::{ItemId, Target},
+    ty::{Head, Ty},
+};
+
+impl Claimer<'_> {
+    /// Gives the claims that can stand anywhere, and those that need the generic parameters of a host.
+    ///
+    /// A generic function is confirmed wherever it is used. So is every value of a generic type.
+    pub(super) fn name_claims(&self) -> (Vec<NameClaim>, FxHashMap<ItemIndex, Vec<NameClaim>>) {
+        let (mut standalone, mut in_hosts) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
+        for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
+            let Some(target) = target.filter(|_| !link.is_into_std()) else { continue };
+            let (host, meaning) = match self.is_generic(target) {
+                true => self.at_mention(link, number, target.item).unzip(),
+                false => (None, self.meaning(link, target)),
+            };
+            let claims = host.flatten().map_or(&mut standalone, |host| in_hosts.entry(host).or_default());
+            claims.extend(meaning.map(|meaning| NameClaim { written: link.into(), meaning }));
+        }
+        (standalone, in_hosts)
+    }
+
+    /// Whether it is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
+    fn is_generic(&self, Target { item: id, .. }: Target) -> bool {
+        let generics = &self.program.item(id).generics;
+        let is_self =
+            |ty: &Type| matches!(ty, Type::Path(it) if matches!(it.root, Root::Generic(0)) && it.rest.is_empty());
+        match self.program.kind(id) {
+            _ if self.program.is_library(id) => false,
+            ItemKind::Adt(_) | ItemKind::Alias(_) => !generics.params.is_empty(),
+            ItemKind::Trait(_) => {
+                generics.params.len() > 1
+                    || generics.has_lifetimes
+                    || !generics.predicates.iter().all(|it| is_self(&it.0))
+            }
+            _ => false,
+        }
+    }
+
+    fn meaning(&self, link: &Link, target: Target) -> Option<Meaning> {
+        let (program, id) = (self.program, target.item);
+        let (item, is_generic) = (program.item(id), program.generic_count(id) > 0);
+        if let Some(entry) = program.library.entry_of(target) {
+            let path = library_path(entry);
+            return match &*item.kind {
+                ItemKind::Fn(_) => (!is_generic).then_some(Meaning::LibraryFunction(path)),
+                ItemKind::Const { .. } if path.starts_with("::core") => Some(Meaning::StdConstant(path)),
+                _ => Some(Meaning::LibraryItem(path)),
+            };
+        }
+        let home = program.unit(id).unit.home;
+        match &*item.kind {
+            // rustc refuses the path itself.
+            _ if program.privacy(&item.visibility, id, self.id(ItemIndex(0))) == Access::No => None,
+            ItemKind::Const { .. } => self.constant_meaning(link, id),
+            _ if link.is_optional => None,
+            ItemKind::Fn(_) => (!is_generic).then(|| Meaning::Function(home.id_of(&item.name))),
+            ItemKind::Trait(_) => Some(Meaning::Trait { method: home.trait_method(&item.name) }),
+            _ => self.with_args(link, id, &[], &Speller::new(program, None, None)),
+        }
+    }
+
+    /// The claim for the mention that is easiest to place, and its host if it needs one.
+    fn at_mention(&self, link: &Link, number: u32, id: ItemId) -> Option<(Option<ItemIndex>, Meaning)> {
+        let program = self.program;
+        let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
+        let anywhere = mentions.iter().map(|it| (None, &it.args));
+        let mut hosted: Vec<_> = (mentions.iter())
+            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.hosts.contains(&it.index))?, &it.args)))
+            .collect();
+        // A function has a body to hold it already.
+        hosted.sort_by_key(|(host, _)| program.function(*host).is_none());
+        anywhere.chain(hosted.into_iter().map(|(host, args)| (Some(host), args))).find_map(|(host, args)| {
+            let speller = Speller::new(program, host, None);
+            let meaning = speller.whole(|speller| self.with_args(link, id, args, speller))??;
+            Some((host.map(|it: ItemId| it.index), meaning))
+        })
+    }
+
+    fn with_args(&self, link: &Link, id: ItemId, args: &[Ty], speller: &Speller<'_>) -> Option<Meaning> {
+        let (program, item) = (self.program, self.program.item(id));
+        let (ty, constructor) = match &*item.kind {
+            ItemKind::Trait(_) => {
+                let method = program.unit(id).unit.home.trait_method(&item.name);
+                return Some(Meaning::GenericTrait { method, args: speller.args(id, args) });
+            }
+            ItemKind::Adt(adt) => {
+                let form = |it: &Variant| if it.is_unit { Constructor::Unit } else { Constructor::Tuple };
+                let constructor = adt.variants.first().filter(|_| link.is_value && !adt.is_enum).map(form);
+                (Ty::App(Head::Adt(id), args.into()), constructor)
+            }
+            _ => {
+                let ty = program.signature(id).ok()?.output.substitute(args);
+                let is_concrete = !ty.contains(&|it| matches!(it, Ty::Param(_) | Ty::Var(_)));
+                (if is_concrete { program.concrete(ty, item.at).ok()? } else { ty }, None)
+            }
+        };
+        let args = (link.namespace != Some(Namespace::Value)).then(|| speller.args(id, args));
+        Some(Meaning::Type { ty: speller.ty(&ty), args, constructor })
+    }
+}

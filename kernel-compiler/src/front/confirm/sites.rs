@@ -1,0 +1,175 @@
+//! The claims about one body: the types of its variables, literals, calls and receivers, and what its lookups found.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Claim, Claimer, Constants, SiteClaims, Spelling,
+    lookups::Prober,
+    spell::{Speller, library_path},
+};
+use crate::front::{
+    Token,
+    access::Access,
+    ast::{Reach, Site, TokenKind},
+    decision::{Context, Lookup, ValueAt},
+    error::{Refusal, Result},
+    program::ItemId,
+    ty::{Head, Mutability, Ty},
+    typed::{Body, ExprId, ExprKind, Literal},
+};
+use crate::source::Loc;
+
+impl Claimer<'_> {
+    /// The claims about an item's body, if it has one, and about its anonymous constants.
+    pub(super) fn site_claims(
+        &mut self,
+        id: ItemId,
+        body: Option<&Body>,
+        constants: &mut Constants,
+    ) -> Result<SiteClaims> {
+        // The type of a constant says all about a lone literal.
+        let is_literal =
+            |body: &&Body| body.exprs.values().all(|it| matches!(it.kind, ExprKind::Literal(_) | ExprKind::Unary(..)));
+        let body = body.filter(|body| !is_literal(body));
+        let mut claims = body.map(|body| self.body_claims(id, body)).transpose()?.unwrap_or_default();
+        for (constant, ty, body) in constants.remove(&id.index).unwrap_or_default() {
+            let sites = self.site_claims(constant, Some(&body), constants)?;
+            let claim = (!sites.is_empty()).then(|| Claim::Constant { ty: self.speller(id, None).ty(&ty), sites });
+            claims.extend(self.program.item(constant).site.map(|site| (site, claim)));
+        }
+        Ok(self.by_token(claims))
+    }
+
+    pub(super) fn not_copy(&self, id: ItemId, body: &Body) -> Result<Vec<(Loc, Spelling)>> {
+        // Nothing outside a body can implement a trait for a type that the body declares.
+        let is_local = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if self.program.item(id).scope.is_some());
+        let open = body.not_copy.iter().filter(|(_, ty)| !(is_local(ty) && ty.args().is_empty()));
+        let spell = |(at, ty): &(Loc, Ty)| match self.speller(id, None).whole(|it| it.ty(ty)) {
+            Some(spelling) => Ok((*at, spelling)),
+            None => Err(Refusal::UnconfirmedCapture(self.program.show(ty, Some(id))).at(*at)),
+        };
+        open.map(spell).collect()
+    }
+
+    fn speller(&self, context: ItemId, site: Option<Site>) -> Speller<'_> {
+        Speller::new(self.program, Some(context), site)
+    }
+
+    fn by_token(&self, mut claims: Vec<(Site, Option<Claim>)>) -> SiteClaims {
+        claims.sort_by_key(|(site, _)| *site);
+        let (mut groups, mut positions) = (Vec::<(Token, Vec<_>)>::new(), FxHashMap::default());
+        for (site, claim) in claims {
+            let (at, kind) = &self.unit.tokens[site.0 as usize];
+            let position = *positions.entry((at.line, at.column, kind)).or_insert_with(|| {
+                groups.push((Token { line: at.line, column: at.column, kind: kind.clone() }, Vec::new()));
+                groups.len() - 1
+            });
+            groups[position].1.push(claim);
+        }
+        groups.retain(|(_, claims)| claims.iter().any(Option::is_some));
+        SiteClaims(groups)
+    }
+
+    fn body_claims(&mut self, id: ItemId, body: &Body) -> Result<Vec<(Site, Option<Claim>)>> {
+        let (decisions, mut claims) = (&body.decisions, Vec::new());
+        for ((local, _), ty) in body.locals.iter().zip(&decisions.variables) {
+            for &(site, may_be_constant) in &local.sites {
+                let ty = ty.as_ref().map(|ty| self.speller(id, Some(site)).ty(ty));
+                claims.push((site, ty.map(|ty| Claim::Variable { ty, may_be_constant })));
+            }
+        }
+        let lookups: FxHashMap<_, _> = decisions.lookups.iter().map(|lookup| (lookup.site, lookup)).collect();
+        let mut prober = Prober::new(self.program, id, &mut self.asked);
+        for value in &decisions.values {
+            let site = SiteOf { prober: &mut prober, body, value, lookup: lookups.get(&value.site).copied() };
+            claims.push((value.site, site.claim(&self.unit.tokens[value.site.0 as usize].1)?));
+        }
+        Ok(claims)
+    }
+}
+
+/// One site of a body, with all that was decided there.
+struct SiteOf<'a, 'p> {
+    prober: &'a mut Prober<'p>,
+    body: &'a Body,
+    value: &'a ValueAt,
+    lookup: Option<&'a Lookup>,
+}
+
+impl SiteOf<'_, '_> {
+    fn claim(mut self, kind: &TokenKind) -> Result<Option<Claim>> {
+        let (body, expr) = (self.body, &self.body.exprs[self.value.expr]);
+        if let TokenKind::Path(_) = kind {
+            return self.path();
+        }
+        let (ty, operands) = match &expr.kind {
+            // A cast gives its type to a literal that is directly under it, and would not through a check.
+            ExprKind::Literal(Literal::Int(_, None) | Literal::Float(_, None)) => {
+                (self.own_type().filter(|_| !matches!(self.value.context, Context::Hinted)), &[][..])
+            }
+            ExprKind::Call(_, args) => (self.own_type(), &args[usize::from(*kind == TokenKind::Method)..]),
+            ExprKind::Index(_, operand, _) | ExprKind::Binary(_, _, operand) | ExprKind::AssignOp(_, _, operand) => {
+                // A comparison borrows its operands, and a check would move one that is not `Copy`.
+                let is_copy = body.exprs[*operand].ty.head() != Some(Head::Ref(Mutability::Mutable));
+                (None, &std::slice::from_ref(operand)[..usize::from(is_copy)])
+            }
+            _ => (None, &[][..]),
+        };
+        let callee = if let ExprKind::Call(callee, _) = expr.kind { Some(&body.exprs[callee].ty) } else { None };
+        // Only the generic parameters of a callee can make rustc coerce an argument to another type.
+        let is_settled = callee.is_some_and(|ty| matches!(ty, Ty::App(Head::Fn(_), args) if args.is_empty()));
+        let operands = if is_settled { Vec::new() } else { self.pointers(operands) };
+        let receiver = self.lookup.filter(|_| *kind == TokenKind::Method).map(|it| self.speller().ty(&it.steps[0]));
+        let args = callee.map_or(&[][..], Ty::args);
+        let probes = self.lookup.map(|lookup| self.prober.probes(lookup, args, self.index_type())).transpose()?;
+        let probes = probes.unwrap_or_default();
+        let is_empty = ty.is_none() && operands.is_empty() && receiver.is_none() && probes.is_empty();
+        Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes }))
+    }
+
+    fn path(&mut self) -> Result<Option<Claim>> {
+        let (program, expr) = (self.prober.program, &self.body.exprs[self.value.expr]);
+        let (id, args) = match (&expr.kind, &expr.ty) {
+            (ExprKind::Function, Ty::App(Head::Fn(id), args)) | (ExprKind::Const(id, args, _), _) => (*id, args),
+            _ => return Ok(None),
+        };
+        if let Some(lookup) = self.lookup {
+            let (probes, ty) =
+                (self.prober.probes(lookup, args, None)?, self.speller().whole(|it| it.ty(&lookup.steps[0])));
+            return Ok((!probes.is_empty()).then_some(Claim::Associated { ty, probes }));
+        }
+        // Without generic arguments, it is confirmed once for the whole unit.
+        let item = program.item(id);
+        if args.is_empty() || program.is_own(id) || item.reach == Reach::Inner {
+            return Ok(None);
+        }
+        Ok(match program.library.entry(id) {
+            Some(entry) => Some(Claim::LibraryFunction(library_path(entry))),
+            None if program.privacy(&item.visibility, id, self.prober.item) == Access::No => None,
+            None => Some(Claim::Function(program.unit(id).unit.home.id_of(&item.name))),
+        })
+    }
+
+    /// The expression's type, unless it is about to be coerced. rustc would do that inside a check, so then the check of
+    /// whatever takes the value has to do.
+    fn own_type(&self) -> Option<Spelling> {
+        let ValueAt { ty, context, .. } = self.value;
+        let is_coerced = matches!(context, Context::Expects(expected) if expected != ty);
+        (!is_coerced && !matches!(ty, Ty::Never | Ty::Var(_))).then(|| self.speller().ty(ty)).filter(|it| it != "_")
+    }
+
+    fn pointers(&self, operands: &[ExprId]) -> Vec<(usize, Spelling)> {
+        let operands = operands.iter().map(|&operand| &self.body.exprs[operand]).enumerate();
+        let pointers = operands.filter(|(_, it)| it.ty.pointee().is_some() && !matches!(it.kind, ExprKind::Never(_)));
+        pointers.map(|(position, it)| (position, self.speller().ty(&it.ty))).collect()
+    }
+
+    fn index_type(&self) -> Option<Ty> {
+        let ExprKind::Index(_, index, _) = self.body.exprs[self.value.expr].kind else { return None };
+        Some(self.body.exprs[index].ty.clone())
+    }
+
+    fn speller(&self) -> Speller<'_> {
+        Speller::new(self.prober.program, Some(self.prober.item), Some(self.value.site))
+    }
+}

@@ -1,0 +1,225 @@
+//! Writes a type as Rust source that means the same wherever it stands.
+
+use std::cell::Cell;
+
+use super::Spelling;
+use crate::front::{
+    ast::{GenericParam, ItemKind, Reach, Root, Site, Type},
+    library::Entry,
+    program::{ItemId, Program},
+    ty::{Head, Mutability, Prim, Ty},
+};
+
+const CONFIRM: &str = "::kernel_runtime::__private::confirm";
+
+/// Where a library's item is for the user's crate.
+pub(super) fn library_path(entry: &Entry) -> Spelling {
+    format!("::{}", entry.path().join("::"))
+}
+
+pub(super) struct Speller<'p> {
+    program: &'p Program,
+    /// The item whose generic parameters can be named.
+    context: Option<ItemId>,
+    /// Where the types that its body declares can be named, if anywhere.
+    site: Option<Site>,
+    /// Whether a `_` has been written.
+    has_holes: Cell<bool>,
+}
+
+impl<'p> Speller<'p> {
+    pub(super) fn new(program: &'p Program, context: Option<ItemId>, site: Option<Site>) -> Self {
+        Self { program, context, site, has_holes: Cell::new(false) }
+    }
+
+    /// What `spell` gives, unless some part of it cannot be named.
+    pub(super) fn whole<T>(&self, spell: impl FnOnce(&Self) -> T) -> Option<T> {
+        let outer = self.has_holes.replace(false);
+        let spelling = spell(self);
+        (!self.has_holes.replace(outer)).then_some(spelling)
+    }
+
+    pub(super) fn ty(&self, ty: &Ty) -> Spelling {
+        self.applied(ty, &|arg, param| self.arg(arg, param))
+    }
+
+    /// The type with `fill` for each of its arguments that cannot be named in full.
+    pub(super) fn filled(&self, ty: &Ty, fill: Fill) -> Spelling {
+        let fill = |param| match (fill, param) {
+            (Fill::Unknown, _) => "_".to_owned(),
+            (Fill::Placeholder, Param::Type) => format!("{CONFIRM}::Placeholder"),
+            (Fill::Parameter, Param::Type) => "T".to_owned(),
+            (_, Param::Const(Some(Prim::Bool))) => "false".to_owned(),
+            (_, Param::Const(Some(Prim::Char))) => "'q'".to_owned(),
+            // A number that fits every type, and that no impl is likely to single out.
+            (_, Param::Const(_)) => "113".to_owned(),
+        };
+        self.applied(ty, &|arg, param| self.whole(|this| this.arg(arg, param)).unwrap_or_else(|| fill(param)))
+    }
+
+    /// The arguments of an item's own parameters, as they are written after its name.
+    pub(super) fn args(&self, id: ItemId, args: &[Ty]) -> Vec<Spelling> {
+        self.each_arg(id, args, &|arg, param| self.arg(arg, param)).map(|(_, spelling)| spelling).collect()
+    }
+
+    /// The arguments of a trait, without `Self`, as the tuple that its hidden method gives.
+    pub(super) fn trait_args(&self, id: ItemId, args: &[Ty]) -> Spelling {
+        arg_tuple(self.each_arg(id, args, &|arg, param| self.arg(arg, param)).skip(1))
+    }
+
+    fn each_arg(
+        &self,
+        id: ItemId,
+        args: &[Ty],
+        spell: &dyn Fn(&Ty, Param) -> Spelling,
+    ) -> impl Iterator<Item = (Param, Spelling)> {
+        let params = self.program.item(id).generics.params.iter().map(Param::of);
+        params.zip(args).map(move |(param, arg)| (param, spell(arg, param)))
+    }
+
+    fn arg(&self, arg: &Ty, param: Param) -> Spelling {
+        match (arg, param) {
+            (Ty::Const(value), Param::Const(Some(Prim::Bool))) => (*value != 0).to_string(),
+            (Ty::Const(value), Param::Const(Some(Prim::Char))) => format!("'\\u{{{value:x}}}'"),
+            (Ty::Const(value), Param::Const(Some(Prim::U128))) => value.cast_unsigned().to_string(),
+            (Ty::Const(value), Param::Const(Some(_))) => format!("{{ {value} }}"),
+            _ => self.ty(arg),
+        }
+    }
+
+    fn applied(&self, ty: &Ty, arg: &dyn Fn(&Ty, Param) -> Spelling) -> Spelling {
+        let (head, args) = match ty {
+            Ty::Prim(prim @ (Prim::F16 | Prim::Bf16)) => return format!("::kernel_runtime::{}", prim.name()),
+            Ty::Prim(prim) => return format!("::core::primitive::{}", prim.name()),
+            Ty::Param(index) => return self.param(*index).unwrap_or_else(|| self.hole()),
+            Ty::App(head, args) => (*head, args),
+            Ty::Never | Ty::Const(_) | Ty::Var(_) => return self.hole(),
+        };
+        let first = || arg(&args[0], Param::Type);
+        match head {
+            Head::Tuple => format!("({})", args.iter().map(|it| arg(it, Param::Type) + ",").collect::<String>()),
+            Head::Array => format!("[{}; {}]", first(), arg(&args[1], Param::Const(Some(Prim::Usize)))),
+            Head::Slice => format!("[{}]", first()),
+            Head::Ref(Mutability::Shared) => format!("&{}", first()),
+            Head::Ref(Mutability::Mutable) => format!("&mut {}", first()),
+            Head::Ptr(Mutability::Shared) => format!("*const {}", first()),
+            Head::Ptr(Mutability::Mutable) => format!("*mut {}", first()),
+            Head::Adt(id) => self.adt(id, ty, arg).unwrap_or_else(|| self.hole()),
+            Head::Fn(_) | Head::Constructor(..) | Head::Closure(..) | Head::Projection(_) | Head::Opaque(_) => {
+                self.hole()
+            }
+        }
+    }
+
+    fn adt(&self, id: ItemId, ty: &Ty, arg: &dyn Fn(&Ty, Param) -> Spelling) -> Option<Spelling> {
+        let (program, item) = (self.program, self.program.item(id));
+        let with_args = |name: String, id, args: &[Ty]| {
+            let args: Vec<_> = self.each_arg(id, args, arg).map(|(_, spelling)| spelling).collect();
+            if args.is_empty() { name } else { format!("{name}<{}>", args.join(", ")) }
+        };
+        if program.is_library(id) {
+            let (id, args) = if item.reach == Reach::Public { (id, ty.args().to_vec()) } else { self.std_alias(ty)? };
+            return Some(with_args(library_path(program.library.entry(id)?), id, &args));
+        }
+        let Some(block) = &item.scope else {
+            let (number, args) = (program.unit(id).unit.home.id_of(&item.name), self.each_arg(id, ty.args(), arg));
+            return Some(format!("<{CONFIRM}::Id<{number}> as {CONFIRM}::Type<_, {}>>::Type", arg_tuple(args)));
+        };
+        let is_in_sight = program.is_own(id) && block.contains(&self.site?) && self.namesakes(&item.name) == 1;
+        is_in_sight.then(|| with_args(format!("r#{}", item.name), id, ty.args()))
+    }
+
+    /// The alias that gives one of the library's hidden types its name in std, and that alias's arguments.
+    fn std_alias(&self, ty: &Ty) -> Option<(ItemId, Vec<Ty>)> {
+        self.program.library.aliases().find_map(|alias| {
+            let mut args = vec![Ty::Never; self.program.generic_count(alias)];
+            matches(&self.program.signature(alias).ok()?.output, ty, &mut args).then_some((alias, args))
+        })
+    }
+
+    fn param(&self, index: u32) -> Option<Spelling> {
+        let name = &self.program.generic_param(self.context?, index)?.1.name;
+        let is_hidden =
+            self.own_items().any(|item| item.scope.is_some() && item.parent.is_none() && item.name == *name);
+        match &**name {
+            "impl" => None,
+            "Self" => Some("Self".to_owned()),
+            _ => (!is_hidden).then(|| format!("r#{name}")),
+        }
+    }
+
+    /// How many of the items, parameters and links of the context's unit have this name.
+    fn namesakes(&self, name: &str) -> usize {
+        let local = self.own_items().filter(|item| item.scope.is_some() && item.parent.is_none());
+        let local = local.filter(|item| !matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. }));
+        let params = self.own_items().flat_map(|item| &item.generics.params).map(|param| &param.name);
+        let links = self.context.into_iter().flat_map(|it| &self.program.unit(it).unit.links);
+        let imports = links.filter_map(|link| link.segments.last());
+        local.map(|item| &item.name).chain(params).chain(imports).filter(|it| ***it == *name).count()
+    }
+
+    fn own_items(&self) -> impl Iterator<Item = &crate::front::ast::Item> {
+        self.context.into_iter().flat_map(|context| &self.program.unit(context).unit.items)
+    }
+
+    fn hole(&self) -> Spelling {
+        self.has_holes.set(true);
+        "_".to_owned()
+    }
+}
+
+/// What stands for an argument that cannot be named.
+#[derive(Clone, Copy)]
+pub(super) enum Fill {
+    Unknown,
+    Placeholder,
+    /// The parameter `T`.
+    Parameter,
+}
+
+/// The kind of a generic parameter. A const parameter's type is known only if it is written as a primitive type.
+#[derive(Clone, Copy)]
+enum Param {
+    Type,
+    Const(Option<Prim>),
+}
+
+impl Param {
+    fn of(param: &GenericParam) -> Self {
+        match &param.const_ty {
+            None => Param::Type,
+            Some(Type::Path(path)) if let Root::Prim(prim) = path.root => Param::Const(Some(prim)),
+            Some(_) => Param::Const(None),
+        }
+    }
+}
+
+/// Generic arguments as one type. The macros write the parameters in the same way where the item is defined.
+fn arg_tuple(args: impl Iterator<Item = (Param, Spelling)>) -> Spelling {
+    let parts = args.filter_map(|(param, arg)| match param {
+        Param::Type => Some(format!("*const {arg},")),
+        Param::Const(ty) => Some(format!("{CONFIRM}::constant::{}<{arg}>,", ty?.name())),
+    });
+    format!("({})", parts.collect::<String>())
+}
+
+/// Whether some arguments for its parameters make `pattern` this type.
+fn matches(pattern: &Ty, ty: &Ty, args: &mut [Ty]) -> bool {
+    match (pattern, ty) {
+        (Ty::Param(index), _) => {
+            args[*index as usize] = ty.clone();
+            true
+        }
+        (Ty::App(Head::Projection(_), _), _) => true,
+        (Ty::App(head, parts), Ty::App(other, others)) => {
+            head == other && parts.iter().zip(others.iter()).all(|(part, other)| matches(part, other, args))
+        }
+        _ => pattern == ty,
+    }
+}
+
+/// Whether some arguments for its parameters make `pattern` this type, and it has no associated type to work out.
+pub(super) fn surely_matches(pattern: &Ty, ty: &Ty, count: usize) -> bool {
+    let mut args = vec![Ty::Never; count];
+    matches(pattern, ty, &mut args) && pattern.substitute(&args) == *ty
+}

@@ -1,0 +1,237 @@
+//! The hidden impls and members by which code anywhere can refer to a `#[device]` item in a check. The compiler knows
+//! which item it took, but not a path that leads there from where it is used.
+
+use kernel_compiler::front::{
+    Home,
+    confirm::{ExportedConstant, SealedType},
+};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{
+    ext::IdentExt,
+    visit_mut::{self, VisitMut},
+};
+
+use super::{allow_all, checks, names::id_type};
+use crate::{import::path_segment, located_at, private, source};
+
+const CONST_PARAMETER_TYPES: [&str; 14] =
+    ["bool", "char", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
+
+/// Gives each trait its hidden method, and returns the items that go beside all of them.
+pub(crate) fn define_identities(items: &mut [syn::Item], home: &Home) -> TokenStream {
+    let (mut impls, mut witnesses) = (TokenStream::new(), TokenStream::new());
+    for item in items {
+        match item {
+            syn::Item::Fn(it) if !(home.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
+                impls.extend(function(&it.sig, home));
+            }
+            syn::Item::Struct(it) => {
+                let args = it.generics.split_for_impl().1;
+                let (name, fields) = (&it.ident, it.fields.iter().map(|field| (&it.ident, &field.vis)));
+                impls.extend([
+                    adt(name, &it.generics, home),
+                    visibilities(&it.generics, &quote!(#name #args), fields, home),
+                ]);
+            }
+            syn::Item::Enum(it) => impls.extend(adt(&it.ident, &it.generics, home)),
+            syn::Item::Impl(syn::ItemImpl { trait_: None, generics, self_ty, items, .. }) => {
+                let members = items.iter().filter_map(|member| match member {
+                    syn::ImplItem::Fn(it) => Some((&it.sig.ident, &it.vis)),
+                    syn::ImplItem::Const(it) => Some((&it.ident, &it.vis)),
+                    _ => None,
+                });
+                impls.extend(visibilities(generics, &quote!(#self_ty), members, home));
+            }
+            syn::Item::Trait(it) => it.items.push(trait_method(&it.ident, &it.generics, home)),
+            syn::Item::Const(it) if it.ident != "_" && !is_number(&it.ty) => witnesses.extend(witness(it, home)),
+            _ => {}
+        }
+    }
+    let (allow, Marker { definition, .. }) = (allow_all(), Marker::new(&syn::Generics::default()));
+    let impls = (!impls.is_empty()).then(|| quote!(#allow const _: () = { #definition #impls };));
+    quote!(#impls #witnesses)
+}
+
+/// A type of the user's crate with these generic parameters, for an impl to have them all in its header.
+pub(super) struct Marker {
+    pub(super) definition: TokenStream,
+    pub(super) ty: TokenStream,
+}
+
+impl Marker {
+    pub(super) fn new(generics: &syn::Generics) -> Self {
+        let (lifetimes, types) =
+            (generics.lifetimes().map(|it| &it.lifetime), generics.type_params().map(|it| &it.ident));
+        let params = generics.params.iter().map(|param| match param {
+            syn::GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => quote!(#lifetime),
+            syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident: ?::core::marker::Sized),
+            syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
+        });
+        let args = generics.split_for_impl().1;
+        let definition = quote!(pub struct __Local<#(#params),*>(#(&#lifetimes (),)* #(*const #types,)*););
+        Self { definition, ty: quote!(__Local #args) }
+    }
+}
+
+fn id_of(name: &Ident, home: &Home) -> TokenStream {
+    id_type(home.id_of(&name.unraw().to_string()))
+}
+
+fn function(signature: &syn::Signature, home: &Home) -> TokenStream {
+    let (name, checks, private) = (&signature.ident, checks(Span::call_site()), private());
+    let named = kernel_compiler::front::generic_names(&signature.generics);
+    let mut params = NameImplTraits(signature.generics.clone());
+    let mut inputs = signature.inputs.clone();
+    inputs.iter_mut().for_each(|input| params.visit_fn_arg_mut(input));
+    let NameImplTraits(generics) = params;
+    // Only a call can say what an `impl Trait` stands for.
+    let call = (generics.params.len() > signature.generics.params.len()).then(|| {
+        let types =
+            inputs.iter().filter_map(|input| if let syn::FnArg::Typed(it) = input { Some(&it.ty) } else { None });
+        let call = quote!(__ours(#(#private::unreachable::<#types>()),*));
+        if matches!(signature.safety, syn::Safety::Unsafe(_)) {
+            quote!(let _ = unsafe { #call };)
+        } else {
+            quote!(let _ = #call;)
+        }
+    });
+    let (Marker { definition, ty: marker }, id) = (Marker::new(&generics), id_of(name, home));
+    let (params, _, predicates) = generics.split_for_impl();
+    let implementation = quote! {
+        impl #params #checks::Function<#marker> for #id #predicates {
+            fn pair<__F>(__other: __F) -> impl ::core::marker::Sized {
+                loop {}
+                let __ours = #name::<#(#named),*>;
+                #call
+                #checks::Pair(__other, __ours, ::core::marker::PhantomData)
+            }
+        }
+    };
+    if generics.params.is_empty() { implementation } else { quote!(const _: () = { #definition #implementation };) }
+}
+
+/// Replaces each `impl Trait` by a new generic parameter.
+struct NameImplTraits(syn::Generics);
+
+impl VisitMut for NameImplTraits {
+    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+        visit_mut::visit_type_mut(self, ty);
+        if let syn::Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ty {
+            let name = format_ident!("__Impl{}", self.0.params.len());
+            self.0.params.push(syn::parse_quote!(#name: #bounds));
+            *ty = syn::parse_quote!(#name);
+        }
+    }
+}
+
+/// The impl that names the type, and one that fails if it has a `Drop`, which GPU code would not run.
+fn adt(name: &Ident, generics: &syn::Generics, home: &Home) -> TokenStream {
+    let (checks, id, tuple) = (checks(Span::call_site()), id_of(name, home), parameter_tuple(generics));
+    let (params, args, predicates) = generics.split_for_impl();
+    let ty = quote!(#name #args);
+    let named = quote!(impl #params #checks::Type<#ty, #tuple> for #id #predicates { type Type = #ty; });
+    let no_drop = quote_spanned! {located_at(name.span())=>
+        #[allow(drop_bounds)]
+        const _: () = {
+            trait DeviceTypesCannotImplementDrop {}
+            impl<T: ::core::ops::Drop> DeviceTypesCannotImplementDrop for T {}
+            impl #params DeviceTypesCannotImplementDrop for #ty #predicates {}
+        };
+    };
+    [source::replace_word(named, "Self", &ty), no_drop].into_iter().collect()
+}
+
+/// The generic parameters as one type. The compiler writes the arguments in the same way.
+fn parameter_tuple(generics: &syn::Generics) -> TokenStream {
+    let checks = checks(Span::call_site());
+    let parts = generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Lifetime(_) => None,
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some(quote!(*const #ident)),
+        syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+            let ty = last_name(ty).filter(|name| CONST_PARAMETER_TYPES.iter().any(|it| name == it))?;
+            Some(quote!(#checks::constant::#ty<#ident>))
+        }
+    });
+    quote!((#(#parts,)*))
+}
+
+fn last_name(ty: &syn::Type) -> Option<&Ident> {
+    match ty {
+        syn::Type::Group(it) => last_name(&it.elem),
+        syn::Type::Path(it) => it.path.segments.last().map(|last| &last.ident),
+        _ => None,
+    }
+}
+
+fn is_number(ty: &syn::Type) -> bool {
+    last_name(ty).is_some_and(|name| CONST_PARAMETER_TYPES.iter().chain(&["f32", "f64"]).any(|it| name == it))
+}
+
+/// An impl with a hidden method for each visibility that other units cannot judge.
+fn visibilities<'a>(
+    generics: &syn::Generics,
+    ty: &TokenStream,
+    parts: impl Iterator<Item = (&'a Ident, &'a syn::Visibility)>,
+    home: &Home,
+) -> TokenStream {
+    let (checks, mut names) = (checks(Span::call_site()), Vec::new());
+    let methods = parts.filter_map(|(owner, visibility)| {
+        let name = home.visibility_method(&owner.unraw().to_string(), visibility).filter(|it| !names.contains(it))?;
+        let method = Ident::new(&name, Span::call_site());
+        names.push(name);
+        Some(quote!(#[doc(hidden)] #visibility fn #method(&self) -> #checks::Found { #checks::Found }))
+    });
+    let (methods, (params, _, predicates)) = (methods.collect::<TokenStream>(), generics.split_for_impl());
+    if methods.is_empty() { methods } else { quote!(impl #params #ty #predicates { #methods }) }
+}
+
+fn trait_method(name: &Ident, generics: &syn::Generics, home: &Home) -> syn::TraitItem {
+    let method = Ident::new(&home.trait_method(&name.unraw().to_string()), Span::call_site());
+    let (checks, private, tuple, allow) =
+        (checks(Span::call_site()), private(), parameter_tuple(generics), allow_all());
+    syn::TraitItem::Verbatim(quote! {
+        #allow #[doc(hidden)] fn #method(&self) -> #checks::Trait<#tuple> { #private::unreachable() }
+    })
+}
+
+/// A second name for a constant, and a type of that name which shows that it is there.
+fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, home: &Home) -> TokenStream {
+    let witness = Ident::new(&home.witness(&ident.unraw().to_string()), Span::call_site());
+    let (allow, checks) = (allow_all(), checks(Span::call_site()));
+    quote! {
+        #allow #[doc(hidden)] #vis use self::#ident as #witness;
+        #allow #[doc(hidden)] #vis type #witness = #checks::Found;
+    }
+}
+
+/// The impls that give the bytes of these constants. They go in the constants' own module.
+pub(crate) fn define_constants(constants: &[ExportedConstant]) -> Option<TokenStream> {
+    let (checks, private, allow) = (checks(Span::call_site()), private(), allow_all());
+    let Marker { definition, ty: marker } = Marker::new(&syn::Generics::default());
+    let impls = constants.iter().map(|ExportedConstant { name, id, is_reference }| {
+        let (name, id, borrow) =
+            (path_segment(name, Span::call_site()), id_type(*id), (!is_reference).then(|| quote!(&)));
+        let bytes = quote!(&'static [::core::primitive::u8]);
+        quote!(impl #checks::Constant<#marker> for #id { const BYTES: #bytes = #private::bytes_of!(#borrow #name); })
+    });
+    (!constants.is_empty()).then(|| quote!(#allow const _: () = { #definition #(#impls)* };))
+}
+
+/// Modules that define each sealed member as an inherent one. They are private, so nothing finds them, but a second
+/// definition is an error. They go in a module that is a child of the items' own.
+pub(crate) fn seal_types(items: &[syn::Item], sealed: &[SealedType]) -> TokenStream {
+    let modules = items.iter().enumerate().filter_map(|(number, item)| {
+        let (syn::Item::Struct(syn::ItemStruct { ident, generics, .. })
+        | syn::Item::Enum(syn::ItemEnum { ident, generics, .. })) = item
+        else {
+            return None;
+        };
+        let SealedType { members, .. } = sealed.iter().find(|it| ident.unraw() == it.name)?;
+        let members = members.iter().map(|name| path_segment(name, ident.span()));
+        let ((params, args, predicates), module) = (generics.split_for_impl(), format_ident!("sealed_{number}"));
+        let (allow, members) = (allow_all(), quote_spanned!(ident.span()=> #(const #members: () = ();)*));
+        Some(quote!(#allow mod #module { use super::super::*; impl #params #ident #args #predicates { #members } }))
+    });
+    modules.collect()
+}

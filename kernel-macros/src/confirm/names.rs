@@ -1,0 +1,188 @@
+//! Checks that each path which leads out of an item means to rustc what it did to the compiler. An item without
+//! `#[device]` may hide one of std's or the prelude's, or hide a `#[device]` item but not its macro.
+
+use kernel_compiler::{
+    front::{
+        BuiltIn, BuiltInKind, Import, Namespace, Source,
+        confirm::{Constructor, Meaning, NameClaim, UnitClaims},
+    },
+    source::SourceMap,
+};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::visit_mut::VisitMut;
+
+use super::{
+    allow_all, check, checked, checks,
+    hosts::{BODY, Draft, constants_in},
+    probes, spelled,
+};
+use crate::{
+    import::{self, path_segment},
+    private,
+};
+
+/// An item with the checks that need no generic parameter.
+pub(crate) fn unit_names(source: &Source, claims: &UnitClaims, sources: &SourceMap) -> TokenStream {
+    let absences =
+        claims.absences.iter().map(|(at, it)| probes::absence(it, sources.span(*at).unwrap_or_else(Span::call_site)));
+    let built_ins = source.built_ins().iter().map(|it| not_hidden(it, sources));
+    let (allow, names) = (allow_all(), check_all(&claims.names, sources));
+    quote!(#allow const _: () = { fn __check_names() { loop {} #(#built_ins)* #names } #({ #absences })* };)
+}
+
+/// The same for a unit that has these instances, with the checks of their const arguments.
+pub(crate) fn instances(source: &Source, paths: &[syn::Expr], claims: UnitClaims, sources: &SourceMap) -> TokenStream {
+    let (allow, body) = (allow_all(), Ident::new(BODY, Span::call_site()));
+    let names = unit_names(source, &claims, sources);
+    let items = paths.iter().zip(claims.instances).filter(|(_, claims)| !claims.is_empty()).map(|(path, claims)| {
+        let syn::Expr::Path(path) = path else { return TokenStream::new() };
+        let stmts = constants_in(path, VisitMut::visit_expr_path_mut);
+        let frame = quote!(#allow const _: () = { fn __check_instance() #body };);
+        checked(
+            Draft { body: syn::Block { brace_token: Default::default(), stmts }, frame },
+            claims,
+            &TokenStream::new(),
+        )
+    });
+    items.chain([names]).collect()
+}
+
+/// Statements for unreachable code.
+pub(super) fn check_all(claims: &[NameClaim], sources: &SourceMap) -> TokenStream {
+    let blocks = claims.iter().map(|claim| check_name(claim, sources));
+    quote!(#({ #blocks };)*)
+}
+
+fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -> TokenStream {
+    let (path, span) = (import::path(written, sources).0, sources.span(written.at).unwrap_or_else(Span::call_site));
+    let (checks, private) = (checks(span), private());
+    match meaning {
+        Meaning::LibraryItem(ours) => same_item(written, &path, &spelled(ours), span),
+        Meaning::LibraryFunction(ours) => library_item(&path, ours, span),
+        Meaning::Function(id) => function(&path, *id, span),
+        Meaning::StdConstant(ours) => {
+            let (same_type, ours) = (library_item(&path, ours, span), spelled(ours));
+            same_bytes(written, &same_type, &quote!(&#path), &quote!(#private::bytes_of!(&#ours)), span)
+        }
+        Meaning::Constant { id, ty, is_reference } => {
+            let (ty, id, borrow) = (spelled(ty), id_type(*id), (!is_reference).then(|| quote!(&)));
+            let same_type = check("value", &quote!(#ty, _, _), &quote!(#path,), span);
+            same_bytes(written, &same_type, &quote!(#borrow #path), &quote!(<#id as #checks::Constant<_>>::BYTES), span)
+        }
+        Meaning::WitnessedConstant { witness, module } => {
+            let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
+            let path = import::device_path(written, sources).0;
+            quote_spanned! {span=>
+                { type #witness = #checks::Missing; { use #module::*; #checks::witness::<#witness>(); } }
+                use #module::*;
+                { #private::emit! { use #path as #witness; } { enum #witness {} use #witness as _; } }
+            }
+        }
+        Meaning::Type { ty, args, constructor } => {
+            let ty = spelled(ty);
+            let as_type = args.as_ref().map(|args| {
+                let args = args.iter().map(|arg| spelled(arg));
+                check("type_name", &quote_spanned!(span=> #ty, #path<#(#args),*>, _), &TokenStream::new(), span)
+            });
+            let as_value = constructor.map(|constructor| match constructor {
+                Constructor::Unit => check("value", &quote!(#ty, _, _), &quote!(#path,), span),
+                // A function of the same name is refused as a pattern.
+                Constructor::Tuple => quote_spanned!(span=> let #path(..) = #private::unreachable::<#ty>()),
+            });
+            quote!(#as_type; #as_value;)
+        }
+        Meaning::Trait { method } => {
+            let (subject, unsized_) = (probes::subject(), quote!(?::core::marker::Sized));
+            let (fallback, answer) = probes::trait_method(method, &quote!(*#subject), span);
+            let check = check("trait_name", &quote!(_, _), &quote!(#answer,), span);
+            quote!(fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check })
+        }
+        Meaning::GenericTrait { method, args } => {
+            let (method, mut args) = (Ident::new(method, span), args.iter().map(|arg| spelled(arg)));
+            let ty = args.next();
+            quote_spanned!(span=> let _ = <#ty as #path<#(#args),*>>::#method;)
+        }
+    }
+}
+
+pub(super) fn id_type(id: u64) -> TokenStream {
+    let (checks, id) = (checks(Span::call_site()), Literal::u64_unsuffixed(id));
+    quote!(#checks::Id<#id>)
+}
+
+/// An expression for the function at `path`, which must be the `#[device]` function with this id.
+pub(super) fn function(path: &TokenStream, id: u64, span: Span) -> TokenStream {
+    let (checks, id) = (checks(span), id_type(id));
+    check("function", &quote!(_, _, _), &quote!(#path, <#id as #checks::Function<_>>::pair,), span)
+}
+
+/// An expression for the value at `path`, which must have the type of the library's item.
+pub(super) fn library_item(path: &TokenStream, ours: &str, span: Span) -> TokenStream {
+    let ours = spelled(ours);
+    check("library_item", &quote!(_, _, _), &quote!(#path, &#ours,), span)
+}
+
+fn same_bytes(
+    written: &Import,
+    same_type: &TokenStream,
+    value: &TokenStream,
+    ours: &TokenStream,
+    span: Span,
+) -> TokenStream {
+    let (checks, private) = (checks(span), private());
+    let name = written.segments.join("::");
+    let message = format!("`{name}` is used in GPU code, but its definition has no `#[device]` attribute; add that");
+    quote_spanned! {span=>
+        const _: () = {
+            let _ = #same_type;
+            #private::std_macros::assert!(#checks::same_bytes(#private::bytes_of!(#value), #ours), "{}", #message);
+        };
+    }
+}
+
+fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> TokenStream {
+    let span = sources.span(*at).unwrap_or_else(Span::call_site);
+    let (private, ident) = (private(), path_segment(name, span));
+    match kind {
+        BuiltInKind::Primitive => {
+            quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
+        }
+        BuiltInKind::Crate => {
+            let ours = Ident::new(name, Span::call_site());
+            not_hidden_from(&ident, &quote!(::#ours), &[Namespace::Value])
+        }
+        // std's and core's are two macros, and either will do.
+        BuiltInKind::Macro if &**name == "panic" => {
+            quote_spanned!(crate::located_at(span)=> let _: fn() -> ! = || panic!("");)
+        }
+        // It cannot be imported, since an attribute has its name too.
+        BuiltInKind::Macro if &**name == "cfg" => TokenStream::new(),
+        BuiltInKind::Macro => {
+            not_hidden_from(&ident, &quote!(#private::std_macros::#ident), &[Namespace::Type, Namespace::Value])
+        }
+    }
+}
+
+/// A block that fails unless the written path leads to `ours`.
+fn same_item(written: &Import, path: &TokenStream, ours: &TokenStream, span: Span) -> TokenStream {
+    let ignored = match written.namespace {
+        Some(Namespace::Type) => &[Namespace::Value][..],
+        Some(Namespace::Value) => &[Namespace::Type],
+        None => &[],
+    };
+    let name = path_segment(&written.segments.join("_").replace('$', ""), span);
+    let import = (written.segments.len() > 1).then(|| quote_spanned!(span=> use #path as #name;));
+    let check = not_hidden_from(&name, ours, ignored);
+    quote!(#import #check)
+}
+
+/// A name that a macro imports may repeat one from outside that macro, but may not hide a different item.
+fn not_hidden_from(name: &Ident, ours: &TokenStream, ignored: &[Namespace]) -> TokenStream {
+    let (private, span) = (private(), name.span());
+    let ignored = ignored.iter().map(|namespace| match namespace {
+        Namespace::Type => quote!(enum #name {}),
+        Namespace::Value => quote!(fn #name() {}),
+    });
+    quote_spanned!(span=> { #private::emit! { use #ours as #name; } { #(#ignored)* use #name as _; } };)
+}

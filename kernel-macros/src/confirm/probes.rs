@@ -1,0 +1,120 @@
+//! Writes the questions about a lookup. Most declare a trait whose member rustc finds only if it finds no other first.
+
+use kernel_compiler::front::confirm::{Absence, Mutability, Probe, Question, Subject};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+use super::{check, checks, names, spelled};
+use crate::{import::path_segment, located_at, private, source};
+
+/// The variable that refers to the receiver.
+pub(super) fn subject() -> Ident {
+    Ident::new("subject", Span::mixed_site())
+}
+
+pub(super) fn has_subject(probe: &Probe) -> bool {
+    !matches!(probe.question, Question::InScope { .. })
+}
+
+/// Statements whose errors are shown at `span`.
+pub(super) fn write(probes: &[Probe], span: Span) -> TokenStream {
+    let blocks = probes.iter().map(|probe| ask(&probe.question, &place(probe.subject, span), span));
+    quote!(#({ #blocks };)*)
+}
+
+fn place(Subject { derefs, is_unsized, borrow }: Subject, span: Span) -> TokenStream {
+    let (stars, subject) = (std::iter::repeat_n(quote_spanned!(span=> *), derefs + 1), subject());
+    let (whole, borrow) = (is_unsized.then(|| quote!([..])), borrow.map(reference));
+    let subject = source::respan(quote!(#subject), subject.span().located_at(span));
+    quote_spanned!(span=> (#borrow (#(#stars)* #subject) #whole))
+}
+
+fn reference(mutability: Mutability) -> TokenStream {
+    match mutability {
+        Mutability::Shared => quote!(&),
+        Mutability::Mutable => quote!(&mut),
+    }
+}
+
+fn ask(question: &Question, subject: &TokenStream, span: Span) -> TokenStream {
+    let (checks, unsized_) = (checks(span), quote!(?::core::marker::Sized));
+    let finds_nothing = |lookup| check("missing", &quote!((), _, _), &quote!(#lookup,), span);
+    match question {
+        Question::NoMethod { name, references } => {
+            let (name, references) = (path_segment(name, span), references.iter().copied().map(reference));
+            let bound = (references.len() > 0).then_some(unsized_);
+            let fallback = fallback_method(&name, &quote!(#(#references)* T), &quote!(#bound), span);
+            let check = finds_nothing(quote_spanned!(span=> #subject.#name()));
+            quote!(#fallback #check)
+        }
+        Question::NoClone => {
+            let (name, impls) = (Ident::new("clone", span), quote_spanned!(span=> #checks::impls(&*#subject)));
+            let fallback = fallback_method(&name, &quote!(&T), &unsized_, span);
+            let check = finds_nothing(quote_spanned!(span=> #impls.unless_clone().#name()));
+            quote_spanned!(span=> #checks::lacks(#impls.has_clone()); #fallback #check)
+        }
+        Question::NoIndex => {
+            quote_spanned!(span=> use #checks::HasIndex as _; #checks::lacks(#checks::impls(&#subject).has_index()))
+        }
+        Question::Visibility { method, is_visible } => {
+            let (method, answer) =
+                (Ident::new(method, span), if *is_visible { quote!(Found) } else { quote!(Missing) });
+            let fallback = fallback_method(&method, &quote!(&T), &unsized_, span);
+            let check = check(
+                "visibility",
+                &quote!(#checks::#answer, _, _),
+                &quote_spanned!(span=> (&#subject).#method(),),
+                span,
+            );
+            quote!(#fallback #check)
+        }
+        Question::HasTrait { method, args } => {
+            let ((fallback, answer), args) = (trait_method(method, subject, span), spelled(args));
+            let check = check("in_scope", &quote!(#checks::Trait<#args>, _, _), &quote!(#answer,), span);
+            quote!(#fallback #check)
+        }
+        Question::InScope { unqualified, qualified } => {
+            let written = source::respan(spelled(unqualified), located_at(span));
+            let check = names::library_item(&written, qualified, span);
+            quote!(#check;)
+        }
+    }
+}
+
+/// A statement that fails if the type is `Copy`.
+pub(super) fn not_copy(ty: &str, span: Span) -> TokenStream {
+    let (checks, private, ty) = (checks(span), private(), spelled(ty));
+    quote_spanned!(span=> #checks::is_moved(#checks::impls(#private::unreachable::<&#ty>()).has_copy());)
+}
+
+/// The call of a trait's hidden method, and a fallback that rustc comes to after that method.
+pub(super) fn trait_method(method: &str, subject: &TokenStream, span: Span) -> (TokenStream, TokenStream) {
+    let method = Ident::new(method, span);
+    let fallback = fallback_method(&method, &quote!(&mut T), &quote!(?::core::marker::Sized), span);
+    (fallback, quote_spanned!(span=> (&#subject).#method()))
+}
+
+/// Items that give this type of receiver a method, for any `T` with that bound.
+fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, span: Span) -> TokenStream {
+    let (checks, sized) = (checks(span), quote!(::core::marker::Sized));
+    quote_spanned! {span=>
+        trait GpuCode: #sized { fn #name(self) -> #checks::Missing { loop {} } }
+        impl<T: #bound> GpuCode for #receiver {}
+    }
+}
+
+/// A module that has the privacy of the one around it, and no trait in scope. There `<ty>::name` is the fallback,
+/// unless it is inherent or comes from a bound. It must not be inside the impl of a trait, which would be in scope.
+pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Span) -> TokenStream {
+    let (name, checks, bounds) = (path_segment(name, span), checks(span), bounds.iter().map(|path| spelled(path)));
+    let (ty, example) = (spelled(ty), spelled(example));
+    let check = check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span);
+    quote! {
+        #[no_implicit_prelude]
+        mod gpu_code {
+            trait GpuCode { const #name: #checks::Missing<Self> = loop {}; }
+            impl<T: ?::core::marker::Sized> GpuCode for T {}
+            fn check<T: #(#bounds)+*>() { loop {} #check }
+        }
+    }
+}

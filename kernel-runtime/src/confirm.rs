@@ -1,0 +1,342 @@
+//! What the macros' output uses to have rustc confirm the compiler's conclusions. None of it ever runs.
+//!
+//! A check must not steer inference, or rustc would agree only because it was asked. So each takes a last argument, the
+//! literal `0`, and its bound holds off until that has become an `i32`, which is when rustc has inferred all that it
+//! can. In a body that has an ordinary type error this never happens, so the checks add nothing to that error.
+
+use std::{
+    marker::PhantomData,
+    ops::{Deref, Index},
+};
+
+/// Gives `T` back once an integer literal has fallen back to `i32`.
+pub trait Finally<T: ?Sized> {
+    /// That type.
+    type Type: ?Sized;
+}
+
+impl<T: ?Sized> Finally<T> for i32 {
+    type Type = T;
+}
+
+/// A second impl keeps rustc from choosing the first early.
+impl<T: ?Sized> Finally<T> for u8 {
+    type Type = ();
+}
+
+/// Declares a trait that a type has only for itself, with the error for any other.
+macro_rules! equality {
+    ($(#[$attribute:meta])* $name:ident) => {
+        $(#[$attribute])*
+        pub trait $name<Ours: ?Sized> {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T: ?Sized> $name<T> for T {}
+    };
+}
+
+equality! {
+    /// Holds if rustc and the compiler give a value the same type.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code took this for a `{Ours}`, but rustc gives it the type `{Self}`",
+        label = "GPU code cannot see an item or an `impl` that rustc uses here",
+        note = "give that item `#[device]`, or write the type out"
+    )]
+    SameValue
+}
+
+equality! {
+    /// Holds if a name means the same type to rustc and to the compiler.
+    #[diagnostic::on_unimplemented(
+        message = "this means `{Self}`, but GPU code took it for `{Ours}`",
+        label = "a type without `#[device]` hides another of the same name",
+        note = "give that type `#[device]`, or rename it"
+    )]
+    SameType
+}
+
+equality! {
+    /// Holds if a name means the same one of std's or the prelude's items to rustc and to the compiler.
+    #[diagnostic::on_unimplemented(
+        message = "this is used in GPU code, but its definition has no `#[device]` attribute; add that",
+        label = "without it, GPU code takes this for the library's item of the same name"
+    )]
+    SameItem
+}
+
+equality! {
+    /// Holds if the trait whose member the compiler took is in scope.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code took this from a trait that is not in scope here",
+        label = "rustc takes something else of this name",
+        note = "name the one that you mean, as in `Trait::method(value)` or `Type::method(&value)`"
+    )]
+    SameScope
+}
+
+equality! {
+    /// Holds if a trait's name means the same trait to rustc and to the compiler.
+    #[diagnostic::on_unimplemented(
+        message = "this trait is used in GPU code, but its definition has no `#[device]` attribute; add that",
+        label = "it hides a `#[device]` trait of the same name"
+    )]
+    SameTrait
+}
+
+equality! {
+    /// Holds if rustc and the compiler agree on whether a field or a method is visible.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot tell which field or method of this name is visible here",
+        label = "one of them is private",
+        note = "make it `pub(crate)`, or rename it"
+    )]
+    SameVisibility
+}
+
+equality! {
+    /// Holds if rustc finds no member or impl where the compiler found none.
+    #[diagnostic::on_unimplemented(
+        message = "rustc takes this from an `impl` that GPU code cannot see",
+        label = "GPU code would take something else of this name",
+        note = "put that `impl` in the `#[device] mod` of its type, and a `#[derive]` below `#[device]`",
+        note = "or name the one that you mean, as in `Trait::method(value)`"
+    )]
+    SameMember
+}
+
+equality! {
+    /// Holds if a type that the compiler took a closure to move is not `Copy`.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot see that a value which this closure captures is `Copy`",
+        note = "put the `impl` in the `#[device] mod` of its type, or the `#[derive]` below `#[device]`"
+    )]
+    SameCapture
+}
+
+/// Confirms the type of a value.
+pub const fn value<Ours, T, Zero: Finally<T, Type: SameValue<Ours>> + Copy>(value: T, _: Zero) -> T {
+    value
+}
+
+/// Confirms the type of a variable or of a method's receiver.
+pub fn place<Ours: ?Sized, T: ?Sized, Zero: Finally<T, Type: SameValue<Ours>>>(_: &T, _: Zero) {}
+
+/// Confirms what a type's name means.
+pub fn type_name<Ours: ?Sized, T: ?Sized, Zero: Finally<T, Type: SameType<Ours>>>(_: Zero) {}
+
+/// Confirms that a function is the library's, or that a constant has the type of the library's.
+pub const fn library_item<Ours, T, Zero: Finally<T, Type: SameItem<Ours>> + Copy>(item: T, _: &Ours, _: Zero) -> T {
+    item
+}
+
+/// Confirms the answer of a trait's hidden method.
+pub fn in_scope<Ours, T, Zero: Finally<T, Type: SameScope<Ours>>>(_: T, _: Zero) {}
+
+/// Confirms the answer of a trait's hidden method, for a value that has nothing but a bound with the trait's name.
+pub fn trait_name<T, Zero: Finally<T, Type: SameTrait<Trait<()>>>>(_: T, _: Zero) {}
+
+/// Confirms the answer of a hidden method that is as visible as a field or a member.
+pub fn visibility<Ours, T, Zero: Finally<T, Type: SameVisibility<Ours>>>(_: T, _: Zero) {}
+
+/// Confirms that a lookup found only the fallback, which is a `Missing<Subject>`.
+pub fn missing<Subject: ?Sized, T, Zero: Finally<T, Type: SameMember<Missing<Subject>>>>(_: T, _: Zero) {}
+
+/// Confirms that a type lacks a trait. It infers nothing, so it need not wait.
+pub fn lacks(_: impl SameMember<Missing>) {}
+
+/// Confirms that a type lacks `Copy`.
+pub fn is_moved(_: impl SameCapture<Missing>) {}
+
+/// What the hidden method of a trait gives, with the trait's arguments.
+pub struct Trait<Args>(PhantomData<Args>);
+
+/// What a lookup gives if it finds the item that it asks about.
+pub struct Found;
+
+/// What a lookup gives if it finds only the fallback.
+pub struct Missing<Subject: ?Sized = ()>(PhantomData<Subject>);
+
+/// Stands for a `#[device]` item. The item's own module implements a trait below for it.
+///
+/// Each of those has a parameter `Local` for a type of that module, as the orphan rule asks. Others write `_` for it.
+pub struct Id<const ID: u64>;
+
+/// Names a struct or an enum from anywhere, whatever is in scope or visible there.
+pub trait Type<Local: ?Sized, Args> {
+    /// That type.
+    type Type: ?Sized;
+}
+
+/// Compares a function with a `#[device]` one, whose type cannot be named.
+pub trait Function<Local> {
+    /// Gives a [`Pair`] of the two. Callers cannot see its type, but can see whether it is `Send`.
+    fn pair<F>(other: F) -> impl Sized;
+}
+
+/// Compares a constant with a `#[device]` one.
+pub trait Constant<Local> {
+    /// Its value.
+    const BYTES: &'static [u8];
+}
+
+/// Two values, which are `Send` only if they have one type.
+pub struct Pair<A, B>(pub A, pub B, pub PhantomData<*const ()>);
+
+// SAFETY: no pair is ever made.
+unsafe impl<T> Send for Pair<T, T> {}
+
+/// Holds for a [`Pair`] of one function.
+#[diagnostic::on_unimplemented(
+    message = "this function is used in GPU code, but its definition has no `#[device]` attribute; add that",
+    label = "it hides a `#[device]` function of the same name"
+)]
+pub trait SameFunction {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send + ?Sized> SameFunction for T {}
+
+/// Confirms that a function is the `#[device]` one whose [`Function::pair`] is given.
+pub fn function<F, P, Zero: Finally<P, Type: SameFunction>>(function: F, _: impl FnOnce(F) -> P, _: Zero) -> F {
+    function
+}
+
+/// Holds for [`Found`], which stands beside a `#[device]` constant.
+#[diagnostic::on_unimplemented(
+    message = "GPU code cannot confirm that this is the `#[device]` constant of its name",
+    label = "it has padding or an enum in it, and is re-exported by name",
+    note = "import it from the module that defines it, re-export it with `*`, or return it from a `const fn`"
+)]
+pub trait Witness {}
+
+#[diagnostic::do_not_recommend]
+impl Witness for Found {}
+
+/// Confirms that a constant's witness is in the module that the constant comes from.
+pub fn witness<T: Witness>() {}
+
+/// The bytes of a constant.
+///
+/// # Safety
+/// Only constant evaluation may read them, which refuses to read padding.
+pub const unsafe fn bytes_of<T: ?Sized>(value: &T) -> &[u8] {
+    // SAFETY: they are in bounds, and the caller sees to the rest.
+    unsafe { std::slice::from_raw_parts((&raw const *value).cast(), size_of_val(value)) }
+}
+
+/// The bytes of the constant that this refers to. The build fails if one is padding.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bytes_of {
+    ($reference:expr) => {
+        // SAFETY: constant evaluation reads every byte of its result.
+        const { unsafe { $crate::__private::confirm::bytes_of($reference) } }
+    };
+}
+
+/// Whether two runs of bytes are equal. It compares many at once, since constant evaluation is slow.
+pub const fn same_bytes(mut left: &[u8], mut right: &[u8]) -> bool {
+    while let (Some((a, left_rest)), Some((b, right_rest))) = (left.split_first_chunk(), right.split_first_chunk()) {
+        if u128::from_ne_bytes(*a) != u128::from_ne_bytes(*b) {
+            return false;
+        }
+        (left, right) = (left_rest, right_rest);
+    }
+    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right) {
+        if *a != *b {
+            return false;
+        }
+        (left, right) = (left_rest, right_rest);
+    }
+    left.len() == right.len()
+}
+
+/// Asks whether a type has a trait. Each question's method gives [`Found`] if so, and if not [`Missing`].
+pub struct Impls<T: ?Sized>(PhantomData<T>);
+
+/// Starts a question about a value's type.
+pub fn impls<T: ?Sized>(_: &T) -> Impls<T> {
+    Impls(PhantomData)
+}
+
+impl<T: Clone> Impls<T> {
+    /// Whether it has `Clone`.
+    pub fn has_clone(&self) -> Found {
+        Found
+    }
+
+    /// The value, unless it has `Clone`.
+    pub fn unless_clone(&self) -> &Found {
+        &Found
+    }
+}
+
+impl<T: Copy> Impls<T> {
+    /// Whether it has `Copy`.
+    pub fn has_copy(&self) -> Found {
+        Found
+    }
+}
+
+/// Asks about `Index` for any type of index, which an inherent impl cannot.
+pub trait HasIndex<I> {
+    /// Whether it has `Index`.
+    fn has_index(&self) -> Found {
+        Found
+    }
+}
+
+impl<T: Index<I> + ?Sized, I> HasIndex<I> for Impls<T> {}
+
+/// Answers the questions that an [`Impls`] does not.
+pub struct NoImpl<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Deref for Impls<T> {
+    type Target = NoImpl<T>;
+
+    fn deref(&self) -> &NoImpl<T> {
+        &NoImpl(PhantomData)
+    }
+}
+
+#[expect(missing_docs, reason = "each says that the trait is missing")]
+impl<T: ?Sized> NoImpl<T> {
+    pub fn unless_clone(&self) -> &T {
+        crate::macro_support::unreachable()
+    }
+
+    pub fn has_clone(&self) -> Missing {
+        Missing(PhantomData)
+    }
+
+    pub fn has_copy(&self) -> Missing {
+        Missing(PhantomData)
+    }
+
+    pub fn has_index(&self) -> Missing {
+        Missing(PhantomData)
+    }
+}
+
+/// Fills a generic parameter whose argument does not matter. It meets the bounds on std's types.
+pub struct Placeholder;
+
+impl Iterator for Placeholder {
+    type Item = Self;
+
+    fn next(&mut self) -> Option<Self> {
+        None
+    }
+}
+
+/// The argument of a const parameter as a type, under the name of the parameter's type.
+pub mod constant {
+    macro_rules! constants {
+        ($($ty:ident)*) => {$(
+            #[doc = concat!("The argument of a `const N: ", stringify!($ty), "`.")]
+            #[expect(non_camel_case_types, reason = "the macros write the parameter's own type")]
+            pub struct $ty<const N: std::primitive::$ty>;
+        )*};
+    }
+
+    constants!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+}
