@@ -17,6 +17,16 @@ pub const fn tensor<T, const N: usize>(_: PhantomData<Tensor<T, N>>, is_written:
     Fingerprint::buffer(size_of::<T>() as u64, align_of::<T>() as u64, Some(N as u64), is_written)
 }
 
+/// Lets a type alias mention generic parameters that its meaning does not depend on.
+pub trait Pair {
+    /// What the alias means.
+    type First;
+}
+
+impl<First, Second> Pair for (First, Second) {
+    type First = First;
+}
+
 /// The types of a call's arguments. Several are nested pairs that end in `()`.
 pub trait Arguments {
     /// How the host lays them out.

@@ -2,7 +2,7 @@
 //! one type for another.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::{Host, Param, Passing, first_argument};
@@ -15,44 +15,49 @@ impl Host<'_> {
         instances: &[Vec<syn::GenericArgument>],
         expected: &[Vec<u64>],
     ) -> TokenStream {
-        let (private, count, mut generics) = (private(), self.params.len(), self.kernel.sig.generics.clone());
-        let fingerprints = self.params.iter().map(Param::fingerprint);
-        let fingerprints = quote!([#(#fingerprints),*]);
-        let ty = quote!([#private::signature::Fingerprint; #count]);
+        let (private, generics) = (private(), &self.kernel.sig.generics);
         if generics.params.is_empty() {
-            return expected.iter().map(|expected| self.compare(&ty, &fingerprints, expected)).collect();
+            return expected.iter().map(|expected| self.compare(expected, |_, ty| quote!(#ty))).collect();
         }
-        let values = self.params.iter().filter(|param| param.passing == Passing::Value);
-        let bounds = values.map(|Param { ty, .. }| -> syn::WherePredicate { syn::parse_quote!(#ty: #private::Value) });
-        generics.make_where_clause().predicates.extend(bounds);
+        // rustc does not enforce an alias's bounds, so it reports an instance that breaks one only once.
+        let alias = |position: usize| format_ident!("__Parameter{position}");
         let (params, _, predicates) = generics.split_for_impl();
-        let checks = instances.iter().zip(expected);
-        let checks =
-            checks.map(|(args, expected)| self.compare(&ty, &quote!(__fingerprints::<#(#args),*>()), expected));
-        quote! {
-            #[allow(dead_code, clippy::all)]
-            const fn __fingerprints #params() -> #ty #predicates { #fingerprints }
-            #(#checks)*
-        }
+        let used: Vec<_> = generics.type_params().map(|param| &param.ident).collect();
+        let aliases = self.params.iter().enumerate().map(|(position, Param { ty, .. })| {
+            let name = alias(position);
+            quote! {
+                #[allow(dead_code, type_alias_bounds, clippy::all)]
+                type #name #params #predicates = <(#ty, (#(*const #used,)*)) as #private::signature::Pair>::First;
+            }
+        });
+        let checks = instances.iter().zip(expected).map(|(args, expected)| {
+            self.compare(expected, |position, _| {
+                let name = alias(position);
+                quote!(#name<#(#args),*>)
+            })
+        });
+        aliases.chain(checks).collect()
     }
 
-    fn compare(&self, ty: &TokenStream, found: &TokenStream, expected: &[u64]) -> TokenStream {
+    /// `in_instance` writes a parameter's type, given its position, with one instance's arguments.
+    fn compare(&self, expected: &[u64], in_instance: impl Fn(usize, &syn::Type) -> TokenStream) -> TokenStream {
         let checks = self.params.iter().zip(expected).enumerate().map(|(position, (param, expected))| {
-            let is_same = quote!(__found[#position].bits() == #expected);
+            let found = param.fingerprint(&in_instance(position, &param.ty));
+            let is_same = quote!(#found.bits() == #expected);
             quote_spanned!(param.element.unwrap_or(&param.ty).span()=> ::core::assert!(
                 #is_same,
                 "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
             );)
         });
-        quote!(const _: () = { let __found: #ty = #found; #(#checks)* };)
+        quote!(const _: () = { #(#checks)* };)
     }
 }
 
 impl Param<'_> {
-    /// A constant expression for how the host lays out this argument.
-    fn fingerprint(&self) -> TokenStream {
-        let (private, ty, is_written) = (private(), &self.ty, self.passing == Passing::Write);
-        match (self.passing, first_argument(ty, "Tensor")) {
+    /// A constant expression for how the host lays out this argument, where `ty` stands for its type.
+    fn fingerprint(&self, ty: &TokenStream) -> TokenStream {
+        let (private, is_written) = (private(), self.passing == Passing::Write);
+        match (self.passing, first_argument(&self.ty, "Tensor")) {
             (Passing::Value, _) => quote!(<#ty as #private::Value>::FINGERPRINT),
             (_, Some(_)) => quote!(#private::signature::tensor(::core::marker::PhantomData::<#ty>, #is_written)),
             (_, None) => quote!(#private::signature::slice::<#ty>(#is_written)),

@@ -165,9 +165,8 @@ impl Walker<'_, '_> {
         }
         match ty.head() {
             Some(Head::Adt(adt)) if !program.is_library(adt) && !program.has_impl(id, adt) => {
-                if !self.taken_to_move.contains(ty) {
-                    self.taken_to_move.push(ty.clone());
-                }
+                self.taken_to_move.retain(|seen| seen != ty);
+                self.taken_to_move.push(ty.clone());
             }
             Some(Head::Adt(_) | Head::Tuple | Head::Array) => ty.args().iter().for_each(|arg| _ = self.is_copy(arg)),
             _ => {}

@@ -67,12 +67,14 @@ impl Infer<'_> {
             (Ty::App(from @ (Head::Ref(_) | Head::Ptr(_)), _), Ty::App(to @ Head::Ptr(mutability), wanted))
             | (Ty::App(from @ Head::Ref(_), _), Ty::App(to @ Head::Ref(mutability), wanted)) => {
                 let (pointee, wanted) = (self.settle(&source.args()[0])?, self.shallow(&wanted[0]));
+                let is_reborrowed = *from == Head::Ref(Mutability::Mutable) && *mutability == Mutability::Mutable;
                 if pointee.head() == Some(Head::Array) && wanted.head() == Some(Head::Slice) {
                     self.solver.equate(&wanted.args()[0], &pointee.args()[0], at)?;
+                    self.reborrowed.extend(is_reborrowed.then_some(value));
                     return Ok(self.add(ExprKind::Unsize(value), target, at));
                 }
                 if from == to && self.solver.table.unify(&pointee, &wanted) {
-                    self.reborrowed.extend((*to == Head::Ref(Mutability::Mutable)).then_some(value));
+                    self.reborrowed.extend(is_reborrowed.then_some(value));
                     return Ok(value);
                 }
                 let steps =

@@ -28,13 +28,12 @@ impl<'p> Infer<'p> {
         Ok(pat)
     }
 
-    /// Whether it borrows a part of the matched place itself mutably, rather than what that points to.
+    /// Whether it borrows mutably a part of the matched place, or of what that points to.
     fn borrows_mutably(&self, pat: PatId) -> bool {
         match &self.pats[pat].kind {
             PatKind::Bind { local, by_ref: true, .. } => {
                 self.shallow(&self.locals[local.0 as usize]).head() == Some(Head::Ref(Mutability::Mutable))
             }
-            PatKind::Deref(_) => false,
             kind => kind.parts().into_iter().any(|part| self.borrows_mutably(part)),
         }
     }

@@ -3,6 +3,7 @@
 agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update);
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
 agree!(closures_have_rusts_traits: once_and_copy, cloned, copy_by_captures, called_through_deref, moved_copy);
+agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -251,6 +252,16 @@ mod cases {
         let (reading, mut writing, mut references) = (Either(a, b), Either(c, d), Either(&mut e, &mut f));
         increment(*references);
         reading() * 1000 + writing() * 100 + e * 10 + f
+    }
+
+    pub fn by_a_pattern_or_a_slice(x: u32) -> u32 {
+        let (mut a, mut b) = ([x], [5]);
+        let mut either = Either(&mut a, &mut b);
+        let &mut [ref mut element] = *either;
+        *element += 1;
+        let slice: &mut [u32] = *either;
+        slice[0] += 1;
+        a[0] * 10 + b[0]
     }
 
     pub fn moved_copy(x: u32) -> u32 {
