@@ -102,15 +102,16 @@ impl Request {
         let is_variable = |name: &str| self.looks_like_variable(name);
         let (mut uses, mut probes, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
         let (lookout, paths) = import::macro_paths(imports, &format_ident!("{module}_lookout"), is_variable, sources);
-        for (number, (path, span)) in paths.into_iter().enumerate() {
+        for (number, ((path, span), import)) in paths.into_iter().zip(imports).enumerate() {
             let (alias, probe) = (
                 format_ident!("{module}_must_be_in_a_module_and_not_in_a_function_{number}", span = span),
                 format_ident!("import_{number}", span = span),
             );
             let hop = Ident::new(HOP, span);
-            uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
+            let (outside, inside) = import::into_grandchild(import, &path, &alias);
+            uses.extend(outside.map(|tree| quote_spanned!(span=> #[allow(unused_imports)] use #tree;)));
             probes.push(quote_spanned!(span=> mod #probe {
-                pub(super) use super::super::#alias as cfg_select;
+                #inside as cfg_select;
                 cfg_select! { _ => { pub(super) use #private::not_device as #hop; } }
             }));
             hops.push(quote_spanned!(span=> #probe::#hop));

@@ -108,3 +108,32 @@ pub(crate) fn macro_paths(
     };
     (is_needed.then_some(module), paths)
 }
+
+/// Imports what a path leads to into a grandchild of the module that it is written in. Gives what that module has to
+/// import, under `alias`, and the grandchild's items, which end in a `use` that lacks its `as`.
+///
+/// The module must not import a longer path itself: if that is a trait, it would come into scope for the user's code.
+pub(crate) fn into_grandchild(
+    import: &Import,
+    path: &TokenStream,
+    alias: &Ident,
+) -> (Option<TokenStream>, TokenStream) {
+    let span = alias.span();
+    if import.segments.len() == 1 || import.namespace == Some(Namespace::Value) {
+        return (
+            Some(quote_spanned!(span=> #path as #alias)),
+            quote_spanned!(span=> pub(super) use super::super::#alias),
+        );
+    }
+    let mut tokens = path.clone().into_iter();
+    match (&*import.segments[0], tokens.next(), tokens.collect::<TokenStream>()) {
+        _ if import.is_absolute => (None, quote_spanned!(span=> pub(super) use #path)),
+        ("crate" | "$crate", ..) => (None, quote_spanned!(span=> pub(super) use #path)),
+        ("self", _, rest) => (None, quote_spanned!(span=> pub(super) use super::super #rest)),
+        ("super", ..) => (None, quote_spanned!(span=> pub(super) use super::super::#path)),
+        (_, first, _) => (
+            Some(quote_spanned!(span=> #first::{self as #alias})),
+            quote_spanned!(span=> use super::super::#alias as #first; pub(super) use #path),
+        ),
+    }
+}

@@ -1,10 +1,12 @@
 //! Which fields, members and traits a body can use: Rust's rules of privacy and of scope.
 
+use std::{cell::OnceCell, ops::Range};
+
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ast::{Name, Site, Visibility},
+    ast::{ItemKind, Name, Path, Site, Visibility},
     program::{ItemId, Program},
     surroundings::{Trait, TraitOrigin},
 };
@@ -78,9 +80,12 @@ impl Program {
         let item = self.item(trait_);
         let implements_it =
             |owner| self.header(owner).is_ok_and(|it| it.trait_.as_ref().is_some_and(|it| it.id == trait_));
-        let is_impl = |owner: &ItemId| matches!(self.kind(*owner), super::ast::ItemKind::Impl { .. });
+        let is_impl = |owner: &ItemId| matches!(self.kind(*owner), ItemKind::Impl { .. });
+        let imports_it = |(path, block): &(Path, Range<Site>)| {
+            site.is_some_and(|site| block.contains(&site)) && self.root(path, user).is_some_and(|it| it.item == trait_)
+        };
         match &item.scope {
-            _ if self.is_library(user) => Access::Yes,
+            _ if self.is_library(user) || self.unit(user).unit.block_imports.iter().any(imports_it) => Access::Yes,
             Some(block) if trait_.unit == user.unit && site.is_some_and(|site| block.contains(&site)) => Access::Yes,
             Some(_) => Access::No,
             None if trait_.unit == user.unit => Access::Yes,
@@ -135,7 +140,7 @@ impl Program {
 pub(crate) struct Dependencies {
     first: u32,
     direct: Vec<Vec<u32>>,
-    closed: Vec<std::cell::OnceCell<FxHashSet<u32>>>,
+    closed: Vec<OnceCell<FxHashSet<u32>>>,
 }
 
 impl Dependencies {

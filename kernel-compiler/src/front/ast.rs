@@ -33,6 +33,8 @@ pub(crate) struct Unit {
     #[serde(skip)]
     pub(crate) built_ins: Vec<BuiltIn>,
     pub(crate) home: Home,
+    /// What the blocks of its bodies import, which may be traits, each with the sites of its block.
+    pub(crate) block_imports: Vec<(Path, Range<Site>)>,
     /// The token of each [`Site`]. Like `hosts`, only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) tokens: Vec<(Loc, TokenKind)>,

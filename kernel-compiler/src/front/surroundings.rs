@@ -273,7 +273,10 @@ impl TraitSearch<'_> {
     fn may_be_in_other_file(&self, glob: &[String]) -> bool {
         match self.trait_.origin {
             TraitOrigin::Library(module) => glob.last().is_some_and(|last| last == module),
-            TraitOrigin::User(_) => !is_into_library(glob),
+            // A capital letter starts an enum's name.
+            TraitOrigin::User(_) => {
+                !is_into_library(glob) && !glob.last().is_some_and(|it| it.starts_with(char::is_uppercase))
+            }
         }
     }
 

@@ -59,6 +59,11 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
     let (checks, private) = (checks(span), private());
     match meaning {
         Meaning::LibraryItem(ours) => same_item(written, &path, &spelled(ours), span),
+        Meaning::SameTrait(other) => {
+            let (name, other) = (path_segment(&written.segments[0], span), import::path(other, sources).0);
+            let same = not_hidden_from(&name, &other, &[Namespace::Value]);
+            quote_spanned!(span=> { use #name as _; } #same)
+        }
         Meaning::LibraryFunction(ours) => library_item(&path, ours, span),
         Meaning::Function(id) => function(&path, *id, span),
         Meaning::StdConstant(ours) => {

@@ -90,6 +90,8 @@ pub struct NameClaim {
 pub enum Meaning {
     /// A type, a trait, a variant or a constant, at this path.
     LibraryItem(Spelling),
+    /// The trait at this other path, which is therefore in scope.
+    SameTrait(Import),
     /// A function without generic parameters.
     LibraryFunction(Spelling),
     /// One of std's constants, for which an equal one will do.

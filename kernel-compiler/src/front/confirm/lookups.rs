@@ -9,16 +9,17 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Absence, Claimer, Probe, Question, SealedType, Subject,
+    Absence, Claimer, Meaning, NameClaim, Probe, Question, SealedType, Subject,
     spell::{Fill, Speller, library_path, surely_matches},
 };
 use crate::front::{
+    Import,
     access::Access,
-    ast::{ItemKind, Name, Visibility},
+    ast::{ItemKind, Link, Name, Visibility},
     decision::{Found, Lookup, LookupKind, Origin},
     error::{Refusal, Result},
     library::Lang,
-    program::{ItemId, Program},
+    program::{ItemId, LinkedUnit, Program, Target},
     traits::Solver,
     ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
 };
@@ -29,6 +30,7 @@ use crate::source::Loc;
 pub(super) struct AskedInUnit {
     visibilities: FxHashSet<Question>,
     pub(super) absences: Vec<(Loc, Absence)>,
+    pub(super) names: Vec<NameClaim>,
 }
 
 pub(super) struct Prober<'p> {
@@ -173,7 +175,11 @@ impl<'p> Prober<'p> {
             // The name of a generic trait may have had no other chance to be confirmed.
             _ => !program.is_library(trait_) && !program.is_own(trait_) && program.generic_count(trait_) > 1,
         };
-        if is_unsure {
+        if let Some(link) = self.link_in_scope(trait_).filter(|_| is_unsure && origin == Origin::Trait) {
+            let (segments, meaning) = (vec![program.item(trait_).name.clone()], Meaning::SameTrait(link.into()));
+            let written = Import { segments, is_absolute: false, at: lookup.at, ..link.into() };
+            self.asked_in_unit.names.push(NameClaim { written, meaning });
+        } else if is_unsure {
             let question = self.has_trait(trait_, args, lookup).ok_or_else(|| self.unconfirmed(lookup, trait_))?;
             self.ask(subject, &args[0], question);
         }
@@ -182,6 +188,15 @@ impl<'p> Prober<'p> {
             Origin::Trait => self.no_inherent(lookup, trait_, if is_method { behind_references(ty) } else { ty }),
             _ => Ok(()),
         }
+    }
+
+    /// A kernel's checks are in the block that imports its links. So to them a trait that it names by a longer path is in
+    /// scope regardless, and only the trait's own name can show that it is to the kernel.
+    fn link_in_scope(&self, trait_: ItemId) -> Option<&'p Link> {
+        let LinkedUnit { unit, targets } = self.program.unit(self.item);
+        let mut links = unit.links.iter().zip(targets).filter(|_| unit.kernel.is_some());
+        let leads_to_it = |target: &Option<Target>| target.is_some_and(|it| it.item == trait_);
+        links.find(|(link, target)| link.segments.len() > 1 && link.is_asked() && leads_to_it(target)).map(|it| it.0)
     }
 
     fn has_trait(&self, trait_: ItemId, args: &[Ty], lookup: &Lookup) -> Option<Question> {

@@ -46,7 +46,9 @@ pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
         claims.instances.push(this.site_claims(this.id(index), None, &mut constants)?);
     }
     let (constants, sealed) = (this.exported_constants(), this.sealed_types());
-    Ok(UnitClaims { names: standalone, constants, absences: this.asked.absences, sealed, ..claims })
+    let lookups::AskedInUnit { absences, mut names, .. } = this.asked;
+    names.extend(standalone);
+    Ok(UnitClaims { names, constants, absences, sealed, ..claims })
 }
 
 struct Claimer<'p> {

@@ -80,6 +80,8 @@ impl Parser<'_> {
         }
         let scope = first_site..self.next_site();
         self.unit.items[declared].iter_mut().for_each(|item| _ = item.scope.get_or_insert_with(|| scope.clone()));
+        let imported = std::mem::take(&mut self.innermost().imported);
+        self.unit.block_imports.extend(imported.into_iter().map(|path| (path, scope.clone())));
         let tail = match stmts.pop_if(|last| matches!(last, Stmt::Expr { has_semicolon: false, .. })) {
             Some(Stmt::Expr { expr, .. }) => Some(Box::new(expr)),
             _ => None,

@@ -113,7 +113,8 @@ impl Parser<'_> {
         let last = path.segments[path.segments.len() - 1].name.clone();
         if self.scopes.len() > 1 && super::is_capitalised(&last) {
             // It may be a trait that is imported only for its methods, and it has to be gathered all the same.
-            self.resolve(path.clone(), Namespace::Type);
+            let imported = self.resolve(path.clone(), Namespace::Type);
+            self.innermost().imported.push(imported);
         }
         self.declare_import(alias.unwrap_or(last), &path);
         Ok(())

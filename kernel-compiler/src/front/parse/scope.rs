@@ -21,6 +21,8 @@ pub(super) struct Scope {
     pub(super) items: FxHashMap<(Namespace, Name), Declared>,
     /// Whether it is a block with items or imports.
     pub(super) has_items: bool,
+    /// The paths that it imports and that may be traits.
+    pub(super) imported: Vec<Path>,
     variables: Vec<Variable>,
     /// The item whose body it is in.
     owner: Option<ItemIndex>,

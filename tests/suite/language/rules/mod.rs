@@ -28,4 +28,5 @@ mod constants;
 mod derives;
 mod enums;
 mod impls;
+mod lookups;
 mod order;

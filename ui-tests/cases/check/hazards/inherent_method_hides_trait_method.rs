@@ -21,4 +21,11 @@ impl shapes::Square {
     }
 }
 
+use shapes::{Area, Square};
+
+#[kernel]
+fn fill(out: &mut [u32]) {
+    out[0] = Square(out[0]).area();
+}
+
 fn main() {}

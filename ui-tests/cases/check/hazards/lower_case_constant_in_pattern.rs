@@ -1,6 +1,5 @@
 use kernel_runtime::prelude::*;
 
-#[device]
 #[allow(non_upper_case_globals)]
 const limit: u32 = 7;
 
