@@ -3,7 +3,7 @@
 use std::{
     iter,
     num::Wrapping,
-    ops::{Deref, Neg},
+    ops::{Add, Deref, Neg},
 };
 
 use kernel_runtime::prelude::*;
@@ -61,6 +61,7 @@ mod own {
 
 agrees!(present_and_absent, pairs(&[0, 1, 2, 5, 300, 0xd800]), |[a, b]: [u32; 2]| with { let s = [a, b, 7]; } [
     (a.neg(), Fallback::neg(&b), (a as i32).neg(), (0..u64::from(a)).len()),
+    { let (double, from) = (|it| it * 2, |it| 400_000 - it); (double(u64::from(a)), from(b), u64::add(u64::from(a), 1 << 40)) },
     (iter::once(a).kind(), Some(a).into_iter().kind(), s.iter().copied().kind(), s.iter().map(|it| it).kind()),
     { let items = (a..b).peekable(); let mut ahead = (&items).clone(); ahead.next(); (items.count(), ahead.count()) },
     { let shared = &a; (*Deref::deref(&shared), Some(&b).as_deref().copied()) },

@@ -17,6 +17,19 @@ impl<T: Operand<Scalar = T>> Operand for &T {
     fn scalar(self) -> T { *self }
 }
 
+/// A `T`, or a reference to one. Unlike `Operand`, it gives a literal the type of the other operand.
+trait OperandOf<T> {
+    fn value(self) -> T;
+}
+
+impl<T: Operand<Scalar = T>> OperandOf<T> for T {
+    fn value(self) -> T { self }
+}
+
+impl<T: Operand<Scalar = T>> OperandOf<T> for &T {
+    fn value(self) -> T { *self }
+}
+
 /// The scalars that have each kind of operator. An impl that std lacks could hide a user's method of the same name.
 trait Arithmetic {}
 trait Bitwise {}
@@ -34,82 +47,82 @@ impl Negated for T {}
 
 pub trait Add<Rhs = Self> { type Output; fn add(self, rhs: Rhs) -> Self::Output; }
 pub trait AddAssign<Rhs = Self> { fn add_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> Add<R> for L where L::Scalar: Arithmetic {
-    type Output = L::Scalar;
-    fn add(self, rhs: R) -> L::Scalar { intrinsics::add(self.scalar(), rhs.scalar()) }
+impl<T: Arithmetic, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> Add<R> for L {
+    type Output = T;
+    fn add(self, rhs: R) -> T { intrinsics::add(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> AddAssign<R> for L where L::Scalar: Arithmetic {
-    fn add_assign(&mut self, rhs: R) { *self = intrinsics::add(*self, rhs.scalar()); }
+impl<L: Arithmetic, R: OperandOf<L>> AddAssign<R> for L {
+    fn add_assign(&mut self, rhs: R) { *self = intrinsics::add(*self, rhs.value()); }
 }
 
 pub trait Sub<Rhs = Self> { type Output; fn sub(self, rhs: Rhs) -> Self::Output; }
 pub trait SubAssign<Rhs = Self> { fn sub_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> Sub<R> for L where L::Scalar: Arithmetic {
-    type Output = L::Scalar;
-    fn sub(self, rhs: R) -> L::Scalar { intrinsics::sub(self.scalar(), rhs.scalar()) }
+impl<T: Arithmetic, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> Sub<R> for L {
+    type Output = T;
+    fn sub(self, rhs: R) -> T { intrinsics::sub(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> SubAssign<R> for L where L::Scalar: Arithmetic {
-    fn sub_assign(&mut self, rhs: R) { *self = intrinsics::sub(*self, rhs.scalar()); }
+impl<L: Arithmetic, R: OperandOf<L>> SubAssign<R> for L {
+    fn sub_assign(&mut self, rhs: R) { *self = intrinsics::sub(*self, rhs.value()); }
 }
 
 pub trait Mul<Rhs = Self> { type Output; fn mul(self, rhs: Rhs) -> Self::Output; }
 pub trait MulAssign<Rhs = Self> { fn mul_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> Mul<R> for L where L::Scalar: Arithmetic {
-    type Output = L::Scalar;
-    fn mul(self, rhs: R) -> L::Scalar { intrinsics::mul(self.scalar(), rhs.scalar()) }
+impl<T: Arithmetic, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> Mul<R> for L {
+    type Output = T;
+    fn mul(self, rhs: R) -> T { intrinsics::mul(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> MulAssign<R> for L where L::Scalar: Arithmetic {
-    fn mul_assign(&mut self, rhs: R) { *self = intrinsics::mul(*self, rhs.scalar()); }
+impl<L: Arithmetic, R: OperandOf<L>> MulAssign<R> for L {
+    fn mul_assign(&mut self, rhs: R) { *self = intrinsics::mul(*self, rhs.value()); }
 }
 
 pub trait Div<Rhs = Self> { type Output; fn div(self, rhs: Rhs) -> Self::Output; }
 pub trait DivAssign<Rhs = Self> { fn div_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> Div<R> for L where L::Scalar: Arithmetic {
-    type Output = L::Scalar;
-    fn div(self, rhs: R) -> L::Scalar { intrinsics::div(self.scalar(), rhs.scalar()) }
+impl<T: Arithmetic, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> Div<R> for L {
+    type Output = T;
+    fn div(self, rhs: R) -> T { intrinsics::div(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> DivAssign<R> for L where L::Scalar: Arithmetic {
-    fn div_assign(&mut self, rhs: R) { *self = intrinsics::div(*self, rhs.scalar()); }
+impl<L: Arithmetic, R: OperandOf<L>> DivAssign<R> for L {
+    fn div_assign(&mut self, rhs: R) { *self = intrinsics::div(*self, rhs.value()); }
 }
 
 pub trait Rem<Rhs = Self> { type Output; fn rem(self, rhs: Rhs) -> Self::Output; }
 pub trait RemAssign<Rhs = Self> { fn rem_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> Rem<R> for L where L::Scalar: Arithmetic {
-    type Output = L::Scalar;
-    fn rem(self, rhs: R) -> L::Scalar { intrinsics::rem(self.scalar(), rhs.scalar()) }
+impl<T: Arithmetic, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> Rem<R> for L {
+    type Output = T;
+    fn rem(self, rhs: R) -> T { intrinsics::rem(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> RemAssign<R> for L where L::Scalar: Arithmetic {
-    fn rem_assign(&mut self, rhs: R) { *self = intrinsics::rem(*self, rhs.scalar()); }
+impl<L: Arithmetic, R: OperandOf<L>> RemAssign<R> for L {
+    fn rem_assign(&mut self, rhs: R) { *self = intrinsics::rem(*self, rhs.value()); }
 }
 
 pub trait BitAnd<Rhs = Self> { type Output; fn bitand(self, rhs: Rhs) -> Self::Output; }
 pub trait BitAndAssign<Rhs = Self> { fn bitand_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> BitAnd<R> for L where L::Scalar: Bitwise {
-    type Output = L::Scalar;
-    fn bitand(self, rhs: R) -> L::Scalar { intrinsics::bitand(self.scalar(), rhs.scalar()) }
+impl<T: Bitwise, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> BitAnd<R> for L {
+    type Output = T;
+    fn bitand(self, rhs: R) -> T { intrinsics::bitand(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> BitAndAssign<R> for L where L::Scalar: Bitwise {
-    fn bitand_assign(&mut self, rhs: R) { *self = intrinsics::bitand(*self, rhs.scalar()); }
+impl<L: Bitwise, R: OperandOf<L>> BitAndAssign<R> for L {
+    fn bitand_assign(&mut self, rhs: R) { *self = intrinsics::bitand(*self, rhs.value()); }
 }
 
 pub trait BitOr<Rhs = Self> { type Output; fn bitor(self, rhs: Rhs) -> Self::Output; }
 pub trait BitOrAssign<Rhs = Self> { fn bitor_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> BitOr<R> for L where L::Scalar: Bitwise {
-    type Output = L::Scalar;
-    fn bitor(self, rhs: R) -> L::Scalar { intrinsics::bitor(self.scalar(), rhs.scalar()) }
+impl<T: Bitwise, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> BitOr<R> for L {
+    type Output = T;
+    fn bitor(self, rhs: R) -> T { intrinsics::bitor(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> BitOrAssign<R> for L where L::Scalar: Bitwise {
-    fn bitor_assign(&mut self, rhs: R) { *self = intrinsics::bitor(*self, rhs.scalar()); }
+impl<L: Bitwise, R: OperandOf<L>> BitOrAssign<R> for L {
+    fn bitor_assign(&mut self, rhs: R) { *self = intrinsics::bitor(*self, rhs.value()); }
 }
 
 pub trait BitXor<Rhs = Self> { type Output; fn bitxor(self, rhs: Rhs) -> Self::Output; }
 pub trait BitXorAssign<Rhs = Self> { fn bitxor_assign(&mut self, rhs: Rhs); }
-impl<L: Operand, R: Operand<Scalar = L::Scalar>> BitXor<R> for L where L::Scalar: Bitwise {
-    type Output = L::Scalar;
-    fn bitxor(self, rhs: R) -> L::Scalar { intrinsics::bitxor(self.scalar(), rhs.scalar()) }
+impl<T: Bitwise, L: Operand<Scalar = T> + OperandOf<T>, R: OperandOf<T>> BitXor<R> for L {
+    type Output = T;
+    fn bitxor(self, rhs: R) -> T { intrinsics::bitxor(self.scalar(), rhs.value()) }
 }
-impl<L: Operand, R: Operand<Scalar = L>> BitXorAssign<R> for L where L::Scalar: Bitwise {
-    fn bitxor_assign(&mut self, rhs: R) { *self = intrinsics::bitxor(*self, rhs.scalar()); }
+impl<L: Bitwise, R: OperandOf<L>> BitXorAssign<R> for L {
+    fn bitxor_assign(&mut self, rhs: R) { *self = intrinsics::bitxor(*self, rhs.value()); }
 }
 
 pub trait Shl<Rhs = Self> { type Output; fn shl(self, rhs: Rhs) -> Self::Output; }
