@@ -17,7 +17,7 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::{import, private, report::Failure};
 
-/// rustc's message about a cycle quotes this name, which is the only way found to explain one.
+/// rustc's message quotes this name for a cycle that the source files do not show, such as one that a macro wrote.
 pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
 
 #[derive(Clone, Copy)]

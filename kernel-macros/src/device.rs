@@ -86,11 +86,15 @@ fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStr
     let Some((first, _)) = items.iter().find_map(name_of).filter(|_| !is_in_editor()) else { return Ok(output) };
 
     let (module, mut sources) = (export::module_name(first), SourceMap::default());
-    let imports = Source::parse(&items, None, &[], &mut sources).map(|source| source.imports());
-    let (is_readable, imports) = (imports.is_ok(), imports.unwrap_or_default());
+    let source = Source::parse(&items, None, &[], &mut sources).ok();
+    let misplaced = source.as_ref().and_then(|source| source.check_place(&sources).err());
+    let source = source.filter(|_| misplaced.is_none());
+    let (is_readable, imports) = (source.is_some(), source.map(|source| source.imports()).unwrap_or_default());
+    let is_misplaced = misplaced.is_some();
+    output.extend(misplaced.map(|error| Report::new(vec![*error].into(), &sources, first.span()).at_once()));
     let home = Home::new(&first.span().file(), &first.to_string(), is_module);
     let Home { id, is_module, .. } = home;
-    let request = Request { kind: Kind::Device, options: quote!(#id #is_module), items: tokens };
+    let request = Request { kind: Kind::Device, options: quote!(#id #is_module #is_misplaced), items: tokens };
     output.extend(request.in_module(&module, &imports, &sources));
     output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
     output.extend(quote!(const _: () = { #module::confirm_names!(); };));
@@ -122,11 +126,17 @@ fn name_of(item: &syn::Item) -> Option<(&Ident, &syn::Visibility)> {
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (mut items, mut sources) = (source::for_compiler(reply.items.clone())?, SourceMap::default());
     let place = items.iter().find_map(name_of).map_or_else(Span::call_site, |(name, _)| name.span());
-    let home = |input: ParseStream<'_>| {
-        Ok(Home::with_id(input.parse::<syn::LitInt>()?.base10_parse()?, input.parse::<syn::LitBool>()?.value))
+    let options = |input: ParseStream<'_>| {
+        let (id, flag) =
+            (input.parse::<syn::LitInt>()?.base10_parse()?, || input.parse().map(|it: syn::LitBool| it.value));
+        Ok((Home::with_id(id, flag()?), flag()?))
     };
-    let (home, private) = (home.parse2(reply.options.clone())?, private());
+    let ((home, is_misplaced), private) = (options.parse2(reply.options.clone())?, private());
     let linked = catch_panic(|| {
+        if is_misplaced {
+            // The first step has said so.
+            return Err(Vec::new().into());
+        }
         let source = Source::parse(&items, None, &[], &mut sources)?.at_home(home);
         Ok((reply.link(&source, &mut sources)?, source))
     });

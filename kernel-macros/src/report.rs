@@ -130,7 +130,7 @@ impl Report {
     /// `impl Sized`. rustc does not evaluate a constant that needs the size of a type which it failed to infer.
     pub(crate) fn unless_rejected(self, call: &TokenStream) -> TokenStream {
         let private = private();
-        self.with_doubt(|panic| quote!({ const _GPU_CODE: () = { #private::size_of_output(&|| #call); #panic }; }))
+        self.with_doubt(|panic| quote!({ const _: () = { #private::size_of_output(&|| #call); #panic }; }))
     }
 
     /// Statements that show doubtful errors only if rustc accepts the body that they are in. It evaluates an

@@ -113,6 +113,15 @@ equality! {
     SameCapture
 }
 
+equality! {
+    /// Holds if a type has no `Drop`.
+    #[diagnostic::on_unimplemented(
+        message = "a `#[device]` type cannot implement `Drop`, which GPU code would not run",
+        note = "write a method, and call it where the value is done with"
+    )]
+    SameDrop
+}
+
 /// Confirms the type of a value.
 pub const fn value<Ours, T, Zero: Finally<T, Type: SameValue<Ours>> + Copy>(value: T, _: Zero) -> T {
     value
@@ -146,6 +155,9 @@ pub fn lacks(_: impl SameMember<Missing>) {}
 
 /// Confirms that a type lacks `Copy`.
 pub fn is_moved(_: impl SameCapture<Missing>) {}
+
+/// Confirms that a type lacks `Drop`.
+pub fn no_drop(_: impl SameDrop<Missing>) {}
 
 /// What the hidden method of a trait gives, with the trait's arguments.
 pub struct Trait<Args>(PhantomData<Args>);
@@ -277,6 +289,14 @@ impl<T: Copy> Impls<T> {
     }
 }
 
+#[expect(drop_bounds, reason = "the question is about the impl itself")]
+impl<T: Drop + ?Sized> Impls<T> {
+    /// Whether it has `Drop`.
+    pub fn has_drop(&self) -> Found {
+        Found
+    }
+}
+
 /// Asks about `Index` for any type of index, which an inherent impl cannot.
 pub trait HasIndex<I> {
     /// Whether it has `Index`.
@@ -309,6 +329,10 @@ impl<T: ?Sized> NoImpl<T> {
     }
 
     pub fn has_copy(&self) -> Missing {
+        Missing(PhantomData)
+    }
+
+    pub fn has_drop(&self) -> Missing {
         Missing(PhantomData)
     }
 

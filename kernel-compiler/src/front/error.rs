@@ -32,6 +32,10 @@ pub(crate) enum Refusal {
     NestedModule,
     #[error("a `#[kernel]` cannot be inside other GPU code; move it out")]
     NestedKernel,
+    #[error("a `#[device]` item cannot stand in a function's body; move it out, or wrap it in a `mod`")]
+    InFunction,
+    #[error("`{0}` leads back to this item; put `#[device]` items that use each other in one `#[device] mod`")]
+    Cycle(String),
     #[error("`Drop` is not supported in GPU code; write a method, and call it where the value is done with")]
     Drop,
     #[error("`repr(packed)` is not supported in GPU code; use `repr(C)`")]

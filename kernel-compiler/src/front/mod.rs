@@ -17,6 +17,7 @@ mod layout;
 mod library;
 mod link;
 mod lower;
+mod misplaced;
 mod nesting;
 mod options;
 mod parse;

@@ -69,6 +69,21 @@ impl Surroundings {
         imports.find(|import| import.name.as_deref() == Some(name)).map(|import| import.path.clone())
     }
 
+    /// Whether the place is in a function's body, and in no module inside that.
+    pub(crate) fn is_in_function(&self, at: Loc) -> bool {
+        self.read(at).is_some_and(|file| !file.is_in_macro && file.scopes[file.place].module.is_none())
+    }
+
+    /// Whether a path that is written at `at` is sure to end in the module of `definition`.
+    pub(crate) fn leads_to_module(&self, at: Loc, path: &[Name], definition: Loc) -> bool {
+        let path: Vec<_> = path.iter().map(|name| name.to_string()).collect();
+        let [Some(from), Some(to)] = [at, definition].map(|at| self.read(at).filter(|it| !it.is_in_macro)) else {
+            return false;
+        };
+        let expected = [to.path(to.place), path[path.len() - 1..].to_vec()].concat();
+        from.absolute(from.place, &path, MAX_IMPORTS).is_some_and(|found| found == expected)
+    }
+
     fn read(&self, at: Loc) -> Option<Rc<File>> {
         let read = || File::read(self.names.get(&at.file)?, at).map(Rc::new);
         self.places.borrow_mut().entry(at).or_insert_with(read).clone()
@@ -84,6 +99,8 @@ struct File {
     /// The path of the file's own module, after some folders that all of the crate's files share.
     prefix: Vec<String>,
     is_crate_root: bool,
+    /// Whether the place is in a macro's definition or arguments, or in an attribute.
+    is_in_macro: bool,
 }
 
 #[derive(Default)]
@@ -112,16 +129,21 @@ impl File {
 
         let is_crate_root = crate_root().is_some_and(|root| root == name);
         let module = if is_crate_root || path.ends_with("mod.rs") { path.parent()? } else { &path.with_extension("") };
-        let prefix = module.iter().map(|part| part.to_string_lossy().into_owned()).collect();
+        let prefix = folders(module);
         let own = Scope { module: Some(String::new()), ..Scope::default() };
-        let mut file = Self { scopes: vec![own], place: usize::MAX, prefix, is_crate_root };
+        let mut file = Self { scopes: vec![own], place: usize::MAX, prefix, is_crate_root, is_in_macro: false };
         file.scan(text.parse().ok()?, 0);
         (file.place < file.scopes.len()).then_some(file)
     }
 
     fn scan(&mut self, tokens: TokenStream, scope: usize) {
         let (mut tokens, mut words) = (tokens.into_iter(), Vec::<String>::new());
+        // How many tokens ago the last `!` or `#` was.
+        let mut since_sign = usize::MAX;
         while let Some(token) = tokens.next() {
+            let (place, is_sign) = (self.place, matches!(&token, TokenTree::Punct(it) if "!#".contains(it.as_char())));
+            let is_macros = matches!(token, TokenTree::Group(_)) && since_sign < 2;
+            since_sign = if is_sign { 0 } else { since_sign.saturating_add(1) };
             match token {
                 TokenTree::Ident(ident) => match ident.unraw().to_string() {
                     word if word == MARK => self.place = scope,
@@ -151,6 +173,7 @@ impl File {
                 TokenTree::Punct(it) if it.as_char() == ';' => words.clear(),
                 TokenTree::Punct(_) | TokenTree::Literal(_) => {}
             }
+            self.is_in_macro |= is_macros && self.place != place;
         }
     }
 
@@ -170,6 +193,26 @@ impl File {
     fn path(&self, scope: usize) -> Vec<String> {
         let inline: Vec<_> = self.modules(scope).filter_map(|scope| self.scopes[scope].module.clone()).collect();
         self.prefix.iter().cloned().chain(inline.into_iter().rev().skip(1)).collect()
+    }
+
+    /// Where a path leads if its first name is a keyword, is imported by itself, or is defined in the scope's module.
+    fn absolute(&self, scope: usize, path: &[String], depth: u32) -> Option<Vec<String>> {
+        let imports = self.scopes[scope].imports.iter().filter(|import| import.name.as_ref() == path.first());
+        match imports.collect::<Vec<_>>()[..] {
+            [] => {}
+            [import] => return self.absolute(scope, &[&import.path, &path[1..]].concat(), depth.checked_sub(1)?),
+            _ => return None,
+        }
+        let mut absolute = self.path(scope);
+        for name in path {
+            match &**name {
+                "crate" => absolute = folders(Path::new(&crate_root()?).parent()?),
+                "super" => _ = absolute.pop(),
+                "self" => {}
+                _ => absolute.push(name.clone()),
+            }
+        }
+        Some(absolute)
     }
 
     /// The module that a path leads to from a scope, if it is in this file.
@@ -283,6 +326,10 @@ impl TraitSearch<'_> {
     fn is_library(&self) -> bool {
         matches!(self.trait_.origin, TraitOrigin::Library(_))
     }
+}
+
+fn folders(path: &Path) -> Vec<String> {
+    path.iter().map(|part| part.to_string_lossy().into_owned()).collect()
 }
 
 fn is_into_library(path: &[String]) -> bool {

@@ -13,7 +13,7 @@ use syn::{
 };
 
 use super::{allow_all, checks, names::id_type};
-use crate::{import::path_segment, located_at, private, source};
+use crate::{import::path_segment, private, source};
 
 const CONST_PARAMETER_TYPES: [&str; 14] =
     ["bool", "char", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
@@ -131,15 +131,11 @@ fn adt(name: &Ident, generics: &syn::Generics, home: &Home) -> TokenStream {
     let (params, args, predicates) = generics.split_for_impl();
     let ty = quote!(#name #args);
     let named = quote!(impl #params #checks::Type<#ty, #tuple> for #id #predicates { type Type = #ty; });
-    let no_drop = quote_spanned! {located_at(name.span())=>
-        #[allow(drop_bounds)]
-        const _: () = {
-            trait DeviceTypesCannotImplementDrop {}
-            impl<T: ::core::ops::Drop> DeviceTypesCannotImplementDrop for T {}
-            impl #params DeviceTypesCannotImplementDrop for #ty #predicates {}
-        };
-    };
-    [source::replace_word(named, "Self", &ty), no_drop].into_iter().collect()
+    let at_name = super::checks(name.span());
+    let check = quote_spanned!(name.span()=> #at_name::no_drop(#at_name::impls(__value).has_drop()));
+    let no_drop =
+        quote_spanned!(name.span()=> const _: () = { fn check #params(__value: &#ty) #predicates { #check } };);
+    source::replace_word(quote!(#named #no_drop), "Self", &ty)
 }
 
 /// The generic parameters as one type. The compiler writes the arguments in the same way.
