@@ -93,6 +93,7 @@ macro_rules! attrs_of {
     ($node:expr, $enum:ident: $($variant:ident)*) => {
         match $node {
             $(syn::$enum::$variant(it) => Some(&mut it.attrs),)*
+            #[allow(unreachable_patterns, reason = "some enums have no other variant")]
             _ => None,
         }
     };
@@ -162,6 +163,11 @@ impl VisitMut for Strip {
         visit_mut::visit_signature_mut(self, it);
     }
 
+    fn visit_generics_mut(&mut self, it: &mut syn::Generics) {
+        retain(&mut it.params, |param| attrs_of!(param, GenericParam: Type Const Lifetime).is_none_or(apply));
+        visit_mut::visit_generics_mut(self, it);
+    }
+
     fn visit_pat_struct_mut(&mut self, it: &mut syn::PatStruct) {
         retain(&mut it.fields, |field| apply(&mut field.attrs));
         visit_mut::visit_pat_struct_mut(self, it);
@@ -169,6 +175,9 @@ impl VisitMut for Strip {
 
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         match expr {
+            syn::Expr::Closure(it) => retain(&mut it.inputs, |input| {
+                attrs_of!(input, Pat: Type Ident Wild Tuple TupleStruct Struct Reference Slice Paren).is_none_or(apply)
+            }),
             syn::Expr::Match(it) => it.arms.retain_mut(|arm| apply(&mut arm.attrs)),
             syn::Expr::Struct(it) => retain(&mut it.fields, |field| apply(&mut field.attrs)),
             syn::Expr::Array(syn::ExprArray { elems: list, .. })

@@ -98,7 +98,7 @@ impl Kernel {
 pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     check_nesting(&options)?;
     check_nesting(&item)?;
-    let runtime = runtime();
+    let (runtime, item) = (runtime(), source::bracket_patterns(item));
     if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
         return Ok(both);
     }

@@ -5,7 +5,10 @@ use std::mem;
 use kernel_compiler::front::SYMBOL_ATTRIBUTE;
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
+use syn::{
+    parse::Parser,
+    visit_mut::{self, VisitMut},
+};
 
 use crate::cfg::Strip;
 
@@ -133,6 +136,29 @@ fn parenthesise(tokens: TokenStream) -> TokenStream {
         if is_operation { Group::new(Delimiter::Parenthesis, inside) } else { regroup(&group, inside) }.into()
     };
     tokens.into_iter().map(parenthesise).collect()
+}
+
+/// Puts real brackets around each `macro_rules!` argument that is a range or has alternatives. syn reads through the
+/// invisible ones in a pattern, and would take `n @ $pattern` for `n @ 1 | 2`.
+pub(crate) fn bracket_patterns(tokens: TokenStream) -> TokenStream {
+    fn has_invisible(tokens: TokenStream) -> bool {
+        let mut groups =
+            tokens.into_iter().filter_map(|it| if let TokenTree::Group(it) = it { Some(it) } else { None });
+        groups.any(|group| group.delimiter() == Delimiter::None || has_invisible(group.stream()))
+    }
+    let bracket = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inside = bracket_patterns(group.stream());
+        let pattern = (group.delimiter() == Delimiter::None)
+            .then(|| syn::Pat::parse_multi_with_leading_vert.parse2(inside.clone()));
+        let is_loose = match pattern {
+            Some(Ok(syn::Pat::Or(_))) => true,
+            Some(Ok(syn::Pat::Range(range))) => range.start.is_some() && range.end.is_some(),
+            _ => false,
+        };
+        if is_loose { Group::new(Delimiter::Parenthesis, inside) } else { regroup(&group, inside) }.into()
+    };
+    if has_invisible(tokens.clone()) { tokens.into_iter().map(bracket).collect() } else { tokens }
 }
 
 fn hide_bad_bodies(items: TokenStream) -> TokenStream {

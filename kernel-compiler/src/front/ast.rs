@@ -33,7 +33,7 @@ pub(crate) struct Unit {
     #[serde(skip)]
     pub(crate) built_ins: Vec<BuiltIn>,
     pub(crate) home: Home,
-    /// What the blocks of its bodies import, which may be traits, each with the sites of its block.
+    /// What it and the blocks in it import, which may be traits, each with the sites that the import reaches.
     pub(crate) block_imports: Vec<(Path, Range<Site>)>,
     /// The token of each [`Site`]. Like `hosts`, only the unit's own macro call needs them.
     #[serde(skip)]
@@ -127,7 +127,7 @@ pub(crate) struct Link {
     /// Whether its last segment is looked up as a value, at least once.
     #[serde(skip)]
     pub(crate) is_value: bool,
-    /// Whether it is only a name in a pattern, which is a variable unless it leads to a constant.
+    /// Whether it need not lead anywhere: a name in a pattern, or an import that is never used by name.
     pub(crate) is_optional: bool,
     pub(crate) at: Loc,
 }
@@ -222,6 +222,7 @@ pub(crate) struct Adt {
 pub(crate) struct Repr {
     /// `C` or `transparent`.
     pub(crate) is_c: bool,
+    pub(crate) is_transparent: bool,
     pub(crate) align: Option<u32>,
     pub(crate) int: Option<Prim>,
 }

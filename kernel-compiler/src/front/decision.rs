@@ -52,7 +52,11 @@ pub(crate) enum LookupKind {
     Field,
     Index,
     /// `Type::name`.
-    Associated(Found),
+    Associated {
+        found: Found,
+        /// Whether the type is a primitive one's name, which a module may have too.
+        is_primitive: bool,
+    },
     Method {
         found: Found,
         borrow: Option<Mutability>,

@@ -71,6 +71,8 @@ pub(crate) enum Refusal {
     UnconfirmedMember { name: String, ty: String, trait_: String },
     #[error("rustc cannot be asked whether this closure moves its `{0}`; write `move`, or capture a reference")]
     UnconfirmedCapture(String),
+    #[error("rustc cannot be asked whether a module named `{0}` has this constant; write `<{0}>::{1}`")]
+    UnconfirmedConstant(String, String),
     #[error("`#[unroll]` goes on a `for`, `while` or `loop`")]
     UnrollTarget,
     #[error("write `#[unroll]`, or `#[unroll(n)]` with a number from 1 to {0}")]

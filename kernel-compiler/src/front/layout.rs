@@ -1,7 +1,8 @@
 //! How a concrete type is split into scalars, and where each lies in memory.
 //!
 //! Structs and tuples follow C's rules. An enum is a `u32`, the variant's number, followed by the fields of every
-//! variant side by side. An enum with a `repr` and no fields is its discriminant, as in Rust. Only types that Rust lays out the same way are ever shared with the host through memory.
+//! variant side by side. An enum with a `repr` and no fields is its discriminant, as in Rust. Only types that Rust lays
+//! out the same way are ever shared with the host through memory.
 
 use std::rc::Rc;
 
@@ -145,10 +146,9 @@ impl Program {
         if !adt.is_enum || adt.variants.iter().any(|variant| !variant.fields.is_empty()) {
             return None;
         }
-        // With one variant, the `repr` may be `transparent`.
         let is_c_int = || {
             let fits = |variant| self.discriminant(id, variant).is_ok_and(|it| i32::try_from(it).is_ok());
-            adt.repr.is_c && adt.variants.len() > 1 && (0..adt.variants.len() as u32).all(fits)
+            adt.repr.is_c && !adt.repr.is_transparent && (0..adt.variants.len() as u32).all(fits)
         };
         adt.repr.int.or_else(|| is_c_int().then_some(Prim::I32))
     }

@@ -69,7 +69,7 @@ pub struct Import {
     pub is_absolute: bool,
     /// Where its last segment is looked up, unless that may be in both.
     pub namespace: Option<Namespace>,
-    /// Whether it is a name in a pattern, which need not lead anywhere.
+    /// Whether it need not lead to a `#[device]` item, or to anything.
     pub is_optional: bool,
     pub at: Loc,
 }

@@ -78,7 +78,10 @@ impl<'p> Solver<'p> {
     }
 
     pub(crate) fn for_body(program: &'p Program, user: ItemId) -> Result<Self> {
-        let assumed = program.elaborate(program.requirements(user)?)?;
+        let mut assumed = program.elaborate(program.requirements(user)?)?;
+        // rustc does not let a bound that mentions no parameter choose among impls.
+        let is_generic = |ty: &Ty| ty.contains(&|it| matches!(it, Ty::Param(_)));
+        assumed.retain(|bound| bound.trait_ref().args.iter().any(is_generic));
         let mut solver = Self { user: Some(user), assumed, ..Self::concrete(program) };
         for index in 0..solver.assumed.len() {
             let normal = solver.normalize_predicate(&solver.assumed[index].clone(), program.item(user).at)?;

@@ -10,7 +10,7 @@ use std::{
 
 use kernel_compiler::front::{
     Token, TokenKind,
-    confirm::{Claim, Probe, SiteClaims, Spelling},
+    confirm::{Claim, Comparison, Probe, SiteClaims, Spelling},
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -138,7 +138,7 @@ impl Checks {
         let last = &path.segments.last()?.ident;
         let span = last.span();
         match self.take(span, TokenKind::Path(last.unraw().to_string().into()))? {
-            Claim::Associated { ty, probes } => {
+            Claim::Associated { ty, probes, not_in_module } => {
                 let ty = ty.map_or_else(|| prefix_of(qself.as_ref(), path), |ty| spelled(&ty));
                 let (private, subject) = (private(), probes::subject());
                 let declaration = probes
@@ -147,7 +147,15 @@ impl Checks {
                     .then(|| quote!(let #subject = #private::unreachable::<&#ty>();));
                 let probes = probes::write(&probes, span);
                 self.before.push(quote!({ #declaration #probes };));
-                None
+                let module = path.segments.first().filter(|_| path.segments.len() == 2)?;
+                let (written, ours) = (quote!(#path), quote_spanned!(span=> <#module>::#last));
+                match not_in_module? {
+                    Comparison::Function => Some(names::same_value(&written, &ours, span)),
+                    Comparison::Constant { references } => {
+                        self.before.push(names::same_constant(&written, &ours, references, span));
+                        None
+                    }
+                }
             }
             Claim::Function(id) => Some(names::function(&quote!(#path), id, span)),
             Claim::LibraryFunction(ours) => Some(names::library_item(&quote!(#path), &ours, span)),

@@ -12,7 +12,10 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use super::{allow_all, checks, names::id_type};
+use super::{
+    allow_all, checks,
+    names::{borrow_through, id_type},
+};
 use crate::{import::path_segment, private, source};
 
 const CONST_PARAMETER_TYPES: [&str; 14] =
@@ -205,9 +208,8 @@ fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, home: &Home) -> T
 pub(crate) fn define_constants(constants: &[ExportedConstant]) -> Option<TokenStream> {
     let (checks, private, allow) = (checks(Span::call_site()), private(), allow_all());
     let Marker { definition, ty: marker } = Marker::new(&syn::Generics::default());
-    let impls = constants.iter().map(|ExportedConstant { name, id, is_reference }| {
-        let (name, id, borrow) =
-            (path_segment(name, Span::call_site()), id_type(*id), (!is_reference).then(|| quote!(&)));
+    let impls = constants.iter().map(|ExportedConstant { name, id, references }| {
+        let (name, id, borrow) = (path_segment(name, Span::call_site()), id_type(*id), borrow_through(*references));
         let bytes = quote!(&'static [::core::primitive::u8]);
         quote!(impl #checks::Constant<#marker> for #id { const BYTES: #bytes = #private::bytes_of!(#borrow #name); })
     });

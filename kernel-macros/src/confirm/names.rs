@@ -66,14 +66,11 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
         }
         Meaning::LibraryFunction(ours) => library_item(&path, ours, span),
         Meaning::Function(id) => function(&path, *id, span),
-        Meaning::StdConstant(ours) => {
-            let (same_type, ours) = (library_item(&path, ours, span), spelled(ours));
-            same_bytes(written, &same_type, &quote!(&#path), &quote!(#private::bytes_of!(&#ours)), span)
-        }
-        Meaning::Constant { id, ty, is_reference } => {
-            let (ty, id, borrow) = (spelled(ty), id_type(*id), (!is_reference).then(|| quote!(&)));
+        Meaning::StdConstant(ours) => same_constant(&path, &spelled(ours), 0, span),
+        Meaning::Constant { id, ty, references } => {
+            let (ty, id, borrow) = (spelled(ty), id_type(*id), borrow_through(*references));
             let same_type = check("value", &quote!(#ty, _, _), &quote!(#path,), span);
-            same_bytes(written, &same_type, &quote!(#borrow #path), &quote!(<#id as #checks::Constant<_>>::BYTES), span)
+            same_bytes(&path, &same_type, &quote!(#borrow #path), &quote!(<#id as #checks::Constant<_>>::BYTES), span)
         }
         Meaning::WitnessedConstant { witness, module } => {
             let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
@@ -111,6 +108,12 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
     }
 }
 
+/// The operators that make a reference to what this many references lead to.
+pub(super) fn borrow_through(references: usize) -> TokenStream {
+    let stars = std::iter::repeat_n(quote!(*), references);
+    quote!(&#(#stars)*)
+}
+
 pub(super) fn id_type(id: u64) -> TokenStream {
     let (checks, id) = (checks(Span::call_site()), Literal::u64_unsuffixed(id));
     quote!(#checks::Id<#id>)
@@ -124,19 +127,35 @@ pub(super) fn function(path: &TokenStream, id: u64, span: Span) -> TokenStream {
 
 /// An expression for the value at `path`, which must have the type of the library's item.
 pub(super) fn library_item(path: &TokenStream, ours: &str, span: Span) -> TokenStream {
-    let ours = spelled(ours);
+    same_value(path, &spelled(ours), span)
+}
+
+/// An expression for the value at `path`, which must have the type of the one at `ours`.
+pub(super) fn same_value(path: &TokenStream, ours: &TokenStream, span: Span) -> TokenStream {
     check("library_item", &quote!(_, _, _), &quote!(#path, &#ours,), span)
 }
 
+/// An item that fails unless two constants have one type and, behind that many references, the same bytes.
+pub(super) fn same_constant(path: &TokenStream, ours: &TokenStream, references: usize, span: Span) -> TokenStream {
+    let (private, borrow) = (private(), borrow_through(references));
+    same_bytes(
+        path,
+        &same_value(path, ours, span),
+        &quote!(#borrow #path),
+        &quote!(#private::bytes_of!(#borrow #ours)),
+        span,
+    )
+}
+
 fn same_bytes(
-    written: &Import,
+    path: &TokenStream,
     same_type: &TokenStream,
     value: &TokenStream,
     ours: &TokenStream,
     span: Span,
 ) -> TokenStream {
     let (checks, private) = (checks(span), private());
-    let name = written.segments.join("::");
+    let name = path.to_string().replace(' ', "");
     let message = format!("`{name}` is used in GPU code, but its definition has no `#[device]` attribute; add that");
     quote_spanned! {span=>
         const _: () = {
@@ -162,7 +181,12 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
             quote_spanned!(crate::located_at(span)=> let _: fn() -> ! = || panic!("");)
         }
         // It cannot be imported, since an attribute has its name too.
-        BuiltInKind::Macro if &**name == "cfg" => TokenStream::new(),
+        BuiltInKind::Macro if &**name == "cfg" => quote_spanned! {span=>
+            const _: () = #private::std_macros::assert!(
+                #ident!(all()) && !#ident!(any()),
+                "GPU code has only std's `cfg!`, which another macro hides here; rename that one"
+            );
+        },
         BuiltInKind::Macro => {
             not_hidden_from(&ident, &quote!(#private::std_macros::#ident), &[Namespace::Type, Namespace::Value])
         }

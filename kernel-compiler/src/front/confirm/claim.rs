@@ -60,8 +60,8 @@ impl HostKeys {
 pub struct ExportedConstant {
     pub name: Rc<str>,
     pub id: u64,
-    /// Whether the bytes are those that it refers to.
-    pub is_reference: bool,
+    /// How many references lead from it to the bytes.
+    pub references: usize,
 }
 
 /// With no trait in scope, a type has no member of this name, whatever the `_`s in it are.
@@ -99,7 +99,7 @@ pub enum Meaning {
     /// The `#[device]` function with this id, which has no generic parameters.
     Function(u64),
     /// The `#[device]` constant with this id, or an equal one.
-    Constant { id: u64, ty: Spelling, is_reference: bool },
+    Constant { id: u64, ty: Spelling, references: usize },
     /// A `#[device]` constant whose bytes cannot be compared, and whose witness is in this module.
     WitnessedConstant { witness: String, module: Import },
     /// As a type with these arguments, if it is used as one, and as a value of this form, if it is used as one.
@@ -151,13 +151,28 @@ pub enum Claim {
         probes: Vec<Probe>,
     },
     /// `Type::name`. Without a `ty`, the probes are about the type as it is written.
-    Associated { ty: Option<Spelling>, probes: Vec<Probe> },
+    Associated {
+        ty: Option<Spelling>,
+        probes: Vec<Probe>,
+        /// If the type is a primitive one's name, how to show that no module of that name has the member.
+        not_in_module: Option<Comparison>,
+    },
     /// A generic `#[device]` function with this id.
     Function(u64),
     /// A generic function of the library's.
     LibraryFunction(Spelling),
     /// An array's length, a const argument or a discriminant.
     Constant { ty: Spelling, sites: SiteClaims },
+}
+
+/// How two paths are shown to be one item.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Comparison {
+    Function,
+    Constant {
+        /// How many references lead to its bytes.
+        references: usize,
+    },
 }
 
 /// A question to rustc about one step of a lookup.

@@ -1,12 +1,17 @@
 //! The claims that a name means a `#[device]` constant. rustc cannot compare constants, so it compares their bytes.
 
-use super::{Claimer, ExportedConstant, Meaning, spell::Speller};
+use super::{
+    Claimer, ExportedConstant, Meaning,
+    lookups::{behind_references, references_of},
+    spell::Speller,
+};
 use crate::front::{
     Import,
     ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
     program::{ItemId, Program},
     ty::{Head, Prim, Ty},
 };
+use crate::source::Loc;
 
 impl Claimer<'_> {
     pub(super) fn exported_constants(&self) -> Vec<ExportedConstant> {
@@ -15,7 +20,7 @@ impl Claimer<'_> {
             |id| matches!(program.kind(id), ItemKind::Const { .. }) && program.item(id).reach != Reach::Inner;
         let exported = self.items().filter(|&id| is_exported(id)).filter_map(|id| {
             let (name, ty) = (program.item(id).name.clone(), program.comparable_type(id)?);
-            Some(ExportedConstant { id: self.unit.home.id_of(&name), name, is_reference: ty.as_ref().is_some() })
+            Some(ExportedConstant { id: self.unit.home.id_of(&name), name, references: references_of(&ty).count() })
         });
         exported.collect()
     }
@@ -24,8 +29,8 @@ impl Claimer<'_> {
         let program = self.program;
         let (name, home) = (&program.item(id).name, program.unit(id).unit.home);
         if let Some(ty) = program.comparable_type(id) {
-            let (is_reference, ty) = (ty.as_ref().is_some(), Speller::new(program, None, None).ty(&ty));
-            return Some(Meaning::Constant { id: home.id_of(name), ty, is_reference });
+            let (references, ty) = (references_of(&ty).count(), Speller::new(program, None, None).ty(&ty));
+            return Some(Meaning::Constant { id: home.id_of(name), ty, references });
         }
         let mut module = Import::from(link);
         let start = program.start_of(self.id(ItemIndex(0)));
@@ -54,14 +59,17 @@ impl Program {
     /// The constant's type, if every byte of it, or of what it refers to, is a part of a number.
     fn comparable_type(&self, constant: ItemId) -> Option<Ty> {
         let ty = self.concrete(self.signature(constant).ok()?.output.clone(), self.item(constant).at).ok()?;
+        self.is_comparable(&ty, self.item(constant).at).then_some(ty)
+    }
+
+    pub(super) fn is_comparable(&self, ty: &Ty, at: Loc) -> bool {
         // This refuses a type that contains itself.
-        self.layout(&ty, self.item(constant).at).ok()?;
-        let is_comparable = match ty.as_ref().map_or(&ty, |(_, pointee)| pointee) {
-            Ty::Prim(Prim::Str) => true,
-            Ty::App(Head::Slice, element) => self.dense(&element[0]).is_some(),
-            ty => self.dense(ty).is_some(),
-        };
-        is_comparable.then_some(ty)
+        self.layout(ty, at).is_ok()
+            && match behind_references(ty) {
+                Ty::Prim(Prim::Str) => true,
+                Ty::App(Head::Slice, element) => self.dense(&element[0]).is_some(),
+                ty => self.dense(ty).is_some(),
+            }
     }
 
     fn dense(&self, ty: &Ty) -> Option<Dense> {

@@ -53,7 +53,7 @@ impl<'p> Prober<'p> {
         match lookup.kind {
             LookupKind::Field => self.field(lookup),
             LookupKind::Index => self.index(&lookup.steps[..last], index.as_ref()),
-            LookupKind::Associated(found) => self.member(lookup, found, args, Subject::default())?,
+            LookupKind::Associated { found, .. } => self.member(lookup, found, args, Subject::default())?,
             LookupKind::Method { found, borrow, is_unsized } => {
                 let subject = Subject { derefs: last - usize::from(is_unsized), is_unsized, borrow };
                 self.earlier_receivers(lookup, subject)?;
@@ -183,9 +183,12 @@ impl<'p> Prober<'p> {
             let question = self.has_trait(trait_, args, lookup).ok_or_else(|| self.unconfirmed(lookup, trait_))?;
             self.ask(subject, &args[0], question);
         }
-        let is_method = matches!(lookup.kind, LookupKind::Method { .. });
-        match origin {
-            Origin::Trait => self.no_inherent(lookup, trait_, if is_method { behind_references(ty) } else { ty }),
+        match (origin, &lookup.kind) {
+            (Origin::Trait, &LookupKind::Method { is_unsized, .. }) => {
+                let derefs = lookup.steps.len() - 1 - usize::from(is_unsized) + references_of(ty).count();
+                self.no_inherent(lookup, trait_, behind_references(ty), Subject { derefs, is_unsized, borrow: None })
+            }
+            (Origin::Trait, _) => self.no_inherent(lookup, trait_, ty, subject),
             _ => Ok(()),
         }
     }
@@ -224,7 +227,7 @@ impl<'p> Prober<'p> {
     }
 
     /// The library has every inherent member of std's types that shares a name with a member of std's traits.
-    fn no_inherent(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty) -> Result<()> {
+    fn no_inherent(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty, subject: Subject) -> Result<()> {
         let (program, name) = (self.program, &lookup.name);
         let users_type =
             if let Some(Head::Adt(id)) = ty.head() { Some(id).filter(|&id| !program.is_library(id)) } else { None };
@@ -236,8 +239,12 @@ impl<'p> Prober<'p> {
             Ty::Prim(_) | Ty::App(Head::Adt(_) | Head::Array | Head::Slice | Head::Ptr(_), _) => true,
             _ => false,
         };
+        if !can_have_members {
+            return Ok(());
+        }
         let seen: Vec<_> = self.inherent_members(ty, name).collect();
-        if !can_have_members || seen.iter().any(|&member| self.surely_applies(member, ty)) {
+        if let Some(&member) = seen.iter().find(|&&member| self.applies(member, ty)) {
+            self.privacy(subject, ty, &program.item(member).visibility, member, true);
             return Ok(());
         }
         let speller = Speller::new(program, None, None);
@@ -267,10 +274,15 @@ impl<'p> Prober<'p> {
     }
 
     /// If an inherent member applies, the type can have no other of its name.
-    fn surely_applies(&self, member: ItemId, ty: &Ty) -> bool {
+    fn applies(&self, member: ItemId, ty: &Ty) -> bool {
         let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
+        let item = program.item(member);
+        let is_visible = || match program.privacy(&item.visibility, member, self.item) {
+            Access::Unsure => program.guess_privacy(&item.visibility, member, self.item, &item.name),
+            access => access == Access::Yes,
+        };
         program.header(impl_).is_ok_and(|header| surely_matches(&header.self_ty, ty, program.generic_count(impl_)))
-            && program.privacy(&program.item(member).visibility, member, self.item) == Access::Yes
+            && is_visible()
             && (!program.has_bounds(impl_) || self.meets_bounds(impl_, ty))
     }
 
@@ -358,10 +370,10 @@ impl Program {
     }
 }
 
-fn references_of(ty: &Ty) -> impl Iterator<Item = Mutability> {
+pub(super) fn references_of(ty: &Ty) -> impl Iterator<Item = Mutability> {
     std::iter::successors(ty.as_ref(), |(_, pointee)| pointee.as_ref()).map(|(mutability, _)| mutability)
 }
 
-fn behind_references(ty: &Ty) -> &Ty {
+pub(super) fn behind_references(ty: &Ty) -> &Ty {
     ty.as_ref().map_or(ty, |(_, pointee)| behind_references(pointee))
 }

@@ -64,8 +64,9 @@ impl Claimer<'_> {
         match &*item.kind {
             // rustc refuses the path itself.
             _ if program.privacy(&item.visibility, id, self.id(ItemIndex(0))) == Access::No => None,
-            ItemKind::Const { .. } => self.constant_meaning(link, id),
-            _ if link.is_optional => None,
+            ItemKind::Const { .. } if link.namespace != Some(Namespace::Type) => self.constant_meaning(link, id),
+            ItemKind::Const { .. } => None,
+            ItemKind::Fn(_) | ItemKind::Adt(_) | ItemKind::Alias(_) if link.is_optional => None,
             ItemKind::Fn(_) => (!is_generic).then(|| Meaning::Function(home.id_of(&item.name))),
             ItemKind::Trait(_) => Some(Meaning::Trait { method: home.trait_method(&item.name) }),
             _ => self.with_args(link, id, &[], &Speller::new(program, None, None)),

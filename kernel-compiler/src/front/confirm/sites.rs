@@ -3,15 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Claim, Claimer, Constants, SiteClaims, Spelling,
-    lookups::Prober,
+    Claim, Claimer, Comparison, Constants, SiteClaims, Spelling,
+    lookups::{Prober, references_of},
     spell::{Speller, library_path},
 };
 use crate::front::{
     Token,
     access::Access,
     ast::{Reach, Site, TokenKind},
-    decision::{Context, Lookup, ValueAt},
+    decision::{Context, Lookup, LookupKind, ValueAt},
     error::{Refusal, Result},
     program::ItemId,
     ty::{Head, Mutability, Ty},
@@ -136,7 +136,23 @@ impl SiteOf<'_, '_> {
         if let Some(lookup) = self.lookup {
             let (probes, ty) =
                 (self.prober.probes(lookup, args, None)?, self.speller().whole(|it| it.ty(&lookup.steps[0])));
-            return Ok((!probes.is_empty()).then_some(Claim::Associated { ty, probes }));
+            let is_primitive = matches!(lookup.kind, LookupKind::Associated { is_primitive: true, .. });
+            let not_in_module = match expr.kind {
+                _ if !is_primitive => None,
+                ExprKind::Function => Some(Comparison::Function),
+                _ if program.is_comparable(&expr.ty, lookup.at) => {
+                    Some(Comparison::Constant { references: references_of(&expr.ty).count() })
+                }
+                _ => {
+                    return Err(Refusal::UnconfirmedConstant(
+                        program.show(&lookup.steps[0], None),
+                        lookup.name.to_string(),
+                    )
+                    .at(lookup.at));
+                }
+            };
+            let is_empty = probes.is_empty() && not_in_module.is_none();
+            return Ok((!is_empty).then_some(Claim::Associated { ty, probes, not_in_module }));
         }
         // Without generic arguments, it is confirmed once for the whole unit.
         let item = program.item(id);

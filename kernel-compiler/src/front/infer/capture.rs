@@ -105,7 +105,9 @@ impl Walker<'_, '_> {
 
         // A copy that nothing changes is as good as a reference. But a move may take more along than was moved.
         let mut is_observable = self.uses.iter().any(|it| it.is_written);
-        self.uses.sort_by(|a, b| (a.local, &a.fields).cmp(&(b.local, &b.fields)));
+        // A clone of the closure shows this order: variables as they are first used, and the fields of each as declared.
+        let used: Vec<_> = self.uses.iter().map(|it| it.local).collect();
+        self.uses.sort_by_cached_key(|it| (used.iter().position(|local| *local == it.local), it.fields.clone()));
         self.uses.dedup_by(|part, whole| {
             let is_part = part.local == whole.local && part.fields.starts_with(&whole.fields);
             if is_part {

@@ -1,5 +1,7 @@
 //! Coercions and automatic dereferencing.
 
+use std::mem;
+
 use super::{Expect, Infer};
 use crate::{
     front::{
@@ -20,6 +22,8 @@ const MAX_DEREFS: usize = 16;
 pub(super) struct Join {
     pub(super) ty: Ty,
     pub(super) is_reached: bool,
+    /// The values so far, unless the context gave the type. A later one may make them all take its own.
+    values: Option<Vec<ExprId>>,
 }
 
 impl Join {
@@ -30,19 +34,46 @@ impl Join {
 
 impl Infer<'_> {
     pub(super) fn join(&mut self, expect: Expect<'_>) -> Join {
-        let ty = match expect {
-            Expect::Type(ty) if self.solver.table.var_kind(ty) != Some(VarKind::Any) => ty.clone(),
-            _ => self.fresh(),
-        };
-        Join { ty, is_reached: false }
+        match expect {
+            Expect::Type(ty) if self.solver.table.var_kind(ty) != Some(VarKind::Any) => {
+                Join { ty: ty.clone(), is_reached: false, values: None }
+            }
+            _ => Join { ty: self.fresh(), is_reached: false, values: Some(Vec::new()) },
+        }
     }
 
     pub(super) fn add_to_join(&mut self, join: &mut Join, value: ExprId) -> Result<ExprId> {
-        if self.type_of(value) == Ty::Never {
+        let ty = self.type_of(value);
+        if ty == Ty::Never {
             return Ok(value);
         }
         join.is_reached = true;
-        self.coerce(value, &join.ty)
+        let Some(earlier) = &mut join.values else { return self.coerce(value, &join.ty) };
+        let is_mutable =
+            |ty: &Ty| matches!(ty.head(), Some(Head::Ref(Mutability::Mutable) | Head::Ptr(Mutability::Mutable)));
+        let would_gain_mutability = ty.pointee().is_some() && !is_mutable(&ty) && is_mutable(&self.shallow(&join.ty));
+        let value = match (!would_gain_mutability).then(|| self.coerce(value, &join.ty)) {
+            Some(Err(error)) if ty.pointee().is_none() => return Err(error),
+            Some(Ok(coerced)) => coerced,
+            _ => {
+                earlier.iter().try_for_each(|&earlier| self.coerce_in_place(earlier, &ty))?;
+                join.ty = ty;
+                value
+            }
+        };
+        earlier.push(value);
+        Ok(value)
+    }
+
+    /// Coerces a value that its parent may refer to already.
+    fn coerce_in_place(&mut self, value: ExprId, target: &Ty) -> Result<()> {
+        let Expr { ty, at, .. } = &self.exprs[value];
+        let moved = self.add(ExprKind::Function, ty.clone(), *at);
+        self.exprs[moved].kind = mem::replace(&mut self.exprs[value].kind, ExprKind::Function);
+        self.decisions.values.iter_mut().filter(|it| it.expr == value).for_each(|it| it.expr = moved);
+        let coerced = self.coerce(moved, target)?;
+        self.exprs[value] = Expr { kind: ExprKind::Copy(coerced), ty: target.clone(), at: self.exprs[moved].at };
+        Ok(())
     }
 
     /// For a `break` without a value, or a missing `else`.

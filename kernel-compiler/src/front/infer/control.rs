@@ -132,11 +132,14 @@ impl Infer<'_> {
     pub(super) fn break_(&mut self, label: LabelId, value: Option<&ast::Expr>, at: Loc) -> Result<ExprId> {
         let position = self.labels.iter().rposition(|it| it.0 == Some(label)).ok_or_else(|| Expected::Label.at(at))?;
         let ty = self.labels[position].1.ty.clone();
-        let value = value.map(|value| self.coerced(value, &ty)).transpose()?;
-        if value.is_none() {
-            self.solver.equate(&ty, &Ty::unit(), at)?;
-        }
-        self.labels[position].1.is_reached = true;
+        let value = value.map(|value| self.expr(value, Expect::Type(&ty))).transpose()?;
+        let (id, mut join) = self.labels.remove(position);
+        let value = match value {
+            Some(value) => Some(self.add_to_join(&mut join, value)?),
+            None => self.add_unit_to_join(&mut join, at).map(|()| None)?,
+        };
+        join.is_reached = true;
+        self.labels.insert(position, (id, join));
         Ok(self.add(ExprKind::Break(label, value), Ty::Never, at))
     }
 

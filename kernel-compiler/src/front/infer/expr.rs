@@ -142,9 +142,15 @@ impl Infer<'_> {
     }
 
     fn array(&mut self, elements: &[ast::Expr], expect: Expect<'_>, at: Loc) -> Result<ExprId> {
-        let element = self.element_type(expect);
-        let values = elements.iter().map(|value| self.coerced(value, &element)).collect::<Result<_>>()?;
-        Ok(self.sequence(values, Ty::array(element, Ty::Const(elements.len() as i128)), at))
+        let (element, mut values) = (self.element_type(expect), Vec::new());
+        let mut join = self.join(Expect::Type(&element));
+        self.solver.equate(&element, &join.ty, at)?;
+        for value in elements {
+            let value = self.expr(value, Expect::Type(&element))?;
+            let is_never = self.type_of(value) == Ty::Never;
+            values.push(if is_never { self.coerce(value, &join.ty)? } else { self.add_to_join(&mut join, value)? });
+        }
+        Ok(self.sequence(values, Ty::array(join.ty, Ty::Const(elements.len() as i128)), at))
     }
 
     fn repeat(&mut self, value: &ast::Expr, len: &ast::Type, expect: Expect<'_>, at: Loc) -> Result<ExprId> {

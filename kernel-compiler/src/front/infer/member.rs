@@ -83,7 +83,13 @@ impl Infer<'_> {
     }
 
     /// For `Type::name`. Gives the member and its parent's arguments.
-    pub(super) fn find_associated(&mut self, ty: &Ty, name: &Segment, site: Option<Site>) -> Result<(ItemId, Vec<Ty>)> {
+    pub(super) fn find_associated(
+        &mut self,
+        ty: &Ty,
+        is_primitive: bool,
+        name: &Segment,
+        site: Option<Site>,
+    ) -> Result<(ItemId, Vec<Ty>)> {
         let steps = std::slice::from_ref(ty);
         let mut candidates = self.candidates(steps, name, site)?;
         candidates.retain(|it| matches!(self.program.kind(it.item), ItemKind::Fn(_) | ItemKind::Const { .. }));
@@ -96,7 +102,13 @@ impl Infer<'_> {
             Ok(solver.table.unify(&declared, ty))
         };
         let (member, ()) = self.choose(candidates, name, ty, |this, all| (this.fitting(all, name, unify_self), ()))?;
-        self.note_lookup(site, name.at, &name.name, steps, LookupKind::Associated(member.found()));
+        self.note_lookup(
+            site,
+            name.at,
+            &name.name,
+            steps,
+            LookupKind::Associated { found: member.found(), is_primitive },
+        );
         let args = self.parent_args(&member);
         unify_self(&mut self.solver, member.item, &args)?;
         Ok((member.item, args))

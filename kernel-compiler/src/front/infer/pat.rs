@@ -40,9 +40,16 @@ impl<'p> Infer<'p> {
 
     fn pat_in(&mut self, pat: &ast::Pat, ty: &Ty, mode: Mode) -> Result<PatId> {
         let at = pat.at;
-        let constant = if let Ast::Bind { local, .. } = pat.kind { self.constant_named(local)? } else { None };
-        let looks_inside =
-            constant.is_some() || !matches!(pat.kind, Ast::Wild | Ast::Bind { .. } | Ast::Or(_) | Ast::Ref(..));
+        match &pat.kind {
+            Ast::Value(value) => return self.plain(value).and_then(|value| self.comparison(value, ty, at)),
+            Ast::Bind { local, .. } if let Some(path) = self.constant_named(*local)? => {
+                let value = self.value_path(path, None, at)?;
+                self.solver.equate(&self.locals[local.0 as usize].clone(), &self.type_of(value), at)?;
+                return self.comparison(value, ty, at);
+            }
+            _ => {}
+        }
+        let looks_inside = !matches!(pat.kind, Ast::Wild | Ast::Bind { .. } | Ast::Or(_) | Ast::Ref(..));
         let ty = if looks_inside { self.settle(ty)? } else { ty.clone() };
         if let Some((mutability, pointee)) = ty.as_ref().filter(|_| looks_inside) {
             let mode = if mode == Some(Mutability::Shared) { mode } else { Some(mutability) };
@@ -51,12 +58,6 @@ impl<'p> Infer<'p> {
         }
         let kind = match &pat.kind {
             Ast::Wild => PatKind::Wild,
-            Ast::Bind { local, .. } if let Some(path) = constant => {
-                let value = self.value_path(path, None, at)?;
-                self.solver.equate(&ty, &self.type_of(value), at)?;
-                self.solver.equate(&self.locals[local.0 as usize].clone(), &ty, at)?;
-                self.comparison(value)
-            }
             Ast::Bind { local, by_ref, is_mut, inner } => {
                 let by_ref = by_ref.or(mode.filter(|_| !is_mut));
                 let bound = by_ref.map_or_else(|| ty.clone(), |mutability| ty.clone().wrapped(Head::Ref(mutability)));
@@ -70,7 +71,7 @@ impl<'p> Infer<'p> {
                 PatKind::Deref(self.pat_in(inner, &pointee, None)?)
             }
             Ast::Or(cases) => PatKind::Or(self.pats_in(cases, &ty, mode)?),
-            Ast::Value(value) => self.pat_value(value, &ty).map(|value| self.comparison(value))?,
+            Ast::Value(_) => unreachable!("it was handled above"),
             Ast::Range { start, end, is_inclusive } => {
                 let mut limit = |limit: &Option<Box<_>>| limit.as_ref().map(|it| self.pat_value(it, &ty)).transpose();
                 PatKind::Range { start: limit(start)?, end: limit(end)?, is_inclusive: *is_inclusive }
@@ -95,11 +96,28 @@ impl<'p> Infer<'p> {
         Ok(self.constants.get(&local).copied())
     }
 
-    fn comparison(&self, value: ExprId) -> PatKind {
-        match self.exprs[value].kind {
-            ExprKind::Aggregate { variant, .. } => PatKind::Fields { variant, fields: Vec::new() },
-            _ => PatKind::Equals(value),
-        }
+    /// The pattern that compares with a literal, a constant or a unit variant. It looks through the references that the
+    /// value does not have itself.
+    fn comparison(&mut self, mut value: ExprId, ty: &Ty, at: Loc) -> Result<PatId> {
+        let (ty, own) = (self.settle(ty)?, self.type_of(value));
+        let kind = match ty.as_ref() {
+            Some((_, pointee)) if self.references_in(&ty)? > self.references_in(&own)? => {
+                PatKind::Deref(self.comparison(value, pointee, at)?)
+            }
+            _ => {
+                // A byte string matches a slice too.
+                value = self.coerce(value, &ty)?;
+                match self.exprs[value].kind {
+                    ExprKind::Aggregate { variant, .. } => PatKind::Fields { variant, fields: Vec::new() },
+                    _ => PatKind::Equals(value),
+                }
+            }
+        };
+        Ok(self.pats.alloc(Pat { kind, at }))
+    }
+
+    fn references_in(&mut self, ty: &Ty) -> Result<usize> {
+        self.settle(ty)?.as_ref().map_or(Ok(0), |(_, pointee)| Ok(self.references_in(pointee)? + 1))
     }
 
     fn pats_in(&mut self, pats: &[ast::Pat], ty: &Ty, mode: Mode) -> Result<Vec<PatId>> {

@@ -44,7 +44,7 @@ impl Infer<'_> {
             }
             (_, _, [.., member]) => {
                 let ty = self.prefix(path, path.rest.len() - 1)?;
-                let (id, args) = self.find_associated(&ty, member, site)?;
+                let (id, args) = self.find_associated(&ty, matches!(path.root, Root::Prim(_)), member, site)?;
                 self.item_value(id, args, member, at)
             }
             _ => Err(Expected::Value.at(at)),

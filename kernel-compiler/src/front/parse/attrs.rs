@@ -97,7 +97,8 @@ impl Parser<'_> {
         let mut repr = Repr::default();
         for hint in self.listed::<syn::Meta>(attrs, "repr")? {
             match hint.path().get_ident().map(ToString::to_string).unwrap_or_default().as_str() {
-                "C" | "transparent" => repr.is_c = true,
+                "C" => repr.is_c = true,
+                "transparent" => (repr.is_c, repr.is_transparent) = (true, true),
                 "packed" => return self.refuse(&hint, Refusal::Packed),
                 "align" => {
                     let bytes = hint.require_list().and_then(|list| list.parse_args::<syn::LitInt>()?.base10_parse());

@@ -48,7 +48,11 @@ impl Parser<'_> {
             for item in items {
                 if let syn::Item::Use(it) = item {
                     let prefix = RawPath { is_absolute: it.leading_colon.is_some(), segments: Vec::new() };
+                    let first = self.innermost().private_imports.len();
                     let result = self.import(&it.tree, prefix, items, pass);
+                    if !matches!(it.vis, syn::Visibility::Inherited) {
+                        self.innermost().private_imports.truncate(first);
+                    }
                     self.recover(result);
                 }
             }
@@ -56,6 +60,13 @@ impl Parser<'_> {
         for (item, index) in items.iter().zip(indices) {
             let result = self.item(item, index);
             self.recover(result);
+        }
+        // What a module imports and never names may be a trait that it wants for its methods.
+        for path in mem::take(&mut self.innermost().private_imports) {
+            self.is_asking = true;
+            let imported = self.resolve(path, Namespace::Type);
+            self.is_asking = false;
+            self.unit.block_imports.push((imported, Site(0)..Site(u32::MAX)));
         }
         self.item = outer;
     }
@@ -115,6 +126,10 @@ impl Parser<'_> {
             // It may be a trait that is imported only for its methods, and it has to be gathered all the same.
             let imported = self.resolve(path.clone(), Namespace::Type);
             self.innermost().imported.push(imported);
+        } else if super::is_capitalised(&last)
+            && !path.segments.iter().rev().skip(1).any(|it| super::is_capitalised(&it.name))
+        {
+            self.innermost().private_imports.push(path.clone());
         }
         self.declare_import(alias.unwrap_or(last), &path);
         Ok(())

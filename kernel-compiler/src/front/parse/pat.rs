@@ -98,7 +98,7 @@ impl Parser<'_> {
             _ => None,
         };
         let by_ref = it.by_ref.map(|_| mutability(it.mutability.is_some()));
-        let local = match bindings.declared.iter().find(|(ident, _)| *ident == it.ident) {
+        let local = match bindings.declared.iter().find(|(ident, _)| name_of(ident) == name_of(&it.ident)) {
             // The same variable, in another alternative.
             Some(&(_, local)) if self.body.locals[local.0 as usize].is_assigned => local,
             _ => {

@@ -23,6 +23,8 @@ pub(super) struct Scope {
     pub(super) has_items: bool,
     /// The paths that it imports and that may be traits.
     pub(super) imported: Vec<Path>,
+    /// The same for the unit's own scope, whose imports are followed only once it is known which are used by name.
+    pub(super) private_imports: Vec<RawPath>,
     variables: Vec<Variable>,
     /// The item whose body it is in.
     owner: Option<ItemIndex>,
@@ -197,7 +199,9 @@ impl Parser<'_> {
         let found = match label {
             None => open.find(|it| it.is_loop).map(|it| it.id),
             Some(label) => {
-                let named = open.filter_map(|it| Some((it.id, it.ident.clone().filter(|name| *name == label.ident)?)));
+                let named = open.filter_map(|it| {
+                    Some((it.id, it.ident.clone().filter(|name| name_of(name) == name_of(&label.ident))?))
+                });
                 self.innermost_of(&label.ident, &named.collect::<Vec<_>>())?
             }
         };
@@ -309,8 +313,10 @@ impl Parser<'_> {
             links.push(link);
             links.len() - 1
         });
-        links[index].namespace = links[index].namespace.filter(|_| links[index].namespace == namespace);
-        links[index].is_value |= namespace == Some(Namespace::Value);
+        if !self.is_asking {
+            links[index].namespace = links[index].namespace.filter(|_| links[index].namespace == namespace);
+        }
+        links[index].is_value |= !self.is_asking && namespace == Some(Namespace::Value);
         links[index].is_optional &= self.is_asking;
         rooted(Root::Link(index as u32), segments, last)
     }
