@@ -23,7 +23,7 @@ use crate::{
 
 pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStream> {
     check_nesting(&tokens)?;
-    let (runtime, tokens) = (runtime(), source::bracket_patterns(tokens));
+    let (runtime, tokens) = (runtime(), source::settle_fragments(tokens));
     if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::device(#options)]), &tokens) {
         return Ok(both);
     }

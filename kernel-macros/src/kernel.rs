@@ -98,7 +98,7 @@ impl Kernel {
 pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     check_nesting(&options)?;
     check_nesting(&item)?;
-    let (runtime, item) = (runtime(), source::bracket_patterns(item));
+    let (runtime, item) = (runtime(), source::settle_fragments(item));
     if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
         return Ok(both);
     }

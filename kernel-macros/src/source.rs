@@ -111,6 +111,11 @@ pub(crate) struct Ungroup;
 impl VisitMut for Ungroup {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         visit_mut::visit_expr_mut(self, expr);
+        if let syn::Expr::Cast(cast) = expr
+            && let syn::Type::Group(group) = &*cast.ty
+        {
+            cast.ty = group.elem.clone();
+        }
         if let syn::Expr::Group(group) = expr
             && group.attrs.is_empty()
         {
@@ -138,27 +143,34 @@ fn parenthesise(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(parenthesise).collect()
 }
 
-/// Puts real brackets around each `macro_rules!` argument that is a range or has alternatives. syn reads through the
-/// invisible ones in a pattern, and would take `n @ $pattern` for `n @ 1 | 2`.
-pub(crate) fn bracket_patterns(tokens: TokenStream) -> TokenStream {
+/// Takes the invisible brackets off each `macro_rules!` argument that is a `let` or a block, and makes them real around
+/// a pattern of several parts. syn reads through them in a pattern, and would take `n @ $pattern` for `n @ 1 | 2`.
+pub(crate) fn settle_fragments(tokens: TokenStream) -> TokenStream {
     fn has_invisible(tokens: TokenStream) -> bool {
         let mut groups =
             tokens.into_iter().filter_map(|it| if let TokenTree::Group(it) = it { Some(it) } else { None });
         groups.any(|group| group.delimiter() == Delimiter::None || has_invisible(group.stream()))
     }
-    let bracket = |token| {
-        let TokenTree::Group(group) = token else { return token };
-        let inside = bracket_patterns(group.stream());
-        let pattern = (group.delimiter() == Delimiter::None)
-            .then(|| syn::Pat::parse_multi_with_leading_vert.parse2(inside.clone()));
-        let is_loose = match pattern {
-            Some(Ok(syn::Pat::Or(_))) => true,
-            Some(Ok(syn::Pat::Range(range))) => range.start.is_some() && range.end.is_some(),
+    let settle = |token| {
+        let TokenTree::Group(group) = token else { return TokenStream::from(token) };
+        let (inside, is_fragment) = (settle_fragments(group.stream()), group.delimiter() == Delimiter::None);
+        let is_statement = || match &inside.clone().into_iter().take(2).collect::<Vec<_>>()[..] {
+            [TokenTree::Ident(word), _] => word == "let",
+            [TokenTree::Group(block)] => block.delimiter() == Delimiter::Brace,
             _ => false,
         };
-        if is_loose { Group::new(Delimiter::Parenthesis, inside) } else { regroup(&group, inside) }.into()
+        if is_fragment && is_statement() {
+            return inside;
+        }
+        let is_loose = match is_fragment.then(|| syn::Pat::parse_multi_with_leading_vert.parse2(inside.clone())) {
+            Some(Ok(syn::Pat::Or(_))) => true,
+            Some(Ok(syn::Pat::Range(it))) => it.start.is_some() && it.end.is_some(),
+            Some(Ok(syn::Pat::Ident(it))) => it.mutability.is_some() && it.by_ref.is_none(),
+            _ => false,
+        };
+        if is_loose { Group::new(Delimiter::Parenthesis, inside) } else { regroup(&group, inside) }.into_token_stream()
     };
-    if has_invisible(tokens.clone()) { tokens.into_iter().map(bracket).collect() } else { tokens }
+    if has_invisible(tokens.clone()) { tokens.into_iter().map(settle).collect() } else { tokens }
 }
 
 fn hide_bad_bodies(items: TokenStream) -> TokenStream {

@@ -16,6 +16,10 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
         }
         _ => return None,
     };
+    // It has a reference, so no kernel can take it. Bounds that differ only in a lifetime would be ambiguous, too.
+    if generics.lifetimes().next().is_some() {
+        return None;
+    }
     let is_enum = matches!(item, syn::Item::Enum(_));
     let zeros = |fields: &syn::Fields| {
         let types = fields.iter().map(|field| &field.ty);

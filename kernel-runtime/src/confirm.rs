@@ -59,7 +59,8 @@ equality! {
     /// Holds if a name means the same one of std's or the prelude's items to rustc and to the compiler.
     #[diagnostic::on_unimplemented(
         message = "this is used in GPU code, but its definition has no `#[device]` attribute; add that",
-        label = "without it, GPU code takes this for the library's item of the same name"
+        label = "without it, GPU code takes this for the library's item of the same name",
+        note = "if it is in a module that is named like a primitive type, start its path with `self::`"
     )]
     SameItem
 }
@@ -215,7 +216,7 @@ pub fn function<F, P, Zero: Finally<P, Type: SameFunction>>(function: F, _: impl
 /// Holds for [`Found`], which stands beside a `#[device]` constant.
 #[diagnostic::on_unimplemented(
     message = "GPU code cannot confirm that this is the `#[device]` constant of its name",
-    label = "it has padding or an enum in it, and is re-exported by name",
+    label = "it has padding, references or an enum in it, and is re-exported by name",
     note = "import it from the module that defines it, re-export it with `*`, or return it from a `const fn`"
 )]
 pub trait Witness {}

@@ -57,6 +57,8 @@ pub(crate) enum Refusal {
     MacroRules,
     #[error("this `use` may hide std's `{0}`, which is the only one that GPU code has; rename it with `as`")]
     HiddenMacro(String),
+    #[error("a `use` may hide the crate `{0}` here; start this path with `::`")]
+    HiddenCrate(String),
     #[error(
         "the attribute `#[{0}]` is not supported here in GPU code, which cannot see what it does; \
          remove it, or put it above `#[device]`"

@@ -2,7 +2,7 @@
 //!
 //! [`Source::parse`] reads one attribute's items and lists the paths that lead out of them. The macros have rustc
 //! resolve those, and [`Source::link`] takes the answers. The result can be checked, packed for other code, and
-//! lowered. Only `parse/`, `nesting.rs` and `options.rs` know syn.
+//! lowered. Only `parse/`, `nesting.rs`, `options.rs` and `surroundings.rs` read syn's trees.
 
 mod access;
 mod ast;

@@ -94,7 +94,10 @@ impl Program {
         for owner in self.ancestry(id) {
             match self.kind(owner) {
                 ItemKind::Trait(_) => {
-                    all.push(Predicate::Implements(TraitRef { id: owner, args: self.identity(owner) }))
+                    all.push(Predicate::Implements(TraitRef { id: owner, args: self.identity(owner) }));
+                    // Its supertraits follow from that, but not the bounds on its other parameters.
+                    let declared = self.predicates(owner)?;
+                    all.extend(declared.iter().filter(|it| it.trait_ref().args[0] != Ty::Param(0)).cloned());
                 }
                 _ => all.extend(self.predicates(owner)?.iter().cloned()),
             }

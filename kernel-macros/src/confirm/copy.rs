@@ -147,8 +147,7 @@ impl Checks {
                     .then(|| quote!(let #subject = #private::unreachable::<&#ty>();));
                 let probes = probes::write(&probes, span);
                 self.before.push(quote!({ #declaration #probes };));
-                let module = path.segments.first().filter(|_| path.segments.len() == 2)?;
-                let (written, ours) = (quote!(#path), quote_spanned!(span=> <#module>::#last));
+                let (written, ours) = (quote!(#path), quote_spanned!(span=> <#ty>::#last));
                 match not_in_module? {
                     Comparison::Function => Some(names::same_value(&written, &ours, span)),
                     Comparison::Constant { references } => {

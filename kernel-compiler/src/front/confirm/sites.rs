@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Claim, Claimer, Comparison, Constants, SiteClaims, Spelling,
-    lookups::{Prober, references_of},
+    lookups::{Prober, behind_references, references_of},
     spell::{Speller, library_path},
 };
 use crate::front::{
@@ -176,7 +176,11 @@ impl SiteOf<'_, '_> {
 
     fn pointers(&self, operands: &[ExprId]) -> Vec<(usize, Spelling)> {
         let operands = operands.iter().map(|&operand| &self.body.exprs[operand]).enumerate();
-        let pointers = operands.filter(|(_, it)| it.ty.pointee().is_some() && !matches!(it.kind, ExprKind::Never(_)));
+        // A check would keep a closure from learning its parameters' types from the callee's bounds.
+        let has_closure = |ty: &Ty| matches!(behind_references(ty).head(), Some(Head::Closure(..)));
+        let pointers = operands.filter(|(_, it)| {
+            it.ty.pointee().is_some() && !has_closure(&it.ty) && !matches!(it.kind, ExprKind::Never(_))
+        });
         pointers.map(|(position, it)| (position, self.speller().ty(&it.ty))).collect()
     }
 

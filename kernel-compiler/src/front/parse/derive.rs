@@ -55,8 +55,10 @@ impl Parser<'_> {
                     continue;
                 }
                 let Some(derived) = expand(input, last_name(&path), is_copy, is_u128) else { continue };
-                if let Some(name) = path.get_ident().filter(|_| !is_element) {
-                    self.assume_macro(name)?;
+                match path.get_ident() {
+                    Some(_) if is_element => {}
+                    Some(name) => self.assume_macro(name)?,
+                    None => self.assume_crate(&path)?,
                 }
                 let derived = self.syntax(syn::parse2(derived))?;
                 self.impl_(&derived)?;

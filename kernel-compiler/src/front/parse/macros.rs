@@ -19,8 +19,10 @@ impl Parser<'_> {
         let names: Vec<_> = mac.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
         let name = match &names[..] {
             [name] => self.assume_macro(&mac.path.segments[0].ident).map(|()| name.as_str())?,
-            [root, name] if root == "std" || root == "core" => name.as_str(),
-            [root, .., name] if root == "kernel_runtime" && name == "ptx" => name.as_str(),
+            [root, name] if root == "std" || root == "core" => self.assume_crate(&mac.path).map(|()| name.as_str())?,
+            [root, .., name] if root == "kernel_runtime" && name == "ptx" => {
+                self.assume_crate(&mac.path).map(|()| name.as_str())?
+            }
             _ => return self.refuse_macro(mac),
         };
         match name {

@@ -225,6 +225,9 @@ impl Parser<'_> {
             let declared = scope.items.get(&key)?;
             (matches!(declared, Declared::Item(_)) || !imports.contains(&key.1)).then(|| (level, declared.clone()))
         });
+        // std's modules named after number types are not those types, and do not hide a type of the same name.
+        let is_number_module = |it: &Declared| matches!(it, Declared::Import(path) if path.segments.len() == 2 && primitive_in_std(&path.segments).is_some());
+        let declared = declared.filter(|(_, it)| path.segments.len() > first + 1 || !is_number_module(it));
         let position = |names: &[Name]| names.iter().rposition(|it| *it == key.1 && !via_self).map(|it| it as u32);
         let is_hidden = declared.as_ref().is_some_and(|(level, _)| self.is_inside_item(&self.scopes[*level]));
         let root = match (position(&self.item.generics).filter(|_| !is_hidden), position(&self.item.each), declared) {
@@ -242,7 +245,7 @@ impl Parser<'_> {
             }
             _ if &*key.1 == "Self" => Root::SelfType,
             _ => match self.primitive(&key.1) {
-                Some(prim) if key.0 == Namespace::Type && !names_float_consts(&path.segments) => {
+                Some(prim) if key.0 == Namespace::Type && !via_self && !names_float_consts(&path.segments) => {
                     self.assume(BuiltInKind::Primitive, key.1, path.segments[first].at);
                     Root::Prim(prim)
                 }
@@ -285,6 +288,20 @@ impl Parser<'_> {
             }
         }
         self.assume(BuiltInKind::Macro, key.1, at);
+        Ok(())
+    }
+
+    /// Takes the start of a macro's path for the crate of that name.
+    pub(super) fn assume_crate(&mut self, path: &syn::Path) -> Result<()> {
+        let root = &path.segments[0].ident;
+        let (name, at) = (name_of(root), self.loc(root.span()));
+        match path.leading_colon {
+            Some(_) => {}
+            None if self.is_declared(Namespace::Type, &name) => {
+                return Err(Refusal::HiddenCrate(root.to_string()).at(at));
+            }
+            None => self.assume(BuiltInKind::Crate, name, at),
+        }
         Ok(())
     }
 

@@ -8,6 +8,7 @@ agree!(a_trait_counts_only_where_it_is_in_scope:
 );
 agree!(what_is_private_is_passed_over: private_field, field_from_outside, field_from_inside, restricted_methods);
 agree!(names_mean_what_rustc_takes_them_for: named_beats_glob, lower_case_constants, padded_constants, enum_with_deref);
+agree!(a_module_may_import_a_trait_for_its_methods: imported_for_its_methods, visible_inherent_of_another_receiver);
 agree!(every_kind_of_body_is_checked: lengths, opaque_method, bounded_generic, expected_output, local_types);
 
 #[device]
@@ -150,6 +151,35 @@ mod outer {
 }
 
 #[device]
+mod importer {
+    use super::{eager::Size as _, field::Modular};
+
+    pub fn size(x: u32) -> u32 {
+        Modular(x).size()
+    }
+}
+
+#[device]
+mod receivers {
+    #[derive(Clone, Copy)]
+    pub struct Cell;
+
+    impl Cell {
+        pub(super) fn get(&mut self) -> u32 {
+            1
+        }
+    }
+
+    pub trait Get: Sized {
+        fn get(self) -> u32 {
+            2
+        }
+    }
+
+    impl Get for Cell {}
+}
+
+#[device]
 #[allow(dead_code)]
 enum Mode {
     Off,
@@ -222,6 +252,15 @@ mod cases {
 
     pub fn trait_known_only_to_the_caller(x: u32) -> u32 {
         super::sized::size() * 10 + super::eager::Size::size(Modular(x))
+    }
+
+    pub fn imported_for_its_methods(x: u32) -> u32 {
+        super::importer::size(x)
+    }
+
+    pub fn visible_inherent_of_another_receiver(_: u32) -> u32 {
+        use super::receivers::{Cell, Get};
+        Cell.get() * 10 + (&mut Cell).get()
     }
 
     pub fn private_field(x: u32) -> u32 {

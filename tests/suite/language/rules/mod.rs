@@ -28,5 +28,6 @@ mod constants;
 mod derives;
 mod enums;
 mod impls;
+mod inference;
 mod lookups;
 mod order;
