@@ -130,12 +130,18 @@ macro_rules! in_float_type {
     };
 }
 
+/// A NaN that an operation makes from numbers is positive in rustc's constants, and negative on an x86 host.
+fn with_rustcs_nan(result: Const, operands: [Const; 2]) -> Const {
+    let is_nan = |value: Const| value.ty().is_float() && value.to_f64().is_nan();
+    if is_nan(result) && !operands.into_iter().any(is_nan) { unary(Unary::Abs, result) } else { result }
+}
+
 impl Op<Const> {
     /// `None` for an undefined division.
     pub fn evaluate(self) -> Option<Const> {
         Some(match self {
             Op::Unary(op, a) => unary(op, a),
-            Op::Binary(op, a, b) => binary(op, a, b)?,
+            Op::Binary(op, a, b) => with_rustcs_nan(binary(op, a, b)?, [a, b]),
             Op::Compare(op, a, b) => Const::bool(a.order(b).map_or(op == Compare::Ne, |order| match op {
                 Compare::Eq => order.is_eq(),
                 Compare::Ne => order.is_ne(),

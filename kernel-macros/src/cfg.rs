@@ -120,6 +120,7 @@ impl VisitMut for Strip {
     }
 
     fn visit_item_mod_mut(&mut self, it: &mut syn::ItemMod) {
+        apply(&mut it.attrs);
         it.content.iter_mut().for_each(|(_, items)| items.retain_mut(item_stays));
         visit_mut::visit_item_mod_mut(self, it);
     }

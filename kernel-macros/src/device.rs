@@ -1,7 +1,7 @@
 //! `#[device]`.
 
 use kernel_compiler::{
-    front::{Home, Linked, Package, Source, check_nesting},
+    front::{Home, Linked, Package, Source, check_module_attributes, check_nesting},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -35,6 +35,7 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = &mut item {
         *items = foreign::replace_blocks(std::mem::take(items))?;
     }
+    cfg::Strip.visit_item_mut(&mut item);
     let misuse = match &item {
         syn::Item::Fn(it) if it.sig.receiver().is_some() => {
             let message = "a method takes no `#[device]`; put its `impl` and its type in one `#[device] mod`";
@@ -44,7 +45,7 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
             let message = "a `static` is not supported in GPU code; use a `const`, or pass a buffer";
             Some(syn::Error::new(it.static_token.span, message))
         }
-        syn::Item::Mod(syn::ItemMod { content: Some(_), .. }) => None,
+        syn::Item::Mod(syn::ItemMod { attrs, content: Some(_), .. }) => check_module_attributes(attrs).err(),
         syn::Item::Impl(it) => {
             let message = "an `impl` takes no `#[device]`; put it and its type, or its trait, in one `#[device] mod`";
             Some(syn::Error::new(it.impl_token.span, message))
@@ -60,7 +61,6 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     }
 
     let is_module = matches!(item, syn::Item::Mod(_));
-    cfg::Strip.visit_item_mut(&mut item);
     let contents = match &mut item {
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => &mut items[..],
         item => std::slice::from_mut(item),

@@ -41,6 +41,7 @@ pub use self::{
     link::{DeviceItem, Package, PackageId},
     nesting::check_nesting,
     options::{Options, generic_names, instance_path},
+    parse::check_module_attributes,
 };
 use self::{
     ast::{ItemIndex, ItemKind, Type},

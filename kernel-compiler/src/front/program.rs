@@ -159,6 +159,24 @@ impl Program {
         }
     }
 
+    /// Notes that `user` mentions all that an alias does. An alias has no bounds, so nothing can be confirmed in it.
+    pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty]) {
+        let mut mentions = self.mentions.borrow_mut();
+        let inside = mentions.iter().filter(|it| it.context == alias && !args.is_empty() && self.is_own(user));
+        let substitute = |it: &Mention| Mention {
+            context: user,
+            link: it.link,
+            args: it.args.iter().map(|ty| ty.substitute(args)).collect(),
+        };
+        let repeated: Vec<_> = inside.map(substitute).collect();
+        // A chain of aliases may repeat each one many times.
+        for mention in repeated {
+            if !mentions.iter().any(|it| it.context == user && it.link == mention.link) {
+                mentions.push(mention);
+            }
+        }
+    }
+
     /// The visibility of a struct's field, if it has one of this name.
     pub(crate) fn field_visibility(&self, id: ItemId, name: &str) -> Option<&Visibility> {
         let adt = self.adt(id);

@@ -254,7 +254,11 @@ impl<'a> Reader<'a> {
                 self.program.note_mention(path, self.item, &args);
                 match kind {
                     ItemKind::Adt(_) => Ty::App(Head::Adt(id), args),
-                    _ => self.program.signature(id)?.output.substitute(&args),
+                    _ => {
+                        let ty = self.program.signature(id)?.output.substitute(&args);
+                        self.program.repeat_mentions(id, self.item, &args);
+                        ty
+                    }
                 }
             }
             _ => return Err(Expected::Type.at(path.at)),

@@ -88,6 +88,6 @@ fn allow_all() -> TokenStream {
         #[allow(unreachable_code, unused, unstable_name_collisions, deprecated, nonstandard_style)]
         #[allow(private_bounds, private_interfaces, non_local_definitions, unreachable_pub, unused_qualifications)]
         #[allow(non_shorthand_field_patterns)]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
     }
 }

@@ -33,6 +33,17 @@ const INERT: [&str; 15] = [
     "rustfmt",
 ];
 
+/// Refuses an attribute of a `#[device] mod` that might be a macro, which could rewrite the items after we read them.
+pub fn check_module_attributes(attrs: &[syn::Attribute]) -> syn::Result<()> {
+    let is_inert = |attr: &&syn::Attribute| {
+        let first = attr.path().segments[0].ident.to_string();
+        INERT.contains(&&*first) || matches!(&*first, "device" | "macro_use" | "path")
+    };
+    let Some(attr) = attrs.iter().find(|attr| !is_inert(attr)) else { return Ok(()) };
+    let names: Vec<_> = attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
+    Err(syn::Error::new_spanned(attr.path(), Refusal::Attribute(names.join("::"))))
+}
+
 fn is_known_derive(name: &syn::Ident) -> bool {
     crate::front::link::DERIVES.iter().any(|derive| name == derive)
 }

@@ -15,6 +15,7 @@ mod ty;
 use proc_macro2::Span;
 use syn::{ext::IdentExt, spanned::Spanned};
 
+pub use self::attrs::check_module_attributes;
 pub(crate) use self::item::visibility;
 use self::scope::{BodyState, ItemScope, Scope};
 use super::{

@@ -1,6 +1,6 @@
 //! A constant has the bits that rustc gives it, whatever the kernel's `math` options and wherever it is written.
 
-agree!(by_default: behind_a_reference, block, promoted, associated, nested, subnormal, quotient, shared_and_written);
+agree!(by_default: behind_a_reference, block, promoted, associated, nested, subnormal, quotient, shared_and_written, nan);
 agree!(with_fast_math(math = "fast"): behind_a_reference, block, promoted, associated, nested, subnormal, quotient);
 
 #[kernel_runtime::device]
@@ -25,6 +25,12 @@ mod cases {
     }
 
     const RAMP: &[f32] = &ramp::<100>();
+
+    pub fn nan(_: u32) -> u32 {
+        const NAN: f32 = 0.0 / 0.0;
+        const COMPUTED: f32 = divided(0.0, 0.0, 2);
+        NAN.to_bits() / 2 + COMPUTED.to_bits()
+    }
 
     pub fn behind_a_reference(x: u32) -> u32 {
         RAMP[x as usize + 7].to_bits()

@@ -79,7 +79,7 @@ mod cases {
         matches!(&[x][..], THREE) as u32 + matches!(&x, FOUR) as u32 * 10
     }
 
-    trait Width<A> {
+    pub trait Width<A> {
         fn width(&self, _: A) -> u32 {
             size_of::<A>() as u32
         }
