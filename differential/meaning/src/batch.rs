@@ -15,7 +15,8 @@ use crate::{Fault, Program, Rustc, Tally, Verdict, rustc::Diagnostic};
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// An error that has one of these in it comes from a crash, or shows a name that the user did not write.
-const BAD_WORDS: &[&str] = &["macro panicked", "attribute panicked", "rustc panicked", "_in_gpu_code", "GpuCode"];
+const BAD_WORDS: &[&str] =
+    &["macro panicked", "attribute panicked", "rustc panicked", "_in_gpu_code", "_is_hidden_by_", "GpuCode"];
 
 /// The `main` of the executable, which needs a table `PROGRAMS`.
 const DRIVER: &str = include_str!("../driver.rs");
@@ -69,9 +70,9 @@ impl Batch {
 }
 
 /// Builds as much of a program as will build. A probe that is refused is deleted, or it would hide the others' values.
-pub(crate) fn build(rustc: &Rustc, program: Program) -> Verdict {
+fn build(rustc: &Rustc, program: Program) -> Verdict {
     let (name, probes, mut faults) = (program.name.clone(), program.probes(), Vec::new());
-    let valid = prune(program, |program| rustc.check_without_macros(program));
+    let valid = prune(program, |program| rustc.check_without_macros(program), |_| None);
     let note_first_fault = |program: &Program| {
         rustc.build(program).inspect_err(|errors| {
             if faults.is_empty() {
@@ -79,26 +80,27 @@ pub(crate) fn build(rustc: &Rustc, program: Program) -> Verdict {
             }
         })
     };
-    let built = valid.clone().and_then(|program| prune(program, note_first_fault));
+    // An error at the kernel or at an item does not say which probe caused it.
+    let built = valid.clone().and_then(|program| prune(program, note_first_fault, Program::with_half_the_probes));
     Verdict { name, valid, built, probes, faults }
 }
 
-/// Deletes the optional lines that have errors until there are no errors, or none on such a line.
+/// Deletes the optional lines that have errors, until a program compiles. If no such line has one, `guess` shrinks it.
 fn prune(
     mut program: Program,
     mut compile: impl FnMut(&Program) -> Result<(), Vec<Diagnostic>>,
+    guess: impl Fn(&Program) -> Option<Program>,
 ) -> Result<Program, String> {
     while let Err(mut errors) = compile(&program) {
         let lines: Vec<_> = errors.iter().filter_map(|it| it.line).filter(|&it| program.is_optional(it)).collect();
-        if lines.is_empty() {
-            return Err(errors.swap_remove(0).message);
-        }
-        program = program.without_lines(&lines);
+        let smaller = if lines.is_empty() { guess(&program) } else { Some(program.without_lines(&lines)) };
+        program = smaller.ok_or_else(|| errors.swap_remove(0).message)?;
     }
     Ok(program)
 }
 
-fn refusal_fault(program: &Program, errors: &[Diagnostic]) -> Option<Fault> {
+/// Decides whether the errors of a build that failed show a fault.
+pub(crate) fn refusal_fault(program: &Program, errors: &[Diagnostic]) -> Option<Fault> {
     let describe = |error: &Diagnostic| match error.line {
         Some(index) => format!("{} (line {})", error.message, index + 1),
         None => error.message.clone(),
@@ -108,6 +110,12 @@ fn refusal_fault(program: &Program, errors: &[Diagnostic]) -> Option<Fault> {
     }
     let is_bad = |error: &&Diagnostic| BAD_WORDS.iter().any(|word| error.message.contains(word));
     errors.iter().find(is_bad).map(describe).map(Fault::BadError)
+}
+
+/// Builds and runs a program just as it is, and gives its difference from the host.
+pub(crate) fn difference(rustc: &Rustc, program: &Program) -> Option<Fault> {
+    rustc.build(program).ok()?;
+    execute(&link(rustc, &[program]), &program.name).err().map(Fault::Difference)
 }
 
 fn link(rustc: &Rustc, programs: &[&Program]) -> PathBuf {

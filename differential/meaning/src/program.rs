@@ -33,8 +33,19 @@ impl Program {
 
     /// Counts the expressions whose values are compared.
     pub(crate) fn probes(&self) -> usize {
-        // The kernel and its twin each store every value.
-        self.text.lines().filter(|line| line.trim_start().starts_with("out[")).count() / 2
+        self.probe_lines().len()
+    }
+
+    /// Deletes the later half of the probes, unless there is only one.
+    pub(crate) fn with_half_the_probes(&self) -> Option<Self> {
+        let lines = self.probe_lines();
+        (lines.len() > 1).then(|| self.without_lines(&lines[lines.len() / 2..]))
+    }
+
+    /// Lists the lines on which the kernel stores a probe's value. Its twin repeats them.
+    fn probe_lines(&self) -> Vec<usize> {
+        let lines = self.text.lines().enumerate().take_while(|(_, line)| !line.contains("fn on_host"));
+        lines.filter(|(_, line)| line.trim_start().starts_with("out[")).map(|(index, _)| index).collect()
     }
 
     /// Removes `#[device]`, `#[kernel]` and the launch, and leaves every other line at its number.

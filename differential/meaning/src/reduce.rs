@@ -11,7 +11,7 @@ pub fn reduce(rustc: &Rustc, program: Program) -> Option<(Program, Fault)> {
     let mut program = if matches!(fault, Fault::Difference(_)) { verdict.built } else { verdict.valid }.ok()?;
     loop {
         let before = program.text.len();
-        // Later lines mostly use earlier ones, so they go first.
+        // Later lines mostly use earlier ones, so they go first. The kernel's probes are the last of all.
         for index in (0..program.text.lines().count()).rev() {
             let Some(smaller) = without_item(&program, index) else { continue };
             if let Some(found) = same_fault(rustc, &smaller, &fault) {
@@ -44,11 +44,11 @@ fn without_item(program: &Program, index: usize) -> Option<Program> {
 
 fn same_fault(rustc: &Rustc, program: &Program, fault: &Fault) -> Option<Fault> {
     rustc.check_without_macros(program).ok()?;
-    let faults = match fault {
-        Fault::Difference(_) => Batch::run(rustc, [program.clone()]).verdicts.pop()?.faults,
-        Fault::FalseRefusal(_) | Fault::BadError(_) => batch::build(rustc, program.clone()).faults,
+    let found = match fault {
+        Fault::Difference(_) => batch::difference(rustc, program)?,
+        Fault::FalseRefusal(_) | Fault::BadError(_) => batch::refusal_fault(program, &rustc.build(program).err()?)?,
     };
-    faults.into_iter().find(|found| discriminant(found) == discriminant(fault) && error(found) == error(fault))
+    (discriminant(&found) == discriminant(fault) && error(&found) == error(fault)).then_some(found)
 }
 
 /// Gives the words of a fault's error without its line, which moves. A difference has none that must stay.

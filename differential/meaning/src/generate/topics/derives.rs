@@ -110,14 +110,14 @@ struct Subject {
 
 pub(super) fn write(generator: &mut Generator) {
     let mut subject = declare_leaf(generator);
-    for _ in 0..generator.rng.u32(..3) {
+    for _ in 0..generator.rng.u32(1..3) {
         wrap(generator, &mut subject);
+    }
+    if subject.is_copy && generator.one_in(2) {
+        probe_input(generator, &subject.leaf);
     }
     for _ in 0..10 {
         probe(generator, &subject);
-    }
-    if subject.is_copy {
-        probe_input(generator, &subject.leaf);
     }
 }
 
@@ -161,7 +161,7 @@ fn wrap(generator: &mut Generator, subject: &mut Subject) {
             ty.replace("$W", &generator.path(home, item)).replace("$T", &inner)
         });
         // A wrapper can be `Copy` only if all that is inside it is.
-        let is_copy = subject.is_copy && !generator.one_in(3);
+        let is_copy = subject.is_copy && !generator.one_in(5);
         subject.is_copy &= is_copy;
         let derives = generator.pick(if is_copy {
             &["Clone, Copy", "Copy, Clone", "Clone)] #[derive(Copy"]
@@ -177,7 +177,7 @@ fn wrap(generator: &mut Generator, subject: &mut Subject) {
 fn probe(generator: &mut Generator, subject: &Subject) {
     let mut site = generator.site();
     let leaf = generator.refer(&mut site, &subject.leaf);
-    let depth = generator.rng.usize(..=subject.wrappers.len());
+    let depth = generator.rng.usize(..=subject.wrappers.len() + 1).min(subject.wrappers.len());
     let (mut value, mut place) = (format!("{leaf}($v)"), "$v.0".to_owned());
     for ((declaration, _, outer_value, outer_place), item) in &subject.wrappers[..depth] {
         let name = if declaration.is_empty() { String::new() } else { generator.refer(&mut site, item) };

@@ -18,39 +18,53 @@ const LAYOUTS: &[&[(&str, &str)]] = &[
 ];
 
 pub(super) fn write(generator: &mut Generator) {
-    let word = declare_word(generator);
-    let passing = generator.pick(&[Passing::Slice, Passing::MutSlice, Passing::MutSlice]);
-    let value = format!("i as {word}");
-    generator.kernel.params.push(Param { name: "words", passing, ty: word.clone(), value });
-    let last = SLICE_LEN - 1;
-    let store = if passing == Passing::MutSlice { format!("words[{last}] = {word}::MAX; ") } else { String::new() };
-    generator.probe(Site::in_kernel(), Evaluation::RunTime, &format!("{store}words[x as usize % 4] as u32 ^ N as u32"));
+    add_words(generator);
+    // Two reasons to refuse a program would hide each other.
+    let is_unlisted = !generator.may_be_refused && generator.one_in(2);
+    let is_instantiated = generator.one_in(4);
+    generator.may_be_refused |= is_unlisted && !is_instantiated;
 
     let group = generator.pick(LAYOUTS);
     let types = generator.pick_several(group, 3);
-    let is_unlisted = generator.one_in(3);
-    let is_instantiated = generator.one_in(4);
     let ((ty, value), n) = match (is_unlisted, generator.one_in(4)) {
         (false, _) => (generator.pick(&types[..2]), 2),
         (true, false) => (types[2], 2),
         (true, true) => (types[0], 5),
     };
-    generator.may_be_refused |= is_unlisted && !is_instantiated;
+    let passing = add_given(generator, value);
+    let bound = if passing == Passing::Slice || generator.one_in(4) { "Element" } else { "Copy" };
     generator.kernel.generics = Some(Generics {
         lists: format!("T = [{}, {}], N = [2]", types[0].0, types[1].0),
-        params: "T: Element + Default + PartialOrd, const N: usize".to_owned(),
+        params: format!("T: {bound} + Default + PartialOrd, const N: usize"),
         arguments: format!("{ty}, {n}"),
         is_instantiated,
     });
-    let passing = generator.pick(&[Passing::Value, Passing::Value, Passing::Slice]);
-    let (ty, subject) = match passing {
-        Passing::Value => generator.pick(&[("T", "given"), ("Option<T>", "given.unwrap()"), ("[T; 1]", "given[0]")]),
-        Passing::Slice | Passing::MutSlice => ("T", "given[1]"),
-    };
-    let value = ty.replace("Option<T>", "Some(T)").replace("; 1", "").replace('T', value);
-    generator.kernel.params.push(Param { name: "given", passing, ty: ty.to_owned(), value });
+}
+
+/// Adds a slice whose element type is an alias, and a probe that reads it and may write its last element.
+fn add_words(generator: &mut Generator) {
+    let word = declare_word(generator);
+    let passing = generator.pick(&[Passing::Slice, Passing::MutSlice, Passing::MutSlice]);
+    let last = SLICE_LEN - 1;
+    let store = if passing == Passing::MutSlice { format!("words[{last}] = {word}::MAX; ") } else { String::new() };
+    let body = format!("{store}words[x as usize % {SLICE_LEN}] as u32 ^ N as u32");
+    generator.probe(Site::in_kernel(), Evaluation::RunTime, &body);
+    generator.kernel.params.push(Param { name: "words", passing, value: format!("i as {word}"), ty: word });
+}
+
+/// Adds a parameter that holds `value: T`, and a probe that tells the types of one layout apart.
+fn add_given(generator: &mut Generator, value: &str) -> Passing {
+    let (passing, ty, argument, subject) = generator.pick(&[
+        (Passing::Value, "T", "$v", "given"),
+        (Passing::Value, "Option<T>", "Some($v)", "given.unwrap()"),
+        (Passing::Value, "[T; 1]", "[$v]", "given[0]"),
+        (Passing::Slice, "T", "$v", "given[1]"),
+    ]);
     let body = format!("({subject} == T::default()) as u32 + 2 * ({subject} < T::default()) as u32");
     generator.probe(Site::in_kernel(), Evaluation::RunTime, &body);
+    let value = argument.replace("$v", value);
+    generator.kernel.params.push(Param { name: "given", passing, ty: ty.to_owned(), value });
+    passing
 }
 
 /// Declares an alias for the elements' type, and gives its name at the crate's root.
@@ -58,7 +72,7 @@ fn declare_word(generator: &mut Generator) -> String {
     let (home, types) = (generator.new_module_of_any_kind(), generator.pick_several(WORDS, 2));
     let word = generator.new_item(home, "Word");
     generator.tree.add_marked(home, &format!("pub type {} = {};", word.name, types[0]));
-    let word = if generator.one_in(4) { word } else { generator.reexport(&word) };
+    let word = if generator.one_in(6) { word } else { generator.reexport(&word) };
     if !generator.allows_rivals {
         return generator.path(ModuleId::ROOT, &word);
     }

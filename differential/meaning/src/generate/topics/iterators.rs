@@ -45,6 +45,8 @@ const CLONES: &[&str] = &[
     "(&original).clone()",
     "(&mut original).clone()",
     "{ let view = &original; view.clone() }",
+    "(&&original).clone().clone()",
+    "[&original].map(|it| it.clone()).into_iter().next().unwrap()",
     "Clone::clone(&original)",
     "Some(&original).cloned().unwrap()",
     "{ fn copy<T: Clone>(it: &T) -> T { it.clone() } copy(&original) }",
@@ -53,7 +55,7 @@ const CLONES: &[&str] = &[
 pub(super) fn write(generator: &mut Generator) {
     for _ in 0..5 {
         let mut iterator = generator.fill(SOURCES, &[]);
-        for _ in 0..generator.rng.u32(..3) {
+        for _ in 0..generator.rng.u32(1..3) {
             iterator += &generator.fill(ADAPTERS, &[]);
         }
         let before = generator.pick(&["", "original.next(); "]);

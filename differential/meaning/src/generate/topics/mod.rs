@@ -37,6 +37,6 @@ pub(super) const TOPICS: &[Topic] = &[
     ("paths", paths::write),
     ("members", members::write),
     ("literals", literals::write),
-    ("members", members::write),
+    ("instances", instances::write),
     ("derives", derives::write),
 ];

@@ -37,7 +37,9 @@ struct Binding {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
-    Item,
+    /// A marked item, or a re-export in a `#[device] mod`. To rustc, a macro has written either.
+    DeviceItem,
+    Rival,
     Import,
     Glob,
 }
@@ -55,7 +57,10 @@ struct Paths<'a> {
     globs: Vec<(ModuleId, ModuleId)>,
     /// The values of the constants.
     values: Vec<u32>,
+    /// Whether a variant may be imported from outside its enum's `#[device] mod`, which the language does not promise.
     has_foreign_variants: bool,
+    /// Whether a `#[device]` item may hide what a glob imports. rustc then calls its name ambiguous.
+    may_hide_globs: bool,
 }
 
 pub(super) fn write(generator: &mut Generator) {
@@ -70,9 +75,9 @@ pub(super) fn write(generator: &mut Generator) {
         };
         names.extend(generator.pick_several(pool, 2).into_iter().map(|text| Name { text, shape }));
     }
-    let has_foreign_variants = generator.one_in(3);
+    let (has_foreign_variants, may_hide_globs) = (generator.one_in(3), generator.one_in(8));
     let (scopes, providers, globs, values) = Default::default();
-    Paths { generator, names, scopes, providers, globs, values, has_foreign_variants }.write();
+    Paths { generator, names, scopes, providers, globs, values, has_foreign_variants, may_hide_globs }.write();
 }
 
 impl Paths<'_> {
@@ -111,11 +116,12 @@ impl Paths<'_> {
 
     fn define(&mut self, module: ModuleId, name: Name) {
         let (is_plain, is_public) = (self.is_plain(module), !self.generator.one_in(5));
+        let is_rival = is_plain && self.generator.wants_rival(2);
+        let origin = if is_rival { Origin::Rival } else { Origin::DeviceItem };
         let needs_plain_module = name.shape == Shape::Module;
-        if (needs_plain_module && !is_plain) || !self.bind(module, Binding { name, origin: Origin::Item, is_public }) {
+        if (needs_plain_module && !is_plain) || !self.bind(module, &[Binding { name, origin, is_public }]) {
             return;
         }
-        let is_rival = is_plain && self.generator.wants_rival(3);
         let item = self.item(name, if is_public { "pub " } else { "" }, is_rival || !is_plain);
         if is_rival {
             self.generator.add_rival(module, &item);
@@ -145,7 +151,8 @@ impl Paths<'_> {
     fn import_by_name(&mut self, module: ModuleId) {
         let Some((import, name)) = self.named_import(module) else { return };
         let is_public = !self.generator.one_in(4);
-        if self.bind(module, Binding { name, origin: Origin::Import, is_public }) {
+        let origin = if is_public && !self.is_plain(module) { Origin::DeviceItem } else { Origin::Import };
+        if self.bind(module, &[Binding { name, origin, is_public }]) {
             self.add_import(module, is_public, &import);
         }
     }
@@ -160,32 +167,38 @@ impl Paths<'_> {
 
     fn exported_path(&mut self, module: ModuleId) -> Option<(String, Name)> {
         let source = self.source(module)?;
-        let name = self.generator.pick_any(&self.exports(source))?;
+        let name = self.generator.pick_any(&self.exports(source, module))?;
         Some((format!("{}::{}", self.generator.module_path(module, source), name.text), name))
     }
 
     fn import_by_glob(&mut self, module: ModuleId) {
         let Some(source) = self.source(module) else { return };
-        if self.globs.contains(&(module, source)) {
+        let is_public = self.generator.one_in(2);
+        let binding = |name| Binding { name, origin: Origin::Glob, is_public };
+        let bindings: Vec<_> = self.exports(source, module).into_iter().map(binding).collect();
+        if self.globs.contains(&(module, source)) || !self.bind(module, &bindings) {
             return;
         }
         self.globs.push((module, source));
-        let is_public = self.generator.one_in(2);
-        for name in self.exports(source) {
-            self.bind(module, Binding { name, origin: Origin::Glob, is_public });
-        }
         let import = format!("use {}::*;", self.generator.module_path(module, source));
         self.add_import(module, is_public, &import);
     }
 
-    /// Declares an enum that has the name as a variant, and imports that variant.
+    /// Imports a variant with this name from a new enum, or from two: by name from one, and by a glob from the other.
     fn import_variant(&mut self, module: ModuleId, name: Name) {
         // Only the `#[device] mod` of an enum is promised its variants without the enum's name.
         if !self.has_foreign_variants && self.is_plain(module) {
             return self.define(module, name);
         }
-        let origin = self.generator.pick(&[Origin::Import, Origin::Glob]);
-        if !self.bind(module, Binding { name, origin, is_public: false }) {
+        let (is_hidden, origin) = (self.generator.one_in(2), self.generator.pick(&[Origin::Import, Origin::Glob]));
+        self.import_variant_as(module, name, origin);
+        if is_hidden {
+            self.import_variant_as(module, name, if origin == Origin::Glob { Origin::Import } else { Origin::Glob });
+        }
+    }
+
+    fn import_variant_as(&mut self, module: ModuleId, name: Name, origin: Origin) {
+        if !self.bind(module, &[Binding { name, origin, is_public: false }]) {
             return;
         }
         let is_foreign = self.has_foreign_variants && self.generator.one_in(2);
@@ -251,19 +264,31 @@ impl Paths<'_> {
         }
         // The language asks for `self::` where a `#[device]` item hides what a glob imports.
         let has = |origin| scope.iter().any(|it| it.name.text == name.text && it.origin == origin);
-        let hides_glob = has(Origin::Item) && (has(Origin::Glob) || PRELUDE_NAMES.contains(&name.text));
+        let hides_glob = has(Origin::DeviceItem) && (has(Origin::Glob) || PRELUDE_NAMES.contains(&name.text));
         let needs_self = hides_glob && self.is_plain(site.module) && !self.generator.may_be_refused;
         let prefix = if needs_self || self.generator.one_in(8) { "self::" } else { "" };
         Some((format!("{prefix}{}", name.text), name))
     }
 
-    /// Records a binding, unless the module cannot have another of that name.
-    fn bind(&mut self, module: ModuleId, binding: Binding) -> bool {
+    /// Records what an item or import binds, unless that clashes with what the module has.
+    fn bind(&mut self, module: ModuleId, bindings: &[Binding]) -> bool {
         let scope = self.scopes.entry(module).or_default();
-        let clashes = |it: &Binding| it.name.text == binding.name.text && it.origin != Origin::Glob;
-        let is_free = binding.origin == Origin::Glob || !scope.iter().any(clashes);
-        scope.extend(is_free.then_some(binding));
-        is_free
+        let mut hides_glob = false;
+        for new in bindings {
+            for old in scope.iter().filter(|old| old.name.text == new.name.text) {
+                match (old.origin, new.origin) {
+                    (Origin::DeviceItem, Origin::Glob) | (Origin::Glob, Origin::DeviceItem) => hides_glob = true,
+                    (Origin::Glob, _) | (_, Origin::Glob) => {}
+                    _ => return false,
+                }
+            }
+        }
+        if hides_glob && !self.may_hide_globs {
+            return false;
+        }
+        self.generator.may_be_refused |= hides_glob;
+        scope.extend(bindings);
+        true
     }
 
     /// Lists the bindings that are neither hidden nor ambiguous.
@@ -274,8 +299,9 @@ impl Paths<'_> {
         scope.iter().copied().filter(|it| it.origin != Origin::Glob || is_alone(it.name.text)).collect()
     }
 
-    fn exports(&self, module: ModuleId) -> Vec<Name> {
-        self.usable(module).iter().filter(|it| it.is_public).map(|it| it.name).collect()
+    fn exports(&self, module: ModuleId, importer: ModuleId) -> Vec<Name> {
+        let sees_private = self.generator.tree.ancestors(importer).contains(&module);
+        self.usable(module).iter().filter(|it| it.is_public || sees_private).map(|it| it.name).collect()
     }
 
     fn source(&mut self, importer: ModuleId) -> Option<ModuleId> {
