@@ -1,4 +1,4 @@
-//! Runs or reduces generated programs against any build of the runtime, such as an older release's.
+//! Prints, runs or reduces generated programs against any build of the runtime, such as an older release's.
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -6,13 +6,17 @@ use differential_meaning::{Batch, Program, Rustc, parse_seeds, program, reduce};
 
 const USAGE: &str = "\
 usage: meaning run RUNTIME FOLDER SEEDS    builds the programs in FOLDER, and runs them
+       meaning print SEED                  prints a program
        meaning reduce RUNTIME FILE         prints the least part of a program that shows its fault
 RUNTIME is the path of a libkernel_runtime.rlib, and SEEDS is a list such as 7,100..200.";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [_, runtime, ..] if !Path::new(runtime).is_file() => Err(format!("there is no runtime at {runtime}\n{USAGE}")),
+        ["print", seed] => seed.parse().map(|seed| print!("{}", program(seed).text)).map_err(|_| USAGE.to_owned()),
+        ["run" | "reduce", runtime, ..] if !Path::new(runtime).is_file() => {
+            Err(format!("there is no runtime at {runtime}\n{USAGE}"))
+        }
         ["run", runtime, folder, seeds] => run(Path::new(runtime), Path::new(folder), seeds),
         ["reduce", runtime, file] => print_reduced(Path::new(runtime), Path::new(file)),
         _ => Err(USAGE.to_owned()),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::generate::{
     Generator,
     probe::{Evaluation, Site},
+    route::Item,
     tree::{ModuleId, ModuleKind},
 };
 
@@ -92,9 +93,11 @@ impl Paths<'_> {
         for &client in &clients {
             self.populate(client);
         }
-        self.import_into_main();
+        if self.generator.kernel.is_nested {
+            self.import_into_main();
+        }
         clients.extend(self.providers.iter().filter(|&&it| self.is_plain(it)));
-        for _ in 0..14 {
+        for _ in 0..13 {
             let (is_kernel, client) = (self.generator.one_in(4), self.generator.pick(&clients));
             self.probe(if is_kernel { Site::in_kernel() } else { Site::in_module(client) });
         }
@@ -104,11 +107,15 @@ impl Paths<'_> {
     fn populate(&mut self, module: ModuleId) {
         self.scopes.insert(module, Vec::new());
         for _ in 0..self.generator.rng.u32(3..7) {
-            let name = self.generator.pick(&self.names);
-            match self.generator.rng.u32(..7) {
+            // A name that the module already has is the one to compete for.
+            let bound: Vec<_> = self.scopes[&module].iter().map(|it| it.name).collect();
+            let is_contested = !bound.is_empty() && self.generator.one_in(2);
+            let name = self.generator.pick(if is_contested { &bound } else { &self.names });
+            match self.generator.rng.u32(..8) {
                 0 | 1 if !self.providers.is_empty() => self.import_by_name(module),
                 2 | 3 if !self.providers.is_empty() => self.import_by_glob(module),
                 4 | 5 if name.shape == Shape::Constant => self.import_variant(module, name),
+                6 if self.generator.allows_rivals && self.is_plain(module) => self.hide_reexport(module, name),
                 _ => self.define(module, name),
             }
         }
@@ -167,7 +174,7 @@ impl Paths<'_> {
 
     fn exported_path(&mut self, module: ModuleId) -> Option<(String, Name)> {
         let source = self.source(module)?;
-        let name = self.generator.pick_any(&self.exports(source, module))?;
+        let name = self.generator.pick_any(&self.usable(source, module))?;
         Some((format!("{}::{}", self.generator.module_path(module, source), name.text), name))
     }
 
@@ -211,21 +218,49 @@ impl Paths<'_> {
         self.add_import(module, false, &import);
     }
 
-    /// Adds imports to the body of `main`, where they hide the root's names from a kernel that is nested there.
-    fn import_into_main(&mut self) {
-        let mut taken = Vec::new();
-        for _ in 0..3 {
-            let Some((import, name)) = self.named_import(ModuleId::ROOT) else { continue };
-            if !taken.contains(&name.text) {
-                taken.push(name.text);
-                let import = self.generator.optional(&import);
-                self.generator.kernel.enclosing_imports.push(import);
-            }
+    /// Imports a new item by a glob, through re-exports, and then gives the module an item of that name too.
+    fn hide_reexport(&mut self, module: ModuleId, name: Name) {
+        // A re-export by a glob would clash with the prelude's glob.
+        let binding = Binding { name, origin: Origin::Glob, is_public: false };
+        if PRELUDE_NAMES.contains(&name.text) || !self.bind(module, &[binding]) {
+            return;
         }
+        let item = self.define_apart(name, false);
+        let source = self.generator.reexport(&item).module;
+        let import = format!("use {}::*;", self.generator.module_path(module, source));
+        self.add_import(module, false, &import);
+        self.define(module, name);
+    }
+
+    /// Hides one of the root's names by an import in the body of `main`, for a kernel that is nested there.
+    fn import_into_main(&mut self) {
+        let Some(name) = self.generator.pick_any(&self.usable(ModuleId::ROOT, ModuleId::ROOT)) else { return };
+        let is_rival = self.generator.wants_rival(2);
+        let item = self.define_apart(name, is_rival);
+        let import = format!("use {};", self.generator.path(ModuleId::ROOT, &item));
+        let import = self.generator.optional(&import);
+        self.generator.kernel.enclosing_imports.push(import);
+        self.probe_path(Site::in_kernel(), name.text, name.shape);
+    }
+
+    /// Defines a public item in a new module that has nothing else.
+    fn define_apart(&mut self, name: Name, is_rival: bool) -> Item {
+        let (module, item) = (self.generator.new_module(ModuleKind::Plain), self.item(name, "pub ", is_rival));
+        if is_rival {
+            self.generator.add_rival(module, &item);
+        } else {
+            self.generator.tree.add_marked(module, &item);
+        }
+        Item { module, name: name.text.to_owned() }
     }
 
     fn probe(&mut self, mut site: Site) {
-        let Some((path, name)) = self.path_at(&mut site) else { return };
+        if let Some((path, name)) = self.path_at(&mut site) {
+            self.probe_path(site, &path, name.shape);
+        }
+    }
+
+    fn probe_path(&mut self, site: Site, path: &str, shape: Shape) {
         let constants = [
             "$path as u32",
             "$path as u32",
@@ -233,14 +268,14 @@ impl Paths<'_> {
             "if let Some($path) = Some(x + $value) { 1 } else { 2 }",
             "matches!((x, $value), (_, $path)) as u32",
         ];
-        let templates: &[_] = match name.shape {
+        let templates: &[_] = match shape {
             Shape::Function => &["$path(x)", "$path(x)", "let function = $path; function(x)"],
             Shape::Constant => &constants,
             Shape::Type => &["$path::BITS as u32", "$path::BITS as u32", "<$path>::BITS as u32"],
             Shape::Module => &["$path::get(x)"],
         };
         let value = format!("{}u32", self.generator.pick_any(&self.values).unwrap_or_default());
-        let body = self.generator.fill(templates, &[("$path", &path), ("$value", &value)]);
+        let body = self.generator.fill(templates, &[("$path", path), ("$value", &value)]);
         self.generator.probe(site, Evaluation::Const, &body);
     }
 
@@ -256,7 +291,7 @@ impl Paths<'_> {
             _ => {}
         }
         let scope = self.scopes[&site.module].clone();
-        let name = self.generator.pick_any(&self.usable(site.module))?.name;
+        let name = self.generator.pick_any(&self.usable(site.module, site.module))?;
         if name.shape != Shape::Module && self.generator.one_in(8) {
             // An item of the body hides the module's, but only in its own block and not from `self::`.
             let item = self.item(name, "", true);
@@ -291,17 +326,28 @@ impl Paths<'_> {
         true
     }
 
-    /// Lists the bindings that are neither hidden nor ambiguous.
-    fn usable(&self, module: ModuleId) -> Vec<Binding> {
+    /// Lists a module's bindings, without those of globs that an item or a named import hides.
+    fn unhidden(&self, module: ModuleId) -> Vec<Binding> {
         let scope = &self.scopes[&module];
-        let is_alone =
-            |text| !PRELUDE_NAMES.contains(&text) && scope.iter().filter(|it| it.name.text == text).count() == 1;
-        scope.iter().copied().filter(|it| it.origin != Origin::Glob || is_alone(it.name.text)).collect()
+        let is_named = |text| scope.iter().any(|it| it.name.text == text && it.origin != Origin::Glob);
+        scope.iter().copied().filter(|it| it.origin != Origin::Glob || !is_named(it.name.text)).collect()
     }
 
+    /// Lists the names that `importer` can see in a module. One that is ambiguous comes more than once.
     fn exports(&self, module: ModuleId, importer: ModuleId) -> Vec<Name> {
         let sees_private = self.generator.tree.ancestors(importer).contains(&module);
-        self.usable(module).iter().filter(|it| it.is_public || sees_private).map(|it| it.name).collect()
+        self.unhidden(module).iter().filter(|it| it.is_public || sees_private).map(|it| it.name).collect()
+    }
+
+    /// Lists the names that `importer` can see in a module, and that have one meaning there.
+    fn usable(&self, module: ModuleId, importer: ModuleId) -> Vec<Name> {
+        let bindings = self.unhidden(module);
+        let is_clear = |name: &Name| match Vec::from_iter(bindings.iter().filter(|it| it.name.text == name.text))[..] {
+            // Every module has a glob of the prelude too.
+            [only] => only.origin != Origin::Glob || !PRELUDE_NAMES.contains(&name.text),
+            _ => false,
+        };
+        self.exports(module, importer).into_iter().filter(is_clear).collect()
     }
 
     fn source(&mut self, importer: ModuleId) -> Option<ModuleId> {
