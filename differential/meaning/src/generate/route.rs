@@ -34,11 +34,17 @@ impl Generator {
 
     /// Gives a name for an item at `site`, and adds the imports and re-exports that the name needs.
     pub(super) fn refer(&mut self, site: &mut Site, item: &Item) -> String {
+        let is_reexported = site.module != item.module && self.one_in(4);
+        let item = if is_reexported { self.reexport(item) } else { item.clone() };
+        self.refer_directly(site, &item)
+    }
+
+    /// Gives a name for an item at `site` that goes through no re-export, and adds the imports that the name needs.
+    pub(super) fn refer_directly(&mut self, site: &mut Site, item: &Item) -> String {
         if site.module == item.module {
             return item.name.clone();
         }
-        let item = if self.one_in(4) { self.reexport(item) } else { item.clone() };
-        let (module, name) = (self.module_path(site.module, item.module), item.name);
+        let (module, name) = (self.module_path(site.module, item.module), item.name.clone());
         match self.rng.u32(..6) {
             0 => format!("{module}::{name}"),
             1 => {

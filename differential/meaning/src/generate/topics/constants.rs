@@ -48,7 +48,9 @@ pub(super) fn write(generator: &mut Generator) {
             generator.refer(&mut site, &item) + "::VALUE"
         } else {
             generator.tree.add_marked(unit, &format!("pub const {name}: {ty} = {value};"));
-            generator.refer(&mut site, &item)
+            // The language refuses a re-export by name of a constant with padding, an enum or nested references.
+            let is_flat = !ty.starts_with("Option") && !ty.chars().skip(1).any(|it| it == '&');
+            if is_flat { generator.refer(&mut site, &item) } else { generator.refer_directly(&mut site, &item) }
         };
         let read = read.replace("$C", &constant).replace("$i", &format!("(i + x as usize) % {len}"));
         body += &format!("(0..9usize).fold(0u32, |hash, i| hash.rotate_left(3) ^ {read}.to_bits() as u32)");

@@ -77,6 +77,8 @@ fn probe(generator: &mut Generator, Enum { item, repr, has_fields }: &Enum) {
     ];
     let uses = if *has_fields || generator.one_in(2) { USES } else { FIELDLESS_USES };
     let (usage, step) = (generator.fill(uses, &holes), generator.rng.u32(..4));
+    // The language gives a layout only to an enum without fields.
+    generator.may_be_refused |= *has_fields && usage.contains("unsafe");
     let values = format!("let all = [{}]; let (a, b) = (all[x as usize % 4], all[{step}]);", all.join(", "));
     generator.probe(site, Evaluation::RunTime, &format!("{values} {usage}"));
 }
