@@ -1,5 +1,6 @@
 //! The one look-up of programs, libraries and headers. `docs/doctor.md` gives its order.
 
+mod loaded;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +17,7 @@ use std::{
 };
 
 use crate::{
-    Component, Program,
+    Component, Library, Program,
     component::Source,
     process::{self, PATIENCE},
 };
@@ -67,6 +68,12 @@ impl Search {
     }
 
     pub(crate) fn find(&self, component: Component) -> Option<PathBuf> {
+        // Two copies of these would not know each other's streams, memory or subscribers.
+        if let Component::Library(Library::Hip | Library::Nccl | Library::Cupti) = component
+            && let Some(file) = loaded::find(component.entry().file)
+        {
+            return Some(file);
+        }
         let is_library = matches!(component, Component::Library(_));
         let listed = match component {
             Component::Program(_) => self.folders("PATH"),
