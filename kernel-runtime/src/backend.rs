@@ -97,7 +97,7 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
     unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph>;
 
     /// # Safety
-    /// As for [`run`](Self::run).
+    /// As for [`run`](Self::run). The stream must also follow the graph's earlier replays.
     unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()>;
 
     /// Replays that are queued still run.

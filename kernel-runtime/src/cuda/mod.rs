@@ -76,6 +76,9 @@ impl Cuda {
 impl Driver for Cuda {
     type Status = Status;
 
+    const POOL_ORDERS_REUSE: bool = true;
+    const GRAPH_OUTLIVES_REPLAYS: bool = true;
+
     fn count() -> Result<Option<usize>> {
         static COUNT: OnceLock<Result<Option<usize>>> = OnceLock::new();
         // SAFETY: each call writes only its result.

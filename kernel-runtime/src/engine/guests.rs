@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{Access, Allocation, Engine, StreamId};
+use super::{Access, Allocation, Engine, LateError, StreamId};
 use crate::{Result, backend::RawStream, error::Cause};
 
 #[cfg_attr(not(all(feature = "nccl", any(feature = "cudarc", feature = "dlpack"))), allow(dead_code))]
@@ -12,6 +12,7 @@ impl Engine {
         &self,
         stream: StreamId,
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
+        error: Option<LateError>,
         work: impl FnOnce(RawStream) -> Result<()>,
     ) -> Result<()> {
         check_apart(uses.clone())?;
@@ -20,13 +21,13 @@ impl Engine {
         let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
         backend.enter()?;
         work(state.order.stream(stream.lane))?;
-        self.note(&mut state, (stream, ticket), uses, None, None);
+        self.note(&mut state, (stream, ticket), uses, None, error, None);
         Ok(())
     }
 
     /// The same for work that will be queued on the stream later, but before any of ours that conflicts with it.
     pub(crate) fn lend(&self, stream: StreamId, allocation: &Allocation, access: Access) -> Result<()> {
-        self.host(stream, [(allocation, access)].into_iter(), |_| Ok(()))?;
+        self.host(stream, [(allocation, access)].into_iter(), None, |_| Ok(()))?;
         self.lock().order.keep_open(allocation.slot, access, stream.lane);
         Ok(())
     }

@@ -20,6 +20,7 @@ pub(crate) use self::{
     lease::Lease,
     ledger::Access,
     order::{Lane, Progress, StreamId},
+    outcomes::LateError,
     plan::{Plan, Recorded},
     rehearsal::{Rehearsal, Understudy},
 };
@@ -92,11 +93,11 @@ impl Engine {
         let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
-        self.note(&mut state, (stream, ticket), uses, code, panic);
+        self.note(&mut state, (stream, ticket), uses, code, None, panic);
         Ok(())
     }
 
-    /// Has the ledger hear of work that was queued, with its kernel if that can panic.
+    /// Has the ledger hear of work that was queued, with its kernel if that can panic, or the place of its `late` error.
     #[inline]
     fn note<'a>(
         &self,
@@ -104,14 +105,18 @@ impl Engine {
         (stream, ticket): (StreamId, Ticket),
         uses: impl Iterator<Item = (&'a Allocation, Access)>,
         code: Option<&'static KernelCode>,
+        late: Option<LateError>,
         panic: Option<Error>,
     ) {
         let uses = uses.map(|(allocation, access)| allocation.used(access));
         let origin = state.ledger.origin(stream);
         if self.traits.works_at_once {
             state.ledger.enter(&Vec::from_iter(uses), origin, panic);
-        } else if code.is_some() || state.may_be_spoiled() {
-            let work = state.outcomes.single(code, uses);
+        } else if code.is_some() || late.is_some() || state.may_be_spoiled() {
+            let work = match late {
+                Some(error) => state.outcomes.hosted(error, uses),
+                None => state.outcomes.single(code, uses),
+            };
             state.outcomes.push(ticket, origin, usize::from(code.is_some()), work);
         }
     }

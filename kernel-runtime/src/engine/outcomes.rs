@@ -3,7 +3,10 @@
 //! A launch costs no copy, fill or allocation. It is handed the next of many zeroed records in the device's memory, and
 //! those are read back together when the host waits anyway, or when they run out.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use super::{
     ledger::{BufferId, Ledger, Origin, Use},
@@ -40,9 +43,15 @@ struct Entry {
 
 pub(super) enum Work {
     Single(Option<&'static KernelCode>, Range<usize>),
+    /// Another library's work, which may be given up.
+    Hosted(LateError, Range<usize>),
     Replay(Arc<[Step]>),
     Free(BufferId),
 }
+
+/// The error of another library's work that is given up after it was queued. It is set before the work ends, and is then
+/// delivered as a panic is.
+pub(crate) type LateError = Arc<OnceLock<Error>>;
 
 /// One command of a graph, as the ledger sees it.
 #[derive(Clone)]
@@ -128,6 +137,12 @@ impl Outcomes {
         Work::Single(code, start..self.uses.len())
     }
 
+    pub(super) fn hosted(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
+        let start = self.uses.len();
+        self.uses.extend(uses);
+        Work::Hosted(error, start..self.uses.len())
+    }
+
     /// Notes work that was given the `records` that were last reserved.
     #[inline]
     pub(super) fn push(&mut self, ticket: Ticket, origin: Origin, records: usize, work: Work) {
@@ -152,6 +167,7 @@ impl Outcomes {
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
+                Work::Hosted(error, uses) => ledger.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
                 Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
                 Work::Free(buffer) => ledger.forget(*buffer),
             }

@@ -3,7 +3,11 @@
 use std::{ffi::CStr, fmt, sync::OnceLock};
 
 use super::{Driver, GpuId, Status};
-use crate::{Error, Result, error::Cause};
+use crate::{
+    Error, Result,
+    backend::{EventPurpose, RawEvent, RawStream},
+    error::Cause,
+};
 
 /// It displays as the GPU's name.
 pub(crate) struct Context<D> {
@@ -44,6 +48,22 @@ impl<D: Driver> Context<D> {
             status if status == D::Status::NOT_READY => Ok(false),
             status => self.check(status, "finish the queued work").map(|()| true),
         }
+    }
+
+    pub(super) fn new_stream(&self) -> Result<RawStream> {
+        // SAFETY: it writes only the handle.
+        self.ask("make a stream", RawStream(0), |driver, stream| unsafe { driver.new_stream(stream) })
+    }
+
+    pub(super) fn new_event(&self, purpose: EventPurpose) -> Result<RawEvent> {
+        // SAFETY: it writes only the handle.
+        self.ask("make an event", RawEvent(0), |driver, event| unsafe { driver.new_event(event, purpose) })
+    }
+
+    /// Only a lost context fails to drop an event, which the device's next use reports.
+    pub(super) fn drop_event(&self, event: RawEvent) {
+        // SAFETY: an event's one owner drops it once.
+        let _ = self.call("drop an event", |driver| unsafe { driver.drop_event(event) });
     }
 
     /// Selects it on this thread.

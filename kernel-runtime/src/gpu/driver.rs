@@ -1,4 +1,4 @@
-//! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings.
+//! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings, but for the constants' cases.
 
 use std::{
     ffi::{c_int, c_void},
@@ -90,6 +90,12 @@ impl PoolProperties {
 /// of the same name in [`Backend`](crate::backend::Backend) requires holds.
 pub(crate) trait Driver: Sized + Send + Sync + 'static {
     type Status: Status;
+
+    /// Whether a pool gives a freed block only to work that follows the free.
+    const POOL_ORDERS_REUSE: bool;
+
+    /// Whether a graph may be dropped while its replays are queued.
+    const GRAPH_OUTLIVES_REPLAYS: bool;
 
     /// The number of GPUs, or `None` if there is no driver.
     fn count() -> Result<Option<usize>>;

@@ -5,11 +5,15 @@ use std::ptr;
 use super::{Driver, Gpu, Handle};
 use crate::{
     Result,
-    backend::{Backend, Command, RawGraph, RawStream, lock},
+    backend::{Backend, Command, EventPurpose, RawEvent, RawGraph, RawStream, lock},
 };
 
 pub(super) enum Graph {
-    Captured(Handle),
+    Captured {
+        graph: Handle,
+        /// This event follows the latest replay, if the driver needs one. Each replay follows the one before it.
+        replayed: Option<RawEvent>,
+    },
     /// These are queued one by one. CUDA refuses to capture a cooperative launch whose parameters are packed, and HIP
     /// would run it instead.
     Listed(Vec<Command>),
@@ -34,7 +38,9 @@ impl Graph {
             if let Ok(capture) = capture {
                 context.call(action, |driver| driver.drop_capture(capture))?;
             }
-            ready.map(Self::Captured)
+            let graph = ready?;
+            let replayed = (!D::GRAPH_OUTLIVES_REPLAYS).then(|| context.new_event(EventPurpose::Ordering));
+            Ok(Self::Captured { graph, replayed: replayed.transpose()? })
         }
     }
 
@@ -48,7 +54,10 @@ impl Graph {
         // SAFETY: the caller's promise.
         unsafe {
             match &*ptr::with_exposed_provenance::<Self>(graph.0) {
-                Self::Captured(graph) => gpu.context.call("replay a graph", |driver| driver.replay(*graph, stream)),
+                &Self::Captured { graph, replayed } => {
+                    gpu.context.call("replay a graph", |driver| driver.replay(graph, stream))?;
+                    replayed.map_or(Ok(()), |event| gpu.record(event, stream))
+                }
                 Self::Listed(commands) => commands.iter().try_for_each(|it| gpu.run(&mut it.clone(), stream).map(drop)),
             }
         }
@@ -57,14 +66,15 @@ impl Graph {
     /// # Safety
     /// It came from [`into_raw`](Self::into_raw), and this is its last use.
     pub(super) unsafe fn free<D: Driver>(gpu: &Gpu<D>, graph: RawGraph) {
-        // The driver may wait for the whole GPU, which it refuses to do during a capture.
-        let _capture = lock(&gpu.capture);
-        // SAFETY: the caller's promise. The driver lets a replay that is queued end first.
-        unsafe {
-            if let Self::Captured(graph) = *Box::from_raw(ptr::with_exposed_provenance_mut::<Self>(graph.0)) {
-                // This fails only if the context is lost, and then the graph has gone with it.
-                let _ = gpu.context.call("drop a graph", |driver| driver.drop_graph(graph));
-            }
-        }
+        // SAFETY: the caller's promise.
+        let owned = unsafe { Box::from_raw(ptr::with_exposed_provenance_mut::<Self>(graph.0)) };
+        let Self::Captured { graph, replayed } = *owned else { return };
+        // Under HIP, a wait for the whole GPU would break every capture in the process, on any GPU and of any library.
+        let ended = replayed.map_or(Ok(()), |event| gpu.wait_for(event));
+        replayed.inspect(|&event| gpu.drop_event(event));
+        // SAFETY: no replay is queued, or the driver lets those end first.
+        let drop_graph = |()| gpu.context.call("drop a graph", |driver| unsafe { driver.drop_graph(graph) });
+        // This fails only if the context is lost, and then the graph has gone with it.
+        let _ = ended.and_then(drop_graph);
     }
 }

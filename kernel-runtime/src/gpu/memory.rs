@@ -2,15 +2,20 @@
 
 use std::{ffi::c_void, ptr};
 
-use super::{Context, Driver, Handle, PoolSetting, Status};
+use super::{Context, Driver, Handle, PoolSetting, Status, quarantine::Quarantine};
 use crate::{
     MemoryUse, Result,
     backend::{Address, Contents, Place, RawStream, Word},
     error::Cause,
 };
 
-/// Some virtual GPUs have no pools. There, freeing waits for the stream.
-pub(super) struct Allocator(Option<Handle>);
+#[derive(Default)]
+pub(super) struct Allocator {
+    /// Some virtual GPUs have no pools. There, freeing waits for the stream.
+    pool: Option<Handle>,
+    /// Freed memory waits here if the pool would give it out too early.
+    quarantine: Option<Quarantine>,
+}
 
 /// At a wait, the pool keeps free memory up to the GPU's divided by this, and gives the rest back.
 const KEPT_SHARE: usize = 8;
@@ -18,9 +23,9 @@ const KEPT_SHARE: usize = 8;
 impl Allocator {
     pub(super) fn new<D: Driver>(context: &Context<D>) -> Result<Self> {
         if !context.driver.has_pools()? {
-            return Ok(Self(None));
+            return Ok(Self::default());
         }
-        let (mut kept, mut no) = ((Self(None).memory_use(context)?.total / KEPT_SHARE) as u64, 0i32);
+        let (mut kept, mut no) = ((Self::default().memory_use(context)?.total / KEPT_SHARE) as u64, 0i32);
         let action = "make a memory pool";
         // SAFETY: each setting is given a value of its own type.
         unsafe {
@@ -31,17 +36,24 @@ impl Allocator {
             set(PoolSetting::ReleaseThreshold, (&raw mut kept).cast())?;
             // Otherwise an upload could wait for an unrelated kernel, to reuse memory that is freed after it.
             set(PoolSetting::InternalDependencies, (&raw mut no).cast())?;
-            Ok(Self(Some(pool)))
+            let quarantine = (!D::POOL_ORDERS_REUSE).then(|| Quarantine::new(context)).transpose()?;
+            Ok(Self { pool: Some(pool), quarantine })
         }
     }
 
     pub(super) fn memory_use<D: Driver>(&self, context: &Context<D>) -> Result<MemoryUse> {
+        self.quarantine.iter().try_for_each(|quarantine| quarantine.flush(context))?;
         let (action, unknown) = ("measure the memory", MemoryUse { free: 0, total: 0 });
         // SAFETY: the pool is alive, and only the two numbers are written.
         unsafe {
-            self.0.map(|pool| context.call(action, |driver| driver.trim_pool(pool))).transpose()?;
+            self.pool.map(|pool| context.call(action, |driver| driver.trim_pool(pool))).transpose()?;
             context.ask(action, unknown, |driver, it| driver.memory_use(&mut it.free, &mut it.total))
         }
+    }
+
+    /// Gives the pool the freed memory whose work has ended.
+    pub(super) fn release<D: Driver>(&self, context: &Context<D>) -> Result<()> {
+        self.quarantine.iter().try_for_each(|quarantine| quarantine.release(context))
     }
 
     pub(super) fn allocate<D: Driver>(
@@ -52,11 +64,44 @@ impl Allocator {
         contents: Contents,
         stream: RawStream,
     ) -> Result<Address> {
+        let request = || self.request(context, size, place, stream);
+        let address = match self.quarantine.as_ref().filter(|_| place == Place::Device) {
+            Some(quarantine) => match quarantine.reuse(context, size, stream) {
+                Some(address) => address,
+                None => {
+                    quarantine.release(context)?;
+                    request().or_else(|_| quarantine.flush(context).and_then(|()| request()))?
+                }
+            },
+            None => request()?,
+        };
+        if contents == Contents::Zeros {
+            // SAFETY: the memory is new. If the fill was not queued, nothing uses it.
+            unsafe {
+                match place {
+                    Place::Pinned => ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, size),
+                    Place::Device => context
+                        .call("clear memory", |driver| driver.set(address, Word::U8(0), size, stream))
+                        .or_else(|error| self.free(context, address, size, place, stream).and(Err(error)))?,
+                }
+            }
+        }
+        Ok(address)
+    }
+
+    /// Asks the driver for memory.
+    fn request<D: Driver>(
+        &self,
+        context: &Context<D>,
+        size: usize,
+        place: Place,
+        stream: RawStream,
+    ) -> Result<Address> {
         context.enter()?;
         let mut address: Address = 0;
         // SAFETY: each writes only the address.
         let status = unsafe {
-            match (place, self.0) {
+            match (place, self.pool) {
                 (Place::Pinned, _) => context.driver.allocate_pinned(&mut address, size),
                 (Place::Device, Some(pool)) => context.driver.allocate_from(pool, &mut address, size, stream),
                 (Place::Device, None) => context.driver.allocate(&mut address, size),
@@ -68,19 +113,7 @@ impl Allocator {
                 if place == Place::Pinned { "the host's pinned memory".to_owned() } else { context.to_string() };
             return Err(Cause::OutOfMemory { bytes: size, device }.into());
         }
-        context.check(status, "allocate memory")?;
-        if contents == Contents::Zeros {
-            // SAFETY: the memory is new. If the fill was not queued, nothing uses it.
-            unsafe {
-                match place {
-                    Place::Pinned => ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, size),
-                    Place::Device => context
-                        .call("clear memory", |driver| driver.set(address, Word::U8(0), size, stream))
-                        .or_else(|error| self.free(context, address, place, stream).and(Err(error)))?,
-                }
-            }
-        }
-        Ok(address)
+        context.check(status, "allocate memory").map(|()| address)
     }
 
     /// # Safety
@@ -89,15 +122,19 @@ impl Allocator {
         &self,
         context: &Context<D>,
         address: Address,
+        size: usize,
         place: Place,
         stream: RawStream,
     ) -> Result<()> {
         let action = "free memory";
         // SAFETY: the caller's promise.
         unsafe {
-            match (place, self.0) {
+            match (place, self.pool) {
                 (Place::Pinned, _) => context.call(action, |driver| driver.free_pinned(address)),
-                (Place::Device, Some(_)) => context.call(action, |driver| driver.free_to_pool(address, stream)),
+                (Place::Device, Some(_)) => match &self.quarantine {
+                    Some(quarantine) => quarantine.hold(context, address, size, stream),
+                    None => context.call(action, |driver| driver.free_to_pool(address, stream)),
+                },
                 (Place::Device, None) => {
                     context.call(action, |driver| driver.synchronize(stream))?;
                     context.call(action, |driver| driver.free(address))

@@ -8,6 +8,7 @@ mod driver;
 mod graph;
 mod memory;
 mod module;
+mod quarantine;
 
 use std::{fmt, sync::Mutex, time::Duration};
 
@@ -50,7 +51,7 @@ pub(crate) fn open_with<D: Driver>(id: GpuId, start: impl FnOnce() -> Result<Con
     count_with::<D>(id.ordinal)?;
     let context = start()?;
     let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
-    let engine = Engine::start(Gpu { traits, allocator, capture: Mutex::new(new_stream(&context)?), context })?;
+    let engine = Engine::start(Gpu { traits, allocator, capture: Mutex::new(context.new_stream()?), context })?;
     open.push((id, engine));
     Ok(engine)
 }
@@ -62,11 +63,6 @@ pub(crate) fn count_with<D: Driver>(ordinal: usize) -> Result<usize> {
         count if ordinal < count => Ok(count),
         count => Err(Cause::NoSuchGpu { id: GpuId::primary::<D>(ordinal), count }.into()),
     }
-}
-
-fn new_stream<D: Driver>(context: &Context<D>) -> Result<RawStream> {
-    // SAFETY: it writes only the handle.
-    context.ask("make a stream", RawStream(0), |driver, stream| unsafe { driver.new_stream(stream) })
 }
 
 #[expect(clippy::undocumented_unsafe_blocks, reason = "each call takes live handles, as the trait requires")]
@@ -92,7 +88,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn new_stream(&self) -> Result<RawStream> {
-        new_stream(&self.context)
+        self.context.new_stream()
     }
 
     fn is_idle(&self, stream: RawStream) -> Result<bool> {
@@ -100,16 +96,16 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn synchronize(&self, stream: RawStream) -> Result<()> {
-        self.context.call("finish the queued work", |driver| unsafe { driver.synchronize(stream) })
+        self.context.call("finish the queued work", |driver| unsafe { driver.synchronize(stream) })?;
+        self.allocator.release(&self.context)
     }
 
     fn new_event(&self, purpose: EventPurpose) -> Result<RawEvent> {
-        self.context.ask("make an event", RawEvent(0), |driver, event| unsafe { driver.new_event(event, purpose) })
+        self.context.new_event(purpose)
     }
 
     fn drop_event(&self, event: RawEvent) {
-        // Only a lost context fails, which the device's next use reports.
-        let _ = self.context.call("drop an event", |driver| unsafe { driver.drop_event(event) });
+        self.context.drop_event(event);
     }
 
     fn record(&self, event: RawEvent, stream: RawStream) -> Result<()> {
@@ -138,8 +134,8 @@ impl<D: Driver> Backend for Gpu<D> {
         self.allocator.allocate(&self.context, size, place, contents, stream)
     }
 
-    unsafe fn free(&self, address: Address, _: usize, place: Place, stream: RawStream) -> Result<()> {
-        unsafe { self.allocator.free(&self.context, address, place, stream) }
+    unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()> {
+        unsafe { self.allocator.free(&self.context, address, size, place, stream) }
     }
 
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {

@@ -88,7 +88,6 @@ table! {
         fn hipDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int) -> Status;
         fn hipDeviceGetPCIBusId(id: *mut c_char, len: c_int, device: c_int) -> Status;
         fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) -> Status;
-        fn hipDeviceSynchronize() -> Status;
 
         fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Status;
         fn hipMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties) -> Status;

@@ -53,6 +53,10 @@ impl Hip {
 impl Driver for Hip {
     type Status = Status;
 
+    const POOL_ORDERS_REUSE: bool = false;
+    /// ROCm 6.0 deletes a graph at once, though a replay may be running.
+    const GRAPH_OUTLIVES_REPLAYS: bool = false;
+
     fn count() -> Result<Option<usize>> {
         static COUNT: OnceLock<Result<Option<usize>>> = OnceLock::new();
         let start = || {
@@ -241,10 +245,6 @@ impl Driver for Hip {
     }
 
     unsafe fn drop_graph(&self, graph: Handle) -> Status {
-        // ROCm 6.0 deletes a graph at once, though a replay may be running.
-        match unsafe { (self.api.hipDeviceSynchronize)() } {
-            Status::SUCCESS => unsafe { (self.api.hipGraphExecDestroy)(graph) },
-            failure => failure,
-        }
+        unsafe { (self.api.hipGraphExecDestroy)(graph) }
     }
 }

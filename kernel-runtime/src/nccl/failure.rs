@@ -14,6 +14,9 @@ pub(crate) enum Failure {
     Meeting { action: String, cause: io::Error },
     Disagreement { rank: usize, about: &'static str },
     Peer { rank: usize, cause: io::Error },
+    PeerFailed { rank: usize },
+    PeerLeft { rank: usize },
+    Panicking,
     PeerLength { rank: usize, sent: u64, expected: usize },
     Nccl { action: &'static str, reason: String },
 }
@@ -50,6 +53,12 @@ impl fmt::Display for Failure {
             Self::Peer { rank, cause } => {
                 write!(f, "the connection to rank {rank} is lost, as if that had ended: {cause}")
             }
+            Self::PeerFailed { rank } => write!(f, "rank {rank} has failed, so an operation with it cannot end"),
+            Self::PeerLeft { rank } => write!(
+                f,
+                "rank {rank} dropped its communicator without its part in an operation; all ranks must make the same calls"
+            ),
+            Self::Panicking => write!(f, "an operation between ranks was aborted, since its thread panicked"),
             Self::PeerLength { rank, sent, expected } => write!(
                 f,
                 "rank {rank} sent {sent} bytes where {expected} were expected; all ranks must make the same calls, with the \

@@ -1,21 +1,64 @@
 //! What a launcher tells its processes, in their environment.
 
-use std::{env, str::FromStr};
+use std::{env, ffi::c_int, net::IpAddr, str::FromStr};
 
 use super::{Failure, Seat};
 
-/// The rank, the number of ranks, and the same two on this machine: of torchrun, Open MPI, MPICH and Slurm. One launcher may
-/// run within a later one.
-const VARIABLES: [[&str; 4]; 4] = [
-    ["RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"],
-    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"],
-    ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"],
-    // A batch script has `SLURM_PROCID` too, but only the tasks of `srun` have a step. It lists the tasks on each machine.
-    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", ""],
+/// The names of one launcher's variables.
+struct Launcher {
+    rank: &'static str,
+    ranks: &'static str,
+    local_rank: &'static str,
+    spread: Spread,
+    /// These name the job or hold its secret, and are the same for all of its ranks.
+    job: &'static [&'static str],
+}
+
+/// The variable that tells whether a job has several machines.
+enum Spread {
+    LocalRanks(&'static str),
+    Machines(&'static str),
+}
+
+/// torchrun, Open MPI, MPICH and Slurm. One launcher may run within a later one.
+const LAUNCHERS: [Launcher; 4] = [
+    Launcher {
+        rank: "RANK",
+        ranks: "WORLD_SIZE",
+        local_rank: "LOCAL_RANK",
+        spread: Spread::LocalRanks("LOCAL_WORLD_SIZE"),
+        job: &["TORCHELASTIC_RUN_ID"],
+    },
+    Launcher {
+        rank: "OMPI_COMM_WORLD_RANK",
+        ranks: "OMPI_COMM_WORLD_SIZE",
+        local_rank: "OMPI_COMM_WORLD_LOCAL_RANK",
+        spread: Spread::LocalRanks("OMPI_COMM_WORLD_LOCAL_SIZE"),
+        // The last is a random key, up to version 4.
+        job: &["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"],
+    },
+    // `srun --mpi=pmi2` sets the first two as well, and leaves the rest to Slurm's own.
+    Launcher {
+        rank: "PMI_RANK",
+        ranks: "PMI_SIZE",
+        local_rank: "MPI_LOCALRANKID",
+        spread: Spread::LocalRanks("MPI_LOCALNRANKS"),
+        job: &[],
+    },
+    // A batch script has `SLURM_PROCID` too, but only the tasks of `srun` have a step.
+    Launcher {
+        rank: "SLURM_PROCID",
+        ranks: "SLURM_STEP_NUM_TASKS",
+        local_rank: "SLURM_LOCALID",
+        spread: Spread::Machines("SLURM_STEP_NUM_NODES"),
+        job: &["SLURM_JOB_ID", "SLURM_STEP_ID"],
+    },
 ];
 
 /// torchrun's own store listens on `MASTER_PORT`, so the ranks take the next.
 const MASTER_PORT: u16 = 29500;
+
+const LOOPBACK: &str = "127.0.0.1";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Launch {
@@ -23,6 +66,33 @@ pub(super) struct Launch {
     pub(super) local_rank: usize,
     pub(super) host: String,
     pub(super) port: u16,
+    /// What tells this job from others. It is empty if the launcher gives nothing.
+    pub(super) job: Vec<String>,
+}
+
+/// Reads variables, of which an empty one counts as unset.
+struct Variables<F>(F);
+
+impl<F: Fn(&str) -> Option<String>> Variables<F> {
+    fn text(&self, name: &str) -> Option<String> {
+        self.0(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    fn number<T: FromStr>(&self, name: &'static str) -> Result<Option<T>, Failure> {
+        let value = self.text(name);
+        value.as_deref().map(str::parse).transpose().map_err(|_| Failure::BadVariable { name, value })
+    }
+
+    fn required(&self, name: &'static str) -> Result<usize, Failure> {
+        self.number(name)?.ok_or(Failure::BadVariable { name, value: None })
+    }
+
+    fn is_spread(&self, launcher: &Launcher, ranks: usize) -> Result<Option<bool>, Failure> {
+        Ok(match launcher.spread {
+            Spread::LocalRanks(name) => self.number(name)?.map(|local: usize| local < ranks),
+            Spread::Machines(name) => self.number(name)?.map(|machines: usize| machines > 1),
+        })
+    }
 }
 
 impl Launch {
@@ -30,44 +100,70 @@ impl Launch {
         Self::read(|name| env::var(name).ok())
     }
 
+    /// Whether the ranks know rank 0 by its machine's name, and not by an address.
+    pub(super) fn has_host_name(&self) -> bool {
+        self.host.parse::<IpAddr>().is_err()
+    }
+
     fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Self, Failure> {
-        let text = |name| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let required = |name| number(name, text(name))?.ok_or(Failure::BadVariable { name, value: None });
-        let (seat, local_rank, local_ranks) = match VARIABLES.into_iter().find(|names| text(names[1]).is_some()) {
-            Some([rank, ranks, local_rank, local_ranks]) => {
-                let seat = Seat { rank: required(rank)?, ranks: required(ranks)? };
-                (
-                    seat,
-                    number(local_rank, text(local_rank))?.unwrap_or(seat.rank),
-                    number(local_ranks, text(local_ranks))?,
-                )
-            }
-            None => (Seat { rank: 0, ranks: 1 }, 0, None),
+        let variables = Variables(variable);
+        let seat = match LAUNCHERS.iter().find(|launcher| variables.text(launcher.ranks).is_some()) {
+            Some(it) => Seat { rank: variables.required(it.rank)?, ranks: variables.required(it.ranks)? },
+            None => Seat { rank: 0, ranks: 1 },
         };
-        // Open MPI may number the ranks of one machine in two orders.
-        let is_spread = local_ranks.map_or(local_rank != seat.rank, |local: usize| local < seat.ranks);
-        let host = text("MASTER_ADDR").or((!is_spread).then(|| "127.0.0.1".into())).ok_or(Failure::NoMasterAddress)?;
-        let port = number("MASTER_PORT", text("MASTER_PORT"))?.unwrap_or(MASTER_PORT).checked_add(1);
-        let port = port.ok_or(Failure::BadVariable { name: "MASTER_PORT", value: text("MASTER_PORT") })?;
-        Ok(Self { seat, local_rank, host, port })
+
+        // An outer launcher with as many ranks has started these very processes, so it fills in what the inner leaves out.
+        let (mut local_rank, mut is_spread, mut job) = (None, None, Vec::new());
+        for launcher in LAUNCHERS.iter().filter(|it| variables.number(it.ranks).ok() == Some(Some(seat.ranks))) {
+            if local_rank.is_none() {
+                local_rank = variables.number(launcher.local_rank)?;
+            }
+            if is_spread.is_none() {
+                is_spread = variables.is_spread(launcher, seat.ranks)?;
+            }
+            if job.is_empty() {
+                job.extend(launcher.job.iter().filter_map(|name| variables.text(name)));
+            }
+        }
+        let local_rank = local_rank.unwrap_or(seat.rank);
+        // MPICH does not name a job, but on one machine all of its ranks have a socket from the same process.
+        if job.is_empty() && is_spread == Some(false) {
+            job.extend(variables.number("PMI_FD").ok().flatten().and_then(peer_process).map(|it| it.to_string()));
+        }
+
+        let host = match (is_spread, variables.text("MASTER_ADDR")) {
+            (Some(false), _) => LOOPBACK.into(),
+            (_, Some(host)) => host,
+            (None, None) if local_rank == seat.rank => LOOPBACK.into(),
+            (_, None) => return Err(Failure::NoMasterAddress),
+        };
+        let port = variables.number("MASTER_PORT")?.unwrap_or(MASTER_PORT).checked_add(1);
+        let port = port.ok_or(Failure::BadVariable { name: "MASTER_PORT", value: variables.text("MASTER_PORT") })?;
+        Ok(Self { seat, local_rank, host, port, job })
     }
 }
 
-fn number<T: FromStr>(name: &'static str, value: Option<String>) -> Result<Option<T>, Failure> {
-    value.as_deref().map(str::parse).transpose().map_err(|_| Failure::BadVariable { name, value })
+/// Gives the process at the other end of a Unix socket.
+fn peer_process(socket: c_int) -> Option<libc::pid_t> {
+    let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: it writes at most `size` bytes, and fails for a descriptor that is not a socket's.
+    let status =
+        unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size) };
+    (status == 0 && peer.pid != 0).then_some(peer.pid)
+}
+
+#[cfg(test)]
+fn launch_with(variables: &str) -> Result<Launch, Failure> {
+    Launch::read(|name| variables.split(' ').find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).map(String::from))
 }
 
 #[test]
 fn each_launcher_is_understood() {
-    let read = |variables: &str| {
-        let find =
-            |name: &str| variables.split(' ').find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).map(String::from);
-        match Launch::read(find) {
-            Ok(Launch { seat, local_rank, host, port }) => {
-                format!("{}/{} {local_rank} {host}:{port}", seat.rank, seat.ranks)
-            }
-            Err(failure) => failure.to_string(),
+    let read = |variables: &str| match launch_with(variables) {
+        Ok(Launch { seat, local_rank, host, port, .. }) => {
+            format!("{}/{} {local_rank} {host}:{port}", seat.rank, seat.ranks)
         }
+        Err(failure) => failure.to_string(),
     };
     assert_eq!(read("SLURM_PROCID=0"), "0/1 0 127.0.0.1:29501");
     assert_eq!(read("RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 MASTER_ADDR=a MASTER_PORT=7 PMI_SIZE=2"), "5/8 1 a:8");
@@ -77,8 +173,32 @@ fn each_launcher_is_understood() {
     );
     assert_eq!(read("RANK=1 WORLD_SIZE=3 LOCAL_RANK=2 LOCAL_WORLD_SIZE=3"), "1/3 2 127.0.0.1:29501");
     assert_eq!(read("SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 MASTER_ADDR=b"), "3/4 1 b:29501");
+    let pmi2 = "PMI_RANK=5 PMI_SIZE=8 SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_LOCALID=1 SLURM_STEP_NUM_NODES=2";
+    assert_eq!(read(&format!("{pmi2} MASTER_ADDR=b")), "5/8 1 b:29501");
+    assert!(read(pmi2).contains("set MASTER_ADDR"));
+    assert!(
+        read("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0 SLURM_STEP_NUM_NODES=2").contains("MASTER_ADDR")
+    );
+    assert_eq!(read("RANK=1 WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 MASTER_ADDR=a"), "1/2 1 127.0.0.1:29501");
+    assert_eq!(
+        read("SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=1 MASTER_ADDR=a"),
+        "1/2 1 127.0.0.1:29501"
+    );
     assert!(read("PMI_RANK=0 PMI_SIZE=4 MPI_LOCALNRANKS=2").contains("set MASTER_ADDR"));
     assert!(read("WORLD_SIZE=4").contains("RANK is not set"));
     assert!(read("RANK=one WORLD_SIZE=4").contains("RANK is \"one\""));
     assert!(read("MASTER_PORT=65535").contains("MASTER_PORT is \"65535\""));
+}
+
+#[test]
+fn a_job_is_named_by_the_launcher_of_its_ranks() {
+    use std::os::{fd::AsRawFd, unix::net::UnixStream};
+    let job = |variables: &str| launch_with(&format!("{variables} SLURM_JOB_ID=7 SLURM_STEP_ID=0")).ok().unwrap().job;
+    assert_eq!(job("RANK=0 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=a SLURM_STEP_NUM_TASKS=2"), ["a"]);
+    assert_eq!(job("OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=b"), ["b"]);
+    assert_eq!(job("PMI_RANK=0 PMI_SIZE=2 SLURM_STEP_NUM_TASKS=2"), ["7", "0"]);
+    assert_eq!(job("RANK=0 WORLD_SIZE=2 SLURM_STEP_NUM_TASKS=1"), [""; 0]);
+    let (socket, _other) = UnixStream::pair().unwrap();
+    let mpich = format!("PMI_RANK=0 PMI_SIZE=2 MPI_LOCALNRANKS=2 PMI_FD={}", socket.as_raw_fd());
+    assert_eq!(job(&mpich), [std::process::id().to_string()]);
 }

@@ -1,101 +1,57 @@
-//! The operations on GPUs, by the part of `nccl.h` that we use, from a library that is found at run time.
+//! The operations on GPUs, through NCCL.
 
-use std::{
-    ffi::{CStr, c_char, c_int},
-    sync::LazyLock,
-};
-
-use kernel_tools::Library;
+use std::ffi::c_int;
 
 use super::{
     Failure, Operation, Seat,
-    meeting::{Links, broadcast},
+    api::{Api, BYTES, Id},
+    links::{Links, broadcast},
+    meeting::failed,
+    peers::{Partners, Peers},
+    watchdog::Watchdog,
 };
 use crate::{
     Device, Result,
-    backend::{Address, RawStream},
-    engine::Access,
-    gpu::Handle,
+    engine::{Access, LateError},
     stream::Target,
-    table::table,
 };
-
-/// `ncclResult_t`.
-type Status = c_int;
-
-/// `ncclUint8`.
-const BYTES: c_int = 1;
-
-/// `ncclUniqueId`.
-#[repr(C)]
-pub(super) struct Id([u8; 128]);
-
-table! {
-    /// Every version from 2.13 on has these.
-    Api, "NCCL" {
-        fn ncclGetErrorString(status: Status) -> *const c_char;
-        fn ncclGetLastError(comm: Handle) -> *const c_char;
-        fn ncclGetUniqueId(id: *mut Id) -> Status;
-        fn ncclCommInitRank(comm: *mut Handle, ranks: c_int, id: Id, rank: c_int) -> Status;
-        fn ncclCommDestroy(comm: Handle) -> Status;
-        fn ncclGroupStart() -> Status;
-        fn ncclGroupEnd() -> Status;
-        fn ncclAllReduce(from: Address, to: Address, len: usize, ty: c_int, op: c_int, comm: Handle, on: RawStream) -> Status;
-        fn ncclBroadcast(from: Address, to: Address, len: usize, ty: c_int, root: c_int, comm: Handle, on: RawStream) -> Status;
-        fn ncclAllGather(from: Address, to: Address, len: usize, ty: c_int, comm: Handle, on: RawStream) -> Status;
-        fn ncclSend(from: Address, len: usize, ty: c_int, peer: c_int, comm: Handle, on: RawStream) -> Status;
-        fn ncclRecv(to: Address, len: usize, ty: c_int, peer: c_int, comm: Handle, on: RawStream) -> Status;
-    }
-}
-
-static API: LazyLock<Result<Api>> = LazyLock::new(|| Api::load(Library::Nccl.load()?));
-
-impl Api {
-    fn check(&self, status: Status, action: &'static str) -> Result<()> {
-        if status == 0 {
-            return Ok(());
-        }
-        // SAFETY: each gives a string for any argument, which lasts at least until NCCL's next failure.
-        let [meaning, detail] = unsafe {
-            [(self.ncclGetErrorString)(status), (self.ncclGetLastError)(Handle::default())]
-                .map(|text| CStr::from_ptr(text).to_string_lossy())
-        };
-        Err(Failure::Nccl { action, reason: format!("{meaning}\n{detail}").trim_end().to_owned() }.into())
-    }
-}
 
 pub(super) struct Nccl {
     api: &'static Api,
-    device: Device,
-    comm: Handle,
+    watchdog: Watchdog,
 }
 
 impl Nccl {
     pub(super) fn new(device: &Device, seat: Seat, meet: impl FnOnce() -> Result<Links, Failure>) -> Result<Self> {
         device.compute_capability().ok_or_else(|| Failure::NeedsNvidia { device: device.clone() })?;
-        let (api, links) = (API.as_ref().map_err(Clone::clone)?, meet()?);
-        let (mut id, mut comm) = (Id([0; _]), Handle::default());
-        device.engine.backend.enter()?;
+        // The ranks meet even if this one lacks NCCL, so that the others hear of it at once.
+        let (api, links) = (Api::get(), meet());
+        let (api, links, backend, mut id) = (api?, links?, &*device.engine.backend, Id([0; _]));
+        backend.enter()?;
         if seat.rank == 0 {
             // SAFETY: it writes only the id.
             api.check(unsafe { (api.ncclGetUniqueId)(&mut id) }, "start")?;
         }
         broadcast(&links, seat, 0, &mut id.0)?;
-        // SAFETY: it writes only the handle, and the GPU is this thread's.
-        let status = unsafe { (api.ncclCommInitRank)(&mut comm, seat.ranks as c_int, id, seat.rank as c_int) };
-        api.check(status, "join the ranks")?;
-        Ok(Self { api, device: device.clone(), comm })
+        let peers = Peers::new(links).map_err(failed("watch the other ranks".into()))?;
+        Ok(Self { api, watchdog: Watchdog::start(api, backend, peers, |comm| api.start_joining(comm, seat, id))? })
     }
 
     /// The queue and the memory are its device's.
     pub(super) fn run(&mut self, on: Target<'_>, operation: &Operation<'_>) -> Result<()> {
-        let (api, comm, slices) = (self.api, self.comm, operation.slices());
+        let (api, slices, error) = (self.api, operation.slices(), LateError::default());
         let uses = slices.iter().zip([Access::Read, Access::Write]);
         let uses = uses.filter_map(|(slice, access)| Some((&**slice.as_ref()?.span.allocation, access)));
         let [(from, sent), (to, received)] = slices.map(|it| it.map_or((0, 0), |it| (it.span.start, it.len())));
+        let partners = match operation {
+            Operation::Exchange { send, receive } => {
+                Partners::Pair { to: send.map(|it| it.1), from: receive.as_ref().map(|it| it.1) }
+            }
+            _ => Partners::All,
+        };
         // SAFETY: each address has that many bytes, and the engine orders the work. Nothing else uses the communicator.
-        on.device.engine.host(on.stream, uses, |stream| unsafe {
-            let status = match operation {
+        let enqueue = |comm, stream| unsafe {
+            match operation {
                 Operation::AllReduce { reduction: it, .. } => {
                     (api.ncclAllReduce)(to, to, received / it.element, it.type_code, it.op_code(), comm, stream)
                 }
@@ -106,26 +62,17 @@ impl Nccl {
                 Operation::Exchange { send, receive } => {
                     // A group must be ended whatever happens in it.
                     let statuses = [
-                        (api.ncclGroupStart)(),
-                        send.map_or(0, |(_, peer)| (api.ncclSend)(from, sent, BYTES, peer as c_int, comm, stream)),
-                        receive
-                            .as_ref()
-                            .map_or(0, |it| (api.ncclRecv)(to, received, BYTES, it.1 as c_int, comm, stream)),
-                        (api.ncclGroupEnd)(),
+                        Some((api.ncclGroupStart)()),
+                        send.map(|(_, peer)| (api.ncclSend)(from, sent, BYTES, peer as c_int, comm, stream)),
+                        receive.as_ref().map(|it| (api.ncclRecv)(to, received, BYTES, it.1 as c_int, comm, stream)),
                     ];
-                    statuses.into_iter().find(|&status| status != 0).unwrap_or(0)
+                    let end = (api.ncclGroupEnd)();
+                    statuses.into_iter().flatten().find(|status| status.is_error()).unwrap_or(end)
                 }
-            };
-            api.check(status, "queue an operation")
+            }
+        };
+        on.device.engine.host(on.stream, uses, Some(error.clone()), |stream| {
+            self.watchdog.queue(partners, stream, error, |comm| enqueue(comm, stream))
         })
-    }
-}
-
-impl Drop for Nccl {
-    fn drop(&mut self) {
-        if self.device.engine.backend.enter().is_ok() {
-            // SAFETY: nothing uses it again, and NCCL waits for what it has queued.
-            unsafe { (self.api.ncclCommDestroy)(self.comm) };
-        }
     }
 }

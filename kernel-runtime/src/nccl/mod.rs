@@ -17,25 +17,40 @@
 //! # Ok::<(), kernel_runtime::Error>(())
 //! ```
 
+mod api;
 mod failure;
+mod greeting;
 mod launcher;
 mod library;
+mod links;
 mod meeting;
 mod mesh;
+mod peers;
 mod reduce;
+mod watchdog;
 
 use std::{fmt, net::ToSocketAddrs};
 
 pub(crate) use self::failure::Failure;
 pub use self::reduce::{Number, Reduce};
-use self::{library::Nccl, meeting::Seat, mesh::Mesh, reduce::Reduction};
+use self::{greeting::JobKey, library::Nccl, meeting::Meeting, mesh::Mesh, reduce::Reduction};
 use crate::{Arg, ArgMut, Device, Element, Queue, Result, Slice, SliceMut, stream::Target};
 
-/// One process's part in a group. Dropping it waits for its work.
+/// One process's part in a group.
+///
+/// Dropping it waits for its operations, or aborts them if the thread is panicking. An operation that waits for a rank that
+/// has failed or left is aborted too, and its error is then returned as a kernel's panic is, and by each later call.
 pub struct Communicator {
     device: Device,
     seat: Seat,
     transport: Transport,
+}
+
+/// A process's place among the others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Seat {
+    rank: usize,
+    ranks: usize,
 }
 
 enum Transport {
@@ -68,33 +83,37 @@ impl Communicator {
     /// Joins the processes that a launcher started. With no launcher, this is the only rank.
     ///
     /// Its device is the one that `KERNEL_DEVICE` names. If that has no number, a machine's processes take its GPUs in turn.
-    /// The ranks meet at `MASTER_ADDR`, or else on this machine, on the port after `MASTER_PORT`, or else 29501.
+    /// The ranks meet on the loopback interface if all are on this machine, and otherwise at `MASTER_ADDR`. The port is the one
+    /// after `MASTER_PORT`, or else 29501. Only processes of the launcher's job with the same `KERNEL_JOB_SECRET` can join.
     ///
     /// # Errors
     /// If a variable is malformed, and as for [`new`](Self::new).
     pub fn from_env() -> Result<Self> {
         let launch = launcher::Launch::from_env()?;
-        Self::new(
-            &Device::best_for(launch.local_rank)?,
-            launch.seat.rank,
-            launch.seat.ranks,
-            (&*launch.host, launch.port),
-        )
+        let (device, key) = (Device::best_for(launch.local_rank)?, JobKey::new(&launch.job));
+        let meeting =
+            Meeting { seat: launch.seat, is_gpu: device.is_gpu(), key, is_named_from_afar: launch.has_host_name() };
+        Self::join(&device, &meeting, (&*launch.host, launch.port))
     }
 
     /// Joins `ranks` processes as `rank`, which counts from 0. Rank 0 listens at `address`, and the others connect to it.
     ///
-    /// Nothing is authenticated, as in NCCL itself, so use a network that you trust.
+    /// Only processes with the same `KERNEL_JOB_SECRET` can join. NCCL's own connections are not authenticated.
     ///
     /// # Errors
     /// If the ranks disagree or have not all come within five minutes, if NCCL is missing, or if the device is AMD's.
     pub fn new(device: &Device, rank: usize, ranks: usize, address: impl ToSocketAddrs) -> Result<Self> {
-        let seat = Seat { rank, ranks };
-        seat.check_peer(rank)?;
-        let meet = || meeting::meet(seat, device.is_gpu(), address);
+        let (seat, key) = (Seat { rank, ranks }, JobKey::new(&[]));
+        Self::join(device, &Meeting { seat, is_gpu: device.is_gpu(), key, is_named_from_afar: false }, address)
+    }
+
+    fn join(device: &Device, meeting: &Meeting, address: impl ToSocketAddrs) -> Result<Self> {
+        let seat = meeting.seat;
+        seat.check_peer(seat.rank)?;
+        let meet = || meeting.attend(address);
         let transport = match device.is_gpu() {
             true => Transport::Nccl(Nccl::new(device, seat, meet)?),
-            false => Transport::Mesh(Mesh::new(seat, meet()?)?),
+            false => Transport::Mesh(Mesh::new(seat, meet()?)),
         };
         Ok(Self { device: device.clone(), seat, transport })
     }
@@ -228,6 +247,16 @@ impl Communicator {
             Transport::Nccl(nccl) => nccl.run(on, &operation),
             Transport::Mesh(mesh) => mesh.run(operation),
         }
+    }
+}
+
+impl Seat {
+    fn check_peer(self, rank: usize) -> Result<(), Failure> {
+        if rank < self.ranks { Ok(()) } else { Err(Failure::NoSuchRank { rank, ranks: self.ranks }) }
+    }
+
+    fn check_other(self, rank: usize) -> Result<(), Failure> {
+        if rank == self.rank { Err(Failure::OwnRank { rank }) } else { self.check_peer(rank) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use kernel_runtime::{
     __private::embedded::{Gcn, KernelCode},
-    Device, Grid, Listing, Stage, trace,
+    Device, Grid, Listing, Queue, Stage, trace,
 };
 use kernel_tools::Library;
 
@@ -160,6 +160,73 @@ fn the_metadata_limits_a_launch() {
         // The fake driver would allow six.
         assert_eq!((held.blocks_per_multiprocessor, held.fraction), (4, 0.125));
         assert_fails(call(&CODE, &from, &mut to).launch(&dev, Grid::new(1, 257)), "has registers for only 256");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stream_uses_its_own_dropped_memory_again_without_waiting() {
+    with_driver(HIP, "working", || {
+        let (dev, size) = (Device::best()?, 1 << 16);
+        let (stream, free) = (dev.stream()?, dev.memory()?.free);
+        (0..4).try_for_each(|_| stream.zeros::<u8>(size).map(drop))?;
+        let (last, end) = (stream.zeros::<u8>(size)?, stream.event()?);
+        assert!(!end.has_passed()?);
+        assert_eq!((last.to_vec()?, dev.memory()?.free), (vec![0; size], free - size));
+        Ok(())
+    });
+}
+
+#[test]
+fn dropping_a_graph_leaves_other_captures_and_other_work_alone() {
+    with_driver(HIP, "working", || {
+        let (dev, other) = (Device::hip(0)?, Device::hip(1)?);
+        let (stream, busy, captured) = (dev.stream()?, dev.stream()?, other.stream()?);
+        let (mut filled, mut unrelated) = (stream.zeros::<u8>(1)?, busy.zeros::<u8>(1)?);
+        let graph = stream.record(|on| on.fill(&mut filled, 1))?;
+        graph.replay()?;
+        busy.fill(&mut unrelated, 2)?;
+        let (later, hip, mut capture) = (busy.event()?, Library::Hip.load()?, 0);
+        // SAFETY: these are the functions' types, and the stream is alive.
+        let status = unsafe {
+            let begin = hip.get::<unsafe extern "C" fn(usize, u32) -> u32>("hipStreamBeginCapture").unwrap();
+            let end = hip.get::<unsafe extern "C" fn(usize, &mut usize) -> u32>("hipStreamEndCapture").unwrap();
+            other.synchronize()?;
+            begin(captured.raw_stream() as usize, 2);
+            drop(graph);
+            other.memory()?;
+            end(captured.raw_stream() as usize, &mut capture)
+        };
+        assert_eq!((status, later.has_passed()?, filled.to_vec()?), (0, false, vec![1]));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_library_that_is_already_loaded_is_the_one_that_is_used() {
+    // The search would find these, which do not load.
+    let install = || {
+        let toolkit = toolkit_with(&[]);
+        for name in ["libamdhip64.so", "libnccl.so", "libcupti.so"] {
+            fs::write(toolkit.path().join("lib").join(name), "").unwrap();
+        }
+        toolkit
+    };
+    with_machine("hip", "working", install, || {
+        let (fake, wheel) = (Library::Driver.find()?, tempfile::tempdir().unwrap());
+        for (library, name) in [
+            (Library::Hip, "libamdhip64.so"),
+            (Library::Nccl, "libnccl.so.2"),
+            (Library::Cupti, "libcupti-0a1b2c3d.so.12"),
+        ] {
+            let file = wheel.path().join(name);
+            fs::copy(&fake, &file).unwrap();
+            // SAFETY: the fake driver does nothing as it loads.
+            std::mem::forget(unsafe { libloading::Library::new(&file) }.unwrap());
+            assert_eq!(library.find()?, file);
+            library.load()?;
+        }
+        assert_eq!(Device::hip(0)?.upload(&[3u8])?.to_vec()?, [3]);
         Ok(())
     });
 }

@@ -12,7 +12,11 @@ mod hip;
 mod interop;
 mod launches;
 mod linking;
+#[cfg(feature = "nccl")]
+mod meeting;
 mod queues;
+#[cfg(feature = "nccl")]
+mod ranks;
 
 use std::{
     env,

@@ -56,6 +56,33 @@ fn memory_that_is_dropped_lasts_until_its_work_has_ended() {
 }
 
 #[test]
+fn an_upload_does_not_take_the_memory_of_a_queued_launch() {
+    with_and_without_pools(|dev| {
+        let (stream, mut to) = (dev.stream()?, dev.zeros(1)?);
+        copy(&dev.upload(&[1])?, &mut to).launch(&stream, 1)?;
+        let next = dev.upload(&[2u8])?;
+        assert_eq!([to.to_vec()?, next.to_vec()?], [[1], [2]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_event_from_before_a_drop_does_not_free_the_memory() {
+    with_and_without_pools(|dev| {
+        let (a, b, mut to) = (dev.stream()?, dev.stream()?, dev.zeros(1)?);
+        let mut from = a.zeros(1)?;
+        a.fill(&mut from, 1)?;
+        let filled = a.event()?;
+        copy(&from, &mut to).launch(&a, 1)?;
+        drop(from);
+        b.wait_for(&filled)?;
+        let next = b.zeros::<u8>(1)?;
+        assert_eq!([next.to_vec()?, to.to_vec()?], [[0], [1]]);
+        Ok(())
+    });
+}
+
+#[test]
 fn each_replay_of_a_graph_has_its_own_panic() {
     with_and_without_pools(|dev| {
         let (a, b, source) = (dev.stream()?, dev.stream()?, dev.upload(&[7])?);

@@ -11,12 +11,12 @@ functions! {
     fn cuMemGetInfo_v2 | hipMemGetInfo(free: *mut usize, total: *mut usize) {
         (*free, *total) = (driver().free_memory(), TOTAL_MEMORY)
     }
-    fn cuMemAllocFromPoolAsync | hipMallocFromPoolAsync(address: *mut usize, size: usize, pool: usize, stream: usize) {
+    fn cuMemAllocFromPoolAsync(address: *mut usize, size: usize, pool: usize, stream: usize) {
         assert_eq!(pool, CONTEXT.get(), "the pool is another GPU's");
         return driver().allocate(address, size, Some(stream))
     }
     fn cuMemAlloc_v2 | hipMalloc(address: *mut usize, size: usize) { return driver().allocate(address, size, None) }
-    fn cuMemFreeAsync | hipFreeAsync(address: usize, stream: usize) { driver().queue(stream, Work::Free(address)) }
+    fn cuMemFreeAsync(address: usize, stream: usize) { driver().queue(stream, Work::Free(address)) }
     fn cuMemFree_v2 | hipFree(address: usize) { driver().run(Work::Free(address)) }
     fn cuMemFreeHost | hipHostFree(address: usize) { driver().run(Work::Free(address)) }
     fn cuMemsetD8Async | hipMemsetD8Async(to: usize, word: u8, count: usize, stream: usize) {
@@ -38,16 +38,21 @@ functions! {
     }
     fn cuStreamSynchronize | hipStreamSynchronize(stream: usize) {
         let mark = driver().mark(stream);
+        nccl::wait_for_ranks();
         return driver().wait(mark)
     }
     fn cuStreamWaitEvent | hipStreamWaitEvent(stream: usize, event: *mut Mark, _: u32) {
+        hip::pool().follow((*event).stream, stream);
         driver().queue(stream, Work::Wait(*event))
     }
     fn cuEventCreate | hipEventCreateWithFlags(event: *mut *mut Mark, _: u32) { *event = boxed(Mark::default()) }
     fn cuEventDestroy_v2 | hipEventDestroy(event: *mut Mark) { drop(Box::from_raw(event)) }
     fn cuEventRecord | hipEventRecord(event: *mut Mark, stream: usize) { *event = driver().mark(stream) }
     fn cuEventQuery | hipEventQuery(event: *mut Mark) { return driver().query(*event) }
-    fn cuEventSynchronize | hipEventSynchronize(event: *mut Mark) { return driver().wait(*event) }
+    fn cuEventSynchronize | hipEventSynchronize(event: *mut Mark) {
+        nccl::wait_for_ranks();
+        return driver().wait(*event)
+    }
     fn cuEventElapsedTime | hipEventElapsedTime(milliseconds: *mut f32, start: *mut Mark, end: *mut Mark) {
         *milliseconds = (*end).count as f32 - (*start).count as f32;
         let driver = driver();
@@ -59,7 +64,8 @@ functions! {
         assert!(driver().stream(stream).capture.replace(Vec::new()).is_none(), "the stream is being captured")
     }
     fn cuStreamEndCapture | hipStreamEndCapture(stream: usize, graph: *mut *mut Vec<Work>) {
-        *graph = boxed(driver().stream(stream).capture.take().unwrap())
+        let Some(capture) = driver().stream(stream).capture.take() else { return CAPTURE_INVALIDATED };
+        *graph = boxed(capture)
     }
     fn cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags(
         ready: *mut *mut Vec<Work>, graph: *mut Vec<Work>, _: u64
@@ -67,7 +73,10 @@ functions! {
         *ready = boxed((*graph).clone())
     }
     fn cuGraphLaunch | hipGraphLaunch(graph: *mut Vec<Work>, stream: usize) {
-        driver().stream(stream).work.extend_from_slice(&*graph)
+        let mut driver = driver();
+        driver.stream(stream).work.extend_from_slice(&*graph);
+        let end = driver.mark(stream);
+        driver.replays.push((graph as usize, end))
     }
     fn cuGraphDestroy | hipGraphDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
 

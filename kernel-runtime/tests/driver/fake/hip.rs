@@ -3,6 +3,7 @@
 use super::*;
 
 const INVALID_VALUE: u32 = 1;
+const CAPTURE_UNSUPPORTED: u32 = 900;
 
 thread_local!(static DEVICE: Cell<i32> = const { Cell::new(0) });
 
@@ -19,6 +20,44 @@ extern "C" fn hipGetErrorName(_: u32) -> *const c_char {
 #[no_mangle]
 extern "C" fn hipGetErrorString(_: u32) -> *const c_char {
     c"it failed".as_ptr()
+}
+
+/// HIP's pool gives a freed block at once to any stream that it deems safe, whatever work still uses the block.
+pub(super) struct Pool(Vec<Block>);
+
+struct Block {
+    address: usize,
+    /// The stream that allocated it, the one that freed it, and those that have since waited for an event of a safe one.
+    safe_streams: Vec<(usize, usize)>,
+    /// The end of its `Work::Free`, once that is queued.
+    freed: Option<Mark>,
+}
+
+pub(super) fn pool() -> MutexGuard<'static, Pool> {
+    static POOL: Mutex<Pool> = Mutex::new(Pool(Vec::new()));
+    POOL.lock().unwrap()
+}
+
+impl Pool {
+    pub(super) fn follow(&mut self, awaited: (usize, usize), waiting: usize) {
+        for block in self.0.iter_mut().filter(|block| block.freed.is_some() && block.safe_streams.contains(&awaited)) {
+            block.safe_streams.push((CONTEXT.get(), waiting));
+        }
+    }
+
+    /// Takes a block whose free has yet to run, and cancels that.
+    fn reuse(&mut self, size: usize, stream: usize) -> Option<usize> {
+        let mut driver = driver();
+        self.0.retain(|block| block.freed.is_none_or(|freed| driver.query(freed) == NOT_READY));
+        let suits = |block: &Block| {
+            let is_safe = block.freed.is_some() && block.safe_streams.contains(&(CONTEXT.get(), stream));
+            is_safe && driver.memory[&block.address].size == size
+        };
+        let block = self.0.remove(self.0.iter().position(suits)?);
+        let freed = block.freed?;
+        driver.streams.get_mut(&freed.stream)?.work[freed.count - 1] = Work::Wait(Mark::default());
+        Some(block.address)
+    }
 }
 
 fn streams(driver: &Driver) -> Vec<Mark> {
@@ -63,12 +102,33 @@ functions! {
     fn hipDeviceTotalMem(bytes: *mut usize, _: i32) { *bytes = TOTAL_MEMORY }
     fn hipDeviceSynchronize() {
         let mut driver = driver();
+        // It breaks every capture in the process.
+        if driver.streams.values_mut().filter_map(|stream| stream.capture.take()).count() > 0 {
+            return CAPTURE_UNSUPPORTED;
+        }
         return streams(&driver).into_iter().map(|mark| driver.wait(mark)).max().unwrap_or(0)
     }
 
     fn hipMemPoolCreate(pool: *mut usize, properties: *const [i32; 22]) {
         assert_eq!(*properties, *[&[1, 0, 1, DEVICE.get()][..], &[0; 18]].concat());
         *pool = CONTEXT.get()
+    }
+    fn hipMallocFromPoolAsync(address: *mut usize, size: usize, handle: usize, stream: usize) {
+        assert_eq!(handle, CONTEXT.get(), "the pool is another GPU's");
+        let mut pool = pool();
+        match pool.reuse(size, stream) {
+            Some(reused) => *address = reused,
+            None if driver().allocate(address, size, Some(stream)) != 0 => return OUT_OF_MEMORY,
+            None => {}
+        }
+        pool.0.push(Block { address: *address, safe_streams: vec![(CONTEXT.get(), stream)], freed: None })
+    }
+    fn hipFreeAsync(address: usize, stream: usize) {
+        let (mut pool, mut driver) = (pool(), driver());
+        driver.queue(stream, Work::Free(address));
+        let block = pool.0.iter_mut().find(|block| block.address == address).unwrap();
+        assert!(block.freed.replace(driver.mark(stream)).is_none(), "a block was freed twice");
+        block.safe_streams.push((CONTEXT.get(), stream))
     }
     fn hipHostMalloc(address: *mut usize, size: usize, flags: u32) {
         assert_eq!(flags, 2, "the memory is not mapped");
@@ -80,7 +140,8 @@ functions! {
     }
     fn hipGraphExecDestroy(graph: *mut Vec<Work>) {
         let driver = driver();
-        assert!(streams(&driver).into_iter().all(|mark| driver.query(mark) == 0), "a replay may be running");
+        let mut replays = driver.replays.iter().filter(|replay| replay.0 == graph as usize);
+        assert!(replays.all(|replay| driver.query(replay.1) == 0), "a replay may be running");
         drop(Box::from_raw(graph))
     }
 

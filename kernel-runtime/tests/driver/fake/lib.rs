@@ -25,6 +25,7 @@ const INVALID_CONTEXT: u32 = 201;
 const NO_DEVICE: u32 = 100;
 const NOT_READY: u32 = 600;
 const ILLEGAL_ADDRESS: u32 = 700;
+const CAPTURE_INVALIDATED: u32 = 901;
 const TOTAL_MEMORY: usize = 1 << 30;
 
 fn mode(name: &str) -> bool {
@@ -59,7 +60,7 @@ struct Stream {
     capture: Option<Vec<Work>>,
 }
 
-/// Its address is never used again.
+/// Only HIP's pool uses an address again.
 struct Memory {
     context: usize,
     size: usize,
@@ -74,6 +75,8 @@ struct Driver {
     modules: Vec<(usize, String)>,
     lost_contexts: Vec<usize>,
     destroyed: Vec<usize>,
+    /// The graph of each replay, and its end.
+    replays: Vec<(usize, Mark)>,
 }
 
 fn driver() -> MutexGuard<'static, Driver> {
@@ -83,6 +86,7 @@ fn driver() -> MutexGuard<'static, Driver> {
         modules: Vec::new(),
         lost_contexts: Vec::new(),
         destroyed: Vec::new(),
+        replays: Vec::new(),
     });
     DRIVER.lock().unwrap()
 }
@@ -261,4 +265,5 @@ fn has_context(function: &str) -> bool {
 mod alike;
 mod cuda;
 mod hip;
+mod nccl;
 mod neighbours;

@@ -1,0 +1,153 @@
+//! A rank that fails or leaves, while another has queued an operation with it. The fake NCCL would wait for ever.
+
+use std::{env, net::SocketAddr, panic, process, sync::Barrier, thread, time::Duration};
+
+use kernel_runtime::{
+    Buffer, Device, Result,
+    nccl::{Communicator, Reduce},
+};
+
+use crate::{
+    CUDA, assert_fails, copy,
+    meeting::{free_address, within_a_minute},
+    this_test, with_driver,
+};
+
+/// Runs two ranks as threads, each on its own GPU. Rank 1 starts once rank 0 has waited at the barrier that it is given.
+fn with_two_ranks(
+    mode: &str,
+    first: impl FnOnce(Communicator, &Barrier) -> Result<()>,
+    second: impl FnOnce(Communicator) + Send,
+) {
+    with_driver(CUDA, mode, || {
+        let (address, barrier) = (free_address(), Barrier::new(2));
+        let join = |rank| Communicator::new(&Device::cuda(rank)?, rank, 2, address);
+        within_a_minute(|| {
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    let world = join(1).unwrap();
+                    barrier.wait();
+                    second(world)
+                });
+                first(join(0)?, &barrier)
+            })
+        })
+    });
+}
+
+/// Queues an operation that never ends by itself, and gives its result.
+fn gather(world: &mut Communicator) -> Result<Buffer<u8>> {
+    let dev = world.device().clone();
+    let mut all = dev.zeros(2)?;
+    world.all_gather(&dev, &mut all, &dev.zeros(1)?).map(|()| all)
+}
+
+/// Queues such an operation, and checks that everything after it gives the error.
+fn expecting(error: &str) -> impl FnOnce(Communicator, &Barrier) -> Result<()> {
+    move |mut world, barrier| {
+        let dev = world.device().clone();
+        let (unrelated, mut dependent) = (dev.upload(&[3u8])?, dev.zeros(1)?);
+        let all = gather(&mut world)?;
+        copy(&all, &mut dependent).launch(&dev, 1)?;
+        barrier.wait();
+        assert_fails(dev.synchronize(), error);
+        assert_fails(all.to_vec(), error);
+        assert_fails(dependent.to_vec(), error);
+        assert_fails(gather(&mut world), error);
+        assert_eq!(unrelated.to_vec()?, [3]);
+        Ok(())
+    }
+}
+
+#[test]
+fn a_rank_that_returns_early_ends_the_wait() {
+    with_two_ranks("working", expecting("rank 1 dropped its communicator without its part"), drop);
+}
+
+#[test]
+fn a_rank_that_panics_waits_for_nothing_and_ends_the_wait() {
+    with_two_ranks("working", expecting("rank 1 has failed"), |mut world| {
+        let fail = move || {
+            let _all = gather(&mut world);
+            panic!("this rank fails")
+        };
+        assert!(panic::catch_unwind(panic::AssertUnwindSafe(fail)).is_err());
+    });
+}
+
+#[test]
+fn a_call_that_nccl_refuses_on_one_rank_ends_the_wait() {
+    with_two_ranks("working", expecting("rank 1 has failed"), |mut world| {
+        let dev = world.device().clone();
+        assert_fails(world.all_reduce(&dev, &mut dev.zeros::<u8>(1).unwrap(), Reduce::Sum), "invalid usage");
+    });
+}
+
+#[test]
+fn an_error_that_nccl_finds_later_ends_the_wait() {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        assert_fails(gather(&mut world).and_then(|all| all.to_vec()), "remote error");
+        barrier.wait();
+        Ok(())
+    };
+    with_two_ranks("network fault", first, drop);
+}
+
+#[test]
+fn a_drop_does_not_wait_for_a_rank_that_has_left() {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        let all = gather(&mut world)?;
+        barrier.wait();
+        drop(world);
+        assert_fails(all.to_vec(), "rank 1 dropped its communicator");
+        Ok(())
+    };
+    with_two_ranks("working", first, drop);
+}
+
+#[test]
+fn a_call_does_not_wait_to_connect_to_a_rank_that_has_left() {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        let dev = world.device().clone();
+        barrier.wait();
+        assert_fails(world.receive(&dev, &mut dev.zeros::<u8>(1)?, 1), "rank 1 dropped its communicator");
+        Ok(())
+    };
+    with_two_ranks("working", first, |_world| thread::sleep(Duration::from_millis(200)));
+}
+
+#[test]
+fn a_rank_that_has_done_its_part_may_leave_first() {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        let dev = world.device().clone();
+        let mut values = dev.upload(&[5u8])?;
+        barrier.wait();
+        thread::sleep(Duration::from_millis(300));
+        world.broadcast(&dev, &mut values, 1)?;
+        thread::sleep(Duration::from_millis(300));
+        assert_eq!(values.to_vec()?, [5]);
+        Ok(())
+    };
+    with_two_ranks("working", first, |mut world| {
+        let dev = world.device().clone();
+        world.broadcast(&dev, &mut dev.upload(&[5u8]).unwrap(), 1).unwrap();
+    });
+}
+
+#[test]
+fn a_process_that_ends_without_a_word_ends_the_wait() {
+    with_driver(CUDA, "working", || {
+        if let Ok(address) = env::var("FIRST_RANK") {
+            let _world = Communicator::new(&Device::cuda(1)?, 1, 2, address.parse::<SocketAddr>().unwrap())?;
+            thread::sleep(Duration::from_millis(500));
+            process::exit(1);
+        }
+        let address = free_address();
+        let mut second =
+            this_test().env("FIRST_RANK", address.to_string()).stdout(process::Stdio::null()).spawn().unwrap();
+        let mut world = Communicator::new(&Device::cuda(0)?, 0, 2, address)?;
+        assert_fails(gather(&mut world).and_then(|all| all.to_vec()), "the connection to rank 1 is lost");
+        second.wait().unwrap();
+        Ok(())
+    });
+}
