@@ -4,7 +4,6 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
-    time::SystemTime,
 };
 
 /// The first release with every C function that the back end calls.
@@ -31,13 +30,11 @@ fn main() {
     println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
 }
 
-/// What an earlier build compiled may be out of date. The stamp goes into each key, since a copy of the target folder
-/// would go on using the original's cache.
+/// Empties the cache only to save space: each key has the compiler's own hash, so an earlier build's entries never match.
 fn start_cache() {
     let cache = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it")).join("cache");
     let _ = fs::remove_dir_all(&cache);
     let _ = fs::create_dir(&cache);
-    println!("cargo::rustc-env=KERNEL_COMPILER_BUILD={:?}", SystemTime::now());
 }
 
 /// The library in rustc's sysroot, or else the one that a distribution's rustc links.
