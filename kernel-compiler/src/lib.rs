@@ -10,6 +10,7 @@ mod cache;
 pub mod diagnostic;
 pub mod front;
 mod inspect;
+mod invocation;
 pub mod ir;
 pub mod passes;
 mod pipeline;

@@ -1,6 +1,8 @@
 //! How the user's crate is being built. A macro runs in rustc's process, whose arguments are its only way to know.
 
-use std::{env, path::Path};
+use std::sync::LazyLock;
+
+use crate::invocation::{Invocation, Setting};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Profile {
@@ -19,51 +21,75 @@ pub(crate) enum Purpose {
 
 impl Profile {
     pub(crate) fn of_this_build() -> Self {
-        Self::of(env::args_os().filter_map(|argument| argument.into_string().ok()))
+        static CURRENT: LazyLock<Profile> = LazyLock::new(|| Profile::of(Invocation::of_this_build()));
+        *CURRENT
     }
 
-    /// The first is the program.
-    fn of(mut arguments: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        // It leaves the building of examples to rustc.
-        let is_rustdoc = arguments.next().is_some_and(|program| Path::new(program.as_ref()).ends_with("rustdoc"));
-        let mut profile =
-            Self { has_debug_info: false, purpose: if is_rustdoc { Purpose::Check } else { Purpose::Draft } };
-        for argument in arguments {
-            let setting = argument.as_ref().trim_start_matches("-C");
-            match setting.split_once('=').unwrap_or((setting, "")) {
-                ("-g", _) => profile.has_debug_info = true,
-                ("debuginfo", level) => profile.has_debug_info = !matches!(level, "0" | "none"),
-                ("--emit", "metadata" | "dep-info,metadata") => profile.purpose = Purpose::Check,
-                ("opt-level", "0") => {}
-                _ if profile.purpose == Purpose::Check => {}
-                ("opt-level" | "-O" | "--test", _) | ("debug-assertions", "off") => profile.purpose = Purpose::Full,
-                _ => {}
+    /// Of two values for one codegen option, the later counts.
+    fn of(invocation: &Invocation) -> Self {
+        let (mut has_debug_info, mut is_optimised, mut lacks_assertions, mut is_test) = (false, false, false, false);
+        for setting in invocation.settings() {
+            match setting {
+                Setting::Flag('g') => has_debug_info = true,
+                Setting::Flag('O') => is_optimised = true,
+                Setting::Long("test", _) => is_test = true,
+                Setting::Codegen(name, value) => match &*name {
+                    "debuginfo" => has_debug_info = !matches!(value, "0" | "none"),
+                    "opt-level" => is_optimised = value != "0",
+                    "debug-assertions" => lacks_assertions = matches!(value, "n" | "no" | "off" | "false"),
+                    _ => {}
+                },
+                Setting::Flag(_) | Setting::Long(..) => {}
             }
         }
-        profile
+        let purpose = if !emits_code(invocation) {
+            Purpose::Check
+        } else if is_optimised || lacks_assertions || is_test {
+            Purpose::Full
+        } else {
+            Purpose::Draft
+        };
+        Self { has_debug_info, purpose }
     }
+}
+
+/// rustc makes all that any `--emit` lists, each as `kind` or `kind=path`, and with none it links. rustdoc leaves the
+/// building of examples to rustc.
+fn emits_code(invocation: &Invocation) -> bool {
+    let lists = invocation.long("emit");
+    let mut kinds = lists.iter().flat_map(|list| list.split(',')).filter_map(|output| output.split('=').next());
+    !invocation.is_rustdoc() && (lists.is_empty() || kinds.any(|kind| !matches!(kind, "dep-info" | "metadata")))
 }
 
 /// Whether the user's crate has the edition 2015 or 2018.
 pub(crate) fn is_before_edition_2021() -> bool {
-    let mut arguments = env::args_os().filter_map(|argument| argument.into_string().ok());
-    let option = arguments.find(|argument| argument.starts_with("--edition"));
-    let edition = option.and_then(|option| option.strip_prefix("--edition=").map(str::to_owned).or(arguments.next()));
-    matches!(edition.as_deref(), Some("2015" | "2018"))
+    static IS_BEFORE: LazyLock<bool> =
+        LazyLock::new(|| matches!(Invocation::of_this_build().long("edition")[..], ["2015" | "2018"]));
+    *IS_BEFORE
 }
 
 #[test]
 fn the_arguments_tell_what_a_build_is_for() {
     use Purpose::*;
-    let of = |arguments: &str| Profile::of(["rustc"].into_iter().chain(arguments.split(' ')));
-    assert_eq!(Profile::of(["/bin/rustdoc", "--test"].into_iter()).purpose, Check);
+    let of_line = |line: &str| Profile::of(&Invocation::new(line.split(' ').map(str::to_owned)));
+    let of = |arguments: &str| of_line(&format!("rustc {arguments}"));
+    assert_eq!(of_line("/bin/rustdoc --test").purpose, Check);
     assert_eq!(of("src/main.rs -C debuginfo=2"), Profile { has_debug_info: true, purpose: Draft });
     assert_eq!(of("-C opt-level=3 -g -Cdebuginfo=0"), Profile { has_debug_info: false, purpose: Full });
+    for arguments in ["--codegen=opt-level=3 --codegen debuginfo=1", "-gO", "-gCopt_level=s"] {
+        assert_eq!(of(arguments), Profile { has_debug_info: true, purpose: Full }, "{arguments}");
+    }
     for (arguments, purpose) in [
         ("--test", Full),
         ("-C debug-assertions=off", Full),
+        ("-C debug-assertions=no", Full),
+        ("-Copt-level=3 -Copt-level=0", Draft),
+        ("-o opt-level=3", Draft),
         ("--emit=dep-info,metadata,link -Copt-level=0", Draft),
         ("-O --emit=dep-info,metadata --test", Check),
+        ("--emit=link --emit=dep-info,metadata", Draft),
+        ("--emit=metadata --emit obj -O", Full),
+        ("--emit metadata=a.rmeta,dep-info", Check),
     ] {
         assert_eq!(of(arguments).purpose, purpose, "{arguments}");
     }

@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{ast::Visibility, parse};
+use crate::invocation::Invocation;
 
 /// Tells a unit from every other in a program. It does not change when the unit moves within its file.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -79,15 +80,11 @@ fn hash(value: impl Hash) -> u64 {
 
 /// Cargo passes a `metadata` that differs for each crate of a program. Without cargo, the root file does.
 static THIS_CRATE: LazyLock<u64> = LazyLock::new(|| {
-    let metadata: Vec<_> = arguments().filter(|it| it.trim_start_matches("-C").starts_with("metadata=")).collect();
+    let metadata = Invocation::of_this_build().codegen("metadata");
     hash((metadata, crate_root(), env::var("CARGO_PKG_NAME").ok()))
 });
 
 /// The file that rustc was given.
 pub(super) fn crate_root() -> Option<String> {
-    arguments().find(|argument| argument.ends_with(".rs"))
-}
-
-fn arguments() -> impl Iterator<Item = String> {
-    env::args_os().filter_map(|argument| argument.into_string().ok())
+    Invocation::of_this_build().arguments().find(|argument| argument.ends_with(".rs")).map(str::to_owned)
 }
