@@ -1,4 +1,4 @@
-//! Runs LLVM on a module's text. Nothing else calls it.
+//! Runs LLVM on a module's text.
 //!
 //! This happens inside rustc, which shares LLVM's global options with us and dies of its fatal errors. So no option is
 //! set, and the module is verified before any pass sees it.
@@ -37,11 +37,16 @@ impl Machine {
         self.with_optimised(module, |_, module| self.assembly(&module))
     }
 
-    /// The same, and an object file with that code. `mend` rewrites the optimised module's text.
-    pub(super) fn compile_to_object(&self, module: &str, mend: fn(&str) -> String) -> Result<(String, Vec<u8>), Error> {
+    /// The same, and an object file with that code. `mend` rewrites the optimised module.
+    pub(super) fn compile_to_object(
+        &self,
+        module: &str,
+        mend: fn(&Module<'_>) -> Result<(), Error>,
+    ) -> Result<(String, Vec<u8>), Error> {
         self.with_optimised(module, |context, module| {
+            mend(&module)?;
             // The code generator changes its module, and makes other code from a clone. So each gets one from the text.
-            let text = mend(&module.to_string());
+            let text = module.to_string();
             let object =
                 self.0.write_to_memory_buffer(&parse(context, &text)?, FileType::Object).map_err(Error::llvm)?;
             Ok((self.assembly(&parse(context, &text)?)?, object.as_slice().to_owned()))
@@ -106,7 +111,7 @@ impl Machine {
     }
 }
 
-fn parse<'c>(context: &'c Context, text: &str) -> Result<Module<'c>, Error> {
+pub(super) fn parse<'c>(context: &'c Context, text: &str) -> Result<Module<'c>, Error> {
     let text = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kernel");
     let module = context.create_module_from_ir(text).map_err(Error::llvm)?;
     module.verify().map_err(Error::llvm)?;

@@ -10,7 +10,7 @@ pub(super) fn avoid(ptx: &str) -> String {
             _ => {}
         }
         emit!(mended, "{}", widened(line).filter(|_| !is_users).as_deref().unwrap_or(line));
-        if line.starts_with(".address_size") {
+        if line.trim_start().starts_with(".address_size") {
             emit!(mended, "{NO_UNROLLING}");
         }
     }
@@ -24,8 +24,9 @@ const NO_UNROLLING: &str = ".pragma \"nounroll\";";
 /// A 16-bit negation or absolute value does not wrap, so `-i16::MIN` widens to 32768. A subtraction becomes a negation
 /// wherever it finds the zero. All three are right, and no slower, in 32 bits.
 fn widened(line: &str) -> Option<String> {
-    let (opcode @ ("neg" | "abs" | "sub"), operands) = line.trim().split_once(".s16 ")? else { return None };
-    let operands: Vec<_> = operands.strip_suffix(';')?.split(',').map(str::trim).collect();
+    let (instruction, operands) = line.trim_start().split_once(char::is_whitespace)?;
+    let opcode @ ("neg" | "abs" | "sub") = instruction.strip_suffix(".s16")? else { return None };
+    let operands: Vec<_> = operands.split_once(';')?.0.split(',').map(str::trim).collect();
     let (result, sources) = operands.split_first()?;
     let (mut code, mut wide) = ("\t{ .reg .s32 wide<2>;".to_owned(), String::new());
     for (source, number) in sources.iter().zip(0..) {
@@ -34,4 +35,11 @@ fn widened(line: &str) -> Option<String> {
         wide += &format!(", wide{number}");
     }
     Some(format!("{code} {opcode}.s32 wide0{wide}; cvt.u16.u32 {result}, wide0; }}"))
+}
+
+#[test]
+fn an_instruction_is_mended_however_it_is_spaced() {
+    for line in ["\tneg.s16 \t%rs1, %rs2;", "neg.s16\t%rs1,%rs2 ; // a comment"] {
+        assert!(avoid(line).contains("cvt.s32.s16 wide0, %rs2; neg.s32 wide0, wide0; cvt.u16.u32 %rs1"), "{line}");
+    }
 }
