@@ -7,8 +7,8 @@ use kernel_bytecode::program::{Action, Meeting, Program};
 /// Its value is the end of a `file:line`.
 const VARIABLE: &str = "KERNEL_TEST_DELETE_BARRIER";
 
-pub(super) fn delete_chosen_barrier(program: &mut Program, places: &str) {
-    let Ok(chosen) = env::var(VARIABLE) else { return };
+pub(super) fn without_chosen_barrier(mut program: Program, places: &str) -> Program {
+    let Ok(chosen) = env::var(VARIABLE) else { return program };
     let lines = Vec::from_iter(places.split('\0').map(|place| place.rsplit_once(':').unwrap_or_default().0));
     for (pc, instruction) in program.code.iter_mut().enumerate() {
         if let Action::Meet { meeting: Meeting::Barrier | Meeting::WarpBarrier, .. } = instruction.action
@@ -17,4 +17,5 @@ pub(super) fn delete_chosen_barrier(program: &mut Program, places: &str) {
             instruction.action = Action::Jump(pc + 1);
         }
     }
+    program
 }

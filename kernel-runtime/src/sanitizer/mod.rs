@@ -7,6 +7,7 @@ mod access;
 mod block;
 mod clock;
 mod compute;
+#[cfg(feature = "__delete-barriers")]
 mod deletion;
 mod fault;
 mod knowledge;
@@ -55,8 +56,9 @@ impl Watched {
 
     fn program(&self) -> &Program {
         self.program.get_or_init(|| {
-            let mut program = Program::decode(self.bytes);
-            deletion::delete_chosen_barrier(&mut program, self.places);
+            let program = Program::decode(self.bytes);
+            #[cfg(feature = "__delete-barriers")]
+            let program = deletion::without_chosen_barrier(program, self.places);
             program.into()
         })
     }

@@ -7,3 +7,4 @@ mod messages;
 mod outside;
 mod rebuilds;
 mod reflection;
+mod test_hooks;
