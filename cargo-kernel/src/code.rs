@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Result};
 use kernel_tools::{
-    Arch, Gfx, link,
+    Arch, Gfx, canonical_architecture, link,
     report::{AmdModule, Module, Variant},
     sass::{self, Assembly},
 };
@@ -52,7 +52,9 @@ impl FromStr for Gpu {
     type Err = kernel_tools::Error;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        name.parse().map(Self::Amd).or_else(|_| name.parse().map(Self::Nvidia))
+        let canonical = canonical_architecture(name);
+        let known = canonical.parse().map(Self::Amd).or_else(|_| canonical.parse().map(Self::Nvidia));
+        known.map_err(|_| kernel_tools::Error::BadArch(name.into()))
     }
 }
 
@@ -102,12 +104,12 @@ impl Kernel {
 
 /// An `sm_90` GPU runs code for `sm_90a`.
 pub(crate) fn runs_on(module: &Module, gpu: Arch) -> bool {
-    module.architecture.parse().is_ok_and(|target: Arch| target.assembles_for(gpu) || target.number == gpu.number)
+    module.architecture.parse().is_ok_and(|target: Arch| target.runs_on(gpu.number))
 }
 
 pub(crate) fn assemble(module: &Module, gpu: Option<Arch>) -> Result<Assembly> {
     let target: Arch = module.architecture.parse()?;
-    let arch = gpu.map(|gpu| if target.assembles_for(gpu) { gpu } else { target });
+    let arch = gpu.map(|gpu| Arch { reach: gpu.reach.max(target.reach), ..gpu });
     Ok(match &module.files {
         Some(files) => link::link(&module.ptx, &module.entry, files, arch)?,
         None => sass::assemble(&module.ptx, arch)?,

@@ -11,7 +11,7 @@ pub enum Method {
     Plain,
     /// `mma.sync` and `cp.async`, from sm_80 on. The CPU and the sanitizer emulate it.
     Portable,
-    /// `wgmma` and the copy engine, on sm_90. What those cannot take goes to the portable kernel.
+    /// `wgmma` and the copy engine, on sm_90. What those or the driver cannot take goes to the portable kernel.
     Hopper,
 }
 

@@ -213,6 +213,9 @@ impl Call<'_> {
                 (version, failed_condition, shape)
             }
         };
+        if code.variant(version).hangs_after_panic(engine.traits.architecture) {
+            return Err(refuse(Refusal::WouldHang { failed_condition }).into());
+        }
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
         observe::choice(&launch, shape);
         (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);

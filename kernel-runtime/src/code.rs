@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use kernel_tools::{Arch, Gfx, link::Input};
+pub use kernel_tools::{Arch, Reach};
+use kernel_tools::{Gfx, canonical_architecture, link::Input};
 
 use crate::{
     Error,
@@ -103,9 +104,11 @@ pub struct Ptx {
     /// The kernel's symbol.
     pub entry: &'static str,
     /// What it was compiled for.
-    pub arch: Sm,
+    pub arch: Arch,
     /// The version of PTX, major and minor.
     pub version: (u32, u32),
+    /// Whether it has a `ptx!` that would wait for ever for a thread that has panicked.
+    pub waits: bool,
     /// What the build has added to it.
     pub linking: Linking,
     /// For the checked variant: how to launch it, as JSON.
@@ -164,21 +167,6 @@ pub struct Gcn {
     pub nvvm_and_llvm: Option<[&'static str; 2]>,
 }
 
-/// One of NVIDIA's architectures. It displays as its name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Sm {
-    /// The compute capability: 90 for `sm_90`.
-    pub number: u32,
-    /// Whether it has the suffix `a`, so that no later one runs its code.
-    pub is_specific: bool,
-}
-
-impl fmt::Display for Sm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sm_{}{}", self.number, if self.is_specific { "a" } else { "" })
-    }
-}
-
 /// That of a GPU of either vendor. It parses from its name, and displays as that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Architecture {
@@ -199,7 +187,9 @@ impl FromStr for Architecture {
     type Err = kernel_tools::Error;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        name.parse().map(Self::Nvidia).or_else(|_| name.parse().map(Self::Amd))
+        let canonical = canonical_architecture(name);
+        let known = canonical.parse().map(Self::Nvidia).or_else(|_| canonical.parse().map(Self::Amd));
+        known.map_err(|_| kernel_tools::Error::BadArch(name.into()))
     }
 }
 
@@ -220,7 +210,19 @@ impl Variant {
 
     /// The best module for a GPU with this compute capability.
     pub(crate) fn ptx_for(&self, gpu: u32) -> Option<&'static Ptx> {
-        self.ptx.iter().rfind(|Ptx { arch, .. }| arch.number == gpu || arch.number < gpu && !arch.is_specific)
+        self.all_ptx_for(gpu).next()
+    }
+
+    /// Whether a panic on such a GPU would leave the other threads waiting for ever.
+    #[inline]
+    pub(crate) fn hangs_after_panic(&self, gpu: Option<Architecture>) -> bool {
+        let Some(Architecture::Nvidia(gpu)) = gpu else { return false };
+        self.can_panic && self.ptx_for(gpu.number).is_some_and(|ptx| ptx.waits)
+    }
+
+    /// Lists the modules that a GPU with this compute capability runs, the best first.
+    pub(crate) fn all_ptx_for(&self, gpu: u32) -> impl Iterator<Item = &'static Ptx> {
+        self.ptx.iter().rev().filter(move |ptx| ptx.arch.runs_on(gpu))
     }
 }
 

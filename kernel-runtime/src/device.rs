@@ -31,7 +31,7 @@ impl Device {
     }
 
     /// The device that `KERNEL_DEVICE` names (`cuda`, `cuda:1`, `hip`, `hip:1`, `cpu`, `sanitizer`, `sanitizer:64`),
-    /// else the first of NVIDIA's GPUs, else the first of AMD's, else the CPU.
+    /// in any case, else the first of NVIDIA's GPUs, else the first of AMD's, else the CPU.
     ///
     /// # Errors
     /// If the variable names no device of this machine, or there is a GPU but it fails.
@@ -43,7 +43,8 @@ impl Device {
     pub(crate) fn best_for(process: usize) -> Result<Self> {
         let turn = |count: Option<usize>| process.checked_rem(count.unwrap_or(0)).unwrap_or(0);
         let setting = env::var_os("KERNEL_DEVICE").unwrap_or_default();
-        match &*setting.to_string_lossy() {
+        let setting = setting.to_string_lossy();
+        match &*Vec::from_iter(setting.split(':').map(str::trim)).join(":").to_lowercase() {
             "" if Cuda::count()?.is_some_and(|count| count > 0) => Self::cuda(turn(Cuda::count()?)),
             "" if hip::has_gpu()? => Self::hip(0),
             "cuda" => Self::cuda(turn(Cuda::count()?)),
@@ -54,7 +55,7 @@ impl Device {
             other => match other.split_once(':').map(|(kind, ordinal)| (kind, ordinal.parse())) {
                 Some(("cuda", Ok(ordinal))) => Self::cuda(ordinal),
                 Some(("hip", Ok(ordinal))) => Self::hip(ordinal),
-                _ => Err(Cause::UnknownDevice { setting: other.to_owned() }.into()),
+                _ => Err(Cause::UnknownDevice { setting: setting.into_owned() }.into()),
             },
         }
     }

@@ -183,6 +183,7 @@ pub(crate) enum Refusal {
     TooMuchShared { fixed: usize, dynamic: u128, most: usize },
     NeedsNvidia { at: &'static str },
     TooLargeToWatch { most: u64 },
+    WouldHang { failed_condition: Option<&'static str> },
 }
 
 const OR_THE_CPU: &str = "or use the CPU (KERNEL_DEVICE=cpu)";
@@ -197,6 +198,18 @@ impl From<Cause> for Error {
 impl From<kernel_tools::Error> for Error {
     fn from(error: kernel_tools::Error) -> Self {
         Cause::Tool(error).into()
+    }
+}
+
+impl Error {
+    /// Whether it says that a kernel has no code that this device and its driver can run.
+    pub(crate) fn is_unsupported(&self) -> bool {
+        matches!(
+            *self.0,
+            Cause::DriverTooOld { .. }
+                | Cause::WrongArchitecture { .. }
+                | Cause::Refused { why: Refusal::NeedsNvidia { .. }, .. }
+        )
     }
 }
 
@@ -287,7 +300,11 @@ impl fmt::Display for Error {
             ),
             Cause::Rejected { vendor, kernel, reason, log } => {
                 write!(f, "the {vendor} could not load kernel `{kernel}`: {reason}")?;
-                log.lines().try_for_each(|line| write!(f, "\n  {line}"))
+                log.lines().try_for_each(|line| write!(f, "\n  {line}"))?;
+                if log.contains("requires PTX ISA") {
+                    write!(f, "\nif that is in a `ptx!`, name the version there, as in `options(ptx_8_4)` for 8.4")?;
+                }
+                Ok(())
             }
             Cause::Sanitizer(report) => write!(f, "{report}"),
             Cause::Tool(error) => write!(f, "{error}"),
@@ -442,6 +459,17 @@ impl fmt::Display for Refusal {
             ),
             Refusal::TooLargeToWatch { most } => {
                 write!(f, "the sanitizer can follow at most {most} blocks of it; check a smaller launch")
+            }
+            Refusal::WouldHang { failed_condition } => {
+                write!(
+                    f,
+                    "it could panic, and its other threads would then wait for ever at a `Barrier`, or at another \
+                     `ptx!` with the option `waits`; "
+                )?;
+                match failed_condition {
+                    Some(condition) => write!(f, "its checks are removed only if `{condition}`"),
+                    None => write!(f, "use `get` or `get_unchecked` for the checks that `cargo kernel explain` lists"),
+                }
             }
             Refusal::NeedsNvidia { at } => {
                 write!(f, "only an NVIDIA GPU can run the `ptx!` or the linked call at {at}")

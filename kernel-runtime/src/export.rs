@@ -2,7 +2,7 @@
 
 use crate::{
     Kernel, Result, Stage, Variant,
-    code::{Ptx, Sm, Version},
+    code::{Arch, Ptx, Version},
     error::Cause,
     gpu::Vendor,
     reflect::Module,
@@ -40,7 +40,7 @@ impl Kernel {
         self.export(arch, sass::cubin)
     }
 
-    fn export(&self, arch: &str, code: impl FnOnce(&Ptx, Option<Sm>) -> Result<Vec<u8>>) -> Result<Export> {
+    fn export(&self, arch: &str, code: impl FnOnce(&Ptx, Option<Arch>) -> Result<Vec<u8>>) -> Result<Export> {
         let (kernel, named) = (self.name(), Some(arch.parse()?));
         let checked = Variant { kernel: *self, version: Version::Checked };
         let Some(Module::Ptx(ptx, arch)) = checked.module(Vendor::Nvidia, named)? else {

@@ -42,8 +42,9 @@ impl ForeignKernel {
         let ptx = Ptx {
             text: text.unwrap_or_default(),
             entry: name,
-            arch: arch.into(),
+            arch,
             version: text.and_then(ptx_version).unwrap_or_default(),
+            waits: false,
             linking: Linking { cubin: text.is_none().then_some(image), ..Linking::NONE },
             interface: None,
             nvvm_and_llvm: None,

@@ -160,7 +160,7 @@ pub mod __private {
 
         pub use crate::{
             bf16,
-            code::{Gcn, KernelCode, Linking, PanicSite, Proven, Ptx, Scratch, SharedSlice, Sm, Variant},
+            code::{Arch, Gcn, KernelCode, Linking, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice, Variant},
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             f16,

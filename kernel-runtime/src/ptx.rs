@@ -17,7 +17,10 @@
 /// go in. An array of up to 64 stands for its registers with commas between them. A line may be a `concat!` of strings.
 ///
 /// An architecture among the options, as in `options(sm_90a)`, makes it a compile error to build this for one that lacks
-/// that one's instructions. Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
+/// that one's instructions. An instruction that came after PTX 8.0 and after its architecture needs its version there too, as
+/// in `options(sm_89, ptx_8_4)`. Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
+///
+/// `options(waits)` says that it would go on waiting for a thread that has ended. A launch that could panic is then refused.
 #[macro_export]
 macro_rules! ptx {
     ($($arguments:tt)+) => {{

@@ -3,13 +3,13 @@
 use std::{fmt, ptr};
 
 use kernel_tools::{
-    Arch, Reach,
+    Arch,
     sass::{self, Style},
 };
 
 use crate::{
     Device, Result, Stage,
-    code::{Architecture, Gcn, KernelCode, Ptx, Sm, Version},
+    code::{Architecture, Gcn, KernelCode, Ptx, Version},
     error::Cause,
     gpu::Vendor,
     sass::cubin,
@@ -139,8 +139,8 @@ impl Variant {
         let module = match wanted {
             _ if wanted.vendor() != vendor => return Ok(None),
             Architecture::Nvidia(arch) => {
-                let ptx = variant.ptx.iter().find(|ptx| ptx.arch == arch.into()).or(variant.ptx_for(arch.number));
-                ptx.map(|ptx| Module::Ptx(ptx, Some(if ptx.arch.is_specific { ptx.arch } else { arch.into() })))
+                let ptx = variant.ptx.iter().find(|ptx| ptx.arch == arch).or(variant.ptx_for(arch.number));
+                ptx.map(|ptx| Module::Ptx(ptx, Some(Arch { reach: arch.reach.max(ptx.arch.reach), ..arch })))
             }
             Architecture::Amd(gfx) => variant.gcn_for(gfx).map(Module::Gcn),
         };
@@ -152,7 +152,7 @@ impl Variant {
 #[derive(Clone, Copy)]
 pub(crate) enum Module {
     /// With what to assemble it for, unless that is left to the assembler.
-    Ptx(&'static Ptx, Option<Sm>),
+    Ptx(&'static Ptx, Option<Arch>),
     Gcn(&'static Gcn),
 }
 
@@ -195,12 +195,6 @@ impl Listing {
 impl From<Stage> for Listing {
     fn from(stage: Stage) -> Self {
         Self::of(stage)
-    }
-}
-
-impl From<Arch> for Sm {
-    fn from(Arch { number, reach }: Arch) -> Self {
-        Self { number, is_specific: reach == Reach::Specific }
     }
 }
 

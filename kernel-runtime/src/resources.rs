@@ -41,6 +41,18 @@ pub struct MemoryUse {
 }
 
 impl Kernel {
+    /// Whether it has code that this device and its driver can run, for a caller with another kernel to fall back on.
+    /// This loads it.
+    ///
+    /// # Errors
+    /// If loading fails for any other reason.
+    pub fn runs_on(&self, device: &Device) -> Result<bool> {
+        match device.engine.backend.load(self.0) {
+            Err(error) if error.is_unsupported() => Ok(false),
+            loaded => loaded.map(|_| true),
+        }
+    }
+
     /// What it needs on this device.
     ///
     /// # Errors

@@ -1,25 +1,23 @@
 //! Where a kernel's machine code comes from, for those who want to read it.
 
-use kernel_tools::{Arch, Error, Reach, link, sass};
+use kernel_tools::{Arch, Error, link, sass};
 
 use crate::{
     Result,
-    code::{Ptx, Sm},
+    code::Ptx,
     cuda::{self, Cuda},
     gpu::Driver,
 };
 
 /// The cubin that the build made, or else one from NVIDIA's tools, or if there are none, from the driver. With no
 /// `arch`, `ptxas` takes the oldest that it can, and the driver takes the first GPU's.
-pub(crate) fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
+pub(crate) fn cubin(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
     if let Some(cubin) = ptx.cubin_for(arch.unwrap_or(ptx.arch).number) {
         return Ok(cubin.to_vec());
     }
-    let named =
-        |arch: Sm| Arch { number: arch.number, reach: if arch.is_specific { Reach::Specific } else { Reach::Later } };
     let assembly = match ptx.linking.files {
-        Some(files) => link::link(ptx.text, ptx.entry, files, arch.map(named)),
-        None => sass::assemble(ptx.text, arch.map(named)),
+        Some(files) => link::link(ptx.text, ptx.entry, files, arch),
+        None => sass::assemble(ptx.text, arch),
     };
     match assembly {
         Err(Error::Missing(_)) if matches!(Cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
@@ -31,7 +29,7 @@ pub(crate) fn cubin(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
 mod tests {
     use std::io::{self, Write};
 
-    use kernel_tools::Program;
+    use kernel_tools::{Program, Reach};
 
     use super::*;
 
@@ -40,14 +38,15 @@ mod tests {
                .visible .entry store(.param .u64 to) {\n.reg .b64 %d;\n.loc 1 7 1\n\
                ld.param.u64 %d, [to];\nst.global.u64 [%d], %d;\nret;\n}\n",
         entry: "store",
-        arch: Sm { number: 70, is_specific: false },
+        arch: Arch::sm(70),
         version: (7, 0),
+        waits: false,
         linking: crate::code::Linking::NONE,
         interface: None,
         nvvm_and_llvm: None,
     };
 
-    fn check(need: &str, has: bool, make: fn(&Ptx, Option<Sm>) -> Result<Vec<u8>>) {
+    fn check(need: &str, has: bool, make: fn(&Ptx, Option<Arch>) -> Result<Vec<u8>>) {
         if !has || Program::Nvdisasm.find().is_err() {
             // The harness would hide what `eprintln!` prints.
             return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
@@ -55,7 +54,7 @@ mod tests {
         let listing = |arch, style| sass::listing(&make(&PTX, arch).unwrap(), style).unwrap();
         let clean = listing(None, sass::Style::Clean);
         assert!(clean.starts_with("store:") && clean.contains("src/store.rs:7") && clean.contains("STG"), "{clean}");
-        for arch in [Sm { number: 80, is_specific: false }, Sm { number: 90, is_specific: true }] {
+        for arch in [Arch::sm(80), Arch { number: 90, reach: Reach::Specific }] {
             let raw = listing(Some(arch), sass::Style::Raw);
             assert!(raw.contains(&arch.to_string()), "{raw}");
         }

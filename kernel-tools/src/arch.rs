@@ -15,6 +15,7 @@ pub struct Arch {
 
 /// Which GPUs run the PTX of an architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "report", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reach {
     /// No suffix: that one and all later ones.
     Later,
@@ -28,6 +29,11 @@ impl Arch {
     /// With no suffix.
     pub const fn sm(number: u32) -> Self {
         Self { number, reach: Reach::Later }
+    }
+
+    /// Whether a GPU with this compute capability runs its PTX.
+    pub fn runs_on(self, gpu: u32) -> bool {
+        self.assembles_for(Self { number: gpu, reach: Reach::Specific })
     }
 
     /// Whether PTX with this `.target` can be assembled for `other`.

@@ -14,6 +14,7 @@ mod process;
 pub mod report;
 pub mod sass;
 mod search;
+mod spelling;
 mod stage;
 mod version;
 
@@ -24,6 +25,7 @@ pub use crate::{
     gfx::Gfx,
     occupancy::{Limit, Occupancy},
     search::{Platform, Root},
+    spelling::canonical_architecture,
     stage::Stage,
     version::{describe_linker, describe_rustc},
 };

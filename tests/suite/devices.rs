@@ -21,7 +21,15 @@ fn the_environment_chooses_the_device() {
         assert_eq!(Device::cpu().to_string(), "CPU");
         Ok(())
     });
-    for setting in ["gpu", "cuda:", "cuda:-1", "cuda:one", "cpu:0"] {
+    for (setting, device) in
+        [("CPU", Device::cpu()), (" Sanitizer\r", Device::sanitizer()), ("SANITIZER : 64 ", Device::sanitizer64())]
+    {
+        alone(&[("KERNEL_DEVICE", setting)], || {
+            assert_eq!(Device::best()?, device);
+            Ok(())
+        });
+    }
+    for setting in ["gpu", "GPU ", "cuda:", "cuda:-1", "cuda:one", "cpu:0"] {
         alone(&[("KERNEL_DEVICE", setting)], || {
             assert_fails(Device::best(), &format!("KERNEL_DEVICE is \"{setting}\", which names no device"));
             Ok(())

@@ -43,6 +43,9 @@ pub fn run<T: Half>(
                 _ => attend::<T, 2>(problem, maps, &q, &k, &v, out, shared),
             }
         };
+        if !call.kernel().runs_on(on.device())? {
+            return Ok(false);
+        }
         let resident = call.kernel().occupancy(on.device(), THREADS, shared)?.resident_blocks;
         call.launch(on, Grid::new(resident.min(tasks as usize), THREADS)).map(|()| true)
     })
@@ -453,4 +456,19 @@ mod parts {
             scores.0[i / 32][i % 32] = if is_seen { scores.0[i / 32][i % 32] } else { f32::NEG_INFINITY };
         }
     }
+}
+
+/// A launch that could panic would be refused.
+#[test]
+fn it_cannot_panic() -> Result<()> {
+    let device = Device::cpu();
+    let (maps, input, mut out) = (device.zeros(0)?, device.zeros::<f16>(1)?, device.zeros(1)?);
+    let (q, mut out) = (input.view([1; 4])?, out.view_mut([1; 4])?);
+    let problem = Problem { keys: 1, heads: 1, tiles: 1, tasks: 1, scale: 1.0, is_causal: false };
+    // SAFETY: they are never launched.
+    unsafe {
+        assert!(!attend::<f16, 1>(problem, &maps, &q, &q, &q, &mut out, 0).kernel().can_panic());
+        assert!(!attend::<f16, 2>(problem, &maps, &q, &q, &q, &mut out, 0).kernel().can_panic());
+    }
+    Ok(())
 }

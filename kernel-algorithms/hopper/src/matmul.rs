@@ -89,7 +89,7 @@ pub fn run<T: Element, B: Arg<T> + ?Sized>(
     let problem = Problem { down, across, steps: a.shape()[1].div_ceil(SIDE as usize) as u32, a_across, b_across };
     with_maps(on, &[of_a, of_b, of_c], |maps| {
         let call = kernel(Arguments { problem, maps, a: &a, b: &b, bias, c, shared: SHARED });
-        if call.kernel().can_panic() {
+        if call.kernel().can_panic() || !call.kernel().runs_on(on.device())? {
             return Ok(false);
         }
         let resident = call.kernel().occupancy(on.device(), THREADS, SHARED)?.resident_blocks;

@@ -12,7 +12,10 @@ use super::{
     ty::{Mutability, Prim},
 };
 use crate::{
-    ir::{Architecture, AssemblyReach, Direction, Math, Output, PanicKind, Sm, TemplatePiece, Toolchain, Unroll},
+    ir::{
+        Architecture, AssemblyNeeds, AssemblyReach, Direction, Math, Output, PanicKind, TemplatePiece, Toolchain,
+        Unroll,
+    },
     source::Loc,
 };
 
@@ -406,7 +409,7 @@ pub(crate) struct Ptx {
     pub(crate) template: Vec<TemplatePiece>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) reach: AssemblyReach,
-    pub(crate) needs: Option<Sm>,
+    pub(crate) needs: AssemblyNeeds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,8 +14,18 @@ pub struct Assembly {
     /// Each has a slot in the frame, in this order.
     pub operands: Vec<(Direction, Scalar)>,
     pub reach: AssemblyReach,
-    /// The architecture that brought it.
-    pub needs: Option<Sm>,
+    pub needs: AssemblyNeeds,
+}
+
+/// What the options of a `ptx!` say that its instructions need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AssemblyNeeds {
+    /// The architecture that brought them.
+    pub architecture: Option<Sm>,
+    /// The first PTX that has them: 84 for 8.4.
+    pub ptx_version: Option<u32>,
+    /// Whether they wait for other threads, and would go on waiting for one that has panicked.
+    pub waits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kernel_tools::{Arch, Gfx, Reach};
+use kernel_tools::{Arch, Gfx, Reach, canonical_architecture};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -94,8 +94,11 @@ pub enum Architecture {
 }
 
 impl Architecture {
+    /// Finds the architecture with this name, in any of its usual spellings.
     pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
-        name.parse().map(Self::Amd).or_else(|_| Sm::named(name).map(Self::Nvidia))
+        let canonical = canonical_architecture(name);
+        let known = canonical.parse().map(Self::Amd).or_else(|_| Sm::named(&canonical).map(Self::Nvidia));
+        known.map_err(|_| UnknownArchitecture { name: name.to_owned() })
     }
 
     pub fn nvidia(self) -> Option<Sm> {
@@ -112,8 +115,8 @@ impl Architecture {
 pub struct Sm {
     /// The compute capability: 90 for `sm_90`.
     pub number: u32,
-    /// Whether it has the suffix `a`: more instructions, and only this very architecture runs them.
-    pub is_specific: bool,
+    /// Its suffix, `f` or `a`, adds instructions that fewer GPUs run.
+    pub reach: Reach,
     /// The first PTX that has it: 78 for 7.8.
     pub ptx_version: u32,
 }
@@ -124,7 +127,7 @@ impl Sm {
     pub const AMPERE: Self = Self::new(80, 70);
     pub const HOPPER: Self = Self::new(90, 78);
 
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 24] = [
         Self::VOLTA,
         Self::new(72, 61),
         Self::new(75, 63),
@@ -135,28 +138,37 @@ impl Sm {
         Self::HOPPER,
         Self::specific(90, 80),
         Self::new(100, 86),
+        Self::family(100, 88),
         Self::specific(100, 86),
         Self::new(103, 88),
+        Self::family(103, 88),
         Self::specific(103, 88),
         Self::new(110, 90),
+        Self::family(110, 90),
         Self::specific(110, 90),
         Self::new(120, 87),
+        Self::family(120, 88),
         Self::specific(120, 87),
         Self::new(121, 88),
+        Self::family(121, 88),
         Self::specific(121, 88),
     ];
 
     const fn new(number: u32, ptx_version: u32) -> Self {
-        Self { number, is_specific: false, ptx_version }
+        Self { number, reach: Reach::Later, ptx_version }
+    }
+
+    const fn family(number: u32, ptx_version: u32) -> Self {
+        Self { number, reach: Reach::Family, ptx_version }
     }
 
     const fn specific(number: u32, ptx_version: u32) -> Self {
-        Self { number, is_specific: true, ptx_version }
+        Self { number, reach: Reach::Specific, ptx_version }
     }
 
     /// Whether it has every instruction of the other.
     pub fn includes(self, other: Self) -> bool {
-        if other.is_specific { self == other } else { self.number >= other.number }
+        Arch::from(other).assembles_for(self.into())
     }
 
     pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
@@ -183,13 +195,13 @@ impl fmt::Display for Architecture {
 }
 
 impl From<Sm> for Arch {
-    fn from(Sm { number, is_specific, .. }: Sm) -> Self {
-        Self { number, reach: if is_specific { Reach::Specific } else { Reach::Later } }
+    fn from(Sm { number, reach, .. }: Sm) -> Self {
+        Self { number, reach }
     }
 }
 
 impl fmt::Display for Sm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sm_{}{}", self.number, if self.is_specific { "a" } else { "" })
+        Arch::from(*self).fmt(f)
     }
 }

@@ -43,7 +43,7 @@ fn refusal(kernel: &Kernel, architecture: Architecture) -> Option<PassError> {
     let assemblies = kernel.assemblies_run();
     match architecture {
         Architecture::Nvidia(_) => assemblies.into_iter().find_map(|(assembly, at)| {
-            let needed = assembly.needs.filter(|&needed| lacks(needed))?;
+            let needed = assembly.needs.architecture.filter(|&needed| lacks(needed))?;
             Some(PassError::Lacks { at, what: "this instruction", needed, architecture })
         }),
         Architecture::Amd(gfx) => {

@@ -398,3 +398,58 @@ fn an_array_operand_is_a_list_of_registers() {
             .any(|line| line.contains("mov.b64") && line.contains("{%r") && line.contains(", %r"))
     );
 }
+
+#[test]
+fn an_instruction_gets_the_version_of_ptx_that_it_names() {
+    let product = r#"#[kernel(arch = "sm_89")] fn k(a: &[[u32; 4]], b: &[[u32; 2]], c: &mut [[f32; 4]]) {
+        unsafe {
+            ptx!(
+                "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {{{0}}}, {{{1}}}, {{{2}}}, {{{0}}};",
+                inout(reg) c[0], in(reg) a[0], in(reg) b[0], options(nomem, sm_89, ptx_8_4),
+            )
+        };
+    }"#;
+    let Ptx { text, version, .. } = compile(product);
+    assert!(version == (8, 4) && text.contains(".version 8.4\n"), "{text}");
+
+    let source =
+        |options| format!(r#"#[kernel(arch = "sm_90")] fn k() {{ unsafe {{ ptx!("", options({options})) }} }}"#);
+    let version = |options| {
+        let kernel = prepare(lower_source(&source(options)).unwrap()).unwrap().checked;
+        ptx(&kernel, architectures(&kernel)[0]).unwrap().version
+    };
+    // LLVM knows nothing of the last.
+    let versions = ["sm_90", "sm_90, ptx_8_0", "ptx_7_0", "ptx_12_1"].map(version);
+    assert_eq!(versions, [(8, 3), (8, 0), (8, 0), (12, 1)]);
+    for options in ["ptx_84", "ptx_8_10", "ptx_8_4, ptx_8_5"] {
+        assert!(lower_source(&source(options)).is_err(), "{options}");
+    }
+}
+
+#[test]
+fn a_family_has_its_instructions_in_its_later_members() {
+    let source = |arch| {
+        let fence = r#"ptx!("tcgen05.fence::before_thread_sync;", options(sm_100f))"#;
+        format!(r#"#[kernel(arch = "{arch}")] fn k() {{ unsafe {{ {fence} }} }}"#)
+    };
+    for arch in ["sm_100f", "sm_100a", "sm_103f", "sm_103a"] {
+        assert!(compile(&source(arch)).text.contains(&format!(".target {arch}\n")));
+    }
+    for arch in ["sm_100", "sm_110f", "sm_120f", "sm_121f"] {
+        assert!(
+            compile(&format!(r#"#[kernel(arch = "{arch}")] fn k() {{}}"#)).text.contains(&format!(".target {arch}\n"))
+        );
+        let kernel = prepare(lower_source(&source(arch)).unwrap()).unwrap().checked;
+        assert!(ptx(&kernel, architectures(&kernel)[0]).unwrap_err().message.contains("needs sm_100f"));
+    }
+}
+
+#[test]
+fn a_module_tells_whether_it_waits() {
+    let source = r#"#[kernel] fn k() {
+        if kernel_runtime::target::sm() >= 90 { unsafe { ptx!("bar.sync 1, 64;", options(waits)) } }
+    }"#;
+    let kernel = prepare(lower_source(source).unwrap()).unwrap().checked;
+    let waits = Vec::from_iter(architectures(&kernel).into_iter().map(|sm| ptx(&kernel, sm).unwrap().waits));
+    assert_eq!(waits, [false, false, true]);
+}

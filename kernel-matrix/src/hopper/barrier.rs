@@ -75,7 +75,7 @@ pub(crate) mod barriers {
                     "{{ .reg .pred done;",
                     "again: mbarrier.try_wait.parity.shared::cta.b64 done, [{}], {};",
                     "@!done bra again; }}",
-                    in(reg) self.0.0, in(reg) u32::from(is_odd), options(sm_90),
+                    in(reg) self.0.0, in(reg) u32::from(is_odd), options(sm_90, waits),
                 );
             }
         }

@@ -1,7 +1,8 @@
 //! What Hopper adds: a copy engine, barriers in memory, clusters, and products that a group of four warps shares.
 //!
 //! These work behind the threads' backs, so most are `unsafe`. A kernel that uses one needs `arch = "sm_90a"`, and only such
-//! a GPU runs it. It should not be able to panic: the others would wait for ever for a thread that has ended.
+//! a GPU runs it. A [`Barrier`], [`sync_named`] and [`take_registers`] would wait for ever for a thread that has
+//! panicked, so a launch that uses one is refused if it could panic.
 
 mod barrier;
 mod copy;

@@ -34,7 +34,7 @@ pub(crate) mod teams {
     /// All lanes of a warp call it together. `name` is from 1 to 15, and all agree on `threads`, a multiple of 32.
     pub unsafe fn sync_named(name: u32, threads: u32) {
         // SAFETY: the caller's promise.
-        unsafe { ptx!("bar.sync {}, {};", in(reg) name, in(reg) threads) };
+        unsafe { ptx!("bar.sync {}, {};", in(reg) name, in(reg) threads, options(waits)) };
     }
 
     /// Counts towards [`sync_named`], and does not wait.
@@ -61,6 +61,6 @@ pub(crate) mod teams {
     /// As for [`give_up_registers`], but the kernel starts with at most as many.
     pub unsafe fn take_registers<const TOTAL: u32>() {
         // SAFETY: the caller's promise.
-        unsafe { ptx!("setmaxnreg.inc.sync.aligned.u32 {};", const TOTAL, options(sm_90a)) };
+        unsafe { ptx!("setmaxnreg.inc.sync.aligned.u32 {};", const TOTAL, options(sm_90a, waits)) };
     }
 }

@@ -7,14 +7,11 @@ use super::{
     api::{self, JitOption},
 };
 use crate::{
-    Result,
-    code::{Ptx, Sm},
+    Error, Result,
+    code::{Arch, Ptx, Reach},
     error::Cause,
     gpu::{Context, Status as _, Vendor, text},
 };
-
-/// What `CUjit_target` adds to the number of an architecture with the suffix `a`.
-const SPECIFIC_TARGET: usize = 0x10000;
 
 const LOG_SIZE: usize = 1 << 14;
 
@@ -28,7 +25,7 @@ pub(super) struct Jit {
 
 impl Jit {
     /// For `arch`, or else for the current context's GPU.
-    pub(super) fn new(arch: Option<Sm>) -> Self {
+    pub(super) fn new(arch: Option<Arch>) -> Self {
         let (mut errors, number) = (vec![0; LOG_SIZE], ptr::without_provenance_mut);
         let always = [
             (JitOption::ErrorLogBuffer, errors.as_mut_ptr().cast()),
@@ -36,7 +33,7 @@ impl Jit {
             // Profilers and sanitisers then show the Rust source. The instructions stay the same.
             (JitOption::GenerateLineInfo, number(1)),
         ];
-        let target = arch.map(|arch| arch.number as usize + if arch.is_specific { SPECIFIC_TARGET } else { 0 });
+        let target = arch.map(jit_target);
         let (options, values) = always.into_iter().chain(target.map(|it| (JitOption::Target, number(it)))).unzip();
         Self { options, values, errors, information: Vec::new() }
     }
@@ -61,9 +58,7 @@ impl Jit {
     /// For the result of a call that compiled `ptx` with these options.
     pub(super) fn check(&self, context: &Context<Cuda>, result: Status, kernel: &'static str, ptx: &Ptx) -> Result<()> {
         match result {
-            Status::UNSUPPORTED_PTX_VERSION => {
-                Err(Cause::DriverTooOld { kernel, ptx: ptx.version, cuda: cuda_version()? }.into())
-            }
+            Status::UNSUPPORTED_PTX_VERSION => Err(driver_too_old(kernel, ptx)),
             Status::INVALID_PTX | Status::INVALID_IMAGE | Status::NO_BINARY_FOR_GPU => {
                 Err(Cause::Rejected { vendor: Vendor::Nvidia, kernel, reason: result.describe(), log: self.errors() }
                     .into())
@@ -71,6 +66,20 @@ impl Jit {
             _ => context.check(result, "load a kernel"),
         }
     }
+}
+
+pub(super) fn driver_too_old(kernel: &'static str, ptx: &Ptx) -> Error {
+    cuda_version().map_or_else(|error| error, |cuda| Cause::DriverTooOld { kernel, ptx: ptx.version, cuda }.into())
+}
+
+/// Gives an architecture's `CUjit_target`.
+fn jit_target(arch: Arch) -> usize {
+    let base = match arch.reach {
+        Reach::Later => 0,
+        Reach::Specific => 0x10000,
+        Reach::Family => 0x20000,
+    };
+    base + arch.number as usize
 }
 
 /// The latest CUDA that the driver supports, major and minor.

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Result, cache,
-    code::{Ptx, Sm},
+    code::{Arch, Ptx, Reach},
     gpu::{Context, Driver, Handle, Status as _},
 };
 
@@ -25,19 +25,21 @@ pub(super) struct Linked {
 }
 
 /// Has the driver compile a module and its files for `arch`, or else for the first GPU. There must be one.
-pub(crate) fn link(ptx: &Ptx, arch: Option<Sm>) -> Result<Vec<u8>> {
+pub(crate) fn link(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
     Ok(Linked::new(&Cuda::open(0)?, ptx.entry, ptx, arch)?.cubin)
 }
 
 impl Linked {
     /// For the context's GPU.
     pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx) -> Result<Self> {
-        let key = digest((ptx.text, ptx.linking.files, context.driver.compute_capability()?, cuda_version()?));
+        let gpu = context.driver.compute_capability()?;
+        let key = digest((ptx.text, ptx.linking.files, gpu, cuda_version()?));
         let entry = format!("{FOLDER}/{key:032x}");
         if let Some(linked) = cache::read(&entry).and_then(|bytes| Self::decode(&bytes)) {
             return Ok(linked);
         }
-        let linked = Self::new(context, kernel, ptx, Some(ptx.arch).filter(|arch| arch.is_specific))?;
+        let target = Some(Arch { number: gpu, ..ptx.arch }).filter(|arch| arch.reach != Reach::Later);
+        let linked = Self::new(context, kernel, ptx, target)?;
         cache::write(&entry, &linked.encode());
         Ok(linked)
     }
@@ -55,7 +57,7 @@ impl Linked {
         Some(Self { log: String::from_utf8_lossy(parts.next()?).into_owned(), cubin: parts.next()?.to_vec() })
     }
 
-    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, arch: Option<Sm>) -> Result<Self> {
+    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, arch: Option<Arch>) -> Result<Self> {
         let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.as_bytes().into() };
         let files = ptx.linking.files.unwrap_or_default();
         link::resolve(kernel, files, |files| Self::attempt(context, [&own].into_iter().chain(files), arch))
@@ -64,7 +66,7 @@ impl Linked {
     fn attempt<'a>(
         context: &Context<Cuda>,
         inputs: impl Iterator<Item = &'a Input>,
-        arch: Option<Sm>,
+        arch: Option<Arch>,
     ) -> Result<Result<Self, Failure>> {
         let (action, mut jit) = ("link a kernel", Jit::new(arch).verbose());
         // SAFETY: each option has its value, and they outlive the linker.

@@ -1,8 +1,10 @@
 //! Having the driver load a kernel, and launching it.
 
 use std::{
+    collections::BTreeSet,
     ffi::{CString, c_int, c_void},
     ptr,
+    sync::Mutex,
 };
 
 use kernel_tools::{Arch, link::aligned};
@@ -10,22 +12,32 @@ use kernel_tools::{Arch, link::aligned};
 use super::{
     Cuda, Status,
     api::{self, FunctionAttribute},
-    jit::Jit,
+    jit::{Jit, driver_too_old},
     link::Linked,
 };
 use crate::{
     Resources, Result,
-    backend::{Job, RawStream},
+    backend::{Job, RawStream, lock},
     code::{Architecture, KernelCode, Ptx, Variant},
     error::Cause,
     gpu::{Context, Function, Handle},
     grid::Shape,
 };
 
+/// The versions of PTX that the driver has refused. A caller with another kernel to fall back on asks at every call.
+static TOO_NEW: Mutex<BTreeSet<(u32, u32)>> = Mutex::new(BTreeSet::new());
+
 pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Variant) -> Result<Function> {
     let (kernel, number) = (code.name, context.driver.compute_capability()?);
-    let ptx = variant.ptx_for(number).ok_or_else(|| code.lacks(Architecture::Nvidia(Arch::sm(number)), context))?;
-    let (module, link_log) = load(context, kernel, ptx, number)?;
+    let mut modules = variant.all_ptx_for(number);
+    let mut ptx = modules.next().ok_or_else(|| code.lacks(Architecture::Nvidia(Arch::sm(number)), context))?;
+    // A driver that is too old for the best module may still read an earlier architecture's.
+    let (module, link_log) = loop {
+        match load(context, kernel, ptx, number) {
+            Err(error) if error.is_unsupported() => ptx = modules.next().ok_or(error)?,
+            loaded => break loaded?,
+        }
+    };
     let (mut handle, missing) = (Handle::default(), || Cause::NoSuchEntry { name: ptx.entry });
     let entry = CString::new(ptx.entry).map_err(|_| missing())?;
     // SAFETY: the module is loaded, and the name ends in a NUL.
@@ -58,7 +70,14 @@ fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> R
         Some(Ok(module)) => Ok((module, "")),
         Some(Err(error)) if ptx.text.is_empty() => Err(error),
         // A driver that is older than the assembler can refuse the cubin, and still read the PTX.
-        _ if ptx.linking.files.is_none() => Ok((load_image(ptx.text.as_bytes())?, "")),
+        _ if lock(&TOO_NEW).contains(&ptx.version) => Err(driver_too_old(kernel, ptx)),
+        _ if ptx.linking.files.is_none() => match load_image(ptx.text.as_bytes()) {
+            Err(error) if error.is_unsupported() => {
+                lock(&TOO_NEW).insert(ptx.version);
+                Err(error)
+            }
+            module => Ok((module?, "")),
+        },
         _ => {
             let Linked { cubin, log } = Linked::cached(context, kernel, ptx)?;
             Ok((load_image(&cubin)?, log.leak()))

@@ -49,3 +49,61 @@ fn a_gpu_gets_the_highest_architecture_that_it_can_run() {
         });
     }
 }
+
+#[test]
+fn code_for_a_family_runs_on_its_later_members() {
+    const FAMILY: embedded::Arch = embedded::Arch { number: 100, reach: embedded::Reach::Family };
+    static CODE: embedded::KernelCode =
+        code(&[ptx("80", 80, false), embedded::Ptx { arch: FAMILY, ..ptx("100", 100, false) }], &[]);
+    for (gpu, chosen) in [("sm_90", 80), ("sm_100", 100), ("sm_103", 100), ("sm_120", 80)] {
+        with_driver(CUDA, gpu, || {
+            let dev = Device::best()?;
+            let mut out = dev.zeros(1)?;
+            call(&CODE, &dev.zeros(1)?, &mut out).launch(&dev, 1)?;
+            assert_eq!(out.to_vec()?, [chosen]);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_driver_that_is_too_old_for_the_best_module_gets_the_next() {
+    const NEW: embedded::Ptx = embedded::Ptx { version: (8, 3), ..ptx(".version 8.3", 90, true) };
+    static BOTH: embedded::KernelCode = code(&[ptx("80", 80, false), NEW], &[]);
+    static ONLY_NEW: embedded::KernelCode = code(&[NEW], &[]);
+    with_driver(CUDA, "R535", || {
+        let dev = Device::best()?;
+        let (input, mut out) = (dev.zeros(1)?, dev.zeros(1)?);
+        call(&BOTH, &input, &mut out).launch(&dev, 1)?;
+        assert_eq!(out.to_vec()?, [80]);
+        let [both, only_new] = [&BOTH, &ONLY_NEW].map(|code| call(code, &input, &mut out).kernel());
+        assert_eq!([both.runs_on(&dev)?, only_new.runs_on(&dev)?, both.runs_on(&Device::cpu())?], [true, false, false]);
+        assert_fails(only_new.resources(&dev), "needs PTX 8.3, which this driver (CUDA 12.2) is too old to read");
+        Ok(())
+    });
+}
+
+#[test]
+fn an_instruction_of_a_later_ptx_is_refused_with_the_way_out() {
+    with_driver(CUDA, "FP8", || {
+        assert_fails(launch_once(Grid::new(1, 1)), "8.4 or later\nif that is in a `ptx!`, name the version there");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_that_a_panic_would_hang_is_refused() {
+    static CODE: embedded::KernelCode =
+        code(&[ptx("80", 80, false), embedded::Ptx { waits: true, ..ptx("90", 90, true) }], &[]);
+    for gpu in ["sm_80", "sm_90"] {
+        with_driver(CUDA, gpu, || {
+            let dev = Device::best()?;
+            let result = call(&CODE, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, 1);
+            match gpu {
+                "sm_90" => assert_fails(result, "it could panic, and its other threads would then wait for ever"),
+                _ => result?,
+            }
+            Ok(())
+        });
+    }
+}

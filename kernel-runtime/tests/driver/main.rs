@@ -71,8 +71,12 @@ const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Pt
     embedded::Ptx {
         text,
         entry: "copy",
-        arch: embedded::Sm { number, is_specific },
+        arch: embedded::Arch {
+            number,
+            reach: if is_specific { embedded::Reach::Specific } else { embedded::Reach::Later },
+        },
         version: (8, 7),
+        waits: false,
         linking: embedded::Linking::NONE,
         interface: None,
         nvvm_and_llvm: None,

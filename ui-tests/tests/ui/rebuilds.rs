@@ -37,6 +37,7 @@ fn the_code_follows_a_device_function_two_crates_away_and_the_architecture() {
         assert_eq!(output.matches(&number.to_string()).count(), 2, "it is in the PTX too: {output}");
     }
     assert!(run(&root, &[], "sm_90, sm_80,").unwrap().contains(".target sm_80"));
+    assert!(run(&root, &[], "9.0;SM_80").unwrap().contains(".target sm_80"));
     let error = run(&root, &[], "sm_91").unwrap_err();
     assert!(error.contains("KERNEL_ARCH names an unknown architecture \"sm_91\"; the known ones are sm_70"), "{error}");
 }

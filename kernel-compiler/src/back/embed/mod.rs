@@ -57,12 +57,12 @@ pub(crate) fn embed(
         emit!(items, "const LOWERED{number}: Option<&str> = {:?};", lowered.as_ref().filter(|_| is_shown));
         emit!(items, "const PTX{number}: &[Ptx] = &[");
         for Module { ptx, linking, nvvm_and_llvm, .. } in modules {
-            let llvm::Ptx { text, entry, architecture, version } = ptx;
+            let llvm::Ptx { text, entry, architecture, version, waits } = ptx;
             let interface = (number == checked).then(|| compiled.interface.json(ptx));
-            let Sm { number, is_specific, .. } = architecture;
-            emit!(items, "Ptx {{ text: {text:?}, entry: {entry:?}, version: {version:?},");
+            let Sm { number, reach, .. } = architecture;
+            emit!(items, "Ptx {{ text: {text:?}, entry: {entry:?}, version: {version:?}, waits: {waits},");
             emit!(items, "linking: {}, interface: {interface:?},", self::linking(linking));
-            emit!(items, "arch: Sm {{ number: {number}, is_specific: {is_specific} }},");
+            emit!(items, "arch: Arch {{ number: {number}, reach: Reach::{reach:?} }},");
             emit!(items, "nvvm_and_llvm: {:?} }},", nvvm_and_llvm.as_ref().filter(|_| is_shown));
         }
         emit!(items, "]; const GCN{number}: &[Gcn] = &[");

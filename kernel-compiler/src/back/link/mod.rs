@@ -138,7 +138,7 @@ impl Linker {
             let inputs: Vec<_> = numbers.iter().map(|&number| files[number].input.clone()).collect();
             let settings = digest(&(&inputs, &numbers, self.math, self.makes_cubins, &tools));
             for module in variants.iter_mut().map(|variant| &mut variant.modules[position]) {
-                let key = (&module.ptx.text, &module.lto_ir, settings);
+                let key = (&module.ptx.text, module.ptx.waits, &module.lto_ir, settings);
                 (module.ptx, module.linking) =
                     Cache::of_this_build().get(key, |_| self.module(module, &inputs, &numbers))?;
             }
@@ -156,7 +156,7 @@ impl Linker {
                 let math = link::Math { fma: false, ..self.math };
                 let link::Optimised { ptx, left_out, log } =
                     link::optimise(&kernel, inputs, (*architecture).into(), math)?;
-                let ptx = Ptx::new(&ptx, entry.clone(), *architecture);
+                let ptx = Ptx { waits: module.ptx.waits, ..Ptx::new(&ptx, entry.clone(), *architecture) };
                 if left_out.is_empty() {
                     require_definitions(&ptx, &log)?;
                 }

@@ -73,7 +73,7 @@ impl Lowerer<'_> {
         if self.builder.kernel.assemblies.values().any(|other| other.code == code && other.operands != operands) {
             return Err(Refusal::ForeignSignature(symbol.to_owned()).at(at).into());
         }
-        let assembly = Assembly { code, operands, reach: AssemblyReach::Anything, needs: None };
+        let assembly = Assembly { code, operands, reach: AssemblyReach::Anything, needs: Default::default() };
         Ok(self.run_assembly(assembly, values.into_iter().map(|leaves| Some(leaves[0]))))
     }
 

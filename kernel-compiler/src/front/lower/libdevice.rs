@@ -85,7 +85,7 @@ impl Lowerer<'_> {
                     code: AssemblyCode::Libdevice(function),
                     operands,
                     reach: AssemblyReach::Pure,
-                    needs: None,
+                    needs: Default::default(),
                 };
                 this.run_assembly(assembly, args.iter().copied().map(Some))
             };

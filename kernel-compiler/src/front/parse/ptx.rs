@@ -14,17 +14,18 @@ use crate::{
         error::{Refusal, Result},
         ty::Mutability,
     },
-    ir::{AssemblyReach, Direction, Sm, TemplatePiece},
+    ir::{AssemblyNeeds, AssemblyReach, Direction, Sm, TemplatePiece},
     source::Loc,
 };
 
 const USAGE: &str = "expected a string, `in(reg) value`, `out(reg) place`, `inout(reg) place`, `const value`, \
-                     or `options` with `nomem`, `pure, nomem` or an architecture";
+                     or `options` with `nomem`, `pure, nomem`, `waits`, an architecture such as `sm_89`, or a \
+                     version such as `ptx_8_4`";
 
 enum Argument {
     Line(String),
     Operand(Option<syn::Ident>, Operand, Box<syn::Expr>),
-    Options(AssemblyReach, Option<Sm>),
+    Options(AssemblyReach, AssemblyNeeds),
 }
 
 impl Parse for Argument {
@@ -47,8 +48,12 @@ impl Parse for Argument {
         syn::parenthesized!(inside in input);
         let words = Punctuated::<syn::Ident, Token![,]>::parse_terminated(&inside)?;
         let mut words: Vec<_> = words.iter().map(ToString::to_string).collect();
-        let needs = words.iter().find_map(|word| Sm::named(word).ok()).filter(|_| keyword == "options");
-        words.retain(|word| needs.is_none_or(|sm| sm.to_string() != *word));
+        let mut needs = AssemblyNeeds::default();
+        if keyword == "options" {
+            needs.architecture = take(&mut words, |word| Sm::named(word).ok());
+            needs.ptx_version = take(&mut words, ptx_version);
+            needs.waits = take(&mut words, |word| (word == "waits").then_some(())).is_some();
+        }
         let direction = match (&*keyword.to_string(), &*words.join(" ")) {
             ("in", "reg") => Direction::In,
             ("out", "reg") => Direction::Out,
@@ -62,13 +67,27 @@ impl Parse for Argument {
     }
 }
 
+/// Removes the first of `words` that `read` understands, and gives its meaning.
+fn take<T>(words: &mut Vec<String>, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let (position, meaning) = words.iter().enumerate().find_map(|(position, word)| Some((position, read(word)?)))?;
+    words.remove(position);
+    Some(meaning)
+}
+
+/// Reads `ptx_8_4` as 84.
+fn ptx_version(word: &str) -> Option<u32> {
+    let (major, minor) = word.strip_prefix("ptx_")?.split_once('_')?;
+    let (major, minor) = (major.parse::<u8>().ok()?, minor.parse::<u32>().ok().filter(|&minor| minor < 10)?);
+    Some(10 * u32::from(major) + minor)
+}
+
 impl Parser<'_> {
     /// `{ let (a, b) = Ptx(inputs); first = a; second = b; }`
     pub(super) fn ptx(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
         let arguments = self.syntax(mac.parse_body_with(Punctuated::<Argument, Token![,]>::parse_terminated))?;
         let (mut lines, mut names, mut operands, mut reach) = (vec![], vec![], vec![], AssemblyReach::Anything);
         let (mut stmts, mut inputs, mut results, mut assignments) = (vec![], vec![], vec![], vec![]);
-        let mut needs = None;
+        let mut needs = AssemblyNeeds::default();
         let declare = |pat, init| Stmt::Let { pat: Box::new(pat), ty: Type::Infer, init: Some(init), otherwise: None };
         for argument in arguments {
             match argument {

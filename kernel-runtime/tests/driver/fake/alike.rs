@@ -81,7 +81,8 @@ functions! {
     fn cuGraphDestroy | hipGraphDestroy(graph: *mut Vec<Work>) { drop(Box::from_raw(graph)) }
 
     fn cuModuleGetFunction | hipModuleGetFunction(function: *mut usize, module: usize, name: *const c_char) {
-        if CStr::from_ptr(name) != c"copy" {
+        let name = CStr::from_ptr(name).to_str().unwrap();
+        if name != "copy" && !driver().modules[module].1.contains(&format!(".entry {name}(")) {
             return 500;
         }
         *function = module

@@ -4,6 +4,13 @@ use super::*;
 
 thread_local!(static CURRENT: Cell<usize> = const { Cell::new(0) });
 
+thread_local!(static HAS_REFUSED: Cell<bool> = const { Cell::new(false) });
+
+fn is_after_ptx_8_2(source: &CStr) -> bool {
+    let version = source.to_str().unwrap().lines().find_map(|line| line.strip_prefix(".version "));
+    version.is_some_and(|version| version.parse::<f64>().unwrap() > 8.2)
+}
+
 pub(super) fn context() -> usize {
     CURRENT.get()
 }
@@ -51,7 +58,9 @@ functions! {
     }
     fn cuGetErrorName(_: u32, name: *mut *const c_char) { *name = c"FAKE_ERROR".as_ptr() }
     fn cuGetErrorString(_: u32, text: *mut *const c_char) { *text = c"it failed".as_ptr() }
-    fn cuDriverGetVersion(version: *mut i32) { *version = if mode("newer driver") { 13000 } else { 11040 } }
+    fn cuDriverGetVersion(version: *mut i32) {
+        *version = if mode("newer driver") { 13000 } else if mode("R535") { 12020 } else { 11040 }
+    }
     fn cuDeviceGetCount(count: *mut i32) { *count = 2 }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { *device = ordinal }
     fn cuDeviceGetName(name: *mut c_char, _: i32, _: i32) { name.copy_from(c"Fake".as_ptr(), 5) }
@@ -64,6 +73,8 @@ functions! {
         *value = match attribute {
             75 => arch / 10,
             76 => arch % 10,
+            16 if mode("R535") || mode("R580") => 132,
+            97 if mode("R535") || mode("R580") => 227 << 10,
             97 => 200,
             115 => i32::from(!mode("no pools")),
             _ => 1,
@@ -95,6 +106,15 @@ functions! {
         if mode("old driver") {
             return 222;
         }
+        if mode("R535") && is_after_ptx_8_2(CStr::from_ptr(source)) {
+            assert!(!HAS_REFUSED.replace(true), "the driver was asked again for PTX that it cannot read");
+            return 222;
+        }
+        if mode("FP8") {
+            let log = c"Feature 'mma with FP8 floating point type' requires PTX ISA .version 8.4 or later";
+            (*values).copy_from(log.as_ptr(), log.count_bytes() + 1);
+            return 218;
+        }
         if mode("bad PTX") {
             (*values).copy_from(c"line 1: no".as_ptr(), 11);
             return 218;
@@ -117,12 +137,17 @@ functions! {
         return (*linker).complete(&mut *cubin, &mut *size)
     }
     fn cuLinkDestroy(linker: *mut Linker) { drop(Box::from_raw(linker)) }
+    fn cuTensorMapEncodeTiled(_: usize) {}
     fn cuFuncSetAttribute(_: usize, _: u32, _: i32) {}
     fn cuFuncGetAttribute(value: *mut i32, attribute: u32, _: usize) { *value = if attribute == 0 { 384 } else { 0 } }
     fn cuLaunchKernel(
         function: usize, blocks: u32, _: u32, _: u32, block: u32, _: u32, _: u32, shared: u32, stream: usize, _: usize,
         extra: *const [*const usize; 5]
     ) {
+        // A compiled kernel is accepted, and does nothing.
+        if driver().modules[function].1.contains(".entry") {
+            return 0;
+        }
         let params = match mode("foreign") {
             true => foreign_params(unpack(extra, 0)),
             false => unpack(extra, 0),

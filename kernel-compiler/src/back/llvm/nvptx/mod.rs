@@ -42,6 +42,8 @@ pub struct Ptx {
     pub architecture: Sm,
     /// The PTX ISA that the driver must know, major and minor.
     pub version: (u32, u32),
+    /// Whether it has a `ptx!` that would wait for ever for a thread that has panicked.
+    pub waits: bool,
 }
 
 impl Ptx {
@@ -50,7 +52,15 @@ impl Ptx {
         let text = lines::tidy(&errata::avoid(text));
         let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
         let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-        Self { version: version.expect("it is PTX"), text, entry, architecture }
+        Self { version: version.expect("it is PTX"), text, entry, architecture, waits: false }
+    }
+
+    /// Declares a later PTX than the module's own instructions need. LLVM or libNVVM may not know of it.
+    fn raise_version(&mut self, version: (u32, u32)) {
+        if version > self.version {
+            let [old, new] = [self.version, version].map(|(major, minor)| format!(".version {major}.{minor}"));
+            (self.text, self.version) = (self.text.replacen(&old, &new, 1), version);
+        }
     }
 
     /// The size of a thread's arrays that are not in registers. LLVM declares them all as one.
@@ -90,7 +100,14 @@ pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
             Some(machine) => machine.compile(&module)?,
             None => libnvvm::text(&libnvvm::kernel(&module, architecture, kernel.options.math, Product::Ptx)?),
         };
-        Ok(Ptx::new(&libnvvm::add_libdevice(text, kernel, architecture)?, entry, architecture))
+        let mut ptx = Ptx::new(&libnvvm::add_libdevice(text, kernel, architecture)?, entry, architecture);
+        for (Assembly { needs, .. }, _) in kernel.assemblies_run() {
+            ptx.waits |= needs.waits;
+            if let Some(version) = needs.ptx_version {
+                ptx.raise_version((version / 10, version % 10));
+            }
+        }
+        Ok(ptx)
     })
 }
 
@@ -281,9 +298,11 @@ impl Target for Nvptx {
     fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
         match &assembly.code {
             AssemblyCode::Template(template) => {
-                // We cannot tell what it needs. 8.0 is CUDA 12.0's, the oldest whose driver is supported, and 8.3 has
-                // the fence that Hopper's tensor maps need.
-                self.require_version(if assembly.needs.is_some_and(|sm| sm >= Sm::HOPPER) { 83 } else { 80 });
+                // Unless it names a version, we cannot tell what it needs. 8.0 is CUDA 12.0's, the oldest whose driver
+                // is supported, and 8.3 has the fence that Hopper's tensor maps need.
+                let AssemblyNeeds { architecture, ptx_version, .. } = assembly.needs;
+                let may_fence = ptx_version.is_none() && architecture.is_some_and(|sm| sm >= Sm::HOPPER);
+                self.require_version(if may_fence { 83 } else { 80 });
                 asm::users(f, assembly, template, operands)
             }
             AssemblyCode::Foreign(symbol) => call::foreign(f, symbol, assembly, operands),
