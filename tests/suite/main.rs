@@ -24,6 +24,7 @@ mod random;
 mod reflection;
 mod resources;
 mod sanitizer;
+mod steered_loops;
 mod streams;
 mod support;
 mod targets;

@@ -19,6 +19,7 @@ pub(crate) mod tune;
 pub mod uniformity;
 mod unit_strides;
 pub(crate) mod unroll;
+pub(crate) mod waits;
 
 pub use self::clean::{clean_up, clean_up_observed};
 use self::{error::PassError, uniformity::Uniformity};

@@ -453,3 +453,53 @@ fn a_module_tells_whether_it_waits() {
     let waits = Vec::from_iter(architectures(&kernel).into_iter().map(|sm| ptx(&kernel, sm).unwrap().waits));
     assert_eq!(waits, [false, false, true]);
 }
+
+/// Counts the loops of the checked variant that look for a panic. Each masks its count of iterations once.
+#[track_caller]
+fn polls(body: &str) -> usize {
+    let source = format!(
+        "#[kernel(block = 64)] fn k(n: u32, x: &[u32], out: &mut [u32], flag: &[Atomic<u32>]) {{
+            let (cell, mut i, mut sum) = (shared::<u32>(), 0u32, 0u32);
+            if thread_idx().x == 0 {{ *cell = n; }}
+            sync_threads();
+            {body}
+        }}"
+    );
+    let kernel = prepare(lower_source(&source).unwrap()).unwrap().checked;
+    let ptx = ptx(&kernel, architectures(&kernel)[0]).unwrap();
+    ptxas::assemble(&ptx);
+    ptx.text.lines().filter(|line| line.contains("and.b32") && line.ends_with(" 1023;")).count()
+}
+
+#[test]
+fn a_loop_that_another_thread_steers_looks_for_a_panic() {
+    for steered in [
+        "while warp::shuffle(i, 0) < n { i += 1; }",
+        "while warp::any(i < n) { i += 1; }",
+        "while block::any(i < n) { i += 1; }",
+        "while *cell != i { sync_threads(); i += 1; }",
+        "while out[1] != i { sync_threads(); i += 1; }",
+        "while flag[0].load(Relaxed) == 0 {}",
+        "for k in 0..*cell { i = i * i + k; }",
+        "while i < n { if *cell == 0 { i = i * 3 + 1; sum = x[i as usize]; } sync_threads(); }",
+        "let mut own = [0; 8]; while own[n as usize % 8] == 0 { own[i as usize % 8] = warp::shuffle(i, 0); i += 1; }",
+        "loop { i += 1; if warp::any(i < n) { continue; } if x[i as usize] == 0 { break; } }",
+    ] {
+        assert!(polls(&format!("{steered} out[0] = i + sum;")) > 0, "{steered}");
+    }
+}
+
+#[test]
+fn no_other_loop_looks_for_a_panic() {
+    for unsteered in [
+        "for k in 0..n { sum += x[k as usize] + *cell; sync_threads(); } out[0] = sum;",
+        "for k in 0..x[0] { sum += warp::shuffle(sum + k, 0); } out[0] = sum;",
+        "for k in 0..n { sum += x[warp::shuffle(k, 0) as usize]; } out[0] = sum;",
+        "for k in 0..n { if warp::any(x[k as usize] == 0) { continue; } out[k as usize] = 1; }",
+        "if *cell == 0 { for k in 0..n { out[k as usize] = 1; } }",
+        // This one cannot panic.
+        "while warp::any(i < n) { i += 1; } if let Some(first) = out.first_mut() { *first = i; }",
+    ] {
+        assert_eq!(polls(unsteered), 0, "{unsteered}");
+    }
+}

@@ -5,6 +5,10 @@ use std::cell::{Cell, RefCell};
 use super::{WARP_SIZE, interleave::Seat, workers::Run};
 use crate::{Error, scalar::Scalar};
 
+/// How many iterations a worker's waiting loops may still make after a panic. A loop that was not waiting for the thread
+/// that panicked gets time to end, so that a lower block can still reach a panic of its own.
+const ITERATIONS_AFTER_PANIC: u32 = 1 << 16;
+
 /// The block that a worker is running.
 pub struct Block<'a> {
     /// Its position in the grid.
@@ -25,6 +29,8 @@ pub struct Block<'a> {
     pub(super) span: u32,
     /// The first of the lowest block, with that block's place in the span.
     pub(super) failure: RefCell<Option<(u32, Error)>>,
+    /// What is left of [`ITERATIONS_AFTER_PANIC`].
+    iterations_left: Cell<u32>,
 }
 
 /// One thread of a block.
@@ -54,6 +60,7 @@ impl<'a> Block<'a> {
             seats,
             span: 1,
             failure: RefCell::new(None),
+            iterations_left: Cell::new(ITERATIONS_AFTER_PANIC),
         }
     }
 
@@ -75,6 +82,14 @@ impl Thread<'_> {
     #[inline]
     pub fn panic(self, site: u32, values: &[u128]) {
         self.block.panic(site, values, self.index);
+    }
+
+    /// Whether a loop that another thread steers should give up, since the launch has panicked. The caller then returns.
+    #[inline]
+    pub fn waits_in_vain(self) -> bool {
+        let Block { run, failure, iterations_left, .. } = self.block;
+        (run.has_failed() || failure.borrow().is_some())
+            && iterations_left.replace(iterations_left.get().saturating_sub(1)) == 0
     }
 }
 

@@ -107,6 +107,12 @@ impl Shown<'_> {
     pub fn panic(self, site: u32, values: &[u128]) {
         self.thread.panic(site, values);
     }
+
+    /// As [`Thread::waits_in_vain`].
+    #[inline]
+    pub fn waits_in_vain(&self) -> bool {
+        self.thread.waits_in_vain()
+    }
 }
 
 /// Of `len` threads in which `index` rises by one, how many it is at most `last` in. It is in the first.

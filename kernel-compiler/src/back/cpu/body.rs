@@ -1,6 +1,7 @@
 //! What one thread does, as Rust statements. The IR's blocks and loops are Rust's labelled ones.
 
 use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
 
 use super::{
     declaration,
@@ -13,6 +14,7 @@ use crate::{
     passes::{
         provenance::{Origin, Provenance},
         rows::Rows,
+        waits,
     },
     source::Loc,
 };
@@ -37,6 +39,8 @@ pub(super) struct BodyWriter<'a> {
     used: ArenaMap<Value, ()>,
     /// Those around the statement being written.
     loops: Vec<Label>,
+    /// The loops that may be waiting for a thread that has panicked.
+    polling: FxHashSet<Label>,
     /// The blocks that some jump so far leaves.
     left: ArenaMap<Label, ()>,
     out: ThreadCode,
@@ -51,6 +55,7 @@ impl<'a> BodyWriter<'a> {
             rows,
             used: kernel.used_values(),
             loops: Vec::new(),
+            polling: waits::loops_to_poll(kernel, provenance),
             left: ArenaMap::new(),
             out,
         };
@@ -117,6 +122,9 @@ impl<'a> BodyWriter<'a> {
                     emit!(self.out.code, "let mut {} = {init};", declaration(self.kernel, param));
                 }
                 emit!(self.out.code, "'l{}: loop {{", number(inner.label));
+                if self.polling.contains(&inner.label) {
+                    emit!(self.out.code, "if t.waits_in_vain() {{ return; }}");
+                }
                 self.loops.push(inner.label);
                 self.body(&inner.body);
                 self.loops.pop();

@@ -12,20 +12,6 @@ pub(super) fn branches(kernel: &Kernel) -> FxHashMap<*const Body, bool> {
     search.branches
 }
 
-/// Whether a loop reads an atomic, and so may be waiting for another thread.
-pub(super) fn may_wait(kernel: &Kernel) -> bool {
-    let (used, mut waits) = (kernel.used_values(), false);
-    kernel.body.walk(&mut |body| {
-        let Exit::Loop(inner) = &body.exit else { return };
-        inner.body.for_each_stmt(&mut |stmt| {
-            if let StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(result) } = stmt.kind {
-                waits |= used.contains_idx(result);
-            }
-        });
-    });
-    waits
-}
-
 #[derive(Default)]
 struct Search {
     /// The blocks that only a panic follows.

@@ -29,6 +29,7 @@ use crate::{
     passes::{
         provenance::{Origin, Provenance},
         uniformity::{Arrival, Uniformity},
+        waits,
     },
 };
 
@@ -57,6 +58,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
     target.apply_options(&mut f, &kernel.options);
 
     let provenance = Provenance::of(kernel);
+    let polling = waits::loops_to_poll(kernel, &provenance);
     let mut lowering = Lowering {
         kernel,
         target,
@@ -69,12 +71,12 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         labels: ArenaMap::new(),
         scopes: AliasScopes::new(kernel, &mut f),
         panic: PanicPath::new(kernel, record, &mut f),
-        dooming: if target.runs_in_lockstep() && doom::may_wait(kernel) {
+        dooming: if target.runs_in_lockstep() && !polling.is_empty() {
             doom::branches(kernel)
         } else {
             FxHashMap::default()
         },
-        atomic_reads: 0,
+        polling,
         loops: 0,
         open_loops: 0,
         scanned: FxHashSet::default(),
@@ -103,8 +105,8 @@ struct Lowering<'a> {
     panic: Option<PanicPath>,
     /// The branches that need a [warning](Self::warn_of_panic), as [`doom::branches`] gives them.
     dooming: FxHashMap<*const Body, bool>,
-    /// How many atomics so far had their result used. A loop with one may be waiting for another thread.
-    atomic_reads: usize,
+    /// The loops that may be waiting for a thread that has panicked.
+    polling: FxHashSet<Label>,
     /// How many loops have started so far.
     loops: usize,
     /// How many of them are around the current statement.
@@ -185,7 +187,7 @@ impl Lowering<'_> {
         self.jump(header, &inner.init);
         self.enter_label(inner.label, header);
         self.loops += 1;
-        let (reads_before, loops_before) = (self.atomic_reads, self.loops);
+        let loops_before = self.loops;
         self.open_loops += 1;
         self.body(&inner.body);
         self.open_loops -= 1;
@@ -195,7 +197,7 @@ impl Lowering<'_> {
 
         self.f.enter(latch);
         self.f.move_to(inner.at);
-        if self.atomic_reads > reads_before {
+        if self.polling.contains(&inner.label) {
             self.poll_for_panic();
         }
         self.f.jump(header, &self.f.phis(latch));
@@ -241,7 +243,6 @@ impl Lowering<'_> {
             Effect::Store { address, value, align } => self.store(address, value, align),
             Effect::Atomic { access, address, order } => {
                 let wanted = result.is_some_and(|result| self.used.contains_idx(result));
-                self.atomic_reads += usize::from(wanted);
                 let ty = self.kernel.ty(access.written().or(result).expect("it reads or writes"));
                 let cell = Cell { address: self.value(address), ty, region: self.region(address), order };
                 return self.atomic(access, address, cell, wanted);
@@ -268,7 +269,9 @@ impl Lowering<'_> {
     }
 
     fn arrival(&mut self) -> Arrival {
-        *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival())
+        // Each thread that polls ends when it sees the panic, which need not be when its neighbours do.
+        let at_best = if self.polling.is_empty() { Arrival::WholeBlock } else { Arrival::AllThatRemain };
+        *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival().max(at_best))
     }
 
     fn value(&mut self, value: Value) -> Operand {

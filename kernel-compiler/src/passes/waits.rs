@@ -1,0 +1,188 @@
+//! Finds the loops whose end can depend on another thread, and which may therefore never end once that has panicked.
+//!
+//! A value is *foreign* if another thread can affect it: through memory that threads share, a shuffle or a vote, or by
+//! way of a branch on such a value. A loop waits if a branch on a foreign value decides whether a thread leaves it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::provenance::{Origins, Provenance};
+use crate::ir::*;
+
+/// Finds the labels of the loops that must look for another thread's panic. A kernel that cannot panic has none.
+pub(crate) fn loops_to_poll(kernel: &Kernel, provenance: &Provenance) -> FxHashSet<Label> {
+    let (mut can_panic, mut has_loop) = (false, false);
+    kernel.body.walk(&mut |body| {
+        can_panic |= matches!(body.exit, Exit::Panic { .. });
+        has_loop |= matches!(body.exit, Exit::Loop(_));
+    });
+    if !(can_panic && has_loop) {
+        return FxHashSet::default();
+    }
+    let mut search = Search {
+        kernel,
+        provenance,
+        chosen: chosen_params(kernel),
+        foreign: FxHashSet::default(),
+        foreign_locals: FxHashSet::default(),
+        waiting: FxHashSet::default(),
+        scopes: Vec::new(),
+    };
+    loop {
+        let known = search.fact_count();
+        search.body(&kernel.body, 0);
+        if search.fact_count() == known {
+            return search.waiting;
+        }
+    }
+}
+
+/// Finds the label parameters to which different jumps pass different values.
+fn chosen_params(kernel: &Kernel) -> FxHashSet<Value> {
+    let (mut first_arguments, mut chosen) = (FxHashMap::default(), FxHashSet::default());
+    kernel.body.walk(&mut |body| {
+        let Exit::Jump { label, args } = &body.exit else { return };
+        for (&param, &arg) in kernel.labels[*label].params.iter().zip(args) {
+            if *first_arguments.entry(param).or_insert(arg) != arg {
+                chosen.insert(param);
+            }
+        }
+    });
+    chosen
+}
+
+struct Search<'a> {
+    kernel: &'a Kernel,
+    provenance: &'a Provenance,
+    /// The result of [`chosen_params`].
+    chosen: FxHashSet<Value>,
+    foreign: FxHashSet<Value>,
+    /// The thread's own memories that may hold a foreign value.
+    foreign_locals: FxHashSet<MemoryId>,
+    waiting: FxHashSet<Label>,
+    /// The blocks and loops around the current statement, outermost first.
+    scopes: Vec<Scope>,
+}
+
+struct Scope {
+    label: Label,
+    /// Whether any thread jumps past this scope's label, or returns.
+    is_left: bool,
+    /// Whether a branch on a foreign value, inside this scope, decides that.
+    is_left_by_foreign_branch: bool,
+}
+
+impl Search<'_> {
+    fn fact_count(&self) -> usize {
+        self.foreign.len() + self.foreign_locals.len() + self.waiting.len()
+    }
+
+    /// Follows a body. The outermost `steered` scopes each hold a foreign branch that decides whether it is reached.
+    fn body(&mut self, body: &Body, mut steered: usize) {
+        for (index, stmt) in body.stmts.iter().enumerate() {
+            match stmt.kind {
+                StmtKind::Let(value) => self.foreign.extend(self.has_foreign_operand(stmt).then_some(value)),
+                StmtKind::Effect { effect, result } => {
+                    let is_foreign = self.effect(effect, self.has_foreign_operand(stmt), steered > 0);
+                    self.foreign.extend(result.filter(|_| is_foreign));
+                }
+                StmtKind::If { cond, body: ref taken } => {
+                    // A check decides nothing for the threads that pass it.
+                    let is_check = fails(&taken.stmts, &taken.exit) || fails(&body.stmts[index + 1..], &body.exit);
+                    if self.foreign.contains(&cond) && !is_check {
+                        steered = self.scopes.len();
+                    }
+                    self.body(taken, steered);
+                }
+                StmtKind::Block { label, ref body } => {
+                    if self.scope(label, body, steered).is_left_by_foreign_branch {
+                        steered = self.scopes.len();
+                    }
+                }
+            }
+        }
+        match &body.exit {
+            Exit::Jump { label, args } => {
+                let depth = 1 + self.scopes.iter().rposition(|it| it.label == *label).expect("the kernel is verified");
+                self.pass(*label, args, steered >= depth);
+                self.leave(depth, steered);
+            }
+            Exit::Loop(inner) => self.repeat(inner, steered),
+            Exit::Return => self.leave(0, steered),
+            Exit::Panic { .. } | Exit::Unreachable => {}
+        }
+    }
+
+    fn scope(&mut self, label: Label, body: &Body, steered: usize) -> Scope {
+        self.scopes.push(Scope { label, is_left: false, is_left_by_foreign_branch: false });
+        self.body(body, steered);
+        self.scopes.pop().expect("it was pushed above")
+    }
+
+    fn repeat(&mut self, inner: &Loop, steered: usize) {
+        self.pass(inner.label, &inner.init, false);
+        let scope = self.scope(inner.label, &inner.body, steered);
+        // A loop with no way out is waiting for one of its checks to fail.
+        if scope.is_left_by_foreign_branch || !scope.is_left {
+            self.waiting.insert(inner.label);
+            // Their last values depend on the number of iterations.
+            self.foreign.extend(&self.kernel.labels[inner.label].params);
+        }
+    }
+
+    /// Notes a jump that leaves all scopes but the outermost `depth`.
+    fn leave(&mut self, depth: usize, steered: usize) {
+        for (index, scope) in self.scopes.iter_mut().enumerate().skip(depth) {
+            scope.is_left = true;
+            scope.is_left_by_foreign_branch |= index < steered;
+        }
+    }
+
+    fn pass(&mut self, label: Label, args: &[Value], is_steered: bool) {
+        for (&param, arg) in self.kernel.labels[label].params.iter().zip(args) {
+            if self.foreign.contains(arg) || is_steered && self.chosen.contains(&param) {
+                self.foreign.insert(param);
+            }
+        }
+    }
+
+    /// Notes what an effect writes, and tells whether its result is foreign.
+    fn effect(&mut self, effect: Effect, has_foreign_operand: bool, is_steered: bool) -> bool {
+        match effect {
+            Effect::Load { address, .. } => return has_foreign_operand || !self.is_private(address),
+            Effect::Store { address, .. } if has_foreign_operand || is_steered => self.write_foreign(address),
+            Effect::Atomic { address, .. } => self.write_foreign(address),
+            Effect::Assembly { id, frame } if is_steered || self.kernel.assemblies[id].reach != AssemblyReach::Pure => {
+                self.write_foreign(frame);
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn has_foreign_operand(&self, stmt: &Stmt) -> bool {
+        let mut found = false;
+        self.kernel.for_each_operand(stmt, |operand| found |= self.foreign.contains(&operand));
+        found
+    }
+
+    /// Whether no other thread can affect what is at this address.
+    fn is_private(&self, address: Value) -> bool {
+        self.provenance.origins(address).all(|origin| match origin.as_local(self.kernel) {
+            Some(memory) => !self.foreign_locals.contains(&memory),
+            None => origin.is_read_only(self.kernel),
+        })
+    }
+
+    fn write_foreign(&mut self, address: Value) {
+        let kernel = self.kernel;
+        match self.provenance.origins(address) {
+            Origins::Known(origins) => self.foreign_locals.extend(origins.iter().filter_map(|it| it.as_local(kernel))),
+            Origins::Unknown => self.foreign_locals.extend(kernel.memories.iter().map(|(memory, _)| memory)),
+        }
+    }
+}
+
+/// Whether these statements lead straight to a panic, or to nowhere.
+fn fails(stmts: &[Stmt], exit: &Exit) -> bool {
+    matches!(exit, Exit::Panic { .. } | Exit::Unreachable) && stmts.iter().all(|stmt| stmt.body().is_none())
+}
