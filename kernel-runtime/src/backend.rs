@@ -36,6 +36,11 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
         Ok(())
     }
 
+    /// Fails if another library is capturing the stream into a graph. So does each method that queues work or waits for it.
+    fn refuse_capture(&self, _: RawStream) -> Result<()> {
+        Ok(())
+    }
+
     /// The stream that always exists.
     fn default_stream(&self) -> RawStream;
 
@@ -123,7 +128,7 @@ pub(crate) struct Traits {
 /// A place in a device's memory, or in the host's.
 pub(crate) type Address = u64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub(crate) struct RawStream(pub(crate) usize);
 

@@ -10,7 +10,7 @@ use cudarc::driver::{
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Result, Slice, SliceMut, Stream,
     arg::{Loan, Region, Sealed, SealedMut, Span},
-    backend::{Address, RawStream, lock},
+    backend::{Address, lock},
     cuda::Cuda,
     engine::{Access, Allocation},
     gpu::{self, GpuId, Handle, Vendor},
@@ -27,7 +27,7 @@ impl Device {
     /// Any other context is a device of its own, and stays alive until the process ends.
     ///
     /// # Errors
-    /// If it is the per-thread default stream, or the GPU fails.
+    /// If the GPU fails.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         let (context, id) = (stream.context(), id_of(stream.context()));
         let device = Self::new(gpu::open_with(id, || {
@@ -101,17 +101,25 @@ macro_rules! arguments {
 
 arguments!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>; mut CudaSlice<T>, CudaViewMut<'_, T>);
 
-/// cudarc's traits cannot return an error, so a mistake panics.
+/// cudarc's traits cannot return an error, so a mistake panics, and a failure is left for the context's next call.
 fn lend<'a>(span: Span<'_>, access: Access, stream: &'a CudaStream) -> (Address, SyncOnDrop<'a>) {
     let (allocation, device, user) = (span.allocation, &span.allocation.device, id_of(stream.context()));
     assert!(device.engine.backend.gpu() == Some(user), "this buffer belongs to {device}, so {user} cannot use it");
     device.target().refuse_recording("work that cudarc queues").unwrap_or_else(|error| panic!("{error}"));
-    let (ordered, after) = match device.engine.retain_raw(RawStream(stream.cu_stream().expose_provenance())) {
+    let raw = device.engine.stream_standing_for(stream.cu_stream().expose_provenance());
+    let (ordered, after) = match device.engine.retain_raw(raw) {
         Some(lease) => (device.engine.lend(lease.id, allocation, access), SyncOnDrop::Record(None)),
         // Nothing keeps this stream alive for us, so the host must wait for both sides.
-        None => (device.engine.wait_for(allocation, access), SyncOnDrop::sync_stream(stream)),
+        None => (device.engine.lend_and_wait(raw, allocation, access), SyncOnDrop::sync_stream(stream)),
     };
-    stream.context().record_err(ordered.map_err(|_| DriverError(CUresult::CUDA_ERROR_UNKNOWN)));
+    let outcome = match ordered {
+        Err(error) if error.is_capture() => Err(CUresult::CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
+        Err(_) => Err(CUresult::CUDA_ERROR_UNKNOWN),
+        // This error cannot carry the panic's message, which therefore stays unreported.
+        Ok(()) if device.engine.has_unreported_panic(allocation) => Err(CUresult::CUDA_ERROR_ASSERT),
+        Ok(()) => Ok(()),
+    };
+    stream.context().record_err(outcome.map_err(DriverError));
     (span.start, after)
 }
 

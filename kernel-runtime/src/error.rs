@@ -24,6 +24,9 @@ pub(crate) enum Cause {
         setting: String,
     },
     NoDriver(Vendor),
+    DriverWillNotLoad {
+        reason: String,
+    },
     NoSuchGpu {
         id: GpuId,
         count: usize,
@@ -108,7 +111,10 @@ pub(crate) enum Cause {
     OnlyBorrowed {
         keeper: &'static str,
     },
-    PerThreadStream,
+    Captured,
+    Forked {
+        device: String,
+    },
     #[cfg(feature = "dlpack")]
     Dlpack(crate::dlpack::Refusal),
     #[cfg(feature = "nccl")]
@@ -188,6 +194,16 @@ pub(crate) enum Refusal {
 
 const OR_THE_CPU: &str = "or use the CPU (KERNEL_DEVICE=cpu)";
 
+impl Error {
+    pub(crate) fn is_capture(&self) -> bool {
+        matches!(*self.0, Cause::Captured)
+    }
+
+    pub(crate) fn is_lost_device(&self) -> bool {
+        matches!(*self.0, Cause::Lost { .. })
+    }
+}
+
 impl From<Cause> for Error {
     #[cold]
     fn from(cause: Cause) -> Self {
@@ -241,6 +257,9 @@ impl fmt::Display for Error {
                     Vendor::Amd => "install ROCm, set ROCM_PATH to it",
                 };
                 write!(f, "no {vendor} was found; {remedy}, {OR_THE_CPU}")
+            }
+            Cause::DriverWillNotLoad { reason } => {
+                write!(f, "the CUDA driver cannot be loaded: {reason}; install NVIDIA's driver again, {OR_THE_CPU}")
             }
             Cause::NoSuchGpu { id: GpuId { vendor, .. }, count: 0 } => {
                 let suspects = match vendor {
@@ -358,10 +377,15 @@ impl fmt::Display for Error {
                 "{keeper} must keep its memory alive, but a `CudaSlice` is only borrowed; use a `Buffer`, which cudarc \
                  takes too"
             ),
-            Cause::PerThreadStream => write!(
+            Cause::Captured => write!(
                 f,
-                "the per-thread default stream is another stream on each thread, so work cannot be ordered against it; \
-                 use the default stream or a new one"
+                "another library is capturing this stream into a graph, whose replays could neither keep our memory \
+                 alive nor report a panic; do this outside the capture, or make the graph with `Stream::record`"
+            ),
+            Cause::Forked { device } => write!(
+                f,
+                "{device} was opened before this process was forked, and its driver does not survive that; start the \
+                 process afresh (in Python, with the start method \"spawn\"), or fork before opening a GPU"
             ),
             #[cfg(feature = "dlpack")]
             Cause::Dlpack(refusal) => write!(f, "{refusal}"),

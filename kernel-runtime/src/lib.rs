@@ -37,6 +37,7 @@ mod event;
 mod export;
 mod float;
 mod foreign;
+mod fork;
 mod gpu;
 mod graph;
 mod grid;

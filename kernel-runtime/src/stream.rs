@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, sync::Arc, time::Duration};
 
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Event, Finished, Graph, Result,
-    backend::{Command, RawStream},
+    backend::Command,
     copy,
     engine::{Access, Allocation, Lane, Lease, Recorded, StreamId},
     error::Cause,
@@ -30,23 +30,27 @@ impl Stream {
 
     /// Another library's `CUstream` or `hipStream_t`, so that its work and ours run in the order in which they are queued.
     ///
-    /// 0 is the default stream, and so is 1, which stands for that in CUDA and DLPack. On the CPU the handle is ignored.
+    /// 0 is the default stream, and so is 1, which stands for that in CUDA and DLPack. Work for 2, the per-thread default
+    /// stream, goes there too, since the two are ordered with each other. On the CPU the handle is ignored.
     /// `keeper` is dropped once the stream is idle and unused, when another is adopted. It can be `()` for a stream that
     /// is never destroyed, as PyTorch's are not.
     ///
+    /// Once a launch on it has panicked, the next call that would queue work on it returns that panic instead. While the
+    /// library captures it into a graph, such calls are refused.
+    ///
     /// # Errors
-    /// If the handle is 2, which is another stream on each thread.
+    /// If the device has failed.
     ///
     /// # Safety
-    /// It is a stream of this device's context, and lasts as long as `keeper`. The library does not capture it into a
-    /// graph while work is queued here, or while this device is waited for.
+    /// It is a stream of this device's context, and lasts as long as `keeper`. No other thread starts to capture it
+    /// during a call that queues work here.
     pub unsafe fn from_raw(device: &Device, handle: usize, keeper: impl Send + Sync + 'static) -> Result<Self> {
-        let lease = match handle {
-            _ if handle <= 1 || !device.is_gpu() => device.engine.retain(Lane::DEFAULT),
-            2 => return Err(Cause::PerThreadStream.into()),
+        let mut lease = match device.engine.stream_standing_for(handle) {
             // SAFETY: the caller's promise.
-            _ => unsafe { device.engine.adopt(RawStream(handle), Arc::new(keeper))? },
+            raw if raw.0 != 0 && device.is_gpu() => unsafe { device.engine.adopt(raw, Arc::new(keeper))? },
+            _ => device.engine.retain(Lane::DEFAULT),
         };
+        lease.id = lease.id.as_borrowed();
         Ok(Self { device: device.clone(), lease: Arc::new(lease), recorder: None })
     }
 

@@ -20,6 +20,8 @@ mod math_options;
 mod model;
 mod panic_reports;
 mod printing;
+#[cfg(unix)]
+mod processes;
 mod random;
 mod reflection;
 mod resources;

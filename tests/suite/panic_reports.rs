@@ -1,6 +1,8 @@
 //! What a kernel's panic says, and who receives it.
 
-use kernel_runtime::{Result, prelude::*};
+use std::time::Instant;
+
+use kernel_runtime::{Result, Stream, prelude::*};
 
 use crate::support::*;
 
@@ -158,6 +160,65 @@ fn a_panic_among_more_launches_than_there_are_records_is_kept() {
         assert_eq!(out.to_vec()?, [20, 10]);
         assert_fails(dev.synchronize(), "the index is 91");
         dev.synchronize()
+    });
+}
+
+#[test]
+fn a_panic_that_nothing_asks_for_is_printed_at_exit() {
+    let Some((_, errors)) = output_of(|| {
+        let mut out = device().zeros(2)?;
+        look_up(90, &mut out)?;
+        assert_fails(out.to_vec(), "the index is 90");
+        (100..112).try_for_each(|index| look_up(index, &mut device().zeros(2)?))
+    }) else {
+        return;
+    };
+    let is_shown = |index: &u32| errors.contains(&format!("the index is {index} "));
+    assert_eq!(Vec::from_iter((90..112).filter(is_shown)), Vec::from_iter(100..110), "{errors}");
+    assert!(errors.contains("note: 2 more launches"), "{errors}");
+}
+
+#[test]
+fn unreported_panics_do_not_slow_later_work() {
+    alone(&[], || {
+        let dev = Device::cpu();
+        let (table, indices) = (dev.upload(&[10, 20])?, dev.upload(&[0, 91])?);
+        let mut spoiled = Vec::new();
+        // The least of many short times is what other processes disturb least.
+        let mut least_time = |rounds: usize| {
+            let round = |_| {
+                let start = Instant::now();
+                for _ in 0..20 {
+                    let mut out = dev.upload(&[0, 0]).unwrap();
+                    gather(&table, &indices, &mut out).launch(&dev, pair()).unwrap();
+                    gather(&table, &indices, &mut out).launch(&dev, pair()).unwrap();
+                    spoiled.push(out);
+                }
+                start.elapsed()
+            };
+            (0..rounds).map(round).min().unwrap()
+        };
+        let [early, _, late] = [30, 500, 30].map(&mut least_time);
+        assert!(late < 8 * early, "{early:?}, and then {late:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_next_launch_on_a_borrowed_stream_returns_a_panic() {
+    alone(&[], || {
+        let dev = device();
+        // SAFETY: the default stream always exists.
+        let borrow = || unsafe { Stream::from_raw(&dev, 0, ()) };
+        let (table, bad, mut out) = (dev.upload(&[10, 20])?, dev.upload(&[0, 91])?, dev.zeros(2)?);
+        gather(&table, &bad, &mut dev.zeros(2)?).launch(&borrow()?, pair())?;
+        borrow()?.event()?.wait()?;
+        copy(&table, &mut dev.zeros(2)?).launch(&dev, pair())?;
+        assert_fails(copy(&table, &mut out).launch(&borrow()?, pair()), "the index is 91");
+        assert_eq!(out.to_vec()?, [0, 0]);
+        copy(&table, &mut out).launch(&borrow()?, pair())?;
+        assert_eq!(out.to_vec()?, [10, 20]);
+        Ok(())
     });
 }
 

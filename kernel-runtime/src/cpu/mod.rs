@@ -16,6 +16,8 @@ use std::{
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
+#[cfg(unix)]
+pub(crate) use self::workers::PoolLock;
 pub(crate) use self::workers::{Scratch, position, worker_count};
 pub use self::{
     block::{Block, Thread},

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        LazyLock, Mutex,
+        Mutex, MutexGuard,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     thread,
@@ -15,12 +15,31 @@ use crate::{
     error::Cause,
 };
 
-/// Not rayon's global one, whose threads may all be waiting for this device.
-static POOL: LazyLock<rayon::ThreadPool> =
-    LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("the host can start threads"));
+/// Not rayon's global one, whose threads may all be waiting for this device. It is started at its first use.
+static POOL: Mutex<Option<&rayon::ThreadPool>> = Mutex::new(None);
+
+/// Holds the lock of the workers' pool.
+pub(crate) struct PoolLock(MutexGuard<'static, Option<&'static rayon::ThreadPool>>);
+
+impl PoolLock {
+    pub(crate) fn new() -> Self {
+        Self(lock(&POOL))
+    }
+
+    fn pool(mut self) -> &'static rayon::ThreadPool {
+        let start = || rayon::ThreadPoolBuilder::new().build().expect("the host can start threads");
+        self.0.get_or_insert_with(|| Box::leak(Box::new(start())))
+    }
+
+    /// Has the next launch start a new pool, in a process that `fork` has left without the threads of this one.
+    #[cfg(unix)]
+    pub(crate) fn forget_threads(mut self) {
+        *self.0 = None;
+    }
+}
 
 pub(crate) fn worker_count() -> usize {
-    POOL.current_num_threads()
+    PoolLock::new().pool().current_num_threads()
 }
 
 /// A launch that is running.
@@ -72,7 +91,7 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
             });
         } else {
             let share = || {
-                POOL.in_place_scope(|scope| {
+                PoolLock::new().pool().in_place_scope(|scope| {
                     others.iter().for_each(|workspace| scope.spawn(move |_| work(workspace)));
                     work(&own);
                 });
@@ -137,6 +156,7 @@ impl Run<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn has_failed(&self) -> bool {
         self.failed.load(Relaxed)
     }

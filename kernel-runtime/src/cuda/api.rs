@@ -10,9 +10,7 @@ use std::{
     sync::LazyLock,
 };
 
-use libloading::Library;
-
-use super::status::Status;
+use super::{library, status::Status};
 use crate::{
     backend::{Address, RawEvent, RawStream},
     gpu::Handle,
@@ -117,16 +115,6 @@ pub(super) struct LaunchConfig<'a> {
     pub(super) attribute_count: c_uint,
 }
 
-/// `None` if there is no driver. It is never unloaded.
-static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| {
-    // SAFETY: the driver asks nothing of a process that loads it.
-    ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter().find_map(|name| unsafe { Library::new(name) }.ok())
-});
-
-pub(super) fn has_driver() -> bool {
-    LIBRARY.is_some()
-}
-
 /// Each is looked up at its first call, since an old driver lacks some, and runs the kernels that need none of those.
 macro_rules! functions {
     ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
@@ -137,7 +125,7 @@ macro_rules! functions {
             type Function = unsafe extern "C" fn($($ty),*) -> Status;
             static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| {
                 // SAFETY: the type is the header's.
-                unsafe { LIBRARY.as_ref()?.get(stringify!($name)).ok().map(|function| *function) }
+                unsafe { library::get().ok()??.get(stringify!($name)).ok().map(|function| *function) }
             });
             // SAFETY: the caller keeps the driver's terms.
             FUNCTION.map_or(Status::NEEDS_NEWER_DRIVER, |function| unsafe { function($($arg),*) })
@@ -191,6 +179,7 @@ functions! {
     fn cuEventSynchronize(event: RawEvent);
     fn cuEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent);
 
+    fn cuStreamIsCapturing(stream: RawStream, status: *mut c_int);
     fn cuStreamBeginCapture_v2(stream: RawStream, mode: c_int);
     fn cuStreamEndCapture(stream: RawStream, capture: *mut Handle);
     fn cuGraphDestroy(capture: Handle);

@@ -2,6 +2,7 @@
 
 mod api;
 mod jit;
+mod library;
 mod link;
 mod module;
 mod status;
@@ -83,7 +84,7 @@ impl Driver for Cuda {
         static COUNT: OnceLock<Result<Option<usize>>> = OnceLock::new();
         // SAFETY: each call writes only its result.
         let start = || unsafe {
-            if !api::has_driver() {
+            if library::get()?.is_none() {
                 return Ok(None);
             }
             match api::cuInit(0) {
@@ -243,6 +244,11 @@ impl Driver for Cuda {
 
     unsafe fn free_pinned(&self, address: Address) -> Status {
         unsafe { api::cuMemFreeHost(address) }
+    }
+
+    #[inline]
+    unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Status {
+        unsafe { api::cuStreamIsCapturing(stream, status) }
     }
 
     unsafe fn begin_capture(&self, stream: RawStream) -> Status {

@@ -30,11 +30,13 @@ impl gpu::Status for Status {
     const INVALID_VALUE: Self = Self(1);
     const OUT_OF_MEMORY: Self = Self(2);
     const NOT_READY: Self = Self(600);
+    const CAPTURE_IMPLICIT: Self = Self(906);
 
     /// The driver documents each of these as leaving the process unable to go on with CUDA: uncorrectable errors of ECC
-    /// and NVLink, an illegal address, a timeout, a destroyed context, an assertion, and the faults of a thread.
+    /// and NVLink, a contained fault, an illegal address, a timeout, a destroyed context, an assertion, the faults of a
+    /// thread, leaked tensor memory, a client that the MPS server has ended, and an external device's error.
     fn is_fatal(self) -> bool {
-        matches!(self.0, 214 | 220 | 700 | 702 | 709 | 710 | 714..=719)
+        matches!(self.0, 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911)
     }
 
     #[cold]

@@ -20,10 +20,11 @@ impl<T: Number, const N: usize> View<'_, T, N> {
     /// Shares it with another library, to read, on the queue `consumer`. The memory lasts until that calls the deleter.
     ///
     /// That queue follows the work on the buffer so far. Our next work that writes the buffer follows what the queue has been
-    /// given by then, and so does freeing it. A panic in the earlier work is not reported here.
+    /// given by then, and so does freeing it.
     ///
     /// # Errors
-    /// For [`Abi::Legacy`], which cannot be read-only. Also if the queue is another device's, or a graph is being recorded.
+    /// For [`Abi::Legacy`], which cannot be read-only. Also if the queue is another device's, a graph is being recorded, or
+    /// the buffer holds the results of a launch that has panicked by now.
     pub fn to_dlpack(&self, consumer: &(impl Queue + ?Sized), abi: Abi) -> Result<Managed> {
         match abi {
             Abi::Versioned => export(*self, Access::Read, consumer, abi),
@@ -36,7 +37,8 @@ impl<T: Number, const N: usize> ViewMut<'_, T, N> {
     /// As [`View::to_dlpack`], to write as well. Our next work on the buffer, of any kind, follows the consumer's.
     ///
     /// # Errors
-    /// If the queue is another device's, or a graph is being recorded.
+    /// If the queue is another device's, a graph is being recorded, or the buffer holds the results of a launch that has
+    /// panicked by now.
     pub fn to_dlpack(&mut self, consumer: &(impl Queue + ?Sized), abi: Abi) -> Result<Managed> {
         export(self.0, Access::Write, consumer, abi)
     }
@@ -67,6 +69,7 @@ fn export<T: Number, const N: usize>(
     on.device.check_owns("buffer", &allocation.device)?;
     on.refuse_recording("an export to DLPack")?;
     allocation.check_keepable("DLPack")?;
+    on.device.engine.report_before_lending(on.stream, allocation)?;
     on.device.engine.lend(on.stream, allocation, access)?;
 
     let mut sizes = Vec::from_iter(view.shape().into_iter().chain(view.strides()).map(|size| size as i64));

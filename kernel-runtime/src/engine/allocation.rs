@@ -7,20 +7,20 @@ use std::{
         Arc,
         atomic::{
             AtomicUsize,
-            Ordering::{Acquire, Relaxed, Release},
+            Ordering::{self, Acquire, Relaxed},
         },
     },
 };
 
 use super::{
-    Engine, Lease,
+    Engine, Lease, State,
     ledger::{Access, BufferId, Use},
     order::{Lane, Slot, StreamId},
     outcomes::Work,
 };
 use crate::{
     Device, Result,
-    backend::{Address, Command, Contents, Place},
+    backend::{Address, Backend, Command, Contents, Place, RawStream},
     error::Cause,
 };
 
@@ -35,8 +35,12 @@ pub(crate) struct Allocation {
     pub(super) slot: Slot,
     /// How many references the host has into pinned memory, for each [`Access`]. They grow under the engine's lock.
     host_borrows: [AtomicUsize; 2],
+    /// The stream on which another library last had it, or else [`NOT_SHARED`].
+    shared_on: AtomicUsize,
     backing: Backing,
 }
+
+const NOT_SHARED: usize = usize::MAX;
 
 #[cfg_attr(not(any(feature = "cudarc", feature = "dlpack")), allow(dead_code))]
 enum Backing {
@@ -81,6 +85,7 @@ impl Allocation {
             id: BufferId::unique(),
             slot: engine.lock().order.add_buffer(lane),
             host_borrows: Default::default(),
+            shared_on: AtomicUsize::new(NOT_SHARED),
             backing: base.map_or(Backing::Empty, |base| Backing::Own { base, size }),
         }))
     }
@@ -97,7 +102,11 @@ impl Allocation {
         home: Lane,
         owner: Option<Box<dyn Send + Sync>>,
     ) -> Arc<Self> {
-        let slot = device.engine.lock().order.add_buffer(home);
+        let mut state = device.engine.lock();
+        // The work on the guest meets the same failure, of a capture or a lost device.
+        let _ = state.order.join_per_thread_work(&*device.engine.backend, home);
+        let (slot, stream) = (state.order.add_buffer(home), state.order.stream(home));
+        drop(state);
         Arc::new(Self {
             device: device.clone(),
             start: addresses.start,
@@ -106,6 +115,7 @@ impl Allocation {
             id: BufferId::unique(),
             slot,
             host_borrows: Default::default(),
+            shared_on: AtomicUsize::new(stream.0),
             backing: Backing::Guest { home: device.engine.retain(home), owner },
         })
     }
@@ -113,6 +123,16 @@ impl Allocation {
     #[inline]
     pub(super) fn is_guest(&self) -> bool {
         matches!(self.backing, Backing::Guest { .. })
+    }
+
+    /// The stream on which another library uses it, if it has ever been shared.
+    #[inline]
+    pub(super) fn shared_on(&self) -> Option<RawStream> {
+        Some(self.shared_on.load(Relaxed)).filter(|&handle| handle != NOT_SHARED).map(RawStream)
+    }
+
+    pub(super) fn share_on(&self, stream: RawStream) {
+        self.shared_on.store(stream.0, Relaxed);
     }
 
     pub(super) fn addresses(&self) -> Range<Address> {
@@ -145,7 +165,7 @@ impl Allocation {
         let mut state = engine.settle(self, Access::Write)?;
         // SAFETY: the caller's promise, and no work uses it while the engine is locked.
         unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size })? };
-        let origin = state.ledger.origin(StreamId::TRANSFER);
+        let origin = state.ledger.origin(StreamId::TRANSFER, None);
         state.ledger.enter(&[self.used(Access::Write)], origin, None);
         Ok(())
     }
@@ -159,6 +179,8 @@ impl Allocation {
         let mut state = engine.settle(self, Access::Read)?;
         if spoiled == IfSpoiled::Fail {
             state.ledger.check_read(self.id)?;
+            // Another library's memory comes under a new name each time, so its panics are known by its stream.
+            state.ledger.report_shared(self.shared_on().filter(|_| self.is_guest()))?;
         }
         // SAFETY: the caller's promise, and no work writes it while the engine is locked.
         unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size }) }
@@ -180,7 +202,7 @@ impl Allocation {
     }
 
     pub(crate) fn take_back(&self, access: Access) {
-        self.host_borrows[access as usize].fetch_sub(1, Release);
+        self.host_borrows[access as usize].fetch_sub(1, Ordering::Release);
     }
 
     /// Whether a borrow by the host rules out such an access.
@@ -195,28 +217,73 @@ impl Allocation {
     }
 
     pub(crate) fn used(&self, access: Access) -> Use {
-        Use { buffer: self.id, access }
+        Use { buffer: self.id, access, shared_on: self.shared_on() }
     }
 
-    fn free(&self, engine: &Engine) -> Result<()> {
-        let mut state = if self.place == Place::Pinned { engine.settle(self, Access::Write)? } else { engine.lock() };
+    fn free(&self, engine: &Engine) {
         let backend = &*engine.backend;
-        let lane = match &self.backing {
-            Backing::Guest { home, .. } => home.id.lane,
-            _ => state.order.last_lane(self.slot),
-        };
-        let ticket = state.order.admit(backend, lane, [(self.slot, Access::Write)].into_iter())?;
-        if let Backing::Own { base, size } = self.backing {
-            // SAFETY: the lane now follows all work that uses it, and nothing is left to queue more.
-            unsafe { backend.free(base, size, self.place, state.order.stream(lane))? };
+        if self.place == Place::Pinned {
+            // This is the long wait, without the lock. The release meets any failure again.
+            drop(engine.settle(self, Access::Write));
         }
-        state.order.remove_buffer(self.slot);
-        if state.outcomes.is_empty() {
-            state.ledger.forget(self.id);
+        let (memory, home) = match &self.backing {
+            Backing::Empty => (None, None),
+            &Backing::Own { base, size } => (Some((base, size)), None),
+            Backing::Guest { home, .. } => (None, Some(home.id.lane)),
+        };
+        let mut state = engine.lock();
+        state.release_postponed(backend);
+        state.release_or_postpone(backend, Release { id: self.id, slot: self.slot, place: self.place, memory, home });
+    }
+}
+
+/// What is left to do for an allocation that has been dropped.
+pub(super) struct Release {
+    id: BufferId,
+    slot: Slot,
+    place: Place,
+    /// The address and the size that the device gave, unless the memory is empty or a guest.
+    memory: Option<(Address, usize)>,
+    /// The lane on which a guest goes back.
+    home: Option<Lane>,
+}
+
+impl State {
+    pub(super) fn release_postponed(&mut self, backend: &dyn Backend) {
+        std::mem::take(&mut self.postponed).into_iter().for_each(|it| self.release_or_postpone(backend, it));
+    }
+
+    /// Only a capture and a lost device make a release fail. The latter keeps the memory, and its next use reports the failure.
+    fn release_or_postpone(&mut self, backend: &dyn Backend, release: Release) {
+        if !self.release(backend, &release).is_err_and(|error| error.is_capture()) {
+            return;
+        }
+        // A guest goes back now, and its stream cannot be made to wait for our work. So the host does.
+        if let Some(home) = release.home {
+            let busy = self.order.busy_lanes(release.slot, Access::Write);
+            busy.into_iter().filter(|&lane| lane != home).for_each(|lane| _ = self.order.finish(backend, lane));
+        }
+        self.postponed.push(Release { home: None, ..release });
+    }
+
+    fn release(&mut self, backend: &dyn Backend, &Release { id, slot, place, memory, home }: &Release) -> Result<()> {
+        if place == Place::Pinned {
+            self.order.busy_lanes(slot, Access::Write).into_iter().try_for_each(|it| self.order.finish(backend, it))?;
+        }
+        let lane = home.unwrap_or_else(|| self.order.last_lane(slot));
+        let ticket = self.order.admit(backend, lane, [(slot, Access::Write)].into_iter())?;
+        if let Some((base, size)) = memory {
+            // SAFETY: the lane now follows all work that uses it, and nothing is left to queue more.
+            unsafe { backend.free(base, size, place, self.order.stream(lane))? };
+        }
+        self.order.remove_buffer(slot);
+        if self.outcomes.is_empty() {
+            self.ledger.forget(id);
         } else {
-            let origin = state.ledger.origin(StreamId::DEFAULT);
-            state.outcomes.push(ticket, origin, 0, Work::Free(self.id));
-            state.reserve(0, backend)?;
+            let origin = self.ledger.origin(StreamId::DEFAULT, None);
+            self.outcomes.push(ticket, origin, 0, Work::Free(id));
+            // The memory is gone, so this must not fail. The next launch makes room if this cannot.
+            let _ = self.reserve(0, backend);
         }
         Ok(())
     }
@@ -231,7 +298,6 @@ pub(crate) enum IfSpoiled {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // Only a lost device fails. It keeps the memory, and its next use reports the failure.
-        let _ = self.free(self.device.engine);
+        self.free(self.device.engine);
     }
 }

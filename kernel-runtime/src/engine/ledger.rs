@@ -1,23 +1,36 @@
 //! Who receives a kernel's panic: the same rules on every device.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
-use super::order::StreamId;
-use crate::{Error, Result};
+use super::{
+    order::{StreamId, StreamKey},
+    panic_queue::{Panic, PanicId, PanicQueue},
+};
+use crate::{Error, Result, backend::RawStream, fork::Generation};
 
 /// A device's panics, and the buffers that they have spoiled. Work is entered once it has ended, and after
 /// whatever it depends on.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// What `synchronize` has yet to return, oldest first.
-    pending: VecDeque<Pending>,
+    /// The panics that the user has not had. Each is due on its own stream, and on those of the launches that panicked
+    /// because of it.
+    unreported: PanicQueue<StreamKey>,
+    /// Those of them whose results another library can see, by that library's streams.
+    shared: PanicQueue<RawStream>,
+    /// The panics that the user has had from some other call, and that `synchronize` has yet to return.
+    repeats: PanicQueue<StreamKey>,
+    /// Those that have become repeats since the ledger was last tidied.
+    new_repeats: Vec<PanicId>,
     spoiled: BTreeMap<BufferId, Spoiled>,
+    /// How often the ledger has been tidied since `spoiled` was last swept.
+    tidyings: usize,
+    panic_count: u64,
     clock: u64,
 }
 
@@ -25,15 +38,10 @@ pub(crate) struct Ledger {
 /// on when the host learns that it has ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
-    stream: StreamId,
+    stream: StreamKey,
+    /// The stream's handle, if it is another library's.
+    borrowed: Option<RawStream>,
     time: u64,
-}
-
-struct Pending {
-    panic: Arc<Panic>,
-    queued_at: u64,
-    /// Its own, and those of the launches that panicked because of it.
-    streams: Vec<StreamId>,
 }
 
 /// Never reused, unlike an address.
@@ -52,35 +60,14 @@ impl BufferId {
 pub(crate) struct Use {
     pub(crate) buffer: BufferId,
     pub(crate) access: Access,
+    /// The stream on which another library uses it, if one does.
+    pub(crate) shared_on: Option<RawStream>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,
-}
-
-struct Panic {
-    error: Error,
-    /// The time when the user first had it, from a read or from `synchronize`, or else [`NEVER`].
-    reported_at: AtomicU64,
-}
-
-const NEVER: u64 = u64::MAX;
-
-impl Panic {
-    fn is_reported(&self) -> bool {
-        self.was_reported_before(NEVER)
-    }
-
-    fn was_reported_before(&self, time: u64) -> bool {
-        self.reported_at.load(Relaxed) < time
-    }
-
-    fn report(&self, now: u64) -> Result<()> {
-        self.reported_at.fetch_min(now, Relaxed);
-        Err(self.error.clone())
-    }
 }
 
 struct Spoiled {
@@ -103,9 +90,9 @@ impl Ledger {
 
     /// For work that is being queued.
     #[inline]
-    pub(crate) fn origin(&mut self, stream: StreamId) -> Origin {
+    pub(crate) fn origin(&mut self, stream: StreamId, borrowed: Option<RawStream>) -> Origin {
         self.clock += 1;
-        Origin { stream, time: self.clock }
+        Origin { stream: stream.key(), borrowed, time: self.clock }
     }
 
     pub(crate) fn enter(&mut self, uses: &[Use], origin: Origin, panic: Option<Error>) {
@@ -128,14 +115,21 @@ impl Ledger {
         let cause = match (inherited, panic) {
             // A panic on spoiled data is a consequence, and would bury its cause.
             (Some(earlier), Some(_)) if !was_heard(&earlier) => {
-                let pending = self.pending.iter_mut().find(|pending| Arc::ptr_eq(&pending.panic, &earlier));
-                pending.filter(|it| !it.streams.contains(&stream)).into_iter().for_each(|it| it.streams.push(stream));
+                for queue in [&mut self.unreported, &mut self.repeats] {
+                    if !queue.streams(earlier.id).is_empty() {
+                        queue.add(&earlier, stream);
+                    }
+                }
                 earlier
             }
             (_, Some(error)) => self.add(error, origin),
             (Some(earlier), None) => earlier,
             (None, None) => return,
         };
+        if !cause.is_reported() {
+            let outputs = uses.iter().filter(|used| used.access == Access::Write).filter_map(|used| used.shared_on);
+            outputs.chain(origin.borrowed).for_each(|stream| self.shared.add(&cause, stream));
+        }
         for buffer in written() {
             match self.spoiled.get_mut(&buffer) {
                 Some(spoiled) => spoiled.rewritten = sound,
@@ -144,47 +138,76 @@ impl Ledger {
         }
     }
 
-    fn add(&mut self, error: Error, Origin { stream, time }: Origin) -> Arc<Panic> {
-        let panic = Arc::new(Panic { error, reported_at: AtomicU64::new(NEVER) });
-        let place = self.pending.partition_point(|pending| pending.queued_at <= time);
-        self.pending.insert(place, Pending { panic: panic.clone(), queued_at: time, streams: vec![stream] });
+    fn add(&mut self, error: Error, origin: Origin) -> Arc<Panic> {
+        self.panic_count += 1;
+        let panic = Arc::new(Panic::new(PanicId { queued_at: origin.time, serial: self.panic_count }, error));
+        self.unreported.add(&panic, origin.stream);
         panic
+    }
+
+    /// Hands the user a panic, if there is one.
+    fn report(&mut self, panic: Option<Arc<Panic>>) -> Result<()> {
+        let Some(panic) = panic else { return Ok(()) };
+        if !panic.is_reported() {
+            panic.mark_reported(self.clock);
+            self.shared.remove(panic.id);
+            self.unreported.remove(panic.id).into_iter().for_each(|stream| self.repeats.add(&panic, stream));
+            self.new_repeats.push(panic.id);
+        }
+        Err(panic.error.clone())
     }
 
     /// Drops what can no longer matter, since a program may never synchronize. All work so far has been entered.
     pub(crate) fn tidy(&mut self) {
-        self.spoiled.retain(|_, spoiled| !spoiled.is_mended());
-        // Of those that reads have reported, only a stream's first can still be returned.
-        let mut seen = Vec::new();
-        self.pending.retain(|Pending { panic, streams, .. }| {
-            let is_repeat = panic.is_reported() && seen.contains(streams);
-            seen.extend((panic.is_reported() && !is_repeat).then(|| streams.clone()));
-            !is_repeat
-        });
+        // A sweep costs a step for each buffer, so it is spread over as many calls.
+        self.tidyings += 1;
+        if self.tidyings >= self.spoiled.len() {
+            self.spoiled.retain(|_, spoiled| !spoiled.is_mended());
+            self.tidyings = 0;
+        }
+        // Of the repeats, only a stream's first can still be returned.
+        while let Some(id) = self.new_repeats.pop() {
+            let streams = self.repeats.streams(id);
+            let first = streams.first().and_then(|&stream| self.repeats.oldest(Some(stream)));
+            if first.is_some_and(|first| first.id != id && self.repeats.streams(first.id) == streams) {
+                self.repeats.remove(id);
+            }
+        }
     }
 
     /// The result of `synchronize`, for one stream or for all. A panic that is news goes first, and those that are not
     /// never queue up behind it.
-    pub(crate) fn report_next(&mut self, stream: Option<StreamId>) -> Result<()> {
-        let is_asked = |pending: &Pending| stream.is_none_or(|stream| pending.streams.contains(&stream));
-        let next = self.pending.iter().filter(|it| is_asked(it)).min_by_key(|pending| pending.panic.is_reported());
-        let result = next.map_or(Ok(()), |pending| pending.panic.report(self.clock));
-        self.pending.retain(|pending| !(is_asked(pending) && pending.panic.is_reported()));
+    pub(crate) fn report_next(&mut self, stream: Option<StreamId>, borrowed: Option<RawStream>) -> Result<()> {
+        let stream = stream.map(StreamId::key);
+        let news = self.unreported.oldest(stream).or_else(|| self.shared.oldest(Some(borrowed?)));
+        let result = self.report(news.or_else(|| self.repeats.oldest(stream)));
+        while let Some(repeat) = self.repeats.oldest(stream) {
+            self.repeats.remove(repeat.id);
+        }
         result
     }
 
-    pub(crate) fn check_read(&self, buffer: BufferId) -> Result<()> {
-        self.spoiled
-            .get(&buffer)
-            .filter(|spoiled| !spoiled.is_mended())
-            .map_or(Ok(()), |spoiled| spoiled.by.report(self.clock))
+    /// Returns the oldest unreported panic whose results another library can see on this stream of its own.
+    pub(crate) fn report_shared(&mut self, stream: Option<RawStream>) -> Result<()> {
+        self.report(stream.and_then(|stream| self.shared.oldest(Some(stream))))
     }
 
-    pub(crate) fn check_unreported(&self, buffer: BufferId) -> Result<()> {
-        self.spoiled
-            .get(&buffer)
-            .filter(|spoiled| !spoiled.by.is_reported())
-            .map_or(Ok(()), |spoiled| spoiled.by.report(self.clock))
+    pub(crate) fn check_read(&mut self, buffer: BufferId) -> Result<()> {
+        self.report(self.spoiled.get(&buffer).filter(|spoiled| !spoiled.is_mended()).map(|spoiled| spoiled.by.clone()))
+    }
+
+    pub(crate) fn check_unreported(&mut self, buffer: BufferId) -> Result<()> {
+        self.report(self.unreported_in(buffer))
+    }
+
+    /// Finds the panic that has spoiled a buffer, unless the user has had it.
+    pub(super) fn unreported_in(&self, buffer: BufferId) -> Option<Arc<Panic>> {
+        self.spoiled.get(&buffer).map(|spoiled| &spoiled.by).filter(|panic| !panic.is_reported()).cloned()
+    }
+
+    /// Lists the panics of this process that the user has not had, oldest first.
+    pub(super) fn unreported(&self) -> impl Iterator<Item = &Error> {
+        self.unreported.iter().filter(|panic| panic.generation == Generation::current()).map(|panic| &panic.error)
     }
 
     pub(crate) fn forget(&mut self, buffer: BufferId) {

@@ -5,16 +5,26 @@
 //! borrow. Long waits hold no lock. An [`Allocation`] locks when it is dropped, so the state never owns one.
 
 mod allocation;
+mod exit;
 mod guests;
 mod lease;
 mod ledger;
 mod order;
 mod outcomes;
+mod panic_queue;
 mod plan;
 mod rehearsal;
+mod shared_work;
 
 use std::sync::{Mutex, MutexGuard};
 
+use self::{
+    allocation::Release,
+    ledger::Ledger,
+    order::{Order, Ticket},
+    outcomes::Outcomes,
+    shared_work::{SharedWork, is_shared},
+};
 pub(crate) use self::{
     allocation::{Allocation, IfSpoiled},
     lease::Lease,
@@ -24,16 +34,30 @@ pub(crate) use self::{
     plan::{Plan, Recorded},
     rehearsal::{Rehearsal, Understudy},
 };
-use self::{
-    ledger::Ledger,
-    order::{Order, Ticket},
-    outcomes::Outcomes,
-};
 use crate::{
     Error, Result,
     backend::{Address, Backend, Command, RawEvent, Traits, lock},
     code::KernelCode,
+    fork,
 };
+
+/// Every device that has been opened.
+static ENGINES: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
+
+/// Holds the lock of every engine, and keeps others from starting.
+#[cfg(unix)]
+pub(crate) struct AllLocked {
+    _states: Vec<MutexGuard<'static, State>>,
+    _engines: MutexGuard<'static, Vec<&'static Engine>>,
+}
+
+#[cfg(unix)]
+impl AllLocked {
+    pub(crate) fn new() -> Self {
+        let engines = lock(&ENGINES);
+        Self { _states: engines.iter().map(|&engine| engine.lock()).collect(), _engines: engines }
+    }
+}
 
 pub(crate) struct Engine {
     pub(crate) backend: Box<dyn Backend>,
@@ -45,6 +69,9 @@ struct State {
     order: Order,
     outcomes: Outcomes,
     ledger: Ledger,
+    shared_work: SharedWork,
+    /// Memory that was dropped while another library was capturing a stream that its release needs.
+    postponed: Vec<Release>,
 }
 
 impl State {
@@ -55,6 +82,17 @@ impl State {
 
     fn drain(&mut self, backend: &dyn Backend) -> Result<()> {
         self.outcomes.drain(backend, &mut self.order, &mut self.ledger)
+    }
+
+    /// Enters in the ledger the work of those of these lanes that are idle, without waiting for the rest.
+    fn drain_idle(&mut self, backend: &dyn Backend, mut lanes: impl Iterator<Item = Lane>) -> Result<()> {
+        lanes.try_for_each(|lane| self.order.poll(backend, lane))?;
+        self.drain(backend)
+    }
+
+    /// The result of `synchronize`, once the work has ended.
+    fn report_next(&mut self, stream: Option<StreamId>) -> Result<()> {
+        self.ledger.report_next(stream, stream.and_then(|stream| self.borrowed(stream)))
     }
 
     /// If not, work that cannot panic has nothing to pass on, and is nothing to the ledger.
@@ -69,8 +107,13 @@ impl Engine {
     pub(crate) fn start(backend: impl Backend + 'static) -> Result<&'static Self> {
         let mut order = Order::new(&backend)?;
         let outcomes = Outcomes::new(&backend, &mut order, 0)?;
-        let state = Mutex::new(State { order, outcomes, ledger: Ledger::default() });
-        Ok(Box::leak(Box::new(Self { traits: *backend.traits(), backend: Box::new(backend), state })))
+        let (ledger, shared_work, postponed) = Default::default();
+        let state = Mutex::new(State { order, outcomes, ledger, shared_work, postponed });
+        let engine = &*Box::leak(Box::new(Self { traits: *backend.traits(), backend: Box::new(backend), state }));
+        fork::register();
+        exit::register();
+        lock(&ENGINES).push(engine);
+        Ok(engine)
     }
 
     #[inline]
@@ -89,12 +132,14 @@ impl Engine {
     ) -> Result<()> {
         guests::check_apart(uses.clone())?;
         let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
+        if is_shared(stream, uses.clone()) {
+            state.report_shared(backend, stream, uses.clone())?;
+        }
         command.set_panic_record(state.reserve(usize::from(code.is_some()), backend)?);
         let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
-        self.note(&mut state, (stream, ticket), uses, code, None, panic);
-        Ok(())
+        self.note(&mut state, (stream, ticket), uses, code, None, panic)
     }
 
     /// Has the ledger hear of work that was queued, with its kernel if that can panic, or the place of its `late` error.
@@ -103,13 +148,14 @@ impl Engine {
         &self,
         state: &mut State,
         (stream, ticket): (StreamId, Ticket),
-        uses: impl Iterator<Item = (&'a Allocation, Access)>,
+        uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
         code: Option<&'static KernelCode>,
         late: Option<LateError>,
         panic: Option<Error>,
-    ) {
+    ) -> Result<()> {
+        let is_shared = is_shared(stream, uses.clone());
         let uses = uses.map(|(allocation, access)| allocation.used(access));
-        let origin = state.ledger.origin(stream);
+        let origin = state.ledger.origin(stream, state.borrowed(stream));
         if self.traits.works_at_once {
             state.ledger.enter(&Vec::from_iter(uses), origin, panic);
         } else if code.is_some() || late.is_some() || state.may_be_spoiled() {
@@ -118,24 +164,30 @@ impl Engine {
                 None => state.outcomes.single(code, uses),
             };
             state.outcomes.push(ticket, origin, usize::from(code.is_some()), work);
+            if is_shared {
+                state.shared_work.mark(&*self.backend, &state.order, stream.lane)?;
+            }
         }
+        Ok(())
     }
 
     /// Waits for the work so far of one stream, or of all, and gives its next panic.
     pub(crate) fn synchronize(&self, stream: Option<StreamId>) -> Result<()> {
-        self.wait(stream.map(|stream| vec![stream.lane]))?.ledger.report_next(stream)
+        self.wait(stream.map(|stream| vec![stream.lane]))?.report_next(stream)
     }
 
     /// Waits for the work so far of these lanes, or of all.
     fn wait(&self, lanes: Option<Vec<Lane>>) -> Result<MutexGuard<'_, State>> {
         let state = self.lock();
         let lanes = lanes.unwrap_or_else(|| state.order.lanes().collect());
+        lanes.iter().try_for_each(|&lane| state.order.join_per_thread_work(&*self.backend, lane))?;
         let streams = Vec::from_iter(lanes.iter().map(|&it| (state.order.stream(it), state.order.keeper(it))));
         let marks = Vec::from_iter(lanes.iter().map(|&it| state.order.progress(it).clone()));
         drop(state);
         streams.into_iter().try_for_each(|(stream, _keeper)| self.backend.synchronize(stream))?;
         let mut state = self.lock();
         marks.iter().for_each(|progress| state.order.note_ended(progress));
+        state.release_postponed(&*self.backend);
         state.drain(&*self.backend)?;
         Ok(state)
     }
@@ -176,7 +228,7 @@ impl Engine {
         let mut state = self.lock();
         ended.for_each(|progress| state.order.note_ended(progress));
         state.drain(&*self.backend)?;
-        state.ledger.report_next(stream)
+        state.report_next(stream)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Lane(pub(crate) usize);
 
 impl Lane {
@@ -26,15 +26,28 @@ impl Lane {
 pub(crate) type Keeper = Arc<dyn Send + Sync>;
 
 /// One lease of a lane.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) struct StreamId {
     pub(crate) lane: Lane,
     lease: u64,
+    /// Whether it came from another library. The default stream may be held in both ways at once.
+    pub(super) is_borrowed: bool,
 }
 
+/// What all handles of one lease have in common.
+pub(super) type StreamKey = (Lane, u64);
+
 impl StreamId {
-    pub(crate) const DEFAULT: Self = Self { lane: Lane::DEFAULT, lease: 0 };
-    pub(crate) const TRANSFER: Self = Self { lane: Lane::TRANSFER, lease: 0 };
+    pub(crate) const DEFAULT: Self = Self { lane: Lane::DEFAULT, lease: 0, is_borrowed: false };
+    pub(crate) const TRANSFER: Self = Self { lane: Lane::TRANSFER, lease: 0, is_borrowed: false };
+
+    pub(crate) fn as_borrowed(self) -> Self {
+        Self { is_borrowed: true, ..self }
+    }
+
+    pub(super) fn key(self) -> StreamKey {
+        (self.lane, self.lease)
+    }
 }
 
 /// One piece of work, by its number on its lane. Number 0 has always ended.
@@ -57,6 +70,11 @@ pub(crate) struct Progress(Vec<u64>);
 impl Progress {
     fn covers(&self, ticket: Ticket) -> bool {
         ticket.number <= self.0.get(ticket.lane.0).copied().unwrap_or(0)
+    }
+
+    /// Becomes a copy of `other`, in the memory that it has.
+    pub(super) fn copy_from(&mut self, other: &Progress) {
+        self.0.clone_from(&other.0);
     }
 
     fn include(&mut self, other: &Progress) {
@@ -110,16 +128,19 @@ impl History {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Order {
     lanes: Vec<LaneState>,
     ended: Progress,
     histories: Vec<History>,
     vacant: Vec<Slot>,
+    /// Whether the default lane stands for another library's work on the per-thread default streams.
+    pub(super) has_per_thread_work: bool,
 }
 
 impl Order {
     pub(crate) fn new(backend: &dyn Backend) -> Result<Self> {
-        let mut order = Self { lanes: vec![], ended: Progress::default(), histories: vec![], vacant: vec![] };
+        let mut order = Self::default();
         order.add_lane(backend, backend.default_stream())?;
         order.add_lane(backend, backend.new_stream()?)?;
         Ok(order)
@@ -132,7 +153,7 @@ impl Order {
         for progress in self.lanes.iter_mut().map(|lane| &mut lane.follows).chain([&mut self.ended]) {
             progress.0.resize(lane.0 + 1, 0);
         }
-        Ok(StreamId { lane, lease: 0 })
+        Ok(self.id(lane))
     }
 
     pub(crate) fn lease(&mut self, backend: &dyn Backend) -> Result<StreamId> {
@@ -179,7 +200,11 @@ impl Order {
     /// Adds a holder to the lane's latest lease.
     pub(crate) fn retain(&mut self, lane: Lane) -> StreamId {
         self.lanes[lane.0].holders += 1;
-        StreamId { lane, lease: self.lanes[lane.0].lease }
+        self.id(lane)
+    }
+
+    fn id(&self, lane: Lane) -> StreamId {
+        StreamId { lane, lease: self.lanes[lane.0].lease, is_borrowed: self.lanes[lane.0].keeper.is_some() }
     }
 
     pub(crate) fn release(&mut self, lane: Lane) {
@@ -223,7 +248,7 @@ impl Order {
     pub(crate) fn home(&self, slot: Slot) -> StreamId {
         match self.histories[slot.0].last {
             lane if lane == Lane::TRANSFER || self.lanes[lane.0].holders == 0 => StreamId::DEFAULT,
-            lane => StreamId { lane, lease: self.lanes[lane.0].lease },
+            lane => self.id(lane),
         }
     }
 
@@ -300,8 +325,27 @@ impl Order {
         self.ended.include(progress);
     }
 
+    /// Notes that the lane's work has ended, if it has.
+    pub(super) fn poll(&mut self, backend: &dyn Backend, lane: Lane) -> Result<()> {
+        if !self.has_all_ended(self.progress(lane)) && backend.is_idle(self.stream(lane))? {
+            self.ended.include(&self.lanes[lane.0].follows);
+        }
+        Ok(())
+    }
+
+    /// Has the lane follow the work that it stands for. CUDA promises that of work on the default stream, but not of a wait.
+    pub(super) fn join_per_thread_work(&self, backend: &dyn Backend, lane: Lane) -> Result<()> {
+        let LaneState { stream, event, .. } = self.lanes[lane.0];
+        if self.has_per_thread_work && lane == Lane::DEFAULT { backend.record(event, stream) } else { Ok(()) }
+    }
+
+    pub(super) fn has_all_ended(&self, progress: &Progress) -> bool {
+        (0..).zip(&progress.0).all(|(lane, &number)| self.has_ended(Ticket { lane: Lane(lane), number }))
+    }
+
     /// Waits for the lane's work.
     pub(crate) fn finish(&mut self, backend: &dyn Backend, lane: Lane) -> Result<()> {
+        self.join_per_thread_work(backend, lane)?;
         backend.synchronize(self.stream(lane))?;
         self.ended.include(&self.lanes[lane.0].follows);
         Ok(())

@@ -96,6 +96,12 @@ impl Outcomes {
         self.entries.is_empty()
     }
 
+    /// Whether any of the work is a launch that can panic, or has been given up.
+    pub(super) fn may_hold_panics(&self) -> bool {
+        let is_given_up = |work: &Work| matches!(work, Work::Hosted(error, _) if error.get().is_some());
+        self.entries.iter().any(|entry| !entry.records.is_empty() || is_given_up(&entry.work))
+    }
+
     /// Gives the address of this many zeroed records for the next entry. It waits for all work if there is no room.
     #[inline]
     pub(super) fn reserve(

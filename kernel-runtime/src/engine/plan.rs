@@ -5,6 +5,7 @@ use std::{alloc::Layout, collections::BTreeMap, sync::Arc};
 use super::{
     Access, Allocation, Lane, StreamId,
     outcomes::{Record, Step, Work},
+    shared_work::is_shared,
 };
 use crate::{
     Device, Result,
@@ -76,10 +77,16 @@ impl Plan {
         if self.uses.iter().any(|(allocation, access)| allocation.is_lent(*access)) {
             return Err(Cause::PinnedIsBorrowed.into());
         }
+        let uses = self.uses.iter().map(|(allocation, access)| (&**allocation, *access));
+        let is_shared = is_shared(stream, uses.clone());
+        if is_shared {
+            state.report_shared(backend, stream, uses)?;
+        }
         let to = state.reserve(self.record_count, backend)?;
         let ticket =
             state.order.admit(backend, stream.lane, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
-        let (raw, origin) = (state.order.stream(stream.lane), state.ledger.origin(stream));
+        let (raw, borrowed) = (state.order.stream(stream.lane), state.borrowed(stream));
+        let origin = state.ledger.origin(stream, borrowed);
         let Some(graph) = self.graph else {
             for (Recorded { command, .. }, step) in self.commands.iter().zip(&*self.steps) {
                 // SAFETY: `new` vouched for it, and nothing else runs while the engine is locked.
@@ -99,6 +106,10 @@ impl Plan {
         }
         if size > 0 || state.may_be_spoiled() {
             state.outcomes.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
+            if is_shared {
+                let state = &mut *state;
+                state.shared_work.mark(backend, &state.order, stream.lane)?;
+            }
         }
         Ok(())
     }

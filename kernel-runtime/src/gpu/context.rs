@@ -7,6 +7,7 @@ use crate::{
     Error, Result,
     backend::{EventPurpose, RawEvent, RawStream},
     error::Cause,
+    fork::Generation,
 };
 
 /// It displays as the GPU's name.
@@ -16,11 +17,13 @@ pub(crate) struct Context<D> {
     name: String,
     /// The first error that the GPU does not recover from.
     lost: OnceLock<Error>,
+    /// The process that opened it. A driver does not survive `fork`.
+    generation: Generation,
 }
 
 impl<D: Driver> Context<D> {
     pub(crate) fn new(driver: D, id: GpuId, name: String) -> Self {
-        Self { driver, id, name, lost: OnceLock::new() }
+        Self { driver, id, name, lost: OnceLock::new(), generation: Generation::current() }
     }
 
     /// Makes one call of the driver with this GPU selected, to do `action`.
@@ -66,11 +69,37 @@ impl<D: Driver> Context<D> {
         let _ = self.call("drop an event", |driver| unsafe { driver.drop_event(event) });
     }
 
+    /// Selects it on this thread, and fails if the stream is being captured into a graph.
+    #[inline]
+    pub(super) fn enter_uncaptured(&self, stream: RawStream) -> Result<()> {
+        self.enter()?;
+        let mut capture = 0;
+        // SAFETY: the GPU is selected, the stream is one of its own, and only the number is written.
+        let status = unsafe { self.driver.capture_status(stream, &mut capture) };
+        if status != D::Status::CAPTURE_IMPLICIT {
+            self.check(status, "inspect a stream")?;
+        }
+        if status == D::Status::SUCCESS && capture == 0 { Ok(()) } else { Err(Cause::Captured.into()) }
+    }
+
+    /// As [`call`](Self::call), for one that queues work on a stream or waits for it, which no other library may capture.
+    #[inline]
+    pub(super) fn call_on(
+        &self,
+        stream: RawStream,
+        action: &'static str,
+        call: impl FnOnce(&D) -> D::Status,
+    ) -> Result<()> {
+        self.enter_uncaptured(stream)?;
+        self.check(call(&self.driver), action)
+    }
+
     /// Selects it on this thread.
     #[inline]
     pub(crate) fn enter(&self) -> Result<()> {
         match self.lost.get() {
             Some(lost) => Err(lost.clone()),
+            None if self.generation != Generation::current() => Err(Cause::Forked { device: self.to_string() }.into()),
             None => self.check(self.driver.select(), "select the GPU"),
         }
     }

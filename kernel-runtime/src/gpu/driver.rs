@@ -36,6 +36,8 @@ pub(crate) trait Status: Copy + PartialEq {
     const NOT_READY: Self;
     const OUT_OF_MEMORY: Self;
     const INVALID_VALUE: Self;
+    /// The default stream cannot be used, since a stream that synchronises with it is being captured.
+    const CAPTURE_IMPLICIT: Self;
 
     /// Whether the process cannot go on using the GPU.
     fn is_fatal(self) -> bool;
@@ -151,6 +153,8 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
     unsafe fn allocate_pinned(&self, address: &mut Address, size: usize) -> Self::Status;
     unsafe fn free_pinned(&self, address: Address) -> Self::Status;
 
+    /// Writes zero unless the stream is being captured.
+    unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Self::Status;
     /// In the relaxed mode, in which other threads may go on allocating and waiting.
     unsafe fn begin_capture(&self, stream: RawStream) -> Self::Status;
     unsafe fn end_capture(&self, stream: RawStream, capture: &mut Handle) -> Self::Status;

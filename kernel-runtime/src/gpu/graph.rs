@@ -30,7 +30,7 @@ impl Graph {
         // SAFETY: the caller's promise, the stream is locked, and the capture is used only before it is dropped.
         unsafe {
             context.call(action, |driver| driver.begin_capture(*stream))?;
-            let queued = commands.iter_mut().try_for_each(|command| gpu.run(command, *stream).map(drop));
+            let queued = commands.iter_mut().try_for_each(|command| gpu.queue(command, *stream));
             let capture = context.ask(action, Handle::default(), |driver, it| driver.end_capture(*stream, it));
             let instantiate =
                 |capture| context.ask(action, Handle::default(), |driver, it| driver.instantiate(it, capture));

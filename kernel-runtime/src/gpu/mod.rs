@@ -83,6 +83,10 @@ impl<D: Driver> Backend for Gpu<D> {
         self.context.enter()
     }
 
+    fn refuse_capture(&self, stream: RawStream) -> Result<()> {
+        self.context.enter_uncaptured(stream)
+    }
+
     fn default_stream(&self) -> RawStream {
         RawStream(0)
     }
@@ -92,11 +96,15 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn is_idle(&self, stream: RawStream) -> Result<bool> {
-        self.context.query(|driver| unsafe { driver.query_stream(stream) })
+        match self.refuse_capture(stream) {
+            // Asking would spoil the capture.
+            Err(error) if error.is_capture() => Ok(false),
+            entered => entered.and_then(|()| self.context.query(|driver| unsafe { driver.query_stream(stream) })),
+        }
     }
 
     fn synchronize(&self, stream: RawStream) -> Result<()> {
-        self.context.call("finish the queued work", |driver| unsafe { driver.synchronize(stream) })?;
+        self.context.call_on(stream, "finish the queued work", |driver| unsafe { driver.synchronize(stream) })?;
         self.allocator.release(&self.context)
     }
 
@@ -109,11 +117,11 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn record(&self, event: RawEvent, stream: RawStream) -> Result<()> {
-        self.context.call("record an event", |driver| unsafe { driver.record(event, stream) })
+        self.context.call_on(stream, "record an event", |driver| unsafe { driver.record(event, stream) })
     }
 
     fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()> {
-        self.context.call("order two streams", |driver| unsafe { driver.hold(stream, event) })
+        self.context.call_on(stream, "order two streams", |driver| unsafe { driver.hold(stream, event) })
     }
 
     fn has_passed(&self, event: RawEvent) -> Result<bool> {
@@ -131,10 +139,12 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address> {
+        self.refuse_capture(stream)?;
         self.allocator.allocate(&self.context, size, place, contents, stream)
     }
 
     unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()> {
+        self.refuse_capture(stream)?;
         unsafe { self.allocator.free(&self.context, address, size, place, stream) }
     }
 
@@ -157,19 +167,8 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>> {
-        match *command {
-            Command::Launch(ref mut job) => {
-                let function = self.function(job.code, job.version)?.handle;
-                self.context.call("launch a kernel", |driver| unsafe { driver.launch(function, job, stream) })?
-            }
-            Command::Copy { to, from, size } => {
-                self.context.call("copy", |driver| unsafe { driver.copy(to, from, size, stream) })?
-            }
-            Command::Set { to, word, count } => {
-                self.context.call("fill memory", |driver| unsafe { driver.set(to, word, count, stream) })?
-            }
-        }
-        Ok(None)
+        self.refuse_capture(stream)?;
+        unsafe { self.queue(command, stream) }.map(|()| None)
     }
 
     unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph> {
@@ -177,11 +176,34 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()> {
+        self.refuse_capture(stream)?;
         unsafe { Graph::replay(self, graph, stream) }
     }
 
     fn drop_graph(&self, graph: RawGraph) {
         unsafe { Graph::free(self, graph) };
+    }
+}
+
+impl<D: Driver> Gpu<D> {
+    /// Queues a command, even on a stream that is being captured.
+    ///
+    /// # Safety
+    /// As for [`Backend::run`], and the GPU is selected on this thread.
+    #[inline]
+    unsafe fn queue(&self, command: &mut Command, stream: RawStream) -> Result<()> {
+        let (context, driver) = (&self.context, &self.context.driver);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *command {
+                Command::Launch(ref mut job) => {
+                    let function = self.function(job.code, job.version)?.handle;
+                    context.check(driver.launch(function, job, stream), "launch a kernel")
+                }
+                Command::Copy { to, from, size } => context.check(driver.copy(to, from, size, stream), "copy"),
+                Command::Set { to, word, count } => context.check(driver.set(to, word, count, stream), "fill memory"),
+            }
+        }
     }
 }
 

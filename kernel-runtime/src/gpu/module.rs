@@ -63,6 +63,8 @@ impl<D: Driver> Gpu<D> {
         if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);
         }
+        // A child of `fork` is refused here, since it may have inherited the lock.
+        self.context.enter()?;
         let _loading = lock(&entry.loading);
         if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);

@@ -115,6 +115,7 @@ table! {
         fn hipEventSynchronize(event: RawEvent) -> Status;
         fn hipEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent) -> Status;
 
+        fn hipStreamIsCapturing(stream: RawStream, status: *mut c_int) -> Status;
         fn hipStreamBeginCapture(stream: RawStream, mode: c_int) -> Status;
         fn hipStreamEndCapture(stream: RawStream, capture: *mut Handle) -> Status;
         fn hipGraphDestroy(capture: Handle) -> Status;
@@ -155,6 +156,7 @@ impl gpu::Status for Status {
     const INVALID_VALUE: Self = Self(1);
     const OUT_OF_MEMORY: Self = Self(2);
     const NOT_READY: Self = Self(600);
+    const CAPTURE_IMPLICIT: Self = Self(906);
 
     /// `hipErrorECCNotCorrectable`, `hipErrorIllegalAddress`, `hipErrorLaunchTimeOut` and `hipErrorAssert`. Unlike CUDA,
     /// HIP gives `hipErrorLaunchFailure` and `hipErrorContextIsDestroyed` for calls that it merely refuses.

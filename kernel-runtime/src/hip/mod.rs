@@ -140,6 +140,10 @@ impl Driver for Hip {
         unsafe { (self.api.hipStreamCreateWithFlags)(stream, api::STREAM_NON_BLOCKING) }
     }
 
+    unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Status {
+        unsafe { (self.api.hipStreamIsCapturing)(stream, status) }
+    }
+
     unsafe fn query_stream(&self, stream: RawStream) -> Status {
         unsafe { (self.api.hipStreamQuery)(stream) }
     }

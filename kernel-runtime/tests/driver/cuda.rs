@@ -1,8 +1,10 @@
 //! Finding an NVIDIA GPU, and its code.
 
+use std::fs;
+
 use kernel_runtime::{__private::embedded, Device, Grid};
 
-use crate::{CUDA, assert_fails, call, code, launch_once, ptx, with_driver};
+use crate::{CUDA, assert_fails, call, code, launch_once, ptx, toolkit_with, with_driver, with_toolkit};
 
 #[test]
 fn no_driver_or_no_gpu_leads_to_the_cpu() {
@@ -26,6 +28,32 @@ fn a_gpu_that_fails_is_an_error() {
     ] {
         with_driver(CUDA, mode, || {
             assert_fails(launch_once(Grid::new(1, 1)), message);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_driver_that_will_not_load_is_an_error() {
+    let install = || {
+        let toolkit = toolkit_with(&[]);
+        fs::write(toolkit.path().join("lib/libcuda.so.1"), "cut short").unwrap();
+        toolkit
+    };
+    with_toolkit("working", install, || {
+        assert_fails(Device::best(), "the CUDA driver cannot be loaded: ");
+        assert_fails(Device::cuda(0), "lib/libcuda.so.1: ");
+        Ok(())
+    });
+}
+
+#[test]
+fn each_fault_that_needs_a_new_process_loses_the_gpu() {
+    for code in [226, 721, 810, 911] {
+        with_driver(CUDA, &format!("fault {code}"), || {
+            launch_once(Grid::new(14, 1))?;
+            assert_fails(Device::best()?.synchronize(), "has failed, and its buffers are lost");
+            assert_fails(Device::best()?.zeros::<u8>(1), "has failed, and its buffers are lost");
             Ok(())
         });
     }

@@ -11,11 +11,12 @@ use kernel_runtime::{
 
 use crate::{CUDA, assert_fails, copy, with_driver};
 
-/// With cudarc's default stream, where it tracks nothing, and with a new one.
-fn with_cudarc(test: impl Fn(Arc<CudaStream>) -> Result<()>) {
+/// With cudarc's default stream, where it tracks nothing, with the per-thread one that candle uses, and with a new one.
+pub(crate) fn with_cudarc(test: impl Fn(Arc<CudaStream>) -> Result<()>) {
     with_driver(CUDA, "working", || {
         let context = CudaContext::new(0).unwrap();
         test(context.default_stream())?;
+        test(context.per_thread_stream())?;
         test(context.new_stream().unwrap())
     });
 }
@@ -96,7 +97,6 @@ fn an_adopted_stream_is_kept_until_it_is_idle_and_no_longer() {
         assert_fails(Device::cuda(0)?.synchronize(), "got 91");
         let (dev, _) = adopt()?;
         assert!(first.upgrade().is_none());
-        assert_fails(Device::from_cudarc(&context.per_thread_stream()), "another stream on each thread");
         drop(buffer);
         dev.synchronize()
     });
@@ -108,7 +108,9 @@ fn a_tensor_is_handed_over_on_its_stream() {
         let dev = Device::cuda(0)?;
         // SAFETY: its keeper keeps it alive.
         let theirs = unsafe { Stream::from_raw(&dev, stream.cu_stream() as usize, stream.clone())? };
-        assert_eq!(theirs.raw_stream(), stream.cu_stream() as usize);
+        // The legacy default stream stands for the per-thread one.
+        let handle = Some(stream.cu_stream() as usize).filter(|&handle| handle != 2).unwrap_or(0);
+        assert_eq!(theirs.raw_stream(), handle);
         let (producer, worker) = (dev.stream()?, dev.stream()?);
         let (mut buffer, mut seen) = (producer.zeros(1)?, dev.zeros(1)?);
         producer.fill(&mut buffer, 1u8)?;

@@ -3,6 +3,8 @@
 
 #![cfg(target_os = "linux")]
 
+#[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
+mod captures;
 mod cuda;
 #[cfg(feature = "cupti")]
 mod cupti;
@@ -14,9 +16,12 @@ mod launches;
 mod linking;
 #[cfg(feature = "nccl")]
 mod meeting;
+mod processes;
 mod queues;
 #[cfg(feature = "nccl")]
 mod ranks;
+#[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
+mod shared_panics;
 
 use std::{
     env,

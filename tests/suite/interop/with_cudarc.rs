@@ -2,10 +2,10 @@
 
 use std::error::Error;
 
-use cudarc::driver::CudaContext;
+use cudarc::driver::{CudaContext, result::stream::end_capture, sys::CUstreamCaptureMode};
 use kernel_runtime::{Arg, Queue, prelude::*};
 
-use crate::support::{assert_fails, nvidia_gpu};
+use crate::support::{alone, assert_fails, nvidia_gpu};
 
 /// Takes some milliseconds, so that work that is not ordered overtakes it.
 #[kernel]
@@ -21,11 +21,15 @@ fn add_slowly(from: &[u32], to: &mut [u32]) {
 fn work_is_ordered_in_both_directions() -> Result<(), Box<dyn Error>> {
     let Some(best) = nvidia_gpu() else { return Ok(()) };
     for context in [CudaContext::new(0)?, CudaContext::new_non_primary(0, 0)?] {
-        for (stream, stranger) in
-            [(context.default_stream(), None), (context.new_stream()?, Some(context.new_stream()?))]
-        {
+        for (stream, stranger) in [
+            (context.default_stream(), None),
+            (context.per_thread_stream(), None),
+            (context.new_stream()?, Some(context.new_stream()?)),
+        ] {
             let dev = Device::from_cudarc(&stream)?;
-            assert_eq!((dev == best, dev.raw_stream()), (context.is_primary(), stream.cu_stream() as usize));
+            // The legacy default stream stands for the per-thread one.
+            let handle = Some(stream.cu_stream() as usize).filter(|&handle| handle != 2).unwrap_or(0);
+            assert_eq!((dev == best, dev.raw_stream()), (context.is_primary(), handle));
             let (ours, mut theirs, mut buffer) =
                 (dev.stream()?, stream.clone_htod(&[1u32, 2])?, dev.upload(&[10, 20])?);
             add_slowly(&buffer, &mut theirs).launch(&ours, 2)?;
@@ -43,4 +47,39 @@ fn work_is_ordered_in_both_directions() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn a_panic_that_cudarc_has_waited_for_is_returned_by_the_next_launch() {
+    let Some(_) = nvidia_gpu() else { return };
+    alone(&[], || {
+        let context = CudaContext::new(0).unwrap();
+        for stream in [context.default_stream(), context.per_thread_stream(), context.new_stream().unwrap()] {
+            let (dev, mut theirs) = (Device::from_cudarc(&stream)?, stream.clone_htod(&[1u32, 2]).unwrap());
+            add_slowly(&[5], &mut theirs).launch(&dev, 2)?;
+            stream.synchronize().unwrap();
+            assert_fails(add_slowly(&[5, 6], &mut theirs).launch(&dev, 2), "the len is 1 but the index is 1");
+            add_slowly(&[5, 6], &mut theirs).launch(&dev, 2)?;
+            assert_eq!(stream.clone_dtoh(&theirs).unwrap()[1], 8);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_is_refused_while_cudarc_captures_its_stream() {
+    let Some(_) = nvidia_gpu() else { return };
+    alone(&[], || {
+        let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+        let dev = Device::from_cudarc(&stream)?;
+        let (from, mut to) = (dev.upload(&[1u32])?, dev.zeros::<u32>(1)?);
+        add_slowly(&from, &mut to).launch(&dev, 1)?;
+        stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_fails(add_slowly(&from, &mut to).launch(&dev, 1), "another library is capturing this stream");
+        drop(from);
+        // SAFETY: the stream is being captured. This fails if the refusal has spoiled the capture.
+        unsafe { end_capture(stream.cu_stream()) }.unwrap();
+        assert_eq!(to.to_vec()?, [1]);
+        Ok(())
+    });
 }

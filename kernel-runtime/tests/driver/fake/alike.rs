@@ -33,10 +33,14 @@ functions! {
         *stream = driver().new_stream(flags)
     }
     fn cuStreamQuery | hipStreamQuery(stream: usize) {
-        let mark = driver().mark(stream);
-        return driver().query(mark)
+        let mut driver = driver();
+        assert!(driver.stream(stream).capture.is_none(), "a query has spoiled a capture");
+        let mark = driver.mark(stream);
+        driver.stream(stream).queries += 1;
+        return if driver.stream(stream).queries % MOST_QUERIES == 0 { driver.wait(mark) } else { driver.query(mark) }
     }
     fn cuStreamSynchronize | hipStreamSynchronize(stream: usize) {
+        assert!(driver().stream(stream).capture.is_none(), "a wait has spoiled a capture");
         let mark = driver().mark(stream);
         nccl::wait_for_ranks();
         return driver().wait(mark)
@@ -47,7 +51,11 @@ functions! {
     }
     fn cuEventCreate | hipEventCreateWithFlags(event: *mut *mut Mark, _: u32) { *event = boxed(Mark::default()) }
     fn cuEventDestroy_v2 | hipEventDestroy(event: *mut Mark) { drop(Box::from_raw(event)) }
-    fn cuEventRecord | hipEventRecord(event: *mut Mark, stream: usize) { *event = driver().mark(stream) }
+    fn cuEventRecord | hipEventRecord(event: *mut Mark, stream: usize) {
+        let mut driver = driver();
+        driver.join_default_streams(stream);
+        *event = driver.mark(stream)
+    }
     fn cuEventQuery | hipEventQuery(event: *mut Mark) { return driver().query(*event) }
     fn cuEventSynchronize | hipEventSynchronize(event: *mut Mark) {
         nccl::wait_for_ranks();
@@ -59,6 +67,9 @@ functions! {
         return driver.query(*start).max(driver.query(*end))
     }
 
+    fn cuStreamIsCapturing | hipStreamIsCapturing(stream: usize, status: *mut i32) {
+        *status = driver().stream(stream).capture.is_some().into()
+    }
     fn cuStreamBeginCapture_v2 | hipStreamBeginCapture(stream: usize, mode: u32) {
         assert_eq!(mode, 2, "the capture is not relaxed");
         assert!(driver().stream(stream).capture.replace(Vec::new()).is_none(), "the stream is being captured")

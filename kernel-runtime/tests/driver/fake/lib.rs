@@ -26,6 +26,10 @@ const NO_DEVICE: u32 = 100;
 const NOT_READY: u32 = 600;
 const ILLEGAL_ADDRESS: u32 = 700;
 const CAPTURE_INVALIDATED: u32 = 901;
+/// The handle of the per-thread default stream, of which there is only one here.
+const PER_THREAD: usize = 2;
+/// A stream's work runs once it has been asked about so often, as it would have in time.
+const MOST_QUERIES: usize = 50;
 const TOTAL_MEMORY: usize = 1 << 30;
 
 fn mode(name: &str) -> bool {
@@ -58,6 +62,7 @@ struct Stream {
     work: Vec<Work>,
     done: usize,
     capture: Option<Vec<Work>>,
+    queries: usize,
 }
 
 /// Only HIP's pool uses an address again.
@@ -95,13 +100,24 @@ impl Driver {
     fn stream(&mut self, handle: usize) -> &mut Stream {
         let key = (CONTEXT.get(), handle);
         assert!(!self.destroyed.contains(&handle), "the stream has been destroyed");
-        assert!(handle == 0 || self.streams.contains_key(&key), "the stream is another context's");
+        assert!(handle <= PER_THREAD || self.streams.contains_key(&key), "the stream is another context's");
         self.streams.entry(key).or_default()
     }
 
     fn queue(&mut self, stream: usize, work: Work) {
+        self.join_default_streams(stream);
         let stream = self.stream(stream);
         stream.capture.as_mut().unwrap_or(&mut stream.work).push(work);
+    }
+
+    /// Has work on the legacy stream follow the per-thread stream's, and the other way round.
+    fn join_default_streams(&mut self, stream: usize) {
+        if [0, PER_THREAD].contains(&stream) && self.streams.contains_key(&(CONTEXT.get(), PER_THREAD - stream)) {
+            let other = self.mark(PER_THREAD - stream);
+            if self.query(other) == NOT_READY {
+                self.stream(stream).work.push(Work::Wait(other));
+            }
+        }
     }
 
     fn mark(&mut self, stream: usize) -> Mark {
@@ -125,7 +141,8 @@ impl Driver {
             self.run(work);
         }
         if self.lost_contexts.contains(&CONTEXT.get()) {
-            ILLEGAL_ADDRESS
+            let mode = env::var("FAKE_DRIVER").unwrap();
+            mode.strip_prefix("fault ").map_or(ILLEGAL_ADDRESS, |code| code.parse().unwrap())
         } else {
             0
         }
