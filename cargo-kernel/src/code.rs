@@ -115,3 +115,9 @@ pub(crate) fn assemble(module: &Module, gpu: Option<Arch>) -> Result<Assembly> {
         None => sass::assemble(&module.ptx, arch)?,
     })
 }
+
+#[test]
+fn an_architecture_is_read_as_people_type_it() {
+    let names = ["SM_80", "9.0a", "GFX942"].map(|typed| typed.parse::<Gpu>().unwrap().to_string());
+    assert_eq!(names, ["sm_80", "sm_90a", "gfx942"]);
+}

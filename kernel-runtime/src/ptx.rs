@@ -18,9 +18,10 @@
 ///
 /// An architecture among the options, as in `options(sm_90a)`, makes it a compile error to build this for one that lacks
 /// that one's instructions. An instruction that came after PTX 8.0 and after its architecture needs its version there too, as
-/// in `options(sm_89, ptx_8_4)`. Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
+/// in `options(sm_89, ptx_8_4)`.
 ///
-/// `options(waits)` says that it would go on waiting for a thread that has ended. A launch that could panic is then refused.
+/// Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads. `options(waits)`
+/// says that it would go on waiting for a thread that has ended. A launch that could panic is then refused.
 #[macro_export]
 macro_rules! ptx {
     ($($arguments:tt)+) => {{
