@@ -113,27 +113,36 @@ pub(crate) fn macro_paths(
 /// import, under `alias`, and the grandchild's items, which end in a `use` that lacks its `as`.
 ///
 /// The module must not import a longer path itself: if that is a trait, it would come into scope for the user's code.
+/// The grandchild takes it through a glob, so that the chain goes on if the path is misspelt.
 pub(crate) fn into_grandchild(
     import: &Import,
     path: &TokenStream,
     alias: &Ident,
 ) -> (Option<TokenStream>, TokenStream) {
-    let span = alias.span();
-    if import.segments.len() == 1 || import.namespace == Some(Namespace::Value) {
+    let (span, tokens) = (alias.span(), path.clone().into_iter().collect::<Vec<_>>());
+    let ([_, _, ..], [prefix @ .., name]) = (&import.segments[..], &tokens[..]) else {
         return (
             Some(quote_spanned!(span=> #path as #alias)),
             quote_spanned!(span=> pub(super) use super::super::#alias),
         );
-    }
-    let mut tokens = path.clone().into_iter();
-    match (&*import.segments[0], tokens.next(), tokens.collect::<TokenStream>()) {
-        _ if import.is_absolute => (None, quote_spanned!(span=> pub(super) use #path)),
-        ("crate" | "$crate", ..) => (None, quote_spanned!(span=> pub(super) use #path)),
-        ("self", _, rest) => (None, quote_spanned!(span=> pub(super) use super::super #rest)),
-        ("super", ..) => (None, quote_spanned!(span=> pub(super) use super::super::#path)),
-        (_, first, _) => (
+    };
+    let (home, first) = (quote_spanned!(span=> super::super::super), &prefix[0]);
+    let (outside, root, prefix) = match &*import.segments[0] {
+        _ if import.is_absolute => (None, None, quote!(#(#prefix)*)),
+        "crate" | "$crate" => (None, None, quote!(#(#prefix)*)),
+        "self" => (None, None, prefix[1..].iter().fold(home, |path, token| quote!(#path #token))),
+        "super" => (None, None, quote_spanned!(span=> #home::#(#prefix)*)),
+        _ => (
             Some(quote_spanned!(span=> #first::{self as #alias})),
-            quote_spanned!(span=> use super::super::#alias as #first; pub(super) use #path),
+            Some(quote_spanned!(span=> use #home::#alias as #first;)),
+            quote_spanned!(span=> self::#(#prefix)*),
         ),
-    }
+    };
+    // The placeholder is a value, so that it leaves the module's name alone.
+    let inside = quote_spanned! {span=>
+        #[allow(dead_code, nonstandard_style, clippy::wildcard_imports)]
+        mod lookout { #root pub(in super::super) use #prefix *; pub(in super::super) fn #name() {} }
+        pub(super) use self::lookout::#name
+    };
+    (outside, inside)
 }
