@@ -27,7 +27,7 @@ pub(crate) mod cells {
         }
     }
 
-    /// An earlier block must be the one that posts it.
+    /// Waits for a cell, which a block with a lower [number](crate::ticket::block_number) must be the one to post.
     pub(crate) fn wait_for<T: Element>(board: &[Atomic<u64>], stamp: u32, cell: usize) -> T {
         loop {
             let (mut words, mut is_new) = ([0; MOST_WORDS], true);
@@ -56,14 +56,14 @@ thread_local! {
     static BOARDS: RefCell<Vec<Board>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Lends `launch` room for so many `T`s, and a stamp that none of it has.
+/// Lends `launch` room for so many `T`s and for its tickets, and a stamp that none of it has.
 pub(crate) fn with_board<T>(
     on: &impl Queue,
     count: usize,
     launch: impl FnOnce(&mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
 ) -> Result<()> {
     const { assert!(cells::words_in::<T>() <= cells::MOST_WORDS, "an element may have at most 128 bytes") };
-    let len = count * cells::words_in::<T>();
+    let len = count * cells::words_in::<T>() + 1;
     // Each replay has the same stamp, so it needs the clearing that a recorded `zeros` gives.
     if on.is_recording() {
         return Ok(launch(&mut on.zeros(len)?, 1)?);

@@ -46,6 +46,8 @@ mod select;
 mod softmax;
 #[cfg(feature = "sort")]
 mod sort;
+#[cfg(any(feature = "reduce", feature = "scan", feature = "select", feature = "sort"))]
+mod ticket;
 mod tile;
 #[cfg(feature = "transpose")]
 mod transpose;

@@ -21,11 +21,15 @@ pub(crate) fn cells_for(tiles: usize) -> usize {
 
 /// The last thread of each team passes the team's total. All get the total of everything before their team.
 #[device]
-pub(crate) fn look_back<T: Element, O: Operator<T>>(board: &[Atomic<u64>], stamp: u32, team_total: T) -> T {
+pub(crate) fn look_back<T: Element, O: Operator<T>>(
+    board: &[Atomic<u64>],
+    stamp: u32,
+    tile: usize,
+    team_total: T,
+) -> T {
     let (totals, earlier) = (shared::<[T; TEAMS]>(), shared::<[T; 2]>());
     let (team, lane) = (thread_idx().x / TEAM, thread_idx().x % TEAM);
-    let (tile, groups_start) = (block_idx().x, grid_dim().x);
-    let group = tile / TEAM;
+    let (group, groups_start) = (tile / TEAM, grid_dim().x);
     let (ends_group, ends_span) = (tile % TEAM == TEAM - 1, group % TEAM == TEAM - 1);
     if is_last_of_team() {
         totals[team] = team_total;

@@ -9,6 +9,7 @@ use crate::{
         with_board,
     },
     error::expect_len,
+    ticket::block_number,
     tile::{TEAM, is_last_of_team, rows, team_scan, width},
 };
 
@@ -98,7 +99,7 @@ pub fn reduce_tiles<T: Element, A: Element + Lift<T>, O: Operator<A>>(
     board: &[Atomic<u64>],
     stamp: u32,
 ) {
-    let (thread, block, blocks) = (thread_idx().x, block_idx().x, grid_dim().x);
+    let (thread, block, blocks) = (thread_idx().x, block_number(board, stamp), grid_dim().x);
     let tile_len = THREADS * depth::<T>() * width::<T>();
     let (tiles, is_last) = (values.len() / tile_len, block + 1 == blocks);
     let mut own = O::IDENTITY;
@@ -120,7 +121,7 @@ pub fn reduce_tiles<T: Element, A: Element + Lift<T>, O: Operator<A>>(
         let steps = values.len().div_ceil(blocks * THREADS * each);
         #[unroll(1)]
         for step in 0..steps {
-            let first = ((global_idx().x / TEAM * steps + step) * TEAM + thread % TEAM) * each;
+            let first = (((block * THREADS + thread) / TEAM * steps + step) * TEAM + thread % TEAM) * each;
             let part = if first + each <= values.len() {
                 fold_rows::<T, A, O>(values, first, width::<T>())
             } else {

@@ -9,6 +9,7 @@ use crate::{
     board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
+    ticket::block_number,
     tile::{MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, team_scan, tile_len, width},
 };
 
@@ -114,8 +115,9 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
     board: &[Atomic<u64>],
     stamp: u32,
 ) {
+    let tile = block_number(board, stamp);
     let mut items = [[O::IDENTITY; MOST_WIDTH]; MOST_ROWS];
-    for_each_place::<T>(rows::<T>(), values.len(), |row, column, index| items[row][column] = values[index]);
+    for_each_place::<T>(tile, rows::<T>(), values.len(), |row, column, index| items[row][column] = values[index]);
     let mut total = O::IDENTITY;
     #[unroll]
     for row in 0..rows::<T>() {
@@ -135,8 +137,8 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
         }
         total = O::combine(total, from_last_of_team(scanned));
     }
-    let before = look_back::<T, O>(board, stamp, total);
-    for_each_place::<T>(rows::<T>(), out.len(), |row, column, index| {
+    let before = look_back::<T, O>(board, stamp, tile, total);
+    for_each_place::<T>(tile, rows::<T>(), out.len(), |row, column, index| {
         out[index] = O::combine(before, items[row][column])
     });
 }

@@ -13,6 +13,7 @@ use crate::{
     error::expect_len,
     look_back::{cells_for, look_back},
     resident::{mapping, writing},
+    ticket::block_number,
     tile::{
         MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len,
         width,
@@ -179,10 +180,10 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     board: &[Atomic<u64>],
     stamp: u32,
 ) {
-    let (team, lane) = (thread_idx().x / TEAM, thread_idx().x % TEAM);
+    let (tile, team, lane) = (block_number(board, stamp), thread_idx().x / TEAM, thread_idx().x % TEAM);
     let (stage, is_partition) = (&mut stage[team * share_of::<T>()..][..share_of::<T>()], !rejected.is_empty());
     let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MOST_WIDTH]; MOST_ROWS], 0u32);
-    for_each_place::<T>(rows::<T>(), values.len(), |row, column, index| {
+    for_each_place::<T>(tile, rows::<T>(), values.len(), |row, column, index| {
         items[row][column] = values[index];
         let keep = if P::IS_FLAGGED { flags[index] } else { predicate.test(items[row][column]) };
         keeps |= u32::from(keep) << (row * MOST_WIDTH + column);
@@ -214,14 +215,14 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     }
 
     let total = total as usize;
-    let before = look_back::<usize, Sum>(board, stamp, total);
+    let before = look_back::<usize, Sum>(board, stamp, tile, total);
     copy_out::<T>(kept, before, total, |i| stage[i]);
     if is_partition {
-        let start = block_idx().x * tile_len::<T>(rows::<T>()) + team * share_of::<T>();
+        let start = tile * tile_len::<T>(rows::<T>()) + team * share_of::<T>();
         let others = values.len().saturating_sub(start).min(share_of::<T>()) - total;
         copy_out::<T>(rejected, start - before, others, |i| stage[share_of::<T>() - 1 - i]);
     }
-    if global_idx().x + 1 == global_dim().x {
+    if tile * THREADS + thread_idx().x + 1 == global_dim().x {
         count[0] = before + total;
     }
 }

@@ -54,11 +54,11 @@ pub(crate) const fn tile_len<T>(rows: usize) -> usize {
     TEAMS * share::<T>(rows)
 }
 
-/// Calls `visit(row, column, index)` for those of this thread's places in its block's tile of `T`s that are below
-/// `len`. Each team has a stretch of the tile, and reads it row by row.
+/// Calls `visit(row, column, index)` for those of this thread's places in the tile of `T`s with this number that are
+/// below `len`. Each team has a stretch of the tile, and reads it row by row.
 #[device]
-pub(crate) fn for_each_place<T>(rows: usize, len: usize, mut visit: impl FnMut(usize, usize, usize)) {
-    let (start, thread) = (block_idx().x * tile_len::<T>(rows), thread_idx().x);
+pub(crate) fn for_each_place<T>(tile: usize, rows: usize, len: usize, mut visit: impl FnMut(usize, usize, usize)) {
+    let (start, thread) = (tile * tile_len::<T>(rows), thread_idx().x);
     let first = start + thread / TEAM * share::<T>(rows) + thread % TEAM * width::<T>();
     let mut all = |is_whole: bool| {
         #[unroll]

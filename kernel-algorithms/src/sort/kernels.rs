@@ -3,7 +3,7 @@
 use kernel_runtime::prelude::*;
 
 use super::tile::parts::{self, DIGITS, Flips, Pass, THREADS, Tile};
-use crate::primitive::word::Word;
+use crate::{primitive::word::Word, ticket::block_number};
 
 #[device]
 pub(super) const COUNTING_THREADS: usize = 512;
@@ -45,8 +45,8 @@ pub(super) fn count_digits<K: Word + Element>(keys: &[K], flips: Flips, totals: 
 
 #[kernel(block = THREADS, min_blocks = 3, K = [u8, u16, u32, u64])]
 pub(super) fn sweep_keys<K: Word + Element>(pass: Pass, keys: &[K], board: &[Atomic<u64>], sorted: &mut [K]) {
-    let tile = shared::<Tile>();
-    tile.arrange(pass, keys, board);
+    let (tile, block) = (shared::<Tile>(), block_number(board, pass.number + 1));
+    tile.arrange(block, pass, keys, board);
     tile.store_keys(pass, sorted);
 }
 
@@ -60,12 +60,12 @@ pub(super) fn sweep_pairs<K: Word + Element, const WIDTH: u32>(
     sorted: &mut [K],
     moved: &mut [u32],
 ) {
-    let tile = shared::<Tile>();
-    let ranks = tile.arrange(pass, keys, board);
+    let (tile, block) = (shared::<Tile>(), block_number(board, pass.number + 1));
+    let ranks = tile.arrange(block, pass, keys, board);
     let digits = tile.store_keys(pass, sorted);
     #[unroll]
     for word in 0..WIDTH {
-        let words = parts::load_values::<K>(values, (word, WIDTH));
+        let words = parts::load_values::<K>(block, values, (word, WIDTH));
         sync_threads();
         parts::for_items::<K, ()>((), |i| tile.put(ranks[i], words[i]));
         sync_threads();

@@ -158,7 +158,8 @@ fn run<K: Primitive>(on: &impl Queue, keys: Column<'_, K::Bits>, values: Option<
         return Ok(());
     }
     let tiles = len.div_ceil(THREADS * items::<K::Bits>());
-    let mut board = on.zeros::<u64>((WINDOW + tiles) * DIGITS)?;
+    // The last word counts the tickets.
+    let mut board = on.zeros::<u64>((WINDOW + tiles) * DIGITS + 1)?;
     let mut keys = Shuttle::new(on, keys, passes)?;
     let mut values = values.map(|values| Shuttle::new(on, values, passes)).transpose()?;
     let [if_clear, if_set] = K::FLIPS;

@@ -4,7 +4,7 @@ use kernel_runtime::prelude::*;
 
 #[device]
 pub(super) mod parts {
-    use kernel_runtime::prelude::*;
+    use kernel_runtime::{prelude::*, target};
 
     use crate::primitive::word::Word;
 
@@ -77,19 +77,21 @@ pub(super) mod parts {
     }
 
     /// Where an item is in the input. A team takes a run of it, row after row, which keeps the sort stable.
-    pub(crate) fn source<K: Word>(item: usize) -> usize {
+    pub(crate) fn source<K: Word>(block: usize, item: usize) -> usize {
         let t = thread_idx().x;
-        (block_idx().x * TEAMS + t / TEAM) * TEAM * items::<K>() + t % TEAM + item * TEAM
+        (block * TEAMS + t / TEAM) * TEAM * items::<K>() + t % TEAM + item * TEAM
     }
 
     /// The input is padded with the greatest key, whose places are then past the output's end.
-    fn load<K: Word>(pass: Pass, keys: &[K]) -> [K; MOST_ITEMS] {
+    fn load<K: Word>(block: usize, pass: Pass, keys: &[K]) -> [K; MOST_ITEMS] {
         let padding = K::truncate(u64::MAX);
-        if (block_idx().x + 1) * THREADS * items::<K>() > keys.len() {
+        if (block + 1) * THREADS * items::<K>() > keys.len() {
             let flips = pass.on_load.unwrap_or(Flips([0; 2]));
-            return for_items::<K, K>(padding, |i| keys.get(source::<K>(i)).map_or(padding, |&key| flips.encode(key)));
+            return for_items::<K, K>(padding, |i| {
+                keys.get(source::<K>(block, i)).map_or(padding, |&key| flips.encode(key))
+            });
         }
-        let own = for_items::<K, K>(padding, |i| keys[source::<K>(i)]);
+        let own = for_items::<K, K>(padding, |i| keys[source::<K>(block, i)]);
         match pass.on_load {
             Some(flips) => for_items::<K, K>(padding, |i| flips.encode(own[i])),
             None => own,
@@ -97,9 +99,9 @@ pub(super) mod parts {
     }
 
     /// One `word` of each of this thread's values, which have `width`.
-    pub(crate) fn load_values<K: Word>(values: &[u32], (word, width): (u32, u32)) -> [u32; MOST_ITEMS] {
-        let place = |i| source::<K>(i) * width as usize + word as usize;
-        if (block_idx().x + 1) * THREADS * items::<K>() * width as usize > values.len() {
+    pub(crate) fn load_values<K: Word>(block: usize, values: &[u32], (word, width): (u32, u32)) -> [u32; MOST_ITEMS] {
+        let place = |i| source::<K>(block, i) * width as usize + word as usize;
+        if (block + 1) * THREADS * items::<K>() * width as usize > values.len() {
             return for_items::<K, u32>(0, |i| values.get(place(i)).copied().unwrap_or(0));
         }
         for_items::<K, u32>(0, |i| values[place(i)])
@@ -121,8 +123,8 @@ pub(super) mod parts {
     }
 
     /// Where this tile's first key with this thread's digit goes. The first tile posts only a complete count.
-    fn look_back(board: &[Atomic<u64>], partial: u32) -> u64 {
-        let (mut sum, mut row) = (0u64, block_idx().x as u32);
+    fn look_back(block: usize, board: &[Atomic<u64>], partial: u32) -> u64 {
+        let (mut sum, mut row) = (0u64, block as u32);
         // The rows of totals keep every window on the board.
         while let Some(window) = board.get(row as usize * DIGITS + thread_idx().x..)
             && window.len() > (WINDOW - 1) * DIGITS
@@ -149,15 +151,23 @@ pub(super) mod parts {
 
     impl Tile {
         /// Puts the block's keys in order, and gives the rank of each of this thread's.
-        pub(crate) fn arrange<K: Word>(&mut self, pass: Pass, keys: &[K], board: &[Atomic<u64>]) -> [u32; MOST_ITEMS] {
-            let (t, is_first) = (thread_idx().x, block_idx().x == 0);
-            let own = load(pass, keys);
+        pub(crate) fn arrange<K: Word>(
+            &mut self,
+            block: usize,
+            pass: Pass,
+            keys: &[K],
+            board: &[Atomic<u64>],
+        ) -> [u32; MOST_ITEMS] {
+            let t = thread_idx().x;
+            // The compiler cannot see that a ticket is the same in all threads, which the scans below need to be fast.
+            let is_first = if target::is_nvidia() { block_idx().x == 0 } else { block::all(block == 0) };
+            let own = load(block, pass, keys);
             self.count(pass, own);
 
             // A thread now stands for a digit. Its count is posted early, so that later tiles rarely wait.
             let partial = 2 * pass.number + 1;
             let post = |tag: u32, count: u64| {
-                board[(WINDOW + block_idx().x) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
+                board[(WINDOW + block) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
             };
             let counts: [u32; TEAMS] = std::array::from_fn(|team| self.counts[team][t]);
             let count: u32 = counts.into_iter().sum();
@@ -182,7 +192,7 @@ pub(super) mod parts {
                 rank
             });
             if !is_first {
-                start = look_back(board, partial);
+                start = look_back(block, board, partial);
                 post(partial + 1, start + u64::from(count));
             }
             let offset = start.wrapping_sub(u64::from(first_rank));

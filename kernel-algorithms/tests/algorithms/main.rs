@@ -21,3 +21,5 @@ mod select;
 #[cfg(feature = "sort")]
 mod sort;
 mod support;
+#[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
+mod tickets;

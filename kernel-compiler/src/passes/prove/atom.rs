@@ -159,6 +159,12 @@ impl Atoms {
         self.add(kind, range, Traits { rank: (self.next(), 0), newest: self.next(), has_data, ..inherited }, false)
     }
 
+    /// Adds an atom that has the definition of `original` but a value of its own. The search removes both at the same stage.
+    pub(super) fn twin(&mut self, original: Atom) -> Atom {
+        let AtomData { kind, range, traits } = self[original].clone();
+        self.add(kind, range, Traits { rank: traits.rank, newest: self.next(), ..Traits::default() }, false)
+    }
+
     pub(super) fn data(&mut self, range: Interval) -> Poly {
         self.fresh(Kind::Data, range, Traits::default()).into()
     }

@@ -187,7 +187,8 @@ impl<'a> Meanings<'a> {
         let meaning = if numbers.is_empty() {
             Meaning::Bool(Rc::new(outcomes.map(|paths| self.scopes.either(paths))))
         } else {
-            Meaning::Int(Int::Exact(self.host_choice(&numbers).unwrap_or_else(|| self.atoms.cases(numbers, guards))))
+            let simple = self.host_choice(&numbers).or_else(|| self.block_number(&numbers));
+            Meaning::Int(Int::Exact(simple.unwrap_or_else(|| self.atoms.cases(numbers, guards))))
         };
         self.set(value, meaning);
     }
@@ -208,6 +209,18 @@ impl<'a> Meanings<'a> {
             Guard::Either(_) | Guard::Opaque | Guard::Forgotten => return None,
         };
         Some(self.atoms.choice(&guard, a, b))
+    }
+
+    /// Models a choice between a block's index and a number that is clamped to the grid, as a ticket is, as one more such
+    /// index. That keeps the proofs which `block_idx` alone would allow.
+    fn block_number(&mut self, cases: &[(Path, Poly)]) -> Option<Poly> {
+        let [(_, a), (_, b)] = cases else { return None };
+        let (index, other) = [(a, b), (b, a)].into_iter().find(|(index, _)| self.indices[..3].contains(index))?;
+        let index = index.as_atom()?;
+        let Kind::Index { count } = &self.atoms[index].kind else { return None };
+        let Kind::Min(x, y) = &self.atoms[other.as_atom()?].kind else { return None };
+        let is_in_grid = [x, y].contains(&&(count - 1)) && self.atoms.range(other).low >= 0;
+        is_in_grid.then(|| self.atoms.twin(index).into())
     }
 
     /// For a [`Def::Op`].
