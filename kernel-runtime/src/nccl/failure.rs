@@ -16,6 +16,7 @@ pub(crate) enum Failure {
     Peer { rank: usize, cause: io::Error },
     PeerFailed { rank: usize },
     PeerLeft { rank: usize },
+    PeerDiffers { rank: usize },
     Panicking,
     PeerLength { rank: usize, sent: u64, expected: usize },
     Nccl { action: &'static str, reason: String },
@@ -58,6 +59,12 @@ impl fmt::Display for Failure {
                 f,
                 "rank {rank} dropped its communicator without its part in an operation; all ranks must make the same calls"
             ),
+            Self::PeerDiffers { rank } => {
+                write!(
+                    f,
+                    "rank {rank} has made other calls than this one; all ranks must make the same, with the same lengths"
+                )
+            }
             Self::Panicking => write!(f, "an operation between ranks was aborted, since its thread panicked"),
             Self::PeerLength { rank, sent, expected } => write!(
                 f,

@@ -7,7 +7,8 @@ use super::{
     api::{Api, BYTES, Id},
     links::{Links, broadcast},
     meeting::failed,
-    peers::{Partners, Peers},
+    peers::Peers,
+    tally::{Call, Transfer},
     watchdog::Watchdog,
 };
 use crate::{
@@ -43,11 +44,16 @@ impl Nccl {
         let uses = slices.iter().zip([Access::Read, Access::Write]);
         let uses = uses.filter_map(|(slice, access)| Some((&**slice.as_ref()?.span.allocation, access)));
         let [(from, sent), (to, received)] = slices.map(|it| it.map_or((0, 0), |it| (it.span.start, it.len())));
-        let partners = match operation {
-            Operation::Exchange { send, receive } => {
-                Partners::Pair { to: send.map(|it| it.1), from: receive.as_ref().map(|it| it.1) }
+        let call = match operation {
+            Operation::AllReduce { reduction: it, .. } => {
+                Call::AllReduce { bytes: received, type_code: it.type_code, op_code: it.op_code() }
             }
-            _ => Partners::All,
+            Operation::Broadcast { root, .. } => Call::Broadcast { bytes: received, root: *root },
+            Operation::AllGather { .. } => Call::AllGather { bytes: sent },
+            Operation::Exchange { send, receive } => Call::Exchange {
+                send: send.map(|it| Transfer { peer: it.1, bytes: sent }),
+                receive: receive.as_ref().map(|it| Transfer { peer: it.1, bytes: received }),
+            },
         };
         // SAFETY: each address has that many bytes, and the engine orders the work. Nothing else uses the communicator.
         let enqueue = |comm, stream| unsafe {
@@ -72,7 +78,7 @@ impl Nccl {
             }
         };
         on.device.engine.host(on.stream, uses, Some(error.clone()), |stream| {
-            self.watchdog.queue(partners, stream, error, |comm| enqueue(comm, stream))
+            self.watchdog.queue(call, stream, error, |comm| enqueue(comm, stream))
         })
     }
 }

@@ -27,6 +27,7 @@ mod meeting;
 mod mesh;
 mod peers;
 mod reduce;
+mod tally;
 mod watchdog;
 
 use std::{fmt, net::ToSocketAddrs};

@@ -14,7 +14,8 @@ use super::{
     Failure,
     api::{Api, Status},
     meeting::failed,
-    peers::{Notice, Partners, Peers, Turn},
+    peers::{Notice, Peers},
+    tally::{Call, Turn},
 };
 use crate::{
     Error, Result,
@@ -73,7 +74,7 @@ impl Watchdog {
         };
         let thread = thread::Builder::new().name("nccl watchdog".into()).spawn(watch);
         let watchdog = Self { state, thread: Some((stop, thread.map_err(failed("start a thread".into()))?)) };
-        watchdog.call("join the ranks", Partners::All, LateError::default(), join)?;
+        watchdog.make_call("join the ranks", Call::Join, LateError::default(), join)?;
         lock(&watchdog.state).queued.clear();
         Ok(watchdog)
     }
@@ -81,12 +82,12 @@ impl Watchdog {
     /// Has `enqueue` put an operation on the stream. If that is aborted later, `error` is set before it ends.
     pub(super) fn queue(
         &self,
-        partners: Partners,
+        call: Call,
         stream: RawStream,
         error: LateError,
         enqueue: impl FnOnce(Handle) -> Status,
     ) -> Result<()> {
-        self.call("queue an operation", partners, error, |comm| enqueue(*comm))?;
+        self.make_call("queue an operation", call, error, |comm| enqueue(*comm))?;
         lock(&self.state).attempt(|state| {
             let end = state.backend.new_event(EventPurpose::Ordering)?;
             state.queued.back_mut().expect("the call has added it").end = Some(end);
@@ -95,20 +96,20 @@ impl Watchdog {
     }
 
     /// Makes a call that needs other ranks, and waits until NCCL has done the host's part of it.
-    fn call(
+    fn make_call(
         &self,
         action: &'static str,
-        partners: Partners,
+        call: Call,
         error: LateError,
-        call: impl FnOnce(&mut Handle) -> Status,
+        make: impl FnOnce(&mut Handle) -> Status,
     ) -> Result<()> {
         let mut state = lock(&self.state);
         state.attempt(State::forget_ended)?;
-        let turn = state.peers.take_turn(partners)?;
+        let turn = state.peers.take_turn(call)?;
         state.queued.push_back(Queued { turn, end: None, error });
         let mut status = state.attempt(|state| {
             let comm = state.comm.as_mut().map_err(|error| error.clone())?;
-            state.api.check(call(comm), action)
+            state.api.check(make(comm), action)
         })?;
         drop(state);
         for polls in 0.. {
@@ -157,13 +158,13 @@ impl State {
         step(self).inspect_err(|error| self.abort(error))
     }
 
-    /// Looks for an error of the GPU or of NCCL, and for an operation that waits for a rank that has gone.
+    /// Looks for an error of the GPU or of NCCL, and for an operation that waits for a rank in vain.
     fn inspect(&mut self) {
         // The error is kept, for the next call and for whoever reads an operation's result.
         let _ = self.attempt(|state| {
             state.backend.enter()?;
             state.status("finish an operation")?;
-            state.peers.listen();
+            state.peers.exchange_news()?;
             // The driver is asked only about a doomed operation, since a query can break another thread's capture.
             let doom = |queued: &Queued| state.peers.check(queued.turn).err().filter(|_| !state.has_ended(queued));
             state.queued.iter().find_map(doom).map_or(Ok(()), |failure| Err(failure.into()))
@@ -210,7 +211,7 @@ impl State {
         let comm = self.comm.clone()?;
         self.backend.enter()?;
         self.status("finish an operation")?;
-        self.peers.listen();
+        self.peers.exchange_news()?;
         // An orderly end may wait for the other ranks.
         let free = if self.peers.has_casualty() { self.api.ncclCommAbort } else { self.api.ncclCommDestroy };
         // SAFETY: nothing uses the communicator again.

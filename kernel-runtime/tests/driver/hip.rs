@@ -192,10 +192,10 @@ fn dropping_a_graph_leaves_other_captures_and_other_work_alone() {
             let begin = hip.get::<unsafe extern "C" fn(usize, u32) -> u32>("hipStreamBeginCapture").unwrap();
             let end = hip.get::<unsafe extern "C" fn(usize, &mut usize) -> u32>("hipStreamEndCapture").unwrap();
             other.synchronize()?;
-            begin(captured.raw_stream() as usize, 2);
+            begin(captured.raw_stream(), 2);
             drop(graph);
             other.memory()?;
-            end(captured.raw_stream() as usize, &mut capture)
+            end(captured.raw_stream(), &mut capture)
         };
         assert_eq!((status, later.has_passed()?, filled.to_vec()?), (0, false, vec![1]));
         Ok(())

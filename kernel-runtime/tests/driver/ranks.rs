@@ -77,7 +77,13 @@ fn a_rank_that_panics_waits_for_nothing_and_ends_the_wait() {
 
 #[test]
 fn a_call_that_nccl_refuses_on_one_rank_ends_the_wait() {
-    with_two_ranks("working", expecting("rank 1 has failed"), |mut world| {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        let dev = world.device().clone();
+        barrier.wait();
+        assert_fails(world.receive(&dev, &mut dev.zeros::<u8>(1)?, 1), "rank 1 has failed");
+        Ok(())
+    };
+    with_two_ranks("working", first, |mut world| {
         let dev = world.device().clone();
         assert_fails(world.all_reduce(&dev, &mut dev.zeros::<u8>(1).unwrap(), Reduce::Sum), "invalid usage");
     });
@@ -91,6 +97,15 @@ fn an_error_that_nccl_finds_later_ends_the_wait() {
         Ok(())
     };
     with_two_ranks("network fault", first, drop);
+}
+
+#[test]
+fn ranks_that_disagree_about_a_length_do_not_wait_for_each_other() {
+    with_two_ranks("working", expecting("rank 1 has made other calls"), |mut world| {
+        let dev = world.device().clone();
+        let (mut all, own) = (dev.zeros::<u8>(4).unwrap(), dev.zeros(2).unwrap());
+        assert_fails(world.all_gather(&dev, &mut all, &own).and_then(|()| all.to_vec()), "rank 0 has");
+    });
 }
 
 #[test]
@@ -145,9 +160,10 @@ fn a_process_that_ends_without_a_word_ends_the_wait() {
         let address = free_address();
         let mut second =
             this_test().env("FIRST_RANK", address.to_string()).stdout(process::Stdio::null()).spawn().unwrap();
-        let mut world = Communicator::new(&Device::cuda(0)?, 0, 2, address)?;
-        assert_fails(gather(&mut world).and_then(|all| all.to_vec()), "the connection to rank 1 is lost");
+        let world = Device::cuda(0).and_then(|dev| Communicator::new(&dev, 0, 2, address));
+        let result = world.and_then(|mut world| gather(&mut world)?.to_vec());
         second.wait().unwrap();
+        assert_fails(result, "the connection to rank 1 is lost");
         Ok(())
     });
 }
