@@ -143,8 +143,8 @@ fn parenthesise(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(parenthesise).collect()
 }
 
-/// Takes the invisible brackets off each `macro_rules!` argument that is a `let` or a block, and makes them real around
-/// a pattern of several parts. syn reads through them in a pattern, and would take `n @ $pattern` for `n @ 1 | 2`.
+/// Takes the invisible brackets off each `macro_rules!` argument that is a `let`, a block or a `cfg`, and makes them real
+/// around a pattern of several parts. syn reads through them in a pattern, and would take `n @ $pattern` for `n @ 1 | 2`.
 pub(crate) fn settle_fragments(tokens: TokenStream) -> TokenStream {
     fn has_invisible(tokens: TokenStream) -> bool {
         let mut groups =
@@ -159,7 +159,8 @@ pub(crate) fn settle_fragments(tokens: TokenStream) -> TokenStream {
             [TokenTree::Group(block)] => block.delimiter() == Delimiter::Brace,
             _ => false,
         };
-        if is_fragment && is_statement() {
+        let is_cfg = || syn::parse2::<syn::MetaList>(inside.clone()).is_ok_and(|it| it.path.is_ident("cfg"));
+        if is_fragment && (is_statement() || is_cfg()) {
             return inside;
         }
         let is_loose = match is_fragment.then(|| syn::Pat::parse_multi_with_leading_vert.parse2(inside.clone())) {

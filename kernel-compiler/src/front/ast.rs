@@ -28,7 +28,7 @@ pub(crate) struct Unit {
     pub(crate) items: Vec<Item>,
     pub(crate) links: Vec<Link>,
     /// Whether its edition is one before 2021, in which a closure captures whole variables.
-    pub(crate) captures_whole_variables: bool,
+    pub(crate) is_before_2021: bool,
     pub(crate) kernel: Option<KernelOptions>,
     /// Anonymous constants, each of which mentions one instance of a kernel to compile.
     pub(crate) instances: Vec<ItemIndex>,

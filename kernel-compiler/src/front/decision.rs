@@ -88,6 +88,8 @@ pub(crate) struct Mention {
     pub(crate) context: ItemId,
     pub(crate) link: u32,
     pub(crate) args: Args,
+    /// How many of the arguments do not come from defaults.
+    pub(crate) given: usize,
 }
 
 impl Decisions {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     access::Unavailable,
-    ast::{ItemIndex, Link, Namespace, Reach, Unit},
+    ast::{ItemIndex, Link, Name, Namespace, Reach, Unit},
     error::{Refusal, Result},
     library::{Entry, Library},
     program::{ItemId, LinkedUnit, Program, Target},
@@ -63,11 +63,18 @@ impl Link {
     pub(super) fn is_asked(&self) -> bool {
         !self.is_into_std() && !DERIVES.contains(&&*self.segments[self.segments.len() - 1])
     }
+
+    /// The same link with this path for its first segment, if that leads into std.
+    fn through(&self, import: Vec<String>) -> Option<Self> {
+        let start = import.iter().filter(|it| !it.is_empty()).map(|it| Name::from(&**it));
+        let link = Self { segments: start.chain(self.segments[1..].iter().cloned()).collect(), ..self.clone() };
+        (link.is_into_std() && !self.is_absolute).then_some(link)
+    }
 }
 
 impl Package {
     /// `answers` has one entry for each link that is asked. Where the library has several things that a name could
-    /// mean, as with an imported `PI`, `guess` says which to take.
+    /// mean, and the source does not say which, `guess` says which to take.
     pub(super) fn new(
         unit: Rc<Unit>,
         answers: &[Option<DeviceItem>],
@@ -76,10 +83,19 @@ impl Package {
     ) -> std::result::Result<Self, Vec<Diagnostic>> {
         let (library, mut answers) = (Library::get(), answers.iter());
         let (mut targets, mut errors) = (Vec::new(), Vec::new());
+        let surroundings = Surroundings::new(sources.files().clone());
+        let imported = |link: &Link| link.through(surroundings.import_of(unit.items.first()?.at, &link.segments[0])?);
         for link in &unit.links {
             match link.is_asked().then(|| answers.next()).flatten() {
                 Some(&Some(item)) => targets.push(Destination::Device(item)),
                 _ if link.is_optional => targets.push(Destination::Nowhere),
+                // The source says which `PI` is meant, or what was renamed. rustc confirms that like any other.
+                _ if library.find(link).len() != 1
+                    && let Some(link) = imported(link)
+                    && let [entry] = library.find(&link)[..] =>
+                {
+                    targets.push(Destination::Library(entry.target));
+                }
                 _ => match in_library(&library, link, guess) {
                     Ok(entry) => targets.push(Destination::Library(entry.target)),
                     Err(error) => errors.push(*error),

@@ -146,7 +146,7 @@ impl Source {
         if first.errors.is_empty() {
             return Ok(first);
         }
-        // An imported `PI` is `f32`'s or `f64`'s. rustc confirms whichever makes the code well typed.
+        // A `PI` from a glob is `f32`'s or `f64`'s. rustc confirms whichever makes the code well typed.
         Ok(attempt(1).ok().filter(|second| second.errors.is_empty()).unwrap_or(first))
     }
 }

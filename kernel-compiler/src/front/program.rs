@@ -153,9 +153,9 @@ impl Program {
     }
 
     /// Notes the arguments that `user` gives to the type or the trait that a path starts with.
-    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args) {
+    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args, given: usize) {
         if let (Root::Link(link), true) = (&path.root, self.is_own(user) && !args.is_empty()) {
-            self.mentions.borrow_mut().push(Mention { context: user, link: *link, args: args.clone() });
+            self.mentions.borrow_mut().push(Mention { context: user, link: *link, args: args.clone(), given });
         }
     }
 
@@ -165,8 +165,8 @@ impl Program {
         let inside = mentions.iter().filter(|it| it.context == alias && !args.is_empty() && self.is_own(user));
         let substitute = |it: &Mention| Mention {
             context: user,
-            link: it.link,
             args: it.args.iter().map(|ty| ty.substitute(args)).collect(),
+            ..*it
         };
         let repeated: Vec<_> = inside.map(substitute).collect();
         // A chain of aliases may repeat each one many times.

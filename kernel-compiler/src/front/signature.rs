@@ -79,6 +79,16 @@ impl Program {
             for bound in bounds {
                 reader.bound(bound, Ty::App(head, self.identity(id)), &mut predicates)?;
             }
+            // A trait's `where Self::Name: Bound` says the same as `type Name: Bound`.
+            if let (Head::Projection(_), Some(trait_)) = (head, self.parent(id)) {
+                let is_it = |ty: &Type| {
+                    matches!(ty, Type::Path(it) if matches!((&it.root, &it.rest[..]),
+                        (Root::Generic(0), [only]) if only.name == item.name))
+                };
+                for (_, bound) in self.item(trait_).generics.predicates.iter().filter(|(ty, _)| is_it(ty)) {
+                    reader.bound(bound, Ty::App(head, self.identity(id)), &mut predicates)?;
+                }
+            }
             for (ty, bound) in &item.generics.predicates {
                 let ty = reader.ty(ty)?;
                 reader.bound(bound, ty, &mut predicates)?;
@@ -251,7 +261,9 @@ impl<'a> Reader<'a> {
         let ty = match self.program.kind(id) {
             kind @ (ItemKind::Adt(_) | ItemKind::Alias(_)) => {
                 let args = self.args(id, Vec::new(), &path.args, omitted, path.at)?;
-                self.program.note_mention(path, self.item, &args);
+                let uses_defaults = omitted == Omitted::Default || !path.args.types.is_empty();
+                let given = if uses_defaults { path.args.types.len() } else { args.len() };
+                self.program.note_mention(path, self.item, &args, given);
                 match kind {
                     ItemKind::Adt(_) => Ty::App(Head::Adt(id), args),
                     _ => {
@@ -328,7 +340,7 @@ impl<'a> Reader<'a> {
         let id = id.filter(|&id| matches!(self.program.kind(id), ItemKind::Trait(_)));
         let id = id.ok_or_else(|| Expected::Trait.at(path.at))?;
         let args = self.args(id, vec![self_ty], &path.args, Omitted::Default, path.at)?;
-        self.program.note_mention(path, self.item, &args);
+        self.program.note_mention(path, self.item, &args, args.len());
         Ok(TraitRef { id, args })
     }
 

@@ -67,7 +67,7 @@ impl Program {
         self.layout(ty, at).is_ok()
             && match behind_references(ty) {
                 Ty::Prim(Prim::Str) => true,
-                Ty::App(Head::Slice, element) => self.dense(&element[0]).is_some(),
+                Ty::App(Head::Slice, element) => self.dense(&element[0]).is_some_and(|it| it.size > 0),
                 ty => self.dense(ty).is_some(),
             }
     }

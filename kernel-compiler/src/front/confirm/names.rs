@@ -22,12 +22,14 @@ impl Claimer<'_> {
         let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
         for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
             let Some(target) = target.filter(|_| !link.is_into_std()) else { continue };
-            let (host, meaning) = match self.is_generic(target) {
-                true => self.at_mention(link, number, target.item).unzip(),
-                false => (None, self.meaning(link, target)),
+            let meanings = match self.is_generic(target) {
+                true => self.at_mentions(link, number, target.item),
+                false => Vec::from_iter(self.meaning(link, target).map(|meaning| (None, meaning))),
             };
-            let claims = host.flatten().map_or(&mut standalone, |host| in_hosts.entry(host).or_default());
-            claims.extend(meaning.map(|meaning| NameClaim { written: link.into(), meaning }));
+            for (host, meaning) in meanings {
+                let claims = host.map_or(&mut standalone, |host| in_hosts.entry(host).or_default());
+                claims.push(NameClaim { written: link.into(), meaning });
+            }
         }
         (standalone, in_hosts)
     }
@@ -69,28 +71,39 @@ impl Claimer<'_> {
             ItemKind::Fn(_) | ItemKind::Adt(_) | ItemKind::Alias(_) if link.is_optional => None,
             ItemKind::Fn(_) => (!is_generic).then(|| Meaning::Function(home.id_of(&item.name))),
             ItemKind::Trait(_) => Some(Meaning::Trait { method: home.trait_method(&item.name) }),
-            _ => self.with_args(link, id, &[], &Speller::new(program, None, None)),
+            _ => self.with_args(link, id, &[], 0, &Speller::new(program, None, None)),
         }
     }
 
-    /// The claim for the mention that is easiest to place, and its host if it needs one.
-    fn at_mention(&self, link: &Link, number: u32, id: ItemId) -> Option<(Option<ItemIndex>, Meaning)> {
+    /// The claims for an item's mentions, each with its host if it needs one. One shows which trait a name means, but
+    /// an alias may be the type with some arguments and not with others.
+    fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Vec<(Option<ItemIndex>, Meaning)> {
         let program = self.program;
         let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
-        let anywhere = mentions.iter().map(|it| (None, &it.args));
+        let anywhere = mentions.iter().map(|it| (None, it));
         let mut hosted: Vec<_> = (mentions.iter())
-            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.hosts.contains(&it.index))?, &it.args)))
+            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.hosts.contains(&it.index))?, it)))
             .collect();
         // A function has a body to hold it already.
         hosted.sort_by_key(|(host, _)| program.function(*host).is_none());
-        anywhere.chain(hosted.into_iter().map(|(host, args)| (Some(host), args))).find_map(|(host, args)| {
+        let (mut claims, mut claimed) = (Vec::new(), Vec::new());
+        for (host, mention) in anywhere.chain(hosted.into_iter().map(|(host, it)| (Some(host), it))) {
+            let is_enough = matches!(program.kind(id), ItemKind::Trait(_))
+                || host.is_some_and(|host| program.function(host).is_none());
+            if is_enough && !claims.is_empty() || claimed.contains(&(&mention.args, mention.given)) {
+                continue;
+            }
             let speller = Speller::new(program, host, None);
-            let meaning = speller.whole(|speller| self.with_args(link, id, args, speller))??;
-            Some((host.map(|it: ItemId| it.index), meaning))
-        })
+            if let Some(Some(meaning)) = speller.whole(|it| self.with_args(link, id, &mention.args, mention.given, it))
+            {
+                claims.push((host.map(|it: ItemId| it.index), meaning));
+                claimed.push((&mention.args, mention.given));
+            }
+        }
+        claims
     }
 
-    fn with_args(&self, link: &Link, id: ItemId, args: &[Ty], speller: &Speller<'_>) -> Option<Meaning> {
+    fn with_args(&self, link: &Link, id: ItemId, args: &[Ty], given: usize, speller: &Speller<'_>) -> Option<Meaning> {
         let (program, item) = (self.program, self.program.item(id));
         let (ty, constructor) = match &*item.kind {
             ItemKind::Trait(_) => {
@@ -108,7 +121,7 @@ impl Claimer<'_> {
                 (if is_concrete { program.concrete(ty, item.at).ok()? } else { ty }, None)
             }
         };
-        let args = (link.namespace != Some(Namespace::Value)).then(|| speller.args(id, args));
+        let args = (link.namespace != Some(Namespace::Value)).then(|| speller.args(id, &args[..given]));
         Some(Meaning::Type { ty: speller.ty(&ty), args, constructor })
     }
 }

@@ -104,7 +104,10 @@ impl Walker<'_, '_> {
         closure.kind.get_or_insert(needed);
 
         // A copy that nothing changes is as good as a reference. But a move may take more along than was moved.
-        let mut is_observable = self.uses.iter().any(|it| it.is_written);
+        // And a clone of the closure would call the type's own `clone`.
+        let (program, clone) = (self.infer.program, self.infer.program.library.lang(Lang::Clone));
+        let has_clone = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(adt)) if program.has_impl(clone, adt));
+        let mut is_observable = self.uses.iter().any(|it| it.is_written) || self.taken_to_move.iter().any(has_clone);
         // A clone of the closure shows this order: variables as they are first used, and the fields of each as declared.
         let used: Vec<_> = self.uses.iter().map(|it| it.local).collect();
         self.uses.sort_by_cached_key(|it| (used.iter().position(|local| *local == it.local), it.fields.clone()));
@@ -166,19 +169,22 @@ impl Walker<'_, '_> {
             return true;
         }
         match ty.head() {
-            Some(Head::Adt(adt)) if !program.is_library(adt) && !program.has_impl(id, adt) => {
-                self.taken_to_move.retain(|seen| seen != ty);
-                self.taken_to_move.push(ty.clone());
-            }
+            Some(Head::Adt(adt)) if !program.is_library(adt) && !program.has_impl(id, adt) => self.take_to_move(ty),
+            Some(Head::Projection(_)) => self.take_to_move(ty),
             Some(Head::Adt(_) | Head::Tuple | Head::Array) => ty.args().iter().for_each(|arg| _ = self.is_copy(arg)),
             _ => {}
         }
         false
     }
 
+    fn take_to_move(&mut self, ty: &Ty) {
+        self.taken_to_move.retain(|seen| seen != ty);
+        self.taken_to_move.push(ty.clone());
+    }
+
     fn variable(&self, local: LocalId) -> Option<Place> {
         let (program, item) = (self.infer.program, self.infer.item);
-        let depth = if program.unit(item).unit.captures_whole_variables { Depth::Inside } else { Depth::Whole };
+        let depth = if program.unit(item).unit.is_before_2021 { Depth::Inside } else { Depth::Whole };
         (local < self.first_local).then(|| Place { local, fields: Vec::new(), ty: self.type_of_local(local), depth })
     }
 
@@ -293,7 +299,12 @@ impl Walker<'_, '_> {
             ExprKind::Block { stmts, tail, .. } => {
                 stmts.iter().try_for_each(|stmt| self.stmt(stmt)).and_then(|()| self.values(tail))
             }
-            ExprKind::Let(pat, value) => self.place(value).and_then(|place| self.pat(pat, place)),
+            // Unlike a `match`, it borrows the whole place.
+            ExprKind::Let(pat, value) => {
+                let place = self.place(value)?;
+                self.add(place.clone(), CaptureMode::Shared);
+                self.pat(pat, place)
+            }
             ExprKind::If(cond, then, otherwise) => self.values([cond, then].into_iter().chain(otherwise)),
             ExprKind::Match(value, arms) => {
                 let place = self.place(value)?;
@@ -371,6 +382,10 @@ impl Walker<'_, '_> {
                 return fields.iter().try_for_each(|&(field, pat)| {
                     self.field(place.clone(), field).and_then(|place| self.pat(pat, place))
                 });
+            }
+            // An array's length is in its type.
+            PatKind::Slice { .. } if *depth == Depth::Whole && ty.head() == Some(Head::Array) => {
+                place.map(|it| it.at_least(Depth::Inside))
             }
             PatKind::Fields { .. } | PatKind::Slice { .. } | PatKind::Equals(_) | PatKind::Range { .. } => {
                 self.look_inside(place)

@@ -34,7 +34,7 @@ impl Infer<'_> {
             (_, Some(id), [member]) if matches!(program.kind(id), ItemKind::Trait(_)) => {
                 let self_ty = self.fresh();
                 let args = self.reader().args(id, vec![self_ty], &path.args, Omitted::Inferred, at)?;
-                program.note_mention(path, self.item, &args);
+                program.note_mention(path, self.item, &args, args.len());
                 self.trait_member(id, &args, member, at)
             }
             (Root::Qualified(ty, Some(trait_)), _, [member]) => {

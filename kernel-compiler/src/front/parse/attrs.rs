@@ -2,7 +2,7 @@
 
 use syn::{Token, punctuated::Punctuated};
 
-use super::Parser;
+use super::{Parser, name_of};
 use crate::{
     front::{
         ast::Repr,
@@ -107,7 +107,7 @@ impl Parser<'_> {
     pub(super) fn repr(&mut self, attrs: &[syn::Attribute]) -> Result<Repr> {
         let mut repr = Repr::default();
         for hint in self.listed::<syn::Meta>(attrs, "repr")? {
-            match hint.path().get_ident().map(ToString::to_string).unwrap_or_default().as_str() {
+            match &*hint.path().get_ident().map(name_of).unwrap_or_default() {
                 "C" => repr.is_c = true,
                 "transparent" => (repr.is_c, repr.is_transparent) = (true, true),
                 "packed" => return self.refuse(&hint, Refusal::Packed),
@@ -115,7 +115,9 @@ impl Parser<'_> {
                     let bytes = hint.require_list().and_then(|list| list.parse_args::<syn::LitInt>()?.base10_parse());
                     repr.align = repr.align.max(Some(self.syntax(bytes)?));
                 }
-                name => repr.int = Prim::named(name).or(repr.int),
+                "Rust" => {}
+                name if let Some(int) = Prim::named(name) => repr.int = Some(int),
+                name => return self.refuse(&hint, Refusal::Attribute(format!("repr({name})"))),
             }
         }
         Ok(repr)

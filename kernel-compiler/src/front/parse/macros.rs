@@ -72,7 +72,7 @@ impl Parser<'_> {
 
     fn panic(&mut self, mac: &syn::Macro, kind: PanicKind, default: &str, prefix: &str, at: Loc) -> Result<Expr> {
         let args = self.macro_args(mac, at)?;
-        let (pieces, values) = self.message(&args, default, prefix, at)?;
+        let (pieces, values) = self.panic_message(&args, default, prefix, at)?;
         Ok(ExprKind::Panic(kind, pieces.into(), values).at(at))
     }
 
@@ -81,6 +81,24 @@ impl Parser<'_> {
         let (mut pieces, values) = self.message(&args, "", "", at)?;
         pieces.push(Piece::Text(end.to_owned()));
         Ok(ExprKind::Print(output, pieces.into(), values).at(at))
+    }
+
+    /// Before edition 2021, a literal on its own is no format string.
+    fn panic_message(
+        &mut self,
+        args: &[syn::Expr],
+        default: &str,
+        prefix: &str,
+        at: Loc,
+    ) -> Result<(Vec<Piece>, Vec<Expr>)> {
+        match args {
+            [syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })]
+                if self.unit.is_before_2021 && prefix.is_empty() =>
+            {
+                self.message(&[], &text.value(), prefix, at)
+            }
+            _ => self.message(args, default, prefix, at),
+        }
     }
 
     /// The formatted arguments after `prefix`, or `default` if there are none.
@@ -95,7 +113,7 @@ impl Parser<'_> {
         let args = self.macro_args(mac, at)?;
         let [cond, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
         let default = format!("assertion failed: {}", mac.tokens.to_string().trim_end_matches([',', ' ']));
-        let (cond, (pieces, values)) = (self.expr(cond)?, self.message(message, &default, "", at)?);
+        let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(message, &default, "", at)?);
         Ok(panic_unless(cond, pieces, values, at))
     }
 

@@ -58,7 +58,7 @@ pub(crate) fn parse_unit(
         is_written: origin == Origin::User,
         is_asking: false,
     };
-    parser.unit.captures_whole_variables = origin == Origin::User && crate::profile::is_before_edition_2021();
+    parser.unit.is_before_2021 = origin == Origin::User && crate::profile::is_before_edition_2021();
     parser.items(&items.iter().collect::<Vec<_>>());
     let result = kernel.map(|(name, options)| parser.kernel_options(name, options)).transpose();
     parser.unit.kernel = parser.recover(result).flatten();

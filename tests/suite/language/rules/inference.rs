@@ -2,8 +2,24 @@
 
 agree!(values_that_meet_take_one_type: later_arm_is_a_slice, later_arm_is_shared, later_element, later_break);
 agree!(patterns_compare_through_references: byte_strings, reference_constants);
-agree!(bounds_guide_inference: global_bound, bound_on_a_traits_parameter);
-agree!(rare_syntax: fragments, raw_label, parameter_under_cfg, module_named_like_a_type, order_of_a_closures_clone);
+agree!(bounds_guide_inference: global_bound, bound_on_a_traits_parameter, bound_in_a_traits_where_clause);
+agree!(rare_syntax: fragments, raw_label, raw_repr, parameter_under_cfg, module_named_like_a_type);
+agree!(a_clone_shows_what_a_closure_captures: order_of_a_closures_clone, captures_of_patterns);
+agree!(imports_of_std_say_which_item_is_meant: imported_from_std);
+agree!(an_array_by_value_has_no_random_access: zip_with_an_array);
+
+mod imports {
+    use std::{cmp::Ordering as Order, f64::consts::PI, ptr::swap};
+
+    #[kernel_runtime::device]
+    #[allow(clippy::unnecessary_cast, reason = "nothing but the import may say which `PI` it is")]
+    pub fn of_std(x: u32) -> u32 {
+        let (mut a, mut b) = (x, 7);
+        // SAFETY: both pointers come from references.
+        unsafe { swap(&mut a, &mut b) };
+        (PI as f64).to_bits() as u32 % 1000 * 100 + a * 10 + Order::Greater as u32
+    }
+}
 
 macro_rules! with_fragments {
     ($either:pat, $mutable:pat, $ty:ty, $statement:stmt, $name:ident, $block:block) => {
@@ -107,6 +123,55 @@ mod cases {
         <()>::sum(x as u8, 2)
     }
 
+    trait Part
+    where
+        Self::Value: Copy,
+    {
+        type Value;
+        fn value(&self) -> Self::Value;
+    }
+
+    impl Part for u32 {
+        type Value = u8;
+        fn value(&self) -> u8 {
+            1
+        }
+    }
+
+    pub fn bound_in_a_traits_where_clause(x: u32) -> u32 {
+        fn bump(part: impl Part) -> u32 {
+            let mut pair = (part.value(), 1);
+            let mut bump = || {
+                pair.1 += 1;
+                let copy = pair;
+                copy.1
+            };
+            bump() * 10 + pair.1
+        }
+        bump(x)
+    }
+
+    pub fn imported_from_std(x: u32) -> u32 {
+        super::imports::of_std(x)
+    }
+
+    pub fn zip_with_an_array(x: u32) -> u32 {
+        let (mut forwards, mut backwards) = (0, 0);
+        for _ in [1, 2, 3].iter().map(|_| forwards += 1).zip([x]) {}
+        (3..x).zip([1, 2, 3].into_iter().map(|_| backwards += 1)).next_back();
+        forwards * 10 + backwards
+    }
+
+    pub fn raw_repr(x: u32) -> u32 {
+        #[repr(r#u8)]
+        enum Byte {
+            Full = !0,
+        }
+        #[repr(C, r#align(8))]
+        struct Aligned(u8);
+        Byte::Full as u32 * 100 + size_of::<Aligned>() as u32 + x
+    }
+
     pub fn fragments(x: u32) -> u32 {
         super::from_fragments(x)
     }
@@ -140,6 +205,18 @@ mod cases {
         let log = kernel_runtime::Atomic::new(x);
         let (a, b) = (Logged(1, &log), Logged(2, &log));
         let both = move || [&b, &a].len();
+        let _copy = both.clone();
+        log.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    #[allow(irrefutable_let_patterns)]
+    pub fn captures_of_patterns(x: u32) -> u32 {
+        let log = kernel_runtime::Atomic::new(x);
+        let (array, pair) = ([Logged(1, &log)], (Logged(2, &log), Logged(3, &log)));
+        let both = move || {
+            let [_] = array;
+            if let (_, _) = pair {}
+        };
         let _copy = both.clone();
         log.load(std::sync::atomic::Ordering::Relaxed)
     }

@@ -12,9 +12,4 @@ fn misspelt_function(x: u32) -> u32 {
     math::doubel(x)
 }
 
-#[device]
-fn misspelt_module(x: u32) -> u32 {
-    maths::double(x)
-}
-
 fn main() {}

@@ -43,7 +43,7 @@ pub type IntoIter<T, const N: usize> = Counted<[T; N]>;
 impl<T, const N: usize> Source for [T; N] {
     type Item = T;
 
-    fn is_one_shot() -> bool { N <= 1 }
+    fn traits() -> u8 { ALL_TRAITS & !(RANDOM_ACCESS | if N <= 1 { 0 } else { ONE_SHOT }) }
 
     /// Indexing a copy leaves the iterator free to live in registers, and the copy goes when the loop is unrolled.
     fn item(&self, index: usize) -> T {

@@ -8,7 +8,7 @@ struct Counted<S> {
 trait Source {
     type Item;
     fn item(&self, index: usize) -> Self::Item;
-    fn is_one_shot() -> bool { false }
+    fn traits() -> u8 { ALL_TRAITS & !ONE_SHOT }
 }
 
 /// A source that may be copied, since it gives only shared references.
@@ -30,7 +30,7 @@ impl<S: Source> Iterator for Counted<S> {
     fn __attempt(&mut self) -> Attempt<S::Item> { match self.range.next() { None => Done, Some(index) => Yielded(self.source.item(index)) } }
     fn __step(&mut self) -> Attempt<S::Item> { self.__attempt() }
     fn __advance(&mut self, count: usize) -> usize { self.range.__advance(count) }
-    fn __traits() -> u8 { if S::is_one_shot() { ALL_TRAITS } else { ALL_TRAITS & !ONE_SHOT } }
+    fn __traits() -> u8 { S::traits() }
     fn nth(&mut self, count: usize) -> Option<S::Item> { self.range.nth(count).map(|index| self.source.item(index)) }
     fn size_hint(&self) -> (usize, Option<usize>) { exactly(intrinsics::exact_sub(self.range.end, self.range.start)) }
     fn __is_indexed() -> bool { true }
