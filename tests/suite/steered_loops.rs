@@ -92,20 +92,20 @@ fn check(walk: for<'a> fn(u32, &'a Buffer<u32>, &'a mut Buffer<u32>) -> kernel_r
 
 #[test]
 fn a_loop_that_a_shuffle_steers_ends() {
-    check(|cap, next, out| by_shuffle(cap, next, out));
+    check(by_shuffle);
 }
 
 #[test]
 fn a_loop_that_a_vote_steers_ends() {
-    check(|cap, next, out| by_vote(cap, next, out));
+    check(by_vote);
 }
 
 #[test]
 fn a_loop_that_shared_memory_steers_ends() {
-    check(|cap, next, out| by_shared_memory(cap, next, out));
+    check(by_shared_memory);
 }
 
 #[test]
 fn a_loop_whose_bound_was_never_given_ends() {
-    check(|cap, next, out| by_bound(cap, next, out));
+    check(by_bound);
 }

@@ -6,18 +6,41 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
 use super::{
+    clean_up,
     edit::{Substitution, new_let},
+    provenance::Provenance,
     uniformity::Uniformity,
+    waits,
 };
 use crate::ir::*;
 
 /// A block whose size is a multiple of this has no partial warp on any device.
 const WIDEST_WARP: u32 = 64;
 
-/// Tells whether it answered any.
-pub(super) fn run(kernel: &mut Kernel) -> bool {
-    let Some(threads) = kernel.options.block.map(|block| block.iter().product::<u32>()) else { return false };
-    let answerable = attended(kernel, threads.is_multiple_of(WIDEST_WARP));
+/// Answers them, and cleans up.
+pub(super) fn run(kernel: &mut Kernel) {
+    let Some(threads) = kernel.options.block.map(|block| block.iter().product::<u32>()) else { return };
+    let has_whole_warps = threads.is_multiple_of(WIDEST_WARP);
+    let hoped_for = attended(kernel, has_whole_warps, &FxHashSet::default());
+    if hoped_for.is_empty() {
+        return;
+    }
+    // A loop that polls for a panic may end a thread. The slow paths have such loops too, so only those count that are
+    // left once the votes are answered.
+    let mut original = kernel.clone();
+    answer(kernel, &hoped_for, threads);
+    let polling = waits::loops_to_poll(kernel, &Provenance::of(kernel));
+    if polling.is_empty() {
+        return;
+    }
+    let answerable = attended(&original, has_whole_warps, &polling);
+    if answerable != hoped_for {
+        answer(&mut original, &answerable, threads);
+        *kernel = original;
+    }
+}
+
+fn answer(kernel: &mut Kernel, answerable: &FxHashSet<Value>, threads: u32) {
     let (mut answers, mut root) = (Substitution::default(), std::mem::take(&mut kernel.body));
     root.walk_mut(&mut |body| {
         for stmt in std::mem::take(&mut body.stmts) {
@@ -40,13 +63,14 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
         }
     });
     kernel.body = root;
-    answers.apply(kernel)
+    if answers.apply(kernel) {
+        clean_up(kernel);
+    }
 }
 
 /// The results of the votes that every thread reaches together, to say yes.
-fn attended(kernel: &Kernel, has_whole_warps: bool) -> FxHashSet<Value> {
-    let (mut votes, mut can_panic) = (FxHashSet::default(), false);
-    kernel.body.walk(&mut |body| can_panic |= matches!(body.exit, Exit::Panic { .. }));
+fn attended(kernel: &Kernel, has_whole_warps: bool, polling: &FxHashSet<Label>) -> FxHashSet<Value> {
+    let mut votes = FxHashSet::default();
     kernel.body.for_each_stmt(&mut |stmt| {
         if let StmtKind::Effect { effect: effect @ (Effect::Count(vote) | Effect::Ballot(vote)), result } = stmt.kind
             && kernel.as_const(vote).is_some_and(Const::is_true)
@@ -59,17 +83,17 @@ fn attended(kernel: &Kernel, has_whole_warps: bool) -> FxHashSet<Value> {
         return votes;
     }
     let (uniformity, depths) = (Uniformity::of(kernel), ArenaMap::new());
-    let mut walk = Walk { uniformity, can_panic, depths, loops: 0, reached_by_all: Vec::new() };
+    let mut walk = Walk { uniformity, polling, depths, reached_by_all: Vec::new() };
     walk.body(&kernel.body, 1, true);
     walk.reached_by_all.into_iter().filter(|result| votes.contains(result)).collect()
 }
 
-struct Walk {
+struct Walk<'a> {
     uniformity: Uniformity,
-    can_panic: bool,
+    /// The loops that end their thread when another has panicked.
+    polling: &'a FxHashSet<Label>,
     /// How many labels enclose each one's body, counting the kernel's end as the first.
     depths: ArenaMap<Label, u32>,
-    loops: u32,
     /// The results of effects.
     reached_by_all: Vec<Value>,
 }
@@ -86,14 +110,15 @@ struct Leaving {
 /// The depth of the kernel's end.
 const END: u32 = 0;
 
-impl Walk {
+impl Walk<'_> {
     /// `depth` is what a label in it would have. `is_whole` says that all threads enter it together, or none does.
     fn body(&mut self, body: &Body, depth: u32, is_whole: bool) -> Leaving {
         let mut leaving = Leaving { splits: false, reach: depth };
         for stmt in &body.stmts {
             let is_whole = is_whole && !leaving.splits;
             leaving.add(match stmt.kind {
-                StmtKind::Effect { effect, .. } if self.may_end_thread(effect) => Leaving { splits: true, reach: END },
+                // Inline PTX may end its thread.
+                StmtKind::Effect { effect: Effect::Assembly { .. }, .. } => Leaving { splits: true, reach: END },
                 StmtKind::Effect { result, .. } => {
                     self.reached_by_all.extend(result.filter(|_| is_whole));
                     continue;
@@ -125,9 +150,10 @@ impl Walk {
             Exit::Loop(inner) => {
                 let before = self.reached_by_all.len();
                 self.depths.insert(inner.label, depth);
-                self.loops += 1;
-                let leaving = self.body(&inner.body, depth + 1, is_whole);
-                self.loops -= 1;
+                let mut leaving = self.body(&inner.body, depth + 1, is_whole);
+                if self.polling.contains(&inner.label) {
+                    leaving.add(Leaving { splits: true, reach: END });
+                }
                 // Whoever leaves in one iteration is missing from the start of the next.
                 if leaving.splits {
                     self.reached_by_all.truncate(before);
@@ -136,14 +162,6 @@ impl Walk {
             }
         };
         Leaving { splits: false, reach }
-    }
-
-    /// The back ends end a thread that may be waiting for one that has panicked.
-    fn may_end_thread(&self, effect: Effect) -> bool {
-        match effect {
-            Effect::Atomic { .. } => self.can_panic && self.loops > 0,
-            _ => matches!(effect, Effect::Assembly { .. }),
-        }
     }
 }
 

@@ -123,9 +123,7 @@ fn examine(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
 
 /// For each variant on its own, since a check that remains can end a thread.
 fn finished(mut kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
-    if attendance::run(&mut kernel) {
-        clean_up(&mut kernel);
-    }
+    attendance::run(&mut kernel);
     verified(kernel)
 }
 

@@ -10,30 +10,40 @@ use crate::ir::*;
 
 /// Finds the labels of the loops that must look for another thread's panic. A kernel that cannot panic has none.
 pub(crate) fn loops_to_poll(kernel: &Kernel, provenance: &Provenance) -> FxHashSet<Label> {
-    let (mut can_panic, mut has_loop) = (false, false);
-    kernel.body.walk(&mut |body| {
-        can_panic |= matches!(body.exit, Exit::Panic { .. });
-        has_loop |= matches!(body.exit, Exit::Loop(_));
-    });
-    if !(can_panic && has_loop) {
-        return FxHashSet::default();
+    let has_loop = has_exit(kernel, |exit| matches!(exit, Exit::Loop(_)));
+    match has_loop && can_panic(kernel) {
+        true => Search::run(kernel, provenance, Source::AnyThread).waiting,
+        false => FxHashSet::default(),
     }
-    let mut search = Search {
-        kernel,
-        provenance,
-        chosen: chosen_params(kernel),
-        foreign: FxHashSet::default(),
-        foreign_locals: FxHashSet::default(),
-        waiting: FxHashSet::default(),
-        scopes: Vec::new(),
-    };
-    loop {
-        let known = search.fact_count();
-        search.body(&kernel.body, 0);
-        if search.fact_count() == known {
-            return search.waiting;
-        }
-    }
+}
+
+/// Whether a lane's panic can send the rest of its warp to different barriers or warp operations, where they would wait
+/// for each other. That takes a branch on a shuffle from that lane, such as on a sum that is no longer the same in all.
+pub(crate) fn panic_can_split_warp(kernel: &Kernel, provenance: &Provenance) -> bool {
+    has_effect(&kernel.body, |effect| is_exchange(kernel, effect))
+        && can_panic(kernel)
+        && Search::run(kernel, provenance, Source::Exchanges).steers_meeting
+}
+
+/// Whether it is a shuffle in which the lanes may read different lanes.
+pub(crate) fn is_exchange(kernel: &Kernel, effect: Effect) -> bool {
+    matches!(effect, Effect::Shuffle { mode, lane, .. } if mode != Shuffle::Index || kernel.as_const(lane).is_none())
+}
+
+fn can_panic(kernel: &Kernel) -> bool {
+    has_exit(kernel, |exit| matches!(exit, Exit::Panic { .. }))
+}
+
+fn has_exit(kernel: &Kernel, test: impl Fn(&Exit) -> bool) -> bool {
+    let mut found = false;
+    kernel.body.walk(&mut |body| found |= test(&body.exit));
+    found
+}
+
+fn has_effect(body: &Body, test: impl Fn(Effect) -> bool) -> bool {
+    let mut found = false;
+    body.for_each_stmt(&mut |stmt| found |= matches!(stmt.kind, StmtKind::Effect { effect, .. } if test(effect)));
+    found
 }
 
 /// Finds the label parameters to which different jumps pass different values.
@@ -50,7 +60,16 @@ fn chosen_params(kernel: &Kernel) -> FxHashSet<Value> {
     chosen
 }
 
+/// Where the values start that a search counts as foreign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    AnyThread,
+    /// Only the shuffles that [`is_exchange`] accepts. A vote or a broadcast gives all lanes one value, even a wrong one.
+    Exchanges,
+}
+
 struct Search<'a> {
+    source: Source,
     kernel: &'a Kernel,
     provenance: &'a Provenance,
     /// The result of [`chosen_params`].
@@ -59,6 +78,8 @@ struct Search<'a> {
     /// The thread's own memories that may hold a foreign value.
     foreign_locals: FxHashSet<MemoryId>,
     waiting: FxHashSet<Label>,
+    /// Whether a foreign branch decides that a thread reaches a barrier or a warp operation.
+    steers_meeting: bool,
     /// The blocks and loops around the current statement, outermost first.
     scopes: Vec<Scope>,
 }
@@ -71,7 +92,29 @@ struct Scope {
     is_left_by_foreign_branch: bool,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// Follows the kernel until there is nothing more to learn.
+    fn run(kernel: &'a Kernel, provenance: &'a Provenance, source: Source) -> Self {
+        let mut search = Self {
+            source,
+            kernel,
+            provenance,
+            chosen: chosen_params(kernel),
+            foreign: FxHashSet::default(),
+            foreign_locals: FxHashSet::default(),
+            waiting: FxHashSet::default(),
+            steers_meeting: false,
+            scopes: Vec::new(),
+        };
+        loop {
+            let known = search.fact_count();
+            search.body(&kernel.body, 0);
+            if search.fact_count() == known {
+                return search;
+            }
+        }
+    }
+
     fn fact_count(&self) -> usize {
         self.foreign.len() + self.foreign_locals.len() + self.waiting.len()
     }
@@ -124,6 +167,7 @@ impl Search<'_> {
         // A loop with no way out is waiting for one of its checks to fail.
         if scope.is_left_by_foreign_branch || !scope.is_left {
             self.waiting.insert(inner.label);
+            self.steers_meeting |= has_effect(&inner.body, Effect::is_convergent);
             // Their last values depend on the number of iterations.
             self.foreign.extend(&self.kernel.labels[inner.label].params);
         }
@@ -147,6 +191,7 @@ impl Search<'_> {
 
     /// Notes what an effect writes, and tells whether its result is foreign.
     fn effect(&mut self, effect: Effect, has_foreign_operand: bool, is_steered: bool) -> bool {
+        self.steers_meeting |= is_steered && effect.is_convergent();
         match effect {
             Effect::Load { address, .. } => return has_foreign_operand || !self.is_private(address),
             Effect::Store { address, .. } if has_foreign_operand || is_steered => self.write_foreign(address),
@@ -156,7 +201,7 @@ impl Search<'_> {
             }
             _ => {}
         }
-        true
+        self.source == Source::AnyThread || is_exchange(self.kernel, effect)
     }
 
     fn has_foreign_operand(&self, stmt: &Stmt) -> bool {
@@ -165,11 +210,11 @@ impl Search<'_> {
         found
     }
 
-    /// Whether no other thread can affect what is at this address.
+    /// Whether what is at this address is not foreign.
     fn is_private(&self, address: Value) -> bool {
         self.provenance.origins(address).all(|origin| match origin.as_local(self.kernel) {
             Some(memory) => !self.foreign_locals.contains(&memory),
-            None => origin.is_read_only(self.kernel),
+            None => self.source == Source::Exchanges || origin.is_read_only(self.kernel),
         })
     }
 

@@ -503,3 +503,36 @@ fn no_other_loop_looks_for_a_panic() {
         assert_eq!(polls(unsteered), 0, "{unsteered}");
     }
 }
+
+/// Counts the votes of a kernel that has this body and can panic at its end.
+#[track_caller]
+fn votes(body: &str) -> usize {
+    let source = format!(
+        "#[kernel(block = 64)] fn k(x: &[u32], out: &mut [u32]) {{
+            let mut v = thread_idx().x as u32;
+            {body}
+            out[x.first().map_or(0, |&first| first as usize)] = v;
+        }}"
+    );
+    opcodes(&compile(&source), "vote.sync").len()
+}
+
+/// Without the lane, some would leave the loop for the barrier, and the rest wait for them at a shuffle.
+#[test]
+fn a_warp_that_a_panic_could_split_looks_for_a_missing_lane() {
+    let largest = "v = v.max(warp::shuffle_xor(v, 1)); v = v.max(warp::shuffle_xor(v, 2));";
+    assert_eq!(votes(&format!("loop {{ v = x[v as usize]; {largest} if v == 0 {{ break; }} }} sync_threads();")), 1);
+    assert!(
+        votes(&format!("v = x[v as usize]; {largest} if v > 9 {{ v = warp::shuffle(v, 0); }} sync_threads();")) > 0
+    );
+    assert_eq!(votes(&format!("v = x[v as usize]; {largest} if v > 9 {{ out[1] = 1; }} sync_threads();")), 0);
+    assert_eq!(votes("while v > 0 { v = warp::shuffle(x[v as usize], 0); } sync_threads();"), 0);
+}
+
+#[test]
+fn a_collective_asks_who_is_there_after_a_loop_that_may_end_threads() {
+    let wait = "let cell = shared::<[Atomic<u32>; 1]>(); while cell[0].load(Relaxed) == 0 {}";
+    assert_eq!(votes(&format!("v = warp::sum(v); v = block::sum(v); {wait}")), 0);
+    assert!(votes(&format!("{wait} v = warp::sum(v);")) > 0);
+    assert!(votes("let cell = shared::<u32>(); for _ in 0..*cell { v = v * v + 1; } v = warp::sum(v);") > 0);
+}

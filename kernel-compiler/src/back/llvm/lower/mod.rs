@@ -59,6 +59,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
 
     let provenance = Provenance::of(kernel);
     let polling = waits::loops_to_poll(kernel, &provenance);
+    let guards_exchanges = !target.runs_in_lockstep() && waits::panic_can_split_warp(kernel, &provenance);
     let mut lowering = Lowering {
         kernel,
         target,
@@ -77,6 +78,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
             FxHashMap::default()
         },
         polling,
+        guards_exchanges,
         loops: 0,
         open_loops: 0,
         scanned: FxHashSet::default(),
@@ -107,6 +109,8 @@ struct Lowering<'a> {
     dooming: FxHashMap<*const Body, bool>,
     /// The loops that may be waiting for a thread that has panicked.
     polling: FxHashSet<Label>,
+    /// Whether a shuffle needs a [guard](Self::end_warp_if_lane_panicked).
+    guards_exchanges: bool,
     /// How many loops have started so far.
     loops: usize,
     /// How many of them are around the current statement.
@@ -128,8 +132,11 @@ impl Lowering<'_> {
     }
 
     fn body(&mut self, body: &Body) {
+        // No lane can panic between two shuffles with no branch between them, so one guard serves both.
+        let mut is_guarded = false;
         for stmt in &body.stmts {
             self.f.move_to(stmt.at);
+            is_guarded &= stmt.body().is_none();
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("a `Let` computes an operation") };
@@ -137,6 +144,10 @@ impl Lowering<'_> {
                     self.values.insert(value, result);
                 }
                 &StmtKind::Effect { effect, result } => {
+                    if self.guards_exchanges && !is_guarded && waits::is_exchange(self.kernel, effect) {
+                        self.end_warp_if_lane_panicked();
+                        is_guarded = true;
+                    }
                     if let (Some(operand), Some(value)) = (self.effect(effect, result), result) {
                         self.values.insert(value, operand);
                     }
@@ -270,7 +281,8 @@ impl Lowering<'_> {
 
     fn arrival(&mut self) -> Arrival {
         // Each thread that polls ends when it sees the panic, which need not be when its neighbours do.
-        let at_best = if self.polling.is_empty() { Arrival::WholeBlock } else { Arrival::AllThatRemain };
+        let polls = self.guards_exchanges || !self.polling.is_empty();
+        let at_best = if polls { Arrival::AllThatRemain } else { Arrival::WholeBlock };
         *self.arrival.get_or_insert_with(|| Uniformity::of(self.kernel).arrival().max(at_best))
     }
 

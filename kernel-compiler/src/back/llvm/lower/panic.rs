@@ -131,9 +131,22 @@ impl Lowering<'_> {
         let count = f.binary("urem", count, Type::I32.constant(POLL_INTERVAL));
         f.store(polls, count, 4);
         let is_due = f.compare("icmp eq", count, Type::I32.constant(0u8));
-        let (poll, go_on) = f.branch(is_due);
-        f.expect_false();
-        f.enter(poll);
+        self.poll_if(is_due, path);
+    }
+
+    /// Ends a warp that lacks a lane, if the launch has panicked. A shuffle from that lane would make the others disagree.
+    pub(super) fn end_warp_if_lane_panicked(&mut self) {
+        let path = self.panic.expect("the kernel can panic");
+        let present = self.target.ballot(&mut self.f, Type::BOOL.constant(true));
+        // The GPUs whose lanes can wait for each other have 32.
+        let lacks_lane = self.f.compare("icmp ne", present, Type::I64.constant(u32::MAX));
+        self.poll_if(lacks_lane, path);
+    }
+
+    fn poll_if(&mut self, is_due: Operand, path: PanicPath) {
+        let (poll, go_on) = self.f.branch(is_due);
+        self.f.expect_false();
+        self.f.enter(poll);
         let state = self.target.atomic_load(&mut self.f, path.claimed());
         self.end_thread_unless_zero(state);
         self.f.jump(go_on, &[]);
