@@ -1,5 +1,7 @@
 //! The macro that each `#[device]` item and generic kernel has beside it, to answer for it in a [`chain`](crate::chain).
 
+use std::{cell::RefCell, collections::HashMap};
+
 use kernel_compiler::{front::Package, source::SourceMap};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -20,8 +22,14 @@ impl<'a> Export<'a> {
 }
 
 /// The hidden module that holds the chain and the macros of the items, of which this is the first.
+/// Each call gives a new name, since one that `use super::*` also brings would be ambiguous.
 pub(crate) fn module_name(first: &Ident) -> Ident {
-    format_ident!("__device_{}", first.unraw(), span = Span::call_site())
+    thread_local!(static NAMESAKES: RefCell<HashMap<String, u32>> = RefCell::default());
+    let name = first.unraw().to_string();
+    match NAMESAKES.with_borrow_mut(|seen| *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default()) {
+        0 => format_ident!("__device_{name}", span = Span::call_site()),
+        count => format_ident!("__device{count}_{name}", span = Span::call_site()),
+    }
 }
 
 fn macro_alias(name: &Ident) -> Ident {

@@ -408,3 +408,30 @@ fn is_limit(x: u32) -> bool {
 fn entry(x: u32) -> u32 {
     ENTRIES[x as usize % 2].1 + u32::from(ENTRIES[0].0)
 }
+
+/// Each item has a hidden module beside it, which the glob would bring along.
+mod namesakes {
+    #[kernel_runtime::device]
+    fn level(x: u32) -> u32 {
+        x + 1
+    }
+
+    #[allow(dead_code, unused_imports)]
+    mod child {
+        use super::*;
+
+        #[kernel_runtime::device]
+        fn level(x: u32) -> u32 {
+            x + 2
+        }
+    }
+
+    #[kernel_runtime::device]
+    mod cases {
+        pub fn in_the_parent(x: u32) -> u32 {
+            super::level(x)
+        }
+    }
+
+    agree!(an_item_may_have_a_namesake_in_a_child_module: in_the_parent);
+}
