@@ -130,18 +130,22 @@ macro_rules! in_float_type {
     };
 }
 
-/// A NaN that an operation makes from numbers is positive in rustc's constants, and negative on an x86 host.
-fn with_rustcs_nan(result: Const, operands: [Const; 2]) -> Const {
-    let is_nan = |value: Const| value.ty().is_float() && value.to_f64().is_nan();
-    if is_nan(result) && !operands.into_iter().any(is_nan) { unary(Unary::Abs, result) } else { result }
+/// In rustc's constants, arithmetic gives only one NaN: positive, with no payload. Rust allows that one at run time too.
+fn with_rustcs_nan(result: Const) -> Const {
+    match result.ty {
+        Scalar::F32 if result.to_f32().is_nan() => Const::f32(f32::NAN),
+        Scalar::F64 if result.to_f64().is_nan() => Const::f64(f64::NAN),
+        _ => result,
+    }
 }
 
 impl Op<Const> {
     /// `None` for an undefined division.
     pub fn evaluate(self) -> Option<Const> {
         Some(match self {
-            Op::Unary(op, a) => unary(op, a),
-            Op::Binary(op, a, b) => with_rustcs_nan(binary(op, a, b)?, [a, b]),
+            Op::Unary(op @ (Unary::Neg | Unary::Abs), a) => unary(op, a),
+            Op::Unary(op, a) => with_rustcs_nan(unary(op, a)),
+            Op::Binary(op, a, b) => with_rustcs_nan(binary(op, a, b)?),
             Op::Compare(op, a, b) => Const::bool(a.order(b).map_or(op == Compare::Ne, |order| match op {
                 Compare::Eq => order.is_eq(),
                 Compare::Ne => order.is_ne(),
@@ -150,8 +154,9 @@ impl Op<Const> {
                 Compare::Gt => order.is_gt(),
                 Compare::Ge => order.is_ge(),
             })),
-            Op::Fma(a, b, c) => in_float_type!(|a, b, c| a.mul_add(b, c)),
+            Op::Fma(a, b, c) => with_rustcs_nan(in_float_type!(|a, b, c| a.mul_add(b, c))),
             Op::Select { cond, then, otherwise } => [otherwise, then][usize::from(cond.is_true())],
+            Op::Convert(ty, a @ Const { ty: Scalar::F32 | Scalar::F64, .. }) => with_rustcs_nan(convert(ty, a)),
             Op::Convert(ty, a) => convert(ty, a),
             Op::Bitcast(ty, a) => Const::new(ty, a.bits),
             Op::Offset { base, index, stride } => {

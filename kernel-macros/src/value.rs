@@ -49,7 +49,9 @@ pub(crate) fn implement(item: &syn::Item) -> Option<TokenStream> {
     let mut generics = generics.clone();
     let types = variants.iter().flat_map(|(_, fields)| fields.iter().map(|field| &field.ty));
     let (tag_type, field_types) = (if is_enum { quote!(::core::primitive::u32) } else { quote!(()) }, types.clone());
-    let bounds = types.map(|ty| -> syn::WherePredicate { syn::parse_quote!(for<'__any> #ty: #private::Value) });
+    let bounds = types.map(|ty| -> syn::WherePredicate {
+        syn::parse_quote!(for<'__any> #ty: #private::Value + ::core::marker::Sized)
+    });
     generics.make_where_clause().predicates.extend(bounds);
     let (params, args, predicates) = generics.split_for_impl();
     Some(quote! {

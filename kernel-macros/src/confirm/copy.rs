@@ -145,7 +145,7 @@ impl Checks {
                     .iter()
                     .any(probes::has_subject)
                     .then(|| quote!(let #subject = #private::unreachable::<&#ty>();));
-                let probes = probes::write(&probes, span);
+                let probes = probes::write(&probes, 0, span);
                 self.before.push(quote!({ #declaration #probes };));
                 let (written, ours) = (quote!(#path), quote_spanned!(span=> <#ty>::#last));
                 match not_in_module? {
@@ -416,7 +416,7 @@ fn check_parts(
         quote!(#check;)
     });
     if ty.is_some() || !probes.is_empty() {
-        let probes = probes::write(probes, span);
+        let probes = probes::write(probes, operands.len(), span);
         *base = syn::Expr::Verbatim(quote!((*{ let #subject = &(#base); #ty #probes #subject })));
     }
 }

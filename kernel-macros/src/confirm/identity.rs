@@ -14,7 +14,7 @@ use syn::{
 
 use super::{
     allow_all, checks,
-    names::{borrow_through, id_type},
+    names::{borrow_through, id_type, witness_flag},
 };
 use crate::{import::path_segment, private, source};
 
@@ -197,10 +197,10 @@ fn trait_method(name: &Ident, generics: &syn::Generics, home: &Home) -> syn::Tra
 /// A second name for a constant, and a type of that name which shows that it is there.
 fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, home: &Home) -> TokenStream {
     let witness = Ident::new(&home.witness(&ident.unraw().to_string()), Span::call_site());
-    let (allow, checks) = (allow_all(), checks(Span::call_site()));
+    let (allow, checks, flag) = (allow_all(), checks(Span::call_site()), witness_flag(&witness));
     quote! {
         #allow #[doc(hidden)] #vis use self::#ident as #witness;
-        #allow #[doc(hidden)] #vis type #witness = #checks::Found;
+        #allow #[doc(hidden)] #vis type #flag = #checks::Found;
     }
 }
 

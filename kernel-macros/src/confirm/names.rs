@@ -9,7 +9,7 @@ use kernel_compiler::{
     source::SourceMap,
 };
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 
 use super::{
@@ -74,11 +74,15 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
         }
         Meaning::WitnessedConstant { witness, module } => {
             let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
-            let path = import::device_path(written, sources).0;
+            let (flag, as_value) =
+                (witness_flag(&witness), Import { namespace: Some(Namespace::Value), ..written.clone() });
+            let same = same_item(&as_value, &import::device_path(written, sources).0, &quote!(#witness), span);
+            // The enum lets the import succeed without the witness, whose absence has its own error.
             quote_spanned! {span=>
-                { type #witness = #checks::Missing; { use #module::*; #checks::witness::<#witness>(); } }
+                { type #flag = #checks::Missing; { use #module::*; #checks::witness::<#flag>(); } }
                 use #module::*;
-                { #private::emit! { use #path as #witness; } { enum #witness {} use #witness as _; } }
+                enum #witness {}
+                { #same }
             }
         }
         Meaning::Type { ty, args, constructor } => {
@@ -106,6 +110,11 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             quote_spanned!(span=> let _ = <#ty as #path<#(#args),*>>::#method;)
         }
     }
+}
+
+/// The type that stands beside a constant's witness, to show that it is there.
+pub(super) fn witness_flag(witness: &Ident) -> Ident {
+    format_ident!("{witness}_IS_HERE")
 }
 
 /// The operators that make a reference to what this many references lead to.

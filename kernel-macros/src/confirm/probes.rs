@@ -16,9 +16,9 @@ pub(super) fn has_subject(probe: &Probe) -> bool {
     !matches!(probe.question, Question::InScope { .. })
 }
 
-/// Statements whose errors are shown at `span`.
-pub(super) fn write(probes: &[Probe], span: Span) -> TokenStream {
-    let blocks = probes.iter().map(|probe| ask(&probe.question, &place(probe.subject, span), span));
+/// Statements whose errors are shown at `span`. `arity` is how many arguments the user's method call has.
+pub(super) fn write(probes: &[Probe], arity: usize, span: Span) -> TokenStream {
+    let blocks = probes.iter().map(|probe| ask(&probe.question, &place(probe.subject, span), arity, span));
     quote!(#({ #blocks };)*)
 }
 
@@ -36,20 +36,21 @@ fn reference(mutability: Mutability) -> TokenStream {
     }
 }
 
-fn ask(question: &Question, subject: &TokenStream, span: Span) -> TokenStream {
+fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> TokenStream {
     let (checks, unsized_) = (checks(span), quote!(?::core::marker::Sized));
     let finds_nothing = |lookup| check("missing", &quote!((), _, _), &quote!(#lookup,), span);
     match question {
         Question::NoMethod { name, references } => {
             let (name, references) = (path_segment(name, span), references.iter().copied().map(reference));
             let bound = (references.len() > 0).then_some(unsized_);
-            let fallback = fallback_method(&name, &quote!(#(#references)* T), &quote!(#bound), span);
-            let check = finds_nothing(quote_spanned!(span=> #subject.#name()));
+            let fallback = fallback_method(&name, &quote!(#(#references)* T), &quote!(#bound), arity, span);
+            let args = std::iter::repeat_n(quote!(loop {}), arity);
+            let check = finds_nothing(quote_spanned!(span=> #subject.#name(#(#args),*)));
             quote!(#fallback #check)
         }
         Question::NoClone => {
             let (name, impls) = (Ident::new("clone", span), quote_spanned!(span=> #checks::impls(&*#subject)));
-            let fallback = fallback_method(&name, &quote!(&T), &unsized_, span);
+            let fallback = fallback_method(&name, &quote!(&T), &unsized_, 0, span);
             let check = finds_nothing(quote_spanned!(span=> #impls.unless_clone().#name()));
             quote_spanned!(span=> #checks::lacks(#impls.has_clone()); #fallback #check)
         }
@@ -59,7 +60,7 @@ fn ask(question: &Question, subject: &TokenStream, span: Span) -> TokenStream {
         Question::Visibility { method, is_visible } => {
             let (method, answer) =
                 (Ident::new(method, span), if *is_visible { quote!(Found) } else { quote!(Missing) });
-            let fallback = fallback_method(&method, &quote!(&T), &unsized_, span);
+            let fallback = fallback_method(&method, &quote!(&T), &unsized_, 0, span);
             let check = check(
                 "visibility",
                 &quote!(#checks::#answer, _, _),
@@ -90,15 +91,16 @@ pub(super) fn not_copy(ty: &str, span: Span) -> TokenStream {
 /// The call of a trait's hidden method, and a fallback that rustc comes to after that method.
 pub(super) fn trait_method(method: &str, subject: &TokenStream, span: Span) -> (TokenStream, TokenStream) {
     let method = Ident::new(method, span);
-    let fallback = fallback_method(&method, &quote!(&mut T), &quote!(?::core::marker::Sized), span);
+    let fallback = fallback_method(&method, &quote!(&mut T), &quote!(?::core::marker::Sized), 0, span);
     (fallback, quote_spanned!(span=> (&#subject).#method()))
 }
 
 /// Items that give this type of receiver a method, for any `T` with that bound.
-fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, span: Span) -> TokenStream {
+fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, arity: usize, span: Span) -> TokenStream {
     let (checks, sized) = (checks(span), quote!(::core::marker::Sized));
+    let params = std::iter::repeat_n(quote!(_: ()), arity);
     quote_spanned! {span=>
-        trait GpuCode: #sized { fn #name(self) -> #checks::Missing { loop {} } }
+        trait GpuCode: #sized { fn #name(self #(, #params)*) -> #checks::Missing { loop {} } }
         impl<T: #bound> GpuCode for #receiver {}
     }
 }

@@ -29,7 +29,10 @@ mod cases {
     pub fn nan(_: u32) -> u32 {
         const NAN: f32 = 0.0 / 0.0;
         const COMPUTED: f32 = divided(0.0, 0.0, 2);
-        NAN.to_bits() / 2 + COMPUTED.to_bits()
+        const MARKED: f32 = f32::from_bits(0xffc1_2345);
+        const CARRIED: [u32; 3] =
+            [(MARKED * 2.0).to_bits(), ((MARKED as f64).to_bits() >> 32) as u32, (-MARKED).to_bits()];
+        CARRIED.iter().fold(NAN.to_bits() / 2 + COMPUTED.to_bits(), |all, bits| all.rotate_left(5) ^ bits)
     }
 
     pub fn behind_a_reference(x: u32) -> u32 {

@@ -4,6 +4,7 @@ agree!(values_that_meet_take_one_type: later_arm_is_a_slice, later_arm_is_shared
 agree!(patterns_compare_through_references: byte_strings, reference_constants);
 agree!(bounds_guide_inference: global_bound, bound_on_a_traits_parameter, bound_in_a_traits_where_clause);
 agree!(rare_syntax: fragments, raw_label, raw_repr, parameter_under_cfg, module_named_like_a_type);
+agree!(a_struct_may_relax_sized: parameter_that_may_be_unsized);
 agree!(a_clone_shows_what_a_closure_captures: order_of_a_closures_clone, captures_of_patterns);
 agree!(imports_of_std_say_which_item_is_meant: imported_from_std);
 agree!(an_array_by_value_has_no_random_access: zip_with_an_array);
@@ -170,6 +171,16 @@ mod cases {
         #[repr(C, r#align(8))]
         struct Aligned(u8);
         Byte::Full as u32 * 100 + size_of::<Aligned>() as u32 + x
+    }
+
+    struct Tailed<T: ?Sized> {
+        head: u32,
+        tail: T,
+    }
+
+    pub fn parameter_that_may_be_unsized(x: u32) -> u32 {
+        let it = Tailed { head: 1, tail: x };
+        it.head + it.tail
     }
 
     pub fn fragments(x: u32) -> u32 {
