@@ -33,6 +33,7 @@ mod typed;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use syn::visit_mut::VisitMut;
 
 pub use self::{
     ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
@@ -182,6 +183,14 @@ pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
 
 /// The same instance, for a test that needs more than its IR.
 pub fn with_source<T>(source: &str, then: impl FnOnce(&Instance<'_>, &SourceMap) -> Outcome<T>) -> Outcome<T> {
+    struct RemoveDevice;
+
+    impl VisitMut for RemoveDevice {
+        fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
+            attrs.retain(|attr| !attr.path().is_ident("device"));
+        }
+    }
+
     let mut sources = SourceMap::default();
     let syntax = |error: syn::Error| vec![Diagnostic::new(SourceMap::default().locate(error.span()), error)];
     let tokens = source.parse().map_err(syn::Error::from).map_err(syntax)?;
@@ -189,8 +198,8 @@ pub fn with_source<T>(source: &str, then: impl FnOnce(&Instance<'_>, &SourceMap)
     let mut items = syn::parse2::<syn::File>(tokens).map_err(syntax)?.items;
     let mut kernel = None;
     for item in &mut items {
+        RemoveDevice.visit_item_mut(item);
         if let syn::Item::Fn(function) = item {
-            function.attrs.retain(|attr| !attr.path().is_ident("device"));
             if let Some(attr) = function.attrs.extract_if(.., |attr| attr.path().is_ident("kernel")).next() {
                 let options =
                     if let syn::Meta::Path(_) = attr.meta { Ok(Options::default()) } else { attr.parse_args() };

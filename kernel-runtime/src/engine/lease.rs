@@ -2,7 +2,7 @@
 
 use super::{
     Engine,
-    order::{Keeper, Lane, StreamId},
+    order::{Keeper, Lane, PER_THREAD, StreamId},
 };
 use crate::{Result, backend::RawStream};
 
@@ -43,7 +43,6 @@ impl Engine {
     /// later work there. So it can stand for them, on whichever thread it is used.
     pub(crate) fn stream_standing_for(&self, handle: usize) -> RawStream {
         const LEGACY: usize = 1;
-        const PER_THREAD: usize = 2;
         if handle == PER_THREAD {
             self.lock().order.has_per_thread_work = true;
         }

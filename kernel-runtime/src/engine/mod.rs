@@ -168,7 +168,7 @@ impl Engine {
                 state.shared_work.mark(&*self.backend, &state.order, stream.lane)?;
             }
         }
-        Ok(())
+        if is_shared { state.order.lead_per_thread_work(&*self.backend, stream.lane) } else { Ok(()) }
     }
 
     /// Waits for the work so far of one stream, or of all, and gives its next panic.

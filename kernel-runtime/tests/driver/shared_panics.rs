@@ -33,6 +33,18 @@ fn the_next_call_on_a_borrowed_stream_returns_it_once() {
 }
 
 #[test]
+fn waiting_for_the_stream_is_enough_for_it_to_be_known() {
+    with_cudarc(|stream| {
+        let dev = Device::from_cudarc(&stream)?;
+        let (from, mut to) = (dev.upload(&[1u8])?, dev.upload(&[0u8])?);
+        copy(&from, &mut to).launch(&dev, panicking())?;
+        stream.synchronize().unwrap();
+        assert_fails(dev.fill(&mut to, 2), PANIC);
+        Ok(())
+    });
+}
+
+#[test]
 fn so_does_the_next_call_on_its_memory_whatever_the_stream() {
     with_cudarc(|stream| {
         let (dev, mut theirs) = (Device::cuda(0)?, stream.alloc_zeros::<u8>(1).unwrap());

@@ -105,8 +105,8 @@ impl Walker<'_, '_> {
 
         // A copy that nothing changes is as good as a reference. But a move may take more along than was moved.
         // And a clone of the closure would call the type's own `clone`.
-        let (program, clone) = (self.infer.program, self.infer.program.library.lang(Lang::Clone));
-        let has_clone = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(adt)) if program.has_impl(clone, adt));
+        let program = self.infer.program;
+        let has_clone = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(adt)) if program.has_impl(program.library.lang(Lang::Clone), adt));
         let mut is_observable = self.uses.iter().any(|it| it.is_written) || self.taken_to_move.iter().any(has_clone);
         // A clone of the closure shows this order: variables as they are first used, and the fields of each as declared.
         let used: Vec<_> = self.uses.iter().map(|it| it.local).collect();

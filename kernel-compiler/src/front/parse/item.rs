@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 
 use super::{
     Origin, Parser, name_of,
-    scope::{Declared, ItemScope, Namespace, RawPath},
+    scope::{Declared, ItemScope, Namespace, RawPath, Scope},
     ty::{ImplTrait, mutability, type_at},
 };
 use crate::{
@@ -122,13 +122,15 @@ impl Parser<'_> {
             return Ok(());
         }
         let last = path.segments[path.segments.len() - 1].name.clone();
-        if self.scopes.len() > 1 && super::is_capitalised(&last) {
+        let has_value =
+            |scope: &Scope| matches!(scope.items.get(&(Namespace::Value, last.clone())), Some(Declared::Item(_)));
+        let is_own_value = path.segments.len() == 1 && self.scopes.iter().any(has_value);
+        let may_be_trait = super::is_capitalised(&last) && !is_own_value;
+        if self.scopes.len() > 1 && may_be_trait {
             // It may be a trait that is imported only for its methods, and it has to be gathered all the same.
             let imported = self.resolve(path.clone(), Namespace::Type);
             self.innermost().imported.push(imported);
-        } else if super::is_capitalised(&last)
-            && !path.segments.iter().rev().skip(1).any(|it| super::is_capitalised(&it.name))
-        {
+        } else if may_be_trait && !path.segments.iter().rev().skip(1).any(|it| super::is_capitalised(&it.name)) {
             self.innermost().private_imports.push(path.clone());
         }
         self.declare_import(alias.unwrap_or(last), &path);

@@ -72,7 +72,10 @@ impl Parser<'_> {
 
     fn panic(&mut self, mac: &syn::Macro, kind: PanicKind, default: &str, prefix: &str, at: Loc) -> Result<Expr> {
         let args = self.macro_args(mac, at)?;
-        let (pieces, values) = self.panic_message(&args, default, prefix, at)?;
+        let always_formats =
+            mac.path.segments.last().is_some_and(|it| it.ident == "todo" || it.ident == "unimplemented");
+        let message = if always_formats { Self::message } else { Self::panic_message };
+        let (pieces, values) = message(self, &args, default, prefix, at)?;
         Ok(ExprKind::Panic(kind, pieces.into(), values).at(at))
     }
 
@@ -92,10 +95,8 @@ impl Parser<'_> {
         at: Loc,
     ) -> Result<(Vec<Piece>, Vec<Expr>)> {
         match args {
-            [syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })]
-                if self.unit.is_before_2021 && prefix.is_empty() =>
-            {
-                self.message(&[], &text.value(), prefix, at)
+            [syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })] if self.unit.is_before_2021 => {
+                self.message(&[], &(prefix.to_owned() + &text.value()), prefix, at)
             }
             _ => self.message(args, default, prefix, at),
         }

@@ -3,7 +3,7 @@
 agree!(values_that_meet_take_one_type: later_arm_is_a_slice, later_arm_is_shared, later_element, later_break);
 agree!(patterns_compare_through_references: byte_strings, reference_constants);
 agree!(bounds_guide_inference: global_bound, bound_on_a_traits_parameter, bound_in_a_traits_where_clause);
-agree!(rare_syntax: fragments, raw_label, raw_repr, parameter_under_cfg, module_named_like_a_type);
+agree!(rare_syntax: fragments, raw_label, raw_repr, renamed_constant, parameter_under_cfg, module_named_like_a_type);
 agree!(a_struct_may_relax_sized: parameter_that_may_be_unsized);
 agree!(a_clone_shows_what_a_closure_captures: order_of_a_closures_clone, captures_of_patterns);
 agree!(imports_of_std_say_which_item_is_meant: imported_from_std);
@@ -181,6 +181,12 @@ mod cases {
     pub fn parameter_that_may_be_unsized(x: u32) -> u32 {
         let it = Tailed { head: 1, tail: x };
         it.head + it.tail
+    }
+
+    pub fn renamed_constant(x: u32) -> u32 {
+        const ONE: u32 = 1;
+        use ONE as UNIT;
+        x + UNIT
     }
 
     pub fn fragments(x: u32) -> u32 {

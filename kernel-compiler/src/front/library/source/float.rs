@@ -41,8 +41,6 @@ impl T {
     fn ceil(self) -> T { intrinsics::ceil(self) }
     fn trunc(self) -> T { intrinsics::trunc(self) }
     fn round_ties_even(self) -> T { intrinsics::round_ties_even(self) }
-    fn min(self, other: T) -> T { intrinsics::min(self, other) }
-    fn max(self, other: T) -> T { intrinsics::max(self, other) }
     fn mul_add(self, a: T, b: T) -> T { intrinsics::fma(self, a, b) }
 
     fn copysign(self, sign: T) -> T {
@@ -53,6 +51,13 @@ impl T {
         assert!(min <= max, "min > max, or either was NaN. min = {min:?}, max = {max:?}");
         if self < min { min } else if self > max { max } else { self }
     }
+}
+
+// These stand alone, since an integer's `min` or `max` has the whole `impl` parsed.
+#[each(T = FLOATS)]
+impl T {
+    fn min(self, other: T) -> T { intrinsics::min(self, other) }
+    fn max(self, other: T) -> T { intrinsics::max(self, other) }
 }
 
 #[each(T = FLOATS)]

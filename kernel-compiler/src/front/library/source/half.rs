@@ -106,8 +106,6 @@ impl T {
     fn is_sign_positive(self) -> bool { !self.is_sign_negative() }
     fn copysign(self, sign: T) -> T { T::from_bits(self.to_bits() & 0x7fff | sign.to_bits() & 0x8000) }
     fn signum(self) -> T { if self.is_nan() { self } else { T::ONE.copysign(self) } }
-    fn min(self, other: T) -> T { if self.is_nan() | (other < self) { other } else { self } }
-    fn max(self, other: T) -> T { if self.is_nan() | (other > self) { other } else { self } }
 
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "assertion failed: min <= max");
@@ -123,6 +121,13 @@ impl T {
         let rank = |bits: i16| if bits < 0 { bits ^ i16::MAX } else { bits };
         rank(self.to_bits() as i16).cmp(&rank(other.to_bits() as i16))
     }
+}
+
+// These stand alone, since an integer's `min` or `max` has the whole `impl` parsed.
+#[each(T = HALVES)]
+impl T {
+    fn min(self, other: T) -> T { if self.is_nan() | (other < self) { other } else { self } }
+    fn max(self, other: T) -> T { if self.is_nan() | (other > self) { other } else { self } }
 }
 
 #[each(T = HALVES)]
