@@ -115,6 +115,15 @@ equality! {
 }
 
 equality! {
+    /// Holds if a type whose derived `Clone` the compiler took to clone each field is not `Copy`.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot see that this type is `Copy`, which may change its derived `Clone`",
+        note = "derive `Copy` under that name, below `#[device]`"
+    )]
+    SameClone
+}
+
+equality! {
     /// Holds if a type has no `Drop`.
     #[diagnostic::on_unimplemented(
         message = "a `#[device]` type cannot implement `Drop`, which GPU code would not run",
@@ -156,6 +165,9 @@ pub fn lacks(_: impl SameMember<Missing>) {}
 
 /// Confirms that a type lacks `Copy`.
 pub fn is_moved(_: impl SameCapture<Missing>) {}
+
+/// The same, for the sake of its derived `Clone`.
+pub fn no_copy(_: impl SameClone<Missing>) {}
 
 /// Confirms that a type lacks `Drop`.
 pub fn no_drop(_: impl SameDrop<Missing>) {}

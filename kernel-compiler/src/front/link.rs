@@ -19,7 +19,7 @@ use crate::{diagnostic::Diagnostic, source::SourceMap};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// std's derives and ours. rustc would find these names as macros, so there is no asking about them.
-pub(super) const DERIVES: [&str; 10] =
+pub const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
 /// A `use` hides that these are std's, and `#[device]` would be no advice for them.

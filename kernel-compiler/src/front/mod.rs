@@ -39,7 +39,7 @@ pub use self::{
     ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
     home::Home,
     instance::{Instance, Role},
-    link::{DeviceItem, Package, PackageId},
+    link::{DERIVES, DeviceItem, Package, PackageId},
     nesting::check_nesting,
     options::{Options, generic_names, instance_path},
     parse::check_module_attributes,

@@ -2,13 +2,14 @@
 //! which item it took, but not a path that leads there from where it is used.
 
 use kernel_compiler::front::{
-    Home,
+    DERIVES, Home,
     confirm::{ExportedConstant, SealedType},
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
     ext::IdentExt,
+    punctuated::Punctuated,
     visit_mut::{self, VisitMut},
 };
 
@@ -23,7 +24,7 @@ const CONST_PARAMETER_TYPES: [&str; 14] =
 
 /// Gives each trait its hidden method, and returns the items that go beside all of them.
 pub(crate) fn define_identities(items: &mut [syn::Item], home: &Home) -> TokenStream {
-    let (mut impls, mut witnesses) = (TokenStream::new(), TokenStream::new());
+    let (mut impls, mut witnesses) = (copies_are_seen(items), TokenStream::new());
     for item in items {
         match item {
             syn::Item::Fn(it) if !(home.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
@@ -139,6 +140,38 @@ fn adt(name: &Ident, generics: &syn::Generics, home: &Home) -> TokenStream {
     let no_drop =
         quote_spanned!(name.span()=> const _: () = { fn check #params(__value: &#ty) #predicates { #check } };);
     source::replace_word(quote!(#named #no_drop), "Self", &ty)
+}
+
+/// A derived `Clone` is a plain copy if `Copy` is derived with it. So where a derive that the compiler does not know
+/// could be `Copy` under another name, these items fail if the type is `Copy`.
+fn copies_are_seen(items: &[syn::Item]) -> TokenStream {
+    let is_named = |path: &syn::Path, name: &str| path.segments.last().is_some_and(|last| last.ident == name);
+    let has_impl = |name: &Ident| {
+        items.iter().any(|item| {
+            matches!(item, syn::Item::Impl(syn::ItemImpl { trait_: Some((path, ..)), self_ty, .. })
+                if is_named(path, "Copy") && last_name(self_ty) == Some(name))
+        })
+    };
+    let checks = items.iter().filter_map(|item| {
+        let (syn::Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
+        | syn::Item::Enum(syn::ItemEnum { attrs, ident, generics, .. })) = item
+        else {
+            return None;
+        };
+        let lists = attrs.iter().filter(|attr| attr.path().is_ident("derive"));
+        let parse = Punctuated::<syn::Path, syn::Token![,]>::parse_terminated;
+        let derives: Vec<_> = lists.flat_map(|attr| attr.parse_args_with(parse).unwrap_or_default()).collect();
+        let has = |name| derives.iter().any(|path| is_named(path, name));
+        let is_unknown = |path: &syn::Path| !DERIVES.iter().any(|name| is_named(path, name));
+        let is_open = has("Clone") && !has("Copy") && derives.iter().any(is_unknown) && !has_impl(ident);
+        let (checks, (params, args, predicates)) = (checks(ident.span()), generics.split_for_impl());
+        (is_open && generics.type_params().next().is_none()).then(|| {
+            quote_spanned!(ident.span()=> const _: () = {
+                fn check #params(__value: &#ident #args) #predicates { #checks::no_copy(#checks::impls(__value).has_copy()) }
+            };)
+        })
+    });
+    checks.collect()
 }
 
 /// The generic parameters as one type. The compiler writes the arguments in the same way.
