@@ -23,8 +23,18 @@ pub const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
 /// A `use` hides that these are std's, and `#[device]` would be no advice for them.
-const STD_TYPES: [&str; 9] =
-    ["ControlFlow", "Instant", "ManuallyDrop", "MaybeUninit", "Mutex", "NonZero", "RefCell", "Unpin", "UnsafeCell"];
+const STD_TYPES: [&str; 10] = [
+    "ControlFlow",
+    "FromIterator",
+    "Instant",
+    "ManuallyDrop",
+    "MaybeUninit",
+    "Mutex",
+    "NonZero",
+    "RefCell",
+    "Unpin",
+    "UnsafeCell",
+];
 
 /// A hash of a package's contents and of where it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

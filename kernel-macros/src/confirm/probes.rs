@@ -44,7 +44,8 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
             let (name, references) = (path_segment(name, span), references.iter().copied().map(reference));
             let bound = (references.len() > 0).then_some(unsized_);
             let fallback = fallback_method(&name, &quote!(#(#references)* T), &quote!(#bound), arity, span);
-            let args = std::iter::repeat_n(quote!(loop {}), arity);
+            let private = private();
+            let args = std::iter::repeat_n(quote!(#private::unreachable()), arity);
             let check = finds_nothing(quote_spanned!(span=> #subject.#name(#(#args),*)));
             quote!(#fallback #check)
         }

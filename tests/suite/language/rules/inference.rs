@@ -5,6 +5,7 @@ agree!(patterns_compare_through_references: byte_strings, reference_constants);
 agree!(bounds_guide_inference: global_bound, bound_on_a_traits_parameter, bound_in_a_traits_where_clause);
 agree!(rare_syntax: fragments, raw_label, raw_repr, renamed_constant, parameter_under_cfg, module_named_like_a_type);
 agree!(a_struct_may_relax_sized: parameter_that_may_be_unsized);
+agree!(a_check_leaves_a_blocks_type_alone: closure_that_ends_in_a_statement);
 agree!(a_clone_shows_what_a_closure_captures: order_of_a_closures_clone, captures_of_patterns);
 agree!(imports_of_std_say_which_item_is_meant: imported_from_std);
 agree!(an_array_by_value_has_no_random_access: zip_with_an_array);
@@ -187,6 +188,15 @@ mod cases {
         const ONE: u32 = 1;
         use ONE as UNIT;
         x + UNIT
+    }
+
+    pub fn closure_that_ends_in_a_statement(x: u32) -> u32 {
+        let mut pair = [x, 2];
+        let mut swap = || {
+            pair.swap(0, 1);
+        };
+        swap();
+        pair[0]
     }
 
     pub fn fragments(x: u32) -> u32 {
