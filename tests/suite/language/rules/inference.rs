@@ -8,7 +8,7 @@ agree!(a_struct_may_relax_sized: parameter_that_may_be_unsized);
 agree!(a_check_leaves_a_blocks_type_alone: closure_that_ends_in_a_statement);
 agree!(a_clone_shows_what_a_closure_captures: order_of_a_closures_clone, captures_of_patterns);
 agree!(imports_of_std_say_which_item_is_meant: imported_from_std);
-agree!(an_array_by_value_has_no_random_access: zip_with_an_array);
+agree!(adapters_have_stds_marker_traits: zip_with_an_array, fuse_stops_what_is_not_fused);
 
 mod imports {
     use std::{cmp::Ordering as Order, f64::consts::PI, ptr::swap};
@@ -162,6 +162,17 @@ mod cases {
         for _ in [1, 2, 3].iter().map(|_| forwards += 1).zip([x]) {}
         (3..x).zip([1, 2, 3].into_iter().map(|_| backwards += 1)).next_back();
         forwards * 10 + backwards
+    }
+
+    pub fn fuse_stops_what_is_not_fused(x: u32) -> u32 {
+        let (mut a, mut b) = (0..9, 0..9);
+        let mut stepped = a.by_ref().zip((0..1).step_by(2)).fuse();
+        let mut flat = b.by_ref().zip((0..1).map_while(Some).flat_map(Some)).fuse();
+        for _ in 0..x + 2 {
+            stepped.next();
+            flat.next();
+        }
+        a.start * 10 + b.start
     }
 
     pub fn raw_repr(x: u32) -> u32 {

@@ -95,7 +95,7 @@ impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Itera
     fn last(self) -> Option<U::Item> { self.__fold_parts(None, |last, part| part.last().or(last)) }
 
     fn __traits() -> u8 {
-        I::__traits() & (U::__traits() & (PLAIN | SILENT) | if P::__array_len().is_some() { TRUSTED_LEN } else { 0 }) | FUSED
+        I::__traits() & (U::__traits() & (PLAIN | SILENT) | if P::__array_len().is_some() { TRUSTED_LEN } else { 0 } | FUSED)
     }
 
     fn __advance(&mut self, count: usize) -> usize {

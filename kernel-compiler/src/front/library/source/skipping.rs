@@ -323,7 +323,7 @@ impl<I: Iterator> Iterator for StepBy<I> {
         (steps(least), most.map(steps))
     }
 
-    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | SILENT) | if has::<I>(RANDOM_ACCESS) { TRUSTED_LEN } else { 0 } }
+    fn __traits() -> u8 { I::__traits() & (PLAIN | SILENT) | if has::<I>(RANDOM_ACCESS) { TRUSTED_LEN } else { 0 } }
     fn __is_indexed() -> bool { I::__is_strided() }
     fn __is_pure() -> bool { I::__is_strided() }
     fn __len(&self) -> usize { self.range.__len() }
