@@ -199,14 +199,13 @@ pub fn with_source<T>(source: &str, then: impl FnOnce(&Instance<'_>, &SourceMap)
     let mut kernel = None;
     for item in &mut items {
         RemoveDevice.visit_item_mut(item);
-        if let syn::Item::Fn(function) = item {
-            if let Some(attr) = function.attrs.extract_if(.., |attr| attr.path().is_ident("kernel")).next() {
-                let options =
-                    if let syn::Meta::Path(_) = attr.meta { Ok(Options::default()) } else { attr.parse_args() };
-                let mut options = options.map_err(syntax)?;
-                options.take_shared(&mut function.sig);
-                kernel = Some((function.sig.clone(), options));
-            }
+        if let syn::Item::Fn(function) = item
+            && let Some(attr) = function.attrs.extract_if(.., |attr| attr.path().is_ident("kernel")).next()
+        {
+            let options = if let syn::Meta::Path(_) = attr.meta { Ok(Options::default()) } else { attr.parse_args() };
+            let mut options = options.map_err(syntax)?;
+            options.take_shared(&mut function.sig);
+            kernel = Some((function.sig.clone(), options));
         }
     }
     let (signature, options) = kernel.ok_or_else(|| vec![*Expected::Function.at(Loc::default())])?;

@@ -114,7 +114,7 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
 
 /// The type that stands beside a constant's witness, to show that it is there.
 pub(super) fn witness_flag(witness: &Ident) -> Ident {
-    format_ident!("{witness}_IS_HERE")
+    format_ident!("{}_IS_HERE", witness)
 }
 
 /// The operators that make a reference to what this many references lead to.
