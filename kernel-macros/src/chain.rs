@@ -15,7 +15,12 @@ use kernel_compiler::{
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
-use crate::{import, private, report::Failure};
+use crate::{
+    import,
+    lookout::{self, Lookout},
+    private,
+    report::Failure,
+};
 
 /// rustc's message quotes this name for a cycle that the source files do not show, such as one that a macro wrote.
 pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
@@ -56,13 +61,15 @@ pub(crate) struct Parcel {
     pub(crate) lines: Group,
 }
 
-/// Which names may be misspelt without an error about their import, on top of rustc's usual one.
+/// Where a chain in an expression looks for the imports' macros.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Typos {
-    /// Any name that is not part of a longer path. The chain's result sees a placeholder for each.
-    AnyName,
-    /// Only variables. Each takes a lookout, which costs too much to have one for every name.
-    Variables,
+pub(crate) enum Scope {
+    /// In the module, since no block around the expression has names of its own.
+    Module,
+    /// In the blocks around it too. A misspelt name that is not a variable's gives a second error, about its import.
+    Blocks,
+    /// In the blocks around it too, with a placeholder for each lone name, which the chain's result can see.
+    BlocksWithPlaceholders,
 }
 
 impl Request {
@@ -80,49 +87,48 @@ impl Request {
     }
 
     /// The chain as an expression. An import that has no macro leaves the outer block's stand-in in sight.
-    pub(crate) fn in_expression(&self, imports: &[Import], typos: Typos, sources: &SourceMap) -> TokenStream {
+    pub(crate) fn in_expression(&self, imports: &[Import], scope: Scope, sources: &SourceMap) -> TokenStream {
         let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        let is_variable = |name: &str| typos == Typos::Variables && self.looks_like_variable(name);
-        let (lookout, paths) = import::macro_paths(imports, &format_ident!("__lookout"), is_variable, sources);
-        for (number, (path, span)) in paths.into_iter().enumerate() {
+        let (mut lookout, allow) = (Lookout::default(), lookout::allow());
+        for (number, import) in imports.iter().enumerate() {
+            let may_lead_nowhere = import::lone_name(import)
+                .is_some_and(|name| import.is_optional || (scope == Scope::Blocks && self.looks_like_variable(name)));
+            let (mut path, span) = import::path(import, sources);
+            if scope == Scope::Module || import::is_contested(import) || may_lead_nowhere {
+                let found = lookout.find(import, sources);
+                path = quote_spanned!(span=> __lookout::#found);
+            }
             let alias = format_ident!("__import_{number}", span = span);
             stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
             uses.push(quote_spanned!(span=> #[allow(unused_imports)] use #path as #alias;));
             hops.push(quote!(#alias));
         }
         let start = self.start(&hops);
-        let placeholders = (typos == Typos::AnyName).then(|| import::placeholders(imports));
+        let placeholders = (scope == Scope::BlocksWithPlaceholders).then(|| import::placeholders(imports));
+        let lookout =
+            (!lookout.is_empty()).then(|| lookout.into_items()).map(|it| quote!(#allow mod __lookout { #it }));
         quote!({ #lookout #(#stand_ins)* { #placeholders #(#uses)* { #start } } })
     }
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
     pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
-        // A module has no room for placeholders.
-        let is_variable = |name: &str| self.looks_like_variable(name);
-        let (mut uses, mut probes, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        let (lookout, paths) = import::macro_paths(imports, &format_ident!("{module}_lookout"), is_variable, sources);
-        for (number, ((path, span), import)) in paths.into_iter().zip(imports).enumerate() {
-            let (alias, probe) = (
-                format_ident!("{module}_must_be_in_a_module_and_not_in_a_function_{number}", span = span),
-                format_ident!("import_{number}", span = span),
-            );
-            let hop = Ident::new(HOP, span);
-            let (outside, inside) = import::into_grandchild(import, &path, &alias);
-            uses.extend(outside.map(|tree| quote_spanned!(span=> #[allow(unused_imports)] use #tree;)));
+        let (mut lookout, mut probes, mut hops, private) = (Lookout::default(), Vec::new(), Vec::new(), private());
+        for (number, import) in imports.iter().enumerate() {
+            let (path, span) = (lookout.find(import, sources), import::path(import, sources).1);
+            let (probe, hop) = (format_ident!("import_{number}", span = span), Ident::new(HOP, span));
             probes.push(quote_spanned!(span=> mod #probe {
-                #inside as cfg_select;
+                pub(super) use super::#path as cfg_select;
                 cfg_select! { _ => { pub(super) use #private::not_device as #hop; } }
             }));
             hops.push(quote_spanned!(span=> #probe::#hop));
         }
-        let start = self.start(&hops);
+        let (start, allow, lookout) = (self.start(&hops), lookout::allow(), lookout.into_items());
         quote! {
-            #lookout
-            #(#uses)*
+            #allow
             #[doc(hidden)]
-            #[allow(unused_imports, unused_macros, non_snake_case)]
-            mod #module { #(#probes)* #start }
+            #[allow(unused_macros)]
+            mod #module { #lookout #(#probes)* #start }
         }
     }
 }

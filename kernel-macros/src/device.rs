@@ -5,7 +5,7 @@ use kernel_compiler::{
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{
     parse::{ParseStream, Parser},
     visit_mut::VisitMut,
@@ -97,7 +97,7 @@ fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStr
     let request = Request { kind: Kind::Device, options: quote!(#id #is_module #is_misplaced), items: tokens };
     output.extend(request.in_module(&module, &imports, &sources));
     output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
-    output.extend(quote!(const _: () = { #module::confirm_names!(); };));
+    output.extend(quote!(const _: () = { #module::confirm_names!(#first); };));
     // The second step defines this macro. It checks a host, or shows the errors in it.
     output.extend(confirm::instrument(contents, |Host { key, name, placement, draft }| {
         let kind = if matches!(placement, Placement::Function(..)) { quote!(fn) } else { quote!(item) };
@@ -148,17 +148,18 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         Err(failure) => (Package::broken(), Default::default(), None, failure),
     };
     let (mut report, mut rules) = (Report::new(errors, &sources, place), Vec::new());
-    confirm::instrument(&mut items, |Host { key, placement, draft, .. }| {
+    confirm::instrument(&mut items, |Host { key, name, placement, draft }| {
         if let Some(claims) = draft.and_then(|_| claims.hosts.remove(key)) {
             let claims = confirm::claims_as_tokens(&claims, &sources);
             rules.push(quote!((#key $kind:tt $name:tt $body:tt $frame:tt) => { #private::confirm_body! { #claims $body $frame } };));
         }
-        let Placement::Function(signature, body) = placement else { return None };
-        let tokens: [&dyn ToTokens; 2] = [signature, body];
-        let errors: Vec<_> = tokens.iter().filter_map(|it| report.take_doubts_about(it)).map(Report::in_body).collect();
-        if !errors.is_empty() {
-            rules.push(quote!((#key fn $name:tt $($draft:tt)*) => { #private::as_written! { $name #(#errors)* } };));
-        }
+        let (kind, tokens) = match placement {
+            Placement::Function(signature, body) => (quote!(fn), quote!(#signature #body)),
+            Placement::Constant(value) if name != "_" => (quote!(item), quote!(#value)),
+            _ => return None,
+        };
+        let errors = report.take_doubts_about(&tokens)?.in_body(name);
+        rules.push(quote!((#key #kind $name:tt $($draft:tt)*) => { #private::as_written! { $name #errors } };));
         None
     });
     let unplaced = confirm::unplaced(&claims, place);
@@ -171,18 +172,21 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         #unplaced
         #errors
         #macros
-        macro_rules! __confirm_names { () => { #names #constants }; }
+        macro_rules! __confirm_names { ($name:tt) => { #private::as_written! { $name #names } #constants }; }
         macro_rules! __confirm_body { #(#rules)* ($($unclaimed:tt)*) => {}; }
         pub(super) use {__confirm_body as confirm_body, __confirm_names as confirm_names};
     })
 }
 
-/// A type and a function of one name can have only one macro between them.
+/// A type and a function of one name can have only one macro between them, which is as visible as either.
 fn exports(items: &[syn::Item]) -> Vec<Export<'_>> {
     let mut exports: Vec<Export<'_>> = Vec::new();
-    for (name, visibility) in items.iter().filter_map(name_of) {
-        if name != "_" && exports.iter().all(|seen| seen.name != name) {
-            exports.push(Export::new(name, visibility));
+    for (name, visibility) in items.iter().filter_map(name_of).filter(|(name, _)| *name != "_") {
+        match exports.iter_mut().find(|seen| seen.name == name) {
+            None => exports.push(Export::new(name, visibility)),
+            Some(Export { visibility: syn::Visibility::Public(_), .. }) => {}
+            Some(_) if matches!(visibility, syn::Visibility::Inherited) => {}
+            Some(seen) => seen.visibility = visibility,
         }
     }
     exports

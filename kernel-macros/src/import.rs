@@ -1,7 +1,5 @@
 //! Writes the paths that lead out of an item as `use` declarations can take them.
 
-use std::collections::BTreeMap;
-
 use kernel_compiler::{
     front::{Import, Namespace},
     source::SourceMap,
@@ -18,11 +16,11 @@ const CONTESTED: &str = "Atomic Box Buffer Complex Device Dim3 Float Grid Result
     forbid format ignore include inline kernel line link matches panic path print println repr stringify test todo \
     unimplemented unreachable used vec warn write writeln";
 
-fn is_contested(import: &Import) -> bool {
+pub(crate) fn is_contested(import: &Import) -> bool {
     lone_name(import).is_some_and(|name| CONTESTED.split(' ').any(|it| it == name))
 }
 
-fn lone_name(import: &Import) -> Option<&str> {
+pub(crate) fn lone_name(import: &Import) -> Option<&str> {
     match &import.segments[..] {
         [name] if !import.is_absolute && !matches!(&**name, "crate" | "self" | "super" | "$crate") => Some(name),
         _ => None,
@@ -55,8 +53,8 @@ pub(crate) fn path_segment(name: &str, span: Span) -> Ident {
     if is_raw { Ident::new_raw(name, span) } else { Ident::new(name, span) }
 }
 
-/// The path as the user wrote it, and the span of its last segment.
-pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
+/// Gives the path's segments as the user wrote them, and the place of the last.
+pub(crate) fn segments(import: &Import, sources: &SourceMap) -> (Vec<Ident>, Span) {
     // With the user's own span, rustc shows an error in the import as one with the same error in the code.
     let user = sources.span(import.at).unwrap_or_else(Span::call_site);
     let span = located_at(user);
@@ -65,6 +63,12 @@ pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) 
         "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
         name => path_segment(name, user),
     });
+    (segments.collect(), span)
+}
+
+/// Gives the path as the user wrote it, and the place of its last segment.
+pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
+    let (segments, span) = segments(import, sources);
     let root = import.is_absolute.then(|| quote_spanned!(span=> ::));
     (quote_spanned!(span=> #root #(#segments)::*), span)
 }
@@ -73,76 +77,4 @@ pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) 
 pub(crate) fn device_path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
     let (path, span) = path(import, sources);
     (if is_contested(import) { quote_spanned!(span=> self::#path) } else { path }, span)
-}
-
-/// For each import, a path that finds its macro if it has one; and the module `lookout`, if any of them needs it.
-///
-/// That module has the macros of the user's, and an item for each name that is contested or may be misspelt, so that
-/// the path leads somewhere.
-pub(crate) fn macro_paths(
-    imports: &[Import],
-    lookout: &Ident,
-    may_be_misspelt: impl Fn(&str) -> bool,
-    sources: &SourceMap,
-) -> (Option<TokenStream>, Vec<(TokenStream, Span)>) {
-    let (mut items, mut paths) = (BTreeMap::new(), Vec::new());
-    for import in imports {
-        let ((mut path, span), name) = (path(import, sources), &*import.segments[0]);
-        let item = if is_contested(import) {
-            let name = path_segment(name, Span::call_site());
-            Some(quote!(struct #name;))
-        } else {
-            let may_lead_nowhere = |name| import.is_optional || may_be_misspelt(name);
-            import.namespace.filter(|_| lone_name(import).is_some_and(may_lead_nowhere)).map(|it| placeholder(name, it))
-        };
-        if let Some(item) = item {
-            items.insert(name, item);
-            path = quote_spanned!(span=> #lookout::#path);
-        }
-        paths.push((path, span));
-    }
-    let (is_needed, items) = (!items.is_empty(), items.values());
-    let module = quote! {
-        #[allow(dead_code, unused_imports, nonstandard_style, clippy::wildcard_imports)]
-        mod #lookout { pub(super) use super::*; #(pub(super) #items)* }
-    };
-    (is_needed.then_some(module), paths)
-}
-
-/// Imports what a path leads to into a grandchild of the module that it is written in. Gives what that module has to
-/// import, under `alias`, and the grandchild's items, which end in a `use` that lacks its `as`.
-///
-/// The module must not import a longer path itself: if that is a trait, it would come into scope for the user's code.
-/// The grandchild takes it through a glob, so that the chain goes on if the path is misspelt.
-pub(crate) fn into_grandchild(
-    import: &Import,
-    path: &TokenStream,
-    alias: &Ident,
-) -> (Option<TokenStream>, TokenStream) {
-    let (span, tokens) = (alias.span(), path.clone().into_iter().collect::<Vec<_>>());
-    let ([_, _, ..], [prefix @ .., name]) = (&import.segments[..], &tokens[..]) else {
-        return (
-            Some(quote_spanned!(span=> #path as #alias)),
-            quote_spanned!(span=> pub(super) use super::super::#alias),
-        );
-    };
-    let (home, first) = (quote_spanned!(span=> super::super::super), &prefix[0]);
-    let (outside, root, prefix) = match &*import.segments[0] {
-        _ if import.is_absolute => (None, None, quote!(#(#prefix)*)),
-        "crate" | "$crate" => (None, None, quote!(#(#prefix)*)),
-        "self" => (None, None, prefix[1..].iter().fold(home, |path, token| quote!(#path #token))),
-        "super" => (None, None, quote_spanned!(span=> #home::#(#prefix)*)),
-        _ => (
-            Some(quote_spanned!(span=> #first::{self as #alias})),
-            Some(quote_spanned!(span=> use #home::#alias as #first;)),
-            quote_spanned!(span=> self::#(#prefix)*),
-        ),
-    };
-    // The placeholder is a value, so that it leaves the module's name alone.
-    let inside = quote_spanned! {span=>
-        #[allow(dead_code, nonstandard_style, clippy::wildcard_imports)]
-        mod lookout { #root pub(in super::super) use #prefix *; pub(in super::super) fn #name() {} }
-        pub(super) use self::lookout::#name
-    };
-    (outside, inside)
 }

@@ -18,7 +18,7 @@ use syn::{
 };
 
 use crate::{
-    chain::{Kind, Reply, Request, Typos},
+    chain::{Kind, Reply, Request, Scope},
     confirm,
     host::{Host, Passing, build_call},
     is_in_editor, kernel, private,
@@ -62,6 +62,10 @@ fn kernel_path(call: &syn::ExprCall) -> syn::Result<&syn::ExprPath> {
     }
 }
 
+pub(crate) fn last_name(path: &syn::ExprPath) -> &syn::Ident {
+    &path.path.segments.last().expect("a path has a segment").ident
+}
+
 fn misuse(expr: &syn::Expr) -> syn::Error {
     syn::Error::new_spanned(expr, "write a call with its generic arguments: `instantiate!(kernel::<Type>(arguments))`")
 }
@@ -84,8 +88,8 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     let (path, private, mut sources) = (kernel_path(&call)?, private(), SourceMap::default());
     let code = match parse_instance(path, &mut sources) {
         Ok(source) => Request { kind: Kind::Instance, options: TokenStream::new(), items: quote!(#path) }
-            .in_expression(&source.imports(), Typos::AnyName, &sources),
-        Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).in_body())),
+            .in_expression(&source.imports(), Scope::BlocksWithPlaceholders, &sources),
+        Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).in_body(last_name(path)))),
     };
     let names: Vec<_> =
         (0..passings.len()).map(|it| format_ident!("argument{it}", span = Span::mixed_site())).collect();
@@ -141,7 +145,11 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     Ok(compiled.unwrap_or_else(|failure| {
         let hint = "`instantiate!` needs concrete types, so a generic parameter will not do";
         let report = Report::new(failure, &sources, path.span()).with_hint_on_names(hint);
-        let nothing = no_code(&if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body() });
+        let nothing = no_code(&if reply.uses_broken_items() {
+            report.into_last_resort()
+        } else {
+            report.in_body(last_name(&path))
+        });
         quote!(#private::signature::Compiled::<0>(#nothing))
     }))
 }

@@ -11,7 +11,7 @@ use syn::visit_mut::VisitMut;
 
 use crate::{
     cfg,
-    chain::{Kind, Reply, Request, Typos},
+    chain::{Kind, Reply, Request, Scope},
     confirm,
     export::{self, Export},
     host::Host,
@@ -47,6 +47,15 @@ impl Kernel {
 
     fn is_generic(&self) -> bool {
         !generic_names(&self.function.sig.generics).is_empty()
+    }
+
+    fn scope(&self, source: &Source) -> Scope {
+        match () {
+            () if source.is_kernel_in_module() => Scope::Module,
+            // Placeholders would change the errors in the copy that `Kernel::report` makes.
+            () if self.instances.is_empty() => Scope::Blocks,
+            () => Scope::BlocksWithPlaceholders,
+        }
     }
 
     fn instance_paths(&self) -> Vec<syn::Expr> {
@@ -85,7 +94,7 @@ impl Kernel {
         let (report, private) = (Report::new(failure, sources, self.name().span()), private());
         let Some(instance) = self.instance_paths().into_iter().next() else {
             // An error in this copy is the same as the original's, so rustc shows it once.
-            let copy = self.original(&report.in_body());
+            let copy = self.original(&report.in_body(self.name()));
             return quote!({ #copy });
         };
         let args = self.function.sig.inputs.iter().map(|_| quote!(#private::unreachable()));
@@ -119,9 +128,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
             let mut imports = source.imports();
             // What stands in for a name must not hide a parameter from the rest of the body.
             imports.iter_mut().filter(|it| host.has_param(&it.segments[0])).for_each(|it| it.namespace = None);
-            // Nor may it change the errors in the copy that `Kernel::report` makes.
-            let typos = if kernel.instances.is_empty() { Typos::Variables } else { Typos::AnyName };
-            request(Kind::Kernel).in_expression(&imports, typos, &sources)
+            request(Kind::Kernel).in_expression(&imports, kernel.scope(&source), &sources)
         }
     };
     let mut output =

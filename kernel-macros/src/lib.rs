@@ -14,6 +14,7 @@ mod host;
 mod import;
 mod instantiate;
 mod kernel;
+mod lookout;
 mod reflect;
 mod report;
 mod source;

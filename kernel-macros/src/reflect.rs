@@ -9,9 +9,9 @@ use quote::{quote, quote_spanned};
 use syn::{spanned::Spanned, visit_mut::VisitMut};
 
 use crate::{
-    chain::{Kind, Reply, Request, Typos},
+    chain::{Kind, Reply, Request, Scope},
     confirm,
-    instantiate::{no_code, parse_instance},
+    instantiate::{last_name, no_code, parse_instance},
     is_in_editor, kernel, located_at, private,
     report::{Report, catch_panic},
     runtime,
@@ -27,7 +27,7 @@ pub(crate) fn start(input: TokenStream) -> syn::Result<TokenStream> {
     let mut sources = SourceMap::default();
     Ok(match parse_instance(&path, &mut sources) {
         Ok(source) => Request { kind: Kind::Reflected, options: TokenStream::new(), items: quote!(#path) }
-            .in_expression(&source.imports(), Typos::AnyName, &sources),
+            .in_expression(&source.imports(), Scope::BlocksWithPlaceholders, &sources),
         Err(_) => through_host_function(&path),
     })
 }
@@ -67,7 +67,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     Ok(compiled.unwrap_or_else(|failure| {
         let hint = "`reflect!` needs concrete types, so a generic parameter will not do";
         let report = Report::new(failure, &sources, path.span()).with_hint_on_names(hint);
-        let errors = if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body() };
+        let errors =
+            if reply.uses_broken_items() { report.into_last_resort() } else { report.in_body(last_name(&path)) };
         let (runtime, nothing) = (runtime(), no_code(&errors));
         quote!(::core::convert::identity::<#runtime::Kernel>(#nothing))
     }))

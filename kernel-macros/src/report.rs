@@ -7,7 +7,7 @@ use kernel_compiler::{
     source::{Loc, SourceMap},
     stack::on_own_stack,
 };
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 
 use crate::{private, source};
@@ -135,12 +135,15 @@ impl Report {
 
     /// Statements that show doubtful errors only if rustc accepts the body that they are in. It evaluates an
     /// associated constant in a pattern once the body's types are right.
-    pub(crate) fn in_body(self) -> TokenStream {
+    ///
+    /// rustc's message has that constant's path, so the constant and its type take the name of `host`.
+    pub(crate) fn in_body(self, host: &Ident) -> TokenStream {
+        let host = source::respan(host.to_token_stream(), Span::call_site());
         self.with_doubt(|panic| {
-            quote!({
-                struct Gpu;
-                impl Gpu { const CODE: bool = #panic; }
-                if let Gpu::CODE = true {}
+            quote!(#[allow(nonstandard_style)] {
+                enum #host {}
+                impl #host { const #host: bool = #panic; }
+                if let #host::#host = true {}
             })
         })
     }
@@ -162,10 +165,9 @@ impl Report {
     fn into_lints(self) -> TokenStream {
         self.each(|span, message| {
             quote_spanned! {span=>
-                const _: () = {
-                    #[deny(dead_code, reason = #message)]
-                    struct ErrorInGpuCode;
-                };
+                #[deny(unfulfilled_lint_expectations)]
+                #[expect(unused_variables, reason = #message)]
+                const _: () = ();
             }
         })
     }

@@ -7,6 +7,18 @@ macro_rules! __not_device {
     ([$next:path, $($rest:tt)*] $($request:tt)*) => { $next! { [$($rest)*] $($request)* {} } };
 }
 
+/// Stands for a name in every namespace but that of macros.
+pub struct NotAMacro;
+
+/// Stands for a name in the namespace of values only.
+pub fn not_a_module() {}
+
+/// Where a path leads that names no module.
+pub mod nowhere {
+    /// An empty module.
+    pub mod __module {}
+}
+
 /// Makes items come from a macro, which changes what they may shadow.
 #[doc(hidden)]
 #[macro_export]

@@ -15,8 +15,7 @@ use crate::{Fault, Program, Rustc, Tally, Verdict, rustc::Diagnostic};
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// An error that has one of these in it comes from a crash, or shows a name that the user did not write.
-const BAD_WORDS: &[&str] =
-    &["macro panicked", "attribute panicked", "rustc panicked", "_in_gpu_code", "_is_hidden_by_", "GpuCode"];
+const BAD_WORDS: &[&str] = &["macro panicked", "attribute panicked", "rustc panicked", "_in_gpu_code", "__"];
 
 /// The `main` of the executable, which needs a table `PROGRAMS`.
 const DRIVER: &str = include_str!("../driver.rs");

@@ -102,6 +102,8 @@ pub enum Namespace {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct KernelOptions {
     pub(crate) item: ItemIndex,
+    /// Whether the kernel is known to stand directly in a module, where no block can give it names.
+    pub(crate) is_in_module: bool,
     /// An anonymous constant for each axis that was given. They may use the kernel's const parameters.
     pub(crate) block: Vec<ItemIndex>,
     pub(crate) math: Math,
@@ -117,7 +119,7 @@ pub(crate) struct KernelOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct ItemIndex(pub(crate) u32);
 
-/// A path that leads out of the unit, cut down to the part that `use` can import.
+/// A path that leads out of the unit, cut down to the part that `use` can import. As a type and as a value it is two links.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub(crate) segments: Vec<Name>,
@@ -127,9 +129,6 @@ pub(crate) struct Link {
     pub(crate) next: Option<Name>,
     /// Where its last segment is looked up, unless that may be in both.
     pub(crate) namespace: Option<Namespace>,
-    /// Whether its last segment is looked up as a value, at least once.
-    #[serde(skip)]
-    pub(crate) is_value: bool,
     /// Whether it need not lead anywhere: a name in a pattern, or an import that is never used by name.
     pub(crate) is_optional: bool,
     pub(crate) at: Loc,

@@ -88,3 +88,13 @@ static THIS_CRATE: LazyLock<u64> = LazyLock::new(|| {
 pub(super) fn crate_root() -> Option<String> {
     Invocation::of_this_build().arguments().find(|argument| argument.ends_with(".rs")).map(str::to_owned)
 }
+
+/// Tells whether the crate that is being built can name a crate so, without an `extern crate` item.
+pub fn is_extern_crate(name: &str) -> bool {
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        // Each is `[options:]name[=path]`.
+        let given = Invocation::of_this_build().long("extern").into_iter();
+        given.filter_map(|it| it.split('=').next()?.rsplit(':').next()).chain(["core", "std"]).collect()
+    });
+    NAMES.contains(&name)
+}

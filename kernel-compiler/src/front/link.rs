@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     access::Unavailable,
-    ast::{ItemIndex, Link, Name, Namespace, Reach, Unit},
-    error::{Refusal, Result},
-    library::{Entry, Library},
+    ast::{Item, ItemIndex, ItemKind, Link, Name, Namespace, Reach, Unit},
+    error::Refusal,
+    library::Library,
     program::{ItemId, LinkedUnit, Program, Target},
     surroundings::Surroundings,
     ty::Prim,
@@ -22,19 +22,6 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
-/// A `use` hides that these are std's, and `#[device]` would be no advice for them.
-const STD_TYPES: [&str; 10] = [
-    "ControlFlow",
-    "FromIterator",
-    "Instant",
-    "ManuallyDrop",
-    "MaybeUninit",
-    "Mutex",
-    "NonZero",
-    "RefCell",
-    "Unpin",
-    "UnsafeCell",
-];
 
 /// A hash of a package's contents and of where it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,7 +55,41 @@ enum Destination {
     Nowhere,
 }
 
+impl Unit {
+    /// Lists the first link of each path that could lead to a `#[device]` item.
+    pub(super) fn asked_links(&self) -> Vec<&Link> {
+        let mut asked: Vec<&Link> = Vec::new();
+        for link in self.links.iter().filter(|link| link.is_asked()) {
+            if !asked.iter().any(|seen| seen.has_path_of(link)) {
+                asked.push(link);
+            }
+        }
+        asked
+    }
+}
+
+impl DeviceItem {
+    /// Chooses between a type and a value of one name, which have one macro between them.
+    fn meant_by(self, link: &Link, used: &[(PackageId, Rc<Package>)]) -> Self {
+        let Some((_, package)) = used.iter().find(|(id, _)| *id == self.package) else { return self };
+        let items = &package.unit.items;
+        let is_meant = |item: &Item| {
+            let is_value = matches!(*item.kind, ItemKind::Fn(_) | ItemKind::Const { .. });
+            item.name == items[self.index as usize].name && item.reach != Reach::Inner && is_value == link.is_value()
+        };
+        items.iter().position(is_meant).map_or(self, |index| Self { index: index as u32, ..self })
+    }
+}
+
 impl Link {
+    pub(super) fn is_value(&self) -> bool {
+        self.namespace == Some(Namespace::Value)
+    }
+
+    pub(super) fn has_path_of(&self, other: &Self) -> bool {
+        self.segments == other.segments && self.is_absolute == other.is_absolute
+    }
+
     /// Whether it could be a `#[device]` item.
     pub(super) fn is_asked(&self) -> bool {
         !self.is_into_std() && !DERIVES.contains(&&*self.segments[self.segments.len() - 1])
@@ -83,33 +104,40 @@ impl Link {
 }
 
 impl Package {
-    /// `answers` has one entry for each link that is asked. Where the library has several things that a name could
+    /// `answers` has one entry for each path that is asked. Where the library has several things that a name could
     /// mean, and the source does not say which, `guess` says which to take.
     pub(super) fn new(
         unit: Rc<Unit>,
         answers: &[Option<DeviceItem>],
+        used: &[(PackageId, Rc<Package>)],
         guess: usize,
         sources: &SourceMap,
-    ) -> std::result::Result<Self, Vec<Diagnostic>> {
-        let (library, mut answers) = (Library::get(), answers.iter());
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let (library, asked) = (Library::get(), unit.asked_links());
         let (mut targets, mut errors) = (Vec::new(), Vec::new());
         let surroundings = Surroundings::new(sources.files().clone());
         let imported = |link: &Link| link.through(surroundings.import_of(unit.items.first()?.at, &link.segments[0])?);
-        for link in &unit.links {
-            match link.is_asked().then(|| answers.next()).flatten() {
-                Some(&Some(item)) => targets.push(Destination::Device(item)),
-                _ if link.is_optional => targets.push(Destination::Nowhere),
-                // The source says which `PI` is meant, or what was renamed. rustc confirms that like any other.
-                _ if library.find(link).len() != 1
-                    && let Some(link) = imported(link)
-                    && let [entry] = library.find(&link)[..] =>
-                {
-                    targets.push(Destination::Library(entry.target));
-                }
-                _ => match in_library(&library, link, guess) {
-                    Ok(entry) => targets.push(Destination::Library(entry.target)),
-                    Err(error) => errors.push(*error),
-                },
+        for (number, link) in unit.links.iter().enumerate() {
+            let answer = asked.iter().zip(answers).find(|(asked, _)| asked.has_path_of(link)).and_then(|it| *it.1);
+            if let Some(item) = answer {
+                targets.push(Destination::Device(item.meant_by(link, used)));
+                continue;
+            }
+            if link.is_optional {
+                targets.push(Destination::Nowhere);
+                continue;
+            }
+            let mut entries = library.find(link);
+            // The source says which `PI` is meant, or what was renamed. rustc confirms that like any other.
+            let import = (entries.len() != 1).then(|| imported(link)).flatten();
+            if let Some(&[entry]) = import.as_ref().map(|import| library.find(import)).as_deref() {
+                entries = vec![entry];
+            }
+            match entries.get(guess).or(entries.first()) {
+                Some(entry) => targets.push(Destination::Library(entry.target)),
+                None if unit.links[..number].iter().any(|it| it.has_path_of(link) && !it.is_optional)
+                    && !errors.is_empty() => {}
+                None => errors.push(*not_found(import.as_ref().unwrap_or(link)).at(link.at)),
             }
         }
         let mut files: Vec<_> = sources.files().values().cloned().collect();
@@ -175,23 +203,16 @@ impl Package {
     }
 }
 
-fn in_library<'l>(library: &'l Library, link: &Link, guess: usize) -> Result<&'l Entry> {
-    let entries = library.find(link);
+/// Says why a link that leads to neither a `#[device]` item nor the library is refused.
+fn not_found(link: &Link) -> Refusal {
     let (path, name) = (link.segments.join("::"), &link.segments[link.segments.len() - 1]);
     let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    let may_be_variant = is_camel_case && link.segments.len() == 1 && link.namespace == Some(Namespace::Value);
-    entries.get(guess).or(entries.first()).copied().ok_or_else(|| {
-        let names_a_number_after =
-            |start| name.strip_prefix(start).is_some_and(|it| Prim::named(&it.to_lowercase()).is_some());
-        match () {
-            () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
-            () if names_a_number_after("Atomic") => Refusal::StdAtomic(name.to_string()),
-            () if link.is_into_std() || STD_TYPES.contains(&&**name) || names_a_number_after("NonZero") => {
-                Refusal::NotInLibrary(path)
-            }
-            () if may_be_variant => Refusal::NotDeviceOrVariant(path),
-            () => Refusal::NotDevice(path),
-        }
-        .at(link.at)
-    })
+    let is_atomic = name.strip_prefix("Atomic").is_some_and(|it| Prim::named(&it.to_lowercase()).is_some());
+    match () {
+        () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
+        () if is_atomic => Refusal::StdAtomic(name.to_string()),
+        () if link.is_into_std() => Refusal::NotInLibrary(path),
+        () if is_camel_case && link.segments.len() == 1 && link.is_value() => Refusal::NotDeviceOrVariant(path),
+        () => Refusal::NotDevice(path),
+    }
 }

@@ -3,13 +3,14 @@
 //! rustc would refuse both anyway, but in terms of the macros' hidden names. So this only improves the message, and
 //! speaks only when the source files leave no doubt.
 
-use std::{cell::RefCell, fs, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Source,
     ast::{Link, Name, Reach, Unit},
+    declarations::Declared,
     error::Refusal,
     surroundings::Surroundings,
 };
@@ -27,8 +28,6 @@ struct Known {
     /// The last segment of each link that was read.
     wanted: FxHashSet<Name>,
     files: FxHashMap<FileId, Rc<str>>,
-    /// For each line of a file, whether it is indented below a `fn`. That is far cheaper to tell than where it really is.
-    below_fn: FxHashMap<FileId, Vec<bool>>,
 }
 
 impl Source {
@@ -39,8 +38,8 @@ impl Source {
             known.files.extend(sources.files().iter().map(|(id, name)| (*id, name.clone())));
             let (unit, surroundings) = (&self.0, Surroundings::new(sources.files().clone()));
             let at = unit.items[0].at;
-            let below_fn = known.below_fn.entry(at.file).or_insert_with(|| lines_below_fn(sources.file_name(at.file)));
-            if below_fn.get((at.line as usize).wrapping_sub(1)) == Some(&true) && surroundings.is_in_function(at) {
+            let declared = Declared::find(sources.file_name(at.file), &unit.items[0].name);
+            if declared == Some(Declared::InBlock) && surroundings.is_in_function(at) {
                 return Err(Refusal::InFunction.at(at));
             }
             if let Some(link) = known.closing_link(unit) {
@@ -98,19 +97,4 @@ impl Known {
 
 fn exports(unit: &Unit) -> impl Iterator<Item = &Name> {
     unit.items.iter().filter(|item| item.reach != Reach::Inner).map(|item| &item.name)
-}
-
-fn lines_below_fn(file: &str) -> Vec<bool> {
-    let text = fs::read_to_string(file).unwrap_or_default();
-    let mut open: Vec<(usize, &str)> = Vec::new();
-    let is_below = text.lines().map(|line| {
-        let code = line.trim_start();
-        if !code.is_empty() {
-            let indent = line.len() - code.len();
-            while open.pop_if(|(outer, _)| *outer >= indent).is_some() {}
-            open.push((indent, code));
-        }
-        matches!(open[..], [.., (_, parent), _] if parent.contains("fn "))
-    });
-    is_below.collect()
 }

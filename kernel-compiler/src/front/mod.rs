@@ -2,12 +2,13 @@
 //!
 //! [`Source::parse`] reads one attribute's items and lists the paths that lead out of them. The macros have rustc
 //! resolve those, and [`Source::link`] takes the answers. The result can be checked, packed for other code, and
-//! lowered. Only `parse/`, `nesting.rs`, `options.rs` and `surroundings.rs` read syn's trees.
+//! lowered. Only `parse/`, `nesting.rs`, `options.rs`, `declarations.rs` and `surroundings.rs` read syn's trees.
 
 mod access;
 mod ast;
 pub mod confirm;
 mod decision;
+mod declarations;
 mod error;
 mod home;
 mod infer;
@@ -37,7 +38,7 @@ use syn::visit_mut::VisitMut;
 
 pub use self::{
     ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
-    home::Home,
+    home::{Home, is_extern_crate},
     instance::{Instance, Role},
     link::{DERIVES, DeviceItem, Package, PackageId},
     nesting::check_nesting,
@@ -111,7 +112,18 @@ impl Source {
     }
 
     pub fn imports(&self) -> Vec<Import> {
-        self.0.links.iter().filter(|link| link.is_asked()).map(Import::from).collect()
+        let merge = |first: &ast::Link| {
+            let needed = self.0.links.iter().filter(|link| link.has_path_of(first) && !link.is_optional);
+            let merge =
+                |a: Import, b: Import| Import { namespace: a.namespace.filter(|&it| b.namespace == Some(it)), ..a };
+            needed.map(Import::from).reduce(merge).unwrap_or_else(|| first.into())
+        };
+        self.0.asked_links().into_iter().map(merge).collect()
+    }
+
+    /// Tells whether this is a kernel that is known to stand directly in a module.
+    pub fn is_kernel_in_module(&self) -> bool {
+        self.0.kernel.as_ref().is_some_and(|kernel| kernel.is_in_module)
     }
 
     pub fn built_ins(&self) -> &[BuiltIn] {
@@ -129,7 +141,7 @@ impl Source {
             return Err(vec![*Expected::WorkingItems.at(Loc::default())]);
         }
         let mut attempt = |guess| -> Outcome<_> {
-            let package = Package::new(self.0.clone(), answers, guess, sources)?;
+            let package = Package::new(self.0.clone(), answers, used, guess, sources)?;
             let (program, unit) = package.program(used, sources);
             let mut linked = Linked { package, claims: Default::default(), errors: Vec::new(), program, unit };
             linked.errors = linked.check();

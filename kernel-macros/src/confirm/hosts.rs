@@ -35,7 +35,9 @@ pub(crate) struct Host<'a> {
 pub(crate) enum Placement<'a> {
     /// As statements at the start of this function.
     Function(&'a syn::Signature, &'a syn::Block),
-    /// As statements in a constant, or as an item.
+    /// As statements at the start of this constant's value.
+    Constant(&'a syn::Expr),
+    /// As an item.
     Item,
 }
 
@@ -132,7 +134,9 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
             let body = with_statements(&constants_in(ty, VisitMut::visit_type_mut), [&tail]);
             Draft { body, frame: quote!(#allow let _: #ty = #placeholder;) }
         };
-        if let Some(checks) = (self.checks)(Host { key: &key, name, placement: Placement::Item, draft: Some(&draft) }) {
+        if let Some(checks) =
+            (self.checks)(Host { key: &key, name, placement: Placement::Constant(value), draft: Some(&draft) })
+        {
             let first = syn::Stmt::Expr(syn::Expr::Verbatim(quote!(if false { #checks })), Some(Default::default()));
             let block = with_statements(&[first, syn::Stmt::Expr(value.clone(), None)], []);
             *value = syn::Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block });

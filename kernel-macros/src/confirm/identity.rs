@@ -231,8 +231,11 @@ fn trait_method(name: &Ident, generics: &syn::Generics, home: &Home) -> syn::Tra
 fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, home: &Home) -> TokenStream {
     let witness = Ident::new(&home.witness(&ident.unraw().to_string()), Span::call_site());
     let (allow, checks, flag) = (allow_all(), checks(Span::call_site()), witness_flag(&witness));
+    let module = format_ident!("__{witness}");
+    // The private enum keeps a type of the constant's name from coming along.
     quote! {
-        #allow #[doc(hidden)] #vis use self::#ident as #witness;
+        #allow mod #module { pub use super::*; enum #ident {} }
+        #allow #[doc(hidden)] #vis use self::#module::#ident as #witness;
         #allow #[doc(hidden)] #vis type #flag = #checks::Found;
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn unit_names(source: &Source, claims: &UnitClaims, sources: &SourceM
         claims.absences.iter().map(|(at, it)| probes::absence(it, sources.span(*at).unwrap_or_else(Span::call_site)));
     let built_ins = source.built_ins().iter().map(|it| not_hidden(it, sources));
     let (allow, names) = (allow_all(), check_all(&claims.names, sources));
-    quote!(#allow const _: () = { fn __check_names() { loop {} #(#built_ins)* #names } #({ #absences })* };)
+    quote!(#allow const _: () = { if false { loop {} #(#built_ins)* #names } #({ #absences })* };)
 }
 
 /// The same for a unit that has these instances, with the checks of their const arguments.
@@ -38,7 +38,7 @@ pub(crate) fn instances(source: &Source, paths: &[syn::Expr], claims: UnitClaims
     let items = paths.iter().zip(claims.instances).filter(|(_, claims)| !claims.is_empty()).map(|(path, claims)| {
         let syn::Expr::Path(path) = path else { return TokenStream::new() };
         let stmts = constants_in(path, VisitMut::visit_expr_path_mut);
-        let frame = quote!(#allow const _: () = { fn __check_instance() #body };);
+        let frame = quote!(#allow const _: () = { if false #body };);
         checked(
             Draft { body: syn::Block { brace_token: Default::default(), stmts }, frame },
             claims,

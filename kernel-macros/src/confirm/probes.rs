@@ -96,13 +96,14 @@ pub(super) fn trait_method(method: &str, subject: &TokenStream, span: Span) -> (
     (fallback, quote_spanned!(span=> (&#subject).#method()))
 }
 
-/// Items that give this type of receiver a method, for any `T` with that bound.
+/// Items that give this type of receiver a method, for any `T` with that bound. Their trait has the method's name, since
+/// rustc shows it if another trait competes.
 fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, arity: usize, span: Span) -> TokenStream {
     let (checks, sized) = (checks(span), quote!(::core::marker::Sized));
     let params = std::iter::repeat_n(quote!(_: ()), arity);
     quote_spanned! {span=>
-        trait GpuCode: #sized { fn #name(self #(, #params)*) -> #checks::Missing { loop {} } }
-        impl<T: #bound> GpuCode for #receiver {}
+        trait #name: #sized { fn #name(self #(, #params)*) -> #checks::Missing { loop {} } }
+        impl<T: #bound> #name for #receiver {}
     }
 }
 
@@ -114,9 +115,9 @@ pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Spa
     let check = check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span);
     quote! {
         #[no_implicit_prelude]
-        mod gpu_code {
-            trait GpuCode { const #name: #checks::Missing<Self> = loop {}; }
-            impl<T: ?::core::marker::Sized> GpuCode for T {}
+        mod #name {
+            trait #name { const #name: #checks::Missing<Self> = loop {}; }
+            impl<T: ?::core::marker::Sized> #name for T {}
             fn check<T: #(#bounds)+*>() { loop {} #check }
         }
     }

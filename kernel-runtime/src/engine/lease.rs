@@ -2,7 +2,7 @@
 
 use super::{
     Engine,
-    order::{Keeper, Lane, PER_THREAD, StreamId},
+    order::{Keeper, Lane, StreamId},
 };
 use crate::{Result, backend::RawStream};
 
@@ -35,18 +35,6 @@ impl Engine {
         // A keeper's destructor may be anything, so the last copy of each is dropped without the lock.
         let (id, _former) = self.lock().order.adopt(&*self.backend, stream, keeper.clone())?;
         Ok(Lease { engine: self, id })
-    }
-
-    /// Gives the stream on which to queue work that must be ordered with another library's, on the stream with this handle.
-    ///
-    /// Work on the legacy default stream follows all earlier work on each thread's own default stream, and comes before all
-    /// later work there. So it can stand for them, on whichever thread it is used.
-    pub(crate) fn stream_standing_for(&self, handle: usize) -> RawStream {
-        const LEGACY: usize = 1;
-        if handle == PER_THREAD {
-            self.lock().order.has_per_thread_work = true;
-        }
-        if matches!(handle, LEGACY | PER_THREAD) { self.backend.default_stream() } else { RawStream(handle) }
     }
 
     pub(crate) fn raw_stream(&self, lane: Lane) -> RawStream {

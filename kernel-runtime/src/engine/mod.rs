@@ -12,6 +12,7 @@ mod ledger;
 mod order;
 mod outcomes;
 mod panic_queue;
+mod per_thread;
 mod plan;
 mod rehearsal;
 mod shared_work;

@@ -12,9 +12,6 @@ use crate::{
     backend::{Backend, EventPurpose, RawEvent, RawStream},
 };
 
-/// The handle that means the calling thread's own default stream.
-pub(super) const PER_THREAD: usize = 2;
-
 /// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Lane(pub(crate) usize);
@@ -336,16 +333,9 @@ impl Order {
         Ok(())
     }
 
-    /// Has the lane follow the work that it stands for. CUDA promises that of work on the default stream, but not of a wait.
-    pub(super) fn join_per_thread_work(&self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        let LaneState { stream, event, .. } = self.lanes[lane.0];
-        if self.has_per_thread_work && lane == Lane::DEFAULT { backend.record(event, stream) } else { Ok(()) }
-    }
-
-    /// The other way round: has a wait for this thread's own default stream include the lane's work so far.
-    pub(super) fn lead_per_thread_work(&self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        let is_needed = self.has_per_thread_work && lane == Lane::DEFAULT;
-        if is_needed { backend.record(self.lanes[lane.0].event, RawStream(PER_THREAD)) } else { Ok(()) }
+    /// Gives the event that other streams wait for to follow this lane.
+    pub(super) fn event(&self, lane: Lane) -> RawEvent {
+        self.lanes[lane.0].event
     }
 
     pub(super) fn has_all_ended(&self, progress: &Progress) -> bool {

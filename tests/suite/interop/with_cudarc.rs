@@ -67,6 +67,19 @@ fn a_panic_that_cudarc_has_waited_for_is_returned_by_the_next_launch() {
 }
 
 #[test]
+fn a_thread_can_end_with_a_free_queued_behind_its_launch() {
+    let Some(_) = nvidia_gpu() else { return };
+    alone(&[], || {
+        let stream = CudaContext::new(0).unwrap().per_thread_stream();
+        let (dev, mut ours) = (Device::from_cudarc(&stream)?, Device::cuda(0)?.zeros::<u32>(1)?);
+        let work = || add_slowly(&stream.clone_htod(&[7u32]).unwrap(), &mut ours).launch(&dev, 1);
+        std::thread::scope(|scope| scope.spawn(work).join()).unwrap()?;
+        assert_eq!(ours.to_vec()?, [7]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_launch_is_refused_while_cudarc_captures_its_stream() {
     let Some(_) = nvidia_gpu() else { return };
     alone(&[], || {

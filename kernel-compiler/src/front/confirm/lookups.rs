@@ -193,11 +193,12 @@ impl<'p> Prober<'p> {
         }
     }
 
-    /// A kernel's checks are in the block that imports its links. So to them a trait that it names by a longer path is in
-    /// scope regardless, and only the trait's own name can show that it is to the kernel.
+    /// Finds a longer path by which a kernel inside a function names the trait. Such a kernel's checks are in the block that
+    /// imports its links, so only the trait's own name can show that it is in scope for the kernel too.
     fn link_in_scope(&self, trait_: ItemId) -> Option<&'p Link> {
         let LinkedUnit { unit, targets } = self.program.unit(self.item);
-        let mut links = unit.links.iter().zip(targets).filter(|_| unit.kernel.is_some());
+        let mut links =
+            unit.links.iter().zip(targets).filter(|_| unit.kernel.as_ref().is_some_and(|it| !it.is_in_module));
         let leads_to_it = |target: &Option<Target>| target.is_some_and(|it| it.item == trait_);
         links.find(|(link, target)| link.segments.len() > 1 && link.is_asked() && leads_to_it(target)).map(|it| it.0)
     }

@@ -112,7 +112,7 @@ impl Claimer<'_> {
             }
             ItemKind::Adt(adt) => {
                 let form = |it: &Variant| if it.is_unit { Constructor::Unit } else { Constructor::Tuple };
-                let constructor = adt.variants.first().filter(|_| link.is_value && !adt.is_enum).map(form);
+                let constructor = adt.variants.first().filter(|_| link.is_value() && !adt.is_enum).map(form);
                 (Ty::App(Head::Adt(id), args.into()), constructor)
             }
             _ => {
@@ -121,7 +121,7 @@ impl Claimer<'_> {
                 (if is_concrete { program.concrete(ty, item.at).ok()? } else { ty }, None)
             }
         };
-        let args = (link.namespace != Some(Namespace::Value)).then(|| speller.args(id, &args[..given]));
+        let args = (!link.is_value()).then(|| speller.args(id, &args[..given]));
         Some(Meaning::Type { ty: speller.ty(&ty), args, constructor })
     }
 }

@@ -20,6 +20,7 @@ pub(crate) use self::item::visibility;
 use self::scope::{BodyState, ItemScope, Scope};
 use super::{
     ast::*,
+    declarations::Declared,
     error::{Refusal, Result},
     options::Options,
 };
@@ -117,6 +118,7 @@ impl Parser<'_> {
         let Options { architectures, max_registers, min_blocks, cluster, toolchain, shared, .. } = options.clone();
         Ok(KernelOptions {
             item,
+            is_in_module: Declared::find(&name.span().file(), &name_of(name)) == Some(Declared::InModule),
             block: block?,
             math: options.math(),
             architectures,

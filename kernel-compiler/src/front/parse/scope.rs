@@ -317,7 +317,6 @@ impl Parser<'_> {
         let namespace = Some(if last + 1 < segments.len() { Namespace::Type } else { namespace });
         let link = Link {
             namespace,
-            is_value: false,
             is_optional: self.is_asking,
             segments: segments[..=last].iter().map(|it| it.name.clone()).collect(),
             is_absolute,
@@ -325,15 +324,11 @@ impl Parser<'_> {
             at: segments[last].at,
         };
         let links = &mut self.unit.links;
-        let is_same = |it: &Link| it.segments == link.segments && it.is_absolute == is_absolute && it.next == link.next;
+        let is_same = |it: &Link| it.has_path_of(&link) && it.is_value() == link.is_value() && it.next == link.next;
         let index = links.iter().position(is_same).unwrap_or_else(|| {
             links.push(link);
             links.len() - 1
         });
-        if !self.is_asking {
-            links[index].namespace = links[index].namespace.filter(|_| links[index].namespace == namespace);
-        }
-        links[index].is_value |= !self.is_asking && namespace == Some(Namespace::Value);
         links[index].is_optional &= self.is_asking;
         rooted(Root::Link(index as u32), segments, last)
     }

@@ -52,9 +52,7 @@ functions! {
     fn cuEventCreate | hipEventCreateWithFlags(event: *mut *mut Mark, _: u32) { *event = boxed(Mark::default()) }
     fn cuEventDestroy_v2 | hipEventDestroy(event: *mut Mark) { drop(Box::from_raw(event)) }
     fn cuEventRecord | hipEventRecord(event: *mut Mark, stream: usize) {
-        let mut driver = driver();
-        driver.join_default_streams(stream);
-        *event = driver.mark(stream)
+        *event = driver().mark(stream)
     }
     fn cuEventQuery | hipEventQuery(event: *mut Mark) { return driver().query(*event) }
     fn cuEventSynchronize | hipEventSynchronize(event: *mut Mark) {

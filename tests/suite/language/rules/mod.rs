@@ -28,6 +28,7 @@ mod constants;
 mod derives;
 mod enums;
 mod impls;
+mod imports;
 mod inference;
 mod lookups;
 mod order;

@@ -12,4 +12,9 @@ fn misspelt_function(x: u32) -> u32 {
     math::doubel(x)
 }
 
+#[device]
+fn misspelt_module(x: u32) -> u32 {
+    maht::double(x) + crate::mtah::double(x)
+}
+
 fn main() {}

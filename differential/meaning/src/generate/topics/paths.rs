@@ -60,7 +60,7 @@ struct Paths<'a> {
     values: Vec<u32>,
     /// Whether a variant may be imported from outside its enum's `#[device] mod`, which the language does not promise.
     has_foreign_variants: bool,
-    /// Whether a `#[device]` item may hide what a glob imports. rustc then calls its name ambiguous.
+    /// Whether a `#[device]` item may hide what a glob imports. In a function, rustc then calls its name ambiguous.
     may_hide_globs: bool,
 }
 
@@ -76,7 +76,7 @@ pub(super) fn write(generator: &mut Generator) {
         };
         names.extend(generator.pick_several(pool, 2).into_iter().map(|text| Name { text, shape }));
     }
-    let (has_foreign_variants, may_hide_globs) = (generator.one_in(3), generator.one_in(8));
+    let (has_foreign_variants, may_hide_globs) = (generator.one_in(3), generator.one_in(3));
     let (scopes, providers, globs, values) = Default::default();
     Paths { generator, names, scopes, providers, globs, values, has_foreign_variants, may_hide_globs }.write();
 }
@@ -297,10 +297,13 @@ impl Paths<'_> {
             let item = self.item(name, "", true);
             site.imports += &self.generator.fill(&["$item ", "$item ", "{ $item } "], &[("$item", &item)]);
         }
-        // The language asks for `self::` where a `#[device]` item hides what a glob imports.
+        // A kernel in a function needs `self::` where a `#[device]` item hides what a glob imports.
         let has = |origin| scope.iter().any(|it| it.name.text == name.text && it.origin == origin);
         let hides_glob = has(Origin::DeviceItem) && (has(Origin::Glob) || PRELUDE_NAMES.contains(&name.text));
-        let needs_self = hides_glob && self.is_plain(site.module) && !self.generator.may_be_refused;
+        let needs_self = hides_glob
+            && self.generator.kernel.is_nested
+            && self.is_plain(site.module)
+            && !self.generator.may_be_refused;
         let prefix = if needs_self || self.generator.one_in(8) { "self::" } else { "" };
         Some((format!("{prefix}{}", name.text), name))
     }
@@ -321,7 +324,7 @@ impl Paths<'_> {
         if hides_glob && !self.may_hide_globs {
             return false;
         }
-        self.generator.may_be_refused |= hides_glob;
+        self.generator.may_be_refused |= hides_glob && self.generator.kernel.is_nested;
         scope.extend(bindings);
         true
     }

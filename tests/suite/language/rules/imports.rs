@@ -1,0 +1,115 @@
+//! Which item a name means, where a kernel stands directly in a module.
+
+use kernel_runtime::{Result, prelude::*};
+
+use self::{marked::*, plain::*};
+
+#[device]
+mod marked {
+    #[expect(dead_code, reason = "the outer one hides it")]
+    pub(super) fn hides_marked() -> u32 {
+        1
+    }
+
+    pub(super) struct S {
+        pub(super) field: u32,
+    }
+
+    pub(super) const S: (u8, u32) = (2, 3);
+
+    pub(super) struct T {
+        pub(super) field: u32,
+    }
+
+    #[expect(non_snake_case, reason = "it has the name of its type")]
+    pub(super) fn T() -> T {
+        T { field: 4 }
+    }
+}
+
+mod plain {
+    pub(super) const UNUSED: u32 = 0;
+
+    #[expect(dead_code, reason = "the outer one hides it")]
+    pub(super) fn hides_plain() -> u32 {
+        5
+    }
+}
+
+#[device]
+fn hides_marked() -> u32 {
+    10
+}
+
+#[device]
+fn hides_plain() -> u32 {
+    20
+}
+
+#[device]
+fn from_a_function() -> [u32; 4] {
+    [hides_marked(), hides_plain(), S { field: 7 }.field + S.1, T().field + T { field: 8 }.field]
+}
+
+#[kernel]
+fn from_a_kernel(direct: &mut [u32], indirect: &mut [u32]) {
+    direct.copy_from_slice(&[
+        hides_marked(),
+        hides_plain(),
+        S { field: 7 }.field + S.1,
+        T().field + T { field: 8 }.field,
+    ]);
+    indirect.copy_from_slice(&from_a_function());
+}
+
+#[test]
+fn an_item_hides_a_glob_and_a_type_shares_its_name_with_a_value() -> Result<()> {
+    let (mut direct, mut indirect) = ([UNUSED; 4], [UNUSED; 4]);
+    from_a_kernel(&mut direct, &mut indirect).launch(&Device::best()?, Grid::new(1, 1))?;
+    assert_eq!([direct, indirect, from_a_function()], [[10, 20, 10, 12]; 3]);
+    Ok(())
+}
+
+#[device]
+mod traits {
+    pub(super) trait First {
+        fn pick(self) -> u32;
+    }
+
+    pub(super) trait Second {
+        fn pick(self) -> u32;
+    }
+
+    impl First for u32 {
+        fn pick(self) -> u32 {
+            self + 1
+        }
+    }
+
+    impl Second for u32 {
+        fn pick(self) -> u32 {
+            self + 2
+        }
+    }
+}
+
+#[kernel]
+fn one_trait_in_each_block(x: u32, out: &mut [u32]) {
+    {
+        use traits::First;
+        out[0] = x.pick();
+    }
+    {
+        use traits::Second;
+        out[1] = x.pick();
+    }
+    out[2] = traits::First::pick(x);
+}
+
+#[test]
+fn a_trait_is_in_scope_only_in_the_block_that_imports_it() -> Result<()> {
+    let mut out = [0; 3];
+    one_trait_in_each_block(10, &mut out).launch(&Device::best()?, Grid::new(1, 1))?;
+    assert_eq!(out, [11, 12, 11]);
+    Ok(())
+}
