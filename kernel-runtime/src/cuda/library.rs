@@ -8,17 +8,20 @@ use crate::{Result, error::Cause};
 
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
+/// NVIDIA's kernel module makes this file.
+const CONTROL_FILE: &str = "/dev/nvidiactl";
+
 /// `None` if there is no driver. It is never unloaded.
-static LIBRARY: LazyLock<Result<Option<Library>>> = LazyLock::new(load);
+static LIBRARY: LazyLock<Result<Option<Library>>> = LazyLock::new(|| load(NAMES, Path::new(CONTROL_FILE)));
 
 /// Gives the driver, or `None` if the machine has none.
 pub(super) fn get() -> Result<Option<&'static Library>> {
     LIBRARY.as_ref().map(Option::as_ref).map_err(Clone::clone)
 }
 
-fn load() -> Result<Option<Library>> {
+fn load(names: &[&str], control_file: &Path) -> Result<Option<Library>> {
     let mut missing = None;
-    for name in NAMES {
+    for name in names {
         // SAFETY: the driver asks nothing of a process that loads it.
         let error = match unsafe { Library::new(*name) } {
             Ok(library) => return Ok(Some(library)),
@@ -32,8 +35,8 @@ fn load() -> Result<Option<Library>> {
         }
         missing = missing.or(Some(reason));
     }
-    // NVIDIA's kernel module makes this file, so the machine has a GPU and lacks only the library.
-    match missing.filter(|_| Path::new("/dev/nvidiactl").exists()) {
+    // With that file, the machine has a GPU and lacks only the library.
+    match missing.filter(|_| control_file.exists()) {
         Some(reason) => Err(Cause::DriverWillNotLoad { reason }.into()),
         None => Ok(None),
     }
@@ -71,4 +74,16 @@ fn only_a_library_that_was_not_found_is_absent() {
     ] {
         assert_eq!(says_absent("libcuda.so.1", message), is_absent, "{message}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_missing_library_is_an_error_only_beside_the_kernel_module() {
+    let (names, folder) = (["libcuda-that-is-missing.so.1"], tempfile::tempdir().unwrap());
+    let control_file = folder.path().join("nvidiactl");
+    assert!(load(&names, &control_file).unwrap().is_none());
+
+    std::fs::write(&control_file, "").unwrap();
+    let message = load(&names, &control_file).unwrap_err().to_string();
+    assert!(message.contains("the CUDA driver cannot be loaded") && message.contains(names[0]), "{message}");
 }
