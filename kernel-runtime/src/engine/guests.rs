@@ -24,6 +24,18 @@ impl Engine {
         }
     }
 
+    /// Returns the panic that has spoiled memory which is about to leave this process.
+    ///
+    /// It waits for the memory's writers only if some work that could have spoiled it has yet to be heard from.
+    pub(crate) fn check_before_sending(&self, allocation: &Allocation) -> Result<()> {
+        let mut state = self.lock();
+        if state.outcomes.may_hold_panics() || !state.ledger.is_clean() {
+            drop(state);
+            state = self.settle(allocation, Access::Read)?;
+        }
+        state.ledger.check_read(allocation.id)
+    }
+
     /// Orders work that will be queued on the stream later, but before any of ours that conflicts with it. It returns no panic.
     pub(crate) fn lend(&self, stream: StreamId, allocation: &Allocation, access: Access) -> Result<()> {
         allocation.share_on(self.raw_stream(stream.lane));

@@ -48,12 +48,12 @@ pub(super) struct Config {
 }
 
 table! {
-    /// Every version from 2.13 on has these.
+    /// Every version from 2.14 on has these. Before that a call could block, and then could not be aborted.
     Api, "NCCL" {
         fn ncclGetErrorString(status: Status) -> *const c_char;
         fn ncclGetLastError(comm: Handle) -> *const c_char;
         fn ncclGetUniqueId(id: *mut Id) -> Status;
-        fn ncclCommInitRank(comm: *mut Handle, ranks: c_int, id: Id, rank: c_int) -> Status;
+        fn ncclCommInitRankConfig(comm: *mut Handle, ranks: c_int, id: Id, rank: c_int, config: *mut Config) -> Status;
         fn ncclCommGetAsyncError(comm: Handle, status: *mut Status) -> Status;
         fn ncclCommAbort(comm: Handle) -> Status;
         fn ncclCommDestroy(comm: Handle) -> Status;
@@ -67,21 +67,11 @@ table! {
     }
 }
 
-table! {
-    /// Version 2.14 adds communicators whose calls never block, and which can therefore always be aborted.
-    NonBlocking, "NCCL" {
-        fn ncclCommInitRankConfig(comm: *mut Handle, ranks: c_int, id: Id, rank: c_int, config: *mut Config) -> Status;
-    }
-}
-
-static LIBRARY: LazyLock<Result<(Api, Option<NonBlocking>)>> = LazyLock::new(|| {
-    let library = Library::Nccl.load()?;
-    Ok((Api::load(library)?, NonBlocking::load(library).ok()))
-});
+static LIBRARY: LazyLock<Result<Api>> = LazyLock::new(|| Api::load(Library::Nccl.load()?));
 
 impl Api {
     pub(super) fn get() -> Result<&'static Self> {
-        LIBRARY.as_ref().map(|(api, _)| api).map_err(Clone::clone)
+        LIBRARY.as_ref().map_err(Clone::clone)
     }
 
     /// Starts to make a communicator on this thread's GPU.
@@ -94,13 +84,8 @@ impl Api {
             blocking: 0,
             undefined: c_int::MIN,
         };
-        // SAFETY: each writes only the handle, and NCCL copies the configuration.
-        unsafe {
-            match &*LIBRARY {
-                Ok((_, Some(newer))) => (newer.ncclCommInitRankConfig)(comm, ranks, id, rank, &mut config),
-                _ => (self.ncclCommInitRank)(comm, ranks, id, rank),
-            }
-        }
+        // SAFETY: it writes only the handle, and copies the configuration.
+        unsafe { (self.ncclCommInitRankConfig)(comm, ranks, id, rank, &mut config) }
     }
 
     /// Gives back a status that is no error.

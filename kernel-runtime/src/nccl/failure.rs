@@ -1,6 +1,6 @@
 //! What can go wrong between ranks.
 
-use std::{fmt, io};
+use std::{fmt, io, time::Duration};
 
 use crate::{Device, Error, error::Cause};
 
@@ -17,6 +17,7 @@ pub(crate) enum Failure {
     PeerFailed { rank: usize },
     PeerLeft { rank: usize },
     PeerDiffers { rank: usize },
+    TimedOut { after: Duration },
     Panicking,
     PeerLength { rank: usize, sent: u64, expected: usize },
     Nccl { action: &'static str, reason: String },
@@ -65,6 +66,11 @@ impl fmt::Display for Failure {
                     "rank {rank} has made other calls than this one; all ranks must make the same, with the same lengths"
                 )
             }
+            Self::TimedOut { after } => write!(
+                f,
+                "an operation has waited {after:?} for other ranks; all must make the same calls in the same order, \
+                 and if one is only slow, set KERNEL_RANK_TIMEOUT to more seconds"
+            ),
             Self::Panicking => write!(f, "an operation between ranks was aborted, since its thread panicked"),
             Self::PeerLength { rank, sent, expected } => write!(
                 f,

@@ -1,6 +1,6 @@
 //! What a launcher tells its processes, in their environment.
 
-use std::{env, ffi::c_int, net::IpAddr, str::FromStr};
+use std::{env, ffi::c_int, net::IpAddr, num::NonZeroU32, str::FromStr, time::Duration};
 
 use super::{Failure, Seat};
 
@@ -69,6 +69,9 @@ pub(super) struct Launch {
     /// What tells this job from others. It is empty if the launcher gives nothing.
     pub(super) job: Vec<String>,
 }
+
+/// An operation waits this long for other ranks, unless the user says otherwise.
+const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Reads variables, of which an empty one counts as unset.
 struct Variables<F>(F);
@@ -141,6 +144,12 @@ impl Launch {
         let port = port.ok_or(Failure::BadVariable { name: "MASTER_PORT", value: variables.text("MASTER_PORT") })?;
         Ok(Self { seat, local_rank, host, port, job })
     }
+}
+
+/// Reads how long an operation may wait for other ranks.
+pub(super) fn timeout() -> Result<Duration, Failure> {
+    let seconds = Variables(|name: &str| std::env::var(name).ok()).number::<NonZeroU32>("KERNEL_RANK_TIMEOUT")?;
+    Ok(seconds.map_or(TIMEOUT, |seconds| Duration::from_secs(seconds.get().into())))
 }
 
 /// Gives the process at the other end of a Unix socket.

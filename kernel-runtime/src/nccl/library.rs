@@ -1,6 +1,6 @@
 //! The operations on GPUs, through NCCL.
 
-use std::ffi::c_int;
+use std::{ffi::c_int, time::Duration};
 
 use super::{
     Failure, Operation, Seat,
@@ -12,7 +12,7 @@ use super::{
     watchdog::Watchdog,
 };
 use crate::{
-    Device, Result,
+    Device, Error, Result,
     engine::{Access, LateError},
     stream::Target,
 };
@@ -23,7 +23,12 @@ pub(super) struct Nccl {
 }
 
 impl Nccl {
-    pub(super) fn new(device: &Device, seat: Seat, meet: impl FnOnce() -> Result<Links, Failure>) -> Result<Self> {
+    pub(super) fn new(
+        device: &Device,
+        seat: Seat,
+        timeout: Duration,
+        meet: impl FnOnce() -> Result<Links, Failure>,
+    ) -> Result<Self> {
         device.compute_capability().ok_or_else(|| Failure::NeedsNvidia { device: device.clone() })?;
         // The ranks meet even if this one lacks NCCL, so that the others hear of it at once.
         let (api, links) = (Api::get(), meet());
@@ -35,7 +40,15 @@ impl Nccl {
         }
         broadcast(&links, seat, 0, &mut id.0)?;
         let peers = Peers::new(links).map_err(failed("watch the other ranks".into()))?;
-        Ok(Self { api, watchdog: Watchdog::start(api, backend, peers, |comm| api.start_joining(comm, seat, id))? })
+        // A lone rank waits for nobody.
+        let timeout = if seat.ranks == 1 { Duration::MAX } else { timeout };
+        let watchdog = Watchdog::start(api, backend, peers, timeout, |comm| api.start_joining(comm, seat, id))?;
+        Ok(Self { api, watchdog })
+    }
+
+    /// Fails every later call with this error, and the other ranks' operations with this one.
+    pub(super) fn abort(&self, error: &Error) {
+        self.watchdog.abort(error);
     }
 
     /// The queue and the memory are its device's.

@@ -1,23 +1,29 @@
 //! The operations for ranks with no GPU, over a connection between each two. It is there for tests, and is not tuned.
 
-use std::{net::Shutdown, sync::OnceLock, thread};
+use std::{io::ErrorKind, net::Shutdown, sync::OnceLock, thread, time::Duration};
 
 use super::{
     Failure, Operation, Seat,
     links::{Links, broadcast, receive, send},
+    meeting::failed,
 };
 use crate::{Error, Result};
 
 pub(super) struct Mesh {
     seat: Seat,
     links: Links,
+    timeout: Duration,
     /// The first failure of a link, after which no message can be told from the next.
     failure: OnceLock<Error>,
 }
 
 impl Mesh {
-    pub(super) fn new(seat: Seat, links: Links) -> Self {
-        Self { seat, links, failure: OnceLock::new() }
+    pub(super) fn new(seat: Seat, links: Links, timeout: Duration) -> Result<Self, Failure> {
+        for link in links.iter().flatten() {
+            let limited = link.set_read_timeout(Some(timeout)).and(link.set_write_timeout(Some(timeout)));
+            limited.map_err(failed("limit the wait for other ranks".into()))?;
+        }
+        Ok(Self { seat, links, timeout, failure: OnceLock::new() })
     }
 
     pub(super) fn run(&self, operation: Operation<'_>) -> Result<()> {
@@ -62,14 +68,22 @@ impl Mesh {
         Ok(parts)
     }
 
-    /// Closes every link after a failure, so that neither this rank's other thread nor another rank goes on waiting.
     fn check(&self, result: Result<(), Failure>) -> Result<()> {
-        let Err(failure) = result else { return Ok(()) };
-        let first = self.failure.get_or_init(|| failure.into());
+        result.map_err(|failure| match failure {
+            Failure::Peer { cause, .. } if cause.kind() == ErrorKind::WouldBlock => {
+                self.abort(Failure::TimedOut { after: self.timeout }.into())
+            }
+            failure => self.abort(failure.into()),
+        })
+    }
+
+    /// Closes every link, so that neither this rank's other thread nor another rank goes on waiting. Gives the first error.
+    pub(super) fn abort(&self, error: Error) -> Error {
+        let first = self.failure.get_or_init(|| error);
         for link in self.links.iter().flatten() {
             // It fails only for a link that is closed already.
             let _ = link.shutdown(Shutdown::Both);
         }
-        Err(first.clone())
+        first.clone()
     }
 }

@@ -41,6 +41,7 @@ use crate::{Arg, ArgMut, Device, Element, Queue, Result, Slice, SliceMut, stream
 ///
 /// Dropping it waits for its operations, or aborts them if the thread is panicking. An operation that waits for a rank that
 /// has failed or left is aborted too, and its error is then returned as a kernel's panic is, and by each later call.
+/// So is one that has waited for ten minutes, or for as many seconds as `KERNEL_RANK_TIMEOUT` gives.
 pub struct Communicator {
     device: Device,
     seat: Seat,
@@ -109,12 +110,12 @@ impl Communicator {
     }
 
     fn join(device: &Device, meeting: &Meeting, address: impl ToSocketAddrs) -> Result<Self> {
-        let seat = meeting.seat;
+        let (seat, timeout) = (meeting.seat, launcher::timeout()?);
         seat.check_peer(seat.rank)?;
         let meet = || meeting.attend(address);
         let transport = match device.is_gpu() {
-            true => Transport::Nccl(Nccl::new(device, seat, meet)?),
-            false => Transport::Mesh(Mesh::new(seat, meet()?)),
+            true => Transport::Nccl(Nccl::new(device, seat, timeout, meet)?),
+            false => Transport::Mesh(Mesh::new(seat, meet()?, timeout)?),
         };
         Ok(Self { device: device.clone(), seat, transport })
     }
@@ -137,7 +138,8 @@ impl Communicator {
     /// Replaces each element by the result of `op` over all ranks.
     ///
     /// # Errors
-    /// If the queue or the memory is not its device's, a graph is being recorded, or a rank has failed.
+    /// If the queue or the memory is not its device's, a graph is being recorded, or a rank has failed. Also if
+    /// a kernel's panic has spoiled what this rank would send, which makes the other ranks fail too.
     pub fn all_reduce<T: Number>(
         &mut self,
         on: &(impl Queue + ?Sized),
@@ -244,6 +246,13 @@ impl Communicator {
         on.device.check_owns("communicator", &self.device)?;
         operation.slices().into_iter().flatten().try_for_each(|it| on.device.check_owns("buffer", it.device()))?;
         on.refuse_recording("an operation between ranks")?;
+        if let Some(sent) = operation.sent(self.seat) {
+            // The others must fail too, or they would take this rank's next call for this one.
+            on.device.engine.check_before_sending(sent.span.allocation).inspect_err(|error| match &self.transport {
+                Transport::Nccl(nccl) => nccl.abort(error),
+                Transport::Mesh(mesh) => _ = mesh.abort(error.clone()),
+            })?;
+        }
         match &mut self.transport {
             Transport::Nccl(nccl) => nccl.run(on, &operation),
             Transport::Mesh(mesh) => mesh.run(operation),
@@ -262,6 +271,17 @@ impl Seat {
 }
 
 impl Operation<'_> {
+    /// Gives the memory whose contents go to another rank.
+    fn sent(&self, seat: Seat) -> Option<Slice<'_, u8>> {
+        match self {
+            _ if seat.ranks == 1 => None,
+            Self::AllReduce { values, .. } => Some(values.0),
+            Self::Broadcast { values, root } => (*root == seat.rank).then_some(values.0),
+            Self::AllGather { own, .. } => Some(*own),
+            Self::Exchange { send, .. } => send.filter(|&(_, to)| to != seat.rank).map(|(values, _)| values),
+        }
+    }
+
     /// What it only reads, and what it writes.
     fn slices(&self) -> [Option<Slice<'_, u8>>; 2] {
         match self {

@@ -7,7 +7,7 @@ use std::{
         mpsc::{self, RecvTimeoutError, Sender},
     },
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -47,6 +47,10 @@ struct State {
     peers: Peers,
     /// The operations that are not known to have ended, oldest first.
     queued: VecDeque<Queued>,
+    /// When the oldest of them became the oldest, as far as is known.
+    waiting_since: Instant,
+    /// How long that one may take.
+    timeout: Duration,
 }
 
 struct Queued {
@@ -62,9 +66,11 @@ impl Watchdog {
         api: &'static Api,
         backend: &'static dyn Backend,
         peers: Peers,
+        timeout: Duration,
         join: impl FnOnce(&mut Handle) -> Status,
     ) -> Result<Self> {
-        let state = State { api, backend, comm: Ok(Handle::default()), peers, queued: VecDeque::new() };
+        let (comm, queued, waiting_since) = (Ok(Handle::default()), VecDeque::new(), Instant::now());
+        let state = State { api, backend, comm, peers, queued, waiting_since, timeout };
         let (state, (stop, stopped)) = (Arc::new(Mutex::new(state)), mpsc::channel());
         let watched = state.clone();
         let watch = move || {
@@ -95,6 +101,11 @@ impl Watchdog {
         })
     }
 
+    /// Aborts the communicator with this error, unless it has failed already.
+    pub(super) fn abort(&self, error: &Error) {
+        let _ = lock(&self.state).attempt(|state| state.backend.enter().and(Err::<(), _>(error.clone())));
+    }
+
     /// Makes a call that needs other ranks, and waits until NCCL has done the host's part of it.
     fn make_call(
         &self,
@@ -106,6 +117,9 @@ impl Watchdog {
         let mut state = lock(&self.state);
         state.attempt(State::forget_ended)?;
         let turn = state.peers.take_turn(call)?;
+        if state.queued.is_empty() {
+            state.waiting_since = Instant::now();
+        }
         state.queued.push_back(Queued { turn, end: None, error });
         let mut status = state.attempt(|state| {
             let comm = state.comm.as_mut().map_err(|error| error.clone())?;
@@ -165,10 +179,20 @@ impl State {
             state.backend.enter()?;
             state.status("finish an operation")?;
             state.peers.exchange_news()?;
+            state.check_timeout()?;
             // The driver is asked only about a doomed operation, since a query can break another thread's capture.
             let doom = |queued: &Queued| state.peers.check(queued.turn).err().filter(|_| !state.has_ended(queued));
             state.queued.iter().find_map(doom).map_or(Ok(()), |failure| Err(failure.into()))
         });
+    }
+
+    /// Fails if no operation has ended for too long, as when two ranks each wait for the other's next call.
+    fn check_timeout(&mut self) -> Result<()> {
+        let is_overdue = |state: &Self| !state.queued.is_empty() && state.waiting_since.elapsed() >= state.timeout;
+        if is_overdue(self) {
+            self.forget_ended()?;
+        }
+        if is_overdue(self) { Err(Failure::TimedOut { after: self.timeout }.into()) } else { Ok(()) }
     }
 
     fn status(&self, action: &'static str) -> Result<Status> {
@@ -190,6 +214,7 @@ impl State {
         {
             self.backend.drop_event(end);
             self.queued.pop_front();
+            self.waiting_since = Instant::now();
         }
         Ok(())
     }

@@ -1,16 +1,16 @@
 //! A rank that fails or leaves, while another has queued an operation with it. The fake NCCL would wait for ever.
 
-use std::{env, net::SocketAddr, panic, process, sync::Barrier, thread, time::Duration};
+use std::{env, fs, net::SocketAddr, panic, process, sync::Barrier, thread, time::Duration};
 
 use kernel_runtime::{
-    Buffer, Device, Result,
+    Buffer, Device, Grid, Queue, Result,
     nccl::{Communicator, Reduce},
 };
 
 use crate::{
-    CUDA, assert_fails, copy,
+    CUDA, assert_fails, build, copy,
     meeting::{free_address, within_a_minute},
-    this_test, with_driver,
+    this_test, toolkit_with, with_driver, with_toolkit,
 };
 
 /// Runs two ranks as threads, each on its own GPU. Rank 1 starts once rank 0 has waited at the barrier that it is given.
@@ -146,6 +146,78 @@ fn a_rank_that_has_done_its_part_may_leave_first() {
     with_two_ranks("working", first, |mut world| {
         let dev = world.device().clone();
         world.broadcast(&dev, &mut dev.upload(&[5u8]).unwrap(), 1).unwrap();
+    });
+}
+
+#[test]
+fn what_a_panicked_kernel_left_is_not_sent() {
+    with_two_ranks("working", expecting("rank 1 has failed"), |mut world| {
+        let dev = world.device().clone();
+        let (mut spoiled, mut own) = (dev.zeros::<u8>(1).unwrap(), dev.zeros::<u8>(1).unwrap());
+        copy(&dev.zeros(1).unwrap(), &mut spoiled).launch(&dev, Grid::new(13, 1)).unwrap();
+        dev.copy(&mut own, &spoiled).unwrap();
+        assert_fails(world.all_gather(&dev, &mut dev.zeros(2).unwrap(), &own), "got 91");
+        assert_fails(gather(&mut world), "got 91");
+    });
+}
+
+#[test]
+fn a_panic_in_what_is_not_sent_fails_no_operation() {
+    let first = |mut world: Communicator, barrier: &Barrier| {
+        let dev = world.device().clone();
+        copy(&dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, Grid::new(13, 1))?;
+        world.broadcast(&dev, &mut dev.upload(&[5u8])?, 0)?;
+        barrier.wait();
+        assert_fails(dev.synchronize(), "got 91");
+        Ok(())
+    };
+    with_two_ranks("working", first, |mut world| {
+        let dev = world.device().clone();
+        world.broadcast(&dev, &mut dev.upload(&[5u8]).unwrap(), 0).unwrap();
+    });
+}
+
+#[test]
+fn ranks_that_each_wait_for_the_others_next_call_give_up() {
+    with_driver(CUDA, "working", || {
+        // SAFETY: this process runs only this test, which has started no thread.
+        unsafe { env::set_var("KERNEL_RANK_TIMEOUT", "2") };
+        for open in [Device::cuda, |_| Ok(Device::cpu())] {
+            let address = free_address();
+            let run = |rank: usize| {
+                let dev = open(rank)?;
+                let mut world = Communicator::new(&dev, rank, 2, address)?;
+                // Time in which nothing waits does not count.
+                world.broadcast(&dev, &mut dev.zeros::<u8>(1)?, 0)?;
+                dev.synchronize()?;
+                thread::sleep(Duration::from_secs(3));
+                world.broadcast(&dev, &mut dev.zeros::<u8>(1)?, 0)?;
+                dev.synchronize()?;
+                Result::<_>::Ok(world.receive(&dev, &mut dev.zeros::<u8>(1)?, 1 - rank).unwrap_err().to_string())
+            };
+            let both = || thread::scope(|scope| [0, 1].map(|rank| scope.spawn(move || run(rank))).map(|it| it.join()));
+            let errors = within_a_minute(both).map(|error| error.unwrap().unwrap());
+            assert!(errors.iter().any(|error| error.contains("has waited 2s for other ranks")), "{errors:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_nccl_that_cannot_always_be_aborted_is_refused() {
+    let install = || {
+        let (toolkit, name) = (toolkit_with(&[]), b"ncclCommInitRankConfig");
+        let mut library = fs::read(build("fake/lib", "old_nccl.so").join("lib/old_nccl.so")).unwrap();
+        let places = Vec::from_iter((0..library.len()).filter(|&at| library[at..].starts_with(name)));
+        // Version 2.13 lacks that function.
+        places.into_iter().for_each(|at| library[at] = b'_');
+        fs::write(toolkit.path().join("lib/libnccl.so.2"), library).unwrap();
+        toolkit
+    };
+    with_toolkit("working", install, || {
+        let world = Communicator::new(&Device::cuda(0)?, 0, 1, free_address());
+        assert_fails(world, "NCCL has no function ncclCommInitRankConfig; update it");
+        Ok(())
     });
 }
 

@@ -11,7 +11,6 @@ const IN_PROGRESS: u32 = 7;
 struct Comm {
     context: usize,
     ranks: i32,
-    is_blocking: bool,
     is_connecting: bool,
 }
 
@@ -37,22 +36,18 @@ pub(super) fn wait_for_ranks() {
     }
 }
 
-fn join(ranks: i32, id: Id, is_blocking: bool) -> *mut Comm {
+fn join(ranks: i32, id: Id) -> *mut Comm {
     assert_eq!(id.0, [7; 128]);
-    boxed(Comm { context: CONTEXT.get(), ranks, is_blocking, is_connecting: false })
+    boxed(Comm { context: CONTEXT.get(), ranks, is_connecting: false })
 }
 
 functions! {
     has_context;
     fn ncclGetUniqueId(id: *mut [u8; 128]) { *id = [7; 128] }
-    fn ncclCommInitRank(comm: *mut *mut Comm, ranks: i32, id: Id, rank: i32) {
-        assert!((0..ranks).contains(&rank));
-        *comm = join(ranks, id, true)
-    }
     fn ncclCommInitRankConfig(comm: *mut *mut Comm, ranks: i32, id: Id, rank: i32, config: *const [u32; 5]) {
         assert!((0..ranks).contains(&rank));
         assert_eq!(*config, [24, 0, 0xcafebeef, 21400, 0]);
-        *comm = join(ranks, id, false);
+        *comm = join(ranks, id);
         return IN_PROGRESS
     }
     fn ncclCommGetAsyncError(comm: *mut Comm, status: *mut u32) {
@@ -84,7 +79,6 @@ functions! {
         if (*comm).ranks == 1 {
             copy(to, SENT.get(), size, stream);
         } else {
-            assert!(!(*comm).is_blocking, "a rank waits for ever to connect, and cannot be aborted");
             (*comm).is_connecting = true;
             GROUP_STATUS.set(IN_PROGRESS);
         }
