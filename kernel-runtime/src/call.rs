@@ -202,6 +202,9 @@ impl Call<'_> {
             own.push((buffer.allocation, Access::Write));
         }
 
+        if let Some(at) = code.lockstep_wait(engine.traits.architecture, shape.threads_per_block()) {
+            return Err(refuse(Refusal::WaitsForOwnWarp { at }).into());
+        }
         let facts = Facts { params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
         let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, &engine.traits) {
             Some((index, launched)) => {

@@ -46,10 +46,22 @@ pub struct KernelCode {
     pub proven: &'static [Proven],
     /// Those that a GPU tries before them.
     pub tuned: &'static [Tuned],
+    /// The AMD targets on which a lane would wait for ever for another of its warp.
+    pub lockstep_waits: &'static [LockstepWait],
     /// For the sanitizer.
     pub watched: Watched,
     /// All variants, on each GPU that has run the kernel.
     pub modules: Modules,
+}
+
+/// A loop that never ends on one AMD target, since a lane waits in it for another of its warp.
+pub struct LockstepWait {
+    /// The target, such as `gfx942`.
+    pub arch: &'static str,
+    /// The fewest threads of a block that has both lanes.
+    pub threads: u32,
+    /// The loop's `file:line:column`.
+    pub at: &'static str,
 }
 
 /// A `#[shared]` parameter.
@@ -308,6 +320,13 @@ impl KernelCode {
     /// The error for a GPU that none of those suits.
     pub(crate) fn lacks(&self, has: Architecture, gpu: impl ToString) -> Error {
         Cause::WrongArchitecture { kernel: self.name, gpu: gpu.to_string(), has, built: self.architectures() }.into()
+    }
+
+    /// Finds the place of a loop that would never end on this GPU, in a block of this many threads.
+    #[inline]
+    pub(crate) fn lockstep_wait(&self, gpu: Option<Architecture>, threads: u32) -> Option<&'static str> {
+        let Some(Architecture::Amd(gfx)) = gpu else { return None };
+        self.lockstep_waits.iter().find(|wait| wait.arch == gfx.name() && threads >= wait.threads).map(|wait| wait.at)
     }
 
     /// The error for what a thread reported.

@@ -187,6 +187,7 @@ pub(crate) enum Refusal {
     AxisTooLong { threads: [u64; 3] },
     NotResident { blocks: u64, threads: u32, most: usize },
     TooMuchShared { fixed: usize, dynamic: u128, most: usize },
+    WaitsForOwnWarp { at: &'static str },
     NeedsNvidia { at: &'static str },
     TooLargeToWatch { most: u64 },
     WouldHang { failed_condition: Option<&'static str> },
@@ -498,6 +499,11 @@ impl fmt::Display for Refusal {
             Refusal::NeedsNvidia { at } => {
                 write!(f, "only an NVIDIA GPU can run the `ptx!` or the linked call at {at}")
             }
+            Refusal::WaitsForOwnWarp { at } => write!(
+                f,
+                "in the loop at {at} a lane waits for another of its own warp, which never ends on an AMD GPU, where \
+                 they run in lockstep; let one lane of each warp wait, or use an atomic update in place of a lock"
+            ),
             Refusal::GridTooLarge { blocks } => {
                 write!(f, "a grid of {blocks:?} blocks is too large; the limit along each axis is {MAX_GRID:?}")
             }

@@ -73,6 +73,7 @@ impl ForeignKernel {
             },
             proven: &[],
             tuned: &[],
+            lockstep_waits: &[],
             watched: Watched::new(&[], ""),
             modules: Modules::new(),
         }));

@@ -161,7 +161,10 @@ pub mod __private {
 
         pub use crate::{
             bf16,
-            code::{Arch, Gcn, KernelCode, Linking, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice, Variant},
+            code::{
+                Arch, Gcn, KernelCode, Linking, LockstepWait, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice,
+                Variant,
+            },
             condition::*,
             cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             f16,

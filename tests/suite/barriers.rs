@@ -150,7 +150,8 @@ fn each_thread_keeps_its_own_large_array_across_a_barrier() -> Result<()> {
 fn the_cpu_reports_threads_that_wait_at_different_places() -> Result<()> {
     #[kernel]
     fn split(out: &mut [u32]) {
-        if thread_idx().x == 40 {
+        // The compiler would refuse a test of the index itself.
+        if warp::shuffle_xor(thread_idx().x, 1) == 41 {
             out[0] = warp::shuffle(1u32, 0);
         }
         sync_threads();

@@ -41,7 +41,7 @@ pub fn nvidia_gpu() -> Option<Device> {
     is_on("cuda").then(device)
 }
 
-/// The device under test, if a lane can wait there for another of its own warp. On AMD's GPUs it would wait for ever.
+/// The device under test, if a lane can wait there for another of its own warp. AMD's GPUs refuse such a launch.
 pub fn device_with_free_lanes() -> Option<Device> {
     if is_on("hip") {
         skip("a device whose lanes do not run in lockstep");

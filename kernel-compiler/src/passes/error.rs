@@ -16,6 +16,7 @@ use crate::{
 #[derive(Debug)]
 pub(super) enum PassError {
     DivergentBarrier { at: Loc, cause: Loc },
+    SplitWarp { at: Loc, cause: Loc },
     Race(Race),
     UnrollTooLarge { at: Loc },
     TooMuchShared { largest: Memory, total: u64 },
@@ -35,6 +36,13 @@ impl From<PassError> for Diagnostic {
                  same number of iterations in every thread",
             )
             .with_note(cause, "this condition depends on the thread's index"),
+            PassError::SplitWarp { at, cause } => Diagnostic::new(
+                at,
+                "some lanes of a warp would wait at this call while others wait at another, but all that have not \
+                 returned must reach the same warp operation; move the call out of the condition, or give the whole \
+                 warp one condition with `warp::any`",
+            )
+            .with_note(cause, "this condition differs between the lanes of a warp"),
             PassError::Race(Race { place, write, other, conflict }) => {
                 let (writer, thread) = (&write.thread, &other.thread);
                 let unordered = format!("reads `{place}` here, and no barrier parts that from thread {writer}'s write");

@@ -7,6 +7,7 @@ mod edit;
 mod error;
 pub mod explain;
 mod fuse;
+pub mod lockstep;
 mod memory_limits;
 mod narrow;
 mod prove;
@@ -109,7 +110,7 @@ fn examine(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
         }
     }
     let mut errors = memory_limits::errors(&kernel);
-    errors.extend(Uniformity::of(&kernel).errors());
+    errors.extend(Uniformity::of(&kernel).errors(&kernel));
     if errors.is_empty() {
         // It counts barriers, which says nothing unless all threads reach the same ones.
         errors.extend(races::error(&kernel));

@@ -228,6 +228,6 @@ impl<'a> Search<'a> {
 }
 
 /// Whether these statements lead straight to a panic, or to nowhere.
-fn fails(stmts: &[Stmt], exit: &Exit) -> bool {
+pub(super) fn fails(stmts: &[Stmt], exit: &Exit) -> bool {
     matches!(exit, Exit::Panic { .. } | Exit::Unreachable) && stmts.iter().all(|stmt| stmt.body().is_none())
 }

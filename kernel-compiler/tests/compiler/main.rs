@@ -10,6 +10,7 @@ mod guards;
 mod libnvvm;
 mod library;
 mod linking;
+mod lockstep;
 mod mutations;
 mod prepare;
 mod ptx;

@@ -255,3 +255,47 @@ fn the_verifier_refuses_writes_to_read_only_memory() {
         assert_eq!(broken_rule(body), None, "{body}");
     }
 }
+
+#[test]
+fn lanes_that_would_wait_at_different_calls_are_refused() {
+    check_errors(
+        "if t < 20 { out[t] = warp::sum(t); } sync_threads();",
+        expect![[r#"
+            2:22: some lanes of a warp would wait at this call while others wait at another, but all that have not returned must reach the same warp operation; move the call out of the condition, or give the whole warp one condition with `warp::any`
+            2:1: this condition differs between the lanes of a warp
+        "#]],
+    );
+    for body in [
+        "if t == 40 { out[0] = warp::shuffle(t, 0); } sync_threads();",
+        "if warp::lane() == 0 { warp::sync(); } out[t] = warp::sum(t);",
+        "if t % 2 == 0 { out[t] = warp::shuffle(t, 0); } else { warp::sync(); }",
+        "if global_idx().x < n { out[t] = warp::sum(t); } out[0] = block::sum(t);",
+        "if a[t] > 0 { out[t] = warp::sum(t); } sync_threads();",
+        "let mut v = 0; for i in (t..n).step_by(32) { v += warp::shuffle(i, 0); } out[t] = warp::sum(v);",
+        "let mut i = t; while i < n { i += 1 + warp::shuffle(i, 0); } sync_threads();",
+    ] {
+        let errors = prepare(kernel(body)).err().unwrap_or_default();
+        assert!(errors.len() == 1 && errors[0].message.contains("some lanes of a warp"), "{errors:?} in\n{body}");
+    }
+}
+
+#[test]
+fn whole_warps_may_skip_a_warp_operation_and_so_may_lanes_that_end() {
+    for body in [
+        "if t < 32 { out[t] = warp::sum(t); } sync_threads();",
+        "if t / warp::size() == 1 { out[t] = warp::sum(t); } sync_threads();",
+        "if global_idx().x / 32 < n { out[t] = warp::sum(t); } sync_threads();",
+        "if t < 32 * n { out[t] = warp::sum(t); } sync_threads();",
+        "if t / n == 0 { out[t] = warp::sum(t); } sync_threads();",
+        "if t < block_dim().x / 2 { out[t] = warp::sum(t); } sync_threads();",
+        "if a[t / 32] > 0 { out[t] = warp::sum(t); } sync_threads();",
+        "if a[t].max(warp::shuffle_xor(a[t], 1)) > 0 { out[t] = warp::sum(t); } sync_threads();",
+        "if warp::any(t < 20) { out[t] = warp::sum(t); } sync_threads();",
+        "for _ in 0..t / 32 { out[t] += warp::sum(t); } sync_threads();",
+        "for i in (t..n).step_by(32) { out[i] = 1; } out[t] = warp::sum(t);",
+        "if t >= 20 { return; } out[t] = warp::sum(t); sync_threads();",
+        "if t < n { out[t] = warp::sum(t) + block::sum(t); }",
+    ] {
+        prepared(body);
+    }
+}

@@ -526,7 +526,7 @@ fn a_warp_that_a_panic_could_split_looks_for_a_missing_lane() {
         votes(&format!("v = x[v as usize]; {largest} if v > 9 {{ v = warp::shuffle(v, 0); }} sync_threads();")) > 0
     );
     assert_eq!(votes(&format!("v = x[v as usize]; {largest} if v > 9 {{ out[1] = 1; }} sync_threads();")), 0);
-    assert_eq!(votes("while v > 0 { v = warp::shuffle(x[v as usize], 0); } sync_threads();"), 0);
+    assert_eq!(votes("v = 1; while v > 0 { v = warp::shuffle(x[v as usize], 0); } sync_threads();"), 0);
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn error_with(proven: &'static [Proven]) -> String {
         checked: variant("checked"),
         proven,
         tuned: &[],
+        lockstep_waits: &[],
         watched: Watched::new(program.encode().leak(), "a.rs:2:3\0"),
         modules: Modules::new(),
     };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use kernel_runtime::{
-    __private::embedded::{Gcn, KernelCode},
+    __private::embedded::{Gcn, KernelCode, LockstepWait},
     Device, Grid, Listing, Queue, Stage, trace,
 };
 use kernel_tools::Library;
@@ -236,5 +236,25 @@ fn an_axis_has_fewer_than_four_billion_threads() {
     with_driver(HIP, "working", || {
         assert_fails(launch_once(Grid::new(1 << 24, 256)), "an AMD GPU runs at most 4294967295 along each axis");
         launch_once(Grid::new(u32::MAX as usize / 255, 255))
+    });
+}
+
+#[test]
+fn a_lane_that_waits_for_its_own_warp_is_refused_on_that_target() {
+    static CODE: KernelCode = {
+        let mut kernel = code(const { &[ptx("text", 70, false)] }, const { &[gcn(c"text", "gfx942")] });
+        kernel.lockstep_waits = &[
+            LockstepWait { arch: "gfx1100", threads: 2, at: "a.rs:5:6" },
+            LockstepWait { arch: "gfx942", threads: 33, at: "a.rs:7:8" },
+        ];
+        kernel
+    };
+    with_machine("cuda hip", "working", PathBuf::new, || {
+        let launch = |dev: Device, threads: usize| {
+            call(&CODE, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, Grid::new(1, threads))
+        };
+        assert_fails(launch(Device::hip(0)?, 33), "in the loop at a.rs:7:8 a lane waits for another");
+        launch(Device::hip(0)?, 32)?;
+        launch(Device::cuda(0)?, 33)
     });
 }

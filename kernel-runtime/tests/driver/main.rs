@@ -67,6 +67,7 @@ const fn code(ptx: &'static [embedded::Ptx], gcn: &'static [embedded::Gcn]) -> e
         },
         proven: &[],
         tuned: &[],
+        lockstep_waits: &[],
         watched: Watched::new(b"", ""),
         modules: Modules::new(),
     }

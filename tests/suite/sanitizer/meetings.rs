@@ -2,7 +2,7 @@
 
 use kernel_runtime::prelude::*;
 
-// The compiler refuses a barrier that depends on the thread's index, so these depend on a ticket or a vote.
+// The compiler refuses threads that their index sends to different calls, so those here depend on a ticket or a vote.
 pairs! { |x, out, data, flags|
     two_barriers(x, out) [1, 128] "each side of a branch has its own barrier",
         "deadlock: the threads of a block wait at different barriers" => (0..128).map(|t| 1 + t / 64);
@@ -14,7 +14,7 @@ pairs! { |x, out, data, flags|
         "a warp operation is skipped by a lane that has not returned" => (0..32).map(|t| if t < 20 { t ^ 1 } else { 0 });
     guarded_vote(x, out) [1, 32] "a ballot is behind `&&`",
         "a warp operation is skipped by a lane that has not returned" => (0..32).map(|t| t % 2);
-    sum_before_barrier(x, out) [1, 32] MayHang "some lanes wait in `warp::sum`, and the rest at a barrier",
+    sum_before_barrier(x, out, flags) [1, 32] MayHang "some lanes wait in `warp::sum`, and the rest at a barrier",
         "deadlock: a warp operation is skipped by a lane that has not returned" => [190; 20];
     returned_lane(&x.slice(..20), out) [1, 32] "lanes past the end return before a shuffle reduction",
         "use of a value that was shuffled from a lane that has returned" => [190];
@@ -89,8 +89,8 @@ fn guarded_vote<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
 }
 
 #[kernel(MENDED = [false, true])]
-fn sum_before_barrier<const MENDED: bool>(x: &[u32], out: &mut [u32]) {
-    let (t, mut sum) = (thread_idx().x, 0);
+fn sum_before_barrier<const MENDED: bool>(x: &[u32], out: &mut [u32], flags: &[Atomic<u32>]) {
+    let (t, mut sum) = (flags[0].fetch_add(1, Relaxed) as usize, 0);
     if MENDED || t < 20 {
         sum = warp::sum(if t < 20 { x[t] } else { 0 }); // 1
     }

@@ -14,11 +14,12 @@ use super::{
     compiled::{AmdModule, CompiledVariant, Module},
     link::{File, Linking},
     llvm,
+    places::blank,
 };
 use crate::{
     front::Instance,
-    ir::{Merging, Prepared, SharedSlice, Sm, Verified},
-    passes::{Proven, Variants},
+    ir::{Architecture, Merging, Prepared, SharedSlice, Sm, Verified},
+    passes::{Proven, Variants, lockstep, target},
     profile::{Profile, Purpose},
     source::SourceMap,
 };
@@ -152,10 +153,12 @@ pub(super) fn items(variants: &Variants) -> String {
             checked: {checked_variant},
             proven: &[{faster}],
             tuned: &[{for_gpus}],
+            lockstep_waits: &[{lockstep_waits}],
             watched: {watched},
             modules: Modules::new(),
         }};",
         name = checked.name,
+        lockstep_waits = lockstep_waits(checked),
         watched = bytecode::code(variants),
         block = checked.options.block,
         prefers_few_threads = crate::passes::tune::prefers_few_threads(variants.fastest()),
@@ -164,6 +167,17 @@ pub(super) fn items(variants: &Variants) -> String {
         prints = messages::prints(checked),
         panics = messages::panics(checked, &sites),
     )
+}
+
+/// Lists the AMD targets on which a lane would wait for its own warp, each with the loop's place.
+fn lockstep_waits(kernel: &Verified) -> String {
+    let on_target = |&architecture: &Architecture| {
+        let gfx = architecture.amd()?;
+        let kernel = target::specialise(kernel, Some(architecture)).ok()?;
+        let lockstep::Wait { at, threads } = lockstep::wait_for_own_warp(&kernel, gfx.warp_size())?;
+        Some(format!("LockstepWait {{ arch: \"{gfx}\", threads: {threads}, at: \"{}\" }},", blank(at)))
+    };
+    kernel.options.architectures.iter().filter_map(on_target).collect()
 }
 
 /// The fields of a `Tuned` that say how to launch it.

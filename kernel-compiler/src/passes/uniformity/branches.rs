@@ -27,11 +27,14 @@ pub(super) struct Parting {
     /// Whether one arm ends its threads on a path of their own. If it only skips barriers, to do the work that
     /// follows them, it is the mistake of a barrier inside a condition.
     pub(super) others_end: bool,
+    /// Whether each arm leads to a barrier, so that they would wait for each other at different ones.
+    pub(super) both_wait: bool,
 }
 
 impl Branches {
-    pub(super) fn of(kernel: &Kernel) -> Self {
-        let mut walk = Walk { kernel, found: Self::default(), at_label: ArenaMap::new(), points: 0 };
+    /// Follows a kernel, and takes for a barrier each effect that `is_barrier` accepts.
+    pub(super) fn of(kernel: &Kernel, is_barrier: fn(Effect) -> bool) -> Self {
+        let mut walk = Walk { kernel, is_barrier, found: Self::default(), at_label: ArenaMap::new(), points: 0 };
         walk.body(&kernel.body);
         walk.found
     }
@@ -89,6 +92,7 @@ impl Ahead {
 
 struct Walk<'a> {
     kernel: &'a Kernel,
+    is_barrier: fn(Effect) -> bool,
     found: Branches,
     /// What lies ahead of each enclosing label.
     at_label: ArenaMap<Label, Ahead>,
@@ -109,7 +113,7 @@ impl Walk<'_> {
         };
         for stmt in body.stmts.iter().rev() {
             match stmt.kind {
-                StmtKind::Effect { effect, .. } if effect.is_barrier() => {
+                StmtKind::Effect { effect, .. } if (self.is_barrier)(effect) => {
                     ahead.put_barrier_first(self.new_point(), stmt.at)
                 }
                 StmtKind::Let(_) | StmtKind::Effect { .. } => ahead.writes |= writes(self.kernel, stmt),
@@ -155,10 +159,10 @@ impl Walk<'_> {
             (Some(_), None) => Some(taken.rejoins_past_barrier.is_disjoint(&ahead.rejoins)),
             (None, Some(_)) => Some(ahead.rejoins_past_barrier.is_disjoint(&taken.rejoins)),
         };
-        let point = self.new_point();
+        let (point, both_wait) = (self.new_point(), taken.barrier.is_some() && ahead.barrier.is_some());
         ahead.merge(taken, point, |param| self.found.decisions.push((cond, param)));
         if let (Some(others_end), Some((_, barrier))) = (others_end, ahead.barrier) {
-            self.found.partings.push(Parting { cond, at, barrier, others_end });
+            self.found.partings.push(Parting { cond, at, barrier, others_end, both_wait });
         }
     }
 
@@ -173,7 +177,7 @@ impl Walk<'_> {
             for stmt in &body.stmts {
                 ahead.writes |= writes(self.kernel, stmt);
                 match stmt.kind {
-                    StmtKind::Effect { effect, .. } if effect.is_barrier() => barrier = barrier.or(Some(stmt.at)),
+                    StmtKind::Effect { effect, .. } if (self.is_barrier)(effect) => barrier = barrier.or(Some(stmt.at)),
                     StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } => inside.extend([value]),
                     StmtKind::Block { label, .. } => inside.extend(&self.kernel.labels[label].params),
                     StmtKind::Effect { .. } | StmtKind::If { .. } => {}

@@ -1,12 +1,19 @@
 //! Which values are the same for all of a block's threads, and whether those threads agree on which barrier is next.
 
 mod branches;
+pub(super) mod lanes;
 
 use la_arena::ArenaMap;
 
-use self::branches::{Branches, Parting};
+use self::{
+    branches::{Branches, Parting},
+    lanes::Warp,
+};
 use super::{edit::for_each_argument, error::PassError, provenance::Provenance};
 use crate::ir::*;
+
+/// Lanes that differ within a warp of this size do so on every device.
+const NARROWEST_WARP: u32 = 32;
 
 #[derive(Debug)]
 pub struct Uniformity {
@@ -35,7 +42,7 @@ pub enum Arrival {
 
 impl Uniformity {
     pub fn of(kernel: &Kernel) -> Self {
-        let Branches { decisions, partings } = Branches::of(kernel);
+        let Branches { decisions, partings } = Branches::of(kernel, Effect::is_barrier);
         let mut graph = Graph::of(kernel);
         for (cond, param) in decisions {
             graph.link(cond, param);
@@ -48,6 +55,11 @@ impl Uniformity {
         self.spread(value) == Spread::Uniform
     }
 
+    /// Whether it is computed from the thread's index.
+    pub(super) fn depends_on_index(&self, value: Value) -> bool {
+        self.spread(value) == Spread::ByThread
+    }
+
     pub fn arrival(&self) -> Arrival {
         let divergent = self.partings.iter().filter(|parting| !self.is_uniform(parting.cond));
         let arrivals =
@@ -55,10 +67,35 @@ impl Uniformity {
         arrivals.max().unwrap_or(Arrival::WholeBlock)
     }
 
-    /// One for each barrier that threads reach or skip by their index.
-    pub(super) fn errors(&self) -> Vec<PassError> {
+    /// Finds the barriers and warp operations at which threads would wait in vain because of their index.
+    pub(super) fn errors(&self, kernel: &Kernel) -> Vec<PassError> {
+        let errors = self.divergent_barriers();
+        if errors.is_empty() { Vec::from_iter(self.split_warp(kernel)) } else { errors }
+    }
+
+    /// Finds the first branch that sends lanes of one warp to different warp operations, or to one and to a barrier.
+    fn split_warp(&self, kernel: &Kernel) -> Option<PassError> {
+        let mut has_warp_operation = false;
+        kernel.body.for_each_stmt(&mut |stmt| {
+            has_warp_operation |= matches!(stmt.kind, StmtKind::Effect { effect, .. } if is_warp_operation(effect));
+        });
+        if !has_warp_operation {
+            return None;
+        }
+        let mut suspects = Branches::of(kernel, |effect| effect.is_barrier() || is_warp_operation(effect)).partings;
+        suspects.retain(|parting| parting.both_wait && self.depends_on_index(parting.cond));
+        if suspects.is_empty() {
+            return None;
+        }
+        let mut warps = Vec::from_iter(Warp::all(kernel, NARROWEST_WARP));
+        let split = suspects.iter().rfind(|parting| warps.iter_mut().any(|warp| warp.lanes(parting.cond).differ()))?;
+        Some(PassError::SplitWarp { at: split.barrier, cause: split.at })
+    }
+
+    /// Gives an error for each barrier that threads reach or skip by their index.
+    fn divergent_barriers(&self) -> Vec<PassError> {
         let mut wrong: Vec<_> = self.partings.iter().rev().collect();
-        wrong.retain(|parting| !parting.others_end && self.spread(parting.cond) == Spread::ByThread);
+        wrong.retain(|parting| !parting.others_end && self.depends_on_index(parting.cond));
         let mut reported = rustc_hash::FxHashSet::default();
         wrong.retain(|parting| reported.insert(parting.barrier));
         wrong
@@ -70,6 +107,10 @@ impl Uniformity {
     fn spread(&self, value: Value) -> Spread {
         self.spreads.get(value).copied().unwrap_or(Spread::Uniform)
     }
+}
+
+fn is_warp_operation(effect: Effect) -> bool {
+    matches!(effect, Effect::WarpBarrier | Effect::Ballot(_) | Effect::Shuffle { .. })
 }
 
 /// A value is at least as spread as its source says, and as any value that it depends on.
