@@ -16,7 +16,7 @@ unsafe impl<T: Element> Element for Complex<T> {
 
 // SAFETY: a struct is split into its fields, in order.
 unsafe impl<T: Value> Value for Complex<T> {
-    const FINGERPRINT: kernel_bytecode::Fingerprint = <[T; 2]>::FINGERPRINT;
+    const FINGERPRINT: kernel_abi::Fingerprint = <[T; 2]>::FINGERPRINT;
 
     fn push(&self, params: &mut Params) {
         self.re.push(params);

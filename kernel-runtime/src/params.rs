@@ -1,7 +1,7 @@
 //! The bytes that a launch passes to a kernel.
 
 use half::{bf16, f16};
-use kernel_bytecode::Fingerprint;
+use kernel_abi::Fingerprint;
 use smallvec::SmallVec;
 
 use crate::{backend::Address, scalar::Scalar};

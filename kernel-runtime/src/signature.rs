@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 
-pub use kernel_bytecode::Fingerprint;
+pub use kernel_abi::Fingerprint;
 
 use crate::{Arg, Element, Tensor, code::KernelCode, params::Value};
 

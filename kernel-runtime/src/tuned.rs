@@ -2,7 +2,7 @@
 
 use std::array;
 
-use kernel_bytecode::{
+use kernel_abi::{
     Const,
     divisor::{Input, Reciprocal, Step},
 };
@@ -48,7 +48,7 @@ pub enum Prepared {
 
 /// The names in a [`Step`], as it prints with `{:?}`.
 pub mod steps {
-    pub use kernel_bytecode::{
+    pub use kernel_abi::{
         Axis::*,
         Binary::*,
         Compare::*,

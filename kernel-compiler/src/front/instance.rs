@@ -1,6 +1,6 @@
 //! One function with its generic arguments, to be compiled.
 
-use kernel_bytecode::Fingerprint;
+use kernel_abi::Fingerprint;
 
 use super::{
     Linked, Outcome,

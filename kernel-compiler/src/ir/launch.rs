@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-pub use kernel_bytecode::divisor::{Input, Reciprocal, Step};
+pub use kernel_abi::divisor::{Input, Reciprocal, Step};
 
 use super::{Axis, Const, Kernel, Launch, Param, ParamId, ParamKind, Scalar, Value};
 

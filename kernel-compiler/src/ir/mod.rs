@@ -25,7 +25,7 @@ use std::{
     sync::Arc,
 };
 
-pub use kernel_bytecode::{
+pub use kernel_abi::{
     Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Expectation, MemoryOrder, Outline, Overflow,
     Scalar, Shuffle, Unary,
 };
@@ -96,8 +96,8 @@ impl Hash for Kernel {
 
 pub type Value = Idx<ValueData>;
 
-pub type Op<V = Value> = kernel_bytecode::Op<V>;
-pub type Atomic<V = Value> = kernel_bytecode::Atomic<V>;
+pub type Op<V = Value> = kernel_abi::Op<V>;
+pub type Atomic<V = Value> = kernel_abi::Atomic<V>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueData {

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, ptr};
 
-use kernel_bytecode::{
+use kernel_abi::{
     Atomic, AtomicOp, Const, MemoryOrder, Scalar,
     program::{Home, Operand, Pc},
 };

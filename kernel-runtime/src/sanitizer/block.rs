@@ -2,7 +2,7 @@
 
 use std::{mem, ops::Range, ptr};
 
-use kernel_bytecode::{
+use kernel_abi::{
     Builtin, Const, MemoryOrder, Scalar,
     program::{Action, Input, Operand, Pc},
 };
@@ -201,7 +201,7 @@ impl Block {
                     return Err(Fault::Panic { who: self.at(pc)(first), site, values }.into());
                 }
                 Action::Unreachable => {
-                    let values = kernel_bytecode::Expectation::True(Const::zero(Scalar::Bool));
+                    let values = kernel_abi::Expectation::True(Const::zero(Scalar::Bool));
                     return Err(Fault::Unexpected { who: self.at(pc)(first), values }.into());
                 }
             }

@@ -5,7 +5,7 @@
 
 use std::{mem, ops::Range};
 
-use kernel_bytecode::program::Pc;
+use kernel_abi::program::Pc;
 
 use super::knowledge::Knowledge;
 

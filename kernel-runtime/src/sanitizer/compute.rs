@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use half::{bf16, f16};
-use kernel_bytecode::{
+use kernel_abi::{
     Approx, Const, Expectation, Op, Scalar, Unary,
     program::{Operand, Pc},
 };

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use kernel_bytecode::program::{Action, Meeting, Program};
+use kernel_abi::program::{Action, Meeting, Program};
 
 /// Its value is the end of a `file:line`.
 const VARIABLE: &str = "KERNEL_TEST_DELETE_BARRIER";

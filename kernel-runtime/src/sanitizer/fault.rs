@@ -1,6 +1,6 @@
 //! What the sanitizer finds, as data. `report/` words it.
 
-use kernel_bytecode::{Const, Expectation};
+use kernel_abi::{Const, Expectation};
 
 use super::{clock::Who, memory::Pointer, registers::Doubt};
 

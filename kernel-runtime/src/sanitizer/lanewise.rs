@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kernel_bytecode::{
+use kernel_abi::{
     Arithmetic, Binary, Compare, Expectation, Op, Scalar, Unary,
     program::{Action, Operand},
 };

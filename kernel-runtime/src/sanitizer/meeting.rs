@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kernel_bytecode::{
+use kernel_abi::{
     Const, Shuffle,
     program::{Action, Meeting, Operand, Pc, Program},
 };

@@ -1,6 +1,6 @@
 //! Where each region's bytes are, and the pointers into them.
 
-use kernel_bytecode::program::{Home, Program, Sequence};
+use kernel_abi::program::{Home, Program, Sequence};
 use rustc_hash::FxHashMap;
 
 use super::{knowledge::Knowledge, shadow::Shadow};

@@ -24,7 +24,7 @@ mod tests;
 
 use std::sync::OnceLock;
 
-use kernel_bytecode::program::{Action, Program};
+use kernel_abi::program::{Action, Program};
 
 pub(crate) use self::report::Report;
 use self::{

@@ -2,7 +2,7 @@
 
 use std::{mem, ops::Range};
 
-use kernel_bytecode::{
+use kernel_abi::{
     Binary, Const, Op,
     program::{Operand, Pc},
 };

@@ -1,6 +1,6 @@
 //! What no kernel can show while the compiler is right.
 
-use kernel_bytecode::program::{Action, Instruction, Program};
+use kernel_abi::program::{Action, Instruction, Program};
 
 use super::Watched;
 use crate::{

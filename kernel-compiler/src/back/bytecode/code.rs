@@ -1,6 +1,6 @@
 //! Flattens the IR's blocks and loops into jumps.
 
-use kernel_bytecode::program::{Action, Instruction, Meeting, Operand, Pc};
+use kernel_abi::program::{Action, Instruction, Meeting, Operand, Pc};
 use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 

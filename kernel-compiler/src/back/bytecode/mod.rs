@@ -4,7 +4,7 @@ mod code;
 mod regions;
 mod registers;
 
-use kernel_bytecode::program::{Input, Operand, Program};
+use kernel_abi::program::{Input, Operand, Program};
 
 use self::code::Writer;
 use super::{embed::panic_sites, places::blank};

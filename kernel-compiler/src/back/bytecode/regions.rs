@@ -1,6 +1,6 @@
 //! Describes the memory that a program's pointers start from.
 
-use kernel_bytecode::program::{Home, Region, Sequence};
+use kernel_abi::program::{Home, Region, Sequence};
 
 use crate::{
     ir::*,

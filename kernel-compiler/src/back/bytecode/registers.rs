@@ -5,7 +5,7 @@ use std::{
     collections::{BinaryHeap, binary_heap::PeekMut},
 };
 
-use kernel_bytecode::program::{Action, Input, Instruction, Operand, Pc};
+use kernel_abi::program::{Action, Input, Instruction, Operand, Pc};
 use rustc_hash::FxHashMap;
 
 /// Renumbers them, and tells how many there are.

@@ -3,7 +3,7 @@
 mod naming;
 mod render;
 
-use kernel_bytecode::{
+use kernel_abi::{
     Arithmetic, Atomic, Const, Expectation,
     program::{Action, Meeting},
 };

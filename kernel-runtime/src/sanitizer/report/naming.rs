@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use kernel_bytecode::program::{Home, Sequence};
+use kernel_abi::program::{Home, Sequence};
 
 use crate::sanitizer::{
     Launch,
@@ -41,9 +41,7 @@ impl Launch<'_> {
         let (home, offset) = self.locate(pointer);
         let element = match home {
             Home::Buffer { contents, .. } if contents.element_size > 0 => contents.element_size as i64,
-            Home::Shared { outline: kernel_bytecode::Outline::Array { stride: stride @ 1.., .. }, .. } => {
-                *stride as i64
-            }
+            Home::Shared { outline: kernel_abi::Outline::Array { stride: stride @ 1.., .. }, .. } => *stride as i64,
             _ => 1,
         };
         let unit = if element == 1 { "byte" } else { "element" };
