@@ -1,4 +1,4 @@
-//! `reflect!`, and the stages that every build has. `ui-tests/` checks those of the feature `reflect`.
+//! `reflect!`, and the stages that every build has. `tests/ui/` checks those of the feature `reflect`.
 
 use kernel_runtime::{Listing, Result, Stage, prelude::*, reflect, trace};
 use kernel_tools::Program;

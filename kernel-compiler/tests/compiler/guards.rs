@@ -1,4 +1,4 @@
-//! The guards that are refused. `differential/pinned/` has those that are not.
+//! The guards that are refused. `tests/differential/pinned/` has those that are not.
 
 use kernel_compiler::front::lower_source;
 

@@ -16,7 +16,7 @@ pub(crate) fn target() -> PathBuf {
 
 pub(crate) fn write_crate(folder: &Path, file: &str, source: &str, more_manifest: &str) {
     let name = folder.file_name().unwrap();
-    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernel-runtime");
+    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernel-runtime");
     let manifest = format!(
         "package = {{ name = {name:?}, edition = '2024' }}\ndependencies.kernel-runtime.path = {runtime:?}\n{more_manifest}"
     );
@@ -27,7 +27,7 @@ pub(crate) fn write_crate(folder: &Path, file: &str, source: &str, more_manifest
 
 /// Gives what it prints, or else what cargo does.
 pub(crate) fn run(folder: &Path, options: &[&str], architectures: &str) -> Result<String, String> {
-    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["run", "--quiet"]).args(options).env("CARGO_TARGET_DIR", target()).env("KERNEL_ARCH", architectures);
     let output = cargo.current_dir(folder).output().unwrap();

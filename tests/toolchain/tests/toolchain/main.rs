@@ -10,7 +10,7 @@ mod linking;
 #[path = "../../examples/lto.rs"]
 mod lto;
 mod nvtx;
-#[path = "../../../tests/suite/support.rs"]
+#[path = "../../../suite/support.rs"]
 #[expect(dead_code, reason = "it is the main suite's")]
 mod support;
 

@@ -85,7 +85,7 @@ fn missing_tool() -> Option<&'static str> {
 
 /// A crate of its own, so that rust-analyzer does not load this whole workspace.
 fn write_crate() -> PathBuf {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("editor");
     let manifest = format!(
         "package = {{ name = 'edited', edition = '2024' }}\nlib.path = 'lib.rs'\n{ROOT}\
