@@ -16,7 +16,7 @@ pub mod interpret;
 mod launch;
 mod memory;
 mod options;
-mod print;
+mod text;
 mod verify;
 mod walk;
 

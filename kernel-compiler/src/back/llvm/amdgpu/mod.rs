@@ -5,9 +5,9 @@
 
 mod atomic;
 mod code_object;
+mod collective;
 mod errata;
 mod float;
-mod together;
 
 use std::cell::OnceCell;
 
@@ -16,7 +16,7 @@ use kernel_tools::Gfx;
 use serde::{Deserialize, Serialize};
 
 pub use self::code_object::Metadata;
-use self::together::Tally;
+use self::collective::Tally;
 use super::{
     codegen::Machine,
     error::Error,
@@ -171,7 +171,7 @@ impl Target for Amdgpu {
     }
 
     fn barrier(&self, f: &mut Function, _: Arrival) {
-        together::block_barrier(f);
+        collective::block_barrier(f);
     }
 
     fn count(&self, f: &mut Function, _: Arrival, vote: Operand) -> Operand {
@@ -179,7 +179,7 @@ impl Target for Amdgpu {
     }
 
     fn warp_barrier(&self, f: &mut Function) {
-        together::wave_barrier(f);
+        collective::wave_barrier(f);
     }
 
     fn runs_in_lockstep(&self) -> bool {

@@ -6,11 +6,11 @@
 mod assembly;
 mod atomic;
 mod convert;
-mod doom;
 mod fused;
 mod memory;
 mod op;
 mod panic;
+mod panic_paths;
 mod params;
 mod unroll;
 mod warp;
@@ -72,8 +72,8 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         labels: ArenaMap::new(),
         scopes: AliasScopes::new(kernel, &mut f),
         panic: PanicPath::new(kernel, record, &mut f),
-        dooming: if target.runs_in_lockstep() && !polling.is_empty() {
-            doom::branches(kernel)
+        panic_branches: if target.runs_in_lockstep() && !polling.is_empty() {
+            panic_paths::branches(kernel)
         } else {
             FxHashMap::default()
         },
@@ -105,8 +105,8 @@ struct Lowering<'a> {
     scopes: AliasScopes,
     /// `None` if the kernel cannot panic.
     panic: Option<PanicPath>,
-    /// The branches that need a [warning](Self::warn_of_panic), as [`doom::branches`] gives them.
-    dooming: FxHashMap<*const Body, bool>,
+    /// The branches that need a [warning](Self::warn_of_panic), as [`panic_paths::branches`] gives them.
+    panic_branches: FxHashMap<*const Body, bool>,
     /// The loops that may be waiting for a thread that has panicked.
     polling: FxHashSet<Label>,
     /// Whether a shuffle needs a [guard](Self::end_warp_if_lane_panicked).
@@ -169,7 +169,7 @@ impl Lowering<'_> {
 
     fn conditional(&mut self, cond: Value, body: &Body) {
         let cond = self.value(cond);
-        if let Some(&fatal) = self.dooming.get(&std::ptr::from_ref(body)) {
+        if let Some(&fatal) = self.panic_branches.get(&std::ptr::from_ref(body)) {
             let will_panic = self.f.compare("icmp eq", cond, Type::BOOL.constant(fatal));
             self.warn_of_panic(will_panic);
         }

@@ -89,7 +89,7 @@ impl Lowering<'_> {
         let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
         self.f.enter(path.block);
         let (f, claimed) = (&mut self.f, Type::I32.constant(CLAIMED));
-        let old = if self.dooming.is_empty() {
+        let old = if self.panic_branches.is_empty() {
             self.target.compare_exchange(f, path.claimed(), Type::I32.constant(0u8), claimed)
         } else {
             self.target.atomic_update(f, AtomicOp::Or, path.claimed(), claimed, true).expect("it is wanted")
@@ -157,12 +157,12 @@ impl Lowering<'_> {
     /// So it tells those that poll before it parts from them.
     pub(super) fn warn_of_panic(&mut self, will_panic: Operand) {
         let path = self.panic.expect("the kernel can panic");
-        let ((doomed, spared), warned) = (self.f.branch(will_panic), self.f.new_block());
+        let ((panicking, continuing), warned) = (self.f.branch(will_panic), self.f.new_block());
         self.f.expect_false();
-        self.f.enter(doomed);
+        self.f.enter(panicking);
         self.target.atomic_update(&mut self.f, AtomicOp::Or, path.claimed(), Type::I32.constant(WARNED), false);
         self.f.jump(warned, &[]);
-        self.f.enter(spared);
+        self.f.enter(continuing);
         self.f.jump(warned, &[]);
         // This keeps LLVM from joining the branch above to the one that follows.
         self.f.enter(warned);
@@ -176,7 +176,7 @@ impl Lowering<'_> {
     }
 
     fn claim_in(&mut self, state: Operand) -> Operand {
-        if self.dooming.is_empty() { state } else { self.f.binary("and", state, Type::I32.constant(CLAIMED)) }
+        if self.panic_branches.is_empty() { state } else { self.f.binary("and", state, Type::I32.constant(CLAIMED)) }
     }
 
     fn end_thread_unless_zero(&mut self, word: Operand) {

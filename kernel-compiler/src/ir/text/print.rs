@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write};
 
 use la_arena::ArenaMap;
 
-use super::*;
+use crate::ir::*;
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

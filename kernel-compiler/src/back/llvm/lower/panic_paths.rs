@@ -15,7 +15,7 @@ pub(super) fn branches(kernel: &Kernel) -> FxHashMap<*const Body, bool> {
 #[derive(Default)]
 struct Search {
     /// The blocks that only a panic follows.
-    doomed: FxHashSet<Label>,
+    panicking_labels: FxHashSet<Label>,
     branches: FxHashMap<*const Body, bool>,
 }
 
@@ -23,7 +23,7 @@ impl Search {
     fn always_panics(&mut self, body: &Body) -> bool {
         let mut rest_panics = match &body.exit {
             Exit::Panic { .. } => true,
-            Exit::Jump { label, .. } => self.doomed.contains(label),
+            Exit::Jump { label, .. } => self.panicking_labels.contains(label),
             Exit::Loop(inner) => self.always_panics(&inner.body),
             Exit::Return | Exit::Unreachable => false,
         };
@@ -37,7 +37,7 @@ impl Search {
                     }
                 }
                 StmtKind::Block { label, body } => {
-                    self.doomed.extend(rest_panics.then_some(label));
+                    self.panicking_labels.extend(rest_panics.then_some(label));
                     rest_panics = self.always_panics(body);
                 }
                 StmtKind::Let(_) | StmtKind::Effect { .. } => {}

@@ -1,0 +1,3 @@
+//! The text form of the IR, for dumps, errors and tests.
+
+mod print;
