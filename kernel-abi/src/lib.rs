@@ -3,6 +3,7 @@
 
 #![allow(missing_docs, reason = "public only for those two crates")]
 
+mod builtin;
 mod constant;
 pub mod divisor;
 mod expectation;
@@ -13,4 +14,4 @@ pub mod program;
 mod scalar;
 mod sync;
 
-pub use self::{constant::*, expectation::*, fingerprint::*, op::*, outline::*, scalar::*, sync::*};
+pub use self::{builtin::*, constant::*, expectation::*, fingerprint::*, op::*, outline::*, scalar::*, sync::*};

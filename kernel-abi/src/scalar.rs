@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// `usize` and `isize` are 64 bits wide on every device.
+/// The type of a value in the IR. `usize` and `isize` are 64 bits wide on every device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Scalar {
-    /// In memory it is a byte, and any but zero loads as true.
+    /// A `bool` is a byte in memory, and any byte but zero loads as true.
     Bool,
     U8,
     U16,
@@ -19,7 +19,7 @@ pub enum Scalar {
     I32,
     I64,
     I128,
-    /// The two halves have only `+ - *`, `Fma`, `Neg`, `Abs`, comparisons, and conversions to and from `F32`.
+    /// The two half-precision types have only `+ - *`, `Fma`, `Neg`, `Abs`, comparisons, and conversions to and from `F32`.
     F16,
     Bf16,
     F32,
@@ -29,7 +29,34 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// In bytes. It is the alignment too.
+    pub const ALL: [Self; 16] = {
+        use Scalar::*;
+        [Bool, U8, U16, U32, U64, U128, I8, I16, I32, I64, I128, F16, Bf16, F32, F64, Ptr]
+    };
+
+    /// The type's name in Rust, or `ptr`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Scalar::Bool => "bool",
+            Scalar::U8 => "u8",
+            Scalar::U16 => "u16",
+            Scalar::U32 => "u32",
+            Scalar::U64 => "u64",
+            Scalar::U128 => "u128",
+            Scalar::I8 => "i8",
+            Scalar::I16 => "i16",
+            Scalar::I32 => "i32",
+            Scalar::I64 => "i64",
+            Scalar::I128 => "i128",
+            Scalar::F16 => "f16",
+            Scalar::Bf16 => "bf16",
+            Scalar::F32 => "f32",
+            Scalar::F64 => "f64",
+            Scalar::Ptr => "ptr",
+        }
+    }
+
+    /// The type's size in bytes, which is its alignment too.
     pub fn size(self) -> u64 {
         use Scalar::*;
         match self {
@@ -50,7 +77,7 @@ impl Scalar {
         matches!(self, U8 | U16 | U32 | U64 | U128)
     }
 
-    /// Of integers only.
+    /// Whether this is a signed integer. A float is not.
     pub fn is_signed(self) -> bool {
         use Scalar::*;
         matches!(self, I8 | I16 | I32 | I64 | I128)
@@ -74,9 +101,8 @@ impl Scalar {
     }
 }
 
-/// Rust's name for it.
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        f.write_str(self.name())
     }
 }

@@ -1,9 +1,14 @@
-//! What the library cannot say in Rust. Each intrinsic is declared here once, with the IR that it becomes.
+//! The intrinsics: the functions that the library cannot write in Rust, each with the IR that it becomes.
+
+use std::sync::LazyLock;
 
 use super::ast::{BinaryOp, UnaryOp};
-use crate::ir::{Approx, AtomicOp, Axis, Binary, Builtin, Effect, Expectation, Overflow, Shuffle, Unary};
+use crate::ir::{
+    AtomicOp, Axis, Binary, Builtin, Declaration, Effect, Expectation, OperandType, Overflow, Shuffle, Unary,
+};
 
-#[derive(Clone, Copy, Debug)]
+/// What a call of an intrinsic becomes.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Intrinsic {
     Unary(Unary),
     Binary(Binary),
@@ -16,7 +21,7 @@ pub(crate) enum Intrinsic {
     Builtin(Builtin),
     /// An effect without operands or a result.
     Effect(Effect),
-    /// Of the arguments at these positions.
+    /// An expectation about the arguments at these positions.
     Expect(Expectation<usize>),
     Shuffle(Shuffle),
     Count,
@@ -55,29 +60,31 @@ const BUILTIN: &str = "() -> u32";
 const SHUFFLE: &str = "<T>(value: T, lane: u32) -> T";
 const UPDATE: &str = "<T>(cell: &T, value: T, order: atomic::Ordering) -> T";
 
-/// The library calls each as `intrinsics::name`, with this signature.
-pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
-    ("count_ones", UNARY, Intrinsic::Unary(Unary::CountOnes)),
-    ("leading_zeros", UNARY, Intrinsic::Unary(Unary::LeadingZeros)),
-    ("trailing_zeros", UNARY, Intrinsic::Unary(Unary::TrailingZeros)),
-    ("reverse_bits", UNARY, Intrinsic::Unary(Unary::ReverseBits)),
-    ("swap_bytes", UNARY, Intrinsic::Unary(Unary::SwapBytes)),
-    ("abs", UNARY, Intrinsic::Unary(Unary::Abs)),
-    ("sqrt", UNARY, Intrinsic::Unary(Unary::Sqrt)),
-    ("floor", UNARY, Intrinsic::Unary(Unary::Floor)),
-    ("ceil", UNARY, Intrinsic::Unary(Unary::Ceil)),
-    ("trunc", UNARY, Intrinsic::Unary(Unary::Trunc)),
-    ("round_ties_even", UNARY, Intrinsic::Unary(Unary::RoundTiesEven)),
-    ("approx_exp2", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Exp2))),
-    ("approx_sqrt", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Sqrt))),
-    ("approx_log2", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Log2))),
-    ("approx_sin", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Sin))),
-    ("approx_cos", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Cos))),
-    ("recip_seed", UNARY, Intrinsic::Unary(Unary::Approx(Approx::RecipSeed))),
-    ("rsqrt_seed", UNARY, Intrinsic::Unary(Unary::Approx(Approx::RsqrtSeed))),
-    ("approx_rsqrt", UNARY, Intrinsic::Unary(Unary::Approx(Approx::Rsqrt))),
-    ("min", BINARY, Intrinsic::Binary(Binary::Min)),
-    ("max", BINARY, Intrinsic::Binary(Binary::Max)),
+/// An intrinsic's name, its signature, and what a call of it becomes.
+type Row<Text> = (Text, Text, Intrinsic);
+
+/// Every intrinsic. The library calls each as `intrinsics::name`.
+///
+/// Each unary and binary operation of the IR is one under its own name, with `_` for `.`, unless [`LISTED`] names it.
+pub(crate) static INTRINSICS: LazyLock<Vec<Row<String>>> = LazyLock::new(|| {
+    let listed = LISTED.iter().map(|&(name, signature, intrinsic)| (name.to_owned(), signature.to_owned(), intrinsic));
+    let unary = Unary::ALL.iter().map(|&op| declared(op.declaration(), Intrinsic::Unary(op)));
+    let binary = Binary::ALL.iter().map(|&op| declared(op.declaration(), Intrinsic::Binary(op)));
+    let is_listed = |(name, _, intrinsic): &Row<String>| LISTED.iter().any(|row| row.0 == name || row.2 == *intrinsic);
+    listed.chain(unary.chain(binary).filter(|row| !is_listed(row))).collect()
+});
+
+fn declared(declaration: &Declaration, intrinsic: Intrinsic) -> Row<String> {
+    let params = declaration.operands.iter().map(|(name, ty)| match ty {
+        OperandType::Generic => format!("{name}: T"),
+        OperandType::Fixed(ty) => format!("{name}: {ty}"),
+    });
+    (declaration.name.replace('.', "_"), format!("<T>({}) -> T", Vec::from_iter(params).join(", ")), intrinsic)
+}
+
+/// The intrinsics that do not follow from a [`Declaration`].
+const LISTED: &[Row<&str>] = &[
+    // The plain names of these operations belong to Rust's operators, below.
     ("wrapping_add", BINARY, Intrinsic::Binary(Binary::Add(Overflow::Wraps))),
     ("wrapping_sub", BINARY, Intrinsic::Binary(Binary::Sub(Overflow::Wraps))),
     ("wrapping_mul", BINARY, Intrinsic::Binary(Binary::Mul(Overflow::Wraps))),
@@ -89,7 +96,7 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("unchecked_div", BINARY, Intrinsic::Binary(Binary::Div)),
     ("unchecked_rem", BINARY, Intrinsic::Binary(Binary::Rem)),
     ("fma", "<T>(a: T, b: T, c: T) -> T", Intrinsic::Fma),
-    // By Horner's rule, with the constant term first.
+    // Evaluates by Horner's rule. The constant term comes first.
     ("polynomial", "<T, const N: usize>(x: T, coefficients: [T; N]) -> T", Intrinsic::Polynomial),
     ("is_fast_math", "() -> bool", Intrinsic::IsFastMath),
     ("add", OPERATOR, Intrinsic::Operator(BinaryOp::Add)),
@@ -106,16 +113,16 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("neg", UNARY, Intrinsic::UnaryOperator(UnaryOp::Neg)),
     ("not", UNARY, Intrinsic::UnaryOperator(UnaryOp::Not)),
     ("cast", "<A, B>(value: A) -> B", Intrinsic::Cast),
-    // The same bits as another number, or the same address as another pointer.
+    // Gives the same bits as another number type, or the same address as another pointer type.
     ("reinterpret", "<A, B>(value: A) -> B", Intrinsic::Reinterpret),
-    // The same bytes as another type of that size.
+    // Gives the same bytes as another type of that size.
     ("transmute", "<A, B>(value: A) -> B", Intrinsic::Transmute),
     // A large value is left unwritten instead.
     ("zeroed", "<T>() -> T", Intrinsic::Zeroed),
     ("size_of", "<T>() -> usize", Intrinsic::SizeOf),
     ("align_of", "<T>() -> usize", Intrinsic::AlignOf),
     ("is_primitive", "<T>() -> bool", Intrinsic::IsPrimitive),
-    // Whether it is moved through memory.
+    // Tells whether values of the type are moved through memory.
     ("is_large", "<T>() -> bool", Intrinsic::IsLarge),
     ("discriminant", "<T>(value: &T) -> i128", Intrinsic::Discriminant),
     ("unreachable", "() -> !", Intrinsic::Unreachable),
@@ -164,7 +171,7 @@ pub(crate) const INTRINSICS: &[(&str, &str, Intrinsic)] = &[
     ("fence", "(order: atomic::Ordering)", Intrinsic::Fence),
     ("atomic_load", "<T>(cell: &T, order: atomic::Ordering) -> T", Intrinsic::AtomicLoad),
     ("atomic_store", "<T>(cell: &T, value: T, order: atomic::Ordering)", Intrinsic::AtomicStore),
-    // It compares the bits.
+    // Compares the values' bits.
     (
         "compare_exchange",
         "<T>(cell: &T, expected: T, new: T, order: atomic::Ordering) -> (T, bool)",

@@ -78,7 +78,7 @@ impl Kernel {
     pub fn fold(&self, op: Op) -> Option<Const> {
         let mut foldable = match op {
             Op::Offset { .. } | Op::Unary(Unary::Approx(_), _) => false,
-            // `evaluate` rounds this twice.
+            // A fused operation on halves is left to the back end.
             Op::Fma(a, ..) => !self.ty(a).is_half(),
             _ => true,
         };

@@ -26,8 +26,8 @@ use std::{
 };
 
 pub use kernel_abi::{
-    Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Expectation, MemoryOrder, Outline, Overflow,
-    Scalar, Shuffle, Unary,
+    Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Declaration, Expectation, MemoryOrder,
+    OperandType, Outline, Overflow, Scalar, Shuffle, Unary,
 };
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;

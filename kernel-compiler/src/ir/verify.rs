@@ -143,7 +143,7 @@ impl Verifier<'_> {
                     return Err(BrokenRule::WrongDefinition(kernel.values[value]));
                 };
                 let types = op.map(|operand| kernel.ty(operand));
-                if !op_is_typed(types) || types.result_type(|ty| ty) != kernel.ty(value) {
+                if !types.is_well_typed() || types.result_type(|ty| ty) != kernel.ty(value) {
                     return Err(BrokenRule::Operation(types));
                 }
                 self.define(value, Def::Op(op))
@@ -232,37 +232,6 @@ fn arguments(expected: Vec<Scalar>, found: Vec<Scalar>) -> Checked {
 
 fn is_number(ty: Scalar) -> bool {
     ty.is_int() || ty.is_float()
-}
-
-fn op_is_typed(op: Op<Scalar>) -> bool {
-    use self::{
-        Approx::{RecipSeed, Rsqrt, RsqrtSeed},
-        Binary::*,
-        Unary::*,
-    };
-    match op {
-        Op::Unary(Not, a) => a.is_int() || a == Scalar::Bool,
-        Op::Unary(CountOnes | LeadingZeros | TrailingZeros | ReverseBits | SwapBytes, a) => a.is_int(),
-        Op::Unary(Neg | Abs, a) => a.is_float(),
-        Op::Unary(Sqrt | Floor | Ceil | Trunc | RoundTiesEven | Approx(RecipSeed | RsqrtSeed | Rsqrt), a) => {
-            a.is_float() && !a.is_half()
-        }
-        Op::Unary(Approx(_), a) => a == Scalar::F32,
-        Op::Binary(Add(overflow) | Sub(overflow) | Mul(overflow), a, b) => {
-            a == b && (a.is_int() && overflow != Overflow::Rounded || a.is_float() && overflow != Overflow::Never)
-        }
-        Op::Binary(Div | Min | Max, a, b) => a == b && is_number(a) && !a.is_half(),
-        Op::Binary(Rem, a, b) => a == b && a.is_int(),
-        Op::Binary(And | Or | Xor, a, b) => a == b && (a.is_int() || a == Scalar::Bool),
-        Op::Binary(Shl | Shr, a, amount) => a.is_int() && amount == Scalar::U32,
-        Op::Compare(_, a, b) => a == b,
-        Op::Fma(a, b, c) => a.is_float() && a == b && a == c,
-        Op::Select { cond, then, otherwise } => cond == Scalar::Bool && then == otherwise,
-        Op::Convert(to, from) if to.is_half() || from.is_half() => to == Scalar::F32 || from == Scalar::F32,
-        Op::Convert(to, from) => is_number(to) && from != Scalar::Ptr,
-        Op::Bitcast(to, from) => is_number(to) && is_number(from) && to.size() == from.size(),
-        Op::Offset { base, index, .. } => base == Scalar::Ptr && index.is_int() && index.bits() <= 64,
-    }
 }
 
 fn effect_is_typed(kernel: &Kernel, effect: Effect, result: Option<Scalar>) -> bool {

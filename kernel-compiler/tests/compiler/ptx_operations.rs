@@ -55,9 +55,7 @@ impl Harness {
     }
 
     fn apply_if_allowed(&mut self, op: Op<Scalar>) {
-        let mut trial = Harness::new();
-        trial.apply(op);
-        if trial.builder.finish(Exit::Return).verify().is_ok() {
+        if op.is_well_typed() {
             self.apply(op);
         }
     }
@@ -103,26 +101,15 @@ fn compile_for_each_type(operations: impl Fn(Scalar) -> Vec<Op<Scalar>>) -> Stri
 
 #[test]
 fn unary_operations() {
-    use Unary::*;
-    let on_bits = [Not, CountOnes, LeadingZeros, TrailingZeros, ReverseBits, SwapBytes];
-    let on_floats = [Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven];
-    let approximations = {
-        use kernel_compiler::ir::Approx::*;
-        [Exp2, Sqrt, Log2, Sin, Cos, RecipSeed, RsqrtSeed, Rsqrt].map(Unary::Approx)
-    };
-    let text = compile_for_each_type(|ty| {
-        on_bits.iter().chain(&on_floats).chain(&approximations).map(|&op| Op::Unary(op, ty)).collect()
-    });
+    let text = compile_for_each_type(|ty| Unary::ALL.iter().map(|&op| Op::Unary(op, ty)).collect());
     assert!(text.contains("sqrt.rn.f32") && text.contains("sqrt.rn.f64"));
 }
 
 #[test]
 fn binary_operations() {
-    use Binary::*;
     let text = compile_for_each_type(|ty| {
-        let arithmetic = [Overflow::Wraps, Overflow::Never].into_iter().flat_map(|how| [Add(how), Sub(how), Mul(how)]);
-        let same_types = arithmetic.chain([Div, Rem, And, Or, Xor, Min, Max]).map(|op| Op::Binary(op, ty, ty));
-        same_types.chain([Shl, Shr].map(|op| Op::Binary(op, ty, U32))).collect()
+        let second_type = |op: Binary| op.declaration().operand_types(ty).last().unwrap();
+        Binary::ALL.iter().map(|&op| Op::Binary(op, ty, second_type(op))).collect()
     });
     // ptxas may fuse an addition or a multiplication that names no rounding.
     for instruction in ["add", "sub", "mul", "div"] {
@@ -145,10 +132,9 @@ fn division_by_constants() {
 
 #[test]
 fn comparisons_and_choices() {
-    use Compare::*;
     let text = compile_for_each_type(|ty| {
         let others = [Op::Select { cond: Bool, then: ty, otherwise: ty }, Op::Fma(ty, ty, ty)];
-        [Eq, Ne, Lt, Le, Gt, Ge].map(|op| Op::Compare(op, ty, ty)).into_iter().chain(others).collect()
+        Compare::ALL.map(|op| Op::Compare(op, ty, ty)).into_iter().chain(others).collect()
     });
     assert!(text.contains("setp.neu.f32") && text.contains("fma.rn.f64"));
 }

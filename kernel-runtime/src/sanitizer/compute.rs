@@ -1,10 +1,9 @@
-//! Operations and expectations.
+//! Runs pure operations, and checks expectations, for the threads of a block.
 
 use std::ops::Range;
 
-use half::{bf16, f16};
 use kernel_abi::{
-    Approx, Const, Expectation, Op, Scalar, Unary,
+    Const, Expectation, Op, Scalar, float,
     program::{Operand, Pc},
 };
 
@@ -13,7 +12,6 @@ use super::{
     fault::{Fault, Outcome},
     lanewise::Lanewise,
 };
-use crate::cpu::ops;
 
 impl Block {
     pub(super) fn compute(
@@ -65,7 +63,7 @@ impl Block {
     }
 }
 
-/// Of cells that hold `bool`s.
+/// Counts the true ones among cells that hold `bool`s.
 #[inline]
 pub(super) fn count_ones(cells: &[u64]) -> usize {
     let (mut lane, mut count) = (0, 0u64);
@@ -77,26 +75,11 @@ pub(super) fn count_ones(cells: &[u64]) -> usize {
     count as usize
 }
 
-/// With the bits that the CPU device gives.
+/// Evaluates an operation whose result has the type `ty`, flushing subnormals as the CPU device does.
 fn result(op: Op<Const>, ty: Scalar, ftz: bool) -> Const {
     let is_flushed = ftz && !matches!(op, Op::Select { .. } | Op::Bitcast(..));
-    let flush = |it: Const| if is_flushed && it.ty() == Scalar::F32 { Const::f32(ops::flush(it.to_f32())) } else { it };
-    flush(match (op.map(flush), ty) {
-        (Op::Fma(a, b, c), Scalar::F16) => {
-            let [a, b, c] = [a, b, c].map(|it| f16::from_bits(it.bits() as u16));
-            Const::new(ty, ops::fma_f16(a, b, c).to_bits().into())
-        }
-        (Op::Fma(a, b, c), Scalar::Bf16) => {
-            let [a, b, c] = [a, b, c].map(|it| bf16::from_bits(it.bits() as u16));
-            Const::new(ty, ops::fma_bf16(a, b, c).to_bits().into())
-        }
-        (Op::Unary(Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt), a), Scalar::F32) => {
-            Const::f32(ops::rsqrt_f32(a.to_f32()))
-        }
-        (op @ Op::Unary(Unary::Approx(Approx::RecipSeed | Approx::RsqrtSeed), _), Scalar::F64) => {
-            Const::f64(ops::high_word(op.evaluate().map_or(0.0, Const::to_f64)))
-        }
-        // Only an unspecified divisor gets past a division's checks.
-        (op, _) => op.evaluate().unwrap_or(Const::zero(ty)),
-    })
+    let flush =
+        |it: Const| if is_flushed && it.ty() == Scalar::F32 { Const::f32(float::flush(it.to_f32())) } else { it };
+    // Only an unspecified divisor gets past a division's checks.
+    flush(op.map(flush).evaluate().unwrap_or(Const::zero(ty)))
 }

@@ -1,4 +1,6 @@
-//! The common operations, each as one loop over many threads. `compute.rs` has the meaning of all the others.
+//! Fast paths for the common operations, each as one loop over many threads.
+//!
+//! An operation that has none here is evaluated one thread at a time, by `Op::evaluate`, so a new one needs nothing here.
 
 use std::ops::Range;
 
@@ -10,7 +12,7 @@ use kernel_abi::{
 use super::{memory::advance, registers::Registers};
 use crate::cpu::ops::{fma_f32, fma_f64, max_f32, max_f64, min_f32, min_f64};
 
-/// For an expectation, its result is whether that fails.
+/// An instruction as a loop over lanes. The result of an expectation's loop is whether the expectation fails.
 pub(super) struct Lanewise {
     function: Function,
     registers: [u32; 3],
@@ -19,15 +21,16 @@ pub(super) struct Lanewise {
 
 type Function = fn(&mut [u64], [&[u64]; 3], Width);
 
-/// What lets one loop serve every integer type.
+/// The widths of an operation's types, which let one loop serve every integer type.
 #[derive(Clone, Copy)]
 struct Width {
-    /// The bits of the result.
+    /// The mask of the result's bits.
     mask: u64,
-    /// How many high bits an operand does not use. It is zero if that is unsigned.
+    /// How many high bits an operand does not use. An unsigned operand counts as using all.
     spare: u32,
-    /// Of an operand.
+    /// An operand's width in bits.
     bits: u64,
+    /// The stride of an `Op::Offset`.
     stride: u64,
 }
 
@@ -53,7 +56,7 @@ macro_rules! signed {
     };
 }
 
-/// `$read` turns an operand's bits into something that compares rightly.
+/// A [`Function`] for a comparison. `$read` turns an operand's bits into a number with the right order.
 macro_rules! comparison {
     ($op:expr, |$bits:ident, $width:pat_param| $read:expr) => {
         comparison!($op, |$bits, $width| $read; Eq == Ne != Lt < Le <= Gt > Ge >=)
@@ -156,7 +159,8 @@ fn operation(op: Op<Scalar>, is_flushed: bool) -> Option<Function> {
     }
 }
 
-/// Or on `bool`s and pointers. A division is behind its checks, but may have an unspecified divisor.
+/// Finds the loop for an operation on integers, `bool`s or pointers. A division is behind its checks, but may have an
+/// unspecified divisor.
 fn on_integers(op: Op<Scalar>, is_signed: bool) -> Option<Function> {
     let op = match op {
         Op::Unary(Unary::Not, _) => return each!(|a; w| !a & w.mask),
@@ -187,6 +191,8 @@ fn on_integers(op: Op<Scalar>, is_signed: bool) -> Option<Function> {
         Binary::Max if is_signed => each!(|a, b; w| if signed!(a, w) > signed!(b, w) { a } else { b }),
         Binary::Min => each!(|a, b; _| if a < b { a } else { b }),
         Binary::Max => each!(|a, b; _| if a > b { a } else { b }),
+        #[allow(unreachable_patterns, reason = "a new operation needs no fast path")]
+        _ => None,
     }
 }
 
@@ -206,4 +212,45 @@ fn overflow(op: Arithmetic, is_signed: bool) -> Option<Function> {
         // A negative amount has at least the bit for 128.
         (Arithmetic::Shl | Arithmetic::Shr, _) => each!(|_value, amount; w| (amount >= w.bits) as u64),
     }
+}
+
+#[test]
+fn each_fast_path_gives_what_evaluate_gives() {
+    use kernel_abi::Const;
+
+    let samples = |ty: Scalar| -> Vec<Const> {
+        let floats = [0.0, -0.0, 1.0, -2.5, 1e-40, 3e38, f32::INFINITY, f32::NAN];
+        let top = 1 << (ty.bits() - 1);
+        match ty {
+            Scalar::F32 => floats.map(Const::f32).into(),
+            Scalar::F64 => floats.map(|number| Const::f64(number.into())).into(),
+            _ => [0, 1, 2, 7, 33, 100, top - 1, top, !6, !0].map(|bits| Const::new(ty, bits)).into(),
+        }
+    };
+    let is_nan = |value: Const| value.ty().is_float() && value.to_f64().is_nan();
+    let operations = |a: Scalar, b: Scalar| {
+        let [a, b] = [(0, a), (1, b)].map(|(register, ty)| Operand { register, ty });
+        let unary = Unary::ALL.iter().map(move |&op| Op::Unary(op, a));
+        let binary = Binary::ALL.iter().map(move |&op| Op::Binary(op, a, b));
+        let others = [Op::Fma(a, b, a), Op::Convert(b.ty, a), Op::Bitcast(b.ty, a)];
+        unary.chain(binary).chain(Compare::ALL.map(|op| Op::Compare(op, a, b))).chain(others)
+    };
+    let mut tested = 0;
+    for [a, b] in Scalar::ALL.into_iter().flat_map(|a| Scalar::ALL.map(|b| [a, b])) {
+        let pairs = Vec::from_iter(samples(a).into_iter().flat_map(|a| samples(b).into_iter().map(move |b| [a, b])));
+        for op in operations(a, b).filter(|op| op.map(|operand| operand.ty).is_well_typed()) {
+            let to = Operand { register: 2, ty: op.result_type(|operand| operand.ty) };
+            let Some(lanewise) = Lanewise::of(&Action::Compute { op, to }, false) else { continue };
+            for pair in &pairs {
+                let (cells, mut result) = (lanewise.registers.map(|it| [pair[it as usize].bits() as u64]), [0]);
+                (lanewise.function)(&mut result, [&cells[0], &cells[1], &cells[2]], lanewise.width);
+                let op = op.map(|operand| pair[operand.register as usize]);
+                let Some(expected) = op.evaluate() else { continue };
+                let both_are_nan = is_nan(expected) && is_nan(Const::new(to.ty, result[0].into()));
+                assert!(u128::from(result[0]) == expected.bits() || both_are_nan, "{op:?}: {result:?}");
+            }
+            tested += 1;
+        }
+    }
+    assert!(tested > 500, "only {tested} operations have a fast path");
 }

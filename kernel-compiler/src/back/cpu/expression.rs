@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::ir::{Approx, Binary, Compare, Const, Kernel, Op, Scalar, Unary, Value};
+use crate::ir::{Compare, Const, Declaration, Kernel, Op, Scalar, Value};
 
 /// A variable or a constant, written so that it can stand anywhere in an expression.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ impl Operand {
         Self { ty: kernel.ty(value), value, constant: kernel.as_const(value), is_flushed: false }
     }
 
-    /// Its bits as a `u128`.
+    /// Writes an expression for the operand's bits, as a `u128`.
     pub(super) fn bits(self) -> String {
         if self.ty.is_unsigned() { format!("{self} as u128") } else { format!("Scalar::widen({self})") }
     }
@@ -44,7 +44,7 @@ impl fmt::Display for Operand {
     }
 }
 
-/// Such as `-125e-2`, for a finite `f32` or `f64`.
+/// Writes a finite `f32` or `f64` without a decimal point, as in `-125e-2`.
 fn float_literal(constant: Const) -> Option<String> {
     let shortest = match constant.ty() {
         Scalar::F32 => format!("{:e}", f32::from_bits(constant.bits() as u32)),
@@ -57,27 +57,10 @@ fn float_literal(constant: Const) -> Option<String> {
 }
 
 pub(super) fn type_name(ty: Scalar) -> &'static str {
-    match ty {
-        Scalar::Bool => "bool",
-        Scalar::U8 => "u8",
-        Scalar::U16 => "u16",
-        Scalar::U32 => "u32",
-        Scalar::U64 => "u64",
-        Scalar::U128 => "u128",
-        Scalar::I8 => "i8",
-        Scalar::I16 => "i16",
-        Scalar::I32 => "i32",
-        Scalar::I64 => "i64",
-        Scalar::I128 => "i128",
-        Scalar::F16 => "f16",
-        Scalar::Bf16 => "bf16",
-        Scalar::F32 => "f32",
-        Scalar::F64 => "f64",
-        Scalar::Ptr => "Ptr",
-    }
+    if ty == Scalar::Ptr { "Ptr" } else { ty.name() }
 }
 
-/// The same as [`operation`], with `f32` subnormals taken for zero wherever a GPU's `.ftz` does.
+/// Writes an [`operation`] that flushes `f32` subnormals to zero wherever a GPU's `.ftz` does.
 pub(super) fn flushing_operation(op: Op<Operand>) -> String {
     if matches!(op, Op::Select { .. } | Op::Bitcast(..)) {
         return operation(op);
@@ -88,8 +71,8 @@ pub(super) fn flushing_operation(op: Op<Operand>) -> String {
 
 pub(super) fn operation(op: Op<Operand>) -> String {
     match op {
-        Op::Unary(op, a) => unary(op, a),
-        Op::Binary(op, a, b) => binary(op, a, b),
+        Op::Unary(op, a) => instantiate(op.declaration(), &[a]),
+        Op::Binary(op, a, b) => instantiate(op.declaration(), &[a, b]),
         // Clippy's `float_cmp` looks into a macro's output.
         Op::Compare(Compare::Eq, a, b) if a.ty.is_float() => format!("equal({a}, {b})"),
         Op::Compare(Compare::Ne, a, b) if a.ty.is_float() => format!("!equal({a}, {b})"),
@@ -112,59 +95,22 @@ pub(super) fn operation(op: Op<Operand>) -> String {
     }
 }
 
-fn unary(op: Unary, a: Operand) -> String {
-    let call = |method| format!("{a}.{method}()");
-    let count = |method| format!("{a}.{method}() as {}", type_name(a.ty));
-    match op {
-        Unary::Neg => format!("-{a}"),
-        Unary::Not => format!("!{a}"),
-        Unary::CountOnes => count("count_ones"),
-        Unary::LeadingZeros => count("leading_zeros"),
-        Unary::TrailingZeros => count("trailing_zeros"),
-        Unary::ReverseBits => call("reverse_bits"),
-        Unary::SwapBytes => call("swap_bytes"),
-        Unary::Abs if a.ty.is_half() => format!("{a}.copysign({}::ONE)", type_name(a.ty)),
-        Unary::Abs => call("abs"),
-        Unary::Sqrt | Unary::Approx(Approx::Sqrt) => call("sqrt"),
-        Unary::Floor => call("floor"),
-        Unary::Ceil => call("ceil"),
-        Unary::Trunc => call("trunc"),
-        Unary::RoundTiesEven => call("round_ties_even"),
-        Unary::Approx(Approx::Exp2) => call("exp2"),
-        Unary::Approx(Approx::Log2) => call("log2"),
-        Unary::Approx(Approx::Sin) => call("sin"),
-        Unary::Approx(Approx::Cos) => call("cos"),
-        Unary::Approx(Approx::RecipSeed) if a.ty == Scalar::F64 => format!("high_word({a}.recip())"),
-        Unary::Approx(Approx::RecipSeed) => call("recip"),
-        Unary::Approx(Approx::RsqrtSeed) if a.ty == Scalar::F64 => format!("high_word({a}.sqrt().recip())"),
-        Unary::Approx(Approx::RsqrtSeed | Approx::Rsqrt) => format!("rsqrt_{}({a})", type_name(a.ty)),
+/// Writes a declared operation's meaning, with these operands and their type in place of the names that it uses.
+fn instantiate(declaration: &Declaration, operands: &[Operand]) -> String {
+    let ty = operands[0].ty;
+    let meaning = declaration.rust_expression(ty).expect("the kernel is verified");
+    let is_separator = |c: char| c != '_' && !c.is_ascii_alphanumeric();
+    let mut code = String::new();
+    for piece in meaning.split_inclusive(is_separator) {
+        let (word, separator) = piece.split_at(piece.trim_end_matches(is_separator).len());
+        match declaration.operands.iter().position(|&(name, _)| name == word) {
+            Some(position) => code += &operands[position].to_string(),
+            None if word == "T" => code += type_name(ty),
+            None => code += word,
+        }
+        code += separator;
     }
-}
-
-/// Integer arithmetic is always a `wrapping_` method: an operator would follow the user's overflow checks, and fail
-/// their build where rustc can see that it overflows or divides by zero, even behind a check.
-fn binary(op: Binary, a: Operand, b: Operand) -> String {
-    let infix = |symbol| format!("{a} {symbol} {b}");
-    let wrapping = |name| format!("{a}.wrapping_{name}({b})");
-    let arithmetic = |symbol, name| if a.ty.is_float() { infix(symbol) } else { wrapping(name) };
-    let pick = |symbol, name| match a.ty.is_float() {
-        true => format!("{name}_{}({a}, {b})", type_name(a.ty)),
-        false => format!("if {a} {symbol} {b} {{ {a} }} else {{ {b} }}"),
-    };
-    match op {
-        Binary::Add(_) => arithmetic("+", "add"),
-        Binary::Sub(_) => arithmetic("-", "sub"),
-        Binary::Mul(_) => arithmetic("*", "mul"),
-        Binary::Div => arithmetic("/", "div"),
-        Binary::Rem => wrapping("rem"),
-        Binary::And => infix("&"),
-        Binary::Or => infix("|"),
-        Binary::Xor => infix("^"),
-        Binary::Shl => wrapping("shl"),
-        Binary::Shr => wrapping("shr"),
-        Binary::Min => pick("<", "min"),
-        Binary::Max => pick(">", "max"),
-    }
+    code
 }
 
 fn comparison(op: Compare) -> &'static str {

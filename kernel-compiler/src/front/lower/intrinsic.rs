@@ -1,4 +1,4 @@
-//! The IR for each intrinsic.
+//! Lowers each intrinsic to the IR.
 
 use std::rc::Rc;
 
@@ -89,7 +89,7 @@ impl Lowerer<'_> {
         Ok(layout)
     }
 
-    /// It shifts the bits into place, so that the value need not be in memory.
+    /// Transmutes a value by shifting its bits into place, so that it need not be in memory.
     fn transmute(&mut self, leaves: &[Value], from: &Ty, to: &Ty) -> Flow<Leaves> {
         let (source, target) = (self.fixed_layout(from)?, self.fixed_layout(to)?);
         if source.is_large() || target.is_large() {
@@ -118,7 +118,7 @@ impl Lowerer<'_> {
         self.builder.op(Op::Binary(direction, bits, amount))
     }
 
-    /// The same bits as another scalar of that size.
+    /// Reinterprets a value's bits as another scalar type of the same size.
     pub(super) fn retyped(&mut self, value: Value, to: Scalar) -> Value {
         let op = match (self.builder.kernel.ty(value), to) {
             (from, to) if from == to => return value,

@@ -156,8 +156,8 @@ fn next(count: &mut usize) -> usize {
 
 fn op_name(op: Op) -> String {
     match op {
-        Op::Unary(op, _) => snake_case(op),
-        Op::Binary(op, ..) => snake_case(op).replace(".wraps", "").replace(".never", ".exact"),
+        Op::Unary(op, _) => op.declaration().name.to_owned(),
+        Op::Binary(op, ..) => op.declaration().name.to_owned(),
         Op::Compare(op, ..) => snake_case(op),
         Op::Fma(..) => "fma".to_owned(),
         Op::Select { .. } => "select".to_owned(),

@@ -382,7 +382,7 @@ impl<'a> Meanings<'a> {
                 let by_range = self.mix_bits(binary, x, y).or_else(|| self.mix_bits(binary, y, x));
                 return by_range.or_else(|| self.mix_host_bits(x, y)).or_else(|| self.mix_host_bits(y, x));
             }
-            Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_) | Binary::Shl => return None,
+            _ => return None,
         }))
     }
 

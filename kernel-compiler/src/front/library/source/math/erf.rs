@@ -25,7 +25,7 @@ impl T {
     fn __erfc(self) -> T {
         let x = self.abs().__at_most(T::__either(10.1, 27.3));
         let p = x.mul_add((x + T::__either(2.0, 4.0)).__recip(), -0.5).__erfc_series();
-        let recip = intrinsics::recip_seed(x.mul_add(2.0, 1.0));
+        let recip = intrinsics::approx_recip_seed(x.mul_add(2.0, 1.0));
         let improve = |ratio: T| (ratio.mul_add(-2.0 * x, 1.0) - ratio + p).mul_add(recip, ratio);
         let ratio = improve(p.mul_add(recip, recip));
         let ratio = if T::__IS_DOUBLE { improve(ratio) } else { ratio };

@@ -49,14 +49,14 @@ impl T {
 impl T {
     /// Within 1 ULP, for a normal number. A subnormal result is zero.
     fn __recip(self) -> T {
-        let seed = intrinsics::recip_seed(self);
+        let seed = intrinsics::approx_recip_seed(self);
         let error = seed.mul_add(-self, 1.0);
         if T::__IS_DOUBLE { seed.mul_add(error.mul_add(error, error), seed) } else { seed }
     }
 
     /// Almost correctly rounded, for zero or a finite number that is far from subnormal. NaN below zero.
     fn __sqrt(self) -> T {
-        let seed = intrinsics::rsqrt_seed(self + T::MIN_POSITIVE);
+        let seed = intrinsics::approx_rsqrt_seed(self + T::MIN_POSITIVE);
         let improve = |root: T| root.mul_add(-root, self).mul_add(0.5 * seed, root);
         let root = improve(self * seed);
         if T::__IS_DOUBLE { improve(root) } else { root }

@@ -1,0 +1,33 @@
+//! The values that the hardware gives a thread: its position, its launch's size and its target.
+
+use serde::{Deserialize, Serialize};
+
+/// A `u32` that the hardware gives each thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Builtin {
+    ThreadIdx(Axis),
+    BlockIdx(Axis),
+    /// The block's size along an axis: from 1 to 1024, as is the product of the three.
+    BlockDim(Axis),
+    /// The number of blocks along an axis: from 1 to `i32::MAX`.
+    GridDim(Axis),
+    /// The number of lanes in a warp: 32 or 64.
+    WarpSize,
+    /// The thread's number in its block, x first, modulo the warp's size.
+    Lane,
+    /// The compute capability that the code is compiled for, or 0 if that is not NVIDIA's.
+    Sm,
+    /// The vendor that the code is compiled for: 1 for NVIDIA, 2 for AMD, and 0 for no GPU.
+    Vendor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+impl Axis {
+    pub const ALL: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
+}
