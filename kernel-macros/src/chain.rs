@@ -94,7 +94,7 @@ impl Request {
             let may_lead_nowhere = import::lone_name(import)
                 .is_some_and(|name| import.is_optional || (scope == Scope::Blocks && self.looks_like_variable(name)));
             let (mut path, span) = import::path(import, sources);
-            if scope == Scope::Module || import::is_contested(import) || may_lead_nowhere {
+            if scope == Scope::Module || import.starts_at_module() || import::is_contested(import) || may_lead_nowhere {
                 let found = lookout.find(import, sources);
                 path = quote_spanned!(span=> __lookout::#found);
             }

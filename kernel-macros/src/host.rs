@@ -33,7 +33,7 @@ pub(crate) enum Passing {
 
 /// The variable that gathers the arguments.
 fn builder() -> Ident {
-    Ident::new("call", Span::mixed_site())
+    Ident::new("__call", Span::mixed_site())
 }
 
 /// Statements that pass these arguments to `code`, and then the `Call`. They must be those of its signature.
@@ -55,8 +55,10 @@ impl<'a> Host<'a> {
             syn::FnArg::Receiver(_) => Vec::new(),
         });
         let in_types: Vec<_> = types.filter(|it| matches!(it, TokenTree::Ident(_))).map(|it| it.to_string()).collect();
-        // A type cannot be imported where a variable has its name.
-        let is_usable = |name: &Ident| !name.to_string().starts_with('_') && !in_types.contains(&name.to_string());
+        // A type cannot be imported where a variable has its name, and the user's function inside would hide one of its own.
+        let is_usable = |name: &Ident| {
+            *name != kernel.sig.ident && !name.to_string().starts_with('_') && !in_types.contains(&name.to_string())
+        };
         let params = kernel.sig.inputs.iter().enumerate().map(|(position, input)| {
             let syn::FnArg::Typed(input) = input else {
                 return Err(syn::Error::new_spanned(input, "a kernel cannot take `self`; make it a free function"));
@@ -163,11 +165,12 @@ impl<'a> Param<'a> {
 impl Passing {
     /// The statement that adds an argument. An error in it is shown at `place`.
     pub(crate) fn push(self, argument: &Ident, place: Span) -> TokenStream {
-        let call = builder();
+        // A method call could find a trait of the user's first.
+        let (call, private) = (builder(), private());
         match self {
-            Passing::Value => quote_spanned!(located_at(place)=> #call.value(&#argument);),
-            Passing::Read => quote!(#call.read(#argument);),
-            Passing::Write => quote!(#call.write(#argument);),
+            Passing::Value => quote_spanned!(located_at(place)=> #private::CallBuilder::value(&mut #call, &#argument);),
+            Passing::Read => quote!(#private::CallBuilder::read(&mut #call, #argument);),
+            Passing::Write => quote!(#private::CallBuilder::write(&mut #call, #argument);),
         }
     }
 }

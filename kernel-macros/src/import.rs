@@ -22,7 +22,7 @@ pub(crate) fn is_contested(import: &Import) -> bool {
 
 pub(crate) fn lone_name(import: &Import) -> Option<&str> {
     match &import.segments[..] {
-        [name] if !import.is_absolute && !matches!(&**name, "crate" | "self" | "super" | "$crate") => Some(name),
+        [name] if !import.starts_at_module() => Some(name),
         _ => None,
     }
 }

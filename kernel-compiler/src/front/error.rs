@@ -95,6 +95,11 @@ pub(crate) enum Refusal {
     GuardedAlternatives(u32),
     #[error("Rust does not say in which order a guard tries two sets of alternatives that both bind; split the arm")]
     GuardedBindings,
+    #[error(
+        "Rust does not say whether a write through this pointer calls `deref_mut` or `index_mut` on the way to it; \
+         put the pointer in a variable first"
+    )]
+    PointerBehindOverload,
     #[error("assigning to a struct pattern is not supported in GPU code; use `let`, or assign each field")]
     StructAssignment,
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]

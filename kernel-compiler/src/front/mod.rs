@@ -94,6 +94,13 @@ impl From<&ast::Link> for Import {
     }
 }
 
+impl Import {
+    /// Tells whether the path means the same in every block of its module.
+    pub fn starts_at_module(&self) -> bool {
+        self.is_absolute || matches!(&*self.segments[0], "crate" | "$crate" | "self" | "super")
+    }
+}
+
 impl Source {
     /// `kernel` says which item is one, and `instances` are the paths of the kernels to compile.
     pub fn parse(

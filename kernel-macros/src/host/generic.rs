@@ -174,8 +174,8 @@ impl Host<'_> {
         let pushes = instances.iter().map(|args| quote!(__push::<#(#args),*> as unsafe fn(&mut _, _)));
         quote!({
             #[allow(clippy::multiple_bound_locations)]
-            unsafe fn __push #params(call: &mut #private::CallBuilder<'_>, value: *const ()) #predicates {
-                call.value(unsafe { &*value.cast::<#ty>() });
+            unsafe fn __push #params(__call: &mut #private::CallBuilder<'_>, __value: *const ()) #predicates {
+                #private::CallBuilder::value(__call, unsafe { &*__value.cast::<#ty>() });
             }
             // The instance's arguments are the function's own, so the value has that type.
             unsafe { [#(#pushes),*][#instance](&mut #call, (&raw const #name).cast()) };

@@ -200,7 +200,9 @@ impl<'p> Prober<'p> {
         let mut links =
             unit.links.iter().zip(targets).filter(|_| unit.kernel.as_ref().is_some_and(|it| !it.is_in_module));
         let leads_to_it = |target: &Option<Target>| target.is_some_and(|it| it.item == trait_);
-        links.find(|(link, target)| link.segments.len() > 1 && link.is_asked() && leads_to_it(target)).map(|it| it.0)
+        let is_imported =
+            |link: &Link| link.segments.len() > 1 && link.is_asked() && !Import::from(link).starts_at_module();
+        links.find(|(link, target)| is_imported(link) && leads_to_it(target)).map(|it| it.0)
     }
 
     fn has_trait(&self, trait_: ItemId, args: &[Ty], lookup: &Lookup) -> Option<Question> {

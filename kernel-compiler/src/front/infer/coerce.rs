@@ -6,7 +6,7 @@ use super::{Expect, Infer};
 use crate::{
     front::{
         ast,
-        error::{Expected, Result},
+        error::{Expected, Refusal, Result},
         library::Lang,
         table::VarKind,
         ty::{Head, Mutability, TraitRef, Ty},
@@ -197,10 +197,34 @@ impl Infer<'_> {
                 }
                 _ => return,
             };
-            if is_deref && matches!(self.type_of(base).head(), Some(Head::Ref(Mutability::Shared) | Head::Ptr(_))) {
-                return;
+            match self.type_of(base).head() {
+                Some(Head::Ptr(_)) if is_deref && used == Mutability::Mutable => {
+                    return self.written_pointers.push(base);
+                }
+                Some(Head::Ref(Mutability::Shared) | Head::Ptr(_)) if is_deref => return,
+                _ => place = base,
             }
-            place = base;
         }
+    }
+
+    /// Refuses a write through a raw pointer that a user's `Deref` or `Index` leads to. The pointer is only read, yet rustc
+    /// calls `deref_mut` or `index_mut` if the type has one, and the Reference does not say so.
+    pub(super) fn check_written_pointers(&self) -> Result<()> {
+        for &pointer in &self.written_pointers {
+            let mut place = pointer;
+            while let ExprKind::Field(base, _) | ExprKind::Index(base, ..) | ExprKind::Deref(base, _) =
+                self.exprs[place].kind
+            {
+                let is_built_in = match self.type_of(base).head() {
+                    Some(Head::Adt(id)) => self.program.is_library(id),
+                    head => head.is_some(),
+                };
+                if !is_built_in && !matches!(self.exprs[place].kind, ExprKind::Field(..)) {
+                    return Err(Refusal::PointerBehindOverload.at(self.exprs[place].at));
+                }
+                place = base;
+            }
+        }
+        Ok(())
     }
 }

@@ -61,6 +61,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         decisions,
         constants,
         reborrowed: Vec::new(),
+        written_pointers: Vec::new(),
         labels,
         casts,
         diverges,
@@ -95,6 +96,8 @@ struct Infer<'p> {
     labels: Vec<(Option<LabelId>, Join)>,
     /// The `&mut` references that a coercion reborrows instead of moving them.
     reborrowed: Vec<ExprId>,
+    /// The raw pointers that are written through.
+    written_pointers: Vec<ExprId>,
     /// They say nothing about their types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
@@ -227,6 +230,7 @@ impl Infer<'_> {
         let locals = self.source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
         let not_copy = self.infer_captures()?;
+        self.check_written_pointers()?;
         let Infer { exprs, pats, closures, decisions, .. } = self;
         Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, decisions })
     }

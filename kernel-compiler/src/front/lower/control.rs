@@ -116,7 +116,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn match_(&mut self, value: ExprId, arms: &[Arm]) -> Flow<Leaves> {
-        let place = self.scrutinee(value, &arms.iter().map(|arm| arm.pat).collect::<Vec<_>>())?;
+        // A guard may assign to a place that no pattern tests, and a later arm then binds the new value.
+        let place = match arms.iter().any(|arm| arm.guard.is_some()) {
+            true => self.place(value)?,
+            false => self.scrutinee(value, &arms.iter().map(|arm| arm.pat).collect::<Vec<_>>())?,
+        };
         self.block(|this, done| {
             for (position, arm) in arms.iter().enumerate() {
                 this.attempt(done, |this, next| {

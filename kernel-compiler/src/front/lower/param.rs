@@ -211,7 +211,9 @@ impl Lowerer<'_> {
             }
             Shape::Fields { fields, .. } => {
                 let declared = match layout.ty.head() {
-                    Some(Head::Adt(id)) if !layout.is_enum() => &self.program.adt(id).variants[0].fields[..],
+                    Some(Head::Adt(id)) if !self.program.adt(id).is_enum => {
+                        &self.program.adt(id).variants[0].fields[..]
+                    }
                     _ => &[],
                 };
                 let field_name = |position: usize| {

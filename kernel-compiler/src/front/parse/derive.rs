@@ -2,7 +2,10 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::visit_mut::{self, VisitMut};
+use syn::{
+    ext::IdentExt,
+    visit_mut::{self, VisitMut},
+};
 
 use super::Parser;
 use crate::front::{error::Result, ty::Prim};
@@ -187,7 +190,10 @@ fn eq(shapes: &[Shape<'_>], span: Span) -> TokenStream {
     quote_spanned!(span=> fn eq(&self, other: &Self) -> bool { match (self, other) { #(#arms)* _ => false } })
 }
 
-/// Whether a derived `eq` compares a field of this type before the others. rustc goes by the syntax alone.
+/// The names of the types that rustc's derived `eq` compares first. `usize` and `isize` are not among them.
+const COMPARED_FIRST: &str = "bool char f16 f32 f64 f128 i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
+
+/// Tells whether a derived `eq` compares a field of this type before the others. rustc goes by the syntax alone.
 fn looks_scalar(ty: &syn::Type) -> bool {
     match ty {
         syn::Type::Group(it) => looks_scalar(&it.elem),
@@ -196,7 +202,7 @@ fn looks_scalar(ty: &syn::Type) -> bool {
         syn::Type::Tuple(it) => it.elems.is_empty(),
         syn::Type::Path(it) => {
             let name = it.path.get_ident().filter(|_| it.qself.is_none());
-            name.and_then(|name| Prim::named(&name.to_string())).is_some_and(|prim| prim != Prim::Str)
+            name.is_some_and(|name| COMPARED_FIRST.split(' ').any(|it| name.unraw() == it))
         }
         _ => false,
     }

@@ -135,7 +135,11 @@ impl Parser<'_> {
             values.push(ExprKind::Local(local).at(at));
             Box::new(ExprKind::Deref(Box::new(ExprKind::Local(local).at(at))).at(at))
         };
-        let cond = ExprKind::Binary(op, operand("\n  left: ", left), operand("\n right: ", right)).at(at);
+        // `assert_ne!` calls `eq` too, and never `ne`.
+        let mut cond = ExprKind::Binary(BinaryOp::Eq, operand("\n  left: ", left), operand("\n right: ", right)).at(at);
+        if op == BinaryOp::Ne {
+            cond = ExprKind::Unary(UnaryOp::Not, Box::new(cond)).at(at);
+        }
         Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(panic_unless(cond, pieces, values, at))) }.at(at))
     }
 

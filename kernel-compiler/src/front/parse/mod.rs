@@ -110,9 +110,11 @@ impl Parser<'_> {
     fn kernel_options(&mut self, name: &syn::Ident, options: &Options) -> Result<KernelOptions> {
         let position = self.unit.items.iter().position(|item| item.name == name_of(name) && item.reach != Reach::Inner);
         let Some(position) = position else { return self.refuse(name, Refusal::NotKernel(name.to_string())) };
-        let generics = self.unit.items[position].generics.params.iter().map(|param| param.name.clone()).collect();
+        let params = self.unit.items[position].generics.params.iter();
+        let generics = params.clone().map(|param| param.name.clone()).collect();
+        let constants = params.filter(|param| param.const_ty.is_some()).map(|param| param.name.clone()).collect();
         let item = ItemIndex(position as u32);
-        self.item = ItemScope { index: Some(item), generics, ..ItemScope::default() };
+        self.item = ItemScope { index: Some(item), generics, constants, ..ItemScope::default() };
         let block = options.block_sizes().map(|size| self.anonymous_const(&size, Type::Infer)).collect::<Result<_>>();
         self.item = ItemScope::default();
         let Options { architectures, max_registers, min_blocks, cluster, toolchain, shared, .. } = options.clone();

@@ -57,6 +57,8 @@ struct Variable {
 pub(super) struct ItemScope {
     pub(super) index: Option<ItemIndex>,
     pub(super) generics: Vec<Name>,
+    /// The const parameters among `generics`, which alone are values.
+    pub(super) constants: Vec<Name>,
     pub(super) each: Vec<Name>,
     /// Whether it is a trait or the impl of one, or a member of either.
     pub(super) is_of_trait: bool,
@@ -230,6 +232,7 @@ impl Parser<'_> {
         let declared = declared.filter(|(_, it)| path.segments.len() > first + 1 || !is_number_module(it));
         let position = |names: &[Name]| names.iter().rposition(|it| *it == key.1 && !via_self).map(|it| it as u32);
         let is_hidden = declared.as_ref().is_some_and(|(level, _)| self.is_inside_item(&self.scopes[*level]));
+        let is_hidden = is_hidden || (key.0 == Namespace::Value && !self.item.constants.contains(&key.1));
         let root = match (position(&self.item.generics).filter(|_| !is_hidden), position(&self.item.each), declared) {
             (Some(index), ..) => Root::Generic(index),
             (_, Some(index), _) => Root::Each(index),

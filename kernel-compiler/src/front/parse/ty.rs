@@ -240,6 +240,7 @@ impl Parser<'_> {
             syn::GenericParam::Type(it) => Some(name_of(&it.ident)),
             syn::GenericParam::Const(it) => Some(name_of(&it.ident)),
         }));
+        self.item.constants.extend(written.const_params().map(|it| name_of(&it.ident)));
         for param in &written.params {
             let (ident, const_ty, default) = match param {
                 syn::GenericParam::Lifetime(_) => continue,

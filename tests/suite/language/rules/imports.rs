@@ -113,3 +113,56 @@ fn a_trait_is_in_scope_only_in_the_block_that_imports_it() -> Result<()> {
     assert_eq!(out, [11, 12, 11]);
     Ok(())
 }
+
+#[test]
+fn a_kernel_in_a_function_sees_a_trait_only_where_it_imports_it() -> Result<()> {
+    #[kernel]
+    fn nested(x: u32, out: &mut [u32]) {
+        out[0] = {
+            use self::traits::First;
+            x.pick()
+        };
+        out[1] = {
+            use self::traits::Second;
+            x.pick()
+        };
+    }
+
+    let mut out = [0; 2];
+    nested(10, &mut out).launch(&Device::best()?, Grid::new(1, 1))?;
+    assert_eq!(out, [11, 12]);
+    Ok(())
+}
+
+/// The host function is written beside the user's items, and must not be misled by them.
+mod beside_the_host_function {
+    use kernel_runtime::{Result, prelude::*};
+
+    #[expect(dead_code, reason = "no generated call may find it")]
+    trait Everywhere {
+        fn value<V>(&self, _: V) {}
+        fn write<V>(&self, _: V) {}
+    }
+
+    impl<T> Everywhere for T {}
+
+    #[expect(non_upper_case_globals, reason = "a generated variable could have this name")]
+    const call: u32 = 2;
+
+    #[device]
+    #[derive(Clone, Copy)]
+    enum Never {}
+
+    #[kernel]
+    fn scale(scale: u32, absent: Option<Never>, out: &mut [u32]) {
+        out[0] *= scale + u32::from(absent.is_none());
+    }
+
+    #[test]
+    fn names_do_not_clash() -> Result<()> {
+        let mut out = [5];
+        scale(call, None, &mut out).launch(&Device::best()?, Grid::new(1, 1))?;
+        assert_eq!(out, [15]);
+        Ok(())
+    }
+}

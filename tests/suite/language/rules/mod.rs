@@ -23,6 +23,7 @@ macro_rules! agree {
 }
 
 mod atomics;
+mod calls;
 mod closures;
 mod constants;
 mod derives;

@@ -60,7 +60,7 @@ struct Paths<'a> {
     values: Vec<u32>,
     /// Whether a variant may be imported from outside its enum's `#[device] mod`, which the language does not promise.
     has_foreign_variants: bool,
-    /// Whether a `#[device]` item may hide what a glob imports. In a function, rustc then calls its name ambiguous.
+    /// Whether a `#[device]` item may hide what a glob imports. rustc then calls an import of its name ambiguous.
     may_hide_globs: bool,
 }
 
@@ -76,7 +76,7 @@ pub(super) fn write(generator: &mut Generator) {
         };
         names.extend(generator.pick_several(pool, 2).into_iter().map(|text| Name { text, shape }));
     }
-    let (has_foreign_variants, may_hide_globs) = (generator.one_in(3), generator.one_in(3));
+    let (has_foreign_variants, may_hide_globs) = (generator.one_in(3), generator.one_in(8));
     let (scopes, providers, globs, values) = Default::default();
     Paths { generator, names, scopes, providers, globs, values, has_foreign_variants, may_hide_globs }.write();
 }
@@ -324,7 +324,7 @@ impl Paths<'_> {
         if hides_glob && !self.may_hide_globs {
             return false;
         }
-        self.generator.may_be_refused |= hides_glob && self.generator.kernel.is_nested;
+        self.generator.may_be_refused |= hides_glob;
         scope.extend(bindings);
         true
     }

@@ -2,9 +2,9 @@
 
 fn exactly(len: usize) -> (usize, Option<usize>) { (len, Some(len)) }
 
-/// Drops items from the back until at most `len` are left.
-fn trim<I: DoubleEndedIterator + ExactSizeIterator>(items: &mut I, len: usize) {
-    for _ in len..I::len(items) {
+/// Drops items from the back of an iterator that has `count`, until at most `len` are left.
+fn trim<I: DoubleEndedIterator>(items: &mut I, count: usize, len: usize) {
+    for _ in len..count {
         I::next_back(items);
     }
 }
@@ -234,25 +234,26 @@ impl<A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactS
         if Self::__is_pure() {
             return self.range.next_back().map(|index| self.__pair(index));
         }
-        let mut len = intrinsics::min(self.a.len(), self.b.len());
+        let (a_len, b_len) = (self.a.len(), self.b.len());
+        let mut len = intrinsics::min(a_len, b_len);
         if has::<Self>(RANDOM_ACCESS) {
             let index = self.range.next_back()?;
             if index + 1 == len {
-                trim(&mut self.a, len);
-                trim(&mut self.b, len);
+                trim(&mut self.a, a_len, len);
+                trim(&mut self.b, b_len, len);
             }
             return Some(self.__pair(index));
         }
         if Self::__is_counted() {
             len = self.range.end;
             if self.range.next_back().is_none() {
-                trim(&mut self.a, self.surplus);
-                trim(&mut self.b, len);
+                trim(&mut self.a, a_len, self.surplus);
+                trim(&mut self.b, b_len, len);
                 return None;
             }
         }
-        trim(&mut self.a, len);
-        trim(&mut self.b, len);
+        trim(&mut self.a, a_len, len);
+        trim(&mut self.b, b_len, len);
         self.a.next_back().zip(self.b.next_back())
     }
 }

@@ -86,8 +86,9 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I>
         if I::__is_pure() {
             return self.range.next_back().map(|index| self.inner.__at(index));
         }
-        let surplus = self.__surplus();
+        let taken = self.range.__len();
         self.range.next_back()?;
+        let surplus = self.__inner_len().saturating_sub(taken);
         self.inner.nth_back(surplus)
     }
 
@@ -96,7 +97,8 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I>
         if I::__is_pure() {
             return self.range.nth_back(count).map(|index| self.inner.__at(index));
         }
-        let (len, surplus) = (self.__inner_len(), self.__surplus());
+        let len = self.__inner_len();
+        let surplus = len.saturating_sub(self.range.__len());
         if count < self.range.__len() {
             self.range.end -= count + 1;
             return self.inner.nth_back(surplus + count);
