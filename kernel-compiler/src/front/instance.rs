@@ -4,13 +4,15 @@ use kernel_abi::Fingerprint;
 
 use super::{
     Linked, Outcome,
-    ast::KernelOptions,
     error::{self, Expected, Refusal},
-    layout::{Layout, Shape},
     lower::{Lowered, lower_function, lower_kernel},
     print,
-    program::{ItemId, Program},
-    ty::{Args, Head, Mutability, Ty},
+    resolve::program::{ItemId, Program},
+    syntax::ast::KernelOptions,
+    types::{
+        layout::{Layout, Shape},
+        ty::{Args, Head, Mutability, Ty},
+    },
 };
 use crate::{ir, source::Loc};
 

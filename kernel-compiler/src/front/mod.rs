@@ -2,54 +2,46 @@
 //!
 //! [`Source::parse`] reads one attribute's items and lists the paths that lead out of them. The macros have rustc
 //! resolve those, and [`Source::link`] takes the answers. The result can be checked, packed for other code, and
-//! lowered. Only `parse/`, `nesting.rs`, `options.rs`, `declarations.rs` and `surroundings.rs` read syn's trees.
+//! lowered.
+//!
+//! The stages are `syntax/`, `resolve/`, `types/`, `infer/`, and then `confirm/` and `lower/`. As in rustc, each is a set of
+//! cached queries on one `Program`, since a type can need a constant's value, which needs every later stage.
 
-mod access;
-mod ast;
 pub mod confirm;
-mod decision;
-mod declarations;
 mod error;
-mod home;
 mod infer;
 mod instance;
-mod intrinsic;
-mod layout;
 mod library;
-mod link;
 mod lower;
-mod misplaced;
-mod nesting;
-mod options;
-mod parse;
 mod print;
-mod program;
-mod signature;
-mod surroundings;
-mod table;
-mod traits;
-mod ty;
-mod typed;
+mod resolve;
+mod syntax;
+mod types;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use syn::visit_mut::VisitMut;
 
-pub use self::{
-    ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
-    home::{Home, is_extern_crate},
-    instance::{Instance, Role},
-    link::{DERIVES, DeviceItem, Package, PackageId},
-    nesting::check_nesting,
-    options::{Options, generic_names, instance_path},
-    parse::check_module_attributes,
-};
+use self::syntax::ast;
 use self::{
-    ast::{ItemIndex, ItemKind, Type},
     error::Expected,
-    parse::{Origin, parse_unit},
-    program::{ItemId, Program},
+    resolve::program::{ItemId, Program},
+    syntax::{
+        ast::{ItemIndex, ItemKind, Type},
+        parse::{Origin, parse_unit},
+    },
+};
+pub use self::{
+    instance::{Instance, Role},
+    resolve::link::{DERIVES, DeviceItem, Package, PackageId},
+    syntax::{
+        ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
+        identity::{Home, is_extern_crate},
+        nesting::check_nesting,
+        options::{Options, generic_names, instance_path},
+        parse::check_module_attributes,
+    },
 };
 use crate::{
     diagnostic::Diagnostic,

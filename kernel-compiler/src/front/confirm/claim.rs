@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub use crate::front::ty::Mutability;
+pub use crate::front::types::ty::Mutability;
 use crate::{
     front::{Import, Token},
     source::Loc,

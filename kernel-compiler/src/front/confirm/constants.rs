@@ -5,13 +5,15 @@ use super::{
     lookups::{behind_references, references_of},
     spell::Speller,
 };
-use crate::front::{
-    Import,
-    ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
-    program::{ItemId, Program},
-    ty::{Head, Prim, Ty},
+use crate::{
+    front::{
+        Import,
+        resolve::program::{ItemId, Program},
+        syntax::ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
+        types::ty::{Head, Prim, Ty},
+    },
+    source::Loc,
 };
-use crate::source::Loc;
 
 impl Claimer<'_> {
     pub(super) fn exported_constants(&self) -> Vec<ExportedConstant> {
@@ -35,7 +37,7 @@ impl Claimer<'_> {
         let mut module = Import::from(link);
         let start = program.start_of(self.id(ItemIndex(0)));
         if let ([name], false) = (&link.segments[..], link.is_absolute)
-            && let Some(path) = program.surroundings.import_of(start, name)
+            && let Some(path) = program.source_scopes.import_of(start, name)
         {
             module.is_absolute = path[0].is_empty();
             module.segments = path.iter().filter(|it| !it.is_empty()).map(|it| Name::from(&**it)).collect();

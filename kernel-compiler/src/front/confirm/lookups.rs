@@ -12,18 +12,24 @@ use super::{
     Absence, Claimer, Meaning, NameClaim, Probe, Question, SealedType, Subject,
     spell::{Fill, Speller, library_path, surely_matches},
 };
-use crate::front::{
-    Import,
-    access::Access,
-    ast::{ItemKind, Link, Name, Visibility},
-    decision::{Found, Lookup, LookupKind, Origin},
-    error::{Refusal, Result},
-    library::Lang,
-    program::{ItemId, LinkedUnit, Program, Target},
-    traits::Solver,
-    ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
+use crate::{
+    front::{
+        Import,
+        error::{Refusal, Result},
+        library::Lang,
+        resolve::{
+            program::{ItemId, LinkedUnit, Program, Target},
+            visibility::Access,
+        },
+        syntax::ast::{ItemKind, Link, Name, Visibility},
+        types::{
+            decision::{Found, Lookup, LookupKind, Origin},
+            traits::Solver,
+            ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
+        },
+    },
+    source::Loc,
 };
-use crate::source::Loc;
 
 /// The questions whose answers hold for a whole unit, since they do not depend on the traits in scope.
 #[derive(Default)]
@@ -350,8 +356,9 @@ impl Program {
 
     /// The members that a type has from the impls in its own unit and from std's blanket ones, and not inherently.
     fn sealed_members(&self, adt: ItemId) -> Vec<Rc<str>> {
-        let items =
-            (0..).zip(&self.unit(adt).unit.items).map(|(index, _)| adt.sibling(crate::front::ast::ItemIndex(index)));
+        let items = (0..)
+            .zip(&self.unit(adt).unit.items)
+            .map(|(index, _)| adt.sibling(crate::front::syntax::ast::ItemIndex(index)));
         let impls = items.filter(|&id| matches!(self.kind(id), ItemKind::Impl { .. }));
         let (mut names, mut inherent) = (vec![Name::from("into"), "try_into".into()], Vec::new());
         for (impl_, header) in impls.filter_map(|id| Some((id, self.header(id).ok()?))) {

@@ -15,12 +15,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::claim::*;
 use super::{
-    ast::{ItemIndex, ItemKind, Type, Unit},
     error::Result,
     infer::infer,
-    program::{ItemId, Program},
-    ty::Ty,
-    typed::Body,
+    resolve::program::{ItemId, Program},
+    syntax::ast::{ItemIndex, ItemKind, Type, Unit},
+    types::{ty::Ty, typed::Body},
 };
 
 /// The claims about the unit that is being linked, whose functions and constants have been inferred without an error.

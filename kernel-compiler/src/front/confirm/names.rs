@@ -7,10 +7,12 @@ use super::{
     spell::{Speller, library_path},
 };
 use crate::front::{
-    access::Access,
-    ast::{ItemIndex, ItemKind, Link, Namespace, Root, Type, Variant},
-    program::{ItemId, Target},
-    ty::{Head, Ty},
+    resolve::{
+        program::{ItemId, Target},
+        visibility::Access,
+    },
+    syntax::ast::{ItemIndex, ItemKind, Link, Namespace, Root, Type, Variant},
+    types::ty::{Head, Ty},
 };
 
 impl Claimer<'_> {

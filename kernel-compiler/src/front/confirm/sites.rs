@@ -7,17 +7,20 @@ use super::{
     lookups::{Prober, behind_references, references_of},
     spell::{Speller, library_path},
 };
-use crate::front::{
-    Token,
-    access::Access,
-    ast::{Reach, Site, TokenKind},
-    decision::{Context, Lookup, LookupKind, ValueAt},
-    error::{Refusal, Result},
-    program::ItemId,
-    ty::{Head, Mutability, Ty},
-    typed::{Body, ExprId, ExprKind, Literal},
+use crate::{
+    front::{
+        Token,
+        error::{Refusal, Result},
+        resolve::{program::ItemId, visibility::Access},
+        syntax::ast::{Reach, Site, TokenKind},
+        types::{
+            decision::{Context, Lookup, LookupKind, ValueAt},
+            ty::{Head, Mutability, Ty},
+            typed::{Body, ExprId, ExprKind, Literal},
+        },
+    },
+    source::Loc,
 };
-use crate::source::Loc;
 
 impl Claimer<'_> {
     /// The claims about an item's body, if it has one, and about its anonymous constants.

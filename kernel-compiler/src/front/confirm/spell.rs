@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use super::Spelling;
 use crate::front::{
-    ast::{GenericParam, ItemKind, Reach, Root, Site, Type},
     library::Entry,
-    program::{ItemId, Program},
-    ty::{Head, Mutability, Prim, Ty},
+    resolve::program::{ItemId, Program},
+    syntax::ast::{GenericParam, ItemKind, Reach, Root, Site, Type},
+    types::ty::{Head, Mutability, Prim, Ty},
 };
 
 const CONFIRM: &str = "::kernel_runtime::__private::confirm";
@@ -158,7 +158,7 @@ impl<'p> Speller<'p> {
         local.map(|item| &item.name).chain(params).chain(imports).filter(|it| ***it == *name).count()
     }
 
-    fn own_items(&self) -> impl Iterator<Item = &crate::front::ast::Item> {
+    fn own_items(&self) -> impl Iterator<Item = &crate::front::syntax::ast::Item> {
         self.context.into_iter().flat_map(|context| &self.program.unit(context).unit.items)
     }
 

@@ -3,11 +3,13 @@
 use super::{Expect, Infer, member::Receiver};
 use crate::{
     front::{
-        ast,
         error::{Expected, Result},
         library::Lang,
-        ty::{Head, Predicate, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Head, Predicate, TraitRef, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };

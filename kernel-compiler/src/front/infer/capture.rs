@@ -10,8 +10,10 @@ use crate::{
     front::{
         error::Result,
         library::Lang,
-        ty::{Head, Mutability, TraitRef, Ty},
-        typed::*,
+        types::{
+            ty::{Head, Mutability, TraitRef, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };

@@ -5,11 +5,13 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast,
         error::Result,
         library::Lang,
-        ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };

@@ -5,12 +5,14 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast,
         error::{Expected, Refusal, Result},
         library::Lang,
-        table::VarKind,
-        ty::{Head, Mutability, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Head, Mutability, TraitRef, Ty},
+            typed::*,
+            unify::VarKind,
+        },
     },
     source::Loc,
 };

@@ -3,11 +3,9 @@
 use super::{Expect, Infer, coerce::Join};
 use crate::{
     front::{
-        ast,
         error::{Expected, Result},
-        table::VarKind,
-        ty::Ty,
-        typed::*,
+        syntax::ast,
+        types::{ty::Ty, typed::*, unify::VarKind},
     },
     ir::Unroll,
     source::Loc,

@@ -5,14 +5,16 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        access::Access,
-        ast::{self, ExprKind as Ast, Site},
-        decision::{Context, LookupKind, ValueAt},
         error::{Expected, Result, TypeError},
         library::Lang,
-        table::VarKind,
-        ty::{Head, Mutability, Prim, TraitRef, Ty},
-        typed::*,
+        resolve::visibility::Access,
+        syntax::ast::{self, ExprKind as Ast, Site},
+        types::{
+            decision::{Context, LookupKind, ValueAt},
+            ty::{Head, Mutability, Prim, TraitRef, Ty},
+            typed::*,
+            unify::VarKind,
+        },
     },
     source::Loc,
 };

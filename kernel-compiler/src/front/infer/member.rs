@@ -2,14 +2,15 @@
 
 use super::Infer;
 use crate::front::{
-    access::Access,
-    ast::{ItemKind, Reach, Segment, Site},
-    decision::{Found, LookupKind, Origin},
     error::{Refusal, Result, TypeError},
-    program::ItemId,
-    table::VarKind,
-    traits::Solver,
-    ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+    resolve::{program::ItemId, visibility::Access},
+    syntax::ast::{ItemKind, Reach, Segment, Site},
+    types::{
+        decision::{Found, LookupKind, Origin},
+        traits::Solver,
+        ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+        unify::VarKind,
+    },
 };
 
 /// A member of an inherent impl or of a trait.

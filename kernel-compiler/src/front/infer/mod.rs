@@ -19,15 +19,17 @@ use rustc_hash::FxHashMap;
 
 use self::coerce::Join;
 use super::{
-    ast,
-    decision::{Decisions, Lookup, LookupKind},
     error::{Expected, Result, TypeError},
-    program::{ItemId, Program},
-    signature::Reader,
-    table::VarKind,
-    traits::Solver,
-    ty::{Head, Ty},
-    typed::*,
+    resolve::program::{ItemId, Program},
+    syntax::ast,
+    types::{
+        decision::{Decisions, Lookup, LookupKind},
+        signature::Reader,
+        traits::Solver,
+        ty::{Head, Ty},
+        typed::*,
+        unify::VarKind,
+    },
 };
 use crate::source::Loc;
 

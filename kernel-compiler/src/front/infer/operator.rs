@@ -3,12 +3,14 @@
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast,
         error::Result,
         library::Lang,
-        table::VarKind,
-        ty::{Predicate, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Predicate, TraitRef, Ty},
+            typed::*,
+            unify::VarKind,
+        },
     },
     source::Loc,
 };

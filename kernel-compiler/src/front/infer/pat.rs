@@ -3,10 +3,12 @@
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast::{self, PatKind as Ast},
         error::{Expected, Result},
-        ty::{Head, Mutability, Ty},
-        typed::*,
+        syntax::ast::{self, PatKind as Ast},
+        types::{
+            ty::{Head, Mutability, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };

@@ -3,12 +3,14 @@
 use super::Infer;
 use crate::{
     front::{
-        ast::{ItemKind, Path, Root, Segment, Site},
         error::{Expected, Result, TypeError},
-        program::{ItemId, Target},
-        signature::{Omitted, Reader},
-        ty::{Head, Mutability, Ty},
-        typed::*,
+        resolve::program::{ItemId, Target},
+        syntax::ast::{ItemKind, Path, Root, Segment, Site},
+        types::{
+            signature::{Omitted, Reader},
+            ty::{Head, Mutability, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };
@@ -78,7 +80,8 @@ impl Infer<'_> {
     /// A function or a constant, given its parent's arguments and the segment that has its own.
     pub(super) fn item_value(&mut self, id: ItemId, known: Vec<Ty>, segment: &Segment, at: Loc) -> Result<ExprId> {
         let args = self.reader().args(id, known, &segment.args, Omitted::Inferred, segment.at)?;
-        let args = args.iter().map(|ty| self.solver.normalize(ty, at)).collect::<Result<crate::front::ty::Args>>()?;
+        let args =
+            args.iter().map(|ty| self.solver.normalize(ty, at)).collect::<Result<crate::front::types::ty::Args>>()?;
         self.solver.require(&self.program.requirements(id)?, &args, at)?;
         match self.program.kind(id) {
             ItemKind::Fn(_) => Ok(self.add(ExprKind::Function, Ty::App(Head::Fn(id), args), at)),

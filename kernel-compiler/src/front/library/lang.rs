@@ -1,6 +1,6 @@
 //! The library's items that the compiler itself refers to.
 
-use crate::front::ast::{BinaryOp, UnaryOp};
+use crate::front::syntax::ast::{BinaryOp, UnaryOp};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Lang {

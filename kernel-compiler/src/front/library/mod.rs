@@ -17,6 +17,7 @@
 //!
 //! Each item is a unit of its own, parsed when a program first needs it: so impls are kept short, by topic.
 
+pub(super) mod intrinsic;
 mod lang;
 mod names;
 mod outline;
@@ -27,17 +28,19 @@ use std::{cell::OnceCell, fmt::Write, rc::Rc, sync::LazyLock};
 use quote::ToTokens;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::{lang::Lang, names::Entry, outline::Subject};
 use self::{
+    intrinsic::{INTRINSICS, Intrinsic},
     names::{Names, Viewer},
     outline::Outline,
 };
+pub(crate) use self::{lang::Lang, names::Entry, outline::Subject};
 use super::{
-    ast::{ItemIndex, Link},
-    intrinsic::{INTRINSICS, Intrinsic},
-    parse::{Origin, parse_unit},
-    program::{ItemId, LinkedUnit, Target, Units},
-    ty::Prim,
+    resolve::program::{ItemId, LinkedUnit, Target, Units},
+    syntax::{
+        ast::{ItemIndex, Link},
+        parse::{Origin, parse_unit},
+    },
+    types::ty::Prim,
 };
 use crate::source::SourceMap;
 

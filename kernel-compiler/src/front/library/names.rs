@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::outline::Outline;
 use crate::front::{
-    ast::{ItemIndex, Link, Name},
-    program::{ItemId, Target},
+    resolve::program::{ItemId, Target},
+    syntax::ast::{ItemIndex, Link, Name},
 };
 
 /// Every item and variant that a path can name, by its last segment.

@@ -3,7 +3,7 @@
 //! It relies on the files' layout: an item starts in the first column and has its whole header on that line, and a
 //! member is on that line too or indented once. A test compares the outline with what the parser finds.
 
-use crate::front::ty::Prim;
+use crate::front::types::ty::Prim;
 
 /// One item at the top of a file.
 pub(super) struct Outline {

@@ -2,11 +2,13 @@
 
 use super::*;
 use crate::front::{
-    ast::{Function, ItemIndex, ItemKind},
     lower_source,
-    program::Program,
-    table::{Table, VarKind},
-    ty::{Head, Ty},
+    resolve::program::Program,
+    syntax::ast::{Function, ItemIndex, ItemKind},
+    types::{
+        ty::{Head, Ty},
+        unify::{Table, VarKind},
+    },
 };
 
 fn items(program: &Program) -> impl Iterator<Item = (ItemId, &Outline)> {

@@ -3,12 +3,14 @@
 use super::{Flow, Leaves, Lowerer};
 use crate::{
     front::{
-        ast::{Operand, Ptx},
         error::Refusal,
-        layout::{MAX_LEAVES, Shape},
-        program::ItemId,
-        ty::{Prim, Ty},
-        typed::ExprId,
+        resolve::program::ItemId,
+        syntax::ast::{Operand, Ptx},
+        types::{
+            layout::{MAX_LEAVES, Shape},
+            ty::{Prim, Ty},
+            typed::ExprId,
+        },
     },
     ir::*,
 };

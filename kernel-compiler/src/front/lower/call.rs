@@ -8,10 +8,12 @@ use super::{Flow, Frame, Leaves, Lowerer, place::Place};
 use crate::front::{
     error::{Expected, Refusal},
     library::Lang,
-    program::ItemId,
-    table::Table,
-    ty::{Args, Head, Ty},
-    typed::{self, ExprId, ExprKind, LocalId},
+    resolve::program::ItemId,
+    types::{
+        ty::{Args, Head, Ty},
+        typed::{self, ExprId, ExprKind, LocalId},
+        unify::Table,
+    },
 };
 
 /// Code to inline.

@@ -7,9 +7,11 @@ use super::{
 };
 use crate::front::{
     library::Lang,
-    program::ItemId,
-    ty::{Head, Ty},
-    typed::{CallKind, CaptureMode, ExprId},
+    resolve::program::ItemId,
+    types::{
+        ty::{Head, Ty},
+        typed::{CallKind, CaptureMode, ExprId},
+    },
 };
 
 impl Lowerer<'_> {

@@ -13,13 +13,15 @@ use super::{
 use crate::{
     diagnostic::Diagnostic,
     front::{
-        ast::{ItemKind, Type},
         error::{Expected, Refusal, Result},
         infer::infer,
-        layout::Layout,
-        program::{ItemId, Program},
-        ty::{Args, Mutability, Ty},
-        typed::{self, ExprId},
+        resolve::program::{ItemId, Program},
+        syntax::ast::{ItemKind, Type},
+        types::{
+            layout::Layout,
+            ty::{Args, Mutability, Ty},
+            typed::{self, ExprId},
+        },
     },
     ir::{
         self, Access, Builder, Const, Effect, Exit, Memory, Op, Param, ParamKind, Scalar, Space, Value,

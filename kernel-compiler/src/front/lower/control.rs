@@ -8,9 +8,11 @@ use super::{Flow, Leaves, Lowerer, Stop, Targets, place::Place};
 use crate::{
     front::{
         error::Refusal,
-        layout::Shape,
-        ty::{Head, Mutability},
-        typed::*,
+        types::{
+            layout::Shape,
+            ty::{Head, Mutability},
+            typed::*,
+        },
     },
     ir::{Const, Exit, Label, Loop, Op, Unary, Unroll, Value},
 };

@@ -4,9 +4,11 @@ use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
     front::{
         error::{Expected, Refusal},
-        layout::Shape,
-        ty::{Head, Prim, Ty},
-        typed::*,
+        types::{
+            layout::Shape,
+            ty::{Head, Prim, Ty},
+            typed::*,
+        },
     },
     ir::{Const, Exit, Scalar, Space, Value},
 };

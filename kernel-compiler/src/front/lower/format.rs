@@ -5,11 +5,13 @@ use std::slice;
 use super::{Flow, Lowerer, place::Place};
 use crate::{
     front::{
-        ast::Piece,
         error::Refusal,
-        layout::Shape,
-        ty::{Head, Prim, Ty},
-        typed::{ExprId, ExprKind},
+        syntax::ast::Piece,
+        types::{
+            layout::Shape,
+            ty::{Head, Prim, Ty},
+            typed::{ExprId, ExprKind},
+        },
     },
     ir::Value,
 };

@@ -4,7 +4,11 @@ use std::rc::Rc;
 
 use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
-    front::{error::Refusal, intrinsic::Intrinsic, layout::Layout, ty::Ty},
+    front::{
+        error::Refusal,
+        library::intrinsic::Intrinsic,
+        types::{layout::Layout, ty::Ty},
+    },
     ir::{Atomic, Binary, Compare, Const, Effect, Exit, Op, Scalar, Scratch, Value},
 };
 

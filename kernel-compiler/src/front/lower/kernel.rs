@@ -3,13 +3,15 @@
 use super::{Lowered, Lowerer, constant::evaluate_integer_with};
 use crate::{
     front::{
-        ast::KernelOptions,
         error::{Refusal, Result},
         library::Lang,
         print,
-        program::{ItemId, Program},
-        ty::{Args, Ty},
-        typed::{Body, PatKind},
+        resolve::program::{ItemId, Program},
+        syntax::ast::KernelOptions,
+        types::{
+            ty::{Args, Ty},
+            typed::{Body, PatKind},
+        },
     },
     ir::{self, ParamLayout, Scratch},
 };

@@ -2,7 +2,7 @@
 
 use super::{Flow, Leaves, Lowerer};
 use crate::{
-    front::{program::ItemId, ty::Ty},
+    front::{resolve::program::ItemId, types::ty::Ty},
     ir::*,
 };
 

@@ -33,12 +33,14 @@ pub(crate) use self::{
     kernel::{lower_function, lower_kernel},
 };
 use super::{
-    ast::Name,
     error::Result,
-    layout::Layout,
-    program::{ItemId, Program},
-    ty::{Args, Ty},
-    typed::{self, ExprId, LabelId, LocalId},
+    resolve::program::{ItemId, Program},
+    syntax::ast::Name,
+    types::{
+        layout::Layout,
+        ty::{Args, Ty},
+        typed::{self, ExprId, LabelId, LocalId},
+    },
 };
 use crate::{
     diagnostic::Diagnostic,

@@ -5,8 +5,10 @@ use crate::{
     front::{
         error::Refusal,
         library::Lang,
-        ty::{Head, Prim, Ty},
-        typed::*,
+        types::{
+            ty::{Head, Prim, Ty},
+            typed::*,
+        },
     },
     ir::{Arithmetic, Binary, Compare, Const, Effect, Expectation, Op, Overflow, Scalar, Unary, Value},
 };

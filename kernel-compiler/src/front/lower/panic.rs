@@ -2,7 +2,7 @@
 
 use super::{Flow, Leaves, Lowerer, Stop, format::Message};
 use crate::{
-    front::{ast::Piece, typed::ExprId},
+    front::{syntax::ast::Piece, types::typed::ExprId},
     ir::{Compare, Exit, Op, PanicKind, PanicSite, Value},
 };
 

@@ -6,9 +6,11 @@ use super::{Flow, Leaves, Lowerer, place::Place};
 use crate::{
     front::{
         error::Refusal,
-        layout::{Layout, Shape},
         library::Lang,
-        ty::{Head, Mutability, Prim, Ty},
+        types::{
+            layout::{Layout, Shape},
+            ty::{Head, Mutability, Prim, Ty},
+        },
     },
     ir::*,
 };

@@ -6,10 +6,12 @@ use super::{
 };
 use crate::{
     front::{
-        layout::Shape,
         library::Lang,
-        ty::{Head, Ty},
-        typed::*,
+        types::{
+            layout::Shape,
+            ty::{Head, Ty},
+            typed::*,
+        },
     },
     ir::{Binary, Compare, Def, Label, Op, Overflow, Value},
 };

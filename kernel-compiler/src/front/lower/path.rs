@@ -11,10 +11,12 @@ use super::{
 };
 use crate::{
     front::{
-        layout::Layout,
         library::Lang,
-        ty::{Mutability, Ty},
-        typed::*,
+        types::{
+            layout::Layout,
+            ty::{Mutability, Ty},
+            typed::*,
+        },
     },
     ir::Value,
 };

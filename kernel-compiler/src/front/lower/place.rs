@@ -6,7 +6,7 @@ use super::{Flow, Leaves, Lowerer};
 use crate::{
     front::{
         error::{Expected, Result},
-        layout::{Layout, Shape},
+        types::layout::{Layout, Shape},
     },
     ir::{Binary, Compare, Const, Def, Effect, Exit, Loop, Memory, Op, Overflow, Scalar, Space, Unroll, Value},
 };

@@ -2,7 +2,10 @@
 
 use super::{Flow, Leaves, Lowerer, place::Place};
 use crate::{
-    front::{error::Refusal, layout::Shape, ty::Ty},
+    front::{
+        error::Refusal,
+        types::{layout::Shape, ty::Ty},
+    },
     ir::{Atomic, Compare, Effect, MemoryOrder, Op, Shuffle, Space, Value},
 };
 

@@ -4,9 +4,11 @@ use super::{Flow, Lowerer, place::Place};
 use crate::{
     front::{
         error::Result,
-        layout::{Layout, Shape},
-        program::ItemId,
-        ty::Head,
+        resolve::program::ItemId,
+        types::{
+            layout::{Layout, Shape},
+            ty::Head,
+        },
     },
     ir::{Const, Op, Scalar, Value},
 };

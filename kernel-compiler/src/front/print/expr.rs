@@ -3,9 +3,11 @@
 use super::{Printer, list, name, pat::Types};
 use crate::{
     front::{
-        ast::Piece,
-        ty::{Head, Mutability, Ty},
-        typed::*,
+        syntax::ast::Piece,
+        types::{
+            ty::{Head, Mutability, Ty},
+            typed::*,
+        },
     },
     ir::{Output, Unroll},
 };

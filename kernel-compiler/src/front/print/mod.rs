@@ -6,11 +6,13 @@ mod pat;
 use std::rc::Rc;
 
 use super::{
-    ast::{GenericParam, ItemKind},
-    program::{ItemId, Program},
-    signature::Reader,
-    ty::{Args, Head, Ty},
-    typed::Body,
+    resolve::program::{ItemId, Program},
+    syntax::ast::{GenericParam, ItemKind},
+    types::{
+        signature::Reader,
+        ty::{Args, Head, Ty},
+        typed::Body,
+    },
 };
 
 /// As the user would write it: `power::<f32, 2>`, `Vec3::dot`.

@@ -1,7 +1,7 @@
 //! Patterns.
 
 use super::{Printer, list};
-use crate::front::{
+use crate::front::types::{
     ty::{Head, Ty},
     typed::{PatId, PatKind},
 };

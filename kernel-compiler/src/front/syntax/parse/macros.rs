@@ -1,0 +1,173 @@
+//! The macros of std that GPU code may call, with std's own messages.
+
+use syn::{Token, parse::ParseStream, punctuated::Punctuated, spanned::Spanned};
+
+use super::{Origin, Parser};
+use crate::{
+    front::{
+        error::{Expected, Refusal, Result},
+        syntax::ast::*,
+        types::ty::Mutability,
+    },
+    ir::{Output, PanicKind},
+    source::Loc,
+};
+
+impl Parser<'_> {
+    pub(super) fn macro_call(&mut self, mac: &syn::Macro) -> Result<Expr> {
+        let at = self.loc(mac.path.segments[0].ident.span());
+        let names: Vec<_> = mac.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let name = match &names[..] {
+            [name] => self.assume_macro(&mac.path.segments[0].ident).map(|()| name.as_str())?,
+            [root, name] if root == "std" || root == "core" => self.assume_crate(&mac.path).map(|()| name.as_str())?,
+            [root, .., name] if root == "kernel_runtime" && name == "ptx" => {
+                self.assume_crate(&mac.path).map(|()| name.as_str())?
+            }
+            _ => return self.refuse_macro(mac),
+        };
+        match name {
+            "panic" => self.panic(mac, PanicKind::Other, "explicit panic", "", at),
+            "out_of_bounds" if self.origin == Origin::Library => self.panic(mac, PanicKind::Bounds, "", "", at),
+            "unreachable" => self.panic_with_prefix(mac, "internal error: entered unreachable code", at),
+            "todo" => self.panic_with_prefix(mac, "not yet implemented", at),
+            "unimplemented" => self.panic_with_prefix(mac, "not implemented", at),
+            "assert" => self.assert(mac, at),
+            "assert_eq" => self.assert_compare(mac, BinaryOp::Eq, at),
+            "assert_ne" => self.assert_compare(mac, BinaryOp::Ne, at),
+            "debug_assert" => Ok(only_type_checked(self.assert(mac, at)?)),
+            "debug_assert_eq" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Eq, at)?)),
+            "debug_assert_ne" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Ne, at)?)),
+            // The macros have had rustc replace the predicate with its value.
+            "cfg" if let Ok(value) = mac.parse_body::<syn::LitBool>() => {
+                Ok(ExprKind::Literal(Literal::Bool(value.value)).at(at))
+            }
+            "matches" => self.matches(mac, at),
+            "print" => self.print(mac, Output::Stdout, "", at),
+            "println" => self.print(mac, Output::Stdout, "\n", at),
+            "eprint" => self.print(mac, Output::Stderr, "", at),
+            "eprintln" => self.print(mac, Output::Stderr, "\n", at),
+            "ptx" => self.ptx(mac, at),
+            _ => self.refuse_macro(mac),
+        }
+    }
+
+    pub(super) fn refuse_macro<T>(&mut self, mac: &syn::Macro) -> Result<T> {
+        let name = mac.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+        let why = match &*name {
+            "vec" | "format" => Refusal::Heap(name + "!"),
+            "macro_rules" => Refusal::MacroRules,
+            _ => Refusal::Macro(name),
+        };
+        Err(why.at(self.loc(mac.path.span())))
+    }
+
+    fn macro_args(&mut self, mac: &syn::Macro, at: Loc) -> Result<Vec<syn::Expr>> {
+        let args = mac.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
+        Ok(args.map_err(|_| Expected::Format.at(at))?.into_iter().collect())
+    }
+
+    fn panic_with_prefix(&mut self, mac: &syn::Macro, text: &str, at: Loc) -> Result<Expr> {
+        self.panic(mac, PanicKind::Other, text, &format!("{text}: "), at)
+    }
+
+    fn panic(&mut self, mac: &syn::Macro, kind: PanicKind, default: &str, prefix: &str, at: Loc) -> Result<Expr> {
+        let args = self.macro_args(mac, at)?;
+        let always_formats =
+            mac.path.segments.last().is_some_and(|it| it.ident == "todo" || it.ident == "unimplemented");
+        let message = if always_formats { Self::message } else { Self::panic_message };
+        let (pieces, values) = message(self, &args, default, prefix, at)?;
+        Ok(ExprKind::Panic(kind, pieces.into(), values).at(at))
+    }
+
+    fn print(&mut self, mac: &syn::Macro, output: Output, end: &str, at: Loc) -> Result<Expr> {
+        let args = self.macro_args(mac, at)?;
+        let (mut pieces, values) = self.message(&args, "", "", at)?;
+        pieces.push(Piece::Text(end.to_owned()));
+        Ok(ExprKind::Print(output, pieces.into(), values).at(at))
+    }
+
+    /// Before edition 2021, a literal on its own is no format string.
+    fn panic_message(
+        &mut self,
+        args: &[syn::Expr],
+        default: &str,
+        prefix: &str,
+        at: Loc,
+    ) -> Result<(Vec<Piece>, Vec<Expr>)> {
+        match args {
+            [syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })] if self.unit.is_before_2021 => {
+                self.message(&[], &(prefix.to_owned() + &text.value()), prefix, at)
+            }
+            _ => self.message(args, default, prefix, at),
+        }
+    }
+
+    /// The formatted arguments after `prefix`, or `default` if there are none.
+    fn message(&mut self, args: &[syn::Expr], default: &str, prefix: &str, at: Loc) -> Result<(Vec<Piece>, Vec<Expr>)> {
+        let [format, args @ ..] = args else { return Ok((vec![Piece::Text(default.to_owned())], Vec::new())) };
+        let (mut pieces, values) = self.format(format, args, at)?;
+        pieces.insert(0, Piece::Text(prefix.to_owned()));
+        Ok((pieces, values))
+    }
+
+    fn assert(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
+        let args = self.macro_args(mac, at)?;
+        let [cond, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
+        let default = format!("assertion failed: {}", mac.tokens.to_string().trim_end_matches([',', ' ']));
+        let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(message, &default, "", at)?);
+        Ok(panic_unless(cond, pieces, values, at))
+    }
+
+    fn assert_compare(&mut self, mac: &syn::Macro, op: BinaryOp, at: Loc) -> Result<Expr> {
+        let args = self.macro_args(mac, at)?;
+        let [left, right, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
+        let heading = format!("assertion `left {} right` failed", if op == BinaryOp::Eq { "==" } else { "!=" });
+        let (left, right) = (self.boxed(left)?, self.boxed(right)?);
+        let (mut pieces, mut values) = self.message(message, &heading, &format!("{heading}: "), at)?;
+        let mut stmts = Vec::new();
+        let mut operand = |label: &str, expr| {
+            let init = Some(Box::new(ExprKind::Borrow(Mutability::Shared, expr).at(at)));
+            let local = self.new_local("".into(), at, false);
+            let pat = Box::new(Pat { kind: PatKind::Bind { local, by_ref: None, is_mut: false, inner: None }, at });
+            stmts.push(Stmt::Let { pat, ty: Type::Infer, init, otherwise: None });
+            let value = Piece::Value { index: values.len(), spec: "?".to_owned(), optional: true };
+            pieces.extend([Piece::Text(label.to_owned()), value]);
+            values.push(ExprKind::Local(local).at(at));
+            Box::new(ExprKind::Deref(Box::new(ExprKind::Local(local).at(at))).at(at))
+        };
+        // `assert_ne!` calls `eq` too, and never `ne`.
+        let mut cond = ExprKind::Binary(BinaryOp::Eq, operand("\n  left: ", left), operand("\n right: ", right)).at(at);
+        if op == BinaryOp::Ne {
+            cond = ExprKind::Unary(UnaryOp::Not, Box::new(cond)).at(at);
+        }
+        Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(panic_unless(cond, pieces, values, at))) }.at(at))
+    }
+
+    fn matches(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
+        let parsed = mac.parse_body_with(|input: ParseStream<'_>| {
+            let (value, _) = (input.parse::<syn::Expr>()?, input.parse::<Token![,]>()?);
+            let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+            let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            Ok((value, pat, guard))
+        });
+        let (value, pat, guard) = self.syntax(parsed)?;
+        let answer = |value| ExprKind::Literal(Literal::Bool(value)).at(at);
+        let value = self.boxed(&value)?;
+        let yes = self.arm(&pat, guard.as_ref(), |_| Ok(answer(true)))?;
+        let no = Arm { pat: Pat { kind: PatKind::Wild, at }, guard: None, body: answer(false) };
+        Ok(ExprKind::Match(value, vec![yes, no]).at(at))
+    }
+}
+
+fn panic_unless(cond: Expr, pieces: Vec<Piece>, values: Vec<Expr>, at: Loc) -> Expr {
+    let failed = ExprKind::Unary(UnaryOp::Not, Box::new(cond)).at(at);
+    ExprKind::If(Box::new(failed), Box::new(ExprKind::Panic(PanicKind::Other, pieces.into(), values).at(at)), None)
+        .at(at)
+}
+
+/// GPU code behaves as a release build does, in every profile.
+fn only_type_checked(expr: Expr) -> Expr {
+    let at = expr.at;
+    ExprKind::If(Box::new(ExprKind::Literal(Literal::Bool(false)).at(at)), Box::new(expr), None).at(at)
+}

@@ -1,0 +1,109 @@
+//! What inference concluded at the sites of a body, kept for rustc to [confirm](crate::front::confirm).
+
+use super::{
+    ty::{Args, Mutability, Ty},
+    typed::ExprId,
+};
+use crate::{
+    front::{
+        resolve::program::ItemId,
+        syntax::ast::{Name, Site},
+    },
+    source::Loc,
+};
+
+/// Its types are those from before a diverging expression falls back to `()`, which depends on the edition. So they
+/// may still have variables.
+#[derive(Debug, Default)]
+pub(crate) struct Decisions {
+    pub(crate) values: Vec<ValueAt>,
+    pub(crate) lookups: Vec<Lookup>,
+    /// The type of each variable, or `None` if its name turned out to be a constant's.
+    pub(crate) variables: Vec<Option<Ty>>,
+}
+
+/// The expression at a site.
+#[derive(Debug)]
+pub(crate) struct ValueAt {
+    pub(crate) site: Site,
+    pub(crate) expr: ExprId,
+    pub(crate) ty: Ty,
+    pub(crate) context: Context,
+}
+
+/// What the code around an expression wanted of it.
+#[derive(Debug)]
+pub(crate) enum Context {
+    Free,
+    Expects(Ty),
+    /// It is the operand of a cast, or is about to be unsized.
+    Hinted,
+}
+
+/// The search for what a name or an index applies to.
+#[derive(Debug)]
+pub(crate) struct Lookup {
+    pub(crate) site: Site,
+    pub(crate) at: Loc,
+    pub(crate) name: Name,
+    /// The type that it started at, and each that dereferencing gave, up to the one where it ended.
+    pub(crate) steps: Vec<Ty>,
+    pub(crate) kind: LookupKind,
+}
+
+#[derive(Debug)]
+pub(crate) enum LookupKind {
+    Field,
+    Index,
+    /// `Type::name`.
+    Associated {
+        found: Found,
+        /// Whether the type is a primitive one's name, which a module may have too.
+        is_primitive: bool,
+    },
+    Method {
+        found: Found,
+        borrow: Option<Mutability>,
+        /// Whether the last step is the slice of the array before it.
+        is_unsized: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Found {
+    pub(crate) member: ItemId,
+    pub(crate) origin: Origin,
+}
+
+/// Why a type has a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Inherent,
+    /// It is a generic parameter with a bound.
+    Bound,
+    /// It implements a trait that is in scope.
+    Trait,
+}
+
+/// A use of a link that leads to a type or a trait. A generic one can be confirmed only with arguments that suit it.
+#[derive(Clone)]
+pub(crate) struct Mention {
+    /// The item whose generic parameters the arguments may have.
+    pub(crate) context: ItemId,
+    pub(crate) link: u32,
+    pub(crate) args: Args,
+    /// How many of the arguments do not come from defaults.
+    pub(crate) given: usize,
+}
+
+impl Decisions {
+    pub(crate) fn resolve(&mut self, resolve: impl Fn(&Ty) -> Ty) {
+        let values = self.values.iter_mut().flat_map(|ValueAt { ty, context, .. }| {
+            [Some(ty), if let Context::Expects(expected) = context { Some(expected) } else { None }]
+                .into_iter()
+                .flatten()
+        });
+        let steps = self.lookups.iter_mut().flat_map(|lookup| &mut lookup.steps);
+        values.chain(steps).chain(self.variables.iter_mut().flatten()).for_each(|ty| *ty = resolve(ty));
+    }
+}
