@@ -8,66 +8,20 @@ compile_error!("kernel-runtime needs a 64-bit little-endian target, because host
 // The macros name this crate as its users do, and `random` is `#[device]` code.
 extern crate self as kernel_runtime;
 
-mod arg;
-mod atomic;
-mod autotune;
 mod backend;
-mod buffer;
-mod cache;
-mod call;
 mod code;
-mod complex;
-mod condition;
 mod confirm;
-mod copy;
-mod cpu;
-mod cuda;
-#[cfg(feature = "cudarc")]
-mod cudarc;
-#[cfg(feature = "cupti")]
-mod cupti;
 mod device;
-#[cfg(feature = "dlpack")]
-pub mod dlpack;
-pub mod doctor;
-mod element;
 mod engine;
 mod error;
-mod event;
-mod export;
-mod float;
-mod foreign;
-mod fork;
-mod gpu;
-mod graph;
 mod grid;
-mod hip;
-mod log;
+mod inspect;
+mod interop;
+mod lang;
+mod launch;
 mod macro_support;
-#[cfg(feature = "nccl")]
-pub mod nccl;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-mod observe;
-mod params;
-mod pinned;
-mod ptx;
-pub mod random;
-mod reflect;
-mod resources;
-mod sanitizer;
-mod sass;
-mod scalar;
-mod scoped_log;
-mod signature;
-mod stand_in;
-mod stream;
-mod table;
-pub mod target;
-mod tensor;
-mod thread;
-mod trace;
-mod tuned;
+mod memory;
+mod util;
 
 pub use half::{bf16, f16};
 pub use kernel_macros::{Element, device, instantiate, kernel, reflect};
@@ -75,32 +29,47 @@ pub use kernel_tools::Stage;
 pub use num_complex::{Complex, Complex32, Complex64};
 
 #[cfg(feature = "cupti")]
-pub use crate::cupti::{DriverLaunch, trace_driver};
+pub use crate::inspect::cupti::{DriverLaunch, trace_driver};
+#[cfg(feature = "dlpack")]
+pub use crate::interop::dlpack;
+#[cfg(feature = "nccl")]
+pub use crate::interop::nccl;
 #[cfg(feature = "nvtx")]
-pub use crate::observe::nvtx_range;
+pub use crate::launch::observe::nvtx_range;
 pub use crate::{
-    arg::{Arg, ArgMut},
-    atomic::{Atomic, AtomicNumber},
-    autotune::{Tuner, autotune},
-    buffer::{Buffer, Slice, SliceMut},
-    call::Call,
-    device::Device,
-    doctor::doctor,
-    element::Element,
+    device::{
+        Device,
+        event::{Event, Finished},
+        stream::{Queue, Stream},
+    },
     error::{Error, Result},
-    event::{Event, Finished},
-    export::Export,
-    float::Float,
-    foreign::{ForeignCall, ForeignKernel},
-    graph::Graph,
     grid::{Extent, Grid, LaunchSize},
-    pinned::{Pinned, PinnedMut, PinnedRef},
-    reflect::{Kernel, Listing, Variant},
-    resources::{MemoryUse, Occupancy, Resources},
-    stream::{Queue, Stream},
-    tensor::{Tensor, View, ViewMut},
-    thread::{Dim3, words},
-    trace::{Launch, trace},
+    inspect::{
+        doctor::{self, doctor},
+        export::Export,
+        reflect::{Kernel, Listing, Variant},
+    },
+    lang::{
+        atomic::{Atomic, AtomicNumber},
+        element::Element,
+        float::Float,
+        random, target,
+        thread::{Dim3, words},
+    },
+    launch::{
+        autotune::{Tuner, autotune},
+        call::Call,
+        foreign::{ForeignCall, ForeignKernel},
+        graph::Graph,
+        resources::{MemoryUse, Occupancy, Resources},
+        trace::{Launch, trace},
+    },
+    memory::{
+        arg::{Arg, ArgMut},
+        buffer::{Buffer, Slice, SliceMut},
+        pinned::{Pinned, PinnedMut, PinnedRef},
+        tensor::{Tensor, View, ViewMut},
+    },
 };
 
 /// What most programs need: `use kernel_runtime::prelude::*;`.
@@ -109,11 +78,12 @@ pub mod prelude {
 
     pub use crate::{
         Atomic, AtomicNumber, Buffer, Complex, Device, Dim3, Element, Float, Grid, Tensor, bf16, device, f16,
-        instantiate, kernel, ptx,
-        thread::{
+        instantiate, kernel,
+        lang::thread::{
             block, block_dim, block_idx, fence, global_dim, global_idx, grid, grid_dim, shared, sync_threads,
             thread_idx, warp,
         },
+        ptx,
     };
 }
 
@@ -124,12 +94,14 @@ pub mod __private {
 
     pub use crate::{__bytes_of as bytes_of, __emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{
-        call::CallBuilder,
         code::KernelCode,
-        params::{Params, Value},
-        ptx::{ptx_input, ptx_output, run_ptx},
-        stand_in::{kernel_of, kernel_with},
-        thread::only_in_kernels,
+        lang::{
+            params::{Params, Value},
+            ptx::{ptx_input, ptx_output, run_ptx},
+            thread::only_in_kernels,
+        },
+        launch::call::CallBuilder,
+        macro_support::stand_in::{kernel_of, kernel_with},
     };
 
     /// What rustc is asked to confirm with.
@@ -139,7 +111,7 @@ pub mod __private {
 
     /// What confirms that a kernel's code is for its arguments.
     pub mod signature {
-        pub use crate::{__directives as directives, signature::*};
+        pub use crate::{__directives as directives, macro_support::signature::*};
     }
 
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
@@ -160,19 +132,21 @@ pub mod __private {
         pub use kernel_tools::link::{Input as LinkInput, Kind as LinkKind};
 
         pub use crate::{
+            backend::{
+                cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
+                gpu::Modules,
+                sanitizer::Bytecode,
+            },
             bf16,
             code::{
                 Arch, Gcn, KernelCode, Linking, LockstepWait, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice,
                 Variant,
+                condition::*,
+                tuned::{Merging, Prepared, Tuned, steps},
             },
-            condition::*,
-            cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
             f16,
-            gpu::Modules,
-            log::{Output, PrintSite},
-            sanitizer::Watched,
-            scalar::Scalar,
-            tuned::{Merging, Prepared, Tuned, steps},
+            lang::scalar::Scalar,
+            launch::log::{Output, PrintSite},
         };
     }
 }

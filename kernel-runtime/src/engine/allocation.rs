@@ -14,9 +14,9 @@ use std::{
 
 use super::{
     Engine, Lease, State,
-    ledger::{Access, BufferId, Use},
-    order::{Lane, Slot, StreamId},
+    order::{Slot, StreamId, Timeline},
     outcomes::Work,
+    panic_tracker::{Access, BufferId, Use},
 };
 use crate::{
     Device, Result,
@@ -51,7 +51,7 @@ enum Backing {
         size: usize,
     },
     /// Another library's memory, which came on the stream `home`, and goes back on it. Without an owner it is only borrowed.
-    Guest {
+    External {
         home: Lease,
         owner: Option<Box<dyn Send + Sync>>,
     },
@@ -64,7 +64,7 @@ impl Allocation {
         layout: Layout,
         place: Place,
         contents: Contents,
-        lane: Lane,
+        timeline: Timeline,
     ) -> Result<Arc<Self>> {
         let (engine, align) = (device.engine, layout.align().max(256));
         // No alignment is promised for pinned memory.
@@ -72,7 +72,7 @@ impl Allocation {
         // In whole words, which small atomics work on.
         let size = (layout.size() + slack).next_multiple_of(4);
         let allocate = || {
-            let stream = engine.lock().order.stream(lane);
+            let stream = engine.lock().order.stream(timeline);
             (layout.size() > 0).then(|| engine.backend.allocate(size, place, contents, stream)).transpose()
         };
         // Memory that was dropped comes back only when its work ends.
@@ -83,7 +83,7 @@ impl Allocation {
             size: layout.size(),
             place,
             id: BufferId::unique(),
-            slot: engine.lock().order.add_buffer(lane),
+            slot: engine.lock().order.add_buffer(timeline),
             host_borrows: Default::default(),
             shared_on: AtomicUsize::new(NOT_SHARED),
             backing: base.map_or(Backing::Empty, |base| Backing::Own { base, size }),
@@ -96,10 +96,10 @@ impl Allocation {
     /// # Safety
     /// The memory is the device's, and stays valid for the work that `home` is given until then.
     #[cfg(any(feature = "cudarc", feature = "dlpack"))]
-    pub(crate) unsafe fn guest(
+    pub(crate) unsafe fn external(
         device: &Device,
         addresses: Range<Address>,
-        home: Lane,
+        home: Timeline,
         owner: Option<Box<dyn Send + Sync>>,
     ) -> Arc<Self> {
         let mut state = device.engine.lock();
@@ -116,13 +116,13 @@ impl Allocation {
             slot,
             host_borrows: Default::default(),
             shared_on: AtomicUsize::new(stream.0),
-            backing: Backing::Guest { home: device.engine.retain(home), owner },
+            backing: Backing::External { home: device.engine.retain(home), owner },
         })
     }
 
     #[inline]
-    pub(super) fn is_guest(&self) -> bool {
-        matches!(self.backing, Backing::Guest { .. })
+    pub(super) fn is_external(&self) -> bool {
+        matches!(self.backing, Backing::External { .. })
     }
 
     /// The stream on which another library uses it, if it has ever been shared.
@@ -142,7 +142,7 @@ impl Allocation {
     /// Whether holding this keeps the memory alive, as `keeper` needs.
     pub(crate) fn check_keepable(&self, keeper: &'static str) -> Result<()> {
         match self.backing {
-            Backing::Guest { owner: None, .. } => Err(Cause::OnlyBorrowed { keeper }.into()),
+            Backing::External { owner: None, .. } => Err(Cause::OnlyBorrowed { keeper }.into()),
             _ => Ok(()),
         }
     }
@@ -150,7 +150,7 @@ impl Allocation {
     /// # Safety
     /// `from` is valid for reading the layout's size.
     pub(crate) unsafe fn upload(device: &Device, from: *const u8, layout: Layout) -> Result<Arc<Self>> {
-        let allocation = Self::new(device, layout, Place::Device, Contents::Unspecified, Lane::TRANSFER)?;
+        let allocation = Self::new(device, layout, Place::Device, Contents::Unspecified, Timeline::TRANSFER)?;
         // SAFETY: the caller's promise, and the allocation has that size.
         unsafe { allocation.write(allocation.start, from, layout.size())? };
         Ok(allocation)
@@ -165,8 +165,8 @@ impl Allocation {
         let mut state = engine.settle(self, Access::Write)?;
         // SAFETY: the caller's promise, and no work uses it while the engine is locked.
         unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size })? };
-        let origin = state.ledger.origin(StreamId::TRANSFER, None);
-        state.ledger.enter(&[self.used(Access::Write)], origin, None);
+        let origin = state.tracker.origin(StreamId::TRANSFER, None);
+        state.tracker.enter(&[self.used(Access::Write)], origin, None);
         Ok(())
     }
 
@@ -178,9 +178,9 @@ impl Allocation {
         let (engine, to) = (self.device.engine, to.expose_provenance() as Address);
         let mut state = engine.settle(self, Access::Read)?;
         if spoiled == IfSpoiled::Fail {
-            state.ledger.check_read(self.id)?;
+            state.tracker.check_read(self.id)?;
             // Another library's memory comes under a new name each time, so its panics are known by its stream.
-            state.ledger.report_shared(self.shared_on().filter(|_| self.is_guest()))?;
+            state.tracker.report_shared(self.shared_on().filter(|_| self.is_external()))?;
         }
         // SAFETY: the caller's promise, and no work writes it while the engine is locked.
         unsafe { super::transfer(&*engine.backend, &mut state.order, Command::Copy { to, from, size }) }
@@ -190,11 +190,11 @@ impl Allocation {
     pub(crate) fn lend(&self, access: Access) -> Result<()> {
         let mut state = self.device.engine.settle(self, access)?;
         match access {
-            Access::Read => state.ledger.check_read(self.id)?,
+            Access::Read => state.tracker.check_read(self.id)?,
             Access::Write => {
                 // The host can read through a mutable borrow too, so it must hear of a panic before it starts afresh.
-                state.ledger.check_unreported(self.id)?;
-                state.ledger.forget(self.id);
+                state.tracker.check_unreported(self.id)?;
+                state.tracker.forget(self.id);
             }
         }
         self.host_borrows[access as usize].fetch_add(1, Relaxed);
@@ -229,7 +229,7 @@ impl Allocation {
         let (memory, home) = match &self.backing {
             Backing::Empty => (None, None),
             &Backing::Own { base, size } => (Some((base, size)), None),
-            Backing::Guest { home, .. } => (None, Some(home.id.lane)),
+            Backing::External { home, .. } => (None, Some(home.id.timeline)),
         };
         let mut state = engine.lock();
         state.release_postponed(backend);
@@ -244,8 +244,8 @@ pub(super) struct Release {
     place: Place,
     /// The address and the size that the device gave, unless the memory is empty or a guest.
     memory: Option<(Address, usize)>,
-    /// The lane on which a guest goes back.
-    home: Option<Lane>,
+    /// The timeline on which a guest goes back.
+    home: Option<Timeline>,
 }
 
 impl State {
@@ -260,27 +260,32 @@ impl State {
         }
         // A guest goes back now, and its stream cannot be made to wait for our work. So the host does.
         if let Some(home) = release.home {
-            let busy = self.order.busy_lanes(release.slot, Access::Write);
-            busy.into_iter().filter(|&lane| lane != home).for_each(|lane| _ = self.order.finish(backend, lane));
+            let busy = self.order.busy_timelines(release.slot, Access::Write);
+            busy.into_iter()
+                .filter(|&timeline| timeline != home)
+                .for_each(|timeline| _ = self.order.finish(backend, timeline));
         }
         self.postponed.push(Release { home: None, ..release });
     }
 
     fn release(&mut self, backend: &dyn Backend, &Release { id, slot, place, memory, home }: &Release) -> Result<()> {
         if place == Place::Pinned {
-            self.order.busy_lanes(slot, Access::Write).into_iter().try_for_each(|it| self.order.finish(backend, it))?;
+            self.order
+                .busy_timelines(slot, Access::Write)
+                .into_iter()
+                .try_for_each(|it| self.order.finish(backend, it))?;
         }
-        let lane = home.unwrap_or_else(|| self.order.last_lane(slot));
-        let ticket = self.order.admit(backend, lane, [(slot, Access::Write)].into_iter())?;
+        let timeline = home.unwrap_or_else(|| self.order.last_timeline(slot));
+        let ticket = self.order.admit(backend, timeline, [(slot, Access::Write)].into_iter())?;
         if let Some((base, size)) = memory {
-            // SAFETY: the lane now follows all work that uses it, and nothing is left to queue more.
-            unsafe { backend.free(base, size, place, self.order.stream(lane))? };
+            // SAFETY: the timeline now follows all work that uses it, and nothing is left to queue more.
+            unsafe { backend.free(base, size, place, self.order.stream(timeline))? };
         }
         self.order.remove_buffer(slot);
         if self.outcomes.is_empty() {
-            self.ledger.forget(id);
+            self.tracker.forget(id);
         } else {
-            let origin = self.ledger.origin(StreamId::DEFAULT, None);
+            let origin = self.tracker.origin(StreamId::DEFAULT, None);
             self.outcomes.push(ticket, origin, 0, Work::Free(id));
             // The memory is gone, so this must not fail. The next launch makes room if this cannot.
             let _ = self.reserve(0, backend);

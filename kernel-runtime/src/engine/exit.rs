@@ -50,7 +50,7 @@ impl Engine {
                 Err(_) => {}
             }
         }
-        let mut unreported = state.ledger.unreported();
+        let mut unreported = state.tracker.unreported();
         for error in unreported.by_ref().take(MOST_PRINTED) {
             writeln!(out, "error: {error}")?;
             writeln!(
@@ -79,7 +79,7 @@ impl Engine {
     /// Tells whether every launch that can panic has ended by the deadline.
     fn wait_for_panics(&self, state: &mut State, deadline: Instant) -> Result<bool> {
         loop {
-            state.drain_idle(&*self.backend, state.order.lanes())?;
+            state.drain_idle(&*self.backend, state.order.timelines())?;
             if !state.outcomes.may_hold_panics() || Instant::now() > deadline {
                 return Ok(!state.outcomes.may_hold_panics());
             }

@@ -1,12 +1,12 @@
-//! Holding a lane, for a stream of ours or of another library.
+//! Holding a timeline, for a stream of ours or of another library.
 
 use super::{
     Engine,
-    order::{Keeper, Lane, StreamId},
+    order::{Keeper, StreamId, Timeline},
 };
 use crate::{Result, backend::RawStream};
 
-/// While one lasts, its lane is given to no other stream.
+/// While one lasts, its timeline is given to no other stream.
 pub(crate) struct Lease {
     engine: &'static Engine,
     pub(crate) id: StreamId,
@@ -17,16 +17,16 @@ impl Engine {
         Ok(Lease { engine: self, id: self.lock().order.lease(&*self.backend)? })
     }
 
-    /// One more, of a lane that is leased.
-    pub(crate) fn retain(&'static self, lane: Lane) -> Lease {
-        Lease { engine: self, id: self.lock().order.retain(lane) }
+    /// One more, of a timeline that is leased.
+    pub(crate) fn retain(&'static self, timeline: Timeline) -> Lease {
+        Lease { engine: self, id: self.lock().order.retain(timeline) }
     }
 
     /// One more, if there is one for this stream.
     #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "only cudarc lends a stream without a keeper"))]
     pub(crate) fn retain_raw(&'static self, stream: RawStream) -> Option<Lease> {
         let order = &mut self.lock().order;
-        order.leased_for(stream).map(|lane| Lease { engine: self, id: order.retain(lane) })
+        order.leased_for(stream).map(|timeline| Lease { engine: self, id: order.retain(timeline) })
     }
 
     /// # Safety
@@ -37,13 +37,13 @@ impl Engine {
         Ok(Lease { engine: self, id })
     }
 
-    pub(crate) fn raw_stream(&self, lane: Lane) -> RawStream {
-        self.lock().order.stream(lane)
+    pub(crate) fn raw_stream(&self, timeline: Timeline) -> RawStream {
+        self.lock().order.stream(timeline)
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.engine.lock().order.release(self.id.lane);
+        self.engine.lock().order.release(self.id.timeline);
     }
 }

@@ -6,40 +6,40 @@
 
 mod allocation;
 mod exit;
-mod guests;
+mod external;
+pub(crate) mod fork;
 mod lease;
-mod ledger;
 mod order;
 mod outcomes;
 mod panic_queue;
+mod panic_tracker;
 mod per_thread;
 mod plan;
-mod rehearsal;
 mod shared_work;
+mod trial_launch;
 
 use std::sync::{Mutex, MutexGuard};
 
 use self::{
     allocation::Release,
-    ledger::Ledger,
     order::{Order, Ticket},
     outcomes::Outcomes,
+    panic_tracker::PanicTracker,
     shared_work::{SharedWork, is_shared},
 };
 pub(crate) use self::{
     allocation::{Allocation, IfSpoiled},
     lease::Lease,
-    ledger::Access,
-    order::{Lane, Progress, StreamId},
+    order::{Progress, StreamId, Timeline},
     outcomes::LateError,
+    panic_tracker::Access,
     plan::{Plan, Recorded},
-    rehearsal::{Rehearsal, Understudy},
+    trial_launch::{ScratchCopy, Trial},
 };
 use crate::{
     Error, Result,
     backend::{Address, Backend, Command, RawEvent, Traits, lock},
     code::KernelCode,
-    fork,
 };
 
 /// Every device that has been opened.
@@ -69,7 +69,7 @@ pub(crate) struct Engine {
 struct State {
     order: Order,
     outcomes: Outcomes,
-    ledger: Ledger,
+    tracker: PanicTracker,
     shared_work: SharedWork,
     /// Memory that was dropped while another library was capturing a stream that its release needs.
     postponed: Vec<Release>,
@@ -78,28 +78,28 @@ struct State {
 impl State {
     #[inline]
     fn reserve(&mut self, records: usize, backend: &dyn Backend) -> Result<Address> {
-        self.outcomes.reserve(records, backend, &mut self.order, &mut self.ledger)
+        self.outcomes.reserve(records, backend, &mut self.order, &mut self.tracker)
     }
 
     fn drain(&mut self, backend: &dyn Backend) -> Result<()> {
-        self.outcomes.drain(backend, &mut self.order, &mut self.ledger)
+        self.outcomes.drain(backend, &mut self.order, &mut self.tracker)
     }
 
-    /// Enters in the ledger the work of those of these lanes that are idle, without waiting for the rest.
-    fn drain_idle(&mut self, backend: &dyn Backend, mut lanes: impl Iterator<Item = Lane>) -> Result<()> {
-        lanes.try_for_each(|lane| self.order.poll(backend, lane))?;
+    /// Enters in the panic tracker the work of those of these timelines that are idle, without waiting for the rest.
+    fn drain_idle(&mut self, backend: &dyn Backend, mut timelines: impl Iterator<Item = Timeline>) -> Result<()> {
+        timelines.try_for_each(|timeline| self.order.poll(backend, timeline))?;
         self.drain(backend)
     }
 
     /// The result of `synchronize`, once the work has ended.
     fn report_next(&mut self, stream: Option<StreamId>) -> Result<()> {
-        self.ledger.report_next(stream, stream.and_then(|stream| self.borrowed(stream)))
+        self.tracker.report_next(stream, stream.and_then(|stream| self.borrowed(stream)))
     }
 
-    /// If not, work that cannot panic has nothing to pass on, and is nothing to the ledger.
+    /// If not, work that cannot panic has nothing to pass on, and is nothing to the panic tracker.
     #[inline]
     fn may_be_spoiled(&self) -> bool {
-        !self.outcomes.is_empty() || !self.ledger.is_clean()
+        !self.outcomes.is_empty() || !self.tracker.is_clean()
     }
 }
 
@@ -108,8 +108,8 @@ impl Engine {
     pub(crate) fn start(backend: impl Backend + 'static) -> Result<&'static Self> {
         let mut order = Order::new(&backend)?;
         let outcomes = Outcomes::new(&backend, &mut order, 0)?;
-        let (ledger, shared_work, postponed) = Default::default();
-        let state = Mutex::new(State { order, outcomes, ledger, shared_work, postponed });
+        let (tracker, shared_work, postponed) = Default::default();
+        let state = Mutex::new(State { order, outcomes, tracker, shared_work, postponed });
         let engine = &*Box::leak(Box::new(Self { traits: *backend.traits(), backend: Box::new(backend), state }));
         fork::register();
         exit::register();
@@ -131,19 +131,19 @@ impl Engine {
         command: &mut Command,
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
     ) -> Result<()> {
-        guests::check_apart(uses.clone())?;
+        external::check_apart(uses.clone())?;
         let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
         if is_shared(stream, uses.clone()) {
             state.report_shared(backend, stream, uses.clone())?;
         }
         command.set_panic_record(state.reserve(usize::from(code.is_some()), backend)?);
-        let ticket = state.order.admit(backend, stream.lane, uses.clone().map(|(it, access)| (it.slot, access)))?;
+        let ticket = state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
-        let panic = unsafe { backend.run(command, state.order.stream(stream.lane))? };
+        let panic = unsafe { backend.run(command, state.order.stream(stream.timeline))? };
         self.note(&mut state, (stream, ticket), uses, code, None, panic)
     }
 
-    /// Has the ledger hear of work that was queued, with its kernel if that can panic, or the place of its `late` error.
+    /// Has the panic tracker hear of work that was queued, with its kernel if that can panic, or the place of its `late` error.
     #[inline]
     fn note<'a>(
         &self,
@@ -156,9 +156,9 @@ impl Engine {
     ) -> Result<()> {
         let is_shared = is_shared(stream, uses.clone());
         let uses = uses.map(|(allocation, access)| allocation.used(access));
-        let origin = state.ledger.origin(stream, state.borrowed(stream));
+        let origin = state.tracker.origin(stream, state.borrowed(stream));
         if self.traits.works_at_once {
-            state.ledger.enter(&Vec::from_iter(uses), origin, panic);
+            state.tracker.enter(&Vec::from_iter(uses), origin, panic);
         } else if code.is_some() || late.is_some() || state.may_be_spoiled() {
             let work = match late {
                 Some(error) => state.outcomes.hosted(error, uses),
@@ -166,24 +166,24 @@ impl Engine {
             };
             state.outcomes.push(ticket, origin, usize::from(code.is_some()), work);
             if is_shared {
-                state.shared_work.mark(&*self.backend, &state.order, stream.lane)?;
+                state.shared_work.mark(&*self.backend, &state.order, stream.timeline)?;
             }
         }
-        if is_shared { state.order.lead_per_thread_work(&*self.backend, stream.lane) } else { Ok(()) }
+        if is_shared { state.order.lead_per_thread_work(&*self.backend, stream.timeline) } else { Ok(()) }
     }
 
     /// Waits for the work so far of one stream, or of all, and gives its next panic.
     pub(crate) fn synchronize(&self, stream: Option<StreamId>) -> Result<()> {
-        self.wait(stream.map(|stream| vec![stream.lane]))?.report_next(stream)
+        self.wait(stream.map(|stream| vec![stream.timeline]))?.report_next(stream)
     }
 
-    /// Waits for the work so far of these lanes, or of all.
-    fn wait(&self, lanes: Option<Vec<Lane>>) -> Result<MutexGuard<'_, State>> {
+    /// Waits for the work so far of these timelines, or of all.
+    fn wait(&self, timelines: Option<Vec<Timeline>>) -> Result<MutexGuard<'_, State>> {
         let state = self.lock();
-        let lanes = lanes.unwrap_or_else(|| state.order.lanes().collect());
-        lanes.iter().try_for_each(|&lane| state.order.join_per_thread_work(&*self.backend, lane))?;
-        let streams = Vec::from_iter(lanes.iter().map(|&it| (state.order.stream(it), state.order.keeper(it))));
-        let marks = Vec::from_iter(lanes.iter().map(|&it| state.order.progress(it).clone()));
+        let timelines = timelines.unwrap_or_else(|| state.order.timelines().collect());
+        timelines.iter().try_for_each(|&timeline| state.order.join_per_thread_work(&*self.backend, timeline))?;
+        let streams = Vec::from_iter(timelines.iter().map(|&it| (state.order.stream(it), state.order.keeper(it))));
+        let marks = Vec::from_iter(timelines.iter().map(|&it| state.order.progress(it).clone()));
         drop(state);
         streams.into_iter().try_for_each(|(stream, _keeper)| self.backend.synchronize(stream))?;
         let mut state = self.lock();
@@ -195,32 +195,32 @@ impl Engine {
 
     /// Locks the engine at a moment when no work conflicts with such an access.
     fn settle(&self, allocation: &Allocation, access: Access) -> Result<MutexGuard<'_, State>> {
-        let busy = self.lock().order.busy_lanes(allocation.slot, access);
+        let busy = self.lock().order.busy_timelines(allocation.slot, access);
         let mut state = self.wait(Some(busy))?;
         // Another thread may have queued more meanwhile.
-        for lane in state.order.busy_lanes(allocation.slot, access) {
-            state.order.finish(&*self.backend, lane)?;
+        for timeline in state.order.busy_timelines(allocation.slot, access) {
+            state.order.finish(&*self.backend, timeline)?;
         }
         state.drain(&*self.backend)?;
         Ok(state)
     }
 
-    pub(crate) fn lanes(&self) -> Vec<Lane> {
-        self.lock().order.lanes().collect()
+    pub(crate) fn timelines(&self) -> Vec<Timeline> {
+        self.lock().order.timelines().collect()
     }
 
-    /// Makes the event stand for the lane's work so far, and gives that.
-    pub(crate) fn record(&self, event: RawEvent, lane: Lane) -> Result<Progress> {
+    /// Makes the event stand for the timeline's work so far, and gives that.
+    pub(crate) fn record(&self, event: RawEvent, timeline: Timeline) -> Result<Progress> {
         let state = self.lock();
-        self.backend.record(event, state.order.stream(lane))?;
-        Ok(state.order.progress(lane).clone())
+        self.backend.record(event, state.order.stream(timeline))?;
+        Ok(state.order.progress(timeline).clone())
     }
 
-    /// Holds back the lane's later work until the event, which stands for `progress`, has passed.
-    pub(crate) fn hold(&self, lane: Lane, event: RawEvent, progress: &Progress) -> Result<()> {
+    /// Holds back the timeline's later work until the event, which stands for `progress`, has passed.
+    pub(crate) fn hold(&self, timeline: Timeline, event: RawEvent, progress: &Progress) -> Result<()> {
         let mut state = self.lock();
-        self.backend.hold(state.order.stream(lane), event)?;
-        state.order.note_wait(lane, progress);
+        self.backend.hold(state.order.stream(timeline), event)?;
+        state.order.note_wait(timeline, progress);
         Ok(())
     }
 
@@ -240,7 +240,7 @@ impl Engine {
 unsafe fn transfer(backend: &dyn Backend, order: &mut Order, mut command: Command) -> Result<()> {
     if !matches!(command, Command::Copy { size: 0, .. }) {
         // SAFETY: the caller's promise.
-        unsafe { backend.run(&mut command, order.stream(Lane::TRANSFER))? };
+        unsafe { backend.run(&mut command, order.stream(Timeline::TRANSFER))? };
     }
-    order.finish(backend, Lane::TRANSFER)
+    order.finish(backend, Timeline::TRANSFER)
 }

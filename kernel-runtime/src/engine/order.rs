@@ -1,12 +1,12 @@
 //! Orders work between streams: a write against all other work on its buffer, and a read against the last write.
 //!
-//! Work is numbered on each lane. An event is recorded only when a buffer changes lane, so one lane pays nothing.
+//! Work is numbered on each timeline. An event is recorded only when a buffer changes timeline, so one timeline pays nothing.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::ledger::Access;
+use super::panic_tracker::Access;
 use crate::{
     Result,
     backend::{Backend, EventPurpose, RawEvent, RawStream},
@@ -14,9 +14,9 @@ use crate::{
 
 /// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Lane(pub(crate) usize);
+pub(crate) struct Timeline(pub(crate) usize);
 
-impl Lane {
+impl Timeline {
     pub(crate) const DEFAULT: Self = Self(0);
     /// For copies that the host waits for, which must not queue up behind other work.
     pub(crate) const TRANSFER: Self = Self(1);
@@ -25,35 +25,35 @@ impl Lane {
 /// What keeps another library's stream alive.
 pub(crate) type Keeper = Arc<dyn Send + Sync>;
 
-/// One lease of a lane.
+/// One lease of a timeline.
 #[derive(Clone, Copy)]
 pub(crate) struct StreamId {
-    pub(crate) lane: Lane,
+    pub(crate) timeline: Timeline,
     lease: u64,
     /// Whether it came from another library. The default stream may be held in both ways at once.
     pub(super) is_borrowed: bool,
 }
 
 /// What all handles of one lease have in common.
-pub(super) type StreamKey = (Lane, u64);
+pub(super) type StreamKey = (Timeline, u64);
 
 impl StreamId {
-    pub(crate) const DEFAULT: Self = Self { lane: Lane::DEFAULT, lease: 0, is_borrowed: false };
-    pub(crate) const TRANSFER: Self = Self { lane: Lane::TRANSFER, lease: 0, is_borrowed: false };
+    pub(crate) const DEFAULT: Self = Self { timeline: Timeline::DEFAULT, lease: 0, is_borrowed: false };
+    pub(crate) const TRANSFER: Self = Self { timeline: Timeline::TRANSFER, lease: 0, is_borrowed: false };
 
     pub(crate) fn as_borrowed(self) -> Self {
         Self { is_borrowed: true, ..self }
     }
 
     pub(super) fn key(self) -> StreamKey {
-        (self.lane, self.lease)
+        (self.timeline, self.lease)
     }
 }
 
-/// One piece of work, by its number on its lane. Number 0 has always ended.
+/// One piece of work, by its number on its timeline. Number 0 has always ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Ticket {
-    lane: Lane,
+    timeline: Timeline,
     number: u64,
 }
 
@@ -63,13 +63,13 @@ impl Ticket {
     const OPEN: u64 = u64::MAX;
 }
 
-/// For each lane, a number of pieces of work. Whatever those depend on is counted too.
+/// For each timeline, a number of pieces of work. Whatever those depend on is counted too.
 #[derive(Clone, Default)]
 pub(crate) struct Progress(Vec<u64>);
 
 impl Progress {
     fn covers(&self, ticket: Ticket) -> bool {
-        ticket.number <= self.0.get(ticket.lane.0).copied().unwrap_or(0)
+        ticket.number <= self.0.get(ticket.timeline.0).copied().unwrap_or(0)
     }
 
     /// Becomes a copy of `other`, in the memory that it has.
@@ -83,7 +83,7 @@ impl Progress {
     }
 }
 
-struct LaneState {
+struct TimelineState {
     stream: RawStream,
     event: RawEvent,
     /// What its next piece of work comes after.
@@ -94,12 +94,12 @@ struct LaneState {
     keeper: Option<Keeper>,
 }
 
-impl LaneState {
+impl TimelineState {
     #[inline]
-    fn next_ticket(&mut self, itself: Lane) -> Ticket {
+    fn next_ticket(&mut self, itself: Timeline) -> Ticket {
         let number = &mut self.follows.0[itself.0];
         *number += 1;
-        Ticket { lane: itself, number: *number }
+        Ticket { timeline: itself, number: *number }
     }
 }
 
@@ -109,17 +109,17 @@ pub(crate) struct Slot(usize);
 
 struct History {
     write: Ticket,
-    /// The last on each lane, since the write.
+    /// The last on each timeline, since the write.
     reads: SmallVec<[Ticket; 4]>,
-    last: Lane,
+    last: Timeline,
 }
 
 impl History {
     /// Numbers the open tickets that conflict with such an access.
-    fn close(&mut self, access: Access, lanes: &mut [LaneState]) {
+    fn close(&mut self, access: Access, timelines: &mut [TimelineState]) {
         let tickets = self.reads.iter_mut().filter(|_| access == Access::Write).chain([&mut self.write]);
         for ticket in tickets.filter(|ticket| ticket.number == Ticket::OPEN) {
-            *ticket = lanes[ticket.lane.0].next_ticket(ticket.lane);
+            *ticket = timelines[ticket.timeline.0].next_ticket(ticket.timeline);
         }
     }
 
@@ -130,108 +130,123 @@ impl History {
 
 #[derive(Default)]
 pub(crate) struct Order {
-    lanes: Vec<LaneState>,
+    timelines: Vec<TimelineState>,
     ended: Progress,
     histories: Vec<History>,
     vacant: Vec<Slot>,
-    /// Whether the default lane stands for another library's work on the per-thread default streams.
+    /// Whether the default timeline stands for another library's work on the per-thread default streams.
     pub(super) has_per_thread_work: bool,
 }
 
 impl Order {
     pub(crate) fn new(backend: &dyn Backend) -> Result<Self> {
         let mut order = Self::default();
-        order.add_lane(backend, backend.default_stream())?;
-        order.add_lane(backend, backend.new_stream()?)?;
+        order.add_timeline(backend, backend.default_stream())?;
+        order.add_timeline(backend, backend.new_stream()?)?;
         Ok(order)
     }
 
-    fn add_lane(&mut self, backend: &dyn Backend, stream: RawStream) -> Result<StreamId> {
-        let (event, lane) = (backend.new_event(EventPurpose::Ordering)?, Lane(self.lanes.len()));
-        self.lanes.push(LaneState { stream, event, follows: Progress::default(), lease: 0, holders: 1, keeper: None });
+    fn add_timeline(&mut self, backend: &dyn Backend, stream: RawStream) -> Result<StreamId> {
+        let (event, timeline) = (backend.new_event(EventPurpose::Ordering)?, Timeline(self.timelines.len()));
+        self.timelines.push(TimelineState {
+            stream,
+            event,
+            follows: Progress::default(),
+            lease: 0,
+            holders: 1,
+            keeper: None,
+        });
         // Now, so that launches never have to.
-        for progress in self.lanes.iter_mut().map(|lane| &mut lane.follows).chain([&mut self.ended]) {
-            progress.0.resize(lane.0 + 1, 0);
+        for progress in self.timelines.iter_mut().map(|timeline| &mut timeline.follows).chain([&mut self.ended]) {
+            progress.0.resize(timeline.0 + 1, 0);
         }
-        Ok(self.id(lane))
+        Ok(self.id(timeline))
     }
 
     pub(crate) fn lease(&mut self, backend: &dyn Backend) -> Result<StreamId> {
-        match self.lease_vacant(backend, |lane| lane.keeper.is_none())? {
+        match self.lease_vacant(backend, |timeline| timeline.keeper.is_none())? {
             Some(id) => Ok(id),
-            None => self.add_lane(backend, backend.new_stream()?),
+            None => self.add_timeline(backend, backend.new_stream()?),
         }
     }
 
-    /// Leases a lane for another library's stream. Also gives a keeper that is no longer needed.
+    /// Leases a timeline for another library's stream. Also gives a keeper that is no longer needed.
     pub(crate) fn adopt(
         &mut self,
         backend: &dyn Backend,
         stream: RawStream,
         keeper: Keeper,
     ) -> Result<(StreamId, Option<Keeper>)> {
-        if let Some(lane) = self.lanes().find(|&lane| self.stream(lane) == stream) {
-            return Ok((self.retain(lane), None));
+        if let Some(timeline) = self.timelines().find(|&timeline| self.stream(timeline) == stream) {
+            return Ok((self.retain(timeline), None));
         }
-        let id = match self.lease_vacant(backend, |lane| lane.keeper.is_some())? {
+        let id = match self.lease_vacant(backend, |timeline| timeline.keeper.is_some())? {
             Some(id) => id,
-            None => self.add_lane(backend, stream)?,
+            None => self.add_timeline(backend, stream)?,
         };
-        let lane = &mut self.lanes[id.lane.0];
-        lane.stream = stream;
-        Ok((id, lane.keeper.replace(keeper)))
+        let timeline = &mut self.timelines[id.timeline.0];
+        timeline.stream = stream;
+        Ok((id, timeline.keeper.replace(keeper)))
     }
 
-    fn lease_vacant(&mut self, backend: &dyn Backend, suits: impl Fn(&LaneState) -> bool) -> Result<Option<StreamId>> {
-        for (index, lane) in self.lanes.iter_mut().enumerate() {
-            if lane.holders == 0 && suits(lane) && backend.is_idle(lane.stream)? {
-                lane.lease += 1;
-                return Ok(Some(self.retain(Lane(index))));
+    fn lease_vacant(
+        &mut self,
+        backend: &dyn Backend,
+        suits: impl Fn(&TimelineState) -> bool,
+    ) -> Result<Option<StreamId>> {
+        for (index, timeline) in self.timelines.iter_mut().enumerate() {
+            if timeline.holders == 0 && suits(timeline) && backend.is_idle(timeline.stream)? {
+                timeline.lease += 1;
+                return Ok(Some(self.retain(Timeline(index))));
             }
         }
         Ok(None)
     }
 
-    /// The lane that is leased for this stream, if one is.
-    pub(crate) fn leased_for(&self, stream: RawStream) -> Option<Lane> {
-        self.lanes.iter().position(|lane| lane.stream == stream && lane.holders > 0).map(Lane)
+    /// The timeline that is leased for this stream, if one is.
+    pub(crate) fn leased_for(&self, stream: RawStream) -> Option<Timeline> {
+        self.timelines.iter().position(|timeline| timeline.stream == stream && timeline.holders > 0).map(Timeline)
     }
 
-    /// Adds a holder to the lane's latest lease.
-    pub(crate) fn retain(&mut self, lane: Lane) -> StreamId {
-        self.lanes[lane.0].holders += 1;
-        self.id(lane)
+    /// Adds a holder to the timeline's latest lease.
+    pub(crate) fn retain(&mut self, timeline: Timeline) -> StreamId {
+        self.timelines[timeline.0].holders += 1;
+        self.id(timeline)
     }
 
-    fn id(&self, lane: Lane) -> StreamId {
-        StreamId { lane, lease: self.lanes[lane.0].lease, is_borrowed: self.lanes[lane.0].keeper.is_some() }
+    fn id(&self, timeline: Timeline) -> StreamId {
+        StreamId {
+            timeline,
+            lease: self.timelines[timeline.0].lease,
+            is_borrowed: self.timelines[timeline.0].keeper.is_some(),
+        }
     }
 
-    pub(crate) fn release(&mut self, lane: Lane) {
-        self.lanes[lane.0].holders -= 1;
+    pub(crate) fn release(&mut self, timeline: Timeline) {
+        self.timelines[timeline.0].holders -= 1;
     }
 
-    pub(crate) fn lanes(&self) -> impl Iterator<Item = Lane> + use<> {
-        (0..self.lanes.len()).map(Lane)
+    pub(crate) fn timelines(&self) -> impl Iterator<Item = Timeline> + use<> {
+        (0..self.timelines.len()).map(Timeline)
     }
 
-    pub(crate) fn stream(&self, lane: Lane) -> RawStream {
-        self.lanes[lane.0].stream
+    pub(crate) fn stream(&self, timeline: Timeline) -> RawStream {
+        self.timelines[timeline.0].stream
     }
 
     /// A stream may be used without the engine's lock only while this is held.
-    pub(crate) fn keeper(&self, lane: Lane) -> Option<Keeper> {
-        self.lanes[lane.0].keeper.clone()
+    pub(crate) fn keeper(&self, timeline: Timeline) -> Option<Keeper> {
+        self.timelines[timeline.0].keeper.clone()
     }
 
-    /// The lane's work so far.
-    pub(crate) fn progress(&self, lane: Lane) -> &Progress {
-        &self.lanes[lane.0].follows
+    /// The timeline's work so far.
+    pub(crate) fn progress(&self, timeline: Timeline) -> &Progress {
+        &self.timelines[timeline.0].follows
     }
 
-    /// A buffer that the lane's work so far has made.
-    pub(crate) fn add_buffer(&mut self, lane: Lane) -> Slot {
-        let history = History { write: self.next_ticket(lane), reads: SmallVec::new(), last: lane };
+    /// A buffer that the timeline's work so far has made.
+    pub(crate) fn add_buffer(&mut self, timeline: Timeline) -> Slot {
+        let history = History { write: self.next_ticket(timeline), reads: SmallVec::new(), last: timeline };
         let Some(slot) = self.vacant.pop() else {
             self.histories.push(history);
             return Slot(self.histories.len() - 1);
@@ -247,47 +262,54 @@ impl Order {
     /// The stream on which work on the buffer is least likely to wait.
     pub(crate) fn home(&self, slot: Slot) -> StreamId {
         match self.histories[slot.0].last {
-            lane if lane == Lane::TRANSFER || self.lanes[lane.0].holders == 0 => StreamId::DEFAULT,
-            lane => self.id(lane),
+            timeline if timeline == Timeline::TRANSFER || self.timelines[timeline.0].holders == 0 => StreamId::DEFAULT,
+            timeline => self.id(timeline),
         }
     }
 
-    pub(crate) fn last_lane(&self, slot: Slot) -> Lane {
+    pub(crate) fn last_timeline(&self, slot: Slot) -> Timeline {
         self.histories[slot.0].last
     }
 
-    /// The lanes whose work may still conflict with such an access.
-    pub(crate) fn busy_lanes(&mut self, slot: Slot, access: Access) -> Vec<Lane> {
-        self.histories[slot.0].close(access, &mut self.lanes);
-        self.histories[slot.0].conflicts(access).filter(|&it| !self.has_ended(it)).map(|ticket| ticket.lane).collect()
+    /// The timelines whose work may still conflict with such an access.
+    pub(crate) fn busy_timelines(&mut self, slot: Slot, access: Access) -> Vec<Timeline> {
+        self.histories[slot.0].close(access, &mut self.timelines);
+        self.histories[slot.0]
+            .conflicts(access)
+            .filter(|&it| !self.has_ended(it))
+            .map(|ticket| ticket.timeline)
+            .collect()
     }
 
-    /// Makes the lane's next piece of work wait for whatever conflicts with it.
+    /// Makes the timeline's next piece of work wait for whatever conflicts with it.
     #[inline]
     pub(crate) fn admit(
         &mut self,
         backend: &dyn Backend,
-        lane: Lane,
+        timeline: Timeline,
         uses: impl Iterator<Item = (Slot, Access)> + Clone,
     ) -> Result<Ticket> {
         for (slot, access) in uses.clone() {
-            while let Some(earlier) = self.unordered(slot, access, lane) {
+            while let Some(earlier) = self.unordered(slot, access, timeline) {
                 if earlier.number == Ticket::OPEN {
-                    self.histories[slot.0].close(access, &mut self.lanes);
+                    self.histories[slot.0].close(access, &mut self.timelines);
                     continue;
                 }
-                let LaneState { stream, event, .. } = self.lanes[earlier.lane.0];
+                let TimelineState { stream, event, .. } = self.timelines[earlier.timeline.0];
                 backend.record(event, stream)?;
-                backend.hold(self.stream(lane), event)?;
-                let [waiting, awaited] = self.lanes.get_disjoint_mut([lane.0, earlier.lane.0]).expect("they differ");
+                backend.hold(self.stream(timeline), event)?;
+                let [waiting, awaited] =
+                    self.timelines.get_disjoint_mut([timeline.0, earlier.timeline.0]).expect("they differ");
                 waiting.follows.include(&awaited.follows);
             }
         }
-        let ticket = self.next_ticket(lane);
+        let ticket = self.next_ticket(timeline);
         for (slot, access) in uses {
             let history = &mut self.histories[slot.0];
-            history.last = lane;
-            history.reads.retain(|read| access == Access::Read && (read.lane != lane || read.number == Ticket::OPEN));
+            history.last = timeline;
+            history
+                .reads
+                .retain(|read| access == Access::Read && (read.timeline != timeline || read.number == Ticket::OPEN));
             match access {
                 Access::Read => history.reads.push(ticket),
                 Access::Write => history.write = ticket,
@@ -296,10 +318,10 @@ impl Order {
         Ok(ticket)
     }
 
-    /// Makes an access that was just admitted stand for whatever the lane is given until the next that conflicts with it.
-    pub(crate) fn keep_open(&mut self, slot: Slot, access: Access, lane: Lane) {
-        let (history, open) = (&mut self.histories[slot.0], Ticket { lane, number: Ticket::OPEN });
-        history.reads.retain(|read| read.lane != lane);
+    /// Makes an access that was just admitted stand for whatever the timeline is given until the next that conflicts with it.
+    pub(crate) fn keep_open(&mut self, slot: Slot, access: Access, timeline: Timeline) {
+        let (history, open) = (&mut self.histories[slot.0], Ticket { timeline, number: Ticket::OPEN });
+        history.reads.retain(|read| read.timeline != timeline);
         match access {
             Access::Read => history.reads.push(open),
             Access::Write => history.write = open,
@@ -307,46 +329,48 @@ impl Order {
     }
 
     #[inline]
-    fn unordered(&self, slot: Slot, access: Access, lane: Lane) -> Option<Ticket> {
-        self.histories[slot.0].conflicts(access).find(|&it| !self.progress(lane).covers(it) && !self.has_ended(it))
+    fn unordered(&self, slot: Slot, access: Access, timeline: Timeline) -> Option<Ticket> {
+        self.histories[slot.0].conflicts(access).find(|&it| !self.progress(timeline).covers(it) && !self.has_ended(it))
     }
 
     #[inline]
-    fn next_ticket(&mut self, lane: Lane) -> Ticket {
-        self.lanes[lane.0].next_ticket(lane)
+    fn next_ticket(&mut self, timeline: Timeline) -> Ticket {
+        self.timelines[timeline.0].next_ticket(timeline)
     }
 
-    /// Notes that the lane has been made to wait for this.
-    pub(crate) fn note_wait(&mut self, lane: Lane, progress: &Progress) {
-        self.lanes[lane.0].follows.include(progress);
+    /// Notes that the timeline has been made to wait for this.
+    pub(crate) fn note_wait(&mut self, timeline: Timeline, progress: &Progress) {
+        self.timelines[timeline.0].follows.include(progress);
     }
 
     pub(crate) fn note_ended(&mut self, progress: &Progress) {
         self.ended.include(progress);
     }
 
-    /// Notes that the lane's work has ended, if it has.
-    pub(super) fn poll(&mut self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        if !self.has_all_ended(self.progress(lane)) && backend.is_idle(self.stream(lane))? {
-            self.ended.include(&self.lanes[lane.0].follows);
+    /// Notes that the timeline's work has ended, if it has.
+    pub(super) fn poll(&mut self, backend: &dyn Backend, timeline: Timeline) -> Result<()> {
+        if !self.has_all_ended(self.progress(timeline)) && backend.is_idle(self.stream(timeline))? {
+            self.ended.include(&self.timelines[timeline.0].follows);
         }
         Ok(())
     }
 
-    /// Gives the event that other streams wait for to follow this lane.
-    pub(super) fn event(&self, lane: Lane) -> RawEvent {
-        self.lanes[lane.0].event
+    /// Gives the event that other streams wait for to follow this timeline.
+    pub(super) fn event(&self, timeline: Timeline) -> RawEvent {
+        self.timelines[timeline.0].event
     }
 
     pub(super) fn has_all_ended(&self, progress: &Progress) -> bool {
-        (0..).zip(&progress.0).all(|(lane, &number)| self.has_ended(Ticket { lane: Lane(lane), number }))
+        (0..)
+            .zip(&progress.0)
+            .all(|(timeline, &number)| self.has_ended(Ticket { timeline: Timeline(timeline), number }))
     }
 
-    /// Waits for the lane's work.
-    pub(crate) fn finish(&mut self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        self.join_per_thread_work(backend, lane)?;
-        backend.synchronize(self.stream(lane))?;
-        self.ended.include(&self.lanes[lane.0].follows);
+    /// Waits for the timeline's work.
+    pub(crate) fn finish(&mut self, backend: &dyn Backend, timeline: Timeline) -> Result<()> {
+        self.join_per_thread_work(backend, timeline)?;
+        backend.synchronize(self.stream(timeline))?;
+        self.ended.include(&self.timelines[timeline.0].follows);
         Ok(())
     }
 

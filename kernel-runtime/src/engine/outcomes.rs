@@ -1,4 +1,4 @@
-//! The work that the ledger has yet to hear of, and its panic records.
+//! The work that the panic tracker has yet to hear of, and its panic records.
 //!
 //! A launch costs no copy, fill or allocation. It is handed the next of many zeroed records in the device's memory, and
 //! those are read back together when the host waits anyway, or when they run out.
@@ -9,8 +9,8 @@ use std::{
 };
 
 use super::{
-    ledger::{BufferId, Ledger, Origin, Use},
-    order::{Lane, Order, Ticket},
+    order::{Order, Ticket, Timeline},
+    panic_tracker::{BufferId, Origin, PanicTracker, Use},
 };
 use crate::{
     Error, Result,
@@ -53,7 +53,7 @@ pub(super) enum Work {
 /// delivered as a panic is.
 pub(crate) type LateError = Arc<OnceLock<Error>>;
 
-/// One command of a graph, as the ledger sees it.
+/// One command of a graph, as the panic tracker sees it.
 #[derive(Clone)]
 pub(crate) struct Step {
     /// If it can panic.
@@ -85,9 +85,9 @@ impl Record {
 impl Outcomes {
     /// With room for at least this many records.
     pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
-        let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Lane::TRANSFER));
+        let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Timeline::TRANSFER));
         let records = backend.allocate(count * size_of::<Record>(), Place::Device, Contents::Zeros, stream)?;
-        order.finish(backend, Lane::TRANSFER)?;
+        order.finish(backend, Timeline::TRANSFER)?;
         let (entries, uses) = (Vec::with_capacity(CAPACITY), Vec::with_capacity(16 * CAPACITY));
         Ok(Self { entries, uses, records, taken: 0, fetched: vec![Record::default(); count], is_dirty: false })
     }
@@ -109,25 +109,31 @@ impl Outcomes {
         count: usize,
         backend: &dyn Backend,
         order: &mut Order,
-        ledger: &mut Ledger,
+        tracker: &mut PanicTracker,
     ) -> Result<Address> {
         let is_crowded = self.entries.len() >= CAPACITY || self.uses.len() >= 15 * CAPACITY;
         if is_crowded || self.taken + count >= self.fetched.len() {
-            self.make_room(count, backend, order, ledger)?;
+            self.make_room(count, backend, order, tracker)?;
         }
         // Work that needs none may still read one, so it gets the last, which no other stream's panic can write.
         Ok(self.address(if count == 0 { self.fetched.len() - 1 } else { self.taken }))
     }
 
     #[cold]
-    fn make_room(&mut self, count: usize, backend: &dyn Backend, order: &mut Order, ledger: &mut Ledger) -> Result<()> {
-        order.lanes().try_for_each(|lane| order.finish(backend, lane))?;
-        self.drain(backend, order, ledger)?;
+    fn make_room(
+        &mut self,
+        count: usize,
+        backend: &dyn Backend,
+        order: &mut Order,
+        tracker: &mut PanicTracker,
+    ) -> Result<()> {
+        order.timelines().try_for_each(|timeline| order.finish(backend, timeline))?;
+        self.drain(backend, order, tracker)?;
         if count >= self.fetched.len() {
             let old = std::mem::replace(self, Self::new(backend, order, count)?);
             let size = size_of_val(old.fetched.as_slice());
             // SAFETY: all work has ended.
-            unsafe { backend.free(old.records, size, Place::Device, order.stream(Lane::TRANSFER))? };
+            unsafe { backend.free(old.records, size, Place::Device, order.stream(Timeline::TRANSFER))? };
         }
         Ok(())
     }
@@ -156,8 +162,8 @@ impl Outcomes {
         self.taken += records;
     }
 
-    /// Enters in the ledger whatever is known to have ended.
-    pub(super) fn drain(&mut self, backend: &dyn Backend, order: &mut Order, ledger: &mut Ledger) -> Result<()> {
+    /// Enters in the panic tracker whatever is known to have ended.
+    pub(super) fn drain(&mut self, backend: &dyn Backend, order: &mut Order, tracker: &mut PanicTracker) -> Result<()> {
         let ended = self.entries.iter().filter(|entry| order.has_ended(entry.ticket) && !entry.records.is_empty());
         if let Some(span) = ended.map(|entry| entry.records.clone()).reduce(|first, last| first.start..last.end) {
             let (from, to) = (self.address(span.start), &mut self.fetched[span]);
@@ -169,13 +175,13 @@ impl Outcomes {
             let mut records = self.fetched[records].iter();
             self.is_dirty |= records.clone().any(|record| record.claimed != 0);
             let mut enter = |code: Option<&KernelCode>, uses| {
-                ledger.enter(uses, origin, code.and_then(|code| records.next()?.panic(code)));
+                tracker.enter(uses, origin, code.and_then(|code| records.next()?.panic(code)));
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
-                Work::Hosted(error, uses) => ledger.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
+                Work::Hosted(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
                 Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
-                Work::Free(buffer) => ledger.forget(*buffer),
+                Work::Free(buffer) => tracker.forget(*buffer),
             }
         }
         if self.entries.is_empty() {
@@ -187,7 +193,7 @@ impl Outcomes {
             }
             (self.taken, self.is_dirty) = (0, false);
             self.uses.clear();
-            ledger.tidy();
+            tracker.tidy();
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use crate::{Error, fork::Generation};
+use crate::{Error, engine::fork::Generation};
 
 /// A panic's place in the order of launches.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use std::{cell::RefCell, ptr, thread};
 
 use super::{
     Engine,
-    order::{Lane, Order},
+    order::{Order, Timeline},
 };
 use crate::{
     Result,
@@ -58,21 +58,21 @@ impl Engine {
 }
 
 impl Order {
-    /// Has the lane follow the per-thread work that it stands for.
-    pub(super) fn join_per_thread_work(&self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        self.hand_over(backend, lane, PER_THREAD, self.stream(lane))
+    /// Has the timeline follow the per-thread work that it stands for.
+    pub(super) fn join_per_thread_work(&self, backend: &dyn Backend, timeline: Timeline) -> Result<()> {
+        self.hand_over(backend, timeline, PER_THREAD, self.stream(timeline))
     }
 
-    /// Has a wait for this thread's own default stream include the lane's work so far.
-    pub(super) fn lead_per_thread_work(&self, backend: &dyn Backend, lane: Lane) -> Result<()> {
-        self.hand_over(backend, lane, self.stream(lane), PER_THREAD)
+    /// Has a wait for this thread's own default stream include the timeline's work so far.
+    pub(super) fn lead_per_thread_work(&self, backend: &dyn Backend, timeline: Timeline) -> Result<()> {
+        self.hand_over(backend, timeline, self.stream(timeline), PER_THREAD)
     }
 
-    fn hand_over(&self, backend: &dyn Backend, lane: Lane, from: RawStream, to: RawStream) -> Result<()> {
-        if !self.has_per_thread_work || lane != Lane::DEFAULT {
+    fn hand_over(&self, backend: &dyn Backend, timeline: Timeline, from: RawStream, to: RawStream) -> Result<()> {
+        if !self.has_per_thread_work || timeline != Timeline::DEFAULT {
             return Ok(());
         }
-        backend.record(self.event(lane), from)?;
-        backend.hold(to, self.event(lane))
+        backend.record(self.event(timeline), from)?;
+        backend.hold(to, self.event(timeline))
     }
 }

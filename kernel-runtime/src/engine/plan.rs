@@ -3,7 +3,7 @@
 use std::{alloc::Layout, collections::BTreeMap, sync::Arc};
 
 use super::{
-    Access, Allocation, Lane, StreamId,
+    Access, Allocation, StreamId, Timeline,
     outcomes::{Record, Step, Work},
     shared_work::is_shared,
 };
@@ -39,7 +39,7 @@ impl Plan {
     pub(crate) unsafe fn new(device: &Device, commands: Vec<Recorded>) -> Result<Self> {
         for Recorded { uses, .. } in &commands {
             uses.iter().try_for_each(|(allocation, _)| allocation.check_keepable("a graph"))?;
-            super::guests::check_apart(uses.iter().map(|(allocation, access)| (&**allocation, *access)))?;
+            super::external::check_apart(uses.iter().map(|(allocation, access)| (&**allocation, *access)))?;
         }
         let step = |Recorded { command, uses }: &Recorded| Step {
             code: command.fallible_code(),
@@ -48,7 +48,7 @@ impl Plan {
         let steps: Arc<[_]> = commands.iter().map(step).collect();
         let record_count = steps.iter().filter(|step| step.code.is_some()).count();
         let layout = Layout::array::<Record>(record_count + 1).expect("the commands took more room");
-        let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Lane::TRANSFER)?;
+        let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Timeline::TRANSFER)?;
 
         let mut uses = BTreeMap::new();
         let own = (records.clone(), Access::Write);
@@ -84,14 +84,14 @@ impl Plan {
         }
         let to = state.reserve(self.record_count, backend)?;
         let ticket =
-            state.order.admit(backend, stream.lane, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
-        let (raw, borrowed) = (state.order.stream(stream.lane), state.borrowed(stream));
-        let origin = state.ledger.origin(stream, borrowed);
+            state.order.admit(backend, stream.timeline, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
+        let (raw, borrowed) = (state.order.stream(stream.timeline), state.borrowed(stream));
+        let origin = state.tracker.origin(stream, borrowed);
         let Some(graph) = self.graph else {
             for (Recorded { command, .. }, step) in self.commands.iter().zip(&*self.steps) {
                 // SAFETY: `new` vouched for it, and nothing else runs while the engine is locked.
                 let panic = unsafe { backend.run(&mut command.clone(), raw)? };
-                state.ledger.enter(&step.uses, origin, panic);
+                state.tracker.enter(&step.uses, origin, panic);
             }
             return Ok(());
         };
@@ -108,7 +108,7 @@ impl Plan {
             state.outcomes.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
             if is_shared {
                 let state = &mut *state;
-                state.shared_work.mark(backend, &state.order, stream.lane)?;
+                state.shared_work.mark(backend, &state.order, stream.timeline)?;
             }
         }
         Ok(())

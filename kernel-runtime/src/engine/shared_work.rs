@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::{
     Access, Allocation, State, StreamId,
-    order::{Lane, Order, Progress},
+    order::{Order, Progress, Timeline},
 };
 use crate::{
     Result,
@@ -17,8 +17,8 @@ use crate::{
 /// An event after each piece of shared work that may yet have a panic to report.
 #[derive(Default)]
 pub(super) struct SharedWork {
-    /// The marks of each lane, oldest first.
-    lanes: Vec<VecDeque<Mark>>,
+    /// The marks of each timeline, oldest first.
+    timelines: Vec<VecDeque<Mark>>,
     spare: Vec<Mark>,
 }
 
@@ -29,23 +29,23 @@ struct Mark {
 }
 
 impl SharedWork {
-    /// Records an event after the lane's work so far.
-    pub(super) fn mark(&mut self, backend: &dyn Backend, order: &Order, lane: Lane) -> Result<()> {
+    /// Records an event after the timeline's work so far.
+    pub(super) fn mark(&mut self, backend: &dyn Backend, order: &Order, timeline: Timeline) -> Result<()> {
         let mut mark = match self.spare.pop() {
             Some(mark) => mark,
             None => Mark { event: backend.new_event(EventPurpose::Ordering)?, progress: Progress::default() },
         };
-        backend.record(mark.event, order.stream(lane)).inspect_err(|_| backend.drop_event(mark.event))?;
-        mark.progress.copy_from(order.progress(lane));
-        self.lanes.resize_with(self.lanes.len().max(lane.0 + 1), VecDeque::new);
-        self.lanes[lane.0].push_back(mark);
+        backend.record(mark.event, order.stream(timeline)).inspect_err(|_| backend.drop_event(mark.event))?;
+        mark.progress.copy_from(order.progress(timeline));
+        self.timelines.resize_with(self.timelines.len().max(timeline.0 + 1), VecDeque::new);
+        self.timelines[timeline.0].push_back(mark);
         Ok(())
     }
 
     /// Tells `order` of the marks that have passed. Gives whether any of them was news.
     fn poll(&mut self, backend: &dyn Backend, order: &mut Order) -> Result<bool> {
         let mut has_news = false;
-        for marks in &mut self.lanes {
+        for marks in &mut self.timelines {
             while let Some(mark) = marks.front() {
                 if !order.has_all_ended(&mark.progress) {
                     if !backend.has_passed(mark.event)? {
@@ -71,13 +71,13 @@ impl State {
     /// Gives the stream's handle, if it is another library's.
     #[inline]
     pub(super) fn borrowed(&self, stream: StreamId) -> Option<RawStream> {
-        stream.is_borrowed.then(|| self.order.stream(stream.lane))
+        stream.is_borrowed.then(|| self.order.stream(stream.timeline))
     }
 
-    /// Enters in the ledger the shared work that has ended.
+    /// Enters in the panic tracker the shared work that has ended.
     pub(super) fn poll_shared(&mut self, backend: &dyn Backend, stream: StreamId) -> Result<()> {
         // Asking about an event would spoil a capture.
-        backend.refuse_capture(self.order.stream(stream.lane))?;
+        backend.refuse_capture(self.order.stream(stream.timeline))?;
         if self.shared_work.poll(backend, &mut self.order)? { self.drain(backend) } else { Ok(()) }
     }
 
@@ -89,10 +89,10 @@ impl State {
         uses: impl Iterator<Item = (&'a Allocation, Access)>,
     ) -> Result<()> {
         self.poll_shared(backend, stream)?;
-        self.ledger.report_shared(self.borrowed(stream))?;
+        self.tracker.report_shared(self.borrowed(stream))?;
         for (allocation, _) in uses.filter(|(allocation, _)| allocation.shared_on().is_some()) {
-            self.ledger.report_shared(allocation.shared_on())?;
-            self.ledger.check_unreported(allocation.id)?;
+            self.tracker.report_shared(allocation.shared_on())?;
+            self.tracker.check_unreported(allocation.id)?;
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ const fn code(ptx: &'static [embedded::Ptx], gcn: &'static [embedded::Gcn]) -> e
         proven: &[],
         tuned: &[],
         lockstep_waits: &[],
-        watched: Watched::new(b"", ""),
+        bytecode: Bytecode::new(b"", ""),
         modules: Modules::new(),
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     passes::{Variants, provenance::Origin, target},
 };
 
-/// An expression of type `Watched`.
+/// An expression of type `Bytecode`.
 pub(super) fn code(variants: &Variants) -> String {
     let kernel = &*target::specialise(&variants.watched, None).expect("only AMD refuses anything");
     let Writer { mut code, places, .. } = Writer::write(kernel);
@@ -43,7 +43,7 @@ pub(super) fn code(variants: &Variants) -> String {
         variants: variants.iter().skip(variants.tuned.len()).map(|(_, kernel)| sites(kernel)).collect(),
     };
     let places: String = places.into_iter().map(|at| blank(at) + "\\0").collect();
-    format!("Watched::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())
+    format!("Bytecode::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())
 }
 
 /// Until [`registers::assign`], each value has a register of its own.

@@ -1,0 +1,261 @@
+//! The CPU as a device. It runs the Rust that the compiler wrote for a kernel, or else the sanitizer, and a launch has
+//! ended when it returns.
+
+mod block;
+mod interleave;
+pub(crate) mod ops;
+mod rows;
+mod workers;
+
+use std::{
+    alloc::{self, Layout},
+    fmt, ptr, slice,
+    sync::{Mutex, OnceLock},
+    time::{Duration, Instant},
+};
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+#[cfg(unix)]
+pub(crate) use self::workers::PoolLock;
+pub(crate) use self::workers::{Scratch, position, worker_count};
+pub use self::{
+    block::{Block, Thread},
+    interleave::task,
+    rows::{same_order, up_to},
+};
+use crate::{
+    Error, MemoryUse, Resources, Result,
+    backend::{sanitizer, *},
+    code::{KernelCode, Version},
+    engine::Engine,
+    error::{Cause, Refusal},
+    grid::{BlockFit, MAX_THREADS},
+};
+
+/// One variant of a kernel, for the CPU.
+pub struct CpuCode {
+    /// Runs all threads of one block. It is sound under the terms of a launch.
+    pub run: unsafe fn(&Block<'_>),
+    /// The memory of a block.
+    pub shared: Footprint,
+    /// The memory of a thread, which is not on the stack because it may be large.
+    pub local: Footprint,
+    /// Whether a block's threads take turns, so that all of them are alive at once.
+    pub interleaved: bool,
+    /// Whether it cannot tell several blocks along x from one wide one.
+    pub spans_blocks: bool,
+    /// Where its barriers and warp operations are, as `file:line:column`.
+    pub waits: &'static [&'static str],
+}
+
+/// Room for a kernel's variables.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    /// In bytes, and a multiple of `align`.
+    pub size: usize,
+    /// In bytes.
+    pub align: usize,
+}
+
+const WARP_SIZE: usize = 32;
+
+/// The limits are a large GPU's, so that a program meets the same ones on both.
+const TRAITS: Traits = Traits {
+    alignment: 1,
+    warp_size: WARP_SIZE as u32,
+    architecture: None,
+    // Each block of a cooperative launch takes one of the host's threads.
+    multiprocessors: 1024,
+    threads_per_multiprocessor: 1,
+    shared_per_block: 227 << 10,
+    works_at_once: true,
+};
+
+struct Cpu {
+    mode: Mode,
+    traits: Traits,
+}
+
+/// How kernels are run. Each way is a device of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    Native,
+    Sanitizer,
+    /// With 64 lanes in a warp.
+    WideSanitizer,
+}
+
+pub(crate) fn open(mode: Mode) -> &'static Engine {
+    static ENGINES: [OnceLock<&Engine>; 3] = [const { OnceLock::new() }; 3];
+    ENGINES[mode as usize].get_or_init(|| {
+        let traits = if let Mode::WideSanitizer = mode { Traits { warp_size: 64, ..TRAITS } } else { TRAITS };
+        Engine::start(Cpu { mode, traits }).expect("the host has room for the engine")
+    })
+}
+
+/// An event is the address of one of these.
+type Moment = Mutex<Instant>;
+
+impl Backend for Cpu {
+    fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    fn memory_use(&self) -> Result<MemoryUse> {
+        let system =
+            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
+        Ok(MemoryUse { free: system.available_memory() as usize, total: system.total_memory() as usize })
+    }
+
+    fn default_stream(&self) -> RawStream {
+        RawStream(0)
+    }
+
+    fn new_stream(&self) -> Result<RawStream> {
+        Ok(RawStream(0))
+    }
+
+    fn is_idle(&self, _: RawStream) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn synchronize(&self, _: RawStream) -> Result<()> {
+        Ok(())
+    }
+
+    fn new_event(&self, _: EventPurpose) -> Result<RawEvent> {
+        Ok(RawEvent(Box::into_raw(Box::new(Moment::new(Instant::now()))).expose_provenance()))
+    }
+
+    fn drop_event(&self, event: RawEvent) {
+        // SAFETY: `new_event` made it, and this is its last use.
+        drop(unsafe { Box::from_raw(pointer(event.0 as Address).cast::<Moment>()) });
+    }
+
+    fn record(&self, event: RawEvent, _: RawStream) -> Result<()> {
+        *lock(moment(&event)) = Instant::now();
+        Ok(())
+    }
+
+    fn hold(&self, _: RawStream, _: RawEvent) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_passed(&self, _: RawEvent) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn wait_for(&self, _: RawEvent) -> Result<()> {
+        Ok(())
+    }
+
+    fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
+        let [start, end] = [start, end].map(|event| *lock(moment(&event)));
+        Ok(end.saturating_duration_since(start))
+    }
+
+    fn allocate(&self, size: usize, _: Place, contents: Contents, _: RawStream) -> Result<Address> {
+        allocate(size, contents)
+    }
+
+    unsafe fn free(&self, address: Address, size: usize, _: Place, _: RawStream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { free(address, size) };
+        Ok(())
+    }
+
+    fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
+        let shared = cpu_code(code, Version::Checked)?.shared.size;
+        // What a GPU chooses for most kernels.
+        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, warp: self.traits.warp_size, most_if_tuned: &[], shared })
+    }
+
+    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
+        let CpuCode { shared, local, .. } = cpu_code(code, version)?;
+        Ok(Resources { registers: 0, shared_memory: shared.size, local_memory: local.size, max_threads: MAX_THREADS })
+    }
+
+    fn blocks_held(&self, _: &'static KernelCode, _: Version, _: u32, _: usize) -> Result<u32> {
+        Ok(1)
+    }
+
+    unsafe fn run(&self, command: &mut Command, _: RawStream) -> Result<Option<Error>> {
+        // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
+        unsafe {
+            match *command {
+                Command::Launch(ref job) if matches!(self.mode, Mode::Native) => return workers::run(job),
+                Command::Launch(ref job) => return sanitizer::run(job, self.traits.warp_size as usize),
+                Command::Copy { to, from, size } => ptr::copy_nonoverlapping(pointer(from), pointer(to), size),
+                Command::Set { to, word: Word::U8(word), count } => set(to, word, count),
+                Command::Set { to, word: Word::U16(word), count } => set(to, word, count),
+                Command::Set { to, word: Word::U32(word), count } => set(to, word, count),
+            }
+        }
+        Ok(None)
+    }
+
+    unsafe fn new_graph(&self, _: &mut [Command]) -> Result<RawGraph> {
+        unreachable!("it works at once")
+    }
+
+    unsafe fn replay(&self, _: RawGraph, _: RawStream) -> Result<()> {
+        unreachable!("it has no graphs")
+    }
+
+    fn drop_graph(&self, _: RawGraph) {}
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.mode {
+            Mode::Native => "CPU",
+            Mode::Sanitizer => "sanitizer",
+            Mode::WideSanitizer => "sanitizer:64",
+        })
+    }
+}
+
+fn cpu_code(code: &'static KernelCode, version: Version) -> Result<&'static CpuCode> {
+    let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at } }.into();
+    code.variant(version).cpu.as_ref().expect("it is not a tuned one").as_ref().map_err(refuse)
+}
+
+fn moment(event: &RawEvent) -> &Moment {
+    // SAFETY: `new_event` made it, and it has not been dropped.
+    unsafe { &*pointer(event.0 as Address).cast() }
+}
+
+/// `size` is not zero.
+fn allocate(size: usize, contents: Contents) -> Result<Address> {
+    // With no alignment to meet, the allocator can hand out zeroed pages without touching them.
+    let pointer = match (Layout::array::<u8>(size), contents) {
+        // SAFETY: the size is not zero.
+        (Ok(layout), Contents::Zeros) => unsafe { alloc::alloc_zeroed(layout) },
+        // SAFETY: as above.
+        (Ok(layout), Contents::Unspecified) => unsafe { alloc::alloc(layout) },
+        (Err(_), _) => ptr::null_mut(),
+    };
+    if pointer.is_null() {
+        return Err(Cause::OutOfMemory { bytes: size, device: "CPU".to_owned() }.into());
+    }
+    Ok(pointer.expose_provenance() as Address)
+}
+
+/// # Safety
+/// These are an allocation's address and size, and nothing uses it.
+unsafe fn free(address: Address, size: usize) {
+    // SAFETY: the caller's promise, and this is the layout that `allocate` used.
+    unsafe { alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(size, 1)) };
+}
+
+/// # Safety
+/// The memory is the caller's to write, and is aligned.
+unsafe fn set<T: Copy>(to: Address, word: T, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts_mut(pointer(to).cast(), count) }.fill(std::mem::MaybeUninit::new(word));
+}
+
+pub(crate) fn pointer(address: Address) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(address as usize)
+}

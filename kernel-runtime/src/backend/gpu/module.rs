@@ -1,0 +1,120 @@
+//! Loading a kernel once for each GPU, and finding the blocks that suit it there.
+
+use std::sync::{Mutex, OnceLock};
+
+use super::{Block, Driver, Gpu, GpuId, Handle};
+use crate::{
+    Resources, Result,
+    backend::lock,
+    code::{KernelCode, Version},
+    grid::BlockFit,
+    launch::observe,
+};
+
+/// Where a kernel keeps its loaded code: a list that only grows, so that a launch finds its GPU's without a lock.
+#[derive(Default)]
+pub struct Modules(OnceLock<Box<Entry>>);
+
+struct Entry {
+    gpu: GpuId,
+    /// Empty after a failure, which may pass: the GPU can be out of memory.
+    loaded: OnceLock<Loaded>,
+    loading: Mutex<()>,
+    next: Modules,
+}
+
+pub(super) struct Loaded {
+    /// In the order of [`KernelCode::versions`].
+    functions: Vec<Function>,
+    pub(super) fit: BlockFit,
+}
+
+/// A variant in a module that is never unloaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub(crate) handle: Handle,
+    pub(crate) resources: Resources,
+    /// Empty unless it was linked as it was loaded.
+    pub(crate) link_log: &'static str,
+}
+
+impl Modules {
+    /// Loaded nowhere.
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline]
+    fn entry(&self, gpu: GpuId) -> &Entry {
+        let new = || Entry { gpu, loaded: OnceLock::new(), loading: Mutex::new(()), next: Self::new() };
+        let entry = self.0.get_or_init(|| Box::new(new()));
+        if entry.gpu == gpu { entry } else { entry.next.entry(gpu) }
+    }
+}
+
+/// Block sizes in order of preference, where they fill the GPU equally. A small block spends more time being started,
+/// and a large one holds its place until its slowest warp has ended.
+const BLOCK_SIZES: [u32; 5] = [256, 128, 512, 64, 32];
+
+impl<D: Driver> Gpu<D> {
+    #[inline]
+    pub(super) fn loaded(&self, code: &'static KernelCode) -> Result<&'static Loaded> {
+        let entry = code.modules.entry(self.context.id);
+        if let Some(loaded) = entry.loaded.get() {
+            return Ok(loaded);
+        }
+        // A child of `fork` is refused here, since it may have inherited the lock.
+        self.context.enter()?;
+        let _loading = lock(&entry.loading);
+        if let Some(loaded) = entry.loaded.get() {
+            return Ok(loaded);
+        }
+        let loaded = observe::load(code, self, || self.load_all(code))?;
+        Ok(entry.loaded.get_or_init(|| loaded))
+    }
+
+    #[inline]
+    pub(super) fn function(&self, code: &'static KernelCode, version: Version) -> Result<&'static Function> {
+        Ok(&self.loaded(code)?.functions[code.position(version)])
+    }
+
+    #[cold]
+    fn load_all(&self, code: &'static KernelCode) -> Result<Loaded> {
+        let load = |version| D::load(&self.context, code, code.variant(version));
+        let functions = code.versions().map(load).collect::<Result<Vec<_>>>()?;
+        let most_of = |version| functions[code.position(version)].resources.max_threads as u32;
+        let held = |version, threads| {
+            let (function, block) = (functions[code.position(version)].handle, Block { threads, dynamic_shared: 0 });
+            D::blocks_held(&self.context, code.variant(version), function, block)
+        };
+
+        // The conditions depend on the block, so it is chosen first: all variants must fit, and the usual one decides.
+        let (most, warp) = (code.plain_versions().map(most_of).min().expect("there is one"), self.traits.warp_size);
+        let (mut best, mut most_resident) = (1, 0);
+        let sizes = if code.prefers_few_threads { &[warp][..] } else { &BLOCK_SIZES };
+        for size in sizes.iter().copied().filter(|size| (warp..=most).contains(size) && code.block.is_none()) {
+            let resident = held(code.fastest(), size)? * size;
+            if resident > most_resident {
+                (best, most_resident) = (size, resident);
+            }
+        }
+
+        let most_if_tuned = |index: usize| {
+            let version = Version::Tuned(index);
+            // A block that is alone on its multiprocessor leaves it idle at each barrier, which no wide access makes up for.
+            if let Some(size) = code.block.map(|block| block.into_iter().product())
+                && code.tuned[index].merging.is_none()
+                && size <= most.min(most_of(version))
+                && held(version, size)? == 1
+                && held(code.fastest(), size)? > 1
+            {
+                return Ok(0);
+            }
+            Ok(most_of(version))
+        };
+        // It lasts as long as the rest, which is for good.
+        let most_if_tuned = (0..code.tuned.len()).map(most_if_tuned).collect::<Result<Vec<_>>>()?.leak();
+        let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
+        Ok(Loaded { functions, fit: BlockFit { best, most, warp, most_if_tuned, shared } })
+    }
+}

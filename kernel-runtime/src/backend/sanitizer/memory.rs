@@ -1,0 +1,126 @@
+//! Where each region's bytes are, and the pointers into them.
+
+use kernel_abi::program::{Home, Program, Sequence};
+use rustc_hash::FxHashMap;
+
+use super::{shadow::Shadow, vector_clock::VectorClock};
+use crate::{
+    Result,
+    backend::{
+        Address, Job,
+        cpu::{Footprint, Scratch, pointer},
+    },
+    lang::params::Params,
+};
+
+/// A pointer is the number of its region, from 1, above an offset. So it cannot stray into another region.
+pub(super) type Pointer = u64;
+
+const OFFSET_BITS: u32 = 48;
+/// Added to an offset, so that a pointer may be before its region for a while.
+const BIAS: u64 = 1 << (OFFSET_BITS - 1);
+
+pub(super) fn start_of(region: usize) -> Pointer {
+    (region as u64 + 1) << OFFSET_BITS | BIAS
+}
+
+/// `usize::MAX` for null.
+#[inline]
+pub(super) fn region_of(pointer: Pointer) -> usize {
+    ((pointer >> OFFSET_BITS) as usize).wrapping_sub(1)
+}
+
+/// One that would leave the range of offsets goes to its lowest, and so stays out of bounds.
+#[inline(always)]
+pub(super) fn advance(pointer: Pointer, bytes: u64) -> Pointer {
+    let moved = pointer.wrapping_add(bytes);
+    if (moved ^ pointer) >> OFFSET_BITS == 0 { moved } else { pointer >> OFFSET_BITS << OFFSET_BITS }
+}
+
+/// The regions that belong to a launch, or to a block.
+pub(super) struct Space {
+    /// One for each of the program's regions. Those of the other space are `None`.
+    pub(super) areas: Vec<Option<Area>>,
+    /// What an acquiring read of each atomic learns.
+    pub(super) released: FxHashMap<Pointer, VectorClock>,
+}
+
+pub(super) struct Area {
+    /// Valid for `size` bytes, and for as many at each thread's multiple of `thread_stride`.
+    pub(super) start: *mut u8,
+    pub(super) size: usize,
+    pub(super) thread_stride: usize,
+    pub(super) is_writable: bool,
+    /// Only where there could be a race, or a read of what nothing wrote.
+    pub(super) shadow: Option<Shadow>,
+    _owner: Option<Scratch>,
+}
+
+impl Space {
+    /// # Safety
+    /// The job's buffers are valid for their lengths while this lives, and the writable ones are its alone.
+    pub(super) unsafe fn global(program: &Program, job: &Job) -> Self {
+        let area = |start, size, is_writable, has_shadow: bool| {
+            let shadow = has_shadow.then(|| Shadow::new(size));
+            Some(Area { start, size, thread_stride: 0, is_writable, shadow, _owner: None })
+        };
+        let address = |at: &usize| pointer(job.params.get::<Address>(*at));
+        let areas = program.regions.iter().map(|region| match &region.home {
+            Home::Buffer { address_at, is_writable, contents } => {
+                let has_shadow = *is_writable && region.has_plain_access;
+                area(address(address_at), extent(contents, &job.params), *is_writable, has_shadow)
+            }
+            Home::Scratch { address_at, contents } => {
+                area(address(address_at), extent(contents, &job.params), true, false)
+            }
+            Home::Constant(bytes) => area(bytes.as_ptr().cast_mut(), bytes.len(), false, false),
+            Home::Shared { .. } | Home::DynamicShared(_) | Home::Local { .. } => None,
+        });
+        Self { areas: areas.collect(), released: FxHashMap::default() }
+    }
+
+    pub(super) fn of_block(program: &Program, job: &Job) -> Result<Self> {
+        let area = |size: usize, copies: Option<usize>| {
+            let owner = Scratch::new(Footprint { size, align: 1 }, copies.unwrap_or(1))?;
+            let (thread_stride, shadow) = if copies.is_some() { (size, None) } else { (0, Some(Shadow::new(size))) };
+            Ok(Some(Area { start: owner.start(), size, thread_stride, is_writable: true, shadow, _owner: Some(owner) }))
+        };
+        let areas = program.regions.iter().map(|region| match region.home {
+            Home::Shared { size, .. } => area(size, None),
+            Home::DynamicShared(_) => area(job.dynamic_shared, None),
+            Home::Local { size, .. } => area(size, Some(job.shape.threads_per_block() as usize)),
+            Home::Buffer { .. } | Home::Scratch { .. } | Home::Constant(_) => Ok(None),
+        });
+        Ok(Self { areas: areas.collect::<Result<_>>()?, released: FxHashMap::default() })
+    }
+
+    /// For the next block.
+    pub(super) fn forget(&mut self) {
+        self.areas.iter_mut().flatten().filter_map(|area| area.shadow.as_mut()).for_each(Shadow::clear);
+        self.released.clear();
+    }
+
+    /// Whether it points to watched memory of this space that nothing has written.
+    pub(super) fn is_unwritten(&self, pointer: Pointer) -> bool {
+        let region = region_of(pointer);
+        let Some(Some(Area { shadow: Some(shadow), .. })) = self.areas.get(region) else { return false };
+        !shadow.is_written(shadow.cells(pointer.wrapping_sub(start_of(region)) as usize, 0).start)
+    }
+
+    pub(super) fn has(&self, region: usize) -> bool {
+        self.areas.get(region).is_some_and(Option::is_some)
+    }
+}
+
+/// In bytes, from its first element to the end of its last.
+pub(super) fn extent(sequence: &Sequence, params: &Params) -> usize {
+    let axes = axes(sequence, params);
+    let last: u64 = axes.iter().map(|(len, stride)| len.saturating_sub(1) * stride).sum();
+    if axes.iter().any(|&(len, _)| len == 0) { 0 } else { ((last + 1) * sequence.element_size) as usize }
+}
+
+/// The length of each, and its stride in elements.
+pub(super) fn axes(sequence: &Sequence, params: &Params) -> Vec<(u64, u64)> {
+    let stride = |axis: usize| sequence.strides_at.get(axis).map_or(1, |&at| params.get(at));
+    sequence.lens_at.iter().enumerate().map(|(axis, &at)| (params.get(at), stride(axis))).collect()
+}

@@ -1,0 +1,74 @@
+//! Shows what a launch printed. The compiler's `Scratch::Log` describes the layout.
+
+use std::sync::Arc;
+
+use crate::{
+    Result,
+    code::KernelCode,
+    engine::{Allocation, IfSpoiled},
+    memory::{arg::Span, copy},
+};
+
+/// 16 MiB. A message takes one, and another for each value.
+pub(crate) const SLOTS: usize = 1 << 20;
+
+/// One `println!` or the like.
+pub struct PrintSite {
+    /// Where its text goes.
+    pub output: Output,
+    /// How many values a thread sends for it.
+    pub values: usize,
+    /// Formats them.
+    pub message: fn(&[u128]) -> String,
+}
+
+/// One of the host's standard streams.
+#[derive(Clone, Copy)]
+pub enum Output {
+    /// That of `println!`.
+    Stdout,
+    /// That of `eprintln!`.
+    Stderr,
+}
+
+/// The [`SLOTS`] that one launch prints into.
+#[derive(Clone)]
+pub(crate) struct Log {
+    pub(crate) code: &'static KernelCode,
+    pub(crate) slots: Arc<Allocation>,
+}
+
+impl Log {
+    /// Waits for the launch.
+    pub(crate) fn show(&self) -> Result<()> {
+        let span = Span { allocation: &self.slots, start: self.slots.start };
+        // SAFETY: it has that many slots.
+        let read = |count: usize| unsafe { copy::to_vec::<u128>(span, count.min(SLOTS), IfSpoiled::Read) };
+        let header = read(1)?[0];
+        let (asked_for, lost) = (header as u64 as usize, (header >> 64) as u64);
+        print(self.code, &read(asked_for.saturating_add(1))?, lost);
+        Ok(())
+    }
+}
+
+fn print(code: &KernelCode, slots: &[u128], lost: u64) {
+    let mut rest = &slots[1..];
+    // A zero marks the first message that did not fit.
+    while let Some(site) = rest.first().and_then(|&number| code.prints.get((number as usize).checked_sub(1)?))
+        && let Some((values, later)) = rest[1..].split_at_checked(site.values)
+    {
+        // These macros, and not `Write`, so that the test harness captures the text.
+        match site.output {
+            Output::Stdout => print!("{}", (site.message)(values)),
+            Output::Stderr => eprint!("{}", (site.message)(values)),
+        }
+        rest = later;
+    }
+    if lost > 0 {
+        eprintln!(
+            "warning: kernel `{}` overflowed its print buffer, and {lost} messages were lost; a launch has room for \
+             {SLOTS} messages and values in all, so print from fewer threads",
+            code.name
+        );
+    }
+}

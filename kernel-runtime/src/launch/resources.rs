@@ -1,0 +1,102 @@
+//! What a kernel needs of a device, and how much of it runs at once.
+
+use crate::{
+    Device, Kernel, Result, backend::Traits, code::KernelCode, error::Refusal, grid::BlockFit, lang::params::Params,
+};
+
+/// What a kernel needs on one device, in its fastest variant that is not tuned. The CPU has no registers to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// For each thread.
+    pub registers: usize,
+    /// In bytes, for each block, without the `#[shared]` parameters.
+    pub shared_memory: usize,
+    /// In bytes, for each thread: arrays that are not in registers, and spills.
+    pub local_memory: usize,
+    /// In a block.
+    pub max_threads: usize,
+}
+
+/// How much of a kernel runs at once, with one size of block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// For the variant that [`Resources`] describes. It is zero if the block does not fit.
+    pub blocks_per_multiprocessor: usize,
+    /// The share of a multiprocessor's threads that those blocks use, from 0 to 1.
+    pub fraction: f64,
+    /// On the whole device, whichever variant runs: the most that `grid::sync()` allows.
+    pub resident_blocks: usize,
+}
+
+/// A device's memory, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUse {
+    /// What no program is using.
+    pub free: usize,
+    /// All of it.
+    pub total: usize,
+}
+
+impl Kernel {
+    /// Whether it has code that this device and its driver can run, for a caller with another kernel to fall back on.
+    /// This loads it.
+    ///
+    /// # Errors
+    /// If loading fails for any other reason.
+    pub fn runs_on(&self, device: &Device) -> Result<bool> {
+        match device.engine.backend.load(self.0) {
+            Err(error) if error.is_unsupported() => Ok(false),
+            loaded => loaded.map(|_| true),
+        }
+    }
+
+    /// What it needs on this device.
+    ///
+    /// # Errors
+    /// If the device cannot load it.
+    pub fn resources(&self, device: &Device) -> Result<Resources> {
+        device.engine.backend.resources(self.0, self.0.fastest())
+    }
+
+    /// For blocks of `threads`, with `dynamic_shared` bytes for its `#[shared]` parameters.
+    ///
+    /// # Errors
+    /// If the device cannot load it.
+    pub fn occupancy(&self, device: &Device, threads: usize, dynamic_shared: usize) -> Result<Occupancy> {
+        let (backend, traits) = (&device.engine.backend, device.engine.traits);
+        let fit = backend.load(self.0)?;
+        let has_room = fit.shared.saturating_add(dynamic_shared) <= traits.shared_per_block;
+        let fits = has_room && (1..=fit.most as usize).contains(&threads);
+        let held =
+            |version| if fits { backend.blocks_held(self.0, version, threads as u32, dynamic_shared) } else { Ok(0) };
+        let blocks = held(self.0.fastest())? as usize;
+        let least =
+            self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
+        Ok(Occupancy {
+            blocks_per_multiprocessor: blocks,
+            fraction: ((blocks * threads) as f64 / f64::from(traits.threads_per_multiprocessor)).min(1.0),
+            resident_blocks: least as usize * traits.multiprocessors as usize,
+        })
+    }
+}
+
+/// The bytes that a launch's `#[shared]` parameters take.
+#[inline]
+pub(crate) fn dynamic_shared(
+    code: &KernelCode,
+    params: &Params,
+    fit: BlockFit,
+    traits: &Traits,
+) -> Result<usize, Refusal> {
+    // Each product is far below the limit of this type.
+    let dynamic = code.shared_slices.iter().fold(0, |end: u128, slice| {
+        end.next_multiple_of(slice.align as u128) + u128::from(params.get::<u64>(slice.len_at)) * slice.size as u128
+    });
+    match dynamic + fit.shared as u128 <= traits.shared_per_block as u128 {
+        true => Ok(dynamic as usize),
+        false => Err(Refusal::TooMuchShared { fixed: fit.shared, dynamic, most: traits.shared_per_block }),
+    }
+}

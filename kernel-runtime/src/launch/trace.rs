@@ -1,0 +1,63 @@
+//! Looking at what was launched.
+
+use std::cell::RefCell;
+
+use crate::{
+    Kernel, Listing, Result, Variant,
+    code::{Architecture, Version},
+    util::scoped_log::ScopedLog,
+};
+
+/// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
+pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
+    ScopedLog::during(&LOG, f)
+}
+
+/// One launch that [`trace`] saw.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub(crate) kernel: Kernel,
+    pub(crate) version: Version,
+    pub(crate) failed_condition: Option<&'static str>,
+    /// That of the GPU that it ran on.
+    pub(crate) gpu: Option<Architecture>,
+}
+
+impl Launch {
+    /// The kernel that was launched.
+    pub fn kernel(&self) -> Kernel {
+        self.kernel
+    }
+
+    /// The variant that this launch selected.
+    pub fn variant(&self) -> Variant {
+        Variant { kernel: self.kernel, version: self.version }
+    }
+
+    /// The code of that variant. After a launch on a GPU, it is for that GPU unless the listing names an architecture.
+    ///
+    /// # Errors
+    /// As for [`Variant::code`].
+    pub fn code(&self, listing: impl Into<Listing>) -> Result<String> {
+        self.variant().code_for(&listing.into(), self.gpu)
+    }
+
+    /// The number of bounds checks that remain in that variant.
+    pub fn checks_left(&self) -> usize {
+        self.variant().checks_left()
+    }
+
+    /// The condition that kept this launch from using the proven variant, with the place that needs it.
+    pub fn failed_condition(&self) -> Option<&str> {
+        self.failed_condition
+    }
+}
+
+thread_local! {
+    static LOG: RefCell<ScopedLog<Launch>> = const { ScopedLog::new(()) };
+}
+
+#[inline]
+pub(crate) fn record(launches: &[Launch]) {
+    ScopedLog::update(&LOG, |log, ()| log.extend_from_slice(launches));
+}

@@ -1,0 +1,106 @@
+//! What the macros' output uses to gather `#[device]` items, to show errors, and to find a generic kernel's instance.
+
+pub(crate) mod signature;
+pub(crate) mod stand_in;
+
+/// Answers for a name that has no `#[device]` macro.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __not_device {
+    ([$next:path, $($rest:tt)*] $($request:tt)*) => { $next! { [$($rest)*] $($request)* {} } };
+}
+
+/// Stands for a name in every namespace but that of macros.
+pub struct NotAMacro;
+
+/// Stands for a name in the namespace of values only.
+pub fn not_a_module() {}
+
+/// Where a path leads that names no module.
+pub mod nowhere {
+    /// An empty module.
+    pub mod __module {}
+}
+
+/// Makes items come from a macro, which changes what they may shadow.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __emit {
+    ($($items:tt)*) => { $($items)* };
+}
+
+/// The types that are primitive to the compiler.
+pub mod primitive {
+    pub use std::primitive::*;
+
+    pub use half::{bf16, f16};
+}
+
+/// Cannot be evaluated if rustc failed to infer `R`.
+pub const fn size_of_output<R>(_: &impl FnOnce() -> R) -> usize {
+    size_of::<R>()
+}
+
+/// Stands for a value in code that never runs.
+pub fn unreachable<T>() -> T {
+    unreachable!("a kernel that did not compile was called")
+}
+
+/// Holds if a primitive type's name has not been given to another type.
+#[diagnostic::on_unimplemented(
+    message = "`{Primitive}` means `{Self}` here, but in GPU code it always means the primitive type",
+    label = "rename the type that hides it"
+)]
+pub trait IsPrimitive<Primitive: ?Sized> {
+    /// Something to mention.
+    const YES: () = ();
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> IsPrimitive<T> for T {}
+
+/// What the names of macros and derives are taken for.
+pub mod std_macros {
+    pub use std::{prelude::v1::*, *};
+
+    pub use crate::ptx;
+}
+
+/// Reborrows, as a call does.
+pub fn reborrow<T: ?Sized>(reference: &T) -> &T {
+    reference
+}
+
+/// Reborrows, as a call does.
+pub fn reborrow_mut<T: ?Sized>(reference: &mut T) -> &mut T {
+    reference
+}
+
+/// A kernel's types have no references, so lifetimes do not matter.
+pub use typeid::of as type_id;
+
+/// False only if they are different types.
+pub const fn has_layout_of<T, Listed>() -> bool {
+    size_of::<T>() == size_of::<Listed>() && align_of::<T>() == align_of::<Listed>()
+}
+
+/// False only if `T`, the element of `A`, is not `Listed`.
+pub const fn may_hold<T, A: crate::Arg<T> + ?Sized, Listed: crate::Element>() -> bool {
+    has_layout_of::<T, Listed>() && A::ELEMENT.eq_ignore_ascii_case(Listed::__NAME)
+}
+
+/// Which instance of a kernel has these generic arguments.
+///
+/// # Panics
+/// If none has. The build has already failed, unless it is for a target where `signature::directives!` does nothing.
+#[inline]
+#[track_caller]
+pub fn find_instance<const N: usize>(kernel: &str, args: &[&dyn std::fmt::Display], is_match: [bool; N]) -> usize {
+    is_match.iter().position(|&is_match| is_match).unwrap_or_else(|| {
+        let args: Vec<_> = args.iter().map(ToString::to_string).collect();
+        panic!(
+            "`{kernel}::<{}>` is not a listed instance; add it to `#[kernel(..)]`, or use `instantiate!`",
+            args.join(", ")
+        )
+    })
+}
