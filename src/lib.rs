@@ -7,6 +7,7 @@
 #[doc = include_str!("../docs/debugging.md")]
 #[doc = include_str!("../docs/inspecting.md")]
 #[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/runtime.md")]
 #[doc = include_str!("../docs/threads.md")]
 #[doc = include_str!("../docs/tutorial.md")]
