@@ -6,9 +6,11 @@ use super::{Flow, Leaves, Lowerer, place::Place};
 use crate::{
     front::{
         error::Refusal,
-        layout::{Layout, Shape},
         library::Lang,
-        ty::{Head, Mutability, Prim, Ty},
+        types::{
+            layout::{Layout, Shape},
+            ty::{Head, Mutability, Prim, Ty},
+        },
     },
     ir::*,
 };
@@ -211,7 +213,9 @@ impl Lowerer<'_> {
             }
             Shape::Fields { fields, .. } => {
                 let declared = match layout.ty.head() {
-                    Some(Head::Adt(id)) if !layout.is_enum() => &self.program.adt(id).variants[0].fields[..],
+                    Some(Head::Adt(id)) if !self.program.adt(id).is_enum => {
+                        &self.program.adt(id).variants[0].fields[..]
+                    }
                     _ => &[],
                 };
                 let field_name = |position: usize| {
