@@ -21,6 +21,13 @@ pub enum Builtin {
     Vendor,
 }
 
+impl Builtin {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let along_axes = [Self::ThreadIdx, Self::BlockIdx, Self::BlockDim, Self::GridDim].map(|of| Axis::ALL.map(of));
+        along_axes.into_iter().flatten().chain([Self::WarpSize, Self::Lane, Self::Sm, Self::Vendor])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Axis {
     X,

@@ -32,7 +32,9 @@ pub use kernel_abi::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, verify::*};
+pub use self::{
+    assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, text::*, verify::*,
+};
 use crate::source::Loc;
 
 /// One instance of a kernel.
