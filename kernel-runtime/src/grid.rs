@@ -2,7 +2,10 @@
 
 use std::array;
 
-use crate::error::Refusal;
+use crate::{
+    error::Refusal,
+    hardware::{MAX_BLOCK, MAX_GRID, MAX_THREADS},
+};
 
 /// An exact launch size: so many blocks, of so many threads each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,14 +87,6 @@ impl sealed::ToRequest for Grid {
         Request::Exactly(self)
     }
 }
-
-// CUDA's limits, which every device enforces so that a program that runs on one runs on all.
-pub(crate) const MAX_THREADS: usize = 1024;
-pub(crate) const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
-pub(crate) const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65535, 65535];
-
-/// In threads, which AMD's dispatch packet counts in 32 bits.
-pub(crate) const MAX_AXIS_ON_AMD: u64 = u32::MAX as u64;
 
 /// So many neighbours along x have their accesses merged, on any GPU.
 const ROW: usize = 32;

@@ -15,12 +15,14 @@ mod device;
 mod engine;
 mod error;
 mod grid;
+mod hardware;
 mod inspect;
 mod interop;
 mod lang;
 mod launch;
 mod macro_support;
 mod memory;
+mod submit;
 mod util;
 
 pub use half::{bf16, f16};
@@ -35,40 +37,38 @@ pub use crate::interop::dlpack;
 #[cfg(feature = "nccl")]
 pub use crate::interop::nccl;
 #[cfg(feature = "nvtx")]
-pub use crate::launch::observe::nvtx_range;
+pub use crate::util::observe::nvtx_range;
 pub use crate::{
-    device::{
-        Device,
-        event::{Event, Finished},
-        stream::{Queue, Stream},
-    },
-    error::{Error, Result},
+    device::{finished::Finished, graph::Graph, queue::Queue, stream::Stream},
+    engine::{Device, Event},
+    error::{Error, ErrorKind, KernelPanic, Location, Result},
     grid::{Extent, Grid, LaunchSize},
+    hardware::{MemoryUse, Resources},
     inspect::{
         doctor::{self, doctor},
         export::Export,
         reflect::{Kernel, Listing, Variant},
+        resources::Occupancy,
+        trace::{Launch, trace},
     },
     lang::{
         atomic::{Atomic, AtomicNumber},
         element::Element,
         float::Float,
         random, target,
+        tensor::Tensor,
         thread::{Dim3, words},
     },
     launch::{
         autotune::{Tuner, autotune},
         call::Call,
         foreign::{ForeignCall, ForeignKernel},
-        graph::Graph,
-        resources::{MemoryUse, Occupancy, Resources},
-        trace::{Launch, trace},
     },
     memory::{
         arg::{Arg, ArgMut},
         buffer::{Buffer, Slice, SliceMut},
         pinned::{Pinned, PinnedMut, PinnedRef},
-        tensor::{Tensor, View, ViewMut},
+        view::{View, ViewMut},
     },
 };
 
@@ -146,7 +146,7 @@ pub mod __private {
             },
             f16,
             lang::scalar::Scalar,
-            launch::log::{Output, PrintSite},
+            submit::print_log::{Output, PrintSite},
         };
     }
 }

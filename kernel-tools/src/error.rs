@@ -44,7 +44,11 @@ impl Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let Self::TemporaryFile(cause) = self { Some(cause) } else { None }
+    }
+}
 
 /// The same as `Display`, because this is what `unwrap` prints.
 impl fmt::Debug for Error {

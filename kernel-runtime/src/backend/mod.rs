@@ -8,17 +8,13 @@ pub(crate) mod gpu;
 pub(crate) mod hip;
 pub(crate) mod sanitizer;
 
-use std::{
-    fmt,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{fmt, time::Duration};
 
 use crate::{
     Error, MemoryUse, Resources, Result,
-    backend::gpu::GpuId,
     code::{Architecture, KernelCode, Version},
     grid::{BlockFit, Shape},
+    hardware::{Address, GpuId},
     lang::params::Params,
 };
 
@@ -131,9 +127,6 @@ pub(crate) struct Traits {
     pub(crate) works_at_once: bool,
 }
 
-/// A place in a device's memory, or in the host's.
-pub(crate) type Address = u64;
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub(crate) struct RawStream(pub(crate) usize);
@@ -219,9 +212,4 @@ impl Command {
             job.params.set_word(0, record);
         }
     }
-}
-
-/// Ignores poisoning: devices live as long as the process, so one thread's panic must not disable them for the rest.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,14 +10,11 @@ use kernel_tools::{Gfx, canonical_architecture, link::Input};
 
 use crate::{
     Error,
-    backend::{
-        cpu::CpuCode,
-        gpu::{Modules, Vendor},
-        sanitizer::Bytecode,
-    },
+    backend::{cpu::CpuCode, gpu::Modules, sanitizer::Bytecode},
     code::{condition::Facts, tuned::Tuned},
     error::Cause,
-    launch::log::PrintSite,
+    hardware::Vendor,
+    submit::print_log::PrintSite,
 };
 
 /// Everything that a launch needs to know about one instance of a kernel.

@@ -1,14 +1,12 @@
 //! Queues of work on a device.
 
-use std::{fmt, ops::Deref, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Event, Finished, Graph, Result,
-    backend::Command,
-    engine::{Access, Allocation, Lease, Recorded, StreamId, Timeline},
-    error::Cause,
-    launch::graph::Recorder,
+    engine::{Lease, Timeline},
     memory::copy,
+    submit::{Recorder, Sealed, Target},
 };
 
 /// A queue whose work runs in order, and may overlap with that of other streams. [`Device::stream`] makes one.
@@ -141,135 +139,9 @@ impl fmt::Debug for Stream {
     }
 }
 
-/// Where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
-#[diagnostic::on_unimplemented(message = "work cannot be queued on `{Self}`", note = "pass a `&Device` or a `&Stream`")]
-pub trait Queue: Sealed {
-    /// The device that runs its work.
-    fn device(&self) -> &Device {
-        self.target().device
-    }
-
-    /// As [`Stream::zeros`].
-    ///
-    /// # Errors
-    /// If the device has no room for it.
-    fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::zeros(self.target(), len)
-    }
-
-    /// A buffer whose elements are valid but unspecified, which saves a GPU the time to clear it.
-    ///
-    /// # Errors
-    /// If the device has no room for it.
-    fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::scratch(self.target(), len)
-    }
-
-    /// As [`Stream::fill`].
-    ///
-    /// # Errors
-    /// In the same cases.
-    fn fill<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
-        copy::fill(Some(self.target()), to, value)
-    }
-
-    /// As [`Stream::copy`].
-    ///
-    /// # Errors
-    /// In the same cases.
-    fn copy<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), from: &(impl Arg<T> + ?Sized)) -> Result<()> {
-        copy::copy(Some(self.target()), to, from)
-    }
-
-    /// Its `CUstream` or `hipStream_t`, which is valid while it lives. Other libraries' work there is ordered with its own,
-    /// but not with other queues' work on the same buffers.
-    fn raw_stream(&self) -> usize {
-        self.device().engine.raw_stream(self.target().stream.timeline).0
-    }
-
-    /// A small number that no other living stream of its device has, under which a library can keep scratch memory.
-    fn number(&self) -> usize {
-        self.target().stream.timeline.0
-    }
-
-    /// Whether work that is queued now would join a [`Graph`], and so may run many times.
-    fn is_recording(&self) -> bool {
-        self.target().recording().is_some()
-    }
-}
-
-pub(crate) use self::sealed::{Sealed, Target};
-
-mod sealed {
-    pub trait Sealed {
-        fn target(&self) -> Target<'_>;
-    }
-
-    #[derive(Clone, Copy)]
-    pub struct Target<'a> {
-        pub(crate) device: &'a crate::Device,
-        pub(crate) stream: super::StreamId,
-        pub(crate) recorder: Option<&'a std::sync::Arc<super::Recorder>>,
-    }
-}
-
-impl Queue for Device {}
-impl Queue for Stream {}
-#[diagnostic::do_not_recommend]
-impl<P: Deref<Target: Queue>> Queue for P {}
-
-impl Sealed for Device {
-    #[inline]
-    fn target(&self) -> Target<'_> {
-        Target { device: self, stream: self.stream.as_ref().map_or(StreamId::DEFAULT, |it| it.id), recorder: None }
-    }
-}
-
 impl Sealed for Stream {
     #[inline]
     fn target(&self) -> Target<'_> {
         Target { device: self.device(), stream: self.lease.id, recorder: self.recorder.as_ref() }
-    }
-}
-
-impl<P: Deref<Target: Queue>> Sealed for P {
-    #[inline]
-    fn target(&self) -> Target<'_> {
-        (**self).target()
-    }
-}
-
-impl Target<'_> {
-    /// The recording that work here would join.
-    #[inline]
-    pub(crate) fn recording(self) -> Option<Arc<Recorder>> {
-        Recorder::of_this_thread(self.device).or_else(|| self.recorder.filter(|it| it.is_open()).cloned())
-    }
-
-    pub(crate) fn refuse_recording(self, what: &'static str) -> Result<()> {
-        self.recording().map_or(Ok(()), |_| Err(Cause::WhileRecording { what }.into()))
-    }
-
-    pub(crate) fn event(self) -> Result<Event> {
-        self.refuse_recording("an event")?;
-        Event::new(self.device, self.stream.timeline)
-    }
-
-    /// Queues a command, or records it.
-    ///
-    /// # Safety
-    /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
-    pub(crate) unsafe fn submit(self, mut command: Command, uses: &[(&Arc<Allocation>, Access)]) -> Result<()> {
-        match self.recording() {
-            Some(recorder) => {
-                recorder
-                    .push(Recorded { command, uses: uses.iter().map(|&(it, access)| (it.clone(), access)).collect() });
-                Ok(())
-            }
-            // SAFETY: the caller's promise.
-            None => unsafe {
-                self.device.engine.submit(self.stream, &mut command, uses.iter().map(|it| (&**it.0, it.1)))
-            },
-        }
     }
 }

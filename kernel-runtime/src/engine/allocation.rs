@@ -20,8 +20,9 @@ use super::{
 };
 use crate::{
     Device, Result,
-    backend::{Address, Backend, Command, Contents, Place, RawStream},
+    backend::{Backend, Command, Contents, Place, RawStream},
     error::Cause,
+    hardware::Address,
 };
 
 pub(crate) struct Allocation {

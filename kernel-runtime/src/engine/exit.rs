@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{ENGINES, Engine, State};
-use crate::{Result, backend::lock};
+use crate::{ErrorKind, Result, util::lock};
 
 /// How long the process waits for launches that may yet panic. One of them could run for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,7 +45,7 @@ impl Engine {
                      `synchronize` first",
                     self.backend
                 )?,
-                Err(error) if error.is_lost_device() => writeln!(out, "error: {error}")?,
+                Err(error) if error.kind() == ErrorKind::DeviceLost => writeln!(out, "error: {error}")?,
                 // Another library has shut the driver down.
                 Err(_) => {}
             }

@@ -1,20 +1,5 @@
 //! Keeps the runtime usable in a child of `fork`, which has its parent's memory but only the thread that forked.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-/// The number of forks between the first process and this one. What another generation made belongs to an ancestor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Generation(usize);
-
-static GENERATION: AtomicUsize = AtomicUsize::new(0);
-
-impl Generation {
-    #[inline]
-    pub(crate) fn current() -> Self {
-        Self(GENERATION.load(Relaxed))
-    }
-}
-
 /// Installs the handlers, if this is the first call.
 pub(crate) fn register() {
     #[cfg(unix)]
@@ -26,8 +11,7 @@ pub(crate) fn register() {
 mod handlers {
     use std::{cell::Cell, sync::Once};
 
-    use super::{GENERATION, Relaxed};
-    use crate::{backend::cpu::PoolLock, engine::AllLocked};
+    use crate::{backend::cpu::PoolLock, engine::AllLocked, util::Generation};
 
     thread_local!(static HELD: Cell<Option<(AllLocked, PoolLock)>> = const { Cell::new(None) });
 
@@ -47,7 +31,7 @@ mod handlers {
     }
 
     extern "C" fn in_child() {
-        GENERATION.fetch_add(1, Relaxed);
+        Generation::advance();
         if let Ok(Some((_engines, pool))) = HELD.try_with(Cell::take) {
             pool.forget_threads();
         }

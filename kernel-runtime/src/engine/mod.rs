@@ -5,9 +5,11 @@
 //! borrow. Long waits hold no lock. An [`Allocation`] locks when it is dropped, so the state never owns one.
 
 mod allocation;
+mod event;
 mod exit;
 mod external;
-pub(crate) mod fork;
+mod fork;
+mod handle;
 mod lease;
 mod order;
 mod outcomes;
@@ -36,10 +38,13 @@ pub(crate) use self::{
     plan::{Plan, Recorded},
     trial_launch::{ScratchCopy, Trial},
 };
+pub use self::{event::Event, handle::Device};
 use crate::{
     Error, Result,
-    backend::{Address, Backend, Command, RawEvent, Traits, lock},
+    backend::{Backend, Command, RawEvent, Traits},
     code::KernelCode,
+    hardware::Address,
+    util::lock,
 };
 
 /// Every device that has been opened.

@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{
     Error, Result,
-    backend::{Address, Backend, Command, Contents, Place, Word},
+    backend::{Backend, Command, Contents, Place, Word},
     code::KernelCode,
+    hardware::Address,
 };
 
 /// Several times what the driver queues before it blocks, so that a GPU seldom runs dry on our account.

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use crate::{Error, engine::fork::Generation};
+use crate::{Error, util::Generation};
 
 /// A panic's place in the order of launches.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,7 +12,7 @@ use super::{
     order::{StreamId, StreamKey},
     panic_queue::{Panic, PanicId, PanicQueue},
 };
-use crate::{Error, Result, backend::RawStream, engine::fork::Generation};
+use crate::{Error, Result, backend::RawStream, util::Generation};
 
 /// A device's panics, and the buffers that they have spoiled. Work is entered once it has ended, and after
 /// whatever it depends on.

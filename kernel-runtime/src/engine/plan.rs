@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     Device, Result,
-    backend::{Address, Command, Contents, Place, RawGraph, Word},
+    backend::{Command, Contents, Place, RawGraph, Word},
     error::Cause,
+    hardware::Address,
 };
 
 /// A command, and the memory that it touches.

@@ -5,7 +5,8 @@ use std::{alloc::Layout, sync::Arc, time::Duration};
 use super::{Allocation, Engine, order::Timeline, outcomes::Record, transfer};
 use crate::{
     Device, Event, Result,
-    backend::{Address, Command, Contents, Place},
+    backend::{Command, Contents, Place},
+    hardware::Address,
 };
 
 #[derive(Clone, Copy)]

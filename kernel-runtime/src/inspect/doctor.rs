@@ -5,7 +5,12 @@ use std::{env::consts::ARCH, fmt, sync::mpsc, thread, time::Duration};
 use kernel_tools::{Component, Library, Platform};
 use sysinfo::System;
 
-use crate::backend::{cuda, gpu::Vendor, hip};
+use crate::{
+    backend::{cuda, hip},
+    hardware::Vendor,
+};
+
+pub use crate::hardware::Gpu;
 
 /// Starting the driver takes some seconds for each GPU that is asleep.
 const DRIVER_PATIENCE: Duration = Duration::from_secs(60);
@@ -121,25 +126,6 @@ pub enum Status {
         /// What it or the system said.
         reason: String,
     },
-}
-
-/// One GPU.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct Gpu {
-    /// What `KERNEL_DEVICE` calls it, such as `cuda:0`.
-    pub id: String,
-    /// The product.
-    pub name: String,
-    /// Such as `sm_90` or `gfx942`.
-    pub arch: String,
-    /// In bytes, as CUDA or HIP counts it: without what the driver reserves.
-    pub memory: u64,
-    /// In bytes, as `nvidia-smi` counts it.
-    pub installed_memory: Option<u64>,
-    /// `domain:bus:device.function`.
-    pub pci_id: String,
 }
 
 impl Row {

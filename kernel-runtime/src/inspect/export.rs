@@ -2,9 +2,9 @@
 
 use crate::{
     Kernel, Result, Stage, Variant,
-    backend::gpu::Vendor,
     code::{Arch, Ptx, Version},
     error::Cause,
+    hardware::Vendor,
     inspect::{reflect::Module, sass},
 };
 

@@ -5,4 +5,6 @@ pub(crate) mod cupti;
 pub mod doctor;
 pub(crate) mod export;
 pub(crate) mod reflect;
+pub(crate) mod resources;
 pub(crate) mod sass;
+pub(crate) mod trace;

@@ -9,9 +9,9 @@ use kernel_tools::{
 
 use crate::{
     Device, Result, Stage,
-    backend::gpu::Vendor,
     code::{Architecture, Gcn, KernelCode, Ptx, Version},
     error::Cause,
+    hardware::Vendor,
     inspect::sass::cubin,
 };
 

@@ -9,15 +9,12 @@ use cudarc::driver::{
 
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Result, Slice, SliceMut, Stream,
-    backend::{
-        Address,
-        cuda::Cuda,
-        gpu::{self, GpuId, Handle, Vendor},
-        lock,
-    },
-    device::stream::Sealed as _,
+    backend::cuda::Cuda,
     engine::{Access, Allocation},
+    hardware::{Address, GpuId, Handle, Vendor},
     memory::arg::{Loan, Region, Sealed, SealedMut, Span},
+    submit::Sealed as _,
+    util::lock,
 };
 
 /// The default stream of each context that has been met, which keeps that alive.
@@ -33,10 +30,10 @@ impl Device {
     /// If the GPU fails.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         let (context, id) = (stream.context(), id_of(stream.context()));
-        let device = Self::new(gpu::open_with(id, || {
+        let device = Self::open_gpu(id, || {
             lock(&CONTEXTS).push((id, Box::leak(Box::new(context.default_stream()))));
             Cuda::open_context(id)
-        })?);
+        })?;
         // SAFETY: it is a stream of that context, which its `Arc` keeps alive.
         let own = unsafe { Stream::from_raw(&device, stream.cu_stream().expose_provenance(), stream.clone())? };
         Ok(Self { stream: Some(own.lease), ..device })

@@ -6,7 +6,7 @@ use crate::{
     Arg, ArgMut, Element, Tensor,
     memory::{
         arg::{Region, Sealed, SealedMut, Staging},
-        tensor::row_major,
+        view::row_major,
     },
 };
 

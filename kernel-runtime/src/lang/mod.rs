@@ -9,4 +9,5 @@ pub(crate) mod ptx;
 pub mod random;
 pub(crate) mod scalar;
 pub mod target;
+pub(crate) mod tensor;
 pub(crate) mod thread;

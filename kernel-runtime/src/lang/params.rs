@@ -4,7 +4,7 @@ use half::{bf16, f16};
 use kernel_abi::Fingerprint;
 use smallvec::SmallVec;
 
-use crate::{backend::Address, lang::scalar::Scalar};
+use crate::{hardware::Address, lang::scalar::Scalar};
 
 /// The address of the launch's panic record, then each scalar at the next multiple of its size.
 #[derive(Clone)]

@@ -6,20 +6,23 @@ use smallvec::SmallVec;
 
 use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
-    backend::{Address, Command, Job},
+    backend::{Command, Job},
     code::{Architecture, KernelCode, Scratch, Version, condition::Facts},
-    device::stream::Target,
     engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
-    grid::{MAX_AXIS_ON_AMD, Request, Shape},
-    lang::params::{Params, Value},
-    launch::{
-        graph::Notes,
-        log::{self, Log},
-        observe, resources,
+    grid::{Request, Shape},
+    hardware::{Address, MAX_AXIS_ON_AMD},
+    inspect::{
+        resources,
         trace::{self, Launch},
     },
+    lang::params::{Params, Value},
     memory::arg::{HostMemory, Loan, Region},
+    submit::{
+        Notes, Target,
+        print_log::{self, Log},
+    },
+    util::observe,
 };
 
 /// A kernel and its arguments, ready to [`launch`](Self::launch). Calling a `#[kernel]` function gives one.
@@ -128,7 +131,7 @@ impl Call<'_> {
             return Ok(());
         }
         // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
-        observe::launch(&launch, on.device, || unsafe {
+        observe::launch(self.code.name, on.device, || unsafe {
             on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))
         })?;
         trace::record(&[launch]);
@@ -169,7 +172,7 @@ impl Call<'_> {
         let refuse = |why| Cause::Refused { kernel: code.name, why };
         self.lent_args.iter().try_for_each(|it| it.loan.span().map(drop))?;
         if let Some(owner) = self.device_args().map(|it| &it.allocation.device).find(|&owner| owner != device) {
-            return Err(refuse(Refusal::ForeignBuffer { owner: owner.clone(), target: device.clone() }).into());
+            return Err(refuse(Refusal::ForeignBuffer { owner: owner.to_string(), target: device.to_string() }).into());
         }
         if request.is_empty() {
             return Ok(None);
@@ -220,7 +223,8 @@ impl Call<'_> {
             return Err(refuse(Refusal::WouldHang { failed_condition }).into());
         }
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
-        observe::choice(&launch, shape);
+        #[cfg(feature = "tracing")]
+        launch.log_choice(shape);
         (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
         Ok(Some(Ready { launch, own, logs }))
     }
@@ -242,7 +246,7 @@ fn scratch(
 ) -> Result<Buffer<u128>> {
     let (blocks, threads) = (shape.blocks(), shape.threads_per_block());
     let len = match kind {
-        Scratch::Log => log::SLOTS,
+        Scratch::Log => print_log::SLOTS,
         Scratch::Grid => match Kernel(code).occupancy(on.device, threads as usize, shared)?.resident_blocks {
             most if blocks <= most as u64 => blocks as usize + 1,
             most => {

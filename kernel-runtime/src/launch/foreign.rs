@@ -33,7 +33,7 @@ impl ForeignKernel {
     /// A cubin or a fatbin must be whole and undamaged: the driver trusts its headers.
     pub unsafe fn load(device: &Device, image: impl AsRef<[u8]>, name: &str) -> Result<Self> {
         let Some(Architecture::Nvidia(arch)) = device.engine.traits.architecture else {
-            return Err(Cause::ForeignCodeNeedsNvidia { device: device.clone() }.into());
+            return Err(Cause::ForeignCodeNeedsNvidia { device: device.to_string() }.into());
         };
         let (image, name): (&[u8], &str) = (image.as_ref().to_vec().leak(), name.to_owned().leak());
         let text = str::from_utf8(image).map(|text| text.trim_end_matches('\0')).ok();
@@ -143,10 +143,7 @@ impl<'a> ForeignCall<'a> {
     /// The arguments must be those that the kernel declares. At this size, it must stay inside their memory, write only
     /// what was added with [`write`](Self::write), and leave valid elements there.
     pub unsafe fn launch(self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<()> {
-        let user = on.target().device;
-        if *user != self.device {
-            return Err(Cause::Foreign { what: "kernel", owner: self.device, user: user.clone() }.into());
-        }
+        on.device().check_owns("kernel", &self.device)?;
         // SAFETY: the caller's promise.
         unsafe { self.builder.finish_unchecked() }.launch(on, size)
     }

@@ -2,12 +2,7 @@
 
 use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
-use crate::{
-    Element, Result, Slice, SliceMut,
-    backend::{Address, Place},
-    engine::Allocation,
-    error::Cause,
-};
+use crate::{Element, Result, Slice, SliceMut, backend::Place, engine::Allocation, error::Cause, hardware::Address};
 
 /// What can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one, [`Pinned`](crate::Pinned)
 /// memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it is an `Arg<Tensor<T, N>>`.

@@ -11,14 +11,15 @@ use std::{
 
 use crate::{
     Arg, ArgMut, Device, Element, Result, View, ViewMut,
-    backend::{Address, Command, Contents, Place, Word},
-    device::stream::{Sealed as _, Target},
-    engine::{Access, Allocation, IfSpoiled},
+    backend::{Command, Contents, Place, Word},
+    engine::{Access, Allocation},
     error::{BadCast, Cause},
+    hardware::Address,
     memory::{
         arg::{Region, Sealed, SealedMut, Span},
         copy,
     },
+    submit::{Sealed as _, Target},
 };
 
 /// A fixed number of elements in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
@@ -223,7 +224,7 @@ macro_rules! readable {
             /// If its contents come from a launch that panicked, or the host has no room for them.
             pub fn to_vec(&self) -> Result<Vec<T>> {
                 // SAFETY: it holds that many.
-                unsafe { copy::to_vec(self.whole().span, self.len(), IfSpoiled::Fail) }
+                unsafe { copy::to_vec(self.whole().span, self.len()) }
             }
 
             /// Like [`to_vec`](Self::to_vec), into memory that the caller has.

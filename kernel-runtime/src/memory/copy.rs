@@ -4,11 +4,12 @@ use std::alloc::Layout;
 
 use crate::{
     Arg, ArgMut, Element, Result,
-    backend::{Address, Command, Word},
-    device::stream::{Sealed, Target},
+    backend::{Command, Word},
     engine::{Access, Allocation, IfSpoiled},
     error::Cause,
+    hardware::Address,
     memory::arg::{Memory, Span},
+    submit::{Sealed, Target},
 };
 
 /// How much of a fill is prepared on the host, in bytes, where no word repeats.
@@ -47,7 +48,7 @@ pub(crate) fn copy<T: Element>(
             on.refuse_recording("a copy between devices")?;
             // SAFETY: both hold `len` elements.
             unsafe {
-                let elements = to_vec::<T>(from, len, IfSpoiled::Fail)?;
+                let elements = to_vec::<T>(from, len)?;
                 write(on, to, elements.as_ptr().cast(), Layout::for_value(&*elements))
             }
         }
@@ -100,13 +101,13 @@ fn repeating_word<T: Element>(value: &T, start: Address, size: usize) -> Option<
 
 /// # Safety
 /// The span holds `len` elements of this type.
-pub(crate) unsafe fn to_vec<T: Element>(from: Span<'_>, len: usize, spoiled: IfSpoiled) -> Result<Vec<T>> {
+pub(crate) unsafe fn to_vec<T: Element>(from: Span<'_>, len: usize) -> Result<Vec<T>> {
     from.allocation.device.target().refuse_recording("a copy to the host's ordinary memory")?;
     let (mut data, bytes) = (Vec::<T>::new(), len * size_of::<T>());
     data.try_reserve_exact(len).map_err(|_| Cause::OutOfMemory { bytes, device: "the host".to_owned() })?;
     // SAFETY: the vector has room for them. Kernels store only valid scalars, so the bytes are valid elements.
     unsafe {
-        from.allocation.read(data.as_mut_ptr().cast(), from.start, bytes, spoiled)?;
+        from.allocation.read(data.as_mut_ptr().cast(), from.start, bytes, IfSpoiled::Fail)?;
         data.set_len(len);
     }
     Ok(data)

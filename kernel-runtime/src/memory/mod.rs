@@ -4,4 +4,4 @@ pub(crate) mod arg;
 pub(crate) mod buffer;
 pub(crate) mod copy;
 pub(crate) mod pinned;
-pub(crate) mod tensor;
+pub(crate) mod view;

@@ -10,12 +10,12 @@ use std::{
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Result,
     backend::Place,
-    device::stream::{Sealed as _, Target},
     engine::Access,
     memory::{
         arg::{Region, Sealed, SealedMut},
         copy,
     },
+    submit::{Sealed as _, Target},
 };
 
 /// Page-locked elements in the host's memory, made by [`Device::pinned`].

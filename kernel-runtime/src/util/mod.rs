@@ -1,5 +1,16 @@
 //! Small helpers that know nothing of kernels or devices.
 
 pub(crate) mod disk_cache;
+mod generation;
+pub(crate) mod observe;
 pub(crate) mod scoped_log;
 pub(crate) mod table;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use self::generation::Generation;
+
+/// Locks a mutex and ignores poisoning: devices live as long as the process, so one thread's panic must not disable them.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

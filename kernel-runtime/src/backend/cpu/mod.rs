@@ -1,5 +1,4 @@
-//! The CPU as a device. It runs the Rust that the compiler wrote for a kernel, or else the sanitizer, and a launch has
-//! ended when it returns.
+//! The CPU as a device. It runs the Rust that the compiler wrote for a kernel, and a launch has ended when it returns.
 
 mod block;
 mod interleave;
@@ -10,7 +9,7 @@ mod workers;
 use std::{
     alloc::{self, Layout},
     fmt, ptr, slice,
-    sync::{Mutex, OnceLock},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -26,11 +25,12 @@ pub use self::{
 };
 use crate::{
     Error, MemoryUse, Resources, Result,
-    backend::{sanitizer, *},
+    backend::*,
     code::{KernelCode, Version},
-    engine::Engine,
     error::{Cause, Refusal},
-    grid::{BlockFit, MAX_THREADS},
+    grid::BlockFit,
+    hardware::{Address, MAX_THREADS},
+    util::lock,
 };
 
 /// One variant of a kernel, for the CPU.
@@ -72,26 +72,26 @@ const TRAITS: Traits = Traits {
     works_at_once: true,
 };
 
-struct Cpu {
-    mode: Mode,
+/// The host as a device. The sanitizer is one too, with another way of running a launch.
+pub(crate) struct Cpu {
+    name: &'static str,
     traits: Traits,
+    run_launch: RunLaunch,
 }
 
-/// How kernels are run. Each way is a device of its own.
-#[derive(Clone, Copy)]
-pub(crate) enum Mode {
-    Native,
-    Sanitizer,
-    /// With 64 lanes in a warp.
-    WideSanitizer,
-}
+/// Runs a launch to its end with warps of this many lanes, and gives its fault. It has the terms of [`Backend::run`].
+pub(crate) type RunLaunch = unsafe fn(&Job, usize) -> Result<Option<Error>>;
 
-pub(crate) fn open(mode: Mode) -> &'static Engine {
-    static ENGINES: [OnceLock<&Engine>; 3] = [const { OnceLock::new() }; 3];
-    ENGINES[mode as usize].get_or_init(|| {
-        let traits = if let Mode::WideSanitizer = mode { Traits { warp_size: 64, ..TRAITS } } else { TRAITS };
-        Engine::start(Cpu { mode, traits }).expect("the host has room for the engine")
-    })
+impl Cpu {
+    /// Makes the device that runs the Rust which the compiler wrote.
+    pub(crate) fn native() -> Self {
+        // SAFETY: a `RunLaunch` has the same terms.
+        Self::new("CPU", WARP_SIZE, |job, _| unsafe { workers::run(job) })
+    }
+
+    pub(crate) fn new(name: &'static str, warp_size: usize, run_launch: RunLaunch) -> Self {
+        Self { name, traits: Traits { warp_size: warp_size as u32, ..TRAITS }, run_launch }
+    }
 }
 
 /// An event is the address of one of these.
@@ -184,8 +184,7 @@ impl Backend for Cpu {
         // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
         unsafe {
             match *command {
-                Command::Launch(ref job) if matches!(self.mode, Mode::Native) => return workers::run(job),
-                Command::Launch(ref job) => return sanitizer::run(job, self.traits.warp_size as usize),
+                Command::Launch(ref job) => return (self.run_launch)(job, self.traits.warp_size as usize),
                 Command::Copy { to, from, size } => ptr::copy_nonoverlapping(pointer(from), pointer(to), size),
                 Command::Set { to, word: Word::U8(word), count } => set(to, word, count),
                 Command::Set { to, word: Word::U16(word), count } => set(to, word, count),
@@ -208,11 +207,7 @@ impl Backend for Cpu {
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.mode {
-            Mode::Native => "CPU",
-            Mode::Sanitizer => "sanitizer",
-            Mode::WideSanitizer => "sanitizer:64",
-        })
+        f.write_str(self.name)
     }
 }
 

@@ -11,8 +11,10 @@ use std::{
 use super::{Block, CpuCode, Footprint, allocate, cpu_code, free, pointer};
 use crate::{
     Error, Result,
-    backend::{Address, Contents, Job, lock},
+    backend::{Contents, Job},
     error::Cause,
+    hardware::Address,
+    util::lock,
 };
 
 /// Not rayon's global one, whose threads may all be waiting for this device. It is started at its first use.

@@ -11,7 +11,10 @@ use std::{
 };
 
 use super::{library, status::Status};
-use crate::backend::{Address, RawEvent, RawStream, gpu::Handle};
+use crate::{
+    backend::{RawEvent, RawStream},
+    hardware::{Address, Handle},
+};
 
 /// Some of `CUdevice_attribute`.
 #[derive(Clone, Copy)]

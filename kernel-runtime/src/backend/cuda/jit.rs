@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     Error, Result,
-    backend::gpu::{Context, Status as _, Vendor, text},
+    backend::gpu::{Context, Status as _, text},
     code::{Arch, Ptx, Reach},
     error::Cause,
+    hardware::Vendor,
 };
 
 const LOG_SIZE: usize = 1 << 14;

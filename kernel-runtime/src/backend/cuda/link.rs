@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     Result,
-    backend::gpu::{Context, Driver, Handle, Status as _},
+    backend::gpu::{Context, Driver, Status as _},
     code::{Arch, Ptx, Reach},
+    hardware::Handle,
     util::disk_cache,
 };
 

@@ -25,10 +25,11 @@ pub(crate) use self::{
 use crate::{
     Result,
     backend::{
-        Address, EventPurpose, Job, RawEvent, RawStream, Traits, Word,
-        gpu::{Block, Context, Driver, Function, GpuId, Handle, PoolProperties, PoolSetting, Status as _, text},
+        EventPurpose, Job, RawEvent, RawStream, Traits, Word,
+        gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _, text},
     },
     code::{Architecture, KernelCode, Variant},
+    hardware::{Address, GpuId, Handle},
 };
 
 /// A GPU's context, which is never released.

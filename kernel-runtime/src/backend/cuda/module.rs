@@ -19,12 +19,13 @@ use crate::{
     Resources, Result,
     backend::{
         Job, RawStream,
-        gpu::{Context, Function, Handle},
-        lock,
+        gpu::{Context, Function},
     },
     code::{Architecture, KernelCode, Ptx, Variant},
     error::Cause,
     grid::Shape,
+    hardware::Handle,
+    util::lock,
 };
 
 /// The versions of PTX that the driver has refused. A caller with another kernel to fall back on asks at every call.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::api;
-use crate::backend::gpu::{self, Vendor};
+use crate::{backend::gpu, hardware::Vendor};
 
 /// `CUresult`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Result,
     backend::gpu::{self, Status as _, text},
-    inspect::doctor::Gpu,
+    hardware::Gpu,
 };
 
 /// It is an error if there are none.

@@ -1,10 +1,14 @@
 //! The descriptors of Hopper's copy engine.
 
+use kernel_tools::Arch;
+
 use super::api::{self, MapElement};
 use crate::{
-    Device, Result,
-    backend::{Address, gpu::Status},
+    Result,
+    backend::{Backend, gpu::Status},
+    code::Architecture,
     error::Cause,
+    hardware::Address,
 };
 
 /// Every map has as many, so that one instruction serves all.
@@ -22,9 +26,9 @@ pub(crate) struct Tiling<'a> {
 }
 
 impl Tiling<'_> {
-    pub(crate) fn encode(&self, device: &Device) -> Result<[u64; 16]> {
+    pub(crate) fn encode(&self, device: &dyn Backend) -> Result<[u64; 16]> {
         let refuse = |need| Cause::NoTensorMap { need };
-        let Some(90..) = device.compute_capability() else {
+        let Some(Architecture::Nvidia(Arch { number: 90.., .. })) = device.traits().architecture else {
             return Err(refuse("an NVIDIA GPU of sm_90 or later").into());
         };
         let (ty, shape, strides) = self.checked().map_err(refuse)?;
@@ -47,7 +51,7 @@ impl Tiling<'_> {
                 api::MAP_FLOAT_OOB_FILL_NONE,
             )
         };
-        device.engine.backend.enter()?;
+        device.enter()?;
         encode().check("make a tensor map")?;
         Ok(map.0)
     }

@@ -2,12 +2,13 @@
 
 use std::{ffi::CStr, fmt, sync::OnceLock};
 
-use super::{Driver, GpuId, Status};
+use super::{Driver, Status};
 use crate::{
     Error, Result,
     backend::{EventPurpose, RawEvent, RawStream},
-    engine::fork::Generation,
     error::Cause,
+    hardware::GpuId,
+    util::Generation,
 };
 
 /// It displays as the GPU's name.
@@ -111,11 +112,10 @@ impl<D: Driver> Context<D> {
 
     #[cold]
     fn failure(&self, status: D::Status, action: &'static str) -> Error {
-        let reason = status.describe();
-        match status.is_fatal() {
-            true => self.lost.get_or_init(|| Cause::Lost { device: self.to_string(), reason }.into()).clone(),
-            false => Cause::Driver { vendor: self.id.vendor, action, reason }.into(),
+        if !status.is_fatal() {
+            return status.into_error(action);
         }
+        self.lost.get_or_init(|| Cause::Lost { device: self.to_string(), reason: status.describe() }.into()).clone()
     }
 }
 

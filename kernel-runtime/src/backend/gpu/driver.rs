@@ -1,33 +1,15 @@
 //! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings, but for the constants' cases.
 
-use std::{
-    ffi::{c_int, c_void},
-    fmt,
-};
+use std::ffi::{c_int, c_void};
 
 use super::{Context, Function};
 use crate::{
-    Result,
-    backend::{Address, EventPurpose, Job, RawEvent, RawStream, Traits, Word},
+    Error, Result,
+    backend::{EventPurpose, Job, RawEvent, RawStream, Traits, Word},
     code::{KernelCode, Variant},
     error::Cause,
+    hardware::{Address, GpuId, Handle, Vendor},
 };
-
-/// Whose GPUs. It displays as its driver's name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Vendor {
-    Nvidia,
-    Amd,
-}
-
-/// One GPU. It displays as `KERNEL_DEVICE` names it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct GpuId {
-    pub(crate) vendor: Vendor,
-    pub(crate) ordinal: usize,
-    /// Another library's, which has memory and modules of its own. `None` is the primary one.
-    pub(crate) context: Option<Handle>,
-}
 
 /// What each call of a driver returns.
 pub(crate) trait Status: Copy + PartialEq {
@@ -47,17 +29,16 @@ pub(crate) trait Status: Copy + PartialEq {
 
     /// For a call that was to do `action`, and needs no [`Context`].
     fn check(self, action: &'static str) -> Result<()> {
-        match self == Self::SUCCESS {
-            true => Ok(()),
-            false => Err(Cause::Driver { vendor: Self::VENDOR, action, reason: self.describe() }.into()),
-        }
+        if self == Self::SUCCESS { Ok(()) } else { Err(self.into_error(action)) }
+    }
+
+    /// Makes the error of a call that failed to do `action`.
+    #[cold]
+    fn into_error(self, action: &'static str) -> Error {
+        let is_out_of_memory = self == Self::OUT_OF_MEMORY;
+        Cause::Driver { vendor: Self::VENDOR, action, reason: self.describe(), is_out_of_memory }.into()
     }
 }
-
-/// A driver's context, pool, linker, module, function or graph.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub(crate) struct Handle(pub(crate) usize);
 
 /// A setting of a memory pool, with its value's type.
 #[derive(Clone, Copy)]
@@ -174,31 +155,5 @@ pub(crate) struct Block {
 impl GpuId {
     pub(crate) fn primary<D: Driver>(ordinal: usize) -> Self {
         Self { vendor: D::Status::VENDOR, ordinal, context: None }
-    }
-}
-
-impl Vendor {
-    /// What `KERNEL_DEVICE` calls its GPUs.
-    pub(crate) fn prefix(self) -> &'static str {
-        match self {
-            Self::Nvidia => "cuda",
-            Self::Amd => "hip",
-        }
-    }
-}
-
-impl fmt::Display for Vendor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Nvidia => "CUDA driver",
-            Self::Amd => "HIP runtime",
-        })
-    }
-}
-
-impl fmt::Display for GpuId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.vendor.prefix(), self.ordinal)?;
-        self.context.map_or(Ok(()), |context| write!(f, " in the context {:#x}", context.0))
     }
 }

@@ -2,10 +2,12 @@
 
 use std::ptr;
 
-use super::{Driver, Gpu, Handle};
+use super::{Driver, Gpu};
 use crate::{
     Result,
-    backend::{Backend, Command, EventPurpose, RawEvent, RawGraph, RawStream, lock},
+    backend::{Backend, Command, EventPurpose, RawEvent, RawGraph, RawStream},
+    hardware::Handle,
+    util::lock,
 };
 
 pub(super) enum Graph {

@@ -2,11 +2,12 @@
 
 use std::{ffi::c_void, ptr};
 
-use super::{Context, Driver, Handle, PoolSetting, Status, quarantine::Quarantine};
+use super::{Context, Driver, PoolSetting, Status, quarantine::Quarantine};
 use crate::{
     MemoryUse, Result,
-    backend::{Address, Contents, Place, RawStream, Word},
+    backend::{Contents, Place, RawStream, Word},
     error::Cause,
+    hardware::{Address, Handle},
 };
 
 #[derive(Default)]

@@ -15,7 +15,7 @@ use std::{fmt, sync::Mutex, time::Duration};
 pub use self::module::Modules;
 pub(crate) use self::{
     context::{Context, text},
-    driver::{Block, Driver, GpuId, Handle, PoolProperties, PoolSetting, Status, Vendor},
+    driver::{Block, Driver, PoolProperties, PoolSetting, Status},
     module::Function,
 };
 use self::{graph::Graph, memory::Allocator};
@@ -23,12 +23,13 @@ use crate::{
     Error, MemoryUse, Resources, Result,
     backend::*,
     code::{KernelCode, Version},
-    engine::Engine,
     error::Cause,
     grid::BlockFit,
+    hardware::{Address, GpuId},
 };
 
-struct Gpu<D> {
+/// An open GPU, as the engine drives it.
+pub(crate) struct Gpu<D> {
     context: Context<D>,
     traits: Traits,
     allocator: Allocator,
@@ -36,24 +37,11 @@ struct Gpu<D> {
     capture: Mutex<RawStream>,
 }
 
-/// Gives the same engine every time.
-pub(crate) fn open<D: Driver>(ordinal: usize) -> Result<&'static Engine> {
-    open_with(GpuId::primary::<D>(ordinal), || D::open(ordinal))
-}
-
-/// The same, where the first time takes its context from `start`.
-pub(crate) fn open_with<D: Driver>(id: GpuId, start: impl FnOnce() -> Result<Context<D>>) -> Result<&'static Engine> {
-    static OPEN: Mutex<Vec<(GpuId, &Engine)>> = Mutex::new(Vec::new());
-    let mut open = lock(&OPEN);
-    if let Some((_, engine)) = open.iter().find(|it| it.0 == id) {
-        return Ok(engine);
+impl<D: Driver> Gpu<D> {
+    pub(crate) fn new(context: Context<D>) -> Result<Self> {
+        let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
+        Ok(Self { traits, allocator, capture: Mutex::new(context.new_stream()?), context })
     }
-    count_with::<D>(id.ordinal)?;
-    let context = start()?;
-    let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
-    let engine = Engine::start(Gpu { traits, allocator, capture: Mutex::new(context.new_stream()?), context })?;
-    open.push((id, engine));
-    Ok(engine)
 }
 
 /// The number of GPUs. It is an error if none has this number.

@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use super::{Block, Driver, Gpu, GpuId, Handle};
+use super::{Block, Driver, Gpu};
 use crate::{
     Resources, Result,
-    backend::lock,
     code::{KernelCode, Version},
     grid::BlockFit,
-    launch::observe,
+    hardware::{GpuId, Handle},
+    util::{lock, observe},
 };
 
 /// Where a kernel keeps its loaded code: a list that only grows, so that a launch finds its GPU's without a lock.
@@ -69,7 +69,7 @@ impl<D: Driver> Gpu<D> {
         if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);
         }
-        let loaded = observe::load(code, self, || self.load_all(code))?;
+        let loaded = observe::load(code.name, self, || self.load_all(code))?;
         Ok(entry.loaded.get_or_init(|| loaded))
     }
 

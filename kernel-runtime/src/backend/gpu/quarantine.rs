@@ -8,7 +8,9 @@ use std::{collections::VecDeque, sync::Mutex};
 use super::{Context, Driver};
 use crate::{
     Result,
-    backend::{Address, EventPurpose, RawEvent, RawStream, lock},
+    backend::{EventPurpose, RawEvent, RawStream},
+    hardware::Address,
+    util::lock,
 };
 
 pub(super) struct Quarantine {

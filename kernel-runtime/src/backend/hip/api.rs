@@ -13,10 +13,11 @@ use kernel_tools::Library;
 use crate::{
     Result,
     backend::{
-        Address, RawEvent, RawStream,
-        gpu::{self, Handle, PoolProperties, Vendor},
+        RawEvent, RawStream,
+        gpu::{self, PoolProperties},
     },
     error::Cause,
+    hardware::{Address, Handle, Vendor},
     util::table::table,
 };
 

@@ -17,11 +17,12 @@ pub(crate) use self::survey::survey;
 use crate::{
     Result,
     backend::{
-        Address, EventPurpose, Job, RawEvent, RawStream, Traits, Word,
-        gpu::{Block, Context, Driver, Function, GpuId, Handle, PoolProperties, PoolSetting, Status as _},
+        EventPurpose, Job, RawEvent, RawStream, Traits, Word,
+        gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _},
     },
     code::{Architecture, KernelCode, Variant},
     error::Cause,
+    hardware::{Address, GpuId, Handle},
 };
 
 /// The first with the functions and the layouts of `api.rs`.

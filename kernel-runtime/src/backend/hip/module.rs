@@ -16,11 +16,12 @@ use crate::{
     Resources, Result,
     backend::{
         Job, RawStream,
-        gpu::{Block, Context, Function, Handle, Status as _, Vendor},
+        gpu::{Block, Context, Function, Status as _},
     },
     code::{Architecture, Gcn, KernelCode, Variant},
     error::Cause,
     grid::Shape,
+    hardware::{Handle, Vendor},
 };
 
 pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant) -> Result<Function> {

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     Result,
-    backend::gpu::{self, GpuId, Status, text},
-    inspect::doctor::Gpu,
+    backend::gpu::{self, Status, text},
+    hardware::{Gpu, GpuId},
 };
 
 const ACTION: &str = "describe the GPU";

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::grid::MAX_THREADS;
+use crate::hardware::MAX_THREADS;
 
 const WORDS: usize = MAX_THREADS / 64;
 

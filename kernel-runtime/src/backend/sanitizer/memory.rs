@@ -7,9 +7,10 @@ use super::{shadow::Shadow, vector_clock::VectorClock};
 use crate::{
     Result,
     backend::{
-        Address, Job,
+        Job,
         cpu::{Footprint, Scratch, pointer},
     },
+    hardware::Address,
     lang::params::Params,
 };
 

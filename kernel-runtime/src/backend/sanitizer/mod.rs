@@ -26,7 +26,6 @@ use std::sync::OnceLock;
 
 use kernel_abi::program::{Action, Program};
 
-pub(crate) use self::report::Report;
 use self::{
     block::Block,
     clock::{StampFormat, Who},
@@ -37,7 +36,7 @@ use self::{
 };
 use crate::{
     Error, Result,
-    backend::Job,
+    backend::{Job, cpu::Cpu},
     error::{Cause, Refusal},
 };
 
@@ -78,11 +77,16 @@ struct Launch<'a> {
     progress: Progress,
 }
 
+/// Makes the sanitizer's device, with warps of this many lanes.
+pub(crate) fn device(name: &'static str, warp_size: usize) -> Cpu {
+    Cpu::new(name, warp_size, run)
+}
+
 /// Runs a launch, and gives its first fault if it has one.
 ///
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
-pub(crate) unsafe fn run(job: &Job, warp_size: usize) -> Result<Option<Error>> {
+unsafe fn run(job: &Job, warp_size: usize) -> Result<Option<Error>> {
     let program = job.code.bytecode.program();
     let (blocks, threads) = (job.shape.blocks(), job.shape.threads_per_block() as usize);
     let too_large = |most| Cause::Refused { kernel: job.code.name, why: Refusal::TooLargeForSanitizer { most } };

@@ -8,7 +8,7 @@ use std::{
 
 use kernel_tools::Library;
 
-use crate::{Result, backend::lock, error::Cause};
+use crate::{Result, error::Cause, util::lock};
 
 const DOMAIN_DRIVER_API: c_int = 1;
 const DOMAIN_RUNTIME_API: c_int = 2;

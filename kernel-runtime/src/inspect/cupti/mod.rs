@@ -10,11 +10,9 @@ use object::{Endianness, Object, ObjectSymbol, read::elf::ElfFile64};
 use self::api::{Notice, Subscription};
 use crate::{
     Listing, Result, Stage,
-    backend::{
-        cuda::Cuda,
-        gpu::{Driver, Vendor},
-    },
+    backend::{cuda::Cuda, gpu::Driver},
     error::Cause,
+    hardware::Vendor,
     util::scoped_log::ScopedLog,
 };
 

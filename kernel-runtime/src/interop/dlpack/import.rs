@@ -6,7 +6,7 @@ use dlpark::ffi::DLTensor;
 
 use super::{Managed, Number, Refusal, kinds};
 use crate::{
-    Device, Queue, Result, Slice, SliceMut, View, ViewMut, backend::Address, engine::Allocation, memory::arg::Span,
+    Device, Queue, Result, Slice, SliceMut, View, ViewMut, engine::Allocation, hardware::Address, memory::arg::Span,
 };
 
 /// Another library's tensor, which kernels use in place. [`Managed::import`] makes one.

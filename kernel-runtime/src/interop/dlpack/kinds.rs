@@ -3,7 +3,7 @@
 use dlpark::ffi::{DLDataType, DLDataTypeCode as Code, DLDevice, DLDeviceType as Kind};
 
 use super::Refusal;
-use crate::{Complex32, Complex64, Device, Element, Result, backend::gpu::Vendor, bf16, f16};
+use crate::{Complex32, Complex64, Device, Element, Result, bf16, f16, hardware::Vendor};
 
 /// An element that DLPack has a type for: `bool`, the integers up to 64 bits, the floats, and `Complex` of `f32` or `f64`.
 #[diagnostic::on_unimplemented(

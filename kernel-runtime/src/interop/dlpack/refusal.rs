@@ -5,7 +5,7 @@ use std::fmt;
 use dlpark::ffi::{DLDataType, DLDevice};
 
 use super::kinds::{device_name, type_name};
-use crate::{Device, Error, error::Cause};
+use crate::{Device, Error, ErrorKind};
 
 pub(crate) enum Refusal {
     Version { major: u32 },
@@ -24,7 +24,11 @@ pub(crate) enum Refusal {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        Cause::Dlpack(refusal).into()
+        let kind = match refusal {
+            Refusal::Version { .. } | Refusal::UnknownDevice { .. } => ErrorKind::Unsupported,
+            _ => ErrorKind::InvalidInput,
+        };
+        Self::new(kind, refusal.to_string())
     }
 }
 

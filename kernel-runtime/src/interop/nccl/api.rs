@@ -10,7 +10,8 @@ use kernel_tools::Library;
 use super::{Failure, Seat};
 use crate::{
     Result,
-    backend::{Address, RawStream, gpu::Handle},
+    backend::RawStream,
+    hardware::{Address, Handle},
     util::table::table,
 };
 

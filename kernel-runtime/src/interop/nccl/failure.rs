@@ -2,8 +2,9 @@
 
 use std::{fmt, io, time::Duration};
 
-use crate::{Device, Error, error::Cause};
+use crate::{Device, Error, ErrorKind};
 
+#[derive(Debug)]
 pub(crate) enum Failure {
     BadVariable { name: &'static str, value: Option<String> },
     NoMasterAddress,
@@ -25,7 +26,24 @@ pub(crate) enum Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Cause::Ranks(failure).into()
+        use Failure::*;
+        let kind = match failure {
+            BadVariable { .. } | NoMasterAddress | NoSuchRank { .. } | OwnRank { .. } | GatherLength { .. } => {
+                ErrorKind::InvalidInput
+            }
+            NeedsNvidia { .. } => ErrorKind::Unsupported,
+            _ => ErrorKind::Communication,
+        };
+        Self::new(kind, failure)
+    }
+}
+
+impl std::error::Error for Failure {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Rendezvous { cause, .. } | Self::Peer { cause, .. } => Some(cause),
+            _ => None,
+        }
     }
 }
 

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     Device, Error, Result,
-    device::stream::Target,
     engine::{Access, LateError},
+    submit::Target,
 };
 
 pub(super) struct Nccl {

@@ -35,7 +35,7 @@ use std::{fmt, net::ToSocketAddrs};
 pub(crate) use self::failure::Failure;
 pub use self::reduce::{Number, Reduce};
 use self::{handshake::JobKey, library::Nccl, mesh::Mesh, reduce::Reduction, rendezvous::Rendezvous};
-use crate::{Arg, ArgMut, Device, Element, Queue, Result, Slice, SliceMut, device::stream::Target};
+use crate::{Arg, ArgMut, Device, Element, Queue, Result, Slice, SliceMut, submit::Target};
 
 /// One process's part in a group.
 ///

@@ -19,8 +19,10 @@ use super::{
 };
 use crate::{
     Error, Result,
-    backend::{Backend, EventPurpose, RawEvent, RawStream, gpu::Handle, lock},
+    backend::{Backend, EventPurpose, RawEvent, RawStream},
     engine::LateError,
+    hardware::Handle,
+    util::lock,
 };
 
 /// The watchdog looks for a failure this often.

@@ -4,7 +4,10 @@
 use std::{collections::BTreeMap, sync::Mutex};
 
 use super::Problem;
-use crate::{Device, backend::lock, util::disk_cache};
+use crate::{
+    Device,
+    util::{disk_cache, lock},
+};
 
 /// A new form of key or of entry needs a new one.
 const FOLDER: &str = "autotune-1";

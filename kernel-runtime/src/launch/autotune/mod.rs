@@ -10,8 +10,8 @@ use std::{
 };
 
 use crate::{
-    Call, Device, LaunchSize, Queue, Result, code::KernelCode, device::stream::Target, engine::Trial, error::Cause,
-    grid::Request,
+    Call, Device, LaunchSize, Queue, Result, code::KernelCode, engine::Trial, error::Cause, grid::Request,
+    submit::Target,
 };
 
 /// Of one candidate, the first of which warms the device up.

@@ -8,7 +8,7 @@ use kernel_abi::{
     program::{Action, Meeting},
 };
 
-pub(crate) use self::render::Report;
+use self::render::Report;
 use super::{
     Launch,
     clock::Who,
@@ -16,7 +16,7 @@ use super::{
     memory::Pointer,
     registers::Doubt,
 };
-use crate::{Error, backend::cpu::position, code::Version, error::Cause};
+use crate::{Error, ErrorKind, backend::cpu::position, code::Version};
 
 /// A report without its kernel and its positions.
 struct Wording {
@@ -75,7 +75,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
         let ([bx, by, bz], [x, y, z]) = positions(who);
         (place(who), format!("thread ({x}, {y}, {z}) of block ({bx}, {by}, {bz}) {does}"))
     });
-    Cause::Sanitizer(Report::new(code.name, headline, steps, help)).into()
+    Error::new(ErrorKind::Sanitizer, Report::new(code.name, headline, steps, help).to_string())
 }
 
 fn race(launch: &Launch<'_>, earlier: Who, later: Who, pointer: Pointer) -> Wording {

@@ -2,7 +2,9 @@
 
 use std::{env, fmt, fs};
 
-pub(crate) struct Report {
+use crate::Location;
+
+pub(super) struct Report {
     kernel: &'static str,
     headline: String,
     steps: Vec<Step>,
@@ -38,8 +40,8 @@ impl Report {
 impl Quote {
     /// rustc names files from the workspace's root, and cargo runs tests in a package below that.
     fn at(place: &str) -> Option<Self> {
-        let [column, line, file] = place.rsplitn(3, ':').collect::<Vec<_>>()[..] else { return None };
-        let (line, column) = (line.parse::<usize>().ok()?, column.parse().ok()?);
+        let Location { file, line, column } = Location::parse(place)?;
+        let (line, column) = (line as usize, column as usize);
         let source = env::current_dir().ok()?.ancestors().find_map(|root| fs::read_to_string(root.join(file)).ok())?;
         Some(Self { line, column, text: source.lines().nth(line.checked_sub(1)?)?.to_owned() })
     }

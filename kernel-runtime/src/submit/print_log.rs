@@ -6,7 +6,6 @@ use crate::{
     Result,
     code::KernelCode,
     engine::{Allocation, IfSpoiled},
-    memory::{arg::Span, copy},
 };
 
 /// 16 MiB. A message takes one, and another for each value.
@@ -41,13 +40,18 @@ pub(crate) struct Log {
 impl Log {
     /// Waits for the launch.
     pub(crate) fn show(&self) -> Result<()> {
-        let span = Span { allocation: &self.slots, start: self.slots.start };
-        // SAFETY: it has that many slots.
-        let read = |count: usize| unsafe { copy::to_vec::<u128>(span, count.min(SLOTS), IfSpoiled::Read) };
-        let header = read(1)?[0];
+        let header = self.read(1)?[0];
         let (asked_for, lost) = (header as u64 as usize, (header >> 64) as u64);
-        print(self.code, &read(asked_for.saturating_add(1))?, lost);
+        print(self.code, &self.read(asked_for.saturating_add(1))?, lost);
         Ok(())
+    }
+
+    /// Copies the first slots to the host. What a launch printed before it panicked is shown too.
+    fn read(&self, count: usize) -> Result<Vec<u128>> {
+        let mut slots = vec![0u128; count.min(SLOTS)];
+        // SAFETY: the log has at least that many slots, and any bits are a `u128`.
+        unsafe { self.slots.read(slots.as_mut_ptr().cast(), self.slots.start, size_of_val(&*slots), IfSpoiled::Read)? };
+        Ok(slots)
     }
 }
 

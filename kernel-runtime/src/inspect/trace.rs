@@ -51,6 +51,22 @@ impl Launch {
     pub fn failed_condition(&self) -> Option<&str> {
         self.failed_condition
     }
+
+    /// Emits the `tracing` event that tells which variant was chosen, and why.
+    #[cfg(feature = "tracing")]
+    #[inline(always)]
+    pub(crate) fn log_choice(&self, shape: crate::grid::Shape) {
+        tracing::debug!(
+            target: "kernel_runtime",
+            kernel = self.kernel().name(),
+            variant = self.variant().name(),
+            checks_left = self.checks_left(),
+            failed_condition = self.failed_condition(),
+            grid = ?shape.grid,
+            block = ?shape.block,
+            "chose a variant"
+        );
+    }
 }
 
 thread_local! {

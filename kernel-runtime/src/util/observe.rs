@@ -4,8 +4,6 @@
 
 use std::fmt;
 
-use crate::{Device, Launch, Result, code::KernelCode, grid::Shape};
-
 /// Runs `work` in a range of that name, which Nsight Systems and Nsight Compute show.
 #[cfg(feature = "nvtx")]
 pub fn nvtx_range<R>(name: &str, work: impl FnOnce() -> R) -> R {
@@ -30,40 +28,35 @@ fn in_range<R>(_name: fmt::Arguments<'_>, work: impl FnOnce() -> R) -> R {
     work()
 }
 
-pub(crate) fn load<T>(code: &KernelCode, device: &dyn fmt::Display, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `work`, which loads a kernel on a device, and reports how long that took.
+pub(crate) fn load<T, E>(kernel: &str, device: &dyn fmt::Display, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     #[cfg(feature = "tracing")]
     let start = std::time::Instant::now();
-    let loaded = in_range(format_args!("load {}", code.name), work)?;
+    let loaded = in_range(format_args!("load {kernel}"), work)?;
     #[cfg(feature = "tracing")]
-    tracing::info!(target: "kernel_runtime", kernel = code.name, %device, took = ?start.elapsed(), "loaded");
+    tracing::info!(target: "kernel_runtime", kernel, %device, took = ?start.elapsed(), "loaded");
     Ok(loaded)
 }
 
+/// Runs `work`, which queues a launch, and reports the launch.
 #[inline(always)]
-pub(crate) fn choice(launch: &Launch, shape: Shape) {
-    #[cfg(feature = "tracing")]
-    tracing::debug!(
-        target: "kernel_runtime",
-        kernel = launch.kernel().name(),
-        variant = launch.variant().name(),
-        checks_left = launch.checks_left(),
-        failed_condition = launch.failed_condition(),
-        grid = ?shape.grid,
-        block = ?shape.block,
-        "chose a variant"
-    );
-}
-
-#[inline(always)]
-pub(crate) fn launch(launch: &Launch, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    let kernel = launch.kernel().name();
+pub(crate) fn launch<E>(
+    kernel: &str,
+    device: &dyn fmt::Display,
+    work: impl FnOnce() -> Result<(), E>,
+) -> Result<(), E> {
     in_range(format_args!("{kernel}"), work)?;
     #[cfg(feature = "tracing")]
     tracing::trace!(target: "kernel_runtime", kernel, %device, "launched");
     Ok(())
 }
 
-pub(crate) fn replay(launches: usize, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
+/// Runs `work`, which replays a graph of this many launches, and reports the replay.
+pub(crate) fn replay<E>(
+    launches: usize,
+    device: &dyn fmt::Display,
+    work: impl FnOnce() -> Result<(), E>,
+) -> Result<(), E> {
     in_range(format_args!("replay a graph"), work)?;
     #[cfg(feature = "tracing")]
     tracing::trace!(target: "kernel_runtime", launches, %device, "replayed a graph");

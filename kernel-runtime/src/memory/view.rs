@@ -1,53 +1,22 @@
-//! Strided views: as the host makes them, and as a kernel receives them.
+//! Strided views of a buffer, which the host passes for a kernel's tensors.
 
 use std::{
     any::type_name,
     fmt,
     marker::PhantomData,
-    ops::{Index, IndexMut, Range, RangeBounds},
+    ops::{Range, RangeBounds},
 };
 
 use crate::{
-    Arg, ArgMut, Element, Result,
-    backend::{Address, cuda::Tiling},
+    Arg, ArgMut, Element, Result, Tensor,
+    backend::cuda::Tiling,
     error::Cause,
-    lang::thread::only_in_kernels,
+    hardware::Address,
     memory::{
         arg::{Region, Sealed, SealedMut, Span},
         buffer::checked_range,
     },
 };
-
-/// Elements along up to six axes, which a kernel takes as `&Tensor<T, N>` or `&mut Tensor<T, N>`.
-///
-/// `tensor[[row, column]]` is checked on each axis. The host passes a [`View`] or a [`ViewMut`].
-pub struct Tensor<T, const N: usize>(PhantomData<T>);
-
-impl<T, const N: usize> Tensor<T, N> {
-    /// The length of each axis.
-    pub fn shape(&self) -> [usize; N] {
-        only_in_kernels("Tensor")
-    }
-
-    /// How many elements apart neighbours lie, along each axis that has any.
-    pub fn strides(&self) -> [usize; N] {
-        only_in_kernels("Tensor")
-    }
-}
-
-impl<T, const N: usize> Index<[usize; N]> for Tensor<T, N> {
-    type Output = T;
-
-    fn index(&self, _: [usize; N]) -> &T {
-        only_in_kernels("Tensor")
-    }
-}
-
-impl<T, const N: usize> IndexMut<[usize; N]> for Tensor<T, N> {
-    fn index_mut(&mut self, _: [usize; N]) -> &mut T {
-        only_in_kernels("Tensor")
-    }
-}
 
 /// A buffer's elements for a `&Tensor<T, N>`, made by [`Buffer::view`](crate::Buffer::view).
 pub struct View<'a, T, const N: usize> {
@@ -101,7 +70,7 @@ impl<'a, T, const N: usize> View<'a, T, N> {
             strides: &self.strides,
             rows,
         };
-        tiling.encode(&self.span.allocation.device)
+        tiling.encode(&*self.span.allocation.device.engine.backend)
     }
 
     /// The same elements, with the axes reversed.

@@ -1,22 +1,9 @@
 //! What a kernel needs of a device, and how much of it runs at once.
 
 use crate::{
-    Device, Kernel, Result, backend::Traits, code::KernelCode, error::Refusal, grid::BlockFit, lang::params::Params,
+    Device, Kernel, Resources, Result, backend::Traits, code::KernelCode, error::Refusal, grid::BlockFit,
+    lang::params::Params,
 };
-
-/// What a kernel needs on one device, in its fastest variant that is not tuned. The CPU has no registers to count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Resources {
-    /// For each thread.
-    pub registers: usize,
-    /// In bytes, for each block, without the `#[shared]` parameters.
-    pub shared_memory: usize,
-    /// In bytes, for each thread: arrays that are not in registers, and spills.
-    pub local_memory: usize,
-    /// In a block.
-    pub max_threads: usize,
-}
 
 /// How much of a kernel runs at once, with one size of block.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,16 +15,6 @@ pub struct Occupancy {
     pub fraction: f64,
     /// On the whole device, whichever variant runs: the most that `grid::sync()` allows.
     pub resident_blocks: usize,
-}
-
-/// A device's memory, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryUse {
-    /// What no program is using.
-    pub free: usize,
-    /// All of it.
-    pub total: usize,
 }
 
 impl Kernel {

@@ -1,0 +1,78 @@
+//! The trait that lets code take either a device or a stream.
+
+use std::ops::Deref;
+
+use crate::{
+    Arg, ArgMut, Buffer, Device, Element, Result, Stream,
+    memory::copy,
+    submit::{Sealed, Target},
+};
+
+/// Where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
+#[diagnostic::on_unimplemented(message = "work cannot be queued on `{Self}`", note = "pass a `&Device` or a `&Stream`")]
+pub trait Queue: Sealed {
+    /// The device that runs its work.
+    fn device(&self) -> &Device {
+        self.target().device
+    }
+
+    /// As [`Stream::zeros`].
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self.target(), len)
+    }
+
+    /// A buffer whose elements are valid but unspecified, which saves a GPU the time to clear it.
+    ///
+    /// # Errors
+    /// If the device has no room for it.
+    fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::scratch(self.target(), len)
+    }
+
+    /// As [`Stream::fill`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    fn fill<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
+        copy::fill(Some(self.target()), to, value)
+    }
+
+    /// As [`Stream::copy`].
+    ///
+    /// # Errors
+    /// In the same cases.
+    fn copy<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), from: &(impl Arg<T> + ?Sized)) -> Result<()> {
+        copy::copy(Some(self.target()), to, from)
+    }
+
+    /// Its `CUstream` or `hipStream_t`, which is valid while it lives. Other libraries' work there is ordered with its own,
+    /// but not with other queues' work on the same buffers.
+    fn raw_stream(&self) -> usize {
+        self.device().engine.raw_stream(self.target().stream.timeline).0
+    }
+
+    /// A small number that no other living stream of its device has, under which a library can keep scratch memory.
+    fn number(&self) -> usize {
+        self.target().stream.timeline.0
+    }
+
+    /// Whether work that is queued now would join a [`Graph`], and so may run many times.
+    fn is_recording(&self) -> bool {
+        self.target().recording().is_some()
+    }
+}
+
+impl Queue for Device {}
+impl Queue for Stream {}
+#[diagnostic::do_not_recommend]
+impl<P: Deref<Target: Queue>> Queue for P {}
+
+impl<P: Deref<Target: Queue>> Sealed for P {
+    #[inline]
+    fn target(&self) -> Target<'_> {
+        (**self).target()
+    }
+}
