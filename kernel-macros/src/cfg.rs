@@ -15,7 +15,8 @@ use syn::{
 
 use crate::source::{self, regroup};
 
-/// What to emit in place of the item, if it has a predicate that is not yet `true` or `false`.
+/// Gives the tokens that make rustc evaluate one of the item's `cfg` predicates, or `None` if all are `true` or `false`
+/// already.
 pub(crate) fn ask_rustc(attribute: &TokenStream, item: &TokenStream) -> Option<TokenStream> {
     let mut unknown = None;
     rewrite(item.clone(), &mut |predicate| {
@@ -56,7 +57,7 @@ fn rewrite(tokens: TokenStream, replace: &mut impl FnMut(TokenStream) -> TokenSt
     tokens.into_iter().collect()
 }
 
-/// The same arguments, with the first replaced.
+/// Gives an attribute's arguments with the first, which is the predicate, replaced.
 fn with_predicate(args: &Group, replace: &mut impl FnMut(TokenStream) -> TokenStream) -> Group {
     let tokens: Vec<_> = args.stream().into_iter().collect();
     let comma = tokens.iter().position(|token| matches!(token, TokenTree::Punct(it) if it.as_char() == ','));
@@ -68,7 +69,7 @@ fn with_predicate(args: &Group, replace: &mut impl FnMut(TokenStream) -> TokenSt
 /// Applies the predicates, which are all `true` or `false` by now. The compiler refuses any that is left.
 pub(crate) struct Strip;
 
-/// Tells whether what has these attributes stays.
+/// Applies the `cfg` attributes in the list, and tells whether the node that has them stays.
 fn apply(attrs: &mut Vec<Attribute>) -> bool {
     let mut stays = true;
     let mut queue: Vec<_> = mem::take(attrs).into_iter().rev().collect();

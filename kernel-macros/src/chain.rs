@@ -17,58 +17,60 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::{
     import,
-    lookout::{self, Lookout},
+    resolver::{self, Resolver},
     private,
     report::Failure,
 };
 
-/// rustc's message quotes this name for a cycle that the source files do not show, such as one that a macro wrote.
+/// The name of each hop's macro. rustc quotes it for a cycle that the source files do not show, such as one that a
+/// macro wrote.
 pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Kernel,
     Device,
-    /// To be exported for `instantiate!`.
+    /// A generic kernel that is to be exported for `instantiate!`.
     GenericKernel,
     Instance,
-    /// What `reflect!` names.
+    /// The function that `reflect!` names.
     Reflected,
 }
 
-/// What the first step asks, and passes on to the second.
+/// The input that a macro's first step sends down the chain, and that its second step gets back.
 pub(crate) struct Request {
     pub(crate) kind: Kind,
     pub(crate) options: TokenStream,
     pub(crate) items: TokenStream,
 }
 
-/// The request, and an answer for each import.
+/// The request as it comes back from the chain, with an answer for each import.
 pub(crate) struct Reply {
     pub(crate) kind: Kind,
     pub(crate) options: TokenStream,
     pub(crate) items: TokenStream,
     answers: Vec<Option<DeviceItem>>,
-    /// Each once, with those that it uses before it.
-    pub(crate) packages: Vec<Parcel>,
+    /// The packages that the answers need, each once and after those that it uses.
+    pub(crate) packages: Vec<EncodedPackage>,
 }
 
-/// A package on its way through a chain.
-pub(crate) struct Parcel {
+/// A package as tokens, on its way through a chain.
+pub(crate) struct EncodedPackage {
     pub(crate) id: PackageId,
     pub(crate) bytes: Literal,
-    /// A token on each of its lines, for breakpoints: bytes cannot hold a span.
+    /// A token on each of the package's source lines, for breakpoints: bytes cannot hold a span.
     pub(crate) lines: Group,
 }
 
 /// Where a chain in an expression looks for the imports' macros.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
-    /// In the module, since no block around the expression has names of its own.
+    /// The search covers only the module, since no block around the expression has names of its own.
     Module,
-    /// In the blocks around it too. A misspelt name that is not a variable's gives a second error, about its import.
+    /// The enclosing blocks are searched too. A misspelt name that is not a variable's gives a second error, about its
+    /// import.
     Blocks,
-    /// In the blocks around it too, with a placeholder for each lone name, which the chain's result can see.
+    /// The enclosing blocks are searched too, and each lone name gets a placeholder, which the chain's result can see.
     BlocksWithPlaceholders,
 }
 
@@ -86,17 +88,17 @@ impl Request {
         quote!(#first! { [#(#hops,)*] #kind (#options) { #items } })
     }
 
-    /// The chain as an expression. An import that has no macro leaves the outer block's stand-in in sight.
+    /// Writes the chain as an expression. An import that has no macro leaves the outer block's stand-in visible.
     pub(crate) fn in_expression(&self, imports: &[Import], scope: Scope, sources: &SourceMap) -> TokenStream {
         let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
-        let (mut lookout, allow) = (Lookout::default(), lookout::allow());
+        let (mut resolver, allow) = (Resolver::default(), resolver::allow());
         for (number, import) in imports.iter().enumerate() {
             let may_lead_nowhere = import::lone_name(import)
                 .is_some_and(|name| import.is_optional || (scope == Scope::Blocks && self.looks_like_variable(name)));
             let (mut path, span) = import::path(import, sources);
             if scope == Scope::Module || import.starts_at_module() || import::is_contested(import) || may_lead_nowhere {
-                let found = lookout.find(import, sources);
-                path = quote_spanned!(span=> __lookout::#found);
+                let found = resolver.find(import, sources);
+                path = quote_spanned!(span=> __resolver::#found);
             }
             let alias = format_ident!("__import_{number}", span = span);
             stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
@@ -105,17 +107,17 @@ impl Request {
         }
         let start = self.start(&hops);
         let placeholders = (scope == Scope::BlocksWithPlaceholders).then(|| import::placeholders(imports));
-        let lookout =
-            (!lookout.is_empty()).then(|| lookout.into_items()).map(|it| quote!(#allow mod __lookout { #it }));
-        quote!({ #lookout #(#stand_ins)* { #placeholders #(#uses)* { #start } } })
+        let resolver =
+            (!resolver.is_empty()).then(|| resolver.into_items()).map(|it| quote!(#allow mod __resolver { #it }));
+        quote!({ #resolver #(#stand_ins)* { #placeholders #(#uses)* { #start } } })
     }
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
     pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
-        let (mut lookout, mut probes, mut hops, private) = (Lookout::default(), Vec::new(), Vec::new(), private());
+        let (mut resolver, mut probes, mut hops, private) = (Resolver::default(), Vec::new(), Vec::new(), private());
         for (number, import) in imports.iter().enumerate() {
-            let (path, span) = (lookout.find(import, sources), import::path(import, sources).1);
+            let (path, span) = (resolver.find(import, sources), import::path(import, sources).1);
             let (probe, hop) = (format_ident!("import_{number}", span = span), Ident::new(HOP, span));
             probes.push(quote_spanned!(span=> mod #probe {
                 pub(super) use super::#path as cfg_select;
@@ -123,12 +125,12 @@ impl Request {
             }));
             hops.push(quote_spanned!(span=> #probe::#hop));
         }
-        let (start, allow, lookout) = (self.start(&hops), lookout::allow(), lookout.into_items());
+        let (start, allow, resolver) = (self.start(&hops), resolver::allow(), resolver.into_items());
         quote! {
             #allow
             #[doc(hidden)]
             #[allow(unused_macros)]
-            mod #module { #lookout #(#probes)* #start }
+            mod #module { #resolver #(#probes)* #start }
         }
     }
 }
@@ -176,7 +178,7 @@ impl Reply {
             {
                 package = PackageId(id.to_string().parse().ok()?);
                 if seen.insert(package) {
-                    packages.push(Parcel { id: package, bytes, lines });
+                    packages.push(EncodedPackage { id: package, bytes, lines });
                 }
             }
             answers.push(Some(DeviceItem { package, index: number(index)? as u32 }));
@@ -190,7 +192,7 @@ impl Reply {
     }
 
     fn used(&self) -> Result<Vec<(PackageId, Rc<Package>)>, Failure> {
-        let decode = |Parcel { id, bytes: literal, .. }: &Parcel| {
+        let decode = |EncodedPackage { id, bytes: literal, .. }: &EncodedPackage| {
             let bytes = || {
                 if let syn::Lit::ByteStr(bytes) = syn::Lit::new(literal.clone()) { bytes.value() } else { Vec::new() }
             };
@@ -199,12 +201,12 @@ impl Reply {
         self.packages.iter().map(decode).collect()
     }
 
-    /// Whether the first path that it asked about has no macro.
+    /// Tells whether the request's first path leads to no `#[device]` item.
     pub(crate) fn first_is_unknown(&self) -> bool {
         self.answers.first().is_none_or(Option::is_none)
     }
 
-    /// Whether one of the items has an error, which was reported where it is defined.
+    /// Tells whether an item that the request uses has an error, which was reported where that item is defined.
     pub(crate) fn uses_broken_items(&self) -> bool {
         self.used().is_ok_and(|used| used.iter().any(|(_, package)| package.has_errors))
     }

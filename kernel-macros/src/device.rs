@@ -1,7 +1,7 @@
-//! `#[device]`.
+//! Expands `#[device]`.
 
 use kernel_compiler::{
-    front::{Home, Linked, Package, Source, check_module_attributes, check_nesting},
+    front::{UnitIdentity, Linked, Package, Source, check_module_attributes, check_nesting},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -14,7 +14,7 @@ use syn::{
 use crate::{
     cfg,
     chain::{Kind, Reply, Request},
-    confirm::{self, Host, Placement},
+    confirm::{self, Owner, Placement},
     export::{self, Export},
     foreign, is_in_editor, private,
     report::{Report, catch_panic},
@@ -78,7 +78,7 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     Ok([allow, source::for_rustc(item), plumbing].into_iter().collect())
 }
 
-/// What goes beside the items. It also gives each of them a place for its checks.
+/// Gives the hidden items that go beside the user's, and gives each of the user's a place for its checks.
 fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStream> {
     let tokens = quote!(#(#contents)*);
     let items = source::for_compiler(tokens.clone())?;
@@ -92,20 +92,20 @@ fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStr
     let (is_readable, imports) = (source.is_some(), source.map(|source| source.imports()).unwrap_or_default());
     let is_misplaced = misplaced.is_some();
     output.extend(misplaced.map(|error| Report::new(vec![*error].into(), &sources, first.span()).at_once()));
-    let home = Home::new(&first.span().file(), &first.to_string(), is_module);
-    let Home { id, is_module, .. } = home;
+    let identity = UnitIdentity::new(&first.span().file(), &first.to_string(), is_module);
+    let UnitIdentity { id, is_module, .. } = identity;
     let request = Request { kind: Kind::Device, options: quote!(#id #is_module #is_misplaced), items: tokens };
     output.extend(request.in_module(&module, &imports, &sources));
     output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
     output.extend(quote!(const _: () = { #module::confirm_names!(#first); };));
-    // The second step defines this macro. It checks a host, or shows the errors in it.
-    output.extend(confirm::instrument(contents, |Host { key, name, placement, draft }| {
+    // The second step defines this macro. It checks an owner, or shows the errors in it.
+    output.extend(confirm::instrument(contents, |Owner { key, name, placement, draft }| {
         let kind = if matches!(placement, Placement::Function(..)) { quote!(fn) } else { quote!(item) };
         let draft = draft.filter(|_| is_readable).map(|draft| draft());
         Some(quote!(#module::confirm_body! { #key #kind #name #draft }))
     }));
     if is_readable {
-        output.extend(confirm::define_identities(contents, &home));
+        output.extend(confirm::define_identities(contents, &identity));
     }
     Ok(output)
 }
@@ -129,15 +129,15 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let options = |input: ParseStream<'_>| {
         let (id, flag) =
             (input.parse::<syn::LitInt>()?.base10_parse()?, || input.parse().map(|it: syn::LitBool| it.value));
-        Ok((Home::with_id(id, flag()?), flag()?))
+        Ok((UnitIdentity::with_id(id, flag()?), flag()?))
     };
-    let ((home, is_misplaced), private) = (options.parse2(reply.options.clone())?, private());
+    let ((identity, is_misplaced), private) = (options.parse2(reply.options.clone())?, private());
     let linked = catch_panic(|| {
         if is_misplaced {
             // The first step has said so.
             return Err(Vec::new().into());
         }
-        let source = Source::parse(&items, None, &[], &mut sources)?.at_home(home);
+        let source = Source::parse(&items, None, &[], &mut sources)?.with_identity(identity);
         Ok((reply.link(&source, &mut sources)?, source))
     });
     let (package, mut claims, names, errors) = match linked {
@@ -148,8 +148,8 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         Err(failure) => (Package::broken(), Default::default(), None, failure),
     };
     let (mut report, mut rules) = (Report::new(errors, &sources, place), Vec::new());
-    confirm::instrument(&mut items, |Host { key, name, placement, draft }| {
-        if let Some(claims) = draft.and_then(|_| claims.hosts.remove(key)) {
+    confirm::instrument(&mut items, |Owner { key, name, placement, draft }| {
+        if let Some(claims) = draft.and_then(|_| claims.owners.remove(key)) {
             let claims = confirm::claims_as_tokens(&claims, &sources);
             rules.push(quote!((#key $kind:tt $name:tt $body:tt $frame:tt) => { #private::confirm_body! { #claims $body $frame } };));
         }
@@ -178,7 +178,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     })
 }
 
-/// A type and a function of one name can have only one macro between them, which is as visible as either.
+/// Lists the names that get a macro. A type and a function of one name share one, which is as visible as either.
 fn exports(items: &[syn::Item]) -> Vec<Export<'_>> {
     let mut exports: Vec<Export<'_>> = Vec::new();
     for (name, visibility) in items.iter().filter_map(name_of).filter(|(name, _)| *name != "_") {

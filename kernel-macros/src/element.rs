@@ -1,4 +1,4 @@
-//! `#[derive(Element)]`.
+//! Expands `#[derive(Element)]`.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::chain::{HOP, Parcel, Reply};
+use crate::chain::{HOP, EncodedPackage, Reply};
 
 /// An item that other code can name.
 pub(crate) struct Export<'a> {
@@ -36,7 +36,8 @@ fn macro_alias(name: &Ident) -> Ident {
     format_ident!("macro_{}", name.unraw(), span = Span::call_site())
 }
 
-/// Tells an item from every other. The span's debug text differs between two expansions of one `macro_rules!` body.
+/// Gives a text that tells an item from every other. The span's debug text differs between two expansions of one
+/// `macro_rules!` body.
 fn origin(name: &Ident) -> String {
     let variable = |name| std::env::var(name).unwrap_or_default();
     format!("{} {} {:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"), name.span())
@@ -59,8 +60,8 @@ pub(crate) fn define_macros(
     let Some(first) = exports.first() else { return TokenStream::new() };
     let (id, bytes) = package.encode(&origin(first.name));
     let lines = sources.own_lines().map(|line| TokenTree::from(Ident::new("line", line))).collect();
-    let own = Parcel { id, bytes: Literal::byte_string(&bytes), lines: Group::new(Delimiter::Bracket, lines) };
-    let closure = reply.packages.iter().chain([&own]).map(|Parcel { id, bytes, lines }| {
+    let own = EncodedPackage { id, bytes: Literal::byte_string(&bytes), lines: Group::new(Delimiter::Bracket, lines) };
+    let closure = reply.packages.iter().chain([&own]).map(|EncodedPackage { id, bytes, lines }| {
         let id = Literal::u64_unsuffixed(id.0);
         quote!(#id #bytes #lines)
     });

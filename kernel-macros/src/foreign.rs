@@ -6,7 +6,7 @@ use syn::{parse_quote, spanned::Spanned};
 
 use crate::{private, source};
 
-/// Replaces each block among the items by its functions.
+/// Replaces each `extern` block among the items by its functions.
 pub(crate) fn replace_blocks(items: Vec<syn::Item>) -> syn::Result<Vec<syn::Item>> {
     let mut replaced = Vec::new();
     for item in items {

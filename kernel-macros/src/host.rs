@@ -20,7 +20,7 @@ pub(crate) struct Param<'a> {
     pub(crate) passing: Passing,
     /// What the host passes, or the `T` of the `Arg<T>` that it passes.
     ty: syn::Type,
-    /// Of a slice or a tensor.
+    /// The element type, if the parameter is a slice or a tensor.
     element: Option<&'a syn::Type>,
 }
 
@@ -36,7 +36,8 @@ fn builder() -> Ident {
     Ident::new("__call", Span::mixed_site())
 }
 
-/// Statements that pass these arguments to `code`, and then the `Call`. They must be those of its signature.
+/// Gives the statements that pass these arguments to `code` and return the `Call`. The arguments must match the code's
+/// signature.
 pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenStream>) -> TokenStream {
     let (private, call) = (private(), builder());
     quote! {
@@ -48,7 +49,7 @@ pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenS
 }
 
 impl<'a> Host<'a> {
-    /// `shared` has the positions of the `#[shared]` parameters.
+    /// Reads a kernel's signature. `shared` has the positions of the `#[shared]` parameters.
     pub(crate) fn new(kernel: &'a syn::ItemFn, shared: &[usize]) -> syn::Result<Self> {
         let types = kernel.sig.inputs.iter().flat_map(|input| match input {
             syn::FnArg::Typed(it) => source::flatten(it.ty.to_token_stream()),
@@ -104,7 +105,7 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    /// The function, whose body starts with the user's `original`.
+    /// Writes the host function, whose body starts with the user's `original`.
     pub(crate) fn function(&self, original: &TokenStream, body: &TokenStream) -> TokenStream {
         let runtime = runtime();
         let syn::ItemFn { attrs, vis, sig: syn::Signature { safety, fn_token, ident, generics, .. }, .. } = self.kernel;
@@ -123,7 +124,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// `codes` is an expression for an array with the compiled code of each instance.
+    /// Writes the host function's body. `codes` is an expression for an array with the compiled code of each instance.
     pub(crate) fn body(&self, codes: &TokenStream, instances: &[Vec<syn::GenericArgument>]) -> TokenStream {
         match instances {
             [args] if args.is_empty() => {
@@ -134,7 +135,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// For a kernel that has an error. It is never run.
+    /// Writes a body for a kernel that has an error. That body is never run.
     pub(crate) fn empty_body(&self) -> TokenStream {
         let (private, names) = (private(), self.params.iter().map(|param| &param.name));
         quote!(let _ = (#(&#names,)*); #private::unreachable())
@@ -182,7 +183,7 @@ fn bare(ty: &syn::Type) -> &syn::Type {
     }
 }
 
-/// Without its arrays, whose lengths are expressions.
+/// Gives a type without the arrays around it, whose lengths are expressions.
 fn element_of(ty: &syn::Type) -> &syn::Type {
     if let syn::Type::Array(array) = bare(ty) { element_of(&array.elem) } else { ty }
 }

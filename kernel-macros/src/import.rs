@@ -27,8 +27,8 @@ pub(crate) fn lone_name(import: &Import) -> Option<&str> {
     }
 }
 
-/// For a block that imports these: an item of each lone name, in the namespace where the code does not look for it.
-/// So the import succeeds even if the name is misspelt, and rustc reports that only where the user wrote it.
+/// Gives a placeholder item for each lone name, in the namespace where the code does not look for it. The name's import
+/// then succeeds even if it is misspelt, and rustc reports that only where the user wrote it.
 pub(crate) fn placeholders(imports: &[Import]) -> TokenStream {
     let is_shared = |name: &str| imports.iter().filter(|it| &*it.segments[0] == name).count() > 1;
     let items = imports
@@ -73,7 +73,7 @@ pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) 
     (quote_spanned!(span=> #root #(#segments)::*), span)
 }
 
-/// The same, for a path that has turned out to name a `#[device]` item.
+/// Gives the path of an import that has turned out to name a `#[device]` item, in a form that is never ambiguous.
 pub(crate) fn device_path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
     let (path, span) = path(import, sources);
     (if is_contested(import) { quote_spanned!(span=> self::#path) } else { path }, span)

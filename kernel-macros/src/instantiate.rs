@@ -28,7 +28,7 @@ use crate::{
 
 const PASSINGS: [Passing; 3] = [Passing::Value, Passing::Read, Passing::Write];
 
-/// The rule that a generic kernel's macro has for this.
+/// Writes the rule through which a generic kernel's macro answers `instantiate!`.
 pub(crate) fn macro_rule(host: &Host<'_>) -> TokenStream {
     let (private, passings) = (private(), host.params.iter().map(|param| param.passing as u8));
     quote!((instantiate $call:tt) => { #private::instantiate_call! { [#(#passings),*] $call } };)
@@ -70,7 +70,7 @@ fn misuse(expr: &syn::Expr) -> syn::Error {
     syn::Error::new_spanned(expr, "write a call with its generic arguments: `instantiate!(kernel::<Type>(arguments))`")
 }
 
-/// `instantiate_call!([passings] (call))`
+/// Expands `instantiate_call!([passings] (call))`.
 pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     let parse = |input: ParseStream<'_>| {
         let (passings, call);

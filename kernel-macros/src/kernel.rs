@@ -1,4 +1,4 @@
-//! `#[kernel]`.
+//! Expands `#[kernel]`.
 
 use kernel_compiler::{
     back::Reflection,
@@ -20,7 +20,7 @@ use crate::{
     runtime, source,
 };
 
-/// The function and its options.
+/// A `#[kernel]` function, with its options and its listed instances.
 struct Kernel {
     function: syn::ItemFn,
     options: Options,
@@ -142,7 +142,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     Ok(output)
 }
 
-/// The rest of the host function's body.
+/// Compiles the kernel once the chain has answered, and gives the rest of the host function's body.
 pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
     let host = kernel.host()?;
@@ -168,7 +168,7 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
     let fingerprints = (0..kernel.instances.len()).map(|number| linked.kernel(number)?.fingerprints());
     let layouts = host.confirm_layouts(&kernel.instances, &fingerprints.collect::<Result<Vec<_>, _>>()?);
     let twin =
-        confirm::instrument_kernel(&kernel.function, kernel.options.block_sizes(), &mut linked.claims.hosts, sources);
+        confirm::instrument_kernel(&kernel.function, kernel.options.block_sizes(), &mut linked.claims.owners, sources);
     let unplaced = confirm::unplaced(&linked.claims, kernel.name().span());
     let names = confirm::instances(&source, &kernel.instance_paths(), linked.claims, sources);
     let body = host.body(&quote!([#(#codes),*]), &kernel.instances);

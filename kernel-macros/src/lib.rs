@@ -14,7 +14,7 @@ mod host;
 mod import;
 mod instantiate;
 mod kernel;
-mod lookout;
+mod resolver;
 mod reflect;
 mod report;
 mod source;
@@ -95,19 +95,20 @@ fn runtime() -> proc_macro2::TokenStream {
     quote!(::kernel_runtime)
 }
 
-/// The module of it that holds the macros' plumbing.
+/// Gives the path of the runtime's hidden module that generated code uses.
 fn private() -> proc_macro2::TokenStream {
     let runtime = runtime();
     quote!(#runtime::__private)
 }
 
-/// rust-analyzer cannot follow the chain, and needs only the items as the user wrote them.
+/// Tells whether rust-analyzer runs the macro. It cannot follow the chain, and needs only the items as the user wrote
+/// them.
 fn is_in_editor() -> bool {
     let program = std::env::current_exe().unwrap_or_default();
     program.file_name().is_some_and(|name| name.to_string_lossy().contains("rust-analyzer"))
 }
 
-/// The user's place, with this macro's edition and its exemption from lints.
+/// Gives a span at the user's place, with this macro's edition and its exemption from lints.
 fn located_at(span: proc_macro2::Span) -> proc_macro2::Span {
     proc_macro2::Span::call_site().located_at(span)
 }

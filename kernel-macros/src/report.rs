@@ -24,7 +24,7 @@ impl From<Vec<Diagnostic>> for Failure {
     }
 }
 
-/// A macro's entry point.
+/// Runs a macro on a large stack, and turns its errors and panics into compile errors.
 pub(crate) fn expand(expand: impl FnOnce() -> syn::Result<TokenStream>) -> proc_macro::TokenStream {
     on_own_stack(|| {
         let result = catch_panic(|| Ok(expand()))
@@ -33,7 +33,8 @@ pub(crate) fn expand(expand: impl FnOnce() -> syn::Result<TokenStream>) -> proc_
     })
 }
 
-/// The compiler may assume that a program is well typed, so its panic is a fault only if rustc finds no error.
+/// Turns a panic of the compiler into an error. The compiler may assume that a program is well typed, so the error is
+/// shown only if rustc finds none.
 pub(crate) fn catch_panic<T>(compile: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|payload| {
         let cause = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
@@ -68,7 +69,7 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// What is wrong in another item is shown at `fallback`, with its place in words.
+    /// Gives each error its span. An error in another item is shown at `fallback`, with its place in words.
     pub(crate) fn new(failure: Failure, sources: &SourceMap, fallback: Span) -> Self {
         let mut errors = match failure {
             Failure::Refused(errors) => errors,
@@ -136,14 +137,14 @@ impl Report {
     /// Statements that show doubtful errors only if rustc accepts the body that they are in. It evaluates an
     /// associated constant in a pattern once the body's types are right.
     ///
-    /// rustc's message has that constant's path, so the constant and its type take the name of `host`.
-    pub(crate) fn in_body(self, host: &Ident) -> TokenStream {
-        let host = source::respan(host.to_token_stream(), Span::call_site());
+    /// rustc's message has that constant's path, so the constant and its type take the name of `owner`.
+    pub(crate) fn in_body(self, owner: &Ident) -> TokenStream {
+        let owner = source::respan(owner.to_token_stream(), Span::call_site());
         self.with_doubt(|panic| {
             quote!(#[allow(nonstandard_style)] {
-                enum #host {}
-                impl #host { const #host: bool = #panic; }
-                if let #host::#host = true {}
+                enum #owner {}
+                impl #owner { const #owner: bool = #panic; }
+                if let #owner::#owner = true {}
             })
         })
     }
@@ -156,7 +157,7 @@ impl Report {
         }
     }
 
-    /// Items, for errors that no body can vouch for.
+    /// Gives items that show the errors which belong to no function or constant.
     pub(crate) fn into_items(self) -> TokenStream {
         if self.blame <= Blame::KernelOrName { self.at_once() } else { self.into_lints() }
     }

@@ -12,7 +12,7 @@ use syn::{
 
 use crate::cfg::Strip;
 
-/// Stands for a body that has a syntax error, while the rest of its item is read.
+/// The word that stands for a body with a syntax error, while the rest of its item is read.
 const UNREAD: &str = "__unread_body";
 
 /// Reads items. A function's body that has a syntax error is kept as it is, so that the function is still declared,
@@ -61,7 +61,7 @@ impl VisitMut for RemoveAttribute {
     }
 }
 
-/// Whether it is one of our attributes, by whatever path.
+/// Tells whether an attribute is ours of this name, by whatever path.
 pub(crate) fn is_attribute(attr: &syn::Attribute, name: &str) -> bool {
     attr.path().segments.last().is_some_and(|last| last.ident == name)
 }
@@ -128,7 +128,7 @@ impl VisitMut for Ungroup {
     }
 }
 
-/// The same for tokens that are not read as a tree, such as a macro's arguments.
+/// Does the work of [`Ungroup`] on tokens that are not read as a tree, such as a macro's arguments.
 fn parenthesise(tokens: TokenStream) -> TokenStream {
     let parenthesise = |token| {
         let TokenTree::Group(group) = token else { return token };

@@ -179,7 +179,8 @@ pub(crate) enum Refusal {
     NotKernel(String),
 }
 
-/// What is usually a mistake that rustc reports in its own words. The user sees ours only if rustc finds none.
+/// An error that is usually an ordinary mistake, which rustc reports in its own words. The user sees ours only if rustc
+/// finds none.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TypeError {
     #[error("expected `{expected}`, found `{found}`; if that is wrong, add a type annotation")]

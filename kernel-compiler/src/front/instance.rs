@@ -20,14 +20,14 @@ pub struct Instance<'a> {
     program: &'a Program,
     id: ItemId,
     args: Args,
-    /// `None` for a `#[device]` function.
+    /// The kernel's options, or `None` for a `#[device]` function.
     options: Option<&'a KernelOptions>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Kernel,
-    /// It is compiled on its own only to be looked at.
+    /// A `#[device]` function, which is compiled on its own only to be inspected.
     Function,
 }
 
@@ -48,7 +48,7 @@ impl Linked {
         find().map_err(|error| vec![*error])
     }
 
-    /// The same, if it must be a kernel.
+    /// Gives an instance as [`instance`](Self::instance) does, and fails unless it is a kernel.
     pub fn kernel(&self, number: usize) -> Outcome<Instance<'_>> {
         let instance = self.instance(number)?;
         if instance.role() == Role::Kernel {
@@ -75,23 +75,24 @@ impl Instance<'_> {
         }
     }
 
-    /// With its generic arguments filled in. It must have been lowered without an error.
+    /// Prints the signature with its generic arguments filled in. The instance must have been lowered without an error.
     pub fn signature(&self) -> String {
         print::signature(self.program, self.id, &self.args)
     }
 
-    /// It and each of the user's functions that it calls, with their types. It must have been lowered without an error.
+    /// Prints the function and each of the user's functions that it calls, with their types. The instance must have
+    /// been lowered without an error.
     pub fn typed(&self) -> String {
         let called = self.lowered().map(|lowered| lowered.called).unwrap_or_default();
         called.iter().map(|(id, args)| print::function(self.program, *id, args)).collect::<Vec<_>>().join("\n")
     }
 
-    /// How its code expects the host to lay out each argument. It must have been lowered without an error.
+    /// Gives the layout that the code expects of each argument. The instance must have been lowered without an error.
     pub fn fingerprints(&self) -> Outcome<Vec<u64>> {
         Ok(self.parameters()?.into_iter().map(Fingerprint::bits).collect())
     }
 
-    /// The fingerprint of all its arguments in order, under the same condition.
+    /// Combines the [`fingerprints`](Self::fingerprints) of all the arguments, in order.
     pub fn fingerprint_of_all(&self) -> Outcome<u64> {
         Ok(self.parameters()?.into_iter().fold(Fingerprint::EMPTY, Fingerprint::then).bits())
     }

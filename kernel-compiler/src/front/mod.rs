@@ -37,7 +37,7 @@ pub use self::{
     resolve::link::{DERIVES, DeviceItem, Package, PackageId},
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
-        identity::{Home, is_extern_crate},
+        identity::{UnitIdentity, is_extern_crate},
         nesting::check_nesting,
         options::{Options, generic_names, instance_path},
         parse::check_module_attributes,
@@ -51,10 +51,11 @@ use crate::{
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 
-/// As a function's last attribute, `#[__symbol("name")]` says that GPU code calls that symbol in place of its body.
+/// The name of the attribute `#[__symbol("name")]`. As a function's last attribute, it says that GPU code calls that
+/// symbol in place of the body.
 pub const SYMBOL_ATTRIBUTE: &str = "__symbol";
 
-/// What one attribute covers, read but not yet linked.
+/// A unit, which is the items under one attribute, parsed but not yet linked.
 pub struct Source(Rc<ast::Unit>);
 
 /// A path that may name a `#[device]` item, as far as `use` can import it.
@@ -62,16 +63,16 @@ pub struct Source(Rc<ast::Unit>);
 pub struct Import {
     pub segments: Vec<Rc<str>>,
     pub is_absolute: bool,
-    /// Where its last segment is looked up, unless that may be in both.
+    /// The namespace of the last segment, or `None` if it may be looked up in both.
     pub namespace: Option<Namespace>,
-    /// Whether it need not lead to a `#[device]` item, or to anything.
+    /// Whether the path is allowed to lead to no `#[device]` item, or to nothing at all.
     pub is_optional: bool,
     pub at: Loc,
 }
 
 pub struct Linked {
     pub package: Package,
-    /// What rustc has to confirm. It is empty if there are errors.
+    /// The claims that rustc has to confirm. They are empty if there are errors.
     pub claims: confirm::UnitClaims,
     /// What inference found wrong in the unit's own items.
     pub errors: Vec<Diagnostic>,
@@ -94,7 +95,7 @@ impl Import {
 }
 
 impl Source {
-    /// `kernel` says which item is one, and `instances` are the paths of the kernels to compile.
+    /// Parses a unit. `kernel` says which item is a kernel, and `instances` are the paths of the instances to compile.
     pub fn parse(
         items: &[syn::Item],
         kernel: Option<(&syn::Ident, &Options)>,
@@ -104,10 +105,10 @@ impl Source {
         parse_unit(items, kernel, instances, Origin::User, sources).map(|unit| Self(Rc::new(unit)))
     }
 
-    /// Gives the unit a home, by which other units confirm its items.
+    /// Gives the unit an identity, by which other units confirm its items.
     #[must_use]
-    pub fn at_home(self, home: Home) -> Self {
-        Self(Rc::new(ast::Unit { home, ..Rc::unwrap_or_clone(self.0) }))
+    pub fn with_identity(self, identity: UnitIdentity) -> Self {
+        Self(Rc::new(ast::Unit { identity, ..Rc::unwrap_or_clone(self.0) }))
     }
 
     pub fn imports(&self) -> Vec<Import> {
@@ -129,7 +130,8 @@ impl Source {
         &self.0.built_ins
     }
 
-    /// `answers` says which `#[device]` item each import is, if any, and `used` has all that those items need.
+    /// Links and type-checks the unit. `answers` says which `#[device]` item each import is, if any, and `used` has
+    /// every package that those items need.
     pub fn link(
         &self,
         answers: &[Option<DeviceItem>],
@@ -184,15 +186,15 @@ impl Linked {
     }
 }
 
-/// The IR of the first instance of the `#[kernel]` among these items, which need no `#[device]`, as every
-/// device but the sanitizer gets it. It is for tests.
+/// Lowers the first instance of the `#[kernel]` among these items, for tests. The items need no `#[device]`, and the IR
+/// is what every device but the sanitizer gets.
 pub fn lower_source(source: &str) -> Outcome<ir::Kernel> {
     let mut kernel = with_source(source, |instance, _| instance.lower())?;
     kernel.drop_expectations();
     Ok(kernel)
 }
 
-/// The same instance, for a test that needs more than its IR.
+/// Passes the instance that [`lower_source`] would lower to `then`, for a test that needs more than its IR.
 pub fn with_source<T>(source: &str, then: impl FnOnce(&Instance<'_>, &SourceMap) -> Outcome<T>) -> Outcome<T> {
     struct RemoveDevice;
 

@@ -34,7 +34,7 @@ pub(super) fn constant_statement(expr: &syn::Expr) -> syn::Stmt {
     syn::parse_quote!(#name!(#expr);)
 }
 
-/// Gives an error for each claim that found no site.
+/// Puts a check for each claim into the body. Gives an error for each claim that found no site.
 pub(super) fn add_checks(body: &mut syn::Block, claims: SiteClaims) -> TokenStream {
     let claims = claims.0.into_iter().map(|(token, claims)| (token, claims.into())).collect();
     let mut checks = Checks { claims, before: Vec::new(), bindings: Vec::new(), errors: TokenStream::new() };
@@ -91,7 +91,7 @@ impl Checks {
         }
     }
 
-    /// The guard, after the checks of the variables that it may hide.
+    /// Visits a guard, and puts before it the checks of the variables that it may shadow.
     fn guard(&mut self, guard: &mut syn::Expr, checks: &TokenStream) {
         self.condition(guard, true);
         if !checks.is_empty() {
@@ -124,7 +124,7 @@ impl Checks {
         Some(quote!(let _: #ty = #body;))
     }
 
-    /// The checks are unreachable here too, since the constant is evaluated.
+    /// Adds checks to a constant expression. They stand in a dead branch, since the constant is evaluated.
     fn constant_in_place(&mut self, expr: &mut syn::Expr) {
         if let Some(checks) = self.constant(expr) {
             *expr = syn::Expr::Verbatim(quote!({ if false { loop {} #checks }; (#expr) }));
@@ -188,7 +188,7 @@ impl Checks {
         Ok(quote!(#value, #pat if #guard))
     }
 
-    /// An operand's expression follows `const`, or a direction and `(reg)`.
+    /// Visits the operands of a `ptx!`. An operand's expression follows `const`, or a direction and `(reg)`.
     fn ptx(&mut self, input: ParseStream<'_>) -> syn::Result<TokenStream> {
         let mut tokens = TokenStream::new();
         while !input.is_empty() {
@@ -275,7 +275,7 @@ impl VisitMut for Checks {
         self.block_after(&checks, &mut it.body);
     }
 
-    /// A missing arm is for the original to report.
+    /// Visits a `match` and adds a catch-all arm, so that only the original reports a missing one.
     fn visit_expr_match_mut(&mut self, it: &mut syn::ExprMatch) {
         visit_mut::visit_expr_match_mut(self, it);
         it.arms.iter_mut().for_each(|arm| _ = arm.comma.get_or_insert_default());
@@ -297,7 +297,8 @@ impl VisitMut for Checks {
         }
     }
 
-    /// A closure has its borrows checked even if it is never made, so its body must be unreachable too.
+    /// Visits a closure and makes its body unreachable, since rustc checks a closure's borrows even if it is never
+    /// made.
     fn visit_expr_closure_mut(&mut self, it: &mut syn::ExprClosure) {
         let checks: TokenStream = it.inputs.iter_mut().map(|input| self.pattern(input)).collect();
         self.visit_return_type_mut(&mut it.output);
@@ -330,7 +331,7 @@ impl VisitMut for Checks {
         }
     }
 
-    /// A short field, as in `Point { x }`, has no room for a check.
+    /// Writes a shorthand field, as in `Point { x }`, in full, so that it has room for a check.
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
         field.colon_token.get_or_insert_default();
         self.visit_expr_mut(&mut field.expr);

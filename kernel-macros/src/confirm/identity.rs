@@ -2,7 +2,7 @@
 //! which item it took, but not a path that leads there from where it is used.
 
 use kernel_compiler::front::{
-    DERIVES, Home,
+    DERIVES, UnitIdentity,
     confirm::{ExportedConstant, SealedType},
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -23,32 +23,32 @@ const CONST_PARAMETER_TYPES: [&str; 14] =
     ["bool", "char", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
 /// Gives each trait its hidden method, and returns the items that go beside all of them.
-pub(crate) fn define_identities(items: &mut [syn::Item], home: &Home) -> TokenStream {
+pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity) -> TokenStream {
     let (mut impls, mut witnesses) = (copies_are_seen(items), TokenStream::new());
     for item in items {
         match item {
-            syn::Item::Fn(it) if !(home.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
-                impls.extend(function(&it.sig, home));
+            syn::Item::Fn(it) if !(identity.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
+                impls.extend(function(&it.sig, identity));
             }
             syn::Item::Struct(it) => {
                 let args = it.generics.split_for_impl().1;
                 let (name, fields) = (&it.ident, it.fields.iter().map(|field| (&it.ident, &field.vis)));
                 impls.extend([
-                    adt(name, &it.generics, home),
-                    visibilities(&it.generics, &quote!(#name #args), fields, home),
+                    adt(name, &it.generics, identity),
+                    visibilities(&it.generics, &quote!(#name #args), fields, identity),
                 ]);
             }
-            syn::Item::Enum(it) => impls.extend(adt(&it.ident, &it.generics, home)),
+            syn::Item::Enum(it) => impls.extend(adt(&it.ident, &it.generics, identity)),
             syn::Item::Impl(syn::ItemImpl { trait_: None, generics, self_ty, items, .. }) => {
                 let members = items.iter().filter_map(|member| match member {
                     syn::ImplItem::Fn(it) => Some((&it.sig.ident, &it.vis)),
                     syn::ImplItem::Const(it) => Some((&it.ident, &it.vis)),
                     _ => None,
                 });
-                impls.extend(visibilities(generics, &quote!(#self_ty), members, home));
+                impls.extend(visibilities(generics, &quote!(#self_ty), members, identity));
             }
-            syn::Item::Trait(it) => it.items.push(trait_method(&it.ident, &it.generics, home)),
-            syn::Item::Const(it) if it.ident != "_" && !is_number(&it.ty) => witnesses.extend(witness(it, home)),
+            syn::Item::Trait(it) => it.items.push(trait_method(&it.ident, &it.generics, identity)),
+            syn::Item::Const(it) if it.ident != "_" && !is_number(&it.ty) => witnesses.extend(witness(it, identity)),
             _ => {}
         }
     }
@@ -57,7 +57,7 @@ pub(crate) fn define_identities(items: &mut [syn::Item], home: &Home) -> TokenSt
     quote!(#impls #witnesses)
 }
 
-/// A type of the user's crate with these generic parameters, for an impl to have them all in its header.
+/// A local type with these generic parameters, which lets an impl of a foreign trait have them all in its header.
 pub(super) struct Marker {
     pub(super) definition: TokenStream,
     pub(super) ty: TokenStream,
@@ -78,11 +78,11 @@ impl Marker {
     }
 }
 
-fn id_of(name: &Ident, home: &Home) -> TokenStream {
-    id_type(home.id_of(&name.unraw().to_string()))
+fn id_of(name: &Ident, identity: &UnitIdentity) -> TokenStream {
+    id_type(identity.id_of(&name.unraw().to_string()))
 }
 
-fn function(signature: &syn::Signature, home: &Home) -> TokenStream {
+fn function(signature: &syn::Signature, identity: &UnitIdentity) -> TokenStream {
     let (name, checks, private) = (&signature.ident, checks(Span::call_site()), private());
     let named = kernel_compiler::front::generic_names(&signature.generics);
     let mut params = NameImplTraits(signature.generics.clone());
@@ -100,7 +100,7 @@ fn function(signature: &syn::Signature, home: &Home) -> TokenStream {
             quote!(let _ = #call;)
         }
     });
-    let (Marker { definition, ty: marker }, id) = (Marker::new(&generics), id_of(name, home));
+    let (Marker { definition, ty: marker }, id) = (Marker::new(&generics), id_of(name, identity));
     let (params, _, predicates) = generics.split_for_impl();
     let implementation = quote! {
         impl #params #checks::Function<#marker> for #id #predicates {
@@ -130,8 +130,8 @@ impl VisitMut for NameImplTraits {
 }
 
 /// The impl that names the type, and one that fails if it has a `Drop`, which GPU code would not run.
-fn adt(name: &Ident, generics: &syn::Generics, home: &Home) -> TokenStream {
-    let (checks, id, tuple) = (checks(Span::call_site()), id_of(name, home), parameter_tuple(generics));
+fn adt(name: &Ident, generics: &syn::Generics, identity: &UnitIdentity) -> TokenStream {
+    let (checks, id, tuple) = (checks(Span::call_site()), id_of(name, identity), parameter_tuple(generics));
     let (params, args, predicates) = generics.split_for_impl();
     let ty = quote!(#name #args);
     let named = quote!(impl #params #checks::Type<#ty, #tuple> for #id #predicates { type Type = #ty; });
@@ -205,11 +205,11 @@ fn visibilities<'a>(
     generics: &syn::Generics,
     ty: &TokenStream,
     parts: impl Iterator<Item = (&'a Ident, &'a syn::Visibility)>,
-    home: &Home,
+    identity: &UnitIdentity,
 ) -> TokenStream {
     let (checks, mut names) = (checks(Span::call_site()), Vec::new());
     let methods = parts.filter_map(|(owner, visibility)| {
-        let name = home.visibility_method(&owner.unraw().to_string(), visibility).filter(|it| !names.contains(it))?;
+        let name = identity.visibility_method(&owner.unraw().to_string(), visibility).filter(|it| !names.contains(it))?;
         let method = Ident::new(&name, Span::call_site());
         names.push(name);
         Some(quote!(#[doc(hidden)] #visibility fn #method(&self) -> #checks::Found { #checks::Found }))
@@ -218,8 +218,8 @@ fn visibilities<'a>(
     if methods.is_empty() { methods } else { quote!(impl #params #ty #predicates { #methods }) }
 }
 
-fn trait_method(name: &Ident, generics: &syn::Generics, home: &Home) -> syn::TraitItem {
-    let method = Ident::new(&home.trait_method(&name.unraw().to_string()), Span::call_site());
+fn trait_method(name: &Ident, generics: &syn::Generics, identity: &UnitIdentity) -> syn::TraitItem {
+    let method = Ident::new(&identity.trait_method(&name.unraw().to_string()), Span::call_site());
     let (checks, private, tuple, allow) =
         (checks(Span::call_site()), private(), parameter_tuple(generics), allow_all());
     syn::TraitItem::Verbatim(quote! {
@@ -228,8 +228,8 @@ fn trait_method(name: &Ident, generics: &syn::Generics, home: &Home) -> syn::Tra
 }
 
 /// A second name for a constant, and a type of that name which shows that it is there.
-fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, home: &Home) -> TokenStream {
-    let witness = Ident::new(&home.witness(&ident.unraw().to_string()), Span::call_site());
+fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, identity: &UnitIdentity) -> TokenStream {
+    let witness = Ident::new(&identity.witness(&ident.unraw().to_string()), Span::call_site());
     let (allow, checks, flag) = (allow_all(), checks(Span::call_site()), witness_flag(&witness));
     let module = format_ident!("__{witness}");
     // The private enum keeps a type of the constant's name from coming along.

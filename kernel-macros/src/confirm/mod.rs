@@ -2,50 +2,50 @@
 //!
 //! - `identity` gives each `#[device]` item the hidden impls by which other code can refer to it.
 //! - `names` checks that each path which leads out of an item means what was linked.
-//! - `hosts` finds the functions, constants, types and impls, and gives each a place for its checks.
+//! - `owners` finds the functions, constants, types and impls, and gives each a place for its checks.
 //! - `copy` writes those checks into a copy of a body, and `probes` writes the ones about lookups.
 
 mod copy;
-mod hosts;
+mod owners;
 mod identity;
 mod names;
 mod probes;
 
 use kernel_compiler::{
-    front::confirm::{HostClaims, SiteClaims, UnitClaims},
+    front::confirm::{OwnerClaims, SiteClaims, UnitClaims},
     source::SourceMap,
 };
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 
-use self::hosts::Draft;
+use self::owners::Draft;
 pub(crate) use self::{
-    hosts::{Host, Placement, instrument, instrument_kernel},
+    owners::{Owner, Placement, instrument, instrument_kernel},
     identity::{define_constants, define_identities, seal_types},
     names::{instances, unit_names},
 };
 use crate::{located_at, private, source};
 
-/// The arguments of `confirm_body!` that come before a host's [`Draft`].
-pub(crate) fn claims_as_tokens(claims: &HostClaims, sources: &SourceMap) -> TokenStream {
+/// The arguments of `confirm_body!` that come before an owner's [`Draft`].
+pub(crate) fn claims_as_tokens(claims: &OwnerClaims, sources: &SourceMap) -> TokenStream {
     let (sites, names) = (Literal::byte_string(&claims.sites.encode()), prologue(claims, sources));
     quote!(#sites { #names })
 }
 
-/// The statements that come before a host's body.
-fn prologue(HostClaims { names, not_copy, .. }: &HostClaims, sources: &SourceMap) -> TokenStream {
+/// The statements that come before an owner's body.
+fn prologue(OwnerClaims { names, not_copy, .. }: &OwnerClaims, sources: &SourceMap) -> TokenStream {
     let moves = not_copy.iter().map(|(at, ty)| probes::not_copy(ty, sources.span(*at).unwrap_or_else(Span::call_site)));
     moves.chain([names::check_all(names, sources)]).collect()
 }
 
-/// An error if some host was not found, and so has not taken its claims.
+/// Gives an error if the macro did not find some owner, whose claims would go unchecked.
 pub(crate) fn unplaced(claims: &UnitClaims, place: Span) -> Option<TokenStream> {
     let message = "rustc cannot be asked about an item in a type or in a macro's arguments; move it out to a block";
-    (!claims.hosts.is_empty()).then(|| syn::Error::new(place, message).into_compile_error())
+    (!claims.owners.is_empty()).then(|| syn::Error::new(place, message).into_compile_error())
 }
 
-/// `confirm_body!(b"claims" { checks of names } { body } { frame })`
+/// Expands `confirm_body!(b"claims" { checks of names } { body } { frame })`.
 ///
 /// It is a macro of its own so that the body comes straight from the user's item, with the hygiene that it has there.
 pub(crate) fn expand_body(input: TokenStream) -> syn::Result<TokenStream> {
@@ -63,7 +63,7 @@ pub(crate) fn expand_body(input: TokenStream) -> syn::Result<TokenStream> {
 /// The body is unreachable. So rustc infers its types, but neither checks its borrows nor makes code for it.
 fn checked(Draft { mut body, frame }: Draft, claims: SiteClaims, names: &TokenStream) -> TokenStream {
     let errors = copy::add_checks(&mut body, claims);
-    source::replace_word(frame, hosts::BODY, &quote!({ loop {} #errors #names #body }))
+    source::replace_word(frame, owners::BODY, &quote!({ loop {} #errors #names #body }))
 }
 
 /// The module with the checks, as the start of a path that is shown at `span`.
@@ -82,7 +82,7 @@ fn spelled(spelling: &str) -> TokenStream {
     spelling.parse().expect("the compiler spells types in Rust")
 }
 
-/// For code that the user did not write, or has been warned about already.
+/// Gives the attributes that silence lints in code which the user did not write, or has been warned about already.
 fn allow_all() -> TokenStream {
     quote! {
         #[allow(unreachable_code, unused, unstable_name_collisions, deprecated, nonstandard_style)]

@@ -14,7 +14,7 @@ use syn::visit_mut::VisitMut;
 
 use super::{
     allow_all, check, checked, checks,
-    hosts::{BODY, Draft, constants_in},
+    owners::{BODY, Draft, constants_in},
     probes, spelled,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub(crate) fn unit_names(source: &Source, claims: &UnitClaims, sources: &SourceM
     quote!(#allow const _: () = { if false { loop {} #(#built_ins)* #names } #({ #absences })* };)
 }
 
-/// The same for a unit that has these instances, with the checks of their const arguments.
+/// Gives the items of [`unit_names`], and checks of the const arguments of these instances.
 pub(crate) fn instances(source: &Source, paths: &[syn::Expr], claims: UnitClaims, sources: &SourceMap) -> TokenStream {
     let (allow, body) = (allow_all(), Ident::new(BODY, Span::call_site()));
     let names = unit_names(source, &claims, sources);
@@ -48,7 +48,7 @@ pub(crate) fn instances(source: &Source, paths: &[syn::Expr], claims: UnitClaims
     items.chain([names]).collect()
 }
 
-/// Statements for unreachable code.
+/// Gives the statements that check these claims. They belong in unreachable code.
 pub(super) fn check_all(claims: &[NameClaim], sources: &SourceMap) -> TokenStream {
     let blocks = claims.iter().map(|claim| check_name(claim, sources));
     quote!(#({ #blocks };)*)
@@ -215,7 +215,8 @@ fn same_item(written: &Import, path: &TokenStream, ours: &TokenStream, span: Spa
     quote!(#import #check)
 }
 
-/// A name that a macro imports may repeat one from outside that macro, but may not hide a different item.
+/// Gives a block that fails unless `name` means `ours`. An import from a macro may repeat an outer name, but may not
+/// hide a different item.
 fn not_hidden_from(name: &Ident, ours: &TokenStream, ignored: &[Namespace]) -> TokenStream {
     let (private, span) = (private(), name.span());
     let ignored = ignored.iter().map(|namespace| match namespace {

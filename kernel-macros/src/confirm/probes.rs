@@ -16,7 +16,8 @@ pub(super) fn has_subject(probe: &Probe) -> bool {
     !matches!(probe.question, Question::InScope { .. })
 }
 
-/// Statements whose errors are shown at `span`. `arity` is how many arguments the user's method call has.
+/// Writes the probes as statements whose errors are shown at `span`. `arity` is how many arguments the user's method
+/// call has.
 pub(super) fn write(probes: &[Probe], arity: usize, span: Span) -> TokenStream {
     let blocks = probes.iter().map(|probe| ask(&probe.question, &place(probe.subject, span), arity, span));
     quote!(#({ #blocks };)*)

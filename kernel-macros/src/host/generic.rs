@@ -48,7 +48,7 @@ impl Host<'_> {
         }
     }
 
-    /// One item for each type or const parameter.
+    /// Gives what `item` writes for each type or const parameter.
     fn params_of(&self, item: impl Fn(&syn::GenericParam) -> TokenStream) -> Vec<TokenStream> {
         self.generic_params().map(item).collect()
     }
@@ -57,7 +57,7 @@ impl Host<'_> {
         self.kernel.sig.generics.params.iter().filter(|param| !matches!(param, syn::GenericParam::Lifetime(_)))
     }
 
-    /// Whether each parameter is its argument in this instance.
+    /// Writes the test that each generic parameter equals its argument in this instance.
     fn all_equal(
         &self,
         args: &Instance,
@@ -165,7 +165,8 @@ impl Host<'_> {
         })
     }
 
-    /// A value's type may mention the parameters, and is known to be one that a kernel can take only in an instance.
+    /// Passes a value whose type mentions the generic parameters. Only in an instance is that type known to be one that
+    /// a kernel can take.
     fn push_as_instance(&self, param: &Param<'_>, instances: &[Instance], instance: &Ident) -> TokenStream {
         let (private, call, Param { name, ty, .. }) = (private(), builder(), param);
         let mut generics = self.kernel.sig.generics.clone();

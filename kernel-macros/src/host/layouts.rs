@@ -39,7 +39,8 @@ impl Host<'_> {
         aliases.chain(checks).collect()
     }
 
-    /// `in_instance` writes a parameter's type, given its position, with one instance's arguments.
+    /// Writes the comparisons for one instance. `in_instance` writes a parameter's type, given its position, with that
+    /// instance's arguments.
     fn compare(&self, expected: &[u64], in_instance: impl Fn(usize, &syn::Type) -> TokenStream) -> TokenStream {
         let checks = self.params.iter().zip(expected).enumerate().map(|(position, (param, expected))| {
             let found = param.fingerprint(&in_instance(position, &param.ty));

@@ -1,4 +1,4 @@
-//! The claims, as the macros read them.
+//! The claims that rustc is to confirm, in the form that the macros read.
 
 use std::rc::Rc;
 
@@ -16,40 +16,40 @@ pub type Spelling = String;
 
 #[derive(Default)]
 pub struct UnitClaims {
-    /// Those that need no generic parameter.
+    /// The claims about names that need no generic parameter.
     pub names: Vec<NameClaim>,
-    /// By the key that [`HostKeys`] gives.
-    pub hosts: FxHashMap<String, HostClaims>,
-    /// For the const arguments of each instance.
+    /// The claims of each body owner, under the key that [`OwnerKeys`] gives it.
+    pub owners: FxHashMap<String, OwnerClaims>,
+    /// The claims about the const arguments of each instance.
     pub instances: Vec<SiteClaims>,
     /// The unit's own constants that other units will compare by their bytes.
     pub constants: Vec<ExportedConstant>,
-    /// Each with the place of a lookup that relies on it.
+    /// The members that types must lack, each with the place of a lookup that relies on it.
     pub absences: Vec<(Loc, Absence)>,
     pub sealed: Vec<SealedType>,
 }
 
-/// The claims that go in one function, constant, type or impl.
-pub struct HostClaims {
-    /// Those that need its generic parameters.
+/// The claims that go in one owner: a function, a constant, a type or an impl.
+pub struct OwnerClaims {
+    /// The claims about names that need the owner's generic parameters.
     pub names: Vec<NameClaim>,
-    /// The types that its closures move because they are not `Copy`, each with the closure's place.
+    /// The types that the owner's closures move because they are not `Copy`, each with the closure's place.
     pub not_copy: Vec<(Loc, Spelling)>,
     pub sites: SiteClaims,
 }
 
-impl HostClaims {
+impl OwnerClaims {
     pub(super) fn is_empty(&self) -> bool {
         self.names.is_empty() && self.not_copy.is_empty() && self.sites.is_empty()
     }
 }
 
-/// Names the hosts of a unit, in the order of the source.
+/// Names the owners of a unit, in the order of the source.
 #[derive(Default)]
-pub struct HostKeys(FxHashMap<String, u32>);
+pub struct OwnerKeys(FxHashMap<String, u32>);
 
-impl HostKeys {
-    /// `line` and `column` are those of the host's name, or of its `impl`.
+impl OwnerKeys {
+    /// Gives the next owner's key. `line` and `column` are those of the owner's name, or of its `impl`.
     pub fn next(&mut self, line: u32, column: u32, name: &str) -> String {
         let place = format!("{line}:{column}:{name}");
         let count = self.0.entry(place.clone()).and_modify(|count| *count += 1).or_default();
@@ -60,16 +60,16 @@ impl HostKeys {
 pub struct ExportedConstant {
     pub name: Rc<str>,
     pub id: u64,
-    /// How many references lead from it to the bytes.
+    /// How many references lie between the constant and its bytes.
     pub references: usize,
 }
 
-/// With no trait in scope, a type has no member of this name, whatever the `_`s in it are.
+/// The claim that, with no trait in scope, a type has no member of this name, whatever the `_`s in the type stand for.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Absence {
     pub name: Rc<str>,
     pub ty: Spelling,
-    /// One such type.
+    /// An instance of `ty`, with every `_` filled in.
     pub example: Spelling,
     /// The bounds of the parameter `T`, which the type may mention.
     pub bounds: Vec<Spelling>,
@@ -81,18 +81,18 @@ pub struct SealedType {
     pub members: Vec<Rc<str>>,
 }
 
-/// A path that leads out of the unit means what the compiler took it for.
+/// The claim that a path which leads out of the unit means what the compiler took it for.
 pub struct NameClaim {
     pub written: Import,
     pub meaning: Meaning,
 }
 
 pub enum Meaning {
-    /// A type, a trait, a variant or a constant, at this path.
+    /// The library's type, trait, variant or constant at this path.
     LibraryItem(Spelling),
     /// The trait at this other path, which is therefore in scope.
     SameTrait(Import),
-    /// A function without generic parameters.
+    /// The library's function at this path, which has no generic parameters.
     LibraryFunction(Spelling),
     /// One of std's constants, for which an equal one will do.
     StdConstant(Spelling),
@@ -102,7 +102,7 @@ pub enum Meaning {
     Constant { id: u64, ty: Spelling, references: usize },
     /// A `#[device]` constant whose bytes cannot be compared, and whose witness is in this module.
     WitnessedConstant { witness: String, module: Import },
-    /// As a type with these arguments, if it is used as one, and as a value of this form, if it is used as one.
+    /// The type `ty`. `args` is set if the name is used as a type, and `constructor` if it is used as a value.
     Type { ty: Spelling, args: Option<Vec<Spelling>>, constructor: Option<Constructor> },
     /// The trait that has this hidden method. Any type may be bound by it.
     Trait { method: String },
@@ -116,7 +116,7 @@ pub enum Constructor {
     Tuple,
 }
 
-/// For each token, the claims about the sites that it stands for, in order.
+/// The claims about a body's sites, grouped by token and in the order of the source.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct SiteClaims(pub Vec<(Token, Vec<Option<Claim>>)>);
 
@@ -147,14 +147,14 @@ pub enum Claim {
         /// The position and the type, once coerced, of each argument, index or right operand that is a pointer.
         operands: Vec<(usize, Spelling)>,
         receiver: Option<Spelling>,
-        /// About the receiver, or the value that has the field or is indexed.
+        /// The questions about the receiver, or about the value that has the field or is indexed.
         probes: Vec<Probe>,
     },
-    /// `Type::name`. Without a `ty`, the probes are about the type as it is written.
+    /// A path `Type::name`. Without a `ty`, the probes are about the type as it is written.
     Associated {
         ty: Option<Spelling>,
         probes: Vec<Probe>,
-        /// If the type is a primitive one's name, how to show that no module of that name has the member.
+        /// How to show that no module has the member, if the type is named like a primitive one.
         not_in_module: Option<Comparison>,
     },
     /// A generic `#[device]` function with this id.

@@ -22,17 +22,17 @@ impl Claimer<'_> {
             |id| matches!(program.kind(id), ItemKind::Const { .. }) && program.item(id).reach != Reach::Inner;
         let exported = self.items().filter(|&id| is_exported(id)).filter_map(|id| {
             let (name, ty) = (program.item(id).name.clone(), program.comparable_type(id)?);
-            Some(ExportedConstant { id: self.unit.home.id_of(&name), name, references: references_of(&ty).count() })
+            Some(ExportedConstant { id: self.unit.identity.id_of(&name), name, references: references_of(&ty).count() })
         });
         exported.collect()
     }
 
     pub(super) fn constant_meaning(&self, link: &Link, id: ItemId) -> Option<Meaning> {
         let program = self.program;
-        let (name, home) = (&program.item(id).name, program.unit(id).unit.home);
+        let (name, identity) = (&program.item(id).name, program.unit(id).unit.identity);
         if let Some(ty) = program.comparable_type(id) {
             let (references, ty) = (references_of(&ty).count(), Speller::new(program, None, None).ty(&ty));
-            return Some(Meaning::Constant { id: home.id_of(name), ty, references });
+            return Some(Meaning::Constant { id: identity.id_of(name), ty, references });
         }
         let mut module = Import::from(link);
         let start = program.start_of(self.id(ItemIndex(0)));
@@ -46,7 +46,7 @@ impl Claimer<'_> {
         if module.segments.is_empty() {
             module.segments.push("self".into());
         }
-        Some(Meaning::WitnessedConstant { witness: home.witness(name), module })
+        Some(Meaning::WitnessedConstant { witness: identity.witness(name), module })
     }
 }
 
@@ -102,7 +102,8 @@ impl Program {
         }
     }
 
-    /// Unless the order is fixed, rustc sorts fields so that padding is needed only at the end.
+    /// Gives the layout of these fields if it has no padding. Unless their order is fixed, rustc sorts them so that
+    /// padding is needed only at the end.
     fn dense_fields(&self, fields: &[Ty], is_ordered: bool) -> Option<Dense> {
         let mut whole = Dense { size: 0, align: 1 };
         for field in fields {

@@ -43,7 +43,7 @@ pub(super) struct Prober<'p> {
     pub(super) program: &'p Program,
     pub(super) item: ItemId,
     asked_in_unit: &'p mut AskedInUnit,
-    /// With the subject's type.
+    /// The questions that this body has asked already, each with its subject's type.
     asked_in_body: FxHashSet<(Ty, Question)>,
     probes: Vec<Probe>,
 }
@@ -53,7 +53,8 @@ impl<'p> Prober<'p> {
         Self { program, item, asked_in_unit, asked_in_body: FxHashSet::default(), probes: Vec::new() }
     }
 
-    /// `args` are the generic arguments of the member that was found, and `index` is the type of an index.
+    /// Gives the probes that confirm a lookup. `args` are the generic arguments of the member that was found, and
+    /// `index` is the type of an index.
     pub(super) fn probes(&mut self, lookup: &Lookup, args: &[Ty], index: Option<Ty>) -> Result<Vec<Probe>> {
         let last = lookup.steps.len() - 1;
         match lookup.kind {
@@ -88,7 +89,7 @@ impl<'p> Prober<'p> {
         self.program.source(self.item).is_some_and(|body| body.has_own_scope)
     }
 
-    /// A field is passed over only if it is private.
+    /// Asks about a field lookup, which passes over a field only if it is private.
     fn field(&mut self, Lookup { name, steps, .. }: &Lookup) {
         for (derefs, step) in steps.iter().enumerate() {
             if let Some(Head::Adt(id)) = step.head()
@@ -102,13 +103,14 @@ impl<'p> Prober<'p> {
     fn privacy(&mut self, subject: Subject, ty: &Ty, visibility: &Visibility, owner: ItemId, is_visible: bool) {
         let program = self.program;
         if program.privacy(visibility, owner, self.item) == Access::Unsure
-            && let Some(method) = program.unit(owner).unit.home.method_visible_as(&program.item(owner).name, visibility)
+            && let Some(method) = program.unit(owner).unit.identity.method_visible_as(&program.item(owner).name, visibility)
         {
             self.ask(subject, ty, Question::Visibility { method, is_visible });
         }
     }
 
-    /// The orphan rule allows an `Index` that we cannot see only if it mentions a type of the user's.
+    /// Asks about an index. The orphan rule allows an `Index` that we cannot see only if it mentions a type of the
+    /// user's.
     fn index(&mut self, passed_over: &[Ty], index: Option<&Ty>) {
         let is_users = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if !self.program.is_library(id));
         let has_users_index = index.is_some_and(|ty| is_users(behind_references(ty)));
@@ -119,7 +121,8 @@ impl<'p> Prober<'p> {
         }
     }
 
-    /// For each step, one probe takes the last form of receiver that was passed over.
+    /// Asks that no method applies at an earlier step of auto-deref. One probe for each step takes the last form of
+    /// receiver that was passed over.
     fn earlier_receivers(&mut self, Lookup { name, steps, .. }: &Lookup, end: Subject) -> Result<()> {
         for (derefs, step) in steps.iter().enumerate() {
             let is_last = derefs + 1 == steps.len();
@@ -215,7 +218,7 @@ impl<'p> Prober<'p> {
         let (program, item) = (self.program, self.program.item(trait_));
         let Some(entry) = program.library.entry(trait_) else {
             let args = Speller::new(program, Some(self.item), Some(lookup.site)).trait_args(trait_, args);
-            return Some(Question::HasTrait { method: program.unit(trait_).unit.home.trait_method(&item.name), args });
+            return Some(Question::HasTrait { method: program.unit(trait_).unit.identity.trait_method(&item.name), args });
         };
         // Any type that has the trait will do, and the user is unlikely to have given these a method of its name.
         const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";
@@ -235,7 +238,8 @@ impl<'p> Prober<'p> {
         Some(Question::InScope { unqualified: format!("<{ty}>::{method}"), qualified })
     }
 
-    /// The library has every inherent member of std's types that shares a name with a member of std's traits.
+    /// Asks that no inherent member hides a trait's. The library has every inherent member of std's types that shares a
+    /// name with a member of std's traits.
     fn no_inherent(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty, subject: Subject) -> Result<()> {
         let (program, name) = (self.program, &lookup.name);
         let users_type =
@@ -282,7 +286,7 @@ impl<'p> Prober<'p> {
         inherent.filter(move |&member| header(member).is_some_and(|header| is_alike(&header.self_ty)))
     }
 
-    /// If an inherent member applies, the type can have no other of its name.
+    /// Tells whether an inherent member applies to the type, which can then have no other of that name.
     fn applies(&self, member: ItemId, ty: &Ty) -> bool {
         let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
         let item = program.item(member);
@@ -306,7 +310,8 @@ impl<'p> Prober<'p> {
         })
     }
 
-    /// A bound's member comes before a trait's that is in scope, and the library's traits lack some of std's members.
+    /// Asks that no bound supplies the member. A bound's member comes before that of a trait in scope, and the
+    /// library's traits lack some of std's members.
     fn not_in_bounds(&mut self, param: &Ty, Lookup { name, at, .. }: &Lookup) -> Result<()> {
         let program = self.program;
         let bounds = program.elaborate(program.requirements(self.item)?)?;

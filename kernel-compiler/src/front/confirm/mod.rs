@@ -26,20 +26,20 @@ use super::{
 pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
     let unit = &program.unit(ItemId { unit: number, index: ItemIndex(0) }).unit;
     let mut this =
-        Claimer { program, number, unit, hosts: unit.hosts.iter().copied().collect(), asked: Default::default() };
+        Claimer { program, number, unit, owners: unit.owners.iter().copied().collect(), asked: Default::default() };
     this.read_declarations();
     let mut constants = this.anonymous_constants();
     let mut claims = UnitClaims::default();
-    let mut keys = HostKeys::default();
-    let (standalone, mut in_hosts) = this.name_claims();
-    for &index in &unit.hosts {
+    let mut keys = OwnerKeys::default();
+    let (standalone, mut in_owners) = this.name_claims();
+    for &index in &unit.owners {
         let (id, item) = (this.id(index), &unit.items[index.0 as usize]);
         let body = program.source(id).map(|_| program.body(id)).transpose()?;
         let sites = this.site_claims(id, body.as_deref(), &mut constants)?;
         let not_copy = body.map_or(Ok(Vec::new()), |body| this.not_copy(id, &body))?;
-        let host = HostClaims { names: in_hosts.remove(&index).unwrap_or_default(), not_copy, sites };
+        let owner = OwnerClaims { names: in_owners.remove(&index).unwrap_or_default(), not_copy, sites };
         let key = keys.next(item.at.line, item.at.column, &item.name);
-        claims.hosts.extend((!host.is_empty()).then_some((key, host)));
+        claims.owners.extend((!owner.is_empty()).then_some((key, owner)));
     }
     for &index in &unit.instances {
         claims.instances.push(this.site_claims(this.id(index), None, &mut constants)?);
@@ -54,11 +54,11 @@ struct Claimer<'p> {
     program: &'p Program,
     number: u32,
     unit: &'p Unit,
-    hosts: FxHashSet<ItemIndex>,
+    owners: FxHashSet<ItemIndex>,
     asked: lookups::AskedInUnit,
 }
 
-/// The anonymous constants of each host or constant that has any, with their types and bodies.
+/// The anonymous constants of each owner or constant that has any, with their types and bodies.
 type Constants = FxHashMap<ItemIndex, Vec<(ItemId, Ty, Rc<Body>)>>;
 
 impl Claimer<'_> {
@@ -96,7 +96,7 @@ impl Claimer<'_> {
                 }
                 _ => program.body(id).ok().zip(program.signature(id).ok().map(|it| it.output.clone())),
             };
-            let is_owner = |it: &ItemId| self.hosts.contains(&it.index) || program.item(*it).site.is_some();
+            let is_owner = |it: &ItemId| self.owners.contains(&it.index) || program.item(*it).site.is_some();
             if let (Some((body, ty)), Some(owner)) = (typed, program.ancestry(id).skip(1).find(is_owner)) {
                 constants.entry(owner.index).or_default().push((id, ty, body));
             }

@@ -16,11 +16,11 @@ use crate::front::{
 };
 
 impl Claimer<'_> {
-    /// Gives the claims that can stand anywhere, and those that need the generic parameters of a host.
+    /// Gives the claims that can stand anywhere, and those that need the generic parameters of an owner.
     ///
     /// A generic function is confirmed wherever it is used. So is every value of a generic type.
     pub(super) fn name_claims(&self) -> (Vec<NameClaim>, FxHashMap<ItemIndex, Vec<NameClaim>>) {
-        let (mut standalone, mut in_hosts) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        let (mut standalone, mut in_owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
         for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
             let Some(target) = target.filter(|_| !link.is_into_std()) else { continue };
@@ -28,12 +28,12 @@ impl Claimer<'_> {
                 true => self.at_mentions(link, number, target.item),
                 false => Vec::from_iter(self.meaning(link, target).map(|meaning| (None, meaning))),
             };
-            for (host, meaning) in meanings {
-                let claims = host.map_or(&mut standalone, |host| in_hosts.entry(host).or_default());
+            for (owner, meaning) in meanings {
+                let claims = owner.map_or(&mut standalone, |owner| in_owners.entry(owner).or_default());
                 claims.push(NameClaim { written: link.into(), meaning });
             }
         }
-        (standalone, in_hosts)
+        (standalone, in_owners)
     }
 
     /// Whether it is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
@@ -64,41 +64,41 @@ impl Claimer<'_> {
                 _ => Some(Meaning::LibraryItem(path)),
             };
         }
-        let home = program.unit(id).unit.home;
+        let identity = program.unit(id).unit.identity;
         match &*item.kind {
             // rustc refuses the path itself.
             _ if program.privacy(&item.visibility, id, self.id(ItemIndex(0))) == Access::No => None,
             ItemKind::Const { .. } if link.namespace != Some(Namespace::Type) => self.constant_meaning(link, id),
             ItemKind::Const { .. } => None,
             ItemKind::Fn(_) | ItemKind::Adt(_) | ItemKind::Alias(_) if link.is_optional => None,
-            ItemKind::Fn(_) => (!is_generic).then(|| Meaning::Function(home.id_of(&item.name))),
-            ItemKind::Trait(_) => Some(Meaning::Trait { method: home.trait_method(&item.name) }),
+            ItemKind::Fn(_) => (!is_generic).then(|| Meaning::Function(identity.id_of(&item.name))),
+            ItemKind::Trait(_) => Some(Meaning::Trait { method: identity.trait_method(&item.name) }),
             _ => self.with_args(link, id, &[], 0, &Speller::new(program, None, None)),
         }
     }
 
-    /// The claims for an item's mentions, each with its host if it needs one. One shows which trait a name means, but
+    /// The claims for an item's mentions, each with its owner if it needs one. One shows which trait a name means, but
     /// an alias may be the type with some arguments and not with others.
     fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Vec<(Option<ItemIndex>, Meaning)> {
         let program = self.program;
         let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
         let anywhere = mentions.iter().map(|it| (None, it));
-        let mut hosted: Vec<_> = (mentions.iter())
-            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.hosts.contains(&it.index))?, it)))
+        let mut owned: Vec<_> = (mentions.iter())
+            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.owners.contains(&it.index))?, it)))
             .collect();
         // A function has a body to hold it already.
-        hosted.sort_by_key(|(host, _)| program.function(*host).is_none());
+        owned.sort_by_key(|(owner, _)| program.function(*owner).is_none());
         let (mut claims, mut claimed) = (Vec::new(), Vec::new());
-        for (host, mention) in anywhere.chain(hosted.into_iter().map(|(host, it)| (Some(host), it))) {
+        for (owner, mention) in anywhere.chain(owned.into_iter().map(|(owner, it)| (Some(owner), it))) {
             let is_enough = matches!(program.kind(id), ItemKind::Trait(_))
-                || host.is_some_and(|host| program.function(host).is_none());
+                || owner.is_some_and(|owner| program.function(owner).is_none());
             if is_enough && !claims.is_empty() || claimed.contains(&(&mention.args, mention.given)) {
                 continue;
             }
-            let speller = Speller::new(program, host, None);
+            let speller = Speller::new(program, owner, None);
             if let Some(Some(meaning)) = speller.whole(|it| self.with_args(link, id, &mention.args, mention.given, it))
             {
-                claims.push((host.map(|it: ItemId| it.index), meaning));
+                claims.push((owner.map(|it: ItemId| it.index), meaning));
                 claimed.push((&mention.args, mention.given));
             }
         }
@@ -109,7 +109,7 @@ impl Claimer<'_> {
         let (program, item) = (self.program, self.program.item(id));
         let (ty, constructor) = match &*item.kind {
             ItemKind::Trait(_) => {
-                let method = program.unit(id).unit.home.trait_method(&item.name);
+                let method = program.unit(id).unit.identity.trait_method(&item.name);
                 return Some(Meaning::GenericTrait { method, args: speller.args(id, args) });
             }
             ItemKind::Adt(adt) => {

@@ -165,12 +165,12 @@ impl SiteOf<'_, '_> {
         Ok(match program.library.entry(id) {
             Some(entry) => Some(Claim::LibraryFunction(library_path(entry))),
             None if program.privacy(&item.visibility, id, self.prober.item) == Access::No => None,
-            None => Some(Claim::Function(program.unit(id).unit.home.id_of(&item.name))),
+            None => Some(Claim::Function(program.unit(id).unit.identity.id_of(&item.name))),
         })
     }
 
-    /// The expression's type, unless it is about to be coerced. rustc would do that inside a check, so then the check of
-    /// whatever takes the value has to do.
+    /// Spells the expression's type, unless it is about to be coerced. rustc would coerce it inside a check, so then
+    /// only the check of whatever takes the value applies.
     fn own_type(&self) -> Option<Spelling> {
         let ValueAt { ty, context, .. } = self.value;
         let is_coerced = matches!(context, Context::Expects(expected) if expected != ty);

@@ -12,7 +12,7 @@ use crate::front::{
 
 const CONFIRM: &str = "::kernel_runtime::__private::confirm";
 
-/// Where a library's item is for the user's crate.
+/// Gives the path at which the user's crate finds one of the library's items.
 pub(super) fn library_path(entry: &Entry) -> Spelling {
     format!("::{}", entry.path().join("::"))
 }
@@ -21,7 +21,7 @@ pub(super) struct Speller<'p> {
     program: &'p Program,
     /// The item whose generic parameters can be named.
     context: Option<ItemId>,
-    /// Where the types that its body declares can be named, if anywhere.
+    /// The site whose block's local types can be named, if any.
     site: Option<Site>,
     /// Whether a `_` has been written.
     has_holes: Cell<bool>,
@@ -32,7 +32,7 @@ impl<'p> Speller<'p> {
         Self { program, context, site, has_holes: Cell::new(false) }
     }
 
-    /// What `spell` gives, unless some part of it cannot be named.
+    /// Gives the result of `spell`, or `None` if some part of it cannot be named.
     pub(super) fn whole<T>(&self, spell: impl FnOnce(&Self) -> T) -> Option<T> {
         let outer = self.has_holes.replace(false);
         let spelling = spell(self);
@@ -122,7 +122,7 @@ impl<'p> Speller<'p> {
             return Some(with_args(library_path(program.library.entry(id)?), id, &args));
         }
         let Some(block) = &item.scope else {
-            let (number, args) = (program.unit(id).unit.home.id_of(&item.name), self.each_arg(id, ty.args(), arg));
+            let (number, args) = (program.unit(id).unit.identity.id_of(&item.name), self.each_arg(id, ty.args(), arg));
             return Some(format!("<{CONFIRM}::Id<{number}> as {CONFIRM}::Type<_, {}>>::Type", arg_tuple(args)));
         };
         let is_in_sight = program.is_own(id) && block.contains(&self.site?) && self.namesakes(&item.name) == 1;

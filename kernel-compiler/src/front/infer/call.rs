@@ -79,7 +79,8 @@ impl Infer<'_> {
         Ok(self.add(ExprKind::Call(callee, values), output, at))
     }
 
-    /// Closures come last, so that the other arguments have said what they can about the closures' parameters.
+    /// Infers a call's arguments. Closures come last, so that the other arguments have said what they can about the
+    /// closures' parameters.
     fn arguments(
         &mut self,
         inputs: &[Ty],

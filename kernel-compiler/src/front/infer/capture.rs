@@ -59,7 +59,7 @@ impl Infer<'_> {
 /// A place that starts at a variable outside the closure.
 #[derive(Clone)]
 struct Place {
-    /// These three describe the most precise part of it that can be captured.
+    /// The variable. With the next two fields, it describes the most precise part that can be captured.
     local: LocalId,
     fields: Vec<u32>,
     ty: Ty,
@@ -70,7 +70,7 @@ struct Place {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {
     Whole,
-    /// In an element, or in a variant's field.
+    /// The place is in an element, or in a variant's field, of the captured part.
     Inside,
     BehindReference,
     BehindRawPointer,
@@ -85,7 +85,7 @@ impl Place {
 /// Finds the uses of outer variables in one closure. A place of `None` is the closure's own, or a temporary.
 struct Walker<'a, 'p> {
     infer: &'a mut Infer<'p>,
-    /// Sorted.
+    /// The `&mut` references that are reborrowed and not moved, sorted.
     reborrowed: &'a [ExprId],
     first_local: LocalId,
     at: Loc,
@@ -337,7 +337,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// `..rest` takes only the fields that are not written.
+    /// Walks a struct literal. Its `..rest` uses only the fields that are not written.
     fn aggregate(&mut self, ty: &Ty, fields: &[(u32, ExprId)], rest: Option<ExprId>) -> Result<()> {
         self.values(fields.iter().map(|field| field.1))?;
         let Some(rest) = rest else { return Ok(()) };
@@ -351,7 +351,7 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
-    /// Making a closure uses each place that it captures.
+    /// Walks a nested closure, whose creation uses each place that it captures.
     fn inner_closure(&mut self, index: u32) {
         let captures = mem::take(&mut self.infer.closures[index as usize].captures);
         for Capture { local, fields, ty, mode, .. } in captures.iter().cloned() {

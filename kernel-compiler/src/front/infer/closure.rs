@@ -16,7 +16,7 @@ use crate::{
     source::Loc,
 };
 
-/// A call takes the first of these that its callee has.
+/// The `Fn` traits, of which a call takes the first that its callee has.
 const FN_TRAITS: [(Lang, CallKind); 3] =
     [(Lang::Fn, CallKind::Shared), (Lang::FnMut, CallKind::Mutable), (Lang::FnOnce, CallKind::Once)];
 

@@ -17,7 +17,7 @@ use crate::{
     source::Loc,
 };
 
-/// rustc's own limit is its recursion limit; no real program comes near either.
+/// The most steps of auto-deref. rustc's own limit is its recursion limit; no real program comes near either.
 const MAX_DEREFS: usize = 16;
 
 /// The type of several values that meet: the arms of a `match`, or the `break`s of a loop.
@@ -78,7 +78,7 @@ impl Infer<'_> {
         Ok(())
     }
 
-    /// For a `break` without a value, or a missing `else`.
+    /// Adds the `()` of a `break` without a value, or of a missing `else`.
     pub(super) fn add_unit_to_join(&mut self, join: &mut Join, at: Loc) -> Result<()> {
         join.is_reached = true;
         self.solver.equate(&join.ty, &Ty::unit(), at)

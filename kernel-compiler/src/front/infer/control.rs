@@ -60,7 +60,7 @@ impl Infer<'_> {
         Ok(self.add(ExprKind::Let(pat, value), Ty::BOOL, at))
     }
 
-    /// One of several branches. Tells whether it diverges.
+    /// Infers one of several branches, and tells whether it diverges.
     fn branch(&mut self, expr: &ast::Expr, join: &mut Join, expect: Expect<'_>) -> Result<(ExprId, bool)> {
         let expect = match expect {
             Expect::Type(ty) if self.solver.table.var_kind(ty) != Some(VarKind::Any) => expect,

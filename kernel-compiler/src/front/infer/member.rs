@@ -1,4 +1,4 @@
-//! Which method, associated function or constant a name means for a type.
+//! Finds which method, associated function or constant a name means for a type.
 
 use super::Infer;
 use crate::front::{
@@ -83,7 +83,7 @@ impl Infer<'_> {
         (Vec::new(), (0, None))
     }
 
-    /// For `Type::name`. Gives the member and its parent's arguments.
+    /// Resolves `Type::name`. Gives the member and its parent's arguments.
     pub(super) fn find_associated(
         &mut self,
         ty: &Ty,
@@ -196,7 +196,8 @@ impl Infer<'_> {
         }
     }
 
-    /// The candidates that `fits` and whose bounds may hold. A trait's count only if no other does.
+    /// Keeps the candidates that `fits` accepts and whose bounds may hold. A trait's member counts only if no inherent
+    /// one does.
     fn fitting(
         &mut self,
         candidates: &[Member],

@@ -35,7 +35,7 @@ use crate::source::Loc;
 
 impl Program {
     pub(crate) fn body(&self, id: ItemId) -> Result<Rc<Body>> {
-        self.home(id).bodies.get(&id, self.item(id).at, || {
+        self.units_of(id).bodies.get(&id, self.item(id).at, || {
             let signature = self.signature(id)?;
             infer(self, id, &signature.inputs, &signature.output).map(Rc::new)
         })
@@ -100,7 +100,7 @@ struct Infer<'p> {
     reborrowed: Vec<ExprId>,
     /// The raw pointers that are written through.
     written_pointers: Vec<ExprId>,
-    /// They say nothing about their types until after fallback.
+    /// The casts, which say nothing about their operands' types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
     diverges: bool,
@@ -111,9 +111,9 @@ struct Infer<'p> {
 #[derive(Clone, Copy)]
 enum Expect<'t> {
     Nothing,
-    /// It will be coerced to this.
+    /// The expression will be coerced to this type.
     Type(&'t Ty),
-    /// It will be cast or unsized to this, which guides literals but no coercion.
+    /// The expression will be cast or unsized to this type, which guides literals but no coercion.
     Hint(&'t Ty),
 }
 
@@ -134,7 +134,7 @@ impl Infer<'_> {
         self.shallow(&self.exprs[expr].ty)
     }
 
-    /// The top of the type, as far as it can be known now.
+    /// Resolves a type's outermost constructor, as far as it can be known now.
     fn settle(&mut self, ty: &Ty) -> Result<Ty> {
         if self.solver.table.var_kind(ty).is_some() {
             self.solver.solve()?;
@@ -142,7 +142,7 @@ impl Infer<'_> {
         Ok(self.shallow(ty))
     }
 
-    /// The top of a type that has to be known now, unless it is a number.
+    /// Resolves a type's outermost constructor, and fails if that is unknown and the type is not a number.
     fn known(&mut self, ty: &Ty, at: Loc) -> Result<Ty> {
         let ty = self.settle(ty)?;
         if self.solver.table.var_kind(&ty) == Some(VarKind::Any) { Err(TypeError::Unknown.at(at)) } else { Ok(ty) }

@@ -21,7 +21,7 @@ impl<'p> Infer<'p> {
         self.pat_in(pat, ty, None)
     }
 
-    /// A pattern that is matched against `value`, which it may borrow mutably.
+    /// Infers a pattern that is matched against `value`, which it may borrow mutably.
     pub(super) fn pat_on(&mut self, pat: &ast::Pat, ty: &Ty, value: Option<ExprId>) -> Result<PatId> {
         let pat = self.pat(pat, ty)?;
         if let Some(value) = value.filter(|_| self.borrows_mutably(pat)) {

@@ -21,12 +21,12 @@ pub(crate) enum Lang {
     Sync,
     Atomic,
     Tensor,
-    /// What a thread does last, if the kernel has a barrier for the whole grid.
+    /// The function that a thread calls last, if the kernel has a barrier for the whole grid.
     LeaveGrid,
 }
 
 impl Lang {
-    /// Its name, and its method's.
+    /// Gives the item's name, and the name of its method.
     pub(super) fn names(self) -> (&'static str, &'static str) {
         use BinaryOp::*;
         let operator = |op| match op {

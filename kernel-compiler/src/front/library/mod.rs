@@ -44,7 +44,8 @@ use super::{
 };
 use crate::source::SourceMap;
 
-/// Each file, by the module that users know it as. Of two items with one name, the earlier is the default.
+/// The library's files, each under the module that users know it as. Of two items with one name, the earlier is the
+/// default.
 const FILES: &[(&str, &str)] = &[
     ("kernel_runtime::prelude", include_str!("source/thread.rs")),
     ("kernel_runtime::prelude::warp", include_str!("source/warp.rs")),
@@ -117,7 +118,7 @@ static INTRINSIC_SOURCE: LazyLock<String> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub(crate) struct Library {
-    /// By unit. The intrinsics come first, in the order of their table.
+    /// The items, indexed by unit number. The intrinsics come first, in the order of their table.
     items: Vec<LazyItem>,
     names: Names,
     /// The units that implement each trait, and those that have a member of each name.
@@ -132,7 +133,7 @@ struct LazyItem {
 }
 
 impl Library {
-    /// There is one for each thread, which for a macro is one for each crate.
+    /// Gives the thread's copy of the library. In a macro, that is one copy for each crate.
     pub(crate) fn get() -> Rc<Self> {
         thread_local!(static LIBRARY: Rc<Library> = Rc::new(Library::outline()));
         LIBRARY.with(Rc::clone)
@@ -159,7 +160,7 @@ impl Library {
         self.items.len() as u32
     }
 
-    /// The unit with this number, alone.
+    /// Gives the unit with this number, and parses it on first use.
     pub(crate) fn unit(&self, number: u32) -> &Units {
         let LazyItem { module, outline: Outline { text, .. }, parsed } = &self.items[number as usize];
         parsed.get_or_init(|| {
@@ -175,7 +176,7 @@ impl Library {
         })
     }
 
-    /// The units that may implement one of the library's traits for such a type.
+    /// Lists the units that may implement one of the library's traits for a type of this outline.
     pub(crate) fn implementors(&self, trait_: ItemId, subject: Subject<'_>) -> impl Iterator<Item = &Units> {
         let all = self.items.get(trait_.unit as usize).and_then(|item| self.implementors.get(item.outline.name));
         let may_fit = move |unit: &&u32| self.items[**unit as usize].outline.subject.is_none_or(|it| it == subject);
@@ -187,7 +188,7 @@ impl Library {
         self.owners.get(member).into_iter().flatten().map(|&unit| self.unit(unit))
     }
 
-    /// What a user's path may mean, the default first.
+    /// Lists the entries that a user's path may mean, the default first.
     pub(crate) fn find(&self, link: &Link) -> Vec<&Entry> {
         self.names.best(link, Viewer::User)
     }
@@ -227,7 +228,7 @@ impl Library {
         self.method(Lang::FnOnce)
     }
 
-    /// Whether it is one of the numbers' own methods, whose arithmetic must stay as it is written.
+    /// Tells whether the item is a method of a number type, whose arithmetic must stay as it is written.
     pub(crate) fn is_numeric(&self, id: ItemId) -> bool {
         self.items.get(id.unit as usize).is_some_and(|item| item.module == "core::num")
     }

@@ -1,4 +1,4 @@
-//! Which of the library's items a path means.
+//! Finds which of the library's items a path means.
 
 use std::iter;
 
@@ -16,14 +16,14 @@ pub(super) struct Names(FxHashMap<&'static str, Vec<Entry>>);
 
 pub(crate) struct Entry {
     module: &'static str,
-    /// The enum, for a variant.
+    /// The name of the enum, if the entry is a variant.
     owner: Option<&'static str>,
     name: &'static str,
     pub(crate) target: Target,
     is_public: bool,
 }
 
-/// Where a path is written.
+/// The code that a path is written in, which decides the entries that it can see.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Viewer {
     User,
@@ -31,7 +31,7 @@ pub(super) enum Viewer {
 }
 
 impl Entry {
-    /// Where the user's crate finds the same thing.
+    /// Gives the path at which the user's crate finds the real item.
     pub(crate) fn path(&self) -> Vec<Name> {
         self.module.split("::").chain(self.owner).chain([self.name]).map(Name::from).collect()
     }
@@ -41,7 +41,7 @@ impl Entry {
         self.module.rsplit("::").next().unwrap_or(self.module)
     }
 
-    /// How many segments, from the last, the link has in common with it.
+    /// Counts the trailing segments that the link's path has in common with the entry's.
     fn likeness(&self, link: &Link) -> usize {
         let segments = iter::once(self.name).chain(self.owner).chain(self.module.rsplit("::"));
         segments.zip(link.segments.iter().rev()).take_while(|(a, b)| *a == &***b).count()

@@ -5,23 +5,23 @@
 
 use crate::front::types::ty::Prim;
 
-/// One item at the top of a file.
+/// What is known about a top-level item of the library before it is parsed.
 pub(super) struct Outline {
-    /// With its attributes.
+    /// The item's source, attributes included.
     pub(super) text: &'static str,
-    /// Empty for an impl.
+    /// The item's name, which is empty for an impl.
     pub(super) name: &'static str,
     pub(super) is_public: bool,
     pub(super) variants: Vec<&'static str>,
     /// The functions and constants of a trait or of an inherent impl.
     pub(super) members: Vec<&'static str>,
-    /// The traits that it implements or derives.
+    /// The traits that the item implements or derives.
     pub(super) traits: Vec<&'static str>,
-    /// What it implements them for. `None` is any type.
+    /// The type that the item implements those traits for. `None` stands for any type.
     pub(super) subject: Option<Subject<'static>>,
 }
 
-/// Enough about a type to rule out most impls.
+/// A type's outermost form, which is enough to rule out most impls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Subject<'a> {
     Primitive,
@@ -100,7 +100,7 @@ fn open(text: &'static str, attributes: &'static str, line: &'static str) -> (Ou
     (item, inside)
 }
 
-/// A generic parameter's name is one letter.
+/// Classifies the type in an impl's header. A name of one letter is a generic parameter.
 fn subject(ty: &'static str, is_repeated: bool) -> Option<Subject<'static>> {
     Some(match (ty.as_bytes()[0], word(ty)) {
         (b'(', _) => Subject::Tuple(ty.matches(',').count()),

@@ -1,4 +1,4 @@
-//! What rustc would check, if it saw the library, and that the outline tells the truth.
+//! Checks in the library what rustc would if it saw it, and that each outline agrees with the parsed item.
 
 use super::*;
 use crate::front::{

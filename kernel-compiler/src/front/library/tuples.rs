@@ -3,7 +3,8 @@
 const MAX_FIELDS: usize = 12;
 const MAX_DEFAULT_LEN: usize = 32;
 
-/// What is between `«` and `»` is repeated for each field, with its number for `#`. `$` is the length.
+/// The source of a tuple's impls. Text between `«` and `»` is repeated for each field, with its number for `#`. `$` is
+/// the tuple's length.
 const TEMPLATE: &str = "
 impl<«T#: Clone,»> Clone for («T#,») {
     fn clone(&self) -> Self { («T#::clone(&self.#),») }
@@ -31,7 +32,7 @@ impl<«T#: Ord,»> Ord for («T#,») {
 }
 ";
 
-/// The same for impls that the empty tuple has not.
+/// A template like [`TEMPLATE`], for the impls that the empty tuple lacks.
 const CONVERSIONS: &str = "
 impl<T> From<[T; $]> for («T,») {
     fn from(array: [T; $]) -> Self { («array[#],») }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Lowerer<'_> {
-    /// `inputs` has an expression for each operand that is read, and `id` is the tuple of those that are written.
+    /// Lowers a `ptx!`. `inputs` has an expression for each operand that is read, and `id` is the tuple of the outputs.
     pub(super) fn assembly(&mut self, ptx: &Ptx, inputs: &[ExprId], id: ExprId) -> Flow<Leaves> {
         let (result, at) = (self.layout_of(id)?, self.builder.at);
         let (mut inputs, mut outputs) = (inputs.iter(), result.ty.args().iter());
@@ -79,7 +79,7 @@ impl Lowerer<'_> {
         Ok(self.run_assembly(assembly, values.into_iter().map(|leaves| Some(leaves[0]))))
     }
 
-    /// `values` has those that are read, in their operands' places. Gives those that are written.
+    /// Emits the assembly statement and gives its outputs. `values` has the inputs, each at its operand's position.
     pub(super) fn run_assembly(
         &mut self,
         assembly: Assembly,

@@ -1,4 +1,4 @@
-//! Calls, which are all inlined.
+//! Lowers calls, all of which are inlined.
 
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ use crate::front::{
     },
 };
 
-/// Code to inline.
+/// A function, closure or constant that is to be inlined.
 pub(super) struct Callee {
     pub(super) item: ItemId,
     pub(super) args: Args,

@@ -3,7 +3,7 @@
 use super::{
     Flow, Leaves, Lowerer,
     call::{Callee, Part},
-    place::{Home, Place},
+    place::{Storage, Place},
 };
 use crate::front::{
     library::Lang,
@@ -43,7 +43,8 @@ impl Lowerer<'_> {
         self.assemble(&callable.layout, parts)
     }
 
-    /// The place that a call works on: a closure that is only `FnOnce` is moved or copied out of its own.
+    /// Gives the place that a call works on. A closure that is only `FnOnce` is first moved or copied out of its own
+    /// place.
     pub(super) fn take_callee(&mut self, callee: Place) -> Flow<Place> {
         match callee.layout.ty.head() {
             Some(Head::Closure(item, index))
@@ -83,11 +84,11 @@ impl Lowerer<'_> {
     }
 }
 
-/// The place `whole`, but with `part` where these fields lead.
+/// Gives the place `whole`, with the field that `fields` lead to replaced by `part`.
 fn with_part(whole: &Place, fields: &[u32], part: Place) -> Place {
     let Some((&field, deeper)) = fields.split_first() else { return part };
     let mut places: Vec<_> = (0..whole.layout.fields().len()).map(|position| whole.field(position)).collect();
     let position = whole.layout.position(0, field);
     places[position] = with_part(&places[position], deeper, part);
-    Place { layout: whole.layout.clone(), home: Home::Fields(places.into()) }
+    Place { layout: whole.layout.clone(), storage: Storage::Fields(places.into()) }
 }

@@ -150,7 +150,7 @@ impl Lowerer<'_> {
         Ok(image)
     }
 
-    /// Gives an evaluated constant a place in this kernel.
+    /// Copies an evaluated constant into this kernel's memories, and gives its place.
     fn load_image(&mut self, image: &Image, name: &str, layout: &Rc<Layout>) -> Place {
         let mut loader = Loader { image, name, bases: FxHashMap::default() };
         if layout.holds.array || layout.is_large() {
@@ -182,7 +182,8 @@ impl Loader<'_> {
         }
     }
 
-    /// Constant memory cannot hold addresses, so an allocation with any is written to local memory where it is used.
+    /// Gives the address of one allocation. Constant memory cannot hold addresses, so an allocation that has any is
+    /// written to local memory where it is used.
     fn base(&mut self, builder: &mut Builder, allocation: usize) -> Value {
         if let Some(&base) = self.bases.get(&allocation) {
             return base;

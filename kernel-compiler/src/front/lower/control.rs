@@ -17,7 +17,7 @@ use crate::{
     ir::{Const, Exit, Label, Loop, Op, Unary, Unroll, Value},
 };
 
-/// A guard is compiled once for each way in which its pattern can match.
+/// The most copies of one guard. A guard is compiled once for each way in which its pattern can match.
 const MAX_GUARD_COPIES: u32 = 256;
 
 impl Lowerer<'_> {
@@ -66,7 +66,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Takes the value of `lower` to `done`. What follows runs if it jumps to the label that it is given instead.
+    /// Lowers one alternative, whose value jumps to `done`. The code that follows runs if the alternative jumps to the
+    /// label that `lower` is given.
     pub(super) fn attempt(&mut self, done: Label, lower: impl FnOnce(&mut Self, Label) -> Flow<Leaves>) -> Flow<()> {
         self.block(|this, fail| lower(this, fail).map(|value| this.jump(done, value))).map(drop)
     }
@@ -107,7 +108,7 @@ impl Lowerer<'_> {
         self.branch(|this, fail| this.test(cond, fail).and_then(|()| this.value(then)), |this| this.optional(otherwise))
     }
 
-    /// The place to match. A number is read once, unless a pattern borrows it.
+    /// Gives the place to match against. A number is read once, unless a pattern borrows it.
     fn scrutinee(&mut self, value: ExprId, pats: &[PatId]) -> Flow<Place> {
         let (place, body) = (self.place(value)?, self.body());
         let is_borrowed = |pat: &Pat| matches!(pat.kind, PatKind::Bind { by_ref: true, .. });
@@ -138,7 +139,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Rust tries the guard again for each way in which the alternatives match, with that way's variables.
+    /// Lowers an arm's pattern and guard. Rust tries the guard again for each way in which the alternatives match, with
+    /// that way's variables.
     fn guarded(&mut self, pat: PatId, guard: ExprId, place: &Place, fail: Label) -> Flow<()> {
         let body = self.body();
         if ways_to_match(&body, pat) > MAX_GUARD_COPIES {
@@ -159,7 +161,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A guard sees what a pattern moves in its old place, and the move comes after. Only an atomic shows that.
+    /// Matches a pattern and tests its guard. The guard sees moved values in their old places, which only an atomic can
+    /// reveal.
     fn match_and_test(&mut self, pat: PatId, guard: ExprId, place: &Place, fail: Label) -> Flow<()> {
         let body = self.body();
         for local in moved_variables(&body, pat) {

@@ -1,4 +1,4 @@
-//! The dispatch over expressions, as values and as places.
+//! Lowers each kind of expression, as a value or as a place.
 
 use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{

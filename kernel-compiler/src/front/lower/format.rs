@@ -30,7 +30,7 @@ impl Message {
 }
 
 impl Lowerer<'_> {
-    /// Each argument is a reference to what is shown. At most `limit` numbers can be.
+    /// Lowers a format string with at most `limit` numbers to show. Each argument is a reference to the value shown.
     pub(super) fn message(&mut self, pieces: &[Piece], args: &[ExprId], limit: usize) -> Flow<Message> {
         let places = args.iter().map(|&arg| self.shown(arg)).collect::<Flow<Vec<_>>>()?;
         let (mut message, at) = (Message::default(), self.builder.at);
@@ -92,7 +92,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// What an argument refers to, through every reference but that of a `&str`.
+    /// Gives the place that an argument refers to, through every reference but that of a `&str`.
     fn shown(&mut self, arg: ExprId) -> Flow<Place> {
         let mut place = match self.frame().body.exprs[arg].kind {
             ExprKind::Borrow(place) => self.place(place)?,
@@ -108,7 +108,7 @@ impl Lowerer<'_> {
     }
 }
 
-/// A `bool` counts.
+/// Tells whether a message can show the type as a number. A `bool` counts as one.
 fn is_number(ty: &Ty) -> bool {
     matches!(ty, Ty::Prim(prim) if *prim != Prim::Char)
 }

@@ -60,7 +60,8 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
     })
 }
 
-/// A kernel that makes one call: its arguments are parameters, and its result is stored through a last one.
+/// Wraps a function in a kernel that calls it once. The arguments are parameters, and the result is stored through a
+/// last one.
 pub(crate) fn lower_function(program: &Program, id: ItemId, args: Args) -> Result<Lowered> {
     let (at, signature, body) = (program.item(id).at, program.signature(id)?, program.body(id)?);
     Lowerer::new(program, ir::Kernel::new(print::name(program, id, &args), at, ir::Options::default())).finish(|this| {

@@ -1,4 +1,4 @@
-//! With the option `libdevice`, NVIDIA's GPUs call that library where other devices run our math functions.
+//! Calls NVIDIA's libdevice, under the option `libdevice`, where other devices run our math functions.
 
 use super::{Flow, Leaves, Lowerer};
 use crate::{
@@ -6,7 +6,7 @@ use crate::{
     ir::*,
 };
 
-/// Our name, and C's for `double`.
+/// The functions that libdevice can supply: our name for each, and C's name for the `double` version.
 const FUNCTIONS: [(&str, &str); 31] = [
     ("rsqrt", "rsqrt"),
     ("cbrt", "cbrt"),
@@ -41,11 +41,11 @@ const FUNCTIONS: [(&str, &str); 31] = [
     ("ln_gamma", "lgamma"),
 ];
 
-/// Those that nvcc's `--use_fast_math` replaces, for `float`.
+/// The `float` functions that nvcc's `--use_fast_math` replaces.
 const FAST: [&str; 9] = ["sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "pow"];
 
 impl Lowerer<'_> {
-    /// The functions that give the results of a call of `id`, if libdevice is to.
+    /// Gives the libdevice functions that compute the results of a call of `id`, or `None` if our own code is to.
     pub(super) fn libdevice_functions(&self, id: ItemId, values: &[Leaves]) -> Option<Vec<String>> {
         let options = &self.builder.kernel.options;
         if !options.toolchain.libdevice || !self.program.is_library(id) {

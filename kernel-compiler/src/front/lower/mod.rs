@@ -1,4 +1,4 @@
-//! From typed bodies to the IR. Every call is inlined with concrete types, and every value is split into scalars.
+//! Lowers typed bodies to the IR. Every call is inlined with concrete types, and every value is split into scalars.
 //!
 //! The result is plain rather than good: variables that change live in memory, and the passes take them out of it.
 
@@ -52,7 +52,7 @@ type Leaves = Vec<Value>;
 
 /// Why lowering cannot go on to the next statement.
 enum Stop {
-    /// Control leaves the open body this way.
+    /// Control leaves the body that is being built, through this exit.
     Exit(Exit),
     Error(Box<Diagnostic>),
 }
@@ -68,10 +68,10 @@ type Flow<T> = std::result::Result<T, Stop>;
 struct Lowerer<'p> {
     program: &'p Program,
     builder: Builder,
-    /// The function or closure being inlined is the last.
+    /// The stack of inlined calls, with the innermost last.
     frames: Vec<Frame>,
     jumps: ArenaMap<Label, u32>,
-    /// How many expressions, and how many loops, are open.
+    /// The nesting depth of the expression that is being lowered, across inlined calls.
     depth: usize,
     loop_depth: usize,
     /// The text of each `&str`, whose value is its position here.
@@ -81,17 +81,17 @@ struct Lowerer<'p> {
     images: FxHashMap<(ItemId, Args, ExprId), Option<Rc<Image>>>,
     /// How many writes to memory have been lowered.
     writes: usize,
-    /// Each of the user's functions that has been inlined, and how many others were before it.
+    /// The user's functions that have been inlined, each with its rank in the order of first calls.
     called: FxHashMap<(ItemId, Args), usize>,
 }
 
 pub(crate) struct Lowered {
     pub(crate) kernel: ir::Kernel,
-    /// The user's functions that went into it, in the order of their first calls.
+    /// The user's functions that were inlined into the kernel, in the order of their first calls.
     pub(crate) called: Vec<(ItemId, Args)>,
 }
 
-/// One inlined call.
+/// The state of one inlined call.
 struct Frame {
     item: ItemId,
     closure: Option<u32>,
@@ -174,7 +174,7 @@ impl<'p> Lowerer<'p> {
         self.builder.constant(Const::u64(value))
     }
 
-    /// The exit that jumps to `label`. The caller must use it, since jumps are counted.
+    /// Makes an exit that jumps to `label`. The caller must use the exit, since jumps are counted.
     fn jump(&mut self, label: Label, args: Leaves) -> Exit {
         let count = self.jumps.entry(label).or_insert(0);
         *count += 1;
@@ -194,7 +194,8 @@ impl<'p> Lowerer<'p> {
         }
     }
 
-    /// A block, and the values that jumps to its label bring. It is left out if control can only run straight through.
+    /// Lowers a block, and gives the values that jumps to its label bring. No block is emitted if control can only run
+    /// straight through.
     fn block(&mut self, lower: impl FnOnce(&mut Self, Label) -> Flow<Exit>) -> Flow<Leaves> {
         let label = self.builder.kernel.new_label();
         let body = self.nested_body(|this| lower(this, label))?;
@@ -214,7 +215,7 @@ impl<'p> Lowerer<'p> {
         }
     }
 
-    /// A block whose own value goes to its label too.
+    /// Lowers a block whose own value also goes to its label.
     fn value_block(&mut self, lower: impl FnOnce(&mut Self, Label) -> Flow<Leaves>) -> Flow<Leaves> {
         self.block(|this, label| lower(this, label).map(|value| this.jump(label, value)))
     }

@@ -17,7 +17,7 @@ fn are_scalars(types: &[Ty]) -> bool {
     types.iter().all(|ty| matches!(ty, Ty::Prim(prim) if *prim != Prim::Str))
 }
 
-/// Whether rustc builds its operators in. The halves are structs to it.
+/// Tells whether rustc has built-in operators for the type. `f16` and `bf16` are structs to rustc.
 fn is_primitive_in_rust(ty: &Ty) -> bool {
     matches!(ty, Ty::Prim(prim) if !prim.scalar().is_half()) || matches!(ty.head(), Some(Head::Ptr(_)))
 }
@@ -67,7 +67,8 @@ impl Lowerer<'_> {
         self.call_lang(Lang::Binary(op), types, values)
     }
 
-    /// Rust evaluates the right side first only if both sides are primitive in the generic code.
+    /// Lowers `+=` and its like. Rust evaluates the right side first only if both sides are primitive in the generic
+    /// code.
     pub(super) fn assign_op(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Flow<Leaves> {
         let exprs = &self.frame().body.exprs;
         let is_built_in = [left, right].iter().all(|&side| is_primitive_in_rust(&exprs[side].ty));
@@ -93,7 +94,8 @@ impl Lowerer<'_> {
         self.write(&place, &[new]).map(|()| Vec::new())
     }
 
-    /// The library's arithmetic on its own numbers may wrap on purpose, but not that on a type that the user chose.
+    /// Tells whether the sanitizer should report an overflow here. The library's arithmetic on its own numbers may wrap
+    /// on purpose, but not its arithmetic on a type that the user chose.
     fn overflow_is_users(&self, operand: ExprId) -> bool {
         let Frame { item, body, .. } = self.frame();
         match body.exprs[operand] {

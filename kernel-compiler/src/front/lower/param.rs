@@ -15,7 +15,7 @@ use crate::{
     ir::*,
 };
 
-/// The library's `Tensor` has code for this many axes.
+/// The most axes that the library's `Tensor` has code for.
 const MAX_RANK: i128 = 6;
 
 impl Lowerer<'_> {
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         Ok(vec![buffer, self.builder.kernel.param(len)])
     }
 
-    /// For a function, which may take more kinds of type than a kernel.
+    /// Declares a parameter of a function that is compiled on its own, which may take more kinds of type than a kernel.
     pub(super) fn argument(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
         let layout = self.layout(ty)?;
         let Some((mutability, pointee)) = ty.as_ref().filter(|(_, pointee)| **pointee != Ty::Prim(Prim::Str)) else {
@@ -71,7 +71,7 @@ impl Lowerer<'_> {
         self.borrow(&cell)
     }
 
-    /// A buffer that holds one value, or a slice.
+    /// Declares a buffer parameter that holds one value or a slice, and gives its place.
     pub(super) fn cell(&mut self, name: &str, layout: Rc<Layout>, access: Access) -> Place {
         let buffer = self.declare(name.to_owned(), ParamKind::Buffer { access, align: layout.align });
         let len = self.size(format!("{name}.len()"));
@@ -96,7 +96,7 @@ impl Lowerer<'_> {
         self.borrow(&Place::of(fields, self.layout(ty)?))
     }
 
-    /// The next part of the block's dynamic shared memory.
+    /// Declares a `#[shared]` parameter as the next part of the block's dynamic shared memory.
     pub(super) fn shared_slice(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
         let at = self.builder.at;
         let Some((_, Ty::App(Head::Slice, element))) = ty.as_ref() else {
@@ -155,7 +155,7 @@ impl Lowerer<'_> {
         self.builder.kernel.params.alloc(Param { name, kind: ParamKind::Scalar(Scalar::U64) })
     }
 
-    /// Its address and its length in slots. The parameters are added at its first use.
+    /// Gives a scratch buffer's address and its length in slots. Its parameters are added on first use.
     pub(super) fn scratch(&mut self, kind: Scratch) -> [Value; 2] {
         let kernel = &mut self.builder.kernel;
         let buffer = kernel.scratch_param(kind).unwrap_or_else(|| {

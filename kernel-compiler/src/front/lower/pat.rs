@@ -2,7 +2,7 @@
 
 use super::{
     Flow, Leaves, Lowerer,
-    place::{Home, Place},
+    place::{Storage, Place},
 };
 use crate::{
     front::{
@@ -17,7 +17,7 @@ use crate::{
 };
 
 impl Lowerer<'_> {
-    /// `let pat = init;`
+    /// Lowers `let pat = init;`.
     pub(super) fn bind_expr(&mut self, pat: PatId, init: ExprId) -> Flow<()> {
         match self.frame().body.pats[pat].kind {
             PatKind::Bind { local, by_ref: false, inner: None } => self.value(init).and_then(|it| self.bind(local, it)),
@@ -25,7 +25,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// For an argument.
+    /// Binds a parameter's pattern to its argument.
     pub(super) fn bind_value(&mut self, pat: PatId, value: Leaves, ty: &Ty) -> Flow<()> {
         match self.frame().body.pats[pat].kind {
             PatKind::Bind { local, by_ref: false, inner: None } => self.bind(local, value),
@@ -166,7 +166,7 @@ impl Lowerer<'_> {
             }
             Shape::Slice(element) => {
                 let mut rest = place.part(place.layout.clone(), skipped * element.size, 0);
-                if let Home::Memory(address) = &mut rest.home {
+                if let Storage::Memory(address) = &mut rest.storage {
                     address.len = Some(short_of_len(self, fixed));
                 }
                 rest

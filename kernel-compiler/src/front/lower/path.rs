@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::{
     Flow, Lowerer,
-    place::{Home, Place},
+    place::{Storage, Place},
 };
 use crate::{
     front::{
@@ -21,7 +21,7 @@ use crate::{
     ir::Value,
 };
 
-/// A place, and the way to find it again.
+/// A place, with the steps that compute it, so that it can be computed again after a later side effect.
 struct Path {
     place: Place,
     /// The first pointer on the way that may yet be overwritten, and the steps from it on.
@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         self.path(id).map(|path| path.place)
     }
 
-    /// The same place, for a raw pointer, which may go on from a field to its neighbours.
+    /// Gives an expression's place for a raw pointer, which may move on from a field to its neighbours.
     pub(super) fn place_in_whole(&mut self, id: ExprId) -> Flow<Place> {
         let body = self.body();
         match body.exprs[id].kind {
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
             }
             ExprKind::Field(base, field) => Ok(self.place_in_whole(base)?.field(field as usize)),
             _ => match self.place(id)? {
-                place @ Place { home: Home::Leaves(_), .. } => self.in_memory(place),
+                place @ Place { storage: Storage::Leaves(_), .. } => self.in_memory(place),
                 place => Ok(place),
             },
         }
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     }
 
     fn extend(&mut self, Path { place, mut from_pointer }: Path, step: Step) -> Flow<Path> {
-        if from_pointer.is_none() && matches!((&step, &place.home), (Step::Deref(_), Home::Memory(_))) {
+        if from_pointer.is_none() && matches!((&step, &place.storage), (Step::Deref(_), Storage::Memory(_))) {
             from_pointer = Some((place.clone(), Vec::new()));
         }
         let place = self.take(&place, &step)?;

@@ -14,25 +14,25 @@ use crate::{
 #[derive(Clone)]
 pub(super) struct Place {
     pub(super) layout: Rc<Layout>,
-    pub(super) home: Home,
+    pub(super) storage: Storage,
 }
 
 #[derive(Clone)]
-pub(super) enum Home {
-    /// It never changes, so a borrow may make a copy in memory.
+pub(super) enum Storage {
+    /// The value is held in SSA values. It never changes, so a borrow may make a copy in memory.
     Leaves(Leaves),
     Memory(Address),
-    /// Each field is somewhere else, as in a variable of which a closure has captured parts.
+    /// Each field has a place of its own, as in a variable of which a closure has captured parts.
     Fields(Rc<[Place]>),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Address {
     pub(super) base: Value,
-    /// Of `base`.
+    /// The alignment of `base`.
     pub(super) align: u32,
     pub(super) offset: u64,
-    /// Of a slice.
+    /// The length, if the place is a slice.
     pub(super) len: Option<Value>,
 }
 
@@ -54,22 +54,22 @@ impl Address {
 impl Place {
     /// The place that holds a value.
     pub(super) fn of(value: Leaves, layout: Rc<Layout>) -> Self {
-        let home =
-            if layout.is_large() { Home::Memory(Address::new(value[0], layout.align)) } else { Home::Leaves(value) };
-        Self { layout, home }
+        let storage =
+            if layout.is_large() { Storage::Memory(Address::new(value[0], layout.align)) } else { Storage::Leaves(value) };
+        Self { layout, storage }
     }
 
-    /// What a reference or a pointer points to.
+    /// Gives the place that a reference or a pointer points to.
     pub(super) fn behind(pointer: &[Value], layout: Rc<Layout>) -> Self {
         Self {
-            home: Home::Memory(Address { len: pointer.get(1).copied(), ..Address::new(pointer[0], layout.align) }),
+            storage: Storage::Memory(Address { len: pointer.get(1).copied(), ..Address::new(pointer[0], layout.align) }),
             layout,
         }
     }
 
-    /// `position` counts all of [`Layout::fields`].
+    /// Gives a field's place. `position` is an index into all of [`Layout::fields`].
     pub(super) fn field(&self, position: usize) -> Self {
-        if let Home::Fields(fields) = &self.home {
+        if let Storage::Fields(fields) = &self.storage {
             return fields[position].clone();
         }
         let field = &self.layout.fields()[position];
@@ -77,12 +77,12 @@ impl Place {
     }
 
     pub(super) fn part(&self, layout: Rc<Layout>, offset: u64, first_leaf: u64) -> Self {
-        let home = match &self.home {
-            Home::Leaves(leaves) => Home::Leaves(leaves[first_leaf as usize..][..layout.leaves as usize].to_vec()),
-            Home::Memory(address) => Home::Memory(address.plus(offset)),
-            Home::Fields(_) => unreachable!("a sequence is captured whole"),
+        let storage = match &self.storage {
+            Storage::Leaves(leaves) => Storage::Leaves(leaves[first_leaf as usize..][..layout.leaves as usize].to_vec()),
+            Storage::Memory(address) => Storage::Memory(address.plus(offset)),
+            Storage::Fields(_) => unreachable!("a sequence is captured whole"),
         };
-        Self { layout, home }
+        Self { layout, storage }
     }
 }
 
@@ -104,15 +104,15 @@ impl Lowerer<'_> {
         if place.layout.holds.atomic { self.in_memory(place) } else { Ok(place) }
     }
 
-    /// The same place, or a copy of it that can be written.
+    /// Gives the place itself if it is in memory, and otherwise a writable copy.
     pub(super) fn in_memory(&mut self, place: Place) -> Flow<Place> {
-        Ok(Place { home: Home::Memory(self.address(&place)?), layout: place.layout })
+        Ok(Place { storage: Storage::Memory(self.address(&place)?), layout: place.layout })
     }
 
     fn address(&mut self, place: &Place) -> Flow<Address> {
-        match &place.home {
-            Home::Memory(address) => Ok(*address),
-            Home::Leaves(_) | Home::Fields(_) => {
+        match &place.storage {
+            Storage::Memory(address) => Ok(*address),
+            Storage::Leaves(_) | Storage::Fields(_) => {
                 let copy = self.temporary(&place.layout);
                 self.copy(&copy, place)?;
                 self.address(&copy)
@@ -128,25 +128,25 @@ impl Lowerer<'_> {
         self.builder.op(Op::Offset { base: address.base, index, stride: 1 })
     }
 
-    /// A reference to it.
+    /// Gives a reference to the place.
     pub(super) fn borrow(&mut self, place: &Place) -> Flow<Leaves> {
         let address = self.address(place)?;
         Ok([self.pointer(address)].into_iter().chain(address.len).collect())
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Flow<Leaves> {
-        match &place.home {
-            Home::Leaves(leaves) => Ok(leaves.clone()),
-            Home::Fields(fields) => {
+        match &place.storage {
+            Storage::Leaves(leaves) => Ok(leaves.clone()),
+            Storage::Fields(fields) => {
                 let fields = fields.iter().enumerate().map(|(position, field)| Ok((position, self.read(field)?)));
                 fields.collect::<Flow<_>>().and_then(|fields| self.assemble(&place.layout, fields))
             }
-            Home::Memory(_) if place.layout.is_large() => {
+            Storage::Memory(_) if place.layout.is_large() => {
                 let copy = self.temporary(&place.layout);
                 self.copy(&copy, place)?;
                 self.borrow(&copy)
             }
-            Home::Memory(address) => {
+            Storage::Memory(address) => {
                 Ok(place.layout.scalars().into_iter().map(|(offset, ty)| self.load(address.plus(offset), ty)).collect())
             }
         }
@@ -169,7 +169,7 @@ impl Lowerer<'_> {
             return self.copy(place, &Place::of(value.to_vec(), place.layout.clone()));
         }
         // Writing to a temporary that has no address changes nothing that anyone could read.
-        let Home::Memory(address) = place.home else { return Ok(()) };
+        let Storage::Memory(address) = place.storage else { return Ok(()) };
         self.writes += 1;
         for ((offset, _), &value) in place.layout.scalars().into_iter().zip(value) {
             let address = address.plus(offset);
@@ -192,7 +192,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A loop from 0 up to `count`.
+    /// Emits a loop from 0 up to `count`.
     pub(super) fn repeat(&mut self, count: u64, step: impl FnOnce(&mut Self, Value) -> Flow<()>) -> Flow<()> {
         let (zero, one, count, at) = (self.u64(0), self.u64(1), self.u64(count), self.builder.at);
         let label = self.builder.kernel.new_label();
@@ -210,16 +210,16 @@ impl Lowerer<'_> {
         .map(drop)
     }
 
-    /// Of an array or a slice.
+    /// Gives the length of an array or a slice.
     pub(super) fn len(&mut self, place: &Place) -> Result<Value> {
-        match (&place.layout.shape, &place.home) {
+        match (&place.layout.shape, &place.storage) {
             (Shape::Array(_, len), _) => Ok(self.u64(*len)),
-            (Shape::Slice(_), Home::Memory(Address { len: Some(len), .. })) => Ok(*len),
+            (Shape::Slice(_), Storage::Memory(Address { len: Some(len), .. })) => Ok(*len),
             _ => Err(Expected::Sequence.at(self.builder.at)),
         }
     }
 
-    /// It checks nothing.
+    /// Gives an element's place, with no bounds check.
     pub(super) fn element(&mut self, place: &Place, index: Value) -> Flow<Place> {
         let (element, len) = match &place.layout.shape {
             Shape::Array(element, len) => (element.clone(), *len),
@@ -232,7 +232,7 @@ impl Lowerer<'_> {
         let (address, stride) = (self.address(place)?, element.size);
         let base = self.pointer(address);
         let base = self.builder.op(Op::Offset { base, index, stride });
-        Ok(Place { layout: element, home: Home::Memory(Address::new(base, address.align_at_stride(stride))) })
+        Ok(Place { layout: element, storage: Storage::Memory(Address::new(base, address.align_at_stride(stride))) })
     }
 
     /// A value made of these parts, each at its position among the fields or the elements. The others are zero.

@@ -1,4 +1,4 @@
-//! The intrinsics through which threads meet: atomics, shuffles and shared memory.
+//! Lowers the intrinsics through which threads communicate: atomics, shuffles and shared memory.
 
 use super::{Flow, Leaves, Lowerer, place::Place};
 use crate::{
@@ -9,12 +9,12 @@ use crate::{
     ir::{Atomic, Compare, Effect, MemoryOrder, Op, Shuffle, Space, Value},
 };
 
-/// In the order of the library's `atomic::Ordering`.
+/// The memory orders, in the order of the variants of the library's `atomic::Ordering`.
 const ORDERS: [MemoryOrder; 5] =
     [MemoryOrder::Relaxed, MemoryOrder::Release, MemoryOrder::Acquire, MemoryOrder::AcqRel, MemoryOrder::SeqCst];
 
 impl Lowerer<'_> {
-    /// The strongest serves for one that is chosen at run time.
+    /// Reads an `Ordering` argument. The strongest order serves for one that is chosen at run time.
     pub(super) fn order(&self, order: Value) -> MemoryOrder {
         self.builder.kernel.as_const(order).map_or(MemoryOrder::SeqCst, |it| ORDERS[it.bits() as usize])
     }
@@ -29,7 +29,7 @@ impl Lowerer<'_> {
         Ok(vec![self.builder.effect_with_result(effect, ty)])
     }
 
-    /// The old value, and whether it had the expected bits.
+    /// Emits a compare-and-swap. Gives the old value, and whether it had the expected bits.
     pub(super) fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, order: Value) -> Leaves {
         let ty = self.builder.kernel.ty(new);
         let [expected, new] = [expected, new].map(|value| self.retyped(value, ty.to_unsigned()));

@@ -107,7 +107,7 @@ impl Printer<'_> {
         }
     }
 
-    /// As a block.
+    /// Prints an expression as a block.
     pub(super) fn braced(&self, id: ExprId) -> String {
         let text = self.expr(id);
         let is_block = matches!(self.written(id), ExprKind::Block { .. }) && text.starts_with('{');
@@ -119,7 +119,7 @@ impl Printer<'_> {
         if name.is_empty() { format!("_{}", local.0) } else { name.to_string() }
     }
 
-    /// Without the conversions that have no syntax.
+    /// Gives an expression without the implicit conversions around it.
     fn written(&self, id: ExprId) -> &ExprKind {
         match self.body.exprs[id].kind {
             ExprKind::Never(inner) | ExprKind::Copy(inner) => self.written(inner),
@@ -127,7 +127,7 @@ impl Printer<'_> {
         }
     }
 
-    /// For the operand of a prefix or infix operator.
+    /// Prints the operand of a prefix or infix operator, in parentheses if it needs them.
     fn prefixed(&self, id: ExprId) -> String {
         use ExprKind::*;
         if matches!(self.written(id), Deref(..) | Borrow(_) | Unary(..) | Let(..)) {
@@ -137,7 +137,7 @@ impl Printer<'_> {
         }
     }
 
-    /// For what a field, an index or a call follows.
+    /// Prints the base of a field access, an index or a call, in parentheses if it needs them.
     fn operand(&self, id: ExprId) -> String {
         use ExprKind::*;
         match self.written(id) {
@@ -172,7 +172,7 @@ impl Printer<'_> {
         }
     }
 
-    /// The block as the `for` that the parser made it from, if it did.
+    /// Prints a block as the `for` loop that the parser desugared into it, if it is one.
     fn for_loop(&self, stmts: &[Stmt], tail: Option<ExprId>) -> Option<String> {
         let &[Stmt::Let { init: Some(init), .. }] = stmts else { return None };
         let &ExprKind::Loop { label, unroll, body } = self.written(tail?) else { return None };
@@ -200,7 +200,7 @@ impl Printer<'_> {
         attribute + &self.label(label)
     }
 
-    /// Nothing, unless some jump names it. A `for` has two jumps of its own, which are not shown.
+    /// Prints a label, or nothing if no jump names it. The two jumps of a desugared `for` do not count.
     fn label(&self, label: LabelId) -> String {
         let own =
             self.body.exprs.values().find(|it| matches!(it.kind, ExprKind::Loop { label: own, .. } if own == label));

@@ -15,7 +15,7 @@ use super::{
     },
 };
 
-/// As the user would write it: `power::<f32, 2>`, `Vec3::dot`.
+/// Gives an instance's name as the user would write it: `power::<f32, 2>`, `Vec3::dot`.
 pub(super) fn name(program: &Program, id: ItemId, args: &[Ty]) -> String {
     let item = program.item(id);
     let (inherited, own) = args.split_at((item.generics.inherited as usize).min(args.len()));
@@ -35,7 +35,7 @@ pub(super) fn name(program: &Program, id: ItemId, args: &[Ty]) -> String {
     format!("{}{}{own}", owner.unwrap_or_default(), item.name)
 }
 
-/// A constant's value is a number whatever its type, which only its parameter knows.
+/// Prints a generic argument. A const argument is stored as a number, so its parameter's type says how to show it.
 fn argument(program: &Program, owner: ItemId, param: &GenericParam, arg: &Ty) -> String {
     match (arg, param.const_ty.as_ref().and_then(|ty| Reader::new(program, owner, None).ty(ty).ok())) {
         (Ty::Const(value), Some(ty)) if ty == Ty::BOOL => (*value != 0).to_string(),
@@ -78,7 +78,7 @@ impl<'a> Printer<'a> {
         format!("fn {}({}){output}", name(self.program, self.id, self.args), list(params))
     }
 
-    /// Code that was never lowered, being dead in this instance, may have a type with no concrete form.
+    /// Gives a type's concrete form, or the type itself if it has none, as in code that is dead in this instance.
     fn concrete(&self, ty: &Ty) -> Ty {
         let ty = ty.substitute(self.args);
         self.program.concrete(ty.clone(), self.program.item(self.id).at).unwrap_or(ty)

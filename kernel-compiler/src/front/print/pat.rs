@@ -14,7 +14,7 @@ pub(super) enum Types {
 }
 
 impl Printer<'_> {
-    /// `ty` is that of the value that it is matched against.
+    /// Prints a pattern. `ty` is the type of the value that it is matched against.
     pub(super) fn pat(&self, pat: PatId, ty: Option<&Ty>, types: Types) -> String {
         let ty = ty.map(|ty| self.concrete(ty));
         let (ty, part) = (ty.as_ref(), |pat, ty: Option<&Ty>| self.pat(pat, ty, types));

@@ -23,7 +23,7 @@ use crate::{
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// std's derives and ours. rustc would find these names as macros, so there is no asking about them.
+/// The names of std's derives and ours. rustc would find these as macros, so the chain cannot ask about them.
 pub const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
@@ -42,13 +42,13 @@ pub struct DeviceItem {
 /// A unit with its links resolved, as it travels to the code that uses it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Package {
-    /// First, so that any version can read it.
+    /// The compiler's version. It comes first, so that any version can read it.
     version: String,
     pub(crate) unit: Rc<Unit>,
     targets: Vec<Destination>,
     files: Vec<Rc<str>>,
     pub(crate) unavailable: Unavailable,
-    /// Whether an error in it has been reported where it is defined.
+    /// Whether an error in the package has been reported where it is defined.
     pub has_errors: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct Package {
 enum Destination {
     Library(Target),
     Device(DeviceItem),
-    /// The link is optional.
+    /// An optional link that leads to nothing.
     Nowhere,
 }
 
@@ -95,12 +95,12 @@ impl Link {
         self.segments == other.segments && self.is_absolute == other.is_absolute
     }
 
-    /// Whether it could be a `#[device]` item.
+    /// Tells whether the link could lead to a `#[device]` item, so that the chain asks about it.
     pub(crate) fn is_asked(&self) -> bool {
         !self.is_into_std() && !DERIVES.contains(&&*self.segments[self.segments.len() - 1])
     }
 
-    /// The same link with this path for its first segment, if that leads into std.
+    /// Gives the link with `import` in place of its first segment, if that path leads into std.
     fn through(&self, import: Vec<String>) -> Option<Self> {
         let start = import.iter().filter(|it| !it.is_empty()).map(|it| Name::from(&**it));
         let link = Self { segments: start.chain(self.segments[1..].iter().cloned()).collect(), ..self.clone() };
@@ -109,8 +109,8 @@ impl Link {
 }
 
 impl Package {
-    /// `answers` has one entry for each path that is asked. Where the library has several things that a name could
-    /// mean, and the source does not say which, `guess` says which to take.
+    /// Resolves a unit's links. `answers` has one entry for each path that is asked. Where the library has several
+    /// things that a name could mean, and the source does not say which, `guess` says which to take.
     pub(crate) fn new(
         unit: Rc<Unit>,
         answers: &[Option<DeviceItem>],
@@ -154,7 +154,7 @@ impl Package {
         }
     }
 
-    /// What stands for items that could not be read.
+    /// Gives the package that stands for items which could not be read.
     pub fn broken() -> Self {
         Self {
             version: VERSION.to_owned(),
@@ -166,18 +166,19 @@ impl Package {
         }
     }
 
-    /// For [`DeviceItem::index`].
+    /// Finds the [`DeviceItem::index`] of the exported item with this name.
     pub fn index_of(&self, name: &str) -> Option<u32> {
         self.unit.items.iter().position(|item| &*item.name == name && item.reach != Reach::Inner).map(|it| it as u32)
     }
 
-    /// `salt` tells apart equal items in different places.
+    /// Gives the package's id and bytes. `salt` tells apart equal items in different places.
     pub fn encode(&self, salt: &str) -> (PackageId, Vec<u8>) {
         let bytes = postcard::to_allocvec(self).expect("a syntax tree has nothing that cannot be written");
         (PackageId(FxBuildHasher.hash_one((salt, &bytes))), bytes)
     }
 
-    /// `None` if another version wrote it. A package is decoded once, however many items of a crate use it.
+    /// Decodes a package, or gives `None` if another version wrote it. Each is decoded once, however many items of a
+    /// crate use it.
     pub fn decode(id: PackageId, bytes: impl FnOnce() -> Vec<u8>) -> Option<Rc<Self>> {
         thread_local!(static DECODED: RefCell<FxHashMap<PackageId, Option<Rc<Package>>>> = RefCell::default());
         let decode = || postcard::from_bytes::<Self>(&bytes()).ok().filter(|it| it.version == VERSION).map(Rc::new);

@@ -33,7 +33,7 @@ struct Known {
 }
 
 impl Source {
-    /// Checks a `#[device]` item or module.
+    /// Refuses a `#[device]` item or module that stands in a function, or that closes a cycle.
     pub fn check_place(&self, sources: &SourceMap) -> Result<(), Box<Diagnostic>> {
         thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
         KNOWN.with_borrow_mut(|known| {
@@ -60,7 +60,7 @@ impl Known {
         self.units.push(unit);
     }
 
-    /// A link of a new unit that leads back to it.
+    /// Finds a link of a new unit that leads back to that unit.
     fn closing_link<'u>(&self, new: &'u Unit) -> Option<&'u Link> {
         if !exports(new).any(|name| self.wanted.contains(name)) {
             return None;
@@ -73,7 +73,8 @@ impl Known {
         })
     }
 
-    /// `is_edge` tells whether a unit's link, which ends in a name that another exports, leads to that one.
+    /// Searches for a cycle through `new`. `is_edge` tells whether a unit's link, which ends in a name that another
+    /// unit exports, really leads there.
     fn search<'u>(&self, new: &'u Unit, is_edge: &dyn Fn(&Unit, &Link, &Unit) -> bool) -> Option<&'u Link> {
         let targets = |from: &Unit, link: &Link| {
             let exporters = link.segments.last().and_then(|name| self.exporters.get(name)).into_iter().flatten();

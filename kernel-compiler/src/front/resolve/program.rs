@@ -32,7 +32,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ItemId {
-    /// The library's units come first, so its items have the same ids in every program.
+    /// The unit's number. The library's units come first, so its items have the same ids in every program.
     pub(crate) unit: u32,
     pub(crate) index: ItemIndex,
 }
@@ -53,11 +53,12 @@ pub(crate) struct Target {
 
 pub(crate) struct LinkedUnit {
     pub(crate) unit: Rc<Unit>,
-    /// One for each of the unit's links. Only an optional one can lead nowhere.
+    /// The target of each of the unit's links. Only an optional link can lead nowhere.
     pub(crate) targets: Vec<Option<Target>>,
 }
 
-/// One of the library's units, or all of the user's, with their indices and answers. The library's last as long as the process.
+/// A group of units with their indices and cached queries: one of the library's units, or all of the user's. The
+/// library's groups last as long as the process.
 #[derive(Default)]
 pub(crate) struct Units {
     pub(crate) list: Vec<LinkedUnit>,
@@ -73,7 +74,7 @@ pub(crate) struct Units {
 }
 
 impl Units {
-    /// `first` is the number of the first unit.
+    /// Indexes these units, of which the first has the number `first`.
     pub(crate) fn new(list: Vec<LinkedUnit>, first: u32) -> Self {
         let mut units = Units::default();
         for (linked, unit) in list.iter().zip(first..) {
@@ -111,13 +112,13 @@ impl LinkedUnit {
 
 pub(crate) struct Program {
     pub(crate) library: Rc<Library>,
-    /// The last is the one that is being linked.
+    /// The user's units. The last is the one that is being linked.
     user: Units,
     dependencies: Dependencies,
     pub(crate) source_scopes: SourceScopes,
-    /// By unit.
+    /// The members and traits that each unit was guessed not to see, by the unit's number.
     pub(crate) unavailable: RefCell<FxHashMap<u32, Unavailable>>,
-    /// Those of the unit that is being linked.
+    /// The uses of generic types and traits in the unit that is being linked.
     pub(crate) mentions: RefCell<Vec<Mention>>,
     /// The type that each constant has where it is a length or an argument. An anonymous one has no other.
     pub(crate) constant_types: RefCell<FxHashMap<ItemId, Ty>>,
@@ -190,14 +191,14 @@ impl Program {
         variant.visibilities.get(variant.fields.iter().position(|field| &*field.0 == name)?)
     }
 
-    /// Where the answers about this item are kept.
-    pub(crate) fn home(&self, id: ItemId) -> &Units {
+    /// Gives the group of units that holds this item and caches the queries about it.
+    pub(crate) fn units_of(&self, id: ItemId) -> &Units {
         if self.is_library(id) { self.library.unit(id.unit) } else { &self.user }
     }
 
     pub(crate) fn unit(&self, id: ItemId) -> &LinkedUnit {
-        let home = self.home(id);
-        &home.list[(id.unit - home.first) as usize]
+        let units = self.units_of(id);
+        &units.list[(id.unit - units.first) as usize]
     }
 
     pub(crate) fn item(&self, id: ItemId) -> &Item {
@@ -244,13 +245,13 @@ impl Program {
         }
     }
 
-    /// Its parents' included.
+    /// Counts an item's generic parameters, those of its parents included.
     pub(crate) fn generic_count(&self, id: ItemId) -> usize {
         let generics = &self.item(id).generics;
         generics.inherited as usize + generics.params.len()
     }
 
-    /// Each generic parameter as its own argument.
+    /// Gives the arguments that map each of an item's generic parameters to itself.
     pub(crate) fn identity(&self, id: ItemId) -> Args {
         (0..self.generic_count(id) as u32).map(Ty::Param).collect()
     }
@@ -261,15 +262,17 @@ impl Program {
     }
 
     pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
-        self.home(parent).member(parent, name)
+        self.units_of(parent).member(parent, name)
     }
 
-    /// The library's code never depends on the user's, so that what is inferred about it can be kept.
+    /// Gives the user's units, unless `user` is in the library. The library's code never depends on the user's, so that
+    /// what is inferred about it can be kept.
     fn users_seen_from(&self, user: Option<ItemId>) -> Option<&Units> {
         user.is_none_or(|user| !self.is_library(user)).then_some(&self.user)
     }
 
-    /// At least those that may be for `ty`. A variable there stands for a number.
+    /// Lists the impls of a trait that may apply to `ty`, and perhaps more. An inference variable in `ty` stands for a
+    /// number.
     pub(crate) fn impls_of(&self, trait_: ItemId, ty: &Ty, user: Option<ItemId>) -> impl Iterator<Item = ItemId> {
         let subject = match ty {
             Ty::Prim(_) | Ty::Var(_) => Subject::Primitive,
@@ -290,7 +293,7 @@ impl Program {
         members.filter(move |id| self.dependencies.sees(user.unit, id.unit))
     }
 
-    /// As the user would write it in `user`.
+    /// Prints a type as the user would write it in the item `user`.
     pub(crate) fn show(&self, ty: &Ty, user: Option<ItemId>) -> String {
         let list = |types: &[Ty]| types.iter().map(|ty| self.show(ty, user)).collect::<Vec<_>>().join(", ");
         let (head, args) = match ty {
@@ -334,16 +337,16 @@ impl Program {
     }
 }
 
-/// How many answers may be waiting for one another, so that the compiler's stack holds them.
+/// The most queries that may be waiting for one another, so that the compiler's stack holds them.
 const MAX_OPEN: usize = 128;
 
 thread_local! {
     static OPEN: Cell<usize> = const { Cell::new(0) };
-    /// Whether the limit was reached since the outermost question was asked.
+    /// Whether [`MAX_OPEN`] was reached since the outermost query began.
     static RAN_OUT: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Counts an answer that is being worked out.
+/// A guard that counts one query in progress.
 struct OpenQuestion;
 
 impl OpenQuestion {
@@ -363,7 +366,7 @@ impl Drop for OpenQuestion {
     }
 }
 
-/// Answers that are worked out once, on demand.
+/// A cache of query results, each of which is worked out once, on demand.
 pub(crate) struct Memo<K, V>(RefCell<FxHashMap<K, Option<Result<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
@@ -373,7 +376,7 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
-    /// An answer that depends on itself is an error at `at`.
+    /// Gives the result for `key`, from `work_out` the first time. A query that depends on itself is an error at `at`.
     pub(crate) fn get(&self, key: &K, at: Loc, work_out: impl FnOnce() -> Result<V>) -> Result<V> {
         if let Some(known) = self.0.borrow().get(key) {
             return known.clone().unwrap_or_else(|| Err(Expected::Acyclic.at(at)));

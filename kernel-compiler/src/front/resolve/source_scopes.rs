@@ -14,7 +14,7 @@ use crate::{
     source::{FileId, Loc},
 };
 
-/// Is put into the text at the place in question, since tokens that are made from text have no positions.
+/// A word that is put into the text at the place in question, since tokens that are made from text have no positions.
 const MARK: &str = "__the_place";
 
 /// How many imports may lead to one another. It also ends a cycle of globs.
@@ -33,7 +33,7 @@ pub(crate) struct Trait<'a> {
 }
 
 pub(crate) enum TraitOrigin<'a> {
-    /// The library's module of this name has it.
+    /// The trait is in the library's module of this name.
     Library(&'a str),
     User(Loc),
 }
@@ -94,7 +94,7 @@ impl SourceScopes {
 
 /// The modules and blocks of a file, and one place in it.
 struct File {
-    /// The file's own module comes first.
+    /// The file's modules and blocks, with its own module first.
     scopes: Vec<Scope>,
     /// The scope of the place.
     place: usize,
@@ -108,7 +108,7 @@ struct File {
 #[derive(Default)]
 struct Scope {
     parent: Option<usize>,
-    /// `None` for a block.
+    /// The module's name, or `None` for a block.
     module: Option<String>,
     imports: Vec<Import>,
     traits: Vec<String>,
@@ -116,7 +116,7 @@ struct Scope {
 
 struct Import {
     path: Vec<String>,
-    /// `None` for a glob.
+    /// The name that is imported, or `None` for a glob.
     name: Option<String>,
     is_private: bool,
 }

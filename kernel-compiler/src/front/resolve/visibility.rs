@@ -1,4 +1,4 @@
-//! Which fields, members and traits a body can use: Rust's rules of privacy and of scope.
+//! Decides which fields, members and traits a body can use, by Rust's rules of privacy and of scope.
 
 use std::{cell::OnceCell, ops::Range};
 
@@ -45,16 +45,16 @@ const PRELUDE: [&str; 22] = [
 pub(crate) enum Access {
     Yes,
     No,
-    /// It depends on the modules around the units, so rustc has to confirm whatever is assumed.
+    /// The answer depends on the modules around the units, so rustc has to confirm whatever is assumed.
     Unsure,
 }
 
-/// The guesses about a unit's source_scopes that came out as no. They travel with the unit, so that it means the same
-/// wherever it is compiled as where rustc confirmed it.
+/// The guesses about a unit's scope that came out as no. They travel with the unit, so that it means the same wherever
+/// it is compiled as where rustc confirmed it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Unavailable(pub(crate) Vec<Guess>);
 
-/// Whether code at `user` can use what is named `name` and defined at `definition`.
+/// The question whether code at `user` can use the item that is named `name` and defined at `definition`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Guess {
     user: Loc,
@@ -68,11 +68,11 @@ impl Program {
         if *visibility == Visibility::Public || owner.unit == user.unit || self.is_library(owner) {
             return Access::Yes;
         }
-        let (home, item) = (self.unit(owner).unit.home, self.item(owner));
+        let (identity, item) = (self.unit(owner).unit.identity, self.item(owner));
         match visibility {
-            _ if home.krate != self.unit(user).unit.home.krate => Access::No,
+            _ if identity.krate != self.unit(user).unit.identity.krate => Access::No,
             Visibility::Public | Visibility::Crate => Access::Yes,
-            _ if item.scope.is_none() && home.method_visible_as(&item.name, visibility).is_some() => Access::Unsure,
+            _ if item.scope.is_none() && identity.method_visible_as(&item.name, visibility).is_some() => Access::Unsure,
             Visibility::Within(_) => Access::No,
         }
     }
@@ -135,7 +135,7 @@ impl Program {
     }
 }
 
-/// For each of the user's units, the others that it leads to through its links, directly or not.
+/// The units that each of the user's units reaches through its links, directly or not.
 ///
 /// A body is inferred anew in every program that uses it. It must find only what it found where rustc confirmed it.
 #[derive(Default)]
@@ -146,7 +146,8 @@ pub(crate) struct Dependencies {
 }
 
 impl Dependencies {
-    /// `direct` has the units that each links to, starting with the unit numbered `first`.
+    /// Closes the links transitively. `direct` has the units that each links to, starting with the unit numbered
+    /// `first`.
     pub(crate) fn new(first: u32, direct: Vec<Vec<u32>>) -> Self {
         Self { first, closed: vec![Default::default(); direct.len()], direct }
     }

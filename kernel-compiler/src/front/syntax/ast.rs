@@ -7,7 +7,7 @@ use std::{ops::Range, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::Home;
+use super::identity::UnitIdentity;
 use crate::{
     front::types::ty::{Mutability, Prim},
     ir::{
@@ -19,10 +19,10 @@ use crate::{
 
 pub(crate) type Name = Rc<str>;
 
-/// What one attribute covers: a kernel, a `#[device]` item or module, or a file of the library.
+/// The items under one attribute: a kernel, a `#[device]` item or module, or one item of the library.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Unit {
-    /// Flat: members of traits and impls, and items declared in bodies, are here too.
+    /// Every item in one flat list, members of traits and impls and items declared in bodies included.
     pub(crate) items: Vec<Item>,
     pub(crate) links: Vec<Link>,
     /// Whether its edition is one before 2021, in which a closure captures whole variables.
@@ -33,15 +33,15 @@ pub(crate) struct Unit {
     /// The names that were taken for built-in ones without a link. Only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) built_ins: Vec<BuiltIn>,
-    pub(crate) home: Home,
-    /// What it and the blocks in it import, which may be traits, each with the sites that the import reaches.
+    pub(crate) identity: UnitIdentity,
+    /// The imports of the unit and its blocks that may be traits, each with the sites that it reaches.
     pub(crate) block_imports: Vec<(Path, Range<Site>)>,
-    /// The token of each [`Site`]. Like `hosts`, only the unit's own macro call needs them.
+    /// The token of each [`Site`]. Like `owners`, only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) tokens: Vec<(Loc, TokenKind)>,
     /// The functions, constants, types and impls that the user wrote, in order. Each can hold checks for rustc.
     #[serde(skip)]
-    pub(crate) hosts: Vec<ItemIndex>,
+    pub(crate) owners: Vec<ItemIndex>,
 }
 
 /// A place where the compiler decides something that rustc has to confirm. Sites are numbered in the order of the
@@ -49,7 +49,8 @@ pub(crate) struct Unit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Site(pub(crate) u32);
 
-/// How the macros find a site in the source. Sites that a macro wrote may have equal tokens, and then go by their order.
+/// The token by which the macros find a site in the source. Sites that a macro wrote may have equal tokens, and then go
+/// by their order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Token {
     pub line: u32,
@@ -87,7 +88,7 @@ pub enum BuiltInKind {
     Primitive,
     /// `core` or `std`.
     Crate,
-    /// One of std's, which may be a derive.
+    /// A macro or a derive of std's.
     Macro,
 }
 
@@ -121,33 +122,33 @@ pub(crate) struct ItemIndex(pub(crate) u32);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub(crate) segments: Vec<Name>,
-    /// Written with a leading `::`.
+    /// Whether the path is written with a leading `::`.
     pub(crate) is_absolute: bool,
     /// The segment after the cut, which tells `Ordering::Less` from `Ordering::Relaxed`.
     pub(crate) next: Option<Name>,
-    /// Where its last segment is looked up, unless that may be in both.
+    /// The namespace of the last segment, or `None` if it may be looked up in both.
     pub(crate) namespace: Option<Namespace>,
-    /// Whether it need not lead anywhere: a name in a pattern, or an import that is never used by name.
+    /// Whether the link may lead nowhere, as a name in a pattern may, or an import that is never used by name.
     pub(crate) is_optional: bool,
     pub(crate) at: Loc,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Item {
-    /// Empty for an impl, an opaque type or an anonymous constant.
+    /// The item's name, which is empty for an impl, an opaque type or an anonymous constant.
     pub(crate) name: Name,
     pub(crate) at: Loc,
     /// The item whose generic parameters come before its own.
     pub(crate) parent: Option<ItemIndex>,
     pub(crate) reach: Reach,
-    /// It is `Public` for all but the items of a module and the members of an inherent impl.
+    /// The visibility, which is `Public` for all but the items of a module and the members of an inherent impl.
     pub(crate) visibility: Visibility,
-    /// For an item that is declared in a body, the sites of its block.
+    /// The sites of the enclosing block, if the item is declared in a body.
     pub(crate) scope: Option<Range<Site>>,
     /// The site of an anonymous constant.
     #[serde(skip)]
     pub(crate) site: Option<Site>,
-    /// In the library, the types that `#[each]` gave to this copy of an impl.
+    /// The types that the library's `#[each]` gave to this copy of an impl.
     pub(crate) each: Vec<Prim>,
     pub(crate) generics: Rc<Generics>,
     pub(crate) kind: Rc<ItemKind>,
@@ -165,7 +166,7 @@ pub(crate) enum Visibility {
 /// Who can name an item by a path of modules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Reach {
-    /// Nobody: it is a member, or is declared in a body.
+    /// No path names the item: it is a member, or is declared in a body.
     Inner,
     Crate,
     Public,
@@ -185,7 +186,7 @@ pub(crate) enum ItemKind {
     Projection(Vec<Bound>),
     /// An `impl Trait` in its parent's return type.
     Opaque(Vec<Bound>),
-    /// `Self` is its first generic parameter, and its supertraits are predicates.
+    /// A trait. `Self` is its first generic parameter, and its supertraits are predicates.
     Trait(TraitKind),
     Impl {
         trait_: Option<Path>,
@@ -206,7 +207,7 @@ pub(crate) struct Function {
     pub(crate) inputs: Vec<Type>,
     pub(crate) output: Type,
     pub(crate) body: Option<Body>,
-    /// If it comes from an `extern` block.
+    /// The symbol to call, if the function comes from an `extern` block.
     pub(crate) symbol: Option<Name>,
 }
 
@@ -214,13 +215,13 @@ pub(crate) struct Function {
 pub(crate) struct Adt {
     pub(crate) is_enum: bool,
     pub(crate) repr: Repr,
-    /// A struct has one.
+    /// The variants. A struct has exactly one.
     pub(crate) variants: Vec<Variant>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Repr {
-    /// `C` or `transparent`.
+    /// Whether the `repr` is `C` or `transparent`.
     pub(crate) is_c: bool,
     pub(crate) is_transparent: bool,
     pub(crate) align: Option<u32>,
@@ -230,9 +231,9 @@ pub(crate) struct Repr {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Variant {
     pub(crate) name: Name,
-    /// A tuple's fields are named by their numbers.
+    /// The fields' names and types. A tuple's fields are named by their numbers.
     pub(crate) fields: Vec<(Name, Type)>,
-    /// One for each field.
+    /// The visibility of each field.
     pub(crate) visibilities: Vec<Visibility>,
     pub(crate) is_unit: bool,
     pub(crate) discriminant: Option<ItemIndex>,
@@ -242,7 +243,7 @@ pub(crate) struct Variant {
 pub(crate) struct Generics {
     /// How many parameters the parents have.
     pub(crate) inherited: u32,
-    /// Without lifetimes. Each `impl Trait` argument adds one at the end.
+    /// The type and const parameters. Each `impl Trait` argument adds one at the end.
     pub(crate) params: Vec<GenericParam>,
     pub(crate) predicates: Vec<(Type, Bound)>,
     pub(crate) has_lifetimes: bool,
@@ -264,7 +265,7 @@ pub(crate) type Bound = Path;
 pub(crate) struct Path {
     pub(crate) root: Root,
     pub(crate) args: GenericArgs,
-    /// Variants and associated items.
+    /// The segments after the root, which name variants and associated items.
     pub(crate) rest: Vec<Segment>,
     pub(crate) at: Loc,
 }
@@ -275,7 +276,7 @@ pub(crate) enum Root {
     Generic(u32),
     /// An index into [`Item::each`].
     Each(u32),
-    /// In an impl.
+    /// `Self` in an impl.
     SelfType,
     Item(ItemIndex),
     Link(u32),
@@ -315,7 +316,7 @@ pub(crate) enum Type {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Body {
-    /// Its closures' too.
+    /// The body's variables, those of its closures included.
     pub(crate) locals: Vec<Local>,
     pub(crate) params: Vec<Pat>,
     pub(crate) value: Expr,
@@ -335,9 +336,10 @@ pub(crate) struct Local {
     pub(crate) at: Loc,
     /// Whether it is given a value in more than one place, or after its declaration.
     pub(crate) is_assigned: bool,
-    /// The same name as a path, if that may lead to a constant or a variant. Then this is no variable.
+    /// The variable's name as a path, if that may lead to a constant or a variant. If it does, the pattern compares and
+    /// binds nothing.
     pub(crate) rival: Option<Box<Path>>,
-    /// Each name that binds it, and whether that is in a pattern which can fail.
+    /// Each site that binds the variable, and whether it is in a pattern which can fail.
     #[serde(skip)]
     pub(crate) sites: Vec<(Site, bool)>,
 }
@@ -345,9 +347,9 @@ pub(crate) struct Local {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Expr {
     pub(crate) kind: ExprKind,
-    /// Its first token.
+    /// The place of the expression's first token.
     pub(crate) at: Loc,
-    /// Desugared code has none.
+    /// The expression's site, which desugared code lacks.
     pub(crate) site: Option<Site>,
 }
 
@@ -383,7 +385,7 @@ pub(crate) enum ExprKind {
         stmts: Vec<Stmt>,
         tail: Option<Box<Expr>>,
     },
-    /// In a condition.
+    /// A `let` in a condition.
     Let(Box<Pat>, Box<Expr>),
     If(Box<Expr>, Box<Expr>, Option<Box<Expr>>),
     Match(Box<Expr>, Vec<Arm>),
@@ -397,7 +399,7 @@ pub(crate) enum ExprKind {
     Return(Option<Box<Expr>>),
     Panic(PanicKind, Message, Vec<Expr>),
     Print(Output, Message, Vec<Expr>),
-    /// With the operands that it reads. It gives the tuple of those that it writes.
+    /// A `ptx!` with its input operands. Its value is the tuple of its outputs.
     Ptx(Rc<Ptx>, Vec<Expr>),
 }
 
@@ -430,7 +432,7 @@ pub(crate) enum Literal {
     Bool(bool),
     Char(char),
     Int(u128, Option<Prim>),
-    /// The digits, since rounding depends on the type.
+    /// A float literal as its digits, since rounding depends on the type.
     Float(Name, Option<Prim>),
     Str(Name),
 }
@@ -481,7 +483,7 @@ pub(crate) enum LogicalOp {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Closure {
     pub(crate) is_move: bool,
-    /// Variables before this one are declared outside it.
+    /// The closure's first own variable. Those before it are declared outside the closure.
     pub(crate) first_local: LocalId,
     pub(crate) params: Vec<(Pat, Type)>,
     pub(crate) output: Type,
@@ -496,7 +498,7 @@ pub(crate) enum Stmt {
         init: Option<Box<Expr>>,
         otherwise: Option<Box<Expr>>,
     },
-    /// Without a semicolon, its type is `()`.
+    /// An expression statement. Without a semicolon, its type is `()`.
     Expr {
         expr: Expr,
         has_semicolon: bool,
@@ -516,7 +518,7 @@ pub(crate) type Message = Rc<[Piece]>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Piece {
     Text(String),
-    /// `spec` is what follows the colon. An `optional` value of a type that cannot be shown is left out.
+    /// A placeholder. `spec` is what follows the colon. An `optional` value of a type that cannot be shown is left out.
     Value {
         index: usize,
         spec: String,
@@ -547,7 +549,7 @@ pub(crate) enum PatKind {
         is_inclusive: bool,
     },
     Ref(Mutability, Box<Pat>),
-    /// With a path, a tuple struct or variant. `gap` is the position of `..`.
+    /// A tuple, or with a path a tuple struct or variant. `gap` is the position of `..`.
     Tuple {
         path: Option<Box<Path>>,
         fields: Vec<Pat>,

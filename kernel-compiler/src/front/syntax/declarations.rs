@@ -15,7 +15,7 @@ const KEYWORDS: [&str; 6] = ["const", "enum", "fn", "struct", "trait", "type"];
 pub(crate) enum Declared {
     /// Each stands directly in a module.
     InModule,
-    /// At least one stands in a function, an impl or a macro.
+    /// Some item of the name stands in a function, an impl or a macro.
     InBlock,
 }
 

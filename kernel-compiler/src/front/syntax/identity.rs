@@ -15,22 +15,22 @@ use crate::invocation::Invocation;
 
 /// Tells a unit from every other in a program. It does not change when the unit moves within its file.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Home {
+pub struct UnitIdentity {
     pub(crate) krate: u64,
     pub id: u64,
     /// Whether the unit is a whole module, so that no other unit can use its private fields and members.
     pub is_module: bool,
 }
 
-/// The home of a unit that exports no item, such as a kernel.
-impl Default for Home {
+/// The identity of a unit that exports no item, such as a kernel.
+impl Default for UnitIdentity {
     fn default() -> Self {
         Self::with_id(0, false)
     }
 }
 
-impl Home {
-    /// Gives a new unit its home. `name` is that of its first item.
+impl UnitIdentity {
+    /// Gives a new unit its identity. `name` is that of its first item.
     pub fn new(file: &str, name: &str, is_module: bool) -> Self {
         thread_local!(static NAMESAKES: RefCell<FxHashMap<u64, u32>> = RefCell::default());
         let key = hash((*THIS_CRATE, file, name));
@@ -38,7 +38,7 @@ impl Home {
         Self::with_id(hash((key, count)), is_module)
     }
 
-    /// The home of a unit of the crate that is being built.
+    /// The identity of a unit of the crate that is being built.
     pub fn with_id(id: u64, is_module: bool) -> Self {
         Self { krate: *THIS_CRATE, id, is_module }
     }
@@ -78,7 +78,8 @@ fn hash(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
-/// Cargo passes a `metadata` that differs for each crate of a program. Without cargo, the root file does.
+/// A hash that tells the crate being built from every other. Cargo passes a `metadata` that differs for each crate of a
+/// program. Without cargo, the root file differs.
 static THIS_CRATE: LazyLock<u64> = LazyLock::new(|| {
     let metadata = Invocation::of_this_build().codegen("metadata");
     hash((metadata, crate_root(), env::var("CARGO_PKG_NAME").ok()))

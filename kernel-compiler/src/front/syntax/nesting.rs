@@ -6,9 +6,9 @@ const MAX_BRACKETS: usize = 128;
 
 /// The most that the tokens on the way to any one token may weigh. A weight stands for the stack that a token may take.
 const MAX_WEIGHT: usize = 2400;
-/// For a token that puts what came before it one level deeper, as `+` and `.` do.
+/// The weight of a token that puts what came before it one level deeper, as `+` and `.` do.
 const INFIX: usize = 1;
-/// For a token that the parser recurses on, as it does on `-`, `=`, `<` and brackets.
+/// The weight of a token that the parser recurses on, as it does on `-`, `=`, `<` and brackets.
 const PREFIX: usize = 8;
 
 const PREFIX_WORDS: [&str; 13] =

@@ -34,7 +34,7 @@ type Switch = fn(&mut Math) -> &mut bool;
 pub struct Options {
     /// A size for each axis that was given.
     pub block: Vec<syn::Expr>,
-    /// In ascending order, each once.
+    /// The architectures to compile for, in ascending order and each once.
     pub architectures: Vec<Architecture>,
     pub max_registers: Option<u32>,
     pub min_blocks: Option<u32>,
@@ -47,7 +47,7 @@ pub struct Options {
     lists: Vec<List>,
 }
 
-/// `T = [f32, f64]` or `(T, Acc) = [(f32, f32), (f64, f64)]`.
+/// A list of instances: `T = [f32, f64]` or `(T, Acc) = [(f32, f32), (f64, f64)]`.
 #[derive(Clone)]
 struct List {
     params: Vec<syn::Ident>,
@@ -165,7 +165,7 @@ impl Options {
         }
     }
 
-    /// A switch beats the mode, whichever is written first.
+    /// Gives the math settings. A single switch overrides the mode, whichever is written first.
     pub(crate) fn math(&self) -> Math {
         let mut math = self.mode;
         self.switches.iter().for_each(|&(switch, is_on)| *switch(&mut math) = is_on);
@@ -238,7 +238,7 @@ pub fn generic_names(generics: &syn::Generics) -> Vec<&syn::Ident> {
     names.collect()
 }
 
-/// `name::<args>`.
+/// Builds the path `name::<args>`.
 pub fn instance_path(name: &syn::Ident, args: &[impl ToTokens]) -> syn::Expr {
     if args.is_empty() { syn::parse_quote!(#name) } else { syn::parse_quote!(#name::<#(#args),*>) }
 }
@@ -254,7 +254,7 @@ fn switch(name: &syn::Ident, input: ParseStream<'_>) -> syn::Result<bool> {
     Ok(value::<syn::LitBool>(name, input, &format!("write `{name} = true` or `{name} = false`"))?.value)
 }
 
-/// One string, or a list of them.
+/// Parses one string, or a list of strings.
 fn texts(name: &syn::Ident, input: ParseStream<'_>, usage: &str) -> syn::Result<Vec<syn::LitStr>> {
     let items = match value::<syn::Expr>(name, input, usage)? {
         syn::Expr::Array(array) if !array.elems.is_empty() => array.elems.into_iter().collect(),

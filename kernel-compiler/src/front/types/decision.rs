@@ -12,8 +12,8 @@ use crate::{
     source::Loc,
 };
 
-/// Its types are those from before a diverging expression falls back to `()`, which depends on the edition. So they
-/// may still have variables.
+/// The decisions of one body. The types are those from before a diverging expression falls back to `()`, which depends
+/// on the edition, so they may still have inference variables.
 #[derive(Debug, Default)]
 pub(crate) struct Decisions {
     pub(crate) values: Vec<ValueAt>,
@@ -36,7 +36,7 @@ pub(crate) struct ValueAt {
 pub(crate) enum Context {
     Free,
     Expects(Ty),
-    /// It is the operand of a cast, or is about to be unsized.
+    /// The expression is the operand of a cast, or is about to be unsized.
     Hinted,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Lookup {
     pub(crate) site: Site,
     pub(crate) at: Loc,
     pub(crate) name: Name,
-    /// The type that it started at, and each that dereferencing gave, up to the one where it ended.
+    /// The type that the search started at, and each that dereferencing gave, up to the one where it ended.
     pub(crate) steps: Vec<Ty>,
     pub(crate) kind: LookupKind,
 }
@@ -79,9 +79,9 @@ pub(crate) struct Found {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Inherent,
-    /// It is a generic parameter with a bound.
+    /// The type is a generic parameter whose bound has the member.
     Bound,
-    /// It implements a trait that is in scope.
+    /// The type implements a trait that is in scope.
     Trait,
 }
 

@@ -18,7 +18,7 @@ use crate::{
     source::Loc,
 };
 
-/// A type with more scalars than this is moved through memory, in loops.
+/// The most scalars of a type that is kept in SSA values. A larger type is moved through memory, in loops.
 pub(crate) const MAX_LEAVES: u64 = 64;
 const MAX_SIZE: u64 = 1 << 32;
 
@@ -27,7 +27,7 @@ pub(crate) struct Layout {
     pub(crate) ty: Ty,
     pub(crate) size: u64,
     pub(crate) align: u32,
-    /// How many scalars it has.
+    /// How many scalars the type has.
     pub(crate) leaves: u64,
     pub(crate) holds: Holds,
     /// Whether Rust keeps its own parts in this order, whatever it does within them.
@@ -41,22 +41,22 @@ pub(crate) struct Holds {
     pub(crate) array: bool,
     pub(crate) pointer: bool,
     pub(crate) atomic: bool,
-    /// An enum or a `char`, for which not all bits are a value.
+    /// Whether the type holds an enum or a `char`, for which not every bit pattern is a value.
     pub(crate) choice: bool,
-    /// Something that rustc may lay out otherwise.
+    /// Whether the type holds something that rustc may lay out differently from us.
     pub(crate) rust_layout: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum Shape {
     Scalar(Scalar),
-    /// For an enum, `variants` has the position of each variant's first field.
+    /// A struct, a tuple or an enum. For an enum, `variants` has the position of each variant's first field.
     Fields {
         fields: Vec<Field>,
         variants: Vec<usize>,
     },
     Array(Rc<Layout>, u64),
-    /// Only ever the type of a place.
+    /// A slice, which is only ever the type of a place.
     Slice(Rc<Layout>),
 }
 
@@ -226,7 +226,7 @@ impl Layout {
         self.leaves > MAX_LEAVES
     }
 
-    /// Empty unless it is a record or an enum.
+    /// Gives the fields of a record or an enum, and none for any other type.
     pub(crate) fn fields(&self) -> &[Field] {
         match &self.shape {
             Shape::Fields { fields, .. } => fields,
@@ -238,7 +238,7 @@ impl Layout {
         self.variant_count() > 0
     }
 
-    /// Zero unless it is an enum.
+    /// Counts an enum's variants, and gives zero for any other type.
     pub(crate) fn variant_count(&self) -> usize {
         if let Shape::Fields { variants, .. } = &self.shape { variants.len() } else { 0 }
     }

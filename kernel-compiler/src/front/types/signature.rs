@@ -18,10 +18,10 @@ use crate::{
     source::Loc,
 };
 
-/// This also ends the search in a cyclic hierarchy.
+/// The deepest hierarchy of supertraits. The limit also ends the search in a cyclic one.
 const MAX_SUPERTRAIT_DEPTH: usize = 128;
 
-/// Of a function. A constant has only an output, and so has an alias.
+/// The input and output types of a function. A constant has only an output, and so has an alias.
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub(crate) inputs: Vec<Ty>,
@@ -37,7 +37,7 @@ pub(crate) struct ImplHeader {
 impl Program {
     pub(crate) fn signature(&self, id: ItemId) -> Result<Rc<Signature>> {
         let at = self.item(id).at;
-        self.home(id).signatures.get(&id, at, || {
+        self.units_of(id).signatures.get(&id, at, || {
             let (inputs, output): (Vec<&Type>, _) = match self.kind(id) {
                 ItemKind::Fn(function) => (function.inputs.iter().collect(), Some(&function.output)),
                 ItemKind::Const { ty, .. } | ItemKind::Alias(ty) => (Vec::new(), Some(ty)),
@@ -61,7 +61,7 @@ impl Program {
 
     pub(crate) fn header(&self, id: ItemId) -> Result<Rc<ImplHeader>> {
         let at = self.item(id).at;
-        self.home(id).headers.get(&id, at, || {
+        self.units_of(id).headers.get(&id, at, || {
             let ItemKind::Impl { trait_, self_ty } = self.kind(id) else { return Err(Expected::Type.at(at)) };
             let mut reader = Reader::new(self, id, None);
             let self_ty = reader.ty(self_ty)?;
@@ -73,7 +73,7 @@ impl Program {
     /// What the item itself requires of its arguments. For an associated or opaque type, what it promises.
     pub(crate) fn predicates(&self, id: ItemId) -> Result<Rc<[Predicate]>> {
         let item = self.item(id);
-        self.home(id).predicates.get(&id, item.at, || {
+        self.units_of(id).predicates.get(&id, item.at, || {
             let (mut reader, mut predicates) = (Reader::new(self, id, None), Vec::new());
             let (head, bounds) = match &*item.kind {
                 ItemKind::Projection(bounds) => (Head::Projection(id), &bounds[..]),
@@ -121,7 +121,8 @@ impl Program {
 
     /// Adds what the predicates imply through supertraits.
     pub(crate) fn elaborate(&self, predicates: impl IntoIterator<Item = Predicate>) -> Result<Vec<Predicate>> {
-        /// Far more than any real hierarchy; a cyclic one is rustc's to report.
+        /// The most implied predicates, which is far more than any real hierarchy has. A cyclic one is rustc's to
+        /// report.
         const LIMIT: usize = 1024;
         let (mut all, mut queue) = (Vec::new(), predicates.into_iter().collect::<std::collections::VecDeque<_>>());
         while let Some(predicate) = queue.pop_front().filter(|_| all.len() < LIMIT) {
@@ -182,7 +183,7 @@ impl Program {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Omitted {
     Default,
-    /// In an expression, unless some are written.
+    /// The arguments are inferred, as in an expression that writes none of them.
     Inferred,
 }
 
@@ -190,7 +191,7 @@ pub(crate) enum Omitted {
 pub(crate) struct Reader<'a> {
     program: &'a Program,
     item: ItemId,
-    /// In a body, where types may be left out.
+    /// The inference table, if the types are in a body, where they may be left out.
     table: Option<&'a mut Table>,
     depth: u32,
 }
@@ -359,7 +360,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// All of an item's generic arguments: those `known` from its parents, then those written, then the rest.
+    /// Gives all of an item's generic arguments: those `known` from its parents, then those written, then the rest.
     pub(crate) fn args(
         &mut self,
         id: ItemId,

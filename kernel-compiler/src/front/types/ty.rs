@@ -13,19 +13,19 @@ pub(crate) enum Ty {
     Never,
     App(Head, Args),
     Const(i128),
-    /// A generic parameter of the item at hand, counting its parents' first.
+    /// A generic parameter of the current item, counting its parents' first.
     Param(u32),
-    /// Only during inference.
+    /// An inference variable.
     Var(u32),
 }
 
 pub(crate) type Args = Rc<[Ty]>;
 
-/// What is applied to the arguments of a [`Ty::App`].
+/// The type constructor that a [`Ty::App`] applies to its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Head {
     Tuple,
-    /// Of an element and a length.
+    /// An array, whose arguments are its element and its length.
     Array,
     Slice,
     Ref(Mutability),
@@ -65,7 +65,7 @@ pub(crate) enum Prim {
     I64,
     I128,
     Isize,
-    /// This and the next are the `half` crate's, which users reach through the library's aliases.
+    /// `half::f16`. Users reach it and `bf16` through the library's aliases.
     F16,
     Bf16,
     F32,
@@ -73,7 +73,8 @@ pub(crate) enum Prim {
     Str,
 }
 
-/// In the order of [`Prim`]. A `&str` is always a literal, held as its number in a table.
+/// Each primitive type's name and scalar, in the order of [`Prim`]. A `&str` is always a literal, held as its number in
+/// a table.
 const PRIMS: [(Prim, &str, Scalar); 19] = [
     (Prim::Bool, "bool", Scalar::Bool),
     (Prim::Char, "char", Scalar::U32),
@@ -161,7 +162,7 @@ impl Ty {
         Ty::App(Head::Array, Rc::new([element, len]))
     }
 
-    /// A slice of it, or a reference or pointer to it.
+    /// Gives a slice of this type, or a reference or pointer to it, as `head` says.
     pub(crate) fn wrapped(self, head: Head) -> Ty {
         Ty::App(head, Rc::new([self]))
     }
@@ -187,17 +188,17 @@ impl Ty {
         }
     }
 
-    /// Of a reference or a raw pointer.
+    /// Gives the type that a reference or a raw pointer points to.
     pub(crate) fn pointee(&self) -> Option<&Ty> {
         matches!(self.head(), Some(Head::Ref(_) | Head::Ptr(_))).then(|| &self.args()[0])
     }
 
-    /// Whether it is a closure, a function or a constructor.
+    /// Tells whether the type is a closure, a function or a constructor.
     pub(crate) fn is_callable(&self) -> bool {
         matches!(self.head(), Some(Head::Closure(..) | Head::Fn(_) | Head::Constructor(..)))
     }
 
-    /// Of an array or a slice.
+    /// Gives the element type of an array or a slice.
     pub(crate) fn element(&self) -> Option<&Ty> {
         matches!(self.head(), Some(Head::Array | Head::Slice)).then(|| &self.args()[0])
     }
@@ -206,7 +207,7 @@ impl Ty {
         test(self) || self.args().iter().any(|arg| arg.contains(test))
     }
 
-    /// The same type, with `f` applied to each of its arguments.
+    /// Gives the type with `f` applied to each of its arguments.
     pub(crate) fn map_args(&self, f: impl FnMut(&Ty) -> Ty) -> Ty {
         match self {
             Ty::App(head, args) if !args.is_empty() => Ty::App(*head, args.iter().map(f).collect()),

@@ -30,7 +30,7 @@ pub(crate) struct Body {
     pub(crate) not_copy: Vec<(Loc, Ty)>,
     /// The type behind each `impl Trait` of the output.
     pub(crate) opaques: Vec<(ItemId, Ty)>,
-    /// It is empty but for the bodies of the unit that is being linked.
+    /// The decisions for rustc to confirm. They are empty except in the unit that is being linked.
     pub(crate) decisions: Decisions,
 }
 
@@ -44,7 +44,7 @@ pub(crate) struct Expr {
     pub(crate) at: Loc,
 }
 
-/// A [`Mutability`] says how a place is used.
+/// A typed expression. A [`Mutability`] in one says how its place is used.
 #[derive(Clone, Debug)]
 pub(crate) enum ExprKind {
     Literal(Literal),
@@ -66,9 +66,9 @@ pub(crate) enum ExprKind {
     Index(ExprId, ExprId, Mutability),
     Deref(ExprId, Mutability),
     Borrow(ExprId),
-    /// From a pointer to an array to a pointer to a slice.
+    /// The coercion of a pointer to an array into a pointer to a slice.
     Unsize(ExprId),
-    /// From `!` to any type.
+    /// The coercion of `!` into any type.
     Never(ExprId),
     Cast(ExprId),
     Unary(UnaryOp, ExprId),
@@ -76,7 +76,7 @@ pub(crate) enum ExprKind {
     Logical(LogicalOp, ExprId, ExprId),
     Assign(ExprId, ExprId),
     AssignOp(BinaryOp, ExprId, ExprId),
-    /// It is at the callee's place, which for a method is its name.
+    /// A call. Its position is the callee's, which for a method is its name.
     Call(ExprId, Vec<ExprId>),
     /// The value of a place, as a place of its own.
     Copy(ExprId),
@@ -121,9 +121,9 @@ pub(crate) struct Closure {
     pub(crate) body: ExprId,
     pub(crate) at: Loc,
     pub(crate) is_move: bool,
-    /// Variables before this one are declared outside it.
+    /// The closure's first own variable. Those before it are declared outside the closure.
     pub(crate) first_local: LocalId,
-    /// Until its captures are inferred, this is only what a bound on it asks for.
+    /// How the closure is called. Until its captures are inferred, this is only what a bound on it asks for.
     pub(crate) kind: Option<CallKind>,
     pub(crate) captures: Vec<Capture>,
 }

@@ -6,7 +6,7 @@ use crate::{
     source::Loc,
 };
 
-/// A type is walked as a tree, so one that doubles at each step has to be stopped early.
+/// The most parts of one type. A type is walked as a tree, so one that doubles at each step has to be stopped early.
 const MAX_TYPE_PARTS: usize = 10_000;
 const MAX_TYPE_DEPTH: usize = 300;
 
@@ -77,7 +77,7 @@ impl Table {
         ty.contains(&|ty| matches!(ty, Ty::Var(var) if self.vars[*var as usize].1.is_some()))
     }
 
-    /// `None` if it is not a variable, or has a value that is not.
+    /// Gives the kind of an unresolved inference variable, and `None` for any other type.
     pub(crate) fn var_kind(&self, ty: &Ty) -> Option<VarKind> {
         match self.shallow(ty) {
             Ty::Var(var) => Some(self.vars[*var as usize].0),
@@ -85,7 +85,7 @@ impl Table {
         }
     }
 
-    /// Changes nothing if it fails.
+    /// Makes two types equal, and tells whether it could. A failure changes nothing.
     pub(crate) fn unify(&mut self, a: &Ty, b: &Ty) -> bool {
         let snapshot = self.snapshot();
         let unified = self.unify_parts(a, b);

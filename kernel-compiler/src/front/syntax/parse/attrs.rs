@@ -54,7 +54,8 @@ impl Parser<'_> {
         attrs.iter().try_for_each(|attr| self.inert_one(attr))
     }
 
-    /// The same for a struct or an enum. After another crate's derive, a plain name may be that derive's own attribute.
+    /// Does the work of [`inert`](Self::inert) for a struct or an enum. After another crate's derive, a plain name may
+    /// be that derive's own attribute.
     pub(super) fn inert_on_type(&mut self, attrs: &[syn::Attribute]) -> Result<()> {
         let mut has_foreign_derive = false;
         for attr in attrs {

@@ -174,7 +174,7 @@ impl Parser<'_> {
         })
     }
 
-    /// `loop { if cond { body } else { break } }`
+    /// Desugars `while` into `loop { if cond { body } else { break } }`.
     fn while_(&mut self, it: &syn::ExprWhile) -> Result<Expr> {
         let at = self.loc(it.while_token.span);
         self.loop_(&it.attrs, it.label.as_ref(), at, |this, label| {
@@ -183,8 +183,8 @@ impl Parser<'_> {
         })
     }
 
-    /// `{ let mut it = into_iter(values); loop { match __attempt(&mut it) { .. } } }`, with the arms
-    /// `Done => break, Yielded(pat) => body, Skipped => continue`.
+    /// Desugars `for` into `{ let mut it = into_iter(values); loop { match __attempt(&mut it) { .. } } }`, with the
+    /// arms `Done => break, Yielded(pat) => body, Skipped => continue`.
     fn for_(&mut self, it: &syn::ExprForLoop) -> Result<Expr> {
         let at = self.loc(it.for_token.span);
         let values = self.expr(&it.expr)?;
@@ -206,7 +206,8 @@ impl Parser<'_> {
         Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(repeat)) }.at(at))
     }
 
-    /// `match branch(value) { Err(residual) => return from_residual(residual), Ok(output) => output }`
+    /// Desugars `?` into `match branch(value) { Err(residual) => return from_residual(residual), Ok(output) => output
+    /// }`.
     fn try_(&mut self, it: &syn::ExprTry) -> Result<Expr> {
         self.inert(&it.attrs)?;
         let value = self.expr(&it.expr)?;

@@ -152,7 +152,7 @@ fn bounded_types(input: &syn::DeriveInput, derive: &syn::Ident, shapes: &[Shape<
 }
 
 impl Shape<'_> {
-    /// A pattern for it, and the variables that it binds to the fields.
+    /// Gives a pattern for the struct or variant, and the variables that it binds to the fields.
     fn unpack(&self, prefix: &str, span: Span) -> (TokenStream, Vec<syn::Ident>) {
         let names: Vec<_> = (0..self.fields.len()).map(|index| format_ident!("{prefix}{index}", span = span)).collect();
         (self.pack(names.iter().map(|name| quote!(#name))), names)

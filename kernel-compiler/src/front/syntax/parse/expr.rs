@@ -287,7 +287,7 @@ impl Parser<'_> {
         self.finish(ExprKind::Closure(Box::new(closure?)), &it.attrs, it.inputs_begin.span)
     }
 
-    /// `(a, b) = value` is `{ let (x, y) = value; a = x; b = y; }`.
+    /// Reads an assignment. `(a, b) = value` is desugared into `{ let (x, y) = value; a = x; b = y; }`.
     fn assign(&mut self, it: &syn::ExprAssign) -> Result<Expr> {
         self.inert(&it.attrs)?;
         let mut stmts = Vec::new();

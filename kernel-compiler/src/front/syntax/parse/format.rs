@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Parser<'_> {
-    /// The pieces, and a reference to each argument, with those captured by name last.
+    /// Parses a format string. Gives its pieces, and a reference to each argument, with those captured by name last.
     pub(super) fn format(
         &mut self,
         format: &syn::Expr,

@@ -143,7 +143,7 @@ impl Parser<'_> {
         }
     }
 
-    /// We know the variants of an enum that is declared alongside. In a module, rustc resolves any other glob for us.
+    /// Imports the variants of an enum that is declared alongside. In a module, rustc resolves any other glob for us.
     fn import_glob(&mut self, glob: &syn::UseTree, path: RawPath, siblings: &[&syn::Item]) -> Result<()> {
         let at = self.loc(glob.span());
         let names: Vec<_> = path.segments.iter().map(|it| &*it.name).filter(|&name| name != "self").collect();
@@ -243,8 +243,8 @@ impl Parser<'_> {
     }
 
     /// Notes that the macros can put checks in this item.
-    fn add_host(&mut self, index: ItemIndex) {
-        self.unit.hosts.extend(self.is_written.then_some(index));
+    fn add_owner(&mut self, index: ItemIndex) {
+        self.unit.owners.extend(self.is_written.then_some(index));
     }
 
     fn constant(
@@ -256,7 +256,7 @@ impl Parser<'_> {
     ) -> Result<()> {
         self.inert(attrs)?;
         if value.is_some() {
-            self.add_host(index);
+            self.add_owner(index);
         }
         self.define(index, &syn::Generics::default(), |this, _| {
             Ok(ItemKind::Const { ty: this.ty(ty)?, value: value.map(|expr| this.const_body(expr)).transpose()? })
@@ -284,7 +284,7 @@ impl Parser<'_> {
         let block = block.filter(|_| symbol.is_none());
         self.inert(attrs)?;
         if block.is_some() {
-            self.add_host(index);
+            self.add_owner(index);
         }
         if let Some(token) = &sig.asyncness {
             return self.refuse(token, Refusal::Async);
@@ -330,7 +330,7 @@ impl Parser<'_> {
 
     fn adt(&mut self, index: ItemIndex, input: &syn::DeriveInput) -> Result<()> {
         self.inert_on_type(&input.attrs)?;
-        self.add_host(index);
+        self.add_owner(index);
         self.define(index, &input.generics, |this, _| {
             let repr = this.repr(&input.attrs)?;
             let discriminant_ty = type_at(Root::Prim(repr.int.unwrap_or(Prim::Isize)), Loc::default());
@@ -423,7 +423,7 @@ impl Parser<'_> {
     pub(super) fn impl_(&mut self, it: &syn::ItemImpl) -> Result<()> {
         let rows = self.each_rows(&it.attrs)?;
         let index = self.reserve("".into(), it.impl_token.span);
-        self.add_host(index);
+        self.add_owner(index);
         let result = self.define(index, &it.generics, |this, _| {
             let trait_ = match &it.trait_ {
                 Some((path, _)) if path.segments.last().is_some_and(|last| last.ident == "Drop") => {

@@ -86,7 +86,7 @@ impl Parser<'_> {
         Ok(ExprKind::Print(output, pieces.into(), values).at(at))
     }
 
-    /// Before edition 2021, a literal on its own is no format string.
+    /// Parses the message of a panic. Before edition 2021, a literal on its own is no format string.
     fn panic_message(
         &mut self,
         args: &[syn::Expr],
@@ -166,7 +166,7 @@ fn panic_unless(cond: Expr, pieces: Vec<Piece>, values: Vec<Expr>, at: Loc) -> E
         .at(at)
 }
 
-/// GPU code behaves as a release build does, in every profile.
+/// Wraps a debug assertion so that it is type-checked but never runs, as in a release build.
 fn only_type_checked(expr: Expr) -> Expr {
     let at = expr.at;
     ExprKind::If(Box::new(ExprKind::Literal(Literal::Bool(false)).at(at)), Box::new(expr), None).at(at)

@@ -1,4 +1,4 @@
-//! From syn's tree to ours. Nothing is dropped silently: what has no case here is refused at its token.
+//! Turns syn's tree into ours. Nothing is dropped silently: what has no case here is refused at its token.
 
 mod attrs;
 mod control;
@@ -32,7 +32,7 @@ pub(crate) const MAX_NESTING: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     User,
-    /// It may use `#[each]` and `#[marker]`, and has no places of its own.
+    /// The library, which may use `#[each]` and `#[marker]`, and has no source positions of its own.
     Library,
 }
 
@@ -166,7 +166,8 @@ fn member_name(member: &syn::Member) -> Name {
     }
 }
 
-/// Types, traits, variants and constants start with a capital, and modules and variables do not.
+/// Tells whether a name starts with a capital, as types, traits, variants and constants do, and modules and variables
+/// do not.
 fn is_capitalised(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(char::is_uppercase)
 }

@@ -8,9 +8,10 @@ use crate::front::{
     syntax::ast::*,
 };
 
-/// The pattern being read.
+/// The state of the pattern that is being read.
 struct Bindings {
-    /// If so, a capitalised name is a constant or a variant. rustc confirms that no other name is.
+    /// Whether the pattern can fail. If so, a capitalised name is a constant or a variant, and rustc confirms that no
+    /// other name is.
     is_refutable: bool,
     declared: Vec<(syn::Ident, LocalId)>,
 }

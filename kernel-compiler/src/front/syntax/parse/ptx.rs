@@ -82,7 +82,7 @@ fn ptx_version(word: &str) -> Option<u32> {
 }
 
 impl Parser<'_> {
-    /// `{ let (a, b) = Ptx(inputs); first = a; second = b; }`
+    /// Desugars `ptx!` into `{ let (a, b) = Ptx(inputs); first = a; second = b; }`.
     pub(super) fn ptx(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
         let arguments = self.syntax(mac.parse_body_with(Punctuated::<Argument, Token![,]>::parse_terminated))?;
         let (mut lines, mut names, mut operands, mut reach) = (vec![], vec![], vec![], AssemblyReach::Anything);
@@ -128,7 +128,7 @@ impl Parser<'_> {
     }
 }
 
-/// `names` has an entry for each operand.
+/// Parses the template. `names` has an entry for each operand.
 fn template(mut text: &str, names: &[Option<syn::Ident>]) -> std::result::Result<Vec<TemplatePiece>, Refusal> {
     let (mut pieces, mut positions) = (Vec::new(), 0..);
     while let Some(start) = text.find(['{', '}']) {

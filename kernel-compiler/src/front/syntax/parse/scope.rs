@@ -21,19 +21,20 @@ pub(super) struct Scope {
     pub(super) items: FxHashMap<(Namespace, Name), Declared>,
     /// Whether it is a block with items or imports.
     pub(super) has_items: bool,
-    /// The paths that it imports and that may be traits.
+    /// The paths that the scope imports and that may be traits.
     pub(super) imported: Vec<Path>,
-    /// The same for the unit's own scope, whose imports are followed only once it is known which are used by name.
+    /// The imports of the unit's own scope that may be traits. They are followed only once it is known which are used
+    /// by name.
     pub(super) private_imports: Vec<RawPath>,
     variables: Vec<Variable>,
-    /// The item whose body it is in.
+    /// The item whose body contains the scope.
     owner: Option<ItemIndex>,
 }
 
 #[derive(Clone)]
 pub(super) enum Declared {
     Item(ItemIndex),
-    /// By a `use`, of this path.
+    /// A name that a `use` of this path declares.
     Import(RawPath),
 }
 
@@ -48,7 +49,7 @@ struct Variable {
     name: Name,
     id: LocalId,
     ident: syn::Ident,
-    /// The body that it belongs to. An item inside that body cannot see it.
+    /// The item whose body declares the variable. An item inside that body cannot see it.
     owner: Option<ItemIndex>,
 }
 
@@ -214,7 +215,8 @@ impl Parser<'_> {
         self.resolve_in(path, namespace, self.scopes.len(), &mut Vec::new())
     }
 
-    /// Looks in the outermost `depth` scopes. `imports` are those already followed, which `use a::a` must not find.
+    /// Resolves a path in the outermost `depth` scopes. `imports` are those already followed, which `use a::a` must not
+    /// find.
     fn resolve_in(&mut self, mut path: RawPath, namespace: Namespace, depth: usize, imports: &mut Vec<Name>) -> Path {
         if path.is_absolute {
             return self.link(path, namespace);
@@ -351,12 +353,12 @@ fn rooted(root: Root, mut segments: Vec<Segment>, last: usize) -> Path {
     Path { root, args, rest, at }
 }
 
-/// For a segment that others follow, which is otherwise taken for a module.
+/// Tells whether a segment that others follow names a type. Any other is taken for a module.
 fn names_type(name: &str) -> bool {
     is_capitalised(name) || matches!(name, "f16" | "bf16")
 }
 
-/// `f32::consts::PI`, where `f32` is std's module and not the type.
+/// Tells whether a path is like `f32::consts::PI`, where `f32` is std's module and not the type.
 fn names_float_consts(segments: &[Segment]) -> bool {
     segments.get(1).is_some_and(|it| &*it.name == "consts")
 }

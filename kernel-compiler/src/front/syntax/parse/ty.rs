@@ -185,7 +185,7 @@ impl Parser<'_> {
         Ok(args)
     }
 
-    /// A lone name as a generic argument may be a constant, although it is parsed as a type.
+    /// Reads a generic argument. A lone name may be a constant, although syn parses it as a type.
     fn type_or_const(&mut self, ty: &syn::Type, mode: &mut ImplTrait<'_>) -> Result<Type> {
         if let syn::Type::Path(it) = ty
             && let (None, Some(name)) = (&it.qself, it.path.get_ident().map(name_of))

@@ -31,14 +31,14 @@ enum Marker {
     Promise,
 }
 
-/// How to tell whether a type has a marker.
+/// The rule by which a type has a marker trait.
 enum Rule {
     Holds(bool),
-    /// It has the marker if each of these types has.
+    /// The type has the marker if each of these types has.
     Parts(Vec<Ty>),
-    /// It has the marker if this holds.
+    /// The type has the marker if this other bound holds.
     Like(TraitRef),
-    /// It has the marker if we see an impl.
+    /// The type has the marker if we see an impl.
     Impl,
 }
 
@@ -74,7 +74,7 @@ impl Marker {
 }
 
 impl Solver<'_> {
-    /// Chooses for a marker that no bound in scope gives the type.
+    /// Chooses the source of a marker trait that no bound in scope gives the type.
     pub(super) fn choose_marker(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
         let marker = Marker::named(&self.program.item(trait_.id).name);
         let needed = match self.rule(marker, trait_, at)? {

@@ -35,7 +35,7 @@ pub(crate) struct Solver<'p> {
     /// The bounds in scope.
     pub(crate) assumed: Vec<Predicate>,
     pending: Vec<Obligation>,
-    /// The sources chosen so far. Without them, a chain of iterators takes exponential time.
+    /// A cache of the sources chosen so far. Without it, a chain of iterators takes exponential time.
     chosen: FxHashMap<TraitRef, Chosen>,
     chosen_order: Vec<TraitRef>,
     /// The first bound that has turned out to have no impl.
@@ -52,12 +52,12 @@ struct Obligation {
 /// Why a type has a trait.
 #[derive(Clone)]
 enum Source {
-    /// The language gives it the trait, which is a marker or `Clone`.
+    /// The language gives the type this trait, which is a marker or `Clone`.
     BuiltIn,
-    /// It is a bound in scope, or on an associated or opaque type.
+    /// A bound gives the type this trait: one in scope, or one on an associated or opaque type.
     Assumed,
     Impl(ItemId, Args),
-    /// It is a closure or a function, with this output.
+    /// The type is a closure or a function, with this output.
     Callable(Ty),
 }
 
@@ -157,7 +157,7 @@ impl<'p> Solver<'p> {
         self.pending.iter().map(|it| &it.predicate)
     }
 
-    /// Whether `test` passes, and what it requires may hold. Nothing that it does is kept.
+    /// Tells whether `test` passes and what it requires may hold, and then undoes all that `test` did.
     pub(crate) fn probe(&mut self, test: impl FnOnce(&mut Self) -> Result<bool>) -> bool {
         let (snapshot, chosen) = (self.table.snapshot(), self.chosen_order.len());
         let outer = (mem::take(&mut self.pending), self.unproven.take());
@@ -422,7 +422,7 @@ impl<'p> Solver<'p> {
 }
 
 impl Program {
-    /// A type without parameters, with its associated and opaque types replaced.
+    /// Replaces the associated and opaque types in a type that has no generic parameters.
     pub(crate) fn concrete(&self, ty: Ty, at: Loc) -> Result<Ty> {
         if !ty.contains(&|ty| matches!(ty.head(), Some(Head::Projection(_) | Head::Opaque(_)))) {
             return Ok(ty);
@@ -435,7 +435,8 @@ impl Program {
         })
     }
 
-    /// The function or constant that a trait's member stands for, given concrete arguments. Any other is itself.
+    /// Gives the function or constant that a trait's member stands for with these concrete arguments. Any other item
+    /// stands for itself.
     pub(crate) fn instance(&self, member: ItemId, args: Args, at: Loc) -> Result<(ItemId, Args)> {
         let Some(id) = self.trait_of(member) else { return Ok((member, args)) };
         self.instances.get(&(member, args.clone()), at, || {

@@ -16,7 +16,7 @@ use crate::{import, private};
 
 /// The contents of a child of the user's module.
 #[derive(Default)]
-pub(crate) struct Lookout {
+pub(crate) struct Resolver {
     /// The modules that follow one segment of a path each. Each has a `__module`, which is empty if there is no such.
     steps: Vec<TokenStream>,
     /// What is looked for in each module of the user's, by the path of that module.
@@ -29,8 +29,8 @@ struct Search {
     wanted: BTreeSet<Ident>,
 }
 
-impl Lookout {
-    /// Gives a path, from the lookout's own module, that always resolves, and has the import's macro if there is one.
+impl Resolver {
+    /// Gives a path, from the resolver's own module, that always resolves, and has the import's macro if there is one.
     pub(crate) fn find(&mut self, import: &Import, sources: &SourceMap) -> TokenStream {
         let (segments, span) = import::segments(import, sources);
         let (last, prefix) = segments.split_last().expect("a path has a segment");
@@ -45,7 +45,7 @@ impl Lookout {
         quote_spanned!(span=> #name::#last)
     }
 
-    /// Gives a path to a module that is valid in any grandchild of the lookout's module.
+    /// Gives a path to a module that is valid in any grandchild of the resolver's module.
     fn module(&mut self, segments: &[Ident], is_absolute: bool) -> TokenStream {
         let (private, mut module) = (private(), quote!(super::super::super));
         let nowhere = quote!(#private::nowhere);
@@ -89,7 +89,7 @@ impl Lookout {
         self.searches.is_empty()
     }
 
-    /// Gives the items of the lookout's module.
+    /// Gives the items of the resolver's module.
     pub(crate) fn into_items(self) -> TokenStream {
         let (steps, private) = (self.steps, private());
         let searches = self.searches.into_values().map(|Search { name, module, wanted }| {
@@ -115,7 +115,7 @@ fn glob<'a>(
     quote!(mod all { pub(in super::super::super) use {#module::*, #(#placeholder as #names),*}; })
 }
 
-/// The lints that a lookout's module would set off.
+/// The lints that a resolver's module would set off.
 pub(crate) fn allow() -> TokenStream {
     quote!(#[allow(unused_imports, deprecated, nonstandard_style, clippy::wildcard_imports, clippy::enum_glob_use)])
 }

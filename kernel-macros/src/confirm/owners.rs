@@ -1,11 +1,11 @@
-//! Finds the items that can hold checks, and puts those in.
+//! Finds the items that own a body or a declaration, and puts the checks into them.
 
 use std::{collections::HashMap, mem};
 
 use kernel_compiler::{
     front::{
         SYMBOL_ATTRIBUTE,
-        confirm::{HostClaims, HostKeys},
+        confirm::{OwnerClaims, OwnerKeys},
     },
     source::SourceMap,
 };
@@ -19,25 +19,26 @@ use syn::{
 use super::{allow_all, checked, copy, identity::Marker, prologue};
 use crate::source::{self, RemoveOurAttributes};
 
-/// Stands for the checked body in a [`Draft`]'s frame.
+/// The word that stands for the checked body in a [`Draft`]'s frame.
 pub(super) const BODY: &str = "__checked_body";
 
-/// A function, a constant, a type or an impl.
-pub(crate) struct Host<'a> {
+/// An item that can hold checks: a function, a constant, a type or an impl.
+pub(crate) struct Owner<'a> {
     pub(crate) key: &'a str,
     pub(crate) name: &'a Ident,
     pub(crate) placement: Placement<'a>,
-    /// A method that returns an `impl Trait` is visited twice, and has a draft only as an [`Placement::Item`].
+    /// Makes the copy to be checked. A method that returns an `impl Trait` is visited twice, and has a draft only as an
+    /// [`Placement::Item`].
     pub(crate) draft: Option<&'a dyn Fn() -> Draft>,
 }
 
-/// Where a host's checks go.
+/// Where an owner's checks go.
 pub(crate) enum Placement<'a> {
-    /// As statements at the start of this function.
+    /// The checks are statements at the start of this function.
     Function(&'a syn::Signature, &'a syn::Block),
-    /// As statements at the start of this constant's value.
+    /// The checks are statements at the start of this constant's value.
     Constant(&'a syn::Expr),
-    /// As an item.
+    /// The checks are an item beside the owner.
     Item,
 }
 
@@ -54,21 +55,21 @@ impl ToTokens for Draft {
     }
 }
 
-/// Puts what `checks` gives for each host into the items, or among the items that this returns.
-pub(crate) fn instrument(items: &mut [syn::Item], checks: impl FnMut(Host<'_>) -> Option<TokenStream>) -> TokenStream {
-    let mut hosts = Hosts { keys: HostKeys::default(), checks, beside: Vec::new() };
+/// Puts what `checks` gives for each owner into the items, or among the items that this returns.
+pub(crate) fn instrument(items: &mut [syn::Item], checks: impl FnMut(Owner<'_>) -> Option<TokenStream>) -> TokenStream {
+    let mut owners = Owners { keys: OwnerKeys::default(), checks, beside: Vec::new() };
     for item in items {
         RemoveOurAttributes.visit_item_mut(item);
-        hosts.visit_item_mut(item);
+        owners.visit_item_mut(item);
     }
-    hosts.beside.into_iter().collect()
+    owners.beside.into_iter().collect()
 }
 
 /// A function with the kernel's signature and a checked copy of its body. It takes the claims that it has placed.
 pub(crate) fn instrument_kernel(
     kernel: &syn::ItemFn,
     block_sizes: impl Iterator<Item = syn::Expr>,
-    claims: &mut HashMap<String, HostClaims, impl std::hash::BuildHasher>,
+    claims: &mut HashMap<String, OwnerClaims, impl std::hash::BuildHasher>,
     sources: &SourceMap,
 ) -> TokenStream {
     let mut checks = |key: &str, draft: &dyn Fn() -> Draft| {
@@ -76,10 +77,10 @@ pub(crate) fn instrument_kernel(
         let prologue = prologue(&claims, sources);
         Some(checked(draft(), claims.sites, &prologue))
     };
-    let (mut keys, mut body) = (HostKeys::default(), (*kernel.block).clone());
+    let (mut keys, mut body) = (OwnerKeys::default(), (*kernel.block).clone());
     let key = key_of(&mut keys, &kernel.sig.ident);
     RemoveOurAttributes.visit_block_mut(&mut body);
-    Hosts { keys, checks: |host: Host<'_>| checks(host.key, host.draft?), beside: Vec::new() }
+    Owners { keys, checks: |owner: Owner<'_>| checks(owner.key, owner.draft?), beside: Vec::new() }
         .visit_block_mut(&mut body);
     let mut constants = constants_in(&kernel.sig, VisitMut::visit_signature_mut);
     constants.extend(block_sizes.map(|size| copy::constant_statement(&size)));
@@ -88,15 +89,15 @@ pub(crate) fn instrument_kernel(
     checks(&key, &draft).unwrap_or_else(|| checked(draft(), Default::default(), &TokenStream::new()))
 }
 
-struct Hosts<F> {
-    keys: HostKeys,
+struct Owners<F> {
+    keys: OwnerKeys,
     checks: F,
     /// The items to add to the block, the impl or the module that is being visited.
     beside: Vec<TokenStream>,
 }
 
-impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
-    /// Gives what goes beside a method.
+impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> Owners<F> {
+    /// Puts a function's checks into its body. Gives the item that must go beside it, if it is a method that needs one.
     fn function(&mut self, signature: &syn::Signature, body: &mut syn::Block, is_method: bool) -> Option<TokenStream> {
         let (key, name) = (key_of(&mut self.keys, &signature.ident), &signature.ident);
         self.visit_block_mut(body);
@@ -112,9 +113,9 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
                 if needs_twin { twin(signature, is_method) } else { quote!(#allow let () = return #placeholder;) };
             Draft { body: with_statements(&constants_in(signature, VisitMut::visit_signature_mut), stmts), frame }
         };
-        let host = |placement, has_draft: bool| Host { key: &key, name, placement, draft: has_draft.then_some(&draft) };
-        let beside = is_beside.then(|| (self.checks)(host(Placement::Item, true))).flatten();
-        if let Some(checks) = (self.checks)(host(Placement::Function(signature, body), !is_beside)) {
+        let owner = |placement, has_draft: bool| Owner { key: &key, name, placement, draft: has_draft.then_some(&draft) };
+        let beside = is_beside.then(|| (self.checks)(owner(Placement::Item, true))).flatten();
+        if let Some(checks) = (self.checks)(owner(Placement::Function(signature, body), !is_beside)) {
             body.stmts.insert(
                 0,
                 syn::Stmt::Expr(syn::Expr::Verbatim(quote!(if false { #checks })), Some(Default::default())),
@@ -135,7 +136,7 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
             Draft { body, frame: quote!(#allow let _: #ty = #placeholder;) }
         };
         if let Some(checks) =
-            (self.checks)(Host { key: &key, name, placement: Placement::Constant(value), draft: Some(&draft) })
+            (self.checks)(Owner { key: &key, name, placement: Placement::Constant(value), draft: Some(&draft) })
         {
             let first = syn::Stmt::Expr(syn::Expr::Verbatim(quote!(if false { #checks })), Some(Default::default()));
             let block = with_statements(&[first, syn::Stmt::Expr(value.clone(), None)], []);
@@ -143,7 +144,7 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
         }
     }
 
-    /// What a type or an impl declares outside any body is checked in an impl that has its generic parameters.
+    /// Checks what a type or an impl declares outside any body, in an impl that has its generic parameters.
     fn declaration(
         &mut self,
         key: &str,
@@ -165,7 +166,7 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
             };);
             Draft { body: with_statements(constants, []), frame }
         };
-        let checks = (self.checks)(Host { key, name, placement: Placement::Item, draft: Some(&draft) });
+        let checks = (self.checks)(Owner { key, name, placement: Placement::Item, draft: Some(&draft) });
         self.beside.extend(checks.map(|checks| quote!(const _: () = { #checks };)));
     }
 
@@ -175,7 +176,7 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> Hosts<F> {
     }
 }
 
-impl<F: FnMut(Host<'_>) -> Option<TokenStream>> VisitMut for Hosts<F> {
+impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         let outer = mem::take(&mut self.beside);
         visit_mut::visit_block_mut(self, block);
@@ -234,7 +235,7 @@ impl<F: FnMut(Host<'_>) -> Option<TokenStream>> VisitMut for Hosts<F> {
     fn visit_item_mod_mut(&mut self, _: &mut syn::ItemMod) {}
 }
 
-fn key_of(keys: &mut HostKeys, name: &Ident) -> String {
+fn key_of(keys: &mut OwnerKeys, name: &Ident) -> String {
     let start = name.span().start();
     keys.next(start.line as u32, start.column as u32 + 1, &name.unraw().to_string())
 }
