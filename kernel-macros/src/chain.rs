@@ -16,10 +16,9 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{
-    import,
-    resolver::{self, Resolver},
-    private,
+    import, private,
     report::Failure,
+    resolver::{self, Resolver},
 };
 
 /// The name of each hop's macro. rustc quotes it for a cycle that the source files do not show, such as one that a

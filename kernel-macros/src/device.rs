@@ -1,7 +1,7 @@
 //! Expands `#[device]`.
 
 use kernel_compiler::{
-    front::{UnitIdentity, Linked, Package, Source, check_module_attributes, check_nesting},
+    front::{Linked, Package, Source, UnitIdentity, check_module_attributes, check_nesting},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};

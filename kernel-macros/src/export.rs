@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::chain::{HOP, EncodedPackage, Reply};
+use crate::chain::{EncodedPackage, HOP, Reply};
 
 /// An item that other code can name.
 pub(crate) struct Export<'a> {

@@ -14,9 +14,9 @@ mod host;
 mod import;
 mod instantiate;
 mod kernel;
-mod resolver;
 mod reflect;
 mod report;
+mod resolver;
 mod source;
 mod value;
 

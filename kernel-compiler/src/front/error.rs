@@ -201,6 +201,12 @@ pub(crate) enum TypeError {
          put the `impl` in the `#[device] mod` of either, or put the `#[derive]` below `#[device]`"
     )]
     NotImplemented { trait_: String, ty: String },
+    #[error("`{ty}` does not implement `{trait_}` in GPU code; do without it, or write a function with `#[device]`")]
+    NotInLibrary { trait_: String, ty: String },
+    #[error(
+        "GPU code cannot see that `{ty}` has this operation; if a trait gives it, import that trait under its own name"
+    )]
+    NoOperation { ty: String },
     #[error("GPU code cannot make sense of this; expected {0}")]
     Expected(Expected),
 }

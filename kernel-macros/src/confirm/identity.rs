@@ -209,7 +209,8 @@ fn visibilities<'a>(
 ) -> TokenStream {
     let (checks, mut names) = (checks(Span::call_site()), Vec::new());
     let methods = parts.filter_map(|(owner, visibility)| {
-        let name = identity.visibility_method(&owner.unraw().to_string(), visibility).filter(|it| !names.contains(it))?;
+        let name =
+            identity.visibility_method(&owner.unraw().to_string(), visibility).filter(|it| !names.contains(it))?;
         let method = Ident::new(&name, Span::call_site());
         names.push(name);
         Some(quote!(#[doc(hidden)] #visibility fn #method(&self) -> #checks::Found { #checks::Found }))

@@ -6,9 +6,9 @@
 //! - `copy` writes those checks into a copy of a body, and `probes` writes the ones about lookups.
 
 mod copy;
-mod owners;
 mod identity;
 mod names;
+mod owners;
 mod probes;
 
 use kernel_compiler::{
@@ -21,9 +21,9 @@ use syn::parse::{ParseStream, Parser};
 
 use self::owners::Draft;
 pub(crate) use self::{
-    owners::{Owner, Placement, instrument, instrument_kernel},
     identity::{define_constants, define_identities, seal_types},
     names::{instances, unit_names},
+    owners::{Owner, Placement, instrument, instrument_kernel},
 };
 use crate::{located_at, private, source};
 

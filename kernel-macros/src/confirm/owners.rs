@@ -113,7 +113,8 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> Owners<F> {
                 if needs_twin { twin(signature, is_method) } else { quote!(#allow let () = return #placeholder;) };
             Draft { body: with_statements(&constants_in(signature, VisitMut::visit_signature_mut), stmts), frame }
         };
-        let owner = |placement, has_draft: bool| Owner { key: &key, name, placement, draft: has_draft.then_some(&draft) };
+        let owner =
+            |placement, has_draft: bool| Owner { key: &key, name, placement, draft: has_draft.then_some(&draft) };
         let beside = is_beside.then(|| (self.checks)(owner(Placement::Item, true))).flatten();
         if let Some(checks) = (self.checks)(owner(Placement::Function(signature, body), !is_beside)) {
             body.stmts.insert(

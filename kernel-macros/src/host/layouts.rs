@@ -47,7 +47,8 @@ impl Host<'_> {
             let is_same = quote!(#found.bits() == #expected);
             quote_spanned!(param.element.unwrap_or(&param.ty).span()=> ::core::assert!(
                 #is_same,
-                "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
+                "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name? \
+                 A slice of atomics must be written `&[Atomic<T>]`, with no alias"
             );)
         });
         quote!(const _: () = { #(#checks)* };)

@@ -103,7 +103,8 @@ impl<'p> Prober<'p> {
     fn privacy(&mut self, subject: Subject, ty: &Ty, visibility: &Visibility, owner: ItemId, is_visible: bool) {
         let program = self.program;
         if program.privacy(visibility, owner, self.item) == Access::Unsure
-            && let Some(method) = program.unit(owner).unit.identity.method_visible_as(&program.item(owner).name, visibility)
+            && let Some(method) =
+                program.unit(owner).unit.identity.method_visible_as(&program.item(owner).name, visibility)
         {
             self.ask(subject, ty, Question::Visibility { method, is_visible });
         }
@@ -218,7 +219,10 @@ impl<'p> Prober<'p> {
         let (program, item) = (self.program, self.program.item(trait_));
         let Some(entry) = program.library.entry(trait_) else {
             let args = Speller::new(program, Some(self.item), Some(lookup.site)).trait_args(trait_, args);
-            return Some(Question::HasTrait { method: program.unit(trait_).unit.identity.trait_method(&item.name), args });
+            return Some(Question::HasTrait {
+                method: program.unit(trait_).unit.identity.trait_method(&item.name),
+                args,
+            });
         };
         // Any type that has the trait will do, and the user is unlikely to have given these a method of its name.
         const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";

@@ -20,7 +20,8 @@ pub(crate) struct Entry {
     owner: Option<&'static str>,
     name: &'static str,
     pub(crate) target: Target,
-    is_public: bool,
+    /// Whether users can name the item.
+    pub(crate) is_public: bool,
 }
 
 /// The code that a path is written in, which decides the entries that it can see.

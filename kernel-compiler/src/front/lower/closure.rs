@@ -3,7 +3,7 @@
 use super::{
     Flow, Leaves, Lowerer,
     call::{Callee, Part},
-    place::{Storage, Place},
+    place::{Place, Storage},
 };
 use crate::front::{
     library::Lang,

@@ -2,7 +2,7 @@
 
 use super::{
     Flow, Leaves, Lowerer,
-    place::{Storage, Place},
+    place::{Place, Storage},
 };
 use crate::{
     front::{

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::{
     Flow, Lowerer,
-    place::{Storage, Place},
+    place::{Place, Storage},
 };
 use crate::{
     front::{

@@ -54,15 +54,21 @@ impl Address {
 impl Place {
     /// The place that holds a value.
     pub(super) fn of(value: Leaves, layout: Rc<Layout>) -> Self {
-        let storage =
-            if layout.is_large() { Storage::Memory(Address::new(value[0], layout.align)) } else { Storage::Leaves(value) };
+        let storage = if layout.is_large() {
+            Storage::Memory(Address::new(value[0], layout.align))
+        } else {
+            Storage::Leaves(value)
+        };
         Self { layout, storage }
     }
 
     /// Gives the place that a reference or a pointer points to.
     pub(super) fn behind(pointer: &[Value], layout: Rc<Layout>) -> Self {
         Self {
-            storage: Storage::Memory(Address { len: pointer.get(1).copied(), ..Address::new(pointer[0], layout.align) }),
+            storage: Storage::Memory(Address {
+                len: pointer.get(1).copied(),
+                ..Address::new(pointer[0], layout.align)
+            }),
             layout,
         }
     }
@@ -78,7 +84,9 @@ impl Place {
 
     pub(super) fn part(&self, layout: Rc<Layout>, offset: u64, first_leaf: u64) -> Self {
         let storage = match &self.storage {
-            Storage::Leaves(leaves) => Storage::Leaves(leaves[first_leaf as usize..][..layout.leaves as usize].to_vec()),
+            Storage::Leaves(leaves) => {
+                Storage::Leaves(leaves[first_leaf as usize..][..layout.leaves as usize].to_vec())
+            }
             Storage::Memory(address) => Storage::Memory(address.plus(offset)),
             Storage::Fields(_) => unreachable!("a sequence is captured whole"),
         };

@@ -227,7 +227,16 @@ impl<'p> Solver<'p> {
 
     fn not_implemented(&self, trait_: &TraitRef, at: Loc) -> Box<crate::diagnostic::Diagnostic> {
         let name = self.show(&Ty::App(Head::Adt(trait_.id), trait_.args[1..].into()));
-        TypeError::NotImplemented { trait_: name, ty: self.show(&trait_.args[0]) }.at(at)
+        let (program, ty) = (self.program, self.show(&trait_.args[0]));
+        let is_users = |ty: &Ty| !matches!(ty, Ty::Prim(_) | Ty::Const(_) | Ty::App(Head::Ref(_) | Head::Slice, _));
+        match program.library.entry(trait_.id) {
+            Some(entry) if !entry.is_public => TypeError::NoOperation { ty },
+            Some(_) if !trait_.args.iter().any(|arg| arg.contains(&is_users)) => {
+                TypeError::NotInLibrary { trait_: name, ty }
+            }
+            _ => TypeError::NotImplemented { trait_: name, ty },
+        }
+        .at(at)
     }
 
     fn associated_type(&mut self, trait_: &TraitRef, member: ItemId, source: Source, at: Loc) -> Result<Ty> {
