@@ -85,7 +85,7 @@ fn a_range_is_a_counter_and_its_guard_removes_the_check() {
           }
           v8: bool = ge $n, $out.len()
           if v8 {
-            panic "bounds" ($out.len(), $n)
+            panic.bounds "bounds" ($out.len(), $n)
           }
           v9: ptr = offset.8 $out, $n
           store.8 v9, v0
@@ -109,7 +109,7 @@ fn a_reversed_range_counts_down() {
             v2: u64 = sub.exact v0, 1u64
             v3: bool = ge v2, $out.len()
             if v3 {
-              panic "bounds" ($out.len(), v2)
+              panic.bounds "bounds" ($out.len(), v2)
             }
             v4: ptr = offset.8 $out, v2
             store.8 v4, v2
@@ -287,7 +287,7 @@ fn an_array_that_is_never_read_goes_but_a_loop_that_may_not_end_stays() {
           v0: u64 = and $n, 3u64
           v1: bool = ge v0, 4u64
           if v1 {
-            panic "bounds" (4u64, v0)
+            panic.bounds "bounds" (4u64, v0)
           }
           loop '0(v2: u64) from ($n) {
             v3: bool = eq v2, 1u64
