@@ -16,6 +16,7 @@ pub mod sass;
 mod search;
 mod spelling;
 mod stage;
+mod symbols;
 mod version;
 
 pub use crate::{
@@ -27,5 +28,6 @@ pub use crate::{
     search::{Platform, Root},
     spelling::canonical_architecture,
     stage::Stage,
+    symbols::{MissingFunction, Symbols},
     version::{describe_linker, describe_rustc},
 };

@@ -8,7 +8,7 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::{Arch, Component, Error, Library, Result, component::loader_message};
+use crate::{Arch, Component, Error, Library, Result, function_table};
 
 /// The loaded library.
 pub struct Nvvm {
@@ -40,16 +40,23 @@ type Run = unsafe extern "C" fn(Handle, c_int, *const *const c_char) -> Status;
 /// The size of a text with its NUL, and the text.
 type Fetch = (unsafe extern "C" fn(Handle, &mut usize) -> Status, unsafe extern "C" fn(Handle, *mut u8) -> Status);
 
-struct Api {
-    describe: unsafe extern "C" fn(Status) -> *const c_char,
-    create: unsafe extern "C" fn(&mut Handle) -> Status,
-    destroy: unsafe extern "C" fn(&mut Handle) -> Status,
-    add: Add,
-    add_lazily: Add,
-    verify: Run,
-    compile: Run,
-    result: Fetch,
-    log: Fetch,
+function_table! {
+    /// The functions of `nvvm.h`.
+    struct Api {
+        fn nvvmVersion(major: &mut c_int, minor: &mut c_int) -> Status;
+        fn nvvmIRVersion(major: &mut c_int, minor: &mut c_int, debug_major: &mut c_int, debug_minor: &mut c_int) -> Status;
+        fn nvvmGetErrorString(status: Status) -> *const c_char;
+        fn nvvmCreateProgram(program: &mut Handle) -> Status;
+        fn nvvmDestroyProgram(program: &mut Handle) -> Status;
+        fn nvvmAddModuleToProgram(program: Handle, module: *const u8, size: usize, name: *const c_char) -> Status;
+        fn nvvmLazyAddModuleToProgram(program: Handle, module: *const u8, size: usize, name: *const c_char) -> Status;
+        fn nvvmVerifyProgram(program: Handle, count: c_int, options: *const *const c_char) -> Status;
+        fn nvvmCompileProgram(program: Handle, count: c_int, options: *const *const c_char) -> Status;
+        fn nvvmGetCompiledResultSize(program: Handle, size: &mut usize) -> Status;
+        fn nvvmGetCompiledResult(program: Handle, result: *mut u8) -> Status;
+        fn nvvmGetProgramLogSize(program: Handle, size: &mut usize) -> Status;
+        fn nvvmGetProgramLog(program: Handle, log: *mut u8) -> Status;
+    }
 }
 
 impl Nvvm {
@@ -63,31 +70,15 @@ impl Nvvm {
             return Ok(nvvm);
         }
         let (path, library) = (Library::Nvvm.find()?, Library::Nvvm.load()?);
-        let nvvm = Self::new(path.clone(), library).map_err(|error| Error::failed(path, loader_message(&error)))?;
-        Ok(LOADED.get_or_init(|| nvvm))
-    }
-
-    fn new(path: PathBuf, library: &'static libloading::Library) -> std::result::Result<Self, libloading::Error> {
-        type Number<'a> = &'a mut c_int;
+        let api = Api::load(library).map_err(|missing| Error::failed(&path, missing))?;
         let (mut version, mut ir_version) = ([0; 2], [0; 4]);
-        // SAFETY: these are the signatures in `nvvm.h`, and the library stays loaded.
-        let api = unsafe {
-            let ([major, minor], [a, b, c, d]) = (&mut version, &mut ir_version);
-            library.get::<unsafe extern "C" fn(Number, Number) -> Status>("nvvmVersion")?(major, minor);
-            library.get::<unsafe extern "C" fn(Number, Number, Number, Number) -> Status>("nvvmIRVersion")?(a, b, c, d);
-            Api {
-                describe: *library.get("nvvmGetErrorString")?,
-                create: *library.get("nvvmCreateProgram")?,
-                destroy: *library.get("nvvmDestroyProgram")?,
-                add: *library.get("nvvmAddModuleToProgram")?,
-                add_lazily: *library.get("nvvmLazyAddModuleToProgram")?,
-                verify: *library.get("nvvmVerifyProgram")?,
-                compile: *library.get("nvvmCompileProgram")?,
-                result: (*library.get("nvvmGetCompiledResultSize")?, *library.get("nvvmGetCompiledResult")?),
-                log: (*library.get("nvvmGetProgramLogSize")?, *library.get("nvvmGetProgramLog")?),
-            }
-        };
-        Ok(Self { path, version, ir_version, api })
+        let ([major, minor], [ir_major, ir_minor, debug_major, debug_minor]) = (&mut version, &mut ir_version);
+        // SAFETY: each call writes only its numbers.
+        unsafe {
+            api.nvvmVersion(major, minor);
+            api.nvvmIRVersion(ir_major, ir_minor, debug_major, debug_minor);
+        }
+        Ok(LOADED.get_or_init(|| Self { path, version, ir_version, api }))
     }
 
     /// What every module starts with: the data layout, the triple and `nvvmir.version`.
@@ -116,19 +107,19 @@ impl Nvvm {
         if job.calls_libdevice {
             let path = Component::Libdevice.find()?;
             let bitcode = fs::read(&path).map_err(|error| Error::failed(&path, error))?;
-            program.add(self.api.add_lazily, &bitcode, c"libdevice")?;
+            program.add(self.api.nvvmLazyAddModuleToProgram, &bitcode, c"libdevice")?;
         }
-        program.run(self.api.compile, job)?;
-        Ok(program.fetch(self.api.result))
+        program.run(self.api.nvvmCompileProgram, job)?;
+        Ok(program.fetch((self.api.nvvmGetCompiledResultSize, self.api.nvvmGetCompiledResult)))
     }
 
     fn verified(&self, job: &Job<'_>) -> Result<Program<'_>> {
         let mut program = Program { nvvm: self, handle: ptr::null_mut() };
         // SAFETY: it writes only the handle.
-        let status = unsafe { (self.api.create)(&mut program.handle) };
+        let status = unsafe { self.api.nvvmCreateProgram(&mut program.handle) };
         program.check(status)?;
-        program.add(self.api.add, job.module.as_bytes(), c"kernel")?;
-        program.run(self.api.verify, job)?;
+        program.add(self.api.nvvmAddModuleToProgram, job.module.as_bytes(), c"kernel")?;
+        program.run(self.api.nvvmVerifyProgram, job)?;
         Ok(program)
     }
 }
@@ -169,8 +160,8 @@ impl Program<'_> {
             return Ok(());
         }
         // SAFETY: it gives a static string for each status of its own.
-        let name = unsafe { CStr::from_ptr((self.nvvm.api.describe)(status)) }.to_string_lossy();
-        let log = self.fetch(self.nvvm.api.log);
+        let name = unsafe { CStr::from_ptr(self.nvvm.api.nvvmGetErrorString(status)) }.to_string_lossy();
+        let log = self.fetch((self.nvvm.api.nvvmGetProgramLogSize, self.nvvm.api.nvvmGetProgramLog));
         let log = String::from_utf8_lossy(&log);
         Err(Error::failed(&self.nvvm.path, format!("{name}\n{}", log.trim_end_matches('\0')).trim_end()))
     }
@@ -179,6 +170,6 @@ impl Program<'_> {
 impl Drop for Program<'_> {
     fn drop(&mut self) {
         // SAFETY: nothing uses it again.
-        unsafe { (self.nvvm.api.destroy)(&mut self.handle) };
+        unsafe { self.nvvm.api.nvvmDestroyProgram(&mut self.handle) };
     }
 }

@@ -4,6 +4,7 @@ use std::{
     env,
     ffi::{CStr, c_char, c_int, c_uint},
     fs,
+    mem::ManuallyDrop,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -11,8 +12,9 @@ use std::{
 use libloading::os::unix::{Library as Loaded, RTLD_LAZY};
 
 use crate::{
-    Component, Error, Header, Library, Program, Result,
+    Component, Error, Header, Library, MissingFunction, Program, Result,
     component::loader_message,
+    function_table,
     isolate::isolate,
     process::{self, PATIENCE},
 };
@@ -83,11 +85,10 @@ fn of_header(header: Header, text: &str) -> Option<String> {
 
 fn of_library(library: Library, path: &Path) -> Result<String> {
     let ask = |loaded: Loaded| {
+        // As in `Library::load`, it is never unloaded.
+        let loaded = ManuallyDrop::new(loaded.into());
         // SAFETY: the file has this library's name, so its functions are what the library's header says.
-        let version = unsafe { ask(library, &loaded) };
-        // As in `Library::load`.
-        loaded.into_raw();
-        version
+        unsafe { ask(library, &loaded) }
     };
     // One that is in use has proved itself, and a driver that has started does not work in a copy of the process.
     // SAFETY: nothing is loaded.
@@ -100,32 +101,29 @@ fn of_library(library: Library, path: &Path) -> Result<String> {
 
 /// # Safety
 /// `loaded` must be that library.
-unsafe fn ask(library: Library, loaded: &Loaded) -> Result<String, String> {
-    // Calls a function with arguments of these types. Each returns a status, which is 0 for success.
-    macro_rules! call {
-        ($name:expr $(, $arg:expr => $ty:ty)*) => {
-            // SAFETY: the caller's promise, and each pointer is to a variable of the size that the call writes.
-            match unsafe { function::<unsafe extern "C" fn($($ty),*) -> c_int>(loaded, $name)?($($arg),*) } {
-                0 => {}
-                status => return Err(format!("{} returned error {status}", $name)),
-            }
-        };
-    }
-    let number = |name: &str| {
+unsafe fn ask(library: Library, loaded: &libloading::Library) -> Result<String, String> {
+    type GetNumber = unsafe extern "C" fn(&mut c_uint) -> c_int;
+    type GetPair = unsafe extern "C" fn(&mut c_uint, &mut c_uint) -> c_int;
+    type GetProperty = unsafe extern "C" fn(c_int, &mut c_int) -> c_int;
+
+    let number = |name| {
         let mut number = 0;
-        call!(name, &mut number => *mut c_uint);
+        // SAFETY: the caller's promise, and the call writes only the number.
+        check(name, unsafe { function::<GetNumber>(loaded, name)?(&mut number) })?;
         Ok::<_, String>(u64::from(number))
     };
-    let pair = |name: &str| {
+    let pair = |name| {
         let (mut major, mut minor) = (0, 0);
-        call!(name, &mut major => *mut c_uint, &mut minor => *mut c_uint);
+        // SAFETY: the caller's promise, and the call writes only the two numbers.
+        check(name, unsafe { function::<GetPair>(loaded, name)?(&mut major, &mut minor) })?;
         Ok(format!("{major}.{minor}"))
     };
-    let properties = |name: &str| {
+    let properties = |name| {
         // In the order of `libraryPropertyType`.
         let mut parts = [0; 3];
         for (property, part) in (0..).zip(&mut parts) {
-            call!(name, property => c_int, part => *mut c_int);
+            // SAFETY: the caller's promise, and the call writes only the part.
+            check(name, unsafe { function::<GetProperty>(loaded, name)?(property, part) })?;
         }
         Ok(parts.map(|part| part.to_string()).join("."))
     };
@@ -155,20 +153,39 @@ unsafe fn ask(library: Library, loaded: &Loaded) -> Result<String, String> {
             Ok(decode(number as u64, 10_000, 100))
         }
         Library::Nvml => {
-            let mut text = [0u8; 80];
-            call!("nvmlInit_v2");
-            call!("nvmlSystemGetDriverVersion", text.as_mut_ptr().cast() => *mut c_char, 80 => c_uint);
-            call!("nvmlShutdown");
+            let (nvml, mut text) = (Nvml::load(loaded).map_err(|missing| missing.to_string())?, [0u8; 80]);
+            // SAFETY: the caller's promise, and the text has the room that it is said to have.
+            unsafe {
+                check("nvmlInit_v2", nvml.nvmlInit_v2())?;
+                check("nvmlSystemGetDriverVersion", nvml.nvmlSystemGetDriverVersion(text.as_mut_ptr().cast(), 80))?;
+                check("nvmlShutdown", nvml.nvmlShutdown())?;
+            }
             Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned())
         }
     }
 }
 
+function_table! {
+    /// The part of `nvml.h` that gives the driver's release.
+    struct Nvml {
+        fn nvmlInit_v2() -> c_int;
+        fn nvmlSystemGetDriverVersion(text: *mut c_char, size: c_uint) -> c_int;
+        fn nvmlShutdown() -> c_int;
+    }
+}
+
+/// Looks up a function whose name differs from one library to the next.
+///
 /// # Safety
 /// `F` must be the function's type.
-unsafe fn function<F: Copy>(loaded: &Loaded, name: &str) -> Result<F, String> {
+unsafe fn function<F: Copy>(loaded: &libloading::Library, name: &'static str) -> Result<F, String> {
     // SAFETY: the caller's promise.
-    unsafe { loaded.get::<F>(name) }.map(|symbol| *symbol).map_err(|_| format!("it has no function {name}"))
+    unsafe { loaded.get::<F>(name) }.map(|symbol| *symbol).map_err(|_| MissingFunction(name).to_string())
+}
+
+/// Turns the status that a function returned into a result. Zero is success.
+fn check(function: &str, status: c_int) -> Result<(), String> {
+    if status == 0 { Ok(()) } else { Err(format!("{function} returned error {status}")) }
 }
 
 /// For a number that is `major * major_unit + minor * minor_unit + patch`.

@@ -7,6 +7,8 @@ mod refusal;
 
 use std::{error, fmt, sync::Arc};
 
+use kernel_tools::MissingFunction;
+
 pub(crate) use self::{
     cause::{BadCast, Cause},
     refusal::Refusal,
@@ -47,6 +49,11 @@ impl Error {
     pub fn downcast_ref<E: error::Error + 'static>(&self) -> Option<&E> {
         let Cause::Custom { error, .. } = &*self.0 else { return None };
         error.downcast_ref()
+    }
+
+    /// Makes the error for a vendor's library that is too old to have a function.
+    pub(crate) fn no_function(library: &'static str, MissingFunction(function): MissingFunction) -> Self {
+        Cause::NoFunction { library, function }.into()
     }
 
     /// Whether the call was refused because another library is capturing the stream.

@@ -4,7 +4,6 @@ pub(crate) mod disk_cache;
 mod generation;
 pub(crate) mod observe;
 pub(crate) mod scoped_log;
-pub(crate) mod table;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -2,11 +2,11 @@
 
 use std::{
     ffi::{CString, c_char, c_int, c_void},
-    ptr,
+    ptr::{self, NonNull},
 };
 
 use super::{Failure, Input, Kind, Math, aligned};
-use crate::{Arch, Error, Library, Result};
+use crate::{Arch, Error, Library, Result, Symbols, function_table};
 
 /// A kernel, with all that had LTO-IR compiled into it.
 pub struct Optimised {
@@ -23,7 +23,7 @@ pub struct Optimised {
 /// # Errors
 /// If nvJitLink is missing, or refuses the code.
 pub fn optimise(kernel: &Input, files: &[Input], arch: Arch, math: Math) -> Result<Optimised> {
-    let (api, Math { fma, ftz, prec_div, prec_sqrt }) = (Api::load()?, math);
+    let (api, Math { fma, ftz, prec_div, prec_sqrt }) = (Api::get()?, math);
     let switches = [("fma", fma), ("ftz", ftz), ("prec-div", prec_div), ("prec-sqrt", prec_sqrt)];
     let mut options = Vec::from(switches.map(|(name, is_on)| format!("-{name}={}", u8::from(is_on))));
     options.extend([format!("-arch={arch}"), "-lto".into(), "-ptx".into(), "-no-cache".into()]);
@@ -45,42 +45,35 @@ type Handle = *mut c_void;
 /// The functions that give a text's size, and then the text.
 type Text = (unsafe extern "C" fn(Handle, *mut usize) -> c_int, unsafe extern "C" fn(Handle, *mut u8) -> c_int);
 
-/// As `nvJitLink.h` declares them. Each returns 0 for success.
-struct Api {
-    create: unsafe extern "C" fn(*mut Handle, u32, *const *const c_char) -> c_int,
-    add: unsafe extern "C" fn(Handle, c_int, *const c_void, usize, *const c_char) -> c_int,
-    complete: unsafe extern "C" fn(Handle) -> c_int,
-    destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
-    ptx: Text,
-    errors: Text,
-    log: Text,
+function_table! {
+    /// The functions of `nvJitLink.h`. Each returns 0 for success.
+    struct Api {
+        fn nvJitLinkCreate(handle: *mut Handle, count: u32, options: *const *const c_char) -> c_int;
+        fn nvJitLinkAddData(handle: Handle, kind: c_int, data: *const c_void, size: usize, name: *const c_char) -> c_int;
+        fn nvJitLinkComplete(handle: Handle) -> c_int;
+        fn nvJitLinkDestroy(handle: *mut Handle) -> c_int;
+        fn nvJitLinkGetLinkedPtxSize(handle: Handle, size: *mut usize) -> c_int;
+        fn nvJitLinkGetLinkedPtx(handle: Handle, ptx: *mut u8) -> c_int;
+        fn nvJitLinkGetErrorLogSize(handle: Handle, size: *mut usize) -> c_int;
+        fn nvJitLinkGetErrorLog(handle: Handle, log: *mut u8) -> c_int;
+        fn nvJitLinkGetInfoLogSize(handle: Handle, size: *mut usize) -> c_int;
+        fn nvJitLinkGetInfoLog(handle: Handle, log: *mut u8) -> c_int;
+    }
+}
+
+/// nvJitLink's symbols. Every release of CUDA 12 and 13 has the functions of its `.0`, but not all have the bare names.
+struct Versioned(&'static libloading::Library);
+
+impl Symbols for Versioned {
+    fn address(&self, name: &str) -> Option<NonNull<c_void>> {
+        [format!("__{name}_13_0"), format!("__{name}_12_0"), name.to_owned()].iter().find_map(|it| self.0.address(it))
+    }
 }
 
 impl Api {
-    fn load() -> Result<Self> {
+    fn get() -> Result<Self> {
         let (path, library) = (Library::NvJitLink.find()?, Library::NvJitLink.load()?);
-        macro_rules! function {
-            ($name:literal) => {{
-                // Every release of CUDA 12 and 13 has the functions of its `.0`. Not all have the bare names.
-                let names = [
-                    concat!("__nvJitLink", $name, "_13_0"),
-                    concat!("__nvJitLink", $name, "_12_0"),
-                    concat!("nvJitLink", $name),
-                ];
-                // SAFETY: each field has its function's type, and the library is never unloaded.
-                let found = names.into_iter().find_map(|name| unsafe { library.get(name) }.ok());
-                *found.ok_or_else(|| Error::failed(&path, concat!("it has no function nvJitLink", $name)))?
-            }};
-        }
-        Ok(Self {
-            create: function!("Create"),
-            add: function!("AddData"),
-            complete: function!("Complete"),
-            destroy: function!("Destroy"),
-            ptx: (function!("GetLinkedPtxSize"), function!("GetLinkedPtx")),
-            errors: (function!("GetErrorLogSize"), function!("GetErrorLog")),
-            log: (function!("GetInfoLogSize"), function!("GetInfoLog")),
-        })
+        Self::load(&Versioned(library)).map_err(|missing| Error::failed(path, missing))
     }
 
     /// The PTX and the log.
@@ -92,14 +85,20 @@ impl Api {
         let mut handle = ptr::null_mut();
         // SAFETY: the options and the copies outlive the handle, which is not used once it is destroyed.
         unsafe {
-            let status = (self.create)(&mut handle, pointers.len() as u32, pointers.as_ptr());
+            let status = self.nvJitLinkCreate(&mut handle, pointers.len() as u32, pointers.as_ptr());
             if handle.is_null() {
                 return Err(Failure { log: format!("nvJitLinkCreate returned error {status}") });
             }
             let add = |(input, (words, name)): (&&Input, &(Vec<u64>, CString))| {
-                (self.add)(handle, input_type(input.kind), words.as_ptr().cast(), input.bytes.len(), name.as_ptr()) == 0
+                self.nvJitLinkAddData(
+                    handle,
+                    input_type(input.kind),
+                    words.as_ptr().cast(),
+                    input.bytes.len(),
+                    name.as_ptr(),
+                ) == 0
             };
-            let is_linked = status == 0 && inputs.iter().zip(&copies).all(add) && (self.complete)(handle) == 0;
+            let is_linked = status == 0 && inputs.iter().zip(&copies).all(add) && self.nvJitLinkComplete(handle) == 0;
             let read = |(size_of, get): Text| {
                 let mut size = 0;
                 size_of(handle, &mut size);
@@ -107,9 +106,14 @@ impl Api {
                 get(handle, bytes.as_mut_ptr());
                 String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
             };
-            let log = read(self.errors) + &read(self.log);
-            let result = if is_linked { Ok([read(self.ptx), log]) } else { Err(Failure { log }) };
-            (self.destroy)(&mut handle);
+            let log = read((self.nvJitLinkGetErrorLogSize, self.nvJitLinkGetErrorLog))
+                + &read((self.nvJitLinkGetInfoLogSize, self.nvJitLinkGetInfoLog));
+            let result = if is_linked {
+                Ok([read((self.nvJitLinkGetLinkedPtxSize, self.nvJitLinkGetLinkedPtx)), log])
+            } else {
+                Err(Failure { log })
+            };
+            self.nvJitLinkDestroy(&mut handle);
             result
         }
     }

@@ -1,7 +1,7 @@
 //! The part of `cuda.h` that we use, from the driver that is found at run time.
 //!
-//! cudarc has these too, but takes its CUDA version and its way of linking from features that exclude each other. Any choice
-//! of ours would break the build of a crate that makes another, as candle does.
+//! cudarc's `driver::sys` cannot stand in for this file. Which functions it declares follows the CUDA version of the user's
+//! build, and it panics where the driver lacks one. `docs/architecture.md` has the details.
 //!
 //! A handle or a device's pointer is an integer of its size here.
 
@@ -10,9 +10,11 @@ use std::{
     sync::LazyLock,
 };
 
+use kernel_tools::function_table;
+
 use super::{library, status::Status};
 use crate::{
-    backend::{RawEvent, RawStream},
+    backend::{RawEvent, RawStream, gpu::PoolProperties},
     hardware::{Address, Handle},
 };
 
@@ -115,100 +117,88 @@ pub(super) struct LaunchConfig<'a> {
     pub(super) attribute_count: c_uint,
 }
 
-/// Each is looked up at its first call, since an old driver lacks some, and runs the kernels that need none of those.
-macro_rules! functions {
-    ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
-        #[inline]
-        #[expect(non_snake_case, reason = "these are CUDA's names")]
-        #[allow(clippy::too_many_arguments, reason = "and its parameters")]
-        pub(super) unsafe fn $name($($arg: $ty),*) -> Status {
-            type Function = unsafe extern "C" fn($($ty),*) -> Status;
-            static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| {
-                // SAFETY: the type is the header's.
-                unsafe { library::get().ok()??.get(stringify!($name)).ok().map(|function| *function) }
-            });
-            // SAFETY: the caller keeps the driver's terms.
-            FUNCTION.map_or(Status::NEEDS_NEWER_DRIVER, |function| unsafe { function($($arg),*) })
-        }
-    )*};
-}
+/// The driver's functions. Where there is no driver, each call fails.
+pub(super) static API: LazyLock<Api> = LazyLock::new(|| Api::load(library::get().ok().flatten()));
 
-functions! {
-    fn cuInit(flags: c_uint);
-    fn cuDriverGetVersion(version: *mut c_int);
-    fn cuGetErrorName(status: Status, name: *mut *const c_char);
-    fn cuGetErrorString(status: Status, meaning: *mut *const c_char);
+function_table! {
+    /// The functions of `cuda.h`. An old driver lacks some, and still runs the kernels that need none of those.
+    pub(super) struct Api {
+        fn cuInit(flags: c_uint) -> Status;
+        fn cuDriverGetVersion(version: *mut c_int) -> Status;
+        fn cuGetErrorName(status: Status, name: *mut *const c_char) -> Status;
+        fn cuGetErrorString(status: Status, meaning: *mut *const c_char) -> Status;
 
-    fn cuDeviceGetCount(count: *mut c_int);
-    fn cuDeviceGet(device: *mut c_int, ordinal: c_int);
-    fn cuDeviceGetName(name: *mut c_char, len: c_int, device: c_int);
-    fn cuDeviceGetPCIBusId(id: *mut c_char, len: c_int, device: c_int);
-    fn cuDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int);
-    fn cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
-    fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
-    fn cuCtxGetCurrent(context: *mut Handle);
-    fn cuCtxSetCurrent(context: Handle);
+        fn cuDeviceGetCount(count: *mut c_int) -> Status;
+        fn cuDeviceGet(device: *mut c_int, ordinal: c_int) -> Status;
+        fn cuDeviceGetName(name: *mut c_char, len: c_int, device: c_int) -> Status;
+        fn cuDeviceGetPCIBusId(id: *mut c_char, len: c_int, device: c_int) -> Status;
+        fn cuDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int) -> Status;
+        fn cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int) -> Status;
+        fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int) -> Status;
+        fn cuCtxGetCurrent(context: *mut Handle) -> Status;
+        fn cuCtxSetCurrent(context: Handle) -> Status;
 
-    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
-    fn cuMemPoolCreate(pool: *mut Handle, properties: *const crate::backend::gpu::PoolProperties);
-    fn cuMemPoolSetAttribute(pool: Handle, attribute: c_int, value: *mut c_void);
-    fn cuMemPoolTrimTo(pool: Handle, kept: usize);
-    fn cuMemAllocFromPoolAsync(address: *mut Address, size: usize, pool: Handle, stream: RawStream);
-    fn cuMemFreeAsync(address: Address, stream: RawStream);
-    fn cuMemAlloc_v2(address: *mut Address, size: usize);
-    fn cuMemFree_v2(address: Address);
-    fn cuMemHostAlloc(address: *mut Address, size: usize, flags: c_uint);
-    fn cuMemFreeHost(address: Address);
-    fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: RawStream);
-    fn cuMemsetD8Async(to: Address, word: u8, count: usize, stream: RawStream);
-    fn cuMemsetD16Async(to: Address, word: u16, count: usize, stream: RawStream);
-    fn cuMemsetD32Async(to: Address, word: u32, count: usize, stream: RawStream);
-    fn cuTensorMapEncodeTiled(
-        map: *mut TensorMap, element: MapElement, axes: c_uint, start: Address, shape: *const u64, strides: *const u64,
-        tile: *const u32, steps: *const u32, interleave: c_int, swizzle: c_int, promotion: c_int, fill: c_int
-    );
+        fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Status;
+        fn cuMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties) -> Status;
+        fn cuMemPoolSetAttribute(pool: Handle, attribute: c_int, value: *mut c_void) -> Status;
+        fn cuMemPoolTrimTo(pool: Handle, kept: usize) -> Status;
+        fn cuMemAllocFromPoolAsync(address: *mut Address, size: usize, pool: Handle, stream: RawStream) -> Status;
+        fn cuMemFreeAsync(address: Address, stream: RawStream) -> Status;
+        fn cuMemAlloc_v2(address: *mut Address, size: usize) -> Status;
+        fn cuMemFree_v2(address: Address) -> Status;
+        fn cuMemHostAlloc(address: *mut Address, size: usize, flags: c_uint) -> Status;
+        fn cuMemFreeHost(address: Address) -> Status;
+        fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: RawStream) -> Status;
+        fn cuMemsetD8Async(to: Address, word: u8, count: usize, stream: RawStream) -> Status;
+        fn cuMemsetD16Async(to: Address, word: u16, count: usize, stream: RawStream) -> Status;
+        fn cuMemsetD32Async(to: Address, word: u32, count: usize, stream: RawStream) -> Status;
+        fn cuTensorMapEncodeTiled(
+            map: *mut TensorMap, element: MapElement, axes: c_uint, start: Address, shape: *const u64, strides: *const u64,
+            tile: *const u32, steps: *const u32, interleave: c_int, swizzle: c_int, promotion: c_int, fill: c_int
+        ) -> Status;
 
-    fn cuStreamCreate(stream: *mut RawStream, flags: c_uint);
-    fn cuStreamQuery(stream: RawStream);
-    fn cuStreamSynchronize(stream: RawStream);
-    fn cuStreamWaitEvent(stream: RawStream, event: RawEvent, flags: c_uint);
-    fn cuEventCreate(event: *mut RawEvent, flags: c_uint);
-    fn cuEventDestroy_v2(event: RawEvent);
-    fn cuEventRecord(event: RawEvent, stream: RawStream);
-    fn cuEventQuery(event: RawEvent);
-    fn cuEventSynchronize(event: RawEvent);
-    fn cuEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent);
+        fn cuStreamCreate(stream: *mut RawStream, flags: c_uint) -> Status;
+        fn cuStreamQuery(stream: RawStream) -> Status;
+        fn cuStreamSynchronize(stream: RawStream) -> Status;
+        fn cuStreamWaitEvent(stream: RawStream, event: RawEvent, flags: c_uint) -> Status;
+        fn cuEventCreate(event: *mut RawEvent, flags: c_uint) -> Status;
+        fn cuEventDestroy_v2(event: RawEvent) -> Status;
+        fn cuEventRecord(event: RawEvent, stream: RawStream) -> Status;
+        fn cuEventQuery(event: RawEvent) -> Status;
+        fn cuEventSynchronize(event: RawEvent) -> Status;
+        fn cuEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent) -> Status;
 
-    fn cuStreamIsCapturing(stream: RawStream, status: *mut c_int);
-    fn cuStreamBeginCapture_v2(stream: RawStream, mode: c_int);
-    fn cuStreamEndCapture(stream: RawStream, capture: *mut Handle);
-    fn cuGraphDestroy(capture: Handle);
-    fn cuGraphInstantiateWithFlags(graph: *mut Handle, capture: Handle, flags: u64);
-    fn cuGraphLaunch(graph: Handle, stream: RawStream);
-    fn cuGraphExecDestroy(graph: Handle);
+        fn cuStreamIsCapturing(stream: RawStream, status: *mut c_int) -> Status;
+        fn cuStreamBeginCapture_v2(stream: RawStream, mode: c_int) -> Status;
+        fn cuStreamEndCapture(stream: RawStream, capture: *mut Handle) -> Status;
+        fn cuGraphDestroy(capture: Handle) -> Status;
+        fn cuGraphInstantiateWithFlags(graph: *mut Handle, capture: Handle, flags: u64) -> Status;
+        fn cuGraphLaunch(graph: Handle, stream: RawStream) -> Status;
+        fn cuGraphExecDestroy(graph: Handle) -> Status;
 
-    fn cuLinkCreate_v2(count: c_uint, options: *mut JitOption, values: *mut *mut c_void, linker: *mut Handle);
-    fn cuLinkAddData_v2(
-        linker: Handle, kind: JitInput, data: *mut c_void, size: usize, name: *const c_char, count: c_uint,
-        options: *mut JitOption, values: *mut *mut c_void
-    );
-    fn cuLinkComplete(linker: Handle, cubin: *mut *mut c_void, size: *mut usize);
-    fn cuLinkDestroy(linker: Handle);
+        fn cuLinkCreate_v2(count: c_uint, options: *mut JitOption, values: *mut *mut c_void, linker: *mut Handle) -> Status;
+        fn cuLinkAddData_v2(
+            linker: Handle, kind: JitInput, data: *mut c_void, size: usize, name: *const c_char, count: c_uint,
+            options: *mut JitOption, values: *mut *mut c_void
+        ) -> Status;
+        fn cuLinkComplete(linker: Handle, cubin: *mut *mut c_void, size: *mut usize) -> Status;
+        fn cuLinkDestroy(linker: Handle) -> Status;
 
-    fn cuModuleLoadDataEx(
-        module: *mut Handle, image: *const c_void, count: c_uint, options: *mut JitOption, values: *mut *mut c_void
-    );
-    fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
-    fn cuFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Handle);
-    fn cuFuncSetAttribute(function: Handle, attribute: FunctionAttribute, value: c_int);
-    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: Handle, threads: c_int, shared: usize);
-    fn cuLaunchKernel(
-        function: Handle, gx: c_uint, gy: c_uint, gz: c_uint, bx: c_uint, by: c_uint, bz: c_uint, shared: c_uint,
-        stream: RawStream, arguments: *mut *mut c_void, extra: *mut *mut c_void
-    );
-    fn cuLaunchKernelEx(
-        config: *const LaunchConfig<'_>, function: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void
-    );
+        fn cuModuleLoadDataEx(
+            module: *mut Handle, image: *const c_void, count: c_uint, options: *mut JitOption, values: *mut *mut c_void
+        ) -> Status;
+        fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> Status;
+        fn cuFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Handle) -> Status;
+        fn cuFuncSetAttribute(function: Handle, attribute: FunctionAttribute, value: c_int) -> Status;
+        fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: Handle, threads: c_int, shared: usize) -> Status;
+        fn cuLaunchKernel(
+            function: Handle, gx: c_uint, gy: c_uint, gz: c_uint, bx: c_uint, by: c_uint, bz: c_uint, shared: c_uint,
+            stream: RawStream, arguments: *mut *mut c_void, extra: *mut *mut c_void
+        ) -> Status;
+        fn cuLaunchKernelEx(
+            config: *const LaunchConfig<'_>, function: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void
+        ) -> Status;
+    } else Status::NEEDS_NEWER_DRIVER
 }
 
 /// cudarc's bindings are generated from the header.
@@ -265,7 +255,7 @@ fn the_numbers_and_layouts_are_those_of_the_header() {
         MAP_FLOAT_OOB_FILL_NONE => sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
         LaunchAttribute::COOPERATIVE.id => sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
         size_of::<TensorMap>() => size_of::<sys::CUtensorMap>(),
-        size_of::<crate::backend::gpu::PoolProperties>() => size_of::<sys::CUmemPoolProps>(),
+        size_of::<PoolProperties>() => size_of::<sys::CUmemPoolProps>(),
         size_of::<LaunchAttribute>() => size_of::<sys::CUlaunchAttribute>(),
         size_of::<LaunchConfig>() => size_of::<sys::CUlaunchConfig>(),
         offset_of!(LaunchAttribute, value) => offset_of!(sys::CUlaunchAttribute, value),

@@ -4,7 +4,7 @@ use std::{ffi::c_void, ptr};
 
 use super::{
     Cuda, Status,
-    api::{self, JitOption},
+    api::{API, JitOption},
 };
 use crate::{
     Error, Result,
@@ -87,6 +87,6 @@ fn jit_target(arch: Arch) -> usize {
 pub(super) fn cuda_version() -> Result<(u32, u32)> {
     let mut version = 0;
     // SAFETY: it writes only `version`.
-    unsafe { api::cuDriverGetVersion(&mut version) }.check("give its version")?;
+    unsafe { API.cuDriverGetVersion(&mut version) }.check("give its version")?;
     Ok((version as u32 / 1000, version as u32 % 1000 / 10))
 }

@@ -7,7 +7,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{
     Cuda, Status,
-    api::{self, JitInput},
+    api::{API, JitInput},
     jit::{Jit, cuda_version},
 };
 use crate::{
@@ -73,7 +73,7 @@ impl Linked {
         let (action, mut jit) = ("link a kernel", Jit::new(arch).verbose());
         // SAFETY: each option has its value, and they outlive the linker.
         let linker = context.ask(action, Handle::default(), |_, linker| unsafe {
-            api::cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
+            API.cuLinkCreate_v2(jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr(), linker)
         })?;
         let add = |input: &Input| {
             let (mut data, name) = (link::aligned(&input.bytes), CString::new(&*input.name).expect("it is a path"));
@@ -81,13 +81,13 @@ impl Linked {
             let (data, no_options, no_values) = (data.as_mut_ptr().cast(), ptr::null_mut(), ptr::null_mut());
             // SAFETY: the linker is alive, a NUL follows the data, and the linker keeps no pointer to it.
             let result =
-                unsafe { api::cuLinkAddData_v2(linker, kind, data, len, name.as_ptr(), 0, no_options, no_values) };
+                unsafe { API.cuLinkAddData_v2(linker, kind, data, len, name.as_ptr(), 0, no_options, no_values) };
             if result == Status::SUCCESS { Ok(()) } else { Err((result, format!("in {}: ", input.name))) }
         };
         let (mut start, mut size) = (ptr::null_mut(), 0);
         // SAFETY: the linker is alive. It owns the cubin that it makes until it is destroyed.
         let cubin = { inputs }.try_for_each(add).and_then(|()| unsafe {
-            match api::cuLinkComplete(linker, &mut start, &mut size) {
+            match API.cuLinkComplete(linker, &mut start, &mut size) {
                 Status::SUCCESS => Ok(slice::from_raw_parts(start.cast::<u8>(), size).to_vec()),
                 result => Err((result, String::new())),
             }
@@ -97,7 +97,7 @@ impl Linked {
             Err((result, place)) => Err(Failure { log: format!("{place}{}\n{}", result.describe(), jit.errors()) }),
         };
         // SAFETY: nothing uses it again.
-        context.call(action, |_| unsafe { api::cuLinkDestroy(linker) })?;
+        context.call(action, |_| unsafe { API.cuLinkDestroy(linker) })?;
         Ok(outcome)
     }
 }

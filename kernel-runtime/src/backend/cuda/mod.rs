@@ -16,7 +16,10 @@ use std::{
 
 use kernel_tools::Arch;
 
-use self::{api::Attribute, status::Status};
+use self::{
+    api::{API, Attribute},
+    status::Status,
+};
 pub(crate) use self::{
     link::link,
     survey::{installed_memory, survey},
@@ -46,10 +49,10 @@ impl Cuda {
             (0, id.context.unwrap_or_default(), [0u8; 256], "open the GPU");
         // SAFETY: each writes only its result.
         unsafe {
-            api::cuDeviceGet(&mut device, id.ordinal as c_int).check(action)?;
-            api::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device).check(action)?;
+            API.cuDeviceGet(&mut device, id.ordinal as c_int).check(action)?;
+            API.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device).check(action)?;
             if id.context.is_none() {
-                api::cuDevicePrimaryCtxRetain(&mut context, device).check(action)?;
+                API.cuDevicePrimaryCtxRetain(&mut context, device).check(action)?;
             }
         }
         Ok(Context::new(Self { context, device, ordinal: id.ordinal }, id, text(&name)))
@@ -58,7 +61,7 @@ impl Cuda {
     fn attribute(&self, attribute: Attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: it writes only `value`.
-        unsafe { api::cuDeviceGetAttribute(&mut value, attribute, self.device) }.check("describe the GPU")?;
+        unsafe { API.cuDeviceGetAttribute(&mut value, attribute, self.device) }.check("describe the GPU")?;
         Ok(value as u32)
     }
 
@@ -90,14 +93,14 @@ impl Driver for Cuda {
             if library::get()?.is_none() {
                 return Ok(None);
             }
-            match api::cuInit(0) {
+            match API.cuInit(0) {
                 // The toolkit's stub is for linking against, on machines without a driver.
                 Status::STUB_LIBRARY => return Ok(None),
                 Status::NO_DEVICE => return Ok(Some(0)),
                 status => status.check("start")?,
             }
             let mut count = 0;
-            api::cuDeviceGetCount(&mut count).check("count the GPUs")?;
+            API.cuDeviceGetCount(&mut count).check("count the GPUs")?;
             Ok(Some(count as usize))
         };
         COUNT.get_or_init(start).clone()
@@ -126,8 +129,8 @@ impl Driver for Cuda {
     #[inline]
     fn select(&self) -> Status {
         let mut current = Handle::default();
-        match unsafe { api::cuCtxGetCurrent(&mut current) } {
-            Status::SUCCESS if current != self.context => unsafe { api::cuCtxSetCurrent(self.context) },
+        match unsafe { API.cuCtxGetCurrent(&mut current) } {
+            Status::SUCCESS if current != self.context => unsafe { API.cuCtxSetCurrent(self.context) },
             status => status,
         }
     }
@@ -139,7 +142,7 @@ impl Driver for Cuda {
     fn blocks_held(context: &Context<Self>, _: &Variant, function: Handle, block: Block) -> Result<u32> {
         let threads = block.threads as c_int;
         let blocks = context.ask("inspect a kernel", 0, |_, blocks| unsafe {
-            api::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, block.dynamic_shared)
+            API.cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, block.dynamic_shared)
         })?;
         Ok(blocks as u32)
     }
@@ -150,31 +153,31 @@ impl Driver for Cuda {
     }
 
     unsafe fn copy(&self, to: Address, from: Address, size: usize, stream: RawStream) -> Status {
-        unsafe { api::cuMemcpyAsync(to, from, size, stream) }
+        unsafe { API.cuMemcpyAsync(to, from, size, stream) }
     }
 
     unsafe fn set(&self, to: Address, word: Word, count: usize, stream: RawStream) -> Status {
         match word {
-            Word::U8(word) => unsafe { api::cuMemsetD8Async(to, word, count, stream) },
-            Word::U16(word) => unsafe { api::cuMemsetD16Async(to, word, count, stream) },
-            Word::U32(word) => unsafe { api::cuMemsetD32Async(to, word, count, stream) },
+            Word::U8(word) => unsafe { API.cuMemsetD8Async(to, word, count, stream) },
+            Word::U16(word) => unsafe { API.cuMemsetD16Async(to, word, count, stream) },
+            Word::U32(word) => unsafe { API.cuMemsetD32Async(to, word, count, stream) },
         }
     }
 
     unsafe fn new_stream(&self, stream: &mut RawStream) -> Status {
-        unsafe { api::cuStreamCreate(stream, api::STREAM_NON_BLOCKING) }
+        unsafe { API.cuStreamCreate(stream, api::STREAM_NON_BLOCKING) }
     }
 
     unsafe fn query_stream(&self, stream: RawStream) -> Status {
-        unsafe { api::cuStreamQuery(stream) }
+        unsafe { API.cuStreamQuery(stream) }
     }
 
     unsafe fn synchronize(&self, stream: RawStream) -> Status {
-        unsafe { api::cuStreamSynchronize(stream) }
+        unsafe { API.cuStreamSynchronize(stream) }
     }
 
     unsafe fn hold(&self, stream: RawStream, event: RawEvent) -> Status {
-        unsafe { api::cuStreamWaitEvent(stream, event, 0) }
+        unsafe { API.cuStreamWaitEvent(stream, event, 0) }
     }
 
     unsafe fn new_event(&self, event: &mut RawEvent, purpose: EventPurpose) -> Status {
@@ -182,35 +185,35 @@ impl Driver for Cuda {
             EventPurpose::Ordering => api::EVENT_DISABLE_TIMING,
             EventPurpose::Timing => api::EVENT_BLOCKING_SYNC,
         };
-        unsafe { api::cuEventCreate(event, flags) }
+        unsafe { API.cuEventCreate(event, flags) }
     }
 
     unsafe fn drop_event(&self, event: RawEvent) -> Status {
-        unsafe { api::cuEventDestroy_v2(event) }
+        unsafe { API.cuEventDestroy_v2(event) }
     }
 
     unsafe fn record(&self, event: RawEvent, stream: RawStream) -> Status {
-        unsafe { api::cuEventRecord(event, stream) }
+        unsafe { API.cuEventRecord(event, stream) }
     }
 
     unsafe fn query_event(&self, event: RawEvent) -> Status {
-        unsafe { api::cuEventQuery(event) }
+        unsafe { API.cuEventQuery(event) }
     }
 
     unsafe fn wait_for(&self, event: RawEvent) -> Status {
-        unsafe { api::cuEventSynchronize(event) }
+        unsafe { API.cuEventSynchronize(event) }
     }
 
     unsafe fn elapsed(&self, milliseconds: &mut f32, start: RawEvent, end: RawEvent) -> Status {
-        unsafe { api::cuEventElapsedTime(milliseconds, start, end) }
+        unsafe { API.cuEventElapsedTime(milliseconds, start, end) }
     }
 
     unsafe fn memory_use(&self, free: &mut usize, total: &mut usize) -> Status {
-        unsafe { api::cuMemGetInfo_v2(free, total) }
+        unsafe { API.cuMemGetInfo_v2(free, total) }
     }
 
     unsafe fn new_pool(&self, pool: &mut Handle) -> Status {
-        unsafe { api::cuMemPoolCreate(pool, &PoolProperties::on(self.ordinal as c_int)) }
+        unsafe { API.cuMemPoolCreate(pool, &PoolProperties::on(self.ordinal as c_int)) }
     }
 
     unsafe fn configure_pool(&self, pool: Handle, setting: PoolSetting, value: *mut c_void) -> Status {
@@ -218,63 +221,63 @@ impl Driver for Cuda {
             PoolSetting::ReleaseThreshold => api::POOL_RELEASE_THRESHOLD,
             PoolSetting::InternalDependencies => api::POOL_REUSE_ALLOW_INTERNAL_DEPENDENCIES,
         };
-        unsafe { api::cuMemPoolSetAttribute(pool, attribute, value) }
+        unsafe { API.cuMemPoolSetAttribute(pool, attribute, value) }
     }
 
     unsafe fn trim_pool(&self, pool: Handle) -> Status {
-        unsafe { api::cuMemPoolTrimTo(pool, 0) }
+        unsafe { API.cuMemPoolTrimTo(pool, 0) }
     }
 
     unsafe fn allocate_from(&self, pool: Handle, address: &mut Address, size: usize, stream: RawStream) -> Status {
-        unsafe { api::cuMemAllocFromPoolAsync(address, size, pool, stream) }
+        unsafe { API.cuMemAllocFromPoolAsync(address, size, pool, stream) }
     }
 
     unsafe fn free_to_pool(&self, address: Address, stream: RawStream) -> Status {
-        unsafe { api::cuMemFreeAsync(address, stream) }
+        unsafe { API.cuMemFreeAsync(address, stream) }
     }
 
     unsafe fn allocate(&self, address: &mut Address, size: usize) -> Status {
-        unsafe { api::cuMemAlloc_v2(address, size) }
+        unsafe { API.cuMemAlloc_v2(address, size) }
     }
 
     unsafe fn free(&self, address: Address) -> Status {
-        unsafe { api::cuMemFree_v2(address) }
+        unsafe { API.cuMemFree_v2(address) }
     }
 
     unsafe fn allocate_pinned(&self, address: &mut Address, size: usize) -> Status {
-        unsafe { api::cuMemHostAlloc(address, size, api::MEMHOSTALLOC_DEVICEMAP) }
+        unsafe { API.cuMemHostAlloc(address, size, api::MEMHOSTALLOC_DEVICEMAP) }
     }
 
     unsafe fn free_pinned(&self, address: Address) -> Status {
-        unsafe { api::cuMemFreeHost(address) }
+        unsafe { API.cuMemFreeHost(address) }
     }
 
     #[inline]
     unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Status {
-        unsafe { api::cuStreamIsCapturing(stream, status) }
+        unsafe { API.cuStreamIsCapturing(stream, status) }
     }
 
     unsafe fn begin_capture(&self, stream: RawStream) -> Status {
-        unsafe { api::cuStreamBeginCapture_v2(stream, api::CAPTURE_MODE_RELAXED) }
+        unsafe { API.cuStreamBeginCapture_v2(stream, api::CAPTURE_MODE_RELAXED) }
     }
 
     unsafe fn end_capture(&self, stream: RawStream, capture: &mut Handle) -> Status {
-        unsafe { api::cuStreamEndCapture(stream, capture) }
+        unsafe { API.cuStreamEndCapture(stream, capture) }
     }
 
     unsafe fn drop_capture(&self, capture: Handle) -> Status {
-        unsafe { api::cuGraphDestroy(capture) }
+        unsafe { API.cuGraphDestroy(capture) }
     }
 
     unsafe fn instantiate(&self, graph: &mut Handle, capture: Handle) -> Status {
-        unsafe { api::cuGraphInstantiateWithFlags(graph, capture, 0) }
+        unsafe { API.cuGraphInstantiateWithFlags(graph, capture, 0) }
     }
 
     unsafe fn replay(&self, graph: Handle, stream: RawStream) -> Status {
-        unsafe { api::cuGraphLaunch(graph, stream) }
+        unsafe { API.cuGraphLaunch(graph, stream) }
     }
 
     unsafe fn drop_graph(&self, graph: Handle) -> Status {
-        unsafe { api::cuGraphExecDestroy(graph) }
+        unsafe { API.cuGraphExecDestroy(graph) }
     }
 }

@@ -11,7 +11,7 @@ use kernel_tools::{Arch, link::aligned};
 
 use super::{
     Cuda, Status,
-    api::{self, FunctionAttribute},
+    api::{self, API, FunctionAttribute},
     jit::{Jit, driver_too_old},
     link::Linked,
 };
@@ -45,7 +45,7 @@ pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Vari
     let (mut handle, missing) = (Handle::default(), || Cause::NoSuchEntry { name: ptx.entry });
     let entry = CString::new(ptx.entry).map_err(|_| missing())?;
     // SAFETY: the module is loaded, and the name ends in a NUL.
-    match unsafe { api::cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
+    match unsafe { API.cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
         Status::NOT_FOUND => return Err(missing().into()),
         result => context.check(result, "load a kernel")?,
     }
@@ -55,7 +55,7 @@ pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Vari
         let room = context.driver.shared_per_block()?.saturating_sub(resources.shared_memory) as c_int;
         let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
         // SAFETY: the function is loaded.
-        context.call("load a kernel", |_| unsafe { api::cuFuncSetAttribute(handle, attribute, room) })?;
+        context.call("load a kernel", |_| unsafe { API.cuFuncSetAttribute(handle, attribute, room) })?;
     }
     Ok(Function { handle, resources, link_log })
 }
@@ -67,7 +67,7 @@ fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> R
         let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
         context.enter()?;
         // SAFETY: the image is whole and a NUL follows it, and each option has its value.
-        let result = unsafe { api::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), count, options, values) };
+        let result = unsafe { API.cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), count, options, values) };
         jit.check(context, result, kernel, ptx).map(|()| module)
     };
     match ptx.cubin_for(gpu).map(load_image) {
@@ -92,7 +92,7 @@ fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> R
 fn inspect(context: &Context<Cuda>, function: Handle) -> Result<Resources> {
     let get = |attribute| {
         // SAFETY: it writes only the value.
-        let ask = |_: &_, value: &mut _| unsafe { api::cuFuncGetAttribute(value, attribute, function) };
+        let ask = |_: &_, value: &mut _| unsafe { API.cuFuncGetAttribute(value, attribute, function) };
         context.ask("inspect a kernel", 0, ask).map(|value| value as usize)
     };
     Ok(Resources {
@@ -118,10 +118,10 @@ pub(super) unsafe fn launch(function: Handle, job: &mut Job, stream: RawStream) 
     let Shape { grid: [gx, gy, gz], block: [bx, by, bz] } = job.shape;
     if !job.code.is_cooperative() {
         // SAFETY: the caller's promise.
-        return unsafe { api::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, unpacked, packed) };
+        return unsafe { API.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, unpacked, packed) };
     }
     let (Shape { grid, block }, attributes) = (job.shape, &api::LaunchAttribute::COOPERATIVE);
     let config = api::LaunchConfig { grid, block, shared, stream, attributes, attribute_count: 1 };
     // SAFETY: as above.
-    unsafe { api::cuLaunchKernelEx(&config, function, unpacked, packed) }
+    unsafe { API.cuLaunchKernelEx(&config, function, unpacked, packed) }
 }

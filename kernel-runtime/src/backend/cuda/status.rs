@@ -5,7 +5,7 @@ use std::{
     ptr,
 };
 
-use super::api;
+use super::api::API;
 use crate::{backend::gpu, hardware::Vendor};
 
 /// `CUresult`.
@@ -41,7 +41,7 @@ impl gpu::Status for Status {
 
     #[cold]
     fn describe(self) -> String {
-        let [meaning, name] = [api::cuGetErrorString, api::cuGetErrorName].map(|ask| {
+        let [meaning, name] = [API.cuGetErrorString, API.cuGetErrorName].map(|ask| {
             let mut text = ptr::null();
             // SAFETY: it writes only the pointer, which then is to a constant string.
             unsafe { (ask(self, &mut text) == Self::SUCCESS).then(|| CStr::from_ptr(text).to_string_lossy()) }

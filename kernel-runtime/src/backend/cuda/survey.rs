@@ -5,11 +5,11 @@ use std::{
     ptr,
 };
 
-use kernel_tools::Library;
+use kernel_tools::{Library, function_table};
 
 use super::{
     Cuda, Status,
-    api::{self, Attribute},
+    api::{API, Attribute},
 };
 use crate::{
     Result,
@@ -28,12 +28,12 @@ fn describe(ordinal: usize) -> Result<Gpu> {
     let check = |status: Status| status.check("describe the GPU");
     // SAFETY: the driver has started, and each pointer is to a variable of the size that the call writes.
     unsafe {
-        check(api::cuDeviceGet(&mut device, ordinal as c_int))?;
-        check(api::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
-        check(api::cuDeviceGetPCIBusId(pci_id.as_mut_ptr().cast(), pci_id.len() as c_int, device))?;
-        check(api::cuDeviceGetAttribute(&mut major, Attribute::ComputeCapabilityMajor, device))?;
-        check(api::cuDeviceGetAttribute(&mut minor, Attribute::ComputeCapabilityMinor, device))?;
-        check(api::cuDeviceTotalMem_v2(&mut memory, device))?;
+        check(API.cuDeviceGet(&mut device, ordinal as c_int))?;
+        check(API.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
+        check(API.cuDeviceGetPCIBusId(pci_id.as_mut_ptr().cast(), pci_id.len() as c_int, device))?;
+        check(API.cuDeviceGetAttribute(&mut major, Attribute::ComputeCapabilityMajor, device))?;
+        check(API.cuDeviceGetAttribute(&mut minor, Attribute::ComputeCapabilityMinor, device))?;
+        check(API.cuDeviceTotalMem_v2(&mut memory, device))?;
     }
     Ok(Gpu {
         id: format!("cuda:{ordinal}"),
@@ -45,22 +45,26 @@ fn describe(ordinal: usize) -> Result<Gpu> {
     })
 }
 
-/// Only NVML knows it, and not for GPUs that share the host's memory.
+function_table! {
+    /// The part of `nvml.h` that measures a GPU's memory. `nvmlMemory_t` is the total, the free and the used bytes.
+    struct Nvml {
+        fn nvmlInit_v2() -> c_int;
+        fn nvmlShutdown() -> c_int;
+        fn nvmlDeviceGetHandleByPciBusId_v2(id: *const c_char, device: *mut *mut c_void) -> c_int;
+        fn nvmlDeviceGetMemoryInfo(device: *mut c_void, memory: *mut [u64; 3]) -> c_int;
+    }
+}
+
+/// Asks NVML for the bytes of memory that a GPU has installed. A GPU that shares the host's memory has no such number.
 pub(crate) fn installed_memory(pci_id: &str) -> Option<u64> {
-    type Plain = unsafe extern "C" fn() -> c_int;
-    type Find = unsafe extern "C" fn(*const c_char, *mut *mut c_void) -> c_int;
-    // `nvmlMemory_t` is the total, the free and the used bytes.
-    type Measure = unsafe extern "C" fn(*mut c_void, *mut [u64; 3]) -> c_int;
-    let (nvml, pci_id) = (Library::Nvml.load().ok()?, CString::new(pci_id).ok()?);
+    let (nvml, pci_id) = (Nvml::load(Library::Nvml.load().ok()?).ok()?, CString::new(pci_id).ok()?);
     let (mut device, mut memory) = (ptr::null_mut(), [0; 3]);
-    // SAFETY: the types are those of `nvml.h`, and NVML counts its users, so another's use of it goes on.
+    // SAFETY: each call writes only its result, and NVML counts its users, so another's use of it goes on.
     unsafe {
-        let (start, stop) = (nvml.get::<Plain>("nvmlInit_v2").ok()?, nvml.get::<Plain>("nvmlShutdown").ok()?);
-        let find = nvml.get::<Find>("nvmlDeviceGetHandleByPciBusId_v2").ok()?;
-        let measure = nvml.get::<Measure>("nvmlDeviceGetMemoryInfo").ok()?;
-        (start() == 0).then_some(())?;
-        let is_known = find(pci_id.as_ptr(), &mut device) == 0 && measure(device, &mut memory) == 0;
-        stop();
+        (nvml.nvmlInit_v2() == 0).then_some(())?;
+        let is_known = nvml.nvmlDeviceGetHandleByPciBusId_v2(pci_id.as_ptr(), &mut device) == 0
+            && nvml.nvmlDeviceGetMemoryInfo(device, &mut memory) == 0;
+        nvml.nvmlShutdown();
         is_known.then_some(memory[0])
     }
 }

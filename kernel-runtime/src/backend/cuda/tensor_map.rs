@@ -2,7 +2,7 @@
 
 use kernel_tools::Arch;
 
-use super::api::{self, MapElement};
+use super::api::{self, API, MapElement};
 use crate::{
     Result,
     backend::{Backend, gpu::Status},
@@ -36,7 +36,7 @@ impl Tiling<'_> {
         let mut map = api::TensorMap([0; 16]);
         // SAFETY: each array has an entry for each axis, and `strides` for all but the first. It writes only the map.
         let mut encode = || unsafe {
-            api::cuTensorMapEncodeTiled(
+            API.cuTensorMapEncodeTiled(
                 &mut map,
                 ty,
                 AXES as u32,

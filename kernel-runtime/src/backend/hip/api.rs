@@ -8,17 +8,16 @@ use std::{
     sync::LazyLock,
 };
 
-use kernel_tools::Library;
+use kernel_tools::{Library, MissingFunction, function_table};
 
 use crate::{
-    Result,
+    Error, Result,
     backend::{
         RawEvent, RawStream,
         gpu::{self, PoolProperties},
     },
     error::Cause,
     hardware::{Address, Handle, Vendor},
-    util::table::table,
 };
 
 /// `hipError_t`.
@@ -72,9 +71,9 @@ const _: () = assert!(
         && size_of::<PoolProperties>() == 88
 );
 
-table! {
+function_table! {
     /// What every version has, so that an old one with no GPU is no error.
-    Basics, "the HIP runtime" {
+    pub(super) struct Basics {
         fn hipGetDeviceCount(count: *mut c_int) -> Status;
         fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
         fn hipGetErrorName(status: Status) -> *const c_char;
@@ -82,9 +81,9 @@ table! {
     }
 }
 
-table! {
+function_table! {
     /// The rest.
-    Api, "the HIP runtime" {
+    pub(super) struct Api {
         fn hipGetDevice(device: *mut c_int) -> Status;
         fn hipSetDevice(device: c_int) -> Status;
         fn hipGetDevicePropertiesR0600(properties: *mut Properties, device: c_int) -> Status;
@@ -149,8 +148,10 @@ pub(super) static LIBRARY: LazyLock<Result<Option<&libloading::Library>>> =
         loaded => Ok(Some(loaded?)),
     });
 
-pub(super) fn library() -> Result<&'static libloading::Library> {
-    Ok(LIBRARY.clone()?.ok_or(Cause::NoDriver(Vendor::Amd))?)
+/// Loads one of the tables above from the library.
+pub(super) fn bind<T>(load: impl FnOnce(&'static libloading::Library) -> Result<T, MissingFunction>) -> Result<T> {
+    let library = LIBRARY.clone()?.ok_or(Cause::NoDriver(Vendor::Amd))?;
+    load(library).map_err(|missing| Error::no_function("the HIP runtime", missing))
 }
 
 impl gpu::Status for Status {
@@ -169,7 +170,7 @@ impl gpu::Status for Status {
 
     #[cold]
     fn describe(self) -> String {
-        let basics = library().and_then(Basics::load).expect("it gave this status");
+        let basics = bind(Basics::load).expect("it gave this status");
         // SAFETY: each gives a constant string for any number.
         let [meaning, name] = [basics.hipGetErrorString, basics.hipGetErrorName]
             .map(|ask| unsafe { CStr::from_ptr(ask(self)) }.to_string_lossy());

@@ -6,9 +6,9 @@ use std::{
     sync::Mutex,
 };
 
-use kernel_tools::Library;
+use kernel_tools::{Library, function_table};
 
-use crate::{Result, error::Cause, util::lock};
+use crate::{Error, Result, error::Cause, util::lock};
 
 const DOMAIN_DRIVER_API: c_int = 1;
 const DOMAIN_RUNTIME_API: c_int = 2;
@@ -54,12 +54,15 @@ pub(super) enum Notice<'a> {
 
 type Callback = unsafe extern "C" fn(*mut c_void, c_int, u32, *const c_void);
 
-#[derive(Clone, Copy)]
-struct Api {
-    subscribe: unsafe extern "C" fn(*mut usize, Callback, *mut c_void) -> c_int,
-    unsubscribe: unsafe extern "C" fn(usize) -> c_int,
-    enable_domain: unsafe extern "C" fn(u32, usize, c_int) -> c_int,
-    describe: unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int,
+function_table! {
+    /// CUPTI's functions. Each returns 0 for success.
+    #[derive(Clone, Copy)]
+    struct Api {
+        fn cuptiSubscribe(subscriber: *mut usize, callback: Callback, data: *mut c_void) -> c_int;
+        fn cuptiUnsubscribe(subscriber: usize) -> c_int;
+        fn cuptiEnableDomain(enable: u32, subscriber: usize, domain: c_int) -> c_int;
+        fn cuptiGetResultString(result: c_int, name: *mut *const c_char) -> c_int;
+    }
 }
 
 /// CUPTI takes one subscriber in a process, so all traces share it.
@@ -77,7 +80,7 @@ pub(super) struct Subscription(Api);
 impl Subscription {
     pub(super) fn new() -> Result<Self> {
         let mut shared = lock(&SHARED);
-        let api = shared.api.map_or_else(Api::load, Ok)?;
+        let api = shared.api.map_or_else(Api::get, Ok)?;
         shared.api = Some(api);
         if shared.users == 0 {
             shared.subscriber = api.start()?;
@@ -93,36 +96,26 @@ impl Drop for Subscription {
         shared.users -= 1;
         if shared.users == 0 {
             // SAFETY: it is subscribed. A failure would show when the next trace starts.
-            unsafe { (self.0.unsubscribe)(shared.subscriber) };
+            unsafe { self.0.cuptiUnsubscribe(shared.subscriber) };
         }
     }
 }
 
 impl Api {
-    fn load() -> Result<Self> {
-        let library = Library::Cupti.load()?;
-        let lacks = |error| Cause::Cupti { reason: format!("a function is missing ({error})") };
-        // SAFETY: the fields have the header's types, and the library is never unloaded.
-        unsafe {
-            Ok(Self {
-                subscribe: *library.get("cuptiSubscribe").map_err(lacks)?,
-                unsubscribe: *library.get("cuptiUnsubscribe").map_err(lacks)?,
-                enable_domain: *library.get("cuptiEnableDomain").map_err(lacks)?,
-                describe: *library.get("cuptiGetResultString").map_err(lacks)?,
-            })
-        }
+    fn get() -> Result<Self> {
+        Self::load(Library::Cupti.load()?).map_err(|missing| Error::no_function("CUPTI", missing))
     }
 
     fn start(&self) -> Result<usize> {
         let mut subscriber = 0;
         // SAFETY: it writes only the handle, and the callback lasts for ever.
-        self.check(unsafe { (self.subscribe)(&mut subscriber, callback, ptr::null_mut()) })?;
+        self.check(unsafe { self.cuptiSubscribe(&mut subscriber, callback, ptr::null_mut()) })?;
         // SAFETY: it is subscribed.
-        let enable = |domain| self.check(unsafe { (self.enable_domain)(1, subscriber, domain) });
+        let enable = |domain| self.check(unsafe { self.cuptiEnableDomain(1, subscriber, domain) });
         let enabled = [DOMAIN_DRIVER_API, DOMAIN_RUNTIME_API, DOMAIN_RESOURCE].into_iter().try_for_each(enable);
         if enabled.is_err() {
             // SAFETY: as above.
-            unsafe { (self.unsubscribe)(subscriber) };
+            unsafe { self.cuptiUnsubscribe(subscriber) };
         }
         enabled.map(|()| subscriber)
     }
@@ -134,7 +127,7 @@ impl Api {
         let mut name = ptr::null();
         // SAFETY: it writes only the pointer, which is then null or to a constant.
         let name = unsafe {
-            (self.describe)(result, &mut name);
+            self.cuptiGetResultString(result, &mut name);
             c_str(name)
         };
         let reason = name.map_or_else(|| format!("error {result}"), |name| name.to_string_lossy().into_owned());

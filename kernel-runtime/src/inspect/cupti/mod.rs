@@ -4,8 +4,8 @@ mod api;
 
 use std::{cell::RefCell, collections::BTreeMap, fmt, mem, sync::Arc};
 
+use elf::{ElfBytes, endian::AnyEndian};
 use kernel_tools::sass::Code;
-use object::{Endianness, Object, ObjectSymbol, read::elf::ElfFile64};
 
 use self::api::{Notice, Subscription};
 use crate::{
@@ -66,9 +66,10 @@ impl fmt::Debug for DriverLaunch {
     }
 }
 
+/// Finds the index of a defined symbol in a cubin's symbol table.
 fn symbol_index(cubin: &[u8], name: &str) -> Option<usize> {
-    let file = ElfFile64::<Endianness>::parse(cubin).ok()?;
-    file.symbols().find(|it| !it.is_undefined() && it.name() == Ok(name)).map(|it| it.index().0)
+    let (symbols, names) = ElfBytes::<AnyEndian>::minimal_parse(cubin).ok()?.symbol_table().ok()??;
+    symbols.iter().position(|it| !it.is_undefined() && names.get(it.st_name as usize).is_ok_and(|it| it == name))
 }
 
 /// What has happened since this thread's outermost trace began.

@@ -5,14 +5,13 @@ use std::{
     sync::LazyLock,
 };
 
-use kernel_tools::Library;
+use kernel_tools::{Library, function_table};
 
 use super::{Failure, Seat};
 use crate::{
-    Result,
+    Error, Result,
     backend::RawStream,
     hardware::{Address, Handle},
-    util::table::table,
 };
 
 /// `ncclResult_t`.
@@ -47,9 +46,9 @@ pub(super) struct Config {
     undefined: c_int,
 }
 
-table! {
+function_table! {
     /// Every version from 2.14 on has these. Before that a call could block, and then could not be aborted.
-    Api, "NCCL" {
+    pub(super) struct Api {
         fn ncclGetErrorString(status: Status) -> *const c_char;
         fn ncclGetLastError(comm: Handle) -> *const c_char;
         fn ncclGetUniqueId(id: *mut Id) -> Status;
@@ -67,7 +66,8 @@ table! {
     }
 }
 
-static LIBRARY: LazyLock<Result<Api>> = LazyLock::new(|| Api::load(Library::Nccl.load()?));
+static LIBRARY: LazyLock<Result<Api>> =
+    LazyLock::new(|| Api::load(Library::Nccl.load()?).map_err(|missing| Error::no_function("NCCL", missing)));
 
 impl Api {
     pub(super) fn get() -> Result<&'static Self> {
@@ -85,7 +85,7 @@ impl Api {
             undefined: c_int::MIN,
         };
         // SAFETY: it writes only the handle, and copies the configuration.
-        unsafe { (self.ncclCommInitRankConfig)(comm, ranks, id, rank, &mut config) }
+        unsafe { self.ncclCommInitRankConfig(comm, ranks, id, rank, &mut config) }
     }
 
     /// Gives back a status that is no error.
@@ -95,7 +95,7 @@ impl Api {
         }
         // SAFETY: each gives a string for any argument, which lasts at least until NCCL's next failure.
         let [meaning, detail] = unsafe {
-            [(self.ncclGetErrorString)(status), (self.ncclGetLastError)(Handle::default())]
+            [self.ncclGetErrorString(status), self.ncclGetLastError(Handle::default())]
                 .map(|text| CStr::from_ptr(text).to_string_lossy())
         };
         Err(Failure::Nccl { action, reason: format!("{meaning}\n{detail}").trim_end().to_owned() }.into())

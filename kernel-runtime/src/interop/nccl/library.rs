@@ -36,7 +36,7 @@ impl Nccl {
         backend.enter()?;
         if seat.rank == 0 {
             // SAFETY: it writes only the id.
-            api.check(unsafe { (api.ncclGetUniqueId)(&mut id) }, "start")?;
+            api.check(unsafe { api.ncclGetUniqueId(&mut id) }, "start")?;
         }
         broadcast(&links, seat, 0, &mut id.0)?;
         let peers = Peers::new(links).map_err(failed("watch the other ranks".into()))?;
@@ -72,20 +72,20 @@ impl Nccl {
         let enqueue = |comm, stream| unsafe {
             match operation {
                 Operation::AllReduce { reduction: it, .. } => {
-                    (api.ncclAllReduce)(to, to, received / it.element, it.type_code, it.op_code(), comm, stream)
+                    api.ncclAllReduce(to, to, received / it.element, it.type_code, it.op_code(), comm, stream)
                 }
                 Operation::Broadcast { root, .. } => {
-                    (api.ncclBroadcast)(to, to, received, BYTES, *root as c_int, comm, stream)
+                    api.ncclBroadcast(to, to, received, BYTES, *root as c_int, comm, stream)
                 }
-                Operation::AllGather { .. } => (api.ncclAllGather)(from, to, sent, BYTES, comm, stream),
+                Operation::AllGather { .. } => api.ncclAllGather(from, to, sent, BYTES, comm, stream),
                 Operation::Exchange { send, receive } => {
                     // A group must be ended whatever happens in it.
                     let statuses = [
-                        Some((api.ncclGroupStart)()),
-                        send.map(|(_, peer)| (api.ncclSend)(from, sent, BYTES, peer as c_int, comm, stream)),
-                        receive.as_ref().map(|it| (api.ncclRecv)(to, received, BYTES, it.1 as c_int, comm, stream)),
+                        Some(api.ncclGroupStart()),
+                        send.map(|(_, peer)| api.ncclSend(from, sent, BYTES, peer as c_int, comm, stream)),
+                        receive.as_ref().map(|it| api.ncclRecv(to, received, BYTES, it.1 as c_int, comm, stream)),
                     ];
-                    let end = (api.ncclGroupEnd)();
+                    let end = api.ncclGroupEnd();
                     statuses.into_iter().flatten().find(|status| status.is_error()).unwrap_or(end)
                 }
             }

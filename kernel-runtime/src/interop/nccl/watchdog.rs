@@ -200,7 +200,7 @@ impl State {
         let (comm, mut status) = (self.comm.clone()?, Status::SUCCESS);
         if comm != Handle::default() {
             // SAFETY: the communicator is alive, and it writes only the status.
-            self.api.check(unsafe { (self.api.ncclCommGetAsyncError)(comm, &mut status) }, action)?;
+            self.api.check(unsafe { self.api.ncclCommGetAsyncError(comm, &mut status) }, action)?;
         }
         self.api.check(status, action)
     }
@@ -228,7 +228,7 @@ impl State {
         self.peers.announce(Notice::Failed);
         if let Ok(comm) = std::mem::replace(&mut self.comm, Err(error.clone())) {
             // SAFETY: nothing uses the communicator again, and NCCL ignores a null one.
-            unsafe { (self.api.ncclCommAbort)(comm) };
+            unsafe { self.api.ncclCommAbort(comm) };
         }
     }
 
