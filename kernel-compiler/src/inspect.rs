@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     back::{Compiled, Places, llvm::Metadata},
     front::Instance,
-    passes::{Variants, explain},
+    passes::{self, Variants},
     source::{Loc, SourceMap},
 };
 
@@ -53,14 +53,14 @@ impl Summary {
     pub(crate) fn new(variants: &Variants, compiled: &Compiled) -> Self {
         let local_bytes =
             compiled.variants[variants.tuned.len()].modules.iter().map(|module| module.ptx.local_bytes()).min();
-        let (kernel, findings) = (&variants.checked, explain::findings(variants, local_bytes.unwrap_or(0)));
+        let (kernel, findings) = (&variants.checked, passes::report::findings(variants, local_bytes.unwrap_or(0)));
         Self {
             name: kernel.name.clone(),
             at: kernel.at,
             block: kernel.options.block,
             has_shared_slices: !kernel.shared_slices.is_empty(),
             variants: variants.iter().map(|(name, kernel)| (name.to_owned(), kernel.bounds_checks().len())).collect(),
-            findings: findings.iter().map(explain::Finding::wording).collect(),
+            findings: findings.iter().map(passes::report::Finding::wording).collect(),
         }
     }
 }

@@ -36,7 +36,7 @@ impl Builder {
     }
 
     pub fn push(&mut self, kind: StmtKind) {
-        self.stmts.push(Stmt { kind, at: self.at });
+        self.stmts.push(self.kernel.new_stmt(kind, self.at));
     }
 
     /// Continues the open body with the statements of a closed one.

@@ -16,6 +16,8 @@ pub mod interpret;
 mod launch;
 mod memory;
 mod options;
+mod pointer_flow;
+mod query;
 mod text;
 mod verify;
 mod walk;
@@ -32,6 +34,7 @@ pub use kernel_abi::{
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::pointer_flow::PointerFlow;
 pub use self::{assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, verify::*};
 use crate::source::Loc;
 
@@ -64,6 +67,8 @@ pub struct Kernel {
     pub body: Body,
     /// The values that no statement defines, so that each exists once.
     ambient: FxHashMap<ValueData, Value>,
+    /// The id that the next statement gets.
+    next_stmt: StmtId,
 }
 
 /// The cache's key, so it must leave out nothing that affects the output.
@@ -88,6 +93,7 @@ impl Hash for Kernel {
             labels,
             body,
             ambient: _,
+            next_stmt: _,
         } = self;
         (name, at, options, params, axes, shared_slices, scratch, memories, contents).hash(state);
         (prepared, merging, panics, prints, assemblies, values, labels, body).hash(state);
@@ -144,9 +150,23 @@ pub struct Body {
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Stmt {
+    pub id: StmtId,
     pub kind: StmtKind,
     /// Always in the user's code: what the library does counts as happening at its call.
     pub at: Loc,
+}
+
+/// Names one statement of a kernel, for a table of facts about statements. A copy of a statement gets a new id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StmtId(u32);
+
+/// Names one body of a kernel by what holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BodyId {
+    Kernel,
+    /// The body belongs to this `If` or `Block`.
+    Stmt(StmtId),
+    Loop(Label),
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -264,6 +284,7 @@ impl Kernel {
             labels: Arena::new(),
             body: Body::default(),
             ambient: FxHashMap::default(),
+            next_stmt: StmtId(0),
         }
     }
 
@@ -307,6 +328,13 @@ impl Kernel {
     pub fn new_op(&mut self, op: Op) -> Value {
         let ty = op.result_type(|operand| self.ty(operand));
         self.values.alloc(ValueData { ty, def: Def::Op(op) })
+    }
+
+    /// Makes a statement with an id of its own, which the caller places.
+    pub fn new_stmt(&mut self, kind: StmtKind, at: Loc) -> Stmt {
+        let id = self.next_stmt;
+        self.next_stmt.0 += 1;
+        Stmt { id, kind, at }
     }
 
     pub fn new_label(&mut self) -> Label {

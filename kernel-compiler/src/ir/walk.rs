@@ -2,7 +2,7 @@
 
 use la_arena::ArenaMap;
 
-use super::{Body, Def, Exit, Kernel, Label, PanicId, PanicKind, Stmt, StmtKind, Value};
+use super::{Body, BodyId, Def, Exit, Kernel, Label, PanicId, PanicKind, Stmt, StmtKind, Value};
 
 impl Body {
     /// Visits this body, then each one nested in it.
@@ -11,6 +11,17 @@ impl Body {
         self.stmts.iter().filter_map(Stmt::body).for_each(|body| body.walk(f));
         if let Exit::Loop(inner) = &self.exit {
             inner.body.walk(f);
+        }
+    }
+
+    /// Visits the bodies as [`walk`](Self::walk) does, each with its id. `id` is this body's.
+    pub fn walk_with_ids<'a>(&'a self, id: BodyId, f: &mut impl FnMut(BodyId, &'a Body)) {
+        f(id, self);
+        for stmt in &self.stmts {
+            stmt.body().into_iter().for_each(|body| body.walk_with_ids(BodyId::Stmt(stmt.id), f));
+        }
+        if let Exit::Loop(inner) = &self.exit {
+            inner.body.walk_with_ids(BodyId::Loop(inner.label), f);
         }
     }
 

@@ -5,8 +5,8 @@ use kernel_compiler::{
     front::lower_source,
     ir::Sm,
     passes::{
-        explain::{Cause, Finding, Stride, Ways, findings},
         prepare,
+        report::{Cause, Finding, Stride, Ways, findings},
     },
     source::Loc,
 };

@@ -2,15 +2,14 @@
 
 use expect_test::{Expect, expect};
 use kernel_compiler::{
-    ir::*,
-    passes::{
-        prepare,
+    analysis::{
         provenance::{Origin, Origins, Provenance},
         uniformity::{Arrival, Uniformity},
     },
+    clean_up::{cleaned, raw},
+    ir::*,
+    passes::prepare,
 };
-
-use crate::clean_up::{cleaned, raw};
 
 /// The body is line 2.
 fn kernel(body: &str) -> Kernel {

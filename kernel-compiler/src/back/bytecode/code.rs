@@ -5,7 +5,7 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use super::operand;
-use crate::{ir::*, passes::provenance::Provenance, source::Loc};
+use crate::{analysis::provenance::Provenance, ir::*, source::Loc};
 
 pub(super) struct Writer<'a> {
     kernel: &'a Kernel,

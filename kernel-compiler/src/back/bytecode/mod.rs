@@ -9,13 +9,14 @@ use kernel_abi::program::{Input, Operand, Program};
 use self::code::Writer;
 use super::{embed::panic_sites, places::blank};
 use crate::{
+    analysis::provenance::Origin,
     ir::{Def, Kernel, Scalar, Value},
-    passes::{Variants, provenance::Origin, target},
+    passes::{Variants, target},
 };
 
 /// An expression of type `Watched`.
 pub(super) fn code(variants: &Variants) -> String {
-    let kernel = &*target::specialise(&variants.watched, None).expect("only AMD refuses anything");
+    let kernel = &*target::specialise(&variants.instrumented, None).expect("only AMD refuses anything");
     let Writer { mut code, places, .. } = Writer::write(kernel);
     let (params, mut origins, mut inputs) = (kernel.param_layout(), Vec::new(), Vec::new());
     let mut start_of = |origin| {

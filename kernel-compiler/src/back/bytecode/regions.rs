@@ -3,8 +3,8 @@
 use kernel_abi::program::{Home, Region, Sequence};
 
 use crate::{
+    analysis::provenance::{Origin, Provenance},
     ir::*,
-    passes::provenance::{Origin, Provenance},
 };
 
 pub(super) fn describe(kernel: &Kernel, origins: &[Origin]) -> Vec<Region> {

@@ -9,13 +9,13 @@ use super::{
     rows,
 };
 use crate::{
-    back::embed::lines,
-    ir::*,
-    passes::{
+    analysis::{
         provenance::{Origin, Provenance},
         rows::Rows,
-        waits,
+        wait_loops,
     },
+    back::embed::lines,
+    ir::*,
     source::Loc,
 };
 
@@ -55,7 +55,7 @@ impl<'a> BodyWriter<'a> {
             rows,
             used: kernel.used_values(),
             loops: Vec::new(),
-            polling: waits::loops_to_poll(kernel, provenance),
+            polling: wait_loops::loops_to_poll(kernel, provenance),
             left: ArenaMap::new(),
             out,
         };
@@ -212,8 +212,8 @@ impl<'a> BodyWriter<'a> {
     /// One worker runs a whole block, so only the buffers that the kernel writes are open to races.
     fn access(&self, address: Value, [plain, racing]: [&str; 2], arguments: &str) -> String {
         let is_safe = |origin: Origin| matches!(origin, Origin::Memory(_)) || origin.is_read_only(self.kernel);
-        let territories = self.rows.map_or(&[][..], |rows| &rows.territories);
-        let is_owned = |origin| territories.iter().any(|it| origin == Origin::Buffer(it.buffer));
+        let owned_ranges = self.rows.map_or(&[][..], |rows| &rows.owned_ranges);
+        let is_owned = |origin| owned_ranges.iter().any(|it| origin == Origin::Buffer(it.buffer));
         match self.provenance.origins(address) {
             origins if origins.all(is_safe) => format!("Scalar::{plain}({arguments})"),
             origins if origins.all(|origin| is_safe(origin) || is_owned(origin)) => {

@@ -9,10 +9,10 @@ mod memory;
 mod rows;
 
 use self::{body::BodyWriter, memory::Memories};
+use super::places::blank;
 use crate::{
-    back::places::blank,
+    analysis::{provenance::Provenance, rows::Rows},
     ir::{Builtin, Def, Kernel, Value, Verified},
-    passes::{provenance::Provenance, rows::Rows},
 };
 
 /// An expression of type `Result<CpuCode, &str>`: a function that runs all threads of a block, or the place that

@@ -5,11 +5,11 @@ use super::{
     expression::{Operand, operation, type_name},
 };
 use crate::{
-    ir::*,
-    passes::{
-        addresses::{Form, Symbol},
-        rows::{Bound, Change, Rows, Territory},
+    analysis::{
+        polynomial::{Polynomial, Symbol},
+        rows::{Bound, Change, OwnedRange, Rows},
     },
+    ir::*,
 };
 
 /// The values that [`start_of_stretch`] and [`are_apart`] work out, or need to have declared.
@@ -23,7 +23,7 @@ pub(super) fn start_of_stretch(kernel: &Kernel, rows: &Rows<'_>) -> String {
     for value in rows.with_operands(rows.steady.iter().copied()) {
         let Def::Op(op) = kernel.def(value) else { continue };
         code += &definition(kernel, value);
-        let rises = |value| rows.change(value) == Some(Change::Rises);
+        let rises = |value| rows.change(value) == Change::Rises;
         if rises(value) {
             emit!(code, "len = up_to(len, {} as i128, {}::MAX as i128);", name(value), type_name(kernel.ty(value)));
         } else if rows.steady.contains(&value) {
@@ -46,12 +46,12 @@ pub(super) fn steady(kernel: &Kernel, value: Value) -> String {
     }
 }
 
-/// An expression for whether, in this launch, no two threads share a byte of any territory.
+/// An expression for whether, in this launch, no two threads share a byte of any owned_range.
 pub(super) fn are_apart(kernel: &Kernel, rows: &Rows<'_>) -> String {
     let name = |value| Operand::new(kernel, value);
     let mut code: String =
         rows.with_operands(territory_inputs(rows)).iter().map(|&it| definition(kernel, it)).collect();
-    let low_bits = |form: &Form| {
+    let low_bits = |form: &Polynomial| {
         let mut sum = format!("{}u32", form.constant() as u32);
         for (product, factor) in form.terms() {
             let factors = product.iter().map(|&it| format!(".wrapping_mul({} as u32)", name(value_of(it))));
@@ -61,7 +61,7 @@ pub(super) fn are_apart(kernel: &Kernel, rows: &Rows<'_>) -> String {
     };
     let bound =
         |Bound { axis, limit, excess }: &Bound| format!("({}, {} as i128, {excess}),", *axis as usize, name(*limit));
-    for Territory { size, strides, bounds, .. } in &rows.territories {
+    for OwnedRange { size, strides, bounds, .. } in &rows.owned_ranges {
         let bounds = bounds.iter().map(|all| format!("&[{}],", all.iter().map(bound).collect::<String>()));
         let strides = strides.each_ref().map(low_bits).join(",");
         emit!(code, "b.keeps_apart({size}, [{strides}], &[{}]) &&", bounds.collect::<String>());
@@ -70,9 +70,9 @@ pub(super) fn are_apart(kernel: &Kernel, rows: &Rows<'_>) -> String {
 }
 
 fn territory_inputs(rows: &Rows<'_>) -> impl Iterator<Item = Value> {
-    rows.territories.iter().flat_map(|territory| {
-        let limits = territory.bounds.iter().flatten().map(|bound| bound.limit);
-        territory.strides.iter().flat_map(Form::symbols).map(value_of).chain(limits)
+    rows.owned_ranges.iter().flat_map(|owned_range| {
+        let limits = owned_range.bounds.iter().flatten().map(|bound| bound.limit);
+        owned_range.strides.iter().flat_map(Polynomial::symbols).map(value_of).chain(limits)
     })
 }
 

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     front::Instance,
     ir::{Architecture, Merging, Prepared, SharedSlice, Sm, Verified},
-    passes::{Proven, Variants, lockstep, target},
+    passes::{Proven, Variants, check::warp_deadlock, target},
     profile::{Profile, Purpose},
     source::SourceMap,
 };
@@ -161,7 +161,7 @@ pub(super) fn items(variants: &Variants) -> String {
         lockstep_waits = lockstep_waits(checked),
         watched = bytecode::code(variants),
         block = checked.options.block,
-        prefers_few_threads = crate::passes::tune::prefers_few_threads(variants.fastest()),
+        prefers_few_threads = crate::analysis::data_reuse::prefers_few_threads(variants.fastest()),
         params_size = layout.arguments_size,
         scratch = checked.scratch.iter().map(|(kind, _)| format!("Scratch::{kind:?},")).collect::<String>(),
         prints = messages::prints(checked),
@@ -174,7 +174,7 @@ fn lockstep_waits(kernel: &Verified) -> String {
     let on_target = |&architecture: &Architecture| {
         let gfx = architecture.amd()?;
         let kernel = target::specialise(kernel, Some(architecture)).ok()?;
-        let lockstep::Wait { at, threads } = lockstep::wait_for_own_warp(&kernel, gfx.warp_size())?;
+        let warp_deadlock::Wait { at, threads } = warp_deadlock::wait_for_own_warp(&kernel, gfx.warp_size())?;
         Some(format!("LockstepWait {{ arch: \"{gfx}\", threads: {threads}, at: \"{}\" }},", blank(at)))
     };
     kernel.options.architectures.iter().filter_map(on_target).collect()

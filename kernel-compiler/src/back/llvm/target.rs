@@ -2,8 +2,8 @@
 
 use super::text::{Function, Llvm7, Operand, Type};
 use crate::{
+    analysis::uniformity::Arrival,
     ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle},
-    passes::uniformity::Arrival,
 };
 
 /// Each method that takes a [`Function`] appends to its current block.

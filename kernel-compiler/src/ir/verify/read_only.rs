@@ -7,21 +7,29 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use super::{BrokenRule, VerifyError};
-use crate::{ir::*, source::Loc};
+use crate::ir::*;
 
 pub(super) fn check(kernel: &Kernel) -> Result<(), VerifyError> {
     let mut analysis = Analysis { kernel, sources: ArenaMap::new(), cells: FxHashMap::default(), is_complete: true };
-    let (mut flows, mut writes) = (Vec::new(), Vec::new());
-    analysis.collect(&kernel.body, &mut flows, &mut writes);
-    // The flows are in the order of the text, so only a way back to an earlier statement costs another round.
+    let flows = Vec::from_iter(kernel.pointer_flows().into_iter().filter_map(|flow| analysis.locate_flow(flow)));
     while flows.iter().filter(|&&flow| analysis.apply(flow)).count() > 0 {}
-    match writes.into_iter().find_map(|(address, at)| Some((analysis.source(address)?, at))) {
-        Some((name, at)) => Err(VerifyError { at, rule: BrokenRule::ReadOnly(name.to_owned()) }),
-        None => Ok(()),
-    }
+    let mut first_error = None;
+    kernel.body.for_each_stmt(&mut |stmt| {
+        let written = match stmt.kind {
+            StmtKind::Effect { effect: Effect::Store { address, .. }, .. } => address,
+            StmtKind::Effect { effect: Effect::Atomic { access, address, .. }, .. } if access.written().is_some() => {
+                address
+            }
+            _ => return,
+        };
+        if let Some(name) = analysis.source(written) {
+            first_error.get_or_insert_with(|| VerifyError { at: stmt.at, rule: BrokenRule::ReadOnly(name.to_owned()) });
+        }
+    });
+    first_error.map_or(Ok(()), Err)
 }
 
-/// One way for a pointer to travel.
+/// A [`PointerFlow`] whose address is known to be among certain cells of one memory.
 #[derive(Clone, Copy)]
 enum Flow {
     Copy { from: Value, to: Value },
@@ -58,38 +66,12 @@ struct Analysis<'k> {
 }
 
 impl<'k> Analysis<'k> {
-    fn collect(&mut self, body: &Body, flows: &mut Vec<Flow>, writes: &mut Vec<(Value, Loc)>) {
-        let kernel = self.kernel;
-        let is_pointer = |value| kernel.ty(value) == Scalar::Ptr;
-        for stmt in &body.stmts {
-            match stmt.kind {
-                StmtKind::Let(to) if is_pointer(to) => kernel.for_each_operand(stmt, |from| {
-                    if is_pointer(from) {
-                        flows.push(Flow::Copy { from, to });
-                    }
-                }),
-                StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(to) } if is_pointer(to) => {
-                    flows.extend(self.locate(address).map(|from| Flow::Load { from, to }));
-                }
-                StmtKind::Effect { effect: Effect::Store { address, value, .. }, .. } => {
-                    writes.push((address, stmt.at));
-                    if is_pointer(value) && kernel.as_const(value).is_none() {
-                        flows.extend(self.add_cells(address).map(|to| Flow::Store { from: value, to }));
-                    }
-                }
-                StmtKind::Effect { effect: Effect::Atomic { access, address, .. }, .. } => {
-                    writes.extend(access.written().map(|_| (address, stmt.at)));
-                }
-                StmtKind::Let(_) | StmtKind::Effect { .. } => {}
-                StmtKind::If { ref body, .. } | StmtKind::Block { ref body, .. } => self.collect(body, flows, writes),
-            }
-        }
-        if let Some(label) = body.exit.target() {
-            let pairs = body.exit.operands().iter().zip(&kernel.labels[label].params);
-            flows.extend(pairs.filter(|&(&from, _)| is_pointer(from)).map(|(&from, &to)| Flow::Copy { from, to }));
-        }
-        if let Exit::Loop(inner) = &body.exit {
-            self.collect(&inner.body, flows, writes);
+    fn locate_flow(&mut self, flow: PointerFlow) -> Option<Flow> {
+        match flow {
+            PointerFlow::Copy { from, to } => Some(Flow::Copy { from, to }),
+            PointerFlow::Load { address, to } => Some(Flow::Load { from: self.locate(address)?, to }),
+            PointerFlow::Store { from, .. } if self.kernel.as_const(from).is_some() => None,
+            PointerFlow::Store { address, from } => Some(Flow::Store { from, to: self.add_cells(address)? }),
         }
     }
 

@@ -24,11 +24,7 @@ use super::{
     target::{Cell, Region, Support, Target},
     text::{Function, Operand, Type, identifier},
 };
-use crate::{
-    diagnostic::Diagnostic,
-    ir::*,
-    passes::{target, uniformity::Arrival},
-};
+use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
 
 /// A linked code object. Its kernel takes the bytes that [`ParamLayout`] describes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

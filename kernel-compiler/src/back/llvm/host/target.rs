@@ -5,12 +5,12 @@ use std::sync::Once;
 use llvm_sys::target as ffi;
 
 use crate::{
+    analysis::uniformity::Arrival,
     back::llvm::{
         target::{Cell, Region, Support, Target},
         text::{Function, Operand, Type},
     },
     ir::{Approx, Assembly, AtomicOp, Builtin, MemoryOrder, Options, Shuffle},
-    passes::uniformity::Arrival,
 };
 
 pub(super) struct Host;

@@ -4,15 +4,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, number_type};
 use crate::{
+    analysis::{
+        provenance::{Origin, Origins, Provenance},
+        uniformity::Uniformity,
+    },
     back::llvm::{
         target::{Region, Target},
         text::{Function, Node, Operand, Type, escaped, identifier, list},
     },
     ir::*,
-    passes::{
-        provenance::{Origin, Origins, Provenance},
-        uniformity::Uniformity,
-    },
 };
 
 impl Lowering<'_> {

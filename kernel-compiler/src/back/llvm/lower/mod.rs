@@ -25,12 +25,12 @@ use super::{
     text::{Block, Function, Node, Operand, Type},
 };
 use crate::{
-    ir::*,
-    passes::{
+    analysis::{
         provenance::{Origin, Provenance},
         uniformity::{Arrival, Uniformity},
-        waits,
+        wait_loops,
     },
+    ir::*,
 };
 
 /// No C library exists on a GPU, so LLVM must not turn loops into calls of it.
@@ -58,8 +58,8 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
     target.apply_options(&mut f, &kernel.options);
 
     let provenance = Provenance::of(kernel);
-    let polling = waits::loops_to_poll(kernel, &provenance);
-    let guards_exchanges = !target.runs_in_lockstep() && waits::panic_can_split_warp(kernel, &provenance);
+    let polling = wait_loops::loops_to_poll(kernel, &provenance);
+    let guards_exchanges = !target.runs_in_lockstep() && wait_loops::panic_can_split_warp(kernel, &provenance);
     let mut lowering = Lowering {
         kernel,
         target,
@@ -144,7 +144,7 @@ impl Lowering<'_> {
                     self.values.insert(value, result);
                 }
                 &StmtKind::Effect { effect, result } => {
-                    if self.guards_exchanges && !is_guarded && waits::is_exchange(self.kernel, effect) {
+                    if self.guards_exchanges && !is_guarded && wait_loops::is_exchange(self.kernel, effect) {
                         self.end_warp_if_lane_panicked();
                         is_guarded = true;
                     }

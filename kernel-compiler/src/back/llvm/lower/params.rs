@@ -9,12 +9,12 @@ use la_arena::ArenaMap;
 
 use super::memory::stored_type;
 use crate::{
+    analysis::lookup_tables::{Table, Tables},
     back::llvm::{
         target::{Region, Target},
         text::{Function, Operand},
     },
     ir::*,
-    passes::tables::{Table, Tables},
 };
 
 /// A launch's bytes are aligned to this, and so to any scalar.

@@ -4,8 +4,8 @@
 
 use super::Lowering;
 use crate::{
+    analysis::{loops::trip_count, provenance::Origin},
     ir::*,
-    passes::{provenance::Origin, unroll::trip_count},
 };
 
 /// In statements: what a long loop's body is grown to.

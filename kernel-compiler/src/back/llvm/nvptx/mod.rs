@@ -26,11 +26,7 @@ use super::{
     target::{Cell, Region, Support, Target},
     text::{Function, Llvm7, Operand, Type, identifier},
 };
-use crate::{
-    diagnostic::Diagnostic,
-    ir::*,
-    passes::{target, uniformity::Arrival},
-};
+use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
 
 /// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,98 @@
+//! Which values are the same for all of a block's threads, and whether those threads agree on which barrier is next.
+
+pub(crate) mod branches;
+
+use self::branches::{BarrierBranch, Branches};
+use super::{
+    dependence::{Dependence, Lattice, Through},
+    provenance::Provenance,
+};
+use crate::ir::*;
+
+#[derive(Debug)]
+pub struct Uniformity {
+    spreads: Dependence<Spread>,
+    barrier_branches: Vec<BarrierBranch>,
+}
+
+/// How a value differs among the threads of a block that compute it in the same iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
+enum Spread {
+    #[default]
+    Uniform,
+    /// It comes from mutable memory or another thread, so only the programmer knows.
+    Unproven,
+    /// It is computed from the thread's index.
+    ByThread,
+}
+
+/// Who is proven to arrive at every barrier together, from the most that can be said to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Arrival {
+    WholeBlock,
+    /// All but those that return or panic without meeting another barrier.
+    AllThatRemain,
+    Unproven,
+}
+
+impl Uniformity {
+    pub fn of(kernel: &Kernel) -> Self {
+        let Branches { decisions, barrier_branches } = Branches::of(kernel, Effect::is_barrier);
+        // A shuffle is how a block of one warp makes a value uniform, so its operand does not count.
+        let mut spreads = Dependence::of(kernel, Through::Loads);
+        for (cond, param) in decisions {
+            spreads.link(cond, param);
+        }
+        mark_sources(kernel, &mut spreads);
+        Self { spreads, barrier_branches }
+    }
+
+    /// Whether it is proven the same for all the threads of a block that compute it in the same iteration.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.spreads.get(value) == Spread::Uniform
+    }
+
+    /// Whether it is computed from the thread's index.
+    pub(crate) fn depends_on_index(&self, value: Value) -> bool {
+        self.spreads.get(value) == Spread::ByThread
+    }
+
+    pub fn arrival(&self) -> Arrival {
+        let divergent = self.barrier_branches.iter().filter(|branch| !self.is_uniform(branch.cond));
+        let arrivals =
+            divergent.map(|branch| if branch.others_end { Arrival::AllThatRemain } else { Arrival::Unproven });
+        arrivals.max().unwrap_or(Arrival::WholeBlock)
+    }
+
+    /// Lists the branches whose arms do not lead to the same barrier, in the reverse order of the text.
+    pub(crate) fn barrier_branches(&self) -> &[BarrierBranch] {
+        &self.barrier_branches
+    }
+}
+
+impl Lattice for Spread {
+    fn join(self, other: Self) -> Self {
+        self.max(other)
+    }
+}
+
+/// Marks the values that differ between threads whatever their operands are.
+fn mark_sources(kernel: &Kernel, spreads: &mut Dependence<Spread>) {
+    for (value, data) in kernel.values.iter() {
+        if let Def::Builtin(Builtin::ThreadIdx(_) | Builtin::Lane) = data.def {
+            spreads.mark(value, Spread::ByThread);
+        }
+    }
+    let provenance = Provenance::of(kernel);
+    kernel.body.for_each_stmt(&mut |stmt| {
+        let StmtKind::Effect { effect, result: Some(result) } = stmt.kind else { return };
+        let is_same_for_all = match effect {
+            Effect::Load { address, .. } => provenance.origins(address).all(|origin| origin.is_read_only(kernel)),
+            Effect::Count(_) => true,
+            _ => false,
+        };
+        if !is_same_for_all {
+            spreads.mark(result, Spread::Unproven);
+        }
+    });
+}

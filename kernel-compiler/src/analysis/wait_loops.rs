@@ -1,0 +1,207 @@
+//! Finds the loops whose end can depend on another thread, and which may therefore never end once that has panicked.
+//!
+//! A value is *foreign* if another thread can affect it: through memory that threads share, a shuffle or a vote, or by
+//! way of a branch on such a value. A loop waits if a branch on a foreign value decides whether a thread leaves it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    dependence::{Dependence, Through},
+    provenance::{Origins, Provenance},
+};
+use crate::ir::*;
+
+/// Finds the labels of the loops that must look for another thread's panic. A kernel that cannot panic has none.
+pub(crate) fn loops_to_poll(kernel: &Kernel, provenance: &Provenance) -> FxHashSet<Label> {
+    match kernel.body.has_loop() && kernel.body.can_panic() {
+        true => Search::run(kernel, provenance, Source::AnyThread).waiting,
+        false => FxHashSet::default(),
+    }
+}
+
+/// Whether a lane's panic can send the rest of its warp to different barriers or warp operations, where they would wait
+/// for each other. That takes a branch on a shuffle from that lane, such as on a sum that is no longer the same in all.
+pub(crate) fn panic_can_split_warp(kernel: &Kernel, provenance: &Provenance) -> bool {
+    kernel.body.any_effect(|effect| is_exchange(kernel, effect))
+        && kernel.body.can_panic()
+        && Search::run(kernel, provenance, Source::Exchanges).steers_convergent_effect
+}
+
+/// Whether it is a shuffle in which the lanes may read different lanes.
+pub(crate) fn is_exchange(kernel: &Kernel, effect: Effect) -> bool {
+    matches!(effect, Effect::Shuffle { mode, lane, .. } if mode != Shuffle::Index || kernel.as_const(lane).is_none())
+}
+
+/// Finds the label parameters to which different jumps pass different values.
+fn chosen_params(kernel: &Kernel) -> FxHashSet<Value> {
+    let (mut first_arguments, mut chosen) = (FxHashMap::default(), FxHashSet::default());
+    kernel.body.walk(&mut |body| {
+        let Exit::Jump { label, args } = &body.exit else { return };
+        for (&param, &arg) in kernel.labels[*label].params.iter().zip(args) {
+            if *first_arguments.entry(param).or_insert(arg) != arg {
+                chosen.insert(param);
+            }
+        }
+    });
+    chosen
+}
+
+/// Where the values start that a search counts as foreign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    AnyThread,
+    /// Only the shuffles that [`is_exchange`] accepts. A vote or a broadcast gives all lanes one value, even a wrong one.
+    Exchanges,
+}
+
+struct Search<'a> {
+    source: Source,
+    kernel: &'a Kernel,
+    provenance: &'a Provenance,
+    /// The result of [`chosen_params`].
+    chosen: FxHashSet<Value>,
+    foreign: Dependence<bool>,
+    /// The thread's own memories that may hold a foreign value.
+    foreign_locals: FxHashSet<MemoryId>,
+    waiting: FxHashSet<Label>,
+    /// Whether a foreign branch decides that a thread reaches a barrier or a warp operation.
+    steers_convergent_effect: bool,
+    /// The blocks and loops around the current statement, outermost first.
+    scopes: Vec<Scope>,
+    /// Whether the current walk has found a foreign value or memory, so that another walk is needed.
+    has_learnt: bool,
+}
+
+struct Scope {
+    label: Label,
+    /// Whether any thread jumps past this scope's label, or returns.
+    is_left: bool,
+    /// Whether a branch on a foreign value, inside this scope, decides that.
+    is_left_by_foreign_branch: bool,
+}
+
+impl<'a> Search<'a> {
+    /// Follows the kernel until there is nothing more to learn.
+    fn run(kernel: &'a Kernel, provenance: &'a Provenance, source: Source) -> Self {
+        let mut search = Self {
+            source,
+            kernel,
+            provenance,
+            chosen: chosen_params(kernel),
+            foreign: Dependence::of(kernel, Through::Loads),
+            foreign_locals: FxHashSet::default(),
+            waiting: FxHashSet::default(),
+            steers_convergent_effect: false,
+            scopes: Vec::new(),
+            has_learnt: true,
+        };
+        while std::mem::take(&mut search.has_learnt) {
+            search.body(&kernel.body, 0);
+        }
+        search
+    }
+
+    fn mark_foreign(&mut self, value: Value) {
+        self.has_learnt |= self.foreign.mark(value, true);
+    }
+
+    /// Follows a body. The outermost `steered` scopes each hold a foreign branch that decides whether it is reached.
+    fn body(&mut self, body: &Body, mut steered: usize) {
+        for (index, stmt) in body.stmts.iter().enumerate() {
+            match stmt.kind {
+                StmtKind::Let(_) => {}
+                StmtKind::Effect { effect, result } => {
+                    let is_foreign = self.effect(effect, self.foreign.of_operands(self.kernel, stmt), steered > 0);
+                    if is_foreign && let Some(result) = result {
+                        self.mark_foreign(result);
+                    }
+                }
+                StmtKind::If { cond, body: ref taken } => {
+                    // A check decides nothing for the threads that pass it.
+                    let is_check = taken.fails_from(0) || body.fails_from(index + 1);
+                    if self.foreign.get(cond) && !is_check {
+                        steered = self.scopes.len();
+                    }
+                    self.body(taken, steered);
+                }
+                StmtKind::Block { label, ref body } => {
+                    if self.scope(label, body, steered).is_left_by_foreign_branch {
+                        steered = self.scopes.len();
+                    }
+                }
+            }
+        }
+        match &body.exit {
+            Exit::Jump { label, .. } => {
+                let depth = 1 + self.scopes.iter().rposition(|it| it.label == *label).expect("the kernel is verified");
+                for &param in &self.kernel.labels[*label].params {
+                    if steered >= depth && self.chosen.contains(&param) {
+                        self.mark_foreign(param);
+                    }
+                }
+                self.leave(depth, steered);
+            }
+            Exit::Loop(inner) => self.repeat(inner, steered),
+            Exit::Return => self.leave(0, steered),
+            Exit::Panic { .. } | Exit::Unreachable => {}
+        }
+    }
+
+    fn scope(&mut self, label: Label, body: &Body, steered: usize) -> Scope {
+        self.scopes.push(Scope { label, is_left: false, is_left_by_foreign_branch: false });
+        self.body(body, steered);
+        self.scopes.pop().expect("it was pushed above")
+    }
+
+    fn repeat(&mut self, inner: &Loop, steered: usize) {
+        let scope = self.scope(inner.label, &inner.body, steered);
+        // A loop with no way out is waiting for one of its checks to fail.
+        if scope.is_left_by_foreign_branch || !scope.is_left {
+            self.waiting.insert(inner.label);
+            self.steers_convergent_effect |= inner.body.any_effect(Effect::is_convergent);
+            // Their last values depend on the number of iterations.
+            self.kernel.labels[inner.label].params.iter().for_each(|&param| self.mark_foreign(param));
+        }
+    }
+
+    /// Notes a jump that leaves all scopes but the outermost `depth`.
+    fn leave(&mut self, depth: usize, steered: usize) {
+        for (index, scope) in self.scopes.iter_mut().enumerate().skip(depth) {
+            scope.is_left = true;
+            scope.is_left_by_foreign_branch |= index < steered;
+        }
+    }
+
+    /// Notes what an effect writes, and tells whether the effect itself makes its result foreign.
+    fn effect(&mut self, effect: Effect, has_foreign_operand: bool, is_steered: bool) -> bool {
+        self.steers_convergent_effect |= is_steered && effect.is_convergent();
+        match effect {
+            Effect::Load { address, .. } => return !self.is_private(address),
+            Effect::Store { address, .. } if has_foreign_operand || is_steered => self.write_foreign(address),
+            Effect::Atomic { address, .. } => self.write_foreign(address),
+            Effect::Assembly { id, frame } if is_steered || self.kernel.assemblies[id].reach != AssemblyReach::Pure => {
+                self.write_foreign(frame);
+            }
+            _ => {}
+        }
+        self.source == Source::AnyThread || is_exchange(self.kernel, effect)
+    }
+
+    /// Whether what is at this address is not foreign.
+    fn is_private(&self, address: Value) -> bool {
+        self.provenance.origins(address).all(|origin| match origin.as_local(self.kernel) {
+            Some(memory) => !self.foreign_locals.contains(&memory),
+            None => self.source == Source::Exchanges || origin.is_read_only(self.kernel),
+        })
+    }
+
+    fn write_foreign(&mut self, address: Value) {
+        let kernel = self.kernel;
+        let before = self.foreign_locals.len();
+        match self.provenance.origins(address) {
+            Origins::Known(origins) => self.foreign_locals.extend(origins.iter().filter_map(|it| it.as_local(kernel))),
+            Origins::Unknown => self.foreign_locals.extend(kernel.memories.iter().map(|(memory, _)| memory)),
+        }
+        self.has_learnt |= self.foreign_locals.len() > before;
+    }
+}

@@ -1,0 +1,59 @@
+//! Removes the cost of abstraction: iterators, closures, `Option` and `&mut` helpers become plain loops and values.
+//!
+//! Each pass does one thing and leaves the debris to the others. None copies an effect or moves one past another,
+//! and none deletes a loop that can be reached and can repeat.
+
+mod algebra;
+mod dead_code;
+mod flatten;
+mod forward_stores;
+mod if_conversion;
+mod jump_threading;
+mod known_conditions;
+mod promote;
+mod redundant_params;
+mod simplify;
+
+use crate::ir::Kernel;
+
+/// A pass's name, and the pass, which tells whether it changed anything.
+type Pass = (&'static str, fn(&mut Kernel) -> bool);
+
+const PASSES: [Pass; 6] = [
+    ("flatten", flatten::run),
+    ("promote", promote::run),
+    ("params", redundant_params::run),
+    ("simplify", simplify::run),
+    ("dead code", dead_code::run),
+    ("thread", jump_threading::run),
+];
+
+/// Kernels need about five. The IR is right after any pass, so stopping early only leaves it less clean.
+const MAX_ROUNDS: usize = 64;
+
+/// Runs the passes until none finds anything to do.
+pub fn clean_up(kernel: &mut Kernel) {
+    clean_up_observed(kernel, |_, _| {});
+}
+
+/// [`clean_up`], showing `observe` the name of each pass that changes the kernel, and the result.
+pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Kernel)) {
+    let mut run = |(name, pass): Pass| {
+        let changed = pass(kernel);
+        if changed {
+            observe(name, kernel);
+        }
+        changed
+    };
+    let mut idle = 0;
+    for pass in PASSES.into_iter().cycle().take(MAX_ROUNDS * PASSES.len()) {
+        idle = if run(pass) { 0 } else { idle + 1 };
+        if idle == PASSES.len() {
+            // Only now: the first is for what `promote` leaves, and a branch that is a select cannot be threaded.
+            if !run(("look up", forward_stores::run)) && !run(("select", if_conversion::run)) {
+                break;
+            }
+            idle = 0;
+        }
+    }
+}

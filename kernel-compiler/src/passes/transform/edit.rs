@@ -1,0 +1,84 @@
+//! The edits that several passes make.
+
+use la_arena::ArenaMap;
+
+use crate::ir::*;
+
+/// Values that are to be replaced at every use.
+#[derive(Default)]
+pub(super) struct Substitution {
+    replacements: ArenaMap<Value, Value>,
+    is_used: bool,
+}
+
+impl Substitution {
+    /// `new` may be replaced in its turn, earlier or later.
+    pub(super) fn insert(&mut self, old: Value, new: Value) {
+        self.replacements.insert(old, new);
+        self.is_used = true;
+    }
+
+    pub(super) fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&next) = self.replacements.get(value) {
+            value = next;
+        }
+        value
+    }
+
+    /// Tells whether there was anything to replace.
+    pub(super) fn apply(&self, kernel: &mut Kernel) -> bool {
+        if self.is_used {
+            let mut body = std::mem::take(&mut kernel.body);
+            rename(kernel, &mut body, &|value| self.resolve(value));
+            kernel.body = body;
+        }
+        self.is_used
+    }
+}
+
+/// Maps every operand in `body`, nested bodies included.
+pub(super) fn rename(kernel: &mut Kernel, body: &mut Body, new_name: &impl Fn(Value) -> Value) {
+    body.walk_mut(&mut |body| {
+        for stmt in &mut body.stmts {
+            map_operands(kernel, stmt, new_name);
+        }
+        for operand in body.exit.operands_mut() {
+            *operand = new_name(*operand);
+        }
+    });
+}
+
+/// Maps what a statement itself reads, not what its body does.
+pub(super) fn map_operands(kernel: &mut Kernel, stmt: &mut Stmt, f: &impl Fn(Value) -> Value) {
+    match &mut stmt.kind {
+        StmtKind::Let(value) => kernel.values[*value].def = Def::Op(kernel.op_of(*value).map(f)),
+        StmtKind::Effect { effect, .. } => *effect = effect.map(f),
+        StmtKind::If { cond, .. } => *cond = f(*cond),
+        StmtKind::Block { .. } => {}
+    }
+}
+
+/// A new value, and the statement that computes it.
+pub(super) fn new_let(kernel: &mut Kernel, op: Op, at: crate::source::Loc) -> (Value, Stmt) {
+    let value = kernel.new_op(op);
+    (value, kernel.new_stmt(StmtKind::Let(value), at))
+}
+
+/// The same operation, without the promise that it does not overflow.
+pub(super) fn wrapping(op: Op) -> Op {
+    match op {
+        Op::Binary(Binary::Add(Overflow::Never), a, b) => Op::Binary(Binary::Add(Overflow::Wraps), a, b),
+        Op::Binary(Binary::Sub(Overflow::Never), a, b) => Op::Binary(Binary::Sub(Overflow::Wraps), a, b),
+        Op::Binary(Binary::Mul(Overflow::Never), a, b) => Op::Binary(Binary::Mul(Overflow::Wraps), a, b),
+        _ => op,
+    }
+}
+
+/// The label that an exit passes arguments to, and those arguments.
+pub(super) fn arguments_mut(exit: &mut Exit) -> Option<(Label, &mut Vec<Value>)> {
+    match exit {
+        Exit::Jump { label, args } => Some((*label, args)),
+        Exit::Loop(inner) => Some((inner.label, &mut inner.init)),
+        Exit::Return | Exit::Panic { .. } | Exit::Unreachable => None,
+    }
+}

@@ -1,0 +1,284 @@
+//! Does the proven variant's 64-bit index arithmetic in 32 bits, where the launch's conditions show that it fits.
+//!
+//! The low half of a sum, a product or a loop's counter depends only on low halves, so it can be computed with no
+//! proof. A proof is needed only where the low half then stands for the whole value.
+
+use la_arena::ArenaMap;
+use rustc_hash::FxHashSet;
+
+use super::{edit::arguments_mut, prove::Fit};
+use crate::{analysis::dependence::backward_slice, ir::*, source::Loc};
+
+/// `kernel` must still have the values and the scopes that `fit` was made for. Tells whether it gained enough
+/// for a variant of its own. What is left of the wide arithmetic is for a clean-up to remove.
+pub(super) fn run(kernel: &mut Kernel, fit: &mut Fit) -> bool {
+    let mut planner = Planner::new(kernel, fit);
+    planner.body(&kernel.body, false);
+    planner.follow_demands();
+    let Planner { plan, gains, .. } = planner;
+
+    let mut body = std::mem::take(&mut kernel.body);
+    let mut rewriter = Rewriter { at: kernel.at, kernel, plan, low: ArenaMap::new(), entry: Vec::new() };
+    rewriter.body(&mut body, Vec::new());
+    body.stmts.splice(0..0, rewriter.entry);
+    kernel.body = body;
+    gains
+}
+
+/// The 32-bit type with the sign of a 64-bit one.
+fn half(ty: Scalar) -> Option<Scalar> {
+    match ty {
+        Scalar::U64 => Some(Scalar::U32),
+        Scalar::I64 => Some(Scalar::I32),
+        _ => None,
+    }
+}
+
+#[derive(Default)]
+struct Plan {
+    /// The values whose low halves are wanted, and how each is found.
+    halves: ArenaMap<Value, Half>,
+    /// The addresses and comparisons that take their operands' low halves.
+    users: FxHashSet<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Half {
+    /// Cut from the whole value.
+    Cut,
+    /// Computed from other low halves, beside the whole value.
+    Beside,
+    /// The same, but the value fits, so the whole is made from it. An operation does not overflow.
+    Instead,
+}
+
+struct Planner<'a, 'p> {
+    kernel: &'a Kernel,
+    fit: &'a mut Fit<'p>,
+    live: FxHashSet<Value>,
+    args: ArenaMap<Value, Vec<Value>>,
+    demands: Vec<Value>,
+    plan: Plan,
+    gains: bool,
+}
+
+impl<'a, 'p> Planner<'a, 'p> {
+    fn new(kernel: &'a Kernel, fit: &'a mut Fit<'p>) -> Self {
+        let args = kernel.label_arguments();
+        let (live, demands, plan) = (live_values(kernel), Vec::new(), Plan::default());
+        Self { kernel, fit, live, args, demands, plan, gains: false }
+    }
+
+    fn body(&mut self, body: &Body, in_loop: bool) {
+        for stmt in &body.stmts {
+            match &stmt.kind {
+                StmtKind::Let(value) if self.live.contains(value) => self.consider(*value, in_loop),
+                StmtKind::If { body, .. } | StmtKind::Block { body, .. } => self.body(body, in_loop),
+                StmtKind::Let(_) | StmtKind::Effect { .. } => {}
+            }
+        }
+        if let Exit::Loop(inner) = &body.exit {
+            self.body(&inner.body, true);
+        }
+    }
+
+    fn consider(&mut self, value: Value, in_loop: bool) {
+        let (wide, is_division) = match self.kernel.op_of(value) {
+            Op::Offset { index, .. } if self.kernel.as_const(index).is_none() => (vec![index], false),
+            Op::Compare(_, a, b) => (vec![a, b], false),
+            Op::Binary(Binary::Div | Binary::Rem, a, b) => (vec![value, a, b], true),
+            _ => return,
+        };
+        if self.fits(&wide, value) {
+            if !is_division {
+                self.plan.users.insert(value);
+            }
+            self.demands.extend(wide);
+            self.gains |= in_loop || is_division;
+        }
+    }
+
+    /// Whether all the values fit where `user` is defined. If they can, that becomes a condition.
+    fn fits(&mut self, values: &[Value], user: Value) -> bool {
+        half(self.kernel.ty(values[0])).is_some_and(|ty| self.fit.require(values, user, ty))
+    }
+
+    fn follow_demands(&mut self) {
+        while let Some(value) = self.demands.pop() {
+            if !self.plan.halves.contains_idx(value) {
+                let (how, operands) = self.choose(value);
+                self.plan.halves.insert(value, how);
+                self.demands.extend(operands);
+            }
+        }
+    }
+
+    /// How to find a value's low half, and the low halves that this takes.
+    fn choose(&mut self, value: Value) -> (Half, Vec<Value>) {
+        use Binary::*;
+        let is_small = |amount| self.kernel.as_const(amount).is_some_and(|amount| amount.bits() < 32);
+        let (operands, otherwise) = match self.kernel.def(value) {
+            Def::Label(_) => {
+                let args = self.args.get(value).cloned().unwrap_or_default();
+                return (if self.fits(&[value], value) { Half::Instead } else { Half::Beside }, args);
+            }
+            Def::Op(Op::Binary(Add(_) | Sub(_) | Mul(_) | And | Or | Xor, a, b)) => (vec![a, b], Half::Beside),
+            Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Cut),
+            Def::Op(Op::Binary(Shl, a, amount)) if is_small(amount) => (vec![a], Half::Beside),
+            Def::Op(Op::Binary(Shr, a, amount)) if is_small(amount) => (vec![a], Half::Cut),
+            Def::Op(Op::Select { then, otherwise, .. }) => (vec![then, otherwise], Half::Beside),
+            Def::Op(Op::Convert(_, a) | Op::Bitcast(_, a)) if half(self.kernel.ty(a)).is_some() => {
+                return (Half::Beside, vec![a]);
+            }
+            _ => return (Half::Cut, Vec::new()),
+        };
+        match otherwise {
+            _ if self.fits(&[&[value], &operands[..]].concat(), value) => (Half::Instead, operands),
+            Half::Cut => (Half::Cut, Vec::new()),
+            Half::Beside | Half::Instead => (Half::Beside, operands),
+        }
+    }
+}
+
+/// Without the operands of checks that have been removed, since narrowing those would only add conditions.
+fn live_values(kernel: &Kernel) -> FxHashSet<Value> {
+    let mut roots = Vec::new();
+    kernel.body.walk(&mut |body| {
+        roots.extend(body.exit.operands());
+        for stmt in &body.stmts {
+            let is_removed =
+                |body: &Body| body.exit == Exit::Unreachable && body.stmts.iter().all(|s| s.body().is_none());
+            if !matches!(stmt.kind, StmtKind::Let(_)) && !stmt.body().is_some_and(is_removed) {
+                kernel.for_each_operand(stmt, |operand| roots.push(operand));
+            }
+        }
+    });
+    FxHashSet::from_iter(backward_slice(roots, |value, pending| {
+        if let Def::Op(op) = kernel.def(value) {
+            op.for_each_operand(|operand| pending.push_back(operand));
+        }
+    }))
+}
+
+struct Rewriter<'a> {
+    kernel: &'a mut Kernel,
+    plan: Plan,
+    low: ArenaMap<Value, Value>,
+    /// Cuts the parameters, at the kernel's start.
+    entry: Vec<Stmt>,
+    at: Loc,
+}
+
+impl Rewriter<'_> {
+    /// `stmts` come first.
+    fn body(&mut self, body: &mut Body, mut stmts: Vec<Stmt>) {
+        for mut stmt in std::mem::take(&mut body.stmts) {
+            self.at = stmt.at;
+            let mut after = Vec::new();
+            match &mut stmt.kind {
+                &mut StmtKind::Let(value) => self.operation(value, &mut stmts, &mut after),
+                &mut StmtKind::Effect { result: Some(value), .. } if self.plan.halves.contains_idx(value) => {
+                    self.cut(value, value, &mut after);
+                }
+                StmtKind::Effect { .. } => {}
+                StmtKind::If { body, .. } => self.body(body, Vec::new()),
+                StmtKind::Block { label, body } => {
+                    after = self.label(*label, |this, _| this.body(body, Vec::new()));
+                }
+            }
+            stmts.push(stmt);
+            stmts.append(&mut after);
+        }
+        body.stmts = stmts;
+        if let Some((label, args)) = arguments_mut(&mut body.exit) {
+            for (index, param) in self.kernel.labels[label].params.clone().into_iter().enumerate() {
+                match self.plan.halves.get(param) {
+                    Some(Half::Instead) => args[index] = self.low(args[index]),
+                    Some(Half::Beside | Half::Cut) => args.push(self.low(args[index])),
+                    None => {}
+                }
+            }
+        }
+        if let Exit::Loop(inner) = &mut body.exit {
+            self.at = inner.at;
+            self.label(inner.label, |this, widenings| this.body(&mut inner.body, widenings.to_vec()));
+        }
+    }
+
+    /// Gives a label its narrow parameters, once `inside` has rewritten the jumps to it. Both `inside` and the caller
+    /// get the statements that make the whole values from them.
+    fn label(&mut self, label: Label, inside: impl FnOnce(&mut Self, &[Stmt])) -> Vec<Stmt> {
+        let (mut params, mut widenings) = (self.kernel.labels[label].params.clone(), Vec::new());
+        for index in 0..params.len() {
+            let (whole, ty) = (params[index], self.kernel.ty(params[index]));
+            let Some((&how, narrow)) = self.plan.halves.get(whole).zip(half(ty)) else { continue };
+            let low = self.kernel.values.alloc(ValueData { ty: narrow, def: Def::Label(label) });
+            self.low.insert(whole, low);
+            if how == Half::Instead {
+                params[index] = low;
+                self.kernel.values[whole].def = Def::Op(Op::Convert(ty, low));
+                widenings.push(self.kernel.new_stmt(StmtKind::Let(whole), self.at));
+            } else {
+                params.push(low);
+            }
+        }
+        inside(self, &widenings);
+        self.kernel.labels[label].params = params;
+        widenings
+    }
+
+    fn operation(&mut self, value: Value, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>) {
+        let (op, ty) = (self.kernel.op_of(value), self.kernel.ty(value));
+        if self.plan.users.contains(&value) {
+            self.kernel.values[value].def = Def::Op(self.on_low_halves(op));
+        }
+        let Some((&how, narrow)) = self.plan.halves.get(value).zip(half(ty)) else { return };
+        let overflow = if how == Half::Instead { Overflow::Never } else { Overflow::Wraps };
+        let op = match op {
+            Op::Convert(_, a) if how == Half::Cut && self.kernel.ty(a).is_int() => return self.cut(value, a, after),
+            _ if how == Half::Cut => return self.cut(value, value, after),
+            Op::Convert(_, a) | Op::Bitcast(_, a) => Op::Convert(narrow, a),
+            Op::Binary(Binary::Add(_), a, b) => Op::Binary(Binary::Add(overflow), a, b),
+            Op::Binary(Binary::Sub(_), a, b) => Op::Binary(Binary::Sub(overflow), a, b),
+            Op::Binary(Binary::Mul(_), a, b) => Op::Binary(Binary::Mul(overflow), a, b),
+            _ => op,
+        };
+        let op = self.on_low_halves(op);
+        let low = self.define(op, before);
+        self.low.insert(value, low);
+        if how == Half::Instead {
+            self.kernel.values[value].def = Def::Op(Op::Convert(ty, low));
+        }
+    }
+
+    fn on_low_halves(&mut self, op: Op) -> Op {
+        op.map(|operand| if half(self.kernel.ty(operand)).is_some() { self.low(operand) } else { operand })
+    }
+
+    fn low(&mut self, value: Value) -> Value {
+        if !self.low.contains_idx(value) {
+            assert!(self.kernel.def(value).is_ambient(), "a low half is used before its definition");
+            let mut entry = std::mem::take(&mut self.entry);
+            self.cut(value, value, &mut entry);
+            self.entry = entry;
+        }
+        self.low[value]
+    }
+
+    /// Makes the low half of `value` from `source`, which has the same low bits once it is extended.
+    fn cut(&mut self, value: Value, source: Value, stmts: &mut Vec<Stmt>) {
+        let narrow = half(self.kernel.ty(value)).expect("only a 64-bit integer has a low half");
+        let low =
+            if self.kernel.ty(source) == narrow { source } else { self.define(Op::Convert(narrow, source), stmts) };
+        self.low.insert(value, low);
+    }
+
+    fn define(&mut self, op: Op, stmts: &mut Vec<Stmt>) -> Value {
+        if let Some(constant) = self.kernel.fold(op) {
+            return self.kernel.constant(constant);
+        }
+        let value = self.kernel.new_op(op);
+        stmts.push(self.kernel.new_stmt(StmtKind::Let(value), self.at));
+        value
+    }
+}

@@ -1,0 +1,327 @@
+//! Follows a kernel's control flow, to learn what each value is and what has been tested before each panic.
+
+use la_arena::ArenaMap;
+
+use super::{
+    atom::{Atom, Atoms, Carried, Kind},
+    interval::Interval,
+    poly::Poly,
+    scope::{Guard, Path, Scope, Scopes, take_common_start},
+    symbolic::{Int, Meaning, Meanings},
+};
+use crate::{
+    analysis::loops::LoopControl,
+    ir::{Binary, Body, BodyId, Def, Exit, Kernel, Label, Loop, Op, PanicKind, Stmt, StmtKind, Value},
+    source::Loc,
+};
+
+/// A kernel in terms of polynomials. Code that is evidently never run is missing from it.
+pub(super) struct Model {
+    pub(super) atoms: Atoms,
+    pub(super) scopes: Scopes,
+    /// Each way to reach a body that ends in a panic.
+    pub(super) panics: Vec<(BodyId, Way)>,
+    pub(super) visits: Vec<Visit>,
+    /// Nothing else here is true of a launch that breaks one of these.
+    pub(super) assumptions: Vec<Assumption>,
+    /// Nor of one in which one of these is negative. Their ranges say that they are not, so no search may judge that.
+    pub(super) sizes: Vec<(Poly, Loc)>,
+}
+
+/// How a thread comes to a panic.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    /// By failing the scope's last guard.
+    Tested(Scope),
+    /// An index is out of bounds in every thread that gets to this scope.
+    Certain(Scope),
+}
+
+/// That `need` is at least zero, if any thread gets to `scope`.
+pub(super) struct Assumption {
+    pub(super) need: Poly,
+    pub(super) scope: Scope,
+    pub(super) at: Loc,
+}
+
+/// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user.
+#[derive(Clone)]
+pub(super) struct Visit {
+    pub(super) user: Value,
+    pub(super) value: Value,
+    pub(super) int: Int,
+    pub(super) scope: Scope,
+    pub(super) at: Loc,
+}
+
+impl Model {
+    pub(super) fn of(kernel: &Kernel) -> Self {
+        let mut reader = Reader {
+            kernel,
+            values: Meanings::new(kernel),
+            jumps: ArenaMap::new(),
+            panics: Vec::new(),
+            visits: Vec::new(),
+            assumptions: Vec::new(),
+            statements_read: 0,
+        };
+        reader.body(BodyId::Kernel, &kernel.body, Scope::default());
+        let Reader { values: Meanings { atoms, scopes, sizes, .. }, panics, visits, assumptions, .. } = reader;
+        Self { atoms, scopes, panics, visits, assumptions, sizes }
+    }
+}
+
+/// Enough to halve or double a stride across the largest block.
+const MAX_PEELED_TRIPS: usize = 12;
+/// Once this many statements have been read, no loop is read more than once.
+const PEELING_BUDGET: usize = 4000;
+const MAX_CASES: usize = 16;
+
+struct Reader<'a> {
+    kernel: &'a Kernel,
+    values: Meanings<'a>,
+    /// The jumps so far to each label that is open.
+    jumps: ArenaMap<Label, Vec<Jump>>,
+    panics: Vec<(BodyId, Way)>,
+    visits: Vec<Visit>,
+    assumptions: Vec<Assumption>,
+    statements_read: usize,
+}
+
+struct Jump {
+    scope: Scope,
+    args: Vec<Meaning>,
+}
+
+impl Reader<'_> {
+    fn body(&mut self, id: BodyId, body: &Body, mut scope: Scope) {
+        self.statements_read += body.stmts.len();
+        for (index, stmt) in body.stmts.iter().enumerate() {
+            let rest = &body.stmts[index + 1..];
+            match &stmt.kind {
+                &StmtKind::Let(value) => {
+                    self.values.compute(value);
+                    self.record_assumptions(scope, stmt.at);
+                    self.visit(value, value, scope, stmt.at);
+                    self.kernel.for_each_operand(stmt, |operand| self.visit(value, operand, scope, stmt.at));
+                }
+                StmtKind::Effect { result, .. } => result.iter().for_each(|&value| self.values.set_unknown(value)),
+                StmtKind::If { cond, body: taken } => {
+                    let [if_false, if_true] = &*self.values.paths(*cond);
+                    let otherwise = self.only_panics(&taken.stmts, &taken.exit);
+                    if if_true.is_empty() && otherwise == Some(PanicKind::Bounds) {
+                        return self.panics.push((BodyId::Stmt(stmt.id), Way::Certain(scope)));
+                    }
+                    if let Some(scope) = self.branch(scope, if_true, self.only_panics(rest, &body.exit)) {
+                        self.body(BodyId::Stmt(stmt.id), taken, scope);
+                    }
+                    let Some(next) = self.branch(scope, if_false, otherwise) else { return };
+                    scope = next;
+                }
+                StmtKind::Block { label, body: inner } => {
+                    let first_inner = self.values.atoms.next();
+                    self.body(BodyId::Stmt(stmt.id), inner, scope);
+                    let jumps = self.jumps.remove(*label).unwrap_or_default();
+                    let before_panic = self.only_panics(rest, &body.exit).is_some();
+                    let keep_all = before_panic || jumps.len() == 1 && !jumps[0].args.is_empty();
+                    let Some(paths) = self.join(*label, scope, &jumps) else { return };
+                    let path =
+                        if keep_all { self.values.scopes.either(paths) } else { self.summary(paths, first_inner) };
+                    scope = self.values.scopes.enter(scope, &path);
+                    self.visit_params(*label, scope, stmt.at);
+                }
+            }
+        }
+        match &body.exit {
+            Exit::Jump { label, args } => {
+                let jump = Jump { scope, args: args.iter().map(|&arg| self.values.get(arg)).collect() };
+                self.jumps.entry(*label).or_default().push(jump);
+            }
+            Exit::Loop(inner) if self.peel(inner, scope) => {}
+            Exit::Loop(inner) => self.repeat(inner, scope),
+            Exit::Panic { .. } => self.panics.push((id, Way::Tested(scope))),
+            Exit::Return | Exit::Unreachable => {}
+        }
+    }
+
+    /// The scope of one side of an `If`, unless it is never taken. `otherwise` is the other side's panic.
+    fn branch(&mut self, scope: Scope, path: &Path, otherwise: Option<PanicKind>) -> Option<Scope> {
+        let scopes = &mut self.values.scopes;
+        (!scopes.is_dead(path)).then(|| match otherwise {
+            // That an index fits one slice says nothing about what a valid launch passes for another.
+            Some(PanicKind::Bounds) => scope,
+            Some(PanicKind::Other) => scopes.assert(scope, path),
+            None => scopes.enter(scope, path),
+        })
+    }
+
+    fn only_panics(&self, stmts: &[Stmt], exit: &Exit) -> Option<PanicKind> {
+        let &Exit::Panic { site, .. } = exit else { return None };
+        stmts.iter().all(|stmt| stmt.body().is_none()).then(|| self.kernel.panics[site].kind)
+    }
+
+    fn record_assumptions(&mut self, scope: Scope, at: Loc) {
+        self.assumptions.extend(self.values.assumed.drain(..).map(|need| Assumption { need, scope, at }));
+    }
+
+    fn entry(&mut self, inner: &Loop, scope: Scope) -> Jump {
+        // An unsigned `n - 1` may well wrap before a loop that makes no trip.
+        let is_signed = |arg| self.kernel.ty(arg).is_signed();
+        let meaning = |&arg| if is_signed(arg) { self.values.get_assuming(arg) } else { self.values.get(arg) };
+        let args = inner.init.iter().map(meaning).collect();
+        self.record_assumptions(scope, inner.at);
+        Jump { scope, args }
+    }
+
+    /// Sets a label's parameters, and gives each jump's path from `start`, unless there is none.
+    fn join(&mut self, label: Label, start: Scope, jumps: &[Jump]) -> Option<Vec<Path>> {
+        jumps.first()?;
+        let paths: Vec<_> = jumps.iter().map(|jump| self.values.scopes.since(start, jump.scope)).collect();
+        let mut distinct = paths.clone();
+        take_common_start(&mut distinct);
+        for (index, &param) in self.kernel.labels[label].params.iter().enumerate() {
+            if jumps.len() > MAX_CASES {
+                self.values.set_unknown(param);
+            } else {
+                let args = jumps.iter().map(|jump| jump.args[index].clone());
+                self.values.set_cases(param, distinct.iter().cloned().zip(args).collect());
+            }
+        }
+        Some(paths)
+    }
+
+    /// What is worth knowing after a block: guards that all its paths share, on values from before it, and which
+    /// launches can get through it.
+    fn summary(&mut self, mut paths: Vec<Path>, first_inner: u16) -> Path {
+        let Meanings { scopes, atoms, .. } = &mut self.values;
+        let mut summary = take_common_start(&mut paths);
+        summary.retain(|&guard| scopes.traits(&[guard]).newest < first_inner);
+        for path in &mut paths {
+            path.retain(|&guard| scopes.traits(&[guard]).is_host());
+        }
+        if paths.len() <= MAX_CASES && !scopes.are_exhaustive(&paths.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
+            summary.extend(scopes.either(paths));
+        }
+        summary.extend(scopes.path(Guard::Forgotten, atoms));
+        summary
+    }
+
+    /// Reads a loop once, with an atom for each parameter.
+    fn repeat(&mut self, inner: &Loop, head: Scope) {
+        let inits = self.entry(inner, head).args;
+        let trips = self.values.atoms.fresh(Kind::Trips, Interval::NATURAL, Default::default());
+        let mut carried = Vec::new();
+        for (index, (&param, init)) in self.kernel.labels[inner.label].params.iter().zip(inits).enumerate() {
+            let Meaning::Int(init) = init else {
+                self.values.set_unknown(param);
+                continue;
+            };
+            let (atoms, ty) = (&mut self.values.atoms, self.kernel.ty(param));
+            let init = init.exact(ty, atoms);
+            let inherited = atoms.traits(&init).join(atoms[trips].traits);
+            let atom = atoms.fresh(Kind::Carried(None), Interval::of(ty), inherited);
+            self.values.set(param, Meaning::Int(Int::Exact(atom.into())));
+            carried.push((index, atom, Carried { ty, init, head, updates: Vec::new(), step: None }));
+        }
+        self.visit_params(inner.label, head, inner.at);
+        self.body(BodyId::Loop(inner.label), &inner.body, head);
+
+        let jumps = self.jumps.remove(inner.label).unwrap_or_default();
+        for (index, atom, mut carried) in carried {
+            let mut steps = Vec::new();
+            for jump in &jumps {
+                let Meaning::Int(next) = &jump.args[index] else {
+                    unreachable!("an argument has its parameter's type")
+                };
+                steps.push(next.congruent() - atom);
+                let next = next.exact(carried.ty, &mut self.values.atoms);
+                self.add_updates(&mut carried.updates, atom, jump.scope, next);
+            }
+            steps.dedup();
+            if let [step] = &steps[..]
+                && self.values.atoms.traits(step).newest < trips.0
+            {
+                carried.step = Some((step.clone(), trips));
+            }
+            self.values.atoms.complete(atom, carried);
+        }
+    }
+
+    /// Looks through [`Kind::Cases`], to leave out the paths on which `atom` keeps its value.
+    fn add_updates(&mut self, updates: &mut Vec<(Scope, Poly)>, atom: Atom, scope: Scope, next: Poly) {
+        let mut pending = vec![(scope, next)];
+        for expanded in 0.. {
+            let Some((scope, next)) = pending.pop() else { return };
+            match next.as_atom().map(|next| &self.values.atoms[next].kind) {
+                _ if next.as_atom() == Some(atom) && !next.is_lost() => {}
+                Some(Kind::Cases(cases)) if expanded < MAX_CASES => {
+                    pending.extend(cases.iter().map(|case| (self.values.scopes.enter(scope, &case.0), case.1.clone())));
+                }
+                _ => updates.push((scope, next)),
+            }
+        }
+    }
+
+    /// Reads a loop once for each trip, if it has a stride and evidently ends soon. The stride is then a constant in
+    /// each reading, which settles tree reductions and scans that no linear invariant describes.
+    fn peel(&mut self, inner: &Loop, mut scope: Scope) -> bool {
+        let mut jumps = vec![self.entry(inner, scope)];
+        if self.statements_read > PEELING_BUDGET || !has_stride(self.kernel, inner, &jumps[0].args) {
+            return false;
+        }
+        let outer_jumps: ArenaMap<_, _> = self.jumps.iter().map(|(label, jumps)| (label, jumps.len())).collect();
+        let (panics, visits, assumptions) = (self.panics.len(), self.visits.len(), self.assumptions.len());
+        for _ in 0..=MAX_PEELED_TRIPS {
+            let Some(mut paths) = self.join(inner.label, scope, &jumps) else { return true };
+            if self.statements_read > PEELING_BUDGET {
+                break;
+            }
+            let mut shared = take_common_start(&mut paths);
+            shared.retain(|&guard| self.values.scopes.traits(&[guard]).is_host());
+            shared.extend(self.values.scopes.path(Guard::Forgotten, &self.values.atoms));
+            scope = self.values.scopes.enter(scope, &shared);
+            self.visit_params(inner.label, scope, inner.at);
+            self.body(BodyId::Loop(inner.label), &inner.body, scope);
+            jumps = self.jumps.remove(inner.label).unwrap_or_default();
+        }
+        self.panics.truncate(panics);
+        self.visits.truncate(visits);
+        self.assumptions.truncate(assumptions);
+        for (label, jumps) in self.jumps.iter_mut() {
+            jumps.truncate(outer_jumps.get(label).copied().unwrap_or(0));
+        }
+        false
+    }
+
+    fn visit_params(&mut self, label: Label, scope: Scope, at: Loc) {
+        self.kernel.labels[label].params.iter().for_each(|&param| self.visit(param, param, scope, at));
+    }
+
+    fn visit(&mut self, user: Value, value: Value, scope: Scope, at: Loc) {
+        if self.kernel.ty(value).size() == 8
+            && let Meaning::Int(int) = self.values.get(value)
+        {
+            self.visits.push(Visit { user, value, int, scope, at });
+        }
+    }
+}
+
+/// Whether a loop has checks, and a parameter that starts as a constant and is scaled or makes a power of two.
+fn has_stride(kernel: &Kernel, inner: &Loop, inits: &[Meaning]) -> bool {
+    let starts_constant =
+        |index: usize| matches!(&inits[index], Meaning::Int(int) if int.congruent().as_const().is_some());
+    let is_scaled = |(index, &next): (usize, &Value)| {
+        use Binary::{Div, Mul, Shl, Shr};
+        starts_constant(index) && matches!(kernel.def(next), Def::Op(Op::Binary(Mul(_) | Div | Shl | Shr, ..)))
+    };
+    let scaled = LoopControl::of(inner).back_edges.iter().any(|args| args.iter().enumerate().any(is_scaled));
+    let mut shifts = false;
+    inner.body.for_each_stmt(&mut |stmt| {
+        if let StmtKind::Let(value) = stmt.kind
+            && let Def::Op(Op::Binary(Binary::Shl | Binary::Shr, _, amount)) = kernel.def(value)
+        {
+            shifts |= kernel.as_const(amount).is_none();
+        }
+    });
+    inner.body.can_panic() && (scaled || shifts && (0..inits.len()).any(starts_constant))
+}

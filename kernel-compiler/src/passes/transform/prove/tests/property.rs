@@ -1,0 +1,118 @@
+//! On generated kernels and launches, each variant does just what the kernel does with every check.
+//!
+//! `PROVER_SEEDS=1000..50000` tries other kernels than the usual few hundred.
+
+use std::{env, ops::Range};
+
+use fastrand::Rng;
+
+use super::{
+    generate::{self, FIXED_LENGTH, SLICES},
+    *,
+};
+use crate::passes::transform::prove::fault::{Fault, PLANTED};
+
+const SEEDS: Range<u64> = 0..400;
+const LAUNCHES: usize = 24;
+/// The interpreter's addresses have room for no more.
+const MAX_LENGTH: i128 = 1 << 44;
+
+#[test]
+fn variants_agree_with_the_kernel() {
+    let seeds = env::var("PROVER_SEEDS").map_or(SEEDS, |seeds| {
+        let (first, end) = seeds.split_once("..").expect("PROVER_SEEDS is a range");
+        first.parse().expect("a seed is a number")..end.parse().expect("a seed is a number")
+    });
+    let check = |seed| check(seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+    let proven: usize = seeds.clone().map(check).sum();
+    assert!(proven > seeds.count() * LAUNCHES / 8, "only {proven} launches ran a proven variant");
+}
+
+#[test]
+fn planted_faults_are_found() {
+    let is_missed = |&fault: &Fault| {
+        PLANTED.set(Some(fault));
+        SEEDS.into_iter().all(|seed| check(seed).is_ok())
+    };
+    assert_eq!(Fault::ALL.into_iter().filter(is_missed).collect::<Vec<_>>(), []);
+}
+
+/// Gives the number of launches that met the conditions.
+fn check(seed: u64) -> Result<usize, String> {
+    let (source, mut rng) = (generate::kernel(seed), Rng::with_seed(seed));
+    let compiled = Compiled::new(&source);
+    let mut proven_launches = 0;
+    for _ in 0..LAUNCHES {
+        let call = tightest(&compiled, random_call(&compiled.raw, &mut rng));
+        let (launch, machine) = compiled.launch(&call, || if rng.u8(..8) == 0 { rng.u8(..) } else { 0 });
+        let proven = compiled.variants.proven.as_ref().filter(|_| compiled.failed_condition(&launch).is_none());
+        proven_launches += usize::from(proven.is_some());
+        let variant = proven.map_or(&*compiled.variants.checked, |proven| &proven.kernel);
+        for thread in call.threads() {
+            let [(expected, before), (found, after)] = [&compiled.raw, variant].map(|kernel| {
+                let mut machine = machine.clone();
+                (machine.run(kernel, &launch, thread), machine)
+            });
+            let is_cut_short = expected == Err(Stop::StepLimit) || found == Err(Stop::StepLimit);
+            if matches!(found, Err(Stop::Undefined(..))) || !is_cut_short && (found != expected || after != before) {
+                let conditions = compiled.conditions();
+                return Err(format!(
+                    "{found:?}, not {expected:?}: {thread:?} of {call:?}\n{source}\n{conditions}{variant}"
+                ));
+            }
+            if is_cut_short {
+                break;
+            }
+        }
+    }
+    Ok(proven_launches)
+}
+
+/// Most are small, so that every thread can be run. The others are near the limits of the types.
+fn random_call(kernel: &Kernel, rng: &mut Rng) -> Call {
+    let is_extreme = rng.bool();
+    let ty = kernel.params.values().find(|param| param.name == "p").expect("every kernel has it").ty();
+    let number = |rng: &mut Rng| match rng.u8(..if is_extreme { 20 } else { 10 }) {
+        0 => rng.i128(-4..=0),
+        1..10 => rng.i128(0..10),
+        10..14 => Const::max_of(ty).to_i128() - rng.i128(0..10),
+        choice => {
+            let bits = [7, 8, 15, 16, 30, 31, 31, 32, 32, 33, 63][rng.usize(..11)];
+            (1 << bits) * if choice == 14 { -1 } else { 1 } + rng.i128(-3..3)
+        }
+    };
+    let mut args: Vec<_> = (0..SLICES).map(|_| number(rng).clamp(0, MAX_LENGTH)).collect();
+    args.extend([FIXED_LENGTH, FIXED_LENGTH, number(rng), number(rng), number(rng), rng.i128(0..2)]);
+    let mut grid = [rng.u32(1..4), rng.u32(1..3), 1];
+    let mut block = [rng.u32(1..5), 1, 1];
+    if is_extreme && rng.bool() {
+        grid[0] = [64, 1 << 21, 1 << 22, 1 << 29, 1 << 30][rng.usize(..5)] + rng.u32(0..2);
+        block[0] = [2, 4, 4, 1024][rng.usize(..4)];
+    }
+    Call { grid, block: kernel.options.block.unwrap_or(block), args }
+}
+
+/// Shortens each slice until one element less would fail the conditions, so that a bound that is off by one shows.
+fn tightest(compiled: &Compiled, given: Call) -> Call {
+    let Some(proven) = &compiled.variants.proven else { return given };
+    let (mut launch, mut call) = (compiled.launch(&given, || 0).0, given.clone());
+    let mut holds = |call: &Call| {
+        // Each slice is an address, and then a length.
+        (0..SLICES).for_each(|slice| launch.params[2 * slice + 1] = Const::u64(call.args[slice] as u64));
+        proven.conditions.first_failed(&launch).is_none()
+    };
+    let mut is_enough = |length| {
+        call.args[..SLICES].fill(length);
+        holds(&call)
+    };
+    let Some(enough) = [16, 1 << 10, MAX_LENGTH].into_iter().find(|&length| is_enough(length)) else { return given };
+    for slice in 0..SLICES {
+        let (mut too_short, mut enough) = (-1i128, enough);
+        while enough - too_short > 1 {
+            call.args[slice] = too_short.midpoint(enough);
+            *if holds(&call) { &mut enough } else { &mut too_short } = call.args[slice];
+        }
+        call.args[slice] = enough;
+    }
+    call
+}

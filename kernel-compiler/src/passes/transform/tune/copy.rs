@@ -1,0 +1,120 @@
+//! Copies of code, with values and labels of their own.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::*;
+
+/// What each value and label of the original has become. One that it has no entry for stays as it is.
+#[derive(Clone, Default)]
+pub(super) struct Copy {
+    pub(super) values: FxHashMap<Value, Value>,
+    pub(super) labels: FxHashMap<Label, Label>,
+    /// Where a `return` goes instead.
+    pub(super) end: Option<Label>,
+}
+
+impl Copy {
+    pub(super) fn of(&self, value: Value) -> Value {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    pub(super) fn of_all(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.of(value)).collect()
+    }
+
+    pub(super) fn body(&mut self, kernel: &mut Kernel, body: &Body) -> Body {
+        self.tail(kernel, &body.stmts, &body.exit)
+    }
+
+    pub(super) fn tail(&mut self, kernel: &mut Kernel, stmts: &[Stmt], exit: &Exit) -> Body {
+        let stmts = stmts.iter().map(|stmt| self.stmt(kernel, stmt)).collect();
+        let exit = match exit {
+            Exit::Jump { label, args } => {
+                Exit::Jump { label: self.labels.get(label).copied().unwrap_or(*label), args: self.of_all(args) }
+            }
+            Exit::Loop(inner) => {
+                let (init, label) = (self.of_all(&inner.init), self.label(kernel, inner.label));
+                Exit::Loop(Box::new(Loop { label, init, body: self.body(kernel, &inner.body), ..**inner }))
+            }
+            Exit::Return => self.end.map_or(Exit::Return, |label| Exit::Jump { label, args: Vec::new() }),
+            Exit::Panic { site, values } => Exit::Panic { site: *site, values: self.of_all(values) },
+            Exit::Unreachable => Exit::Unreachable,
+        };
+        Body { stmts, exit }
+    }
+
+    pub(super) fn stmt(&mut self, kernel: &mut Kernel, stmt: &Stmt) -> Stmt {
+        let kind = match stmt.kind {
+            StmtKind::Let(value) => StmtKind::Let(self.define(kernel, value, kernel.op_of(value))),
+            StmtKind::Effect { effect, result } => {
+                let effect = effect.map(|operand| self.of(operand));
+                let copy = result.map(|result| kernel.values.alloc(kernel.values[result]));
+                self.values.extend(result.zip(copy));
+                StmtKind::Effect { effect, result: copy }
+            }
+            StmtKind::If { cond, ref body } => StmtKind::If { cond: self.of(cond), body: self.body(kernel, body) },
+            StmtKind::Block { label, ref body } => {
+                StmtKind::Block { label: self.label(kernel, label), body: self.body(kernel, body) }
+            }
+        };
+        kernel.new_stmt(kind, stmt.at)
+    }
+
+    /// `op` is on the original's values. The caller places the `Let`.
+    pub(super) fn define(&mut self, kernel: &mut Kernel, value: Value, op: Op) -> Value {
+        let copy = kernel.new_op(op.map(|operand| self.of(operand)));
+        self.values.insert(value, copy);
+        copy
+    }
+
+    pub(super) fn label(&mut self, kernel: &mut Kernel, label: Label) -> Label {
+        let copy = like(kernel, label);
+        self.values.extend(kernel.labels[label].params.iter().copied().zip(kernel.labels[copy].params.iter().copied()));
+        self.labels.insert(label, copy);
+        copy
+    }
+}
+
+/// A new label with parameters of the same types.
+pub(super) fn like(kernel: &mut Kernel, label: Label) -> Label {
+    let copy = kernel.new_label();
+    for param in kernel.labels[label].params.clone() {
+        kernel.add_label_param(copy, kernel.ty(param));
+    }
+    copy
+}
+
+/// Statements that are being written, all at one place.
+pub(super) struct Code<'a> {
+    pub(super) kernel: &'a mut Kernel,
+    pub(super) stmts: Vec<Stmt>,
+    pub(super) at: crate::source::Loc,
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn new(kernel: &'a mut Kernel, at: crate::source::Loc) -> Self {
+        Self { kernel, stmts: Vec::new(), at }
+    }
+
+    pub(super) fn push(&mut self, kind: StmtKind) {
+        self.stmts.push(self.kernel.new_stmt(kind, self.at));
+    }
+
+    pub(super) fn op(&mut self, op: Op) -> Value {
+        let value = self.kernel.new_op(op);
+        self.push(StmtKind::Let(value));
+        value
+    }
+
+    pub(super) fn with_number(&mut self, op: Binary, a: Value, number: u32) -> Value {
+        let b = self.kernel.constant(Const::new(self.kernel.ty(a), number.into()));
+        self.op(Op::Binary(op, a, b))
+    }
+
+    /// Takes `exit` if any of the conditions is true.
+    pub(super) fn leave_if_any(&mut self, conds: Vec<Value>, exit: Exit) {
+        if let Some(cond) = conds.into_iter().reduce(|a, b| self.op(Op::Binary(Binary::Or, a, b))) {
+            self.push(StmtKind::If { cond, body: Body { stmts: Vec::new(), exit } });
+        }
+    }
+}

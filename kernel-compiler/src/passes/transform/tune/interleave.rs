@@ -1,0 +1,217 @@
+//! Writes the code of several threads as one: each statement for all of them before the next.
+//!
+//! That needs them to branch alike. A block in which they may not is written for one after another, and so is the rest of
+//! the kernel from the first branch that has no such block around it.
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    copy::{Code, Copy},
+    fault::{Fault, planted},
+    is_lasting,
+};
+use crate::{
+    analysis::dependence::{Dependence, Lattice, Through},
+    ir::*,
+};
+
+/// A bit for each axis along which a value differs between the threads.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Axes(u8);
+
+impl Axes {
+    const ALL: Self = Self(0b111);
+}
+
+impl Lattice for Axes {
+    fn join(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Where threads that differ along some axes keep in step.
+pub(super) struct Lockstep<'a> {
+    give_up: &'a Exit,
+    axes: Dependence<Axes>,
+    /// The blocks that the threads run in turn.
+    apart: FxHashSet<Label>,
+    /// The same, for the kernel's statements from here on.
+    parting: Option<usize>,
+}
+
+/// One of the threads.
+pub(super) struct Member {
+    /// Among the others.
+    pub(super) position: [u32; 3],
+    pub(super) copy: Copy,
+}
+
+impl<'a> Lockstep<'a> {
+    pub(super) fn of(kernel: &Kernel, indices: [Value; 3], factors: [u32; 3], give_up: &'a Exit) -> Self {
+        let mut axes = Dependence::of(kernel, Through::AllEffects);
+        for axis in (0..3).filter(|&axis| factors[axis] > 1) {
+            axes.mark(indices[axis], Axes(1 << axis));
+        }
+        kernel.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(old) } = stmt.kind {
+                axes.mark(old, Axes::ALL);
+            }
+        });
+        let mut this = Self { give_up, axes, apart: FxHashSet::default(), parting: None };
+        // The results of a block that is run in turn differ too, which may make an earlier branch of a loop diverge.
+        loop {
+            let before = this.apart.len();
+            this.parting = this.first_parting(kernel, &kernel.body);
+            if this.apart.len() == before {
+                return this;
+            }
+        }
+    }
+
+    /// Whether a value may differ between the merged threads.
+    pub(super) fn varies(&self, value: Value) -> bool {
+        self.axes.get(value) != Axes::default()
+    }
+
+    /// The first statement that the threads cannot run together, or the body's length if that is its exit.
+    fn first_parting(&mut self, kernel: &Kernel, body: &Body) -> Option<usize> {
+        let parts = |stmt: &Stmt| match stmt.kind {
+            StmtKind::If { ref body, .. } if only_panics(body) => false,
+            StmtKind::If { cond, ref body } => {
+                self.varies(cond) && !planted(Fault::FollowFirst) || self.first_parting(kernel, body).is_some()
+            }
+            StmtKind::Block { label, ref body } => {
+                let parts = self.first_parting(kernel, body).is_some();
+                if parts && body.is_left_only_by(label) {
+                    self.apart.insert(label);
+                    kernel.labels[label].params.iter().for_each(|&param| _ = self.axes.mark(param, Axes::ALL));
+                    return false;
+                }
+                parts
+            }
+            StmtKind::Let(_) | StmtKind::Effect { .. } => false,
+        };
+        body.stmts.iter().position(parts).or_else(|| match &body.exit {
+            Exit::Loop(inner) => self.first_parting(kernel, &inner.body).map(|_| body.stmts.len()),
+            _ => None,
+        })
+    }
+
+    /// The parts of the kernel that the threads run in turn.
+    pub(super) fn in_turn(&self, root: &Body) -> Vec<Body> {
+        let tail = self.parting.map(|start| Body { stmts: root.stmts[start..].to_vec(), exit: root.exit.clone() });
+        let mut bodies = Vec::from_iter(tail);
+        root.for_each_stmt(&mut |stmt| match &stmt.kind {
+            StmtKind::Block { label, body } if self.apart.contains(label) => bodies.push(body.clone()),
+            _ => {}
+        });
+        bodies
+    }
+
+    /// Whether no thread can give up after another has done something that lasts.
+    pub(super) fn is_sound(&self, root: &Body) -> bool {
+        !self.in_turn(root).iter().any(|body| body.any_effect(is_lasting) && body.any_exit(|exit| exit == self.give_up))
+    }
+
+    /// Each member's copy must have its indices.
+    pub(super) fn write(&self, kernel: &mut Kernel, root: &Body, members: &mut [Member]) -> Body {
+        let Some(parting) = self.parting else { return self.body(kernel, root, members) };
+        let mut stmts = self.stmts(kernel, &root.stmts[..parting], members);
+        for Member { copy, .. } in members {
+            let label = kernel.new_label();
+            copy.end = Some(label);
+            let body = copy.tail(kernel, &root.stmts[parting..], &root.exit);
+            stmts.push(kernel.new_stmt(StmtKind::Block { label, body }, kernel.at));
+        }
+        Body { stmts, exit: Exit::Return }
+    }
+
+    fn body(&self, kernel: &mut Kernel, body: &Body, members: &mut [Member]) -> Body {
+        let stmts = self.stmts(kernel, &body.stmts, members);
+        let exit = match &body.exit {
+            Exit::Jump { label, args } => {
+                Exit::Jump { label: members[0].copy.labels[label], args: self.arguments(kernel, *label, args, members) }
+            }
+            Exit::Loop(inner) => {
+                let (init, label) = (
+                    self.arguments(kernel, inner.label, &inner.init, members),
+                    self.label(kernel, inner.label, members),
+                );
+                Exit::Loop(Box::new(Loop { label, init, body: self.body(kernel, &inner.body, members), ..**inner }))
+            }
+            exit => members[0].copy.tail(kernel, &[], exit).exit,
+        };
+        Body { stmts, exit }
+    }
+
+    fn stmts(&self, kernel: &mut Kernel, stmts: &[Stmt], members: &mut [Member]) -> Vec<Stmt> {
+        let mut code = Code::new(kernel, crate::source::Loc::default());
+        for stmt in stmts {
+            code.at = stmt.at;
+            match stmt.kind {
+                StmtKind::Let(value) | StmtKind::Effect { effect: Effect::Load { .. }, result: Some(value) } => {
+                    self.once_for_each_kind(value, members, |copy| code.stmts.push(copy.stmt(code.kernel, stmt)));
+                }
+                StmtKind::If { cond, ref body } if body.exit == *self.give_up && only_panics(body) => {
+                    let conds = self.leaders(cond, members).map(|member| member.copy.of(cond)).collect();
+                    code.leave_if_any(conds, body.exit.clone());
+                }
+                StmtKind::If { cond, ref body } if !only_panics(body) => {
+                    let (cond, body) = (members[0].copy.of(cond), self.body(code.kernel, body, members));
+                    code.push(StmtKind::If { cond, body });
+                }
+                StmtKind::Block { label, ref body } if !self.apart.contains(&label) => {
+                    let (label, body) =
+                        (self.label(code.kernel, label, members), self.body(code.kernel, body, members));
+                    code.push(StmtKind::Block { label, body });
+                }
+                _ => code.stmts.extend(members.iter_mut().map(|member| member.copy.stmt(code.kernel, stmt))),
+            }
+        }
+        code.stmts
+    }
+
+    /// With a parameter for each member that may have its own.
+    fn label(&self, kernel: &mut Kernel, label: Label, members: &mut [Member]) -> Label {
+        let joint = kernel.new_label();
+        for param in kernel.labels[label].params.clone() {
+            let ty = kernel.ty(param);
+            self.once_for_each_kind(param, members, |copy| {
+                _ = copy.values.insert(param, kernel.add_label_param(joint, ty))
+            });
+        }
+        members.iter_mut().for_each(|member| _ = member.copy.labels.insert(label, joint));
+        joint
+    }
+
+    fn arguments(&self, kernel: &Kernel, label: Label, args: &[Value], members: &[Member]) -> Vec<Value> {
+        let pairs = kernel.labels[label].params.iter().zip(args);
+        pairs.flat_map(|(&param, &arg)| self.leaders(param, members).map(move |member| member.copy.of(arg))).collect()
+    }
+
+    /// The first of each set of members that agree on a value.
+    fn leaders<'m>(&self, value: Value, members: &'m [Member]) -> impl Iterator<Item = &'m Member> + use<'m> {
+        let axes = self.axes.get(value);
+        members.iter().filter(move |member| leader_of(member.position, axes) == member.position)
+    }
+
+    /// Has each leader `define` the value, for the others too.
+    fn once_for_each_kind(&self, value: Value, members: &mut [Member], mut define: impl FnMut(&mut Copy)) {
+        for index in 0..members.len() {
+            let leader = leader_of(members[index].position, self.axes.get(value));
+            match members[..index].iter().find(|member| member.position == leader).map(|it| it.copy.of(value)) {
+                Some(same) => _ = members[index].copy.values.insert(value, same),
+                None => define(&mut members[index].copy),
+            }
+        }
+    }
+}
+
+fn leader_of(position: [u32; 3], Axes(axes): Axes) -> [u32; 3] {
+    std::array::from_fn(|axis| position[axis] * u32::from(axes >> axis & 1))
+}
+
+/// Or gives up. Either ends all the threads, so they need not agree.
+fn only_panics(arm: &Body) -> bool {
+    matches!(arm.exit, Exit::Panic { .. }) && arm.stmts.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(_)))
+}

@@ -1,0 +1,82 @@
+//! Further variants for a GPU, which keep more loads in flight and make fewer of them. Each gives the same bits.
+//!
+//! They start from the fastest variant that the prover made, and add to its conditions. `docs/tuning.md` has the rules.
+
+mod batch;
+mod branch_prediction;
+mod copy;
+mod divide;
+mod fast_path;
+mod fault;
+mod interleave;
+mod merge;
+mod merge_plan;
+mod peel;
+mod regroup;
+mod require;
+#[cfg(test)]
+mod tests;
+mod vectorise;
+
+use self::vectorise::Alignment;
+use super::cleanup::clean_up;
+use crate::ir::*;
+
+pub(in crate::passes) struct Tuned {
+    pub(in crate::passes) name: String,
+    pub(in crate::passes) kernel: Kernel,
+    pub(in crate::passes) conditions: Conditions,
+}
+
+/// The fastest first. `conditions` are those of `base`.
+pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
+    // The registers of its variants decide how large a cooperative launch may be.
+    if base.scratch_param(Scratch::Grid).is_some() {
+        return Vec::new();
+    }
+    let mut variants = Vec::<Tuned>::new();
+    for kernel in merge::kernels(base) {
+        // The second is for the launches that are not aligned for the first.
+        let alignment = if variants.is_empty() { Alignment::Required } else { Alignment::AsItIs };
+        variants.extend(finish(kernel, conditions, alignment));
+    }
+    variants.extend(finish(base.clone(), conditions, Alignment::Required));
+    variants
+}
+
+/// `None` unless it gains something.
+fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
+    let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
+    // A kernel that fixes its block is never merged, so its author gives each thread neighbours of its own.
+    let (is_by_hand, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
+    if !is_batched && kernel.merging.is_none() && !divides && !is_by_hand {
+        return None;
+    }
+    if is_by_hand {
+        peel::run_on_neighbours(&mut kernel);
+    }
+    clean_up(&mut kernel);
+    let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
+    if is_batched || kernel.merging.is_some() || divides {
+        divide::run(&mut kernel);
+    }
+    clean_up(&mut kernel);
+    let name = match kernel.merging {
+        // Each thread's accesses would be apart from its neighbours', for nothing.
+        Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }) if !has_wide_accesses => {
+            return None;
+        }
+        Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
+        Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
+        Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),
+        None if is_batched => "batched".to_owned(),
+        None if kernel.prepared.is_empty() => has_wide_accesses.then(|| "joined".to_owned())?,
+        None => "reciprocal".to_owned(),
+    };
+    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
+}
+
+/// Whether running it twice differs from running it once.
+fn is_lasting(effect: Effect) -> bool {
+    !matches!(effect, Effect::Load { .. })
+}

@@ -1,0 +1,93 @@
+//! Finds the kernels that cannot tell how their threads are grouped into blocks, and frees them of that grouping.
+
+use super::{
+    copy::Code,
+    fault::{Fault, planted},
+};
+use crate::{
+    analysis::global_index::{Global, global_values},
+    ir::*,
+    passes::transform::cleanup::clean_up,
+};
+
+/// A kernel that runs rightly on any grid with at least its threads. It knows the launch that the user made from
+/// [`Prepared`] parameters.
+pub(super) struct Regrouped {
+    /// Its body uses the global indices, which only the `prelude` defines.
+    pub(super) kernel: Kernel,
+    pub(super) prelude: Vec<Stmt>,
+    /// As `u32`s. The host sees to it that they fit.
+    pub(super) indices: [Value; 3],
+    /// Along which axes the user's code asks for the index.
+    pub(super) indexed: [bool; 3],
+}
+
+pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
+    if !are_threads_independent(base) {
+        return None;
+    }
+    let globals = global_values(base)?;
+    let mut kernel = base.clone();
+    let threads = Axis::ALL.map(|axis| kernel.prepare(Prepared::Threads(axis)));
+    let mut code = Code::new(&mut kernel, base.at);
+    let indices = Axis::ALL.map(|axis| {
+        let [block, size, thread] =
+            [Builtin::BlockIdx, Builtin::BlockDim, Builtin::ThreadIdx].map(|it| code.kernel.builtin(it(axis)));
+        let start = code.op(Op::Binary(Binary::Mul(Overflow::Never), block, size));
+        code.op(Op::Binary(Binary::Add(Overflow::Never), start, thread))
+    });
+    let prelude = std::mem::take(&mut code.stmts);
+    let indexed = Axis::ALL.map(|axis| globals.iter().any(|&(_, global)| global == Global::Index(axis)));
+    for axis in (0..3).filter(|&axis| indexed[axis]) {
+        let test = if planted(Fault::SpareThread) { Compare::Gt } else { Compare::Ge };
+        let is_spare = code.op(Op::Compare(test, indices[axis], threads[axis]));
+        code.leave_if_any(vec![is_spare], Exit::Return);
+    }
+    let guards = code.stmts;
+    kernel.body.stmts.splice(0..0, guards);
+    for (value, global) in globals {
+        let source = match global {
+            Global::Index(axis) => indices[axis as usize],
+            Global::Threads(axis) => threads[axis as usize],
+        };
+        kernel.values[value].def = Def::Op(Op::Convert(kernel.ty(value), source));
+    }
+    name_threads_in_panics(&mut kernel, indices);
+    clean_up(&mut kernel);
+    Some(Regrouped { kernel, prelude, indices, indexed })
+}
+
+/// Whether it is all the same in which order they run, and none has memory of its own.
+fn are_threads_independent(kernel: &Kernel) -> bool {
+    let used = kernel.used_values();
+    let owns_memory = |(value, _)| matches!(kernel.def(value), Def::Base(it) if !matches!(kernel.memories[it].space, Space::Constant(_)));
+    let mut may_wait = false;
+    kernel.body.walk(&mut |body| {
+        if let Exit::Loop(inner) = &body.exit {
+            inner.body.for_each_stmt(&mut |stmt| {
+                may_wait |= matches!(stmt.kind, StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(old) } if used.contains_idx(old));
+            });
+        }
+    });
+    let meets_others = |effect: Effect| effect.is_convergent() || matches!(effect, Effect::Fence(_));
+    kernel.options.block.is_none()
+        && kernel.scratch.is_empty()
+        && !may_wait
+        && !kernel.body.any_effect(meets_others)
+        && !used.iter().any(owns_memory)
+}
+
+/// See [`Merging::POSITION`].
+fn name_threads_in_panics(kernel: &mut Kernel, indices: [Value; 3]) {
+    let mut root = std::mem::take(&mut kernel.body);
+    root.walk_mut(&mut |body| {
+        let Exit::Panic { site, values } = &mut body.exit else { return };
+        let (at, sizes) = (kernel.panics[*site].at, Axis::ALL.map(|axis| kernel.prepare(Prepared::BlockDim(axis))));
+        let mut code = Code::new(kernel, at);
+        for op in [Binary::Div, Binary::Rem] {
+            values.extend((0..3).map(|axis| code.op(Op::Binary(op, indices[axis], sizes[axis]))));
+        }
+        body.stmts.extend(code.stmts);
+    });
+    kernel.body = root;
+}
