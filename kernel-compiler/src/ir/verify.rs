@@ -45,6 +45,7 @@ pub enum BrokenRule {
     WrongDefinition(ValueData),
     LabelOutOfScope,
     LabelPlacedTwice,
+    StmtPlacedTwice,
     Operation(Op<Scalar>),
     Effect(Effect),
     Condition(Scalar),
@@ -65,6 +66,7 @@ impl fmt::Display for VerifyError {
             BrokenRule::WrongDefinition(value) => write!(f, "a value disagrees with its definition: {value:?}"),
             BrokenRule::LabelOutOfScope => write!(f, "a jump is outside its label's body"),
             BrokenRule::LabelPlacedTwice => write!(f, "two bodies have one label"),
+            BrokenRule::StmtPlacedTwice => write!(f, "two statements have one id"),
             BrokenRule::Operation(op) => write!(f, "an operation has the wrong types: {op:?}"),
             BrokenRule::Effect(effect) => write!(f, "an effect has the wrong types or alignment: {effect:?}"),
             BrokenRule::Condition(ty) => write!(f, "a condition has the type {ty}"),
@@ -85,6 +87,7 @@ impl Kernel {
             values: vec![Scope::Ahead; self.values.len()],
             labels: vec![Scope::Ahead; self.labels.len()],
             defined: Vec::new(),
+            placed: vec![false; self.next_stmt.0 as usize],
             at: self.at,
         };
         verifier.body(&self.body).map_err(|rule| VerifyError { at: verifier.at, rule })
@@ -105,6 +108,8 @@ struct Verifier<'a> {
     labels: Vec<Scope>,
     /// The values in scope, innermost last.
     defined: Vec<Value>,
+    /// Whether the walk has met the statement with each id.
+    placed: Vec<bool>,
     at: Loc,
 }
 
@@ -120,6 +125,9 @@ impl Verifier<'_> {
         for stmt in &body.stmts {
             self.at = stmt.at;
             self.stmt(stmt)?;
+            if std::mem::replace(&mut self.placed[stmt.id.0 as usize], true) {
+                return Err(BrokenRule::StmtPlacedTwice);
+            }
         }
         self.exit(&body.exit)?;
         for value in self.defined.drain(outer..) {

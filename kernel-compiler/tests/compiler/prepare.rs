@@ -204,6 +204,7 @@ fn the_verifier_finds_each_kind_of_fault() {
     assert!(matches!(broken(|k| k.body.stmts.reverse()), BrokenRule::OutOfScope(_)));
     assert!(matches!(broken(|k| k.body.stmts.push(k.body.stmts[1].clone())), BrokenRule::DefinedTwice(_)));
     assert!(matches!(broken(|k| k.body.stmts.push(k.body.stmts[0].clone())), BrokenRule::LabelPlacedTwice));
+    assert!(matches!(broken(|k| k.body.stmts[1].id = k.body.stmts[0].id), BrokenRule::StmtPlacedTwice));
     let jump_back_in = |k: &mut Kernel| {
         let StmtKind::Block { label, .. } = k.body.stmts[0].kind else { panic!("{k}") };
         k.body.exit = Exit::Jump { label, args: Vec::new() };
@@ -217,7 +218,8 @@ fn the_verifier_finds_each_kind_of_fault() {
     let mix_types = |k: &mut Kernel| {
         let (a, b) = (k.constant(Const::u32(1)), k.constant(Const::u64(1)));
         let sum = k.new_op(Op::Binary(Binary::Max, a, b));
-        k.body.stmts.push(Stmt { kind: StmtKind::Let(sum), at: k.at });
+        let stmt = k.new_stmt(StmtKind::Let(sum), k.at);
+        k.body.stmts.push(stmt);
     };
     assert!(matches!(broken(mix_types), BrokenRule::Operation(_)));
 }

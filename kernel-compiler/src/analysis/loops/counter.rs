@@ -52,7 +52,7 @@ impl Counters {
 impl LoopControl<'_> {
     /// Describes `param`, if it is one of this loop's counters.
     pub(crate) fn counter(&self, kernel: &Kernel, param: Value) -> Option<Counter> {
-        let (Loop { label, ref init, .. }, ty) = (*self.source, kernel.ty(param));
+        let (&Loop { label, ref init, .. }, ty) = (self.source, kernel.ty(param));
         let position = kernel.labels[label].params.iter().position(|&it| it == param)?;
         // Narrower integers are often meant to wrap.
         if ty != Scalar::Ptr && !(ty.is_int() && ty.bits() >= 32) {

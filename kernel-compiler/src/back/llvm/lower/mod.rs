@@ -106,7 +106,7 @@ struct Lowering<'a> {
     /// `None` if the kernel cannot panic.
     panic: Option<PanicPath>,
     /// The branches that need a [warning](Self::warn_of_panic), as [`panic_paths::branches`] gives them.
-    panic_branches: FxHashMap<*const Body, bool>,
+    panic_branches: FxHashMap<StmtId, bool>,
     /// The loops that may be waiting for a thread that has panicked.
     polling: FxHashSet<Label>,
     /// Whether a shuffle needs a [guard](Self::end_warp_if_lane_panicked).
@@ -152,7 +152,7 @@ impl Lowering<'_> {
                         self.values.insert(value, operand);
                     }
                 }
-                StmtKind::If { cond, body } => self.conditional(*cond, body),
+                StmtKind::If { cond, body } => self.conditional(stmt.id, *cond, body),
                 StmtKind::Block { label, body } => {
                     let after = self.block_for(*label);
                     self.labels.insert(*label, after);
@@ -167,9 +167,9 @@ impl Lowering<'_> {
         self.exit(&body.exit);
     }
 
-    fn conditional(&mut self, cond: Value, body: &Body) {
+    fn conditional(&mut self, id: StmtId, cond: Value, body: &Body) {
         let cond = self.value(cond);
-        if let Some(&fatal) = self.panic_branches.get(&std::ptr::from_ref(body)) {
+        if let Some(&fatal) = self.panic_branches.get(&id) {
             let will_panic = self.f.compare("icmp eq", cond, Type::BOOL.constant(fatal));
             self.warn_of_panic(will_panic);
         }

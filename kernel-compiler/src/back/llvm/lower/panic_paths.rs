@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::*;
 
-/// For the body of each such `If`, the value of its condition that leads to the panic. Every thread that panics either
+/// Gives, for each such `If`, the value of its condition that leads to the panic. Every thread that panics either
 /// passes one of them, or is sure to from the start.
-pub(super) fn branches(kernel: &Kernel) -> FxHashMap<*const Body, bool> {
+pub(super) fn branches(kernel: &Kernel) -> FxHashMap<StmtId, bool> {
     let mut search = Search::default();
     search.always_panics(&kernel.body);
     search.branches
@@ -16,7 +16,7 @@ pub(super) fn branches(kernel: &Kernel) -> FxHashMap<*const Body, bool> {
 struct Search {
     /// The blocks that only a panic follows.
     panicking_labels: FxHashSet<Label>,
-    branches: FxHashMap<*const Body, bool>,
+    branches: FxHashMap<StmtId, bool>,
 }
 
 impl Search {
@@ -32,7 +32,7 @@ impl Search {
                 StmtKind::If { body, .. } => {
                     let body_panics = self.always_panics(body);
                     if body_panics != rest_panics {
-                        self.branches.insert(body, body_panics);
+                        self.branches.insert(stmt.id, body_panics);
                         rest_panics = false;
                     }
                 }

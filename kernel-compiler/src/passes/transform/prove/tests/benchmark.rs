@@ -6,7 +6,7 @@ use syn::Item;
 use super::Compiled;
 
 macro_rules! families {
-    ($($name:literal),*) => { [$(include_str!(concat!("../../../../../benches/versus_nvcc/families/", $name, ".rs"))),*] };
+    ($($name:literal),*) => { [$(include_str!(concat!("../../../../../../benches/versus_nvcc/families/", $name, ".rs"))),*] };
 }
 
 const FAMILIES: [&str; 7] =
