@@ -1,9 +1,8 @@
 //! Which waits would never end where the lanes of a warp run in lockstep.
 
-use kernel_compiler::{
-    clean_up::raw,
-    passes::{check::warp_deadlock::wait_for_own_warp, prepare},
-};
+use kernel_compiler::passes::{check::warp_deadlock::wait_for_own_warp, prepare};
+
+use crate::clean_up::raw;
 
 const LOCK: &str = "while cells[0].compare_exchange(0, 1, Acquire, Relaxed).is_err() {}";
 const UNLOCK: &str = "out[0] += 1; cells[0].store(0, Release);";

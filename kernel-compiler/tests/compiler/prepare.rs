@@ -6,10 +6,11 @@ use kernel_compiler::{
         provenance::{Origin, Origins, Provenance},
         uniformity::{Arrival, Uniformity},
     },
-    clean_up::{cleaned, raw},
     ir::*,
     passes::prepare,
 };
+
+use crate::clean_up::{cleaned, raw};
 
 /// The body is line 2.
 fn kernel(body: &str) -> Kernel {
