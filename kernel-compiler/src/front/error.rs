@@ -85,7 +85,9 @@ pub(crate) enum Refusal {
     FormatCount,
     #[error("a `{0}` cannot be shown in a message from GPU code; pass its numbers one by one")]
     FormatType(String),
-    #[error("a string in a message from GPU code must be one literal, not chosen at run time")]
+    #[error(
+        "a string in a message from GPU code must be one literal, not chosen at run time, and shown with a plain `{{}}`"
+    )]
     FormatString,
     #[error("a message from GPU code can show at most {0} values")]
     FormatValues(usize),

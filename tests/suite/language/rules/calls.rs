@@ -1,7 +1,7 @@
 //! Macros, derives, guards and adapters run the user's code as often as Rust's do, and in the same order.
 
 agree!(comparisons: assert_ne_calls_eq, usize_field, f16_field);
-agree!(guards_and_names: guard_assigns, type_parameter_and_constructor);
+agree!(guards_and_names: guard_assigns, type_parameter_and_constructor, assignment_to_rest);
 agree!(lengths: zip_from_the_back, take_from_the_back);
 
 #[kernel_runtime::device]
@@ -88,6 +88,11 @@ mod cases {
             }
             later => later,
         }
+    }
+
+    pub fn assignment_to_rest(mut x: u32) -> u32 {
+        (..) = (x += 1, x *= 2);
+        x
     }
 
     struct T(u32);

@@ -316,6 +316,9 @@ impl Parser<'_> {
                 PatKind::Slice { before, middle, after }
             }
             syn::Expr::Struct(_) | syn::Expr::Call(_) => return self.refuse(expr, Refusal::StructAssignment),
+            syn::Expr::Paren(it) if is_rest(&it.expr) => {
+                PatKind::Tuple { path: None, fields: Vec::new(), gap: Some(0) }
+            }
             syn::Expr::Paren(it) => return self.assignee(&it.expr, stmts),
             syn::Expr::Group(it) => return self.assignee(&it.expr, stmts),
             _ => return Ok(None),
@@ -330,7 +333,7 @@ impl Parser<'_> {
     ) -> Result<(Vec<Pat>, Option<usize>)> {
         let (mut pats, mut gap) = (Vec::new(), None);
         for expr in exprs {
-            if matches!(expr, syn::Expr::Range(syn::ExprRange { start: None, end: None, .. })) {
+            if is_rest(expr) {
                 gap = Some(pats.len());
             } else if let Some(pat) = self.assignee(expr, stmts)? {
                 pats.push(pat);
@@ -357,4 +360,9 @@ impl Parser<'_> {
 
 fn last_ident(path: &syn::Path) -> &syn::Ident {
     &path.segments[path.segments.len() - 1].ident
+}
+
+/// Tells whether a part of an assignment's left side is `..`.
+fn is_rest(expr: &syn::Expr) -> bool {
+    matches!(expr, syn::Expr::Range(syn::ExprRange { start: None, end: None, .. }))
 }
