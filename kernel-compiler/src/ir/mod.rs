@@ -26,13 +26,15 @@ use std::{
 };
 
 pub use kernel_abi::{
-    Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Expectation, MemoryOrder, Outline, Overflow,
-    Scalar, Shuffle, Unary,
+    Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Declaration, Expectation, MemoryOrder,
+    OperandType, Outline, Overflow, Scalar, Shuffle, Unary,
 };
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
-pub use self::{assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, verify::*};
+pub use self::{
+    assembly::*, builder::*, condition::*, effect::*, launch::*, memory::*, options::*, text::*, verify::*,
+};
 use crate::source::Loc;
 
 /// One instance of a kernel.
