@@ -1,6 +1,6 @@
 //! Which waits would never end where the lanes of a warp run in lockstep.
 
-use kernel_compiler::passes::{lockstep::wait_for_own_warp, prepare};
+use kernel_compiler::passes::{check::warp_deadlock::wait_for_own_warp, prepare};
 
 use crate::clean_up::raw;
 
