@@ -60,13 +60,13 @@ thread_local! {
 pub(crate) fn with_board<T>(
     on: &impl Queue,
     count: usize,
-    launch: impl FnOnce(&mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&mut Buffer<u64>, u32) -> Result<()>,
 ) -> Result<()> {
     const { assert!(cells::words_in::<T>() <= cells::MOST_WORDS, "an element may have at most 128 bytes") };
     let len = count * cells::words_in::<T>() + 1;
     // Each replay has the same stamp, so it needs the clearing that a recorded `zeros` gives.
     if on.is_recording() {
-        return Ok(launch(&mut on.zeros(len)?, 1)?);
+        return launch(&mut on.zeros(len)?, 1);
     }
     let mut board = match take_board(on.device(), on.number()) {
         Some(board) if board.words.len() >= len && board.stamp < u32::MAX => board,

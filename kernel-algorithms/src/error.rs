@@ -1,11 +1,14 @@
-//! Everything that can go wrong in a call, worded in one place.
+//! The mistakes in a call's arguments, worded in one place.
 
 use std::fmt;
 
-/// Why an algorithm was not queued, or how it failed.
-#[derive(Clone)]
+use kernel_runtime::{Error, ErrorKind, Result};
+
+/// Why an algorithm refused its arguments. A call returns it inside an [`Error`] of the kind
+/// [`InvalidInput`](ErrorKind::InvalidInput), from which [`Error::downcast_ref`] gives it back.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Error {
+pub enum ArgumentError {
     /// An argument has the wrong number of elements. Nothing was written.
     Length {
         /// The parameter's name.
@@ -28,16 +31,11 @@ pub enum Error {
     HeadSize(usize),
     /// A histogram's range cannot be divided into bins. Nothing was written.
     Range,
-    /// The runtime refused the work, or a kernel panicked.
-    Runtime(kernel_runtime::Error),
 }
-
-/// The result of this crate's calls.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[allow(dead_code, reason = "a build may enable no algorithm")]
 pub(crate) fn expect_len(argument: &'static str, len: usize, expected: usize) -> Result<()> {
-    if len == expected { Ok(()) } else { Err(Error::Length { argument, len, expected }) }
+    if len == expected { Ok(()) } else { Err(ArgumentError::Length { argument, len, expected }.into()) }
 }
 
 #[cfg(any(feature = "attention", feature = "half-matmul"))]
@@ -49,26 +47,19 @@ pub(crate) fn expect_shape<const N: usize>(
     if shape == expected {
         Ok(())
     } else {
-        Err(Error::Shape { argument, shape: shape.into(), expected: expected.into() })
+        Err(ArgumentError::Shape { argument, shape: shape.into(), expected: expected.into() }.into())
     }
 }
 
-impl From<kernel_runtime::Error> for Error {
-    fn from(error: kernel_runtime::Error) -> Self {
-        Self::Runtime(error)
+impl From<ArgumentError> for Error {
+    fn from(error: ArgumentError) -> Self {
+        Self::new(ErrorKind::InvalidInput, error)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for ArgumentError {}
 
-/// The same as `Display`, because this is what `unwrap` and a `main` that returns an error print.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl fmt::Display for Error {
+impl fmt::Display for ArgumentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Length { argument, len, expected } => {
@@ -89,7 +80,6 @@ impl fmt::Display for Error {
                     "`range` cannot be divided into bins; its start must be below its end, at a finite distance that is not tiny"
                 )
             }
-            Self::Runtime(error) => write!(f, "{error}"),
         }
     }
 }

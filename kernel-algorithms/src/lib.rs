@@ -56,10 +56,11 @@ mod transpose;
 pub use kernel_matrix::Half;
 #[cfg(feature = "half-matmul")]
 pub use kernel_matrix::{Epilogue, Gelu, Identity};
+pub use kernel_runtime::{Error, Result};
 
 #[cfg(feature = "attention")]
 pub use crate::attention::{Mask, attention};
-pub use crate::error::{Error, Result};
+pub use crate::error::ArgumentError;
 #[cfg(feature = "half-matmul")]
 pub use crate::half_matmul::half_matmul;
 #[cfg(feature = "histogram")]

@@ -31,15 +31,15 @@ pub fn matmul(
     reading(on, a, |a| {
         mapping(on, b, c, |b, mut c| {
             if k == 0 {
-                return Ok(on.fill(&mut c, 0.0)?);
+                return on.fill(&mut c, 0.0);
             }
             if k.is_multiple_of(4)
                 && n.is_multiple_of(4)
                 && let (Ok(a), Ok(b), Ok(mut c)) = (a.cast(), b.cast(), c.slice_mut(..).cast())
             {
-                return Ok(multiply::<Quad>([m, k / 4, n / 4], k, steps, across, &a, &b, &mut c).launch(on, grid)?);
+                return multiply::<Quad>([m, k / 4, n / 4], k, steps, across, &a, &b, &mut c).launch(on, grid);
             }
-            Ok(multiply::<f32>([m, k, n], k, steps, across, &a, &b, &mut c).launch(on, grid)?)
+            multiply::<f32>([m, k, n], k, steps, across, &a, &b, &mut c).launch(on, grid)
         })
     })
 }

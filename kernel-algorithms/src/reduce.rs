@@ -71,7 +71,7 @@ pub fn run_reduce<T: Element, A: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMu
     on: &Q,
     values: &V,
     total: &mut W,
-    launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> Result<()>,
 ) -> Result<()> {
     expect_len("total", total.element_count(), 1)?;
     let blocks = values.element_count().div_ceil(THREADS * depth::<T>() * width::<T>()).clamp(1, MOST_BLOCKS);

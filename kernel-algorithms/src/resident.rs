@@ -25,7 +25,7 @@ pub(crate) fn writing<T: Element>(
     }
     let mut copy = copy_of(on, output)?;
     work(copy.slice_mut(..))?;
-    Ok(on.copy(output, &copy)?)
+    on.copy(output, &copy)
 }
 
 pub(crate) fn mapping<T: Element, U: Element>(

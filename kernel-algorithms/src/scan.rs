@@ -88,7 +88,7 @@ pub fn run_scan<T: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMut<T> + ?Sized>
     on: &Q,
     values: &V,
     out: &mut W,
-    launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> Result<()>,
 ) -> Result<()> {
     expect_len("out", out.element_count(), values.element_count())?;
     let tiles = values.element_count().div_ceil(tile_len::<T>(rows::<T>()));

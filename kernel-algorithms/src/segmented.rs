@@ -59,7 +59,7 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     values: &V,
     offsets: &S,
     totals: &mut W,
-    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, Crew) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, Crew) -> Result<()>,
 ) -> Result<()> {
     let segments = totals.element_count();
     expect_len("offsets", offsets.element_count(), segments + 1)?;
@@ -67,7 +67,7 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     let are_many_and_short = segments >= 2048 && values.element_count() / segments < THREADS * SHALLOW;
     let (crew, blocks) =
         if are_many_and_short { (Crew::Team, segments.div_ceil(TEAMS)) } else { (Crew::Block, segments) };
-    Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, crew)?)
+    launch(on, Grid::new(blocks, THREADS), values, offsets, totals, crew)
 }
 
 /// The threads that share a segment.

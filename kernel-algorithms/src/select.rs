@@ -103,7 +103,7 @@ macro_rules! select_if {
         match $on {
             on => match ::kernel_runtime::Queue::zeros::<$ty>(on, 0) {
                 Ok(mut nowhere) => $crate::__select!($ty, $p, on, $values, $predicate, $kept, &mut nowhere, $count),
-                Err(error) => Err($crate::Error::from(error)),
+                Err(error) => Err(error),
             },
         }
     };
@@ -154,7 +154,7 @@ pub fn run_select<T: Element, Q: Queue, V: Arg<T> + ?Sized, K: ArgMut<T> + ?Size
     values: &V,
     kept: &mut K,
     count: &mut C,
-    launch: impl FnOnce(&Q, Grid, &V, &mut K, &mut C, usize, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &mut K, &mut C, usize, &mut Buffer<u64>, u32) -> Result<()>,
 ) -> Result<()> {
     expect_len("kept", kept.element_count(), values.element_count())?;
     expect_len("count", count.element_count(), 1)?;

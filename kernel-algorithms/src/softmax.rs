@@ -54,11 +54,11 @@ fn launch<F: Floats + Element>(
 ) -> Result<()> {
     let (team, width) = (columns.div_ceil(HELD).next_power_of_two(), columns / F::LEN);
     if team > MOST_THREADS {
-        return Ok(long_rows::<F>(width, &input, &mut output).launch(on, Grid::new(rows, MOST_THREADS))?);
+        return long_rows::<F>(width, &input, &mut output).launch(on, Grid::new(rows, MOST_THREADS));
     }
     let threads = team.max(FEWEST_THREADS);
     let grid = Grid::new(rows.div_ceil(threads / team), threads);
-    Ok(held_rows::<F>(rows, width, team.ilog2(), &input, &mut output).launch(on, grid)?)
+    held_rows::<F>(rows, width, team.ilog2(), &input, &mut output).launch(on, grid)
 }
 
 /// Combines the values of a `team` of neighbouring threads, whose size is a power of two.

@@ -50,9 +50,7 @@ pub fn transpose_with<T: Element, const SIDE: usize>(
     expect_len("output", output.element_count(), input.element_count())?;
     let down = rows.div_ceil(SIDE);
     let grid = Grid::new(down * columns.div_ceil(SIDE), THREADS);
-    mapping(on, input, output, |input, mut output| {
-        Ok(kernel([rows, columns, down], &input, &mut output).launch(on, grid)?)
-    })
+    mapping(on, input, output, |input, mut output| kernel([rows, columns, down], &input, &mut output).launch(on, grid))
 }
 
 /// `shape` ends with the number of tiles down the input. `PITCH` is `SIDE + 1`, which spreads a column over all banks.

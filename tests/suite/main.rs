@@ -8,6 +8,7 @@ mod collectives;
 mod cpu_rows;
 mod devices;
 mod embedding;
+mod errors;
 mod exactness;
 mod grid_barrier;
 mod halves;

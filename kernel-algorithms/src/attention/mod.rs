@@ -6,7 +6,7 @@ mod portable;
 use kernel_matrix::Half;
 use kernel_runtime::{Queue, View, ViewMut, device};
 
-use crate::{Error, Result, error::expect_shape, method::Method};
+use crate::{ArgumentError, Result, error::expect_shape, method::Method};
 
 /// Which keys a query sees.
 #[device]
@@ -37,7 +37,7 @@ pub fn attention<T: Half>(
     expect_shape("v", v.shape(), k.shape())?;
     expect_shape("out", out.shape(), q.shape())?;
     if !matches!(size, 64 | 128) {
-        return Err(Error::HeadSize(size));
+        return Err(ArgumentError::HeadSize(size).into());
     }
     if q.shape().contains(&0) {
         return Ok(());

@@ -65,7 +65,7 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
     factors: [View<'f, T, 2>; 2],
     bias: &B,
     c: &mut ViewMut<'c, T, 2>,
-    hopper: impl FnOnce([View<'f, T, 2>; 2], &B, &mut ViewMut<'c, T, 2>) -> kernel_runtime::Result<bool>,
+    hopper: impl FnOnce([View<'f, T, 2>; 2], &B, &mut ViewMut<'c, T, 2>) -> Result<bool>,
     plain: impl for<'a> FnOnce(&'a [View<'f, T, 2>; 2], &'a B, &'a mut ViewMut<'c, T, 2>) -> Call<'a>,
     portable: impl for<'a> FnOnce(&'a [View<'f, T, 2>; 2], [bool; 2], &'a B, &'a mut ViewMut<'c, T, 2>) -> Call<'a>,
 ) -> Result<()> {

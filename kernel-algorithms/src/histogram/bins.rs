@@ -6,7 +6,7 @@ use kernel_runtime::{Queue, Slice, SliceMut, prelude::*};
 
 use self::rules::{Integers, Reals};
 use super::launch;
-use crate::{Error, Result};
+use crate::{ArgumentError, Result};
 
 /// A built-in integer of up to 64 bits, `f32` or `f64`.
 pub trait Sample: Element + Sealed {}
@@ -98,7 +98,7 @@ pub(super) mod rules {
 impl Integers {
     fn new(low: i128, high: i128, bins: u32) -> Result<Self> {
         if low >= high {
-            return Err(Error::Range);
+            return Err(ArgumentError::Range.into());
         }
         let width = (high - low) as u64;
         let scale = (u128::from(bins) << 64).div_ceil(width.into());
@@ -125,7 +125,7 @@ macro_rules! samples {
                 let (Range { start: low, end: high }, bins) = (range, counts.len() as u32);
                 let scale = bins as $float / (high - low);
                 if !(scale > 0.0 && scale.is_finite()) {
-                    return Err(Error::Range);
+                    return Err(ArgumentError::Range.into());
                 }
                 launch::<_, _, { 16 / size_of::<$float>() }>(on, samples, Reals { low, high, scale, bins }, counts)
             }

@@ -82,7 +82,7 @@ fn launch<T: Element, R: Rule<T>, const N: usize>(
     let call = count::<T, R, N>(rule, &head, &groups, &tail, &mut counts);
     let resident = call.kernel().occupancy(on.device(), THREADS, 0)?.resident_blocks;
     let blocks = groups.len().div_ceil(THREADS * BATCH).min(resident).max(len.div_ceil(1 << 31));
-    Ok(call.launch(on, Grid::new(blocks, THREADS))?)
+    call.launch(on, Grid::new(blocks, THREADS))
 }
 
 /// No block may get 2^32 samples.

@@ -110,7 +110,7 @@ pub fn sort_and_gather<K: Primitive, V: Element>(
     kernels::number(width, &mut positions).launch(on, len * width)?;
     let column = Column { input: None, output: positions.slice_mut(..) };
     writing(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(column)))?;
-    writing(on, values, |mut values| Ok(gather(&unsorted, &positions, &mut values).launch(on, len)?))
+    writing(on, values, |mut values| gather(&unsorted, &positions, &mut values).launch(on, len))
 }
 
 /// Keys or values.

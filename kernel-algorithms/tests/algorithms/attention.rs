@@ -1,12 +1,12 @@
 //! Attention against a softmax in `f64`.
 
 use fastrand::Rng;
-use kernel_algorithms::{__private::Method, Error, Half, Mask, Result, attention};
+use kernel_algorithms::{__private::Method, ArgumentError, Half, Mask, Result, attention};
 use kernel_runtime::{prelude::*, trace};
 
 use crate::{
     halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, some_of},
-    support::assert_proven,
+    support::{assert_proven, refusal},
 };
 
 /// Batches, heads, queries, keys and size.
@@ -120,16 +120,16 @@ fn the_launch_proves_every_index() -> Result<()> {
 fn wrong_shapes_write_nothing() -> Result<()> {
     let device = Device::cpu();
     let (all, mut out) = (device.zeros::<f16>(128)?, device.upload(&[f16::ONE; 128])?);
-    let mut refusal = |shapes: [[usize; 4]; 4]| {
+    let mut refused = |shapes: [[usize; 4]; 4]| {
         let [q, k, v, _] = shapes.map(|shape| all.view(shape).unwrap());
-        attention(&device, q, k, v, Mask::None, &mut out.view_mut(shapes[3]).unwrap()).unwrap_err()
+        refusal(attention(&device, q, k, v, Mask::None, &mut out.view_mut(shapes[3]).unwrap()))
     };
     for (position, name) in [(1, "k"), (2, "v"), (3, "out")] {
         let mut shapes = [[1, 1, 2, 64]; 4];
         shapes[position] = [1, 2, 1, 64];
-        assert!(matches!(refusal(shapes), Error::Shape { argument, .. } if argument == name));
+        assert!(matches!(refused(shapes), ArgumentError::Shape { argument, .. } if argument == name));
     }
-    assert!(matches!(refusal([[1, 1, 4, 32]; 4]), Error::HeadSize(32)));
+    assert!(matches!(refused([[1, 1, 4, 32]; 4]), ArgumentError::HeadSize(32)));
     assert_eq!(out.to_vec()?, [f16::ONE; 128]);
     Ok(())
 }

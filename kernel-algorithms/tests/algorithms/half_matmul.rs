@@ -1,13 +1,13 @@
 //! Products of halves against sums in `f64`.
 
 use fastrand::Rng;
-use kernel_algorithms::{__private::Method, Epilogue, Error, Gelu, Half, Result, fused_matmul, half_matmul};
+use kernel_algorithms::{__private::Method, ArgumentError, Epilogue, Gelu, Half, Result, fused_matmul, half_matmul};
 use kernel_runtime::{View, ViewMut, prelude::*, trace};
 
 use self::own::Shifted;
 use crate::{
     halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, some_of},
-    support::assert_proven,
+    support::{assert_proven, refusal},
 };
 
 #[device]
@@ -183,9 +183,9 @@ fn wrong_shapes_write_nothing() -> Result<()> {
     let error = half_matmul(&device, a, a, &mut c.view_mut([2, 2])?).unwrap_err();
     assert_eq!(error.to_string(), "`b` has the shape [2, 3] but must have [3, 3]; pass a view of that shape");
     let error = half_matmul(&device, a, a.t(), &mut c.view_mut([1, 4])?);
-    assert!(matches!(error, Err(Error::Shape { argument: "c", .. })));
+    assert!(matches!(refusal(error), ArgumentError::Shape { argument: "c", .. }));
     let error = fused_matmul!(f16, Gelu, &device, a, a.t(), &[f16::ONE; 3], Gelu, &mut c.view_mut([2, 2])?);
-    assert!(matches!(error, Err(Error::Length { argument: "bias", len: 3, expected: 2 })));
+    assert!(matches!(refusal(error), ArgumentError::Length { argument: "bias", len: 3, expected: 2 }));
     assert_eq!(c.to_vec()?, [f16::ONE; 4]);
     Ok(())
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use kernel_algorithms::{Error, Result, Sample, histogram, histogram_bytes};
+use kernel_algorithms::{ArgumentError, Result, Sample, histogram, histogram_bytes};
 use kernel_runtime::{Device, trace};
 
-use crate::support::{assert_proven, assert_same, for_each_len};
+use crate::support::{assert_proven, assert_same, for_each_len, refusal};
 
 fn tally(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<u64> {
     let mut counts = vec![0; bins];
@@ -83,10 +83,10 @@ fn floats_outside_the_range_are_left_out() {
 fn bad_arguments_leave_the_counts_alone() {
     let (dev, mut counts) = (Device::cpu(), [9; 2]);
     for range in [1.0..1.0, 0.0..f32::NAN, f32::MIN..f32::MAX] {
-        assert!(matches!(histogram(&dev, &[1.0], range, &mut counts), Err(Error::Range)));
+        assert!(matches!(refusal(histogram(&dev, &[1.0], range, &mut counts)), ArgumentError::Range));
     }
-    assert!(matches!(histogram(&dev, &[1], 4..4, &mut counts), Err(Error::Range)));
-    assert!(matches!(histogram_bytes(&dev, &[1], &mut counts), Err(Error::Length { expected: 256, .. })));
+    assert!(matches!(refusal(histogram(&dev, &[1], 4..4, &mut counts)), ArgumentError::Range));
+    assert!(matches!(refusal(histogram_bytes(&dev, &[1], &mut counts)), ArgumentError::Length { expected: 256, .. }));
     assert_eq!(counts, [9; 2]);
 }
 

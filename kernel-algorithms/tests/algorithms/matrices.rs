@@ -1,10 +1,10 @@
 //! Transposes, softmaxes and products, against plain loops.
 
 use fastrand::Rng;
-use kernel_algorithms::{Error, Result, matmul, softmax, transpose};
+use kernel_algorithms::{ArgumentError, Result, matmul, softmax, transpose};
 use kernel_runtime::{prelude::*, trace};
 
-use crate::support::{assert_proven, assert_same};
+use crate::support::{assert_proven, assert_same, refusal};
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
@@ -102,7 +102,8 @@ fn a_product_of_small_integers_is_exact() {
 #[test]
 fn a_length_must_be_that_of_its_shape() {
     let (dev, input, mut output) = (Device::cpu(), [1.0; 6], [9.0; 6]);
-    let refused = |result| if let Err(Error::Length { argument, .. }) = result { argument } else { "nothing" };
+    let refused =
+        |result| if let ArgumentError::Length { argument, .. } = refusal(result) { argument } else { "nothing" };
     assert_eq!(refused(transpose(&dev, [usize::MAX, 2], &input, &mut output)), "input");
     assert_eq!(refused(softmax(&dev, [2, 3], &input, &mut output[1..])), "output");
     assert_eq!(refused(matmul(&dev, [2, 3, 2], &input, &input, &mut output)), "c");

@@ -1,14 +1,14 @@
 //! Scans, and the scratch memory that they share with the rest.
 
 use kernel_algorithms::{
-    ArgMax, Indexed, Operator, Result, Sum, exclusive_scan, exclusive_sum, inclusive_scan, inclusive_sum, reduce,
-    select, select_if, sum,
+    ArgMax, ArgumentError, Indexed, Operator, Result, Sum, exclusive_scan, exclusive_sum, inclusive_scan,
+    inclusive_sum, reduce, select, select_if, sum,
 };
-use kernel_runtime::{Device, trace};
+use kernel_runtime::{Device, Stream, trace};
 
 use crate::{
     custom::{Affine, Below, Compose, maps},
-    support::{assert_same, for_each_len},
+    support::{assert_same, for_each_len, refusal},
 };
 
 /// It starts with the identity, so it is one longer than `values`.
@@ -62,13 +62,24 @@ fn floats_have_the_same_bits_on_every_run() -> Result<()> {
 }
 
 #[test]
+fn a_refusal_passes_through_the_runtimes_closures() -> Result<()> {
+    let dev = Device::best()?;
+    let (stream, values, mut out) = (dev.stream()?, dev.upload(&[1, 2, 3])?, dev.zeros::<i64>(2)?);
+    let mut scan = |on: &Stream| {
+        inclusive_sum(on, &values, &mut out)?;
+        Ok(())
+    };
+    for result in [stream.record(&mut scan).map(drop), stream.time(&mut scan).map(drop)] {
+        assert!(matches!(refusal(result), ArgumentError::Length { len: 2, expected: 3, .. }));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_replay_sees_new_values() -> Result<()> {
     let (dev, len) = (Device::best()?, 30_000);
     let (mut values, mut out) = (dev.zeros::<i64>(len)?, dev.zeros(len)?);
-    let graph = dev.stream()?.record(|stream| {
-        inclusive_sum(stream, &values, &mut out).unwrap();
-        Ok(())
-    })?;
+    let graph = dev.stream()?.record(|stream| inclusive_sum(stream, &values, &mut out))?;
     for step in [1, -3] {
         values.fill(step)?;
         graph.replay()?;

@@ -2,10 +2,10 @@
 
 use std::{cmp::Ordering, fmt::Debug};
 
-use kernel_algorithms::{Error, Primitive, Result, sort, sort_into, sort_pairs, sort_pairs_into};
+use kernel_algorithms::{ArgumentError, Primitive, Result, sort, sort_into, sort_pairs, sort_pairs_into};
 use kernel_runtime::{prelude::*, trace};
 
-use crate::support::{assert_proven, assert_same, for_each_len};
+use crate::support::{assert_proven, assert_same, for_each_len, refusal};
 
 const TILE: usize = 9216;
 
@@ -113,8 +113,11 @@ fn host_memory_is_sorted_with_no_check_left() -> Result<()> {
 #[test]
 fn mismatched_lengths_leave_the_keys_alone() {
     let (dev, mut keys) = (Device::cpu(), [3, 1, 2]);
-    assert!(matches!(sort_pairs(&dev, &mut keys, &mut [1, 2]), Err(Error::Length { argument: "values", .. })));
-    assert!(matches!(sort_into(&dev, &[2, 1], &mut keys), Err(Error::Length { argument: "sorted", .. })));
+    assert!(matches!(
+        refusal(sort_pairs(&dev, &mut keys, &mut [1, 2])),
+        ArgumentError::Length { argument: "values", .. }
+    ));
+    assert!(matches!(refusal(sort_into(&dev, &[2, 1], &mut keys)), ArgumentError::Length { argument: "sorted", .. }));
     assert_eq!(keys, [3, 1, 2]);
 }
 

@@ -1,8 +1,8 @@
 //! The devices and the lengths that the tests try.
 
 use fastrand::Rng;
-use kernel_algorithms::Result;
-use kernel_runtime::Device;
+use kernel_algorithms::{ArgumentError, Result};
+use kernel_runtime::{Device, ErrorKind};
 
 /// Runs `check` on every device, with lengths around the multiples of `tile` and as large as the device is quick for.
 pub(crate) fn for_each_len(tile: usize, check: impl Fn(&Device, usize, &mut Rng) -> Result<()>) {
@@ -40,4 +40,12 @@ pub(crate) fn assert_proven(launches: &[kernel_runtime::Launch]) {
     for launch in launches {
         assert_eq!((launch.failed_condition(), launch.checks_left()), (None, 0));
     }
+}
+
+/// Gives the reason for which a call refused its arguments.
+#[track_caller]
+pub(crate) fn refusal(result: Result<()>) -> ArgumentError {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
+    error.downcast_ref::<ArgumentError>().expect("the arguments are at fault").clone()
 }

@@ -9,6 +9,7 @@ mod cuda;
 #[cfg(feature = "cupti")]
 mod cupti;
 mod doctor;
+mod error_kinds;
 mod hip;
 #[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
 mod interop;
