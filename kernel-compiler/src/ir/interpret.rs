@@ -339,24 +339,22 @@ fn breaks_promise(op: Binary, a: Const, b: Const, result: Const) -> bool {
 mod tests {
     use super::*;
 
-    /// `for i in 0..count { out[i] = i * factor }` on bytes, with no check and no overflow allowed.
+    /// Runs `for i in 0..count { out[i] = i * factor }` on bytes, with no check and no overflow allowed.
     fn fill(count: u8, factor: u8, size: u64) -> Result<Vec<u8>, Stop> {
-        let mut b = Builder::new(Kernel::new("fill".into(), Loc::default(), Options::default()));
-        let kind = ParamKind::Buffer { access: Access::Write, align: 1 };
-        let out = b.kernel.params.alloc(Param { name: "out".into(), kind });
-        let (base, label) = (b.kernel.param(out), b.kernel.new_label());
-        let i = b.kernel.add_label_param(label, Scalar::U8);
-        let [zero, one, count, factor] = [0, 1, count, factor].map(|n| b.constant(Const::new(Scalar::U8, n.into())));
-        b.open();
-        let done = b.op(Op::Compare(Compare::Ge, i, count));
-        b.exit_if(done, Exit::Return);
-        let address = b.op(Op::Offset { base, index: i, stride: 1 });
-        let value = b.op(Op::Binary(Binary::Mul(Overflow::Never), i, factor));
-        b.effect(Effect::Store { address, value, align: 1 });
-        let next = b.op(Op::Binary(Binary::Add(Overflow::Wraps), i, one));
-        let body = b.close(Exit::Jump { label, args: vec![next] });
-        let inner = Loop { label, init: vec![zero], unroll: Unroll::Auto, body, at: b.at };
-        run_const(&b.finish(Exit::Loop(Box::new(inner))), size)
+        let text = format!(
+            "kernel fill(out: write align 1) {{
+              loop 'next(i: u8) from (0u8) {{
+                done: bool = ge i, {count}u8
+                if done {{ return }}
+                address: ptr = offset.1 $out, i
+                value: u8 = mul.exact i, {factor}u8
+                store.1 address, value
+                after: u8 = add i, 1u8
+                jump 'next(after)
+              }}
+            }}"
+        );
+        run_const(&text.parse().unwrap(), size)
     }
 
     #[test]
@@ -366,7 +364,7 @@ mod tests {
 
     #[test]
     fn finds_undefined_behaviour() {
-        assert_eq!(fill(5, 7, 4), Err(Stop::Undefined(Undefined::OutOfBounds, Loc::default())));
-        assert_eq!(fill(3, 128, 4), Err(Stop::Undefined(Undefined::Overflow, Loc::default())));
+        assert!(matches!(fill(5, 7, 4), Err(Stop::Undefined(Undefined::OutOfBounds, Loc { line: 7, .. }))));
+        assert!(matches!(fill(3, 128, 4), Err(Stop::Undefined(Undefined::Overflow, Loc { line: 6, .. }))));
     }
 }

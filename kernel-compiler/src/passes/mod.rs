@@ -14,7 +14,7 @@ use self::{
     transform::{contract_fma, fold_votes, prove, tune, unit_strides, unroll},
 };
 pub use self::{
-    transform::cleanup::{clean_up, clean_up_observed},
+    transform::cleanup::{clean_up, clean_up_observed, clean_up_pass},
     variants::{Proven, Variants},
 };
 use crate::{

@@ -9,7 +9,7 @@ use kernel_compiler::{
     passes::{Variants, prepare},
 };
 
-use crate::{clean_up::raw, ptxas};
+use crate::{ptxas, support::raw};
 
 const TYPES: [Scalar; 4] = [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64];
 

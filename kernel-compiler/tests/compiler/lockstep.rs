@@ -2,7 +2,7 @@
 
 use kernel_compiler::passes::{check::warp_deadlock::wait_for_own_warp, prepare};
 
-use crate::clean_up::raw;
+use crate::support::raw;
 
 const LOCK: &str = "while cells[0].compare_exchange(0, 1, Acquire, Relaxed).is_err() {}";
 const UNLOCK: &str = "out[0] += 1; cells[0].store(0, Release);";

@@ -2,11 +2,13 @@
 
 mod cache;
 mod clean_up;
-mod clean_up_agrees;
 mod divide;
 mod explain;
+mod filetests;
 mod gcn;
+mod generator;
 mod guards;
+mod ir_text;
 mod libnvvm;
 mod library;
 mod linking;
@@ -17,3 +19,4 @@ mod ptx;
 mod ptx_operations;
 mod ptxas;
 mod races;
+mod support;

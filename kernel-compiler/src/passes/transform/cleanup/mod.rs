@@ -22,11 +22,15 @@ type Pass = (&'static str, fn(&mut Kernel) -> bool);
 const PASSES: [Pass; 6] = [
     ("flatten", flatten::run),
     ("promote", promote::run),
-    ("params", redundant_params::run),
+    ("redundant_params", redundant_params::run),
     ("simplify", simplify::run),
-    ("dead code", dead_code::run),
-    ("thread", jump_threading::run),
+    ("dead_code", dead_code::run),
+    ("jump_threading", jump_threading::run),
 ];
+
+/// The passes that run only when the others have nothing left to do. The first is for what `promote` leaves, and the
+/// second must wait because a branch that has become a select cannot be threaded.
+const LATE_PASSES: [Pass; 2] = [("forward_stores", forward_stores::run), ("if_conversion", if_conversion::run)];
 
 /// Kernels need about five. The IR is right after any pass, so stopping early only leaves it less clean.
 const MAX_ROUNDS: usize = 64;
@@ -49,11 +53,15 @@ pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Ker
     for pass in PASSES.into_iter().cycle().take(MAX_ROUNDS * PASSES.len()) {
         idle = if run(pass) { 0 } else { idle + 1 };
         if idle == PASSES.len() {
-            // Only now: the first is for what `promote` leaves, and a branch that is a select cannot be threaded.
-            if !run(("look up", forward_stores::run)) && !run(("select", if_conversion::run)) {
+            if !LATE_PASSES.into_iter().any(&mut run) {
                 break;
             }
             idle = 0;
         }
     }
+}
+
+/// Finds one of the passes of [`clean_up`] by its name, for a test that runs it alone.
+pub fn clean_up_pass(name: &str) -> Option<fn(&mut Kernel) -> bool> {
+    PASSES.into_iter().chain(LATE_PASSES).find(|pass| pass.0 == name).map(|pass| pass.1)
 }

@@ -1,4 +1,4 @@
-//! Generated kernels do the same before and after `clean_up`.
+//! Generates random kernels as IR, and runs them in the interpreter.
 
 use fastrand::Rng;
 use kernel_compiler::{
@@ -6,30 +6,11 @@ use kernel_compiler::{
     source::Loc,
 };
 
-use crate::clean_up::cleaned;
-
-const SEEDS: u64 = 600;
 const TYPES: [Scalar; 7] = [Scalar::Bool, Scalar::Bool, Scalar::U32, Scalar::U32, Scalar::I8, Scalar::I64, Scalar::F32];
 const OUTPUTS: u64 = 64;
 
-#[test]
-fn raw_and_cleaned_kernels_agree() {
-    let mut outputs = std::collections::HashSet::new();
-    for seed in 0..SEEDS {
-        let raw = generate(seed);
-        raw.verify().unwrap_or_else(|error| panic!("seed {seed}: {error}\n{raw}"));
-        let clean = cleaned(raw.clone());
-        for input in 0..6 {
-            let expected = run(&raw, input);
-            assert!(matches!(expected.0, Ok(()) | Err(Stop::Panic { .. })), "seed {seed}: {expected:?}\n{raw}");
-            assert_eq!(run(&clean, input), expected, "seed {seed}, input {input}\n{raw}\n{clean}");
-            outputs.insert(expected.1);
-        }
-    }
-    assert!(outputs.len() as u64 > 2 * SEEDS, "the kernels do too little: {} outputs", outputs.len());
-}
-
-fn run(kernel: &Kernel, seed: u64) -> (Result<(), Stop>, Vec<u8>) {
+/// Runs a generated kernel on the arguments that `seed` gives. Gives how it ended, and its output buffer.
+pub(crate) fn run(kernel: &Kernel, seed: u64) -> (Result<(), Stop>, Vec<u8>) {
     let mut rng = Rng::with_seed(seed);
     let mut machine = Machine::new(1_000_000);
     let mut params = vec![machine.add_buffer(Region::new(vec![0; OUTPUTS as usize * 8], Access::Write))];
@@ -47,7 +28,8 @@ fn constant(rng: &mut Rng, ty: Scalar) -> Const {
     }
 }
 
-fn generate(seed: u64) -> Kernel {
+/// Makes a valid kernel that ends, with nested blocks and loops, local variables, and no undefined behaviour.
+pub(crate) fn generate(seed: u64) -> Kernel {
     let mut kernel = Kernel::new("k".into(), Loc::default(), Options::default());
     let kinds = [ParamKind::Buffer { access: Access::Write, align: 8 }].into_iter().chain(TYPES.map(ParamKind::Scalar));
     let params = kinds.enumerate().map(|(index, kind)| {
