@@ -45,6 +45,7 @@ pub enum BrokenRule {
     WrongDefinition(ValueData),
     LabelOutOfScope,
     LabelPlacedTwice,
+    StmtPlacedTwice,
     Operation(Op<Scalar>),
     Effect(Effect),
     Condition(Scalar),
@@ -65,6 +66,7 @@ impl fmt::Display for VerifyError {
             BrokenRule::WrongDefinition(value) => write!(f, "a value disagrees with its definition: {value:?}"),
             BrokenRule::LabelOutOfScope => write!(f, "a jump is outside its label's body"),
             BrokenRule::LabelPlacedTwice => write!(f, "two bodies have one label"),
+            BrokenRule::StmtPlacedTwice => write!(f, "two statements have one id"),
             BrokenRule::Operation(op) => write!(f, "an operation has the wrong types: {op:?}"),
             BrokenRule::Effect(effect) => write!(f, "an effect has the wrong types or alignment: {effect:?}"),
             BrokenRule::Condition(ty) => write!(f, "a condition has the type {ty}"),
@@ -85,6 +87,7 @@ impl Kernel {
             values: vec![Scope::Ahead; self.values.len()],
             labels: vec![Scope::Ahead; self.labels.len()],
             defined: Vec::new(),
+            placed: vec![false; self.next_stmt.0 as usize],
             at: self.at,
         };
         verifier.body(&self.body).map_err(|rule| VerifyError { at: verifier.at, rule })
@@ -105,6 +108,8 @@ struct Verifier<'a> {
     labels: Vec<Scope>,
     /// The values in scope, innermost last.
     defined: Vec<Value>,
+    /// Whether the walk has met the statement with each id.
+    placed: Vec<bool>,
     at: Loc,
 }
 
@@ -120,6 +125,9 @@ impl Verifier<'_> {
         for stmt in &body.stmts {
             self.at = stmt.at;
             self.stmt(stmt)?;
+            if std::mem::replace(&mut self.placed[stmt.id.0 as usize], true) {
+                return Err(BrokenRule::StmtPlacedTwice);
+            }
         }
         self.exit(&body.exit)?;
         for value in self.defined.drain(outer..) {
@@ -143,7 +151,7 @@ impl Verifier<'_> {
                     return Err(BrokenRule::WrongDefinition(kernel.values[value]));
                 };
                 let types = op.map(|operand| kernel.ty(operand));
-                if !op_is_typed(types) || types.result_type(|ty| ty) != kernel.ty(value) {
+                if !types.is_well_typed() || types.result_type(|ty| ty) != kernel.ty(value) {
                     return Err(BrokenRule::Operation(types));
                 }
                 self.define(value, Def::Op(op))
@@ -232,37 +240,6 @@ fn arguments(expected: Vec<Scalar>, found: Vec<Scalar>) -> Checked {
 
 fn is_number(ty: Scalar) -> bool {
     ty.is_int() || ty.is_float()
-}
-
-fn op_is_typed(op: Op<Scalar>) -> bool {
-    use self::{
-        Approx::{RecipSeed, Rsqrt, RsqrtSeed},
-        Binary::*,
-        Unary::*,
-    };
-    match op {
-        Op::Unary(Not, a) => a.is_int() || a == Scalar::Bool,
-        Op::Unary(CountOnes | LeadingZeros | TrailingZeros | ReverseBits | SwapBytes, a) => a.is_int(),
-        Op::Unary(Neg | Abs, a) => a.is_float(),
-        Op::Unary(Sqrt | Floor | Ceil | Trunc | RoundTiesEven | Approx(RecipSeed | RsqrtSeed | Rsqrt), a) => {
-            a.is_float() && !a.is_half()
-        }
-        Op::Unary(Approx(_), a) => a == Scalar::F32,
-        Op::Binary(Add(overflow) | Sub(overflow) | Mul(overflow), a, b) => {
-            a == b && (a.is_int() && overflow != Overflow::Rounded || a.is_float() && overflow != Overflow::Never)
-        }
-        Op::Binary(Div | Min | Max, a, b) => a == b && is_number(a) && !a.is_half(),
-        Op::Binary(Rem, a, b) => a == b && a.is_int(),
-        Op::Binary(And | Or | Xor, a, b) => a == b && (a.is_int() || a == Scalar::Bool),
-        Op::Binary(Shl | Shr, a, amount) => a.is_int() && amount == Scalar::U32,
-        Op::Compare(_, a, b) => a == b,
-        Op::Fma(a, b, c) => a.is_float() && a == b && a == c,
-        Op::Select { cond, then, otherwise } => cond == Scalar::Bool && then == otherwise,
-        Op::Convert(to, from) if to.is_half() || from.is_half() => to == Scalar::F32 || from == Scalar::F32,
-        Op::Convert(to, from) => is_number(to) && from != Scalar::Ptr,
-        Op::Bitcast(to, from) => is_number(to) && is_number(from) && to.size() == from.size(),
-        Op::Offset { base, index, .. } => base == Scalar::Ptr && index.is_int() && index.bits() <= 64,
-    }
 }
 
 fn effect_is_typed(kernel: &Kernel, effect: Effect, result: Option<Scalar>) -> bool {

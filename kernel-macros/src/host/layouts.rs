@@ -39,14 +39,16 @@ impl Host<'_> {
         aliases.chain(checks).collect()
     }
 
-    /// `in_instance` writes a parameter's type, given its position, with one instance's arguments.
+    /// Writes the comparisons for one instance. `in_instance` writes a parameter's type, given its position, with that
+    /// instance's arguments.
     fn compare(&self, expected: &[u64], in_instance: impl Fn(usize, &syn::Type) -> TokenStream) -> TokenStream {
         let checks = self.params.iter().zip(expected).enumerate().map(|(position, (param, expected))| {
             let found = param.fingerprint(&in_instance(position, &param.ty));
             let is_same = quote!(#found.bits() == #expected);
             quote_spanned!(param.element.unwrap_or(&param.ty).span()=> ::core::assert!(
                 #is_same,
-                "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name?"
+                "GPU code took this for a type with another layout; does it hide a `#[device]` type of the same name? \
+                 A slice of atomics must be written `&[Atomic<T>]`, with no alias"
             );)
         });
         quote!(const _: () = { #(#checks)* };)

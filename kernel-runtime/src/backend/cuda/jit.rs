@@ -4,13 +4,14 @@ use std::{ffi::c_void, ptr};
 
 use super::{
     Cuda, Status,
-    api::{self, JitOption},
+    api::{API, JitOption},
 };
 use crate::{
     Error, Result,
-    backend::gpu::{Context, Status as _, Vendor, text},
+    backend::gpu::{Context, Status as _, text},
     code::{Arch, Ptx, Reach},
     error::Cause,
+    hardware::Vendor,
 };
 
 const LOG_SIZE: usize = 1 << 14;
@@ -86,6 +87,6 @@ fn jit_target(arch: Arch) -> usize {
 pub(super) fn cuda_version() -> Result<(u32, u32)> {
     let mut version = 0;
     // SAFETY: it writes only `version`.
-    unsafe { api::cuDriverGetVersion(&mut version) }.check("give its version")?;
+    unsafe { API.cuDriverGetVersion(&mut version) }.check("give its version")?;
     Ok((version as u32 / 1000, version as u32 % 1000 / 10))
 }
