@@ -15,6 +15,7 @@ mod inline_ptx;
 mod interop;
 mod launches;
 mod library;
+mod manual;
 mod math;
 mod math_options;
 mod model;
