@@ -44,11 +44,11 @@ pub fn attention<T: Half>(
     }
     // For powers of two, which the hardware has.
     let scale = std::f32::consts::LOG2_E / (size as f32).sqrt();
-    Ok(match Method::of(on.device()) {
+    match Method::of(on.device()) {
         Method::Hopper if kernel_algorithms_hopper::attention::run(on, [q, k, v], mask == Mask::Causal, out)? => Ok(()),
         Method::Hopper | Method::Portable => portable::launch(on, [q, k, v], mask, scale, out),
         Method::Plain => plain::launch(on, [q, k, v], mask, scale, out),
-    }?)
+    }
 }
 
 /// How many of the keys a query sees.

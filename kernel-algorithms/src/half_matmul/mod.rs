@@ -78,7 +78,7 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
     if m == 0 || n == 0 {
         return Ok(());
     }
-    Ok(match Method::of(on.device()) {
+    match Method::of(on.device()) {
         Method::Hopper if hopper(factors, bias, c)? => Ok(()),
         Method::Hopper | Method::Portable => {
             let turned = factors.map(|factor| factor.strides()[0] < factor.strides()[1]);
@@ -88,5 +88,5 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
         Method::Plain => {
             plain(&factors, bias, c).launch(on, Grid::new((m * n).div_ceil(plain::THREADS), plain::THREADS))
         }
-    }?)
+    }
 }

@@ -54,7 +54,7 @@ fn floats_have_the_same_bits_on_every_run() -> Result<()> {
         let mut out = dev.zeros::<f32>(len + 1)?;
         inclusive_sum(&dev, &values, &mut out.slice_mut(..len))?;
         sum(&dev, &values, &mut out.slice_mut(len..))?;
-        Ok(out.to_vec()?)
+        out.to_vec()
     };
     let first = run()?;
     assert!(first[len - 1..].iter().all(|&total| (f64::from(total) / exact - 1.0).abs() < 1e-5));
