@@ -1,20 +1,32 @@
 //! Divisors that the host works out for a launch, and the numbers that turn a division by one into a multiplication.
 
-use super::{Axis, Const, Op, Scalar};
+use std::sync::Arc;
 
-/// One line of a formula, whose value is that of its last line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, Const, LaunchFacts, Op, ParamSlot, Scalar};
+
+/// An integer of 32 or 64 bits that is the same for a whole launch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Divisor {
+    pub ty: Scalar,
+    /// The lines that compute the divisor, whose value is that of the last.
+    pub formula: Arc<[Step]>,
+}
+
+/// One line of a divisor's formula.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     Number(Scalar, u128),
     Input(Input),
-    /// Of earlier lines.
+    /// An operation on the values of earlier lines.
     Apply(Op<u8>),
 }
 
-/// Something that is known of the launch as the user made it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A fact of the launch as the user made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Input {
-    /// At this offset in the parameters.
+    /// The argument at this offset in the parameters.
     Argument(Scalar, u64),
     // These two are `u32`s.
     BlockDim(Axis),
@@ -22,30 +34,19 @@ pub enum Input {
 }
 
 impl Step {
-    /// In a formula, so that it can be worked out on the stack.
+    /// The most lines that a formula may have, so that it can be worked out on the stack.
     pub const MOST: usize = 16;
 }
 
-/// For `N` of 32 or 64: each `n / divisor` of `N` bits is `(n * multiplier + addend) >> N >> shift`, in `2 * N` bits.
-///
-/// Arch Robison proves it in "N-Bit Unsigned Division Via N-Bit Multiply-Add" (2005).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reciprocal {
-    /// Of the divisor's width, and unsigned.
-    pub multiplier: Const,
-    /// Likewise.
-    pub addend: Const,
-    pub shift: u32,
-}
-
-impl Reciprocal {
-    /// Of the magnitude of a formula's value.
-    pub fn of_formula(steps: &[Step], input: impl Fn(Input) -> Const) -> Self {
+impl Divisor {
+    pub(crate) fn evaluate(&self, launch: &LaunchFacts<'_>) -> Const {
         let mut values = [Const::u32(0); Step::MOST];
-        for (line, &step) in steps.iter().enumerate() {
+        for (line, &step) in self.formula.iter().enumerate() {
             values[line] = match step {
                 Step::Number(ty, bits) => Const::new(ty, bits),
-                Step::Input(what) => input(what),
+                Step::Input(Input::Argument(ty, offset)) => launch.param(ParamSlot { ty, offset: offset as usize }),
+                Step::Input(Input::BlockDim(axis)) => Const::u32(launch.block[axis as usize]),
+                Step::Input(Input::GridDim(axis)) => Const::u32(launch.grid[axis as usize]),
                 Step::Apply(op) => {
                     let op = op.map(|earlier| values[usize::from(earlier)]);
                     // No thread gets past an undefined division, so only the type matters.
@@ -53,10 +54,25 @@ impl Reciprocal {
                 }
             };
         }
-        Self::of(values[steps.len() - 1])
+        values[self.formula.len() - 1]
     }
+}
 
-    /// Of its magnitude. Nothing is ever divided by zero, which is taken for one.
+/// The numbers that divide by multiplying. With `N` of 32 or 64, each `n / divisor` of `N` bits is
+/// `(n * multiplier + addend) >> N >> shift`, computed in `2 * N` bits.
+///
+/// Arch Robison proves it in "N-Bit Unsigned Division Via N-Bit Multiply-Add" (2005).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reciprocal {
+    /// An unsigned integer of the divisor's width.
+    pub multiplier: Const,
+    /// An unsigned integer of the divisor's width.
+    pub addend: Const,
+    pub shift: u32,
+}
+
+impl Reciprocal {
+    /// Finds the reciprocal of a divisor's magnitude. Nothing is ever divided by zero, which is taken for one.
     pub fn of(divisor: Const) -> Self {
         let (ty, divisor) = (divisor.ty().to_unsigned(), divisor.to_i128().unsigned_abs().max(1));
         let shift = divisor.ilog2();

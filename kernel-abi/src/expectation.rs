@@ -1,17 +1,17 @@
-//! What a correct program never violates, and only the sanitizer checks.
+//! The conditions that a correct program never violates, and that only the sanitizer checks.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Const, Scalar};
 
-/// `V` is a value in the IR, and an operand in a program.
+/// One condition for the sanitizer to check. `V` is a value in the IR, and an operand in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Expectation<V> {
-    /// That this operator on integers would not panic in a debug build.
+    /// The operator on integers would not panic in a debug build.
     NoOverflow(Arithmetic, V, V),
-    /// That the index or range of a `get_unchecked` fits. `start` and `len` are for the report.
+    /// The index or range of a `get_unchecked` fits. `start` and `len` are for the report.
     InBounds { holds: V, start: V, len: V },
-    /// Of `assert_unchecked`.
+    /// The condition of an `assert_unchecked` is true.
     True(V),
 }
 

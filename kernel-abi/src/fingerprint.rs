@@ -28,12 +28,14 @@ impl Fingerprint {
         access.then(Self::word(axes)).then(Self::word(size)).then(Self::word(align))
     }
 
+    /// Gives the fingerprint of this sequence followed by `next`.
     #[must_use]
     pub const fn then(self, next: Self) -> Self {
         let hash = (self.hash as u128 * next.scale as u128 + next.hash as u128) % MODULUS;
         Self { hash: hash as u64, scale: (self.scale as u128 * next.scale as u128 % MODULUS) as u64 }
     }
 
+    /// Gives the fingerprint of `count` copies of this sequence.
     #[must_use]
     pub const fn repeated(self, count: u64) -> Self {
         match count {

@@ -1,4 +1,4 @@
-//! Enough of a type to name a place in it.
+//! The outline of a type, which is enough for the sanitizer to name a place in it.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +11,12 @@ pub enum Outline {
         stride: u64,
         element: Box<Outline>,
     },
-    /// Each with its offset, in ascending order.
+    /// A struct's fields, each with its offset and its name, in ascending order of offset.
     Fields(Vec<(u64, String, Outline)>),
 }
 
 impl Outline {
-    /// What follows a variable's name to reach this byte of it: `[3].force[0]`.
+    /// Gives the text that follows a variable's name to reach this byte of it: `[3].force[0]`.
     pub fn path(&self, offset: u64) -> String {
         match self {
             Outline::Array { stride: 0, .. } | Outline::Whole => String::new(),

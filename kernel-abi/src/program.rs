@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Atomic, Builtin, Expectation, MemoryOrder, Op, Outline, Scalar, Shuffle};
+use super::{Atomic, Builtin, Expectation, MemoryOrder, Op, Outline, Place, Scalar, Shuffle};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -55,8 +55,8 @@ pub type Pc = usize;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Instruction {
     pub action: Action,
-    /// An index into the table of source positions that is embedded beside the program.
-    pub place: usize,
+    /// The instruction's place, or the kernel's if no report can name the instruction.
+    pub place: Place,
 }
 
 /// No result shares a register with an operand.

@@ -2,27 +2,27 @@
 
 use crate::source::Loc;
 
-/// Why a program was refused. Each stage words its own errors in one enum, and converts them to this.
+/// An error that refuses a program. Each stage words its own errors in one enum, and converts them to this type.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub at: Loc,
     /// The cause and the way out, in the user's words.
     pub message: String,
-    /// Other places that explain it.
+    /// Other places that explain the error, each with its label.
     pub notes: Vec<(Loc, String)>,
     pub blame: Blame,
 }
 
-/// How likely rustc is to report the same mistake, from least to most.
+/// How likely rustc is to report the same mistake. The variants go from least to most likely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blame {
-    /// Valid Rust that a kernel cannot use.
+    /// The code is valid Rust that a kernel cannot use.
     Kernel,
-    /// The same, unless a name is misspelt.
+    /// The code is valid Rust that a kernel cannot use, unless a name in it is misspelt.
     KernelOrName,
-    /// Probably an ordinary type error, to be shown only if rustc accepts the code.
+    /// The code probably has an ordinary type error, so ours is shown only if rustc accepts the code.
     MaybeRust,
-    /// Not Rust, as far as we know.
+    /// The code is not Rust, as far as we know.
     Rust,
 }
 

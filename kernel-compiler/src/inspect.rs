@@ -1,20 +1,27 @@
-//! Leaves what a kernel has become in files, if an environment variable asks for that.
+//! Writes what a kernel has become to files, if an environment variable asks for that.
 
 use std::{env, fs, hash::BuildHasher, io, path::PathBuf};
 
-use kernel_tools::report::{self, FOLDER_VARIABLE as REPORT_VARIABLE, Report};
+use kernel_abi::{Variant, artifact::Ptx};
+use kernel_tools::report::{self, Report};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    back::{Compiled, Places, llvm::Metadata},
+    back::{Backend, Compiled, Embedding, Places},
     front::Instance,
     passes::{self, Variants},
     source::{Loc, SourceMap},
 };
 
-/// Names a folder for a copy of each module, for tools such as `ptxas`.
-pub(crate) const PTX_VARIABLE: &str = "KERNEL_PTX_DIR";
+/// The folder for the reports that `cargo kernel` reads.
+pub(crate) const REPORT_FOLDER: OutputFolder = OutputFolder { variable: report::FOLDER_VARIABLE };
+
+/// A folder that an environment variable may name.
+#[derive(Clone, Copy)]
+pub(crate) struct OutputFolder {
+    pub(crate) variable: &'static str,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {cause}; unset {variable}, or set it to a writable folder", file.display())]
@@ -24,52 +31,47 @@ pub(crate) struct CannotWrite {
     cause: io::Error,
 }
 
-pub(crate) fn wants_report() -> bool {
-    folder(REPORT_VARIABLE).is_some()
+impl OutputFolder {
+    pub(crate) fn is_set(self) -> bool {
+        self.path().is_some()
+    }
+
+    /// Writes a file in the folder, or does nothing if the variable is not set.
+    pub(crate) fn write(self, stem: &str, extension: &str, text: &str) -> Result<(), CannotWrite> {
+        let Some(folder) = self.path() else { return Ok(()) };
+        // The hash keeps apart a kernel's variants, and kernels that share a name.
+        let file = folder.join(format!("{stem}-{:016x}.{extension}", FxBuildHasher.hash_one(text)));
+        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text));
+        written.map_err(|cause| CannotWrite { file, variable: self.variable, cause })
+    }
+
+    fn path(self) -> Option<PathBuf> {
+        env::var_os(self.variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    }
 }
 
-pub(crate) fn wants_ptx() -> bool {
-    folder(PTX_VARIABLE).is_some()
-}
-
-pub(crate) fn write_ptx(compiled: &Compiled) -> Result<(), CannotWrite> {
-    let mut modules = compiled.variants.iter().flat_map(|variant| &variant.modules);
-    modules.try_for_each(|module| write(PTX_VARIABLE, &module.ptx.entry, "ptx", &module.ptx.text))
-}
-
-/// What a report tells of a kernel's IR. It is cached with the code, so its places are still numbers.
+/// The part of a report that comes from the IR. It is cached with the code, so its places are still numbers.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Summary {
-    name: String,
     at: Loc,
-    block: Option<[u32; 3]>,
-    has_shared_slices: bool,
-    /// Each one's name, and how many bounds checks it has.
-    variants: Vec<(String, usize)>,
     findings: Vec<report::Finding<Loc>>,
 }
 
 impl Summary {
     pub(crate) fn new(variants: &Variants, compiled: &Compiled) -> Self {
-        let local_bytes =
-            compiled.variants[variants.tuned.len()].modules.iter().map(|module| module.ptx.local_bytes()).min();
-        let (kernel, findings) = (&variants.checked, passes::report::findings(variants, local_bytes.unwrap_or(0)));
-        Self {
-            name: kernel.name.clone(),
-            at: kernel.at,
-            block: kernel.options.block,
-            has_shared_slices: !kernel.shared_slices.is_empty(),
-            variants: variants.iter().map(|(name, kernel)| (name.to_owned(), kernel.bounds_checks().len())).collect(),
-            findings: findings.iter().map(passes::report::Finding::wording).collect(),
-        }
+        // The findings describe NVIDIA's GPUs, and only the PTX tells which arrays stayed out of registers.
+        let fastest = compiled.modules(variants.tuned.len()).filter_map(|module| module.artifact.ptx());
+        let findings = passes::report::findings(variants, fastest.map(Ptx::local_bytes).min().unwrap_or(0));
+        Self { at: variants.checked.at, findings: findings.iter().map(passes::report::Finding::wording).collect() }
     }
 }
 
-/// For `cargo kernel`. The kernel must have been compiled with reflection.
+/// Writes a kernel's report for `cargo kernel`. The kernel must have been compiled with reflection.
 pub(crate) fn write_report(
     instance: &Instance<'_>,
-    Summary { name, at, block, has_shared_slices, variants, findings }: Summary,
-    compiled: &Compiled,
+    Summary { at, findings }: Summary,
+    embedding: &Embedding,
+    backends: &[Box<dyn Backend>],
     places: &Places,
     sources: &SourceMap,
 ) -> Result<(), CannotWrite> {
@@ -77,51 +79,24 @@ pub(crate) fn write_report(
         let Loc { file, line, column } = places.get(numbered.line);
         report::Place { file: sources.file_name(file).to_owned(), line, column }
     };
-    let files = &compiled.files;
-    let listed = variants.into_iter().zip(&compiled.variants).map(|((name, checks_left), compiled)| {
-        let modules = compiled.modules.iter().map(|module| {
-            let inputs = |numbers: &Vec<usize>| numbers.iter().map(|&number| files[number].input.clone()).collect();
-            let (entry, files) = (module.ptx.entry.clone(), module.linking.files.as_ref().map(inputs));
-            let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();
-            let (architecture, ptx) = (module.ptx.architecture.to_string(), module.ptx.text.clone());
-            report::Module { architecture, nvvm, llvm, ptx, entry, files }
-        });
-        let amd_modules = compiled.amd_modules.iter().map(|module| {
-            let [nvvm, llvm] = module.nvvm_and_llvm.clone().unwrap_or_default();
-            let Metadata { sgprs, vgprs, spilled_vgprs, lds, scratch, .. } = module.gcn.metadata;
-            let (architecture, assembly) = (module.gcn.architecture, module.gcn.assembly.clone());
-            report::AmdModule { architecture, nvvm, llvm, assembly, sgprs, vgprs, spilled_vgprs, lds, scratch }
-        });
-        report::Variant {
-            name,
-            checks_left,
-            lowered: compiled.lowered.clone().unwrap_or_default(),
-            modules: modules.collect(),
-            amd_modules: amd_modules.collect(),
+    let describe = |variant: &Variant| {
+        let (name, lowered) = (variant.name.clone(), variant.lowered.clone().unwrap_or_default());
+        let mut report = report::Variant { name, checks_left: variant.checks_left, lowered, ..Default::default() };
+        for artifact in &variant.artifacts {
+            backends.iter().for_each(|backend| backend.report(artifact, embedding, &mut report));
         }
-    });
+        report
+    };
+    let manifest = &embedding.manifest;
     let report = Report {
-        name,
-        signature: instance.signature(),
+        name: manifest.name.clone(),
+        signature: manifest.signature.clone(),
         place: place(at),
-        block,
-        has_shared_slices,
+        block: manifest.block,
+        has_shared_slices: !manifest.shared_slices.is_empty(),
         typed: instance.typed(),
-        variants: listed.collect(),
+        variants: manifest.variants().map(describe).collect(),
         findings: findings.into_iter().map(|finding| finding.map_places(place)).collect(),
     };
-    write(REPORT_VARIABLE, "kernel", "json", &serde_json::to_string(&report).expect("it is plain data"))
-}
-
-fn folder(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
-}
-
-/// Does nothing unless the variable is set.
-fn write(variable: &'static str, stem: &str, extension: &str, text: &str) -> Result<(), CannotWrite> {
-    let Some(folder) = folder(variable) else { return Ok(()) };
-    // The hash keeps apart a kernel's variants, and kernels that share a name.
-    let file = folder.join(format!("{stem}-{:016x}.{extension}", FxBuildHasher.hash_one(text)));
-    let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text));
-    written.map_err(|cause| CannotWrite { file, variable, cause })
+    REPORT_FOLDER.write("kernel", "json", &serde_json::to_string(&report).expect("it is plain data"))
 }

@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 
 use crate::{
-    back::{self, Compiled, Linker, Places, Reflection},
+    back::{self, Backend, Compiled, Places, Reflection},
     cache::Cache,
     diagnostic::Diagnostic,
     front::{Instance, Role},
-    inspect,
+    inspect::{self, Summary},
     ir::Kernel,
     passes::{self, Variants},
     profile::{Profile, Purpose},
@@ -15,16 +15,18 @@ use crate::{
     source::SourceMap,
 };
 
-/// What a build wants of a kernel.
+/// How much of the compiler's work a build wants for a kernel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Depth {
+    /// The build wants only the errors, as `cargo check` does.
     Mistakes,
     Code(Reflection),
-    /// For `cargo kernel`.
+    /// The build wants the code, its listings and the findings, for `cargo kernel`.
     Report,
 }
 
-/// An expression of type `&'static KernelCode`. `runtime` is a path to the runtime crate that is valid in any module.
+/// Compiles a kernel to an expression of type `&'static EmbeddedKernel`. `runtime` is a path to the runtime crate that
+/// is valid in any module.
 pub fn compile(
     instance: &Instance<'_>,
     reflection: Reflection,
@@ -35,39 +37,47 @@ pub fn compile(
     let at = kernel.at;
     let refuse = |why| vec![Diagnostic::new(at, why)];
     settings::apply(&mut kernel.options).map_err(|why| refuse(why.to_string()))?;
-    let mut linker = Linker::new(&mut kernel, role).map_err(|error| vec![error])?;
-    let libnvvm = kernel.options.toolchain.needs_libnvvm().then(back::llvm::libnvvm_identity);
+    let mut backends = back::backends(&mut kernel, role).map_err(|error| vec![error])?;
+    let depth = match Profile::of_this_build().purpose {
+        _ if role == Role::Kernel && inspect::REPORT_FOLDER.is_set() => Depth::Report,
+        Purpose::Check if !backends.iter().any(|backend| backend.always_needs_code()) => Depth::Mistakes,
+        _ => Depth::Code(reflection),
+    };
+
     let places = Places::take_from(&mut kernel);
     let restore = |mut errors: Vec<_>| {
         errors.iter_mut().for_each(|error| places.restore(error));
         errors
     };
-    let depth = match Profile::of_this_build().purpose {
-        _ if role == Role::Kernel && inspect::wants_report() => Depth::Report,
-        // Only NVIDIA's tools can find mistakes in the code itself.
-        Purpose::Check if !inspect::wants_ptx() && libnvvm.is_none() && !linker.has_work() => Depth::Mistakes,
-        _ => Depth::Code(reflection),
-    };
-    let compile = |(kernel, role, depth, _)| build(kernel, role, depth);
-    let (summary, mut compiled) =
-        Cache::of_this_build().get((kernel, role, depth, libnvvm), compile).map_err(restore)?;
-    compiled.locate(&places, sources);
-    linker.finish(&mut compiled).map_err(|error| vec![error])?;
-    let report = summary.map(|summary| inspect::write_report(instance, summary, &compiled, &places, sources));
-    report.unwrap_or(Ok(())).and_then(|()| inspect::write_ptx(&compiled)).map_err(|why| refuse(why.to_string()))?;
+    let key = (kernel, role, depth, Vec::from_iter(backends.iter().map(|backend| backend.tools())));
+    let compile = |(kernel, role, depth, _)| build(kernel, role, depth, &backends);
+    let (summary, compiled) = Cache::of_this_build().get(key, compile).map_err(restore)?;
 
-    // This is how cargo learns to rebuild when a variable or a file changes.
-    let variables = settings::VARIABLES.iter().chain(&[inspect::PTX_VARIABLE]).chain(linker.variables());
-    let variables = variables.map(|name| format!("const _: Option<&str> = self::option_env!({name:?});"));
-    let files = linker.files_read().map(|path| format!("const _: &[u8] = self::include_bytes!({path:?});"));
-    let tracked: String = variables.chain(files).collect();
-    Ok(back::embed(&compiled, instance, reflection, &tracked, &places, sources, runtime))
+    let mut embedding = compiled.finish(&mut backends, &places, sources).map_err(|error| vec![error])?;
+    embedding.manifest.signature = instance.signature();
+    embedding.tracked_variables.extend(settings::VARIABLES);
+    if let Some(summary) = summary {
+        let written = inspect::write_report(instance, summary, &embedding, &backends, &places, sources);
+        written.map_err(|why| refuse(why.to_string()))?;
+    }
+    match reflection {
+        Reflection::On => embedding.manifest.typed = Some(instance.typed()),
+        Reflection::Off => back::strip_listings(&mut embedding.manifest),
+    }
+    Ok(embedding.to_tokens(&places, sources, runtime))
 }
 
-/// The part that is cached.
-fn build(kernel: Kernel, role: Role, depth: Depth) -> Result<(Option<inspect::Summary>, Compiled), Vec<Diagnostic>> {
+/// Runs the passes and the code generators, which is the part that is cached.
+fn build(
+    kernel: Kernel,
+    role: Role,
+    depth: Depth,
+    backends: &[Box<dyn Backend>],
+) -> Result<(Option<Summary>, Compiled), Vec<Diagnostic>> {
     let reflection = match depth {
-        Depth::Mistakes => return Ok((None, Compiled::outline(&passes::check(kernel)?).map_err(|error| vec![error])?)),
+        Depth::Mistakes => {
+            return Ok((None, Compiled::check(&passes::check(kernel)?, backends).map_err(|error| vec![error])?));
+        }
         Depth::Code(reflection) => reflection,
         Depth::Report => Reflection::On,
     };
@@ -78,6 +88,6 @@ fn build(kernel: Kernel, role: Role, depth: Depth) -> Result<(Option<inspect::Su
     } else {
         variants.tune()?;
     }
-    let compiled = Compiled::new(&variants, reflection).map_err(|error| vec![error])?;
-    Ok(((depth == Depth::Report).then(|| inspect::Summary::new(&variants, &compiled)), compiled))
+    let compiled = Compiled::new(&variants, backends, reflection).map_err(|error| vec![error])?;
+    Ok(((depth == Depth::Report).then(|| Summary::new(&variants, &compiled)), compiled))
 }

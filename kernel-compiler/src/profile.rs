@@ -1,21 +1,24 @@
-//! How the user's crate is being built. A macro runs in rustc's process, whose arguments are its only way to know.
+//! Works out how the user's crate is being built. A macro runs in rustc's process, whose arguments are its only clue.
 
 use std::sync::LazyLock;
 
 use crate::invocation::{Invocation, Setting};
 
+/// The settings of the user's build that change what the macro embeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Profile {
     pub(crate) has_debug_info: bool,
     pub(crate) purpose: Purpose,
 }
 
+/// What a build is for, which decides how much code is worth generating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    /// `cargo check`, `cargo clippy` and `cargo doc`, which make nothing that runs.
+    /// The build makes nothing that runs: it is `cargo check`, `cargo clippy` or `cargo doc`.
     Check,
-    /// Neither speed nor a test, so a quick rebuild is all that counts.
+    /// The build is neither optimised nor a test, so a quick rebuild is all that counts.
     Draft,
+    /// The build is optimised or a test, so every variant gets its own code.
     Full,
 }
 
@@ -25,7 +28,7 @@ impl Profile {
         *CURRENT
     }
 
-    /// Of two values for one codegen option, the later counts.
+    /// Reads rustc's command line. If a codegen option has two values, the later one counts.
     fn of(invocation: &Invocation) -> Self {
         let (mut has_debug_info, mut is_optimised, mut lacks_assertions, mut is_test) = (false, false, false, false);
         for setting in invocation.settings() {
@@ -53,8 +56,8 @@ impl Profile {
     }
 }
 
-/// rustc makes all that any `--emit` lists, each as `kind` or `kind=path`, and with none it links. rustdoc leaves the
-/// building of examples to rustc.
+/// Whether this run of rustc generates code. It makes all that any `--emit` lists, each as `kind` or `kind=path`, and
+/// with none it links. rustdoc leaves the building of examples to rustc.
 fn emits_code(invocation: &Invocation) -> bool {
     let lists = invocation.long("emit");
     let mut kinds = lists.iter().flat_map(|list| list.split(',')).filter_map(|output| output.split('=').next());

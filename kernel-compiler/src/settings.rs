@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, env};
 
-use crate::ir::{Architecture, Compiler, Options, UnknownArchitecture};
+use crate::ir::{Compiler, Options, UnknownArchitecture, known_architecture};
 
 const ARCH: &str = "KERNEL_ARCH";
 const COMPILER: &str = "KERNEL_COMPILER";
@@ -20,6 +20,7 @@ pub(crate) enum BadSetting {
     Cubin(String),
 }
 
+/// Fills in the options that the kernel left unset from the environment.
 pub(crate) fn apply(options: &mut Options) -> Result<(), BadSetting> {
     apply_from(options, |variable| Some(env::var_os(variable)?.to_string_lossy().into_owned()))
 }
@@ -28,7 +29,7 @@ fn apply_from(options: &mut Options, read: impl Fn(&str) -> Option<String>) -> R
     let setting = |variable| Some(read(variable)?.trim().to_owned()).filter(|value| !value.is_empty());
     if let Some(names) = setting(ARCH).filter(|_| options.architectures.is_empty()) {
         let names = names.split([',', ';']).flat_map(str::split_whitespace);
-        options.architectures.extend(names.map(Architecture::named).collect::<Result<BTreeSet<_>, _>>()?);
+        options.architectures.extend(names.map(known_architecture).collect::<Result<BTreeSet<_>, _>>()?);
     }
     let toolchain = &mut options.toolchain;
     if let Some(name) = setting(COMPILER).filter(|_| toolchain.compiler.is_none()) {

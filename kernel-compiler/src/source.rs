@@ -6,13 +6,13 @@ use proc_macro2::{Ident, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// Where a token starts. Unlike a [`Span`], it outlives the macro call and travels between crates.
+/// The position at which a token starts. Unlike a [`Span`], it outlives the macro call and travels between crates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Loc {
     pub file: FileId,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: u32,
-    /// From 1, in characters, as in rustc's messages.
+    /// The column, counted in characters from 1, as in rustc's messages.
     pub column: u32,
 }
 
@@ -25,7 +25,7 @@ pub struct FileId(u64);
 pub struct SourceMap {
     files: FxHashMap<FileId, Rc<str>>,
     spans: FxHashMap<Loc, Span>,
-    /// A token on each line. Unlike `spans`, it also has those of the `#[device]` items in use.
+    /// A token on each line. Unlike `spans`, this map also covers the `#[device]` items in use.
     lines: FxHashMap<(FileId, u32), Span>,
     dollar_crate: Option<Ident>,
 }
@@ -48,13 +48,13 @@ impl SourceMap {
         self.lines.entry((file, span.start().line as u32)).or_insert(span);
     }
 
-    /// A token on each line of this macro call, in order.
+    /// Lists a token on each line of this macro call, in order.
     pub fn own_lines(&self) -> impl Iterator<Item = Span> {
         let own: BTreeSet<_> = self.spans.keys().map(|loc| (loc.file, loc.line)).collect();
         own.into_iter().map(|line| self.lines[&line])
     }
 
-    /// A token on the same line.
+    /// Finds a token on the same line as `loc`.
     pub fn line(&self, loc: Loc) -> Option<Span> {
         self.lines.get(&(loc.file, loc.line)).copied()
     }
@@ -88,7 +88,7 @@ impl SourceMap {
         self.spans.get(&loc).copied()
     }
 
-    /// `file:line:column`.
+    /// Displays a position as `file:line:column`.
     pub fn display(&self, loc: Loc) -> impl fmt::Display {
         fmt::from_fn(move |f| write!(f, "{}:{}:{}", self.file_name(loc.file), loc.line, loc.column))
     }

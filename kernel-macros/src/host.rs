@@ -42,7 +42,7 @@ pub(crate) fn build_call(code: &TokenStream, pushes: impl Iterator<Item = TokenS
     let (private, call) = (private(), builder());
     quote! {
         #[allow(unused_mut)]
-        let mut #call = #private::CallBuilder::new(#code);
+        let mut #call = #private::CallBuilder::new(#private::embedded::EmbeddedKernel::code(#code));
         #(#pushes)*
         unsafe { #call.finish() }
     }

@@ -117,11 +117,9 @@ pub mod __private {
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
     pub mod embedded {
         pub use std::{
-            borrow::Cow,
             format, include_bytes,
             option::Option::{self, None, Some},
             option_env,
-            result::Result::{Err, Ok},
             string::String,
             sync::atomic::{
                 Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst},
@@ -129,24 +127,11 @@ pub mod __private {
             },
         };
 
-        pub use kernel_tools::link::{Input as LinkInput, Kind as LinkKind};
-
         pub use crate::{
-            backend::{
-                cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
-                gpu::Modules,
-                sanitizer::Bytecode,
-            },
-            bf16,
-            code::{
-                Arch, Gcn, KernelCode, Linking, LockstepWait, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice,
-                Variant,
-                condition::*,
-                tuned::{Merging, Prepared, Tuned, steps},
-            },
-            f16,
+            backend::cpu::{Block, Thread, ops::*, same_order, task, up_to},
+            bf16, f16,
             lang::scalar::Scalar,
-            submit::print_log::{Output, PrintSite},
+            macro_support::embedded_kernel::{EmbeddedKernel, Tables},
         };
     }
 }

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// One of NVIDIA's architectures. It parses from its name, such as `sm_90a`, and displays as that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Arch {
     /// The compute capability: 90 for `sm_90`.
     pub number: u32,
@@ -15,7 +16,7 @@ pub struct Arch {
 
 /// Which GPUs run the PTX of an architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "report", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reach {
     /// No suffix: that one and all later ones.
     Later,

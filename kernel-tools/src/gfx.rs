@@ -6,7 +6,7 @@ use crate::Error;
 
 /// One that kernels can be compiled for. It parses from its name, such as `gfx942`, and displays as that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "report", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Gfx {
     /// CDNA 2.
     Gfx90a,

@@ -79,7 +79,7 @@ pub struct Place {
 }
 
 /// One of the forms in which a kernel is compiled.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Variant {
     /// Such as `proven` or `checked`.
     pub name: String,

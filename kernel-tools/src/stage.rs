@@ -4,6 +4,7 @@ use std::fmt;
 
 /// A form that a kernel's code takes on its way to a device. It displays as its name on a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Stage {
     /// The kernel and the `#[device]` functions that it calls, with the inferred type of every variable and literal.

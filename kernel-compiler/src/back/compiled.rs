@@ -1,138 +1,112 @@
 //! Runs the back ends on every variant.
 
-use kernel_tools::Gfx;
+use kernel_abi::Manifest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Places, cpu,
-    embed::{self, Interface},
-    link::{File, Linking},
-    llvm,
+    Backend, Embedding, Places,
+    backend::{FinishContext, Generator, Job, Module},
+    manifest,
+    messages::Formatters,
 };
 use crate::{
     diagnostic::Diagnostic,
-    ir::{Architecture, Sm, Verified},
     passes::{Variants, target},
     source::SourceMap,
     stack::on_threads,
 };
 
-/// Whether the stages before the PTX are wanted as text.
+/// Whether the stages before a device's own code are wanted as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reflection {
     Off,
     On,
 }
 
-/// What a kernel has become. Its places are still numbers, so it can be cached.
+/// A compiled kernel as the cache keeps it, with numbers for its source positions.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Compiled {
-    /// From [`embed::items`].
-    pub(crate) items: String,
-    /// In the order of [`Variants::iter`].
-    pub(crate) variants: Vec<CompiledVariant>,
-    pub(crate) interface: Interface,
-    /// What the modules are linked with. A [`Linker`](super::Linker) adds them, since the cache knows only the IR.
-    #[serde(skip)]
-    pub(crate) files: Vec<File>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct CompiledVariant {
-    /// Only with reflection.
-    pub(crate) lowered: Option<String>,
-    pub(crate) modules: Vec<Module>,
-    pub(crate) amd_modules: Vec<AmdModule>,
-    /// From [`cpu::code`]. A tuned variant has none.
-    pub(crate) cpu: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Module {
-    pub(crate) ptx: llvm::Ptx,
-    /// Only with `lto`.
-    pub(crate) lto_ir: Option<Vec<u8>>,
-    /// Added with [`Compiled::files`].
-    pub(crate) linking: Linking,
-    /// Only with reflection.
-    pub(crate) nvvm_and_llvm: Option<[String; 2]>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct AmdModule {
-    pub(crate) gcn: llvm::Gcn,
-    /// Only with reflection.
-    pub(crate) nvvm_and_llvm: Option<[String; 2]>,
+    /// The manifest, still without its artifacts and its table of places.
+    manifest: Manifest,
+    formatters: Formatters,
+    /// The modules of each back end, for each variant in the order of [`Variants::iter`].
+    modules: Vec<Vec<Vec<Module>>>,
 }
 
 impl Compiled {
-    /// Each module is a job for one core, since LLVM takes most of a build's time.
-    pub(crate) fn new(variants: &Variants, reflection: Reflection) -> Result<Self, Diagnostic> {
-        let (nvidia, amd) = (llvm::architectures(&variants.checked), amd_architectures(&variants.checked));
-        let is_shown = reflection == Reflection::On;
-        let compile = |&(number, kernel): &(usize, &Verified)| {
-            let (modules, amd_modules) = rayon::join(
-                || map_all(&nvidia, |&architecture| Module::new(kernel, architecture, is_shown)),
-                || map_all(&amd, |&architecture| AmdModule::new(kernel, architecture, is_shown)),
-            );
-            let for_cpu = (number >= variants.tuned.len()).then(|| target::specialise(kernel, None)).transpose()?;
-            let (lowered, cpu) = (is_shown.then(|| kernel.to_string()), for_cpu.map(|kernel| cpu::code(&kernel)));
-            Ok(CompiledVariant { lowered, modules: modules?, amd_modules: amd_modules?, cpu })
-        };
-        let kernels = Vec::from_iter(variants.iter().map(|(_, kernel)| kernel).enumerate());
-        let compiled = on_threads(kernels.len() * (nvidia.len() + amd.len()), || map_all(&kernels, compile));
-        Ok(Self::of(variants, compiled.map_err(|error| Diagnostic::new(variants.checked.at, error))??))
-    }
-
-    /// With no code for any device, for a build that makes nothing to run. It refuses what a target lacks, as `new` does.
-    pub(crate) fn outline(variants: &Variants) -> Result<Self, Diagnostic> {
-        let kernel = &variants.checked;
-        let nvidia = llvm::architectures(kernel).into_iter().map(Architecture::Nvidia);
-        for architecture in nvidia.chain(amd_architectures(kernel).into_iter().map(Architecture::Amd)) {
-            target::specialise(kernel, Some(architecture))?;
+    /// Compiles each variant for each architecture. Each is a job for one core, since LLVM takes most of a build's time.
+    pub(crate) fn new(
+        variants: &Variants,
+        backends: &[Box<dyn Backend>],
+        reflection: Reflection,
+    ) -> Result<Self, Diagnostic> {
+        let mut compiled = Self::without_code(variants, backends, reflection);
+        let generators = generators(variants, backends);
+        let (checked, mut jobs) = (variants.iter().count() - 1, Vec::new());
+        for (variant, (_, kernel)) in variants.iter().enumerate() {
+            let job = Job { kernel, is_checked: variant == checked, wants_listings: reflection == Reflection::On };
+            for (backend, generator) in &generators {
+                if variant >= variants.tuned.len() || generator.runs_tuned_variants() {
+                    jobs.push((*backend, variant, &**generator, job));
+                }
+            }
         }
-        Ok(Self::of(variants, variants.iter().map(|_| CompiledVariant::default()).collect()))
-    }
 
-    fn of(variants: &Variants, compiled: Vec<CompiledVariant>) -> Self {
-        let (items, interface) = (embed::items(variants), Interface::of(&variants.checked));
-        Self { items, interface, files: Vec::new(), variants: compiled }
-    }
-
-    /// Puts the source positions back.
-    pub(crate) fn locate(&mut self, places: &Places, sources: &SourceMap) {
-        self.items = places.fill_in(&self.items, sources);
-        self.interface.locate(places, sources);
-        for Module { ptx, .. } in self.variants.iter_mut().flat_map(|variant| &mut variant.modules) {
-            ptx.text = llvm::with_places(&ptx.text, places, sources);
+        let compile_all = || jobs.par_iter().map(|&(_, _, generator, job)| generator.compile(job)).collect::<Vec<_>>();
+        let modules =
+            on_threads(jobs.len(), compile_all).map_err(|error| Diagnostic::new(variants.checked.at, error))?;
+        // Of several errors this gives the first in order, so that a build always says the same.
+        for (&(backend, variant, ..), module) in jobs.iter().zip(modules) {
+            compiled.modules[backend][variant].push(module?);
         }
+        Ok(compiled)
+    }
+
+    /// Makes no code, for a build that makes nothing to run. It refuses what a GPU lacks, as [`new`](Self::new) does.
+    pub(crate) fn check(variants: &Variants, backends: &[Box<dyn Backend>]) -> Result<Self, Diagnostic> {
+        for gpu in generators(variants, backends).iter().filter_map(|(_, generator)| generator.architecture()) {
+            target::specialise(&variants.checked, Some(gpu))?;
+        }
+        Ok(Self::without_code(variants, backends, Reflection::Off))
+    }
+
+    fn without_code(variants: &Variants, backends: &[Box<dyn Backend>], reflection: Reflection) -> Self {
+        let mut formatters = Formatters::default();
+        let manifest = manifest::describe(variants, reflection, &mut formatters);
+        let modules = backends.iter().map(|_| variants.iter().map(|_| Vec::new()).collect()).collect();
+        Self { manifest, formatters, modules }
+    }
+
+    /// Lists one variant's modules, by its position in [`Variants::iter`].
+    pub(crate) fn modules(&self, variant: usize) -> impl Iterator<Item = &Module> {
+        self.modules.iter().flat_map(move |of_backend| &of_backend[variant])
+    }
+
+    /// Puts the source positions back, and has each back end finish its modules.
+    pub(crate) fn finish(
+        self,
+        backends: &mut [Box<dyn Backend>],
+        places: &Places,
+        sources: &SourceMap,
+    ) -> Result<Embedding, Diagnostic> {
+        let mut embedding = Embedding::new(self.manifest, self.formatters);
+        manifest::locate(&mut embedding.manifest, places, sources);
+        for (backend, mut modules) in backends.iter_mut().zip(self.modules) {
+            backend.finish(&mut modules, FinishContext { embedding: &mut embedding, places, sources })?;
+            for (variant, modules) in embedding.manifest.variants_mut().zip(modules) {
+                variant.artifacts.extend(modules.into_iter().map(|module| module.artifact));
+            }
+        }
+        Ok(embedding)
     }
 }
 
-impl Module {
-    fn new(kernel: &Verified, architecture: Sm, is_shown: bool) -> Result<Self, Diagnostic> {
-        let nvvm_and_llvm = is_shown.then(|| llvm::nvvm_and_llvm(kernel, architecture)).transpose()?;
-        let lto_ir = kernel.options.toolchain.lto.then(|| llvm::lto_ir(kernel, architecture)).transpose()?;
-        Ok(Self { ptx: llvm::ptx(kernel, architecture)?, lto_ir, linking: Linking::default(), nvvm_and_llvm })
+/// Lists the generators of all back ends, each with its back end's index.
+fn generators(variants: &Variants, backends: &[Box<dyn Backend>]) -> Vec<(usize, Box<dyn Generator>)> {
+    let mut all = Vec::new();
+    for (index, backend) in backends.iter().enumerate() {
+        all.extend(backend.generators(&variants.checked).into_iter().map(|generator| (index, generator)));
     }
-}
-
-impl AmdModule {
-    fn new(kernel: &Verified, architecture: Gfx, is_shown: bool) -> Result<Self, Diagnostic> {
-        let nvvm_and_llvm = is_shown.then(|| llvm::before_gcn(kernel, architecture)).transpose()?;
-        Ok(Self { gcn: llvm::gcn(kernel, architecture)?, nvvm_and_llvm })
-    }
-}
-
-fn amd_architectures(kernel: &Verified) -> Vec<Gfx> {
-    kernel.options.architectures.iter().filter_map(|it| it.amd()).collect()
-}
-
-/// In parallel. Of several errors it gives the first in order, so that a build always says the same.
-fn map_all<T: Sync, R: Send>(
-    items: &[T],
-    job: impl Fn(&T) -> Result<R, Diagnostic> + Sync,
-) -> Result<Vec<R>, Diagnostic> {
-    items.par_iter().map(&job).collect::<Vec<_>>().into_iter().collect()
+    all
 }

@@ -1,4 +1,7 @@
-//! The back ends. `compiled` runs them all, and `embed` puts the result in the user's program.
+//! The back ends, and the code that runs them.
+//!
+//! `nvidia`, `amd` and `cpu` each implement the interface in `backend`, the first two by way of `llvm`. `compiled` runs
+//! them all, `manifest` describes the kernel around their artifacts, and `embed` puts the result in the user's program.
 
 /// Appends a line of source code to a `String`.
 macro_rules! emit {
@@ -8,13 +11,23 @@ macro_rules! emit {
     }};
 }
 
+mod amd;
+mod backend;
 mod bytecode;
 mod compiled;
 mod cpu;
 mod embed;
-mod link;
 pub mod llvm;
+mod manifest;
+mod messages;
+mod nvidia;
 mod places;
 
 pub use self::compiled::Reflection;
-pub(crate) use self::{compiled::Compiled, embed::embed, link::Linker, places::Places};
+pub(crate) use self::{
+    backend::{Backend, backends},
+    compiled::Compiled,
+    embed::Embedding,
+    manifest::strip_listings,
+    places::Places,
+};

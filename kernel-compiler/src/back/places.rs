@@ -1,5 +1,6 @@
 //! Takes the source positions out of a kernel, so that what it compiles to stays valid when its lines move.
 
+use kernel_abi::Place;
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -8,17 +9,14 @@ use crate::{
     source::{Loc, SourceMap},
 };
 
-/// Surrounds a place's number in code. The user's text is always escaped there, so it never has this character.
-const MARK: char = '\0';
-
-/// The positions that a kernel had. In the kernel, each has become a [`Loc`] whose line is its number here.
+/// The source positions that a kernel had. In the kernel, each has become a [`Loc`] whose line is its number here.
 #[derive(Debug)]
 pub(crate) struct Places(Vec<Loc>);
 
-/// Stands for `file:line:column` inside a string literal, until [`Places::fill_in`].
-pub(super) fn blank(numbered: Loc) -> String {
+/// Converts a position that [`Places::take_from`] has numbered to an index into [`Places::table`].
+pub(super) fn place(numbered: Loc) -> Place {
     debug_assert_eq!(numbered.file, Loc::default().file, "`Places::take_from` missed this");
-    format!("{MARK}{}{MARK}", numbered.line)
+    Place(numbered.line)
 }
 
 impl Places {
@@ -44,27 +42,20 @@ impl Places {
         Self(places)
     }
 
-    /// The place that has this number.
+    /// Gives the source position that has this number.
     pub(crate) fn get(&self, number: u32) -> Loc {
         self.0[number as usize]
     }
 
+    /// Puts the source positions back into an error about the numbered kernel.
     pub(crate) fn restore(&self, error: &mut Diagnostic) {
         for at in error.notes.iter_mut().map(|(at, _)| at).chain([&mut error.at]) {
             *at = self.get(at.line);
         }
     }
 
-    /// The code, with each [`blank`] filled in.
-    pub(crate) fn fill_in(&self, code: &str, sources: &SourceMap) -> String {
-        let (mut filled, mut pieces) = (String::with_capacity(code.len()), code.split(MARK));
-        while let Some(piece) = pieces.next() {
-            filled += piece;
-            if let Some(number) = pieces.next() {
-                let at = self.get(number.parse().expect("`blank` wrote it"));
-                filled.extend(sources.display(at).to_string().escape_debug());
-            }
-        }
-        filled
+    /// Lists each position as `file:line:column`, for the manifest.
+    pub(super) fn table(&self, sources: &SourceMap) -> Vec<String> {
+        self.0.iter().map(|&at| sources.display(at).to_string()).collect()
     }
 }

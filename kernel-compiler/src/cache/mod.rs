@@ -17,7 +17,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
-/// A cache that cannot be read or written only makes builds slower.
+/// A folder of compiled kernels. A cache that cannot be read or written only makes builds slower.
 pub(crate) struct Cache<'a> {
     folder: &'a Path,
     /// The hash of the compiler. Without one, nothing is read or kept.
@@ -32,7 +32,7 @@ impl Cache<'static> {
 }
 
 impl Cache<'_> {
-    /// `compile` must depend on nothing but `input`.
+    /// Finds the output for `input`, or else compiles and stores it. `compile` must depend on nothing but `input`.
     pub(crate) fn get<I: Hash, T: Serialize + DeserializeOwned, E>(
         &self,
         input: I,
@@ -41,7 +41,8 @@ impl Cache<'_> {
         self.get_if(input, |_| true, compile)
     }
 
-    /// The same, for an output that lists what else it was made from, so that `is_current` can look at that.
+    /// Works as [`get`](Self::get) does, but compiles again unless `is_current` accepts the stored output. This suits an
+    /// output that lists the other files that it was made from.
     pub(crate) fn get_if<I: Hash, T: Serialize + DeserializeOwned, E>(
         &self,
         input: I,
@@ -70,7 +71,7 @@ pub(crate) fn digest(value: &impl Hash) -> u128 {
     hasher.finish128().as_u128()
 }
 
-/// The entry's name is summed too, so that one entry cannot pass for another.
+/// Hashes an entry's output. Its name is hashed too, so that one entry cannot pass for another.
 fn checksum(entry: &Path, output: &[u8]) -> [u8; 16] {
     digest(&(entry.file_name(), output)).to_le_bytes()
 }
@@ -82,7 +83,7 @@ fn read<T: DeserializeOwned>(entry: &Path) -> Option<T> {
     postcard::from_bytes(output).ok()
 }
 
-/// Another rustc may be reading the same entry, so it appears all at once.
+/// Writes an entry by renaming a complete file, since another rustc may be reading it.
 fn write(entry: &Path, output: &impl Serialize) -> io::Result<()> {
     let (draft, output) = (entry.with_extension(process::id().to_string()), postcard::to_allocvec(output));
     let output = output.map_err(io::Error::other)?;

@@ -1,55 +1,42 @@
-//! What a tuned variant asks of the host beyond its conditions.
+//! A launch as the IR's interpreter takes it, and the parameters that the host adds to one for a tuned variant.
 
-use std::sync::Arc;
+use kernel_abi::LaunchFacts;
+pub use kernel_abi::{
+    Merging, Prepared, Spacing,
+    divisor::{Divisor, Input, Reciprocal, Step},
+};
 
-pub use kernel_abi::divisor::{Input, Reciprocal, Step};
+use super::{Const, Kernel, Param, ParamId, ParamKind, ParamLayout, Scalar, Value};
 
-use super::{Axis, Const, Kernel, Launch, Param, ParamId, ParamKind, Scalar, Value};
-
-/// Each of the GPU's threads does the work of several of the kernel's. The host launches that many fewer, rounded up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Merging {
-    /// Along each axis.
-    pub factors: [u32; 3],
-    pub spacing: Spacing,
-    /// The axes along which it asks for its index. The launch must have one thread along the others.
-    pub indexed: [bool; 3],
+/// The arguments and the shape of one launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// A value for each of the kernel's parameters, in order.
+    pub params: Vec<Const>,
+    pub block_dim: [u32; 3],
+    pub grid_dim: [u32; 3],
+    pub warp_size: u32,
 }
 
-impl Merging {
-    /// Each panic of such a kernel has this many more values, last: the block and the thread that it is to name.
-    pub const POSITION: usize = 6;
-}
+impl Launch {
+    /// Lays the arguments out as the runtime does, after a null address for the panic record.
+    pub(super) fn param_words(&self, layout: &ParamLayout) -> Vec<u128> {
+        const WORD: u64 = size_of::<u128>() as u64;
+        let mut words = vec![0; layout.size.div_ceil(WORD) as usize];
+        for (offset, value) in layout.offsets.values().zip(&self.params) {
+            words[(offset / WORD) as usize] |= value.bits() << (offset % WORD * 8);
+        }
+        words
+    }
 
-/// How far apart the merged threads are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Spacing {
-    Adjacent,
-    /// By the size of the GPU's block, so that each access of a warp is still to neighbouring elements.
-    Block,
-}
-
-/// A parameter that the host works out at each launch, and passes after all the others.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Prepared {
-    // Of the launch that the user made, as `u32`s.
-    Threads(Axis),
-    BlockDim(Axis),
-    // The fields of a `Reciprocal`. They are always added together, in this order.
-    Multiplier(Divisor),
-    Addend(Divisor),
-    Shift(Divisor),
-}
-
-/// An integer of 32 or 64 bits that is the same for a whole launch.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Divisor {
-    pub ty: Scalar,
-    pub formula: Arc<[Step]>,
+    /// Gives what the runtime would know of this launch. `params` comes from [`param_words`](Self::param_words).
+    pub(super) fn facts<'a>(&self, params: &'a [u128]) -> LaunchFacts<'a> {
+        LaunchFacts { params, grid: self.grid_dim, block: self.block_dim, warp_size: self.warp_size }
+    }
 }
 
 impl Kernel {
-    /// The parameter is added at its first use.
+    /// Gives the value of a parameter that the host prepares, and adds that parameter at its first use.
     pub fn prepare(&mut self, what: Prepared) -> Value {
         let param = self.prepared.iter().find(|it| it.0 == what).map(|it| it.1).unwrap_or_else(|| {
             let (name, ty) = match &what {
@@ -66,27 +53,10 @@ impl Kernel {
         self.param(param)
     }
 
-    /// The reference for what a host passes. `asked` is the launch as the user made it.
+    /// Works out the prepared parameters as the runtime does. `asked` is the launch as the user made it.
     pub fn prepared_values(&self, asked: &Launch) -> Vec<Const> {
-        let layout = self.param_layout();
-        let input = |input| match input {
-            Input::Argument(_, offset) => {
-                asked.params[layout.offsets.values().position(|&it| it == offset).expect("a parameter is there")]
-            }
-            Input::BlockDim(axis) => Const::u32(asked.block_dim[axis as usize]),
-            Input::GridDim(axis) => Const::u32(asked.grid_dim[axis as usize]),
-        };
-        let reciprocal = |divisor: &Divisor| Reciprocal::of_formula(&divisor.formula, input);
-        let value = |what: &Prepared| match *what {
-            Prepared::Threads(axis) => {
-                Const::u32(asked.grid_dim[axis as usize].wrapping_mul(asked.block_dim[axis as usize]))
-            }
-            Prepared::BlockDim(axis) => input(Input::BlockDim(axis)),
-            Prepared::Multiplier(ref divisor) => reciprocal(divisor).multiplier,
-            Prepared::Addend(ref divisor) => reciprocal(divisor).addend,
-            Prepared::Shift(ref divisor) => Const::u32(reciprocal(divisor).shift),
-        };
-        self.prepared.iter().map(|(what, _)| value(what)).collect()
+        let (params, mut reciprocal) = (asked.param_words(&self.param_layout()), None);
+        self.prepared.iter().map(|(what, _)| what.evaluate(&asked.facts(&params), &mut reciprocal)).collect()
     }
 
     pub fn is_prepared(&self, param: ParamId) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use kernel_abi::ParamSlot;
+pub use kernel_abi::Scratch;
 use la_arena::{ArenaMap, Idx};
 
 use super::{Kernel, Outline, Scalar, Value};
@@ -53,28 +55,8 @@ pub struct TensorAxis {
     pub is_inner: bool,
 }
 
-/// It starts at the next multiple of `align`. The host sees to it that all of them fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SharedSlice {
-    pub len: ParamId,
-    /// Of an element.
-    pub size: u64,
-    pub align: u32,
-}
-
-/// Zeroed slots of [`Scratch::SLOT`] bytes, which the runtime finds for one launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scratch {
-    /// The first holds two `u64`s: the number of further slots asked for, and of messages that did not fit. A message
-    /// is its site's number plus one, then its values, each in a slot.
-    Log,
-    /// For the barrier of the whole grid: one slot, and one for each block. All blocks must run at once.
-    Grid,
-}
-
-impl Scratch {
-    pub const SLOT: u64 = 16;
-}
+/// A `#[shared]` parameter.
+pub type SharedSlice = kernel_abi::SharedSlice<ParamId>;
 
 /// The bytes that a launch passes, on every device: the address of its panic record, then each parameter at the next
 /// multiple of its size.
@@ -109,6 +91,11 @@ impl Kernel {
 
     pub fn scratch_param(&self, kind: Scratch) -> Option<ParamId> {
         self.scratch.iter().find(|it| it.0 == kind).map(|it| it.1)
+    }
+
+    /// Gives a parameter's type and offset, by which the runtime finds it. `layout` is this kernel's.
+    pub fn param_slot(&self, layout: &ParamLayout, param: ParamId) -> ParamSlot {
+        ParamSlot { ty: self.params[param].ty(), offset: layout.offsets[param] as usize }
     }
 
     pub fn param_layout(&self) -> ParamLayout {

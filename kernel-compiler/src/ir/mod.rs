@@ -29,7 +29,7 @@ use std::{
 
 pub use kernel_abi::{
     Approx, Arithmetic, AtomicOp, Axis, Binary, Builtin, Compare, Const, Declaration, Expectation, MemoryOrder,
-    OperandType, Outline, Overflow, Scalar, Shuffle, Unary,
+    OperandType, Outline, Output, Overflow, Scalar, Shuffle, Unary,
 };
 use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
@@ -240,7 +240,7 @@ pub struct PanicSite {
 }
 
 impl PanicSite {
-    pub const MAX_VALUES: usize = 8;
+    pub const MAX_VALUES: usize = kernel_abi::PanicRecord::MAX_VALUES;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -257,12 +257,6 @@ pub struct PrintSite {
     pub output: Output,
     pub format: Arc<str>,
     pub values: Vec<Scalar>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub enum Output {
-    Stdout,
-    Stderr,
 }
 
 impl Kernel {

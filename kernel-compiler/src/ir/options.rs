@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use kernel_tools::{Arch, Gfx, Reach, canonical_architecture};
+pub use kernel_abi::Architecture;
+use kernel_tools::{Arch, Gfx, Reach};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -86,28 +87,10 @@ impl Default for Math {
     }
 }
 
-/// A kind of GPU that a kernel is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Architecture {
-    Nvidia(Sm),
-    Amd(Gfx),
-}
-
-impl Architecture {
-    /// Finds the architecture with this name, in any of its usual spellings.
-    pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
-        let canonical = canonical_architecture(name);
-        let known = canonical.parse().map(Self::Amd).or_else(|_| Sm::named(&canonical).map(Self::Nvidia));
-        known.map_err(|_| UnknownArchitecture { name: name.to_owned() })
-    }
-
-    pub fn nvidia(self) -> Option<Sm> {
-        if let Self::Nvidia(sm) = self { Some(sm) } else { None }
-    }
-
-    pub fn amd(self) -> Option<Gfx> {
-        if let Self::Amd(gfx) = self { Some(gfx) } else { None }
-    }
+/// Finds an architecture that kernels can be compiled for, by any of the usual spellings of its name.
+pub fn known_architecture(name: &str) -> Result<Architecture, UnknownArchitecture> {
+    let is_known = |&it: &Architecture| it.nvidia().is_none() || Sm::of(it).is_some();
+    name.parse().ok().filter(is_known).ok_or_else(|| UnknownArchitecture { name: name.to_owned() })
 }
 
 /// One of NVIDIA's architectures. It displays as its name.
@@ -171,6 +154,11 @@ impl Sm {
         Arch::from(other).assembles_for(self.into())
     }
 
+    /// Finds the entry of [`ALL`](Self::ALL) for an architecture, if it is NVIDIA's and has one.
+    pub fn of(architecture: Architecture) -> Option<Self> {
+        Self::ALL.into_iter().find(|&sm| Architecture::from(sm) == architecture)
+    }
+
     pub fn named(name: &str) -> Result<Self, UnknownArchitecture> {
         Self::ALL
             .into_iter()
@@ -185,12 +173,9 @@ pub struct UnknownArchitecture {
     name: String,
 }
 
-impl fmt::Display for Architecture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nvidia(sm) => sm.fmt(f),
-            Self::Amd(gfx) => gfx.fmt(f),
-        }
+impl From<Sm> for Architecture {
+    fn from(sm: Sm) -> Self {
+        Self::Nvidia(sm.into())
     }
 }
 

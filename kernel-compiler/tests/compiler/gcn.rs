@@ -1,7 +1,8 @@
 //! Properties of the AMD code that Rust source becomes. `gcn` itself checks the metadata against a launch's bytes.
 
+use kernel_abi::artifact::Gcn;
 use kernel_compiler::{
-    back::llvm::{Gcn, gcn, ptx},
+    back::llvm::{gcn, ptx},
     front::lower_source,
     ir::{Sm, Verified},
     passes::prepare,

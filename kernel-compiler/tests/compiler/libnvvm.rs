@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use kernel_abi::artifact::Ptx;
 use kernel_compiler::{
-    back::llvm::{Ptx, architectures, lto_ir, ptx},
+    back::llvm::{architectures, lto_ir, ptx},
     diagnostic::Diagnostic,
     front::lower_source,
     ir::{Sm, Verified},

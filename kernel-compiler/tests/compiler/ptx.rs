@@ -1,7 +1,8 @@
 //! Properties of the PTX that Rust source becomes.
 
+use kernel_abi::artifact::Ptx;
 use kernel_compiler::{
-    back::llvm::{Ptx, architectures, ptx},
+    back::llvm::{architectures, hangs_after_panic, ptx},
     front::lower_source,
     ir::ParamLayout,
     passes::{Variants, prepare},
@@ -450,7 +451,7 @@ fn a_module_tells_whether_it_waits() {
         if kernel_runtime::target::sm() >= 90 { unsafe { ptx!("bar.sync 1, 64;", options(waits)) } }
     }"#;
     let kernel = prepare(lower_source(source).unwrap()).unwrap().checked;
-    let waits = Vec::from_iter(architectures(&kernel).into_iter().map(|sm| ptx(&kernel, sm).unwrap().waits));
+    let waits = Vec::from_iter(architectures(&kernel).into_iter().map(|sm| hangs_after_panic(&kernel, sm).unwrap()));
     assert_eq!(waits, [false, false, true]);
 }
 

@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use kernel_compiler::back::llvm::Ptx;
+use kernel_abi::artifact::Ptx;
 use kernel_tools::{
     Error,
     sass::{self, Assembly, Style},

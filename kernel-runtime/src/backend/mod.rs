@@ -10,9 +10,11 @@ pub(crate) mod sanitizer;
 
 use std::{fmt, time::Duration};
 
+use kernel_abi::Architecture;
+
 use crate::{
     Error, MemoryUse, Resources, Result,
-    code::{Architecture, KernelCode, Version},
+    code::{KernelCode, Version},
     grid::{BlockFit, Shape},
     hardware::{Address, GpuId},
     lang::params::Params,

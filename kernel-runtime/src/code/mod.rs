@@ -1,284 +1,120 @@
-//! What the compiler embeds in the program for each kernel.
+//! A compiled kernel as the runtime holds it, and the choice of a variant for each launch.
 
-pub(crate) mod condition;
+mod backend_state;
 pub(crate) mod tuned;
 
-use std::{fmt, str::FromStr};
-
-pub use kernel_tools::{Arch, Reach};
-use kernel_tools::{Gfx, canonical_architecture, link::Input};
-
-use crate::{
-    Error,
-    backend::{cpu::CpuCode, gpu::Modules, sanitizer::Bytecode},
-    code::{condition::Facts, tuned::Tuned},
-    error::Cause,
-    hardware::Vendor,
-    submit::print_log::PrintSite,
+use std::{
+    any::Any,
+    hash::{Hash, Hasher},
+    ops::Deref,
 };
 
-/// Everything that a launch needs to know about one instance of a kernel.
+use kernel_abi::{
+    Architecture, BlobId, FormatterId, LaunchFacts, Manifest, Place, Variant,
+    artifact::{Artifact, Hazard},
+};
+
+use self::backend_state::BackendState;
+use crate::{
+    Error,
+    error::{Cause, Refusal},
+    grid::Shape,
+    lang::params::Params,
+};
+
+/// One instance of a kernel, which lasts as long as the process. It dereferences to the compiler's [`Manifest`].
 pub struct KernelCode {
-    /// As the user would write it.
-    pub name: &'static str,
-    /// With its generic arguments filled in.
-    pub signature: &'static str,
-    /// Only with the feature `reflect`.
-    pub typed: Option<&'static str>,
-    /// The one block shape that it may be launched with.
-    pub block: Option<[u32; 3]>,
-    /// Whether a GPU that chooses the block should take one warp, to keep the kernel's data in its cache.
-    pub prefers_few_threads: bool,
-    /// In bytes, with the address of the panic record.
-    pub params_size: usize,
-    /// How many of the first bytes the kernel is not given. A foreign one takes no panic record.
-    pub params_skipped: usize,
-    /// The `#[shared]` parameters, in the order in which they lie in memory.
-    pub shared_slices: &'static [SharedSlice],
-    /// The memory that follows the arguments, each as an address and a length.
-    pub scratch: &'static [Scratch],
-    /// By their numbers in the log, from 1.
-    pub prints: &'static [PrintSite],
-    /// The places where any variant can panic.
-    pub panics: &'static [PanicSite],
-    /// The variant that is right for any launch.
-    pub checked: Variant,
-    /// The faster ones, from the fastest to the most general.
-    pub proven: &'static [Proven],
-    /// Those that a GPU tries before them.
-    pub tuned: &'static [Tuned],
-    /// The AMD targets on which a lane would wait for ever for another of its warp.
-    pub lockstep_waits: &'static [LockstepWait],
-    /// For the sanitizer.
-    pub bytecode: Bytecode,
-    /// All variants, on each GPU that has run the kernel.
-    pub modules: Modules,
+    /// The manifest's name, with the lifetime that errors need.
+    pub(crate) name: &'static str,
+    manifest: &'static Manifest,
+    formatters: &'static [Formatter],
+    blobs: &'static [&'static [u8]],
+    state: BackendState,
 }
 
-/// A loop that never ends on one AMD target, since a lane waits in it for another of its warp.
-pub struct LockstepWait {
-    /// The target, such as `gfx942`.
-    pub arch: &'static str,
-    /// The fewest threads of a block that has both lanes.
-    pub threads: u32,
-    /// The loop's `file:line:column`.
-    pub at: &'static str,
-}
+/// A function that makes the text of a panic or a `println!` from the values that a thread reported.
+pub(crate) type Formatter = fn(&[u128]) -> String;
 
-/// A `#[shared]` parameter.
-pub struct SharedSlice {
-    /// Where its length is in the parameters.
-    pub len_at: usize,
-    /// Of an element, in bytes.
-    pub size: usize,
-    /// Of its start.
-    pub align: usize,
-}
-
-/// Zeroed `u128`s that last for one launch.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scratch {
-    /// For what it prints.
-    Log,
-    /// For `grid::sync`: one, and one for each block.
-    Grid,
-}
-
-/// One compilation of a kernel, for every kind of device.
-pub struct Variant {
-    /// Such as `proven` or `checked`.
-    pub name: &'static str,
-    /// Only with the feature `reflect`.
-    pub lowered: Option<&'static str>,
-    /// For NVIDIA's GPUs, in ascending order of architecture.
-    pub ptx: &'static [Ptx],
-    /// For AMD's GPUs. A kernel has them only for the targets that were named.
-    pub gcn: &'static [Gcn],
-    /// For the CPU, or else the place of a `ptx!`. A tuned variant has neither.
-    pub cpu: Option<Result<CpuCode, &'static str>>,
-    /// The bounds checks that it still makes.
-    pub checks_left: usize,
-    /// Whether it has any check at all.
-    pub can_panic: bool,
-}
-
-/// A variant without some checks, and what a launch must satisfy to use it.
-pub struct Proven {
-    /// The code.
-    pub variant: Variant,
-    /// The first condition that does not hold, in the user's words.
-    pub failed_condition: fn(&Facts<'_>) -> Option<&'static str>,
-}
-
-/// A PTX module with one kernel.
-pub struct Ptx {
-    /// The module.
-    pub text: &'static str,
-    /// The kernel's symbol.
-    pub entry: &'static str,
-    /// What it was compiled for.
-    pub arch: Arch,
-    /// The version of PTX, major and minor.
-    pub version: (u32, u32),
-    /// Whether it has a `ptx!` that would wait for ever for a thread that has panicked.
-    pub waits: bool,
-    /// What the build has added to it.
-    pub linking: Linking,
-    /// For the checked variant: how to launch it, as JSON.
-    pub interface: Option<&'static str>,
-    /// Only with the feature `reflect`.
-    pub nvvm_and_llvm: Option<[&'static str; 2]>,
-}
-
-/// What a module needs beside its text, and what it has already become.
-pub struct Linking {
-    /// What it must be linked with, if it is not complete. cudadevrt is not listed.
-    pub files: Option<&'static [Input]>,
-    /// It, linked and assembled for its own architecture.
-    pub cubin: Option<&'static [u8]>,
-    /// What the build's tools said.
-    pub log: &'static str,
-}
-
-impl Linking {
-    /// For a module that the driver compiles as it is.
-    pub const NONE: Self = Self { files: None, cubin: None, log: "" };
-}
-
-impl Ptx {
-    /// Its cubin, for a GPU that runs the text. Machine code runs only within one major version.
-    pub(crate) fn cubin_for(&self, gpu: u32) -> Option<&'static [u8]> {
-        self.linking.cubin.filter(|_| self.arch.number / 10 == gpu / 10)
-    }
-}
-
-/// An AMD code object with one kernel, and what its metadata says.
-///
-/// The compiler has checked that the metadata puts each argument where a launch's bytes have it.
-pub struct Gcn {
-    /// The linked ELF file.
-    pub object: &'static [u8],
-    /// The same code as text.
-    pub assembly: &'static str,
-    /// The kernel's symbol.
-    pub entry: &'static str,
-    /// What it was compiled for, such as `gfx942`. It runs with XNACK and SRAM ECC on or off.
-    pub arch: &'static str,
-    /// Where each argument that is not hidden starts, in the metadata's order. A cooperative launch needs them.
-    pub argument_offsets: &'static [u32],
-    /// The scalar registers of a wave.
-    pub sgprs: u32,
-    /// The vector registers of a thread, with its accumulation registers.
-    pub vgprs: u32,
-    /// The static shared memory of a block, in bytes.
-    pub lds: u32,
-    /// The local memory of a thread, in bytes.
-    pub scratch: u32,
-    /// The largest block that it was compiled for.
-    pub max_threads: u32,
-    /// Only with the feature `reflect`.
-    pub nvvm_and_llvm: Option<[&'static str; 2]>,
-}
-
-/// That of a GPU of either vendor. It parses from its name, and displays as that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Architecture {
-    Nvidia(Arch),
-    Amd(Gfx),
-}
-
-impl Architecture {
-    pub(crate) fn vendor(self) -> Vendor {
-        match self {
-            Self::Nvidia(_) => Vendor::Nvidia,
-            Self::Amd(_) => Vendor::Amd,
-        }
-    }
-}
-
-impl FromStr for Architecture {
-    type Err = kernel_tools::Error;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let canonical = canonical_architecture(name);
-        let known = canonical.parse().map(Self::Nvidia).or_else(|_| canonical.parse().map(Self::Amd));
-        known.map_err(|_| kernel_tools::Error::BadArch(name.into()))
-    }
-}
-
-impl fmt::Display for Architecture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nvidia(arch) => arch.fmt(f),
-            Self::Amd(gfx) => gfx.fmt(f),
-        }
-    }
-}
-
-impl Variant {
-    /// A code object runs on no target but its own.
-    pub(crate) fn gcn_for(&self, gfx: Gfx) -> Option<&'static Gcn> {
-        self.gcn.iter().find(|gcn| gcn.arch == gfx.name())
-    }
-
-    /// The best module for a GPU with this compute capability.
-    pub(crate) fn ptx_for(&self, gpu: u32) -> Option<&'static Ptx> {
-        self.all_ptx_for(gpu).next()
-    }
-
-    /// Whether a panic on such a GPU would leave the other threads waiting for ever.
-    #[inline]
-    pub(crate) fn hangs_after_panic(&self, gpu: Option<Architecture>) -> bool {
-        let Some(Architecture::Nvidia(gpu)) = gpu else { return false };
-        self.can_panic && self.ptx_for(gpu.number).is_some_and(|ptx| ptx.waits)
-    }
-
-    /// Lists the modules that a GPU with this compute capability runs, the best first.
-    pub(crate) fn all_ptx_for(&self, gpu: u32) -> impl Iterator<Item = &'static Ptx> {
-        self.ptx.iter().rev().filter(move |ptx| ptx.arch.runs_on(gpu))
-    }
-}
-
-/// One reason for one place to panic.
-pub struct PanicSite {
-    /// What a thread reports.
-    pub id: u32,
-    /// `file:line:column`.
-    pub at: &'static str,
-    /// Formats the values that the thread reports.
-    pub message: fn(&[u128]) -> String,
-}
-
-/// Which variant of a kernel.
+/// Names one variant of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Version {
     Checked,
-    /// By its place in [`KernelCode::proven`].
+    /// The variant at this index in [`Manifest::proven`].
     Proven(usize),
-    /// By its place in [`KernelCode::tuned`].
+    /// The variant at this index in [`Manifest::tuned`].
     Tuned(usize),
 }
 
 impl KernelCode {
-    /// The variant for a launch, and if that is the checked one, the condition that ruled out the most general other.
+    /// Joins a manifest to the tables that it refers to. The result is never freed.
+    pub fn new(manifest: Manifest, formatters: &'static [Formatter], blobs: &'static [&'static [u8]]) -> &'static Self {
+        let manifest: &Manifest = Box::leak(Box::new(manifest));
+        Box::leak(Box::new(Self { name: &manifest.name, manifest, formatters, blobs, state: BackendState::default() }))
+    }
+
+    /// Gives the value that a back end keeps for this kernel under a type of its own. It starts as the default.
     #[inline]
-    pub(crate) fn select(&self, facts: &Facts<'_>) -> (Version, Option<&'static str>) {
+    pub(crate) fn state<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.state.get()
+    }
+
+    /// Gives a place as `file:line:column`.
+    pub(crate) fn place(&self, place: Place) -> &'static str {
+        self.manifest.place(place)
+    }
+
+    pub(crate) fn blob(&self, BlobId(index): BlobId) -> &'static [u8] {
+        self.blobs[index]
+    }
+
+    pub(crate) fn format(&self, FormatterId(index): FormatterId, values: &[u128]) -> String {
+        self.formatters[index](values)
+    }
+
+    /// Chooses the first proven variant whose conditions a launch meets. If there is none, this gives the checked one,
+    /// and the text of the condition that ruled out the most general other.
+    #[inline]
+    pub(crate) fn select(&self, launch: &LaunchFacts<'_>) -> (Version, Option<&'static str>) {
         let mut failed = None;
-        for (index, proven) in self.proven.iter().enumerate() {
-            failed = (proven.failed_condition)(facts);
-            if failed.is_none() {
-                return (Version::Proven(index), None);
+        for (index, proven) in self.manifest.proven.iter().enumerate() {
+            match proven.conditions.first_failed(launch) {
+                None => return (Version::Proven(index), None),
+                Some(condition) => failed = Some(&*proven.conditions.required[condition].text),
             }
         }
         (Version::Checked, failed)
     }
 
-    /// The fastest first.
+    /// Refuses a launch that could hang on a device, in blocks of this many threads. `failed_condition` is the reason
+    /// why no faster variant was chosen.
+    #[inline]
+    pub(crate) fn check_hazards(
+        &self,
+        version: Version,
+        device: Option<Architecture>,
+        block_threads: u32,
+        failed_condition: Option<&'static str>,
+    ) -> Result<(), Refusal> {
+        let hazards = |version| self.variant(version).artifact_for(device).map_or(&[][..], |it| &it.hazards);
+        for &hazard in hazards(Version::Checked) {
+            if let Hazard::LockstepWait { threads, at } = hazard
+                && block_threads >= threads
+            {
+                return Err(Refusal::WaitsForOwnWarp { at: self.place(at) });
+            }
+        }
+        if self.variant(version).can_panic && hazards(version).contains(&Hazard::HangsAfterPanic) {
+            return Err(Refusal::WouldHang { failed_condition });
+        }
+        Ok(())
+    }
+
+    /// Lists all variants, the fastest first.
     pub(crate) fn versions(&self) -> impl Iterator<Item = Version> {
         (0..self.tuned.len()).map(Version::Tuned).chain(self.plain_versions())
     }
 
-    /// Its place among those.
+    /// Gives a variant's index in [`versions`](Self::versions).
     #[inline]
     pub(crate) fn position(&self, version: Version) -> usize {
         match version {
@@ -288,54 +124,63 @@ impl KernelCode {
         }
     }
 
-    /// Those that are not tuned.
+    /// Lists the variants that are not tuned, the fastest first.
     pub(crate) fn plain_versions(&self) -> impl Iterator<Item = Version> {
         (0..self.proven.len()).map(Version::Proven).chain([Version::Checked])
     }
 
-    /// Of those.
+    /// Gives the fastest variant that is not tuned.
     pub(crate) fn fastest(&self) -> Version {
         if self.proven.is_empty() { Version::Checked } else { Version::Proven(0) }
     }
 
-    /// Whether all of its blocks must run at once.
-    pub(crate) fn is_cooperative(&self) -> bool {
-        self.scratch.contains(&Scratch::Grid)
-    }
-
     #[inline]
-    pub(crate) fn variant(&self, version: Version) -> &Variant {
+    pub(crate) fn variant(&self, version: Version) -> &'static Variant {
         match version {
-            Version::Checked => &self.checked,
-            Version::Proven(index) => &self.proven[index].variant,
-            Version::Tuned(index) => &self.tuned[index].variant,
+            Version::Checked => &self.manifest.checked,
+            Version::Proven(index) => &self.manifest.proven[index].variant,
+            Version::Tuned(index) => &self.manifest.tuned[index].variant,
         }
     }
 
-    /// The names of those that it was compiled for, NVIDIA's first.
+    /// Lists the names of the architectures that the kernel was compiled for, NVIDIA's first.
     pub(crate) fn architectures(&self) -> Vec<String> {
-        let Variant { ptx, gcn, .. } = &self.checked;
-        ptx.iter().map(|ptx| ptx.arch.to_string()).chain(gcn.iter().map(|gcn| gcn.arch.to_owned())).collect()
+        self.checked.artifacts.iter().filter_map(Artifact::architecture).map(|it| it.to_string()).collect()
     }
 
-    /// The error for a GPU that none of those suits.
+    /// Hashes the code that GPUs load, and the files that it is linked with.
+    pub(crate) fn hash_images(&self, hasher: &mut impl Hasher) {
+        let artifacts = self.variants().flat_map(|variant| &variant.artifacts);
+        artifacts.filter_map(Artifact::image).for_each(|image| image.hash(hasher));
+        self.blobs.hash(hasher);
+    }
+
+    /// Makes the error for a GPU whose architecture, `has`, runs none of the kernel's code.
     pub(crate) fn lacks(&self, has: Architecture, gpu: impl ToString) -> Error {
         Cause::WrongArchitecture { kernel: self.name, gpu: gpu.to_string(), has, built: self.architectures() }.into()
     }
 
-    /// Finds the place of a loop that would never end on this GPU, in a block of this many threads.
-    #[inline]
-    pub(crate) fn lockstep_wait(&self, gpu: Option<Architecture>, threads: u32) -> Option<&'static str> {
-        let Some(Architecture::Amd(gfx)) = gpu else { return None };
-        self.lockstep_waits.iter().find(|wait| wait.arch == gfx.name() && threads >= wait.threads).map(|wait| wait.at)
-    }
-
-    /// The error for what a thread reported.
+    /// Makes the error for a panic that a thread reported.
     pub(crate) fn panic(&self, site: u32, values: &[u128], block: [u32; 3], thread: [u32; 3]) -> Error {
-        let (at, message) = match self.panics.iter().find(|known| known.id == site) {
-            Some(site) => (site.at, (site.message)(values)),
+        let (at, message) = match self.panics.iter().find(|known| known.site == site) {
+            Some(known) => (self.place(known.at), self.format(known.formatter, values)),
             None => ("an unknown place", "its panic record was overwritten".to_owned()),
         };
         Cause::Panic { kernel: self.name, at, message, block, thread }.into()
+    }
+}
+
+/// Gathers what conditions and prepared parameters may ask about a launch.
+#[inline]
+pub(crate) fn launch_facts(params: &Params, Shape { grid, block }: Shape, warp_size: u32) -> LaunchFacts<'_> {
+    LaunchFacts { params: params.words(), grid, block, warp_size }
+}
+
+impl Deref for KernelCode {
+    type Target = Manifest;
+
+    #[inline]
+    fn deref(&self) -> &Manifest {
+        self.manifest
     }
 }

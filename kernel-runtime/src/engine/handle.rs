@@ -2,8 +2,10 @@
 
 use std::{fmt, ptr, sync::Arc};
 
+use kernel_abi::Architecture;
+
 use super::{Allocation, Engine, Lease};
-use crate::{Result, code::Architecture, error::Cause};
+use crate::{Result, error::Cause};
 
 /// A GPU or the CPU: where buffers live and kernels run. It displays as its name.
 ///

@@ -8,6 +8,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use kernel_abi::PanicRecord;
+
 use super::{
     order::{Order, Ticket, Timeline},
     panic_tracker::{BufferId, Origin, PanicTracker, Use},
@@ -30,7 +32,7 @@ pub(super) struct Outcomes {
     records: Address,
     taken: usize,
     /// The host's copy of all the records, of which only those of work that has ended are right.
-    fetched: Vec<Record>,
+    fetched: Vec<PanicRecord>,
     /// Whether a record that was taken may have been written.
     is_dirty: bool,
 }
@@ -62,35 +64,19 @@ pub(crate) struct Step {
     pub(crate) uses: Vec<Use>,
 }
 
-/// What the first thread to panic writes. The compiler's LLVM back end has the same layout.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
-pub(crate) struct Record {
-    claimed: u32,
-    site: u32,
-    block: [u32; 3],
-    thread: [u32; 3],
-    values: [u128; 8],
-}
-
-impl Record {
-    pub(super) fn is_claimed(&self) -> bool {
-        self.claimed != 0
-    }
-
-    fn panic(&self, code: &KernelCode) -> Option<Error> {
-        self.is_claimed().then(|| code.panic(self.site, &self.values, self.block, self.thread))
-    }
+/// Makes the error for the panic in a launch's record, if it has one.
+fn panic_in(record: &PanicRecord, code: &KernelCode) -> Option<Error> {
+    record.is_claimed().then(|| code.panic(record.site, &record.values, record.block, record.thread))
 }
 
 impl Outcomes {
     /// With room for at least this many records.
     pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
         let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Timeline::TRANSFER));
-        let records = backend.allocate(count * size_of::<Record>(), Place::Device, Contents::Zeros, stream)?;
+        let records = backend.allocate(count * size_of::<PanicRecord>(), Place::Device, Contents::Zeros, stream)?;
         order.finish(backend, Timeline::TRANSFER)?;
         let (entries, uses) = (Vec::with_capacity(CAPACITY), Vec::with_capacity(16 * CAPACITY));
-        Ok(Self { entries, uses, records, taken: 0, fetched: vec![Record::default(); count], is_dirty: false })
+        Ok(Self { entries, uses, records, taken: 0, fetched: vec![PanicRecord::default(); count], is_dirty: false })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -140,7 +126,7 @@ impl Outcomes {
     }
 
     fn address(&self, record: usize) -> Address {
-        self.records + (record * size_of::<Record>()) as Address
+        self.records + (record * size_of::<PanicRecord>()) as Address
     }
 
     #[inline]
@@ -174,9 +160,9 @@ impl Outcomes {
         }
         for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
             let mut records = self.fetched[records].iter();
-            self.is_dirty |= records.clone().any(|record| record.claimed != 0);
+            self.is_dirty |= records.clone().any(|record| record.is_claimed());
             let mut enter = |code: Option<&KernelCode>, uses| {
-                tracker.enter(uses, origin, code.and_then(|code| records.next()?.panic(code)));
+                tracker.enter(uses, origin, code.and_then(|code| panic_in(records.next()?, code)));
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
@@ -188,7 +174,7 @@ impl Outcomes {
         if self.entries.is_empty() {
             if self.is_dirty {
                 let clear =
-                    Command::Set { to: self.records, word: Word::U8(0), count: self.taken * size_of::<Record>() };
+                    Command::Set { to: self.records, word: Word::U8(0), count: self.taken * size_of::<PanicRecord>() };
                 // SAFETY: the work that had these records has ended.
                 unsafe { super::transfer(backend, order, clear)? };
             }

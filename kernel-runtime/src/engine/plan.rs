@@ -2,9 +2,11 @@
 
 use std::{alloc::Layout, collections::BTreeMap, sync::Arc};
 
+use kernel_abi::PanicRecord;
+
 use super::{
     Access, Allocation, StreamId, Timeline,
-    outcomes::{Record, Step, Work},
+    outcomes::{Step, Work},
     shared_work::is_shared,
 };
 use crate::{
@@ -48,7 +50,7 @@ impl Plan {
         };
         let steps: Arc<[_]> = commands.iter().map(step).collect();
         let record_count = steps.iter().filter(|step| step.code.is_some()).count();
-        let layout = Layout::array::<Record>(record_count + 1).expect("the commands took more room");
+        let layout = Layout::array::<PanicRecord>(record_count + 1).expect("the commands took more room");
         let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Timeline::TRANSFER)?;
 
         let mut uses = BTreeMap::new();
@@ -62,7 +64,7 @@ impl Plan {
         let bind = |Recorded { command, .. }: &Recorded| {
             let mut command = command.clone();
             command.set_panic_record(next_record);
-            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<Record>()) as Address;
+            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<PanicRecord>()) as Address;
             command
         };
         let mut bound: Vec<_> = commands.iter().map(bind).collect();
@@ -96,7 +98,7 @@ impl Plan {
             }
             return Ok(());
         };
-        let (from, size) = (self.records.start, self.record_count * size_of::<Record>());
+        let (from, size) = (self.records.start, self.record_count * size_of::<PanicRecord>());
         // SAFETY: `new` vouched for the graph, conflicting work is ordered, and both have room for the records.
         unsafe {
             backend.replay(graph, raw)?;

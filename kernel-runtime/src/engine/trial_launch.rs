@@ -2,7 +2,9 @@
 
 use std::{alloc::Layout, sync::Arc, time::Duration};
 
-use super::{Allocation, Engine, order::Timeline, outcomes::Record, transfer};
+use kernel_abi::PanicRecord;
+
+use super::{Allocation, Engine, order::Timeline, transfer};
 use crate::{
     Device, Event, Result,
     backend::{Command, Contents, Place},
@@ -47,7 +49,7 @@ impl Engine {
         launch: &mut Command,
         copies: &[ScratchCopy<'_>],
     ) -> Result<Trial> {
-        let (backend, timeline, layout) = (&*self.backend, Timeline::TRANSFER, Layout::new::<Record>());
+        let (backend, timeline, layout) = (&*self.backend, Timeline::TRANSFER, Layout::new::<PanicRecord>());
         let record = Allocation::new(device, layout, Place::Device, Contents::Zeros, timeline)?;
         let (start, end) = (Event::new(device, timeline)?, Event::new(device, timeline)?);
         launch.set_panic_record(record.start);
@@ -56,7 +58,7 @@ impl Engine {
         let order = &mut state.order;
         // Another thread may have queued more meanwhile.
         order.timelines().collect::<Vec<_>>().into_iter().try_for_each(|timeline| order.finish(backend, timeline))?;
-        let mut fetched = Record::default();
+        let mut fetched = PanicRecord::default();
         // SAFETY: the caller's promise. Nothing else runs, and each copy is between memories of its size.
         let panic = unsafe {
             for ScratchCopy { original, copy } in copies {

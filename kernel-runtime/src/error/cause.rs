@@ -2,13 +2,11 @@
 
 use std::fmt;
 
+use kernel_abi::Architecture;
 use kernel_tools::{Arch, Gfx, Stage};
 
 use super::{ErrorKind, Refusal};
-use crate::{
-    code::Architecture,
-    hardware::{GpuId, Vendor},
-};
+use crate::hardware::{GpuId, Vendor};
 
 #[cfg_attr(not(feature = "cupti"), expect(dead_code, reason = "two causes are that feature's"))]
 pub(crate) enum Cause {

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use kernel_abi::Architecture;
+use kernel_tools::Stage;
+
 /// Whose GPUs. It displays as its driver's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Vendor {
@@ -24,6 +27,23 @@ pub(crate) struct GpuId {
 pub(crate) struct Handle(pub(crate) usize);
 
 impl Vendor {
+    /// Gives the vendor whose GPUs have this architecture.
+    pub(crate) fn of(architecture: Architecture) -> Self {
+        match architecture {
+            Architecture::Nvidia(_) => Self::Nvidia,
+            Architecture::Amd(_) => Self::Amd,
+        }
+    }
+
+    /// Gives the one vendor whose code passes through a stage, or `None` if the stage is common to all.
+    pub(crate) fn of_stage(stage: Stage) -> Option<Self> {
+        match stage {
+            Stage::Ptx | Stage::Sass | Stage::SassCfg => Some(Self::Nvidia),
+            Stage::Gcn => Some(Self::Amd),
+            _ => None,
+        }
+    }
+
     /// What `KERNEL_DEVICE` calls its GPUs.
     pub(crate) fn prefix(self) -> &'static str {
         match self {

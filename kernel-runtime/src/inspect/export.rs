@@ -1,11 +1,14 @@
 //! A kernel for another language to load.
 
+use kernel_abi::{
+    Architecture,
+    artifact::{Artifact, Ptx},
+};
+use kernel_tools::Arch;
+
 use crate::{
-    Kernel, Result, Stage, Variant,
-    code::{Arch, Ptx, Version},
-    error::Cause,
-    hardware::Vendor,
-    inspect::{reflect::Module, sass},
+    Kernel, Result, Stage, Variant, backend::cuda::link_inputs, code::Version, error::Cause, hardware::Vendor,
+    inspect::sass,
 };
 
 /// A kernel's `checked` variant, which is the only one that is right for any launch, and how to launch it.
@@ -26,7 +29,7 @@ impl Kernel {
     /// If such a GPU cannot run the kernel, or the PTX must first be linked with other files.
     pub fn export_ptx(&self, arch: &str) -> Result<Export> {
         self.export(arch, |ptx, _| match ptx.linking.files {
-            None => Ok(ptx.text.into()),
+            None => Ok(ptx.text.clone().into()),
             Some(_) => Err(Cause::NeedsLinking { kernel: self.name() }.into()),
         })
     }
@@ -36,15 +39,16 @@ impl Kernel {
     /// # Errors
     /// If such a GPU cannot run the kernel, or the build made no cubin and there is neither `ptxas` nor a GPU.
     pub fn export_cubin(&self, arch: &str) -> Result<Export> {
-        self.export(arch, sass::cubin)
+        self.export(arch, |ptx, arch| sass::cubin(ptx, &link_inputs(self.0, ptx), arch))
     }
 
     fn export(&self, arch: &str, code: impl FnOnce(&Ptx, Option<Arch>) -> Result<Vec<u8>>) -> Result<Export> {
         let (kernel, named) = (self.name(), Some(arch.parse()?));
         let checked = Variant { kernel: *self, version: Version::Checked };
-        let Some(Module::Ptx(ptx, arch)) = checked.module(Vendor::Nvidia, named)? else {
+        let Some(ptx) = checked.artifact(Vendor::Nvidia, named)?.and_then(Artifact::ptx) else {
             return Err(Cause::WrongVendor { kernel, stage: Stage::Ptx, needs: Vendor::Nvidia, named }.into());
         };
-        Ok(Export { interface: ptx.interface.ok_or(Cause::NotExportable { kernel })?, code: code(ptx, arch)? })
+        let interface = ptx.interface.as_deref().ok_or(Cause::NotExportable { kernel })?;
+        Ok(Export { interface, code: code(ptx, named.and_then(Architecture::nvidia))? })
     }
 }

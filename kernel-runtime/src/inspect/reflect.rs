@@ -1,15 +1,14 @@
-//! Looking at what a kernel has become.
+//! Reflection: a kernel's variants, and their code at each stage.
 
 use std::{fmt, ptr};
 
-use kernel_tools::{
-    Arch,
-    sass::{self, Style},
-};
+use kernel_abi::{Architecture, artifact::Artifact};
+use kernel_tools::sass::{self, Style};
 
 use crate::{
     Device, Result, Stage,
-    code::{Architecture, Gcn, KernelCode, Ptx, Version},
+    backend::cuda::link_inputs,
+    code::{KernelCode, Version},
     error::Cause,
     hardware::Vendor,
     inspect::sass::cubin,
@@ -21,32 +20,32 @@ use crate::{
 pub struct Kernel(pub(crate) &'static KernelCode);
 
 impl Kernel {
-    /// As it is written in the source.
+    /// The kernel's name, as it is written in the source.
     pub fn name(&self) -> &'static str {
         self.0.name
     }
 
-    /// With its generic arguments filled in: `fn power::<f32, 2>(x: &mut [f32])`.
+    /// The kernel's signature, with its generic arguments filled in: `fn power::<f32, 2>(x: &mut [f32])`.
     pub fn signature(&self) -> &'static str {
-        self.0.signature
+        &self.0.signature
     }
 
-    /// The architectures that it was compiled for: NVIDIA's, oldest first, and then AMD's.
+    /// Lists the architectures that the kernel was compiled for: NVIDIA's, oldest first, and then AMD's.
     pub fn architectures(&self) -> Vec<String> {
         self.0.architectures()
     }
 
-    /// Whether any launch could make it panic.
+    /// Whether any launch could make the kernel panic.
     pub fn can_panic(&self) -> bool {
         self.0.checked.can_panic
     }
 
-    /// In the order in which a launch tries them: the fastest first, and `checked` last.
+    /// Lists the kernel's variants in the order in which a launch tries them: the fastest first, and `checked` last.
     pub fn variants(&self) -> Vec<Variant> {
         self.0.versions().map(|version| Variant { kernel: *self, version }).collect()
     }
 
-    /// The code of its fastest variant, for a [`Stage`] or a [`Listing`].
+    /// Gives the code of the kernel's fastest variant, for a [`Stage`] or a [`Listing`].
     ///
     /// # Errors
     /// As for [`Variant::code`].
@@ -54,18 +53,17 @@ impl Kernel {
         self.variants()[0].code(listing)
     }
 
-    /// What the assembler and the linkers said of the variant that [`resources`](Self::resources) describes: first
-    /// during the build, and then as this device loaded it. It is empty for plain PTX.
+    /// Gives the output of the assembler and the linkers for the variant that [`resources`](Self::resources) describes:
+    /// first from the build, and then from this device's loading of it. The log is empty for plain PTX.
     ///
     /// # Errors
     /// If the device is a GPU, and cannot load it.
     pub fn link_log(&self, device: &Device) -> Result<String> {
         let (version, loaded) = (self.0.fastest(), device.engine.backend.link_log(self.0, self.0.fastest())?);
-        let ptx = match device.engine.traits.architecture {
-            Some(Architecture::Nvidia(arch)) => self.0.variant(version).ptx_for(arch.number),
-            _ => self.0.variant(version).ptx.first(),
-        };
-        Ok([ptx.map_or("", |ptx| ptx.linking.log), loaded].concat())
+        let variant = self.0.variant(version);
+        let own = variant.artifact_for(device.engine.traits.architecture);
+        let ptx = own.into_iter().chain(&variant.artifacts).find_map(Artifact::ptx);
+        Ok([ptx.map_or("", |ptx| &ptx.linking.log), loaded].concat())
     }
 }
 
@@ -77,17 +75,17 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// Such as `proven` or `checked`.
+    /// The variant's name, such as `proven` or `checked`.
     pub fn name(&self) -> &'static str {
-        self.kernel.0.variant(self.version).name
+        &self.kernel.0.variant(self.version).name
     }
 
-    /// The number of bounds checks that it makes.
+    /// The number of bounds checks that the variant makes.
     pub fn checks_left(&self) -> usize {
         self.kernel.0.variant(self.version).checks_left
     }
 
-    /// Its code, for a [`Stage`] or a [`Listing`].
+    /// Gives the variant's code, for a [`Stage`] or a [`Listing`].
     ///
     /// # Errors
     /// For a stage before [`Stage::Ptx`] without the feature `reflect`, for SASS if a tool is missing, and for an
@@ -96,71 +94,47 @@ impl Variant {
         self.code_for(&listing.into(), None)
     }
 
-    /// `gpu` is used if the listing names no architecture, unless the stage is the other vendor's.
+    /// Gives a listing for the architecture that it names, or else for `gpu`, unless the stage is another vendor's.
     pub(crate) fn code_for(&self, listing: &Listing, gpu: Option<Architecture>) -> Result<String> {
-        let (code, stage) = (self.kernel.0, listing.stage);
+        let (code, variant, stage) = (self.kernel.0, self.kernel.0.variant(self.version), listing.stage);
         let named = listing.arch.as_deref().map(str::parse::<Architecture>).transpose()?;
-        let vendor = match stage {
-            Stage::Ptx | Stage::Sass | Stage::SassCfg => Vendor::Nvidia,
-            Stage::Gcn => Vendor::Amd,
-            _ if code.checked.ptx.is_empty() => named.or(gpu).map_or(Vendor::Amd, Architecture::vendor),
-            _ => named.or(gpu).map_or(Vendor::Nvidia, Architecture::vendor),
-        };
-        let wanted = named.or(gpu.filter(|gpu| gpu.vendor() == vendor));
+        let likeliest = named.or(gpu).or_else(|| variant.artifacts.iter().find_map(Artifact::architecture));
+        let vendor = Vendor::of_stage(stage).or(likeliest.map(Vendor::of)).unwrap_or(Vendor::Nvidia);
+        let wanted = named.or(gpu.filter(|&gpu| Vendor::of(gpu) == vendor));
         let wrong_vendor = || Cause::WrongVendor { kernel: code.name, stage, needs: vendor, named };
-        let module = self.module(vendor, wanted)?.ok_or_else(wrong_vendor)?;
-        let text = match (stage, module) {
-            (Stage::Typed, _) => code.typed,
-            (Stage::Lowered, _) => code.variant(self.version).lowered,
-            (Stage::Nvvm, _) => module.nvvm_and_llvm().map(|[nvvm, _]| nvvm),
-            (Stage::Llvm, _) => module.nvvm_and_llvm().map(|[_, llvm]| llvm),
-            (Stage::Ptx, Module::Ptx(Ptx { text: "", .. }, _)) => {
+        let artifact = self.artifact(vendor, wanted)?.ok_or_else(wrong_vendor)?;
+        let text = match (stage, artifact.ptx()) {
+            (Stage::Typed, _) => code.typed.as_deref(),
+            (Stage::Lowered, _) => variant.lowered.as_deref(),
+            // SASS is not embedded, but made on request by NVIDIA's tools.
+            (Stage::Sass | Stage::SassCfg, Some(ptx)) => {
+                let cubin = cubin(ptx, &link_inputs(code, ptx), wanted.and_then(Architecture::nvidia))?;
+                return Ok(match stage {
+                    Stage::Sass => sass::listing(&cubin, listing.style)?,
+                    _ => sass::control_flow_graph(&cubin)?,
+                });
+            }
+            (Stage::Ptx, Some(ptx)) if ptx.text.is_empty() => {
                 return Err(Cause::OnlyMachineCode { kernel: code.name.to_owned() }.into());
             }
-            (Stage::Ptx, Module::Ptx(ptx, _)) => Some(ptx.text),
-            (Stage::Sass, Module::Ptx(ptx, arch)) => return Ok(sass::listing(&cubin(ptx, arch)?, listing.style)?),
-            (Stage::SassCfg, Module::Ptx(ptx, arch)) => return Ok(sass::control_flow_graph(&cubin(ptx, arch)?)?),
-            (Stage::Gcn, Module::Gcn(gcn)) => Some(gcn.assembly),
-            _ => unreachable!("the module is of the stage's vendor, and `kernel-tools` has this crate's version"),
+            _ => artifact.listing(stage),
         };
         text.map(str::to_owned).ok_or_else(|| Cause::NotEmbedded { kernel: code.name, stage }.into())
     }
 
-    /// The one with that name, or the one that such a GPU would load, or with no name the vendor's first. `None` if the
-    /// vendor has none, or the name is the other's.
-    pub(crate) fn module(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<Module>> {
+    /// Finds the artifact that was compiled for `wanted`, or else the one that such a GPU would load. With no architecture
+    /// it finds the vendor's first. The result is `None` if the vendor has none, or `wanted` is another vendor's.
+    pub(crate) fn artifact(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<&'static Artifact>> {
         let variant = self.kernel.0.variant(self.version);
-        let Some(wanted) = wanted else {
-            return Ok(match vendor {
-                Vendor::Nvidia => variant.ptx.first().map(|ptx| Module::Ptx(ptx, None)),
-                Vendor::Amd => variant.gcn.first().map(Module::Gcn),
-            });
-        };
-        let module = match wanted {
-            _ if wanted.vendor() != vendor => return Ok(None),
-            Architecture::Nvidia(arch) => {
-                let ptx = variant.ptx.iter().find(|ptx| ptx.arch == arch).or(variant.ptx_for(arch.number));
-                ptx.map(|ptx| Module::Ptx(ptx, Some(Arch { reach: arch.reach.max(ptx.arch.reach), ..arch })))
+        let mut artifacts = variant.artifacts.iter();
+        match wanted {
+            None => Ok(artifacts.find(|artifact| artifact.architecture().map(Vendor::of) == Some(vendor))),
+            Some(architecture) if Vendor::of(architecture) != vendor => Ok(None),
+            Some(architecture) => {
+                let exact = artifacts.find(|artifact| artifact.architecture() == wanted);
+                let lacks = || self.kernel.0.lacks(architecture, "the architecture that was asked for");
+                exact.or_else(|| variant.artifact_for(wanted)).map(Some).ok_or_else(lacks)
             }
-            Architecture::Amd(gfx) => variant.gcn_for(gfx).map(Module::Gcn),
-        };
-        module.map(Some).ok_or_else(|| self.kernel.0.lacks(wanted, "the architecture that was asked for"))
-    }
-}
-
-/// A variant's code for one architecture.
-#[derive(Clone, Copy)]
-pub(crate) enum Module {
-    /// With what to assemble it for, unless that is left to the assembler.
-    Ptx(&'static Ptx, Option<Arch>),
-    Gcn(&'static Gcn),
-}
-
-impl Module {
-    fn nvvm_and_llvm(self) -> Option<[&'static str; 2]> {
-        match self {
-            Self::Ptx(ptx, _) => ptx.nvvm_and_llvm,
-            Self::Gcn(gcn) => gcn.nvvm_and_llvm,
         }
     }
 }
@@ -174,18 +148,18 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Cleaned, and for the oldest architecture that is possible.
+    /// Asks for a stage's cleaned text, for the oldest architecture that is possible.
     pub fn of(stage: Stage) -> Self {
         Self { stage, arch: None, style: Style::Clean }
     }
 
-    /// What a GPU of this architecture would be given, or would run: `sm_90` or `gfx942`.
+    /// Asks for the code that a GPU of this architecture would be given, or would run: `sm_90` or `gfx942`.
     #[must_use]
     pub fn arch(self, name: &str) -> Self {
         Self { arch: Some(name.to_owned()), ..self }
     }
 
-    /// SASS as `nvdisasm` prints it, with addresses and encodings.
+    /// Asks for SASS as `nvdisasm` prints it, with addresses and encodings.
     #[must_use]
     pub fn raw(self) -> Self {
         Self { style: Style::Raw, ..self }

@@ -70,7 +70,8 @@ pub(crate) fn dynamic_shared(
 ) -> Result<usize, Refusal> {
     // Each product is far below the limit of this type.
     let dynamic = code.shared_slices.iter().fold(0, |end: u128, slice| {
-        end.next_multiple_of(slice.align as u128) + u128::from(params.get::<u64>(slice.len_at)) * slice.size as u128
+        end.next_multiple_of(slice.align.into())
+            + u128::from(params.get::<u64>(slice.len.offset)) * u128::from(slice.size)
     });
     match dynamic + fit.shared as u128 <= traits.shared_per_block as u128 {
         true => Ok(dynamic as usize),

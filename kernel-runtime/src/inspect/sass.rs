@@ -1,6 +1,11 @@
 //! Where a kernel's machine code comes from, for those who want to read it.
 
-use kernel_tools::{Arch, Error, link, sass};
+use kernel_abi::artifact::Ptx;
+use kernel_tools::{
+    Arch, Error,
+    link::{self, Input},
+    sass,
+};
 
 use crate::{
     Result,
@@ -8,21 +13,22 @@ use crate::{
         cuda::{self, Cuda},
         gpu::Driver,
     },
-    code::Ptx,
 };
 
 /// The cubin that the build made, or else one from NVIDIA's tools, or if there are none, from the driver. With no
 /// `arch`, `ptxas` takes the oldest that it can, and the driver takes the first GPU's.
-pub(crate) fn cubin(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
-    if let Some(cubin) = ptx.cubin_for(arch.unwrap_or(ptx.arch).number) {
+pub(crate) fn cubin(ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Vec<u8>> {
+    // PTX with a suffix assembles only for an architecture with that suffix.
+    let arch = arch.map(|arch| Arch { reach: arch.reach.max(ptx.architecture.reach), ..arch });
+    if let Some(cubin) = ptx.cubin_for(arch.unwrap_or(ptx.architecture).number) {
         return Ok(cubin.to_vec());
     }
     let assembly = match ptx.linking.files {
-        Some(files) => link::link(ptx.text, ptx.entry, files, arch),
-        None => sass::assemble(ptx.text, arch),
+        Some(_) => link::link(&ptx.text, &ptx.entry, files, arch),
+        None => sass::assemble(&ptx.text, arch),
     };
     match assembly {
-        Err(Error::Missing(_)) if matches!(Cuda::count(), Ok(Some(1..))) => cuda::link(ptx, arch),
+        Err(Error::Missing(_)) if matches!(Cuda::count(), Ok(Some(1..))) => cuda::link(ptx, files, arch),
         assembly => Ok(assembly?.cubin),
     }
 }
@@ -35,25 +41,17 @@ mod tests {
 
     use super::*;
 
-    const PTX: Ptx = Ptx {
-        text: ".version 7.0\n.target sm_70\n.address_size 64\n.file 1 \"src/store.rs\"\n\
+    const PTX: &str = ".version 7.0\n.target sm_70\n.address_size 64\n.file 1 \"src/store.rs\"\n\
                .visible .entry store(.param .u64 to) {\n.reg .b64 %d;\n.loc 1 7 1\n\
-               ld.param.u64 %d, [to];\nst.global.u64 [%d], %d;\nret;\n}\n",
-        entry: "store",
-        arch: Arch::sm(70),
-        version: (7, 0),
-        waits: false,
-        linking: crate::code::Linking::NONE,
-        interface: None,
-        nvvm_and_llvm: None,
-    };
+               ld.param.u64 %d, [to];\nst.global.u64 [%d], %d;\nret;\n}\n";
 
-    fn check(need: &str, has: bool, make: fn(&Ptx, Option<Arch>) -> Result<Vec<u8>>) {
+    fn check(need: &str, has: bool, make: impl Fn(&Ptx, &[Input], Option<Arch>) -> Result<Vec<u8>>) {
         if !has || Program::Nvdisasm.find().is_err() {
             // The harness would hide what `eprintln!` prints.
             return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
         }
-        let listing = |arch, style| sass::listing(&make(&PTX, arch).unwrap(), style).unwrap();
+        let ptx = Ptx::new(PTX.into(), "store".into(), Arch::sm(70));
+        let listing = |arch, style| sass::listing(&make(&ptx, &[], arch).unwrap(), style).unwrap();
         let clean = listing(None, sass::Style::Clean);
         assert!(clean.starts_with("store:") && clean.contains("src/store.rs:7") && clean.contains("STG"), "{clean}");
         for arch in [Arch::sm(80), Arch { number: 90, reach: Reach::Specific }] {

@@ -2,11 +2,9 @@
 
 use std::cell::RefCell;
 
-use crate::{
-    Kernel, Listing, Result, Variant,
-    code::{Architecture, Version},
-    util::scoped_log::ScopedLog,
-};
+use kernel_abi::Architecture;
+
+use crate::{Kernel, Listing, Result, Variant, code::Version, util::scoped_log::ScopedLog};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {

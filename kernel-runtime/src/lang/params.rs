@@ -55,6 +55,11 @@ impl Params {
         self.size
     }
 
+    #[inline]
+    pub(crate) fn words(&self) -> &[u128] {
+        &self.words
+    }
+
     pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
         self.words.as_mut_ptr().cast()
     }

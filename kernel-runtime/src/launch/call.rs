@@ -2,12 +2,13 @@
 
 use std::{fmt, mem, ops::Range, sync::Arc, time::Duration};
 
+use kernel_abi::{Architecture, Scratch};
 use smallvec::SmallVec;
 
 use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     backend::{Command, Job},
-    code::{Architecture, KernelCode, Scratch, Version, condition::Facts},
+    code::{KernelCode, Version, launch_facts, tuned},
     engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
     grid::{Request, Shape},
@@ -113,7 +114,7 @@ impl Call<'_> {
     /// The lengths, shapes and strides of its memory.
     pub(crate) fn sizes(&self) -> impl Iterator<Item = u64> {
         let offsets = self.device_args().flat_map(|it| it.offsets.step_by(size_of::<u64>()).skip(1));
-        let offsets = offsets.map(usize::from).chain(self.code.shared_slices.iter().map(|it| it.len_at));
+        let offsets = offsets.map(usize::from).chain(self.code.shared_slices.iter().map(|it| it.len.offset));
         offsets.map(|at| self.params.get(at)).chain(self.host_args.iter().map(|it| it.memory.layout.size() as u64))
     }
 
@@ -197,7 +198,7 @@ impl Call<'_> {
             own.push((copy, *access));
         }
         let mut logs = Vec::new();
-        for &kind in code.scratch {
+        for &kind in &code.scratch {
             let buffer = scratch(kind, code, shape, dynamic_shared, on)?;
             params.push(buffer.allocation.start);
             params.push(buffer.len() as u64);
@@ -205,13 +206,11 @@ impl Call<'_> {
             own.push((buffer.allocation, Access::Write));
         }
 
-        if let Some(at) = code.lockstep_wait(engine.traits.architecture, shape.threads_per_block()) {
-            return Err(refuse(Refusal::WaitsForOwnWarp { at }).into());
-        }
-        let facts = Facts { params, grid: shape.grid, block: shape.block, warp_size: engine.traits.warp_size };
-        let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, &engine.traits) {
+        let (traits, block_threads) = (&engine.traits, shape.threads_per_block());
+        let facts = launch_facts(params, shape, traits.warp_size);
+        let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, traits.multiprocessors) {
             Some((index, launched)) => {
-                code.tuned[index].prepare(shape, params);
+                tuned::push_prepared(&code.tuned[index].prepared, shape, traits.warp_size, params);
                 (Version::Tuned(index), None, launched)
             }
             None => {
@@ -219,9 +218,7 @@ impl Call<'_> {
                 (version, failed_condition, shape)
             }
         };
-        if code.variant(version).hangs_after_panic(engine.traits.architecture) {
-            return Err(refuse(Refusal::WouldHang { failed_condition }).into());
-        }
+        code.check_hazards(version, traits.architecture, block_threads, failed_condition).map_err(refuse)?;
         let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
         #[cfg(feature = "tracing")]
         launch.log_choice(shape);

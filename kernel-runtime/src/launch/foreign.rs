@@ -2,12 +2,13 @@
 
 use std::{fmt, ptr, slice};
 
+use kernel_abi::{
+    Architecture, Manifest, ParamSlot, Scalar, SharedSlice, Variant,
+    artifact::{Code, Ptx},
+};
+
 use crate::{
-    Arg, ArgMut, Device, Element, LaunchSize, Queue, Result,
-    backend::{gpu::Modules, sanitizer::Bytecode},
-    code::{Architecture, KernelCode, Linking, Ptx, SharedSlice, Variant},
-    engine::Access,
-    error::Cause,
+    Arg, ArgMut, Device, Element, LaunchSize, Queue, Result, code::KernelCode, engine::Access, error::Cause,
     launch::call::CallBuilder,
 };
 
@@ -35,47 +36,22 @@ impl ForeignKernel {
         let Some(Architecture::Nvidia(arch)) = device.engine.traits.architecture else {
             return Err(Cause::ForeignCodeNeedsNvidia { device: device.to_string() }.into());
         };
-        let (image, name): (&[u8], &str) = (image.as_ref().to_vec().leak(), name.to_owned().leak());
+        let image = image.as_ref();
         let text = str::from_utf8(image).map(|text| text.trim_end_matches('\0')).ok();
         let text = text.filter(|text| !text.is_empty() && !text.contains('\0'));
-        let ptx = Ptx {
-            text: text.unwrap_or_default(),
-            entry: name,
-            arch,
-            version: text.and_then(ptx_version).unwrap_or_default(),
-            waits: false,
-            linking: Linking { cubin: text.is_none().then_some(image), ..Linking::NONE },
-            interface: None,
-            nvvm_and_llvm: None,
-        };
-        let ptx = vec![ptx].leak();
-        let code = Box::leak(Box::new(KernelCode {
-            name,
-            signature: name,
-            typed: None,
-            block: None,
-            prefers_few_threads: false,
+        let mut ptx = Ptx::new(text.unwrap_or_default().to_owned(), name.to_owned(), arch);
+        ptx.linking.cubin = text.is_none().then(|| image.to_vec());
+        let shared_len = ParamSlot { ty: Scalar::U64, offset: SHARED_AT };
+        let manifest = Manifest {
+            name: name.to_owned(),
+            signature: name.to_owned(),
             params_size: PARAMS_AT,
             params_skipped: PARAMS_AT,
-            shared_slices: &[SharedSlice { len_at: SHARED_AT, size: 1, align: 1 }],
-            scratch: &[],
-            prints: &[],
-            panics: &[],
-            checked: Variant {
-                name: "foreign",
-                lowered: None,
-                ptx,
-                gcn: &[],
-                cpu: None,
-                checks_left: 0,
-                can_panic: false,
-            },
-            proven: &[],
-            tuned: &[],
-            lockstep_waits: &[],
-            bytecode: Bytecode::new(&[], ""),
-            modules: Modules::new(),
-        }));
+            shared_slices: vec![SharedSlice { len: shared_len, size: 1, align: 1 }],
+            checked: Variant { name: "foreign".into(), artifacts: vec![Code::Ptx(ptx).into()], ..Variant::default() },
+            ..Manifest::default()
+        };
+        let code = KernelCode::new(manifest, &[], &[]);
         device.engine.backend.load(code)?;
         Ok(Self { code, device: device.clone() })
     }
@@ -86,12 +62,6 @@ impl ForeignKernel {
         builder.params().push(0u64);
         ForeignCall { builder, device: self.device.clone() }
     }
-}
-
-fn ptx_version(text: &str) -> Option<(u32, u32)> {
-    let number = text.lines().find_map(|line| line.trim_start().strip_prefix(".version"))?;
-    let (major, minor) = number.split_whitespace().next()?.split_once('.')?;
-    major.parse().ok().zip(minor.parse().ok())
 }
 
 /// A [`ForeignKernel`] and its arguments so far.

@@ -1,5 +1,6 @@
 //! What the macros' output uses to gather `#[device]` items, to show errors, and to find a generic kernel's instance.
 
+pub(crate) mod embedded_kernel;
 pub(crate) mod signature;
 pub(crate) mod stand_in;
 

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 pub use kernel_abi::Fingerprint;
 
-use crate::{Arg, Element, Tensor, code::KernelCode, lang::params::Value};
+use super::embedded_kernel::EmbeddedKernel;
+use crate::{Arg, Element, Tensor, lang::params::Value};
 
 /// The fingerprint of a slice of `T`s.
 pub const fn slice<T>(is_written: bool) -> Fingerprint {
@@ -74,11 +75,11 @@ impl<First: Arguments, Rest: Arguments> Arguments for (First, Rest) {
 }
 
 /// The code that `instantiate!` compiled, for arguments with this fingerprint.
-pub struct Compiled<const FINGERPRINT: u64>(pub &'static KernelCode);
+pub struct Compiled<const FINGERPRINT: u64>(pub &'static EmbeddedKernel);
 
 impl<const FINGERPRINT: u64> Compiled<FINGERPRINT> {
     /// Gives the code, and fails the build unless it is for these arguments.
-    pub fn for_arguments<A: Arguments>(self, _: A) -> &'static KernelCode {
+    pub fn for_arguments<A: Arguments>(self, _: A) -> &'static EmbeddedKernel {
         const {
             assert!(
                 A::FINGERPRINT.bits() == FINGERPRINT,

@@ -2,9 +2,9 @@
 
 use std::{iter, marker::PhantomData};
 
+use super::embedded_kernel::EmbeddedKernel;
 use crate::{
     Arg, ArgMut, Call, Element, Kernel, Tensor,
-    code::KernelCode,
     lang::params::Value,
     memory::arg::{Region, Sealed, SealedMut},
 };
@@ -15,8 +15,8 @@ pub fn kernel_of<Args>(function: impl HostFunction<Args>) -> Kernel {
 }
 
 /// For a `#[device]` function, which has been compiled as a kernel that nothing can launch.
-pub fn kernel_with(code: &'static KernelCode) -> Kernel {
-    Kernel(code)
+pub fn kernel_with(embedded: &'static EmbeddedKernel) -> Kernel {
+    Kernel(embedded.code())
 }
 
 /// What `#[kernel]` leaves for the host.

@@ -1,6 +1,8 @@
-//! Shows what a launch printed. The compiler's `Scratch::Log` describes the layout.
+//! Shows what a launch printed. [`Scratch::Log`](kernel_abi::Scratch::Log) describes the layout.
 
 use std::sync::Arc;
+
+use kernel_abi::Output;
 
 use crate::{
     Result,
@@ -10,25 +12,6 @@ use crate::{
 
 /// 16 MiB. A message takes one, and another for each value.
 pub(crate) const SLOTS: usize = 1 << 20;
-
-/// One `println!` or the like.
-pub struct PrintSite {
-    /// Where its text goes.
-    pub output: Output,
-    /// How many values a thread sends for it.
-    pub values: usize,
-    /// Formats them.
-    pub message: fn(&[u128]) -> String,
-}
-
-/// One of the host's standard streams.
-#[derive(Clone, Copy)]
-pub enum Output {
-    /// That of `println!`.
-    Stdout,
-    /// That of `eprintln!`.
-    Stderr,
-}
 
 /// The [`SLOTS`] that one launch prints into.
 #[derive(Clone)]
@@ -63,8 +46,8 @@ fn print(code: &KernelCode, slots: &[u128], lost: u64) {
     {
         // These macros, and not `Write`, so that the test harness captures the text.
         match site.output {
-            Output::Stdout => print!("{}", (site.message)(values)),
-            Output::Stderr => eprint!("{}", (site.message)(values)),
+            Output::Stdout => print!("{}", code.format(site.formatter, values)),
+            Output::Stderr => eprint!("{}", code.format(site.formatter, values)),
         }
         rest = later;
     }

@@ -2,9 +2,14 @@
 
 use std::fs;
 
-use kernel_runtime::{__private::embedded, Device, Grid};
+use kernel_abi::artifact::{Artifact, Code, Hazard, Ptx};
+use kernel_runtime::{Device, Grid};
 
-use crate::{CUDA, assert_fails, call, code, launch_once, ptx, toolkit_with, with_driver, with_toolkit};
+use crate::{
+    CUDA, assert_fails, call, launch_once,
+    manifests::{code, ptx, ptx_module},
+    toolkit_with, with_driver, with_toolkit,
+};
 
 #[test]
 fn no_driver_or_no_gpu_leads_to_the_cpu() {
@@ -61,14 +66,14 @@ fn each_fault_that_needs_a_new_process_loses_the_gpu() {
 
 #[test]
 fn a_gpu_gets_the_highest_architecture_that_it_can_run() {
-    static CODE: embedded::KernelCode = code(&[ptx("75", 75, false), ptx("80", 80, false), ptx("90", 90, true)], &[]);
+    let kernel = code([ptx("75", "sm_75"), ptx("80", "sm_80"), ptx("90", "sm_90a")]);
     for (gpu, chosen) in
         [("sm_70", None), ("sm_75", Some(75)), ("sm_89", Some(80)), ("sm_90", Some(90)), ("sm_100", Some(80))]
     {
         with_driver(CUDA, gpu, || {
             let dev = Device::best()?;
             let mut out = dev.zeros(1)?;
-            let result = call(&CODE, &dev.zeros(1)?, &mut out).launch(&dev, 1).and_then(|()| out.to_vec());
+            let result = call(kernel, &dev.zeros(1)?, &mut out).launch(&dev, 1).and_then(|()| out.to_vec());
             match chosen {
                 Some(arch) => assert_eq!(result?, [arch]),
                 None => assert_fails(result, "built for sm_75, sm_80, sm_90a, but Fake (cuda:0) is sm_70"),
@@ -80,14 +85,12 @@ fn a_gpu_gets_the_highest_architecture_that_it_can_run() {
 
 #[test]
 fn code_for_a_family_runs_on_its_later_members() {
-    const FAMILY: embedded::Arch = embedded::Arch { number: 100, reach: embedded::Reach::Family };
-    static CODE: embedded::KernelCode =
-        code(&[ptx("80", 80, false), embedded::Ptx { arch: FAMILY, ..ptx("100", 100, false) }], &[]);
+    let kernel = code([ptx("80", "sm_80"), ptx("100", "sm_100f")]);
     for (gpu, chosen) in [("sm_90", 80), ("sm_100", 100), ("sm_103", 100), ("sm_120", 80)] {
         with_driver(CUDA, gpu, || {
             let dev = Device::best()?;
             let mut out = dev.zeros(1)?;
-            call(&CODE, &dev.zeros(1)?, &mut out).launch(&dev, 1)?;
+            call(kernel, &dev.zeros(1)?, &mut out).launch(&dev, 1)?;
             assert_eq!(out.to_vec()?, [chosen]);
             Ok(())
         });
@@ -96,15 +99,14 @@ fn code_for_a_family_runs_on_its_later_members() {
 
 #[test]
 fn a_driver_that_is_too_old_for_the_best_module_gets_the_next() {
-    const NEW: embedded::Ptx = embedded::Ptx { version: (8, 3), ..ptx(".version 8.3", 90, true) };
-    static BOTH: embedded::KernelCode = code(&[ptx("80", 80, false), NEW], &[]);
-    static ONLY_NEW: embedded::KernelCode = code(&[NEW], &[]);
+    let new = Artifact::from(Code::Ptx(Ptx { version: (8, 3), ..ptx_module(".version 8.3", "sm_90a") }));
+    let (both, only_new) = (code([ptx("80", "sm_80"), new.clone()]), code([new]));
     with_driver(CUDA, "R535", || {
         let dev = Device::best()?;
         let (input, mut out) = (dev.zeros(1)?, dev.zeros(1)?);
-        call(&BOTH, &input, &mut out).launch(&dev, 1)?;
+        call(both, &input, &mut out).launch(&dev, 1)?;
         assert_eq!(out.to_vec()?, [80]);
-        let [both, only_new] = [&BOTH, &ONLY_NEW].map(|code| call(code, &input, &mut out).kernel());
+        let [both, only_new] = [both, only_new].map(|code| call(code, &input, &mut out).kernel());
         assert_eq!([both.runs_on(&dev)?, only_new.runs_on(&dev)?, both.runs_on(&Device::cpu())?], [true, false, false]);
         assert_fails(only_new.resources(&dev), "needs PTX 8.3, which this driver (CUDA 12.2) is too old to read");
         Ok(())
@@ -121,12 +123,11 @@ fn an_instruction_of_a_later_ptx_is_refused_with_the_way_out() {
 
 #[test]
 fn a_launch_that_a_panic_would_hang_is_refused() {
-    static CODE: embedded::KernelCode =
-        code(&[ptx("80", 80, false), embedded::Ptx { waits: true, ..ptx("90", 90, true) }], &[]);
+    let kernel = code([ptx("80", "sm_80"), Artifact { hazards: vec![Hazard::HangsAfterPanic], ..ptx("90", "sm_90a") }]);
     for gpu in ["sm_80", "sm_90"] {
         with_driver(CUDA, gpu, || {
             let dev = Device::best()?;
-            let result = call(&CODE, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, 1);
+            let result = call(kernel, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, 1);
             match gpu {
                 "sm_90" => assert_fails(result, "it could panic, and its other threads would then wait for ever"),
                 _ => result?,

@@ -5,18 +5,22 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kernel_runtime::{
-    __private::embedded::{Gcn, KernelCode, LockstepWait},
-    Device, Grid, Listing, Queue, Stage, trace,
+use kernel_abi::{
+    Place,
+    artifact::{Artifact, Code, GcnMetadata, Hazard},
 };
-use kernel_tools::Library;
+use kernel_runtime::{__private::KernelCode, Device, Grid, Listing, Queue, Stage, trace};
+use kernel_tools::{Gfx, Library};
 
 use crate::{
-    CUDA, HIP, assert_fails, call, code, copy, gcn, launch_once, ptx, skip, this_test, toolkit_with, with_driver,
-    with_machine,
+    CUDA, HIP, assert_fails, call, copy, launch_once,
+    manifests::{code, code_object, for_each_vendor, gcn, ptx},
+    skip, this_test, toolkit_with, with_driver, with_machine,
 };
 
-static ONLY_AMD: KernelCode = code(&[], &[gcn(c"block", "gfx90a"), gcn(c"block", "gfx1100")]);
+fn only_amd() -> &'static KernelCode {
+    code([gcn(c"block", Gfx::Gfx90a), gcn(c"block", Gfx::Gfx1100)])
+}
 
 #[test]
 fn no_gpu_leads_to_the_cpu() {
@@ -97,9 +101,9 @@ fn both_vendors_serve_one_process() {
 
 #[test]
 fn a_kernel_without_a_vendors_code_says_what_to_set() {
-    static ONLY_NVIDIA: KernelCode = code(&[ptx("1", 70, false)], &[]);
+    let only_nvidia = code([ptx("1", "sm_70")]);
     for (vendor, code, stage, target) in
-        [(CUDA, &ONLY_AMD, Stage::Ptx, "sm_90"), (HIP, &ONLY_NVIDIA, Stage::Gcn, "gfx942")]
+        [(CUDA, only_amd(), Stage::Ptx, "sm_90"), (HIP, only_nvidia, Stage::Gcn, "gfx942")]
     {
         with_driver(vendor, "working", || {
             let (dev, remedy) = (Device::best()?, format!("build with KERNEL_ARCH={target}"));
@@ -117,7 +121,7 @@ fn a_gpu_gets_its_own_code_and_whole_warps() {
         with_driver(HIP, gpu, || {
             let dev = Device::best()?;
             let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
-            let (result, launches) = trace(|| call(&ONLY_AMD, &from, &mut to).launch(&dev, 3));
+            let (result, launches) = trace(|| call(only_amd(), &from, &mut to).launch(&dev, 3));
             result?;
             assert_eq!((to.to_vec()?, launches[0].code(Stage::Gcn)?), (vec![warp], gpu.to_owned()));
             Ok(())
@@ -127,9 +131,10 @@ fn a_gpu_gets_its_own_code_and_whole_warps() {
 
 #[test]
 fn a_listing_is_for_the_architecture_that_it_names() -> kernel_runtime::Result<()> {
-    static CODE: KernelCode = code(&[], &[Gcn { nvvm_and_llvm: Some(["before", "after"]), ..gcn(c"", "gfx950") }]);
+    let listings = vec![(Stage::Nvvm, "before".into()), (Stage::Llvm, "after".into())];
+    let with_listings = code([Artifact { listings, ..gcn(c"", Gfx::Gfx950) }]);
     let (from, mut to) = (Device::cpu().zeros(1)?, Device::cpu().zeros(1)?);
-    let kernel = call(&ONLY_AMD, &from, &mut to).kernel();
+    let kernel = call(only_amd(), &from, &mut to).kernel();
     assert_eq!(kernel.architectures(), ["gfx90a", "gfx1100"]);
     assert_eq!(kernel.code(Stage::Gcn)?, "gfx90a");
     assert_eq!(kernel.code(Listing::of(Stage::Gcn).arch("gfx1100"))?, "gfx1100");
@@ -142,24 +147,25 @@ fn a_listing_is_for_the_architecture_that_it_names() -> kernel_runtime::Result<(
     ] {
         assert_fails(kernel.code(Listing::of(stage).arch(arch)), message);
     }
-    let kernel = call(&CODE, &from, &mut to).kernel();
+    let kernel = call(with_listings, &from, &mut to).kernel();
     assert_eq!([kernel.code(Stage::Nvvm)?, kernel.code(Listing::of(Stage::Llvm).arch("gfx950"))?], ["before", "after"]);
     Ok(())
 }
 
 #[test]
 fn the_metadata_limits_a_launch() {
-    static CODE: KernelCode =
-        code(&[], &[Gcn { vgprs: 257, lds: 100, scratch: 8, max_threads: 1024, ..gcn(c"1", "gfx942") }]);
+    let mut object = code_object(c"1", Gfx::Gfx942);
+    object.metadata = GcnMetadata { vgprs: 257, lds: 100, scratch: 8, max_threads: 1024, ..object.metadata };
+    let code = code([Code::Gcn(object).into()]);
     with_driver(HIP, "working", || {
         let dev = Device::best()?;
         let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);
-        let kernel = call(&CODE, &from, &mut to).kernel();
+        let kernel = call(code, &from, &mut to).kernel();
         let (needs, held) = (kernel.resources(&dev)?, kernel.occupancy(&dev, 64, 0)?);
         assert_eq!((needs.registers, needs.shared_memory, needs.local_memory, needs.max_threads), (257, 100, 8, 256));
         // The fake driver would allow six.
         assert_eq!((held.blocks_per_multiprocessor, held.fraction), (4, 0.125));
-        assert_fails(call(&CODE, &from, &mut to).launch(&dev, Grid::new(1, 257)), "has registers for only 256");
+        assert_fails(call(code, &from, &mut to).launch(&dev, Grid::new(1, 257)), "has registers for only 256");
         Ok(())
     });
 }
@@ -241,17 +247,13 @@ fn an_axis_has_fewer_than_four_billion_threads() {
 
 #[test]
 fn a_lane_that_waits_for_its_own_warp_is_refused_on_that_target() {
-    static CODE: KernelCode = {
-        let mut kernel = code(const { &[ptx("text", 70, false)] }, const { &[gcn(c"text", "gfx942")] });
-        kernel.lockstep_waits = &[
-            LockstepWait { arch: "gfx1100", threads: 2, at: "a.rs:5:6" },
-            LockstepWait { arch: "gfx942", threads: 33, at: "a.rs:7:8" },
-        ];
-        kernel
-    };
+    let ([for_nvidia, mut own], mut other) = (for_each_vendor(c"text"), gcn(c"text", Gfx::Gfx1100));
+    other.hazards.push(Hazard::LockstepWait { threads: 2, at: Place(2) });
+    own.hazards.push(Hazard::LockstepWait { threads: 33, at: Place(3) });
+    let code = code([for_nvidia, own, other]);
     with_machine("cuda hip", "working", PathBuf::new, || {
         let launch = |dev: Device, threads: usize| {
-            call(&CODE, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, Grid::new(1, threads))
+            call(code, &dev.zeros(1)?, &mut dev.zeros(1)?).launch(&dev, Grid::new(1, threads))
         };
         assert_fails(launch(Device::hip(0)?, 33), "in the loop at a.rs:7:8 a lane waits for another");
         launch(Device::hip(0)?, 32)?;

@@ -3,37 +3,31 @@
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
+    ffi::CStr,
     thread,
 };
 
-use kernel_runtime::{
-    __private::embedded::{Gcn, KernelCode, Ptx, Scratch, SharedSlice, Tuned, Variant},
-    Device, Grid,
+use kernel_abi::{Manifest, ParamSlot, Scalar, Scratch, SharedSlice, Tuned, Variant, condition::Conditions};
+use kernel_runtime::{Device, Grid};
+
+use crate::{
+    Vendor, assert_fails, call, copy, launch_once,
+    manifests::{code_from, for_each_vendor, manifest},
+    with_each_driver,
 };
 
-use crate::{Vendor, assert_fails, call, code, copy, gcn, launch_once, ptx, with_each_driver};
-
-const fn tuned(ptx: &'static [Ptx], gcn: &'static [Gcn]) -> Tuned {
-    Tuned {
-        variant: Variant { name: "joined", lowered: None, ptx, gcn, cpu: None, checks_left: 0, can_panic: false },
-        failed_condition: |_| None,
-        merging: None,
-        prepared: &[],
-    }
+fn tuned(text: &CStr) -> Tuned {
+    let variant = Variant { name: "joined".into(), artifacts: for_each_vendor(text).into(), ..Variant::default() };
+    Tuned { variant, conditions: Conditions::default(), merging: None, prepared: Vec::new() }
 }
 
 #[test]
 fn a_tuned_variant_does_not_leave_a_block_alone_on_its_multiprocessor() {
-    const PLAIN: (&[Ptx], &[Gcn]) = (&[ptx("1", 70, false)], &[gcn(c"1", "gfx942")]);
-    const HUNGRY: Tuned = tuned(&[ptx("192", 70, false)], &[gcn(c"192", "gfx942")]);
-    const MODEST: Tuned = tuned(&[ptx("2", 70, false)], &[gcn(c"2", "gfx942")]);
-    const fn with(size: u32, tuned: &'static [Tuned]) -> KernelCode {
-        let mut code = code(PLAIN.0, PLAIN.1);
-        (code.block, code.tuned) = (Some([size, 1, 1]), tuned);
-        code
-    }
-    static CODES: [KernelCode; 3] = [with(64, &[HUNGRY]), with(128, &[HUNGRY]), with(128, &[HUNGRY, MODEST])];
-    for (code, (mode, chosen)) in CODES.iter().zip([("three fit", 192), ("one fits", 1), ("another suits", 2)]) {
+    let with =
+        |size, tuned| code_from(Manifest { block: Some([size, 1, 1]), tuned, ..manifest(for_each_vendor(c"1")) }, &[]);
+    let (hungry, modest) = (tuned(c"192"), tuned(c"2"));
+    let codes = [with(64, vec![hungry.clone()]), with(128, vec![hungry.clone()]), with(128, vec![hungry, modest])];
+    for (code, (mode, chosen)) in codes.into_iter().zip([("three fit", 192), ("one fits", 1), ("another suits", 2)]) {
         with_each_driver(mode, |_| {
             let dev = Device::best()?;
             let mut out = dev.zeros(1)?;
@@ -46,36 +40,29 @@ fn a_tuned_variant_does_not_leave_a_block_alone_on_its_multiprocessor() {
 
 #[test]
 fn a_launch_passes_its_shared_memory() {
-    static CODE: KernelCode = {
-        let mut code = code(const { &[ptx("shared", 70, false)] }, const { &[gcn(c"shared", "gfx942")] });
-        // The first slice's length serves as that of the `#[shared]` parameter.
-        code.shared_slices = &[SharedSlice { len_at: 16, size: 4, align: 4 }];
-        code
-    };
+    // The first slice's length serves as that of the `#[shared]` parameter.
+    let shared_slices = vec![SharedSlice { len: ParamSlot { ty: Scalar::U64, offset: 16 }, size: 4, align: 4 }];
+    let code = code_from(Manifest { shared_slices, ..manifest(for_each_vendor(c"shared")) }, &[]);
     with_each_driver("working", |_| {
         let dev = Device::best()?;
         let mut out = dev.zeros(1)?;
-        call(&CODE, &dev.zeros(50)?, &mut out).launch(&dev, 1)?;
+        call(code, &dev.zeros(50)?, &mut out).launch(&dev, 1)?;
         assert_eq!(out.to_vec()?, [200]);
-        assert_fails(call(&CODE, &dev.zeros(51)?, &mut out).launch(&dev, 1), "needs 204 bytes of shared memory");
+        assert_fails(call(code, &dev.zeros(51)?, &mut out).launch(&dev, 1), "needs 204 bytes of shared memory");
         Ok(())
     });
 }
 
 #[test]
 fn a_grid_barrier_gets_a_cooperative_launch_even_in_a_graph() {
-    static CODE: KernelCode = {
-        let mut code = code(const { &[ptx("barrier", 70, false)] }, const { &[gcn(c"barrier", "gfx942")] });
-        code.scratch = &[Scratch::Grid];
-        code
-    };
+    let code = code_from(Manifest { scratch: vec![Scratch::Grid], ..manifest(for_each_vendor(c"barrier")) }, &[]);
     with_each_driver("working", |_| {
         let dev = Device::best()?;
         let (mut from, mut to) = (dev.upload(&[1, 2])?, dev.zeros(3)?);
-        call(&CODE, &from, &mut to).launch(&dev, Grid::new(6, 64))?;
+        call(code, &from, &mut to).launch(&dev, Grid::new(6, 64))?;
         assert_eq!(to.to_vec()?, [1, 2, 0]);
-        assert_fails(call(&CODE, &from, &mut to).launch(&dev, Grid::new(7, 64)), "holds at most 6 blocks");
-        let graph = dev.stream()?.record(|on| call(&CODE, &from, &mut to).launch(on, Grid::new(2, 64)))?;
+        assert_fails(call(code, &from, &mut to).launch(&dev, Grid::new(7, 64)), "holds at most 6 blocks");
+        let graph = dev.stream()?.record(|on| call(code, &from, &mut to).launch(on, Grid::new(2, 64)))?;
         from.fill(5)?;
         graph.replay()?;
         assert_eq!(to.to_vec()?, [5, 5, 0]);

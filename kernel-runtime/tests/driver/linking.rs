@@ -1,20 +1,26 @@
 //! Cubins, linking as a kernel is loaded, the cache of that, and foreign kernels.
 
-use std::{borrow::Cow, env, fs, path::Path, process::Stdio};
+use std::{env, fs, path::Path, process::Stdio};
 
-use kernel_runtime::{
-    __private::embedded::{KernelCode, LinkInput, LinkKind, Linking, Ptx},
-    Device, ForeignKernel, Grid, Result,
+use kernel_abi::{
+    BlobId,
+    artifact::{Code, LinkFile, Linking, Ptx},
+};
+use kernel_runtime::{__private::KernelCode, Device, ForeignKernel, Grid, Result};
+use kernel_tools::link::Kind;
+
+use crate::{
+    CUDA, assert_fails, call,
+    manifests::{code_from, manifest, ptx_module},
+    this_test, with_driver, with_toolkit,
 };
 
-use crate::{CUDA, assert_fails, call, code, ptx, this_test, with_driver, with_toolkit};
-
-fn kernel(text: &'static str, cubin: Option<&'static str>, files: Option<&[&str]>) -> &'static KernelCode {
-    let input =
-        |text: &&str| LinkInput { name: "a.o".into(), kind: LinkKind::Object, bytes: Cow::Owned(Vec::from(*text)) };
-    let files = files.map(|files| &*Vec::from_iter(files.iter().map(input)).leak());
-    let ptx = Ptx { linking: Linking { files, cubin: cubin.map(str::as_bytes), log: "" }, ..ptx(text, 80, false) };
-    Box::leak(Box::new(code(vec![ptx].leak(), &[])))
+fn kernel(text: &str, cubin: Option<&str>, files: Option<&[&str]>) -> &'static KernelCode {
+    let blobs = Vec::from_iter(files.unwrap_or_default().iter().map(|&contents| &*Vec::from(contents).leak())).leak();
+    let file = |index| LinkFile { name: "a.o".into(), kind: Kind::Object, contents: BlobId(index) };
+    let files = files.map(|files| (0..files.len()).map(file).collect());
+    let linking = Linking { files, cubin: cubin.map(Vec::from), log: String::new() };
+    code_from(manifest([Code::Ptx(Ptx { linking, ..ptx_module(text, "sm_80") }).into()]), blobs)
 }
 
 /// The byte that it writes, and the linker's log.

@@ -15,6 +15,7 @@ mod hip;
 mod interop;
 mod launches;
 mod linking;
+mod manifests;
 #[cfg(feature = "nccl")]
 mod meeting;
 mod processes;
@@ -25,9 +26,7 @@ mod ranks;
 mod shared_panics;
 
 use std::{
-    env,
-    ffi::CStr,
-    fs,
+    env, fs,
     io::{self, Write},
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -37,82 +36,17 @@ use std::{
 };
 
 use kernel_runtime::{
-    __private::{CallBuilder, embedded},
+    __private::{CallBuilder, KernelCode},
     Arg, ArgMut, Call, Device, Grid, Result,
 };
 use tempfile::TempDir;
 
-/// Written out, so that the fake driver knows its parameters and its panic site.
-const fn code(ptx: &'static [embedded::Ptx], gcn: &'static [embedded::Gcn]) -> embedded::KernelCode {
-    use embedded::*;
-    KernelCode {
-        name: "copy",
-        signature: "fn copy(from: &[u8], to: &mut [u8])",
-        typed: None,
-        block: None,
-        prefers_few_threads: false,
-        params_size: 40,
-        params_skipped: 0,
-        shared_slices: &[],
-        scratch: &[],
-        prints: &[],
-        panics: &[PanicSite { id: 5, at: "a.rs:1:2", message: |values| std::format!("got {}", values[0]) }],
-        checked: Variant {
-            name: "checked",
-            lowered: None,
-            ptx,
-            gcn,
-            cpu: Some(Err("a.rs:3:4")),
-            checks_left: 1,
-            can_panic: true,
-        },
-        proven: &[],
-        tuned: &[],
-        lockstep_waits: &[],
-        bytecode: Bytecode::new(b"", ""),
-        modules: Modules::new(),
-    }
-}
-
-const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Ptx {
-    embedded::Ptx {
-        text,
-        entry: "copy",
-        arch: embedded::Arch {
-            number,
-            reach: if is_specific { embedded::Reach::Specific } else { embedded::Reach::Later },
-        },
-        version: (8, 7),
-        waits: false,
-        linking: embedded::Linking::NONE,
-        interface: None,
-        nvvm_and_llvm: None,
-    }
-}
-
-/// The fake driver reads the object as text.
-const fn gcn(object: &'static CStr, arch: &'static str) -> embedded::Gcn {
-    embedded::Gcn {
-        object: object.to_bytes_with_nul(),
-        assembly: arch,
-        entry: "copy",
-        arch,
-        argument_offsets: &[0, 8, 16, 24, 32, 40, 48],
-        sgprs: 16,
-        vgprs: 8,
-        lds: 0,
-        scratch: 0,
-        max_threads: 384,
-        nvvm_and_llvm: None,
-    }
-}
-
 fn copy<'a>(from: &'a impl Arg<u8>, to: &'a mut impl ArgMut<u8>) -> Call<'a> {
-    static CODE: embedded::KernelCode = code(&[ptx("text", 70, false)], &[gcn(c"text", "gfx942")]);
+    static CODE: LazyLock<&KernelCode> = LazyLock::new(|| manifests::code(manifests::for_each_vendor(c"text")));
     call(&CODE, from, to)
 }
 
-fn call<'a>(code: &'static embedded::KernelCode, from: &'a impl Arg<u8>, to: &'a mut impl ArgMut<u8>) -> Call<'a> {
+fn call<'a>(code: &'static KernelCode, from: &'a impl Arg<u8>, to: &'a mut impl ArgMut<u8>) -> Call<'a> {
     let mut call = CallBuilder::new(code);
     call.read(from);
     call.write(to);

@@ -15,7 +15,7 @@ use crate::{Component, Error, Result};
 
 /// A file of device code.
 #[derive(Clone, Debug, Hash)]
-#[cfg_attr(feature = "report", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Input {
     /// For logs.
     pub name: Cow<'static, str>,
@@ -27,7 +27,7 @@ pub struct Input {
 
 /// The formats that NVIDIA's linkers read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "report", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Kind {
     /// As text.
     Ptx,

@@ -33,7 +33,7 @@ fn check(program: &Program, cases: &[(Inputs, Expected)]) -> Result<usize, Strin
         for (inputs, expected) in cases {
             let mut memory = inputs.memory.clone();
             let launch = launch(inputs, &mut memory.cells, &mut memory.out);
-            if conditions.is_some_and(|conditions| conditions.first_failed(&launch).is_some()) {
+            if conditions.is_some_and(|conditions| kernel.first_failed(conditions, &launch).is_some()) {
                 continue;
             }
             proven_launches += usize::from(conditions.is_some());

@@ -2,19 +2,15 @@
 
 use kernel_abi::program::{Action, Instruction, Meeting, Operand, Pc};
 use la_arena::ArenaMap;
-use rustc_hash::FxHashMap;
 
 use super::operand;
-use crate::{analysis::provenance::Provenance, ir::*, source::Loc};
+use crate::{analysis::provenance::Provenance, back::places::place, ir::*, source::Loc};
 
 pub(super) struct Writer<'a> {
     kernel: &'a Kernel,
     provenance: Provenance,
     used: ArenaMap<Value, ()>,
     pub(super) code: Vec<Instruction>,
-    /// Of the instructions that a report may name.
-    pub(super) places: Vec<Loc>,
-    place_numbers: FxHashMap<Loc, usize>,
     /// The jumps to each open label, whose place is not known yet.
     jumps: ArenaMap<Label, Vec<Pc>>,
     /// The last read of an atomic, and the last plain read of memory that another thread may write.
@@ -30,10 +26,8 @@ const NO_LOOP: Pc = u32::MAX as Pc;
 impl<'a> Writer<'a> {
     pub(super) fn write(kernel: &'a Kernel) -> Self {
         let (provenance, used, spares) = (Provenance::of(kernel), kernel.used_values(), kernel.values.len() as u32);
-        let (code, places, place_numbers, jumps, last_poll, last_load) = Default::default();
-        let mut writer =
-            Self { kernel, provenance, used, code, places, place_numbers, jumps, last_poll, last_load, spares };
-        writer.place(kernel.at);
+        let (code, jumps, last_poll, last_load) = Default::default();
+        let mut writer = Self { kernel, provenance, used, code, jumps, last_poll, last_load, spares };
         writer.body(&kernel.body, kernel.at);
         writer
     }
@@ -163,21 +157,14 @@ impl<'a> Writer<'a> {
     }
 
     fn push(&mut self, action: Action) -> Pc {
-        self.code.push(Instruction { action, place: 0 });
+        self.code.push(Instruction { action, place: place(self.kernel.at) });
         self.code.len() - 1
     }
 
     fn push_at(&mut self, action: Action, at: Loc) -> Pc {
         let pc = self.push(action);
-        self.code[pc].place = self.place(at);
+        self.code[pc].place = place(at);
         pc
-    }
-
-    fn place(&mut self, at: Loc) -> usize {
-        *self.place_numbers.entry(at).or_insert_with(|| {
-            self.places.push(at);
-            self.places.len() - 1
-        })
     }
 
     fn operand(&self, value: Value) -> Operand {

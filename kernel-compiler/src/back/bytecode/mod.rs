@@ -7,17 +7,17 @@ mod registers;
 use kernel_abi::program::{Input, Operand, Program};
 
 use self::code::Writer;
-use super::{embed::panic_sites, places::blank};
+use super::messages::panic_sites;
 use crate::{
     analysis::provenance::Origin,
     ir::{Def, Kernel, Scalar, Value},
     passes::{Variants, target},
 };
 
-/// An expression of type `Bytecode`.
-pub(super) fn code(variants: &Variants) -> String {
+/// Writes the variant that keeps every check and expectation as a program.
+pub(super) fn program(variants: &Variants) -> Program {
     let kernel = &*target::specialise(&variants.instrumented, None).expect("only AMD refuses anything");
-    let Writer { mut code, places, .. } = Writer::write(kernel);
+    let Writer { mut code, .. } = Writer::write(kernel);
     let (params, mut origins, mut inputs) = (kernel.param_layout(), Vec::new(), Vec::new());
     let mut start_of = |origin| {
         origins.push(origin);
@@ -35,16 +35,14 @@ pub(super) fn code(variants: &Variants) -> String {
         inputs.push((operand(kernel, value), input));
     }
     let sites = |kernel: &Kernel| panic_sites(kernel).into_iter().map(|site| site.into_raw().into_u32()).collect();
-    let program = Program {
+    Program {
         register_count: registers::assign(&mut code, &mut inputs),
         code,
         inputs,
         regions: regions::describe(kernel, &origins),
         ftz: kernel.options.math.ftz,
         variants: variants.iter().skip(variants.tuned.len()).map(|(_, kernel)| sites(kernel)).collect(),
-    };
-    let places: String = places.into_iter().map(|at| blank(at) + "\\0").collect();
-    format!("Bytecode::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())
+    }
 }
 
 /// Until [`registers::assign`], each value has a register of its own.

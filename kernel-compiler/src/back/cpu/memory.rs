@@ -1,14 +1,14 @@
 //! Gives a place to each memory that a kernel uses.
 
-use std::fmt;
+use kernel_abi::artifact::Footprint;
 
 use super::Scope;
 use crate::ir::{Memory, Space};
 
 #[derive(Default)]
 pub(super) struct Memories {
-    pub(super) shared: Footprint,
-    pub(super) local: Footprint,
+    pub(super) shared: Frame,
+    pub(super) local: Frame,
     /// A static for each constant.
     pub(super) constants: String,
     constant_count: usize,
@@ -32,14 +32,14 @@ impl Memories {
     }
 }
 
-/// Memories side by side. It displays as the runtime's type of this name.
+/// Memories that lie side by side.
 #[derive(Default)]
-pub(super) struct Footprint {
+pub(super) struct Frame {
     size: u64,
     align: u32,
 }
 
-impl Footprint {
+impl Frame {
     /// Gives its offset. A total that overflows stays too large to allocate, so the launch is refused.
     fn add(&mut self, memory: &Memory) -> u64 {
         let offset = round_up(self.size, memory.align);
@@ -47,12 +47,10 @@ impl Footprint {
         self.align = self.align.max(memory.align);
         offset
     }
-}
 
-impl fmt::Display for Footprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub(super) fn footprint(&self) -> Footprint {
         let align = self.align.max(1);
-        write!(f, "Footprint {{ size: {}, align: {align} }}", round_up(self.size, align))
+        Footprint { size: round_up(self.size, align) as usize, align: align as usize }
     }
 }
 

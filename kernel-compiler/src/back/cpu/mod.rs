@@ -3,27 +3,31 @@
 //! The result is text, which rustc turns into tokens much faster than an unoptimised macro could build them. It is
 //! compiled in the user's crate, so it depends on no profile setting, and raises no lint that it would have to allow.
 
+mod backend;
 mod body;
 mod expression;
 mod memory;
 mod rows;
 
+use kernel_abi::{Place, artifact::CpuCode};
+
+pub(super) use self::backend::Cpu;
 use self::{body::BodyWriter, memory::Memories};
-use super::places::blank;
 use crate::{
     analysis::{provenance::Provenance, rows::Rows},
+    back::places::place,
     ir::{Builtin, Def, Kernel, Value, Verified},
 };
 
-/// An expression of type `Result<CpuCode, &str>`: a function that runs all threads of a block, or the place that
-/// only a GPU can run.
-pub(super) fn code(kernel: &Verified) -> String {
+/// Describes the code, and writes an expression for a function that runs all threads of a block. The error is the place
+/// of an instruction that only a GPU can run.
+fn code(kernel: &Verified) -> Result<(CpuCode, String), Place> {
     let provenance = Provenance::of(kernel);
     let rows = (!body::may_pause(kernel)).then(|| Rows::of(kernel, &provenance));
     let mut thread = BodyWriter::write(kernel, &provenance, rows.as_ref());
     thread.ambient.extend(rows.iter().flat_map(rows::inputs).map(|value| (value, ())));
     if let Some(at) = thread.assembly {
-        return format!("Err(\"{}\")", blank(at));
+        return Err(place(at));
     }
     let mut memories = Memories::default();
     let (mut per_block, mut per_thread) = (String::new(), String::new());
@@ -53,20 +57,25 @@ pub(super) fn code(kernel: &Verified) -> String {
             (open, "})})")
         }
     };
-    let waits: String = thread.waits.iter().map(|&at| format!("\"{}\",", blank(at))).collect();
-    format!(
+    let function = format!(
         "{{
             {constants}
             unsafe fn run(b: &Block<'_>) {{ unsafe {{ {per_block} {open} {per_thread} {body} {close} }} }}
-            Ok(CpuCode {{ run, shared: {shared}, local: {local}, interleaved: {interleaved}, spans_blocks: {spans_blocks}, waits: &[{waits}] }})
+            run
         }}",
         constants = memories.constants,
         body = thread.code,
-        shared = memories.shared,
-        local = memories.local,
-        interleaved = rows.is_none(),
-        spans_blocks = rows.as_ref().is_some_and(|rows| rows.spans_blocks),
-    )
+    );
+    let code = CpuCode {
+        // `Cpu::finish` numbers the functions that it embeds.
+        function: Default::default(),
+        shared: memories.shared.footprint(),
+        local: memories.local.footprint(),
+        interleaved: rows.is_none(),
+        spans_blocks: rows.as_ref().is_some_and(|rows| rows.spans_blocks),
+        waits: thread.waits.iter().map(|&at| place(at)).collect(),
+    };
+    Ok((code, function))
 }
 
 /// How often an ambient value is computed. The code calls the block `b`, and the thread `t`.

@@ -13,10 +13,10 @@ use crate::{
     source::{Loc, SourceMap},
 };
 
-/// Surrounds a place's number. The user's text is always escaped in code, so it never has this character.
+/// The character on each side of a place's number in code. The user's text is always escaped, so it never has one.
 const MARK: char = '\u{1}';
 
-/// What a mark becomes among tokens, before the number of its span. Our code has no other use for it.
+/// The punctuation that a mark becomes among tokens, before the number of its span. Our code has no other use for it.
 const SIGN: char = '@';
 
 /// Says that the code from here to the next mark, or to the closing bracket, is for this place.
@@ -24,6 +24,7 @@ pub(in crate::back) fn mark(numbered: Loc) -> String {
     format!("{MARK}{}{MARK}", numbered.line)
 }
 
+/// Parses generated Rust, and gives each token that follows a [`mark`] the user's line, if the build has debug information.
 pub(super) fn tokens(source: &str, places: &Places, sources: &SourceMap) -> proc_macro2::TokenStream {
     const VALID: &str = "the user's text is escaped, and the rest is ours";
     let unmarked = || source.split(MARK).step_by(2).collect::<String>();
@@ -46,6 +47,7 @@ pub(super) fn tokens(source: &str, places: &Places, sources: &SourceMap) -> proc
     locate(signed.parse().expect(VALID), None, &spans).into()
 }
 
+/// Removes each [`SIGN`] and its number, and gives that span to the tokens that follow.
 fn locate(tokens: TokenStream, mut current: Option<Span>, spans: &[Option<Span>]) -> TokenStream {
     let (mut located, mut tokens) = (Vec::new(), tokens.into_iter());
     while let Some(mut token) = tokens.next() {

@@ -16,9 +16,9 @@ mod text;
 
 pub(crate) use self::{
     amdgpu::before_gcn,
-    nvptx::{libnvvm_identity, nvvm_and_llvm, with_places},
+    nvptx::{libnvvm_identity, module_from_text, nvvm_and_llvm, with_places},
 };
 pub use self::{
-    amdgpu::{Gcn, Metadata, gcn},
-    nvptx::{Ptx, architectures, atomic_instruction, lto_ir, ptx},
+    amdgpu::gcn,
+    nvptx::{architectures, atomic_instruction, hangs_after_panic, lto_ir, ptx},
 };

@@ -9,7 +9,7 @@ use syn::{
     punctuated::Punctuated,
 };
 
-use crate::ir::{Architecture, Compiler, Math, Toolchain};
+use crate::ir::{Architecture, Compiler, Math, Toolchain, known_architecture};
 
 /// How many instances the lists of one kernel may multiply out to.
 const MAX_INSTANCES: usize = 256;
@@ -116,7 +116,7 @@ impl Options {
             "arch" => {
                 let names = texts(name, input, ARCH_USAGE)?;
                 let read = |name: &syn::LitStr| {
-                    Architecture::named(&name.value()).map_err(|why| syn::Error::new(name.span(), why))
+                    known_architecture(&name.value()).map_err(|why| syn::Error::new(name.span(), why))
                 };
                 self.architectures = Vec::from_iter(names.iter().map(read).collect::<syn::Result<BTreeSet<_>>>()?);
             }

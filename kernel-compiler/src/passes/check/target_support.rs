@@ -4,7 +4,7 @@ use super::{error::PassError, memory_limits};
 use crate::ir::*;
 
 pub(in crate::passes) fn error(kernel: &Kernel, architecture: Architecture) -> Option<PassError> {
-    let lacks = |needed: Sm| !architecture.nvidia().is_some_and(|sm| sm.includes(needed));
+    let lacks = |needed: Sm| !Sm::of(architecture).is_some_and(|sm| sm.includes(needed));
     if kernel.options.cluster.is_some() && lacks(Sm::HOPPER) {
         return Some(PassError::Lacks { at: kernel.at, what: "a cluster", needed: Sm::HOPPER, architecture });
     }

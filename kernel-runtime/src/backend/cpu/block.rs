@@ -25,7 +25,7 @@ pub struct Block<'a> {
     pub(super) run: &'a Run<'a>,
     /// One for each thread, if they take turns.
     pub(super) seats: Vec<Cell<Seat>>,
-    /// How many blocks along x it stands for, if its kernel [spans blocks](super::CpuCode::spans_blocks).
+    /// How many blocks along x it stands for, if its kernel [spans blocks](kernel_abi::artifact::CpuCode::spans_blocks).
     pub(super) span: u32,
     /// The first of the lowest block, with that block's place in the span.
     pub(super) failure: RefCell<Option<(u32, Error)>>,

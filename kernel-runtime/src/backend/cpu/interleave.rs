@@ -35,7 +35,7 @@ impl Seat {
     }
 }
 
-/// A wait holds its index in [`CpuCode::waits`](super::CpuCode::waits).
+/// A wait holds its index in [`CpuCode::waits`](kernel_abi::artifact::CpuCode::waits).
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum State {
     #[default]
@@ -87,8 +87,9 @@ impl<'a> Block<'a> {
         let first = first.expect("a thread is waiting");
         let others = waits.filter(|other| other.1 != first.1);
         let second = others.min_by_key(|other| other.0 / WARP_SIZE != first.0 / WARP_SIZE).expect("the waits differ");
-        let waiting = [first, second]
-            .map(|(number, wait, _)| (position(number as u64, self.dim), self.run.code.waits[wait as usize]));
+        let waiting = [first, second].map(|(number, wait, _)| {
+            (position(number as u64, self.dim), self.run.job.code.place(self.run.code.waits[wait as usize]))
+        });
         let kernel = self.run.job.code.name;
         self.fail(0, || Cause::Deadlock { kernel, block: self.index, waiting }.into());
     }

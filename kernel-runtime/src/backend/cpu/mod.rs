@@ -9,10 +9,11 @@ mod workers;
 use std::{
     alloc::{self, Layout},
     fmt, ptr, slice,
-    sync::Mutex,
+    sync::{Mutex, OnceLock},
     time::{Duration, Instant},
 };
 
+use kernel_abi::artifact::{Artifact, CpuCode};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 #[cfg(unix)]
@@ -33,29 +34,20 @@ use crate::{
     util::lock,
 };
 
-/// One variant of a kernel, for the CPU.
-pub struct CpuCode {
-    /// Runs all threads of one block. It is sound under the terms of a launch.
-    pub run: unsafe fn(&Block<'_>),
-    /// The memory of a block.
-    pub shared: Footprint,
-    /// The memory of a thread, which is not on the stack because it may be large.
-    pub local: Footprint,
-    /// Whether a block's threads take turns, so that all of them are alive at once.
-    pub interleaved: bool,
-    /// Whether it cannot tell several blocks along x from one wide one.
-    pub spans_blocks: bool,
-    /// Where its barriers and warp operations are, as `file:line:column`.
-    pub waits: &'static [&'static str],
+/// A function that runs all threads of one block. It is sound under the terms of a launch.
+pub(crate) type CpuFunction = unsafe fn(&Block<'_>);
+
+/// A kernel's functions, which each variant's [`CpuCode`] chooses from.
+#[derive(Default)]
+struct Functions(OnceLock<&'static [CpuFunction]>);
+
+/// Gives a kernel that has just been decoded the functions that were embedded with it.
+pub(crate) fn set_functions(code: &KernelCode, functions: &'static [CpuFunction]) {
+    code.state::<Functions>().0.get_or_init(|| functions);
 }
 
-/// Room for a kernel's variables.
-#[derive(Clone, Copy)]
-pub struct Footprint {
-    /// In bytes, and a multiple of `align`.
-    pub size: usize,
-    /// In bytes.
-    pub align: usize,
+fn function(code: &KernelCode, cpu: &CpuCode) -> CpuFunction {
+    code.state::<Functions>().0.get().expect("a kernel with CPU code was embedded")[cpu.function.0]
 }
 
 const WARP_SIZE: usize = 32;
@@ -212,8 +204,9 @@ impl fmt::Display for Cpu {
 }
 
 fn cpu_code(code: &'static KernelCode, version: Version) -> Result<&'static CpuCode> {
-    let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at } }.into();
-    code.variant(version).cpu.as_ref().expect("it is not a tuned one").as_ref().map_err(refuse)
+    let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at: code.place(at) } }.into();
+    let artifact = code.variant(version).artifact_for(None);
+    artifact.and_then(Artifact::cpu).expect("it is not a tuned one").as_ref().map_err(refuse)
 }
 
 fn moment(event: &RawEvent) -> &Moment {

@@ -8,7 +8,9 @@ use std::{
     thread,
 };
 
-use super::{Block, CpuCode, Footprint, allocate, cpu_code, free, pointer};
+use kernel_abi::artifact::{CpuCode, Footprint};
+
+use super::{Block, CpuFunction, allocate, cpu_code, free, function, pointer};
 use crate::{
     Error, Result,
     backend::{Contents, Job},
@@ -48,6 +50,7 @@ pub(crate) fn worker_count() -> usize {
 pub(super) struct Run<'a> {
     pub(super) job: &'a Job,
     pub(super) code: &'static CpuCode,
+    function: CpuFunction,
     blocks: u64,
     /// Blocks start in ascending order and run to their end, so one may wait for an earlier one.
     next_block: AtomicU64,
@@ -67,6 +70,7 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
     let run = Run {
         job,
         code,
+        function: function(job.code, code),
         claim: claim(job, code),
         blocks: job.shape.blocks(),
         next_block: AtomicU64::new(0),
@@ -141,7 +145,7 @@ impl Run<'_> {
                     block.span = (grid[0] - block.index[0]).min((end - number) as u32);
                 }
                 // SAFETY: the caller's promise, and the workspace has the room that the code asked for.
-                unsafe { (self.code.run)(&block) };
+                unsafe { (self.function)(&block) };
                 if let Some((_, error)) = block.failure.take() {
                     return self.fail(number, error);
                 }
@@ -184,7 +188,7 @@ struct Workspace {
 impl Workspace {
     fn new(run: &Run<'_>) -> Result<Self> {
         let alive = if run.code.interleaved { run.threads_per_block() } else { 1 };
-        let align = run.job.code.shared_slices.iter().map(|slice| slice.align).max().unwrap_or(1);
+        let align = run.job.code.shared_slices.iter().map(|slice| slice.align as usize).max().unwrap_or(1);
         let dynamic_shared = Scratch::new(Footprint { size: run.job.dynamic_shared, align }, 1)?;
         Ok(Self {
             dynamic_shared,

@@ -2,6 +2,9 @@
 
 use std::{ffi::c_void, ptr};
 
+use kernel_abi::artifact::Ptx;
+use kernel_tools::{Arch, Reach};
+
 use super::{
     Cuda, Status,
     api::{API, JitOption},
@@ -9,7 +12,6 @@ use super::{
 use crate::{
     Error, Result,
     backend::gpu::{Context, Status as _, text},
-    code::{Arch, Ptx, Reach},
     error::Cause,
     hardware::Vendor,
 };

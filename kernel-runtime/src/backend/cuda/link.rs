@@ -2,7 +2,11 @@
 
 use std::{ffi::CString, hash::Hash, ptr, slice};
 
-use kernel_tools::link::{self, Failure, Input, Kind};
+use kernel_abi::artifact::Ptx;
+use kernel_tools::{
+    Arch, Reach,
+    link::{self, Failure, Input, Kind},
+};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{
@@ -13,7 +17,7 @@ use super::{
 use crate::{
     Result,
     backend::gpu::{Context, Driver, Status as _},
-    code::{Arch, Ptx, Reach},
+    code::KernelCode,
     hardware::Handle,
     util::disk_cache,
 };
@@ -27,21 +31,26 @@ pub(super) struct Linked {
 }
 
 /// Has the driver compile a module and its files for `arch`, or else for the first GPU. There must be one.
-pub(crate) fn link(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
-    Ok(Linked::new(&Cuda::open(0)?, ptx.entry, ptx, arch)?.cubin)
+pub(crate) fn link(ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Vec<u8>> {
+    Ok(Linked::new(&Cuda::open(0)?, &ptx.entry, ptx, files, arch)?.cubin)
+}
+
+/// Lists the files that one of a kernel's modules must be linked with.
+pub(crate) fn link_inputs(code: &KernelCode, ptx: &Ptx) -> Vec<Input> {
+    ptx.linking.inputs(|blob| code.blob(blob).into()).unwrap_or_default()
 }
 
 impl Linked {
     /// For the context's GPU.
-    pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx) -> Result<Self> {
+    pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, files: &[Input]) -> Result<Self> {
         let gpu = context.driver.compute_capability()?;
-        let key = digest((ptx.text, ptx.linking.files, gpu, cuda_version()?));
+        let key = digest((&ptx.text, Some(files), gpu, cuda_version()?));
         let entry = format!("{FOLDER}/{key:032x}");
         if let Some(linked) = disk_cache::read(&entry).and_then(|bytes| Self::decode(&bytes)) {
             return Ok(linked);
         }
-        let target = Some(Arch { number: gpu, ..ptx.arch }).filter(|arch| arch.reach != Reach::Later);
-        let linked = Self::new(context, kernel, ptx, target)?;
+        let target = Some(Arch { number: gpu, ..ptx.architecture }).filter(|arch| arch.reach != Reach::Later);
+        let linked = Self::new(context, kernel, ptx, files, target)?;
         disk_cache::write(&entry, &linked.encode());
         Ok(linked)
     }
@@ -59,9 +68,8 @@ impl Linked {
         Some(Self { log: String::from_utf8_lossy(parts.next()?).into_owned(), cubin: parts.next()?.to_vec() })
     }
 
-    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, arch: Option<Arch>) -> Result<Self> {
-        let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.as_bytes().into() };
-        let files = ptx.linking.files.unwrap_or_default();
+    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Self> {
+        let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.clone().into_bytes().into() };
         link::resolve(kernel, files, |files| Self::attempt(context, [&own].into_iter().chain(files), arch))
     }
 

@@ -14,6 +14,7 @@ use std::{
     sync::OnceLock,
 };
 
+use kernel_abi::{Architecture, Variant};
 use kernel_tools::Arch;
 
 use self::{
@@ -21,7 +22,7 @@ use self::{
     status::Status,
 };
 pub(crate) use self::{
-    link::link,
+    link::{link, link_inputs},
     survey::{installed_memory, survey},
     tensor_map::Tiling,
 };
@@ -31,7 +32,7 @@ use crate::{
         EventPurpose, Job, RawEvent, RawStream, Traits, Word,
         gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _, text},
     },
-    code::{Architecture, KernelCode, Variant},
+    code::KernelCode,
     hardware::{Address, GpuId, Handle},
 };
 

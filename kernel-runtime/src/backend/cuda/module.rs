@@ -1,4 +1,4 @@
-//! Having the driver load a kernel, and launching it.
+//! Loads a PTX module through the CUDA driver, and launches its kernel.
 
 use std::{
     collections::BTreeSet,
@@ -7,13 +7,17 @@ use std::{
     sync::Mutex,
 };
 
+use kernel_abi::{
+    Architecture, Variant,
+    artifact::{Artifact, Ptx},
+};
 use kernel_tools::{Arch, link::aligned};
 
 use super::{
     Cuda, Status,
     api::{self, API, FunctionAttribute},
     jit::{Jit, driver_too_old},
-    link::Linked,
+    link::{Linked, link_inputs},
 };
 use crate::{
     Resources, Result,
@@ -21,7 +25,7 @@ use crate::{
         Job, RawStream,
         gpu::{Context, Function},
     },
-    code::{Architecture, KernelCode, Ptx, Variant},
+    code::KernelCode,
     error::Cause,
     grid::Shape,
     hardware::Handle,
@@ -31,19 +35,20 @@ use crate::{
 /// The versions of PTX that the driver has refused. A caller with another kernel to fall back on asks at every call.
 static TOO_NEW: Mutex<BTreeSet<(u32, u32)>> = Mutex::new(BTreeSet::new());
 
-pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Variant) -> Result<Function> {
-    let (kernel, number) = (code.name, context.driver.compute_capability()?);
-    let mut modules = variant.all_ptx_for(number);
-    let mut ptx = modules.next().ok_or_else(|| code.lacks(Architecture::Nvidia(Arch::sm(number)), context))?;
+pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &'static Variant) -> Result<Function> {
+    let number = context.driver.compute_capability()?;
+    let gpu = Architecture::Nvidia(Arch::sm(number));
+    let mut modules = variant.artifacts_for(Some(gpu)).filter_map(Artifact::ptx);
+    let mut ptx = modules.next().ok_or_else(|| code.lacks(gpu, context))?;
     // A driver that is too old for the best module may still read an earlier architecture's.
     let (module, link_log) = loop {
-        match load(context, kernel, ptx, number) {
+        match load(context, code, ptx, number) {
             Err(error) if error.is_unsupported() => ptx = modules.next().ok_or(error)?,
             loaded => break loaded?,
         }
     };
-    let (mut handle, missing) = (Handle::default(), || Cause::NoSuchEntry { name: ptx.entry });
-    let entry = CString::new(ptx.entry).map_err(|_| missing())?;
+    let (mut handle, missing) = (Handle::default(), || Cause::NoSuchEntry { name: &ptx.entry });
+    let entry = CString::new(&*ptx.entry).map_err(|_| missing())?;
     // SAFETY: the module is loaded, and the name ends in a NUL.
     match unsafe { API.cuModuleGetFunction(&mut handle, module, entry.as_ptr()) } {
         Status::NOT_FOUND => return Err(missing().into()),
@@ -60,8 +65,9 @@ pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &Vari
     Ok(Function { handle, resources, link_log })
 }
 
-/// The module, from the most finished form that this GPU takes, and the linker's log if it had to be linked.
-fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> Result<(Handle, &'static str)> {
+/// Loads a module from the most finished form that this GPU takes. Also gives the linker's log, if it had to be linked.
+fn load(context: &Context<Cuda>, code: &KernelCode, ptx: &Ptx, gpu: u32) -> Result<(Handle, &'static str)> {
+    let kernel = code.name;
     let load_image = |image: &[u8]| {
         let (image, mut module, mut jit) = (aligned(image), Handle::default(), Jit::new(None));
         let (count, options, values) = (jit.options.len() as u32, jit.options.as_mut_ptr(), jit.values.as_mut_ptr());
@@ -83,7 +89,7 @@ fn load(context: &Context<Cuda>, kernel: &'static str, ptx: &Ptx, gpu: u32) -> R
             module => Ok((module?, "")),
         },
         _ => {
-            let Linked { cubin, log } = Linked::cached(context, kernel, ptx)?;
+            let Linked { cubin, log } = Linked::cached(context, kernel, ptx, &link_inputs(code, ptx))?;
             Ok((load_image(&cubin)?, log.leak()))
         }
     }
@@ -103,6 +109,8 @@ fn inspect(context: &Context<Cuda>, function: Handle) -> Result<Resources> {
     })
 }
 
+/// Queues a launch.
+///
 /// # Safety
 /// As for [`Driver::launch`](crate::backend::gpu::Driver::launch).
 #[inline]

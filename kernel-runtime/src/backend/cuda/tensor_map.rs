@@ -1,12 +1,12 @@
 //! The descriptors of Hopper's copy engine.
 
+use kernel_abi::Architecture;
 use kernel_tools::Arch;
 
 use super::api::{self, API, MapElement};
 use crate::{
     Result,
     backend::{Backend, gpu::Status},
-    code::Architecture,
     error::Cause,
     hardware::Address,
 };

@@ -2,11 +2,13 @@
 
 use std::ffi::{c_int, c_void};
 
+use kernel_abi::Variant;
+
 use super::{Context, Function};
 use crate::{
     Error, Result,
     backend::{EventPurpose, Job, RawEvent, RawStream, Traits, Word},
-    code::{KernelCode, Variant},
+    code::KernelCode,
     error::Cause,
     hardware::{Address, GpuId, Handle, Vendor},
 };

@@ -12,7 +12,6 @@ mod quarantine;
 
 use std::{fmt, sync::Mutex, time::Duration};
 
-pub use self::module::Modules;
 pub(crate) use self::{
     context::{Context, text},
     driver::{Block, Driver, PoolProperties, PoolSetting, Status},

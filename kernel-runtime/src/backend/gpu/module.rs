@@ -1,4 +1,4 @@
-//! Loading a kernel once for each GPU, and finding the blocks that suit it there.
+//! Loads a kernel once for each GPU, and finds the block sizes that suit it there.
 
 use std::sync::{Mutex, OnceLock};
 
@@ -11,20 +11,21 @@ use crate::{
     util::{lock, observe},
 };
 
-/// Where a kernel keeps its loaded code: a list that only grows, so that a launch finds its GPU's without a lock.
+/// A kernel's loaded code for each GPU. The list only grows, so that a launch finds its GPU's without a lock.
 #[derive(Default)]
-pub struct Modules(OnceLock<Box<Entry>>);
+struct Modules(OnceLock<Box<Entry>>);
 
 struct Entry {
     gpu: GpuId,
-    /// Empty after a failure, which may pass: the GPU can be out of memory.
+    /// The loaded code. It stays empty after a failure, which may be temporary: the GPU can be out of memory.
     loaded: OnceLock<Loaded>,
     loading: Mutex<()>,
     next: Modules,
 }
 
+/// All variants of a kernel, loaded on one GPU.
 pub(super) struct Loaded {
-    /// In the order of [`KernelCode::versions`].
+    /// A function for each variant, in the order of [`KernelCode::versions`].
     functions: Vec<Function>,
     pub(super) fit: BlockFit,
 }
@@ -34,19 +35,14 @@ pub(super) struct Loaded {
 pub(crate) struct Function {
     pub(crate) handle: Handle,
     pub(crate) resources: Resources,
-    /// Empty unless it was linked as it was loaded.
+    /// The linker's output, which is empty unless the variant was linked as it was loaded.
     pub(crate) link_log: &'static str,
 }
 
 impl Modules {
-    /// Loaded nowhere.
-    pub const fn new() -> Self {
-        Self(OnceLock::new())
-    }
-
     #[inline]
     fn entry(&self, gpu: GpuId) -> &Entry {
-        let new = || Entry { gpu, loaded: OnceLock::new(), loading: Mutex::new(()), next: Self::new() };
+        let new = || Entry { gpu, loaded: OnceLock::new(), loading: Mutex::new(()), next: Self::default() };
         let entry = self.0.get_or_init(|| Box::new(new()));
         if entry.gpu == gpu { entry } else { entry.next.entry(gpu) }
     }
@@ -59,7 +55,7 @@ const BLOCK_SIZES: [u32; 5] = [256, 128, 512, 64, 32];
 impl<D: Driver> Gpu<D> {
     #[inline]
     pub(super) fn loaded(&self, code: &'static KernelCode) -> Result<&'static Loaded> {
-        let entry = code.modules.entry(self.context.id);
+        let entry = code.state::<Modules>().entry(self.context.id);
         if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);
         }
@@ -112,7 +108,7 @@ impl<D: Driver> Gpu<D> {
             }
             Ok(most_of(version))
         };
-        // It lasts as long as the rest, which is for good.
+        // The list is leaked, since loaded code is never unloaded.
         let most_if_tuned = (0..code.tuned.len()).map(most_if_tuned).collect::<Result<Vec<_>>>()?.leak();
         let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
         Ok(Loaded { functions, fit: BlockFit { best, most, warp, most_if_tuned, shared } })

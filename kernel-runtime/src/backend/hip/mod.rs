@@ -10,6 +10,7 @@ use std::{
     sync::OnceLock,
 };
 
+use kernel_abi::{Architecture, Variant};
 use kernel_tools::{Gfx, gcn};
 
 use self::api::{Api, Attribute, Basics, Status};
@@ -20,7 +21,7 @@ use crate::{
         EventPurpose, Job, RawEvent, RawStream, Traits, Word,
         gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _},
     },
-    code::{Architecture, KernelCode, Variant},
+    code::KernelCode,
     error::Cause,
     hardware::{Address, GpuId, Handle},
 };

@@ -1,10 +1,11 @@
-//! Loading a code object, and launching its kernel.
+//! Loads a code object through HIP, and launches its kernel.
 
 use std::{
     ffi::{CString, c_int, c_void},
     ptr,
 };
 
+use kernel_abi::{Architecture, Variant, artifact::Gcn};
 use kernel_tools::{Gfx, gcn};
 use smallvec::SmallVec;
 
@@ -18,7 +19,7 @@ use crate::{
         Job, RawStream,
         gpu::{Block, Context, Function, Status as _},
     },
-    code::{Architecture, Gcn, KernelCode, Variant},
+    code::KernelCode,
     error::Cause,
     grid::Shape,
     hardware::{Handle, Vendor},
@@ -26,7 +27,7 @@ use crate::{
 
 pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant) -> Result<Function> {
     let Hip { api, gfx, .. } = &context.driver;
-    let gcn = variant.gcn_for(*gfx).ok_or_else(|| code.lacks(Architecture::Amd(*gfx), context))?;
+    let gcn = gcn_for(variant, *gfx).ok_or_else(|| code.lacks(Architecture::Amd(*gfx), context))?;
     // HIP reads the file's headers where they lie, and may keep the pointer. So it gets an aligned copy, for good.
     let mut image = vec![0u64; gcn.object.len().div_ceil(size_of::<u64>())];
     let mut module = Handle::default();
@@ -43,19 +44,21 @@ pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant)
     context.check(status, "load a kernel")?;
     image.leak();
 
-    let entry = CString::new(gcn.entry).expect("a symbol holds no NUL");
+    let entry = CString::new(&*gcn.entry).expect("a symbol holds no NUL");
     // SAFETY: the module is loaded, and the name ends in a NUL.
     let get = |_: &_, function: &mut Handle| unsafe { (api.hipModuleGetFunction)(function, module, entry.as_ptr()) };
     let resources = Resources {
-        registers: gcn.vgprs as usize,
-        shared_memory: gcn.lds as usize,
-        local_memory: gcn.scratch as usize,
-        max_threads: gcn::largest_block(*gfx, &needs(gcn, 0)).min(gcn.max_threads) as usize,
+        registers: gcn.metadata.vgprs as usize,
+        shared_memory: gcn.metadata.lds as usize,
+        local_memory: gcn.metadata.scratch as usize,
+        max_threads: gcn::largest_block(*gfx, &needs(gcn, 0)).min(gcn.metadata.max_threads) as usize,
     };
     Ok(Function { link_log: "", handle: context.ask("load a kernel", Handle::default(), get)?, resources })
 }
 
-/// The lower of two counts. HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for
+/// Counts the blocks that a multiprocessor holds, as the lower of our count and HIP's.
+///
+/// HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for
 /// a grid barrier. But HIP refuses a cooperative launch that exceeds it, and on RDNA it knows half of the shared memory.
 pub(super) fn blocks_held(context: &Context<Hip>, variant: &Variant, function: Handle, block: Block) -> Result<u32> {
     let (Hip { api, gfx, .. }, Block { threads, dynamic_shared }) = (&context.driver, block);
@@ -67,7 +70,7 @@ pub(super) fn blocks_held(context: &Context<Hip>, variant: &Variant, function: H
     Ok(ours.min(context.ask("inspect a kernel", 0, ask)? as u32))
 }
 
-/// HIP adds the hidden arguments, which hold the launch's shape.
+/// Queues a launch. HIP adds the hidden arguments, which hold the launch's shape.
 ///
 /// # Safety
 /// As for [`Driver::launch`](crate::backend::gpu::Driver::launch).
@@ -77,7 +80,7 @@ pub(super) unsafe fn launch(hip: &Hip, function: Handle, job: &mut Job, stream: 
     let (mut size, params, shared) = (job.params.size(), job.params.as_mut_ptr(), job.dynamic_shared as u32);
     if job.code.is_cooperative() {
         // This call takes no packed parameters.
-        let offsets = loaded(job.code.variant(job.version), hip.gfx).argument_offsets.iter();
+        let offsets = loaded(job.code.variant(job.version), hip.gfx).metadata.argument_offsets.iter();
         let mut arguments: SmallVec<[*mut c_void; 32]> =
             offsets.map(|&at| params.wrapping_add(at as usize).cast()).collect();
         let launch = hip.api.hipModuleLaunchCooperativeKernel;
@@ -92,11 +95,16 @@ pub(super) unsafe fn launch(hip: &Hip, function: Handle, job: &mut Job, stream: 
     unsafe { launch(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null_mut(), extra.as_mut_ptr()) }
 }
 
-fn loaded(variant: &Variant, gfx: Gfx) -> &'static Gcn {
-    variant.gcn_for(gfx).expect("it has been loaded")
+/// Finds a variant's code object for this architecture. One runs on no other than its own.
+fn gcn_for(variant: &Variant, gfx: Gfx) -> Option<&Gcn> {
+    variant.artifact_for(Some(Architecture::Amd(gfx)))?.gcn()
+}
+
+fn loaded(variant: &Variant, gfx: Gfx) -> &Gcn {
+    gcn_for(variant, gfx).expect("it has been loaded")
 }
 
 fn needs(gcn: &Gcn, dynamic_shared: usize) -> gcn::Resources {
-    let lds = gcn.lds.saturating_add(dynamic_shared.try_into().unwrap_or(u32::MAX));
-    gcn::Resources { sgprs: gcn.sgprs, vgprs: gcn.vgprs, lds }
+    let lds = gcn.metadata.lds.saturating_add(dynamic_shared.try_into().unwrap_or(u32::MAX));
+    gcn::Resources { sgprs: gcn.metadata.sgprs, vgprs: gcn.metadata.vgprs, lds }
 }

@@ -2,17 +2,20 @@
 
 use std::env;
 
-use kernel_abi::program::{Action, Meeting, Program};
+use kernel_abi::{
+    Manifest,
+    program::{Action, Meeting, Program},
+};
 
 /// Its value is the end of a `file:line`.
 const VARIABLE: &str = "KERNEL_TEST_DELETE_BARRIER";
 
-pub(super) fn without_chosen_barrier(mut program: Program, places: &str) -> Program {
+pub(super) fn without_chosen_barrier(mut program: Program, kernel: &Manifest) -> Program {
     let Ok(chosen) = env::var(VARIABLE) else { return program };
-    let lines = Vec::from_iter(places.split('\0').map(|place| place.rsplit_once(':').unwrap_or_default().0));
+    let line = |place| kernel.place(place).rsplit_once(':').unwrap_or_default().0;
     for (pc, instruction) in program.code.iter_mut().enumerate() {
         if let Action::Meet { meeting: Meeting::Barrier | Meeting::WarpBarrier, .. } = instruction.action
-            && lines[instruction.place].ends_with(&chosen)
+            && line(instruction.place).ends_with(&chosen)
         {
             instruction.action = Action::Jump(pc + 1);
         }

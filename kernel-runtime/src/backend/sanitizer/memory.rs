@@ -1,6 +1,9 @@
 //! Where each region's bytes are, and the pointers into them.
 
-use kernel_abi::program::{Home, Program, Sequence};
+use kernel_abi::{
+    artifact::Footprint,
+    program::{Home, Program, Sequence},
+};
 use rustc_hash::FxHashMap;
 
 use super::{shadow::Shadow, vector_clock::VectorClock};
@@ -8,7 +11,7 @@ use crate::{
     Result,
     backend::{
         Job,
-        cpu::{Footprint, Scratch, pointer},
+        cpu::{Scratch, pointer},
     },
     hardware::Address,
     lang::params::Params,

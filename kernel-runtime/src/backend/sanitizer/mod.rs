@@ -37,30 +37,18 @@ use self::{
 use crate::{
     Error, Result,
     backend::{Job, cpu::Cpu},
+    code::KernelCode,
     error::{Cause, Refusal},
 };
 
-/// A kernel's program for the sanitizer.
-pub struct Bytecode {
-    bytes: &'static [u8],
-    places: &'static str,
-    program: OnceLock<Box<Program>>,
-}
-
-impl Bytecode {
-    /// Each of the `places` is `file:line:column`, and ends with a NUL.
-    pub const fn new(bytes: &'static [u8], places: &'static str) -> Self {
-        Self { bytes, places, program: OnceLock::new() }
-    }
-
-    fn program(&self) -> &Program {
-        self.program.get_or_init(|| {
-            let program = Program::decode(self.bytes);
-            #[cfg(feature = "__delete-barriers")]
-            let program = deletion::without_chosen_barrier(program, self.places);
-            program.into()
-        })
-    }
+/// Gives a kernel's program, which the sanitizer's first launch of it decodes.
+fn program(code: &KernelCode) -> &Program {
+    code.state::<OnceLock<Program>>().get_or_init(|| {
+        let program = Program::decode(&code.bytecode);
+        #[cfg(feature = "__delete-barriers")]
+        let program = deletion::without_chosen_barrier(program, code);
+        program
+    })
 }
 
 /// What the blocks of a launch share.
@@ -87,7 +75,7 @@ pub(crate) fn device(name: &'static str, warp_size: usize) -> Cpu {
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
 unsafe fn run(job: &Job, warp_size: usize) -> Result<Option<Error>> {
-    let program = job.code.bytecode.program();
+    let program = program(job.code);
     let (blocks, threads) = (job.shape.blocks(), job.shape.threads_per_block() as usize);
     let too_large = |most| Cause::Refused { kernel: job.code.name, why: Refusal::TooLargeForSanitizer { most } };
     let mut launch = Launch {

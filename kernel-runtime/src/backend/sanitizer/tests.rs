@@ -1,60 +1,48 @@
 //! What no kernel can show while the compiler is right.
 
-use kernel_abi::program::{Action, Instruction, Program};
-
-use super::Bytecode;
-use crate::{
-    Device,
-    backend::{
-        cpu::{CpuCode, Footprint},
-        gpu::Modules,
-    },
-    code::{KernelCode, PanicSite, Proven, Variant},
-    launch::call::CallBuilder,
+use kernel_abi::{
+    FormatterId, Manifest, PanicMessage, Place, Proven, Variant,
+    artifact::{Code, CpuCode},
+    condition::{Condition, Conditions, Test},
+    program::{Action, Instruction, Program},
 };
 
-const fn variant(name: &'static str) -> Variant {
-    const NONE: Footprint = Footprint { size: 0, align: 1 };
-    let cpu =
-        Ok(CpuCode { run: |_| {}, shared: NONE, local: NONE, interleaved: false, spans_blocks: false, waits: &[] });
-    Variant { name, lowered: None, ptx: &[], gcn: &[], cpu: Some(cpu), checks_left: 0, can_panic: true }
+use crate::{Device, code::KernelCode, launch::call::CallBuilder};
+
+fn variant(name: &str) -> Variant {
+    let artifacts = vec![Code::Cpu(Ok(CpuCode::default())).into()];
+    Variant { name: name.to_owned(), artifacts, can_panic: true, ..Variant::default() }
 }
 
-/// Launches a kernel whose one check always fails, and whose proven variant lacks it.
-fn error_with(proven: &'static [Proven]) -> String {
-    let fail = Instruction { action: Action::Panic { site: 5, values: Vec::new() }, place: 0 };
+/// Launches a kernel whose one check always fails, and whose proven variant lacks that check if `test` holds.
+fn error_with(test: Test) -> String {
+    let at = Place(0);
+    let fail = Instruction { action: Action::Panic { site: 5, values: Vec::new() }, place: at };
     let program = Program { code: vec![fail], variants: vec![vec![], vec![5]], ..Program::default() };
-    let code = KernelCode {
-        name: "fail",
-        signature: "fn fail()",
-        typed: None,
-        block: None,
-        prefers_few_threads: false,
+    let conditions =
+        Conditions { required: vec![Condition { test, at, text: String::new() }], ..Conditions::default() };
+    let manifest = Manifest {
+        name: "fail".into(),
         params_size: 8,
-        params_skipped: 0,
-        shared_slices: &[],
-        scratch: &[],
-        prints: &[],
-        panics: &[PanicSite { id: 5, at: "a.rs:2:3", message: |_| "too far".to_owned() }],
+        panics: vec![PanicMessage { site: 5, at, formatter: FormatterId(0) }],
         checked: variant("checked"),
-        proven,
-        tuned: &[],
-        lockstep_waits: &[],
-        bytecode: Bytecode::new(program.encode().leak(), "a.rs:2:3\0"),
-        modules: Modules::new(),
+        proven: vec![Proven { variant: variant("proven"), conditions }],
+        bytecode: program.encode(),
+        places: vec!["a.rs:2:3".into()],
+        ..Manifest::default()
     };
+    let code = KernelCode::new(manifest, &[|_| "too far".to_owned()], &[]);
     // SAFETY: it has no parameters.
-    let call = unsafe { CallBuilder::new(Box::leak(Box::new(code))).finish() };
+    let call = unsafe { CallBuilder::new(code).finish() };
     call.time(&Device::sanitizer().stream().unwrap(), 1).unwrap_err().to_string()
 }
 
 #[test]
 fn a_check_fails_although_its_proof_held() {
-    const LIES: &[Proven] = &[Proven { variant: variant("proven"), failed_condition: |_| None }];
-    let report = error_with(LIES);
+    let (always, never) = (Test::All(Vec::new()), Test::Any(Vec::new()));
+    let report = error_with(always);
     assert!(report.starts_with("kernel `fail`: a check failed although the proof of the variant `proven` held"));
     assert!(report.contains("--> a.rs:2:3"), "{report}");
 
-    const HONEST: &[Proven] = &[Proven { variant: variant("proven"), failed_condition: |_| Some("false") }];
-    assert!(error_with(HONEST).starts_with("kernel `fail` panicked at a.rs:2:3: too far"));
+    assert!(error_with(never).starts_with("kernel `fail` panicked at a.rs:2:3: too far"));
 }

@@ -106,13 +106,8 @@ impl Problem {
 
     fn lasting_key(&self, device: &Device) -> u64 {
         let mut hasher = self.sizes.clone();
-        for code in &self.kernels {
-            // The CPU's code comes from the same IR as the GPUs'.
-            for variant in code.versions().map(|it| code.variant(it)) {
-                variant.ptx.iter().for_each(|ptx| (ptx.text, ptx.linking.files).hash(&mut hasher));
-                variant.gcn.iter().for_each(|gcn| gcn.object.hash(&mut hasher));
-            }
-        }
+        // The CPU's code comes from the same IR as the GPUs'.
+        self.kernels.iter().for_each(|code| code.hash_images(&mut hasher));
         let host = (!device.is_gpu()).then(|| (cfg!(debug_assertions), crate::backend::cpu::worker_count()));
         (device.to_string(), host).hash(&mut hasher);
         hasher.finish()

@@ -3,8 +3,9 @@
 use std::{fs, io, process::Command};
 
 use elf::{ElfBytes, endian::LittleEndian, note::Note};
+use kernel_abi::artifact::GcnMetadata;
 use kernel_tools::Gfx;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::{
     back::llvm::error::Error,
@@ -31,28 +32,28 @@ pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
 }
 
 /// A kernel's entry in the object's note.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Metadata {
+#[derive(Debug, Deserialize)]
+struct KernelNote {
     #[serde(rename = ".sgpr_count")]
-    pub sgprs: u32,
+    sgprs: u32,
     /// With the accumulation registers.
     #[serde(rename = ".vgpr_count")]
-    pub vgprs: u32,
+    vgprs: u32,
     #[serde(rename = ".vgpr_spill_count")]
-    pub spilled_vgprs: u32,
+    spilled_vgprs: u32,
     #[serde(rename = ".group_segment_fixed_size")]
-    pub lds: u32,
+    lds: u32,
     #[serde(rename = ".private_segment_fixed_size")]
-    pub scratch: u32,
+    scratch: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
-    pub max_threads: u32,
+    max_threads: u32,
     #[serde(rename = ".wavefront_size")]
     warp_size: u32,
     #[serde(rename = ".args")]
     arguments: Vec<Argument>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
 struct Argument {
     #[serde(rename = ".offset")]
     offset: u64,
@@ -65,27 +66,23 @@ struct Argument {
 #[derive(Deserialize)]
 struct Kernels {
     #[serde(rename = "amdhsa.kernels")]
-    only: [Metadata; 1],
+    only: [KernelNote; 1],
 }
 
-impl Metadata {
-    /// Fails unless it agrees with the bytes that a launch passes, and with the size of a warp.
-    pub(super) fn read(object: &[u8], kernel: &Kernel, architecture: Gfx) -> Result<Self, Error> {
-        let note = note(object).ok_or_else(|| Error::Llvm("its code object has no metadata".to_owned()))?;
-        let Kernels { only: [metadata] } = rmp_serde::from_slice::<Kernels>(note).map_err(Error::llvm)?;
-        let layout = kernel.param_layout();
-        let params = kernel.params.iter().map(|(id, param)| (layout.offsets[id], param.ty().size()));
-        let passed = [(0, Scalar::Ptr.size())].into_iter().chain(params);
-        if !passed.eq(metadata.explicit_arguments()) || metadata.warp_size != architecture.warp_size() {
-            return Err(Error::Llvm(format!("its code object expects another launch: {metadata:?}")));
-        }
-        Ok(metadata)
+/// Reads the metadata of the object's kernel. It must agree with the bytes that a launch passes, and with the warp size.
+pub(super) fn read_metadata(object: &[u8], kernel: &Kernel, architecture: Gfx) -> Result<GcnMetadata, Error> {
+    let note = note(object).ok_or_else(|| Error::Llvm("its code object has no metadata".to_owned()))?;
+    let Kernels { only: [note] } = rmp_serde::from_slice::<Kernels>(note).map_err(Error::llvm)?;
+    let explicit = note.arguments.iter().filter(|it| !it.kind.starts_with("hidden_"));
+    let layout = kernel.param_layout();
+    let params = kernel.params.iter().map(|(id, param)| (layout.offsets[id], param.ty().size()));
+    let passed = [(0, Scalar::Ptr.size())].into_iter().chain(params);
+    if !passed.eq(explicit.clone().map(|it| (it.offset, it.size))) || note.warp_size != architecture.warp_size() {
+        return Err(Error::Llvm(format!("its code object expects another launch: {note:?}")));
     }
-
-    /// The offset and the size of each that a launch passes.
-    pub(crate) fn explicit_arguments(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.arguments.iter().filter(|it| !it.kind.starts_with("hidden_")).map(|it| (it.offset, it.size))
-    }
+    let KernelNote { sgprs, vgprs, spilled_vgprs, lds, scratch, max_threads, .. } = note;
+    let argument_offsets = explicit.map(|it| it.offset as u32).collect();
+    Ok(GcnMetadata { sgprs, vgprs, spilled_vgprs, lds, scratch, max_threads, argument_offsets })
 }
 
 fn note(object: &[u8]) -> Option<&[u8]> {

@@ -12,10 +12,9 @@ mod float;
 use std::cell::OnceCell;
 
 use inkwell::targets::InitializationConfig;
+use kernel_abi::artifact::Gcn;
 use kernel_tools::Gfx;
-use serde::{Deserialize, Serialize};
 
-pub use self::code_object::Metadata;
 use self::collective::Tally;
 use super::{
     codegen::Machine,
@@ -26,30 +25,20 @@ use super::{
 };
 use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
 
-/// A linked code object. Its kernel takes the bytes that [`ParamLayout`] describes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Gcn {
-    pub object: Vec<u8>,
-    pub assembly: String,
-    /// The name of its one kernel.
-    pub entry: String,
-    pub architecture: Gfx,
-    pub metadata: Metadata,
-}
-
 /// The first with the launch's shape among the hidden arguments. ROCm has loaded it since 5.3.
 const CODE_OBJECT_VERSION: u32 = 500;
 
 /// Of a compute unit, or on RDNA of the pair of them that a block runs on.
 const SIMDS: u32 = 4;
 
+/// Compiles and links a code object whose kernel takes the bytes that [`ParamLayout`] describes.
 pub fn gcn(kernel: &Verified, architecture: Gfx) -> Result<Gcn, Diagnostic> {
     let kernel = target::specialise(kernel, Some(Architecture::Amd(architecture)))?;
     let compile = || {
         let (machine, module, entry) = lowered(&kernel, architecture)?;
         let (assembly, relocatable) = machine.compile_to_object(&module, errata::avoid)?;
         let object = code_object::link(&relocatable)?;
-        let metadata = Metadata::read(&object, &kernel, architecture)?;
+        let metadata = code_object::read_metadata(&object, &kernel, architecture)?;
         Ok(Gcn { object, assembly, entry, architecture, metadata })
     };
     compile().map_err(|error: Error| Diagnostic::new(kernel.at, error))

@@ -6,6 +6,7 @@ mod target;
 use std::{ffi::CStr, mem, ptr};
 
 use inkwell::{context::Context, targets::TargetMachine};
+use kernel_abi::PanicRecord;
 use llvm_sys::execution_engine as ffi;
 
 use self::target::{Host, POSITION};
@@ -37,16 +38,6 @@ type Entry = unsafe extern "C" fn(*const u8, &[[u32; 3]; 4]);
 pub struct Panic<'k> {
     pub site: &'k PanicSite,
     pub values: Vec<Const>,
-}
-
-/// The panic record that `lower/panic.rs` writes.
-#[derive(Default)]
-#[repr(C, align(16))]
-struct Record {
-    claimed: u32,
-    site: u32,
-    block_and_thread: [u32; 6],
-    values: [u128; PanicSite::MAX_VALUES],
 }
 
 impl<'k> Jit<'k> {
@@ -81,7 +72,7 @@ impl<'k> Jit<'k> {
     /// The parameters are the kernel's, each buffer is live and as long as they say, the launch meets the variant's
     /// conditions, and the thread is in it.
     pub unsafe fn run(&self, launch: &Launch, block: [u32; 3], thread: [u32; 3]) -> Result<(), Panic<'k>> {
-        let (layout, mut record) = (self.kernel.param_layout(), Record::default());
+        let (layout, mut record) = (self.kernel.param_layout(), PanicRecord::default());
         let mut bytes = (&raw mut record).expose_provenance().to_le_bytes().to_vec();
         for (&offset, value) in layout.offsets.values().zip(&launch.params) {
             bytes.resize(offset as usize, 0);
@@ -89,7 +80,7 @@ impl<'k> Jit<'k> {
         }
         // SAFETY: the caller's promise, and the record outlives the call.
         unsafe { (self.entry)(bytes.as_ptr(), &[thread, block, launch.block_dim, launch.grid_dim]) };
-        if record.claimed == 0 {
+        if !record.is_claimed() {
             return Ok(());
         }
         let site = &self.kernel.panics[PanicId::from_raw(record.site.into())];

@@ -1,7 +1,10 @@
 //! The one path that every panic of a kernel takes. It fills in the launch's panic record and ends the thread.
 //!
-//! The record is `#[repr(C)] { claimed: u32, site: u32, block: [u32; 3], thread: [u32; 3], values: [[u64; 2]; 8] }`, and
-//! starts zeroed. The thread that sets `claimed`'s lowest bit writes the rest. The next bit warns that one will.
+//! The thread that sets [`PanicRecord::CLAIMED`] writes the rest of the record.
+
+use std::mem::offset_of;
+
+use kernel_abi::PanicRecord;
 
 use super::Lowering;
 use crate::{
@@ -12,14 +15,13 @@ use crate::{
     ir::*,
 };
 
-const CLAIMED: u32 = 1;
-const WARNED: u32 = 2;
-
-// Offsets in the record.
-const SITE: u64 = 4;
-const POSITION: u64 = 8;
-const VALUES: u64 = 32;
-const VALUE_SIZE: u64 = 16;
+// Offsets in the record, whose state comes first.
+const SITE: u64 = offset_of!(PanicRecord, site) as u64;
+const BLOCK: u64 = offset_of!(PanicRecord, block) as u64;
+const THREAD: u64 = offset_of!(PanicRecord, thread) as u64;
+const VALUES: u64 = offset_of!(PanicRecord, values) as u64;
+const VALUE_SIZE: u64 = size_of::<u128>() as u64;
+const _: () = assert!(offset_of!(PanicRecord, state) == 0);
 
 /// Looking at the record is a trip to memory, so a loop does it only once in this many iterations.
 const POLL_INTERVAL: u32 = 1024;
@@ -88,7 +90,7 @@ impl Lowering<'_> {
     pub(super) fn report_panic(&mut self) {
         let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
         self.f.enter(path.block);
-        let (f, claimed) = (&mut self.f, Type::I32.constant(CLAIMED));
+        let (f, claimed) = (&mut self.f, Type::I32.constant(PanicRecord::CLAIMED));
         let old = if self.panic_branches.is_empty() {
             self.target.compare_exchange(f, path.claimed(), Type::I32.constant(0u8), claimed)
         } else {
@@ -103,12 +105,12 @@ impl Lowering<'_> {
         for (index, &value) in (0..).zip(values) {
             self.write_record(path, VALUES + index * VALUE_SIZE, value);
         }
-        for (index, builtin) in
-            Axis::ALL.map(Builtin::BlockIdx).into_iter().chain(Axis::ALL.map(Builtin::ThreadIdx)).enumerate()
-        {
+        let block = Axis::ALL.map(|axis| (Builtin::BlockIdx(axis), BLOCK + axis as u64 * 4));
+        let thread = Axis::ALL.map(|axis| (Builtin::ThreadIdx(axis), THREAD + axis as u64 * 4));
+        for (index, (builtin, offset)) in block.into_iter().chain(thread).enumerate() {
             let own = || self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
             let value = position.get(index).copied().unwrap_or_else(own);
-            self.write_record(path, POSITION + index as u64 * 4, value);
+            self.write_record(path, offset, value);
         }
         self.target.end_thread(&mut self.f);
     }
@@ -160,7 +162,13 @@ impl Lowering<'_> {
         let ((panicking, continuing), warned) = (self.f.branch(will_panic), self.f.new_block());
         self.f.expect_false();
         self.f.enter(panicking);
-        self.target.atomic_update(&mut self.f, AtomicOp::Or, path.claimed(), Type::I32.constant(WARNED), false);
+        self.target.atomic_update(
+            &mut self.f,
+            AtomicOp::Or,
+            path.claimed(),
+            Type::I32.constant(PanicRecord::WARNED),
+            false,
+        );
         self.f.jump(warned, &[]);
         self.f.enter(continuing);
         self.f.jump(warned, &[]);
@@ -176,7 +184,11 @@ impl Lowering<'_> {
     }
 
     fn claim_in(&mut self, state: Operand) -> Operand {
-        if self.panic_branches.is_empty() { state } else { self.f.binary("and", state, Type::I32.constant(CLAIMED)) }
+        if self.panic_branches.is_empty() {
+            state
+        } else {
+            self.f.binary("and", state, Type::I32.constant(PanicRecord::CLAIMED))
+        }
     }
 
     fn end_thread_unless_zero(&mut self, word: Operand) {

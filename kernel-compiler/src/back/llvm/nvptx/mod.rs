@@ -11,7 +11,8 @@ mod lines;
 use std::cell;
 
 use inkwell::targets::InitializationConfig;
-use serde::{Deserialize, Serialize};
+use kernel_abi::artifact::Ptx;
+use kernel_tools::Arch;
 
 pub use self::atomic::atomic_instruction;
 use self::{
@@ -28,41 +29,16 @@ use super::{
 };
 use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
 
-/// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ptx {
-    /// Its line table has only the lines of the IR's places, until `with_places`.
-    pub text: String,
-    /// The name of its one kernel.
-    pub entry: String,
-    pub architecture: Sm,
-    /// The PTX ISA that the driver must know, major and minor.
-    pub version: (u32, u32),
-    /// Whether it has a `ptx!` that would wait for ever for a thread that has panicked.
-    pub waits: bool,
+/// Makes a module from the text that LLVM, libNVVM or nvJitLink wrote.
+pub(crate) fn module_from_text(text: &str, entry: String, architecture: Arch) -> Ptx {
+    Ptx::new(lines::tidy(&errata::avoid(text)), entry, architecture)
 }
 
-impl Ptx {
-    /// From what LLVM, libNVVM or nvJitLink wrote.
-    pub(crate) fn new(text: &str, entry: String, architecture: Sm) -> Self {
-        let text = lines::tidy(&errata::avoid(text));
-        let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
-        let version = version.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-        Self { version: version.expect("it is PTX"), text, entry, architecture, waits: false }
-    }
-
-    /// Declares a later PTX than the module's own instructions need. LLVM or libNVVM may not know of it.
-    fn raise_version(&mut self, version: (u32, u32)) {
-        if version > self.version {
-            let [old, new] = [self.version, version].map(|(major, minor)| format!(".version {major}.{minor}"));
-            (self.text, self.version) = (self.text.replacen(&old, &new, 1), version);
-        }
-    }
-
-    /// The size of a thread's arrays that are not in registers. LLVM declares them all as one.
-    pub fn local_bytes(&self) -> u64 {
-        let size = |line: &str| line.split_once("__local_depot")?.1.split(['[', ']']).nth(1)?.parse::<u64>().ok();
-        self.text.lines().filter(|line| line.trim_start().starts_with(".local")).filter_map(size).sum()
+/// Declares a later PTX than the module's own instructions need. LLVM or libNVVM may not know of it.
+fn raise_version(ptx: &mut Ptx, version: (u32, u32)) {
+    if version > ptx.version {
+        let [old, new] = [ptx.version, version].map(|(major, minor)| format!(".version {major}.{minor}"));
+        (ptx.text, ptx.version) = (ptx.text.replacen(&old, &new, 1), version);
     }
 }
 
@@ -80,7 +56,7 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
     let of_libnvvm = || kernel.options.toolchain.needs_libnvvm().then(|| libnvvm::oldest_supported(Sm::VOLTA))?;
     let oldest = || of_libnvvm().unwrap_or(Sm::VOLTA);
     let gains = |value| kernel.ty(value) == Scalar::Bf16 || kernel.def(value) == Def::Builtin(Builtin::Sm);
-    match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|it| it.nvidia()))[..] {
+    match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|&it| Sm::of(it)))[..] {
         // Each of these has more instructions for it.
         [] if kernel.used_values().iter().any(|(value, ())| gains(value)) => {
             vec![oldest(), Sm::AMPERE, Sm::HOPPER]
@@ -90,21 +66,30 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
     }
 }
 
+/// Compiles a module whose entry takes the bytes that [`ParamLayout`] describes. Its line table has only the numbers of
+/// the IR's places, until `with_places`.
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Written, |kernel, Lowered { module, entry, machine }| {
         let text = match machine {
             Some(machine) => machine.compile(&module)?,
             None => libnvvm::text(&libnvvm::kernel(&module, architecture, kernel.options.math, Product::Ptx)?),
         };
-        let mut ptx = Ptx::new(&libnvvm::add_libdevice(text, kernel, architecture)?, entry, architecture);
+        let text = libnvvm::add_libdevice(text, kernel, architecture)?;
+        let mut ptx = module_from_text(&text, entry, architecture.into());
         for (Assembly { needs, .. }, _) in kernel.assemblies_run() {
-            ptx.waits |= needs.waits;
             if let Some(version) = needs.ptx_version {
-                ptx.raise_version((version / 10, version % 10));
+                raise_version(&mut ptx, (version / 10, version % 10));
             }
         }
         Ok(ptx)
     })
+}
+
+/// Whether the kernel runs a `ptx!` on this architecture that would wait for ever for a thread that has panicked.
+pub fn hangs_after_panic(kernel: &Verified, architecture: Sm) -> Result<bool, Diagnostic> {
+    let waits = |kernel: &Kernel| kernel.assemblies_run().iter().any(|(assembly, _)| assembly.needs.waits);
+    // Specialising only removes code, and few kernels need it done again.
+    Ok(waits(kernel) && waits(&*target::specialise(kernel, Some(architecture.into()))?))
 }
 
 /// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table.
@@ -136,7 +121,7 @@ fn with_lowered<T>(
     lines: LineTable,
     compile: impl FnOnce(&Verified, Lowered) -> Result<T, Error>,
 ) -> Result<T, Diagnostic> {
-    let kernel = &target::specialise(kernel, Some(Architecture::Nvidia(architecture)))?;
+    let kernel = &target::specialise(kernel, Some(architecture.into()))?;
     let (ftz, for_libnvvm) = (kernel.options.math.ftz, kernel.options.toolchain.compiles_with_libnvvm());
     let target = Nvptx { architecture, ftz, for_libnvvm, version: cell::Cell::new(architecture.ptx_version) };
     let entry = identifier(&kernel.name, "kernel");

@@ -70,7 +70,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
             }
         }
     };
-    let place = |who: Who| code.bytecode.places.split('\0').nth(launch.program.code[who.pc].place).unwrap_or_default();
+    let place = |who: Who| code.place(launch.program.code[who.pc].place);
     let steps = steps.into_iter().map(|(who, does)| {
         let ([bx, by, bz], [x, y, z]) = positions(who);
         (place(who), format!("thread ({x}, {y}, {z}) of block ({bx}, {by}, {bz}) {does}"))

@@ -45,7 +45,8 @@ impl Compiled {
     }
 
     fn failed_condition(&self, launch: &Launch) -> Option<&str> {
-        Some(&self.variants.proven.as_ref()?.conditions.first_failed(launch)?.text)
+        let proven = self.variants.proven.as_ref()?;
+        Some(&proven.kernel.first_failed(&proven.conditions, launch)?.text)
     }
 
     fn conditions(&self) -> String {

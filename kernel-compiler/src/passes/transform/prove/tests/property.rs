@@ -99,7 +99,7 @@ fn tightest(compiled: &Compiled, given: Call) -> Call {
     let mut holds = |call: &Call| {
         // Each slice is an address, and then a length.
         (0..SLICES).for_each(|slice| launch.params[2 * slice + 1] = Const::u64(call.args[slice] as u64));
-        proven.conditions.first_failed(&launch).is_none()
+        proven.kernel.first_failed(&proven.conditions, &launch).is_none()
     };
     let mut is_enough = |length| {
         call.args[..SLICES].fill(length);

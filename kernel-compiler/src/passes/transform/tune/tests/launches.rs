@@ -77,10 +77,10 @@ pub(super) fn case(program: &Program, kernel: &Kernel, conditions: &Conditions, 
     }
     for (len, least, mut enough) in slices {
         let mut too_short = least;
-        while too_short < enough && conditions.first_failed(&launch).is_none() {
+        while too_short < enough && kernel.first_failed(conditions, &launch).is_none() {
             let middle = too_short.midpoint(enough);
             launch.params[len] = Const::u64(middle);
-            if conditions.first_failed(&launch).is_none() {
+            if kernel.first_failed(conditions, &launch).is_none() {
                 enough = middle
             } else {
                 too_short = middle + 1

@@ -99,7 +99,7 @@ fn check(seed: u64, program: &Program, mut variants: Variants, tally: &mut Tally
         let mut known = BTreeMap::new();
         for Proven { name, kernel, conditions } in &variants.tuned {
             let Some(launch) = launch_of(kernel, &case.launch, &mut rng) else { continue };
-            if conditions.first_failed(&case.launch).is_some() {
+            if variants.checked.first_failed(conditions, &case.launch).is_some() {
                 continue;
             }
             // Each of its blocks stands for a range of the user's threads.

@@ -1,4 +1,4 @@
-//! What can go wrong with a kernel's files and cubins, worded in one place.
+//! The errors of a kernel's linked files and cubins, worded in one place.
 
 use std::{io, path::PathBuf};
 

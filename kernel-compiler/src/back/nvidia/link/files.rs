@@ -7,14 +7,14 @@ use std::{
 };
 
 use kernel_tools::{
-    Component, Program,
-    link::{self, Input, Kind, Math, NVCC_VARIABLES},
+    Arch, Component, Program,
+    link::{self, Kind, Math, NVCC_VARIABLES},
 };
 
 use super::{Error, identity};
 use crate::{
+    back::embed::Blob,
     cache::{Cache, digest},
-    ir::Sm,
 };
 
 /// Stands for the folder that the crate's build script writes to.
@@ -22,18 +22,11 @@ const OUT_DIR: &str = "$OUT_DIR/";
 
 /// One entry of `link`.
 pub(super) struct Listed {
-    name: String,
-    /// Absolute.
+    pub(super) name: String,
+    /// The file's absolute path.
     pub(super) path: PathBuf,
-    /// `None` for CUDA C++.
+    /// The file's format, or `None` for CUDA C++.
     pub(super) kind: Option<Kind>,
-}
-
-/// Something that a linker can take.
-pub(crate) struct File {
-    pub(crate) input: Input,
-    /// Of a file with these very bytes.
-    pub(crate) path: Option<PathBuf>,
 }
 
 impl Listed {
@@ -54,30 +47,32 @@ impl Listed {
         Ok(Self { name: name.to_owned(), path: found.map_err(|cause| Error::Unreadable { path, cause })?, kind })
     }
 
-    /// For one that is not source.
-    pub(super) fn read(&self, kind: Kind) -> Result<File, Error> {
+    /// Reads a file that a linker takes as it is.
+    pub(super) fn read(&self) -> Result<Blob, Error> {
         let bytes = fs::read(&self.path).map_err(|cause| Error::Unreadable { path: self.path.clone(), cause })?;
-        Ok(File { input: self.input(kind, bytes), path: Some(self.path.clone()) })
+        Ok(Blob { bytes, path: Some(self.path.clone()) })
     }
 
-    /// For source. It adds the headers to `read`.
-    pub(super) fn compile(&self, kind: Kind, sm: Sm, math: Math, read: &mut BTreeSet<PathBuf>) -> Result<File, Error> {
+    /// Compiles CUDA C++ to `kind`, and adds the headers that it includes to `read`.
+    pub(super) fn compile(
+        &self,
+        kind: Kind,
+        arch: Arch,
+        math: Math,
+        read: &mut BTreeSet<PathBuf>,
+    ) -> Result<Blob, Error> {
         let contents = |path: &Path| digest(&fs::read(path).ok());
         let compile = |_| {
-            let unit = link::compile(&self.path.to_string_lossy(), kind, sm.into(), math)?;
+            let unit = link::compile(&self.path.to_string_lossy(), kind, arch, math)?;
             Ok((unit.bytes, unit.sources.into_iter().map(|path| (contents(&path), path)).collect()))
         };
         let is_current =
             |(_, sources): &(Vec<u8>, Vec<(u128, PathBuf)>)| sources.iter().all(|it| it.0 == contents(&it.1));
         let nvcc = (identity(Component::Program(Program::Nvcc)), NVCC_VARIABLES.map(env::var_os));
-        let key = (&self.path, contents(&self.path), kind, sm, math, nvcc);
+        let key = (&self.path, contents(&self.path), kind, arch, math, nvcc);
         let compiled = Cache::of_this_build().get_if(key, is_current, compile);
         let (bytes, sources) = compiled.map_err(|cause| Error::Source { name: self.name.clone(), cause })?;
         read.extend(sources.into_iter().map(|(_, path)| path));
-        Ok(File { input: self.input(kind, bytes), path: None })
-    }
-
-    fn input(&self, kind: Kind, bytes: Vec<u8>) -> Input {
-        Input { name: self.name.clone().into(), kind, bytes: bytes.into() }
+        Ok(Blob { bytes, path: None })
     }
 }

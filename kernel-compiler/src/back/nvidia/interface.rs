@@ -1,17 +1,22 @@
-//! What another language must know to launch a kernel, as JSON. `docs/toolchain.md` describes the fields.
+//! The JSON that tells another language how to launch a kernel. `docs/toolchain.md` describes the fields.
 
+use kernel_abi::{Manifest, Place, artifact::Ptx};
 use serde::{Deserialize, Serialize};
 
-use super::messages::panic_sites;
 use crate::{
-    back::{Places, llvm::Ptx},
+    back::{messages::panic_sites, places::place},
     ir::{Access, Kernel, ParamKind, Scalar, Scratch, SharedSlice},
-    source::SourceMap,
 };
 
-/// The part that all architectures share.
+/// The part of the interface that comes from the IR.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Interface {
+pub(super) struct Interface {
+    launch: Launch,
+    panics: Vec<Site<Place>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Launch {
     name: String,
     block: Option<[u32; 3]>,
     cluster: Option<u32>,
@@ -19,7 +24,6 @@ pub(crate) struct Interface {
     size: u64,
     parameters: Vec<Parameter>,
     shared: Vec<Shared>,
-    panics: Vec<Site>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,10 +58,9 @@ struct Shared {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Site {
+struct Site<P> {
     site: u32,
-    /// The place's number, until [`Interface::locate`].
-    at: String,
+    at: P,
     message: String,
     values: Vec<String>,
 }
@@ -70,7 +73,7 @@ struct Argument {
 }
 
 impl Interface {
-    pub(in crate::back) fn of(kernel: &Kernel) -> Self {
+    pub(super) fn of(kernel: &Kernel) -> Self {
         let layout = kernel.param_layout();
         let points_to = Some(Pointee { role: Role::PanicRecord, align: 16 });
         let record = Parameter { name: "panic record".into(), r#type: Scalar::Ptr.to_string(), offset: 0, points_to };
@@ -97,9 +100,9 @@ impl Interface {
         let panics = panic_sites(kernel).into_iter().map(|id| {
             let site = &kernel.panics[id];
             let (message, values) = (site.format.to_string(), site.values.iter().map(Scalar::to_string).collect());
-            Site { site: id.into_raw().into_u32(), at: site.at.line.to_string(), message, values }
+            Site { site: id.into_raw().into_u32(), at: place(site.at), message, values }
         });
-        Self {
+        let launch = Launch {
             name: kernel.name.clone(),
             block: kernel.options.block,
             cluster: kernel.options.cluster,
@@ -107,31 +110,34 @@ impl Interface {
             size: layout.size,
             parameters: [record].into_iter().chain(own).collect(),
             shared: kernel.shared_slices.iter().map(shared).collect(),
-            panics: panics.collect(),
-        }
+        };
+        Self { launch, panics: panics.collect() }
     }
 
-    pub(in crate::back) fn locate(&mut self, places: &Places, sources: &SourceMap) {
-        for Site { at, .. } in &mut self.panics {
-            *at = sources.display(places.get(at.parse().expect("`of` wrote it"))).to_string();
-        }
-    }
-
-    /// For one module of the checked variant.
-    pub(super) fn json(&self, ptx: &Ptx) -> String {
+    /// Writes the interface of one module of the checked variant.
+    pub(super) fn json(&self, ptx: &Ptx, manifest: &Manifest) -> String {
         #[derive(Serialize)]
         struct Whole<'a> {
             entry: &'a str,
             #[serde(flatten)]
-            common: &'a Interface,
+            launch: &'a Launch,
+            panics: Vec<Site<&'a str>>,
             arguments: Vec<Argument>,
         }
-        let whole = Whole { entry: &ptx.entry, common: self, arguments: arguments(&ptx.text, &ptx.entry) };
+        let locate = |Site { site, at, message, values }: &Site<Place>| Site {
+            site: *site,
+            at: manifest.place(*at),
+            message: message.clone(),
+            values: values.clone(),
+        };
+        let (panics, arguments) = (self.panics.iter().map(locate).collect(), arguments(&ptx.text, &ptx.entry));
+        let whole = Whole { entry: &ptx.entry, launch: &self.launch, panics, arguments };
         serde_json::to_string(&whole).expect("it is plain data")
     }
 }
 
-/// Each is like `.param .u64 .ptr .align 4 name` or `.param .align 16 .b8 name[24]`.
+/// Reads the entry's parameters, each of which is declared like `.param .u64 .ptr .align 4 name` or
+/// `.param .align 16 .b8 name[24]`.
 fn arguments(ptx: &str, entry: &str) -> Vec<Argument> {
     let list = ptx.split_once(&format!(".entry {entry}(")).and_then(|(_, rest)| rest.split_once(')'));
     let mut end = 0u64;

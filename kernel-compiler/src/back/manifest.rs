@@ -1,0 +1,76 @@
+//! Fills in the parts of a kernel's [`Manifest`] that are the same for every back end.
+
+use kernel_abi::{Manifest, Proven, SharedSlice, Tuned, Variant, condition::Condition};
+
+use super::{
+    Places, Reflection, bytecode,
+    messages::{self, Formatters},
+    places::place,
+};
+use crate::{
+    analysis::data_reuse,
+    ir::Kernel,
+    passes::{self, Variants},
+    source::SourceMap,
+};
+
+/// Describes the variants, without their artifacts. The result depends only on the IR, so it can be cached.
+pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: &mut Formatters) -> Manifest {
+    let (checked, layout) = (&variants.checked, variants.checked.param_layout());
+    let variant = |name: &str, kernel: &Kernel| Variant {
+        name: name.to_owned(),
+        lowered: (reflection == Reflection::On).then(|| kernel.to_string()),
+        artifacts: Vec::new(),
+        checks_left: kernel.bounds_checks().len(),
+        can_panic: !messages::panic_sites(kernel).is_empty(),
+    };
+    let proven = |passes::Proven { name, kernel, conditions }: &_| Proven {
+        variant: variant(name, kernel),
+        conditions: conditions.lower(|param| checked.param_slot(&layout, param), place),
+    };
+    let tuned = |tuned: &passes::Proven| {
+        let Proven { variant, conditions } = proven(tuned);
+        let prepared = tuned.kernel.prepared.iter().map(|(what, _)| what.clone()).collect();
+        Tuned { variant, conditions, merging: tuned.kernel.merging, prepared }
+    };
+    let shared_slice =
+        |&SharedSlice { len, size, align }: &_| SharedSlice { len: checked.param_slot(&layout, len), size, align };
+    Manifest {
+        name: checked.name.clone(),
+        block: checked.options.block,
+        prefers_few_threads: data_reuse::prefers_few_threads(variants.fastest()),
+        params_size: layout.arguments_size as usize,
+        params_skipped: 0,
+        shared_slices: checked.shared_slices.iter().map(shared_slice).collect(),
+        scratch: checked.scratch.iter().map(|&(kind, _)| kind).collect(),
+        prints: messages::prints(checked, formatters),
+        panics: messages::panics(variants, formatters),
+        tuned: variants.tuned.iter().map(tuned).collect(),
+        proven: variants.specialised.iter().chain(&variants.proven).map(proven).collect(),
+        checked: variant("checked", checked),
+        bytecode: bytecode::program(variants).encode(),
+        // These three depend on the source, and are added after the cache.
+        signature: String::new(),
+        typed: None,
+        places: Vec::new(),
+    }
+}
+
+/// Adds the table of source positions, and names in each condition's text the place that needs it.
+pub(super) fn locate(manifest: &mut Manifest, places: &Places, sources: &SourceMap) {
+    manifest.places = places.table(sources);
+    let tuned = manifest.tuned.iter_mut().map(|tuned| &mut tuned.conditions);
+    for conditions in tuned.chain(manifest.proven.iter_mut().map(|proven| &mut proven.conditions)) {
+        for Condition { at, text, .. } in &mut conditions.required {
+            *text = format!("{text}, which {} needs", manifest.places[at.0 as usize]);
+        }
+    }
+}
+
+/// Removes the text of the stages that only reflection shows.
+pub(crate) fn strip_listings(manifest: &mut Manifest) {
+    for variant in manifest.variants_mut() {
+        variant.lowered = None;
+        variant.artifacts.iter_mut().for_each(|artifact| artifact.listings.clear());
+    }
+}
