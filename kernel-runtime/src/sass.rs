@@ -27,9 +27,8 @@ pub(crate) fn cubin(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{self, Write};
-
-    use kernel_tools::{Program, Reach};
+    use kernel_tools::Reach;
+    use test_support::{Need, has, has_sass_tools};
 
     use super::*;
 
@@ -46,10 +45,9 @@ mod tests {
         nvvm_and_llvm: None,
     };
 
-    fn check(need: &str, has: bool, make: fn(&Ptx, Option<Arch>) -> Result<Vec<u8>>) {
-        if !has || Program::Nvdisasm.find().is_err() {
-            // The harness would hide what `eprintln!` prints.
-            return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
+    fn check(make: fn(&Ptx, Option<Arch>) -> Result<Vec<u8>>) {
+        if !has_sass_tools() {
+            return;
         }
         let listing = |arch, style| sass::listing(&make(&PTX, arch).unwrap(), style).unwrap();
         let clean = listing(None, sass::Style::Clean);
@@ -62,11 +60,13 @@ mod tests {
 
     #[test]
     fn ptxas_makes_a_cubin_with_lines() {
-        check("ptxas", Program::Ptxas.find().is_ok(), cubin);
+        check(cubin);
     }
 
     #[test]
     fn the_driver_makes_a_cubin_with_lines() {
-        check("a GPU", matches!(Cuda::count(), Ok(Some(1..))), cuda::link);
+        if has(Need::Gpu, "an NVIDIA GPU", matches!(Cuda::count(), Ok(Some(1..)))) {
+            check(cuda::link);
+        }
     }
 }

@@ -1,11 +1,10 @@
 //! From PTX to a listing, with NVIDIA's tools where they are installed, and occupancy.
 
-use std::io::{self, Write};
-
 use kernel_tools::{
     Arch, Component, Error, Program,
     sass::{self, Limit, Resources, Style},
 };
+use test_support::has_sass_tools;
 
 const SUM: &str = r#"
 .version 7.0
@@ -34,15 +33,9 @@ again:
 
 const HEADER: &str = ".version 7.0\n.target sm_70\n.address_size 64\n";
 
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-fn has_tools() -> bool {
-    let found = Program::Ptxas.find().and(Program::Nvdisasm.find());
-    found.inspect_err(|error| writeln!(io::stderr(), "skipped a test of SASS: {error}").unwrap()).is_ok()
-}
-
 #[test]
 fn a_clean_listing_has_blocks_and_source_lines_and_nothing_else() {
-    if !has_tools() {
+    if !has_sass_tools() {
         return;
     }
     let cubin = sass::assemble(SUM, Some(Arch::sm(90))).unwrap().cubin;
@@ -64,7 +57,7 @@ fn a_clean_listing_has_blocks_and_source_lines_and_nothing_else() {
 
 #[test]
 fn an_endless_loop_is_not_taken_for_padding() {
-    if has_tools() {
+    if has_sass_tools() {
         let cubin = sass::assemble(&format!("{HEADER}.entry spin() {{ again: bra again; }}"), None).unwrap().cubin;
         let clean = sass::listing(&cubin, Style::Clean).unwrap();
         assert!(clean.contains("BRA"), "{clean}");
@@ -73,7 +66,7 @@ fn an_endless_loop_is_not_taken_for_padding() {
 
 #[test]
 fn resources_are_what_the_kernel_uses() {
-    if !has_tools() {
+    if !has_sass_tools() {
         return;
     }
     let Resources { registers, spill_stores, spill_loads, stack, shared_memory } =
@@ -94,7 +87,7 @@ fn resources_are_what_the_kernel_uses() {
 
 #[test]
 fn the_architecture_is_the_oldest_possible_unless_it_is_named() {
-    if !has_tools() {
+    if !has_sass_tools() {
         return;
     }
     let assemble = |target: &str, arch| sass::assemble(&SUM.replace("7.0", "8.0").replace("sm_70", target), arch);
@@ -112,7 +105,7 @@ fn errors_name_the_cause() {
     let missing = Error::Missing(Component::Program(Program::Nvdisasm)).to_string();
     assert!(missing.starts_with("nvdisasm was not found; run `pip install nvidia-cuda-nvdisasm`"));
     assert!("90".parse::<Arch>().unwrap_err().to_string().contains("like `sm_90`"));
-    if has_tools() {
+    if has_sass_tools() {
         assert!(sass::assemble(&SUM.replace("ret;", "oops;"), None).unwrap_err().to_string().contains("oops"));
         assert!(sass::listing(b"no cubin", Style::Clean).unwrap_err().to_string().contains("nvdisasm failed"));
     }

@@ -1,7 +1,7 @@
 //! `reflect!`, and the stages that every build has. `tests/ui/` checks those of the feature `reflect`.
 
 use kernel_runtime::{Listing, Result, Stage, prelude::*, reflect, trace};
-use kernel_tools::Program;
+use test_support::has_sass_tools;
 
 use self::plane::{Point, Shape};
 use crate::support::*;
@@ -59,14 +59,6 @@ fn all_kinds(
     let Shape::Circle(radius) = shape;
     s[thread_idx().x] = t[[0, thread_idx().x]] * radius;
     n[0].fetch_add(a.into(), Relaxed);
-}
-
-fn has_tools() -> bool {
-    let is_found = [Program::Ptxas, Program::Nvdisasm].iter().all(|tool| tool.command().is_ok());
-    if !is_found {
-        skip("ptxas and nvdisasm");
-    }
-    is_found
 }
 
 #[test]
@@ -131,7 +123,7 @@ fn the_ptx_has_a_line_table() -> Result<()> {
 
 #[test]
 fn sass_is_clean_unless_it_is_asked_for_raw() -> Result<()> {
-    if !has_tools() {
+    if !has_sass_tools() {
         return Ok(());
     }
     let (kernel, sass) = (reflect!(powers::<f32, 2>), Listing::of(Stage::Sass).arch("sm_90"));
@@ -144,7 +136,7 @@ fn sass_is_clean_unless_it_is_asked_for_raw() -> Result<()> {
 
 #[test]
 fn a_launch_has_the_code_of_its_gpu() -> Result<()> {
-    let Some(dev) = nvidia_gpu().filter(|_| has_tools()) else { return Ok(()) };
+    let Some(dev) = nvidia_gpu().filter(|_| has_sass_tools()) else { return Ok(()) };
     let (result, launches) = trace(|| powers::<f32, 3>(&[2.0], &mut [0.0]).launch(&dev, 1));
     result?;
     let oldest = launches[0].variant().code(Listing::of(Stage::Sass).raw())?;

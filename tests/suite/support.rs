@@ -1,13 +1,9 @@
 //! What tests of several topics need.
 
-use std::{
-    env,
-    io::{self, Write},
-    process::Command,
-    thread,
-};
+use std::{env, process::Command, thread};
 
 use kernel_runtime::{Result, prelude::*};
+use test_support::{Need, has, not_applicable};
 
 /// The device under test.
 pub fn device() -> Device {
@@ -19,34 +15,33 @@ pub fn unwatched_device() -> Device {
     Some(device()).filter(Device::is_gpu).unwrap_or_else(Device::cpu)
 }
 
-/// The device under test if it is a GPU. Otherwise the test says that it was skipped.
+/// Returns the device under test if it is a GPU, and skips otherwise.
 pub fn gpu() -> Option<Device> {
-    let gpu = Some(device()).filter(Device::is_gpu);
-    if gpu.is_none() {
-        skip("a GPU");
-    }
-    gpu
+    Some(device()).filter(|device| has(Need::Gpu, "a GPU", device.is_gpu()))
 }
 
-/// Which kind the device under test is.
+/// Returns whether the device under test is of this kind, such as `cuda` or `hip`.
 pub fn is_on(kind: &str) -> bool {
     device().to_string().contains(&format!("({kind}:"))
 }
 
-/// As [`gpu`], for a test of what only NVIDIA has.
+/// Returns the device under test if it is an NVIDIA GPU, and skips otherwise.
 pub fn nvidia_gpu() -> Option<Device> {
+    let gpu = gpu()?;
     if !is_on("cuda") {
-        skip("an NVIDIA GPU");
+        not_applicable("it tests what only NVIDIA's GPUs have");
+        return None;
     }
-    is_on("cuda").then(device)
+    Some(gpu)
 }
 
-/// The device under test, if a lane can wait there for another of its own warp. AMD's GPUs refuse such a launch.
-pub fn device_with_free_lanes() -> Option<Device> {
+/// Returns the device under test, if a lane can wait there for another of its own warp. AMD's GPUs refuse such a launch.
+pub fn device_with_independent_lanes() -> Option<Device> {
     if is_on("hip") {
-        skip("a device whose lanes do not run in lockstep");
+        not_applicable("this device's lanes run in lockstep");
+        return None;
     }
-    (!is_on("hip")).then(device)
+    Some(device())
 }
 
 pub fn warp_size(dev: &Device) -> usize {
@@ -58,12 +53,6 @@ pub fn warp_size(dev: &Device) -> usize {
     let mut out = [0];
     report(&mut out).launch(dev, Grid::new(1, 1)).unwrap();
     out[0]
-}
-
-/// Says that the calling test was skipped, for want of something.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-pub fn skip(need: &str) {
-    writeln!(io::stderr(), "skipped {}: it needs {need}", test_name()).unwrap();
 }
 
 #[track_caller]

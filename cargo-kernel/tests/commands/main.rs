@@ -118,7 +118,7 @@ fn an_amd_target_has_its_own_code_and_figures() {
 
 #[test]
 fn sass_is_cleaned_unless_it_is_asked_for_raw() {
-    if !has_tools() {
+    if !test_support::has_sass_tools() {
         return;
     }
     let clean = output(&["show", "saxpy", "--stage", "sass"]);
@@ -141,7 +141,7 @@ fn colour_changes_no_text_and_a_closed_pipe_is_no_error() {
 
 #[test]
 fn dump_writes_every_stage() {
-    if !has_tools() {
+    if !test_support::has_sass_tools() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -166,7 +166,7 @@ fn dump_writes_every_stage() {
 
 #[test]
 fn explain_points_at_the_source() {
-    if !has_tools() {
+    if !test_support::has_sass_tools() {
         return;
     }
     let saxpy = output(&["explain", "saxpy"]);

@@ -2,14 +2,10 @@
 
 use std::{
     fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     process::{Command, Output},
     sync::LazyLock,
-    thread,
 };
-
-use kernel_tools::Program;
 
 /// It stays under `target`, so that its build is warm the next time. Its first package is `project/`, and each of the
 /// others belongs to one test.
@@ -97,14 +93,4 @@ pub(crate) fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
-}
-
-/// Otherwise the test says that it was skipped.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-pub(crate) fn has_tools() -> bool {
-    let found = Program::Ptxas.find().is_ok() && Program::Nvdisasm.find().is_ok();
-    if !found {
-        writeln!(io::stderr(), "skipped {}: it needs ptxas and nvdisasm", thread::current().name().unwrap()).unwrap();
-    }
-    found
 }

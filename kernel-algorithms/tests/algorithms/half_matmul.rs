@@ -6,8 +6,8 @@ use kernel_runtime::{View, ViewMut, prelude::*, trace};
 
 use self::own::Shifted;
 use crate::{
-    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, some_of},
-    support::assert_proven,
+    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, is_hopper, some_of},
+    support::{assert_proven, gpu},
 };
 
 #[device]
@@ -159,11 +159,7 @@ fn the_launch_proves_every_index() -> Result<()> {
 
 #[test]
 fn hopper_takes_every_layout_of_aligned_factors() -> Result<()> {
-    let device = Device::best()?;
-    if device.compute_capability() != Some(90) {
-        eprintln!("skipped the choice of a kernel: it needs an sm_90 GPU");
-        return Ok(());
-    }
+    let Some(device) = gpu().filter(is_hopper) else { return Ok(()) };
     let (a, mut c) = (device.zeros::<bf16>(64)?, device.zeros(64)?);
     let (a, mut c) = (a.view([8, 8])?, c.view_mut([8, 8])?);
     let (result, launches) = trace(|| {

@@ -3,6 +3,9 @@
 use fastrand::Rng;
 use kernel_algorithms::{__private::Method, Half, Result};
 use kernel_runtime::{Buffer, Device, View, ViewMut};
+use test_support::{Need, has, not_applicable};
+
+use crate::support::gpu;
 
 /// How much a device can do in a moment.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -14,25 +17,27 @@ pub(crate) enum Effort {
 
 pub(crate) fn for_each_method(check: impl Fn(&Device, Effort) -> Result<()>) {
     let mut plans = vec![(Device::cpu(), Effort::Little), (Device::sanitizer(), Effort::Least)];
-    match Device::best().unwrap() {
-        gpu if gpu.is_gpu() => plans.push((gpu, Effort::Much)),
-        _ => eprintln!("skipped the GPU's shapes: there is no GPU"),
-    }
+    plans.extend(gpu().map(|gpu| (gpu, Effort::Much)));
     for (device, effort) in plans {
         for method in [Method::Plain, Method::Portable, Method::Hopper] {
             let can_run = match method {
                 Method::Plain => true,
                 Method::Portable => !device.is_gpu() || device.compute_capability() >= Some(80),
-                Method::Hopper => device.compute_capability() == Some(90),
+                Method::Hopper => device.is_gpu() && is_hopper(&device),
             };
             if !can_run {
-                eprintln!("skipped {method:?}: {device} cannot run it");
+                not_applicable(format!("{device} cannot run the method {method:?}"));
                 continue;
             }
             println!("{method:?} on {device}");
             method.force(|| check(&device, effort)).unwrap();
         }
     }
+}
+
+/// Returns whether `gpu` has the architecture sm_90, and skips if not.
+pub(crate) fn is_hopper(gpu: &Device) -> bool {
+    has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90))
 }
 
 /// How a view lies in its buffer.

@@ -23,3 +23,9 @@ mod sort;
 mod support;
 #[cfg(all(feature = "reduce", feature = "scan", feature = "segmented", feature = "select"))]
 mod tickets;
+
+#[cfg(not(feature = "default"))]
+#[test]
+fn the_tests_of_every_algorithm_are_built() {
+    test_support::skip(test_support::Need::Features, "the default features");
+}

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernel_algorithms::{Error, Result, matmul, softmax, transpose};
 use kernel_runtime::{prelude::*, trace};
 
-use crate::support::{assert_proven, assert_same};
+use crate::support::{assert_proven, assert_same, gpu};
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
@@ -19,10 +19,7 @@ fn for_each_shape<const N: usize>(
 ) {
     let mut plans =
         [Device::cpu(), Device::sanitizer(), Device::sanitizer64()].map(|dev| (dev, small.to_vec())).to_vec();
-    match Device::best().unwrap() {
-        gpu if gpu.is_gpu() => plans.push((gpu, [small, large].concat())),
-        _ => eprintln!("skipped the GPU's shapes: there is no GPU"),
-    }
+    plans.extend(gpu().map(|gpu| (gpu, [small, large].concat())));
     for (dev, shapes) in plans {
         for (shape, skipped) in shapes.into_iter().flat_map(|shape| [(shape, 0), (shape, 1)]) {
             println!("{shape:?} after {skipped} on {dev}");

@@ -5,6 +5,7 @@ use kernel_algorithms::{
     select, select_if, sum,
 };
 use kernel_runtime::{Device, trace};
+use test_support::{Need, has};
 
 use crate::{
     custom::{Affine, Below, Compose, maps},
@@ -108,8 +109,7 @@ fn a_short_output_is_an_error() -> Result<()> {
 #[test]
 fn lengths_may_pass_32_bits() -> Result<()> {
     let (dev, len) = (Device::best()?, (1 << 32) + 70_001);
-    if !dev.is_gpu() || dev.memory()?.free < 3 * len {
-        eprintln!("skipped lengths_may_pass_32_bits: it needs a GPU with 13 GB free");
+    if !has(Need::Gpu, "a GPU with 13 GB free", dev.is_gpu() && dev.memory()?.free >= 3 * len) {
         return Ok(());
     }
     let (mut values, mut out) = (dev.zeros::<u8>(len)?, dev.zeros::<u8>(len)?);

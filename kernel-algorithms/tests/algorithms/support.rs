@@ -3,6 +3,12 @@
 use fastrand::Rng;
 use kernel_algorithms::Result;
 use kernel_runtime::Device;
+use test_support::{Need, has};
+
+/// Returns the device under test if it is a GPU, and skips otherwise.
+pub(crate) fn gpu() -> Option<Device> {
+    Some(Device::best().unwrap()).filter(|device| has(Need::Gpu, "a GPU", device.is_gpu()))
+}
 
 /// Runs `check` on every device, with lengths around the multiples of `tile` and as large as the device is quick for.
 pub(crate) fn for_each_len(tile: usize, check: impl Fn(&Device, usize, &mut Rng) -> Result<()>) {
@@ -12,11 +18,8 @@ pub(crate) fn for_each_len(tile: usize, check: impl Fn(&Device, usize, &mut Rng)
         (Device::sanitizer(), vec![0, 1, 2 * tile + 5]),
         (Device::sanitizer64(), vec![2 * tile + 77]),
     ];
-    match Device::best().unwrap() {
-        gpu if gpu.is_gpu() => {
-            plans.push((gpu, [&edges[..], &[1 << 16, 1 << 22, rng.usize(1 << 23..1 << 24)]].concat()))
-        }
-        _ => eprintln!("skipped the GPU's lengths: there is no GPU"),
+    if let Some(gpu) = gpu() {
+        plans.push((gpu, [&edges[..], &[1 << 16, 1 << 22, rng.usize(1 << 23..1 << 24)]].concat()));
     }
     for (device, lens) in plans {
         for len in lens {

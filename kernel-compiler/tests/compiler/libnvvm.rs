@@ -1,7 +1,5 @@
 //! The route through libNVVM, libdevice on both routes, and calls of linked functions.
 
-use std::io::{self, Write};
-
 use kernel_compiler::{
     back::llvm::{Ptx, architectures, lto_ir, ptx},
     diagnostic::Diagnostic,
@@ -9,13 +7,12 @@ use kernel_compiler::{
     ir::{Sm, Verified},
     passes::prepare,
 };
+use test_support::{Need, has};
 
 use crate::ptxas;
 
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 pub(crate) fn is_installed() -> bool {
-    let missing = kernel_tools::Library::Nvvm.find().err();
-    missing.inspect(|why| writeln!(io::stderr(), "skipped a test of libNVVM: {why}").unwrap()).is_none()
+    has(Need::Cuda, "libNVVM", kernel_tools::Library::Nvvm.find().is_ok())
 }
 
 fn checked(source: &str) -> Verified {

@@ -1,18 +1,14 @@
 //! The errors of linking at build time, and what an edit of a linked file does. `toolchain-tests` has the rest.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-};
+use std::{fs, path::Path};
 
 use kernel_compiler::{back::Reflection, compile, front::with_source};
 use kernel_tools::{Library, Program};
+use test_support::{Need, has};
 
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
 fn has_tools() -> bool {
     let found = Program::Nvcc.find().and(Library::Nvvm.find()).and(Library::NvJitLink.find());
-    found.inspect_err(|why| writeln!(io::stderr(), "skipped a test of linking: {why}").unwrap()).is_ok()
+    has(Need::Cuda, "nvcc, libNVVM and nvJitLink", found.is_ok())
 }
 
 /// The embedded code, or the error with its notes.

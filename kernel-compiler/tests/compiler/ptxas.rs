@@ -1,15 +1,11 @@
 //! Has NVIDIA's tools check PTX, where they are installed.
 
-use std::{
-    io::{self, Write},
-    thread,
-};
-
 use kernel_compiler::back::llvm::Ptx;
 use kernel_tools::{
     Error,
     sass::{self, Assembly, Style},
 };
+use test_support::{Need, skip};
 
 /// Panics if `ptxas` refuses the module or warns about it.
 #[track_caller]
@@ -25,13 +21,11 @@ pub(crate) fn sass(ptx: &Ptx) -> Option<String> {
 }
 
 #[track_caller]
-#[expect(clippy::explicit_write, reason = "the test harness would hide an `eprintln!`")]
 fn unless_missing<T>(result: Result<T, Error>, ptx: &Ptx) -> Option<T> {
     match result {
         Ok(value) => Some(value),
-        Err(error @ Error::Missing(_)) => {
-            let test = thread::current().name().unwrap_or_default().to_owned();
-            writeln!(io::stderr(), "{test}: skipped a check, since {error}").unwrap();
+        Err(Error::Missing(tool)) => {
+            skip(Need::Cuda, tool);
             None
         }
         Err(error) => panic!("{}\n{error}", ptx.text),

@@ -2,6 +2,7 @@
 
 use kernel_matrix::hopper::{Shared, cluster_rank, sync_cluster};
 use kernel_runtime::{Result, prelude::*};
+use test_support::{Need, has};
 
 /// Each block reads the next one's first word, and writes it to the second word of the one after that.
 #[kernel(arch = "sm_90a", block = 32, cluster = 4)]
@@ -22,11 +23,8 @@ fn pass_round(out: &mut [u32]) {
 
 #[test]
 fn a_block_loads_from_another_and_stores_to_a_third() -> Result<()> {
-    let dev = Device::best()?;
-    if dev.compute_capability() != Some(90) {
-        eprintln!("skipped clusters: they need a GPU of sm_90");
-        return Ok(());
-    }
+    let is_hopper = |gpu: &Device| has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90));
+    let Some(dev) = crate::gpu().filter(is_hopper) else { return Ok(()) };
     let mut out = dev.zeros(256)?;
     pass_round(&mut out).launch(&dev, 256)?;
     assert_eq!(out.to_vec()?, Vec::from_iter((0..256).map(|i| i / 128 * 128 + (i + 96) % 128)));

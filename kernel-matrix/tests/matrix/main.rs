@@ -5,12 +5,13 @@ mod misuse;
 mod products;
 
 use kernel_runtime::Device;
+use test_support::{Need, has};
+
+/// Returns the device under test if it is a GPU, and skips otherwise.
+fn gpu() -> Option<Device> {
+    Some(Device::best().unwrap()).filter(|device| has(Need::Gpu, "a GPU", device.is_gpu()))
+}
 
 fn devices() -> Vec<Device> {
-    let mut devices = vec![Device::cpu(), Device::sanitizer(), Device::sanitizer64()];
-    match Device::best().unwrap() {
-        gpu if gpu.is_gpu() => devices.push(gpu),
-        _ => eprintln!("skipped the GPU: there is none"),
-    }
-    devices
+    [Device::cpu(), Device::sanitizer(), Device::sanitizer64()].into_iter().chain(gpu()).collect()
 }

@@ -8,8 +8,9 @@ use std::{
 use cudarc::driver::{CudaContext, DevicePtr};
 use kernel_runtime::{Device, DriverLaunch, Listing, Stage, trace_driver};
 use kernel_tools::{Library, Program, sass};
+use test_support::{Need, has, has_sass_tools};
 
-use crate::{assert_fails, skip, toolkit_with, with_toolkit};
+use crate::{assert_fails, toolkit_with, with_toolkit};
 
 const TWO_KERNELS: &str = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry first() { trap; }\n\
                            .visible .entry second() { bar.sync 0; ret; }\n";
@@ -55,8 +56,8 @@ fn a_trace_has_this_threads_launches_that_succeeded() {
 
 #[test]
 fn a_launch_shows_only_its_own_kernel() {
-    if Program::Ptxas.find().and(Program::Nvdisasm.find()).is_err() {
-        return skip("ptxas and nvdisasm");
+    if !has_sass_tools() {
+        return;
     }
     // The made-up installation replaces the `CUDA_HOME` in which the tools may have been found.
     let install = || {
@@ -101,8 +102,10 @@ fn cublas_shows_its_sass() {
     type Sgemm = unsafe extern "C" fn(usize, Int, Int, Int, Int, Int, &f32, u64, Int, u64, Int, &f32, u64, Int) -> Int;
     const N: Int = 256;
     let found = Library::Cupti.find().and(Library::Cublas.find()).and(Program::Nvdisasm.find());
-    if Device::cuda(0).is_err() || found.is_err() {
-        return skip("a GPU, CUPTI, cuBLAS and nvdisasm");
+    if !has(Need::Gpu, "an NVIDIA GPU", Device::cuda(0).is_ok())
+        || !has(Need::Cuda, "CUPTI, cuBLAS and nvdisasm", found.is_ok())
+    {
+        return;
     }
     let stream = CudaContext::new(0).unwrap().default_stream();
     let [ones, product] = [1f32, 0.0].map(|value| stream.clone_htod(&vec![value; (N * N) as usize]).unwrap());

@@ -3,8 +3,9 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use kernel_runtime::{Device, doctor};
+use test_support::{Need, has, skip};
 
-use crate::{skip, toolkit_with, with_machine, with_toolkit};
+use crate::{toolkit_with, with_machine, with_toolkit};
 
 fn write(root: &Path, file: &str, contents: impl AsRef<[u8]>) {
     let file = root.join(file);
@@ -117,8 +118,11 @@ fn a_broken_driver_is_a_row() {
 #[test]
 fn a_real_gpu_is_as_nvidia_smi_says() {
     let query = ["--query-gpu=name,compute_cap,memory.total,driver_version,pci.bus_id", "--format=csv,noheader"];
-    let (Ok(_), Ok(output)) = (Device::cuda(0), Command::new("nvidia-smi").args(query).output()) else {
-        return skip("a GPU and nvidia-smi");
+    if !has(Need::Gpu, "an NVIDIA GPU", Device::cuda(0).is_ok()) {
+        return;
+    }
+    let Ok(output) = Command::new("nvidia-smi").args(query).output() else {
+        return skip(Need::Cuda, "nvidia-smi");
     };
     let (report, theirs) = (doctor(), String::from_utf8(output.stdout).unwrap());
     let driver = report.libraries.iter().find(|row| row.name == "NVIDIA driver").unwrap();

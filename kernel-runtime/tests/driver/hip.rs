@@ -10,9 +10,10 @@ use kernel_runtime::{
     Device, Grid, Listing, Queue, Stage, trace,
 };
 use kernel_tools::Library;
+use test_support::{Need, not_applicable, skip};
 
 use crate::{
-    CUDA, HIP, assert_fails, call, code, copy, gcn, launch_once, ptx, skip, this_test, toolkit_with, with_driver,
+    CUDA, HIP, assert_fails, call, code, copy, gcn, launch_once, ptx, this_test, toolkit_with, with_driver,
     with_machine,
 };
 
@@ -47,8 +48,11 @@ fn the_real_library_with_no_gpu_leads_to_the_cpu_quietly() {
         assert_eq!(Device::best().unwrap(), Device::cpu());
         return assert_fails(Device::hip(0), "the HIP runtime sees no GPU");
     }
-    if Library::Hip.find().is_err() || Path::new("/dev/kfd").exists() {
-        return skip("the HIP library, and no AMD GPU");
+    if Path::new("/dev/kfd").exists() {
+        return not_applicable("this machine has an AMD GPU");
+    }
+    if Library::Hip.find().is_err() {
+        return skip(Need::Hip, "the HIP library");
     }
     let mut command = this_test();
     let output = command.args(["--quiet", "--nocapture"]).env("IS_CHILD", "1").env("CUDA_VISIBLE_DEVICES", "").output();

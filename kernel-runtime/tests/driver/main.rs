@@ -27,7 +27,6 @@ use std::{
     env,
     ffi::CStr,
     fs,
-    io::{self, Write},
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
@@ -130,10 +129,10 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
     assert!(message.contains(expected), "{message:?} does not say {expected:?}");
 }
 
-/// Says that the calling test was skipped, for want of something.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-fn skip(need: &str) {
-    writeln!(io::stderr(), "skipped {}: it needs {need}", thread::current().name().unwrap()).unwrap();
+#[cfg(not(all(feature = "cudarc", feature = "cupti", feature = "dlpack", feature = "nccl")))]
+#[test]
+fn the_tests_of_optional_features_are_built() {
+    test_support::skip(test_support::Need::Features, "the features cudarc, cupti, dlpack and nccl");
 }
 
 /// Builds a file of this folder into a shared library, in a folder of its own, and gives that folder.

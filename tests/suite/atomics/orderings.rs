@@ -118,7 +118,7 @@ fn a_thread_waits_for_a_later_one_of_its_block() -> Result<()> {
         order[turn.fetch_add(1, AcqRel)] = thread_idx().x;
     }
 
-    let Some(dev) = device_with_free_lanes() else { return Ok(()) };
+    let Some(dev) = device_with_independent_lanes() else { return Ok(()) };
     let mut order = dev.zeros(70)?;
     count_down(&mut order).launch(&dev, Grid::new(1, 70))?;
     assert_eq!(order.to_vec()?, (0..70).rev().collect::<Vec<_>>());
@@ -134,7 +134,7 @@ fn a_lock_guards_plain_memory() -> Result<()> {
         lock[0].store(0, Release);
     }
 
-    let Some(dev) = device_with_free_lanes() else { return Ok(()) };
+    let Some(dev) = device_with_independent_lanes() else { return Ok(()) };
     let mut total = dev.zeros(1)?;
     count(&mut dev.zeros(1)?, &mut total).launch(&dev, Grid::new(6, 50))?;
     assert_eq!(total.to_vec()?, [299 * 300 / 2]);

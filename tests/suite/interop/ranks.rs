@@ -7,8 +7,9 @@ use kernel_runtime::{
     nccl::{Communicator, Reduce},
     prelude::*,
 };
+use test_support::{Need, has};
 
-use crate::support::{assert_fails, device, is_on, skip};
+use crate::support::{assert_fails, device, nvidia_gpu};
 
 fn free_address() -> std::net::SocketAddr {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
@@ -16,11 +17,10 @@ fn free_address() -> std::net::SocketAddr {
 
 /// What `work` gives on each rank.
 pub fn together<R: Send>(ranks: usize, work: impl Fn(&mut Communicator) -> Result<R> + Sync) -> Vec<R> {
-    let has_nccl = is_on("cuda") && kernel_tools::Library::Nccl.find().is_ok();
-    if ranks == 1 && !has_nccl {
-        skip("an NVIDIA GPU and NCCL, for more than the host's side");
-    }
-    let dev = Some(device()).filter(|dev| !dev.is_gpu() || ranks == 1 && has_nccl).unwrap_or_else(Device::cpu);
+    // NCCL takes one rank for each GPU, so more ranks than one run on the host.
+    let has_nccl = || has(Need::Cuda, "NCCL", kernel_tools::Library::Nccl.find().is_ok());
+    let uses_nccl = ranks == 1 && nvidia_gpu().is_some() && has_nccl();
+    let dev = Some(device()).filter(|dev| !dev.is_gpu() || uses_nccl).unwrap_or_else(Device::cpu);
     let (address, dev, work) = (free_address(), &dev, &work);
     thread::scope(|scope| {
         let start = |rank| scope.spawn(move || work(&mut Communicator::new(dev, rank, ranks, address)?));

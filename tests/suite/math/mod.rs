@@ -13,9 +13,10 @@ use std::{
 };
 
 use kernel_runtime::Float;
+use test_support::has_python_module;
 
 use self::functions::{Function, distance, evaluate, evaluate_all, is_exempt};
-use crate::support::{device, skip};
+use crate::support::device;
 
 /// For each function. `MATH_SAMPLES` sets another number.
 fn sample_count(default: usize) -> usize {
@@ -104,8 +105,8 @@ fn exact_results_at_special_values_are_exact() {
 
 #[test]
 fn f64_is_within_the_bounds() {
-    if !Command::new("python3").args(["-c", "import mpmath"]).output().is_ok_and(|output| output.status.success()) {
-        return skip("python3 with mpmath");
+    if !has_python_module("mpmath") {
+        return;
     }
     let against_mpmath = |function: Function| {
         let mut arguments = arguments::random::<f64>(function, sample_count(1000));

@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path, process::Command};
 
-use crate::support::skip;
+use test_support::{Need, skip};
 
 /// Every line below `path` that is a barrier, as `file:line`.
 fn find_barriers(path: &Path, found: &mut Vec<String>) {
@@ -29,7 +29,7 @@ fn tests_of(barrier: &str) -> String {
 #[test]
 fn each_is_missed() {
     if !Path::new("examples").is_dir() {
-        return skip("the sources");
+        return skip(Need::Dev, "the repository's sources in the current folder");
     }
     let mut barriers = Vec::new();
     ["examples", "benches"].iter().for_each(|folder| find_barriers(Path::new(folder), &mut barriers));

@@ -10,11 +10,13 @@ use std::{
     time::Duration,
 };
 
+use test_support::{Need, skip};
+
 use super::{
     all_pairs,
     pair::{OnGpu, Pair, Twin},
 };
-use crate::support::{device, skip};
+use crate::support::device;
 
 const TOOLS: [&str; 4] = ["memcheck", "racecheck", "synccheck", "initcheck"];
 const BATCHES_FOR_EACH_TOOL: usize = 3;
@@ -32,7 +34,7 @@ fn table() {
         return launch(batch.split(',').map(|name| pairs.iter().find(|pair| pair.name == name).unwrap()));
     }
     let Ok(help) = Command::new("compute-sanitizer").arg("--help").output() else {
-        return skip("compute-sanitizer on PATH");
+        return skip(Need::Cuda, "compute-sanitizer on PATH");
     };
     let checks_shared = String::from_utf8_lossy(&help.stdout).contains("--initcheck-address-space");
     let names = Vec::from_iter(pairs.iter().filter(|pair| pair.on_gpu == OnGpu::Ends).map(|pair| pair.name));

@@ -10,6 +10,7 @@ use std::{
 };
 
 use differential_meaning::{Batch, Fault, Program, Rustc, parse_seeds, program, reduce};
+use test_support::{Need, not_applicable, skip};
 
 /// The seeds that CI can afford: each topic's turn comes twice.
 const QUICK_SEEDS: &str = "0..40";
@@ -21,8 +22,7 @@ static RUNTIME: LazyLock<Option<PathBuf>> = LazyLock::new(|| Rustc::is_installed
 fn kernels_agree_with_rustc_or_are_refused() {
     let Some(rustc) = rustc("generated") else { return };
     let seeds = match env::var("SEEDS").as_deref() {
-        // Only the other generator's programs are pinned.
-        Ok("pinned") => return,
+        Ok("pinned") => return not_applicable("only the other generator has pinned programs"),
         seeds => parse_seeds(seeds.unwrap_or(QUICK_SEEDS)).expect("SEEDS is a list such as `7,100..200`"),
     };
     let batch = Batch::run(&rustc, seeds.into_iter().map(program));
@@ -76,7 +76,7 @@ pub fn main() {}
 /// Makes a compiler with an empty folder of its own.
 fn rustc(name: &str) -> Option<Rustc> {
     let Some(runtime) = &*RUNTIME else {
-        eprintln!("skipped the {name} programs: they need rustc");
+        skip(Need::Dev, "rustc");
         return None;
     };
     _ = fs::remove_dir_all(folder(name));

@@ -1,13 +1,12 @@
 //! What an exported kernel says of itself, and that it is true.
 
-use std::process::Command;
-
 use kernel_runtime::{ForeignKernel, Kernel, Result, prelude::*, reflect};
 use serde_json::{Value, json};
+use test_support::has_python_module;
 
 use crate::{
     cupy, lto,
-    support::{assert_fails, nvidia_gpu, skip},
+    support::{assert_fails, nvidia_gpu},
 };
 
 fn interface(kernel: Kernel) -> Value {
@@ -81,10 +80,7 @@ fn an_export_runs_as_a_foreign_kernel() -> Result<()> {
 
 #[test]
 fn cupy_launches_an_export() {
-    let has_cupy = || Command::new("python3").args(["-c", "import cupy"]).output().is_ok_and(|it| it.status.success());
-    match nvidia_gpu() {
-        Some(_) if has_cupy() => cupy::main().unwrap(),
-        Some(_) => skip("CuPy"),
-        None => {}
+    if nvidia_gpu().is_some() && has_python_module("cupy") {
+        cupy::main().unwrap();
     }
 }

@@ -15,6 +15,7 @@ mod nvtx;
 mod support;
 
 use kernel_runtime::{Device, Kernel, Listing, Stage};
+use test_support::{Need, has};
 
 fn sass(kernel: Kernel) -> String {
     kernel.code(Listing::of(Stage::Sass).arch("sm_90")).unwrap()
@@ -22,10 +23,5 @@ fn sass(kernel: Kernel) -> String {
 
 /// The one kind of GPU that the cubins here are for.
 fn hopper() -> Option<Device> {
-    let gpu = support::nvidia_gpu()?;
-    let is_hopper = gpu.compute_capability() == Some(90);
-    if !is_hopper {
-        support::skip("a GPU of sm_90");
-    }
-    is_hopper.then_some(gpu)
+    support::gpu().filter(|gpu| has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90)))
 }

@@ -3,6 +3,7 @@
 use std::{env, fs, process::Command, thread};
 
 use kernel_runtime::{nvtx_range, prelude::*};
+use test_support::{Need, skip};
 
 /// Puts its own functions in NVTX's table of the core module, where pushing a range of ASCII is 9 and popping one is 11.
 const PROFILER: &str = r#"
@@ -37,7 +38,7 @@ fn launches_are_ranges_within_the_users() {
     let Ok(built) =
         Command::new("rustc").args(["--edition=2021", "--crate-type=cdylib", "-o"]).args([&profiler, &source]).status()
     else {
-        return crate::support::skip("rustc");
+        return skip(Need::Dev, "rustc");
     };
     assert!(built.success());
     let mut this = Command::new(env::current_exe().unwrap());

@@ -1,10 +1,6 @@
 //! gdb stops on a kernel's lines on the CPU device.
 
-use std::{
-    io::{self, Write},
-    path::Path,
-    process::Command,
-};
+use std::{path::Path, process::Command};
 
 use crate::outside::{ROOT, run, target, write_crate};
 
@@ -12,6 +8,7 @@ const PROGRAM: &str = r#"
 #![forbid(unsafe_code)]
 #![deny(warnings, unused)]
 use kernel_runtime::{Result, prelude::*};
+use test_support::{Need, skip};
 
 #[device]
 fn triple(x: u32) -> u32 {
@@ -48,7 +45,7 @@ fn main() -> Result<()> {
 #[test]
 fn gdb_stops_on_a_line_in_the_thread_that_is_asked_for() {
     if Command::new("gdb").arg("--version").output().is_err() {
-        return writeln!(io::stderr(), "skipped the test of breakpoints: it needs gdb").unwrap();
+        return skip(Need::Dev, "gdb");
     }
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("debugged");
     write_crate(&folder, "main.rs", PROGRAM, &format!("{ROOT}profile.dev.package.debugged.debug = true"));

@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use test_support::{Need, skip};
 
 use crate::outside::{ROOT, target};
 
@@ -16,9 +17,7 @@ const SOURCE: &str = include_str!("../../editor/lib.rs");
 #[test]
 fn rust_analyzer_reads_kernels() {
     if let Some(missing) = missing_tool() {
-        // Written past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: the editor's test needs {missing}").unwrap();
-        return;
+        return skip(Need::Dev, missing);
     }
     let mut editor = Editor::open(&write_crate());
     assert_eq!(editor.diagnostics(), [""; 0]);
