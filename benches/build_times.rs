@@ -66,9 +66,9 @@ impl<'a> UserCrate<'a> {
 struct Program {
     functions: usize,
     kernels: usize,
-    /// Each adds a line to the first kernel, and so moves all the others.
+    /// The number of edits so far. Each adds a line to the first kernel, and so moves all the others.
     edits: usize,
-    /// A number in those lines.
+    /// A number in the lines that the edits add.
     step: usize,
 }
 

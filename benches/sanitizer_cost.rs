@@ -42,8 +42,8 @@ fn main() -> Result<()> {
     for threads in [1_000_192, 10_000_128] {
         for kernel in kernels {
             let (name, native, _) = measure(&Device::cpu(), kernel, threads)?;
-            let (_, watched, memory) = measure(&Device::sanitizer(), kernel, threads)?;
-            println!("{name:<11}{threads:>10}{native:>9.2}{watched:>15.2}{:>7.1}{memory:>23.1}", watched / native);
+            let (_, sanitized, memory) = measure(&Device::sanitizer(), kernel, threads)?;
+            println!("{name:<11}{threads:>10}{native:>9.2}{sanitized:>15.2}{:>7.1}{memory:>23.1}", sanitized / native);
         }
     }
     Ok(())
@@ -64,7 +64,7 @@ fn measure(device: &Device, kernel: Kernel, threads: usize) -> Result<(&'static 
     Ok((kernel(&x, &mut y).kernel().name(), best, (peak_memory() - before) / (threads * 8) as f64))
 }
 
-/// In bytes.
+/// Returns the process's peak memory in bytes.
 fn peak_memory() -> f64 {
     let status = fs::read_to_string("/proc/self/status").expect("this is Linux");
     let kibibytes = status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());

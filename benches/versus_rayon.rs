@@ -66,7 +66,7 @@ fn matmul(side: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
     }
 }
 
-/// In elements: what one of rayon's tasks takes of a flat array.
+/// The elements of a flat array that one of rayon's tasks takes.
 const CHUNK: usize = 4096;
 
 fn main() -> Result<()> {

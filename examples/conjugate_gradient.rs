@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 1e-8;
 /// Iterations in the graph. The host looks at the residual only between replays.
 const BATCH: usize = 25;
 
-/// In the kernels that add up a dot product, so that each sum over a block serves more rows.
+/// The rows of each thread in the kernels that add up a dot product, so that each sum over a block serves more rows.
 const ROWS_PER_THREAD: usize = 8;
 
 /// Adds up one term from each thread.
@@ -27,7 +27,7 @@ fn accumulate(total: &Atomic<f64>, term: f64) {
     }
 }
 
-/// Zero over zero is zero here, since a replay may go on after the solution is exact.
+/// Divides, taking zero over zero as zero, since a replay may go on after the solution is exact.
 #[device]
 fn ratio(a: f64, b: f64) -> f64 {
     if a == 0.0 { 0.0 } else { a / b }
@@ -93,7 +93,7 @@ impl Matrix {
         matrix
     }
 
-    /// On the host.
+    /// Multiplies the matrix by a vector, on the host.
     fn times(&self, x: &[f64]) -> Vec<f64> {
         let term = |entry: u32| self.values[entry as usize] * x[self.columns[entry as usize] as usize];
         self.starts.windows(2).map(|row| (row[0]..row[1]).map(term).sum()).collect()

@@ -25,7 +25,7 @@ fn heat_ellipse(temperature: f32, plate: &mut Tensor<f32, 2>) {
     }
 }
 
-/// One step. No heat leaves the plate, since a point on the edge is its own neighbour.
+/// Runs one step of diffusion. No heat leaves the plate, since a point on the edge is its own neighbour.
 #[kernel]
 fn diffuse(now: &Tensor<f32, 2>, next: &mut Tensor<f32, 2>) {
     let (x, y) = (global_idx().x, global_idx().y);
@@ -37,7 +37,7 @@ fn diffuse(now: &Tensor<f32, 2>, next: &mut Tensor<f32, 2>) {
     }
 }
 
-/// From black at 0, through red and yellow, to white at 1.
+/// Colours the plate from black at 0, through red and yellow, to white at 1.
 #[kernel]
 fn glow(plate: &Tensor<f32, 2>, picture: &mut Tensor<u8, 3>) {
     let (x, y) = (global_idx().x, global_idx().y);

@@ -29,7 +29,7 @@ fn diffuse(now: &Tensor<f32, 2>, next: &mut Tensor<f32, 2>) {
     }
 }
 
-/// `spot` is a row of the whole plate, a column and a radius.
+/// Heats this rank's part of a round `spot`, which is given as a row of the whole plate, a column and a radius.
 #[kernel]
 fn heat(spot: &[u32], first_row: usize, own: &mut Tensor<f32, 2>) {
     let (x, y) = (global_idx().x, global_idx().y);

@@ -25,23 +25,24 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 /// The places where each result is checked.
 const SAMPLES: usize = 24;
 
-/// Of an error, relative to the result's typical size and to its own. Rounding to `bf16` alone can give 2^-8.
+/// The largest error allowed, relative to the result's typical size and to its own. Rounding to `bf16` alone can give
+/// 2^-8.
 const TOLERANCE: f64 = 0.012;
 
 #[derive(Clone, Copy)]
 enum Case {
-    /// Of square matrices. `b` is row-major, or else column-major as a layer's weights are.
-    Product { side: usize, is_turned: bool, has_gelu: bool },
-    /// Of 4 batches, 32 heads and 4,096 positions.
+    /// A product of square matrices. `b` is row-major, or else column-major as a layer's weights are.
+    Product { side: usize, is_transposed: bool, has_gelu: bool },
+    /// Attention over 4 batches, 32 heads and 4,096 positions.
     Attention { size: usize, mask: Mask },
 }
 
 const CASES: [Case; 8] = [
-    Case::Product { side: 4096, is_turned: false, has_gelu: false },
-    Case::Product { side: 4096, is_turned: true, has_gelu: false },
-    Case::Product { side: 8192, is_turned: false, has_gelu: false },
-    Case::Product { side: 8192, is_turned: true, has_gelu: false },
-    Case::Product { side: 4096, is_turned: true, has_gelu: true },
+    Case::Product { side: 4096, is_transposed: false, has_gelu: false },
+    Case::Product { side: 4096, is_transposed: true, has_gelu: false },
+    Case::Product { side: 8192, is_transposed: false, has_gelu: false },
+    Case::Product { side: 8192, is_transposed: true, has_gelu: false },
+    Case::Product { side: 4096, is_transposed: true, has_gelu: true },
     Case::Attention { size: 128, mask: Mask::None },
     Case::Attention { size: 128, mask: Mask::Causal },
     Case::Attention { size: 64, mask: Mask::None },
@@ -51,14 +52,14 @@ const HEADS: [usize; 2] = [4, 32];
 const POSITIONS: usize = 4096;
 
 impl Case {
-    /// As `rivals.py` reads it.
+    /// Returns the case's name as `rivals.py` reads it.
     fn name(self) -> String {
         match self {
-            Self::Product { side, is_turned, has_gelu } => {
+            Self::Product { side, is_transposed, has_gelu } => {
                 format!(
                     "{} {side} {}",
                     if has_gelu { "gelu" } else { "matmul" },
-                    if is_turned { "turned" } else { "rows" }
+                    if is_transposed { "transposed" } else { "rows" }
                 )
             }
             Self::Attention { size, mask } => {
@@ -89,7 +90,7 @@ fn main() -> Result<()> {
     println!("| --- | --: | --- | --: | --: | --: | --: |");
     for (case, (pytorch, kernel, triton)) in CASES.into_iter().zip(rivals) {
         let (ours, error) = match case {
-            Case::Product { side, is_turned, has_gelu } => product(clock, side, is_turned, has_gelu)?,
+            Case::Product { side, is_transposed, has_gelu } => product(clock, side, is_transposed, has_gelu)?,
             Case::Attention { size, mask } => attend(clock, size, mask)?,
         };
         let [pytorch, triton, ours] = [pytorch, triton, ours].map(|seconds| case.operations() / seconds / 1e12);
@@ -105,7 +106,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// For each case: PyTorch's seconds, what it ran, and Triton's seconds.
+/// Returns PyTorch's seconds, the kernel that it ran, and Triton's seconds, for each case.
 fn time_rivals() -> Result<Vec<(f64, String, f64)>> {
     // Triton reads its kernels' source from their file.
     let script = tempfile::Builder::new().suffix(".py").tempfile()?;
@@ -150,18 +151,18 @@ fn error(got: bf16, expected: f64, typical: f64) -> f64 {
     (got.to_f64() - expected).abs() / (typical + expected.abs())
 }
 
-/// Unlike `f64::max`, this keeps a NaN.
+/// Returns the largest error. Unlike `f64::max`, it keeps a NaN.
 fn worst(errors: impl Iterator<Item = f64>) -> f64 {
     errors.fold(0.0, |worst, error| if error > worst || error.is_nan() { error } else { worst })
 }
 
-/// The seconds, and the worst error.
-fn product(clock: Clock<'_>, side: usize, is_turned: bool, has_gelu: bool) -> Result<(f64, f64)> {
+/// Times a product, and returns the seconds and the worst error.
+fn product(clock: Clock<'_>, side: usize, is_transposed: bool, has_gelu: bool) -> Result<(f64, f64)> {
     let (device, shape, len) = (clock.device, [side; 2], side * side);
     let (a, b, bias, mut c) =
         (normal(device, 1, len)?, normal(device, 2, len)?, normal(device, 3, side)?, device.zeros(len)?);
     let (left, right, mut view) =
-        (a.view(shape)?, if is_turned { b.view(shape)?.t() } else { b.view(shape)? }, c.view_mut(shape)?);
+        (a.view(shape)?, if is_transposed { b.view(shape)?.t() } else { b.view(shape)? }, c.view_mut(shape)?);
     let seconds = match has_gelu {
         true => median(clock, || Ok(fused_matmul!(bf16, Gelu, device, left, right, &bias, Gelu, &mut view)?))?,
         false => median(clock, || Ok(half_matmul(device, left, right, &mut view)?))?,
@@ -169,7 +170,7 @@ fn product(clock: Clock<'_>, side: usize, is_turned: bool, has_gelu: bool) -> Re
     let (a, b, bias, c, mut rng) = (a.to_vec()?, b.to_vec()?, bias.to_vec()?, c.to_vec()?, fastrand::Rng::with_seed(4));
     let sample = |_| {
         let (row, column) = (rng.usize(..side), rng.usize(..side));
-        let of_b = |layer| b[if is_turned { column * side + layer } else { layer * side + column }];
+        let of_b = |layer| b[if is_transposed { column * side + layer } else { layer * side + column }];
         let sum: f64 = (0..side).map(|layer| a[row * side + layer].to_f64() * of_b(layer).to_f64()).sum();
         let gelu = |x: f64| 0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh());
         error(c[row * side + column], if has_gelu { gelu(sum + bias[column].to_f64()) } else { sum }, 1.0)

@@ -74,9 +74,9 @@ def attend(q, k, v, out, positions, scale, SIZE: tl.constexpr, CAUSAL: tl.conste
     tl.store(out + own, (sums / total[:, None]).to(tl.bfloat16))
 
 
-def products(side, is_turned, has_gelu):
+def products(side, is_transposed, has_gelu):
     a, b, c, d, bias = *(normal(side, side) for _ in range(4)), normal(side)
-    b = b.t() if is_turned else b
+    b = b.t() if is_transposed else b
 
     def separately():
         # cuBLAS adds the bias, so one more kernel is enough.
@@ -108,7 +108,7 @@ for kind, size, form in map(str.split, sys.argv[3:]):
     if kind == "attention":
         ways, in_triton = attentions(int(size), form == "causal")
     else:
-        ways, in_triton = products(int(size), form == "turned", kind == "gelu")
+        ways, in_triton = products(int(size), form == "transposed", kind == "gelu")
     seconds, name = min((median(launch), name) for name, launch in ways.items())
     expected = ways[name]().float()
     assert (in_triton().float() - expected).norm() < 0.01 * expected.norm(), f"Triton's {kind} is wrong"

@@ -6,11 +6,12 @@ use kernel_tools::Program;
 
 use super::{Family, Result, baseline::Memory};
 
-/// Each rival is `extern "C" int name(void* scratch, size_t& bytes, const uint64_t* args)`, and gives a `cudaError_t`.
-/// As in CUB, a null `scratch` only asks how many bytes it needs.
+/// A rival's entry point, `extern "C" int name(void* scratch, size_t& bytes, const uint64_t* args)`, which returns a
+/// `cudaError_t`. As in CUB, a null `scratch` only asks how many bytes it needs.
 type Rival = unsafe extern "C" fn(u64, &mut usize, *const u64) -> c_int;
 
-/// It shares the GPU's primary context, and that context's default stream, with the runtime.
+/// A loaded library of rivals. It shares the GPU's primary context, and that context's default stream, with the
+/// runtime.
 pub(crate) struct Library(libloading::Library);
 
 impl Library {
@@ -29,7 +30,8 @@ impl Library {
         Ok(Self(unsafe { libloading::Library::new(folder.path().join("rivals.so"))? }))
     }
 
-    /// `args` are the addresses and numbers that the rival expects. Its scratch memory is allocated once, here.
+    /// Returns a closure that launches a rival with `args`, its addresses and numbers. Its scratch memory is allocated
+    /// once, here.
     pub(crate) fn launcher<const N: usize>(
         &self,
         name: &str,

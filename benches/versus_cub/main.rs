@@ -61,13 +61,13 @@ struct Case {
     run: fn(&Bench, &Library, usize) -> Result<Times>,
 }
 
-/// What all cases share. The inputs are as long as the largest size, and a case takes their start.
+/// The clock and inputs that all cases share. The inputs are as long as the largest size, and a case takes their start.
 struct Bench<'a> {
     device: &'a Device,
     clock: Clock<'a>,
     /// Random bits.
     words: Pair<u32>,
-    /// Uniform in `0.0..1.0`.
+    /// Random floats, uniform in `0.0..1.0`.
     floats: Pair<f32>,
 }
 

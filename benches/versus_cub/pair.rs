@@ -1,4 +1,4 @@
-//! The same array on both sides.
+//! An array of which our side and the rival each have a copy.
 
 use std::fmt::Debug;
 

@@ -38,7 +38,7 @@ pub(crate) const SELECT: Family = Family {
     ],
 };
 
-/// Half of the words are below it.
+/// The threshold of selections, which half of the words are below.
 const LIMIT: u32 = 1 << 31;
 
 #[device]
@@ -57,7 +57,7 @@ fn at<T: Element>(pair: &Pair<T>) -> u64 {
     pair.theirs.address()
 }
 
-/// CUB's float scan adds thousands of tiles' totals one after another, and rounds at each.
+/// Compares loosely, since CUB's float scan adds thousands of tiles' totals one after another, and rounds at each.
 fn is_close(ours: f32, theirs: f32) -> bool {
     (ours - theirs).abs() <= 1e-3 * theirs.abs()
 }
@@ -139,7 +139,7 @@ fn select(bench: &Bench, library: &Library, len: usize) -> Result<Times> {
     compare_kept(&kept, &count).map(|()| times)
 }
 
-/// CUB puts the other values at the end of the one output, backwards, so only the tests check ours.
+/// Times a partition. CUB puts the other values at the end of the one output, backwards, so only the tests check ours.
 fn partition_if(bench: &Bench, library: &Library, len: usize) -> Result<Times> {
     let (dev, values, mut rest) = (bench.device, bench.words.ours.slice(..len), bench.device.zeros::<u32>(len)?);
     let (mut kept, mut count) = (Pair::zeros(dev, len)?, Pair::zeros(dev, 1)?);

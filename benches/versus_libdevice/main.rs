@@ -46,7 +46,7 @@ const BLOCKS: usize = 1056;
 const THREADS: usize = 256;
 const ROUNDS: u32 = 1024;
 
-/// It keeps the call in the loop, and the arguments near their range.
+/// The change to the arguments in each iteration. It keeps the call in the loop, and the arguments near their range.
 const STEP: f32 = 4e-6;
 
 fn main() -> Result<()> {
@@ -76,7 +76,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Each thread has arguments of its own, so a warp takes every branch that the range reaches.
+/// Times one function. Each thread has arguments of its own, so a warp takes every branch that the range reaches.
 fn time<T: Float + Sample + Argument>(device: &Device, baseline: &Baseline, case: &Case<T>) -> Result<Times> {
     let name = &format!("{}_{}", case.name, type_name::<T>());
     let mut contest = Contest::new(device, name, Rival::Twin(baseline));

@@ -5,16 +5,17 @@ use super::{Result, data::Sample};
 #[derive(Clone, Copy)]
 pub enum Agreement {
     Exactly,
-    /// In every number, but for another order of atomic additions and another choice of what to fuse.
+    /// Every number agrees, but for another order of atomic additions and another choice of what to fuse.
     Everywhere,
-    /// On average, for floats of which a rounding can now and then decide a branch.
+    /// The numbers agree on average, for floats of which a rounding can now and then decide a branch.
     OnAverage,
-    /// Exactly in 99 numbers of 100, for integers that such a branch decides.
+    /// 99 numbers of 100 agree exactly, for integers that such a branch decides.
     Mostly,
 }
 
 impl Agreement {
-    /// The difference that it measures, unless that is too large. Sizes are relative to the root mean square.
+    /// Returns the difference that this kind of agreement measures, or fails if it is too large. Sizes are relative to
+    /// the root mean square.
     pub fn judge(self, Differences { largest, total, unequal, squares, count }: Differences) -> Result<f64> {
         let scale = (squares / count).sqrt();
         let (difference, tolerance) = match self {
@@ -36,7 +37,7 @@ pub struct Differences {
     largest: f64,
     total: f64,
     unequal: f64,
-    /// Of the expected numbers.
+    /// The sum of the squares of the expected numbers.
     squares: f64,
     count: f64,
 }

@@ -18,7 +18,8 @@ pub type Args<'a> = &'a [Param];
 
 const DEFAULT_STREAM: sys::CUstream = ptr::null_mut();
 
-/// It shares the GPU's primary context, and that context's default stream, with the runtime.
+/// A loaded module of CUDA C++ twins. It shares the GPU's primary context, and that context's default stream, with the
+/// runtime.
 pub struct Baseline {
     pub context: Arc<CudaContext>,
     module: sys::CUmodule,
@@ -36,7 +37,7 @@ impl Baseline {
         Ok(fs::read(folder.path().join("baseline.cubin"))?)
     }
 
-    /// `cubin` is what [`Self::compile`] gave.
+    /// Loads a `cubin` that [`Self::compile`] made.
     pub fn load(context: &Arc<CudaContext>, cubin: &[u8]) -> Result<Self> {
         context.bind_to_thread()?;
         // SAFETY: it is a whole cubin, and the context is current.
@@ -44,7 +45,7 @@ impl Baseline {
         Ok(Self { context: context.clone(), module })
     }
 
-    /// The arguments must be what the kernel expects, for this shape.
+    /// Returns a closure that launches a twin. The arguments must be what the kernel expects, for this shape.
     pub fn launcher<'a>(
         &self,
         name: &str,
@@ -139,7 +140,7 @@ impl<T: Element> Memory<T> {
         Ok(())
     }
 
-    /// Only queues the copy.
+    /// Queues a copy, and does not wait for it.
     pub fn copy_to(&self, to: &Self) -> Result<()> {
         let (to, bytes) = (to.address_of(0, self.len), self.len * size_of::<T>());
         // SAFETY: both hold that many bytes, and dropping either waits for the copy.

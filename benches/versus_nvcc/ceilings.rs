@@ -13,9 +13,9 @@ const COPIED: usize = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub struct Ceilings {
-    /// Read and written in a second, by a copy within the device.
+    /// The bytes read and written in a second, by a copy within the device.
     pub bytes: f64,
-    /// In a second, if every `f32` lane fuses a multiplication and an addition in every cycle.
+    /// The operations in a second, if every `f32` lane fuses a multiplication and an addition in every cycle.
     pub flops: f64,
 }
 

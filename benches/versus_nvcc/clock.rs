@@ -10,13 +10,13 @@ use super::Result;
 /// Each side is timed this often, and the median counts.
 pub const ROUNDS: usize = 21;
 
-/// Launches of a kernel in one timing.
+/// The launches of a kernel in one timing.
 pub const BATCH: u32 = 4;
 
-/// A kernel that takes so many seconds is timed alone.
+/// The seconds from which a kernel is timed alone, and not in a batch.
 const LONG: f64 = 2e-3;
 
-/// Seconds for one launch.
+/// The seconds that one launch takes on each side.
 #[derive(Clone, Copy)]
 pub struct Times {
     pub ours: f64,
@@ -38,13 +38,13 @@ pub struct Clock<'a> {
 }
 
 impl Clock<'_> {
-    /// By the GPU's clock, which leaves out what the host does.
+    /// Times both sides by the GPU's clock, which leaves out what the host does.
     pub fn race_on_gpu<'a>(self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
         let batch = if self.time_on_gpu(1, theirs)? < LONG { BATCH } else { 1 };
         interleave(ours, theirs, |launch| self.time_on_gpu(batch, launch))
     }
 
-    /// By the host's clock, with `batch` calls in one timing.
+    /// Times both sides by the host's clock, with `batch` calls in one timing.
     pub fn race_on_host<'a>(self, batch: u32, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
         interleave(ours, theirs, |launch| self.time_on_host(batch, launch))
     }
@@ -66,7 +66,7 @@ impl Clock<'_> {
         Ok(f64::from(start.elapsed_ms(&end)?) / 1e3 / f64::from(batch))
     }
 
-    /// Includes the wait at the end, and with it whatever bookkeeping a launch put off.
+    /// Times a batch, including the wait at its end, and with it whatever bookkeeping a launch put off.
     fn time_on_host(self, batch: u32, launch: Launcher<'_>) -> Result<f64> {
         let start = Instant::now();
         (0..batch).try_for_each(|_| launch())?;
@@ -75,7 +75,7 @@ impl Clock<'_> {
     }
 }
 
-/// The sides take turns, and take turns to go first, so that a change of clock speed hits both alike.
+/// Times the sides in turn. They also take turns to go first, so that a change of clock speed hits both alike.
 fn interleave<'a>(
     ours: Launcher<'a>,
     theirs: Launcher<'a>,

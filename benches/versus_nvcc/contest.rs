@@ -17,7 +17,7 @@ use super::{
 
 pub struct Contest<'a> {
     pub device: &'a Device,
-    /// The kernel's, on both sides.
+    /// The kernel's name, which is the same on both sides.
     name: &'a str,
     rival: Rival<'a>,
     pub rng: Rng,
@@ -29,26 +29,26 @@ pub enum Rival<'a> {
     /// The twin, at full size.
     Twin(&'a Baseline),
     /// The case's reference, at a small size and with no timing. The twin's source is there to check its parameters.
-    #[cfg_attr(test, allow(dead_code, reason = "only the tests rehearse"))]
+    #[cfg_attr(test, allow(dead_code, reason = "only the tests compare with the host"))]
     Host { source: &'a str },
 }
 
-/// What a case says about its launch.
+/// A case's description of its launch.
 pub struct Plan {
-    /// For the reader.
+    /// The problem's size, as the report shows it.
     pub size: String,
     pub threads: Threads,
-    /// The twin's.
+    /// The arguments of the CUDA C++ twin.
     pub params: Vec<Param>,
     pub work: Work,
 }
 
-/// What any kernel with this algorithm must do.
+/// The work that any kernel with this algorithm must do.
 #[derive(Clone, Copy)]
 pub struct Work {
-    /// Each input that it needs, read once, and each output, written once.
+    /// The bytes of each input that it needs, read once, and of each output, written once.
     pub bytes: usize,
-    /// In `f32`. A multiplication and an addition are two, and a math function is one.
+    /// The `f32` operations. A multiplication and an addition are two, and a math function is one.
     pub flops: usize,
 }
 
@@ -56,11 +56,11 @@ pub struct Outcome {
     pub size: String,
     pub work: Work,
     pub difference: f64,
-    /// Ours.
+    /// The launch of our kernel.
     pub launch: Launch,
-    /// The twin's best.
+    /// The grid and block with which the twin was fastest.
     pub shape: Shape,
-    /// Against a twin.
+    /// The times of both sides, if the rival is a twin.
     pub times: Option<Times>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Contest<'a> {
         Self { device, name, rival, rng: Rng::with_seed(1), agreement: Agreement::Everywhere }
     }
 
-    /// `full` against a twin, and `small` against the host.
+    /// Chooses the size `full` against a twin, and `small` against the host.
     pub fn size<T>(&self, full: T, small: T) -> T {
         match self.rival {
             Rival::Twin(_) => full,
@@ -86,7 +86,7 @@ impl<'a> Contest<'a> {
         Data::generate(self.device, theirs, len, self.rng.u64(..), element)
     }
 
-    /// Outputs start random too, so that an element that one side does not write shows.
+    /// Makes random data. Outputs start random too, so that an element that one side does not write shows.
     pub fn random<T: Sample>(&mut self, len: usize) -> Result<Data<T>> {
         self.generate(len, |_, rng| T::random(rng))
     }

@@ -24,7 +24,7 @@ pub struct Data<T> {
 }
 
 impl<T: Element + Copy + Send + Sync> Data<T> {
-    /// Each element is made from its index and a generator, which `seed` and the index decide.
+    /// Makes each element from its index and a generator, which `seed` and the index decide.
     pub fn generate(
         device: &Device,
         theirs: Option<Memory<T>>,
@@ -51,14 +51,14 @@ impl<T: Element + Copy + Send + Sync> Data<T> {
         self.theirs.as_ref().expect("only a contest with a twin asks for its copy")
     }
 
-    /// Our copy, for a reference on the host.
+    /// Downloads our copy, for a reference on the host.
     pub fn host(&self) -> Vec<T> {
         self.ours.to_vec().expect("an input can be read")
     }
 }
 
 impl<T: Sample> Data<T> {
-    /// Between the two copies.
+    /// Measures the differences between the two copies.
     pub fn differences(&self) -> Result<Differences> {
         let len = self.ours.len();
         let mut ours = self.ours.slice(..len.min(PIECE)).to_vec()?;

@@ -60,7 +60,7 @@ struct Options {
     names: Vec<String>,
     docs: Option<PathBuf>,
     python: bool,
-    /// The text of its table.
+    /// The text of the table from a build with libNVVM.
     libnvvm: Option<String>,
 }
 
@@ -132,7 +132,7 @@ fn run(options: &Options) -> Result<()> {
 
 struct Session<'a> {
     clock: Clock<'a>,
-    /// In the order of [`FAMILIES`].
+    /// The compiled twins, in the order of [`FAMILIES`].
     baselines: Vec<Result<Baseline>>,
     failed: Vec<&'static str>,
 }
@@ -175,7 +175,7 @@ impl Session<'_> {
         all
     }
 
-    /// A failure is printed and noted, and the run goes on.
+    /// Runs one case. A failure is printed and noted, and the run goes on.
     fn attempt<T>(
         &mut self,
         family: &Family,

@@ -18,9 +18,9 @@ use super::{
 
 pub struct Overhead {
     pub name: &'static str,
-    /// What ours is set against.
+    /// The name of what ours is compared with.
     pub against: &'static str,
-    /// Whose twins it launches.
+    /// The family whose twins it launches.
     pub family: &'static Family,
     pub measure: fn(&mut Contest, &Baseline, Clock) -> Result<Times>,
 }
@@ -41,13 +41,13 @@ pub const OVERHEADS: &[Overhead] = &[
 /// The threads of a kernel that is too small to keep the GPU busy.
 pub const TINY: usize = 256;
 
-/// Of such a kernel, in one timing.
+/// The launches of such a tiny kernel in one timing.
 pub const LAUNCHES: u32 = 5000;
 
 /// The elements of a copy: 16 MiB.
 const COPIED: usize = 1 << 22;
 
-/// Of a tiny saxpy. Ours includes choosing the block and the variant.
+/// Times the launch of a tiny saxpy. Ours includes choosing the block and the variant.
 fn launch(contest: &mut Contest, baseline: &Baseline, clock: Clock) -> Result<Times> {
     let (x, mut y) = (contest.random::<f32>(TINY)?, contest.random::<f32>(TINY)?);
     let args = &params![2.0f32, x, y, TINY];

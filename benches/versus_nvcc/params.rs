@@ -19,7 +19,7 @@ pub struct Param {
 }
 
 impl Param {
-    /// The type must have the layout of the twin's.
+    /// Makes an argument that is passed by value. Its type must have the layout of the twin's.
     pub fn value<T: Any>(value: T) -> Self {
         Self { ty: own_name::<T>().into(), value: Box::new(value) }
     }
@@ -28,7 +28,7 @@ impl Param {
         Self { ty: format!("*{}", own_name::<T>()), value: Box::new(address) }
     }
 
-    /// Where the driver reads it.
+    /// Returns the address at which the driver reads the argument.
     pub fn place(&self) -> *mut c_void {
         ptr::from_ref(&*self.value).cast_mut().cast()
     }

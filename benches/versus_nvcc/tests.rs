@@ -9,16 +9,16 @@ use super::{
 
 #[test]
 fn every_kernel_agrees_with_its_reference() {
-    rehearse(&Device::best().unwrap());
+    check_every_case(&Device::best().unwrap());
 }
 
 #[test]
 fn the_sanitizer_finds_nothing() {
-    rehearse(&Device::sanitizer());
+    check_every_case(&Device::sanitizer());
 }
 
 #[allow(dead_code, reason = "the benchmark has no harness, and so no tests")]
-fn rehearse(device: &Device) {
+fn check_every_case(device: &Device) {
     let mut faults = Vec::new();
     for family in FAMILIES {
         for case in family.cases {

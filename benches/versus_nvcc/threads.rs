@@ -6,9 +6,9 @@ use kernel_runtime::{Call, Device, Grid, Result};
 
 #[derive(Clone, Copy)]
 pub enum Threads {
-    /// So many on each axis. Ours leaves the block to the runtime, and the twin takes its best.
+    /// The least number of threads on each axis. Ours leaves the block to the runtime, and the twin takes its best.
     AtLeast([usize; 3]),
-    /// So many, which stride over the data. Both sides take the twin's best block.
+    /// A fixed number of threads, which stride over the data. Both sides take the twin's best block.
     Striding(usize),
     /// The algorithm needs this shape.
     Fixed(Shape),
@@ -39,7 +39,7 @@ impl Threads {
         Self::Fixed(Shape::new(blocks, threads))
     }
 
-    /// Those that the twin tries, with the customary one first.
+    /// Lists the shapes that the twin tries, with the customary one first.
     pub fn shapes(self) -> Vec<Shape> {
         let (size, blocks) = match self {
             Self::Fixed(shape) => return vec![shape],
@@ -70,7 +70,7 @@ impl Shape {
 pub struct Target<'a> {
     pub device: &'a Device,
     pub threads: Threads,
-    /// The twin's.
+    /// The grid and block of the twin.
     pub shape: Shape,
 }
 

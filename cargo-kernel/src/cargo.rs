@@ -15,13 +15,14 @@ use kernel_tools::report::Report;
 use crate::{cli::Build, wrapper};
 
 pub(crate) struct Checked {
-    /// What the files that rustc names are relative to.
+    /// The workspace's root, which the paths from rustc are relative to.
     pub(crate) root: PathBuf,
     pub(crate) reports: Vec<Report>,
 }
 
 pub(crate) fn check(build: &Build) -> Result<Checked> {
-    let metadata = MetadataCommand::parse(answer(cargo("metadata", build).args(["--no-deps", "--format-version=1"]))?)?;
+    let metadata =
+        MetadataCommand::parse(stdout_of(cargo("metadata", build).args(["--no-deps", "--format-version=1"]))?)?;
     // A build of our own, since the user's has no reports, and `--arch` must not make it stale.
     let folder = build.target_dir.as_deref().unwrap_or(metadata.target_directory.as_ref()).join("kernel");
     let folder = std::path::absolute(folder)?;
@@ -42,7 +43,7 @@ pub(crate) fn check(build: &Build) -> Result<Checked> {
     Ok(Checked { root: metadata.workspace_root.into(), reports })
 }
 
-/// Cargo's own lock ends before we have read the reports, which another run could then replace.
+/// Locks the build folder. Cargo's own lock ends before we have read the reports, which another run could then replace.
 fn lock(folder: &Path) -> Result<File> {
     fs::create_dir_all(folder)?;
     let file = File::create(folder.join(".reports-lock"))?;
@@ -50,7 +51,8 @@ fn lock(folder: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// Every crate of this build, whether or not it was fresh. Errors are shown, and warnings are left to `cargo build`.
+/// Runs `cargo check`, and lists every crate of the build, fresh or not. Errors are shown, and warnings are left to
+/// `cargo build`.
 fn artifacts(build: &Build, folder: &Path) -> Result<Vec<Artifact>> {
     let mut check = cargo("check", build);
     check
@@ -85,7 +87,7 @@ fn is_error(level: DiagnosticLevel) -> bool {
 
 fn selected_packages(build: &Build, metadata: &Metadata) -> Result<Vec<PackageId>> {
     let named = |specs: &[String]| -> Result<Vec<_>> {
-        let id = |spec| answer(cargo("pkgid", build).arg(format!("--package={spec}")));
+        let id = |spec| stdout_of(cargo("pkgid", build).arg(format!("--package={spec}")));
         specs.iter().map(|spec| Ok(PackageId { repr: id(spec)?.trim().to_owned() })).collect()
     };
     if build.workspace {
@@ -108,7 +110,7 @@ fn cargo(subcommand: &str, build: &Build) -> Command {
     command
 }
 
-fn answer(command: &mut Command) -> Result<String> {
+fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command.output().context("cannot run cargo")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}", complaint.trim().trim_start_matches("error: "));

@@ -11,15 +11,16 @@ use crate::{
 };
 
 pub(crate) struct Catalogue {
-    /// What the files of places are relative to.
+    /// The workspace's root, which the paths in reports are relative to.
     pub(crate) root: PathBuf,
-    /// In the order of the source.
+    /// The kernels, in the order of the source.
     pub(crate) kernels: Vec<Kernel>,
 }
 
-/// One instance.
+/// A kernel, or one instance of a generic kernel.
 pub(crate) struct Kernel {
-    /// `NAME`, or `NAME@FILE:LINE` if another has that name, and `#2` after it if a macro made several on that line.
+    /// The kernel's unique name: `NAME`, or `NAME@FILE:LINE` if another has that name, and `#2` after it if a macro
+    /// made several on that line.
     pub(crate) label: String,
     pub(crate) report: Report,
 }
@@ -44,7 +45,7 @@ impl Catalogue {
         Ok(Self { root, kernels })
     }
 
-    /// One kernel, or every instance of one.
+    /// Finds the one kernel that `query` names, or every instance of a generic one.
     pub(crate) fn find(&self, query: &str) -> Result<Vec<&Kernel>> {
         if self.kernels.is_empty() {
             bail!(NO_KERNELS);
@@ -91,7 +92,7 @@ impl Kernel {
         own == name || base_name(&own) == name
     }
 
-    /// `place` is the end of its file's path, with or without `:LINE`.
+    /// Returns whether the kernel is at `place`, which is the end of its file's path, with or without `:LINE`.
     fn is_at(&self, place: &str) -> bool {
         let Place { file, line, .. } = &self.report.place;
         Path::new(file).ends_with(place.strip_suffix(&format!(":{line}")).unwrap_or(place))
@@ -116,7 +117,7 @@ fn label(reports: &[Report], index: usize) -> String {
     }
 }
 
-/// Without what a user may leave out: spaces, `r#` and the `::` of a turbofish.
+/// Removes from a name what a user may leave out: spaces, `r#` and the `::` of a turbofish.
 fn plain(name: &str) -> String {
     name.trim_start_matches("r#").replace(' ', "").replace("::<", "<")
 }

@@ -26,7 +26,7 @@ pub(crate) enum Command {
     Show {
         #[command(flatten)]
         choice: Choice,
-        /// What to print [default: ptx, or gcn for an AMD GPU]
+        /// The stage to print [default: ptx, or gcn for an AMD GPU]
         #[arg(long, short, value_enum)]
         stage: Option<Stage>,
         /// Keep the addresses and encodings in SASS
@@ -37,7 +37,7 @@ pub(crate) enum Command {
     },
     /// Write every stage of every kernel to a folder
     Dump {
-        /// Made if it does not exist
+        /// The folder to write to, which is made if it does not exist
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// Keep the addresses and encodings in SASS
@@ -50,7 +50,7 @@ pub(crate) enum Command {
     Explain {
         #[command(flatten)]
         choice: Choice,
-        /// Also show the conditions that only keep indices within 32 bits
+        /// Include the conditions that only keep indices within 32 bits
         #[arg(long, short)]
         verbose: bool,
         #[command(flatten)]
@@ -70,14 +70,15 @@ pub(crate) fn style(raw: bool) -> Style {
 
 #[derive(Args)]
 pub(crate) struct Choice {
-    /// As `list` names it: `saxpy`, `power::<f32, 2>`, `scale@blur.rs`. A generic kernel's bare name means every instance
+    /// The kernel as `list` names it: `saxpy`, `power::<f32, 2>`, `scale@blur.rs`. A generic kernel's bare name means
+    /// every instance
     pub(crate) name: String,
-    /// One that `list` gives, such as `proven` or `checked` [default: the fastest]
+    /// A variant that `list` gives, such as `proven` or `checked` [default: the fastest]
     #[arg(long)]
     pub(crate) variant: Option<String>,
 }
 
-/// What to build. All but `arch` and `target_dir` mean what they do to cargo.
+/// The options that choose what to build. All but `arch` and `target_dir` mean what they do to cargo.
 #[derive(Args)]
 pub(crate) struct Build {
     /// The GPU to compile for, such as sm_90 or gfx942 [default: as `cargo build` does, and the oldest that fits for SASS]
@@ -97,34 +98,34 @@ pub(crate) struct Build {
     #[arg(long, value_name = "SPEC", requires = "workspace", help_heading = PACKAGES)]
     pub(crate) exclude: Vec<String>,
 
-    /// The library
+    /// Look in the library
     #[arg(long, help_heading = TARGETS)]
     lib: bool,
-    /// This binary
+    /// Look in this binary
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
     bin: Vec<String>,
-    /// Every binary
+    /// Look in every binary
     #[arg(long, help_heading = TARGETS)]
     bins: bool,
-    /// This example
+    /// Look in this example
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
     example: Vec<String>,
-    /// Every example
+    /// Look in every example
     #[arg(long, help_heading = TARGETS)]
     examples: bool,
-    /// This test
+    /// Look in this test
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
     test: Vec<String>,
-    /// Every target that has tests
+    /// Look in every target that has tests
     #[arg(long, help_heading = TARGETS)]
     tests: bool,
-    /// This benchmark
+    /// Look in this benchmark
     #[arg(long, value_name = "NAME", help_heading = TARGETS)]
     bench: Vec<String>,
-    /// Every target that has benchmarks
+    /// Look in every target that has benchmarks
     #[arg(long, help_heading = TARGETS)]
     benches: bool,
-    /// Every target
+    /// Look in every target
     #[arg(long, help_heading = TARGETS)]
     all_targets: bool,
 
@@ -162,7 +163,7 @@ pub(crate) struct Build {
     /// Do not use the network
     #[arg(long, help_heading = CARGO)]
     offline: bool,
-    /// Both --locked and --offline
+    /// Do what --locked and --offline both do
     #[arg(long, help_heading = CARGO)]
     frozen: bool,
 }
@@ -173,14 +174,14 @@ const FEATURES: &str = "Feature Selection";
 const CARGO: &str = "Cargo Options";
 
 impl Build {
-    /// The arguments that every cargo command takes.
+    /// Returns the arguments that every cargo command takes.
     pub(crate) fn manifest_args(&self) -> Vec<OsString> {
         let manifest = self.manifest_path.iter().flat_map(|path| ["--manifest-path".into(), path.into()]);
         let flags = [("--locked", self.locked), ("--offline", self.offline), ("--frozen", self.frozen)];
         manifest.chain(given(flags).map(OsString::from)).collect()
     }
 
-    /// The further ones of `cargo check`.
+    /// Returns the further arguments of `cargo check`.
     pub(crate) fn check_args(&self) -> Vec<String> {
         let flags = given([
             ("--quiet", self.quiet),

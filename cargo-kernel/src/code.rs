@@ -19,19 +19,19 @@ pub(crate) enum Stage {
     Lowered,
     /// NVVM IR, before LLVM optimises it
     Nvvm,
-    /// The same, optimised
+    /// NVVM IR, after LLVM has optimised it
     Llvm,
-    /// What the program hands to the driver
+    /// PTX, which the program hands to the driver
     Ptx,
     /// Machine code, from ptxas and nvdisasm
     Sass,
-    /// Its control-flow graph, for Graphviz
+    /// The machine code's control-flow graph, for Graphviz
     SassCfg,
     /// Machine code for an AMD GPU
     Gcn,
 }
 
-/// What `--arch` names.
+/// The GPU architecture that `--arch` names.
 #[derive(Clone, Copy)]
 pub(crate) enum Gpu {
     Nvidia(Arch),
@@ -68,14 +68,14 @@ impl fmt::Display for Gpu {
 }
 
 impl Stage {
-    /// What starts a comment that runs to the end of the line.
+    /// Returns the token that starts a line comment in this stage's text.
     pub(crate) fn comment(self) -> &'static str {
         if matches!(self, Self::Nvvm | Self::Llvm | Self::Gcn) { ";" } else { "//" }
     }
 }
 
 impl Kernel {
-    /// With no name, the fastest.
+    /// Finds the variant with this name, or the fastest if there is no name.
     pub(crate) fn variant(&self, name: Option<&str>) -> Result<&Variant> {
         let variants = &self.report.variants;
         variants.iter().find(|variant| name.is_none_or(|name| name == variant.name)).with_context(|| {
@@ -84,7 +84,7 @@ impl Kernel {
         })
     }
 
-    /// The one that a GPU of this architecture would be given, or else the newest.
+    /// Finds the PTX module that a GPU of this architecture would be given, or the newest if none is named.
     pub(crate) fn module<'a>(&self, variant: &'a Variant, arch: Option<Arch>) -> Result<&'a Module> {
         variant.modules.iter().rfind(|module| arch.is_none_or(|arch| runs_on(module, arch))).with_context(|| {
             let targets: Vec<_> = variant.modules.iter().map(|module| module.architecture.as_str()).collect();
@@ -92,7 +92,7 @@ impl Kernel {
         })
     }
 
-    /// The one for that target, or else the last.
+    /// Finds the code object for this AMD target, or the last if none is named.
     pub(crate) fn amd_module<'a>(&self, variant: &'a Variant, gfx: Option<Gfx>) -> Result<&'a AmdModule> {
         variant.amd_modules.iter().rfind(|module| gfx.is_none_or(|gfx| gfx == module.architecture)).with_context(|| {
             let cure =
@@ -102,7 +102,7 @@ impl Kernel {
     }
 }
 
-/// An `sm_90` GPU runs code for `sm_90a`.
+/// Returns whether `gpu` can run the module. An `sm_90` GPU runs code for `sm_90a`.
 pub(crate) fn runs_on(module: &Module, gpu: Arch) -> bool {
     module.architecture.parse().is_ok_and(|target: Arch| target.runs_on(gpu.number))
 }

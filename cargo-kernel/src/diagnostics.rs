@@ -39,7 +39,8 @@ pub(crate) fn render(finding: &Finding, root: &Path) -> String {
     Renderer::styled().render(&[group.elements(finding.help.iter().map(|help| Level::HELP.message(help)))])
 }
 
-/// A place is only a start. From there we underline a path and the brackets that follow it on its line, as in `a[i][j]`.
+/// Finds the text to underline, given only its start: a path and the brackets that follow it on its line, as in
+/// `a[i][j]`.
 fn span(source: &str, place: &Place) -> Option<Range<usize>> {
     let mut lines = source.split_inclusive('\n');
     let line_start: usize = lines.by_ref().take((place.line as usize).checked_sub(1)?).map(str::len).sum();

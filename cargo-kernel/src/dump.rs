@@ -1,4 +1,4 @@
-//! `cargo kernel dump`.
+//! `cargo kernel dump`, which writes every stage of every kernel to a folder.
 
 use std::{
     collections::HashSet,
@@ -19,7 +19,7 @@ use crate::{
     code,
 };
 
-/// Characters. A file's name may have 255 bytes, and a generic kernel's can be longer.
+/// The most characters of a folder's name. A file system allows 255 bytes, and a generic kernel's name can be longer.
 const MAX_NAME: usize = 60;
 
 pub(crate) fn run(
@@ -63,7 +63,8 @@ pub(crate) fn run(
     Ok(writeln!(out, "wrote a folder for each kernel, {} in all, to {}", taken.len(), root.display())?)
 }
 
-/// The words of `label`, and a number if some file system would take that for an earlier name.
+/// Makes a folder's name from the words of `label`, with a number if some file system would take it for an earlier
+/// name.
 fn folder_name(label: &str, taken: &mut HashSet<String>) -> String {
     let words: Vec<_> = label.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()).collect();
     let stem: String = words.join("-").chars().take(MAX_NAME).collect();

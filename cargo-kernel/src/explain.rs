@@ -1,4 +1,4 @@
-//! `cargo kernel explain`: the compiler's findings, then what the assembler adds.
+//! `cargo kernel explain`: the compiler's findings, and then the assembler's register use and occupancy.
 
 use std::io::Write;
 
@@ -18,7 +18,7 @@ use crate::{
     list::with_checks,
 };
 
-/// The sizes that occupancy is given for, if the kernel fixes none.
+/// The block sizes that occupancy is given for, if the kernel fixes none.
 const USUAL_BLOCKS: [u32; 4] = [128, 256, 512, 1024];
 
 pub(crate) fn run(
@@ -57,18 +57,18 @@ pub(crate) fn run(
     Ok(())
 }
 
-/// What a variant takes of one kind of GPU.
+/// The resources that a variant uses on one kind of GPU.
 struct Usage {
     gpu: Gpu,
-    /// For each thread.
+    /// The registers of each thread.
     registers: u32,
-    /// For each warp, on AMD's GPUs.
+    /// The scalar registers of each warp, on AMD's GPUs.
     scalar_registers: Option<u32>,
     local: u32,
     shared: u32,
-    /// How much spills, in words.
+    /// A sentence on how much the variant spills, if it does.
     spills: Option<String>,
-    /// For some sizes of block.
+    /// The occupancy at each of a few block sizes.
     occupancy: Vec<(u32, Occupancy)>,
 }
 

@@ -1,4 +1,4 @@
-//! Colours for code. The stream that they are written to drops them unless it is a terminal.
+//! Syntax highlighting. The output stream drops the colours unless it is a terminal.
 
 use anstyle::{AnsiColor, Style};
 use regex_lite::{Captures, Regex};
@@ -14,10 +14,10 @@ const OPERATION: Style = AnsiColor::Green.on_default();
 const REGISTER: Style = AnsiColor::Cyan.on_default();
 const LITERAL: Style = AnsiColor::Blue.on_default();
 
-pub(crate) fn coloured(text: &str, stage: Stage) -> String {
+pub(crate) fn highlighted(text: &str, stage: Stage) -> String {
     let comment = format!(r"{}.*|/\*.*?\*/", stage.comment());
     let mut rules = vec![(r#""(?:[^"\\\n]|\\.)*""#, LITERAL), (&comment, DIM)];
-    rules.extend(particular(stage));
+    rules.extend(patterns_of(stage));
     rules.push((r"\b\d[\w.]*\b", LITERAL));
     let groups: Vec<_> = rules.iter().map(|(pattern, _)| format!("({pattern})")).collect();
     let tokens = Regex::new(&format!("(?m){}", groups.join("|"))).expect("the patterns are ours");
@@ -29,8 +29,9 @@ pub(crate) fn coloured(text: &str, stage: Stage) -> String {
     tokens.replace_all(text, paint).into_owned()
 }
 
-/// The first that matches wins. None may have a group that captures.
-fn particular(stage: Stage) -> &'static [(&'static str, Style)] {
+/// Returns the patterns that are particular to a stage. The first that matches wins, and none may have a capturing
+/// group.
+fn patterns_of(stage: Stage) -> &'static [(&'static str, Style)] {
     match stage {
         Stage::Typed | Stage::Lowered => &[
             (r"\b(?:as|break|const|continue|else|fn|for|if|in|let|loop|match|mut|return|unsafe|while)\b", KEYWORD),

@@ -1,4 +1,4 @@
-//! `cargo kernel list`.
+//! `cargo kernel list`, which prints each kernel with its variants and signature.
 
 use std::io::Write;
 
@@ -13,7 +13,7 @@ use crate::{
 
 pub(crate) fn run(catalogue: &Catalogue, out: &mut dyn Write) -> Result<()> {
     if catalogue.kernels.is_empty() {
-        crate::complain(Level::WARNING, NO_KERNELS);
+        crate::print_message(Level::WARNING, NO_KERNELS);
     }
     for Kernel { label, report } in &catalogue.kernels {
         let Place { file, line, .. } = &report.place;

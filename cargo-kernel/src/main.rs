@@ -41,7 +41,7 @@ fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        complain(Level::ERROR, &format!("{error:#}"));
+        print_message(Level::ERROR, &format!("{error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -70,7 +70,7 @@ fn doctor(json: bool, out: &mut dyn Write) -> Result<()> {
 }
 
 /// Writes to the standard error. If that is closed, nobody is left to tell.
-fn complain(level: Level, message: &str) {
+fn print_message(level: Level, message: &str) {
     let text = Renderer::styled().render(&[Group::with_title(level.primary_title(message))]);
     let _ = writeln!(anstream::stderr(), "{text}");
 }

@@ -1,4 +1,4 @@
-//! `cargo kernel show`.
+//! `cargo kernel show`, which prints one stage of a kernel's compilation.
 
 use std::io::Write;
 
@@ -65,7 +65,7 @@ pub(crate) fn run(
         };
         let gap = if index == 0 { "" } else { "\n" };
         let text = format!("{gap}{} {title}\n{}\n", stage.comment(), text.trim_end());
-        out.write_all(highlight::coloured(&text, stage).as_bytes())?;
+        out.write_all(highlight::highlighted(&text, stage).as_bytes())?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! This program as cargo's `RUSTC_WRAPPER`, which gives each run of rustc an empty folder for its reports.
+//! The `RUSTC_WRAPPER` mode of this program, which gives each run of rustc an empty folder for its reports.
 //!
 //! The folder lies beside the crate's `.rmeta` file, so the two are always of the same build. A crate that cargo finds
 //! fresh keeps its reports, and one that it builds again loses those of the kernels that it no longer has.
@@ -16,7 +16,8 @@ use kernel_tools::report::FOLDER_VARIABLE;
 
 const MARKER: &str = "CARGO_KERNEL_IS_WRAPPER";
 
-/// It replaces the user's own wrapper. A cache such as sccache would skip the macros, and their reports with them.
+/// Makes this program the wrapper of `cargo`, in place of the user's own. A cache such as sccache would skip the
+/// macros, and their reports with them.
 pub(crate) fn install(cargo: &mut Command) -> Result<()> {
     cargo.env("RUSTC_WRAPPER", env::current_exe().context("cannot find this program's own path")?).env(MARKER, "1");
     Ok(())
@@ -47,7 +48,7 @@ pub(crate) fn run() -> Result<ExitCode> {
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
-/// Cargo passes `@FILE` in place of a command line that is too long.
+/// Expands each `@FILE` in the arguments. Cargo passes one in place of a command line that is too long.
 fn expanded(args: &[OsString]) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
     for arg in args {
@@ -59,7 +60,7 @@ fn expanded(args: &[OsString]) -> Result<Vec<OsString>> {
     Ok(expanded)
 }
 
-/// `None` if rustc is only asked a question.
+/// Returns the `.rmeta` file that this run of rustc writes, or `None` if rustc is only asked a question.
 fn rmeta(args: &[OsString]) -> Option<PathBuf> {
     let after = |name: &str| args.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_os_str());
     let suffix = args.iter().find_map(|arg| arg.to_str()?.strip_prefix("extra-filename="))?;

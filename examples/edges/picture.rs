@@ -7,12 +7,13 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, LumaA}
 pub(super) struct Picture {
     pub(super) width: u32,
     pub(super) height: u32,
-    /// From 0 to 1, row by row.
+    /// Each pixel's brightness from 0 to 1, row by row.
     pub(super) brightness: Vec<f32>,
 }
 
 impl Picture {
-    /// Goes by the file's contents, whatever its name says, and turns a photo the way it is meant to be seen.
+    /// Reads a picture by the file's contents, whatever its name says, and turns a photo the way it is meant to be
+    /// seen.
     pub(super) fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
         let reader = ImageReader::new(BufReader::new(File::open(path)?)).with_guessed_format()?;
         if !matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg)) {

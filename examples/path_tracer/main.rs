@@ -70,7 +70,7 @@ fn render(dev: &Device, shot: Shot, spheres: &[Sphere]) -> kernel_runtime::Resul
     picture.to_vec()
 }
 
-/// With a screen's gamma. The cast clips what is brighter than white.
+/// Encodes a linear colour with a screen's gamma. The cast clips what is brighter than white.
 fn encode(Vec3 { x, y, z }: Vec3) -> Rgb<u8> {
     Rgb([x, y, z].map(|linear| (linear.powf(1.0 / 2.2) * 255.0).round() as u8))
 }

@@ -48,7 +48,7 @@ mod paths {
             sum / self.samples as f32
         }
 
-        /// What comes back along one path.
+        /// Returns the light that comes back along one path.
         fn light(&self, spheres: &[Sphere], mut ray: Ray, rng: &mut Rng) -> Vec3 {
             let (mut light, mut tint) = (Vec3::ZERO, Vec3::ONE);
             for _ in 0..MOST_BOUNCES {
@@ -79,7 +79,7 @@ mod paths {
         }
     }
 
-    /// Random paths would seldom find the sun, so this aims at it. Its width softens the shadows.
+    /// Samples the sun directly, since random paths would seldom find it. Its width softens the shadows.
     fn sunlight(spheres: &[Sphere], hit: &Hit, rng: &mut Rng) -> Vec3 {
         let ray = Ray { origin: hit.point, direction: (SUN + rng.direction() * 0.08).unit() };
         let cosine = ray.direction.dot(hit.normal);

@@ -7,8 +7,6 @@
 
 #[cfg(feature = "attention")]
 mod attention;
-#[cfg(any(feature = "reduce", feature = "scan", feature = "select"))]
-mod board;
 mod error;
 #[cfg(feature = "half-matmul")]
 mod half_matmul;
@@ -16,6 +14,8 @@ mod half_matmul;
 mod histogram;
 #[cfg(any(feature = "scan", feature = "select"))]
 mod look_back;
+#[cfg(any(feature = "reduce", feature = "scan", feature = "select"))]
+mod look_back_state;
 #[cfg(feature = "matmul")]
 mod matmul;
 #[cfg(any(feature = "attention", feature = "half-matmul"))]
@@ -27,15 +27,6 @@ mod primitive;
 mod quads;
 #[cfg(feature = "reduce")]
 mod reduce;
-#[cfg(any(
-    feature = "histogram",
-    feature = "matmul",
-    feature = "select",
-    feature = "softmax",
-    feature = "sort",
-    feature = "transpose"
-))]
-mod resident;
 #[cfg(feature = "scan")]
 mod scan;
 #[cfg(feature = "segmented")]
@@ -46,6 +37,15 @@ mod select;
 mod softmax;
 #[cfg(feature = "sort")]
 mod sort;
+#[cfg(any(
+    feature = "histogram",
+    feature = "matmul",
+    feature = "select",
+    feature = "softmax",
+    feature = "sort",
+    feature = "transpose"
+))]
+mod staging;
 #[cfg(any(feature = "reduce", feature = "scan", feature = "select", feature = "sort"))]
 mod ticket;
 mod tile;
@@ -84,7 +84,7 @@ pub use crate::sort::{sort, sort_into, sort_pairs, sort_pairs_into};
 #[cfg(feature = "transpose")]
 pub use crate::transpose::transpose;
 
-/// What the macros' output refers to. It changes without notice.
+/// The items that the macros' output refers to. They change without notice.
 #[doc(hidden)]
 pub mod __private {
     #[cfg(feature = "half-matmul")]
@@ -105,7 +105,7 @@ pub mod __private {
     #[cfg(feature = "sort")]
     pub use crate::sort::{gather, sort_and_gather};
     #[cfg(feature = "transpose")]
-    pub use crate::transpose::{transpose_with, turn_tiles};
+    pub use crate::transpose::{transpose_tiles, transpose_with};
 }
 
 /// Runs the manual's example.

@@ -1,8 +1,8 @@
-//! How a tile learns the total of all earlier tiles within one launch: a decoupled look-back over two levels.
+//! A two-level decoupled look-back, by which a tile learns the total of all earlier tiles within one launch.
 //!
-//! Each tile posts its own total, and the last of every 32 posts its group's. The last group of every 32 posts the
-//! total of everything so far instead. So a tile reads at most 63 cells, all at once, and the grouping of operands
-//! depends only on its position, never on timing. That keeps a float scan's bits the same on every run.
+//! Each tile publishes its own total, and the last of every 32 publishes its group's. The last group of every 32
+//! publishes the total of everything so far instead. So a tile reads at most 63 cells, all at once, and the grouping of
+//! operands depends only on its position, never on timing. That keeps a float scan's bits the same on every run.
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, which keeps their arrays in registers")]
 
@@ -10,20 +10,23 @@ use kernel_runtime::prelude::*;
 
 use crate::{
     Operator,
-    board::cells::{post, wait_for},
+    look_back_state::cells::{publish, wait_for},
     tile::{TEAM, TEAMS, is_last_of_team, team_scan},
 };
 
-/// The tiles' cells come first. A group posts in the cell of the group after it, which is the first that reads it.
+/// Returns how many cells a look-back over `tiles` needs: one for each tile, and then one for each group.
+///
+/// A group publishes in the cell of the group after it, which is the first that reads it.
 pub(crate) fn cells_for(tiles: usize) -> usize {
     tiles + tiles / TEAM + 1
 }
 
-/// The last thread of each team passes the team's total. All get the total of everything before their team.
+/// Returns the total of everything before the calling thread's team. Only the last thread of each team needs to pass a
+/// valid `team_total`.
 #[device]
 pub(crate) fn look_back<T: Element, O: Operator<T>>(
-    board: &[Atomic<u64>],
-    stamp: u32,
+    state: &[Atomic<u64>],
+    epoch: u32,
     tile: usize,
     team_total: T,
 ) -> T {
@@ -44,7 +47,7 @@ pub(crate) fn look_back<T: Element, O: Operator<T>>(
         total = O::combine(total, totals[next]);
     }
     if thread_idx().x == 2 * TEAM {
-        post(board, stamp, tile, total);
+        publish(state, epoch, tile, total);
     }
     // The first team reads the groups' cells, and the second those of this group's tiles.
     if team < 2 {
@@ -54,19 +57,19 @@ pub(crate) fn look_back<T: Element, O: Operator<T>>(
         } else {
             (other_tile, other_tile < tile)
         };
-        let found = team_scan::<T, O>(if is_wanted { wait_for(board, stamp, cell) } else { O::IDENTITY });
+        let found = team_scan::<T, O>(if is_wanted { wait_for(state, epoch, cell) } else { O::IDENTITY });
         if is_last_of_team() {
             earlier[team] = found;
             // It must not wait for the groups before it, or they would form a chain.
             if team == 1 && ends_group && !ends_span {
-                post(board, stamp, groups_start + group + 1, O::combine(found, total));
+                publish(state, epoch, groups_start + group + 1, O::combine(found, total));
             }
         }
     }
     sync_threads();
     let prefix = O::combine(earlier[0], earlier[1]);
     if thread_idx().x == 0 && ends_group && ends_span {
-        post(board, stamp, groups_start + group + 1, O::combine(prefix, total));
+        publish(state, epoch, groups_start + group + 1, O::combine(prefix, total));
     }
     O::combine(prefix, before)
 }

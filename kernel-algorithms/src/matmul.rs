@@ -7,7 +7,7 @@ use crate::{
     Result,
     error::expect_len,
     quads::quad::{Floats, Quad},
-    resident::{mapping, reading},
+    staging::{with_input, with_input_and_output},
 };
 
 /// Sets the `m` × `n` matrix `c` to the product of the `m` × `k` matrix `a` and the `k` × `n` matrix `b`.
@@ -15,7 +15,7 @@ use crate::{
 /// All are row-major. Each sum is in the order of `k`, in full precision.
 ///
 /// # Errors
-/// If a length is not that of its shape.
+/// Fails if a length is not that of its shape.
 pub fn matmul(
     on: &impl Queue,
     [m, k, n]: [usize; 3],
@@ -28,8 +28,8 @@ pub fn matmul(
     expect_len("c", c.element_count(), m.saturating_mul(n))?;
     let (across, steps) = (n.div_ceil(SIDE), k.div_ceil(DEPTH));
     let grid = Grid::new(m.div_ceil(SIDE) * across, THREADS);
-    reading(on, a, |a| {
-        mapping(on, b, c, |b, mut c| {
+    with_input(on, a, |a| {
+        with_input_and_output(on, b, c, |b, mut c| {
             if k == 0 {
                 return Ok(on.fill(&mut c, 0.0)?);
             }
@@ -44,7 +44,7 @@ pub fn matmul(
     })
 }
 
-/// The last two of `shape` count `F`s, and `depth` is `k` in numbers.
+/// The product kernel. The last two sizes of `shape` count `F`s, and `depth` is `k` in numbers.
 #[kernel(block = THREADS, min_blocks = 2, F = [f32, Quad])]
 #[allow(clippy::needless_range_loop, reason = "the prover bounds a range's counter, but not an array iterator's")]
 fn multiply<F: Floats + Element>(
@@ -119,26 +119,27 @@ mod tiles {
     pub(super) const SIDE: usize = 128;
     pub(super) const DEPTH: usize = 8;
 
-    /// One step's layers of both factors. `a` is transposed, and its padding spreads those stores over all banks.
+    /// The tiles of both factors for one step along `k`. `a` is transposed, and its padding spreads those stores over
+    /// all banks.
     pub(super) struct Stage {
         a: [[Quad; SIDE / 4 + 1]; DEPTH],
         b: [[Quad; SIDE / 4]; DEPTH],
     }
 
-    /// What a thread needs of one layer.
+    /// The numbers that a thread multiplies for one index along `k`.
     #[derive(Clone, Copy)]
     pub(super) struct Operands {
         a: [Quad; 4],
         b: [Quad; 2],
     }
 
-    /// Four numbers of a row. Each place is clamped to the matrix, which needs no branch.
+    /// Reads four numbers of a row. Each index is clamped to the matrix, which needs no branch.
     pub(super) fn read<F: Floats>(matrix: &[F], shape: [usize; 2], row: usize, column: usize) -> Quad {
         let start = row.min(shape[0] - 1) * shape[1];
         Quad::from_fn(|i| matrix[start + (column + i / F::LEN).min(shape[1] - 1)].at(i % F::LEN))
     }
 
-    /// A thread's first row and column in the tile, in quads. A warp covers 64 × 64, in 4 × 8 lanes.
+    /// Returns this thread's first row and column in the tile, in quads. A warp covers 64 × 64, in 4 × 8 lanes.
     ///
     /// Lanes 1 apart share their columns, and lanes 2 apart their rows, which halves the time of a 16-byte load.
     pub(super) fn corner() -> (usize, usize) {

@@ -1,17 +1,18 @@
-//! Which of its kernels a product of halves or an attention runs.
+//! The choice of a kernel for a half-precision matrix product or for attention.
 
 use std::cell::Cell;
 
 use kernel_runtime::Device;
 
-/// From the slowest to the fastest.
+/// A family of kernels. The variants are ordered from the slowest to the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
     /// Ordinary arithmetic, for any device.
     Plain,
     /// `mma.sync` and `cp.async`, from sm_80 on. The CPU and the sanitizer emulate it.
     Portable,
-    /// `wgmma` and the copy engine, on sm_90. What those or the driver cannot take goes to the portable kernel.
+    /// `wgmma` and the tensor memory accelerator, on sm_90. Inputs that those or the driver cannot take go to the
+    /// portable kernel.
     Hopper,
 }
 

@@ -1,10 +1,10 @@
-//! What reductions and scans combine values with.
+//! The operators with which reductions and scans combine values.
 
 use kernel_runtime::device;
 
 pub use self::items::{ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Sum};
 
-/// An `impl` must stand in the `#[device]` module of its trait, so this writes the whole module.
+/// Writes the whole `#[device]` module, since an `impl` must stand in the module of its trait.
 macro_rules! items {
     ($($ty:ident: $zero:expr, $least:expr, $greatest:expr, $add:path, $unordered:expr;)*) => {
         #[device]
@@ -13,24 +13,24 @@ macro_rules! items {
 
             /// An associative operation. It need not commute, since operands stay in order.
             pub trait Operator<T> {
-                /// What changes no value that it is combined with.
+                /// The identity element, which changes no value that it is combined with.
                 const IDENTITY: T;
 
                 /// Whether operands may change places, which makes a reduction faster.
                 const COMMUTES: bool = false;
 
-                /// The operation.
+                /// Applies the operation to two values.
                 fn combine(a: T, b: T) -> T;
 
-                /// The same, where `a` is known to come before `b`, even if the operation commutes.
+                /// Applies the operation where `a` is known to come before `b`, even if the operation commutes.
                 fn combine_in_order(a: T, b: T) -> T {
                     Self::combine(a, b)
                 }
             }
 
-            /// What a reduction makes of each `T` before it combines them.
+            /// A conversion that a reduction applies to each input `T` before it combines them.
             pub trait Lift<T> {
-                /// `index` is the value's position in the input.
+                /// Converts `value`, which is at position `index` of the input.
                 fn lift(index: usize, value: T) -> Self;
             }
 
@@ -44,9 +44,9 @@ macro_rules! items {
             #[derive(Clone, Copy, Debug, PartialEq, Element)]
             #[repr(C)]
             pub struct Indexed<T> {
-                /// It is `usize::MAX` if there was no value.
+                /// The value's position, or `usize::MAX` if the input was empty.
                 pub index: usize,
-                /// The element there.
+                /// The element at that position.
                 pub value: T,
             }
 
@@ -93,7 +93,7 @@ macro_rules! items {
                 }
             })*
 
-            /// Adds. Integers wrap.
+            /// The operator that adds. Integers wrap.
             pub struct Sum;
 
             /// Keeps the least, and passes over NaN.

@@ -18,7 +18,7 @@ pub(crate) mod sealed {
 
 #[device]
 pub(crate) mod word {
-    /// An unsigned integer.
+    /// An unsigned integer that holds the bits of a [`Primitive`](super::Primitive).
     pub trait Word: Copy {
         const BYTES: usize;
 

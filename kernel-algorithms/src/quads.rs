@@ -1,4 +1,4 @@
-//! Rows of `f32`s that move in 16-byte accesses where they are aligned, and one by one where they are not.
+//! Vectorised access to rows of `f32`s: 16 bytes at a time where they are aligned, and one by one where they are not.
 
 use kernel_runtime::prelude::*;
 
@@ -10,7 +10,7 @@ pub(crate) mod quad {
     #[repr(C, align(16))]
     pub(crate) struct Quad(pub(crate) [f32; 4]);
 
-    /// What one access moves.
+    /// The floats that one memory access moves: a single `f32`, or a [`Quad`].
     pub(crate) trait Floats: Copy {
         const LEN: usize;
 

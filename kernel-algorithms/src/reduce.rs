@@ -1,14 +1,14 @@
-//! Combines all elements into one, in one launch: each block posts its total, and the last block combines those.
+//! Reduction in one launch: each block publishes its total, and the last block combines those.
 
 use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
 
 use crate::{
     ArgMax, ArgMin, Indexed, Lift, Max, Min, Number, Operator, Result, Sum,
-    board::{
-        cells::{post, wait_for},
-        with_board,
-    },
     error::expect_len,
+    look_back_state::{
+        cells::{publish, wait_for},
+        with_state,
+    },
     ticket::block_number,
     tile::{TEAM, is_last_of_team, rows, team_scan, width},
 };
@@ -16,8 +16,9 @@ use crate::{
 #[device]
 const THREADS: usize = 512;
 
-/// They all fit on a large GPU at once, and keep several times the loads in flight that its memory needs.
-const MOST_BLOCKS: usize = 256;
+/// The most blocks of a launch. So many fit on a large GPU at once, and have enough loads in flight to saturate its
+/// memory.
+const MAX_BLOCKS: usize = 256;
 
 macro_rules! reductions {
     ($($(#[$doc:meta])* $name:ident: $total:ty, $operator:ty;)*) => {$(
@@ -26,14 +27,14 @@ macro_rules! reductions {
         /// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`reduce!`](crate::reduce!) takes any other.
         ///
         /// # Errors
-        /// Unless `total` has one element.
+        /// Fails unless `total` has one element.
         pub fn $name<T: Number>(
             on: &impl Queue,
             values: &(impl Arg<T> + ?Sized),
             total: &mut (impl ArgMut<$total> + ?Sized),
         ) -> Result<()> {
-            run_reduce(on, values, total, |on, grid, values, total, board, stamp| {
-                reduce_tiles::<T, $total, $operator>(values, total, board, stamp).launch(on, grid)
+            run_reduce(on, values, total, |on, grid, values, total, state, epoch| {
+                reduce_tiles::<T, $total, $operator>(values, total, state, epoch).launch(on, grid)
             })
         }
     )*};
@@ -59,8 +60,8 @@ reductions! {
 macro_rules! reduce {
     ($ty:ty, $($rest:tt)*) => { $crate::reduce!($ty => $ty, $($rest)*) };
     ($ty:ty => $lifted:ty, $operator:ty, $on:expr, $values:expr, $total:expr $(,)?) => {
-        $crate::__private::run_reduce::<$ty, $lifted, _, _, _>($on, $values, $total, |on, grid, values, total, board, stamp| {
-            ::kernel_runtime::instantiate!($crate::__private::reduce_tiles::<$ty, $lifted, $operator>(values, total, board, stamp))
+        $crate::__private::run_reduce::<$ty, $lifted, _, _, _>($on, $values, $total, |on, grid, values, total, state, epoch| {
+            ::kernel_runtime::instantiate!($crate::__private::reduce_tiles::<$ty, $lifted, $operator>(values, total, state, epoch))
                 .launch(on, grid)
         })
     };
@@ -74,11 +75,11 @@ pub fn run_reduce<T: Element, A: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMu
     launch: impl FnOnce(&Q, Grid, &V, &mut W, &mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
 ) -> Result<()> {
     expect_len("total", total.element_count(), 1)?;
-    let blocks = values.element_count().div_ceil(THREADS * depth::<T>() * width::<T>()).clamp(1, MOST_BLOCKS);
-    with_board::<A>(on, blocks, |board, stamp| launch(on, Grid::new(blocks, THREADS), values, total, board, stamp))
+    let blocks = values.element_count().div_ceil(THREADS * depth::<T>() * width::<T>()).clamp(1, MAX_BLOCKS);
+    with_state::<A>(on, blocks, |state, epoch| launch(on, Grid::new(blocks, THREADS), values, total, state, epoch))
 }
 
-/// The loads that a thread has in flight.
+/// Returns how many loads a thread has in flight.
 #[device]
 const fn depth<T>() -> usize {
     rows::<T>().div_ceil(2)
@@ -96,10 +97,10 @@ const fn depth<T>() -> usize {
 pub fn reduce_tiles<T: Element, A: Element + Lift<T>, O: Operator<A>>(
     values: &[T],
     total: &mut [A],
-    board: &[Atomic<u64>],
-    stamp: u32,
+    state: &[Atomic<u64>],
+    epoch: u32,
 ) {
-    let (thread, block, blocks) = (thread_idx().x, block_number(board, stamp), grid_dim().x);
+    let (thread, block, blocks) = (thread_idx().x, block_number(state, epoch), grid_dim().x);
     let tile_len = THREADS * depth::<T>() * width::<T>();
     let (tiles, is_last) = (values.len() / tile_len, block + 1 == blocks);
     let mut own = O::IDENTITY;
@@ -136,11 +137,11 @@ pub fn reduce_tiles<T: Element, A: Element + Lift<T>, O: Operator<A>>(
     let own = block_total::<A, O>(own);
     if !is_last {
         if thread == TEAM - 1 {
-            post(board, stamp, block, own);
+            publish(state, epoch, block, own);
         }
         return;
     }
-    let earlier = block_total::<A, O>(if thread < block { wait_for(board, stamp, thread) } else { O::IDENTITY });
+    let earlier = block_total::<A, O>(if thread < block { wait_for(state, epoch, thread) } else { O::IDENTITY });
     if thread == TEAM - 1 {
         total[0] = O::combine(earlier, own);
     }
@@ -161,7 +162,7 @@ fn fold_rows<T: Element, A: Element + Lift<T>, O: Operator<A>>(values: &[T], fir
     total
 }
 
-/// Only the last thread of the first team gets it.
+/// Reduces one value from each thread of the block. Only the last thread of the first team gets the total.
 #[device]
 fn block_total<A: Element, O: Operator<A>>(value: A) -> A {
     let (totals, scanned, thread) = (shared::<[A; THREADS / TEAM]>(), team_scan::<A, O>(value), thread_idx().x);

@@ -6,21 +6,22 @@ use kernel_runtime::{Arg, ArgMut, Queue, prelude::*};
 
 use crate::{
     Number, Operator, Result, Sum,
-    board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
+    look_back_state::with_state,
     ticket::block_number,
-    tile::{MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, team_scan, tile_len, width},
+    tile::{MAX_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, team_scan, tile_len, width},
 };
 
 #[device]
-const MOST_ROWS: usize = 20;
+const MAX_ROWS: usize = 20;
 
-/// Enough to fill 80 registers, since what a block holds while it waits for earlier ones is all that hides the wait.
+/// Returns how many rows a thread holds: enough to fill 80 registers, since only the data that a block holds can hide
+/// its wait for earlier blocks.
 #[device]
 const fn rows<T>() -> usize {
     match size_of::<T>() {
-        0..=16 => MOST_ROWS,
+        0..=16 => MAX_ROWS,
         17..=32 => 8,
         33..=64 => 4,
         _ => 1,
@@ -32,28 +33,28 @@ const fn rows<T>() -> usize {
 /// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`inclusive_scan!`](crate::inclusive_scan!) takes any other.
 ///
 /// # Errors
-/// If the lengths differ.
+/// Fails if the lengths differ.
 pub fn inclusive_sum<T: Number>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
     out: &mut (impl ArgMut<T> + ?Sized),
 ) -> Result<()> {
-    run_scan(on, values, out, |on, grid, values, out, board, stamp| {
-        scan_tiles::<T, Sum>(values, out, Scan::Inclusive, board, stamp).launch(on, grid)
+    run_scan(on, values, out, |on, grid, values, out, state, epoch| {
+        scan_tiles::<T, Sum>(values, out, Scan::Inclusive, state, epoch).launch(on, grid)
     })
 }
 
-/// As [`inclusive_sum`], of `values[..i]`.
+/// Sets `out[i]` to the sum of `values[..i]`, for the same types as [`inclusive_sum`].
 ///
 /// # Errors
-/// If the lengths differ.
+/// Fails if the lengths differ.
 pub fn exclusive_sum<T: Number>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
     out: &mut (impl ArgMut<T> + ?Sized),
 ) -> Result<()> {
-    run_scan(on, values, out, |on, grid, values, out, board, stamp| {
-        scan_tiles::<T, Sum>(values, out, Scan::Exclusive, board, stamp).launch(on, grid)
+    run_scan(on, values, out, |on, grid, values, out, state, epoch| {
+        scan_tiles::<T, Sum>(values, out, Scan::Exclusive, state, epoch).launch(on, grid)
     })
 }
 
@@ -73,10 +74,10 @@ macro_rules! exclusive_scan {
 #[macro_export]
 macro_rules! __scan {
     ($kind:ident, $ty:ty, $operator:ty, $on:expr, $values:expr, $out:expr $(,)?) => {
-        $crate::__private::run_scan::<$ty, _, _, _>($on, $values, $out, |on, grid, values, out, board, stamp| {
+        $crate::__private::run_scan::<$ty, _, _, _>($on, $values, $out, |on, grid, values, out, state, epoch| {
             let kind = $crate::__private::Scan::$kind;
             ::kernel_runtime::instantiate!($crate::__private::scan_tiles::<$ty, $operator>(
-                values, out, kind, board, stamp
+                values, out, kind, state, epoch
             ))
             .launch(on, grid)
         })
@@ -92,12 +93,12 @@ pub fn run_scan<T: Element, Q: Queue, V: Arg<T> + ?Sized, W: ArgMut<T> + ?Sized>
 ) -> Result<()> {
     expect_len("out", out.element_count(), values.element_count())?;
     let tiles = values.element_count().div_ceil(tile_len::<T>(rows::<T>()));
-    with_board::<T>(on, cells_for(tiles), |board, stamp| {
-        launch(on, Grid::new(tiles, THREADS), values, out, board, stamp)
+    with_state::<T>(on, cells_for(tiles), |state, epoch| {
+        launch(on, Grid::new(tiles, THREADS), values, out, state, epoch)
     })
 }
 
-/// Whether an element counts towards its own total.
+/// The kind of a scan, which decides whether an element counts towards its own total.
 #[device]
 #[doc(hidden)]
 #[derive(Clone, Copy, PartialEq)]
@@ -112,11 +113,11 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
     values: &[T],
     out: &mut [T],
     kind: Scan,
-    board: &[Atomic<u64>],
-    stamp: u32,
+    state: &[Atomic<u64>],
+    epoch: u32,
 ) {
-    let tile = block_number(board, stamp);
-    let mut items = [[O::IDENTITY; MOST_WIDTH]; MOST_ROWS];
+    let tile = block_number(state, epoch);
+    let mut items = [[O::IDENTITY; MAX_WIDTH]; MAX_ROWS];
     for_each_place::<T>(tile, rows::<T>(), values.len(), |row, column, index| items[row][column] = values[index]);
     let mut total = O::IDENTITY;
     #[unroll]
@@ -137,7 +138,7 @@ pub fn scan_tiles<T: Element, O: Operator<T>>(
         }
         total = O::combine(total, from_last_of_team(scanned));
     }
-    let before = look_back::<T, O>(board, stamp, tile, total);
+    let before = look_back::<T, O>(state, epoch, tile, total);
     for_each_place::<T>(tile, rows::<T>(), out.len(), |row, column, index| {
         out[index] = O::combine(before, items[row][column])
     });

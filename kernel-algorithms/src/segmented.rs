@@ -1,4 +1,4 @@
-//! One total for each of many stretches of the input.
+//! Segmented reduction: one total for each of many ranges of the input.
 
 #![allow(clippy::needless_range_loop, reason = "the prover follows a counted loop")]
 
@@ -10,7 +10,7 @@ use crate::{
     tile::{TEAM, TEAMS, THREADS, is_last_of_team, team_scan},
 };
 
-/// The loads that a thread has in flight, in a team and in a block.
+/// The loads that a thread has in flight when a team shares a segment. `DEEP` is the number for a block.
 #[device]
 const SHALLOW: usize = 8;
 #[device]
@@ -22,15 +22,15 @@ const DEEP: usize = 20;
 /// `T` is `u32`, `i32`, `u64`, `i64`, `f32` or `f64`. [`segmented_reduce!`](crate::segmented_reduce!) takes any other.
 ///
 /// # Errors
-/// Unless `offsets` has one element more than `totals`.
+/// Fails unless `offsets` has one element more than `totals`.
 pub fn segmented_sum<T: Number>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
     offsets: &(impl Arg<usize> + ?Sized),
     totals: &mut (impl ArgMut<T> + ?Sized),
 ) -> Result<()> {
-    run_segmented(on, values, offsets, totals, |on, grid, values, offsets, totals, crew| {
-        reduce_segments::<T, Sum>(values, offsets, totals, crew).launch(on, grid)
+    run_segmented(on, values, offsets, totals, |on, grid, values, offsets, totals, scope| {
+        reduce_segments::<T, Sum>(values, offsets, totals, scope).launch(on, grid)
     })
 }
 
@@ -43,9 +43,9 @@ macro_rules! segmented_reduce {
             $values,
             $offsets,
             $totals,
-            |on, grid, values, offsets, totals, crew| {
+            |on, grid, values, offsets, totals, scope| {
                 ::kernel_runtime::instantiate!($crate::__private::reduce_segments::<$ty, $operator>(
-                    values, offsets, totals, crew
+                    values, offsets, totals, scope
                 ))
                 .launch(on, grid)
             },
@@ -59,38 +59,46 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     values: &V,
     offsets: &S,
     totals: &mut W,
-    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, Crew) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, SegmentScope) -> kernel_runtime::Result<()>,
 ) -> Result<()> {
     let segments = totals.element_count();
     expect_len("offsets", offsets.element_count(), segments + 1)?;
     // Teams alone would not fill a large GPU with fewer segments, and would end far apart with longer ones.
     let are_many_and_short = segments >= 2048 && values.element_count() / segments < THREADS * SHALLOW;
-    let (crew, blocks) =
-        if are_many_and_short { (Crew::Team, segments.div_ceil(TEAMS)) } else { (Crew::Block, segments) };
-    Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, crew)?)
+    let (scope, blocks) = if are_many_and_short {
+        (SegmentScope::Team, segments.div_ceil(TEAMS))
+    } else {
+        (SegmentScope::Block, segments)
+    };
+    Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, scope)?)
 }
 
 /// The threads that share a segment.
 #[device]
 #[doc(hidden)]
 #[derive(Clone, Copy, PartialEq)]
-pub enum Crew {
+pub enum SegmentScope {
     Team,
     Block,
 }
 
 #[doc(hidden)]
 #[kernel(block = THREADS, T = [u32, i32, u64, i64, f32, f64], O = [Sum])]
-pub fn reduce_segments<T: Element, O: Operator<T>>(values: &[T], offsets: &[usize], totals: &mut [T], crew: Crew) {
+pub fn reduce_segments<T: Element, O: Operator<T>>(
+    values: &[T],
+    offsets: &[usize],
+    totals: &mut [T],
+    scope: SegmentScope,
+) {
     let (of_teams, thread) = (shared::<[T; TEAMS]>(), thread_idx().x);
-    let segment = if crew == Crew::Team { global_idx().x / TEAM } else { block_idx().x };
+    let segment = if scope == SegmentScope::Team { global_idx().x / TEAM } else { block_idx().x };
     let own = if segment < totals.len() { &values[offsets[segment]..offsets[segment + 1]] } else { &values[..0] };
-    let part = match crew {
-        Crew::Team => fold_part::<T, O, SHALLOW>(own, thread % TEAM, TEAM),
-        Crew::Block => fold_part::<T, O, DEEP>(own, thread, THREADS),
+    let part = match scope {
+        SegmentScope::Team => fold_part::<T, O, SHALLOW>(own, thread % TEAM, TEAM),
+        SegmentScope::Block => fold_part::<T, O, DEEP>(own, thread, THREADS),
     };
     let total = team_scan::<T, O>(part);
-    if crew == Crew::Team {
+    if scope == SegmentScope::Team {
         if is_last_of_team() && segment < totals.len() {
             totals[segment] = total;
         }
@@ -105,7 +113,7 @@ pub fn reduce_segments<T: Element, O: Operator<T>>(values: &[T], offsets: &[usiz
     }
 }
 
-/// The part of `values` that falls to one of so many threads.
+/// Reduces the part of `values` that falls to `thread`, which is one of `threads`.
 #[device]
 fn fold_part<T: Element, O: Operator<T>, const DEPTH: usize>(values: &[T], thread: usize, threads: usize) -> T {
     let mut total = O::IDENTITY;

@@ -1,4 +1,4 @@
-//! Copies the elements that pass a test, and perhaps the others too, in order and in one pass.
+//! Stream compaction: copies the elements that pass a test, and optionally the others too, in order and in one pass.
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, which keeps their arrays in registers")]
 #![allow(clippy::multiple_bound_locations, reason = "`#[kernel]` adds a bound for a parameter's type")]
@@ -9,14 +9,13 @@ use self::predicate::Flagged;
 pub use self::predicate::Predicate;
 use crate::{
     Primitive, Result, Sum,
-    board::with_board,
     error::expect_len,
     look_back::{cells_for, look_back},
-    resident::{mapping, writing},
+    look_back_state::with_state,
+    staging::{with_input_and_output, with_output},
     ticket::block_number,
     tile::{
-        MOST_ROWS, MOST_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len,
-        width,
+        MAX_ROWS, MAX_WIDTH, TEAM, THREADS, for_each_place, from_last_of_team, rows, share, team_scan, tile_len, width,
     },
 };
 
@@ -24,11 +23,11 @@ use crate::{
 mod predicate {
     /// Decides which values to keep. Its fields reach the kernel by value.
     pub trait Predicate<T>: Copy {
-        /// Whether flags decide instead.
+        /// Whether an array of flags decides, in place of [`test`](Self::test).
         #[doc(hidden)]
         const IS_FLAGGED: bool = false;
 
-        /// Whether to keep `value`.
+        /// Returns whether to keep `value`.
         fn test(&self, value: T) -> bool;
     }
 
@@ -50,7 +49,7 @@ mod predicate {
 /// For elements of your own type, use [`select_if!`](crate::select_if!).
 ///
 /// # Errors
-/// Unless `flags` and `kept` are as long as `values`, and `count` has one element.
+/// Fails unless `flags` and `kept` are as long as `values`, and `count` has one element.
 pub fn select<T: Primitive>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
@@ -61,10 +60,10 @@ pub fn select<T: Primitive>(
     by_flags(on, values, flags, kept, on.zeros(0)?.slice_mut(..), count)
 }
 
-/// As [`select`], and copies the other values to the front of `rejected`, in order.
+/// Does what [`select`] does, and copies the other values to the front of `rejected`, in order.
 ///
 /// # Errors
-/// In the same cases, and unless `rejected` is as long as `values`.
+/// Fails where [`select`] does, and unless `rejected` is as long as `values`.
 pub fn partition<T: Primitive>(
     on: &impl Queue,
     values: &(impl Arg<T> + ?Sized),
@@ -74,7 +73,7 @@ pub fn partition<T: Primitive>(
     count: &mut (impl ArgMut<usize> + ?Sized),
 ) -> Result<()> {
     check_rejected(values, rejected)?;
-    writing(on, rejected, |rejected| by_flags(on, values, flags, kept, rejected, count))
+    with_output(on, rejected, |rejected| by_flags(on, values, flags, kept, rejected, count))
 }
 
 fn by_flags<T: Primitive>(
@@ -86,10 +85,10 @@ fn by_flags<T: Primitive>(
     count: &mut (impl ArgMut<usize> + ?Sized),
 ) -> Result<()> {
     expect_len("flags", flags.element_count(), values.element_count())?;
-    mapping(on, values, kept, |values, kept| {
+    with_input_and_output(on, values, kept, |values, kept| {
         let (values, kept, rejected) = (&values.cast::<T::Bits>()?, &mut kept.cast()?, &mut rejected.cast()?);
-        run_select(on, values, kept, count, |on, grid, values, kept, count, stage, board, stamp| {
-            select_tiles::<T::Bits, Flagged>(values, flags, Flagged, kept, rejected, count, stage, board, stamp)
+        run_select(on, values, kept, count, |on, grid, values, kept, count, stage, state, epoch| {
+            select_tiles::<T::Bits, Flagged>(values, flags, Flagged, kept, rejected, count, stage, state, epoch)
                 .launch(on, grid)
         })
     })
@@ -109,7 +108,8 @@ macro_rules! select_if {
     };
 }
 
-/// `partition_if!(T, P, on, values, predicate, kept, rejected, count)` is the same for [`partition`].
+/// `partition_if!(T, P, on, values, predicate, kept, rejected, count)` is [`partition`] for any element, where a `P`
+/// that is a [`Predicate`] takes the flags' place.
 #[macro_export]
 macro_rules! partition_if {
     ($ty:ty, $p:ty, $on:expr, $values:expr, $predicate:expr, $kept:expr, $rejected:expr, $count:expr $(,)?) => {
@@ -132,10 +132,10 @@ macro_rules! __select {
             $values,
             $kept,
             $count,
-            |on, grid, values, kept, count, stage, board, stamp| {
+            |on, grid, values, kept, count, stage, state, epoch| {
                 let flags = &::kernel_runtime::Queue::zeros::<bool>(on, 0)?;
                 ::kernel_runtime::instantiate!($crate::__private::select_tiles::<$ty, $p>(
-                    values, flags, predicate, kept, $rejected, count, stage, board, stamp
+                    values, flags, predicate, kept, $rejected, count, stage, state, epoch
                 ))
                 .launch(on, grid)
             },
@@ -160,12 +160,14 @@ pub fn run_select<T: Element, Q: Queue, V: Arg<T> + ?Sized, K: ArgMut<T> + ?Size
     expect_len("count", count.element_count(), 1)?;
     // With no values, a block must still write the count.
     let tiles = values.element_count().div_ceil(tile_len::<T>(rows::<T>())).max(1);
-    with_board::<usize>(on, cells_for(tiles), |board, stamp| {
-        launch(on, Grid::new(tiles, THREADS), values, kept, count, tile_len::<T>(rows::<T>()), board, stamp)
+    with_state::<usize>(on, cells_for(tiles), |state, epoch| {
+        launch(on, Grid::new(tiles, THREADS), values, kept, count, tile_len::<T>(rows::<T>()), state, epoch)
     })
 }
 
-/// `rejected` may be empty. Each team sorts its values in its own part of `stage`, so that it writes whole rows.
+/// Selects the values of one tile, and partitions them unless `rejected` is empty.
+///
+/// Each team first orders its values in its own part of `stage`, so that its stores are coalesced.
 #[doc(hidden)]
 #[allow(clippy::too_many_arguments, reason = "a struct cannot hold a kernel's slices")]
 #[kernel(block = THREADS, min_blocks = 4, T = [u8, u16, u32, u64], P = [Flagged])]
@@ -177,23 +179,23 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     rejected: &mut [T],
     count: &mut [usize],
     #[shared] stage: &mut [T],
-    board: &[Atomic<u64>],
-    stamp: u32,
+    state: &[Atomic<u64>],
+    epoch: u32,
 ) {
-    let (tile, team, lane) = (block_number(board, stamp), thread_idx().x / TEAM, thread_idx().x % TEAM);
+    let (tile, team, lane) = (block_number(state, epoch), thread_idx().x / TEAM, thread_idx().x % TEAM);
     let (stage, is_partition) = (&mut stage[team * share_of::<T>()..][..share_of::<T>()], !rejected.is_empty());
-    let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MOST_WIDTH]; MOST_ROWS], 0u32);
+    let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MAX_WIDTH]; MAX_ROWS], 0u32);
     for_each_place::<T>(tile, rows::<T>(), values.len(), |row, column, index| {
         items[row][column] = values[index];
         let keep = if P::IS_FLAGGED { flags[index] } else { predicate.test(items[row][column]) };
-        keeps |= u32::from(keep) << (row * MOST_WIDTH + column);
+        keeps |= u32::from(keep) << (row * MAX_WIDTH + column);
     });
 
     // A team keeps at most 128 of a row, so one scan counts all rows, with a byte for each.
     let mut own = 0u64;
     #[unroll]
     for row in 0..rows::<T>() {
-        own |= u64::from((keeps >> (row * MOST_WIDTH) & 0xf).count_ones()) << (8 * row);
+        own |= u64::from((keeps >> (row * MAX_WIDTH) & 0xf).count_ones()) << (8 * row);
     }
     let scanned = team_scan::<u64, Sum>(own);
     let (earlier, whole, mut total) = (scanned - own, from_last_of_team(scanned), 0);
@@ -202,7 +204,7 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
         let mut rank = total + u32::from((earlier >> (8 * row)) as u8);
         #[unroll]
         for column in 0..width::<T>() {
-            let keep = keeps >> (row * MOST_WIDTH + column) & 1 == 1;
+            let keep = keeps >> (row * MAX_WIDTH + column) & 1 == 1;
             // The others fill the stage from its end, so those past the input's end come last.
             let (place, last) = (((row * TEAM + lane) * width::<T>() + column) as u32, share_of::<T>() as u32 - 1);
             let slot = if keep { rank } else { last - (place - rank) };
@@ -215,7 +217,7 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     }
 
     let total = total as usize;
-    let before = look_back::<usize, Sum>(board, stamp, tile, total);
+    let before = look_back::<usize, Sum>(state, epoch, tile, total);
     copy_out::<T>(kept, before, total, |i| stage[i]);
     if is_partition {
         let start = tile * tile_len::<T>(rows::<T>()) + team * share_of::<T>();
@@ -227,7 +229,7 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
     }
 }
 
-/// The team sets `len` elements from `start` on.
+/// Has the calling team copy `len` staged elements to `out`, from `start` on.
 #[device]
 fn copy_out<T: Element>(out: &mut [T], start: usize, len: usize, staged: impl Fn(usize) -> T) {
     if let Some(rest) = out.get_mut(start..) {

@@ -6,7 +6,7 @@ use crate::{
     Result,
     error::expect_len,
     quads::quad::{Floats, Quad},
-    resident::mapping,
+    staging::with_input_and_output,
 };
 
 /// The numbers that a thread keeps in registers.
@@ -14,7 +14,7 @@ use crate::{
 const HELD: usize = 16;
 
 #[device]
-const MOST_THREADS: usize = 1024;
+const MAX_THREADS: usize = 1024;
 
 const FEWEST_THREADS: usize = 128;
 
@@ -23,7 +23,7 @@ const FEWEST_THREADS: usize = 128;
 /// Large numbers do not overflow. A row with NaN or +∞, or with only −∞, gives NaN throughout.
 ///
 /// # Errors
-/// If a length is not `rows * columns`.
+/// Fails if a length is not `rows * columns`.
 pub fn softmax(
     on: &impl Queue,
     [rows, columns]: [usize; 2],
@@ -35,7 +35,7 @@ pub fn softmax(
     if columns == 0 {
         return Ok(());
     }
-    mapping(on, input, output, |input, mut output| {
+    with_input_and_output(on, input, output, |input, mut output| {
         if columns.is_multiple_of(4)
             && let (Ok(input), Ok(output)) = (input.cast(), output.slice_mut(..).cast())
         {
@@ -53,8 +53,8 @@ fn launch<F: Floats + Element>(
     mut output: SliceMut<'_, F>,
 ) -> Result<()> {
     let (team, width) = (columns.div_ceil(HELD).next_power_of_two(), columns / F::LEN);
-    if team > MOST_THREADS {
-        return Ok(long_rows::<F>(width, &input, &mut output).launch(on, Grid::new(rows, MOST_THREADS))?);
+    if team > MAX_THREADS {
+        return Ok(long_rows::<F>(width, &input, &mut output).launch(on, Grid::new(rows, MAX_THREADS))?);
     }
     let threads = team.max(FEWEST_THREADS);
     let grid = Grid::new(rows.div_ceil(threads / team), threads);
@@ -64,7 +64,7 @@ fn launch<F: Floats + Element>(
 /// Combines the values of a `team` of neighbouring threads, whose size is a power of two.
 #[device]
 fn across_team(mut value: f32, team: usize, op: impl Fn(f32, f32) -> f32) -> f32 {
-    let (partial, t) = (shared::<[f32; MOST_THREADS / 32]>(), thread_idx().x);
+    let (partial, t) = (shared::<[f32; MAX_THREADS / 32]>(), thread_idx().x);
     #[unroll]
     for step in [1, 2, 4, 8, 16] {
         let other = warp::shuffle_xor(value, step);
@@ -110,11 +110,11 @@ fn held_rows<F: Floats + Element>(rows: usize, width: usize, team_bits: u32, inp
 }
 
 /// Reads each row twice, with a block. The first time, a thread rescales its sum whenever its greatest number grows.
-#[kernel(block = MOST_THREADS, F = [f32, Quad])]
+#[kernel(block = MAX_THREADS, F = [f32, Quad])]
 fn long_rows<F: Floats + Element>(width: usize, input: &[F], output: &mut [F]) {
     let (start, t) = (block_idx().x * width, thread_idx().x);
     let (mut own_top, mut sum) = (f32::MIN, 0.0);
-    for i in (t..width).step_by(MOST_THREADS) {
+    for i in (t..width).step_by(MAX_THREADS) {
         let floats = input[start + i];
         let top = (0..F::LEN).fold(own_top, |top, lane| top.max(floats.at(lane)));
         sum = (0..F::LEN).fold(sum * (own_top - top).exp(), |sum, lane| sum + (floats.at(lane) - top).exp());
@@ -122,7 +122,7 @@ fn long_rows<F: Floats + Element>(width: usize, input: &[F], output: &mut [F]) {
     }
     let top = block::reduce(own_top, f32::max);
     let scale = 1.0 / block::sum(sum * (own_top - top).exp());
-    for i in (t..width).step_by(MOST_THREADS) {
+    for i in (t..width).step_by(MAX_THREADS) {
         let floats = input[start + i];
         output[start + i] = F::from_fn(|lane| (floats.at(lane) - top).exp() * scale);
     }

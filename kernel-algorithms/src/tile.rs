@@ -6,44 +6,44 @@ use kernel_runtime::prelude::*;
 
 use crate::Operator;
 
-/// Threads that work together by shuffles: a warp, or half of a wide one.
+/// The threads of a team, which work together by shuffles: a warp, or half of a warp of 64 lanes.
 #[device]
 pub(crate) const TEAM: usize = 32;
 
-/// Of a block that scans or selects.
+/// The threads of a block that scans or selects.
 #[device]
 pub(crate) const THREADS: usize = 256;
 #[device]
 pub(crate) const TEAMS: usize = THREADS / TEAM;
 
-/// A thread holds at most so many rows of neighbours.
+/// The most rows that a thread holds. A row is a few neighbouring elements.
 #[device]
-pub(crate) const MOST_ROWS: usize = 8;
+pub(crate) const MAX_ROWS: usize = 8;
 #[device]
-pub(crate) const MOST_WIDTH: usize = 4;
+pub(crate) const MAX_WIDTH: usize = 4;
 
-/// The neighbours that a thread moves in one access.
+/// Returns how many neighbouring elements a thread moves in one vectorised access.
 #[device]
 pub(crate) const fn width<T>() -> usize {
     match size_of::<T>() {
-        0..=4 => MOST_WIDTH,
+        0..=4 => MAX_WIDTH,
         5..=8 => 2,
         _ => 1,
     }
 }
 
-/// Enough to fill 32 registers.
+/// Returns how many rows a thread holds, which is enough to fill 32 registers.
 #[device]
 pub(crate) const fn rows<T>() -> usize {
     match size_of::<T>() {
-        0..=16 => MOST_ROWS,
+        0..=16 => MAX_ROWS,
         17..=32 => 4,
         33..=64 => 2,
         _ => 1,
     }
 }
 
-/// The elements that a team holds.
+/// Returns how many elements a team holds.
 #[device]
 pub(crate) const fn share<T>(rows: usize) -> usize {
     TEAM * rows * width::<T>()
@@ -77,7 +77,7 @@ pub(crate) fn for_each_place<T>(tile: usize, rows: usize, len: usize, mut visit:
     if start + tile_len::<T>(rows) <= len { all(true) } else { all(false) }
 }
 
-/// The values of the team's threads, up to and including this one's.
+/// Scans one value from each thread of the team, and returns the total up to and including this thread's.
 #[device]
 pub(crate) fn team_scan<T: Element, O: Operator<T>>(mut value: T) -> T {
     #[unroll]

@@ -1,4 +1,4 @@
-//! What a matrix product does to each of its sums before it stores it.
+//! Epilogues: the steps that a matrix product applies to each sum before it stores it.
 
 use kernel_runtime::device;
 
@@ -8,7 +8,7 @@ pub(crate) mod epilogues {
 
     /// The last step of a fused product. It is passed to the kernel by value, so it may have fields.
     pub trait Epilogue: Copy {
-        /// The element at this place, whose sum and bias add up to `value`.
+        /// Returns the element at `row` and `column`, whose sum and bias add up to `value`.
         fn apply(&self, value: f32, row: usize, column: usize) -> f32;
     }
 
@@ -34,7 +34,7 @@ pub(crate) mod epilogues {
         }
     }
 
-    /// Its relative error is at most 2^-11, which is as fine as an `f16`.
+    /// Approximates `tanh` with a relative error of at most 2^-11, which is the precision of an `f16`.
     fn quick_tanh(x: f32) -> f32 {
         if target::sm() < 75 {
             return x.tanh();

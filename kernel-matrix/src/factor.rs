@@ -24,7 +24,8 @@ pub(crate) mod factors {
     /// A product's right factor, with [`T::DEPTH`](Operand::DEPTH) rows and `16 * BLOCKS` columns.
     pub type Right<T, const BLOCKS: usize> = Factor<T, false, BLOCKS>;
 
-    /// One lane's share of a [`Left`] or a [`Right`]. All 32 lanes make one together, with the same arguments.
+    /// One lane's fragment of a [`Left`] or a [`Right`] factor. All 32 lanes make one together, with the same
+    /// arguments.
     #[derive(Clone, Copy)]
     pub struct Factor<T, const IS_LEFT: bool, const BLOCKS: usize> {
         pub(crate) words: [[u32; 4]; BLOCKS],
@@ -32,7 +33,7 @@ pub(crate) mod factors {
     }
 
     impl<T: Operand, const IS_LEFT: bool, const BLOCKS: usize> Factor<T, IS_LEFT, BLOCKS> {
-        /// Asks `each` for the element at every row and column that this lane holds.
+        /// Builds a fragment by calling `each` with every row and column that this lane holds.
         pub fn from_fn(each: impl Fn(usize, usize) -> T) -> Self {
             Self::from_blocks(|block| {
                 let mut words = [0; 4];
@@ -47,7 +48,7 @@ pub(crate) mod factors {
             })
         }
 
-        /// Shows `each` every element that this lane holds, with its row and column.
+        /// Calls `each` with every element that this lane holds, and its row and column.
         pub fn for_each(&self, mut each: impl FnMut(T, usize, usize)) {
             #[unroll]
             for block in 0..BLOCKS {
@@ -68,7 +69,8 @@ pub(crate) mod factors {
         /// Loads the part of a tile that starts at `corner`.
         ///
         /// # Panics
-        /// If that part is out of bounds or does not start at a multiple of 16 bytes in its row, or a lane is missing.
+        /// Panics if that part is out of bounds or does not start at a multiple of 16 bytes in its row, or a lane is
+        /// missing.
         pub fn load<const ROWS: usize, const COLUMNS: usize>(
             tile: &Tile<T, ROWS, COLUMNS>,
             corner: [usize; 2],
@@ -79,7 +81,7 @@ pub(crate) mod factors {
         /// Loads the transpose of the part of a tile that starts at `corner`.
         ///
         /// # Panics
-        /// As [`load`](Self::load) does.
+        /// Panics where [`load`](Self::load) does.
         pub fn load_transposed<const ROWS: usize, const COLUMNS: usize>(
             tile: &Tile<T, ROWS, COLUMNS>,
             corner: [usize; 2],
@@ -130,7 +132,7 @@ pub(crate) mod factors {
             Self { words, number: PhantomData }
         }
 
-        /// A register's first line in its block, and how deep its chunk starts.
+        /// Returns a register's first line in its block, and where its chunk starts along the summed axis.
         fn start_of(register: usize) -> (usize, usize) {
             let (lines, chunk) = if IS_LEFT { (register % 2, register / 2) } else { (register / 2, register % 2) };
             (8 * lines, chunk * per_chunk::<T>())

@@ -1,4 +1,4 @@
-//! The two floats of 16 bits, which travel in pairs.
+//! The two 16-bit float types, which registers hold in pairs.
 
 use kernel_runtime::device;
 
@@ -6,9 +6,9 @@ use kernel_runtime::device;
 pub(crate) mod halves {
     use kernel_runtime::{prelude::*, target};
 
-    /// `f16` or `bf16`.
+    /// A half-precision float: `f16` or `bf16`.
     pub trait Half: Float + Element {
-        /// Which of the two.
+        /// Whether the type is `bf16`, and not `f16`.
         const IS_BF16: bool;
     }
 

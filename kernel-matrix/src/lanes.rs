@@ -10,13 +10,15 @@ pub(crate) mod team {
         warp::lane() % 32
     }
 
-    /// The value of another lane of this team.
+    /// Returns the `value` of another lane of this team.
     pub(crate) fn from_lane(value: u32, lane: usize) -> u32 {
         warp::shuffle(value, warp::lane() / 32 * 32 + lane)
     }
 
-    /// `mma.sync` and `ldmatrix` are undefined if a lane has returned or is elsewhere. So this comes before them, with
-    /// nothing between that could part the lanes.
+    /// Panics unless all 32 lanes are here, since `mma.sync` and `ldmatrix` are undefined if one has returned or
+    /// diverged.
+    ///
+    /// It comes before them, with nothing between that could part the lanes.
     pub(crate) fn expect_all() {
         let present: u32;
         if target::sm() >= 80 {

@@ -8,15 +8,15 @@ pub(crate) mod operands {
 
     use crate::half::halves::Half;
 
-    /// `f16`, `bf16`, `i8`, or `f32`, which a fragment rounds to TF32.
+    /// A type that tensor cores multiply: `f16`, `bf16`, `i8`, or `f32`, which a fragment rounds to TF32.
     pub trait Operand: Element + Sealed {
-        /// What products add up in: `i32` for `i8`, where it wraps, and otherwise `f32`.
+        /// The accumulator's type: `i32` for `i8`, where it wraps, and otherwise `f32`.
         type Sum: Copy;
 
-        /// How many numbers a fragment has along the axis that a product sums over. They take 32 bytes.
+        /// The length of a fragment along the axis that a product sums over. That many numbers take 32 bytes.
         const DEPTH: usize;
 
-        /// A word from memory, as a fragment holds it.
+        /// Converts a word from memory into the form that a fragment holds.
         #[doc(hidden)]
         fn rounded(word: u32) -> u32 {
             word
@@ -33,7 +33,7 @@ pub(crate) mod operands {
         unsafe fn mma(sums: [Self::Sum; 4], a: [u32; 4], b: [u32; 2]) -> [Self::Sum; 4];
     }
 
-    /// Addresses are aligned only for numbers of 1, 2 or 4 bytes.
+    /// Keeps other types out, since addresses are aligned only for numbers of 1, 2 or 4 bytes.
     pub trait Sealed {}
 
     impl<T: Half> Sealed for T {}
@@ -73,7 +73,7 @@ pub(crate) mod operands {
 
         const DEPTH: usize = 8;
 
-        /// To ten bits after the point, with ties away from zero. The instruction itself would cut the others off.
+        /// Rounds to TF32's ten fraction bits, with ties away from zero. The instruction itself would truncate.
         fn rounded(word: u32) -> u32 {
             let rounded = if f32::from_bits(word).is_nan() { 0x7fff_ffff } else { word + 0x1000 };
             rounded & !0x1fff
@@ -116,12 +116,12 @@ pub(crate) mod operands {
         }
     }
 
-    /// The numbers in a register.
+    /// Returns how many numbers fit in a register.
     pub(crate) const fn per_word<T>() -> usize {
         4 / size_of::<T>()
     }
 
-    /// The numbers in 16 bytes, which is what `ldmatrix` and `cp.async` move from one address.
+    /// Returns how many numbers fit in 16 bytes, which is what `ldmatrix` and `cp.async` move from one address.
     pub(crate) const fn per_chunk<T>() -> usize {
         16 / size_of::<T>()
     }

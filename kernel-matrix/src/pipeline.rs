@@ -17,7 +17,8 @@ pub(crate) mod stages {
         window::windows::{element_or_zero, is_within, moved},
     };
 
-    /// For each of `steps`, has `fill` start the copies into a stage, and gives that stage to `work` once they have arrived.
+    /// Runs a software pipeline: in each of `steps`, `fill` starts the copies into a stage, and `work` gets that stage
+    /// once they have arrived.
     ///
     /// Copies run `STAGES - 1` steps ahead, so there are two stages or more. The whole block calls it with the same
     /// `steps`. It starts and ends with a barrier, and leaves no copy under way.
@@ -66,7 +67,7 @@ pub(crate) mod stages {
     /// ```
     #[derive(Clone, Copy)]
     pub struct Copier<'stage> {
-        /// Invariant, or a shorter borrow of a tile would do.
+        /// Makes `'stage` invariant. Otherwise a shorter borrow of a tile would be accepted.
         stage: PhantomData<*mut &'stage u8>,
     }
 
@@ -125,7 +126,7 @@ pub(crate) mod stages {
         }
     }
 
-    /// Only `cp.async` minds.
+    /// Returns whether `element` is aligned for `cp.async`. It is always true on targets that lack that instruction.
     fn is_aligned<T>(element: *const T) -> bool {
         if target::sm() < 80 {
             return true;

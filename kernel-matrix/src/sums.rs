@@ -17,14 +17,14 @@ pub(crate) mod accumulators {
         window::windows::{is_within, moved},
     };
 
-    /// One lane's share of a matrix with `16 * DOWN` rows and `16 * ACROSS` columns.
+    /// One lane's fragment of the accumulators: a matrix with `16 * DOWN` rows and `16 * ACROSS` columns.
     #[derive(Clone, Copy)]
     pub struct Sums<S, const DOWN: usize, const ACROSS: usize> {
         blocks: [[[[S; 4]; 2]; ACROSS]; DOWN],
     }
 
     impl<S: Copy, const DOWN: usize, const ACROSS: usize> Sums<S, DOWN, ACROSS> {
-        /// Has `value` everywhere.
+        /// Returns a matrix with `value` in every element.
         pub fn splat(value: S) -> Self {
             Self { blocks: [[[[value; 4]; 2]; ACROSS]; DOWN] }
         }
@@ -32,7 +32,7 @@ pub(crate) mod accumulators {
         /// Adds the product of two factors.
         ///
         /// # Panics
-        /// If a lane is missing.
+        /// Panics if a lane is missing.
         pub fn add_product<T: Operand<Sum = S>>(&mut self, left: &Left<T, DOWN>, right: &Right<T, ACROSS>) {
             expect_all();
             if target::sm() < 80 {
@@ -50,7 +50,8 @@ pub(crate) mod accumulators {
             }
         }
 
-        /// Four neighbouring lanes hold a line of a factor between them, and each gives its words in turn.
+        /// Emulates `mma.sync`. Four neighbouring lanes hold a line of a factor between them, and each gives its words
+        /// in turn.
         fn add_by_shuffles<T: Operand<Sum = S>>(&mut self, left: &Left<T, DOWN>, right: &Right<T, ACROSS>) {
             #[unroll(1)]
             for member in 0..4 {
@@ -74,7 +75,7 @@ pub(crate) mod accumulators {
             }
         }
 
-        /// Shows `each` every element that this lane holds, with its row and column.
+        /// Calls `each` with every element that this lane holds, and its row and column.
         pub fn for_each(&self, mut each: impl FnMut(S, usize, usize)) {
             Self::for_each_slot(|down, across, half, slot| {
                 let (row, column) = position(down, across, half, slot);
@@ -82,7 +83,7 @@ pub(crate) mod accumulators {
             });
         }
 
-        /// Replaces each of them by what `each` makes of it, its row and its column.
+        /// Replaces every element that this lane holds by what `each` makes of it, its row and its column.
         pub fn update(&mut self, mut each: impl FnMut(S, usize, usize) -> S) {
             Self::for_each_slot(|down, across, half, slot| {
                 let (value, (row, column)) =

@@ -29,8 +29,10 @@ pub(crate) mod tiles {
             Self::swizzled(row, column)
         }
 
-        /// The same for `down` and `right` of a corner, as two terms. The second is a constant if the corner is, and
-        /// many corners have the same first, so their loads share a register.
+        /// Checks the index that is `down` and `right` of `corner`, and returns its place as two terms to add.
+        ///
+        /// The second is a constant if the corner is, and many corners have the same first, so their loads share a
+        /// register.
         pub(crate) fn place_from(&self, corner: [usize; 2], down: usize, right: usize) -> [usize; 2] {
             let ([top, left], width) = (corner, Self::span() * per_chunk::<T>());
             self.check(top + down, left + right);
@@ -42,16 +44,20 @@ pub(crate) mod tiles {
             let _checked = &self.cells[row][column];
         }
 
-        /// A row's chunks of 16 bytes change places, so that those of eight rows in one column cover all the banks.
+        /// Returns an element's swizzled place. A row's chunks of 16 bytes are permuted, so that those of eight rows in
+        /// one column cover all the banks.
         fn swizzled(row: usize, column: usize) -> usize {
             row * COLUMNS + (column ^ (row / (8 / Self::span()) % Self::span() * per_chunk::<T>()))
         }
 
-        /// How many neighbouring chunks change places. It divides a row's, so each stays in its row.
+        /// Returns how many neighbouring chunks the swizzle permutes. It divides a row's chunks, so each stays in its
+        /// row.
         fn span() -> usize {
             1 << (COLUMNS / per_chunk::<T>()).trailing_zeros().min(3)
         }
 
+        /// Borrows the cell at `place`, with no bounds check.
+        ///
         /// # Safety
         /// `place` is less than the number of cells.
         unsafe fn cell(&self, place: usize) -> &T {
@@ -59,14 +65,16 @@ pub(crate) mod tiles {
             unsafe { self.cells.as_flattened().get_unchecked(place) }
         }
 
+        /// Borrows the cell at `place` mutably, with no bounds check.
+        ///
         /// # Safety
-        /// As for `cell`.
+        /// `place` is less than the number of cells.
         pub(crate) unsafe fn cell_mut(&mut self, place: usize) -> &mut T {
             // SAFETY: the caller promises it.
             unsafe { self.cells.as_flattened_mut().get_unchecked_mut(place) }
         }
 
-        /// In the shared state space, which only NVIDIA's GPUs have.
+        /// Returns a cell's address in the shared state space, which only NVIDIA's GPUs have.
         pub(crate) fn address(&self, place: usize) -> u32 {
             let start: u32;
             // SAFETY: it only computes, and a tile is in shared memory.

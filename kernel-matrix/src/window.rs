@@ -14,7 +14,7 @@ pub(crate) mod windows {
         corner
     }
 
-    /// Only the last two axes are tested, so indexing still checks the others.
+    /// Returns whether `index` is within the last two axes of `shape`. Indexing still checks the other axes.
     pub(crate) fn is_within<const N: usize>(shape: [usize; N], index: [usize; N]) -> bool {
         (index[N - 2] < shape[N - 2]) & (index[N - 1] < shape[N - 1])
     }

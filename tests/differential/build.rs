@@ -4,7 +4,7 @@ use std::{env, fmt::Write, fs, ops::Range, path::PathBuf, process::Command};
 
 use differential_generator::{CELLS_PER_THREAD, ENTRY};
 
-/// What CI can afford.
+/// The seeds that CI can afford.
 const QUICK_SEEDS: Range<u64> = 2..26;
 
 fn main() {
@@ -23,7 +23,7 @@ fn main() {
     println!("cargo::rustc-link-arg-tests=-Wl,-rpath,{}/lib", sysroot.trim());
 }
 
-/// `7` or `100..200`.
+/// Parses a seed such as `7`, or a range such as `100..200`.
 fn parse_seeds(text: &str) -> Range<u64> {
     let number = |text: &str| text.parse().expect("SEEDS is `pinned`, or a list such as `7,100..200`");
     text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(start, end)| number(start)..number(end))

@@ -155,7 +155,7 @@ fn neighbours_in_a_row_are_constant_offsets_and_stay_checked() -> Result<()> {
         }
     }
 
-    let stream = unwatched_device().stream()?;
+    let stream = device_without_sanitizer().stream()?;
     let (from, mut to) = (stream.device().upload(&count(12))?, stream.zeros(9)?);
     let from = from.view([3, 4])?.narrow(1, 1..);
     let (launched, launches) = trace(|| spread(1, &from, &mut to.view_mut([3, 3])?).launch(&stream, [3, 3]));

@@ -16,7 +16,7 @@ fn add<const STEP: usize>(values: &mut [u32], counts: &[Atomic<u32>]) {
     }
 }
 
-/// `test` gets the cache's folder, which does not exist yet.
+/// Runs `test` with a cache of its own, whose folder does not exist yet.
 fn with_cache(test: impl FnOnce(&Path) -> Result<()>) {
     let root = tempfile::tempdir().unwrap();
     let folder = env::var("KERNEL_TEST_CACHE").unwrap_or_else(|_| format!("{}/a café", root.path().display()));

@@ -95,7 +95,8 @@ fn take_part<T: Monoid>(seed: u32) -> Results {
 /// A thread returns once it has taken part in as many rounds as its life says.
 type Rounds = for<'a> fn(&'a Buffer<usize>, &'a Buffer<[u32; ROUNDS]>, &'a mut Buffer<[Results; ROUNDS]>) -> Call<'a>;
 
-/// With `$may_return` false the compiler knows that all threads arrive, and with a fixed block which lanes there are.
+/// Defines a kernel of several rounds. With `$may_return` false the compiler knows that all threads arrive, and with a
+/// fixed block which lanes there are.
 macro_rules! rounds {
     ($($test:ident: $ty:ty, ($($options:tt)*), may_return = $may_return:literal, $shapes:expr;)*) => {$(
         #[test]
@@ -193,7 +194,8 @@ fn check<T: Monoid>(shape: [usize; 3], may_return: bool, rounds: Rounds) -> Resu
     Ok(())
 }
 
-/// For each of a group's members, given as its thread and its seed. Only a warp has a number of `lanes`.
+/// Returns the expected results of each of a group's members, given as its thread and its seed. Only a warp has a
+/// number of `lanes`.
 fn results_of<T: Monoid>(members: &[(usize, u32)], lanes: Option<usize>) -> impl Iterator<Item = [u64; 8]> {
     let total = members.iter().fold(T::IDENTITY, |total, &(_, seed)| total.join(T::new(seed))).digest();
     let sum = members.iter().map(|&(_, seed)| u64::from(seed)).sum();

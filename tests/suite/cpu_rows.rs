@@ -2,7 +2,7 @@
 
 use kernel_runtime::{Result, prelude::*};
 
-use crate::support::{assert_fails, device, unwatched_device};
+use crate::support::{assert_fails, device, device_without_sanitizer};
 
 #[device]
 fn sides(x: usize, y: usize, shift: u32, limit: u32) -> u32 {
@@ -53,7 +53,7 @@ fn rows_that_overlap_leave_one_of_the_values() -> Result<()> {
         out[y * pitch + x] = y as u32 + 1;
     }
     let mut out = vec![0; 63 * 32 + 64];
-    run(32, &mut out).launch(&unwatched_device(), Grid::new([2, 64], 32))?;
+    run(32, &mut out).launch(&device_without_sanitizer(), Grid::new([2, 64], 32))?;
     assert!(out.iter().enumerate().all(|(i, &value)| value > 0 && (0..2).contains(&(value as usize - i / 32))));
     Ok(())
 }

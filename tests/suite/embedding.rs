@@ -44,7 +44,7 @@ fn hazards(choice: u32, out: &mut [u32]) {
 
 #[test]
 fn overflow_wraps_and_division_panics_whatever_the_profile() {
-    let dev = unwatched_device();
+    let dev = device_without_sanitizer();
     let mut out = dev.zeros(2).unwrap();
     let mut run = |choice| hazards(choice, &mut out).launch(&dev, Grid::new(1, 1)).and_then(|()| out.to_vec());
     assert_eq!(run(0).unwrap(), [1, 6]);

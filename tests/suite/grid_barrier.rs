@@ -4,7 +4,7 @@ use kernel_runtime::{Device, Result, prelude::*};
 
 use crate::support::*;
 
-/// In each round, a thread that is still there adds the cell opposite to its own. It returns when its life is over.
+/// Has each remaining thread add the cell opposite to its own, in each round. A thread returns when its life is over.
 #[kernel]
 fn mirror(rounds: u32, lives: &[u32], cells: &mut [u32]) {
     let i = global_idx().y * global_dim().x + global_idx().x;

@@ -20,7 +20,7 @@ mod plane {
         }
     }
 
-    /// Zeroed bytes are not one of these.
+    /// An enum for which zeroed bytes are not a valid value.
     #[derive(Clone, Copy)]
     #[repr(u8)]
     pub enum Shape {

@@ -10,8 +10,9 @@ pub fn device() -> Device {
     Device::best().unwrap()
 }
 
-/// The same, or the CPU in place of a sanitizer, for a test of what happens in a case that the sanitizer reports.
-pub fn unwatched_device() -> Device {
+/// Returns the device under test, or the CPU in place of a sanitizer, for a test of a case that the sanitizer would
+/// report.
+pub fn device_without_sanitizer() -> Device {
     Some(device()).filter(Device::is_gpu).unwrap_or_else(Device::cpu)
 }
 
@@ -86,7 +87,7 @@ pub fn alone(variables: &[(&str, &str)], test: impl FnOnce() -> Result<()>) {
     assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
 }
 
-/// What `test` writes to stdout and to stderr, in a process of its own. In that process it gives `None`.
+/// Runs `test` in a process of its own, and returns its stdout and stderr. In that process it returns `None`.
 pub fn output_of(test: impl FnOnce() -> Result<()>) -> Option<(String, String)> {
     const MARK: &str = "KERNEL_TEST_OUTPUT";
     if env::var_os(MARK).is_some() {

@@ -16,7 +16,7 @@ fn sources(live: usize, n: usize, out: &mut [[usize; 4]]) {
 
 #[test]
 fn each_shuffle_reads_the_lane_that_it_names() -> Result<()> {
-    let dev = unwatched_device();
+    let dev = device_without_sanitizer();
     let lanes = warp_size(&dev);
     for (block, live) in [([64, 1], 64), ([5, 9], 45), ([64, 1], 39), ([7, 1], 7)] {
         for n in [0, 1, 5, 31, 32, 33, 63, 64, 65, 1 << 31, (1 << 32) + 1, usize::MAX] {

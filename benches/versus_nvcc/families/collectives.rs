@@ -51,7 +51,7 @@ pub mod kernels {
     }
 }
 
-/// They fill the 132 multiprocessors of an H100 once.
+/// The blocks that fill the 132 multiprocessors of an H100 once.
 const BLOCKS: usize = 1056;
 
 fn reduce(contest: &mut Contest) -> Result<Outcome> {

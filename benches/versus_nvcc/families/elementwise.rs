@@ -9,7 +9,7 @@ family!("elementwise.cu": saxpy FromLaunch, add_relu_f16 FromLaunch, blend_u8 Fr
 pub mod kernels {
     use kernel_runtime::prelude::*;
 
-    /// The README's.
+    /// The kernel that the README shows.
     #[kernel]
     pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
         let i = global_idx().x;

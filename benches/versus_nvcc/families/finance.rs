@@ -55,7 +55,7 @@ pub mod kernels {
     }
 }
 
-/// The calls' prices come first, then the puts'.
+/// Prices options by the Black–Scholes formula. The calls' prices come first, then the puts'.
 fn black_scholes(contest: &mut Contest) -> Result<Outcome> {
     let (n, rate, volatility) = (contest.size(1 << 25, 301), 0.02f32, 0.3f32);
     let (spots, strikes) = (contest.random_in(5.0..50.0, n)?, contest.random_in(5.0..50.0, n)?);
@@ -83,7 +83,7 @@ fn black_scholes(contest: &mut Contest) -> Result<Outcome> {
     )
 }
 
-/// It sums the payoffs of a call whose strike is the spot, 1.
+/// Sums the simulated payoffs of a call whose strike is the spot, 1.
 fn monte_carlo(contest: &mut Contest) -> Result<Outcome> {
     let (blocks, paths) = contest.size((4224, 1024), (2, 8));
     let (seed, drift, spread) = (contest.rng.u64(..), -0.025f32, 0.3f32);

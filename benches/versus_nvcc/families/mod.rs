@@ -52,13 +52,13 @@ pub const FAMILIES: &[Family] = &[
 ];
 
 pub struct Family {
-    /// In the binary, so that it can be copied to a machine without the sources.
+    /// The source of the twins. It is embedded, so that the binary can be copied to a machine without the sources.
     pub twins: &'static str,
     pub cases: &'static [Case],
 }
 
 impl Family {
-    /// What nvcc compiles.
+    /// Returns the whole source that nvcc compiles.
     pub fn source(&self) -> String {
         [include_str!("prelude.cuh"), self.twins].concat()
     }
@@ -70,11 +70,11 @@ pub struct Case {
     pub run: fn(&mut Contest) -> Result<Outcome>,
 }
 
-/// What decides whether a kernel's indices are in bounds.
+/// The origin of a kernel's indices, which decides whether they can be proven in bounds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Indices {
     FromLaunch,
-    /// So some checks must stay.
+    /// The indices come from the data, so some checks must stay.
     FromData,
 }
 
@@ -87,12 +87,12 @@ impl fmt::Display for Indices {
     }
 }
 
-/// As `2^26`, if it is a large power of two.
+/// Formats a number, as `2^26` if it is a large power of two.
 fn count(number: usize) -> String {
     if number.is_power_of_two() && number > 1 << 14 { format!("2^{}", number.ilog2()) } else { number.to_string() }
 }
 
-/// As `2^16 × 1024`.
+/// Formats a shape, such as `2^16 × 1024`.
 fn extent<const N: usize>(axes: [usize; N]) -> String {
     axes.map(count).join(" × ")
 }

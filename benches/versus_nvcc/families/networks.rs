@@ -39,7 +39,7 @@ pub mod kernels {
         }
     }
 
-    /// A block for each row.
+    /// Normalises each row by its root mean square, with a block for each row.
     #[kernel(block = 256)]
     pub fn rms_norm(x: &[f32], weights: &[f32], out: &mut [f32], cols: usize) {
         let row = block_idx().x * cols;

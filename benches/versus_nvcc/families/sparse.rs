@@ -25,7 +25,7 @@ pub mod kernels {
         }
     }
 
-    /// A thread for each row of a matrix in compressed sparse rows.
+    /// Multiplies a matrix in compressed sparse rows by a vector, with a thread for each row.
     #[kernel]
     pub fn spmv(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut [f32]) {
         let row = global_idx().x;
@@ -127,7 +127,7 @@ fn bfs(contest: &mut Contest) -> Result<Outcome> {
     )
 }
 
-/// Of `0..len`, which is a power of two, with no order left in it. Each step can be undone, so no two indices meet.
+/// Makes a scrambled permutation of `0..len`, which is a power of two. Each step can be undone, so no two indices meet.
 fn permutation(contest: &mut Contest, len: usize) -> Result<Data<u32>> {
     let mix = |index: u32, odd: u32| {
         let product = index.wrapping_mul(odd) & (len as u32 - 1);
@@ -136,7 +136,7 @@ fn permutation(contest: &mut Contest, len: usize) -> Result<Data<u32>> {
     contest.generate(len, |index, _| [0x9e37_79b1, 0x85eb_ca6b, 0xc2b2_ae35].into_iter().fold(index as u32, mix))
 }
 
-/// Where each row starts, if it has up to `longest` entries, and the number of entries.
+/// Returns where each row starts, if it has up to `longest` entries, and the number of entries.
 fn row_starts(contest: &mut Contest, rows: usize, longest: u32) -> Result<(Data<u32>, usize)> {
     let mut starts = vec![0; rows + 1];
     (0..rows).for_each(|row| starts[row + 1] = starts[row] + contest.rng.u32(..=longest));

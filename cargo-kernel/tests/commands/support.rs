@@ -7,8 +7,8 @@ use std::{
     sync::LazyLock,
 };
 
-/// It stays under `target`, so that its build is warm the next time. Its first package is `project/`, and each of the
-/// others belongs to one test.
+/// The workspace's root. It stays under `target`, so that its build is warm the next time. Its first package is
+/// `project/`, and each of the others belongs to one test.
 pub(crate) static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("a user's prøject");
     let ours = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
@@ -38,7 +38,7 @@ pub(crate) fn kernel(name: &str, value: &str) -> String {
     )
 }
 
-/// Leaves a file alone that has this text, so that cargo finds it fresh.
+/// Writes a file, unless it has this text already, so that cargo finds it fresh.
 pub(crate) fn write(path: &Path, text: &str) {
     if fs::read_to_string(path).ok().as_deref() != Some(text) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -60,7 +60,7 @@ pub(crate) fn command(args: &[&str]) -> Command {
     command
 }
 
-/// The standard output and error.
+/// Runs the command, checks whether it succeeds, and returns its standard output and error.
 #[track_caller]
 pub(crate) fn finish(command: &mut Command, succeeds: bool) -> (String, String) {
     let Output { status, stdout, stderr } = command.output().unwrap();

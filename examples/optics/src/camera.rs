@@ -14,7 +14,7 @@ pub(crate) mod device {
         /// One pixel along that plane.
         right: Vec3,
         down: Vec3,
-        /// The lens's radius, in those pixels.
+        /// The lens's radius, in pixels of the plane that is in focus.
         aperture: f32,
     }
 
@@ -29,7 +29,7 @@ pub(crate) mod device {
             Self { eye, corner, right, down, aperture: lens_radius / pixel }
         }
 
-        /// From a random point of the lens through a random point of this pixel.
+        /// Returns a ray from a random point of the lens through a random point of this pixel.
         pub fn ray(&self, x: f32, y: f32, rng: &mut Rng) -> Ray {
             let (u, v) = rng.in_disc();
             let origin = self.eye + (self.right * u + self.down * v) * self.aperture;

@@ -12,14 +12,14 @@ pub(crate) mod device {
         Diffuse(Vec3),
         /// A tinted mirror.
         Metal {
-            /// What it reflects.
+            /// The colour that the metal reflects.
             colour: Vec3,
-            /// From 0, polished, to 1.
+            /// The roughness, from 0 for a polished surface to 1.
             roughness: f32,
         },
         /// Clear, and reflects some light too.
         Glass {
-            /// Of refraction.
+            /// The index of refraction.
             index: f32,
         },
     }
@@ -27,9 +27,9 @@ pub(crate) mod device {
     /// How a path goes on from a surface.
     #[derive(Clone, Copy, Debug)]
     pub struct Bounce {
-        /// Its next stretch.
+        /// The next stretch of the path.
         pub ray: Ray,
-        /// What is left of the light that comes back along that.
+        /// The share that is left of the light that comes back along that ray.
         pub tint: Vec3,
     }
 

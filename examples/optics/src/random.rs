@@ -9,24 +9,24 @@ pub(crate) mod device {
     pub struct Rng(u32);
 
     impl Rng {
-        /// Neighbouring seeds give unrelated numbers.
+        /// Makes a generator. Neighbouring seeds give unrelated numbers.
         pub fn new(seed: u32) -> Self {
             Self(Self(seed).bits())
         }
 
-        /// Any `u32`.
+        /// Draws any `u32`.
         pub fn bits(&mut self) -> u32 {
             self.0 = self.0.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
             let word = ((self.0 >> ((self.0 >> 28) + 4)) ^ self.0).wrapping_mul(277_803_737);
             (word >> 22) ^ word
         }
 
-        /// At least 0 and less than 1.
+        /// Draws a number that is at least 0 and less than 1.
         pub fn fraction(&mut self) -> f32 {
             (self.bits() >> 8) as f32 / (1 << 24) as f32
         }
 
-        /// At least -1 and less than 1.
+        /// Draws a number that is at least -1 and less than 1.
         pub fn signed(&mut self) -> f32 {
             self.fraction() * 2.0 - 1.0
         }

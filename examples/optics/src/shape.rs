@@ -6,15 +6,15 @@ pub(crate) mod device {
 
     use crate::Vec3;
 
-    /// Nearer than this, a ray has only met the surface that it left.
+    /// The distance within which a ray has only met the surface that it left.
     const SKIN: f32 = 1e-3;
 
     /// A half line.
     #[derive(Clone, Copy, Debug)]
     pub struct Ray {
-        /// Where it starts.
+        /// The point where the ray starts.
         pub origin: Vec3,
-        /// Of length 1.
+        /// The ray's direction, of length 1.
         pub direction: Vec3,
     }
 
@@ -28,15 +28,15 @@ pub(crate) mod device {
     /// A place on a surface.
     #[derive(Clone, Copy, Debug)]
     pub struct Hit {
-        /// Where it is.
+        /// The point on the surface.
         pub point: Vec3,
-        /// Points out of the shape, with length 1.
+        /// The direction out of the shape, of length 1.
         pub normal: Vec3,
         /// An index into the scene's materials.
         pub material: u32,
     }
 
-    /// What a ray can meet.
+    /// A surface that a ray can meet.
     pub trait Shape {
         /// How far the ray goes before it meets the surface, if that is less than `limit`.
         fn distance(&self, ray: &Ray, limit: f32) -> Option<f32>;
@@ -49,9 +49,9 @@ pub(crate) mod device {
     #[derive(Clone, Copy, Debug, Element)]
     #[repr(C, align(16))]
     pub struct Sphere {
-        /// Its middle.
+        /// The middle of the ball.
         pub centre: Vec3,
-        /// More than zero.
+        /// The radius, which is more than zero.
         pub radius: f32,
         /// An index into the scene's materials.
         pub material: u32,
@@ -79,9 +79,9 @@ pub(crate) mod device {
     #[derive(Clone, Copy, Debug)]
     #[repr(C)]
     pub struct Floor {
-        /// An index into the scene's materials.
+        /// The index of the even squares' material in the scene.
         pub even: u32,
-        /// Another.
+        /// The index of the odd squares' material in the scene.
         pub odd: u32,
     }
 

@@ -26,7 +26,7 @@ pub(crate) mod device {
         /// Away from the floor.
         pub const UP: Self = Self::new(0.0, 1.0, 0.0);
 
-        /// From its parts.
+        /// Makes a vector from its parts.
         pub const fn new(x: f32, y: f32, z: f32) -> Self {
             Self { x, y, z }
         }
@@ -47,7 +47,7 @@ pub(crate) mod device {
             self.dot(self).sqrt()
         }
 
-        /// The same direction, with length 1.
+        /// The vector of length 1 in this direction.
         pub fn unit(self) -> Self {
             self / self.length()
         }
@@ -87,7 +87,7 @@ pub(crate) mod device {
         }
     }
 
-    /// Part by part, as a filter colours light.
+    /// Multiplies part by part, as a filter colours light.
     impl Mul for Vec3 {
         type Output = Self;
 

@@ -24,7 +24,7 @@ pub(crate) fn raise(error: Error) -> PyErr {
 /// Takes a tensor as [`take`] does, on that stream of its device.
 ///
 /// # Safety
-/// It is one, and is never destroyed.
+/// `stream` is a stream of that device, and is never destroyed.
 pub(crate) unsafe fn take_first(tensor: &Bound<'_, PyAny>, stream: usize) -> PyResult<(Managed, Stream)> {
     // SAFETY: the caller's promise.
     let adopt =
@@ -67,7 +67,7 @@ fn from_capsule(object: &Bound<'_, PyAny>) -> PyResult<Option<Managed>> {
 /// Takes the tensor out of a capsule, if it is one that still has that.
 ///
 /// # Safety
-/// It is an object, and this thread is attached to Python.
+/// `capsule` is a Python object, and this thread is attached to Python.
 unsafe fn unwrap(capsule: *mut ffi::PyObject) -> Option<Result<Managed>> {
     // SAFETY: a capsule of that name holds such a structure, and with the new name it no longer deletes it.
     unsafe {

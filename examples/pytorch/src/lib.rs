@@ -48,8 +48,10 @@ fn swiglu(
     unsafe { run(&on, gate, up, out) }
 }
 
+/// Imports the tensors and queues the operator.
+///
 /// # Safety
-/// As for [`Managed::import`].
+/// The caller meets the conditions of [`Managed::import`].
 unsafe fn run<T: Float + Number>(
     on: &Stream,
     gate: Managed,

@@ -12,10 +12,11 @@ use kernel_runtime::{Queue, Result, View, ViewMut, prelude::*};
 use self::parts::{Memory, Problem, SIDE, STRIP, THREADS};
 use crate::maps::with_maps;
 
-/// The axes are batch, head, position and size. The shapes must match.
+/// Queues attention on Hopper, and returns whether it could. The axes are batch, head, position and size, and the
+/// shapes must match.
 ///
 /// # Errors
-/// If the launch fails.
+/// Fails if the launch does.
 pub fn run<T: Half>(
     on: &impl Queue,
     [q, k, v]: [View<'_, T, 4>; 3],
@@ -51,10 +52,10 @@ pub fn run<T: Half>(
     })
 }
 
-/// A head has `64 * N` numbers.
+/// The attention kernel, for heads of `64 * N` numbers.
 ///
 /// # Safety
-/// The maps are those of the views, in this order, and there is enough memory.
+/// `maps` are the tensor maps of the four views, in this order, and `memory` has `Memory::BYTES` bytes.
 #[kernel(arch = "sm_90a", block = THREADS, min_blocks = 1, math = "fast", T = [f16, bf16], N = [1, 2])]
 unsafe fn attend<T: Half, const N: usize>(
     problem: Problem,
@@ -100,38 +101,40 @@ mod parts {
     const CONSUMERS: u32 = 8;
     const STAGES: u32 = 2;
 
-    /// Weights may reach 2 to this power before the sums are scaled anew, which then is rare.
+    /// The base-2 logarithm of the largest weight that is allowed before the sums are rescaled. It makes rescaling
+    /// rare.
     const SLACK: f32 = 8.0;
 
-    /// Below this, rounding a scaled score changes a weight by less than rounding that to an `f16` does.
+    /// The largest scaled score whose rounding changes a weight by less than rounding the weight to an `f16` does.
     const HUGE: f32 = 4096.0;
 
     #[derive(Clone, Copy)]
     pub(super) struct Problem {
         pub(super) keys: u32,
         pub(super) heads: u32,
-        /// Of the queries of one head.
+        /// The number of query tiles in one head.
         pub(super) tiles: u32,
-        /// A task is a tile, or a pair of them if it is causal.
+        /// The number of tasks in the launch. A task is a tile, or a pair of tiles if the mask is causal.
         pub(super) tasks: u32,
-        /// What turns a score into a power of two.
+        /// The factor that turns a score into a base-2 exponent.
         pub(super) scale: f32,
         pub(super) is_causal: bool,
     }
 
     /// A tile of queries.
     #[derive(Clone, Copy)]
-    struct Work {
+    struct QueryTile {
         batch: u32,
         head: u32,
         first_query: u32,
-        /// Keys are taken from the last tile to the first, so that only the one that comes first needs a mask.
+        /// The index of the last tile of keys. Keys are taken from that tile down to the first, so only the first step
+        /// needs a mask.
         last_keys: u32,
     }
 
     impl Problem {
         /// Calls `work` for each of this block's tiles.
-        fn for_each_tile(self, mut work: impl FnMut(Work)) {
+        fn for_each_tile(self, mut work: impl FnMut(QueryTile)) {
             let in_head = if self.is_causal { self.tiles.div_ceil(2) } else { self.tiles };
             let (mut task, mut is_second) = (block_idx().x as u32, false);
             #[unroll(1)]
@@ -141,38 +144,38 @@ mod parts {
                 let late = self.tiles - 1 - early;
                 let first_query = if is_second { early } else { late } * SIDE;
                 let last_keys = if self.is_causal { first_query.min(self.keys - 1) } else { self.keys - 1 } / SIDE;
-                work(Work { batch, head: head - batch * self.heads, first_query, last_keys });
+                work(QueryTile { batch, head: head - batch * self.heads, first_query, last_keys });
                 is_second = self.is_causal && !is_second && early != late;
                 task += if is_second { 0 } else { grid_dim().x as u32 };
             }
         }
     }
 
-    impl Work {
+    impl QueryTile {
         fn corner(self, position: u32, part: usize) -> [u32; 4] {
             [self.batch, self.head, position, 64 * part as u32]
         }
     }
 
-    /// Stages that each hold the `N` tiles of 128 positions.
+    /// A ring of stages in shared memory, each of which holds the `N` tiles of 128 positions.
     #[derive(Clone, Copy)]
-    struct Stream<const N: usize, const DEPTH: u32> {
+    struct StageRing<const N: usize, const DEPTH: u32> {
         tiles: Tile,
         ring: Ring<DEPTH>,
     }
 
-    impl<const N: usize, const DEPTH: u32> Stream<N, DEPTH> {
+    impl<const N: usize, const DEPTH: u32> StageRing<N, DEPTH> {
         const STAGE_ROWS: u32 = N as u32 * SIDE;
 
         fn tile(self, turn: Turn, part: usize) -> Tile {
             self.tiles.below(turn.stage * Self::STAGE_ROWS + part as u32 * SIDE)
         }
 
-        /// Gives the next turn.
+        /// Starts to fill the stage of `turn` from `position` on, and returns the next turn.
         ///
         /// # Safety
-        /// As for [`Ring::claim`], with an acquired map.
-        unsafe fn fetch(self, turn: Turn, map: &TensorMap, work: Work, position: u32) -> Turn {
+        /// The caller meets the conditions of [`Ring::claim`], and has acquired `map`.
+        unsafe fn fetch(self, turn: Turn, map: &TensorMap, work: QueryTile, position: u32) -> Turn {
             // SAFETY: the caller's promise.
             unsafe {
                 let filled = self.ring.claim(turn, Self::STAGE_ROWS * Tile::ROW_BYTES);
@@ -183,6 +186,8 @@ mod parts {
             self.ring.next(turn)
         }
 
+        /// Hands a stage back to the producer.
+        ///
         /// # Safety
         /// Each consuming warp calls it once for a turn, when its products have read the stage.
         unsafe fn release(self, turn: Turn) {
@@ -193,15 +198,15 @@ mod parts {
         }
     }
 
-    /// The softmax so far of a thread's two rows. Four neighbouring lanes share them.
-    struct Rows {
-        /// Or at most [`SLACK`] less, once scaled.
+    /// The running softmax of a thread's two rows. Four neighbouring lanes share those rows.
+    struct OnlineSoftmax {
+        /// The greatest score of each row so far, or one that is at most [`SLACK`] less once scaled.
         greatest: [f32; 2],
-        /// Of this thread's columns.
+        /// The sum of each row's weights in this thread's columns.
         total: [f32; 2],
     }
 
-    impl Rows {
+    impl OnlineSoftmax {
         /// Turns scores into weights. Gives what the earlier weights of each row must be multiplied by, if anything.
         fn weigh(&mut self, scores: &mut Sums<2>, scale: f32) -> Option<[f32; 2]> {
             let mut greatest = self.greatest;
@@ -248,7 +253,7 @@ mod parts {
         }
     }
 
-    /// 16 of the columns.
+    /// Packs 16 columns of `sums` into pairs of halves, starting at column `16 * number`.
     fn square<T: Half, const N: usize>(sums: &Sums<N>, number: usize) -> [u32; 4] {
         let pair = |i: usize| {
             pack::<T>(sums.0[number / 4][number % 4 * 8 + 2 * i], sums.0[number / 4][number % 4 * 8 + 2 * i + 1])
@@ -267,9 +272,9 @@ mod parts {
 
     #[derive(Clone, Copy)]
     pub(super) struct Memory<const N: usize> {
-        queries: Stream<N, 1>,
-        keys: Stream<N, STAGES>,
-        values: Stream<N, STAGES>,
+        queries: StageRing<N, 1>,
+        keys: StageRing<N, STAGES>,
+        values: StageRing<N, STAGES>,
         output: Tile,
     }
 
@@ -279,17 +284,19 @@ mod parts {
             + Ring::<1>::BYTES
             + 2 * Ring::<STAGES>::BYTES) as usize;
 
+        /// Lays out the tiles and rings in shared memory.
+        ///
         /// # Safety
-        /// It has enough bytes, and a barrier follows.
+        /// `memory` has [`BYTES`](Self::BYTES) bytes, and a barrier of the block follows.
         pub(super) unsafe fn new(memory: &mut [u8]) -> Self {
             // SAFETY: the caller's promise.
             unsafe {
                 let (mut arena, rows) = (Arena::new(memory), N as u32 * SIDE);
                 let (queries, keys, values) = (arena.tile(rows), arena.tile(STAGES * rows), arena.tile(STAGES * rows));
                 let output = arena.tile(rows);
-                let queries = Stream { tiles: queries, ring: Ring::new(&mut arena) };
-                let keys = Stream { tiles: keys, ring: Ring::new(&mut arena) };
-                let values = Stream { tiles: values, ring: Ring::new(&mut arena) };
+                let queries = StageRing { tiles: queries, ring: Ring::new(&mut arena) };
+                let keys = StageRing { tiles: keys, ring: Ring::new(&mut arena) };
+                let values = StageRing { tiles: values, ring: Ring::new(&mut arena) };
                 if thread_idx().x == 0 {
                     queries.ring.init(CONSUMERS);
                     keys.ring.init(CONSUMERS);
@@ -299,8 +306,10 @@ mod parts {
             }
         }
 
+        /// Runs the producer, which fetches the queries, keys and values.
+        ///
         /// # Safety
-        /// The first group calls it.
+        /// The first warpgroup calls it.
         pub(super) unsafe fn produce(self, problem: Problem, [q, k, v]: [&TensorMap; 3]) {
             // SAFETY: the consumers wait for every tile, so the block outlives the copies.
             unsafe {
@@ -327,8 +336,10 @@ mod parts {
             }
         }
 
+        /// Runs a consumer, which computes and stores the output.
+        ///
         /// # Safety
-        /// The other groups call it, each warp with its place among theirs.
+        /// The other warpgroups call it, and `warp` is each warp's index among them.
         pub(super) unsafe fn consume<T: Half>(self, problem: Problem, warp: u32, out: &TensorMap) {
             let (mut scores, mut turn, mut round, group) =
                 (Sums::<2>::zero(), Turn::default(), Turn::default(), warp / 4);
@@ -344,7 +355,8 @@ mod parts {
                     out.acquire();
                 }
                 problem.for_each_tile(|work| {
-                    let (mut sums, mut rows) = (Sums::<N>::zero(), Rows { greatest: [f32::MIN; 2], total: [0.0; 2] });
+                    let (mut sums, mut rows) =
+                        (Sums::<N>::zero(), OnlineSoftmax { greatest: [f32::MIN; 2], total: [0.0; 2] });
                     self.queries.ring.wait(round);
                     self.keys.ring.wait(turn);
                     self.start_scores::<T>(&mut scores, group, turn);
@@ -387,8 +399,10 @@ mod parts {
             }
         }
 
+        /// Starts the product of this warpgroup's queries and a tile of keys.
+        ///
         /// # Safety
-        /// As for [`Sums::multiply`].
+        /// The caller meets the conditions of [`Sums::multiply`].
         unsafe fn start_scores<T: Half>(self, scores: &mut Sums<2>, group: u32, turn: Turn) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -404,8 +418,10 @@ mod parts {
             }
         }
 
+        /// Waits for a tile of values, and starts to add its product with `weights` to `sums`.
+        ///
         /// # Safety
-        /// The same. It waits for the values itself.
+        /// The caller meets the conditions of [`Sums::multiply`], apart from that wait.
         unsafe fn start_values<T: Half>(self, sums: &mut Sums<N>, weights: [[u32; 4]; 8], turn: Turn) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -420,9 +436,11 @@ mod parts {
             }
         }
 
+        /// Writes this warp's rows of the output, through shared memory.
+        ///
         /// # Safety
         /// The whole warp calls it, when its products have ended. Its first lane has acquired the map, and waits for the last store.
-        unsafe fn store<T: Half>(self, sums: &Sums<N>, work: Work, warp: u32, out: &TensorMap) {
+        unsafe fn store<T: Half>(self, sums: &Sums<N>, work: QueryTile, warp: u32, out: &TensorMap) {
             let strip = |part: usize| self.output.below(part as u32 * SIDE + warp * STRIP);
             // SAFETY: the caller's promise, and each warp has its own strips.
             unsafe {
@@ -444,8 +462,8 @@ mod parts {
         }
     }
 
-    /// For the last tile of keys.
-    fn mask(scores: &mut Sums<2>, problem: Problem, work: Work, warp: u32) {
+    /// Sets the scores of keys that a query must not see to −∞. Only the last tile of keys has any.
+    fn mask(scores: &mut Sums<2>, problem: Problem, work: QueryTile, warp: u32) {
         let lane = warp::lane() as u32;
         let (query, key) = (work.first_query + warp * STRIP + lane / 4, work.last_keys * SIDE + lane % 4 * 2);
         let ends =
@@ -458,7 +476,7 @@ mod parts {
     }
 }
 
-/// A launch that could panic would be refused.
+/// The kernel must have no check left, since a launch that could panic would be refused.
 #[test]
 fn it_cannot_panic() -> Result<()> {
     let device = Device::cpu();

@@ -1,4 +1,5 @@
-//! A product of halves. Each block stays on its multiprocessor, and takes one tile of 128 × 256 after another.
+//! A persistent kernel for half-precision matrix products: each block stays on its multiprocessor, and takes one tile
+//! of 128 × 256 after another.
 //!
 //! One thread has the copy engine fill a ring of stages, and two groups of warps each multiply 64 rows. The two blocks of
 //! a cluster are above each other, so each fetches half of their columns of `b` for both.
@@ -9,10 +10,10 @@ use kernel_runtime::{Arg, Call, Queue, Result, View, ViewMut, prelude::*};
 use self::parts::{BLOCKS, CLUSTER_SIDE, Memory, Problem, SHARED, SIDE, STRIP, THREADS};
 use crate::maps::with_maps;
 
-/// `c = a × b`. The shapes must match.
+/// Queues `c = a × b` on Hopper, and returns whether it could. The shapes must match.
 ///
 /// # Errors
-/// If the launch fails.
+/// Fails if the launch does.
 pub fn plain<T: Half>(
     on: &impl Queue,
     factors: [View<'_, T, 2>; 2],
@@ -25,7 +26,7 @@ pub fn plain<T: Half>(
     })
 }
 
-/// The same, with a bias and an epilogue: `fused_matmul!(T, E, on, [a, b], bias, epilogue, c)`.
+/// `fused_matmul!(T, E, on, [a, b], bias, epilogue, c)` is the product on Hopper with a bias and an epilogue.
 #[macro_export]
 macro_rules! fused_matmul {
     ($ty:ty, $kind:ty, $on:expr, $factors:expr, $bias:expr, $epilogue:expr, $c:expr) => {{
@@ -42,7 +43,7 @@ macro_rules! fused_matmul {
     }};
 }
 
-/// What [`multiply`] takes, apart from the epilogue.
+/// The arguments of [`multiply`], apart from the epilogue.
 pub struct Arguments<'a, 'c, T, B: ?Sized> {
     problem: Problem,
     maps: &'a Buffer<TensorMap>,
@@ -54,7 +55,7 @@ pub struct Arguments<'a, 'c, T, B: ?Sized> {
 }
 
 impl<'a, 'c, T, B: ?Sized> Arguments<'a, 'c, T, B> {
-    /// In the order of its parameters.
+    /// Returns the arguments in the order of the kernel's parameters.
     #[expect(clippy::type_complexity, reason = "they are only passed on")]
     pub fn into_parts(
         self,
@@ -64,10 +65,11 @@ impl<'a, 'c, T, B: ?Sized> Arguments<'a, 'c, T, B> {
     }
 }
 
-/// Launches what `kernel` makes of the arguments.
+/// Prepares the arguments, launches the call that `kernel` makes of them, and returns whether Hopper could take the
+/// work.
 ///
 /// # Errors
-/// If that fails.
+/// Fails if the launch does.
 pub fn run<T: Element, B: Arg<T> + ?Sized>(
     on: &impl Queue,
     [a, b]: [View<'_, T, 2>; 2],
@@ -98,6 +100,8 @@ pub fn run<T: Element, B: Arg<T> + ?Sized>(
     })
 }
 
+/// The product kernel.
+///
 /// # Safety
 /// The arguments are those that [`run`] gives.
 #[kernel(arch = "sm_90a", block = THREADS, min_blocks = 1, cluster = 2, T = [f16, bf16], E = [Identity])]
@@ -145,7 +149,7 @@ mod parts {
     pub(super) const THREADS: usize = 3 * GROUP;
     pub(super) const BLOCKS: usize = 2;
 
-    /// Of the squares that factors are copied in.
+    /// The side of the square tiles in which the factors are copied.
     pub(super) const SIDE: u32 = 64;
     pub(super) const CLUSTER_SIDE: u32 = 4 * SIDE;
 
@@ -154,23 +158,24 @@ mod parts {
     const CONSUMERS: u32 = 8;
 
     const STAGES: u32 = 4;
-    /// Two squares of `a`, and four of `b`.
+    /// The rows of one stage, which holds two square tiles of `a` and four of `b`.
     const STAGE_ROWS: u32 = 6 * SIDE;
-    /// Each warp fills one strip while another is stored.
+    /// The rows of the output's staging area, in which each warp fills one strip while another is stored.
     const OUTPUT_ROWS: u32 = CONSUMERS * 2 * STRIP;
     pub(super) const SHARED: usize =
         (Arena::SLACK + (STAGES * STAGE_ROWS + OUTPUT_ROWS) * Tile::ROW_BYTES + Ring::<STAGES>::BYTES) as usize;
 
-    /// Clusters work their way across so many rows of tiles at once, so that they find each other's factors in the cache.
+    /// The rows of tiles that clusters work across at once, so that they find each other's factors in the cache.
     const BAND: u32 = 8;
 
-    /// The shape, in the tiles of clusters and in squares of layers.
+    /// The product's shape: `down` and `across` count the tiles of clusters, and `steps` the square tiles along the
+    /// summed axis.
     #[derive(Clone, Copy)]
     pub struct Problem {
         pub(super) down: u32,
         pub(super) across: u32,
         pub(super) steps: u32,
-        /// As for [`Factor`].
+        /// Whether `a` has the layout that [`Factor`] calls `ACROSS`.
         pub(super) a_across: bool,
         pub(super) b_across: bool,
     }
@@ -199,8 +204,10 @@ mod parts {
     }
 
     impl Memory {
+        /// Lays out the tiles and the ring in shared memory.
+        ///
         /// # Safety
-        /// It has [`SHARED`] bytes, and a barrier of the cluster follows.
+        /// `memory` has [`SHARED`] bytes, and a barrier of the cluster follows.
         pub(super) unsafe fn new(memory: &mut [u8]) -> Self {
             // SAFETY: the caller's promise.
             unsafe {
@@ -218,8 +225,10 @@ mod parts {
             self.stages.below(turn.stage * STAGE_ROWS + number * SIDE)
         }
 
+        /// Runs the producer, which fetches the factors.
+        ///
         /// # Safety
-        /// The first group calls it, with the maps of the factors.
+        /// The first warpgroup calls it, with the maps of the factors.
         pub(super) unsafe fn produce(self, problem: Problem, a: &TensorMap, b: &TensorMap) {
             // SAFETY: a stage is claimed only once the consumers of both blocks have released it.
             unsafe {
@@ -252,10 +261,11 @@ mod parts {
             }
         }
 
-        /// `finish` gets each sum with its row and column, also past the matrix's edges.
+        /// Runs a consumer, which multiplies and stores. `finish` gets each sum with its row and column, also past the
+        /// matrix's edges.
         ///
         /// # Safety
-        /// The other groups call it, each warp with its place among theirs, and with the map of the product.
+        /// The other warpgroups call it, with the map of the product, and `warp` is each warp's index among them.
         pub(super) unsafe fn consume<T: Half>(
             self,
             problem: Problem,

@@ -8,13 +8,13 @@ use kernel_runtime::{Queue, View, ViewMut, device};
 
 use crate::{Error, Result, error::expect_shape, method::Method};
 
-/// Which keys a query sees.
+/// The keys that each query may attend to.
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mask {
-    /// All of them.
+    /// A query sees every key.
     None,
-    /// Those whose position is not after its own.
+    /// A query sees the keys whose position is not after its own.
     Causal,
 }
 
@@ -23,7 +23,8 @@ pub enum Mask {
 /// The axes are batch, head, position and size, with any strides. The scores are never stored. With no keys, it gives zeros.
 ///
 /// # Errors
-/// Unless `out` has the shape of `q` and `v` that of `k`, the two differ only in their positions, and the size is 64 or 128.
+/// Fails unless `out` has the shape of `q` and `v` that of `k`, those two shapes differ only in their positions, and
+/// the size is 64 or 128.
 pub fn attention<T: Half>(
     on: &impl Queue,
     q: View<T, 4>,
@@ -51,13 +52,13 @@ pub fn attention<T: Half>(
     }?)
 }
 
-/// How many of the keys a query sees.
+/// Returns how many of the keys a query sees.
 #[device]
 fn seen(mask: Mask, query: usize, keys: usize) -> usize {
     if mask == Mask::Causal { keys.min(query + 1) } else { keys }
 }
 
-/// What turns a query's weighted sums into means. Its weights add up to 0 only if there are no keys.
+/// Returns the factor that turns a query's weighted sums into means. Its weights add up to 0 only if there are no keys.
 #[device]
 fn share(total: f32) -> f32 {
     if total == 0.0 { 0.0 } else { 1.0 / total }

@@ -23,7 +23,7 @@ pub(super) fn launch<T: Half>(
     plain_attention::<T>(&q, &k, &v, mask, scale, out).launch(on, grid)
 }
 
-/// The sums are rescaled whenever the greatest score grows.
+/// Computes one query's output with an online softmax, which rescales the sums whenever the greatest score grows.
 #[kernel(block = THREADS, T = [f16, bf16])]
 #[allow(clippy::needless_range_loop, reason = "the index is the tensors' too")]
 fn plain_attention<T: Half>(

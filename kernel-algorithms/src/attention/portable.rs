@@ -9,11 +9,11 @@ use super::{Mask, seen, share};
 #[device]
 const THREADS: usize = 256;
 
-/// Of a block.
+/// The queries that one block handles.
 #[device]
 const QUERIES: usize = THREADS / 32 * 16;
 
-/// Of a step.
+/// The keys that one step handles.
 #[device]
 const KEYS: usize = 64;
 
@@ -38,7 +38,7 @@ pub(super) fn launch<T: Half>(
     call.launch(on, Grid::new(batches * heads * queries.div_ceil(QUERIES), THREADS))
 }
 
-/// `BLOCKS` is a sixteenth of the head's `SIZE`. `stages` has one element.
+/// The attention kernel. `BLOCKS` is a sixteenth of the head's `SIZE`, and `stages` has one element.
 #[kernel(block = THREADS, math = "fast", arch = ["sm_80"], T = [f16, bf16], (SIZE, BLOCKS) = [(64, 4), (128, 8)])]
 fn portable_attention<T: Half, const SIZE: usize, const BLOCKS: usize>(
     q: &Tensor<T, 4>,

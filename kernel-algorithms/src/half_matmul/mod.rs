@@ -18,7 +18,7 @@ use crate::{
 /// Any strides work. [`fused_matmul!`](crate::fused_matmul!) adds a bias and an epilogue.
 ///
 /// # Errors
-/// Unless the shapes are `[m, k]`, `[k, n]` and `[m, n]`.
+/// Fails unless the shapes are `[m, k]`, `[k, n]` and `[m, n]`.
 pub fn half_matmul<T: Half>(on: &impl Queue, a: View<T, 2>, b: View<T, 2>, c: &mut ViewMut<T, 2>) -> Result<()> {
     run_product(
         on,
@@ -27,7 +27,7 @@ pub fn half_matmul<T: Half>(on: &impl Queue, a: View<T, 2>, b: View<T, 2>, c: &m
         c,
         |factors, no_bias, c| kernel_algorithms_hopper::matmul::plain(on, factors, no_bias, c),
         |[a, b], bias, c| plain_product::<T, Identity>(a, b, bias, Identity, c),
-        |[a, b], turned, bias, c| portable_product::<T, Identity>(a, b, turned, bias, Identity, c, 1),
+        |[a, b], transposed, bias, c| portable_product::<T, Identity>(a, b, transposed, bias, Identity, c, 1),
     )
 }
 
@@ -49,9 +49,9 @@ macro_rules! fused_matmul {
                 |[a, b], bias, c| {
                     ::kernel_runtime::instantiate!($crate::__private::plain_product::<$ty, $e>(a, b, bias, epilogue, c))
                 },
-                |[a, b], turned, bias, c| {
+                |[a, b], transposed, bias, c| {
                     ::kernel_runtime::instantiate!($crate::__private::portable_product::<$ty, $e>(
-                        a, b, turned, bias, epilogue, c, 1
+                        a, b, transposed, bias, epilogue, c, 1
                     ))
                 },
             ),
@@ -81,9 +81,9 @@ pub fn run_product<'f, 'c, T: Half, B: Arg<T> + ?Sized>(
     Ok(match Method::of(on.device()) {
         Method::Hopper if hopper(factors, bias, c)? => Ok(()),
         Method::Hopper | Method::Portable => {
-            let turned = factors.map(|factor| factor.strides()[0] < factor.strides()[1]);
-            let stored = [0, 1].map(|i| if turned[i] { factors[i].t() } else { factors[i] });
-            portable(&stored, turned, bias, c).launch(on, portable::grid([m, n]))
+            let transposed = factors.map(|factor| factor.strides()[0] < factor.strides()[1]);
+            let stored = [0, 1].map(|i| if transposed[i] { factors[i].t() } else { factors[i] });
+            portable(&stored, transposed, bias, c).launch(on, portable::grid([m, n]))
         }
         Method::Plain => {
             plain(&factors, bias, c).launch(on, Grid::new((m * n).div_ceil(plain::THREADS), plain::THREADS))

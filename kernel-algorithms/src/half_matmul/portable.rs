@@ -11,11 +11,11 @@ const THREADS: usize = 128;
 #[device]
 const SIDE: usize = 64;
 
-/// Blocks that run together go down this many rows of blocks before they go across, and so share what L2 holds.
+/// The rows of blocks that consecutive blocks go down before they go across, so that they share what L2 holds.
 #[device]
 const BAND: usize = 8;
 
-/// Two tiles of each factor.
+/// One pipeline stage, which has two tiles of each factor.
 #[device]
 pub(crate) struct Stage<T> {
     a: [Tile<T, SIDE, SIDE>; 2],
@@ -26,13 +26,13 @@ pub(super) fn grid([m, n]: [usize; 2]) -> Grid {
     Grid::new(m.div_ceil(2 * SIDE).next_multiple_of(BAND) * n.div_ceil(2 * SIDE), THREADS)
 }
 
-/// A factor that is `turned` is passed as its transpose. `stages` has one element.
+/// The product kernel. A factor that is marked in `transposed` is passed as its transpose. `stages` has one element.
 #[doc(hidden)]
 #[kernel(block = THREADS, min_blocks = 2, arch = ["sm_80"], T = [f16, bf16], E = [Identity])]
 pub fn portable_product<T: Half, E: Epilogue>(
     a: &Tensor<T, 2>,
     b: &Tensor<T, 2>,
-    turned: [bool; 2],
+    transposed: [bool; 2],
     bias: &[T],
     epilogue: E,
     c: &mut Tensor<T, 2>,
@@ -53,19 +53,19 @@ pub fn portable_product<T: Half, E: Epilogue>(
     }
     pipeline(
         &mut stages[0],
-        a.shape()[usize::from(!turned[0])].div_ceil(SIDE),
+        a.shape()[usize::from(!transposed[0])].div_ceil(SIDE),
         |stage, step, copier| {
             #[unroll]
             for (half, (of_a, of_b)) in stage.a.iter_mut().zip(&mut stage.b).enumerate() {
-                copier.copy(of_a, a, stored(turned[0], top + half * SIDE, step * SIDE));
-                copier.copy(of_b, b, stored(turned[1], step * SIDE, left + half * SIDE));
+                copier.copy(of_a, a, stored(transposed[0], top + half * SIDE, step * SIDE));
+                copier.copy(of_b, b, stored(transposed[1], step * SIDE, left + half * SIDE));
             }
         },
         |stage, _| {
             #[unroll]
             for layer in 0..SIDE / 16 {
-                let of_a = load(&stage.a[lower], turned[0], 0, 16 * layer);
-                let of_b = load(&stage.b[further], turned[1], 16 * layer, 0);
+                let of_a = load(&stage.a[lower], transposed[0], 0, 16 * layer);
+                let of_b = load(&stage.b[further], transposed[1], 16 * layer, 0);
                 sums.add_product::<T>(&of_a, &of_b);
             }
         },
@@ -74,16 +74,16 @@ pub fn portable_product<T: Half, E: Epilogue>(
 }
 
 #[device]
-fn stored(is_turned: bool, row: usize, column: usize) -> [usize; 2] {
-    if is_turned { [column, row] } else { [row, column] }
+fn stored(is_transposed: bool, row: usize, column: usize) -> [usize; 2] {
+    if is_transposed { [column, row] } else { [row, column] }
 }
 
 #[device]
 fn load<T: Half, const IS_LEFT: bool>(
     tile: &Tile<T, SIDE, SIDE>,
-    is_turned: bool,
+    is_transposed: bool,
     row: usize,
     column: usize,
 ) -> Factor<T, IS_LEFT, 4> {
-    if is_turned { Factor::load_transposed(tile, [column, row]) } else { Factor::load(tile, [row, column]) }
+    if is_transposed { Factor::load_transposed(tile, [column, row]) } else { Factor::load(tile, [row, column]) }
 }

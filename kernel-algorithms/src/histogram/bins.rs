@@ -1,4 +1,4 @@
-//! Which bin a sample falls in.
+//! The rules that map a sample to its bin.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub trait Sample: Element + Sealed {}
 
 pub trait Sealed: Sized {
-    /// `counts` has 1 to `u32::MAX` elements.
+    /// Counts the samples in each bin. `counts` has 1 to `u32::MAX` elements.
     fn count(on: &impl Queue, samples: Slice<'_, Self>, range: Range<Self>, counts: SliceMut<'_, u64>) -> Result<()>;
 }
 
@@ -28,13 +28,13 @@ pub(super) mod rules {
     #[derive(Clone, Copy)]
     pub(crate) struct Bytes {}
 
-    /// A signed sample's distance from `low` is that of its bits, so this serves both.
+    /// The rule for integers. It serves signed ones too, since a sample's distance from `low` is that of its bits.
     #[derive(Clone, Copy)]
     pub(crate) struct Integers {
         pub(crate) low: u64,
         pub(crate) width: u64,
         pub(crate) bins: u32,
-        /// `bins / width`, with 64 bits after the point, rounded up.
+        /// The integer part of `bins / width`. `fraction` has the 64 bits after the point, rounded up.
         pub(crate) whole: u32,
         pub(crate) fraction: u64,
     }

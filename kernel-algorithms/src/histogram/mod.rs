@@ -8,7 +8,7 @@ use kernel_runtime::{Arg, ArgMut, Queue, Slice, SliceMut, prelude::*};
 
 pub use self::bins::Sample;
 use self::bins::rules::{Bytes, Integers, Reals, Rule};
-use crate::{Result, error::expect_len, resident::mapping};
+use crate::{Result, error::expect_len, staging::with_input_and_output};
 
 #[device]
 const THREADS: usize = 1024;
@@ -21,7 +21,7 @@ const COUNTERS: usize = 8192;
 #[device]
 const BATCH: usize = 2;
 
-/// What one access moves.
+/// The samples that one vectorised load fetches.
 #[device]
 #[derive(Clone, Copy, Element)]
 #[repr(C, align(16))]
@@ -32,7 +32,8 @@ struct Group<T, const N: usize>([T; N]);
 /// An integer's bin is exact. A float's is `(sample - start) * (bins / (end - start))` in its own type, rounded down.
 ///
 /// # Errors
-/// If the range is empty, a float's `bins / (end - start)` is zero or not finite, or `counts` has no element or 2^32 or more.
+/// Fails if the range is empty, a float's `bins / (end - start)` is zero or not finite, or `counts` has no element or
+/// 2^32 or more.
 pub fn histogram<T: Sample>(
     on: &impl Queue,
     samples: &(impl Arg<T> + ?Sized),
@@ -41,20 +42,20 @@ pub fn histogram<T: Sample>(
 ) -> Result<()> {
     let bins = counts.element_count();
     expect_len("counts", bins, bins.clamp(1, u32::MAX as usize))?;
-    mapping(on, samples, counts, |samples, counts| T::count(on, samples, range, counts))
+    with_input_and_output(on, samples, counts, |samples, counts| T::count(on, samples, range, counts))
 }
 
 /// Sets each of 256 `counts` to how often that byte occurs.
 ///
 /// # Errors
-/// If `counts` has another length.
+/// Fails if `counts` has another length.
 pub fn histogram_bytes(
     on: &impl Queue,
     bytes: &(impl Arg<u8> + ?Sized),
     counts: &mut (impl ArgMut<u64> + ?Sized),
 ) -> Result<()> {
     expect_len("counts", counts.element_count(), 256)?;
-    mapping(on, bytes, counts, |bytes, counts| launch::<_, _, 16>(on, bytes, Bytes {}, counts))
+    with_input_and_output(on, bytes, counts, |bytes, counts| launch::<_, _, 16>(on, bytes, Bytes {}, counts))
 }
 
 fn launch<T: Element, R: Rule<T>, const N: usize>(
@@ -85,7 +86,8 @@ fn launch<T: Element, R: Rule<T>, const N: usize>(
     Ok(call.launch(on, Grid::new(blocks, THREADS))?)
 }
 
-/// No block may get 2^32 samples.
+/// The histogram kernel. `head` and `tail` are the unaligned samples around `groups`. A block must get fewer than 2^32
+/// samples.
 #[kernel(block = THREADS, min_blocks = 2, (T, R, N) = [
     (u8, Bytes, 16), (u8, Integers, 16), (u16, Integers, 8), (u32, Integers, 4), (u64, Integers, 2),
     (f32, Reals<f32>, 4), (f64, Reals<f64>, 2),

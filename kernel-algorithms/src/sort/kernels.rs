@@ -11,7 +11,8 @@ pub(super) const COUNTING_THREADS: usize = 512;
 #[device]
 pub(super) const COUNTED_EACH: usize = 8;
 
-/// Adds to `totals[pass * DIGITS + digit]`. No block may get 2^32 keys.
+/// Counts the digits of every pass, and adds them to `totals[pass * DIGITS + digit]`. A block must get fewer than 2^32
+/// keys.
 #[kernel(block = COUNTING_THREADS, K = [u8, u16, u32, u64])]
 pub(super) fn count_digits<K: Word + Element>(keys: &[K], flips: Flips, totals: &[Atomic<u64>]) {
     let (counts, t) = (shared::<[[u32; DIGITS]; 8]>(), thread_idx().x);
@@ -44,24 +45,24 @@ pub(super) fn count_digits<K: Word + Element>(keys: &[K], flips: Flips, totals: 
 }
 
 #[kernel(block = THREADS, min_blocks = 3, K = [u8, u16, u32, u64])]
-pub(super) fn sweep_keys<K: Word + Element>(pass: Pass, keys: &[K], board: &[Atomic<u64>], sorted: &mut [K]) {
-    let (tile, block) = (shared::<Tile>(), block_number(board, pass.number + 1));
-    tile.arrange(block, pass, keys, board);
+pub(super) fn sweep_keys<K: Word + Element>(pass: Pass, keys: &[K], state: &[Atomic<u64>], sorted: &mut [K]) {
+    let (tile, block) = (shared::<Tile>(), block_number(state, pass.number + 1));
+    tile.arrange(block, pass, keys, state);
     tile.store_keys(pass, sorted);
 }
 
-/// Each value is `WIDTH` words, which cross the tile one after another.
+/// Runs one pass over keys and values. Each value is `WIDTH` words, which go through shared memory one after another.
 #[kernel(block = THREADS, min_blocks = 2, K = [u8, u16, u32, u64], WIDTH = [1, 2])]
 pub(super) fn sweep_pairs<K: Word + Element, const WIDTH: u32>(
     pass: Pass,
     keys: &[K],
     values: &[u32],
-    board: &[Atomic<u64>],
+    state: &[Atomic<u64>],
     sorted: &mut [K],
     moved: &mut [u32],
 ) {
-    let (tile, block) = (shared::<Tile>(), block_number(board, pass.number + 1));
-    let ranks = tile.arrange(block, pass, keys, board);
+    let (tile, block) = (shared::<Tile>(), block_number(state, pass.number + 1));
+    let ranks = tile.arrange(block, pass, keys, state);
     let digits = tile.store_keys(pass, sorted);
     #[unroll]
     for word in 0..WIDTH {
@@ -73,16 +74,16 @@ pub(super) fn sweep_pairs<K: Word + Element, const WIDTH: u32>(
     }
 }
 
-/// Each position, in `width` words.
+/// Fills `positions` with 0, 1, 2 and so on, each in `width` words.
 #[kernel]
-pub(super) fn number(width: usize, positions: &mut [u32]) {
+pub(super) fn fill_positions(width: usize, positions: &mut [u32]) {
     let i = global_idx().x;
     if i < positions.len() {
         positions[i] = ((i / width) >> (i % width * 32)) as u32;
     }
 }
 
-/// Takes the values at the `positions` that [`number`] wrote.
+/// Takes the values at the `positions` that [`fill_positions`] wrote.
 #[doc(hidden)]
 #[kernel(V = [u8, u16, u32, u64])]
 pub fn gather<V: Element>(values: &[V], positions: &[u32], moved: &mut [V]) {

@@ -13,55 +13,56 @@ use self::{
 use crate::{
     Primitive, Result,
     error::expect_len,
-    resident::{copy_of, mapping, writing},
+    staging::{copy_of, with_input_and_output, with_output},
 };
 
 /// Sorts in ascending order. Floats order as by `total_cmp`.
 ///
 /// # Errors
-/// If the device has no room for a second copy.
+/// Fails if the device has no room for a second copy.
 pub fn sort<K: Primitive>(on: &impl Queue, keys: &mut (impl ArgMut<K> + ?Sized)) -> Result<()> {
-    writing(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, None))
+    with_output(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, None))
 }
 
-/// As [`sort`], but leaves `keys` as they are.
+/// Sorts as [`sort`] does, but into `sorted`, and leaves `keys` as they are.
 ///
 /// # Errors
-/// Also if the lengths differ.
+/// Fails where [`sort`] does, and if the lengths differ.
 pub fn sort_into<K: Primitive>(
     on: &impl Queue,
     keys: &(impl Arg<K> + ?Sized),
     sorted: &mut (impl ArgMut<K> + ?Sized),
 ) -> Result<()> {
     expect_len("sorted", sorted.element_count(), keys.element_count())?;
-    mapping(on, keys, sorted, |keys, sorted| run::<K>(on, Column::apart(keys, sorted)?, None))
+    with_input_and_output(on, keys, sorted, |keys, sorted| run::<K>(on, Column::apart(keys, sorted)?, None))
 }
 
-/// As [`sort`], and moves each value with its key. Values with equal keys keep their order.
+/// Sorts as [`sort`] does, and moves each value with its key. Values with equal keys keep their order.
 ///
 /// For values of your own type, use [`sort_pairs!`](crate::sort_pairs!).
 ///
 /// # Errors
-/// Also if the lengths differ.
+/// Fails where [`sort`] does, and if the lengths differ.
 pub fn sort_pairs<K: Primitive, V: Primitive>(
     on: &impl Queue,
     keys: &mut (impl ArgMut<K> + ?Sized),
     values: &mut (impl ArgMut<V> + ?Sized),
 ) -> Result<()> {
     expect_len("values", values.element_count(), keys.element_count())?;
-    writing(on, values, |values| {
+    with_output(on, values, |values| {
         if size_of::<V>() < size_of::<u32>() {
             return sort_and_gather(on, keys, &mut values.cast::<V::Bits>()?, |from, at, to| gather(from, at, to));
         }
         let values = Column { input: None, output: values.cast()? };
-        writing(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(values)))
+        with_output(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(values)))
     })
 }
 
-/// As [`sort_pairs`](fn@sort_pairs), but leaves `keys` and `values` as they are.
+/// Sorts as [`sort_pairs`](fn@sort_pairs) does, but into `sorted` and `moved`, and leaves `keys` and `values` as they
+/// are.
 ///
 /// # Errors
-/// In the same cases.
+/// Fails where [`sort_pairs`](fn@sort_pairs) does.
 pub fn sort_pairs_into<K: Primitive, V: Primitive>(
     on: &impl Queue,
     keys: &(impl Arg<K> + ?Sized),
@@ -73,8 +74,8 @@ pub fn sort_pairs_into<K: Primitive, V: Primitive>(
     expect_len("values", values.element_count(), len)?;
     expect_len("sorted", sorted.element_count(), len)?;
     expect_len("moved", moved.element_count(), len)?;
-    mapping(on, keys, sorted, |keys, mut sorted| {
-        mapping(on, values, moved, |values, mut moved| {
+    with_input_and_output(on, keys, sorted, |keys, mut sorted| {
+        with_input_and_output(on, values, moved, |values, mut moved| {
             if size_of::<V>() < size_of::<u32>() {
                 on.copy(&mut sorted, &keys)?;
                 on.copy(&mut moved, &values)?;
@@ -107,15 +108,15 @@ pub fn sort_and_gather<K: Primitive, V: Element>(
     expect_len("values", values.element_count(), len)?;
     let width = if u32::try_from(len).is_ok() { 1 } else { 2 };
     let (mut positions, unsorted) = (on.scratch(len * width)?, copy_of(on, values)?);
-    kernels::number(width, &mut positions).launch(on, len * width)?;
+    kernels::fill_positions(width, &mut positions).launch(on, len * width)?;
     let column = Column { input: None, output: positions.slice_mut(..) };
-    writing(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(column)))?;
-    writing(on, values, |mut values| Ok(gather(&unsorted, &positions, &mut values).launch(on, len)?))
+    with_output(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(column)))?;
+    with_output(on, values, |mut values| Ok(gather(&unsorted, &positions, &mut values).launch(on, len)?))
 }
 
-/// Keys or values.
+/// The input and output of a sort's keys, or of its values.
 struct Column<'a, T> {
-    /// `None` to sort in place.
+    /// The unsorted elements, or `None` to sort `output` in place.
     input: Option<Slice<'a, T>>,
     output: SliceMut<'a, T>,
 }
@@ -127,20 +128,20 @@ impl<'a, T: Element> Column<'a, T> {
 }
 
 /// A column that goes back and forth between its output and a spare buffer, and ends in the output.
-struct Shuttle<'a, T> {
+struct DoubleBuffer<'a, T> {
     column: Column<'a, T>,
     spare: Buffer<T>,
     passes_left: usize,
 }
 
-impl<'a, T: Element> Shuttle<'a, T> {
+impl<'a, T: Element> DoubleBuffer<'a, T> {
     fn new(on: &impl Queue, column: Column<'a, T>, passes: usize) -> Result<Self> {
         let starts_in_spare = column.input.is_none() && passes % 2 == 1;
         let spare = if starts_in_spare { copy_of(on, &column.output)? } else { on.scratch(column.output.len())? };
         Ok(Self { column, spare, passes_left: passes })
     }
 
-    /// What the next pass reads and writes.
+    /// Returns the slices that the next pass reads and writes.
     fn advance(&mut self) -> (Slice<'_, T>, SliceMut<'_, T>) {
         self.passes_left -= 1;
         let (from, to) = if self.passes_left.is_multiple_of(2) {
@@ -159,14 +160,14 @@ fn run<K: Primitive>(on: &impl Queue, keys: Column<'_, K::Bits>, values: Option<
     }
     let tiles = len.div_ceil(THREADS * items::<K::Bits>());
     // The last word counts the tickets.
-    let mut board = on.zeros::<u64>((WINDOW + tiles) * DIGITS + 1)?;
-    let mut keys = Shuttle::new(on, keys, passes)?;
-    let mut values = values.map(|values| Shuttle::new(on, values, passes)).transpose()?;
+    let mut state = on.zeros::<u64>((WINDOW + tiles) * DIGITS + 1)?;
+    let mut keys = DoubleBuffer::new(on, keys, passes)?;
+    let mut values = values.map(|values| DoubleBuffer::new(on, values, passes)).transpose()?;
     let [if_clear, if_set] = K::FLIPS;
     for number in 0..passes {
         let (from, mut to) = keys.advance();
         if number == 0 {
-            let count = kernels::count_digits::<K::Bits>(&from, Flips(K::FLIPS), &mut board);
+            let count = kernels::count_digits::<K::Bits>(&from, Flips(K::FLIPS), &mut state);
             let resident = count.kernel().occupancy(on.device(), COUNTING_THREADS, 0)?.resident_blocks;
             let blocks = len.div_ceil(COUNTING_THREADS * COUNTED_EACH).min(resident).max(len.div_ceil(1 << 31));
             count.launch(on, Grid::new(blocks, COUNTING_THREADS))?;
@@ -178,14 +179,14 @@ fn run<K: Primitive>(on: &impl Queue, keys: Column<'_, K::Bits>, values: Option<
             on_store: (number + 1 == passes && if_set != 0).then_some(Flips([if_set, if_clear])),
         };
         let grid = Grid::new(tiles, THREADS);
-        match values.as_mut().map(Shuttle::advance) {
-            None => kernels::sweep_keys::<K::Bits>(pass, &from, &mut board, &mut to).launch(on, grid)?,
+        match values.as_mut().map(DoubleBuffer::advance) {
+            None => kernels::sweep_keys::<K::Bits>(pass, &from, &mut state, &mut to).launch(on, grid)?,
             Some((values, mut moved)) if values.len() == len => {
-                kernels::sweep_pairs::<K::Bits, 1>(pass, &from, &values, &mut board, &mut to, &mut moved)
+                kernels::sweep_pairs::<K::Bits, 1>(pass, &from, &values, &mut state, &mut to, &mut moved)
                     .launch(on, grid)?;
             }
             Some((values, mut moved)) => {
-                kernels::sweep_pairs::<K::Bits, 2>(pass, &from, &values, &mut board, &mut to, &mut moved)
+                kernels::sweep_pairs::<K::Bits, 2>(pass, &from, &values, &mut state, &mut to, &mut moved)
                     .launch(on, grid)?;
             }
         }

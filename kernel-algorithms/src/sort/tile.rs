@@ -9,24 +9,28 @@ pub(super) mod parts {
     use crate::primitive::word::Word;
 
     pub(crate) const DIGITS: usize = 256;
-    /// Each also stands for a digit.
+    /// The threads of a block. In the look-back, each thread handles one digit.
     pub(crate) const THREADS: usize = DIGITS;
 
-    /// Lanes rank their keys in teams of this many, which every device's warps divide into.
+    /// The lanes that rank their keys together. Every device's warp size is a multiple of this.
     const TEAM: usize = 32;
     const TEAMS: usize = THREADS / TEAM;
-    /// As many as shared memory holds. A larger tile has longer runs of one digit, and so writes fewer partial lines.
-    const MOST_ITEMS: usize = 36;
+    /// The most keys that a thread holds, which shared memory limits. A larger tile has longer runs of one digit, and
+    /// so writes fewer partial cache lines.
+    const MAX_ITEMS: usize = 36;
 
     /// Keys of 64 bits lie in two planes of this many words.
-    const PLANE: usize = MOST_ITEMS / 2 * THREADS;
+    const PLANE: usize = MAX_ITEMS / 2 * THREADS;
 
-    /// Earlier tiles' posts that are read at once. One at a time, tiles would start faster than they are passed.
+    /// The number of earlier tiles whose counts a look-back reads at once. With only one, new tiles would start faster
+    /// than the look-back passes them.
     ///
-    /// The board starts with as many rows for the passes' totals, and goes on with a row of posts for each tile.
+    /// The look-back state starts with this many rows for the passes' totals, and then has a row of counts for each
+    /// tile.
     pub(crate) const WINDOW: usize = 8;
 
-    /// A post is a count of a digit below this bit, and above it a tag that grows with each post of each pass.
+    /// The first bit of a published word's tag, which grows with each publication of each pass. The bits below hold a
+    /// digit's count.
     const TAG: u32 = 56;
 
     /// The bits to flip in a key whose top bit is clear, and in one where it is set.
@@ -35,9 +39,9 @@ pub(super) mod parts {
 
     #[derive(Clone, Copy)]
     pub(crate) struct Pass {
-        /// Of the byte that it sorts by.
+        /// The index of the byte that this pass sorts by.
         pub(crate) number: u32,
-        /// Keys stay encoded from the first pass to the last.
+        /// The flips that encode a key as it is loaded. Keys stay encoded from the first pass to the last.
         pub(crate) on_load: Option<Flips>,
         pub(crate) on_store: Option<Flips>,
     }
@@ -46,7 +50,8 @@ pub(super) mod parts {
         words: [u32; 2 * PLANE],
         /// Each team's count of each digit, and later the rank of its next key with that digit.
         counts: [[u32; DIGITS]; TEAMS],
-        /// What turns the rank of a key with each digit into its place in the output: low words, and high words.
+        /// The offset from the rank of a key with each digit to its place in the output: low words, and then high
+        /// words.
         offsets: [[u32; DIGITS]; 2],
     }
 
@@ -62,13 +67,13 @@ pub(super) mod parts {
         usize::from(if K::BYTES <= 4 { (key.widen() as u32 >> shift) as u8 } else { (key.widen() >> shift) as u8 })
     }
 
-    /// The keys that a thread holds.
+    /// Returns how many keys a thread holds.
     pub(crate) fn items<K: Word>() -> usize {
-        if K::BYTES <= 4 { MOST_ITEMS } else { PLANE / THREADS }
+        if K::BYTES <= 4 { MAX_ITEMS } else { PLANE / THREADS }
     }
 
-    pub(crate) fn for_items<K: Word, T: Copy>(unused: T, mut each: impl FnMut(usize) -> T) -> [T; MOST_ITEMS] {
-        let mut results = [unused; MOST_ITEMS];
+    pub(crate) fn for_items<K: Word, T: Copy>(unused: T, mut each: impl FnMut(usize) -> T) -> [T; MAX_ITEMS] {
+        let mut results = [unused; MAX_ITEMS];
         #[unroll]
         for (i, result) in results[..items::<K>()].iter_mut().enumerate() {
             *result = each(i);
@@ -76,14 +81,16 @@ pub(super) mod parts {
         results
     }
 
-    /// Where an item is in the input. A team takes a run of it, row after row, which keeps the sort stable.
+    /// Returns an item's index in the input. A team takes a run of the input, row after row, which keeps the sort
+    /// stable.
     pub(crate) fn source<K: Word>(block: usize, item: usize) -> usize {
         let t = thread_idx().x;
         (block * TEAMS + t / TEAM) * TEAM * items::<K>() + t % TEAM + item * TEAM
     }
 
-    /// The input is padded with the greatest key, whose places are then past the output's end.
-    fn load<K: Word>(block: usize, pass: Pass, keys: &[K]) -> [K; MOST_ITEMS] {
+    /// Loads this thread's keys. The input is padded with the greatest key, whose places are then past the output's
+    /// end.
+    fn load<K: Word>(block: usize, pass: Pass, keys: &[K]) -> [K; MAX_ITEMS] {
         let padding = K::truncate(u64::MAX);
         if (block + 1) * THREADS * items::<K>() > keys.len() {
             let flips = pass.on_load.unwrap_or(Flips([0; 2]));
@@ -98,8 +105,8 @@ pub(super) mod parts {
         }
     }
 
-    /// One `word` of each of this thread's values, which have `width`.
-    pub(crate) fn load_values<K: Word>(block: usize, values: &[u32], (word, width): (u32, u32)) -> [u32; MOST_ITEMS] {
+    /// Loads one `word` of each of this thread's values, which are `width` words long.
+    pub(crate) fn load_values<K: Word>(block: usize, values: &[u32], (word, width): (u32, u32)) -> [u32; MAX_ITEMS] {
         let place = |i| source::<K>(block, i) * width as usize + word as usize;
         if (block + 1) * THREADS * items::<K>() * width as usize > values.len() {
             return for_items::<K, u32>(0, |i| values.get(place(i)).copied().unwrap_or(0));
@@ -107,7 +114,7 @@ pub(super) mod parts {
         for_items::<K, u32>(0, |i| values[place(i)])
     }
 
-    /// The other lanes of this team that pass the same digit.
+    /// Returns a mask of the other lanes of this team that pass the same digit.
     fn peers(digit: u32) -> u32 {
         let first_lane = thread_idx().x % warp::size() / TEAM * TEAM;
         let others: u32 = !(1 << (thread_idx().x % TEAM));
@@ -122,19 +129,20 @@ pub(super) mod parts {
         peers
     }
 
-    /// Where this tile's first key with this thread's digit goes. The first tile posts only a complete count.
-    fn look_back(block: usize, board: &[Atomic<u64>], partial: u32) -> u64 {
+    /// Returns the output position of this tile's first key with this thread's digit. The first tile publishes only a
+    /// complete count.
+    fn look_back(block: usize, state: &[Atomic<u64>], partial: u32) -> u64 {
         let (mut sum, mut row) = (0u64, block as u32);
-        // The rows of totals keep every window on the board.
-        while let Some(window) = board.get(row as usize * DIGITS + thread_idx().x..)
+        // The rows of totals keep every window within the state.
+        while let Some(window) = state.get(row as usize * DIGITS + thread_idx().x..)
             && window.len() > (WINDOW - 1) * DIGITS
         {
-            let posts: [u64; WINDOW] = std::array::from_fn(|back| window[(WINDOW - 1 - back) * DIGITS].load(Relaxed));
+            let words: [u64; WINDOW] = std::array::from_fn(|back| window[(WINDOW - 1 - back) * DIGITS].load(Relaxed));
             let (mut further, mut is_open, mut is_ready) = (sum, true, true);
             #[unroll]
-            for post in posts {
-                let high = (post >> 32) as u32;
-                further = further.wrapping_add(if is_open { post } else { 0 });
+            for word in words {
+                let high = (word >> 32) as u32;
+                further = further.wrapping_add(if is_open { word } else { 0 });
                 is_ready &= !is_open | (high >= partial << (TAG - 32));
                 is_open &= high < (partial + 1) << (TAG - 32);
             }
@@ -156,27 +164,27 @@ pub(super) mod parts {
             block: usize,
             pass: Pass,
             keys: &[K],
-            board: &[Atomic<u64>],
-        ) -> [u32; MOST_ITEMS] {
+            state: &[Atomic<u64>],
+        ) -> [u32; MAX_ITEMS] {
             let t = thread_idx().x;
             // The compiler cannot see that a ticket is the same in all threads, which the scans below need to be fast.
             let is_first = if target::is_nvidia() { block_idx().x == 0 } else { block::all(block == 0) };
             let own = load(block, pass, keys);
             self.count(pass, own);
 
-            // A thread now stands for a digit. Its count is posted early, so that later tiles rarely wait.
+            // A thread now stands for a digit. Its count is published early, so that later tiles rarely wait.
             let partial = 2 * pass.number + 1;
-            let post = |tag: u32, count: u64| {
-                board[(WINDOW + block) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
+            let publish = |tag: u32, count: u64| {
+                state[(WINDOW + block) * DIGITS + t].store(u64::from(tag) << TAG | count, Relaxed)
             };
             let counts: [u32; TEAMS] = std::array::from_fn(|team| self.counts[team][t]);
             let count: u32 = counts.into_iter().sum();
             let mut start = 0;
             if is_first {
-                let total = board.get(pass.number as usize * DIGITS + t).map_or(0, |it| it.load(Relaxed));
+                let total = state.get(pass.number as usize * DIGITS + t).map_or(0, |it| it.load(Relaxed));
                 start = block::exclusive_scan(total, 0, |a, b| a + b).0;
             }
-            post(partial + u32::from(is_first), start + u64::from(count));
+            publish(partial + u32::from(is_first), start + u64::from(count));
             let first_rank = block::exclusive_scan(count, 0, |a, b| a + b).0;
             let mut rank = first_rank;
             #[unroll]
@@ -192,8 +200,8 @@ pub(super) mod parts {
                 rank
             });
             if !is_first {
-                start = look_back(block, board, partial);
-                post(partial + 1, start + u64::from(count));
+                start = look_back(block, state, partial);
+                publish(partial + 1, start + u64::from(count));
             }
             let offset = start.wrapping_sub(u64::from(first_rank));
             (self.offsets[0][t], self.offsets[1][t]) = (offset as u32, (offset >> 32) as u32);
@@ -201,7 +209,7 @@ pub(super) mod parts {
             ranks
         }
 
-        fn count<K: Word>(&mut self, pass: Pass, own: [K; MOST_ITEMS]) {
+        fn count<K: Word>(&mut self, pass: Pass, own: [K; MAX_ITEMS]) {
             let (counts, lane) = (&mut self.counts[thread_idx().x / TEAM], thread_idx().x % TEAM);
             (0..DIGITS / TEAM).for_each(|row| counts[row * TEAM + lane] = 0);
             warp::sync();
@@ -246,8 +254,8 @@ pub(super) mod parts {
         /// Stores what [`take`](Self::take) gave as one `word` of elements that have `width`.
         pub(crate) fn store<K: Word, W: Copy>(
             &self,
-            words: [W; MOST_ITEMS],
-            digits: [u8; MOST_ITEMS],
+            words: [W; MAX_ITEMS],
+            digits: [u8; MAX_ITEMS],
             (word, width): (u32, u32),
             output: &mut [W],
         ) {
@@ -273,7 +281,7 @@ pub(super) mod parts {
         }
 
         /// Gives the digit of each key that this thread stored.
-        pub(crate) fn store_keys<K: Word>(&self, pass: Pass, sorted: &mut [K]) -> [u8; MOST_ITEMS] {
+        pub(crate) fn store_keys<K: Word>(&self, pass: Pass, sorted: &mut [K]) -> [u8; MAX_ITEMS] {
             let mut keys = for_items::<K, K>(K::truncate(0), |i| self.take(i));
             let digits = for_items::<K, u8>(0, |i| digit(keys[i], pass.number) as u8);
             if let Some(flips) = pass.on_store {

@@ -5,7 +5,7 @@ use kernel_algorithms::{__private::Method, Error, Half, Mask, Result, attention}
 use kernel_runtime::{prelude::*, trace};
 
 use crate::{
-    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, some_of},
+    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TRANSPOSED, for_each_method, some_of},
     support::assert_proven,
 };
 
@@ -18,7 +18,7 @@ fn cases(effort: Effort) -> Vec<(Sizes, Mask, Layout)> {
         cases.extend([
             ([1, 1, 131, 135, 64], Mask::Causal, DENSE),
             ([1, 1, 20, 70, 128], Mask::None, PADDED),
-            ([2, 2, 4, 2, 64], Mask::Causal, TURNED),
+            ([2, 2, 4, 2, 64], Mask::Causal, TRANSPOSED),
             ([1, 1, 2, 0, 128], Mask::None, DENSE),
             ([1, 0, 2, 2, 64], Mask::None, DENSE),
         ]);

@@ -16,7 +16,7 @@ mod items {
         pub(crate) is_marked: bool,
     }
 
-    /// It does not commute, so any change of order shows.
+    /// The composition of affine maps. It does not commute, so any change of order shows.
     pub(crate) struct Compose;
 
     impl Operator<Affine> for Compose {
@@ -44,7 +44,7 @@ mod items {
     }
 }
 
-/// The scales are odd, so no map hides those before it.
+/// Makes random maps. Their scales are odd, so no map hides those before it.
 pub(crate) fn maps(len: usize, rng: &mut fastrand::Rng) -> Vec<Affine> {
     (0..len).map(|_| Affine { scale: rng.u8(..) | 1, shift: rng.u64(..256), is_marked: rng.bool() }).collect()
 }

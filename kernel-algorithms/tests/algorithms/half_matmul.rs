@@ -6,7 +6,7 @@ use kernel_runtime::{View, ViewMut, prelude::*, trace};
 
 use self::own::Shifted;
 use crate::{
-    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, is_hopper, some_of},
+    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TRANSPOSED, for_each_method, is_hopper, some_of},
     support::{assert_proven, gpu},
 };
 
@@ -14,7 +14,7 @@ use crate::{
 mod own {
     use kernel_algorithms::{Epilogue, Gelu};
 
-    /// Depends on everything that an epilogue is given. If `ASSERTS`, it refuses a place outside the product.
+    /// An epilogue that depends on everything that it is given. If `ASSERTS`, it refuses a place outside the product.
     #[derive(Clone, Copy)]
     pub(super) struct Shifted<const ASSERTS: bool> {
         pub(super) shape: [usize; 2],
@@ -29,10 +29,10 @@ mod own {
 }
 
 fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
-    let mut cases = vec![([9, 21, 11], [PADDED, TURNED, SHIFTED])];
+    let mut cases = vec![([9, 21, 11], [PADDED, TRANSPOSED, SHIFTED])];
     if effort >= Effort::Little {
         cases.extend([
-            ([70, 131, 67], [TURNED, PADDED, TURNED]),
+            ([70, 131, 67], [TRANSPOSED, PADDED, TRANSPOSED]),
             ([130, 7, 3], [SHIFTED, DENSE, DENSE]),
             ([3, 0, 130], [DENSE; 3]),
             ([0, 5, 5], [DENSE; 3]),
@@ -41,10 +41,10 @@ fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
     if effort == Effort::Much {
         for layouts in [
             [PADDED; 3],
-            [PADDED, TURNED, PADDED],
-            [TURNED, PADDED, DENSE],
-            [TURNED, TURNED, PADDED],
-            [TURNED; 3],
+            [PADDED, TRANSPOSED, PADDED],
+            [TRANSPOSED, PADDED, DENSE],
+            [TRANSPOSED, TRANSPOSED, PADDED],
+            [TRANSPOSED; 3],
             [SHIFTED; 3],
             [DENSE; 3],
         ] {
@@ -57,7 +57,8 @@ fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
     cases
 }
 
-/// `finish` is what `multiply` should make of a sum. It has `slack` to do so, beside the rounding of the result.
+/// Checks `multiply` against a reference that applies `finish` to each sum. `slack` is the error allowed beyond the
+/// result's rounding.
 fn check<T: Half>(
     device: &Device,
     ([m, k, n], layouts): ([usize; 3], [Layout; 3]),

@@ -7,7 +7,7 @@ use test_support::{Need, has, not_applicable};
 
 use crate::support::gpu;
 
-/// How much a device can do in a moment.
+/// The amount of work that a device can do in a moment.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Effort {
     Least,
@@ -40,21 +40,21 @@ pub(crate) fn is_hopper(gpu: &Device) -> bool {
     has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90))
 }
 
-/// How a view lies in its buffer.
+/// The layout of a view in its buffer.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
-    /// Whether its axes are in reverse.
-    is_turned: bool,
+    /// Whether the view's axes are reversed.
+    is_transposed: bool,
     /// The elements before each row of the buffer.
     skip: usize,
-    /// What those rows' length is a multiple of.
+    /// The number that the length of the buffer's rows is a multiple of.
     pitch: usize,
 }
 
-pub(crate) const DENSE: Layout = Layout { is_turned: false, skip: 0, pitch: 1 };
-pub(crate) const PADDED: Layout = Layout { is_turned: false, skip: 8, pitch: 8 };
-pub(crate) const SHIFTED: Layout = Layout { is_turned: false, skip: 3, pitch: 8 };
-pub(crate) const TURNED: Layout = Layout { is_turned: true, skip: 8, pitch: 8 };
+pub(crate) const DENSE: Layout = Layout { is_transposed: false, skip: 0, pitch: 1 };
+pub(crate) const PADDED: Layout = Layout { is_transposed: false, skip: 8, pitch: 8 };
+pub(crate) const SHIFTED: Layout = Layout { is_transposed: false, skip: 3, pitch: 8 };
+pub(crate) const TRANSPOSED: Layout = Layout { is_transposed: true, skip: 8, pitch: 8 };
 
 /// Numbers between -1 and 1, in a buffer that has NaN wherever the view does not reach.
 pub(crate) struct Sample<T: Half, const N: usize> {
@@ -67,7 +67,7 @@ pub(crate) struct Sample<T: Half, const N: usize> {
 
 impl<T: Half, const N: usize> Sample<T, N> {
     pub(crate) fn new(device: &Device, mut outer: [usize; N], layout: Layout, rng: &mut Rng) -> Result<Self> {
-        if layout.is_turned {
+        if layout.is_transposed {
             outer.reverse();
         }
         let width = outer[N - 1];
@@ -83,13 +83,13 @@ impl<T: Half, const N: usize> Sample<T, N> {
 
     pub(crate) fn view(&self) -> View<'_, T, N> {
         let view = self.buffer.view(self.outer).unwrap().narrow(N - 1, self.layout.skip..self.layout.skip + self.width);
-        if self.layout.is_turned { view.t() } else { view }
+        if self.layout.is_transposed { view.t() } else { view }
     }
 
     pub(crate) fn view_mut(&mut self) -> ViewMut<'_, T, N> {
         let view =
             self.buffer.view_mut(self.outer).unwrap().narrow(N - 1, self.layout.skip..self.layout.skip + self.width);
-        if self.layout.is_turned { view.t() } else { view }
+        if self.layout.is_transposed { view.t() } else { view }
     }
 
     /// Fetches what the device has written, which must all be within the view.
@@ -103,14 +103,14 @@ impl<T: Half, const N: usize> Sample<T, N> {
     }
 
     pub(crate) fn at(&self, mut index: [usize; N]) -> f64 {
-        if self.layout.is_turned {
+        if self.layout.is_transposed {
             index.reverse();
         }
         self.values[(0..N).fold(0, |offset, axis| offset * self.outer[axis] + index[axis]) + self.layout.skip].to_f64()
     }
 }
 
-/// All indices below `len`, or `most` of them that include both ends.
+/// Returns all indices below `len`, or `most` of them that include both ends.
 pub(crate) fn some_of(len: usize, most: usize, rng: &mut Rng) -> Vec<usize> {
     if len <= most { Vec::from_iter(0..len) } else { (2..most).map(|_| rng.usize(..len)).chain([0, len - 1]).collect() }
 }

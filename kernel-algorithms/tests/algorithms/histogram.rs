@@ -13,7 +13,7 @@ fn tally(bins: usize, chosen: impl Iterator<Item = usize>) -> Vec<u64> {
     counts
 }
 
-/// The first sample is left out, so that the rest are unaligned. The counts start dirty.
+/// Checks one histogram. The first sample is left out, so that the rest are unaligned, and the counts start dirty.
 fn check<T: Sample + PartialOrd>(
     dev: &Device,
     samples: &[T],

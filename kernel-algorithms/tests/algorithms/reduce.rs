@@ -82,7 +82,7 @@ fn nan_loses_and_extremes_are_found() -> Result<()> {
 #[test]
 fn segments_reduce_as_in_std() {
     for_each_len(2048, |dev, len, rng| {
-        // The sanitizer is too slow for the thousands of segments that select the other crew.
+        // The sanitizer is too slow for the thousands of segments that select the other scope.
         let many = if *dev == Device::cpu() || dev.is_gpu() { 2051 } else { 0 };
         for segments in [3, many] {
             let mut offsets: Vec<_> = (0..=segments).map(|_| rng.usize(..=len)).collect();

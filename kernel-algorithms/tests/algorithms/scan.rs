@@ -12,7 +12,7 @@ use crate::{
     support::{assert_same, for_each_len},
 };
 
-/// It starts with the identity, so it is one longer than `values`.
+/// Returns the running totals. They start with the identity, so there is one more than there are `values`.
 fn running<T: Copy, O: Operator<T>>(values: &[T]) -> Vec<T> {
     let mut totals = vec![O::IDENTITY];
     values.iter().for_each(|&value| totals.push(O::combine(totals[totals.len() - 1], value)));

@@ -8,7 +8,7 @@ use crate::{
     support::{assert_same, for_each_len},
 };
 
-/// `out` after `front` has been copied to its start.
+/// Returns `out` with `front` copied to its start.
 fn over<T: Copy>(front: &[T], out: &[T]) -> Vec<T> {
     [front, &out[front.len()..]].concat()
 }

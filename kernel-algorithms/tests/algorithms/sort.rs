@@ -17,7 +17,8 @@ struct Record {
     is_odd: bool,
 }
 
-/// `bits` tells apart what `==` does not. The slices are unaligned, and their neighbours must stay as they are.
+/// Checks a sort of keys, where `bits` tells apart what `==` does not. The slices are unaligned, and their neighbours
+/// must stay as they are.
 fn check_keys<K: Primitive, B: PartialEq + Debug>(
     dev: &Device,
     keys: Vec<K>,

@@ -8,19 +8,21 @@ pub(crate) mod barriers {
 
     use crate::hopper::memory::places::{Arena, Shared};
 
-    /// An `mbarrier`. A phase ends when all have arrived, and all the bytes that they announced.
+    /// An `mbarrier`. A phase ends when all the expected threads have arrived, and all the bytes that they announced.
     #[derive(Clone, Copy)]
     pub struct Barrier(pub(crate) Shared);
 
     impl Barrier {
-        /// Of its memory, which is aligned to as many.
+        /// The size of a barrier in bytes, which is also its alignment.
         pub const BYTES: u32 = 8;
 
-        /// The barrier at this place.
+        /// Names the barrier at `place`, without initialising it.
         pub fn at(place: Shared) -> Self {
             Self(place)
         }
 
+        /// Initialises the barrier to expect this many arrivals in each phase.
+        ///
         /// # Safety
         /// One thread calls it, on memory that is used for nothing else. A barrier of the block, or of the cluster if other
         /// blocks use it, comes before any other use.
@@ -35,17 +37,20 @@ pub(crate) mod barriers {
             }
         }
 
+        /// Counts one arrival in the current phase.
+        ///
         /// # Safety
-        /// It is initialised, and this phase still lacks an arrival.
+        /// The barrier is initialised, and this phase still lacks an arrival.
         pub unsafe fn arrive(self) {
             // SAFETY: the caller's promise.
             unsafe { ptx!("mbarrier.arrive.shared::cta.b64 _, [{}];", in(reg) self.0.0, options(sm_90)) };
         }
 
-        /// Arrives at this barrier's twin in another block of the cluster, or in this one. It orders no access of that block.
+        /// Arrives at the barrier with the same address in the cluster's block of this `rank`. It orders no access of
+        /// that block.
         ///
         /// # Safety
-        /// As for [`arrive`](Self::arrive), and that block has not ended.
+        /// The caller meets the conditions of [`arrive`](Self::arrive), and that block has not ended.
         pub unsafe fn arrive_in_block(self, rank: u32) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -53,10 +58,10 @@ pub(crate) mod barriers {
             };
         }
 
-        /// Arrives, and announces so many bytes of copies.
+        /// Arrives, and announces copies of this many `bytes`, which the phase then waits for.
         ///
         /// # Safety
-        /// As for [`arrive`](Self::arrive).
+        /// The caller meets the conditions of [`arrive`](Self::arrive).
         pub unsafe fn arrive_expecting(self, bytes: u32) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -67,7 +72,7 @@ pub(crate) mod barriers {
         /// Waits until the phase that is odd, or even, has ended. The one before the first counts as odd.
         ///
         /// # Safety
-        /// It is initialised.
+        /// The barrier is initialised.
         pub unsafe fn wait(self, is_odd: bool) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -81,31 +86,31 @@ pub(crate) mod barriers {
         }
     }
 
-    /// The barriers of stages that a producer fills and consumers empty, round and round.
+    /// The barriers of a circular buffer of stages, which a producer fills and consumers empty.
     #[derive(Clone, Copy)]
     pub struct Ring<const STAGES: u32>(Shared);
 
-    /// Where a thread is in a [`Ring`].
+    /// A thread's position in a [`Ring`]: a stage, and the parity of its phase.
     #[derive(Clone, Copy, Default)]
     pub struct Turn {
-        /// Less than the number of stages.
+        /// The stage's index, which is less than the number of stages.
         pub stage: u32,
         is_odd: bool,
     }
 
     impl<const STAGES: u32> Ring<STAGES> {
-        /// Of its memory.
+        /// The size of the ring's barriers in bytes.
         pub const BYTES: u32 = 2 * STAGES * Barrier::BYTES;
 
-        /// Takes its memory.
+        /// Takes the ring's memory from `arena`, without initialising it.
         pub fn new(arena: &mut Arena) -> Self {
             Self(arena.bytes(Self::BYTES))
         }
 
-        /// A stage is free again after so many arrivals at [`emptied`](Self::emptied).
+        /// Initialises the ring. A stage is free again after `releases` arrivals at [`emptied`](Self::emptied).
         ///
         /// # Safety
-        /// As for [`Barrier::init`].
+        /// The caller meets the conditions of [`Barrier::init`].
         pub unsafe fn init(self, releases: u32) {
             for stage in 0..STAGES {
                 let turn = Turn { stage, is_odd: false };
@@ -117,13 +122,14 @@ pub(crate) mod barriers {
             }
         }
 
-        /// The turn after this one.
+        /// Returns the turn after this one.
         pub fn next(self, Turn { stage, is_odd }: Turn) -> Turn {
             let is_last = stage + 1 == STAGES;
             Turn { stage: if is_last { 0 } else { stage + 1 }, is_odd: is_odd ^ is_last }
         }
 
-        /// For the producer: waits until the stage is free, and gives the barrier for copies of so many bytes into it.
+        /// Makes the producer wait until the stage is free, and returns the barrier for copies of this many `bytes`
+        /// into it.
         ///
         /// # Safety
         /// The ring is initialised, and one thread calls this once for each turn.
@@ -136,7 +142,7 @@ pub(crate) mod barriers {
             self.filled(turn)
         }
 
-        /// For a consumer: waits until the stage is full.
+        /// Makes a consumer wait until the stage is full.
         ///
         /// # Safety
         /// The ring is initialised.
@@ -145,7 +151,7 @@ pub(crate) mod barriers {
             unsafe { self.filled(turn).wait(turn.is_odd) };
         }
 
-        /// Where consumers arrive when they have finished with the stage.
+        /// Returns the barrier at which consumers arrive when they have finished with the stage.
         pub fn emptied(self, turn: Turn) -> Barrier {
             Barrier(self.0.after((STAGES + turn.stage) * Barrier::BYTES))
         }

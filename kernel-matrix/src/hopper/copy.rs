@@ -1,22 +1,22 @@
-//! The tensor memory accelerator, which copies whole tiles between a view and shared memory.
+//! The tensor memory accelerator (TMA), a copy engine that moves whole tiles between a view and shared memory.
 
 use kernel_runtime::{Element, Result, View, ViewMut, device};
 
 use self::engine::TensorMap;
 
 impl TensorMap {
-    /// For loading tiles of `rows` rows of 128 bytes, along the view's last two axes.
+    /// Makes a map for loading tiles of `rows` rows of 128 bytes, along the view's last two axes.
     ///
     /// # Errors
-    /// As for [`View::tensor_map`].
+    /// Fails where [`View::tensor_map`] does.
     pub fn new<T: Element, const N: usize>(view: View<'_, T, N>, rows: u32) -> Result<Self> {
         view.tensor_map(rows as usize).map(Self)
     }
 
-    /// The same for storing them.
+    /// Makes a map for storing tiles of `rows` rows of 128 bytes, along the view's last two axes.
     ///
     /// # Errors
-    /// As for [`ViewMut::tensor_map`].
+    /// Fails where [`ViewMut::tensor_map`] does.
     pub fn for_stores<T: Element, const N: usize>(view: &ViewMut<'_, T, N>, rows: u32) -> Result<Self> {
         view.tensor_map(rows as usize).map(Self)
     }
@@ -28,7 +28,8 @@ pub(crate) mod engine {
 
     use crate::hopper::{barrier::barriers::Barrier, memory::places::Tile};
 
-    /// Tells the engine how a view is laid out. A kernel takes these in a slice, since they must be in global memory.
+    /// A description of a view's layout for the copy engine. A kernel takes these in a slice, since they must be in
+    /// global memory.
     ///
     /// A tile's corner is given as four indices, the view's last axis last and zeros for axes that it lacks. What is outside the
     /// view is read as zero, and is not written.
@@ -37,16 +38,17 @@ pub(crate) mod engine {
     pub struct TensorMap(pub(super) [u64; 16]);
 
     impl TensorMap {
-        /// Each thread calls this before its first copy, or the engine may use a map that was here before.
+        /// Makes the copy engine read this map afresh. Each thread calls this before its first copy, or the engine may
+        /// use a map that was at this address before.
         ///
         /// # Safety
-        /// It is in a buffer.
+        /// The map is in a buffer.
         pub unsafe fn acquire(&self) {
             // SAFETY: the caller's promise.
             unsafe { ptx!("fence.proxy.tensormap::generic.acquire.gpu [{}], 128;", in(reg) self, options(sm_90)) };
         }
 
-        /// Starts to copy a tile in. `done` counts its bytes.
+        /// Starts to copy a tile into shared memory. `done` counts its bytes.
         ///
         /// # Safety
         /// The map is acquired, and the kernel also takes its view, which keeps that alive and orders the launch. `to` has as
@@ -61,10 +63,11 @@ pub(crate) mod engine {
             }
         }
 
-        /// The same, to the same places in each block of the cluster whose bit is set in `ranks`.
+        /// Starts a multicast [`load`](Self::load), to the same addresses in each block of the cluster whose bit is set
+        /// in `ranks`.
         ///
         /// # Safety
-        /// As for [`load`](Self::load), in each of those blocks.
+        /// The conditions of [`load`](Self::load) hold in each of those blocks.
         pub unsafe fn load_to_blocks(&self, [w, z, y, x]: [u32; 4], to: Tile, done: Barrier, ranks: u16) {
             // SAFETY: the caller's promise.
             unsafe {
@@ -76,7 +79,7 @@ pub(crate) mod engine {
             }
         }
 
-        /// Starts to copy a tile out.
+        /// Starts to copy a tile out of shared memory.
         ///
         /// # Safety
         /// The map is acquired and [for stores](Self::for_stores), and the kernel also takes its view. Those who wrote `from` have called
@@ -104,13 +107,13 @@ pub(crate) mod engine {
         unsafe { ptx!("cp.async.bulk.commit_group;", options(sm_90)) };
     }
 
-    /// Waits until all but its latest `PENDING` batches have read their tiles.
+    /// Waits until all but this thread's latest `PENDING` batches of stores have read their tiles.
     pub fn wait_for_store_reads<const PENDING: u32>() {
         // SAFETY: it only waits.
         unsafe { ptx!("cp.async.bulk.wait_group.read {};", const PENDING, options(sm_90)) };
     }
 
-    /// Waits until all its batches are written.
+    /// Waits until all of this thread's batches of stores are written.
     pub fn wait_for_stores() {
         // SAFETY: it only waits.
         unsafe { ptx!("cp.async.bulk.wait_group 0;", options(sm_90)) };

@@ -6,18 +6,21 @@ use kernel_runtime::device;
 pub(crate) mod places {
     use kernel_runtime::prelude::*;
 
-    /// A byte of the shared memory of this block, or of another in its cluster.
+    /// The address of a byte in the shared memory of this block, or of another in its cluster.
     #[derive(Clone, Copy)]
     pub struct Shared(pub(crate) u32);
 
-    /// Rows of 128 bytes. Each row's 16-byte chunks are swizzled, so that a column of them lies in different banks.
+    /// A tile of rows of 128 bytes. Each row's 16-byte chunks are swizzled, so that a column of them lies in different
+    /// banks.
     #[derive(Clone, Copy)]
     pub struct Tile(pub(crate) Shared);
 
-    /// Deals out a `#[shared]` slice. Tiles come first, since they need the most alignment.
+    /// A bump allocator over a `#[shared]` slice. Take tiles first, since they need the most alignment.
     pub struct Arena(Shared);
 
     impl Shared {
+        /// Converts a pointer into a shared-memory address.
+        ///
         /// # Safety
         /// `place` is in shared memory.
         pub unsafe fn of<T>(place: *mut T) -> Self {
@@ -27,13 +30,13 @@ pub(crate) mod places {
             Self(address as u32)
         }
 
-        /// So many bytes further on.
+        /// Returns the address that is `bytes` further on.
         #[must_use]
         pub fn after(self, bytes: u32) -> Self {
             Self(self.0.wrapping_add(bytes))
         }
 
-        /// The same place in the block of this cluster that has that rank.
+        /// Returns the same address in the cluster's block of this `rank`.
         #[must_use]
         pub fn in_block(self, rank: u32) -> Self {
             let address;
@@ -44,8 +47,10 @@ pub(crate) mod places {
             Self(address)
         }
 
+        /// Loads the word at this address.
+        ///
         /// # Safety
-        /// It is an aligned word, of a block that has started and has not ended.
+        /// The address is that of an aligned word, in a block that has started and has not ended.
         pub unsafe fn load(self) -> u32 {
             let word;
             // SAFETY: the caller's promise.
@@ -53,8 +58,10 @@ pub(crate) mod places {
             word
         }
 
+        /// Stores a word at this address.
+        ///
         /// # Safety
-        /// As for [`load`](Self::load).
+        /// The caller meets the conditions of [`load`](Self::load).
         pub unsafe fn store(self, word: u32) {
             // SAFETY: the caller's promise.
             unsafe { ptx!("st.shared::cluster.u32 [{}], {};", in(reg) self.0, in(reg) word, options(sm_90)) };
@@ -62,16 +69,16 @@ pub(crate) mod places {
     }
 
     impl Tile {
-        /// Of a row.
+        /// The size of a row in bytes.
         pub const ROW_BYTES: u32 = 128;
 
-        /// The tile that starts so many rows down, a multiple of 8.
+        /// Returns the tile that starts `rows` further down, which must be a multiple of 8.
         #[must_use]
         pub fn below(self, rows: u32) -> Self {
             Self(self.0.after(rows * Self::ROW_BYTES))
         }
 
-        /// Where one of a row's eight chunks is.
+        /// Returns the swizzled address of one of a row's eight chunks.
         pub fn chunk(self, row: u32, chunk: u32) -> Shared {
             self.0.after(row * Self::ROW_BYTES + (chunk ^ (row % 8)) * 16)
         }
@@ -94,6 +101,8 @@ pub(crate) mod places {
         /// The most that aligning the first tile takes, in bytes.
         pub const SLACK: u32 = 1024;
 
+        /// Makes an arena over `memory`.
+        ///
         /// # Safety
         /// `memory` is shared, and has room for all that will be taken and for the [slack](Self::SLACK).
         pub unsafe fn new(memory: &mut [u8]) -> Self {
@@ -102,12 +111,12 @@ pub(crate) mod places {
             Self(Shared((start.0 + (Self::SLACK - 1)) & !(Self::SLACK - 1)))
         }
 
-        /// `rows` is a multiple of 8.
+        /// Takes a tile of this many `rows`, which must be a multiple of 8.
         pub fn tile(&mut self, rows: u32) -> Tile {
             Tile(self.bytes(rows * Tile::ROW_BYTES))
         }
 
-        /// The next so many.
+        /// Takes the next `count` bytes.
         pub fn bytes(&mut self, count: u32) -> Shared {
             let start = self.0;
             self.0 = start.after(count);

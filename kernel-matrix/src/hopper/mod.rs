@@ -1,8 +1,8 @@
-//! What Hopper adds: a copy engine, barriers in memory, clusters, and products that a group of four warps shares.
+//! Hopper's own features: the tensor memory accelerator, barriers in memory, clusters, and products by warpgroups.
 //!
-//! These work behind the threads' backs, so most are `unsafe`. A kernel that uses one needs `arch = "sm_90a"`, and only such
-//! a GPU runs it. A [`Barrier`], [`sync_named`] and [`take_registers`] would wait for ever for a thread that has
-//! panicked, so a launch that uses one is refused if it could panic.
+//! They work asynchronously, so most are `unsafe`. A kernel that uses one needs `arch = "sm_90a"`, and only such a GPU
+//! runs it. A [`Barrier`], [`sync_named`] and [`take_registers`] would wait for ever for a thread that has panicked, so
+//! a launch that uses one is refused if it could panic.
 
 mod barrier;
 mod copy;

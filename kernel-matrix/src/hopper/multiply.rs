@@ -1,6 +1,8 @@
-//! `wgmma`: products of 64 rows and 16 layers, which a group of four warps starts together and waits for later.
+//! `wgmma`: asynchronous products of 64 rows, which a warpgroup of four warps starts together and waits for later.
+//!
+//! A *layer* is one index along the axis that a product sums over. Each instruction takes 16 layers.
 
-/// An instruction names its types, so each is written out for both.
+/// Writes each product for both `f16` and `bf16`, since an instruction names its types.
 macro_rules! products {
     ($($half:ty: $types:literal),*) => {
         #[kernel_runtime::device]
@@ -9,26 +11,29 @@ macro_rules! products {
 
             use crate::{half::halves::Half, hopper::memory::places::Tile};
 
-            /// A thread's part of a group's 64 rows of `64 * N` sums. `N` is 1, 2 or 4.
+            /// A thread's part of a warpgroup's accumulators, which are 64 rows of `64 * N` sums. `N` is 1, 2 or 4.
             ///
             /// Each warp has 16 rows. `self.0[n][i]` is in that warp's row `lane / 4 + i / 2 % 2 * 8`, and in the column
             /// `64 * n + i / 4 * 8 + lane % 4 * 2 + i % 2`.
             pub struct Sums<const N: usize>(pub [[f32; 32]; N]);
 
-            /// 16 layers of a factor in shared memory. If `ACROSS`, each of its tile's rows is a layer. Otherwise the layers
-            /// run along the rows.
+            /// A descriptor of 16 layers of a factor in shared memory, where a layer is one index along the summed
+            /// axis.
+            ///
+            /// If `ACROSS`, each of its tile's rows is a layer. Otherwise the layers run along the rows.
             #[derive(Clone, Copy)]
             pub struct Factor<const ACROSS: bool>(u64);
 
             impl<const ACROSS: bool> Factor<ACROSS> {
-                /// The first layers of a tile. If they lie across it, further columns are in tiles that each start `rows` later.
+                /// Describes the first layers of a tile. If they lie across it, further columns are in tiles that each
+                /// start `rows` later.
                 pub fn new(tile: Tile, rows: u32) -> Self {
                     let (swizzled, eight_rows) = (1 << 62, u64::from(8 * Tile::ROW_BYTES / 16) << 32);
                     let low = ((tile.0.0 & 0x3ffff) / 16) | ((rows * Tile::ROW_BYTES / 16) << 16);
                     Self(swizzled | eight_rows | u64::from(low))
                 }
 
-                /// The same, `steps` times 16 layers on. A row has room for four steps.
+                /// Returns the descriptor that is `steps` times 16 layers further on. A row has room for four steps.
                 #[must_use]
                 pub fn step(self, steps: u32) -> Self {
                     let bytes = 16 * if ACROSS { Tile::ROW_BYTES } else { 2 };
@@ -109,13 +114,13 @@ macro_rules! products {
             })*
 
             impl<const N: usize> Sums<N> {
-                /// All zero.
+                /// Returns sums that are all zero.
                 pub fn zero() -> Self {
                     const { assert!(N == 1 || N == 2 || N == 4, "a product has 64, 128 or 256 columns") };
                     Self([[0.0; 32]; N])
                 }
 
-                /// Starts to set them to `a × b`, or if `adds`, to add that to them. The factors hold `T`s.
+                /// Starts to set the sums to `a × b`, or if `adds`, to add that to them. The factors hold `T`s.
                 ///
                 /// # Safety
                 /// All threads of the group call it alike, after [`begin_products`]. The factors lie in tiles that are filled, and
@@ -125,16 +130,17 @@ macro_rules! products {
                     unsafe { if T::IS_BF16 { bf16::multiply(self, a, b, adds) } else { f16::multiply(self, a, b, adds) } }
                 }
 
-                /// The same, where `a` is 16 columns of other sums, in pairs from [`pack`](crate::pack).
+                /// Starts a product as [`multiply`](Self::multiply) does, but `a` is in registers: 16 columns of other
+                /// sums, in pairs from [`pack`](crate::pack).
                 ///
                 /// # Safety
-                /// As for [`multiply`](Self::multiply).
+                /// The caller meets the conditions of [`multiply`](Self::multiply).
                 pub unsafe fn multiply_held<T: Half, const B: bool>(&mut self, a: [u32; 4], b: Factor<B>, adds: bool) {
                     // SAFETY: the caller's promise.
                     unsafe { if T::IS_BF16 { bf16::multiply_held(self, a, b, adds) } else { f16::multiply_held(self, a, b, adds) } }
                 }
 
-                /// Keeps the compiler from moving a use of them across this point.
+                /// Keeps the compiler from moving a use of the sums across this point.
                 fn pin(&mut self) {
                     #[unroll]
                     for sums in &mut self.0 {
@@ -144,7 +150,7 @@ macro_rules! products {
                 }
             }
 
-            /// Comes before the products that follow any other use of `sums`.
+            /// Orders earlier uses of `sums` before the products that follow. Call it after any other use of them.
             ///
             /// # Safety
             /// All threads of the group call it.

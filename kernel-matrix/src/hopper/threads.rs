@@ -1,4 +1,4 @@
-//! Clusters of blocks, and groups of warps with roles of their own.
+//! Clusters of blocks, and warpgroups with roles of their own.
 
 use kernel_runtime::device;
 
@@ -6,15 +6,16 @@ use kernel_runtime::device;
 pub(crate) mod teams {
     use kernel_runtime::prelude::*;
 
-    /// The threads of a group: four warps, the first of which has a number that is a multiple of four.
+    /// The threads of a warpgroup: four warps, the first of which has a number that is a multiple of four.
     pub const GROUP: usize = 128;
 
-    /// Of a block along x, which all lanes call it in. The assembler can tell that it is the same for a whole warp.
+    /// Returns this warp's index in a block along x, in a form that the assembler knows to be uniform. All lanes call
+    /// it.
     pub fn warp_in_block() -> u32 {
         warp::shuffle(thread_idx().x as u32 / 32, 0)
     }
 
-    /// This block's place in its cluster. The option `cluster = 2` makes clusters of two blocks along x.
+    /// Returns this block's index in its cluster. The option `cluster = 2` makes clusters of two blocks along x.
     pub fn cluster_rank() -> u32 {
         let rank;
         // SAFETY: it only reads a register.
@@ -28,7 +29,7 @@ pub(crate) mod teams {
         unsafe { ptx!("barrier.cluster.arrive;", "barrier.cluster.wait;", options(sm_90)) };
     }
 
-    /// Waits until so many threads have called this or [`signal_named`] with that name.
+    /// Waits until this many `threads` have called this or [`signal_named`] with the same `name`.
     ///
     /// # Safety
     /// All lanes of a warp call it together. `name` is from 1 to 15, and all agree on `threads`, a multiple of 32.
@@ -37,16 +38,16 @@ pub(crate) mod teams {
         unsafe { ptx!("bar.sync {}, {};", in(reg) name, in(reg) threads, options(waits)) };
     }
 
-    /// Counts towards [`sync_named`], and does not wait.
+    /// Arrives at the barrier of [`sync_named`], and does not wait.
     ///
     /// # Safety
-    /// The same.
+    /// The caller meets the conditions of [`sync_named`].
     pub unsafe fn signal_named(name: u32, threads: u32) {
         // SAFETY: the caller's promise.
         unsafe { ptx!("bar.arrive {}, {};", in(reg) name, in(reg) threads) };
     }
 
-    /// Leaves each thread of this group so many registers, a multiple of 8 from 24 on.
+    /// Lowers each thread of this warpgroup to `LEFT` registers, a multiple of 8 from 24 on.
     ///
     /// # Safety
     /// All threads of the group call it. The kernel has a fixed `block` and `min_blocks`, and starts with at least as many.
@@ -55,10 +56,10 @@ pub(crate) mod teams {
         unsafe { ptx!("setmaxnreg.dec.sync.aligned.u32 {};", const LEFT, options(sm_90a)) };
     }
 
-    /// Waits until other groups have given up enough for each thread of this one to have so many.
+    /// Raises each thread of this warpgroup to `TOTAL` registers, once other warpgroups have given up enough.
     ///
     /// # Safety
-    /// As for [`give_up_registers`], but the kernel starts with at most as many.
+    /// The caller meets the conditions of [`give_up_registers`], but the kernel starts with at most `TOTAL`.
     pub unsafe fn take_registers<const TOTAL: u32>() {
         // SAFETY: the caller's promise.
         unsafe { ptx!("setmaxnreg.inc.sync.aligned.u32 {};", const TOTAL, options(sm_90a, waits)) };

@@ -1,4 +1,4 @@
-//! What safe code can still get wrong is a panic, or a finding of the sanitizer.
+//! The mistakes that safe code can still make, each of which is a panic or a finding of the sanitizer.
 
 use kernel_matrix::{Left, Tile, pipeline};
 use kernel_runtime::{Result, prelude::*};

@@ -21,7 +21,7 @@ struct Stage<T> {
     b: Tile<T, 32, 32>,
 }
 
-/// `c` has up to 32 × 32 elements, and each team of lanes makes 16 columns.
+/// Multiplies into a `c` of up to 32 × 32 elements, of which each team of lanes makes 16 columns.
 #[kernel(block = [16, 4], (T, S) = [(f16, f32), (bf16, f32), (f32, f32), (i8, i32)])]
 fn product<T: Operand<Sum = S>, S: Element + Default>(
     way: Way,
@@ -56,7 +56,8 @@ fn product<T: Operand<Sum = S>, S: Element + Default>(
     sums.store(c, [0, left], |sum, _, _| sum);
 }
 
-/// Small integers make every sum exact, in any order. Each matrix is cut from one with rows of 160, at `skip`.
+/// Checks products of small integers, whose sums are exact in any order. Each matrix is cut from one with rows of 160,
+/// at `skip`.
 fn check<T: Operand<Sum = S>, S: Element + Default + Into<f64>>(number: impl Fn(i8) -> T) -> Result<()> {
     let mut rng = Rng::with_seed(1);
     let [a, b] = [(); 2].map(|()| Vec::from_iter((0..160 * 160).map(|_| rng.i8(..))));
@@ -109,7 +110,7 @@ fn of_i8() -> Result<()> {
     check(|x| x)
 }
 
-/// Its rows have six chunks, which is no power of two.
+/// Copies through a tile whose rows have six chunks, which is no power of two.
 #[kernel(block = 32)]
 fn through_a_tile(from: &Tensor<f32, 2>, to: &mut Tensor<f32, 2>) {
     let tile = shared::<Tile<f32, 16, 24>>();

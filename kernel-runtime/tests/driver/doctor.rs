@@ -14,7 +14,7 @@ fn write(root: &Path, file: &str, contents: impl AsRef<[u8]>) {
     fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// Each must be in the report, whatever the spacing.
+/// Asserts that the report has each of these texts, whatever the spacing.
 #[track_caller]
 fn assert_reports(expected: &[&str]) {
     let report = doctor().to_string();

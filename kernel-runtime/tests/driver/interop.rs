@@ -11,7 +11,8 @@ use kernel_runtime::{
 
 use crate::{CUDA, assert_fails, copy, with_driver};
 
-/// With cudarc's default stream, where it tracks nothing, with the per-thread one that candle uses, and with a new one.
+/// Runs `test` on cudarc's default stream, where cudarc tracks nothing, on the per-thread one that candle uses, and on
+/// a new one.
 pub(crate) fn with_cudarc(test: impl Fn(Arc<CudaStream>) -> Result<()>) {
     with_driver(CUDA, "working", || {
         let context = CudaContext::new(0).unwrap();

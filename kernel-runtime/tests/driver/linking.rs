@@ -17,7 +17,7 @@ fn kernel(text: &'static str, cubin: Option<&'static str>, files: Option<&[&str]
     Box::leak(Box::new(code(vec![ptx].leak(), &[])))
 }
 
-/// The byte that it writes, and the linker's log.
+/// Launches the kernel, and returns the byte that it writes and the linker's log.
 fn run(code: &'static KernelCode) -> Result<(u8, String)> {
     let dev = Device::best()?;
     let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);

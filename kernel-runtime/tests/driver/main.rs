@@ -14,12 +14,12 @@ mod hip;
 mod interop;
 mod launches;
 mod linking;
-#[cfg(feature = "nccl")]
-mod meeting;
 mod processes;
 mod queues;
 #[cfg(feature = "nccl")]
 mod ranks;
+#[cfg(feature = "nccl")]
+mod rendezvous;
 #[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
 mod shared_panics;
 
@@ -40,7 +40,7 @@ use kernel_runtime::{
 };
 use tempfile::TempDir;
 
-/// Written out, so that the fake driver knows its parameters and its panic site.
+/// Builds a kernel's code by hand, so that the fake driver knows its parameters and its panic site.
 const fn code(ptx: &'static [embedded::Ptx], gcn: &'static [embedded::Gcn]) -> embedded::KernelCode {
     use embedded::*;
     KernelCode {
@@ -88,7 +88,7 @@ const fn ptx(text: &'static str, number: u32, is_specific: bool) -> embedded::Pt
     }
 }
 
-/// The fake driver reads the object as text.
+/// Builds a code object for AMD, which the fake driver reads as text.
 const fn gcn(object: &'static CStr, arch: &'static str) -> embedded::Gcn {
     embedded::Gcn {
         object: object.to_bytes_with_nul(),
@@ -154,7 +154,7 @@ fn toolkit_with(libraries: &[&str]) -> TempDir {
     toolkit
 }
 
-/// What differs between the vendors, for a test that runs for both.
+/// The differences between the vendors, for a test that runs for both.
 #[derive(Clone, Copy)]
 struct Vendor {
     prefix: &'static str,
@@ -170,17 +170,19 @@ fn with_driver(vendor: Vendor, mode: &str, test: impl FnOnce() -> Result<()>) {
     with_machine(vendor.prefix, mode, PathBuf::new, test);
 }
 
-/// The same, once for each vendor.
+/// Runs the calling test as [`with_driver`] does, once for each vendor.
 fn with_each_driver(mode: &str, test: impl Fn(Vendor) -> Result<()>) {
     [CUDA, HIP].into_iter().for_each(|vendor| with_driver(vendor, mode, || test(vendor)));
 }
 
-/// The same for CUDA, with a made-up installation as `CUDA_HOME`. Its `lib` comes before the fake driver.
+/// Runs the calling test on the fake CUDA driver, with a made-up installation as `CUDA_HOME`. Its `lib` comes before
+/// the fake driver.
 fn with_toolkit<T: AsRef<Path>>(mode: &str, install: impl FnOnce() -> T, test: impl FnOnce() -> Result<()>) {
     with_machine(CUDA.prefix, mode, install, test);
 }
 
-/// The same with the GPUs of each vendor whose prefix is in `vendors`. The installation is `ROCM_PATH` too.
+/// Runs the calling test as [`with_toolkit`] does, with the GPUs of each vendor whose prefix is in `vendors`. The
+/// installation is `ROCM_PATH` too.
 fn with_machine<T: AsRef<Path>>(
     vendors: &str,
     mode: &str,
@@ -211,7 +213,7 @@ fn with_machine<T: AsRef<Path>>(
     assert!(report.contains("ok. 1 passed"), "{vendors}, {mode}: {report}{errors}");
 }
 
-/// The calling test again, in a process of its own.
+/// Returns a command that runs the calling test again, in a process of its own.
 fn this_test() -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap()]).env_remove("KERNEL_DEVICE");

@@ -6,7 +6,7 @@ use kernel_runtime::{Device, Grid, Result};
 
 use crate::{CUDA, launch_once, this_test, with_driver, with_each_driver};
 
-/// What a process that does this work prints on stderr. In that process it gives `None`.
+/// Returns what a process that does this work prints on stderr. In that process it returns `None`.
 fn errors_of(work: impl FnOnce() -> Result<()>) -> Result<Option<String>> {
     const MARK: &str = "KERNEL_TEST_OUTPUT";
     if env::var_os(MARK).is_some() {

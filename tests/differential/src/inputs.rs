@@ -8,7 +8,7 @@ use crate::{Memory, programs::CELLS_PER_THREAD};
 
 const LAUNCHES: usize = 12;
 
-/// Enough for nearly every index that a program computes.
+/// The length of a buffer that is long enough for nearly every index that a program computes.
 const LONG: usize = 600;
 
 /// The values at which rounding, saturation or comparison changes.
@@ -44,7 +44,7 @@ pub struct Inputs {
     pub bytes: Vec<u8>,
     pub floats: Vec<f32>,
     pub doubles: Vec<f64>,
-    /// As it is before the launch.
+    /// The writable buffers as they are before the launch.
     pub memory: Memory,
 }
 
@@ -77,7 +77,7 @@ impl Inputs {
         }
     }
 
-    /// In all blocks.
+    /// Returns the number of threads in all blocks.
     pub fn threads(&self) -> usize {
         self.blocks * self.block
     }
@@ -91,7 +91,8 @@ impl fmt::Display for Inputs {
     }
 }
 
-/// Only the start is new, since few indices reach further and random numbers cost time in an unoptimised build.
+/// Makes a buffer of which only the start is random, since few indices reach further and random numbers cost time in an
+/// unoptimised build.
 fn fill<T: Copy>(len: usize, value: impl FnMut() -> T) -> Vec<T> {
     let mut values = iter::repeat_with(value).take(41).collect::<Vec<_>>().repeat(len.div_ceil(41));
     values.truncate(len);
@@ -108,7 +109,7 @@ fn word(rng: &mut Rng) -> u64 {
     }
 }
 
-/// No NaN is signalling, since Rust does not say what `min` and `max` make of those.
+/// Draws a float. No NaN is signalling, since Rust does not say what `min` and `max` make of those.
 fn float(rng: &mut Rng) -> f64 {
     let size = match rng.u32(..6) {
         0 | 1 => FLOATS[rng.usize(..FLOATS.len())],

@@ -23,7 +23,7 @@ pub struct Program {
     pub file: &'static str,
     /// Runs one thread of rustc's compilation.
     run: fn(usize, &Inputs, &mut Memory),
-    /// Its kernel.
+    /// Makes a call of the program's kernel.
     #[cfg(feature = "device")]
     pub call: for<'a> fn(&Inputs, &'a mut Buffers) -> Call<'a>,
 }
@@ -41,7 +41,7 @@ pub struct Buffers {
 }
 
 impl Program {
-    /// Its items, on the lines that they have in its file, and its kernel.
+    /// Returns the program's items, on the lines that they have in its file, and its kernel.
     pub fn source(&self) -> String {
         let module = fs::read_to_string(self.file).expect("the build wrote it");
         let (start, end) = module.find('\n').zip(module.rfind('}')).expect("it is a module");

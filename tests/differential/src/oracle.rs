@@ -11,26 +11,26 @@ use crate::{Inputs, Program};
 /// The buffers that a program writes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Memory {
-    /// A few for each thread.
+    /// The writable cells, of which each thread has a few.
     pub cells: Vec<i32>,
-    /// For each thread, a hash of all that it observed.
+    /// Each thread's hash of all that it observed.
     pub out: Vec<u64>,
 }
 
 /// How a thread panicked.
 #[derive(Debug)]
 pub struct Panic {
-    /// `None` if it is a line of `core`, where a kernel names the call instead.
+    /// The line of the panic, or `None` if it is a line of `core`, where a kernel names the call instead.
     pub line: Option<u32>,
-    /// As it is printed.
+    /// The message as it is printed.
     pub message: String,
 }
 
 /// The right outcome of a launch.
 pub struct Expected {
-    /// When every thread has returned or panicked.
+    /// The buffers after every thread has returned or panicked.
     pub memory: Memory,
-    /// For each thread.
+    /// Each thread's panic, if it has one.
     pub panics: Vec<Option<Panic>>,
 }
 

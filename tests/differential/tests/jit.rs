@@ -75,7 +75,8 @@ fn launch(inputs: &Inputs, cells: &mut [i32], out: &mut [u64]) -> Launch {
     }
 }
 
-/// The macro has rustc format a panic's message. This knows the few formats that the programs and the library use.
+/// Formats a panic's message, as the macro has rustc do. It knows the few formats that the programs and the library
+/// use.
 fn format(format: &str, values: &[Const]) -> String {
     values.iter().enumerate().fold(format.to_owned(), |message, (position, &value)| {
         let shown = match value.ty() {

@@ -11,18 +11,18 @@ pub mod shapes {
     #[derive(Clone, Copy, Debug, PartialEq, Element)]
     #[repr(C)]
     pub struct Point {
-        /// Across.
+        /// The distance across.
         pub x: f32,
-        /// Down.
+        /// The distance down.
         pub y: f32,
     }
 
     /// A parameter.
     #[derive(Clone, Copy)]
     pub enum Motion {
-        /// By this much.
+        /// A shift by this much.
         Shift(Point),
-        /// About the origin.
+        /// A half turn about the origin.
         Flip,
     }
 
@@ -53,7 +53,7 @@ pub fn twice<T: Float>(value: T) -> T {
     value + value
 }
 
-/// The README's.
+/// The kernel that the README shows.
 #[kernel]
 pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
     let i = global_idx().x;

@@ -38,7 +38,7 @@ enum Op {
 struct Trial {
     op: Op,
     in_shared: bool,
-    /// Without its result, an operation may be another instruction.
+    /// Whether the result is used. Without it, an operation may be another instruction.
     keeps_old: bool,
 }
 
@@ -46,7 +46,7 @@ struct Trial {
 const MAX_CELLS: usize = 256;
 
 trait Number: Element + Debug {
-    /// Equal for equal bits, and for any two NaNs.
+    /// Returns a key that is equal for equal bits, and for any two NaNs.
     fn key(self) -> u64;
     fn edges() -> Vec<Self>;
     fn random(rng: &mut Rng, op: Op) -> Self;

@@ -4,7 +4,7 @@ use std::fs;
 
 use kernel_runtime::{Result, prelude::*};
 
-use crate::support::{alone, unwatched_device};
+use crate::support::{alone, device_without_sanitizer};
 
 #[test]
 fn loads_variants_and_launches_are_events() {
@@ -16,7 +16,7 @@ fn loads_variants_and_launches_are_events() {
     }
 
     fn run() -> Result<()> {
-        let (dev, file) = (unwatched_device(), tempfile::NamedTempFile::new().unwrap());
+        let (dev, file) = (device_without_sanitizer(), tempfile::NamedTempFile::new().unwrap());
         let log = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).without_time();
         log.with_writer(file.reopen().unwrap()).init();
         observed(&mut dev.zeros(5)?).launch(&dev, Grid::new(1, 32))?;

@@ -190,7 +190,7 @@ fn shifts_keep_the_sign_and_wrap_their_amount() {
         out[2] = (x as i8 >> (by as u64 + 8)) as i64;
     }
     let mut out = [0; 3];
-    shift(-64, 3, &mut out).launch(&crate::support::unwatched_device(), Grid::new(1, 1)).unwrap();
+    shift(-64, 3, &mut out).launch(&crate::support::device_without_sanitizer(), Grid::new(1, 1)).unwrap();
     assert_eq!(out, [-8, 2, -8]);
 }
 

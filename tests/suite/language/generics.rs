@@ -16,7 +16,7 @@ fn power<T: Float, const N: usize>(values: &mut [T]) {
     }
 }
 
-/// It needs no bound that the kernel does not have.
+/// Calls a generic kernel with no bound that the kernel does not have.
 fn cubes<T: Float>(dev: &Device, values: &[T]) -> Result<Vec<T>> {
     let mut values = dev.upload(values)?;
     let len = values.len();

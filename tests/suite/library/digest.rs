@@ -13,7 +13,7 @@ macro_rules! digests {
                 fn digest(self) -> u64;
             }
 
-            /// It depends on the order, and on the number, of the values mixed in.
+            /// Mixes a value into a hash, which depends on the order and on the number of the values.
             pub fn mix(state: u64, value: u64) -> u64 {
                 (state ^ 0x5bd1_e995).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29).wrapping_add(value)
             }

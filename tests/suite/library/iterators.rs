@@ -22,7 +22,7 @@ mod own {
         state
     }
 
-    /// From the back, the front, and the back again to the end.
+    /// Hashes items from the back, the front, and the back again to the end.
     pub fn walk_back<I: DoubleEndedIterator<Item = T>, T: Digest>(mut items: I) -> u64 {
         (items.next_back(), items.next(), walk(items.rev())).digest()
     }
@@ -47,7 +47,7 @@ mod own {
         }
     }
 
-    /// It goes on after a `None`.
+    /// An iterator that goes on after a `None`.
     pub struct Flicker(pub usize);
 
     impl Iterator for Flicker {

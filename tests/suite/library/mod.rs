@@ -60,7 +60,7 @@ macro_rules! agrees {
 }
 use agrees;
 
-/// Each panic takes a launch of its own.
+/// The most panics that are checked for one expression, since each takes a launch of its own.
 const PANICS_FOR_EACH_CASE: usize = 24;
 
 fn compare<T: Element + Debug + panic::RefUnwindSafe>(
@@ -109,13 +109,13 @@ fn message_of(payload: &(dyn std::any::Any + Send)) -> String {
     payload.downcast_ref::<String>().map_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string(), String::clone)
 }
 
-/// GPU code wraps there, as a release build does.
+/// Returns whether only a debug build has this panic. GPU code wraps there, as a release build does.
 fn is_of_debug_build(message: &str, text: &str) -> bool {
     let operations = ["add", "subtract", "multiply", "negate"];
     !text.contains("strict_") && operations.iter().any(|name| message == format!("attempt to {name} with overflow"))
 }
 
-/// A kernel shows `..` for a last value that is not a number.
+/// Returns whether a kernel's report has the host's message. A kernel shows `..` for a last value that is not a number.
 fn says(report: &str, message: &str) -> bool {
     let shortened = message.rsplit_once(": ").map(|(start, _)| format!(": {start}: .. (block"));
     report.contains(&format!(": {message} (block")) || shortened.is_some_and(|it| report.contains(&it))

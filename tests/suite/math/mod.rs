@@ -18,7 +18,7 @@ use test_support::has_python_module;
 use self::functions::{Function, distance, evaluate, evaluate_all, is_exempt};
 use crate::support::device;
 
-/// For each function. `MATH_SAMPLES` sets another number.
+/// Returns how many samples each function gets. `MATH_SAMPLES` sets another number.
 fn sample_count(default: usize) -> usize {
     env::var("MATH_SAMPLES").map_or(default, |count| count.parse().expect("MATH_SAMPLES is a number"))
 }
@@ -60,7 +60,7 @@ fn check(title: &str, all: impl IntoIterator<Item = Worst>) {
     assert!(failures.is_empty(), "beyond the bound:\n{failures}");
 }
 
-/// In `f64`, from the host's own libraries.
+/// Computes the function in `f64`, with the host's own libraries.
 fn on_host<T: Float>(function: Function, [x, y]: [T; 2]) -> T {
     T::from_f64(match function {
         // std's formulas for these cancel or overflow.
@@ -72,7 +72,7 @@ fn on_host<T: Float>(function: Function, [x, y]: [T; 2]) -> T {
     })
 }
 
-/// `slack` is for the host's own error.
+/// Finds a function's worst error against the host's result. `slack` allows for the host's own error.
 fn against_host<T: Float>(function: Function, slack: u64) -> Worst {
     let arguments = [arguments::special(), arguments::random(function, sample_count(10_000))].concat();
     let expected: Vec<T> = arguments.iter().map(|&pair| on_host(function, pair)).collect();

@@ -24,7 +24,7 @@ fn blend(old: u32, other: u32) -> u32 {
     old.wrapping_mul(31).wrapping_add(other).wrapping_add(1)
 }
 
-/// Like the next, it panics before it writes, so that the model knows what it leaves.
+/// A kernel that panics before it writes, like the next one, so that the model knows what it leaves.
 #[kernel]
 fn mix(fault: u32, from: &[u32], to: &mut [u32]) {
     assert!(fault == 0, "fault <{}>", fault);
@@ -43,7 +43,7 @@ fn exchange(fault: u32, left: &mut [u32], right: &mut [u32]) {
     }
 }
 
-/// Any error but a kernel's fault fails the test.
+/// Turns a kernel's panic into its fault number. Any other error fails the test.
 fn outcome<T>(result: Result<T>) -> Result<T, Fault> {
     result.map_err(|error| {
         let fault = error.to_string().split(['<', '>']).nth(1).and_then(|number| number.parse().ok());

@@ -21,7 +21,7 @@ pub struct Program {
     dev: Device,
     seed: u64,
     rng: Rng,
-    /// By cell, with the length in use.
+    /// Each memory and the length in use, by its cell.
     memories: BTreeMap<usize, (Memory, usize)>,
     streams: Vec<(Stream, usize)>,
     graphs: Vec<(Graph, Vec<Step>)>,
@@ -33,7 +33,7 @@ pub struct Program {
 
 enum Memory {
     Buffer(Buffer<u32>),
-    /// It has no slices, so it is always used whole.
+    /// Pinned memory, which has no slices and so is always used whole.
     Pinned(Pinned<u32>),
 }
 
@@ -51,7 +51,7 @@ macro_rules! with_part {
 }
 
 impl Program {
-    /// It may forget that many things that own memory.
+    /// Starts a program that may `mem::forget` up to `forgets` things that own memory.
     pub fn new(dev: &Device, seed: u64, forgets: usize) -> Result<Self> {
         Ok(Self {
             model: Model::default(),
@@ -205,7 +205,7 @@ impl Program {
         }
     }
 
-    /// Launches go to `on`, and the rest to `stream`.
+    /// Queues a step. Launches go to `on`, and the rest to `stream`.
     fn queue(&mut self, step: &Step, on: &impl Queue, stream: &Stream) -> Result<()> {
         let size = |part: &Part| part.range.len().max(1);
         // With both parts as arguments: halves of one buffer, or parts of two memories.

@@ -6,13 +6,13 @@ use crate::support::{device, device_with_free_lanes};
 
 type Program = for<'a> fn(&'a mut Buffer<u32>, &'a mut Buffer<u32>) -> Call<'a>;
 
-/// With `out` and `cells` zeroed, two blocks of 96 threads leave `expected` at the start of `out`.
+/// Checks that two blocks of 96 threads leave `expected` at the start of `out`, given zeroed `out` and `cells`.
 #[track_caller]
 fn check(kernel: Program, expected: impl IntoIterator<Item = u32>) {
     check_on(Some(device()), kernel, expected);
 }
 
-/// On the sanitizers, and on `other`.
+/// Does what [`check`] does, on the sanitizers and on `other`.
 #[track_caller]
 fn check_on(other: Option<Device>, kernel: Program, expected: impl IntoIterator<Item = u32>) {
     let expected = Vec::from_iter(expected);

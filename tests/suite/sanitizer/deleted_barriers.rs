@@ -18,7 +18,7 @@ fn find_barriers(path: &Path, found: &mut Vec<String>) {
     }
 }
 
-/// An example's tests are in the module of its name.
+/// Returns the filter for the tests that need a barrier. An example's tests are in the module of its name.
 fn tests_of(barrier: &str) -> String {
     match barrier.split(['/', '.']).collect::<Vec<_>>()[..] {
         ["examples", name, ..] => format!("{name}::"),

@@ -9,7 +9,7 @@ mod benchmarks;
 mod correct;
 mod deleted_barriers;
 mod global_races;
-mod meetings;
+mod missed_barriers;
 mod ordering;
 mod overflow;
 mod shared_races;
@@ -26,7 +26,7 @@ fn all_pairs() -> Vec<Pair> {
         global_races::pairs,
         ordering::pairs,
         unwritten::pairs,
-        meetings::pairs,
+        missed_barriers::pairs,
         waits::pairs,
         unchecked::pairs,
         overflow::pairs,

@@ -6,12 +6,12 @@ use kernel_runtime::{Buffer, Device, Result};
 
 use crate::support::{device, error_of};
 
-/// Of each buffer.
+/// The length of each buffer.
 const LEN: usize = 256;
 
 pub(super) struct Pair {
     pub(super) name: &'static str,
-    /// For the manual's table.
+    /// The mistake, as the manual's table words it.
     pub(super) mistake: &'static str,
     /// How the report's first line ends.
     pub(super) headline: &'static str,
@@ -26,7 +26,7 @@ pub(super) struct Pair {
 pub(super) enum OnGpu {
     Ends,
     MayHang,
-    /// Its fault shows only with 64 lanes.
+    /// The kernel is right there, since its fault shows only with 64 lanes.
     IsRight,
 }
 
@@ -87,7 +87,7 @@ impl Pair {
         buffers.out.to_vec()
     }
 
-    /// On the sanitizer that shows the fault.
+    /// Runs the faulty kernel on the sanitizer that shows its fault, and returns the report.
     pub(super) fn report(&self) -> String {
         let dev = if self.on_gpu == OnGpu::IsRight { Device::sanitizer64() } else { Device::sanitizer() };
         error_of(self.run(&dev, Twin::Faulty))

@@ -23,7 +23,7 @@ const BATCHES_FOR_EACH_TOOL: usize = 3;
 /// Names the kernels that a process is to launch.
 const BATCH: &str = "KERNEL_TEST_BATCH";
 const LAUNCHING: &str = "launching kernel ";
-/// For a process, in case a kernel hangs after all.
+/// The time allowed for one process, in case a kernel hangs after all.
 const TIME_LIMIT: Duration = Duration::from_secs(25);
 
 #[test]
@@ -61,7 +61,7 @@ fn table() {
     }
 }
 
-/// Stops at an error, since the context does not survive one.
+/// Launches the faulty kernels. It stops at an error, since the context does not survive one.
 fn launch<'a>(pairs: impl Iterator<Item = &'a Pair>) {
     thread::spawn(|| {
         thread::sleep(TIME_LIMIT);
@@ -76,11 +76,11 @@ fn launch<'a>(pairs: impl Iterator<Item = &'a Pair>) {
     }
 }
 
-/// Names of kernels.
+/// The kernels in which one tool found something.
 #[derive(Default)]
 struct Findings {
     faulty: BTreeSet<&'static str>,
-    /// Their process did not run to its end, or its summary disagrees with what we read.
+    /// The kernels whose process did not run to its end, or whose summary disagrees with what we read.
     doubtful: Vec<&'static str>,
 }
 
@@ -109,7 +109,7 @@ fn check(tool: &str, mut batch: &[&'static str], checks_shared: bool) -> Finding
     found
 }
 
-/// A kernel's symbol is its name, its generic argument and `kernel`.
+/// Finds the kernels that a log names. A kernel's symbol is its name, its generic argument and `kernel`.
 fn named_in(log: &str, kernels: &[&'static str]) -> BTreeSet<&'static str> {
     let findings = log.lines().filter(|line| line.starts_with("========="));
     let words = findings.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));

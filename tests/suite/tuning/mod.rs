@@ -63,18 +63,18 @@ impl Drop for Launcher {
     }
 }
 
-/// Enough to fill a GPU when merged, and little elsewhere.
+/// Chooses a size: enough to fill a GPU when threads are merged, and little elsewhere.
 fn scaled<T>(on_gpu: T, elsewhere: T) -> T {
     if device().is_gpu() { on_gpu } else { elsewhere }
 }
 
-/// Lengths, each with the elements that go before the slice.
+/// Lists lengths, each with the number of elements that go before the slice.
 fn lines() -> [(usize, usize); 4] {
     let n = scaled(1 << 20, 256);
     [(n, 0), (n + 37, 0), (n - 1, 16), (n + 2, 1)]
 }
 
-/// Widths and heights, each with the same.
+/// Lists widths and heights, each with the number of elements that go before the slice.
 fn planes() -> [(usize, usize, usize); 4] {
     let (width, height) = scaled((1408, 1024), (20, 8));
     [(width, height, 0), (width + 4, height + 3, 0), (width + 1, height - 1, 0), (width, height, 3)]
@@ -85,7 +85,7 @@ fn noise(len: usize, seed: u32) -> impl Iterator<Item = u32> {
         .map(move |i| (i ^ seed << 24).wrapping_mul(0x9e37_79b9).rotate_left(15).wrapping_mul(0x85eb_ca6b) >> 8)
 }
 
-/// None is zero or NaN, so equal values have equal bits.
+/// Makes floats of which none is zero or NaN, so that equal values have equal bits.
 fn floats(len: usize, seed: u32) -> Vec<f32> {
     noise(len, seed).map(|bits| 0.5 + bits as f32 / 3e6).collect()
 }

@@ -1,4 +1,4 @@
-//! What is CUDA's alone.
+//! The functions that only the CUDA driver has.
 
 use super::*;
 
@@ -15,7 +15,7 @@ pub(super) fn context() -> usize {
     CURRENT.get()
 }
 
-/// Each input is a number, which the cubin is the sum of, or `needs NAME`, or `has NAME`.
+/// A fake linker. Each input is a number, which the cubin is the sum of, or `needs NAME`, or `has NAME`.
 struct Linker {
     information: *mut u8,
     errors: *mut u8,
@@ -38,7 +38,8 @@ impl Linker {
     }
 }
 
-/// For `copy(char mark, const char *from, int len, char *to)`, which has no panic record.
+/// Reorders the parameters of the foreign kernel `copy(char mark, const char *from, int len, char *to)`, which has no
+/// panic record.
 fn foreign_params([mark, from, len, to]: [usize; 4]) -> [usize; 5] {
     assert_eq!(mark, 7);
     [boxed([0u32; 12]) as usize, from, len, to, len]

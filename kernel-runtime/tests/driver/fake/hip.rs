@@ -1,4 +1,4 @@
-//! What is HIP's alone. The numbers are those of `hip_runtime_api.h`.
+//! The functions that only HIP has. The numbers are those of `hip_runtime_api.h`.
 
 use super::*;
 
@@ -7,7 +7,7 @@ const CAPTURE_UNSUPPORTED: u32 = 900;
 
 thread_local!(static DEVICE: Cell<i32> = const { Cell::new(0) });
 
-/// They follow CUDA's two.
+/// Returns the context of this thread's GPU. HIP's contexts are numbered after CUDA's two.
 pub(super) fn context() -> usize {
     DEVICE.get() as usize + 3
 }

@@ -28,7 +28,7 @@ const ILLEGAL_ADDRESS: u32 = 700;
 const CAPTURE_INVALIDATED: u32 = 901;
 /// The handle of the per-thread default stream, of which there is only one here.
 const PER_THREAD: usize = 2;
-/// A stream's work runs once it has been asked about so often, as it would have in time.
+/// The number of queries after which a stream's work runs, as it would have in time.
 const MOST_QUERIES: usize = 50;
 const TOTAL_MEMORY: usize = 1 << 30;
 
@@ -65,7 +65,7 @@ struct Stream {
     queries: usize,
 }
 
-/// Only HIP's pool uses an address again.
+/// One allocation. Only HIP's pool uses an address again.
 struct Memory {
     context: usize,
     size: usize,
@@ -73,10 +73,10 @@ struct Memory {
 }
 
 struct Driver {
-    /// By context and handle.
+    /// The streams, by context and handle.
     streams: BTreeMap<(usize, usize), Stream>,
     memory: BTreeMap<usize, Memory>,
-    /// The context and the source of each.
+    /// The context and the source of each module.
     modules: Vec<(usize, String)>,
     lost_contexts: Vec<usize>,
     destroyed: Vec<usize>,
@@ -124,7 +124,7 @@ impl Driver {
         Mark { stream: (CONTEXT.get(), stream), count: self.stream(stream).work.len() }
     }
 
-    /// An event that was never recorded has no stream, and counts as passed.
+    /// Answers a query of an event. One that was never recorded has no stream, and counts as passed.
     fn query(&self, mark: Mark) -> u32 {
         if self.streams.get(&mark.stream).is_some_and(|stream| stream.done < mark.count) {
             NOT_READY
@@ -210,7 +210,7 @@ impl Driver {
         self.queue(stream, Work::Launch { fill, blocks, params })
     }
 
-    /// The last two parameters are the grid barrier's memory.
+    /// Queues a cooperative launch. The last two parameters are the grid barrier's memory.
     fn launch_together(&mut self, function: usize, shape: [u32; 3], stream: usize, params: [usize; 7]) {
         assert!(self.stream(stream).capture.is_none(), "a cooperative launch cannot be captured");
         assert_eq!(params[6], shape[0] as usize + 1, "the barrier has the wrong length");
@@ -222,7 +222,7 @@ impl Driver {
         TOTAL_MEMORY - used.map(|memory| memory.size).sum::<usize>()
     }
 
-    /// With no stream, the memory is ready at once.
+    /// Allocates memory in the order of `stream`. With no stream, the memory is ready at once.
     unsafe fn allocate(&mut self, address: *mut usize, size: usize, stream: Option<usize>) -> u32 {
         if size > self.free_memory() {
             return OUT_OF_MEMORY;
@@ -245,14 +245,14 @@ fn boxed<T>(value: T) -> *mut T {
     Box::into_raw(Box::new(value))
 }
 
-/// The parameters in a launch's `extra`, which must end in `end_tag`.
+/// Reads the parameters in a launch's `extra`, which must end in `end_tag`.
 unsafe fn unpack<T: Copy>(extra: *const [*const usize; 5], end_tag: usize) -> T {
     let [pointer_tag, params, size_tag, size, end] = *extra;
     assert_eq!((pointer_tag as usize, size_tag as usize, *size, end as usize), (1, 2, size_of::<T>(), end_tag));
     *params.cast()
 }
 
-/// Each may have several names, where the vendors' functions are alike.
+/// Exports the driver's functions. Each may have several names, where the vendors' functions are alike.
 macro_rules! functions {
     ($guard:expr; $(fn $($name:ident)|+ ($($arg:tt)*) $body:block)*) => {$(
         function!($guard; $($name)+; ($($arg)*) $body);
@@ -279,8 +279,8 @@ fn has_context(function: &str) -> bool {
     CONTEXT.get() != 0
 }
 
-mod alike;
+mod common;
 mod cuda;
 mod hip;
 mod nccl;
-mod neighbours;
+mod cudarc;

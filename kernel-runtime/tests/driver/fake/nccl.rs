@@ -3,7 +3,7 @@
 
 use std::{thread, time::{Duration, Instant}};
 
-use super::{neighbours::copy, *};
+use super::{cudarc::copy, *};
 
 const REMOTE_ERROR: u32 = 6;
 const IN_PROGRESS: u32 = 7;

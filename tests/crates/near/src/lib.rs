@@ -14,7 +14,7 @@ pub fn collatz(x: u32) -> u32 {
     if x & 1 == 0 { x / 2 } else { private_step(x) }
 }
 
-/// It lists no instances, so only `instantiate!` compiles it.
+/// A generic kernel that lists no instances, so only `instantiate!` compiles it.
 #[kernel]
 pub fn fold<T: Element, M: Monoid<T>>(items: &[T], total: &mut [T]) {
     if global_idx().x == 0 {
@@ -26,7 +26,7 @@ pub fn fold<T: Element, M: Monoid<T>>(items: &[T], total: &mut [T]) {
     }
 }
 
-/// The suite has kernels of the same name.
+/// A kernel whose name the suite's own kernels have too.
 #[kernel(block = 32)]
 pub fn fill(out: &mut [u32]) {
     let cells = shared::<[u32; 32]>();

@@ -46,7 +46,7 @@ impl Generator {
         })
     }
 
-    /// Its borrow stays in the frame, for the arguments after it.
+    /// Writes one argument. Its borrow stays in the frame, for the arguments after it.
     fn argument(&mut self, param: &Param) -> Option<String> {
         match param {
             Param::Value(ty) => Some(self.operand(ty, Typing::Known)),

@@ -6,7 +6,7 @@ use crate::{
 };
 
 impl Generator {
-    /// A statement. `place` has no side effects.
+    /// Writes a statement that adds the value at `place` to the trace. `place` has no side effects.
     pub(crate) fn observe(&mut self, place: &str, ty: &Ty) -> Option<String> {
         (self.frame.has_trace && !ty.is_generic()).then(|| format!("*h = *h * 31 + {};\n", self.digest(place, ty)))
     }

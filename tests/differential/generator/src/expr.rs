@@ -9,9 +9,9 @@ use crate::{
 /// How much an expression says about its own type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Typing {
-    /// All of it, as the receiver of a method must.
+    /// The expression settles its whole type, as the receiver of a method must.
     Known,
-    /// Perhaps only that it is some integer or some `Option`. Other code settles the rest.
+    /// The expression may show only that it is some integer or some `Option`. Other code settles the rest.
     Open,
 }
 
@@ -130,7 +130,7 @@ impl Generator {
         ty.is_int().then(|| format!("({} {} {})", self.operand(ty, typing), self.pick(&["/", "%"]), self.divisor(ty)))
     }
 
-    /// Seldom zero, since a panic hides all else that a run computes.
+    /// Writes a divisor that is seldom zero, since a panic hides all else that a run computes.
     pub(crate) fn divisor(&mut self, ty: &Ty) -> String {
         match self.rng.u32(..8) {
             0 => self.expr(ty, Typing::Open),

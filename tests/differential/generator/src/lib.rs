@@ -55,9 +55,9 @@ pub fn program(seed: u64) -> String {
 
 struct Generator {
     rng: fastrand::Rng,
-    /// Decides which productions this program favours.
+    /// The seed that decides which productions this program favours.
     taste: u64,
-    /// When it runs out, expressions are leaves.
+    /// The productions that may still be spent. When none are left, expressions are leaves.
     fuel: u32,
     names: u32,
     /// The few types that this program mostly uses, so that its variables fit its expressions.

@@ -47,7 +47,7 @@ impl Generator {
         if text.starts_with('-') { format!("({text})") } else { text }
     }
 
-    /// A `u128` is given as its bits.
+    /// Picks a value of this integer type. A `u128` is given as its bits.
     pub(crate) fn int_value(&mut self, int: Int) -> i128 {
         let value = match self.rng.u32(..10) {
             0..5 => self.rng.i128(0..10),

@@ -33,7 +33,7 @@ impl Generator {
         self.range(&start, &end)
     }
 
-    /// It may start or end at the edge of its type.
+    /// Writes a range, which may start or end at the edge of its type.
     fn typed_range(&mut self, name: &str) -> (String, Var) {
         let (ty, length) = (self.some_int(), self.rng.u32(..6));
         let range = match self.rng.u32(..3) {
@@ -70,7 +70,7 @@ impl Generator {
         Some((iterator.replace('S', &slice), Var::reference(name, element, access)))
     }
 
-    /// The counter moves first, so that `continue` cannot skip it.
+    /// Writes a `while` loop. Its counter moves first, so that `continue` cannot skip it.
     pub(crate) fn while_loop(&mut self) -> Option<String> {
         let (label, counter) = (self.name("'l"), self.name("i"));
         let limit = self.without_labels(Self::small_index) + ".min(7)";
@@ -137,7 +137,8 @@ impl Generator {
         })
     }
 
-    /// For a loop's own tests, where a jump without a label would mean that loop.
+    /// Runs `write` with no loop to jump to. A loop's own tests need that, where a jump without a label would mean that
+    /// loop.
     fn without_labels(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
         self.scoped(|this| {
             this.frame.labels.clear();

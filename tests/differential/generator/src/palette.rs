@@ -17,7 +17,7 @@ impl Generator {
         }
     }
 
-    /// Mostly from the palette.
+    /// Picks a type, mostly from the palette.
     pub(crate) fn some_type(&mut self) -> Ty {
         match self.rng.u32(..12) {
             0 => self.any_scalar(),

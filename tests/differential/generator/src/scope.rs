@@ -13,7 +13,7 @@ pub(crate) struct Frame {
     pub(crate) cells: Access,
     /// Whether `h: &mut u64`, the hash of all that the thread has observed, is at hand.
     pub(crate) has_trace: bool,
-    /// What `return` takes, where it may be used.
+    /// The type that `return` takes, where it may be used.
     pub(crate) output: Option<Ty>,
     /// Whether this is the entry function, with `t` and `n`, or a closure in it.
     pub(crate) is_entry: bool,
@@ -45,7 +45,7 @@ pub(crate) struct Var {
 pub(crate) struct Label {
     pub(crate) name: String,
     pub(crate) is_loop: bool,
-    /// What `break` takes.
+    /// The type that `break` takes.
     pub(crate) value: Option<Ty>,
 }
 
@@ -90,14 +90,14 @@ impl Frame {
         }
     }
 
-    /// For code that runs while anything but the trace may be borrowed.
+    /// Restricts the frame for code that runs while anything but the trace may be borrowed.
     pub(crate) fn freeze(&mut self) {
         self.vars.iter_mut().for_each(|var| var.access = var.access.min(Access::Read));
         self.cells = self.cells.min(Access::Read);
         self.closures.retain(|closure| !closure.is_mutating);
     }
 
-    /// No jump leaves a closure.
+    /// Starts a closure's frame, which no jump leaves.
     pub(crate) fn enter_closure(&mut self, output: Option<Ty>) {
         self.labels.clear();
         self.closures.retain(|closure| !closure.is_mutating);

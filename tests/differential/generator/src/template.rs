@@ -20,7 +20,7 @@ impl Generator {
         })
     }
 
-    /// This gives a turn to the templates whose types no expression asks for.
+    /// Writes a statement from any template, which gives a turn to those whose types no expression asks for.
     pub(crate) fn template_stmt(&mut self) -> Option<String> {
         let (template, arguments) = self.some_template()?;
         let (ty, code) = (arguments.parse(template.output), self.fill(template, &arguments)?);
@@ -79,7 +79,7 @@ impl Generator {
         Some(text)
     }
 
-    /// With no fuel, indices have no side effects.
+    /// Runs `write` with no fuel, so that its indices have no side effects.
     fn without_fuel<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> R {
         let fuel = std::mem::take(&mut self.fuel);
         let written = write(self);

@@ -30,7 +30,7 @@ pub(crate) struct Int {
 /// A struct or an enum of the program's own.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Adt {
-    /// With its generic arguments.
+    /// The type's name, with its generic arguments.
     pub(crate) name: String,
     pub(crate) is_enum: bool,
     pub(crate) variants: Vec<Variant>,
@@ -51,7 +51,7 @@ impl Int {
     pub(crate) const I32: Int = Int::new("i32", 32);
     pub(crate) const U64: Int = Int::new("u64", 64);
     pub(crate) const USIZE: Int = Int::new("usize", 64);
-    /// Each unsigned type is followed by its signed twin.
+    /// Every integer type. Each unsigned one is followed by its signed twin.
     pub(crate) const ALL: [Int; 12] = [
         Int::U8,
         Int::new("i8", 8),
@@ -116,7 +116,7 @@ impl Ty {
         self.holds(&|ty| *ty == Ty::Param)
     }
 
-    /// Empty for scalars and arrays.
+    /// Lists the ways to build this type from fields. Scalars and arrays have none.
     pub(crate) fn variants(&self) -> Vec<Variant> {
         let variant = |path: &str, arguments: &str, fields: &[&Ty]| Variant {
             path: path.to_owned(),

@@ -6,7 +6,7 @@ agree!(with_fast_math(math = "fast"): behind_a_reference, block, promoted, assoc
 #[kernel_runtime::device]
 #[allow(const_item_mutation, clippy::all, clippy::pedantic)]
 mod cases {
-    /// Fusing changes its element 10.
+    /// Computes a table whose element 10 would change if its arithmetic were fused.
     const fn ramp<const N: usize>() -> [f32; N] {
         let (mut table, mut i) = ([0.0; N], 0);
         while i < N {

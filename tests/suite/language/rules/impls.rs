@@ -74,7 +74,7 @@ mod cases {
         width_of(&[0u8; 4][..x as usize])
     }
 
-    /// Its inherent methods are found where their bounds hold, and `Otherwise`'s elsewhere.
+    /// A type whose inherent methods are found where their bounds hold, and `Otherwise`'s elsewhere.
     pub struct Probe<T: ?Sized>(PhantomData<T>);
 
     pub trait Otherwise {

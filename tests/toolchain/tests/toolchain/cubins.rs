@@ -47,7 +47,8 @@ fn a_cubin_has_its_lines_its_log_and_its_ptx() -> Result<()> {
     Ok(())
 }
 
-/// It prints the times, which `--nocapture` shows. `CUDA_CACHE_DISABLE=1` keeps the driver from remembering the PTX.
+/// Prints the times of first launches, which `--nocapture` shows. `CUDA_CACHE_DISABLE=1` keeps the driver from
+/// remembering the PTX.
 #[test]
 fn first_launches() {
     type Saxpy = for<'a> fn(&'a Buffer<f32>, &'a mut Buffer<f32>) -> Call<'a>;

@@ -1,4 +1,4 @@
-//! With `libdevice = true`, math has the bits of CUDA C++.
+//! The option `libdevice = true` gives math the bits of CUDA C++.
 
 use std::fs;
 

@@ -21,7 +21,7 @@ fn sass(kernel: Kernel) -> String {
     kernel.code(Listing::of(Stage::Sass).arch("sm_90")).unwrap()
 }
 
-/// The one kind of GPU that the cubins here are for.
+/// Returns the GPU under test if it is of sm_90, the one kind that the cubins here are for, and skips otherwise.
 fn hopper() -> Option<Device> {
     support::gpu().filter(|gpu| has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90)))
 }

@@ -164,7 +164,7 @@ impl Editor {
     }
 
     fn ask(&mut self, method: &str, params: &Value) -> Value {
-        /// The server gives up a request when it learns something new, and wants it again.
+        /// The error codes with which the server gives up a request when it learns something new, and wants it again.
         const GIVEN_UP: [i64; 2] = [-32801, -32802];
         loop {
             self.count += 1;

@@ -24,7 +24,7 @@ fn cargo_check_shows_each_mistake() {
     cases().compile_fail("cases/check/*/*.rs");
 }
 
-/// These show only when code is generated. The case that passes makes trybuild build, rather than check.
+/// Unlisted instances show only when code is generated. The case that passes makes trybuild build, rather than check.
 #[test]
 fn cargo_build_shows_each_unlisted_instance() {
     let cases = cases();

@@ -6,10 +6,11 @@ use std::{
     process::Command,
 };
 
-/// What makes a crate a workspace's root. With this profile, the tests of `cargo-kernel` build the same dependencies.
+/// The lines that make a crate a workspace's root. With this profile, the tests of `cargo-kernel` build the same
+/// dependencies.
 pub(crate) const ROOT: &str = "workspace = {}\nprofile.dev.debug = false\n";
 
-/// It is where `cargo kernel` builds in those tests.
+/// Returns the target folder of these crates, which is also where `cargo kernel` builds in its own tests.
 pub(crate) fn target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("users' tärget/kernel")
 }
@@ -25,7 +26,7 @@ pub(crate) fn write_crate(folder: &Path, file: &str, source: &str, more_manifest
     fs::write(folder.join("src").join(file), source).unwrap();
 }
 
-/// Gives what it prints, or else what cargo does.
+/// Runs the crate, and returns what it prints, or else cargo's errors.
 pub(crate) fn run(folder: &Path, options: &[&str], architectures: &str) -> Result<String, String> {
     fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));

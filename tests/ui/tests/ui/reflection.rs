@@ -27,13 +27,13 @@ fn main() {
     }
 }"#;
 
-/// Of these, only `cube` leaves an instruction that names the file.
+/// The device functions in a second file. Only `cube` leaves an instruction that names that file.
 const HELPERS: &str = "
 use kernel_runtime::prelude::*;
 #[device] pub fn half(n: usize) -> Option<usize> { Some(n / 3) }
 #[device] pub fn cube<T: Float>(x: T) -> T { x * x * x }";
 
-/// Something from each of those stages.
+/// A piece of text from each of the early stages.
 const TEXTS: [&str; 7] = [
     "let mut running_sum: f32 = f32::ZERO;",
     "for (place: usize, &value: f32) in ",

@@ -1,4 +1,4 @@
-//! What cudarc needs beyond what we do.
+//! The functions that cudarc calls and the runtime does not.
 
 use super::*;
 

@@ -1,10 +1,10 @@
-//! Arguments as slices of a device's memory, which can be cut and cast. The host's memory is copied there, and back.
+//! Turns arguments into slices of device memory, which can be cut and cast. Host memory is copied there, and back.
 
 use kernel_runtime::{Arg, ArgMut, Buffer, Element, Queue, Slice, SliceMut};
 
 use crate::Result;
 
-pub(crate) fn reading<T: Element>(
+pub(crate) fn with_input<T: Element>(
     on: &impl Queue,
     input: &(impl Arg<T> + ?Sized),
     work: impl FnOnce(Slice<'_, T>) -> Result<()>,
@@ -15,7 +15,7 @@ pub(crate) fn reading<T: Element>(
     }
 }
 
-pub(crate) fn writing<T: Element>(
+pub(crate) fn with_output<T: Element>(
     on: &impl Queue,
     output: &mut (impl ArgMut<T> + ?Sized),
     work: impl FnOnce(SliceMut<'_, T>) -> Result<()>,
@@ -28,13 +28,13 @@ pub(crate) fn writing<T: Element>(
     Ok(on.copy(output, &copy)?)
 }
 
-pub(crate) fn mapping<T: Element, U: Element>(
+pub(crate) fn with_input_and_output<T: Element, U: Element>(
     on: &impl Queue,
     input: &(impl Arg<T> + ?Sized),
     output: &mut (impl ArgMut<U> + ?Sized),
     work: impl FnOnce(Slice<'_, T>, SliceMut<'_, U>) -> Result<()>,
 ) -> Result<()> {
-    reading(on, input, |input| writing(on, output, |output| work(input, output)))
+    with_input(on, input, |input| with_output(on, output, |output| work(input, output)))
 }
 
 pub(crate) fn copy_of<T: Element>(on: &impl Queue, values: &(impl Arg<T> + ?Sized)) -> Result<Buffer<T>> {

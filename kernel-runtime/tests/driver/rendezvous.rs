@@ -1,4 +1,4 @@
-//! How ranks on the CPU meet and part, as threads and as processes, on this machine's loopback interface.
+//! The rendezvous and departure of ranks on the CPU, as threads and as processes, on this machine's loopback interface.
 
 use std::{
     env,
