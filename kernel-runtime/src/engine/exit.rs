@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{ENGINES, Engine, State};
-use crate::{Result, backend::lock};
+use crate::{ErrorKind, Result, util::lock};
 
 /// How long the process waits for launches that may yet panic. One of them could run for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,12 +45,12 @@ impl Engine {
                      `synchronize` first",
                     self.backend
                 )?,
-                Err(error) if error.is_lost_device() => writeln!(out, "error: {error}")?,
+                Err(error) if error.kind() == ErrorKind::DeviceLost => writeln!(out, "error: {error}")?,
                 // Another library has shut the driver down.
                 Err(_) => {}
             }
         }
-        let mut unreported = state.ledger.unreported();
+        let mut unreported = state.tracker.unreported();
         for error in unreported.by_ref().take(MOST_PRINTED) {
             writeln!(out, "error: {error}")?;
             writeln!(
@@ -79,7 +79,7 @@ impl Engine {
     /// Tells whether every launch that can panic has ended by the deadline.
     fn wait_for_panics(&self, state: &mut State, deadline: Instant) -> Result<bool> {
         loop {
-            state.drain_idle(&*self.backend, state.order.lanes())?;
+            state.drain_idle(&*self.backend, state.order.timelines())?;
             if !state.outcomes.may_hold_panics() || Instant::now() > deadline {
                 return Ok(!state.outcomes.may_hold_panics());
             }

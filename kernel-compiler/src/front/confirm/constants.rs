@@ -5,13 +5,15 @@ use super::{
     lookups::{behind_references, references_of},
     spell::Speller,
 };
-use crate::front::{
-    Import,
-    ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
-    program::{ItemId, Program},
-    ty::{Head, Prim, Ty},
+use crate::{
+    front::{
+        Import,
+        resolve::program::{ItemId, Program},
+        syntax::ast::{Adt, ItemIndex, ItemKind, Link, Name, Reach},
+        types::ty::{Head, Prim, Ty},
+    },
+    source::Loc,
 };
-use crate::source::Loc;
 
 impl Claimer<'_> {
     pub(super) fn exported_constants(&self) -> Vec<ExportedConstant> {
@@ -20,22 +22,22 @@ impl Claimer<'_> {
             |id| matches!(program.kind(id), ItemKind::Const { .. }) && program.item(id).reach != Reach::Inner;
         let exported = self.items().filter(|&id| is_exported(id)).filter_map(|id| {
             let (name, ty) = (program.item(id).name.clone(), program.comparable_type(id)?);
-            Some(ExportedConstant { id: self.unit.home.id_of(&name), name, references: references_of(&ty).count() })
+            Some(ExportedConstant { id: self.unit.identity.id_of(&name), name, references: references_of(&ty).count() })
         });
         exported.collect()
     }
 
     pub(super) fn constant_meaning(&self, link: &Link, id: ItemId) -> Option<Meaning> {
         let program = self.program;
-        let (name, home) = (&program.item(id).name, program.unit(id).unit.home);
+        let (name, identity) = (&program.item(id).name, program.unit(id).unit.identity);
         if let Some(ty) = program.comparable_type(id) {
             let (references, ty) = (references_of(&ty).count(), Speller::new(program, None, None).ty(&ty));
-            return Some(Meaning::Constant { id: home.id_of(name), ty, references });
+            return Some(Meaning::Constant { id: identity.id_of(name), ty, references });
         }
         let mut module = Import::from(link);
         let start = program.start_of(self.id(ItemIndex(0)));
         if let ([name], false) = (&link.segments[..], link.is_absolute)
-            && let Some(path) = program.surroundings.import_of(start, name)
+            && let Some(path) = program.source_scopes.import_of(start, name)
         {
             module.is_absolute = path[0].is_empty();
             module.segments = path.iter().filter(|it| !it.is_empty()).map(|it| Name::from(&**it)).collect();
@@ -44,7 +46,7 @@ impl Claimer<'_> {
         if module.segments.is_empty() {
             module.segments.push("self".into());
         }
-        Some(Meaning::WitnessedConstant { witness: home.witness(name), module })
+        Some(Meaning::WitnessedConstant { witness: identity.witness(name), module })
     }
 }
 
@@ -100,7 +102,8 @@ impl Program {
         }
     }
 
-    /// Unless the order is fixed, rustc sorts fields so that padding is needed only at the end.
+    /// Gives the layout of these fields if it has no padding. Unless their order is fixed, rustc sorts them so that
+    /// padding is needed only at the end.
     fn dense_fields(&self, fields: &[Ty], is_ordered: bool) -> Option<Dense> {
         let mut whole = Dense { size: 0, align: 1 };
         for field in fields {

@@ -12,18 +12,24 @@ use super::{
     Absence, Claimer, Meaning, NameClaim, Probe, Question, SealedType, Subject,
     spell::{Fill, Speller, library_path, surely_matches},
 };
-use crate::front::{
-    Import,
-    access::Access,
-    ast::{ItemKind, Link, Name, Visibility},
-    decision::{Found, Lookup, LookupKind, Origin},
-    error::{Refusal, Result},
-    library::Lang,
-    program::{ItemId, LinkedUnit, Program, Target},
-    traits::Solver,
-    ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
+use crate::{
+    front::{
+        Import,
+        error::{Refusal, Result},
+        library::Lang,
+        resolve::{
+            program::{ItemId, LinkedUnit, Program, Target},
+            visibility::Access,
+        },
+        syntax::ast::{ItemKind, Link, Name, Visibility},
+        types::{
+            decision::{Found, Lookup, LookupKind, Origin},
+            traits::Solver,
+            ty::{Head, Mutability, Predicate, Prim, TraitRef, Ty},
+        },
+    },
+    source::Loc,
 };
-use crate::source::Loc;
 
 /// The questions whose answers hold for a whole unit, since they do not depend on the traits in scope.
 #[derive(Default)]
@@ -37,7 +43,7 @@ pub(super) struct Prober<'p> {
     pub(super) program: &'p Program,
     pub(super) item: ItemId,
     asked_in_unit: &'p mut AskedInUnit,
-    /// With the subject's type.
+    /// The questions that this body has asked already, each with its subject's type.
     asked_in_body: FxHashSet<(Ty, Question)>,
     probes: Vec<Probe>,
 }
@@ -47,7 +53,8 @@ impl<'p> Prober<'p> {
         Self { program, item, asked_in_unit, asked_in_body: FxHashSet::default(), probes: Vec::new() }
     }
 
-    /// `args` are the generic arguments of the member that was found, and `index` is the type of an index.
+    /// Gives the probes that confirm a lookup. `args` are the generic arguments of the member that was found, and
+    /// `index` is the type of an index.
     pub(super) fn probes(&mut self, lookup: &Lookup, args: &[Ty], index: Option<Ty>) -> Result<Vec<Probe>> {
         let last = lookup.steps.len() - 1;
         match lookup.kind {
@@ -82,7 +89,7 @@ impl<'p> Prober<'p> {
         self.program.source(self.item).is_some_and(|body| body.has_own_scope)
     }
 
-    /// A field is passed over only if it is private.
+    /// Asks about a field lookup, which passes over a field only if it is private.
     fn field(&mut self, Lookup { name, steps, .. }: &Lookup) {
         for (derefs, step) in steps.iter().enumerate() {
             if let Some(Head::Adt(id)) = step.head()
@@ -96,13 +103,15 @@ impl<'p> Prober<'p> {
     fn privacy(&mut self, subject: Subject, ty: &Ty, visibility: &Visibility, owner: ItemId, is_visible: bool) {
         let program = self.program;
         if program.privacy(visibility, owner, self.item) == Access::Unsure
-            && let Some(method) = program.unit(owner).unit.home.method_visible_as(&program.item(owner).name, visibility)
+            && let Some(method) =
+                program.unit(owner).unit.identity.method_visible_as(&program.item(owner).name, visibility)
         {
             self.ask(subject, ty, Question::Visibility { method, is_visible });
         }
     }
 
-    /// The orphan rule allows an `Index` that we cannot see only if it mentions a type of the user's.
+    /// Asks about an index. The orphan rule allows an `Index` that we cannot see only if it mentions a type of the
+    /// user's.
     fn index(&mut self, passed_over: &[Ty], index: Option<&Ty>) {
         let is_users = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if !self.program.is_library(id));
         let has_users_index = index.is_some_and(|ty| is_users(behind_references(ty)));
@@ -113,7 +122,8 @@ impl<'p> Prober<'p> {
         }
     }
 
-    /// For each step, one probe takes the last form of receiver that was passed over.
+    /// Asks that no method applies at an earlier step of auto-deref. One probe for each step takes the last form of
+    /// receiver that was passed over.
     fn earlier_receivers(&mut self, Lookup { name, steps, .. }: &Lookup, end: Subject) -> Result<()> {
         for (derefs, step) in steps.iter().enumerate() {
             let is_last = derefs + 1 == steps.len();
@@ -200,14 +210,19 @@ impl<'p> Prober<'p> {
         let mut links =
             unit.links.iter().zip(targets).filter(|_| unit.kernel.as_ref().is_some_and(|it| !it.is_in_module));
         let leads_to_it = |target: &Option<Target>| target.is_some_and(|it| it.item == trait_);
-        links.find(|(link, target)| link.segments.len() > 1 && link.is_asked() && leads_to_it(target)).map(|it| it.0)
+        let is_imported =
+            |link: &Link| link.segments.len() > 1 && link.is_asked() && !Import::from(link).starts_at_module();
+        links.find(|(link, target)| is_imported(link) && leads_to_it(target)).map(|it| it.0)
     }
 
     fn has_trait(&self, trait_: ItemId, args: &[Ty], lookup: &Lookup) -> Option<Question> {
         let (program, item) = (self.program, self.program.item(trait_));
         let Some(entry) = program.library.entry(trait_) else {
             let args = Speller::new(program, Some(self.item), Some(lookup.site)).trait_args(trait_, args);
-            return Some(Question::HasTrait { method: program.unit(trait_).unit.home.trait_method(&item.name), args });
+            return Some(Question::HasTrait {
+                method: program.unit(trait_).unit.identity.trait_method(&item.name),
+                args,
+            });
         };
         // Any type that has the trait will do, and the user is unlikely to have given these a method of its name.
         const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";
@@ -227,7 +242,8 @@ impl<'p> Prober<'p> {
         Some(Question::InScope { unqualified: format!("<{ty}>::{method}"), qualified })
     }
 
-    /// The library has every inherent member of std's types that shares a name with a member of std's traits.
+    /// Asks that no inherent member hides a trait's. The library has every inherent member of std's types that shares a
+    /// name with a member of std's traits.
     fn no_inherent(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty, subject: Subject) -> Result<()> {
         let (program, name) = (self.program, &lookup.name);
         let users_type =
@@ -274,7 +290,7 @@ impl<'p> Prober<'p> {
         inherent.filter(move |&member| header(member).is_some_and(|header| is_alike(&header.self_ty)))
     }
 
-    /// If an inherent member applies, the type can have no other of its name.
+    /// Tells whether an inherent member applies to the type, which can then have no other of that name.
     fn applies(&self, member: ItemId, ty: &Ty) -> bool {
         let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
         let item = program.item(member);
@@ -298,7 +314,8 @@ impl<'p> Prober<'p> {
         })
     }
 
-    /// A bound's member comes before a trait's that is in scope, and the library's traits lack some of std's members.
+    /// Asks that no bound supplies the member. A bound's member comes before that of a trait in scope, and the
+    /// library's traits lack some of std's members.
     fn not_in_bounds(&mut self, param: &Ty, Lookup { name, at, .. }: &Lookup) -> Result<()> {
         let program = self.program;
         let bounds = program.elaborate(program.requirements(self.item)?)?;
@@ -348,8 +365,9 @@ impl Program {
 
     /// The members that a type has from the impls in its own unit and from std's blanket ones, and not inherently.
     fn sealed_members(&self, adt: ItemId) -> Vec<Rc<str>> {
-        let items =
-            (0..).zip(&self.unit(adt).unit.items).map(|(index, _)| adt.sibling(crate::front::ast::ItemIndex(index)));
+        let items = (0..)
+            .zip(&self.unit(adt).unit.items)
+            .map(|(index, _)| adt.sibling(crate::front::syntax::ast::ItemIndex(index)));
         let impls = items.filter(|&id| matches!(self.kind(id), ItemKind::Impl { .. }));
         let (mut names, mut inherent) = (vec![Name::from("into"), "try_into".into()], Vec::new());
         for (impl_, header) in impls.filter_map(|id| Some((id, self.header(id).ok()?))) {

@@ -3,11 +3,13 @@
 use super::{Expect, Infer, member::Receiver};
 use crate::{
     front::{
-        ast,
         error::{Expected, Result},
         library::Lang,
-        ty::{Head, Predicate, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Head, Predicate, TraitRef, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };
@@ -77,7 +79,8 @@ impl Infer<'_> {
         Ok(self.add(ExprKind::Call(callee, values), output, at))
     }
 
-    /// Closures come last, so that the other arguments have said what they can about the closures' parameters.
+    /// Infers a call's arguments. Closures come last, so that the other arguments have said what they can about the
+    /// closures' parameters.
     fn arguments(
         &mut self,
         inputs: &[Ty],

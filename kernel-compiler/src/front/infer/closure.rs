@@ -5,16 +5,18 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        ast,
         error::Result,
         library::Lang,
-        ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
-        typed::*,
+        syntax::ast,
+        types::{
+            ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+            typed::*,
+        },
     },
     source::Loc,
 };
 
-/// A call takes the first of these that its callee has.
+/// The `Fn` traits, of which a call takes the first that its callee has.
 const FN_TRAITS: [(Lang, CallKind); 3] =
     [(Lang::Fn, CallKind::Shared), (Lang::FnMut, CallKind::Mutable), (Lang::FnOnce, CallKind::Once)];
 

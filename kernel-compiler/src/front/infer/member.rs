@@ -1,15 +1,16 @@
-//! Which method, associated function or constant a name means for a type.
+//! Finds which method, associated function or constant a name means for a type.
 
 use super::Infer;
 use crate::front::{
-    access::Access,
-    ast::{ItemKind, Reach, Segment, Site},
-    decision::{Found, LookupKind, Origin},
     error::{Refusal, Result, TypeError},
-    program::ItemId,
-    table::VarKind,
-    traits::Solver,
-    ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+    resolve::{program::ItemId, visibility::Access},
+    syntax::ast::{ItemKind, Reach, Segment, Site},
+    types::{
+        decision::{Found, LookupKind, Origin},
+        traits::Solver,
+        ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
+        unify::VarKind,
+    },
 };
 
 /// A member of an inherent impl or of a trait.
@@ -82,7 +83,7 @@ impl Infer<'_> {
         (Vec::new(), (0, None))
     }
 
-    /// For `Type::name`. Gives the member and its parent's arguments.
+    /// Resolves `Type::name`. Gives the member and its parent's arguments.
     pub(super) fn find_associated(
         &mut self,
         ty: &Ty,
@@ -195,7 +196,8 @@ impl Infer<'_> {
         }
     }
 
-    /// The candidates that `fits` and whose bounds may hold. A trait's count only if no other does.
+    /// Keeps the candidates that `fits` accepts and whose bounds may hold. A trait's member counts only if no inherent
+    /// one does.
     fn fitting(
         &mut self,
         candidates: &[Member],

@@ -19,21 +19,23 @@ use rustc_hash::FxHashMap;
 
 use self::coerce::Join;
 use super::{
-    ast,
-    decision::{Decisions, Lookup, LookupKind},
     error::{Expected, Result, TypeError},
-    program::{ItemId, Program},
-    signature::Reader,
-    table::VarKind,
-    traits::Solver,
-    ty::{Head, Ty},
-    typed::*,
+    resolve::program::{ItemId, Program},
+    syntax::ast,
+    types::{
+        decision::{Decisions, Lookup, LookupKind},
+        signature::Reader,
+        traits::Solver,
+        ty::{Head, Ty},
+        typed::*,
+        unify::VarKind,
+    },
 };
 use crate::source::Loc;
 
 impl Program {
     pub(crate) fn body(&self, id: ItemId) -> Result<Rc<Body>> {
-        self.home(id).bodies.get(&id, self.item(id).at, || {
+        self.units_of(id).bodies.get(&id, self.item(id).at, || {
             let signature = self.signature(id)?;
             infer(self, id, &signature.inputs, &signature.output).map(Rc::new)
         })
@@ -61,6 +63,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         decisions,
         constants,
         reborrowed: Vec::new(),
+        written_pointers: Vec::new(),
         labels,
         casts,
         diverges,
@@ -95,7 +98,9 @@ struct Infer<'p> {
     labels: Vec<(Option<LabelId>, Join)>,
     /// The `&mut` references that a coercion reborrows instead of moving them.
     reborrowed: Vec<ExprId>,
-    /// They say nothing about their types until after fallback.
+    /// The raw pointers that are written through.
+    written_pointers: Vec<ExprId>,
+    /// The casts, which say nothing about their operands' types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
     diverges: bool,
@@ -106,9 +111,9 @@ struct Infer<'p> {
 #[derive(Clone, Copy)]
 enum Expect<'t> {
     Nothing,
-    /// It will be coerced to this.
+    /// The expression will be coerced to this type.
     Type(&'t Ty),
-    /// It will be cast or unsized to this, which guides literals but no coercion.
+    /// The expression will be cast or unsized to this type, which guides literals but no coercion.
     Hint(&'t Ty),
 }
 
@@ -129,7 +134,7 @@ impl Infer<'_> {
         self.shallow(&self.exprs[expr].ty)
     }
 
-    /// The top of the type, as far as it can be known now.
+    /// Resolves a type's outermost constructor, as far as it can be known now.
     fn settle(&mut self, ty: &Ty) -> Result<Ty> {
         if self.solver.table.var_kind(ty).is_some() {
             self.solver.solve()?;
@@ -137,7 +142,7 @@ impl Infer<'_> {
         Ok(self.shallow(ty))
     }
 
-    /// The top of a type that has to be known now, unless it is a number.
+    /// Resolves a type's outermost constructor, and fails if that is unknown and the type is not a number.
     fn known(&mut self, ty: &Ty, at: Loc) -> Result<Ty> {
         let ty = self.settle(ty)?;
         if self.solver.table.var_kind(&ty) == Some(VarKind::Any) { Err(TypeError::Unknown.at(at)) } else { Ok(ty) }
@@ -227,6 +232,7 @@ impl Infer<'_> {
         let locals = self.source.locals.iter().cloned().zip(self.locals.iter().map(|ty| table.resolve(ty))).collect();
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
         let not_copy = self.infer_captures()?;
+        self.check_written_pointers()?;
         let Infer { exprs, pats, closures, decisions, .. } = self;
         Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, decisions })
     }

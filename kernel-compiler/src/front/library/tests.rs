@@ -1,12 +1,14 @@
-//! What rustc would check, if it saw the library, and that the outline tells the truth.
+//! Checks in the library what rustc would if it saw it, and that each outline agrees with the parsed item.
 
 use super::*;
 use crate::front::{
-    ast::{Function, ItemIndex, ItemKind},
     lower_source,
-    program::Program,
-    table::{Table, VarKind},
-    ty::{Head, Ty},
+    resolve::program::Program,
+    syntax::ast::{Function, ItemIndex, ItemKind},
+    types::{
+        ty::{Head, Ty},
+        unify::{Table, VarKind},
+    },
 };
 
 fn items(program: &Program) -> impl Iterator<Item = (ItemId, &Outline)> {

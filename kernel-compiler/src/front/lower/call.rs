@@ -1,4 +1,4 @@
-//! Calls, which are all inlined.
+//! Lowers calls, all of which are inlined.
 
 use std::rc::Rc;
 
@@ -8,13 +8,15 @@ use super::{Flow, Frame, Leaves, Lowerer, place::Place};
 use crate::front::{
     error::{Expected, Refusal},
     library::Lang,
-    program::ItemId,
-    table::Table,
-    ty::{Args, Head, Ty},
-    typed::{self, ExprId, ExprKind, LocalId},
+    resolve::program::ItemId,
+    types::{
+        ty::{Args, Head, Ty},
+        typed::{self, ExprId, ExprKind, LocalId},
+        unify::Table,
+    },
 };
 
-/// Code to inline.
+/// A function, closure or constant that is to be inlined.
 pub(super) struct Callee {
     pub(super) item: ItemId,
     pub(super) args: Args,

@@ -1,12 +1,14 @@
-//! The dispatch over expressions, as values and as places.
+//! Lowers each kind of expression, as a value or as a place.
 
 use super::{Flow, Leaves, Lowerer, Stop, place::Place};
 use crate::{
     front::{
         error::{Expected, Refusal},
-        layout::Shape,
-        ty::{Head, Prim, Ty},
-        typed::*,
+        types::{
+            layout::Shape,
+            ty::{Head, Prim, Ty},
+            typed::*,
+        },
     },
     ir::{Const, Exit, Scalar, Space, Value},
 };

@@ -2,20 +2,22 @@
 
 use super::{
     Flow, Leaves, Lowerer,
-    place::{Home, Place},
+    place::{Place, Storage},
 };
 use crate::{
     front::{
-        layout::Shape,
         library::Lang,
-        ty::{Head, Ty},
-        typed::*,
+        types::{
+            layout::Shape,
+            ty::{Head, Ty},
+            typed::*,
+        },
     },
     ir::{Binary, Compare, Def, Label, Op, Overflow, Value},
 };
 
 impl Lowerer<'_> {
-    /// `let pat = init;`
+    /// Lowers `let pat = init;`.
     pub(super) fn bind_expr(&mut self, pat: PatId, init: ExprId) -> Flow<()> {
         match self.frame().body.pats[pat].kind {
             PatKind::Bind { local, by_ref: false, inner: None } => self.value(init).and_then(|it| self.bind(local, it)),
@@ -23,7 +25,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// For an argument.
+    /// Binds a parameter's pattern to its argument.
     pub(super) fn bind_value(&mut self, pat: PatId, value: Leaves, ty: &Ty) -> Flow<()> {
         match self.frame().body.pats[pat].kind {
             PatKind::Bind { local, by_ref: false, inner: None } => self.bind(local, value),
@@ -164,7 +166,7 @@ impl Lowerer<'_> {
             }
             Shape::Slice(element) => {
                 let mut rest = place.part(place.layout.clone(), skipped * element.size, 0);
-                if let Home::Memory(address) = &mut rest.home {
+                if let Storage::Memory(address) = &mut rest.storage {
                     address.len = Some(short_of_len(self, fixed));
                 }
                 rest

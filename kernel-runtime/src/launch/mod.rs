@@ -1,0 +1,5 @@
+//! Launching kernels: our own, another compiler's, and the fastest of several candidates.
+
+pub(crate) mod autotune;
+pub(crate) mod call;
+pub(crate) mod foreign;
