@@ -16,8 +16,8 @@ pub(crate) static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
         let runtime = ours.join("kernel-runtime");
         format!("[package]\nname = {name:?}\nedition = \"2024\"\n[dependencies]\nkernel-runtime.path = {runtime:?}\n")
     };
-    let rest =
-        "[features]\nextra = []\n[workspace]\nmembers = [\"edited\", \"broken\"]\n[profile.dev]\ndebug = false\n";
+    let rest = "[features]\nextra = []\n[workspace]\nmembers = [\"edited\", \"broken\"]\n\
+        [profile.dev]\ndebug = false\npackage.'*'.incremental = false\n";
     write(&root.join("Cargo.toml"), &(manifest("project") + rest));
     write(&root.join("src/lib.rs"), include_str!("project/lib.rs"));
     write(&root.join("src/helpers.rs"), &include_str!("project/helpers.rs").replace('\n', "\r\n"));

@@ -12,7 +12,7 @@ fn cases() -> trybuild::TestCases {
     CONFIGURE.call_once(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tests/trybuild/.cargo");
         let build_dir = serde_json::to_string(&target()).unwrap();
-        let profile = "profile.dev = { debug = false, build-override.debug = false }";
+        let profile = "profile.dev = { debug = false, build-override.debug = false, incremental = false }";
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join("config.toml"), format!("build.build-dir = {build_dir}\n{profile}\n")).unwrap();
     });

@@ -8,7 +8,8 @@ use std::{
 
 /// The lines that make a crate a workspace's root. With this profile, the tests of `cargo-kernel` build the same
 /// dependencies.
-pub(crate) const ROOT: &str = "workspace = {}\nprofile.dev.debug = false\n";
+pub(crate) const ROOT: &str =
+    "workspace = {}\nprofile.dev.debug = false\nprofile.dev.package.'*'.incremental = false\n";
 
 /// Returns the target folder of these crates, which is also where `cargo kernel` builds in its own tests.
 pub(crate) fn target() -> PathBuf {
