@@ -9,7 +9,7 @@ use kernel_runtime::{
 
 use crate::{
     CUDA, assert_fails, build, copy,
-    meeting::{free_address, within_a_minute},
+    rendezvous::{free_address, within_a_minute},
     this_test, toolkit_with, with_driver, with_toolkit,
 };
 

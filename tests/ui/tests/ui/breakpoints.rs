@@ -2,13 +2,14 @@
 
 use std::{path::Path, process::Command};
 
+use test_support::{Need, skip};
+
 use crate::outside::{ROOT, run, target, write_crate};
 
 const PROGRAM: &str = r#"
 #![forbid(unsafe_code)]
 #![deny(warnings, unused)]
 use kernel_runtime::{Result, prelude::*};
-use test_support::{Need, skip};
 
 #[device]
 fn triple(x: u32) -> u32 {

@@ -40,5 +40,6 @@ fn no_message_shows_a_generated_name() {
     let files = groups.flat_map(|group| fs::read_dir(group.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
     let messages = files.filter(|file| file.extension().is_some_and(|it| it == "stderr"));
     let shows_one = |text: String| ["`__", "::__"].iter().any(|it| text.replace("::__private", "").contains(it));
-    assert_eq!(messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect::<Vec<_>>(), [""; 0]);
+    let faulty: Vec<_> = messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect();
+    assert!(faulty.is_empty(), "{faulty:#?}");
 }
