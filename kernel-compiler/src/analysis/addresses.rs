@@ -30,7 +30,7 @@ pub(crate) struct MemoryAccess {
     pub(crate) kind: Access,
     pub(crate) pointer: Value,
     pub(crate) address: Polynomial,
-    /// In bytes.
+    /// The access's size, in bytes.
     pub(crate) size: u64,
     pub(crate) reach: Reach,
 }
@@ -38,9 +38,9 @@ pub(crate) struct MemoryAccess {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
     Never,
-    /// It depends on data, or on the thread in a way that has no form.
+    /// Whether the thread gets there depends on data, or on its index in a way that no polynomial describes.
     Unknown,
-    /// Only the launch's arguments and edges, such as `i < n`, can keep the thread away.
+    /// The thread gets there, unless the launch's arguments or an edge such as `i < n` keep it away.
     Usually,
 }
 
@@ -164,7 +164,8 @@ impl Walk<'_> {
             .minus(&self.values.polynomial(b))
             .filter(|excess| self.addresses.is_common(excess))
         else {
-            // A loop with a step works out its number of trips first, which has no form and is an edge all the same.
+            // A loop with a step works out its number of trips first, which has no polynomial and is an edge all the
+            // same.
             let is_edge = |counter, end| self.addresses.is_counter(counter) && !self.addresses.from_data.get(end);
             return if is_edge(a, b) || is_edge(b, a) { Reach::Usually } else { Reach::Unknown };
         };

@@ -19,16 +19,16 @@ struct Walk<'a> {
     uniformity: Uniformity,
     /// The loops that end their thread when another has panicked.
     polling: &'a FxHashSet<Label>,
-    /// How many labels enclose each one's body, counting the kernel's end as the first.
+    /// The number of labels that enclose each label's body, counting the kernel's end as the first.
     depths: ArenaMap<Label, u32>,
-    /// The results of effects.
+    /// The results of the effects that the whole block reaches together.
     reached_by_all: Vec<Value>,
 }
 
 /// How threads that enter a body together leave it.
 #[derive(Clone, Copy)]
 struct Leaving {
-    /// Whether they may go to different places.
+    /// Whether the threads may go to different places.
     splits: bool,
     /// The depth of the outermost label that any may jump to.
     reach: u32,
@@ -38,7 +38,8 @@ struct Leaving {
 const END: u32 = 0;
 
 impl Walk<'_> {
-    /// `depth` is what a label in it would have. `is_whole` says that all threads enter it together, or none does.
+    /// Follows a body, in which a label would have the given `depth`. `is_whole` says that all threads enter it
+    /// together, or none does.
     fn body(&mut self, body: &Body, depth: u32, is_whole: bool) -> Leaving {
         let mut leaving = Leaving { splits: false, reach: depth };
         for stmt in &body.stmts {

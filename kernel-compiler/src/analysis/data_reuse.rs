@@ -9,8 +9,8 @@ use super::{
 };
 use crate::ir::*;
 
-/// Whether a block of one warp would suit it. A multiprocessor then holds half as many threads, so that their data stays
-/// in its cache from one pass to the next.
+/// Whether blocks of one warp would suit a kernel. A multiprocessor then holds half as many threads, so that their data
+/// stays in its cache from one pass to the next.
 pub(crate) fn prefers_few_threads(kernel: &Kernel) -> bool {
     let mut scans = kernel.body.loops();
     scans.retain(|inner| !inner.body.has_loop() && trip_count(kernel, inner, 8).is_none());

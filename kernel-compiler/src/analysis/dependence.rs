@@ -1,7 +1,8 @@
 //! What each value depends on.
 //!
-//! [`Dependence`] works forwards: an analysis marks the values where a fact starts, and every value that is computed from
-//! those gets the fact too. [`backward_slice`] and [`inputs_first`] work backwards, from a few values to their inputs.
+//! [`Dependence`] works forwards: an analysis marks the values where a fact starts, and every value that is computed
+//! from those gets the fact too. [`backward_slice`] and [`inputs_first`] work backwards, from a few values to their
+//! inputs.
 
 use std::collections::VecDeque;
 
@@ -23,7 +24,8 @@ impl Lattice for bool {
     }
 }
 
-/// A fact for each value, which is the join of its own marks and of its inputs' facts. It is up to date after each call.
+/// A fact for each value, which is the join of its own marks and of its inputs' facts. It is up to date after each
+/// call.
 #[derive(Debug)]
 pub(crate) struct Dependence<F> {
     users: ArenaMap<Value, Vec<Value>>,

@@ -1,7 +1,8 @@
 //! Works out what each lane of a warp computes from its index, in one made-up launch.
 //!
-//! [`Uniformity`](super::uniformity::Uniformity) says which values depend on the thread's index. Many of those are still the same within
-//! a warp, as `thread_idx().x / 32` is, so only a warp in which two lanes differ is evidence against a kernel.
+//! [`Uniformity`](super::uniformity::Uniformity) says which values depend on the thread's index. Many of those are
+//! still the same within a warp, as `thread_idx().x / 32` is, so only a warp in which two lanes differ is evidence
+//! against a kernel.
 
 use std::rc::Rc;
 
@@ -13,10 +14,10 @@ use crate::ir::*;
 /// The block that is assumed for a kernel with no fixed one.
 const USUAL_BLOCK: [u32; 3] = [256, 1, 1];
 
-/// The launch has this many blocks along each axis.
+/// The made-up launch has this many blocks along each axis.
 const BLOCKS: u32 = 1024;
 
-/// Every length and integer argument has this value, so a guard such as `i < n` parts the first warp.
+/// Every length and integer argument has this value, so that a guard such as `i < n` splits the first warp.
 const EXTENT: u32 = 5;
 
 /// Each buffer and memory gets addresses of its own, this many bits wide.
@@ -32,7 +33,7 @@ pub(crate) enum Lanes {
     },
     /// Each lane has its own data, from an address of its own or from an atomic update.
     Data,
-    /// It comes from a shuffle or a vote, which is how lanes come to agree even about their own data.
+    /// The value comes from a shuffle or a vote, which is how lanes come to agree even about their own data.
     Exchanged,
     Unknown,
 }
@@ -53,7 +54,7 @@ pub(crate) struct Warp<'a> {
     kernel: &'a Kernel,
     definitions: Rc<Definitions>,
     block: [u32; 3],
-    /// The numbers of its threads within the block.
+    /// The numbers of the warp's threads within the block.
     threads: std::ops::Range<u32>,
     size: u32,
     known: FxHashMap<Value, Lanes>,
@@ -70,9 +71,9 @@ struct Definitions {
 /// Which value a label's parameter receives.
 enum Choice {
     Is(Value),
-    /// The first choice if the condition holds, and else the second.
+    /// The parameter receives the first choice if the condition holds, and else the second.
     If(Value, Box<[Choice; 2]>),
-    /// It is passed from inside a loop or another block.
+    /// The argument is passed from inside a loop or another block.
     Unknown,
 }
 
@@ -259,7 +260,7 @@ impl<'a> Warp<'a> {
     }
 }
 
-/// Whether these are one integer that comes from the launch's arguments.
+/// Whether all lanes have one integer that comes from the launch's arguments.
 fn is_argument(lanes: &Lanes) -> bool {
     matches!(lanes, Lanes::Numbers { each, uses_argument: true } if each[0].ty().is_int()) && !lanes.differ()
 }

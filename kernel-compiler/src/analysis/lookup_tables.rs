@@ -56,7 +56,7 @@ impl Tables {
         self.0.iter().map(|(&memory, table)| (memory, table))
     }
 
-    /// `None` unless `address` is a constant place in a table.
+    /// Gives the place that `address` points to, if that is at a constant offset in a table.
     pub(crate) fn place(&self, kernel: &Kernel, address: Value) -> Option<Place> {
         local_place(kernel, address).filter(|(memory, _)| self.0.contains_key(memory))
     }

@@ -10,7 +10,7 @@ pub(crate) struct Polynomial(BTreeMap<Vec<Symbol>, i128>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Symbol {
-    /// One that is not taken apart: a parameter, a base address, a load's result, a quotient.
+    /// A value that is not taken apart: a parameter, a base address, a load's result, a quotient.
     Value(Value),
     /// The number of iterations that this loop has finished.
     Trips(Label),
@@ -34,7 +34,7 @@ impl From<Symbol> for Polynomial {
 }
 
 impl Polynomial {
-    /// Each product that has a symbol, with its coefficient.
+    /// Lists each product that has a symbol, with its coefficient.
     pub(crate) fn terms(&self) -> impl Iterator<Item = (&[Symbol], i128)> {
         self.0.iter().filter(|(product, _)| !product.is_empty()).map(|(product, &factor)| (&product[..], factor))
     }
@@ -72,7 +72,7 @@ impl Polynomial {
         })
     }
 
-    /// The quotient, rounded down, and the remainder, if the remainder is the same whatever the symbols are.
+    /// Gives the quotient, rounded down, and the remainder, if the remainder is the same whatever the symbols are.
     pub(crate) fn divided_by(&self, divisor: i128) -> Option<(Self, i128)> {
         if divisor <= 0 || self.terms().any(|(_, factor)| factor % divisor != 0) {
             return None;
@@ -86,7 +86,7 @@ impl Polynomial {
 
     fn plus_term(mut self, product: Vec<Symbol>, factor: i128) -> Option<Self> {
         let factor = self.0.remove(&product).unwrap_or(0).checked_add(factor)?;
-        // No address has a coefficient beyond 64 bits, so users of a form need not fear an overflow.
+        // No address has a coefficient beyond 64 bits, so users of a polynomial need not fear an overflow.
         let fits = product.len() <= MAX_DEGREE && self.0.len() < MAX_TERMS && factor.unsigned_abs() <= 1 << 64;
         if factor != 0 {
             self.0.insert(product, factor);

@@ -13,7 +13,7 @@ pub struct Provenance {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origins {
-    /// Sorted, each once. Empty for null, which is never accessed.
+    /// The possible origins, sorted and each listed once. Null, which is never accessed, has none.
     Known(Vec<Origin>),
     Unknown,
 }
@@ -47,7 +47,7 @@ impl Provenance {
 }
 
 impl Origins {
-    /// The origin, if there is exactly one.
+    /// Gives the origin, if there is exactly one.
     pub fn single(&self) -> Option<Origin> {
         match self {
             Origins::Known(origins) if origins.len() == 1 => Some(origins[0]),
@@ -60,7 +60,7 @@ impl Origins {
         matches!(self, Origins::Known(origins) if origins.iter().copied().all(test))
     }
 
-    /// Tells whether that added anything.
+    /// Adds the `other` origins, and tells whether any was new.
     fn include(&mut self, other: &Origins) -> bool {
         match (&mut *self, other) {
             (Origins::Unknown, _) => false,
@@ -82,7 +82,7 @@ impl Origins {
 }
 
 impl Origin {
-    /// Whether nothing writes it while the kernel runs.
+    /// Whether nothing writes this buffer or memory while the kernel runs.
     pub fn is_read_only(self, kernel: &Kernel) -> bool {
         match self {
             Origin::Buffer(param) => {
@@ -92,7 +92,7 @@ impl Origin {
         }
     }
 
-    /// The memory, if each thread has its own.
+    /// Gives the memory, if it is a local one, of which each thread has its own.
     pub fn as_local(self, kernel: &Kernel) -> Option<MemoryId> {
         match self {
             Origin::Memory(memory) if kernel.memories[memory].space == Space::Local => Some(memory),
@@ -109,7 +109,7 @@ struct Solver<'a> {
 }
 
 impl Solver<'_> {
-    /// Tells whether anything was learnt.
+    /// Moves origins along one flow, and tells whether any was new.
     fn apply(&mut self, flow: PointerFlow) -> bool {
         match flow {
             PointerFlow::Copy { from, to } => self.add(to, &self.result.origins(from).clone()),

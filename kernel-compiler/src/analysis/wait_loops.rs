@@ -27,7 +27,7 @@ pub(crate) fn panic_can_split_warp(kernel: &Kernel, provenance: &Provenance) -> 
         && Search::run(kernel, provenance, Source::Exchanges).steers_convergent_effect
 }
 
-/// Whether it is a shuffle in which the lanes may read different lanes.
+/// Whether an effect is a shuffle in which the lanes may read different lanes.
 pub(crate) fn is_exchange(kernel: &Kernel, effect: Effect) -> bool {
     matches!(effect, Effect::Shuffle { mode, lane, .. } if mode != Shuffle::Index || kernel.as_const(lane).is_none())
 }
@@ -46,11 +46,12 @@ fn chosen_params(kernel: &Kernel) -> FxHashSet<Value> {
     chosen
 }
 
-/// Where the values start that a search counts as foreign.
+/// The effects whose results a search counts as foreign.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
     AnyThread,
-    /// Only the shuffles that [`is_exchange`] accepts. A vote or a broadcast gives all lanes one value, even a wrong one.
+    /// A search counts only the shuffles that [`is_exchange`] accepts. A vote or a broadcast gives all lanes one value,
+    /// even a wrong one.
     Exchanges,
 }
 
@@ -76,7 +77,7 @@ struct Scope {
     label: Label,
     /// Whether any thread jumps past this scope's label, or returns.
     is_left: bool,
-    /// Whether a branch on a foreign value, inside this scope, decides that.
+    /// Whether a branch on a foreign value, inside this scope, decides that a thread leaves it so.
     is_left_by_foreign_branch: bool,
 }
 
@@ -187,7 +188,7 @@ impl<'a> Search<'a> {
         self.source == Source::AnyThread || is_exchange(self.kernel, effect)
     }
 
-    /// Whether what is at this address is not foreign.
+    /// Whether the memory at this address cannot hold a foreign value.
     fn is_private(&self, address: Value) -> bool {
         self.provenance.origins(address).all(|origin| match origin.as_local(self.kernel) {
             Some(memory) => !self.foreign_locals.contains(&memory),

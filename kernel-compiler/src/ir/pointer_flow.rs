@@ -21,7 +21,8 @@ pub(crate) enum PointerFlow {
 }
 
 impl Kernel {
-    /// Lists the flows in the order of the text, so that only a way back to an earlier statement costs a solver another round.
+    /// Lists the flows in the order of the text, so that only a way back to an earlier statement costs a solver another
+    /// round.
     pub(crate) fn pointer_flows(&self) -> Vec<PointerFlow> {
         let mut flows = Vec::new();
         self.add_pointer_flows(&self.body, &mut flows);

@@ -36,7 +36,8 @@ impl Kernel {
         });
     }
 
-    /// Lists the values that each label parameter is given, in the order of [`for_each_argument`](Self::for_each_argument).
+    /// Lists the values that each label parameter is given, in the order of
+    /// [`for_each_argument`](Self::for_each_argument).
     pub fn label_arguments(&self) -> ArenaMap<Value, Vec<Value>> {
         let mut arguments = ArenaMap::<_, Vec<_>>::new();
         self.for_each_argument(|param, arg| arguments.entry(param).or_default().push(arg));

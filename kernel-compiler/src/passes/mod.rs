@@ -24,7 +24,7 @@ use crate::{
 
 /// Takes the front end's output to what the back ends compile.
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
-    let (mut kernel, instrumented) = examine(kernel)?;
+    let (mut kernel, instrumented) = check_and_clean(kernel)?;
     let finish = |name: &'static str| {
         move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions })
     };
@@ -35,7 +35,7 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
 
 /// Finds the same mistakes as [`prepare`], but makes only the checked variant.
 pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
-    let (kernel, instrumented) = examine(kernel)?;
+    let (kernel, instrumented) = check_and_clean(kernel)?;
     Ok(Variants { checked: finished(kernel)?, proven: None, specialised: Vec::new(), tuned: Vec::new(), instrumented })
 }
 
@@ -52,7 +52,7 @@ impl Variants {
 }
 
 /// Gives what every variant starts from, and [`Variants::instrumented`].
-fn examine(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
+fn check_and_clean(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
     kernel.verify().map_err(|error| vec![PassError::InvalidIr(error).into()])?;
     clean_up(&mut kernel);
     let mut instrumented = kernel.clone();
@@ -77,7 +77,7 @@ fn examine(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnostic>> {
     Ok((kernel, verified(instrumented)?))
 }
 
-/// For each variant on its own, since a check that remains can end a thread.
+/// Runs the last passes on one variant. Each variant needs its own run, since a check that remains can end a thread.
 fn finished(mut kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
     fold_votes::run(&mut kernel);
     verified(kernel)

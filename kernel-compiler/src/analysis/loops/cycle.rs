@@ -10,7 +10,7 @@ pub(crate) struct Cycle<'a> {
     leads_back: FxHashSet<Label>,
     /// The statements that the loop repeats, in the reverse order of the text.
     pub(crate) stmts: Vec<&'a Stmt>,
-    /// The conditions of which only one side leads back.
+    /// The conditions of the branches of which only one side leads back to the loop's start.
     pub(crate) exits: Vec<Value>,
 }
 

@@ -18,7 +18,8 @@ pub(crate) fn trip_count(kernel: &Kernel, source: &Loop, most: u64) -> Option<u6
 /// The values of a loop's parameters in one iteration, as far as they are known.
 pub(crate) type LoopState = Vec<Option<Const>>;
 
-/// Runs loops on constants. It remembers the iterations that it has entered, so an inner loop may depend on an outer one.
+/// Runs loops on constants. It remembers the iterations that it has entered, so an inner loop may depend on an outer
+/// one.
 pub(crate) struct LoopEvaluator<'a> {
     kernel: &'a Kernel,
     known_params: FxHashMap<Value, Const>,

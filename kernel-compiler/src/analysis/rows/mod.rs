@@ -30,14 +30,14 @@ pub(crate) enum Change {
     #[default]
     Never,
     BetweenRows,
-    /// By one from each thread of a row to the next, until it or one of its operands wraps.
+    /// The value grows by one from each thread of a row to the next, until it or one of its operands wraps.
     Rises,
     /// The value cannot be worked out before the thread runs, or follows no such pattern.
     Irregular,
 }
 
 impl<'a> Rows<'a> {
-    /// Its threads must never wait for each other.
+    /// Analyses a kernel, whose threads must never wait for each other.
     pub(crate) fn of(kernel: &'a Kernel, provenance: &Provenance) -> Self {
         let is_shared = |(value, _)| match kernel.def(value) {
             Def::Base(memory) => matches!(kernel.memories[memory].space, Space::Shared | Space::DynamicShared),

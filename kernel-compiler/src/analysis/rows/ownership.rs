@@ -15,14 +15,15 @@ use crate::{
     ir::*,
 };
 
-/// Where a thread's accesses to one buffer are.
+/// The bytes of one buffer that a thread accesses, as a linear function of its global index.
 pub(crate) struct OwnedRange {
     pub(crate) buffer: ParamId,
-    /// In bytes, from the first that a thread touches to the last.
+    /// The number of bytes from the first that a thread accesses to the last.
     pub(crate) size: i128,
-    /// In bytes, along each axis. Their symbols are values that never change.
+    /// The distance in bytes between neighbouring threads' ranges, along each axis. Their symbols are values that never
+    /// change.
     pub(crate) strides: [Polynomial; 3],
-    /// For each access, what is known of the threads that make it.
+    /// The bounds that hold for the threads that make each access.
     pub(crate) bounds: Vec<Vec<Bound>>,
 }
 
@@ -34,9 +35,9 @@ pub(crate) struct Bound {
     pub(crate) excess: i128,
 }
 
-struct Touch {
+struct BufferAccess {
     address: Value,
-    /// `None` for an atomic.
+    /// The access's size in bytes, or `None` for an atomic.
     size: Option<u64>,
     bounds: Vec<Bound>,
 }
@@ -47,22 +48,22 @@ pub(super) fn owned_ranges(rows: &Rows<'_>, provenance: &Provenance) -> Vec<Owne
         rows,
         evolution: ScalarEvolution::modular(kernel, &[]),
         indices: indices(kernel),
-        touches: Vec::new(),
+        accesses: Vec::new(),
     };
     finder.body(&kernel.body, Vec::new());
-    let mut by_buffer = BTreeMap::<ParamId, Vec<&Touch>>::new();
-    for touch in &finder.touches {
-        let Origins::Known(origins) = provenance.origins(touch.address) else { return Vec::new() };
+    let mut by_buffer = BTreeMap::<ParamId, Vec<&BufferAccess>>::new();
+    for access in &finder.accesses {
+        let Origins::Known(origins) = provenance.origins(access.address) else { return Vec::new() };
         for origin in origins.iter().filter(|origin| !origin.is_read_only(kernel)) {
             if let Origin::Buffer(buffer) = *origin {
-                by_buffer.entry(buffer).or_default().push(touch);
+                by_buffer.entry(buffer).or_default().push(access);
             }
         }
     }
-    by_buffer.into_iter().filter_map(|(buffer, touches)| finder.owned_range(buffer, &touches)).collect()
+    by_buffer.into_iter().filter_map(|(buffer, accesses)| finder.owned_range(buffer, &accesses)).collect()
 }
 
-/// Along each axis, the global index, and a symbol whose coefficient in it is one.
+/// Gives the global index along each axis, and a symbol whose coefficient in it is one.
 fn indices(kernel: &Kernel) -> [Option<(Polynomial, Symbol)>; 3] {
     let symbol =
         |builtin| kernel.values.iter().find(|it| it.1.def == Def::Builtin(builtin)).map(|it| Symbol::Value(it.0));
@@ -82,7 +83,7 @@ struct Finder<'a> {
     rows: &'a Rows<'a>,
     evolution: ScalarEvolution<'a>,
     indices: [Option<(Polynomial, Symbol)>; 3],
-    touches: Vec<Touch>,
+    accesses: Vec<BufferAccess>,
 }
 
 impl Finder<'_> {
@@ -107,7 +108,7 @@ impl Finder<'_> {
                 }
                 StmtKind::Effect { .. } | StmtKind::Let(_) => continue,
             };
-            self.touches.push(Touch { address, size, bounds: bounds.clone() });
+            self.accesses.push(BufferAccess { address, size, bounds: bounds.clone() });
         }
         if let Exit::Loop(inner) = &body.exit {
             self.body(&inner.body, bounds);
@@ -131,23 +132,25 @@ impl Finder<'_> {
 
     fn bound(&self, test: Compare, index: Value, limit: Value) -> Option<Bound> {
         // Such a value is at least its low 32 bits, if those are less than 2^31.
-        let is_at_least_its_form = matches!(self.rows.kernel.ty(index), Scalar::U32 | Scalar::I32 | Scalar::U64);
-        let form = self.evolution.polynomial(index);
-        let (added, rest) = (form.constant(), form.without_constant());
+        let is_at_least_its_polynomial = matches!(self.rows.kernel.ty(index), Scalar::U32 | Scalar::I32 | Scalar::U64);
+        let polynomial = self.evolution.polynomial(index);
+        let (added, rest) = (polynomial.constant(), polynomial.without_constant());
         let axis =
             Axis::ALL.into_iter().find(|&it| self.indices[it as usize].as_ref().is_some_and(|it| it.0 == rest))?;
-        let holds = is_at_least_its_form && (0..1 << 30).contains(&added) && matches!(test, Compare::Lt | Compare::Le);
+        let holds =
+            is_at_least_its_polynomial && (0..1 << 30).contains(&added) && matches!(test, Compare::Lt | Compare::Le);
         let excess = i128::from(test == Compare::Le) - added;
         (holds && self.rows.change(limit) == Change::Never).then_some(Bound { axis, limit, excess })
     }
 
-    fn owned_range(&self, buffer: ParamId, touches: &[&Touch]) -> Option<OwnedRange> {
-        let common = self.evolution.polynomial(touches[0].address).without_constant();
+    fn owned_range(&self, buffer: ParamId, accesses: &[&BufferAccess]) -> Option<OwnedRange> {
+        let common = self.evolution.polynomial(accesses[0].address).without_constant();
         let (mut start, mut end) = (i128::MAX, i128::MIN);
-        for touch in touches {
-            let form =
-                Some(self.evolution.polynomial(touch.address)).filter(|form| form.without_constant() == common)?;
-            (start, end) = (start.min(form.constant()), end.max(form.constant() + i128::from(touch.size?)));
+        for access in accesses {
+            let polynomial = Some(self.evolution.polynomial(access.address))
+                .filter(|polynomial| polynomial.without_constant() == common)?;
+            (start, end) =
+                (start.min(polynomial.constant()), end.max(polynomial.constant() + i128::from(access.size?)));
         }
         let (mut rest, mut strides) = (common.clone(), <[Polynomial; 3]>::default());
         for (stride, index) in strides.iter_mut().zip(&self.indices) {
@@ -158,15 +161,15 @@ impl Finder<'_> {
         }
         let never_changes = |it| matches!(it, Symbol::Value(value) if self.rows.change(value) == Change::Never);
         let is_linear = strides.iter().chain([&rest]).flat_map(Polynomial::symbols).all(never_changes);
-        let mut bounds: Vec<_> = touches.iter().map(|touch| touch.bounds.clone()).collect();
+        let mut bounds: Vec<_> = accesses.iter().map(|access| access.bounds.clone()).collect();
         bounds.dedup();
         is_linear.then_some(OwnedRange { buffer, size: end - start, strides, bounds })
     }
 }
 
-/// What `symbol` is multiplied by.
-fn coefficient(form: &Polynomial, symbol: Symbol) -> Option<Polynomial> {
-    form.terms().try_fold(Polynomial::default(), |sum, (product, factor)| {
+/// Gives what `symbol` is multiplied by in `polynomial`.
+fn coefficient(polynomial: &Polynomial, symbol: Symbol) -> Option<Polynomial> {
+    polynomial.terms().try_fold(Polynomial::default(), |sum, (product, factor)| {
         let Some(place) = product.iter().position(|&it| it == symbol) else { return Some(sum) };
         let mut others = product[..place].iter().chain(&product[place + 1..]);
         sum.plus(&others.try_fold(Polynomial::from(factor), |term, &other| term.times(&other.into()))?)

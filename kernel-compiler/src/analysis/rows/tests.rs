@@ -3,7 +3,7 @@
 use super::Rows;
 use crate::{analysis::provenance::Provenance, front::lower_source, ir::Axis, passes::prepare};
 
-/// For each variant: whether rows span blocks, and the size of `out`'s owned_range with whether x is bounded in it.
+/// Checks, in each variant, whether rows span blocks, the size of `out`'s owned range, and whether x is bounded in it.
 #[track_caller]
 fn check(options: &str, body: &str, expected: (bool, Option<(i128, bool)>)) {
     let source = format!(

@@ -1,8 +1,8 @@
-//! Scalar evolution: each integer and pointer as a [`Polynomial`] in loops' iterations and in the values that it cannot take
-//! apart.
+//! Scalar evolution: each integer and pointer as a [`Polynomial`] in loops' iterations and in the values that it cannot
+//! take apart.
 //!
-//! The IR's arithmetic wraps and a polynomial's does not, so the caller chooses a [`Model`] of how the two relate. No bounds
-//! check is removed on either: the prover keeps its own arithmetic, which tracks every wrap.
+//! The IR's arithmetic wraps and a polynomial's does not, so the caller chooses a [`Model`] of how the two relate. No
+//! bounds check is removed on either: the prover keeps its own arithmetic, which tracks every wrap.
 
 mod no_wrap;
 
@@ -27,12 +27,13 @@ pub(crate) struct ScalarEvolution<'a> {
 /// How a value relates to its polynomial.
 #[derive(Clone, Copy)]
 enum Model {
-    /// The two are congruent, whatever wraps on the way, so a transform may rely on it.
+    /// A value is congruent to its polynomial, whatever wraps on the way, so a transform may rely on it.
     ///
     /// Sums, products and casts of at least 32 bits all keep an integer's low 32 bits, so its polynomial gives those. A
     /// pointer's is congruent to it modulo 2^32 times any common factor of the strides that led to it.
     Modular,
-    /// The two are equal unless arithmetic of 32 bits or more has wrapped on the way, which is good enough for a report.
+    /// A value equals its polynomial unless arithmetic of 32 bits or more has wrapped on the way, which is good enough
+    /// for a report.
     ///
     /// It also follows divisions and `bool`s, and may take the thread's index for a constant.
     NoWrap(Option<ThreadIndex>),
@@ -41,13 +42,14 @@ enum Model {
 impl<'a> ScalarEvolution<'a> {
     /// Translates a kernel under [`Model::Modular`]. The `opaque` values stay symbols.
     pub(crate) fn modular(kernel: &'a Kernel, opaque: &[Value]) -> Self {
-        // A counter that falls starts at a length, which a vectorised access would then need to be a multiple of its width.
+        // A counter that falls starts at a length, which a vectorised access would then need to be a multiple of its
+        // width.
         let is_wanted = |_, counter: Counter| matches!(counter.step, Step::Constant(_)) && !counter.counts_down;
         Self::new(kernel, Model::Modular, &Counters::of(kernel, is_wanted), opaque)
     }
 
-    /// Translates a kernel under [`Model::NoWrap`], for one thread or for any. Other loop parameters than the `counters`
-    /// stay symbols.
+    /// Translates a kernel under [`Model::NoWrap`], for one thread or for any. Other loop parameters than the
+    /// `counters` stay symbols.
     pub(crate) fn assuming_no_wrap(kernel: &'a Kernel, counters: &Counters, thread: Option<ThreadIndex>) -> Self {
         Self::new(kernel, Model::NoWrap(thread), counters, &[])
     }

@@ -11,9 +11,9 @@ use crate::{ir::*, source::Loc};
 
 #[derive(Default)]
 pub(crate) struct Branches {
-    /// A condition, and a label parameter whose value it chooses.
+    /// Pairs of a condition and a label parameter whose value that condition chooses.
     pub(crate) decisions: Vec<(Value, Value)>,
-    /// In the reverse order of the text.
+    /// The branches that decide which barrier is next, in the reverse order of the text.
     pub(crate) barrier_branches: Vec<BarrierBranch>,
 }
 
@@ -22,7 +22,7 @@ pub(crate) struct Branches {
 pub(crate) struct BarrierBranch {
     pub(crate) cond: Value,
     pub(crate) at: Loc,
-    /// One that an arm may reach and the other may miss.
+    /// The place of a barrier that one arm may reach and the other may miss.
     pub(crate) barrier: Loc,
     /// Whether one arm ends its threads on a path of their own. If it only skips barriers, to do the work that
     /// follows them, it is the mistake of a barrier inside a condition.
@@ -40,7 +40,8 @@ impl Branches {
     }
 }
 
-/// A barrier, a branch or the start of a loop. One that is earlier in the text, or inside the loop, has a greater number.
+/// A barrier, a branch or the start of a loop. One that is earlier in the text, or inside the loop, has a greater
+/// number.
 type Point = u32;
 
 #[derive(Clone, Default)]
@@ -50,9 +51,9 @@ struct Ahead {
     writes: bool,
     /// The enclosing blocks within reach that are followed by writes.
     rejoins: BTreeSet<Label>,
-    /// Those of them that can be reached by way of a barrier.
+    /// The blocks among `rejoins` that can be reached by way of a barrier.
     rejoins_past_barrier: BTreeSet<Label>,
-    /// For each parameter of the enclosing labels within reach, what it receives next.
+    /// The next argument of each parameter of the enclosing labels within reach.
     arguments: Vec<(Value, Argument)>,
 }
 
@@ -166,7 +167,8 @@ impl Walk<'_> {
         }
     }
 
-    /// What lies ahead of a loop's start, from its exits alone. Whatever may depend on the iteration is chosen there.
+    /// Summarises what lies ahead of a loop's start, from its exits alone. Whatever may depend on the iteration is
+    /// chosen there.
     fn loop_start(&mut self, inner: &Loop) -> Ahead {
         let point = self.new_point();
         let (mut ahead, mut barrier) = (Ahead::default(), None);
@@ -200,7 +202,8 @@ impl Walk<'_> {
     }
 }
 
-/// A thread that returns tells the grid's barrier so, which is no work of the user's.
+/// Whether a statement writes the user's memory. A thread that returns tells the grid's barrier so, which does not
+/// count.
 fn writes(kernel: &Kernel, stmt: &Stmt) -> bool {
     let StmtKind::Effect { effect: Effect::Store { address, .. } | Effect::Atomic { address, .. }, .. } = stmt.kind
     else {

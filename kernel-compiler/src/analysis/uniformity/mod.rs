@@ -11,26 +11,26 @@ use crate::ir::*;
 
 #[derive(Debug)]
 pub struct Uniformity {
-    spreads: Dependence<Spread>,
+    divergence: Dependence<Divergence>,
     barrier_branches: Vec<BarrierBranch>,
 }
 
 /// How a value differs among the threads of a block that compute it in the same iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
-enum Spread {
+enum Divergence {
     #[default]
     Uniform,
-    /// It comes from mutable memory or another thread, so only the programmer knows.
+    /// The value comes from mutable memory or another thread, so only the programmer knows whether it is uniform.
     Unproven,
-    /// It is computed from the thread's index.
+    /// The value is computed from the thread's index.
     ByThread,
 }
 
-/// Who is proven to arrive at every barrier together, from the most that can be said to the least.
+/// Which threads are proven to arrive at every barrier together, from the strongest claim to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Arrival {
     WholeBlock,
-    /// All but those that return or panic without meeting another barrier.
+    /// All threads arrive but those that return or panic without meeting another barrier.
     AllThatRemain,
     Unproven,
 }
@@ -39,22 +39,22 @@ impl Uniformity {
     pub fn of(kernel: &Kernel) -> Self {
         let Branches { decisions, barrier_branches } = Branches::of(kernel, Effect::is_barrier);
         // A shuffle is how a block of one warp makes a value uniform, so its operand does not count.
-        let mut spreads = Dependence::of(kernel, Through::Loads);
+        let mut divergence = Dependence::of(kernel, Through::Loads);
         for (cond, param) in decisions {
-            spreads.link(cond, param);
+            divergence.link(cond, param);
         }
-        mark_sources(kernel, &mut spreads);
-        Self { spreads, barrier_branches }
+        mark_sources(kernel, &mut divergence);
+        Self { divergence, barrier_branches }
     }
 
-    /// Whether it is proven the same for all the threads of a block that compute it in the same iteration.
+    /// Whether a value is proven the same for all the threads of a block that compute it in the same iteration.
     pub fn is_uniform(&self, value: Value) -> bool {
-        self.spreads.get(value) == Spread::Uniform
+        self.divergence.get(value) == Divergence::Uniform
     }
 
-    /// Whether it is computed from the thread's index.
+    /// Whether a value is computed from the thread's index.
     pub(crate) fn depends_on_index(&self, value: Value) -> bool {
-        self.spreads.get(value) == Spread::ByThread
+        self.divergence.get(value) == Divergence::ByThread
     }
 
     pub fn arrival(&self) -> Arrival {
@@ -70,17 +70,17 @@ impl Uniformity {
     }
 }
 
-impl Lattice for Spread {
+impl Lattice for Divergence {
     fn join(self, other: Self) -> Self {
         self.max(other)
     }
 }
 
 /// Marks the values that differ between threads whatever their operands are.
-fn mark_sources(kernel: &Kernel, spreads: &mut Dependence<Spread>) {
+fn mark_sources(kernel: &Kernel, divergence: &mut Dependence<Divergence>) {
     for (value, data) in kernel.values.iter() {
         if let Def::Builtin(Builtin::ThreadIdx(_) | Builtin::Lane) = data.def {
-            spreads.mark(value, Spread::ByThread);
+            divergence.mark(value, Divergence::ByThread);
         }
     }
     let provenance = Provenance::of(kernel);
@@ -92,7 +92,7 @@ fn mark_sources(kernel: &Kernel, spreads: &mut Dependence<Spread>) {
             _ => false,
         };
         if !is_same_for_all {
-            spreads.mark(result, Spread::Unproven);
+            divergence.mark(result, Divergence::Unproven);
         }
     });
 }

@@ -1,4 +1,4 @@
-//! The words for everything that the passes refuse.
+//! Every error that the passes can report, and its message.
 
 use kernel_tools::Gfx;
 

@@ -9,7 +9,8 @@ use crate::ir::*;
 pub(super) const MAX_SHARED: u64 = 48 << 10;
 /// CUDA's limit on a thread's local memory.
 pub(super) const MAX_LOCAL: u64 = 512 << 10;
-/// Every AMD target has room for this, and for spilled registers after it.
+/// The limit on a thread's local memory for AMD. Every AMD target has room for this, and for spilled registers after
+/// it.
 pub(super) const MAX_LOCAL_ON_AMD: u64 = 112 << 10;
 
 pub(in crate::passes) fn errors(kernel: &Kernel) -> Vec<PassError> {
@@ -26,7 +27,7 @@ fn local_excess(kernel: &Kernel, limit: u64) -> Option<PassError> {
     excess(kernel, &Space::Local, limit).map(|(largest, total)| PassError::TooMuchLocal { largest, total, limit })
 }
 
-/// The largest memory and the size of all, if that is past the limit.
+/// Gives the largest memory in `space` and the size of all of them, if that size is past the limit.
 fn excess(kernel: &Kernel, space: &Space, limit: u64) -> Option<(Memory, u64)> {
     let used = used_memories(kernel).into_iter().map(|id| &kernel.memories[id]);
     let memories: Vec<_> = used.filter(|it| it.space == *space).collect();

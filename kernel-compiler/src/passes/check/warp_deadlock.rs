@@ -1,7 +1,7 @@
 //! Finds a loop in which a lane waits for another lane of its own warp.
 //!
-//! Where lanes run in lockstep, none goes past a loop until all have left it. So a lane that spins on an atomic waits for
-//! ever if it is another lane's next step to write that atomic, as when each thread takes one lock.
+//! Where lanes run in lockstep, none goes past a loop until all have left it. So a lane that spins on an atomic waits
+//! for ever if it is another lane's next step to write that atomic, as when each thread takes one lock.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,19 +41,19 @@ pub fn wait_for_own_warp(kernel: &Kernel, warp_size: u32) -> Option<Wait> {
     })
 }
 
-/// A loop that repeats the same atomic accesses until one gives another result. A loop that retries an update with a new
-/// value, probes another address or counts its tries is none, since it can end with no other thread's help.
+/// A loop that repeats the same atomic accesses until one gives another result. A loop that retries an update with a
+/// new value, probes another address or counts its tries is none, since it can end with no other thread's help.
 struct Spin {
     at: Loc,
     /// The atomics' addresses.
     addresses: Vec<Value>,
-    /// Whether it tries to change an atomic, so that one lane can succeed while the others fail.
+    /// Whether the loop tries to change an atomic, so that one lane can succeed while the others fail.
     competes: bool,
-    /// The conditions on which it ends.
+    /// The conditions on which the loop ends.
     exits: Vec<Value>,
-    /// The values that those compare the atomics with.
+    /// The values that the exits compare the atomics with.
     targets: Vec<Value>,
-    /// The statements that it repeats.
+    /// The statements that the loop repeats.
     repeated: FxHashSet<StmtId>,
 }
 
@@ -157,7 +157,7 @@ struct Walk<'a> {
     found: Option<Wait>,
 }
 
-/// What has reached a block's end.
+/// The lanes and the spins that have reached a block's end.
 struct Arrivals {
     label: Label,
     flow: Flow,

@@ -9,10 +9,10 @@ use super::{
 
 const BANKS: i128 = 32;
 
-/// The bytes of a bank's word.
+/// The size of a bank's word, in bytes.
 const WORD: i128 = 4;
 
-/// In bytes. The assembler and LLVM merge neighbouring accesses up to this.
+/// The widest access, in bytes, into which the assembler and LLVM merge neighbouring ones.
 const WIDEST: i128 = 16;
 
 pub(super) fn finding(pattern: &Pattern, all: &[Pattern]) -> Option<Finding> {

@@ -66,8 +66,8 @@ impl<'a> Sources<'a> {
             .unwrap_or(Cause::NoBound)
     }
 
-    /// These values and all that they are computed from, nearest first. A choice is bounded if both sides are, so its
-    /// condition does not count.
+    /// Lists these values and all that they are computed from, nearest first. A select is bounded if both sides are, so
+    /// its condition does not count.
     fn inputs(&self, values: Vec<Value>) -> Vec<Value> {
         backward_slice(values, |value, pending| match self.kernel.def(value) {
             Def::Op(Op::Select { then, otherwise, .. }) => pending.extend([then, otherwise]),
@@ -76,7 +76,7 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// Whether a test of data decides on leaving it.
+    /// Whether a test of data decides when a thread leaves this loop.
     fn ends_by_data(&self, inner: &Loop) -> bool {
         let (mut inside, mut tests) = (vec![inner.label], Vec::new());
         inner.body.walk(&mut |body| {

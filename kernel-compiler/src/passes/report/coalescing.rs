@@ -52,8 +52,8 @@ fn takes_short_run(kernel: &Kernel, pattern: &Pattern, all: &[Pattern]) -> bool 
     found
 }
 
-/// The fewest sectors that hold these parts, each an offset from a lane's address and a size, wherever the buffer starts;
-/// and how many their bytes would fill. Addresses whose symbols differ count as far apart.
+/// The fewest sectors that hold these parts, each an offset from a lane's address and a size, wherever the buffer
+/// starts; and how many their bytes would fill. Addresses whose symbols differ count as far apart.
 fn traffic(pattern: &Pattern, parts: &[(i128, i128)]) -> (u64, u64) {
     let mut bytes = BTreeSet::new();
     for lane in &pattern.lanes {
@@ -69,7 +69,8 @@ fn traffic(pattern: &Pattern, parts: &[(i128, i128)]) -> (u64, u64) {
     (fewest, bytes.len().div_ceil(SECTOR as usize) as u64)
 }
 
-/// `None` unless it is a constant, or a product of quantities that the user has names for.
+/// Describes the distance between neighbouring lanes, if it is a constant or a product of quantities that the user has
+/// names for.
 fn stride(kernel: &Kernel, distance: &Polynomial) -> Option<Stride> {
     // A larger one is a hash's, and relies on wrapping.
     let bytes = |factor: i128| u64::try_from(factor.abs()).ok().filter(|&bytes| bytes < 1 << 30);

@@ -1,4 +1,4 @@
-//! Arithmetic in `f64` where none of the data is.
+//! Finds arithmetic in `f64` in a kernel that has no `f64` data.
 
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
@@ -17,8 +17,8 @@ pub(super) fn finding(kernel: &Kernel) -> Option<Finding> {
     is_narrow.then(|| Finding::Doubles { first, others: others.to_vec() })
 }
 
-/// The library's own `f64`, as in the sine of a huge `f32`, begins and ends at the place of one call. The user's passes
-/// from one expression to another.
+/// Lists the places where the user computes in `f64`. The library's own `f64`, as in the sine of a huge `f32`, begins
+/// and ends at the place of one call, while the user's passes from one expression to another.
 fn arithmetic(kernel: &Kernel) -> Vec<Loc> {
     let (mut defined, mut places, mut by_user) = (ArenaMap::new(), Vec::new(), FxHashSet::default());
     kernel.body.for_each_stmt(&mut |stmt| {
@@ -40,7 +40,7 @@ fn arithmetic(kernel: &Kernel) -> Vec<Loc> {
     places
 }
 
-/// Of the arguments, and of what is read from buffers and written to them.
+/// Lists the types of the arguments, and of what is read from buffers and written to them.
 fn data_types(kernel: &Kernel) -> Vec<Scalar> {
     let provenance = Provenance::of(kernel);
     let mut types: Vec<_> = kernel.params.values().map(Param::ty).collect();

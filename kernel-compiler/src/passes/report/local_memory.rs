@@ -21,7 +21,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Index {
     Constant,
-    /// It may be constant once loops are unrolled.
+    /// The address may be constant once loops are unrolled.
     Counted,
     RunTime,
 }
@@ -71,7 +71,7 @@ fn index(kernel: &Kernel, access: &MemoryAccess) -> Index {
 
 const MAX_DEPTH: u32 = 6;
 
-/// Whether it is plainly computed from an argument, the thread's place or memory.
+/// Whether a value is plainly computed from an argument, the thread's place or memory.
 fn is_from_outside(kernel: &Kernel, value: Value, depth: u32) -> bool {
     match kernel.def(value) {
         Def::Param(_) | Def::Builtin(_) | Def::Effect => true,

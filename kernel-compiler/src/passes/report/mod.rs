@@ -1,4 +1,4 @@
-//! What a user who tunes a kernel should know about it, as data. `wording.rs` puts that into words.
+//! Finds what slows a kernel, for `cargo kernel explain`. Findings are data, which `wording.rs` puts into words.
 //!
 //! A finding is certain, given what it says that it assumes. Where an analysis cannot tell, it is silent.
 
@@ -29,7 +29,7 @@ pub enum Finding {
         next: String,
         checks_removed: usize,
         conditions: Vec<Condition>,
-        /// The other conditions, which only cap a size or an index at a billion or more.
+        /// The conditions that only cap a size or an index at a billion or more.
         caps: Vec<Condition>,
     },
     /// The variants that a GPU tries before `base`, in order. They need its conditions too.
@@ -48,7 +48,7 @@ pub enum Finding {
 pub struct TunedVariant {
     pub name: String,
     pub merging: Option<Merging>,
-    /// Those that tuning added, but for caps on a buffer's size.
+    /// The conditions that tuning added, but for caps on a buffer's size.
     pub conditions: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ pub enum Cause {
     OpenLoop(Loc),
     /// A variable of a loop that has no common step.
     IrregularLoop(Loc),
-    /// None of those.
+    /// The check depends on nothing opaque, but the prover found no bound that every valid launch meets.
     NoBound,
 }
 
@@ -71,9 +71,9 @@ pub enum Cause {
 pub struct WarpAccess {
     pub at: Loc,
     pub kind: Access,
-    /// Of the buffer or the array. Empty if it has none.
+    /// The name of the buffer or the array, which is empty if it has none.
     pub name: Arc<str>,
-    /// The kernel fixes no block, so a warp was taken to lie along x.
+    /// Whether a warp was taken to lie along x, because the kernel fixes no block.
     pub assumes_wide_block: bool,
 }
 
@@ -81,19 +81,19 @@ pub struct WarpAccess {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stride {
     Bytes(u64),
-    /// That many bytes, times a product that the launch decides, in the user's names.
+    /// The stride is this many bytes times a product that the launch decides, which is spelled in the user's names.
     Scaled(u64, String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ways {
     Exactly(u64),
-    /// It is this if neighbouring accesses merge into wider ones, and more if they do not.
+    /// The access takes this many turns if neighbouring accesses merge into wider ones, and more if they do not.
     AtLeast(u64),
 }
 
-/// `local_bytes` is the size of the local memory in the PTX of [`Variants::fastest`]. Only that tells which arrays LLVM
-/// has kept in registers.
+/// Lists all that there is to report about a kernel. `local_bytes` is the size of the local memory in the PTX of
+/// [`Variants::fastest`], since only that tells which arrays LLVM has kept in registers.
 pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
     let general = variants.proven.as_ref().map_or(&variants.checked, |proven| &proven.kernel);
     let mut findings = checks::findings(general);

@@ -18,9 +18,9 @@ pub(super) const WARP_SIZE: u32 = 32;
 pub(super) struct Pattern {
     pub(super) access: WarpAccess,
     pub(super) region: Region,
-    /// In bytes.
+    /// The size of each lane's access, in bytes.
     pub(super) size: i128,
-    /// Those that take part, in order. There are at least two.
+    /// The lanes that take part, in order. There are at least two.
     pub(super) lanes: Vec<Lane>,
 }
 
@@ -32,9 +32,9 @@ pub(super) enum Region {
 
 pub(super) struct Lane {
     pub(super) number: u32,
-    /// Whether it starts a row of the block, and so is no neighbour of the lane before.
+    /// Whether the lane starts a row of the block, and so is no neighbour of the lane before.
     starts_row: bool,
-    /// The address is the sum of these two.
+    /// The part of the address that has symbols. The address is this plus `offset`.
     pub(super) symbolic: Polynomial,
     pub(super) offset: i128,
 }
@@ -97,7 +97,8 @@ impl Pattern {
         distances.all(|distance| distance == first).then_some(first)?
     }
 
-    /// How far from here, in bytes, the accesses are that move in step with this one. It is among them.
+    /// Lists the accesses that move in step with this one, itself included, each with its distance from this one in
+    /// bytes.
     pub(super) fn companions<'a>(&'a self, all: &'a [Pattern]) -> impl Iterator<Item = (i128, &'a Pattern)> {
         all.iter().filter_map(|other| {
             let shift = other.lanes[0].offset - self.lanes[0].offset;
@@ -109,7 +110,7 @@ impl Pattern {
         })
     }
 
-    /// The shortest constant distance that it moves from one iteration of a loop to the next, in bytes.
+    /// Gives the shortest constant distance, in bytes, that the access moves from one iteration of a loop to the next.
     pub(super) fn step(&self) -> Option<i128> {
         let steps = self.lanes[0].symbolic.terms().filter(|(product, _)| matches!(product, [Symbol::Trips(_)]));
         steps.map(|(_, factor)| factor.abs()).min()

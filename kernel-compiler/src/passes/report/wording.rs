@@ -11,7 +11,7 @@ use crate::{
 /// A finding while it is being worded.
 struct Wording(report::Finding<Loc>);
 
-/// More would hide the first.
+/// The most places that one finding points to. More would hide the first.
 const MAX_LABELS: usize = 3;
 
 impl Finding {

@@ -4,7 +4,7 @@
 use super::edit::new_let;
 use crate::ir::*;
 
-/// Tells whether it fused anything. The multiplications are left for dead code removal.
+/// Fuses all that it can, and tells whether there was anything. The multiplications are left for dead code removal.
 pub(in crate::passes) fn run(kernel: &mut Kernel) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
     let mut changed = false;

@@ -12,7 +12,7 @@ pub(super) struct Substitution {
 }
 
 impl Substitution {
-    /// `new` may be replaced in its turn, earlier or later.
+    /// Notes that `new` replaces `old`. `new` may be replaced in its turn, earlier or later.
     pub(super) fn insert(&mut self, old: Value, new: Value) {
         self.replacements.insert(old, new);
         self.is_used = true;
@@ -25,7 +25,7 @@ impl Substitution {
         value
     }
 
-    /// Tells whether there was anything to replace.
+    /// Makes the replacements throughout a kernel, and tells whether there were any.
     pub(super) fn apply(&self, kernel: &mut Kernel) -> bool {
         if self.is_used {
             let mut body = std::mem::take(&mut kernel.body);
@@ -58,13 +58,13 @@ pub(super) fn map_operands(kernel: &mut Kernel, stmt: &mut Stmt, f: &impl Fn(Val
     }
 }
 
-/// A new value, and the statement that computes it.
+/// Makes a new value, and the statement that computes it.
 pub(super) fn new_let(kernel: &mut Kernel, op: Op, at: crate::source::Loc) -> (Value, Stmt) {
     let value = kernel.new_op(op);
     (value, kernel.new_stmt(StmtKind::Let(value), at))
 }
 
-/// The same operation, without the promise that it does not overflow.
+/// Drops an operation's promise that it does not overflow.
 pub(super) fn wrapping(op: Op) -> Op {
     match op {
         Op::Binary(Binary::Add(Overflow::Never), a, b) => Op::Binary(Binary::Add(Overflow::Wraps), a, b),

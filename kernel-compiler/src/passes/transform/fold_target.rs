@@ -3,7 +3,8 @@
 use super::{cleanup::clean_up, edit::Substitution};
 use crate::ir::*;
 
-/// Gives the kernel as it is on `architecture`, or on the CPU if there is none. It gives `None` if the kernel never asks.
+/// Gives the kernel as it is on `architecture`, or on the CPU if there is none. It gives `None` if the kernel never
+/// asks.
 pub(in crate::passes) fn run(kernel: &Kernel, architecture: Option<Architecture>) -> Option<Kernel> {
     let answer = |value| match kernel.def(value) {
         Def::Builtin(Builtin::Sm) => Some(architecture.and_then(Architecture::nvidia).map_or(0, |sm| sm.number)),

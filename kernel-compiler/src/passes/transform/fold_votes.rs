@@ -1,4 +1,4 @@
-//! Answers the votes that only ask who is still there, wherever a fixed block provably arrives whole.
+//! Folds the votes that only count the threads still running, wherever a fixed block provably arrives whole.
 //!
 //! The collectives start with such votes, so this leaves them only their fast paths.
 
@@ -13,7 +13,7 @@ use crate::{
     ir::*,
 };
 
-/// Answers them, and cleans up.
+/// Replaces those votes with their known results, and cleans up.
 pub(in crate::passes) fn run(kernel: &mut Kernel) {
     let Some(threads) = kernel.options.block.map(|block| block.iter().product::<u32>()) else { return };
     let has_whole_warps = threads.is_multiple_of(WIDEST_WARP);
@@ -64,7 +64,7 @@ fn answer(kernel: &mut Kernel, answerable: &FxHashSet<Value>, threads: u32) {
     }
 }
 
-/// The results of the votes that every thread reaches together, to say yes.
+/// Finds the results of the votes that every thread reaches together, and in which all vote true.
 fn unanimous_votes(kernel: &Kernel, has_whole_warps: bool, polling: &FxHashSet<Label>) -> FxHashSet<Value> {
     let mut votes = FxHashSet::default();
     kernel.body.for_each_stmt(&mut |stmt| {

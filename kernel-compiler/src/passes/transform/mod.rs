@@ -1,4 +1,5 @@
-//! The passes that change the IR. Each keeps what a kernel does, in every launch that meets the conditions that it gives.
+//! The passes that change the IR. Each keeps what a kernel does, in every launch that meets the conditions that it
+//! gives.
 
 pub(super) mod cleanup;
 pub(super) mod contract_fma;

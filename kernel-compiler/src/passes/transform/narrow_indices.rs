@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use super::{edit::arguments_mut, prove::Fit};
 use crate::{analysis::dependence::backward_slice, ir::*, source::Loc};
 
-/// `kernel` must still have the values and the scopes that `fit` was made for. Tells whether it gained enough
-/// for a variant of its own. What is left of the wide arithmetic is for a clean-up to remove.
+/// Narrows a kernel, and tells whether that gained enough for a variant of its own. `kernel` must still have the values
+/// and the scopes that `fit` was made for. What is left of the wide arithmetic is for a clean-up to remove.
 pub(super) fn run(kernel: &mut Kernel, fit: &mut Fit) -> bool {
     let mut planner = Planner::new(kernel, fit);
     planner.body(&kernel.body, false);
@@ -44,12 +44,13 @@ struct Plan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Half {
-    /// Cut from the whole value.
-    Cut,
-    /// Computed from other low halves, beside the whole value.
-    Beside,
-    /// The same, but the value fits, so the whole is made from it. An operation does not overflow.
-    Instead,
+    /// The low half is truncated from the whole value.
+    Truncated,
+    /// The low half is computed from other low halves, and the whole value is computed as before.
+    Duplicated,
+    /// The low half is computed from other low halves, and the whole value is extended from it, since it fits. Such an
+    /// operation does not overflow.
+    Replacing,
 }
 
 struct Planner<'a, 'p> {
@@ -113,34 +114,35 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
     }
 
-    /// How to find a value's low half, and the low halves that this takes.
+    /// Chooses how to find a value's low half, and lists the values whose low halves that takes.
     fn choose(&mut self, value: Value) -> (Half, Vec<Value>) {
         use Binary::*;
         let is_small = |amount| self.kernel.as_const(amount).is_some_and(|amount| amount.bits() < 32);
         let (operands, otherwise) = match self.kernel.def(value) {
             Def::Label(_) => {
                 let args = self.args.get(value).cloned().unwrap_or_default();
-                return (if self.fits(&[value], value) { Half::Instead } else { Half::Beside }, args);
+                return (if self.fits(&[value], value) { Half::Replacing } else { Half::Duplicated }, args);
             }
-            Def::Op(Op::Binary(Add(_) | Sub(_) | Mul(_) | And | Or | Xor, a, b)) => (vec![a, b], Half::Beside),
-            Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Cut),
-            Def::Op(Op::Binary(Shl, a, amount)) if is_small(amount) => (vec![a], Half::Beside),
-            Def::Op(Op::Binary(Shr, a, amount)) if is_small(amount) => (vec![a], Half::Cut),
-            Def::Op(Op::Select { then, otherwise, .. }) => (vec![then, otherwise], Half::Beside),
+            Def::Op(Op::Binary(Add(_) | Sub(_) | Mul(_) | And | Or | Xor, a, b)) => (vec![a, b], Half::Duplicated),
+            Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Truncated),
+            Def::Op(Op::Binary(Shl, a, amount)) if is_small(amount) => (vec![a], Half::Duplicated),
+            Def::Op(Op::Binary(Shr, a, amount)) if is_small(amount) => (vec![a], Half::Truncated),
+            Def::Op(Op::Select { then, otherwise, .. }) => (vec![then, otherwise], Half::Duplicated),
             Def::Op(Op::Convert(_, a) | Op::Bitcast(_, a)) if half(self.kernel.ty(a)).is_some() => {
-                return (Half::Beside, vec![a]);
+                return (Half::Duplicated, vec![a]);
             }
-            _ => return (Half::Cut, Vec::new()),
+            _ => return (Half::Truncated, Vec::new()),
         };
         match otherwise {
-            _ if self.fits(&[&[value], &operands[..]].concat(), value) => (Half::Instead, operands),
-            Half::Cut => (Half::Cut, Vec::new()),
-            Half::Beside | Half::Instead => (Half::Beside, operands),
+            _ if self.fits(&[&[value], &operands[..]].concat(), value) => (Half::Replacing, operands),
+            Half::Truncated => (Half::Truncated, Vec::new()),
+            Half::Duplicated | Half::Replacing => (Half::Duplicated, operands),
         }
     }
 }
 
-/// Without the operands of checks that have been removed, since narrowing those would only add conditions.
+/// Finds the live values, without the operands of checks that have been removed, since narrowing those would only add
+/// conditions.
 fn live_values(kernel: &Kernel) -> FxHashSet<Value> {
     let mut roots = Vec::new();
     kernel.body.walk(&mut |body| {
@@ -164,13 +166,13 @@ struct Rewriter<'a> {
     kernel: &'a mut Kernel,
     plan: Plan,
     low: ArenaMap<Value, Value>,
-    /// Cuts the parameters, at the kernel's start.
+    /// The statements that truncate the kernel's parameters, which go at its start.
     entry: Vec<Stmt>,
     at: Loc,
 }
 
 impl Rewriter<'_> {
-    /// `stmts` come first.
+    /// Rewrites a body, and puts `stmts` at its start.
     fn body(&mut self, body: &mut Body, mut stmts: Vec<Stmt>) {
         for mut stmt in std::mem::take(&mut body.stmts) {
             self.at = stmt.at;
@@ -178,7 +180,7 @@ impl Rewriter<'_> {
             match &mut stmt.kind {
                 &mut StmtKind::Let(value) => self.operation(value, &mut stmts, &mut after),
                 &mut StmtKind::Effect { result: Some(value), .. } if self.plan.halves.contains_idx(value) => {
-                    self.cut(value, value, &mut after);
+                    self.truncate(value, value, &mut after);
                 }
                 StmtKind::Effect { .. } => {}
                 StmtKind::If { body, .. } => self.body(body, Vec::new()),
@@ -193,8 +195,8 @@ impl Rewriter<'_> {
         if let Some((label, args)) = arguments_mut(&mut body.exit) {
             for (index, param) in self.kernel.labels[label].params.clone().into_iter().enumerate() {
                 match self.plan.halves.get(param) {
-                    Some(Half::Instead) => args[index] = self.low(args[index]),
-                    Some(Half::Beside | Half::Cut) => args.push(self.low(args[index])),
+                    Some(Half::Replacing) => args[index] = self.low(args[index]),
+                    Some(Half::Duplicated | Half::Truncated) => args.push(self.low(args[index])),
                     None => {}
                 }
             }
@@ -214,7 +216,7 @@ impl Rewriter<'_> {
             let Some((&how, narrow)) = self.plan.halves.get(whole).zip(half(ty)) else { continue };
             let low = self.kernel.values.alloc(ValueData { ty: narrow, def: Def::Label(label) });
             self.low.insert(whole, low);
-            if how == Half::Instead {
+            if how == Half::Replacing {
                 params[index] = low;
                 self.kernel.values[whole].def = Def::Op(Op::Convert(ty, low));
                 widenings.push(self.kernel.new_stmt(StmtKind::Let(whole), self.at));
@@ -233,10 +235,12 @@ impl Rewriter<'_> {
             self.kernel.values[value].def = Def::Op(self.on_low_halves(op));
         }
         let Some((&how, narrow)) = self.plan.halves.get(value).zip(half(ty)) else { return };
-        let overflow = if how == Half::Instead { Overflow::Never } else { Overflow::Wraps };
+        let overflow = if how == Half::Replacing { Overflow::Never } else { Overflow::Wraps };
         let op = match op {
-            Op::Convert(_, a) if how == Half::Cut && self.kernel.ty(a).is_int() => return self.cut(value, a, after),
-            _ if how == Half::Cut => return self.cut(value, value, after),
+            Op::Convert(_, a) if how == Half::Truncated && self.kernel.ty(a).is_int() => {
+                return self.truncate(value, a, after);
+            }
+            _ if how == Half::Truncated => return self.truncate(value, value, after),
             Op::Convert(_, a) | Op::Bitcast(_, a) => Op::Convert(narrow, a),
             Op::Binary(Binary::Add(_), a, b) => Op::Binary(Binary::Add(overflow), a, b),
             Op::Binary(Binary::Sub(_), a, b) => Op::Binary(Binary::Sub(overflow), a, b),
@@ -246,7 +250,7 @@ impl Rewriter<'_> {
         let op = self.on_low_halves(op);
         let low = self.define(op, before);
         self.low.insert(value, low);
-        if how == Half::Instead {
+        if how == Half::Replacing {
             self.kernel.values[value].def = Def::Op(Op::Convert(ty, low));
         }
     }
@@ -259,14 +263,14 @@ impl Rewriter<'_> {
         if !self.low.contains_idx(value) {
             assert!(self.kernel.def(value).is_ambient(), "a low half is used before its definition");
             let mut entry = std::mem::take(&mut self.entry);
-            self.cut(value, value, &mut entry);
+            self.truncate(value, value, &mut entry);
             self.entry = entry;
         }
         self.low[value]
     }
 
     /// Makes the low half of `value` from `source`, which has the same low bits once it is extended.
-    fn cut(&mut self, value: Value, source: Value, stmts: &mut Vec<Stmt>) {
+    fn truncate(&mut self, value: Value, source: Value, stmts: &mut Vec<Stmt>) {
         let narrow = half(self.kernel.ty(value)).expect("only a 64-bit integer has a low half");
         let low =
             if self.kernel.ty(source) == narrow { source } else { self.define(Op::Convert(narrow, source), stmts) };

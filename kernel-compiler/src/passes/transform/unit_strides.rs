@@ -3,7 +3,7 @@
 use super::{cleanup::clean_up, edit::Substitution, prove};
 use crate::ir::*;
 
-/// `None` if the kernel indexes no tensor.
+/// Makes the variant and its conditions. It gives `None` if the kernel indexes no tensor.
 pub(in crate::passes) fn variant(general: &Kernel) -> Option<(Kernel, Conditions)> {
     let inner = general.axes.iter().filter(|axis| axis.is_inner).map(|axis| axis.stride);
     let used = inner.clone().next().map(|_| general.used_values())?;
@@ -28,8 +28,8 @@ pub(in crate::passes) fn variant(general: &Kernel) -> Option<(Kernel, Conditions
     Some((kernel, conditions))
 }
 
-/// Turns the index `row + (x ± 1)` into `(row + x) ± 1`, so that neighbours in a row share one address. The new sums may
-/// wrap, which gives the same index and leaves it to the prover to show that they do not.
+/// Turns the index `row + (x ± 1)` into `(row + x) ± 1`, so that neighbours in a row share one address. The new sums
+/// may wrap, which gives the same index and leaves it to the prover to show that they do not.
 fn add_constants_last(kernel: &mut Kernel) -> bool {
     use {Binary::*, Overflow::*};
     let (mut body, mut changed) = (std::mem::take(&mut kernel.body), false);

@@ -6,17 +6,17 @@ use crate::{analysis::block_shape::thread_idx, ir::*};
 #[derive(Clone, Copy)]
 pub(super) struct Sample {
     pub(super) block: [u32; 3],
-    /// On every axis.
+    /// The traced block's index, on every axis.
     pub(super) block_idx: u32,
-    /// Every length and integer argument.
+    /// The value of every length and integer argument.
     pub(super) extent: u32,
     pub(super) warp_size: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Known {
-    /// Data, and whatever else is in doubt.
-    Nothing,
+pub(super) enum AbstractValue {
+    /// The value is data, or is in doubt for another reason.
+    Unknown,
     Number(Const, Basis),
     /// A place in shared memory that is the same in every launch.
     Shared(MemoryId, u64),
@@ -26,20 +26,20 @@ pub(super) enum Known {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Basis {
     thread: bool,
-    /// Something that [`Sample`] made up.
+    /// Whether the number rests on something that the [`Sample`] made up.
     pub(super) launch: bool,
-    /// A test of the launch that is the same in every thread, and so may select a mode.
+    /// Whether the number rests on a test of the launch that is the same in every thread, and so may select a mode.
     pub(super) choice: bool,
 }
 
 impl Sample {
-    /// What a thread knows about a value before it starts.
-    pub(super) fn initial(self, kernel: &Kernel, data: ValueData, thread: u32) -> Known {
+    /// Gives what a thread knows about a value before it starts.
+    pub(super) fn initial(self, kernel: &Kernel, data: ValueData, thread: u32) -> AbstractValue {
         let fixed = Basis::default();
         let (own, made_up) = (Basis { thread: true, ..fixed }, Basis { launch: true, ..fixed });
-        let number = |number, basis| Known::Number(Const::new(data.ty, u128::from(number)), basis);
+        let number = |number, basis| AbstractValue::Number(Const::new(data.ty, u128::from(number)), basis);
         match data.def {
-            Def::Const(constant) => Known::Number(constant, fixed),
+            Def::Const(constant) => AbstractValue::Number(constant, fixed),
             Def::Param(_) if data.ty.is_int() && u128::from(self.extent) <= Const::max_of(data.ty).bits() => {
                 number(self.extent, made_up)
             }
@@ -50,30 +50,32 @@ impl Sample {
             Def::Builtin(Builtin::BlockIdx(_)) => number(self.block_idx, made_up),
             Def::Builtin(Builtin::GridDim(_)) => number(2, made_up),
             Def::Base(memory) if matches!(kernel.memories[memory].space, Space::Shared | Space::DynamicShared) => {
-                Known::Shared(memory, 0)
+                AbstractValue::Shared(memory, 0)
             }
             Def::Builtin(Builtin::Sm | Builtin::Vendor)
             | Def::Param(_)
             | Def::Base(_)
             | Def::Op(_)
             | Def::Effect
-            | Def::Label(_) => Known::Nothing,
+            | Def::Label(_) => AbstractValue::Unknown,
         }
     }
 }
 
-impl Known {
-    pub(super) fn result_of(op: Op<Known>) -> Known {
+impl AbstractValue {
+    pub(super) fn result_of(op: Op<AbstractValue>) -> AbstractValue {
         match op {
-            Op::Offset { base: Known::Shared(memory, offset), index: Known::Number(index, basis), stride }
-                if !basis.launch =>
-            {
-                Known::Shared(memory, offset.wrapping_add((index.to_i128() as u64).wrapping_mul(stride)))
+            Op::Offset {
+                base: AbstractValue::Shared(memory, offset),
+                index: AbstractValue::Number(index, basis),
+                stride,
+            } if !basis.launch => {
+                AbstractValue::Shared(memory, offset.wrapping_add((index.to_i128() as u64).wrapping_mul(stride)))
             }
-            Op::Offset { .. } => Known::Nothing,
-            Op::Select { cond: Known::Number(cond, basis), then, otherwise } if !basis.launch => {
+            Op::Offset { .. } => AbstractValue::Unknown,
+            Op::Select { cond: AbstractValue::Number(cond, basis), then, otherwise } if !basis.launch => {
                 match if cond.is_true() { then } else { otherwise } {
-                    Known::Number(number, own) => Known::Number(number, own.and(basis)),
+                    AbstractValue::Number(number, own) => AbstractValue::Number(number, own.and(basis)),
                     other => other,
                 }
             }
@@ -81,35 +83,39 @@ impl Known {
         }
     }
 
-    /// The same value, as the outcome of a choice.
-    pub(super) fn chosen(self) -> Known {
+    /// Marks a value as the outcome of a choice that another launch could make differently.
+    pub(super) fn chosen(self) -> AbstractValue {
         match self {
-            Known::Number(number, basis) => Known::Number(number, Basis { launch: true, choice: true, ..basis }),
-            Known::Nothing | Known::Shared(..) => Known::Nothing,
+            AbstractValue::Number(number, basis) => {
+                AbstractValue::Number(number, Basis { launch: true, choice: true, ..basis })
+            }
+            AbstractValue::Unknown | AbstractValue::Shared(..) => AbstractValue::Unknown,
         }
     }
 
-    fn arithmetic(op: Op<Known>) -> Known {
+    fn arithmetic(op: Op<AbstractValue>) -> AbstractValue {
         let (mut basis, mut is_known) = (Basis::default(), true);
         let op = op.map(|operand| match operand {
-            Known::Number(number, own) => {
+            AbstractValue::Number(number, own) => {
                 basis = basis.and(own);
                 number
             }
-            Known::Nothing | Known::Shared(..) => {
+            AbstractValue::Unknown | AbstractValue::Shared(..) => {
                 is_known = false;
                 Const::bool(false)
             }
         });
         match op {
             // Only a limit, as in `i < n`, is taken for a mere guard. This may be meant to pick one thread.
-            Op::Compare(Compare::Eq | Compare::Ne, ..) if basis.launch && basis.thread => return Known::Nothing,
+            Op::Compare(Compare::Eq | Compare::Ne, ..) if basis.launch && basis.thread => {
+                return AbstractValue::Unknown;
+            }
             Op::Compare(..) => basis.choice |= basis.launch && !basis.thread,
             _ => {}
         }
         match is_known.then(|| op.evaluate()) {
-            Some(Some(number)) => Known::Number(number, basis),
-            _ => Known::Nothing,
+            Some(Some(number)) => AbstractValue::Number(number, basis),
+            _ => AbstractValue::Unknown,
         }
     }
 }

@@ -4,7 +4,7 @@ use la_arena::ArenaMap;
 
 use crate::ir::*;
 
-pub(super) struct Shape {
+pub(super) struct BlockSummaries {
     /// The blocks that are left only at their end, or by a panic.
     closed: ArenaMap<Label, Inside>,
     used: ArenaMap<Value, ()>,
@@ -12,9 +12,9 @@ pub(super) struct Shape {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Inside {
-    /// It only computes values.
+    /// The block only computes values.
     Pure,
-    /// Nothing in it orders accesses.
+    /// The block has effects, but none that orders accesses.
     Quiet,
     MayOrder,
 }
@@ -23,18 +23,18 @@ pub(super) enum Inside {
 struct Summary {
     inside: Inside,
     returns: bool,
-    /// The labels outside it that it jumps to.
+    /// The labels outside the body that it jumps to.
     targets: Vec<Label>,
 }
 
-impl Shape {
+impl BlockSummaries {
     pub(super) fn of(kernel: &Kernel) -> Self {
-        let mut shape = Self { closed: ArenaMap::new(), used: kernel.used_values() };
-        shape.summarise(&kernel.body);
-        shape
+        let mut summaries = Self { closed: ArenaMap::new(), used: kernel.used_values() };
+        summaries.summarise(&kernel.body);
+        summaries
     }
 
-    /// `None` unless every thread that enters this block comes to its end.
+    /// Tells what a block holds, if every thread that enters it comes to its end.
     pub(super) fn closed(&self, block: Label) -> Option<Inside> {
         self.closed.get(block).copied()
     }

@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use self::{
     abstract_value::Sample,
-    block_summary::Shape,
-    trace::{Action, Touch},
+    block_summary::BlockSummaries,
+    trace::{Action, TracedAccess},
 };
 use super::error::PassError;
 use crate::{
@@ -25,25 +25,25 @@ use crate::{
 /// Two threads' accesses to one place.
 #[derive(Debug)]
 pub(in crate::passes) struct Race {
-    /// As the user would write it: `tile[0][1]`.
+    /// The place as the user would write it: `tile[0][1]`.
     pub(in crate::passes) place: String,
-    pub(in crate::passes) write: Party,
-    pub(in crate::passes) other: Party,
+    pub(in crate::passes) write: Accessor,
+    pub(in crate::passes) other: Accessor,
     pub(in crate::passes) conflict: Conflict,
 }
 
 #[derive(Debug)]
-pub(in crate::passes) struct Party {
+pub(in crate::passes) struct Accessor {
     pub(in crate::passes) at: Loc,
-    /// Its index, on the axes that the block has.
+    /// The thread's index, on the axes that the block has.
     pub(in crate::passes) thread: String,
 }
 
-/// What the other thread does.
+/// What the second thread of a race does to the place that the first writes.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::passes) enum Conflict {
     Read,
-    /// The two are in one loop, but not in one iteration.
+    /// The read and the write are in one loop, but not in one iteration.
     ReadInAnotherIteration,
     Write,
 }
@@ -51,30 +51,30 @@ pub(in crate::passes) enum Conflict {
 pub(in crate::passes) fn error(kernel: &Kernel) -> Option<PassError> {
     let block = kernel.options.block?;
     kernel.contents.iter().find(|it| matches!(kernel.def(it.start), Def::Base(_)))?;
-    let (shape, threads) = (Shape::of(kernel), block.iter().product::<u32>());
+    let (summaries, threads) = (BlockSummaries::of(kernel), block.iter().product::<u32>());
     // They differ in all that they can, so that a race that only one kind of launch or device has is let through.
     let [first, second] = [
         Sample { block, block_idx: 0, extent: 4 * threads, warp_size: 32 },
         Sample { block, block_idx: 1, extent: 5 * threads + 1, warp_size: WIDEST_WARP },
     ];
-    let race = find(kernel, &shape, first)?;
-    find(kernel, &shape, second).map(|_| PassError::Race(race))
+    let race = find(kernel, &summaries, first)?;
+    find(kernel, &summaries, second).map(|_| PassError::Race(race))
 }
 
-fn find(kernel: &Kernel, shape: &Shape, sample: Sample) -> Option<Race> {
-    let mut cells = FxHashMap::<_, Vec<Touch>>::default();
+fn find(kernel: &Kernel, summaries: &BlockSummaries, sample: Sample) -> Option<Race> {
+    let mut cells = FxHashMap::<_, Vec<TracedAccess>>::default();
     let mut found = None;
     // All are run even after a find, since one that panics shows that the kernel is not meant for this launch.
-    for thread in witnesses(sample.block) {
-        for touch in trace::run(kernel, shape, sample, thread)? {
-            let earlier = cells.entry((touch.memory, touch.offset, touch.barriers)).or_default();
+    for thread in sampled_threads(sample.block) {
+        for access in trace::run(kernel, summaries, sample, thread)? {
+            let earlier = cells.entry((access.memory, access.offset, access.barriers)).or_default();
             // Threads may all write one value to a cell and then read it.
-            let has_written = |it: &Touch| it.thread == thread && it.action != Action::Read;
-            if found.is_some() || (touch.action == Action::Read && earlier.iter().any(has_written)) {
+            let has_written = |it: &TracedAccess| it.thread == thread && it.action != Action::Read;
+            if found.is_some() || (access.action == Action::Read && earlier.iter().any(has_written)) {
                 continue;
             }
-            found = earlier.iter().find_map(|other| race(kernel, sample, other, &touch));
-            earlier.push(touch);
+            found = earlier.iter().find_map(|other| race(kernel, sample, other, &access));
+            earlier.push(access);
         }
     }
     found
@@ -82,7 +82,7 @@ fn find(kernel: &Kernel, shape: &Shape, sample: Sample) -> Option<Race> {
 
 /// The numbers of threads that usually exchange values: neighbours in a row and in a column, the first of other
 /// warps, and the middle and the end of the block.
-fn witnesses(block: [u32; 3]) -> Vec<u32> {
+fn sampled_threads(block: [u32; 3]) -> Vec<u32> {
     let ([width, height, _], threads) = (block, block.iter().product::<u32>());
     let mut numbers = vec![0, 1, 2, width, width * height, 32, WIDEST_WARP, threads / 2, threads - 1];
     numbers.retain(|&number| number < threads);
@@ -91,8 +91,8 @@ fn witnesses(block: [u32; 3]) -> Vec<u32> {
     numbers
 }
 
-/// They are to one cell, and between the same two barriers.
-fn race(kernel: &Kernel, sample: Sample, a: &Touch, b: &Touch) -> Option<Race> {
+/// Describes the race, if any, between two accesses to one cell that lie between the same two barriers.
+fn race(kernel: &Kernel, sample: Sample, a: &TracedAccess, b: &TracedAccess) -> Option<Race> {
     let may_share_a_warp = a.thread / WIDEST_WARP == b.thread / WIDEST_WARP;
     if a.thread == b.thread || (may_share_a_warp && a.warp_barriers != b.warp_barriers) {
         return None;
@@ -104,18 +104,18 @@ fn race(kernel: &Kernel, sample: Sample, a: &Touch, b: &Touch) -> Option<Race> {
         (Action::Write(_), Action::Read) => Conflict::Read,
         _ => return None,
     };
-    let party = |touch: &Touch| {
-        let thread = match (thread_idx(sample.block, touch.thread), sample.block) {
+    let accessor = |access: &TracedAccess| {
+        let thread = match (thread_idx(sample.block, access.thread), sample.block) {
             ([x, ..], [_, 1, 1]) => x.to_string(),
             ([x, y, _], [_, _, 1]) => format!("({x}, {y})"),
             ([x, y, z], _) => format!("({x}, {y}, {z})"),
         };
-        Party { at: touch.at, thread }
+        Accessor { at: access.at, thread }
     };
-    Some(Race { place: place(kernel, a.memory, a.offset)?, write: party(write), other: party(other), conflict })
+    Some(Race { place: place(kernel, a.memory, a.offset)?, write: accessor(write), other: accessor(other), conflict })
 }
 
-/// `None` for the library's own memory.
+/// Spells a place in shared memory as the user would. It gives `None` for the library's own memory.
 fn place(kernel: &Kernel, memory: MemoryId, offset: u64) -> Option<String> {
     let Contents { element_size, element, lens, .. } =
         kernel.contents.iter().find(|it| kernel.def(it.start) == Def::Base(memory))?;

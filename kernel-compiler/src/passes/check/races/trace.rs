@@ -3,28 +3,28 @@
 use std::mem;
 
 use super::{
-    abstract_value::{Known, Sample},
-    block_summary::{Inside, Shape},
+    abstract_value::{AbstractValue, Sample},
+    block_summary::{BlockSummaries, Inside},
 };
 use crate::{ir::*, source::Loc};
 
-/// The statements that one thread may run. This bounds the pass's time, and what lies beyond is not examined.
+/// The most statements that one thread may run. This bounds the pass's time, and what lies beyond is not examined.
 const MAX_STEPS: usize = 2500;
 
 /// A loop that can be stepped over is followed this far, which saves steps for what comes after it.
 const MAX_QUIET_ITERATIONS: u32 = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Touch {
+pub(super) struct TracedAccess {
     pub(super) memory: MemoryId,
     pub(super) offset: u64,
     pub(super) action: Action,
     pub(super) at: Loc,
-    /// Its number in the block.
+    /// The thread's number in the block.
     pub(super) thread: u32,
-    /// How many it has passed.
+    /// The number of block barriers that the thread has passed.
     pub(super) barriers: u32,
-    /// The same, since the last of the block's.
+    /// The number of warp barriers that the thread has passed since the last block barrier.
     pub(super) warp_barriers: u32,
     outermost_loop: Option<Iteration>,
 }
@@ -32,7 +32,7 @@ pub(super) struct Touch {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
     Read,
-    /// With the value, if that is known.
+    /// A store, with its value if that is known.
     Write(Option<Const>),
 }
 
@@ -44,17 +44,22 @@ struct Iteration {
     depth: usize,
 }
 
-impl Touch {
+impl TracedAccess {
     pub(super) fn is_in_another_iteration(&self, other: &Self) -> bool {
         self.outermost_loop.zip(other.outermost_loop).is_some_and(|(a, b)| a.label == b.label && a.number != b.number)
     }
 }
 
-/// `None` if the thread panics.
-pub(super) fn run(kernel: &Kernel, shape: &Shape, sample: Sample, thread: u32) -> Option<Vec<Touch>> {
+/// Traces one thread. It gives `None` if the thread panics.
+pub(super) fn run(
+    kernel: &Kernel,
+    summaries: &BlockSummaries,
+    sample: Sample,
+    thread: u32,
+) -> Option<Vec<TracedAccess>> {
     let mut trace = Trace {
         kernel,
-        shape,
+        summaries,
         thread,
         values: kernel.values.values().map(|&data| sample.initial(kernel, data, thread)).collect(),
         steps: 0,
@@ -63,25 +68,25 @@ pub(super) fn run(kernel: &Kernel, shape: &Shape, sample: Sample, thread: u32) -
         has_chosen: false,
         blocks: Vec::new(),
         loops: Vec::new(),
-        touches: Vec::new(),
+        accesses: Vec::new(),
     };
-    (trace.body(&kernel.body) != Flow::Panic).then_some(trace.touches)
+    (trace.body(&kernel.body) != Flow::Panic).then_some(trace.accesses)
 }
 
 struct Trace<'a> {
     kernel: &'a Kernel,
-    shape: &'a Shape,
+    summaries: &'a BlockSummaries,
     thread: u32,
-    values: Vec<Known>,
+    values: Vec<AbstractValue>,
     steps: usize,
     barriers: u32,
     warp_barriers: u32,
     /// Whether another launch could take another way to the end of the current block.
     has_chosen: bool,
-    /// Those around the current statement, from the outermost.
+    /// The blocks around the current statement, outermost first.
     blocks: Vec<Label>,
     loops: Vec<Iteration>,
-    touches: Vec<Touch>,
+    accesses: Vec<TracedAccess>,
 }
 
 /// How a body was left.
@@ -110,17 +115,18 @@ impl Trace<'_> {
             match stmt.kind {
                 StmtKind::Let(value) => {
                     let op = self.kernel.op_of(value);
-                    self.set(value, Known::result_of(op.map(|operand| self.get(operand))));
+                    self.set(value, AbstractValue::result_of(op.map(|operand| self.get(operand))));
                 }
                 StmtKind::Effect { effect, result } => match effect {
-                    Effect::Load { address, .. } => self.touch(address, Action::Read, stmt.at),
+                    Effect::Load { address, .. } => self.access(address, Action::Read, stmt.at),
                     Effect::Store { address, value, .. } => {
-                        let value = if let Known::Number(number, _) = self.get(value) { Some(number) } else { None };
-                        self.touch(address, Action::Write(value), stmt.at);
+                        let value =
+                            if let AbstractValue::Number(number, _) = self.get(value) { Some(number) } else { None };
+                        self.access(address, Action::Write(value), stmt.at);
                     }
                     Effect::Barrier | Effect::Count(_) => (self.barriers, self.warp_barriers) = (self.barriers + 1, 0),
                     Effect::WarpBarrier => self.warp_barriers += 1,
-                    _ if self.shape.may_order(effect, result) => return Flow::End,
+                    _ if self.summaries.may_order(effect, result) => return Flow::End,
                     _ => {}
                 },
                 StmtKind::If { cond, body: ref then } => match self.decide(cond, then, body, position) {
@@ -148,14 +154,14 @@ impl Trace<'_> {
     }
 
     fn block(&mut self, label: Label, body: &Body) -> Flow {
-        let (had_chosen, closed) = (mem::take(&mut self.has_chosen), self.shape.closed(label));
+        let (had_chosen, closed) = (mem::take(&mut self.has_chosen), self.summaries.closed(label));
         self.blocks.push(label);
         let flow = self.body(body);
         self.blocks.pop();
         self.has_chosen = had_chosen || (self.has_chosen && closed.is_none());
         match (flow, closed) {
             (Flow::Lost, Some(Inside::Pure | Inside::Quiet)) => {
-                self.kernel.labels[label].params.iter().for_each(|&param| self.set(param, Known::Nothing));
+                self.kernel.labels[label].params.iter().for_each(|&param| self.set(param, AbstractValue::Unknown));
                 Flow::Jump(label)
             }
             (Flow::Lost, Some(Inside::MayOrder)) => Flow::End,
@@ -178,15 +184,15 @@ impl Trace<'_> {
     }
 
     fn nearest_closed(&self) -> Option<Inside> {
-        self.blocks.iter().rev().find_map(|&block| self.shape.closed(block))
+        self.blocks.iter().rev().find_map(|&block| self.summaries.closed(block))
     }
 
     /// Whether the thread enters `then`, the body of the `If` at this position of `outer`. `None` if that is in doubt.
     fn decide(&mut self, cond: Value, then: &Body, outer: &Body, position: usize) -> Option<bool> {
         let cond = match self.get(cond) {
-            Known::Number(cond, basis) if !basis.launch => return Some(cond.is_true()),
-            Known::Number(cond, basis) => Some((cond.is_true(), basis)),
-            Known::Nothing | Known::Shared(..) => None,
+            AbstractValue::Number(cond, basis) if !basis.launch => return Some(cond.is_true()),
+            AbstractValue::Number(cond, basis) => Some((cond.is_true(), basis)),
+            AbstractValue::Unknown | AbstractValue::Shared(..) => None,
         };
         let sides = [self.side(&outer.stmts[position + 1..], &outer.exit), self.side(&then.stmts, &then.exit)];
         let Some((holds, basis)) = cond else {
@@ -224,11 +230,20 @@ impl Trace<'_> {
         if stmts.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(_))) { side } else { Side::Works }
     }
 
-    fn touch(&mut self, address: Value, action: Action, at: Loc) {
-        if let Known::Shared(memory, offset) = self.get(address) {
+    fn access(&mut self, address: Value, action: Action, at: Loc) {
+        if let AbstractValue::Shared(memory, offset) = self.get(address) {
             let Self { thread, barriers, warp_barriers, .. } = *self;
             let outermost_loop = self.loops.first().copied();
-            self.touches.push(Touch { memory, offset, action, at, thread, barriers, warp_barriers, outermost_loop });
+            self.accesses.push(TracedAccess {
+                memory,
+                offset,
+                action,
+                at,
+                thread,
+                barriers,
+                warp_barriers,
+                outermost_loop,
+            });
         }
     }
 
@@ -238,11 +253,11 @@ impl Trace<'_> {
         self.kernel.labels[label].params.iter().zip(args).for_each(|(&param, arg)| self.set(param, arg));
     }
 
-    fn get(&self, value: Value) -> Known {
+    fn get(&self, value: Value) -> AbstractValue {
         self.values[value.into_raw().into_u32() as usize]
     }
 
-    fn set(&mut self, value: Value, known: Known) {
+    fn set(&mut self, value: Value, known: AbstractValue) {
         self.values[value.into_raw().into_u32() as usize] = known;
     }
 }

@@ -7,7 +7,8 @@ pub(super) enum Simpler {
     Op(Op),
 }
 
-/// One step. What it gives uses only constants, the operands and theirs, so it is in scope wherever `op` is.
+/// Applies one identity to `op`. The result uses only constants, the operands and theirs, so it is in scope wherever
+/// `op` is.
 pub(super) fn simplify(kernel: &mut Kernel, op: Op) -> Option<Simpler> {
     if let Some(result) = kernel.fold(op) {
         return constant(kernel, result);
@@ -29,7 +30,8 @@ pub(super) fn simplify(kernel: &mut Kernel, op: Op) -> Option<Simpler> {
     }
 }
 
-/// Float operations do not, because the order chooses between two NaNs.
+/// Whether an operation's operands may be swapped. A float operation's may not, because their order chooses between two
+/// NaNs.
 pub(super) fn commutes(op: Binary, ty: Scalar) -> bool {
     use Binary::*;
     matches!(op, Add(_) | Mul(_) | And | Or | Xor | Min | Max) && !ty.is_float()
@@ -52,7 +54,7 @@ fn unary(kernel: &Kernel, op: Unary, a: Value) -> Option<Simpler> {
     }
 }
 
-/// Of integers and `bool`s.
+/// Simplifies a binary operation on integers or `bool`s.
 fn binary(kernel: &mut Kernel, op: Binary, a: Value, b: Value) -> Option<Simpler> {
     use Binary::*;
     let ty = kernel.ty(a);

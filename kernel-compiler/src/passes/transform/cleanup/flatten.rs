@@ -32,7 +32,8 @@ struct Flattener<'a> {
 }
 
 enum Target {
-    /// The counts include jumps in code that has since been dropped.
+    /// A block, with the number of jumps to it. Here and for a loop, that includes jumps in code that has since been
+    /// dropped.
     Block {
         jumps: u32,
     },
@@ -72,7 +73,8 @@ impl Flattener<'_> {
         tail
     }
 
-    /// A jump back is not copied: a loop with one of them is what the later stages handle best.
+    /// Whether jumps may be replaced with copies of `exit`. A jump back is not copied, since later stages handle a loop
+    /// with only one best.
     fn can_forward_to(&self, exit: &Exit) -> bool {
         match exit {
             Exit::Jump { label, .. } => matches!(self.targets[*label], Target::Block { .. }),
@@ -125,7 +127,7 @@ impl Flattener<'_> {
         self.changed = true;
     }
 
-    /// `If cond { taken }; other`, or the same with the arms exchanged.
+    /// Builds `If cond { taken }; other`, or its equivalent with the arms exchanged if `invert` is set.
     fn branch(&mut self, cond: Value, taken: Tail, other: Tail, invert: bool, at: Loc) -> Tail {
         if taken.is_unreachable() || other.is_unreachable() {
             self.changed = true;
@@ -208,7 +210,7 @@ fn is_open<'a>(mut stmts: impl Iterator<Item = &'a Stmt>, exit: &Exit, label: La
 struct Tail {
     reversed: Vec<Stmt>,
     exit: Exit,
-    /// No less than the depth of the bodies nested in it.
+    /// An upper bound on the depth of the bodies nested in this one.
     height: u32,
 }
 
@@ -240,7 +242,8 @@ impl Tail {
         self.height == 0 && matches!(self.exit, Exit::Unreachable)
     }
 
-    /// Of two arms the lighter is nested, which keeps nesting shallow and a check in the form `If failed { Panic }`.
+    /// Ranks an arm of a branch. The lighter of two is nested, which keeps nesting shallow and a check in the form `If
+    /// failed { Panic }`.
     fn weight(&self) -> (u32, bool, bool) {
         (self.height, !self.is_panic(), !self.reversed.is_empty())
     }

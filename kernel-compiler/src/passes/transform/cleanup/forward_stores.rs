@@ -24,7 +24,7 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
 struct Finder<'a> {
     kernel: &'a Kernel,
     tables: Tables,
-    /// What has been stored on every way here.
+    /// The value that every path to the current statement has stored at each place.
     stored: FxHashMap<Place, Value>,
     loads: Substitution,
 }

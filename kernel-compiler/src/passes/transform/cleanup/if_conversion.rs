@@ -18,7 +18,8 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
     changed
 }
 
-/// The place of the body's last `If`, if it and what follows it are such arms.
+/// Finds the position of the body's last `If`, if its arm and what follows it are both short and jump to the same
+/// label.
 fn diamond(kernel: &Kernel, body: &Body) -> Option<usize> {
     let index = body.stmts.iter().rposition(|stmt| !is_cheap(kernel, stmt))?;
     let StmtKind::If { body: arm, .. } = &body.stmts[index].kind else { return None };
@@ -36,7 +37,8 @@ fn diamond(kernel: &Kernel, body: &Body) -> Option<usize> {
     .then_some(index)
 }
 
-/// Integer arithmetic does not count: it stays behind its guard, which may be why it cannot wrap or divide by zero.
+/// Whether a statement is worth running on both paths. Integer arithmetic is not: it stays behind its guard, which may
+/// be why it cannot wrap or divide by zero.
 fn is_cheap(kernel: &Kernel, stmt: &Stmt) -> bool {
     use Binary::*;
     let StmtKind::Let(value) = stmt.kind else { return false };

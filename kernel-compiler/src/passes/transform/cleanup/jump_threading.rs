@@ -11,7 +11,8 @@
 //!                                lets; rest
 //! ```
 //!
-//! Each jump in `..` goes to `T` if the test is true for it, to `L` if false, and to `U` otherwise. Only `lets` is copied.
+//! Each jump in `..` goes to `T` if the test is true for it, to `L` if false, and to `U` otherwise. Only `lets` is
+//! copied.
 
 use crate::{
     ir::*,
@@ -44,7 +45,8 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
     changed
 }
 
-/// If `stmts` starts with a block, one of whose jumps decides the next test: the number of `Let`s after the block.
+/// Counts the `Let`s between a block and the next test, if `stmts` starts with a block one of whose jumps decides that
+/// test.
 fn deciding_lets(kernel: &Kernel, stmts: &[Stmt]) -> Option<usize> {
     let StmtKind::Block { label, ref body } = stmts[0].kind else { return None };
     let cond = first_test(&stmts[1..], MAX_LETS)?;
@@ -148,7 +150,7 @@ fn retarget(body: &mut Body, from: Label, to: impl Fn(&[Value]) -> Label) {
 struct Fork {
     label: Label,
     lets: Vec<Stmt>,
-    /// Each original, and its copy.
+    /// Pairs of an original value and its copy.
     names: Vec<(Value, Value)>,
 }
 
@@ -171,7 +173,7 @@ impl Fork {
         self.names.iter().find(|&&(original, _)| original == value).map_or(value, |&(_, copy)| copy)
     }
 
-    /// `block label { inside }; lets; after`.
+    /// Builds `block label { inside }; lets; after`.
     fn join(self, kernel: &mut Kernel, inside: Body, after: Body, at: crate::source::Loc) -> Body {
         let mut stmts = vec![kernel.new_stmt(StmtKind::Block { label: self.label, body: inside }, at)];
         stmts.extend(self.lets);

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::ir::*;
 
 #[derive(Default)]
-pub(super) struct Facts {
+pub(super) struct KnownConditions {
     known: FxHashMap<Question, bool>,
-    /// In the order in which they were learnt.
+    /// The keys of `known`, in the order in which they were learnt.
     learnt: Vec<Question>,
 }
 
@@ -15,13 +15,13 @@ pub(super) struct Facts {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Question {
     Less(Value, Value),
-    /// Of floats only, where it is not the negation of `Less`.
+    /// The test `a <= b` on floats, for which it is not the negation of `Less`.
     AtMost(Value, Value),
     Equal(Value, Value),
     Other(Value),
 }
 
-impl Facts {
+impl KnownConditions {
     pub(super) fn truth(&self, kernel: &Kernel, cond: Value) -> Option<bool> {
         let (question, negated) = ask(kernel, cond);
         self.known.get(&question).map(|&answer| answer != negated)
@@ -55,7 +55,7 @@ impl Facts {
         }
     }
 
-    /// A state to come back to.
+    /// Gives a state that [`forget_since`](Self::forget_since) can return to.
     pub(super) fn mark(&self) -> usize {
         self.learnt.len()
     }
@@ -66,7 +66,7 @@ impl Facts {
         }
     }
 
-    /// Tells whether it is new.
+    /// Records an answer, and tells whether the question is new.
     fn insert(&mut self, question: Question, answer: bool) -> bool {
         let std::collections::hash_map::Entry::Vacant(entry) = self.known.entry(question) else { return false };
         entry.insert(answer);

@@ -22,13 +22,14 @@ type Pass = (&'static str, fn(&mut Kernel) -> bool);
 const PASSES: [Pass; 6] = [
     ("flatten", flatten::run),
     ("promote", promote::run),
-    ("params", redundant_params::run),
+    ("redundant params", redundant_params::run),
     ("simplify", simplify::run),
     ("dead code", dead_code::run),
-    ("thread", jump_threading::run),
+    ("jump threading", jump_threading::run),
 ];
 
-/// Kernels need about five. The IR is right after any pass, so stopping early only leaves it less clean.
+/// The most rounds of all passes. Kernels need about five. The IR is right after any pass, so stopping early only
+/// leaves it less clean.
 const MAX_ROUNDS: usize = 64;
 
 /// Runs the passes until none finds anything to do.
@@ -36,7 +37,7 @@ pub fn clean_up(kernel: &mut Kernel) {
     clean_up_observed(kernel, |_, _| {});
 }
 
-/// [`clean_up`], showing `observe` the name of each pass that changes the kernel, and the result.
+/// Runs [`clean_up`], and shows `observe` the name of each pass that changes the kernel, and the result.
 pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Kernel)) {
     let mut run = |(name, pass): Pass| {
         let changed = pass(kernel);
@@ -50,7 +51,7 @@ pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Ker
         idle = if run(pass) { 0 } else { idle + 1 };
         if idle == PASSES.len() {
             // Only now: the first is for what `promote` leaves, and a branch that is a select cannot be threaded.
-            if !run(("look up", forward_stores::run)) && !run(("select", if_conversion::run)) {
+            if !run(("forward stores", forward_stores::run)) && !run(("if conversion", if_conversion::run)) {
                 break;
             }
             idle = 0;

@@ -10,14 +10,14 @@ use crate::{
 };
 
 pub(super) fn run(kernel: &mut Kernel) -> bool {
-    let survey = Survey::of(kernel);
-    if survey.slots.iter().all(|slot| survey.stays(slot.place.memory)) {
+    let uses = LocalUses::of(kernel);
+    if uses.slots.iter().all(|slot| uses.stays(slot.place.memory)) {
         return false;
     }
     let mut body = std::mem::take(&mut kernel.body);
-    let current = vec![None; survey.slots.len()];
+    let current = vec![None; uses.slots.len()];
     let (undo, carried, loads) = Default::default();
-    Promoter { kernel, survey: &survey, current, undo, carried, loads, position: 0 }.body(&mut body);
+    Promoter { kernel, uses: &uses, current, undo, carried, loads, position: 0 }.body(&mut body);
     kernel.body = body;
     true
 }
@@ -32,7 +32,7 @@ struct Place {
 struct Slot {
     place: Place,
     ty: Scalar,
-    /// If the first access is a store, the positions from there to the end of its body.
+    /// The positions from the first access to the end of its body, if that access is a store.
     first_store: Option<Range<usize>>,
     last_access: usize,
 }
@@ -48,29 +48,29 @@ impl Slot {
 
 /// How the kernel uses its local memories.
 #[derive(Default)]
-struct Survey {
+struct LocalUses {
     addresses: ArenaMap<Value, Place>,
     slots: Vec<Slot>,
     slot_at: BTreeMap<Place, SlotId>,
-    /// By position: the slot, and whether it is written.
+    /// The slot that is accessed at each position, and whether it is written.
     accesses: Vec<(SlotId, bool)>,
     /// The positions inside each label's body.
     extents: ArenaMap<Label, Range<usize>>,
     staying: ArenaMap<MemoryId, ()>,
 }
 
-impl Survey {
+impl LocalUses {
     fn of(kernel: &Kernel) -> Self {
-        let mut survey = Self::default();
-        survey.body(kernel, &kernel.body);
-        let slots = || survey.slot_at.values().map(|&slot| &survey.slots[slot]);
+        let mut uses = Self::default();
+        uses.body(kernel, &kernel.body);
+        let slots = || uses.slot_at.values().map(|&slot| &uses.slots[slot]);
         for (slot, next) in slots().zip(slots().skip(1)) {
             let distance = next.place.offset.abs_diff(slot.place.offset);
             if slot.place.memory == next.place.memory && distance < slot.ty.size() {
-                survey.staying.insert(slot.place.memory, ());
+                uses.staying.insert(slot.place.memory, ());
             }
         }
-        survey
+        uses
     }
 
     fn stays(&self, memory: MemoryId) -> bool {
@@ -155,7 +155,7 @@ impl Survey {
 
 struct Promoter<'a> {
     kernel: &'a mut Kernel,
-    survey: &'a Survey,
+    uses: &'a LocalUses,
     /// What each slot holds here.
     current: Vec<Option<Value>>,
     undo: Vec<(SlotId, Option<Value>)>,
@@ -190,7 +190,7 @@ impl Promoter<'_> {
     }
 
     fn keeps(&mut self, stmt: &mut Stmt) -> bool {
-        // Before the operands change: an address that was loaded is not one that the survey saw.
+        // Before the operands change: an address that was loaded is not one that `LocalUses` saw.
         let slot = match stmt.kind {
             StmtKind::Effect { effect: Effect::Load { address, .. } | Effect::Store { address, .. }, .. } => {
                 self.promoted_slot(address)
@@ -216,25 +216,26 @@ impl Promoter<'_> {
     }
 
     fn promoted_slot(&mut self, address: Value) -> Option<SlotId> {
-        let place = self.survey.place(self.kernel, address)?;
+        let place = self.uses.place(self.kernel, address)?;
         self.position += 1;
-        (!self.survey.stays(place.memory)).then(|| self.survey.accesses[self.position - 1].0)
+        (!self.uses.stays(place.memory)).then(|| self.uses.accesses[self.position - 1].0)
     }
 
-    /// One for each slot that the label's body writes and does not declare. Other passes remove those not needed.
+    /// Gives a label a parameter for each slot that its body writes and does not declare. Other passes remove those not
+    /// needed.
     fn add_params(&mut self, label: Label) {
-        let survey = self.survey;
-        let extent = &survey.extents[label];
+        let uses = self.uses;
+        let extent = &uses.extents[label];
         let mut slots = Vec::new();
-        for &(id, writes) in &survey.accesses[extent.clone()] {
-            let slot = &survey.slots[id];
-            if writes && !slot.is_declared_from(extent.start) && !survey.stays(slot.place.memory) {
+        for &(id, writes) in &uses.accesses[extent.clone()] {
+            let slot = &uses.slots[id];
+            if writes && !slot.is_declared_from(extent.start) && !uses.stays(slot.place.memory) {
                 slots.push(id);
             }
         }
         slots.sort_unstable();
         slots.dedup();
-        let params = slots.into_iter().map(|slot| (slot, self.kernel.add_label_param(label, survey.slots[slot].ty)));
+        let params = slots.into_iter().map(|slot| (slot, self.kernel.add_label_param(label, uses.slots[slot].ty)));
         self.carried.insert(label, params.collect());
     }
 
@@ -246,7 +247,7 @@ impl Promoter<'_> {
     }
 
     fn read(&mut self, slot: SlotId) -> Value {
-        self.current[slot].unwrap_or_else(|| self.kernel.constant(Const::zero(self.survey.slots[slot].ty)))
+        self.current[slot].unwrap_or_else(|| self.kernel.constant(Const::zero(self.uses.slots[slot].ty)))
     }
 
     fn write(&mut self, slot: SlotId, value: Value) {

@@ -8,9 +8,9 @@ use crate::{
     passes::transform::edit::{Substitution, wrapping},
 };
 
-/// The pairs of values that one comparison of two parameters may look at.
+/// The most pairs of values that one comparison of two parameters may look at.
 const MAX_PAIRS: usize = 32;
-/// The earlier siblings that a parameter is compared with.
+/// The most earlier siblings that a parameter is compared with.
 const MAX_SIBLINGS: usize = 8;
 
 pub(super) fn run(kernel: &mut Kernel) -> bool {
@@ -25,7 +25,7 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
     params.found.apply(kernel)
 }
 
-/// Positions in the text.
+/// The position in the text of each definition and label.
 #[derive(Default)]
 struct Order {
     definitions: ArenaMap<Value, u32>,
@@ -115,7 +115,8 @@ impl Params<'_> {
         }
     }
 
-    /// By induction over the jumps taken: a pair that is already being compared may be `assumed` equal.
+    /// Whether two values are always equal, by induction over the jumps taken: a pair that is already being compared
+    /// may be `assumed` equal.
     fn are_equal(&self, a: Value, b: Value, assumed: &mut Vec<(Value, Value)>) -> bool {
         let (a, b) = (self.found.resolve(a), self.found.resolve(b));
         if a == b || assumed.contains(&(a, b)) {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     algebra::{self, Simpler},
-    known_conditions::Facts,
+    known_conditions::KnownConditions,
 };
 use crate::{
     ir::*,
@@ -14,8 +14,8 @@ use crate::{
 
 pub(super) fn run(kernel: &mut Kernel) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
-    let (replaced, facts, available, shadowed, arrivals) = Default::default();
-    let mut simplifier = Simplifier { kernel, replaced, facts, available, shadowed, arrivals, changed: false };
+    let (replaced, conditions, available, shadowed, arrivals) = Default::default();
+    let mut simplifier = Simplifier { kernel, replaced, conditions, available, shadowed, arrivals, changed: false };
     simplifier.body(&mut body);
     let changed = simplifier.changed;
     kernel.body = body;
@@ -25,19 +25,19 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
 struct Simplifier<'a> {
     kernel: &'a mut Kernel,
     replaced: Substitution,
-    facts: Facts,
+    conditions: KnownConditions,
     /// The values in scope, by [`key`].
     available: FxHashMap<Op, Value>,
     /// What each insertion into `available` displaced.
     shadowed: Vec<(Op, Option<Value>)>,
-    /// For a label's parameter, the argument of every jump so far, or `None` if they differ.
+    /// The argument that every jump so far has passed to each label parameter, or `None` if they differ.
     arrivals: ArenaMap<Value, Option<Value>>,
     changed: bool,
 }
 
 impl Simplifier<'_> {
     fn body(&mut self, body: &mut Body) {
-        let (facts, shadowed) = (self.facts.mark(), self.shadowed.len());
+        let (conditions, shadowed) = (self.conditions.mark(), self.shadowed.len());
         let mut pending = std::mem::take(&mut body.stmts).into_iter();
         body.stmts.reserve(pending.len());
         while let Some(mut stmt) = pending.next() {
@@ -75,7 +75,7 @@ impl Simplifier<'_> {
             body.stmts.push(stmt);
         }
         self.exit(&mut body.exit);
-        self.facts.forget_since(facts);
+        self.conditions.forget_since(conditions);
         for (key, value) in self.shadowed.drain(shadowed..).rev() {
             match value {
                 Some(value) => self.available.insert(key, value),
@@ -85,11 +85,11 @@ impl Simplifier<'_> {
     }
 
     fn branch(&mut self, cond: Value, arm: &mut Body) {
-        let mark = self.facts.mark();
-        self.facts.learn(self.kernel, cond, true);
+        let mark = self.conditions.mark();
+        self.conditions.learn(self.kernel, cond, true);
         self.body(arm);
-        self.facts.forget_since(mark);
-        self.facts.learn(self.kernel, cond, false);
+        self.conditions.forget_since(mark);
+        self.conditions.learn(self.kernel, cond, false);
     }
 
     /// Passes a constant result on at once, or a chain of constant conditions would cost a round for each.
@@ -134,7 +134,7 @@ impl Simplifier<'_> {
     /// The constant that a condition is known to be.
     fn known(&mut self, value: Value) -> Option<Value> {
         let Scalar::Bool = self.kernel.ty(value) else { return None };
-        let truth = self.facts.truth(self.kernel, value)?;
+        let truth = self.conditions.truth(self.kernel, value)?;
         Some(self.kernel.constant(Const::bool(truth)))
     }
 
@@ -154,7 +154,8 @@ impl Simplifier<'_> {
         }
         let key = key(self.kernel, op);
         if let Some(&earlier) = self.available.get(&key)
-            // A promise not to overflow may rest on a guard that the earlier one is not behind, and it is worth keeping.
+            // A promise not to overflow may rest on a guard that the earlier one is not behind, and it is worth
+            // keeping.
             && (wraps(op) || !wraps(self.kernel.op_of(earlier)))
         {
             return Some(earlier);
@@ -168,7 +169,7 @@ fn wraps(op: Op) -> bool {
     wrapping(op) == op
 }
 
-/// The same for operations that give the same value.
+/// Gives a key that is equal for operations that give the same value.
 fn key(kernel: &Kernel, op: Op) -> Op {
     match wrapping(op) {
         Op::Binary(op, a, b) if b < a && algebra::commutes(op, kernel.ty(a)) => Op::Binary(op, b, a),

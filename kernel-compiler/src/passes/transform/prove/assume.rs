@@ -16,7 +16,7 @@ use crate::{
     source::Loc,
 };
 
-/// A larger factor is likelier a hash's than a stride.
+/// The largest coefficient that is assumed not to wrap. A larger one is likelier a hash's than a stride.
 const MAX_COEFFICIENT: u128 = 1 << 16;
 
 /// The values that an index grows with, and those that they are compared with. A seed or a hash, which does wrap in
@@ -79,7 +79,7 @@ pub(super) fn signed_sizes(kernel: &Kernel, index_parts: &FxHashSet<Value>) -> V
     sizes
 }
 
-/// What each value is compared with.
+/// Lists what each value is compared with.
 fn partners(kernel: &Kernel) -> ArenaMap<Value, Vec<Value>> {
     let mut partners = ArenaMap::<_, Vec<_>>::new();
     kernel.body.for_each_stmt(&mut |stmt| {
@@ -100,7 +100,7 @@ fn address_of(effect: Effect) -> Option<Value> {
     }
 }
 
-/// What must be at least zero for `poly` to lie within `ty`, if the host can tell and ordinary launches meet it.
+/// Lists what must be at least zero for `poly` to lie within `ty`, if the host can tell and ordinary launches meet it.
 pub(super) fn needs_to_fit(poly: &Poly, ty: Scalar, atoms: &Atoms) -> Option<Vec<Poly>> {
     let variable_terms = || poly.terms().iter().filter(|term| term.0 != Monomial::ONE);
     if ty.bits() < 32 || poly.terms().iter().any(|term| term.1.unsigned_abs() > MAX_COEFFICIENT) {
@@ -120,7 +120,8 @@ pub(super) fn needs_to_fit(poly: &Poly, ty: Scalar, atoms: &Atoms) -> Option<Vec
     doubtful.iter().all(|need| !need.is_lost()).then_some(doubtful)
 }
 
-/// For a polynomial in nothing but indices and the launch's shape, which are never negative.
+/// Gives a polynomial's value in the launch's last thread, if it has only indices and the launch's shape, which are
+/// never negative.
 fn in_last_thread(poly: &Poly, atoms: &Atoms) -> Option<Poly> {
     let greatest = |atom: Atom| match &atoms[atom].kind {
         Kind::Launch(Term::BlockDim(_) | Term::GridDim(_) | Term::WarpSize) => Some(atom.into()),

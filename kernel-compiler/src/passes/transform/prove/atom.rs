@@ -17,7 +17,7 @@ use crate::ir::{Scalar, Term};
 pub(super) struct Atom(pub(super) u16);
 
 impl Atom {
-    /// See [`Poly::lost`].
+    /// The atom that [`Poly::lost`] is made of.
     pub(super) const LOST: Self = Self(u16::MAX);
 }
 
@@ -29,7 +29,7 @@ pub(super) enum Kind {
     Index {
         count: Poly,
     },
-    /// From memory, another lane or an operation that we do not follow.
+    /// A value from memory, from another lane or from an operation that the prover does not follow.
     Data,
     /// How many times a loop has jumped back.
     Trips,
@@ -37,7 +37,7 @@ pub(super) enum Kind {
     Carried(Option<Rc<Carried>>),
     /// The value of this type that is congruent to the polynomial.
     Wrapped(Poly, Scalar),
-    /// Rounded down.
+    /// A quotient, rounded down.
     Div(Poly, Poly),
     /// What [`Kind::Div`] leaves over.
     Rem(Poly, Poly),
@@ -51,17 +51,17 @@ pub(super) enum Kind {
         amount: Poly,
         bits: u32,
     },
-    /// The least power of two that is greater.
+    /// The least power of two that is greater than the polynomial.
     PowerAbove(Poly),
     /// The value of the case whose path was taken.
     Cases(Rc<[(Path, Poly)]>),
-    /// `then` if `guard >= 0`. It is a [`Kind::Cases`] that the host can compute.
+    /// The atom is `then` if `guard >= 0`, and else `otherwise`. It is a [`Kind::Cases`] that the host can compute.
     Choice {
         guard: Poly,
         then: Poly,
         otherwise: Poly,
     },
-    /// `value` if `guard >= 0`, and else [`Atoms::WHEN_NOT`] less, so that it loses in a [`Kind::Max`].
+    /// The atom is `value` if `guard >= 0`, and else [`Atoms::WHEN_NOT`] less, so that it loses in a [`Kind::Max`].
     When {
         guard: Poly,
         value: Poly,
@@ -78,11 +78,12 @@ pub(super) enum Division {
 pub(super) struct Carried {
     pub(super) ty: Scalar,
     pub(super) init: Poly,
-    /// Where the loop starts.
+    /// The scope at the loop's start.
     pub(super) head: Scope,
-    /// Each jump back that changes it, and the new value.
+    /// The scope of each jump back that changes the parameter, and the new value.
     pub(super) updates: Vec<(Scope, Poly)>,
-    /// If every jump back adds the same amount, modulo the type: that amount, and the loop's [`Kind::Trips`].
+    /// The amount that every jump back adds, modulo the type, and the loop's [`Kind::Trips`], if there is such an
+    /// amount.
     pub(super) step: Option<(Poly, Atom)>,
 }
 
@@ -90,22 +91,24 @@ pub(super) struct Carried {
 pub(super) struct AtomData {
     pub(super) kind: Kind,
     pub(super) range: Interval,
-    pub(super) traits: Traits,
+    pub(super) deps: Dependencies,
 }
 
 /// What an atom or a polynomial inherits from the atoms in its definition.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Traits {
-    /// One bit for it and each of them. Atoms may share a bit, so this only ever steers the search.
+pub(super) struct Dependencies {
+    /// A bit for the atom itself and for each atom in its definition. Atoms may share a bit, so this only ever steers
+    /// the search.
     pub(super) support: u128,
-    /// The search removes later atoms first, as their bounds are made of earlier ones.
+    /// The atom's place in the order of elimination. The search removes later atoms first, as their bounds are made of
+    /// earlier ones.
     rank: (u16, u16),
-    /// The newest of them that can change while a thread runs.
+    /// The number of the newest atom among them all that can change while a thread runs.
     pub(super) newest: u16,
     pub(super) has_data: bool,
 }
 
-impl Traits {
+impl Dependencies {
     /// The bits of the atoms that the host cannot compute.
     pub(super) const VARYING: u128 = u128::MAX << 32;
 
@@ -125,7 +128,7 @@ impl Traits {
 
 #[derive(Debug)]
 pub(super) struct Atoms {
-    /// The first is [`Atom::LOST`]'s, since no atom is numbered 0.
+    /// Every atom's data, by its number. The first is [`Atom::LOST`]'s, since no atom is numbered 0.
     table: Vec<AtomData>,
     interned: FxHashMap<Kind, Atom>,
     host_count: u32,
@@ -143,8 +146,8 @@ impl Atoms {
     pub(super) const WHEN_NOT: i128 = 1 << 80;
 
     pub(super) fn new() -> Self {
-        let traits = Traits { support: u128::MAX, rank: (u16::MAX, 0), newest: u16::MAX, has_data: true };
-        let table = vec![AtomData { kind: Kind::Data, range: Interval::ALL, traits }];
+        let deps = Dependencies { support: u128::MAX, rank: (u16::MAX, 0), newest: u16::MAX, has_data: true };
+        let table = vec![AtomData { kind: Kind::Data, range: Interval::ALL, deps }];
         Self { table, interned: FxHashMap::default(), host_count: 0 }
     }
 
@@ -153,28 +156,34 @@ impl Atoms {
         self.table.len() as u16
     }
 
-    /// An atom that is unlike every other, and later than all so far.
-    pub(super) fn fresh(&mut self, kind: Kind, range: Interval, inherited: Traits) -> Atom {
+    /// Adds an atom that is unlike every other, and later than all so far.
+    pub(super) fn fresh(&mut self, kind: Kind, range: Interval, inherited: Dependencies) -> Atom {
         let has_data = inherited.has_data || kind == Kind::Data;
-        self.add(kind, range, Traits { rank: (self.next(), 0), newest: self.next(), has_data, ..inherited }, false)
+        self.add(
+            kind,
+            range,
+            Dependencies { rank: (self.next(), 0), newest: self.next(), has_data, ..inherited },
+            false,
+        )
     }
 
-    /// Adds an atom that has the definition of `original` but a value of its own. The search removes both at the same stage.
+    /// Adds an atom that has the definition of `original` but a value of its own. The search removes both at the same
+    /// stage.
     pub(super) fn twin(&mut self, original: Atom) -> Atom {
-        let AtomData { kind, range, traits } = self[original].clone();
-        self.add(kind, range, Traits { rank: traits.rank, newest: self.next(), ..Traits::default() }, false)
+        let AtomData { kind, range, deps } = self[original].clone();
+        self.add(kind, range, Dependencies { rank: deps.rank, newest: self.next(), ..Dependencies::default() }, false)
     }
 
     pub(super) fn data(&mut self, range: Interval) -> Poly {
-        self.fresh(Kind::Data, range, Traits::default()).into()
+        self.fresh(Kind::Data, range, Dependencies::default()).into()
     }
 
-    /// `guards` are the traits of the paths' guards.
-    pub(super) fn cases(&mut self, cases: Vec<(Path, Poly)>, guards: Traits) -> Poly {
+    /// Adds a [`Kind::Cases`]. `guards` are the dependencies of its paths' guards.
+    pub(super) fn cases(&mut self, cases: Vec<(Path, Poly)>, guards: Dependencies) -> Poly {
         let range = cases.iter().map(|case| self.range(&case.1)).reduce(Interval::union).unwrap_or(Interval::ALL);
-        let values = cases.iter().fold(Traits::default(), |traits, case| traits.join(self.traits(&case.1)));
-        let traits = Traits { newest: self.next(), has_data: values.has_data, ..values.join(guards) };
-        self.add(Kind::Cases(cases.into()), range, traits, false).into()
+        let values = cases.iter().fold(Dependencies::default(), |deps, case| deps.join(self.deps(&case.1)));
+        let deps = Dependencies { newest: self.next(), has_data: values.has_data, ..values.join(guards) };
+        self.add(Kind::Cases(cases.into()), range, deps, false).into()
     }
 
     pub(super) fn complete(&mut self, atom: Atom, carried: Carried) {
@@ -189,9 +198,9 @@ impl Atoms {
         self.intern(Kind::Launch(term), range, &[])
     }
 
-    /// If the kernel uses it.
-    pub(super) fn launch_traits(&self, term: Term) -> Option<Traits> {
-        self.interned.get(&Kind::Launch(term)).map(|&atom| self[atom].traits)
+    /// Gives the dependencies of a parameter or a size of the launch, if the kernel uses it.
+    pub(super) fn launch_deps(&self, term: Term) -> Option<Dependencies> {
+        self.interned.get(&Kind::Launch(term)).map(|&atom| self[atom].deps)
     }
 
     pub(super) fn wrapped(&mut self, poly: &Poly, ty: Scalar) -> Poly {
@@ -205,7 +214,7 @@ impl Atoms {
         self.intern(Kind::Wrapped(poly.clone(), ty), range, &[poly])
     }
 
-    /// Rounded down. It means nothing if the divisor is zero.
+    /// Gives a quotient, rounded down. It means nothing if the divisor is zero.
     pub(super) fn div(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
         let (whole, rest) = take_multiples(dividend, divisor);
         if rest.is_zero() {
@@ -220,7 +229,7 @@ impl Atoms {
         whole + self.intern(Kind::Div(rest.clone(), divisor.clone()), range, &[&rest, divisor])
     }
 
-    /// It means nothing if the divisor is zero.
+    /// Gives what [`div`](Self::div) leaves over. It means nothing if the divisor is zero.
     pub(super) fn rem(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
         let (_, rest) = take_multiples(dividend, divisor);
         let (given, by) = (self.range(&rest), self.range(divisor));
@@ -237,7 +246,7 @@ impl Atoms {
         self.intern(Kind::Rem(rest.clone(), divisor.clone()), range, &[&rest, divisor])
     }
 
-    /// Of a division that rounds down.
+    /// Gives the quotient or the remainder of a division that rounds down.
     pub(super) fn floored(&mut self, part: Division, dividend: &Poly, divisor: &Poly) -> Poly {
         match part {
             Division::Quotient => self.div(dividend, divisor),
@@ -245,7 +254,7 @@ impl Atoms {
         }
     }
 
-    /// Of Rust's division, on two values of `ty`.
+    /// Gives the quotient or the remainder of Rust's division, which rounds towards zero, on two values of `ty`.
     pub(super) fn truncated(&mut self, part: Division, dividend: &Poly, divisor: &Poly, ty: Scalar) -> Poly {
         let (given, by) = (self.range(dividend), self.range(divisor));
         if ty.is_unsigned() || by.low >= 0 && (given.low >= 0 || planted(Fault::FloorForTruncation)) {
@@ -293,7 +302,7 @@ impl Atoms {
         self.intern(Kind::Power { amount: amount.clone(), bits }, range, &[amount])
     }
 
-    /// Of a value of up to 64 bits.
+    /// Gives the least power of two that is greater than a value of up to 64 bits.
     pub(super) fn power_above(&mut self, poly: &Poly) -> Poly {
         self.intern(Kind::PowerAbove(poly.clone()), Interval::new(1, 1 << 64), &[poly])
     }
@@ -311,27 +320,27 @@ impl Atoms {
         self.intern(Kind::When { guard: guard.clone(), value: value.clone() }, range, &[guard, value])
     }
 
-    pub(super) fn traits(&self, poly: &Poly) -> Traits {
-        poly.terms().iter().fold(Traits::default(), |traits, term| traits.join(self.monomial_traits(term.0)))
+    pub(super) fn deps(&self, poly: &Poly) -> Dependencies {
+        poly.terms().iter().fold(Dependencies::default(), |deps, term| deps.join(self.monomial_deps(term.0)))
     }
 
-    pub(super) fn monomial_traits(&self, monomial: Monomial) -> Traits {
-        monomial.atoms().fold(Traits::default(), |traits, atom| traits.join(self[atom].traits))
+    pub(super) fn monomial_deps(&self, monomial: Monomial) -> Dependencies {
+        monomial.atoms().fold(Dependencies::default(), |deps, atom| deps.join(self[atom].deps))
     }
 
-    /// Whether the host can compute it at a launch.
+    /// Whether the host can compute a polynomial at a launch.
     pub(super) fn is_host(&self, poly: &Poly) -> bool {
-        poly.atoms().all(|atom| self[atom].traits.is_host())
+        poly.atoms().all(|atom| self[atom].deps.is_host())
     }
 
-    /// The terms that the host can compute, and the others.
+    /// Splits a polynomial into the terms that the host can compute, and the others.
     pub(super) fn host_part(&self, poly: &Poly) -> (Poly, Poly) {
-        poly.partition(|monomial, _| monomial.atoms().all(|atom| self[atom].traits.is_host()))
+        poly.partition(|monomial, _| monomial.atoms().all(|atom| self[atom].deps.is_host()))
     }
 
-    /// The atom to remove first. A constant has none.
+    /// Gives the atom that the search removes first from a polynomial. A constant has none.
     pub(super) fn leader(&self, poly: &Poly) -> Option<Atom> {
-        poly.atoms().max_by_key(|&atom| (self[atom].traits.rank, atom.0))
+        poly.atoms().max_by_key(|&atom| (self[atom].deps.rank, atom.0))
     }
 
     fn ordered<'a>(&self, a: &'a Poly, b: &'a Poly) -> Option<[&'a Poly; 2]> {
@@ -339,7 +348,7 @@ impl Atoms {
         if difference.high <= 0 { Some([a, b]) } else { (difference.low >= 0).then_some([b, a]) }
     }
 
-    /// An atom that is a function of its operands, so that it exists once.
+    /// Finds or adds an atom that is a function of its operands, so that it exists once.
     fn intern(&mut self, kind: Kind, range: Interval, operands: &[&Poly]) -> Poly {
         if operands.iter().any(|operand| operand.is_lost()) {
             return Poly::lost();
@@ -350,26 +359,26 @@ impl Atoms {
         if let Some(&atom) = self.interned.get(&kind) {
             return atom.into();
         }
-        let traits = operands.iter().fold(Traits::default(), |traits, operand| traits.join(self.traits(operand)));
-        let is_host = traits.is_host() && !matches!(kind, Kind::And(..) | Kind::Truncated(..));
-        let atom = self.add(kind.clone(), range, traits, is_host);
+        let deps = operands.iter().fold(Dependencies::default(), |deps, operand| deps.join(self.deps(operand)));
+        let is_host = deps.is_host() && !matches!(kind, Kind::And(..) | Kind::Truncated(..));
+        let atom = self.add(kind.clone(), range, deps, is_host);
         self.interned.insert(kind, atom);
         atom.into()
     }
 
-    fn add(&mut self, kind: Kind, range: Interval, mut traits: Traits, is_host: bool) -> Atom {
+    fn add(&mut self, kind: Kind, range: Interval, mut deps: Dependencies, is_host: bool) -> Atom {
         let atom = Atom(self.next());
         if atom != Atom::LOST {
             self.host_count += u32::from(is_host);
-            traits.support |= 1 << if is_host { self.host_count % 32 } else { 32 + u32::from(atom.0) % 96 };
-            traits.rank = (traits.rank.0.max(u16::from(!is_host)), traits.rank.1.saturating_add(1));
-            self.table.push(AtomData { kind, range, traits });
+            deps.support |= 1 << if is_host { self.host_count % 32 } else { 32 + u32::from(atom.0) % 96 };
+            deps.rank = (deps.rank.0.max(u16::from(!is_host)), deps.rank.1.saturating_add(1));
+            self.table.push(AtomData { kind, range, deps });
         }
         atom
     }
 }
 
-/// `(whole, rest)` such that the dividend is `whole * divisor + rest`.
+/// Gives `(whole, rest)` such that the dividend is `whole * divisor + rest`.
 fn take_multiples(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
     match *divisor.terms() {
         [(monomial, coefficient)] if !dividend.is_lost() => dividend.divide_by_term(monomial, coefficient),

@@ -1,13 +1,13 @@
 //! The greatest value of a polynomial over all threads and trips, as an expression that the host can compute.
 
 use super::{
-    atom::{Atom, Division, Kind, Traits},
+    atom::{Atom, Dependencies, Division, Kind},
     fault::{Fault, planted},
     interval::Interval,
     limit::{Facts, Limit, Side},
     poly::Poly,
     scope::{Guard, Scope},
-    search::{Doubt, Needs, Search},
+    search::{Needs, Risk, Search},
 };
 
 /// An upper bound, for the launches that meet its needs.
@@ -44,7 +44,7 @@ impl Bound {
     }
 }
 
-/// `factor * atom + rest`, whose latest atom is to be replaced by its limits on `side`.
+/// The polynomial `factor * atom + rest`, whose latest atom is to be replaced by its limits on `side`.
 pub(super) struct Goal {
     factor: Poly,
     pub(super) atom: Atom,
@@ -78,11 +78,11 @@ impl Search {
     /// each part alone loses nothing then, and the answers serve other indices too.
     fn independent_parts(&self, mut rest: Poly, facts: &Facts) -> Vec<Poly> {
         let reach = |monomial| {
-            let mut reach = self.atoms.monomial_traits(monomial).support & Traits::VARYING;
+            let mut reach = self.atoms.monomial_deps(monomial).support & Dependencies::VARYING;
             for fact in facts.all.iter().rev().chain(&facts.all) {
-                let own = self.atoms[fact.atom].traits.support & Traits::VARYING;
+                let own = self.atoms[fact.atom].deps.support & Dependencies::VARYING;
                 if own != 0 && own & !reach == 0 {
-                    reach |= fact.support & Traits::VARYING;
+                    reach |= fact.support & Dependencies::VARYING;
                 }
             }
             reach
@@ -134,13 +134,13 @@ impl Search {
         }
         let side = known.or(Side::guess(&factor))?;
         let needs =
-            if known.is_some() { Needs::new() } else { self.show(&(&factor * side.sign()), scope, Doubt::Sign)? };
+            if known.is_some() { Needs::new() } else { self.show(&(&factor * side.sign()), scope, Risk::Sign)? };
         let candidates = self.candidates(&Goal { factor, atom, rest, side, scope, ranges });
         let best = self.extreme(candidates, Side::Lower)?.needing(needs);
         Some(self.round_to_guarded_remainder(part, best, scope))
     }
 
-    /// Bounds that are each right, so that the least is too.
+    /// Lists upper bounds on a goal. Each is right, so the least is too.
     fn candidates(&mut self, goal: &Goal) -> Vec<Bound> {
         let (facts, kind) = (self.facts(goal.scope), self.atoms[goal.atom].kind.clone());
         let (mut found, mut settled) = (Vec::new(), false);
@@ -189,7 +189,7 @@ impl Search {
         }
         if scale.as_const() != Some(1)
             && self.atoms.is_host(scale)
-            && let Some(positive) = self.show(&(scale - 1), goal.scope, Doubt::Sign)
+            && let Some(positive) = self.show(&(scale - 1), goal.scope, Risk::Sign)
         {
             let dividend = if goal.side == Side::Upper { bound.clone() } else { bound + scale - 1 };
             let quotient = self.atoms.div(&dividend, scale);
@@ -203,7 +203,7 @@ impl Search {
         }
     }
 
-    /// For an atom that is `dividend / divisor`, with its limit from that definition.
+    /// Lists bounds on a goal whose atom is `dividend / divisor`. `limit` is the one that this definition gives.
     fn quotient(&mut self, goal: &Goal, dividend: &Poly, divisor: &Poly, limit: Limit) -> Vec<Bound> {
         let Goal { factor, rest, side, scope, ranges, .. } = goal;
         let Some(needs) = self.show_all(&limit.premises, *scope) else { return Vec::new() };
@@ -232,11 +232,11 @@ impl Search {
         let Bound { value, mut needs } = self.upper(&(dividend * sign), scope, ranges)?;
         let mut divisor = divisor.clone();
         if !self.atoms.is_host(&divisor) {
-            if goal.side == Side::Lower || self.atoms.traits(&divisor).has_data && ranges == Ranges::Tight {
+            if goal.side == Side::Lower || self.atoms.deps(&divisor).has_data && ranges == Ranges::Tight {
                 return None;
             }
             let least = self.upper(&-divisor, scope, ranges)?;
-            needs.extend(self.show(dividend, scope, Doubt::Shape)?.into_iter().chain(least.needs));
+            needs.extend(self.show(dividend, scope, Risk::Shape)?.into_iter().chain(least.needs));
             divisor = self.atoms.max(&-least.value, &1.into());
         }
         let end = self.atoms.div(&(value * sign), &divisor);
@@ -249,8 +249,7 @@ impl Search {
         // Whether a dividend can be negative often depends on the launch, and decides whether an index can be.
         let is_sharp = matches!(self.atoms[goal.atom].kind, Kind::Truncated(..));
         // The data then keeps it from being negative, and no launch could.
-        if is_sharp && self.atoms[goal.atom].traits.has_data && (goal.side, goal.ranges) == (Side::Lower, Ranges::Tight)
-        {
+        if is_sharp && self.atoms[goal.atom].deps.has_data && (goal.side, goal.ranges) == (Side::Lower, Ranges::Tight) {
             return None;
         }
         let mut live = Vec::new();
@@ -263,7 +262,7 @@ impl Search {
             let mut guards = Vec::new();
             for &guard in &case.0 {
                 let polys = match self.scopes.guard(guard) {
-                    _ if !is_sharp && !self.scopes.traits(&[guard]).is_host() => continue,
+                    _ if !is_sharp && !self.scopes.deps(&[guard]).is_host() => continue,
                     Guard::AtLeastZero(poly) => vec![poly.clone()],
                     Guard::Zero(poly) => vec![poly.clone(), -poly],
                     Guard::NonZero(poly) => vec![self.atoms.max(poly, &-poly) - 1],
@@ -281,7 +280,7 @@ impl Search {
         Some(self.greatest_live(live)?.needing(needs))
     }
 
-    /// The greatest bound of those whose guards a launch meets.
+    /// Gives the greatest bound among the cases whose guards a launch meets.
     fn greatest_live(&mut self, cases: Vec<(Bound, Vec<Poly>)>) -> Option<Bound> {
         let mut bounds = Vec::new();
         for (index, (bound, guards)) in cases.iter().enumerate() {
@@ -297,7 +296,7 @@ impl Search {
         self.extreme(bounds, Side::Upper)
     }
 
-    /// For an atom with no limit that leads anywhere.
+    /// Bounds a goal whose atom has no limit that leads anywhere, by the atom's range or by a loop's invariant.
     fn last_resort(&mut self, goal: &Goal) -> Option<Bound> {
         let (data, sign) = (self.atoms[goal.atom].clone(), goal.side.sign());
         let end = if goal.side == Side::Upper { data.range.high } else { data.range.low };
@@ -311,7 +310,7 @@ impl Search {
         };
         let invariant = match &data.kind {
             Kind::Carried(Some(carried)) => {
-                self.without_circles(&(Poly::from(goal.atom) * sign), carried.head, |this| {
+                self.without_cycles(&(Poly::from(goal.atom) * sign), carried.head, |this| {
                     this.over_all_trips(goal, carried)
                 })
             }
@@ -321,8 +320,8 @@ impl Search {
         Some(self.upper(&goal.with(&(value * sign)), goal.scope, goal.ranges)?.needing(needs))
     }
 
-    /// Under a guard such as `i % 4 == 0`, `i` reaches only the last multiple of 4 below its bound. Under
-    /// `i % w < w - 1`, it stops short of the end of its last row.
+    /// Tightens a bound by the guards on remainders. Under `i % 4 == 0`, `i` reaches only the last multiple of 4 below
+    /// its bound. Under `i % w < w - 1`, it stops short of the end of its last row.
     fn round_to_guarded_remainder(&mut self, part: &Poly, mut best: Bound, scope: Scope) -> Bound {
         for fact in &self.facts(scope).all {
             let Limit { scale, bound: most, premises } = &fact.limit;
@@ -331,7 +330,7 @@ impl Search {
                 && self.atoms.is_host(most)
                 && self.atoms.is_host(&divisor)
                 && (part - dividend).divide(&divisor).is_some()
-                && let Some(positive) = self.show(&(&divisor - 1), scope, Doubt::Sign)
+                && let Some(positive) = self.show(&(&divisor - 1), scope, Risk::Sign)
                 && let Some(needs) = self.show_all(premises, scope)
             {
                 let rounded = self.atoms.div(&best.value, &divisor) * divisor + most;
@@ -342,7 +341,8 @@ impl Search {
         best
     }
 
-    /// The least bound on the lower side, and the greatest on the upper, without those that never decide it.
+    /// Joins bounds into their least on the lower side, and their greatest on the upper, without those that never
+    /// decide it.
     pub(super) fn extreme(&mut self, mut bounds: Vec<Bound>, side: Side) -> Option<Bound> {
         bounds.sort_by_key(|bound| bound.needs.len());
         let all_needs: Needs = bounds.iter().flat_map(|bound| bound.needs.clone()).collect();

@@ -1,10 +1,10 @@
 //! What a launch must meet so that no thread reaches a panic, and how to say that in few tests.
 
 use super::{
-    model::Way,
+    model::PanicPath,
     poly::Poly,
     scope::{Guard, Node, Scope},
-    search::{Doubt, Needs, Search},
+    search::{Needs, Risk, Search},
 };
 use crate::{ir::PanicKind, source::Loc};
 
@@ -16,12 +16,12 @@ pub(super) enum Claim {
     Any(Vec<Claim>),
 }
 
-/// `main` must hold, unless an excuse does.
+/// One condition on a launch: `main` must hold, unless one of the `exemptions` does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Clause {
     pub(super) main: Claim,
-    /// Each says that a guard on the way is false in every thread, so that the code in question is never run.
-    pub(super) excuses: Vec<Claim>,
+    /// Claims that each make a guard on the way false in every thread, so that the code in question is never run.
+    pub(super) exemptions: Vec<Claim>,
     pub(super) at: Loc,
 }
 
@@ -64,7 +64,7 @@ impl Claim {
         }
     }
 
-    /// `leaf` tells whether one inequality implies another.
+    /// Whether this claim implies `other`. `leaf` tells whether one inequality implies another.
     fn implies(&self, other: &Self, leaf: &mut impl FnMut(&Poly, &Poly) -> bool) -> bool {
         match (self, other) {
             (_, Self::All(parts)) => parts.iter().all(|part| self.implies(part, leaf)),
@@ -76,30 +76,34 @@ impl Claim {
     }
 }
 
-/// Whether it compares something with a type's limit. It takes a huge launch to fail that, so it needs no excuse.
-pub(super) fn is_roomy(need: &Poly) -> bool {
+/// Whether a need compares something with a type's limit. It takes a huge launch to fail that, so it needs no
+/// exemption.
+pub(super) fn is_type_limit(need: &Poly) -> bool {
     need.constant_term() > 1 << 30
 }
 
 /// Nested [`Guard::Either`]s can hold very many paths. One question looks at no more guards than this.
 const MAX_GUARDS: usize = 128;
-/// A longer excuse costs every launch more than it is likely to save any.
-const MAX_EXCUSE_GUARDS: usize = 8;
+/// The most guards in one exemption. A longer one costs every launch more than it is likely to save any.
+const MAX_EXEMPTION_GUARDS: usize = 8;
 /// A new clause is compared with this many of the latest, so that the work stays linear.
 const MAX_COMPARISONS: usize = 32;
 
 impl Search {
-    /// Clauses that keep every thread from this way to a panic. `None` if valid launches might fail them.
-    pub(super) fn avoid(&mut self, way: Way, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
-        match way {
-            Way::Tested(scope) => self.pass_test(scope, kind, at),
-            Way::Certain(scope) if self.scopes.nodes(scope).any(|node| self.scopes.traits(&[node.guard]).has_data) => {
+    /// Finds clauses that keep every thread off this path to a panic. It gives `None` if valid launches might fail
+    /// them.
+    pub(super) fn avoid(&mut self, path: PanicPath, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
+        match path {
+            PanicPath::Tested(scope) => self.pass_test(scope, kind, at),
+            PanicPath::Certain(scope)
+                if self.scopes.nodes(scope).any(|node| self.scopes.deps(&[node.guard]).has_data) =>
+            {
                 None
             }
-            Way::Certain(scope) => match self.never_run(scope) {
+            PanicPath::Certain(scope) => match self.never_run(scope) {
                 main if main == Claim::FALSE => None,
                 main if main == Claim::TRUE => Some(Vec::new()),
-                main => Some(vec![Clause { main, excuses: Vec::new(), at }]),
+                main => Some(vec![Clause { main, exemptions: Vec::new(), at }]),
             },
         }
     }
@@ -124,7 +128,8 @@ impl Search {
         Some(clauses)
     }
 
-    /// That the test just before a panic never fails. Valid launches do pass the guards before that one.
+    /// Gives a claim under which the test just before a panic never fails. Valid launches do pass the guards before
+    /// that one.
     fn refute_check(&mut self, last: Node, kind: PanicKind, guards_left: &mut usize) -> Claim {
         let mut main = self.refute(last, guards_left);
         if kind == PanicKind::Bounds {
@@ -139,7 +144,7 @@ impl Search {
             main = self.refute(earlier, guards_left);
         }
         // In `if x[i] < 0.0 && strict { panic!() }` it is the data that a valid launch gets right.
-        let follows_data = self.scopes.nodes(last.parent).any(|node| self.scopes.traits(&[node.guard]).has_data);
+        let follows_data = self.scopes.nodes(last.parent).any(|node| self.scopes.deps(&[node.guard]).has_data);
         if follows_data && !self.holds_for_small_launch(&main) { Claim::FALSE } else { main }
     }
 
@@ -151,12 +156,12 @@ impl Search {
         }
     }
 
-    /// That no thread that comes to this guard passes it.
+    /// Gives a claim under which no thread that comes to this guard passes it.
     fn refute(&mut self, node: Node, guards_left: &mut usize) -> Claim {
         let Some(left) = guards_left.checked_sub(1) else { return Claim::FALSE };
         *guards_left = left;
         let guard = self.scopes.guard(node.guard).clone();
-        let mut show = |claim: Poly| Claim::of(self.show(&claim, node.parent, Doubt::Sign));
+        let mut show = |claim: Poly| Claim::of(self.show(&claim, node.parent, Risk::Sign));
         match guard {
             Guard::AtLeastZero(poly) => show(-poly - 1),
             Guard::Zero(poly) => Claim::any([&poly - 1, -poly - 1].into_iter().map(show)),
@@ -171,49 +176,49 @@ impl Search {
         }
     }
 
-    /// That one of the guards on the way to `scope` stops every thread.
+    /// Gives a claim under which one of the guards on the way to `scope` stops every thread.
     fn never_run(&mut self, scope: Scope) -> Claim {
         let guards: Vec<_> = self.scopes.nodes(scope).filter(|node| !node.asserted).collect();
-        Claim::any(guards.into_iter().rev().map(|node| self.refute(node, &mut { MAX_EXCUSE_GUARDS })))
+        Claim::any(guards.into_iter().rev().map(|node| self.refute(node, &mut { MAX_EXEMPTION_GUARDS })))
     }
 
-    /// For needs that matter only if `scope` is reached.
+    /// Makes clauses of needs that matter only if `scope` is reached.
     pub(super) fn clauses_for(&mut self, needs: Needs, scope: Scope, at: Loc) -> Vec<Clause> {
         self.clauses(Claim::of(Some(needs)), scope, at)
     }
 
     fn clauses(&mut self, main: Claim, scope: Scope, at: Loc) -> Vec<Clause> {
         let parts = if let Claim::All(parts) = main { parts } else { vec![main] };
-        let is_roomy = |claim: &Claim| matches!(claim, Claim::AtLeastZero(poly) if is_roomy(poly));
-        let mut excuses = Vec::new();
-        if !parts.iter().all(is_roomy) {
-            excuses = match self.never_run(scope) {
-                excuse if excuse == Claim::TRUE => return Vec::new(),
-                Claim::Any(excuses) => excuses,
-                excuse => vec![excuse],
+        let is_type_limit = |claim: &Claim| matches!(claim, Claim::AtLeastZero(poly) if is_type_limit(poly));
+        let mut exemptions = Vec::new();
+        if !parts.iter().all(is_type_limit) {
+            exemptions = match self.never_run(scope) {
+                exemption if exemption == Claim::TRUE => return Vec::new(),
+                Claim::Any(exemptions) => exemptions,
+                exemption => vec![exemption],
             };
         }
-        let excuses_for = |main: &Claim| if is_roomy(main) { Vec::new() } else { excuses.clone() };
-        parts.into_iter().map(|main| Clause { excuses: excuses_for(&main), main, at }).collect()
+        let exemptions_for = |main: &Claim| if is_type_limit(main) { Vec::new() } else { exemptions.clone() };
+        parts.into_iter().map(|main| Clause { exemptions: exemptions_for(&main), main, at }).collect()
     }
 
-    /// Clauses that imply all of these. What is dropped follows from the rest, or was only an excuse.
+    /// Finds fewer clauses that imply all of these. What is dropped follows from the rest, or was only an exemption.
     pub(super) fn simplify(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
         let mut clauses = self.without_implied(clauses);
-        let unexcused = clauses.iter().filter(|clause| clause.excuses.is_empty());
-        let required: Vec<_> = unexcused.map(|clause| clause.main.clone()).collect();
-        for excuse in clauses.iter_mut().flat_map(|clause| &mut clause.excuses) {
-            if let Claim::All(parts) = excuse {
-                *excuse = Claim::all(parts.drain(..).filter(|part| !required.contains(part)));
+        let unconditional = clauses.iter().filter(|clause| clause.exemptions.is_empty());
+        let required: Vec<_> = unconditional.map(|clause| clause.main.clone()).collect();
+        for exemption in clauses.iter_mut().flat_map(|clause| &mut clause.exemptions) {
+            if let Claim::All(parts) = exemption {
+                *exemption = Claim::all(parts.drain(..).filter(|part| !required.contains(part)));
             }
         }
-        clauses.retain(|clause| !clause.excuses.contains(&Claim::TRUE));
+        clauses.retain(|clause| !clause.exemptions.contains(&Claim::TRUE));
         let mut follows = |given: &Poly, claim: &Poly| self.follows(given, claim);
         for clause in &mut clauses {
-            for excuse in std::mem::take(&mut clause.excuses) {
-                if !clause.excuses.iter().chain([&clause.main]).any(|kept| excuse.implies(kept, &mut follows)) {
-                    clause.excuses.retain(|kept| !kept.implies(&excuse, &mut follows));
-                    clause.excuses.push(excuse);
+            for exemption in std::mem::take(&mut clause.exemptions) {
+                if !clause.exemptions.iter().chain([&clause.main]).any(|kept| exemption.implies(kept, &mut follows)) {
+                    clause.exemptions.retain(|kept| !kept.implies(&exemption, &mut follows));
+                    clause.exemptions.push(exemption);
                 }
             }
         }
@@ -224,7 +229,7 @@ impl Search {
         let mut implies = |a: &Clause, b: &Clause| {
             let mut leaf = |a: &Poly, b: &Poly| self.is_evident(&(b - a));
             a.main.implies(&b.main, &mut leaf)
-                && a.excuses.iter().all(|mine| b.excuses.iter().any(|theirs| mine.implies(theirs, &mut leaf)))
+                && a.exemptions.iter().all(|mine| b.exemptions.iter().any(|theirs| mine.implies(theirs, &mut leaf)))
         };
         let mut kept: Vec<Clause> = Vec::new();
         for clause in clauses {

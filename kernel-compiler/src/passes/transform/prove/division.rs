@@ -4,12 +4,12 @@ use super::{
     atom::{Division, Kind},
     poly::{Monomial, Poly},
     scope::Path,
-    symbolic::{Int, Meaning, Meanings},
+    symbolic::{Int, Symbolic, SymbolicValues},
 };
 use crate::ir::{Compare, Scalar, Value};
 
-impl Meanings<'_> {
-    /// A remainder, if `difference` is `a - a / b * b`. `minuend` is what was subtracted from.
+impl SymbolicValues<'_> {
+    /// Recognises a remainder in a `difference` that is `a - a / b * b`. `minuend` is what was subtracted from.
     pub(super) fn by_subtraction(&mut self, minuend: Value, difference: &Poly, ty: Scalar) -> Option<Int> {
         let atoms = &mut self.atoms;
         let (remainder, dividend) = difference.atoms().find_map(|atom| match atoms[atom].kind.clone() {
@@ -24,9 +24,9 @@ impl Meanings<'_> {
         Some(if fits { Int::Exact(remainder) } else { Int::Congruent(remainder) })
     }
 
-    /// `rem_euclid`, if the cases are `r` where `r >= 0` and else `r + b`, for an `r` that is `a % b`.
-    pub(super) fn euclidean(&mut self, kept: &(Path, Meaning), raised: &(Path, Meaning)) -> Option<Poly> {
-        let (Meaning::Int(r), Meaning::Int(sum)) = (&kept.1, &raised.1) else { return None };
+    /// Recognises `rem_euclid`, whose cases are `r` where `r >= 0` and else `r + b`, for an `r` that is `a % b`.
+    pub(super) fn euclidean(&mut self, kept: &(Path, Symbolic), raised: &(Path, Symbolic)) -> Option<Poly> {
+        let (Symbolic::Int(r), Symbolic::Int(sum)) = (&kept.1, &raised.1) else { return None };
         let r = r.congruent();
         let Kind::Truncated(Division::Remainder, a, b) = self.atoms[r.as_atom()?].kind.clone() else { return None };
         let is_match = self.atoms.range(&b).low >= 0

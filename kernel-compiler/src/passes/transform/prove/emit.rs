@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     atom::{Atom, Atoms, Kind},
-    clause::{Claim, Clause, is_roomy},
+    clause::{Claim, Clause, is_type_limit},
     interval::Interval,
     poly::{Monomial, Poly},
 };
@@ -18,8 +18,8 @@ pub(super) fn conditions(kernel: &Kernel, atoms: &Atoms, clauses: Vec<Clause>) -
         terms: FxHashMap::default(),
         atom_terms: FxHashMap::default(),
     };
-    for Clause { main, excuses, at } in clauses {
-        let (test, text) = writer.claim(&Claim::any([main].into_iter().chain(excuses)));
+    for Clause { main, exemptions, at } in clauses {
+        let (test, text) = writer.claim(&Claim::any([main].into_iter().chain(exemptions)));
         writer.conditions.required.push(Condition { test, at, text });
     }
     writer.conditions
@@ -33,7 +33,7 @@ struct Writer<'a> {
     atom_terms: FxHashMap<Atom, (TermId, String)>,
 }
 
-/// Longer than this, an atom's text helps nobody, and texts that hold each other could grow without bound.
+/// The longest text for an atom. A longer one helps nobody, and texts that hold each other could grow without bound.
 const MAX_TEXT: usize = 400;
 
 impl Writer<'_> {
@@ -56,11 +56,12 @@ impl Writer<'_> {
         }
     }
 
-    /// A length or a type's limit stands alone on the right. That reads well, and lets both tests share the left.
+    /// Writes `poly >= 0`, with a length or a type's limit alone on the right. That reads well, and lets both tests
+    /// share the left.
     fn inequality(&mut self, poly: &Poly) -> (Test, String) {
         let mut right = poly.partition(|monomial, coefficient| coefficient > 0 && self.is_length(monomial)).0;
         if right.is_zero() {
-            let is_limit = is_roomy(poly);
+            let is_limit = is_type_limit(poly);
             right =
                 poly.partition(|monomial, coefficient| coefficient > 0 && (!is_limit || monomial == Monomial::ONE)).0;
         }
@@ -117,7 +118,7 @@ impl Writer<'_> {
         (self.term(term(a.0, b.0)), format!("{} {operator} {}", a.1, b.1))
     }
 
-    /// Enclosed in parentheses unless it is one name or number.
+    /// Writes a polynomial in parentheses, unless it is one name or number.
     fn operand(&mut self, poly: &Poly) -> (TermId, String) {
         let (term, text) = self.poly(poly);
         (term, if poly.as_atom().is_some() || poly.as_const().is_some() { text } else { format!("({text})") })
@@ -191,7 +192,7 @@ impl Writer<'_> {
         }
     }
 
-    /// `value - dividend / divisor * divisor`.
+    /// Writes `value - dividend / divisor * divisor`.
     fn less_multiples(&mut self, value: TermId, dividend: TermId, divisor: TermId) -> TermId {
         let quotient = self.term(Term::Div(dividend, divisor));
         let multiples = self.term(Term::Mul(quotient, divisor));

@@ -8,19 +8,19 @@ use super::{
     limit::{Limit, Side, within},
     poly::Poly,
     scope::{Guard, Scope},
-    search::{Doubt, Premise, Search},
+    search::{Premise, Risk, Search},
 };
 
 const MAX_TESTED_LIMITS: usize = 2;
 
 impl Search {
-    /// In terms of its first value and the number of trips.
+    /// Gives limits on a loop's parameter in terms of its first value and the number of trips.
     pub(super) fn carried_limits(&mut self, atom: Atom, carried: &Carried, side: Side) -> Vec<Limit> {
         let at_updates = |updates: &[(Scope, Poly)], premise: &dyn Fn(&Poly) -> Premise| {
             updates.iter().map(|(scope, next)| premise(next).at(*scope)).collect::<Vec<_>>()
         };
         let Some((step, trips)) = &carried.step else {
-            let never_outwards = |next: &Poly| Premise::new((next - atom) * -side.sign(), Doubt::Shape);
+            let never_outwards = |next: &Poly| Premise::new((next - atom) * -side.sign(), Risk::Shape);
             let mut updates = self.updates_given(carried, (&carried.init - atom) * side.sign());
             updates.retain(|_| !planted(Fault::NoInduction));
             return vec![Limit::new(&carried.init, at_updates(&updates, &never_outwards))];
@@ -28,14 +28,14 @@ impl Search {
         // Wrapping at one end moves the counter towards the other, so each side minds only the opposite end.
         let line = &carried.init + step * *trips;
         if Side::of_factor(self.atoms.range(step)).or(Side::guess(step)) == Some(side) {
-            return vec![Limit::new(line, [Premise::new(step * side.sign(), Doubt::Sign)])];
+            return vec![Limit::new(line, [Premise::new(step * side.sign(), Risk::Sign)])];
         }
         if planted(Fault::LastIncrement) {
             return vec![Limit::new(line, [])];
         }
         let never_wraps = |_: &Poly| match within(&(step + atom), carried.ty, side.opposite()) {
             // A counter that runs down to zero often wraps in its last step, where no harm is done.
-            premise if premise.doubt == Doubt::Sign => Premise::new(premise.claim, Doubt::Shape),
+            premise if premise.risk == Risk::Sign => Premise::new(premise.claim, Risk::Shape),
             premise => premise,
         };
         let mut limits = vec![Limit::new(&line, at_updates(&carried.updates, &never_wraps))];
@@ -67,7 +67,7 @@ impl Search {
             given.push((carried.head, carried.init.clone()));
             Limit::new(
                 &end,
-                given.into_iter().rev().map(|(scope, value)| Premise::new(&end - value, Doubt::Shape).at(scope)),
+                given.into_iter().rev().map(|(scope, value)| Premise::new(&end - value, Risk::Shape).at(scope)),
             )
         };
         ends.into_iter().take(MAX_TESTED_LIMITS).map(limit).collect()
@@ -87,13 +87,13 @@ impl Search {
 
     /// The greatest of the values that a loop's parameter is given, or of their negations on the lower side.
     pub(super) fn over_all_trips(&mut self, goal: &Goal, carried: &Carried) -> Option<Bound> {
-        let own = self.atoms[goal.atom].traits.support;
+        let own = self.atoms[goal.atom].deps.support;
         // A sum may stop far short of what its guards allow, but a probe that goes round a table can reach all of it.
         let goes_round = |next: &Poly| {
             next.as_atom().is_some_and(|atom| matches!(self.atoms[atom].kind, Kind::Rem(..) | Kind::And(..)))
         };
         let feeds_itself =
-            carried.updates.iter().any(|(_, next)| own & !self.atoms.traits(next).support == 0 && !goes_round(next));
+            carried.updates.iter().any(|(_, next)| own & !self.atoms.deps(next).support == 0 && !goes_round(next));
         if feeds_itself && goal.ranges == Ranges::Tight {
             return None;
         }
@@ -114,7 +114,7 @@ impl Search {
         // show it for the next trip.
         let updates = self.updates_given(carried, Poly::from(ceiling) - goal.atom);
         let bound = given(self, &updates)?;
-        let needs = self.show(&(-&bound.value + ceiling), Scope::default(), Doubt::Overflow)?;
+        let needs = self.show(&(-&bound.value + ceiling), Scope::default(), Risk::Overflow)?;
         Some(bound.needing(needs))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::ir::{Const, Scalar};
 
-/// Both ends are included. An end at the limit of `i128` stands for no bound at all.
+/// A range of integers with both ends included. An end at the limit of `i128` stands for no bound at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Interval {
     pub(super) low: i128,
@@ -17,7 +17,7 @@ impl Interval {
         Self { low, high }
     }
 
-    /// Of a `bool`, or an integer of up to 64 bits.
+    /// Gives the range of a `bool`, or of an integer type of up to 64 bits.
     pub(super) fn of(ty: Scalar) -> Self {
         Self::new(Const::min_of(ty).to_i128(), Const::max_of(ty).to_i128())
     }
@@ -45,7 +45,7 @@ impl Interval {
         })
     }
 
-    /// Rounded down. A zero divisor gives 0.
+    /// Gives the range of a quotient that is rounded down. A zero divisor gives 0.
     pub(super) fn over(self, divisor: Self) -> Self {
         if divisor.low < 0 {
             return Self::ALL;

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::{
-    atom::{Atom, Atoms, Division, Kind, Traits},
+    atom::{Atom, Atoms, Dependencies, Division, Kind},
     fault::{Fault, planted},
     interval::Interval,
     poly::{Monomial, Poly},
     scope::{Guard, Path, Scope},
-    search::{Doubt, Premise, Search},
+    search::{Premise, Risk, Search},
 };
 use crate::ir::Scalar;
 
@@ -18,7 +18,7 @@ pub(super) enum Side {
     Upper,
 }
 
-/// If the premises hold, `scale * atom` is at most `bound`, or at least `bound` on the lower side.
+/// A bound on one atom. If the premises hold, `scale * atom` is at most `bound`, or at least `bound` on the lower side.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Limit {
     pub(super) scale: Poly,
@@ -38,7 +38,7 @@ pub(super) struct Fact {
     pub(super) atom: Atom,
     pub(super) side: Side,
     pub(super) limit: Limit,
-    /// Of the whole inequality.
+    /// The [support](Dependencies::support) of the whole inequality.
     pub(super) support: u128,
 }
 
@@ -61,7 +61,7 @@ impl Facts {
 const MAX_FACTS_PER_GUARD: usize = 16;
 
 impl Side {
-    /// 1 on the upper side, and -1 on the lower.
+    /// Gives 1 for the upper side, and -1 for the lower.
     pub(super) fn sign(self) -> i128 {
         if self == Side::Upper { 1 } else { -1 }
     }
@@ -75,7 +75,8 @@ impl Side {
         if range.low >= 0 { Some(Side::Upper) } else { (range.high <= 0).then_some(Side::Lower) }
     }
 
-    /// The same for a factor such as `-2 * width`, given that sizes are seldom negative. It needs proof.
+    /// Guesses [`of_factor`](Self::of_factor) for a factor such as `-2 * width`, given that sizes are seldom negative.
+    /// The guess needs proof.
     pub(super) fn guess(factor: &Poly) -> Option<Self> {
         let [(_, coefficient)] = *factor.terms() else { return None };
         Some(if coefficient > 0 { Side::Upper } else { Side::Lower })
@@ -87,7 +88,7 @@ type Case = (Path, Poly);
 
 impl Search {
     pub(super) fn defined_limits(&mut self, atom: Atom, side: Side) -> Vec<Limit> {
-        let positive = |divisor: &Poly| Premise::new(divisor - 1, Doubt::Sign);
+        let positive = |divisor: &Poly| Premise::new(divisor - 1, Risk::Sign);
         match (self.atoms[atom].kind.clone(), side) {
             (Kind::Index { count }, Side::Upper) => vec![Limit::new(count - 1, [])],
             (Kind::Index { .. } | Kind::Trips, Side::Lower) => vec![Limit::new(0, [])],
@@ -111,15 +112,15 @@ impl Search {
             }
             (Kind::Truncated(part, dividend, divisor), _) => {
                 let floored = self.atoms.floored(part, &dividend, &divisor);
-                vec![Limit::new(floored, [Premise::new(dividend, Doubt::Shape), positive(&divisor)])]
+                vec![Limit::new(floored, [Premise::new(dividend, Risk::Shape), positive(&divisor)])]
             }
             (Kind::Min(a, b), Side::Upper) | (Kind::Max(a, b), Side::Lower) => [a, b].map(|x| Limit::new(x, [])).into(),
             (Kind::And(a, b), _) => {
                 let bound = |mask: &Poly| if side == Side::Upper { mask.clone() } else { 0.into() };
                 // Other signed masks may well be negative, but not `size - 1`.
                 let is_from_size = |mask: &Poly| self.atoms.is_host(mask) && (mask + 1).as_atom().is_some();
-                let doubt = |mask: &Poly| if is_from_size(mask) { Doubt::Sign } else { Doubt::Shape };
-                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask.clone(), doubt(&mask))])).into()
+                let risk = |mask: &Poly| if is_from_size(mask) { Risk::Sign } else { Risk::Shape };
+                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask.clone(), risk(&mask))])).into()
             }
             (Kind::PowerAbove(poly), Side::Lower) => vec![Limit::new(poly + 1, [])],
             (Kind::When { value, .. }, Side::Upper) => vec![Limit::new(value, [])],
@@ -130,7 +131,8 @@ impl Search {
         }
     }
 
-    /// Values of which the atom always has one, each with what holds then, if its side has no better description.
+    /// Lists the values of which an atom always has one, each with what holds then, unless this side has a better
+    /// description.
     pub(super) fn cases(&mut self, atom: Atom, side: Side) -> Option<(Vec<Case>, Vec<Premise>)> {
         match (self.atoms[atom].kind.clone(), side) {
             (Kind::Max(a, b), Side::Upper) | (Kind::Min(a, b), Side::Lower) => {
@@ -151,7 +153,7 @@ impl Search {
                         self.atoms.floored(part, &(&dividend * sign), &divisor) * sign,
                     )
                 };
-                Some((vec![case(part, 1), case(part, -1)], vec![Premise::new(&divisor - 1, Doubt::Sign)]))
+                Some((vec![case(part, 1), case(part, -1)], vec![Premise::new(&divisor - 1, Risk::Sign)]))
             }
             _ => None,
         }
@@ -166,7 +168,7 @@ impl Search {
         self.scopes.enter(scope, &path)
     }
 
-    /// Deriving them takes no proof: whatever is in doubt becomes a premise.
+    /// Derives the facts that a scope's guards give. That takes no proof: whatever is in doubt becomes a premise.
     pub(super) fn facts(&mut self, scope: Scope) -> Rc<Facts> {
         if let Some(facts) = self.facts.get(&scope) {
             return facts.clone();
@@ -179,7 +181,7 @@ impl Search {
             // The premise has no scope of its own, so that later guards can help with it.
             Guard::NonZero(poly) => {
                 let sides = [poly.clone(), -poly].into_iter().filter(|poly| self.atoms.range(poly).high > 0);
-                let premise = |poly| (!planted(Fault::UnequalIsOrdered)).then(|| Premise::new(poly, Doubt::Shape));
+                let premise = |poly| (!planted(Fault::UnequalIsOrdered)).then(|| Premise::new(poly, Risk::Shape));
                 sides.map(|poly| (&poly - 1, Vec::from_iter(premise(poly)))).collect()
             }
             Guard::Either(paths) if paths.is_empty() => vec![((-1).into(), Vec::new())],
@@ -229,20 +231,19 @@ impl Search {
                 && factor.as_const() == Some(-1)
             {
                 // A number a little below zero would have wrapped to one above the bound.
-                let premise = Premise::new(inner - &rest + Interval::of(*ty).high, Doubt::Overflow);
+                let premise = Premise::new(inner - &rest + Interval::of(*ty).high, Risk::Overflow);
                 add(inner.clone(), vec![premise.at(before)], &self.atoms);
             }
             for other in self.opposing_limits(atom, greatest, before, facts) {
-                let signs =
-                    [&factor * sign, other.scale.clone()].map(|sign| Premise::new(sign, Doubt::Sign).at(before));
+                let signs = [&factor * sign, other.scale.clone()].map(|sign| Premise::new(sign, Risk::Sign).at(before));
                 add(&factor * &other.bound + &other.scale * &rest, [&other.premises[..], &signs].concat(), &self.atoms);
             }
 
-            if self.atoms[atom].traits.has_data && side == Side::Lower {
+            if self.atoms[atom].deps.has_data && side == Side::Lower {
                 let lowering = rest.terms().iter().filter(|term| term.1 < 0).flat_map(|term| term.0.atoms());
                 facts.capped.extend(lowering.filter(|&index| matches!(self.atoms[index].kind, Kind::Index { .. })));
             }
-            facts.all.push(Rc::new(Fact { atom, side, limit, support: self.atoms.traits(&poly).support }));
+            facts.all.push(Rc::new(Fact { atom, side, limit, support: self.atoms.deps(&poly).support }));
         }
     }
 
@@ -263,10 +264,10 @@ impl Search {
         limits
     }
 
-    /// The same inequality over the integers, without a factor that all its varying terms share: `8k <= n` becomes
-    /// `k <= n / 8`, which remembers that the left side is a multiple of 8.
+    /// Divides an inequality over the integers by a factor that all its varying terms share: `8k <= n` becomes `k <= n
+    /// / 8`, which remembers that the left side is a multiple of 8.
     fn reduced(&mut self, poly: &Poly) -> Poly {
-        let (fixed, varying) = match self.atoms.traits(poly).support & Traits::VARYING {
+        let (fixed, varying) = match self.atoms.deps(poly).support & Dependencies::VARYING {
             0 => poly.partition(|monomial, _| monomial == Monomial::ONE),
             _ => self.atoms.host_part(poly),
         };
@@ -279,12 +280,12 @@ impl Search {
     }
 }
 
-/// That the polynomial does not pass one end of a type's range.
+/// Makes the premise that a polynomial does not pass one end of a type's range.
 pub(super) fn within(poly: &Poly, ty: Scalar, end: Side) -> Premise {
     let range = Interval::of(ty);
     match end {
-        Side::Upper => Premise::new(-poly + range.high, Doubt::Overflow),
-        Side::Lower => Premise::new(poly - range.low, if ty.is_signed() { Doubt::Overflow } else { Doubt::Sign }),
+        Side::Upper => Premise::new(-poly + range.high, Risk::Overflow),
+        Side::Lower => Premise::new(poly - range.low, if ty.is_signed() { Risk::Overflow } else { Risk::Sign }),
     }
 }
 

@@ -53,7 +53,7 @@ pub(super) use self::fit::Fit;
 use self::{
     clause::{Claim, Clause},
     fault::{Fault, planted},
-    model::{Assumption, Model, Way},
+    model::{Assumption, Model, PanicPath},
     search::Search,
 };
 use super::{cleanup::clean_up, narrow_indices};
@@ -61,7 +61,7 @@ use crate::ir::{BodyId, Conditions, Exit, Kernel};
 
 /// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing.
 pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
-    let Model { atoms, scopes, panics, visits, assumptions, sizes } = Model::of(kernel);
+    let Model { atoms, scopes, panics, wide_uses, assumptions, sizes } = Model::of(kernel);
     let mut search = Search::new(atoms, scopes);
     let mut clauses = Vec::new();
     for Assumption { need, scope, at } in assumptions {
@@ -69,7 +69,8 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
             clauses.extend(search.clauses_for(vec![need], scope, at));
         }
     }
-    let signs = sizes.into_iter().map(|(size, at)| Clause { main: Claim::AtLeastZero(size), excuses: Vec::new(), at });
+    let signs =
+        sizes.into_iter().map(|(size, at)| Clause { main: Claim::AtLeastZero(size), exemptions: Vec::new(), at });
     let signs: Vec<_> = signs.filter(|_| !planted(Fault::NegativeSize)).collect();
     // Any proof may rest on what the model assumed.
     let without_needs = if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
@@ -77,7 +78,7 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
 
     let mut proven = kernel.clone();
     remove_checks(&mut proven, &verdicts, Verdict::Conditional);
-    let narrowing_gains = narrow_indices::run(&mut proven, &mut Fit::new(kernel, visits, &mut search, &mut clauses));
+    let narrowing_gains = narrow_indices::run(&mut proven, &mut Fit::new(kernel, wide_uses, &mut search, &mut clauses));
     let mut variant = None;
     if narrowing_gains || verdicts.contains(&Verdict::Conditional) {
         let clauses = [signs, search.simplify(clauses)].concat();
@@ -98,20 +99,20 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
 /// Gives a verdict for each panic, in the order of a walk, and adds what the conditional ones need to `clauses`.
 fn judge_panics(
     kernel: &Kernel,
-    panics: Vec<(BodyId, Way)>,
+    panics: Vec<(BodyId, PanicPath)>,
     without_needs: Verdict,
     search: &mut Search,
     clauses: &mut Vec<Clause>,
 ) -> Vec<Verdict> {
-    let mut ways: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (body, way) in panics {
-        ways.entry(body).or_default().push(way);
+    let mut paths: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (body, path) in panics {
+        paths.entry(body).or_default().push(path);
     }
     let mut verdicts = Vec::new();
     kernel.body.walk_with_ids(BodyId::Kernel, &mut |id, body| {
         let Exit::Panic { site, .. } = body.exit else { return };
-        let (site, ways) = (&kernel.panics[site], ways.remove(&id).unwrap_or_default());
-        let needed: Option<Vec<_>> = ways.into_iter().map(|way| search.avoid(way, site.kind, site.at)).collect();
+        let (site, paths) = (&kernel.panics[site], paths.remove(&id).unwrap_or_default());
+        let needed: Option<Vec<_>> = paths.into_iter().map(|path| search.avoid(path, site.kind, site.at)).collect();
         verdicts.push(match needed.map(|needed| needed.concat()) {
             None => Verdict::Stays,
             Some(needed) if needed.is_empty() => without_needs,
@@ -131,7 +132,8 @@ enum Verdict {
     Stays,
 }
 
-/// `verdicts` has one for each panic, in the order of a walk. Cleaning up then removes the tests.
+/// Makes the panics unreachable whose verdict is at most `up_to`. `verdicts` has one for each panic, in the order of a
+/// walk. Cleaning up then removes the tests.
 fn remove_checks(kernel: &mut Kernel, verdicts: &[Verdict], up_to: Verdict) {
     let mut verdicts = verdicts.iter();
     kernel.body.walk_mut(&mut |body| {

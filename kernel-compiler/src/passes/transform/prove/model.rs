@@ -7,7 +7,7 @@ use super::{
     interval::Interval,
     poly::Poly,
     scope::{Guard, Path, Scope, Scopes, take_common_start},
-    symbolic::{Int, Meaning, Meanings},
+    symbolic::{Int, Symbolic, SymbolicValues},
 };
 use crate::{
     analysis::loops::LoopControl,
@@ -19,25 +19,26 @@ use crate::{
 pub(super) struct Model {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
-    /// Each way to reach a body that ends in a panic.
-    pub(super) panics: Vec<(BodyId, Way)>,
-    pub(super) visits: Vec<Visit>,
-    /// Nothing else here is true of a launch that breaks one of these.
+    /// Every path to a body that ends in a panic.
+    pub(super) panics: Vec<(BodyId, PanicPath)>,
+    pub(super) wide_uses: Vec<WideUse>,
+    /// What the model assumes about the launch. Nothing else in it is true of a launch that breaks one of these.
     pub(super) assumptions: Vec<Assumption>,
-    /// Nor of one in which one of these is negative. Their ranges say that they are not, so no search may judge that.
+    /// The signed sizes that the model assumes not to be negative. Their ranges already say so, so no search may judge
+    /// that.
     pub(super) sizes: Vec<(Poly, Loc)>,
 }
 
 /// How a thread comes to a panic.
 #[derive(Clone, Copy)]
-pub(super) enum Way {
-    /// By failing the scope's last guard.
+pub(super) enum PanicPath {
+    /// The thread fails the scope's last guard.
     Tested(Scope),
     /// An index is out of bounds in every thread that gets to this scope.
     Certain(Scope),
 }
 
-/// That `need` is at least zero, if any thread gets to `scope`.
+/// The assumption that `need` is at least zero, if any thread gets to `scope`.
 pub(super) struct Assumption {
     pub(super) need: Poly,
     pub(super) scope: Scope,
@@ -46,7 +47,7 @@ pub(super) struct Assumption {
 
 /// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user.
 #[derive(Clone)]
-pub(super) struct Visit {
+pub(super) struct WideUse {
     pub(super) user: Value,
     pub(super) value: Value,
     pub(super) int: Int,
@@ -58,39 +59,39 @@ impl Model {
     pub(super) fn of(kernel: &Kernel) -> Self {
         let mut reader = Reader {
             kernel,
-            values: Meanings::new(kernel),
+            values: SymbolicValues::new(kernel),
             jumps: ArenaMap::new(),
             panics: Vec::new(),
-            visits: Vec::new(),
+            wide_uses: Vec::new(),
             assumptions: Vec::new(),
             statements_read: 0,
         };
         reader.body(BodyId::Kernel, &kernel.body, Scope::default());
-        let Reader { values: Meanings { atoms, scopes, sizes, .. }, panics, visits, assumptions, .. } = reader;
-        Self { atoms, scopes, panics, visits, assumptions, sizes }
+        let Reader { values: SymbolicValues { atoms, scopes, sizes, .. }, panics, wide_uses, assumptions, .. } = reader;
+        Self { atoms, scopes, panics, wide_uses, assumptions, sizes }
     }
 }
 
-/// Enough to halve or double a stride across the largest block.
+/// The most trips that are read one by one, which is enough to halve or double a stride across the largest block.
 const MAX_PEELED_TRIPS: usize = 12;
-/// Once this many statements have been read, no loop is read more than once.
+/// The number of statements after which no loop is read more than once.
 const PEELING_BUDGET: usize = 4000;
 const MAX_CASES: usize = 16;
 
 struct Reader<'a> {
     kernel: &'a Kernel,
-    values: Meanings<'a>,
+    values: SymbolicValues<'a>,
     /// The jumps so far to each label that is open.
     jumps: ArenaMap<Label, Vec<Jump>>,
-    panics: Vec<(BodyId, Way)>,
-    visits: Vec<Visit>,
+    panics: Vec<(BodyId, PanicPath)>,
+    wide_uses: Vec<WideUse>,
     assumptions: Vec<Assumption>,
     statements_read: usize,
 }
 
 struct Jump {
     scope: Scope,
-    args: Vec<Meaning>,
+    args: Vec<Symbolic>,
 }
 
 impl Reader<'_> {
@@ -102,15 +103,15 @@ impl Reader<'_> {
                 &StmtKind::Let(value) => {
                     self.values.compute(value);
                     self.record_assumptions(scope, stmt.at);
-                    self.visit(value, value, scope, stmt.at);
-                    self.kernel.for_each_operand(stmt, |operand| self.visit(value, operand, scope, stmt.at));
+                    self.record_use(value, value, scope, stmt.at);
+                    self.kernel.for_each_operand(stmt, |operand| self.record_use(value, operand, scope, stmt.at));
                 }
                 StmtKind::Effect { result, .. } => result.iter().for_each(|&value| self.values.set_unknown(value)),
                 StmtKind::If { cond, body: taken } => {
                     let [if_false, if_true] = &*self.values.paths(*cond);
                     let otherwise = self.only_panics(&taken.stmts, &taken.exit);
                     if if_true.is_empty() && otherwise == Some(PanicKind::Bounds) {
-                        return self.panics.push((BodyId::Stmt(stmt.id), Way::Certain(scope)));
+                        return self.panics.push((BodyId::Stmt(stmt.id), PanicPath::Certain(scope)));
                     }
                     if let Some(scope) = self.branch(scope, if_true, self.only_panics(rest, &body.exit)) {
                         self.body(BodyId::Stmt(stmt.id), taken, scope);
@@ -128,7 +129,7 @@ impl Reader<'_> {
                     let path =
                         if keep_all { self.values.scopes.either(paths) } else { self.summary(paths, first_inner) };
                     scope = self.values.scopes.enter(scope, &path);
-                    self.visit_params(*label, scope, stmt.at);
+                    self.record_params(*label, scope, stmt.at);
                 }
             }
         }
@@ -139,7 +140,7 @@ impl Reader<'_> {
             }
             Exit::Loop(inner) if self.peel(inner, scope) => {}
             Exit::Loop(inner) => self.repeat(inner, scope),
-            Exit::Panic { .. } => self.panics.push((id, Way::Tested(scope))),
+            Exit::Panic { .. } => self.panics.push((id, PanicPath::Tested(scope))),
             Exit::Return | Exit::Unreachable => {}
         }
     }
@@ -167,8 +168,8 @@ impl Reader<'_> {
     fn entry(&mut self, inner: &Loop, scope: Scope) -> Jump {
         // An unsigned `n - 1` may well wrap before a loop that makes no trip.
         let is_signed = |arg| self.kernel.ty(arg).is_signed();
-        let meaning = |&arg| if is_signed(arg) { self.values.get_assuming(arg) } else { self.values.get(arg) };
-        let args = inner.init.iter().map(meaning).collect();
+        let symbolic = |&arg| if is_signed(arg) { self.values.get_assuming(arg) } else { self.values.get(arg) };
+        let args = inner.init.iter().map(symbolic).collect();
         self.record_assumptions(scope, inner.at);
         Jump { scope, args }
     }
@@ -190,14 +191,14 @@ impl Reader<'_> {
         Some(paths)
     }
 
-    /// What is worth knowing after a block: guards that all its paths share, on values from before it, and which
+    /// Gives what is worth knowing after a block: guards that all its paths share, on values from before it, and which
     /// launches can get through it.
     fn summary(&mut self, mut paths: Vec<Path>, first_inner: u16) -> Path {
-        let Meanings { scopes, atoms, .. } = &mut self.values;
+        let SymbolicValues { scopes, atoms, .. } = &mut self.values;
         let mut summary = take_common_start(&mut paths);
-        summary.retain(|&guard| scopes.traits(&[guard]).newest < first_inner);
+        summary.retain(|&guard| scopes.deps(&[guard]).newest < first_inner);
         for path in &mut paths {
-            path.retain(|&guard| scopes.traits(&[guard]).is_host());
+            path.retain(|&guard| scopes.deps(&[guard]).is_host());
         }
         if paths.len() <= MAX_CASES && !scopes.are_exhaustive(&paths.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
             summary.extend(scopes.either(paths));
@@ -212,25 +213,25 @@ impl Reader<'_> {
         let trips = self.values.atoms.fresh(Kind::Trips, Interval::NATURAL, Default::default());
         let mut carried = Vec::new();
         for (index, (&param, init)) in self.kernel.labels[inner.label].params.iter().zip(inits).enumerate() {
-            let Meaning::Int(init) = init else {
+            let Symbolic::Int(init) = init else {
                 self.values.set_unknown(param);
                 continue;
             };
             let (atoms, ty) = (&mut self.values.atoms, self.kernel.ty(param));
             let init = init.exact(ty, atoms);
-            let inherited = atoms.traits(&init).join(atoms[trips].traits);
+            let inherited = atoms.deps(&init).join(atoms[trips].deps);
             let atom = atoms.fresh(Kind::Carried(None), Interval::of(ty), inherited);
-            self.values.set(param, Meaning::Int(Int::Exact(atom.into())));
+            self.values.set(param, Symbolic::Int(Int::Exact(atom.into())));
             carried.push((index, atom, Carried { ty, init, head, updates: Vec::new(), step: None }));
         }
-        self.visit_params(inner.label, head, inner.at);
+        self.record_params(inner.label, head, inner.at);
         self.body(BodyId::Loop(inner.label), &inner.body, head);
 
         let jumps = self.jumps.remove(inner.label).unwrap_or_default();
         for (index, atom, mut carried) in carried {
             let mut steps = Vec::new();
             for jump in &jumps {
-                let Meaning::Int(next) = &jump.args[index] else {
+                let Symbolic::Int(next) = &jump.args[index] else {
                     unreachable!("an argument has its parameter's type")
                 };
                 steps.push(next.congruent() - atom);
@@ -239,7 +240,7 @@ impl Reader<'_> {
             }
             steps.dedup();
             if let [step] = &steps[..]
-                && self.values.atoms.traits(step).newest < trips.0
+                && self.values.atoms.deps(step).newest < trips.0
             {
                 carried.step = Some((step.clone(), trips));
             }
@@ -270,22 +271,22 @@ impl Reader<'_> {
             return false;
         }
         let outer_jumps: ArenaMap<_, _> = self.jumps.iter().map(|(label, jumps)| (label, jumps.len())).collect();
-        let (panics, visits, assumptions) = (self.panics.len(), self.visits.len(), self.assumptions.len());
+        let (panics, wide_uses, assumptions) = (self.panics.len(), self.wide_uses.len(), self.assumptions.len());
         for _ in 0..=MAX_PEELED_TRIPS {
             let Some(mut paths) = self.join(inner.label, scope, &jumps) else { return true };
             if self.statements_read > PEELING_BUDGET {
                 break;
             }
             let mut shared = take_common_start(&mut paths);
-            shared.retain(|&guard| self.values.scopes.traits(&[guard]).is_host());
+            shared.retain(|&guard| self.values.scopes.deps(&[guard]).is_host());
             shared.extend(self.values.scopes.path(Guard::Forgotten, &self.values.atoms));
             scope = self.values.scopes.enter(scope, &shared);
-            self.visit_params(inner.label, scope, inner.at);
+            self.record_params(inner.label, scope, inner.at);
             self.body(BodyId::Loop(inner.label), &inner.body, scope);
             jumps = self.jumps.remove(inner.label).unwrap_or_default();
         }
         self.panics.truncate(panics);
-        self.visits.truncate(visits);
+        self.wide_uses.truncate(wide_uses);
         self.assumptions.truncate(assumptions);
         for (label, jumps) in self.jumps.iter_mut() {
             jumps.truncate(outer_jumps.get(label).copied().unwrap_or(0));
@@ -293,23 +294,23 @@ impl Reader<'_> {
         false
     }
 
-    fn visit_params(&mut self, label: Label, scope: Scope, at: Loc) {
-        self.kernel.labels[label].params.iter().for_each(|&param| self.visit(param, param, scope, at));
+    fn record_params(&mut self, label: Label, scope: Scope, at: Loc) {
+        self.kernel.labels[label].params.iter().for_each(|&param| self.record_use(param, param, scope, at));
     }
 
-    fn visit(&mut self, user: Value, value: Value, scope: Scope, at: Loc) {
+    fn record_use(&mut self, user: Value, value: Value, scope: Scope, at: Loc) {
         if self.kernel.ty(value).size() == 8
-            && let Meaning::Int(int) = self.values.get(value)
+            && let Symbolic::Int(int) = self.values.get(value)
         {
-            self.visits.push(Visit { user, value, int, scope, at });
+            self.wide_uses.push(WideUse { user, value, int, scope, at });
         }
     }
 }
 
 /// Whether a loop has checks, and a parameter that starts as a constant and is scaled or makes a power of two.
-fn has_stride(kernel: &Kernel, inner: &Loop, inits: &[Meaning]) -> bool {
+fn has_stride(kernel: &Kernel, inner: &Loop, inits: &[Symbolic]) -> bool {
     let starts_constant =
-        |index: usize| matches!(&inits[index], Meaning::Int(int) if int.congruent().as_const().is_some());
+        |index: usize| matches!(&inits[index], Symbolic::Int(int) if int.congruent().as_const().is_some());
     let is_scaled = |(index, &next): (usize, &Value)| {
         use Binary::{Div, Mul, Shl, Shr};
         starts_constant(index) && matches!(kernel.def(next), Def::Op(Op::Binary(Mul(_) | Div | Shl | Shr, ..)))

@@ -77,7 +77,7 @@ impl Poly {
         Self(Rc::new(if coefficient == 0 { Vec::new() } else { vec![(monomial, coefficient)] }))
     }
 
-    /// The terms must be in order, as any selection from one polynomial's are.
+    /// Makes a polynomial of terms that are in order, as any selection from one polynomial's are.
     pub(super) fn from_sorted(terms: Vec<(Monomial, i128)>) -> Self {
         if terms.len() > MAX_TERMS { Self::lost() } else { Self(Rc::new(terms)) }
     }
@@ -120,18 +120,18 @@ impl Poly {
         }
     }
 
-    /// The terms that pass the test, and the others.
+    /// Splits a polynomial into the terms that pass the test, and the others.
     pub(super) fn partition(&self, mut test: impl FnMut(Monomial, i128) -> bool) -> (Self, Self) {
         let (passed, failed) = self.0.iter().partition(|term| test(term.0, term.1));
         (Self::from_sorted(passed), Self::from_sorted(failed))
     }
 
-    /// `(factor, rest)` such that this is `factor * atom + rest`, and `rest` is without the atom.
+    /// Gives `(factor, rest)` such that this is `factor * atom + rest`, and `rest` is without the atom.
     pub(super) fn split(&self, atom: Atom) -> (Self, Self) {
         self.divide_by_term(Monomial::of(atom), 1)
     }
 
-    /// `(quotient, rest)`, where `rest` has the terms that are not multiples of the divisor.
+    /// Gives `(quotient, rest)`, where `rest` has the terms that are not multiples of the divisor.
     pub(super) fn divide_by_term(&self, monomial: Monomial, coefficient: i128) -> (Self, Self) {
         let (mut quotient, mut rest) = (Vec::new(), Vec::new());
         for &term in self.terms() {
@@ -143,7 +143,7 @@ impl Poly {
         (Self::from_sorted(quotient), Self::from_sorted(rest))
     }
 
-    /// The quotient, if it leaves nothing over.
+    /// Gives the quotient, if the division leaves nothing over.
     pub(super) fn divide(&self, divisor: &Self) -> Option<Self> {
         let &(monomial, coefficient) = divisor.terms().last()?;
         let (mut quotient, mut rest) = (Self::from(0), self.clone());
@@ -158,7 +158,7 @@ impl Poly {
         Some(quotient)
     }
 
-    /// `self + monomial * coefficient * other`, which is all the arithmetic there is.
+    /// Computes `self + monomial * coefficient * other`, from which all the other arithmetic is made.
     fn plus_multiple(&self, monomial: Monomial, coefficient: i128, other: &Self) -> Self {
         let merge = || {
             let (mut sum, mut mine) = (Vec::with_capacity(self.0.len() + other.0.len()), self.terms());

@@ -24,7 +24,7 @@ impl Atoms {
         (grown(range) == range && self[atom].range.contains(range)).then_some(range)
     }
 
-    /// The range if one atom has a narrower one, looking `depth` definitions deep.
+    /// Gives a polynomial's range if one atom has the `given` narrower range, looking `depth` definitions deep.
     fn range_if(&self, poly: &Poly, given: (Atom, Interval), depth: u32) -> Interval {
         range_of_sum(poly, |atom| match &self[atom].kind {
             _ if atom == given.0 => given.1,

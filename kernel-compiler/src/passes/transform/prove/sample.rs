@@ -16,9 +16,9 @@ pub(super) struct Samples {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Sample {
-    /// Small arguments, and more threads than they need.
+    /// A launch with small arguments, and more threads than they need.
     Small,
-    /// Large and unequal arguments, and few threads.
+    /// A launch with large and unequal arguments, and few threads.
     Sparse,
 }
 
@@ -27,7 +27,7 @@ impl Samples {
         self.poly(poly, Sample::Small, atoms)
     }
 
-    /// Whether it is at least zero in both.
+    /// Whether `claim` is at least zero in both sample launches.
     pub(super) fn all_meet(&mut self, claim: &Poly, atoms: &Atoms) -> bool {
         self.small(claim, atoms) >= 0 && self.poly(claim, Sample::Sparse, atoms) >= 0
     }

@@ -4,7 +4,7 @@ use la_arena::{Arena, Idx};
 use rustc_hash::FxHashMap;
 
 use super::{
-    atom::{Atoms, Traits},
+    atom::{Atoms, Dependencies},
     poly::Poly,
 };
 
@@ -14,14 +14,14 @@ pub(super) struct Scope(Option<Idx<Node>>);
 
 /// Guards that all hold, in the order in which they were tested.
 pub(super) type Path = Vec<GuardId>;
-pub(super) type GuardId = Idx<(Guard, Traits)>;
+pub(super) type GuardId = Idx<(Guard, Dependencies)>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Guard {
     AtLeastZero(Poly),
     Zero(Poly),
     NonZero(Poly),
-    /// One of these paths was taken. With none, the point is never reached.
+    /// The thread took one of these paths. If there are none, the point is never reached.
     Either(Vec<Path>),
     /// The outcome of a test that we do not follow, such as one of floats.
     Opaque,
@@ -33,14 +33,14 @@ pub(super) enum Guard {
 pub(super) struct Node {
     pub(super) parent: Scope,
     pub(super) guard: GuardId,
-    /// The thread would have panicked otherwise, so no valid launch makes it false.
+    /// Whether the thread would have panicked otherwise, so that no valid launch makes the guard false.
     pub(super) asserted: bool,
     depth: usize,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Scopes {
-    guards: Arena<(Guard, Traits)>,
+    guards: Arena<(Guard, Dependencies)>,
     guard_ids: FxHashMap<Guard, GuardId>,
     nodes: Arena<Node>,
     node_ids: FxHashMap<Node, Scope>,
@@ -54,11 +54,11 @@ impl Scopes {
         &self.guards[id].0
     }
 
-    pub(super) fn traits(&self, path: &[GuardId]) -> Traits {
-        path.iter().fold(Traits::default(), |traits, &id| traits.join(self.guards[id].1))
+    pub(super) fn deps(&self, path: &[GuardId]) -> Dependencies {
+        path.iter().fold(Dependencies::default(), |deps, &id| deps.join(self.guards[id].1))
     }
 
-    /// The path of this one guard. It is empty if the guard always holds.
+    /// Makes the path of this one guard, which is empty if the guard always holds.
     pub(super) fn path(&mut self, guard: Guard, atoms: &Atoms) -> Path {
         let (poly, always, never) = match &guard {
             Guard::AtLeastZero(poly) | Guard::Zero(poly) | Guard::NonZero(poly) => {
@@ -72,26 +72,26 @@ impl Scopes {
                 }
             }
             Guard::Either(paths) => return self.either(paths.clone()),
-            Guard::Opaque => return vec![self.intern(guard, atoms.traits(&Poly::lost()))],
-            Guard::Forgotten => return vec![self.intern(guard, Traits::default())],
+            Guard::Opaque => return vec![self.intern(guard, atoms.deps(&Poly::lost()))],
+            Guard::Forgotten => return vec![self.intern(guard, Dependencies::default())],
         };
-        let traits = atoms.traits(poly);
+        let deps = atoms.deps(poly);
         if always {
             Path::new()
         } else if never {
             self.either(Vec::new())
         } else {
-            vec![self.intern(guard, traits)]
+            vec![self.intern(guard, deps)]
         }
     }
 
-    /// What holds if one of these does.
+    /// Makes a path that holds if one of `paths` does.
     pub(super) fn either(&mut self, mut paths: Vec<Path>) -> Path {
         paths.retain(|path| !self.is_dead(path));
         let mut common = take_common_start(&mut paths);
         if !paths.iter().any(Path::is_empty) {
-            let traits = self.traits(&paths.concat());
-            common.push(self.intern(Guard::Either(paths), traits));
+            let deps = self.deps(&paths.concat());
+            common.push(self.intern(Guard::Either(paths), deps));
         }
         common
     }
@@ -119,7 +119,7 @@ impl Scopes {
         scope.0.map(|id| self.nodes[id])
     }
 
-    /// From the latest to the first.
+    /// Lists a scope's guards from the latest to the first.
     pub(super) fn nodes(&self, scope: Scope) -> impl Iterator<Item = Node> {
         std::iter::successors(self.node(scope), |node| self.node(node.parent))
     }
@@ -135,7 +135,7 @@ impl Scopes {
         path.iter().fold(scope, |scope, &guard| self.push(scope, guard, false))
     }
 
-    /// For guards whose failure is a panic.
+    /// Enters a path as [`enter`](Self::enter) does, for guards whose failure is a panic.
     pub(super) fn assert(&mut self, scope: Scope, path: &[GuardId]) -> Scope {
         path.iter().fold(scope, |scope, &guard| {
             if self.nodes(scope).any(|node| node.guard == guard) { scope } else { self.push(scope, guard, true) }
@@ -145,7 +145,7 @@ impl Scopes {
     fn push(&mut self, parent: Scope, mut guard: GuardId, asserted: bool) -> Scope {
         let depth = self.depth(parent) + 1;
         if depth > MAX_DEPTH {
-            guard = self.intern(Guard::Forgotten, Traits::default());
+            guard = self.intern(Guard::Forgotten, Dependencies::default());
         }
         if self.node(parent).is_some_and(|last| last.guard == guard) {
             return parent;
@@ -158,8 +158,8 @@ impl Scopes {
         self.node(scope).map_or(0, |node| node.depth)
     }
 
-    fn intern(&mut self, guard: Guard, traits: Traits) -> GuardId {
-        *self.guard_ids.entry(guard).or_insert_with_key(|guard| self.guards.alloc((guard.clone(), traits)))
+    fn intern(&mut self, guard: Guard, deps: Dependencies) -> GuardId {
+        *self.guard_ids.entry(guard).or_insert_with_key(|guard| self.guards.alloc((guard.clone(), deps)))
     }
 }
 

@@ -22,10 +22,10 @@ pub(super) struct Search {
     pub(super) facts: FxHashMap<Scope, Rc<Facts>>,
     pub(super) bounds: FxHashMap<(Poly, Scope, Ranges), Option<Bound>>,
     sure: FxHashMap<(Poly, Scope), bool>,
-    shown: FxHashMap<(Poly, Scope, Doubt), Option<Needs>>,
-    /// What is being shown, and so must not be assumed.
+    shown: FxHashMap<(Poly, Scope, Risk), Option<Needs>>,
+    /// The claims that are being shown, and so must not be assumed.
     open: Vec<(Poly, Scope)>,
-    /// Since the innermost [`Search::attempt`] began: the least depth of `open` at which a search was cut short.
+    /// The least depth of `open` at which a search was cut short since the innermost [`Search::attempt`] began.
     cut_at: usize,
     depth: usize,
     steps_taken: usize,
@@ -35,29 +35,29 @@ pub(super) struct Search {
 /// Polynomials that the host can compute, and that must all be at least zero.
 pub(super) type Needs = Vec<Poly>;
 
-/// That `claim` is at least zero.
+/// The premise that `claim` is at least zero.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Premise {
     pub(super) claim: Poly,
-    pub(super) doubt: Doubt,
-    /// Where it must hold, if not where it is used.
+    pub(super) risk: Risk,
+    /// The scope where the claim must hold, if not where it is used.
     pub(super) scope: Option<Scope>,
 }
 
 /// How likely a valid launch is to break a claim, which decides what may be asked of a launch for its sake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Doubt {
-    /// It depends on the launch, as whether an index is in bounds does, so only a tight bound will do.
+pub(super) enum Risk {
+    /// The claim depends on the launch, as whether an index is in bounds does, so only a tight bound will do.
     Sign,
-    /// It takes a huge launch to break it, so a generous bound will do.
+    /// Breaking the claim takes a huge launch, so a generous bound will do.
     Overflow,
-    /// It may well be false. It has to hold for every launch in which nothing overflows.
+    /// The claim may well be false, so it has to hold for every launch in which nothing overflows.
     Shape,
 }
 
 impl Premise {
-    pub(super) fn new(claim: Poly, doubt: Doubt) -> Self {
-        Self { claim, doubt, scope: None }
+    pub(super) fn new(claim: Poly, risk: Risk) -> Self {
+        Self { claim, risk, scope: None }
     }
 
     pub(super) fn at(self, scope: Scope) -> Self {
@@ -89,17 +89,17 @@ impl Search {
         }
     }
 
-    /// What a launch must meet for `claim` to be at least zero throughout `scope`.
-    pub(super) fn show(&mut self, claim: &Poly, scope: Scope, doubt: Doubt) -> Option<Needs> {
+    /// Finds what a launch must meet for `claim` to be at least zero throughout `scope`.
+    pub(super) fn show(&mut self, claim: &Poly, scope: Scope, risk: Risk) -> Option<Needs> {
         if self.is_sure(claim, scope) {
             return Some(Needs::new());
         }
-        let key = (claim.clone(), scope, doubt);
+        let key = (claim.clone(), scope, risk);
         if let Some(known) = self.shown.get(&key) {
             return known.clone();
         }
         let (needs, is_final) =
-            self.attempt(|this| this.without_circles(claim, scope, |this| this.ask(claim, scope, doubt)));
+            self.attempt(|this| this.without_cycles(claim, scope, |this| this.ask(claim, scope, risk)));
         if is_final {
             self.shown.insert(key, needs.clone());
         }
@@ -109,22 +109,22 @@ impl Search {
     pub(super) fn show_all(&mut self, premises: &[Premise], scope: Scope) -> Option<Needs> {
         let mut needs = Needs::new();
         for premise in premises {
-            needs.extend(self.show(&premise.claim, premise.scope.unwrap_or(scope), premise.doubt)?);
+            needs.extend(self.show(&premise.claim, premise.scope.unwrap_or(scope), premise.risk)?);
         }
         Some(needs)
     }
 
-    fn ask(&mut self, claim: &Poly, scope: Scope, doubt: Doubt) -> Option<Needs> {
+    fn ask(&mut self, claim: &Poly, scope: Scope, risk: Risk) -> Option<Needs> {
         let mut bound = self.upper(&-claim, scope, Ranges::Tight);
         // A loose bound costs a launch nothing if it is within a constant limit, such as an array's length.
-        let is_loose = bound.is_none() && doubt == Doubt::Sign && self.atoms.host_part(claim).0.as_const() > Some(0);
-        if is_loose || bound.is_none() && doubt == Doubt::Overflow {
+        let is_loose = bound.is_none() && risk == Risk::Sign && self.atoms.host_part(claim).0.as_const() > Some(0);
+        if is_loose || bound.is_none() && risk == Risk::Overflow {
             bound = self.upper(&-claim, scope, Ranges::Generous);
         }
         let Bound { value, mut needs } = bound?;
         let need = -value;
         if !self.is_sure(&need, scope) {
-            if is_loose || !self.is_fair(&need, doubt) {
+            if is_loose || !self.is_fair(&need, risk) {
                 return None;
             }
             needs.push(need);
@@ -134,14 +134,14 @@ impl Search {
         Some(needs)
     }
 
-    /// Whether valid launches can be expected to meet it. If not, the check had better stay.
-    pub(super) fn is_fair(&mut self, need: &Poly, doubt: Doubt) -> bool {
+    /// Whether valid launches can be expected to meet `need`. If not, the check had better stay.
+    pub(super) fn is_fair(&mut self, need: &Poly, risk: Risk) -> bool {
         let for_small_launch = self.samples.small(need, &self.atoms);
         !need.is_lost()
-            && match doubt {
-                Doubt::Sign => for_small_launch > -(1 << 30) && !self.is_sure(&(-need - 1), Scope::default()),
-                Doubt::Overflow => for_small_launch >= 0,
-                Doubt::Shape => false,
+            && match risk {
+                Risk::Sign => for_small_launch > -(1 << 30) && !self.is_sure(&(-need - 1), Scope::default()),
+                Risk::Overflow => for_small_launch >= 0,
+                Risk::Shape => false,
             }
     }
 
@@ -156,7 +156,7 @@ impl Search {
             return known;
         }
         let descend = |this: &mut Self| this.never_positive(&-claim, scope, &mut { SURE_STEPS }).then_some(());
-        let (proof, is_final) = self.attempt(|this| this.without_circles(claim, scope, descend));
+        let (proof, is_final) = self.attempt(|this| this.without_cycles(claim, scope, descend));
         if is_final || proof.is_some() {
             self.sure.insert(key, proof.is_some());
         }
@@ -218,7 +218,7 @@ impl Search {
         })
     }
 
-    /// `factor / scale`, if that is whole and has the side's sign, which `factor` must have.
+    /// Gives `factor / scale`, if that is whole and has the side's sign, which `factor` must have.
     pub(super) fn multiple(&self, factor: &Poly, scale: &Poly, side: Side) -> Option<Poly> {
         if scale.as_const() == Some(1) {
             return Some(factor.clone());
@@ -227,19 +227,19 @@ impl Search {
         factor.divide(scale).filter(|multiple| is_positive || Side::of_factor(self.atoms.range(multiple)) == Some(side))
     }
 
-    /// A parameter that nothing else mentions, as a slice's length usually is, may have any value. Taking the worst
-    /// at once ends most hopeless searches at their first step.
+    /// Gives its worst value to each parameter that nothing else mentions, as is usual for a slice's length. That ends
+    /// most hopeless searches at their first step.
     fn with_free_params_at_worst(&self, poly: &Poly, facts: &Facts) -> Poly {
         let is_param = |atom: &Atom| matches!(self.atoms[*atom].kind, Kind::Launch(Term::Param(_)));
         let (params, mut rest) = poly.partition(|monomial, _| monomial.as_atom().filter(is_param).is_some());
         if params.is_zero() {
             return rest;
         }
-        let mentioned = facts.all.iter().fold(self.atoms.traits(&rest).support, |all, fact| all | fact.support);
+        let mentioned = facts.all.iter().fold(self.atoms.deps(&rest).support, |all, fact| all | fact.support);
         for &(monomial, coefficient) in params.terms() {
             let term = Poly::term(monomial, coefficient);
             let worst = self.atoms.range(&term).high;
-            let is_free = self.atoms.monomial_traits(monomial).support & mentioned == 0 && worst != i128::MAX;
+            let is_free = self.atoms.monomial_deps(monomial).support & mentioned == 0 && worst != i128::MAX;
             rest = rest + if is_free { worst.into() } else { term };
         }
         rest
@@ -266,7 +266,7 @@ impl Search {
     }
 
     /// Runs a search about `goal` that fails wherever it comes back to the same goal.
-    pub(super) fn without_circles<T>(
+    pub(super) fn without_cycles<T>(
         &mut self,
         goal: &Poly,
         scope: Scope,

@@ -1,4 +1,4 @@
-//! What each operation means, as polynomials for integers and as guards for `bool`s.
+//! Symbolic evaluation of operations: integers become polynomials, and `bool`s become guards.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     assume,
-    atom::{Atom, Atoms, Division, Kind, Traits},
+    atom::{Atom, Atoms, Dependencies, Division, Kind},
     fault::{Fault, planted},
     interval::Interval,
     poly::Poly,
@@ -19,10 +19,10 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Meaning {
-    /// Of up to 64 bits.
+pub(super) enum Symbolic {
+    /// An integer of up to 64 bits.
     Int(Int),
-    /// What holds if it is false, and what if it is true.
+    /// A `bool`, as the guards that hold if it is false and those that hold if it is true.
     Bool(Rc<[Path; 2]>),
     Other,
 }
@@ -30,7 +30,8 @@ pub(super) enum Meaning {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Int {
     Exact(Poly),
-    /// Equal modulo two to the power of the type's width, so that a step that wraps on the way does no harm.
+    /// The integer equals the polynomial modulo two to the power of its type's width, so that a step that wraps on the
+    /// way does no harm.
     Congruent(Poly),
 }
 
@@ -48,17 +49,17 @@ impl Int {
     }
 }
 
-/// The latest meaning of each value.
-pub(super) struct Meanings<'a> {
+/// The symbolic value that each IR value was last given.
+pub(super) struct SymbolicValues<'a> {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
-    /// What the latest meanings take to be at least zero. It must be required of the launch.
+    /// What the latest evaluations take to be at least zero, which must be required of the launch.
     pub(super) assumed: Vec<Poly>,
-    /// Signed parameters that every meaning takes to be at least zero, and where each is divided or divides.
+    /// The signed parameters that every evaluation takes to be at least zero, and where each is divided or divides.
     pub(super) sizes: Vec<(Poly, Loc)>,
     kernel: &'a Kernel,
     index_parts: FxHashSet<Value>,
-    known: ArenaMap<Value, Meaning>,
+    known: ArenaMap<Value, Symbolic>,
     /// The block's index on each axis, the thread's, and the lane.
     indices: Vec<Poly>,
 }
@@ -70,7 +71,7 @@ fn is_followed(ty: Scalar) -> bool {
     ty.is_int() && ty.bits() <= 64
 }
 
-impl<'a> Meanings<'a> {
+impl<'a> SymbolicValues<'a> {
     pub(super) fn new(kernel: &'a Kernel) -> Self {
         let (atoms, scopes) = (Atoms::new(), Scopes::default());
         let (assumed, index_parts) = (Vec::new(), assume::index_parts(kernel));
@@ -98,13 +99,13 @@ impl<'a> Meanings<'a> {
         this
     }
 
-    pub(super) fn get(&mut self, value: Value) -> Meaning {
+    pub(super) fn get(&mut self, value: Value) -> Symbolic {
         if let Some(known) = self.known.get(value) {
             return known.clone();
         }
         let ty = self.kernel.ty(value);
         let number = match self.kernel.def(value) {
-            _ if !is_followed(ty) && ty != Scalar::Bool => return Meaning::Other,
+            _ if !is_followed(ty) && ty != Scalar::Bool => return Symbolic::Other,
             Def::Const(constant) => constant.to_i128().into(),
             Def::Param(param) => self.atoms.launch(Term::Param(param), Interval::of(ty)),
             Def::Builtin(builtin) => self.builtin(builtin),
@@ -112,54 +113,54 @@ impl<'a> Meanings<'a> {
                 unreachable!("a value is defined before its use")
             }
         };
-        self.set(value, Meaning::Int(Int::Exact(number.clone())));
+        self.set(value, Symbolic::Int(Int::Exact(number.clone())));
         if ty == Scalar::Bool {
-            let meaning = self.compare(Compare::Gt, number);
-            self.set(value, meaning);
+            let symbolic = self.compare(Compare::Gt, number);
+            self.set(value, symbolic);
         }
         self.known[value].clone()
     }
 
-    /// The meaning for one use, which is exact if that can be [`assumed`](Self::assumed).
-    pub(super) fn get_assuming(&mut self, value: Value) -> Meaning {
-        let meaning = self.get(value);
-        if let Meaning::Int(Int::Congruent(poly)) = &meaning
+    /// Gives a value for one use, and makes it exact if that can be [`assumed`](Self::assumed).
+    pub(super) fn get_assuming(&mut self, value: Value) -> Symbolic {
+        let symbolic = self.get(value);
+        if let Symbolic::Int(Int::Congruent(poly)) = &symbolic
             && self.index_parts.contains(&value)
             && let Some(needs) = assume::needs_to_fit(poly, self.kernel.ty(value), &self.atoms)
         {
             self.assumed.extend(needs);
-            return Meaning::Int(Int::Exact(poly.clone()));
+            return Symbolic::Int(Int::Exact(poly.clone()));
         }
-        meaning
+        symbolic
     }
 
     pub(super) fn paths(&mut self, value: Value) -> Rc<[Path; 2]> {
-        let Meaning::Bool(paths) = self.get(value) else { unreachable!("a condition is a `bool`") };
+        let Symbolic::Bool(paths) = self.get(value) else { unreachable!("a condition is a `bool`") };
         paths
     }
 
-    pub(super) fn set(&mut self, value: Value, meaning: Meaning) {
-        match meaning {
-            Meaning::Int(int) if int.congruent().is_lost() => self.set_unknown(value),
-            Meaning::Bool(paths) if paths.iter().any(|path| path.len() > MAX_PATH) => self.set_unknown(value),
-            meaning => drop(self.known.insert(value, meaning)),
+    pub(super) fn set(&mut self, value: Value, symbolic: Symbolic) {
+        match symbolic {
+            Symbolic::Int(int) if int.congruent().is_lost() => self.set_unknown(value),
+            Symbolic::Bool(paths) if paths.iter().any(|path| path.len() > MAX_PATH) => self.set_unknown(value),
+            symbolic => drop(self.known.insert(value, symbolic)),
         }
     }
 
     pub(super) fn set_unknown(&mut self, value: Value) {
-        let meaning = match self.kernel.ty(value) {
+        let symbolic = match self.kernel.ty(value) {
             Scalar::Bool => {
                 let path = self.scopes.path(Guard::Opaque, &self.atoms);
-                Meaning::Bool(Rc::new([path.clone(), path]))
+                Symbolic::Bool(Rc::new([path.clone(), path]))
             }
-            ty if is_followed(ty) => Meaning::Int(Int::Exact(self.atoms.data(Interval::of(ty)))),
-            _ => Meaning::Other,
+            ty if is_followed(ty) => Symbolic::Int(Int::Exact(self.atoms.data(Interval::of(ty)))),
+            _ => Symbolic::Other,
         };
-        self.known.insert(value, meaning);
+        self.known.insert(value, symbolic);
     }
 
-    /// The value is that of the case whose path was taken.
-    pub(super) fn set_cases(&mut self, value: Value, mut cases: Vec<(Path, Meaning)>) {
+    /// Gives `value` the value of whichever case's path was taken.
+    pub(super) fn set_cases(&mut self, value: Value, mut cases: Vec<(Path, Symbolic)>) {
         cases.retain(|case| !self.scopes.is_dead(&case.0));
         if planted(Fault::FirstCaseOnly) {
             cases.truncate(1);
@@ -171,33 +172,33 @@ impl<'a> Meanings<'a> {
         if let [a, b] = &cases[..]
             && let Some(remainder) = self.euclidean(a, b).or_else(|| self.euclidean(b, a))
         {
-            return self.set(value, Meaning::Int(Int::Congruent(remainder)));
+            return self.set(value, Symbolic::Int(Int::Congruent(remainder)));
         }
-        let (mut numbers, mut outcomes, mut guards) = (Vec::new(), [Vec::new(), Vec::new()], Traits::default());
-        for (path, meaning) in cases {
-            guards = guards.join(self.scopes.traits(&path));
-            match meaning {
-                Meaning::Int(int) => numbers.push((path, int.exact(self.kernel.ty(value), &mut self.atoms))),
-                Meaning::Bool(paths) => {
+        let (mut numbers, mut outcomes, mut guards) = (Vec::new(), [Vec::new(), Vec::new()], Dependencies::default());
+        for (path, symbolic) in cases {
+            guards = guards.join(self.scopes.deps(&path));
+            match symbolic {
+                Symbolic::Int(int) => numbers.push((path, int.exact(self.kernel.ty(value), &mut self.atoms))),
+                Symbolic::Bool(paths) => {
                     (0..2).for_each(|truth| outcomes[truth].push([&path[..], &paths[truth]].concat()))
                 }
-                Meaning::Other => {}
+                Symbolic::Other => {}
             }
         }
-        let meaning = if numbers.is_empty() {
-            Meaning::Bool(Rc::new(outcomes.map(|paths| self.scopes.either(paths))))
+        let symbolic = if numbers.is_empty() {
+            Symbolic::Bool(Rc::new(outcomes.map(|paths| self.scopes.either(paths))))
         } else {
             let simple = self.host_choice(&numbers).or_else(|| self.block_number(&numbers));
-            Meaning::Int(Int::Exact(simple.unwrap_or_else(|| self.atoms.cases(numbers, guards))))
+            Symbolic::Int(Int::Exact(simple.unwrap_or_else(|| self.atoms.cases(numbers, guards))))
         };
-        self.set(value, meaning);
+        self.set(value, symbolic);
     }
 
-    /// For the two outcomes of one test, if the host can compute it all, as it can for `n.div_ceil(size)`.
+    /// Joins the two outcomes of one test, if the host can compute it all, as it can for `n.div_ceil(size)`.
     fn host_choice(&mut self, cases: &[(Path, Poly)]) -> Option<Poly> {
         let [(first, a), (second, b)] = cases else { return None };
         let (&[one], &[other]) = (&first[..], &second[..]) else { return None };
-        let is_host = self.scopes.traits(first).is_host() && self.atoms.is_host(a) && self.atoms.is_host(b);
+        let is_host = self.scopes.deps(first).is_host() && self.atoms.is_host(a) && self.atoms.is_host(b);
         if !is_host || !self.scopes.are_exhaustive(&[&[one], &[other]]) {
             return None;
         }
@@ -211,8 +212,8 @@ impl<'a> Meanings<'a> {
         Some(self.atoms.choice(&guard, a, b))
     }
 
-    /// Models a choice between a block's index and a number that is clamped to the grid, as a ticket is, as one more such
-    /// index. That keeps the proofs which `block_idx` alone would allow.
+    /// Models a choice between a block's index and a number that is clamped to the grid, as a ticket is, as one more
+    /// such index. That keeps the proofs which `block_idx` alone would allow.
     fn block_number(&mut self, cases: &[(Path, Poly)]) -> Option<Poly> {
         let [(_, a), (_, b)] = cases else { return None };
         let (index, other) = [(a, b), (b, a)].into_iter().find(|(index, _)| self.indices[..3].contains(index))?;
@@ -223,22 +224,22 @@ impl<'a> Meanings<'a> {
         is_in_grid.then(|| self.atoms.twin(index).into())
     }
 
-    /// For a [`Def::Op`].
+    /// Evaluates a value whose definition is a [`Def::Op`].
     pub(super) fn compute(&mut self, value: Value) {
         let (Def::Op(op), ty) = (self.kernel.def(value), self.kernel.ty(value)) else { return };
-        let meaning = match op {
+        let symbolic = match op {
             _ if ty != Scalar::Bool && !is_followed(ty) => return,
             Op::Select { cond, then, otherwise } => return self.select(value, cond, [otherwise, then]),
             Op::Convert(_, a) if self.kernel.ty(a) == Scalar::Bool => {
-                let numbers = [0, 1].map(|number| Meaning::Int(Int::Exact(number.into())));
+                let numbers = [0, 1].map(|number| Symbolic::Int(Int::Exact(number.into())));
                 let cases = self.paths(a).iter().cloned().zip(numbers).collect();
                 return self.set_cases(value, cases);
             }
             _ if ty == Scalar::Bool => self.logic(op),
-            _ => self.arithmetic(op, ty).map(Meaning::Int),
+            _ => self.arithmetic(op, ty).map(Symbolic::Int),
         };
-        match meaning {
-            Some(meaning) => self.set(value, meaning),
+        match symbolic {
+            Some(symbolic) => self.set(value, symbolic),
             None => self.set_unknown(value),
         }
     }
@@ -248,7 +249,7 @@ impl<'a> Meanings<'a> {
         self.set_cases(value, cases);
     }
 
-    fn logic(&mut self, op: Op) -> Option<Meaning> {
+    fn logic(&mut self, op: Op) -> Option<Symbolic> {
         let paths = match op {
             Op::Compare(compare, a, b) => {
                 let difference = self.exact(a)? - self.exact(b)?;
@@ -267,12 +268,12 @@ impl<'a> Meanings<'a> {
             }
             _ => return None,
         };
-        Some(Meaning::Bool(Rc::new(paths)))
+        Some(Symbolic::Bool(Rc::new(paths)))
     }
 
-    /// With zero.
-    fn compare(&mut self, compare: Compare, number: Poly) -> Meaning {
-        Meaning::Bool(Rc::new([compare.negated(), compare].map(|compare| {
+    /// Evaluates the comparison of `number` with zero.
+    fn compare(&mut self, compare: Compare, number: Poly) -> Symbolic {
+        Symbolic::Bool(Rc::new([compare.negated(), compare].map(|compare| {
             let mut path = number.atoms().find_map(|atom| self.only_case(compare, &number, atom)).unwrap_or_default();
             path.extend(self.test(compare, &number));
             path
@@ -291,8 +292,8 @@ impl<'a> Meanings<'a> {
         self.scopes.path(guard, &self.atoms)
     }
 
-    /// What else a test tells, if only one of the values that `atom` chooses from can pass it: `i.min(n) < n` tells
-    /// that `i < n`.
+    /// Gives what else a test tells, if only one of the values that `atom` chooses from can pass it: `i.min(n) < n`
+    /// tells that `i < n`.
     fn only_case(&mut self, compare: Compare, number: &Poly, atom: Atom) -> Option<Path> {
         let cases = match &self.atoms[atom].kind {
             Kind::Min(a, b) | Kind::Max(a, b) => vec![(Path::new(), a.clone()), (Path::new(), b.clone())],
@@ -356,7 +357,7 @@ impl<'a> Meanings<'a> {
         })
     }
 
-    /// The operations whose results depend on their operands' high bits.
+    /// Evaluates the operations whose results depend on their operands' high bits.
     fn exact_binary(&mut self, binary: Binary, x: &Poly, y: &Poly, ty: Scalar) -> Option<Int> {
         let atoms = &mut self.atoms;
         Some(Int::Exact(match binary {
@@ -386,7 +387,7 @@ impl<'a> Meanings<'a> {
         }))
     }
 
-    /// `x | low` or `x ^ low`, which change only as many bits as `low` has.
+    /// Evaluates `x | low` or `x ^ low`, which change only as many bits as `low` has.
     fn mix_bits(&mut self, binary: Binary, x: &Poly, low: &Poly) -> Option<Int> {
         let (range, given) = (self.atoms.range(low), self.atoms.range(x));
         let span = Interval::new(0, 1 << 32).contains(range).then(|| (range.high as u64 + 1).next_power_of_two())?;
@@ -404,7 +405,8 @@ impl<'a> Meanings<'a> {
         Some(Int::Exact(kept + changed))
     }
 
-    /// The same for a `low` whose bits only the host can count, as in a step of a bitonic sort.
+    /// Does as [`mix_bits`](Self::mix_bits) for a `low` whose bits only the host can count, as in a step of a bitonic
+    /// sort.
     fn mix_host_bits(&mut self, x: &Poly, low: &Poly) -> Option<Int> {
         if !self.atoms.is_host(low) || self.atoms.is_host(x) || self.atoms.range(low).low < 0 {
             return None;
@@ -416,7 +418,7 @@ impl<'a> Meanings<'a> {
     fn index(&mut self, count: Poly) -> Poly {
         match self.atoms.range(&count).high {
             1 => 0.into(),
-            most => self.atoms.fresh(Kind::Index { count }, Interval::new(0, most - 1), Traits::default()).into(),
+            most => self.atoms.fresh(Kind::Index { count }, Interval::new(0, most - 1), Dependencies::default()).into(),
         }
     }
 
@@ -434,11 +436,11 @@ impl<'a> Meanings<'a> {
     }
 
     fn int(&mut self, value: Value) -> Option<Int> {
-        if let Meaning::Int(int) = self.get(value) { Some(int) } else { None }
+        if let Symbolic::Int(int) = self.get(value) { Some(int) } else { None }
     }
 
     pub(super) fn exact(&mut self, value: Value) -> Option<Poly> {
-        let Meaning::Int(int) = self.get_assuming(value) else { return None };
+        let Symbolic::Int(int) = self.get_assuming(value) else { return None };
         Some(int.exact(self.kernel.ty(value), &mut self.atoms))
     }
 }

@@ -9,7 +9,7 @@ mod padded;
 use rustc_hash::FxHashMap;
 
 use super::{
-    copy::{Code, Copy, like},
+    copy::{Cloner, Emitter, clone_label},
     fault::{Fault, planted},
 };
 use crate::{
@@ -23,22 +23,22 @@ use crate::{
 
 /// A loop with a constant length up to this is for LLVM to unroll wholly.
 pub(super) const SHORT: u64 = 32;
-/// In statements, for batches of 4, 8 and 16.
+/// The most statements in a loop's body, for batches of 4, 8 and 16.
 const MAX_SIZES: [usize; 3] = [120, 48, 32];
 
-/// When a value of one iteration can be had.
+/// How early in a batch a value of one iteration can be computed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Timing {
     Invariant,
-    /// From the counters alone.
+    /// The value follows from the loop's counters alone.
     Counted,
-    /// From loads at such addresses, or from divisions.
+    /// The value takes loads at addresses that the counters give, or divisions.
     Loaded,
-    /// Only after the iterations before it.
-    InTurn,
+    /// The value can be computed only after the iterations before it.
+    Sequential,
 }
 
-/// Tells whether it changed any loop.
+/// Batches every loop that gains by it, and tells whether there was one.
 pub(super) fn run(kernel: &mut Kernel) -> bool {
     let provenance = Provenance::of(kernel);
     let mut root = std::mem::take(&mut kernel.body);
@@ -73,15 +73,15 @@ struct Plan {
     carried: Vec<(Value, Value)>,
     /// The indices of elements that are updated in place. They must rise, so that no iteration reads another's write.
     rising: Vec<Value>,
-    /// One for each new loop.
+    /// The new loops, in the order in which they run.
     batches: &'static [Batch],
 }
 
-/// So many iterations.
+/// The number of iterations that a new loop runs at a time.
 #[derive(Clone, Copy)]
 enum Batch {
     Whole(u32),
-    /// Or fewer, at the loop's end.
+    /// A batch that runs this many iterations, or fewer at the loop's end.
     Padded(u32),
 }
 
@@ -115,7 +115,7 @@ impl Plan {
                 plan.timing(param) == Timing::Counted && plan.timing(next) > Timing::Counted
             };
             let Some((param, _)) = plan.carried.iter().copied().find(is_wrong) else { break };
-            plan.timings.insert(param, Timing::InTurn);
+            plan.timings.insert(param, Timing::Sequential);
         }
 
         let (mut loads, mut has_end, mut checks_data) = (0, false, false);
@@ -124,11 +124,11 @@ impl Plan {
                 StmtKind::If { cond, body: ref arm } if !arm.jumps_to(*label) => match plan.timing(cond) {
                     timing @ (Timing::Invariant | Timing::Counted) => has_end |= timing == Timing::Counted,
                     Timing::Loaded
-                        if matches!(arm.exit, Exit::Panic { .. }) && !plan.tells_of_counters(kernel, cond) =>
+                        if matches!(arm.exit, Exit::Panic { .. }) && !plan.involves_counters(kernel, cond) =>
                     {
                         checks_data = true
                     }
-                    Timing::Loaded | Timing::InTurn => return None,
+                    Timing::Loaded | Timing::Sequential => return None,
                 },
                 StmtKind::Block { label, ref body } if body.is_left_only_by(label) && !body.can_panic() => {}
                 StmtKind::If { .. } | StmtKind::Block { .. } => return None,
@@ -169,10 +169,10 @@ impl Plan {
                 }
                 StmtKind::Effect { effect, result: Some(result) } => {
                     let is_early = matches!(effect, Effect::Load { address, .. } if self.may_load_early(kernel, provenance, body, position, address));
-                    self.timings.insert(result, if is_early { timing.max(Timing::Loaded) } else { Timing::InTurn });
+                    self.timings.insert(result, if is_early { timing.max(Timing::Loaded) } else { Timing::Sequential });
                 }
                 StmtKind::Block { label, .. } => {
-                    self.timings.extend(kernel.labels[label].params.iter().map(|&param| (param, Timing::InTurn)));
+                    self.timings.extend(kernel.labels[label].params.iter().map(|&param| (param, Timing::Sequential)));
                 }
                 StmtKind::Effect { result: None, .. } | StmtKind::If { .. } => {}
             }
@@ -206,25 +206,27 @@ impl Plan {
         is_update
     }
 
-    /// Such a test could be what keeps the next iteration's loads in bounds, and those now come before it.
-    fn tells_of_counters(&self, kernel: &Kernel, value: Value) -> bool {
+    /// Whether a test of loaded data involves a counter too. It could then be what keeps the next iteration's loads in
+    /// bounds, and those now come before it.
+    fn involves_counters(&self, kernel: &Kernel, value: Value) -> bool {
         match (self.timing(value), kernel.def(value)) {
             (Timing::Counted, _) => true,
             (Timing::Loaded, Def::Op(op)) => {
                 let mut tells = false;
-                op.for_each_operand(|operand| tells = tells || self.tells_of_counters(kernel, operand));
+                op.for_each_operand(|operand| tells = tells || self.involves_counters(kernel, operand));
                 tells
             }
             _ => false,
         }
     }
 
-    /// The body of a block that runs whole batches, and its label, which receives where the old loop is to start.
+    /// Builds a block that runs whole batches. It gives the block's label, which receives where the old loop is to
+    /// start, and its body.
     fn write(&self, kernel: &mut Kernel, inner: &Loop, count: u32) -> (Label, Body) {
-        let (rest, label) = (like(kernel, inner.label), like(kernel, inner.label));
+        let (rest, label) = (clone_label(kernel, inner.label), clone_label(kernel, inner.label));
         let (stmts, start) = (&inner.body.stmts, kernel.labels[label].params.clone());
         let hand_over = Exit::Jump { label: rest, args: start.clone() };
-        let mut code = Code::new(kernel, inner.at);
+        let mut code = Emitter::new(kernel, inner.at);
 
         // Until the tests have passed, nothing shows that the counters do not overflow.
         let trials = self.count_ahead(&mut code, stmts, &start, count, wrapping);
@@ -249,8 +251,8 @@ impl Plan {
         let mut state = start;
         for copy in &mut copies {
             copy.values.extend(self.carried.iter().map(|it| it.0).zip(state));
-            let in_turn = stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::InTurn);
-            code.stmts.extend(in_turn.map(|stmt| copy.stmt(code.kernel, stmt)));
+            let sequential = stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Sequential);
+            code.stmts.extend(sequential.map(|stmt| copy.stmt(code.kernel, stmt)));
             state = copy.of_all(inner.body.exit.operands());
         }
         let body = Body { stmts: code.stmts, exit: Exit::Jump { label, args: state } };
@@ -258,7 +260,7 @@ impl Plan {
         (rest, Body { stmts: Vec::new(), exit: Exit::Loop(Box::new(batches)) })
     }
 
-    fn load_together(&self, code: &mut Code<'_>, stmts: &[Stmt], copies: &mut [Copy], hand_over: &Exit) {
+    fn load_together(&self, code: &mut Emitter<'_>, stmts: &[Stmt], copies: &mut [Cloner], hand_over: &Exit) {
         for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Loaded) {
             code.at = stmt.at;
             match stmt.kind {
@@ -275,22 +277,22 @@ impl Plan {
             StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } | StmtKind::If { cond: value, .. } => {
                 self.timing(value)
             }
-            StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Timing::InTurn,
+            StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Timing::Sequential,
         }
     }
 
-    /// For each iteration of a batch, computes what the counters alone decide.
+    /// Computes what the counters alone decide, for each iteration of a batch.
     fn count_ahead(
         &self,
-        code: &mut Code<'_>,
+        code: &mut Emitter<'_>,
         stmts: &[Stmt],
         start: &[Value],
         count: u32,
         adjust: fn(Op) -> Op,
-    ) -> Vec<Copy> {
+    ) -> Vec<Cloner> {
         let mut state = start.to_vec();
         let iteration = |_| {
-            let mut copy = Copy::default();
+            let mut copy = Cloner::default();
             copy.values.extend(self.carried.iter().map(|it| it.0).zip(state.iter().copied()));
             for stmt in stmts {
                 if let StmtKind::Let(value) = stmt.kind
@@ -309,8 +311,16 @@ impl Plan {
         (0..count).map(iteration).collect()
     }
 
-    /// For `counter >= limit` with a constant step: one test that is true if any iteration's would be.
-    fn test_once(&self, code: &mut Code<'_>, inner: &Loop, cond: Value, first: &Copy, count: u32) -> Option<Value> {
+    /// Turns `counter >= limit`, for a counter with a constant step, into one test that is true if any iteration's
+    /// would be.
+    fn test_once(
+        &self,
+        code: &mut Emitter<'_>,
+        inner: &Loop,
+        cond: Value,
+        first: &Cloner,
+        count: u32,
+    ) -> Option<Value> {
         let Def::Op(Op::Compare(Compare::Ge, counter, limit)) = code.kernel.def(cond) else { return None };
         let Step::Constant(step) = LoopControl::of(inner).counter(code.kernel, counter)?.step else { return None };
         let ty = code.kernel.ty(counter);

@@ -13,7 +13,7 @@ use crate::{
     ir::*,
 };
 
-/// Further from zero than this, a constant is the size of the data and not a distance from its edge.
+/// The furthest from zero that a constant counts as a distance from the data's edge. A larger one is the data's size.
 const MAX_HALO: i128 = 64;
 
 pub(super) struct Predictor<'a> {
@@ -45,7 +45,7 @@ impl<'a> Predictor<'a> {
         self.varies.get(value)
     }
 
-    /// From the guards at the start, such as `if x >= width { return }`.
+    /// Finds more extents in the guards at the kernel's start, such as `if x >= width { return }`.
     fn learn_extents(&mut self, root: &Body) {
         for stmt in &root.stmts {
             if let StmtKind::If { cond, ref body } = stmt.kind
@@ -61,7 +61,7 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    /// Whether it is taken away from the edges.
+    /// Predicts whether threads away from the edges take a branch.
     pub(super) fn branch(&self, cond: Value, arm: &Body) -> Option<bool> {
         let is_guard = only_returns(arm) && self.is_about_edges(cond);
         if is_guard || matches!(arm.exit, Exit::Panic { .. }) { Some(false) } else { self.truth(cond) }
@@ -88,7 +88,7 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    /// Of two integers, away from the edges.
+    /// Predicts how two integers compare in threads away from the edges.
     pub(super) fn order(&self, a: Value, b: Value) -> Option<Ordering> {
         let difference = self.difference(a, b)?;
         let by_index = self.slope(&difference)?;
@@ -106,7 +106,8 @@ impl<'a> Predictor<'a> {
         (!rest().any(|(symbols, factor)| opposes(factor) && is_argument(symbols))).then_some(by_index)
     }
 
-    /// If it is the indices times what all threads share, plus what they share, and moves one way with them.
+    /// Gives `a - b`, if that is linear in the indices with factors that all threads share, and moves one way with
+    /// them.
     fn difference(&self, a: Value, b: Value) -> Option<Polynomial> {
         let difference =
             self.evolution.polynomial(a).minus(&self.evolution.polynomial(b)).filter(|_| self.kernel.ty(a).is_int())?;
@@ -115,9 +116,11 @@ impl<'a> Predictor<'a> {
     }
 
     /// The sign of the terms with an index, if there are some and they agree.
-    fn slope(&self, form: &Polynomial) -> Option<Ordering> {
-        let mut signs =
-            form.terms().filter(|(symbols, _)| symbols.iter().any(|&it| self.is_index(it))).map(|term| term.1.cmp(&0));
+    fn slope(&self, polynomial: &Polynomial) -> Option<Ordering> {
+        let mut signs = polynomial
+            .terms()
+            .filter(|(symbols, _)| symbols.iter().any(|&it| self.is_index(it)))
+            .map(|term| term.1.cmp(&0));
         signs.next().filter(|&first| signs.all(|sign| sign == first))
     }
 

@@ -4,16 +4,17 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::*;
 
-/// What each value and label of the original has become. One that it has no entry for stays as it is.
+/// Copies code, and remembers what each value and label of the original has become. One that it has no entry for stays
+/// as it is.
 #[derive(Clone, Default)]
-pub(super) struct Copy {
+pub(super) struct Cloner {
     pub(super) values: FxHashMap<Value, Value>,
     pub(super) labels: FxHashMap<Label, Label>,
-    /// Where a `return` goes instead.
+    /// The label that a copied `return` jumps to instead.
     pub(super) end: Option<Label>,
 }
 
-impl Copy {
+impl Cloner {
     pub(super) fn of(&self, value: Value) -> Value {
         self.values.get(&value).copied().unwrap_or(value)
     }
@@ -60,7 +61,7 @@ impl Copy {
         kernel.new_stmt(kind, stmt.at)
     }
 
-    /// `op` is on the original's values. The caller places the `Let`.
+    /// Defines the copy of `value` as `op`, whose operands are the original's values. The caller places the `Let`.
     pub(super) fn define(&mut self, kernel: &mut Kernel, value: Value, op: Op) -> Value {
         let copy = kernel.new_op(op.map(|operand| self.of(operand)));
         self.values.insert(value, copy);
@@ -68,15 +69,15 @@ impl Copy {
     }
 
     pub(super) fn label(&mut self, kernel: &mut Kernel, label: Label) -> Label {
-        let copy = like(kernel, label);
+        let copy = clone_label(kernel, label);
         self.values.extend(kernel.labels[label].params.iter().copied().zip(kernel.labels[copy].params.iter().copied()));
         self.labels.insert(label, copy);
         copy
     }
 }
 
-/// A new label with parameters of the same types.
-pub(super) fn like(kernel: &mut Kernel, label: Label) -> Label {
+/// Makes a new label whose parameters have the same types as those of `label`.
+pub(super) fn clone_label(kernel: &mut Kernel, label: Label) -> Label {
     let copy = kernel.new_label();
     for param in kernel.labels[label].params.clone() {
         kernel.add_label_param(copy, kernel.ty(param));
@@ -84,14 +85,14 @@ pub(super) fn like(kernel: &mut Kernel, label: Label) -> Label {
     copy
 }
 
-/// Statements that are being written, all at one place.
-pub(super) struct Code<'a> {
+/// Collects new statements, which all get the source position `at`.
+pub(super) struct Emitter<'a> {
     pub(super) kernel: &'a mut Kernel,
     pub(super) stmts: Vec<Stmt>,
     pub(super) at: crate::source::Loc,
 }
 
-impl<'a> Code<'a> {
+impl<'a> Emitter<'a> {
     pub(super) fn new(kernel: &'a mut Kernel, at: crate::source::Loc) -> Self {
         Self { kernel, stmts: Vec::new(), at }
     }

@@ -4,19 +4,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{batch::SHORT, copy::Code};
+use super::{batch::SHORT, copy::Emitter};
 use crate::{
     analysis::loops::trip_count,
     ir::{Binary::*, Overflow::Wraps, *},
     passes::transform::edit::wrapping,
 };
 
-/// Each costs the host a division at every launch.
+/// The most divisors that get a reciprocal. Each costs the host a division at every launch.
 const MOST_DIVISORS: usize = 8;
-/// In bytes: the parameters for one, with their padding.
+/// The most bytes that one divisor's parameters take, with their padding.
 const MOST_ADDED: u64 = 32;
 
-/// Whether it is worth a variant: it is not if each division is made once, beside a loop that takes far longer.
+/// Whether reciprocals are worth a variant. They are not if each division is made once, beside a loop that takes far
+/// longer.
 pub(super) fn pays(kernel: &Kernel) -> bool {
     let is_long = |exit: &Exit| matches!(exit, Exit::Loop(inner) if trip_count(kernel, inner, SHORT).is_none());
     let divisions = divisions(kernel);
@@ -41,7 +42,7 @@ pub(super) fn run(kernel: &mut Kernel) {
             if let StmtKind::Let(value) = stmt.kind
                 && let (Some(&reciprocal), Def::Op(Op::Binary(op, a, b))) = (chosen.get(&value), kernel.def(value))
             {
-                let mut code = Code::new(kernel, stmt.at);
+                let mut code = Emitter::new(kernel, stmt.at);
                 let last = without_division(&mut code, op, a, b, reciprocal);
                 code.kernel.values[value].def = Def::Op(last);
                 body.stmts.extend(code.stmts);
@@ -55,11 +56,11 @@ pub(super) fn run(kernel: &mut Kernel) {
 struct Division {
     value: Value,
     divisor: Divisor,
-    /// How many are around it.
+    /// The number of loops around the division.
     loops: u32,
 }
 
-/// The innermost first.
+/// Lists the divisions whose divisors the host can work out, the most deeply nested first.
 fn divisions(kernel: &Kernel) -> Vec<Division> {
     let (layout, mut found, mut bodies) = (kernel.param_layout(), Vec::new(), vec![(&kernel.body, 0)]);
     while let Some((body, loops)) = bodies.pop() {
@@ -85,7 +86,7 @@ fn divisions(kernel: &Kernel) -> Vec<Division> {
     found
 }
 
-/// The statements but for those that only a panic can follow.
+/// Gives a body's statements, but for those that only a panic can follow.
 fn before_panic(body: &Body) -> &[Stmt] {
     let goes_on = |exit: &Exit| !matches!(exit, Exit::Panic { .. } | Exit::Unreachable);
     if goes_on(&body.exit) {
@@ -102,7 +103,7 @@ struct Formula<'a> {
 }
 
 impl Formula<'_> {
-    /// The line that gives `value`, if the host can work it out.
+    /// Adds the steps that compute `value`, if the host can work it out, and gives the number of the last.
     fn line(&mut self, value: Value, depth: usize) -> Option<u8> {
         let (kernel, ty) = (self.kernel, self.kernel.ty(value));
         // A GPU's floats may differ from the host's.
@@ -146,8 +147,8 @@ impl Formula<'_> {
     }
 }
 
-/// The last operation of `a / b` or `a % b`. The others are written to `code`.
-fn without_division(code: &mut Code<'_>, op: Binary, a: Value, b: Value, reciprocal: [Value; 3]) -> Op {
+/// Gives the last operation of `a / b` or `a % b`, and writes the others to `code`.
+fn without_division(code: &mut Emitter<'_>, op: Binary, a: Value, b: Value, reciprocal: [Value; 3]) -> Op {
     let ty = code.kernel.ty(a);
     let quotient = if ty.is_signed() {
         let signs = code.op(Op::Binary(Xor, a, b));
@@ -168,7 +169,7 @@ fn without_division(code: &mut Code<'_>, op: Binary, a: Value, b: Value, recipro
     Op::Binary(Sub(Wraps), a, code.op(Op::Binary(Mul(Wraps), quotient, b)))
 }
 
-fn unsigned_quotient(code: &mut Code<'_>, dividend: Value, [multiplier, addend, shift]: [Value; 3]) -> Op {
+fn unsigned_quotient(code: &mut Emitter<'_>, dividend: Value, [multiplier, addend, shift]: [Value; 3]) -> Op {
     let ty = code.kernel.ty(dividend);
     let wide = if ty == Scalar::U32 { Scalar::U64 } else { Scalar::U128 };
     let [dividend, multiplier, addend] = [dividend, multiplier, addend].map(|it| code.op(Op::Convert(wide, it)));
@@ -178,8 +179,8 @@ fn unsigned_quotient(code: &mut Code<'_>, dividend: Value, [multiplier, addend, 
     Op::Binary(Shr, code.op(Op::Convert(ty, high)), shift)
 }
 
-/// `-value` if `sign` is negative, and otherwise `value`.
-fn negated_by(code: &mut Code<'_>, value: Value, sign: Value) -> Op {
+/// Gives an operation that is `-value` if `sign` is negative, and otherwise `value`.
+fn negated_by(code: &mut Emitter<'_>, value: Value, sign: Value) -> Op {
     let zero = code.kernel.constant(Const::zero(code.kernel.ty(value)));
     let (cond, then) = (code.op(Op::Compare(Compare::Lt, sign, zero)), code.op(Op::Binary(Sub(Wraps), zero, value)));
     Op::Select { cond, then, otherwise: value }

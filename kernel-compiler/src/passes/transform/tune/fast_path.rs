@@ -1,48 +1,52 @@
 //! Cuts a kernel down to the path that threads take away from the edges of the data.
 //!
-//! Wherever a thread would leave that path, it now gives up, before it has done anything that lasts. A wrong guess about
+//! Wherever a thread would leave that path, it now bails out, before it has had any side effect. A wrong guess about
 //! the path costs only speed.
 
 use rustc_hash::FxHashSet;
 
 use super::{
     branch_prediction::Predictor,
-    copy::Code,
+    copy::Emitter,
     fault::{Fault, planted},
-    is_lasting,
+    has_side_effect,
 };
 use crate::{ir::*, passes::transform::cleanup::clean_up};
 
-/// Gives the exit by which a thread gives up. It looks like a panic, so that cleaning up leaves it alone.
+/// Cuts a kernel down to its fast path, and gives the exit by which a thread bails out. That looks like a panic, so
+/// that cleaning up leaves it alone.
 pub(super) fn cut(kernel: &mut Kernel, indices: [Value; 3]) -> Exit {
     let site = PanicSite { at: kernel.at, kind: PanicKind::Other, format: "".into(), values: Vec::new() };
-    let give_up = Exit::Panic { site: kernel.panics.alloc(site), values: Vec::new() };
+    let bail_out = Exit::Panic { site: kernel.panics.alloc(site), values: Vec::new() };
     let original = kernel.clone();
     let predictor = Predictor::new(&original, indices);
     let mut root = std::mem::take(&mut kernel.body);
-    Cutter { predictor, give_up: &give_up, is_over: false }.body(kernel, &mut root);
+    Cutter { predictor, bail_out: &bail_out, is_committed: false }.body(kernel, &mut root);
     kernel.body = root;
     clean_up(kernel);
-    test_first(kernel, &give_up);
-    give_up
+    test_first(kernel, &bail_out);
+    bail_out
 }
 
 struct Cutter<'a> {
     predictor: Predictor<'a>,
-    give_up: &'a Exit,
-    /// Whether something lasting may have been done, by this thread or by one that it is merged with.
-    is_over: bool,
+    bail_out: &'a Exit,
+    /// Whether this thread, or one that it is merged with, may have had a side effect, so that it can no longer bail
+    /// out.
+    is_committed: bool,
 }
 
 impl Cutter<'_> {
     fn body(&mut self, kernel: &mut Kernel, body: &mut Body) {
         let (mut pending, mut code) =
-            (std::mem::take(&mut body.stmts).into_iter(), Code::new(kernel, crate::source::Loc::default()));
+            (std::mem::take(&mut body.stmts).into_iter(), Emitter::new(kernel, crate::source::Loc::default()));
         while let Some(mut stmt) = pending.next() {
             code.at = stmt.at;
             match &mut stmt.kind {
-                _ if self.is_over => {}
-                StmtKind::Effect { effect, .. } => self.is_over = is_lasting(*effect) && !planted(Fault::GiveUpLate),
+                _ if self.is_committed => {}
+                StmtKind::Effect { effect, .. } => {
+                    self.is_committed = has_side_effect(*effect) && !planted(Fault::BailOutLate)
+                }
                 StmtKind::Let(value) => self.choice(&mut code, *value),
                 StmtKind::If { cond, body: arm } if self.predictor.varies(*cond) => {
                     match self.predictor.branch(*cond, arm) {
@@ -54,7 +58,7 @@ impl Cutter<'_> {
                             }
                             continue;
                         }
-                        None => self.is_over = true,
+                        None => self.is_committed = true,
                     }
                 }
                 StmtKind::If { body, .. } | StmtKind::Block { body, .. } => self.body(code.kernel, body),
@@ -63,13 +67,13 @@ impl Cutter<'_> {
         }
         body.stmts = code.stmts;
         if let Exit::Loop(inner) = &mut body.exit {
-            self.is_over |= inner.body.any_effect(is_lasting);
+            self.is_committed |= inner.body.any_effect(has_side_effect);
             self.body(kernel, &mut inner.body);
         }
     }
 
     /// Settles a clamp, or a choice that depends on an edge.
-    fn choice(&self, code: &mut Code<'_>, value: Value) {
+    fn choice(&self, code: &mut Emitter<'_>, value: Value) {
         let (cond, truth, chosen) = match code.kernel.op_of(value) {
             Op::Binary(op @ (Binary::Min | Binary::Max), a, b) if let Some(order) = self.predictor.order(a, b) => {
                 let (low, high) = if order.is_lt() { (a, b) } else { (b, a) };
@@ -84,14 +88,14 @@ impl Cutter<'_> {
         code.kernel.values[value].def = Def::Op(Op::Select { cond, then: chosen, otherwise: chosen });
     }
 
-    fn expect(&self, code: &mut Code<'_>, cond: Value, truth: bool) {
+    fn expect(&self, code: &mut Emitter<'_>, cond: Value, truth: bool) {
         let is_wrong = if truth { code.op(Op::Unary(Unary::Not, cond)) } else { cond };
-        code.leave_if_any(vec![is_wrong], self.give_up.clone());
+        code.leave_if_any(vec![is_wrong], self.bail_out.clone());
     }
 }
 
 /// Puts the tests of indices ahead of the loads between them, so that those can be issued together.
-fn test_first(kernel: &mut Kernel, give_up: &Exit) {
+fn test_first(kernel: &mut Kernel, bail_out: &Exit) {
     let (mut loaded, mut first, mut later) = (FxHashSet::default(), Vec::new(), Vec::new());
     let mut pending = std::mem::take(&mut kernel.body.stmts).into_iter();
     for stmt in &mut pending {
@@ -99,7 +103,7 @@ fn test_first(kernel: &mut Kernel, give_up: &Exit) {
         kernel.for_each_operand(&stmt, |operand| is_loaded |= loaded.contains(&operand));
         match stmt.kind {
             StmtKind::Let(_) if !is_loaded => first.push(stmt),
-            StmtKind::If { ref body, .. } if !is_loaded && body.exit == *give_up => first.push(stmt),
+            StmtKind::If { ref body, .. } if !is_loaded && body.exit == *bail_out => first.push(stmt),
             StmtKind::Let(value) | StmtKind::Effect { effect: Effect::Load { .. }, result: Some(value) } => {
                 loaded.insert(value);
                 later.push(stmt);

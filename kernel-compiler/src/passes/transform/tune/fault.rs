@@ -5,7 +5,7 @@ pub(super) enum Fault {
     /// Runs one thread more than the user launched.
     SpareThread,
     /// Lets merged threads start again after a store.
-    GiveUpLate,
+    BailOutLate,
     /// Has all merged threads take the first one's branch.
     FollowFirst,
     /// Does not require of the launch what an alignment rests on.
@@ -22,7 +22,7 @@ pub(super) enum Fault {
 impl Fault {
     pub(super) const ALL: [Self; 7] = [
         Self::SpareThread,
-        Self::GiveUpLate,
+        Self::BailOutLate,
         Self::FollowFirst,
         Self::FreeAlignment,
         Self::IgnoreWrites,

@@ -1,14 +1,14 @@
 //! Writes the code of several threads as one: each statement for all of them before the next.
 //!
-//! That needs them to branch alike. A block in which they may not is written for one after another, and so is the rest of
-//! the kernel from the first branch that has no such block around it.
+//! That needs them to branch alike. A block in which they may not is written for one after another, and so is the rest
+//! of the kernel from the first branch that has no such block around it.
 
 use rustc_hash::FxHashSet;
 
 use super::{
-    copy::{Code, Copy},
+    copy::{Cloner, Emitter},
     fault::{Fault, planted},
-    is_lasting,
+    has_side_effect,
 };
 use crate::{
     analysis::dependence::{Dependence, Lattice, Through},
@@ -29,25 +29,26 @@ impl Lattice for Axes {
     }
 }
 
-/// Where threads that differ along some axes keep in step.
-pub(super) struct Lockstep<'a> {
-    give_up: &'a Exit,
+/// The plan for interleaving merged threads: which values differ between them, and which code they must run one after
+/// another.
+pub(super) struct Interleaving<'a> {
+    bail_out: &'a Exit,
     axes: Dependence<Axes>,
-    /// The blocks that the threads run in turn.
-    apart: FxHashSet<Label>,
-    /// The same, for the kernel's statements from here on.
-    parting: Option<usize>,
+    /// The blocks that the threads run one after another.
+    serial_blocks: FxHashSet<Label>,
+    /// The position in the kernel's body from which the threads run all the rest one after another.
+    serial_tail: Option<usize>,
 }
 
-/// One of the threads.
+/// One of the user's threads that are merged into one.
 pub(super) struct Member {
-    /// Among the others.
+    /// The thread's position among the merged ones, along each axis.
     pub(super) position: [u32; 3],
-    pub(super) copy: Copy,
+    pub(super) copy: Cloner,
 }
 
-impl<'a> Lockstep<'a> {
-    pub(super) fn of(kernel: &Kernel, indices: [Value; 3], factors: [u32; 3], give_up: &'a Exit) -> Self {
+impl<'a> Interleaving<'a> {
+    pub(super) fn of(kernel: &Kernel, indices: [Value; 3], factors: [u32; 3], bail_out: &'a Exit) -> Self {
         let mut axes = Dependence::of(kernel, Through::AllEffects);
         for axis in (0..3).filter(|&axis| factors[axis] > 1) {
             axes.mark(indices[axis], Axes(1 << axis));
@@ -57,12 +58,12 @@ impl<'a> Lockstep<'a> {
                 axes.mark(old, Axes::ALL);
             }
         });
-        let mut this = Self { give_up, axes, apart: FxHashSet::default(), parting: None };
+        let mut this = Self { bail_out, axes, serial_blocks: FxHashSet::default(), serial_tail: None };
         // The results of a block that is run in turn differ too, which may make an earlier branch of a loop diverge.
         loop {
-            let before = this.apart.len();
-            this.parting = this.first_parting(kernel, &kernel.body);
-            if this.apart.len() == before {
+            let before = this.serial_blocks.len();
+            this.serial_tail = this.first_divergence(kernel, &kernel.body);
+            if this.serial_blocks.len() == before {
                 return this;
             }
         }
@@ -73,17 +74,17 @@ impl<'a> Lockstep<'a> {
         self.axes.get(value) != Axes::default()
     }
 
-    /// The first statement that the threads cannot run together, or the body's length if that is its exit.
-    fn first_parting(&mut self, kernel: &Kernel, body: &Body) -> Option<usize> {
+    /// Finds the first statement that the threads cannot run together, or the body's length if that is its exit.
+    fn first_divergence(&mut self, kernel: &Kernel, body: &Body) -> Option<usize> {
         let parts = |stmt: &Stmt| match stmt.kind {
             StmtKind::If { ref body, .. } if only_panics(body) => false,
             StmtKind::If { cond, ref body } => {
-                self.varies(cond) && !planted(Fault::FollowFirst) || self.first_parting(kernel, body).is_some()
+                self.varies(cond) && !planted(Fault::FollowFirst) || self.first_divergence(kernel, body).is_some()
             }
             StmtKind::Block { label, ref body } => {
-                let parts = self.first_parting(kernel, body).is_some();
+                let parts = self.first_divergence(kernel, body).is_some();
                 if parts && body.is_left_only_by(label) {
-                    self.apart.insert(label);
+                    self.serial_blocks.insert(label);
                     kernel.labels[label].params.iter().for_each(|&param| _ = self.axes.mark(param, Axes::ALL));
                     return false;
                 }
@@ -92,35 +93,38 @@ impl<'a> Lockstep<'a> {
             StmtKind::Let(_) | StmtKind::Effect { .. } => false,
         };
         body.stmts.iter().position(parts).or_else(|| match &body.exit {
-            Exit::Loop(inner) => self.first_parting(kernel, &inner.body).map(|_| body.stmts.len()),
+            Exit::Loop(inner) => self.first_divergence(kernel, &inner.body).map(|_| body.stmts.len()),
             _ => None,
         })
     }
 
-    /// The parts of the kernel that the threads run in turn.
-    pub(super) fn in_turn(&self, root: &Body) -> Vec<Body> {
-        let tail = self.parting.map(|start| Body { stmts: root.stmts[start..].to_vec(), exit: root.exit.clone() });
+    /// Lists the parts of the kernel that the threads run one after another.
+    pub(super) fn serial_parts(&self, root: &Body) -> Vec<Body> {
+        let tail = self.serial_tail.map(|start| Body { stmts: root.stmts[start..].to_vec(), exit: root.exit.clone() });
         let mut bodies = Vec::from_iter(tail);
         root.for_each_stmt(&mut |stmt| match &stmt.kind {
-            StmtKind::Block { label, body } if self.apart.contains(label) => bodies.push(body.clone()),
+            StmtKind::Block { label, body } if self.serial_blocks.contains(label) => bodies.push(body.clone()),
             _ => {}
         });
         bodies
     }
 
-    /// Whether no thread can give up after another has done something that lasts.
+    /// Whether no thread can bail out after another has had a side effect.
     pub(super) fn is_sound(&self, root: &Body) -> bool {
-        !self.in_turn(root).iter().any(|body| body.any_effect(is_lasting) && body.any_exit(|exit| exit == self.give_up))
+        !self
+            .serial_parts(root)
+            .iter()
+            .any(|body| body.any_effect(has_side_effect) && body.any_exit(|exit| exit == self.bail_out))
     }
 
-    /// Each member's copy must have its indices.
+    /// Writes the interleaved code. Each member's copy must already map the global indices to its own.
     pub(super) fn write(&self, kernel: &mut Kernel, root: &Body, members: &mut [Member]) -> Body {
-        let Some(parting) = self.parting else { return self.body(kernel, root, members) };
-        let mut stmts = self.stmts(kernel, &root.stmts[..parting], members);
+        let Some(serial_tail) = self.serial_tail else { return self.body(kernel, root, members) };
+        let mut stmts = self.stmts(kernel, &root.stmts[..serial_tail], members);
         for Member { copy, .. } in members {
             let label = kernel.new_label();
             copy.end = Some(label);
-            let body = copy.tail(kernel, &root.stmts[parting..], &root.exit);
+            let body = copy.tail(kernel, &root.stmts[serial_tail..], &root.exit);
             stmts.push(kernel.new_stmt(StmtKind::Block { label, body }, kernel.at));
         }
         Body { stmts, exit: Exit::Return }
@@ -145,14 +149,14 @@ impl<'a> Lockstep<'a> {
     }
 
     fn stmts(&self, kernel: &mut Kernel, stmts: &[Stmt], members: &mut [Member]) -> Vec<Stmt> {
-        let mut code = Code::new(kernel, crate::source::Loc::default());
+        let mut code = Emitter::new(kernel, crate::source::Loc::default());
         for stmt in stmts {
             code.at = stmt.at;
             match stmt.kind {
                 StmtKind::Let(value) | StmtKind::Effect { effect: Effect::Load { .. }, result: Some(value) } => {
-                    self.once_for_each_kind(value, members, |copy| code.stmts.push(copy.stmt(code.kernel, stmt)));
+                    self.define_once_per_leader(value, members, |copy| code.stmts.push(copy.stmt(code.kernel, stmt)));
                 }
-                StmtKind::If { cond, ref body } if body.exit == *self.give_up && only_panics(body) => {
+                StmtKind::If { cond, ref body } if body.exit == *self.bail_out && only_panics(body) => {
                     let conds = self.leaders(cond, members).map(|member| member.copy.of(cond)).collect();
                     code.leave_if_any(conds, body.exit.clone());
                 }
@@ -160,7 +164,7 @@ impl<'a> Lockstep<'a> {
                     let (cond, body) = (members[0].copy.of(cond), self.body(code.kernel, body, members));
                     code.push(StmtKind::If { cond, body });
                 }
-                StmtKind::Block { label, ref body } if !self.apart.contains(&label) => {
+                StmtKind::Block { label, ref body } if !self.serial_blocks.contains(&label) => {
                     let (label, body) =
                         (self.label(code.kernel, label, members), self.body(code.kernel, body, members));
                     code.push(StmtKind::Block { label, body });
@@ -171,12 +175,12 @@ impl<'a> Lockstep<'a> {
         code.stmts
     }
 
-    /// With a parameter for each member that may have its own.
+    /// Copies a label, with one parameter for each member that may have its own value.
     fn label(&self, kernel: &mut Kernel, label: Label, members: &mut [Member]) -> Label {
         let joint = kernel.new_label();
         for param in kernel.labels[label].params.clone() {
             let ty = kernel.ty(param);
-            self.once_for_each_kind(param, members, |copy| {
+            self.define_once_per_leader(param, members, |copy| {
                 _ = copy.values.insert(param, kernel.add_label_param(joint, ty))
             });
         }
@@ -189,14 +193,14 @@ impl<'a> Lockstep<'a> {
         pairs.flat_map(|(&param, &arg)| self.leaders(param, members).map(move |member| member.copy.of(arg))).collect()
     }
 
-    /// The first of each set of members that agree on a value.
+    /// Lists the first of each set of members that agree on a value.
     fn leaders<'m>(&self, value: Value, members: &'m [Member]) -> impl Iterator<Item = &'m Member> + use<'m> {
         let axes = self.axes.get(value);
         members.iter().filter(move |member| leader_of(member.position, axes) == member.position)
     }
 
     /// Has each leader `define` the value, for the others too.
-    fn once_for_each_kind(&self, value: Value, members: &mut [Member], mut define: impl FnMut(&mut Copy)) {
+    fn define_once_per_leader(&self, value: Value, members: &mut [Member], mut define: impl FnMut(&mut Cloner)) {
         for index in 0..members.len() {
             let leader = leader_of(members[index].position, self.axes.get(value));
             match members[..index].iter().find(|member| member.position == leader).map(|it| it.copy.of(value)) {
@@ -211,7 +215,7 @@ fn leader_of(position: [u32; 3], Axes(axes): Axes) -> [u32; 3] {
     std::array::from_fn(|axis| position[axis] * u32::from(axes >> axis & 1))
 }
 
-/// Or gives up. Either ends all the threads, so they need not agree.
+/// Whether an arm does nothing but panic or bail out. Either ends all the merged threads, so they need not agree on it.
 fn only_panics(arm: &Body) -> bool {
     matches!(arm.exit, Exit::Panic { .. }) && arm.stmts.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(_)))
 }

@@ -1,12 +1,12 @@
 //! Thread coarsening: one of the GPU's threads does the work of several of the kernel's.
 //!
-//! It runs them in [`Lockstep`], along the path that they take away from the data's edges. If any of them would leave
-//! that path, it gives up before anything lasting is done, and runs the whole kernel for each in turn.
+//! It [interleaves](Interleaving) them, along the path that they take away from the data's edges. If any of them would
+//! leave that path, it bails out before any side effect, and runs the whole kernel for each in turn.
 
 use super::{
-    copy::{Code, Copy},
+    copy::{Cloner, Emitter},
     fast_path,
-    interleave::{Lockstep, Member},
+    interleave::{Interleaving, Member},
     merge_plan, peel,
     regroup::{Regrouped, regroup},
 };
@@ -15,27 +15,27 @@ use crate::{
     ir::{Binary::*, Overflow::Never, *},
 };
 
-/// In statements: a longer kernel has enough to do while its loads arrive.
+/// The most statements in a kernel that is merged. A longer one has enough to do while its loads arrive.
 const MAX_SIZE: usize = 500;
-/// In statements: what short loops may be unrolled to, with their tests of edges still in them.
+/// The most statements that short loops may be unrolled to, with their tests of edges still in them.
 const MAX_PEELED: usize = 1000;
 
-/// The best first.
+/// Makes the merged forms of a kernel, the best first.
 pub(super) fn kernels(base: &Kernel) -> Vec<Kernel> {
     let Some(mut path) = (base.body.size() <= MAX_SIZE).then(|| regroup(base)).flatten() else { return Vec::new() };
     let whole = std::mem::take(&mut path.kernel.body);
-    path.kernel.body = Copy::default().body(&mut path.kernel, &whole);
+    path.kernel.body = Cloner::default().body(&mut path.kernel, &whole);
     peel::run(&mut path.kernel, MAX_PEELED);
-    let give_up = fast_path::cut(&mut path.kernel, path.indices);
-    merge_plan::choices(&path, &give_up).into_iter().map(|merging| merge(&whole, &path, &give_up, merging)).collect()
+    let bail_out = fast_path::cut(&mut path.kernel, path.indices);
+    merge_plan::choices(&path, &bail_out).into_iter().map(|merging| merge(&whole, &path, &bail_out, merging)).collect()
 }
 
-fn merge(whole: &Body, path: &Regrouped, give_up: &Exit, merging: Merging) -> Kernel {
+fn merge(whole: &Body, path: &Regrouped, bail_out: &Exit, merging: Merging) -> Kernel {
     let (mut kernel, indices, [width, height, depth]) = (path.kernel.clone(), path.indices, merging.factors);
-    let lockstep = Lockstep::of(&kernel, indices, merging.factors, give_up);
+    let interleaving = Interleaving::of(&kernel, indices, merging.factors, bail_out);
     let (root, at) = (std::mem::take(&mut kernel.body), kernel.at);
     kernel.merging = Some(merging);
-    let mut code = Code { stmts: path.prelude.clone(), kernel: &mut kernel, at };
+    let mut code = Emitter { stmts: path.prelude.clone(), kernel: &mut kernel, at };
 
     let mut members = Vec::new();
     for number in 0..width * height * depth {
@@ -43,9 +43,9 @@ fn merge(whole: &Body, path: &Regrouped, give_up: &Exit, merging: Merging) -> Ke
         let offsets = position.map(|offset| code.kernel.constant(Const::u32(offset)));
         members.push(Member { position, copy: with_indices(&mut code, indices, merging, offsets) });
     }
-    let (mut together, label) = (lockstep.write(code.kernel, &root, &mut members), code.kernel.new_label());
+    let (mut together, label) = (interleaving.write(code.kernel, &root, &mut members), code.kernel.new_label());
     together.walk_mut(&mut |body| {
-        if body.exit == *give_up {
+        if body.exit == *bail_out {
             body.exit = Exit::Jump { label, args: Vec::new() };
         }
     });
@@ -56,8 +56,8 @@ fn merge(whole: &Body, path: &Regrouped, give_up: &Exit, merging: Merging) -> Ke
 }
 
 /// A copy in which the indices are those of the merged thread at these offsets.
-fn with_indices(code: &mut Code<'_>, indices: [Value; 3], merging: Merging, offsets: [Value; 3]) -> Copy {
-    let mut copy = Copy::default();
+fn with_indices(code: &mut Emitter<'_>, indices: [Value; 3], merging: Merging, offsets: [Value; 3]) -> Cloner {
+    let mut copy = Cloner::default();
     for ((axis, index), (factor, offset)) in
         Axis::ALL.into_iter().zip(indices).zip(merging.factors.into_iter().zip(offsets))
     {
@@ -82,7 +82,7 @@ fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], merging: M
     let ([width, height, depth], at) = (merging.factors, kernel.at);
     let (label, end) = (kernel.new_label(), kernel.new_label());
     let number = kernel.add_label_param(label, Scalar::U32);
-    let mut code = Code::new(kernel, at);
+    let mut code = Emitter::new(kernel, at);
     let count = code.kernel.constant(Const::u32(width * height * depth));
     let is_done = code.op(Op::Compare(Compare::Ge, number, count));
     code.leave_if_any(vec![is_done], Exit::Return);
@@ -90,7 +90,7 @@ fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], merging: M
         let quotient = code.with_number(Div, number, unit);
         code.with_number(Rem, quotient, count)
     });
-    let mut copy = Copy { end: Some(end), ..with_indices(&mut code, indices, merging, offsets) };
+    let mut copy = Cloner { end: Some(end), ..with_indices(&mut code, indices, merging, offsets) };
     let body = copy.body(code.kernel, whole);
     code.push(StmtKind::Block { label: end, body });
     let next = code.with_number(Add(Never), number, 1);

@@ -1,6 +1,6 @@
 //! Chooses which threads to merge. A wrong choice costs speed and nothing else.
 
-use super::{interleave::Lockstep, regroup::Regrouped};
+use super::{interleave::Interleaving, regroup::Regrouped};
 use crate::{
     analysis::{
         polynomial::Symbol,
@@ -10,20 +10,20 @@ use crate::{
     ir::*,
 };
 
-/// In statements, for all the merged threads together.
+/// The most statements for all the merged threads together.
 const BUDGET: usize = 1600;
-/// In bytes.
+/// The size of the widest vectorised access, in bytes.
 const WIDEST_ACCESS: u64 = 16;
 
 /// How an access moves from one thread to the next along x.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Movement {
     None,
-    /// By this many bytes, which are few enough that the threads share cache lines.
+    /// The access moves by this many bytes, which are few enough that the threads share cache lines.
     Dense(u64),
-    /// By more, or by an argument, as when each thread has a row.
+    /// The access moves by more than a dense one or by an argument, as when each thread has a row.
     Strided,
-    /// In no known way, as through an index from memory.
+    /// The access moves in no known way, as through an index from memory.
     Irregular,
 }
 
@@ -32,31 +32,33 @@ struct Use {
     is_load: bool,
 }
 
-/// The best first. `path` has been cut down to what threads do away from the edges.
-pub(super) fn choices(path: &Regrouped, give_up: &Exit) -> Vec<Merging> {
+/// Lists the ways to merge a kernel, the best first. `path` has been cut down to what threads do away from the edges.
+pub(super) fn choices(path: &Regrouped, bail_out: &Exit) -> Vec<Merging> {
     let Regrouped { kernel, indices, indexed, .. } = path;
     let (root, size) = (&kernel.body, kernel.body.size());
     let touches_memory = |body: &Body| body.any_effect(|_| true);
     // `None` if threads would take turns at a loop that waits for memory, or that is all their work.
     let turns = |factors| {
-        let lockstep = Lockstep::of(kernel, *indices, factors, give_up);
-        let (in_turn, mut loads_together) = (lockstep.in_turn(root), 0isize);
-        for (body, weight) in [(root, 1)].into_iter().chain(in_turn.iter().map(|body| (body, -1))) {
+        let interleaving = Interleaving::of(kernel, *indices, factors, bail_out);
+        let (serial_parts, mut loads_together) = (interleaving.serial_parts(root), 0isize);
+        for (body, weight) in [(root, 1)].into_iter().chain(serial_parts.iter().map(|body| (body, -1))) {
             body.for_each_stmt(&mut |stmt| {
-                if matches!(stmt.kind, StmtKind::Effect { effect: Effect::Load { address, .. }, .. } if lockstep.varies(address)) {
+                if matches!(stmt.kind, StmtKind::Effect { effect: Effect::Load { address, .. }, .. } if interleaving.varies(address)) {
                     loads_together += weight;
                 }
             });
         }
-        let is_useful = loads_together > 0 || in_turn.is_empty();
-        (is_useful && lockstep.is_sound(root) && !in_turn.iter().any(|body| body.has_loop() && touches_memory(body)))
-            .then_some(in_turn)
+        let is_useful = loads_together > 0 || serial_parts.is_empty();
+        (is_useful
+            && interleaving.is_sound(root)
+            && !serial_parts.iter().any(|body| body.has_loop() && touches_memory(body)))
+        .then_some(serial_parts)
     };
 
     let analysis = (
         ScalarEvolution::modular(kernel, indices),
         Provenance::of(kernel),
-        Lockstep::of(kernel, *indices, [2, 1, 1], give_up),
+        Interleaving::of(kernel, *indices, [2, 1, 1], bail_out),
     );
     let uses = |body: &Body| uses(&analysis, indices[0], body);
     let all = uses(root);
@@ -105,9 +107,9 @@ pub(super) fn choices(path: &Regrouped, give_up: &Exit) -> Vec<Merging> {
     choices
 }
 
-/// The accesses to buffers.
+/// Lists a body's accesses to buffers.
 fn uses(
-    (evolution, provenance, along_x): &(ScalarEvolution<'_>, Provenance, Lockstep<'_>),
+    (evolution, provenance, along_x): &(ScalarEvolution<'_>, Provenance, Interleaving<'_>),
     x: Value,
     body: &Body,
 ) -> Vec<Use> {
@@ -121,11 +123,11 @@ fn uses(
         if provenance.origins(address).all(|origin| matches!(origin, Origin::Memory(_))) {
             return;
         }
-        let form = evolution.polynomial(address);
+        let polynomial = evolution.polynomial(address);
         let is_opaque = |symbol| matches!(symbol, Symbol::Value(it) if it != x && along_x.varies(it));
-        let terms: Vec<_> = form.terms().filter(|(symbols, _)| symbols.contains(&Symbol::Value(x))).collect();
+        let terms: Vec<_> = polynomial.terms().filter(|(symbols, _)| symbols.contains(&Symbol::Value(x))).collect();
         let movement = match terms[..] {
-            _ if form.symbols().any(is_opaque) => Movement::Irregular,
+            _ if polynomial.symbols().any(is_opaque) => Movement::Irregular,
             [] => Movement::None,
             // Atomics are never joined.
             [([_], bytes @ 1..=16)] if !matches!(effect, Effect::Atomic { .. }) => Movement::Dense(bytes as u64),

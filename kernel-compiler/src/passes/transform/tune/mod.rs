@@ -28,7 +28,7 @@ pub(in crate::passes) struct Tuned {
     pub(in crate::passes) conditions: Conditions,
 }
 
-/// The fastest first. `conditions` are those of `base`.
+/// Makes the tuned variants of `base`, the fastest first. `conditions` are those of `base`.
 pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
     // The registers of its variants decide how large a cooperative launch may be.
     if base.scratch_param(Scratch::Grid).is_some() {
@@ -44,7 +44,8 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     variants
 }
 
-/// `None` unless it gains something.
+/// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
+/// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
     // A kernel that fixes its block is never merged, so its author gives each thread neighbours of its own.
@@ -76,7 +77,7 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
     (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
 }
 
-/// Whether running it twice differs from running it once.
-fn is_lasting(effect: Effect) -> bool {
+/// Whether running an effect twice differs from running it once.
+fn has_side_effect(effect: Effect) -> bool {
     !matches!(effect, Effect::Load { .. })
 }

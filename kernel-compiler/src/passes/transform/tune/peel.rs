@@ -1,6 +1,6 @@
 //! Unrolls short loops wholly, so that their accesses can be compared with each other.
 
-use super::copy::{Copy, like};
+use super::copy::{Cloner, clone_label};
 use crate::{
     analysis::{
         loops::trip_count,
@@ -10,10 +10,10 @@ use crate::{
     passes::transform::cleanup::clean_up,
 };
 
-/// The widest access holds so many bytes.
+/// The most neighbouring elements that one vectorised access holds, which is its size in bytes.
 const MOST_NEIGHBOURS: u64 = 16;
 
-/// Inner loops first, for as long as the kernel stays within `budget` statements.
+/// Unrolls short loops, inner ones first, for as long as the kernel stays within `budget` statements.
 pub(super) fn run(kernel: &mut Kernel, budget: usize) {
     loop {
         let (mut room, mut changed) = (budget.saturating_sub(kernel.body.size()), false);
@@ -38,7 +38,8 @@ pub(super) fn run(kernel: &mut Kernel, budget: usize) {
     }
 }
 
-/// Only the innermost loops that the back end is to unroll anyway, and that could fill one access of a buffer.
+/// Unrolls only the innermost loops that the back end is to unroll anyway, and that could fill one vectorised access of
+/// a buffer.
 pub(super) fn run_on_neighbours(kernel: &mut Kernel) {
     let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
     let is_of_buffer = |effect| match effect {
@@ -66,9 +67,9 @@ fn unrolled(kernel: &mut Kernel, inner: &mut Loop, trips: u64) -> Vec<Stmt> {
     (0..=trips).map(|_| peel(kernel, inner)).collect()
 }
 
-/// The first iteration, as a block after which the loop starts with the second.
+/// Makes a loop's first iteration a block, after which the loop starts with the second.
 fn peel(kernel: &mut Kernel, inner: &mut Loop) -> Stmt {
-    let (label, mut copy) = (like(kernel, inner.label), Copy::default());
+    let (label, mut copy) = (clone_label(kernel, inner.label), Cloner::default());
     copy.labels.insert(inner.label, label);
     let init = std::mem::replace(&mut inner.init, kernel.labels[label].params.clone());
     copy.values.extend(kernel.labels[inner.label].params.iter().copied().zip(init));

@@ -1,7 +1,7 @@
-//! Finds the kernels that cannot tell how their threads are grouped into blocks, and frees them of that grouping.
+//! Frees a kernel of the way its threads are grouped into blocks, if it cannot tell that grouping.
 
 use super::{
-    copy::Code,
+    copy::Emitter,
     fault::{Fault, planted},
 };
 use crate::{
@@ -13,12 +13,12 @@ use crate::{
 /// A kernel that runs rightly on any grid with at least its threads. It knows the launch that the user made from
 /// [`Prepared`] parameters.
 pub(super) struct Regrouped {
-    /// Its body uses the global indices, which only the `prelude` defines.
+    /// The kernel, whose body uses the global indices that only the `prelude` defines.
     pub(super) kernel: Kernel,
     pub(super) prelude: Vec<Stmt>,
-    /// As `u32`s. The host sees to it that they fit.
+    /// The global indices, as `u32`s. The host sees to it that they fit.
     pub(super) indices: [Value; 3],
-    /// Along which axes the user's code asks for the index.
+    /// Whether the user's code asks for the index along each axis.
     pub(super) indexed: [bool; 3],
 }
 
@@ -29,7 +29,7 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     let globals = global_values(base)?;
     let mut kernel = base.clone();
     let threads = Axis::ALL.map(|axis| kernel.prepare(Prepared::Threads(axis)));
-    let mut code = Code::new(&mut kernel, base.at);
+    let mut code = Emitter::new(&mut kernel, base.at);
     let indices = Axis::ALL.map(|axis| {
         let [block, size, thread] =
             [Builtin::BlockIdx, Builtin::BlockDim, Builtin::ThreadIdx].map(|it| code.kernel.builtin(it(axis)));
@@ -57,7 +57,7 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     Some(Regrouped { kernel, prelude, indices, indexed })
 }
 
-/// Whether it is all the same in which order they run, and none has memory of its own.
+/// Whether a kernel's threads may run in any order, and none has memory of its own.
 fn are_threads_independent(kernel: &Kernel) -> bool {
     let used = kernel.used_values();
     let owns_memory = |(value, _)| matches!(kernel.def(value), Def::Base(it) if !matches!(kernel.memories[it].space, Space::Constant(_)));
@@ -77,13 +77,13 @@ fn are_threads_independent(kernel: &Kernel) -> bool {
         && !used.iter().any(owns_memory)
 }
 
-/// See [`Merging::POSITION`].
+/// Makes each panic also report its block and thread in the user's launch, as [`Merging::POSITION`] describes.
 fn name_threads_in_panics(kernel: &mut Kernel, indices: [Value; 3]) {
     let mut root = std::mem::take(&mut kernel.body);
     root.walk_mut(&mut |body| {
         let Exit::Panic { site, values } = &mut body.exit else { return };
         let (at, sizes) = (kernel.panics[*site].at, Axis::ALL.map(|axis| kernel.prepare(Prepared::BlockDim(axis))));
-        let mut code = Code::new(kernel, at);
+        let mut code = Emitter::new(kernel, at);
         for op in [Binary::Div, Binary::Rem] {
             values.extend((0..3).map(|axis| code.op(Op::Binary(op, indices[axis], sizes[axis]))));
         }

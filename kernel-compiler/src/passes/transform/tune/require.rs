@@ -3,9 +3,9 @@
 use crate::ir::*;
 
 pub(super) enum Requirement {
-    /// Of an integer, or of a buffer's address.
+    /// An integer, or a buffer's address, must be a multiple of this number.
     Multiple(ParamId, u64),
-    /// In bytes, from a buffer's first element to the end of its last.
+    /// A buffer must span at most this many bytes, from its first element to the end of its last.
     Extent(ParamId, u64),
 }
 

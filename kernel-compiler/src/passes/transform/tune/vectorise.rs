@@ -1,13 +1,13 @@
 //! Gives the accesses that are a constant apart one address, and says which are aligned. LLVM then drops the loads that
 //! repeat, and joins neighbours into accesses of up to 16 bytes.
 //!
-//! Forms show such a distance only modulo 2^32 elements. But both accesses are inside one buffer, so the distance is
-//! exact if the buffer has at most 2^31. That becomes a condition, and so does whatever an alignment rests on.
+//! Polynomials show such a distance only modulo 2^32 elements. But both accesses are inside one buffer, so the distance
+//! is exact if the buffer has at most 2^31. That becomes a condition, and so does whatever an alignment rests on.
 
 use std::collections::BTreeMap;
 
 use super::{
-    copy::Code,
+    copy::Emitter,
     fault::{Fault, planted},
     require::Requirement,
 };
@@ -20,11 +20,12 @@ use crate::{
     ir::*,
 };
 
-/// Accesses to one buffer whose forms differ only in their constants. The first is made before each of the others.
+/// Accesses to one buffer whose polynomials differ only in their constants. The first is made before each of the
+/// others.
 struct Group {
     buffer: ParamId,
-    /// Without the constant.
-    form: Polynomial,
+    /// The polynomial that the accesses share, without its constant.
+    polynomial: Polynomial,
     first: (Value, i128),
     members: Vec<Member>,
 }
@@ -35,17 +36,17 @@ struct Member {
     is_store: bool,
 }
 
-/// In bytes. It is far below any modulus.
+/// The largest constant offset, in bytes, of an access in a group. It is far below any modulus.
 const MAX_OFFSET: i128 = 1 << 20;
 
-/// Whether a variant may ask for it.
+/// Whether a variant may require its launch to be aligned for vectorised accesses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Alignment {
     Required,
     AsItIs,
 }
 
-/// Tells whether any neighbours can now be joined.
+/// Groups a kernel's accesses, and tells whether any neighbours can now be joined.
 pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: Alignment) -> bool {
     let (evolution, provenance) = (ScalarEvolution::modular(kernel, &[]), Provenance::of(kernel));
     let mut finder =
@@ -71,8 +72,8 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
     widths.iter().any(|&width| width > 1)
 }
 
-/// For each load and store in the order of the text: its group's first address and offset, its own offset, and the
-/// alignment at offset 0.
+/// Rewrites each access from its group's first address. `places` has an item for each load and store in the order of
+/// the text: that address and its offset, the access's own offset, and the alignment at offset 0.
 fn rewrite(
     kernel: &mut Kernel,
     body: &mut Body,
@@ -84,7 +85,7 @@ fn rewrite(
         } = &mut stmt.kind
             && let Some(((base, start), offset, width)) = places.next().expect("each was visited")
         {
-            let mut code = Code::new(kernel, stmt.at);
+            let mut code = Emitter::new(kernel, stmt.at);
             let index = code.kernel.constant(Const::new(Scalar::I64, (offset - start) as u128));
             *address = code.op(Op::Offset { base, index, stride: 1 });
             *align = (1 << (offset as u64 | width).trailing_zeros()).max(*align);
@@ -103,9 +104,9 @@ struct Finder<'a> {
     evolution: ScalarEvolution<'a>,
     provenance: Provenance,
     groups: Vec<Group>,
-    /// Those whose first access is on every path to here.
+    /// The groups whose first access is on every path to the current statement.
     open: BTreeMap<Polynomial, usize>,
-    /// For each load and store, its group and its offset.
+    /// The group and the offset of each load and store.
     found: Vec<Option<(usize, i128)>>,
 }
 
@@ -135,13 +136,13 @@ impl Finder<'_> {
 
     fn access(&mut self, address: Value, value: Value, is_store: bool) -> Option<(usize, i128)> {
         let Origin::Buffer(buffer) = self.provenance.origins(address).single()? else { return None };
-        let (form, size) = (self.evolution.polynomial(address), self.kernel.ty(value).size());
-        let (offset, form) = (form.constant(), form.without_constant());
+        let (polynomial, size) = (self.evolution.polynomial(address), self.kernel.ty(value).size());
+        let (offset, polynomial) = (polynomial.constant(), polynomial.without_constant());
         if offset.abs() > MAX_OFFSET || self.evolution.stride_factor(address) < size {
             return None;
         }
-        let group = *self.open.entry(form.clone()).or_insert_with(|| {
-            self.groups.push(Group { buffer, form, first: (address, offset), members: Vec::new() });
+        let group = *self.open.entry(polynomial.clone()).or_insert_with(|| {
+            self.groups.push(Group { buffer, polynomial, first: (address, offset), members: Vec::new() });
             self.groups.len() - 1
         });
         self.groups[group].members.push(Member { offset, size, is_store });
@@ -150,7 +151,7 @@ impl Finder<'_> {
 }
 
 impl Group {
-    /// Whether several of its loads, or of its stores, cover some `width` bytes at a multiple of that.
+    /// Whether several of the group's loads, or of its stores, cover some `width` bytes at a multiple of that.
     fn fills(&self, width: u64) -> bool {
         let mut covered = BTreeMap::<_, u32>::new();
         for &Member { offset, size, is_store } in self.members.iter().filter(|member| member.size < width) {
@@ -160,14 +161,14 @@ impl Group {
         covered.into_values().any(|bytes| bytes == (1 << width) - 1)
     }
 
-    /// What makes every term of its form a multiple of `width`, if a launch can.
+    /// Finds what makes every term of the group's polynomial a multiple of `width`, if a launch can.
     fn alignment_needs(&self, kernel: &Kernel, width: u64) -> Option<Vec<Requirement>> {
         let param = |symbol: &Symbol| match *symbol {
             Symbol::Value(value) if let Def::Param(param) = kernel.def(value) => Some(param),
             _ => None,
         };
         let mut needs: Vec<(ParamId, u64)> = Vec::new();
-        let mut terms: Vec<_> = self.form.terms().collect();
+        let mut terms: Vec<_> = self.polynomial.terms().collect();
         // A term with one parameter has no choice, and may settle those with more.
         terms.sort_by_key(|(symbols, _)| symbols.iter().filter_map(param).count());
         for (symbols, factor) in terms {

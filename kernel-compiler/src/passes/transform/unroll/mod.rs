@@ -20,7 +20,7 @@ use crate::{
 const MAX_REQUESTED: u64 = 100_000;
 /// The most statements that a nest may expand to unasked: enough for a 16 by 16 tile.
 const MAX_UNASKED: u64 = 8192;
-/// A thread has 255 registers of four bytes.
+/// The largest array that could stay in registers, of which a thread has 255 of four bytes.
 const MAX_ARRAY_BYTES: u64 = 1024;
 
 pub(in crate::passes) fn run(kernel: &mut Kernel) -> Vec<PassError> {

@@ -29,7 +29,8 @@ impl<'a> Nest<'a> {
         nests
     }
 
-    /// Tries unrolling the `wanted` loops and those that ask for it. It gives `None` if that exceeds `budget` statements.
+    /// Tries unrolling the `wanted` loops and those that ask for it. It gives `None` if that exceeds `budget`
+    /// statements.
     pub(super) fn expand(&self, kernel: &Kernel, wanted: &Labels, budget: u64) -> Option<Expansion> {
         let mut expander = Expander { evaluator: LoopEvaluator::new(kernel), wanted, found: Expansion::default() };
         expander.size(self, budget)?;

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 const TYPES: [&str; 12] = ["usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize", "isize", "u8", "i8", "u16"];
 
-/// Each access has a slice of its own, so that one bound cannot hide another's fault.
+/// The number of slices. Each access has its own, so that one bound cannot hide another's fault.
 pub(super) const SLICES: usize = 3;
 
 /// The source of `k(a0, a1, a2, data, out, p, q, r, flag)`. `data` and `out` have [`FIXED_LENGTH`] elements.
@@ -30,9 +30,10 @@ pub(super) const FIXED_LENGTH: i128 = 8;
 
 struct Generator {
     rng: Rng,
-    /// Of every variable.
+    /// The type of every variable.
     ty: &'static str,
-    /// One loop and short expressions. Only then do many launches get through a loop that wraps.
+    /// Whether the kernel keeps to one loop and short expressions. Only then do many launches get through a loop that
+    /// wraps.
     is_plain: bool,
     /// The variables in scope, and those of them that may be assigned.
     names: Vec<String>,
@@ -47,7 +48,7 @@ impl Generator {
         choices[self.rng.usize(..choices.len())].clone()
     }
 
-    /// Ends in an access, while there are slices left.
+    /// Generates a body that ends in an access, while there are slices left.
     fn body(&mut self, depth: u32) -> String {
         let scope = (self.names.len(), self.mutable.len());
         let mut code: String = (0..self.rng.u32(0..=depth.max(1))).map(|_| self.statement(depth) + "\n").collect();
@@ -176,7 +177,7 @@ impl Generator {
         }
     }
 
-    /// Recent ones are likelier, so that an index is usually made of what has just been tested.
+    /// Picks a variable. Recent ones are likelier, so that an index is usually made of what has just been tested.
     fn variable(&mut self) -> String {
         let back = self.rng.usize(..self.names.len()).min(self.rng.usize(..self.names.len())) / self.pick(&[1, 3, 4]);
         self.names[self.names.len() - 1 - back].clone()

@@ -15,7 +15,7 @@ use crate::{
 };
 
 struct Compiled {
-    /// As the front end wrote it, with every check.
+    /// The kernel as the front end wrote it, with every check.
     raw: Kernel,
     variants: Variants,
 }
@@ -53,7 +53,7 @@ impl Compiled {
         required.map(|condition| format!("{}\n", condition.text)).collect()
     }
 
-    /// Every slice's elements must be as large as they are aligned. `byte` fills them.
+    /// Sets up a launch, whose slices `byte` fills. Every slice's elements must be as large as they are aligned.
     fn launch(&self, call: &Call, mut byte: impl FnMut() -> u8) -> (Launch, Machine) {
         let (mut machine, mut args) = (Machine::new(STEP_LIMIT), call.args.iter().copied().peekable());
         let params = self.raw.params.values().map(|param| match param.kind {
@@ -66,8 +66,8 @@ impl Compiled {
         (Launch { params: params.collect(), block_dim: call.block, grid_dim: call.grid, warp_size: 32 }, machine)
     }
 
-    /// `GRID / BLOCK / ARGUMENTS` must meet the conditions, and fail them once any slice is one shorter, except those
-    /// whose length is marked with `+`.
+    /// Checks that the launch `GRID / BLOCK / ARGUMENTS` meets the conditions, and fails them once any slice is one
+    /// shorter, except those whose length is marked with `+`.
     fn check_launch(&self, line: &str) -> Result<(), String> {
         let [grid, block, args] = line.split('/').collect::<Vec<_>>()[..] else { panic!("bad launch: {line}") };
         let number = |word: &str| word.split('*').map(|factor| factor.parse::<i128>().expect(line)).product::<i128>();
@@ -99,7 +99,7 @@ impl Compiled {
 }
 
 impl Call {
-    /// All threads of a small launch. Of a large one, those at the ends of each axis.
+    /// Lists all the threads of a small launch, or those at the ends of each axis of a large one.
     fn threads(&self) -> Vec<Thread> {
         let counts = [self.grid, self.block].concat();
         let total = counts.iter().fold(1u64, |total, &count| total.saturating_mul(count.into()));

@@ -1,4 +1,4 @@
-//! On generated kernels and launches, each variant does just what the kernel does with every check.
+//! Checks on generated kernels and launches that each variant does just what the kernel does with every check.
 //!
 //! `PROVER_SEEDS=1000..50000` tries other kernels than the usual few hundred.
 
@@ -14,7 +14,7 @@ use crate::passes::transform::prove::fault::{Fault, PLANTED};
 
 const SEEDS: Range<u64> = 0..400;
 const LAUNCHES: usize = 24;
-/// The interpreter's addresses have room for no more.
+/// The longest slice that the interpreter's addresses have room for.
 const MAX_LENGTH: i128 = 1 << 44;
 
 #[test]
@@ -37,7 +37,7 @@ fn planted_faults_are_found() {
     assert_eq!(Fault::ALL.into_iter().filter(is_missed).collect::<Vec<_>>(), []);
 }
 
-/// Gives the number of launches that met the conditions.
+/// Tests the kernel of one seed, and gives the number of launches that met its conditions.
 fn check(seed: u64) -> Result<usize, String> {
     let (source, mut rng) = (generate::kernel(seed), Rng::with_seed(seed));
     let compiled = Compiled::new(&source);
@@ -68,7 +68,7 @@ fn check(seed: u64) -> Result<usize, String> {
     Ok(proven_launches)
 }
 
-/// Most are small, so that every thread can be run. The others are near the limits of the types.
+/// Makes a launch. Most are small, so that every thread can be run, and the others are near the limits of the types.
 fn random_call(kernel: &Kernel, rng: &mut Rng) -> Call {
     let is_extreme = rng.bool();
     let ty = kernel.params.values().find(|param| param.name == "p").expect("every kernel has it").ty();

@@ -1,12 +1,12 @@
-//! Batches that may run past the loop's end. Each iteration beyond it repeats the batch's first, whose loads are known to
-//! be in bounds, and its result is thrown away.
+//! Batches that may run past the loop's end. Each iteration beyond it repeats the batch's first, whose loads are known
+//! to be in bounds, and its result is thrown away.
 
 use super::{Plan, Timing};
 use crate::{
     ir::*,
     passes::transform::{
         edit::wrapping,
-        tune::copy::{Code, like},
+        tune::copy::{Emitter, clone_label},
     },
 };
 
@@ -20,21 +20,21 @@ impl Plan {
             _ => false,
         };
         self.carried.iter().all(|&(param, _)| kernel.ty(param) != Scalar::Ptr)
-            && body.stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::InTurn).all(is_harmless)
+            && body.stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Sequential).all(is_harmless)
     }
 
-    /// As [`write`](Self::write).
+    /// Builds a block as [`write`](Self::write) does, whose last batch may run past the loop's end.
     pub(super) fn write_padded(&self, kernel: &mut Kernel, inner: &Loop, count: u32) -> (Label, Body) {
-        let (rest, label) = (like(kernel, inner.label), like(kernel, inner.label));
+        let (rest, label) = (clone_label(kernel, inner.label), clone_label(kernel, inner.label));
         let (stmts, start) = (&inner.body.stmts, kernel.labels[label].params.clone());
         let hand_over = Exit::Jump { label: rest, args: start.clone() };
-        let mut code = Code::new(kernel, inner.at);
+        let mut code = Emitter::new(kernel, inner.at);
         let tests = stmts.iter().filter_map(|stmt| match stmt.kind {
             StmtKind::If { cond, .. } if self.timing(cond) <= Timing::Counted => Some(cond),
             _ => None,
         });
         let (tests, params): (Vec<_>, Vec<_>) = (tests.collect(), self.carried.iter().map(|it| it.0).collect());
-        let choose = |code: &mut Code<'_>, cond, then: &[Value], otherwise: Vec<Value>| -> Vec<Value> {
+        let choose = |code: &mut Emitter<'_>, cond, then: &[Value], otherwise: Vec<Value>| -> Vec<Value> {
             then.iter().zip(otherwise).map(|(&then, otherwise)| code.op(Op::Select { cond, then, otherwise })).collect()
         };
 
@@ -58,7 +58,7 @@ impl Plan {
         let mut state = start;
         for (copy, is_past) in copies.iter_mut().zip(are_past) {
             copy.values.extend(params.iter().copied().zip(state.iter().copied()));
-            for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::InTurn) {
+            for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Sequential) {
                 let StmtKind::Let(value) = stmt.kind else { unreachable!("it can be padded") };
                 let kind = StmtKind::Let(copy.define(code.kernel, value, wrapping(code.kernel.op_of(value))));
                 code.stmts.push(code.kernel.new_stmt(kind, stmt.at));

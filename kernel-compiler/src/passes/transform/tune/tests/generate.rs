@@ -1,14 +1,15 @@
 //! Random kernels of the shapes that tuning transforms, and of those that it must leave alone.
 //!
-//! None has a data race. `me` numbers the threads that pass the first guard, and each writes only what that number owns.
+//! None has a data race. `me` numbers the threads that pass the first guard, and each writes only what that number
+//! owns.
 
 use fastrand::Rng;
 
 pub(super) struct Program {
-    /// Of `k(a, b, picks, t, out, own, plane, cells, w, h, d, n, p)`. The data is `w` by `h` by `d`, loops run to about
-    /// `n`, and `p` may be anything.
+    /// The source of `k(a, b, picks, t, out, own, plane, cells, w, h, d, n, p)`. The data is `w` by `h` by `d`, loops
+    /// run to about `n`, and `p` may be anything.
     pub(super) source: String,
-    /// Of the numbers in all buffers but `picks` and `cells`.
+    /// The type of the numbers in all buffers but `picks` and `cells`.
     pub(super) element: &'static str,
     pub(super) axes: usize,
     /// Whether neighbouring threads write only neighbouring elements.
@@ -47,15 +48,15 @@ fn k(a: &[{element}], b: &[[{element}; {lanes}]], picks: &[u32], t: &Tensor<{ele
 struct Generator {
     rng: Rng,
     element: &'static str,
-    /// Of indices.
+    /// The type of the indices.
     ty: &'static str,
     axes: usize,
     ownership: Ownership,
-    /// It keeps to the likeliest choices, as most kernels do. Few others are merged.
+    /// Whether the kernel keeps to the likeliest choices, as most real ones do. Few others are merged.
     is_plain: bool,
-    /// In an element of `b`.
+    /// The number of numbers in an element of `b`.
     lanes: usize,
-    /// Of the enclosing loops. Each is in `0..=n`, or is 0 or 1.
+    /// The counters of the enclosing loops. Each is in `0..=n`, or is 0 or 1.
     counters: Vec<String>,
 }
 
@@ -64,7 +65,7 @@ impl Generator {
         choices[self.rng.usize(..choices.len())].to_owned()
     }
 
-    /// A plain kernel mostly has the first `common` of `all` choices.
+    /// Picks one of `all` choices. A plain kernel mostly gets one of the first `common`.
     fn roll(&mut self, common: u8, all: u8) -> u8 {
         let count = if self.is_plain && self.rng.u8(..12) > 0 { common } else { all };
         self.rng.u8(..count)
@@ -145,7 +146,7 @@ impl Generator {
         }
     }
 
-    /// In place, or from what another iteration has written.
+    /// Generates an update of an element, in place or from what another iteration has written.
     fn update(&mut self) -> String {
         if self.ownership == Ownership::GridStride {
             return self.store();
@@ -225,7 +226,7 @@ impl Generator {
         }
     }
 
-    /// True for few threads.
+    /// Generates a condition that is true for few threads.
     fn edge(&mut self) -> String {
         let all = ["x == 0", "x + 1 >= w", "x < 2 || x >= w - 2", "x == p", "x < n", "y == 0", "y + 1 == h", "z < 1"];
         self.pick(&all[..[5, 7, 8][self.axes - 1]])

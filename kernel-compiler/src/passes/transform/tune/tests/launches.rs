@@ -20,7 +20,7 @@ pub(super) struct Case {
     pub(super) machine: Machine,
 }
 
-/// The lengths of its slices are raised until `conditions` only just hold, if that is enough.
+/// Makes a random launch, and lengthens its slices until `conditions` only just hold, if that is enough.
 pub(super) fn case(program: &Program, kernel: &Kernel, conditions: &Conditions, rng: &mut Rng) -> Case {
     let (is_aligned, is_huge) = (rng.u8(..3) > 0, program.is_local && rng.u8(..3) == 0);
     let most = [[26, 1, 1], [13, 6, 1], [9, 5, 2]][program.axes - 1];

@@ -1,4 +1,4 @@
-//! On generated kernels and launches, each tuned variant does just what the checked one does.
+//! Checks on generated kernels and launches that each tuned variant does just what the checked one does.
 //!
 //! `TUNE_SEEDS=1000..5000` tries other kernels than the usual ones.
 
@@ -24,10 +24,10 @@ use crate::{
 
 const SEEDS: Range<u64> = 0..200;
 const LAUNCHES: usize = 6;
-/// Along x. Of a launch with more threads, only the last blocks are run.
+/// The most threads along x that are run. Of a launch with more, only the last blocks are.
 const MAX_THREADS: u32 = 64;
 
-/// What a launch that was compared had.
+/// A feature of a compared launch or of its variant, which the test counts to show that it covers each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Feature {
     Adjacent,
@@ -126,7 +126,7 @@ fn threads(launch: &Launch) -> [u32; 3] {
     array::from_fn(|axis| launch.grid_dim[axis] * launch.block_dim[axis])
 }
 
-/// As the runtime would launch it, but at any size and with small blocks.
+/// Makes a variant's launch as the runtime would, but at any size and with small blocks.
 fn launch_of(variant: &Kernel, asked: &Launch, rng: &mut Rng) -> Option<Launch> {
     let (mut launch, threads) = (asked.clone(), threads(asked));
     launch.params.extend(variant.prepared_values(asked));
