@@ -21,7 +21,7 @@ impl<T: Clone, const N: usize> Clone for [T; N] {
     fn clone_from(&mut self, source: &Self) { if intrinsics::is_primitive::<T>() { *self = *source } else { self.clone_from_slice(source) } }
 }
 
-/// The lengths from 1 to 32, which are all that std has `Default` for.
+/// Marks the arrays of 1 to 32 elements, for which std has `Default` if their element has it.
 trait HasDefault {}
 
 impl<T: Default, const N: usize> Default for [T; N] where [(); N]: HasDefault {
@@ -35,7 +35,7 @@ impl<T> Default for [T; 0] {
 pub fn from_ref<T>(value: &T) -> &[T; 1] { intrinsics::reinterpret(value) }
 pub fn from_mut<T>(value: &mut T) -> &mut [T; 1] { intrinsics::reinterpret(value) }
 
-/// The last element is the value itself.
+/// Fills an array with clones of `value`. As in std, the last element is `value` itself.
 pub fn repeat<T: Clone, const N: usize>(value: T) -> [T; N] { array::from_fn(|index| if index + 1 == N { value } else { T::clone(&value) }) }
 
 pub type IntoIter<T, const N: usize> = Counted<[T; N]>;
@@ -45,7 +45,8 @@ impl<T, const N: usize> Source for [T; N] {
 
     fn traits() -> u8 { ALL_TRAITS & !(RANDOM_ACCESS | if N <= 1 { 0 } else { ONE_SHOT }) }
 
-    /// Indexing a copy leaves the iterator free to live in registers, and the copy goes when the loop is unrolled.
+    /// Reads an element from a copy of the array, so that the iterator can stay in registers. Loop unrolling removes
+    /// the copy.
     fn item(&self, index: usize) -> T {
         if intrinsics::is_large::<Self>() {
             return *intrinsics::element::<T>(self, index);
@@ -67,7 +68,7 @@ impl<T, const N: usize> Counted<[T; N]> {
     fn as_mut_slice(&mut self) -> &mut [T] { self.range.__select(self.source.as_slice()) }
 }
 
-/// Only the items that are still to be given are cloned.
+/// Clones only the items that the iterator has not yet yielded.
 impl<T: Clone, const N: usize> Clone for Counted<[T; N]> {
     fn clone(&self) -> Self {
         let mut copy = *self;
@@ -118,7 +119,7 @@ impl<T, const N: usize> [[T; N]] {
     fn as_flattened_mut(&mut self) -> &mut [T] { elements_in(self) }
 }
 
-/// Only elements without a size can make the length overflow.
+/// Flattens a slice of arrays. Only zero-sized elements can make the length overflow.
 fn elements_in<T, const N: usize>(arrays: &[[T; N]]) -> &mut [T] {
     assert!(N <= 1 || intrinsics::is_primitive::<T>() || arrays.len() <= usize::MAX / N, "slice len overflow");
     intrinsics::reinterpret(intrinsics::part(arrays, 0, arrays.len() * N))

@@ -1,4 +1,4 @@
-//! What the threads of a block do together: each warp combines its own values, and then all combine the warps' totals.
+//! Block-wide collectives: each warp combines its own values, and then every thread combines the warps' totals.
 
 pub fn count(vote: bool) -> usize { intrinsics::count(vote) as usize }
 pub fn any(vote: bool) -> bool { intrinsics::count(vote) != 0 }
@@ -31,7 +31,7 @@ pub fn exclusive_scan<T>(value: T, identity: T, op: impl Fn(T, T) -> T) -> (T, T
 }
 
 struct Totals<T> {
-    /// Of the warps before this thread's.
+    /// The combined totals of the warps before this thread's, or `None` in the first warp.
     before: Option<T>,
     total: T,
 }
@@ -43,20 +43,20 @@ fn warp_number() -> u32 {
     intrinsics::unchecked_div(intrinsics::thread_idx_x() + intrinsics::block_dim_x() * row, intrinsics::warp_size())
 }
 
-/// The last of each warp's `lanes` passes that warp's total.
+/// Combines the totals of a block's warps. In each warp, the highest of the live `lanes` passes the total as `value`.
 fn across_warps<T>(value: T, lanes: u64, op: &impl Fn(T, T) -> T, wants_before: bool) -> Totals<T> {
     let slots: &[T] = intrinsics::block_scratch::<[T; 32]>();
     let (own, lane, size) = (warp_number(), intrinsics::lane(), intrinsics::warp_size());
     let warps = intrinsics::unchecked_div(thread_count() + size - 1, size);
     if intrinsics::is_in_loop() {
-        // Another warp may still be reading what the last iteration left.
+        // Another warp may still be reading the previous iteration's totals.
         intrinsics::barrier();
     }
     if lanes >> lane == 1 {
         *intrinsics::element(slots, own as usize) = value;
     }
     let count = intrinsics::count(true);
-    // A few totals are sooner read than shuffled, if the loop over them unrolls.
+    // Reading a few totals is faster than shuffling them, if the loop over them unrolls.
     let is_few = intrinsics::has_fixed_block() & (thread_count() <= 256);
     if is_few && count == thread_count() {
         let first = *intrinsics::element(slots, 0);
@@ -91,7 +91,7 @@ fn across_warps<T>(value: T, lanes: u64, op: &impl Fn(T, T) -> T, wants_before: 
     }
 }
 
-/// A bit for each warp with a thread that has not returned. A barrier must part each call from the one before.
+/// Returns a mask of the warps with a thread that has not returned. A barrier must separate consecutive calls.
 fn live_warps() -> u32 {
     let warps = intrinsics::block_scratch::<Atomic<u32>>();
     warps.store(0, Relaxed);
@@ -101,7 +101,7 @@ fn live_warps() -> u32 {
     warps.load(Relaxed)
 }
 
-/// A barrier, which tells whether this is the first of the threads that have not returned.
+/// Waits at a barrier, and returns whether this thread is the block's first that has not returned.
 fn sync_and_elect() -> bool {
     let first_warp = if intrinsics::count(true) == thread_count() { 0 } else { live_warps().trailing_zeros() };
     (warp::ballot(true) & warp::lanes_below() == 0) & (warp_number() == first_warp)

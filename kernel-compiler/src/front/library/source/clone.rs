@@ -1,4 +1,4 @@
-//! Cloning.
+//! `Clone` and its impls.
 
 pub trait Clone {
     fn clone(&self) -> Self;

@@ -1,4 +1,4 @@
-//! Comparing.
+//! The comparison traits, `Ordering`, and their impls.
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Ord)]
 #[repr(i8)]
@@ -154,7 +154,8 @@ impl<T: Ord> Ord for &mut T {
     fn cmp(&self, other: &Self) -> Ordering { T::cmp(*self, *other) }
 }
 
-/// What one field of two tuples says about an operator. As in std, only the last is asked with the operator itself.
+/// Compares one field of two tuples, and returns the operator's result if that field decides it. As in std, only the
+/// last field is compared with `operator` itself, and the others with `partial_cmp`.
 fn decided<T: PartialOrd>(a: &T, b: &T, is_last: bool, operator: impl Fn(&T, &T) -> bool, holds: impl FnOnce(Ordering) -> bool) -> Option<bool> {
     if is_last {
         return Some(operator(a, b));

@@ -1,4 +1,4 @@
-//! num-complex's `Complex`. Its branch cuts, signs of zero and special cases are kept, and so is its order of rounding.
+//! num-complex's `Complex`, with the same branch cuts, signs of zero, special cases and order of rounding.
 
 #[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
@@ -50,7 +50,7 @@ impl<T: Float> Complex<T> {
         base.powu(exponent.unsigned_abs())
     }
 
-    /// It never multiplies by one, which would turn an infinite part into NaN.
+    /// Raises to a power without ever multiplying by one, which would turn an infinite part into NaN.
     fn powu(&self, exponent: u32) -> Self {
         if exponent == 0 {
             return Self::ONE;
@@ -112,7 +112,8 @@ impl<T: Float> Complex<T> {
 }
 
 impl<T: Float> Complex<T> {
-    /// On the axes it needs no angle, and is correctly rounded.
+    /// Returns the principal square root. On the real and imaginary axes the result needs no angle, and is correctly
+    /// rounded.
     fn sqrt(self) -> Self {
         let half = T::from_f32(0.5);
         if self.im == T::ZERO && self.re.is_sign_positive() {
@@ -155,7 +156,7 @@ impl<T: Float> Complex<T> {
     fn cosh(self) -> Self { self.__swapped().cos().conj() }
     fn tanh(self) -> Self { self.__swapped().tan().__swapped() }
 
-    /// `i * conj(self)`, which turns the circular functions into the hyperbolic ones.
+    /// Returns `i * conj(self)`, which turns the circular functions into the hyperbolic ones.
     fn __swapped(self) -> Self { Complex::new(self.im, self.re) }
 }
 

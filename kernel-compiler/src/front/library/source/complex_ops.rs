@@ -1,6 +1,6 @@
-//! The operators of `Complex`. Each rounds the same products and sums as num-complex does, and so gives its bits.
+//! The operators of `Complex`. Each rounds the same products and sums as num-complex does, and so gives the same bits.
 
-/// What can stand to the right of a `Complex<T>`: another, a `T`, or a reference to either.
+/// The right operand of a `Complex<T>`: another `Complex<T>`, a `T`, or a reference to either.
 trait ComplexOperand<T> {
     fn add_to(self, left: Complex<T>) -> Complex<T>;
     fn subtract_from(self, left: Complex<T>) -> Complex<T>;
@@ -52,7 +52,7 @@ impl<T: Float> ComplexOperand<T> for &T {
     fn remainder_of(self, left: Complex<T>) -> Complex<T> { <T as ComplexOperand<T>>::remainder_of(*self, left) }
 }
 
-/// A `T` to the left of a `Complex<T>`, or a reference to one. Unlike `Operand`, it gives a literal its type.
+/// The real left operand of a `Complex<T>`: a `T` or a `&T`. Unlike `Operand`, this trait gives a literal its type.
 trait RealOperand<T> {
     fn real(self) -> T;
 }

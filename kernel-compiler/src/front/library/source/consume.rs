@@ -1,18 +1,19 @@
-//! The loops behind `Iterator`'s methods. They are apart from the trait, which every `for` has to parse.
+//! The loops behind `Iterator`'s consuming methods. They are outside the trait, because every `for` loop has that
+//! parsed.
 
 fn attempted<T>(item: Option<T>) -> Attempt<T> { match item { None => Done, Some(item) => Yielded(item) } }
 
-/// The item of an attempt that cannot have been skipped.
+/// Converts an attempt that cannot be `Skipped` to an `Option`.
 fn yielded<T>(attempt: Attempt<T>) -> Option<T> { if let Yielded(item) = attempt { Some(item) } else { None } }
 
-/// Steps on to the next item.
+/// Repeats `__step` until the iterator yields an item or ends.
 fn persist<I: Iterator>(items: &mut I) -> Option<I::Item> {
     loop {
         match items.__step() { Done => return None, Yielded(item) => return Some(item), Skipped => {} }
     }
 }
 
-/// An iterator that a `for` takes by its steps.
+/// A wrapper that makes a `for` loop drive an iterator with `__step`.
 struct Steps<I>(I);
 
 impl<I: Iterator> Iterator for Steps<I> {
@@ -48,7 +49,7 @@ fn last<I: Iterator>(mut items: I) -> Option<I::Item> {
     if I::__is_pure() { items.__len().checked_sub(1).map(|last| items.__at(last)) } else { items.fold(None, |_, item| Some(item)) }
 }
 
-/// Takes up to `count` items, and gives the number that were missing.
+/// Calls `take` up to `count` times, and returns how many items short of `count` it ran out.
 fn pass<T>(count: usize, mut take: impl FnMut() -> Option<T>) -> usize {
     for passed in 0..count {
         if take().is_none() {
@@ -66,7 +67,7 @@ fn nth<I: Iterator>(items: &mut I, count: usize) -> Option<I::Item> { if I::__ad
 
 fn extreme<I: Iterator>(items: I, is_max: bool) -> Option<I::Item> where I::Item: Ord {
     match (is_max, has::<I>(PLAIN) && intrinsics::is_primitive::<I::Item>()) {
-        // For a number there is no telling these from `cmp`, and each is one instruction.
+        // For a primitive, `max` and `min` are indistinguishable from `cmp`, and each is one instruction.
         (true, true) => items.reduce(Ord::max),
         (false, true) => items.reduce(Ord::min),
         (true, false) => items.max_by(Ord::cmp),
@@ -110,7 +111,7 @@ fn rposition<I: ExactSizeIterator + DoubleEndedIterator>(items: &mut I, test: im
     consume::position(&mut Rev { inner: items }, test).map(|from_back| len - 1 - from_back)
 }
 
-/// The order of the first two items that are not equal, or else of the lengths.
+/// Compares two iterators lexicographically: by the first pair of unequal items, or else by length.
 fn compare<A: Iterator, B: Iterator>(a: A, mut b: B, mut order: impl FnMut(A::Item, B::Item) -> Option<cmp::Ordering>) -> Option<cmp::Ordering> {
     for x in Steps(a) {
         let Some(y) = b.next() else { return Some(Greater) };
@@ -139,7 +140,7 @@ fn is_sorted_by<I: Iterator>(mut items: I, mut are_in_order: impl FnMut(&I::Item
     items.all(|item| are_in_order(&mem::replace(&mut before, item), &item))
 }
 
-/// The values of the items before the first `None` or `Err`, which it leaves in the option.
+/// An iterator over the values before the first `None` or `Err`. It stores that failure in its second field.
 struct UntilFailure<I, R>(I, &mut Option<R>);
 
 impl<I: Iterator<Item = P>, P: Try<Residual = R>, R> Iterator for UntilFailure<I, R> {

@@ -1,4 +1,4 @@
-//! Conversions. Numbers have exactly std's impls, since which exist decides what a literal's type is.
+//! Conversions. Numbers have exactly std's impls, since the set of impls decides a literal's inferred type.
 
 pub trait From<T> {
     fn from(value: T) -> Self;

@@ -1,22 +1,24 @@
-//! The adapters that count. Over indexed iterators, `range` is the positions in those that are still to be given.
+//! The iterator adapters that count items. Over indexed iterators, an adapter's `range` holds the positions that it has
+//! not yet yielded.
 
 fn exactly(len: usize) -> (usize, Option<usize>) { (len, Some(len)) }
 
-/// Drops items from the back of an iterator that has `count`, until at most `len` are left.
+/// Drops items from the back of an iterator that has `count` items, until at most `len` are left.
 fn trim<I: DoubleEndedIterator>(items: &mut I, count: usize, len: usize) {
     for _ in len..count {
         I::next_back(items);
     }
 }
 
-/// Goes through this many items from the back, with one call.
+/// Drops `count` items from the back of an iterator, with one call of `nth_back`.
 fn drain_back<I: DoubleEndedIterator>(items: &mut I, count: usize) {
     if count > 0 {
         I::nth_back(items, count - 1);
     }
 }
 
-/// The traits that `take` and `skip` keep. After a `None`, their counts show how they were driven.
+/// Returns the marker traits that `take` and `skip` inherit from `I`. They are `PLAIN` only over a fused iterator,
+/// since after a `None` their counters reveal whether `next` or `__step` drove them.
 fn counted_traits<I: Iterator>(kept: u8) -> u8 { I::__traits() & (kept | SILENT | if has::<I>(FUSED) { PLAIN | FUSED } else { 0 }) }
 
 #[derive(Clone, Default)]
@@ -54,7 +56,7 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> ExactSizeIterator for Rev<I> {
     fn len(&self) -> usize { self.inner.len() }
 }
 
-/// Over any other iterator, `range.start` is the count so far.
+/// The adapter of `enumerate`. Over an iterator that is not indexed, `range.start` is the count so far.
 #[derive(Clone)]
 pub struct Enumerate<I> {
     inner: I,
@@ -69,7 +71,7 @@ impl<I: Default + Iterator> Default for Enumerate<I> {
     fn default() -> Self { Self::__new(I::default()) }
 }
 
-/// Gives an item the next number.
+/// Pairs an item with `count`, and increments `count`.
 fn numbered<T>(count: &mut usize, item: T) -> (usize, T) { (mem::replace(count, *count + 1), item) }
 
 impl<I: Iterator> Iterator for Enumerate<I> {
@@ -169,10 +171,10 @@ pub struct Zip<A, B> {
 pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::IntoIter, B::IntoIter> { Zip::__new(a.into_iter(), b.into_iter()) }
 
 impl<A: Iterator, B: Iterator> Zip<A, B> {
-    /// Whether `range` is in use.
+    /// Whether this `Zip` iterates by the positions in `range`, and not by calling `next` on both sides.
     fn __is_counted() -> bool { A::__is_indexed() && B::__is_indexed() || has::<Self>(RANDOM_ACCESS) }
 
-    /// Whether a program can see std ask `a` for one more item when `b` has ended.
+    /// Whether a program can observe that std's `Zip` asks `a` for one more item after `b` has ended.
     fn __overruns() -> bool { !A::__is_pure() && !has::<Self>(RANDOM_ACCESS) }
 
     fn __new(a: A, b: B) -> Self {
@@ -209,7 +211,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
         (intrinsics::min(a.0, b.0), if let (Some(a), Some(b)) = (a.1, b.1) { Some(intrinsics::min(a, b)) } else { a.1.or(b.1) })
     }
 
-    /// With a length that it trusts, std stops there.
+    /// Folds the pairs. As in std, a trusted length ends the loop without a further call of `next`.
     fn fold<S, F: FnMut(S, Self::Item) -> S>(mut self, init: S, mut f: F) -> S {
         if !Self::__is_indexed() && has::<Self>(TRUSTED_LEN) {
             if Self::__is_counted() {

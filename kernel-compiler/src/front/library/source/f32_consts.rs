@@ -1,4 +1,4 @@
-//! Mathematical constants, as `f32`. None is near enough to a tie for the second rounding to matter.
+//! Mathematical constants, as `f32`. None is so near a tie that rounding it to `f64` first changes the result.
 
 pub const PI: f32 = f64::consts::PI as f32;
 pub const TAU: f32 = f64::consts::TAU as f32;

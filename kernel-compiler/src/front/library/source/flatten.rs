@@ -6,7 +6,7 @@ struct OfResults<U>;
 pub type Flatten<I> = Flattening<I, OfItems>;
 pub type FlatMap<I, U, F> = Flattening<Map<I, F>, OfResults<U>>;
 
-/// `K` says which of std's types it is.
+/// The adapter behind both `Flatten` and `FlatMap`. The marker `K` keeps those two types distinct.
 struct Flattening<I: Iterator, K> {
     inner: Fuse<I>,
     front: Option<<I::Item as IntoIterator>::IntoIter>,
@@ -27,7 +27,7 @@ impl<I: Iterator<Item = P> + Default, P: IntoIterator> Default for Flattening<I,
     fn default() -> Self { flattening(I::default()) }
 }
 
-/// An attempt on a part that has been started. It is forgotten once it is done.
+/// Makes an attempt on an inner iterator that has been started, and clears `part` once that iterator is done.
 fn attempt_on<U: Iterator>(part: &mut Option<U>, attempt: impl FnOnce(&mut U) -> Attempt<U::Item>) -> Attempt<U::Item> {
     if let Some(items) = part {
         match attempt(items) {
@@ -38,7 +38,7 @@ fn attempt_on<U: Iterator>(part: &mut Option<U>, attempt: impl FnOnce(&mut U) ->
     Done
 }
 
-/// One attempt from either end: on the `near` part, on the next one to be started, or at last on the `far` part.
+/// Makes one attempt from either end: on the `near` inner iterator, else on a newly started one, else on the `far` one.
 fn attempt_across<P: IntoIterator<IntoIter = U>, U: Iterator>(near: &mut Option<U>, start: impl FnOnce() -> Attempt<P>, far: &mut Option<U>, attempt: impl Fn(&mut U) -> Attempt<U::Item>) -> Attempt<U::Item> {
     match attempt_on(near, attempt) {
         Done => {}

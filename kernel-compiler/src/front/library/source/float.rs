@@ -53,7 +53,7 @@ impl T {
     }
 }
 
-// These stand alone, since an integer's `min` or `max` has the whole `impl` parsed.
+// `min` and `max` have their own `impl`, since calling an integer's method of that name parses the whole `impl`.
 #[each(T = FLOATS)]
 impl T {
     fn min(self, other: T) -> T { intrinsics::min(self, other) }
@@ -68,7 +68,7 @@ impl T {
     fn to_degrees(self) -> T { self * 57.295779513082320876798154814105 }
     fn to_radians(self) -> T { self * (f64::consts::PI as T / 180.0) }
 
-    /// With the number just below a half, only what is at least halfway reaches the next whole number.
+    /// Rounds half away from zero. Adding the largest float below 0.5 carries only values that are at least halfway.
     fn round(self) -> T { (self + T::copysign(0.5 - 0.25 * T::EPSILON, self)).trunc() }
 
     fn powi(self, exponent: i32) -> T {
@@ -143,7 +143,7 @@ impl T {
     fn next_down(self) -> T { -(-self).next_up() }
 }
 
-/// The operator `%`, for which GPUs have no exact instruction.
+/// The operator `%` on floats, for which GPUs have no exact instruction.
 trait FloatRem {
     fn float_rem(self, divisor: Self) -> Self;
 }
@@ -158,7 +158,7 @@ impl FloatRem for T {
         if x < y {
             return self;
         }
-        // Each is an integer times a power of two, so this is a remainder of integers, taken some bits at a time.
+        // Each operand is an integer times a power of two, so this is an integer remainder, taken some bits at a time.
         let fraction_bits = T::MANTISSA_DIGITS - 1;
         let split = |value: T| {
             let exponent = intrinsics::max((value.to_bits() >> fraction_bits) as u32, 1);

@@ -1,4 +1,4 @@
-//! What generic code can do with any float.
+//! The `Float` trait, which generic code uses for any float type.
 
 pub trait Float:
     Element
@@ -107,7 +107,7 @@ pub trait Float:
     fn ln_gamma(self) -> Self;
 }
 
-// A half computes as an `f32`, and rounds the result.
+// `f16` and `bf16` compute in `f32`, and round the result.
 #[each(T = [f32, f64, F16, BF16], W = [f32, f64, f32, f32])]
 impl Float for T {
     const ZERO: T = 0.0f32 as T;

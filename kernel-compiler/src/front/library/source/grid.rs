@@ -1,7 +1,7 @@
-//! The barrier of a whole grid, whose blocks all run at once.
+//! The grid-wide barrier, for cooperative launches, whose blocks are all resident at once.
 //!
-//! One word counts the blocks that wait, those that have ended, and the barriers so far. Whoever accounts for the last
-//! block starts the next round. Each block has another word, which counts its threads that have returned.
+//! One atomic word counts the waiting blocks, the ended blocks, and the completed rounds. The thread that counts the
+//! last block starts the next round. Each block also has its own word, which counts its threads that have returned.
 
 const WAITING: u64 = 1;
 const ENDED: u64 = 1 << 24;
@@ -25,7 +25,7 @@ fn leave_grid() {
 
 fn counter(slot: usize) -> &Atomic<u64> { &intrinsics::element(intrinsics::grid_scratch(), slot)[0] }
 
-/// Gives the round that it was counted in.
+/// Counts this block as `WAITING` or `ENDED`, and returns the round in which it was counted.
 fn account_for_block(unit: u64) -> u64 {
     let state = counter(0).fetch_add(unit, AcqRel) + unit;
     let (waiting, ended) = (state % ENDED, state % ROUND / ENDED);

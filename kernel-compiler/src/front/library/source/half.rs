@@ -1,4 +1,4 @@
-//! The `half` crate's types, with its results. What they have through `Float` is elsewhere.
+//! The `half` crate's types, with that crate's results. Their `Float` methods are in `float_trait.rs`.
 
 pub type f16 = F16;
 pub type bf16 = BF16;
@@ -12,7 +12,7 @@ impl F16 {
     const MAX_10_EXP: i32 = 4;
     const EPSILON: F16 = F16::from_bits(0x1400);
 
-    /// It rounds twice, as `half` does on x86-64.
+    /// Converts through `f32`, and so rounds twice, as `half` does on x86-64.
     fn from_f64(value: f64) -> F16 { value as F16 }
 }
 
@@ -78,7 +78,7 @@ impl T {
     fn to_f64(self) -> f64 { self as f64 }
     fn to_f64_const(self) -> f64 { self as f64 }
 
-    /// `half` drops the low word, and rounds the rest once.
+    /// Converts as `half` does in constants: drops the low 32 bits of `value`, and rounds the rest once.
     fn from_f64_const(value: f64) -> T {
         let high = if value.is_nan() { value } else { f64::from_bits(value.to_bits() >> 32 << 32) };
         let unit = T::MIN_POSITIVE_SUBNORMAL as f64;
@@ -123,7 +123,7 @@ impl T {
     }
 }
 
-// These stand alone, since an integer's `min` or `max` has the whole `impl` parsed.
+// `min` and `max` have their own `impl`, since calling an integer's method of that name parses the whole `impl`.
 #[each(T = HALVES)]
 impl T {
     fn min(self, other: T) -> T { if self.is_nan() | (other < self) { other } else { self } }

@@ -1,6 +1,7 @@
-//! Integers: their constants, and the arithmetic that is not about overflow.
+//! The integers' constants and arithmetic methods. `overflow.rs` has the methods that handle overflow.
 //!
-//! An operator is used where std's method overflows as the operator does, and `wrapping_*` where wrapping is meant.
+//! A method uses an operator where std's method overflows as that operator does, and `wrapping_*` where it means to
+//! wrap.
 
 #[each(T = INTS)]
 impl T {
@@ -63,14 +64,14 @@ impl T {
 
 #[each(T = INTS)]
 impl T {
-    /// Rounded towards zero.
+    /// Returns the mean of two numbers, rounded towards zero.
     fn midpoint(self, other: T) -> T {
         let floor = intrinsics::exact_add(self & other, (self ^ other) >> 1);
         if floor < 0 { floor + ((self ^ other) & 1) } else { floor }
     }
 }
 
-/// Squares no more often than it must, so `multiply` overflows only if the result does.
+/// Raises `base` to a power by repeated squaring. No square is unused, so `multiply` overflows only if the result does.
 fn power_by<T>(mut base: T, mut exponent: u32, one: T, mut multiply: impl FnMut(T, T) -> T) -> T {
     let mut power = one;
     loop {
@@ -132,7 +133,7 @@ impl T {
 impl T {
     fn isqrt(self) -> T {
         let limit = T::MAX >> (T::BITS / 2);
-        // For up to 64 bits this is right or one too large, and for more one step of Newton's method makes it so.
+        // Up to 64 bits, this estimate is exact or one too large. Wider types need a step of Newton's method for that.
         let mut root = intrinsics::min(intrinsics::sqrt(self as f64) as T, limit);
         if T::BITS > 64 && root != 0 {
             root = intrinsics::min((root + intrinsics::unchecked_div(self, root)) >> 1, limit);

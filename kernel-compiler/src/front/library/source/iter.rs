@@ -1,32 +1,36 @@
-//! The iterator traits. Hidden protocols make a chain of adapters compile to the loop that one would write, and yet
-//! call what std's would call, in its order.
+//! The iterator traits. Their hidden methods make a chain of adapters compile to a plain indexed loop, while it still
+//! calls the user's code exactly as std would, in the same order.
 //!
-//! - An **indexed** iterator knows its length and can give any item. An adapter over indexed iterators never advances
-//!   them: it has a counter of its own, so the outermost counter is the loop's only state and its only test.
-//! - `__step` is one turn of std's `try_fold`, and `__advance` is its `advance_by`; stable Rust can override neither.
-//!   A step may skip an item, so `filter` becomes a `continue` and not a loop within the loop.
-//! - `for` calls `__attempt`, which steps wherever that cannot be told from `next`.
-//! - `__traits` has the marker traits by which std specialises, since a closure can see which code ran.
+//! - An **indexed** iterator knows its length and can yield the item at any position. An adapter over indexed iterators
+//!   never advances them, but keeps its own counter. So the outermost counter is the loop's only state and its only
+//!   test.
+//! - `__step` is one iteration of std's `try_fold`, and `__advance` is std's `advance_by`; stable Rust can override
+//!   neither. A step returns an `Attempt`, which may skip an item, so `filter` becomes a `continue` and not a nested
+//!   loop.
+//! - A `for` loop calls `__attempt`, which uses `__step` wherever that is indistinguishable from `next`.
+//! - `__traits` returns flags for the marker traits on which std specialises, since a closure can observe which
+//!   specialisation ran.
 
-/// Nobody can tell `__step` from `next`, as a user's overridden `nth` or `find` could.
+/// The flag of an iterator whose `__step` is indistinguishable from `next`. A user's own `nth` or `find` rules it out.
 const PLAIN: u8 = 1;
-/// Taking an item runs no code of the user's.
+/// The flag of an iterator that runs none of the user's code to yield an item.
 const SILENT: u8 = 2;
 const FUSED: u8 = 4;
 const TRUSTED_LEN: u8 = 8;
-/// It has `__len` and `__at`, even if it is not indexed.
+/// The flag of an iterator that has `__len` and `__at`, even if it is not indexed.
 const RANDOM_ACCESS: u8 = 16;
-/// Its type says that it has at most one item.
+/// The flag of an iterator whose type guarantees at most one item.
 const ONE_SHOT: u8 = 32;
 const ALL_TRAITS: u8 = 63;
 
 fn has<I: Iterator>(traits: u8) -> bool { I::__traits() & traits == traits }
 
-/// Memory safety rests on the hidden members, so only the library's iterators override them.
-/// - `__advance` passes over items, and gives the number that were missing.
-/// - `__at` counts from the front, advances nothing and checks nothing.
-/// - `__is_pure` says that it is indexed, and that nobody could tell that an item was never asked for.
-/// - `__is_strided` says the same for `step_by`, and holds for a range even if its length does not fit a `usize`.
+/// std's `Iterator`, with hidden methods. Memory safety rests on those, so only the library's iterators override them.
+/// - `__advance` skips `count` items, and returns how many items short of `count` the iterator ended.
+/// - `__at` returns the item at a position from the front, without advancing and without a bounds check.
+/// - `__is_pure` says that the iterator is indexed, and that skipping an item without computing it is unobservable.
+/// - `__is_strided` says that `step_by` may compute its items directly. Every pure iterator is strided, and so is a
+///   range whose length does not fit a `usize`.
 pub trait Iterator {
     type Item;
 
@@ -148,7 +152,7 @@ impl<I: Iterator> IntoIterator for I {
     fn into_iter(self) -> I { self }
 }
 
-/// It is not indexed, since its owner sees how far it has been advanced.
+/// A borrowed iterator is never indexed, since its owner can observe how far it has been advanced.
 impl<I: Iterator> Iterator for &mut I {
     type Item = I::Item;
 
@@ -180,7 +184,7 @@ pub trait Product<A = Self> {
     fn product<I: Iterator<Item = A>>(items: I) -> Self;
 }
 
-/// A float's starts at -0.0, which leaves every number as it is.
+/// Sums numbers. A float sum starts at -0.0, the identity of float addition.
 #[each(T = [INTS, FLOATS])]
 impl Sum<T> for T {
     fn sum<I: Iterator<Item = T>>(items: I) -> T { items.fold(-0.0 as T, |sum, item| intrinsics::add(sum, item)) }

@@ -1,4 +1,4 @@
-//! The adapters that go from one iterator on to another, or that remember how one has gone.
+//! The iterator adapters that join iterators, or that remember an iterator's state, such as `chain` and `fuse`.
 
 #[derive(Clone, Default)]
 pub struct Fuse<I> {
@@ -7,7 +7,8 @@ pub struct Fuse<I> {
 }
 
 impl<I: Iterator> Fuse<I> {
-    /// Makes no attempt after one that was done. Nobody can tell that an indexed iterator is asked again.
+    /// Makes an attempt, unless an earlier one was `Done`. An indexed iterator needs no flag, since asking it again is
+    /// unobservable.
     fn __guard<T>(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<T>) -> Attempt<T> {
         if I::__is_indexed() {
             return attempt(&mut self.inner);
@@ -24,7 +25,7 @@ impl<I: Iterator> Fuse<I> {
     fn __guard_item(&mut self, take: impl FnOnce(&mut I) -> Option<I::Item>) -> Option<I::Item> { yielded(self.__guard(|inner| attempted(take(inner)))) }
     fn __unless_over<T>(&mut self, otherwise: T, f: impl FnOnce(&mut I) -> T) -> T { if self.is_over { otherwise } else { f(&mut self.inner) } }
 
-    /// `fuse` itself takes a `FusedIterator` at its word.
+    /// Makes an attempt for `fuse` itself, which trusts a `FusedIterator` to stay ended.
     fn __attempt_on(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<I::Item>) -> Attempt<I::Item> {
         if has::<I>(FUSED) { attempt(&mut self.inner) } else { self.__guard(attempt) }
     }
@@ -63,7 +64,7 @@ fn sum_of_hints(a: (usize, Option<usize>), b: (usize, Option<usize>)) -> (usize,
     (a.0.saturating_add(b.0), a.1.zip(b.1).and_then(|(a, b)| a.checked_add(b)))
 }
 
-/// As in std, only the part that is met first is fused, from either end.
+/// The adapter of `chain`. As in std, only the half that iteration reaches first is fused, from either end.
 #[derive(Clone, Default)]
 pub struct Chain<A, B> {
     a: Fuse<A>,
@@ -76,7 +77,7 @@ pub fn chain<A: IntoIterator, B: IntoIterator<Item = A::Item>>(a: A, b: B) -> Ch
     Chain { a: fused(a.into_iter()), b: fused(b.into_iter()) }
 }
 
-/// Passes over items of a chain's first part. If that ends, it gives the number that were missing.
+/// Skips `count` items of a chain's first half. If that half ends, returns how many items are still to be skipped.
 fn missing_in<I: Iterator>(first: &mut Fuse<I>, count: usize, advance: impl FnOnce(&mut I, usize) -> usize) -> Option<usize> {
     if first.is_over {
         return Some(count);

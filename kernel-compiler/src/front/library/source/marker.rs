@@ -1,4 +1,4 @@
-//! Traits that give GPU code nothing to call.
+//! Marker traits, which have no methods for GPU code to call.
 
 #[marker]
 pub trait Copy: Clone {}

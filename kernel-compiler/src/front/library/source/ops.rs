@@ -1,6 +1,7 @@
-//! The operator traits. An operator on two scalars never comes here; these impls serve references and generic code.
+//! The operator traits. The compiler lowers operators on two scalars itself; these impls serve references and generic
+//! code.
 
-/// A scalar, or a reference to one.
+/// An operand of a built-in operator: a scalar, or a reference to one.
 trait Operand {
     type Scalar;
     fn scalar(self) -> Self::Scalar;
@@ -17,7 +18,7 @@ impl<T: Operand<Scalar = T>> Operand for &T {
     fn scalar(self) -> T { *self }
 }
 
-/// A `T`, or a reference to one. Unlike `Operand`, it gives a literal the type of the other operand.
+/// An operand that is a `T` or a `&T`. Unlike `Operand`, this trait gives a literal the type of the other operand.
 trait OperandOf<T> {
     fn value(self) -> T;
 }
@@ -30,7 +31,8 @@ impl<T: Operand<Scalar = T>> OperandOf<T> for &T {
     fn value(self) -> T { *self }
 }
 
-/// The scalars that have each kind of operator. An impl that std lacks could hide a user's method of the same name.
+/// Markers for the scalars that have each kind of operator. An impl that std lacks could hide a user's method of
+/// the same name.
 trait Arithmetic {}
 trait Bitwise {}
 trait Shifted {}
@@ -180,7 +182,7 @@ pub trait FnOnce<Args> { type Output; }
 pub trait FnMut<Args>: FnOnce<Args> {}
 pub trait Fn<Args>: FnMut<Args> {}
 
-/// What `?` does: go on with `Ok`, or return with `Err`.
+/// The protocol behind `?`, which continues if `branch` gives `Ok`, and returns if it gives `Err`.
 trait Try: FromResidual<Self::Residual> {
     type Output;
     type Residual;

@@ -127,7 +127,7 @@ impl bool {
     fn then<T, F: FnOnce() -> T>(self, f: F) -> Option<T> { if self { Some(f()) } else { None } }
 }
 
-/// What a `None` leaves for `?` to return.
+/// The residual of a `None`, which `?` returns.
 struct Nothing;
 
 impl<T> Try for Option<T> {

@@ -1,4 +1,4 @@
-//! Integer arithmetic that says what overflow does.
+//! The integer methods with explicit overflow behaviour: `wrapping_*`, `checked_*`, `saturating_*` and the like.
 
 #[each(T = INTS)]
 impl T {

@@ -1,4 +1,4 @@
-//! Raw pointers. Nothing here checks anything.
+//! Raw pointers, whose operations have no run-time checks.
 
 pub fn null<T>() -> *const T { intrinsics::zeroed() }
 pub fn null_mut<T>() -> *mut T { intrinsics::zeroed() }

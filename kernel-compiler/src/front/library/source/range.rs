@@ -1,4 +1,4 @@
-//! Ranges. Their loops are written in the shapes that the prover reads best: a counter tested against its limit.
+//! Ranges. Their loops have the form that the prover handles best: a counter that is tested against its limit.
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Range<T> {
@@ -6,8 +6,8 @@ pub struct Range<T> {
     pub end: T,
 }
 
-/// As in std, the last item leaves `start` and `end` equal. A loop needs a plain counter, so it uses `low` and `high`,
-/// which are the same until they cross there.
+/// An inclusive range. As in std, yielding the last item leaves `start` and `end` equal. A loop needs a plain counter,
+/// so it uses `low` and `high`, which equal `start` and `end` until that item makes them cross.
 pub struct RangeInclusive<T> {
     start: T,
     end: T,
@@ -42,11 +42,13 @@ pub struct RangeToInclusive<T> {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct RangeFull;
 
-/// What a range can count with.
-/// - `after` and `before` need the neighbour to exist. Their `wrapping_` forms give anything if it does not.
-/// - An overflow in `plus` is the user's.
+/// A type that a range can iterate over.
+/// - `after` and `before` require that the next or previous value exists. If it does not, their `wrapping_` forms
+///   return an unspecified value.
+/// - An overflow in `plus` counts as an overflow in the user's code.
 /// - `is_word` says whether std has random access to the type's ranges.
-/// - `distance_to` is a size hint, and `steps_to` how many steps of this size fit. Their `end` is not less than `self`.
+/// - `distance_to` returns a size hint, and `steps_to` the number of steps of `size` that fit. Both require
+///   `self <= end`.
 /// - `stepped` is `self + steps * size`, which must fit the type.
 trait Step: PartialOrd {
     fn after(self) -> Self { intrinsics::exact_add(self, intrinsics::cast(1u8)) }
@@ -89,7 +91,7 @@ impl Step for T {
     }
 }
 
-/// A `char`'s place among all of them, which have a gap for the surrogates.
+/// Returns a `char`'s position among all `char`s, which leave a gap for the surrogates.
 fn rank_of(value: char) -> u32 { value as u32 - if value < '\u{e000}' { 0 } else { 0x800 } }
 fn of_rank(rank: u32) -> char { intrinsics::cast(if rank < 0xd800 { rank } else { rank.wrapping_add(0x800) }) }
 
@@ -112,7 +114,7 @@ impl Step for char {
 
 fn steps_in<Wide>(distance: Wide, size: Wide) -> usize {
     let steps = intrinsics::unchecked_div(distance, size);
-    // No loop gets to the end of that many, but one must not stop early.
+    // Saturate, since no loop finishes that many steps, but a truncated count could end one early.
     let is_wider = intrinsics::size_of::<Wide>() > 8;
     intrinsics::cast(if is_wider { intrinsics::min(steps, intrinsics::cast(usize::MAX - 1)) } else { steps })
 }
@@ -180,7 +182,7 @@ impl<T: Step> DoubleEndedIterator for Range<T> {
 
 const RANGE_TRAITS: u8 = PLAIN | SILENT | FUSED | TRUSTED_LEN;
 
-/// Has `pass_over` take as many items as there are, up to `count`, and gives the number that were missing.
+/// Calls `pass_over` with the number of items to skip, at most `count`, and returns how many the range was short.
 fn advance_range((len, _): (usize, Option<usize>), count: usize, pass_over: impl FnOnce(usize)) -> usize {
     let passed = intrinsics::min(len, count);
     pass_over(passed);

@@ -91,7 +91,7 @@ impl<T, E> Result<Option<T>, E> {
     fn transpose(self) -> Option<Result<T, E>> { match self { Ok(option) => option.map(Ok), Err(error) => Some(Err(error)) } }
 }
 
-/// What an `Err` leaves for `?` to return.
+/// The residual of an `Err`, which `?` returns.
 struct Failure<E>(E);
 
 impl<T, E> Try for Result<T, E> {

@@ -1,6 +1,7 @@
-//! The adapters that leave items out by their positions. `range` is as in `counting.rs`.
+//! The iterator adapters that leave out items by position. Their `range` fields are as in `counting.rs`.
 
-/// Over an iterator that is not indexed, the length of `range` is how many may still be taken.
+/// The adapter of `take`. Over an iterator that is not indexed, the length of `range` is how many items may still be
+/// taken.
 #[derive(Clone)]
 pub struct Take<I> {
     inner: I,
@@ -71,13 +72,14 @@ impl<I: Iterator> Iterator for Take<I> {
 }
 
 impl<I: DoubleEndedIterator + ExactSizeIterator> Take<I> {
-    /// How many items `inner` has still to give. An indexed one is never advanced from the front.
+    /// Returns how many items `inner` has left. An indexed `inner` is never advanced from the front, so `range`
+    /// corrects for that.
     fn __inner_len(&self) -> usize { self.inner.len() - if I::__is_indexed() { self.range.start } else { 0 } }
 
-    /// How many of those lie beyond what is taken.
+    /// Returns how many of `inner`'s remaining items lie beyond the taken ones.
     fn __surplus(&self) -> usize { self.__inner_len().saturating_sub(self.range.__len()) }
 
-    /// Drops those, and says whether anything may be left.
+    /// Drops the items beyond the taken ones, and returns whether any item may be left.
     fn __drop_surplus(&mut self) -> bool { !self.range.is_empty() && self.__surplus().checked_sub(1).is_none_or(|last| self.inner.nth_back(last).is_some()) }
 }
 
@@ -92,7 +94,7 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I>
         self.inner.nth_back(surplus)
     }
 
-    /// As in std, going past the front runs through what was not taken, too.
+    /// Takes an item from the back. As in std, going past the front also consumes the items that were not taken.
     fn nth_back(&mut self, count: usize) -> Option<I::Item> {
         if I::__is_pure() {
             return self.range.nth_back(count).map(|index| self.inner.__at(index));
@@ -141,7 +143,7 @@ impl<T: Clone> DoubleEndedIterator for Take<Repeat<T>> {
 impl<T: Clone> ExactSizeIterator for Take<Repeat<T>> {}
 impl<T, F: FnMut() -> T> ExactSizeIterator for Take<RepeatWith<F>> {}
 
-/// Over an iterator that is not pure, `range.start` is how many are still to be skipped.
+/// The adapter of `skip`. Over an iterator that is not pure, `range.start` is how many items are still to be skipped.
 #[derive(Clone)]
 pub struct Skip<I> {
     inner: I,
@@ -151,7 +153,7 @@ pub struct Skip<I> {
 impl<I: Iterator> Skip<I> {
     fn __new(inner: I, count: usize) -> Self { Self { range: count..if I::__is_pure() { inner.__len() } else { 0 }, inner } }
 
-    /// Does what skipping is still to be done, and says whether anything may be left.
+    /// Skips the items that are still to be skipped, and returns whether any item may be left.
     fn __catch_up(&mut self) -> bool { self.range.start == 0 || self.inner.nth(mem::replace(&mut self.range.start, 0) - 1).is_some() }
 }
 
@@ -202,7 +204,7 @@ impl<I: Iterator> Iterator for Skip<I> {
     fn __is_indexed() -> bool { I::__is_pure() }
     fn __is_pure() -> bool { I::__is_pure() }
 
-    /// As in std, the skipped items are made when the first is asked for.
+    /// Returns the item at a position. As in std, asking for the first item also computes the skipped ones.
     fn __at(&mut self, index: usize) -> I::Item {
         if !I::__is_pure() && index == 0 {
             for skipped in 0..self.range.start {
@@ -252,8 +254,9 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Skip<I>
 
 impl<I: ExactSizeIterator> ExactSizeIterator for Skip<I> {}
 
-/// Over a strided iterator it counts its steps, so that no value can overflow. Over any other, `range.start` is how
-/// many to skip before the next item, and `range.end` is 1 once the first has been asked for.
+/// The adapter of `step_by`. Over a strided iterator, `range` counts steps, so that no value can overflow. Over any
+/// other, `range.start` is how many items to skip before the next, and `range.end` is 1 once the first has been asked
+/// for.
 #[derive(Clone)]
 pub struct StepBy<I> {
     inner: I,
@@ -315,7 +318,7 @@ impl<I: Iterator> Iterator for StepBy<I> {
             if I::__is_pure() || rest.size_hint().1.is_some() {
                 return self.range.size_hint();
             }
-            // It is a range of more than `usize::MAX` numbers, of which std's hint knows only that.
+            // `inner` is a range of over `usize::MAX` numbers, for which std's size hint has no upper bound.
             if self.range.start > 0 {
                 rest.nth((self.range.start - 1).saturating_mul(self.size));
                 gap = self.size - 1;

@@ -33,7 +33,7 @@ impl<T> [T] {
 impl<T> [T] {
     fn swap(&mut self, a: usize, b: usize) { mem::swap(&mut self[a], &mut self[b]) }
 
-    /// The last element gets the value itself.
+    /// Fills the slice with clones of `value`. As in std, the last element gets `value` itself.
     fn fill(&mut self, value: T) where T: Clone {
         for index in 0..self.len() {
             let element = intrinsics::element(self, index);
@@ -133,7 +133,7 @@ impl<T> [T] {
         index
     }
 
-    /// Of equal elements it finds the last. All threads that search one slice take the same number of steps.
+    /// Finds the last of the matching elements. All threads that search one slice take the same number of steps.
     fn binary_search_by<F: FnMut(&T) -> cmp::Ordering>(&self, mut compare: F) -> Result<usize, usize> {
         let (mut start, mut len) = (0, self.len());
         if len == 0 {
@@ -160,7 +160,7 @@ impl<T> [T] {
     fn is_sorted_by_key<F: FnMut(&T) -> K, K: PartialOrd>(&self, key: F) -> bool { self.iter().is_sorted_by_key(key) }
 }
 
-/// It is stable, and quadratic: for the few elements that one thread should sort.
+/// Sorts stably in quadratic time, which suits the few elements that one thread should sort.
 fn insertion_sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
     for end in 1..slice.len() {
         for index in (0..end).rev() {

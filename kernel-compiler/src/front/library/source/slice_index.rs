@@ -1,4 +1,4 @@
-//! What a slice or an array can be indexed with.
+//! The types that can index a slice or an array.
 
 pub trait SliceIndex<S> {
     type Output;
@@ -16,7 +16,7 @@ impl<T> [T] {
     unsafe fn get_unchecked_mut<I: SliceIndex<[T]>>(&mut self, index: I) -> &mut I::Output { unchecked(self, index) }
 }
 
-/// The one place where the library takes the user's word for a bound.
+/// Indexes without a bounds check, for `get_unchecked`. Nowhere else does the library trust the user's bound.
 fn unchecked<T, I: SliceIndex<[T]>>(slice: &[T], index: I) -> &mut I::Output {
     intrinsics::expect_in_bounds(index.__fits(slice.len()), index.__start(), slice.len());
     index.__select(slice)
@@ -113,7 +113,8 @@ impl<T> SliceIndex<[T]> for RangeFull {
     fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, slice.len()) }
 }
 
-/// The positions in a range whose end is in a slice. An exhausted one is empty, and lies after its end.
+/// Converts an inclusive range whose end is within a slice to a half-open one. An exhausted range becomes empty, just
+/// after its end.
 fn positions(range: RangeInclusive<usize>) -> Range<usize> {
     let end = intrinsics::exact_add(range.end, 1);
     (if range.is_exhausted { end } else { range.start })..end
@@ -142,7 +143,7 @@ impl<T> SliceIndex<[T]> for RangeToInclusive<usize> {
     fn __select(self, slice: &[T]) -> &mut [T] { intrinsics::part(slice, 0, intrinsics::exact_add(self.end, 1)) }
 }
 
-/// A range as `copy_within` reads it: the end first, and an exhausted one as empty at its end.
+/// A range as `copy_within` reads it: its end is checked first, and an exhausted range is empty at its end.
 trait Bounds {
     fn within(self, len: usize) -> Range<usize>;
 }

@@ -1,4 +1,4 @@
-//! The iterators over slices. Each is a counter and a source, which makes the item at a position with no check.
+//! The iterators over slices. Each is a counter and a source, which makes the item at a position with no bounds check.
 
 struct Counted<S> {
     source: S,
@@ -11,7 +11,7 @@ trait Source {
     fn traits() -> u8 { ALL_TRAITS & !ONE_SHOT }
 }
 
-/// A source that may be copied, since it gives only shared references.
+/// Marks a source that may be copied, since it yields only shared references.
 trait SharedSource {}
 
 impl<T> SharedSource for &[T] {}
@@ -101,7 +101,7 @@ impl<T> IntoIterator for &mut [T] {
     fn into_iter(self) -> IterMut<T> { self.iter_mut() }
 }
 
-/// `&[T]` or `&mut [T]`.
+/// A reference to a slice: `&[T]` or `&mut [T]`.
 trait SliceRef {
     fn length(self) -> usize;
     fn part(self, start: usize, len: usize) -> Self;

@@ -1,6 +1,6 @@
 //! The iterators that are made from a value or a function.
 
-/// At most one item. `K` says which of std's types it is.
+/// An iterator of at most one item. The marker `K` keeps apart the std types that share this struct.
 struct Single<T, K>(Option<T>);
 
 impl<T: Clone, K> Clone for Single<T, K> {

@@ -1,4 +1,4 @@
-//! Strided views of buffers. `lower/kernel.rs` builds one from a kernel's parameters.
+//! Tensors, which are strided views of buffers. `lower/param.rs` builds one from a kernel's parameters.
 
 pub struct Tensor<T, const N: usize> {
     start: *mut T,
@@ -11,7 +11,7 @@ impl<T, const N: usize> Tensor<T, N> {
 
     fn strides(&self) -> [usize; N] { self.strides }
 
-    /// Written out for each axis, so that there is no loop for the prover to see through.
+    /// Returns a pointer to an element. The axes are written out, so that the prover has no loop to analyse.
     fn __element(&self, index: [usize; N]) -> *mut T {
         let mut offset = 0;
         if N > 0 { offset = intrinsics::exact_add(offset, along_axis(0, index[0], self.shape[0], self.strides[0])); }

@@ -1,4 +1,4 @@
-//! Characters, and the bytes of ASCII text. What needs Unicode's tables is left out.
+//! The methods of `char` and of ASCII bytes, except those that need Unicode's tables.
 
 #[each(T = [u8, char])]
 impl T {

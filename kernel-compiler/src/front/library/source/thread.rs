@@ -1,4 +1,4 @@
-//! A thread's place in its launch, and what its block shares.
+//! A thread's indices in its launch, and its block's shared memory and barrier.
 
 #[marker]
 pub trait Element: Copy + Send + Sync {}
@@ -31,7 +31,7 @@ pub fn grid_dim() -> Dim3 {
     dim3(intrinsics::grid_dim_x(), intrinsics::grid_dim_y(), intrinsics::grid_dim_z())
 }
 
-/// How many threads there are in this many blocks.
+/// Converts a number of blocks to a number of threads, along each axis.
 fn threads_in(blocks: Dim3) -> Dim3 {
     let block = block_dim();
     Dim3 {

@@ -1,11 +1,12 @@
-//! The adapters that pass each item through a function. Some of std's are one of these with a function of ours.
+//! The iterator adapters that pass each item through a function. Some of std's, such as `copied`, are one of these with
+//! a built-in function.
 
 trait Transform<T> {
     type Output;
 
     fn apply(&mut self, item: T) -> Self::Output;
     fn is_pure() -> bool { false }
-    // Whether std leaves `nth`, `count` and `last` to the iterator beneath.
+    // Whether std forwards `nth`, `count` and `last` to the inner iterator, without applying this transform.
     fn is_passive() -> bool { false }
     fn kept_traits() -> u8 { if Self::is_pure() { ALL_TRAITS } else { ALL_TRAITS & !SILENT } }
 }
@@ -126,7 +127,7 @@ impl<I: ExactSizeIterator, F: Transform<I::Item>> ExactSizeIterator for Mapping<
     fn len(&self) -> usize { self.inner.len() }
 }
 
-/// What a `None` that was yielded stands for is `otherwise`.
+/// Flattens an attempt at an optional item. A yielded `None` becomes `otherwise`.
 fn present<T>(attempt: Attempt<Option<T>>, otherwise: Attempt<T>) -> Attempt<T> {
     match attempt { Done => Done, Yielded(Some(item)) => Yielded(item), Yielded(None) => otherwise, Skipped => Skipped }
 }

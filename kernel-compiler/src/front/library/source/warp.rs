@@ -1,4 +1,4 @@
-//! What the lanes of a warp do together.
+//! Warp-wide collectives: shuffles, votes, reductions and scans.
 
 pub fn size() -> usize {
     intrinsics::warp_size() as usize
@@ -12,7 +12,7 @@ pub fn sync() {
     intrinsics::warp_barrier()
 }
 
-/// Any distance past the widest warp means the same, and must not wrap back into it.
+/// Clamps a shuffle's distance to the widest warp, so that a huge distance cannot wrap back into range.
 fn distance(n: usize) -> u32 {
     intrinsics::min(n, 64) as u32
 }
@@ -68,19 +68,19 @@ fn every_lane() -> u64 { u64::MAX >> (64 - intrinsics::warp_size()) }
 fn lanes_below() -> u64 { (1 << intrinsics::lane()) - 1 }
 fn last_of(lanes: u64) -> u32 { 63 - lanes.leading_zeros() }
 
-/// The value of the nearest of `lanes` below this one.
+/// Returns the value of the nearest lower lane in the mask `lanes`, if there is one.
 fn from_previous<T>(value: T, lanes: u64) -> Option<T> {
     let below = lanes & lanes_below();
     let previous = intrinsics::shuffle(value, if below == 0 { intrinsics::lane() } else { last_of(below) });
     if below == 0 { None } else { Some(previous) }
 }
 
-/// `lanes` are those that have not returned.
+/// Scans inclusively over the mask `lanes`, which holds the lanes that have not returned.
 fn scan_among<T>(value: T, lanes: u64, op: &impl Fn(T, T) -> T) -> T {
     if lanes == every_lane() { scan_first(value, intrinsics::warp_size(), op) } else { scan_with_gaps(value, lanes, op) }
 }
 
-/// Scans the first `count` lanes of a warp that has all of its own.
+/// Scans the first `count` lanes of a warp in which no lane has returned.
 fn scan_first<T>(mut value: T, count: u32, op: &impl Fn(T, T) -> T) -> T {
     let mut step = 1;
     #[unroll]
@@ -94,8 +94,8 @@ fn scan_first<T>(mut value: T, count: u32, op: &impl Fn(T, T) -> T) -> T {
     value
 }
 
-/// Each lane follows a link to the lane just before those that its value covers, or to itself if there is none. So the
-/// operands group as they would if there were no gaps.
+/// Scans a warp with missing lanes, by pointer jumping. Each lane links to the lane just before those that its value
+/// covers, or to itself if there is none. So the operands are grouped as they would be without gaps.
 fn scan_with_gaps<T>(mut value: T, lanes: u64, op: &impl Fn(T, T) -> T) -> T {
     let lane = intrinsics::lane();
     let mut link = from_previous(lane, lanes).unwrap_or(lane);

@@ -1,10 +1,10 @@
-//! `Wrapping`. Plain integers wrap in GPU code too, but on the host only these do in every profile.
+//! `Wrapping`. Plain integers wrap in GPU code too, but on the host only `Wrapping` does so in every profile.
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Wrapping<T>(pub T);
 
-/// A `Wrapping<T>`, or a reference to one.
+/// An operand that is a `Wrapping<T>`, or a reference to one.
 trait Wrapped<T> {
     fn __unwrap(self) -> T;
 }
@@ -17,7 +17,7 @@ impl<T> Wrapped<T> for &Wrapping<T> {
     fn __unwrap(self) -> T { self.0 }
 }
 
-/// What an assigning operator takes: those, a `T`, or a reference to one.
+/// The right operand of an assigning operator: a `Wrapping<T>`, a `T`, or a reference to either.
 trait Assigned<T> {
     fn __wrapped(self) -> Wrapping<T>;
 }
@@ -38,7 +38,7 @@ impl<T: Wraps> Assigned<T> for &T {
     fn __wrapped(self) -> Wrapping<T> { Wrapping(*self) }
 }
 
-/// A `usize`, or a reference to one.
+/// The right operand of a shift: a `usize`, or a reference to one.
 trait ShiftCount {
     fn __bits(self) -> u32;
 }
@@ -51,7 +51,7 @@ impl ShiftCount for &usize {
     fn __bits(self) -> u32 { *self as u32 }
 }
 
-/// The operations that no one intrinsic gives.
+/// The wrapping operations that no single intrinsic provides.
 trait Wraps {
     fn __wrapping_div(self, other: Self) -> Self;
     fn __wrapping_rem(self, other: Self) -> Self;

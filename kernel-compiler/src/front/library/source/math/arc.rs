@@ -2,7 +2,7 @@
 
 #[each(T = FLOATS)]
 impl T {
-    /// `π/2 - self`.
+    /// Returns `π/2 - self`.
     fn __complement(self) -> T { T::__HALF_PI.0 - self + T::__HALF_PI.1 }
 }
 
@@ -19,7 +19,8 @@ impl T {
         if is_steep { angle.mul_add(2.0, start) } else { f64::consts::FRAC_PI_2 as T - angle }
     }
 
-    /// `asin(x)`, or where that is steep, `acos(x) / 2 = asin(√((1 - x) / 2))`.
+    /// Returns `asin(x)`, or where that is steep, `acos(x) / 2 = asin(√((1 - x) / 2))`. The flag is true for the
+    /// second.
     fn __asin_or_half_acos(self) -> (T, bool) {
         let is_steep = self > 0.56;
         let half_rest = self.mul_add(-0.5, 0.5);
@@ -41,13 +42,13 @@ impl T {
     fn atan2(self, other: T) -> T {
         let (y, x) = (self.abs(), other.abs());
         let (less, more) = if y > x { (x, y) } else { (y, x) };
-        // Two zeros and two infinities have an angle too.
+        // Two zeros or two infinities have an angle too, although their quotient is NaN.
         let (quotient, of_equals) = (less / more, if more == 0.0 { 0.0 } else { 1.0 });
         let angle = T::__small_atan(if less == more { of_equals } else { quotient });
         let angle = if y > x { angle.__complement() } else { angle };
         T::copysign(if other.is_sign_negative() { f64::consts::PI as T - angle } else { angle }, self)
     }
 
-    /// From 0 to 1.
+    /// Returns `atan(self)`, for `self` from 0 to 1.
     fn __small_atan(self) -> T { (self * self).__atan_series().mul_add(self, self) }
 }

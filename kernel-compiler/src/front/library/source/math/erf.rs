@@ -3,14 +3,14 @@
 impl f32 {
     fn __erf(self) -> f32 {
         let small = (self * self).__erf_series().mul_add(self, self);
-        // Beyond its interval, the series keeps falling.
+        // Beyond its fitted interval the series keeps falling, so the result still tends to 1.
         let large = 1.0 - intrinsics::approx_exp2(self.abs().__erf_tail_series());
         if self.abs() >= 1.0 { large.copysign(self) } else { small }
     }
 }
 
 impl f64 {
-    /// `1 - e^(ln erfc x)`: one formula, so the threads of a warp stay together.
+    /// Computes `erf` as `1 - e^(ln erfc x)`. One formula covers every argument, so a warp does not diverge.
     fn __erf(self) -> f64 {
         let x = self.abs().__at_most(6.0);
         let (rest, k) = x.__erf_series().mul_add(-x, -x).__reduce_by_ln_2();
@@ -21,7 +21,7 @@ impl f64 {
 
 #[each(T = FLOATS)]
 impl T {
-    /// `e^(-x²) (1 + p) / (1 + 2x)`, where `p` is small and smooth.
+    /// Computes `erfc` as `e^(-x²) (1 + p) / (1 + 2x)`, where `p` is small and smooth.
     fn __erfc(self) -> T {
         let x = self.abs().__at_most(T::__either(10.1, 27.3));
         let p = x.mul_add((x + T::__either(2.0, 4.0)).__recip(), -0.5).__erfc_series();

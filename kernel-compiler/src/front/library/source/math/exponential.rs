@@ -1,4 +1,5 @@
-//! Exponentials. Each is `2^k` for a whole `k`, times a factor near 1: the hardware's for `f32`, a series for `f64`.
+//! Exponentials. Each is `2^k` for an integer `k`, times a factor near 1. The hardware computes that factor for `f32`,
+//! and a series does for `f64`.
 
 impl f32 {
     fn __exp(self) -> f32 { self.__power_of(f32::__LOG2_E) }
@@ -10,27 +11,28 @@ impl f32 {
         if is_tiny { power * f32::__scale(1.0, -24) } else { power }
     }
 
-    /// The power of the base whose binary logarithm is given.
+    /// Returns `base^self`, given `log2(base)` as a pair.
     fn __power_of(self, log2: (f32, f32)) -> f32 {
         let (rest, scale) = self.__split_power(log2, 0);
         intrinsics::approx_exp2(rest) * scale
     }
 
-    /// `e^(self + low)`, for a tiny `low`.
+    /// Returns `e^(self + low)`, for a tiny `low`.
     fn __wide_exp(self, low: f32) -> f32 {
         let (rest, scale) = self.__split_power(f32::__LOG2_E, 0);
         intrinsics::approx_exp2(low.mul_add(f32::consts::LOG2_E, rest)) * scale
     }
 
-    /// `e^self / 4`, which is finite wherever `cosh` is.
+    /// Returns `e^self / 4`, which is finite wherever `cosh` is.
     fn __quarter_exp(self) -> f32 {
         let (rest, scale) = self.__split_power(f32::__LOG2_E, -2);
         intrinsics::approx_exp2(rest) * scale
     }
 
-    /// `self * log2 - k` and `2^(k + offset)`. The second stays normal, and the first reaches the rest of the range.
+    /// Returns `self * log2 - k` and `2^(k + offset)`. `k` is clamped so that the second is normal, and the first then
+    /// covers the rest of the range.
     fn __split_power(self, log2: (f32, f32), offset: i32) -> (f32, f32) {
-        // The exponent's field goes from 1 to 254, as this goes from 0 to 1. Such a clamp is free on a GPU.
+        // The exponent field goes from 1 to 254 as `share` goes from 0 to 1. A clamp to that range is free on a GPU.
         let share = self.mul_add(log2.0 / 253.0, (126 + offset) as f32 / 253.0).max(0.0).min(1.0);
         let field = share.mul_add(253.0, f32::__ROUNDER + 1.0);
         let minus_k = f32::__ROUNDER + (127 + offset) as f32 - field;
@@ -60,13 +62,14 @@ impl f64 {
         self.__finish_power(rest.__exp_series(), k, 708.0)
     }
 
-    /// For `self` from 0 to 710.5.
+    /// Returns `e^self / 4`, for `self` from 0 to 710.5.
     fn __quarter_exp(self) -> f64 {
         let (rest, k) = self.__reduce_by_ln_2();
         rest.__exp_series() * f64::__scale(0.25, k)
     }
 
-    /// `factor * 2^k`, which is normal if the exponent `self` is within `limit` of zero.
+    /// Returns `factor * 2^k`. That is normal if the argument `self` is within `limit` of zero, and may otherwise
+    /// overflow or underflow.
     fn __finish_power(self, factor: f64, k: i32, limit: f64) -> f64 {
         let mut power = factor.__scale(k);
         if self.__high() & i32::MAX >= limit.__high() {
@@ -80,19 +83,19 @@ impl f64 {
 
 #[each(T = FLOATS)]
 impl T {
-    /// `self - k ln 2`, and the `k` that makes it least.
+    /// Returns `self - k ln 2` and `k`, for the integer `k` that makes the first nearest to zero.
     fn __reduce_by_ln_2(self) -> (T, i32) {
         let (whole, k) = self.__round_product(T::__LOG2_E.0);
         (whole.mul_add(-T::__LN_2.1, whole.mul_add(-T::__LN_2.0, self)), k)
     }
 
-    /// The same for `self + low`. What is left is larger by up to `low`.
+    /// Reduces `self + low` as `__reduce_by_ln_2` does `self`. The remainder may be larger by up to `low`.
     fn __reduce_wide_by_ln_2(self, low: T) -> (T, i32) {
         let (whole, k) = self.__round_product(T::__LOG2_E.0);
         (whole.mul_add(-T::__LN_2.0, self) + whole.mul_add(-T::__LN_2.1, low), k)
     }
 
-    /// From -0.43 to 0.41.
+    /// Returns `e^self - 1`, for `self` from -0.43 to 0.41.
     fn __small_exp_m1(self) -> T { self.__exp_m1_series().mul_add(self, self) }
 }
 

@@ -30,7 +30,7 @@ class Series:
     interval: tuple
     # What an error in the polynomial is multiplied by, to give the relative error of the math function.
     weight: Callable
-    # Of that relative error, in units of 2^-digits, which is between half an ULP and one.
+    # The limit on that relative error, in units of 2^-digits, which is between half an ULP and one.
     tolerance: float
     leading: tuple = ()
 
@@ -47,7 +47,7 @@ def parts(value, digits, count):
 
 def odd(name, function, end, tolerance):
     ratio = lambda s: function(sqrt(s)) / sqrt(s)
-    doc = f"`{name}(x) / x - 1`, of `x²`"
+    doc = f"`{name}(x) / x - 1`, in `x²`"
     return Series(name, doc, lambda s: ratio(s) - 1, (0, end**2), lambda s: 1 / ratio(s), tolerance, (0,))
 
 
@@ -64,7 +64,7 @@ def logarithm(ty, name, low, high):
     if ty == "f32":
         tail = lambda x: (log1p(x) - x) / x**2
         return Series(name, "`(ln(1 + x) - x) / x²`", tail, (low, high), lambda x: x**2 / log1p(x), 0.45, (-0.5,))
-    return Series(name, "`(2 atanh(x / 2) - x) / x³`, of `x²`", atanh_tail, (0, (2 * high / (2 + high)) ** 2), abs, 0.1)
+    return Series(name, "`(2 atanh(x / 2) - x) / x³`, in `x²`", atanh_tail, (0, (2 * high / (2 + high)) ** 2), abs, 0.1)
 
 
 def all_series(ty):
@@ -81,31 +81,31 @@ def all_series(ty):
     yield logarithm(ty, "ln_1p", -0.25, 0.5)
     # A power multiplies the error of its logarithm by up to this.
     gain = pick(88, 709)
-    doc, tail = "`(2 atanh(x / 2) - x - x³ / 12) / x⁵`, of `x²`", lambda s: (atanh_tail(s) - mpf(1) / 12) / s
+    doc, tail = "`(2 atanh(x / 2) - x - x³ / 12) / x⁵`, in `x²`", lambda s: (atanh_tail(s) - mpf(1) / 12) / s
     yield Series("wide_ln", doc, tail, (0, 0.1178), lambda s: gain * s**2, 0.3)
 
     yield odd("sin", sin, 0.79, 0.3)
     cosine = lambda s: cos(sqrt(s))
-    yield Series("cos", "`cos(x)`, of `x²`", cosine, (0, 0.79**2), lambda s: 1 / cosine(s), 0.3, (1, -0.5))
+    yield Series("cos", "`cos(x)`, in `x²`", cosine, (0, 0.79**2), lambda s: 1 / cosine(s), 0.3, (1, -0.5))
     yield odd("tan", tan, pick(0.79, 0.7855), 0.4)
     ratio, high = lambda s: sinpi(sqrt(s)) / sqrt(s), parts(pi, DIGITS[ty], 2)[0]
-    doc = "`sin(πx) / x` less the first part of π, of `x²`"
+    doc = "`sin(πx) / x` less the first part of π, in `x²`"
     yield Series("sin_pi", doc, lambda s: ratio(s) - high, (0, 1 / 16), lambda s: 1 / ratio(s), 0.3)
     cosine = lambda s: cospi(sqrt(s))
-    yield Series("cos_pi", "`cos(πx)`, of `x²`", cosine, (0, 1 / 16), lambda s: 1 / cosine(s), pick(0.2, 0.6), (1,))
+    yield Series("cos_pi", "`cos(πx)`, in `x²`", cosine, (0, 1 / 16), lambda s: 1 / cosine(s), pick(0.2, 0.6), (1,))
     yield odd("asin", asin, 0.56, 0.4)
     yield odd("atan", atan, 1, 0.4)
 
     if ty == "f32":
         ratio = lambda s: erf(sqrt(s)) / sqrt(s)
-        yield Series("erf", "`erf(x) / x - 1`, of `x²`", lambda s: ratio(s) - 1, (0, 1), lambda s: 1 / ratio(s), 0.5)
+        yield Series("erf", "`erf(x) / x - 1`, in `x²`", lambda s: ratio(s) - 1, (0, 1), lambda s: 1 / ratio(s), 0.5)
         yield Series("erf_tail", "`log2(erfc(x))`", lambda x: mp.log(erfc(x), 2), (1, 4), erfc, 0.5)
     else:
         exponent = lambda x: -ln(erfc(x)) / x - 1
         yield Series("erf", "`-ln(erfc(x)) / x - 1`", exponent, (0, 6), lambda x: x * erfc(x) / erf(x), 0.25)
     pole, end = pick((2, 10.1), (4, 27.3))
     scaled = lambda x: (1 + 2 * x) * exp(x * x) * erfc(x) - 1
-    doc = f"`(1 + 2x) exp(x²) erfc(x) - 1`, of `x / (x + {pole}) - 1/2`"
+    doc = f"`(1 + 2x) exp(x²) erfc(x) - 1`, in `x / (x + {pole}) - 1/2`"
     interval = (-0.5, end / (end + pole) - 0.5)
     yield Series("erfc", doc, lambda t: scaled(pole * (0.5 + t) / (0.5 - t)), interval, lambda t: 1, 0.5)
 
@@ -114,7 +114,7 @@ def all_series(ty):
     slope = lambda x: loggamma(2 + x) / x
     yield Series("ln_gamma", "`ln Γ(2 + x) / x`", slope, (-0.5, 0.5), lambda x: 1 / slope(x), 0.7)
     rest = lambda x: x * (loggamma(x) - (x - 0.5) * ln(x) + x - ln(2 * pi) / 2)
-    doc = "`x (ln Γ(x) - (x - 1/2) ln x + x - ln(2π) / 2)`, of `1 / x²`"
+    doc = "`x (ln Γ(x) - (x - 1/2) ln x + x - ln(2π) / 2)`, in `1 / x²`"
     yield Series("stirling", doc, lambda s: rest(1 / sqrt(s)), (0, 0.16), sqrt, 0.2)
 
 
@@ -196,7 +196,7 @@ def series_item(series, ty):
     values, error = coefficients(series, ty)
     low, high = (f"{float(end):.4g}" for end in series.interval)
     return f"""impl {ty} {{
-    /// {series.doc}, from {low} to {high}. It costs up to {float(error):.2f} ULP.
+    /// Approximates {series.doc}, from {low} to {high}, adding up to {float(error):.2f} ULP.
     fn __{series.name}_series(self) -> {ty} {{
         intrinsics::polynomial(self, [
 {wrapped((literal(value, ty) for value in values), " " * 12)}
@@ -214,7 +214,7 @@ def constants_item(ty):
         f"({', '.join(literal(part, ty) for part in parts(value, DIGITS[ty], count))});"
         for name, value, count in constants
     ]
-    return "\n".join(["// Each is the sum of its parts, which are positive.", f"impl {ty} {{", *lines, "}"])
+    return "\n".join(["// Each constant is the sum of its parts, which are positive.", f"impl {ty} {{", *lines, "}"])
 
 
 def two_over_pi_item(words=20):
@@ -226,7 +226,7 @@ def two_over_pi_item(words=20):
 
 
 if __name__ == "__main__":
-    items = ["//! Written by `fit.py`. Edit that, and run it.", two_over_pi_item()]
+    items = ["//! Polynomials and constants, generated by `fit.py`. Edit that script, and run it.", two_over_pi_item()]
     for ty in DIGITS:
         items += [constants_item(ty)] + [series_item(series, ty) for series in all_series(ty)]
     Path(__file__).with_name("fitted.rs").write_text("\n\n".join(items) + "\n")

@@ -3,7 +3,7 @@
 
 #[each(T = FLOATS)]
 impl T {
-    /// `ln Γ(x) - (x - 1/2) ln x + x - offset`, for `x` of at least 2.5.
+    /// Returns `ln Γ(x) - (x - 1/2) ln x + x - offset`, for `x` of at least 2.5.
     fn __stirling_rest(self, offset: f64) -> T {
         const LN_SQRT_TAU_LESS_ONE: f64 = -0.08106146679532726;
         let recip = self.__recip();
@@ -17,7 +17,7 @@ impl T {
         if self.abs() < 2.5 {
             return self.__small_gamma();
         }
-        // Beyond this the result is infinite or zero.
+        // Beyond this limit the result is infinite or zero.
         let x = self.abs().__at_most(T::__either(50.0, 200.0));
         let (factor, k) = x.__split_gamma();
         if self > 0.0 {
@@ -27,7 +27,7 @@ impl T {
         if sin == 0.0 { T::NAN } else { (f64::consts::PI as T / (x * sin * factor)).__scale_far(-k) }
     }
 
-    /// From `Γ(1 + f)`, by `Γ(x + 1) = x Γ(x)`.
+    /// Returns `Γ(self)` for `|self| < 2.5`, from `Γ(1 + f)` and the recurrence `Γ(x + 1) = x Γ(x)`.
     fn __small_gamma(self) -> T {
         let (whole, _) = self.__round_product(1.0);
         let f = self - whole;
@@ -40,14 +40,15 @@ impl T {
         if (f == 0.0) & (whole < 0.0) { T::NAN } else { result }
     }
 
-    /// `Γ(x) / 2^k`, which is near 1, and `k`.
+    /// Returns `Γ(x) / 2^k`, which is near 1, and `k`.
     fn __split_gamma(self) -> (T, i32) {
         let (ln, ln_low) = self.__wide_ln();
         let (power, linear) = (self - 0.5, self - 1.0);
         let product = power * ln;
         let high = product - linear;
         let low = power.mul_add(ln_low, power.mul_add(ln, -product)) + (product - high - linear);
-        // The rest goes with the low part, so that adding it loses nothing. The series has room for it.
+        // Stirling's correction joins the low part, so that adding it loses no bits. The series' interval allows for
+        // it.
         let (rest, k) = high.__reduce_wide_by_ln_2(low + self.__stirling_rest(1.0));
         (rest.__small_exp_m1() + 1.0, k)
     }
@@ -72,12 +73,12 @@ impl T {
         if sin > 0.0 { LN_PI as T - ((x * sin).__ln() + direct) } else { T::INFINITY }
     }
 
-    /// From -0.5 to 1.5, by `1 / Γ(1 + f) = 1 + g`.
+    /// Returns `ln |Γ(self)|` for `self` from -0.5 to 1.5, by way of `1 / Γ(1 + f) = 1 + g`.
     fn __small_ln_gamma(self) -> T {
         let f = if self < 0.5 { self } else { self - 1.0 };
         let g = f * f.__recip_gamma_series();
         let recip_gamma = if self < 0.5 { g.mul_add(f, f).abs() } else { 1.0 + g };
-        // What that sum lost, which is all there is near the zero at 1.
+        // The rounding error of `1 + g` is the whole result near the zero at 1.
         let lost = if self < 0.5 { 0.0 } else { (1.0 - recip_gamma + g) * recip_gamma.__recip() };
         0.0 - recip_gamma.__logarithm(|e: T, lead: T, rest: T| T::__sum_ln(e, lead, rest + lost))
     }
@@ -85,7 +86,7 @@ impl T {
     fn __large_ln_gamma(self) -> T {
         let power = self - 0.5;
         self.__logarithm(|e: T, lead: T, rest: T| {
-            // `ln x - 1` as a pair, since the reflection may cancel half of the result.
+            // Computes `ln x - 1` as a pair, since the reflection may cancel half of the result.
             let product = e * T::__LN_2.0;
             let high = product - 1.0 + lead;
             let lost = e.mul_add(T::__LN_2.0, -product) + (product - 1.0 - high + lead);

@@ -9,7 +9,7 @@ impl T {
         if self.abs() < 1.0 { small } else { large.copysign(self) }
     }
 
-    /// `(e^x + sign * e^-x) / 2`, for `x` of at least zero.
+    /// Returns `(e^x + sign * e^-x) / 2`, for `x` of at least zero.
     fn __mean_of_exps(self, sign: T) -> T {
         let quarter = self.__quarter_exp();
         let mean = 2.0 * quarter.__recip().mul_add(sign / 16.0, quarter);
@@ -18,7 +18,7 @@ impl T {
 }
 
 impl f32 {
-    /// `1 / (e^2x + 1)`, for `x` of at least zero. Its error matters less as `x` grows.
+    /// Returns `1 / (e^2x + 1)`, for `x` of at least zero. Its error matters less to `tanh` as `x` grows.
     fn __tanh_gap(self) -> f32 { (intrinsics::approx_exp2(self * (2.0 * f32::consts::LOG2_E)) + 1.0).__recip() }
 }
 
@@ -54,7 +54,7 @@ impl T {
         if self < 1.0 { T::NAN } else { result }
     }
 
-    /// `ln(1 + above_one)`, or `ln(2x)` where the two agree and `x²` could overflow.
+    /// Returns `ln(1 + above_one)`, or `ln(2x)` for an `x` so large that the two agree and `x²` could overflow.
     fn __arc_length(self, above_one: T) -> T {
         let (argument, doublings) = if self > 1e18 { (self, 1) } else { (above_one, 0) };
         argument.__ln_1p_doubled(doublings)
@@ -62,7 +62,7 @@ impl T {
 
     fn atanh(self) -> T {
         let x = self.abs();
-        // `2x / (1 - x)`, with the rounding errors in its smaller term.
+        // The argument is `2x / (1 - x)`, arranged so that the rounding errors fall in its smaller term.
         let result = 0.5 * (x * (1.0 - x).__recip()).mul_add(x + x, x + x).__ln_1p_doubled(0);
         let outside = if x == 1.0 { T::INFINITY } else { T::NAN };
         T::copysign(if x < 1.0 { result } else { outside }, self)

@@ -1,10 +1,10 @@
 //! Logarithms and powers. Each splits its argument into `2^e (1 + f)` with a small `f`.
 
 impl f32 {
-    /// `ln(1 + self)` as a leading term and the rest.
+    /// Returns `ln(1 + self)` as a leading term and a remainder.
     fn __ln_terms(self, series: impl Fn(f32) -> f32) -> (f32, f32) { (self, self * self * series(self)) }
 
-    /// Any logarithm of a number that is neither subnormal, nor positive and finite.
+    /// Returns the logarithm, in any base, of zero, infinity, NaN or a negative number that is not subnormal.
     fn __special_ln(self) -> f32 { intrinsics::approx_log2(self) }
 }
 
@@ -20,17 +20,18 @@ impl f64 {
 
 #[each(T = FLOATS)]
 impl T {
-    /// The pair `u = 2f / (2 + f)`. Then `ln(1 + f) = 2 atanh(u / 2)`, whose series is half as long.
+    /// Returns `u = 2f / (2 + f)` as a pair. Then `ln(1 + f) = 2 atanh(u / 2)`, whose series is half as long.
     fn __atanh_argument(self) -> (T, T) {
         let recip = self.mul_add(0.5, 1.0).__recip();
         let u = self * recip;
         (u, u.mul_add(-0.5 * self, self - u) * recip)
     }
 
-    /// The `e` for which `self / 2^e` is from `least` to twice that.
+    /// Returns the `e` for which `self / 2^e` is from `least` to twice that.
     fn __exponent_above(self, least: T) -> i32 { (self.__high() - least.__high()) >> T::__EXPONENT_SHIFT }
 
-    /// `e` and `f`, with `1 + f` from √½ to √2; and a number that is normal if `self` is subnormal, or else `self`.
+    /// Splits `self` into `2^e (1 + f)`, with `1 + f` from √½ to √2. Returns `e`, `f`, and `self`, scaled up to a
+    /// normal number if it is subnormal.
     fn __split_for_ln(self) -> (T, T, T) {
         let is_tiny = self < T::MIN_POSITIVE;
         let normal = if is_tiny { self * T::__scale(1.0, 54) } else { self };
@@ -38,13 +39,13 @@ impl T {
         ((if is_tiny { e - 54 } else { e }) as T, normal.__scale(-e) - 1.0, normal)
     }
 
-    /// `ln` if `self` is positive and finite. It must not be subnormal.
+    /// Returns `ln` if `self` is positive and finite, and otherwise the special value. `self` must not be subnormal.
     fn __or_special_ln(self, ln: T) -> T {
         let (least, end) = (T::MIN_POSITIVE.__high(), T::INFINITY.__high());
         if ((self.__high() - least) as u32) < (end - least) as u32 { ln } else { self.__special_ln() }
     }
 
-    /// `combine` gets `e` and the two terms of `ln(1 + f)`.
+    /// Computes a logarithm, whose base `combine` decides. `combine` gets `e` and the two terms of `ln(1 + f)`.
     fn __logarithm(self, combine: impl Fn(T, T, T) -> T) -> T {
         let (e, f, normal) = self.__split_for_ln();
         let (lead, rest) = f.__ln_terms(T::__ln_series);
@@ -77,9 +78,9 @@ impl T {
 impl T {
     fn ln_1p(self) -> T { (1.0 + self).__or_special_ln(self.__ln_1p_doubled(0)).copysign(self) }
 
-    /// `ln((1 + self) * 2^doublings)`, for a finite `self` above -1.
+    /// Returns `ln((1 + self) * 2^doublings)`, for a finite `self` above -1.
     fn __ln_1p_doubled(self, doublings: i32) -> T {
-        // From 0.75, `f` is exact unless `e` is large. `2^-e` itself may be subnormal.
+        // With `1 + f` starting at 0.75, `f` is exact unless `e` is large. `2^-e` itself may be subnormal.
         let e = (1.0 + self).__exponent_above(0.75);
         let f = self.__scale(-e) + T::__scale(4.0, -e).mul_add(0.25, -1.0);
         let (lead, rest) = f.__ln_terms(T::__ln_1p_series);
@@ -89,7 +90,7 @@ impl T {
 
 #[each(T = FLOATS)]
 impl T {
-    /// As a pair, for a positive and finite number: `e ln 2 + u + u³ c`, where `c` is near 1/12.
+    /// Returns `ln(self)` as a pair, for a positive and finite `self`: `e ln 2 + u + u³ c`, where `c` is near 1/12.
     fn __wide_ln(self) -> (T, T) {
         let (e, f, _) = self.__split_for_ln();
         let (u, u_low) = f.__atanh_argument();
@@ -117,7 +118,7 @@ impl T {
         if (self > 0.0) & self.is_finite() & n.is_finite() { power } else { self.__special_powf(n, power) }
     }
 
-    /// `power` is that of `|self|`, if both arguments are finite and `self` is not zero.
+    /// Handles the signs and special cases of `powf`. `power` is `|self|^n`, if both are finite and `self` is not zero.
     fn __special_powf(self, n: T, power: T) -> T {
         let base = self.abs();
         let is_ordinary = (base > 0.0) & base.is_finite() & n.is_finite();

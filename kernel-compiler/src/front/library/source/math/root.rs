@@ -1,11 +1,11 @@
 //! The cube root and the hypotenuse.
 
 impl f32 {
-    /// About `|self|^(-2/3)`, which is three times the root's slope.
+    /// Approximates `|self|^(-2/3)`, which is three times the cube root's derivative.
     fn __cbrt_seed(self) -> f32 { intrinsics::approx_exp2(intrinsics::approx_log2(self.abs()) * (-2.0 / 3.0)) }
 
     fn cbrt(self) -> f32 {
-        // So that the residual does not underflow.
+        // A tiny argument is scaled up, so that the residual does not underflow.
         let is_tiny = self.abs() < 1e-24;
         let x = if is_tiny { self * f32::__scale(1.0, 72) } else { self };
         let seed = x.__cbrt_seed();
@@ -31,7 +31,7 @@ impl f64 {
 
 #[each(T = FLOATS)]
 impl T {
-    /// A step of Newton's method.
+    /// Improves a cube root by one step of Newton's method.
     fn __improve_cbrt(self, root: T, seed: T) -> T {
         (root * root).mul_add(-root, self).mul_add(seed * (1.0 / 3.0), root)
     }
@@ -40,7 +40,7 @@ impl T {
 #[each(T = FLOATS)]
 impl T {
     fn hypot(self, other: T) -> T {
-        // The larger is scaled to about 1, by a power of two whose reciprocal is normal too.
+        // The larger operand is scaled to about 1, by a power of two whose reciprocal is normal too.
         let exponent = |x: T| x.__high() & T::INFINITY.__high();
         let larger = intrinsics::max(intrinsics::max(exponent(self), exponent(other)), exponent(T::MIN_POSITIVE));
         let unit = intrinsics::min(larger, exponent(T::MAX / 2.0));

@@ -1,8 +1,9 @@
-//! Sines, cosines and tangents. Each splits its angle into whole quarter turns and a rest within an eighth of a turn.
+//! Sines, cosines and tangents. Each reduces its angle to whole quarter turns and a remainder within an eighth of a
+//! turn.
 
 #[each(T = FLOATS)]
 impl T {
-    /// The rest, and the quarter turns modulo 4.
+    /// Returns the angle's remainder, and its number of quarter turns modulo 4.
     fn __reduce_angle(self) -> (T, i32) {
         if self.abs() >= T::__either(1e5, 2147483648.0) {
             let (rest, quarters) = reduce_huge_angle(self as f64);
@@ -19,21 +20,22 @@ impl T {
         T::__turn(square.__sin_series().mul_add(rest, rest), square.__cos_series(), quarters)
     }
 
-    /// The sine and cosine of an angle that is larger by quarter turns.
+    /// Rotates a sine and a cosine by a number of quarter turns.
     fn __turn(sin: T, cos: T, quarters: i32) -> (T, T) {
         let (sin, cos) = if quarters & 1 == 0 { (sin, cos) } else { (cos, sin) };
         (sin.__flip_sign(quarters << 30), cos.__flip_sign((quarters + 1) << 30))
     }
 }
 
-/// Payne and Hanek's method: of the bits of 2/π, the earlier ones give whole turns, and the later ones are too small.
+/// Reduces a huge angle by Payne and Hanek's method, which uses only a window of the bits of 2/π: earlier bits
+/// contribute whole turns, and later ones too little to matter.
 fn reduce_huge_angle(x: f64) -> (f64, i32) {
     let mantissa = (x.to_bits() & (1 << 52) - 1 | 1 << 52) as u128;
-    // The bit that is worth two quarter turns. For `|x|` from 2^-10 to infinity, the four words are in the table.
+    // `first` is the bit worth two quarter turns. For `|x|` from 2^-10 up, the four words from there are in the table.
     let first = (x.__high() as u32 >> 20 & 0x7ff) - 1013;
     let word = |n: u32| *intrinsics::element(&TWO_OVER_PI, (first / 64 + n) as usize);
     let product = |n: u32| mantissa * (word(n) << first % 64 | word(n + 1) >> 1 >> 63 - first % 64) as u128;
-    // In quarter turns, with two bits before the point.
+    // `angle` is in quarter turns, with two bits before the binary point.
     let angle = (product(0) << 64) + product(1) + (product(2) >> 64);
     let (quarters, fraction) = (((angle + (1 << 125)) >> 126) as i32, (angle << 2) as i128);
     // No `f64` is within 2^-64 of a whole number of quarter turns.
@@ -53,7 +55,7 @@ impl T {
         let tan = series.mul_add(rest, rest);
         let mut turned = (-tan).__recip();
         if T::__IS_DOUBLE {
-            // Its bound leaves no room for the rounding of `tan`.
+            // The error bound for `f64` leaves no room for the rounding error of `tan`, so correct for that.
             let low = series.mul_add(rest, rest - tan);
             turned = turned.mul_add(low, turned.mul_add(tan, 1.0)).mul_add(turned, turned);
         }
