@@ -6,7 +6,7 @@ mod portable;
 use kernel_matrix::Half;
 use kernel_runtime::{Queue, View, ViewMut, device};
 
-use crate::{Error, Result, error::expect_shape, method::Method};
+use crate::{ArgumentError, Result, error::expect_shape, method::Method};
 
 /// Which keys a query sees.
 #[device]
@@ -37,18 +37,18 @@ pub fn attention<T: Half>(
     expect_shape("v", v.shape(), k.shape())?;
     expect_shape("out", out.shape(), q.shape())?;
     if !matches!(size, 64 | 128) {
-        return Err(Error::HeadSize(size));
+        return Err(ArgumentError::HeadSize(size).into());
     }
     if q.shape().contains(&0) {
         return Ok(());
     }
     // For powers of two, which the hardware has.
     let scale = std::f32::consts::LOG2_E / (size as f32).sqrt();
-    Ok(match Method::of(on.device()) {
+    match Method::of(on.device()) {
         Method::Hopper if kernel_algorithms_hopper::attention::run(on, [q, k, v], mask == Mask::Causal, out)? => Ok(()),
         Method::Hopper | Method::Portable => portable::launch(on, [q, k, v], mask, scale, out),
         Method::Plain => plain::launch(on, [q, k, v], mask, scale, out),
-    }?)
+    }
 }
 
 /// How many of the keys a query sees.
