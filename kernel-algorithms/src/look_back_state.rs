@@ -62,13 +62,13 @@ thread_local! {
 pub(crate) fn with_state<T>(
     on: &impl Queue,
     count: usize,
-    launch: impl FnOnce(&mut Buffer<u64>, u32) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&mut Buffer<u64>, u32) -> Result<()>,
 ) -> Result<()> {
     const { assert!(cells::words_in::<T>() <= cells::MAX_WORDS, "an element may have at most 128 bytes") };
     let len = count * cells::words_in::<T>() + 1;
     // Each replay has the same epoch, so it needs the clearing that a recorded `zeros` gives.
     if on.is_recording() {
-        return Ok(launch(&mut on.zeros(len)?, 1)?);
+        return launch(&mut on.zeros(len)?, 1);
     }
     let mut state = match take_state(on.device(), on.number()) {
         Some(state) if state.words.len() >= len && state.epoch < u32::MAX => state,

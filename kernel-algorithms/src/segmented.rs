@@ -59,7 +59,7 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     values: &V,
     offsets: &S,
     totals: &mut W,
-    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, SegmentScope) -> kernel_runtime::Result<()>,
+    launch: impl FnOnce(&Q, Grid, &V, &S, &mut W, SegmentScope) -> Result<()>,
 ) -> Result<()> {
     let segments = totals.element_count();
     expect_len("offsets", offsets.element_count(), segments + 1)?;
@@ -70,7 +70,7 @@ pub fn run_segmented<T: Element, Q: Queue, V: Arg<T> + ?Sized, S: Arg<usize> + ?
     } else {
         (SegmentScope::Block, segments)
     };
-    Ok(launch(on, Grid::new(blocks, THREADS), values, offsets, totals, scope)?)
+    launch(on, Grid::new(blocks, THREADS), values, offsets, totals, scope)
 }
 
 /// The threads that share a segment.

@@ -25,7 +25,7 @@ pub(crate) fn with_output<T: Element>(
     }
     let mut copy = copy_of(on, output)?;
     work(copy.slice_mut(..))?;
-    Ok(on.copy(output, &copy)?)
+    on.copy(output, &copy)
 }
 
 pub(crate) fn with_input_and_output<T: Element, U: Element>(

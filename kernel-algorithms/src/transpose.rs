@@ -51,7 +51,7 @@ pub fn transpose_with<T: Element, const SIDE: usize>(
     let down = rows.div_ceil(SIDE);
     let grid = Grid::new(down * columns.div_ceil(SIDE), THREADS);
     with_input_and_output(on, input, output, |input, mut output| {
-        Ok(kernel([rows, columns, down], &input, &mut output).launch(on, grid)?)
+        kernel([rows, columns, down], &input, &mut output).launch(on, grid)
     })
 }
 

@@ -83,7 +83,7 @@ fn launch<T: Element, R: Rule<T>, const N: usize>(
     let call = count::<T, R, N>(rule, &head, &groups, &tail, &mut counts);
     let resident = call.kernel().occupancy(on.device(), THREADS, 0)?.resident_blocks;
     let blocks = groups.len().div_ceil(THREADS * BATCH).min(resident).max(len.div_ceil(1 << 31));
-    Ok(call.launch(on, Grid::new(blocks, THREADS))?)
+    call.launch(on, Grid::new(blocks, THREADS))
 }
 
 /// The histogram kernel. `head` and `tail` are the unaligned samples around `groups`. A block must get fewer than 2^32

@@ -111,7 +111,7 @@ pub fn sort_and_gather<K: Primitive, V: Element>(
     kernels::fill_positions(width, &mut positions).launch(on, len * width)?;
     let column = Column { input: None, output: positions.slice_mut(..) };
     with_output(on, keys, |keys| run::<K>(on, Column { input: None, output: keys.cast()? }, Some(column)))?;
-    with_output(on, values, |mut values| Ok(gather(&unsorted, &positions, &mut values).launch(on, len)?))
+    with_output(on, values, |mut values| gather(&unsorted, &positions, &mut values).launch(on, len))
 }
 
 /// The input and output of a sort's keys, or of its values.
