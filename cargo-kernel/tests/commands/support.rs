@@ -2,17 +2,13 @@
 
 use std::{
     fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     process::{Command, Output},
     sync::LazyLock,
-    thread,
 };
 
-use kernel_tools::Program;
-
-/// It stays under `target`, so that its build is warm the next time. Its first package is `project/`, and each of the
-/// others belongs to one test.
+/// The workspace's root. It stays under `target`, so that its build is warm the next time. Its first package is
+/// `project/`, and each of the others belongs to one test.
 pub(crate) static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("a user's prøject");
     let ours = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
@@ -20,8 +16,8 @@ pub(crate) static PROJECT: LazyLock<PathBuf> = LazyLock::new(|| {
         let runtime = ours.join("kernel-runtime");
         format!("[package]\nname = {name:?}\nedition = \"2024\"\n[dependencies]\nkernel-runtime.path = {runtime:?}\n")
     };
-    let rest =
-        "[features]\nextra = []\n[workspace]\nmembers = [\"edited\", \"broken\"]\n[profile.dev]\ndebug = false\n";
+    let rest = "[features]\nextra = []\n[workspace]\nmembers = [\"edited\", \"broken\"]\n\
+        [profile.dev]\ndebug = false\npackage.'*'.incremental = false\n";
     write(&root.join("Cargo.toml"), &(manifest("project") + rest));
     write(&root.join("src/lib.rs"), include_str!("project/lib.rs"));
     write(&root.join("src/helpers.rs"), &include_str!("project/helpers.rs").replace('\n', "\r\n"));
@@ -42,7 +38,7 @@ pub(crate) fn kernel(name: &str, value: &str) -> String {
     )
 }
 
-/// Leaves a file alone that has this text, so that cargo finds it fresh.
+/// Writes a file, unless it has this text already, so that cargo finds it fresh.
 pub(crate) fn write(path: &Path, text: &str) {
     if fs::read_to_string(path).ok().as_deref() != Some(text) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -64,7 +60,7 @@ pub(crate) fn command(args: &[&str]) -> Command {
     command
 }
 
-/// The standard output and error.
+/// Runs the command, checks whether it succeeds, and returns its standard output and error.
 #[track_caller]
 pub(crate) fn finish(command: &mut Command, succeeds: bool) -> (String, String) {
     let Output { status, stdout, stderr } = command.output().unwrap();
@@ -97,14 +93,4 @@ pub(crate) fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
-}
-
-/// Otherwise the test says that it was skipped.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-pub(crate) fn has_tools() -> bool {
-    let found = Program::Ptxas.find().is_ok() && Program::Nvdisasm.find().is_ok();
-    if !found {
-        writeln!(io::stderr(), "skipped {}: it needs ptxas and nvdisasm", thread::current().name().unwrap()).unwrap();
-    }
-    found
 }

@@ -5,13 +5,14 @@ use kernel_algorithms::{
     inclusive_sum, reduce, select, select_if, sum,
 };
 use kernel_runtime::{Device, Stream, trace};
+use test_support::{Need, has};
 
 use crate::{
     custom::{Affine, Below, Compose, maps},
     support::{assert_same, for_each_len, refusal},
 };
 
-/// It starts with the identity, so it is one longer than `values`.
+/// Returns the running totals. They start with the identity, so there is one more than there are `values`.
 fn running<T: Copy, O: Operator<T>>(values: &[T]) -> Vec<T> {
     let mut totals = vec![O::IDENTITY];
     values.iter().for_each(|&value| totals.push(O::combine(totals[totals.len() - 1], value)));
@@ -119,8 +120,7 @@ fn a_short_output_is_an_error() -> Result<()> {
 #[test]
 fn lengths_may_pass_32_bits() -> Result<()> {
     let (dev, len) = (Device::best()?, (1 << 32) + 70_001);
-    if !dev.is_gpu() || dev.memory()?.free < 3 * len {
-        eprintln!("skipped lengths_may_pass_32_bits: it needs a GPU with 13 GB free");
+    if !has(Need::Gpu, "a GPU with 13 GB free", dev.is_gpu() && dev.memory()?.free >= 3 * len) {
         return Ok(());
     }
     let (mut values, mut out) = (dev.zeros::<u8>(len)?, dev.zeros::<u8>(len)?);

@@ -17,5 +17,7 @@ pub(crate) mod polynomial;
 pub mod provenance;
 pub(crate) mod rows;
 pub(crate) mod scalar_evolution;
+#[cfg(test)]
+mod tests;
 pub mod uniformity;
 pub(crate) mod wait_loops;

@@ -35,9 +35,8 @@ pub(crate) fn cubin(ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Ve
 
 #[cfg(test)]
 mod tests {
-    use std::io::{self, Write};
-
-    use kernel_tools::{Program, Reach};
+    use kernel_tools::Reach;
+    use test_support::{Need, has, has_sass_tools};
 
     use super::*;
 
@@ -45,10 +44,9 @@ mod tests {
                .visible .entry store(.param .u64 to) {\n.reg .b64 %d;\n.loc 1 7 1\n\
                ld.param.u64 %d, [to];\nst.global.u64 [%d], %d;\nret;\n}\n";
 
-    fn check(need: &str, has: bool, make: impl Fn(&Ptx, &[Input], Option<Arch>) -> Result<Vec<u8>>) {
-        if !has || Program::Nvdisasm.find().is_err() {
-            // The harness would hide what `eprintln!` prints.
-            return writeln!(io::stderr(), "skipped a test of cubins: it needs {need} and nvdisasm").unwrap();
+    fn check(make: impl Fn(&Ptx, &[Input], Option<Arch>) -> Result<Vec<u8>>) {
+        if !has_sass_tools() {
+            return;
         }
         let ptx = Ptx::new(PTX.into(), "store".into(), Arch::sm(70));
         let listing = |arch, style| sass::listing(&make(&ptx, &[], arch).unwrap(), style).unwrap();
@@ -62,11 +60,13 @@ mod tests {
 
     #[test]
     fn ptxas_makes_a_cubin_with_lines() {
-        check("ptxas", Program::Ptxas.find().is_ok(), cubin);
+        check(cubin);
     }
 
     #[test]
     fn the_driver_makes_a_cubin_with_lines() {
-        check("a GPU", matches!(Cuda::count(), Ok(Some(1..))), cuda::link);
+        if has(Need::Gpu, "an NVIDIA GPU", matches!(Cuda::count(), Ok(Some(1..)))) {
+            check(cuda::link);
+        }
     }
 }

@@ -23,7 +23,7 @@ fn kernel(text: &str, cubin: Option<&str>, files: Option<&[&str]>) -> &'static K
     code_from(manifest([Code::Ptx(Ptx { linking, ..ptx_module(text, "sm_80") }).into()]), blobs)
 }
 
-/// The byte that it writes, and the linker's log.
+/// Launches the kernel, and returns the byte that it writes and the linker's log.
 fn run(code: &'static KernelCode) -> Result<(u8, String)> {
     let dev = Device::best()?;
     let (from, mut to) = (dev.zeros(1)?, dev.zeros(1)?);

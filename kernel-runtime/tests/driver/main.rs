@@ -16,18 +16,17 @@ mod interop;
 mod launches;
 mod linking;
 mod manifests;
-#[cfg(feature = "nccl")]
-mod meeting;
 mod processes;
 mod queues;
 #[cfg(feature = "nccl")]
 mod ranks;
+#[cfg(feature = "nccl")]
+mod rendezvous;
 #[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
 mod shared_panics;
 
 use std::{
     env, fs,
-    io::{self, Write},
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
@@ -65,10 +64,10 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
     assert!(message.contains(expected), "{message:?} does not say {expected:?}");
 }
 
-/// Says that the calling test was skipped, for want of something.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-fn skip(need: &str) {
-    writeln!(io::stderr(), "skipped {}: it needs {need}", thread::current().name().unwrap()).unwrap();
+#[cfg(not(all(feature = "cudarc", feature = "cupti", feature = "dlpack", feature = "nccl")))]
+#[test]
+fn the_tests_of_optional_features_are_built() {
+    test_support::skip(test_support::Need::Features, "the features cudarc, cupti, dlpack and nccl");
 }
 
 /// Builds a file of this folder into a shared library, in a folder of its own, and gives that folder.
@@ -90,7 +89,7 @@ fn toolkit_with(libraries: &[&str]) -> TempDir {
     toolkit
 }
 
-/// What differs between the vendors, for a test that runs for both.
+/// The differences between the vendors, for a test that runs for both.
 #[derive(Clone, Copy)]
 struct Vendor {
     prefix: &'static str,
@@ -106,17 +105,19 @@ fn with_driver(vendor: Vendor, mode: &str, test: impl FnOnce() -> Result<()>) {
     with_machine(vendor.prefix, mode, PathBuf::new, test);
 }
 
-/// The same, once for each vendor.
+/// Runs the calling test as [`with_driver`] does, once for each vendor.
 fn with_each_driver(mode: &str, test: impl Fn(Vendor) -> Result<()>) {
     [CUDA, HIP].into_iter().for_each(|vendor| with_driver(vendor, mode, || test(vendor)));
 }
 
-/// The same for CUDA, with a made-up installation as `CUDA_HOME`. Its `lib` comes before the fake driver.
+/// Runs the calling test on the fake CUDA driver, with a made-up installation as `CUDA_HOME`. Its `lib` comes before
+/// the fake driver.
 fn with_toolkit<T: AsRef<Path>>(mode: &str, install: impl FnOnce() -> T, test: impl FnOnce() -> Result<()>) {
     with_machine(CUDA.prefix, mode, install, test);
 }
 
-/// The same with the GPUs of each vendor whose prefix is in `vendors`. The installation is `ROCM_PATH` too.
+/// Runs the calling test as [`with_toolkit`] does, with the GPUs of each vendor whose prefix is in `vendors`. The
+/// installation is `ROCM_PATH` too.
 fn with_machine<T: AsRef<Path>>(
     vendors: &str,
     mode: &str,
@@ -147,7 +148,7 @@ fn with_machine<T: AsRef<Path>>(
     assert!(report.contains("ok. 1 passed"), "{vendors}, {mode}: {report}{errors}");
 }
 
-/// The calling test again, in a process of its own.
+/// Returns a command that runs the calling test again, in a process of its own.
 fn this_test() -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap()]).env_remove("KERNEL_DEVICE");

@@ -15,17 +15,13 @@ mod nvtx;
 mod support;
 
 use kernel_runtime::{Device, Kernel, Listing, Stage};
+use test_support::{Need, has};
 
 fn sass(kernel: Kernel) -> String {
     kernel.code(Listing::of(Stage::Sass).arch("sm_90")).unwrap()
 }
 
-/// The one kind of GPU that the cubins here are for.
+/// Returns the GPU under test if it is of sm_90, the one kind that the cubins here are for, and skips otherwise.
 fn hopper() -> Option<Device> {
-    let gpu = support::nvidia_gpu()?;
-    let is_hopper = gpu.compute_capability() == Some(90);
-    if !is_hopper {
-        support::skip("a GPU of sm_90");
-    }
-    is_hopper.then_some(gpu)
+    support::gpu().filter(|gpu| has(Need::Hopper, "a GPU of sm_90", gpu.compute_capability() == Some(90)))
 }

@@ -32,7 +32,8 @@ const PASSES: [Pass; 6] = [
 /// second must wait because a branch that has become a select cannot be threaded.
 const LATE_PASSES: [Pass; 2] = [("forward_stores", forward_stores::run), ("if_conversion", if_conversion::run)];
 
-/// Kernels need about five. The IR is right after any pass, so stopping early only leaves it less clean.
+/// The most rounds of all passes. Kernels need about five. The IR is right after any pass, so stopping early only
+/// leaves it less clean.
 const MAX_ROUNDS: usize = 64;
 
 /// Runs the passes until none finds anything to do.
@@ -40,7 +41,7 @@ pub fn clean_up(kernel: &mut Kernel) {
     clean_up_observed(kernel, |_, _| {});
 }
 
-/// [`clean_up`], showing `observe` the name of each pass that changes the kernel, and the result.
+/// Runs [`clean_up`], and shows `observe` the name of each pass that changes the kernel, and the result.
 pub fn clean_up_observed(kernel: &mut Kernel, mut observe: impl FnMut(&str, &Kernel)) {
     let mut run = |(name, pass): Pass| {
         let changed = pass(kernel);
