@@ -1,22 +1,30 @@
 //! The one evaluator of launch conditions, which every launch and the compiler's property tests run.
 
-use smallvec::SmallVec;
-
 use super::{Conditions, Term, TermId, Test};
 use crate::LaunchFacts;
 
 /// A term's value, if it has one.
 type Value = Option<i128>;
 
-/// The most terms whose values fit on the stack. A variant has a few dozen.
-const INLINE_TERMS: usize = 256;
-
 impl Conditions {
     /// Finds the index in [`required`](Self::required) of the first condition that a launch does not meet.
     pub fn first_failed(&self, launch: &LaunchFacts<'_>) -> Option<usize> {
-        let mut values = SmallVec::<[Value; INLINE_TERMS]>::new();
-        values.resize(self.terms.0.len(), None);
-        let values = &mut values[..];
+        // The values stay on the stack, in an array that is quick to clear. Most variants have a few dozen terms.
+        match self.terms.0.len() {
+            ..=16 => self.first_failed_with(launch, &mut [None; 16]),
+            ..=64 => self.first_failed_with(launch, &mut [None; 64]),
+            ..=512 => self.first_failed_among_many(launch),
+            count => self.first_failed_with(launch, &mut vec![None; count]),
+        }
+    }
+
+    /// Keeps the largest array out of the caller's frame.
+    #[inline(never)]
+    fn first_failed_among_many(&self, launch: &LaunchFacts<'_>) -> Option<usize> {
+        self.first_failed_with(launch, &mut [None; 512])
+    }
+
+    fn first_failed_with(&self, launch: &LaunchFacts<'_>, values: &mut [Value]) -> Option<usize> {
         for (index, term) in self.terms.0.iter().enumerate() {
             values[index] = term.evaluate(launch, values);
         }
@@ -48,15 +56,27 @@ impl Term {
 }
 
 impl Test {
+    #[inline(always)]
     fn holds(&self, values: &[Value]) -> bool {
         match *self {
             Test::AtMost(TermId(a), TermId(b)) => {
                 matches!((values[a as usize], values[b as usize]), (Some(a), Some(b)) if a <= b)
             }
-            Test::All(ref tests) => tests.iter().all(|test| test.holds(values)),
-            Test::Any(ref tests) => tests.iter().any(|test| test.holds(values)),
+            Test::All(ref tests) => all_hold(tests, values),
+            Test::Any(ref tests) => any_holds(tests, values),
         }
     }
+}
+
+// These two break the recursion, so that a plain comparison costs no call.
+#[inline(never)]
+fn all_hold(tests: &[Test], values: &[Value]) -> bool {
+    tests.iter().all(|test| test.holds(values))
+}
+
+#[inline(never)]
+fn any_holds(tests: &[Test], values: &[Value]) -> bool {
+    tests.iter().any(|test| test.holds(values))
 }
 
 fn product(a: i128, b: i128) -> Value {
@@ -121,6 +141,19 @@ mod tests {
         let small = [read(Scalar::Bool, 1), read(Scalar::U8, 3), read(Scalar::I16, 2), read(Scalar::Ptr, 0)];
         assert_eq!(small, [1, 255, -1, u64::MAX.into()].map(Some));
         assert_eq!([read(Scalar::I128, 0), read(Scalar::U128, 0)], [Some(-1), None]);
+    }
+
+    #[test]
+    fn any_number_of_terms_is_evaluated() {
+        for count in [16, 17, 64, 65, 512, 513] {
+            let mut conditions: Conditions = Conditions::default();
+            let [one, limit] = [1, count - 2].map(|value| conditions.terms.alloc(Term::Const(value)));
+            let sum = (2..count).fold(one, |sum, _| conditions.terms.alloc(Term::Add(sum, one)));
+            for test in [Test::AtMost(limit, sum), Test::AtMost(sum, limit)] {
+                conditions.required.push(Condition { test, at: Place(0), text: String::new() });
+            }
+            assert_eq!(conditions.first_failed(&LAUNCH), Some(1), "{count}");
+        }
     }
 
     #[test]
