@@ -1,4 +1,4 @@
-//! What the macros' output uses to have rustc confirm the compiler's conclusions. None of it ever runs.
+//! The items with which the macros' output has rustc confirm the compiler's conclusions. None of them ever runs.
 //!
 //! A check must not steer inference, or rustc would agree only because it was asked. So each takes a last argument, the
 //! literal `0`, and its bound holds off until that has become an `i32`, which is when rustc has inferred all that it
@@ -11,7 +11,7 @@ use std::{
 
 /// Gives `T` back once an integer literal has fallen back to `i32`.
 pub trait Finally<T: ?Sized> {
-    /// That type.
+    /// The type `T`, once the literal is an `i32`.
     type Type: ?Sized;
 }
 
@@ -166,19 +166,19 @@ pub fn lacks(_: impl SameMember<Missing>) {}
 /// Confirms that a type lacks `Copy`.
 pub fn is_moved(_: impl SameCapture<Missing>) {}
 
-/// The same, for the sake of its derived `Clone`.
+/// Confirms that a type lacks `Copy`, for the sake of its derived `Clone`.
 pub fn no_copy(_: impl SameClone<Missing>) {}
 
 /// Confirms that a type lacks `Drop`.
 pub fn no_drop(_: impl SameDrop<Missing>) {}
 
-/// What the hidden method of a trait gives, with the trait's arguments.
+/// The result of a trait's hidden method, which carries the trait's arguments.
 pub struct Trait<Args>(PhantomData<Args>);
 
-/// What a lookup gives if it finds the item that it asks about.
+/// The result of a lookup that finds the item that it asks about.
 pub struct Found;
 
-/// What a lookup gives if it finds only the fallback.
+/// The result of a lookup that finds only the fallback.
 pub struct Missing<Subject: ?Sized = ()>(PhantomData<Subject>);
 
 /// Stands for a `#[device]` item. The item's own module implements a trait below for it.
@@ -188,7 +188,7 @@ pub struct Id<const ID: u64>;
 
 /// Names a struct or an enum from anywhere, whatever is in scope or visible there.
 pub trait Type<Local: ?Sized, Args> {
-    /// That type.
+    /// The struct or the enum that the item defines.
     type Type: ?Sized;
 }
 
@@ -200,7 +200,7 @@ pub trait Function<Local> {
 
 /// Compares a constant with a `#[device]` one.
 pub trait Constant<Local> {
-    /// Its value.
+    /// The bytes of the constant's value.
     const BYTES: &'static [u8];
 }
 
@@ -284,19 +284,19 @@ pub fn impls<T: ?Sized>(_: &T) -> Impls<T> {
 }
 
 impl<T: Clone> Impls<T> {
-    /// Whether it has `Clone`.
+    /// Answers that the type has `Clone`.
     pub fn has_clone(&self) -> Found {
         Found
     }
 
-    /// The value, unless it has `Clone`.
+    /// Gives [`Found`] for a type with `Clone`, where the fallback gives the value itself.
     pub fn unless_clone(&self) -> &Found {
         &Found
     }
 }
 
 impl<T: Copy> Impls<T> {
-    /// Whether it has `Copy`.
+    /// Answers that the type has `Copy`.
     pub fn has_copy(&self) -> Found {
         Found
     }
@@ -304,7 +304,7 @@ impl<T: Copy> Impls<T> {
 
 #[expect(drop_bounds, reason = "the question is about the impl itself")]
 impl<T: Drop + ?Sized> Impls<T> {
-    /// Whether it has `Drop`.
+    /// Answers that the type has `Drop`.
     pub fn has_drop(&self) -> Found {
         Found
     }
@@ -312,7 +312,7 @@ impl<T: Drop + ?Sized> Impls<T> {
 
 /// Asks about `Index` for any type of index, which an inherent impl cannot.
 pub trait HasIndex<I> {
-    /// Whether it has `Index`.
+    /// Answers that the type has `Index`.
     fn has_index(&self) -> Found {
         Found
     }

@@ -15,7 +15,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Each part is a `usize`, or an array of two or three: `Grid::new(4, [32, 8])`.
+    /// Makes a grid of `blocks` blocks of `threads` threads. Each argument is a `usize`, or an array of two or three:
+    /// `Grid::new(4, [32, 8])`.
     pub fn new(blocks: impl Extent, threads: impl Extent) -> Self {
         Self { blocks: blocks.axes(), threads: threads.axes() }
     }
@@ -25,7 +26,7 @@ impl Grid {
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a size", note = "use `usize`, `[usize; 2]` or `[usize; 3]`")]
 pub trait Extent: sealed::Axes {}
 
-/// What [`Call::launch`](crate::Call::launch) takes: an [`Extent`] in threads, or a [`Grid`].
+/// A size that [`Call::launch`](crate::Call::launch) takes: an [`Extent`] in threads, or a [`Grid`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a launch size",
     note = "use `usize`, `[usize; 2]`, `[usize; 3]` or `Grid::new(blocks, threads)`"
@@ -45,7 +46,7 @@ mod sealed {
 
     #[derive(Clone, Copy, Hash)]
     pub enum Request {
-        /// At least so many.
+        /// The launch has at least this many threads along each axis.
         Threads([usize; 3]),
         Exactly(super::Grid),
     }
@@ -88,7 +89,7 @@ impl sealed::ToRequest for Grid {
     }
 }
 
-/// So many neighbours along x have their accesses merged, on any GPU.
+/// The number of neighbouring threads along x whose accesses coalesce, on any GPU.
 const ROW: usize = 32;
 
 /// A launch's size, within the limits and with no zero in it.
@@ -103,7 +104,7 @@ impl Shape {
         self.grid.into_iter().map(u64::from).product()
     }
 
-    /// Along each axis.
+    /// Gives the number of threads along each axis.
     pub(crate) fn threads(self) -> [u64; 3] {
         array::from_fn(|axis| u64::from(self.grid[axis]) * u64::from(self.block[axis]))
     }
@@ -121,7 +122,8 @@ pub(crate) struct BlockFit {
     pub(crate) most: u32,
     /// A chosen block has a multiple of this many, so that warp operations find every lane.
     pub(crate) warp: u32,
-    /// The most for each tuned variant, on a device that runs them. It is zero for one that would be slower.
+    /// The largest block for each tuned variant, on a device that runs them. The entry is zero for a variant that would
+    /// be slower.
     pub(crate) most_if_tuned: &'static [u32],
     /// The bytes of shared memory that any block takes.
     pub(crate) shared: usize,
@@ -135,7 +137,7 @@ impl Request {
         }
     }
 
-    /// For a request that is not empty.
+    /// Chooses the grid and the block for a request that is not empty, and checks them against the limits.
     pub(crate) fn shape(self, fixed: Option<[u32; 3]>, fit: BlockFit) -> Result<Shape, Refusal> {
         let widen = |block: [u32; 3]| block.map(|axis| axis as usize);
         let Grid { blocks, threads } = match self {

@@ -72,7 +72,7 @@ pub use crate::{
     },
 };
 
-/// What most programs need: `use kernel_runtime::prelude::*;`.
+/// The items that most programs need: `use kernel_runtime::prelude::*;`.
 pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -87,7 +87,7 @@ pub mod prelude {
     };
 }
 
-/// What the macros' output refers to. It changes without notice.
+/// The items that the macros' output refers to. They change without notice.
 #[doc(hidden)]
 pub mod __private {
     pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call};
@@ -101,15 +101,15 @@ pub mod __private {
             thread::only_in_kernels,
         },
         launch::call::CallBuilder,
-        macro_support::stand_in::{kernel_of, kernel_with},
+        macro_support::placeholder::{kernel_of, kernel_with},
     };
 
-    /// What rustc is asked to confirm with.
+    /// The items with which rustc is asked to confirm the compiler's conclusions.
     pub mod confirm {
         pub use crate::confirm::*;
     }
 
-    /// What confirms that a kernel's code is for its arguments.
+    /// The items that confirm that a kernel's code is for its arguments.
     pub mod signature {
         pub use crate::{__directives as directives, macro_support::signature::*};
     }

@@ -4,35 +4,35 @@ use std::{fmt, str::FromStr};
 
 use crate::Error;
 
-/// One of NVIDIA's architectures. It parses from its name, such as `sm_90a`, and displays as that.
+/// An architecture of NVIDIA's GPUs. It parses from its name, such as `sm_90a`, and displays as that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Arch {
     /// The compute capability: 90 for `sm_90`.
     pub number: u32,
-    /// What its suffix says.
+    /// The GPUs that run this architecture's PTX, as its suffix says.
     pub reach: Reach,
 }
 
-/// Which GPUs run the PTX of an architecture.
+/// The set of GPUs that run the PTX of an architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reach {
-    /// No suffix: that one and all later ones.
+    /// The architecture has no suffix, and its PTX runs on all later ones too.
     Later,
-    /// `f`: that one and the later ones of the same major version.
+    /// The architecture has the suffix `f`, and its PTX runs on the later ones of the same major version too.
     Family,
-    /// `a`: only that one.
+    /// The architecture has the suffix `a`, and its PTX runs on no other.
     Specific,
 }
 
 impl Arch {
-    /// With no suffix.
+    /// Makes the architecture with this compute capability and no suffix.
     pub const fn sm(number: u32) -> Self {
         Self { number, reach: Reach::Later }
     }
 
-    /// Whether a GPU with this compute capability runs its PTX.
+    /// Whether a GPU with this compute capability runs this architecture's PTX.
     pub fn runs_on(self, gpu: u32) -> bool {
         self.assembles_for(Self { number: gpu, reach: Reach::Specific })
     }

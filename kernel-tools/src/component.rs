@@ -38,21 +38,21 @@ pub enum Library {
     NvJitLink,
     /// The profilers' interface.
     Cupti,
-    /// Dense linear algebra.
+    /// cuBLAS, for dense linear algebra.
     Cublas,
-    /// Fourier transforms.
+    /// cuFFT, for Fourier transforms.
     Cufft,
-    /// Random numbers.
+    /// cuRAND, for random numbers.
     Curand,
     /// Factorisations and solvers.
     Cusolver,
-    /// Sparse linear algebra.
+    /// cuSPARSE, for sparse linear algebra.
     Cusparse,
     /// Products of matrices with structured sparsity.
     CusparseLt,
-    /// Communication between GPUs.
+    /// NCCL, for communication between GPUs.
     Nccl,
-    /// Tensor contractions.
+    /// cuTENSOR, for tensor contractions.
     Cutensor,
     /// AMD's HIP runtime.
     Hip,
@@ -62,13 +62,13 @@ pub enum Library {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Header {
-    /// `cub/version.cuh`.
+    /// CUB, whose version is in `cub/version.cuh`.
     Cub,
-    /// `thrust/version.h`.
+    /// Thrust, whose version is in `thrust/version.h`.
     Thrust,
 }
 
-/// Anything that can be looked up. It displays as its vendor spells it.
+/// A program, a library or another file that can be looked up. It displays as its vendor spells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Component {
@@ -84,12 +84,12 @@ pub enum Component {
     DeviceRuntime,
 }
 
-/// How a component is distributed. The texts are the names of PyPI's packages.
+/// The way in which a component is distributed. The texts are the names of PyPI's packages.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
     Driver,
     Toolkit(&'static str),
-    /// By NVIDIA, but not in the toolkit.
+    /// NVIDIA distributes the component, but not in the toolkit.
     Separate(&'static str),
     Rocm,
 }
@@ -102,7 +102,7 @@ pub(crate) struct Entry {
 }
 
 impl Component {
-    /// All of them, in the order of a report.
+    /// Every component, in the order of a report.
     pub const ALL: &[Self] = &[
         Self::Program(Program::Nvcc),
         Self::Program(Program::Ptxas),
@@ -131,7 +131,7 @@ impl Component {
         Self::Header(Header::Thrust),
     ];
 
-    /// Its file, from the first place that has one.
+    /// Finds the component's file, in the first place that has one.
     ///
     /// # Errors
     /// If no place has. The error says how to get it.
@@ -139,7 +139,7 @@ impl Component {
         search::current().find(self).ok_or(Error::Missing(self))
     }
 
-    /// What to do if it is missing.
+    /// Gives advice on how to install the component.
     pub fn how_to_get(self) -> String {
         match self.entry().source {
             Source::Driver => "install NVIDIA's driver".into(),
@@ -191,24 +191,24 @@ impl fmt::Display for Component {
 }
 
 impl Program {
-    /// As [`Component::find`].
+    /// Finds the program's file, as [`Component::find`] does.
     pub fn find(self) -> Result<PathBuf> {
         Component::Program(self).find()
     }
 
-    /// A command that runs it, if it is found.
+    /// Makes a command that runs the program, if it is found.
     pub fn command(self) -> Result<Command> {
         self.find().map(Command::new)
     }
 }
 
 impl Library {
-    /// As [`Component::find`].
+    /// Finds the library's file, as [`Component::find`] does.
     pub fn find(self) -> Result<PathBuf> {
         Component::Library(self).find()
     }
 
-    /// Finds it and loads it, for the rest of the process: these libraries do not all survive being unloaded.
+    /// Finds the library and loads it for the rest of the process: these libraries do not all survive being unloaded.
     ///
     /// # Errors
     /// If it is missing, or the loader refuses it.

@@ -1,32 +1,32 @@
-//! What can go wrong with a vendor's tool, worded in one place.
+//! The errors of the vendors' tools, worded in one place.
 
 use std::{fmt, io, path::PathBuf};
 
 use crate::{Arch, Component, Gfx, link::Failure};
 
-/// Why a tool or a library could not be used.
+/// The reason why a tool or a library could not be used.
 #[non_exhaustive]
 pub enum Error {
-    /// It is in none of the places that are searched.
+    /// The component is in none of the places that are searched.
     Missing(Component),
-    /// It is there, but did not load, run or succeed.
+    /// The component is there, but did not load, run or succeed.
     Failed {
         /// The program or the library.
         path: PathBuf,
-        /// What it or the system said.
+        /// The message from the tool or from the system.
         reason: String,
     },
     /// The files that a tool works on could not be written or read.
     TemporaryFile(io::Error),
     /// The text is neither of the form `sm_90` or `sm_90a`, nor one of AMD's targets.
     BadArch(String),
-    /// This `ptxas` has no such architecture, or that one cannot run the module.
+    /// The installed `ptxas` lacks the architecture, or that architecture cannot run the module.
     CannotAssemble {
         /// The module's `.target`.
         target: Arch,
-        /// What the caller asked for.
+        /// The architecture that the caller asked for.
         wanted: Option<Arch>,
-        /// What would work.
+        /// The architectures that would work.
         possible: Vec<Arch>,
     },
     /// A linker refused this kernel and its files.
@@ -50,7 +50,7 @@ impl std::error::Error for Error {
     }
 }
 
-/// The same as `Display`, because this is what `unwrap` prints.
+/// Prints what `Display` does, because this is what `unwrap` shows.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

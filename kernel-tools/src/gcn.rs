@@ -1,32 +1,32 @@
-//! How much of a kernel an AMD GPU holds at once, worked out from its code object's metadata with no GPU.
+//! A kernel's occupancy on an AMD GPU, worked out from its code object's metadata with no GPU.
 //!
 //! A multiprocessor is a compute unit on CDNA, and on RDNA a workgroup processor, which is a pair of them. Both have
 //! four SIMDs. The limits are those of LLVM's `AMDGPUBaseInfo.cpp`.
 
 use crate::{Gfx, Limit, Occupancy, occupancy::MAX_BLOCK};
 
-/// A warp's registers all lie in one.
+/// The SIMD units of a multiprocessor. A warp's registers all lie in one unit.
 const SIMDS: u32 = 4;
-/// Of one SIMD of CDNA. RDNA gives each warp all that it can name.
+/// The scalar registers of one SIMD unit of CDNA. RDNA gives each warp all that it can name.
 const SGPRS: u32 = 800;
 
-/// What a kernel takes of a multiprocessor.
+/// The resources that a kernel takes of a multiprocessor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
-    /// For each warp: the metadata's `.sgpr_count`.
+    /// The scalar registers of each warp: the metadata's `.sgpr_count`.
     pub sgprs: u32,
-    /// For each thread: `.vgpr_count`, which includes the accumulation registers.
+    /// The vector registers of each thread: `.vgpr_count`, which includes the accumulation registers.
     pub vgprs: u32,
-    /// In bytes, for each block: `.group_segment_fixed_size`, and what a launch adds.
+    /// The bytes of shared memory of each block: `.group_segment_fixed_size`, and what a launch adds.
     pub lds: u32,
 }
 
-/// What one multiprocessor has.
+/// The resources that one multiprocessor has.
 struct Multiprocessor {
     warps_per_simd: u32,
-    /// Each block of several warps takes one.
+    /// The hardware barriers, of which each block of several warps takes one.
     barriers: u32,
-    /// Of one SIMD, for each lane.
+    /// The vector registers of one SIMD unit, for each lane.
     vgprs: u32,
     vgpr_unit: u32,
     has_sgpr_limit: bool,
@@ -84,7 +84,7 @@ pub fn largest_block(gfx: Gfx, resources: &Resources) -> u32 {
     warps.into_iter().map(|(warps, _)| warps * gfx.warp_size()).fold(MAX_BLOCK, u32::min)
 }
 
-/// For blocks of `block` threads.
+/// Works out the occupancy for blocks of `block` threads.
 pub fn occupancy(gfx: Gfx, resources: &Resources, block: u32) -> Occupancy {
     let (has, max_warps) = (Multiprocessor::of(gfx), max_warps(gfx));
     let warps = block.div_ceil(gfx.warp_size()).max(1);

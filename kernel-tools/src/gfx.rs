@@ -4,21 +4,22 @@ use std::{fmt, str::FromStr};
 
 use crate::Error;
 
-/// One that kernels can be compiled for. It parses from its name, such as `gfx942`, and displays as that.
+/// An AMD architecture that kernels can be compiled for. It parses from its name, such as `gfx942`, and displays as
+/// that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Gfx {
-    /// CDNA 2.
+    /// The architecture of CDNA 2.
     Gfx90a,
-    /// CDNA 3.
+    /// The architecture of CDNA 3.
     Gfx942,
-    /// CDNA 4.
+    /// The architecture of CDNA 4.
     Gfx950,
-    /// RDNA 2.
+    /// The architecture of RDNA 2.
     Gfx1030,
-    /// RDNA 3.
+    /// The architecture of RDNA 3.
     Gfx1100,
-    /// RDNA 4.
+    /// The architecture of RDNA 4.
     Gfx1201,
 }
 
@@ -26,7 +27,7 @@ impl Gfx {
     /// The oldest of each family first.
     pub const ALL: [Self; 6] = [Self::Gfx90a, Self::Gfx942, Self::Gfx950, Self::Gfx1030, Self::Gfx1100, Self::Gfx1201];
 
-    /// As LLVM and HIP spell it.
+    /// Gives the name as LLVM and HIP spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Gfx90a => "gfx90a",

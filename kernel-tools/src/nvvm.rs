@@ -12,24 +12,24 @@ use crate::{Arch, Component, Error, Library, Result, function_table};
 
 /// The loaded library.
 pub struct Nvvm {
-    /// Its file.
+    /// The library's file.
     pub path: PathBuf,
-    /// Its own version, major and minor.
+    /// The library's version, major and minor.
     pub version: [c_int; 2],
-    /// The versions of the IR and of the debug information that it reads, as `nvvmir.version` states them.
+    /// The versions of the IR and of the debug information that the library reads, as `nvvmir.version` states them.
     pub ir_version: [c_int; 4],
     api: Api,
 }
 
-/// What to make of a module.
+/// A module, with the settings to compile it with.
 pub struct Job<'a> {
-    /// Its text, in the dialect of LLVM 7.
+    /// The module's text, in the dialect of LLVM 7.
     pub module: &'a str,
-    /// What it is compiled for.
+    /// The architecture to compile for.
     pub arch: Arch,
-    /// Further ones, such as `-ftz=1`.
+    /// Further options, such as `-ftz=1`.
     pub options: &'a [String],
-    /// Whether it calls functions of libdevice. Only those are compiled.
+    /// Whether the module calls functions of libdevice. Only the functions that it calls are compiled.
     pub calls_libdevice: bool,
 }
 
@@ -37,7 +37,7 @@ type Handle = *mut c_void;
 type Status = c_int;
 type Add = unsafe extern "C" fn(Handle, *const u8, usize, *const c_char) -> Status;
 type Run = unsafe extern "C" fn(Handle, c_int, *const *const c_char) -> Status;
-/// The size of a text with its NUL, and the text.
+/// A pair of functions: one gives the size of a text with its NUL, and the other copies the text.
 type Fetch = (unsafe extern "C" fn(Handle, &mut usize) -> Status, unsafe extern "C" fn(Handle, *mut u8) -> Status);
 
 function_table! {
@@ -60,7 +60,7 @@ function_table! {
 }
 
 impl Nvvm {
-    /// Loads it, the first time.
+    /// Gives the library, which the first call loads.
     ///
     /// # Errors
     /// If it is missing, or is not libNVVM.
@@ -81,7 +81,7 @@ impl Nvvm {
         Ok(LOADED.get_or_init(|| Self { path, version, ir_version, api }))
     }
 
-    /// What every module starts with: the data layout, the triple and `nvvmir.version`.
+    /// Gives the lines that every module starts with: the data layout, the triple and `nvvmir.version`.
     pub fn header(&self) -> String {
         let versions = self.ir_version.map(|number| format!("i32 {number}")).join(", ");
         format!(
@@ -93,7 +93,7 @@ impl Nvvm {
         )
     }
 
-    /// It has no list of its architectures, so this tries an empty module.
+    /// Tells whether libNVVM knows an architecture. It has no list of them, so this tries an empty module.
     pub fn supports(&self, arch: Arch) -> bool {
         self.verified(&Job { module: &self.header(), arch, options: &[], calls_libdevice: false }).is_ok()
     }

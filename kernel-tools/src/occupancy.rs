@@ -1,26 +1,26 @@
-//! How full a multiprocessor is, on the GPUs of either vendor.
+//! The occupancy of a multiprocessor, on the GPUs of either vendor.
 
 use std::fmt;
 
-/// In threads.
+/// The most threads in a block.
 pub(crate) const MAX_BLOCK: u32 = 1024;
 
-/// How full a multiprocessor is, with one size of block.
+/// The share of a multiprocessor that a kernel fills, with one size of block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Occupancy {
-    /// Zero if one block does not fit.
+    /// The blocks that a multiprocessor holds at once, which is zero if one does not fit.
     pub blocks: u32,
-    /// In those blocks.
+    /// The warps in all of those blocks.
     pub warps: u32,
-    /// What a multiprocessor can hold.
+    /// The most warps that a multiprocessor can hold.
     pub max_warps: u32,
-    /// What leaves no room for another block. Of several, it is the first in [`Limit`]'s order.
+    /// The resource that leaves no room for another block. If several do, this is the first in [`Limit`]'s order.
     pub limit: Limit,
 }
 
 impl Occupancy {
-    /// For blocks of `warps`, from the number of them that each resource has room for.
+    /// Works out the occupancy for blocks of `warps` warps, from the number of blocks that each resource has room for.
     pub(crate) fn least(limits: &[(u32, Limit)], warps: u32, max_warps: u32) -> Self {
         let &(blocks, limit) = limits.iter().min().expect("there are some");
         Self { blocks, warps: blocks * warps, max_warps, limit }
@@ -32,7 +32,7 @@ impl Occupancy {
     }
 }
 
-/// What a multiprocessor runs out of. It displays as a noun.
+/// A resource that a multiprocessor runs out of. It displays as a noun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Limit {
     /// Places for warps.

@@ -10,10 +10,10 @@ use std::{
 
 use crate::{Error, Result};
 
-/// For a question that a working tool answers at once, even from a cold network disk.
+/// The longest wait for a question that a working tool answers at once, even from a cold network disk.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
-/// What a program that succeeded wrote.
+/// The output of a program that succeeded.
 pub(crate) struct Output {
     pub(crate) stdout: String,
     pub(crate) stderr: String,

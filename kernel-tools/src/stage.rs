@@ -13,7 +13,7 @@ pub enum Stage {
     Lowered,
     /// The NVVM IR that LLVM is given.
     Nvvm,
-    /// The same, once LLVM has optimised it.
+    /// The NVVM IR once LLVM has optimised it.
     Llvm,
     /// NVIDIA's portable assembly, as the driver receives it.
     Ptx,
@@ -26,13 +26,13 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// In the order in which they are made.
+    /// Every stage, in the order in which they are made.
     pub const ALL: &[Self] = {
         use Stage::*;
         &[Typed, Lowered, Nvvm, Llvm, Ptx, Sass, SassCfg, Gcn]
     };
 
-    /// As on a command line: `sass-cfg`.
+    /// Gives the stage's name on a command line, such as `sass-cfg`.
     pub fn name(self) -> &'static str {
         match self {
             Stage::Typed => "typed",

@@ -1,4 +1,5 @@
-//! Binds the functions of a library that is loaded at run time. Every vendor's library is bound by [`function_table!`](crate::function_table).
+//! Binds the functions of a library that is loaded at run time. Every vendor's library is bound by
+//! [`function_table!`](crate::function_table).
 
 use std::{ffi::c_void, fmt, ptr::NonNull};
 
@@ -30,7 +31,8 @@ impl std::error::Error for MissingFunction {}
 /// Declares a struct of a C library's functions, with a field and an `unsafe` method for each.
 ///
 /// `load` looks them all up in a library's [`Symbols`], and fails with the first [`MissingFunction`]. A table that ends
-/// in `else STATUS` cannot fail to load: a function that is missing, or whose library is, returns that status when called.
+/// in `else STATUS` cannot fail to load: a function that is missing, or whose library is, returns that status when
+/// called.
 ///
 /// A call is sound only if the declared types are the header's, and the library is still loaded.
 ///

@@ -41,7 +41,7 @@ impl Component {
     }
 }
 
-/// What `rustc -vV` prints, for the compiler that cargo would run here.
+/// Gives what `rustc -vV` prints, for the compiler that cargo would run here.
 ///
 /// # Errors
 /// If there is none, or it fails or hangs.
@@ -188,7 +188,7 @@ fn check(function: &str, status: c_int) -> Result<(), String> {
     if status == 0 { Ok(()) } else { Err(format!("{function} returned error {status}")) }
 }
 
-/// For a number that is `major * major_unit + minor * minor_unit + patch`.
+/// Formats a version number that is `major * major_unit + minor * minor_unit + patch`.
 fn decode(number: u64, major_unit: u64, minor_unit: u64) -> String {
     format!("{}.{}.{}", number / major_unit, number % major_unit / minor_unit, number % minor_unit)
 }

@@ -1,4 +1,4 @@
-//! From PTX to a listing, with NVIDIA's tools where they are installed, and occupancy.
+//! Tests occupancy, and the path from PTX to a listing with NVIDIA's tools where they are installed.
 
 use kernel_tools::{
     Arch, Component, Error, Program,

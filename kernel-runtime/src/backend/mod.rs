@@ -1,6 +1,6 @@
 //! The seam between what every device shares and what each kind of device does its own way.
 //!
-//! A back end only queues and waits. Which work must wait for which, and who hears of a panic, is the engine's affair.
+//! A back end only queues and waits. The engine decides which work must wait for which, and who hears of a panic.
 
 pub(crate) mod cpu;
 pub(crate) mod cuda;
@@ -10,21 +10,20 @@ pub(crate) mod sanitizer;
 
 use std::{fmt, time::Duration};
 
-use kernel_abi::Architecture;
-
 use crate::{
     Error, MemoryUse, Resources, Result,
     code::{KernelCode, Version},
     grid::{BlockFit, Shape},
-    hardware::{Address, GpuId},
+    hardware::{Address, DeviceProperties, GpuId},
     lang::params::Params,
 };
 
-/// One device. It displays as its name. Each handle that a method takes is one that the same device gave and still has.
+/// The operations of one device, which displays as its name. Each handle that a method takes must be a live one of that
+/// device.
 pub(crate) trait Backend: fmt::Display + Send + Sync {
-    fn traits(&self) -> &Traits;
+    fn properties(&self) -> &DeviceProperties;
 
-    /// `None` for the host.
+    /// Identifies the GPU, or gives `None` for the host.
     #[cfg_attr(
         not(any(feature = "cudarc", feature = "dlpack")),
         expect(dead_code, reason = "only other libraries ask")
@@ -40,7 +39,8 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
         Ok(())
     }
 
-    /// Fails if another library is capturing the stream into a graph. So does each method that queues work or waits for it.
+    /// Fails if another library is capturing the stream into a graph. So does each method that queues work or waits for
+    /// it.
     fn refuse_capture(&self, _: RawStream) -> Result<()> {
         Ok(())
     }
@@ -48,7 +48,7 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
     /// The stream that always exists.
     fn default_stream(&self) -> RawStream;
 
-    /// It is never destroyed.
+    /// Creates a stream, which is never destroyed.
     fn new_stream(&self) -> Result<RawStream>;
 
     fn is_idle(&self, stream: RawStream) -> Result<bool>;
@@ -60,24 +60,25 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
 
     fn drop_event(&self, event: RawEvent);
 
-    /// Makes it stand for the stream's work so far.
+    /// Makes the event stand for the stream's work so far.
     fn record(&self, event: RawEvent, stream: RawStream) -> Result<()>;
 
     /// Holds back the stream's later work until what the event now stands for has ended.
-    fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()>;
+    fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Result<()>;
 
     fn has_passed(&self, event: RawEvent) -> Result<bool>;
 
     fn wait_for(&self, event: RawEvent) -> Result<()>;
 
-    /// Both have passed, and are for [`EventPurpose::Timing`]. It is zero if `end` came first.
+    /// Gives the time between two [timing](EventPurpose::Timing) events that have passed, or zero if `end` came first.
     fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration>;
 
-    /// `size` is from 1 to `isize::MAX`. The memory is ready for the stream's later work.
+    /// Allocates from 1 to `isize::MAX` bytes, which are ready for the stream's later work.
     fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address>;
 
     /// # Safety
-    /// These describe an allocation, which only the stream's earlier work uses, or no work if it is the host's.
+    /// The arguments describe an allocation that only the stream's earlier work uses. No work uses it if it is the
+    /// host's.
     unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()>;
 
     /// Loads the kernel if this is its first use here, and says which blocks suit all of its variants.
@@ -85,48 +86,34 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
 
     fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources>;
 
-    /// What the linker said when this device loaded the kernel, if one ran.
+    /// Gives the linker's log from when this device loaded the kernel, which is empty if no linker ran.
     fn link_log(&self, _: &'static KernelCode, _: Version) -> Result<&'static str> {
         Ok("")
     }
 
-    /// How many such blocks one multiprocessor holds at once.
+    /// Gives the number of such blocks that one multiprocessor holds at once.
     fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32>;
 
-    /// Queues a command. A device that [works at once](Traits::works_at_once) gives its panic, if it has one.
+    /// Queues a command. A device that [is synchronous](DeviceProperties::is_synchronous) gives its panic, if it has
+    /// one.
     ///
     /// # Safety
-    /// The command keeps its own terms, and its memory stays valid and free of conflicting work until it ends.
+    /// The command is valid as [`Command`] describes, and its memory stays valid and free of conflicting work until it
+    /// ends.
     unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>>;
 
-    /// For a device that does not work at once.
+    /// Builds a graph of the commands. Only an asynchronous device has graphs.
     ///
     /// # Safety
-    /// As for [`run`](Self::run), at each replay.
+    /// The conditions of [`run`](Self::run) hold at each replay.
     unsafe fn new_graph(&self, commands: &mut [Command]) -> Result<RawGraph>;
 
     /// # Safety
-    /// As for [`run`](Self::run). The stream must also follow the graph's earlier replays.
+    /// The conditions of [`run`](Self::run) hold, and the stream follows the graph's earlier replays.
     unsafe fn replay(&self, graph: RawGraph, stream: RawStream) -> Result<()>;
 
     /// Replays that are queued still run.
     fn drop_graph(&self, graph: RawGraph);
-}
-
-/// What never changes about a device.
-#[derive(Clone, Copy)]
-pub(crate) struct Traits {
-    /// What the address of every allocation is a multiple of.
-    pub(crate) alignment: usize,
-    pub(crate) warp_size: u32,
-    /// Of a GPU.
-    pub(crate) architecture: Option<Architecture>,
-    pub(crate) multiprocessors: u32,
-    pub(crate) threads_per_multiprocessor: u32,
-    /// The most shared memory that a block can have, in bytes.
-    pub(crate) shared_per_block: usize,
-    /// Whether a command has ended when [`Backend::run`] returns.
-    pub(crate) works_at_once: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -142,37 +129,38 @@ pub(crate) struct RawGraph(pub(crate) usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum EventPurpose {
-    /// Only for [`Backend::hold`].
+    /// The event is only waited for by other streams, through [`Backend::stream_wait`].
     Ordering,
     Timing,
 }
 
-/// Where memory is.
+/// The kind of memory that an allocation is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
     Device,
-    /// In the host's memory, where the device can reach it.
+    /// Page-locked memory of the host's, which the device can reach.
     Pinned,
 }
 
-/// What new memory holds.
+/// The initial contents of new memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contents {
     Zeros,
     Unspecified,
 }
 
+/// A piece of work for a device. A valid command meets the conditions that its variant, or its [`Job`], states.
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
 pub(crate) enum Command {
     Launch(Job),
-    /// Of bytes that do not overlap, and may include uninitialised padding.
+    /// Copies bytes that do not overlap, and that may include uninitialised padding.
     Copy {
         to: Address,
         from: Address,
         size: usize,
     },
-    /// `to` is aligned for the word.
+    /// Fills memory with `count` words. `to` is aligned for the word.
     Set {
         to: Address,
         word: Word,
@@ -194,13 +182,13 @@ pub(crate) struct Job {
     pub(crate) code: &'static KernelCode,
     pub(crate) version: Version,
     pub(crate) shape: Shape,
-    /// In bytes, for the `#[shared]` parameters.
+    /// The bytes of shared memory for the `#[shared]` parameters.
     pub(crate) dynamic_shared: usize,
     pub(crate) params: Params,
 }
 
 impl Command {
-    /// Its kernel, if it is a launch that can panic.
+    /// Gives the command's kernel, if the command is a launch that can panic.
     pub(crate) fn fallible_code(&self) -> Option<&'static KernelCode> {
         match self {
             Command::Launch(job) if job.code.variant(job.version).can_panic => Some(job.code),
@@ -208,7 +196,8 @@ impl Command {
         }
     }
 
-    /// A launch that cannot panic may read the record, but leaves it zero.
+    /// Gives a launch the address of its panic record. A launch that cannot panic may read the record, but leaves it
+    /// zero.
     pub(crate) fn set_panic_record(&mut self, record: Address) {
         if let Command::Launch(job) = self {
             job.params.set_word(0, record);

@@ -16,7 +16,7 @@ use crate::{Device, Event, Result, engine::StreamId, error::Cause, submit::Targe
 #[must_use = "it does nothing unless it is awaited"]
 pub struct Finished {
     device: Device,
-    /// `None` for all of them.
+    /// The stream to wait for, or `None` for all of the device's.
     stream: Option<StreamId>,
     watch: Result<Arc<Watch>>,
 }
@@ -26,7 +26,8 @@ struct Watch {
     waiter: Mutex<Waiter>,
 }
 
-/// A thread waits for the events, since a driver calls nothing back once its context has failed.
+/// The state of the thread that waits for the events. A thread is needed since a driver calls nothing back once its
+/// context has failed.
 enum Waiter {
     NotStarted,
     WillWake(Waker),

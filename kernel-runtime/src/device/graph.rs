@@ -6,28 +6,28 @@ use crate::{
     Queue, Result, Stream,
     engine::Plan,
     inspect::trace,
-    submit::{Notes, Recorder, Recording, print_log::Log},
+    submit::{HostEffects, Recorder, Recording, print_log::PrintLog},
     util::observe,
 };
 
-/// Launches, copies and fills in a fixed order, made by [`Stream::record`].
+/// A recording of launches, copies and fills in a fixed order, made by [`Stream::record`].
 ///
-/// It keeps its buffers alive, and does not borrow them: a replay works on whatever they hold by then, is ordered against
-/// other work on them, and reports panics as its launches would.
+/// It keeps its buffers alive, and does not borrow them: a replay works on whatever they hold by then, is ordered
+/// against other work on them, and reports panics as its launches would.
 pub struct Graph {
     stream: Stream,
     plan: Plan,
-    notes: Notes,
+    effects: HostEffects,
 }
 
 impl Graph {
     pub(crate) fn record(stream: &Stream, work: impl FnOnce(Arc<Recorder>) -> Result<()>) -> Result<Self> {
-        let Recording { commands, notes } = Recorder::run(stream.device(), work)?;
+        let Recording { commands, effects } = Recorder::run(stream.device(), work)?;
         // SAFETY: `Target::submit` and `Call::launch` vouched for each command.
-        Ok(Self { stream: stream.clone(), plan: unsafe { Plan::new(stream.device(), commands)? }, notes })
+        Ok(Self { stream: stream.clone(), plan: unsafe { Plan::new(stream.device(), commands)? }, effects })
     }
 
-    /// Queues it on the stream that recorded it.
+    /// Queues the graph on the stream that recorded it.
     ///
     /// # Errors
     /// If the host is borrowing pinned memory that it uses.
@@ -35,7 +35,7 @@ impl Graph {
         self.launch(&self.stream)
     }
 
-    /// Queues it on any stream of its device.
+    /// Queues the graph on any stream of its device.
     ///
     /// # Errors
     /// As for [`replay`](Self::replay), or if that is another device.
@@ -44,12 +44,12 @@ impl Graph {
         target.device.check_owns("graph", &self.plan.device)?;
         if let Some(outer) = target.recording() {
             self.plan.commands.iter().for_each(|recorded| outer.push(recorded.clone()));
-            outer.note(self.notes.clone());
+            outer.add_effects(self.effects.clone());
             return Ok(());
         }
-        observe::replay(self.notes.launches.len(), target.device, || self.plan.replay(target.stream))?;
-        trace::record(&self.notes.launches);
-        self.notes.logs.iter().try_for_each(Log::show)
+        observe::replay(self.effects.launches.len(), target.device, || self.plan.replay(target.stream))?;
+        trace::record(&self.effects.launches);
+        self.effects.logs.iter().try_for_each(PrintLog::show)
     }
 }
 

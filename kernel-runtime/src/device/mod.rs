@@ -1,4 +1,4 @@
-//! What a program does with a device: open it, allocate on it, and queue work through its streams and graphs.
+//! The public face of a device: opening it, allocating on it, and queueing work through its streams and graphs.
 
 pub(crate) mod finished;
 pub(crate) mod graph;
@@ -25,7 +25,7 @@ impl Device {
         Buffer::zeros(self.target(), len)
     }
 
-    /// Zeroed memory of the host's, which copies can use while the host and the device's kernels go on.
+    /// Allocates zeroed, page-locked host memory, which copies can use while the host and the device's kernels go on.
     ///
     /// # Errors
     /// If the host cannot lock that much.
@@ -41,7 +41,7 @@ impl Device {
         Stream::new(self)
     }
 
-    /// How much memory it has, and how much is free. A dropped buffer counts as free once its work has been waited for.
+    /// Gives the device's total and free memory. A dropped buffer counts as free once its work has been waited for.
     ///
     /// # Errors
     /// If the device has failed.
@@ -58,7 +58,7 @@ impl Device {
         self.engine.synchronize(None)
     }
 
-    /// [`synchronize`](Self::synchronize) as a future, for any executor.
+    /// Gives a future, for any executor, that waits as [`synchronize`](Self::synchronize) does.
     pub fn finished(&self) -> Finished {
         Finished::new(self.target(), None)
     }

@@ -30,7 +30,7 @@ impl Device {
         Self::best_for(0)
     }
 
-    /// The same for one of a machine's processes, which take its GPUs in turn.
+    /// Opens the best device for one of a machine's processes, which take the machine's GPUs in turn.
     pub(crate) fn best_for(process: usize) -> Result<Self> {
         let turn = |count: Option<usize>| process.checked_rem(count.unwrap_or(0)).unwrap_or(0);
         let setting = env::var_os("KERNEL_DEVICE").unwrap_or_default();
@@ -59,7 +59,8 @@ impl Device {
         Self::open_gpu(GpuId::primary::<Cuda>(ordinal), || Cuda::open(ordinal))
     }
 
-    /// The AMD GPU with this number, from 0. It runs the kernels that name its `gfx` target, in `arch` or `KERNEL_ARCH`.
+    /// The AMD GPU with this number, from 0. It runs the kernels that name its `gfx` target, in `arch` or
+    /// `KERNEL_ARCH`.
     ///
     /// # Errors
     /// If there is no HIP library of ROCm 6 or later, or no such GPU, or it is none of those targets, or it fails.
@@ -73,14 +74,14 @@ impl Device {
         Self::open_host(&ENGINE, Cpu::native)
     }
 
-    /// The host again, checking every step for races, reads of unwritten shared memory, skipped barriers, deadlocks,
-    /// overflow and misuse of `unsafe`. What it finds is delivered as a panic is.
+    /// The sanitizer: the host, checking every step for races, reads of unwritten shared memory, skipped barriers,
+    /// deadlocks, overflow and misuse of `unsafe`. Its findings are delivered as panics are.
     pub fn sanitizer() -> Self {
         static ENGINE: OnceLock<&Engine> = OnceLock::new();
         Self::open_host(&ENGINE, || sanitizer::device("sanitizer", 32))
     }
 
-    /// The same with warps of 64 lanes, as many of AMD's GPUs have.
+    /// The [sanitizer](Self::sanitizer) with warps of 64 lanes, as many of AMD's GPUs have.
     pub fn sanitizer64() -> Self {
         static ENGINE: OnceLock<&Engine> = OnceLock::new();
         Self::open_host(&ENGINE, || sanitizer::device("sanitizer:64", 64))

@@ -8,15 +8,15 @@ use crate::{
     submit::{Sealed, Target},
 };
 
-/// Where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
+/// A place where work can be queued: a [`Device`], which has a stream of its own, or a [`Stream`].
 #[diagnostic::on_unimplemented(message = "work cannot be queued on `{Self}`", note = "pass a `&Device` or a `&Stream`")]
 pub trait Queue: Sealed {
-    /// The device that runs its work.
+    /// The device that runs this queue's work.
     fn device(&self) -> &Device {
         self.target().device
     }
 
-    /// As [`Stream::zeros`].
+    /// Allocates a buffer of `len` zeroed elements, in order with this queue's work.
     ///
     /// # Errors
     /// If the device has no room for it.
@@ -24,7 +24,7 @@ pub trait Queue: Sealed {
         Buffer::zeros(self.target(), len)
     }
 
-    /// A buffer whose elements are valid but unspecified, which saves a GPU the time to clear it.
+    /// Allocates a buffer whose elements are valid but unspecified, which saves a GPU the time to clear it.
     ///
     /// # Errors
     /// If the device has no room for it.
@@ -32,29 +32,29 @@ pub trait Queue: Sealed {
         Buffer::scratch(self.target(), len)
     }
 
-    /// As [`Stream::fill`].
+    /// Queues the setting of every element of `to`.
     ///
     /// # Errors
-    /// In the same cases.
+    /// If the memory is another device's.
     fn fill<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), value: T) -> Result<()> {
         copy::fill(Some(self.target()), to, value)
     }
 
-    /// As [`Stream::copy`].
+    /// Queues a copy, as [`Buffer::copy_from`] does. Either side may be the host's.
     ///
     /// # Errors
-    /// In the same cases.
+    /// If the lengths differ, or neither side is this device's.
     fn copy<T: Element>(&self, to: &mut (impl ArgMut<T> + ?Sized), from: &(impl Arg<T> + ?Sized)) -> Result<()> {
         copy::copy(Some(self.target()), to, from)
     }
 
-    /// Its `CUstream` or `hipStream_t`, which is valid while it lives. Other libraries' work there is ordered with its own,
-    /// but not with other queues' work on the same buffers.
+    /// The queue's `CUstream` or `hipStream_t`, which is valid while the queue lives. Other libraries' work there is
+    /// ordered with this queue's, but not with other queues' work on the same buffers.
     fn raw_stream(&self) -> usize {
         self.device().engine.raw_stream(self.target().stream.timeline).0
     }
 
-    /// A small number that no other living stream of its device has, under which a library can keep scratch memory.
+    /// A small number that no other living stream of the device has, under which a library can keep scratch memory.
     fn number(&self) -> usize {
         self.target().stream.timeline.0
     }

@@ -17,7 +17,7 @@ use crate::{
 pub struct Stream {
     device: Device,
     pub(crate) lease: Arc<Lease>,
-    /// In the stream that [`record`](Self::record) lends.
+    /// The recording that this stream's work joins. Only the stream that [`record`](Self::record) lends has one.
     recorder: Option<Arc<Recorder>>,
 }
 
@@ -26,22 +26,23 @@ impl Stream {
         Ok(Self { device: device.clone(), lease: Arc::new(device.engine.lease()?), recorder: None })
     }
 
-    /// Another library's `CUstream` or `hipStream_t`, so that its work and ours run in the order in which they are queued.
+    /// Adopts another library's `CUstream` or `hipStream_t`, so that its work and ours run in the order in which they
+    /// are queued.
     ///
-    /// 0 is the default stream, and so is 1, which stands for that in CUDA and DLPack. Work for 2, the per-thread default
-    /// stream, goes there too, since the two are ordered with each other. On the CPU the handle is ignored.
-    /// `keeper` is dropped once the stream is idle and unused, when another is adopted. It can be `()` for a stream that
-    /// is never destroyed, as PyTorch's are not.
+    /// 0 is the default stream, and so is 1, which stands for that in CUDA and DLPack. Work for 2, the per-thread
+    /// default stream, goes there too, since the two are ordered with each other. On the CPU the handle is ignored.
+    /// `keeper` is dropped once the stream is idle and unused, when another is adopted. It can be `()` for a stream
+    /// that is never destroyed, as PyTorch's are not.
     ///
-    /// Once a launch on it has panicked, the next call that would queue work on it returns that panic instead. While the
-    /// library captures it into a graph, such calls are refused.
+    /// Once a launch on it has panicked, the next call that would queue work on it returns that panic instead. While
+    /// the library captures it into a graph, such calls are refused.
     ///
     /// # Errors
     /// If the device has failed.
     ///
     /// # Safety
-    /// It is a stream of this device's context, and lasts as long as `keeper`. No other thread starts to capture it
-    /// during a call that queues work here.
+    /// `handle` is a stream of this device's context, and lasts as long as `keeper`. No other thread starts to capture
+    /// it during a call that queues work here.
     pub unsafe fn from_raw(device: &Device, handle: usize, keeper: impl Send + Sync + 'static) -> Result<Self> {
         let mut lease = match device.engine.stream_standing_for(handle) {
             // SAFETY: the caller's promise.
@@ -52,12 +53,12 @@ impl Stream {
         Ok(Self { device: device.clone(), lease: Arc::new(lease), recorder: None })
     }
 
-    /// The device that it belongs to.
+    /// The device that this stream belongs to.
     pub fn device(&self) -> &Device {
         &self.device
     }
 
-    /// Waits for the work that has been queued on it.
+    /// Waits for the work that has been queued on this stream.
     ///
     /// # Errors
     /// If one of its kernels panicked. Each panic is returned once, and the stream stays usable.
@@ -66,12 +67,12 @@ impl Stream {
         self.device().engine.synchronize(Some(self.lease.id))
     }
 
-    /// [`synchronize`](Self::synchronize) as a future, for any executor.
+    /// Gives a future, for any executor, that waits as [`synchronize`](Self::synchronize) does.
     pub fn finished(&self) -> Finished {
         Finished::new(self.target(), Some(self.lease.id))
     }
 
-    /// As [`Device::zeros`], but ordered with this stream's work and not with the device's own.
+    /// Allocates a buffer of `len` zeroed elements, in order with this stream's work and not with the device's own.
     ///
     /// # Errors
     /// If the device has no room for it.
@@ -79,7 +80,7 @@ impl Stream {
         Buffer::zeros(self.target(), len)
     }
 
-    /// As [`Buffer::fill`], on this stream.
+    /// Queues the setting of every element of `to` on this stream.
     ///
     /// # Errors
     /// If the memory is another device's.
@@ -87,7 +88,7 @@ impl Stream {
         copy::fill(Some(self.target()), to, value)
     }
 
-    /// As [`Buffer::copy_from`], on this stream. Either side may be the host's.
+    /// Queues a copy on this stream, as [`Buffer::copy_from`] does. Either side may be the host's.
     ///
     /// # Errors
     /// If the lengths differ, or neither side is this device's.
@@ -112,7 +113,7 @@ impl Stream {
         event.hold(self.device(), self.lease.id.timeline)
     }
 
-    /// How long the work that `work` queues on this stream takes, by the device's own clock. It waits for that work.
+    /// Waits for the work that `work` queues on this stream, and gives the time that it took by the device's own clock.
     ///
     /// # Errors
     /// If `work` fails, or one of the stream's kernels panicked.

@@ -15,8 +15,8 @@ use std::{
 use super::{
     Engine, Lease, State,
     order::{Slot, StreamId, Timeline},
-    outcomes::Work,
     panic_tracker::{Access, BufferId, Use},
+    pending_work::Work,
 };
 use crate::{
     Device, Result,
@@ -29,14 +29,15 @@ pub(crate) struct Allocation {
     pub(crate) device: Device,
     /// The address of the first element.
     pub(crate) start: Address,
-    /// In bytes, from there.
+    /// The size in bytes, from `start`.
     pub(super) size: usize,
     pub(crate) place: Place,
     pub(super) id: BufferId,
     pub(super) slot: Slot,
-    /// How many references the host has into pinned memory, for each [`Access`]. They grow under the engine's lock.
+    /// The number of references that the host has into pinned memory, for each [`Access`]. The counts grow only under
+    /// the engine's lock.
     host_borrows: [AtomicUsize; 2],
-    /// The stream on which another library last had it, or else [`NOT_SHARED`].
+    /// The stream on which another library last had this memory, or else [`NOT_SHARED`].
     shared_on: AtomicUsize,
     backing: Backing,
 }
@@ -46,12 +47,13 @@ const NOT_SHARED: usize = usize::MAX;
 #[cfg_attr(not(any(feature = "cudarc", feature = "dlpack")), allow(dead_code))]
 enum Backing {
     Empty,
-    /// As the device gave it.
+    /// Memory that we allocated, with the address and the size that the device gave.
     Own {
         base: Address,
         size: usize,
     },
-    /// Another library's memory, which came on the stream `home`, and goes back on it. Without an owner it is only borrowed.
+    /// Another library's memory, which came on the stream `home`, and goes back on it. Without an owner it is only
+    /// borrowed.
     External {
         home: Lease,
         owner: Option<Box<dyn Send + Sync>>,
@@ -59,7 +61,8 @@ enum Backing {
 }
 
 impl Allocation {
-    /// It is aligned to at least 256 bytes. The layout's size, so rounded up, is at most `isize::MAX`.
+    /// Allocates memory that is aligned to at least 256 bytes. The layout's size, so rounded up, must be at most
+    /// `isize::MAX`.
     pub(crate) fn new(
         device: &Device,
         layout: Layout,
@@ -69,7 +72,7 @@ impl Allocation {
     ) -> Result<Arc<Self>> {
         let (engine, align) = (device.engine, layout.align().max(256));
         // No alignment is promised for pinned memory.
-        let slack = if align > engine.traits.alignment || place == Place::Pinned { align - 1 } else { 0 };
+        let slack = if align > engine.properties.alignment || place == Place::Pinned { align - 1 } else { 0 };
         // In whole words, which small atomics work on.
         let size = (layout.size() + slack).next_multiple_of(4);
         let allocate = || {
@@ -91,8 +94,8 @@ impl Allocation {
         }))
     }
 
-    /// Work on it follows what `home` has been given so far. When it is dropped, `home` is made to follow that work, and then
-    /// the owner is dropped.
+    /// Wraps another library's memory. Work on it follows what `home` has been given so far. When the allocation is
+    /// dropped, `home` is made to follow that work, and then the owner is dropped.
     ///
     /// # Safety
     /// The memory is the device's, and stays valid for the work that `home` is given until then.
@@ -104,7 +107,7 @@ impl Allocation {
         owner: Option<Box<dyn Send + Sync>>,
     ) -> Arc<Self> {
         let mut state = device.engine.lock();
-        // The work on the guest meets the same failure, of a capture or a lost device.
+        // The work on this memory meets the same failure, of a capture or a lost device.
         let _ = state.order.join_per_thread_work(&*device.engine.backend, home);
         let (slot, stream) = (state.order.add_buffer(home), state.order.stream(home));
         drop(state);
@@ -126,7 +129,7 @@ impl Allocation {
         matches!(self.backing, Backing::External { .. })
     }
 
-    /// The stream on which another library uses it, if it has ever been shared.
+    /// Gives the stream on which another library uses this memory, if it has ever been shared.
     #[inline]
     pub(super) fn shared_on(&self) -> Option<RawStream> {
         Some(self.shared_on.load(Relaxed)).filter(|&handle| handle != NOT_SHARED).map(RawStream)
@@ -140,7 +143,7 @@ impl Allocation {
         self.start..self.start + self.size as Address
     }
 
-    /// Whether holding this keeps the memory alive, as `keeper` needs.
+    /// Fails unless holding this allocation keeps its memory alive, as `keeper` needs.
     pub(crate) fn check_keepable(&self, keeper: &'static str) -> Result<()> {
         match self.backing {
             Backing::External { owner: None, .. } => Err(Cause::OnlyBorrowed { keeper }.into()),
@@ -157,10 +160,10 @@ impl Allocation {
         Ok(allocation)
     }
 
-    /// Waits for the work that uses it, and copies from the host.
+    /// Waits for the work that uses this allocation, and copies from the host.
     ///
     /// # Safety
-    /// Both ranges are valid, and `to` is in it.
+    /// Both ranges are valid, and `to` is in this allocation.
     pub(crate) unsafe fn write(&self, to: Address, from: *const u8, size: usize) -> Result<()> {
         let (engine, from) = (self.device.engine, from.expose_provenance() as Address);
         let mut state = engine.settle(self, Access::Write)?;
@@ -171,10 +174,10 @@ impl Allocation {
         Ok(())
     }
 
-    /// Waits for the work that writes it, and copies to the host.
+    /// Waits for the work that writes this allocation, and copies to the host.
     ///
     /// # Safety
-    /// Both ranges are valid, and `from` is in it.
+    /// Both ranges are valid, and `from` is in this allocation.
     pub(crate) unsafe fn read(&self, to: *mut u8, from: Address, size: usize, spoiled: IfSpoiled) -> Result<()> {
         let (engine, to) = (self.device.engine, to.expose_provenance() as Address);
         let mut state = engine.settle(self, Access::Read)?;
@@ -212,7 +215,7 @@ impl Allocation {
         is_borrowed(Access::Write) || access == Access::Write && is_borrowed(Access::Read)
     }
 
-    /// The stream on which work on it is least likely to wait.
+    /// Gives the stream on which work on this allocation is least likely to wait.
     pub(crate) fn home(&self) -> StreamId {
         self.device.engine.lock().order.home(self.slot)
     }
@@ -238,14 +241,14 @@ impl Allocation {
     }
 }
 
-/// What is left to do for an allocation that has been dropped.
+/// The clean-up that is still due for an allocation that has been dropped.
 pub(super) struct Release {
     id: BufferId,
     slot: Slot,
     place: Place,
-    /// The address and the size that the device gave, unless the memory is empty or a guest.
+    /// The address and the size that the device gave, unless the memory is empty or another library's.
     memory: Option<(Address, usize)>,
-    /// The timeline on which a guest goes back.
+    /// The timeline on which another library's memory goes back.
     home: Option<Timeline>,
 }
 
@@ -254,12 +257,13 @@ impl State {
         std::mem::take(&mut self.postponed).into_iter().for_each(|it| self.release_or_postpone(backend, it));
     }
 
-    /// Only a capture and a lost device make a release fail. The latter keeps the memory, and its next use reports the failure.
+    /// Releases an allocation, or postpones that if a stream is being captured. A lost device keeps the memory, and its
+    /// next use reports the failure.
     fn release_or_postpone(&mut self, backend: &dyn Backend, release: Release) {
         if !self.release(backend, &release).is_err_and(|error| error.is_capture()) {
             return;
         }
-        // A guest goes back now, and its stream cannot be made to wait for our work. So the host does.
+        // Another library's memory goes back now, and its stream cannot be made to wait for our work. So the host does.
         if let Some(home) = release.home {
             let busy = self.order.busy_timelines(release.slot, Access::Write);
             busy.into_iter()
@@ -283,11 +287,11 @@ impl State {
             unsafe { backend.free(base, size, place, self.order.stream(timeline))? };
         }
         self.order.remove_buffer(slot);
-        if self.outcomes.is_empty() {
+        if self.pending.is_empty() {
             self.tracker.forget(id);
         } else {
             let origin = self.tracker.origin(StreamId::DEFAULT, None);
-            self.outcomes.push(ticket, origin, 0, Work::Free(id));
+            self.pending.push(ticket, origin, 0, Work::Free(id));
             // The memory is gone, so this must not fail. The next launch makes room if this cannot.
             let _ = self.reserve(0, backend);
         }
@@ -295,7 +299,7 @@ impl State {
     }
 }
 
-/// What a read does with memory that a panic has spoiled.
+/// The way in which a read treats memory that a panic has spoiled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum IfSpoiled {
     Fail,

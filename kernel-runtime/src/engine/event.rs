@@ -23,7 +23,7 @@ impl Event {
         Ok(event)
     }
 
-    /// Whether the work before it has ended.
+    /// Whether the work before this event has ended.
     ///
     /// # Errors
     /// If the device has failed.
@@ -31,7 +31,7 @@ impl Event {
         self.device.engine.backend.has_passed(self.raw)
     }
 
-    /// Waits until the work before it has ended.
+    /// Waits until the work before this event has ended.
     ///
     /// # Errors
     /// If the device has failed.
@@ -39,7 +39,8 @@ impl Event {
         self.device.engine.backend.wait_for(self.raw)
     }
 
-    /// Waits for both, and gives the time between them by the device's own clock, or zero if this one passed first.
+    /// Waits for this event and `start`, and gives the time between them by the device's own clock, or zero if this
+    /// event passed first.
     ///
     /// # Errors
     /// If they are different devices'.

@@ -10,9 +10,9 @@ use std::{
 use super::{ENGINES, Engine, State};
 use crate::{ErrorKind, Result, util::lock};
 
-/// How long the process waits for launches that may yet panic. One of them could run for ever.
+/// The longest that an exiting process waits for launches that may yet panic, since one could run for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How long it waits for another thread to unlock a device.
+/// The longest that an exiting process waits for another thread to unlock a device.
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
 const MOST_PRINTED: usize = 10;
@@ -23,7 +23,8 @@ pub(super) fn register() {
     unsafe { libc::atexit(report_all) };
 }
 
-/// Each call takes the engines that are left, so the first does all the work.
+/// Reports the panics of every engine. The handler is registered once for each engine, and its first call does all the
+/// work.
 extern "C" fn report_all() {
     let (engines, deadline) = (std::mem::take(&mut *lock(&ENGINES)), Instant::now() + PATIENCE);
     for engine in engines {
@@ -36,7 +37,7 @@ impl Engine {
     fn report_at_exit(&self, deadline: Instant, out: &mut impl Write) -> io::Result<()> {
         let Some(mut state) = self.lock_soon() else { return Ok(()) };
         // A GPU that is known to be lost has given its error, and one that was inherited by `fork` is the parent's.
-        if state.outcomes.may_hold_panics() && self.backend.enter().is_ok() {
+        if state.pending.may_hold_panics() && self.backend.enter().is_ok() {
             match self.wait_for_panics(&mut state, deadline) {
                 Ok(true) => {}
                 Ok(false) => writeln!(
@@ -80,8 +81,8 @@ impl Engine {
     fn wait_for_panics(&self, state: &mut State, deadline: Instant) -> Result<bool> {
         loop {
             state.drain_idle(&*self.backend, state.order.timelines())?;
-            if !state.outcomes.may_hold_panics() || Instant::now() > deadline {
-                return Ok(!state.outcomes.may_hold_panics());
+            if !state.pending.may_hold_panics() || Instant::now() > deadline {
+                return Ok(!state.pending.may_hold_panics());
             }
             thread::sleep(POLL_INTERVAL);
         }

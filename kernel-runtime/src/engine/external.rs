@@ -1,4 +1,4 @@
-//! Other libraries' work on our memory, and ours on theirs.
+//! Orders other libraries' work on our memory, and our work on their memory.
 
 use std::{ptr, sync::MutexGuard};
 
@@ -10,7 +10,7 @@ impl Engine {
     /// Has `work` queue something on the stream, which is ordered as a command with those uses would be.
     ///
     /// It is queued even if this returns the panic of earlier shared work, since other ranks may be waiting for it.
-    pub(crate) fn host<'a>(
+    pub(crate) fn submit_external<'a>(
         &self,
         stream: StreamId,
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
@@ -29,14 +29,15 @@ impl Engine {
     /// It waits for the memory's writers only if some work that could have spoiled it has yet to be heard from.
     pub(crate) fn check_before_sending(&self, allocation: &Allocation) -> Result<()> {
         let mut state = self.lock();
-        if state.outcomes.may_hold_panics() || !state.tracker.is_clean() {
+        if state.pending.may_hold_panics() || !state.tracker.is_clean() {
             drop(state);
             state = self.settle(allocation, Access::Read)?;
         }
         state.tracker.check_read(allocation.id)
     }
 
-    /// Orders work that will be queued on the stream later, but before any of ours that conflicts with it. It returns no panic.
+    /// Orders work that will be queued on the stream later, but before any of ours that conflicts with it. It returns
+    /// no panic.
     pub(crate) fn lend(&self, stream: StreamId, allocation: &Allocation, access: Access) -> Result<()> {
         allocation.share_on(self.raw_stream(stream.timeline));
         let stream = stream.as_borrowed();
@@ -68,14 +69,15 @@ impl Engine {
     pub(crate) fn report_before_lending(&self, stream: StreamId, allocation: &Allocation) -> Result<()> {
         let (backend, mut state) = (&*self.backend, self.lock());
         state.report_shared(backend, stream, [(allocation, Access::Read)].into_iter())?;
-        if !state.outcomes.is_empty() {
+        if !state.pending.is_empty() {
             let writer = state.order.last_timeline(allocation.slot);
             state.drain_idle(backend, [writer].into_iter())?;
         }
         state.tracker.check_unreported(allocation.id)
     }
 
-    /// As [`lend`](Self::lend), for a stream that has no timeline. It waits until no work conflicts with such an access.
+    /// Lends memory to another library's stream that has no timeline, by waiting until no work conflicts with such an
+    /// access.
     #[cfg(feature = "cudarc")]
     pub(crate) fn lend_and_wait(&self, stream: RawStream, allocation: &Allocation, access: Access) -> Result<()> {
         self.backend.refuse_capture(stream)?;
@@ -90,13 +92,14 @@ impl Engine {
     }
 }
 
-/// Borrows keep the parts of one allocation apart. But two allocations can be the same memory, if one is another library's.
+/// Refuses two arguments that overlap, if one is written. Borrows keep the parts of one allocation apart. But two
+/// allocations can be the same memory, if one is another library's.
 #[inline]
 pub(super) fn check_apart<'a>(uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone) -> Result<()> {
-    for (guest, access) in uses.clone().filter(|(allocation, _)| allocation.is_external()) {
+    for (external, access) in uses.clone().filter(|(allocation, _)| allocation.is_external()) {
         let clashes = |(other, its_access): (&Allocation, Access)| {
-            let (ours, theirs) = (guest.addresses(), other.addresses());
-            !ptr::eq(guest, other)
+            let (ours, theirs) = (external.addresses(), other.addresses());
+            !ptr::eq(external, other)
                 && access.max(its_access) == Access::Write
                 && ours.start.max(theirs.start) < ours.end.min(theirs.end)
         };

@@ -6,7 +6,8 @@ pub(crate) fn register() {
     handlers::register();
 }
 
-/// The locks are held across the fork, or the child could inherit one from a thread that it lacks.
+/// The handlers that run around a `fork`. The locks are held across the fork, or the child could inherit one from a
+/// thread that it lacks.
 #[cfg(unix)]
 mod handlers {
     use std::{cell::Cell, sync::Once};

@@ -14,7 +14,7 @@ use crate::{Result, error::Cause};
 #[derive(Clone)]
 pub struct Device {
     pub(crate) engine: &'static Engine,
-    /// What takes the place of its own stream, in a handle that was made from another library's.
+    /// The stream that takes the place of the device's own, in a handle that was made from another library's stream.
     pub(crate) stream: Option<Arc<Lease>>,
 }
 
@@ -23,14 +23,14 @@ impl Device {
         Self { engine, stream: None }
     }
 
-    /// Whether it is neither the CPU nor a sanitizer.
+    /// Whether this device is neither the CPU nor a sanitizer.
     pub fn is_gpu(&self) -> bool {
-        !self.engine.traits.works_at_once
+        !self.engine.properties.is_synchronous
     }
 
-    /// Of an NVIDIA GPU: 90 for `sm_90`.
+    /// The compute capability of an NVIDIA GPU: 90 for `sm_90`. Other devices have none.
     pub fn compute_capability(&self) -> Option<u32> {
-        let Architecture::Nvidia(arch) = self.engine.traits.architecture? else { return None };
+        let Architecture::Nvidia(arch) = self.engine.properties.architecture? else { return None };
         Some(arch.number)
     }
 

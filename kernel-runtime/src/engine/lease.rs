@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{Result, backend::RawStream};
 
-/// While one lasts, its timeline is given to no other stream.
+/// A hold on a timeline, which is given to no other stream while the lease lasts.
 pub(crate) struct Lease {
     engine: &'static Engine,
     pub(crate) id: StreamId,
@@ -17,12 +17,12 @@ impl Engine {
         Ok(Lease { engine: self, id: self.lock().order.lease(&*self.backend)? })
     }
 
-    /// One more, of a timeline that is leased.
+    /// Takes another lease of a timeline that is already leased.
     pub(crate) fn retain(&'static self, timeline: Timeline) -> Lease {
         Lease { engine: self, id: self.lock().order.retain(timeline) }
     }
 
-    /// One more, if there is one for this stream.
+    /// Takes another lease of this stream's timeline, if the stream has one that is leased.
     #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "only cudarc lends a stream without a keeper"))]
     pub(crate) fn retain_raw(&'static self, stream: RawStream) -> Option<Lease> {
         let order = &mut self.lock().order;
@@ -30,7 +30,7 @@ impl Engine {
     }
 
     /// # Safety
-    /// It is a stream of this device, which lasts as long as `keeper`.
+    /// `stream` is a stream of this device, and lasts as long as `keeper`.
     pub(crate) unsafe fn adopt(&'static self, stream: RawStream, keeper: Keeper) -> Result<Lease> {
         // A keeper's destructor may be anything, so the last copy of each is dropped without the lock.
         let (id, _former) = self.lock().order.adopt(&*self.backend, stream, keeper.clone())?;

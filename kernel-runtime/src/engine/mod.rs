@@ -1,4 +1,4 @@
-//! What all devices do alike: order work between streams, keep its memory alive, and deliver its panics.
+//! The engine of a device, which orders work between streams, keeps its memory alive, and delivers its panics.
 //!
 //! One lock covers a device's state, and work is queued under it, so the back end sees work in the order in which it
 //! was admitted. That, and not the borrow rules, is what keeps accesses apart: a graph writes buffers that it does not
@@ -12,9 +12,9 @@ mod fork;
 mod handle;
 mod lease;
 mod order;
-mod outcomes;
 mod panic_queue;
 mod panic_tracker;
+mod pending_work;
 mod per_thread;
 mod plan;
 mod shared_work;
@@ -25,29 +25,29 @@ use std::sync::{Mutex, MutexGuard};
 use self::{
     allocation::Release,
     order::{Order, Ticket},
-    outcomes::Outcomes,
     panic_tracker::PanicTracker,
+    pending_work::PendingWork,
     shared_work::{SharedWork, is_shared},
 };
 pub(crate) use self::{
     allocation::{Allocation, IfSpoiled},
     lease::Lease,
     order::{Progress, StreamId, Timeline},
-    outcomes::LateError,
     panic_tracker::Access,
+    pending_work::LateError,
     plan::{Plan, Recorded},
     trial_launch::{ScratchCopy, Trial},
 };
 pub use self::{event::Event, handle::Device};
 use crate::{
     Error, Result,
-    backend::{Backend, Command, RawEvent, Traits},
+    backend::{Backend, Command, RawEvent},
     code::KernelCode,
-    hardware::Address,
+    hardware::{Address, DeviceProperties},
     util::lock,
 };
 
-/// Every device that has been opened.
+/// The engine of every device that has been opened.
 static ENGINES: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
 
 /// Holds the lock of every engine, and keeps others from starting.
@@ -67,13 +67,13 @@ impl AllLocked {
 
 pub(crate) struct Engine {
     pub(crate) backend: Box<dyn Backend>,
-    pub(crate) traits: Traits,
+    pub(crate) properties: DeviceProperties,
     state: Mutex<State>,
 }
 
 struct State {
     order: Order,
-    outcomes: Outcomes,
+    pending: PendingWork,
     tracker: PanicTracker,
     shared_work: SharedWork,
     /// Memory that was dropped while another library was capturing a stream that its release needs.
@@ -83,14 +83,14 @@ struct State {
 impl State {
     #[inline]
     fn reserve(&mut self, records: usize, backend: &dyn Backend) -> Result<Address> {
-        self.outcomes.reserve(records, backend, &mut self.order, &mut self.tracker)
+        self.pending.reserve(records, backend, &mut self.order, &mut self.tracker)
     }
 
     fn drain(&mut self, backend: &dyn Backend) -> Result<()> {
-        self.outcomes.drain(backend, &mut self.order, &mut self.tracker)
+        self.pending.drain(backend, &mut self.order, &mut self.tracker)
     }
 
-    /// Enters in the panic tracker the work of those of these timelines that are idle, without waiting for the rest.
+    /// Enters the work of each idle timeline among these in the panic tracker, without waiting for the others.
     fn drain_idle(&mut self, backend: &dyn Backend, mut timelines: impl Iterator<Item = Timeline>) -> Result<()> {
         timelines.try_for_each(|timeline| self.order.poll(backend, timeline))?;
         self.drain(backend)
@@ -101,21 +101,22 @@ impl State {
         self.tracker.report_next(stream, stream.and_then(|stream| self.borrowed(stream)))
     }
 
-    /// If not, work that cannot panic has nothing to pass on, and is nothing to the panic tracker.
+    /// Tells whether any buffer may be spoiled. If none is, the panic tracker need not hear of work that cannot panic.
     #[inline]
     fn may_be_spoiled(&self) -> bool {
-        !self.outcomes.is_empty() || !self.tracker.is_clean()
+        !self.pending.is_empty() || !self.tracker.is_clean()
     }
 }
 
 impl Engine {
-    /// It lasts until the process ends, so that kernels are loaded once.
+    /// Starts a device's engine, which lasts until the process ends, so that kernels are loaded once.
     pub(crate) fn start(backend: impl Backend + 'static) -> Result<&'static Self> {
         let mut order = Order::new(&backend)?;
-        let outcomes = Outcomes::new(&backend, &mut order, 0)?;
+        let pending = PendingWork::new(&backend, &mut order, 0)?;
         let (tracker, shared_work, postponed) = Default::default();
-        let state = Mutex::new(State { order, outcomes, tracker, shared_work, postponed });
-        let engine = &*Box::leak(Box::new(Self { traits: *backend.traits(), backend: Box::new(backend), state }));
+        let state = Mutex::new(State { order, pending, tracker, shared_work, postponed });
+        let engine =
+            &*Box::leak(Box::new(Self { properties: *backend.properties(), backend: Box::new(backend), state }));
         fork::register();
         exit::register();
         lock(&ENGINES).push(engine);
@@ -128,7 +129,7 @@ impl Engine {
     }
 
     /// # Safety
-    /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
+    /// The command is valid as [`Command`] describes, and touches only what `uses` says, which are this device's.
     #[inline]
     pub(crate) unsafe fn submit<'a>(
         &self,
@@ -148,7 +149,8 @@ impl Engine {
         self.note(&mut state, (stream, ticket), uses, code, None, panic)
     }
 
-    /// Has the panic tracker hear of work that was queued, with its kernel if that can panic, or the place of its `late` error.
+    /// Tells the panic tracker of work that was queued. `code` is the work's kernel if that can panic, and `late` is
+    /// where another library's work leaves its error.
     #[inline]
     fn note<'a>(
         &self,
@@ -162,14 +164,14 @@ impl Engine {
         let is_shared = is_shared(stream, uses.clone());
         let uses = uses.map(|(allocation, access)| allocation.used(access));
         let origin = state.tracker.origin(stream, state.borrowed(stream));
-        if self.traits.works_at_once {
+        if self.properties.is_synchronous {
             state.tracker.enter(&Vec::from_iter(uses), origin, panic);
         } else if code.is_some() || late.is_some() || state.may_be_spoiled() {
             let work = match late {
-                Some(error) => state.outcomes.hosted(error, uses),
-                None => state.outcomes.single(code, uses),
+                Some(error) => state.pending.external(error, uses),
+                None => state.pending.single(code, uses),
             };
-            state.outcomes.push(ticket, origin, usize::from(code.is_some()), work);
+            state.pending.push(ticket, origin, usize::from(code.is_some()), work);
             if is_shared {
                 state.shared_work.mark(&*self.backend, &state.order, stream.timeline)?;
             }
@@ -224,7 +226,7 @@ impl Engine {
     /// Holds back the timeline's later work until the event, which stands for `progress`, has passed.
     pub(crate) fn hold(&self, timeline: Timeline, event: RawEvent, progress: &Progress) -> Result<()> {
         let mut state = self.lock();
-        self.backend.hold(state.order.stream(timeline), event)?;
+        self.backend.stream_wait(state.order.stream(timeline), event)?;
         state.order.note_wait(timeline, progress);
         Ok(())
     }

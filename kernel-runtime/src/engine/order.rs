@@ -1,6 +1,7 @@
 //! Orders work between streams: a write against all other work on its buffer, and a read against the last write.
 //!
-//! Work is numbered on each timeline. An event is recorded only when a buffer changes timeline, so one timeline pays nothing.
+//! Work is numbered on each timeline. An event is recorded only when a buffer changes timeline, so one timeline pays
+//! nothing.
 
 use std::sync::Arc;
 
@@ -12,29 +13,30 @@ use crate::{
     backend::{Backend, EventPurpose, RawEvent, RawStream},
 };
 
-/// One of the back end's streams. It outlives the `Stream` that leased it, so a [`Ticket`] never dangles.
+/// One of the back end's streams, on which work is numbered. A timeline outlives the `Stream` that leased it, so a
+/// [`Ticket`] never dangles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timeline(pub(crate) usize);
 
 impl Timeline {
     pub(crate) const DEFAULT: Self = Self(0);
-    /// For copies that the host waits for, which must not queue up behind other work.
+    /// The timeline for copies that the host waits for, which must not queue up behind other work.
     pub(crate) const TRANSFER: Self = Self(1);
 }
 
-/// What keeps another library's stream alive.
+/// A value that keeps another library's stream alive.
 pub(crate) type Keeper = Arc<dyn Send + Sync>;
 
-/// One lease of a timeline.
+/// The identity of a stream: one lease of a timeline.
 #[derive(Clone, Copy)]
 pub(crate) struct StreamId {
     pub(crate) timeline: Timeline,
     lease: u64,
-    /// Whether it came from another library. The default stream may be held in both ways at once.
+    /// Whether the stream came from another library. The default stream may be held in both ways at once.
     pub(super) is_borrowed: bool,
 }
 
-/// What all handles of one lease have in common.
+/// The part of a [`StreamId`] that all handles of one lease have in common.
 pub(super) type StreamKey = (Timeline, u64);
 
 impl StreamId {
@@ -63,7 +65,7 @@ impl Ticket {
     const OPEN: u64 = u64::MAX;
 }
 
-/// For each timeline, a number of pieces of work. Whatever those depend on is counted too.
+/// A vector clock: the number of pieces of work on each timeline. Whatever that work depends on is counted too.
 #[derive(Clone, Default)]
 pub(crate) struct Progress(Vec<u64>);
 
@@ -86,11 +88,11 @@ impl Progress {
 struct TimelineState {
     stream: RawStream,
     event: RawEvent,
-    /// What its next piece of work comes after.
+    /// The work that this timeline's next piece of work comes after.
     follows: Progress,
     lease: u64,
     holders: usize,
-    /// If the stream is another library's.
+    /// The keeper of the stream, if the stream is another library's.
     keeper: Option<Keeper>,
 }
 
@@ -103,13 +105,13 @@ impl TimelineState {
     }
 }
 
-/// Where a live buffer's [`History`] is.
+/// The index of a live buffer's [`History`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Slot(usize);
 
 struct History {
     write: Ticket,
-    /// The last on each timeline, since the write.
+    /// The last read on each timeline since the write.
     reads: SmallVec<[Ticket; 4]>,
     last: Timeline,
 }
@@ -297,7 +299,7 @@ impl Order {
                 }
                 let TimelineState { stream, event, .. } = self.timelines[earlier.timeline.0];
                 backend.record(event, stream)?;
-                backend.hold(self.stream(timeline), event)?;
+                backend.stream_wait(self.stream(timeline), event)?;
                 let [waiting, awaited] =
                     self.timelines.get_disjoint_mut([timeline.0, earlier.timeline.0]).expect("they differ");
                 waiting.follows.include(&awaited.follows);
@@ -318,7 +320,8 @@ impl Order {
         Ok(ticket)
     }
 
-    /// Makes an access that was just admitted stand for whatever the timeline is given until the next that conflicts with it.
+    /// Makes an access that was just admitted stand for whatever the timeline is given until the next that conflicts
+    /// with it.
     pub(crate) fn keep_open(&mut self, slot: Slot, access: Access, timeline: Timeline) {
         let (history, open) = (&mut self.histories[slot.0], Ticket { timeline, number: Ticket::OPEN });
         history.reads.retain(|read| read.timeline != timeline);

@@ -14,7 +14,7 @@ use crate::{Error, util::Generation};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PanicId {
     pub(super) queued_at: u64,
-    /// Tells apart the launches of one replay, which are queued together.
+    /// A number that tells apart the launches of one replay, which are queued together.
     pub(super) serial: u64,
 }
 
@@ -26,9 +26,9 @@ impl PanicId {
 pub(super) struct Panic {
     pub(super) id: PanicId,
     pub(super) error: Error,
-    /// The process that it happened in.
+    /// The process that the panic happened in.
     pub(super) generation: Generation,
-    /// The time when the user first had it, or else [`NEVER`].
+    /// The time when the panic was first returned to the user, or else [`NEVER`].
     reported_at: AtomicU64,
 }
 
@@ -52,7 +52,8 @@ impl Panic {
     }
 }
 
-/// A set of panics, each of which is due on some streams. No operation's cost grows with more than the log of their number.
+/// A set of panics, each of which is due on some streams. No operation's cost grows with more than the log of their
+/// number.
 pub(super) struct PanicQueue<S> {
     panics: BTreeMap<PanicId, (Arc<Panic>, Vec<S>)>,
     by_stream: BTreeSet<(S, PanicId)>,

@@ -1,4 +1,4 @@
-//! Who receives a kernel's panic: the same rules on every device.
+//! Decides which call returns a kernel's panic, by the same rules on every device.
 
 use std::{
     collections::BTreeMap,
@@ -21,30 +21,30 @@ pub(crate) struct PanicTracker {
     /// The panics that the user has not had. Each is due on its own stream, and on those of the launches that panicked
     /// because of it.
     unreported: PanicQueue<StreamKey>,
-    /// Those of them whose results another library can see, by that library's streams.
+    /// The unreported panics whose results another library can see, by that library's streams.
     shared: PanicQueue<RawStream>,
     /// The panics that the user has had from some other call, and that `synchronize` has yet to return.
     repeats: PanicQueue<StreamKey>,
-    /// Those that have become repeats since the panic tracker was last tidied.
+    /// The panics that have become repeats since the tracker was last tidied.
     new_repeats: Vec<PanicId>,
     spoiled: BTreeMap<BufferId, Spoiled>,
-    /// How often the panic tracker has been tidied since `spoiled` was last swept.
+    /// The number of times that the tracker has been tidied since `spoiled` was last swept.
     tidyings: usize,
     panic_count: u64,
     clock: u64,
 }
 
-/// Where and when work was queued. It is judged by what the user had heard by then, so that the outcome does not depend
-/// on when the host learns that it has ended.
+/// The stream on which work was queued, and the time. Work is judged by what the user had heard by then, so that the
+/// outcome does not depend on when the host learns that it has ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     stream: StreamKey,
-    /// The stream's handle, if it is another library's.
+    /// The stream's handle, if the stream is another library's.
     borrowed: Option<RawStream>,
     time: u64,
 }
 
-/// Never reused, unlike an address.
+/// The identity of a buffer, which is never reused, unlike its address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct BufferId(u64);
 
@@ -60,7 +60,7 @@ impl BufferId {
 pub(crate) struct Use {
     pub(crate) buffer: BufferId,
     pub(crate) access: Access,
-    /// The stream on which another library uses it, if one does.
+    /// The stream on which another library uses the buffer, if one does.
     pub(crate) shared_on: Option<RawStream>,
 }
 
@@ -72,7 +72,7 @@ pub(crate) enum Access {
 
 struct Spoiled {
     by: Arc<Panic>,
-    /// Whether a sound launch has written the buffer since.
+    /// Whether a launch that neither panicked nor read spoiled data has written the buffer since.
     rewritten: bool,
 }
 
@@ -83,12 +83,12 @@ impl Spoiled {
 }
 
 impl PanicTracker {
-    /// If so, entering a launch that did not panic changes nothing.
+    /// Tells whether no buffer is spoiled, so that entering a launch that did not panic changes nothing.
     pub(crate) fn is_clean(&self) -> bool {
         self.spoiled.is_empty()
     }
 
-    /// For work that is being queued.
+    /// Gives the origin of work that is being queued now.
     #[inline]
     pub(crate) fn origin(&mut self, stream: StreamId, borrowed: Option<RawStream>) -> Origin {
         self.clock += 1;
@@ -175,8 +175,8 @@ impl PanicTracker {
         }
     }
 
-    /// The result of `synchronize`, for one stream or for all. A panic that is news goes first, and those that are not
-    /// never queue up behind it.
+    /// Gives the result of `synchronize`, for one stream or for all. The oldest unreported panic comes first, and the
+    /// panics that reads have already returned are then discarded.
     pub(crate) fn report_next(&mut self, stream: Option<StreamId>, borrowed: Option<RawStream>) -> Result<()> {
         let stream = stream.map(StreamId::key);
         let news = self.unreported.oldest(stream).or_else(|| self.shared.oldest(Some(borrowed?)));

@@ -19,10 +19,11 @@ const PER_THREAD: RawStream = RawStream(2);
 const LEGACY: RawStream = RawStream(1);
 
 impl Engine {
-    /// Gives the stream on which to queue work that must be ordered with another library's, on the stream with this handle.
+    /// Gives the stream on which to queue work that must be ordered with another library's, on the stream with this
+    /// handle.
     ///
-    /// Work on the legacy default stream follows all earlier work on each thread's own default stream, and comes before all
-    /// later work there. So it can stand for them, on whichever thread it is used.
+    /// Work on the legacy default stream follows all earlier work on each thread's own default stream, and comes before
+    /// all later work there. So it can stand for them, on whichever thread it is used.
     pub(crate) fn stream_standing_for(&'static self, handle: usize) -> RawStream {
         let stream = RawStream(handle);
         if stream == PER_THREAD {
@@ -32,8 +33,8 @@ impl Engine {
         if stream == LEGACY || stream == PER_THREAD { self.backend.default_stream() } else { stream }
     }
 
-    /// Has the calling thread wait for its default stream before it ends, as NVIDIA's driver would. The driver's own wait
-    /// never ends if a `cuMemFreeAsync` on that stream is queued behind a kernel.
+    /// Has the calling thread wait for its default stream before it ends, as NVIDIA's driver would. The driver's own
+    /// wait never ends if a `cuMemFreeAsync` on that stream is queued behind a kernel.
     fn finish_before_thread_ends(&'static self) {
         struct Engines(Vec<&'static Engine>);
 
@@ -73,6 +74,6 @@ impl Order {
             return Ok(());
         }
         backend.record(self.event(timeline), from)?;
-        backend.hold(to, self.event(timeline))
+        backend.stream_wait(to, self.event(timeline))
     }
 }

@@ -6,7 +6,7 @@ use kernel_abi::PanicRecord;
 
 use super::{
     Access, Allocation, StreamId, Timeline,
-    outcomes::{Step, Work},
+    pending_work::{Step, Work},
     shared_work::is_shared,
 };
 use crate::{
@@ -27,18 +27,19 @@ pub(crate) struct Plan {
     pub(crate) device: Device,
     pub(crate) commands: Vec<Recorded>,
     steps: Arc<[Step]>,
-    /// Each allocation once, with the most that any command does to it.
+    /// The allocations that the commands use, each listed once with its strongest access.
     uses: Vec<(Arc<Allocation>, Access)>,
-    /// The graph's launches have their addresses built in, so each replay's are copied out after it, and cleared.
+    /// The panic records of the graph's launches. Their addresses are built into the graph, so each replay copies them
+    /// out and clears them.
     records: Arc<Allocation>,
     record_count: usize,
-    /// A device that works at once needs none.
+    /// A device that is synchronous needs none.
     graph: Option<RawGraph>,
 }
 
 impl Plan {
     /// # Safety
-    /// Each command keeps its own terms, and touches only what its `uses` say, which are this device's.
+    /// Each command is valid as [`Command`] describes, and touches only what its `uses` say, which are this device's.
     pub(crate) unsafe fn new(device: &Device, commands: Vec<Recorded>) -> Result<Self> {
         for Recorded { uses, .. } in &commands {
             uses.iter().try_for_each(|(allocation, _)| allocation.check_keepable("a graph"))?;
@@ -68,7 +69,7 @@ impl Plan {
             command
         };
         let mut bound: Vec<_> = commands.iter().map(bind).collect();
-        let is_needed = !device.engine.traits.works_at_once && !commands.is_empty();
+        let is_needed = !device.engine.properties.is_synchronous && !commands.is_empty();
         // SAFETY: the caller's promise. The plan keeps the memory alive, and `replay` orders it.
         let graph = is_needed.then(|| unsafe { device.engine.backend.new_graph(&mut bound) }).transpose()?;
         let uses = uses.into_values().collect();
@@ -108,7 +109,7 @@ impl Plan {
             }
         }
         if size > 0 || state.may_be_spoiled() {
-            state.outcomes.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
+            state.pending.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
             if is_shared {
                 let state = &mut *state;
                 state.shared_work.mark(backend, &state.order, stream.timeline)?;

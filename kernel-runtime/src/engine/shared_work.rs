@@ -1,7 +1,8 @@
-//! Learns without waiting which shared work has ended: work on another library's stream, or on memory that it can reach.
+//! Learns without waiting which shared work has ended: work on another library's stream, or on memory that it can
+//! reach.
 //!
-//! That library waits for such work by its own means, so the program may never call our `synchronize`. An event after each
-//! piece lets our next call there return its panic.
+//! That library waits for such work by its own means, so the program may never call our `synchronize`. An event after
+//! each piece lets our next call there return its panic.
 
 use std::collections::VecDeque;
 

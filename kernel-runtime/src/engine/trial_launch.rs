@@ -1,4 +1,4 @@
-//! A timed launch that leaves no mark: it writes only copies, and the panic tracker never hears of it.
+//! A timed launch with no effects, for autotuning: it writes only copies, and the panic tracker never hears of it.
 
 use std::{alloc::Layout, sync::Arc, time::Duration};
 
@@ -31,18 +31,19 @@ impl<'a> ScratchCopy<'a> {
         Ok(Self { original, copy })
     }
 
-    /// Where the copy has what the original has at `address`.
+    /// Translates an address in the original to the same place in the copy.
     pub(crate) fn address(&self, address: Address) -> Address {
         self.copy.start + (address - self.original.start)
     }
 }
 
 impl Engine {
-    /// Waits until the device is idle, and keeps other work off it meanwhile.
+    /// Times a launch on the copies. It first waits until the device is idle, and keeps other work off the device
+    /// meanwhile.
     ///
     /// # Safety
-    /// The launch keeps its own terms. Its memory is this device's and outlives the call, and it writes only the
-    /// copies and what nothing else uses.
+    /// The launch is valid as [`Command`] describes. Its memory is this device's and outlives the call, and it writes
+    /// only the copies and what nothing else uses.
     pub(crate) unsafe fn launch_trial(
         &self,
         device: &Device,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// What [`Error::panic`](crate::Error::panic) tells of a panic. Of a launch's threads that panic, one is reported.
+/// The details of a panic, from [`Error::panic`](crate::Error::panic). A launch reports only one thread's panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelPanic<'a> {

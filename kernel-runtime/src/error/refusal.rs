@@ -1,10 +1,10 @@
-//! Why a launch did not start, and the words for that.
+//! The reasons for which a launch is refused, with their messages.
 
 use std::fmt;
 
 use crate::hardware::{MAX_AXIS_ON_AMD, MAX_BLOCK, MAX_GRID, MAX_THREADS};
 
-/// Why a launch did not start.
+/// The reason why a launch did not start.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Refusal {
     ForeignBuffer { owner: String, target: String },

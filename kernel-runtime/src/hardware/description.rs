@@ -1,20 +1,20 @@
-//! What a driver tells of a GPU without opening it.
+//! The description that a driver gives of a GPU without opening it.
 
-/// One GPU.
+/// A description of one GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Gpu {
-    /// What `KERNEL_DEVICE` calls it, such as `cuda:0`.
+    /// The GPU's name in `KERNEL_DEVICE`, such as `cuda:0`.
     pub id: String,
-    /// The product.
+    /// The product's name.
     pub name: String,
-    /// Such as `sm_90` or `gfx942`.
+    /// The architecture, such as `sm_90` or `gfx942`.
     pub arch: String,
-    /// In bytes, as CUDA or HIP counts it: without what the driver reserves.
+    /// The bytes of memory as CUDA or HIP counts them: without what the driver reserves.
     pub memory: u64,
-    /// In bytes, as `nvidia-smi` counts it.
+    /// The bytes of memory as `nvidia-smi` counts them.
     pub installed_memory: Option<u64>,
-    /// `domain:bus:device.function`.
+    /// The PCI address, as `domain:bus:device.function`.
     pub pci_id: String,
 }

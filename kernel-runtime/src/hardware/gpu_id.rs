@@ -1,23 +1,23 @@
-//! Which GPU a device is, and whose driver it has.
+//! The identity of a GPU: its vendor, its number and its context.
 
 use std::fmt;
 
 use kernel_abi::Architecture;
 use kernel_tools::Stage;
 
-/// Whose GPUs. It displays as its driver's name.
+/// A maker of GPUs. It displays as its driver's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Vendor {
     Nvidia,
     Amd,
 }
 
-/// One GPU. It displays as `KERNEL_DEVICE` names it.
+/// The identity of one GPU, which displays as `KERNEL_DEVICE` names it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct GpuId {
     pub(crate) vendor: Vendor,
     pub(crate) ordinal: usize,
-    /// Another library's, which has memory and modules of its own. `None` is the primary one.
+    /// Another library's context, which has memory and modules of its own, or `None` for the GPU's primary context.
     pub(crate) context: Option<Handle>,
 }
 
@@ -44,7 +44,7 @@ impl Vendor {
         }
     }
 
-    /// What `KERNEL_DEVICE` calls its GPUs.
+    /// Gives the word for this vendor's GPUs in `KERNEL_DEVICE`.
     pub(crate) fn prefix(self) -> &'static str {
         match self {
             Self::Nvidia => "cuda",

@@ -3,6 +3,7 @@
 mod description;
 mod gpu_id;
 mod limits;
+mod properties;
 mod usage;
 
 pub use self::{
@@ -12,6 +13,7 @@ pub use self::{
 pub(crate) use self::{
     gpu_id::{GpuId, Handle, Vendor},
     limits::{MAX_AXIS_ON_AMD, MAX_BLOCK, MAX_GRID, MAX_THREADS},
+    properties::DeviceProperties,
 };
 
 /// An address in a device's memory, or in the host's.

@@ -1,16 +1,17 @@
-//! How much of a device's registers and memory is used.
+//! Figures for the use of a device's registers and memory.
 
-/// What a kernel needs on one device, in its fastest variant that is not tuned. The CPU has no registers to count.
+/// The resources that a kernel needs on one device, in its fastest variant that is not tuned. The CPU has no registers
+/// to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
-    /// For each thread.
+    /// The registers of each thread.
     pub registers: usize,
-    /// In bytes, for each block, without the `#[shared]` parameters.
+    /// The bytes of shared memory of each block, without the `#[shared]` parameters.
     pub shared_memory: usize,
-    /// In bytes, for each thread: arrays that are not in registers, and spills.
+    /// The bytes of local memory of each thread: arrays that are not in registers, and spills.
     pub local_memory: usize,
-    /// In a block.
+    /// The most threads that a block can have.
     pub max_threads: usize,
 }
 
@@ -18,8 +19,8 @@ pub struct Resources {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUse {
-    /// What no program is using.
+    /// The bytes that no program is using.
     pub free: usize,
-    /// All of it.
+    /// The bytes that the device has in all.
     pub total: usize,
 }

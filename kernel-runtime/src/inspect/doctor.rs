@@ -1,4 +1,4 @@
-//! What this machine has, for a bug report or for finding out why a tool is not used.
+//! A report on this machine's GPUs, drivers and tools, for a bug report or for finding out why a tool is not used.
 
 use std::{env::consts::ARCH, fmt, sync::mpsc, thread, time::Duration};
 
@@ -12,7 +12,7 @@ use crate::{
 
 pub use crate::hardware::Gpu;
 
-/// Starting the driver takes some seconds for each GPU that is asleep.
+/// The longest wait for a driver, whose start takes some seconds for each GPU that is asleep.
 const DRIVER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Describes this machine. It never fails: what is missing or broken is a row that says so.
@@ -55,20 +55,21 @@ pub fn doctor() -> Report {
     }
 }
 
-/// What [`doctor`] found. It displays as a table. Paths are text, so that any of them can be serialised.
+/// The findings of [`doctor`], which display as a table. It displays as a table. Paths are text, so that any of them
+/// can be serialised.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Report {
-    /// Of this crate.
+    /// The version of this crate.
     pub version: &'static str,
-    /// Its name, its kernel's version and the processor.
+    /// The operating system's name, its kernel's version and the processor.
     pub os: String,
     /// rustc, its LLVM, and the linker that makes AMD's code objects.
     pub compilers: Vec<Row>,
-    /// In the order in which they are searched.
+    /// The installations of CUDA, in the order in which they are searched.
     pub cuda_roots: Vec<Root>,
-    /// In the order in which they are searched.
+    /// The installations of ROCm, in the order in which they are searched.
     pub rocm_roots: Vec<Root>,
     /// The vendors' programs.
     pub tools: Vec<Row>,
@@ -76,54 +77,54 @@ pub struct Report {
     pub libraries: Vec<Row>,
     /// The GPUs that the CUDA driver and the HIP runtime see.
     pub devices: Vec<Gpu>,
-    /// Why there are none, or none of a vendor whose library is there: a line for each vendor.
+    /// The reason why there are no GPUs, or none of a vendor whose library is present: a line for each vendor.
     pub device_error: Option<String>,
 }
 
-/// An installation.
+/// An installation of CUDA or ROCm.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Root {
-    /// Its folder.
+    /// The installation's folder.
     pub path: String,
-    /// What led to it: a variable's name, `Python` or `system`.
+    /// The way in which the installation was found: a variable's name, `Python` or `system`.
     pub origin: &'static str,
     /// A variable may name a folder that does not.
     pub exists: bool,
 }
 
-/// One program or library.
+/// The findings on one program or library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Row {
-    /// As its vendor spells it.
+    /// The name, as the vendor spells it.
     pub name: String,
     /// The file that would be used.
     pub path: Option<String>,
-    /// Whether it works.
+    /// The result of looking for the file and asking for its version.
     #[cfg_attr(feature = "serde", serde(flatten))]
     pub status: Status,
 }
 
-/// What came of looking for something and asking for its version.
+/// The result of looking for a program or a library and asking for its version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(tag = "status", rename_all = "lowercase"))]
 pub enum Status {
-    /// It is there, and answered.
+    /// The file is there, and answered.
     Found {
-        /// Libdevice has none.
+        /// The version, which libdevice and cudadevrt do not have.
         version: Option<String>,
     },
-    /// It is in none of the places that are searched.
+    /// The file is in none of the places that are searched.
     Missing {
-        /// How to get it.
+        /// Advice on how to install it.
         hint: String,
     },
-    /// It is there, but failed, crashed or hung.
+    /// The file is there, but failed, crashed or hung.
     Broken {
-        /// What it or the system said.
+        /// The message from the tool or from the system.
         reason: String,
     },
 }
@@ -171,7 +172,7 @@ fn roots(platform: Platform) -> Vec<Root> {
     platform.roots().into_iter().map(root).collect()
 }
 
-/// On a thread of its own, since a driver may hang.
+/// Lists a vendor's GPUs from a thread of its own, since a driver may hang.
 fn survey(vendor: Vendor, has_nvml: bool) -> Result<Vec<Gpu>, String> {
     let (sender, receiver) = mpsc::channel();
     let ask = move || {
@@ -229,7 +230,7 @@ impl Row {
     }
 }
 
-/// Further lines of the text go under its first.
+/// Writes one row of the table. Further lines of the text go under the first.
 fn line(f: &mut fmt::Formatter<'_>, mut name: &str, text: &str) -> fmt::Result {
     text.lines().try_for_each(|line| write!(f, "\n  {:<16}{}", std::mem::take(&mut name), line.trim_end()))
 }

@@ -17,8 +17,8 @@ use crate::{
 pub struct Export {
     /// The PTX or the cubin.
     pub code: Vec<u8>,
-    /// JSON, with the kernel's symbol, its parameters and the places where it can panic. `docs/toolchain.md` has its
-    /// fields.
+    /// A JSON text with the kernel's symbol, its parameters and the places where it can panic. `docs/toolchain.md` has
+    /// its fields.
     pub interface: &'static str,
 }
 
@@ -34,7 +34,7 @@ impl Kernel {
         })
     }
 
-    /// Machine code for this architecture, with its files linked in.
+    /// Exports machine code for this architecture, with the kernel's files linked in.
     ///
     /// # Errors
     /// If such a GPU cannot run the kernel, or the build made no cubin and there is neither `ptxas` nor a GPU.

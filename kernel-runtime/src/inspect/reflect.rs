@@ -61,7 +61,7 @@ impl Kernel {
     pub fn link_log(&self, device: &Device) -> Result<String> {
         let (version, loaded) = (self.0.fastest(), device.engine.backend.link_log(self.0, self.0.fastest())?);
         let variant = self.0.variant(version);
-        let own = variant.artifact_for(device.engine.traits.architecture);
+        let own = variant.artifact_for(device.engine.properties.architecture);
         let ptx = own.into_iter().chain(&variant.artifacts).find_map(Artifact::ptx);
         Ok([ptx.map_or("", |ptx| &ptx.linking.log), loaded].concat())
     }
@@ -122,8 +122,9 @@ impl Variant {
         text.map(str::to_owned).ok_or_else(|| Cause::NotEmbedded { kernel: code.name, stage }.into())
     }
 
-    /// Finds the artifact that was compiled for `wanted`, or else the one that such a GPU would load. With no architecture
-    /// it finds the vendor's first. The result is `None` if the vendor has none, or `wanted` is another vendor's.
+    /// Finds the artifact that was compiled for `wanted`, or else the one that such a GPU would load. With no
+    /// architecture it finds the vendor's first. The result is `None` if the vendor has none, or `wanted` is another
+    /// vendor's.
     pub(crate) fn artifact(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<&'static Artifact>> {
         let variant = self.kernel.0.variant(self.version);
         let mut artifacts = variant.artifacts.iter();

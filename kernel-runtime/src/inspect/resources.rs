@@ -1,25 +1,26 @@
-//! What a kernel needs of a device, and how much of it runs at once.
+//! A kernel's resource usage and occupancy on a device.
 
 use crate::{
-    Device, Kernel, Resources, Result, backend::Traits, code::KernelCode, error::Refusal, grid::BlockFit,
+    Device, Kernel, Resources, Result, code::KernelCode, error::Refusal, grid::BlockFit, hardware::DeviceProperties,
     lang::params::Params,
 };
 
-/// How much of a kernel runs at once, with one size of block.
+/// The amount of a kernel that runs at once, with one size of block.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Occupancy {
-    /// For the variant that [`Resources`] describes. It is zero if the block does not fit.
+    /// The blocks that one multiprocessor holds, of the variant that [`Resources`] describes. The number is zero if the
+    /// block does not fit.
     pub blocks_per_multiprocessor: usize,
     /// The share of a multiprocessor's threads that those blocks use, from 0 to 1.
     pub fraction: f64,
-    /// On the whole device, whichever variant runs: the most that `grid::sync()` allows.
+    /// The blocks that the whole device holds, whichever variant runs: the most that `grid::sync()` allows.
     pub resident_blocks: usize,
 }
 
 impl Kernel {
-    /// Whether it has code that this device and its driver can run, for a caller with another kernel to fall back on.
-    /// This loads it.
+    /// Loads the kernel, and tells whether it has code that this device and its driver can run. This is for a caller
+    /// with another kernel to fall back on.
     ///
     /// # Errors
     /// If loading fails for any other reason.
@@ -30,7 +31,7 @@ impl Kernel {
         }
     }
 
-    /// What it needs on this device.
+    /// Gives the registers and the memory that the kernel needs on this device.
     ///
     /// # Errors
     /// If the device cannot load it.
@@ -38,14 +39,15 @@ impl Kernel {
         device.engine.backend.resources(self.0, self.0.fastest())
     }
 
-    /// For blocks of `threads`, with `dynamic_shared` bytes for its `#[shared]` parameters.
+    /// Works out the kernel's occupancy for blocks of `threads`, with `dynamic_shared` bytes for its `#[shared]`
+    /// parameters.
     ///
     /// # Errors
     /// If the device cannot load it.
     pub fn occupancy(&self, device: &Device, threads: usize, dynamic_shared: usize) -> Result<Occupancy> {
-        let (backend, traits) = (&device.engine.backend, device.engine.traits);
+        let (backend, properties) = (&device.engine.backend, device.engine.properties);
         let fit = backend.load(self.0)?;
-        let has_room = fit.shared.saturating_add(dynamic_shared) <= traits.shared_per_block;
+        let has_room = fit.shared.saturating_add(dynamic_shared) <= properties.shared_per_block;
         let fits = has_room && (1..=fit.most as usize).contains(&threads);
         let held =
             |version| if fits { backend.blocks_held(self.0, version, threads as u32, dynamic_shared) } else { Ok(0) };
@@ -54,8 +56,8 @@ impl Kernel {
             self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
         Ok(Occupancy {
             blocks_per_multiprocessor: blocks,
-            fraction: ((blocks * threads) as f64 / f64::from(traits.threads_per_multiprocessor)).min(1.0),
-            resident_blocks: least as usize * traits.multiprocessors as usize,
+            fraction: ((blocks * threads) as f64 / f64::from(properties.threads_per_multiprocessor)).min(1.0),
+            resident_blocks: least as usize * properties.multiprocessors as usize,
         })
     }
 }
@@ -66,15 +68,15 @@ pub(crate) fn dynamic_shared(
     code: &KernelCode,
     params: &Params,
     fit: BlockFit,
-    traits: &Traits,
+    properties: &DeviceProperties,
 ) -> Result<usize, Refusal> {
     // Each product is far below the limit of this type.
     let dynamic = code.shared_slices.iter().fold(0, |end: u128, slice| {
         end.next_multiple_of(slice.align.into())
             + u128::from(params.get::<u64>(slice.len.offset)) * u128::from(slice.size)
     });
-    match dynamic + fit.shared as u128 <= traits.shared_per_block as u128 {
+    match dynamic + fit.shared as u128 <= properties.shared_per_block as u128 {
         true => Ok(dynamic as usize),
-        false => Err(Refusal::TooMuchShared { fixed: fit.shared, dynamic, most: traits.shared_per_block }),
+        false => Err(Refusal::TooMuchShared { fixed: fit.shared, dynamic, most: properties.shared_per_block }),
     }
 }

@@ -1,4 +1,4 @@
-//! Where a kernel's machine code comes from, for those who want to read it.
+//! Obtains a kernel's cubin, so that its machine code can be listed.
 
 use kernel_abi::artifact::Ptx;
 use kernel_tools::{

@@ -17,7 +17,7 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) version: Version,
     pub(crate) failed_condition: Option<&'static str>,
-    /// That of the GPU that it ran on.
+    /// The architecture of the GPU that the launch ran on.
     pub(crate) gpu: Option<Architecture>,
 }
 

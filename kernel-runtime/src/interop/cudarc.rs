@@ -21,10 +21,10 @@ use crate::{
 static CONTEXTS: Mutex<Vec<(GpuId, &Arc<CudaStream>)>> = Mutex::new(Vec::new());
 
 impl Device {
-    /// The device of the stream's context, with that stream as its own.
+    /// Opens the device of the stream's context, with that stream as its own.
     ///
-    /// For a primary context, which is what `CudaContext::new` gives, it equals [`Device::cuda`] and shares its buffers.
-    /// Any other context is a device of its own, and stays alive until the process ends.
+    /// For a primary context, which is what `CudaContext::new` gives, it equals [`Device::cuda`] and shares its
+    /// buffers. Any other context is a device of its own, and stays alive until the process ends.
     ///
     /// # Errors
     /// If the GPU fails.
@@ -45,7 +45,7 @@ fn id_of(context: &CudaContext) -> GpuId {
     GpuId { context: own, ..GpuId::primary::<Cuda>(context.ordinal()) }
 }
 
-/// Calls a function when it is dropped.
+/// A guard that calls a function when it is dropped.
 struct Receipt<F: FnMut()>(F);
 
 impl<F: FnMut()> Drop for Receipt<F> {
@@ -54,8 +54,9 @@ impl<F: FnMut()> Drop for Receipt<F> {
     }
 }
 
-/// `touch` gives the address, and counts as a use of the memory on its own stream. So a call before our work makes that stream
-/// follow cudarc's other streams, and one after it makes those follow.
+/// Borrows cudarc's memory for one call of ours. `touch` gives the address, and counts as a use of the memory on its
+/// own stream. So a call before our work makes that stream follow cudarc's other streams, and one after it makes those
+/// follow.
 fn borrow<'a>(
     stream: Arc<CudaStream>,
     size: usize,
@@ -63,7 +64,8 @@ fn borrow<'a>(
 ) -> Region<'a> {
     let start = touch(&stream);
     let allocation = Device::from_cudarc(&stream).map(|device| {
-        // SAFETY: cudarc frees it in that stream's order, and not while it is borrowed. Nothing keeps a guest with no owner.
+        // SAFETY: cudarc frees it in that stream's order, and not while it is borrowed. Nothing keeps external memory
+        // with no owner.
         unsafe { Allocation::external(&device, start..start + size as Address, device.target().stream.timeline, None) }
     });
     Region::Lent(Loan { allocation, _receipt: Box::new(Receipt(move || _ = touch(&stream))) })
@@ -101,7 +103,8 @@ macro_rules! arguments {
 
 arguments!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>; mut CudaSlice<T>, CudaViewMut<'_, T>);
 
-/// cudarc's traits cannot return an error, so a mistake panics, and a failure is left for the context's next call.
+/// Lends a buffer to cudarc for work on its stream. cudarc's traits cannot return an error, so a mistake panics, and a
+/// failure is left for the context's next call.
 fn lend<'a>(span: Span<'_>, access: Access, stream: &'a CudaStream) -> (Address, SyncOnDrop<'a>) {
     let (allocation, device, user) = (span.allocation, &span.allocation.device, id_of(stream.context()));
     assert!(device.engine.backend.gpu() == Some(user), "this buffer belongs to {device}, so {user} cannot use it");

@@ -51,7 +51,7 @@ fn same_bits<A: Number, B: Number>(number: A) -> B {
 }
 
 impl<T: AtomicNumber> Atomic<T> {
-    /// One with this value.
+    /// Makes an atomic with this value.
     pub const fn new(value: T) -> Self {
         Self(UnsafeCell::new(value))
     }
@@ -67,30 +67,30 @@ impl<T: AtomicNumber> Atomic<T> {
         self.0.get_mut()
     }
 
-    /// The number.
+    /// Gives back the number that the atomic holds.
     pub fn into_inner(self) -> T {
         self.0.into_inner()
     }
 
-    /// Reads it. It panics for `Release` and `AcqRel`.
+    /// Reads the number. The orderings `Release` and `AcqRel` panic.
     #[inline]
     pub fn load(&self, order: Ordering) -> T {
         as_std!(self, |cell, _, number| number(cell.load(order)))
     }
 
-    /// Writes it. It panics for `Acquire` and `AcqRel`.
+    /// Writes the number. The orderings `Acquire` and `AcqRel` panic.
     #[inline]
     pub fn store(&self, value: T, order: Ordering) {
         as_std!(self, |cell, bits, _| cell.store(bits(value), order))
     }
 
-    /// Writes it, and returns the old value, as every `fetch_` method does.
+    /// Writes the number, and returns the old value, as every `fetch_` method does.
     #[inline]
     pub fn swap(&self, value: T, order: Ordering) -> T {
         as_std!(self, |cell, bits, number| number(cell.swap(bits(value), order)))
     }
 
-    /// Writes `new` if it has the bits of `current`.
+    /// Writes `new` if the number has the bits of `current`.
     ///
     /// # Errors
     /// If it has not. Either way, the result holds the old value.
@@ -101,7 +101,8 @@ impl<T: AtomicNumber> Atomic<T> {
         })
     }
 
-    /// The same as [`compare_exchange`](Self::compare_exchange), since a GPU's never fails spuriously.
+    /// Does exactly what [`compare_exchange`](Self::compare_exchange) does, since a GPU's exchange never fails
+    /// spuriously.
     pub fn compare_exchange_weak(&self, current: T, new: T, success: Ordering, failure: Ordering) -> Result<T, T> {
         self.compare_exchange(current, new, success, failure)
     }
@@ -117,7 +118,7 @@ impl<T: AtomicNumber> Atomic<T> {
         self.compare_exchange(current, new, order, failure).unwrap_or_else(|old| old)
     }
 
-    /// Writes what `f` makes of it. `f` runs again whenever another thread came between.
+    /// Writes what `f` makes of the number. `f` runs again whenever another thread has written in between.
     ///
     /// # Errors
     /// If `f` gives `None`. Either way, the result holds the old value.
@@ -128,18 +129,19 @@ impl<T: AtomicNumber> Atomic<T> {
         })
     }
 
-    /// std's newer name for [`fetch_update`](Self::fetch_update).
+    /// Does what [`fetch_update`](Self::fetch_update) does, under std's newer name.
     pub fn try_update(&self, set: Ordering, fetch: Ordering, f: impl FnMut(T) -> Option<T>) -> Result<T, T> {
         self.fetch_update(set, fetch, f)
     }
 
-    /// The same, for an `f` that always gives a value.
+    /// Writes what `f` makes of the number, as [`fetch_update`](Self::fetch_update) does, for an `f` that always gives
+    /// a value.
     #[inline]
     pub fn update(&self, set: Ordering, fetch: Ordering, mut f: impl FnMut(T) -> T) -> T {
         self.fetch_update(set, fetch, |old| Some(f(old))).unwrap_or_else(|old| old)
     }
 
-    /// Adds to it.
+    /// Adds `value` to the number.
     #[inline]
     pub fn fetch_add(&self, value: T, order: Ordering) -> T {
         match T::FLOAT_SUM {
@@ -148,7 +150,7 @@ impl<T: AtomicNumber> Atomic<T> {
         }
     }
 
-    /// Subtracts from it.
+    /// Subtracts `value` from the number.
     pub fn fetch_sub(&self, value: T, order: Ordering) -> T {
         self.fetch_add(value.__negated(), order)
     }
@@ -204,12 +206,12 @@ impl<T: AtomicNumber + Unsigned> Atomic<T> {
 }
 
 impl<T: Float> Atomic<T> {
-    /// As [`fetch_min`](Self::fetch_min), but a number replaces a NaN.
+    /// Stores the lesser value, as [`fetch_min`](Self::fetch_min) does, but a number replaces a NaN.
     pub fn fetch_nanmin(&self, value: T, order: Ordering) -> T {
         self.update(order, Relaxed, |old| if value.__is_below(old) || replaces_nan(value, old) { value } else { old })
     }
 
-    /// As [`fetch_max`](Self::fetch_max), but a number replaces a NaN.
+    /// Stores the greater value, as [`fetch_max`](Self::fetch_max) does, but a number replaces a NaN.
     pub fn fetch_nanmax(&self, value: T, order: Ordering) -> T {
         self.update(order, Relaxed, |old| if old.__is_below(value) || replaces_nan(value, old) { value } else { old })
     }
@@ -228,11 +230,11 @@ impl<T: AtomicNumber + fmt::Debug> fmt::Debug for Atomic<T> {
 mod sealed {
     use std::ops::{Add, Sub};
 
-    /// Any bits are a value of it.
+    /// A number type of which every bit pattern is a value.
     pub trait Number: Copy {
         const FLOAT_SUM: Option<fn(Self, Self) -> Self>;
         fn __negated(self) -> Self;
-        /// False with a NaN, and true for -0.0 and 0.0.
+        /// Compares with `<`, except that -0.0 is below 0.0. A NaN gives false.
         fn __is_below(self, other: Self) -> bool;
     }
 

@@ -17,11 +17,11 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const __NAME: &'static str = "";
 
-    /// Whether any bytes are a value of it.
+    /// Whether every bit pattern is a value of this type.
     #[doc(hidden)]
     const __IS_ANY_BITS: bool = false;
 
-    /// Whether it has no padding.
+    /// Whether this type has no padding.
     #[doc(hidden)]
     const __IS_DENSE: bool = false;
 }

@@ -1,4 +1,4 @@
-//! What generic code can do with any float. These are the host's versions: a kernel gets the compiler's library.
+//! The trait by which generic code uses any float. These are the host's versions: a kernel gets the compiler's library.
 
 use std::{
     cmp::Ordering,
@@ -25,25 +25,25 @@ macro_rules! float {
         widened { $(fn $widened:ident(self $(, $widened_arg:ident)*);)* }
         added { $($(#[$doc:meta])* fn $added:ident = $function:expr;)* }
     ) => {
-        /// `f16`, `bf16`, `f32` or `f64`, in generic code. It also has the functions that std lacks.
+        /// A float type, `f16`, `bf16`, `f32` or `f64`, in generic code. It also has the functions that std lacks.
         ///
         /// In a kernel, an approximate function is as accurate as CUDA's, and its last bits may differ from the host's.
         pub trait Float:
             Sealed + Element + Value + Debug + Display + Default + PartialOrd + NumAssign + Neg<Output = Self>
         {
-            /// 0.
+            /// The number 0.
             const ZERO: Self;
-            /// 1.
+            /// The number 1.
             const ONE: Self;
             $(#[doc = concat!("As [`f32::", stringify!($constant), "`].")] const $constant: $constant_ty;)*
 
-            /// The nearest value.
+            /// Rounds an `f32` to the nearest value of this type.
             fn from_f32(value: f32) -> Self;
             /// The nearest value. A half is rounded as the `half` crate does it.
             fn from_f64(value: f64) -> Self;
-            /// The nearest `f32`.
+            /// Rounds to the nearest `f32`.
             fn to_f32(self) -> f32;
-            /// The same value.
+            /// Converts to an `f64`, which is exact.
             fn to_f64(self) -> f64;
 
             $(#[doc = concat!("As [`f32::", stringify!($own), "`].")]
@@ -54,33 +54,33 @@ macro_rules! float {
             #[must_use]
             fn $widened(self $(, $widened_arg: Self)*) -> Self;)*
 
-            /// As [`f32::powi`].
+            /// Raises to an integer power, as [`f32::powi`] does.
             #[must_use]
             fn powi(self, n: i32) -> Self;
-            /// As [`f32::total_cmp`].
+            /// Compares in IEEE 754's total order, as [`f32::total_cmp`] does.
             fn total_cmp(&self, other: &Self) -> Ordering;
-            /// As [`f32::next_up`].
+            /// Gives the least greater value, as [`f32::next_up`] does.
             #[must_use]
             fn next_up(self) -> Self;
 
-            /// As [`f32::next_down`].
+            /// Gives the greatest lesser value, as [`f32::next_down`] does.
             #[must_use]
             fn next_down(self) -> Self {
                 -(-self).next_up()
             }
 
-            /// As [`f32::mul_add`].
+            /// Computes `self * a + b` with one rounding, as [`f32::mul_add`] does.
             #[must_use]
             fn mul_add(self, a: Self, b: Self) -> Self {
                 self.fused(a, b)
             }
 
-            /// As [`f32::sin_cos`].
+            /// Computes the sine and the cosine, as [`f32::sin_cos`] does.
             fn sin_cos(self) -> (Self, Self) {
                 (self.sin(), self.cos())
             }
 
-            /// As [`f32::is_subnormal`].
+            /// Tells whether the value is subnormal, as [`f32::is_subnormal`] does.
             fn is_subnormal(self) -> bool {
                 self.classify() == FpCategory::Subnormal
             }
@@ -182,17 +182,17 @@ float! {
         fn sinh(self); fn cosh(self); fn tanh(self); fn asinh(self); fn acosh(self); fn atanh(self);
     }
     added {
-        /// `1 / sqrt(self)`.
+        /// Computes `1 / sqrt(self)`.
         fn rsqrt = |x: f64| x.sqrt().recip();
-        /// `10^self`.
+        /// Computes `10^self`.
         fn exp10 = libm::exp10;
-        /// `sin(π * self)`, without the error of that product.
+        /// Computes `sin(π * self)`, without the error of that product.
         fn sin_pi = sin_pi;
-        /// `cos(π * self)`, without the error of that product.
+        /// Computes `cos(π * self)`, without the error of that product.
         fn cos_pi = cos_pi;
         /// The error function.
         fn erf = libm::erf;
-        /// `1 - erf(self)`, accurate where that is tiny.
+        /// Computes `1 - erf(self)`, accurately where that is tiny.
         fn erfc = libm::erfc;
         /// The gamma function.
         fn gamma = libm::tgamma;
@@ -222,7 +222,7 @@ fn turned_sin_pi(x: f64, quarters: u8) -> f64 {
     }
 }
 
-/// `x * a + b` for halves, as an `f32` that rounds to the right half: its last bit is set if it is inexact.
+/// Computes `x * a + b` for halves, as an `f32` that rounds to the right half: its last bit is set if it is inexact.
 fn fused_for_half(x: f64, a: f64, b: f64) -> f32 {
     let product = x * a;
     let sum = product + b;
@@ -236,7 +236,7 @@ fn fused_for_half(x: f64, a: f64, b: f64) -> f32 {
 }
 
 mod sealed {
-    /// What std's floats and the halves do differently.
+    /// The operations that std's floats and the halves do differently.
     pub trait Sealed {
         fn rounded(value: f64) -> Self;
         /// A half is rounded from the nearest `f32`.

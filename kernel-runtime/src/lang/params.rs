@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::{hardware::Address, lang::scalar::Scalar};
 
-/// The address of the launch's panic record, then each scalar at the next multiple of its size.
+/// The bytes that a launch passes: the address of its panic record, then each scalar at the next multiple of its size.
 #[derive(Clone)]
 pub struct Params {
     /// Words as wide as the widest scalar, so that all are aligned. Only kernels with large arguments allocate.
@@ -37,7 +37,7 @@ impl Params {
         T::narrow(self.bits_from(offset))
     }
 
-    /// The scalar at this offset is in the low ones.
+    /// Gives a word whose low bits are the scalar at this offset.
     #[inline]
     pub(crate) fn bits_from(&self, offset: usize) -> u128 {
         self.words[offset / WORD] >> (offset % WORD * 8)
@@ -74,7 +74,7 @@ const WORD: usize = size_of::<u128>();
 /// that of those scalars.
 #[diagnostic::on_unimplemented(message = "a kernel cannot take `{Self}` by value")]
 pub unsafe trait Value {
-    /// Summarises the sizes of its scalars.
+    /// A summary of the sizes of this type's scalars.
     const FINGERPRINT: Fingerprint;
 
     /// Appends this value's scalars.
@@ -83,7 +83,7 @@ pub unsafe trait Value {
     /// Appends as many zeros, for an enum's other variants.
     fn push_zeroed(params: &mut Params);
 
-    /// Any value, for a call that is never launched.
+    /// Gives an arbitrary value, for a call that is never launched.
     fn example() -> Self;
 }
 

@@ -1,4 +1,4 @@
-//! What rustc sees of `ptx!`. The compiler reads the call itself.
+//! The macro `ptx!`, as rustc type-checks it. The compiler reads the call itself.
 
 /// Inline PTX, in `unsafe` and with the syntax of std's `asm!`. Only NVIDIA's GPUs can launch a kernel that has it.
 ///
@@ -13,15 +13,17 @@
 /// ```
 ///
 /// An operand is `in(reg) value`, `out(reg) place`, `inout(reg) place` or `const value`, and may have a `name =`. Its
-/// type chooses the register: a `bool`, a number of 16 to 64 bits, or a pointer, which is a generic address and can only
-/// go in. An array of up to 64 stands for its registers with commas between them. A line may be a `concat!` of strings.
+/// type chooses the register: a `bool`, a number of 16 to 64 bits, or a pointer, which is a generic address and can
+/// only go in. An array of up to 64 stands for its registers with commas between them. A line may be a `concat!` of
+/// strings.
 ///
-/// An architecture among the options, as in `options(sm_90a)`, makes it a compile error to build this for one that lacks
-/// that one's instructions. An instruction that came after PTX 8.0 and after its architecture needs its version there too, as
-/// in `options(sm_89, ptx_8_4)`.
+/// An architecture among the options, as in `options(sm_90a)`, makes it a compile error to build this for one that
+/// lacks that one's instructions. An instruction that came after PTX 8.0 and after its architecture needs its version
+/// there too, as in `options(sm_89, ptx_8_4)`.
 ///
-/// Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads. `options(waits)`
-/// says that it would go on waiting for a thread that has ended. A launch that could panic is then refused.
+/// Without `options(nomem)` or `options(pure, nomem)`, it may touch any memory and wait for other threads.
+/// `options(waits)` says that it would go on waiting for a thread that has ended. A launch that could panic is then
+/// refused.
 #[macro_export]
 macro_rules! ptx {
     ($($arguments:tt)+) => {{

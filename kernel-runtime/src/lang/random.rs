@@ -36,18 +36,20 @@ mod philox {
         seed: u64,
         stream: u64,
         next_block: u64,
-        /// The rest of the last block, from the front. They shift, since an index would keep them out of registers.
+        /// The unused words of the last block, from the front. They shift, since an index would keep them out of
+        /// registers.
         words: [u32; 4],
         words_left: u32,
     }
 
     impl Philox {
-        /// The start of one of the seed's streams.
+        /// Starts one of the seed's streams.
         pub const fn new(seed: u64, stream: u64) -> Self {
             Self { seed, stream, next_block: 0, words: [0; 4], words_left: 0 }
         }
 
-        /// The bare function. Block `n` of a stream has the counter `[n, stream]` and the key `[seed]`, low halves first.
+        /// The bare function. Block `n` of a stream has the counter `[n, stream]` and the key `[seed]`, low halves
+        /// first.
         pub fn block(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
             #[unroll]
             for _ in 0..10 {
@@ -73,7 +75,7 @@ mod philox {
             word
         }
 
-        /// The next two words, the low one first.
+        /// Draws the next two words, the low one first.
         pub fn next_u64(&mut self) -> u64 {
             let low = self.next_u32() as u64;
             (self.next_u32() as u64) << 32 | low
@@ -89,7 +91,8 @@ mod philox {
             }
         }
 
-        /// A multiple of `T`'s `EPSILON / 2` in `0.0..1.0`, each as likely. An `f64` takes two words, and the others one.
+        /// A multiple of `T`'s `EPSILON / 2` in `0.0..1.0`, each as likely. An `f64` takes two words, and the others
+        /// one.
         pub fn uniform<T: Float>(&mut self) -> T {
             let digits = T::MANTISSA_DIGITS;
             if digits > 32 {
@@ -99,12 +102,13 @@ mod philox {
             }
         }
 
-        /// The first of a [`normal_pair`](Self::normal_pair), at nearly the cost of both.
+        /// Draws the first value of a [`normal_pair`](Self::normal_pair), at nearly the cost of both.
         pub fn normal<T: Float>(&mut self) -> T {
             self.normal_pair().0
         }
 
-        /// Two independent draws with mean 0 and variance 1. For `f64` they take four words, and otherwise two.
+        /// Draws two independent normal values with mean 0 and variance 1. For `f64` they take four words, and
+        /// otherwise two.
         ///
         /// Their last bits may differ between the host and a device.
         pub fn normal_pair<T: Float>(&mut self) -> (T, T) {
@@ -127,12 +131,14 @@ mod philox {
         [value as u32, (value >> 32) as u32]
     }
 
-    /// Were both halves cut from one `u64`, LLVM would widen the whole round, and the GPU would need more instructions.
+    /// Gives the two halves of a product. Were both halves cut from one `u64`, LLVM would widen the whole round, and
+    /// the GPU would need more instructions.
     fn product(a: u32, b: u32) -> [u32; 2] {
         [a.wrapping_mul(b), halves(a as u64 * b as u64)[1]]
     }
 
-    /// `level` is uniform in (0, 1], and `half_turns` in [0, 2]. With no sign, its sine and cosine share their work.
+    /// Turns two uniform values into two normal ones. `level` is in (0, 1], and `half_turns` in [0, 2]. With no sign,
+    /// the angle's sine and cosine share their work.
     fn box_muller<T: Float>(level: T, half_turns: T) -> (T, T) {
         let radius = (T::from_f32(-2.0) * level.ln()).sqrt();
         (radius * half_turns.cos_pi(), radius * half_turns.sin_pi())

@@ -15,10 +15,10 @@ use half::{bf16, f16};
 /// Each access needs an address that is valid for it and aligned to the type's size, and initialised bytes to read.
 #[expect(clippy::missing_safety_doc, reason = "it is the same for all, and stated above")]
 pub trait Scalar: Copy {
-    /// Its bits, extended with zeros.
+    /// Gives the scalar's bits, extended with zeros.
     fn widen(self) -> u128;
 
-    /// From the low bits.
+    /// Makes a scalar from the low bits.
     fn narrow(bits: u128) -> Self;
 
     /// Reads memory that no other worker writes.
@@ -34,7 +34,8 @@ pub trait Scalar: Copy {
     unsafe fn store(address: *mut u8, value: Self);
 }
 
-/// Each row has a type, the unsigned integer and the atomic that hold it, and the conversions to and from those.
+/// Implements `Scalar`. Each row has a type, the unsigned integer and the atomic that hold it, and the conversions to
+/// and from those.
 macro_rules! scalars {
     ($($ty:ty: $bits:ty, $atomic:ty, |$x:ident| $to:expr, $from:expr;)*) => {$(
         impl Scalar for $ty {

@@ -1,4 +1,4 @@
-//! What a kernel is being compiled for.
+//! The target that a kernel is being compiled for.
 //!
 //! In a kernel these are constants, and a branch that they rule out is left out of that target's code. So it may have
 //! what the target lacks, such as `ptx!`. On the host, the CPU device and the sanitizer they are `false` and 0.

@@ -18,7 +18,7 @@ impl<T, const N: usize> Tensor<T, N> {
         only_in_kernels("Tensor")
     }
 
-    /// How many elements apart neighbours lie, along each axis that has any.
+    /// The distance in elements between neighbours, along each axis that has any.
     pub fn strides(&self) -> [usize; N] {
         only_in_kernels("Tensor")
     }

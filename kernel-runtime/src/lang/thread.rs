@@ -1,19 +1,19 @@
-//! What a thread of a kernel can ask and do. rustc checks kernels against these signatures, and the compiler has its own
-//! definitions. On the host they panic.
+//! The built-in functions of a kernel's thread. rustc checks kernels against these signatures, and the compiler has its
+//! own definitions. On the host they panic.
 
 /// A position or a size along three axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Dim3 {
-    /// Along the axis on which neighbouring threads lie.
+    /// The position or size along the first axis, on which neighbouring threads lie.
     pub x: usize,
-    /// Along the second axis.
+    /// The position or size along the second axis.
     pub y: usize,
-    /// Along the third axis.
+    /// The position or size along the third axis.
     pub z: usize,
 }
 
-/// What a function does on the host, if only a kernel can call it.
+/// Panics, as the host's body of a function that only a kernel can call.
 #[track_caller]
 pub fn only_in_kernels(name: &str) -> ! {
     panic!("`{name}` can only be called inside a kernel")
@@ -32,15 +32,15 @@ macro_rules! in_kernels {
 }
 
 in_kernels! {
-    /// This thread's position in its block.
+    /// The position of this thread in its block.
     pub fn thread_idx() -> Dim3;
-    /// This block's position in the grid.
+    /// The position of this block in the grid.
     pub fn block_idx() -> Dim3;
     /// The size of a block, in threads.
     pub fn block_dim() -> Dim3;
     /// The size of the grid, in blocks.
     pub fn grid_dim() -> Dim3;
-    /// This thread's position in the whole launch.
+    /// The position of this thread in the whole launch.
     pub fn global_idx() -> Dim3;
     /// The size of the whole launch, in threads.
     pub fn global_dim() -> Dim3;
@@ -58,11 +58,12 @@ macro_rules! collectives {
             pub fn all(vote: bool) -> bool;
             /// The sum of all threads' values.
             pub fn sum[T: Copy + std::ops::Add<Output = T>](value: T) -> T;
-            /// All threads' values, combined in order. `op` must be associative, and need not commute.
+            /// Combines all threads' values in order. `op` must be associative, and need not commute.
             pub fn reduce[T: Copy](value: T, op: impl Fn(T, T) -> T) -> T;
-            /// The values of the threads up to and including this one, combined in the same way.
+            /// Combines the values of the threads up to and including this one, in order.
             pub fn scan[T: Copy](value: T, op: impl Fn(T, T) -> T) -> T;
-            /// The values of the threads before this one combined, or `identity` if there are none; and those of all.
+            /// Combines the values of the threads before this one, or gives `identity` if there are none. The second
+            /// result combines those of all threads.
             pub fn exclusive_scan[T: Copy](value: T, identity: T, op: impl Fn(T, T) -> T) -> (T, T);
         }
     };
@@ -74,7 +75,7 @@ pub fn fence(order: std::sync::atomic::Ordering) {
     std::sync::atomic::fence(order);
 }
 
-/// Memory that the block's threads share, with unspecified contents at first.
+/// Declares memory that the block's threads share, with unspecified contents at first.
 ///
 /// Each call path has its own, and a call inside a loop is refused. `T` is made of elements or atomics, such as
 /// `[[f32; 33]; 32]` or `[Atomic<u32>; 256]`.
@@ -83,15 +84,15 @@ pub fn shared<'block, T>() -> &'block mut T {
     only_in_kernels("shared")
 }
 
-/// What the lanes of a warp do together. Every lane that has not returned must reach the same call.
+/// The operations that the lanes of a warp do together. Every lane that has not returned must reach the same call.
 ///
 /// A shuffle from beyond the warp's edge gives the caller's own value, and one from a lane that has returned gives an
 /// unspecified value.
 pub mod warp {
     in_kernels! {
-        /// How many lanes a warp has.
+        /// The number of lanes in a warp.
         pub fn size() -> usize;
-        /// This thread's position in its warp.
+        /// The position of this thread in its warp.
         pub fn lane() -> usize;
         /// Waits for the other lanes, and orders their accesses to memory.
         pub fn sync();
@@ -109,18 +110,18 @@ pub mod warp {
     collectives!();
 }
 
-/// What the threads of a block do together. Each is a barrier too, as [`sync_threads`] is.
+/// The operations that the threads of a block do together. Each is a barrier too, as [`sync_threads`] is.
 ///
 /// Threads are in the order of their indices, with x changing fastest. Those that have returned contribute nothing.
 pub mod block {
     in_kernels! {
-        /// How many threads pass true.
+        /// Counts the threads that pass true.
         pub fn count(vote: bool) -> usize;
     }
     collectives!();
 }
 
-/// What all threads of a launch do together.
+/// The operations that all threads of a launch do together.
 pub mod grid {
     in_kernels! {
         /// Waits for every thread of the launch that has not returned, and orders their accesses to memory.
@@ -130,7 +131,7 @@ pub mod grid {
     }
 }
 
-/// Any element as 32-bit words, so that generic code can pass it through atomics.
+/// Conversions between any element and 32-bit words, so that generic code can pass an element through atomics.
 pub mod words {
     in_kernels! {
         /// The first `4 * N` bytes of `value`. Padding, and whatever is past its end, is zero.

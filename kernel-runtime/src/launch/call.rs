@@ -20,8 +20,8 @@ use crate::{
     lang::params::{Params, Value},
     memory::arg::{HostMemory, Loan, Region},
     submit::{
-        Notes, Target,
-        print_log::{self, Log},
+        HostEffects, Target,
+        print_log::{self, PrintLog},
     },
     util::observe,
 };
@@ -42,7 +42,7 @@ const INLINE_BUFFERS: usize = 16;
 struct DeviceArg<'a> {
     allocation: &'a Arc<Allocation>,
     access: Access,
-    /// Where its address is in the parameters, and where the sizes that follow it end.
+    /// The bytes of the parameters that hold the argument's address and then its sizes.
     offsets: Range<u16>,
 }
 
@@ -57,13 +57,13 @@ struct Ready {
     launch: Launch,
     /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
     own: Vec<(Arc<Allocation>, Access)>,
-    logs: Vec<Log>,
+    logs: Vec<PrintLog>,
 }
 
 struct HostArg<'a> {
     memory: HostMemory<'a>,
     access: Access,
-    /// Where its address goes in the parameters.
+    /// The offset in the parameters at which the address of the argument's copy goes.
     offset: usize,
 }
 
@@ -75,14 +75,14 @@ impl Call<'_> {
     /// [`Grid`](crate::Grid). With a zero in it, nothing runs.
     ///
     /// # Errors
-    /// If the kernel cannot start. A panic in the kernel comes later, from `synchronize` and from reading what the kernel
-    /// wrote. So it comes from here only if the kernel was to write the host's memory, which is then unchanged.
+    /// If the kernel cannot start. A panic in the kernel comes later, from `synchronize` and from reading what the
+    /// kernel wrote. So it comes from here only if the kernel was to write the host's memory, which is then unchanged.
     #[inline]
     pub fn launch(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<()> {
         self.submit(on.target(), size.request())
     }
 
-    /// Launches it, waits for it, and gives the time that it took by the device's own clock.
+    /// Launches the kernel, waits for it, and gives the time that it took by the device's own clock.
     ///
     /// # Errors
     /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
@@ -97,12 +97,13 @@ impl Call<'_> {
         end.since(&start)
     }
 
-    /// The kernel that it would launch.
+    /// The kernel that this call would launch.
     pub fn kernel(&self) -> Kernel {
         Kernel(self.code)
     }
 
-    /// Loans that have failed are left out, and [`check`](Self::check) refuses them.
+    /// Lists the arguments that are in a device's memory. Loans that have failed are left out, and
+    /// [`check`](Self::check) refuses them.
     #[inline]
     fn device_args(&self) -> impl Iterator<Item = DeviceArg<'_>> + Clone {
         let lent = self.lent_args.iter().filter_map(|LentArg { loan, access, offsets }| {
@@ -111,14 +112,15 @@ impl Call<'_> {
         self.buffers.iter().cloned().chain(lent)
     }
 
-    /// The lengths, shapes and strides of its memory.
+    /// Lists the lengths, shapes and strides of the call's slices and tensors.
     pub(crate) fn sizes(&self) -> impl Iterator<Item = u64> {
         let offsets = self.device_args().flat_map(|it| it.offsets.step_by(size_of::<u64>()).skip(1));
         let offsets = offsets.map(usize::from).chain(self.code.shared_slices.iter().map(|it| it.len.offset));
         offsets.map(|at| self.params.get(at)).chain(self.host_args.iter().map(|it| it.memory.layout.size() as u64))
     }
 
-    /// It is spent afterwards. A call is large, and each move of it or its parameters shows in a launch's time.
+    /// Queues the launch, and leaves this call without its parameters. It borrows the call, since a call is large and
+    /// each move of it shows in a launch's time.
     pub(crate) fn submit(&mut self, on: Target<'_>, request: Request) -> Result<()> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
         let Some(Ready { launch, own, logs }) = self.check(&mut command, on, request)? else { return Ok(()) };
@@ -128,7 +130,7 @@ impl Call<'_> {
             .chain(own.iter().map(|(allocation, access)| (allocation, *access)));
         if let Some(recorder) = on.recording() {
             recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
-            recorder.note(Notes { launches: vec![launch], logs });
+            recorder.add_effects(HostEffects { launches: vec![launch], logs });
             return Ok(());
         }
         // SAFETY: `CallBuilder::finish` vouched for the parameters, and the rest was checked above.
@@ -137,7 +139,7 @@ impl Call<'_> {
         })?;
         trace::record(&[launch]);
 
-        logs.iter().try_for_each(Log::show)?;
+        logs.iter().try_for_each(PrintLog::show)?;
         for (HostArg { memory, .. }, (copy, _)) in
             self.host_args.iter_mut().zip(&own).filter(|it| it.0.access == Access::Write)
         {
@@ -148,7 +150,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Runs it on copies of the memory that it may write, and shows nothing of what it did.
+    /// Times the launch on copies of the memory that it may write, and shows nothing of what it did.
     pub(crate) fn launch_trial(&self, on: Target<'_>, request: Request) -> Result<Trial> {
         let (mut params, mut copies) = (self.params.clone(), Vec::new());
         for DeviceArg { allocation, offsets, .. } in self.device_args().filter(|it| it.access == Access::Write) {
@@ -180,12 +182,12 @@ impl Call<'_> {
         }
         let fit = engine.backend.load(code)?;
         let shape = request.shape(code.block, fit).map_err(refuse)?;
-        if let Some(Architecture::Amd(_)) = engine.traits.architecture
+        if let Some(Architecture::Amd(_)) = engine.properties.architecture
             && shape.threads().iter().any(|&threads| threads > MAX_AXIS_ON_AMD)
         {
             return Err(refuse(Refusal::AxisTooLong { threads: shape.threads() }).into());
         }
-        let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.traits).map_err(refuse)?;
+        let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.properties).map_err(refuse)?;
 
         let mut own = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
@@ -202,24 +204,25 @@ impl Call<'_> {
             let buffer = scratch(kind, code, shape, dynamic_shared, on)?;
             params.push(buffer.allocation.start);
             params.push(buffer.len() as u64);
-            logs.extend((kind == Scratch::Log).then(|| Log { code, slots: buffer.allocation.clone() }));
+            logs.extend((kind == Scratch::Log).then(|| PrintLog { code, slots: buffer.allocation.clone() }));
             own.push((buffer.allocation, Access::Write));
         }
 
-        let (traits, block_threads) = (&engine.traits, shape.threads_per_block());
-        let facts = launch_facts(params, shape, traits.warp_size);
-        let (version, failed_condition, shape) = match code.select_tuned(&facts, request, fit, traits.multiprocessors) {
-            Some((index, launched)) => {
-                tuned::push_prepared(&code.tuned[index].prepared, shape, traits.warp_size, params);
-                (Version::Tuned(index), None, launched)
-            }
-            None => {
-                let (version, failed_condition) = code.select(&facts);
-                (version, failed_condition, shape)
-            }
-        };
-        code.check_hazards(version, traits.architecture, block_threads, failed_condition).map_err(refuse)?;
-        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.traits.architecture };
+        let (properties, block_threads) = (&engine.properties, shape.threads_per_block());
+        let facts = launch_facts(params, shape, properties.warp_size);
+        let (version, failed_condition, shape) =
+            match code.select_tuned(&facts, request, fit, properties.multiprocessors) {
+                Some((index, launched)) => {
+                    tuned::push_prepared(&code.tuned[index].prepared, shape, properties.warp_size, params);
+                    (Version::Tuned(index), None, launched)
+                }
+                None => {
+                    let (version, failed_condition) = code.select(&facts);
+                    (version, failed_condition, shape)
+                }
+            };
+        code.check_hazards(version, properties.architecture, block_threads, failed_condition).map_err(refuse)?;
+        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.properties.architecture };
         #[cfg(feature = "tracing")]
         launch.log_choice(shape);
         (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
@@ -290,7 +293,7 @@ impl<'a> CallBuilder<'a> {
         self.memory(offset, memory.region(), Access::Read);
     }
 
-    /// Adds one that the kernel may write.
+    /// Adds a slice or a tensor that the kernel may write.
     #[inline]
     pub fn write<T>(&mut self, memory: &'a mut (impl ArgMut<T> + ?Sized)) {
         let offset = self.reserve(memory.sizes());

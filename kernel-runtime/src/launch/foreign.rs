@@ -1,4 +1,4 @@
-//! Kernels that another compiler made. Each is dressed as one of ours, so it is ordered, recorded and traced alike.
+//! Kernels that another compiler made. Each is wrapped as one of ours, so it is ordered, recorded and traced alike.
 
 use std::{fmt, ptr, slice};
 
@@ -12,9 +12,9 @@ use crate::{
     launch::call::CallBuilder,
 };
 
-/// Where the bytes of dynamic shared memory are in a launch's parameters: after the panic record's address.
+/// The offset in a launch's parameters of the size of dynamic shared memory, which follows the panic record's address.
 const SHARED_AT: usize = 8;
-/// Where the kernel's own parameters start, which is aligned for any.
+/// The offset at which the kernel's own parameters start, which is aligned for any parameter.
 const PARAMS_AT: usize = 16;
 
 /// A kernel in PTX, a cubin or a fatbin, on one NVIDIA GPU. It stays loaded until the process ends.
@@ -33,7 +33,7 @@ impl ForeignKernel {
     /// # Safety
     /// A cubin or a fatbin must be whole and undamaged: the driver trusts its headers.
     pub unsafe fn load(device: &Device, image: impl AsRef<[u8]>, name: &str) -> Result<Self> {
-        let Some(Architecture::Nvidia(arch)) = device.engine.traits.architecture else {
+        let Some(Architecture::Nvidia(arch)) = device.engine.properties.architecture else {
             return Err(Cause::ForeignCodeNeedsNvidia { device: device.to_string() }.into());
         };
         let image = image.as_ref();
@@ -92,7 +92,7 @@ impl<'a> ForeignCall<'a> {
         self
     }
 
-    /// Adds a pointer to memory that it may write.
+    /// Adds a pointer to memory that the kernel may write.
     pub fn write<T: Element>(mut self, memory: &'a mut (impl ArgMut<T> + ?Sized)) -> Self {
         self.builder.pointer(memory.region_mut(), Access::Write);
         self
@@ -104,7 +104,7 @@ impl<'a> ForeignCall<'a> {
         self
     }
 
-    /// As [`Call::launch`](crate::Call::launch).
+    /// Queues the kernel on a device or a stream, as [`Call::launch`](crate::Call::launch) does.
     ///
     /// # Errors
     /// If the kernel cannot start, or was loaded on another device.

@@ -41,7 +41,8 @@ impl EmbeddedKernel {
         }
     }
 
-    /// Decodes outside the lock, which a child of `fork` could otherwise inherit. A thread that loses a race wastes a copy.
+    /// Decodes outside the lock, which a child of `fork` could otherwise inherit. A thread that loses a race wastes a
+    /// copy.
     #[cold]
     fn decode(&self) -> &'static KernelCode {
         let Tables { formatters, cpu_functions, blobs } = self.tables;

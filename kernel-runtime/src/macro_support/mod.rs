@@ -1,8 +1,9 @@
-//! What the macros' output uses to gather `#[device]` items, to show errors, and to find a generic kernel's instance.
+//! The items that the macros' output uses to gather `#[device]` items, to show errors, and to find a generic kernel's
+//! instance.
 
 pub(crate) mod embedded_kernel;
+pub(crate) mod placeholder;
 pub(crate) mod signature;
-pub(crate) mod stand_in;
 
 /// Answers for a name that has no `#[device]` macro.
 #[doc(hidden)]
@@ -17,7 +18,7 @@ pub struct NotAMacro;
 /// Stands for a name in the namespace of values only.
 pub fn not_a_module() {}
 
-/// Where a path leads that names no module.
+/// The fallback for a path that names no module.
 pub mod nowhere {
     /// An empty module.
     pub mod __module {}
@@ -37,7 +38,7 @@ pub mod primitive {
     pub use half::{bf16, f16};
 }
 
-/// Cannot be evaluated if rustc failed to infer `R`.
+/// Gives the size of a closure's result, which cannot be evaluated if rustc failed to infer `R`.
 pub const fn size_of_output<R>(_: &impl FnOnce() -> R) -> usize {
     size_of::<R>()
 }
@@ -53,26 +54,26 @@ pub fn unreachable<T>() -> T {
     label = "rename the type that hides it"
 )]
 pub trait IsPrimitive<Primitive: ?Sized> {
-    /// Something to mention.
+    /// A constant that generated code mentions, so that rustc checks the bound.
     const YES: () = ();
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized> IsPrimitive<T> for T {}
 
-/// What the names of macros and derives are taken for.
+/// The macros and derives that the compiler takes their names for.
 pub mod std_macros {
     pub use std::{prelude::v1::*, *};
 
     pub use crate::ptx;
 }
 
-/// Reborrows, as a call does.
+/// Reborrows a shared reference, as passing it to a function does.
 pub fn reborrow<T: ?Sized>(reference: &T) -> &T {
     reference
 }
 
-/// Reborrows, as a call does.
+/// Reborrows a mutable reference, as passing it to a function does.
 pub fn reborrow_mut<T: ?Sized>(reference: &mut T) -> &mut T {
     reference
 }
@@ -80,17 +81,17 @@ pub fn reborrow_mut<T: ?Sized>(reference: &mut T) -> &mut T {
 /// A kernel's types have no references, so lifetimes do not matter.
 pub use typeid::of as type_id;
 
-/// False only if they are different types.
+/// Compares the size and the alignment of two types. The result is false only if the types differ.
 pub const fn has_layout_of<T, Listed>() -> bool {
     size_of::<T>() == size_of::<Listed>() && align_of::<T>() == align_of::<Listed>()
 }
 
-/// False only if `T`, the element of `A`, is not `Listed`.
+/// Compares `T`, the element of `A`, with `Listed` by layout and name. The result is false only if the types differ.
 pub const fn may_hold<T, A: crate::Arg<T> + ?Sized, Listed: crate::Element>() -> bool {
     has_layout_of::<T, Listed>() && A::ELEMENT.eq_ignore_ascii_case(Listed::__NAME)
 }
 
-/// Which instance of a kernel has these generic arguments.
+/// Finds the instance of a kernel that has these generic arguments.
 ///
 /// # Panics
 /// If none has. The build has already failed, unless it is for a target where `signature::directives!` does nothing.

@@ -1,4 +1,4 @@
-//! What has the build fail unless a kernel's code is for the arguments that the host passes it: that each has the
+//! Fails the build unless a kernel's code is for the arguments that the host passes it: that each has the
 //! layout which the compiler took it to have, and that a generic kernel's instance is one that was compiled.
 
 use std::marker::PhantomData;
@@ -20,7 +20,7 @@ pub const fn tensor<T, const N: usize>(_: PhantomData<Tensor<T, N>>, is_written:
 
 /// Lets a type alias mention generic parameters that its meaning does not depend on.
 pub trait Pair {
-    /// What the alias means.
+    /// The type that the alias means.
     type First;
 }
 
@@ -30,7 +30,7 @@ impl<First, Second> Pair for (First, Second) {
 
 /// The types of a call's arguments. Several are nested pairs that end in `()`.
 pub trait Arguments {
-    /// How the host lays them out.
+    /// A summary of how the host lays the arguments out.
     const FINGERPRINT: Fingerprint;
 }
 

@@ -1,17 +1,18 @@
-//! What the host may pass for a kernel's slices and tensors, and copy to and from.
+//! The memory that the host may pass for a kernel's slices and tensors, and copy to and from.
 
 use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
 use crate::{Element, Result, Slice, SliceMut, backend::Place, engine::Allocation, error::Cause, hardware::Address};
 
-/// What can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one, [`Pinned`](crate::Pinned)
-/// memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it is an `Arg<Tensor<T, N>>`.
+/// Memory that can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one,
+/// [`Pinned`](crate::Pinned) memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it
+/// is an `Arg<Tensor<T, N>>`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot read `{Self}` as `{T}`s",
     note = "pass a `Buffer`, a slice of one or a host slice; for a `Tensor`, pass `buffer.view(shape)?`"
 )]
 pub trait Arg<T>: Sealed {
-    /// Its length, for code that is generic over what it was passed.
+    /// The number of elements, for code that is generic over what it was passed.
     fn element_count(&self) -> usize
     where
         T: Element,
@@ -19,7 +20,7 @@ pub trait Arg<T>: Sealed {
         self.sizes().next().expect("a slice has a length")
     }
 
-    /// Whether it is in a device's memory, and not in the host's, pinned or not.
+    /// Whether the elements are in a device's memory, and not in the host's, pinned or not.
     fn is_on_device(&self) -> bool
     where
         T: Element,
@@ -27,7 +28,7 @@ pub trait Arg<T>: Sealed {
         Self::IS_ON_DEVICE
     }
 
-    /// Lends it to `work` as a slice, which can be cut, cast and viewed.
+    /// Lends the elements to `work` as a slice, which can be cut, cast and viewed.
     ///
     /// # Errors
     /// Unless it [is on a device](Self::is_on_device).
@@ -41,16 +42,17 @@ pub trait Arg<T>: Sealed {
     }
 }
 
-/// The same, for a parameter that the kernel may write. Host memory is copied there and back before `launch` returns.
+/// Memory that can be passed for a parameter that the kernel may write. Host memory is copied there and back before
+/// `launch` returns.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot write `{Self}` as `{T}`s",
     note = "pass a `Buffer`, a `slice_mut` of one or a host slice; for a `Tensor`, pass `buffer.view_mut(shape)?`"
 )]
 pub trait ArgMut<T>: Arg<T> + SealedMut {
-    /// As [`Arg::with_slice`], to write.
+    /// Lends the elements to `work` as a slice that can be written.
     ///
     /// # Errors
-    /// In the same cases.
+    /// Unless the elements [are on a device](Arg::is_on_device).
     fn with_slice_mut<R>(&mut self, work: impl FnOnce(SliceMut<'_, T>) -> R) -> Result<R>
     where
         T: Element,
@@ -67,13 +69,13 @@ mod sealed {
     use super::*;
 
     pub trait Sealed {
-        /// [`Element::__NAME`] of its elements.
+        /// The [`Element::__NAME`] of the argument's elements.
         const ELEMENT: &'static str;
         const IS_ON_DEVICE: bool = false;
 
         fn region(&self) -> Region<'_>;
 
-        /// The numbers that follow its address: its length, or its shape and then its strides.
+        /// Lists the numbers that follow the argument's address: its length, or its shape and then its strides.
         fn sizes(&self) -> impl Iterator<Item = usize>;
     }
 
@@ -91,7 +93,7 @@ mod sealed {
     /// Another library's memory on a device, which goes back to it when this is dropped.
     pub struct Loan<'a> {
         pub(crate) allocation: Result<Arc<Allocation>>,
-        /// Dropped after the allocation, and so once the lender's stream follows our work.
+        /// A guard that is dropped after the allocation, and so once the lender's stream follows our work.
         pub(crate) _receipt: Box<dyn Send + Sync + 'a>,
     }
 
@@ -102,11 +104,11 @@ mod sealed {
         pub(crate) start: Address,
     }
 
-    /// Elements side by side, which may be written if they came from [`SealedMut`].
+    /// Contiguous elements in the host's memory, which may be written if they came from [`SealedMut`].
     pub struct HostMemory<'a> {
         pub(crate) start: *mut u8,
         pub(crate) layout: Layout,
-        /// What owns them, if they are only a copy of the argument.
+        /// The owner of the elements, if they are only a copy of the argument.
         pub(crate) staging: Option<Box<dyn Staging + 'a>>,
         pub(super) borrow: PhantomData<&'a ()>,
     }
@@ -129,7 +131,7 @@ impl Loan<'_> {
     }
 }
 
-/// Where an argument is, however it came to be there.
+/// The memory of an argument, with a loan from another library resolved to its address.
 pub(crate) enum Memory<'r, 'a> {
     Device(Span<'r>),
     Host(&'r HostMemory<'a>),

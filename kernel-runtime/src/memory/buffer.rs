@@ -85,7 +85,7 @@ impl<T: Element> Buffer<T> {
         }
     }
 
-    /// The same bytes, as elements of another type.
+    /// Reinterprets the buffer's bytes as elements of another type.
     ///
     /// # Errors
     /// If they are not a whole number of `U`s or not aligned for one, if `T` has padding, or if `U` has a `bool`.
@@ -93,7 +93,7 @@ impl<T: Element> Buffer<T> {
         self.whole().cast()
     }
 
-    /// The same, to write.
+    /// Reinterprets the buffer's bytes as elements of another type, to write.
     ///
     /// # Errors
     /// As for [`cast`](Self::cast), in both directions.
@@ -132,10 +132,10 @@ impl<'a, T: Element> Slice<'a, T> {
         Self { span, len, element: PhantomData }
     }
 
-    /// As [`Buffer::cast`].
+    /// Reinterprets the slice's bytes as elements of another type.
     ///
     /// # Errors
-    /// In the same cases.
+    /// If [`Buffer::cast`] would refuse the same bytes.
     pub fn cast<U: Element>(self) -> Result<Slice<'a, U>> {
         let size = self.len * size_of::<T>();
         let why = match size.checked_div(size_of::<U>()) {
@@ -160,10 +160,10 @@ impl<T> SliceMut<'_, T> {
 }
 
 impl<'a, T: Element> SliceMut<'a, T> {
-    /// As [`Buffer::cast_mut`].
+    /// Reinterprets the slice's bytes as elements of another type, to write.
     ///
     /// # Errors
-    /// In the same cases.
+    /// If [`Buffer::cast_mut`] would refuse the same bytes.
     pub fn cast<U: Element>(self) -> Result<SliceMut<'a, U>> {
         let cast = self.0.cast::<U>()?;
         cast.cast::<T>().map(|_| SliceMut(cast))
@@ -189,17 +189,17 @@ macro_rules! readable {
                 self.whole().len
             }
 
-            /// Whether it has no elements.
+            /// Whether there are no elements.
             pub fn is_empty(&self) -> bool {
                 self.len() == 0
             }
 
-            /// The device that it lives on.
+            /// The device that holds the elements.
             pub fn device(&self) -> &$life Device {
                 &self.whole().span.allocation.device
             }
 
-            /// A part of it.
+            /// Borrows the elements in a range.
             ///
             /// # Panics
             /// If the range is out of bounds.
@@ -208,7 +208,7 @@ macro_rules! readable {
                 self.whole().part(range)
             }
 
-            /// Its elements as a tensor of this shape, with the last axis changing fastest.
+            /// Views the elements as a tensor of this shape, with the last axis changing fastest.
             ///
             /// # Errors
             /// Unless the shape has exactly as many.
@@ -227,7 +227,7 @@ macro_rules! readable {
                 unsafe { copy::to_vec(self.whole().span, self.len()) }
             }
 
-            /// Like [`to_vec`](Self::to_vec), into memory that the caller has.
+            /// Waits for the work that writes the buffer, and copies the elements into `out`.
             ///
             /// # Errors
             /// If the lengths differ, or its contents come from a launch that panicked. `out` is then unchanged.
@@ -270,7 +270,7 @@ readable! {
 macro_rules! writable {
     ($($ty:ty),*) => {$(
         impl<T> $ty {
-            /// A part of it.
+            /// Borrows the elements in a range, to write.
             ///
             /// # Panics
             /// If the range is out of bounds.
@@ -289,7 +289,7 @@ macro_rules! writable {
                 (SliceMut(self.whole().part(..mid)), SliceMut(self.whole().part(mid..)))
             }
 
-            /// As [`view`](Self::view), to write.
+            /// Views the elements as a tensor of this shape that can be written, with the last axis changing fastest.
             ///
             /// # Errors
             /// Unless the shape has exactly as many elements.

@@ -12,10 +12,10 @@ use crate::{
     submit::{Sealed, Target},
 };
 
-/// How much of a fill is prepared on the host, in bytes, where no word repeats.
+/// The most bytes of a fill that are prepared on the host, where no word repeats.
 const SEED_SIZE: usize = 64 << 10;
 
-/// Without `on`, it goes on the stream that last used `to`.
+/// Queues a copy. Without `on`, the copy goes on the stream that last used `to`.
 pub(crate) fn copy<T: Element>(
     on: Option<Target<'_>>,
     to: &mut (impl ArgMut<T> + ?Sized),
@@ -82,7 +82,7 @@ pub(crate) fn fill<T: Element>(on: Option<Target<'_>>, to: &mut (impl ArgMut<T> 
     Ok(())
 }
 
-/// The widest word, and its size, that these bytes of such values consist of.
+/// Finds the widest word, with its size, whose repetition fills `size` bytes at `start` with copies of `value`.
 fn repeating_word<T: Element>(value: &T, start: Address, size: usize) -> Option<(Word, usize)> {
     // SAFETY: it has no padding, so all its bytes are initialised.
     let bytes = T::__IS_DENSE
@@ -124,7 +124,7 @@ fn target<'a>(on: Option<Target<'a>>, to: Span<'a>) -> Result<Target<'a>> {
 }
 
 /// # Safety
-/// Both hold the layout's size.
+/// `to` and `from` each hold the layout's size.
 unsafe fn write(on: Target<'_>, to: Span<'_>, from: *const u8, layout: Layout) -> Result<()> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -139,7 +139,7 @@ unsafe fn write(on: Target<'_>, to: Span<'_>, from: *const u8, layout: Layout) -
 /// Takes a copy on the device now, and queues a copy from there.
 ///
 /// # Safety
-/// Both hold the layout's size.
+/// `to` and `from` each hold the layout's size.
 pub(crate) unsafe fn write_in_order(on: Target<'_>, to: Span<'_>, from: *const u8, layout: Layout) -> Result<()> {
     // SAFETY: the caller's promise, and the staged copy is new.
     unsafe {
@@ -149,7 +149,7 @@ pub(crate) unsafe fn write_in_order(on: Target<'_>, to: Span<'_>, from: *const u
 }
 
 /// # Safety
-/// Both are this device's and hold `size` bytes, which do not overlap.
+/// `to` and `from` are this device's, and each holds `size` bytes. They do not overlap.
 unsafe fn within_device(on: Target<'_>, to: Span<'_>, from: Span<'_>, size: usize) -> Result<()> {
     if size == 0 {
         return Ok(());

@@ -20,8 +20,8 @@ use crate::{
 
 /// Page-locked elements in the host's memory, made by [`Device::pinned`].
 ///
-/// A copy between it and a buffer is only queued, and is ordered with other work as if it were a buffer too. A kernel that
-/// is given it reads and writes it in place, across the bus. Dropping it waits for the work that uses it.
+/// A copy between it and a buffer is only queued, and is ordered with other work as if it were a buffer too. A kernel
+/// that is given it reads and writes it in place, across the bus. Dropping it waits for the work that uses it.
 pub struct Pinned<T>(Buffer<T>);
 
 impl<T: Element> Pinned<T> {
@@ -34,12 +34,12 @@ impl<T: Element> Pinned<T> {
         self.0.len()
     }
 
-    /// Whether it has no elements.
+    /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// As [`Buffer::copy_from`].
+    /// Queues a copy from the host or from any device, as [`Buffer::copy_from`] does.
     ///
     /// # Errors
     /// If the lengths differ.
@@ -53,7 +53,7 @@ impl<T: Element> Pinned<T> {
         copy::copy(on.map(|stream| Target { stream, ..device.target() }), self, source)
     }
 
-    /// Waits for the work that writes it, and lends its elements.
+    /// Waits for the work that writes this memory, and lends its elements.
     ///
     /// # Errors
     /// If they come from a launch that panicked.
@@ -61,7 +61,7 @@ impl<T: Element> Pinned<T> {
         self.lend(Access::Read)
     }
 
-    /// Waits for all work that uses it, and lends its elements to change.
+    /// Waits for all work that uses this memory, and lends its elements to change.
     ///
     /// # Errors
     /// If they come from a launch whose panic has not been reported yet.
@@ -87,7 +87,7 @@ pub struct PinnedRef<'a, T> {
     access: Access,
 }
 
-/// The same, as a `&mut [T]`. While it lives, no graph that uses them can be replayed.
+/// The elements of [`Pinned`] memory, as a `&mut [T]`. While it lives, no graph that uses them can be replayed.
 pub struct PinnedMut<'a, T>(PinnedRef<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<T: Element> Deref for PinnedRef<'_, T> {

@@ -22,12 +22,12 @@ use crate::{
 pub struct View<'a, T, const N: usize> {
     pub(crate) span: Span<'a>,
     shape: [usize; N],
-    /// In elements. If it is to write, no two indices share an element.
+    /// The strides, in elements. In a view that can be written, no two indices share an element.
     strides: [usize; N],
     element: PhantomData<T>,
 }
 
-/// The same for a `&mut Tensor<T, N>`, made by [`Buffer::view_mut`](crate::Buffer::view_mut).
+/// A buffer's elements for a `&mut Tensor<T, N>`, made by [`Buffer::view_mut`](crate::Buffer::view_mut).
 pub struct ViewMut<'a, T, const N: usize>(pub(crate) View<'a, T, N>);
 
 impl<'a, T, const N: usize> View<'a, T, N> {
@@ -41,7 +41,8 @@ impl<'a, T, const N: usize> View<'a, T, N> {
     }
 
     /// # Safety
-    /// Every index is of an element in the span. As in [`new`](Self::new), no offset overflows even if an axis is empty.
+    /// Every index is of an element in the span. As in [`new`](Self::new), no offset overflows even if an axis is
+    /// empty.
     #[cfg(feature = "dlpack")]
     pub(crate) unsafe fn strided(span: Span<'a>, shape: [usize; N], strides: [usize; N]) -> Self {
         Self { span, shape, strides, element: PhantomData }
@@ -52,16 +53,17 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         self.shape
     }
 
-    /// As [`Tensor::strides`].
+    /// The distance in elements between neighbours, along each axis that has any.
     pub fn strides(&self) -> [usize; N] {
         self.strides
     }
 
-    /// The descriptor by which Hopper's copy engine loads tiles of `rows` rows of 128 bytes, swizzled. It has four axes,
-    /// the last one first. It holds the view's address, and does not keep that memory alive.
+    /// The descriptor by which Hopper's copy engine loads tiles of `rows` rows of 128 bytes, swizzled. It has four
+    /// axes, the last one first. It holds the view's address, and does not keep that memory alive.
     ///
     /// # Errors
-    /// Unless the device is an NVIDIA GPU of sm_90 or later, and the engine can read such a view. The error says why not.
+    /// Unless the device is an NVIDIA GPU of sm_90 or later, and the engine can read such a view. The error says why
+    /// not.
     pub fn tensor_map(&self, rows: usize) -> Result<[u64; 16]> {
         let tiling = Tiling {
             start: self.span.start,
@@ -73,7 +75,7 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         tiling.encode(&*self.span.allocation.device.engine.backend)
     }
 
-    /// The same elements, with the axes reversed.
+    /// Transposes the view, by reversing its axes.
     #[must_use]
     pub fn t(mut self) -> Self {
         self.shape.reverse();
@@ -104,15 +106,16 @@ impl<T, const N: usize> ViewMut<'_, T, N> {
         self.0.shape
     }
 
-    /// The same elements, to read.
+    /// Borrows the view's elements, to read.
     pub fn as_view(&self) -> View<'_, T, N> {
         self.0
     }
 
-    /// As [`View::tensor_map`], for tiles that are stored.
+    /// Makes the descriptor by which Hopper's copy engine stores tiles. [`View::tensor_map`] describes it.
     ///
     /// # Errors
-    /// Also unless a row ends at a multiple of 16 bytes. The engine would write on up to the next.
+    /// If [`View::tensor_map`] would fail, or a row does not end at a multiple of 16 bytes. The engine would write on
+    /// up to the next multiple.
     pub fn tensor_map(&self, rows: usize) -> Result<[u64; 16]> {
         match self.0.shape.last().map_or(1, |len| *len) * size_of::<T>() % 16 {
             0 => self.0.tensor_map(rows),
@@ -120,16 +123,16 @@ impl<T, const N: usize> ViewMut<'_, T, N> {
         }
     }
 
-    /// As [`View::t`].
+    /// Transposes the view, by reversing its axes.
     #[must_use]
     pub fn t(self) -> Self {
         Self(self.0.t())
     }
 
-    /// As [`View::narrow`].
+    /// Keeps the elements whose index along `axis` is in `range`.
     ///
     /// # Panics
-    /// In the same cases.
+    /// If there is no such axis, or the range is out of bounds.
     #[must_use]
     #[track_caller]
     pub fn narrow(self, axis: usize, range: impl RangeBounds<usize>) -> Self {

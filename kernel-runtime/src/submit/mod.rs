@@ -5,7 +5,7 @@ mod recorder;
 
 use std::sync::Arc;
 
-pub(crate) use self::recorder::{Notes, Recorder, Recording};
+pub(crate) use self::recorder::{HostEffects, Recorder, Recording};
 use crate::{
     Device, Event, Result,
     backend::Command,
@@ -54,7 +54,7 @@ impl Target<'_> {
     /// Queues a command, or records it.
     ///
     /// # Safety
-    /// The command keeps its own terms, and touches only what `uses` says, which are this device's.
+    /// The command is valid as [`Command`] describes, and touches only what `uses` says, which are this device's.
     pub(crate) unsafe fn submit(self, mut command: Command, uses: &[(&Arc<Allocation>, Access)]) -> Result<()> {
         match self.recording() {
             Some(recorder) => {

@@ -10,18 +10,18 @@ use crate::{
     engine::{Allocation, IfSpoiled},
 };
 
-/// 16 MiB. A message takes one, and another for each value.
+/// The size of a print log in slots, which make 16 MiB. A message takes one slot, and another for each value.
 pub(crate) const SLOTS: usize = 1 << 20;
 
-/// The [`SLOTS`] that one launch prints into.
+/// The buffer of [`SLOTS`] slots that one launch prints into.
 #[derive(Clone)]
-pub(crate) struct Log {
+pub(crate) struct PrintLog {
     pub(crate) code: &'static KernelCode,
     pub(crate) slots: Arc<Allocation>,
 }
 
-impl Log {
-    /// Waits for the launch.
+impl PrintLog {
+    /// Waits for the launch, and prints its messages.
     pub(crate) fn show(&self) -> Result<()> {
         let header = self.read(1)?[0];
         let (asked_for, lost) = (header as u64 as usize, (header >> 64) as u64);

@@ -5,20 +5,21 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::print_log::Log;
+use super::print_log::PrintLog;
 use crate::{Device, Launch, Result, engine::Recorded, util::lock};
 
-/// What the host does at each replay.
+/// The launches to trace and the logs to print at each replay.
 #[derive(Clone, Default)]
-pub(crate) struct Notes {
+pub(crate) struct HostEffects {
     pub(crate) launches: Vec<Launch>,
-    pub(crate) logs: Vec<Log>,
+    pub(crate) logs: Vec<PrintLog>,
 }
 
-/// Takes the work of the thread that records, and that of any thread on the stream that it lends.
+/// A recording in progress. It takes the work of the thread that records, and that of any thread on the stream that it
+/// lends.
 pub(crate) struct Recorder {
     device: Device,
-    /// `None` once the recording has ended.
+    /// The work so far, or `None` once the recording has ended.
     recording: Mutex<Option<Recording>>,
 }
 
@@ -26,11 +27,11 @@ pub(crate) struct Recorder {
 #[derive(Default)]
 pub(crate) struct Recording {
     pub(crate) commands: Vec<Recorded>,
-    pub(crate) notes: Notes,
+    pub(crate) effects: HostEffects,
 }
 
 thread_local! {
-    /// The innermost is last.
+    /// The recordings that this thread has in progress, with the innermost last.
     static RECORDING: RefCell<Vec<Arc<Recorder>>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -59,15 +60,15 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn note(&self, notes: Notes) {
+    pub(crate) fn add_effects(&self, effects: HostEffects) {
         if let Some(recording) = &mut *lock(&self.recording) {
-            recording.notes.launches.extend(notes.launches);
-            recording.notes.logs.extend(notes.logs);
+            recording.effects.launches.extend(effects.launches);
+            recording.effects.logs.extend(effects.logs);
         }
     }
 }
 
-/// Ends a recording, even if its closure fails or panics.
+/// A guard that ends a recording, even if its closure fails or panics.
 struct Session;
 
 impl Session {

@@ -7,12 +7,12 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-/// `entry` is a path inside the cache. The caller must see whether the contents are whole.
+/// Reads the file at a path inside the cache. The caller must check that the contents are whole.
 pub(crate) fn read(entry: &str) -> Option<Vec<u8>> {
     fs::read(root()?.join(entry)).ok()
 }
 
-/// It appears all at once, since another process may be reading it.
+/// Writes the file at a path inside the cache. The file appears all at once, since another process may be reading it.
 pub(crate) fn write(entry: &str, contents: &[u8]) {
     static DRAFTS: AtomicUsize = AtomicUsize::new(0);
     let Some(path) = root().map(|root| root.join(entry)) else { return };

@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::generation::Generation;
 
-/// Locks a mutex and ignores poisoning: devices live as long as the process, so one thread's panic must not disable them.
+/// Locks a mutex and ignores poisoning: devices live as long as the process, so one thread's panic must not disable
+/// them.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

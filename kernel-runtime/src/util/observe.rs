@@ -1,4 +1,5 @@
-//! What profilers and logs are told, with the features `nvtx` and `tracing`. No lock of the engine is held meanwhile.
+//! Reports loads and launches to profilers and logs, with the features `nvtx` and `tracing`. No lock of the engine is
+//! held meanwhile.
 
 #![cfg_attr(not(feature = "tracing"), expect(unused_variables, reason = "only its events use them"))]
 

@@ -1,4 +1,4 @@
-//! What a thread does inside a closure, for traces that may be nested.
+//! A log of what a thread does inside a closure, for traces that may be nested.
 
 use std::{cell::RefCell, thread::LocalKey};
 
@@ -18,7 +18,7 @@ impl<T: Clone + 'static, S: Default + 'static> ScopedLog<T, S> {
 
     /// Runs `work`, and gives what it added.
     pub(crate) fn during<R>(key: Key<T, S>, work: impl FnOnce() -> R) -> (R, Vec<T>) {
-        /// Ends the trace even if its closure panics.
+        /// A guard that ends the trace, even if its closure panics.
         struct Scope<T: 'static, S: Default + 'static>(Key<T, S>);
 
         impl<T, S: Default> Drop for Scope<T, S> {

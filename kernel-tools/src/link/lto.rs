@@ -8,17 +8,17 @@ use std::{
 use super::{Failure, Input, Kind, Math, aligned};
 use crate::{Arch, Error, Library, Result, Symbols, function_table};
 
-/// A kernel, with all that had LTO-IR compiled into it.
+/// A kernel into which all the files that had LTO-IR have been compiled.
 pub struct Optimised {
-    /// It still declares what the other files must define.
+    /// The kernel's PTX, which still declares what the other files must define.
     pub ptx: String,
-    /// The positions of those among the files.
+    /// The indices of the files that had no LTO-IR, and must still be linked.
     pub left_out: Vec<usize>,
-    /// What nvJitLink said.
+    /// The log of nvJitLink.
     pub log: String,
 }
 
-/// `kernel` is LTO-IR, and has the kernel's name.
+/// Optimises a kernel together with the files that have LTO-IR. `kernel` is LTO-IR too, and has the kernel's name.
 ///
 /// # Errors
 /// If nvJitLink is missing, or refuses the code.
@@ -76,7 +76,7 @@ impl Api {
         Self::load(&Versioned(library)).map_err(|missing| Error::failed(path, missing))
     }
 
-    /// The PTX and the log.
+    /// Runs the linker, and gives the PTX and the log.
     fn link(&self, options: &[String], inputs: &[&Input]) -> Result<[String; 2], Failure> {
         let c_string = |text: &str| CString::new(text).expect("options and paths hold no NUL");
         let options: Vec<_> = options.iter().map(|option| c_string(option)).collect();
@@ -119,7 +119,7 @@ impl Api {
     }
 }
 
-/// Its `nvJitLinkInputType`.
+/// Gives a format's `nvJitLinkInputType`.
 fn input_type(kind: Kind) -> c_int {
     match kind {
         Kind::Cubin => 1,

@@ -17,11 +17,11 @@ use crate::{Component, Error, Result};
 #[derive(Clone, Debug, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Input {
-    /// For logs.
+    /// The file's name in logs.
     pub name: Cow<'static, str>,
-    /// Its format.
+    /// The file's format.
     pub kind: Kind,
-    /// Its contents.
+    /// The file's contents.
     pub bytes: Cow<'static, [u8]>,
 }
 
@@ -29,25 +29,25 @@ pub struct Input {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Kind {
-    /// As text.
+    /// PTX, as text.
     Ptx,
     /// Machine code for one architecture.
     Cubin,
-    /// Any of the other device formats, for several architectures.
+    /// A container of the other device formats, for several architectures.
     Fatbin,
     /// A host's object file with a fatbin in it.
     Object,
-    /// Several of those.
+    /// An archive of host object files.
     Archive,
     /// NVVM IR for link-time optimisation. Only [`optimise`] takes it.
     LtoIr,
 }
 
 impl Kind {
-    /// All of them.
+    /// Every format.
     pub const ALL: [Self; 6] = [Self::Ptx, Self::Cubin, Self::Fatbin, Self::Object, Self::Archive, Self::LtoIr];
 
-    /// What its files' names end in, after the dot.
+    /// Gives the extension of this format's files, without the dot.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Ptx => "ptx",
@@ -69,21 +69,21 @@ pub struct Math {
     pub ftz: bool,
     /// Whether an `f32` division is correctly rounded.
     pub prec_div: bool,
-    /// Whether an `f32` square root is.
+    /// Whether an `f32` square root is correctly rounded.
     pub prec_sqrt: bool,
 }
 
 const UNRESOLVED: &str = "Undefined reference to '";
 
-/// Why a linker gave up.
+/// The reason why a linker gave up.
 #[derive(Debug)]
 pub struct Failure {
-    /// Its own words.
+    /// The linker's log.
     pub log: String,
 }
 
 impl Failure {
-    /// With these names added to a log that does not have them.
+    /// Makes a failure whose log also lists these symbols as unresolved.
     pub fn of_unresolved(names: &[&str], log: &str) -> Self {
         Self { log: names.iter().fold(log.to_owned(), |log, name| format!("{log}{UNRESOLVED}{name}'\n")) }
     }
@@ -98,7 +98,7 @@ impl Failure {
     }
 }
 
-/// Whether cudadevrt may define it.
+/// Whether cudadevrt may define this symbol.
 pub fn is_of_device_runtime(symbol: &str) -> bool {
     symbol.trim_start_matches('_').starts_with("cuda")
 }

@@ -9,12 +9,12 @@ use std::{
 use super::{Kind, Math, plain_stem};
 use crate::{Arch, Error, Program, Result, process, sass::folder_with};
 
-/// `nvcc` takes further options from these.
+/// The environment variables from which `nvcc` takes further options.
 pub const NVCC_VARIABLES: [&str; 3] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"];
 
 /// A compiled source.
 pub struct Unit {
-    /// In the format that was asked for.
+    /// The compiled code, in the format that was asked for.
     pub bytes: Vec<u8>,
     /// The source and all that it includes, but for the system's and the toolkit's headers.
     pub sources: Vec<PathBuf>,
@@ -47,7 +47,8 @@ pub fn compile(source: &str, kind: Kind, arch: Arch, math: Math) -> Result<Unit>
     Ok(Unit { bytes: read("output")?, sources })
 }
 
-/// `nvcc` writes one on each line after the first, and escapes only spaces.
+/// Reads the files that a Makefile rule depends on. `nvcc` writes one on each line after the first, and escapes only
+/// spaces.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
     let lines = rule.lines().skip(1).map(|line| line.trim_start().trim_end_matches(" \\"));
     lines.map(|line| line.replace("\\ ", " ").into()).collect()

@@ -1,4 +1,5 @@
-//! Linking with `nvlink`. nvJitLink could do it, but in CUDA 13.0 it reports success for a symbol that is defined twice.
+//! Linking with `nvlink`. nvJitLink could do it, but in CUDA 13.0 it reports success for a symbol that is defined
+//! twice.
 
 use std::{fs, process::Command};
 
@@ -8,10 +9,11 @@ use crate::{
     sass::{Assembly, Output, Resources, assemble_as, folder_with, resources},
 };
 
-/// As [`assemble`](crate::sass::assemble), for a module whose kernel `entry` calls code in these files.
+/// Assembles a module as [`assemble`](crate::sass::assemble) does, and links it with the files whose code its kernel
+/// `entry` calls.
 ///
 /// # Errors
-/// Also if `nvlink` is missing, or refuses them.
+/// If the module cannot be assembled, or `nvlink` is missing or refuses the files.
 pub fn link(ptx: &str, entry: &str, files: &[Input], arch: Option<Arch>) -> Result<Assembly> {
     let (nvlink, own) = (Program::Nvlink.find()?, assemble_as(Output::Relocatable, ptx, arch)?);
     let folder = folder_with("kernel.cubin", &own.cubin)?;

@@ -5,34 +5,34 @@ use std::{fs, path::Path, process::Command};
 use super::folder_with;
 use crate::{Arch, Error, Program, Result, process};
 
-/// What `ptxas` made of a module.
+/// A module that `ptxas` has assembled.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Assembly {
     /// The ELF file, with line tables if the PTX has them.
     pub cubin: Vec<u8>,
-    /// What it was assembled for.
+    /// The architecture that the module was assembled for.
     pub arch: Arch,
-    /// Of its kernel. If it has several functions, each figure is the largest.
+    /// The resources of the module's kernel. If the module has several functions, each figure is the largest.
     pub resources: Resources,
-    /// One for each line that `ptxas` warned with.
+    /// The warnings of `ptxas`, one for each line.
     pub warnings: Vec<String>,
-    /// All that the tools said.
+    /// The whole output of the tools.
     pub log: String,
 }
 
-/// What a kernel uses. Sizes are in bytes.
+/// The resources that a kernel uses. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Resources {
-    /// For each thread.
+    /// The registers of each thread.
     pub registers: u32,
-    /// Written by all the instructions that spill registers.
+    /// The bytes that all the instructions that spill registers write.
     pub spill_stores: u32,
-    /// Read by all those that restore them.
+    /// The bytes that all the instructions that restore spilled registers read.
     pub spill_loads: u32,
-    /// Each thread's local memory: spills, and arrays that are not in registers.
+    /// The local memory of each thread: spills, and arrays that are not in registers.
     pub stack: u32,
-    /// For each block, without what a launch adds.
+    /// The shared memory of each block, without what a launch adds.
     pub shared_memory: u32,
 }
 
@@ -44,11 +44,11 @@ pub fn assemble(ptx: &str, arch: Option<Arch>) -> Result<Assembly> {
     assemble_as(Output::Loadable, ptx, arch)
 }
 
-/// Whether a cubin is complete.
+/// The kind of cubin to make.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Output {
     Loadable,
-    /// For a linker.
+    /// A cubin that a linker has yet to complete.
     Relocatable,
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn assemble_as(output: Output, ptx: &str, arch: Option<Arch>) -> Resu
     Ok(Assembly { cubin, arch, resources: resources(&log), warnings, log })
 }
 
-/// A module without one is left for `ptxas` to refuse.
+/// Reads a module's `.target`. A module without one is left for `ptxas` to refuse.
 fn target(ptx: &str) -> Arch {
     let list = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target")).unwrap_or_default();
     list.split([' ', '\t', ',']).find_map(|word| word.parse().ok()).unwrap_or(Arch::sm(0))

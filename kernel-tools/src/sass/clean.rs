@@ -42,7 +42,7 @@ pub(super) fn listing(raw: &str) -> String {
     text
 }
 
-/// A kernel and its subroutines, without the padding that follows them: a branch to itself, and `NOP`s.
+/// Reads a kernel and its subroutines, without the padding that follows them: a branch to itself, and `NOP`s.
 fn section(raw: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<_> = raw.lines().filter_map(parse).collect();
     while let Some(Line::Label(_) | Line::Source { .. } | Line::Instruction("NOP")) = lines.last() {
@@ -77,7 +77,7 @@ fn ends_block(instruction: &str) -> bool {
     matches!(opcode, Some("BRA" | "BRX" | "BRXU" | "JMP" | "JMX" | "JMXU" | "EXIT" | "RET"))
 }
 
-/// PTX is ASCII and has no escapes, so the compiler percent-encodes a file's name.
+/// Decodes a file's name. PTX is ASCII and has no escapes, so the compiler percent-encodes a file's name.
 fn unescape(name: &str) -> String {
     percent_encoding::percent_decode_str(name).decode_utf8_lossy().replace(char::is_control, "\u{fffd}")
 }

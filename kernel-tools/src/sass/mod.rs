@@ -16,12 +16,12 @@ pub use self::{
 use crate::{Error, Program, Result, process};
 pub use crate::{Limit, Occupancy};
 
-/// How a listing is written.
+/// The style in which a listing is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// Labels and instructions, with a break before each block, and the source's `file:line` where it changes.
     Clean,
-    /// All that `nvdisasm` says of the code, with addresses and encodings.
+    /// The whole output of `nvdisasm` for the code, with addresses and encodings.
     Raw,
 }
 
@@ -51,7 +51,7 @@ pub struct Code<'a> {
 }
 
 impl Code<'_> {
-    /// As [`listing`].
+    /// Disassembles the code, as [`listing`] does for a whole cubin.
     pub fn listing(self, style: Style) -> Result<String> {
         match style {
             Style::Clean => self.disassemble(&["--print-code", "--print-line-info"]).map(|raw| clean::listing(&raw)),
@@ -59,7 +59,7 @@ impl Code<'_> {
         }
     }
 
-    /// As [`control_flow_graph`].
+    /// Draws the code's control-flow graph, as [`control_flow_graph`] does for a whole cubin.
     pub fn control_flow_graph(self) -> Result<String> {
         self.disassemble(&["--output-control-flow-graph-with-basic-blocks"]).map(|raw| clean::graph(&raw))
     }

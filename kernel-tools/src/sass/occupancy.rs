@@ -1,4 +1,4 @@
-//! How much of a kernel a multiprocessor holds at once, worked out with no GPU.
+//! A kernel's occupancy on an NVIDIA GPU, worked out with no GPU.
 //!
 //! The limits are those of libcu++'s `arch_traits`, and the rounding is that of the toolkit's `cuda_occupancy.h`.
 
@@ -6,13 +6,14 @@ use super::Resources;
 use crate::{Arch, Error, Limit, Occupancy, Result, occupancy::MAX_BLOCK};
 
 const WARP: u32 = 32;
-/// A multiprocessor has four partitions, and a warp's registers all lie in one.
+/// The partitions of a multiprocessor. A warp's registers all lie in one partition.
 const PARTITIONS: u32 = 4;
 const REGISTERS_PER_PARTITION: u32 = 16 * 1024;
 /// A thread's registers come in multiples of this.
 const REGISTER_UNIT: u32 = 8;
 
-/// For blocks of `block` threads. What a launch adds to the shared memory belongs in `resources`.
+/// Works out the occupancy for blocks of `block` threads. `resources` must include the shared memory that a launch
+/// adds.
 ///
 /// # Errors
 /// If the architecture is not in our table.

@@ -22,26 +22,27 @@ use crate::{
     process::{self, PATIENCE},
 };
 
-/// Whose software an installation holds.
+/// A vendor's software stack, of which a machine may have several installations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
-    /// NVIDIA's.
+    /// NVIDIA's CUDA.
     Cuda,
-    /// AMD's.
+    /// AMD's ROCm.
     Rocm,
 }
 
 /// A folder that is laid out like an installation, with `bin`, `lib` or `include`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Root {
-    /// The folder.
+    /// The installation's folder.
     pub path: PathBuf,
-    /// What led to it: a variable's name, `Python` or `system`.
+    /// The way in which the installation was found: a variable's name, `Python` or `system`.
     pub origin: &'static str,
 }
 
 impl Platform {
-    /// Its installations, in the order in which they are searched. One that a variable names is listed whatever it holds.
+    /// Lists this platform's installations, in the order in which they are searched. An installation that a variable
+    /// names is listed whatever it holds.
     pub fn roots(self) -> Vec<Root> {
         current().installations(self)
     }
@@ -55,9 +56,10 @@ pub(crate) fn current() -> &'static Search {
 
 pub(crate) struct Search {
     variables: HashMap<OsString, OsString>,
-    /// `/`, except in tests.
+    /// The root of the file system, which is `/` except in tests.
     system: PathBuf,
-    /// Each of these takes a process to learn, so it waits until the places before it have failed.
+    /// Python's search path. This field and the next each take a process to learn, so they wait until the places before
+    /// them have failed.
     python_path: OnceLock<Vec<PathBuf>>,
     loader_folders: OnceLock<Vec<PathBuf>>,
 }
@@ -160,7 +162,8 @@ impl Search {
             .chain(general.flat_map(sites))
     }
 
-    /// Only Python knows where it is installed: what is on PATH may be a version manager's script.
+    /// Asks Python for its search path. Only Python knows where it is installed, since what is on PATH may be a version
+    /// manager's script.
     fn python_path(&self) -> &[PathBuf] {
         self.python_path.get_or_init(|| {
             let python = self.folders("PATH").iter().map(|folder| folder.join("python3")).find(|it| is_program(it));
@@ -193,7 +196,8 @@ impl Search {
         output.map(|output| output.stdout).unwrap_or_default()
     }
 
-    /// Absolute, because tools are run in other folders. An empty variable counts as unset.
+    /// Reads a folder from a variable, and makes it absolute, because tools are run in other folders. An empty variable
+    /// counts as unset.
     fn folder(&self, variable: &str) -> Option<PathBuf> {
         path::absolute(self.variables.get(OsStr::new(variable))?).ok()
     }
@@ -233,7 +237,8 @@ fn file_in(folder: &Path, component: Component) -> Option<PathBuf> {
     }
 }
 
-/// The highest first. A program with no GPU looks through the system's libraries as it starts, and `glob` is slow there.
+/// The highest first. A program with no GPU looks through the system's libraries as it starts, and `glob` is slow
+/// there.
 fn versions_of(folder: &Path, library: &str) -> Vec<PathBuf> {
     let is_version = |name: &OsString| {
         matches!(name.as_encoded_bytes().strip_prefix(library.as_bytes()), Some([b'.', b'0'..=b'9', ..]))
@@ -248,7 +253,8 @@ fn is_program(file: &Path) -> bool {
     file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }
 
-/// What exists under a folder and fits a pattern: in the patterns' order, and for each the highest version first.
+/// Lists the files under a folder that fit the patterns: in the patterns' order, and for each the highest version
+/// first.
 fn matches(folder: &Path, patterns: &[&str]) -> Vec<PathBuf> {
     let folder = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
     let fitting = |pattern: &&str| {

@@ -2,45 +2,46 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{WARP_SIZE, interleave::Seat, workers::Run};
+use super::{WARP_SIZE, interleave::ThreadSlot, workers::Run};
 use crate::{Error, lang::scalar::Scalar};
 
-/// How many iterations a worker's waiting loops may still make after a panic. A loop that was not waiting for the thread
-/// that panicked gets time to end, so that a lower block can still reach a panic of its own.
+/// The iterations that a worker's waiting loops may still make after a panic. A loop that was not waiting for the
+/// thread that panicked gets time to end, so that a lower block can still reach a panic of its own.
 const ITERATIONS_AFTER_PANIC: u32 = 1 << 16;
 
 /// The block that a worker is running.
 pub struct Block<'a> {
-    /// Its position in the grid.
+    /// The block's position in the grid.
     pub index: [u32; 3],
-    /// In threads.
+    /// The size of the block, in threads.
     pub dim: [u32; 3],
-    /// In blocks.
+    /// The size of the grid, in blocks.
     pub grid: [u32; 3],
-    /// Its shared memory.
+    /// The block's static shared memory.
     pub shared: *mut u8,
-    /// The memory of its `#[shared]` parameters.
+    /// The memory of the kernel's `#[shared]` parameters.
     pub dynamic_shared: *mut u8,
     pub(super) locals: *mut u8,
     pub(super) run: &'a Run<'a>,
-    /// One for each thread, if they take turns.
-    pub(super) seats: Vec<Cell<Seat>>,
-    /// How many blocks along x it stands for, if its kernel [spans blocks](kernel_abi::artifact::CpuCode::spans_blocks).
+    /// The scheduler's slot for each thread. The list is empty unless the threads take turns.
+    pub(super) slots: Vec<Cell<ThreadSlot>>,
+    /// The blocks along x that run as this one, if the kernel [spans
+    /// blocks](kernel_abi::artifact::CpuCode::spans_blocks).
     pub(super) span: u32,
-    /// The first of the lowest block, with that block's place in the span.
+    /// The first failure of the lowest block that has one, with that block's place in the span.
     pub(super) failure: RefCell<Option<(u32, Error)>>,
-    /// What is left of [`ITERATIONS_AFTER_PANIC`].
+    /// The part of [`ITERATIONS_AFTER_PANIC`] that is still unspent.
     iterations_left: Cell<u32>,
 }
 
 /// One thread of a block.
 #[derive(Clone, Copy)]
 pub struct Thread<'a> {
-    /// Its position in the block.
+    /// The thread's position in its block.
     pub index: [u32; 3],
-    /// Its own memory.
+    /// The thread's local memory.
     pub locals: *mut u8,
-    /// Counting along x first.
+    /// The thread's number in its block, counting along x first.
     pub(super) number: usize,
     pub(super) block: &'a Block<'a>,
 }
@@ -48,7 +49,7 @@ pub struct Thread<'a> {
 impl<'a> Block<'a> {
     pub(super) fn new(run: &'a Run<'a>, shared: *mut u8, dynamic_shared: *mut u8, locals: *mut u8) -> Self {
         let shape = run.job.shape;
-        let seats = vec![Cell::default(); if run.code.interleaved { run.threads_per_block() } else { 0 }];
+        let slots = vec![Cell::default(); if run.code.interleaved { run.threads_per_block() } else { 0 }];
         Self {
             index: [0; 3],
             dim: shape.block,
@@ -57,7 +58,7 @@ impl<'a> Block<'a> {
             dynamic_shared,
             locals,
             run,
-            seats,
+            slots,
             span: 1,
             failure: RefCell::new(None),
             iterations_left: Cell::new(ITERATIONS_AFTER_PANIC),
@@ -72,7 +73,7 @@ impl<'a> Block<'a> {
 }
 
 impl Thread<'_> {
-    /// Its place in its warp.
+    /// Gives the thread's lane in its warp.
     #[inline]
     pub fn lane(self) -> u32 {
         (self.number % WARP_SIZE) as u32
@@ -84,7 +85,8 @@ impl Thread<'_> {
         self.block.panic(site, values, self.index);
     }
 
-    /// Whether a loop that another thread steers should give up, since the launch has panicked. The caller then returns.
+    /// Whether a loop that another thread steers should give up, since the launch has panicked. The caller then
+    /// returns.
     #[inline]
     pub fn waits_in_vain(self) -> bool {
         let Block { run, failure, iterations_left, .. } = self.block;

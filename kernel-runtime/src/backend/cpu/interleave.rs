@@ -19,22 +19,23 @@ pub fn task<'a>(body: impl Future<Output = ()> + 'a) -> Task<'a> {
     Task(Box::pin(body))
 }
 
-/// What a thread and the scheduler tell each other.
+/// The slot through which a thread and the scheduler exchange its state and its values.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Seat {
+pub(super) struct ThreadSlot {
     state: State,
     /// The lane that a shuffle reads. A vote has none.
     source: Option<usize>,
-    /// What the thread gives to a shuffle or a vote, and then what it gets.
+    /// The thread's input to a shuffle or a vote, and afterwards its result.
     value: u128,
 }
 
-impl Seat {
+impl ThreadSlot {
     fn votes_yes(self) -> bool {
         self.state != State::Ended && self.value != 0
     }
 }
 
+/// The scheduling state of a thread.
 /// A wait holds its index in [`CpuCode::waits`](kernel_abi::artifact::CpuCode::waits).
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum State {
@@ -48,26 +49,26 @@ enum State {
 impl<'a> Block<'a> {
     /// Runs the threads in turns until all have ended, or the launch has failed.
     pub fn interleave(&'a self, start: &dyn Fn(Thread<'a>) -> Task<'a>) {
-        let mut tasks = Vec::with_capacity(self.seats.len());
-        for (number, seat) in self.seats.iter().enumerate() {
-            seat.take();
+        let mut tasks = Vec::with_capacity(self.slots.len());
+        for (number, slot) in self.slots.iter().enumerate() {
+            slot.take();
             let locals = self.locals.wrapping_add(number * self.run.code.local.size);
             tasks.push(start(Thread { index: position(number as u64, self.dim), locals, number, block: self }));
         }
         loop {
-            for (seats, tasks) in self.seats.chunks(WARP_SIZE).zip(tasks.chunks_mut(WARP_SIZE)) {
-                run_warp(seats, tasks);
+            for (slots, tasks) in self.slots.chunks(WARP_SIZE).zip(tasks.chunks_mut(WARP_SIZE)) {
+                run_warp(slots, tasks);
             }
             if self.failure.borrow().is_some() {
                 return;
             }
-            match common_state(&self.seats) {
+            match common_state(&self.slots) {
                 Some(State::Ended) => return,
                 Some(State::WaitsForBlock(_)) => {
-                    let count = self.seats.iter().filter(|seat| seat.get().votes_yes()).count();
-                    release(&self.seats, |_| count as u128);
+                    let count = self.slots.iter().filter(|slot| slot.get().votes_yes()).count();
+                    release(&self.slots, |_| count as u128);
                 }
-                _ if !self.seats.iter().any(|seat| seat.get().state == State::Ready) => return self.report_deadlock(),
+                _ if !self.slots.iter().any(|slot| slot.get().state == State::Ready) => return self.report_deadlock(),
                 // A thread gave way in a loop, where it may be waiting for a block that has panicked.
                 _ if self.run.has_failed() => return,
                 _ if self.run.job.code.is_cooperative() => std::thread::yield_now(),
@@ -78,8 +79,8 @@ impl<'a> Block<'a> {
 
     #[cold]
     fn report_deadlock(&self) {
-        let waits = self.seats.iter().enumerate().filter_map(|(number, seat)| match seat.get().state {
-            State::WaitsForWarp(wait) | State::WaitsForBlock(wait) => Some((number, wait, seat.get().state)),
+        let waits = self.slots.iter().enumerate().filter_map(|(number, slot)| match slot.get().state {
+            State::WaitsForWarp(wait) | State::WaitsForBlock(wait) => Some((number, wait, slot.get().state)),
             State::Ready | State::Ended => None,
         });
         // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
@@ -96,29 +97,29 @@ impl<'a> Block<'a> {
 }
 
 /// Runs a warp until it needs the rest of the block, or one of its lanes gives way.
-fn run_warp(seats: &[Cell<Seat>], tasks: &mut [Task<'_>]) {
+fn run_warp(slots: &[Cell<ThreadSlot>], tasks: &mut [Task<'_>]) {
     let mut context = Context::from_waker(Waker::noop());
     loop {
-        for (seat, task) in seats.iter().zip(&mut *tasks) {
-            if seat.get().state == State::Ready && task.0.as_mut().poll(&mut context).is_ready() {
-                seat.set(Seat { state: State::Ended, ..seat.get() });
+        for (slot, task) in slots.iter().zip(&mut *tasks) {
+            if slot.get().state == State::Ready && task.0.as_mut().poll(&mut context).is_ready() {
+                slot.set(ThreadSlot { state: State::Ended, ..slot.get() });
             }
         }
-        let Some(State::WaitsForWarp(_)) = common_state(seats) else { return };
+        let Some(State::WaitsForWarp(_)) = common_state(slots) else { return };
         let (mut given, mut ballot) = ([0; WARP_SIZE], 0);
-        for (lane, seat) in seats.iter().enumerate() {
-            given[lane] = seat.get().value;
-            ballot |= u128::from(seat.get().votes_yes()) << lane;
+        for (lane, slot) in slots.iter().enumerate() {
+            given[lane] = slot.get().value;
+            ballot |= u128::from(slot.get().votes_yes()) << lane;
         }
-        release(seats, |seat| seat.source.map_or(ballot, |source| given[source]));
+        release(slots, |slot| slot.source.map_or(ballot, |source| given[source]));
     }
 }
 
-/// The state of all threads that have not ended, if it is the same. With none left it is `Ended`.
-fn common_state(seats: &[Cell<Seat>]) -> Option<State> {
+/// Gives the state that all running threads are in, unless they differ. With no thread left, the state is `Ended`.
+fn common_state(slots: &[Cell<ThreadSlot>]) -> Option<State> {
     let mut common = State::Ended;
-    for seat in seats {
-        match (common, seat.get().state) {
+    for slot in slots {
+        match (common, slot.get().state) {
             (_, State::Ended) => {}
             (State::Ended, state) => common = state,
             (_, state) if state != common => return None,
@@ -128,44 +129,44 @@ fn common_state(seats: &[Cell<Seat>]) -> Option<State> {
     Some(common)
 }
 
-fn release(seats: &[Cell<Seat>], receives: impl Fn(Seat) -> u128) {
-    for seat in seats {
-        if seat.get().state != State::Ended {
-            seat.set(Seat { state: State::Ready, source: None, value: receives(seat.get()) });
+fn release(slots: &[Cell<ThreadSlot>], receives: impl Fn(ThreadSlot) -> u128) {
+    for slot in slots {
+        if slot.get().state != State::Ended {
+            slot.set(ThreadSlot { state: State::Ready, source: None, value: receives(slot.get()) });
         }
     }
 }
 
 impl Thread<'_> {
-    /// Waits for the block.
+    /// Waits at a barrier for the other threads of the block.
     pub fn barrier(self, wait: u32) -> Pause {
-        self.pause(Seat { state: State::WaitsForBlock(wait), ..Seat::default() })
+        self.pause(ThreadSlot { state: State::WaitsForBlock(wait), ..ThreadSlot::default() })
     }
 
-    /// Waits for the warp.
+    /// Waits at a barrier for the other lanes of the warp.
     pub fn warp_barrier(self, wait: u32) -> Pause {
-        self.pause(Seat { state: State::WaitsForWarp(wait), ..Seat::default() })
+        self.pause(ThreadSlot { state: State::WaitsForWarp(wait), ..ThreadSlot::default() })
     }
 
     /// Waits for the warp, to exchange values. A source beyond the warp's edge means this lane.
     pub fn shuffle(self, wait: u32, value: u128, source: i64) -> Pause {
         let source = if (0..WARP_SIZE as i64).contains(&source) { source as usize } else { self.lane() as usize };
-        self.pause(Seat { state: State::WaitsForWarp(wait), source: Some(source), value })
+        self.pause(ThreadSlot { state: State::WaitsForWarp(wait), source: Some(source), value })
     }
 
     /// Waits for the block, to count its votes.
     pub fn count(self, wait: u32, vote: bool) -> Pause {
-        self.pause(Seat { state: State::WaitsForBlock(wait), source: None, value: vote.into() })
+        self.pause(ThreadSlot { state: State::WaitsForBlock(wait), source: None, value: vote.into() })
     }
 
     /// Waits for the warp, to gather its votes.
     pub fn ballot(self, wait: u32, vote: bool) -> Pause {
-        self.pause(Seat { state: State::WaitsForWarp(wait), source: None, value: vote.into() })
+        self.pause(ThreadSlot { state: State::WaitsForWarp(wait), source: None, value: vote.into() })
     }
 
     /// The result of the last shuffle or vote.
     pub fn received(self) -> u128 {
-        self.block.seats[self.number].get().value
+        self.block.slots[self.number].get().value
     }
 
     /// Lets the block's other threads run, in case this one is waiting for them.
@@ -174,8 +175,8 @@ impl Thread<'_> {
         Pause { over: false }
     }
 
-    fn pause(self, seat: Seat) -> Pause {
-        self.block.seats[self.number].set(seat);
+    fn pause(self, slot: ThreadSlot) -> Pause {
+        self.block.slots[self.number].set(slot);
         Pause { over: false }
     }
 }

@@ -30,7 +30,7 @@ use crate::{
     code::{KernelCode, Version},
     error::{Cause, Refusal},
     grid::BlockFit,
-    hardware::{Address, MAX_THREADS},
+    hardware::{Address, DeviceProperties, MAX_THREADS},
     util::lock,
 };
 
@@ -52,8 +52,8 @@ fn function(code: &KernelCode, cpu: &CpuCode) -> CpuFunction {
 
 const WARP_SIZE: usize = 32;
 
-/// The limits are a large GPU's, so that a program meets the same ones on both.
-const TRAITS: Traits = Traits {
+/// The properties of the host as a device. The limits are a large GPU's, so that a program meets the same ones on both.
+const PROPERTIES: DeviceProperties = DeviceProperties {
     alignment: 1,
     warp_size: WARP_SIZE as u32,
     architecture: None,
@@ -61,37 +61,38 @@ const TRAITS: Traits = Traits {
     multiprocessors: 1024,
     threads_per_multiprocessor: 1,
     shared_per_block: 227 << 10,
-    works_at_once: true,
+    is_synchronous: true,
 };
 
-/// The host as a device. The sanitizer is one too, with another way of running a launch.
+/// The host as a device. The sanitizer is this same device, with another way of running a launch.
 pub(crate) struct Cpu {
     name: &'static str,
-    traits: Traits,
+    properties: DeviceProperties,
     run_launch: RunLaunch,
 }
 
-/// Runs a launch to its end with warps of this many lanes, and gives its fault. It has the terms of [`Backend::run`].
+/// A function that runs a launch to its end with warps of this many lanes, and gives its fault. Its safety conditions
+/// are those of [`Backend::run`].
 pub(crate) type RunLaunch = unsafe fn(&Job, usize) -> Result<Option<Error>>;
 
 impl Cpu {
     /// Makes the device that runs the Rust which the compiler wrote.
     pub(crate) fn native() -> Self {
-        // SAFETY: a `RunLaunch` has the same terms.
+        // SAFETY: a `RunLaunch` has the same safety conditions.
         Self::new("CPU", WARP_SIZE, |job, _| unsafe { workers::run(job) })
     }
 
     pub(crate) fn new(name: &'static str, warp_size: usize, run_launch: RunLaunch) -> Self {
-        Self { name, traits: Traits { warp_size: warp_size as u32, ..TRAITS }, run_launch }
+        Self { name, properties: DeviceProperties { warp_size: warp_size as u32, ..PROPERTIES }, run_launch }
     }
 }
 
-/// An event is the address of one of these.
+/// The time at which an event was recorded. A [`RawEvent`] of the CPU is the address of a `Moment`.
 type Moment = Mutex<Instant>;
 
 impl Backend for Cpu {
-    fn traits(&self) -> &Traits {
-        &self.traits
+    fn properties(&self) -> &DeviceProperties {
+        &self.properties
     }
 
     fn memory_use(&self) -> Result<MemoryUse> {
@@ -130,7 +131,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn hold(&self, _: RawStream, _: RawEvent) -> Result<()> {
+    fn stream_wait(&self, _: RawStream, _: RawEvent) -> Result<()> {
         Ok(())
     }
 
@@ -160,7 +161,13 @@ impl Backend for Cpu {
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
         let shared = cpu_code(code, Version::Checked)?.shared.size;
         // What a GPU chooses for most kernels.
-        Ok(BlockFit { best: 256, most: MAX_THREADS as u32, warp: self.traits.warp_size, most_if_tuned: &[], shared })
+        Ok(BlockFit {
+            best: 256,
+            most: MAX_THREADS as u32,
+            warp: self.properties.warp_size,
+            most_if_tuned: &[],
+            shared,
+        })
     }
 
     fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
@@ -176,7 +183,7 @@ impl Backend for Cpu {
         // SAFETY: the caller's promise. The copy is untyped, so padding is moved but not read.
         unsafe {
             match *command {
-                Command::Launch(ref job) => return (self.run_launch)(job, self.traits.warp_size as usize),
+                Command::Launch(ref job) => return (self.run_launch)(job, self.properties.warp_size as usize),
                 Command::Copy { to, from, size } => ptr::copy_nonoverlapping(pointer(from), pointer(to), size),
                 Command::Set { to, word: Word::U8(word), count } => set(to, word, count),
                 Command::Set { to, word: Word::U16(word), count } => set(to, word, count),
@@ -187,7 +194,7 @@ impl Backend for Cpu {
     }
 
     unsafe fn new_graph(&self, _: &mut [Command]) -> Result<RawGraph> {
-        unreachable!("it works at once")
+        unreachable!("the CPU is synchronous")
     }
 
     unsafe fn replay(&self, _: RawGraph, _: RawStream) -> Result<()> {
@@ -214,7 +221,7 @@ fn moment(event: &RawEvent) -> &Moment {
     unsafe { &*pointer(event.0 as Address).cast() }
 }
 
-/// `size` is not zero.
+/// Allocates host memory with no alignment. `size` must not be zero.
 fn allocate(size: usize, contents: Contents) -> Result<Address> {
     // With no alignment to meet, the allocator can hand out zeroed pages without touching them.
     let pointer = match (Layout::array::<u8>(size), contents) {
@@ -231,7 +238,7 @@ fn allocate(size: usize, contents: Contents) -> Result<Address> {
 }
 
 /// # Safety
-/// These are an allocation's address and size, and nothing uses it.
+/// `address` and `size` describe an allocation that nothing uses.
 unsafe fn free(address: Address, size: usize) {
     // SAFETY: the caller's promise, and this is the layout that `allocate` used.
     unsafe { alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(size, 1)) };

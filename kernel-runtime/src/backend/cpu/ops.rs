@@ -33,8 +33,8 @@ pub fn equal<T: PartialEq>(a: T, b: T) -> bool {
     a == b
 }
 
-/// Defines fused multiply-add for a float type. A build for x86-64 may not assume the FMA instruction, so `mul_add` is a
-/// call there, and costs several times a kernel's other arithmetic.
+/// Defines fused multiply-add for a float type. A build for x86-64 may not assume the FMA instruction, so `mul_add` is
+/// a call there, and costs several times a kernel's other arithmetic.
 macro_rules! fused {
     ($($name:ident, $in_row:ident: $ty:ty, $instruction:literal;)*) => {$(
         /// `a * b + c`, rounded once. `is_instruction` says that the caller is compiled for a processor with FMA.

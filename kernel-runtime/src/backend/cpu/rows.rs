@@ -5,11 +5,12 @@ use super::{Block, Thread};
 /// An axis, and two numbers whose sum is greater than the global index along it.
 type Bound = (usize, i128, i128);
 
-/// Along an axis. The compiler's bounds hold only up to this.
+/// The most threads along an axis for which the compiler's bounds hold.
 const MOST_THREADS: i128 = 1 << 30;
 
 impl<'a> Block<'a> {
-    /// `stretch` gets a thread and the number left in its row. It runs at least one, and says how many.
+    /// Runs the block's threads row by row. `stretch` gets a thread and the number of threads left in its row, runs at
+    /// least one, and returns how many it ran.
     ///
     /// Its last argument, `fast`, says that threads keep apart and that `mul_add` is an instruction. `are_apart` is the
     /// same for all blocks of a launch, so `fast` is too, and plain accesses never meet atomic ones.
@@ -58,7 +59,8 @@ impl<'a> Block<'a> {
     }
 }
 
-/// It is enough that each axis steps over all that the shorter ones cover, and that nothing wraps.
+/// Checks that threads' bytes cannot overlap: each axis steps over all that the shorter strides cover, and nothing
+/// wraps.
 fn are_disjoint(size: i128, strides: [u32; 3], extents: [i128; 3]) -> bool {
     let mut axes = [0, 1, 2].map(|axis| (i128::from(strides[axis] as i32).abs(), extents[axis]));
     axes.sort_unstable();
@@ -80,7 +82,8 @@ impl<'a> Thread<'a> {
         len
     }
 
-    /// In a row that spans blocks, its own index counts from the first of them.
+    /// Gives the thread with the indices that a debugger should show. In a row that spans blocks, `index` counts from
+    /// the first block.
     #[inline(always)]
     pub fn for_debuggers(self) -> Shown<'a> {
         let ([x, y, z], [first, row, layer], width) = (self.index, self.block.index, self.block.dim[0]);
@@ -102,26 +105,28 @@ struct ShownBlock {
 }
 
 impl Shown<'_> {
-    /// As [`Thread::panic`].
+    /// Reports a panic, as [`Thread::panic`] does.
     #[inline]
     pub fn panic(self, site: u32, values: &[u128]) {
         self.thread.panic(site, values);
     }
 
-    /// As [`Thread::waits_in_vain`].
+    /// Tells whether a waiting loop should give up, as [`Thread::waits_in_vain`] does.
     #[inline]
     pub fn waits_in_vain(&self) -> bool {
         self.thread.waits_in_vain()
     }
 }
 
-/// Of `len` threads in which `index` rises by one, how many it is at most `last` in. It is in the first.
+/// Counts the leading threads, out of `len`, in which `index` is at most `last`. `index` rises by one from thread to
+/// thread, and the first thread must qualify.
 #[inline]
 pub fn up_to(len: u32, index: i128, last: i128) -> u32 {
     if last - index < len as i128 { (last - index) as u32 + 1 } else { len }
 }
 
-/// Of `len` threads in which `index` rises by one, how many compare it with `bound` as the first does.
+/// Counts the leading threads, out of `len`, that compare `index` with `bound` as the first does. `index` rises by one
+/// from thread to thread.
 #[inline]
 pub fn same_order(len: u32, index: i128, bound: i128) -> u32 {
     if index > bound { len } else { up_to(len, index, if index == bound { bound } else { bound - 1 }) }

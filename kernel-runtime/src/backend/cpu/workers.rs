@@ -19,7 +19,8 @@ use crate::{
     util::lock,
 };
 
-/// Not rayon's global one, whose threads may all be waiting for this device. It is started at its first use.
+/// The workers' thread pool, which starts at its first use. Rayon's global pool will not do, since its threads may all
+/// be waiting for this device.
 static POOL: Mutex<Option<&rayon::ThreadPool>> = Mutex::new(None);
 
 /// Holds the lock of the workers' pool.
@@ -52,12 +53,13 @@ pub(super) struct Run<'a> {
     pub(super) code: &'static CpuCode,
     function: CpuFunction,
     blocks: u64,
-    /// Blocks start in ascending order and run to their end, so one may wait for an earlier one.
+    /// The number of the next block that no worker has claimed. Blocks start in ascending order and run to their end,
+    /// so one may wait for an earlier one.
     next_block: AtomicU64,
-    /// How many a worker takes at once.
+    /// The number of blocks that a worker claims at once.
     claim: u64,
     failed: AtomicBool,
-    /// That of the lowest block, so that the report does not depend on the workers' timing.
+    /// The failure of the lowest block that has one, so that the report does not depend on the workers' timing.
     failure: Mutex<Option<(u64, Error)>>,
 }
 
@@ -102,7 +104,8 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
                     work(&own);
                 });
             };
-            // One of rayon's threads takes other jobs while it waits, and those could want the device that it has locked.
+            // One of rayon's threads takes other jobs while it waits, and those could want the device that it has
+            // locked.
             match rayon::current_thread_index() {
                 Some(_) => thread::scope(|scope| _ = scope.spawn(share)),
                 None => share(),
@@ -112,7 +115,8 @@ pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
     Ok(lock(&run.failure).take().map(|(_, error)| error))
 }
 
-/// One, if a block can wait for another. Otherwise enough for long loops, but few enough to share uneven work.
+/// Chooses how many blocks a worker claims at once: one if a block can wait for another, and otherwise enough for long
+/// loops, but few enough to share uneven work.
 fn claim(job: &Job, code: &CpuCode) -> u64 {
     const CLAIMS_PER_WORKER: u64 = 8;
     const MOST_THREADS: u64 = 1 << 16;
@@ -198,7 +202,8 @@ impl Workspace {
     }
 }
 
-/// Zeroed, because a kernel may read what it has not written and Rust may not.
+/// Host memory for a kernel's variables. It is zeroed, because a kernel may read what it has not written and Rust may
+/// not.
 pub(crate) struct Scratch {
     base: Address,
     size: usize,

@@ -1,7 +1,7 @@
 //! The part of `cuda.h` that we use, from the driver that is found at run time.
 //!
-//! cudarc's `driver::sys` cannot stand in for this file. Which functions it declares follows the CUDA version of the user's
-//! build, and it panics where the driver lacks one. `docs/architecture.md` has the details.
+//! cudarc's `driver::sys` cannot stand in for this file. Which functions it declares follows the CUDA version of the
+//! user's build, and it panics where the driver lacks one. `docs/architecture.md` has the details.
 //!
 //! A handle or a device's pointer is an integer of its size here.
 
@@ -18,7 +18,7 @@ use crate::{
     hardware::{Address, Handle},
 };
 
-/// Some of `CUdevice_attribute`.
+/// The values of `CUdevice_attribute` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum Attribute {
@@ -30,7 +30,7 @@ pub(super) enum Attribute {
     MemoryPoolsSupported = 115,
 }
 
-/// Some of `CUfunction_attribute`.
+/// The values of `CUfunction_attribute` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum FunctionAttribute {
@@ -41,7 +41,7 @@ pub(super) enum FunctionAttribute {
     MaxDynamicSharedSizeBytes = 8,
 }
 
-/// Some of `CUjit_option`.
+/// The values of `CUjit_option` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum JitOption {
@@ -54,7 +54,7 @@ pub(super) enum JitOption {
     GenerateLineInfo = 13,
 }
 
-/// Some of `CUjitInputType`.
+/// The values of `CUjitInputType` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum JitInput {
@@ -65,7 +65,7 @@ pub(super) enum JitInput {
     Library = 4,
 }
 
-/// Some of `CUtensorMapDataType`.
+/// The values of `CUtensorMapDataType` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum MapElement {
@@ -90,11 +90,11 @@ pub(super) const MAP_SWIZZLE_128B: c_int = 3;
 pub(super) const MAP_L2_PROMOTION_256B: c_int = 3;
 pub(super) const MAP_FLOAT_OOB_FILL_NONE: c_int = 0;
 
-/// `CUtensorMap`.
+/// The header's `CUtensorMap`.
 #[repr(C, align(128))]
 pub(super) struct TensorMap(pub(super) [u64; 16]);
 
-/// `CUlaunchAttribute`.
+/// The header's `CUlaunchAttribute`.
 #[repr(C)]
 pub(super) struct LaunchAttribute {
     id: c_int,
@@ -106,7 +106,7 @@ impl LaunchAttribute {
     pub(super) const COOPERATIVE: Self = Self { id: 2, padding: 0, value: [1, 0, 0, 0, 0, 0, 0, 0] };
 }
 
-/// `CUlaunchConfig`.
+/// The header's `CUlaunchConfig`.
 #[repr(C)]
 pub(super) struct LaunchConfig<'a> {
     pub(super) grid: [c_uint; 3],
@@ -201,7 +201,7 @@ function_table! {
     } else Status::NEEDS_NEWER_DRIVER
 }
 
-/// cudarc's bindings are generated from the header.
+/// Compares our declarations with cudarc's bindings, which are generated from the header.
 #[test]
 fn the_numbers_and_layouts_are_those_of_the_header() {
     use std::mem::offset_of;

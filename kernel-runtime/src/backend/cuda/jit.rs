@@ -27,7 +27,7 @@ pub(super) struct Jit {
 }
 
 impl Jit {
-    /// For `arch`, or else for the current context's GPU.
+    /// Makes the options to compile for `arch`, or else for the current context's GPU.
     pub(super) fn new(arch: Option<Arch>) -> Self {
         let (mut errors, number) = (vec![0; LOG_SIZE], ptr::without_provenance_mut);
         let always = [
@@ -41,7 +41,7 @@ impl Jit {
         Self { options, values, errors, information: Vec::new() }
     }
 
-    /// Also logs what succeeds.
+    /// Adds the options that log a compilation that succeeds.
     pub(super) fn verbose(mut self) -> Self {
         let number = ptr::without_provenance_mut;
         self.information = vec![0; LOG_SIZE];
@@ -58,7 +58,7 @@ impl Jit {
         text(&self.information)
     }
 
-    /// For the result of a call that compiled `ptx` with these options.
+    /// Checks the result of a call that compiled `ptx` with these options.
     pub(super) fn check(&self, context: &Context<Cuda>, result: Status, kernel: &'static str, ptx: &Ptx) -> Result<()> {
         match result {
             Status::UNSUPPORTED_PTX_VERSION => Err(driver_too_old(kernel, ptx)),

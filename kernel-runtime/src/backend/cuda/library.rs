@@ -8,10 +8,10 @@ use crate::{Result, error::Cause};
 
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
-/// NVIDIA's kernel module makes this file.
+/// A file that exists if NVIDIA's kernel module is loaded.
 const CONTROL_FILE: &str = "/dev/nvidiactl";
 
-/// `None` if there is no driver. It is never unloaded.
+/// The driver's library, which is never unloaded, or `None` if the machine has no driver.
 static LIBRARY: LazyLock<Result<Option<Library>>> = LazyLock::new(|| load(NAMES, Path::new(CONTROL_FILE)));
 
 /// Gives the driver, or `None` if the machine has none.
@@ -42,13 +42,15 @@ fn load(names: &[&str], control_file: &Path) -> Result<Option<Library>> {
     }
 }
 
-/// Whether the loader's message means that it found no library of this name. It has no code that would say so.
+/// Tells whether the loader's message means that no library of this name was found. The loader has no error code for
+/// that.
 fn says_absent(name: &str, message: &str) -> bool {
     if !cfg!(target_os = "linux") {
         // Windows has one error for a missing library and a missing dependency, and macOS has no driver.
         return true;
     }
-    // glibc's message starts with the file at fault, which is a whole path if that was found, and musl's names it later.
+    // glibc's message starts with the file at fault, which is a whole path if that was found, and musl's names it
+    // later.
     let Some(fault) = message.trim_start_matches("Error loading shared library ").strip_prefix(&format!("{name}: "))
     else {
         return message == "Dynamic loading not supported";

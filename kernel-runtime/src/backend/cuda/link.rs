@@ -22,7 +22,8 @@ use crate::{
     util::disk_cache,
 };
 
-/// A new form of key or of entry needs a new one, and so do new options in [`Jit`].
+/// The cache's folder for linked cubins. Its number must change with the form of a key or an entry, and with the
+/// options in [`Jit`].
 const FOLDER: &str = "linked-1";
 
 pub(super) struct Linked {
@@ -30,7 +31,7 @@ pub(super) struct Linked {
     pub(super) log: String,
 }
 
-/// Has the driver compile a module and its files for `arch`, or else for the first GPU. There must be one.
+/// Has the driver compile a module and its files for `arch`, or else for the first GPU. The machine must have a GPU.
 pub(crate) fn link(ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Vec<u8>> {
     Ok(Linked::new(&Cuda::open(0)?, &ptx.entry, ptx, files, arch)?.cubin)
 }
@@ -41,7 +42,7 @@ pub(crate) fn link_inputs(code: &KernelCode, ptx: &Ptx) -> Vec<Input> {
 }
 
 impl Linked {
-    /// For the context's GPU.
+    /// Links a module for the context's GPU, or reads the result from the cache on disk.
     pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, files: &[Input]) -> Result<Self> {
         let gpu = context.driver.compute_capability()?;
         let key = digest((&ptx.text, Some(files), gpu, cuda_version()?));
@@ -61,7 +62,8 @@ impl Linked {
         [&digest(&rest[..]).to_le_bytes(), &rest[..]].concat()
     }
 
-    /// The driver trusts a cubin's headers, so a damaged one must never reach it.
+    /// Reads a cache entry, unless it is damaged. The driver trusts a cubin's headers, so a damaged one must never
+    /// reach it.
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (_, rest) = bytes.split_first_chunk().filter(|(sum, rest)| u128::from_le_bytes(**sum) == digest(rest))?;
         let mut parts = rest.splitn(2, |&byte| byte == 0);

@@ -29,11 +29,11 @@ pub(crate) use self::{
 use crate::{
     Result,
     backend::{
-        EventPurpose, Job, RawEvent, RawStream, Traits, Word,
+        EventPurpose, Job, RawEvent, RawStream, Word,
         gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _, text},
     },
     code::KernelCode,
-    hardware::{Address, GpuId, Handle},
+    hardware::{Address, DeviceProperties, GpuId, Handle},
 };
 
 /// A GPU's context, which is never released.
@@ -44,7 +44,8 @@ pub(crate) struct Cuda {
 }
 
 impl Cuda {
-    /// If `id` has a context, that must never be destroyed.
+    /// Opens the context that `id` names, or else the GPU's primary one. A context that `id` names must never be
+    /// destroyed.
     pub(crate) fn open_context(id: GpuId) -> Result<Context<Self>> {
         let (mut device, mut context, mut name, action) =
             (0, id.context.unwrap_or_default(), [0u8; 256], "open the GPU");
@@ -66,7 +67,7 @@ impl Cuda {
         Ok(value as u32)
     }
 
-    /// 90 for `sm_90`.
+    /// Gives the GPU's compute capability: 90 for `sm_90`.
     fn compute_capability(&self) -> Result<u32> {
         let major = self.attribute(Attribute::ComputeCapabilityMajor)?;
         Ok(major * 10 + self.attribute(Attribute::ComputeCapabilityMinor)?)
@@ -111,15 +112,15 @@ impl Driver for Cuda {
         Self::open_context(GpuId::primary::<Self>(ordinal))
     }
 
-    fn traits(&self) -> Result<Traits> {
-        Ok(Traits {
+    fn properties(&self) -> Result<DeviceProperties> {
+        Ok(DeviceProperties {
             alignment: 256,
             warp_size: 32,
             architecture: Some(Architecture::Nvidia(Arch::sm(self.compute_capability()?))),
             multiprocessors: self.attribute(Attribute::MultiprocessorCount)?,
             threads_per_multiprocessor: self.attribute(Attribute::MaxThreadsPerMultiprocessor)?,
             shared_per_block: self.shared_per_block()?,
-            works_at_once: false,
+            is_synchronous: false,
         })
     }
 
@@ -177,7 +178,7 @@ impl Driver for Cuda {
         unsafe { API.cuStreamSynchronize(stream) }
     }
 
-    unsafe fn hold(&self, stream: RawStream, event: RawEvent) -> Status {
+    unsafe fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Status {
         unsafe { API.cuStreamWaitEvent(stream, event, 0) }
     }
 

@@ -1,4 +1,4 @@
-//! What the driver's results mean.
+//! The CUDA driver's status codes, and their meanings.
 
 use std::{
     ffi::{CStr, c_int},
@@ -8,7 +8,7 @@ use std::{
 use super::api::API;
 use crate::{backend::gpu, hardware::Vendor};
 
-/// `CUresult`.
+/// The header's `CUresult`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Status(c_int);

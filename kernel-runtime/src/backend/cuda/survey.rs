@@ -17,7 +17,7 @@ use crate::{
     hardware::Gpu,
 };
 
-/// It is an error if there are none.
+/// Describes each of NVIDIA's GPUs, and fails if there is none.
 pub(crate) fn survey() -> Result<Vec<Gpu>> {
     (0..gpu::count_with::<Cuda>(0)?).map(describe).collect()
 }

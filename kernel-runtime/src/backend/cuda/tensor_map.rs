@@ -11,14 +11,14 @@ use crate::{
     hardware::Address,
 };
 
-/// Every map has as many, so that one instruction serves all.
+/// The number of axes of every tensor map, which is fixed so that one instruction serves all.
 const AXES: usize = 4;
 const ROW_BYTES: usize = 128;
 
-/// A view, and its tiles.
+/// A view, with the height of the tiles that are copied from it.
 pub(crate) struct Tiling<'a> {
     pub(crate) start: Address,
-    /// In bytes.
+    /// The size of an element, in bytes.
     pub(crate) element: usize,
     pub(crate) shape: &'a [usize],
     pub(crate) strides: &'a [usize],
@@ -28,7 +28,7 @@ pub(crate) struct Tiling<'a> {
 impl Tiling<'_> {
     pub(crate) fn encode(&self, device: &dyn Backend) -> Result<[u64; 16]> {
         let refuse = |need| Cause::NoTensorMap { need };
-        let Some(Architecture::Nvidia(Arch { number: 90.., .. })) = device.traits().architecture else {
+        let Some(Architecture::Nvidia(Arch { number: 90.., .. })) = device.properties().architecture else {
             return Err(refuse("an NVIDIA GPU of sm_90 or later").into());
         };
         let (ty, shape, strides) = self.checked().map_err(refuse)?;
@@ -56,7 +56,8 @@ impl Tiling<'_> {
         Ok(map.0)
     }
 
-    /// The type, the lengths and the strides in bytes, as the driver takes them. Or else what the driver needs.
+    /// Gives the element type, the lengths and the strides in bytes as the driver takes them, or else the requirement
+    /// that the view fails.
     fn checked(&self) -> std::result::Result<(MapElement, [u64; AXES], [u64; AXES]), &'static str> {
         let ty = match self.element {
             1 => MapElement::U8,

@@ -11,14 +11,14 @@ use crate::{
     util::Generation,
 };
 
-/// It displays as the GPU's name.
+/// An open GPU, through which each call of its driver is made. It displays as the GPU's name.
 pub(crate) struct Context<D> {
     pub(crate) driver: D,
     pub(super) id: GpuId,
     name: String,
     /// The first error that the GPU does not recover from.
     lost: OnceLock<Error>,
-    /// The process that opened it. A driver does not survive `fork`.
+    /// The process that opened the GPU. A driver does not survive `fork`.
     generation: Generation,
 }
 
@@ -34,7 +34,7 @@ impl<D: Driver> Context<D> {
         self.check(call(&self.driver), action)
     }
 
-    /// The same, for a call that writes its result through a pointer.
+    /// Makes one call of the driver that writes its result through a pointer, and gives that result.
     pub(crate) fn ask<T>(
         &self,
         action: &'static str,
@@ -45,7 +45,7 @@ impl<D: Driver> Context<D> {
         Ok(result)
     }
 
-    /// The same, for a call that answers whether work has ended.
+    /// Makes one call of the driver that asks whether work has ended, and gives the answer.
     pub(super) fn query(&self, call: impl FnOnce(&D) -> D::Status) -> Result<bool> {
         self.enter()?;
         match call(&self.driver) {
@@ -64,13 +64,13 @@ impl<D: Driver> Context<D> {
         self.ask("make an event", RawEvent(0), |driver, event| unsafe { driver.new_event(event, purpose) })
     }
 
-    /// Only a lost context fails to drop an event, which the device's next use reports.
+    /// Destroys an event. Only a lost context fails to, which the device's next use reports.
     pub(super) fn drop_event(&self, event: RawEvent) {
         // SAFETY: an event's one owner drops it once.
         let _ = self.call("drop an event", |driver| unsafe { driver.drop_event(event) });
     }
 
-    /// Selects it on this thread, and fails if the stream is being captured into a graph.
+    /// Selects the GPU on this thread, and fails if the stream is being captured into a graph.
     #[inline]
     pub(super) fn enter_uncaptured(&self, stream: RawStream) -> Result<()> {
         self.enter()?;
@@ -83,7 +83,8 @@ impl<D: Driver> Context<D> {
         if status == D::Status::SUCCESS && capture == 0 { Ok(()) } else { Err(Cause::Captured.into()) }
     }
 
-    /// As [`call`](Self::call), for one that queues work on a stream or waits for it, which no other library may capture.
+    /// Makes one call of the driver that queues work on a stream or waits for it. It fails if another library is
+    /// capturing the stream.
     #[inline]
     pub(super) fn call_on(
         &self,
@@ -95,7 +96,7 @@ impl<D: Driver> Context<D> {
         self.check(call(&self.driver), action)
     }
 
-    /// Selects it on this thread.
+    /// Selects the GPU on this thread, and fails if it is lost or was opened before a `fork`.
     #[inline]
     pub(crate) fn enter(&self) -> Result<()> {
         match self.lost.get() {
@@ -125,7 +126,7 @@ impl<D> fmt::Display for Context<D> {
     }
 }
 
-/// What a driver has written, up to its NUL.
+/// Reads a string that a driver has written, up to its NUL.
 pub(crate) fn text(bytes: &[u8]) -> String {
     CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -1,4 +1,5 @@
-//! What a vendor's driver must provide. CUDA and HIP give these calls the same meanings, but for the constants' cases.
+//! The calls that a vendor's driver must provide. CUDA and HIP give these calls the same meanings, but for the
+//! constants' cases.
 
 use std::ffi::{c_int, c_void};
 
@@ -7,29 +8,29 @@ use kernel_abi::Variant;
 use super::{Context, Function};
 use crate::{
     Error, Result,
-    backend::{EventPurpose, Job, RawEvent, RawStream, Traits, Word},
+    backend::{EventPurpose, Job, RawEvent, RawStream, Word},
     code::KernelCode,
     error::Cause,
-    hardware::{Address, GpuId, Handle, Vendor},
+    hardware::{Address, DeviceProperties, GpuId, Handle, Vendor},
 };
 
-/// What each call of a driver returns.
+/// The status code that each call of a driver returns.
 pub(crate) trait Status: Copy + PartialEq {
     const VENDOR: Vendor;
     const SUCCESS: Self;
     const NOT_READY: Self;
     const OUT_OF_MEMORY: Self;
     const INVALID_VALUE: Self;
-    /// The default stream cannot be used, since a stream that synchronises with it is being captured.
+    /// The status for a default stream that cannot be used, since a stream that synchronises with it is being captured.
     const CAPTURE_IMPLICIT: Self;
 
-    /// Whether the process cannot go on using the GPU.
+    /// Tells whether this status leaves the process unable to use the GPU.
     fn is_fatal(self) -> bool;
 
-    /// Asks the driver, which may be newer than our list of its errors.
+    /// Asks the driver for the text of this status, since the driver may be newer than our list of its errors.
     fn describe(self) -> String;
 
-    /// For a call that was to do `action`, and needs no [`Context`].
+    /// Turns the status of a call that was to do `action` into a result. [`Context::check`] also notices a lost GPU.
     fn check(self, action: &'static str) -> Result<()> {
         if self == Self::SUCCESS { Ok(()) } else { Err(self.into_error(action)) }
     }
@@ -45,13 +46,13 @@ pub(crate) trait Status: Copy + PartialEq {
 /// A setting of a memory pool, with its value's type.
 #[derive(Clone, Copy)]
 pub(crate) enum PoolSetting {
-    /// A `u64`: the free bytes that it keeps at a wait.
+    /// A `u64`: the free bytes that the pool keeps when the host waits.
     ReleaseThreshold,
     /// An `i32`: whether an allocation may wait for other work, to use what that frees.
     InternalDependencies,
 }
 
-/// `CUmemPoolProps` and `hipMemPoolProps`.
+/// The headers' `CUmemPoolProps` and `hipMemPoolProps`, which have one layout.
 #[repr(C)]
 pub(crate) struct PoolProperties {
     allocation_type: c_int,
@@ -71,8 +72,8 @@ impl PoolProperties {
 /// A driver, for one of its GPUs.
 ///
 /// # Safety
-/// For each unsafe method, the GPU is selected on this thread, each handle is a live one of that GPU, and what the method
-/// of the same name in [`Backend`](crate::backend::Backend) requires holds.
+/// For each unsafe method, the GPU is selected on this thread, each handle is a live one of that GPU, and what the
+/// method of the same name in [`Backend`](crate::backend::Backend) requires holds.
 pub(crate) trait Driver: Sized + Send + Sync + 'static {
     type Status: Status;
 
@@ -85,36 +86,37 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
     /// The number of GPUs, or `None` if there is no driver.
     fn count() -> Result<Option<usize>>;
 
-    /// `ordinal` is less than that.
+    /// Opens the GPU with this number, which is less than [`count`](Self::count).
     fn open(ordinal: usize) -> Result<Context<Self>>;
 
-    fn traits(&self) -> Result<Traits>;
+    fn properties(&self) -> Result<DeviceProperties>;
 
     fn has_pools(&self) -> Result<bool>;
 
-    /// Makes it this thread's GPU. The driver is asked each time, since other libraries change that too.
+    /// Makes this GPU the calling thread's current one. The driver is asked each time, since other libraries change the
+    /// current GPU too.
     fn select(&self) -> Self::Status;
 
     /// Loads a variant for the rest of the process.
     fn load(context: &Context<Self>, code: &KernelCode, variant: &'static Variant) -> Result<Function>;
 
-    /// How many such blocks one multiprocessor holds at once.
+    /// Gives the number of such blocks that one multiprocessor holds at once.
     fn blocks_held(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32>;
 
-    /// The driver copies the parameters before it returns.
+    /// Queues a launch. The driver copies the parameters before it returns.
     unsafe fn launch(&self, function: Handle, job: &mut Job, stream: RawStream) -> Self::Status;
 
-    /// Between any two kinds of memory, which the driver tells apart by their addresses.
+    /// Queues a copy between any two kinds of memory, which the driver tells apart by their addresses.
     unsafe fn copy(&self, to: Address, from: Address, size: usize, stream: RawStream) -> Self::Status;
     unsafe fn set(&self, to: Address, word: Word, count: usize, stream: RawStream) -> Self::Status;
 
-    /// It does not synchronise with the default stream.
+    /// Creates a stream that does not synchronise with the default stream.
     unsafe fn new_stream(&self, stream: &mut RawStream) -> Self::Status;
     unsafe fn query_stream(&self, stream: RawStream) -> Self::Status;
     unsafe fn synchronize(&self, stream: RawStream) -> Self::Status;
-    unsafe fn hold(&self, stream: RawStream, event: RawEvent) -> Self::Status;
+    unsafe fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Self::Status;
 
-    /// A thread that waits for one that is for timing sleeps, where it would otherwise spin.
+    /// Creates an event. A thread that waits for a timing event sleeps, where it would otherwise spin.
     unsafe fn new_event(&self, event: &mut RawEvent, purpose: EventPurpose) -> Self::Status;
     unsafe fn drop_event(&self, event: RawEvent) -> Self::Status;
     unsafe fn record(&self, event: RawEvent, stream: RawStream) -> Self::Status;
@@ -125,20 +127,20 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
     unsafe fn memory_use(&self, free: &mut usize, total: &mut usize) -> Self::Status;
     unsafe fn new_pool(&self, pool: &mut Handle) -> Self::Status;
     unsafe fn configure_pool(&self, pool: Handle, setting: PoolSetting, value: *mut c_void) -> Self::Status;
-    /// Gives back all of its free memory.
+    /// Returns all of a pool's free memory to the system.
     unsafe fn trim_pool(&self, pool: Handle) -> Self::Status;
     unsafe fn allocate_from(&self, pool: Handle, address: &mut Address, size: usize, stream: RawStream)
     -> Self::Status;
     unsafe fn free_to_pool(&self, address: Address, stream: RawStream) -> Self::Status;
     unsafe fn allocate(&self, address: &mut Address, size: usize) -> Self::Status;
     unsafe fn free(&self, address: Address) -> Self::Status;
-    /// The host's address of it is the GPU's too.
+    /// Allocates page-locked host memory, which has the same address on the GPU.
     unsafe fn allocate_pinned(&self, address: &mut Address, size: usize) -> Self::Status;
     unsafe fn free_pinned(&self, address: Address) -> Self::Status;
 
     /// Writes zero unless the stream is being captured.
     unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Self::Status;
-    /// In the relaxed mode, in which other threads may go on allocating and waiting.
+    /// Starts to capture a stream in the relaxed mode, in which other threads may go on allocating and waiting.
     unsafe fn begin_capture(&self, stream: RawStream) -> Self::Status;
     unsafe fn end_capture(&self, stream: RawStream, capture: &mut Handle) -> Self::Status;
     unsafe fn drop_capture(&self, capture: Handle) -> Self::Status;
@@ -147,7 +149,7 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
     unsafe fn drop_graph(&self, graph: Handle) -> Self::Status;
 }
 
-/// What a launch adds to a kernel's needs.
+/// The size of a block, and the shared memory that a launch adds to the kernel's own.
 #[derive(Clone, Copy)]
 pub(crate) struct Block {
     pub(crate) threads: u32,

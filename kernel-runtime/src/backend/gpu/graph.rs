@@ -13,11 +13,12 @@ use crate::{
 pub(super) enum Graph {
     Captured {
         graph: Handle,
-        /// This event follows the latest replay, if the driver needs one. Each replay follows the one before it.
+        /// An event after the latest replay, if the driver needs one to drop the graph. Each replay follows the one
+        /// before it.
         replayed: Option<RawEvent>,
     },
-    /// These are queued one by one. CUDA refuses to capture a cooperative launch whose parameters are packed, and HIP
-    /// would run it instead.
+    /// Commands that each replay queues one by one. CUDA refuses to capture a cooperative launch whose parameters are
+    /// packed, and HIP would run it instead.
     Listed(Vec<Command>),
 }
 
@@ -66,7 +67,7 @@ impl Graph {
     }
 
     /// # Safety
-    /// It came from [`into_raw`](Self::into_raw), and this is its last use.
+    /// The graph came from [`into_raw`](Self::into_raw), and this is its last use.
     pub(super) unsafe fn free<D: Driver>(gpu: &Gpu<D>, graph: RawGraph) {
         // SAFETY: the caller's promise.
         let owned = unsafe { Box::from_raw(ptr::with_exposed_provenance_mut::<Self>(graph.0)) };

@@ -12,13 +12,13 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Allocator {
-    /// Some virtual GPUs have no pools. There, freeing waits for the stream.
+    /// Our memory pool. Some virtual GPUs have no pools, and on them freeing waits for the stream.
     pool: Option<Handle>,
-    /// Freed memory waits here if the pool would give it out too early.
+    /// The place where freed memory waits, if the pool would give it out too early.
     quarantine: Option<Quarantine>,
 }
 
-/// At a wait, the pool keeps free memory up to the GPU's divided by this, and gives the rest back.
+/// The pool keeps up to 1 / `KEPT_SHARE` of the GPU's memory free when the host waits, and gives the rest back.
 const KEPT_SHARE: usize = 8;
 
 impl Allocator {

@@ -24,13 +24,13 @@ use crate::{
     code::{KernelCode, Version},
     error::Cause,
     grid::BlockFit,
-    hardware::{Address, GpuId},
+    hardware::{Address, DeviceProperties, GpuId},
 };
 
 /// An open GPU, as the engine drives it.
 pub(crate) struct Gpu<D> {
     context: Context<D>,
-    traits: Traits,
+    properties: DeviceProperties,
     allocator: Allocator,
     /// Graphs are captured from this stream, which never runs anything.
     capture: Mutex<RawStream>,
@@ -38,8 +38,8 @@ pub(crate) struct Gpu<D> {
 
 impl<D: Driver> Gpu<D> {
     pub(crate) fn new(context: Context<D>) -> Result<Self> {
-        let (traits, allocator) = (context.driver.traits()?, Allocator::new(&context)?);
-        Ok(Self { traits, allocator, capture: Mutex::new(context.new_stream()?), context })
+        let (properties, allocator) = (context.driver.properties()?, Allocator::new(&context)?);
+        Ok(Self { properties, allocator, capture: Mutex::new(context.new_stream()?), context })
     }
 }
 
@@ -54,8 +54,8 @@ pub(crate) fn count_with<D: Driver>(ordinal: usize) -> Result<usize> {
 
 #[expect(clippy::undocumented_unsafe_blocks, reason = "each call takes live handles, as the trait requires")]
 impl<D: Driver> Backend for Gpu<D> {
-    fn traits(&self) -> &Traits {
-        &self.traits
+    fn properties(&self) -> &DeviceProperties {
+        &self.properties
     }
 
     fn gpu(&self) -> Option<GpuId> {
@@ -107,8 +107,8 @@ impl<D: Driver> Backend for Gpu<D> {
         self.context.call_on(stream, "record an event", |driver| unsafe { driver.record(event, stream) })
     }
 
-    fn hold(&self, stream: RawStream, event: RawEvent) -> Result<()> {
-        self.context.call_on(stream, "order two streams", |driver| unsafe { driver.hold(stream, event) })
+    fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.context.call_on(stream, "order two streams", |driver| unsafe { driver.stream_wait(stream, event) })
     }
 
     fn has_passed(&self, event: RawEvent) -> Result<bool> {

@@ -85,7 +85,7 @@ impl<D: Driver> Gpu<D> {
         };
 
         // The conditions depend on the block, so it is chosen first: all variants must fit, and the usual one decides.
-        let (most, warp) = (code.plain_versions().map(most_of).min().expect("there is one"), self.traits.warp_size);
+        let (most, warp) = (code.plain_versions().map(most_of).min().expect("there is one"), self.properties.warp_size);
         let (mut best, mut most_resident) = (1, 0);
         let sizes = if code.prefers_few_threads { &[warp][..] } else { &BLOCK_SIZES };
         for size in sizes.iter().copied().filter(|size| (warp..=most).contains(size) && code.block.is_none()) {
@@ -97,7 +97,8 @@ impl<D: Driver> Gpu<D> {
 
         let most_if_tuned = |index: usize| {
             let version = Version::Tuned(index);
-            // A block that is alone on its multiprocessor leaves it idle at each barrier, which no wide access makes up for.
+            // A block that is alone on its multiprocessor leaves it idle at each barrier, which no wide access makes up
+            // for.
             if let Some(size) = code.block.map(|block| block.into_iter().product())
                 && code.tuned[index].merging.is_none()
                 && size <= most.min(most_of(version))

@@ -1,7 +1,7 @@
 //! Holds freed memory back from a pool until the work that uses it has ended.
 //!
-//! HIP's pool hands a freed block at once to the stream that allocated it, whichever stream freed it, and to any stream that
-//! then waits for an event of those two. So it cannot be given a block that is still in use.
+//! HIP's pool hands a freed block at once to the stream that allocated it, whichever stream freed it, and to any stream
+//! that then waits for an event of those two. So it cannot be given a block that is still in use.
 
 use std::{collections::VecDeque, sync::Mutex};
 
@@ -28,7 +28,7 @@ struct Backlog {
 struct FreedBlock {
     address: Address,
     size: usize,
-    /// This event follows the last work that uses the block.
+    /// An event after the last work that uses the block.
     unused: RawEvent,
 }
 
@@ -86,7 +86,7 @@ impl Quarantine {
         Ok(())
     }
 
-    /// Does as [`release`](Self::release), and waits until the pool counts those blocks as free.
+    /// Returns each block whose work has ended to the pool, and waits until the pool counts it as free.
     pub(super) fn flush<D: Driver>(&self, context: &Context<D>) -> Result<()> {
         self.release(context)?;
         context.call(ACTION, |driver| unsafe { driver.synchronize(self.idle) })

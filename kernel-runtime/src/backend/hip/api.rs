@@ -20,7 +20,7 @@ use crate::{
     hardware::{Address, Handle, Vendor},
 };
 
-/// `hipError_t`.
+/// The header's `hipError_t`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Status(c_int);
@@ -29,7 +29,7 @@ impl Status {
     pub(super) const NO_DEVICE: Self = Self(100);
 }
 
-/// Some of `hipDeviceAttribute_t`.
+/// The values of `hipDeviceAttribute_t` that we use.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) enum Attribute {
@@ -48,15 +48,15 @@ pub(super) const POOL_REUSE_ALLOW_INTERNAL_DEPENDENCIES: c_int = 3;
 pub(super) const POOL_RELEASE_THRESHOLD: c_int = 4;
 pub(super) const LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
 pub(super) const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
-/// CUDA's is 0.
+/// The tag that ends a launch's packed parameters. CUDA's is 0.
 pub(super) const LAUNCH_PARAM_END: usize = 3;
 
-/// `hipDeviceProp_tR0600`. A later layout would come with a function of another name.
+/// The header's `hipDeviceProp_tR0600`. A later layout would come with a function of another name.
 #[repr(C, align(8))]
 pub(super) struct Properties {
     pub(super) name: [u8; 256],
     before: [u8; 904],
-    /// Such as `gfx942:sramecc+:xnack-`.
+    /// The architecture with its settings, such as `gfx942:sramecc+:xnack-`.
     pub(super) gcn_arch_name: [u8; 256],
     after: [u8; 56],
 }
@@ -72,7 +72,7 @@ const _: () = assert!(
 );
 
 function_table! {
-    /// What every version has, so that an old one with no GPU is no error.
+    /// The functions that every version of HIP has, so that an old version with no GPU is no error.
     pub(super) struct Basics {
         fn hipGetDeviceCount(count: *mut c_int) -> Status;
         fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
@@ -82,7 +82,7 @@ function_table! {
 }
 
 function_table! {
-    /// The rest.
+    /// The functions that need ROCm 6 or later.
     pub(super) struct Api {
         fn hipGetDevice(device: *mut c_int) -> Status;
         fn hipSetDevice(device: c_int) -> Status;
@@ -141,14 +141,14 @@ function_table! {
     }
 }
 
-/// `None` if there is none to be found.
+/// The HIP library, or `None` if the machine has none.
 pub(super) static LIBRARY: LazyLock<Result<Option<&libloading::Library>>> =
     LazyLock::new(|| match Library::Hip.load() {
         Err(kernel_tools::Error::Missing(_)) => Ok(None),
         loaded => Ok(Some(loaded?)),
     });
 
-/// Loads one of the tables above from the library.
+/// Loads [`Basics`] or [`Api`] from the HIP library.
 pub(super) fn bind<T>(load: impl FnOnce(&'static libloading::Library) -> Result<T, MissingFunction>) -> Result<T> {
     let library = LIBRARY.clone()?.ok_or(Cause::NoDriver(Vendor::Amd))?;
     load(library).map_err(|missing| Error::no_function("the HIP runtime", missing))
@@ -162,8 +162,9 @@ impl gpu::Status for Status {
     const NOT_READY: Self = Self(600);
     const CAPTURE_IMPLICIT: Self = Self(906);
 
-    /// `hipErrorECCNotCorrectable`, `hipErrorIllegalAddress`, `hipErrorLaunchTimeOut` and `hipErrorAssert`. Unlike CUDA,
-    /// HIP gives `hipErrorLaunchFailure` and `hipErrorContextIsDestroyed` for calls that it merely refuses.
+    /// The fatal errors are `hipErrorECCNotCorrectable`, `hipErrorIllegalAddress`, `hipErrorLaunchTimeOut` and
+    /// `hipErrorAssert`. Unlike CUDA, HIP gives `hipErrorLaunchFailure` and `hipErrorContextIsDestroyed` for calls that
+    /// it merely refuses.
     fn is_fatal(self) -> bool {
         matches!(self.0, 214 | 700 | 702 | 710)
     }

@@ -18,15 +18,15 @@ pub(crate) use self::survey::survey;
 use crate::{
     Result,
     backend::{
-        EventPurpose, Job, RawEvent, RawStream, Traits, Word,
+        EventPurpose, Job, RawEvent, RawStream, Word,
         gpu::{Block, Context, Driver, Function, PoolProperties, PoolSetting, Status as _},
     },
     code::KernelCode,
     error::Cause,
-    hardware::{Address, GpuId, Handle},
+    hardware::{Address, DeviceProperties, GpuId, Handle},
 };
 
-/// The first with the functions and the layouts of `api.rs`.
+/// The first version of ROCm with the functions and the layouts of `api.rs`.
 const OLDEST_MAJOR_VERSION: c_int = 6;
 
 pub(crate) struct Hip {
@@ -89,8 +89,8 @@ impl Driver for Hip {
         Ok(Context::new(Self { api, device: ordinal as c_int, gfx }, id, name))
     }
 
-    fn traits(&self) -> Result<Traits> {
-        Ok(Traits {
+    fn properties(&self) -> Result<DeviceProperties> {
+        Ok(DeviceProperties {
             alignment: 256,
             warp_size: self.gfx.warp_size(),
             architecture: Some(Architecture::Amd(self.gfx)),
@@ -98,7 +98,7 @@ impl Driver for Hip {
             multiprocessors: self.attribute(Attribute::MultiprocessorCount)?,
             threads_per_multiprocessor: gcn::max_warps(self.gfx) * self.gfx.warp_size(),
             shared_per_block: self.attribute(Attribute::MaxSharedMemoryPerBlock)? as usize,
-            works_at_once: false,
+            is_synchronous: false,
         })
     }
 
@@ -156,7 +156,7 @@ impl Driver for Hip {
         unsafe { self.api.hipStreamSynchronize(stream) }
     }
 
-    unsafe fn hold(&self, stream: RawStream, event: RawEvent) -> Status {
+    unsafe fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Status {
         unsafe { self.api.hipStreamWaitEvent(stream, event, 0) }
     }
 

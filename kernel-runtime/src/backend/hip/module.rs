@@ -58,8 +58,8 @@ pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant)
 
 /// Counts the blocks that a multiprocessor holds, as the lower of our count and HIP's.
 ///
-/// HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for
-/// a grid barrier. But HIP refuses a cooperative launch that exceeds it, and on RDNA it knows half of the shared memory.
+/// HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for a grid barrier. But HIP
+/// refuses a cooperative launch that exceeds it, and on RDNA it knows half of the shared memory.
 pub(super) fn blocks_held(context: &Context<Hip>, variant: &Variant, function: Handle, block: Block) -> Result<u32> {
     let (Hip { api, gfx, .. }, Block { threads, dynamic_shared }) = (&context.driver, block);
     let ours = gcn::occupancy(*gfx, &needs(loaded(variant, *gfx), dynamic_shared), threads).blocks;

@@ -14,7 +14,7 @@ use crate::{
 
 const ACTION: &str = "describe the GPU";
 
-/// It is an error if there are none.
+/// Describes each of AMD's GPUs, and fails if there is none.
 pub(crate) fn survey() -> Result<Vec<Gpu>> {
     let (count, api) = (gpu::count_with::<Hip>(0)?, api::bind(Api::load)?);
     (0..count).map(|ordinal| describe(&api, ordinal)).collect()

@@ -15,7 +15,7 @@ use super::{
     shadow::Kind,
 };
 
-/// What each of some threads is about to do at its own address.
+/// A memory access that several threads are about to make, each at its own address.
 #[derive(Clone, Copy)]
 struct Access {
     pc: Pc,
@@ -23,11 +23,11 @@ struct Access {
     kind: Kind,
     size: usize,
     align: usize,
-    /// Whether it depends on what the memory held.
+    /// Whether the access depends on what the memory held.
     needs_contents: bool,
 }
 
-/// Whether each points just past the one before, as those of neighbouring threads usually do.
+/// Tells whether each pointer is just past the one before, as those of neighbouring threads usually are.
 fn are_in_a_row(pointers: &[u64], size: usize) -> bool {
     let (mut lane, mut expected, mut strays) = (0, pointers[0], 0);
     while lane < pointers.len() {
@@ -37,7 +37,7 @@ fn are_in_a_row(pointers: &[u64], size: usize) -> bool {
     strays == 0
 }
 
-/// It needs no alignment.
+/// A `T` that needs no alignment.
 #[repr(C, packed)]
 struct Packed<T>(T);
 
@@ -81,7 +81,7 @@ impl Block {
                 cells[lanes.clone()].iter_mut().for_each(|byte| *byte = u64::from(*byte != 0));
             }
         }
-        self.registers.recall_doubts(to, address, lanes);
+        self.registers.recall_taints(to, address, lanes);
         Ok(())
     }
 
@@ -100,10 +100,10 @@ impl Block {
             Access { pc, address, kind: Kind::Write, size, align, needs_contents: false },
             lanes.clone(),
         )?;
-        if self.registers.has_doubts() {
+        if self.registers.has_taints() {
             for lane in lanes.clone() {
                 match launch.program.regions[region_of(self.registers.cells(address.register)[lane])].home {
-                    Home::Local { .. } => self.registers.store_doubt(value, address, lane),
+                    Home::Local { .. } => self.registers.store_taint(value, address, lane),
                     _ => self.require_defined(pc, &[value], lane..lane + 1)?,
                 }
             }
@@ -180,7 +180,8 @@ impl Block {
         Ok(())
     }
 
-    /// Atomics do not race, but another schedule could run one before the store that first wrote its shared memory.
+    /// Checks that an atomic's shared memory is written under every schedule. Atomics do not race, but another schedule
+    /// could run one before the store that first wrote its shared memory.
     fn require_initialized(&mut self, pc: Pc, lane: usize, pointer: u64, needs_contents: bool) -> Outcome {
         if !needs_contents {
             // After a second store, a thread may be ordered after either.

@@ -12,11 +12,12 @@ use super::{
     block::Block,
     fault::{Fault, Outcome},
     lanes::Lanes,
-    registers::Doubt,
+    registers::Taint,
 };
 
 impl Block {
-    /// These threads are at a meeting. Each warp, or the block, goes on if none of its live threads is missing.
+    /// Brings threads to the barrier or warp operation at `pc`. Each warp, or the block, goes on if none of its live
+    /// threads is missing.
     pub(super) fn meet(&mut self, launch: &Launch<'_>, pc: Pc, arrived: Lanes) -> Outcome {
         let Action::Meet { meeting, to, iteration_end } = launch.program.code[pc].action else {
             unreachable!("threads wait only at meetings")
@@ -39,7 +40,7 @@ impl Block {
             self.exchange(pc, meeting, to, &arrived, members, launch.warp_size)?;
         }
         for (lanes, pc, groups) in
-            [(waiting, pc, &mut self.meeting), (arrived.without(waiting), pc + 1, &mut self.ready)]
+            [(waiting, pc, &mut self.waiting), (arrived.without(waiting), pc + 1, &mut self.ready)]
         {
             if !lanes.is_empty() {
                 groups.add(pc, lanes);
@@ -48,7 +49,7 @@ impl Block {
         Ok(())
     }
 
-    /// `members` are the threads of a warp or of the block, and all of them that are live have arrived.
+    /// Performs a barrier or a warp operation for `members`, a warp or the block, whose live threads have all arrived.
     fn exchange(
         &mut self,
         pc: Pc,
@@ -83,12 +84,12 @@ impl Block {
                     };
                     let lane = if source < warp_size as u64 { source } else { own };
                     let source = first + lane as usize;
-                    let (received, doubt) = match here >> lane & 1 {
-                        1 => (self.registers.get(value, source), self.registers.doubt(value, source)),
-                        _ => (Const::zero(value.ty), Some(Doubt { pc, reader: reader as u16, source: source as u16 })),
+                    let (received, taint) = match here >> lane & 1 {
+                        1 => (self.registers.get(value, source), self.registers.taint(value, source)),
+                        _ => (Const::zero(value.ty), Some(Taint { pc, reader: reader as u16, source: source as u16 })),
                     };
                     self.registers.set(result(), reader, received);
-                    self.registers.set_doubt(result(), reader, doubt.or(self.registers.doubt(operand, reader)));
+                    self.registers.set_taint(result(), reader, taint.or(self.registers.taint(operand, reader)));
                 }
             }
         }
@@ -104,7 +105,7 @@ impl Block {
         Ok(())
     }
 
-    /// Marks those of `party` that are where the meeting at the start of `ahead` leads.
+    /// Marks the threads of `party` that have gone past the barrier or warp operation at the start of `ahead`.
     fn note_skipping(&mut self, program: &Program, ahead: Range<Pc>, party: Lanes, waiter: usize) {
         for &(pc, lanes) in &self.ready.0 {
             if ahead.contains(&pc) && !lanes.and(party).is_empty() && leads_to(program, ahead.start, pc) {
@@ -113,7 +114,7 @@ impl Block {
         }
     }
 
-    /// For a step that other threads could notice.
+    /// Fails if one of these threads has skipped a barrier, before a step that other threads could notice.
     #[inline]
     pub(super) fn require_not_skipping(&self, pc: Pc, lanes: Range<usize>) -> Outcome {
         for (skipping, waiter) in &self.skipping {
@@ -124,12 +125,12 @@ impl Block {
         Ok(())
     }
 
-    /// Every live thread is at a meeting, and none can go on.
-    pub(super) fn different_meetings(&self, launch: &Launch<'_>) -> Fault {
+    /// Makes the fault for a block whose live threads all wait at barriers or warp operations that can never complete.
+    pub(super) fn barrier_mismatch(&self, launch: &Launch<'_>) -> Fault {
         let is_for_block =
             |pc: Pc| matches!(launch.program.code[pc].action, Action::Meet { meeting, .. } if meeting.is_for_block());
         // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
-        let groups = self.meeting.0.iter().rev();
+        let groups = self.waiting.0.iter().rev();
         let &(pc, lanes) = groups.clone().min_by_key(|group| is_for_block(group.0)).expect("a thread is waiting");
         let waiter = self.at(pc)(lanes.first().expect("no group is empty"));
         let start = waiter.thread / launch.warp_size * launch.warp_size;
@@ -140,7 +141,7 @@ impl Block {
     }
 }
 
-/// Without starting another iteration of any loop.
+/// Tells whether control can flow from one instruction to a later one without starting another iteration of any loop.
 fn leads_to(program: &Program, from: Pc, to: Pc) -> bool {
     let mut is_reached = vec![false; to + 1 - from];
     is_reached[0] = true;

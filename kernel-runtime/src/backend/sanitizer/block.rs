@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Launch,
-    clock::{Clocks, Stamp, Who},
+    clock::{Clocks, Stamp, ThreadAt},
     compute::count_ones,
     fault::{Fault, Outcome},
     lanes::Lanes,
@@ -22,25 +22,26 @@ use crate::{Result, backend::cpu::position};
 pub(super) struct Block {
     number: u64,
     pub(super) registers: Registers,
-    /// Its shared and local memory.
+    /// The block's shared and local memory.
     pub(super) own: Space,
     pub(super) clocks: Clocks,
     /// The threads that have not returned. Each is in one of the next three, unless it is running.
     pub(super) live: Lanes,
     pub(super) ready: Groups,
-    pub(super) meeting: Groups,
-    /// For the next round.
+    pub(super) waiting: Groups,
+    /// The threads that have yielded in a waiting loop, and go on in the next round.
     giving_way: Groups,
-    /// Threads that went past a meeting, with one that waits there. All that they may still do is return.
-    pub(super) skipping: Vec<(Lanes, Who)>,
+    /// The threads that have skipped a barrier or a warp operation, each set with a thread that waits there. All that
+    /// they may still do is return.
+    pub(super) skipping: Vec<(Lanes, ThreadAt)>,
     /// The atomic stores since the last barrier that were the first writes of their shared memory.
     pub(super) first_stores: FxHashMap<Pointer, Stamp>,
-    /// Room for a value for each thread.
+    /// Scratch space for one host address for each thread.
     pub(super) hosts: Vec<*mut u8>,
     pub(super) flags: Vec<u64>,
 }
 
-/// Sets of threads by their instructions, in descending order.
+/// Sets of threads, each with the instruction that it is at, in descending order of instruction.
 #[derive(Default)]
 pub(super) struct Groups(pub(super) Vec<(Pc, Lanes)>);
 
@@ -81,7 +82,7 @@ impl Block {
             }
         }
         let orders = |action: &Action| matches!(*action, Action::Atomic { order, .. } | Action::Fence(order) if order != MemoryOrder::Relaxed);
-        let (live, ready, meeting, giving_way, skipping) = Default::default();
+        let (live, ready, waiting, giving_way, skipping) = Default::default();
         Ok(Self {
             number: 0,
             registers,
@@ -89,7 +90,7 @@ impl Block {
             clocks: Clocks::new(format, threads, warp_size, program.code.iter().any(|it| orders(&it.action))),
             live,
             ready,
-            meeting,
+            waiting,
             giving_way,
             skipping,
             first_stores: FxHashMap::default(),
@@ -107,7 +108,7 @@ impl Block {
         }
         (self.number, self.live) = (number, Lanes::of(0..launch.threads));
         self.ready.add(0, self.live);
-        self.registers.forget_doubts();
+        self.registers.forget_taints();
         self.own.forget();
         self.clocks.start(number);
         self.skipping.clear();
@@ -115,7 +116,7 @@ impl Block {
     }
 
     /// Runs until every thread has ended or waits for another. Gives one that waits in a loop, unless all have ended.
-    pub(super) fn run_round(&mut self, launch: &mut Launch<'_>) -> Outcome<Option<Who>> {
+    pub(super) fn run_round(&mut self, launch: &mut Launch<'_>) -> Outcome<Option<ThreadAt>> {
         for (pc, lanes) in mem::take(&mut self.giving_way.0) {
             self.ready.add(pc + 1, lanes);
         }
@@ -124,7 +125,7 @@ impl Block {
                 self.run_group(launch, pc, lanes)?;
             }
             // Those that they were waiting for may have returned.
-            for (pc, lanes) in mem::take(&mut self.meeting.0) {
+            for (pc, lanes) in mem::take(&mut self.waiting.0) {
                 self.meet(launch, pc, lanes)?;
             }
             if self.ready.0.is_empty() {
@@ -134,11 +135,11 @@ impl Block {
         match self.giving_way.0.last() {
             Some(&(pc, lanes)) => Ok(lanes.first().map(self.at(pc))),
             None if self.live.is_empty() => Ok(None),
-            None => Err(self.different_meetings(launch).into()),
+            None => Err(self.barrier_mismatch(launch).into()),
         }
     }
 
-    /// Until it splits, waits, ends or comes level with another.
+    /// Runs a group of threads until it splits, waits, ends or catches up with another group.
     fn run_group(&mut self, launch: &mut Launch<'_>, mut pc: Pc, lanes: Lanes) -> Outcome {
         let (program, runs) = (launch.program, lanes.runs());
         let (runs, first) = (&runs[..], runs[0].start);
@@ -179,7 +180,7 @@ impl Block {
                 },
                 Action::Meet { .. } => {
                     { each }.try_for_each(|lanes| self.require_not_skipping(pc, lanes))?;
-                    let arrived = lanes.or(self.meeting.take(pc));
+                    let arrived = lanes.or(self.waiting.take(pc));
                     return self.meet(launch, pc, arrived);
                 }
                 Action::GiveWay { ref state } => {
@@ -228,30 +229,30 @@ impl Block {
         })
     }
 
-    /// For values that decide what the kernel does.
+    /// Fails if an operand that decides what the kernel does came from a lane that was not there.
     #[inline]
     pub(super) fn require_defined(&self, pc: Pc, operands: &[Operand], lanes: Range<usize>) -> Outcome {
-        if self.registers.has_doubts() {
+        if self.registers.has_taints() {
             for lane in lanes {
-                if let Some(doubt) = operands.iter().find_map(|&operand| self.registers.doubt(operand, lane)) {
-                    return Err(Fault::AbsentLane { who: self.at(pc)(lane), doubt }.into());
+                if let Some(taint) = operands.iter().find_map(|&operand| self.registers.taint(operand, lane)) {
+                    return Err(Fault::AbsentLane { who: self.at(pc)(lane), taint }.into());
                 }
             }
         }
         Ok(())
     }
 
-    /// Names any of its threads at this instruction.
-    pub(super) fn at(&self, pc: Pc) -> impl Fn(usize) -> Who + use<> {
+    /// Gives a function that names any of the block's threads at this instruction.
+    pub(super) fn at(&self, pc: Pc) -> impl Fn(usize) -> ThreadAt + use<> {
         let block = self.number;
-        move |thread| Who { block, thread, pc }
+        move |thread| ThreadAt { block, thread, pc }
     }
 }
 
-/// How a condition sorts a group.
+/// The way in which a branch's condition divides a group of threads.
 enum Sorted {
     AllTrue,
     AllFalse,
-    /// With those for which it is true.
+    /// The threads differ, and this set has those whose condition is true.
     Split(Lanes),
 }

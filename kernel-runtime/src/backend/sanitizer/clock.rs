@@ -1,4 +1,4 @@
-//! Which accesses happen before which.
+//! The happens-before order between memory accesses.
 //!
 //! A block counts its synchronising steps in ticks, and each access has the tick that it was made in. Inside the block,
 //! the last barrier and each warp's last `warp::sync` settle most questions. The rest is what a thread has acquired.
@@ -11,16 +11,17 @@ use super::vector_clock::VectorClock;
 
 /// A thread at an instruction.
 #[derive(Clone, Copy)]
-pub(super) struct Who {
+pub(super) struct ThreadAt {
     pub(super) block: u64,
     pub(super) thread: usize,
     pub(super) pc: Pc,
 }
 
-/// An access in one word: its block, its thread, its tick and its instruction, from the high bits down. Zero is none.
+/// An access packed in one word: its block, its thread, its tick and its instruction, from the high bits down. Zero
+/// means no access.
 pub(super) type Stamp = u64;
 
-/// Where each part of a [`Stamp`] starts.
+/// The bit at which each part of a [`Stamp`] starts.
 #[derive(Clone, Copy)]
 pub(super) struct StampFormat {
     block: u32,
@@ -42,9 +43,9 @@ impl StampFormat {
     }
 
     #[inline]
-    pub(super) fn who(self, stamp: Stamp) -> Who {
+    pub(super) fn who(self, stamp: Stamp) -> ThreadAt {
         let (thread, pc) = ((stamp & !(u64::MAX << self.block)) >> self.thread, stamp & !(u64::MAX << self.tick));
-        Who { block: stamp >> self.block, thread: thread as usize, pc: pc as Pc }
+        ThreadAt { block: stamp >> self.block, thread: thread as usize, pc: pc as Pc }
     }
 
     #[inline]
@@ -52,7 +53,7 @@ impl StampFormat {
         (stamp & !(u64::MAX << self.thread)) >> self.tick
     }
 
-    /// What to add to a stamp for the next thread's.
+    /// Gives the difference between the stamps of two neighbouring threads.
     #[inline]
     pub(super) fn thread_step(self) -> u64 {
         1 << self.thread
@@ -67,13 +68,13 @@ pub(super) enum Distance {
     Grid,
 }
 
-/// What a thread, or every thread of a warp or a block, has from atomics and fences.
+/// The vector clocks that a thread, or every thread of a warp or a block, has gained from atomics and fences.
 #[derive(Clone, Default)]
 struct Views {
     acquired: VectorClock,
-    /// Seen through relaxed reads, for the next acquiring fence.
+    /// The releases that relaxed reads have seen, which the next acquiring fence acquires.
     observed: VectorClock,
-    /// As of the last releasing fence, for relaxed writes.
+    /// The clock at the last releasing fence, which relaxed writes release.
     fenced: VectorClock,
 }
 
@@ -81,16 +82,17 @@ struct Views {
 #[derive(Clone, Default)]
 struct Member {
     views: Views,
-    /// Its threads' accesses before this tick are ordered before all of their later ones.
+    /// The tick of the member's last barrier. Its threads' earlier accesses are ordered before all their later ones.
     synchronised: u64,
-    /// The last tick in which it made an access that could race, as far as [`Clocks::gather`] has passed that on.
+    /// The last tick in which the member made an access that could race, as far as [`Clocks::gather`] has passed that
+    /// on.
     active: u64,
 }
 
 pub(super) struct Clocks {
     pub(super) format: StampFormat,
     warp_size: usize,
-    /// The block's.
+    /// The number of the block in the grid.
     number: u64,
     tick: u64,
     threads: Vec<Member>,
@@ -121,7 +123,7 @@ impl Clocks {
         (self.number, self.tick, self.block) = (number, 1, Member::default());
     }
 
-    /// For an access that this thread makes now.
+    /// Makes the stamp of an access that this thread makes now.
     pub(super) fn stamp(&self, thread: usize, pc: Pc) -> Stamp {
         let StampFormat { block, thread: at, tick } = self.format;
         self.number << block | (thread as u64) << at | self.tick << tick | pc as u64
@@ -153,7 +155,7 @@ impl Clocks {
     }
 
     fn has_acquired(&self, members: [&Member; 3], earlier: Stamp) -> bool {
-        let (Who { block, thread, .. }, tick) = (self.format.who(earlier), self.format.tick(earlier));
+        let (ThreadAt { block, thread, .. }, tick) = (self.format.who(earlier), self.format.tick(earlier));
         let groups = [WHOLE_BLOCK, FIRST_WARP + (thread / self.warp_size) as u64, thread as u64];
         let mut known = members.iter().map(|member| &member.views.acquired).filter(|known| !known.is_empty());
         known.any(|known| groups.iter().any(|&group| tick < known.tick_of(key(block, group))))
@@ -182,7 +184,8 @@ impl Clocks {
         self.block.synchronised = self.advance();
     }
 
-    /// A fence on one side of a barrier serves for an atomic on the other, as CUDA programs expect.
+    /// Merges the clocks of threads or warps into those of their group, at a barrier. A fence on one side of a barrier
+    /// serves for an atomic on the other, as CUDA programs expect.
     fn gather(parts: &mut [Member], whole: &mut Member) {
         for part in parts {
             let Views { acquired, observed, fenced } = mem::take(&mut part.views);
@@ -206,7 +209,7 @@ impl Clocks {
         all
     }
 
-    /// All that happens before this thread's next step.
+    /// Gives the clock of everything that happens before this thread's next step.
     pub(super) fn release(&mut self, thread: usize) -> VectorClock {
         let (mut known, warp) = (self.joined(thread, |views| &views.acquired), thread / self.warp_size);
         for (member, group) in [(&self.block, WHOLE_BLOCK), (&self.warps[warp], FIRST_WARP + warp as u64)] {
@@ -221,7 +224,7 @@ impl Clocks {
         known
     }
 
-    /// What this thread's relaxed write releases.
+    /// Gives the clock that this thread's relaxed write releases.
     pub(super) fn fenced(&self, thread: usize) -> VectorClock {
         self.joined(thread, |views| &views.fenced)
     }

@@ -31,8 +31,8 @@ impl Block {
                 }
             }
         }
-        if registers.has_doubts() {
-            lanes.for_each(|lane| registers.set_doubt(to, lane, registers.doubt_after(op, lane)));
+        if registers.has_taints() {
+            lanes.for_each(|lane| registers.set_taint(to, lane, registers.taint_after(op, lane)));
         }
     }
 
@@ -52,7 +52,7 @@ impl Block {
         for lane in lanes {
             let mut is_specified = true;
             let values = expectation.map(|operand| {
-                is_specified &= self.registers.doubt(operand, lane).is_none();
+                is_specified &= self.registers.taint(operand, lane).is_none();
                 self.registers.get(operand, lane)
             });
             if is_specified && !values.holds() {

@@ -7,7 +7,7 @@ use kernel_abi::{
     program::{Action, Meeting, Program},
 };
 
-/// Its value is the end of a `file:line`.
+/// The variable that names the barrier to delete, by the end of its `file:line`.
 const VARIABLE: &str = "KERNEL_TEST_DELETE_BARRIER";
 
 pub(super) fn without_chosen_barrier(mut program: Program, kernel: &Manifest) -> Program {

@@ -1,54 +1,54 @@
-//! What the sanitizer finds, as data. `report/` words it.
+//! The faults that the sanitizer finds, as data. `report/` words them.
 
 use kernel_abi::{Const, Expectation};
 
-use super::{clock::Who, memory::Pointer, registers::Doubt};
+use super::{clock::ThreadAt, memory::Pointer, registers::Taint};
 
 pub(super) type Outcome<T = ()> = Result<T, Box<Fault>>;
 
 pub(super) enum Fault {
     Race {
-        earlier: Who,
-        later: Who,
+        earlier: ThreadAt,
+        later: ThreadAt,
         pointer: Pointer,
     },
     Unwritten {
-        who: Who,
+        who: ThreadAt,
         pointer: Pointer,
     },
-    /// Only an atomic store has written it, and nothing orders that before the read.
+    /// Shared memory was read that only an atomic store has written, and nothing orders that store before the read.
     MaybeUnwritten {
-        store: Who,
-        reader: Who,
+        store: ThreadAt,
+        reader: ThreadAt,
         pointer: Pointer,
     },
     Misplaced {
-        who: Who,
+        who: ThreadAt,
         pointer: Pointer,
         why: Misplaced,
     },
-    /// `other` should be at the same meeting.
+    /// `waiter` is at a barrier or a warp operation that `other` should be at too.
     Skipped {
-        waiter: Who,
-        other: Who,
+        waiter: ThreadAt,
+        other: ThreadAt,
     },
     AbsentLane {
-        who: Who,
-        doubt: Doubt,
+        who: ThreadAt,
+        taint: Taint,
     },
-    EndlessWait(Who),
+    EndlessWait(ThreadAt),
     Unexpected {
-        who: Who,
+        who: ThreadAt,
         values: Expectation<Const>,
     },
     Panic {
-        who: Who,
+        who: ThreadAt,
         site: u32,
         values: Vec<u128>,
     },
 }
 
-/// Why an access is not allowed at its address.
+/// The reason why an access is not allowed at its address.
 #[derive(Clone, Copy)]
 pub(super) enum Misplaced {
     Nowhere,

@@ -11,7 +11,7 @@ const WORDS: usize = MAX_THREADS / 64;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Lanes([u64; WORDS]);
 
-/// The same, as its stretches of neighbours. Most sets are one.
+/// A set of threads as its ranges of neighbours. Most sets are a single range.
 pub(super) type Runs = SmallVec<[Range<usize>; 4]>;
 
 impl Lanes {

@@ -1,6 +1,7 @@
 //! Fast paths for the common operations, each as one loop over many threads.
 //!
-//! An operation that has none here is evaluated one thread at a time, by `Op::evaluate`, so a new one needs nothing here.
+//! An operation that has none here is evaluated one thread at a time, by `Op::evaluate`, so a new one needs nothing
+//! here.
 
 use std::ops::Range;
 

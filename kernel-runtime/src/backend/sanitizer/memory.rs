@@ -1,4 +1,4 @@
-//! Where each region's bytes are, and the pointers into them.
+//! The sanitizer's memory regions, and its pointers into them.
 
 use kernel_abi::{
     artifact::Footprint,
@@ -17,24 +17,26 @@ use crate::{
     lang::params::Params,
 };
 
-/// A pointer is the number of its region, from 1, above an offset. So it cannot stray into another region.
+/// A pointer in the sanitizer: the number of its region, from 1, above an offset. So a pointer cannot stray into
+/// another region.
 pub(super) type Pointer = u64;
 
 const OFFSET_BITS: u32 = 48;
-/// Added to an offset, so that a pointer may be before its region for a while.
+/// The constant that is added to each offset, so that a pointer may lie before its region for a while.
 const BIAS: u64 = 1 << (OFFSET_BITS - 1);
 
 pub(super) fn start_of(region: usize) -> Pointer {
     (region as u64 + 1) << OFFSET_BITS | BIAS
 }
 
-/// `usize::MAX` for null.
+/// Gives the index of a pointer's region, or `usize::MAX` for null.
 #[inline]
 pub(super) fn region_of(pointer: Pointer) -> usize {
     ((pointer >> OFFSET_BITS) as usize).wrapping_sub(1)
 }
 
-/// One that would leave the range of offsets goes to its lowest, and so stays out of bounds.
+/// Moves a pointer. A pointer that would leave the range of offsets goes to the lowest offset, and so stays out of
+/// bounds.
 #[inline(always)]
 pub(super) fn advance(pointer: Pointer, bytes: u64) -> Pointer {
     let moved = pointer.wrapping_add(bytes);
@@ -43,19 +45,19 @@ pub(super) fn advance(pointer: Pointer, bytes: u64) -> Pointer {
 
 /// The regions that belong to a launch, or to a block.
 pub(super) struct Space {
-    /// One for each of the program's regions. Those of the other space are `None`.
+    /// The memory of each of the program's regions, or `None` for a region of the other space.
     pub(super) areas: Vec<Option<Area>>,
-    /// What an acquiring read of each atomic learns.
+    /// The clock that an acquiring read of each atomic gains.
     pub(super) released: FxHashMap<Pointer, VectorClock>,
 }
 
 pub(super) struct Area {
-    /// Valid for `size` bytes, and for as many at each thread's multiple of `thread_stride`.
+    /// The first byte on the host. The memory is valid for `size` bytes at each thread's multiple of `thread_stride`.
     pub(super) start: *mut u8,
     pub(super) size: usize,
     pub(super) thread_stride: usize,
     pub(super) is_writable: bool,
-    /// Only where there could be a race, or a read of what nothing wrote.
+    /// The record of accesses, which is kept only where there could be a race or a read of unwritten memory.
     pub(super) shadow: Option<Shadow>,
     _owner: Option<Scratch>,
 }
@@ -98,13 +100,13 @@ impl Space {
         Ok(Self { areas: areas.collect::<Result<_>>()?, released: FxHashMap::default() })
     }
 
-    /// For the next block.
+    /// Clears the record of accesses, so that the next block can use this space.
     pub(super) fn forget(&mut self) {
         self.areas.iter_mut().flatten().filter_map(|area| area.shadow.as_mut()).for_each(Shadow::clear);
         self.released.clear();
     }
 
-    /// Whether it points to watched memory of this space that nothing has written.
+    /// Tells whether the pointer is to shadowed memory of this space that nothing has written.
     pub(super) fn is_unwritten(&self, pointer: Pointer) -> bool {
         let region = region_of(pointer);
         let Some(Some(Area { shadow: Some(shadow), .. })) = self.areas.get(region) else { return false };
@@ -116,14 +118,14 @@ impl Space {
     }
 }
 
-/// In bytes, from its first element to the end of its last.
+/// Gives the bytes of a slice or a tensor, from its first element to the end of its last.
 pub(super) fn extent(sequence: &Sequence, params: &Params) -> usize {
     let axes = axes(sequence, params);
     let last: u64 = axes.iter().map(|(len, stride)| len.saturating_sub(1) * stride).sum();
     if axes.iter().any(|&(len, _)| len == 0) { 0 } else { ((last + 1) * sequence.element_size) as usize }
 }
 
-/// The length of each, and its stride in elements.
+/// Gives the length of each axis, and its stride in elements.
 pub(super) fn axes(sequence: &Sequence, params: &Params) -> Vec<(u64, u64)> {
     let stride = |axis: usize| sequence.strides_at.get(axis).map_or(1, |&at| params.get(at));
     sequence.lens_at.iter().enumerate().map(|(axis, &at)| (params.get(at), stride(axis))).collect()

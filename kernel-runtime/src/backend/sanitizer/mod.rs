@@ -28,7 +28,7 @@ use kernel_abi::program::{Action, Program};
 
 use self::{
     block::Block,
-    clock::{StampFormat, Who},
+    clock::{StampFormat, ThreadAt},
     fault::Fault,
     lanewise::Lanewise,
     memory::Space,
@@ -51,11 +51,11 @@ fn program(code: &KernelCode) -> &Program {
     })
 }
 
-/// What the blocks of a launch share.
+/// The state that the blocks of a launch share.
 struct Launch<'a> {
     job: &'a Job,
     program: &'a Program,
-    /// For each instruction that has one, the loop that does it for many threads.
+    /// The loop that runs each instruction for many threads at once, where the instruction has one.
     loops: Vec<Option<Lanewise>>,
     format: StampFormat,
     threads: usize,
@@ -101,7 +101,7 @@ impl Launch<'_> {
         blocks.iter_mut().zip(first..).for_each(|(block, number)| block.start(number, self));
         self.progress = Progress::default();
         loop {
-            let mut waiting: Option<Who> = None;
+            let mut waiting: Option<ThreadAt> = None;
             for block in &mut *blocks {
                 waiting = waiting.or(block.run_round(self)?);
             }
@@ -113,7 +113,7 @@ impl Launch<'_> {
         }
     }
 
-    fn action(&self, who: Who) -> &Action {
+    fn action(&self, who: ThreadAt) -> &Action {
         &self.program.code[who.pc].action
     }
 }

@@ -4,21 +4,23 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-/// A round runs every thread until it ends, waits at a meeting, or gives way.
+/// The changes that the current round has made. A round runs every thread until it ends, waits at a barrier or a warp
+/// operation, or gives way.
 #[derive(Default)]
 pub(super) struct Progress {
     /// Whether this round has changed memory that threads share, or has ended a thread.
     pub(super) has_changed: bool,
     pub(super) has_changed_locals: bool,
-    /// Of the atomics that this round read, and of the threads that gave way in it.
+    /// Hashes of the atomics that this round has read, and of the state of the threads that yielded in it.
     polls: FxHasher,
     state: FxHasher,
     previous: [u64; 2],
-    /// Since the last round that changed or read anything new.
+    /// The work done since the last round that changed or read anything new.
     idle_work: u64,
 }
 
-/// A loop that counts its attempts never repeats its state, and may yet give up. One thread may make a million attempts.
+/// The idle work after which a launch counts as deadlocked. A loop that counts its attempts never repeats its state,
+/// and may yet give up. One thread may make a million attempts.
 const PATIENCE: u64 = 1 << 25;
 const WORK_OF_A_ROUND: u64 = 32;
 

@@ -11,16 +11,16 @@ use rustc_hash::FxHashMap;
 use super::{lanewise::Lanewise, memory::Pointer};
 
 pub(super) struct Registers {
-    /// For each register, each thread's bits, extended with zeros.
+    /// The bits of each register in each thread, extended with zeros.
     cells: Vec<Box<[u64]>>,
-    /// The same, for where a value became unspecified. It is empty until one does.
-    doubts: Vec<Box<[Option<Doubt>]>>,
-    stored_doubts: FxHashMap<(Pointer, usize), Doubt>,
+    /// The origin of each unspecified value, by register and thread. The table is empty until there is such a value.
+    taints: Vec<Box<[Option<Taint>]>>,
+    stored_taints: FxHashMap<(Pointer, usize), Taint>,
 }
 
 /// A shuffle that read a lane which had returned, or never existed. That is a fault only once the value is used.
 #[derive(Clone, Copy)]
-pub(super) struct Doubt {
+pub(super) struct Taint {
     pub(super) pc: Pc,
     pub(super) reader: u16,
     pub(super) source: u16,
@@ -30,8 +30,8 @@ impl Registers {
     pub(super) fn new(count: u32, threads: usize) -> Self {
         Self {
             cells: vec![vec![0; threads].into(); count as usize],
-            doubts: Vec::new(),
-            stored_doubts: FxHashMap::default(),
+            taints: Vec::new(),
+            stored_taints: FxHashMap::default(),
         }
     }
 
@@ -56,7 +56,7 @@ impl Registers {
         if to.ty.size() > 8 {
             self.cells_mut(to.register + 1)[lane] = (value.bits() >> 64) as u64;
         }
-        self.set_doubt(to, lane, None);
+        self.set_taint(to, lane, None);
     }
 
     pub(super) fn fill(&mut self, to: Operand, bits: u128) {
@@ -71,8 +71,8 @@ impl Registers {
             let [from, to] = both.expect("no result shares a register with an operand");
             to[lanes.clone()].copy_from_slice(&from[lanes.clone()]);
         }
-        if self.has_doubts() {
-            lanes.for_each(|lane| self.set_doubt(to, lane, self.doubt(from, lane)));
+        if self.has_taints() {
+            lanes.for_each(|lane| self.set_taint(to, lane, self.taint(from, lane)));
         }
     }
 
@@ -83,60 +83,61 @@ impl Registers {
     }
 
     #[inline]
-    pub(super) fn has_doubts(&self) -> bool {
-        !self.doubts.is_empty()
+    pub(super) fn has_taints(&self) -> bool {
+        !self.taints.is_empty()
     }
 
-    pub(super) fn forget_doubts(&mut self) {
-        self.doubts.clear();
-        self.stored_doubts.clear();
+    pub(super) fn forget_taints(&mut self) {
+        self.taints.clear();
+        self.stored_taints.clear();
     }
 
-    pub(super) fn doubt(&self, operand: Operand, lane: usize) -> Option<Doubt> {
-        self.doubts.get(operand.register as usize)?[lane]
+    pub(super) fn taint(&self, operand: Operand, lane: usize) -> Option<Taint> {
+        self.taints.get(operand.register as usize)?[lane]
     }
 
-    pub(super) fn set_doubt(&mut self, to: Operand, lane: usize, doubt: Option<Doubt>) {
-        if doubt.is_some() && !self.has_doubts() {
-            self.doubts = self.cells.iter().map(|cells| vec![None; cells.len()].into()).collect();
+    pub(super) fn set_taint(&mut self, to: Operand, lane: usize, taint: Option<Taint>) {
+        if taint.is_some() && !self.has_taints() {
+            self.taints = self.cells.iter().map(|cells| vec![None; cells.len()].into()).collect();
         }
-        if self.has_doubts() {
-            self.doubts[to.register as usize][lane] = doubt;
+        if self.has_taints() {
+            self.taints[to.register as usize][lane] = taint;
         }
     }
 
-    /// That of an operation's result. An operand that settles the result on its own leaves none.
-    pub(super) fn doubt_after(&self, op: Op<Operand>, lane: usize) -> Option<Doubt> {
-        let doubt = |operand| self.doubt(operand, lane);
+    /// Gives the origin of an operation's result, if that is unspecified. An operand that settles the result on its own
+    /// makes it specified.
+    pub(super) fn taint_after(&self, op: Op<Operand>, lane: usize) -> Option<Taint> {
+        let taint = |operand| self.taint(operand, lane);
         let is = |operand: Operand, bits| {
-            doubt(operand).is_none() && self.get(operand, lane) == Const::new(operand.ty, bits)
+            taint(operand).is_none() && self.get(operand, lane) == Const::new(operand.ty, bits)
         };
         match op {
-            Op::Select { cond, then, otherwise } => doubt(cond).or(doubt(if is(cond, 1) { then } else { otherwise })),
+            Op::Select { cond, then, otherwise } => taint(cond).or(taint(if is(cond, 1) { then } else { otherwise })),
             Op::Binary(Binary::And | Binary::Mul(_), a, b) if !a.ty.is_float() && (is(a, 0) || is(b, 0)) => None,
             Op::Binary(Binary::Or, a, b) if is(a, u128::MAX) || is(b, u128::MAX) => None,
             _ => {
                 let mut first = None;
-                op.for_each_operand(|operand| first = first.or(doubt(operand)));
+                op.for_each_operand(|operand| first = first.or(taint(operand)));
                 first
             }
         }
     }
 
-    /// For a store to the thread's own memory.
-    pub(super) fn store_doubt(&mut self, value: Operand, address: Operand, lane: usize) {
+    /// Remembers whether a value that is stored to the thread's own memory is unspecified.
+    pub(super) fn store_taint(&mut self, value: Operand, address: Operand, lane: usize) {
         let place = (self.cells(address.register)[lane], lane);
-        match self.doubt(value, lane) {
-            Some(doubt) => self.stored_doubts.insert(place, doubt),
-            None => self.stored_doubts.remove(&place),
+        match self.taint(value, lane) {
+            Some(taint) => self.stored_taints.insert(place, taint),
+            None => self.stored_taints.remove(&place),
         };
     }
 
-    /// For a load.
-    pub(super) fn recall_doubts(&mut self, to: Operand, address: Operand, lanes: Range<usize>) {
-        if self.has_doubts() {
+    /// Marks each loaded value as unspecified if the value that was stored there was.
+    pub(super) fn recall_taints(&mut self, to: Operand, address: Operand, lanes: Range<usize>) {
+        if self.has_taints() {
             for lane in lanes {
-                self.set_doubt(to, lane, self.stored_doubts.get(&(self.cells(address.register)[lane], lane)).copied());
+                self.set_taint(to, lane, self.stored_taints.get(&(self.cells(address.register)[lane], lane)).copied());
             }
         }
     }

@@ -1,4 +1,4 @@
-//! For each cell of a region, the accesses that a later one could race with.
+//! Shadow memory: for each cell of a region, the accesses that a later access could race with.
 
 use std::ops::Range;
 
@@ -12,28 +12,28 @@ pub(super) enum Kind {
     AtomicWrite,
 }
 
-/// Each table is made at its first use.
+/// The shadow memory of one region. Each table is allocated at its first use.
 pub(super) struct Shadow {
     size: usize,
     /// A cell has 2 to this power bytes, as many as the smallest access so far.
     grain: u32,
-    /// The last plain write. It is ordered after every earlier access, or that would have been a race.
+    /// The last plain write of each cell. It is ordered after every earlier access, or that would have been a race.
     writes: Vec<Stamp>,
-    reads: Crowd,
-    atomic_reads: Crowd,
-    atomic_writes: Crowd,
+    reads: AccessSet,
+    atomic_reads: AccessSet,
+    atomic_writes: AccessSet,
 }
 
-/// For each cell, accesses of one kind of which none happens before another.
+/// The accesses of one kind to each cell, of which none happens before another.
 ///
 /// Barriers order whole warps and whole blocks. So the two accesses whose threads are furthest apart stand for all:
 /// whatever is ordered after both is ordered after the others. That does not hold for releases, so a kernel with those
 /// keeps the latest others as well.
 #[derive(Default)]
-struct Crowd {
+struct AccessSet {
     first: Vec<Stamp>,
     second: Vec<Stamp>,
-    /// One more than an index into `rings`.
+    /// The index into `rings` of each cell plus one, or zero if the cell has no ring.
     ring_of: Vec<u32>,
     rings: Vec<Ring>,
 }
@@ -55,11 +55,11 @@ impl Shadow {
 
     pub(super) fn clear(&mut self) {
         self.writes.fill(0);
-        for crowd in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
-            crowd.first.fill(0);
-            crowd.second.fill(0);
-            crowd.ring_of.fill(0);
-            crowd.rings.clear();
+        for set in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
+            set.first.fill(0);
+            set.second.fill(0);
+            set.ring_of.fill(0);
+            set.rings.clear();
         }
     }
 
@@ -68,12 +68,12 @@ impl Shadow {
         if let Some(finer @ 1..) = self.grain.checked_sub(size.ilog2()) {
             self.grain -= finer;
             self.writes = repeated(&self.writes, finer);
-            for crowd in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
-                (crowd.first, crowd.second) = (repeated(&crowd.first, finer), repeated(&crowd.second, finer));
-                crowd.ring_of = repeated(&crowd.ring_of, finer);
-                for ring in crowd.ring_of.iter_mut().filter(|ring| **ring > 0) {
-                    crowd.rings.push(crowd.rings[*ring as usize - 1].clone());
-                    *ring = crowd.rings.len() as u32;
+            for set in [&mut self.reads, &mut self.atomic_reads, &mut self.atomic_writes] {
+                (set.first, set.second) = (repeated(&set.first, finer), repeated(&set.second, finer));
+                set.ring_of = repeated(&set.ring_of, finer);
+                for ring in set.ring_of.iter_mut().filter(|ring| **ring > 0) {
+                    set.rings.push(set.rings[*ring as usize - 1].clone());
+                    *ring = set.rings.len() as u32;
                 }
             }
         }
@@ -128,7 +128,7 @@ impl Shadow {
         true
     }
 
-    /// Records an access, unless it races. Then it gives the earlier one.
+    /// Records an access, or else gives the earlier access that it races with.
     #[inline]
     pub(super) fn access(&mut self, kind: Kind, cell: usize, now: Stamp, clocks: &Clocks) -> Result<(), Stamp> {
         let write = at(&self.writes, cell);
@@ -156,7 +156,7 @@ impl Shadow {
     }
 }
 
-impl Crowd {
+impl AccessSet {
     #[inline]
     fn check(&self, cell: usize, now: Stamp, clocks: &Clocks) -> Result<(), Stamp> {
         let first = at(&self.first, cell);
@@ -207,7 +207,7 @@ impl Crowd {
     }
 }
 
-/// Faulting in small pages would be a third of a simple kernel's time.
+/// Allocates a zeroed table in huge pages. Faulting in small pages would be a third of a simple kernel's time.
 fn zeros(cells: usize) -> Vec<Stamp> {
     const HUGE_PAGE: usize = 2 << 20;
     let mut table = vec![0; cells];
@@ -228,7 +228,7 @@ fn at(table: &[Stamp], cell: usize) -> Stamp {
     if cell < table.len() { table[cell] } else { 0 }
 }
 
-/// With each entry 2 to this power times.
+/// Repeats each entry of a table `1 << power` times.
 fn repeated<T: Copy>(table: &[T], power: u32) -> Vec<T> {
     table.iter().flat_map(|&entry| std::iter::repeat_n(entry, 1 << power)).collect()
 }

@@ -1,4 +1,4 @@
-//! What no kernel can show while the compiler is right.
+//! Tests of the faults that no kernel can have while the compiler is right.
 
 use kernel_abi::{
     FormatterId, Manifest, PanicMessage, Place, Proven, Variant,

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-/// For some keys, a tick before which their accesses are known to have happened.
+/// A map from threads, warps and blocks to the tick before which their accesses are known to have happened.
 #[derive(Clone, Default)]
 pub(super) struct VectorClock(Option<Rc<Node>>);
 
@@ -12,7 +12,7 @@ enum Node {
         key: u64,
         tick: u64,
     },
-    /// Its keys agree with `prefix` above `bit`, and that bit chooses the side.
+    /// A subtree whose keys agree with `prefix` above `bit`. That bit chooses the side.
     Branch {
         prefix: u64,
         bit: u64,
@@ -56,7 +56,7 @@ impl Node {
     }
 }
 
-/// It is one of the two wherever it can be, so that later unions end early.
+/// Joins two trees. The result is one of the two wherever it can be, so that later unions end early.
 fn union(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
     if Rc::ptr_eq(a, b) {
         return a.clone();

@@ -23,13 +23,13 @@ struct CallData {
     site: c_int,
     function_name: *const c_char,
     params: *const c_void,
-    /// Only at the call's exit.
+    /// The call's result, which is valid only at the call's exit.
     result: *const c_int,
-    /// Only in a launch.
+    /// The kernel's symbol, which is valid only in a launch.
     symbol_name: *const c_char,
 }
 
-/// `CUpti_ResourceData`, for a module.
+/// The header's `CUpti_ResourceData`, for a module.
 #[repr(C)]
 struct ResourceData {
     context: *const c_void,
@@ -37,7 +37,7 @@ struct ResourceData {
     module: *const ModuleData,
 }
 
-/// `CUpti_ModuleResourceData`.
+/// The header's `CUpti_ModuleResourceData`.
 #[repr(C)]
 struct ModuleData {
     id: u32,
@@ -45,7 +45,8 @@ struct ModuleData {
     cubin: *const u8,
 }
 
-/// What CUPTI tells the thread that calls CUDA. A launch by the runtime has one by the driver inside it.
+/// An event that CUPTI reports to the thread that calls CUDA. A launch by the CUDA runtime has a launch by the driver
+/// inside it.
 pub(super) enum Notice<'a> {
     LaunchBegins { symbol: Option<&'a CStr> },
     LaunchEnds { succeeded: bool },
@@ -65,7 +66,7 @@ function_table! {
     }
 }
 
-/// CUPTI takes one subscriber in a process, so all traces share it.
+/// The subscription that all traces share, since CUPTI takes one subscriber in a process.
 struct Shared {
     api: Option<Api>,
     subscriber: usize,
@@ -74,7 +75,7 @@ struct Shared {
 
 static SHARED: Mutex<Shared> = Mutex::new(Shared { api: None, subscriber: 0, users: 0 });
 
-/// While any of these lives, notices go to [`super::notice`].
+/// A share in the subscription. While any share lives, notices go to [`super::notice`].
 pub(super) struct Subscription(Api);
 
 impl Subscription {
@@ -135,7 +136,7 @@ impl Api {
     }
 }
 
-/// The driver may hold its locks, so this must not call it.
+/// Receives CUPTI's callbacks. It must not call the driver, which may hold its locks.
 unsafe extern "C" fn callback(_: *mut c_void, domain: c_int, id: u32, data: *const c_void) {
     // SAFETY: CUPTI passes data of the type that the domain says, which lasts until this returns.
     if let Some(notice) = unsafe { decode(domain, id, data) } {
@@ -166,14 +167,14 @@ unsafe fn decode<'a>(domain: c_int, id: u32, data: *const c_void) -> Option<Noti
     }
 }
 
-/// By name, since each release of CUDA numbers new variants of these.
+/// Recognises a launch by the function's name, since each release of CUDA numbers new variants of these functions.
 fn is_launch(function: &str) -> bool {
     let launches = ["cuLaunchKernel", "cuLaunchCooperativeKernel", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"];
     launches.iter().any(|it| function.trim_start_matches('_').starts_with(it)) && !function.contains("MultiDevice")
 }
 
 /// # Safety
-/// It must be null, or a C string that lasts for `'a`.
+/// `text` must be null, or a C string that lasts for `'a`.
 unsafe fn c_str<'a>(text: *const c_char) -> Option<&'a CStr> {
     // SAFETY: the caller's promise.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })

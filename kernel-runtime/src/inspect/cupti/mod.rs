@@ -72,7 +72,7 @@ fn symbol_index(cubin: &[u8], name: &str) -> Option<usize> {
     symbols.iter().position(|it| !it.is_undefined() && names.get(it.st_name as usize).is_ok_and(|it| it == name))
 }
 
-/// What has happened since this thread's outermost trace began.
+/// The modules and the launch that CUPTI has reported since this thread's outermost trace began.
 #[derive(Default)]
 struct Log {
     modules: BTreeMap<u32, Arc<[u8]>>,

@@ -17,14 +17,15 @@ use crate::{
 };
 
 impl<T: Number, const N: usize> View<'_, T, N> {
-    /// Shares it with another library, to read, on the queue `consumer`. The memory lasts until that calls the deleter.
+    /// Shares the view with another library, to read on the queue `consumer`. The memory lasts until that library calls
+    /// the deleter.
     ///
-    /// That queue follows the work on the buffer so far. Our next work that writes the buffer follows what the queue has been
-    /// given by then, and so does freeing it.
+    /// That queue follows the work on the buffer so far. Our next work that writes the buffer follows what the queue
+    /// has been given by then, and so does freeing it.
     ///
     /// # Errors
-    /// For [`Abi::Legacy`], which cannot be read-only. Also if the queue is another device's, a graph is being recorded, or
-    /// the buffer holds the results of a launch that has panicked by now.
+    /// For [`Abi::Legacy`], which cannot be read-only. Also if the queue is another device's, a graph is being
+    /// recorded, or the buffer holds the results of a launch that has panicked by now.
     pub fn to_dlpack(&self, consumer: &(impl Queue + ?Sized), abi: Abi) -> Result<Managed> {
         match abi {
             Abi::Versioned => export(*self, Access::Read, consumer, abi),
@@ -34,17 +35,18 @@ impl<T: Number, const N: usize> View<'_, T, N> {
 }
 
 impl<T: Number, const N: usize> ViewMut<'_, T, N> {
-    /// As [`View::to_dlpack`], to write as well. Our next work on the buffer, of any kind, follows the consumer's.
+    /// Shares the view with another library, to read and write on the queue `consumer`. Our next work on the buffer, of
+    /// any kind, follows the consumer's.
     ///
     /// # Errors
-    /// If the queue is another device's, a graph is being recorded, or the buffer holds the results of a launch that has
-    /// panicked by now.
+    /// If the queue is another device's, a graph is being recorded, or the buffer holds the results of a launch that
+    /// has panicked by now.
     pub fn to_dlpack(&mut self, consumer: &(impl Queue + ?Sized), abi: Abi) -> Result<Managed> {
         export(self.0, Access::Write, consumer, abi)
     }
 }
 
-/// What a structure points to.
+/// The memory and the sizes that an exported structure points to.
 struct Context {
     allocation: Arc<Allocation>,
     consumer: Lease,
@@ -54,7 +56,8 @@ struct Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // The consumer may have queued more since we last followed it. Only a lost device fails, which keeps the memory.
+        // The consumer may have queued more since we last followed it. Only a lost device fails, which keeps the
+        // memory.
         let _ = self.allocation.device.engine.lend(self.consumer.id, &self.allocation, Access::Read);
     }
 }
@@ -110,7 +113,7 @@ impl<S> Exported<S> {
 }
 
 /// # Safety
-/// It came from [`Exported::leak`], and is not used again.
+/// `structure` came from [`Exported::leak`], and is not used again.
 unsafe extern "C" fn delete<S>(structure: *mut S) {
     // SAFETY: the caller's promise.
     drop(unsafe { Box::from_raw(structure.cast::<Exported<S>>()) });

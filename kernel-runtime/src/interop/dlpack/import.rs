@@ -11,8 +11,8 @@ use crate::{
 
 /// Another library's tensor, which kernels use in place. [`Managed::import`] makes one.
 ///
-/// When it is dropped, and no graph holds it, the queue that it came on is made to follow all work on it. The tensor then
-/// goes back to its library.
+/// When it is dropped, and no graph holds it, the queue that it came on is made to follow all work on it. The tensor
+/// then goes back to its library.
 pub struct Imported<T> {
     allocation: Arc<Allocation>,
     layout: Layout,
@@ -21,7 +21,8 @@ pub struct Imported<T> {
 }
 
 impl Managed {
-    /// Checks it, so that kernels can use it. Work on it follows what `on` has been given so far, on whatever stream it runs.
+    /// Checks the tensor, so that kernels can use it. Work on it follows what `on` has been given so far, on whatever
+    /// stream it runs.
     ///
     /// # Errors
     /// If it is on another device than `on`, holds another type than `T`, is misaligned, or has a negative stride.
@@ -68,12 +69,12 @@ impl<T: Number> Imported<T> {
         &self.layout.shape
     }
 
-    /// The device that it lives on.
+    /// The device that the tensor is on.
     pub fn device(&self) -> &Device {
         &self.allocation.device
     }
 
-    /// It as a `&Tensor<T, N>`, with its strides. An axis may repeat its elements, as a broadcast does.
+    /// Gives the tensor with its strides, for a `&Tensor<T, N>`. An axis may repeat its elements, as a broadcast does.
     ///
     /// # Errors
     /// Unless it has `N` axes.
@@ -86,16 +87,16 @@ impl<T: Number> Imported<T> {
         Ok(unsafe { View::strided(self.span(), shape, strides) })
     }
 
-    /// The same, to write.
+    /// Gives the tensor with its strides, for a `&mut Tensor<T, N>`.
     ///
     /// # Errors
-    /// Also if it is read-only, or two indices may share an element.
+    /// If [`view`](Self::view) would fail, the tensor is read-only, or two indices may share an element.
     pub fn view_mut<const N: usize>(&mut self) -> Result<ViewMut<'_, T, N>> {
         self.check_writable()?;
         self.view().map(ViewMut)
     }
 
-    /// All its elements, with the last axis changing fastest.
+    /// Gives all the elements as a slice, with the last axis changing fastest.
     ///
     /// # Errors
     /// Unless they lie side by side in that order.
@@ -108,10 +109,10 @@ impl<T: Number> Imported<T> {
         Ok(unsafe { Slice::new(self.span(), shape.iter().product()) })
     }
 
-    /// The same, to write.
+    /// Gives all the elements as a slice to write, with the last axis changing fastest.
     ///
     /// # Errors
-    /// Also if it is read-only.
+    /// If [`slice`](Self::slice) would fail, or the tensor is read-only.
     pub fn slice_mut(&mut self) -> Result<SliceMut<'_, T>> {
         self.check_writable()?;
         self.slice().map(SliceMut)
@@ -138,14 +139,15 @@ impl<T> fmt::Debug for Imported<T> {
     }
 }
 
-/// A stride that is never used is the row-major one, whatever the producer said.
+/// The shape and the strides of an imported tensor. A stride that is never used is the row-major one, whatever the
+/// producer said.
 struct Layout {
     shape: Vec<usize>,
     strides: Vec<usize>,
 }
 
 impl Layout {
-    /// Also gives the bytes from its first element to the end of its last.
+    /// Reads a tensor's layout, and the bytes from its first element to the end of its last.
     ///
     /// # Safety
     /// The structure is valid.
@@ -171,7 +173,8 @@ impl Layout {
         Ok((Self { shape, strides }, size.filter(|&size| isize::try_from(size).is_ok()).ok_or_else(bad)?))
     }
 
-    /// Not if each axis steps over all that the finer ones reach. Deciding it exactly is NP-hard.
+    /// Tells whether two indices may share an element. They cannot if each axis steps over all that the finer ones
+    /// reach, and the exact question is NP-hard.
     fn may_overlap(&self) -> bool {
         let mut axes = Vec::from_iter(self.strides.iter().zip(&self.shape).filter(|(_, len)| **len > 1));
         axes.sort_unstable();

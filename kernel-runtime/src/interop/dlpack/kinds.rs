@@ -5,7 +5,8 @@ use dlpark::ffi::{DLDataType, DLDataTypeCode as Code, DLDevice, DLDeviceType as 
 use super::Refusal;
 use crate::{Complex32, Complex64, Device, Element, Result, bf16, f16, hardware::Vendor};
 
-/// An element that DLPack has a type for: `bool`, the integers up to 64 bits, the floats, and `Complex` of `f32` or `f64`.
+/// An element that DLPack has a type for: `bool`, the integers up to 64 bits, the floats, and `Complex` of `f32` or
+/// `f64`.
 #[diagnostic::on_unimplemented(
     message = "DLPack has no type for `{Self}`",
     note = "`cast` the buffer to a number first"
@@ -41,7 +42,7 @@ pub(super) fn data_type<T: Number>() -> DLDataType {
     DLDataType { code: Code(T::CODE), bits: (8 * size_of::<T>()) as u8, lanes: 1 }
 }
 
-/// As NumPy and PyTorch spell it.
+/// Names an element type as NumPy and PyTorch spell it.
 pub(super) fn type_name(DLDataType { code, bits, lanes }: DLDataType) -> String {
     let one = match code {
         Code::BOOL => "bool".to_owned(),
@@ -65,7 +66,7 @@ pub(super) fn place_of(device: &Device) -> DLDevice {
     }
 }
 
-/// Pinned memory is the host's, which is where PyTorch says that it is.
+/// Counts pinned memory as the host's, as PyTorch does.
 pub(super) fn normalised(place: DLDevice) -> DLDevice {
     match place.device_type {
         Kind::CPU | Kind::CUDAHOST | Kind::ROCMHOST => DLDevice { device_type: Kind::CPU, device_id: 0 },

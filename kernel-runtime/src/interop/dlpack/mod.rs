@@ -1,7 +1,8 @@
-//! Exchanges tensors with PyTorch, NumPy, CuPy, JAX and others through [DLPack](https://dmlc.github.io/dlpack/), with no copy.
+//! Exchanges tensors with PyTorch, NumPy, CuPy, JAX and others through [DLPack](https://dmlc.github.io/dlpack/), with
+//! no copy.
 //!
-//! [`Managed`] owns one of DLPack's C structures. [`Managed::import`] makes it fit for kernels, and [`View::to_dlpack`] and
-//! [`ViewMut::to_dlpack`] make one.
+//! [`Managed`] owns one of DLPack's C structures. [`Managed::import`] makes it fit for kernels, and [`View::to_dlpack`]
+//! and [`ViewMut::to_dlpack`] make one.
 //!
 //! ```
 //! use kernel_runtime::{Device, dlpack::Abi};
@@ -34,13 +35,13 @@ pub(crate) use self::refusal::Refusal;
 pub use self::{import::Imported, kinds::Number};
 use crate::{Device, Result};
 
-/// Which of DLPack's structures a pointer is to.
+/// The kind of DLPack structure that a pointer is to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Abi {
-    /// `DLManagedTensorVersioned`, of version 1. Python's capsules call it `dltensor_versioned`.
+    /// The structure `DLManagedTensorVersioned`, of version 1. Python's capsules call it `dltensor_versioned`.
     Versioned,
-    /// `DLManagedTensor`, which cannot be read-only. Python's capsules call it `dltensor`.
+    /// The structure `DLManagedTensor`, which cannot be read-only. Python's capsules call it `dltensor`.
     Legacy,
 }
 
@@ -62,7 +63,7 @@ impl Managed {
     /// If its major version is not 1. Its deleter has then been called.
     ///
     /// # Safety
-    /// It is a valid structure of that kind, whose deleter nothing else will call.
+    /// `pointer` is to a valid structure of that kind, whose deleter nothing else will call.
     pub unsafe fn from_raw(pointer: NonNull<c_void>, abi: Abi) -> Result<Self> {
         let managed = Self { pointer, abi };
         // SAFETY: every version starts with its number.
@@ -77,12 +78,12 @@ impl Managed {
         ManuallyDrop::new(self).pointer
     }
 
-    /// The kind of its structure.
+    /// The kind of structure that holds this tensor.
     pub fn abi(&self) -> Abi {
         self.abi
     }
 
-    /// The device that it is on.
+    /// Opens the device that this tensor is on.
     ///
     /// # Errors
     /// As for [`Device::from_dlpack`].
@@ -91,7 +92,7 @@ impl Managed {
         kinds::open((place.device_type.0, place.device_id))
     }
 
-    /// Whether its elements are `T`s.
+    /// Whether this tensor's elements are `T`s.
     pub fn holds<T: Number>(&self) -> bool {
         self.tensor().dtype == kinds::data_type::<T>()
     }
@@ -135,7 +136,7 @@ impl fmt::Debug for Managed {
 }
 
 impl Device {
-    /// The device with DLPack's type and number, as Python's `__dlpack_device__` gives them.
+    /// Opens the device with DLPack's type and number, as Python's `__dlpack_device__` gives them.
     ///
     /// # Errors
     /// Unless it is the CPU, or a GPU that can be opened.
@@ -143,7 +144,7 @@ impl Device {
         kinds::open(kind_and_number)
     }
 
-    /// Its type and number in DLPack. The sanitizer counts as the CPU.
+    /// Gives this device's type and number in DLPack. The sanitizer counts as the CPU.
     pub fn to_dlpack(&self) -> (u32, i32) {
         let place = kinds::place_of(self);
         (place.device_type.0, place.device_id)

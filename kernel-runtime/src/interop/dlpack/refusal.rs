@@ -1,4 +1,4 @@
-//! Why a tensor cannot be exchanged.
+//! The reasons for which a tensor cannot be exchanged.
 
 use std::fmt;
 

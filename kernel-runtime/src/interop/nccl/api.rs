@@ -7,14 +7,14 @@ use std::{
 
 use kernel_tools::{Library, function_table};
 
-use super::{Failure, Seat};
+use super::{Failure, RankId};
 use crate::{
     Error, Result,
     backend::RawStream,
     hardware::{Address, Handle},
 };
 
-/// `ncclResult_t`.
+/// The header's `ncclResult_t`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(super) struct Status(c_int);
@@ -28,26 +28,28 @@ impl Status {
     }
 }
 
-/// `ncclUint8`.
+/// The header's `ncclUint8`.
 pub(super) const BYTES: c_int = 1;
 
-/// `ncclUniqueId`.
+/// The header's `ncclUniqueId`.
 #[repr(C)]
 pub(super) struct Id(pub(super) [u8; 128]);
 
-/// `ncclConfig_t`, as version 2.14 has it. Later versions go by its size and version, and fill in the rest.
+/// The header's `ncclConfig_t`, as version 2.14 has it. Later versions go by its size and version, and fill in the
+/// rest.
 #[repr(C)]
 pub(super) struct Config {
     size: usize,
     magic: c_uint,
     version: c_uint,
     blocking: c_int,
-    /// This padding is a later version's next field, where the least `int` means the default.
+    /// Padding that is the next field in later versions, where the least `int` means the default.
     undefined: c_int,
 }
 
 function_table! {
-    /// Every version from 2.14 on has these. Before that a call could block, and then could not be aborted.
+    /// The functions of `nccl.h`, which every version from 2.14 on has. In earlier versions a call could block, and
+    /// then could not be aborted.
     pub(super) struct Api {
         fn ncclGetErrorString(status: Status) -> *const c_char;
         fn ncclGetLastError(comm: Handle) -> *const c_char;
@@ -75,8 +77,8 @@ impl Api {
     }
 
     /// Starts to make a communicator on this thread's GPU.
-    pub(super) fn start_joining(&self, comm: &mut Handle, seat: Seat, id: Id) -> Status {
-        let (rank, ranks) = (seat.rank as c_int, seat.ranks as c_int);
+    pub(super) fn start_joining(&self, comm: &mut Handle, rank_id: RankId, id: Id) -> Status {
+        let (rank, ranks) = (rank_id.rank as c_int, rank_id.ranks as c_int);
         let mut config = Config {
             size: size_of::<Config>(),
             magic: 0xcafe_beef,

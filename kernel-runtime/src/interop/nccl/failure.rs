@@ -1,4 +1,4 @@
-//! What can go wrong between ranks.
+//! The errors between ranks, with their messages.
 
 use std::{fmt, io, time::Duration};
 

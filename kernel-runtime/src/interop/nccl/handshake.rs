@@ -1,4 +1,4 @@
-//! How two ranks prove to each other that they belong to one job, without sending its secret.
+//! The handshake in which two ranks prove to each other that they belong to one job, without sending its secret.
 //!
 //! The listener sends a challenge, the caller answers with its signed greeting, and the listener signs that in turn.
 
@@ -13,7 +13,7 @@ use std::{
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-/// Each side waits this long for the other's first message. Whatever is slower is no rank, or will call again.
+/// The longest wait for the other side's first message. Whatever is slower is no rank, or will call again.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 const PROTOCOL: &[u8; 8] = b"kranks-2";
@@ -27,7 +27,7 @@ const GREETING_BYTES: usize = 24 + size_of::<Nonce>();
 /// The key that a job's ranks share: what its launcher calls the job, and the user's `KERNEL_JOB_SECRET`.
 pub(super) struct JobKey(Hmac<Sha256>);
 
-/// What a caller says about itself.
+/// The message in which a caller describes itself.
 #[derive(Clone, Copy)]
 pub(super) struct Greeting {
     pub(super) rank: u64,
@@ -35,7 +35,8 @@ pub(super) struct Greeting {
     pub(super) is_gpu: bool,
 }
 
-/// Each side signs under its own name, so that neither's signature can be sent back as the other's.
+/// The side that made a signature. Each side signs under its own name, so that a signature cannot be sent back as the
+/// other's.
 #[derive(Clone, Copy)]
 enum Signer {
     Caller,
@@ -53,7 +54,7 @@ impl JobKey {
         self.0.clone().chain_update([signer as u8]).chain_update(challenge).chain_update(greeting)
     }
 
-    /// Greets what listens at the other end, which must prove within `patience` that it has this key too.
+    /// Greets the listener at the other end, which must prove within `patience` that it has this key too.
     pub(super) fn greet(&self, mut link: &TcpStream, own: Greeting, patience: Duration) -> io::Result<()> {
         // If nothing listens on a port that the system also gives to callers, a caller can be given that very port.
         if link.local_addr()? == link.peer_addr()? {
@@ -70,7 +71,7 @@ impl JobKey {
         let greeting = [numbers.as_flattened(), &nonce()?].concat();
         let signature = self.signature(Signer::Caller, &challenge, &greeting).finalize().into_bytes();
         link.write_all(&[&greeting[..], &signature[..]].concat())?;
-        // The listener may now give this rank its seat, so calling again would count as coming twice.
+        // The listener may now count this rank as present, so calling again would count as coming twice.
         link.set_read_timeout(Some(patience.max(PATIENCE)))?;
         link.read_exact(&mut reply).map_err(stranger)?;
         let verified = self.signature(Signer::Listener, &challenge, &greeting).verify_slice(&reply);
@@ -87,7 +88,7 @@ pub(super) struct Caller {
     since: Instant,
 }
 
-/// What a [`Caller`] has turned out to be so far.
+/// The state of a [`Caller`]'s handshake.
 pub(super) enum Identity {
     Unknown(Caller),
     Rank(Greeting, TcpStream),

@@ -1,8 +1,8 @@
-//! What a launcher tells its processes, in their environment.
+//! Reads the rank and the job from the environment variables that a launcher sets.
 
 use std::{env, ffi::c_int, net::IpAddr, num::NonZeroU32, str::FromStr, time::Duration};
 
-use super::{Failure, Seat};
+use super::{Failure, RankId};
 
 /// The names of one launcher's variables.
 struct Launcher {
@@ -10,7 +10,7 @@ struct Launcher {
     ranks: &'static str,
     local_rank: &'static str,
     spread: Spread,
-    /// These name the job or hold its secret, and are the same for all of its ranks.
+    /// The variables that name the job or hold its secret, and so are the same for all its ranks.
     job: &'static [&'static str],
 }
 
@@ -20,7 +20,7 @@ enum Spread {
     Machines(&'static str),
 }
 
-/// torchrun, Open MPI, MPICH and Slurm. One launcher may run within a later one.
+/// The variables of torchrun, Open MPI, MPICH and Slurm. One launcher may run within a later one.
 const LAUNCHERS: [Launcher; 4] = [
     Launcher {
         rank: "RANK",
@@ -55,25 +55,25 @@ const LAUNCHERS: [Launcher; 4] = [
     },
 ];
 
-/// torchrun's own store listens on `MASTER_PORT`, so the ranks take the next.
+/// The default of `MASTER_PORT`. torchrun's own store listens on `MASTER_PORT`, so the ranks take the next.
 const MASTER_PORT: u16 = 29500;
 
 const LOOPBACK: &str = "127.0.0.1";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Launch {
-    pub(super) seat: Seat,
+    pub(super) rank_id: RankId,
     pub(super) local_rank: usize,
     pub(super) host: String,
     pub(super) port: u16,
-    /// What tells this job from others. It is empty if the launcher gives nothing.
+    /// The values that tell this job from others. The list is empty if the launcher gives none.
     pub(super) job: Vec<String>,
 }
 
 /// An operation waits this long for other ranks, unless the user says otherwise.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Reads variables, of which an empty one counts as unset.
+/// A reader of environment variables, for which an empty variable counts as unset.
 struct Variables<F>(F);
 
 impl<F: Fn(&str) -> Option<String>> Variables<F> {
@@ -110,25 +110,26 @@ impl Launch {
 
     fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Self, Failure> {
         let variables = Variables(variable);
-        let seat = match LAUNCHERS.iter().find(|launcher| variables.text(launcher.ranks).is_some()) {
-            Some(it) => Seat { rank: variables.required(it.rank)?, ranks: variables.required(it.ranks)? },
-            None => Seat { rank: 0, ranks: 1 },
+        let rank_id = match LAUNCHERS.iter().find(|launcher| variables.text(launcher.ranks).is_some()) {
+            Some(it) => RankId { rank: variables.required(it.rank)?, ranks: variables.required(it.ranks)? },
+            None => RankId { rank: 0, ranks: 1 },
         };
 
-        // An outer launcher with as many ranks has started these very processes, so it fills in what the inner leaves out.
+        // An outer launcher with as many ranks has started these very processes, so it fills in what the inner leaves
+        // out.
         let (mut local_rank, mut is_spread, mut job) = (None, None, Vec::new());
-        for launcher in LAUNCHERS.iter().filter(|it| variables.number(it.ranks).ok() == Some(Some(seat.ranks))) {
+        for launcher in LAUNCHERS.iter().filter(|it| variables.number(it.ranks).ok() == Some(Some(rank_id.ranks))) {
             if local_rank.is_none() {
                 local_rank = variables.number(launcher.local_rank)?;
             }
             if is_spread.is_none() {
-                is_spread = variables.is_spread(launcher, seat.ranks)?;
+                is_spread = variables.is_spread(launcher, rank_id.ranks)?;
             }
             if job.is_empty() {
                 job.extend(launcher.job.iter().filter_map(|name| variables.text(name)));
             }
         }
-        let local_rank = local_rank.unwrap_or(seat.rank);
+        let local_rank = local_rank.unwrap_or(rank_id.rank);
         // MPICH does not name a job, but on one machine all of its ranks have a socket from the same process.
         if job.is_empty() && is_spread == Some(false) {
             job.extend(variables.number("PMI_FD").ok().flatten().and_then(peer_process).map(|it| it.to_string()));
@@ -137,12 +138,12 @@ impl Launch {
         let host = match (is_spread, variables.text("MASTER_ADDR")) {
             (Some(false), _) => LOOPBACK.into(),
             (_, Some(host)) => host,
-            (None, None) if local_rank == seat.rank => LOOPBACK.into(),
+            (None, None) if local_rank == rank_id.rank => LOOPBACK.into(),
             (_, None) => return Err(Failure::NoMasterAddress),
         };
         let port = variables.number("MASTER_PORT")?.unwrap_or(MASTER_PORT).checked_add(1);
         let port = port.ok_or(Failure::BadVariable { name: "MASTER_PORT", value: variables.text("MASTER_PORT") })?;
-        Ok(Self { seat, local_rank, host, port, job })
+        Ok(Self { rank_id, local_rank, host, port, job })
     }
 }
 
@@ -169,8 +170,8 @@ fn launch_with(variables: &str) -> Result<Launch, Failure> {
 #[test]
 fn each_launcher_is_understood() {
     let read = |variables: &str| match launch_with(variables) {
-        Ok(Launch { seat, local_rank, host, port, .. }) => {
-            format!("{}/{} {local_rank} {host}:{port}", seat.rank, seat.ranks)
+        Ok(Launch { rank_id, local_rank, host, port, .. }) => {
+            format!("{}/{} {local_rank} {host}:{port}", rank_id.rank, rank_id.ranks)
         }
         Err(failure) => failure.to_string(),
     };

@@ -3,12 +3,12 @@
 use std::{ffi::c_int, time::Duration};
 
 use super::{
-    Failure, Operation, Seat,
+    Failure, Operation, RankId,
     api::{Api, BYTES, Id},
+    call_history::{Call, Transfer},
     links::{Links, broadcast},
     peers::Peers,
     rendezvous::failed,
-    tally::{Call, Transfer},
     watchdog::Watchdog,
 };
 use crate::{
@@ -25,7 +25,7 @@ pub(super) struct Nccl {
 impl Nccl {
     pub(super) fn new(
         device: &Device,
-        seat: Seat,
+        rank_id: RankId,
         timeout: Duration,
         meet: impl FnOnce() -> Result<Links, Failure>,
     ) -> Result<Self> {
@@ -34,24 +34,24 @@ impl Nccl {
         let (api, links) = (Api::get(), meet());
         let (api, links, backend, mut id) = (api?, links?, &*device.engine.backend, Id([0; _]));
         backend.enter()?;
-        if seat.rank == 0 {
+        if rank_id.rank == 0 {
             // SAFETY: it writes only the id.
             api.check(unsafe { api.ncclGetUniqueId(&mut id) }, "start")?;
         }
-        broadcast(&links, seat, 0, &mut id.0)?;
+        broadcast(&links, rank_id, 0, &mut id.0)?;
         let peers = Peers::new(links).map_err(failed("watch the other ranks".into()))?;
         // A lone rank waits for nobody.
-        let timeout = if seat.ranks == 1 { Duration::MAX } else { timeout };
-        let watchdog = Watchdog::start(api, backend, peers, timeout, |comm| api.start_joining(comm, seat, id))?;
+        let timeout = if rank_id.ranks == 1 { Duration::MAX } else { timeout };
+        let watchdog = Watchdog::start(api, backend, peers, timeout, |comm| api.start_joining(comm, rank_id, id))?;
         Ok(Self { api, watchdog })
     }
 
-    /// Fails every later call with this error, and the other ranks' operations with this one.
+    /// Fails every later call with this error, and fails the other ranks' operations with this rank.
     pub(super) fn abort(&self, error: &Error) {
         self.watchdog.abort(error);
     }
 
-    /// The queue and the memory are its device's.
+    /// Queues an operation. The queue and the memory must be those of this rank's device.
     pub(super) fn run(&mut self, on: Target<'_>, operation: &Operation<'_>) -> Result<()> {
         let (api, slices, error) = (self.api, operation.slices(), LateError::default());
         let uses = slices.iter().zip([Access::Read, Access::Write]);
@@ -90,7 +90,7 @@ impl Nccl {
                 }
             }
         };
-        on.device.engine.host(on.stream, uses, Some(error.clone()), |stream| {
+        on.device.engine.submit_external(on.stream, uses, Some(error.clone()), |stream| {
             self.watchdog.queue(call, stream, error, |comm| enqueue(comm, stream))
         })
     }

@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use super::{Failure, Seat};
+use super::{Failure, RankId};
 
 /// A rank's connections, indexed by the rank at the other end.
 pub(super) type Links = Vec<Option<TcpStream>>;
@@ -28,9 +28,9 @@ pub(super) fn receive(links: &Links, rank: usize, bytes: &mut [u8]) -> Result<()
 }
 
 /// Gives every rank the bytes of `root`, which is linked to all.
-pub(super) fn broadcast(links: &Links, seat: Seat, root: usize, bytes: &mut [u8]) -> Result<(), Failure> {
-    match seat.rank == root {
-        true => (0..seat.ranks).filter(|&rank| rank != root).try_for_each(|rank| send(links, rank, bytes)),
+pub(super) fn broadcast(links: &Links, rank_id: RankId, root: usize, bytes: &mut [u8]) -> Result<(), Failure> {
+    match rank_id.rank == root {
+        true => (0..rank_id.ranks).filter(|&rank| rank != root).try_for_each(|rank| send(links, rank, bytes)),
         false => receive(links, root, bytes),
     }
 }

@@ -3,14 +3,14 @@
 use std::{io::ErrorKind, net::Shutdown, sync::OnceLock, thread, time::Duration};
 
 use super::{
-    Failure, Operation, Seat,
+    Failure, Operation, RankId,
     links::{Links, broadcast, receive, send},
     rendezvous::failed,
 };
 use crate::{Error, Result};
 
 pub(super) struct Mesh {
-    seat: Seat,
+    rank_id: RankId,
     links: Links,
     timeout: Duration,
     /// The first failure of a link, after which no message can be told from the next.
@@ -18,12 +18,12 @@ pub(super) struct Mesh {
 }
 
 impl Mesh {
-    pub(super) fn new(seat: Seat, links: Links, timeout: Duration) -> Result<Self, Failure> {
+    pub(super) fn new(rank_id: RankId, links: Links, timeout: Duration) -> Result<Self, Failure> {
         for link in links.iter().flatten() {
             let limited = link.set_read_timeout(Some(timeout)).and(link.set_write_timeout(Some(timeout)));
             limited.map_err(failed("limit the wait for other ranks".into()))?;
         }
-        Ok(Self { seat, links, timeout, failure: OnceLock::new() })
+        Ok(Self { rank_id, links, timeout, failure: OnceLock::new() })
     }
 
     pub(super) fn run(&self, operation: Operation<'_>) -> Result<()> {
@@ -36,13 +36,13 @@ impl Mesh {
                 values.copy_from(&total)
             }
             Operation::Broadcast { mut values, root } => {
-                let mut bytes = if root == self.seat.rank { values.to_vec()? } else { vec![0; values.len()] };
-                self.check(broadcast(&self.links, self.seat, root, &mut bytes))?;
+                let mut bytes = if root == self.rank_id.rank { values.to_vec()? } else { vec![0; values.len()] };
+                self.check(broadcast(&self.links, self.rank_id, root, &mut bytes))?;
                 values.copy_from(&bytes)
             }
             Operation::AllGather { mut all, own } => all.copy_from(&self.gather(own.to_vec()?)?.concat()),
             Operation::Exchange { send: Some((outgoing, to)), receive: Some((mut incoming, _)) }
-                if to == self.seat.rank =>
+                if to == self.rank_id.rank =>
             {
                 incoming.copy_from(&outgoing)
             }
@@ -59,11 +59,11 @@ impl Mesh {
         }
     }
 
-    /// Each rank's bytes.
+    /// Gathers the bytes of every rank.
     fn gather(&self, own: Vec<u8>) -> Result<Vec<Vec<u8>>> {
-        let mut parts = vec![own; self.seat.ranks];
+        let mut parts = vec![own; self.rank_id.ranks];
         for (rank, part) in parts.iter_mut().enumerate() {
-            self.check(broadcast(&self.links, self.seat, rank, part))?;
+            self.check(broadcast(&self.links, self.rank_id, rank, part))?;
         }
         Ok(parts)
     }
@@ -77,7 +77,8 @@ impl Mesh {
         })
     }
 
-    /// Closes every link, so that neither this rank's other thread nor another rank goes on waiting. Gives the first error.
+    /// Closes every link, so that neither this rank's other thread nor another rank goes on waiting. Gives the first
+    /// error.
     pub(super) fn abort(&self, error: Error) -> Error {
         let first = self.failure.get_or_init(|| error);
         for link in self.links.iter().flatten() {

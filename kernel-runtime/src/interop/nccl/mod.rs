@@ -1,7 +1,8 @@
 //! Collective operations between processes, each with its own GPU, through NVIDIA's NCCL.
 //!
-//! Start one process for each GPU with `mpirun`, `torchrun --no-python` or `srun`. Every rank makes the same calls in the
-//! same order, with the same lengths. Each call is queued like a launch, and is ordered with other work on its buffers.
+//! Start one process for each GPU with `mpirun`, `torchrun --no-python` or `srun`. Every rank makes the same calls in
+//! the same order, with the same lengths. Each call is queued like a launch, and is ordered with other work on its
+//! buffers.
 //!
 //! On the CPU and under the sanitizer, the ranks exchange their data over TCP instead, and each call waits.
 //!
@@ -18,6 +19,7 @@
 //! ```
 
 mod api;
+mod call_history;
 mod failure;
 mod handshake;
 mod launcher;
@@ -27,7 +29,6 @@ mod mesh;
 mod peers;
 mod reduce;
 mod rendezvous;
-mod tally;
 mod watchdog;
 
 use std::{fmt, net::ToSocketAddrs};
@@ -39,18 +40,18 @@ use crate::{Arg, ArgMut, Device, Element, Queue, Result, Slice, SliceMut, submit
 
 /// One process's part in a group.
 ///
-/// Dropping it waits for its operations, or aborts them if the thread is panicking. An operation that waits for a rank that
-/// has failed or left is aborted too, and its error is then returned as a kernel's panic is, and by each later call.
-/// So is one that has waited for ten minutes, or for as many seconds as `KERNEL_RANK_TIMEOUT` gives.
+/// Dropping it waits for its operations, or aborts them if the thread is panicking. An operation that waits for a rank
+/// that has failed or left is aborted too, and its error is then returned as a kernel's panic is, and by each later
+/// call. So is one that has waited for ten minutes, or for as many seconds as `KERNEL_RANK_TIMEOUT` gives.
 pub struct Communicator {
     device: Device,
-    seat: Seat,
+    rank_id: RankId,
     transport: Transport,
 }
 
 /// A process's place among the others.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Seat {
+struct RankId {
     rank: usize,
     ranks: usize,
 }
@@ -60,7 +61,7 @@ enum Transport {
     Mesh(Mesh),
 }
 
-/// What every rank does together, on bytes.
+/// An operation that ranks do together, on bytes.
 enum Operation<'a> {
     AllReduce {
         values: SliceMut<'a, u8>,
@@ -74,7 +75,7 @@ enum Operation<'a> {
         all: SliceMut<'a, u8>,
         own: Slice<'a, u8>,
     },
-    /// Each is with a peer's rank.
+    /// A send and a receive, each with its peer's rank.
     Exchange {
         send: Option<(Slice<'a, u8>, usize)>,
         receive: Option<(SliceMut<'a, u8>, usize)>,
@@ -84,53 +85,59 @@ enum Operation<'a> {
 impl Communicator {
     /// Joins the processes that a launcher started. With no launcher, this is the only rank.
     ///
-    /// Its device is the one that `KERNEL_DEVICE` names. If that has no number, a machine's processes take its GPUs in turn.
-    /// The ranks meet on the loopback interface if all are on this machine, and otherwise at `MASTER_ADDR`. The port is the one
-    /// after `MASTER_PORT`, or else 29501. Only processes of the launcher's job with the same `KERNEL_JOB_SECRET` can join.
+    /// Its device is the one that `KERNEL_DEVICE` names. If that has no number, a machine's processes take its GPUs in
+    /// turn. The ranks meet on the loopback interface if all are on this machine, and otherwise at `MASTER_ADDR`. The
+    /// port is the one after `MASTER_PORT`, or else 29501. Only processes of the launcher's job with the same
+    /// `KERNEL_JOB_SECRET` can join.
     ///
     /// # Errors
     /// If a variable is malformed, and as for [`new`](Self::new).
     pub fn from_env() -> Result<Self> {
         let launch = launcher::Launch::from_env()?;
         let (device, key) = (Device::best_for(launch.local_rank)?, JobKey::new(&launch.job));
-        let rendezvous =
-            Rendezvous { seat: launch.seat, is_gpu: device.is_gpu(), key, is_named_from_afar: launch.has_host_name() };
+        let rendezvous = Rendezvous {
+            rank_id: launch.rank_id,
+            is_gpu: device.is_gpu(),
+            key,
+            is_named_from_afar: launch.has_host_name(),
+        };
         Self::join(&device, &rendezvous, (&*launch.host, launch.port))
     }
 
-    /// Joins `ranks` processes as `rank`, which counts from 0. Rank 0 listens at `address`, and the others connect to it.
+    /// Joins `ranks` processes as `rank`, which counts from 0. Rank 0 listens at `address`, and the others connect to
+    /// it.
     ///
     /// Only processes with the same `KERNEL_JOB_SECRET` can join. NCCL's own connections are not authenticated.
     ///
     /// # Errors
     /// If the ranks disagree or have not all come within five minutes, if NCCL is missing, or if the device is AMD's.
     pub fn new(device: &Device, rank: usize, ranks: usize, address: impl ToSocketAddrs) -> Result<Self> {
-        let (seat, key) = (Seat { rank, ranks }, JobKey::new(&[]));
-        Self::join(device, &Rendezvous { seat, is_gpu: device.is_gpu(), key, is_named_from_afar: false }, address)
+        let (rank_id, key) = (RankId { rank, ranks }, JobKey::new(&[]));
+        Self::join(device, &Rendezvous { rank_id, is_gpu: device.is_gpu(), key, is_named_from_afar: false }, address)
     }
 
     fn join(device: &Device, rendezvous: &Rendezvous, address: impl ToSocketAddrs) -> Result<Self> {
-        let (seat, timeout) = (rendezvous.seat, launcher::timeout()?);
-        seat.check_peer(seat.rank)?;
-        let meet = || rendezvous.attend(address);
+        let (rank_id, timeout) = (rendezvous.rank_id, launcher::timeout()?);
+        rank_id.check_peer(rank_id.rank)?;
+        let meet = || rendezvous.connect(address);
         let transport = match device.is_gpu() {
-            true => Transport::Nccl(Nccl::new(device, seat, timeout, meet)?),
-            false => Transport::Mesh(Mesh::new(seat, meet()?, timeout)?),
+            true => Transport::Nccl(Nccl::new(device, rank_id, timeout, meet)?),
+            false => Transport::Mesh(Mesh::new(rank_id, meet()?, timeout)?),
         };
-        Ok(Self { device: device.clone(), seat, transport })
+        Ok(Self { device: device.clone(), rank_id, transport })
     }
 
-    /// This process's number, from 0.
+    /// The rank of this process, counted from 0.
     pub fn rank(&self) -> usize {
-        self.seat.rank
+        self.rank_id.rank
     }
 
     /// The number of processes.
     pub fn ranks(&self) -> usize {
-        self.seat.ranks
+        self.rank_id.ranks
     }
 
-    /// The device of its buffers and queues.
+    /// The device of this rank's buffers and queues.
     pub fn device(&self) -> &Device {
         &self.device
     }
@@ -162,7 +169,7 @@ impl Communicator {
         values: &mut (impl ArgMut<T> + ?Sized),
         root: usize,
     ) -> Result<()> {
-        self.seat.check_peer(root)?;
+        self.rank_id.check_peer(root)?;
         values.with_slice_mut(|values| self.run(on.target(), Operation::Broadcast { values: values.cast()?, root }))?
     }
 
@@ -195,7 +202,7 @@ impl Communicator {
         values: &(impl Arg<T> + ?Sized),
         to: usize,
     ) -> Result<()> {
-        self.seat.check_other(to)?;
+        self.rank_id.check_other(to)?;
         values.with_slice(|it| {
             self.run(on.target(), Operation::Exchange { send: Some((it.cast()?, to)), receive: None })
         })?
@@ -211,14 +218,14 @@ impl Communicator {
         values: &mut (impl ArgMut<T> + ?Sized),
         from: usize,
     ) -> Result<()> {
-        self.seat.check_other(from)?;
+        self.rank_id.check_other(from)?;
         values.with_slice_mut(|it| {
             self.run(on.target(), Operation::Exchange { send: None, receive: Some((it.cast()?, from)) })
         })?
     }
 
-    /// Sends to one rank while it receives from another, so that ranks in a ring do not wait for each other for ever. Both
-    /// may be this rank.
+    /// Sends to one rank while it receives from another, so that ranks in a ring do not wait for each other for ever.
+    /// Both may be this rank.
     ///
     /// # Errors
     /// As for [`broadcast`](Self::broadcast), and if only one of them is this rank.
@@ -229,7 +236,7 @@ impl Communicator {
         (incoming, from): (&mut (impl ArgMut<T> + ?Sized), usize),
     ) -> Result<()> {
         if [to, from] != [self.rank(); 2] {
-            self.seat.check_other(to).and(self.seat.check_other(from))?;
+            self.rank_id.check_other(to).and(self.rank_id.check_other(from))?;
         } else if outgoing.element_count() != incoming.element_count() {
             let (to, from) = (incoming.element_count(), outgoing.element_count());
             return Err(crate::error::Cause::LengthMismatch { to, from }.into());
@@ -246,7 +253,7 @@ impl Communicator {
         on.device.check_owns("communicator", &self.device)?;
         operation.slices().into_iter().flatten().try_for_each(|it| on.device.check_owns("buffer", it.device()))?;
         on.refuse_recording("an operation between ranks")?;
-        if let Some(sent) = operation.sent(self.seat) {
+        if let Some(sent) = operation.sent(self.rank_id) {
             // The others must fail too, or they would take this rank's next call for this one.
             on.device.engine.check_before_sending(sent.span.allocation).inspect_err(|error| match &self.transport {
                 Transport::Nccl(nccl) => nccl.abort(error),
@@ -260,7 +267,7 @@ impl Communicator {
     }
 }
 
-impl Seat {
+impl RankId {
     fn check_peer(self, rank: usize) -> Result<(), Failure> {
         if rank < self.ranks { Ok(()) } else { Err(Failure::NoSuchRank { rank, ranks: self.ranks }) }
     }
@@ -272,17 +279,17 @@ impl Seat {
 
 impl Operation<'_> {
     /// Gives the memory whose contents go to another rank.
-    fn sent(&self, seat: Seat) -> Option<Slice<'_, u8>> {
+    fn sent(&self, rank_id: RankId) -> Option<Slice<'_, u8>> {
         match self {
-            _ if seat.ranks == 1 => None,
+            _ if rank_id.ranks == 1 => None,
             Self::AllReduce { values, .. } => Some(values.0),
-            Self::Broadcast { values, root } => (*root == seat.rank).then_some(values.0),
+            Self::Broadcast { values, root } => (*root == rank_id.rank).then_some(values.0),
             Self::AllGather { own, .. } => Some(*own),
-            Self::Exchange { send, .. } => send.filter(|&(_, to)| to != seat.rank).map(|(values, _)| values),
+            Self::Exchange { send, .. } => send.filter(|&(_, to)| to != rank_id.rank).map(|(values, _)| values),
         }
     }
 
-    /// What it only reads, and what it writes.
+    /// Gives the memory that the operation only reads, and the memory that it writes.
     fn slices(&self) -> [Option<Slice<'_, u8>>; 2] {
         match self {
             Self::AllReduce { values, .. } | Self::Broadcast { values, .. } => [None, Some(values.0)],

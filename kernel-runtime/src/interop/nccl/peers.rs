@@ -1,7 +1,7 @@
-//! What a rank knows of the others, and so whether an operation that it has queued can ever end.
+//! Tracks the state of the other ranks, to tell whether an operation that this rank has queued can ever end.
 //!
-//! NCCL waits for ever for a rank that has gone, or has made another call. So each rank keeps its links, and says on them
-//! what it has queued and how it ends.
+//! NCCL waits for ever for a rank that has gone, or has made another call. So each rank keeps its links, and says on
+//! them what it has queued and how it ends.
 
 use std::{
     io::{self, ErrorKind, Read, Write},
@@ -11,21 +11,22 @@ use std::{
 
 use super::{
     Failure,
+    call_history::{Call, CallHistory, Turn},
     links::Links,
-    tally::{Call, Tally, Turn},
 };
 
-/// A process may exit without dropping its communicator once its part is done. Ours then has this long to end too.
+/// The time that our operations have to end after a peer has gone. A process may exit without dropping its communicator
+/// once its part is done.
 const GRACE: Duration = Duration::from_secs(5);
 
 /// A rank tells the others of new operations at most this often.
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 
-/// A notice is sent as its kind and a [`Tally`], in numbers of eight bytes.
+/// The size of a notice, which is its kind and a [`CallHistory`] in numbers of eight bytes.
 const NOTICE_BYTES: usize = 7 * 8;
 
 pub(super) struct Peers {
-    /// The other ranks, indexed by rank.
+    /// The peers, indexed by rank. This rank's own entry is `None`.
     peers: Vec<Option<Peer>>,
     last_progress: Instant,
 }
@@ -36,11 +37,11 @@ struct Peer {
     received: Vec<u8>,
     /// The bytes that the link has had no room for.
     unsent: Vec<u8>,
-    /// What this rank has queued with the peer, and what it last told the peer of that.
-    ours: Tally,
-    announced: Tally,
-    /// What the peer last said that it has queued with this rank.
-    theirs: Tally,
+    /// The operations that this rank has queued with the peer. `announced` has those that the peer has been told of.
+    ours: CallHistory,
+    announced: CallHistory,
+    /// The operations that the peer last said it has queued with this rank.
+    theirs: CallHistory,
     is_leaving: bool,
     end: Option<End>,
 }
@@ -48,23 +49,23 @@ struct Peer {
 enum End {
     Finished,
     Failed,
-    /// Its link closed without a notice.
+    /// The peer's link closed without a notice.
     Lost {
         at: Instant,
         cause: ErrorKind,
     },
 }
 
-/// What a rank tells the others.
+/// A message in which a rank tells the others of its state.
 #[derive(Clone, Copy)]
 pub(super) enum Notice {
-    /// It has queued more operations.
+    /// The sender has queued more operations.
     Progress,
-    /// It will queue no more.
+    /// The sender will queue no more operations.
     Leaving,
-    /// Those that it has queued have ended.
+    /// The sender's operations have all ended.
     Finished,
-    /// It has aborted those that had not.
+    /// The sender has aborted its unfinished operations.
     Failed,
 }
 
@@ -108,7 +109,7 @@ impl Peers {
     }
 
     /// Whether any peer has failed, or has gone without a notice.
-    pub(super) fn has_casualty(&self) -> bool {
+    pub(super) fn has_failed_peer(&self) -> bool {
         self.by_rank().any(|(_, peer)| matches!(peer.end, Some(End::Failed | End::Lost { .. })))
     }
 
@@ -161,7 +162,7 @@ impl Peer {
         let (notices, rest) = self.received.as_chunks::<NOTICE_BYTES>();
         for notice in notices {
             let number = |index: usize| u64::from_le_bytes(notice.as_chunks().0[index]);
-            self.theirs = Tally::from_numbers([1, 3, 5].map(|index| [number(index), number(index + 1)]));
+            self.theirs = CallHistory::from_numbers([1, 3, 5].map(|index| [number(index), number(index + 1)]));
             match number(0) {
                 kind if kind == Notice::Progress as u64 => {}
                 kind if kind == Notice::Leaving as u64 => self.is_leaving = true,

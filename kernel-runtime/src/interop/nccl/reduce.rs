@@ -7,18 +7,18 @@ use std::{
 
 use crate::{Element, bf16, f16};
 
-/// How [`all_reduce`](super::Communicator::all_reduce) combines the ranks' values. Integers wrap. Floats are combined in an
-/// unspecified order, which gives every rank the same result.
+/// The operator with which [`all_reduce`](super::Communicator::all_reduce) combines the ranks' values. Integers wrap.
+/// Floats are combined in an unspecified order, which gives every rank the same result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduce {
-    /// `a + b`.
+    /// Adds the values.
     Sum,
-    /// `a * b`.
+    /// Multiplies the values.
     Product,
-    /// The greater.
+    /// Takes the greatest value.
     Max,
-    /// The lesser.
+    /// Takes the least value.
     Min,
 }
 
@@ -28,7 +28,7 @@ pub trait Number: Element + sealed::Sealed {}
 
 mod sealed {
     pub trait Sealed {
-        /// Its `ncclDataType_t`.
+        /// The type's `ncclDataType_t`.
         const CODE: i32;
 
         /// Combines the elements in `total` with those in `part`.
@@ -69,7 +69,7 @@ numbers! {
 pub(super) struct Reduction {
     op: Reduce,
     pub(super) type_code: c_int,
-    /// In bytes.
+    /// The size of an element, in bytes.
     pub(super) element: usize,
     fold: fn(Reduce, &mut [u8], &[u8]),
 }
@@ -79,7 +79,7 @@ impl Reduction {
         Self { op, type_code: T::CODE, element: size_of::<T>(), fold: T::fold }
     }
 
-    /// Its `ncclRedOp_t`.
+    /// Gives the operator's `ncclRedOp_t`.
     pub(super) fn op_code(self) -> c_int {
         match self.op {
             Reduce::Sum => 0,

@@ -1,4 +1,5 @@
-//! How the ranks find each other: each connects to rank 0, which then tells it where the others listen.
+//! The rendezvous in which the ranks find each other: each connects to rank 0, which then tells it where the others
+//! listen.
 
 use std::{
     collections::VecDeque,
@@ -12,39 +13,40 @@ use std::{
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 
 use super::{
-    Failure, Seat,
+    Failure, RankId,
     handshake::{Caller, Greeting, Identity, JobKey},
     links::{Links, broadcast, receive, send},
 };
 
-/// All ranks have this long to start.
+/// The time that all ranks have to start.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// Rank 0 waits this long for its port, which another job holds only while its own ranks meet.
+/// The longest that rank 0 waits for its port, which another job holds only while its own ranks meet.
 const PORT_PATIENCE: Duration = Duration::from_secs(30);
 
-/// One attempt to connect takes at most this long, so that a rank's other addresses have their turn.
+/// The longest that one attempt to connect takes, so that a rank's other addresses have their turn.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 const ANSWER_PAUSE: Duration = Duration::from_millis(1);
 
-/// Beyond this many callers that have yet to greet, the oldest is dropped, so that strangers cannot use up the descriptors.
+/// The most callers that have yet to greet. Beyond that the oldest is dropped, so that strangers cannot use up the file
+/// descriptors.
 const MOST_CALLERS: usize = 256;
 
-/// A link fails after a minute in which the other machine has not answered, as when it has lost power.
+/// The settings that fail a link after a minute in which the other machine has not answered, as when it has lost power.
 const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(5)).with_retries(6);
 
-/// Debian gives a machine's own name this address, which is not the one that other machines know it by.
+/// The address that Debian gives a machine's own name, which is not the address that other machines know it by.
 const DEBIAN_OWN_NAME: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 1, 1));
 
-/// An address is sent as one of IPv6, and a port.
+/// The size of a socket address as it is sent: an IPv6 address and a port.
 const ADDRESS_BYTES: usize = 18;
 
 /// One rank's part in the rendezvous.
 pub(super) struct Rendezvous {
-    pub(super) seat: Seat,
+    pub(super) rank_id: RankId,
     pub(super) is_gpu: bool,
     pub(super) key: JobKey,
     /// Whether other machines know rank 0 by a name, which its own machine may resolve to another interface.
@@ -53,13 +55,13 @@ pub(super) struct Rendezvous {
 
 impl Rendezvous {
     /// Gives this rank a link to each of the others. One rank alone needs no network.
-    pub(super) fn attend(&self, address: impl ToSocketAddrs) -> Result<Links, Failure> {
-        let mut links = Vec::from_iter((0..self.seat.ranks).map(|_| None));
-        if self.seat.ranks == 1 {
+    pub(super) fn connect(&self, address: impl ToSocketAddrs) -> Result<Links, Failure> {
+        let mut links = Vec::from_iter((0..self.rank_id.ranks).map(|_| None));
+        if self.rank_id.ranks == 1 {
             return Ok(links);
         }
         let addresses = address.to_socket_addrs().map_err(failed("look up the address of rank 0".into()))?;
-        match (self.seat.rank, Vec::from_iter(addresses)) {
+        match (self.rank_id.rank, Vec::from_iter(addresses)) {
             (0, addresses) => self.host(&addresses, &mut links)?,
             (_, addresses) => self.join(&addresses, &mut links)?,
         }
@@ -75,12 +77,12 @@ impl Rendezvous {
         let is_taken = |error: &io::Error| error.kind() == ErrorKind::AddrInUse;
         let listener = retry(PORT_PATIENCE, is_taken, |_| self.listen(addresses));
         let listener = listener.map_err(failed(format!("listen at {addresses:?}, which MASTER_PORT changes")))?;
-        self.answer(listener, 1..self.seat.ranks, links)?;
+        self.answer(listener, 1..self.rank_id.ranks, links)?;
         let is_spread = links.iter().flatten().any(|link| link.peer_addr().is_ok_and(|it| !is_loopback(it)));
-        broadcast(links, self.seat, 0, &mut [is_spread.into()])?;
-        let mut table = vec![[0; ADDRESS_BYTES]; self.seat.ranks];
-        (1..self.seat.ranks).try_for_each(|rank| receive(links, rank, &mut table[rank]))?;
-        broadcast(links, self.seat, 0, table.as_flattened_mut())
+        broadcast(links, self.rank_id, 0, &mut [is_spread.into()])?;
+        let mut table = vec![[0; ADDRESS_BYTES]; self.rank_id.ranks];
+        (1..self.rank_id.ranks).try_for_each(|rank| receive(links, rank, &mut table[rank]))?;
+        broadcast(links, self.rank_id, 0, table.as_flattened_mut())
     }
 
     /// Calls rank 0 and then each earlier rank, and waits for the later ones.
@@ -91,7 +93,7 @@ impl Rendezvous {
         links[0] = Some(first);
 
         let mut is_spread = [0];
-        broadcast(links, self.seat, 0, &mut is_spread)?;
+        broadcast(links, self.rank_id, 0, &mut is_spread)?;
         own.set_port(0);
         // This is rank 0's machine, so the others will reach this rank at the address by which they reached that one.
         let own = if is_spread == [1] && is_loopback(own) { on_every_interface(own) } else { own };
@@ -99,9 +101,9 @@ impl Rendezvous {
         let (own, listener) = listening.map_err(failed("listen for the other ranks".into()))?;
         send(links, 0, &encode(own))?;
 
-        let mut table = vec![[0; ADDRESS_BYTES]; self.seat.ranks];
-        broadcast(links, self.seat, 0, table.as_flattened_mut())?;
-        for rank in 1..self.seat.rank {
+        let mut table = vec![[0; ADDRESS_BYTES]; self.rank_id.ranks];
+        broadcast(links, self.rank_id, 0, table.as_flattened_mut())?;
+        for rank in 1..self.rank_id.rank {
             let mut address = decode(table[rank]);
             if address.ip().is_unspecified() {
                 address.set_ip(first_address.ip());
@@ -109,7 +111,7 @@ impl Rendezvous {
             // That rank has been listening, so a refusal means that it has ended.
             links[rank] = Some(self.call(&[address], |error| error.kind() != ErrorKind::ConnectionRefused)?);
         }
-        self.answer(listener, self.seat.rank + 1..self.seat.ranks, links)
+        self.answer(listener, self.rank_id.rank + 1..self.rank_id.ranks, links)
     }
 
     /// Listens at the given address alone, unless other machines may know this one by another.
@@ -128,7 +130,7 @@ impl Rendezvous {
 
     /// Connects, and tries again after each error that `may_pass`, until a rank of this job answers.
     fn call(&self, addresses: &[SocketAddr], may_pass: impl Fn(&io::Error) -> bool) -> Result<TcpStream, Failure> {
-        let own = Greeting { rank: self.seat.rank as u64, ranks: self.seat.ranks as u64, is_gpu: self.is_gpu };
+        let own = Greeting { rank: self.rank_id.rank as u64, ranks: self.rank_id.ranks as u64, is_gpu: self.is_gpu };
         let call = |address: SocketAddr, patience| {
             let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
             // If this socket is given rank 0's port, it must not keep rank 0 from listening there.
@@ -158,7 +160,7 @@ impl Rendezvous {
             for caller in std::mem::take(&mut callers) {
                 match caller.identify(&self.key) {
                     Ok(Identity::Unknown(caller)) => callers.push_back(caller),
-                    Ok(Identity::Rank(greeting, link)) => *self.seat_for(greeting, &ranks, links)? = Some(link),
+                    Ok(Identity::Rank(greeting, link)) => *self.link_for(greeting, &ranks, links)? = Some(link),
                     Err(_) => {}
                 }
             }
@@ -168,7 +170,7 @@ impl Rendezvous {
     }
 
     /// Finds the place for a rank of this job, which must agree with this one.
-    fn seat_for<'a>(
+    fn link_for<'a>(
         &self,
         greeting: Greeting,
         expected: &Range<usize>,
@@ -176,7 +178,7 @@ impl Rendezvous {
     ) -> Result<&'a mut Option<TcpStream>, Failure> {
         let rank = greeting.rank as usize;
         let about = match links.get_mut(rank).filter(|_| expected.contains(&rank)) {
-            _ if greeting.ranks != self.seat.ranks as u64 => "counts another number of ranks",
+            _ if greeting.ranks != self.rank_id.ranks as u64 => "counts another number of ranks",
             _ if greeting.is_gpu != self.is_gpu => "has another kind of device: all need a GPU, or none",
             Some(place @ None) => return Ok(place),
             _ => "has come twice; if two jobs share this port, give each its own KERNEL_JOB_SECRET or MASTER_PORT",
@@ -205,7 +207,8 @@ fn first_that_works<T>(addresses: &[SocketAddr], attempt: impl Fn(SocketAddr) ->
     addresses.iter().fold(none, |result, &address| result.or_else(|_| attempt(address)))
 }
 
-/// Linux's `accept` passes on the errors of a connection that failed while it waited.
+/// Tells whether an error of `accept` concerns only one caller. Linux's `accept` passes on the errors of a connection
+/// that failed while it waited.
 fn is_callers_fault(error: &io::Error) -> bool {
     use ErrorKind::*;
     matches!(error.kind(), ConnectionAborted | ConnectionReset | HostUnreachable | NetworkUnreachable | NetworkDown)
@@ -238,8 +241,8 @@ fn decode([ip @ .., low, high]: [u8; ADDRESS_BYTES]) -> SocketAddr {
 
 #[test]
 fn rank_0_listens_only_at_the_address_that_it_is_given() {
-    let seat = Seat { rank: 0, ranks: 2 };
-    let rendezvous = Rendezvous { seat, is_gpu: false, key: JobKey::new(&[]), is_named_from_afar: false };
+    let rank_id = RankId { rank: 0, ranks: 2 };
+    let rendezvous = Rendezvous { rank_id, is_gpu: false, key: JobKey::new(&[]), is_named_from_afar: false };
     let address = SocketAddr::from(([127, 0, 0, 2], 0));
     assert_eq!(rendezvous.listen(&[address]).unwrap().local_addr().unwrap().ip(), address.ip());
 }

@@ -13,9 +13,9 @@ use std::{
 use super::{
     Failure,
     api::{Api, Status},
+    call_history::{Call, Turn},
     peers::{Notice, Peers},
     rendezvous::failed,
-    tally::{Call, Turn},
 };
 use crate::{
     Error, Result,
@@ -28,18 +28,21 @@ use crate::{
 /// The watchdog looks for a failure this often.
 const PERIOD: Duration = Duration::from_millis(50);
 
-/// A call that waits for NCCL asks this many times before it starts to sleep, as it does while NCCL connects.
+/// The number of times that a call asks NCCL whether it has finished before it starts to sleep, as it does while NCCL
+/// connects.
 const EAGER_POLLS: usize = 1000;
 const POLL_PAUSE: Duration = Duration::from_micros(200);
 
-/// Dropping it waits for the queued operations, or aborts them if the thread is panicking.
+/// The owner of NCCL's communicator. Dropping the watchdog waits for the queued operations, or aborts them if the
+/// thread is panicking.
 pub(super) struct Watchdog {
     state: Arc<Mutex<State>>,
     /// The thread ends when the sender is dropped.
     thread: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
-/// NCCL is called only under this state's lock, since an abort must not overlap another call.
+/// The state that the watchdog's thread shares with its owner. NCCL is called only under this state's lock, since an
+/// abort must not overlap another call.
 struct State {
     api: &'static Api,
     backend: &'static dyn Backend,
@@ -48,15 +51,15 @@ struct State {
     peers: Peers,
     /// The operations that are not known to have ended, oldest first.
     queued: VecDeque<Queued>,
-    /// When the oldest of them became the oldest, as far as is known.
+    /// The time at which the oldest queued operation became the oldest, as far as is known.
     waiting_since: Instant,
-    /// How long that one may take.
+    /// The longest that the oldest operation may take.
     timeout: Duration,
 }
 
 struct Queued {
     turn: Turn,
-    /// This event follows the operation, once NCCL has put that on its stream.
+    /// An event after the operation, once NCCL has put the operation on its stream.
     end: Option<RawEvent>,
     error: LateError,
 }
@@ -181,9 +184,11 @@ impl State {
             state.status("finish an operation")?;
             state.peers.exchange_news()?;
             state.check_timeout()?;
-            // The driver is asked only about a doomed operation, since a query can break another thread's capture.
-            let doom = |queued: &Queued| state.peers.check(queued.turn).err().filter(|_| !state.has_ended(queued));
-            state.queued.iter().find_map(doom).map_or(Ok(()), |failure| Err(failure.into()))
+            // The driver is asked only about an operation that cannot end, since a query can break another thread's
+            // capture.
+            let failure_of =
+                |queued: &Queued| state.peers.check(queued.turn).err().filter(|_| !state.has_ended(queued));
+            state.queued.iter().find_map(failure_of).map_or(Ok(()), |failure| Err(failure.into()))
         });
     }
 
@@ -239,7 +244,7 @@ impl State {
         self.status("finish an operation")?;
         self.peers.exchange_news()?;
         // An orderly end may wait for the other ranks.
-        let free = if self.peers.has_casualty() { self.api.ncclCommAbort } else { self.api.ncclCommDestroy };
+        let free = if self.peers.has_failed_peer() { self.api.ncclCommAbort } else { self.api.ncclCommDestroy };
         // SAFETY: nothing uses the communicator again.
         unsafe { free(comm) };
         self.peers.announce(Notice::Finished);

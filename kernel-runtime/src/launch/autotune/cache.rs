@@ -9,7 +9,7 @@ use crate::{
     util::{disk_cache, lock},
 };
 
-/// A new form of key or of entry needs a new one.
+/// The cache's folder for choices. Its number must change with the form of a key or an entry.
 const FOLDER: &str = "autotune-1";
 
 static CHOICES: Mutex<BTreeMap<u64, usize>> = Mutex::new(BTreeMap::new());

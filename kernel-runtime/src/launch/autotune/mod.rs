@@ -14,7 +14,7 @@ use crate::{
     submit::Target,
 };
 
-/// Of one candidate, the first of which warms the device up.
+/// The most trials of one candidate. The first trial warms the device up.
 const MOST_TRIALS: usize = 8;
 /// A candidate that has taken this long gets no third trial.
 const ENOUGH: Duration = Duration::from_millis(50);
@@ -73,7 +73,7 @@ fn choose<C: Clone>(
     Ok(best.inspect(|&index| cache::keep(problem, on.device, index)).unwrap_or(0))
 }
 
-/// Takes one candidate's launch for [`autotune`].
+/// The receiver of one candidate's launch, for [`autotune`].
 #[must_use = "a candidate is passed over unless `.launch(call, size)` is called"]
 pub struct Tuner<'a> {
     on: Target<'a>,
@@ -82,21 +82,21 @@ pub struct Tuner<'a> {
 
 enum Step<'a> {
     Describe(&'a mut Problem),
-    /// It stays `None` if the candidate cannot launch.
+    /// Time the launch. The result stays `None` if the candidate cannot launch.
     Try(&'a mut Option<Trial>),
     Launch,
 }
 
-/// What a choice depends on, beside the device.
+/// Everything that a choice depends on, apart from the device.
 #[derive(Default)]
 struct Problem {
     kernels: Vec<&'static KernelCode>,
-    /// The candidates, and the sizes of their launches and arguments.
+    /// A hash of the candidates, and of the sizes of their launches and arguments.
     sizes: DefaultHasher,
 }
 
 impl Problem {
-    /// For this process alone, which need not read the kernels' code.
+    /// Makes a key that is valid only in this process, and so need not read the kernels' code.
     fn quick_key(&self, device: &Device) -> u64 {
         let mut hasher = self.sizes.clone();
         self.kernels.iter().for_each(|&code| ptr::hash(code, &mut hasher));
@@ -115,7 +115,7 @@ impl Problem {
 }
 
 impl Tuner<'_> {
-    /// As [`Call::launch`], on the device or stream that [`autotune`] was given.
+    /// Hands over the candidate's launch, which runs on the device or stream that [`autotune`] was given.
     ///
     /// # Errors
     /// As for [`Call::launch`], and only when this is the chosen candidate's real launch.

@@ -1,4 +1,4 @@
-//! Words each fault.
+//! Turns each fault into the text of a report.
 
 mod naming;
 mod render;
@@ -11,24 +11,24 @@ use kernel_abi::{
 use self::render::Report;
 use super::{
     Launch,
-    clock::Who,
+    clock::ThreadAt,
     fault::{Fault, Misplaced},
     memory::Pointer,
-    registers::Doubt,
+    registers::Taint,
 };
 use crate::{Error, ErrorKind, backend::cpu::position, code::Version};
 
-/// A report without its kernel and its positions.
+/// The words of a report, without its kernel and its source positions.
 struct Wording {
     headline: String,
-    /// What each thread does at its instruction.
-    steps: Vec<(Who, String)>,
+    /// The threads involved, each with what it does at its instruction.
+    steps: Vec<(ThreadAt, String)>,
     help: &'static str,
 }
 
 pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
     let (code, shape) = (launch.job.code, launch.job.shape);
-    let positions = |who: Who| (position(who.block, shape.grid), position(who.thread as u64, shape.block));
+    let positions = |who: ThreadAt| (position(who.block, shape.grid), position(who.thread as u64, shape.block));
     let Wording { headline, steps, help } = match *fault {
         Fault::Race { earlier, later, pointer } => race(launch, earlier, later, pointer),
         Fault::Unwritten { who, pointer } => Wording {
@@ -46,7 +46,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
         },
         Fault::Misplaced { who, pointer, why } => misplaced(launch, who, pointer, why),
         Fault::Skipped { waiter, other } => skipped(launch, waiter, other),
-        Fault::AbsentLane { who, doubt } => absent_lane(launch, who, doubt),
+        Fault::AbsentLane { who, taint } => absent_lane(launch, who, taint),
         Fault::EndlessWait(who) => Wording {
             headline: "deadlock: a loop waits for a change that no running thread will make".to_owned(),
             steps: vec![(who, "waits".to_owned())],
@@ -70,7 +70,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
             }
         }
     };
-    let place = |who: Who| code.place(launch.program.code[who.pc].place);
+    let place = |who: ThreadAt| code.place(launch.program.code[who.pc].place);
     let steps = steps.into_iter().map(|(who, does)| {
         let ([bx, by, bz], [x, y, z]) = positions(who);
         (place(who), format!("thread ({x}, {y}, {z}) of block ({bx}, {by}, {bz}) {does}"))
@@ -78,7 +78,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
     Error::new(ErrorKind::Sanitizer, Report::new(code.name, headline, steps, help).to_string())
 }
 
-fn race(launch: &Launch<'_>, earlier: Who, later: Who, pointer: Pointer) -> Wording {
+fn race(launch: &Launch<'_>, earlier: ThreadAt, later: ThreadAt, pointer: Pointer) -> Wording {
     let actions = [earlier, later].map(|who| launch.action(who));
     let is_mixed = actions.iter().any(|action| matches!(action, Action::Atomic { .. }));
     let are_writes = actions.iter().all(|action| matches!(action, Action::Store { .. }));
@@ -112,7 +112,7 @@ fn race(launch: &Launch<'_>, earlier: Who, later: Who, pointer: Pointer) -> Word
     }
 }
 
-fn misplaced(launch: &Launch<'_>, who: Who, pointer: Pointer, why: Misplaced) -> Wording {
+fn misplaced(launch: &Launch<'_>, who: ThreadAt, pointer: Pointer, why: Misplaced) -> Wording {
     let (headline, help) = match why {
         Misplaced::Nowhere => {
             ("access through a null or dangling pointer".to_owned(), "check the pointer before it is used")
@@ -133,7 +133,7 @@ fn misplaced(launch: &Launch<'_>, who: Who, pointer: Pointer, why: Misplaced) ->
     Wording { headline, steps: vec![(who, format!("{} it", verb(launch.action(who))))], help }
 }
 
-fn skipped(launch: &Launch<'_>, waiter: Who, other: Who) -> Wording {
+fn skipped(launch: &Launch<'_>, waiter: ThreadAt, other: ThreadAt) -> Wording {
     let meeting = |who| if let Action::Meet { meeting, .. } = *launch.action(who) { Some(meeting) } else { None };
     let (is_barrier, elsewhere) = (meeting(waiter).is_some_and(Meeting::is_for_block), meeting(other));
     let headline = match (is_barrier, elsewhere) {
@@ -151,13 +151,13 @@ fn skipped(launch: &Launch<'_>, waiter: Who, other: Who) -> Wording {
     }
 }
 
-fn absent_lane(launch: &Launch<'_>, who: Who, Doubt { pc, reader, source }: Doubt) -> Wording {
+fn absent_lane(launch: &Launch<'_>, who: ThreadAt, Taint { pc, reader, source }: Taint) -> Wording {
     let (lane, exists) = (usize::from(source) % launch.warp_size, usize::from(source) < launch.threads);
     let why = if exists { "has returned" } else { "does not exist in this block" };
     Wording {
         headline: format!("use of a value that was shuffled from a lane that {why}"),
         steps: vec![
-            (Who { thread: reader.into(), pc, ..who }, format!("reads lane {lane}")),
+            (ThreadAt { thread: reader.into(), pc, ..who }, format!("reads lane {lane}")),
             (who, "uses the result".to_owned()),
         ],
         help: "let every lane reach the shuffle with a neutral value, or use `warp::reduce` or `warp::scan`, \
@@ -165,7 +165,7 @@ fn absent_lane(launch: &Launch<'_>, who: Who, Doubt { pc, reader, source }: Doub
     }
 }
 
-fn unexpected(who: Who, values: Expectation<Const>) -> Wording {
+fn unexpected(who: ThreadAt, values: Expectation<Const>) -> Wording {
     let (headline, does, help) = match values {
         Expectation::NoOverflow(op, a, b) => {
             let (verb, symbol) = match op {

@@ -10,7 +10,7 @@ use crate::backend::sanitizer::{
 };
 
 impl Launch<'_> {
-    /// Such as "`tile[3][4]` in shared memory".
+    /// Names the place that a pointer is to, such as "`tile[3][4]` in shared memory".
     pub(super) fn name(&self, pointer: Pointer) -> String {
         let (home, offset) = self.locate(pointer);
         match home {
@@ -36,7 +36,7 @@ impl Launch<'_> {
         }
     }
 
-    /// For an access that is not wholly inside its region of `size` bytes.
+    /// Describes an access that is not wholly inside its region of `size` bytes.
     pub(super) fn outside(&self, pointer: Pointer, size: usize) -> String {
         let (home, offset) = self.locate(pointer);
         let element = match home {

@@ -12,7 +12,7 @@ pub(super) struct Report {
 }
 
 struct Step {
-    /// `file:line:column`.
+    /// The step's `file:line:column`.
     place: &'static str,
     quote: Option<Quote>,
     label: String,
@@ -38,7 +38,8 @@ impl Report {
 }
 
 impl Quote {
-    /// rustc names files from the workspace's root, and cargo runs tests in a package below that.
+    /// Reads the source line at a place. rustc names files from the workspace's root, and cargo runs tests in a package
+    /// below that.
     fn at(place: &str) -> Option<Self> {
         let Location { file, line, column } = Location::parse(place)?;
         let (line, column) = (line as usize, column as usize);

@@ -23,7 +23,7 @@ pub(super) struct Transfer {
 
 /// The operations that one rank has queued with one other.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Tally {
+pub(super) struct CallHistory {
     collectives: Series,
     sends: Series,
     receives: Series,
@@ -40,7 +40,7 @@ struct Series {
 #[derive(Clone, Copy)]
 pub(super) enum Turn {
     Collective(u64),
-    /// Each side has a peer's rank, and the count of such sends or receives.
+    /// A send and a receive, each with its peer's rank and the count of such transfers with that peer.
     Exchange {
         send: Option<(usize, u64)>,
         receive: Option<(usize, u64)>,
@@ -55,7 +55,7 @@ impl Series {
     }
 }
 
-impl Tally {
+impl CallHistory {
     /// Counts a call, as far as the rank `peer` takes part in it.
     pub(super) fn add(&mut self, call: Call, peer: usize) {
         let Call::Exchange { send, receive } = call else { return self.collectives.add(call) };
@@ -64,7 +64,7 @@ impl Tally {
         }
     }
 
-    /// Whether the other end's tally is known to be of other calls. Only series of one length can be compared.
+    /// Whether the other end's history is known to be of other calls. Only series of one length can be compared.
     pub(super) fn contradicts(self, theirs: Self) -> bool {
         let pairs =
             [(self.collectives, theirs.collectives), (self.sends, theirs.receives), (self.receives, theirs.sends)];
@@ -82,8 +82,8 @@ impl Tally {
 }
 
 impl Turn {
-    /// Gives the turn that a call would have. `ours` has this rank's tally with each peer, and none with itself.
-    pub(super) fn of(call: Call, ranks: usize, ours: impl Fn(usize) -> Option<Tally>) -> Self {
+    /// Gives the turn that a call would have. `ours` has this rank's history with each peer, and none with itself.
+    pub(super) fn of(call: Call, ranks: usize, ours: impl Fn(usize) -> Option<CallHistory>) -> Self {
         match call {
             Call::Exchange { send, receive } => Self::Exchange {
                 send: send.and_then(|it| Some((it.peer, ours(it.peer)?.sends.count + 1))),
@@ -94,11 +94,11 @@ impl Turn {
     }
 
     pub(super) fn involves(self, peer: usize) -> bool {
-        !self.is_matched(peer, Tally::default())
+        !self.is_matched(peer, CallHistory::default())
     }
 
-    /// Whether a peer with this tally has queued its part.
-    pub(super) fn is_matched(self, peer: usize, theirs: Tally) -> bool {
+    /// Whether a peer with this history has queued its part.
+    pub(super) fn is_matched(self, peer: usize, theirs: CallHistory) -> bool {
         let has =
             |series: Series, side: Option<(usize, u64)>| side.is_none_or(|it| it.0 != peer || it.1 <= series.count);
         match self {

@@ -21,14 +21,16 @@ use crate::{
     hardware::Address,
 };
 
-/// Several times what the driver queues before it blocks, so that a GPU seldom runs dry on our account.
+/// The most pieces of work that may be pending. This is several times what the driver queues before it blocks, so that
+/// a GPU seldom runs dry on our account.
 const CAPACITY: usize = 4096;
 
-pub(super) struct Outcomes {
+pub(super) struct PendingWork {
     entries: Vec<Entry>,
     /// The buffers of the entries for single commands.
     uses: Vec<Use>,
-    /// The first `taken` belong to work, and the rest are zero. There is always one more.
+    /// The panic records on the device. The first `taken` belong to work, and the rest, of which there is at least one,
+    /// are zero.
     records: Address,
     taken: usize,
     /// The host's copy of all the records, of which only those of work that has ended are right.
@@ -47,19 +49,19 @@ struct Entry {
 pub(super) enum Work {
     Single(Option<&'static KernelCode>, Range<usize>),
     /// Another library's work, which may be given up.
-    Hosted(LateError, Range<usize>),
+    External(LateError, Range<usize>),
     Replay(Arc<[Step]>),
     Free(BufferId),
 }
 
-/// The error of another library's work that is given up after it was queued. It is set before the work ends, and is then
-/// delivered as a panic is.
+/// The error of another library's work that is given up after it was queued. It is set before the work ends, and is
+/// then delivered as a panic is.
 pub(crate) type LateError = Arc<OnceLock<Error>>;
 
 /// One command of a graph, as the panic tracker sees it.
 #[derive(Clone)]
 pub(crate) struct Step {
-    /// If it can panic.
+    /// The command's kernel, if that can panic.
     pub(crate) code: Option<&'static KernelCode>,
     pub(crate) uses: Vec<Use>,
 }
@@ -69,8 +71,8 @@ fn panic_in(record: &PanicRecord, code: &KernelCode) -> Option<Error> {
     record.is_claimed().then(|| code.panic(record.site, &record.values, record.block, record.thread))
 }
 
-impl Outcomes {
-    /// With room for at least this many records.
+impl PendingWork {
+    /// Allocates room for at least this many panic records.
     pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
         let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Timeline::TRANSFER));
         let records = backend.allocate(count * size_of::<PanicRecord>(), Place::Device, Contents::Zeros, stream)?;
@@ -85,7 +87,7 @@ impl Outcomes {
 
     /// Whether any of the work is a launch that can panic, or has been given up.
     pub(super) fn may_hold_panics(&self) -> bool {
-        let is_given_up = |work: &Work| matches!(work, Work::Hosted(error, _) if error.get().is_some());
+        let is_given_up = |work: &Work| matches!(work, Work::External(error, _) if error.get().is_some());
         self.entries.iter().any(|entry| !entry.records.is_empty() || is_given_up(&entry.work))
     }
 
@@ -136,10 +138,10 @@ impl Outcomes {
         Work::Single(code, start..self.uses.len())
     }
 
-    pub(super) fn hosted(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
+    pub(super) fn external(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
         let start = self.uses.len();
         self.uses.extend(uses);
-        Work::Hosted(error, start..self.uses.len())
+        Work::External(error, start..self.uses.len())
     }
 
     /// Notes work that was given the `records` that were last reserved.
@@ -166,7 +168,7 @@ impl Outcomes {
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
-                Work::Hosted(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
+                Work::External(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
                 Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
                 Work::Free(buffer) => tracker.forget(*buffer),
             }

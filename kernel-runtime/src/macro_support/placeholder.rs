@@ -1,4 +1,4 @@
-//! How `reflect!` reaches a kernel's code: it calls the host function with stand-ins, and never launches the result.
+//! Lets `reflect!` reach a kernel's code. It calls the host function with placeholders, and never launches the result.
 
 use std::{iter, marker::PhantomData};
 
@@ -14,25 +14,25 @@ pub fn kernel_of<Args>(function: impl HostFunction<Args>) -> Kernel {
     function.call().kernel()
 }
 
-/// For a `#[device]` function, which has been compiled as a kernel that nothing can launch.
+/// Wraps the code of a `#[device]` function, which has been compiled as a kernel that nothing can launch.
 pub fn kernel_with(embedded: &'static EmbeddedKernel) -> Kernel {
     Kernel(embedded.code())
 }
 
-/// What `#[kernel]` leaves for the host.
+/// The function that `#[kernel]` leaves for the host.
 #[diagnostic::on_unimplemented(
     message = "`reflect!` takes a safe `#[kernel]` or a `#[device]` function, and this is neither",
     note = "for an `unsafe` kernel, or one with more than 32 parameters, call it and use `Call::kernel`"
 )]
 pub trait HostFunction<Args> {
-    /// Calls it with stand-ins.
+    /// Calls the function with placeholder arguments.
     fn call(self) -> Call<'static>;
 }
 
 macro_rules! host_functions {
     (@one $($arg:ident)*) => {
         #[diagnostic::do_not_recommend]
-        impl<Function: FnOnce($($arg),*) -> Call<'static>, $($arg: StandIn),*> HostFunction<($($arg,)*)> for Function {
+        impl<Function: FnOnce($($arg),*) -> Call<'static>, $($arg: PlaceholderArg),*> HostFunction<($($arg,)*)> for Function {
             fn call(self) -> Call<'static> {
                 self($($arg::new()),*)
             }
@@ -46,24 +46,25 @@ macro_rules! host_functions {
 
 host_functions!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z A2 B2 C2 D2 E2 F2);
 
-/// Only one impl is for a reference of each kind, so rustc infers that every `impl Arg` is [`Nothing`].
-pub trait StandIn {
+/// A placeholder for an argument. Only one impl is for a reference of each kind, so rustc infers that every `impl Arg`
+/// is [`Nothing`].
+pub trait PlaceholderArg {
     fn new() -> Self;
 }
 
-impl<T: Value> StandIn for T {
+impl<T: Value> PlaceholderArg for T {
     fn new() -> Self {
         T::example()
     }
 }
 
-impl<T> StandIn for &'static Nothing<T> {
+impl<T> PlaceholderArg for &'static Nothing<T> {
     fn new() -> Self {
         &Nothing(PhantomData)
     }
 }
 
-impl<T> StandIn for &'static mut Nothing<T> {
+impl<T> PlaceholderArg for &'static mut Nothing<T> {
     fn new() -> Self {
         // It has no size, so this allocates nothing.
         Box::leak(Box::new(Nothing(PhantomData)))
@@ -97,7 +98,7 @@ impl<T: Contents> SealedMut for Nothing<T> {
 /// The `T` of an `Arg<T>`.
 pub trait Contents {
     const ELEMENT: &'static str;
-    /// How many numbers follow its address.
+    /// The number of sizes that follow the argument's address.
     const SIZES: usize;
 }
 

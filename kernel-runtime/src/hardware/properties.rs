@@ -1,0 +1,19 @@
+//! The facts about a device that decide how a kernel is launched on it.
+
+use kernel_abi::Architecture;
+
+/// The properties of a device, which never change.
+#[derive(Clone, Copy)]
+pub(crate) struct DeviceProperties {
+    /// The alignment of every allocation, in bytes.
+    pub(crate) alignment: usize,
+    pub(crate) warp_size: u32,
+    /// The architecture of a GPU, or `None` for the host.
+    pub(crate) architecture: Option<Architecture>,
+    pub(crate) multiprocessors: u32,
+    pub(crate) threads_per_multiprocessor: u32,
+    /// The most shared memory that a block can have, in bytes.
+    pub(crate) shared_per_block: usize,
+    /// Whether a command has ended by the time that the call which queued it returns.
+    pub(crate) is_synchronous: bool,
+}
