@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Scalar;
 
-/// All but a store give the old value. `V` is a value in the IR, and whatever stands for one in a back end.
+/// An atomic access, which gives the old value unless it is a store.
+///
+/// `V` is a value in the IR, and whatever stands for one in a back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Atomic<V> {
-    /// It never releases.
+    /// A load, whose ordering never releases.
     Load,
-    /// It never acquires.
+    /// A store, whose ordering never acquires.
     Store(V),
     Update(AtomicOp, V),
-    /// Of integers. It never fails spuriously.
+    /// A compare-and-swap of integers, which never fails spuriously.
     CompareExchange {
         expected: V,
         new: V,
@@ -29,7 +31,7 @@ impl<V: Copy> Atomic<V> {
         }
     }
 
-    /// The value that it may write.
+    /// Gives the value that the access may write.
     pub fn written(self) -> Option<V> {
         match self {
             Atomic::Load => None,
@@ -41,21 +43,21 @@ impl<V: Copy> Atomic<V> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
     Swap,
-    /// Integers wrap.
+    /// An addition, which wraps for integers.
     Add,
-    // Of integers.
+    // The bitwise operations take integers.
     And,
     Or,
     Xor,
     // These two change nothing if either side is NaN. -0.0 is less than 0.0.
     Min,
     Max,
-    // Of floats. A NaN loses to a number.
+    // These two take floats, and a NaN loses to a number.
     NanMin,
     NanMax,
-    /// Of unsigned integers: `if old >= limit { 0 } else { old + 1 }`.
+    /// A wrapping increment of an unsigned integer: `if old >= limit { 0 } else { old + 1 }`.
     Inc,
-    /// Of unsigned integers: `if old == 0 || old > limit { limit } else { old - 1 }`.
+    /// A wrapping decrement of an unsigned integer: `if old == 0 || old > limit { limit } else { old - 1 }`.
     Dec,
 }
 
@@ -65,7 +67,7 @@ impl AtomicOp {
         [Swap, Add, And, Or, Xor, Min, Max, NanMin, NanMax, Inc, Dec]
     };
 
-    /// The method of `Atomic` that does it.
+    /// Names the method of `Atomic` that does this operation.
     pub fn method(self) -> &'static str {
         match self {
             AtomicOp::Swap => "swap",
@@ -82,7 +84,7 @@ impl AtomicOp {
         }
     }
 
-    /// Whether it exists for this type of number.
+    /// Whether the operation exists for this type of number.
     pub fn takes(self, ty: Scalar) -> bool {
         match self {
             AtomicOp::Swap | AtomicOp::Add | AtomicOp::Min | AtomicOp::Max => true,
@@ -102,15 +104,15 @@ pub enum MemoryOrder {
     SeqCst,
 }
 
-/// How a shuffle's operand `n` names the source.
+/// How a shuffle's operand `n` names the lane to read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shuffle {
-    /// Lane `n`.
+    /// The source is lane `n`.
     Index,
-    /// `Lane - n`, without wrapping.
+    /// The source is `Lane - n`, without wrapping.
     Up,
-    /// `Lane + n`, without wrapping.
+    /// The source is `Lane + n`, without wrapping.
     Down,
-    /// `Lane ^ n`.
+    /// The source is `Lane ^ n`.
     Xor,
 }
