@@ -37,6 +37,7 @@ pub use self::{
     resolve::link::{DERIVES, DeviceItem, Package, PackageId},
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
+        declarations::may_have_core_panic,
         identity::{UnitIdentity, is_extern_crate},
         nesting::check_nesting,
         options::{Options, generic_names, instance_path},

@@ -5,6 +5,7 @@ use kernel_compiler::{
     front::{
         BuiltIn, BuiltInKind, Import, Namespace, Source,
         confirm::{Constructor, Meaning, NameClaim, UnitClaims},
+        may_have_core_panic,
     },
     source::SourceMap,
 };
@@ -19,7 +20,7 @@ use super::{
 };
 use crate::{
     import::{self, path_segment},
-    private,
+    located_at, private, source,
 };
 
 /// An item with the checks that need no generic parameter.
@@ -58,12 +59,19 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
     let (path, span) = (import::path(written, sources).0, sources.span(written.at).unwrap_or_else(Span::call_site));
     let (checks, private) = (checks(span), private());
     match meaning {
-        Meaning::LibraryItem(ours) => same_item(written, &path, &spelled(ours), span),
+        Meaning::LibraryItem(ours) => {
+            // In a pattern, a variant's name that is not imported is a variable.
+            let is_imported =
+                (written.namespace == Some(Namespace::Value)).then(|| quote_spanned!(span=> { use #path as _; }));
+            let same = same_item(written, &path, &spelled(ours), span);
+            quote!(#is_imported { #same })
+        }
         Meaning::SameTrait(other) => {
             let (name, other) = (path_segment(&written.segments[0], span), import::path(other, sources).0);
             let same = not_hidden_from(&name, &other, &[Namespace::Value]);
             quote_spanned!(span=> { use #name as _; } #same)
         }
+        Meaning::Prelude => quote_spanned!(span=> let _: &dyn #path;),
         Meaning::LibraryFunction(ours) => library_item(&path, ours, span),
         Meaning::Function(id) => function(&path, *id, span),
         Meaning::StdConstant(ours) => same_constant(&path, &spelled(ours), 0, span),
@@ -102,14 +110,28 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             let (subject, unsized_) = (probes::subject(), quote!(?::core::marker::Sized));
             let (fallback, answer) = probes::trait_method(method, &quote!(*#subject), span);
             let check = check("trait_name", &quote!(_, _), &quote!(#answer,), span);
-            quote!(fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check })
+            let declares = declares_method(&path, &[quote!(__T)], method, span);
+            quote!(fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check; #declares })
         }
         Meaning::GenericTrait { method, args } => {
-            let (method, mut args) = (Ident::new(method, span), args.iter().map(|arg| spelled(arg)));
-            let ty = args.next();
-            quote_spanned!(span=> let _ = <#ty as #path<#(#args),*>>::#method;)
+            declares_method(&path, &args.iter().map(|arg| spelled(arg)).collect::<Vec<_>>(), method, span)
         }
     }
+}
+
+/// Gives a statement that fails unless the trait at `path` has this hidden method itself, and not from a supertrait.
+/// `args` start with `Self`. The form `<T as Trait>::method` would show the method's name in its error.
+fn declares_method(path: &TokenStream, args: &[TokenStream], method: &str, span: Span) -> TokenStream {
+    // In our edition, rustc does not go on to try `dyn Trait`.
+    let (span, [ty, args @ ..]) = (located_at(span), args) else { unreachable!("a trait has a `Self`") };
+    let (method, private) = (Ident::new(method, span), private());
+    let is_dollar_crate = |token: &proc_macro2::TokenTree| token.to_string() == "$crate";
+    let path = path
+        .clone()
+        .into_iter()
+        .map(|it| if is_dollar_crate(&it) { it.into() } else { source::respan(it.into(), span) });
+    let path: TokenStream = path.collect();
+    quote_spanned!(span=> #path::<#(#args),*>::#method(#private::unreachable::<&#ty>());)
 }
 
 /// The type that stands beside a constant's witness, to show that it is there.
@@ -181,12 +203,19 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
         BuiltInKind::Primitive => {
             quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
         }
-        BuiltInKind::Crate => {
-            let ours = Ident::new(name, Span::call_site());
-            not_hidden_from(&ident, &quote!(::#ours), &[Namespace::Value])
+        BuiltInKind::Crate => not_hidden_from(&ident, &quote!(#private::crates::#ident), &[Namespace::Value]),
+        BuiltInKind::AbsoluteCrate => {
+            let written = Import {
+                segments: vec![name.clone(), name.clone()],
+                is_absolute: true,
+                namespace: Some(Namespace::Type),
+                is_optional: false,
+                at: *at,
+            };
+            same_item(&written, &quote!(::#ident), &quote!(#private::crates::#ident), span)
         }
-        // std's and core's are two macros, and either will do.
-        BuiltInKind::Macro if &**name == "panic" => {
+        // std's and core's are two macros. An import cannot be compared with either of two, so this only asks that it diverges.
+        BuiltInKind::Macro if &**name == "panic" && may_have_core_panic(sources.file_name(at.file)) => {
             quote_spanned!(crate::located_at(span)=> let _: fn() -> ! = || panic!("");)
         }
         // It cannot be imported, since an attribute has its name too.

@@ -59,6 +59,11 @@ pub trait IsPrimitive<Primitive: ?Sized> {
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized> IsPrimitive<T> for T {}
 
+/// The crates that the first segment of a path into the library is taken for.
+pub mod crates {
+    pub use {crate as kernel_runtime, core, std};
+}
+
 /// What the names of macros and derives are taken for.
 pub mod std_macros {
     pub use std::{prelude::v1::*, *};

@@ -92,6 +92,8 @@ pub enum Meaning {
     LibraryItem(Spelling),
     /// The trait at this other path, which is therefore in scope.
     SameTrait(Import),
+    /// A trait that no program imports, so that its name resolves only if the module has std's prelude.
+    Prelude,
     /// The library's function at this path, which has no generic parameters.
     LibraryFunction(Spelling),
     /// One of std's constants, for which an equal one will do.

@@ -21,7 +21,7 @@ use crate::{
             program::{ItemId, LinkedUnit, Program, Target},
             visibility::Access,
         },
-        syntax::ast::{ItemKind, Link, Name, Visibility},
+        syntax::ast::{ItemKind, Link, Name, Namespace, Visibility},
         types::{
             decision::{Found, Lookup, LookupKind, Origin},
             traits::Solver,
@@ -181,7 +181,14 @@ impl<'p> Prober<'p> {
             return Ok(());
         };
         let is_unsure = match origin {
-            Origin::Trait => program.scope(trait_, self.item, Some(lookup.site)) == Access::Unsure,
+            Origin::Trait if program.scope_without_prelude(trait_, self.item, Some(lookup.site)) != Access::Unsure => {
+                false
+            }
+            Origin::Trait if program.is_in_prelude(trait_, self.item) => {
+                self.in_prelude(trait_, lookup.at);
+                false
+            }
+            Origin::Trait => true,
             // The name of a generic trait may have had no other chance to be confirmed.
             _ => !program.is_library(trait_) && !program.is_own(trait_) && program.generic_count(trait_) > 1,
         };
@@ -200,6 +207,27 @@ impl<'p> Prober<'p> {
             }
             (Origin::Trait, _) => self.no_inherent(lookup, trait_, ty, subject),
             _ => Ok(()),
+        }
+    }
+
+    /// Asks that std's prelude is there, or, where the source may turn it off, that the trait is imported under its name.
+    fn in_prelude(&mut self, trait_: ItemId, at: Loc) {
+        let import = |segments: Vec<Rc<str>>| Import {
+            is_absolute: segments.len() > 1,
+            segments,
+            namespace: Some(Namespace::Type),
+            is_optional: false,
+            at,
+        };
+        let (name, meaning) = match self.program.library.entry(trait_) {
+            Some(entry) if self.program.source_scopes.may_lack_prelude(at) => {
+                (self.program.item(trait_).name.clone(), Meaning::SameTrait(import(entry.path())))
+            }
+            _ => ("Unpin".into(), Meaning::Prelude),
+        };
+        let (written, names) = (import(vec![name]), &mut self.asked_in_unit.names);
+        if !names.iter().any(|claim| claim.written.segments == written.segments) {
+            names.push(NameClaim { written, meaning });
         }
     }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use syn::ext::IdentExt;
 
 use crate::{
-    front::syntax::{ast::Name, identity::crate_root},
+    front::syntax::{ast::Name, declarations::may_lack_prelude, identity::crate_root},
     source::{FileId, Loc},
 };
 
@@ -84,6 +84,12 @@ impl SourceScopes {
         };
         let expected = [to.path(to.place), path[path.len() - 1..].to_vec()].concat();
         from.absolute(from.place, &path, MAX_IMPORTS).is_some_and(|found| found == expected)
+    }
+
+    /// Tells whether the file of a place, or the crate's root, turns std's prelude off anywhere.
+    pub(crate) fn may_lack_prelude(&self, at: Loc) -> bool {
+        self.names.get(&at.file).is_some_and(|file| may_lack_prelude(file))
+            || crate_root().is_some_and(|root| may_lack_prelude(&root))
     }
 
     fn read(&self, at: Loc) -> Option<Rc<File>> {

@@ -77,8 +77,20 @@ impl Program {
         }
     }
 
-    /// Whether a trait is in scope at a site of `user`.
+    /// Tells whether a trait is in scope at a site of `user`, if its module has std's prelude.
     pub(crate) fn scope(&self, trait_: ItemId, user: ItemId, site: Option<Site>) -> Access {
+        if self.is_in_prelude(trait_, user) { Access::Yes } else { self.scope_without_prelude(trait_, user, site) }
+    }
+
+    /// Tells whether std's prelude has a trait, in the edition of `user`.
+    pub(crate) fn is_in_prelude(&self, trait_: ItemId, user: ItemId) -> bool {
+        let name = &*self.item(trait_).name;
+        let is_too_new = self.unit(user).unit.is_before_2021 && matches!(name, "TryFrom" | "TryInto");
+        self.is_library(trait_) && PRELUDE.contains(&name) && !is_too_new
+    }
+
+    /// Tells whether anything but the prelude brings a trait into scope at a site of `user`.
+    pub(crate) fn scope_without_prelude(&self, trait_: ItemId, user: ItemId, site: Option<Site>) -> Access {
         let item = self.item(trait_);
         let implements_it =
             |owner| self.header(owner).is_ok_and(|it| it.trait_.as_ref().is_some_and(|it| it.id == trait_));
@@ -91,7 +103,6 @@ impl Program {
             Some(block) if trait_.unit == user.unit && site.is_some_and(|site| block.contains(&site)) => Access::Yes,
             Some(_) => Access::No,
             None if trait_.unit == user.unit => Access::Yes,
-            None if self.is_library(trait_) && PRELUDE.contains(&&*item.name) => Access::Yes,
             None if self.ancestry(user).filter(is_impl).any(implements_it) => Access::Yes,
             None => Access::Unsure,
         }

@@ -88,6 +88,8 @@ pub enum BuiltInKind {
     Primitive,
     /// `core` or `std`.
     Crate,
+    /// `::core` or `::std`, which `extern crate .. as core` can replace.
+    AbsoluteCrate,
     /// A macro or a derive of std's.
     Macro,
 }

@@ -1,11 +1,13 @@
-//! Tells whether a source file declares a name in a module or in a block, with one reading of the file for all names.
+//! Reads a source file once, to tell where it declares each name, and whether it changes the prelude.
 //!
 //! Macros can write more declarations, so an answer is only a guess. It decides how rustc is asked, never what a name means.
 
-use std::{cell::RefCell, fs};
+use std::{cell::RefCell, fs, rc::Rc};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use rustc_hash::FxHashMap;
+
+use super::identity::crate_root;
 
 /// The keywords that the name of a kernel or of a `#[device]` item follows.
 const KEYWORDS: [&str; 6] = ["const", "enum", "fn", "struct", "trait", "type"];
@@ -22,17 +24,38 @@ pub(crate) enum Declared {
 impl Declared {
     /// Looks a name up in a file. It gives `None` if the file shows no such item.
     pub(crate) fn find(file: &str, name: &str) -> Option<Self> {
-        thread_local!(static FILES: RefCell<FxHashMap<String, FxHashMap<String, Declared>>> = RefCell::default());
-        FILES.with_borrow_mut(|files| files.entry(file.to_owned()).or_insert_with(|| read(file)).get(name).copied())
+        File::read(file).names.get(name).copied()
     }
 }
 
-fn read(file: &str) -> FxHashMap<String, Declared> {
-    let mut names = FxHashMap::default();
-    if let Some(tokens) = fs::read_to_string(file).ok().and_then(|text| text.parse().ok()) {
-        scan(tokens, Declared::InModule, &mut names);
+/// Tells whether some module of a file may have `#[no_implicit_prelude]`.
+pub(crate) fn may_lack_prelude(file: &str) -> bool {
+    File::read(file).may_lack_prelude
+}
+
+/// Tells whether `panic!` may be core's macro in a file, and not std's.
+pub fn may_have_core_panic(file: &str) -> bool {
+    File::read(file).may_have_core_panic || crate_root().is_some_and(|root| File::read(&root).may_have_core_panic)
+}
+
+struct File {
+    may_have_core_panic: bool,
+    names: FxHashMap<String, Declared>,
+    may_lack_prelude: bool,
+}
+
+impl File {
+    fn read(path: &str) -> Rc<Self> {
+        thread_local!(static FILES: RefCell<FxHashMap<String, Rc<File>>> = RefCell::default());
+        let read = || {
+            let (text, mut names) = (fs::read_to_string(path).unwrap_or_default(), FxHashMap::default());
+            scan(text.parse().unwrap_or_default(), Declared::InModule, &mut names);
+            let imports_it = |it: &str| it.split(';').next().is_some_and(|tree| tree.contains("panic"));
+            let may_have_core_panic = text.contains("no_std") || text.split("core::").skip(1).any(imports_it);
+            Rc::new(Self { names, may_have_core_panic, may_lack_prelude: text.contains("no_implicit_prelude") })
+        };
+        FILES.with_borrow_mut(|files| files.entry(path.to_owned()).or_insert_with(read).clone())
     }
-    names
 }
 
 fn scan(tokens: TokenStream, here: Declared, names: &mut FxHashMap<String, Declared>) {

@@ -219,6 +219,10 @@ impl Parser<'_> {
     /// find.
     fn resolve_in(&mut self, mut path: RawPath, namespace: Namespace, depth: usize, imports: &mut Vec<Name>) -> Path {
         if path.is_absolute {
+            let Segment { name, at, .. } = &path.segments[0];
+            if matches!(&**name, "core" | "std") {
+                self.assume(BuiltInKind::AbsoluteCrate, name.clone(), *at);
+            }
             return self.link(path, namespace);
         }
         let via_self = &*path.segments[0].name == "self" && path.segments.len() > 1;
@@ -301,7 +305,7 @@ impl Parser<'_> {
         let root = &path.segments[0].ident;
         let (name, at) = (name_of(root), self.loc(root.span()));
         match path.leading_colon {
-            Some(_) => {}
+            Some(_) => self.assume(BuiltInKind::AbsoluteCrate, name, at),
             None if self.is_declared(Namespace::Type, &name) => {
                 return Err(Refusal::HiddenCrate(root.to_string()).at(at));
             }
