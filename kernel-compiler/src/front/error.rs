@@ -102,6 +102,15 @@ pub(crate) enum Refusal {
          put the pointer in a variable first"
     )]
     PointerBehindOverload,
+    #[error(
+        "this closure changes what it has captured, and GPU code cannot tell whether rustc makes it `FnMut` or `FnOnce` \
+         here; give it a `let` of its own first"
+    )]
+    ClosureKind,
+    #[error(
+        "a `where` clause with no type parameter in it is not supported beside a lifetime parameter; remove the clause"
+    )]
+    LifetimeOnlyBound,
     #[error("assigning to a struct pattern is not supported in GPU code; use `let`, or assign each field")]
     StructAssignment,
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]

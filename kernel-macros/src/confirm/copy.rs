@@ -303,8 +303,28 @@ impl VisitMut for Checks {
         let checks: TokenStream = it.inputs.iter_mut().map(|input| self.pattern(input)).collect();
         self.visit_return_type_mut(&mut it.output);
         self.visit_expr_mut(&mut it.body);
-        let body = &it.body;
-        let block = block_of(verbatim(quote!(loop {}; #checks (#body))));
+        let (span, private, body) = (it.inputs_begin.span, private(), &it.body);
+        let (mut unpacks, mut result) = (TokenStream::new(), quote!((#body)));
+        if let Some(Claim::Closure { inputs, output }) = self.take(span, TokenKind::Closure) {
+            for (position, ty) in inputs {
+                let pat = match &mut it.inputs[position] {
+                    syn::Pat::Type(typed) => &mut *typed.pat,
+                    pat => pat,
+                };
+                let (name, ty) =
+                    (quote::format_ident!("__argument{position}", span = Span::mixed_site()), spelled(&ty));
+                let check = check("place", &quote!(#ty, _, _), &quote_spanned!(span=> &#name,), span);
+                unpacks.extend(quote!(#check; let #pat = #name;));
+                *pat = syn::Pat::Verbatim(quote!(#name));
+            }
+            if let Some(ty) = output {
+                // The second `return` takes its type from the first, and so changes no coercion.
+                let mut second = syn::Expr::Verbatim(quote!(#private::unreachable()));
+                check_value(&mut second, &ty, span);
+                result = quote!(return #result; return #second;);
+            }
+        }
+        let block = block_of(verbatim(quote!(loop {}; #unpacks #checks #result)));
         *it.body = syn::Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block });
     }
 

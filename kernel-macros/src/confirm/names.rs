@@ -69,7 +69,7 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
         Meaning::SameTrait(other) => {
             let (name, other) = (path_segment(&written.segments[0], span), import::path(other, sources).0);
             let same = not_hidden_from(&name, &other, &[Namespace::Value]);
-            quote_spanned!(span=> { use #name as _; } #same)
+            quote_spanned!(span=> { use #name::{self as _}; } #same)
         }
         Meaning::Prelude => quote_spanned!(span=> let _: &dyn #path;),
         Meaning::LibraryFunction(ours) => library_item(&path, ours, span),

@@ -16,7 +16,7 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use super::{allow_all, checked, copy, identity::Marker, prologue};
+use super::{allow_all, checked, checks, copy, identity::Marker, probes, prologue};
 use crate::source::{self, RemoveOurAttributes};
 
 /// The word that stands for the checked body in a [`Draft`]'s frame.
@@ -216,6 +216,11 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
                 _ => {}
             }
         }
+        let has_bounds =
+            it.generics.type_params().any(|it| !it.bounds.is_empty()) || it.generics.where_clause.is_some();
+        if it.trait_.is_none() && has_bounds {
+            twins.extend(members.iter().filter_map(marker_beside));
+        }
         it.items = members.into_iter().chain(twins.into_iter().map(syn::ImplItem::Verbatim)).collect();
         let name = Ident::new("impl_", it.impl_token.span);
         self.declaration(&key, &name, &it.generics, &it.self_ty.to_token_stream(), &constants);
@@ -234,6 +239,18 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
     }
 
     fn visit_item_mod_mut(&mut self, _: &mut syn::ItemMod) {}
+}
+
+/// Gives the hidden method that shows whether the bounds of a member's impl hold.
+fn marker_beside(member: &syn::ImplItem) -> Option<TokenStream> {
+    let (syn::ImplItem::Fn(syn::ImplItemFn { sig: syn::Signature { ident, .. }, .. })
+    | syn::ImplItem::Const(syn::ImplItemConst { ident, .. })) = member
+    else {
+        return None;
+    };
+    let (name, allow, checks) =
+        (probes::impl_marker(&ident.unraw().to_string()), allow_all(), checks(Span::call_site()));
+    Some(quote!(#allow #[doc(hidden)] pub fn #name(&self) -> #checks::Found { #checks::Found }))
 }
 
 fn key_of(keys: &mut OwnerKeys, name: &Ident) -> String {

@@ -12,6 +12,11 @@ pub(super) fn subject() -> Ident {
     Ident::new("subject", Span::mixed_site())
 }
 
+/// Gives the name of the hidden method that stands beside a member of an inherent impl, to show where that impl applies.
+pub(super) fn impl_marker(member: &str) -> Ident {
+    quote::format_ident!("__has_{member}")
+}
+
 pub(super) fn has_subject(probe: &Probe) -> bool {
     !matches!(probe.question, Question::InScope { .. })
 }
@@ -70,6 +75,10 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
                 span,
             );
             quote!(#fallback #check)
+        }
+        Question::ImplApplies { member } => {
+            let method = impl_marker(member).to_string();
+            ask(&Question::Visibility { method, is_visible: true }, subject, arity, span)
         }
         Question::HasTrait { method, args } => {
             let ((fallback, answer), args) = (trait_method(method, subject, span), spelled(args));

@@ -152,6 +152,12 @@ pub enum Claim {
         /// The questions about the receiver, or about the value that has the field or is indexed.
         probes: Vec<Probe>,
     },
+    /// A closure's signature.
+    Closure {
+        /// The position and the type of each parameter that is not a plain variable, which has a claim of its own.
+        inputs: Vec<(usize, Spelling)>,
+        output: Option<Spelling>,
+    },
     /// A path `Type::name`. Without a `ty`, the probes are about the type as it is written.
     Associated {
         ty: Option<Spelling>,
@@ -204,6 +210,8 @@ pub enum Question {
     NoIndex,
     /// Whether the subject has this hidden method where the probe is.
     Visibility { method: String, is_visible: bool },
+    /// The bounds of the inherent impl that has this member hold for the subject.
+    ImplApplies { member: Rc<str> },
     /// The subject has a trait in scope, which has this hidden method, with these arguments.
     HasTrait { method: String, args: Spelling },
     /// One of the library's traits is in scope, so these two paths are one function.

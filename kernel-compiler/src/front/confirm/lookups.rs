@@ -178,6 +178,9 @@ impl<'p> Prober<'p> {
         let (program, ty) = (self.program, &lookup.steps[lookup.steps.len() - 1]);
         let Some(trait_) = program.trait_of(member) else {
             self.privacy(subject, ty, &program.item(member).visibility, member, true);
+            if !program.is_library(member) && program.parent(member).is_some_and(|it| program.has_bounds(it)) {
+                self.ask(subject, ty, Question::ImplApplies { member: program.item(member).name.clone() });
+            }
             return Ok(());
         };
         let is_unsure = match origin {

@@ -16,7 +16,7 @@ use crate::{
         types::{
             decision::{Context, Lookup, LookupKind, ValueAt},
             ty::{Head, Mutability, Ty},
-            typed::{Body, ExprId, ExprKind, Literal},
+            typed::{Body, ExprId, ExprKind, Literal, PatId, PatKind},
         },
     },
     source::Loc,
@@ -106,6 +106,7 @@ impl SiteOf<'_, '_> {
             return self.path();
         }
         let (ty, operands) = match &expr.kind {
+            ExprKind::Closure(index) => return Ok(self.closure(&body.closures[*index as usize].params)),
             // A cast gives its type to a literal that is directly under it, and would not through a check.
             ExprKind::Literal(Literal::Int(_, None) | Literal::Float(_, None)) => {
                 (self.own_type().filter(|_| !matches!(self.value.context, Context::Hinted)), &[][..])
@@ -128,6 +129,16 @@ impl SiteOf<'_, '_> {
         let probes = probes.unwrap_or_default();
         let is_empty = ty.is_none() && operands.is_empty() && receiver.is_none() && probes.is_empty();
         Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes }))
+    }
+
+    fn closure(&self, params: &[PatId]) -> Option<Claim> {
+        let [inputs, output, ..] = self.value.ty.args() else { return None };
+        let spell =
+            |ty: &Ty| (!matches!(ty, Ty::Never | Ty::Var(_))).then(|| self.speller().ty(ty)).filter(|it| it != "_");
+        let is_variable = |pat: PatId| matches!(self.body.pats[pat].kind, PatKind::Bind { by_ref: false, .. });
+        let inputs = inputs.args().iter().enumerate().filter(|&(position, _)| !is_variable(params[position]));
+        let inputs = inputs.filter_map(|(position, ty)| Some((position, spell(ty)?))).collect();
+        Some(Claim::Closure { inputs, output: spell(output) })
     }
 
     fn path(&mut self) -> Result<Option<Claim>> {

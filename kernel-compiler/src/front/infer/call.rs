@@ -101,6 +101,10 @@ impl Infer<'_> {
                 self.solver.solve()?;
             }
             let value = self.coerced(&args[position], &expected[position])?;
+            let has_own_parameter = self.shallow(&inputs[position]) == self.shallow(&expected[position]);
+            if let Some(closure) = self.closures.last_mut().filter(|_| is_closure(&position)) {
+                closure.is_kind_certain = has_own_parameter && closure.kind.is_some();
+            }
             self.solver.equate(&inputs[position], &expected[position], args[position].at)?;
             values[position] = Some(value);
         }

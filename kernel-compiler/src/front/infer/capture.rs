@@ -44,6 +44,7 @@ impl Infer<'_> {
         }
         for (callee, args) in indirect {
             self.settle_call(callee, &args);
+            self.check_closure_kind(callee)?;
         }
         Ok(not_copy)
     }
@@ -104,6 +105,7 @@ impl Walker<'_, '_> {
             Some(CaptureMode::Value) => CallKind::Once,
         };
         closure.kind.get_or_insert(needed);
+        closure.needed_kind = needed;
 
         // A copy that nothing changes is as good as a reference. But a move may take more along than was moved.
         // And a clone of the closure would call the type's own `clone`.

@@ -5,7 +5,7 @@ use std::mem;
 use super::{Expect, Infer};
 use crate::{
     front::{
-        error::Result,
+        error::{Refusal, Result},
         library::Lang,
         syntax::ast,
         types::{
@@ -37,17 +37,26 @@ impl Infer<'_> {
 
         let index = self.closures.len() as u32;
         let ast::Closure { is_move, first_local, .. } = *closure;
-        self.closures.push(Closure { params, body, at, is_move, first_local, kind, captures: Vec::new() });
+        self.closures.push(Closure {
+            params,
+            body,
+            at,
+            is_move,
+            first_local,
+            kind,
+            needed_kind: CallKind::Once,
+            is_kind_certain: false,
+            captures: Vec::new(),
+        });
         let args = [inputs, output].into_iter().chain(self.program.identity(self.item).iter().cloned()).collect();
         Ok(self.add(ExprKind::Closure(index), Ty::App(Head::Closure(self.item, index), args), at))
     }
 
     /// Takes the signature from an `Fn` bound that is waiting to learn the type `wanted`, and gives its kind.
     fn apply_fn_bounds(&mut self, wanted: &Ty, inputs: &Ty, output: &Ty, at: Loc) -> Result<Option<CallKind>> {
-        let is_on_wanted = |it: &&Predicate| {
-            self.program.library.is_fn_trait(it.trait_ref().id) && self.shallow(&it.trait_ref().args[0]) == *wanted
-        };
-        let bounds: Vec<_> = self.solver.pending().filter(is_on_wanted).cloned().collect();
+        let on_wanted = self.solver.pending().filter(|it| self.shallow(&it.trait_ref().args[0]) == *wanted).cloned();
+        let mut bounds = self.program.elaborate(on_wanted)?;
+        bounds.retain(|it| self.program.library.is_fn_trait(it.trait_ref().id));
         let is_asked = |lang| bounds.iter().any(|it| it.trait_ref().id == self.program.library.lang(lang));
         let kind = FN_TRAITS.into_iter().find(|&(lang, _)| is_asked(lang)).map(|(_, kind)| kind);
         for bound in bounds {
@@ -59,12 +68,48 @@ impl Infer<'_> {
         Ok(kind)
     }
 
+    /// Refuses a call of a closure that changes its own state, if rustc may infer another kind for that closure. A call of an
+    /// `FnOnce` works on a copy, and one of an `FnMut` does not.
+    pub(super) fn check_closure_kind(&self, callee: ExprId) -> Result<()> {
+        let Some(Head::Closure(_, index)) = self.type_of(callee).head() else { return Ok(()) };
+        let Closure { is_move, needed_kind, is_kind_certain, ref captures, at, .. } = self.closures[index as usize];
+        let has_state = is_move && needed_kind == CallKind::Mutable && captures.iter().any(|it| it.is_written);
+        let is_called_once = matches!(self.exprs[callee].kind, ExprKind::Closure(_));
+        if has_state && !is_kind_certain && !is_called_once && self.is_bounded(index)? {
+            return Err(Refusal::ClosureKind.at(at));
+        }
+        Ok(())
+    }
+
+    /// Tells whether some function of this body has a bound that mentions the closure's type, and so could decide its kind.
+    fn is_bounded(&self, index: u32) -> Result<bool> {
+        fn mentions(ty: &Ty, closure: Head) -> bool {
+            match ty.head() {
+                Some(head @ Head::Closure(..)) => head == closure,
+                _ => ty.args().iter().any(|arg| mentions(arg, closure)),
+            }
+        }
+        let closure = Head::Closure(self.item, index);
+        for expr in self.exprs.values() {
+            if let (ExprKind::Function, Ty::App(Head::Fn(id), args)) = (&expr.kind, &expr.ty) {
+                let bounds = self.program.requirements(*id)?;
+                if bounds.iter().any(|bound| mentions(&bound.substitute(args).trait_ref().args[0], closure)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// Settles how a call takes its callee, which counted as written while closures' kinds were unknown.
     pub(super) fn settle_call(&mut self, callee: ExprId, args: &[ExprId]) -> CallKind {
         let ty = self.type_of(callee);
         let kind = match ty.head() {
             Some(Head::Fn(_) | Head::Constructor(..)) => CallKind::Shared,
-            Some(Head::Closure(_, index)) => self.closures[index as usize].kind.unwrap_or(CallKind::Mutable),
+            Some(Head::Closure(_, index)) => match self.closures[index as usize] {
+                Closure { kind: Some(CallKind::Once), is_kind_certain: false, needed_kind, .. } => needed_kind,
+                Closure { kind, .. } => kind.unwrap_or(CallKind::Mutable),
+            },
             _ => {
                 let args: Args = [ty, Ty::tuple(args.iter().map(|&arg| self.type_of(arg)))].into();
                 let mut kinds = FN_TRAITS.into_iter().filter(|&(lang, _)| {

@@ -73,6 +73,7 @@ impl Infer<'_> {
         let moved = self.add(ExprKind::Function, ty.clone(), *at);
         self.exprs[moved].kind = mem::replace(&mut self.exprs[value].kind, ExprKind::Function);
         self.decisions.values.iter_mut().filter(|it| it.expr == value).for_each(|it| it.expr = moved);
+        self.reborrowed.iter_mut().filter(|it| **it == value).for_each(|it| *it = moved);
         let coerced = self.coerce(moved, target)?;
         self.exprs[value] = Expr { kind: ExprKind::Copy(coerced), ty: target.clone(), at: self.exprs[moved].at };
         Ok(())

@@ -43,8 +43,22 @@ impl Infer<'_> {
             ast::Stmt::Expr { expr, has_semicolon: true } => self.plain(expr).map(Stmt::Expr),
             ast::Stmt::Expr { expr, has_semicolon: false } => self.coerced(expr, &Ty::unit()).map(Stmt::Expr),
             ast::Stmt::Let { pat, ty, init, otherwise } => {
+                let is_bare_closure = matches!(
+                    (ty, init.as_deref()),
+                    (ast::Type::Infer, Some(ast::Expr { kind: ast::ExprKind::Closure(_), .. }))
+                );
                 let ty = self.written(ty, at)?;
-                let init = init.as_ref().map(|init| self.coerced(init, &ty)).transpose()?;
+                let init = match init {
+                    Some(init) if pat.has_explicit_ref() => {
+                        let place = self.plain(init)?;
+                        self.solver.equate(&ty, &self.type_of(place), init.at)?;
+                        Some(place)
+                    }
+                    _ => init.as_ref().map(|init| self.coerced(init, &ty)).transpose()?,
+                };
+                if let Some(closure) = self.closures.last_mut().filter(|_| is_bare_closure) {
+                    closure.is_kind_certain = true;
+                }
                 let pat = self.pat_on(pat, &ty, init)?;
                 let diverges = self.diverges;
                 let otherwise = otherwise.as_ref().map(|block| self.plain(block)).transpose()?;

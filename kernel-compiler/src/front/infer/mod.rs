@@ -212,6 +212,13 @@ impl Infer<'_> {
             self.solver.table.unify(&self.exprs[operand].ty, &target);
         }
         self.close_decisions();
+        // A diverging expression falls back to `()` or `!` by the edition, which must not decide between a user's impls.
+        let is_open = |ty: &Ty| self.solver.table.resolve(ty).contains(&|it| matches!(it, Ty::Var(_)));
+        let mut bounds = self.solver.pending().map(|it| it.trait_ref());
+        if bounds.any(|it| !self.program.is_library(it.id) && it.args.iter().any(is_open)) {
+            return Err(TypeError::Unknown.at(self.exprs[value].at));
+        }
+        drop(bounds);
         for (_, expr) in self.exprs.iter() {
             if matches!(expr.kind, ExprKind::Never(_)) {
                 self.solver.table.unify(&expr.ty, &Ty::unit());

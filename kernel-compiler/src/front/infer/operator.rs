@@ -86,7 +86,11 @@ impl Infer<'_> {
             let trait_ = TraitRef { id, args: [this.type_of(left), right_ty.clone()].into() };
             this.solver.require(&[Predicate::Implements(trait_.clone())], &[], at).map(|()| trait_)
         };
-        let Some(scalar) = self.scalar_operand(left)? else {
+        // A comparison of references coerces its right operand, which may call the user's `deref` or `deref_mut`.
+        let compares_references = op.is_comparison()
+            && !self.program.is_library(self.item)
+            && self.settle(&self.type_of(left))?.as_ref().is_some();
+        let Some(scalar) = (if compares_references { None } else { self.scalar_operand(left)? }) else {
             // If only one impl fits the left operand, it tells what the right one is coerced to.
             let trait_ = require(self, &right_ty)?;
             return Ok((left, self.coerced(right, &right_ty)?, Some(trait_)));

@@ -71,6 +71,8 @@ pub enum TokenKind {
     Index,
     Operator,
     Binding,
+    /// The first `|` of a closure.
+    Closure,
     /// The first token of an array's length, a const argument or a discriminant.
     Constant,
 }
@@ -567,4 +569,23 @@ pub(crate) enum PatKind {
         after: Vec<Pat>,
     },
     Or(Vec<Pat>),
+}
+
+impl Pat {
+    /// Tells whether the pattern has a `ref`, so that a `let` matches it against its initialiser's place with no coercion.
+    pub(crate) fn has_explicit_ref(&self) -> bool {
+        let any = |pats: &[Pat]| pats.iter().any(Self::has_explicit_ref);
+        match &self.kind {
+            PatKind::Wild | PatKind::Value(_) | PatKind::Range { .. } => false,
+            PatKind::Bind { by_ref, inner, .. } => {
+                by_ref.is_some() || inner.as_deref().is_some_and(Self::has_explicit_ref)
+            }
+            PatKind::Ref(_, inner) => inner.has_explicit_ref(),
+            PatKind::Tuple { fields, .. } | PatKind::Or(fields) => any(fields),
+            PatKind::Struct { fields, .. } => fields.iter().any(|(_, pat)| pat.has_explicit_ref()),
+            PatKind::Slice { before, middle, after } => {
+                any(before) || middle.as_deref().is_some_and(Self::has_explicit_ref) || any(after)
+            }
+        }
+    }
 }

@@ -125,6 +125,11 @@ pub(crate) struct Closure {
     pub(crate) first_local: LocalId,
     /// How the closure is called. Until its captures are inferred, this is only what a bound on it asks for.
     pub(crate) kind: Option<CallKind>,
+    /// The least that the closure's body needs of a call.
+    pub(crate) needed_kind: CallKind,
+    /// Whether rustc is sure to infer the same kind. It is if the closure is the whole value of a plain `let`, or an
+    /// argument whose own parameter has an `Fn` bound.
+    pub(crate) is_kind_certain: bool,
     pub(crate) captures: Vec<Capture>,
 }
 

@@ -2,8 +2,8 @@
 
 agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update);
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
-agree!(closures_have_rusts_traits: once_and_copy, cloned, copy_by_captures, called_through_deref, moved_copy);
-agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice);
+agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
+agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -192,6 +192,22 @@ mod cases {
         f
     }
 
+    trait Task: FnOnce() -> u32 {}
+
+    impl<F: FnOnce() -> u32> Task for F {}
+
+    fn task<F: Task>(f: F) -> F {
+        f
+    }
+
+    pub fn once_by_a_supertrait(mut x: u32) -> u32 {
+        let next = task(move || {
+            x += 1;
+            x
+        });
+        next() * 10 + next()
+    }
+
     pub fn once_and_copy(mut x: u32) -> u32 {
         let next = once(move || {
             x += 1;
@@ -252,6 +268,25 @@ mod cases {
         let (reading, mut writing, mut references) = (Either(a, b), Either(c, d), Either(&mut e, &mut f));
         increment(*references);
         reading() * 1000 + writing() * 100 + e * 10 + f
+    }
+
+    pub fn in_an_array(x: u32) -> u32 {
+        let (mut a, mut b, mut first) = (x, 5, 8);
+        let mut either = Either(&mut a, &mut b);
+        *[&mut first, *either, &7][1]
+    }
+
+    pub fn in_a_comparison(x: u32) -> u32 {
+        let (mut a, mut b, mut left) = (x, 5, 4);
+        let (mut references, mut numbers) = (Either(&mut a, &mut b), Either(x, 5));
+        u32::from(&mut left < *references) * 10 + u32::from(&4 < if x == 0 { &mut left } else { &mut numbers })
+    }
+
+    pub fn not_by_ref(x: u32) -> u32 {
+        let (mut a, mut b) = (x, 5);
+        let mut either = Either(&mut a, &mut b);
+        let ref chosen: &mut u32 = *either;
+        **chosen
     }
 
     pub fn by_a_pattern_or_a_slice(x: u32) -> u32 {

@@ -284,7 +284,8 @@ impl Parser<'_> {
             Ok(Closure { is_move: it.capture.is_some(), first_local, params, output, body: this.expr(&it.body)? })
         });
         self.body.labels = labels;
-        self.finish(ExprKind::Closure(Box::new(closure?)), &it.attrs, it.inputs_begin.span)
+        let expr = self.finish(ExprKind::Closure(Box::new(closure?)), &it.attrs, it.inputs_begin.span)?;
+        Ok(Expr { site: self.site(it.inputs_begin.span, TokenKind::Closure), ..expr })
     }
 
     /// Reads an assignment. `(a, b) = value` is desugared into `{ let (x, y) = value; a = x; b = y; }`.

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     front::{
-        error::{Expected, Result, TypeError},
+        error::{Expected, Refusal, Result, TypeError},
         library::Lang,
         resolve::program::{ItemId, Program},
         syntax::ast::{ItemKind, TraitKind},
@@ -85,7 +85,11 @@ impl<'p> Solver<'p> {
         let mut assumed = program.elaborate(program.requirements(user)?)?;
         // rustc does not let a bound that mentions no parameter choose among impls.
         let is_generic = |ty: &Ty| ty.contains(&|it| matches!(it, Ty::Param(_)));
-        assumed.retain(|bound| bound.trait_ref().args.iter().any(is_generic));
+        let concrete = assumed.extract_if(.., |bound| !bound.trait_ref().args.iter().any(is_generic)).count();
+        // rustc does assume a bound that has only a lifetime parameter, but our types have no lifetimes to show that.
+        if concrete > 0 && program.ancestry(user).any(|id| program.item(id).generics.has_lifetimes) {
+            return Err(Refusal::LifetimeOnlyBound.at(program.item(user).at));
+        }
         let mut solver = Self { user: Some(user), assumed, ..Self::concrete(program) };
         for index in 0..solver.assumed.len() {
             let normal = solver.normalize_predicate(&solver.assumed[index].clone(), program.item(user).at)?;
