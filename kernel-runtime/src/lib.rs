@@ -72,7 +72,7 @@ pub use crate::{
     },
 };
 
-/// What most programs need: `use kernel_runtime::prelude::*;`.
+/// The items that most programs need: `use kernel_runtime::prelude::*;`.
 pub mod prelude {
     pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -87,7 +87,7 @@ pub mod prelude {
     };
 }
 
-/// What the macros' output refers to. It changes without notice.
+/// The items that the macros' output refers to. They change without notice.
 #[doc(hidden)]
 pub mod __private {
     pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call};
@@ -101,15 +101,15 @@ pub mod __private {
             thread::only_in_kernels,
         },
         launch::call::CallBuilder,
-        macro_support::stand_in::{kernel_of, kernel_with},
+        macro_support::placeholder::{kernel_of, kernel_with},
     };
 
-    /// What rustc is asked to confirm with.
+    /// The items with which rustc is asked to confirm the compiler's conclusions.
     pub mod confirm {
         pub use crate::confirm::*;
     }
 
-    /// What confirms that a kernel's code is for its arguments.
+    /// The items that confirm that a kernel's code is for its arguments.
     pub mod signature {
         pub use crate::{__directives as directives, macro_support::signature::*};
     }
@@ -117,11 +117,9 @@ pub mod __private {
     /// Every name that a kernel's embedded code uses, so that it needs neither `std` nor a prelude.
     pub mod embedded {
         pub use std::{
-            borrow::Cow,
             format, include_bytes,
             option::Option::{self, None, Some},
             option_env,
-            result::Result::{Err, Ok},
             string::String,
             sync::atomic::{
                 Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst},
@@ -129,24 +127,11 @@ pub mod __private {
             },
         };
 
-        pub use kernel_tools::link::{Input as LinkInput, Kind as LinkKind};
-
         pub use crate::{
-            backend::{
-                cpu::{Block, CpuCode, Footprint, Thread, ops::*, same_order, task, up_to},
-                gpu::Modules,
-                sanitizer::Bytecode,
-            },
-            bf16,
-            code::{
-                Arch, Gcn, KernelCode, Linking, LockstepWait, PanicSite, Proven, Ptx, Reach, Scratch, SharedSlice,
-                Variant,
-                condition::*,
-                tuned::{Merging, Prepared, Tuned, steps},
-            },
-            f16,
+            backend::cpu::{Block, Thread, ops::*, same_order, task, up_to},
+            bf16, f16,
             lang::scalar::Scalar,
-            submit::print_log::{Output, PrintSite},
+            macro_support::embedded_kernel::{EmbeddedKernel, Tables},
         };
     }
 }

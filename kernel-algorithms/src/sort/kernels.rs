@@ -98,3 +98,29 @@ pub fn gather<V: Element>(values: &[V], positions: &[u32], moved: &mut [V]) {
         moved[i] = values[position];
     }
 }
+
+/// A second launch of one pass finds the first ticket gone, and leaves the first tile alone.
+#[test]
+fn a_pass_goes_by_ticket() -> kernel_runtime::Result<()> {
+    let (dev, grid, len) = (Device::cpu(), Grid::new(2, THREADS), THREADS * parts::items::<u16>() + 100);
+    let pass = Pass { number: 0, on_load: None, on_store: None };
+    for has_values in [false, true] {
+        let mut state = vec![0u64; (parts::WINDOW + 2) * DIGITS + 1];
+        // The total of digit 0, as `count_digits` would leave it.
+        state[0] = len as u64;
+        let (mut sorted, mut moved) = (vec![0; len], vec![0; len]);
+        // Both have the same lowest digit.
+        for key in [0x100u16, 0x200] {
+            let (keys, values) = (vec![key; len], vec![u32::from(key); len]);
+            match has_values {
+                false => sweep_keys::<u16>(pass, &keys, &mut state, &mut sorted).launch(&dev, grid)?,
+                true => {
+                    sweep_pairs::<u16, 1>(pass, &keys, &values, &mut state, &mut sorted, &mut moved).launch(&dev, grid)?
+                }
+            }
+        }
+        assert_eq!([sorted[0], sorted[len - 1]], [0x100, 0x200], "with values: {has_values}");
+        assert!(!has_values || [moved[0], moved[len - 1]] == [0x100, 0x200]);
+    }
+    Ok(())
+}

@@ -1,7 +1,8 @@
 //! The route through libNVVM, libdevice on both routes, and calls of linked functions.
 
+use kernel_abi::artifact::Ptx;
 use kernel_compiler::{
-    back::llvm::{Ptx, architectures, lto_ir, ptx},
+    back::llvm::{architectures, lto_ir, ptx},
     diagnostic::Diagnostic,
     front::lower_source,
     ir::{Sm, Verified},

@@ -2,9 +2,11 @@
 
 use std::{alloc::Layout, collections::BTreeMap, sync::Arc};
 
+use kernel_abi::PanicRecord;
+
 use super::{
     Access, Allocation, StreamId, Timeline,
-    outcomes::{Record, Step, Work},
+    pending_work::{Step, Work},
     shared_work::is_shared,
 };
 use crate::{
@@ -25,18 +27,19 @@ pub(crate) struct Plan {
     pub(crate) device: Device,
     pub(crate) commands: Vec<Recorded>,
     steps: Arc<[Step]>,
-    /// Each allocation once, with the most that any command does to it.
+    /// The allocations that the commands use, each listed once with its strongest access.
     uses: Vec<(Arc<Allocation>, Access)>,
-    /// The graph's launches have their addresses built in, so each replay's are copied out after it, and cleared.
+    /// The panic records of the graph's launches. Their addresses are built into the graph, so each replay copies them
+    /// out and clears them.
     records: Arc<Allocation>,
     record_count: usize,
-    /// A device that works at once needs none.
+    /// A device that is synchronous needs none.
     graph: Option<RawGraph>,
 }
 
 impl Plan {
     /// # Safety
-    /// Each command keeps its own terms, and touches only what its `uses` say, which are this device's.
+    /// Each command is valid as [`Command`] describes, and touches only what its `uses` say, which are this device's.
     pub(crate) unsafe fn new(device: &Device, commands: Vec<Recorded>) -> Result<Self> {
         for Recorded { uses, .. } in &commands {
             uses.iter().try_for_each(|(allocation, _)| allocation.check_keepable("a graph"))?;
@@ -48,7 +51,7 @@ impl Plan {
         };
         let steps: Arc<[_]> = commands.iter().map(step).collect();
         let record_count = steps.iter().filter(|step| step.code.is_some()).count();
-        let layout = Layout::array::<Record>(record_count + 1).expect("the commands took more room");
+        let layout = Layout::array::<PanicRecord>(record_count + 1).expect("the commands took more room");
         let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Timeline::TRANSFER)?;
 
         let mut uses = BTreeMap::new();
@@ -62,11 +65,11 @@ impl Plan {
         let bind = |Recorded { command, .. }: &Recorded| {
             let mut command = command.clone();
             command.set_panic_record(next_record);
-            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<Record>()) as Address;
+            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<PanicRecord>()) as Address;
             command
         };
         let mut bound: Vec<_> = commands.iter().map(bind).collect();
-        let is_needed = !device.engine.traits.works_at_once && !commands.is_empty();
+        let is_needed = !device.engine.properties.is_synchronous && !commands.is_empty();
         // SAFETY: the caller's promise. The plan keeps the memory alive, and `replay` orders it.
         let graph = is_needed.then(|| unsafe { device.engine.backend.new_graph(&mut bound) }).transpose()?;
         let uses = uses.into_values().collect();
@@ -96,7 +99,7 @@ impl Plan {
             }
             return Ok(());
         };
-        let (from, size) = (self.records.start, self.record_count * size_of::<Record>());
+        let (from, size) = (self.records.start, self.record_count * size_of::<PanicRecord>());
         // SAFETY: `new` vouched for the graph, conflicting work is ordered, and both have room for the records.
         unsafe {
             backend.replay(graph, raw)?;
@@ -106,7 +109,7 @@ impl Plan {
             }
         }
         if size > 0 || state.may_be_spoiled() {
-            state.outcomes.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
+            state.pending.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
             if is_shared {
                 let state = &mut *state;
                 state.shared_work.mark(backend, &state.order, stream.timeline)?;

@@ -1,8 +1,10 @@
-//! A timed launch that leaves no mark: it writes only copies, and the panic tracker never hears of it.
+//! A timed launch with no effects, for autotuning: it writes only copies, and the panic tracker never hears of it.
 
 use std::{alloc::Layout, sync::Arc, time::Duration};
 
-use super::{Allocation, Engine, order::Timeline, outcomes::Record, transfer};
+use kernel_abi::PanicRecord;
+
+use super::{Allocation, Engine, order::Timeline, transfer};
 use crate::{
     Device, Event, Result,
     backend::{Command, Contents, Place},
@@ -29,25 +31,26 @@ impl<'a> ScratchCopy<'a> {
         Ok(Self { original, copy })
     }
 
-    /// Where the copy has what the original has at `address`.
+    /// Translates an address in the original to the same place in the copy.
     pub(crate) fn address(&self, address: Address) -> Address {
         self.copy.start + (address - self.original.start)
     }
 }
 
 impl Engine {
-    /// Waits until the device is idle, and keeps other work off it meanwhile.
+    /// Times a launch on the copies. It first waits until the device is idle, and keeps other work off the device
+    /// meanwhile.
     ///
     /// # Safety
-    /// The launch keeps its own terms. Its memory is this device's and outlives the call, and it writes only the
-    /// copies and what nothing else uses.
+    /// The launch is valid as [`Command`] describes. Its memory is this device's and outlives the call, and it writes
+    /// only the copies and what nothing else uses.
     pub(crate) unsafe fn launch_trial(
         &self,
         device: &Device,
         launch: &mut Command,
         copies: &[ScratchCopy<'_>],
     ) -> Result<Trial> {
-        let (backend, timeline, layout) = (&*self.backend, Timeline::TRANSFER, Layout::new::<Record>());
+        let (backend, timeline, layout) = (&*self.backend, Timeline::TRANSFER, Layout::new::<PanicRecord>());
         let record = Allocation::new(device, layout, Place::Device, Contents::Zeros, timeline)?;
         let (start, end) = (Event::new(device, timeline)?, Event::new(device, timeline)?);
         launch.set_panic_record(record.start);
@@ -56,7 +59,7 @@ impl Engine {
         let order = &mut state.order;
         // Another thread may have queued more meanwhile.
         order.timelines().collect::<Vec<_>>().into_iter().try_for_each(|timeline| order.finish(backend, timeline))?;
-        let mut fetched = Record::default();
+        let mut fetched = PanicRecord::default();
         // SAFETY: the caller's promise. Nothing else runs, and each copy is between memories of its size.
         let panic = unsafe {
             for ScratchCopy { original, copy } in copies {

@@ -2,11 +2,9 @@
 
 use std::cell::RefCell;
 
-use crate::{
-    Kernel, Listing, Result, Variant,
-    code::{Architecture, Version},
-    util::scoped_log::ScopedLog,
-};
+use kernel_abi::Architecture;
+
+use crate::{Kernel, Listing, Result, Variant, code::Version, util::scoped_log::ScopedLog};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
@@ -19,7 +17,7 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) version: Version,
     pub(crate) failed_condition: Option<&'static str>,
-    /// That of the GPU that it ran on.
+    /// The architecture of the GPU that the launch ran on.
     pub(crate) gpu: Option<Architecture>,
 }
 

@@ -1,11 +1,12 @@
-//! What has the build fail unless a kernel's code is for the arguments that the host passes it: that each has the
+//! Fails the build unless a kernel's code is for the arguments that the host passes it: that each has the
 //! layout which the compiler took it to have, and that a generic kernel's instance is one that was compiled.
 
 use std::marker::PhantomData;
 
 pub use kernel_abi::Fingerprint;
 
-use crate::{Arg, Element, Tensor, code::KernelCode, lang::params::Value};
+use super::embedded_kernel::EmbeddedKernel;
+use crate::{Arg, Element, Tensor, lang::params::Value};
 
 /// The fingerprint of a slice of `T`s.
 pub const fn slice<T>(is_written: bool) -> Fingerprint {
@@ -19,7 +20,7 @@ pub const fn tensor<T, const N: usize>(_: PhantomData<Tensor<T, N>>, is_written:
 
 /// Lets a type alias mention generic parameters that its meaning does not depend on.
 pub trait Pair {
-    /// What the alias means.
+    /// The type that the alias means.
     type First;
 }
 
@@ -29,7 +30,7 @@ impl<First, Second> Pair for (First, Second) {
 
 /// The types of a call's arguments. Several are nested pairs that end in `()`.
 pub trait Arguments {
-    /// How the host lays them out.
+    /// A summary of how the host lays the arguments out.
     const FINGERPRINT: Fingerprint;
 }
 
@@ -74,11 +75,11 @@ impl<First: Arguments, Rest: Arguments> Arguments for (First, Rest) {
 }
 
 /// The code that `instantiate!` compiled, for arguments with this fingerprint.
-pub struct Compiled<const FINGERPRINT: u64>(pub &'static KernelCode);
+pub struct Compiled<const FINGERPRINT: u64>(pub &'static EmbeddedKernel);
 
 impl<const FINGERPRINT: u64> Compiled<FINGERPRINT> {
     /// Gives the code, and fails the build unless it is for these arguments.
-    pub fn for_arguments<A: Arguments>(self, _: A) -> &'static KernelCode {
+    pub fn for_arguments<A: Arguments>(self, _: A) -> &'static EmbeddedKernel {
         const {
             assert!(
                 A::FINGERPRINT.bits() == FINGERPRINT,

@@ -239,3 +239,18 @@ fn a_process_that_ends_without_a_word_ends_the_wait() {
         Ok(())
     });
 }
+
+#[test]
+fn a_rank_with_nothing_queued_does_not_wait_to_part_from_one_that_has_failed() {
+    let first = |world: Communicator, barrier: &Barrier| {
+        barrier.wait();
+        // Any call would abort the communicator by itself, so this only gives the news time to come.
+        thread::sleep(Duration::from_secs(1));
+        drop(world);
+        Ok(())
+    };
+    with_two_ranks("ends together", first, |mut world| {
+        let dev = world.device().clone();
+        assert_fails(world.all_reduce(&dev, &mut dev.zeros::<u8>(1).unwrap(), Reduce::Sum), "invalid usage");
+    });
+}

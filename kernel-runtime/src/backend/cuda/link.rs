@@ -2,7 +2,11 @@
 
 use std::{ffi::CString, hash::Hash, ptr, slice};
 
-use kernel_tools::link::{self, Failure, Input, Kind};
+use kernel_abi::artifact::Ptx;
+use kernel_tools::{
+    Arch, Reach,
+    link::{self, Failure, Input, Kind},
+};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{
@@ -13,12 +17,13 @@ use super::{
 use crate::{
     Result,
     backend::gpu::{Context, Driver, Status as _},
-    code::{Arch, Ptx, Reach},
+    code::KernelCode,
     hardware::Handle,
     util::disk_cache,
 };
 
-/// A new form of key or of entry needs a new one, and so do new options in [`Jit`].
+/// The cache's folder for linked cubins. Its number must change with the form of a key or an entry, and with the
+/// options in [`Jit`].
 const FOLDER: &str = "linked-1";
 
 pub(super) struct Linked {
@@ -26,22 +31,27 @@ pub(super) struct Linked {
     pub(super) log: String,
 }
 
-/// Has the driver compile a module and its files for `arch`, or else for the first GPU. There must be one.
-pub(crate) fn link(ptx: &Ptx, arch: Option<Arch>) -> Result<Vec<u8>> {
-    Ok(Linked::new(&Cuda::open(0)?, ptx.entry, ptx, arch)?.cubin)
+/// Has the driver compile a module and its files for `arch`, or else for the first GPU. The machine must have a GPU.
+pub(crate) fn link(ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Vec<u8>> {
+    Ok(Linked::new(&Cuda::open(0)?, &ptx.entry, ptx, files, arch)?.cubin)
+}
+
+/// Lists the files that one of a kernel's modules must be linked with.
+pub(crate) fn link_inputs(code: &KernelCode, ptx: &Ptx) -> Vec<Input> {
+    ptx.linking.inputs(|blob| code.blob(blob).into()).unwrap_or_default()
 }
 
 impl Linked {
-    /// For the context's GPU.
-    pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx) -> Result<Self> {
+    /// Links a module for the context's GPU, or reads the result from the cache on disk.
+    pub(super) fn cached(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, files: &[Input]) -> Result<Self> {
         let gpu = context.driver.compute_capability()?;
-        let key = digest((ptx.text, ptx.linking.files, gpu, cuda_version()?));
+        let key = digest((&ptx.text, Some(files), gpu, cuda_version()?));
         let entry = format!("{FOLDER}/{key:032x}");
         if let Some(linked) = disk_cache::read(&entry).and_then(|bytes| Self::decode(&bytes)) {
             return Ok(linked);
         }
-        let target = Some(Arch { number: gpu, ..ptx.arch }).filter(|arch| arch.reach != Reach::Later);
-        let linked = Self::new(context, kernel, ptx, target)?;
+        let target = Some(Arch { number: gpu, ..ptx.architecture }).filter(|arch| arch.reach != Reach::Later);
+        let linked = Self::new(context, kernel, ptx, files, target)?;
         disk_cache::write(&entry, &linked.encode());
         Ok(linked)
     }
@@ -52,16 +62,16 @@ impl Linked {
         [&digest(&rest[..]).to_le_bytes(), &rest[..]].concat()
     }
 
-    /// The driver trusts a cubin's headers, so a damaged one must never reach it.
+    /// Reads a cache entry, unless it is damaged. The driver trusts a cubin's headers, so a damaged one must never
+    /// reach it.
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (_, rest) = bytes.split_first_chunk().filter(|(sum, rest)| u128::from_le_bytes(**sum) == digest(rest))?;
         let mut parts = rest.splitn(2, |&byte| byte == 0);
         Some(Self { log: String::from_utf8_lossy(parts.next()?).into_owned(), cubin: parts.next()?.to_vec() })
     }
 
-    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, arch: Option<Arch>) -> Result<Self> {
-        let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.as_bytes().into() };
-        let files = ptx.linking.files.unwrap_or_default();
+    fn new(context: &Context<Cuda>, kernel: &str, ptx: &Ptx, files: &[Input], arch: Option<Arch>) -> Result<Self> {
+        let own = Input { name: "kernel.ptx".into(), kind: Kind::Ptx, bytes: ptx.text.clone().into_bytes().into() };
         link::resolve(kernel, files, |files| Self::attempt(context, [&own].into_iter().chain(files), arch))
     }
 

@@ -28,7 +28,7 @@ use kernel_abi::program::{Action, Program};
 
 use self::{
     block::Block,
-    clock::{StampFormat, Who},
+    clock::{StampFormat, ThreadAt},
     fault::Fault,
     lanewise::Lanewise,
     memory::Space,
@@ -37,37 +37,25 @@ use self::{
 use crate::{
     Error, Result,
     backend::{Job, cpu::Cpu},
+    code::KernelCode,
     error::{Cause, Refusal},
 };
 
-/// A kernel's program for the sanitizer.
-pub struct Bytecode {
-    bytes: &'static [u8],
-    places: &'static str,
-    program: OnceLock<Box<Program>>,
+/// Gives a kernel's program, which the sanitizer's first launch of it decodes.
+fn program(code: &KernelCode) -> &Program {
+    code.state::<OnceLock<Program>>().get_or_init(|| {
+        let program = Program::decode(&code.bytecode);
+        #[cfg(feature = "__delete-barriers")]
+        let program = deletion::without_chosen_barrier(program, code);
+        program
+    })
 }
 
-impl Bytecode {
-    /// Each of the `places` is `file:line:column`, and ends with a NUL.
-    pub const fn new(bytes: &'static [u8], places: &'static str) -> Self {
-        Self { bytes, places, program: OnceLock::new() }
-    }
-
-    fn program(&self) -> &Program {
-        self.program.get_or_init(|| {
-            let program = Program::decode(self.bytes);
-            #[cfg(feature = "__delete-barriers")]
-            let program = deletion::without_chosen_barrier(program, self.places);
-            program.into()
-        })
-    }
-}
-
-/// What the blocks of a launch share.
+/// The state that the blocks of a launch share.
 struct Launch<'a> {
     job: &'a Job,
     program: &'a Program,
-    /// For each instruction that has one, the loop that does it for many threads.
+    /// The loop that runs each instruction for many threads at once, where the instruction has one.
     loops: Vec<Option<Lanewise>>,
     format: StampFormat,
     threads: usize,
@@ -87,7 +75,7 @@ pub(crate) fn device(name: &'static str, warp_size: usize) -> Cpu {
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
 unsafe fn run(job: &Job, warp_size: usize) -> Result<Option<Error>> {
-    let program = job.code.bytecode.program();
+    let program = program(job.code);
     let (blocks, threads) = (job.shape.blocks(), job.shape.threads_per_block() as usize);
     let too_large = |most| Cause::Refused { kernel: job.code.name, why: Refusal::TooLargeForSanitizer { most } };
     let mut launch = Launch {
@@ -113,7 +101,7 @@ impl Launch<'_> {
         blocks.iter_mut().zip(first..).for_each(|(block, number)| block.start(number, self));
         self.progress = Progress::default();
         loop {
-            let mut waiting: Option<Who> = None;
+            let mut waiting: Option<ThreadAt> = None;
             for block in &mut *blocks {
                 waiting = waiting.or(block.run_round(self)?);
             }
@@ -125,7 +113,7 @@ impl Launch<'_> {
         }
     }
 
-    fn action(&self, who: Who) -> &Action {
+    fn action(&self, who: ThreadAt) -> &Action {
         &self.program.code[who.pc].action
     }
 }

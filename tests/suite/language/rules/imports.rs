@@ -166,3 +166,19 @@ mod beside_the_host_function {
         Ok(())
     }
 }
+
+#[kernel(block = 32)]
+fn all_agree(out: &mut [bool]) {
+    let agreed = block::all(thread_idx().x < 32);
+    if thread_idx().x == 0 {
+        out[0] = agreed;
+    }
+}
+
+#[test]
+fn a_path_may_end_in_a_word_that_a_hidden_module_could_have() -> Result<()> {
+    let mut out = [false];
+    all_agree(&mut out).launch(&Device::best()?, 32)?;
+    assert_eq!(out, [true]);
+    Ok(())
+}

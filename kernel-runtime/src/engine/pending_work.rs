@@ -8,6 +8,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use kernel_abi::PanicRecord;
+
 use super::{
     order::{Order, Ticket, Timeline},
     panic_tracker::{BufferId, Origin, PanicTracker, Use},
@@ -19,18 +21,20 @@ use crate::{
     hardware::Address,
 };
 
-/// Several times what the driver queues before it blocks, so that a GPU seldom runs dry on our account.
+/// The most pieces of work that may be pending. This is several times what the driver queues before it blocks, so that
+/// a GPU seldom runs dry on our account.
 const CAPACITY: usize = 4096;
 
-pub(super) struct Outcomes {
+pub(super) struct PendingWork {
     entries: Vec<Entry>,
     /// The buffers of the entries for single commands.
     uses: Vec<Use>,
-    /// The first `taken` belong to work, and the rest are zero. There is always one more.
+    /// The panic records on the device. The first `taken` belong to work, and the rest, of which there is at least one,
+    /// are zero.
     records: Address,
     taken: usize,
     /// The host's copy of all the records, of which only those of work that has ended are right.
-    fetched: Vec<Record>,
+    fetched: Vec<PanicRecord>,
     /// Whether a record that was taken may have been written.
     is_dirty: bool,
 }
@@ -45,52 +49,36 @@ struct Entry {
 pub(super) enum Work {
     Single(Option<&'static KernelCode>, Range<usize>),
     /// Another library's work, which may be given up.
-    Hosted(LateError, Range<usize>),
+    External(LateError, Range<usize>),
     Replay(Arc<[Step]>),
     Free(BufferId),
 }
 
-/// The error of another library's work that is given up after it was queued. It is set before the work ends, and is then
-/// delivered as a panic is.
+/// The error of another library's work that is given up after it was queued. It is set before the work ends, and is
+/// then delivered as a panic is.
 pub(crate) type LateError = Arc<OnceLock<Error>>;
 
 /// One command of a graph, as the panic tracker sees it.
 #[derive(Clone)]
 pub(crate) struct Step {
-    /// If it can panic.
+    /// The command's kernel, if that can panic.
     pub(crate) code: Option<&'static KernelCode>,
     pub(crate) uses: Vec<Use>,
 }
 
-/// What the first thread to panic writes. The compiler's LLVM back end has the same layout.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
-pub(crate) struct Record {
-    claimed: u32,
-    site: u32,
-    block: [u32; 3],
-    thread: [u32; 3],
-    values: [u128; 8],
+/// Makes the error for the panic in a launch's record, if it has one.
+fn panic_in(record: &PanicRecord, code: &KernelCode) -> Option<Error> {
+    record.is_claimed().then(|| code.panic(record.site, &record.values, record.block, record.thread))
 }
 
-impl Record {
-    pub(super) fn is_claimed(&self) -> bool {
-        self.claimed != 0
-    }
-
-    fn panic(&self, code: &KernelCode) -> Option<Error> {
-        self.is_claimed().then(|| code.panic(self.site, &self.values, self.block, self.thread))
-    }
-}
-
-impl Outcomes {
-    /// With room for at least this many records.
+impl PendingWork {
+    /// Allocates room for at least this many panic records.
     pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
         let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Timeline::TRANSFER));
-        let records = backend.allocate(count * size_of::<Record>(), Place::Device, Contents::Zeros, stream)?;
+        let records = backend.allocate(count * size_of::<PanicRecord>(), Place::Device, Contents::Zeros, stream)?;
         order.finish(backend, Timeline::TRANSFER)?;
         let (entries, uses) = (Vec::with_capacity(CAPACITY), Vec::with_capacity(16 * CAPACITY));
-        Ok(Self { entries, uses, records, taken: 0, fetched: vec![Record::default(); count], is_dirty: false })
+        Ok(Self { entries, uses, records, taken: 0, fetched: vec![PanicRecord::default(); count], is_dirty: false })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -99,7 +87,7 @@ impl Outcomes {
 
     /// Whether any of the work is a launch that can panic, or has been given up.
     pub(super) fn may_hold_panics(&self) -> bool {
-        let is_given_up = |work: &Work| matches!(work, Work::Hosted(error, _) if error.get().is_some());
+        let is_given_up = |work: &Work| matches!(work, Work::External(error, _) if error.get().is_some());
         self.entries.iter().any(|entry| !entry.records.is_empty() || is_given_up(&entry.work))
     }
 
@@ -140,7 +128,7 @@ impl Outcomes {
     }
 
     fn address(&self, record: usize) -> Address {
-        self.records + (record * size_of::<Record>()) as Address
+        self.records + (record * size_of::<PanicRecord>()) as Address
     }
 
     #[inline]
@@ -150,10 +138,10 @@ impl Outcomes {
         Work::Single(code, start..self.uses.len())
     }
 
-    pub(super) fn hosted(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
+    pub(super) fn external(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
         let start = self.uses.len();
         self.uses.extend(uses);
-        Work::Hosted(error, start..self.uses.len())
+        Work::External(error, start..self.uses.len())
     }
 
     /// Notes work that was given the `records` that were last reserved.
@@ -174,13 +162,13 @@ impl Outcomes {
         }
         for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
             let mut records = self.fetched[records].iter();
-            self.is_dirty |= records.clone().any(|record| record.claimed != 0);
+            self.is_dirty |= records.clone().any(|record| record.is_claimed());
             let mut enter = |code: Option<&KernelCode>, uses| {
-                tracker.enter(uses, origin, code.and_then(|code| records.next()?.panic(code)));
+                tracker.enter(uses, origin, code.and_then(|code| panic_in(records.next()?, code)));
             };
             match &work {
                 Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
-                Work::Hosted(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
+                Work::External(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
                 Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
                 Work::Free(buffer) => tracker.forget(*buffer),
             }
@@ -188,7 +176,7 @@ impl Outcomes {
         if self.entries.is_empty() {
             if self.is_dirty {
                 let clear =
-                    Command::Set { to: self.records, word: Word::U8(0), count: self.taken * size_of::<Record>() };
+                    Command::Set { to: self.records, word: Word::U8(0), count: self.taken * size_of::<PanicRecord>() };
                 // SAFETY: the work that had these records has ended.
                 unsafe { super::transfer(backend, order, clear)? };
             }
