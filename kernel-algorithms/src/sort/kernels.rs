@@ -114,9 +114,8 @@ fn a_pass_goes_by_ticket() -> kernel_runtime::Result<()> {
             let (keys, values) = (vec![key; len], vec![u32::from(key); len]);
             match has_values {
                 false => sweep_keys::<u16>(pass, &keys, &mut state, &mut sorted).launch(&dev, grid)?,
-                true => {
-                    sweep_pairs::<u16, 1>(pass, &keys, &values, &mut state, &mut sorted, &mut moved).launch(&dev, grid)?
-                }
+                true => sweep_pairs::<u16, 1>(pass, &keys, &values, &mut state, &mut sorted, &mut moved)
+                    .launch(&dev, grid)?,
             }
         }
         assert_eq!([sorted[0], sorted[len - 1]], [0x100, 0x200], "with values: {has_values}");

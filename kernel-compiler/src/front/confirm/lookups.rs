@@ -184,10 +184,13 @@ impl<'p> Prober<'p> {
             return Ok(());
         };
         // A trait that is declared in a body has no hidden method.
-        let (impls, is_local) = (|| program.impls_of(trait_, &args[0], Some(self.item)), program.item(trait_).scope.is_some());
+        let (impls, is_local) =
+            (|| program.impls_of(trait_, &args[0], Some(self.item)), program.item(trait_).scope.is_some());
         let is_unsure = match origin {
             // If rustc finds that an impl's bounds fail, it goes on to another trait's member.
-            Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(|it| program.has_bounds(it)) => true,
+            Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(|it| program.has_bounds(it)) => {
+                true
+            }
             Origin::Trait if program.scope_without_prelude(trait_, self.item, Some(lookup.site)) != Access::Unsure => {
                 false
             }

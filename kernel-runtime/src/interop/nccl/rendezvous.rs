@@ -249,8 +249,12 @@ fn rank_0_listens_only_at_the_address_that_it_is_given() {
 
 #[test]
 fn a_callers_port_does_not_keep_rank_0_from_listening_there() {
-    let rendezvous =
-        |rank| Rendezvous { rank_id: RankId { rank, ranks: 2 }, is_gpu: false, key: JobKey::new(&[]), is_named_from_afar: false };
+    let rendezvous = |rank| Rendezvous {
+        rank_id: RankId { rank, ranks: 2 },
+        is_gpu: false,
+        key: JobKey::new(&[]),
+        is_named_from_afar: false,
+    };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let first = thread::spawn(move || rendezvous(0).answer(listener, 1..2, &mut vec![None, None]).is_ok());
