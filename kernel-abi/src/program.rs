@@ -14,9 +14,9 @@ pub struct Program {
     /// The registers that are set before a thread starts, and never change.
     pub inputs: Vec<(Operand, Input)>,
     pub regions: Vec<Region>,
-    /// Whether `f32` arithmetic takes subnormals for zero.
+    /// Whether `f32` arithmetic flushes subnormals to zero.
     pub ftz: bool,
-    /// For each variant that is not tuned, in the order in which a launch tries them, the panic sites that it has.
+    /// The panic sites of each variant that is not tuned, in the order in which a launch tries the variants.
     pub variants: Vec<Vec<u32>>,
 }
 
@@ -32,7 +32,7 @@ impl Program {
     }
 }
 
-/// A register holds 64 bits, so a 128-bit value has the next one too.
+/// A typed register. A register holds 64 bits, so a 128-bit value takes the next one too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Operand {
     pub register: u32,
@@ -42,7 +42,7 @@ pub struct Operand {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Input {
     Const(u128),
-    /// At this offset in the launch's parameters.
+    /// The value at this offset in the launch's parameters.
     Param(usize),
     Builtin(Builtin),
     /// The first byte of the region with this index.
@@ -59,7 +59,7 @@ pub struct Instruction {
     pub place: usize,
 }
 
-/// No result shares a register with an operand.
+/// What an instruction does. No result shares a register with an operand.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Action {
     Compute {
@@ -87,7 +87,7 @@ pub enum Action {
         to: Option<Operand>,
     },
     Fence(MemoryOrder),
-    /// A thread that is past this instruction but before `iteration_end` has skipped it, if it leads there.
+    /// Waits for other threads. A thread between this instruction and `iteration_end` has skipped it in this iteration.
     Meet {
         meeting: Meeting,
         to: Option<Operand>,
@@ -111,7 +111,7 @@ pub enum Action {
     Unreachable,
 }
 
-/// Where threads wait for each other.
+/// An operation at which threads wait for each other.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Meeting {
     Barrier,
@@ -128,7 +128,7 @@ impl Meeting {
 }
 
 impl Action {
-    /// Visits each operand, and then the result.
+    /// Visits each operand of the action, and then its result.
     pub fn for_each_operand(&mut self, mut f: impl FnMut(&mut Operand)) {
         let mut changed = |mut operand| {
             f(&mut operand);
@@ -163,19 +163,19 @@ impl Action {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Region {
     pub home: Home,
-    /// Whether it is ever reached other than by an atomic. Only then can it have a race.
+    /// Whether any access to the region is not atomic. Only then can it have a race.
     pub has_plain_access: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Home {
-    /// `address_at` is an offset in the launch's parameters.
+    /// A buffer that the launch passes. `address_at` is the offset of its address in the launch's parameters.
     Buffer {
         address_at: usize,
         is_writable: bool,
         contents: Sequence,
     },
-    /// The runtime's own, for the library.
+    /// A buffer that the runtime adds, for the library's use.
     Scratch {
         address_at: usize,
         contents: Sequence,
@@ -200,7 +200,7 @@ pub struct Sequence {
     pub name: String,
     pub element_size: u64,
     pub element: Outline,
-    /// Offsets in the launch's parameters, one for each axis. A slice has no strides.
+    /// The offset in the launch's parameters of each axis's length, and below of its stride. A slice has no strides.
     pub lens_at: Vec<usize>,
     pub strides_at: Vec<usize>,
 }

@@ -11,7 +11,7 @@ pub type AssemblyId = Idx<Assembly>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Assembly {
     pub code: AssemblyCode,
-    /// Each has a slot in the frame, in this order.
+    /// The operands, in the order of their slots in the frame: the local memory that [`Effect::Assembly`] is given.
     pub operands: Vec<(Direction, Scalar)>,
     pub reach: AssemblyReach,
     pub needs: AssemblyNeeds,
@@ -20,11 +20,11 @@ pub struct Assembly {
 /// What the options of a `ptx!` say that its instructions need.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AssemblyNeeds {
-    /// The architecture that brought them.
+    /// The first architecture that has the instructions.
     pub architecture: Option<Sm>,
-    /// The first PTX that has them: 84 for 8.4.
+    /// The first PTX version that has the instructions: 84 for 8.4.
     pub ptx_version: Option<u32>,
-    /// Whether they wait for other threads, and would go on waiting for one that has panicked.
+    /// Whether the instructions wait for other threads, and would go on waiting for one that has panicked.
     pub waits: bool,
 }
 
@@ -33,12 +33,12 @@ pub enum AssemblyCode {
     Template(Vec<TemplatePiece>),
     /// A call of a linked function. The operands are its arguments, and then its result if it has one.
     Foreign(String),
-    /// The same, for libdevice's function of this name, without `__nv_`.
+    /// A call of libdevice's function of this name, without `__nv_`. Its operands are as for `Foreign`.
     Libdevice(String),
 }
 
 impl Kernel {
-    /// Each that it still runs, with its place.
+    /// Lists each assembly that the body still runs, with its position.
     pub fn assemblies_run(&self) -> Vec<(&Assembly, Loc)> {
         let mut found = Vec::new();
         self.body.for_each_stmt(&mut |stmt| {
@@ -59,7 +59,7 @@ impl Kernel {
 }
 
 impl Assembly {
-    /// In bytes.
+    /// The size in bytes of an operand's slot in the frame.
     pub const SLOT: u64 = 8;
 }
 
@@ -76,12 +76,12 @@ pub enum Direction {
     InOut,
 }
 
-/// What the user promises that it leaves alone.
+/// How far an assembly's effects reach, as the user promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AssemblyReach {
-    /// Its outputs are a function of its inputs.
+    /// The outputs are a function of the inputs.
     Pure,
-    /// It touches no memory.
+    /// The code touches no memory.
     NoMemory,
     Anything,
 }

@@ -6,7 +6,7 @@ use super::*;
 #[derive(Debug)]
 pub struct Builder {
     pub kernel: Kernel,
-    /// The place that the next statements get.
+    /// The source position that the next statements get.
     pub at: Loc,
     stmts: Vec<Stmt>,
     /// The statements so far of each body around the open one.
@@ -74,7 +74,7 @@ impl Builder {
 }
 
 impl Kernel {
-    /// The result of an operation on constants, if every device would compute the same one.
+    /// Folds an operation on constants to its result, if every device would compute the same one.
     pub fn fold(&self, op: Op) -> Option<Const> {
         let mut foldable = match op {
             Op::Offset { .. } | Op::Unary(Unary::Approx(_), _) => false,

@@ -1,10 +1,10 @@
-//! Operations that touch memory or meet other threads.
+//! Effects: the operations that touch memory or synchronise with other threads.
 
 use super::{AssemblyId, Atomic, Expectation, Kernel, MemoryOrder, Shuffle, StmtKind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
-    /// Gives a value of its result's type. Under a data race, or from memory that nothing wrote, that value is
+    /// Loads a value of its result's type. Under a data race, or from memory that nothing wrote, that value is
     /// unspecified but fixed: every use sees the same one. `align` is in bytes, and is at least the type's size.
     Load {
         address: Value,
@@ -15,13 +15,13 @@ pub enum Effect {
         value: Value,
         align: u32,
     },
-    /// Of a number of up to 64 bits. Its scope is the block in shared memory, and the device elsewhere.
+    /// An atomic access to a number of up to 64 bits. Its scope is the block in shared memory, and the device elsewhere.
     Atomic {
         access: Atomic,
         address: Value,
         order: MemoryOrder,
     },
-    /// With the device's scope. It is never relaxed.
+    /// A memory fence with the device's scope. It is never relaxed.
     Fence(MemoryOrder),
     /// Waits for every thread of the block that has not ended, and orders their accesses.
     Barrier,
@@ -39,17 +39,17 @@ pub enum Effect {
         value: Value,
         lane: Value,
     },
-    /// Its operands are read from and written to the local memory `frame`. It may do anything else too.
+    /// Runs inline PTX or a foreign call, which may do anything. Its operands are in the local memory `frame`.
     Assembly {
         id: AssemblyId,
         frame: Value,
     },
-    /// It does nothing. Only the sanitizer's copy of a kernel keeps these.
+    /// States a condition for the sanitizer to check, and does nothing. Only the sanitizer's copy of a kernel keeps it.
     Expect(Expectation<Value>),
 }
 
 impl Effect {
-    /// The same effect on other operands, which are visited in order.
+    /// Replaces each operand, in order, with what `f` makes of it.
     #[must_use]
     pub fn map(self, mut f: impl FnMut(Value) -> Value) -> Self {
         match self {

@@ -29,7 +29,7 @@ pub enum Stop {
         values: Vec<Const>,
     },
     StepLimit,
-    /// A constant asked about its launch, or met other threads.
+    /// A `const` item asked about its launch, or synchronised with other threads.
     NotConst(Loc),
     Undefined(Undefined, Loc),
 }
@@ -68,7 +68,7 @@ pub struct Thread {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {
     pub bytes: Vec<u8>,
-    /// If this is more than there are bytes, they repeat, so that a test can pass a buffer of terabytes.
+    /// The region's size. If it exceeds the number of `bytes` they repeat, so that a test can pass a buffer of terabytes.
     pub size: u64,
     pub access: Access,
 }
@@ -100,12 +100,12 @@ fn locate(address: u64) -> (usize, u64) {
 }
 
 impl Machine {
-    /// Each thread may run `step_limit` statements and exits.
+    /// Makes a machine without buffers, on which each thread may run `step_limit` statements and exits.
     pub fn new(step_limit: u64) -> Self {
         Self { regions: Vec::new(), step_limit }
     }
 
-    /// Gives its address.
+    /// Adds a buffer, and gives its address.
     pub fn add_buffer(&mut self, region: Region) -> Const {
         self.regions.push(region);
         Const::new(Scalar::Ptr, (self.regions.len() as u128) << REGION_BITS | u128::from(REGION_START))
@@ -129,12 +129,12 @@ struct Run<'a> {
     machine: &'a mut Machine,
     kernel: &'a Kernel,
     params: &'a [Const],
-    /// A constant has none.
+    /// The launch and the running thread. A `const` item has neither.
     place: Option<(&'a Launch, Thread)>,
     values: ArenaMap<Value, Const>,
     steps_left: u64,
     at: Loc,
-    /// If it is wanted, the type that was last stored at each address with each size.
+    /// The type that was last stored at each address with each size, if the caller wants that recorded.
     stores: Option<BTreeMap<(u64, u64), Scalar>>,
 }
 

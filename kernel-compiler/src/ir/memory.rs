@@ -12,7 +12,7 @@ pub type ParamId = Idx<Param>;
 /// One scalar that the host passes. A struct is several, and a slice is a buffer followed by its `u64` length.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
-    /// As the user would write it: `n`, `point.x`, `data.len()`.
+    /// The parameter's name, as the user would write it: `n`, `point.x`, `data.len()`.
     pub name: String,
     pub kind: ParamKind,
 }
@@ -20,7 +20,7 @@ pub struct Param {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ParamKind {
     Scalar(Scalar),
-    /// A pointer into global memory, aligned to `align` bytes. One that can be written overlaps no other.
+    /// A pointer into global memory, aligned to `align` bytes. A writable buffer overlaps no other.
     Buffer {
         access: Access,
         align: u32,
@@ -29,9 +29,9 @@ pub enum ParamKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
-    /// Nothing writes it while the kernel runs.
+    /// Nothing writes the buffer while the kernel runs.
     Read,
-    /// Every thread of the launch may write it.
+    /// Every thread of the launch may write the buffer.
     Write,
 }
 
@@ -44,20 +44,20 @@ impl Param {
     }
 }
 
-/// A tensor is a buffer, then the length of each axis, then the stride of each in elements.
+/// One axis of a tensor. A tensor's parameters are a buffer, each axis's length, and each axis's stride in elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TensorAxis {
     pub len: ParamId,
     pub stride: ParamId,
-    /// Whether it is the last, whose stride is usually 1.
+    /// Whether this is the tensor's last axis, whose stride is usually 1.
     pub is_inner: bool,
 }
 
-/// It starts at the next multiple of `align`. The host sees to it that all of them fit.
+/// A `#[shared]` parameter. It starts at the next multiple of `align`, and the host checks that all such slices fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SharedSlice {
     pub len: ParamId,
-    /// Of an element.
+    /// An element's size in bytes.
     pub size: u64,
     pub align: u32,
 }
@@ -65,10 +65,10 @@ pub struct SharedSlice {
 /// Zeroed slots of [`Scratch::SLOT`] bytes, which the runtime finds for one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scratch {
-    /// The first holds two `u64`s: the number of further slots asked for, and of messages that did not fit. A message
+    /// The log of printed messages. Its first slot holds two `u64`s: the number of further slots asked for, and of messages that did not fit. A message
     /// is its site's number plus one, then its values, each in a slot.
     Log,
-    /// For the barrier of the whole grid: one slot, and one for each block. All blocks must run at once.
+    /// The state of the grid-wide barrier: one slot, and one for each block. All blocks must run at once.
     Grid,
 }
 
@@ -83,19 +83,19 @@ pub struct ParamLayout {
     pub offsets: ArenaMap<ParamId, u64>,
     /// The end of the last parameter.
     pub size: u64,
-    /// The same, without the [`Scratch`].
+    /// The end of the user's last parameter, before any [`Scratch`].
     pub arguments_size: u64,
 }
 
 impl ParamLayout {
-    /// CUDA's limit before Volta and CUDA 12.1, and HIP's.
+    /// The most bytes that a launch may pass: CUDA's limit before Volta and CUDA 12.1, and HIP's.
     pub const MAX_SIZE: u64 = 4096;
-    /// What the runtime holds without allocating.
+    /// The most bytes of parameters that the runtime holds without allocating.
     pub const INLINE_SIZE: u64 = 512;
 }
 
 impl Kernel {
-    /// Whether it is the length of a slice or of an axis.
+    /// Whether `param` is the length of a slice or of an axis.
     pub fn is_length(&self, param: ParamId) -> bool {
         let before = param.into_raw().into_u32().checked_sub(1).map(|raw| ParamId::from_raw(raw.into()));
         before.is_some_and(|before| matches!(self.params[before].kind, ParamKind::Buffer { .. }))
@@ -133,17 +133,17 @@ pub struct Contents {
     pub start: Value,
     pub element_size: u64,
     pub element: Outline,
-    /// One for each axis. A slice has no strides, and what `shared()` gives is a single element.
+    /// The length of each axis. A slice has no strides, and what `shared()` gives is a single element with no axis.
     pub lens: Vec<ParamId>,
     pub strides: Vec<ParamId>,
 }
 
 pub type MemoryId = Idx<Memory>;
 
-/// Bytes that last as long as the thread, the block or the program. One whose base is never used takes no room.
+/// Bytes that last as long as the thread, the block or the program. A memory whose base is unused takes no room.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
-    /// The variable, if there is one.
+    /// The name of the variable that it holds, if there is one.
     pub name: Arc<str>,
     pub at: Loc,
     pub space: Space,
@@ -152,7 +152,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// The size and the alignment that a GPU gives it: whole words, which small atomics work on, and aligned so that
+    /// The memory's size and alignment on a GPU: whole words, which small atomics work on, and aligned so that
     /// neighbouring accesses can merge into one of up to 16 bytes.
     pub fn footprint(&self) -> (u64, u32) {
         let size = self.size.max(1).checked_next_multiple_of(4).unwrap_or(u64::MAX);
@@ -162,12 +162,12 @@ impl Memory {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
-    /// One for each thread. Its contents start unspecified.
+    /// Each thread has its own copy, whose contents start unspecified.
     Local,
-    /// One for each block. Its contents start unspecified.
+    /// Each block has its own copy, whose contents start unspecified.
     Shared,
-    /// The same, with a size that the launch decides. A kernel has at most one.
+    /// Shared memory whose size the launch decides. A kernel has at most one.
     DynamicShared,
-    /// These bytes, never written.
+    /// Read-only memory that holds these bytes.
     Constant(Arc<[u8]>),
 }

@@ -43,19 +43,19 @@ use crate::source::Loc;
 /// One instance of a kernel.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    /// As the user would write it: `saxpy`, `power::<f32, 2>`.
+    /// The kernel's name, as the user would write it: `saxpy`, `power::<f32, 2>`.
     pub name: String,
     pub at: Loc,
     pub options: Options,
-    /// In the order in which the host passes them. See [`Kernel::param_layout`].
+    /// The parameters, in the order in which the host passes them. See [`Kernel::param_layout`].
     pub params: Arena<Param>,
-    /// Those of `params` that are the axes of tensors.
+    /// The parameters that give the length and the stride of each axis of a tensor.
     pub axes: Vec<TensorAxis>,
     /// The `#[shared]` parameters, in the order in which they lie in [`Space::DynamicShared`].
     pub shared_slices: Vec<SharedSlice>,
-    /// The last of `params`, each a buffer and its length, which the runtime adds.
+    /// The buffers that the runtime adds after the user's parameters. Each is followed by its length.
     pub scratch: Vec<(Scratch, ParamId)>,
-    /// Those of `params` that follow even the scratch. Only tuned variants have these two.
+    /// The parameters that the host computes at each launch, after the scratch. Only tuned variants have any.
     pub prepared: Vec<(Prepared, ParamId)>,
     pub merging: Option<Merging>,
     pub memories: Arena<Memory>,
@@ -67,13 +67,13 @@ pub struct Kernel {
     pub values: Arena<ValueData>,
     pub labels: Arena<LabelData>,
     pub body: Body,
-    /// The values that no statement defines, so that each exists once.
+    /// Interns the ambient values, which no statement defines, so that each exists once.
     ambient: FxHashMap<ValueData, Value>,
     /// The id that the next statement gets.
     next_stmt: StmtId,
 }
 
-/// The cache's key, so it must leave out nothing that affects the output.
+/// A kernel's hash is the cache's key, so it must leave out nothing that affects the output.
 impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let Self {
@@ -121,7 +121,7 @@ pub enum Def {
     Builtin(Builtin),
     /// The address of a memory's first byte.
     Base(MemoryId),
-    /// Computed by a [`StmtKind::Let`].
+    /// The result of a pure operation, which a [`StmtKind::Let`] computes.
     Op(Op),
     /// The result of a [`StmtKind::Effect`].
     Effect,
@@ -140,7 +140,7 @@ pub type Label = Idx<LabelData>;
 /// A place to jump to: the end of a block, or the start of a loop.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LabelData {
-    /// Set by each jump. A block's are in scope after it, and a loop's inside it.
+    /// The values that each jump sets. A block's are in scope after it, and a loop's inside it.
     pub params: Vec<Value>,
 }
 
@@ -154,7 +154,7 @@ pub struct Body {
 pub struct Stmt {
     pub id: StmtId,
     pub kind: StmtKind,
-    /// Always in the user's code: what the library does counts as happening at its call.
+    /// The statement's position in the user's code. What the library does counts as happening at its call.
     pub at: Loc,
 }
 
@@ -194,9 +194,9 @@ pub enum StmtKind {
 /// How a body ends.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Exit {
-    /// To the end of an enclosing block, or the start of an enclosing loop.
+    /// Jumps to the end of an enclosing block, or the start of an enclosing loop.
     Jump { label: Label, args: Vec<Value> },
-    /// Only a jump to an outer label, a return or a panic leaves a loop.
+    /// Enters a loop, which only a jump to an outer label, a return or a panic leaves.
     Loop(Box<Loop>),
     /// Ends this thread.
     Return,
@@ -217,7 +217,7 @@ pub struct Loop {
     pub at: Loc,
 }
 
-/// A request to the back end, which never changes what a loop does.
+/// A request that the back end unroll a loop. It never changes what the loop does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Unroll {
     #[default]
@@ -247,11 +247,11 @@ impl PanicSite {
 pub enum PanicKind {
     /// An index or range that is out of bounds: what `checks_left` counts.
     Bounds,
-    /// Any other: a division by zero, `assert!`, `panic!`, `unwrap`.
+    /// A panic for any other reason: a division by zero, `assert!`, `panic!`, `unwrap`.
     Other,
 }
 
-/// One `println!` or the like. Its text is as a [`PanicSite`]'s, with any number of values.
+/// One `println!` or the like. Its format string is like a [`PanicSite`]'s, but takes any number of values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PrintSite {
     pub output: Output,
@@ -313,7 +313,7 @@ impl Kernel {
         self.intern(self.params[param].ty(), Def::Param(param))
     }
 
-    /// A constant, if the options fix it.
+    /// Gives a built-in's value, which is a constant if the options fix it.
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
         match (builtin, self.options.block) {
             (Builtin::BlockDim(axis), Some(block)) => self.constant(Const::u32(block[axis as usize])),
@@ -326,7 +326,7 @@ impl Kernel {
         self.intern(Scalar::Ptr, Def::Base(memory))
     }
 
-    /// The caller places its [`StmtKind::Let`].
+    /// Makes the value that `op` computes. The caller places its [`StmtKind::Let`].
     pub fn new_op(&mut self, op: Op) -> Value {
         let ty = op.result_type(|operand| self.ty(operand));
         self.values.alloc(ValueData { ty, def: Def::Op(op) })
@@ -343,7 +343,7 @@ impl Kernel {
         self.labels.alloc(LabelData::default())
     }
 
-    /// The caller adds an argument to every jump.
+    /// Adds a parameter to a label. The caller adds an argument to every jump.
     pub fn add_label_param(&mut self, label: Label, ty: Scalar) -> Value {
         let value = self.values.alloc(ValueData { ty, def: Def::Label(label) });
         self.labels[label].params.push(value);

@@ -1,4 +1,4 @@
-//! What the attribute asked for.
+//! A kernel's options, as its `#[kernel(..)]` attribute gives them.
 
 use std::fmt;
 
@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// The one block shape that it may be launched with.
+    /// The one block shape that the kernel may be launched with.
     pub block: Option<[u32; 3]>,
     pub math: Math,
-    /// In ascending order. If none is NVIDIA's, the back end chooses those.
+    /// The architectures to compile for, in ascending order. If none is NVIDIA's, the back end chooses those.
     pub architectures: Vec<Architecture>,
-    /// For each thread.
+    /// The most registers that each thread may use.
     pub max_registers: Option<u32>,
     /// How many blocks a multiprocessor should hold at once.
     pub min_blocks: Option<u32>,
@@ -24,7 +24,7 @@ pub struct Options {
 /// What a kernel takes from NVIDIA's toolchain. By default that is nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Toolchain {
-    /// `None` leaves it to the build.
+    /// The compiler that makes the PTX. `None` leaves the choice to the build.
     pub compiler: Option<Compiler>,
     /// Whether NVIDIA's GPUs run libdevice's math functions in place of ours.
     pub libdevice: bool,
@@ -54,7 +54,7 @@ impl Toolchain {
         self.lto || self.compiler == Some(Compiler::Libnvvm)
     }
 
-    /// It also compiles libdevice.
+    /// Whether the build needs libNVVM, which compiles libdevice as well as kernels.
     pub fn needs_libnvvm(&self) -> bool {
         self.libdevice || self.compiles_with_libnvvm()
     }
@@ -65,11 +65,11 @@ impl Toolchain {
 pub struct Math {
     /// Whether `a * b + c` may be rounded once.
     pub fma: bool,
-    /// Whether `f32` arithmetic may take subnormal operands and results for zero.
+    /// Whether `f32` arithmetic may flush subnormal operands and results to zero.
     pub ftz: bool,
     /// Whether an `f32` division is correctly rounded.
     pub prec_div: bool,
-    /// Whether an `f32` square root is.
+    /// Whether an `f32` square root is correctly rounded.
     pub prec_sqrt: bool,
     /// Whether the library may use the hardware's approximations as they are.
     pub fast_functions: bool,
@@ -115,14 +115,14 @@ impl Architecture {
 pub struct Sm {
     /// The compute capability: 90 for `sm_90`.
     pub number: u32,
-    /// Its suffix, `f` or `a`, adds instructions that fewer GPUs run.
+    /// The name's suffix, `f` or `a`, which adds instructions that fewer GPUs run.
     pub reach: Reach,
-    /// The first PTX that has it: 78 for 7.8.
+    /// The first PTX version that has the architecture: 78 for 7.8.
     pub ptx_version: u32,
 }
 
 impl Sm {
-    /// The first with a memory model, and with threads that make progress on their own.
+    /// The first architecture with a memory model, and with threads that make progress on their own.
     pub const VOLTA: Self = Self::new(70, 60);
     pub const AMPERE: Self = Self::new(80, 70);
     pub const HOPPER: Self = Self::new(90, 78);
@@ -166,7 +166,7 @@ impl Sm {
         Self { number, reach: Reach::Specific, ptx_version }
     }
 
-    /// Whether it has every instruction of the other.
+    /// Whether this architecture has every instruction of `other`.
     pub fn includes(self, other: Self) -> bool {
         Arch::from(other).assembles_for(self.into())
     }

@@ -41,7 +41,7 @@ pub struct VerifyError {
 pub enum BrokenRule {
     OutOfScope(ValueData),
     DefinedTwice(ValueData),
-    /// The statement or label that defines it is not what its [`Def`] says.
+    /// The statement or label that defines the value is not what its [`Def`] says.
     WrongDefinition(ValueData),
     LabelOutOfScope,
     LabelPlacedTwice,
@@ -80,7 +80,7 @@ impl fmt::Display for VerifyError {
 impl std::error::Error for VerifyError {}
 
 impl Kernel {
-    /// Checks all but the rule on read-only memory, which is precise only once variables are out of memory.
+    /// Checks every rule but that on read-only memory, which is precise only once variables are out of memory.
     pub fn verify(&self) -> Result<(), VerifyError> {
         let mut verifier = Verifier {
             kernel: self,

@@ -1,4 +1,4 @@
-//! Visiting the statements and exits of a body, in order, nested ones included.
+//! Visits the statements and exits of a body, in order, nested ones included.
 
 use la_arena::ArenaMap;
 
@@ -73,7 +73,7 @@ impl Exit {
         }
     }
 
-    /// Not those of a loop's body.
+    /// The values that the exit itself reads, and not those that a loop's body does.
     pub fn operands(&self) -> &[Value] {
         match self {
             Exit::Jump { args: values, .. } | Exit::Panic { values, .. } => values,

@@ -2,7 +2,7 @@
 
 use kernel_compiler::{back::Reflection, compile, front::with_source};
 
-/// With both kinds of place in one form: `@line:column`.
+/// Compiles a kernel to its embedded code, with both kinds of source position in one form: `@line:column`.
 fn compiled(source: &str) -> String {
     let code = with_source(source, |it, sources| compile(it, Reflection::Off, sources, &quote::quote!(runtime)));
     // proc-macro2 names each text that it parses anew, as in `<parsed string 5>`.

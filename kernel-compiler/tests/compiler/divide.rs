@@ -23,7 +23,7 @@ fn divisors(kernel: &Kernel) -> usize {
     kernel.prepared.iter().filter(|it| matches!(it.0, Prepared::Multiplier(_))).count()
 }
 
-/// Each power of two with its neighbours and its negation, and numbers of every length.
+/// Lists each power of two with its neighbours and its negation, and numbers of every length.
 fn numbers(ty: Scalar, random: usize) -> Vec<Const> {
     let mut rng = fastrand::Rng::with_seed(8);
     let edges = (0..ty.bits()).flat_map(|bit| [-1, 0, 1].map(|near| (1i128 << bit) + near)).flat_map(|it| [it, -it]);
@@ -46,7 +46,7 @@ fn a_reciprocal_is_exact() {
     }
 }
 
-/// Of the first thread of a kernel whose parameters are `args` and a buffer.
+/// Runs the first thread of a kernel whose parameters are `args` and a buffer.
 fn outcome(kernel: &Kernel, args: &[Const]) -> (Result<(), Stop>, Machine) {
     let mut machine = Machine::new(10_000);
     let out = [machine.add_buffer(Region::new(vec![0; 16], Access::Write)), Const::u64(2)];

@@ -26,7 +26,7 @@ fn explain(options: &str, body: &str) -> Explained {
 }
 
 impl Explained {
-    /// The source from there on.
+    /// The source from the position `at` on.
     fn from(&self, at: Loc) -> &str {
         &self.source[at.column as usize - 1..]
     }

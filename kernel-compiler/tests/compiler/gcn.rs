@@ -91,7 +91,7 @@ fn local_memory_past_the_limit_is_refused_before_llvm_sees_it() {
     assert!(error.message.contains("(112 KiB) on an AMD GPU"), "{error:?}");
 }
 
-/// Otherwise the lanes that wait would keep the one that panics from ever reporting it.
+/// A panic that gave no warning would hang: the lanes that wait would keep the one that panics from ever reporting it.
 #[test]
 fn a_thread_warns_of_its_panic_before_others_of_its_wave_wait() {
     let source = "#[kernel] fn wait(flag: &[Atomic<u32>], x: &[u32]) {

@@ -55,10 +55,11 @@ struct Generator {
     rng: Rng,
     builder: Builder,
     out: Value,
-    /// These three hold what is in scope.
+    /// The values in scope.
     values: Vec<Value>,
+    /// The variables in scope.
     variables: Vec<Variable>,
-    /// With a loop comes its counter's next value, which is what makes it end.
+    /// The labels in scope. A loop's comes with its counter's next value, which is what makes it end.
     labels: Vec<(Label, Option<Value>)>,
 }
 
@@ -75,7 +76,7 @@ impl Generator {
         choices[self.rng.usize(..choices.len())]
     }
 
-    /// Recent values are likelier, so that a block's results are often tested.
+    /// Picks a value in scope. Recent ones are likelier, so that a block's results are often tested.
     fn value(&mut self, ty: Scalar) -> Value {
         let skip = self.pick(&[0, 0, 0, 1, 1, 2, 3, 9]);
         let found = self.values.iter().rev().filter(|&&value| self.builder.kernel.ty(value) == ty).nth(skip).copied();

@@ -9,7 +9,7 @@ use kernel_compiler::{
 
 use crate::ptxas;
 
-/// Of the variant that a valid launch gets.
+/// What the variant that a valid launch gets has in it.
 #[derive(Debug, Default)]
 struct Compiled {
     /// How many values each loop carries from one pass to the next.
@@ -36,7 +36,7 @@ fn compile(body: &str) -> Compiled {
     compiled
 }
 
-/// Gives the loops of both.
+/// Asserts that the first body compiles as well as the second, and gives the values that each one's loops carry.
 #[track_caller]
 fn assert_as_good(abstracted: &str, plain: &str) -> [Vec<usize>; 2] {
     let (found, wanted) = (compile(abstracted), compile(plain));

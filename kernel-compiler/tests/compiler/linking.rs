@@ -31,7 +31,7 @@ fn assert_refused(options: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(error.contains(part), "no {part:?} in {error}"));
 }
 
-/// Gives its path as a literal.
+/// Writes a file, and gives its path as a literal.
 fn write(folder: &Path, name: &str, text: &str) -> String {
     fs::write(folder.join(name), text).unwrap();
     format!("{:?}", folder.join(name))

@@ -13,7 +13,7 @@ use kernel_compiler::{
 };
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// Half of what the macros run on, since another version of rustc may make larger frames.
+/// The tests' stack size: half of what the macros run on, since another version of rustc may make larger frames.
 const STACK: usize = STACK_SIZE / 2;
 
 const KERNELS: [&str; 4] = [
@@ -69,7 +69,7 @@ const TYPES: [(&str, &str); 8] = [
 ];
 const PATTERNS: [(&str, &str); 4] = [("& ", ""), ("y @ ", ""), ("Some(", ")"), ("0 | ", "")];
 
-/// Whether it compiles.
+/// Compiles the source, and tells whether that succeeded.
 fn try_to_compile(source: &str) -> bool {
     let runtime = "runtime".parse().unwrap();
     let attempt = || with_source(source, |instance, sources| compile(instance, Reflection::On, sources, &runtime));

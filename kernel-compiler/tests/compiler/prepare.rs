@@ -11,7 +11,7 @@ use kernel_compiler::{
 
 use crate::support::{cleaned, raw};
 
-/// The body is line 2.
+/// Lowers a kernel with this body.
 fn kernel(body: &str) -> Kernel {
     let head = "#[kernel] fn k(a: &[usize], out: &mut [usize], n: usize, x: f32, y: f32) { let t = thread_idx().x;";
     raw(&format!("{head}\n{body}\n}}"))

@@ -9,7 +9,7 @@ use kernel_compiler::{
 
 use crate::ptxas;
 
-/// Of the variant that a valid launch gets.
+/// Compiles the variant that a valid launch gets.
 #[track_caller]
 fn compile(source: &str) -> Ptx {
     let Variants { checked, proven, .. } = prepare(lower_source(source).unwrap()).unwrap();
@@ -20,7 +20,7 @@ fn compile(source: &str) -> Ptx {
     ptx
 }
 
-/// The driver lays out the entry's parameters by their declarations, and the runtime by `layout`.
+/// Asserts that the entry's declared parameters, which the driver goes by, match the runtime's `layout`.
 #[track_caller]
 fn assert_declares(ptx: &Ptx, layout: &ParamLayout) {
     let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u64>().unwrap();
@@ -517,7 +517,7 @@ fn votes(body: &str) -> usize {
     opcodes(&compile(&source), "vote.sync").len()
 }
 
-/// Without the lane, some would leave the loop for the barrier, and the rest wait for them at a shuffle.
+/// A missing lane would make some lanes leave the loop for the barrier, and the rest wait for them at a shuffle.
 #[test]
 fn a_warp_that_a_panic_could_split_looks_for_a_missing_lane() {
     let largest = "v = v.max(warp::shuffle_xor(v, 1)); v = v.max(warp::shuffle_xor(v, 2));";

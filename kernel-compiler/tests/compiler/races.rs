@@ -18,7 +18,7 @@ fn refusal(block: &str, body: &str) -> Option<Diagnostic> {
     Some(error)
 }
 
-/// Correct as they are, and each `SYNC` is a barrier that they need.
+/// Correct kernels, with their block shapes. Each `SYNC` is a barrier that its kernel needs.
 const TEXTBOOK: &[(&str, &str)] = &[
     (LINE, "s[x] = a[i]; SYNC out[i] = s[255 - x];"),
     (LINE, "d[x] = a[i]; SYNC out[i] = d[255 - x];"),

@@ -12,7 +12,7 @@ pub(super) struct Writer<'a> {
     provenance: Provenance,
     used: ArenaMap<Value, ()>,
     pub(super) code: Vec<Instruction>,
-    /// Of the instructions that a report may name.
+    /// The source positions of the instructions that a report may name.
     pub(super) places: Vec<Loc>,
     place_numbers: FxHashMap<Loc, usize>,
     /// The jumps to each open label, whose place is not known yet.
@@ -24,7 +24,7 @@ pub(super) struct Writer<'a> {
     spares: u32,
 }
 
-/// The end of the iteration, for a meeting that is in no loop so far.
+/// Stands for the end of the iteration while a barrier or a warp operation is in no loop.
 const NO_LOOP: Pc = u32::MAX as Pc;
 
 impl<'a> Writer<'a> {
@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Jumps to the label lead to the end of the body.
+    /// Writes a body, and makes the jumps to `label` lead to its end.
     fn labelled(&mut self, label: Label, body: &Body, at: Loc) {
         self.jumps.insert(label, Vec::new());
         self.body(body, at);

@@ -47,7 +47,7 @@ pub(super) fn code(variants: &Variants) -> String {
     format!("Bytecode::new(b\"{}\", \"{places}\")", program.encode().escape_ascii())
 }
 
-/// Until [`registers::assign`], each value has a register of its own.
+/// Gives a value a virtual register of its own, which [`registers::assign`] later replaces.
 fn operand(kernel: &Kernel, value: Value) -> Operand {
     Operand { register: value.into_raw().into_u32(), ty: kernel.ty(value) }
 }

@@ -1,4 +1,4 @@
-//! Lets values that are never alive together share a register, since each has a cell for every thread of a block.
+//! Allocates registers by linear scan. Sharing them matters, since each has a cell for every thread of a block.
 
 use std::{
     cmp::Reverse,
@@ -8,7 +8,7 @@ use std::{
 use kernel_abi::program::{Action, Input, Instruction, Operand, Pc};
 use rustc_hash::FxHashMap;
 
-/// Renumbers them, and tells how many there are.
+/// Replaces the virtual registers with shared ones, and tells how many those are.
 pub(super) fn assign(code: &mut [Instruction], inputs: &mut [(Operand, Input)]) -> u32 {
     let width = |operand: Operand| operand.ty.size().div_ceil(8) as u32;
     let (mut assigned, mut count) = (FxHashMap::default(), 0);
@@ -17,7 +17,7 @@ pub(super) fn assign(code: &mut [Instruction], inputs: &mut [(Operand, Input)]) 
         (input.register, count) = (count, count + width(*input));
     }
     let last_uses = last_uses(code);
-    // By width, each with the last instruction that needs its present value.
+    // The registers of each width, each with the last instruction that needs its present value.
     let mut taken = [(); 2].map(|()| BinaryHeap::<Reverse<(Pc, u32)>>::new());
     for (pc, instruction) in code.iter_mut().enumerate() {
         instruction.action.for_each_operand(|operand| {
@@ -34,7 +34,7 @@ pub(super) fn assign(code: &mut [Instruction], inputs: &mut [(Operand, Input)]) 
     count
 }
 
-/// A value from before a loop that the loop mentions is needed to the end of that loop.
+/// Finds where each value's live range ends. One that a loop uses but does not define lives to the end of that loop.
 fn last_uses(code: &mut [Instruction]) -> FxHashMap<u32, Pc> {
     let mut ends = FxHashMap::default();
     for (pc, instruction) in code.iter().enumerate() {

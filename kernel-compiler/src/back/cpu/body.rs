@@ -23,21 +23,21 @@ use crate::{
 #[derive(Default)]
 pub(super) struct ThreadCode {
     pub(super) code: String,
-    /// The ambient values that it uses. The caller declares those that are not constants.
+    /// The ambient values that the code uses. The caller declares those that are not constants.
     pub(super) ambient: ArenaMap<Value, ()>,
-    /// The barriers and warp operations, by the numbers that it gives them.
+    /// The barriers and warp operations, by the numbers that the code gives them.
     pub(super) waits: Vec<Loc>,
-    /// The first `ptx!`, which makes the code useless.
+    /// The position of the first `ptx!`. The CPU cannot run a kernel that has one.
     pub(super) assembly: Option<Loc>,
 }
 
 pub(super) struct BodyWriter<'a> {
     kernel: &'a Kernel,
     provenance: &'a Provenance,
-    /// If so, the code may use `k` and `fast`, which `Block::in_rows` explains.
+    /// Set if threads run in rows. The code may then use `k` and `fast`, which `Block::in_rows` explains.
     rows: Option<&'a Rows<'a>>,
     used: ArenaMap<Value, ()>,
-    /// Those around the statement being written.
+    /// The loops around the statement being written.
     loops: Vec<Label>,
     /// The loops that may be waiting for a thread that has panicked.
     polling: FxHashSet<Label>,
@@ -209,7 +209,7 @@ impl<'a> BodyWriter<'a> {
         }
     }
 
-    /// One worker runs a whole block, so only the buffers that the kernel writes are open to races.
+    /// Writes a load or a store. One worker runs a whole block, so only the buffers that the kernel writes can race.
     fn access(&self, address: Value, [plain, racing]: [&str; 2], arguments: &str) -> String {
         let is_safe = |origin: Origin| matches!(origin, Origin::Memory(_)) || origin.is_read_only(self.kernel);
         let owned_ranges = self.rows.map_or(&[][..], |rows| &rows.owned_ranges);
@@ -248,7 +248,7 @@ impl<'a> BodyWriter<'a> {
     }
 }
 
-/// Whether its code has an `.await`.
+/// Whether the kernel's CPU code has an `.await`, so that its threads must run as coroutines.
 pub(super) fn may_pause(kernel: &Kernel) -> bool {
     let (used, mut pauses) = (kernel.used_values(), false);
     kernel.body.walk(&mut |body| {

@@ -15,7 +15,7 @@ pub(super) struct Memories {
 }
 
 impl Memories {
-    /// The expression for its address.
+    /// Places a memory, and gives the expression for its address.
     pub(super) fn place(&mut self, memory: &Memory) -> (Scope, String) {
         match &memory.space {
             Space::Local => (Scope::Thread, format!("offset(t.locals, 1, {})", self.local.add(memory))),
@@ -40,7 +40,7 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    /// Gives its offset. A total that overflows stays too large to allocate, so the launch is refused.
+    /// Adds a memory, and gives its offset. A total that overflows stays too large to allocate, so the launch is refused.
     fn add(&mut self, memory: &Memory) -> u64 {
         let offset = round_up(self.size, memory.align);
         self.size = offset.saturating_add(memory.size);

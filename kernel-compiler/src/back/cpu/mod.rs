@@ -88,7 +88,7 @@ fn read_builtin(builtin: Builtin) -> (Scope, String) {
     }
 }
 
-/// `v7: f32`.
+/// Writes a variable's name and type, as in `v7: f32`.
 fn declaration(kernel: &Kernel, value: Value) -> String {
     format!("{}: {}", expression::Operand::new(kernel, value), expression::type_name(kernel.ty(value)))
 }

@@ -17,7 +17,7 @@ pub(super) fn inputs(rows: &Rows<'_>) -> Vec<Value> {
     rows.with_operands(rows.steady.iter().copied().chain(territory_inputs(rows)))
 }
 
-/// Statements for its first thread, which shorten `len` to the stretch and keep each steady value.
+/// Writes the statements for a stretch's first thread, which shorten `len` to the stretch and keep each steady value.
 pub(super) fn start_of_stretch(kernel: &Kernel, rows: &Rows<'_>) -> String {
     let (mut code, name) = (String::new(), |value| Operand::new(kernel, value));
     for value in rows.with_operands(rows.steady.iter().copied()) {
@@ -37,7 +37,7 @@ pub(super) fn start_of_stretch(kernel: &Kernel, rows: &Rows<'_>) -> String {
     code
 }
 
-/// A steady value, in the `k`th thread of its stretch.
+/// Writes the expression for a steady value in the `k`th thread of its stretch.
 pub(super) fn steady(kernel: &Kernel, value: Value) -> String {
     let name = Operand::new(kernel, value);
     match kernel.def(value) {
@@ -81,7 +81,7 @@ fn value_of(symbol: Symbol) -> Value {
     value
 }
 
-/// Nothing for an ambient value.
+/// Writes the `let` that computes a value, or nothing for an ambient one.
 fn definition(kernel: &Kernel, value: Value) -> String {
     let Def::Op(op) = kernel.def(value) else { return String::new() };
     format!("let {} = {};", declaration(kernel, value), operation(op.map(|it| Operand::new(kernel, it))))

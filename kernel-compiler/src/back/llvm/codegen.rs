@@ -23,7 +23,7 @@ const PIPELINE: &str = "default<O3>";
 pub(super) struct Machine(TargetMachine);
 
 impl Machine {
-    /// The triple's target must have been initialised, and must know `processor`: LLVM may abort on any other.
+    /// Makes a target machine. The triple's target must be initialised, and know `processor`: LLVM may abort on any other.
     pub(super) fn new(triple: &str, processor: &str, features: &str) -> Result<Self, Error> {
         let triple = TargetTriple::create(triple);
         let (level, reloc, model) = (OptimizationLevel::Aggressive, RelocMode::Default, CodeModel::Default);
@@ -37,7 +37,7 @@ impl Machine {
         self.with_optimised(module, |_, module| self.assembly(&module))
     }
 
-    /// The same, and an object file with that code. `mend` rewrites the optimised module.
+    /// Compiles `module` to both assembly and an object file. `mend` rewrites the optimised module.
     pub(super) fn compile_to_object(
         &self,
         module: &str,
@@ -87,7 +87,7 @@ impl Machine {
         Ok([format!("{}{module}", self.header()), optimised])
     }
 
-    /// `module` has no triple or data layout yet.
+    /// Parses, verifies and optimises `module`, which has no triple or data layout yet.
     pub(super) fn optimise<'c>(&self, context: &'c Context, module: &str) -> Result<Module<'c>, Error> {
         let module = parse(context, &format!("{}{module}", self.header()))?;
 

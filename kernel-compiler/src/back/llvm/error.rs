@@ -6,7 +6,7 @@ use crate::ir::Sm;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
-    /// LLVM's own words. No program should cause this.
+    /// LLVM has failed, with this message. No program should cause that.
     #[error("LLVM could not compile this kernel, which is a bug in #[kernel]; please report it: {0}")]
     Llvm(String),
     #[error(
@@ -14,7 +14,7 @@ pub(super) enum Error {
          other needs `ld.lld` on the PATH"
     )]
     Linker { linker: &'static str, cause: io::Error },
-    /// It is missing, or has a log.
+    /// libNVVM is missing, or has refused the module.
     #[error("this kernel is compiled with libNVVM: {0}")]
     Libnvvm(#[from] kernel_tools::Error),
     #[error("{} cannot compile for {architecture}; name one of {supported}, or set CUDA_HOME to another toolkit", path.display())]

@@ -1,4 +1,4 @@
-//! What the lowering asks of a GPU.
+//! The interface through which the lowering asks for whatever differs between GPUs.
 
 use super::text::{Function, Llvm7, Operand, Type};
 use crate::{
@@ -6,14 +6,14 @@ use crate::{
     ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle},
 };
 
-/// Each method that takes a [`Function`] appends to its current block.
+/// A kind of GPU. Each method that takes a [`Function`] appends to that function's current block.
 pub(super) trait Target {
-    /// If its code generator reads only that dialect.
+    /// LLVM 7's dialect, if the target's code generator reads only that.
     fn llvm7(&self) -> Option<Llvm7> {
         None
     }
 
-    /// A kernel's, as LLVM's assembly spells it.
+    /// A kernel's calling convention, as LLVM's assembly spells it.
     fn calling_convention(&self) -> &'static str;
 
     /// The type of a pointer into `region`.
@@ -30,25 +30,25 @@ pub(super) trait Target {
         None
     }
 
-    /// Tells the code generator what it must know of them.
+    /// Tells the code generator what it must know of the kernel's options.
     fn apply_options(&self, f: &mut Function, options: &Options);
 
-    /// Without branching. `block` is the fixed one, if there is one.
+    /// Reads a built-in, without branching. `block` is the block's shape, if the options fix it.
     fn builtin(&self, f: &mut Function, builtin: Builtin, block: Option<[u32; 3]>) -> Operand;
 
     fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand;
 
-    /// An operation on floats, where these options call for something other than LLVM's own instruction.
+    /// Emits an operation on floats, where these options call for something other than LLVM's own instruction.
     fn float_op(&self, _: &mut Function, _: Op<Operand>, _: Math) -> Option<Operand> {
         None
     }
 
-    /// Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
+    /// Emits Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand>;
 
     fn barrier(&self, f: &mut Function, arrival: Arrival);
 
-    /// [`Effect::Count`](crate::ir::Effect::Count).
+    /// Emits an [`Effect::Count`](crate::ir::Effect::Count).
     fn count(&self, f: &mut Function, arrival: Arrival, vote: Operand) -> Operand;
 
     fn warp_barrier(&self, f: &mut Function);
@@ -58,22 +58,23 @@ pub(super) trait Target {
         false
     }
 
-    /// [`Effect::Ballot`](crate::ir::Effect::Ballot).
+    /// Emits an [`Effect::Ballot`](crate::ir::Effect::Ballot).
     fn ballot(&self, f: &mut Function, vote: Operand) -> Operand;
 
-    /// Each operand is as it is before, or only its type if it is not read. Gives those that are written.
+    /// Emits inline PTX or a foreign call, and gives the operands that it writes. Of an operand that it does not read,
+    /// only the type matters.
     fn assembly(&self, f: &mut Function, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand>;
 
     fn fence(&self, f: &mut Function, order: MemoryOrder);
 
-    /// [`Effect::Shuffle`](crate::ir::Effect::Shuffle) of an `i32`.
+    /// Emits an [`Effect::Shuffle`](crate::ir::Effect::Shuffle) of an `i32`.
     fn shuffle(&self, f: &mut Function, mode: Shuffle, word: Operand, lane: Operand) -> Operand;
 
-    /// For which operands [`atomic_update`](Self::atomic_update) gives the right result. For the others, the lowering
-    /// loops on [`compare_exchange`](Self::compare_exchange).
+    /// Tells for which operands [`atomic_update`](Self::atomic_update) gives the right result. For the others, the
+    /// lowering loops on [`compare_exchange`](Self::compare_exchange).
     fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support;
 
-    /// Gives the old value, if it is `wanted`.
+    /// Emits an atomic update, and gives the old value if it is `wanted`.
     fn atomic_update(
         &self,
         f: &mut Function,
@@ -83,13 +84,13 @@ pub(super) trait Target {
         wanted: bool,
     ) -> Option<Operand>;
 
-    /// Gives an integer of the cell's size.
+    /// Emits an atomic load, which gives an integer of the cell's size.
     fn atomic_load(&self, f: &mut Function, cell: Cell) -> Operand;
 
-    /// Of an integer.
+    /// Emits an atomic store of an integer.
     fn atomic_store(&self, f: &mut Function, cell: Cell, value: Operand);
 
-    /// Of an `i32` or an `i64`. Gives the old value, and never fails spuriously.
+    /// Emits a compare-and-swap of an `i32` or an `i64`, which gives the old value and never fails spuriously.
     fn compare_exchange(&self, f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand;
 
     /// Whether a pointer into [`Region::Any`] is into [`Region::Local`].
@@ -103,7 +104,7 @@ pub(super) trait Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Region {
     Global,
-    /// It is small, and slow when threads read different places. So other constants are in global memory.
+    /// Constant memory is small, and slow when threads read different places. So other constants are in global memory.
     Constant,
     Shared,
     Local,
@@ -122,7 +123,7 @@ pub(super) struct Cell {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Support {
     Always,
-    /// Where this `i1` is true.
+    /// The instruction is right wherever this `i1` is true.
     When(Operand),
     Never,
 }

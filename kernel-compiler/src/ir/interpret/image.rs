@@ -17,7 +17,7 @@ pub struct Image {
 pub struct Allocation {
     pub bytes: Arc<[u8]>,
     pub align: u32,
-    /// The offset and the type of each scalar that was stored in it.
+    /// The offset and the type of each scalar that was stored in the allocation.
     pub scalars: Vec<(u64, Scalar)>,
 }
 
@@ -54,7 +54,7 @@ impl Image {
         Self { allocations: vec![Allocation { bytes, align, scalars: Vec::new() }] }
     }
 
-    /// If the scalar points into an allocation: that allocation's position, and the offset there.
+    /// Finds the position of the allocation that a scalar points into, and the offset there.
     pub fn target(&self, scalar: Const) -> Option<(usize, u64)> {
         let (position, offset) = locate(scalar.bits() as u64);
         (scalar.ty() == Scalar::Ptr && position < self.allocations.len()).then_some((position, offset))

@@ -59,7 +59,7 @@ struct Analysis<'k> {
     kernel: &'k Kernel,
     /// The name of the read-only memory that each pointer may point into.
     sources: ArenaMap<Value, &'k str>,
-    /// The same, for all the cells that a pointer is stored in.
+    /// The cells that pointers are stored in, each with the name of the read-only memory that they may point into.
     cells: FxHashMap<MemoryId, FxHashMap<Cells, Option<&'k str>>>,
     /// Whether the place of every store of a pointer is known.
     is_complete: bool,
@@ -127,7 +127,7 @@ impl<'k> Analysis<'k> {
         overlapping.map(|(_, source)| *source).min().flatten()
     }
 
-    /// Tells whether anything was learnt.
+    /// Follows one flow of a pointer, and tells whether anything was learnt.
     fn apply(&mut self, flow: Flow) -> bool {
         let (source, to) = match flow {
             Flow::Copy { from, to } => (self.source(from), to),

@@ -14,7 +14,7 @@ use crate::{
 const DEVICE: &str = "syncscope(\"agent\")";
 pub(super) const BLOCK: &str = "syncscope(\"workgroup\")";
 
-/// Its name in `atomicrmw`, if that has our meaning.
+/// Finds the update's name in `atomicrmw`, if LLVM has one with our meaning.
 pub(super) fn operation(op: AtomicOp, ty: Scalar) -> Option<&'static str> {
     Some(match op {
         _ if ty.bits() < 32 => return None,
@@ -37,16 +37,16 @@ pub(super) fn operation(op: AtomicOp, ty: Scalar) -> Option<&'static str> {
 
 pub(super) fn update(f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Operand {
     let (name, address) = (operation(op, cell.ty).expect("it is supported"), cell.address);
-    f.compute(value.ty, format_args!("atomicrmw {name} {address}, {value} {}", manner(cell, "")))
+    f.compute(value.ty, format_args!("atomicrmw {name} {address}, {value} {}", qualifiers(cell, "")))
 }
 
 pub(super) fn load(f: &mut Function, cell: Cell) -> Operand {
     let ty = Type::Int(cell.ty.bits());
-    f.compute(ty, format_args!("load atomic {ty}, {} {}", cell.address, manner(cell, "")))
+    f.compute(ty, format_args!("load atomic {ty}, {} {}", cell.address, qualifiers(cell, "")))
 }
 
 pub(super) fn store(f: &mut Function, cell: Cell, value: Operand) {
-    f.run(format_args!("store atomic {value}, {} {}", cell.address, manner(cell, "")));
+    f.run(format_args!("store atomic {value}, {} {}", cell.address, qualifiers(cell, "")));
 }
 
 pub(super) fn compare_exchange(f: &mut Function, cell: Cell, expected: Operand, new: Operand) -> Operand {
@@ -55,9 +55,9 @@ pub(super) fn compare_exchange(f: &mut Function, cell: Cell, expected: Operand, 
         MemoryOrder::Acquire | MemoryOrder::AcqRel => MemoryOrder::Acquire,
         MemoryOrder::SeqCst => MemoryOrder::SeqCst,
     };
-    let manner = manner(cell, ordering(on_failure));
+    let qualifiers = qualifiers(cell, ordering(on_failure));
     // Only its name is used, since a `Type` is never a struct.
-    let pair = f.compute(new.ty, format_args!("cmpxchg {}, {expected}, {new} {manner}", cell.address)).bare();
+    let pair = f.compute(new.ty, format_args!("cmpxchg {}, {expected}, {new} {qualifiers}", cell.address)).bare();
     f.compute(new.ty, format_args!("extractvalue {{ {}, i1 }} {pair}, 0", new.ty))
 }
 
@@ -65,8 +65,8 @@ pub(super) fn fence(f: &mut Function, order: MemoryOrder) {
     f.run(format_args!("fence {DEVICE} {}", ordering(order)));
 }
 
-/// What follows an instruction's operands.
-fn manner(cell: Cell, on_failure: &str) -> String {
+/// Writes the scope, the orderings and the alignment that follow an atomic instruction's operands.
+fn qualifiers(cell: Cell, on_failure: &str) -> String {
     let scope = if cell.region == Region::Shared { BLOCK } else { DEVICE };
     format!("{scope} {} {on_failure}, align {}", ordering(cell.order), cell.ty.size())
 }

@@ -11,10 +11,10 @@ use crate::{
     ir::{Kernel, Scalar},
 };
 
-/// The toolchain's own, from `build.rs`.
+/// The path of the Rust toolchain's own `lld`, which `build.rs` finds.
 const LINKER: &str = env!("KERNEL_LLD");
 
-/// HIP loads only shared objects.
+/// Links a relocatable object into a shared one, which is all that HIP loads.
 pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
     let run = || {
         let folder = tempfile::tempdir()?;
@@ -35,7 +35,7 @@ pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
 pub struct Metadata {
     #[serde(rename = ".sgpr_count")]
     pub sgprs: u32,
-    /// With the accumulation registers.
+    /// The number of vector registers, with the accumulation registers.
     #[serde(rename = ".vgpr_count")]
     pub vgprs: u32,
     #[serde(rename = ".vgpr_spill_count")]
@@ -69,7 +69,7 @@ struct Kernels {
 }
 
 impl Metadata {
-    /// Fails unless it agrees with the bytes that a launch passes, and with the size of a warp.
+    /// Reads an object's metadata, which must agree with the bytes that a launch passes and with the size of a warp.
     pub(super) fn read(object: &[u8], kernel: &Kernel, architecture: Gfx) -> Result<Self, Error> {
         let note = note(object).ok_or_else(|| Error::Llvm("its code object has no metadata".to_owned()))?;
         let Kernels { only: [metadata] } = rmp_serde::from_slice::<Kernels>(note).map_err(Error::llvm)?;
@@ -82,7 +82,7 @@ impl Metadata {
         Ok(metadata)
     }
 
-    /// The offset and the size of each that a launch passes.
+    /// The offset and the size of each argument that a launch passes.
     pub(crate) fn explicit_arguments(&self) -> impl Iterator<Item = (u64, u64)> {
         self.arguments.iter().filter(|it| !it.kind.starts_with("hidden_")).map(|it| (it.offset, it.size))
     }

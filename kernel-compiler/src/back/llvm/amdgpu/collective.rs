@@ -17,7 +17,7 @@ pub(super) fn wave_barrier(f: &mut Function) {
     barrier(f, "syncscope(\"wavefront\")", "amdgcn.wave.barrier");
 }
 
-/// The instruction alone orders no access.
+/// Emits a barrier between two fences, since the instruction alone orders no access.
 fn barrier(f: &mut Function, scope: &str, name: &str) {
     f.run(format_args!("fence {scope} release"));
     f.add_item(format!("declare void @llvm.{name}()"));
@@ -25,12 +25,12 @@ fn barrier(f: &mut Function, scope: &str, name: &str) {
     f.run(format_args!("fence {scope} acquire"));
 }
 
-/// No barrier counts votes, so they are added up in shared memory.
+/// The counters in shared memory that add up a block's votes, since no barrier of AMD's does.
 ///
 /// Any wave may have ended, so none can be relied on to clear a sum. Instead sums only grow, and each thread subtracts
 /// what it saw before. Two take turns, since a quick wave can reach the next count while a slow one still reads this.
 #[derive(Clone, Copy)]
-pub(super) struct Tally {
+pub(super) struct VoteCounters {
     sums: Operand,
     /// The addresses of a thread's variables: whose turn it is, what that sum was, and what the other was.
     variables: [Operand; 3],
@@ -38,7 +38,7 @@ pub(super) struct Tally {
 
 impl Amdgpu {
     pub(super) fn count_votes(&self, f: &mut Function, vote: Operand) -> Operand {
-        let Tally { sums, variables } = *self.tally.get_or_init(|| self.start_tally(f));
+        let VoteCounters { sums, variables } = *self.vote_counters.get_or_init(|| self.clear_counters(f));
         let [turn, before, other] = variables.map(|address| f.load(Type::I32, address, 4));
         let (sum, votes) = (cell(f, sums, turn), self.ballot(f, vote));
         let earlier = self.lanes_below(f, votes);
@@ -60,8 +60,8 @@ impl Amdgpu {
         f.binary("sub", now, before)
     }
 
-    /// At the kernel's start, where no thread has ended.
-    fn start_tally(&self, f: &mut Function) -> Tally {
+    /// Clears the counters at the kernel's start, where no thread has ended.
+    fn clear_counters(&self, f: &mut Function) -> VoteCounters {
         let (interrupted, shared, zero) =
             (f.enter(Function::ENTRY), self.pointer(Region::Shared), Type::I32.constant(0u8));
         let variables = [(); 3].map(|()| f.alloca(self.pointer(Region::Local), 4, 4));
@@ -74,7 +74,7 @@ impl Amdgpu {
         }
         block_barrier(f);
         f.enter(interrupted);
-        Tally { sums, variables }
+        VoteCounters { sums, variables }
     }
 
     /// How many bits of the `i64` are set below this lane's.

@@ -48,7 +48,7 @@ struct Mender<'a, 'c> {
 }
 
 impl<'c> Mender<'_, 'c> {
-    /// A product and its conversion to `half` become one instruction that adds zero, and so loses the sign of -0.0.
+    /// Keeps a product apart from its conversion to `half`. Fused, they add zero, and so lose the sign of -0.0.
     fn round_apart(&self, conversion: InstructionValue<'c>) -> Result<(), Error> {
         let wide = float_operand(conversion, 0).filter(|wide| wide.get_type() == self.float);
         let Some(wide) = wide.filter(|_| conversion.get_type() == AnyTypeEnum::from(self.half)) else { return Ok(()) };
@@ -106,7 +106,7 @@ impl<'c> Mender<'_, 'c> {
     }
 }
 
-/// `class` is one of the `LLVMIsA..` functions.
+/// Whether an instruction is of a class, which is one of the `LLVMIsA..` functions.
 fn is_a(class: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef, instruction: InstructionValue<'_>) -> bool {
     // SAFETY: each of those functions takes any live value, and only reads it.
     !unsafe { class(instruction.as_value_ref()) }.is_null()

@@ -10,7 +10,7 @@ use crate::{
     ir::{Approx, Binary, Math, Op, Unary},
 };
 
-/// On `f32`, these instructions take a subnormal for zero.
+/// Emits an approximation. On `f32`, these instructions flush a subnormal to zero.
 pub(super) fn approx(f: &mut Function, function: Approx, x: Operand) -> Operand {
     let (name, x) = match function {
         Approx::Exp2 => ("amdgcn.exp2", x),

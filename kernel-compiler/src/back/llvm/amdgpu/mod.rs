@@ -16,7 +16,7 @@ use kernel_tools::Gfx;
 use serde::{Deserialize, Serialize};
 
 pub use self::code_object::Metadata;
-use self::collective::Tally;
+use self::collective::VoteCounters;
 use super::{
     codegen::Machine,
     error::Error,
@@ -31,16 +31,16 @@ use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes
 pub struct Gcn {
     pub object: Vec<u8>,
     pub assembly: String,
-    /// The name of its one kernel.
+    /// The name of the object's one kernel.
     pub entry: String,
     pub architecture: Gfx,
     pub metadata: Metadata,
 }
 
-/// The first with the launch's shape among the hidden arguments. ROCm has loaded it since 5.3.
+/// The first version with the launch's shape among the hidden arguments. ROCm has loaded it since 5.3.
 const CODE_OBJECT_VERSION: u32 = 500;
 
-/// Of a compute unit, or on RDNA of the pair of them that a block runs on.
+/// The number of SIMD units in a compute unit, or on RDNA in the pair of compute units that a block runs on.
 const SIMDS: u32 = 4;
 
 pub fn gcn(kernel: &Verified, architecture: Gfx) -> Result<Gcn, Diagnostic> {
@@ -62,22 +62,22 @@ pub(crate) fn before_gcn(kernel: &Verified, architecture: Gfx) -> Result<[String
     shown.map_err(|error| Diagnostic::new(kernel.at, error))
 }
 
-/// Also gives the module, and the name of its kernel.
+/// Lowers a kernel, and gives the machine that compiles it, the module's text and the kernel's symbol.
 fn lowered(kernel: &Verified, architecture: Gfx) -> Result<(Machine, String, String), Error> {
     let entry = identifier(&kernel.name, "kernel");
-    let module = lower(kernel, &Amdgpu { architecture, tally: OnceCell::new() }, &entry, LineTable::Omitted);
+    let module = lower(kernel, &Amdgpu { architecture, vote_counters: OnceCell::new() }, &entry, LineTable::Omitted);
     inkwell::targets::Target::initialize_amd_gpu(&InitializationConfig { disassembler: false, ..Default::default() });
     Ok((Machine::new("amdgcn-amd-amdhsa", architecture.name(), "")?, module, entry))
 }
 
 struct Amdgpu {
     architecture: Gfx,
-    /// Made at the first count.
-    tally: OnceCell<Tally>,
+    /// The counters, once the first [`Effect::Count`] has made them.
+    vote_counters: OnceCell<VoteCounters>,
 }
 
 impl Amdgpu {
-    /// One of the arguments that the runtime adds after ours.
+    /// Loads one of the hidden arguments that HIP adds after ours.
     fn hidden_argument(&self, f: &mut Function, ty: Type, offset: u32) -> Operand {
         let start = f.intrinsic("amdgcn.implicitarg.ptr", self.pointer(Region::Constant), &[]);
         let address = f.offset(start, Type::I32.constant(offset), 1);

@@ -26,11 +26,11 @@ pub struct Jit<'k> {
     kernel: &'k Kernel,
     entry: Entry,
     engine: ffi::LLVMExecutionEngineRef,
-    /// The engine's module lives in it.
+    /// The context that the engine's module lives in.
     _context: Context,
 }
 
-/// Takes the bytes that [`ParamLayout`] describes, and the contents of [`POSITION`].
+/// The compiled function. It takes the bytes that [`ParamLayout`] describes, and the contents of [`POSITION`].
 type Entry = unsafe extern "C" fn(*const u8, &[[u32; 3]; 4]);
 
 /// What a thread that panicked reports.

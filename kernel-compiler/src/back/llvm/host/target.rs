@@ -1,4 +1,4 @@
-//! This machine, as a GPU that runs one thread at a time.
+//! The target that treats the host as a GPU that runs one thread at a time.
 
 use std::sync::Once;
 
@@ -134,7 +134,7 @@ impl Target for Host {
         old
     }
 
-    /// With one thread, an atomic does the same in every kind of memory.
+    /// Always false: with one thread, an atomic does the same in every kind of memory.
     fn is_local(&self, _: &mut Function, _: Operand) -> Operand {
         Type::BOOL.constant(false)
     }

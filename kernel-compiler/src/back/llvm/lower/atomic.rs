@@ -18,7 +18,7 @@ struct Update {
 }
 
 impl Lowering<'_> {
-    /// Gives the old value, if it is `wanted`.
+    /// Lowers an atomic access, and gives the old value if it is `wanted`.
     pub(super) fn atomic(&mut self, access: Atomic, address: Value, cell: Cell, wanted: bool) -> Option<Operand> {
         let update = Update { access: access.map(|operand| self.value(operand)), cell, wanted };
         // A GPU has no atomics on a thread's own memory, and needs none.
@@ -123,7 +123,7 @@ impl Lowering<'_> {
     }
 }
 
-/// What the cell holds afterwards.
+/// Computes what a cell that held `old` holds after the access.
 fn apply(f: &mut Function, access: Atomic<Operand>, ty: Scalar, old: Operand) -> Operand {
     let (op, value) = match access {
         Atomic::Load => return old,
@@ -155,7 +155,7 @@ fn apply(f: &mut Function, access: Atomic<Operand>, ty: Scalar, old: Operand) ->
     }
 }
 
-/// Compares the bits, so that the zeros are ordered, and the winner is stored as it is under any math option.
+/// Computes a float minimum or maximum on the bits, so that zeros are ordered and no math option changes the winner.
 fn extreme(f: &mut Function, op: AtomicOp, old: Operand, value: Operand) -> Operand {
     let [old_bits, bits] = [old, value].map(|number| f.bits_of(number));
     let either_sign = f.binary("or", old_bits, bits);
@@ -179,7 +179,7 @@ struct Field {
     ty: Type,
     word_type: Type,
     word_address: Operand,
-    /// In bits, from the word's low end.
+    /// The number's distance in bits from the word's low end.
     position: Operand,
 }
 

@@ -1,4 +1,4 @@
-//! Rust's `as`.
+//! Lowers conversions, with the meaning of Rust's `as`.
 //!
 //! LLVM converts between floats and 128-bit integers by calling a library that GPUs lack, so that is spelt out here.
 
@@ -27,7 +27,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// To at most 64 bits.
+    /// Converts a float to an integer of at most 64 bits, saturating.
     fn float_to_int(&mut self, a: Operand, to: Scalar) -> Operand {
         let (f, wide) = (&mut self.f, Type::Int(to.bits().max(32)));
         let mut result = self.target.float_to_int(f, a, wide, to.is_signed()).unwrap_or_else(|| {

@@ -53,7 +53,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Does nothing to a value that has the type `to`.
+    /// Casts a pointer to another address space. A value that already has the type `to` is left alone.
     pub(super) fn cast_pointer(&mut self, pointer: Operand, to: Type) -> Operand {
         if pointer.ty == to {
             return pointer;
@@ -81,7 +81,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Gives the memory's address.
+    /// Allocates a memory, and gives its address.
     pub(super) fn allocate(&mut self, id: MemoryId) -> Operand {
         if let Some(&address) = self.params.memories.get(id) {
             return address;
@@ -147,7 +147,7 @@ pub(super) fn in_constant_memory(kernel: &Kernel, provenance: &Provenance) -> Fx
 /// Tells LLVM that writable buffers do not overlap. `noalias` would also say that no other thread writes them.
 pub(super) struct AliasScopes {
     scopes: Vec<(Origin, Node)>,
-    /// For an access with these origins, the scopes that it is in and those that it is outside.
+    /// The scopes that an access is in and those that it is outside, for each list of origins.
     lists: FxHashMap<Vec<Origin>, [Node; 2]>,
 }
 

@@ -33,10 +33,10 @@ use crate::{
     ir::*,
 };
 
-/// No C library exists on a GPU, so LLVM must not turn loops into calls of it.
+/// Every kernel's attributes. No C library exists on a GPU, so LLVM must not turn loops into calls of it.
 const KERNEL_ATTRIBUTES: &str = "convergent nounwind \"no-builtins\"";
 
-/// LLVM obeys any count, however long that takes.
+/// The largest unroll count that we pass on. LLVM obeys any, however long that takes.
 const MAX_UNROLL: u32 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub(super) enum LineTable {
     Omitted,
 }
 
-/// Gives a module whose one function is named `entry`.
+/// Lowers a kernel to the text of a module whose one function is named `entry`.
 pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: LineTable) -> String {
     let mut f = Function::new(entry, target.llvm7());
     if lines == LineTable::Written {
@@ -93,7 +93,7 @@ struct Lowering<'a> {
     target: &'a dyn Target,
     f: Function,
     provenance: Provenance,
-    /// Worked out at the first barrier.
+    /// Which threads are sure to reach the barriers. It is worked out at the first one.
     arrival: Option<Arrival>,
     used: ArenaMap<Value, ()>,
     /// The memories in [`Region::Constant`].
@@ -103,7 +103,7 @@ struct Lowering<'a> {
     /// Where a jump goes: the code after a block, or the one latch of a loop.
     labels: ArenaMap<Label, Block>,
     scopes: AliasScopes,
-    /// `None` if the kernel cannot panic.
+    /// The shared panic path, unless the kernel cannot panic.
     panic: Option<PanicPath>,
     /// The branches that need a [warning](Self::warn_of_panic), as [`panic_paths::branches`] gives them.
     panic_branches: FxHashMap<StmtId, bool>,
@@ -113,7 +113,7 @@ struct Lowering<'a> {
     guards_exchanges: bool,
     /// How many loops have started so far.
     loops: usize,
-    /// How many of them are around the current statement.
+    /// How many loops are around the current statement.
     open_loops: usize,
     /// The buffers that innermost loops have read so far.
     scanned: FxHashSet<Origin>,
@@ -303,7 +303,7 @@ impl Lowering<'_> {
         operand
     }
 
-    /// `ty` differs from the value's own type only in a pointer's address space.
+    /// Gives a value as the type `ty`, which differs from its own only in a pointer's address space.
     fn value_as(&mut self, value: Value, ty: Type) -> Operand {
         let operand = self.value(value);
         self.cast_pointer(operand, ty)
@@ -317,7 +317,7 @@ impl Lowering<'_> {
     }
 }
 
-/// Of a number or a `bool`.
+/// Finds LLVM's type for a number or a `bool`.
 fn number_type(ty: Scalar) -> Type {
     match ty {
         Scalar::F16 => Type::Half,

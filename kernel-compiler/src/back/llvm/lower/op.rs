@@ -1,4 +1,4 @@
-//! Operations without effects.
+//! Lowers the pure operations.
 //!
 //! No float instruction carries a fast-math flag, so each is rounded on its own and only [`Op::Fma`] fuses.
 
@@ -80,7 +80,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Each term costs a wide addition, which outside a loop only a constant one makes up for.
+    /// Whether to add a sum's terms one by one. Each costs a wide addition, which outside a loop only a constant repays.
     fn is_worth_splitting(&self, index: Value, depth: u32) -> bool {
         let Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) = self.kernel.def(index) else { return false };
         let has_constant = |term| self.kernel.as_const(term).is_some() || self.is_worth_splitting(term, depth - 1);

@@ -21,12 +21,13 @@ const POSITION: u64 = 8;
 const VALUES: u64 = 32;
 const VALUE_SIZE: u64 = 16;
 
-/// Looking at the record is a trip to memory, so a loop does it only once in this many iterations.
+/// How many iterations a loop runs between polls of the record, each of which is a trip to memory.
 const POLL_INTERVAL: u32 = 1024;
 
 #[derive(Clone, Copy)]
 pub(super) struct PanicPath {
-    /// Takes the site, then the position if it is not the GPU thread's own, then the values. Each is as narrow as the kernel's panics allow, to spare registers.
+    /// The path's first block. Its phis are the site, the position if threads are merged, and the values. Each is as
+    /// narrow as the kernel's panics allow, to spare registers.
     block: Block,
     record: Operand,
     /// The address of a count of iterations, once some loop polls.
@@ -34,7 +35,7 @@ pub(super) struct PanicPath {
 }
 
 impl PanicPath {
-    /// `None` if the kernel cannot panic.
+    /// Makes the path's block, unless the kernel cannot panic.
     pub(super) fn new(kernel: &Kernel, record: Operand, f: &mut Function) -> Option<Self> {
         let mut widths: Option<Vec<u32>> = None;
         kernel.body.walk(&mut |body| {
@@ -84,7 +85,7 @@ impl Lowering<'_> {
         self.f.jump(path.block, &args);
     }
 
-    /// Writes the path itself.
+    /// Writes the panic path: it claims the record, fills it in and ends the thread.
     pub(super) fn report_panic(&mut self) {
         let Some(path) = self.panic.filter(|path| self.f.is_reached(path.block)) else { return };
         self.f.enter(path.block);
@@ -153,8 +154,8 @@ impl Lowering<'_> {
         self.f.enter(go_on);
     }
 
-    /// In lockstep, a thread reports its panic only when the rest of its warp has ended, which may be waiting for it.
-    /// So it tells those that poll before it parts from them.
+    /// Warns the polling threads of a panic, before the branch that leads to it. In lockstep, a thread reports its panic
+    /// only when the rest of its warp has ended, and that may be waiting for it.
     pub(super) fn warn_of_panic(&mut self, will_panic: Operand) {
         let path = self.panic.expect("the kernel can panic");
         let ((panicking, continuing), warned) = (self.f.branch(will_panic), self.f.new_block());

@@ -17,19 +17,19 @@ use crate::{
     ir::*,
 };
 
-/// A launch's bytes are aligned to this, and so to any scalar.
+/// The alignment of a launch's bytes, which suits any scalar.
 const MAX_ALIGN: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Params {
-    /// As memory would hold them.
+    /// Each parameter's value, with the type that memory would hold it as.
     pub(super) values: ArenaMap<ParamId, Operand>,
     /// The addresses of the memories that are a part of the parameters. Stores to them are left out.
     pub(super) memories: ArenaMap<MemoryId, Operand>,
 }
 
 impl Params {
-    /// Adds them to `f`, which is in its entry block.
+    /// Adds the kernel's parameters to `f`, which is in its entry block.
     pub(super) fn declare(kernel: &Kernel, target: &dyn Target, f: &mut Function) -> Self {
         let (layout, mut params) = (kernel.param_layout(), Self::default());
         let groups = groups(kernel, &layout);
@@ -67,7 +67,7 @@ struct Group {
     copies: Vec<(MemoryId, u64)>,
 }
 
-/// No two overlap.
+/// Finds the groups of parameters that local memories repeat. No two groups overlap.
 fn groups(kernel: &Kernel, layout: &ParamLayout) -> Vec<Group> {
     let tables = Tables::of(kernel);
     let copies = tables.iter().filter_map(|(id, table)| Some((id, copied_bytes(kernel, layout, id, table)?)));
@@ -105,7 +105,7 @@ fn copied_bytes(kernel: &Kernel, layout: &ParamLayout, id: MemoryId, table: &Tab
     (size.next_multiple_of(align) == memory.size && align <= align_at(start)).then_some(start..start + size)
 }
 
-/// Of this offset into a launch's bytes. A parameter declared with it lands there and no earlier.
+/// The alignment of this offset into a launch's bytes. A parameter declared with it lands there and no earlier.
 fn align_at(offset: u64) -> u64 {
     1 << (offset | MAX_ALIGN).trailing_zeros()
 }

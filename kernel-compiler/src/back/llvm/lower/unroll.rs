@@ -8,10 +8,10 @@ use crate::{
     ir::*,
 };
 
-/// In statements: what a long loop's body is grown to.
+/// The number of statements that unrolling grows a long loop's body to.
 const BODY_BUDGET: u64 = 320;
 
-/// In statements: the most that LLVM may unroll wholly by itself, which is better still.
+/// The most statements that LLVM may make by fully unrolling a loop itself, which is better still.
 const WHOLE_BUDGET: u64 = 1280;
 
 const MAX_FACTOR: u64 = 8;
@@ -20,14 +20,14 @@ const MAX_FACTOR: u64 = 8;
 #[derive(Default)]
 struct Iteration {
     size: u64,
-    /// It has a barrier or a panic, which would keep its copies from being interleaved.
+    /// Whether the iteration has a barrier or a panic, which would keep its copies from being interleaved.
     is_complex: bool,
     buffers_read: Vec<Origin>,
     writes_buffer: bool,
 }
 
 impl Lowering<'_> {
-    /// Called for the loops in the order of their ends. `has_loop` tells whether another is inside this one.
+    /// Chooses a loop's unrolling. Loops must come in the order of their ends. `has_loop` tells whether it holds another.
     pub(super) fn choose_unroll(&mut self, inner: &Loop, has_loop: bool) -> Unroll {
         if has_loop {
             return inner.unroll;

@@ -13,14 +13,14 @@ pub(super) struct Asm {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effects {
-    /// A function of its arguments.
+    /// The code is a function of its arguments.
     None,
-    /// It may read and write any memory, so that no access moves across it.
+    /// The code may read and write any memory, so that no access moves across it.
     Memory,
-    /// The same, and threads meet at it, so that it is never copied into branches.
+    /// The code may touch any memory and is convergent, so that it is never copied into branches.
     Barrier,
-    /// Threads may meet at it, but it touches no memory.
-    Meeting,
+    /// The code is convergent, but touches no memory.
+    Convergent,
 }
 
 impl Asm {
@@ -48,8 +48,8 @@ impl Asm {
             Effects::None => ("", None, pure_attributes(f)),
             Effects::Memory => ("sideeffect", Some("~{memory}"), "nounwind"),
             Effects::Barrier => ("sideeffect", Some("~{memory}"), "nounwind convergent"),
-            Effects::Meeting if f.is_llvm7() => ("sideeffect", None, "nounwind convergent"),
-            Effects::Meeting => ("sideeffect", None, "nounwind convergent memory(inaccessiblemem: readwrite)"),
+            Effects::Convergent if f.is_llvm7() => ("sideeffect", None, "nounwind convergent"),
+            Effects::Convergent => ("sideeffect", None, "nounwind convergent memory(inaccessiblemem: readwrite)"),
         };
         let args = list(args);
         let constraints = constraints.chain(clobber.map(String::from)).collect::<Vec<_>>().join(",");
@@ -59,13 +59,13 @@ impl Asm {
     }
 }
 
-/// Of a call that is a function of its arguments.
+/// The attributes of a call that is a function of its arguments.
 pub(super) fn pure_attributes(f: &Function) -> &'static str {
     if f.is_llvm7() { "nounwind readnone" } else { "nounwind willreturn memory(none)" }
 }
 
-/// See [`Target::assembly`](crate::back::llvm::target::Target::assembly).
-pub(super) fn users(
+/// Emits the user's `ptx!`, for [`Target::assembly`](crate::back::llvm::target::Target::assembly).
+pub(super) fn inline_ptx(
     f: &mut Function,
     assembly: &Assembly,
     template: &[TemplatePiece],
@@ -100,7 +100,7 @@ pub(super) fn users(
     }
     let effects = match assembly.reach {
         AssemblyReach::Pure => Effects::None,
-        AssemblyReach::NoMemory => Effects::Meeting,
+        AssemblyReach::NoMemory => Effects::Convergent,
         AssemblyReach::Anything => Effects::Barrier,
     };
     let outputs = written.iter().map(|&index| format!("=&{}", register_class(passed[index].ty)));

@@ -104,14 +104,14 @@ pub(super) fn compare_exchange(f: &mut Function, cell: Cell, expected: Operand, 
     Asm::new(template, Effects::Memory).compute(f, new.ty, &[cell.address, expected, new])
 }
 
-/// No PTX access is sequentially consistent by itself.
+/// Emits the fence that a `SeqCst` access needs, since no PTX access is sequentially consistent by itself.
 fn fence_if_sequential(f: &mut Function, cell: Cell) {
     if cell.order == MemoryOrder::SeqCst {
         Asm::new(format!("fence.sc{};", scope(cell)), Effects::Memory).run(f, &[]);
     }
 }
 
-/// The order, the scope and the state space.
+/// Writes an atomic instruction's order, scope and state space.
 fn qualifiers(cell: Cell) -> String {
     let order = match cell.order {
         MemoryOrder::Relaxed => ".relaxed",

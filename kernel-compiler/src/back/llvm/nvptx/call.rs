@@ -6,7 +6,7 @@ use crate::{
     ir::{Assembly, AssemblyReach, Direction, Scalar},
 };
 
-/// See [`Target::assembly`](crate::back::llvm::target::Target::assembly).
+/// Emits a call of a linked function, for [`Target::assembly`](crate::back::llvm::target::Target::assembly).
 pub(super) fn foreign(f: &mut Function, symbol: &str, assembly: &Assembly, operands: &[Operand]) -> Vec<Operand> {
     let (mut types, mut args, mut result) = (Vec::new(), Vec::new(), None);
     for (&(direction, scalar), operand) in assembly.operands.iter().zip(operands) {

@@ -1,6 +1,6 @@
 //! Rewrites PTX that NVIDIA's compiler, and so the driver, gets wrong.
 
-/// Each fault was seen in CUDA 13.0.
+/// Rewrites a module to avoid the known faults, each of which was seen in CUDA 13.0.
 pub(super) fn avoid(ptx: &str) -> String {
     let (mut mended, mut is_users) = (String::with_capacity(ptx.len()), false);
     for line in ptx.lines() {
@@ -17,12 +17,13 @@ pub(super) fn avoid(ptx: &str) -> String {
     mended
 }
 
-/// Its unroller takes for granted that a counter never passes `i32::MAX` or `i64::MAX`, even an unsigned one, and that
-/// a few steps add up without overflow. So `for i in start..1u32 << 31` may never end. LLVM has done the unrolling.
+/// Turns off the assembler's loop unrolling, which LLVM has already done. The assembler assumes that a counter never
+/// passes `i32::MAX` or `i64::MAX`, even an unsigned one, and that a few steps add up without overflow. So
+/// `for i in start..1u32 << 31` may never end.
 const NO_UNROLLING: &str = ".pragma \"nounroll\";";
 
-/// A 16-bit negation or absolute value does not wrap, so `-i16::MIN` widens to 32768. A subtraction becomes a negation
-/// wherever it finds the zero. All three are right, and no slower, in 32 bits.
+/// Rewrites a 16-bit negation, absolute value or subtraction in 32 bits, where it is right and no slower. The first two
+/// do not wrap, so `-i16::MIN` widens to 32768, and the assembler turns a subtraction from zero into a negation.
 fn widened(line: &str) -> Option<String> {
     let (instruction, operands) = line.trim_start().split_once(char::is_whitespace)?;
     let opcode @ ("neg" | "abs" | "sub") = instruction.strip_suffix(".s16")? else { return None };

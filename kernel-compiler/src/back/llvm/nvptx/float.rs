@@ -20,7 +20,7 @@ pub(super) fn approx(f: &mut Function, function: Approx, x: Operand) -> Operand 
     instruction(f, name, &[x])
 }
 
-/// What nvcc's switches select.
+/// Emits the instruction that nvcc selects under these math options, where that is not LLVM's choice.
 pub(super) fn special(f: &mut Function, op: Op<Operand>, math: Math) -> Option<Operand> {
     let ftz = if math.ftz { ".ftz" } else { "" };
     Some(match op {
@@ -39,7 +39,7 @@ pub(super) fn special(f: &mut Function, op: Op<Operand>, math: Math) -> Option<O
     })
 }
 
-/// LLVM would flush `f16` along with `f32`, and so lose everything below 0.00006.
+/// Emits an `f16` operation that keeps subnormals. LLVM would flush them with `f32`'s, and lose all below 0.00006.
 fn unflushed_half(f: &mut Function, op: Op<Operand>) -> Option<Operand> {
     Some(match op {
         Op::Binary(Binary::Add(_), a, b) if a.ty == Type::Half => instruction(f, "add.rn", &[a, b]),
@@ -62,7 +62,7 @@ fn unflushed_half(f: &mut Function, op: Op<Operand>) -> Option<Operand> {
     })
 }
 
-/// One whose result has the type of its operands.
+/// Emits a PTX instruction whose result has the type of its operands.
 pub(super) fn instruction(f: &mut Function, name: &str, args: &[Operand]) -> Operand {
     let operands = list((0..=args.len()).map(|number| format!("${number}")));
     Asm::new(format!("{name}.{} {operands};", args[0].ty.suffix()), Effects::None).compute(f, args[0].ty, args)

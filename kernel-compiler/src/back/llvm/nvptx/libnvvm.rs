@@ -15,7 +15,7 @@ pub(super) enum Product {
     LtoIr,
 }
 
-/// The oldest from `least` on that it has.
+/// Finds the oldest architecture, from `least` on, that libNVVM compiles for.
 pub(super) fn oldest_supported(least: Sm) -> Option<Sm> {
     let nvvm = Nvvm::get().ok()?;
     Sm::ALL.into_iter().find(|&sm| sm >= least && nvvm.supports(sm.into()))
@@ -28,7 +28,7 @@ pub(crate) fn identity() -> Option<String> {
     Some(format!("{:?}", (&nvvm.path, nvvm.version, file.len(), file.modified().ok())))
 }
 
-/// `module` as libNVVM is given it.
+/// Puts the header that libNVVM needs before `module`.
 pub(super) fn with_header(module: &str) -> Result<String, Error> {
     Ok(Nvvm::get()?.header() + module)
 }
@@ -44,12 +44,12 @@ pub(super) fn text(ptx: &[u8]) -> String {
     String::from_utf8_lossy(ptx).trim_end_matches('\0').to_owned()
 }
 
-/// What a kernel calls in place of one of libdevice's functions.
+/// The name of the function that a kernel calls in place of one of libdevice's functions.
 pub(super) fn wrapper(function: &str) -> String {
     format!("libdevice_{function}")
 }
 
-/// Puts the definitions of its [`wrapper`]s into a kernel's PTX.
+/// Adds to a kernel's PTX the definitions of the [`wrapper`]s that it calls.
 ///
 /// libdevice leaves the compiler to fuse some operations. So only libNVVM gets nvcc's bits from it, and only with a switch
 /// that must not reach the kernel's own code.

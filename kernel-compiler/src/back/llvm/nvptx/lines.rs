@@ -7,10 +7,10 @@ use crate::{back::Places, source::SourceMap};
 const LINE: &str = "\t.loc\t1 ";
 const FILE: &str = "\t.file\t1 ";
 
-/// PTX is ASCII, and its strings have no escapes.
+/// The characters that a file's name must percent-encode: PTX is ASCII, and its strings have no escapes.
 const ENCODED: &AsciiSet = &CONTROLS.add(b'"').add(b'%');
 
-/// Leaves only the table: debug information also makes LLVM write labels and empty sections.
+/// Strips all debug information but the line table. LLVM also writes labels and empty sections.
 pub(super) fn tidy(ptx: &str) -> String {
     let is_debris = |line: &str| {
         let is_label = (line.starts_with("$L__tmp") || line.starts_with("$L__func_")) && line.ends_with(':');

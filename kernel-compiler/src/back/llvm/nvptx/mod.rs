@@ -1,4 +1,4 @@
-//! NVIDIA's GPUs.
+//! The target for NVIDIA's GPUs, and the route from a kernel to its PTX.
 
 mod asm;
 mod atomic;
@@ -31,19 +31,19 @@ use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes
 /// A module for the driver to compile. Its entry takes the bytes that [`ParamLayout`] describes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ptx {
-    /// Its line table has only the lines of the IR's places, until `with_places`.
+    /// The module's text. Until `with_places`, its line table holds the numbers of the IR's places.
     pub text: String,
-    /// The name of its one kernel.
+    /// The name of the module's one kernel.
     pub entry: String,
     pub architecture: Sm,
     /// The PTX ISA that the driver must know, major and minor.
     pub version: (u32, u32),
-    /// Whether it has a `ptx!` that would wait for ever for a thread that has panicked.
+    /// Whether the module has a `ptx!` that would wait for ever for a thread that has panicked.
     pub waits: bool,
 }
 
 impl Ptx {
-    /// From what LLVM, libNVVM or nvJitLink wrote.
+    /// Makes a module from the text that LLVM, libNVVM or nvJitLink wrote.
     pub(crate) fn new(text: &str, entry: String, architecture: Sm) -> Self {
         let text = lines::tidy(&errata::avoid(text));
         let version = text.lines().find_map(|line| line.strip_prefix(".version ")?.split_once('.'));
@@ -68,10 +68,10 @@ impl Ptx {
 
 const WARP_SIZE: u32 = 32;
 
-/// A multiprocessor's, on every architecture.
+/// The number of registers in a multiprocessor, on every architecture.
 const REGISTERS: u32 = 65536;
 
-/// PTX leaves threads that have ended, or never existed, out of any mask.
+/// The mask of a whole warp. PTX leaves threads that have ended, or never existed, out of any mask.
 const ALL_LANES: u32 = u32::MAX;
 
 /// NVIDIA's architectures that a kernel is compiled for, in ascending order. There is always one.
@@ -107,7 +107,7 @@ pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
     })
 }
 
-/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table.
+/// Has libNVVM compile a kernel to LTO IR, for nvJitLink. The result has no line table.
 pub fn lto_ir(kernel: &Verified, architecture: Sm) -> Result<Vec<u8>, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Omitted, |kernel, lowered| {
         libnvvm::kernel(&lowered.module, architecture, kernel.options.math, Product::LtoIr)
@@ -126,7 +126,7 @@ pub(crate) fn nvvm_and_llvm(kernel: &Verified, architecture: Sm) -> Result<[Stri
 struct Lowered {
     module: String,
     entry: String,
-    /// `None` if it is for libNVVM.
+    /// LLVM's target machine, or `None` if libNVVM is to compile the module.
     machine: Option<Machine>,
 }
 
@@ -153,7 +153,7 @@ struct Nvptx {
     architecture: Sm,
     ftz: bool,
     for_libnvvm: bool,
-    /// The first PTX that has every instruction so far.
+    /// The first PTX version that has every instruction so far.
     version: cell::Cell<u32>,
 }
 
@@ -182,7 +182,7 @@ impl Target for Nvptx {
         })
     }
 
-    /// LLVM reads it in place, unless it cannot follow the address. Then it makes a local copy.
+    /// LLVM reads such a parameter in place, unless it cannot follow the address. Then it makes a local copy.
     fn add_bytes_param(&self, f: &mut Function, size: u64, align: u64) -> Option<Operand> {
         Some(f.add_byval_param(self.pointer(Region::Local), size, align))
     }
@@ -299,7 +299,7 @@ impl Target for Nvptx {
                 let AssemblyNeeds { architecture, ptx_version, .. } = assembly.needs;
                 let may_fence = ptx_version.is_none() && architecture.is_some_and(|sm| sm >= Sm::HOPPER);
                 self.require_version(if may_fence { 83 } else { 80 });
-                asm::users(f, assembly, template, operands)
+                asm::inline_ptx(f, assembly, template, operands)
             }
             AssemblyCode::Foreign(symbol) => call::foreign(f, symbol, assembly, operands),
             AssemblyCode::Libdevice(function) => call::foreign(f, &libnvvm::wrapper(function), assembly, operands),

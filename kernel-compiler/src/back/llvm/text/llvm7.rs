@@ -14,7 +14,7 @@ pub(in crate::back::llvm) struct Llvm7 {
     pub(in crate::back::llvm) has_bf16: bool,
 }
 
-/// The user's text is in strings and in longer words, which stay as they are.
+/// Rewrites a module's pointer and half types for LLVM 7. Strings and longer words hold the user's text, and stay.
 pub(super) fn respell_types(module: &str) -> String {
     let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"_.@%$".contains(c);
     let respell = |code: &str| {
@@ -35,7 +35,7 @@ pub(super) fn respell_types(module: &str) -> String {
 }
 
 impl Function {
-    /// Says something of the kernel, where later dialects have an attribute.
+    /// Adds an entry to `nvvm.annotations`, where later dialects have a function attribute.
     pub(in crate::back::llvm) fn annotate(&mut self, key: &'static str, value: u32) {
         self.annotations.push((key, value));
     }
@@ -53,7 +53,7 @@ impl Function {
         }
     }
 
-    /// An operand, with its type, for an access to a `pointee`.
+    /// Spells `address`, with its type, as the operand of an access to a `pointee`.
     pub(super) fn pointer_to(&mut self, pointee: impl Display, address: Operand) -> String {
         if !self.is_llvm7() {
             return address.to_string();
@@ -74,7 +74,7 @@ impl Function {
         }
     }
 
-    /// The optimiser cannot see through inline PTX, and the assembler removes the move.
+    /// Freezes a value by moving it in inline PTX. The optimiser cannot see through that, and the assembler removes it.
     pub(super) fn freeze_in_llvm7(&mut self, a: Operand) -> Operand {
         let (class, bits) = match a.ty {
             Type::I128 => {
@@ -113,7 +113,7 @@ impl Function {
         self.cast("bitcast", bits, a.ty)
     }
 
-    /// `None` if libNVVM has the intrinsic.
+    /// Emits a stand-in for an intrinsic that libNVVM lacks, and gives `None` for one that it has.
     pub(super) fn replace_intrinsic(&mut self, dialect: Llvm7, name: &str, args: &[Operand]) -> Option<Operand> {
         let a = args[0];
         let mut pick = |test| {
@@ -165,7 +165,7 @@ impl Function {
         self.resize(count, Type::I128)
     }
 
-    /// Of an `i128`, the low one first.
+    /// Splits an `i128` into its low half and its high half.
     fn halves(&mut self, a: Operand) -> [Operand; 2] {
         [a, self.binary("lshr", a, a.ty.constant(64u8))].map(|half| self.resize(half, Type::I64))
     }
@@ -177,7 +177,7 @@ impl Function {
     }
 }
 
-/// `half` and `bfloat`.
+/// Arithmetic on `half` and `bfloat`, which this dialect lacks.
 impl Function {
     pub(super) fn lacks(&self, ty: Type) -> bool {
         matches!(ty, Type::Half | Type::BFloat) && self.is_llvm7()
@@ -222,7 +222,7 @@ impl Function {
         self.cast("bitcast", rounded, Type::BFloat)
     }
 
-    /// An `f32` that rounds further as the `f64` would.
+    /// Rounds an `f64` to odd, giving an `f32` that rounds to a half as the `f64` would.
     fn round_to_odd(&mut self, a: Operand) -> Operand {
         let cut = self.pure_ptx(Type::Float, "cvt.rz.f32.f64 $0, $1;", "=f,d", &[a]);
         let (kept, odd) = (self.cast("fpext", cut, Type::Double), self.on_bits("or", cut, 1));

@@ -15,11 +15,11 @@ use crate::ir::Compare;
 /// A function that is being written. Instructions go to the end of its current block.
 pub(super) struct Function {
     name: String,
-    /// `None` for the dialect of the LLVM that rustc has.
+    /// libNVVM's dialect, or `None` for that of the LLVM that rustc has.
     llvm7: Option<Llvm7>,
-    /// Each one's type, and the rest of its declaration.
+    /// Each parameter's type, and the rest of its declaration.
     params: Vec<(String, String)>,
-    /// For `nvvm.annotations`.
+    /// The kernel's entries in `nvvm.annotations`.
     annotations: Vec<(&'static str, u32)>,
     attributes: Vec<String>,
     blocks: Vec<BlockData>,
@@ -38,7 +38,7 @@ pub(super) struct Block(usize);
 
 #[derive(Default)]
 struct BlockData {
-    /// Each with its incoming values so far.
+    /// The block's phis, each with its incoming values so far.
     phis: Vec<(Operand, String)>,
     instructions: String,
     is_entered: bool,
@@ -56,7 +56,7 @@ pub(super) enum Type {
     BFloat,
     Float,
     Double,
-    /// Into this address space.
+    /// A pointer into this address space.
     Ptr(u32),
 }
 
@@ -76,7 +76,7 @@ enum Source {
 impl Function {
     pub(super) const ENTRY: Block = Block(0);
 
-    /// `name` must be an [`identifier`].
+    /// Starts a function, in its entry block. `name` must be an [`identifier`].
     pub(super) fn new(name: &str, llvm7: Option<Llvm7>) -> Self {
         Self {
             name: name.to_owned(),
@@ -139,7 +139,7 @@ impl Function {
         node
     }
 
-    /// The module's text.
+    /// Ends the function, and gives the whole module's text.
     pub(super) fn finish(mut self, calling_convention: &str) -> String {
         self.write_annotations();
         let params = list(self.params.iter().map(|(ty, rest)| format!("{ty} {rest}")));
@@ -175,7 +175,7 @@ impl Function {
         Block(self.blocks.len() - 1)
     }
 
-    /// Every [`jump`](Self::jump) to `block` gives it a value.
+    /// Adds a phi to `block`. Every [`jump`](Self::jump) there must give it a value.
     pub(super) fn add_phi(&mut self, block: Block, ty: Type) -> Operand {
         let phi = self.register(ty);
         self.blocks[block.0].phis.push((phi, String::new()));
@@ -194,7 +194,7 @@ impl Function {
         std::mem::replace(&mut self.current, block)
     }
 
-    /// Whether anything jumps to it so far.
+    /// Whether anything jumps to `block` so far.
     pub(super) fn is_reached(&self, block: Block) -> bool {
         self.blocks[block.0].is_reached
     }
@@ -210,7 +210,7 @@ impl Function {
         self.run(format_args!("br label {to}"));
     }
 
-    /// Gives the two new blocks that it leads to, the one for true first.
+    /// Branches on `cond` to two new blocks, and gives them, the one for true first.
     pub(super) fn branch(&mut self, cond: Operand) -> (Block, Block) {
         let (then, otherwise) = (self.new_block(), self.new_block());
         self.run(format_args!("br {cond}, label {then}, label {otherwise}"));
@@ -255,17 +255,17 @@ impl Function {
         self.compute(a.ty, format_args!("{opcode} {a}, {}", b.bare()))
     }
 
-    /// Of a float.
+    /// Negates a float.
     pub(super) fn negate(&mut self, a: Operand) -> Operand {
         if self.is_llvm7() { self.negate_in_llvm7(a) } else { self.compute(a.ty, format_args!("fneg {a}")) }
     }
 
-    /// The same value, or if it is undefined, one that is the same at every use.
+    /// Freezes a value: if it is undefined, the result is arbitrary but the same at every use.
     pub(super) fn freeze(&mut self, a: Operand) -> Operand {
         if self.is_llvm7() { self.freeze_in_llvm7(a) } else { self.compute(a.ty, format_args!("freeze {a}")) }
     }
 
-    /// `test` is such as `icmp ult`.
+    /// Compares two values by a `test` such as `icmp ult`.
     pub(super) fn compare(&mut self, test: &str, a: Operand, b: Operand) -> Operand {
         let [a, b] = [a, b].map(|x| if self.lacks(x.ty) { self.cast("fpext", x, Type::Float) } else { x });
         self.compute(Type::BOOL, format_args!("{test} {a}, {}", b.bare()))
@@ -275,7 +275,7 @@ impl Function {
         self.compute(then.ty, format_args!("select {cond}, {then}, {otherwise}"))
     }
 
-    /// Does nothing if `a` has that type.
+    /// Casts `a` with `opcode`, unless it has the type `to` already.
     pub(super) fn cast(&mut self, opcode: &str, a: Operand, to: Type) -> Operand {
         match opcode {
             _ if a.ty == to => a,
@@ -351,7 +351,7 @@ impl Function {
         self.compute(result, format_args!("call {result} @llvm.{name}({})", list(args)))
     }
 
-    /// The same, for one that is overloaded on its first argument's type and returns that.
+    /// Calls an intrinsic that is overloaded on its first argument's type, and returns that type.
     pub(super) fn overloaded(&mut self, name: &str, args: &[Operand]) -> Operand {
         let replacement = self.llvm7.and_then(|dialect| self.replace_intrinsic(dialect, name, args));
         replacement.unwrap_or_else(|| self.intrinsic(format_args!("{name}.{}", args[0].ty.suffix()), args[0].ty, args))
@@ -366,7 +366,7 @@ impl Type {
     pub(super) const I64: Type = Type::Int(64);
     pub(super) const I128: Type = Type::Int(128);
 
-    /// Of a number.
+    /// A number type's width in bits.
     pub(super) fn bits(self) -> u32 {
         match self {
             Type::Int(bits) => bits,
@@ -377,7 +377,7 @@ impl Type {
         }
     }
 
-    /// Of a pointer.
+    /// A pointer type's address space.
     pub(super) fn address_space(self) -> u32 {
         let Type::Ptr(space) = self else { unreachable!("{self} is not a pointer") };
         space
@@ -388,7 +388,7 @@ impl Type {
         Operand { ty: self, source: Source::Bits(bits.into()) }
     }
 
-    /// Its spelling in the name of an overloaded intrinsic.
+    /// The type's spelling in the name of an overloaded intrinsic.
     pub(super) fn suffix(self) -> impl Display {
         fmt::from_fn(move |f| match self {
             Type::Int(bits) => write!(f, "i{bits}"),
@@ -400,7 +400,7 @@ impl Type {
 }
 
 impl Operand {
-    /// Displays it without its type.
+    /// Displays the operand without its type.
     pub(super) fn bare(self) -> impl Display {
         fmt::from_fn(move |f| match (self.source, self.ty) {
             (Source::Register(number), _) => write!(f, "%v{number}"),
@@ -445,7 +445,7 @@ impl Display for Node {
     }
 }
 
-/// With a NaN, only `Ne` is true.
+/// Spells a comparison of floats. With a NaN, only `Ne` is true.
 pub(super) fn float_test(test: Compare) -> &'static str {
     match test {
         Compare::Eq => "fcmp oeq",
@@ -457,7 +457,7 @@ pub(super) fn float_test(test: Compare) -> &'static str {
     }
 }
 
-/// For the inside of a string.
+/// Escapes bytes for the inside of an LLVM string.
 pub(super) fn escaped(bytes: impl Iterator<Item = u8>) -> String {
     bytes.fold(String::new(), |mut text, byte| {
         match byte {
