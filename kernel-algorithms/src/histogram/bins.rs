@@ -1,4 +1,4 @@
-//! Which bin a sample falls in.
+//! The rules that map a sample to its bin.
 
 use std::ops::Range;
 
@@ -6,13 +6,13 @@ use kernel_runtime::{Queue, Slice, SliceMut, prelude::*};
 
 use self::rules::{Integers, Reals};
 use super::launch;
-use crate::{Error, Result};
+use crate::{ArgumentError, Result};
 
 /// A built-in integer of up to 64 bits, `f32` or `f64`.
 pub trait Sample: Element + Sealed {}
 
 pub trait Sealed: Sized {
-    /// `counts` has 1 to `u32::MAX` elements.
+    /// Counts the samples in each bin. `counts` has 1 to `u32::MAX` elements.
     fn count(on: &impl Queue, samples: Slice<'_, Self>, range: Range<Self>, counts: SliceMut<'_, u64>) -> Result<()>;
 }
 
@@ -28,13 +28,13 @@ pub(super) mod rules {
     #[derive(Clone, Copy)]
     pub(crate) struct Bytes {}
 
-    /// A signed sample's distance from `low` is that of its bits, so this serves both.
+    /// The rule for integers. It serves signed ones too, since a sample's distance from `low` is that of its bits.
     #[derive(Clone, Copy)]
     pub(crate) struct Integers {
         pub(crate) low: u64,
         pub(crate) width: u64,
         pub(crate) bins: u32,
-        /// `bins / width`, with 64 bits after the point, rounded up.
+        /// The integer part of `bins / width`. `fraction` has the 64 bits after the point, rounded up.
         pub(crate) whole: u32,
         pub(crate) fraction: u64,
     }
@@ -98,7 +98,7 @@ pub(super) mod rules {
 impl Integers {
     fn new(low: i128, high: i128, bins: u32) -> Result<Self> {
         if low >= high {
-            return Err(Error::Range);
+            return Err(ArgumentError::Range.into());
         }
         let width = (high - low) as u64;
         let scale = (u128::from(bins) << 64).div_ceil(width.into());
@@ -125,7 +125,7 @@ macro_rules! samples {
                 let (Range { start: low, end: high }, bins) = (range, counts.len() as u32);
                 let scale = bins as $float / (high - low);
                 if !(scale > 0.0 && scale.is_finite()) {
-                    return Err(Error::Range);
+                    return Err(ArgumentError::Range.into());
                 }
                 launch::<_, _, { 16 / size_of::<$float>() }>(on, samples, Reals { low, high, scale, bins }, counts)
             }

@@ -1,20 +1,20 @@
 //! Products of halves against sums in `f64`.
 
 use fastrand::Rng;
-use kernel_algorithms::{__private::Method, Epilogue, Error, Gelu, Half, Result, fused_matmul, half_matmul};
+use kernel_algorithms::{__private::Method, ArgumentError, Epilogue, Gelu, Half, Result, fused_matmul, half_matmul};
 use kernel_runtime::{View, ViewMut, prelude::*, trace};
 
 use self::own::Shifted;
 use crate::{
-    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TURNED, for_each_method, some_of},
-    support::assert_proven,
+    halves::{DENSE, Effort, Layout, PADDED, SHIFTED, Sample, TRANSPOSED, for_each_method, is_hopper, some_of},
+    support::{assert_proven, gpu, refusal},
 };
 
 #[device]
 mod own {
     use kernel_algorithms::{Epilogue, Gelu};
 
-    /// Depends on everything that an epilogue is given. If `ASSERTS`, it refuses a place outside the product.
+    /// An epilogue that depends on everything that it is given. If `ASSERTS`, it refuses a place outside the product.
     #[derive(Clone, Copy)]
     pub(super) struct Shifted<const ASSERTS: bool> {
         pub(super) shape: [usize; 2],
@@ -29,10 +29,10 @@ mod own {
 }
 
 fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
-    let mut cases = vec![([9, 21, 11], [PADDED, TURNED, SHIFTED])];
+    let mut cases = vec![([9, 21, 11], [PADDED, TRANSPOSED, SHIFTED])];
     if effort >= Effort::Little {
         cases.extend([
-            ([70, 131, 67], [TURNED, PADDED, TURNED]),
+            ([70, 131, 67], [TRANSPOSED, PADDED, TRANSPOSED]),
             ([130, 7, 3], [SHIFTED, DENSE, DENSE]),
             ([3, 0, 130], [DENSE; 3]),
             ([0, 5, 5], [DENSE; 3]),
@@ -41,10 +41,10 @@ fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
     if effort == Effort::Much {
         for layouts in [
             [PADDED; 3],
-            [PADDED, TURNED, PADDED],
-            [TURNED, PADDED, DENSE],
-            [TURNED, TURNED, PADDED],
-            [TURNED; 3],
+            [PADDED, TRANSPOSED, PADDED],
+            [TRANSPOSED, PADDED, DENSE],
+            [TRANSPOSED, TRANSPOSED, PADDED],
+            [TRANSPOSED; 3],
             [SHIFTED; 3],
             [DENSE; 3],
         ] {
@@ -57,7 +57,8 @@ fn cases(effort: Effort) -> Vec<([usize; 3], [Layout; 3])> {
     cases
 }
 
-/// `finish` is what `multiply` should make of a sum. It has `slack` to do so, beside the rounding of the result.
+/// Checks `multiply` against a reference that applies `finish` to each sum. `slack` is the error allowed beyond the
+/// result's rounding.
 fn check<T: Half>(
     device: &Device,
     ([m, k, n], layouts): ([usize; 3], [Layout; 3]),
@@ -159,11 +160,7 @@ fn the_launch_proves_every_index() -> Result<()> {
 
 #[test]
 fn hopper_takes_every_layout_of_aligned_factors() -> Result<()> {
-    let device = Device::best()?;
-    if device.compute_capability() != Some(90) {
-        eprintln!("skipped the choice of a kernel: it needs an sm_90 GPU");
-        return Ok(());
-    }
+    let Some(device) = gpu().filter(is_hopper) else { return Ok(()) };
     let (a, mut c) = (device.zeros::<bf16>(64)?, device.zeros(64)?);
     let (a, mut c) = (a.view([8, 8])?, c.view_mut([8, 8])?);
     let (result, launches) = trace(|| {
@@ -183,9 +180,9 @@ fn wrong_shapes_write_nothing() -> Result<()> {
     let error = half_matmul(&device, a, a, &mut c.view_mut([2, 2])?).unwrap_err();
     assert_eq!(error.to_string(), "`b` has the shape [2, 3] but must have [3, 3]; pass a view of that shape");
     let error = half_matmul(&device, a, a.t(), &mut c.view_mut([1, 4])?);
-    assert!(matches!(error, Err(Error::Shape { argument: "c", .. })));
+    assert!(matches!(refusal(error), ArgumentError::Shape { argument: "c", .. }));
     let error = fused_matmul!(f16, Gelu, &device, a, a.t(), &[f16::ONE; 3], Gelu, &mut c.view_mut([2, 2])?);
-    assert!(matches!(error, Err(Error::Length { argument: "bias", len: 3, expected: 2 })));
+    assert!(matches!(refusal(error), ArgumentError::Length { argument: "bias", len: 3, expected: 2 }));
     assert_eq!(c.to_vec()?, [f16::ONE; 4]);
     Ok(())
 }

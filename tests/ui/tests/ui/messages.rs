@@ -12,7 +12,7 @@ fn cases() -> trybuild::TestCases {
     CONFIGURE.call_once(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tests/trybuild/.cargo");
         let build_dir = serde_json::to_string(&target()).unwrap();
-        let profile = "profile.dev = { debug = false, build-override.debug = false }";
+        let profile = "profile.dev = { debug = false, build-override.debug = false, incremental = false }";
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join("config.toml"), format!("build.build-dir = {build_dir}\n{profile}\n")).unwrap();
     });
@@ -24,7 +24,7 @@ fn cargo_check_shows_each_mistake() {
     cases().compile_fail("cases/check/*/*.rs");
 }
 
-/// These show only when code is generated. The case that passes makes trybuild build, rather than check.
+/// Unlisted instances show only when code is generated. The case that passes makes trybuild build, rather than check.
 #[test]
 fn cargo_build_shows_each_unlisted_instance() {
     let cases = cases();
@@ -40,5 +40,6 @@ fn no_message_shows_a_generated_name() {
     let files = groups.flat_map(|group| fs::read_dir(group.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
     let messages = files.filter(|file| file.extension().is_some_and(|it| it == "stderr"));
     let shows_one = |text: String| ["`__", "::__"].iter().any(|it| text.replace("::__private", "").contains(it));
-    assert_eq!(messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect::<Vec<_>>(), [""; 0]);
+    let faulty: Vec<_> = messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect();
+    assert!(faulty.is_empty(), "{faulty:#?}");
 }
