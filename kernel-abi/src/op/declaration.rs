@@ -10,8 +10,8 @@
 //! A meaning is a Rust expression, and is used twice. It is compiled here, to evaluate constants. And the CPU back end
 //! pastes its text into the user's crate, which costs no call even in a debug build. So it may name only its operands,
 //! `T`, the primitive types and the functions of [`float`](super::float). Integer arithmetic must use `wrapping_`
-//! methods: an operator would follow the user's overflow checks, and fail their build wherever rustc can see an overflow
-//! or a division by zero, even behind a check.
+//! methods: an operator would follow the user's overflow checks, and fail their build wherever rustc can see an
+//! overflow or a division by zero, even behind a check.
 
 use half::{bf16, f16};
 

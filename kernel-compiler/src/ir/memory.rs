@@ -65,8 +65,8 @@ pub struct SharedSlice {
 /// Zeroed slots of [`Scratch::SLOT`] bytes, which the runtime finds for one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scratch {
-    /// The log of printed messages. Its first slot holds two `u64`s: the number of further slots asked for, and of messages that did not fit. A message
-    /// is its site's number plus one, then its values, each in a slot.
+    /// The log of printed messages. Its first slot holds two `u64`s: the number of further slots asked for, and of
+    /// messages that did not fit. A message is its site's number plus one, then its values, each in a slot.
     Log,
     /// The state of the grid-wide barrier: one slot, and one for each block. All blocks must run at once.
     Grid,

@@ -4,7 +4,7 @@
 //!
 //! | heading | section |
 //! | --- | --- |
-//! | `run PASS ..` | names the passes for the cases that follow: `prepare`, `verify`, `clean_up`, or one of its passes |
+//! | `run PASS ..` | names the passes for the cases below: `prepare`, `verify`, `clean_up` or one of its passes |
 //! | `template` | holds text that surrounds each input that follows, with `$case` where the input goes |
 //! | `case TITLE` | holds one input: the IR's text if it starts with `kernel`, and otherwise Rust |
 //! | `gives` | holds the IR or the errors that the last case must give |

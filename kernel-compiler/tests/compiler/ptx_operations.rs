@@ -1,4 +1,5 @@
-//! Every operation and effect of the IR, on every type that the verifier allows, becomes PTX and AMD code that call no library.
+//! Every operation and effect of the IR, on every type that the verifier allows, becomes PTX and AMD code that call no
+//! library.
 //!
 //! The kernels are built as IR, since that is the only way to be sure of reaching each case.
 

@@ -1,5 +1,5 @@
-//! The one text form of the IR. `Display` prints a [`Kernel`](super::Kernel), for dumps, errors and tests, and `FromStr`
-//! parses one, so that a test of a pass can be a data file.
+//! The one text form of the IR. `Display` prints a [`Kernel`](super::Kernel), for dumps, errors and tests, and
+//! `FromStr` parses one, so that a test of a pass can be a data file.
 //!
 //! ```text
 //! kernel fill(out: write align 4, out.len(): u64) block [64, 1, 1] {

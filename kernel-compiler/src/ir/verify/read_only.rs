@@ -1,7 +1,8 @@
 //! Refuses a store or an atomic write through a read-only parameter or a constant, whatever the front end concluded.
 //!
 //! It follows those pointers through offsets, selects, labels and memory. One memory may hold writable pointers beside
-//! them, so it tells the cells of a memory apart. A load that may reach several counts only if each holds such a pointer.
+//! them, so it tells the cells of a memory apart. A load that may reach several counts only if each holds such a
+//! pointer.
 
 use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;

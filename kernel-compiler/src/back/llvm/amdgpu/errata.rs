@@ -60,8 +60,8 @@ impl<'c> Mender<'_, 'c> {
         Ok(())
     }
 
-    /// `0.0 - x` is taken for `-x`, which has the wrong sign if `x` is zero. Such subtractions are made from other sums too,
-    /// so each sum gets a zero that the code generator cannot see.
+    /// `0.0 - x` is taken for `-x`, which has the wrong sign if `x` is zero. Such subtractions are made from other sums
+    /// too, so each sum gets a zero that the code generator cannot see.
     fn hide_zeros(&self, sum: InstructionValue<'c>) -> Result<(), Error> {
         for index in 0..self.operands_of_sum(sum) {
             // A null float is +0.0.

@@ -2,8 +2,8 @@
 
 use crate::back::llvm::text::{Function, Operand, Type};
 
-/// Emits `a * b + c`, rounded once. LLVM would round to `f32` first. Here the product is exact, and an inexact sum gets an odd last bit, so that it
-/// rounds to a `bf16` as the exact one would.
+/// Emits `a * b + c`, rounded once. LLVM would round to `f32` first. Here the product is exact, and an inexact sum gets
+/// an odd last bit, so that it rounds to a `bf16` as the exact one would.
 pub(in crate::back::llvm) fn fused_bf16(f: &mut Function, operands: [Operand; 3]) -> Operand {
     let [a, b, c] = operands.map(|operand| f.cast("fpext", operand, Type::Double));
     let product = f.binary("fmul", a, b);

@@ -1,7 +1,7 @@
 //! The one path that every panic of a kernel takes. It fills in the launch's panic record and ends the thread.
 //!
-//! The record is `#[repr(C)] { claimed: u32, site: u32, block: [u32; 3], thread: [u32; 3], values: [[u64; 2]; 8] }`, and
-//! starts zeroed. The thread that sets `claimed`'s lowest bit writes the rest. The next bit warns that one will.
+//! The record is `#[repr(C)] { claimed: u32, site: u32, block: [u32; 3], thread: [u32; 3], values: [[u64; 2]; 8] }`,
+//! and starts zeroed. The thread that sets `claimed`'s lowest bit writes the rest. The next bit warns that one will.
 
 use super::Lowering;
 use crate::{
@@ -135,7 +135,8 @@ impl Lowering<'_> {
         self.poll_if(is_due, path);
     }
 
-    /// Ends a warp that lacks a lane, if the launch has panicked. A shuffle from that lane would make the others disagree.
+    /// Ends a warp that lacks a lane, if the launch has panicked. A shuffle from that lane would make the others
+    /// disagree.
     pub(super) fn end_warp_if_lane_panicked(&mut self) {
         let path = self.panic.expect("the kernel can panic");
         let present = self.target.ballot(&mut self.f, Type::BOOL.constant(true));
@@ -154,8 +155,8 @@ impl Lowering<'_> {
         self.f.enter(go_on);
     }
 
-    /// Warns the polling threads of a panic, before the branch that leads to it. In lockstep, a thread reports its panic
-    /// only when the rest of its warp has ended, and that may be waiting for it.
+    /// Warns the polling threads of a panic, before the branch that leads to it. In lockstep, a thread reports its
+    /// panic only when the rest of its warp has ended, and that may be waiting for it.
     pub(super) fn warn_of_panic(&mut self, will_panic: Operand) {
         let path = self.panic.expect("the kernel can panic");
         let ((panicking, continuing), warned) = (self.f.branch(will_panic), self.f.new_block());

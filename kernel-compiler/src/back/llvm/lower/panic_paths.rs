@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::*;
 
-/// Gives, for each such `If`, the value of its condition that leads to the panic. Every thread that panics either
-/// passes one of them, or is sure to from the start.
+/// Finds each `If` of which just one side always panics, with the value of its condition that leads there. Every thread
+/// that panics either passes one of them, or is sure to from the start.
 pub(super) fn branches(kernel: &Kernel) -> FxHashMap<StmtId, bool> {
     let mut search = Search::default();
     search.always_panics(&kernel.body);

@@ -51,8 +51,8 @@ pub(super) fn wrapper(function: &str) -> String {
 
 /// Adds to a kernel's PTX the definitions of the [`wrapper`]s that it calls.
 ///
-/// libdevice leaves the compiler to fuse some operations. So only libNVVM gets nvcc's bits from it, and only with a switch
-/// that must not reach the kernel's own code.
+/// libdevice leaves the compiler to fuse some operations. So only libNVVM gets nvcc's bits from it, and only with a
+/// switch that must not reach the kernel's own code.
 pub(super) fn add_libdevice(ptx: String, kernel: &Kernel, architecture: Sm) -> Result<String, Error> {
     let called = kernel.assemblies_run().into_iter().filter_map(|(assembly, _)| match &assembly.code {
         AssemblyCode::Libdevice(function) => Some((function, &assembly.operands)),
