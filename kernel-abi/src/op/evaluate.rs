@@ -54,8 +54,7 @@ impl AtomicOp {
     }
 }
 
-/// Replaces any NaN with the one that rustc's constants have: positive, with no payload. Rust allows it at run time
-/// too.
+/// Replaces any NaN with that of rustc's constants: positive, with no payload. Rust allows it at run time too.
 fn canonical_nan(result: Const) -> Const {
     match result.ty() {
         Scalar::F32 if result.to_f32().is_nan() => Const::f32(f32::NAN),

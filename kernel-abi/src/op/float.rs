@@ -38,8 +38,7 @@ pub fn fma_bf16(a: bf16, b: bf16, c: bf16) -> bf16 {
     bf16::from_f32(fma_to_odd(a.into(), b.into(), c.into()))
 }
 
-/// Computes `a * b + c` for widened halves, rounding to odd, so that the result rounds to a half as the exact one
-/// would.
+/// Computes `a * b + c` for widened halves. It rounds to odd, so a second rounding to a half does no harm.
 fn fma_to_odd(a: f64, b: f64, c: f64) -> f32 {
     let product = a * b;
     let sum = product + c;

@@ -15,8 +15,7 @@ pub enum Effect {
         value: Value,
         align: u32,
     },
-    /// An atomic access to a number of up to 64 bits. Its scope is the block in shared memory, and the device
-    /// elsewhere.
+    /// An atomic access to a number of up to 64 bits. Its scope is the device, or in shared memory the block.
     Atomic {
         access: Atomic,
         address: Value,

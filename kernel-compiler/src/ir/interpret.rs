@@ -68,8 +68,7 @@ pub struct Thread {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {
     pub bytes: Vec<u8>,
-    /// The region's size. If it exceeds the number of `bytes` they repeat, so that a test can pass a buffer of
-    /// terabytes.
+    /// The region's size. The `bytes` repeat to fill it, so that a test can pass a buffer of terabytes.
     pub size: u64,
     pub access: Access,
 }

@@ -23,8 +23,7 @@ const PIPELINE: &str = "default<O3>";
 pub(super) struct Machine(TargetMachine);
 
 impl Machine {
-    /// Makes a target machine. The triple's target must be initialised, and know `processor`: LLVM may abort on any
-    /// other.
+    /// Makes a target machine. The triple's target must be initialised and know `processor`, or LLVM may abort.
     pub(super) fn new(triple: &str, processor: &str, features: &str) -> Result<Self, Error> {
         let triple = TargetTriple::create(triple);
         let (level, reloc, model) = (OptimizationLevel::Aggressive, RelocMode::Default, CodeModel::Default);

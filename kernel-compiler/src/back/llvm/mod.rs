@@ -1,9 +1,9 @@
-//! GPU code, made by the LLVM that rustc has loaded.
+//! Makes GPU code with the LLVM that rustc has loaded, or on request with NVIDIA's libNVVM.
 //!
-//! On request NVIDIA's libNVVM takes LLVM's place. `lower` writes a kernel as LLVM assembly, asking a `Target` for
-//! whatever differs between GPUs, and `codegen` has LLVM parse, optimise and compile it. LLVM's version follows the
-//! user's rustc. Its assembly is more stable than its C interface, which also lacks things that we need, so we write
-//! text and never read an instruction back.
+//! `lower` writes a kernel as LLVM assembly, asking a `Target` for whatever differs between GPUs, and `codegen` has
+//! LLVM parse, optimise and compile it. LLVM's version follows the user's rustc. Its assembly is more stable than its C
+//! interface, which also lacks things that we need, so we write text. We never parse the IR that it prints: only
+//! `amdgpu/errata.rs` looks at optimised instructions, through the C interface.
 
 mod amdgpu;
 mod codegen;

@@ -80,8 +80,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether to add a sum's terms one by one. Each costs a wide addition, which outside a loop only a constant
-    /// repays.
+    /// Whether to add a sum's terms one by one. Each costs a wide addition, so outside a loop one must be constant.
     fn is_worth_splitting(&self, index: Value, depth: u32) -> bool {
         let Def::Op(Op::Binary(Binary::Add(Overflow::Never), a, b)) = self.kernel.def(index) else { return false };
         let has_constant = |term| self.kernel.as_const(term).is_some() || self.is_worth_splitting(term, depth - 1);

@@ -27,8 +27,7 @@ struct Iteration {
 }
 
 impl Lowering<'_> {
-    /// Chooses a loop's unrolling. Loops must come in the order of their ends. `has_loop` tells whether it holds
-    /// another.
+    /// Chooses a loop's unrolling. Loops must come in the order of their ends. `has_loop` marks an outer loop.
     pub(super) fn choose_unroll(&mut self, inner: &Loop, has_loop: bool) -> Unroll {
         if has_loop {
             return inner.unroll;
