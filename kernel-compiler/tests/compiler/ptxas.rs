@@ -1,6 +1,6 @@
 //! Has NVIDIA's tools check PTX, where they are installed.
 
-use kernel_compiler::back::llvm::Ptx;
+use kernel_abi::artifact::Ptx;
 use kernel_tools::{
     Error,
     sass::{self, Assembly, Style},
