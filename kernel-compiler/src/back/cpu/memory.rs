@@ -40,7 +40,7 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// Gives its offset. A total that overflows stays too large to allocate, so the launch is refused.
+    /// Adds a memory, and gives its offset. A total that overflows saturates, so that the launch is refused.
     fn add(&mut self, memory: &Memory) -> u64 {
         let offset = round_up(self.size, memory.align);
         self.size = offset.saturating_add(memory.size);

@@ -36,7 +36,7 @@ pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
 struct KernelNote {
     #[serde(rename = ".sgpr_count")]
     sgprs: u32,
-    /// With the accumulation registers.
+    /// The number of vector registers, with the accumulation registers.
     #[serde(rename = ".vgpr_count")]
     vgprs: u32,
     #[serde(rename = ".vgpr_spill_count")]

@@ -15,7 +15,7 @@ use inkwell::targets::InitializationConfig;
 use kernel_abi::artifact::Gcn;
 use kernel_tools::Gfx;
 
-use self::collective::Tally;
+use self::collective::VoteCounters;
 use super::{
     codegen::Machine,
     error::Error,
@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
 
-/// The first with the launch's shape among the hidden arguments. ROCm has loaded it since 5.3.
+/// The first version with the launch's shape among the hidden arguments. ROCm has loaded it since 5.3.
 const CODE_OBJECT_VERSION: u32 = 500;
 
 /// The number of SIMD units in a compute unit, or on RDNA in the pair of compute units that a block runs on.

@@ -92,7 +92,7 @@ pub fn hangs_after_panic(kernel: &Verified, architecture: Sm) -> Result<bool, Di
     Ok(waits(kernel) && waits(&*target::specialise(kernel, Some(architecture.into()))?))
 }
 
-/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table.
+/// Has libNVVM compile a kernel to LTO IR, for nvJitLink. The result has no line table.
 pub fn lto_ir(kernel: &Verified, architecture: Sm) -> Result<Vec<u8>, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Omitted, |kernel, lowered| {
         libnvvm::kernel(&lowered.module, architecture, kernel.options.math, Product::LtoIr)
