@@ -4,15 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Scalar;
 
-/// All but a store give the old value. `V` is a value in the IR, and whatever stands for one in a back end.
+/// An atomic access. All but a store give the old value. `V` is a value in the IR, or a back end's operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Atomic<V> {
-    /// It never releases.
+    /// A load, whose order never releases.
     Load,
-    /// It never acquires.
+    /// A store, whose order never acquires.
     Store(V),
     Update(AtomicOp, V),
-    /// Of integers. It never fails spuriously.
+    /// A compare-and-swap of integers, which never fails spuriously.
     CompareExchange {
         expected: V,
         new: V,
@@ -29,7 +29,7 @@ impl<V: Copy> Atomic<V> {
         }
     }
 
-    /// The value that it may write.
+    /// The value that the access may write.
     pub fn written(self) -> Option<V> {
         match self {
             Atomic::Load => None,
@@ -43,19 +43,19 @@ pub enum AtomicOp {
     Swap,
     /// Integers wrap.
     Add,
-    // Of integers.
+    // These three take only integers.
     And,
     Or,
     Xor,
     // These two change nothing if either side is NaN. -0.0 is less than 0.0.
     Min,
     Max,
-    // Of floats. A NaN loses to a number.
+    // These two take only floats. A NaN loses to a number.
     NanMin,
     NanMax,
-    /// Of unsigned integers: `if old >= limit { 0 } else { old + 1 }`.
+    /// Increments an unsigned integer: `if old >= limit { 0 } else { old + 1 }`.
     Inc,
-    /// Of unsigned integers: `if old == 0 || old > limit { limit } else { old - 1 }`.
+    /// Decrements an unsigned integer: `if old == 0 || old > limit { limit } else { old - 1 }`.
     Dec,
 }
 
@@ -65,7 +65,7 @@ impl AtomicOp {
         [Swap, Add, And, Or, Xor, Min, Max, NanMin, NanMax, Inc, Dec]
     };
 
-    /// The method of `Atomic` that does it.
+    /// The name of the method of `Atomic` that does this update.
     pub fn method(self) -> &'static str {
         match self {
             AtomicOp::Swap => "swap",
@@ -82,7 +82,7 @@ impl AtomicOp {
         }
     }
 
-    /// Whether it exists for this type of number.
+    /// Whether this update exists for this type of number.
     pub fn takes(self, ty: Scalar) -> bool {
         match self {
             AtomicOp::Swap | AtomicOp::Add | AtomicOp::Min | AtomicOp::Max => true,
