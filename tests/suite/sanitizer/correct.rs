@@ -2,7 +2,7 @@
 
 use kernel_runtime::{Buffer, Call, Result, prelude::*};
 
-use crate::support::{device, device_with_free_lanes};
+use crate::support::{device, device_with_independent_lanes};
 
 type Program = for<'a> fn(&'a mut Buffer<u32>, &'a mut Buffer<u32>) -> Call<'a>;
 
@@ -34,7 +34,7 @@ fn every_thread_takes_one_lock() {
         out[0] += 1;
         cells[0].store(0, Release);
     }
-    check_on(device_with_free_lanes(), count, [192]);
+    check_on(device_with_independent_lanes(), count, [192]);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn threads_take_turns() {
         out[turn] = if turn == 0 { 0 } else { out[turn - 1] + 1 };
         cells[0].fetch_add(1, Release);
     }
-    check_on(device_with_free_lanes(), relay, 0..192);
+    check_on(device_with_independent_lanes(), relay, 0..192);
 }
 
 #[test]
