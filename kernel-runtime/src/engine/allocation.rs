@@ -282,6 +282,9 @@ impl State {
         }
         let timeline = home.unwrap_or_else(|| self.order.last_timeline(slot));
         let ticket = self.order.admit(backend, timeline, [(slot, Access::Write)].into_iter())?;
+        if let Some(home) = home {
+            self.order.lead_per_thread_work(backend, home)?;
+        }
         if let Some((base, size)) = memory {
             // SAFETY: the timeline now follows all work that uses it, and nothing is left to queue more.
             unsafe { backend.free(base, size, place, self.order.stream(timeline))? };

@@ -219,6 +219,7 @@ impl Engine {
     /// Makes the event stand for the timeline's work so far, and gives that.
     pub(crate) fn record(&self, event: RawEvent, timeline: Timeline) -> Result<Progress> {
         let state = self.lock();
+        state.order.join_per_thread_work(&*self.backend, timeline)?;
         self.backend.record(event, state.order.stream(timeline))?;
         Ok(state.order.progress(timeline).clone())
     }

@@ -294,6 +294,8 @@ impl Order {
         for (slot, access) in uses.clone() {
             while let Some(earlier) = self.unordered(slot, access, timeline) {
                 if earlier.number == Ticket::OPEN {
+                    // The other library may have queued its work on a per-thread default stream.
+                    self.join_per_thread_work(backend, Timeline::DEFAULT)?;
                     self.histories[slot.0].close(access, &mut self.timelines);
                     continue;
                 }
