@@ -45,7 +45,7 @@ pub(super) fn program(variants: &Variants) -> Program {
     }
 }
 
-/// Until [`registers::assign`], each value has a register of its own.
+/// Gives a value a virtual register of its own, which [`registers::assign`] later replaces.
 fn operand(kernel: &Kernel, value: Value) -> Operand {
     Operand { register: value.into_raw().into_u32(), ty: kernel.ty(value) }
 }
