@@ -4,14 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Scalar;
 
-/// An atomic access, which gives the old value unless it is a store.
-///
-/// `V` is a value in the IR, and whatever stands for one in a back end.
+/// An atomic access. All but a store give the old value. `V` is a value in the IR, or a back end's operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Atomic<V> {
-    /// A load, whose ordering never releases.
+    /// A load, whose order never releases.
     Load,
-    /// A store, whose ordering never acquires.
+    /// A store, whose order never acquires.
     Store(V),
     Update(AtomicOp, V),
     /// A compare-and-swap of integers, which never fails spuriously.
@@ -31,7 +29,7 @@ impl<V: Copy> Atomic<V> {
         }
     }
 
-    /// Gives the value that the access may write.
+    /// The value that the access may write.
     pub fn written(self) -> Option<V> {
         match self {
             Atomic::Load => None,
@@ -43,21 +41,21 @@ impl<V: Copy> Atomic<V> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
     Swap,
-    /// An addition, which wraps for integers.
+    /// Integers wrap.
     Add,
-    // The bitwise operations take integers.
+    // These three take only integers.
     And,
     Or,
     Xor,
     // These two change nothing if either side is NaN. -0.0 is less than 0.0.
     Min,
     Max,
-    // These two take floats, and a NaN loses to a number.
+    // These two take only floats. A NaN loses to a number.
     NanMin,
     NanMax,
-    /// A wrapping increment of an unsigned integer: `if old >= limit { 0 } else { old + 1 }`.
+    /// Increments an unsigned integer: `if old >= limit { 0 } else { old + 1 }`.
     Inc,
-    /// A wrapping decrement of an unsigned integer: `if old == 0 || old > limit { limit } else { old - 1 }`.
+    /// Decrements an unsigned integer: `if old == 0 || old > limit { limit } else { old - 1 }`.
     Dec,
 }
 
@@ -67,7 +65,7 @@ impl AtomicOp {
         [Swap, Add, And, Or, Xor, Min, Max, NanMin, NanMax, Inc, Dec]
     };
 
-    /// Names the method of `Atomic` that does this operation.
+    /// The name of the method of `Atomic` that does this update.
     pub fn method(self) -> &'static str {
         match self {
             AtomicOp::Swap => "swap",
@@ -84,7 +82,7 @@ impl AtomicOp {
         }
     }
 
-    /// Whether the operation exists for this type of number.
+    /// Whether this update exists for this type of number.
     pub fn takes(self, ty: Scalar) -> bool {
         match self {
             AtomicOp::Swap | AtomicOp::Add | AtomicOp::Min | AtomicOp::Max => true,
@@ -104,15 +102,15 @@ pub enum MemoryOrder {
     SeqCst,
 }
 
-/// How a shuffle's operand `n` names the lane to read from.
+/// How a shuffle's operand `n` names the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shuffle {
-    /// The source is lane `n`.
+    /// Lane `n`.
     Index,
-    /// The source is `Lane - n`, without wrapping.
+    /// `Lane - n`, without wrapping.
     Up,
-    /// The source is `Lane + n`, without wrapping.
+    /// `Lane + n`, without wrapping.
     Down,
-    /// The source is `Lane ^ n`.
+    /// `Lane ^ n`.
     Xor,
 }

@@ -85,11 +85,11 @@ equality! {
 }
 
 equality! {
-    /// Holds if rustc and the compiler agree on whether a field or a method is visible.
+    /// Holds if rustc and the compiler agree on whether a field or a method is visible, and its impl applies.
     #[diagnostic::on_unimplemented(
-        message = "GPU code cannot tell which field or method of this name is visible here",
-        label = "one of them is private",
-        note = "make it `pub(crate)`, or rename it"
+        message = "GPU code cannot tell which field or method of this name rustc takes here",
+        label = "one of them is private, or its `impl` has bounds that may not hold",
+        note = "rename it, or make a private one `pub(crate)`"
     )]
     SameVisibility
 }

@@ -294,12 +294,16 @@ impl Order {
         for (slot, access) in uses.clone() {
             while let Some(earlier) = self.unordered(slot, access, timeline) {
                 if earlier.number == Ticket::OPEN {
+                    // The other library may have queued its work on a per-thread default stream.
+                    self.join_per_thread_work(backend, Timeline::DEFAULT)?;
                     self.histories[slot.0].close(access, &mut self.timelines);
                     continue;
                 }
                 let TimelineState { stream, event, .. } = self.timelines[earlier.timeline.0];
+                self.join_per_thread_work(backend, earlier.timeline)?;
                 backend.record(event, stream)?;
                 backend.stream_wait(self.stream(timeline), event)?;
+                self.lead_per_thread_work(backend, timeline)?;
                 let [waiting, awaited] =
                     self.timelines.get_disjoint_mut([timeline.0, earlier.timeline.0]).expect("they differ");
                 waiting.follows.include(&awaited.follows);

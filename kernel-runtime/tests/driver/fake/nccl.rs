@@ -62,6 +62,8 @@ functions! {
         STUCK.lock().unwrap().retain(|&context| context != comm.context)
     }
     fn ncclCommDestroy(comm: *mut Comm) {
+        // In this mode another rank has aborted its communicator, and so never takes part in an orderly end.
+        assert!(!mode("ends together"), "an orderly end waits for ever");
         wait_for_ranks();
         drop(Box::from_raw(comm))
     }

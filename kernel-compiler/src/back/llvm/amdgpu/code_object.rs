@@ -12,10 +12,10 @@ use crate::{
     ir::{Kernel, Scalar},
 };
 
-/// The toolchain's own, from `build.rs`.
+/// The path of the Rust toolchain's own `lld`, which `build.rs` finds.
 const LINKER: &str = env!("KERNEL_LLD");
 
-/// HIP loads only shared objects.
+/// Links a relocatable object into a shared one, which is all that HIP loads.
 pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
     let run = || {
         let folder = tempfile::tempdir()?;
@@ -36,7 +36,7 @@ pub(super) fn link(relocatable: &[u8]) -> Result<Vec<u8>, Error> {
 struct KernelNote {
     #[serde(rename = ".sgpr_count")]
     sgprs: u32,
-    /// With the accumulation registers.
+    /// The number of vector registers, with the accumulation registers.
     #[serde(rename = ".vgpr_count")]
     vgprs: u32,
     #[serde(rename = ".vgpr_spill_count")]

@@ -1,4 +1,4 @@
-//! NVIDIA's GPUs.
+//! The target for NVIDIA's GPUs, and the route from a kernel to its PTX.
 
 mod asm;
 mod atomic;
@@ -44,10 +44,10 @@ fn raise_version(ptx: &mut Ptx, version: (u32, u32)) {
 
 const WARP_SIZE: u32 = 32;
 
-/// A multiprocessor's, on every architecture.
+/// The number of registers in a multiprocessor, on every architecture.
 const REGISTERS: u32 = 65536;
 
-/// PTX leaves threads that have ended, or never existed, out of any mask.
+/// The mask of a whole warp. PTX leaves threads that have ended, or never existed, out of any mask.
 const ALL_LANES: u32 = u32::MAX;
 
 /// NVIDIA's architectures that a kernel is compiled for, in ascending order. There is always one.
@@ -92,7 +92,7 @@ pub fn hangs_after_panic(kernel: &Verified, architecture: Sm) -> Result<bool, Di
     Ok(waits(kernel) && waits(&*target::specialise(kernel, Some(architecture.into()))?))
 }
 
-/// For nvJitLink, from a kernel that is compiled with libNVVM. It has no line table.
+/// Has libNVVM compile a kernel to LTO IR, for nvJitLink. The result has no line table.
 pub fn lto_ir(kernel: &Verified, architecture: Sm) -> Result<Vec<u8>, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Omitted, |kernel, lowered| {
         libnvvm::kernel(&lowered.module, architecture, kernel.options.math, Product::LtoIr)
@@ -111,7 +111,7 @@ pub(crate) fn nvvm_and_llvm(kernel: &Verified, architecture: Sm) -> Result<[Stri
 struct Lowered {
     module: String,
     entry: String,
-    /// `None` if it is for libNVVM.
+    /// LLVM's target machine, or `None` if libNVVM is to compile the module.
     machine: Option<Machine>,
 }
 
@@ -138,7 +138,7 @@ struct Nvptx {
     architecture: Sm,
     ftz: bool,
     for_libnvvm: bool,
-    /// The first PTX that has every instruction so far.
+    /// The first PTX version that has every instruction so far.
     version: cell::Cell<u32>,
 }
 
@@ -167,7 +167,7 @@ impl Target for Nvptx {
         })
     }
 
-    /// LLVM reads it in place, unless it cannot follow the address. Then it makes a local copy.
+    /// LLVM reads such a parameter in place, unless it cannot follow the address. Then it makes a local copy.
     fn add_bytes_param(&self, f: &mut Function, size: u64, align: u64) -> Option<Operand> {
         Some(f.add_byval_param(self.pointer(Region::Local), size, align))
     }
@@ -284,7 +284,7 @@ impl Target for Nvptx {
                 let AssemblyNeeds { architecture, ptx_version, .. } = assembly.needs;
                 let may_fence = ptx_version.is_none() && architecture.is_some_and(|sm| sm >= Sm::HOPPER);
                 self.require_version(if may_fence { 83 } else { 80 });
-                asm::users(f, assembly, template, operands)
+                asm::inline_ptx(f, assembly, template, operands)
             }
             AssemblyCode::Foreign(symbol) => call::foreign(f, symbol, assembly, operands),
             AssemblyCode::Libdevice(function) => call::foreign(f, &libnvvm::wrapper(function), assembly, operands),
