@@ -57,11 +57,19 @@ fn rewrite(tokens: TokenStream, replace: &mut impl FnMut(TokenStream) -> TokenSt
     tokens.into_iter().collect()
 }
 
-/// Gives an attribute's arguments with the first, which is the predicate, replaced.
+/// Gives an attribute's arguments with the first, which is the predicate, replaced. A `cfg_attr` may hold more such attributes.
 fn with_predicate(args: &Group, replace: &mut impl FnMut(TokenStream) -> TokenStream) -> Group {
-    let tokens: Vec<_> = args.stream().into_iter().collect();
+    let mut tokens: Vec<_> = args.stream().into_iter().collect();
     let comma = tokens.iter().position(|token| matches!(token, TokenTree::Punct(it) if it.as_char() == ','));
-    let (predicate, rest) = tokens.split_at(comma.unwrap_or(tokens.len()));
+    let end = comma.unwrap_or(tokens.len());
+    let (predicate, rest) = tokens.split_at_mut(end);
+    for position in 0..rest.len() {
+        if let ([.., TokenTree::Ident(name)], [TokenTree::Group(inner), ..]) = rest.split_at_mut(position)
+            && (name == "cfg" || name == "cfg_attr")
+        {
+            *inner = with_predicate(inner, replace);
+        }
+    }
     let predicate = replace(predicate.iter().cloned().collect());
     regroup(args, quote!(#predicate #(#rest)*))
 }

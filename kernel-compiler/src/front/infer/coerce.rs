@@ -47,6 +47,7 @@ impl Infer<'_> {
     pub(super) fn add_to_join(&mut self, join: &mut Join, value: ExprId) -> Result<ExprId> {
         let ty = self.type_of(value);
         if ty == Ty::Never {
+            self.diverging_joins.push(join.ty.clone());
             return Ok(value);
         }
         join.is_reached = true;

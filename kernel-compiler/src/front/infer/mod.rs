@@ -64,6 +64,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         constants,
         reborrowed: Vec::new(),
         written_pointers: Vec::new(),
+        diverging_joins: Vec::new(),
         labels,
         casts,
         diverges,
@@ -100,6 +101,8 @@ struct Infer<'p> {
     reborrowed: Vec<ExprId>,
     /// The raw pointers that are written through.
     written_pointers: Vec<ExprId>,
+    /// The types of the joins that have a diverging branch. One that nothing else decides is `()`, as in `Err(error)?;`.
+    diverging_joins: Vec<Ty>,
     /// The casts, which say nothing about their operands' types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
@@ -223,6 +226,10 @@ impl Infer<'_> {
             if matches!(expr.kind, ExprKind::Never(_)) {
                 self.solver.table.unify(&expr.ty, &Ty::unit());
             }
+        }
+        self.solver.solve()?;
+        for ty in &self.diverging_joins {
+            self.solver.table.unify(ty, &Ty::unit());
         }
         self.solver.solve()?;
 

@@ -1,7 +1,7 @@
 //! Macros, derives, guards and adapters run the user's code as often as Rust's do, and in the same order.
 
 agree!(comparisons: assert_ne_calls_eq, usize_field, f16_field);
-agree!(guards_and_names: guard_assigns, type_parameter_and_constructor, assignment_to_rest);
+agree!(guards_and_names: guard_assigns, type_parameter_and_constructor, assignment_to_rest, early_error, nested_cfg);
 agree!(lengths: zip_from_the_back, take_from_the_back);
 
 #[kernel_runtime::device]
@@ -93,6 +93,27 @@ mod cases {
     pub fn assignment_to_rest(mut x: u32) -> u32 {
         (..) = (x += 1, x *= 2);
         x
+    }
+
+    pub fn early_error(x: u32) -> u32 {
+        fn check(x: u32) -> Result<u32, u8> {
+            if x > 2 {
+                Err(1)?;
+            }
+            Ok(x)
+        }
+        check(x).unwrap_or(9)
+    }
+
+    enum Level {
+        Low,
+        #[cfg_attr(all(), cfg(any()))]
+        Absent,
+        High,
+    }
+
+    pub fn nested_cfg(x: u32) -> u32 {
+        x + Level::High as u32
     }
 
     struct T(u32);
