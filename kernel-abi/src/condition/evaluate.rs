@@ -11,9 +11,9 @@ impl Conditions {
     pub fn first_failed(&self, launch: &LaunchFacts<'_>) -> Option<usize> {
         // The values stay on the stack, in an array that is quick to clear. Most variants have a few dozen terms.
         match self.terms.0.len() {
-            ..=16 => self.first_failed_with(launch, &mut [None; 16]),
-            ..=64 => self.first_failed_with(launch, &mut [None; 64]),
-            ..=512 => self.first_failed_among_many(launch),
+            0..=16 => self.first_failed_with(launch, &mut [None; 16]),
+            17..=64 => self.first_failed_with(launch, &mut [None; 64]),
+            65..=512 => self.first_failed_among_many(launch),
             count => self.first_failed_with(launch, &mut vec![None; count]),
         }
     }
