@@ -84,16 +84,17 @@ fn paths_in(tokens: TokenStream, module: &[String]) -> Vec<ItemPath> {
     let (tokens, mut paths) = (Vec::from_iter(tokens), Vec::new());
     for (index, token) in tokens.iter().enumerate() {
         let is_after = |back: usize, text: &str| index >= back && tokens[index - back].to_string() == text;
+        // A `$crate` is named where its macro is called, and the `crate` of `pub(crate)` has no `::` after it.
+        let starts_path = || {
+            !is_after(1, "$") && !is_after(3, "super") && tokens.get(index + 1).is_some_and(|it| it.to_string() == ":")
+        };
         match token {
             TokenTree::Group(body) if is_after(2, "mod") => {
                 paths.extend(paths_in(body.stream(), &[module, &[tokens[index - 1].to_string()]].concat()));
             }
             TokenTree::Group(group) => paths.extend(paths_in(group.stream(), module)),
-            // A `$crate` is named where its macro is called, and the parts of `pub(crate)` have no `::` after them.
-            TokenTree::Ident(word) if (word == "crate" || word == "super") && !is_after(1, "$") => {
-                if !is_after(3, "super") && tokens.get(index + 1).is_some_and(|it| it.to_string() == ":") {
-                    read_tree(&tokens[index..], module.to_vec(), &mut paths);
-                }
+            TokenTree::Ident(word) if (word == "crate" || word == "super") && starts_path() => {
+                read_tree(&tokens[index..], module.to_vec(), &mut paths);
             }
             _ => {}
         }

@@ -59,7 +59,7 @@ pub trait Queue: Sealed {
         self.target().stream.timeline.0
     }
 
-    /// Whether work that is queued now would join a [`Graph`], and so may run many times.
+    /// Whether work that is queued now would join a [`Graph`](crate::Graph), and so may run many times.
     fn is_recording(&self) -> bool {
         self.target().recording().is_some()
     }
