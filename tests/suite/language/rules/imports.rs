@@ -6,7 +6,7 @@ use self::{marked::*, plain::*};
 
 #[device]
 mod marked {
-    #[expect(dead_code, reason = "the outer one hides it")]
+    #[allow(dead_code, reason = "the outer one hides it")]
     pub(super) fn hides_marked() -> u32 {
         1
     }
