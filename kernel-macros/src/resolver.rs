@@ -74,7 +74,7 @@ impl Resolver {
         let contents = glob(parent, &quote!(#private::not_a_module), [name]);
         self.add_step(&quote! {
             #contents
-            pub(in super::super) use {#fallback::*, self::all::#name as __module};
+            pub(in super::super) use {#fallback::*, self::__all::#name as __module};
         })
     }
 
@@ -94,7 +94,7 @@ impl Resolver {
         let (steps, private) = (self.steps, private());
         let searches = self.searches.into_values().map(|Search { name, module, wanted }| {
             let contents = glob(&module, &quote!(#private::NotAMacro), &wanted);
-            quote!(pub(super) mod #name { #contents pub(in super::super) use self::all::{#(#wanted),*}; })
+            quote!(pub(super) mod #name { #contents pub(in super::super) use self::__all::{#(#wanted),*}; })
         });
         quote!(#(#steps)* #(#searches)*)
     }
@@ -105,14 +105,14 @@ fn inside(step: &TokenStream) -> TokenStream {
     quote!(super::#step::__module)
 }
 
-/// A module `all` with the contents of `module`, where `placeholder` hides each of these names in its own namespaces.
+/// Gives a module `__all` with the contents of `module`, where `placeholder` hides each of these names in its own namespaces.
 fn glob<'a>(
     module: &TokenStream,
     placeholder: &TokenStream,
     names: impl IntoIterator<Item = &'a Ident>,
 ) -> TokenStream {
     let names = names.into_iter();
-    quote!(mod all { pub(in super::super::super) use {#module::*, #(#placeholder as #names),*}; })
+    quote!(mod __all { pub(in super::super::super) use {#module::*, #(#placeholder as #names),*}; })
 }
 
 /// The lints that a resolver's module would set off.

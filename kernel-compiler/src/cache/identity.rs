@@ -79,4 +79,11 @@ mod tests {
             assert!(first != edited && first == restored, "{style}");
         }
     }
+
+    #[test]
+    fn it_is_what_keys_the_cache() {
+        let contents = of_file(&env::current_exe().unwrap()).unwrap();
+        let expected = digest(&(contents, inkwell::support::get_llvm_version()));
+        assert_eq!(crate::cache::Cache::of_this_build().compiler, Some(expected));
+    }
 }

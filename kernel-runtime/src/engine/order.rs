@@ -300,8 +300,10 @@ impl Order {
                     continue;
                 }
                 let TimelineState { stream, event, .. } = self.timelines[earlier.timeline.0];
+                self.join_per_thread_work(backend, earlier.timeline)?;
                 backend.record(event, stream)?;
                 backend.stream_wait(self.stream(timeline), event)?;
+                self.lead_per_thread_work(backend, timeline)?;
                 let [waiting, awaited] =
                     self.timelines.get_disjoint_mut([timeline.0, earlier.timeline.0]).expect("they differ");
                 waiting.follows.include(&awaited.follows);

@@ -61,6 +61,11 @@ pub trait IsPrimitive<Primitive: ?Sized> {
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized> IsPrimitive<T> for T {}
 
+/// The crates that the first segment of a path into the library is taken for.
+pub mod crates {
+    pub use {crate as kernel_runtime, core, std};
+}
+
 /// The macros and derives that the compiler takes their names for.
 pub mod std_macros {
     pub use std::{prelude::v1::*, *};

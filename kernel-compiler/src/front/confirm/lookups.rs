@@ -21,7 +21,7 @@ use crate::{
             program::{ItemId, LinkedUnit, Program, Target},
             visibility::Access,
         },
-        syntax::ast::{ItemKind, Link, Name, Visibility},
+        syntax::ast::{ItemKind, Link, Name, Namespace, Visibility},
         types::{
             decision::{Found, Lookup, LookupKind, Origin},
             traits::Solver,
@@ -178,10 +178,27 @@ impl<'p> Prober<'p> {
         let (program, ty) = (self.program, &lookup.steps[lookup.steps.len() - 1]);
         let Some(trait_) = program.trait_of(member) else {
             self.privacy(subject, ty, &program.item(member).visibility, member, true);
+            if !program.is_library(member) && program.parent(member).is_some_and(|it| program.has_bounds(it)) {
+                self.ask(subject, ty, Question::ImplApplies { member: program.item(member).name.clone() });
+            }
             return Ok(());
         };
+        // A trait that is declared in a body has no hidden method.
+        let (impls, is_local) =
+            (|| program.impls_of(trait_, &args[0], Some(self.item)), program.item(trait_).scope.is_some());
         let is_unsure = match origin {
-            Origin::Trait => program.scope(trait_, self.item, Some(lookup.site)) == Access::Unsure,
+            // If rustc finds that an impl's bounds fail, it goes on to another trait's member.
+            Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(|it| program.has_bounds(it)) => {
+                true
+            }
+            Origin::Trait if program.scope_without_prelude(trait_, self.item, Some(lookup.site)) != Access::Unsure => {
+                false
+            }
+            Origin::Trait if program.is_in_prelude(trait_, self.item) => {
+                self.in_prelude(trait_, lookup.at);
+                false
+            }
+            Origin::Trait => true,
             // The name of a generic trait may have had no other chance to be confirmed.
             _ => !program.is_library(trait_) && !program.is_own(trait_) && program.generic_count(trait_) > 1,
         };
@@ -200,6 +217,27 @@ impl<'p> Prober<'p> {
             }
             (Origin::Trait, _) => self.no_inherent(lookup, trait_, ty, subject),
             _ => Ok(()),
+        }
+    }
+
+    /// Asks that std's prelude is there, or, where the source may turn it off, that the trait is imported under its name.
+    fn in_prelude(&mut self, trait_: ItemId, at: Loc) {
+        let import = |segments: Vec<Rc<str>>| Import {
+            is_absolute: segments.len() > 1,
+            segments,
+            namespace: Some(Namespace::Type),
+            is_optional: false,
+            at,
+        };
+        let (name, meaning) = match self.program.library.entry(trait_) {
+            Some(entry) if self.program.source_scopes.may_lack_prelude(at) => {
+                (self.program.item(trait_).name.clone(), Meaning::SameTrait(import(entry.path())))
+            }
+            _ => ("Unpin".into(), Meaning::Prelude),
+        };
+        let (written, names) = (import(vec![name]), &mut self.asked_in_unit.names);
+        if !names.iter().any(|claim| claim.written.segments == written.segments) {
+            names.push(NameClaim { written, meaning });
         }
     }
 

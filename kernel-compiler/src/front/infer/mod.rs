@@ -64,6 +64,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         constants,
         reborrowed: Vec::new(),
         written_pointers: Vec::new(),
+        diverging_joins: Vec::new(),
         labels,
         casts,
         diverges,
@@ -100,6 +101,8 @@ struct Infer<'p> {
     reborrowed: Vec<ExprId>,
     /// The raw pointers that are written through.
     written_pointers: Vec<ExprId>,
+    /// The types of the joins that have a diverging branch. One that nothing else decides is `()`, as in `Err(error)?;`.
+    diverging_joins: Vec<Ty>,
     /// The casts, which say nothing about their operands' types until after fallback.
     casts: Vec<(ExprId, Ty)>,
     /// Whether control cannot get past what has been seen of the current expression.
@@ -212,10 +215,21 @@ impl Infer<'_> {
             self.solver.table.unify(&self.exprs[operand].ty, &target);
         }
         self.close_decisions();
+        // A diverging expression falls back to `()` or `!` by the edition, which must not decide between a user's impls.
+        let is_open = |ty: &Ty| self.solver.table.resolve(ty).contains(&|it| matches!(it, Ty::Var(_)));
+        let mut bounds = self.solver.pending().map(|it| it.trait_ref());
+        if bounds.any(|it| !self.program.is_library(it.id) && it.args.iter().any(is_open)) {
+            return Err(TypeError::Unknown.at(self.exprs[value].at));
+        }
+        drop(bounds);
         for (_, expr) in self.exprs.iter() {
             if matches!(expr.kind, ExprKind::Never(_)) {
                 self.solver.table.unify(&expr.ty, &Ty::unit());
             }
+        }
+        self.solver.solve()?;
+        for ty in &self.diverging_joins {
+            self.solver.table.unify(ty, &Ty::unit());
         }
         self.solver.solve()?;
 

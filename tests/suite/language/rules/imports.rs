@@ -6,7 +6,7 @@ use self::{marked::*, plain::*};
 
 #[device]
 mod marked {
-    #[expect(dead_code, reason = "the outer one hides it")]
+    #[allow(dead_code, reason = "the outer one hides it")]
     pub(super) fn hides_marked() -> u32 {
         1
     }
@@ -165,4 +165,20 @@ mod beside_the_host_function {
         assert_eq!(out, [15]);
         Ok(())
     }
+}
+
+#[kernel(block = 32)]
+fn all_agree(out: &mut [bool]) {
+    let agreed = block::all(thread_idx().x < 32);
+    if thread_idx().x == 0 {
+        out[0] = agreed;
+    }
+}
+
+#[test]
+fn a_path_may_end_in_a_word_that_a_hidden_module_could_have() -> Result<()> {
+    let mut out = [false];
+    all_agree(&mut out).launch(&Device::best()?, 32)?;
+    assert_eq!(out, [true]);
+    Ok(())
 }
