@@ -107,6 +107,8 @@ pub(crate) enum Refusal {
          here; give it a `let` of its own first"
     )]
     ClosureKind,
+    #[error("a type and a value are both named `{0}`, and only one of them is visible here; rename one")]
+    PrivateNamesake(String),
     #[error(
         "a `where` clause with no type parameter in it is not supported beside a lifetime parameter; remove the clause"
     )]

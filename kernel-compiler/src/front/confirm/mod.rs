@@ -27,6 +27,7 @@ pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
     let unit = &program.unit(ItemId { unit: number, index: ItemIndex(0) }).unit;
     let mut this =
         Claimer { program, number, unit, owners: unit.owners.iter().copied().collect(), asked: Default::default() };
+    this.check_namesakes()?;
     this.read_declarations();
     let mut constants = this.anonymous_constants();
     let mut claims = UnitClaims::default();

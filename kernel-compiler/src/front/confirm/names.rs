@@ -7,11 +7,12 @@ use super::{
     spell::{Speller, library_path},
 };
 use crate::front::{
+    error::{Refusal, Result},
     resolve::{
         program::{ItemId, Target},
         visibility::Access,
     },
-    syntax::ast::{ItemIndex, ItemKind, Link, Namespace, Root, Type, Variant},
+    syntax::ast::{ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
     types::ty::{Head, Ty},
 };
 
@@ -36,7 +37,22 @@ impl Claimer<'_> {
         (standalone, in_owners)
     }
 
-    /// Whether it is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
+    /// Refuses a link to a private item that has a namesake. An import may have meant that one, and left the name free in this
+    /// item's namespace, so rustc need not report anything.
+    pub(super) fn check_namesakes(&self) -> Result<()> {
+        let (program, user) = (self.program, self.id(ItemIndex(0)));
+        for (link, target) in self.unit.links.iter().zip(&program.unit(user).targets) {
+            let Some(Target { item: id, .. }) = target.filter(|it| !program.is_library(it.item)) else { continue };
+            let item = program.item(id);
+            let namesakes = program.unit(id).unit.items.iter().filter(|it| it.name == item.name && it.reach != Reach::Inner);
+            if program.privacy(&item.visibility, id, user) == Access::No && namesakes.count() > 1 {
+                return Err(Refusal::PrivateNamesake(item.name.to_string()).at(link.at));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells whether the item is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
     fn is_generic(&self, Target { item: id, .. }: Target) -> bool {
         let generics = &self.program.item(id).generics;
         let is_self =

@@ -7,7 +7,7 @@ use crate::{
         library::Lang,
         syntax::ast,
         types::{
-            ty::{Head, Predicate, TraitRef, Ty},
+            ty::{Head, Mutability, Predicate, TraitRef, Ty},
             typed::*,
         },
     },
@@ -25,7 +25,13 @@ impl Infer<'_> {
         let callee = self.plain(callee)?;
         let ty = self.known(&self.type_of(callee), at)?;
         let steps = self.deref_steps(&ty, at)?;
-        let mut callee = self.apply_derefs(callee, &steps[1..]);
+        // rustc calls the first reference that a `Deref` leads to, and so borrows a `&mut` there mutably.
+        let stop = (1..steps.len()).find(|&step| steps[step].as_ref().is_some()).unwrap_or(0);
+        let reference = self.apply_derefs(callee, &steps[1..stop + 1]);
+        if stop > 0 && steps[stop].head() == Some(Head::Ref(Mutability::Mutable)) {
+            self.reborrowed.push(reference);
+        }
+        let mut callee = self.apply_derefs(reference, &steps[stop + 1..]);
         let ty = self.type_of(callee);
         let (inputs, output) = match self.solver.callable(&ty, at)? {
             Some(signature) => signature,

@@ -208,6 +208,8 @@ pub(crate) enum TraitKind {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Function {
     pub(crate) has_self: bool,
+    /// Whether the function implements `Fn`, as all do but the `unsafe` and `extern` ones.
+    pub(crate) has_fn_traits: bool,
     pub(crate) inputs: Vec<Type>,
     pub(crate) output: Type,
     pub(crate) body: Option<Body>,

@@ -3,7 +3,7 @@
 agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update);
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
 agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
-agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref);
+agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref, called);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -280,6 +280,12 @@ mod cases {
         let (mut a, mut b, mut left) = (x, 5, 4);
         let (mut references, mut numbers) = (Either(&mut a, &mut b), Either(x, 5));
         u32::from(&mut left < *references) * 10 + u32::from(&4 < if x == 0 { &mut left } else { &mut numbers })
+    }
+
+    pub fn called(x: u32) -> u32 {
+        let [mut a, mut b] = [x, 7].map(|n| move || n);
+        let mut either = Either(&mut a, &mut b);
+        either()
     }
 
     pub fn not_by_ref(x: u32) -> u32 {

@@ -182,3 +182,34 @@ fn a_path_may_end_in_a_word_that_a_hidden_module_could_have() -> Result<()> {
     assert_eq!(out, [true]);
     Ok(())
 }
+
+#[device]
+mod pair {
+    pub(super) enum Both {}
+
+    #[expect(non_snake_case, dead_code, reason = "only the type of this name is imported")]
+    pub(super) fn Both() -> u32 {
+        1
+    }
+}
+
+#[device]
+#[expect(non_snake_case, reason = "it has a type's name")]
+fn Both() -> u32 {
+    2
+}
+
+#[kernel]
+fn imports_only_the_type(out: &mut [u32]) {
+    #[rustfmt::skip]
+    use pair::Both::{self};
+    out[0] = Both() + u32::from(None::<Both>.is_some());
+}
+
+#[test]
+fn self_in_an_import_takes_only_the_type() -> Result<()> {
+    let mut out = [0];
+    imports_only_the_type(&mut out).launch(&Device::best()?, Grid::new(1, 1))?;
+    assert_eq!(out, [2]);
+    Ok(())
+}

@@ -108,7 +108,10 @@ impl Parser<'_> {
             syn::UseTree::Glob(_) if pass == Imports::Globs => return self.import_glob(tree, path, siblings),
             syn::UseTree::Glob(_) => return Ok(()),
         };
-        if ident != "self" || path.segments.is_empty() {
+        self.sources.note_path_root(ident);
+        // `use a::b::{self}` imports only the module or the type.
+        let is_type_only = ident == "self" && !path.segments.is_empty();
+        if !is_type_only {
             path.segments.push(Segment {
                 name: name_of(ident),
                 args: GenericArgs::default(),
@@ -133,12 +136,13 @@ impl Parser<'_> {
         } else if may_be_trait && !path.segments.iter().rev().skip(1).any(|it| super::is_capitalised(&it.name)) {
             self.innermost().private_imports.push(path.clone());
         }
-        self.declare_import(alias.unwrap_or(last), &path);
+        let namespaces = [Namespace::Type, Namespace::Value];
+        self.declare_import(alias.unwrap_or(last), &path, &namespaces[..if is_type_only { 1 } else { 2 }]);
         Ok(())
     }
 
-    fn declare_import(&mut self, name: Name, path: &RawPath) {
-        for namespace in [Namespace::Type, Namespace::Value] {
+    fn declare_import(&mut self, name: Name, path: &RawPath, namespaces: &[Namespace]) {
+        for &namespace in namespaces {
             self.innermost().items.entry((namespace, name.clone())).or_insert_with(|| Declared::Import(path.clone()));
         }
     }
@@ -157,7 +161,7 @@ impl Parser<'_> {
         for variant in variants.into_iter().flatten() {
             let mut path = path.clone();
             path.segments.push(Segment { name: name_of(&variant.ident), args: GenericArgs::default(), at });
-            self.declare_import(name_of(&variant.ident), &path);
+            self.declare_import(name_of(&variant.ident), &path, &[Namespace::Type, Namespace::Value]);
         }
         Ok(())
     }
@@ -300,7 +304,8 @@ impl Parser<'_> {
                 let output = this.output(&sig.output, &mut output_mode)?;
                 let value = block.map(|block| this.block(block, None)).transpose()?;
                 let body = value.map(|value| this.finish_body(params, value));
-                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), inputs, output, body, symbol }))
+                let has_fn_traits = !matches!(sig.safety, syn::Safety::Unsafe(_)) && sig.abi.is_none();
+                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), has_fn_traits, inputs, output, body, symbol }))
             })
         })
     }

@@ -11,7 +11,7 @@ use std::mem;
 use rustc_hash::FxHashMap;
 
 use super::{
-    ty::{Args, Head, Predicate, TraitRef, Ty},
+    ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
     unify::{Table, VarKind},
 };
 use crate::{
@@ -348,6 +348,14 @@ impl<'p> Solver<'p> {
 
     fn choose_callable(&mut self, trait_: &TraitRef, at: Loc) -> Result<Choice<Source>> {
         let (callee, expected) = (&trait_.args[0], &trait_.args[1]);
+        let lacks_it = match callee.head() {
+            Some(Head::Ref(Mutability::Mutable)) => trait_.id == self.program.library.lang(Lang::Fn),
+            Some(Head::Fn(id)) => !self.program.is_library(id) && self.program.function(id).is_some_and(|it| !it.has_fn_traits),
+            _ => false,
+        };
+        if lacks_it {
+            return Ok(Choice::None);
+        }
         let (inputs, output) = match callee.as_ref() {
             Some((_, pointee)) => {
                 let inner = TraitRef { id: trait_.id, args: [pointee.clone(), expected.clone()].into() };

@@ -16,11 +16,13 @@ mod marked {
         }
     }
 
-    impl<T: Fn()> Quick for Job<T> {}
+    impl<T: for<'a> Fn(&'a u8)> Quick for Job<T> {}
     impl<T> Slow for &Job<T> {}
 
+    fn keep(_: &'static u8) {}
+
     pub fn cost() -> u32 {
-        (&Job(&mut || ())).cost()
+        (&Job(keep)).cost()
     }
 }
 

@@ -12,16 +12,16 @@ mod marked {
 
     impl<T> Cost for Job<T> {}
 
-    impl<T: Fn()> Job<T> {
+    impl<T: for<'a> Fn(&'a u8)> Job<T> {
         fn cost(&self) -> u32 {
             2
         }
     }
 
-    unsafe fn risky() {}
+    fn keep(_: &'static u8) {}
 
     pub fn cost() -> u32 {
-        Job(risky).cost()
+        Job(keep).cost()
     }
 }
 
