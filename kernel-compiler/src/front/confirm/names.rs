@@ -44,7 +44,8 @@ impl Claimer<'_> {
         for (link, target) in self.unit.links.iter().zip(&program.unit(user).targets) {
             let Some(Target { item: id, .. }) = target.filter(|it| !program.is_library(it.item)) else { continue };
             let item = program.item(id);
-            let namesakes = program.unit(id).unit.items.iter().filter(|it| it.name == item.name && it.reach != Reach::Inner);
+            let namesakes =
+                program.unit(id).unit.items.iter().filter(|it| it.name == item.name && it.reach != Reach::Inner);
             if program.privacy(&item.visibility, id, user) == Access::No && namesakes.count() > 1 {
                 return Err(Refusal::PrivateNamesake(item.name.to_string()).at(link.at));
             }

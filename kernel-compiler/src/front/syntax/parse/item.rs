@@ -305,7 +305,14 @@ impl Parser<'_> {
                 let value = block.map(|block| this.block(block, None)).transpose()?;
                 let body = value.map(|value| this.finish_body(params, value));
                 let has_fn_traits = !matches!(sig.safety, syn::Safety::Unsafe(_)) && sig.abi.is_none();
-                Ok(ItemKind::Fn(Function { has_self: sig.receiver().is_some(), has_fn_traits, inputs, output, body, symbol }))
+                Ok(ItemKind::Fn(Function {
+                    has_self: sig.receiver().is_some(),
+                    has_fn_traits,
+                    inputs,
+                    output,
+                    body,
+                    symbol,
+                }))
             })
         })
     }

@@ -350,7 +350,9 @@ impl<'p> Solver<'p> {
         let (callee, expected) = (&trait_.args[0], &trait_.args[1]);
         let lacks_it = match callee.head() {
             Some(Head::Ref(Mutability::Mutable)) => trait_.id == self.program.library.lang(Lang::Fn),
-            Some(Head::Fn(id)) => !self.program.is_library(id) && self.program.function(id).is_some_and(|it| !it.has_fn_traits),
+            Some(Head::Fn(id)) => {
+                !self.program.is_library(id) && self.program.function(id).is_some_and(|it| !it.has_fn_traits)
+            }
             _ => false,
         };
         if lacks_it {
