@@ -67,6 +67,7 @@ fn scan(tokens: TokenStream, here: Declared, names: &mut FxHashMap<String, Decla
             TokenTree::Group(group) if keyword == "mod" && group.delimiter() == Delimiter::Brace => {
                 scan(group.stream(), Declared::InModule, names);
             }
+            TokenTree::Group(group) if keyword == "extern" || last == "extern" => scan(group.stream(), here, names),
             TokenTree::Group(group) => scan(group.stream(), Declared::InBlock, names),
             TokenTree::Punct(_) | TokenTree::Literal(_) => {}
         }

@@ -41,10 +41,12 @@ macro_rules! collatz_kernel {
     ($name:ident, $steps:expr) => {
         #[::kernel_runtime::kernel]
         fn $name(values: &mut [u32]) {
+            use $crate::collatz as step;
+
             let i = ::kernel_runtime::prelude::global_idx().x;
             if i < values.len() {
-                for _ in 0..$steps {
-                    values[i] = $crate::collatz(values[i]);
+                for turn in 0..$steps {
+                    values[i] = if turn % 2 == 0 { $crate::collatz(values[i]) } else { step(values[i]) };
                 }
             }
         }
