@@ -19,7 +19,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Depth {
     /// The build wants only the errors, as `cargo check` does.
-    Mistakes,
+    CheckOnly,
     Code(Reflection),
     /// The build wants the code, its listings and the findings, for `cargo kernel`.
     Report,
@@ -40,7 +40,7 @@ pub fn compile(
     let mut backends = back::backends(&mut kernel, role).map_err(|error| vec![error])?;
     let depth = match Profile::of_this_build().purpose {
         _ if role == Role::Kernel && inspect::REPORT_FOLDER.is_set() => Depth::Report,
-        Purpose::Check if !backends.iter().any(|backend| backend.always_needs_code()) => Depth::Mistakes,
+        Purpose::Check if !backends.iter().any(|backend| backend.always_needs_code()) => Depth::CheckOnly,
         _ => Depth::Code(reflection),
     };
 
@@ -49,7 +49,7 @@ pub fn compile(
         errors.iter_mut().for_each(|error| places.restore(error));
         errors
     };
-    let key = (kernel, role, depth, Vec::from_iter(backends.iter().map(|backend| backend.tools())));
+    let key = (kernel, role, depth, Vec::from_iter(backends.iter().map(|backend| backend.tool_identity())));
     let compile = |(kernel, role, depth, _)| build(kernel, role, depth, &backends);
     let (summary, compiled) = Cache::of_this_build().get(key, compile).map_err(restore)?;
 
@@ -75,7 +75,7 @@ fn build(
     backends: &[Box<dyn Backend>],
 ) -> Result<(Option<Summary>, Compiled), Vec<Diagnostic>> {
     let reflection = match depth {
-        Depth::Mistakes => {
+        Depth::CheckOnly => {
             return Ok((None, Compiled::check(&passes::check(kernel)?, backends).map_err(|error| vec![error])?));
         }
         Depth::Code(reflection) => reflection,

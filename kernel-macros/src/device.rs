@@ -24,8 +24,8 @@ use crate::{
 pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStream> {
     check_nesting(&tokens)?;
     let (runtime, tokens) = (runtime(), source::settle_fragments(tokens));
-    if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::device(#options)]), &tokens) {
-        return Ok(both);
+    if let Some(cfg_branches) = cfg::ask_rustc(&quote!(#[#runtime::device(#options)]), &tokens) {
+        return Ok(cfg_branches);
     }
     let Some(mut item) = source::parse(tokens)?.pop() else { return Ok(TokenStream::new()) };
     if let syn::Item::ForeignMod(_) = item {

@@ -155,9 +155,10 @@ impl<'a> Param<'a> {
         if source::flatten(element_of(element).to_token_stream()).iter().any(is_ampersand) {
             return by_value(name);
         }
-        let number = first_argument(element, "Atomic");
-        let passing = if number.is_some() || reference.mutability.is_some() { Passing::Write } else { Passing::Read };
-        let element = number.unwrap_or(element);
+        let atomic_inner = first_argument(element, "Atomic");
+        let passing =
+            if atomic_inner.is_some() || reference.mutability.is_some() { Passing::Write } else { Passing::Read };
+        let element = atomic_inner.unwrap_or(element);
         let ty = if is_tensor { with_first_argument(&reference.elem, element) } else { element.clone() };
         Self { name, passing, ty, element: Some(element) }
     }

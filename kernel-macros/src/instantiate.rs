@@ -138,7 +138,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         let source = parse_instance(&path, &mut sources)?;
         let linked = reply.link(&source, &mut sources)?;
         let instance = linked.kernel(0)?;
-        let (code, fingerprint) = (kernel::embed(&instance, &sources)?, instance.fingerprint_of_all()?);
+        let (code, fingerprint) = (kernel::compile_instance(&instance, &sources)?, instance.fingerprint_of_all()?);
         let names = confirm::instances(&source, &[syn::Expr::Path(path.clone())], linked.claims, &sources);
         Ok(quote!({ #names #private::signature::Compiled::<#fingerprint>(#code) }))
     });

@@ -108,8 +108,8 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     check_nesting(&options)?;
     check_nesting(&item)?;
     let (runtime, item) = (runtime(), source::settle_fragments(item));
-    if let Some(both) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
-        return Ok(both);
+    if let Some(cfg_branches) = cfg::ask_rustc(&quote!(#[#runtime::kernel(#options)]), &item) {
+        return Ok(cfg_branches);
     }
     // Bad options and parameters still leave a host function, so that its uses cause no more errors.
     let (kernel, misuse) = match Kernel::parse(options.clone(), item.clone()) {
@@ -162,27 +162,31 @@ fn compile(kernel: &Kernel, host: &Host<'_>, reply: &Reply, sources: &mut Source
     if !linked.errors.is_empty() {
         return Err(linked.errors.into());
     }
-    let codes = (0..kernel.instances.len()).map(|number| embed(&linked.kernel(number)?, sources));
+    let codes = (0..kernel.instances.len()).map(|number| compile_instance(&linked.kernel(number)?, sources));
     let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
     let fingerprints = (0..kernel.instances.len()).map(|number| linked.kernel(number)?.fingerprints());
     let layouts = host.confirm_layouts(&kernel.instances, &fingerprints.collect::<Result<Vec<_>, _>>()?);
-    let twin =
-        confirm::instrument_kernel(&kernel.function, kernel.options.block_sizes(), &mut linked.claims.owners, sources);
+    let checked_copy = confirm::checked_kernel_copy(
+        &kernel.function,
+        kernel.options.block_sizes(),
+        &mut linked.claims.owners,
+        sources,
+    );
     let unplaced = confirm::unplaced(&linked.claims, kernel.name().span());
-    let names = confirm::instances(&source, &kernel.instance_paths(), linked.claims, sources);
+    let name_checks = confirm::instances(&source, &kernel.instance_paths(), linked.claims, sources);
     let body = host.body(&quote!([#(#codes),*]), &kernel.instances);
     Ok(quote!({
-        #names
+        #name_checks
         #layouts
-        #twin
+        #checked_copy
         #unplaced
         #body
     }))
 }
 
-/// An expression for one instance's compiled code.
-pub(crate) fn embed(instance: &Instance<'_>, sources: &SourceMap) -> Result<TokenStream, Failure> {
+/// Lowers and compiles one instance, and gives an expression for its `&'static EmbeddedKernel`.
+pub(crate) fn compile_instance(instance: &Instance<'_>, sources: &SourceMap) -> Result<TokenStream, Failure> {
     let reflection = if cfg!(feature = "reflect") { Reflection::On } else { Reflection::Off };
     Ok(kernel_compiler::compile(instance, reflection, sources, &runtime())?)
 }

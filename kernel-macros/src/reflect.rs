@@ -60,7 +60,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         if instance.role() == Role::Kernel {
             return Ok(through_host_function(&path));
         }
-        let code = kernel::embed(&instance, &sources)?;
+        let code = kernel::compile_instance(&instance, &sources)?;
         let names = confirm::instances(&source, &[syn::Expr::Path(path.clone())], linked.claims, &sources);
         Ok(quote!({ #names let _ = #path; #private::kernel_with(#code) }))
     });

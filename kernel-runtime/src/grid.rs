@@ -118,15 +118,15 @@ impl Shape {
 #[derive(Clone, Copy)]
 pub(crate) struct BlockFit {
     /// A power of two that keeps the device busiest.
-    pub(crate) best: u32,
-    pub(crate) most: u32,
+    pub(crate) preferred_threads: u32,
+    pub(crate) max_threads: u32,
     /// A chosen block has a multiple of this many, so that warp operations find every lane.
     pub(crate) warp: u32,
     /// The largest block for each tuned variant, on a device that runs them. The entry is zero for a variant that would
     /// be slower.
-    pub(crate) most_if_tuned: &'static [u32],
+    pub(crate) max_threads_tuned: &'static [u32],
     /// The bytes of shared memory that any block takes.
-    pub(crate) shared: usize,
+    pub(crate) static_shared_bytes: usize,
 }
 
 impl Request {
@@ -155,8 +155,8 @@ impl Request {
             Err(Refusal::WrongBlock { fixed, given: threads })
         } else if !within(threads, MAX_BLOCK) || volume(threads) > MAX_THREADS {
             Err(Refusal::BlockTooLarge { given: threads })
-        } else if volume(threads) > fit.most as usize {
-            Err(Refusal::TooManyRegisters { threads: volume(threads) as u32, most: fit.most })
+        } else if volume(threads) > fit.max_threads as usize {
+            Err(Refusal::TooManyRegisters { threads: volume(threads) as u32, most: fit.max_threads })
         } else if !within(blocks, MAX_GRID) {
             Err(Refusal::GridTooLarge { blocks })
         } else {
@@ -168,13 +168,13 @@ impl Request {
 /// A block with a power of two along each axis, if any covers `threads` with a grid that is within the limits.
 fn choose_block(threads: [usize; 3], fit: BlockFit) -> Option<[usize; 3]> {
     let mut block = array::from_fn(|axis| threads[axis].div_ceil(MAX_GRID[axis]).next_power_of_two());
-    if !within(block, MAX_BLOCK) || volume(block) > fit.most as usize {
+    if !within(block, MAX_BLOCK) || volume(block) > fit.max_threads as usize {
         return None;
     }
     // First a row along x, where neighbouring threads' accesses merge. Then the other axes, since a squarer block
     // shares more of its data. What is left goes to x.
     for (axis, limit) in [(0, ROW), (1, MAX_BLOCK[1]), (2, MAX_BLOCK[2]), (0, MAX_BLOCK[0])] {
-        while block[axis] < threads[axis].min(limit) && volume(block) < fit.best as usize {
+        while block[axis] < threads[axis].min(limit) && volume(block) < fit.preferred_threads as usize {
             block[axis] *= 2;
         }
     }
@@ -194,7 +194,13 @@ fn volume([x, y, z]: [usize; 3]) -> usize {
 mod tests {
     use super::*;
 
-    const FIT: BlockFit = BlockFit { best: 256, most: 1024, warp: 32, most_if_tuned: &[], shared: 0 };
+    const FIT: BlockFit = BlockFit {
+        preferred_threads: 256,
+        max_threads: 1024,
+        warp: 32,
+        max_threads_tuned: &[],
+        static_shared_bytes: 0,
+    };
 
     #[test]
     fn the_block_follows_the_shape_of_the_launch() {
@@ -226,7 +232,8 @@ mod tests {
 
     #[test]
     fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32])).shape(None, BlockFit { best: 128, most: 384, ..FIT });
+        let shape = Request::Exactly(Grid::new(1, [32, 32]))
+            .shape(None, BlockFit { preferred_threads: 128, max_threads: 384, ..FIT });
         assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
     }
 }

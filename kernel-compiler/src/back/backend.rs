@@ -20,11 +20,11 @@ pub(crate) fn backends(kernel: &mut Kernel, role: Role) -> Result<Vec<Box<dyn Ba
 /// One family of devices, as the compiler sees it during the build of one kernel.
 pub(crate) trait Backend {
     /// Gives a generator for each architecture that the kernel is compiled for, in ascending order. The answer is cached
-    /// with the code, so it may depend only on the kernel and on the [`tools`](Self::tools).
+    /// with the code, so it may depend only on the kernel and on the [`tool_identity`](Self::tool_identity).
     fn generators(&self, checked: &Kernel) -> Vec<Box<dyn Generator>>;
 
     /// Identifies any outside tool that the generators run, for the cache's key.
-    fn tools(&self) -> Option<String> {
+    fn tool_identity(&self) -> Option<String> {
         None
     }
 

@@ -24,11 +24,11 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
         checks_left: kernel.bounds_checks().len(),
         can_panic: !messages::panic_sites(kernel).is_empty(),
     };
-    let proven = |passes::Proven { name, kernel, conditions }: &_| Proven {
+    let proven = |passes::ConditionalVariant { name, kernel, conditions }: &_| Proven {
         variant: variant(name, kernel),
         conditions: conditions.lower(|param| checked.param_slot(&layout, param), place),
     };
-    let tuned = |tuned: &passes::Proven| {
+    let tuned = |tuned: &passes::ConditionalVariant| {
         let Proven { variant, conditions } = proven(tuned);
         let prepared = tuned.kernel.prepared.iter().map(|(what, _)| what.clone()).collect();
         Tuned { variant, conditions, merging: tuned.kernel.merging, prepared }

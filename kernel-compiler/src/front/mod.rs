@@ -142,8 +142,10 @@ impl Source {
         if used.iter().any(|(_, package)| package.unit.items.is_empty()) {
             return Err(vec![*Expected::WorkingItems.at(Loc::default())]);
         }
-        let mut attempt = |guess| -> Outcome<_> {
-            let package = Package::new(self.0.clone(), answers, used, guess, sources)?;
+        // A `PI` from a glob is `f32`'s or `f64`'s. Each attempt takes one candidate for such names, and rustc confirms
+        // whichever makes the code well typed.
+        let mut attempt = |candidate| -> Outcome<_> {
+            let package = Package::new(self.0.clone(), answers, used, candidate, sources)?;
             let (program, unit) = package.program(used, sources);
             let mut linked = Linked { package, claims: Default::default(), errors: Vec::new(), program, unit };
             linked.errors = linked.check();
@@ -161,7 +163,6 @@ impl Source {
         if first.errors.is_empty() {
             return Ok(first);
         }
-        // A `PI` from a glob is `f32`'s or `f64`'s. rustc confirms whichever makes the code well typed.
         Ok(attempt(1).ok().filter(|second| second.errors.is_empty()).unwrap_or(first))
     }
 }

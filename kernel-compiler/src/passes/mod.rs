@@ -15,7 +15,7 @@ use self::{
 };
 pub use self::{
     transform::cleanup::{clean_up, clean_up_observed, clean_up_pass},
-    variants::{Proven, Variants},
+    variants::{ConditionalVariant, Variants},
 };
 use crate::{
     diagnostic::Diagnostic,
@@ -26,25 +26,34 @@ use crate::{
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let (mut kernel, instrumented) = check_and_clean(kernel)?;
     let finish = |name: &'static str| {
-        move |(kernel, conditions)| finished(kernel).map(|kernel| Proven { name: name.to_owned(), kernel, conditions })
+        move |(kernel, conditions)| {
+            fold_votes_and_verify(kernel).map(|kernel| ConditionalVariant { name: name.to_owned(), kernel, conditions })
+        }
     };
     let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
     let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
-    Ok(Variants { checked: finished(kernel)?, proven, specialised, tuned: Vec::new(), instrumented })
+    Ok(Variants { checked: fold_votes_and_verify(kernel)?, proven, specialised, tuned: Vec::new(), instrumented })
 }
 
 /// Finds the same mistakes as [`prepare`], but makes only the checked variant.
 pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let (kernel, instrumented) = check_and_clean(kernel)?;
-    Ok(Variants { checked: finished(kernel)?, proven: None, specialised: Vec::new(), tuned: Vec::new(), instrumented })
+    Ok(Variants {
+        checked: fold_votes_and_verify(kernel)?,
+        proven: None,
+        specialised: Vec::new(),
+        tuned: Vec::new(),
+        instrumented,
+    })
 }
 
 impl Variants {
     /// Adds the tuned variants, which start from the fastest of the others.
     pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
         let conditions = self.specialised.iter().chain(&self.proven).next().map(|it| it.conditions.clone());
-        let finish =
-            |tune::Tuned { name, kernel, conditions }| Ok(Proven { name, kernel: verified(kernel)?, conditions });
+        let finish = |tune::Tuned { name, kernel, conditions }| {
+            Ok(ConditionalVariant { name, kernel: verified(kernel)?, conditions })
+        };
         let tuned = tune::variants(self.fastest(), &conditions.unwrap_or_default());
         self.tuned = tuned.into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
         Ok(())
@@ -67,10 +76,10 @@ fn check_and_clean(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnos
     let mut errors = memory_limits::errors(&kernel);
     errors.extend(barriers::errors(&kernel));
     if errors.is_empty() {
-        // It counts barriers, which says nothing unless all threads reach the same ones.
+        // The race check counts barriers, so it is valid only if all threads reach the same ones.
         errors.extend(races::error(&kernel));
     }
-    errors.extend(unroll::run(&mut kernel));
+    errors.extend(unroll::mark_loops(&mut kernel));
     if !errors.is_empty() {
         return Err(errors.into_iter().map(Diagnostic::from).collect());
     }
@@ -78,7 +87,7 @@ fn check_and_clean(mut kernel: Kernel) -> Result<(Kernel, Verified), Vec<Diagnos
 }
 
 /// Runs the last passes on one variant. Each variant needs its own run, since a check that remains can end a thread.
-fn finished(mut kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
+fn fold_votes_and_verify(mut kernel: Kernel) -> Result<Verified, Vec<Diagnostic>> {
     fold_votes::run(&mut kernel);
     verified(kernel)
 }

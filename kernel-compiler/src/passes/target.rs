@@ -9,7 +9,7 @@ use crate::{diagnostic::Diagnostic, ir::*};
 
 /// Answers what a kernel asks about its target, and refuses what that target cannot run.
 ///
-/// No architecture stands for the CPU or the sanitizer, which refuse PTX only when they are asked to launch it.
+/// `None` stands for the CPU or the sanitizer, which refuse PTX only when they are asked to launch it.
 pub(crate) fn specialise(
     kernel: &Verified,
     architecture: Option<Architecture>,

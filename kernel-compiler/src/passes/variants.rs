@@ -8,18 +8,18 @@ pub struct Variants {
     /// The variant that is right for every launch.
     pub checked: Verified,
     /// The variant without the checks that were proven, or `None` if it would gain nothing.
-    pub proven: Option<Proven>,
+    pub proven: Option<ConditionalVariant>,
     /// Faster variants for particular launches, which are tried in order before `proven`.
-    pub specialised: Vec<Proven>,
+    pub specialised: Vec<ConditionalVariant>,
     /// Variants that are faster still on a GPU, which tries them before all others. Only [`Variants::tune`] makes them.
-    pub tuned: Vec<Proven>,
+    pub tuned: Vec<ConditionalVariant>,
     /// The sanitizer's variant, which has every check and every expectation, and assumes nothing about its launch.
     pub instrumented: Verified,
 }
 
 /// A variant with fewer checks, for the launches that meet its conditions.
 #[derive(Clone, Debug)]
-pub struct Proven {
+pub struct ConditionalVariant {
     /// The name by which the user may ask for the variant's code.
     pub name: String,
     pub kernel: Verified,

@@ -23,7 +23,7 @@ use self::owners::Draft;
 pub(crate) use self::{
     identity::{define_constants, define_identities, seal_types},
     names::{instances, unit_names},
-    owners::{Owner, Placement, instrument, instrument_kernel},
+    owners::{Owner, Placement, checked_kernel_copy, instrument},
 };
 use crate::{located_at, private, source};
 

@@ -66,7 +66,7 @@ pub(crate) fn instrument(items: &mut [syn::Item], checks: impl FnMut(Owner<'_>) 
 }
 
 /// A function with the kernel's signature and a checked copy of its body. It takes the claims that it has placed.
-pub(crate) fn instrument_kernel(
+pub(crate) fn checked_kernel_copy(
     kernel: &syn::ItemFn,
     block_sizes: impl Iterator<Item = syn::Expr>,
     claims: &mut HashMap<String, OwnerClaims, impl std::hash::BuildHasher>,

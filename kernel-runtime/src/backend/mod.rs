@@ -12,7 +12,7 @@ use std::{fmt, time::Duration};
 
 use crate::{
     Error, MemoryUse, Resources, Result,
-    code::{KernelCode, Version},
+    code::{KernelCode, VariantId},
     grid::{BlockFit, Shape},
     hardware::{Address, DeviceProperties, GpuId},
     lang::params::Params,
@@ -74,25 +74,31 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
     fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration>;
 
     /// Allocates from 1 to `isize::MAX` bytes, which are ready for the stream's later work.
-    fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address>;
+    fn allocate(&self, size: usize, place: MemoryKind, contents: Contents, stream: RawStream) -> Result<Address>;
 
     /// # Safety
     /// The arguments describe an allocation that only the stream's earlier work uses. No work uses it if it is the
     /// host's.
-    unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()>;
+    unsafe fn free(&self, address: Address, size: usize, place: MemoryKind, stream: RawStream) -> Result<()>;
 
     /// Loads the kernel if this is its first use here, and says which blocks suit all of its variants.
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit>;
 
-    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources>;
+    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources>;
 
     /// Gives the linker's log from when this device loaded the kernel, which is empty if no linker ran.
-    fn link_log(&self, _: &'static KernelCode, _: Version) -> Result<&'static str> {
+    fn link_log(&self, _: &'static KernelCode, _: VariantId) -> Result<&'static str> {
         Ok("")
     }
 
     /// Gives the number of such blocks that one multiprocessor holds at once.
-    fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32>;
+    fn max_resident_blocks(
+        &self,
+        code: &'static KernelCode,
+        variant_id: VariantId,
+        threads: u32,
+        shared: usize,
+    ) -> Result<u32>;
 
     /// Queues a command. A device that [is synchronous](DeviceProperties::is_synchronous) gives its panic, if it has
     /// one.
@@ -136,7 +142,7 @@ pub(crate) enum EventPurpose {
 
 /// The kind of memory that an allocation is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum MemoryKind {
     Device,
     /// Page-locked memory of the host's, which the device can reach.
     Pinned,
@@ -176,11 +182,11 @@ pub(crate) enum Word {
 }
 
 /// A launch that has passed every check: the parameters are those that the kernel expects, its buffers are this
-/// device's, the shape is within its limits, and the version's conditions hold.
+/// device's, the shape is within its limits, and the variant's conditions hold.
 #[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) code: &'static KernelCode,
-    pub(crate) version: Version,
+    pub(crate) variant_id: VariantId,
     pub(crate) shape: Shape,
     /// The bytes of shared memory for the `#[shared]` parameters.
     pub(crate) dynamic_shared: usize,
@@ -191,7 +197,7 @@ impl Command {
     /// Gives the command's kernel, if the command is a launch that can panic.
     pub(crate) fn fallible_code(&self) -> Option<&'static KernelCode> {
         match self {
-            Command::Launch(job) if job.code.variant(job.version).can_panic => Some(job.code),
+            Command::Launch(job) if job.code.variant(job.variant_id).can_panic => Some(job.code),
             _ => None,
         }
     }

@@ -37,7 +37,7 @@ pub(crate) type Formatter = fn(&[u128]) -> String;
 
 /// Names one variant of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Version {
+pub(crate) enum VariantId {
     Checked,
     /// The variant at this index in [`Manifest::proven`].
     Proven(usize),
@@ -74,15 +74,15 @@ impl KernelCode {
     /// Chooses the first proven variant whose conditions a launch meets. If there is none, this gives the checked one,
     /// and the text of the condition that ruled out the most general other.
     #[inline]
-    pub(crate) fn select(&self, launch: &LaunchFacts<'_>) -> (Version, Option<&'static str>) {
+    pub(crate) fn select(&self, launch: &LaunchFacts<'_>) -> (VariantId, Option<&'static str>) {
         let mut failed = None;
         for (index, proven) in self.manifest.proven.iter().enumerate() {
             match proven.conditions.first_failed(launch) {
-                None => return (Version::Proven(index), None),
+                None => return (VariantId::Proven(index), None),
                 Some(condition) => failed = Some(&*proven.conditions.required[condition].text),
             }
         }
-        (Version::Checked, failed)
+        (VariantId::Checked, failed)
     }
 
     /// Refuses a launch that could hang on a device, in blocks of this many threads. `failed_condition` is the reason
@@ -90,56 +90,56 @@ impl KernelCode {
     #[inline]
     pub(crate) fn check_hazards(
         &self,
-        version: Version,
+        variant_id: VariantId,
         device: Option<Architecture>,
         block_threads: u32,
         failed_condition: Option<&'static str>,
     ) -> Result<(), Refusal> {
-        let hazards = |version| self.variant(version).artifact_for(device).map_or(&[][..], |it| &it.hazards);
-        for &hazard in hazards(Version::Checked) {
+        let hazards = |variant_id| self.variant(variant_id).artifact_for(device).map_or(&[][..], |it| &it.hazards);
+        for &hazard in hazards(VariantId::Checked) {
             if let Hazard::LockstepWait { threads, at } = hazard
                 && block_threads >= threads
             {
                 return Err(Refusal::WaitsForOwnWarp { at: self.place(at) });
             }
         }
-        if self.variant(version).can_panic && hazards(version).contains(&Hazard::HangsAfterPanic) {
+        if self.variant(variant_id).can_panic && hazards(variant_id).contains(&Hazard::HangsAfterPanic) {
             return Err(Refusal::WouldHang { failed_condition });
         }
         Ok(())
     }
 
     /// Lists all variants, the fastest first.
-    pub(crate) fn versions(&self) -> impl Iterator<Item = Version> {
-        (0..self.tuned.len()).map(Version::Tuned).chain(self.plain_versions())
+    pub(crate) fn variant_ids(&self) -> impl Iterator<Item = VariantId> {
+        (0..self.tuned.len()).map(VariantId::Tuned).chain(self.untuned_variant_ids())
     }
 
     /// Gives a variant's index in [`versions`](Self::versions).
     #[inline]
-    pub(crate) fn position(&self, version: Version) -> usize {
-        match version {
-            Version::Tuned(index) => index,
-            Version::Proven(index) => self.tuned.len() + index,
-            Version::Checked => self.tuned.len() + self.proven.len(),
+    pub(crate) fn position(&self, variant_id: VariantId) -> usize {
+        match variant_id {
+            VariantId::Tuned(index) => index,
+            VariantId::Proven(index) => self.tuned.len() + index,
+            VariantId::Checked => self.tuned.len() + self.proven.len(),
         }
     }
 
     /// Lists the variants that are not tuned, the fastest first.
-    pub(crate) fn plain_versions(&self) -> impl Iterator<Item = Version> {
-        (0..self.proven.len()).map(Version::Proven).chain([Version::Checked])
+    pub(crate) fn untuned_variant_ids(&self) -> impl Iterator<Item = VariantId> {
+        (0..self.proven.len()).map(VariantId::Proven).chain([VariantId::Checked])
     }
 
     /// Gives the fastest variant that is not tuned.
-    pub(crate) fn fastest(&self) -> Version {
-        if self.proven.is_empty() { Version::Checked } else { Version::Proven(0) }
+    pub(crate) fn fastest(&self) -> VariantId {
+        if self.proven.is_empty() { VariantId::Checked } else { VariantId::Proven(0) }
     }
 
     #[inline]
-    pub(crate) fn variant(&self, version: Version) -> &'static Variant {
-        match version {
-            Version::Checked => &self.manifest.checked,
-            Version::Proven(index) => &self.manifest.proven[index].variant,
-            Version::Tuned(index) => &self.manifest.tuned[index].variant,
+    pub(crate) fn variant(&self, variant_id: VariantId) -> &'static Variant {
+        match variant_id {
+            VariantId::Checked => &self.manifest.checked,
+            VariantId::Proven(index) => &self.manifest.proven[index].variant,
+            VariantId::Tuned(index) => &self.manifest.tuned[index].variant,
         }
     }
 

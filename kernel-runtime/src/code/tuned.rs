@@ -17,7 +17,8 @@ const LEAST_ALONG_AXIS: u64 = 8;
 /// The most threads along an axis before merging, so that the indices of spare threads fit 32 bits too.
 const MOST_ALONG_AXIS: u64 = 1 << 31;
 /// The block of a merged launch, which fits however many registers its threads use.
-const MERGED_BLOCK: BlockFit = BlockFit { best: 256, most: 256, warp: 32, most_if_tuned: &[], shared: 0 };
+const MERGED_BLOCK: BlockFit =
+    BlockFit { preferred_threads: 256, max_threads: 256, warp: 32, max_threads_tuned: &[], static_shared_bytes: 0 };
 
 impl KernelCode {
     /// Finds the index of the first tuned variant that suits a launch, and the shape to launch that variant with.
@@ -30,7 +31,7 @@ impl KernelCode {
         multiprocessors: u32,
     ) -> Option<(usize, Shape)> {
         let asked = Shape { grid: launch.grid, block: launch.block };
-        for (index, (tuned, &most_threads)) in self.tuned.iter().zip(fit.most_if_tuned).enumerate() {
+        for (index, (tuned, &most_threads)) in self.tuned.iter().zip(fit.max_threads_tuned).enumerate() {
             let shape = match (tuned.merging, request) {
                 (None, _) => Some(asked),
                 (Some(merging), Request::Threads(_)) => merged_shape(merging, asked, multiprocessors),

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     Device, Result,
-    backend::{Backend, Command, Contents, Place, RawStream},
+    backend::{Backend, Command, Contents, MemoryKind, RawStream},
     error::Cause,
     hardware::Address,
 };
@@ -31,7 +31,7 @@ pub(crate) struct Allocation {
     pub(crate) start: Address,
     /// The size in bytes, from `start`.
     pub(super) size: usize,
-    pub(crate) place: Place,
+    pub(crate) place: MemoryKind,
     pub(super) id: BufferId,
     pub(super) slot: Slot,
     /// The number of references that the host has into pinned memory, for each [`Access`]. The counts grow only under
@@ -66,13 +66,13 @@ impl Allocation {
     pub(crate) fn new(
         device: &Device,
         layout: Layout,
-        place: Place,
+        place: MemoryKind,
         contents: Contents,
         timeline: Timeline,
     ) -> Result<Arc<Self>> {
         let (engine, align) = (device.engine, layout.align().max(256));
         // No alignment is promised for pinned memory.
-        let slack = if align > engine.properties.alignment || place == Place::Pinned { align - 1 } else { 0 };
+        let slack = if align > engine.properties.alignment || place == MemoryKind::Pinned { align - 1 } else { 0 };
         // In whole words, which small atomics work on.
         let size = (layout.size() + slack).next_multiple_of(4);
         let allocate = || {
@@ -115,7 +115,7 @@ impl Allocation {
             device: device.clone(),
             start: addresses.start,
             size: (addresses.end - addresses.start) as usize,
-            place: Place::Device,
+            place: MemoryKind::Device,
             id: BufferId::unique(),
             slot,
             host_borrows: Default::default(),
@@ -154,7 +154,7 @@ impl Allocation {
     /// # Safety
     /// `from` is valid for reading the layout's size.
     pub(crate) unsafe fn upload(device: &Device, from: *const u8, layout: Layout) -> Result<Arc<Self>> {
-        let allocation = Self::new(device, layout, Place::Device, Contents::Unspecified, Timeline::TRANSFER)?;
+        let allocation = Self::new(device, layout, MemoryKind::Device, Contents::Unspecified, Timeline::TRANSFER)?;
         // SAFETY: the caller's promise, and the allocation has that size.
         unsafe { allocation.write(allocation.start, from, layout.size())? };
         Ok(allocation)
@@ -226,7 +226,7 @@ impl Allocation {
 
     fn free(&self, engine: &Engine) {
         let backend = &*engine.backend;
-        if self.place == Place::Pinned {
+        if self.place == MemoryKind::Pinned {
             // This is the long wait, without the lock. The release meets any failure again.
             drop(engine.settle(self, Access::Write));
         }
@@ -245,7 +245,7 @@ impl Allocation {
 pub(super) struct Release {
     id: BufferId,
     slot: Slot,
-    place: Place,
+    place: MemoryKind,
     /// The address and the size that the device gave, unless the memory is empty or another library's.
     memory: Option<(Address, usize)>,
     /// The timeline on which another library's memory goes back.
@@ -274,14 +274,14 @@ impl State {
     }
 
     fn release(&mut self, backend: &dyn Backend, &Release { id, slot, place, memory, home }: &Release) -> Result<()> {
-        if place == Place::Pinned {
+        if place == MemoryKind::Pinned {
             self.order
                 .busy_timelines(slot, Access::Write)
                 .into_iter()
                 .try_for_each(|it| self.order.finish(backend, it))?;
         }
         let timeline = home.unwrap_or_else(|| self.order.last_timeline(slot));
-        let ticket = self.order.admit(backend, timeline, [(slot, Access::Write)].into_iter())?;
+        let work_id = self.order.admit(backend, timeline, [(slot, Access::Write)].into_iter())?;
         if let Some(home) = home {
             self.order.lead_per_thread_work(backend, home)?;
         }
@@ -294,9 +294,9 @@ impl State {
             self.tracker.forget(id);
         } else {
             let origin = self.tracker.origin(StreamId::DEFAULT, None);
-            self.pending.push(ticket, origin, 0, Work::Free(id));
+            self.pending.push(work_id, origin, 0, Work::Free(id));
             // The memory is gone, so this must not fail. The next launch makes room if this cannot.
-            let _ = self.reserve(0, backend);
+            let _ = self.reserve_panic_records(0, backend);
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::{ptr, sync::MutexGuard};
 
-use super::{Access, Allocation, Engine, LateError, State, StreamId, shared_work::is_shared};
+use super::{Access, Allocation, Engine, LateError, State, StreamId, shared_work::is_externally_visible};
 use crate::{Result, backend::RawStream, error::Cause};
 
 #[cfg_attr(not(all(feature = "nccl", any(feature = "cudarc", feature = "dlpack"))), allow(dead_code))]
@@ -18,7 +18,7 @@ impl Engine {
         work: impl FnOnce(RawStream) -> Result<()>,
     ) -> Result<()> {
         let mut state = self.admit_external(stream, uses.clone(), error, work)?;
-        match is_shared(stream, uses.clone()) {
+        match is_externally_visible(stream, uses.clone()) {
             true => state.report_shared(&*self.backend, stream, uses),
             false => Ok(()),
         }
@@ -56,11 +56,12 @@ impl Engine {
         check_apart(uses.clone())?;
         let (backend, mut state) = (&*self.backend, self.lock());
         backend.refuse_capture(state.order.stream(stream.timeline))?;
-        state.reserve(0, backend)?;
-        let ticket = state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
+        state.reserve_panic_records(0, backend)?;
+        let work_id =
+            state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
         backend.enter()?;
         work(state.order.stream(stream.timeline))?;
-        self.note(&mut state, (stream, ticket), uses, None, error, None)?;
+        self.track_queued_work(&mut state, (stream, work_id), uses, None, error, None)?;
         Ok(state)
     }
 

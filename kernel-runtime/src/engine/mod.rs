@@ -24,10 +24,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use self::{
     allocation::Release,
-    order::{Order, Ticket},
+    order::{Order, WorkId},
     panic_tracker::PanicTracker,
     pending_work::PendingWork,
-    shared_work::{SharedWork, is_shared},
+    shared_work::{SharedWork, is_externally_visible},
 };
 pub(crate) use self::{
     allocation::{Allocation, IfSpoiled},
@@ -82,7 +82,7 @@ struct State {
 
 impl State {
     #[inline]
-    fn reserve(&mut self, records: usize, backend: &dyn Backend) -> Result<Address> {
+    fn reserve_panic_records(&mut self, records: usize, backend: &dyn Backend) -> Result<Address> {
         self.pending.reserve(records, backend, &mut self.order, &mut self.tracker)
     }
 
@@ -139,29 +139,30 @@ impl Engine {
     ) -> Result<()> {
         external::check_apart(uses.clone())?;
         let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
-        if is_shared(stream, uses.clone()) {
+        if is_externally_visible(stream, uses.clone()) {
             state.report_shared(backend, stream, uses.clone())?;
         }
-        command.set_panic_record(state.reserve(usize::from(code.is_some()), backend)?);
-        let ticket = state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
+        command.set_panic_record(state.reserve_panic_records(usize::from(code.is_some()), backend)?);
+        let work_id =
+            state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.timeline))? };
-        self.note(&mut state, (stream, ticket), uses, code, None, panic)
+        self.track_queued_work(&mut state, (stream, work_id), uses, code, None, panic)
     }
 
     /// Tells the panic tracker of work that was queued. `code` is the work's kernel if that can panic, and `late` is
     /// where another library's work leaves its error.
     #[inline]
-    fn note<'a>(
+    fn track_queued_work<'a>(
         &self,
         state: &mut State,
-        (stream, ticket): (StreamId, Ticket),
+        (stream, work_id): (StreamId, WorkId),
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
         code: Option<&'static KernelCode>,
         late: Option<LateError>,
         panic: Option<Error>,
     ) -> Result<()> {
-        let is_shared = is_shared(stream, uses.clone());
+        let is_externally_visible = is_externally_visible(stream, uses.clone());
         let uses = uses.map(|(allocation, access)| allocation.used(access));
         let origin = state.tracker.origin(stream, state.borrowed(stream));
         if self.properties.is_synchronous {
@@ -171,12 +172,12 @@ impl Engine {
                 Some(error) => state.pending.external(error, uses),
                 None => state.pending.single(code, uses),
             };
-            state.pending.push(ticket, origin, usize::from(code.is_some()), work);
-            if is_shared {
+            state.pending.push(work_id, origin, usize::from(code.is_some()), work);
+            if is_externally_visible {
                 state.shared_work.mark(&*self.backend, &state.order, stream.timeline)?;
             }
         }
-        if is_shared { state.order.lead_per_thread_work(&*self.backend, stream.timeline) } else { Ok(()) }
+        if is_externally_visible { state.order.lead_per_thread_work(&*self.backend, stream.timeline) } else { Ok(()) }
     }
 
     /// Waits for the work so far of one stream, or of all, and gives its next panic.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// One of the back end's streams, on which work is numbered. A timeline outlives the `Stream` that leased it, so a
-/// [`Ticket`] never dangles.
+/// [`WorkId`] never dangles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timeline(pub(crate) usize);
 
@@ -54,12 +54,12 @@ impl StreamId {
 
 /// One piece of work, by its number on its timeline. Number 0 has always ended.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticket {
+pub(crate) struct WorkId {
     timeline: Timeline,
     number: u64,
 }
 
-impl Ticket {
+impl WorkId {
     /// The number of another library's work, which it may still be queueing. That never counts as ended. The first work
     /// that conflicts with it gives it a real number, since the borrow that let it be queued has ended by then.
     const OPEN: u64 = u64::MAX;
@@ -70,8 +70,8 @@ impl Ticket {
 pub(crate) struct Progress(Vec<u64>);
 
 impl Progress {
-    fn covers(&self, ticket: Ticket) -> bool {
-        ticket.number <= self.0.get(ticket.timeline.0).copied().unwrap_or(0)
+    fn covers(&self, work_id: WorkId) -> bool {
+        work_id.number <= self.0.get(work_id.timeline.0).copied().unwrap_or(0)
     }
 
     /// Becomes a copy of `other`, in the memory that it has.
@@ -98,10 +98,10 @@ struct TimelineState {
 
 impl TimelineState {
     #[inline]
-    fn next_ticket(&mut self, itself: Timeline) -> Ticket {
+    fn next_ticket(&mut self, itself: Timeline) -> WorkId {
         let number = &mut self.follows.0[itself.0];
         *number += 1;
-        Ticket { timeline: itself, number: *number }
+        WorkId { timeline: itself, number: *number }
     }
 }
 
@@ -110,22 +110,22 @@ impl TimelineState {
 pub(crate) struct Slot(usize);
 
 struct History {
-    write: Ticket,
+    write: WorkId,
     /// The last read on each timeline since the write.
-    reads: SmallVec<[Ticket; 4]>,
+    reads: SmallVec<[WorkId; 4]>,
     last: Timeline,
 }
 
 impl History {
-    /// Numbers the open tickets that conflict with such an access.
+    /// Numbers the open work ids that conflict with such an access.
     fn close(&mut self, access: Access, timelines: &mut [TimelineState]) {
-        let tickets = self.reads.iter_mut().filter(|_| access == Access::Write).chain([&mut self.write]);
-        for ticket in tickets.filter(|ticket| ticket.number == Ticket::OPEN) {
-            *ticket = timelines[ticket.timeline.0].next_ticket(ticket.timeline);
+        let work_ids = self.reads.iter_mut().filter(|_| access == Access::Write).chain([&mut self.write]);
+        for work_id in work_ids.filter(|work_id| work_id.number == WorkId::OPEN) {
+            *work_id = timelines[work_id.timeline.0].next_ticket(work_id.timeline);
         }
     }
 
-    fn conflicts(&self, access: Access) -> impl Iterator<Item = Ticket> {
+    fn conflicts(&self, access: Access) -> impl Iterator<Item = WorkId> {
         self.reads.iter().filter(move |_| access == Access::Write).chain([&self.write]).copied()
     }
 }
@@ -279,7 +279,7 @@ impl Order {
         self.histories[slot.0]
             .conflicts(access)
             .filter(|&it| !self.has_ended(it))
-            .map(|ticket| ticket.timeline)
+            .map(|work_id| work_id.timeline)
             .collect()
     }
 
@@ -290,10 +290,10 @@ impl Order {
         backend: &dyn Backend,
         timeline: Timeline,
         uses: impl Iterator<Item = (Slot, Access)> + Clone,
-    ) -> Result<Ticket> {
+    ) -> Result<WorkId> {
         for (slot, access) in uses.clone() {
             while let Some(earlier) = self.unordered(slot, access, timeline) {
-                if earlier.number == Ticket::OPEN {
+                if earlier.number == WorkId::OPEN {
                     // The other library may have queued its work on a per-thread default stream.
                     self.join_per_thread_work(backend, Timeline::DEFAULT)?;
                     self.histories[slot.0].close(access, &mut self.timelines);
@@ -309,25 +309,25 @@ impl Order {
                 waiting.follows.include(&awaited.follows);
             }
         }
-        let ticket = self.next_ticket(timeline);
+        let work_id = self.next_ticket(timeline);
         for (slot, access) in uses {
             let history = &mut self.histories[slot.0];
             history.last = timeline;
             history
                 .reads
-                .retain(|read| access == Access::Read && (read.timeline != timeline || read.number == Ticket::OPEN));
+                .retain(|read| access == Access::Read && (read.timeline != timeline || read.number == WorkId::OPEN));
             match access {
-                Access::Read => history.reads.push(ticket),
-                Access::Write => history.write = ticket,
+                Access::Read => history.reads.push(work_id),
+                Access::Write => history.write = work_id,
             }
         }
-        Ok(ticket)
+        Ok(work_id)
     }
 
     /// Makes an access that was just admitted stand for whatever the timeline is given until the next that conflicts
     /// with it.
     pub(crate) fn keep_open(&mut self, slot: Slot, access: Access, timeline: Timeline) {
-        let (history, open) = (&mut self.histories[slot.0], Ticket { timeline, number: Ticket::OPEN });
+        let (history, open) = (&mut self.histories[slot.0], WorkId { timeline, number: WorkId::OPEN });
         history.reads.retain(|read| read.timeline != timeline);
         match access {
             Access::Read => history.reads.push(open),
@@ -336,12 +336,12 @@ impl Order {
     }
 
     #[inline]
-    fn unordered(&self, slot: Slot, access: Access, timeline: Timeline) -> Option<Ticket> {
+    fn unordered(&self, slot: Slot, access: Access, timeline: Timeline) -> Option<WorkId> {
         self.histories[slot.0].conflicts(access).find(|&it| !self.progress(timeline).covers(it) && !self.has_ended(it))
     }
 
     #[inline]
-    fn next_ticket(&mut self, timeline: Timeline) -> Ticket {
+    fn next_ticket(&mut self, timeline: Timeline) -> WorkId {
         self.timelines[timeline.0].next_ticket(timeline)
     }
 
@@ -370,7 +370,7 @@ impl Order {
     pub(super) fn has_all_ended(&self, progress: &Progress) -> bool {
         (0..)
             .zip(&progress.0)
-            .all(|(timeline, &number)| self.has_ended(Ticket { timeline: Timeline(timeline), number }))
+            .all(|(timeline, &number)| self.has_ended(WorkId { timeline: Timeline(timeline), number }))
     }
 
     /// Waits for the timeline's work.
@@ -382,7 +382,7 @@ impl Order {
     }
 
     #[inline]
-    pub(crate) fn has_ended(&self, ticket: Ticket) -> bool {
-        self.ended.covers(ticket)
+    pub(crate) fn has_ended(&self, work_id: WorkId) -> bool {
+        self.ended.covers(work_id)
     }
 }

@@ -11,12 +11,12 @@ use std::{
 use kernel_abi::PanicRecord;
 
 use super::{
-    order::{Order, Ticket, Timeline},
+    order::{Order, Timeline, WorkId},
     panic_tracker::{BufferId, Origin, PanicTracker, Use},
 };
 use crate::{
     Error, Result,
-    backend::{Backend, Command, Contents, Place, Word},
+    backend::{Backend, Command, Contents, MemoryKind, Word},
     code::KernelCode,
     hardware::Address,
 };
@@ -40,7 +40,7 @@ pub(super) struct PendingWork {
 }
 
 struct Entry {
-    ticket: Ticket,
+    work_id: WorkId,
     origin: Origin,
     records: Range<usize>,
     work: Work,
@@ -75,7 +75,8 @@ impl PendingWork {
     /// Allocates room for at least this many panic records.
     pub(super) fn new(backend: &dyn Backend, order: &mut Order, records: usize) -> Result<Self> {
         let (count, stream) = (records.max(CAPACITY) + 1, order.stream(Timeline::TRANSFER));
-        let records = backend.allocate(count * size_of::<PanicRecord>(), Place::Device, Contents::Zeros, stream)?;
+        let records =
+            backend.allocate(count * size_of::<PanicRecord>(), MemoryKind::Device, Contents::Zeros, stream)?;
         order.finish(backend, Timeline::TRANSFER)?;
         let (entries, uses) = (Vec::with_capacity(CAPACITY), Vec::with_capacity(16 * CAPACITY));
         Ok(Self { entries, uses, records, taken: 0, fetched: vec![PanicRecord::default(); count], is_dirty: false })
@@ -122,7 +123,7 @@ impl PendingWork {
             let old = std::mem::replace(self, Self::new(backend, order, count)?);
             let size = size_of_val(old.fetched.as_slice());
             // SAFETY: all work has ended.
-            unsafe { backend.free(old.records, size, Place::Device, order.stream(Timeline::TRANSFER))? };
+            unsafe { backend.free(old.records, size, MemoryKind::Device, order.stream(Timeline::TRANSFER))? };
         }
         Ok(())
     }
@@ -146,21 +147,21 @@ impl PendingWork {
 
     /// Notes work that was given the `records` that were last reserved.
     #[inline]
-    pub(super) fn push(&mut self, ticket: Ticket, origin: Origin, records: usize, work: Work) {
-        self.entries.push(Entry { ticket, origin, records: self.taken..self.taken + records, work });
+    pub(super) fn push(&mut self, work_id: WorkId, origin: Origin, records: usize, work: Work) {
+        self.entries.push(Entry { work_id, origin, records: self.taken..self.taken + records, work });
         self.taken += records;
     }
 
     /// Enters in the panic tracker whatever is known to have ended.
     pub(super) fn drain(&mut self, backend: &dyn Backend, order: &mut Order, tracker: &mut PanicTracker) -> Result<()> {
-        let ended = self.entries.iter().filter(|entry| order.has_ended(entry.ticket) && !entry.records.is_empty());
+        let ended = self.entries.iter().filter(|entry| order.has_ended(entry.work_id) && !entry.records.is_empty());
         if let Some(span) = ended.map(|entry| entry.records.clone()).reduce(|first, last| first.start..last.end) {
             let (from, to) = (self.address(span.start), &mut self.fetched[span]);
             let (size, to) = (size_of_val(to), to.as_mut_ptr().expose_provenance() as Address);
             // SAFETY: both hold that many records, which are valid with any bits.
             unsafe { super::transfer(backend, order, Command::Copy { to, from, size })? };
         }
-        for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.ticket)) {
+        for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.work_id)) {
             let mut records = self.fetched[records].iter();
             self.is_dirty |= records.clone().any(|record| record.is_claimed());
             let mut enter = |code: Option<&KernelCode>, uses| {

@@ -7,11 +7,11 @@ use kernel_abi::PanicRecord;
 use super::{
     Access, Allocation, StreamId, Timeline,
     pending_work::{Step, Work},
-    shared_work::is_shared,
+    shared_work::is_externally_visible,
 };
 use crate::{
     Device, Result,
-    backend::{Command, Contents, Place, RawGraph, Word},
+    backend::{Command, Contents, MemoryKind, RawGraph, Word},
     error::Cause,
     hardware::Address,
 };
@@ -52,7 +52,7 @@ impl Plan {
         let steps: Arc<[_]> = commands.iter().map(step).collect();
         let record_count = steps.iter().filter(|step| step.code.is_some()).count();
         let layout = Layout::array::<PanicRecord>(record_count + 1).expect("the commands took more room");
-        let records = Allocation::new(device, layout, Place::Device, Contents::Zeros, Timeline::TRANSFER)?;
+        let records = Allocation::new(device, layout, MemoryKind::Device, Contents::Zeros, Timeline::TRANSFER)?;
 
         let mut uses = BTreeMap::new();
         let own = (records.clone(), Access::Write);
@@ -82,12 +82,12 @@ impl Plan {
             return Err(Cause::PinnedIsBorrowed.into());
         }
         let uses = self.uses.iter().map(|(allocation, access)| (&**allocation, *access));
-        let is_shared = is_shared(stream, uses.clone());
-        if is_shared {
+        let is_externally_visible = is_externally_visible(stream, uses.clone());
+        if is_externally_visible {
             state.report_shared(backend, stream, uses)?;
         }
-        let to = state.reserve(self.record_count, backend)?;
-        let ticket =
+        let to = state.reserve_panic_records(self.record_count, backend)?;
+        let work_id =
             state.order.admit(backend, stream.timeline, self.uses.iter().map(|(it, access)| (it.slot, *access)))?;
         let (raw, borrowed) = (state.order.stream(stream.timeline), state.borrowed(stream));
         let origin = state.tracker.origin(stream, borrowed);
@@ -109,8 +109,8 @@ impl Plan {
             }
         }
         if size > 0 || state.may_be_spoiled() {
-            state.pending.push(ticket, origin, self.record_count, Work::Replay(self.steps.clone()));
-            if is_shared {
+            state.pending.push(work_id, origin, self.record_count, Work::Replay(self.steps.clone()));
+            if is_externally_visible {
                 let state = &mut *state;
                 state.shared_work.mark(backend, &state.order, stream.timeline)?;
             }

@@ -64,7 +64,10 @@ impl SharedWork {
 
 /// Whether another library can see what such work does.
 #[inline]
-pub(super) fn is_shared<'a>(stream: StreamId, mut uses: impl Iterator<Item = (&'a Allocation, Access)>) -> bool {
+pub(super) fn is_externally_visible<'a>(
+    stream: StreamId,
+    mut uses: impl Iterator<Item = (&'a Allocation, Access)>,
+) -> bool {
     stream.is_borrowed || uses.any(|(allocation, _)| allocation.shared_on().is_some())
 }
 

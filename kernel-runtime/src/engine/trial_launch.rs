@@ -7,7 +7,7 @@ use kernel_abi::PanicRecord;
 use super::{Allocation, Engine, order::Timeline, transfer};
 use crate::{
     Device, Event, Result,
-    backend::{Command, Contents, Place},
+    backend::{Command, Contents, MemoryKind},
     hardware::Address,
 };
 
@@ -51,7 +51,7 @@ impl Engine {
         copies: &[ScratchCopy<'_>],
     ) -> Result<Trial> {
         let (backend, timeline, layout) = (&*self.backend, Timeline::TRANSFER, Layout::new::<PanicRecord>());
-        let record = Allocation::new(device, layout, Place::Device, Contents::Zeros, timeline)?;
+        let record = Allocation::new(device, layout, MemoryKind::Device, Contents::Zeros, timeline)?;
         let (start, end) = (Event::new(device, timeline)?, Event::new(device, timeline)?);
         launch.set_panic_record(record.start);
 

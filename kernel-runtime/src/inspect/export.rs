@@ -7,7 +7,7 @@ use kernel_abi::{
 use kernel_tools::Arch;
 
 use crate::{
-    Kernel, Result, Stage, Variant, backend::cuda::link_inputs, code::Version, error::Cause, hardware::Vendor,
+    Kernel, Result, Stage, Variant, backend::cuda::link_inputs, code::VariantId, error::Cause, hardware::Vendor,
     inspect::sass,
 };
 
@@ -44,7 +44,7 @@ impl Kernel {
 
     fn export(&self, arch: &str, code: impl FnOnce(&Ptx, Option<Arch>) -> Result<Vec<u8>>) -> Result<Export> {
         let (kernel, named) = (self.name(), Some(arch.parse()?));
-        let checked = Variant { kernel: *self, version: Version::Checked };
+        let checked = Variant { kernel: *self, variant_id: VariantId::Checked };
         let Some(ptx) = checked.artifact(Vendor::Nvidia, named)?.and_then(Artifact::ptx) else {
             return Err(Cause::WrongVendor { kernel, stage: Stage::Ptx, needs: Vendor::Nvidia, named }.into());
         };

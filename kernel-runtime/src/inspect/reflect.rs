@@ -8,7 +8,7 @@ use kernel_tools::sass::{self, Style};
 use crate::{
     Device, Result, Stage,
     backend::cuda::link_inputs,
-    code::{KernelCode, Version},
+    code::{KernelCode, VariantId},
     error::Cause,
     hardware::Vendor,
     inspect::sass::cubin,
@@ -42,7 +42,7 @@ impl Kernel {
 
     /// Lists the kernel's variants in the order in which a launch tries them: the fastest first, and `checked` last.
     pub fn variants(&self) -> Vec<Variant> {
-        self.0.versions().map(|version| Variant { kernel: *self, version }).collect()
+        self.0.variant_ids().map(|variant_id| Variant { kernel: *self, variant_id }).collect()
     }
 
     /// Gives the code of the kernel's fastest variant, for a [`Stage`] or a [`Listing`].
@@ -59,8 +59,8 @@ impl Kernel {
     /// # Errors
     /// If the device is a GPU, and cannot load it.
     pub fn link_log(&self, device: &Device) -> Result<String> {
-        let (version, loaded) = (self.0.fastest(), device.engine.backend.link_log(self.0, self.0.fastest())?);
-        let variant = self.0.variant(version);
+        let (variant_id, loaded) = (self.0.fastest(), device.engine.backend.link_log(self.0, self.0.fastest())?);
+        let variant = self.0.variant(variant_id);
         let own = variant.artifact_for(device.engine.properties.architecture);
         let ptx = own.into_iter().chain(&variant.artifacts).find_map(Artifact::ptx);
         Ok([ptx.map_or("", |ptx| &ptx.linking.log), loaded].concat())
@@ -71,18 +71,18 @@ impl Kernel {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Variant {
     pub(crate) kernel: Kernel,
-    pub(crate) version: Version,
+    pub(crate) variant_id: VariantId,
 }
 
 impl Variant {
     /// The variant's name, such as `proven` or `checked`.
     pub fn name(&self) -> &'static str {
-        &self.kernel.0.variant(self.version).name
+        &self.kernel.0.variant(self.variant_id).name
     }
 
     /// The number of bounds checks that the variant makes.
     pub fn checks_left(&self) -> usize {
-        self.kernel.0.variant(self.version).checks_left
+        self.kernel.0.variant(self.variant_id).checks_left
     }
 
     /// Gives the variant's code, for a [`Stage`] or a [`Listing`].
@@ -96,7 +96,7 @@ impl Variant {
 
     /// Gives a listing for the architecture that it names, or else for `gpu`, unless the stage is another vendor's.
     pub(crate) fn code_for(&self, listing: &Listing, gpu: Option<Architecture>) -> Result<String> {
-        let (code, variant, stage) = (self.kernel.0, self.kernel.0.variant(self.version), listing.stage);
+        let (code, variant, stage) = (self.kernel.0, self.kernel.0.variant(self.variant_id), listing.stage);
         let named = listing.arch.as_deref().map(str::parse::<Architecture>).transpose()?;
         let likeliest = named.or(gpu).or_else(|| variant.artifacts.iter().find_map(Artifact::architecture));
         let vendor = Vendor::of_stage(stage).or(likeliest.map(Vendor::of)).unwrap_or(Vendor::Nvidia);
@@ -126,7 +126,7 @@ impl Variant {
     /// architecture it finds the vendor's first. The result is `None` if the vendor has none, or `wanted` is another
     /// vendor's.
     pub(crate) fn artifact(&self, vendor: Vendor, wanted: Option<Architecture>) -> Result<Option<&'static Artifact>> {
-        let variant = self.kernel.0.variant(self.version);
+        let variant = self.kernel.0.variant(self.variant_id);
         let mut artifacts = variant.artifacts.iter();
         match wanted {
             None => Ok(artifacts.find(|artifact| artifact.architecture().map(Vendor::of) == Some(vendor))),

@@ -47,13 +47,16 @@ impl Kernel {
     pub fn occupancy(&self, device: &Device, threads: usize, dynamic_shared: usize) -> Result<Occupancy> {
         let (backend, properties) = (&device.engine.backend, device.engine.properties);
         let fit = backend.load(self.0)?;
-        let has_room = fit.shared.saturating_add(dynamic_shared) <= properties.shared_per_block;
-        let fits = has_room && (1..=fit.most as usize).contains(&threads);
-        let held =
-            |version| if fits { backend.blocks_held(self.0, version, threads as u32, dynamic_shared) } else { Ok(0) };
+        let has_room = fit.static_shared_bytes.saturating_add(dynamic_shared) <= properties.shared_per_block;
+        let fits = has_room && (1..=fit.max_threads as usize).contains(&threads);
+        let held = |variant_id| {
+            if fits { backend.max_resident_blocks(self.0, variant_id, threads as u32, dynamic_shared) } else { Ok(0) }
+        };
         let blocks = held(self.0.fastest())? as usize;
-        let least =
-            self.0.plain_versions().try_fold(u32::MAX, |least, version| held(version).map(|held| held.min(least)))?;
+        let least = self
+            .0
+            .untuned_variant_ids()
+            .try_fold(u32::MAX, |least, variant_id| held(variant_id).map(|held| held.min(least)))?;
         Ok(Occupancy {
             blocks_per_multiprocessor: blocks,
             fraction: ((blocks * threads) as f64 / f64::from(properties.threads_per_multiprocessor)).min(1.0),
@@ -75,8 +78,10 @@ pub(crate) fn dynamic_shared(
         end.next_multiple_of(slice.align.into())
             + u128::from(params.get::<u64>(slice.len.offset)) * u128::from(slice.size)
     });
-    match dynamic + fit.shared as u128 <= properties.shared_per_block as u128 {
+    match dynamic + fit.static_shared_bytes as u128 <= properties.shared_per_block as u128 {
         true => Ok(dynamic as usize),
-        false => Err(Refusal::TooMuchShared { fixed: fit.shared, dynamic, most: properties.shared_per_block }),
+        false => {
+            Err(Refusal::TooMuchShared { fixed: fit.static_shared_bytes, dynamic, most: properties.shared_per_block })
+        }
     }
 }

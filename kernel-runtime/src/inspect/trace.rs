@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use kernel_abi::Architecture;
 
-use crate::{Kernel, Listing, Result, Variant, code::Version, util::scoped_log::ScopedLog};
+use crate::{Kernel, Listing, Result, Variant, code::VariantId, util::scoped_log::ScopedLog};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
@@ -15,7 +15,7 @@ pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) kernel: Kernel,
-    pub(crate) version: Version,
+    pub(crate) variant_id: VariantId,
     pub(crate) failed_condition: Option<&'static str>,
     /// The architecture of the GPU that the launch ran on.
     pub(crate) gpu: Option<Architecture>,
@@ -29,7 +29,7 @@ impl Launch {
 
     /// The variant that this launch selected.
     pub fn variant(&self) -> Variant {
-        Variant { kernel: self.kernel, version: self.version }
+        Variant { kernel: self.kernel, variant_id: self.variant_id }
     }
 
     /// The code of that variant. After a launch on a GPU, it is for that GPU unless the listing names an architecture.

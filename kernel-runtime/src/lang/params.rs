@@ -18,6 +18,7 @@ impl Params {
     #[inline]
     pub(crate) fn new() -> Self {
         let mut params = Self { words: SmallVec::new(), size: 0 };
+        // Parameter 0 is the panic record's address, which `Engine::submit` fills in.
         params.push::<Address>(0);
         params
     }

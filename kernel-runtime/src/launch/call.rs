@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     backend::{Command, Job},
-    code::{KernelCode, Version, launch_facts, tuned},
+    code::{KernelCode, VariantId, launch_facts, tuned},
     engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
     grid::{Request, Shape},
@@ -56,7 +56,7 @@ struct LentArg<'a> {
 struct Ready {
     launch: Launch,
     /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
-    own: Vec<(Arc<Allocation>, Access)>,
+    temporaries: Vec<(Arc<Allocation>, Access)>,
     logs: Vec<PrintLog>,
 }
 
@@ -123,11 +123,11 @@ impl Call<'_> {
     /// each move of it shows in a launch's time.
     pub(crate) fn submit(&mut self, on: Target<'_>, request: Request) -> Result<()> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
-        let Some(Ready { launch, own, logs }) = self.check(&mut command, on, request)? else { return Ok(()) };
+        let Some(Ready { launch, temporaries, logs }) = self.prepare(&mut command, on, request)? else { return Ok(()) };
         let uses = self
             .device_args()
             .map(|it| (it.allocation, it.access))
-            .chain(own.iter().map(|(allocation, access)| (allocation, *access)));
+            .chain(temporaries.iter().map(|(allocation, access)| (allocation, *access)));
         if let Some(recorder) = on.recording() {
             recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
             recorder.add_effects(HostEffects { launches: vec![launch], logs });
@@ -141,7 +141,7 @@ impl Call<'_> {
 
         logs.iter().try_for_each(PrintLog::show)?;
         for (HostArg { memory, .. }, (copy, _)) in
-            self.host_args.iter_mut().zip(&own).filter(|it| it.0.access == Access::Write)
+            self.host_args.iter_mut().zip(&temporaries).filter(|it| it.0.access == Access::Write)
         {
             // SAFETY: the argument is borrowed mutably, and the copy has its size.
             unsafe { copy.read(memory.start, copy.start, memory.layout.size(), IfSpoiled::Fail)? };
@@ -159,16 +159,17 @@ impl Call<'_> {
             copies.push(copy);
         }
         let mut command = draft(self.code, params);
-        match self.check(&mut command, on, request)? {
+        match self.prepare(&mut command, on, request)? {
             // SAFETY: it is as in `submit`, but for the copies. The rest of what it writes is its own.
             Some(_kept_alive) => unsafe { on.device.engine.launch_trial(on.device, &mut command, &copies) },
             None => Ok(Trial::Took(Duration::ZERO)),
         }
     }
 
-    /// Completes a [`draft`]. `None` if there are no threads.
+    /// Validates the launch, loads the kernel, allocates its temporaries, and fills in a [`draft`]'s variant and shape. It
+    /// gives `None` if there are no threads.
     #[inline(always)]
-    fn check(&self, command: &mut Command, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+    fn prepare(&self, command: &mut Command, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
         let Command::Launch(job) = command else { unreachable!("it is a draft") };
         let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
@@ -189,7 +190,7 @@ impl Call<'_> {
         }
         let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.properties).map_err(refuse)?;
 
-        let mut own = Vec::new();
+        let mut temporaries = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
             if *access == Access::Write {
                 on.refuse_recording("a launch that writes the host's ordinary memory")?;
@@ -197,7 +198,7 @@ impl Call<'_> {
             // SAFETY: the argument is borrowed.
             let copy = unsafe { Allocation::upload(device, memory.start, memory.layout)? };
             params.set_word(*offset, copy.start);
-            own.push((copy, *access));
+            temporaries.push((copy, *access));
         }
         let mut logs = Vec::new();
         for &kind in &code.scratch {
@@ -205,28 +206,28 @@ impl Call<'_> {
             params.push(buffer.allocation.start);
             params.push(buffer.len() as u64);
             logs.extend((kind == Scratch::Log).then(|| PrintLog { code, slots: buffer.allocation.clone() }));
-            own.push((buffer.allocation, Access::Write));
+            temporaries.push((buffer.allocation, Access::Write));
         }
 
         let (properties, block_threads) = (&engine.properties, shape.threads_per_block());
         let facts = launch_facts(params, shape, properties.warp_size);
-        let (version, failed_condition, shape) =
+        let (variant_id, failed_condition, shape) =
             match code.select_tuned(&facts, request, fit, properties.multiprocessors) {
                 Some((index, launched)) => {
                     tuned::push_prepared(&code.tuned[index].prepared, shape, properties.warp_size, params);
-                    (Version::Tuned(index), None, launched)
+                    (VariantId::Tuned(index), None, launched)
                 }
                 None => {
-                    let (version, failed_condition) = code.select(&facts);
-                    (version, failed_condition, shape)
+                    let (variant_id, failed_condition) = code.select(&facts);
+                    (variant_id, failed_condition, shape)
                 }
             };
-        code.check_hazards(version, properties.architecture, block_threads, failed_condition).map_err(refuse)?;
-        let launch = Launch { kernel: Kernel(code), version, failed_condition, gpu: engine.properties.architecture };
+        code.check_hazards(variant_id, properties.architecture, block_threads, failed_condition).map_err(refuse)?;
+        let launch = Launch { kernel: Kernel(code), variant_id, failed_condition, gpu: engine.properties.architecture };
         #[cfg(feature = "tracing")]
         launch.log_choice(shape);
-        (job.version, job.shape, job.dynamic_shared) = (version, shape, dynamic_shared);
-        Ok(Some(Ready { launch, own, logs }))
+        (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, shape, dynamic_shared);
+        Ok(Some(Ready { launch, temporaries, logs }))
     }
 }
 
@@ -234,7 +235,7 @@ impl Call<'_> {
 #[inline(always)]
 fn draft(code: &'static KernelCode, params: Params) -> Command {
     let shape = Shape { grid: [1; 3], block: [1; 3] };
-    Command::Launch(Job { code, version: Version::Checked, shape, dynamic_shared: 0, params })
+    Command::Launch(Job { code, variant_id: VariantId::Checked, shape, dynamic_shared: 0, params })
 }
 
 fn scratch(

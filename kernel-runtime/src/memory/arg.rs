@@ -2,7 +2,9 @@
 
 use std::{alloc::Layout, marker::PhantomData, sync::Arc};
 
-use crate::{Element, Result, Slice, SliceMut, backend::Place, engine::Allocation, error::Cause, hardware::Address};
+use crate::{
+    Element, Result, Slice, SliceMut, backend::MemoryKind, engine::Allocation, error::Cause, hardware::Address,
+};
 
 /// Memory that can be passed for a `&[T]` parameter: a [`Buffer`](crate::Buffer) or a slice of one,
 /// [`Pinned`](crate::Pinned) memory, or a host slice, array or `Vec`, which is copied there. For a `&Tensor<T, N>`, it
@@ -148,7 +150,7 @@ impl<'a> Region<'a> {
 
     fn device_memory(&self) -> Result<Span<'_>> {
         match self.memory()? {
-            Memory::Device(span) if span.allocation.place == Place::Device => Ok(span),
+            Memory::Device(span) if span.allocation.place == MemoryKind::Device => Ok(span),
             _ => Err(Cause::NotOnDevice.into()),
         }
     }

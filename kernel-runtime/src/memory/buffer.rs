@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     Arg, ArgMut, Device, Element, Result, View, ViewMut,
-    backend::{Command, Contents, Place, Word},
+    backend::{Command, Contents, MemoryKind, Word},
     engine::{Access, Allocation},
     error::{BadCast, Cause},
     hardware::Address,
@@ -44,7 +44,7 @@ pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
 
 impl<T: Element> Buffer<T> {
     pub(crate) fn zeros(on: Target<'_>, len: usize) -> Result<Self> {
-        let buffer = Self::zeros_in(Place::Device, on, len)?;
+        let buffer = Self::zeros_in(MemoryKind::Device, on, len)?;
         let (to, count) = (buffer.allocation.start, len * size_of::<T>());
         if on.recording().is_some() && count > 0 {
             // SAFETY: it covers the buffer, whose elements are valid when zeroed.
@@ -55,17 +55,17 @@ impl<T: Element> Buffer<T> {
         Ok(buffer)
     }
 
-    pub(crate) fn zeros_in(place: Place, on: Target<'_>, len: usize) -> Result<Self> {
+    pub(crate) fn zeros_in(place: MemoryKind, on: Target<'_>, len: usize) -> Result<Self> {
         Self::allocate(place, Contents::Zeros, on, len)
     }
 
     pub(crate) fn scratch(on: Target<'_>, len: usize) -> Result<Self> {
         // A GPU's memory always holds some bytes, but reading the host's unwritten memory is undefined.
         let contents = if on.device.is_gpu() && T::__IS_ANY_BITS { Contents::Unspecified } else { Contents::Zeros };
-        Self::allocate(Place::Device, contents, on, len)
+        Self::allocate(MemoryKind::Device, contents, on, len)
     }
 
-    fn allocate(place: Place, contents: Contents, on: Target<'_>, len: usize) -> Result<Self> {
+    fn allocate(place: MemoryKind, contents: Contents, on: Target<'_>, len: usize) -> Result<Self> {
         let overflow = |_| Cause::SizeOverflow { len, element: type_name::<T>() };
         let layout = Layout::array::<T>(len).and_then(|layout| layout.align_to(256)).map_err(overflow)?;
         let allocation = Allocation::new(on.device, layout, place, contents, on.stream.timeline)?;

@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     Arg, ArgMut, Buffer, Device, Element, Result,
-    backend::Place,
+    backend::MemoryKind,
     engine::Access,
     memory::{
         arg::{Region, Sealed, SealedMut},
@@ -26,7 +26,7 @@ pub struct Pinned<T>(Buffer<T>);
 
 impl<T: Element> Pinned<T> {
     pub(crate) fn zeros(device: &Device, len: usize) -> Result<Self> {
-        Buffer::zeros_in(Place::Pinned, device.target(), len).map(Self)
+        Buffer::zeros_in(MemoryKind::Pinned, device.target(), len).map(Self)
     }
 
     /// The number of elements.

@@ -53,7 +53,7 @@ impl Backend for Nvidia {
         llvm::architectures(checked).into_iter().map(|sm| Box::new(sm) as _).collect()
     }
 
-    fn tools(&self) -> Option<String> {
+    fn tool_identity(&self) -> Option<String> {
         self.needs_libnvvm.then(llvm::libnvvm_identity)?
     }
 

@@ -12,7 +12,7 @@ mod wording;
 
 use std::sync::Arc;
 
-use super::{Proven, Variants};
+use super::{ConditionalVariant, Variants};
 use crate::{
     analysis::addresses::Addresses,
     ir::{Access, Condition, Conditions, Merging, Term, Test},
@@ -112,7 +112,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
     let checks = variants.checked.bounds_checks().len();
     let faster =
         variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(variants.tuned.len() + 1));
-    for (Proven { name, kernel, conditions: all }, (next, _)) in faster {
+    for (ConditionalVariant { name, kernel, conditions: all }, (next, _)) in faster {
         let (caps, conditions) = all.required.iter().cloned().partition(|condition| is_cap(&condition.test, all));
         let checks_removed = checks.saturating_sub(kernel.bounds_checks().len());
         let (variant, next) = (name.clone(), next.to_owned());
@@ -125,7 +125,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
 fn tuned(variants: &Variants) -> Option<Finding> {
     let inherited = variants.specialised.iter().chain(&variants.proven).next();
     let inherited = inherited.map_or(0, |base| base.conditions.required.len());
-    let describe = |Proven { name, kernel, conditions: all }: &Proven| {
+    let describe = |ConditionalVariant { name, kernel, conditions: all }: &ConditionalVariant| {
         let added = all.required[inherited..].iter().filter(|condition| !is_cap(&condition.test, all));
         TunedVariant {
             name: name.clone(),

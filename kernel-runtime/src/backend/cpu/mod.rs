@@ -27,7 +27,7 @@ pub use self::{
 use crate::{
     Error, MemoryUse, Resources, Result,
     backend::*,
-    code::{KernelCode, Version},
+    code::{KernelCode, VariantId},
     error::{Cause, Refusal},
     grid::BlockFit,
     hardware::{Address, DeviceProperties, MAX_THREADS},
@@ -148,34 +148,34 @@ impl Backend for Cpu {
         Ok(end.saturating_duration_since(start))
     }
 
-    fn allocate(&self, size: usize, _: Place, contents: Contents, _: RawStream) -> Result<Address> {
+    fn allocate(&self, size: usize, _: MemoryKind, contents: Contents, _: RawStream) -> Result<Address> {
         allocate(size, contents)
     }
 
-    unsafe fn free(&self, address: Address, size: usize, _: Place, _: RawStream) -> Result<()> {
+    unsafe fn free(&self, address: Address, size: usize, _: MemoryKind, _: RawStream) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { free(address, size) };
         Ok(())
     }
 
     fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
-        let shared = cpu_code(code, Version::Checked)?.shared.size;
+        let shared = cpu_code(code, VariantId::Checked)?.shared.size;
         // What a GPU chooses for most kernels.
         Ok(BlockFit {
-            best: 256,
-            most: MAX_THREADS as u32,
+            preferred_threads: 256,
+            max_threads: MAX_THREADS as u32,
             warp: self.properties.warp_size,
-            most_if_tuned: &[],
+            max_threads_tuned: &[],
             shared,
         })
     }
 
-    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
-        let CpuCode { shared, local, .. } = cpu_code(code, version)?;
+    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
+        let CpuCode { shared, local, .. } = cpu_code(code, variant_id)?;
         Ok(Resources { registers: 0, shared_memory: shared.size, local_memory: local.size, max_threads: MAX_THREADS })
     }
 
-    fn blocks_held(&self, _: &'static KernelCode, _: Version, _: u32, _: usize) -> Result<u32> {
+    fn max_resident_blocks(&self, _: &'static KernelCode, _: VariantId, _: u32, _: usize) -> Result<u32> {
         Ok(1)
     }
 
@@ -210,9 +210,9 @@ impl fmt::Display for Cpu {
     }
 }
 
-fn cpu_code(code: &'static KernelCode, version: Version) -> Result<&'static CpuCode> {
+fn cpu_code(code: &'static KernelCode, variant_id: VariantId) -> Result<&'static CpuCode> {
     let refuse = |&at| Cause::Refused { kernel: code.name, why: Refusal::NeedsNvidia { at: code.place(at) } }.into();
-    let artifact = code.variant(version).artifact_for(None);
+    let artifact = code.variant(variant_id).artifact_for(None);
     artifact.and_then(Artifact::cpu).expect("it is not a tuned one").as_ref().map_err(refuse)
 }
 

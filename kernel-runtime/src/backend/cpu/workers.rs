@@ -68,7 +68,7 @@ pub(super) struct Run<'a> {
 /// # Safety
 /// As for [`Backend::run`](crate::backend::Backend::run).
 pub(super) unsafe fn run(job: &Job) -> Result<Option<Error>> {
-    let code = cpu_code(job.code, job.version)?;
+    let code = cpu_code(job.code, job.variant_id)?;
     let run = Run {
         job,
         code,

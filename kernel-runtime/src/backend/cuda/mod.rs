@@ -141,7 +141,7 @@ impl Driver for Cuda {
         module::compile(context, code, variant)
     }
 
-    fn blocks_held(context: &Context<Self>, _: &Variant, function: Handle, block: Block) -> Result<u32> {
+    fn max_resident_blocks(context: &Context<Self>, _: &Variant, function: Handle, block: Block) -> Result<u32> {
         let threads = block.threads as c_int;
         let blocks = context.ask("inspect a kernel", 0, |_, blocks| unsafe {
             API.cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, block.dynamic_shared)

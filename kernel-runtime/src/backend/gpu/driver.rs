@@ -101,7 +101,7 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
     fn load(context: &Context<Self>, code: &KernelCode, variant: &'static Variant) -> Result<Function>;
 
     /// Gives the number of such blocks that one multiprocessor holds at once.
-    fn blocks_held(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32>;
+    fn max_resident_blocks(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32>;
 
     /// Queues a launch. The driver copies the parameters before it returns.
     unsafe fn launch(&self, function: Handle, job: &mut Job, stream: RawStream) -> Self::Status;

@@ -5,7 +5,7 @@ use std::{ffi::c_void, ptr};
 use super::{Context, Driver, PoolSetting, Status, quarantine::Quarantine};
 use crate::{
     MemoryUse, Result,
-    backend::{Contents, Place, RawStream, Word},
+    backend::{Contents, MemoryKind, RawStream, Word},
     error::Cause,
     hardware::{Address, Handle},
 };
@@ -61,12 +61,12 @@ impl Allocator {
         &self,
         context: &Context<D>,
         size: usize,
-        place: Place,
+        place: MemoryKind,
         contents: Contents,
         stream: RawStream,
     ) -> Result<Address> {
         let request = || self.request(context, size, place, stream);
-        let address = match self.quarantine.as_ref().filter(|_| place == Place::Device) {
+        let address = match self.quarantine.as_ref().filter(|_| place == MemoryKind::Device) {
             Some(quarantine) => match quarantine.reuse(context, size, stream) {
                 Some(address) => address,
                 None => {
@@ -80,8 +80,8 @@ impl Allocator {
             // SAFETY: the memory is new. If the fill was not queued, nothing uses it.
             unsafe {
                 match place {
-                    Place::Pinned => ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, size),
-                    Place::Device => context
+                    MemoryKind::Pinned => ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, size),
+                    MemoryKind::Device => context
                         .call("clear memory", |driver| driver.set(address, Word::U8(0), size, stream))
                         .or_else(|error| self.free(context, address, size, place, stream).and(Err(error)))?,
                 }
@@ -95,7 +95,7 @@ impl Allocator {
         &self,
         context: &Context<D>,
         size: usize,
-        place: Place,
+        place: MemoryKind,
         stream: RawStream,
     ) -> Result<Address> {
         context.enter()?;
@@ -103,15 +103,15 @@ impl Allocator {
         // SAFETY: each writes only the address.
         let status = unsafe {
             match (place, self.pool) {
-                (Place::Pinned, _) => context.driver.allocate_pinned(&mut address, size),
-                (Place::Device, Some(pool)) => context.driver.allocate_from(pool, &mut address, size, stream),
-                (Place::Device, None) => context.driver.allocate(&mut address, size),
+                (MemoryKind::Pinned, _) => context.driver.allocate_pinned(&mut address, size),
+                (MemoryKind::Device, Some(pool)) => context.driver.allocate_from(pool, &mut address, size, stream),
+                (MemoryKind::Device, None) => context.driver.allocate(&mut address, size),
             }
         };
         // A size that is not zero is invalid only by being past what the driver can address.
         if [D::Status::OUT_OF_MEMORY, D::Status::INVALID_VALUE].contains(&status) {
             let device =
-                if place == Place::Pinned { "the host's pinned memory".to_owned() } else { context.to_string() };
+                if place == MemoryKind::Pinned { "the host's pinned memory".to_owned() } else { context.to_string() };
             return Err(Cause::OutOfMemory { bytes: size, device }.into());
         }
         context.check(status, "allocate memory").map(|()| address)
@@ -124,19 +124,19 @@ impl Allocator {
         context: &Context<D>,
         address: Address,
         size: usize,
-        place: Place,
+        place: MemoryKind,
         stream: RawStream,
     ) -> Result<()> {
         let action = "free memory";
         // SAFETY: the caller's promise.
         unsafe {
             match (place, self.pool) {
-                (Place::Pinned, _) => context.call(action, |driver| driver.free_pinned(address)),
-                (Place::Device, Some(_)) => match &self.quarantine {
+                (MemoryKind::Pinned, _) => context.call(action, |driver| driver.free_pinned(address)),
+                (MemoryKind::Device, Some(_)) => match &self.quarantine {
                     Some(quarantine) => quarantine.hold(context, address, size, stream),
                     None => context.call(action, |driver| driver.free_to_pool(address, stream)),
                 },
-                (Place::Device, None) => {
+                (MemoryKind::Device, None) => {
                     context.call(action, |driver| driver.synchronize(stream))?;
                     context.call(action, |driver| driver.free(address))
                 }

@@ -21,7 +21,7 @@ use self::{graph::Graph, memory::Allocator};
 use crate::{
     Error, MemoryUse, Resources, Result,
     backend::*,
-    code::{KernelCode, Version},
+    code::{KernelCode, VariantId},
     error::Cause,
     grid::BlockFit,
     hardware::{Address, DeviceProperties, GpuId},
@@ -125,12 +125,12 @@ impl<D: Driver> Backend for Gpu<D> {
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
-    fn allocate(&self, size: usize, place: Place, contents: Contents, stream: RawStream) -> Result<Address> {
+    fn allocate(&self, size: usize, place: MemoryKind, contents: Contents, stream: RawStream) -> Result<Address> {
         self.refuse_capture(stream)?;
         self.allocator.allocate(&self.context, size, place, contents, stream)
     }
 
-    unsafe fn free(&self, address: Address, size: usize, place: Place, stream: RawStream) -> Result<()> {
+    unsafe fn free(&self, address: Address, size: usize, place: MemoryKind, stream: RawStream) -> Result<()> {
         self.refuse_capture(stream)?;
         unsafe { self.allocator.free(&self.context, address, size, place, stream) }
     }
@@ -139,18 +139,24 @@ impl<D: Driver> Backend for Gpu<D> {
         Ok(self.loaded(code)?.fit)
     }
 
-    fn resources(&self, code: &'static KernelCode, version: Version) -> Result<Resources> {
-        let max_threads = self.loaded(code)?.fit.most as usize;
-        Ok(Resources { max_threads, ..self.function(code, version)?.resources })
+    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
+        let max_threads = self.loaded(code)?.fit.max_threads as usize;
+        Ok(Resources { max_threads, ..self.function(code, variant_id)?.resources })
     }
 
-    fn link_log(&self, code: &'static KernelCode, version: Version) -> Result<&'static str> {
-        Ok(self.function(code, version)?.link_log)
+    fn link_log(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<&'static str> {
+        Ok(self.function(code, variant_id)?.link_log)
     }
 
-    fn blocks_held(&self, code: &'static KernelCode, version: Version, threads: u32, shared: usize) -> Result<u32> {
+    fn max_resident_blocks(
+        &self,
+        code: &'static KernelCode,
+        variant_id: VariantId,
+        threads: u32,
+        shared: usize,
+    ) -> Result<u32> {
         let block = Block { threads, dynamic_shared: shared };
-        D::blocks_held(&self.context, code.variant(version), self.function(code, version)?.handle, block)
+        D::max_resident_blocks(&self.context, code.variant(variant_id), self.function(code, variant_id)?.handle, block)
     }
 
     unsafe fn run(&self, command: &mut Command, stream: RawStream) -> Result<Option<Error>> {
@@ -184,7 +190,7 @@ impl<D: Driver> Gpu<D> {
         unsafe {
             match *command {
                 Command::Launch(ref mut job) => {
-                    let function = self.function(job.code, job.version)?.handle;
+                    let function = self.function(job.code, job.variant_id)?.handle;
                     context.check(driver.launch(function, job, stream), "launch a kernel")
                 }
                 Command::Copy { to, from, size } => context.check(driver.copy(to, from, size, stream), "copy"),

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use super::{Block, Driver, Gpu};
 use crate::{
     Resources, Result,
-    code::{KernelCode, Version},
+    code::{KernelCode, VariantId},
     grid::BlockFit,
     hardware::{GpuId, Handle},
     util::{lock, observe},
@@ -70,22 +70,24 @@ impl<D: Driver> Gpu<D> {
     }
 
     #[inline]
-    pub(super) fn function(&self, code: &'static KernelCode, version: Version) -> Result<&'static Function> {
-        Ok(&self.loaded(code)?.functions[code.position(version)])
+    pub(super) fn function(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<&'static Function> {
+        Ok(&self.loaded(code)?.functions[code.position(variant_id)])
     }
 
     #[cold]
     fn load_all(&self, code: &'static KernelCode) -> Result<Loaded> {
-        let load = |version| D::load(&self.context, code, code.variant(version));
-        let functions = code.versions().map(load).collect::<Result<Vec<_>>>()?;
-        let most_of = |version| functions[code.position(version)].resources.max_threads as u32;
-        let held = |version, threads| {
-            let (function, block) = (functions[code.position(version)].handle, Block { threads, dynamic_shared: 0 });
-            D::blocks_held(&self.context, code.variant(version), function, block)
+        let load = |variant_id| D::load(&self.context, code, code.variant(variant_id));
+        let functions = code.variant_ids().map(load).collect::<Result<Vec<_>>>()?;
+        let most_of = |variant_id| functions[code.position(variant_id)].resources.max_threads as u32;
+        let held = |variant_id, threads| {
+            let (function, block) = (functions[code.position(variant_id)].handle, Block { threads, dynamic_shared: 0 });
+            D::max_resident_blocks(&self.context, code.variant(variant_id), function, block)
         };
 
-        // The conditions depend on the block, so it is chosen first: all variants must fit, and the usual one decides.
-        let (most, warp) = (code.plain_versions().map(most_of).min().expect("there is one"), self.properties.warp_size);
+        // The conditions depend on the block, so it is chosen first: every untuned variant must fit it, and the
+        // fastest one's occupancy decides.
+        let (most, warp) =
+            (code.untuned_variant_ids().map(most_of).min().expect("there is one"), self.properties.warp_size);
         let (mut best, mut most_resident) = (1, 0);
         let sizes = if code.prefers_few_threads { &[warp][..] } else { &BLOCK_SIZES };
         for size in sizes.iter().copied().filter(|size| (warp..=most).contains(size) && code.block.is_none()) {
@@ -95,23 +97,32 @@ impl<D: Driver> Gpu<D> {
             }
         }
 
-        let most_if_tuned = |index: usize| {
-            let version = Version::Tuned(index);
+        let max_threads_tuned = |index: usize| {
+            let variant_id = VariantId::Tuned(index);
             // A block that is alone on its multiprocessor leaves it idle at each barrier, which no wide access makes up
             // for.
             if let Some(size) = code.block.map(|block| block.into_iter().product())
                 && code.tuned[index].merging.is_none()
-                && size <= most.min(most_of(version))
-                && held(version, size)? == 1
+                && size <= most.min(most_of(variant_id))
+                && held(variant_id, size)? == 1
                 && held(code.fastest(), size)? > 1
             {
                 return Ok(0);
             }
-            Ok(most_of(version))
+            Ok(most_of(variant_id))
         };
         // The list is leaked, since loaded code is never unloaded.
-        let most_if_tuned = (0..code.tuned.len()).map(most_if_tuned).collect::<Result<Vec<_>>>()?.leak();
+        let max_threads_tuned = (0..code.tuned.len()).map(max_threads_tuned).collect::<Result<Vec<_>>>()?.leak();
         let shared = functions.iter().map(|it| it.resources.shared_memory).max().expect("there is one");
-        Ok(Loaded { functions, fit: BlockFit { best, most, warp, most_if_tuned, shared } })
+        Ok(Loaded {
+            functions,
+            fit: BlockFit {
+                preferred_threads: best,
+                max_threads: most,
+                warp,
+                max_threads_tuned,
+                static_shared_bytes: shared,
+            },
+        })
     }
 }

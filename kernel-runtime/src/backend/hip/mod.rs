@@ -119,8 +119,8 @@ impl Driver for Hip {
         module::load(context, code, variant)
     }
 
-    fn blocks_held(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32> {
-        module::blocks_held(context, variant, function, block)
+    fn max_resident_blocks(context: &Context<Self>, variant: &Variant, function: Handle, block: Block) -> Result<u32> {
+        module::max_resident_blocks(context, variant, function, block)
     }
 
     #[inline]

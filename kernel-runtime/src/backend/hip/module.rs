@@ -60,7 +60,12 @@ pub(super) fn load(context: &Context<Hip>, code: &KernelCode, variant: &Variant)
 ///
 /// HIP's leaves out the barriers and the rounding of shared memory, so it can be too high for a grid barrier. But HIP
 /// refuses a cooperative launch that exceeds it, and on RDNA it knows half of the shared memory.
-pub(super) fn blocks_held(context: &Context<Hip>, variant: &Variant, function: Handle, block: Block) -> Result<u32> {
+pub(super) fn max_resident_blocks(
+    context: &Context<Hip>,
+    variant: &Variant,
+    function: Handle,
+    block: Block,
+) -> Result<u32> {
     let (Hip { api, gfx, .. }, Block { threads, dynamic_shared }) = (&context.driver, block);
     let ours = gcn::occupancy(*gfx, &needs(loaded(variant, *gfx), dynamic_shared), threads).blocks;
     // SAFETY: it writes only the number.
@@ -80,7 +85,7 @@ pub(super) unsafe fn launch(hip: &Hip, function: Handle, job: &mut Job, stream: 
     let (mut size, params, shared) = (job.params.size(), job.params.as_mut_ptr(), job.dynamic_shared as u32);
     if job.code.is_cooperative() {
         // This call takes no packed parameters.
-        let offsets = loaded(job.code.variant(job.version), hip.gfx).metadata.argument_offsets.iter();
+        let offsets = loaded(job.code.variant(job.variant_id), hip.gfx).metadata.argument_offsets.iter();
         let mut arguments: SmallVec<[*mut c_void; 32]> =
             offsets.map(|&at| params.wrapping_add(at as usize).cast()).collect();
         let launch = hip.api.hipModuleLaunchCooperativeKernel;

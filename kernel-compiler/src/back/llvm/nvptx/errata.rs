@@ -2,14 +2,14 @@
 
 /// Rewrites a module to avoid the known faults, each of which was seen in CUDA 13.0.
 pub(super) fn avoid(ptx: &str) -> String {
-    let (mut mended, mut is_users) = (String::with_capacity(ptx.len()), false);
+    let (mut mended, mut in_inline_asm) = (String::with_capacity(ptx.len()), false);
     for line in ptx.lines() {
         match line.trim() {
-            "// begin inline asm" => is_users = true,
-            "// end inline asm" => is_users = false,
+            "// begin inline asm" => in_inline_asm = true,
+            "// end inline asm" => in_inline_asm = false,
             _ => {}
         }
-        emit!(mended, "{}", widened(line).filter(|_| !is_users).as_deref().unwrap_or(line));
+        emit!(mended, "{}", widened(line).filter(|_| !in_inline_asm).as_deref().unwrap_or(line));
         if line.trim_start().starts_with(".address_size") {
             emit!(mended, "{NO_UNROLLING}");
         }

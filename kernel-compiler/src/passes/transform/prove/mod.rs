@@ -59,7 +59,8 @@ use self::{
 use super::{cleanup::clean_up, narrow_indices};
 use crate::ir::{BodyId, Conditions, Exit, Kernel};
 
-/// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing.
+/// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing. If the proof needs no conditions, this replaces `kernel` and
+/// gives `None`.
 pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
     let Model { atoms, scopes, panics, wide_uses, assumptions, sizes } = Model::of(kernel);
     let mut search = Search::new(atoms, scopes);
@@ -73,8 +74,9 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
         sizes.into_iter().map(|(size, at)| Clause { main: Claim::AtLeastZero(size), exemptions: Vec::new(), at });
     let signs: Vec<_> = signs.filter(|_| !planted(Fault::NegativeSize)).collect();
     // Any proof may rest on what the model assumed.
-    let without_needs = if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
-    let verdicts = judge_panics(kernel, panics, without_needs, &mut search, &mut clauses);
+    let verdict_if_no_clauses =
+        if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
+    let verdicts = judge_panics(kernel, panics, verdict_if_no_clauses, &mut search, &mut clauses);
 
     let mut proven = kernel.clone();
     remove_checks(&mut proven, &verdicts, Verdict::Conditional);
@@ -100,7 +102,7 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
 fn judge_panics(
     kernel: &Kernel,
     panics: Vec<(BodyId, PanicPath)>,
-    without_needs: Verdict,
+    verdict_if_no_clauses: Verdict,
     search: &mut Search,
     clauses: &mut Vec<Clause>,
 ) -> Vec<Verdict> {
@@ -115,7 +117,7 @@ fn judge_panics(
         let needed: Option<Vec<_>> = paths.into_iter().map(|path| search.avoid(path, site.kind, site.at)).collect();
         verdicts.push(match needed.map(|needed| needed.concat()) {
             None => Verdict::Stays,
-            Some(needed) if needed.is_empty() => without_needs,
+            Some(needed) if needed.is_empty() => verdict_if_no_clauses,
             Some(needed) => {
                 clauses.extend(needed);
                 Verdict::Conditional

@@ -49,11 +49,11 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
     // A kernel that fixes its block is never merged, so its author gives each thread neighbours of its own.
-    let (is_by_hand, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
-    if !is_batched && kernel.merging.is_none() && !divides && !is_by_hand {
+    let (has_fixed_block, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
+    if !is_batched && kernel.merging.is_none() && !divides && !has_fixed_block {
         return None;
     }
-    if is_by_hand {
+    if has_fixed_block {
         peel::run_on_neighbours(&mut kernel);
     }
     clean_up(&mut kernel);

@@ -23,7 +23,7 @@ const MAX_UNASKED: u64 = 8192;
 /// The largest array that could stay in registers, of which a thread has 255 of four bytes.
 const MAX_ARRAY_BYTES: u64 = 1024;
 
-pub(in crate::passes) fn run(kernel: &mut Kernel) -> Vec<PassError> {
+pub(in crate::passes) fn mark_loops(kernel: &mut Kernel) -> Vec<PassError> {
     let mut planner = Planner { kernel, wanted: indexing_loops(kernel), chosen: Labels::default(), errors: Vec::new() };
     Nest::all_in(kernel).iter().for_each(|nest| planner.plan(nest));
     let Planner { chosen, errors, .. } = planner;

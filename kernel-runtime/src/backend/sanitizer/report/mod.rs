@@ -16,7 +16,7 @@ use super::{
     memory::Pointer,
     registers::Taint,
 };
-use crate::{Error, ErrorKind, backend::cpu::position, code::Version};
+use crate::{Error, ErrorKind, backend::cpu::position, code::VariantId};
 
 /// The words of a report, without its kernel and its source positions.
 struct Wording {
@@ -55,7 +55,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
         },
         Fault::Unexpected { who, values } => unexpected(who, values),
         Fault::Panic { who, site, ref values } => {
-            let variant = if let Version::Proven(index) = launch.job.version { index } else { code.proven.len() };
+            let variant = if let VariantId::Proven(index) = launch.job.variant_id { index } else { code.proven.len() };
             if launch.program.variants[variant].contains(&site) {
                 let (block, thread) = positions(who);
                 return code.panic(site, values, block, thread);
@@ -63,7 +63,7 @@ pub(super) fn error(fault: &Fault, launch: &Launch<'_>) -> Error {
             Wording {
                 headline: format!(
                     "a check failed although the proof of the variant `{}` held",
-                    code.variant(launch.job.version).name
+                    code.variant(launch.job.variant_id).name
                 ),
                 steps: vec![(who, "fails it".to_owned())],
                 help: "other devices would have skipped this check, which is a bug in #[kernel]; please report it",

@@ -17,7 +17,7 @@ use crate::{
         *,
     },
     passes::{
-        Proven, Variants,
+        ConditionalVariant, Variants,
         transform::tune::fault::{Fault, PLANTED},
     },
 };
@@ -84,7 +84,7 @@ fn planted_faults_are_found() {
 #[test]
 fn generated_variants_compile_to_ptx() {
     let variants = SEEDS.flat_map(|seed| tuned(&generate::program(seed).source).tuned);
-    for Proven { kernel, .. } in variants.take(12) {
+    for ConditionalVariant { kernel, .. } in variants.take(12) {
         assert!(ptx_of(&kernel).contains(".entry"), "{}", *kernel);
     }
 }
@@ -97,7 +97,7 @@ fn check(seed: u64, program: &Program, mut variants: Variants, tally: &mut Tally
     for _ in 0..if variants.tuned.is_empty() { 0 } else { LAUNCHES } {
         let case = launches::case(program, &variants.checked, &conditions, &mut rng);
         let mut known = BTreeMap::new();
-        for Proven { name, kernel, conditions } in &variants.tuned {
+        for ConditionalVariant { name, kernel, conditions } in &variants.tuned {
             let Some(launch) = launch_of(kernel, &case.launch, &mut rng) else { continue };
             if variants.checked.first_failed(conditions, &case.launch).is_some() {
                 continue;
