@@ -111,7 +111,11 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             let (fallback, answer) = probes::trait_method(method, &quote!(*#subject), span);
             let check = check("trait_name", &quote!(_, _), &quote!(#answer,), span);
             let declares = declares_method(&path, &[quote!(__T)], method, span);
-            quote!(fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check; #declares })
+            // An error in the second function would keep rustc from showing the first, which has the better words.
+            quote! {
+                fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check }
+                fn __check_declaration<__T: #path + #unsized_>() { loop {} #declares }
+            }
         }
         Meaning::GenericTrait { method, args } => {
             declares_method(&path, &args.iter().map(|arg| spelled(arg)).collect::<Vec<_>>(), method, span)

@@ -166,7 +166,7 @@ impl Backend for Cpu {
             max_threads: MAX_THREADS as u32,
             warp: self.properties.warp_size,
             max_threads_tuned: &[],
-            shared,
+            static_shared_bytes: shared,
         })
     }
 
