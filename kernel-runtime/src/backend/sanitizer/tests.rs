@@ -1,7 +1,7 @@
 //! Tests of the faults that no kernel can have while the compiler is right.
 
 use kernel_abi::{
-    FormatterId, Manifest, MemoryKind, PanicMessage, Proven, Variant,
+    FormatterId, Manifest, PanicMessage, Place, Proven, Variant,
     artifact::{Code, CpuCode},
     condition::{Condition, Conditions, Test},
     program::{Action, Instruction, Program},
@@ -16,7 +16,7 @@ fn variant(name: &str) -> Variant {
 
 /// Launches a kernel whose one check always fails, and whose proven variant lacks that check if `test` holds.
 fn error_with(test: Test) -> String {
-    let at = MemoryKind(0);
+    let at = Place(0);
     let fail = Instruction { action: Action::Panic { site: 5, values: Vec::new() }, place: at };
     let program = Program { code: vec![fail], variants: vec![vec![], vec![5]], ..Program::default() };
     let conditions =

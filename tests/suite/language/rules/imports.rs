@@ -187,7 +187,7 @@ fn a_path_may_end_in_a_word_that_a_hidden_module_could_have() -> Result<()> {
 mod pair {
     pub(super) enum Both {}
 
-    #[expect(non_snake_case, dead_code, reason = "only the type of this name is imported")]
+    #[expect(non_snake_case, reason = "it has a type's name")]
     pub(super) fn Both() -> u32 {
         1
     }
