@@ -88,8 +88,8 @@ pub enum Action {
     },
     Fence(MemoryOrder),
     /// Waits for other threads. A thread between this instruction and `iteration_end` has skipped it in this iteration.
-    Meet {
-        meeting: Meeting,
+    Collective {
+        collective: Collective,
         to: Option<Operand>,
         iteration_end: Pc,
     },
@@ -113,7 +113,7 @@ pub enum Action {
 
 /// An operation at which threads wait for each other.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Meeting {
+pub enum Collective {
     Barrier,
     Count(Operand),
     WarpBarrier,
@@ -121,9 +121,9 @@ pub enum Meeting {
     Shuffle { mode: Shuffle, value: Operand, lane: Operand },
 }
 
-impl Meeting {
+impl Collective {
     pub fn is_for_block(self) -> bool {
-        matches!(self, Meeting::Barrier | Meeting::Count(_))
+        matches!(self, Collective::Barrier | Collective::Count(_))
     }
 }
 
@@ -145,10 +145,10 @@ impl Action {
                 *access = access.map(&mut changed);
                 (vec![address], to.as_mut())
             }
-            Action::Meet { meeting, to, .. } => match meeting {
-                Meeting::Barrier | Meeting::WarpBarrier => (Vec::new(), None),
-                Meeting::Count(vote) | Meeting::Ballot(vote) => (vec![vote], to.as_mut()),
-                Meeting::Shuffle { value, lane, .. } => (vec![value, lane], to.as_mut()),
+            Action::Collective { collective, to, .. } => match collective {
+                Collective::Barrier | Collective::WarpBarrier => (Vec::new(), None),
+                Collective::Count(vote) | Collective::Ballot(vote) => (vec![vote], to.as_mut()),
+                Collective::Shuffle { value, lane, .. } => (vec![value, lane], to.as_mut()),
             },
             Action::Expect(expectation) => return *expectation = expectation.map(changed),
             Action::JumpUnless { cond, .. } => (vec![cond], None),

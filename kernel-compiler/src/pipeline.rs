@@ -83,7 +83,7 @@ fn build(
     };
     let mut variants = passes::prepare(kernel)?;
     if role == Role::Function {
-        // What a launch could prove says nothing about a call.
+        // A `#[device]` function is never launched, so it gets no variant that depends on launch conditions.
         variants = Variants { proven: None, specialised: Vec::new(), ..variants };
     } else {
         variants.tune()?;

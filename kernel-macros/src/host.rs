@@ -56,7 +56,9 @@ impl<'a> Host<'a> {
             syn::FnArg::Receiver(_) => Vec::new(),
         });
         let in_types: Vec<_> = types.filter(|it| matches!(it, TokenTree::Ident(_))).map(|it| it.to_string()).collect();
-        // A type cannot be imported where a variable has its name, and the user's function inside would hide one of its own.
+        // A parameter is renamed if it has the kernel's name, since the user's function is nested in the host function and
+        // would hide it; if its `_` says that it is unused, since the host function uses it; or if a parameter's type has
+        // its name, since that type could then not be imported.
         let is_usable = |name: &Ident| {
             *name != kernel.sig.ident && !name.to_string().starts_with('_') && !in_types.contains(&name.to_string())
         };

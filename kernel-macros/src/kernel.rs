@@ -126,7 +126,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         (None, Err(failure)) => without_code(kernel.report(failure, &sources)),
         (None, Ok(source)) => {
             let mut imports = source.imports();
-            // What stands in for a name must not hide a parameter from the rest of the body.
+            // An import with no namespace gets no placeholder item, which could hide the parameter of that name.
             imports.iter_mut().filter(|it| host.has_param(&it.segments[0])).for_each(|it| it.namespace = None);
             request(Kind::Kernel).in_expression(&imports, kernel.scope(&source), &sources)
         }

@@ -114,7 +114,7 @@ impl KernelCode {
         (0..self.tuned.len()).map(VariantId::Tuned).chain(self.untuned_variant_ids())
     }
 
-    /// Gives a variant's index in [`versions`](Self::versions).
+    /// Gives a variant's index in [`variant_ids`](Self::variant_ids).
     #[inline]
     pub(crate) fn position(&self, variant_id: VariantId) -> usize {
         match variant_id {

@@ -2,7 +2,10 @@
 //!
 //! One lock covers a device's state, and work is queued under it, so the back end sees work in the order in which it
 //! was admitted. That, and not the borrow rules, is what keeps accesses apart: a graph writes buffers that it does not
-//! borrow. Long waits hold no lock. An [`Allocation`] locks when it is dropped, so the state never owns one.
+//! borrow. A wait that the user asks for holds no lock, unless another thread queues conflicting work meanwhile. A
+//! launch that finds the table of pending work full waits under the lock.
+//!
+//! An [`Allocation`] locks when it is dropped, so the state never owns one.
 
 mod allocation;
 mod event;

@@ -98,7 +98,7 @@ struct TimelineState {
 
 impl TimelineState {
     #[inline]
-    fn next_ticket(&mut self, itself: Timeline) -> WorkId {
+    fn next_work_id(&mut self, itself: Timeline) -> WorkId {
         let number = &mut self.follows.0[itself.0];
         *number += 1;
         WorkId { timeline: itself, number: *number }
@@ -121,7 +121,7 @@ impl History {
     fn close(&mut self, access: Access, timelines: &mut [TimelineState]) {
         let work_ids = self.reads.iter_mut().filter(|_| access == Access::Write).chain([&mut self.write]);
         for work_id in work_ids.filter(|work_id| work_id.number == WorkId::OPEN) {
-            *work_id = timelines[work_id.timeline.0].next_ticket(work_id.timeline);
+            *work_id = timelines[work_id.timeline.0].next_work_id(work_id.timeline);
         }
     }
 
@@ -248,7 +248,7 @@ impl Order {
 
     /// A buffer that the timeline's work so far has made.
     pub(crate) fn add_buffer(&mut self, timeline: Timeline) -> Slot {
-        let history = History { write: self.next_ticket(timeline), reads: SmallVec::new(), last: timeline };
+        let history = History { write: self.next_work_id(timeline), reads: SmallVec::new(), last: timeline };
         let Some(slot) = self.vacant.pop() else {
             self.histories.push(history);
             return Slot(self.histories.len() - 1);
@@ -309,7 +309,7 @@ impl Order {
                 waiting.follows.include(&awaited.follows);
             }
         }
-        let work_id = self.next_ticket(timeline);
+        let work_id = self.next_work_id(timeline);
         for (slot, access) in uses {
             let history = &mut self.histories[slot.0];
             history.last = timeline;
@@ -341,8 +341,8 @@ impl Order {
     }
 
     #[inline]
-    fn next_ticket(&mut self, timeline: Timeline) -> WorkId {
-        self.timelines[timeline.0].next_ticket(timeline)
+    fn next_work_id(&mut self, timeline: Timeline) -> WorkId {
+        self.timelines[timeline.0].next_work_id(timeline)
     }
 
     /// Notes that the timeline has been made to wait for this.

@@ -1,6 +1,6 @@
 //! Flattens the IR's blocks and loops into jumps.
 
-use kernel_abi::program::{Action, Instruction, Meeting, Operand, Pc};
+use kernel_abi::program::{Action, Collective, Instruction, Operand, Pc};
 use la_arena::ArenaMap;
 
 use super::operand;
@@ -90,7 +90,7 @@ impl<'a> Writer<'a> {
         let may_wait = self.last_poll >= Some(start) || state.is_empty() && self.last_load >= Some(start);
         let end = self.code.len();
         for instruction in &mut self.code[start..] {
-            if let Action::Meet { iteration_end, .. } = &mut instruction.action {
+            if let Action::Collective { iteration_end, .. } = &mut instruction.action {
                 // Threads that give way can be in different iterations, so being ahead in one shows nothing.
                 *iteration_end = if may_wait { 0 } else { end.min(*iteration_end) };
             }
@@ -122,7 +122,7 @@ impl<'a> Writer<'a> {
         let (kernel, here) = (self.kernel, Some(self.code.len()));
         let operand = |value| operand(kernel, value);
         let to = result.map(operand);
-        let meet = |meeting| Action::Meet { meeting, to, iteration_end: NO_LOOP };
+        let meet = |collective| Action::Collective { collective, to, iteration_end: NO_LOOP };
         let action = match effect {
             Effect::Load { address, align } => {
                 if !self.provenance.origins(address).all(|it| it.is_read_only(kernel) || it.as_local(kernel).is_some())
@@ -141,12 +141,12 @@ impl<'a> Writer<'a> {
                 Action::Atomic { access: access.map(operand), address: operand(address), order, to }
             }
             Effect::Fence(order) => Action::Fence(order),
-            Effect::Barrier => meet(Meeting::Barrier),
-            Effect::Count(vote) => meet(Meeting::Count(operand(vote))),
-            Effect::WarpBarrier => meet(Meeting::WarpBarrier),
-            Effect::Ballot(vote) => meet(Meeting::Ballot(operand(vote))),
+            Effect::Barrier => meet(Collective::Barrier),
+            Effect::Count(vote) => meet(Collective::Count(operand(vote))),
+            Effect::WarpBarrier => meet(Collective::WarpBarrier),
+            Effect::Ballot(vote) => meet(Collective::Ballot(operand(vote))),
             Effect::Shuffle { mode, value, lane } => {
-                meet(Meeting::Shuffle { mode, value: operand(value), lane: operand(lane) })
+                meet(Collective::Shuffle { mode, value: operand(value), lane: operand(lane) })
             }
             // The launch is refused.
             Effect::Assembly { .. } => Action::Unreachable,

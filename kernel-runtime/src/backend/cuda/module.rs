@@ -32,7 +32,8 @@ use crate::{
     util::lock,
 };
 
-/// The versions of PTX that the driver has refused. A caller with another kernel to fall back on asks at every call.
+/// The versions of PTX that the driver has refused. A failed load is not cached, so without this a caller that
+/// falls back on another kernel would have the driver refuse the first again at every launch.
 static TOO_NEW: Mutex<BTreeSet<(u32, u32)>> = Mutex::new(BTreeSet::new());
 
 pub(super) fn compile(context: &Context<Cuda>, code: &KernelCode, variant: &'static Variant) -> Result<Function> {

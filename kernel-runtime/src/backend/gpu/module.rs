@@ -25,7 +25,7 @@ struct Entry {
 
 /// All variants of a kernel, loaded on one GPU.
 pub(super) struct Loaded {
-    /// A function for each variant, in the order of [`KernelCode::versions`].
+    /// A function for each variant, in the order of [`KernelCode::variant_ids`].
     functions: Vec<Function>,
     pub(super) fit: BlockFit,
 }

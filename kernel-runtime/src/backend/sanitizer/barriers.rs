@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use kernel_abi::{
     Const, Shuffle,
-    program::{Action, Meeting, Operand, Pc, Program},
+    program::{Action, Collective, Operand, Pc, Program},
 };
 
 use super::{
@@ -19,11 +19,11 @@ impl Block {
     /// Brings threads to the barrier or warp operation at `pc`. Each warp, or the block, goes on if none of its live
     /// threads is missing.
     pub(super) fn meet(&mut self, launch: &Launch<'_>, pc: Pc, arrived: Lanes) -> Outcome {
-        let Action::Meet { meeting, to, iteration_end } = launch.program.code[pc].action else {
+        let Action::Collective { collective, to, iteration_end } = launch.program.code[pc].action else {
             unreachable!("threads wait only at meetings")
         };
         let (size, mut waiting) =
-            (if meeting.is_for_block() { launch.threads } else { launch.warp_size }, Lanes::default());
+            (if collective.is_for_block() { launch.threads } else { launch.warp_size }, Lanes::default());
         let absent = self.live.without(arrived);
         let is_whole = absent.is_empty();
         for first in (0..launch.threads).step_by(size) {
@@ -37,7 +37,7 @@ impl Block {
                     continue;
                 }
             }
-            self.exchange(pc, meeting, to, &arrived, members, launch.warp_size)?;
+            self.exchange(pc, collective, to, &arrived, members, launch.warp_size)?;
         }
         for (lanes, pc, groups) in
             [(waiting, pc, &mut self.waiting), (arrived.without(waiting), pc + 1, &mut self.ready)]
@@ -53,7 +53,7 @@ impl Block {
     fn exchange(
         &mut self,
         pc: Pc,
-        meeting: Meeting,
+        collective: Collective,
         to: Option<Operand>,
         arrived: &Lanes,
         members: Range<usize>,
@@ -61,18 +61,18 @@ impl Block {
     ) -> Outcome {
         let (first, present) = (members.start, members.filter(|&lane| arrived.contains(lane)));
         let result = || to.expect("it has a result");
-        match meeting {
-            Meeting::Barrier | Meeting::WarpBarrier => {}
-            Meeting::Count(vote) | Meeting::Ballot(vote) => {
+        match collective {
+            Collective::Barrier | Collective::WarpBarrier => {}
+            Collective::Count(vote) | Collective::Ballot(vote) => {
                 let mut total = 0;
                 for lane in present.clone() {
                     self.require_defined(pc, &[vote], lane..lane + 1)?;
                     total += self.registers.cells(vote.register)[lane]
-                        << if meeting.is_for_block() { 0 } else { lane - first };
+                        << if collective.is_for_block() { 0 } else { lane - first };
                 }
                 present.for_each(|lane| self.registers.set(result(), lane, Const::new(result().ty, total.into())));
             }
-            Meeting::Shuffle { mode, value, lane: operand } => {
+            Collective::Shuffle { mode, value, lane: operand } => {
                 let here = arrived.in_warp(first, warp_size);
                 for reader in present {
                     let (own, n) = ((reader - first) as u64, self.registers.cells(operand.register)[reader]);
@@ -94,13 +94,13 @@ impl Block {
             }
         }
         // A GPU may move accesses across a shuffle or a vote, so those order nothing.
-        match meeting {
-            Meeting::Barrier | Meeting::Count(_) => {
+        match collective {
+            Collective::Barrier | Collective::Count(_) => {
                 self.clocks.sync_block();
                 self.first_stores.clear();
             }
-            Meeting::WarpBarrier => self.clocks.sync_warp(first / warp_size),
-            Meeting::Ballot(_) | Meeting::Shuffle { .. } => {}
+            Collective::WarpBarrier => self.clocks.sync_warp(first / warp_size),
+            Collective::Ballot(_) | Collective::Shuffle { .. } => {}
         }
         Ok(())
     }
@@ -127,8 +127,7 @@ impl Block {
 
     /// Makes the fault for a block whose live threads all wait at barriers or warp operations that can never complete.
     pub(super) fn barrier_mismatch(&self, launch: &Launch<'_>) -> Fault {
-        let is_for_block =
-            |pc: Pc| matches!(launch.program.code[pc].action, Action::Meet { meeting, .. } if meeting.is_for_block());
+        let is_for_block = |pc: Pc| matches!(launch.program.code[pc].action, Action::Collective { collective, .. } if collective.is_for_block());
         // A stuck warp operation is the cause of any other wait, and the lane that it lacks is in its own warp.
         let groups = self.waiting.0.iter().rev();
         let &(pc, lanes) = groups.clone().min_by_key(|group| is_for_block(group.0)).expect("a thread is waiting");

@@ -178,7 +178,7 @@ impl Block {
                         return Ok(());
                     }
                 },
-                Action::Meet { .. } => {
+                Action::Collective { .. } => {
                     { each }.try_for_each(|lanes| self.require_not_skipping(pc, lanes))?;
                     let arrived = lanes.or(self.waiting.take(pc));
                     return self.meet(launch, pc, arrived);

@@ -1,7 +1,7 @@
 //! Writes a kernel as LLVM assembly, for any target. This file has its control flow.
 //!
 //! What LLVM is told must hold even in a program that races, or it could delete a bounds check. So nothing is
-//! `noundef`, `nnan`, `inbounds` or `mustprogress`, and memory that threads share is never `noalias`.
+//! `noundef`, `nnan`, `inbounds` or `mustprogress`, and memory that any thread may write is never `noalias`.
 
 mod assembly;
 mod atomic;

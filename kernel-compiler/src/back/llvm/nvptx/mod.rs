@@ -55,10 +55,12 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
     // If libNVVM is missing, compiling says so.
     let of_libnvvm = || kernel.options.toolchain.needs_libnvvm().then(|| libnvvm::oldest_supported(Sm::VOLTA))?;
     let oldest = || of_libnvvm().unwrap_or(Sm::VOLTA);
-    let gains = |value| kernel.ty(value) == Scalar::Bf16 || kernel.def(value) == Def::Builtin(Builtin::Sm);
+    let benefits_from_newer_sm =
+        |value| kernel.ty(value) == Scalar::Bf16 || kernel.def(value) == Def::Builtin(Builtin::Sm);
     match &Vec::from_iter(kernel.options.architectures.iter().filter_map(|&it| Sm::of(it)))[..] {
-        // Each of these has more instructions for it.
-        [] if kernel.used_values().iter().any(|(value, ())| gains(value)) => {
+        // The kernel uses `bf16` or asks for its architecture, so it also gets code for newer ones, which have more
+        // instructions.
+        [] if kernel.used_values().iter().any(|(value, ())| benefits_from_newer_sm(value)) => {
             vec![oldest(), Sm::AMPERE, Sm::HOPPER]
         }
         [] => vec![oldest()],
@@ -196,7 +198,8 @@ impl Target for Nvptx {
             Some(blocks) => f.add_attribute(format!("\"nvvm.cluster_dim\"=\"{blocks},1,1\"")),
             None => {}
         }
-        // A number of blocks means nothing to `ptxas` without their size, so it then stands for the usual size's share.
+        // `ptxas` ignores `min_blocks` without a fixed block size. It then becomes the register limit that lets that many
+        // blocks of 256 threads share a multiprocessor.
         let share = options
             .min_blocks
             .filter(|_| options.block.is_none())

@@ -48,7 +48,8 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
-    // A kernel that fixes its block is never merged, so its author gives each thread neighbours of its own.
+    // A kernel that fixes its block is never merged, but its author may have given each thread adjacent elements, whose
+    // accesses can be vectorised.
     let (has_fixed_block, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
     if !is_batched && kernel.merging.is_none() && !divides && !has_fixed_block {
         return None;

@@ -5,7 +5,7 @@ mod render;
 
 use kernel_abi::{
     Arithmetic, Atomic, Const, Expectation,
-    program::{Action, Meeting},
+    program::{Action, Collective},
 };
 
 use self::render::Report;
@@ -134,8 +134,9 @@ fn misplaced(launch: &Launch<'_>, who: ThreadAt, pointer: Pointer, why: Misplace
 }
 
 fn skipped(launch: &Launch<'_>, waiter: ThreadAt, other: ThreadAt) -> Wording {
-    let meeting = |who| if let Action::Meet { meeting, .. } = *launch.action(who) { Some(meeting) } else { None };
-    let (is_barrier, elsewhere) = (meeting(waiter).is_some_and(Meeting::is_for_block), meeting(other));
+    let collective =
+        |who| if let Action::Collective { collective, .. } = *launch.action(who) { Some(collective) } else { None };
+    let (is_barrier, elsewhere) = (collective(waiter).is_some_and(Collective::is_for_block), collective(other));
     let headline = match (is_barrier, elsewhere) {
         (true, Some(other)) if other.is_for_block() => "deadlock: the threads of a block wait at different barriers",
         (true, _) => "a barrier is skipped by a thread that has not returned",
