@@ -1,7 +1,7 @@
 //! Facts about a kernel's IR, which passes and back ends ask for. No analysis changes the IR or refuses a kernel.
 //!
-//! The others are built on four: [`dependence`] propagates facts along the data flow, [`loops`] finds counters and trip
-//! counts, [`scalar_evolution`] turns values into polynomials, and [`provenance`] follows pointers. A result describes
+//! The others are built on four: `dependence` propagates facts along the data flow, `loops` finds counters and trip
+//! counts, `scalar_evolution` turns values into polynomials, and [`provenance`] follows pointers. A result describes
 //! the kernel as it was, so a pass that changes the IR asks again.
 
 pub(crate) mod addresses;
