@@ -14,7 +14,8 @@ use crate::{
 const LEAST_THREADS: u64 = 512;
 /// The fewest merged threads along an axis. With fewer, too many take the slow path at its edge.
 const LEAST_ALONG_AXIS: u64 = 8;
-/// The most threads along an axis before merging, so that the indices of spare threads fit 32 bits too.
+/// The most threads along an axis before merging. Rounding the merged launch up to whole blocks adds threads, whose
+/// indices must fit 32 bits too.
 const MOST_ALONG_AXIS: u64 = 1 << 31;
 /// The block of a merged launch, which fits however many registers its threads use.
 const MERGED_BLOCK: BlockFit =

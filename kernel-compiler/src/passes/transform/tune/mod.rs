@@ -30,7 +30,8 @@ pub(in crate::passes) struct Tuned {
 
 /// Makes the tuned variants of `base`, the fastest first. `conditions` are those of `base`.
 pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
-    // The registers of its variants decide how large a cooperative launch may be.
+    // A kernel that uses `grid::sync` is not tuned: all its blocks must be resident at once, and a variant with more
+    // registers would let fewer fit.
     if base.scratch_param(Scratch::Grid).is_some() {
         return Vec::new();
     }
@@ -64,7 +65,8 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
     }
     clean_up(&mut kernel);
     let name = match kernel.merging {
-        // Each thread's accesses would be apart from its neighbours', for nothing.
+        // Merging adjacent threads along x makes a warp's accesses uncoalesced, which pays only if they are
+        // vectorised.
         Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }) if !has_wide_accesses => {
             return None;
         }
