@@ -106,14 +106,19 @@ pub(super) fn trait_method(method: &str, subject: &TokenStream, span: Span) -> (
     (fallback, quote_spanned!(span=> (&#subject).#method()))
 }
 
-/// Items that give this type of receiver a method, for any `T` with that bound. Their trait has the method's name, since
-/// rustc shows it if another trait competes.
+/// Names the trait of a fallback after its member, since rustc shows that name if another trait competes. The fallback's
+/// own generic parameter is `T`, so the trait cannot be.
+fn fallback_trait(member: &Ident) -> Ident {
+    if member == "T" { Ident::new("HasT", member.span()) } else { member.clone() }
+}
+
+/// Writes the items that give this type of receiver a method, for any `T` with that bound.
 fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, arity: usize, span: Span) -> TokenStream {
     let (checks, sized) = (checks(span), quote!(::core::marker::Sized));
-    let params = std::iter::repeat_n(quote!(_: ()), arity);
+    let (params, trait_) = (std::iter::repeat_n(quote!(_: ()), arity), fallback_trait(name));
     quote_spanned! {span=>
-        trait #name: #sized { fn #name(self #(, #params)*) -> #checks::Missing { loop {} } }
-        impl<T: #bound> #name for #receiver {}
+        trait #trait_: #sized { fn #name(self #(, #params)*) -> #checks::Missing { loop {} } }
+        impl<T: #bound> #trait_ for #receiver {}
     }
 }
 
@@ -121,13 +126,13 @@ fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, ar
 /// unless it is inherent or comes from a bound. It must not be inside the impl of a trait, which would be in scope.
 pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Span) -> TokenStream {
     let (name, checks, bounds) = (path_segment(name, span), checks(span), bounds.iter().map(|path| spelled(path)));
-    let (ty, example) = (spelled(ty), spelled(example));
+    let (ty, example, trait_) = (spelled(ty), spelled(example), fallback_trait(&name));
     let check = check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span);
     quote! {
         #[no_implicit_prelude]
         mod #name {
-            trait #name { const #name: #checks::Missing<Self> = loop {}; }
-            impl<T: ?::core::marker::Sized> #name for T {}
+            trait #trait_ { const #name: #checks::Missing<Self> = loop {}; }
+            impl<T: ?::core::marker::Sized> #trait_ for T {}
             fn check<T: #(#bounds)+*>() { loop {} #check }
         }
     }

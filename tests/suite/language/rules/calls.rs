@@ -1,7 +1,7 @@
 //! Macros, derives, guards and adapters run the user's code as often as Rust's do, and in the same order.
 
 agree!(comparisons: assert_ne_calls_eq, usize_field, f16_field);
-agree!(guards_and_names: guard_assigns, type_parameter_and_constructor, assignment_to_rest, early_error, nested_cfg);
+agree!(guards_and_names: guard_assigns, type_parameter_and_constructor, assignment_to_rest, early_error, nested_cfg, member_named_t);
 agree!(lengths: zip_from_the_back, take_from_the_back);
 
 #[kernel_runtime::device]
@@ -114,6 +114,23 @@ mod cases {
 
     pub fn nested_cfg(x: u32) -> u32 {
         x + Level::High as u32
+    }
+
+    pub struct Tile<A>(A);
+
+    pub trait Tiled {
+        const T: u32;
+    }
+
+    impl<A> Tiled for Tile<A> {
+        const T: u32 = 4;
+    }
+
+    pub fn member_named_t(x: u32) -> u32 {
+        fn size<A>() -> u32 {
+            Tile::<A>::T
+        }
+        x + size::<u8>() + Tile::<u16>::T
     }
 
     struct T(u32);
