@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use kernel_runtime::{Result, prelude::*};
+use kernel_runtime::{Call, prelude::*};
 
 /// Takes the arguments that each thread starts from, its sum, what is added to the arguments, and how often.
-pub type Launch<T> = fn(&Buffer<[T; 2]>, &mut Buffer<T>, T, u32, &Device, Grid) -> Result<()>;
+pub type Launch<T> = for<'a> fn(&'a Buffer<[T; 2]>, &'a mut Buffer<T>, T, u32) -> Call<'a>;
 
 pub struct Case<T> {
     pub name: &'static str,
@@ -37,7 +37,7 @@ macro_rules! cases {
             vec![$(Case {
                 name: stringify!($name),
                 range: $range,
-                launch: |starts, sums, step, rounds, on, grid| $name(starts, sums, step, rounds).launch(on, grid),
+                launch: |starts, sums, step, rounds| $name(starts, sums, step, rounds),
             }),*]
         }
     };

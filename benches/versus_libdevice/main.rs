@@ -85,7 +85,7 @@ fn time<T: Float + Sample + Argument>(device: &Device, baseline: &Baseline, case
     let (starts, sums, step) = (contest.upload(&starts)?, contest.random(starts.len())?, T::from_f32(STEP));
     let (threads, work) = (Threads::fixed([BLOCKS, 1], [THREADS, 1]), Work { bytes: 0, flops: 0 });
     let plan = Plan { size: String::new(), threads, params: params![starts, sums, step, ROUNDS], work };
-    let launch = |sums: &mut _, to: Target| (case.launch)(&starts.ours, sums, step, ROUNDS, to.device, to.shape.grid());
+    let launch = |sums: &mut _, to: Target| to.launch((case.launch)(&starts.ours, sums, step, ROUNDS));
     let outcome = contest.run(plan, sums, launch, |_| unreachable!("it has a twin"));
-    Ok(outcome.map_err(|error| format!("`{name}`: {error}"))?.times.expect("a contest with a twin is timed"))
+    Ok(outcome.map_err(|error| format!("`{name}`: {error}"))?.timings.expect("a contest with a twin is timed").settled)
 }

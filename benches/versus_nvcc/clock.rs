@@ -10,6 +10,9 @@ use super::Result;
 /// Each side is timed this often, and the median counts.
 pub const ROUNDS: usize = 21;
 
+/// Each side of a long graph is timed this often.
+const FEW_ROUNDS: usize = 3;
+
 /// The launches of a kernel in one timing.
 pub const BATCH: u32 = 4;
 
@@ -41,12 +44,19 @@ impl Clock<'_> {
     /// Times both sides by the GPU's clock, which leaves out what the host does.
     pub fn race_on_gpu<'a>(self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
         let batch = if self.time_on_gpu(1, theirs)? < LONG { BATCH } else { 1 };
-        interleave(ours, theirs, |launch| self.time_on_gpu(batch, launch))
+        interleave(ROUNDS, ours, theirs, |launch| self.time_on_gpu(batch, launch))
+    }
+
+    /// Times graphs of [`BATCH`] launches by the GPU's clock, and gives the times of one launch.
+    #[allow(dead_code, reason = "other benchmarks share this file")]
+    pub fn race_graphs<'a>(self, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
+        let rounds = if self.time_on_gpu(1, theirs)? < LONG { ROUNDS } else { FEW_ROUNDS };
+        interleave(rounds, ours, theirs, |replay| Ok(self.time_on_gpu(1, replay)? / f64::from(BATCH)))
     }
 
     /// Times both sides by the host's clock, with `batch` calls in one timing.
     pub fn race_on_host<'a>(self, batch: u32, ours: Launcher<'a>, theirs: Launcher<'a>) -> Result<Times> {
-        interleave(ours, theirs, |launch| self.time_on_host(batch, launch))
+        interleave(ROUNDS, ours, theirs, |launch| self.time_on_host(batch, launch))
     }
 
     /// The least of a few timings on the GPU.
@@ -77,12 +87,13 @@ impl Clock<'_> {
 
 /// Times the sides in turn. They also take turns to go first, so that a change of clock speed hits both alike.
 fn interleave<'a>(
+    rounds: usize,
     ours: Launcher<'a>,
     theirs: Launcher<'a>,
     time: impl Fn(Launcher<'_>) -> Result<f64>,
 ) -> Result<Times> {
     let mut sides = [(ours, Vec::new()), (theirs, Vec::new())];
-    for round in 0..=ROUNDS {
+    for round in 0..=rounds {
         for side in [round % 2, 1 - round % 2] {
             let (launch, samples) = &mut sides[side];
             samples.push(time(launch)?);
@@ -90,7 +101,7 @@ fn interleave<'a>(
     }
     let [ours, theirs] = sides.map(|(_, mut samples)| {
         let warm = &mut samples[1..];
-        *warm.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1
+        *warm.select_nth_unstable_by(rounds / 2, f64::total_cmp).1
     });
     Ok(Times { ours, theirs })
 }

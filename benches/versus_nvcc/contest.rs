@@ -3,17 +3,20 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use kernel_runtime::{Buffer, Device, Element, Launch, trace};
+use kernel_runtime::{Buffer, Device, Element, Launch, Stream, trace};
 
 use super::{
     Result,
     agreement::{Agreement, Differences},
     baseline::{Baseline, Memory},
-    clock::{Clock, Times},
+    clock::{BATCH, Clock, Times},
     data::{Data, Sample},
     params::{self, Param},
     threads::{Shape, Target, Threads},
 };
+
+/// The launches that the runtime gets to settle on a variant and a block, before ours is timed.
+const SETTLING: usize = 56;
 
 pub struct Contest<'a> {
     pub device: &'a Device,
@@ -61,7 +64,15 @@ pub struct Outcome {
     /// The grid and block with which the twin was fastest.
     pub shape: Shape,
     /// The times of both sides, if the rival is a twin.
-    pub times: Option<Times>,
+    pub timings: Option<Timings>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Timings {
+    /// The times with the variant and block of our very first launch.
+    pub first: Times,
+    /// The times once the runtime has measured its choices.
+    pub settled: Times,
 }
 
 impl<'a> Contest<'a> {
@@ -108,8 +119,10 @@ impl<'a> Contest<'a> {
         reference: impl FnOnce(&mut [T]),
     ) -> Result<Outcome> {
         let shapes = threads.shapes();
-        let ours =
-            |output: &mut Data<T>, shape| launch(&mut output.ours, Target { device: self.device, threads, shape });
+        let launch_on = |recording: Option<&Stream>, output: &mut Data<T>, shape| {
+            launch(&mut output.ours, Target { device: self.device, recording, threads, shape })
+        };
+        let ours = |output: &mut Data<T>, shape| launch_on(None, output, shape);
         let traced = |output: &mut Data<T>, shape| {
             let (launched, mut launches) = trace(|| ours(output, shape));
             launched.map(|()| launches.remove(0))
@@ -118,21 +131,35 @@ impl<'a> Contest<'a> {
             Rival::Twin(baseline) => {
                 let clock = Clock { device: self.device, context: &baseline.context };
                 let theirs = |shape| baseline.launcher(self.name, shape, &params);
+                // A graph keeps the choice of the moment at which it is recorded, and nothing has been measured yet.
+                let record = |&shape: &Shape| {
+                    let batch = |stream: &_| (0..BATCH).try_for_each(|_| launch_on(Some(stream), &mut output, shape));
+                    self.device.stream()?.record(batch)
+                };
+                let first_launches = shapes.iter().map(record).collect::<kernel_runtime::Result<Vec<_>>>()?;
                 theirs(shapes[0])?()?;
                 ours(&mut output, shapes[0])?;
                 let difference = self.agreement.judge(output.differences()?)?;
 
-                let mut best = (f64::INFINITY, shapes[0]);
-                for &shape in &shapes {
+                let mut best = (f64::INFINITY, 0);
+                for (index, &shape) in shapes.iter().enumerate() {
                     let time = clock.best(&mut theirs(shape)?)?;
                     if time < best.0 {
-                        best = (time, shape);
+                        best = (time, index);
                     }
                 }
-                let (_, shape) = best;
+                let (shape, our_graph) = (shapes[best.1], &first_launches[best.1]);
+                let their_graph = baseline.graph(self.name, shape, &params, BATCH as usize)?;
+                let first =
+                    clock.race_graphs(&mut || Ok(our_graph.launch(self.device)?), &mut || their_graph.replay())?;
+
+                for _ in 0..SETTLING / BATCH as usize {
+                    (0..BATCH).try_for_each(|_| ours(&mut output, shape))?;
+                    self.device.synchronize()?;
+                }
+                let settled = clock.race_on_gpu(&mut || Ok(ours(&mut output, shape)?), &mut theirs(shape)?)?;
                 let launch = traced(&mut output, shape)?;
-                let times = clock.race_on_gpu(&mut || Ok(ours(&mut output, shape)?), &mut theirs(shape)?)?;
-                Ok(Outcome { size, work, difference, launch, shape, times: Some(times) })
+                Ok(Outcome { size, work, difference, launch, shape, timings: Some(Timings { first, settled }) })
             }
             Rival::Host { source } => {
                 let given: Vec<String> = params.into_iter().map(|param| param.ty).collect();
@@ -144,7 +171,7 @@ impl<'a> Contest<'a> {
                 reference(&mut expected);
                 let launch = traced(&mut output, shapes[0])?;
                 let difference = self.agreement.judge(Differences::between(&output.ours.to_vec()?, &expected))?;
-                Ok(Outcome { size, work, difference, launch, shape: shapes[0], times: None })
+                Ok(Outcome { size, work, difference, launch, shape: shapes[0], timings: None })
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Data of which each side has a copy.
 
 use fastrand::Rng;
-use kernel_runtime::{Buffer, Device, Element, f16};
+use kernel_runtime::{Buffer, Device, Element, bf16, f16};
 use rayon::prelude::*;
 
 use super::{
@@ -109,6 +109,31 @@ samples! {
     f32: rng.f32() * 2.0 - 1.0,
     f64: f32::random(rng).into(),
     f16: f16::from_f32(f32::random(rng)),
+    bf16: bf16::from_f32(f32::random(rng)),
+    i8: rng.i8(..),
     u8: rng.u8(..),
+    i16: rng.i16(..),
+    u16: rng.u16(..),
+    i32: rng.i32(..),
     u32: rng.u32(..),
+}
+
+impl Sample for u64 {
+    fn random(rng: &mut Rng) -> Self {
+        rng.u64(..)
+    }
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        [(self >> 32) as u32, self as u32].into_iter().map(f64::from)
+    }
+}
+
+impl<T: Sample, const N: usize> Sample for [T; N] {
+    fn random(rng: &mut Rng) -> Self {
+        std::array::from_fn(|_| T::random(rng))
+    }
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        self.into_iter().flat_map(T::numbers)
+    }
 }

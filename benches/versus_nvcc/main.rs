@@ -37,7 +37,7 @@ use self::{
     baseline::Baseline,
     ceilings::Ceilings,
     clock::{Clock, Times},
-    contest::{Contest, Rival},
+    contest::{Contest, Rival, Timings},
     families::{FAMILIES, Family},
     overheads::{OVERHEADS, Overhead},
     report::Row,
@@ -147,13 +147,15 @@ impl Session<'_> {
             }
             let row = self.attempt(family, case.name, |contest, _| {
                 let outcome = (case.run)(contest)?;
-                let times = outcome.times.expect("a contest with a twin is timed");
-                Ok(Row { case, times, floor: ceilings.floor(outcome.work), outcome })
+                let Timings { first, settled } = outcome.timings.expect("a contest with a twin is timed");
+                Ok(Row { case, first, times: settled, floor: ceilings.floor(outcome.work), outcome })
             });
             rows.extend(row.inspect(|row| println!("{}", row.line())));
         }
         if rows.len() > 1 {
-            println!("{:<34}{:>7.3}", format!("geometric mean of {}", rows.len()), report::geometric_mean(&rows));
+            let means =
+                [|row: &Row| row.times, |row: &Row| row.first].map(|times| report::geometric_mean(&rows, times));
+            println!("{:<34}{:>7.3}{:>7.3}", format!("geometric mean of {}", rows.len()), means[0], means[1]);
         }
         rows
     }

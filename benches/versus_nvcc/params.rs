@@ -21,7 +21,7 @@ pub struct Param {
 impl Param {
     /// Makes an argument that is passed by value. Its type must have the layout of the twin's.
     pub fn value<T: Any>(value: T) -> Self {
-        Self { ty: own_name::<T>().into(), value: Box::new(value) }
+        Self { ty: own_name::<T>(), value: Box::new(value) }
     }
 
     pub fn pointer<T>(address: u64) -> Self {
@@ -34,9 +34,10 @@ impl Param {
     }
 }
 
-fn own_name<T>() -> &'static str {
-    let path = type_name::<T>();
-    path.rsplit_once("::").map_or(path, |(_, name)| name)
+/// Gives a type's name without its module. `[f32; 4]` is `f32x4`, which C++ can spell.
+fn own_name<T>() -> String {
+    let name = type_name::<T>().replace(['[', ']'], "").replace("; ", "x");
+    name.rsplit("::").next().unwrap_or_default().to_owned()
 }
 
 pub trait Argument {
@@ -59,7 +60,7 @@ macro_rules! by_value {
     )*};
 }
 
-by_value!(u32, u64, f32, f64);
+by_value!(i32, u32, u64, f32, f64);
 
 /// The types of the parameters of the kernel `name` in `source`, written as in a [`Param`].
 pub fn declared(source: &str, name: &str) -> Option<Vec<String>> {

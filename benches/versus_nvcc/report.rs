@@ -10,24 +10,29 @@ use super::{
     families::{Case, Indices},
 };
 
-pub const HEADING: &str = "kernel           nvcc, ms ours, ms  ratio floor, ms  of         ours/floor  differ  nvcc's block  indices  checks  variant";
+pub const HEADING: &str = "kernel           nvcc, ms ours, ms  ratio  first floor, ms  of         ours/floor  differ  nvcc's block  indices  checks  variant";
 
 pub struct Row {
     pub case: &'static Case,
     pub outcome: Outcome,
+    /// The times of our very first launch's choice.
+    pub first: Times,
+    /// The times once the runtime has settled.
     pub times: Times,
     pub floor: Floor,
 }
 
 impl Row {
     pub fn line(&self) -> String {
-        let Self { case: Case { name, indices, .. }, outcome: Outcome { difference, launch, .. }, times, floor } = self;
+        let Self { case: Case { name, indices, .. }, outcome: Outcome { difference, launch, .. }, first, times, floor } =
+            self;
         let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
         let reason =
             launch.failed_condition().map_or(String::new(), |condition| format!(", since this is false: {condition}"));
         format!(
-            "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {}{reason}",
+            "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {}{reason}",
             times.ratio(),
+            first.ratio(),
             floor.limit,
             ours / least,
             self.block(),
@@ -43,8 +48,8 @@ impl Row {
     }
 }
 
-pub fn geometric_mean(rows: &[Row]) -> f64 {
-    (rows.iter().map(|row| row.times.ratio().ln()).sum::<f64>() / rows.len() as f64).exp()
+pub fn geometric_mean(rows: &[Row], times: fn(&Row) -> Times) -> f64 {
+    (rows.iter().map(|row| times(row).ratio().ln()).sum::<f64>() / rows.len() as f64).exp()
 }
 
 /// Writes `versus_nvcc.md` and `versus_nvcc.svg`.
@@ -58,7 +63,7 @@ fn table(machine: &str, rows: &[Row]) -> Result<String> {
     let mut text = format!("{machine}:\n\n");
     text += "| kernel | size | nvcc's block | nvcc, ms | ours, ms | ratio | floor, ms | ours / floor | variant | checks left |\n";
     text += &("| --- ".repeat(10) + "|\n");
-    for row @ Row { case, outcome: Outcome { size, launch, .. }, times, floor } in rows {
+    for row @ Row { case, outcome: Outcome { size, launch, .. }, times, floor, .. } in rows {
         let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
         let (name, block, ratio, distance) = (case.name, row.block(), times.ratio(), ours / least);
         write!(text, "| `{name}` | {size} | {block} | {theirs:.3} | {ours:.3} | {ratio:.2} ")?;
@@ -66,7 +71,7 @@ fn table(machine: &str, rows: &[Row]) -> Result<String> {
         let note = if case.indices == Indices::FromData { ", on data" } else { "" };
         writeln!(text, "| {}{note} |", launch.checks_left())?;
     }
-    writeln!(text, "| geometric mean | | | | | {:.2} | | | | |", geometric_mean(rows))?;
+    writeln!(text, "| geometric mean | | | | | {:.2} | | | | |", geometric_mean(rows, |row| row.times))?;
     Ok(text)
 }
 
@@ -99,8 +104,10 @@ fn chart(rows: &[Row]) -> Result<String> {
     let frame = format!(r#"width="700" height="{}""#, bottom + 10);
     writeln!(svg, r#"<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif" font-size="12">"#)?;
     writeln!(svg, r#"<rect {frame} fill="white"/>"#)?;
-    let title =
-        format!("Our time over nvcc's: {:.2} in the geometric mean. A black mark is the floor.", geometric_mean(rows));
+    let title = format!(
+        "Our time over nvcc's: {:.2} in the geometric mean. A black mark is the floor.",
+        geometric_mean(rows, |row| row.times)
+    );
     writeln!(svg, r#"<text x="{LEFT}" y="22" font-size="14">{title}</text>"#)?;
     for (Row { case, times, floor, .. }, y) in sorted.into_iter().zip((TOP..).step_by(PITCH)) {
         let (ratio, text) = (times.ratio(), y + 11);

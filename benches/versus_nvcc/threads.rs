@@ -2,7 +2,7 @@
 
 use std::array;
 
-use kernel_runtime::{Call, Device, Grid, Result};
+use kernel_runtime::{Call, Device, Grid, Queue, Result, Stream};
 
 #[derive(Clone, Copy)]
 pub enum Threads {
@@ -69,6 +69,8 @@ impl Shape {
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub device: &'a Device,
+    /// The stream that is recording the launch into a graph, if one is.
+    pub recording: Option<&'a Stream>,
     pub threads: Threads,
     /// The grid and block of the twin.
     pub shape: Shape,
@@ -76,9 +78,16 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     pub fn launch(self, call: Call<'_>) -> Result<()> {
+        match self.recording {
+            Some(stream) => self.launch_on(stream, call),
+            None => self.launch_on(self.device, call),
+        }
+    }
+
+    fn launch_on(self, queue: &impl Queue, call: Call<'_>) -> Result<()> {
         match self.threads {
-            Threads::AtLeast(size) => call.launch(self.device, size),
-            Threads::Striding(_) | Threads::Fixed(_) => call.launch(self.device, self.shape.grid()),
+            Threads::AtLeast(size) => call.launch(queue, size),
+            Threads::Striding(_) | Threads::Fixed(_) => call.launch(queue, self.shape.grid()),
         }
     }
 }

@@ -15,6 +15,7 @@ macro_rules! family {
     };
 }
 
+mod awkward;
 pub mod collectives;
 pub mod elementwise;
 mod finance;
@@ -49,6 +50,7 @@ pub const FAMILIES: &[Family] = &[
     points::FAMILY,
     finance::FAMILY,
     rendering::FAMILY,
+    awkward::FAMILY,
 ];
 
 pub struct Family {

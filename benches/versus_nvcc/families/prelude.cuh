@@ -1,8 +1,12 @@
 // What every twin starts with. A twin is the CUDA C++ that a competent user would write: unchecked, with 32-bit indices
 // and __restrict__. Parameters have their Rust types' names, so that a test can compare them with a case's arguments.
 typedef float f32;
+typedef double f64;
+typedef signed char i8;
+typedef short i16;
 typedef int i32;
 typedef unsigned char u8;
+typedef unsigned short u16;
 typedef unsigned u32;
 typedef unsigned long long u64;
 template <class T> using In = const T *__restrict__;
