@@ -25,6 +25,7 @@ use crate::{
 /// Takes the front end's output to what the back ends compile.
 pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
     let (mut kernel, instrumented) = check_and_clean(kernel)?;
+    unroll::expose_indices(&mut kernel);
     let finish = |name: &'static str| {
         move |(kernel, conditions)| {
             fold_votes_and_verify(kernel).map(|kernel| ConditionalVariant { name: name.to_owned(), kernel, conditions })

@@ -2,9 +2,20 @@
 
 use crate::ir::*;
 
-pub(super) enum Simpler {
+pub(in crate::passes::transform) enum Simpler {
     Value(Value),
     Op(Op),
+}
+
+/// Applies identities to `op` until none is left.
+pub(in crate::passes::transform) fn simplified(kernel: &mut Kernel, mut op: Op) -> Simpler {
+    loop {
+        match simplify(kernel, op) {
+            Some(Simpler::Op(simpler)) => op = simpler,
+            Some(same) => return same,
+            None => return Simpler::Op(op),
+        }
+    }
 }
 
 /// Applies one identity to `op`. The result uses only constants, the operands and theirs, so it is in scope wherever
@@ -81,8 +92,34 @@ fn binary(kernel: &mut Kernel, op: Binary, a: Value, b: Value) -> Option<Simpler
         (Sub(_), Def::Op(Op::Binary(Add(_), x, y)), _) if y == b => Some(Simpler::Value(x)),
         (Add(_), Def::Op(Op::Binary(Sub(_), x, y)), _) if y == b => Some(Simpler::Value(x)),
         (Add(_), _, Def::Op(Op::Binary(Sub(_), x, y))) if y == a => Some(Simpler::Value(x)),
+        // The length of `[4 * i..4 * (i + 1)]`, or of `[i - 1..i + 2]`.
+        (Sub(_), ..) => {
+            let ((x, factor, start), (y, other_factor, end)) = (affine(kernel, b), affine(kernel, a));
+            let is_constant = x == y && Const::new(ty, factor) == Const::new(ty, other_factor);
+            is_constant.then(|| constant(kernel, Const::new(ty, end.wrapping_sub(start))))?
+        }
         _ => None,
     }
+}
+
+/// The most operations that [`affine`] looks through.
+const MAX_AFFINE_DEPTH: usize = 4;
+
+/// Writes an integer as `x * factor + addend`, modulo its type.
+fn affine(kernel: &Kernel, mut x: Value) -> (Value, u128, u128) {
+    let (mut factor, mut addend) = (1u128, 0u128);
+    for _ in 0..MAX_AFFINE_DEPTH {
+        let Def::Op(Op::Binary(op, left, right)) = kernel.def(x) else { break };
+        let Some(scaled) = kernel.as_const(right).map(|right| right.bits().wrapping_mul(factor)) else { break };
+        match op {
+            Binary::Add(_) => addend = addend.wrapping_add(scaled),
+            Binary::Sub(_) => addend = addend.wrapping_sub(scaled),
+            Binary::Mul(_) => factor = scaled,
+            _ => break,
+        }
+        x = left;
+    }
+    (x, factor, addend)
 }
 
 fn compare(kernel: &mut Kernel, op: Compare, a: Value, b: Value) -> Option<Simpler> {

@@ -14,6 +14,10 @@ mod promote;
 mod redundant_params;
 mod simplify;
 
+pub(super) use self::{
+    algebra::{Simpler, simplified},
+    simplify::load_constant,
+};
 use crate::ir::Kernel;
 
 /// A pass's name, and the pass, which tells whether it changed anything.

@@ -178,7 +178,8 @@ fn key(kernel: &Kernel, op: Op) -> Op {
     }
 }
 
-fn load_constant(kernel: &Kernel, address: Value, ty: Scalar) -> Option<Const> {
+/// Gives what a load reads, if its address is a constant place in a constant table.
+pub(in crate::passes::transform) fn load_constant(kernel: &Kernel, address: Value, ty: Scalar) -> Option<Const> {
     let (base, offset) = match kernel.def(address) {
         Def::Op(Op::Offset { base, index, stride }) => (base, kernel.constant_bytes(index, stride)?),
         _ => (address, 0),

@@ -19,7 +19,7 @@ mod tests;
 mod vectorise;
 
 use self::vectorise::Alignment;
-use super::cleanup::clean_up;
+use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
 
 pub(in crate::passes) struct Tuned {
@@ -35,13 +35,16 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     if base.scratch_param(Scratch::Grid).is_some() {
         return Vec::new();
     }
+    let mut base = base.clone();
+    unroll::dissolve_arrays(&mut base);
     let mut variants = Vec::<Tuned>::new();
-    for kernel in merge::kernels(base) {
+    for kernel in merge::kernels(&base) {
         // The second is for the launches that are not aligned for the first.
         let alignment = if variants.is_empty() { Alignment::Required } else { Alignment::AsItIs };
         variants.extend(finish(kernel, conditions, alignment));
     }
-    variants.extend(finish(base.clone(), conditions, Alignment::Required));
+    peel::run_on_neighbours(&mut base);
+    variants.extend(finish(base, conditions, Alignment::Required));
     variants
 }
 
@@ -49,15 +52,7 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
-    // A kernel that fixes its block is never merged, but its author may have given each thread adjacent elements, whose
-    // accesses can be vectorised.
-    let (has_fixed_block, divides) = (kernel.options.block.is_some(), divide::pays(&kernel));
-    if !is_batched && kernel.merging.is_none() && !divides && !has_fixed_block {
-        return None;
-    }
-    if has_fixed_block {
-        peel::run_on_neighbours(&mut kernel);
-    }
+    let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
     if is_batched || kernel.merging.is_some() || divides {

@@ -1,30 +1,74 @@
-//! Asks the back end to unroll the loops that keep a small array out of registers, and refuses an `#[unroll]` that
-//! would take too long to compile.
+//! Unrolls loops, so that small arrays dissolve into values and the accesses of different iterations can be compared.
+//!
+//! The CPU back end compiles the IR too, and the prover's work grows with it. So only the loops that hide an index are
+//! unrolled [before the proof](expose_indices). Tuning unrolls the others, and what is left is [marked](mark_loops) for
+//! the back end.
 
+mod arrays;
+mod displacement;
+mod expand;
 mod nest;
 
-use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
-use self::nest::{Expansion, Nest};
-use crate::{
-    analysis::{
-        dependence::backward_slice,
-        provenance::{Origins, Provenance},
-    },
-    ir::*,
-    passes::check::error::PassError,
+use self::{
+    arrays::Arrays,
+    expand::Request,
+    nest::{Expansion, Nest},
 };
+use super::cleanup::clean_up;
+use crate::{ir::*, passes::check::error::PassError};
 
 /// The most statements that a user's request may expand to.
 const MAX_REQUESTED: u64 = 100_000;
 /// The most statements that a nest may expand to unasked: enough for a 16 by 16 tile.
 const MAX_UNASKED: u64 = 8192;
-/// The largest array that could stay in registers, of which a thread has 255 of four bytes.
-const MAX_ARRAY_BYTES: u64 = 1024;
+/// The most statements that these passes add to a kernel themselves: enough for the 27 guarded neighbours of a cell.
+const MAX_ADDED: usize = 2500;
+/// The most iterations of a short loop. Two vectorised accesses hold that many bytes.
+const MAX_SHORT_TRIPS: usize = 32;
+/// The most times that unrolling starts again, because an array that dissolved has made more loops constant.
+const MAX_ROUNDS: usize = 4;
 
+/// Unrolls the loops over the small arrays and constant tables that addresses and branches are computed from.
+pub(in crate::passes) fn expose_indices(kernel: &mut Kernel) {
+    repeat(kernel, |kernel| Arrays::of(kernel).loops_that_hide_indices(), 0, 0, MAX_ADDED);
+}
+
+/// Unrolls the loops that keep a small array out of registers.
+pub(super) fn dissolve_arrays(kernel: &mut Kernel) {
+    repeat(kernel, |kernel| Arrays::of(kernel).indexing_loops(), 0, 0, MAX_ADDED);
+}
+
+/// Unrolls the loops that are marked for it, and each nest of short loops that becomes at most `max_nest` statements.
+/// It adds at most `room` statements.
+pub(super) fn short_loops(kernel: &mut Kernel, max_nest: usize, room: usize) {
+    let marked = |kernel: &Kernel| {
+        let is_marked = |inner: &&Loop| inner.unroll == Unroll::Full && !inner.body.has_loop();
+        kernel.body.loops().into_iter().filter(is_marked).map(|inner| inner.label).collect()
+    };
+    repeat(kernel, marked, MAX_SHORT_TRIPS, max_nest, room.min(MAX_ADDED));
+}
+
+fn repeat(kernel: &mut Kernel, wanted: impl Fn(&Kernel) -> Labels, max_trips: usize, max_nest: usize, mut room: usize) {
+    for _ in 0..MAX_ROUNDS {
+        if !kernel.body.has_loop() {
+            return;
+        }
+        let mut request = Request { wanted: &wanted(kernel), max_trips, max_nest, room };
+        if !expand::run(kernel, &mut request) {
+            return;
+        }
+        room = request.room;
+        clean_up(kernel);
+    }
+}
+
+/// Asks the back end to unroll the loops that keep a small array out of registers, and refuses an `#[unroll]` that
+/// would take too long to compile.
 pub(in crate::passes) fn mark_loops(kernel: &mut Kernel) -> Vec<PassError> {
-    let mut planner = Planner { kernel, wanted: indexing_loops(kernel), chosen: Labels::default(), errors: Vec::new() };
+    let wanted = Arrays::of(kernel).indexing_loops();
+    let mut planner = Planner { kernel, wanted, chosen: Labels::default(), errors: Vec::new() };
     Nest::all_in(kernel).iter().for_each(|nest| planner.plan(nest));
     let Planner { chosen, errors, .. } = planner;
     kernel.body.walk_mut(&mut |body| match &mut body.exit {
@@ -65,48 +109,4 @@ impl Planner<'_> {
         self.chosen.extend(counted.difference(&uncounted));
         true
     }
-}
-
-/// The labels whose parameters index a small local memory, where nothing else does but constants. One index that is
-/// known only at run time keeps the whole memory out of registers, and then unrolling gains nothing.
-fn indexing_loops(kernel: &Kernel) -> Labels {
-    let provenance = Provenance::of(kernel);
-    let mut addresses: ArenaMap<MemoryId, Vec<Value>> = ArenaMap::new();
-    let mut inputs = kernel.label_arguments();
-    kernel.body.for_each_stmt(&mut |stmt| {
-        let StmtKind::Effect { effect: Effect::Load { address, .. } | Effect::Store { address, .. }, result } =
-            stmt.kind
-        else {
-            return;
-        };
-        let Origins::Known(origins) = provenance.origins(address) else { return };
-        for memory in origins.iter().filter_map(|origin| origin.as_local(kernel)) {
-            addresses.entry(memory).or_default().push(address);
-        }
-        // A table or an index array folds away too. A buffer's address will end the search.
-        if let Some(result) = result {
-            inputs.insert(result, vec![address]);
-        }
-    });
-    let small = addresses.iter().filter(|&(memory, _)| kernel.memories[memory].size <= MAX_ARRAY_BYTES);
-    small.filter_map(|(_, addresses)| labels_behind(kernel, &inputs, addresses)).flatten().collect()
-}
-
-/// Finds the labels whose parameters `addresses` are computed from, unless an address depends on the launch too.
-fn labels_behind(kernel: &Kernel, inputs: &ArenaMap<Value, Vec<Value>>, addresses: &[Value]) -> Option<Vec<Label>> {
-    let slice = backward_slice(addresses.iter().copied(), |value, pending| match kernel.def(value) {
-        Def::Op(op) => op.for_each_operand(|operand| pending.push_back(operand)),
-        _ => pending.extend(inputs.get(value).into_iter().flatten()),
-    });
-    let mut labels = Vec::new();
-    for value in slice {
-        match kernel.def(value) {
-            Def::Base(memory) if kernel.memories[memory].space == Space::Shared => return None,
-            Def::Param(_) | Def::Builtin(_) => return None,
-            Def::Effect | Def::Label(_) if !inputs.contains_idx(value) => return None,
-            Def::Label(label) => labels.push(label),
-            Def::Const(_) | Def::Base(_) | Def::Op(_) | Def::Effect => {}
-        }
-    }
-    Some(labels)
 }
