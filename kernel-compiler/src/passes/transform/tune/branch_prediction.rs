@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
+use super::regroup::Position;
 use crate::{
     analysis::{
         dependence::{Dependence, Through},
@@ -15,104 +16,233 @@ use crate::{
 
 /// The furthest from zero that a constant counts as a distance from the data's edge. A larger one is the data's size.
 const MAX_HALO: i128 = 64;
+/// The most adjacent threads that are merged. They never straddle a multiple of this number.
+pub(super) const MOST_ADJACENT: u32 = 8;
+
+/// What a fast path may assume.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Speculation {
+    /// The axes along which threads are far from the edges.
+    pub(super) axes: [bool; 3],
+    /// Whether the merged threads are adjacent along x, so that a flat index puts them in one row.
+    pub(super) is_adjacent: bool,
+}
+
+/// What a kernel's tests say about its arguments. It outlasts those tests, which the fast path removes.
+#[derive(Default)]
+pub(super) struct Sizes {
+    /// Each guarded index, with the limit that it stays below, give or take a constant.
+    limits: Vec<(Value, Polynomial)>,
+    /// The symbols in those limits.
+    extents: FxHashSet<Symbol>,
+    /// The symbols that displace an index on its way to an extent, as `r` does in `x + r < width`.
+    radii: FxHashSet<Symbol>,
+}
+
+/// The likely quotient of an index.
+pub(super) enum Quotient {
+    /// The index wraps round only at the edge, as in `(x + 1) % width`.
+    Zero,
+    /// The same, after the divisor has been added, as in `(x + width - 1) % width`.
+    One,
+    /// The merged threads are in one row, as in `i / width`.
+    Shared,
+}
 
 pub(super) struct Predictor<'a> {
     kernel: &'a Kernel,
     evolution: ScalarEvolution<'a>,
-    indices: [Value; 3],
+    speculation: Speculation,
+    /// The global indices, and then the columns that the kernel takes from x by remainders.
+    indices: Vec<Value>,
     varies: Dependence<bool>,
-    /// The parameters that are sizes of the data, and so greater than nearly every index.
-    extents: FxHashSet<Symbol>,
+    /// Whether a value is computed from the thread's position along any axis.
+    has_position: Dependence<bool>,
+    /// The loops that run over an extent, so that their counters pass every index.
+    long_loops: FxHashSet<Label>,
+    sizes: &'a mut Sizes,
 }
 
 impl<'a> Predictor<'a> {
-    pub(super) fn new(kernel: &'a Kernel, indices: [Value; 3]) -> Self {
-        let mut varies = Dependence::of(kernel, Through::AllEffects);
-        for index in indices {
-            varies.mark(index, true);
+    pub(super) fn new(kernel: &'a Kernel, position: Position, speculation: Speculation, sizes: &'a mut Sizes) -> Self {
+        let [mut varies, mut has_position] = [(); 2].map(|()| Dependence::of(kernel, Through::AllEffects));
+        for axis in 0..3 {
+            varies.mark(position.indices[axis], speculation.axes[axis]);
+            has_position.mark(position.indices[axis], true);
+            has_position.mark(position.leader[axis], true);
         }
-        let is_length =
-            |(_, data): &(Value, &ValueData)| matches!(data.def, Def::Param(param) if kernel.is_length(param));
-        let extents = kernel.values.iter().filter(is_length).map(|(value, _)| Symbol::Value(value)).collect();
-        let mut predictor =
-            Self { kernel, evolution: ScalarEvolution::modular(kernel, &indices), indices, varies, extents };
-        predictor.learn_extents(&kernel.body);
-        predictor
+        let (evolution, indices) = (ScalarEvolution::modular(kernel, &position.indices), position.indices.to_vec());
+        let long_loops = FxHashSet::default();
+        let mut this = Self { kernel, evolution, speculation, indices, varies, has_position, long_loops, sizes };
+        for stmt in &kernel.body.stmts {
+            match stmt.kind {
+                StmtKind::If { cond, ref body } if only_returns(body) => this.learn_guard(cond),
+                _ => {}
+            }
+        }
+        this.learn_long_loops();
+        kernel.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Let(value) = stmt.kind {
+                this.learn_from(value);
+            }
+        });
+        this
     }
 
-    /// Whether a value is computed from the global indices.
+    /// Whether a value is computed from an index along an axis that is speculated on.
     pub(super) fn varies(&self, value: Value) -> bool {
         self.varies.get(value)
     }
 
-    /// Finds more extents in the guards at the kernel's start, such as `if x >= width { return }`.
-    fn learn_extents(&mut self, root: &Body) {
-        for stmt in &root.stmts {
-            if let StmtKind::If { cond, ref body } = stmt.kind
-                && only_returns(body)
-                && let Def::Op(Op::Compare(test @ (Compare::Ge | Compare::Gt | Compare::Le | Compare::Lt), a, b)) =
-                    self.kernel.def(cond)
-            {
-                let (low, high) = if matches!(test, Compare::Ge | Compare::Gt) { (a, b) } else { (b, a) };
-                if let Some(room) = self.difference(high, low).filter(|room| self.slope(room) == Some(Ordering::Less)) {
-                    self.extents.extend(room.terms().filter(|term| term.1 > 0).flat_map(|term| term.0));
-                }
+    /// Finds a limit in a guard at the kernel's start, such as `if x >= width { return }`.
+    fn learn_guard(&mut self, cond: Value) {
+        let (low, high) = match self.kernel.def(cond) {
+            Def::Op(Op::Binary(Binary::Or, a, b)) => return [a, b].into_iter().for_each(|it| self.learn_guard(it)),
+            Def::Op(Op::Compare(Compare::Ge | Compare::Gt, a, b)) => (a, b),
+            Def::Op(Op::Compare(Compare::Le | Compare::Lt, a, b)) => (b, a),
+            _ => return,
+        };
+        if let Some(room) = self.difference(high, low).filter(|room| self.slope(room) == Some(Ordering::Less)) {
+            self.sizes.extents.extend(room.terms().filter(|term| term.1 > 0).flat_map(|term| term.0));
+            if let Some(index) = self.unit_index(&room, -1) {
+                self.sizes
+                    .limits
+                    .extend(room.plus(&Symbol::Value(index).into()).map(|it| (index, it.without_constant())));
             }
         }
     }
 
-    /// Predicts whether threads away from the edges take a branch.
-    pub(super) fn branch(&self, cond: Value, arm: &Body) -> Option<bool> {
-        let is_guard = only_returns(arm) && self.is_about_edges(cond);
-        if is_guard || matches!(arm.exit, Exit::Panic { .. }) { Some(false) } else { self.truth(cond) }
-    }
-
-    fn is_about_edges(&self, cond: Value) -> bool {
-        match self.kernel.def(cond) {
-            Def::Op(Op::Compare(Compare::Ne, ..)) => false,
-            Def::Op(Op::Compare(_, a, b)) => self.difference(a, b).is_some(),
-            Def::Op(Op::Binary(Binary::Or, a, b)) => self.is_about_edges(a) && self.is_about_edges(b),
-            _ => false,
+    fn learn_long_loops(&mut self) {
+        for inner in self.kernel.body.loops() {
+            let is_long = |stmt: &Stmt| match stmt.kind {
+                StmtKind::If { cond, .. } if let Def::Op(Op::Compare(_, a, b)) = self.kernel.def(cond) => {
+                    self.evolution.polynomial(a).symbols().any(|it| it == Symbol::Trips(inner.label))
+                        && !self.has_position.get(cond)
+                        && self.evolution.polynomial(b).symbols().any(|it| self.sizes.extents.contains(&it))
+                }
+                _ => false,
+            };
+            if inner.body.stmts.iter().any(is_long) {
+                self.long_loops.insert(inner.label);
+            }
         }
     }
 
-    pub(super) fn truth(&self, cond: Value) -> Option<bool> {
-        let Def::Op(op) = self.kernel.def(cond) else { return None };
-        match op {
-            Op::Unary(Unary::Not, a) => self.truth(a).map(|truth| !truth),
-            Op::Binary(Binary::And, a, b) => Some(self.truth(a)? & self.truth(b)?),
-            Op::Binary(Binary::Or, a, b) => Some(self.truth(a)? | self.truth(b)?),
-            Op::Compare(test @ (Compare::Eq | Compare::Ne), a, b) => self.difference(a, b).map(|_| test == Compare::Ne),
-            Op::Compare(test, a, b) => Some(self.order(a, b)?.is_lt() == matches!(test, Compare::Lt | Compare::Le)),
-            _ => None,
+    /// Finds a column in a remainder, or radii in a comparison.
+    fn learn_from(&mut self, value: Value) {
+        match self.kernel.op_of(value) {
+            _ if !self.has_position.get(value) => {}
+            Op::Binary(Binary::Rem, a, b) if matches!(self.quotient(a, b), Some(Quotient::Shared)) => {
+                let limit = self.evolution.polynomial(b);
+                if limit.as_constant().is_none_or(|it| it > MAX_HALO) {
+                    self.indices.push(value);
+                    self.sizes.extents.extend(limit.symbols());
+                    self.sizes.limits.push((value, limit.without_constant()));
+                }
+            }
+            Op::Compare(_, a, b) | Op::Binary(Binary::Min, a, b) => {
+                let Some(difference) = self.difference(a, b) else { return };
+                if difference.symbols().any(|it| self.is_extent(it)) {
+                    let radii = Vec::from_iter(difference.symbols().filter(|&it| !self.is_extent(it)));
+                    self.sizes.radii.extend(radii);
+                }
+            }
+            _ => {}
         }
     }
 
-    /// Predicts how two integers compare in threads away from the edges.
-    pub(super) fn order(&self, a: Value, b: Value) -> Option<Ordering> {
+    /// Predicts a comparison in threads away from the edges. `usual` is its outcome if it tests for an edge at all.
+    pub(super) fn truth(&self, cond: Value, usual: Option<bool>) -> Option<bool> {
+        let Def::Op(Op::Compare(test, a, b)) = self.kernel.def(cond) else { return None };
         let difference = self.difference(a, b)?;
-        let by_index = self.slope(&difference)?;
-        let rest = || difference.terms().filter(|(symbols, _)| !symbols.iter().any(|&it| self.is_index(it)));
+        match test {
+            // A counter that is compared so meets the index sooner or later.
+            Compare::Eq | Compare::Ne if difference.symbols().any(|it| matches!(it, Symbol::Trips(_))) => None,
+            Compare::Eq | Compare::Ne => Some(test == Compare::Ne).filter(|&it| usual.is_none_or(|usual| usual == it)),
+            _ if usual.is_some() => usual,
+            _ => Some(self.sign(&difference, false)?.is_lt() == matches!(test, Compare::Lt | Compare::Le)),
+        }
+    }
+
+    /// Predicts the lesser and the greater operand of a `min` or a `max` in threads away from the edges.
+    pub(super) fn clamp(&self, op: Binary, a: Value, b: Value) -> Option<(Value, Value)> {
+        let sign = self.sign(&self.difference(a, b)?, op == Binary::Max)?;
+        Some(if sign.is_lt() { (a, b) } else { (b, a) })
+    }
+
+    pub(super) fn quotient(&self, dividend: Value, divisor: Value) -> Option<Quotient> {
+        if !self.kernel.ty(dividend).is_int() || self.has_position.get(divisor) {
+            return None;
+        }
+        let (polynomial, limit) = (self.evolution.polynomial(dividend), self.evolution.polynomial(divisor));
+        let index = self.unit_index(&polynomial, 1)?;
+        let is_steady = |symbol| !matches!(symbol, Symbol::Value(it) if it != index && self.varies(it));
+        if !polynomial.symbols().all(is_steady) {
+            return None;
+        }
+        if self.sizes.limits.contains(&(index, limit.without_constant())) && limit.as_constant().is_none() {
+            let is_near = |rest: &Polynomial| self.is_linear(rest) && !rest.symbols().any(|it| self.is_extent(it));
+            let is_one = || polynomial.minus(&limit).is_some_and(|rest| is_near(&rest));
+            return if is_near(&polynomial) { Some(Quotient::Zero) } else { is_one().then_some(Quotient::One) };
+        }
+        let is_along_x = !self.indices[1..3].contains(&index);
+        let has_long_rows =
+            limit.as_constant().is_none_or(|it| it > 0 && it % i128::from(MOST_ADJACENT) == 0 || it > MAX_HALO);
+        (self.speculation.is_adjacent && is_along_x && has_long_rows).then_some(Quotient::Shared)
+    }
+
+    /// Whether the distance between two integers seems to be the same in all the merged threads.
+    pub(super) fn move_together(&self, a: Value, b: Value) -> bool {
+        let distance = self.evolution.polynomial(a).minus(&self.evolution.polynomial(b));
+        distance.is_some_and(|it| !it.symbols().any(|symbol| matches!(symbol, Symbol::Value(it) if self.varies(it))))
+    }
+
+    /// Finds the user's argument that an integer equals.
+    pub(super) fn argument(&self, value: Value) -> Option<ParamId> {
+        let polynomial = self.evolution.polynomial(value);
+        let Some(symbol @ Symbol::Value(value)) = polynomial.symbols().next() else { return None };
+        let Def::Param(param) = self.kernel.def(value) else { return None };
+        (polynomial == symbol.into() && !self.kernel.is_prepared(param)).then_some(param)
+    }
+
+    /// Predicts the sign of a [`difference`](Self::difference). `is_floor` says that it is between an index and the least
+    /// that the kernel lets that be.
+    fn sign(&self, difference: &Polynomial, is_floor: bool) -> Option<Ordering> {
+        let by_index = self.slope(difference)?;
         let opposes = |factor: i128| factor.cmp(&0) == by_index.reverse();
-        let is_extent = |symbols: &[Symbol]| symbols.iter().any(|it| self.extents.contains(it));
-        let is_argument =
-            |symbols: &[Symbol]| matches!(*symbols, [Symbol::Value(it), ..] if self.kernel.def(it).is_ambient());
-        if rest().any(|(symbols, factor)| opposes(factor) && is_extent(symbols))
-            || opposes(difference.constant()) && difference.constant().abs() > MAX_HALO
-        {
+        let opposing = || difference.terms().filter(|term| opposes(term.1)).flat_map(|term| term.0.iter().copied());
+        // A length that opposes a floor is a window's, as in `i.saturating_sub(taps.len())`.
+        let is_size = |symbol| if is_floor { self.sizes.extents.contains(&symbol) } else { self.is_extent(symbol) };
+        if opposing().any(is_size) || opposes(difference.constant()) && difference.constant().abs() > MAX_HALO {
             return Some(by_index.reverse());
         }
-        // Nothing says whether such an argument is a radius or a size.
-        (!rest().any(|(symbols, factor)| opposes(factor) && is_argument(symbols))).then_some(by_index)
+        // Nothing says whether such a value is a radius or a size.
+        let is_unknown = |symbol| match symbol {
+            Symbol::Value(it) if !self.sizes.radii.contains(&symbol) => {
+                matches!(self.kernel.def(it), Def::Param(_) | Def::Effect)
+            }
+            _ => false,
+        };
+        (is_floor || !opposing().any(is_unknown)).then_some(by_index)
     }
 
     /// Gives `a - b`, if that is linear in the indices with factors that all threads share, and moves one way with
     /// them.
     fn difference(&self, a: Value, b: Value) -> Option<Polynomial> {
-        let difference =
-            self.evolution.polynomial(a).minus(&self.evolution.polynomial(b)).filter(|_| self.kernel.ty(a).is_int())?;
-        let is_known = |symbol| self.is_index(symbol) || !matches!(symbol, Symbol::Value(it) if self.varies(it));
-        (difference.symbols().all(is_known) && self.slope(&difference).is_some()).then_some(difference)
+        if !self.kernel.ty(a).is_int() {
+            return None;
+        }
+        let difference = self.evolution.polynomial(a).minus(&self.evolution.polynomial(b))?;
+        (self.is_linear(&difference) && self.slope(&difference).is_some()).then_some(difference)
+    }
+
+    /// Whether a polynomial depends on the thread only through its indices, and stays near them in any loop.
+    fn is_linear(&self, polynomial: &Polynomial) -> bool {
+        polynomial.symbols().all(|symbol| match symbol {
+            Symbol::Value(value) => self.is_index(symbol) || !self.has_position.get(value),
+            Symbol::Trips(label) => !self.long_loops.contains(&label),
+            Symbol::StepSum(_) => false,
+        })
     }
 
     /// The sign of the terms with an index, if there are some and they agree.
@@ -124,11 +254,26 @@ impl<'a> Predictor<'a> {
         signs.next().filter(|&first| signs.all(|sign| sign == first))
     }
 
+    /// Finds the index that is a term of a polynomial by itself, with this factor.
+    fn unit_index(&self, polynomial: &Polynomial, factor: i128) -> Option<Value> {
+        polynomial.terms().find_map(|term| match term {
+            (&[symbol @ Symbol::Value(index)], found) if found == factor && self.is_index(symbol) => Some(index),
+            _ => None,
+        })
+    }
+
     fn is_index(&self, symbol: Symbol) -> bool {
         matches!(symbol, Symbol::Value(value) if self.indices.contains(&value))
     }
+
+    /// Whether a symbol is a size of the data, and so greater than nearly every index.
+    fn is_extent(&self, symbol: Symbol) -> bool {
+        self.sizes.extents.contains(&symbol)
+            || matches!(symbol, Symbol::Value(it) if matches!(self.kernel.def(it), Def::Param(it) if self.kernel.is_length(it)))
+    }
 }
 
-fn only_returns(arm: &Body) -> bool {
+/// Whether an arm is that of a guard, which does nothing but end the thread.
+pub(super) fn only_returns(arm: &Body) -> bool {
     arm.stmts.is_empty() && arm.exit == Exit::Return
 }

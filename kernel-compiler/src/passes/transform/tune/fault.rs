@@ -8,6 +8,24 @@ pub(super) enum Fault {
     BailOutLate,
     /// Has all merged threads take the first one's branch.
     FollowFirst,
+    /// Leaves a loop's last iteration out of its counter's range.
+    ShortRange,
+    /// Takes arithmetic on a range for one that cannot wrap.
+    NeverWraps,
+    /// Counts the iterations of a loop whose end is before its start.
+    NeverEmpty,
+    /// Wraps an index round one element late.
+    WrapsLate,
+    /// Takes the first thread of a row for one of the row before.
+    AnyQuotient,
+    /// Delays a converted branch's store past a load of the same buffer.
+    StoreLate,
+    /// Takes a load out of a branch although its buffer has been written.
+    LoadEarly,
+    /// Lets a hoisted load start at its buffer's end.
+    LoadPastEnd,
+    /// Gives all merged threads the same local arrays.
+    SharedArrays,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
     /// Loads early from a buffer that the loop writes.
@@ -20,10 +38,19 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: &[Self] = &[
         Self::SpareThread,
         Self::BailOutLate,
         Self::FollowFirst,
+        Self::ShortRange,
+        Self::NeverWraps,
+        Self::NeverEmpty,
+        Self::WrapsLate,
+        Self::AnyQuotient,
+        Self::StoreLate,
+        Self::LoadEarly,
+        Self::LoadPastEnd,
+        Self::SharedArrays,
         Self::FreeAlignment,
         Self::IgnoreWrites,
         Self::NeverSameElement,

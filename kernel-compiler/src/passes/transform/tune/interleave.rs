@@ -11,7 +11,10 @@ use super::{
     has_side_effect,
 };
 use crate::{
-    analysis::dependence::{Dependence, Lattice, Through},
+    analysis::{
+        dependence::{Dependence, Lattice, Through},
+        lookup_tables::Tables,
+    },
     ir::*,
 };
 
@@ -32,7 +35,7 @@ impl Lattice for Axes {
 /// The plan for interleaving merged threads: which values differ between them, and which code they must run one after
 /// another.
 pub(super) struct Interleaving<'a> {
-    bail_out: &'a Exit,
+    pub(super) bail_out: &'a Exit,
     axes: Dependence<Axes>,
     /// The blocks that the threads run one after another.
     serial_blocks: FxHashSet<Label>,
@@ -50,6 +53,9 @@ pub(super) struct Member {
 impl<'a> Interleaving<'a> {
     pub(super) fn of(kernel: &Kernel, indices: [Value; 3], factors: [u32; 3], bail_out: &'a Exit) -> Self {
         let mut axes = Dependence::of(kernel, Through::AllEffects);
+        for (base, _) in private_memories(kernel) {
+            axes.mark(base, Axes::ALL);
+        }
         for axis in (0..3).filter(|&axis| factors[axis] > 1) {
             axes.mark(indices[axis], Axes(1 << axis));
         }
@@ -72,6 +78,15 @@ impl<'a> Interleaving<'a> {
     /// Whether a value may differ between the merged threads.
     pub(super) fn varies(&self, value: Value) -> bool {
         self.axes.get(value) != Axes::default()
+    }
+
+    /// Whether a body has a branch, at any depth, that the merged threads may not all take.
+    pub(super) fn may_part_in(&self, body: &Body) -> bool {
+        let mut parts = false;
+        body.for_each_stmt(&mut |stmt| {
+            parts |= matches!(stmt.kind, StmtKind::If { cond, ref body } if self.varies(cond) && !only_panics(body));
+        });
+        parts
     }
 
     /// Finds the first statement that the threads cannot run together, or the body's length if that is its exit.
@@ -211,11 +226,26 @@ impl<'a> Interleaving<'a> {
     }
 }
 
+/// Lists the local memories of which each merged thread needs its own copy, with their addresses. A table holds the same
+/// in all of them.
+pub(super) fn private_memories(kernel: &Kernel) -> Vec<(Value, MemoryId)> {
+    let local = |(value, &())| match kernel.def(value) {
+        Def::Base(memory) if kernel.memories[memory].space == Space::Local => Some((value, memory)),
+        _ => None,
+    };
+    let mut memories = Vec::from_iter(kernel.used_values().iter().filter_map(local));
+    if !memories.is_empty() {
+        let tables = Tables::of(kernel);
+        memories.retain(|it| tables.iter().all(|(table, _)| table != it.1));
+    }
+    memories
+}
+
 fn leader_of(position: [u32; 3], Axes(axes): Axes) -> [u32; 3] {
     std::array::from_fn(|axis| position[axis] * u32::from(axes >> axis & 1))
 }
 
 /// Whether an arm does nothing but panic or bail out. Either ends all the merged threads, so they need not agree on it.
-fn only_panics(arm: &Body) -> bool {
+pub(super) fn only_panics(arm: &Body) -> bool {
     matches!(arm.exit, Exit::Panic { .. }) && arm.stmts.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(_)))
 }

@@ -4,44 +4,138 @@
 //! leave that path, it bails out before any side effect, and runs the whole kernel for each in turn.
 
 use super::{
+    branch_prediction::Speculation,
     copy::{Cloner, Emitter},
-    fast_path,
-    interleave::{Interleaving, Member},
-    merge_plan, peel,
-    regroup::{Regrouped, regroup},
+    early_loads,
+    fast_path::{self, Cut},
+    fault::{Fault, planted},
+    interleave::{Interleaving, Member, private_memories},
+    merge_plan::{self, Candidate},
+    movement::{Accesses, Movement},
+    peel, predicate,
+    regroup::{Position, Regrouped, regroup},
+    require::Requirement,
 };
 use crate::{
     analysis::block_shape::thread_idx,
     ir::{Binary::*, Overflow::Never, *},
 };
 
-/// The most statements in a kernel that is merged. A longer one has enough to do while its loads arrive.
-const MAX_SIZE: usize = 500;
-/// The most statements that short loops may be unrolled to, with their tests of edges still in them.
-const MAX_PEELED: usize = 1000;
+/// The most statements in a kernel that is merged, with its short loops unrolled and its tests of edges still in them:
+/// enough for the 49 guarded neighbours of a pixel. A longer one has enough to do while its loads arrive.
+const MAX_SIZE: usize = 1500;
 
-/// Makes the merged forms of a kernel, the best first.
-pub(super) fn kernels(base: &Kernel) -> Vec<Kernel> {
-    let Some(mut path) = (base.body.size() <= MAX_SIZE).then(|| regroup(base)).flatten() else { return Vec::new() };
-    let whole = std::mem::take(&mut path.kernel.body);
-    path.kernel.body = Cloner::default().body(&mut path.kernel, &whole);
-    peel::run(&mut path.kernel, MAX_PEELED);
-    let bail_out = fast_path::cut(&mut path.kernel, path.indices);
-    merge_plan::choices(&path, &bail_out).into_iter().map(|merging| merge(&whole, &path, &bail_out, merging)).collect()
+/// A kernel whose threads are merged.
+pub(super) struct Merged {
+    pub(super) kernel: Kernel,
+    /// What a launch needs for most threads to stay on the fast path.
+    pub(super) requirements: Vec<Requirement>,
+    /// Whether a launch that has not been timed should prefer this to the kernel's unmerged variant.
+    pub(super) is_safe: bool,
 }
 
-fn merge(whole: &Body, path: &Regrouped, bail_out: &Exit, merging: Merging) -> Kernel {
-    let (mut kernel, indices, [width, height, depth]) = (path.kernel.clone(), path.indices, merging.factors);
-    let interleaving = Interleaving::of(&kernel, indices, merging.factors, bail_out);
+/// Makes the merged forms of a kernel, the safest first.
+pub(super) fn kernels(base: &Kernel) -> Vec<Merged> {
+    let Some(mut start) = (base.body.size() <= MAX_SIZE).then(|| regroup(base)).flatten() else { return Vec::new() };
+    let whole = std::mem::take(&mut start.kernel.body);
+    start.kernel.body = Cloner::default().body(&mut start.kernel, &whole);
+    peel::run(&mut start.kernel, MAX_SIZE);
+    let prelude = std::mem::take(&mut start.prelude);
+    let mut paths = FastPaths { start, made: Vec::new() };
+    let candidates = merge_plan::candidates(&mut paths);
+    let merged = |Candidate { merging, is_safe }| {
+        let path = paths.for_merging(merging);
+        let whole_groups = |&divisor| Requirement::Multiple(divisor, merging.factors[0].into());
+        let requirements = path.cut.divisors.iter().map(whole_groups).collect();
+        Merged { kernel: merge(&prelude, &whole, path, merging), requirements, is_safe }
+    };
+    candidates.into_iter().map(merged).collect()
+}
+
+/// The fast paths of one kernel, each made when it is first wanted.
+pub(super) struct FastPaths {
+    start: Regrouped,
+    made: Vec<(Speculation, FastPath)>,
+}
+
+impl FastPaths {
+    /// Whether the kernel asks for its index along each axis.
+    pub(super) fn indexed(&self) -> [bool; 3] {
+        self.start.indexed
+    }
+
+    pub(super) fn get(&mut self, speculation: Speculation) -> &FastPath {
+        let place = self.made.iter().position(|it| it.0 == speculation).unwrap_or_else(|| {
+            self.made.push((speculation, FastPath::of(self.start.kernel.clone(), self.start.position, speculation)));
+            self.made.len() - 1
+        });
+        &self.made[place].1
+    }
+
+    /// Gives the path that suits a way of merging. A warp lies along x, so an edge along x sends only some of its lanes
+    /// to the slow path, and the others wait. Threads that are not merged along x therefore keep their tests of it.
+    pub(super) fn for_merging(&mut self, Merging { factors, spacing, indexed }: Merging) -> &FastPath {
+        let is_adjacent = factors[0] > 1 && spacing == Spacing::Adjacent;
+        self.get(Speculation { axes: if is_adjacent { indexed } else { factors.map(|it| it > 1) }, is_adjacent })
+    }
+}
+
+/// What one thread does away from the edges of the data, in the form that suits lockstep.
+pub(super) struct FastPath {
+    pub(super) kernel: Kernel,
+    position: Position,
+    pub(super) cut: Cut,
+    pub(super) accesses: Accesses,
+}
+
+impl FastPath {
+    fn of(mut kernel: Kernel, position: Position, speculation: Speculation) -> Self {
+        let cut = fast_path::cut(&mut kernel, position, speculation);
+        let factors = speculation.axes.map(|is_merged| 1 + u32::from(is_merged));
+        let interleaving = |kernel: &Kernel| Interleaving::of(kernel, position.indices, factors, &cut.bail_out);
+        let mut vectors = Vec::new();
+        if speculation.is_adjacent {
+            let accesses = Accesses::of(&kernel, position.indices).within(&kernel.body);
+            vectors.extend(accesses.iter().filter(|it| matches!(it.movement, Movement::Dense(_))).map(|it| it.address));
+        }
+        let plan = interleaving(&kernel);
+        early_loads::run(&mut kernel, position, &plan, &vectors);
+        // Cleaning up after this would thread the guards back into branches.
+        let plan = interleaving(&kernel);
+        predicate::run(&mut kernel, &plan);
+        Self { accesses: Accesses::of(&kernel, position.indices), kernel, position, cut }
+    }
+
+    pub(super) fn interleaving(&self, factors: [u32; 3]) -> Interleaving<'_> {
+        Interleaving::of(&self.kernel, self.position.indices, factors, &self.cut.bail_out)
+    }
+
+    /// The bytes of local memory that each merged thread needs.
+    pub(super) fn private_bytes(&self) -> u64 {
+        private_memories(&self.kernel).iter().map(|it| self.kernel.memories[it.1].size).sum()
+    }
+}
+
+fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> Kernel {
+    let (mut kernel, Position { indices, leader }) = (path.kernel.clone(), path.position);
+    let (interleaving, bail_out, private) =
+        (path.interleaving(merging.factors), &path.cut.bail_out, private_memories(&kernel));
     let (root, at) = (std::mem::take(&mut kernel.body), kernel.at);
     kernel.merging = Some(merging);
-    let mut code = Emitter { stmts: path.prelude.clone(), kernel: &mut kernel, at };
+    let mut code = Emitter { stmts: prelude.to_vec(), kernel: &mut kernel, at };
 
-    let mut members = Vec::new();
-    for number in 0..width * height * depth {
+    let mut members = Vec::<Member>::new();
+    for number in 0..merging.factors.iter().product() {
         let position = thread_idx(merging.factors, number);
         let offsets = position.map(|offset| code.kernel.constant(Const::u32(offset)));
-        members.push(Member { position, copy: with_indices(&mut code, indices, merging, offsets) });
+        let mut copy = with_indices(&mut code, indices, merging, offsets);
+        let first = members.first().map_or(&copy, |it| &it.copy).of_all(&indices);
+        copy.values.extend(leader.into_iter().zip(first));
+        for &(base, memory) in private.iter().filter(|_| !planted(Fault::SharedArrays)) {
+            let own = code.kernel.memories.alloc(code.kernel.memories[memory].clone());
+            copy.values.insert(base, code.kernel.base(own));
+        }
+        members.push(Member { position, copy });
     }
     let (mut together, label) = (interleaving.write(code.kernel, &root, &mut members), code.kernel.new_label());
     together.walk_mut(&mut |body| {

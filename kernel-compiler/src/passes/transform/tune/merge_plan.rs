@@ -1,139 +1,197 @@
-//! Chooses which threads to merge. A wrong choice costs speed and nothing else.
+//! Lists a few different ways to merge a kernel's threads. The runtime times them, so a poor one costs only a trial.
 
-use super::{interleave::Interleaving, regroup::Regrouped};
-use crate::{
-    analysis::{
-        polynomial::Symbol,
-        provenance::{Origin, Provenance},
-        scalar_evolution::ScalarEvolution,
-    },
-    ir::*,
+use super::{
+    branch_prediction::{MOST_ADJACENT, Speculation},
+    merge::{FastPath, FastPaths},
+    movement::{BufferAccess, Movement, WIDEST_ACCESS},
 };
+use crate::ir::*;
 
-/// The most statements for all the merged threads together.
-const BUDGET: usize = 1600;
-/// The size of the widest vectorised access, in bytes.
-const WIDEST_ACCESS: u64 = 16;
+/// The most statements for all the merged threads together. That is about 32 KiB of machine code, a quarter of a
+/// multiprocessor's instruction cache.
+const BUDGET: usize = 2400;
+/// The bytes that a thread must have in flight for an H100's 2,048 threads on each multiprocessor to cover the latency
+/// of its memory twice over. A thread that loads more gains less by merging, and its registers cost occupancy.
+const ENOUGH_LOADED: u64 = 32;
+/// The most bytes of local arrays that a thread may have. Each merged thread has its own, and all should stay in L1.
+const MAX_LOCAL_BYTES: u64 = 128;
+/// The most merged variants of a kernel, each of which costs build time and trial launches.
+const MOST_CANDIDATES: usize = 4;
 
-/// How an access moves from one thread to the next along x.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Movement {
-    None,
-    /// The access moves by this many bytes, which are few enough that the threads share cache lines.
-    Dense(u64),
-    /// The access moves by more than a dense one or by an argument, as when each thread has a row.
-    Strided,
-    /// The access moves in no known way, as through an index from memory.
-    Irregular,
+pub(super) struct Candidate {
+    pub(super) merging: Merging,
+    /// Whether a launch that has not been timed should prefer this to the kernel's unmerged variant.
+    pub(super) is_safe: bool,
 }
 
-struct Use {
-    movement: Movement,
-    is_load: bool,
-}
-
-/// Lists the ways to merge a kernel, the best first. `path` has been cut down to what threads do away from the edges.
-pub(super) fn choices(path: &Regrouped, bail_out: &Exit) -> Vec<Merging> {
-    let Regrouped { kernel, indices, indexed, .. } = path;
-    let (root, size) = (&kernel.body, kernel.body.size());
-    let touches_memory = |body: &Body| body.any_effect(|_| true);
-    // `None` if threads would take turns at a loop that waits for memory, or that is all their work.
-    let turns = |factors| {
-        let interleaving = Interleaving::of(kernel, *indices, factors, bail_out);
-        let (serial_parts, mut loads_together) = (interleaving.serial_parts(root), 0isize);
-        for (body, weight) in [(root, 1)].into_iter().chain(serial_parts.iter().map(|body| (body, -1))) {
-            body.for_each_stmt(&mut |stmt| {
-                if matches!(stmt.kind, StmtKind::Effect { effect: Effect::Load { address, .. }, .. } if interleaving.varies(address)) {
-                    loads_together += weight;
-                }
-            });
+/// Lists the ways to merge a kernel, the safest first.
+pub(super) fn candidates(paths: &mut FastPaths) -> Vec<Candidate> {
+    let indexed = paths.indexed();
+    let survey = Survey::of(paths.get(Speculation { axes: indexed, is_adjacent: true }), indexed);
+    let wishes = if survey.outer_axes.is_empty() { survey.along_a_line() } else { survey.in_tiles() };
+    let mut chosen = Vec::<Candidate>::new();
+    for alternatives in wishes {
+        let merging = alternatives.into_iter().find(|&it| is_viable(paths.for_merging(it), it));
+        if let Some(merging) = merging.filter(|&merging| chosen.iter().all(|it| it.merging != merging)) {
+            let is_safe = paths.for_merging(merging).private_bytes() == 0 && !survey.scans_own_rows();
+            chosen.push(Candidate { merging, is_safe });
         }
-        let is_useful = loads_together > 0 || serial_parts.is_empty();
-        (is_useful
-            && interleaving.is_sound(root)
-            && !serial_parts.iter().any(|body| body.has_loop() && touches_memory(body)))
-        .then_some(serial_parts)
-    };
-
-    let analysis = (
-        ScalarEvolution::modular(kernel, indices),
-        Provenance::of(kernel),
-        Interleaving::of(kernel, *indices, [2, 1, 1], bail_out),
-    );
-    let uses = |body: &Body| uses(&analysis, indices[0], body);
-    let all = uses(root);
-    let widest =
-        all.iter().filter_map(|it| if let Movement::Dense(bytes) = it.movement { Some(bytes) } else { None }).max();
-    // A stride of 12 bytes needs four threads to come round to a multiple of 16.
-    let width = widest
-        .map(|bytes| (WIDEST_ACCESS >> bytes.trailing_zeros().min(4)).clamp(1, 8) as u32)
-        .filter(|&width| width > 1);
-    let is_row_each = all.iter().any(|it| it.movement == Movement::Strided);
-    let joinable = width.filter(|&width| {
-        let is_scattered = |it: &Use| it.movement == Movement::Irregular && !it.is_load;
-        let has_dense = |body: &Body| uses(body).iter().any(|it| matches!(it.movement, Movement::Dense(_)));
-        !is_row_each
-            && !all.iter().any(is_scattered)
-            && turns([width, 1, 1]).is_some_and(|bodies| !bodies.iter().any(has_dense))
-    });
-
-    let scans_own_data =
-        root.loops().iter().any(|inner| uses(&inner.body).iter().any(|it| it.movement != Movement::None));
-
-    let fitting = |most: u32, others: u32| {
-        [4, 2].into_iter().find(|&factor| factor <= most && (factor * others) as usize * size <= BUDGET)
-    };
-    let adjacent = |factors| Merging { factors, spacing: Spacing::Adjacent, indexed: *indexed };
-    let mut choices = Vec::new();
-    match (1..3).find(|&axis| indexed[axis]) {
-        Some(outer) => {
-            let along = |x, factor| {
-                adjacent(std::array::from_fn(|axis| [x, if axis == outer { factor } else { 1 }][axis.min(1)]))
-            };
-            // In a loop, every row that is added saves loads. Otherwise the cache does as well.
-            let rows = if root.has_loop() { 4 } else { 1 };
-            choices.extend(joinable.map(|width| along(width, fitting(rows, width).unwrap_or(1))));
-            choices.extend(fitting(4, 1).map(|rows| along(1, rows)));
-        }
-        // Merged threads share no such load, and a multiprocessor's cache would have to hold several times as much.
-        None if scans_own_data => {}
-        None if joinable.is_some() => choices.extend(joinable.map(|width| adjacent([width, 1, 1]))),
-        None => choices.extend(fitting(4, 1).map(|x| Merging { spacing: Spacing::Block, ..adjacent([x, 1, 1]) })),
     }
-    choices.retain(|Merging { factors, .. }| {
-        let is_along_used_axes = (0..3).all(|axis| indexed[axis] || factors[axis] == 1);
-        is_along_used_axes && factors.iter().product::<u32>() as usize * size <= BUDGET && turns(*factors).is_some()
-    });
-    choices
+    chosen.truncate(MOST_CANDIDATES);
+    chosen
 }
 
-/// Lists a body's accesses to buffers.
-fn uses(
-    (evolution, provenance, along_x): &(ScalarEvolution<'_>, Provenance, Interleaving<'_>),
-    x: Value,
-    body: &Body,
-) -> Vec<Use> {
-    let mut uses = Vec::new();
-    body.for_each_stmt(&mut |stmt| {
-        let StmtKind::Effect { effect, .. } = stmt.kind else { return };
-        let (Effect::Load { address, .. } | Effect::Store { address, .. } | Effect::Atomic { address, .. }) = effect
-        else {
-            return;
+/// Whether merged threads fit the budgets, and do enough together.
+fn is_viable(path: &FastPath, Merging { factors, .. }: Merging) -> bool {
+    let (root, count) = (&path.kernel.body, factors.iter().product::<u32>() as usize);
+    if count * root.size() > BUDGET || path.private_bytes() > MAX_LOCAL_BYTES {
+        return false;
+    }
+    let interleaving = path.interleaving(factors);
+    let serial_parts = interleaving.serial_parts(root);
+    let loads = |body| path.accesses.within(body).iter().filter(|it| it.loaded > 0).count();
+    // A block that only guards a load does not wait for it, so the next thread's load follows at once.
+    let waits = |body: &&Body| body.stmts.len() > 2;
+    let loads_in_turn: usize = serial_parts.iter().filter(waits).map(loads).sum();
+    interleaving.is_sound(root)
+        && serial_parts.iter().all(|body| path.accesses.in_loops(body).is_empty())
+        && (loads(root) > loads_in_turn || !serial_parts.iter().any(|it| waits(&it)))
+}
+
+/// Alternative forms of one candidate, of which the first that is viable is taken.
+type Wish = Vec<Merging>;
+
+/// What the choice of candidates rests on.
+struct Survey {
+    indexed: [bool; 3],
+    accesses: Vec<BufferAccess>,
+    in_loops: Vec<BufferAccess>,
+    /// Whether the threads can run a loop together.
+    has_loop: bool,
+    /// The number of adjacent threads that make the widest dense access a whole number of vectors.
+    width: Option<u32>,
+    /// Whether adjacent threads would make an access one after another, or one that is not dense.
+    is_ragged: bool,
+    /// Whether adjacent threads would have to share a quotient.
+    splits_index: bool,
+    /// The axes besides x that the kernel uses, first the one along which threads share the most loads in loops.
+    outer_axes: Vec<usize>,
+}
+
+impl Survey {
+    fn of(path: &FastPath, indexed: [bool; 3]) -> Self {
+        let root = &path.kernel.body;
+        let (accesses, in_loops) = (path.accesses.within(root), path.accesses.in_loops(root));
+        let dense =
+            accesses.iter().filter_map(|it| if let Movement::Dense(bytes) = it.movement { Some(bytes) } else { None });
+        // A stride of 12 bytes needs four threads to come round to a multiple of 16.
+        let width = dense.max().map(|bytes| ((WIDEST_ACCESS >> bytes.trailing_zeros()) as u32).min(MOST_ADJACENT));
+        let serial_parts = path.interleaving([2, 1, 1]).serial_parts(root);
+        let is_scattered = |it: &BufferAccess| {
+            it.movement == Movement::Strided || it.movement == Movement::Irregular && it.loaded == 0
         };
-        if provenance.origins(address).all(|origin| matches!(origin, Origin::Memory(_))) {
-            return;
+        let is_ragged =
+            accesses.iter().any(is_scattered) || serial_parts.iter().any(|it| !path.accesses.within(it).is_empty());
+        let has_loop = root.loops().len() > serial_parts.iter().map(|it| it.loops().len()).sum();
+
+        let mut outer_axes = Vec::from_iter((1..3).filter(|&axis| indexed[axis]));
+        outer_axes.sort_by_cached_key(|&axis| {
+            let along = path.interleaving(factors(1, axis, 2));
+            in_loops.iter().filter(|it| it.movement != Movement::None && along.varies(it.address)).count()
+        });
+        let splits_index = !path.cut.divisors.is_empty();
+        Self {
+            indexed,
+            accesses,
+            in_loops,
+            has_loop,
+            width: width.filter(|&it| it > 1),
+            is_ragged,
+            splits_index,
+            outer_axes,
         }
-        let polynomial = evolution.polynomial(address);
-        let is_opaque = |symbol| matches!(symbol, Symbol::Value(it) if it != x && along_x.varies(it));
-        let terms: Vec<_> = polynomial.terms().filter(|(symbols, _)| symbols.contains(&Symbol::Value(x))).collect();
-        let movement = match terms[..] {
-            _ if polynomial.symbols().any(is_opaque) => Movement::Irregular,
-            [] => Movement::None,
-            // Atomics are never joined.
-            [([_], bytes @ 1..=16)] if !matches!(effect, Effect::Atomic { .. }) => Movement::Dense(bytes as u64),
-            _ => Movement::Strided,
+    }
+
+    /// Whether each thread of a line loops over data of its own, so that merged ones need several times as much cache.
+    fn scans_own_rows(&self) -> bool {
+        self.outer_axes.is_empty()
+            && self.in_loops.iter().any(|it| matches!(it.movement, Movement::Strided | Movement::Irregular))
+    }
+
+    /// Lists the candidates for a kernel that uses only x.
+    fn along_a_line(&self) -> Vec<Wish> {
+        if !self.indexed[0] {
+            return Vec::new();
+        }
+        let apart = |counts: &[u32]| -> Wish {
+            counts.iter().map(|&x| Merging { spacing: Spacing::Block, ..self.adjacent([x, 1, 1]) }).collect()
         };
-        uses.push(Use { movement, is_load: matches!(effect, Effect::Load { .. }) });
-    });
-    uses
+        if self.scans_own_rows() {
+            let shares_loads = self.in_loops.iter().any(|it| it.movement == Movement::None && it.loaded > 0);
+            return if shares_loads { vec![apart(&[2]), apart(&[4])] } else { Vec::new() };
+        }
+        let vectors = self.vectors(1, &[1]);
+        if self.has_loop {
+            // Threads that share a loop's loads gain with their number, until too few are left to fill the GPU.
+            return vec![vectors, apart(&[4]), apart(&[2])];
+        }
+        let loaded: u64 = self.accesses.iter().filter(|it| it.movement != Movement::None).map(|it| it.loaded).sum();
+        let has_rows = self.accesses.iter().any(|it| it.movement == Movement::Strided);
+        let apart = match loaded <= ENOUGH_LOADED {
+            true => apart(&[4, 2]),
+            false if has_rows => return Vec::new(),
+            false => apart(&[2]),
+        };
+        let is_plain = |it: &BufferAccess| !it.is_displaced && it.movement != Movement::Irregular;
+        match self.is_ragged {
+            true => vec![apart, vectors],
+            false if !vectors.is_empty() && !self.splits_index && self.accesses.iter().all(is_plain) => {
+                vec![[vectors, apart].concat()]
+            }
+            false => vec![vectors, apart],
+        }
+    }
+
+    /// Lists the candidates for a kernel that uses y or z.
+    fn in_tiles(&self) -> Vec<Wish> {
+        let outer = self.outer_axes[0];
+        let rows = |counts: &[u32]| Wish::from_iter(counts.iter().map(|&it| self.adjacent(factors(1, outer, it))));
+        // In a loop, every row that is added saves loads. Otherwise the cache mostly does as well.
+        let mut wishes = match self.has_loop {
+            true => vec![self.vectors(outer, &[4, 2, 1]), rows(&[4, 2]), self.vectors(outer, &[1])],
+            false => vec![self.vectors(outer, &[1]), rows(&[4, 2])],
+        };
+        if self.is_ragged {
+            wishes.swap(0, 1);
+        }
+        let loads = self.accesses.iter().filter(|it| it.loaded > 0 && it.movement != Movement::None);
+        match (self.has_loop, &self.outer_axes[..]) {
+            (true, [_, _]) => wishes.push([[1, 4, 4], [1, 2, 2]].map(|it| self.adjacent(it)).to_vec()),
+            (true, _) if self.is_ragged || self.width.is_none() => wishes.insert(2, rows(&[8, 2])),
+            (true, _) => {}
+            // A stencil's rows share loads.
+            (false, _) if loads.count() > 4 && !self.is_ragged => {
+                wishes.push([self.vectors(outer, &[2]), rows(&[2])].concat())
+            }
+            (false, _) => {}
+        }
+        wishes
+    }
+
+    /// Lists the forms in which adjacent threads make vectorised accesses, with each of these counts along `outer`.
+    fn vectors(&self, outer: usize, counts: &[u32]) -> Wish {
+        let widths = std::iter::successors(self.width, |width| Some(width / 2).filter(|&it| it > 1));
+        widths.flat_map(|x| counts.iter().map(move |&count| self.adjacent(factors(x, outer, count)))).collect()
+    }
+
+    fn adjacent(&self, factors: [u32; 3]) -> Merging {
+        Merging { factors, spacing: Spacing::Adjacent, indexed: self.indexed }
+    }
+}
+
+/// Gives the factors that merge `x` threads along x and `count` along another axis.
+fn factors(x: u32, outer: usize, count: u32) -> [u32; 3] {
+    let mut factors = [x, 1, 1];
+    factors[outer] = count;
+    factors
 }

@@ -6,19 +6,23 @@ mod batch;
 mod branch_prediction;
 mod copy;
 mod divide;
+mod early_loads;
 mod fast_path;
 mod fault;
 mod interleave;
 mod merge;
 mod merge_plan;
+mod movement;
 mod peel;
+mod predicate;
+mod prologue;
 mod regroup;
 mod require;
 #[cfg(test)]
 mod tests;
 mod vectorise;
 
-use self::vectorise::Alignment;
+use self::{merge::Merged, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
 
@@ -28,7 +32,7 @@ pub(in crate::passes) struct Tuned {
     pub(in crate::passes) conditions: Conditions,
 }
 
-/// Makes the tuned variants of `base`, the fastest first. `conditions` are those of `base`.
+/// Makes the tuned variants of `base`, the safest first. `conditions` are those of `base`.
 pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec<Tuned> {
     // A kernel that uses `grid::sync` is not tuned: all its blocks must be resident at once, and a variant with more
     // registers would let fewer fit.
@@ -37,15 +41,24 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     }
     let mut base = base.clone();
     unroll::dissolve_arrays(&mut base);
-    let mut variants = Vec::<Tuned>::new();
-    for kernel in merge::kernels(&base) {
-        // The second is for the launches that are not aligned for the first.
-        let alignment = if variants.is_empty() { Alignment::Required } else { Alignment::AsItIs };
-        variants.extend(finish(kernel, conditions, alignment));
+    let (mut variants, mut doubtful) = (Vec::new(), Vec::new());
+    let merged = merge::kernels(&base);
+    let has_vectors = merged.iter().any(|it| is_adjacent_along_x(&it.kernel));
+    for Merged { kernel, requirements, is_safe } in merged {
+        // The others are also for the launches that are not aligned for adjacent threads.
+        let alignment =
+            if has_vectors && !is_adjacent_along_x(&kernel) { Alignment::AsItIs } else { Alignment::Required };
+        let mut conditions = conditions.clone();
+        requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
+        if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));
     }
     peel::run_on_neighbours(&mut base);
-    variants.extend(finish(base, conditions, Alignment::Required));
+    variants.extend(finish(base, conditions, Alignment::Required).into_iter().chain(doubtful));
     variants
+}
+
+fn is_adjacent_along_x(kernel: &Kernel) -> bool {
+    matches!(kernel.merging, Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }))
 }
 
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
@@ -62,9 +75,8 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
     let name = match kernel.merging {
         // Merging adjacent threads along x makes a warp's accesses uncoalesced, which pays only if they are
         // vectorised.
-        Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }) if !has_wide_accesses => {
-            return None;
-        }
+        Some(_) if is_adjacent_along_x(&kernel) && !has_wide_accesses => return None,
+        Some(Merging { factors: [x, ..], spacing: Spacing::Block, .. }) => format!("merged-{x}-apart"),
         Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
         Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
         Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),

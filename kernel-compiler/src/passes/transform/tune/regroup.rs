@@ -16,10 +16,19 @@ pub(super) struct Regrouped {
     /// The kernel, whose body uses the global indices that only the `prelude` defines.
     pub(super) kernel: Kernel,
     pub(super) prelude: Vec<Stmt>,
-    /// The global indices, as `u32`s. The host sees to it that they fit.
-    pub(super) indices: [Value; 3],
+    pub(super) position: Position,
     /// Whether the user's code asks for the index along each axis.
     pub(super) indexed: [bool; 3],
+}
+
+/// The values by which a kernel knows its thread. No statement of its body defines them.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    /// The global indices, as `u32`s. The host sees to it that they fit.
+    pub(super) indices: [Value; 3],
+    /// The global indices of the first of the threads that are merged with this one. The kernel is right whatever they
+    /// are.
+    pub(super) leader: [Value; 3],
 }
 
 pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
@@ -54,13 +63,14 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     }
     name_threads_in_panics(&mut kernel, indices);
     clean_up(&mut kernel);
-    Some(Regrouped { kernel, prelude, indices, indexed })
+    let leader = indices.map(|index| kernel.values.alloc(kernel.values[index]));
+    Some(Regrouped { kernel, prelude, position: Position { indices, leader }, indexed })
 }
 
-/// Whether a kernel's threads may run in any order, and none has memory of its own.
+/// Whether a kernel's threads may run in any order, and share no memory with their block.
 fn are_threads_independent(kernel: &Kernel) -> bool {
     let used = kernel.used_values();
-    let owns_memory = |(value, _)| matches!(kernel.def(value), Def::Base(it) if !matches!(kernel.memories[it].space, Space::Constant(_)));
+    let is_shared = |(value, _)| matches!(kernel.def(value), Def::Base(it) if matches!(kernel.memories[it].space, Space::Shared | Space::DynamicShared));
     let mut may_wait = false;
     kernel.body.walk(&mut |body| {
         if let Exit::Loop(inner) = &body.exit {
@@ -74,7 +84,7 @@ fn are_threads_independent(kernel: &Kernel) -> bool {
         && kernel.scratch.is_empty()
         && !may_wait
         && !kernel.body.any_effect(meets_others)
-        && !used.iter().any(owns_memory)
+        && !used.iter().any(is_shared)
 }
 
 /// Makes each panic also report its block and thread in the user's launch, as [`Merging::POSITION`] describes.
