@@ -39,7 +39,7 @@ impl Profile {
                 Setting::Codegen(name, value) => match &*name {
                     "debuginfo" => has_debug_info = !matches!(value, "0" | "none"),
                     "opt-level" => is_optimised = value != "0",
-                    "debug-assertions" => lacks_assertions = matches!(value, "n" | "no" | "off" | "false"),
+                    "debug-assertions" => lacks_assertions = is_off(value),
                     _ => {}
                 },
                 Setting::Flag(_) | Setting::Long(..) => {}
@@ -62,6 +62,29 @@ fn emits_code(invocation: &Invocation) -> bool {
     let lists = invocation.long("emit");
     let mut kinds = lists.iter().flat_map(|list| list.split(',')).filter_map(|output| output.split('=').next());
     !invocation.is_rustdoc() && (lists.is_empty() || kinds.any(|kind| !matches!(kind, "dep-info" | "metadata")))
+}
+
+/// Whether `debug_assert!` runs in the host's code of the user's crate.
+pub(crate) fn has_debug_assertions() -> bool {
+    static IS_ENABLED: LazyLock<bool> = LazyLock::new(|| enables_debug_assertions(Invocation::of_this_build()));
+    *IS_ENABLED
+}
+
+fn enables_debug_assertions(invocation: &Invocation) -> bool {
+    let (mut is_optimised, mut chosen) = (false, None);
+    for setting in invocation.settings() {
+        match setting {
+            Setting::Flag('O') => is_optimised = true,
+            Setting::Codegen(name, value) if name == "opt-level" => is_optimised = value != "0",
+            Setting::Codegen(name, value) if name == "debug-assertions" => chosen = Some(!is_off(value)),
+            _ => {}
+        }
+    }
+    chosen.unwrap_or(!is_optimised)
+}
+
+fn is_off(value: &str) -> bool {
+    matches!(value, "n" | "no" | "off" | "false")
 }
 
 /// Whether the user's crate has the edition 2015 or 2018.
@@ -95,5 +118,15 @@ fn the_arguments_tell_what_a_build_is_for() {
         ("--emit metadata=a.rmeta,dep-info", Check),
     ] {
         assert_eq!(of(arguments).purpose, purpose, "{arguments}");
+    }
+}
+
+#[test]
+fn debug_assertions_follow_optimisation_unless_they_are_chosen() {
+    let cases =
+        [("a.rs", true), ("-O", false), ("-Cdebug-assertions -Copt-level=3", true), ("-Cdebug-assertions=off", false)];
+    for (arguments, expected) in cases {
+        let invocation = Invocation::new(format!("rustc {arguments}").split(' ').map(str::to_owned));
+        assert_eq!(enables_debug_assertions(&invocation), expected, "{arguments}");
     }
 }

@@ -27,7 +27,8 @@ pub struct SourceMap {
     spans: FxHashMap<Loc, Span>,
     /// A token on each line. Unlike `spans`, this map also covers the `#[device]` items in use.
     lines: FxHashMap<(FileId, u32), Span>,
-    dollar_crate: Option<Ident>,
+    /// The first `$crate` of each macro expansion, with the text that tells that expansion from the others.
+    dollar_crates: Vec<(String, Ident)>,
 }
 
 impl SourceMap {
@@ -59,15 +60,26 @@ impl SourceMap {
         self.lines.get(&(loc.file, loc.line)).copied()
     }
 
-    /// Remembers the token if it is `$crate`, which cannot be made again from its text.
-    pub fn note_path_root(&mut self, ident: &Ident) {
-        if ident == "$crate" {
-            self.dollar_crate = Some(ident.clone());
+    /// Remembers the token if it is `$crate`, which cannot be made again from its text, and gives a name for it. Macros of
+    /// several crates may have written parts of one item, so the `$crate` of each expansion has a name of its own.
+    pub fn name_dollar_crate(&mut self, ident: &Ident) -> Option<Rc<str>> {
+        if ident != "$crate" {
+            return None;
         }
+        // A span's debug text starts with its expansion, which nothing else reveals.
+        let span = format!("{:?}", ident.span());
+        let expansion = format!("{} {}", span.split(' ').next().unwrap_or_default(), ident.span().file());
+        let position = self.dollar_crates.iter().position(|(seen, _)| *seen == expansion).unwrap_or_else(|| {
+            self.dollar_crates.push((expansion, ident.clone()));
+            self.dollar_crates.len() - 1
+        });
+        Some(if position == 0 { "$crate".into() } else { format!("$crate{position}").into() })
     }
 
-    pub fn dollar_crate(&self) -> Option<&Ident> {
-        self.dollar_crate.as_ref()
+    /// Finds the token that [`name_dollar_crate`](Self::name_dollar_crate) gave this name.
+    pub fn dollar_crate(&self, name: &str) -> Option<&Ident> {
+        let position = name.strip_prefix("$crate")?.parse().unwrap_or(0);
+        self.dollar_crates.get(position).map(|(_, ident)| ident)
     }
 
     pub fn add_file(&mut self, name: &str) -> FileId {

@@ -71,9 +71,9 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
     }
     // Some of `Float`'s methods, such as `erf`, have unstable namesakes in std.
     let allow = quote!(#[allow(unstable_name_collisions)]);
-    if let syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = &mut item {
+    if let syn::Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. }) = &mut item {
         items.push(syn::Item::Verbatim(plumbing));
-        return Ok([allow, source::for_rustc(item)].into_iter().collect());
+        return Ok([confirm::tools(attrs), allow, source::for_rustc(item)].into_iter().collect());
     }
     Ok([allow, source::for_rustc(item), plumbing].into_iter().collect())
 }

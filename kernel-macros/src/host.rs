@@ -109,21 +109,20 @@ impl<'a> Host<'a> {
 
     /// Writes the host function, whose body starts with the user's `original`.
     pub(crate) fn function(&self, original: &TokenStream, body: &TokenStream) -> TokenStream {
-        let runtime = runtime();
-        let syn::ItemFn { attrs, vis, sig: syn::Signature { safety, fn_token, ident, generics, .. }, .. } = self.kernel;
+        let (syn::ItemFn { attrs, vis, .. }, signature) = (self.kernel, self.signature());
+        quote!(#(#attrs)* #vis #signature { #original #body })
+    }
+
+    /// Writes the host function's signature.
+    pub(crate) fn signature(&self) -> TokenStream {
+        let (runtime, syn::Signature { safety, fn_token, ident, generics, .. }) = (runtime(), &self.kernel.sig);
         let (generic_params, predicates) = (&generics.params, &generics.where_clause);
         let params = self.params.iter().map(|Param { name, passing, ty, .. }| match passing {
             Passing::Value => quote!(#name: #ty),
             Passing::Read => quote!(#name: &'call (impl #runtime::Arg<#ty> + ?::core::marker::Sized)),
             Passing::Write => quote!(#name: &'call mut (impl #runtime::ArgMut<#ty> + ?::core::marker::Sized)),
         });
-        quote! {
-            #(#attrs)*
-            #vis #safety #fn_token #ident<'call, #generic_params>(#(#params),*) -> #runtime::Call<'call> #predicates {
-                #original
-                #body
-            }
-        }
+        quote!(#safety #fn_token #ident<'call, #generic_params>(#(#params),*) -> #runtime::Call<'call> #predicates)
     }
 
     /// Writes the host function's body. `codes` is an expression for an array with the compiled code of each instance.

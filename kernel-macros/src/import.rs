@@ -60,7 +60,9 @@ pub(crate) fn segments(import: &Import, sources: &SourceMap) -> (Vec<Ident>, Spa
     let span = located_at(user);
     let segments = import.segments.iter().map(|name| match &**name {
         // Only the user's own token knows which crate this is.
-        "$crate" => sources.dollar_crate().map_or_else(|| Ident::new("crate", span), Ident::clone),
+        name if name.starts_with("$crate") => {
+            sources.dollar_crate(name).map_or_else(|| Ident::new("crate", span), Ident::clone)
+        }
         name => path_segment(name, user),
     });
     (segments.collect(), span)

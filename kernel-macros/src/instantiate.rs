@@ -7,7 +7,7 @@ use kernel_compiler::{
     front::{Source, check_nesting},
     source::SourceMap,
 };
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::{
     Token,
@@ -28,10 +28,10 @@ use crate::{
 
 const PASSINGS: [Passing; 3] = [Passing::Value, Passing::Read, Passing::Write];
 
-/// Writes the rule through which a generic kernel's macro answers `instantiate!`.
-pub(crate) fn macro_rule(host: &Host<'_>) -> TokenStream {
+/// Writes the rule through which a generic kernel's macro answers `instantiate!`. `id` stands for its host function.
+pub(crate) fn macro_rule(host: &Host<'_>, id: &TokenTree) -> TokenStream {
     let (private, passings) = (private(), host.params.iter().map(|param| param.passing as u8));
-    quote!((instantiate $call:tt) => { #private::instantiate_call! { [#(#passings),*] $call } };)
+    quote!((instantiate $call:tt) => { #private::instantiate_call! { #id [#(#passings),*] $call } };)
 }
 
 pub(crate) fn start(input: TokenStream) -> syn::Result<TokenStream> {
@@ -70,17 +70,18 @@ fn misuse(expr: &syn::Expr) -> syn::Error {
     syn::Error::new_spanned(expr, "write a call with its generic arguments: `instantiate!(kernel::<Type>(arguments))`")
 }
 
-/// Expands `instantiate_call!([passings] (call))`.
+/// Expands `instantiate_call!(id [passings] (call))`.
 pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     let parse = |input: ParseStream<'_>| {
+        let id = input.parse::<syn::LitInt>()?.base10_parse()?;
         let (passings, call);
         syn::bracketed!(passings in input);
         syn::parenthesized!(call in input);
         let numbers = Punctuated::<syn::LitInt, Token![,]>::parse_terminated(&passings)?;
         let passings = numbers.iter().map(|number| Ok(PASSINGS[number.base10_parse::<usize>()?]));
-        Ok((passings.collect::<syn::Result<Vec<_>>>()?, parse_call(call.parse()?)?))
+        Ok((id, passings.collect::<syn::Result<Vec<_>>>()?, parse_call(call.parse()?)?))
     };
-    let (passings, call) = parse.parse2(input)?;
+    let (id, passings, call) = parse.parse2(input)?;
     if passings.len() != call.args.len() {
         // rustc has the best words for this.
         return Ok(quote!(#call));
@@ -106,6 +107,7 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
         Passing::Write => quote!((#private::signature::InMemory::<_, true>::of(&*#name), #rest)),
     });
     let build = build_call(&quote!(#private::signature::Compiled::for_arguments(#code, #types)), pushes);
+    let host_function = confirm::same_kernel(&quote!(#path), id, last_name(path).span());
     Ok(quote! {
         match (#(#args,)*) {
             (#(#names,)*) => {
@@ -113,7 +115,7 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
                 #[allow(unreachable_code, clippy::all)]
                 if false {
                     loop {}
-                    let _ = #path(#(#names),*);
+                    let _ = #host_function(#(#names),*);
                 }
                 #build
             }

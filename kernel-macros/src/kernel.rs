@@ -2,12 +2,12 @@
 
 use kernel_compiler::{
     back::Reflection,
-    front::{Instance, Options, Package, Source, check_nesting, generic_names, instance_path},
+    front::{Instance, Options, Package, Source, UnitIdentity, check_nesting, generic_names, instance_path},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::visit_mut::VisitMut;
+use syn::{ext::IdentExt, visit_mut::VisitMut};
 
 use crate::{
     cfg,
@@ -136,7 +136,12 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     if kernel.is_generic() && misuse.is_none() && !is_in_editor() {
         let imports = kernel.source(&[], &mut sources).map(|source| source.imports()).unwrap_or_default();
         let module = export::module_name(kernel.name());
-        output.extend(request(Kind::GenericKernel).in_module(&module, &imports, &sources));
+        let name = kernel.name().unraw().to_string();
+        let identity = UnitIdentity::new(&kernel.name().span().file(), &name, false);
+        let id = identity.id_of(&name);
+        let request = Request { options: quote!(#id #options), ..request(Kind::GenericKernel) };
+        output.extend(confirm::define_kernel(&syn::parse2(host.signature())?, &identity));
+        output.extend(request.in_module(&module, &imports, &sources));
         output.extend(export::import_macro(&module, kernel.name(), &kernel.function.vis));
     }
     Ok(output)
@@ -193,9 +198,11 @@ pub(crate) fn compile_instance(instance: &Instance<'_>, sources: &SourceMap) -> 
 
 /// The macro through which `instantiate!` finds a generic kernel. Its errors are reported by [`finish`].
 pub(crate) fn export(reply: &Reply) -> syn::Result<TokenStream> {
-    let (kernel, mut sources) = (Kernel::parse(reply.options.clone(), reply.items.clone())?, SourceMap::default());
+    let mut options = reply.options.clone().into_iter();
+    let id = options.next().expect("`start` puts the host function's id first");
+    let (kernel, mut sources) = (Kernel::parse(options.collect(), reply.items.clone())?, SourceMap::default());
     let linked = catch_panic(|| reply.link(&kernel.source(&[], &mut sources)?, &mut sources));
     let package = linked.map_or_else(|_| Package::broken(), |linked| linked.package);
-    let rule = instantiate::macro_rule(&kernel.host()?);
+    let rule = instantiate::macro_rule(&kernel.host()?, &id);
     Ok(export::define_macros(reply, &package, &sources, &[Export::new(kernel.name(), &kernel.function.vis)], &rule))
 }

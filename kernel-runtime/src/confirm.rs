@@ -6,7 +6,7 @@
 
 use std::{
     marker::PhantomData,
-    ops::{Deref, Index},
+    ops::{Deref, DerefMut, Index},
 };
 
 /// Gives `T` back once an integer literal has fallen back to `i32`.
@@ -132,6 +132,60 @@ equality! {
     SameDrop
 }
 
+equality! {
+    /// Holds if rustc and the compiler agree on whether a place is reached by `deref_mut` and `index_mut`.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot tell whether rustc borrows this mutably, to call `deref_mut` or `index_mut`",
+        label = "the other choice would call `deref` or `index`",
+        note = "borrow the place in a `let` of its own, as in `let place = &mut *value;`"
+    )]
+    SameBorrow
+}
+
+/// Holds for a type that stands for a bound, if `Subject` meets that bound.
+#[diagnostic::on_unimplemented(
+    message = "GPU code took this from an `impl` whose bounds `{Subject}` does not meet",
+    label = "rustc takes something else here",
+    note = "dereference the value with `*`, or name the member that you mean, as in `Trait::method(value)`"
+)]
+pub trait SameImpl<Subject: ?Sized> {}
+
+/// Confirms that a value's type meets a bound.
+pub fn implements<Bound, T: ?Sized, Zero: Finally<Bound, Type: SameImpl<T>>>(_: &T, _: Zero) {}
+
+/// Stands in for a place, and notes in `Borrow` how rustc uses it. That starts as the type of an integer literal. If
+/// rustc asks for `deref_mut`, the only impl makes it a [`Mutable`], and otherwise it falls back to [`Shared`].
+pub struct Watched<T: ?Sized, Borrow>(PhantomData<Borrow>, PhantomData<T>);
+
+/// The `Borrow` of a [`Watched`] place that is only read.
+pub type Shared = i32;
+
+/// The `Borrow` of a [`Watched`] place that is written or mutably borrowed.
+pub type Mutable = u8;
+
+impl<T: ?Sized, Borrow> Deref for Watched<T, Borrow> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        crate::macro_support::unreachable()
+    }
+}
+
+impl<T: ?Sized> DerefMut for Watched<T, Mutable> {
+    fn deref_mut(&mut self) -> &mut T {
+        crate::macro_support::unreachable()
+    }
+}
+
+/// Confirms how a place is borrowed. The second argument is an integer literal too.
+pub fn watch<Ours, T: ?Sized, Borrow, Zero: Finally<Borrow, Type: SameBorrow<Ours>>>(
+    _: &T,
+    _: Borrow,
+    _: Zero,
+) -> Watched<T, Borrow> {
+    Watched(PhantomData, PhantomData)
+}
+
 /// Confirms the type of a value.
 pub const fn value<Ours, T, Zero: Finally<T, Type: SameValue<Ours>> + Copy>(value: T, _: Zero) -> T {
     value
@@ -222,6 +276,22 @@ impl<T: Send + ?Sized> SameFunction for T {}
 
 /// Confirms that a function is the `#[device]` one whose [`Function::pair`] is given.
 pub fn function<F, P, Zero: Finally<P, Type: SameFunction>>(function: F, _: impl FnOnce(F) -> P, _: Zero) -> F {
+    function
+}
+
+/// Holds for a [`Pair`] of one kernel's host function.
+#[diagnostic::on_unimplemented(
+    message = "`instantiate!` needs a kernel, but this is another function",
+    label = "it hides a generic kernel of the same name",
+    note = "rename it, or call it without `instantiate!`"
+)]
+pub trait SameKernel {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send + ?Sized> SameKernel for T {}
+
+/// Confirms that a function is the kernel whose [`Function::pair`] is given.
+pub fn kernel<F, P, Zero: Finally<P, Type: SameKernel>>(function: F, _: impl FnOnce(F) -> P, _: Zero) -> F {
     function
 }
 

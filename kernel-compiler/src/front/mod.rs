@@ -37,11 +37,10 @@ pub use self::{
     resolve::link::{DERIVES, DeviceItem, Package, PackageId},
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
-        declarations::may_have_core_panic,
         identity::{UnitIdentity, is_extern_crate},
         nesting::check_nesting,
         options::{Options, generic_names, instance_path},
-        parse::check_module_attributes,
+        parse::{check_module_attributes, tool_of},
     },
 };
 use crate::{
@@ -91,7 +90,8 @@ impl From<&ast::Link> for Import {
 impl Import {
     /// Tells whether the path means the same in every block of its module.
     pub fn starts_at_module(&self) -> bool {
-        self.is_absolute || matches!(&*self.segments[0], "crate" | "$crate" | "self" | "super")
+        let first = &*self.segments[0];
+        self.is_absolute || first.starts_with("$crate") || matches!(first, "crate" | "self" | "super")
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use kernel_compiler::front::{
     Token, TokenKind,
-    confirm::{Claim, Comparison, Probe, SiteClaims, Spelling},
+    confirm::{Claim, Comparison, Mutability, Probe, SiteClaims, Spelling},
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -23,7 +23,7 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use super::{check, names, probes, spelled};
+use super::{check, checks, names, probes, spelled};
 use crate::private;
 
 /// The macro that stands for a constant from outside any body, in a body that only holds checks.
@@ -252,8 +252,8 @@ impl VisitMut for Checks {
                 site
             }
         };
-        if let Some(Claim::Expr { ty, operands, receiver, probes }) = self.take(span, kind) {
-            check_parts(expr, &operands, receiver, &probes, span);
+        if let Some(Claim::Expr { ty, operands, receiver, probes, borrow }) = self.take(span, kind) {
+            check_parts(expr, &operands, receiver, &probes, borrow, span);
             ty.iter().for_each(|ty| check_value(expr, ty, span));
         }
     }
@@ -404,23 +404,26 @@ fn site_of(expr: &syn::Expr) -> Option<(Span, TokenKind)> {
         syn::Expr::Binary(it) if !matches!(it.op, syn::BinOp::And(_) | syn::BinOp::Or(_)) => {
             (it.op.span(), TokenKind::Operator)
         }
+        syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(star), .. }) => (star.span, TokenKind::Deref),
         _ => return None,
     })
 }
 
-/// Checks an expression's operands, and its receiver or the value that it takes a part of.
+/// Checks an expression's operands, and its receiver, its callee or the value that it takes a part of.
 fn check_parts(
     expr: &mut syn::Expr,
     claims: &[(usize, Spelling)],
     receiver: Option<Spelling>,
     probes: &[Probe],
+    borrow: Option<Mutability>,
     span: Span,
 ) {
     let (base, mut operands): (Option<&mut syn::Expr>, Vec<&mut syn::Expr>) = match expr {
-        syn::Expr::Call(it) => (None, it.args.iter_mut().collect()),
+        syn::Expr::Call(it) => (Some(&mut it.func), it.args.iter_mut().collect()),
         syn::Expr::MethodCall(it) => (Some(&mut it.receiver), it.args.iter_mut().collect()),
         syn::Expr::Field(it) => (Some(&mut it.base), Vec::new()),
         syn::Expr::Index(it) => (Some(&mut it.expr), vec![&mut it.index]),
+        syn::Expr::Unary(it) => (Some(&mut it.expr), Vec::new()),
         syn::Expr::Binary(it) => (None, vec![&mut it.right]),
         _ => return,
     };
@@ -436,10 +439,19 @@ fn check_parts(
         let check = check("place", &quote!(#ty, _, _), &quote!(#subject,), span);
         quote!(#check;)
     });
-    if ty.is_some() || !probes.is_empty() {
-        let probes = probes::write(probes, operands.len(), span);
-        *base = syn::Expr::Verbatim(quote!((*{ let #subject = &(#base); #ty #probes #subject })));
+    if ty.is_none() && probes.is_empty() && borrow.is_none() {
+        return;
     }
+    // The checks inside `base` see the borrow that we claim, and the one around it compares that with rustc's.
+    let reference = if borrow == Some(Mutability::Mutable) { quote!(&*&mut (#base)) } else { quote!(&(#base)) };
+    let probes = probes::write(probes, operands.len(), span);
+    let mut pointer = quote!({ let #subject = #reference; #ty #probes #subject });
+    if let Some(borrow) = borrow {
+        let (checks, ours) =
+            (checks(span), if borrow == Mutability::Mutable { quote!(Mutable) } else { quote!(Shared) });
+        pointer = check("watch", &quote!(#checks::#ours, _, _, _), &quote!(#pointer, 0,), span);
+    }
+    *base = syn::Expr::Verbatim(quote!((*#pointer)));
 }
 
 fn check_value(expr: &mut syn::Expr, ty: &str, span: Span) {

@@ -57,6 +57,12 @@ pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity
     quote!(#impls #witnesses)
 }
 
+/// Gives the item by which `instantiate!` recognises a generic kernel's host function, which has this signature.
+pub(crate) fn define_kernel(signature: &syn::Signature, identity: &UnitIdentity) -> TokenStream {
+    let (allow, implementation) = (allow_all(), function(signature, identity));
+    quote!(#allow #implementation)
+}
+
 /// A local type with these generic parameters, which lets an impl of a foreign trait have them all in its header.
 pub(super) struct Marker {
     pub(super) definition: TokenStream,
@@ -88,6 +94,7 @@ fn function(signature: &syn::Signature, identity: &UnitIdentity) -> TokenStream 
     let mut params = NameImplTraits(signature.generics.clone());
     let mut inputs = signature.inputs.clone();
     inputs.iter_mut().for_each(|input| params.visit_fn_arg_mut(input));
+    inputs.iter_mut().for_each(|input| InferLifetimes.visit_fn_arg_mut(input));
     let NameImplTraits(generics) = params;
     // Only a call can say what an `impl Trait` stands for.
     let call = (generics.params.len() > signature.generics.params.len()).then(|| {
@@ -113,6 +120,15 @@ fn function(signature: &syn::Signature, identity: &UnitIdentity) -> TokenStream 
         }
     };
     if generics.params.is_empty() { implementation } else { quote!(const _: () = { #definition #implementation };) }
+}
+
+/// Replaces each lifetime by `'_`, since an impl lacks the outlives bounds that a function's inputs imply.
+struct InferLifetimes;
+
+impl VisitMut for InferLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        *lifetime = syn::Lifetime::new("'_", lifetime.span());
+    }
 }
 
 /// Replaces each `impl Trait` by a new generic parameter.

@@ -21,8 +21,8 @@ use syn::parse::{ParseStream, Parser};
 
 use self::owners::Draft;
 pub(crate) use self::{
-    identity::{define_constants, define_identities, seal_types},
-    names::{instances, unit_names},
+    identity::{define_constants, define_identities, define_kernel, seal_types},
+    names::{instances, same_kernel, tools, unit_names},
     owners::{Owner, Placement, checked_kernel_copy, instrument},
 };
 use crate::{located_at, private, source};

@@ -5,7 +5,7 @@ use kernel_compiler::{
     front::{
         BuiltIn, BuiltInKind, Import, Namespace, Source,
         confirm::{Constructor, Meaning, NameClaim, UnitClaims},
-        may_have_core_panic,
+        tool_of,
     },
     source::SourceMap,
 };
@@ -27,7 +27,7 @@ use crate::{
 pub(crate) fn unit_names(source: &Source, claims: &UnitClaims, sources: &SourceMap) -> TokenStream {
     let absences =
         claims.absences.iter().map(|(at, it)| probes::absence(it, sources.span(*at).unwrap_or_else(Span::call_site)));
-    let built_ins = source.built_ins().iter().map(|it| not_hidden(it, sources));
+    let built_ins = source.built_ins().iter().map(|it| not_hidden(it, claims, sources));
     let (allow, names) = (allow_all(), check_all(&claims.names, sources));
     quote!(#allow const _: () = { if false { loop {} #(#built_ins)* #names } #({ #absences })* };)
 }
@@ -71,7 +71,8 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             let same = not_hidden_from(&name, &other, &[Namespace::Value]);
             quote_spanned!(span=> { use #name::{self as _}; } #same)
         }
-        Meaning::Prelude => quote_spanned!(span=> let _: &dyn #path;),
+        // A new module has none of the user's imports, but inherits `#[no_implicit_prelude]`.
+        Meaning::Prelude => quote_spanned!(span=> mod prelude { const _: &dyn #path = &(); }),
         Meaning::LibraryFunction(ours) => library_item(&path, ours, span),
         Meaning::Function(id) => function(&path, *id, span),
         Meaning::StdConstant(ours) => same_constant(&path, &spelled(ours), 0, span),
@@ -160,6 +161,12 @@ pub(super) fn function(path: &TokenStream, id: u64, span: Span) -> TokenStream {
     check("function", &quote!(_, _, _), &quote!(#path, <#id as #checks::Function<_>>::pair,), span)
 }
 
+/// An expression for the function at `path`, which must be the host function of the kernel with this id.
+pub(crate) fn same_kernel(path: &TokenStream, id: u64, span: Span) -> TokenStream {
+    let (checks, id) = (checks(span), id_type(id));
+    check("kernel", &quote!(_, _, _), &quote!(#path, <#id as #checks::Function<_>>::pair,), span)
+}
+
 /// An expression for the value at `path`, which must have the type of the library's item.
 pub(super) fn library_item(path: &TokenStream, ours: &str, span: Span) -> TokenStream {
     same_value(path, &spelled(ours), span)
@@ -200,7 +207,7 @@ fn same_bytes(
     }
 }
 
-fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> TokenStream {
+fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, claims: &UnitClaims, sources: &SourceMap) -> TokenStream {
     let span = sources.span(*at).unwrap_or_else(Span::call_site);
     let (private, ident) = (private(), path_segment(name, span));
     match kind {
@@ -208,6 +215,7 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
             quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
         }
         BuiltInKind::Crate => not_hidden_from(&ident, &quote!(#private::crates::#ident), &[Namespace::Value]),
+        BuiltInKind::Tool => is_tool(&ident),
         BuiltInKind::AbsoluteCrate => {
             let written = Import {
                 segments: vec![name.clone(), name.clone()],
@@ -218,9 +226,11 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
             };
             same_item(&written, &quote!(::#ident), &quote!(#private::crates::#ident), span)
         }
-        // std's and core's are two macros. An import cannot be compared with either of two, so this only asks that it diverges.
-        BuiltInKind::Macro if &**name == "panic" && may_have_core_panic(sources.file_name(at.file)) => {
-            quote_spanned!(crate::located_at(span)=> let _: fn() -> ! = || panic!("");)
+        // It is compared under another name, since std's prelude may have a macro of this one too.
+        BuiltInKind::Macro if &**name == "panic" && claims.has_core_panic => {
+            let (alias, ours) = (Ident::new("core_panic", span), quote!(#private::crates::core::#ident));
+            let same = not_hidden_from(&alias, &ours, &[Namespace::Type, Namespace::Value]);
+            quote_spanned!(span=> { use #ident as #alias; #same };)
         }
         // It cannot be imported, since an attribute has its name too.
         BuiltInKind::Macro if &**name == "cfg" => quote_spanned! {span=>
@@ -232,6 +242,22 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
         BuiltInKind::Macro => {
             not_hidden_from(&ident, &quote!(#private::std_macros::#ident), &[Namespace::Type, Namespace::Value])
         }
+    }
+}
+
+/// Gives the items that fail if a module hides a tool which these attributes name.
+pub(crate) fn tools(attrs: &[syn::Attribute]) -> TokenStream {
+    attrs.iter().filter_map(tool_of).map(is_tool).collect()
+}
+
+/// Gives an item that fails if the name is a module's or a crate's. Only a tool takes an attribute of any name.
+fn is_tool(name: &Ident) -> TokenStream {
+    quote_spanned! {name.span()=>
+        #[allow(unknown_lints, unknown_or_malformed_diagnostic_attributes)]
+        const _: () = {
+            #[#name::rename_the_module_that_hides_this_tool]
+            const _: () = ();
+        };
     }
 }
 

@@ -216,9 +216,9 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
                 _ => {}
             }
         }
-        let has_bounds =
-            it.generics.type_params().any(|it| !it.bounds.is_empty()) || it.generics.where_clause.is_some();
-        if it.trait_.is_none() && has_bounds {
+        // The compiler asks about these markers only where the impl may not apply.
+        let is_generic = it.generics.type_params().next().is_some() || it.generics.where_clause.is_some();
+        if it.trait_.is_none() && is_generic {
             twins.extend(members.iter().filter_map(marker_beside));
         }
         it.items = members.into_iter().chain(twins.into_iter().map(syn::ImplItem::Verbatim)).collect();

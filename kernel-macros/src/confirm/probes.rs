@@ -76,9 +76,23 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
             );
             quote!(#fallback #check)
         }
-        Question::ImplApplies { member } => {
+        Question::ImplApplies { member, applies } => {
             let method = impl_marker(member).to_string();
-            ask(&Question::Visibility { method, is_visible: true }, subject, arity, span)
+            ask(&Question::Visibility { method, is_visible: *applies }, subject, arity, span)
+        }
+        Question::Implements { trait_, args } => {
+            let (trait_, types) = (spelled(trait_), args.iter().map(|(ty, _)| spelled(ty)));
+            let names: Vec<_> = (0..args.len()).map(|position| quote::format_ident!("A{position}")).collect();
+            let bounds = args.iter().map(|(_, is_sized)| (!is_sized).then_some(&unsized_));
+            let check =
+                check("implements", &quote!(BoundOfImpl<(#(*const #types,)*)>, _, _), &quote!(&#subject,), span);
+            quote! {
+                struct BoundOfImpl<Args>(Args);
+                #[diagnostic::do_not_recommend]
+                impl<T: #trait_<#(#names),*> + #unsized_, #(#names: #bounds),*>
+                    #checks::SameImpl<T> for BoundOfImpl<(#(*const #names,)*)> {}
+                #check
+            }
         }
         Question::HasTrait { method, args } => {
             let ((fallback, answer), args) = (trait_method(method, subject, span), spelled(args));
@@ -106,10 +120,14 @@ pub(super) fn trait_method(method: &str, subject: &TokenStream, span: Span) -> (
     (fallback, quote_spanned!(span=> (&#subject).#method()))
 }
 
-/// Names the trait of a fallback after its member, since rustc shows that name if another trait competes. The fallback's
-/// own generic parameter is `T`, so the trait cannot be.
+/// Names the trait of a fallback after its member, since rustc shows that name if another trait competes. The generic
+/// parameters beside it are `T` and `U`, so the trait cannot be.
 fn fallback_trait(member: &Ident) -> Ident {
-    if member == "T" { Ident::new("HasT", member.span()) } else { member.clone() }
+    if member == "T" || member == "U" {
+        quote::format_ident!("Has{member}", span = member.span())
+    } else {
+        member.clone()
+    }
 }
 
 /// Writes the items that give this type of receiver a method, for any `T` with that bound.
@@ -133,7 +151,7 @@ pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Spa
         mod #name {
             trait #trait_ { const #name: #checks::Missing<Self> = loop {}; }
             impl<T: ?::core::marker::Sized> #trait_ for T {}
-            fn check<T: #(#bounds)+*>() { loop {} #check }
+            fn check<T: #(#bounds)+*, U: ?::core::marker::Sized>() { loop {} #check }
         }
     }
 }

@@ -63,6 +63,32 @@ fn a_macro_of_another_crate_writes_a_kernel() -> Result<()> {
     Ok(())
 }
 
+#[device]
+fn tenfold(x: u32) -> u32 {
+    x * 10
+}
+
+macro_rules! tenfold_collatz {
+    ($name:ident) => {
+        near::after_collatz!($name, $crate::language::crates::tenfold);
+    };
+}
+
+tenfold_collatz!(from_two_crates);
+
+#[test]
+fn each_dollar_crate_in_an_item_means_its_own_crate() -> Result<()> {
+    #[kernel]
+    fn run(values: &mut [u32]) {
+        values[0] = from_two_crates(values[0]);
+    }
+
+    let mut values = [7];
+    run(&mut values).launch(&Device::best()?, Grid::new(1, 1))?;
+    assert_eq!(values, [220]);
+    Ok(())
+}
+
 macro_rules! filler {
     ($module:ident, $value:expr) => {
         mod $module {

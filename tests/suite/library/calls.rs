@@ -62,7 +62,7 @@ mod own {
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
-            self.1.size_hint()
+            self.0.note(9, self.1.size_hint())
         }
 
         fn nth(&mut self, count: usize) -> Option<usize> {
@@ -206,6 +206,20 @@ agrees!(overrides, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with({ let mut items = spy.fuse().rev(); (items.nth(i), items.find(|&it| it == j), items.count()) }),
     log.with((0..i).flat_map(|_| spy.clone()).count()),
     log.fold(spy.skip_while(|&it| it < i)),
+]);
+
+agrees!(lengths, inputs(), |[len, i, j]: [usize; 3]| with {
+    let mut record = 0;
+    let log = Log(&raw mut record);
+    let mut spy = Spy(log, 0..len);
+} [
+    log.fold(spy.step_by(i + 1).take(j).rev()),
+    log.fold(spy.zip(0..j).enumerate().skip(i).rev()),
+    log.walk(spy.zip(0..j).enumerate().rev().filter(|it| it.0 != i)),
+    log.with({ let mut items = spy.enumerate().take(i); (items.rfind(|it| it.0 < j), items.rposition(|it| it.1 == 0), items.next_back()) }),
+    log.with({ let mut items = spy.skip(i).map(|it| it + 1).rev(); (items.position(|it| it < j), items.next(), items.any(|it| it == 1)) }),
+    log.with({ let mut items = spy.clone().step_by(i + 1).chain(spy.skip(j)).rev(); (items.all(|it| it > 2), items.any(|it| it == 0)) }),
+    log.with((0..i).flat_map(|_| spy.clone().take(j)).rev().position(|it| it == 9)),
 ]);
 
 agrees!(closures, inputs(), |[len, i, j]: [usize; 3]| with {

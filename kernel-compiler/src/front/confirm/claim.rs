@@ -27,6 +27,8 @@ pub struct UnitClaims {
     /// The members that types must lack, each with the place of a lookup that relies on it.
     pub absences: Vec<(Loc, Absence)>,
     pub sealed: Vec<SealedType>,
+    /// Whether `panic!` is core's macro, and not std's. They mean the same, but rustc can compare a name with only one.
+    pub has_core_panic: bool,
 }
 
 /// The claims that go in one owner: a function, a constant, a type or an impl.
@@ -71,7 +73,7 @@ pub struct Absence {
     pub ty: Spelling,
     /// An instance of `ty`, with every `_` filled in.
     pub example: Spelling,
-    /// The bounds of the parameter `T`, which the type may mention.
+    /// The bounds of the parameter `T`. The type may mention that, and a `U` that is `?Sized`.
     pub bounds: Vec<Spelling>,
 }
 
@@ -92,7 +94,7 @@ pub enum Meaning {
     LibraryItem(Spelling),
     /// The trait at this other path, which is therefore in scope.
     SameTrait(Import),
-    /// A trait that no program imports, so that its name resolves only if the module has std's prelude.
+    /// A trait of std's prelude, which shows that the module has that prelude.
     Prelude,
     /// The library's function at this path, which has no generic parameters.
     LibraryFunction(Spelling),
@@ -143,7 +145,7 @@ pub enum Claim {
         /// Whether a constant of its name would make it a comparison.
         may_be_constant: bool,
     },
-    /// A literal, a call, a method call, a field, an index or an operator.
+    /// A literal, a call, a method call, a field, an index, a dereference or an operator.
     Expr {
         ty: Option<Spelling>,
         /// The position and the type, once coerced, of each argument, index or right operand that is a pointer.
@@ -151,6 +153,8 @@ pub enum Claim {
         receiver: Option<Spelling>,
         /// The questions about the receiver, or about the value that has the field or is indexed.
         probes: Vec<Probe>,
+        /// How that value, or the callee, is borrowed, if a user's `Deref` or `Index` lies on the way to the place.
+        borrow: Option<Mutability>,
     },
     /// A closure's signature.
     Closure {
@@ -210,8 +214,10 @@ pub enum Question {
     NoIndex,
     /// Whether the subject has this hidden method where the probe is.
     Visibility { method: String, is_visible: bool },
-    /// The bounds of the inherent impl that has this member hold for the subject.
-    ImplApplies { member: Rc<str> },
+    /// Whether the subject meets the bounds of an inherent impl that has this member.
+    ImplApplies { member: Rc<str>, applies: bool },
+    /// The subject implements the library's trait at this path. Each argument comes with whether it is `Sized`.
+    Implements { trait_: Spelling, args: Vec<(Spelling, bool)> },
     /// The subject has a trait in scope, which has this hidden method, with these arguments.
     HasTrait { method: String, args: Spelling },
     /// One of the library's traits is in scope, so these two paths are one function.

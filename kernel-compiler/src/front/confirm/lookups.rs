@@ -59,12 +59,21 @@ impl<'p> Prober<'p> {
         let last = lookup.steps.len() - 1;
         match lookup.kind {
             LookupKind::Field => self.field(lookup),
-            LookupKind::Index => self.index(&lookup.steps[..last], index.as_ref()),
+            LookupKind::Index => {
+                self.index(&lookup.steps[..last], index.as_ref());
+                let args = Vec::from_iter([lookup.steps[last].clone()].into_iter().chain(index));
+                let subject = Subject { derefs: last, ..Subject::default() };
+                self.implements(subject, self.program.library.lang(Lang::Index), &args, lookup)?;
+            }
             LookupKind::Associated { found, .. } => self.member(lookup, found, args, Subject::default())?,
             LookupKind::Method { found, borrow, is_unsized } => {
                 let subject = Subject { derefs: last - usize::from(is_unsized), is_unsized, borrow };
                 self.earlier_receivers(lookup, subject)?;
-                self.member(lookup, found, args, self.self_of(found.member, subject)?)?;
+                let subject = self.self_of(found.member, subject)?;
+                self.member(lookup, found, args, subject)?;
+                if let Some(trait_) = self.program.trait_of(found.member).filter(|_| found.origin == Origin::Trait) {
+                    self.implements(subject, trait_, &args[..self.program.generic_count(trait_)], lookup)?;
+                }
             }
         }
         Ok(std::mem::take(&mut self.probes))
@@ -122,6 +131,24 @@ impl<'p> Prober<'p> {
         }
     }
 
+    /// Asks that the bounds of the user's impl of one of the library's traits hold. Otherwise rustc would search on.
+    fn implements(&mut self, subject: Subject, trait_: ItemId, args: &[Ty], lookup: &Lookup) -> Result<()> {
+        let program = self.program;
+        let Some(entry) = program.library.entry(trait_) else { return Ok(()) };
+        let mut impls = program.impls_of(trait_, &args[0], Some(self.item));
+        if !impls.any(|it| !program.is_library(it) && program.is_conditional(it)) {
+            return Ok(());
+        }
+        let speller = Speller::new(program, Some(self.item), Some(lookup.site));
+        let spelled = args[1..].iter().map(|arg| Ok((speller.ty(arg), self.is_sized(arg)?))).collect::<Result<_>>()?;
+        self.ask(
+            subject,
+            &Ty::tuple(args.to_vec()),
+            Question::Implements { trait_: library_path(entry), args: spelled },
+        );
+        Ok(())
+    }
+
     /// Asks that no method applies at an earlier step of auto-deref. One probe for each step takes the last form of
     /// receiver that was passed over.
     fn earlier_receivers(&mut self, Lookup { name, steps, .. }: &Lookup, end: Subject) -> Result<()> {
@@ -176,10 +203,11 @@ impl<'p> Prober<'p> {
         subject: Subject,
     ) -> Result<()> {
         let (program, ty) = (self.program, &lookup.steps[lookup.steps.len() - 1]);
+        let may_fail = |impl_| lookup.tests_bounds() && program.is_conditional(impl_);
         let Some(trait_) = program.trait_of(member) else {
             self.privacy(subject, ty, &program.item(member).visibility, member, true);
-            if !program.is_library(member) && program.parent(member).is_some_and(|it| program.has_bounds(it)) {
-                self.ask(subject, ty, Question::ImplApplies { member: program.item(member).name.clone() });
+            if !program.is_library(member) && program.parent(member).is_some_and(may_fail) {
+                self.ask(subject, ty, Question::ImplApplies { member: lookup.name.clone(), applies: true });
             }
             return Ok(());
         };
@@ -188,9 +216,7 @@ impl<'p> Prober<'p> {
             (|| program.impls_of(trait_, &args[0], Some(self.item)), program.item(trait_).scope.is_some());
         let is_unsure = match origin {
             // If rustc finds that an impl's bounds fail, it goes on to another trait's member.
-            Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(|it| program.has_bounds(it)) => {
-                true
-            }
+            Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(may_fail) => true,
             Origin::Trait if program.scope_without_prelude(trait_, self.item, Some(lookup.site)) != Access::Unsure => {
                 false
             }
@@ -302,6 +328,14 @@ impl<'p> Prober<'p> {
             self.privacy(subject, ty, &program.item(member).visibility, member, true);
             return Ok(());
         }
+        let mut impls = seen.iter().filter_map(|&member| program.parent(member));
+        if users_type.is_some()
+            && !seen.is_empty()
+            && lookup.tests_bounds()
+            && !impls.any(|it| self.meets_bounds(it, ty))
+        {
+            self.ask(subject, ty, Question::ImplApplies { member: name.clone(), applies: false });
+        }
         let speller = Speller::new(program, None, None);
         if let Some(id) = users_type.filter(|&id| program.has_bounds(id))
             && speller.whole(|it| it.ty(ty)).is_none()
@@ -338,7 +372,7 @@ impl<'p> Prober<'p> {
         };
         program.header(impl_).is_ok_and(|header| surely_matches(&header.self_ty, ty, program.generic_count(impl_)))
             && is_visible()
-            && (!program.has_bounds(impl_) || self.meets_bounds(impl_, ty))
+            && (!program.is_conditional(impl_) || self.meets_bounds(impl_, ty))
     }
 
     fn meets_bounds(&self, impl_: ItemId, ty: &Ty) -> bool {
@@ -399,6 +433,27 @@ impl Program {
     /// Whether the item has bounds, other than that its parameters are `Sized`.
     pub(super) fn has_bounds(&self, id: ItemId) -> bool {
         !self.item(id).generics.predicates.is_empty()
+    }
+
+    /// Whether an impl may fail to apply to a type that matches its header. A parameter's implicit `Sized` can fail too,
+    /// unless the type itself requires that of it.
+    fn is_conditional(&self, impl_: ItemId) -> bool {
+        let Ok(header) = self.header(impl_) else { return true };
+        let mut params = self.item(impl_).generics.params.iter().zip(0..);
+        self.has_bounds(impl_) || params.any(|(it, index)| it.is_sized && !self.implies_sized(&header.self_ty, index))
+    }
+
+    /// Whether a type is well-formed only if this generic parameter is `Sized`.
+    fn implies_sized(&self, ty: &Ty, param: u32) -> bool {
+        let requires_sized = |position: usize| match ty.head() {
+            Some(Head::Adt(id)) => !self.is_library(id) && self.item(id).generics.params[position].is_sized,
+            Some(Head::Array | Head::Slice) => true,
+            _ => false,
+        };
+        let mut args = ty.args().iter().enumerate();
+        args.any(|(position, arg)| {
+            *arg == Ty::Param(param) && requires_sized(position) || self.implies_sized(arg, param)
+        })
     }
 
     /// The members that a type has from the impls in its own unit and from std's blanket ones, and not inherently.

@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` says why these claims leave no room for another meaning.
 
+mod borrows;
 mod claim;
 mod constants;
 mod lookups;
@@ -46,9 +47,10 @@ pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
         claims.instances.push(this.site_claims(this.id(index), None, &mut constants)?);
     }
     let (constants, sealed) = (this.exported_constants(), this.sealed_types());
+    let has_core_panic = this.has_core_panic();
     let lookups::AskedInUnit { absences, mut names, .. } = this.asked;
     names.extend(standalone);
-    Ok(UnitClaims { names, constants, absences, sealed, ..claims })
+    Ok(UnitClaims { names, constants, absences, sealed, has_core_panic, ..claims })
 }
 
 struct Claimer<'p> {

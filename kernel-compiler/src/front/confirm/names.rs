@@ -12,7 +12,10 @@ use crate::front::{
         program::{ItemId, Target},
         visibility::Access,
     },
-    syntax::ast::{ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
+    syntax::{
+        ast::{ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
+        crate_macros::has_core_macros,
+    },
     types::ty::{Head, Ty},
 };
 
@@ -35,6 +38,18 @@ impl Claimer<'_> {
             }
         }
         (standalone, in_owners)
+    }
+
+    /// Guesses from the source whether the unit's `panic!` is core's macro.
+    pub(super) fn has_core_panic(&self) -> bool {
+        if !self.unit.built_ins.iter().any(|it| &*it.name == "panic") {
+            return false;
+        }
+        let start = self.program.start_of(self.id(ItemIndex(0)));
+        match self.program.source_scopes.import_of(start, "panic") {
+            Some(path) => path.iter().any(|segment| segment == "core"),
+            None => has_core_macros(),
+        }
     }
 
     /// Refuses a link to a private item that has a namesake. An import may have meant that one, and left the name free in this

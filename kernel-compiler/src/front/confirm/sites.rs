@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Claim, Claimer, Comparison, Constants, SiteClaims, Spelling,
+    borrows::Borrows,
     lookups::{Prober, behind_references, references_of},
     spell::{Speller, library_path},
 };
@@ -82,9 +83,16 @@ impl Claimer<'_> {
             }
         }
         let lookups: FxHashMap<_, _> = decisions.lookups.iter().map(|lookup| (lookup.site, lookup)).collect();
+        let borrows = Borrows::new(self.program, id, body);
         let mut prober = Prober::new(self.program, id, &mut self.asked);
         for value in &decisions.values {
-            let site = SiteOf { prober: &mut prober, body, value, lookup: lookups.get(&value.site).copied() };
+            let site = SiteOf {
+                prober: &mut prober,
+                borrows: &borrows,
+                body,
+                value,
+                lookup: lookups.get(&value.site).copied(),
+            };
             claims.push((value.site, site.claim(&self.unit.tokens[value.site.0 as usize].1)?));
         }
         Ok(claims)
@@ -94,6 +102,7 @@ impl Claimer<'_> {
 /// One site of a body, with all that was decided there.
 struct SiteOf<'a, 'p> {
     prober: &'a mut Prober<'p>,
+    borrows: &'a Borrows<'a>,
     body: &'a Body,
     value: &'a ValueAt,
     lookup: Option<&'a Lookup>,
@@ -127,8 +136,24 @@ impl SiteOf<'_, '_> {
         let args = callee.map_or(&[][..], Ty::args);
         let probes = self.lookup.map(|lookup| self.prober.probes(lookup, args, self.index_type())).transpose()?;
         let probes = probes.unwrap_or_default();
-        let is_empty = ty.is_none() && operands.is_empty() && receiver.is_none() && probes.is_empty();
-        Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes }))
+        let borrow = self.borrows.of(self.place());
+        let is_empty =
+            ty.is_none() && operands.is_empty() && receiver.is_none() && probes.is_empty() && borrow.is_none();
+        Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes, borrow }))
+    }
+
+    /// Gives the place that the site uses: a call's receiver or callee, or else the expression itself.
+    fn place(&self) -> ExprId {
+        let exprs = &self.body.exprs;
+        let ExprKind::Call(callee, args) = &exprs[self.value.expr].kind else { return self.value.expr };
+        let Some(&LookupKind::Method { borrow, is_unsized, .. }) = self.lookup.map(|it| &it.kind) else {
+            return *callee;
+        };
+        let inside = |receiver: ExprId, _| match exprs[receiver].kind {
+            ExprKind::Unsize(inner) | ExprKind::Borrow(inner) => inner,
+            _ => receiver,
+        };
+        (0..usize::from(borrow.is_some()) + usize::from(is_unsized)).fold(args[0], inside)
     }
 
     fn closure(&self, params: &[PatId]) -> Option<Claim> {

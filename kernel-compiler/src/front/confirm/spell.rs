@@ -47,8 +47,9 @@ impl<'p> Speller<'p> {
     pub(super) fn filled(&self, ty: &Ty, fill: Fill) -> Spelling {
         let fill = |param| match (fill, param) {
             (Fill::Unknown, _) => "_".to_owned(),
-            (Fill::Placeholder, Param::Type) => format!("{CONFIRM}::Placeholder"),
+            (Fill::Placeholder, Param::Type | Param::Unsized) => format!("{CONFIRM}::Placeholder"),
             (Fill::Parameter, Param::Type) => "T".to_owned(),
+            (Fill::Parameter, Param::Unsized) => "U".to_owned(),
             (_, Param::Const(Some(Prim::Bool))) => "false".to_owned(),
             (_, Param::Const(Some(Prim::Char))) => "'q'".to_owned(),
             // A number that fits every type, and that no impl is likely to single out.
@@ -173,7 +174,7 @@ impl<'p> Speller<'p> {
 pub(super) enum Fill {
     Unknown,
     Placeholder,
-    /// The parameter `T`.
+    /// The parameter `T`, or `U` where the argument may be unsized.
     Parameter,
 }
 
@@ -181,13 +182,16 @@ pub(super) enum Fill {
 #[derive(Clone, Copy)]
 enum Param {
     Type,
+    /// A type parameter that is `?Sized`.
+    Unsized,
     Const(Option<Prim>),
 }
 
 impl Param {
     fn of(param: &GenericParam) -> Self {
         match &param.const_ty {
-            None => Param::Type,
+            None if param.is_sized => Param::Type,
+            None => Param::Unsized,
             Some(Type::Path(path)) if let Root::Prim(prim) = path.root => Param::Const(Some(prim)),
             Some(_) => Param::Const(None),
         }
@@ -197,7 +201,7 @@ impl Param {
 /// Generic arguments as one type. The macros write the parameters in the same way where the item is defined.
 fn arg_tuple(args: impl Iterator<Item = (Param, Spelling)>) -> Spelling {
     let parts = args.filter_map(|(param, arg)| match param {
-        Param::Type => Some(format!("*const {arg},")),
+        Param::Type | Param::Unsized => Some(format!("*const {arg},")),
         Param::Const(ty) => Some(format!("{CONFIRM}::constant::{}<{arg}>,", ty?.name())),
     });
     format!("({})", parts.collect::<String>())

@@ -46,8 +46,6 @@ impl Infer<'_> {
             self.settle_call(callee, &args);
             self.check_closure_kind(callee)?;
         }
-        // Settling a call has marked the whole way to its callee.
-        reborrowed.iter().for_each(|&reference| self.mark_written(reference));
         Ok(not_copy)
     }
 

@@ -185,9 +185,9 @@ impl Infer<'_> {
         self.mark(place, Mutability::Mutable);
     }
 
-    /// Records how a place is used, in each step that leads to it.
+    /// Records how a place is used, in each step that leads to it. A `&mut` that is reborrowed stays written.
     pub(super) fn mark(&mut self, mut place: ExprId, used: Mutability) {
-        loop {
+        while used == Mutability::Mutable || !self.reborrowed.contains(&place) {
             let (base, is_deref) = match &mut self.exprs[place].kind {
                 ExprKind::Const(_, _, mutability) => return *mutability = used,
                 ExprKind::Field(base, _) => (*base, false),

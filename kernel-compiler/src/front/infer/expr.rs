@@ -109,7 +109,7 @@ impl Infer<'_> {
 
     fn literal(&mut self, literal: &Literal, expect: Expect<'_>, at: Loc) -> ExprId {
         let ty = match (literal, self.wanted(expect)) {
-            (Literal::Bool(_), _) => Ty::BOOL,
+            (Literal::Bool(_) | Literal::InConstant, _) => Ty::BOOL,
             (Literal::Char(_), _) => Ty::Prim(Prim::Char),
             (Literal::Str(_), _) => Ty::Prim(Prim::Str).wrapped(Head::Ref(Mutability::Shared)),
             (Literal::Int(_, Some(prim)) | Literal::Float(_, Some(prim)), _) => Ty::Prim(*prim),

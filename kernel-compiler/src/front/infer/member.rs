@@ -102,13 +102,15 @@ impl Infer<'_> {
             };
             Ok(solver.table.unify(&declared, ty))
         };
+        let is_unknown = |arg: &Ty| self.solver.table.var_kind(arg) == Some(VarKind::Any);
+        let is_open = matches!(self.shallow(ty).args(), args @ [_, ..] if args.iter().all(is_unknown));
         let (member, ()) = self.choose(candidates, name, ty, |this, all| (this.fitting(all, name, unify_self), ()))?;
         self.note_lookup(
             site,
             name.at,
             &name.name,
             steps,
-            LookupKind::Associated { found: member.found(), is_primitive },
+            LookupKind::Associated { found: member.found(), is_primitive, is_open },
         );
         let args = self.parent_args(&member);
         unify_self(&mut self.solver, member.item, &args)?;

@@ -77,6 +77,7 @@ fn failure(stop: &interpret::Stop, at: Loc) -> Box<Diagnostic> {
 impl Lowerer<'_> {
     /// Makes the kernel that stores a constant's value through its only parameter.
     fn storing(&mut self, constant: Callee, layout: &Rc<Layout>) -> Result<ir::Kernel> {
+        self.is_constant = true;
         let kernel = &mut self.builder.kernel;
         let kind = ParamKind::Buffer { access: Access::Write, align: layout.align };
         let result = kernel.params.alloc(Param { name: "result".to_owned(), kind });

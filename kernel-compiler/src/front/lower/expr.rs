@@ -116,6 +116,7 @@ impl Lowerer<'_> {
         let (ty, at) = (self.scalar_type(id)?, self.builder.at);
         let constant = match literal {
             Literal::Bool(value) => Const::bool(*value),
+            Literal::InConstant => Const::bool(self.is_constant),
             Literal::Char(value) => Const::u32((*value).into()),
             Literal::Int(value, _) => Const::new(ty, *value),
             Literal::Float(digits, _) => {

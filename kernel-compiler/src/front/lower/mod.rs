@@ -74,6 +74,8 @@ struct Lowerer<'p> {
     /// The nesting depth of the expression that is being lowered, across inlined calls.
     depth: usize,
     loop_depth: usize,
+    /// Whether the kernel that is being built evaluates a constant.
+    is_constant: bool,
     /// The text of each `&str`, whose value is its position here.
     strings: Vec<Name>,
     constants: FxHashMap<(ItemId, Args), Place>,
@@ -122,6 +124,7 @@ impl<'p> Lowerer<'p> {
             jumps,
             depth: 0,
             loop_depth: 0,
+            is_constant: false,
             strings,
             constants,
             images,

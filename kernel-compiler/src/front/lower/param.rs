@@ -103,7 +103,7 @@ impl Lowerer<'_> {
             return Err(Refusal::SharedParam.at(at).into());
         };
         let element = self.layout(&element[0])?;
-        if element.holds.pointer || element.holds.choice {
+        if !element.holds.takes_any_bits() {
             return Err(Refusal::SharedType(self.program.show(&element.ty, None)).at(at).into());
         }
         let len = self.size(format!("{name}.len()"));

@@ -73,8 +73,7 @@ impl Lowerer<'_> {
         if self.loop_depth > 0 {
             return Err(Refusal::SharedInLoop.at(at).into());
         }
-        // It starts with any bits in it, and races can leave any.
-        if layout.holds.pointer || layout.holds.choice {
+        if !layout.holds.takes_any_bits() {
             return Err(Refusal::SharedType(self.program.show(ty, None)).at(at).into());
         }
         self.block_scratch(ty)

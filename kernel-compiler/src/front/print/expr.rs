@@ -22,6 +22,7 @@ impl Printer<'_> {
         match *kind {
             ExprKind::Literal(ref literal) => match literal {
                 Literal::Bool(value) => value.to_string(),
+                Literal::InConstant => "in_constant".to_owned(),
                 Literal::Char(value) => format!("{value:?}"),
                 Literal::Str(value) => format!("{value:?}"),
                 Literal::Int(value, _) => format!("{value}{}", self.show(ty)),

@@ -70,6 +70,8 @@ pub enum TokenKind {
     /// The opening bracket.
     Index,
     Operator,
+    /// The `*` of a dereference.
+    Deref,
     Binding,
     /// The first `|` of a closure.
     Closure,
@@ -94,6 +96,8 @@ pub enum BuiltInKind {
     AbsoluteCrate,
     /// A macro or a derive of std's.
     Macro,
+    /// The first segment of an attribute such as `#[rustfmt::skip]`.
+    Tool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -187,15 +191,23 @@ pub(crate) enum ItemKind {
     /// A type alias, or an impl's associated type.
     Alias(Type),
     /// A trait's associated type.
-    Projection(Vec<Bound>),
+    Projection(Promise),
     /// An `impl Trait` in its parent's return type.
-    Opaque(Vec<Bound>),
+    Opaque(Promise),
     /// A trait. `Self` is its first generic parameter, and its supertraits are predicates.
     Trait(TraitKind),
     Impl {
         trait_: Option<Path>,
         self_ty: Type,
     },
+}
+
+/// What an associated or an opaque type promises about the type that it stands for.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Promise {
+    pub(crate) bounds: Vec<Bound>,
+    /// Whether the bounds lack `?Sized`.
+    pub(crate) is_sized: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -441,6 +453,8 @@ pub(crate) enum Literal {
     /// A float literal as its digits, since rounding depends on the type.
     Float(Name, Option<Prim>),
     Str(Name),
+    /// A `bool` that is true only while a constant is evaluated.
+    InConstant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,8 +7,6 @@ use std::{cell::RefCell, fs, rc::Rc};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use rustc_hash::FxHashMap;
 
-use super::identity::crate_root;
-
 /// The keywords that the name of a kernel or of a `#[device]` item follows.
 const KEYWORDS: [&str; 6] = ["const", "enum", "fn", "struct", "trait", "type"];
 
@@ -33,13 +31,7 @@ pub(crate) fn may_lack_prelude(file: &str) -> bool {
     File::read(file).may_lack_prelude
 }
 
-/// Tells whether `panic!` may be core's macro in a file, and not std's.
-pub fn may_have_core_panic(file: &str) -> bool {
-    File::read(file).may_have_core_panic || crate_root().is_some_and(|root| File::read(&root).may_have_core_panic)
-}
-
 struct File {
-    may_have_core_panic: bool,
     names: FxHashMap<String, Declared>,
     may_lack_prelude: bool,
 }
@@ -50,9 +42,7 @@ impl File {
         let read = || {
             let (text, mut names) = (fs::read_to_string(path).unwrap_or_default(), FxHashMap::default());
             scan(text.parse().unwrap_or_default(), Declared::InModule, &mut names);
-            let imports_it = |it: &str| it.split(';').next().is_some_and(|tree| tree.contains("panic"));
-            let may_have_core_panic = text.contains("no_std") || text.split("core::").skip(1).any(imports_it);
-            Rc::new(Self { names, may_have_core_panic, may_lack_prelude: text.contains("no_implicit_prelude") })
+            Rc::new(Self { names, may_lack_prelude: text.contains("no_implicit_prelude") })
         };
         FILES.with_borrow_mut(|files| files.entry(path.to_owned()).or_insert_with(read).clone())
     }

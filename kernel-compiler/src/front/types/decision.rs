@@ -60,6 +60,8 @@ pub(crate) enum LookupKind {
         found: Found,
         /// Whether the type is a primitive one's name, which a module may have too.
         is_primitive: bool,
+        /// Whether all the type's arguments were still unknown. rustc then takes every bound on them to hold.
+        is_open: bool,
     },
     Method {
         found: Found,
@@ -94,6 +96,13 @@ pub(crate) struct Mention {
     pub(crate) args: Args,
     /// How many of the arguments do not come from defaults.
     pub(crate) given: usize,
+}
+
+impl Lookup {
+    /// Whether an impl's bounds can have decided what the search found.
+    pub(crate) fn tests_bounds(&self) -> bool {
+        !matches!(self.kind, LookupKind::Associated { is_open: true, .. })
+    }
 }
 
 impl Decisions {

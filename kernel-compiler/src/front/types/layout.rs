@@ -43,6 +43,8 @@ pub(crate) struct Holds {
     pub(crate) atomic: bool,
     /// Whether the type holds an enum or a `char`, for which not every bit pattern is a value.
     pub(crate) choice: bool,
+    /// Whether the type holds a closure, or state of the library's that its code trusts, such as an iterator's position.
+    pub(crate) invariant: bool,
     /// Whether the type holds something that rustc may lay out differently from us.
     pub(crate) rust_layout: bool,
 }
@@ -117,7 +119,9 @@ impl Program {
                     let by_ref = capture.is_address(&*self.layout(&ty, at)?);
                     Ok(if by_ref { ty.wrapped(Head::Ref(Mutability::Mutable)) } else { ty })
                 });
-                self.record(ty, captures.collect::<Result<_>>()?, at)
+                let mut layout = self.record(ty, captures.collect::<Result<_>>()?, at)?;
+                layout.holds.invariant = true;
+                Ok(layout)
             }
             Head::Adt(id) => {
                 let adt = self.adt(id);
@@ -131,6 +135,7 @@ impl Program {
                 layout.align = layout.align.max(adt.repr.align.unwrap_or(1));
                 layout.size = layout.size.next_multiple_of(layout.align.into());
                 layout.holds.choice |= adt.is_enum;
+                layout.holds.invariant |= self.is_library(id) && !PLAIN_DATA.contains(&&*self.item(id).name);
                 layout.holds.atomic |= id == self.library.lang(Lang::Atomic);
                 if let (true, Shape::Fields { variants, .. }) = (adt.is_enum, &mut layout.shape) {
                     let firsts =
@@ -196,13 +201,22 @@ impl Program {
     }
 }
 
+/// The library's structs whose code accepts any value in their fields, even one that another thread is changing.
+const PLAIN_DATA: [&str; 6] = ["Atomic", "Complex", "Dim3", "PhantomData", "Reverse", "Wrapping"];
+
 impl Holds {
+    /// Whether any bits make a value of the type. Shared memory starts with any, and races can leave any.
+    pub(crate) fn takes_any_bits(self) -> bool {
+        !(self.pointer || self.choice || self.invariant)
+    }
+
     fn with(self, other: Self) -> Self {
         Self {
             array: self.array || other.array,
             pointer: self.pointer || other.pointer,
             atomic: self.atomic || other.atomic,
             choice: self.choice || other.choice,
+            invariant: self.invariant || other.invariant,
             rust_layout: self.rust_layout || other.rust_layout,
         }
     }

@@ -76,8 +76,8 @@ impl Program {
         self.units_of(id).predicates.get(&id, item.at, || {
             let (mut reader, mut predicates) = (Reader::new(self, id, None), Vec::new());
             let (head, bounds) = match &*item.kind {
-                ItemKind::Projection(bounds) => (Head::Projection(id), &bounds[..]),
-                ItemKind::Opaque(bounds) => (Head::Opaque(id), &bounds[..]),
+                ItemKind::Projection(promise) => (Head::Projection(id), &promise.bounds[..]),
+                ItemKind::Opaque(promise) => (Head::Opaque(id), &promise.bounds[..]),
                 _ => (Head::Tuple, &[][..]),
             };
             for bound in bounds {

@@ -52,3 +52,14 @@ macro_rules! collatz_kernel {
         }
     };
 }
+
+/// Writes a function in the caller's crate, which applies the caller's function to the result of one of this crate's.
+#[macro_export]
+macro_rules! after_collatz {
+    ($name:ident, $then:path) => {
+        #[::kernel_runtime::device]
+        fn $name(x: u32) -> u32 {
+            $then($crate::collatz(x))
+        }
+    };
+}

@@ -95,3 +95,38 @@ mod cases {
         rows[0][0] * 1000 + ROWS[0][0] * 100 + numbers[1] * 10 + const { [1, 2] }[1]
     }
 }
+
+mod debug_assertions {
+    use kernel_runtime::prelude::*;
+
+    agree!(a_constant_runs_them_if_the_hosts_does: in_block, in_item, in_length);
+
+    #[device]
+    #[allow(clippy::debug_assert_with_mut_call, reason = "it is under test")]
+    mod cases {
+        const fn count(total: &mut u32) -> bool {
+            *total += 1;
+            true
+        }
+
+        const fn assertions() -> u32 {
+            let mut total = 1;
+            debug_assert!(count(&mut total));
+            total
+        }
+
+        const ASSERTIONS: u32 = assertions();
+
+        pub fn in_block(_: u32) -> u32 {
+            const { assertions() }
+        }
+
+        pub fn in_item(_: u32) -> u32 {
+            ASSERTIONS
+        }
+
+        pub fn in_length(_: u32) -> u32 {
+            [0; assertions() as usize].len() as u32
+        }
+    }
+}

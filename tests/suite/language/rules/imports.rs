@@ -213,3 +213,18 @@ fn self_in_an_import_takes_only_the_type() -> Result<()> {
     assert_eq!(out, [2]);
     Ok(())
 }
+
+mod core_panic {
+    agree!(core_has_a_panic_macro_of_its_own: checked);
+
+    mod cases {
+        use core::panic;
+
+        #[kernel_runtime::device]
+        #[rustfmt::skip]
+        #[clippy::msrv = "1.95"]
+        pub fn checked(x: u32) -> u32 {
+            if x == 0 { panic!("zero") } else { x }
+        }
+    }
+}

@@ -23,6 +23,7 @@ macro_rules! agree {
 }
 
 mod atomics;
+mod borrows;
 mod calls;
 mod closures;
 mod constants;
@@ -33,3 +34,4 @@ mod imports;
 mod inference;
 mod lookups;
 mod order;
+mod sized;

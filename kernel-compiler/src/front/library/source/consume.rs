@@ -6,6 +6,14 @@ fn attempted<T>(item: Option<T>) -> Attempt<T> { match item { None => Done, Some
 /// Converts an attempt that cannot be `Skipped` to an `Option`.
 fn yielded<T>(attempt: Attempt<T>) -> Option<T> { if let Yielded(item) = attempt { Some(item) } else { None } }
 
+/// Readies an iterator for a run of steps, which stands for one call of std's `try_fold`.
+fn begun<I: Iterator>(mut items: I) -> I {
+    if !has::<I>(PLAIN) {
+        items.__begin_fold();
+    }
+    items
+}
+
 /// Repeats `__step` until the iterator yields an item or ends.
 fn persist<I: Iterator>(items: &mut I) -> Option<I::Item> {
     loop {
@@ -24,14 +32,14 @@ impl<I: Iterator> Iterator for Steps<I> {
 }
 
 fn fold<I: Iterator, B>(items: I, mut state: B, mut f: impl FnMut(B, I::Item) -> B) -> B {
-    for item in Steps(items) {
+    for item in Steps(begun(items)) {
         state = f(state, item);
     }
     state
 }
 
 fn try_fold<I: Iterator, B, R: Try<Output = B>>(items: &mut I, mut state: B, mut f: impl FnMut(B, I::Item) -> R) -> R {
-    for item in Steps(items) {
+    for item in Steps(begun(items)) {
         state = f(state, item)?;
     }
     R::from_output(state)
@@ -60,6 +68,7 @@ fn pass<T>(count: usize, mut take: impl FnMut() -> Option<T>) -> usize {
 }
 
 fn advance<I: Iterator>(items: &mut I, count: usize) -> usize {
+    let items = begun(items);
     pass(count, || if has::<I>(PLAIN) { I::next(items) } else { persist(items) })
 }
 
@@ -83,7 +92,7 @@ fn best_by_key<I: Iterator, K: Ord>(items: I, mut key: impl FnMut(&I::Item) -> K
 }
 
 fn find_map<I: Iterator, B>(items: &mut I, mut f: impl FnMut(I::Item) -> Option<B>) -> Option<B> {
-    for item in Steps(items) {
+    for item in Steps(begun(items)) {
         if let Some(found) = f(item) {
             return Some(found);
         }
@@ -97,7 +106,7 @@ fn find<I: Iterator>(items: &mut I, mut test: impl FnMut(&I::Item) -> bool) -> O
 
 fn position<I: Iterator>(items: &mut I, mut test: impl FnMut(I::Item) -> bool) -> Option<usize> {
     let mut position = 0;
-    for item in Steps(items) {
+    for item in Steps(begun(items)) {
         if test(item) {
             return Some(position);
         }
@@ -113,7 +122,7 @@ fn rposition<I: ExactSizeIterator + DoubleEndedIterator>(items: &mut I, test: im
 
 /// Compares two iterators lexicographically: by the first pair of unequal items, or else by length.
 fn compare<A: Iterator, B: Iterator>(a: A, mut b: B, mut order: impl FnMut(A::Item, B::Item) -> Option<cmp::Ordering>) -> Option<cmp::Ordering> {
-    for x in Steps(a) {
+    for x in Steps(begun(a)) {
         let Some(y) = b.next() else { return Some(Greater) };
         match order(x, y) { Some(Equal) => {} order => return order }
     }
@@ -152,6 +161,6 @@ impl<I: Iterator<Item = P>, P: Try<Residual = R>, R> Iterator for UntilFailure<I
 
 fn try_total<I: Iterator, R, P: Try<Residual = R>>(items: I, total: impl FnOnce(UntilFailure<I, R>) -> P::Output) -> P {
     let mut failure = None;
-    let total = total(UntilFailure(items, &mut failure));
+    let total = total(UntilFailure(begun(items), &mut failure));
     match failure { Some(failure) => P::from_residual(failure), None => P::from_output(total) }
 }

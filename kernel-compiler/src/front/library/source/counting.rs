@@ -30,6 +30,7 @@ impl<I: DoubleEndedIterator> Iterator for Rev<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.inner.next_back() }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { self.inner.__step_back() }
     fn __advance(&mut self, count: usize) -> usize { self.inner.__advance_back(count) }
     fn size_hint(&self) -> (usize, Option<usize>) { self.inner.size_hint() }
@@ -56,15 +57,18 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> ExactSizeIterator for Rev<I> {
     fn len(&self) -> usize { self.inner.len() }
 }
 
-/// The adapter of `enumerate`. Over an iterator that is not indexed, `range.start` is the count so far.
+/// The adapter of `enumerate`. Over an iterator that is not indexed, `range.start` is the count so far, and
+/// `range.end` is the last index that a fold from the back has given.
 #[derive(Clone)]
 pub struct Enumerate<I> {
     inner: I,
     range: Range<usize>,
+    /// Whether a fold from the back has taken its first step.
+    is_folding: bool,
 }
 
 impl<I: Iterator> Enumerate<I> {
-    fn __new(inner: I) -> Self { Self { range: 0..if I::__is_indexed() { inner.__len() } else { 0 }, inner } }
+    fn __new(inner: I) -> Self { Self { range: 0..if I::__is_indexed() { inner.__len() } else { 0 }, inner, is_folding: false } }
 }
 
 impl<I: Default + Iterator> Default for Enumerate<I> {
@@ -82,6 +86,11 @@ impl<I: Iterator> Iterator for Enumerate<I> {
             return self.inner.next().map(|item| numbered(&mut self.range.start, item));
         }
         match self.range.next() { None => None, Some(index) => Some((index, self.inner.__at(index))) }
+    }
+
+    fn __begin_fold(&mut self) {
+        self.is_folding = false;
+        self.inner.__begin_fold();
     }
 
     fn __step(&mut self) -> Attempt<Self::Item> {
@@ -134,7 +143,16 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Enumera
     }
 
     fn __step_back(&mut self) -> Attempt<Self::Item> {
-        if I::__is_indexed() { attempted(self.next_back()) } else { mapped(self.inner.__step_back(), |item| (self.range.start + self.inner.len(), item)) }
+        if I::__is_indexed() {
+            return attempted(self.next_back());
+        }
+        if has::<I>(PLAIN) || !mem::replace(&mut self.is_folding, true) {
+            self.range.end = self.range.start + self.inner.len();
+        }
+        mapped(self.inner.__step_back(), |item| {
+            self.range.end -= 1;
+            (self.range.end, item)
+        })
     }
 
     fn __advance_back(&mut self, count: usize) -> usize { if I::__is_indexed() { pass(count, || self.next_back()) } else { self.inner.__advance_back(count) } }
@@ -225,7 +243,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
     }
 
     fn __advance(&mut self, count: usize) -> usize { if Self::__is_pure() { self.range.__advance(count) } else { advance(self, count) } }
-    fn __traits() -> u8 { A::__traits() & B::__traits() & !ONE_SHOT | PLAIN }
+    fn __traits() -> u8 { A::__traits() & B::__traits() & !ONE_SHOT }
     fn __is_indexed() -> bool { A::__is_indexed() && B::__is_indexed() && !Self::__overruns() }
     fn __is_pure() -> bool { A::__is_pure() && B::__is_pure() }
     fn __at(&mut self, index: usize) -> Self::Item { self.__pair(self.range.__at(index)) }

@@ -46,7 +46,7 @@ fn attempt_across<P: IntoIterator<IntoIter = U>, U: Iterator>(near: &mut Option<
     }
     match start() {
         Done => return attempt_on(far, attempt),
-        Yielded(part) => *near = Some(part.into_iter()),
+        Yielded(part) => *near = Some(begun(part.into_iter())),
         Skipped => {}
     }
     Skipped
@@ -89,6 +89,10 @@ impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Itera
     type Item = U::Item;
 
     fn next(&mut self) -> Option<U::Item> { take_across(&mut self.front, || self.inner.next(), &mut self.back, U::next) }
+    fn __begin_fold(&mut self) {
+        self.inner.__begin_fold();
+        (self.front.as_mut().map(U::__begin_fold), self.back.as_mut().map(U::__begin_fold));
+    }
     fn __step(&mut self) -> Attempt<U::Item> { attempt_across(&mut self.front, || self.inner.__step(), &mut self.back, U::__step) }
     fn fold<B, F: FnMut(B, U::Item) -> B>(self, init: B, mut f: F) -> B { self.__fold_parts(init, |state, part| part.fold(state, &mut f)) }
     fn count(self) -> usize { self.__fold_parts(0, |count: usize, part| count + part.count()) }
@@ -99,6 +103,7 @@ impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Itera
     }
 
     fn __advance(&mut self, count: usize) -> usize {
+        self.inner.__begin_fold();
         if has::<U>(ONE_SHOT) { advance(self, count) } else { advance_across(&mut self.front, || persist(&mut self.inner), &mut self.back, count, U::__advance) }
     }
 
@@ -122,6 +127,7 @@ impl<I: DoubleEndedIterator<Item = P>, P: IntoIterator<IntoIter = U>, U: DoubleE
         if has::<U>(ONE_SHOT) {
             return advance(&mut Rev { inner: self }, count);
         }
+        self.inner.__begin_fold();
         advance_across(&mut self.back, || persist(&mut Rev { inner: &mut self.inner }), &mut self.front, count, U::__advance_back)
     }
 

@@ -7,6 +7,8 @@
 //! - `__step` is one iteration of std's `try_fold`, and `__advance` is std's `advance_by`; stable Rust can override
 //!   neither. A step returns an `Attempt`, which may skip an item, so `filter` becomes a `continue` and not a nested
 //!   loop.
+//! - std's `try_rfold` asks for a length once, when it starts. So a run of steps starts with `__begin_fold`, and an
+//!   adapter keeps what its first step learns. A `PLAIN` iterator needs none of that.
 //! - A `for` loop calls `__attempt`, which uses `__step` wherever that is indistinguishable from `next`.
 //! - `__traits` returns flags for the marker traits on which std specialises, since a closure can observe which
 //!   specialisation ran.
@@ -37,6 +39,7 @@ pub trait Iterator {
     fn next(&mut self) -> Option<Self::Item>;
     fn size_hint(&self) -> (usize, Option<usize>) { (0, None) }
     fn __attempt(&mut self) -> Attempt<Self::Item> { if has::<Self>(PLAIN) { self.__step() } else { attempted(self.next()) } }
+    fn __begin_fold(&mut self) {}
     fn __step(&mut self) -> Attempt<Self::Item> { attempted(self.next()) }
     fn __advance(&mut self, count: usize) -> usize { advance(self, count) }
 
@@ -158,6 +161,7 @@ impl<I: Iterator> Iterator for &mut I {
 
     fn next(&mut self) -> Option<I::Item> { I::next(*self) }
     fn __attempt(&mut self) -> Attempt<I::Item> { I::__attempt(*self) }
+    fn __begin_fold(&mut self) { I::__begin_fold(*self) }
     fn __step(&mut self) -> Attempt<I::Item> { I::__step(*self) }
     fn __advance(&mut self, count: usize) -> usize { I::__advance(*self, count) }
     fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | SILENT) }

@@ -37,6 +37,7 @@ impl<I: Iterator> Iterator for Fuse<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.__take(I::next) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { self.__attempt_on(I::__step) }
     fn nth(&mut self, count: usize) -> Option<I::Item> { self.__take(|inner| I::nth(inner, count)) }
     fn find<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.__take(|inner| I::find(inner, test)) }
@@ -91,6 +92,7 @@ impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Chain<A, B> {
     type Item = A::Item;
 
     fn next(&mut self) -> Option<A::Item> { self.a.__guard_item(A::next).or_else(|| self.b.__unless_over(None, B::next)) }
+    fn __begin_fold(&mut self) { (self.a.__begin_fold(), self.b.__begin_fold()); }
     fn __step(&mut self) -> Attempt<A::Item> { match self.a.__guard(A::__step) { Done if !self.b.is_over => self.b.inner.__step(), attempt => attempt } }
     fn size_hint(&self) -> (usize, Option<usize>) { sum_of_hints(self.a.size_hint(), self.b.size_hint()) }
     fn fold<S, F: FnMut(S, A::Item) -> S>(self, init: S, mut f: F) -> S { self.b.fold(self.a.fold(init, &mut f), &mut f) }
@@ -159,8 +161,10 @@ impl<I: Iterator + Clone> Iterator for Cycle<I> {
     fn next(&mut self) -> Option<I::Item> { self.inner.next().or_else(|| I::next(self.__restart())) }
     fn __traits() -> u8 { I::__traits() & (PLAIN | SILENT) | FUSED }
 
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
+
     fn __step(&mut self) -> Attempt<I::Item> {
-        attempted(if has::<I>(PLAIN) { self.next() } else { persist(&mut self.inner).or_else(|| persist(self.__restart())) })
+        attempted(if has::<I>(PLAIN) { self.next() } else { persist(&mut self.inner).or_else(|| persist(begun(self.__restart()))) })
     }
 
     fn __advance(&mut self, count: usize) -> usize {
@@ -201,6 +205,7 @@ impl<I: Iterator> Iterator for Peekable<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.peeked.take().unwrap_or_else(|| self.inner.next()) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { self.peeked.take().map_or_else(|| self.inner.__step(), attempted) }
     fn count(self) -> usize { if let Some(None) = self.peeked { 0 } else { self.peeked.is_some() as usize + self.inner.count() } }
     fn last(self) -> Option<I::Item> { if let Some(None) = self.peeked { None } else { self.inner.last().or(self.peeked.flatten()) } }

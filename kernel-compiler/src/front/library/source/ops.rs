@@ -159,9 +159,9 @@ impl<T: Operand> Not for T where T::Scalar: Bitwise {
     fn not(self) -> T::Scalar { intrinsics::not(self.scalar()) }
 }
 
-pub trait Index<I> { type Output; fn index(&self, index: I) -> &Self::Output; }
+pub trait Index<I> { type Output: ?Sized; fn index(&self, index: I) -> &Self::Output; }
 pub trait IndexMut<I>: Index<I> { fn index_mut(&mut self, index: I) -> &mut Self::Output; }
-pub trait Deref { type Target; fn deref(&self) -> &Self::Target; }
+pub trait Deref { type Target: ?Sized; fn deref(&self) -> &Self::Target; }
 pub trait DerefMut: Deref { fn deref_mut(&mut self) -> &mut Self::Target; }
 
 impl<T> Deref for &T {

@@ -6,10 +6,12 @@
 pub struct Take<I> {
     inner: I,
     range: Range<usize>,
+    /// Whether a fold from the back has taken its first step.
+    is_folding: bool,
 }
 
 impl<I: Iterator> Take<I> {
-    fn __new(inner: I, count: usize) -> Self { Self { range: 0..if I::__is_indexed() { intrinsics::min(count, inner.__len()) } else { count }, inner } }
+    fn __new(inner: I, count: usize) -> Self { Self { range: 0..if I::__is_indexed() { intrinsics::min(count, inner.__len()) } else { count }, inner, is_folding: false } }
 }
 
 impl<I: Iterator> Iterator for Take<I> {
@@ -18,6 +20,11 @@ impl<I: Iterator> Iterator for Take<I> {
     fn next(&mut self) -> Option<I::Item> {
         let Some(index) = self.range.next() else { return None };
         if I::__is_indexed() { Some(self.inner.__at(index)) } else { self.inner.next() }
+    }
+
+    fn __begin_fold(&mut self) {
+        self.is_folding = false;
+        self.inner.__begin_fold();
     }
 
     fn __step(&mut self) -> Attempt<I::Item> {
@@ -113,7 +120,11 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I>
     }
 
     fn __step_back(&mut self) -> Attempt<I::Item> {
-        if I::__is_indexed() { attempted(self.next_back()) } else if self.__drop_surplus() { self.inner.__step_back() } else { Done }
+        if I::__is_indexed() {
+            return attempted(self.next_back());
+        }
+        let is_trimmed = !has::<I>(PLAIN) && mem::replace(&mut self.is_folding, true);
+        if is_trimmed || self.__drop_surplus() { self.inner.__step_back() } else { Done }
     }
 
     fn __advance_back(&mut self, count: usize) -> usize {
@@ -143,15 +154,18 @@ impl<T: Clone> DoubleEndedIterator for Take<Repeat<T>> {
 impl<T: Clone> ExactSizeIterator for Take<Repeat<T>> {}
 impl<T, F: FnMut() -> T> ExactSizeIterator for Take<RepeatWith<F>> {}
 
-/// The adapter of `skip`. Over an iterator that is not pure, `range.start` is how many items are still to be skipped.
+/// The adapter of `skip`. Over an iterator that is not pure, `range.start` is how many items are still to be skipped,
+/// and `range.end` is how many a fold from the back may still take.
 #[derive(Clone)]
 pub struct Skip<I> {
     inner: I,
     range: Range<usize>,
+    /// Whether a fold from the back has taken its first step.
+    is_folding: bool,
 }
 
 impl<I: Iterator> Skip<I> {
-    fn __new(inner: I, count: usize) -> Self { Self { range: count..if I::__is_pure() { inner.__len() } else { 0 }, inner } }
+    fn __new(inner: I, count: usize) -> Self { Self { range: count..if I::__is_pure() { inner.__len() } else { 0 }, inner, is_folding: false } }
 
     /// Skips the items that are still to be skipped, and returns whether any item may be left.
     fn __catch_up(&mut self) -> bool { self.range.start == 0 || self.inner.nth(mem::replace(&mut self.range.start, 0) - 1).is_some() }
@@ -165,6 +179,11 @@ impl<I: Iterator> Iterator for Skip<I> {
             return match self.range.next() { None => None, Some(index) => Some(self.inner.__at(index)) };
         }
         if self.range.start > 0 { self.inner.nth(mem::replace(&mut self.range.start, 0)) } else { self.inner.next() }
+    }
+
+    fn __begin_fold(&mut self) {
+        self.is_folding = false;
+        self.inner.__begin_fold();
     }
 
     fn __step(&mut self) -> Attempt<I::Item> {
@@ -231,7 +250,19 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Skip<I>
     }
 
     fn __step_back(&mut self) -> Attempt<I::Item> {
-        if I::__is_pure() { attempted(self.next_back()) } else if Self::len(self) > 0 { self.inner.__step_back() } else { Done }
+        if I::__is_pure() {
+            return attempted(self.next_back());
+        }
+        if has::<I>(PLAIN) || !mem::replace(&mut self.is_folding, true) {
+            self.range.end = Self::len(self);
+        }
+        if self.range.end == 0 {
+            return Done;
+        }
+        mapped(self.inner.__step_back(), |item| {
+            self.range.end -= 1;
+            item
+        })
     }
 
     fn __advance_back(&mut self, count: usize) -> usize {
@@ -262,12 +293,14 @@ pub struct StepBy<I> {
     inner: I,
     size: usize,
     range: Range<usize>,
+    /// Whether a fold from the back has taken its first step.
+    is_folding: bool,
 }
 
 impl<I: Iterator> StepBy<I> {
     fn __new(inner: I, size: usize) -> Self {
         assert!(size != 0, "assertion failed: step != 0");
-        Self { range: 0..if I::__is_strided() { inner.__stride_count(size) } else { 0 }, inner, size }
+        Self { range: 0..if I::__is_strided() { inner.__stride_count(size) } else { 0 }, inner, size, is_folding: false }
     }
 
     fn __first(&mut self) -> Option<I::Item> {
@@ -285,6 +318,8 @@ impl<I: Iterator> Iterator for StepBy<I> {
         }
         self.inner.nth(mem::replace(&mut self.range, self.size - 1..1).start)
     }
+
+    fn __begin_fold(&mut self) { self.is_folding = false }
 
     fn __step(&mut self) -> Attempt<I::Item> { attempted(if !has::<I>(PLAIN) && self.range.end == 0 { self.__first() } else { self.next() }) }
     fn __advance(&mut self, count: usize) -> usize { if I::__is_strided() { self.range.__advance(count) } else { advance(self, count) } }
@@ -338,6 +373,11 @@ impl<I: Iterator> Iterator for StepBy<I> {
 impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for StepBy<I> {
     fn next_back(&mut self) -> Option<I::Item> {
         if I::__is_strided() { self.range.next_back().map(|step| self.inner.__stride(step, self.size)) } else { self.nth_back(0) }
+    }
+
+    fn __step_back(&mut self) -> Attempt<I::Item> {
+        let is_aligned = !I::__is_strided() && !has::<I>(PLAIN) && mem::replace(&mut self.is_folding, true);
+        attempted(if is_aligned { self.inner.nth_back(self.size - 1) } else { self.next_back() })
     }
 
     fn nth_back(&mut self, count: usize) -> Option<I::Item> {

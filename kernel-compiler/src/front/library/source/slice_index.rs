@@ -1,7 +1,7 @@
 //! The types that can index a slice or an array.
 
 pub trait SliceIndex<S> {
-    type Output;
+    type Output: ?Sized;
 
     fn __start(self) -> usize;
     fn __fits(self, len: usize) -> bool;

@@ -91,6 +91,7 @@ impl<I: Iterator, F: Transform<I::Item>> Iterator for Mapping<I, F> {
     type Item = F::Output;
 
     fn next(&mut self) -> Option<F::Output> { match self.inner.next() { None => None, Some(item) => Some(self.f.apply(item)) } }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<F::Output> { mapped(self.inner.__step(), |item| self.f.apply(item)) }
     fn size_hint(&self) -> (usize, Option<usize>) { self.inner.size_hint() }
     fn __traits() -> u8 { I::__traits() & F::kept_traits() }
@@ -146,6 +147,7 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for Filter<I, P> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.inner.find(&mut self.test) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { kept(self.inner.__step(), &mut self.test) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
     fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
@@ -176,6 +178,7 @@ impl<I: Iterator, T, F: FnMut(I::Item) -> Option<T>> Iterator for FilterMap<I, F
     type Item = T;
 
     fn next(&mut self) -> Option<T> { self.inner.find_map(&mut self.f) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<T> { present(mapped(self.inner.__step(), &mut self.f), Skipped) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
     fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
@@ -206,6 +209,7 @@ impl<I: Iterator, T, F: Transform<I::Item, Output = Option<T>>> Iterator for Map
     type Item = T;
 
     fn next(&mut self) -> Option<T> { self.f.apply(self.inner.next()?) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<T> { present(mapped(self.inner.__step(), |item| self.f.apply(item)), Done) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
     fn __traits() -> u8 { I::__traits() & PLAIN }
@@ -237,6 +241,7 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for TakeWhile<I, P> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { yielded(self.__pull(|inner| attempted(I::next(inner)))) }
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { self.__pull(I::__step) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, if self.is_over { Some(0) } else { self.inner.size_hint().1 }) }
     fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
@@ -262,6 +267,8 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for SkipWhile<I, P> {
     fn next(&mut self) -> Option<I::Item> { self.inner.find(|item| self.__keeps(item)) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
     fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
+
+    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
 
     fn __step(&mut self) -> Attempt<I::Item> {
         if has::<I>(PLAIN) || self.is_over { kept(self.inner.__step(), |item| self.__keeps(item)) } else { attempted(self.next()) }

@@ -6,7 +6,7 @@ use super::{Parser, name_of};
 use crate::{
     front::{
         error::{Refusal, Result},
-        syntax::ast::Repr,
+        syntax::ast::{BuiltInKind, Namespace, Repr},
         types::ty::Prim,
     },
     ir::Unroll,
@@ -15,9 +15,8 @@ use crate::{
 const MAX_UNROLL: u32 = 1024;
 
 /// Attributes that never change what a function or an expression does.
-const INERT: [&str; 15] = [
+const INERT: [&str; 12] = [
     "automatically_derived",
-    "diagnostic",
     "allow",
     "cold",
     "deny",
@@ -29,15 +28,27 @@ const INERT: [&str; 15] = [
     "must_use",
     "track_caller",
     "warn",
-    "clippy",
-    "rustfmt",
 ];
+
+/// The tools whose attributes, such as `#[rustfmt::skip]`, are inert too.
+const TOOLS: [&str; 3] = ["clippy", "diagnostic", "rustfmt"];
+
+/// Gives the tool that an attribute belongs to, unless a module or a crate has that tool's name.
+pub fn tool_of(attr: &syn::Attribute) -> Option<&syn::Ident> {
+    let syn::Path { leading_colon, segments } = attr.path();
+    let first = &segments[0].ident;
+    (leading_colon.is_none() && segments.len() > 1 && TOOLS.iter().any(|tool| first == tool)).then_some(first)
+}
+
+fn is_built_in_and_inert(attr: &syn::Attribute) -> bool {
+    INERT.iter().any(|name| attr.path().is_ident(name))
+}
 
 /// Refuses an attribute of a `#[device] mod` that might be a macro, which could rewrite the items after we read them.
 pub fn check_module_attributes(attrs: &[syn::Attribute]) -> syn::Result<()> {
     let is_inert = |attr: &&syn::Attribute| {
-        let first = attr.path().segments[0].ident.to_string();
-        INERT.contains(&&*first) || matches!(&*first, "device" | "macro_use" | "path")
+        let is_for_modules = ["device", "macro_use", "path"].iter().any(|name| attr.path().is_ident(name));
+        is_for_modules || is_built_in_and_inert(attr) || tool_of(attr).is_some()
     };
     let Some(attr) = attrs.iter().find(|attr| !is_inert(attr)) else { return Ok(()) };
     let names: Vec<_> = attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
@@ -79,9 +90,14 @@ impl Parser<'_> {
     }
 
     fn inert_one(&mut self, attr: &syn::Attribute) -> Result<()> {
+        if let Some(tool) = tool_of(attr).filter(|tool| !self.is_declared(Namespace::Type, &name_of(tool))) {
+            let at = self.loc(tool.span());
+            self.assume(BuiltInKind::Tool, name_of(tool), at);
+            return Ok(());
+        }
         let names: Vec<_> = attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
         let why = match names.last().map(String::as_str) {
-            _ if INERT.contains(&names[0].as_str()) => return Ok(()),
+            _ if is_built_in_and_inert(attr) => return Ok(()),
             Some("unroll") => Refusal::UnrollTarget,
             Some("kernel") => Refusal::NestedKernel,
             _ => Refusal::Attribute(names.join("::")),

@@ -125,6 +125,10 @@ impl Parser<'_> {
                     syn::UnOp::Neg(_) => ExprKind::Unary(UnaryOp::Neg, operand),
                     _ => return self.refuse(&it.op, Refusal::UnknownSyntax),
                 };
+                if let ExprKind::Deref(_) = kind {
+                    let site = self.site(it.op.span(), TokenKind::Deref);
+                    return Ok(Expr { site, ..self.finish(kind, &it.attrs, it.op.span())? });
+                }
                 (kind, &it.attrs, it.op.span())
             }
             syn::Expr::Const(it) => {

@@ -108,12 +108,11 @@ impl Parser<'_> {
             syn::UseTree::Glob(_) if pass == Imports::Globs => return self.import_glob(tree, path, siblings),
             syn::UseTree::Glob(_) => return Ok(()),
         };
-        self.sources.note_path_root(ident);
         // `use a::b::{self}` imports only the module or the type.
         let is_type_only = ident == "self" && !path.segments.is_empty();
         if !is_type_only {
             path.segments.push(Segment {
-                name: name_of(ident),
+                name: self.segment_name(ident),
                 args: GenericArgs::default(),
                 at: self.loc(ident.span()),
             });
@@ -412,7 +411,10 @@ impl Parser<'_> {
                 self.constant(index, &it.attrs, &it.ty, it.default.as_ref().map(|(_, expr)| expr))
             }
             syn::TraitItem::Type(it) => {
-                self.associated_type(&it.ident, &it.generics, |this| Ok(ItemKind::Projection(this.bounds(&it.bounds)?)))
+                let is_sized = !it.bounds.iter().any(super::ty::is_relaxed);
+                self.associated_type(&it.ident, &it.generics, |this| {
+                    Ok(ItemKind::Projection(Promise { bounds: this.bounds(&it.bounds)?, is_sized }))
+                })
             }
             syn::TraitItem::Macro(it) => self.refuse_macro(&it.mac),
             _ => self.refuse(member, Refusal::UnknownSyntax),

@@ -34,9 +34,9 @@ impl Parser<'_> {
             "assert" => self.assert(mac, at),
             "assert_eq" => self.assert_compare(mac, BinaryOp::Eq, at),
             "assert_ne" => self.assert_compare(mac, BinaryOp::Ne, at),
-            "debug_assert" => Ok(only_type_checked(self.assert(mac, at)?)),
-            "debug_assert_eq" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Eq, at)?)),
-            "debug_assert_ne" => Ok(only_type_checked(self.assert_compare(mac, BinaryOp::Ne, at)?)),
+            "debug_assert" => self.assert(mac, at).map(|it| self.only_in_constants(it)),
+            "debug_assert_eq" => self.assert_compare(mac, BinaryOp::Eq, at).map(|it| self.only_in_constants(it)),
+            "debug_assert_ne" => self.assert_compare(mac, BinaryOp::Ne, at).map(|it| self.only_in_constants(it)),
             // The macros have had rustc replace the predicate with its value.
             "cfg" if let Ok(value) = mac.parse_body::<syn::LitBool>() => {
                 Ok(ExprKind::Literal(Literal::Bool(value.value)).at(at))
@@ -143,6 +143,13 @@ impl Parser<'_> {
         Ok(ExprKind::Block { label: None, stmts, tail: Some(Box::new(panic_unless(cond, pieces, values, at))) }.at(at))
     }
 
+    /// Wraps a debug assertion so that a kernel never runs it. A constant does if rustc's evaluation of it would.
+    fn only_in_constants(&self, assertion: Expr) -> Expr {
+        let is_enabled = self.origin == Origin::User && crate::profile::has_debug_assertions();
+        let (runs, at) = (if is_enabled { Literal::InConstant } else { Literal::Bool(false) }, assertion.at);
+        ExprKind::If(Box::new(ExprKind::Literal(runs).at(at)), Box::new(assertion), None).at(at)
+    }
+
     fn matches(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
         let parsed = mac.parse_body_with(|input: ParseStream<'_>| {
             let (value, _) = (input.parse::<syn::Expr>()?, input.parse::<Token![,]>()?);
@@ -164,10 +171,4 @@ fn panic_unless(cond: Expr, pieces: Vec<Piece>, values: Vec<Expr>, at: Loc) -> E
     let failed = ExprKind::Unary(UnaryOp::Not, Box::new(cond)).at(at);
     ExprKind::If(Box::new(failed), Box::new(ExprKind::Panic(PanicKind::Other, pieces.into(), values).at(at)), None)
         .at(at)
-}
-
-/// Wraps a debug assertion so that it is type-checked but never runs, as in a release build.
-fn only_type_checked(expr: Expr) -> Expr {
-    let at = expr.at;
-    ExprKind::If(Box::new(ExprKind::Literal(Literal::Bool(false)).at(at)), Box::new(expr), None).at(at)
 }

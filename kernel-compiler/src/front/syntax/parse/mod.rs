@@ -15,7 +15,7 @@ mod ty;
 use proc_macro2::Span;
 use syn::{ext::IdentExt, spanned::Spanned};
 
-pub use self::attrs::check_module_attributes;
+pub use self::attrs::{check_module_attributes, tool_of};
 pub(crate) use self::item::visibility;
 use self::scope::{BodyState, ItemScope, Scope};
 use super::{ast::*, declarations::Declared, options::Options};
@@ -88,6 +88,10 @@ impl Parser<'_> {
             Origin::User => self.sources.locate(span),
             Origin::Library => Loc::default(),
         }
+    }
+
+    fn segment_name(&mut self, ident: &syn::Ident) -> Name {
+        self.sources.name_dollar_crate(ident).unwrap_or_else(|| name_of(ident))
     }
 
     /// Numbers the next site. Those inside it must have been read.

@@ -279,7 +279,7 @@ impl Parser<'_> {
         ancestry.any(|index| scope.owner == Some(index))
     }
 
-    fn assume(&mut self, kind: BuiltInKind, name: Name, at: Loc) {
+    pub(super) fn assume(&mut self, kind: BuiltInKind, name: Name, at: Loc) {
         if self.origin == Origin::User && !self.unit.built_ins.iter().any(|it| it.kind == kind && it.name == name) {
             self.unit.built_ins.push(BuiltIn { kind, name, at });
         }

@@ -31,7 +31,7 @@ pub(super) fn type_at(root: Root, at: Loc) -> Type {
 }
 
 /// Whether the bound is `?Sized`.
-fn is_relaxed(bound: &syn::TypeParamBound) -> bool {
+pub(super) fn is_relaxed(bound: &syn::TypeParamBound) -> bool {
     matches!(bound, syn::TypeParamBound::Trait(it) if it.maybe.is_some())
 }
 
@@ -92,13 +92,15 @@ impl Parser<'_> {
     fn impl_trait(&mut self, ty: &syn::TypeImplTrait, mode: &mut ImplTrait<'_>) -> Result<Type> {
         let at = self.loc(ty.impl_token.span);
         let bounds = self.bounds_with(&ty.bounds, mode)?;
+        let is_sized = !ty.bounds.iter().any(is_relaxed);
         match mode {
             ImplTrait::Refused => Err(Refusal::ImplTrait.at(at)),
-            ImplTrait::Opaque => Ok(Type::Opaque(self.anonymous_item(at, |_| Ok(ItemKind::Opaque(bounds)))?)),
+            ImplTrait::Opaque => {
+                Ok(Type::Opaque(self.anonymous_item(at, |_| Ok(ItemKind::Opaque(Promise { bounds, is_sized })))?))
+            }
             ImplTrait::Param(generics) => {
                 let param = type_at(Root::Generic(self.item.generics.len() as u32), at);
                 self.item.generics.push("impl".into());
-                let is_sized = !ty.bounds.iter().any(is_relaxed);
                 generics.params.push(GenericParam { name: "impl".into(), const_ty: None, is_sized, default: None });
                 generics.predicates.extend(bounds.into_iter().map(|bound| (param.clone(), bound)));
                 Ok(param)
@@ -139,11 +141,14 @@ impl Parser<'_> {
         mode: &mut ImplTrait<'_>,
     ) -> Result<Path> {
         let is_absolute = path.leading_colon.is_some();
-        self.sources.note_path_root(&path.segments[0].ident);
         let mut segments = Vec::new();
         for segment in &path.segments {
             let args = self.generic_args(&segment.arguments, mode)?;
-            segments.push(Segment { name: name_of(&segment.ident), args, at: self.loc(segment.ident.span()) });
+            segments.push(Segment {
+                name: self.segment_name(&segment.ident),
+                args,
+                at: self.loc(segment.ident.span()),
+            });
         }
         let Some(qself) = qself else { return Ok(self.resolve(RawPath { is_absolute, segments }, namespace)) };
         let rest = segments.split_off(qself.position);

@@ -109,6 +109,7 @@ impl Solver<'_> {
         let first = || Rule::Parts(vec![args[0].clone()]);
         Ok(match (marker, head) {
             (_, Head::Adt(id)) => self.adt_rule(marker, trait_, id, args)?,
+            (Marker::Sized, Head::Tuple) => Rule::Parts(Vec::from_iter(args.last().cloned())),
             (Marker::Sized, _) => Rule::Holds(head != Head::Slice),
             (Marker::Element, Head::Array) | (Marker::Promise, Head::Ref(Mutability::Mutable)) => first(),
             (Marker::Element | Marker::AtomicNumber | Marker::Promise, _) => Rule::Holds(false),
@@ -146,11 +147,10 @@ impl Solver<'_> {
     fn adt_rule(&mut self, marker: Marker, trait_: &TraitRef, id: ItemId, args: &[Ty]) -> Result<Rule> {
         let program = self.program;
         if marker == Marker::Sized {
-            // A struct is unsized if its last field is, which it can be only if that is a slice or has a `?Sized` type.
-            let params = &program.item(id).generics.params;
-            let is_relaxed = params.iter().any(|it| !it.is_sized && it.const_ty.is_none());
-            let signature = program.signature(id)?;
-            let last = signature.inputs.last().filter(|ty| is_relaxed || ty.head() == Some(Head::Slice));
+            // A struct is unsized if its last field is.
+            let (signature, can_be_unsized) =
+                (program.signature(id)?, !program.is_library(id) && !program.adt(id).is_enum);
+            let last = signature.inputs.last().filter(|ty| can_be_unsized && !program.is_declared_sized(ty, id));
             return Ok(Rule::Parts(last.iter().map(|ty| ty.substitute(args)).collect()));
         }
         if program.is_library(id) {
@@ -179,18 +179,11 @@ impl Solver<'_> {
             return Ok(marker.is_auto() && matches!(ty.head(), Some(Head::Opaque(_))));
         }
         let library_name = |id| program.is_library(id).then(|| &*program.item(id).name);
-        let is_implicitly_sized = match ty {
-            Ty::Param(index) => program.generic_param(user, *index).is_none_or(|(_, param)| param.is_sized),
-            Ty::App(Head::Projection(member), _) => {
-                let owner = program.parent(*member).and_then(library_name);
-                !matches!(owner, Some("Deref" | "Index" | "SliceIndex"))
-            }
-            _ => true,
-        };
         let implies_sized = |bound: &TraitRef| {
             bound.args[0] == *ty && library_name(bound.id).is_some_and(|name| SIZED_TRAITS.contains(&name))
         };
-        Ok(is_implicitly_sized || self.bounds_of(ty, at)?.iter().any(|it| implies_sized(it.trait_ref())))
+        Ok(program.is_declared_sized(ty, user)
+            || self.bounds_of(ty, at)?.iter().any(|it| implies_sized(it.trait_ref())))
     }
 }
 
@@ -199,6 +192,17 @@ impl Program {
     pub(crate) fn has_impl(&self, trait_: ItemId, adt: ItemId) -> bool {
         let is_for_it = |impl_| self.header(impl_).is_ok_and(|it| it.self_ty.head() == Some(Head::Adt(adt)));
         self.impls_of(trait_, &Ty::App(Head::Adt(adt), self.identity(adt)), None).any(is_for_it)
+    }
+
+    /// Whether the type is a generic parameter of `owner`, an associated type or an opaque type, and lacks `?Sized`.
+    fn is_declared_sized(&self, ty: &Ty, owner: ItemId) -> bool {
+        match ty {
+            Ty::Param(index) => self.generic_param(owner, *index).is_none_or(|(_, param)| param.is_sized),
+            Ty::App(Head::Projection(id) | Head::Opaque(id), _) => {
+                matches!(self.kind(*id), ItemKind::Projection(promise) | ItemKind::Opaque(promise) if promise.is_sized)
+            }
+            _ => false,
+        }
     }
 
     /// The `Sized` bounds that a user's impl has without writing them. Those of other items choose nothing.
