@@ -52,7 +52,10 @@ pub(crate) fn as_written(input: TokenStream) -> TokenStream {
             if let TokenTree::Group(group) = &mut token {
                 *group = source::regroup(group, resolve(group.stream().into_iter(), anchor));
             }
-            token.set_span(token.span().resolved_at(anchor));
+            // The hygiene of `$crate` says which crate it is.
+            if !matches!(&token, TokenTree::Ident(word) if word == "$crate") {
+                token.set_span(token.span().resolved_at(anchor));
+            }
             token
         };
         tokens.map(resolve).collect()
