@@ -16,19 +16,23 @@ use crate::front::{
 pub(super) struct Borrows<'a> {
     program: &'a Program,
     body: &'a Body,
-    /// The steps that lead to a call of one of the body's own closures. rustc settles those after the checks have run,
-    /// by the closure's kind, which inference refuses to guess.
+    /// The steps that lead to a call of one of the body's own closures, or to a reference that is cast. rustc settles
+    /// those only after the checks have run, by the closure's kind and by the cast's type.
     settled_late: FxHashSet<ExprId>,
 }
 
 impl<'a> Borrows<'a> {
     pub(super) fn new(program: &'a Program, item: ItemId, body: &'a Body) -> Self {
         let is_own_closure = |ty: &Ty| matches!(ty.head(), Some(Head::Closure(owner, _)) if owner == item);
-        let callees = body.exprs.values().filter_map(|expr| match expr.kind {
+        let places = body.exprs.values().filter_map(|expr| match expr.kind {
             ExprKind::Call(callee, _) if is_own_closure(&body.exprs[callee].ty) => Some(callee),
+            ExprKind::Cast(operand) if expr.ty.pointee().is_some() => match body.exprs[operand].kind {
+                ExprKind::Borrow(coerced) | ExprKind::Unsize(coerced) => Some(coerced),
+                _ => Some(operand),
+            },
             _ => None,
         });
-        Self { program, body, settled_late: callees.flat_map(|callee| steps(body, callee)).collect() }
+        Self { program, body, settled_late: places.flat_map(|place| steps(body, place)).collect() }
     }
 
     /// Tells how the last step of the user's on the way to a place borrows, if there is one.

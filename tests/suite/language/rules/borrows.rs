@@ -3,7 +3,7 @@
 use kernel_runtime::prelude::*;
 
 agree!(a_place_is_borrowed_as_rustc_borrows_it:
-    explicit, fields, receivers, nested, reborrows, patterns, calls, generic, in_closure, own_index);
+    explicit, fields, receivers, nested, reborrows, casts, patterns, calls, generic, in_closure, own_index);
 
 #[device]
 #[allow(clippy::explicit_auto_deref, clippy::toplevel_ref_arg, reason = "every form is under test")]
@@ -103,6 +103,14 @@ mod cases {
         let annotated: &mut Counter = *two;
         annotated.count += 1;
         read(*two).count + (*two).bump() * 100 + (*two).get() * 10_000
+    }
+
+    pub fn casts(x: u32) -> u32 {
+        let (mut first, mut second) = ([x], [20]);
+        let mut two = Two(&mut first, &mut second);
+        // SAFETY: each pointer comes from a live reference.
+        let through_pointers = unsafe { (*(*two as *mut [u32; 1]))[0] * 100 + (*(*two as *const [u32; 1]))[0] };
+        through_pointers * 100 + (*two as &mut [u32])[0]
     }
 
     pub fn patterns(x: u32) -> u32 {
