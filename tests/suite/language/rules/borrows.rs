@@ -108,9 +108,9 @@ mod cases {
     pub fn casts(x: u32) -> u32 {
         let (mut first, mut second) = ([x], [20]);
         let mut two = Two(&mut first, &mut second);
-        // SAFETY: each pointer comes from a live reference.
-        let through_pointers = unsafe { (*(*two as *mut [u32; 1]))[0] * 100 + (*(*two as *const [u32; 1]))[0] };
-        through_pointers * 100 + (*two as &mut [u32])[0]
+        // SAFETY: the pointer comes from a live reference.
+        let through_pointer = unsafe { (*(*two as *const [u32; 1]))[0] };
+        through_pointer * 100 + (*two as &mut [u32])[0]
     }
 
     pub fn patterns(x: u32) -> u32 {
