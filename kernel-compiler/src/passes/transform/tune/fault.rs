@@ -26,6 +26,10 @@ pub(super) enum Fault {
     LoadPastEnd,
     /// Gives all merged threads the same local arrays.
     SharedArrays,
+    /// Takes all of a loop's windows to start at the same place in a vector.
+    AnyPhase,
+    /// Does not test that a window's last vector is in its buffer.
+    WindowPastEnd,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
     /// Loads early from a buffer that the loop writes.
@@ -38,10 +42,9 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: &[Self] = &[
-        Self::SpareThread,
+    /// The faults that need kernels which read their neighbours.
+    pub(super) const AT_EDGES: &[Self] = &[
         Self::BailOutLate,
-        Self::FollowFirst,
         Self::ShortRange,
         Self::NeverWraps,
         Self::NeverEmpty,
@@ -51,6 +54,12 @@ impl Fault {
         Self::LoadEarly,
         Self::LoadPastEnd,
         Self::SharedArrays,
+        Self::AnyPhase,
+        Self::WindowPastEnd,
+    ];
+    pub(super) const ALL: &[Self] = &[
+        Self::SpareThread,
+        Self::FollowFirst,
         Self::FreeAlignment,
         Self::IgnoreWrites,
         Self::NeverSameElement,

@@ -15,6 +15,7 @@ use super::{
     peel, predicate,
     regroup::{Position, Regrouped, regroup},
     require::Requirement,
+    window,
 };
 use crate::{
     analysis::block_shape::thread_idx,
@@ -28,7 +29,7 @@ const MAX_SIZE: usize = 1500;
 /// A kernel whose threads are merged.
 pub(super) struct Merged {
     pub(super) kernel: Kernel,
-    /// What a launch needs for most threads to stay on the fast path.
+    /// What a launch needs for its windows to slide, and for most threads to stay on the fast path.
     pub(super) requirements: Vec<Requirement>,
     /// Whether a launch that has not been timed should prefer this to the kernel's unmerged variant.
     pub(super) is_safe: bool,
@@ -45,9 +46,9 @@ pub(super) fn kernels(base: &Kernel) -> Vec<Merged> {
     let candidates = merge_plan::candidates(&mut paths);
     let merged = |Candidate { merging, is_safe }| {
         let path = paths.for_merging(merging);
-        let whole_groups = |&divisor| Requirement::Multiple(divisor, merging.factors[0].into());
-        let requirements = path.cut.divisors.iter().map(whole_groups).collect();
-        Merged { kernel: merge(&prelude, &whole, path, merging), requirements, is_safe }
+        let (kernel, mut requirements) = merge(&prelude, &whole, path, merging);
+        requirements.extend(path.cut.divisors.iter().map(|&it| Requirement::Multiple(it, merging.factors[0].into())));
+        Merged { kernel, requirements, is_safe }
     };
     candidates.into_iter().map(merged).collect()
 }
@@ -116,7 +117,7 @@ impl FastPath {
     }
 }
 
-fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> Kernel {
+fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> (Kernel, Vec<Requirement>) {
     let (mut kernel, Position { indices, leader }) = (path.kernel.clone(), path.position);
     let (interleaving, bail_out, private) =
         (path.interleaving(merging.factors), &path.cut.bail_out, private_memories(&kernel));
@@ -144,9 +145,15 @@ fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> K
         }
     });
     code.push(StmtKind::Block { label, body: together });
-    let stmts = code.stmts;
-    kernel.body = Body { stmts, exit: one_by_one(&mut kernel, whole, indices, merging) };
-    kernel
+    kernel.body = Body { stmts: code.stmts, exit: Exit::Return };
+    let requirements = match merging {
+        Merging { factors: [width @ 2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. } => {
+            window::run(&mut kernel, width)
+        }
+        _ => Vec::new(),
+    };
+    kernel.body.exit = one_by_one(&mut kernel, whole, indices, merging);
+    (kernel, requirements)
 }
 
 /// A copy in which the indices are those of the merged thread at these offsets.

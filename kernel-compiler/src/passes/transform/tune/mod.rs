@@ -21,6 +21,7 @@ mod require;
 #[cfg(test)]
 mod tests;
 mod vectorise;
+mod window;
 
 use self::{merge::Merged, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};

@@ -2,6 +2,7 @@
 
 mod generate;
 mod launches;
+mod neighbours;
 mod property;
 mod textbook;
 
