@@ -251,8 +251,10 @@ pub(crate) fn tools(attrs: &[syn::Attribute]) -> TokenStream {
 }
 
 /// Gives an item that fails if the name is a module's or a crate's. Only a tool takes an attribute of any name.
+/// Clippy refuses those of its own that it does not know, but it builds no code.
 fn is_tool(name: &Ident) -> TokenStream {
     quote_spanned! {name.span()=>
+        #[cfg(not(clippy))]
         #[allow(unknown_lints, unknown_or_malformed_diagnostic_attributes)]
         const _: () = {
             #[#name::rename_the_module_that_hides_this_tool]
