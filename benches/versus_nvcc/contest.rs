@@ -137,9 +137,10 @@ impl<'a> Contest<'a> {
                     self.device.stream()?.record(batch)
                 };
                 let first_launches = shapes.iter().map(record).collect::<kernel_runtime::Result<Vec<_>>>()?;
-                theirs(shapes[0])?()?;
-                ours(&mut output, shapes[0])?;
-                let difference = self.agreement.judge(output.differences()?)?;
+                let (mut start, their_start) =
+                    (self.device.zeros(output.ours.len())?, Memory::zeros(output.ours.len())?);
+                output.theirs().copy_to(&their_start)?;
+                start.copy_from(&output.ours)?;
 
                 let mut best = (f64::INFINITY, 0);
                 for (index, &shape) in shapes.iter().enumerate() {
@@ -158,7 +159,13 @@ impl<'a> Contest<'a> {
                     self.device.synchronize()?;
                 }
                 let settled = clock.race_on_gpu(&mut || Ok(ours(&mut output, shape)?), &mut theirs(shape)?)?;
+
+                // The results are compared last, so that they are those of the variant that was timed.
+                output.ours.copy_from(&start)?;
+                their_start.copy_to(output.theirs())?;
                 let launch = traced(&mut output, shape)?;
+                theirs(shape)?()?;
+                let difference = self.agreement.judge(output.differences()?)?;
                 Ok(Outcome { size, work, difference, launch, shape, timings: Some(Timings { first, settled }) })
             }
             Rival::Host { source } => {

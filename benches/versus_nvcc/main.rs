@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench versus_nvcc` runs them all. After `--`, name some kernels or overheads to run only those.
 //! `--docs FOLDER` writes the table and the chart there, and `--python` also times PyTorch, Triton and Numba.
+//! `--candidates` lists the times that the runtime measured for each variant and block.
 //! `--libnvvm FILE` adds a column to that table, from the one that a build with `KERNEL_COMPILER=libnvvm` wrote.
 
 mod agreement;
@@ -60,6 +61,7 @@ struct Options {
     names: Vec<String>,
     docs: Option<PathBuf>,
     python: bool,
+    candidates: bool,
     /// The text of the table from a build with libNVVM.
     libnvvm: Option<String>,
 }
@@ -78,12 +80,13 @@ impl Options {
                     options.libnvvm =
                         Some(fs::read_to_string(&file).map_err(|error| format!("cannot read {file}: {error}"))?);
                 }
+                "--candidates" => options.candidates = true,
                 "--python" => options.python = true,
                 name if known.contains(&name) => options.names.push(arg),
                 _ => {
                     let known = known.join(", ");
                     return Err(format!(
-                        "`{arg}` is not `--docs FOLDER`, `--libnvvm FILE`, `--python` or one of {known}"
+                        "`{arg}` is not `--docs FOLDER`, `--libnvvm FILE`, `--python`, `--candidates` or one of {known}"
                     )
                     .into());
                 }
@@ -150,7 +153,12 @@ impl Session<'_> {
                 let Timings { first, settled } = outcome.timings.expect("a contest with a twin is timed");
                 Ok(Row { case, first, times: settled, floor: ceilings.floor(outcome.work), outcome })
             });
-            rows.extend(row.inspect(|row| println!("{}", row.line())));
+            let Some(row) = row else { continue };
+            println!("{}", row.line());
+            if options.candidates {
+                print!("{}", row.candidates());
+            }
+            rows.push(row);
         }
         if rows.len() > 1 {
             let means =

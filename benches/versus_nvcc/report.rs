@@ -2,6 +2,8 @@
 
 use std::{fmt::Write, fs, path::Path};
 
+use kernel_runtime::Timing;
+
 use super::{
     Result,
     ceilings::Floor,
@@ -30,22 +32,35 @@ impl Row {
         let reason =
             launch.failed_condition().map_or(String::new(), |condition| format!(", since this is false: {condition}"));
         format!(
-            "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {}{reason}",
+            "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {} in {}{reason}",
             times.ratio(),
             first.ratio(),
             floor.limit,
             ours / least,
-            self.block(),
+            block(&self.outcome.shape.threads),
             launch.checks_left(),
             launch.variant().name(),
+            block(&launch.block()),
         )
     }
 
-    fn block(&self) -> String {
-        let threads = self.outcome.shape.threads;
-        let axes = threads.iter().rposition(|&len| len > 1).map_or(1, |last| last + 1);
-        threads[..axes].iter().map(usize::to_string).collect::<Vec<_>>().join(" × ")
+    /// Lists each variant's measured microseconds in each block, the fastest first.
+    pub fn candidates(&self) -> String {
+        let mut lines = Vec::<(&str, String)>::new();
+        for Timing { variant, block: threads, time, .. } in self.outcome.launch.timings() {
+            let cell = format!("  {}: {:.1}", block(threads).replace(' ', ""), time.as_secs_f64() * 1e6);
+            match lines.iter_mut().find(|line| line.0 == *variant) {
+                Some((_, cells)) => *cells += &cell,
+                None => lines.push((variant, cell)),
+            }
+        }
+        lines.into_iter().map(|(variant, cells)| format!("    {variant:<16}{cells}\n")).collect()
     }
+}
+
+/// Formats a block, without its last axes of one thread.
+fn block<T: ToString>(threads: &[T; 3]) -> String {
+    threads.each_ref().map(T::to_string).join(" × ").trim_end_matches(" × 1").to_owned()
 }
 
 pub fn geometric_mean(rows: &[Row], times: fn(&Row) -> Times) -> f64 {
@@ -65,7 +80,8 @@ fn table(machine: &str, rows: &[Row]) -> Result<String> {
     text += &("| --- ".repeat(10) + "|\n");
     for row @ Row { case, outcome: Outcome { size, launch, .. }, times, floor, .. } in rows {
         let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
-        let (name, block, ratio, distance) = (case.name, row.block(), times.ratio(), ours / least);
+        let (name, block, ratio, distance) =
+            (case.name, block(&row.outcome.shape.threads), times.ratio(), ours / least);
         write!(text, "| `{name}` | {size} | {block} | {theirs:.3} | {ours:.3} | {ratio:.2} ")?;
         write!(text, "| {least:.3}, {} | {distance:.2} | {} ", floor.limit, launch.variant().name())?;
         let note = if case.indices == Indices::FromData { ", on data" } else { "" };

@@ -23,8 +23,9 @@ pub mod program;
 mod scalar;
 mod sync;
 mod tuning;
+mod workload;
 
 pub use self::{
     architecture::*, builtin::*, constant::*, expectation::*, fingerprint::*, launch::*, manifest::*, op::*,
-    outline::*, panic_record::*, scalar::*, sync::*, tuning::*,
+    outline::*, panic_record::*, scalar::*, sync::*, tuning::*, workload::*,
 };

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, Merging, ParamSlot, Prepared, artifact::Artifact, condition::Conditions};
+use crate::{
+    Architecture, Grouping, Merging, ParamSlot, Prepared, Workload, artifact::Artifact, condition::Conditions,
+};
 
 /// Everything about one instance of a kernel that is data.
 ///
@@ -18,8 +20,11 @@ pub struct Manifest {
     pub typed: Option<String>,
     /// The one block shape that the kernel may be launched with, if it fixes one.
     pub block: Option<[u32; 3]>,
-    /// Whether a GPU that chooses the block should take one warp, to keep the kernel's data in its cache.
-    pub prefers_few_threads: bool,
+    pub grouping: Grouping,
+    /// The work of a thread of the fastest variant that is not tuned.
+    pub workload: Workload,
+    /// Whether the runtime may time the kernel's launches, which `tune = false` forbids.
+    pub is_measured: bool,
     /// The size of the caller's arguments in bytes, with the address of the panic record that precedes them.
     pub params_size: usize,
     /// The number of leading bytes of the parameters that the kernel is not given. A foreign one takes no panic record.
@@ -32,9 +37,9 @@ pub struct Manifest {
     pub prints: Vec<PrintMessage>,
     /// The places where any variant can panic.
     pub panics: Vec<PanicMessage>,
-    /// The variants that a GPU tries first, the fastest first.
+    /// The further variants that a GPU chooses among, the likeliest first.
     pub tuned: Vec<Tuned>,
-    /// The variants that every device tries next, from the fastest to the most general.
+    /// The variants that every device runs, from the fastest to the most general.
     pub proven: Vec<Proven>,
     /// The variant that is right for any launch.
     pub checked: Variant,
@@ -105,6 +110,8 @@ pub struct Variant {
     pub checks_left: usize,
     /// Whether the variant has any check at all.
     pub can_panic: bool,
+    /// The number of loads that a thread can have in flight at once, for the cost model.
+    pub loads_in_flight: f32,
 }
 
 impl Variant {

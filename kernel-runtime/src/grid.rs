@@ -92,6 +92,9 @@ impl sealed::ToRequest for Grid {
 /// The number of neighbouring threads along x whose accesses coalesce, on any GPU.
 const ROW: usize = 32;
 
+/// The size of a block that nothing else decides. It fits however many registers its threads use.
+pub(crate) const DEFAULT_THREADS: u32 = 256;
+
 /// A launch's size, within the limits and with no zero in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
@@ -114,21 +117,6 @@ impl Shape {
     }
 }
 
-/// The numbers of threads in a block that suit one kernel on one device.
-#[derive(Clone, Copy)]
-pub(crate) struct BlockFit {
-    /// A power of two that keeps the device busiest.
-    pub(crate) preferred_threads: u32,
-    pub(crate) max_threads: u32,
-    /// A chosen block has a multiple of this many, so that warp operations find every lane.
-    pub(crate) warp: u32,
-    /// The largest block for each tuned variant, on a device that runs them. The entry is zero for a variant that would
-    /// be slower.
-    pub(crate) max_threads_tuned: &'static [u32],
-    /// The bytes of shared memory that any block takes.
-    pub(crate) static_shared_bytes: usize,
-}
-
 impl Request {
     pub(crate) fn is_empty(self) -> bool {
         match self {
@@ -138,12 +126,14 @@ impl Request {
     }
 
     /// Chooses the grid and the block for a request that is not empty, and checks them against the limits.
-    pub(crate) fn shape(self, fixed: Option<[u32; 3]>, fit: BlockFit) -> Result<Shape, Refusal> {
+    ///
+    /// `preferred_threads` is a power of two. A chosen block has whole warps, so that warp operations find every lane.
+    pub(crate) fn shape(self, fixed: Option<[u32; 3]>, preferred_threads: u32, warp: u32) -> Result<Shape, Refusal> {
         let widen = |block: [u32; 3]| block.map(|axis| axis as usize);
         let Grid { blocks, threads } = match self {
             Request::Exactly(grid) => grid,
             Request::Threads(threads) => {
-                let block = fixed.map(widen).or_else(|| choose_block(threads, fit));
+                let block = fixed.map(widen).or_else(|| choose_block(threads, preferred_threads, warp));
                 let block = block.ok_or(Refusal::TooManyThreads { threads })?;
                 // A division costs as much as all the rest, and most axes need none.
                 let blocks =
@@ -155,8 +145,6 @@ impl Request {
             Err(Refusal::WrongBlock { fixed, given: threads })
         } else if !within(threads, MAX_BLOCK) || volume(threads) > MAX_THREADS {
             Err(Refusal::BlockTooLarge { given: threads })
-        } else if volume(threads) > fit.max_threads as usize {
-            Err(Refusal::TooManyRegisters { threads: volume(threads) as u32, most: fit.max_threads })
         } else if !within(blocks, MAX_GRID) {
             Err(Refusal::GridTooLarge { blocks })
         } else {
@@ -166,19 +154,19 @@ impl Request {
 }
 
 /// A block with a power of two along each axis, if any covers `threads` with a grid that is within the limits.
-fn choose_block(threads: [usize; 3], fit: BlockFit) -> Option<[usize; 3]> {
+fn choose_block(threads: [usize; 3], preferred_threads: u32, warp: u32) -> Option<[usize; 3]> {
     let mut block = array::from_fn(|axis| threads[axis].div_ceil(MAX_GRID[axis]).next_power_of_two());
-    if !within(block, MAX_BLOCK) || volume(block) > fit.max_threads as usize {
+    if !within(block, MAX_BLOCK) || volume(block) > MAX_THREADS {
         return None;
     }
     // First a row along x, where neighbouring threads' accesses merge. Then the other axes, since a squarer block
     // shares more of its data. What is left goes to x.
     for (axis, limit) in [(0, ROW), (1, MAX_BLOCK[1]), (2, MAX_BLOCK[2]), (0, MAX_BLOCK[0])] {
-        while block[axis] < threads[axis].min(limit) && volume(block) < fit.preferred_threads as usize {
+        while block[axis] < threads[axis].min(limit) && volume(block) < preferred_threads as usize {
             block[axis] *= 2;
         }
     }
-    block[0] *= (fit.warp as usize / volume(block)).max(1);
+    block[0] *= (warp as usize / volume(block)).max(1);
     Some(block)
 }
 
@@ -193,14 +181,6 @@ fn volume([x, y, z]: [usize; 3]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const FIT: BlockFit = BlockFit {
-        preferred_threads: 256,
-        max_threads: 1024,
-        warp: 32,
-        max_threads_tuned: &[],
-        static_shared_bytes: 0,
-    };
 
     #[test]
     fn the_block_follows_the_shape_of_the_launch() {
@@ -217,23 +197,20 @@ mod tests {
             ([2, 65535 * 1024, 1], [1, 1024, 1]),
             ([1 << 39, 1, 1], [512, 1, 1]),
         ] {
-            assert_eq!(Request::Threads(threads).shape(None, FIT).map(|shape| shape.block), Ok(block), "{threads:?}");
+            assert_eq!(
+                Request::Threads(threads).shape(None, 256, 32).map(|shape| shape.block),
+                Ok(block),
+                "{threads:?}"
+            );
         }
     }
 
     #[test]
     fn sizes_past_the_limits_are_refused_without_overflow() {
         for threads in [[usize::MAX; 3], [usize::MAX, 1, 1], [1, 65535 * 1024 + 1, 1], [1, 1, 65535 * 64 + 1]] {
-            assert_eq!(Request::Threads(threads).shape(None, FIT), Err(Refusal::TooManyThreads { threads }));
+            assert_eq!(Request::Threads(threads).shape(None, 256, 32), Err(Refusal::TooManyThreads { threads }));
         }
         let given = [usize::MAX; 3];
-        assert_eq!(Request::Exactly(Grid::new(1, given)).shape(None, FIT), Err(Refusal::BlockTooLarge { given }));
-    }
-
-    #[test]
-    fn a_block_must_fit_the_registers() {
-        let shape = Request::Exactly(Grid::new(1, [32, 32]))
-            .shape(None, BlockFit { preferred_threads: 128, max_threads: 384, ..FIT });
-        assert_eq!(shape, Err(Refusal::TooManyRegisters { threads: 1024, most: 384 }));
+        assert_eq!(Request::Exactly(Grid::new(1, given)).shape(None, 256, 32), Err(Refusal::BlockTooLarge { given }));
     }
 }

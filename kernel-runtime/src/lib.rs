@@ -23,6 +23,7 @@ mod launch;
 mod macro_support;
 mod memory;
 mod submit;
+mod tuning;
 mod util;
 
 pub use half::{bf16, f16};
@@ -70,6 +71,7 @@ pub use crate::{
         pinned::{Pinned, PinnedMut, PinnedRef},
         view::{View, ViewMut},
     },
+    tuning::{Reason, Timing},
 };
 
 /// The items that most programs need: `use kernel_runtime::prelude::*;`.

@@ -19,6 +19,7 @@ const LAYERS: &[&str] = &[
     "backend::cuda",
     "backend::hip",
     "engine",
+    "tuning",
     "inspect",
     "submit",
     "memory",

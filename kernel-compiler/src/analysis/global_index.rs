@@ -1,5 +1,6 @@
 //! Recognises `global_idx()` and `global_dim()`, and the kernels that cannot tell how their threads form blocks.
 
+use kernel_abi::Grouping;
 use la_arena::ArenaMap;
 
 use super::scalar_evolution::keeps_low_bits;
@@ -28,12 +29,46 @@ pub(crate) fn cannot_tell_blocks(kernel: &Kernel) -> bool {
     global_values(kernel).is_some()
 }
 
+/// Finds how much a kernel can tell of its blocks, through builtins, shared memory, barriers or its own PTX.
+pub(crate) fn grouping(kernel: &Kernel) -> Grouping {
+    let used = kernel.used_values();
+    let uses = |test: &dyn Fn(Def) -> bool| used.iter().any(|(value, _)| test(kernel.def(value)));
+    let is_shared =
+        |def| matches!(def, Def::Base(it) if matches!(kernel.memories[it].space, Space::Shared | Space::DynamicShared));
+    // A thread that waits in a loop could rely on another one being resident, as its own block's threads are.
+    let may_wait = |inner: &&Loop| {
+        let mut reads_atomic = false;
+        inner.body.for_each_stmt(&mut |stmt| {
+            reads_atomic |= matches!(stmt.kind, StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(old) } if used.contains_idx(old));
+        });
+        reads_atomic
+    };
+    if kernel.options.block.is_some()
+        || !kernel.scratch.is_empty()
+        || uses(&is_shared)
+        || kernel.body.any_effect(|effect| effect.is_barrier() || matches!(effect, Effect::Assembly { .. }))
+        || kernel.body.loops().iter().any(may_wait)
+        || find_globals(kernel, &[Builtin::Lane]).is_none()
+    {
+        Grouping::Blocks
+    } else if uses(&|def| def == Def::Builtin(Builtin::Lane)) || kernel.body.any_effect(Effect::is_convergent) {
+        Grouping::Warps
+    } else {
+        Grouping::Hidden
+    }
+}
+
 /// Finds the values that are `global_idx()` or `global_dim()`, unless the kernel uses a builtin for anything else.
 pub(crate) fn global_values(kernel: &Kernel) -> Option<Vec<(Value, Global)>> {
+    find_globals(kernel, &[])
+}
+
+/// Does the work of [`global_values`], but lets the kernel use the `allowed` builtins freely.
+fn find_globals(kernel: &Kernel, allowed: &[Builtin]) -> Option<Vec<(Value, Global)>> {
     let mut parts = ArenaMap::<Value, Part>::new();
     let part = |parts: &ArenaMap<Value, Part>, value| match kernel.def(value) {
         Def::Builtin(Builtin::WarpSize | Builtin::Sm | Builtin::Vendor) => None,
-        Def::Builtin(builtin) => Some(Part::Builtin(builtin)),
+        Def::Builtin(builtin) => (!allowed.contains(&builtin)).then_some(Part::Builtin(builtin)),
         _ => parts.get(value).copied().filter(|part| matches!(part, Part::Builtin(_) | Part::BlockStart(_))),
     };
     let mut can_tell = false;

@@ -7,7 +7,6 @@
 pub(crate) mod addresses;
 pub(crate) mod block_shape;
 pub(crate) mod convergence;
-pub(crate) mod data_reuse;
 pub(crate) mod dependence;
 pub(crate) mod global_index;
 pub(crate) mod lane_values;
@@ -21,3 +20,4 @@ pub(crate) mod scalar_evolution;
 mod tests;
 pub mod uniformity;
 pub(crate) mod wait_loops;
+pub(crate) mod workload;

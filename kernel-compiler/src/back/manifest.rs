@@ -8,7 +8,7 @@ use super::{
     places::place,
 };
 use crate::{
-    analysis::data_reuse,
+    analysis::{global_index, workload},
     ir::Kernel,
     passes::{self, Variants},
     source::SourceMap,
@@ -23,6 +23,7 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
         artifacts: Vec::new(),
         checks_left: kernel.bounds_checks().len(),
         can_panic: !messages::panic_sites(kernel).is_empty(),
+        loads_in_flight: workload::loads_in_flight(kernel),
     };
     let proven = |passes::ConditionalVariant { name, kernel, conditions }: &_| Proven {
         variant: variant(name, kernel),
@@ -38,7 +39,9 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
     Manifest {
         name: checked.name.clone(),
         block: checked.options.block,
-        prefers_few_threads: data_reuse::prefers_few_threads(variants.fastest()),
+        grouping: global_index::grouping(checked),
+        workload: workload::workload(variants.fastest()),
+        is_measured: !checked.options.skips_measuring,
         params_size: layout.arguments_size as usize,
         params_skipped: 0,
         shared_slices: checked.shared_slices.iter().map(shared_slice).collect(),

@@ -19,6 +19,8 @@ pub struct Options {
     pub min_blocks: Option<u32>,
     /// How many blocks along x make a cluster.
     pub cluster: Option<u32>,
+    /// Whether `tune = false` keeps the runtime from timing the launches.
+    pub skips_measuring: bool,
     pub toolchain: Toolchain,
 }
 

@@ -10,10 +10,12 @@ pub(crate) mod sanitizer;
 
 use std::{fmt, time::Duration};
 
+use kernel_abi::PanicRecord;
+
 use crate::{
     Error, MemoryUse, Resources, Result,
     code::{KernelCode, VariantId},
-    grid::{BlockFit, Shape},
+    grid::{DEFAULT_THREADS, Shape},
     hardware::{Address, DeviceProperties, GpuId},
     lang::params::Params,
 };
@@ -81,10 +83,19 @@ pub(crate) trait Backend: fmt::Display + Send + Sync {
     /// host's.
     unsafe fn free(&self, address: Address, size: usize, place: MemoryKind, stream: RawStream) -> Result<()>;
 
-    /// Loads the kernel if this is its first use here, and says which blocks suit all of its variants.
-    fn load(&self, code: &'static KernelCode) -> Result<BlockFit>;
+    /// Loads a variant if this is its first use here, and gives what it needs.
+    fn load(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources>;
 
-    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources>;
+    /// Gives the most threads that a block can have whichever variant runs. It loads all that are not tuned.
+    fn max_threads(&self, code: &'static KernelCode) -> Result<u32> {
+        let least = |least: u32, variant_id| Ok(least.min(self.load(code, variant_id)?.max_threads as u32));
+        code.untuned_variant_ids().try_fold(u32::MAX, least)
+    }
+
+    /// Gives a power of two for the size of a kernel's blocks, which keeps the device busiest.
+    fn preferred_threads(&self, _: &'static KernelCode) -> Result<u32> {
+        Ok(DEFAULT_THREADS)
+    }
 
     /// Gives the linker's log from when this device loaded the kernel, which is empty if no linker ran.
     fn link_log(&self, _: &'static KernelCode, _: VariantId) -> Result<&'static str> {
@@ -188,16 +199,42 @@ pub(crate) struct Job {
     pub(crate) code: &'static KernelCode,
     pub(crate) variant_id: VariantId,
     pub(crate) shape: Shape,
+    /// The block that the user's launch has, if the variant runs in another and does not know it.
+    pub(crate) asked_block: Option<[u32; 3]>,
+    /// Two timing events, which a GPU records just before and after the launch.
+    pub(crate) stopwatch: Option<[RawEvent; 2]>,
     /// The bytes of shared memory for the `#[shared]` parameters.
     pub(crate) dynamic_shared: usize,
     pub(crate) params: Params,
 }
 
+/// What it takes to read the panic record of a [`Job`].
+#[derive(Clone, Copy)]
+pub(crate) struct Fallible {
+    code: &'static KernelCode,
+    block: [u32; 3],
+    asked_block: Option<[u32; 3]>,
+}
+
+impl Fallible {
+    /// Makes the error for the panic in the launch's record, if it has one. It names a thread of the user's launch.
+    pub(crate) fn panic_in(self, record: &PanicRecord) -> Option<Error> {
+        let (mut block, mut thread) = (record.block, record.thread);
+        for (axis, asked) in self.asked_block.into_iter().flatten().map(u64::from).enumerate() {
+            let index = u64::from(block[axis]) * u64::from(self.block[axis]) + u64::from(thread[axis]);
+            (block[axis], thread[axis]) = ((index / asked) as u32, (index % asked) as u32);
+        }
+        record.is_claimed().then(|| self.code.panic(record.site, &record.values, block, thread))
+    }
+}
+
 impl Command {
-    /// Gives the command's kernel, if the command is a launch that can panic.
-    pub(crate) fn fallible_code(&self) -> Option<&'static KernelCode> {
-        match self {
-            Command::Launch(job) if job.code.variant(job.variant_id).can_panic => Some(job.code),
+    /// Describes the command, if it is a launch that can panic.
+    pub(crate) fn fallible(&self) -> Option<Fallible> {
+        match *self {
+            Command::Launch(Job { code, variant_id, shape, asked_block, .. }) if code.variant(variant_id).can_panic => {
+                Some(Fallible { code, block: shape.block, asked_block })
+            }
             _ => None,
         }
     }

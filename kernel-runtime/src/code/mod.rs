@@ -1,25 +1,23 @@
-//! A compiled kernel as the runtime holds it, and the choice of a variant for each launch.
-
-mod backend_state;
-pub(crate) mod tuned;
+//! A compiled kernel as the runtime holds it, and the choice of an untuned variant for a launch.
 
 use std::{
-    any::Any,
+    any::{Any, TypeId},
     hash::{Hash, Hasher},
     ops::Deref,
 };
 
 use kernel_abi::{
-    Architecture, BlobId, FormatterId, LaunchFacts, Manifest, Place, Variant,
+    Architecture, BlobId, FormatterId, LaunchFacts, Manifest, Merging, Place, Variant,
     artifact::{Artifact, Hazard},
+    condition::Conditions,
 };
 
-use self::backend_state::BackendState;
 use crate::{
     Error,
     error::{Cause, Refusal},
     grid::Shape,
     lang::params::Params,
+    util::OnceMap,
 };
 
 /// One instance of a kernel, which lasts as long as the process. It dereferences to the compiler's [`Manifest`].
@@ -29,7 +27,8 @@ pub struct KernelCode {
     manifest: &'static Manifest,
     formatters: &'static [Formatter],
     blobs: &'static [&'static [u8]],
-    state: BackendState,
+    /// The values that higher layers keep for the kernel, such as its loaded modules.
+    state: OnceMap<TypeId, Box<dyn Any + Send + Sync>>,
 }
 
 /// A function that makes the text of a panic or a `println!` from the values that a thread reported.
@@ -49,13 +48,14 @@ impl KernelCode {
     /// Joins a manifest to the tables that it refers to. The result is never freed.
     pub fn new(manifest: Manifest, formatters: &'static [Formatter], blobs: &'static [&'static [u8]]) -> &'static Self {
         let manifest: &Manifest = Box::leak(Box::new(manifest));
-        Box::leak(Box::new(Self { name: &manifest.name, manifest, formatters, blobs, state: BackendState::default() }))
+        Box::leak(Box::new(Self { name: &manifest.name, manifest, formatters, blobs, state: OnceMap::default() }))
     }
 
-    /// Gives the value that a back end keeps for this kernel under a type of its own. It starts as the default.
+    /// Gives the value that a higher layer keeps for this kernel under a type of its own. It starts as the default.
     #[inline]
     pub(crate) fn state<T: Any + Default + Send + Sync>(&self) -> &T {
-        self.state.get()
+        let value = self.state.get_or_insert_with(TypeId::of::<T>(), || Box::new(T::default()));
+        value.downcast_ref().expect("its key is its type")
     }
 
     /// Gives a place as `file:line:column`.
@@ -140,6 +140,25 @@ impl KernelCode {
             VariantId::Checked => &self.manifest.checked,
             VariantId::Proven(index) => &self.manifest.proven[index].variant,
             VariantId::Tuned(index) => &self.manifest.tuned[index].variant,
+        }
+    }
+
+    /// Gives what a launch must meet to run a variant. The checked variant asks for nothing.
+    #[inline]
+    pub(crate) fn conditions(&self, variant_id: VariantId) -> Option<&'static Conditions> {
+        match variant_id {
+            VariantId::Checked => None,
+            VariantId::Proven(index) => Some(&self.manifest.proven[index].conditions),
+            VariantId::Tuned(index) => Some(&self.manifest.tuned[index].conditions),
+        }
+    }
+
+    /// Tells how a variant merges threads, if it does.
+    #[inline]
+    pub(crate) fn merging(&self, variant_id: VariantId) -> Option<Merging> {
+        match variant_id {
+            VariantId::Tuned(index) => self.tuned[index].merging,
+            VariantId::Checked | VariantId::Proven(_) => None,
         }
     }
 

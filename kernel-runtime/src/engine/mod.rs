@@ -44,8 +44,7 @@ pub(crate) use self::{
 pub use self::{event::Event, handle::Device};
 use crate::{
     Error, Result,
-    backend::{Backend, Command, RawEvent},
-    code::KernelCode,
+    backend::{Backend, Command, Fallible, RawEvent},
     hardware::{Address, DeviceProperties},
     util::lock,
 };
@@ -141,19 +140,19 @@ impl Engine {
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
     ) -> Result<()> {
         external::check_apart(uses.clone())?;
-        let (backend, mut state, code) = (&*self.backend, self.lock(), command.fallible_code());
+        let (backend, mut state, launch) = (&*self.backend, self.lock(), command.fallible());
         if is_externally_visible(stream, uses.clone()) {
             state.report_shared(backend, stream, uses.clone())?;
         }
-        command.set_panic_record(state.reserve_panic_records(usize::from(code.is_some()), backend)?);
+        command.set_panic_record(state.reserve_panic_records(usize::from(launch.is_some()), backend)?);
         let work_id =
             state.order.admit(backend, stream.timeline, uses.clone().map(|(it, access)| (it.slot, access)))?;
         // SAFETY: the caller's promise. Conflicting work is now ordered before it, and later work will be after it.
         let panic = unsafe { backend.run(command, state.order.stream(stream.timeline))? };
-        self.track_queued_work(&mut state, (stream, work_id), uses, code, None, panic)
+        self.track_queued_work(&mut state, (stream, work_id), uses, launch, None, panic)
     }
 
-    /// Tells the panic tracker of work that was queued. `code` is the work's kernel if that can panic, and `late` is
+    /// Tells the panic tracker of work that was queued. `launch` describes the work if it can panic, and `late` is
     /// where another library's work leaves its error.
     #[inline]
     fn track_queued_work<'a>(
@@ -161,7 +160,7 @@ impl Engine {
         state: &mut State,
         (stream, work_id): (StreamId, WorkId),
         uses: impl Iterator<Item = (&'a Allocation, Access)> + Clone,
-        code: Option<&'static KernelCode>,
+        launch: Option<Fallible>,
         late: Option<LateError>,
         panic: Option<Error>,
     ) -> Result<()> {
@@ -170,12 +169,12 @@ impl Engine {
         let origin = state.tracker.origin(stream, state.borrowed(stream));
         if self.properties.is_synchronous {
             state.tracker.enter(&Vec::from_iter(uses), origin, panic);
-        } else if code.is_some() || late.is_some() || state.may_be_spoiled() {
+        } else if launch.is_some() || late.is_some() || state.may_be_spoiled() {
             let work = match late {
                 Some(error) => state.pending.external(error, uses),
-                None => state.pending.single(code, uses),
+                None => state.pending.single(launch, uses),
             };
-            state.pending.push(work_id, origin, usize::from(code.is_some()), work);
+            state.pending.push(work_id, origin, usize::from(launch.is_some()), work);
             if is_externally_visible {
                 state.shared_work.mark(&*self.backend, &state.order, stream.timeline)?;
             }

@@ -16,8 +16,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    backend::{Backend, Command, Contents, MemoryKind, Word},
-    code::KernelCode,
+    backend::{Backend, Command, Contents, Fallible, MemoryKind, Word},
     hardware::Address,
 };
 
@@ -47,7 +46,7 @@ struct Entry {
 }
 
 pub(super) enum Work {
-    Single(Option<&'static KernelCode>, Range<usize>),
+    Single(Option<Fallible>, Range<usize>),
     /// Another library's work, which may be given up.
     External(LateError, Range<usize>),
     Replay(Arc<[Step]>),
@@ -61,14 +60,9 @@ pub(crate) type LateError = Arc<OnceLock<Error>>;
 /// One command of a graph, as the panic tracker sees it.
 #[derive(Clone)]
 pub(crate) struct Step {
-    /// The command's kernel, if that can panic.
-    pub(crate) code: Option<&'static KernelCode>,
+    /// The command, if it is a launch that can panic.
+    pub(crate) launch: Option<Fallible>,
     pub(crate) uses: Vec<Use>,
-}
-
-/// Makes the error for the panic in a launch's record, if it has one.
-fn panic_in(record: &PanicRecord, code: &KernelCode) -> Option<Error> {
-    record.is_claimed().then(|| code.panic(record.site, &record.values, record.block, record.thread))
 }
 
 impl PendingWork {
@@ -133,10 +127,10 @@ impl PendingWork {
     }
 
     #[inline]
-    pub(super) fn single(&mut self, code: Option<&'static KernelCode>, uses: impl Iterator<Item = Use>) -> Work {
+    pub(super) fn single(&mut self, launch: Option<Fallible>, uses: impl Iterator<Item = Use>) -> Work {
         let start = self.uses.len();
         self.uses.extend(uses);
-        Work::Single(code, start..self.uses.len())
+        Work::Single(launch, start..self.uses.len())
     }
 
     pub(super) fn external(&mut self, error: LateError, uses: impl Iterator<Item = Use>) -> Work {
@@ -164,13 +158,13 @@ impl PendingWork {
         for Entry { origin, records, work, .. } in self.entries.extract_if(.., |entry| order.has_ended(entry.work_id)) {
             let mut records = self.fetched[records].iter();
             self.is_dirty |= records.clone().any(|record| record.is_claimed());
-            let mut enter = |code: Option<&KernelCode>, uses| {
-                tracker.enter(uses, origin, code.and_then(|code| panic_in(records.next()?, code)));
+            let mut enter = |launch: Option<Fallible>, uses| {
+                tracker.enter(uses, origin, launch.and_then(|launch| launch.panic_in(records.next()?)));
             };
             match &work {
-                Work::Single(code, uses) => enter(*code, &self.uses[uses.clone()]),
+                Work::Single(launch, uses) => enter(*launch, &self.uses[uses.clone()]),
                 Work::External(error, uses) => tracker.enter(&self.uses[uses.clone()], origin, error.get().cloned()),
-                Work::Replay(steps) => steps.iter().for_each(|step| enter(step.code, &step.uses)),
+                Work::Replay(steps) => steps.iter().for_each(|step| enter(step.launch, &step.uses)),
                 Work::Free(buffer) => tracker.forget(*buffer),
             }
         }

@@ -46,11 +46,11 @@ impl Plan {
             super::external::check_apart(uses.iter().map(|(allocation, access)| (&**allocation, *access)))?;
         }
         let step = |Recorded { command, uses }: &Recorded| Step {
-            code: command.fallible_code(),
+            launch: command.fallible(),
             uses: uses.iter().map(|(allocation, access)| allocation.used(*access)).collect(),
         };
         let steps: Arc<[_]> = commands.iter().map(step).collect();
-        let record_count = steps.iter().filter(|step| step.code.is_some()).count();
+        let record_count = steps.iter().filter(|step| step.launch.is_some()).count();
         let layout = Layout::array::<PanicRecord>(record_count + 1).expect("the commands took more room");
         let records = Allocation::new(device, layout, MemoryKind::Device, Contents::Zeros, Timeline::TRANSFER)?;
 
@@ -65,7 +65,7 @@ impl Plan {
         let bind = |Recorded { command, .. }: &Recorded| {
             let mut command = command.clone();
             command.set_panic_record(next_record);
-            next_record += (usize::from(command.fallible_code().is_some()) * size_of::<PanicRecord>()) as Address;
+            next_record += (usize::from(command.fallible().is_some()) * size_of::<PanicRecord>()) as Address;
             command
         };
         let mut bound: Vec<_> = commands.iter().map(bind).collect();

@@ -13,6 +13,9 @@ pub(crate) enum Cause {
     UnknownDevice {
         setting: String,
     },
+    UnknownTuning {
+        setting: String,
+    },
     NoDriver(Vendor),
     DriverWillNotLoad {
         reason: String,
@@ -176,6 +179,9 @@ impl fmt::Display for Cause {
                 "KERNEL_DEVICE is {setting:?}, which names no device; set it to `cuda`, `cuda:<number>`, `hip`, \
                  `hip:<number>`, `cpu`, `sanitizer` or `sanitizer:64`, or unset it"
             ),
+            Cause::UnknownTuning { setting } => {
+                write!(f, "KERNEL_TUNE is {setting:?}; set it to `on` or `off`, or unset it")
+            }
             Cause::NotEmbedded { kernel, stage } => write!(
                 f,
                 "this program does not carry the stage `{stage}` of `{kernel}`; turn on the feature `reflect` of \

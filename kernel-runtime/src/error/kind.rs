@@ -43,6 +43,7 @@ impl Cause {
             NoDriver(_) | DriverWillNotLoad { .. } | NoSuchGpu { .. } => ErrorKind::NoDevice,
             OutOfMemory { .. } | SizeOverflow { .. } | Driver { is_out_of_memory: true, .. } => ErrorKind::OutOfMemory,
             UnknownDevice { .. }
+            | UnknownTuning { .. }
             | WrongVendor { .. }
             | NoSuchEntry { .. }
             | LengthMismatch { .. }

@@ -2,6 +2,8 @@
 
 use kernel_abi::Architecture;
 
+use super::Resources;
+
 /// The properties of a device, which never change.
 #[derive(Clone, Copy)]
 pub(crate) struct DeviceProperties {
@@ -16,4 +18,12 @@ pub(crate) struct DeviceProperties {
     pub(crate) shared_per_block: usize,
     /// Whether a command has ended by the time that the call which queued it returns.
     pub(crate) is_synchronous: bool,
+}
+
+impl DeviceProperties {
+    /// Whether a block of this many threads, with these bytes for its `#[shared]` parameters, can run a variant.
+    #[inline]
+    pub(crate) fn fits(&self, variant: Resources, threads: usize, dynamic_shared: usize) -> bool {
+        threads <= variant.max_threads && variant.shared_memory.saturating_add(dynamic_shared) <= self.shared_per_block
+    }
 }

@@ -1,9 +1,6 @@
 //! A kernel's resource usage and occupancy on a device.
 
-use crate::{
-    Device, Kernel, Resources, Result, code::KernelCode, error::Refusal, grid::BlockFit, hardware::DeviceProperties,
-    lang::params::Params,
-};
+use crate::{Device, Kernel, Resources, Result};
 
 /// The amount of a kernel that runs at once, with one size of block.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +22,9 @@ impl Kernel {
     /// # Errors
     /// If loading fails for any other reason.
     pub fn runs_on(&self, device: &Device) -> Result<bool> {
-        match device.engine.backend.load(self.0) {
+        // A launch is likeliest to want this one too.
+        let variant_id = if device.is_gpu() { self.0.variant_ids().next() } else { None };
+        match device.engine.backend.load(self.0, variant_id.unwrap_or(self.0.fastest())) {
             Err(error) if error.is_unsupported() => Ok(false),
             loaded => loaded.map(|_| true),
         }
@@ -36,7 +35,8 @@ impl Kernel {
     /// # Errors
     /// If the device cannot load it.
     pub fn resources(&self, device: &Device) -> Result<Resources> {
-        device.engine.backend.resources(self.0, self.0.fastest())
+        let backend = &device.engine.backend;
+        Ok(Resources { max_threads: backend.max_threads(self.0)? as usize, ..backend.load(self.0, self.0.fastest())? })
     }
 
     /// Works out the kernel's occupancy for blocks of `threads`, with `dynamic_shared` bytes for its `#[shared]`
@@ -46,9 +46,7 @@ impl Kernel {
     /// If the device cannot load it.
     pub fn occupancy(&self, device: &Device, threads: usize, dynamic_shared: usize) -> Result<Occupancy> {
         let (backend, properties) = (&device.engine.backend, device.engine.properties);
-        let fit = backend.load(self.0)?;
-        let has_room = fit.static_shared_bytes.saturating_add(dynamic_shared) <= properties.shared_per_block;
-        let fits = has_room && (1..=fit.max_threads as usize).contains(&threads);
+        let fits = properties.fits(self.resources(device)?, threads, dynamic_shared) && threads > 0;
         let held = |variant_id| {
             if fits { backend.max_resident_blocks(self.0, variant_id, threads as u32, dynamic_shared) } else { Ok(0) }
         };
@@ -62,26 +60,5 @@ impl Kernel {
             fraction: ((blocks * threads) as f64 / f64::from(properties.threads_per_multiprocessor)).min(1.0),
             resident_blocks: least as usize * properties.multiprocessors as usize,
         })
-    }
-}
-
-/// The bytes that a launch's `#[shared]` parameters take.
-#[inline]
-pub(crate) fn dynamic_shared(
-    code: &KernelCode,
-    params: &Params,
-    fit: BlockFit,
-    properties: &DeviceProperties,
-) -> Result<usize, Refusal> {
-    // Each product is far below the limit of this type.
-    let dynamic = code.shared_slices.iter().fold(0, |end: u128, slice| {
-        end.next_multiple_of(slice.align.into())
-            + u128::from(params.get::<u64>(slice.len.offset)) * u128::from(slice.size)
-    });
-    match dynamic + fit.static_shared_bytes as u128 <= properties.shared_per_block as u128 {
-        true => Ok(dynamic as usize),
-        false => {
-            Err(Refusal::TooMuchShared { fixed: fit.static_shared_bytes, dynamic, most: properties.shared_per_block })
-        }
     }
 }

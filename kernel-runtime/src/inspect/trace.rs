@@ -1,10 +1,12 @@
 //! Looking at what was launched.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, sync::Arc};
 
 use kernel_abi::Architecture;
 
-use crate::{Kernel, Listing, Result, Variant, code::VariantId, util::scoped_log::ScopedLog};
+use crate::{
+    Kernel, Listing, Reason, Result, Timing, Variant, code::VariantId, grid::Shape, util::scoped_log::ScopedLog,
+};
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
 pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
@@ -17,6 +19,9 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) variant_id: VariantId,
     pub(crate) failed_condition: Option<&'static str>,
+    pub(crate) shape: Shape,
+    pub(crate) reason: Reason,
+    pub(crate) timings: Option<Arc<[Timing]>>,
     /// The architecture of the GPU that the launch ran on.
     pub(crate) gpu: Option<Architecture>,
 }
@@ -30,6 +35,21 @@ impl Launch {
     /// The variant that this launch selected.
     pub fn variant(&self) -> Variant {
         Variant { kernel: self.kernel, variant_id: self.variant_id }
+    }
+
+    /// The threads in a block, along each axis. Each thread of a merged variant does the work of several of the kernel's.
+    pub fn block(&self) -> [u32; 3] {
+        self.shape.block
+    }
+
+    /// The reason why the launch got that variant and that block.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The times that had been measured for launches of about this size, the shortest first.
+    pub fn timings(&self) -> &[Timing] {
+        self.timings.as_deref().unwrap_or_default()
     }
 
     /// The code of that variant. After a launch on a GPU, it is for that GPU unless the listing names an architecture.
@@ -53,15 +73,16 @@ impl Launch {
     /// Emits the `tracing` event that tells which variant was chosen, and why.
     #[cfg(feature = "tracing")]
     #[inline(always)]
-    pub(crate) fn log_choice(&self, shape: crate::grid::Shape) {
+    pub(crate) fn log_choice(&self) {
         tracing::debug!(
             target: "kernel_runtime",
             kernel = self.kernel().name(),
             variant = self.variant().name(),
             checks_left = self.checks_left(),
             failed_condition = self.failed_condition(),
-            grid = ?shape.grid,
-            block = ?shape.block,
+            grid = ?self.shape.grid,
+            block = ?self.shape.block,
+            reason = ?self.reason,
             "chose a variant"
         );
     }

@@ -2,27 +2,25 @@
 
 use std::{fmt, mem, ops::Range, sync::Arc, time::Duration};
 
-use kernel_abi::{Architecture, Scratch};
+use kernel_abi::{Architecture, Grouping, Scratch};
 use smallvec::SmallVec;
 
 use crate::{
-    Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
+    Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Resources, Result,
     backend::{Command, Job},
-    code::{KernelCode, VariantId, launch_facts, tuned},
-    engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
+    code::{KernelCode, VariantId, launch_facts},
+    engine::{Access, Allocation, Engine, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
-    grid::{Request, Shape},
+    grid::{DEFAULT_THREADS, Request, Shape},
     hardware::{Address, MAX_AXIS_ON_AMD},
-    inspect::{
-        resources,
-        trace::{self, Launch},
-    },
+    inspect::trace::{self, Launch},
     lang::params::{Params, Value},
     memory::arg::{HostMemory, Loan, Region},
     submit::{
         HostEffects, Target,
         print_log::{self, PrintLog},
     },
+    tuning::{self, Choice, Problem},
     util::observe,
 };
 
@@ -58,6 +56,7 @@ struct Ready {
     /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
     temporaries: Vec<(Arc<Allocation>, Access)>,
     logs: Vec<PrintLog>,
+    trial: Option<tuning::Trial>,
 }
 
 struct HostArg<'a> {
@@ -88,10 +87,9 @@ impl Call<'_> {
     /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
     pub fn time(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
         let target = on.target();
-        // So that the driver's compiler is not timed.
-        target.device.engine.backend.load(self.code)?;
-        let start = target.event()?;
-        self.submit(target, size.request())?;
+        let mut start = target.event()?;
+        // The clock starts again once the launch is prepared, so that the driver's compiler is not timed.
+        self.submit_after(target, size.request(), || target.event().map(|event| start = event))?;
         let end = target.event()?;
         target.device.engine.synchronize(Some(target.stream))?;
         end.since(&start)
@@ -122,8 +120,21 @@ impl Call<'_> {
     /// Queues the launch, and leaves this call without its parameters. It borrows the call, since a call is large and
     /// each move of it shows in a launch's time.
     pub(crate) fn submit(&mut self, on: Target<'_>, request: Request) -> Result<()> {
+        self.submit_after(on, request, || Ok(()))
+    }
+
+    /// Does as [`submit`](Self::submit), and calls `when_ready` between preparing the launch and queueing it.
+    #[inline(always)]
+    fn submit_after(
+        &mut self,
+        on: Target<'_>,
+        request: Request,
+        when_ready: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
-        let Some(Ready { launch, temporaries, logs }) = self.prepare(&mut command, on, request)? else { return Ok(()) };
+        let ready = self.prepare(&mut command, on, request, on.recording().is_none())?;
+        let Some(Ready { launch, temporaries, logs, trial }) = ready else { return Ok(()) };
+        when_ready()?;
         let uses = self
             .device_args()
             .map(|it| (it.allocation, it.access))
@@ -137,6 +148,7 @@ impl Call<'_> {
         observe::launch(self.code.name, on.device, || unsafe {
             on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))
         })?;
+        trial.into_iter().for_each(tuning::Trial::queued);
         trace::record(&[launch]);
 
         logs.iter().try_for_each(PrintLog::show)?;
@@ -159,7 +171,7 @@ impl Call<'_> {
             copies.push(copy);
         }
         let mut command = draft(self.code, params);
-        match self.prepare(&mut command, on, request)? {
+        match self.prepare(&mut command, on, request, false)? {
             // SAFETY: it is as in `submit`, but for the copies. The rest of what it writes is its own.
             Some(_kept_alive) => unsafe { on.device.engine.launch_trial(on.device, &mut command, &copies) },
             None => Ok(Trial::Took(Duration::ZERO)),
@@ -167,9 +179,15 @@ impl Call<'_> {
     }
 
     /// Validates the launch, loads the kernel, allocates its temporaries, and fills in a [`draft`]'s variant and shape. It
-    /// gives `None` if there are no threads.
+    /// gives `None` if there are no threads. With `may_time`, the launch can be one of the tuner's trials.
     #[inline(always)]
-    fn prepare(&self, command: &mut Command, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+    fn prepare(
+        &self,
+        command: &mut Command,
+        on: Target<'_>,
+        request: Request,
+        may_time: bool,
+    ) -> Result<Option<Ready>> {
         let Command::Launch(job) = command else { unreachable!("it is a draft") };
         let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
@@ -181,14 +199,21 @@ impl Call<'_> {
         if request.is_empty() {
             return Ok(None);
         }
-        let fit = engine.backend.load(code)?;
-        let shape = request.shape(code.block, fit).map_err(refuse)?;
-        if let Some(Architecture::Amd(_)) = engine.properties.architecture
+        let (properties, is_exact) = (&engine.properties, matches!(request, Request::Exactly(_)));
+        // The tuner finds the block for a kernel that cannot tell it.
+        let needs_block = !is_exact && code.block.is_none() && code.grouping == Grouping::Blocks;
+        let threads = if needs_block { engine.backend.preferred_threads(code)? } else { DEFAULT_THREADS };
+        let shape = request.shape(code.block, threads, properties.warp_size).map_err(refuse)?;
+        if let Some(Architecture::Amd(_)) = properties.architecture
             && shape.threads().iter().any(|&threads| threads > MAX_AXIS_ON_AMD)
         {
             return Err(refuse(Refusal::AxisTooLong { threads: shape.threads() }).into());
         }
-        let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.properties).map_err(refuse)?;
+        let shared_bytes = shared_bytes(code, params);
+        if code.is_cooperative() || shared_bytes > properties.shared_per_block as u128 {
+            check_fit(engine, code, VariantId::Checked, shape, shared_bytes)?;
+        }
+        let dynamic_shared = shared_bytes as usize;
 
         let mut temporaries = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
@@ -209,33 +234,76 @@ impl Call<'_> {
             temporaries.push((buffer.allocation, Access::Write));
         }
 
-        let (properties, block_threads) = (&engine.properties, shape.threads_per_block());
-        let facts = launch_facts(params, shape, properties.warp_size);
-        let (variant_id, failed_condition, shape) =
-            match code.select_tuned(&facts, request, fit, properties.multiprocessors) {
-                Some((index, launched)) => {
-                    tuned::push_prepared(&code.tuned[index].prepared, shape, properties.warp_size, params);
-                    (VariantId::Tuned(index), None, launched)
-                }
-                None => {
-                    let (variant_id, failed_condition) = code.select(&facts);
-                    (variant_id, failed_condition, shape)
-                }
-            };
-        code.check_hazards(variant_id, properties.architecture, block_threads, failed_condition).map_err(refuse)?;
-        let launch = Launch { kernel: Kernel(code), variant_id, failed_condition, gpu: engine.properties.architecture };
+        let problem = Problem { engine, code, params, asked: shape, is_exact, dynamic_shared };
+        let Choice { variant_id, shape: launched, reason, timings, trial } =
+            problem.choose(may_time.then_some(on.stream.timeline))?;
+        check_fit(engine, code, variant_id, launched, shared_bytes)?;
+        let is_checked = variant_id == VariantId::Checked;
+        let failed_condition =
+            is_checked.then(|| code.select(&launch_facts(params, shape, properties.warp_size)).1).flatten();
+        let gpu = properties.architecture;
+        code.check_hazards(variant_id, gpu, shape.threads_per_block(), failed_condition).map_err(refuse)?;
+        // A merged variant is told of the user's launch. Any other takes its own shape for that launch's.
+        let is_merged = code.merging(variant_id).is_some();
+        if let VariantId::Tuned(index) = variant_id {
+            let seen = if is_merged { shape } else { launched };
+            tuning::push_prepared(&code.tuned[index].prepared, seen, properties.warp_size, params);
+        }
+        (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, launched, dynamic_shared);
+        job.asked_block = (!is_merged && launched != shape).then_some(shape.block);
+        job.stopwatch = trial.as_ref().map(tuning::Trial::events);
+
+        let launch =
+            Launch { kernel: Kernel(code), variant_id, failed_condition, shape: launched, reason, timings, gpu };
         #[cfg(feature = "tracing")]
-        launch.log_choice(shape);
-        (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, shape, dynamic_shared);
-        Ok(Some(Ready { launch, temporaries, logs }))
+        launch.log_choice();
+        Ok(Some(Ready { launch, temporaries, logs, trial }))
     }
+}
+
+/// Adds up the bytes that a launch's `#[shared]` parameters take. Each product is far below the limit of this type.
+#[inline]
+fn shared_bytes(code: &KernelCode, params: &Params) -> u128 {
+    code.shared_slices.iter().fold(0, |end: u128, slice| {
+        let len = params.get::<u64>(slice.len.offset);
+        end.next_multiple_of(slice.align.into()) + u128::from(len) * u128::from(slice.size)
+    })
+}
+
+/// Loads a variant, and refuses a block that lacks the registers or the shared memory for it.
+#[inline]
+fn check_fit(
+    engine: &Engine,
+    code: &'static KernelCode,
+    variant_id: VariantId,
+    shape: Shape,
+    dynamic: u128,
+) -> Result<()> {
+    let Resources { max_threads, shared_memory: fixed, .. } = engine.backend.load(code, variant_id)?;
+    let (threads, most) = (shape.threads_per_block(), engine.properties.shared_per_block);
+    let why = if threads as usize > max_threads {
+        Refusal::TooManyRegisters { threads, most: engine.backend.max_threads(code)? }
+    } else if dynamic + fixed as u128 > most as u128 {
+        Refusal::TooMuchShared { fixed, dynamic, most }
+    } else {
+        return Ok(());
+    };
+    Err(Cause::Refused { kernel: code.name, why }.into())
 }
 
 /// A launch whose variant and size are still to be decided.
 #[inline(always)]
 fn draft(code: &'static KernelCode, params: Params) -> Command {
     let shape = Shape { grid: [1; 3], block: [1; 3] };
-    Command::Launch(Job { code, variant_id: VariantId::Checked, shape, dynamic_shared: 0, params })
+    Command::Launch(Job {
+        code,
+        variant_id: VariantId::Checked,
+        shape,
+        asked_block: None,
+        stopwatch: None,
+        dynamic_shared: 0,
+        params,
+    })
 }
 
 fn scratch(

@@ -52,7 +52,7 @@ impl ForeignKernel {
             ..Manifest::default()
         };
         let code = KernelCode::new(manifest, &[], &[]);
-        device.engine.backend.load(code)?;
+        device.engine.backend.load(code, code.fastest())?;
         Ok(Self { code, device: device.clone() })
     }
 

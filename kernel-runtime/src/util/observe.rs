@@ -29,13 +29,18 @@ fn in_range<R>(_name: fmt::Arguments<'_>, work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Runs `work`, which loads a kernel on a device, and reports how long that took.
-pub(crate) fn load<T, E>(kernel: &str, device: &dyn fmt::Display, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+/// Runs `work`, which loads a variant of a kernel on a device, and reports how long that took.
+pub(crate) fn load<T, E>(
+    kernel: &str,
+    variant: &str,
+    device: &dyn fmt::Display,
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
     #[cfg(feature = "tracing")]
     let start = std::time::Instant::now();
     let loaded = in_range(format_args!("load {kernel}"), work)?;
     #[cfg(feature = "tracing")]
-    tracing::info!(target: "kernel_runtime", kernel, %device, took = ?start.elapsed(), "loaded");
+    tracing::info!(target: "kernel_runtime", kernel, variant, %device, took = ?start.elapsed(), "loaded");
     Ok(loaded)
 }
 

@@ -3,11 +3,10 @@
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
-    ffi::CStr,
     thread,
 };
 
-use kernel_abi::{Manifest, ParamSlot, Scalar, Scratch, SharedSlice, Tuned, Variant, condition::Conditions};
+use kernel_abi::{Manifest, ParamSlot, Scalar, Scratch, SharedSlice};
 use kernel_runtime::{Device, Grid};
 
 use crate::{
@@ -15,28 +14,6 @@ use crate::{
     manifests::{code_from, for_each_vendor, manifest},
     with_each_driver,
 };
-
-fn tuned(text: &CStr) -> Tuned {
-    let variant = Variant { name: "joined".into(), artifacts: for_each_vendor(text).into(), ..Variant::default() };
-    Tuned { variant, conditions: Conditions::default(), merging: None, prepared: Vec::new() }
-}
-
-#[test]
-fn a_tuned_variant_does_not_leave_a_block_alone_on_its_multiprocessor() {
-    let with =
-        |size, tuned| code_from(Manifest { block: Some([size, 1, 1]), tuned, ..manifest(for_each_vendor(c"1")) }, &[]);
-    let (hungry, modest) = (tuned(c"192"), tuned(c"2"));
-    let codes = [with(64, vec![hungry.clone()]), with(128, vec![hungry.clone()]), with(128, vec![hungry, modest])];
-    for (code, (mode, chosen)) in codes.into_iter().zip([("three fit", 192), ("one fits", 1), ("another suits", 2)]) {
-        with_each_driver(mode, |_| {
-            let dev = Device::best()?;
-            let mut out = dev.zeros(1)?;
-            call(code, &dev.zeros(1)?, &mut out).launch(&dev, 1)?;
-            assert_eq!(out.to_vec()?, [chosen]);
-            Ok(())
-        });
-    }
-}
 
 #[test]
 fn a_launch_passes_its_shared_memory() {
@@ -136,7 +113,7 @@ fn a_launch_does_not_allocate() {
     });
 }
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local!(pub(crate) static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;
 

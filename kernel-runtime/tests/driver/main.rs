@@ -24,6 +24,7 @@ mod ranks;
 mod rendezvous;
 #[cfg(all(feature = "cudarc", feature = "dlpack", feature = "nccl"))]
 mod shared_panics;
+mod tuning;
 
 use std::{
     env, fs,

@@ -2,7 +2,7 @@
 
 use kernel_runtime::prelude::*;
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
     let i = global_idx().x;
     if i < y.len() {
@@ -10,7 +10,7 @@ pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn brighten(pixels: &mut [u8], by: u8) {
     let i = global_idx().x;
     if i >= pixels.len() {
@@ -19,7 +19,7 @@ pub fn brighten(pixels: &mut [u8], by: u8) {
     pixels[i] = pixels[i].saturating_add(by);
 }
 
-#[kernel(math = "strict")]
+#[kernel(tune = false, math = "strict")]
 pub fn widen(n: i32, halves: &[f16], out: &mut [f64]) {
     let i = (block_idx().x * block_dim().x + thread_idx().x) as i32;
     if i < n {
@@ -36,7 +36,7 @@ pub struct Point {
     pub hits: u32,
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn turn(points: &mut [Point]) {
     let i = global_idx().x;
     if i < points.len() {
@@ -45,13 +45,13 @@ pub fn turn(points: &mut [Point]) {
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn count_threads(marks: &mut [u32], count: &[Atomic<u32>]) {
     marks[global_idx().x] += global_dim().x as u32;
     count[0].fetch_add(1, Relaxed);
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn add_lane(out: &mut [u32]) {
     let i = global_idx().x;
     if i < out.len() {
@@ -59,14 +59,14 @@ pub fn add_lane(out: &mut [u32]) {
     }
 }
 
-#[kernel(math = "strict")]
+#[kernel(tune = false, math = "strict")]
 pub fn grow(values: &mut [f32]) {
     for i in (global_idx().x..values.len()).step_by(global_dim().x) {
         values[i] = values[i] * 1.5 + 1.0;
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn blur(width: i32, height: i32, image: &[f32], out: &mut [f32]) {
     let (x, y) = (global_idx().x as i32, global_idx().y as i32);
     if x >= width || y >= height {
@@ -82,7 +82,7 @@ pub fn blur(width: i32, height: i32, image: &[f32], out: &mut [f32]) {
     out[(y * width + x) as usize] = sum;
 }
 
-#[kernel(math = "strict")]
+#[kernel(tune = false, math = "strict")]
 pub fn slope(image: &Tensor<f32, 2>, out: &mut Tensor<f32, 2>) {
     let ([height, width], Dim3 { x, y, .. }) = (out.shape(), global_idx());
     if x + 1 < width && y > 0 && y < height {
@@ -90,7 +90,7 @@ pub fn slope(image: &Tensor<f32, 2>, out: &mut Tensor<f32, 2>) {
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn relax(nx: usize, ny: usize, nz: usize, u: &[f32], out: &mut [f32]) {
     let Dim3 { x, y, z } = global_idx();
     if x == 0 || y == 0 || z == 0 || x + 1 >= nx || y + 1 >= ny || z + 1 >= nz {
@@ -100,7 +100,7 @@ pub fn relax(nx: usize, ny: usize, nz: usize, u: &[f32], out: &mut [f32]) {
     out[i] = u[i - 1] + u[i + 1] + u[i - nx] + u[i + nx] + u[i - nx * ny] + u[i + nx * ny];
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn matmul(m: usize, n: usize, depth: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
     let (column, row) = (global_idx().x, global_idx().y);
     if row < m && column < n {
@@ -112,7 +112,7 @@ pub fn matmul(m: usize, n: usize, depth: usize, a: &[f32], b: &[f32], c: &mut [f
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn gather(table: &[f32], indices: &[u32], out: &mut [f32]) {
     let i = global_idx().x;
     if i < out.len() {
@@ -120,7 +120,7 @@ pub fn gather(table: &[f32], indices: &[u32], out: &mut [f32]) {
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn invert(width: usize, height: usize, values: &mut [u32]) {
     let Dim3 { x, y, .. } = global_idx();
     if x < width && y < height {
@@ -128,7 +128,7 @@ pub fn invert(width: usize, height: usize, values: &mut [u32]) {
     }
 }
 
-#[kernel]
+#[kernel(tune = false)]
 pub fn spmv(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut [f32]) {
     let row = global_idx().x;
     if row < y.len() {

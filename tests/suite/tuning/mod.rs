@@ -7,6 +7,7 @@ use kernel_runtime::{Call, Element, LaunchSize, Result, prelude::*, trace};
 use crate::support::*;
 
 mod kernels;
+mod measuring;
 
 use self::kernels::*;
 

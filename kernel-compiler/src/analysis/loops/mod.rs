@@ -24,7 +24,7 @@ impl<'a> LoopControl<'a> {
     }
 
     /// Lists the conditions that every iteration tests, each with the outcome that ends the loop. Checks are left out.
-    fn exit_tests(&self) -> Vec<(Value, bool)> {
+    pub(crate) fn exit_tests(&self) -> Vec<(Value, bool)> {
         let mut tests = Vec::new();
         for stmt in &self.source.body.stmts {
             let Some(arm) = stmt.body() else { continue };

@@ -33,6 +33,7 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
         math: options.math,
         architectures: options.architectures.clone(),
         cluster: options.cluster,
+        skips_measuring: options.skips_measuring,
         toolchain: options.toolchain.clone(),
     };
     Lowerer::new(program, ir::Kernel::new(print::name(program, id, &args), item.at, options)).finish(|this| {

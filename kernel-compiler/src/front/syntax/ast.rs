@@ -114,6 +114,7 @@ pub(crate) struct KernelOptions {
     pub(crate) max_registers: Option<u32>,
     pub(crate) min_blocks: Option<u32>,
     pub(crate) cluster: Option<u32>,
+    pub(crate) skips_measuring: bool,
     pub(crate) toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub(crate) shared: Vec<usize>,

@@ -39,6 +39,7 @@ pub struct Options {
     pub max_registers: Option<u32>,
     pub min_blocks: Option<u32>,
     pub cluster: Option<u32>,
+    pub skips_measuring: bool,
     pub toolchain: Toolchain,
     /// The positions of the `#[shared]` parameters.
     pub shared: Vec<usize>,
@@ -123,6 +124,7 @@ impl Options {
             "max_registers" => self.max_registers = Some(number(name, input, 24..=255)?),
             "min_blocks" => self.min_blocks = Some(number(name, input, 1..=32)?),
             "cluster" => self.cluster = Some(number(name, input, 1..=8)?),
+            "tune" => self.skips_measuring = !switch(name, input)?,
             "compiler" => {
                 let text = value::<syn::LitStr>(name, input, COMPILER_USAGE)?;
                 let compiler = Compiler::named(&text.value());
@@ -137,7 +139,7 @@ impl Options {
             }
             _ => {
                 let known = "`block`, `math`, `fma`, `ftz`, `prec_div`, `prec_sqrt`, `arch`, `max_registers`, \
-                             `min_blocks`, `cluster`, `compiler`, `libdevice`, `link`, `lto`, `cubin`, and a list of instances such as \
+                             `min_blocks`, `cluster`, `tune`, `compiler`, `libdevice`, `link`, `lto`, `cubin`, and a list of instances such as \
                              `T = [f32, f64]`";
                 return Err(syn::Error::new(name.span(), format!("unknown option `{name}`; the options are {known}")));
             }

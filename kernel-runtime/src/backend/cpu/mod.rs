@@ -29,7 +29,6 @@ use crate::{
     backend::*,
     code::{KernelCode, VariantId},
     error::{Cause, Refusal},
-    grid::BlockFit,
     hardware::{Address, DeviceProperties, MAX_THREADS},
     util::lock,
 };
@@ -158,19 +157,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
-        let shared = cpu_code(code, VariantId::Checked)?.shared.size;
-        // What a GPU chooses for most kernels.
-        Ok(BlockFit {
-            preferred_threads: 256,
-            max_threads: MAX_THREADS as u32,
-            warp: self.properties.warp_size,
-            max_threads_tuned: &[],
-            static_shared_bytes: shared,
-        })
-    }
-
-    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
+    fn load(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
         let CpuCode { shared, local, .. } = cpu_code(code, variant_id)?;
         Ok(Resources { registers: 0, shared_memory: shared.size, local_memory: local.size, max_threads: MAX_THREADS })
     }

@@ -168,6 +168,7 @@ function_table! {
         fn cuEventSynchronize(event: RawEvent) -> Status;
         fn cuEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent) -> Status;
 
+        fn cuThreadExchangeStreamCaptureMode(mode: *mut c_int) -> Status;
         fn cuStreamIsCapturing(stream: RawStream, status: *mut c_int) -> Status;
         fn cuStreamBeginCapture_v2(stream: RawStream, mode: c_int) -> Status;
         fn cuStreamEndCapture(stream: RawStream, capture: *mut Handle) -> Status;

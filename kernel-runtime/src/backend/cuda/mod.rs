@@ -255,6 +255,10 @@ impl Driver for Cuda {
     }
 
     #[inline]
+    unsafe fn exchange_capture_mode(&self, mode: &mut c_int) -> Status {
+        unsafe { API.cuThreadExchangeStreamCaptureMode(mode) }
+    }
+
     unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Status {
         unsafe { API.cuStreamIsCapturing(stream, status) }
     }

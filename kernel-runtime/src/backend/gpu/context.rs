@@ -1,6 +1,10 @@
 //! An open GPU. Every call of its driver has its result checked here.
 
-use std::{ffi::CStr, fmt, sync::OnceLock};
+use std::{
+    ffi::{CStr, c_int},
+    fmt,
+    sync::OnceLock,
+};
 
 use super::{Driver, Status};
 use crate::{
@@ -52,6 +56,16 @@ impl<D: Driver> Context<D> {
             status if status == D::Status::NOT_READY => Ok(false),
             status => self.check(status, "finish the queued work").map(|()| true),
         }
+    }
+
+    /// Makes calls that touch no captured stream, but that would spoil another library's capture in the global mode.
+    pub(super) fn beside_captures<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        const RELAXED: c_int = 2;
+        // SAFETY: it swaps only the mode.
+        let exchange = |mode| self.ask("relax capturing", mode, |it, mode| unsafe { it.exchange_capture_mode(mode) });
+        let before = exchange(RELAXED)?;
+        let result = calls();
+        exchange(before).and(result)
     }
 
     pub(super) fn new_stream(&self) -> Result<RawStream> {

@@ -140,6 +140,8 @@ pub(crate) trait Driver: Sized + Send + Sync + 'static {
 
     /// Writes zero unless the stream is being captured.
     unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Self::Status;
+    /// Swaps `mode` with the calling thread's, which decides what it may do while another library captures.
+    unsafe fn exchange_capture_mode(&self, mode: &mut c_int) -> Self::Status;
     /// Starts to capture a stream in the relaxed mode, in which other threads may go on allocating and waiting.
     unsafe fn begin_capture(&self, stream: RawStream) -> Self::Status;
     unsafe fn end_capture(&self, stream: RawStream, capture: &mut Handle) -> Self::Status;

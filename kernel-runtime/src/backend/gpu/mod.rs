@@ -23,7 +23,6 @@ use crate::{
     backend::*,
     code::{KernelCode, VariantId},
     error::Cause,
-    grid::BlockFit,
     hardware::{Address, DeviceProperties, GpuId},
 };
 
@@ -112,7 +111,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn has_passed(&self, event: RawEvent) -> Result<bool> {
-        self.context.query(|driver| unsafe { driver.query_event(event) })
+        self.context.beside_captures(|| self.context.query(|driver| unsafe { driver.query_event(event) }))
     }
 
     fn wait_for(&self, event: RawEvent) -> Result<()> {
@@ -120,8 +119,8 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
-        let milliseconds =
-            self.context.ask("time events", 0.0, |driver, it| unsafe { driver.elapsed(it, start, end) })?;
+        let ask = || self.context.ask("time events", 0.0, |driver, it| unsafe { driver.elapsed(it, start, end) });
+        let milliseconds = self.context.beside_captures(ask)?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
@@ -135,13 +134,13 @@ impl<D: Driver> Backend for Gpu<D> {
         unsafe { self.allocator.free(&self.context, address, size, place, stream) }
     }
 
-    fn load(&self, code: &'static KernelCode) -> Result<BlockFit> {
-        Ok(self.loaded(code)?.fit)
+    #[inline]
+    fn load(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
+        Ok(self.function(code, variant_id)?.resources)
     }
 
-    fn resources(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<Resources> {
-        let max_threads = self.loaded(code)?.fit.max_threads as usize;
-        Ok(Resources { max_threads, ..self.function(code, variant_id)?.resources })
+    fn preferred_threads(&self, code: &'static KernelCode) -> Result<u32> {
+        self.best_block_size(code)
     }
 
     fn link_log(&self, code: &'static KernelCode, variant_id: VariantId) -> Result<&'static str> {
@@ -191,7 +190,12 @@ impl<D: Driver> Gpu<D> {
             match *command {
                 Command::Launch(ref mut job) => {
                     let function = self.function(job.code, job.variant_id)?.handle;
-                    context.check(driver.launch(function, job, stream), "launch a kernel")
+                    // An event that cannot be recorded costs the tuner a time, and the launch nothing.
+                    let mut marks = job.stopwatch.into_iter().flatten().map(|event| driver.record(event, stream));
+                    marks.next();
+                    context.check(driver.launch(function, job, stream), "launch a kernel")?;
+                    marks.next();
+                    Ok(())
                 }
                 Command::Copy { to, from, size } => context.check(driver.copy(to, from, size, stream), "copy"),
                 Command::Set { to, word, count } => context.check(driver.set(to, word, count, stream), "fill memory"),

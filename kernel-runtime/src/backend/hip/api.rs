@@ -117,6 +117,7 @@ function_table! {
         fn hipEventSynchronize(event: RawEvent) -> Status;
         fn hipEventElapsedTime(milliseconds: *mut f32, start: RawEvent, end: RawEvent) -> Status;
 
+        fn hipThreadExchangeStreamCaptureMode(mode: *mut c_int) -> Status;
         fn hipStreamIsCapturing(stream: RawStream, status: *mut c_int) -> Status;
         fn hipStreamBeginCapture(stream: RawStream, mode: c_int) -> Status;
         fn hipStreamEndCapture(stream: RawStream, capture: *mut Handle) -> Status;

@@ -144,6 +144,10 @@ impl Driver for Hip {
         unsafe { self.api.hipStreamCreateWithFlags(stream, api::STREAM_NON_BLOCKING) }
     }
 
+    unsafe fn exchange_capture_mode(&self, mode: &mut c_int) -> Status {
+        unsafe { self.api.hipThreadExchangeStreamCaptureMode(mode) }
+    }
+
     unsafe fn capture_status(&self, stream: RawStream, status: &mut c_int) -> Status {
         unsafe { self.api.hipStreamIsCapturing(stream, status) }
     }

@@ -60,11 +60,15 @@ functions! {
         return driver().wait(*event)
     }
     fn cuEventElapsedTime | hipEventElapsedTime(milliseconds: *mut f32, start: *mut Mark, end: *mut Mark) {
-        *milliseconds = (*end).count as f32 - (*start).count as f32;
         let driver = driver();
+        let between = driver.streams.get(&(*end).stream).and_then(|it| it.work.get((*start).count..(*end).count));
+        *milliseconds = between.into_iter().flatten().map(Work::milliseconds).sum();
         return driver.query(*start).max(driver.query(*end))
     }
 
+    fn cuThreadExchangeStreamCaptureMode | hipThreadExchangeStreamCaptureMode(mode: *mut i32) {
+        *mode = CAPTURE_MODE.replace(*mode)
+    }
     fn cuStreamIsCapturing | hipStreamIsCapturing(stream: usize, status: *mut i32) {
         *status = driver().stream(stream).capture.is_some().into()
     }

@@ -76,6 +76,7 @@ functions! {
             76 => arch % 10,
             16 if mode("R535") || mode("R580") => 132,
             97 if mode("R535") || mode("R580") => 227 << 10,
+            39 => 2048,
             97 => 200,
             115 => i32::from(!mode("no pools")),
             _ => 1,

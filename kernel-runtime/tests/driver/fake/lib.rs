@@ -20,6 +20,8 @@ use std::{
 
 thread_local!(static CONTEXT: Cell<usize> = const { Cell::new(0) });
 
+thread_local!(static CAPTURE_MODE: Cell<i32> = const { Cell::new(0) });
+
 const OUT_OF_MEMORY: u32 = 2;
 const INVALID_CONTEXT: u32 = 201;
 const NO_DEVICE: u32 = 100;
@@ -48,6 +50,16 @@ enum Work {
     Set { to: usize, word: Vec<u8>, count: usize },
     Launch { fill: Option<u8>, blocks: u32, params: [usize; 5] },
     Wait(Mark),
+}
+
+impl Work {
+    /// A launch that fills with a number takes that many microseconds, and other work a millisecond.
+    fn milliseconds(&self) -> f32 {
+        match self {
+            Work::Launch { fill: Some(micros), .. } => f32::from(*micros) / 1e3,
+            _ => 1.0,
+        }
+    }
 }
 
 /// The first `count` pieces of a stream's work.
@@ -194,6 +206,7 @@ impl Driver {
 
     unsafe fn load(&mut self, source: *const c_char) -> usize {
         let this = (CONTEXT.get(), CStr::from_ptr(source).to_str().unwrap().to_owned());
+        assert_ne!(this.1, "unwanted", "a variant was loaded that no launch wants");
         assert!(!self.modules.contains(&this), "a module was loaded twice");
         self.modules.push(this);
         self.modules.len() - 1

@@ -123,6 +123,7 @@ impl Parser<'_> {
             max_registers,
             min_blocks,
             cluster,
+            skips_measuring: options.skips_measuring,
             toolchain,
             shared,
         })

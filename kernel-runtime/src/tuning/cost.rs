@@ -1,0 +1,172 @@
+//! The cost model, which chooses for a first launch and puts the other candidates in order.
+//!
+//! Its rates are those of one multiprocessor of an H100, in nanoseconds. Only their ratios decide, and measuring
+//! corrects the model on any GPU.
+
+use std::time::Duration;
+
+use kernel_abi::Workload;
+
+use super::{Problem, candidate::Candidate};
+use crate::{Result, code::VariantId, grid::Shape};
+
+/// The time to issue one warp's instruction, at four in each cycle of 1.75 GHz.
+const ISSUE: f32 = 0.143;
+/// The time between one warp's instructions, which wait four cycles for their operands and overlap in pairs.
+const DEPENDENT_ISSUE: f32 = 1.2;
+/// The time for which an access to one line occupies the first-level cache, which is a cycle.
+const LINE: f32 = 0.57;
+/// The time to move a byte, when 132 multiprocessors share 3 TB/s.
+const BYTE: f32 = 0.044;
+/// The latency of a load from memory, which is about 600 cycles.
+const LATENCY: f32 = 350.0;
+/// The time to start a block.
+const BLOCK_START: f32 = 80.0;
+/// The most blocks that a multiprocessor holds.
+const MOST_BLOCKS: u32 = 32;
+/// The share of its threads' instructions that a tuned variant is taken to keep, since it shares addresses and tests.
+const TUNED_INSTRUCTIONS: f32 = 0.75;
+/// The handicap for each step down the compiler's list of variants, and the runtime's of blocks.
+const VARIANT_HANDICAP: f32 = 0.03;
+const BLOCK_HANDICAP: f32 = 0.005;
+/// The gain for which a first launch has the driver compile one more variant.
+const WORTH_COMPILING: f32 = 1.25;
+/// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
+const PROBE_THREADS: u32 = 128;
+
+/// A candidate and its expected time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Estimate {
+    pub(super) candidate: Candidate,
+    pub(super) shape: Shape,
+    pub(super) time: Duration,
+}
+
+/// A variant that a launch admits.
+struct Contender {
+    variant_id: VariantId,
+    candidates: Vec<(Candidate, Shape)>,
+    /// The threads that a multiprocessor holds, which is known once the variant is loaded.
+    resident_threads: Option<u32>,
+}
+
+impl Problem<'_> {
+    /// Lists the candidates of these variants, the likeliest first. The first is loaded, and the last variant is untuned.
+    ///
+    /// A variant's registers are known only when the driver has compiled it. So this loads the favourite, and then
+    /// another only while that promises a good gain.
+    pub(super) fn rank(&self, variant_ids: &[VariantId]) -> Result<Vec<Estimate>> {
+        let contender =
+            |&variant_id| Contender { variant_id, candidates: self.candidates(variant_id), resident_threads: None };
+        let mut contenders = Vec::from_iter(variant_ids.iter().map(contender));
+        loop {
+            let mut estimates = self.estimates(&contenders);
+            let position = |it: &Estimate| variant_ids.iter().position(|&id| id == it.candidate.variant_id);
+            let is_loaded = |it: &Estimate| position(it).is_some_and(|at| contenders[at].resident_threads.is_some());
+            let Some(favourite) = estimates.first() else {
+                // No variant can run the launch's block, which the caller reports.
+                let (candidate, shape) = contenders.last().expect("there is an untuned variant").candidates[0];
+                return Ok(vec![Estimate { candidate, shape, time: Duration::ZERO }]);
+            };
+            let is_good = |it: &Estimate| is_loaded(it) && it.time <= favourite.time.mul_f32(WORTH_COMPILING);
+            if let Some(at) = estimates.iter().position(is_good) {
+                estimates[..=at].rotate_right(1);
+                return Ok(estimates);
+            }
+            self.load(&mut contenders[position(favourite).expect("it is a contender's")])?;
+        }
+    }
+
+    /// Loads a variant, and drops the candidates that it cannot run.
+    fn load(&self, contender: &mut Contender) -> Result<()> {
+        let Contender { variant_id, candidates, resident_threads } = contender;
+        let threads = if let [(_, only)] = candidates[..] { only.threads_per_block() } else { PROBE_THREADS };
+        let (backend, resources) = (&self.engine.backend, self.engine.backend.load(self.code, *variant_id)?);
+        candidates.retain(|&(candidate, _)| self.fits(candidate, resources));
+        *resident_threads = Some(match candidates[..] {
+            [] => 0,
+            _ => threads * backend.max_resident_blocks(self.code, *variant_id, threads, self.dynamic_shared)?,
+        });
+        Ok(())
+    }
+
+    fn estimates(&self, contenders: &[Contender]) -> Vec<Estimate> {
+        let properties = &self.engine.properties;
+        // A variant that is not loaded is hoped to need half the registers of those that are.
+        let best_known = contenders.iter().filter_map(|it| it.resident_threads).filter(|&threads| threads > 0).max();
+        let hoped = best_known.map_or(u32::MAX, |threads| 2 * threads).min(properties.threads_per_multiprocessor);
+        let mut estimates = Vec::new();
+        for (place, Contender { variant_id, candidates, resident_threads }) in contenders.iter().enumerate() {
+            let thread = Thread {
+                workload: &self.code.workload,
+                merged: self.code.merging(*variant_id).map_or(1, |it| it.factors.iter().product()) as f32,
+                loads_in_flight: self.code.variant(*variant_id).loads_in_flight.max(1.0),
+                is_tuned: matches!(variant_id, VariantId::Tuned(_)),
+            };
+            for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
+                let time = thread.time(shape, properties.multiprocessors, resident_threads.unwrap_or(hoped));
+                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_place as f32;
+                estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
+            }
+        }
+        estimates.sort_by_key(|it| it.time);
+        estimates
+    }
+}
+
+/// One of the GPU's threads, in one variant.
+struct Thread<'a> {
+    workload: &'a Workload,
+    /// The number of the kernel's threads whose work it does.
+    merged: f32,
+    loads_in_flight: f32,
+    is_tuned: bool,
+}
+
+impl Thread<'_> {
+    /// Estimates the nanoseconds of the busiest multiprocessor.
+    fn time(&self, shape: Shape, multiprocessors: u32, resident_threads: u32) -> f32 {
+        let (threads, &Workload { instructions, loads, bytes, lines, .. }) = (shape.threads_per_block(), self.workload);
+        let blocks = shape.blocks().div_ceil(multiprocessors.into()) as f32;
+        let waves = (blocks / (resident_threads / threads).clamp(1, MOST_BLOCKS) as f32).ceil();
+        let warps = blocks * threads.div_ceil(32) as f32;
+        let instructions = self.merged * instructions * if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
+        let round_trips = (self.merged * loads / self.loads_in_flight).ceil();
+        let limits = [
+            warps * instructions * ISSUE,
+            warps * self.merged * lines * LINE,
+            blocks * threads as f32 * self.merged * bytes * BYTE,
+            waves * (round_trips * LATENCY + instructions * DEPENDENT_ISSUE),
+            blocks * BLOCK_START,
+        ];
+        // The limits overlap, but not perfectly: the largest decides, and the others add a little.
+        limits.into_iter().fold(0.0, f32::hypot)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Estimates a launch of this many of the kernel's threads, on 132 multiprocessors.
+    fn time(workload: &Workload, threads: u32, merged: u32, block: u32, resident_threads: u32) -> f32 {
+        let (merged_threads, merged) = (threads / merged, merged as f32);
+        let thread = Thread { workload, merged, loads_in_flight: 2.0 * merged, is_tuned: merged > 1.0 };
+        thread.time(Shape { grid: [merged_threads / block, 1, 1], block: [block, 1, 1] }, 132, resident_threads)
+    }
+
+    #[test]
+    fn short_threads_gain_from_merging_and_from_large_blocks() {
+        let short = &Workload { instructions: 10.0, loads: 2.0, bytes: 12.0, lines: 3.0, ..Workload::default() };
+        assert!(time(short, 1 << 24, 4, 256, 2048) < time(short, 1 << 24, 1, 256, 2048));
+        assert!(time(short, 1 << 24, 1, 256, 2048) < time(short, 1 << 24, 1, 32, 2048));
+        assert!(time(short, 1 << 24, 1, 256, 2048) < time(short, 1 << 24, 1, 256, 512));
+    }
+
+    #[test]
+    fn a_few_long_threads_are_spread_over_the_multiprocessors() {
+        let long = &Workload { instructions: 5000.0, loads: 64.0, bytes: 256.0, lines: 2048.0, ..Workload::default() };
+        assert!(time(long, 8192, 1, 64, 2048) < time(long, 8192, 1, 256, 2048));
+        assert!(time(long, 8192, 1, 64, 2048) < time(long, 8192, 4, 64, 2048));
+    }
+}
