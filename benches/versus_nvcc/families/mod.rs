@@ -19,13 +19,17 @@ mod awkward;
 pub mod collectives;
 pub mod elementwise;
 mod finance;
+mod fluids;
+mod images;
 pub mod matrices;
 pub mod networks;
+mod particles;
 pub mod points;
 pub mod products;
 mod rendering;
 mod sparse;
 pub mod stencils;
+mod video;
 
 use std::fmt;
 
@@ -51,6 +55,10 @@ pub const FAMILIES: &[Family] = &[
     finance::FAMILY,
     rendering::FAMILY,
     awkward::FAMILY,
+    images::FAMILY,
+    video::FAMILY,
+    fluids::FAMILY,
+    particles::FAMILY,
 ];
 
 pub struct Family {
