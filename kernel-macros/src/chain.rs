@@ -21,10 +21,6 @@ use crate::{
     resolver::{self, Resolver},
 };
 
-/// The name of each hop's macro. rustc quotes it for a cycle that the source files do not show, such as one that a
-/// macro wrote.
-pub(crate) const HOP: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
-
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Kernel,
@@ -94,10 +90,11 @@ impl Request {
         for (number, import) in imports.iter().enumerate() {
             let may_lead_nowhere = import::lone_name(import)
                 .is_some_and(|name| import.is_optional || (scope == Scope::Blocks && self.looks_like_variable(name)));
-            let (mut path, span) = import::path(import, sources);
+            let (path, span) = import::path(import, sources);
             if scope == Scope::Module || import.starts_at_module() || import::is_contested(import) || may_lead_nowhere {
                 let found = resolver.find(import, sources);
-                path = quote_spanned!(span=> __resolver::#found);
+                hops.push(quote_spanned!(span=> __resolver::#found));
+                continue;
             }
             let alias = format_ident!("__import_{number}", span = span);
             stand_ins.push(quote!(#[allow(unused_imports)] use #private::not_device as #alias;));
@@ -112,24 +109,20 @@ impl Request {
     }
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
-    /// waits for it. There a stand-in cannot be shadowed, so an import's macro shadows std's `cfg_select!` instead.
-    pub(crate) fn in_module(&self, module: &Ident, imports: &[Import], sources: &SourceMap) -> TokenStream {
-        let (mut resolver, mut probes, mut hops, private) = (Resolver::default(), Vec::new(), Vec::new(), private());
-        for (number, import) in imports.iter().enumerate() {
-            let (path, span) = (resolver.find(import, sources), import::path(import, sources).1);
-            let (probe, hop) = (format_ident!("import_{number}", span = span), Ident::new(HOP, span));
-            probes.push(quote_spanned!(span=> mod #probe {
-                pub(super) use super::#path as cfg_select;
-                cfg_select! { _ => { pub(super) use #private::not_device as #hop; } }
-            }));
-            hops.push(quote_spanned!(span=> #probe::#hop));
-        }
+    /// waits for it.
+    pub(crate) fn in_module(&self, module: &Ident, source: Option<&Source>, sources: &SourceMap) -> TokenStream {
+        let (mut resolver, imports) = (Resolver::default(), source.map(Source::imports).unwrap_or_default());
+        let hop = |import| match source.and_then(|source| source.globs_behind_own_item(import, sources)) {
+            Some(globs) => resolver.find_among(import, &globs, sources),
+            None => resolver.find(import, sources),
+        };
+        let hops: Vec<_> = imports.iter().map(hop).collect();
         let (start, allow, resolver) = (self.start(&hops), resolver::allow(), resolver.into_items());
         quote! {
             #allow
             #[doc(hidden)]
             #[allow(unused_macros)]
-            mod #module { #resolver #(#probes)* #start }
+            mod #module { #resolver #start }
         }
     }
 }

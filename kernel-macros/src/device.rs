@@ -5,8 +5,9 @@ use kernel_compiler::{
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{
+    ext::IdentExt,
     parse::{ParseStream, Parser},
     visit_mut::VisitMut,
 };
@@ -16,7 +17,7 @@ use crate::{
     chain::{Kind, Reply, Request},
     confirm::{self, Owner, Placement},
     export::{self, Export},
-    foreign, is_in_editor, private,
+    foreign, is_in_editor, located_at, private,
     report::{Report, catch_panic},
     runtime, source, value,
 };
@@ -89,14 +90,19 @@ fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStr
     let source = Source::parse(&items, None, &[], &mut sources).ok();
     let misplaced = source.as_ref().and_then(|source| source.check_place(&sources).err());
     let source = source.filter(|_| misplaced.is_none());
-    let (is_readable, imports) = (source.is_some(), source.map(|source| source.imports()).unwrap_or_default());
-    let is_misplaced = misplaced.is_some();
+    let (is_readable, is_misplaced) = (source.is_some(), misplaced.is_some());
     output.extend(misplaced.map(|error| Report::new(vec![*error].into(), &sources, first.span()).at_once()));
     let identity = UnitIdentity::new(&first.span().file(), &first.to_string(), is_module);
     let UnitIdentity { id, is_module, .. } = identity;
     let request = Request { kind: Kind::Device, options: quote!(#id #is_module #is_misplaced), items: tokens };
-    output.extend(request.in_module(&module, &imports, &sources));
-    output.extend(exports(&items).iter().map(|it| export::import_macro(&module, it.name, it.visibility)));
+    output.extend(request.in_module(&module, source.as_ref(), &sources));
+    // Nothing outside a module can use its private item, whose macro would clash with that of an imported namesake.
+    let would_clash = |it: &Export<'_>| {
+        let is_private = is_module && matches!(it.visibility, syn::Visibility::Inherited);
+        is_private && source.as_ref().is_some_and(|source| source.links_to(&it.name.unraw().to_string()))
+    };
+    let exports = exports(&items).into_iter().filter(|it| !would_clash(it));
+    output.extend(exports.map(|it| export::import_macro(&module, it.name, it.visibility)));
     output.extend(quote!(const _: () = { #module::confirm_names!(#first); };));
     // The second step defines this macro. It checks an owner, or shows the errors in it.
     output.extend(confirm::instrument(contents, |Owner { key, name, placement, draft }| {
@@ -151,7 +157,11 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
     confirm::instrument(&mut items, |Owner { key, name, placement, draft }| {
         if let Some(claims) = draft.and_then(|_| claims.owners.remove(key)) {
             let claims = confirm::claims_as_tokens(&claims, &sources);
-            rules.push(quote!((#key $kind:tt $name:tt $body:tt $frame:tt) => { #private::confirm_body! { #claims $body $frame } };));
+            // If this call had the attribute's place, rustc's notes would name the hidden macro and not the attribute.
+            let span = located_at(name.span());
+            let path = source::respan(quote!(#private::confirm_body), span);
+            let call = quote_spanned!(span=> #path! { #claims $body $frame });
+            rules.push(quote!((#key $kind:tt $name:tt $body:tt $frame:tt) => { #call };));
         }
         let (kind, tokens) = match placement {
             Placement::Function(signature, body) => (quote!(fn), quote!(#signature #body)),

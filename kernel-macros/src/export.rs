@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::chain::{EncodedPackage, HOP, Reply};
+use crate::chain::{EncodedPackage, Reply};
 
 /// An item that other code can name.
 pub(crate) struct Export<'a> {
@@ -65,7 +65,7 @@ pub(crate) fn define_macros(
         let id = Literal::u64_unsuffixed(id.0);
         quote!(#id #bytes #lines)
     });
-    let (closure, hop) = (closure.collect::<TokenStream>(), Ident::new(HOP, Span::call_site()));
+    let closure: TokenStream = closure.collect();
     let macros = exports.iter().map(|Export { name, visibility }| {
         let alias = macro_alias(name);
         let unique = format_ident!("__device_{alias}_{:016x}", id.0);
@@ -79,7 +79,6 @@ pub(crate) fn define_macros(
             #export
             macro_rules! #unique {
                 #extra
-                (_ => $fallback:tt) => { pub(super) use self::cfg_select as #hop; };
                 ([$next:path, $($rest:tt)*] $($request:tt)*) => {
                     $next! { [$($rest)*] $($request)* { #index #closure } }
                 };

@@ -72,9 +72,3 @@ pub(crate) fn path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) 
     let root = import.is_absolute.then(|| quote_spanned!(span=> ::));
     (quote_spanned!(span=> #root #(#segments)::*), span)
 }
-
-/// Gives the path of an import that has turned out to name a `#[device]` item, in a form that is never ambiguous.
-pub(crate) fn device_path(import: &Import, sources: &SourceMap) -> (TokenStream, Span) {
-    let (path, span) = path(import, sources);
-    (if is_contested(import) { quote_spanned!(span=> self::#path) } else { path }, span)
-}

@@ -134,9 +134,9 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
     let mut output =
         host.function(&[kernel.original(&TokenStream::new()), kernel.mention_instances()].into_iter().collect(), &body);
     if kernel.is_generic() && misuse.is_none() && !is_in_editor() {
-        let imports = kernel.source(&[], &mut sources).map(|source| source.imports()).unwrap_or_default();
+        let source = kernel.source(&[], &mut sources).ok();
         let module = export::module_name(kernel.name());
-        output.extend(request(Kind::GenericKernel).in_module(&module, &imports, &sources));
+        output.extend(request(Kind::GenericKernel).in_module(&module, source.as_ref(), &sources));
         output.extend(export::import_macro(&module, kernel.name(), &kernel.function.vis));
     }
     Ok(output)

@@ -14,10 +14,15 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::{import, private};
 
+/// The name of the module that has a search's results. rustc quotes it for a cycle that the source files do not show,
+/// such as one that a macro wrote.
+const RESULTS: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
+
 /// The contents of a child of the user's module.
 #[derive(Default)]
 pub(crate) struct Resolver {
-    /// The modules that follow one segment of a path each. Each has a `__module`, which is empty if there is no such.
+    /// The modules that follow one segment of a path each. Each has a module of that name, which is empty if there
+    /// is no such.
     steps: Vec<TokenStream>,
     /// What is looked for in each module of the user's, by the path of that module.
     searches: BTreeMap<String, Search>,
@@ -25,57 +30,66 @@ pub(crate) struct Resolver {
 
 struct Search {
     name: Ident,
-    module: TokenStream,
+    modules: Vec<TokenStream>,
     wanted: BTreeSet<Ident>,
 }
 
 impl Resolver {
-    /// Gives a path, from the resolver's own module, that always resolves, and has the import's macro if there is one.
+    /// Gives the path, from the resolver's own module, of the import's macro, or of a stand-in if it has none. The path
+    /// ends in the user's own name, which rustc shows if two globs give that name.
     pub(crate) fn find(&mut self, import: &Import, sources: &SourceMap) -> TokenStream {
         let (segments, span) = import::segments(import, sources);
         let (last, prefix) = segments.split_last().expect("a path has a segment");
         let key = format!("{} {}", import.is_absolute, import.segments[..prefix.len()].join("::"));
         if !self.searches.contains_key(&key) {
             let name = format_ident!("search_{}", self.searches.len());
-            let module = self.module(prefix, import.is_absolute);
-            self.searches.insert(key.clone(), Search { name, module, wanted: BTreeSet::new() });
+            let modules = vec![self.module(prefix, import.is_absolute)];
+            self.searches.insert(key.clone(), Search { name, modules, wanted: BTreeSet::new() });
         }
         let Search { name, wanted, .. } = self.searches.get_mut(&key).expect("it has just been inserted");
         wanted.insert(import::path_segment(&import.segments[prefix.len()], Span::call_site()));
-        quote_spanned!(span=> #name::#last)
+        result(name, last, span)
+    }
+
+    /// Gives a path as [`find`](Self::find) does, but looks for the import's last name in these modules.
+    pub(crate) fn find_among(&mut self, import: &Import, modules: &[Import], sources: &SourceMap) -> TokenStream {
+        let (segments, span) = import::segments(import, sources);
+        let last = segments.last().expect("a path has a segment");
+        let modules = modules.iter().map(|it| self.module(&import::segments(it, sources).0, it.is_absolute)).collect();
+        let name = format_ident!("search_{}", self.searches.len());
+        self.searches.insert(name.to_string(), Search { name: name.clone(), modules, wanted: [last.clone()].into() });
+        result(&name, last, span)
     }
 
     /// Gives a path to a module that is valid in any grandchild of the resolver's module.
     fn module(&mut self, segments: &[Ident], is_absolute: bool) -> TokenStream {
-        let (private, mut module) = (private(), quote!(super::super::super));
-        let nowhere = quote!(#private::nowhere);
+        let mut module = quote!(super::super::super);
         for (position, segment) in segments.iter().enumerate() {
             module = match &*segment.to_string() {
                 "self" => module,
                 "super" => quote!(#module::super),
                 "crate" | "$crate" => quote!(#segment),
-                _ if position > 0 => inside(&self.step(&module, segment, &nowhere)),
+                _ if position > 0 => inside(&self.step(&module, segment, None), segment),
                 name => {
                     let outer = match is_extern_crate(name) {
-                        true => self.add_step(&quote!(pub(in super::super) use ::#segment as __module;)),
+                        true => self.add_step(&quote!(pub(in super::super) use ::#segment;)),
                         // An `extern crate` item may give a crate this name.
-                        false => self.step(&quote!(crate), segment, &nowhere),
+                        false => self.step(&quote!(crate), segment, None),
                     };
-                    inside(&if is_absolute { outer } else { self.step(&module, segment, &outer) })
+                    inside(&if is_absolute { outer } else { self.step(&module, segment, Some(outer)) }, segment)
                 }
             };
         }
         module
     }
 
-    /// Adds a step whose `__module` is `parent`'s module of this name, or else that of the step `fallback`.
-    fn step(&mut self, parent: &TokenStream, name: &Ident, fallback: &TokenStream) -> TokenStream {
+    /// Adds a step that has `parent`'s module of this name, or else that of the step `fallback`, or else an empty one.
+    fn step(&mut self, parent: &TokenStream, name: &Ident, fallback: Option<TokenStream>) -> TokenStream {
         let private = private();
-        let contents = glob(parent, &quote!(#private::not_a_module), [name]);
-        self.add_step(&quote! {
-            #contents
-            pub(in super::super) use {#fallback::*, self::__all::#name as __module};
-        })
+        let contents = glob(std::slice::from_ref(parent), &quote!(#private::not_a_module), [name]);
+        let empty = fallback.is_none().then(|| quote!(mod __empty { pub use #private::nowhere as #name; }));
+        let fallback = fallback.unwrap_or_else(|| quote!(self::__empty));
+        self.add_step(&quote!(#contents #empty pub(in super::super) use {#fallback::*, self::__all::#name};))
     }
 
     /// Gives the step's path from any other.
@@ -92,27 +106,40 @@ impl Resolver {
     /// Gives the items of the resolver's module.
     pub(crate) fn into_items(self) -> TokenStream {
         let (steps, private) = (self.steps, private());
-        let searches = self.searches.into_values().map(|Search { name, module, wanted }| {
-            let contents = glob(&module, &quote!(#private::NotAMacro), &wanted);
-            quote!(pub(super) mod #name { #contents pub(in super::super) use self::__all::{#(#wanted),*}; })
+        let searches = self.searches.into_values().map(|Search { name, modules, wanted }| {
+            let contents = glob(&modules, &quote!(#private::NotAMacro), &wanted);
+            let (visibility, results) = (quote!(pub(in super::super::super)), Ident::new(RESULTS, Span::call_site()));
+            // A macro that hides one from a glob is ambiguous to rustc, unless it is reached through another glob.
+            quote!(pub(super) mod #name {
+                #contents
+                mod stand_ins { #visibility use {#(#private::not_device as #wanted),*}; }
+                mod either { #visibility use super::{stand_ins::*, __all::{#(#wanted),*}}; }
+                pub(in super::super) mod #results { #visibility use super::either::*; }
+            })
         });
         quote!(#(#steps)* #(#searches)*)
     }
 }
 
-/// Gives the path of a step's module from a child of another step.
-fn inside(step: &TokenStream) -> TokenStream {
-    quote!(super::#step::__module)
+/// Gives the path of what a search has found for a name.
+fn result(search: &Ident, name: &Ident, span: Span) -> TokenStream {
+    let results = Ident::new(RESULTS, span);
+    quote_spanned!(span=> #search::#results::#name)
 }
 
-/// Gives a module `__all` with the contents of `module`, where `placeholder` hides each of these names in its own namespaces.
+/// Gives the path of a step's module from a child of another step.
+fn inside(step: &TokenStream, name: &Ident) -> TokenStream {
+    quote!(super::#step::#name)
+}
+
+/// Gives a module `__all` with the contents of `modules`, where `placeholder` hides each of these names in its own namespaces.
 fn glob<'a>(
-    module: &TokenStream,
+    modules: &[TokenStream],
     placeholder: &TokenStream,
     names: impl IntoIterator<Item = &'a Ident>,
 ) -> TokenStream {
     let names = names.into_iter();
-    quote!(mod __all { pub(in super::super::super) use {#module::*, #(#placeholder as #names),*}; })
+    quote!(mod __all { pub(in super::super::super) use {#(#modules::*,)* #(#placeholder as #names),*}; })
 }
 
 /// The lints that a resolver's module would set off.

@@ -113,8 +113,6 @@ pub(crate) enum Refusal {
         "a `where` clause with no type parameter in it is not supported beside a lifetime parameter; remove the clause"
     )]
     LifetimeOnlyBound,
-    #[error("assigning to a struct pattern is not supported in GPU code; use `let`, or assign each field")]
-    StructAssignment,
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]
     Nesting(usize),
     #[error("this type has more than {0} parts or {1} levels, the limit for GPU code; use arrays, or fewer wrappers")]

@@ -63,7 +63,7 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             // In a pattern, a variant's name that is not imported is a variable.
             let is_imported =
                 (written.namespace == Some(Namespace::Value)).then(|| quote_spanned!(span=> { use #path as _; }));
-            let same = same_item(written, &path, &spelled(ours), span);
+            let same = same_item(written, &spelled(ours), span, sources);
             quote!(#is_imported { #same })
         }
         Meaning::SameTrait(other) => {
@@ -84,7 +84,7 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
             let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
             let (flag, as_value) =
                 (witness_flag(&witness), Import { namespace: Some(Namespace::Value), ..written.clone() });
-            let same = same_item(&as_value, &import::device_path(written, sources).0, &quote!(#witness), span);
+            let same = same_item(&as_value, &quote!(#witness), span, sources);
             // The enum lets the import succeed without the witness, whose absence has its own error.
             quote_spanned! {span=>
                 { type #flag = #checks::Missing; { use #module::*; #checks::witness::<#flag>(); } }
@@ -189,7 +189,8 @@ fn same_bytes(
     ours: &TokenStream,
     span: Span,
 ) -> TokenStream {
-    let (checks, private) = (checks(span), private());
+    // rustc shows no place for a panic in a macro whose path has another.
+    let (checks, private) = (checks(span), source::respan(private(), located_at(span)));
     let name = path.to_string().replace(' ', "");
     let message = format!("`{name}` is used in GPU code, but its definition has no `#[device]` attribute; add that");
     quote_spanned! {span=>
@@ -208,15 +209,10 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
             quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
         }
         BuiltInKind::Crate => not_hidden_from(&ident, &quote!(#private::crates::#ident), &[Namespace::Value]),
+        // In an empty module, the lone name is the crate's.
         BuiltInKind::AbsoluteCrate => {
-            let written = Import {
-                segments: vec![name.clone(), name.clone()],
-                is_absolute: true,
-                namespace: Some(Namespace::Type),
-                is_optional: false,
-                at: *at,
-            };
-            same_item(&written, &quote!(::#ident), &quote!(#private::crates::#ident), span)
+            let check = not_hidden_from(&ident, &quote!(#private::crates::#ident), &[Namespace::Value]);
+            quote!({ mod #ident { const _: () = { #check }; } };)
         }
         // std's and core's are two macros. An import cannot be compared with either of two, so this only asks that it diverges.
         BuiltInKind::Macro if &**name == "panic" && may_have_core_panic(sources.file_name(at.file)) => {
@@ -236,25 +232,38 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, sources: &SourceMap) -> Toke
 }
 
 /// A block that fails unless the written path leads to `ours`.
-fn same_item(written: &Import, path: &TokenStream, ours: &TokenStream, span: Span) -> TokenStream {
+fn same_item(written: &Import, ours: &TokenStream, span: Span, sources: &SourceMap) -> TokenStream {
     let ignored = match written.namespace {
         Some(Namespace::Type) => &[Namespace::Value][..],
         Some(Namespace::Value) => &[Namespace::Type],
         None => &[],
     };
-    let name = path_segment(&written.segments.join("_").replace('$', ""), span);
-    let import = (written.segments.len() > 1).then(|| quote_spanned!(span=> use #path as #name;));
-    let check = not_hidden_from(&name, ours, ignored);
-    quote!(#import #check)
+    let mut module = written.clone();
+    let name = path_segment(&module.segments.pop().expect("a path has a segment"), span);
+    if module.segments.is_empty() {
+        return not_hidden_from(&name, ours, ignored);
+    }
+    // An import from a macro may not hide a different item from a glob in its own block. Names outside do not count.
+    let (module, private, ignored) = (import::path(&module, sources).0, private(), placeholders(&name, ignored));
+    quote_spanned!(span=> {
+        use #module::*;
+        use #ours as #name;
+        { #ignored use #private::not_device as #name; { use #name as _; } }
+    };)
+}
+
+/// Gives items that hide a name in these namespaces.
+fn placeholders(name: &Ident, namespaces: &[Namespace]) -> TokenStream {
+    let items = namespaces.iter().map(|namespace| match namespace {
+        Namespace::Type => quote!(enum #name {}),
+        Namespace::Value => quote!(fn #name() {}),
+    });
+    items.collect()
 }
 
 /// Gives a block that fails unless `name` means `ours`. An import from a macro may repeat an outer name, but may not
 /// hide a different item.
 fn not_hidden_from(name: &Ident, ours: &TokenStream, ignored: &[Namespace]) -> TokenStream {
-    let (private, span) = (private(), name.span());
-    let ignored = ignored.iter().map(|namespace| match namespace {
-        Namespace::Type => quote!(enum #name {}),
-        Namespace::Value => quote!(fn #name() {}),
-    });
-    quote_spanned!(span=> { #private::emit! { use #ours as #name; } { #(#ignored)* use #name as _; } };)
+    let (private, span, ignored) = (private(), name.span(), placeholders(name, ignored));
+    quote_spanned!(span=> { #private::emit! { use #ours as #name; } { #ignored use #name as _; } };)
 }

@@ -19,10 +19,7 @@ pub struct NotAMacro;
 pub fn not_a_module() {}
 
 /// The fallback for a path that names no module.
-pub mod nowhere {
-    /// An empty module.
-    pub mod __module {}
-}
+pub mod nowhere {}
 
 /// Makes items come from a macro, which changes what they may shadow.
 #[doc(hidden)]

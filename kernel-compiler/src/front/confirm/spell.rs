@@ -1,6 +1,6 @@
 //! Writes a type as Rust source that means the same wherever it stands.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use super::Spelling;
 use crate::front::{
@@ -45,16 +45,41 @@ impl<'p> Speller<'p> {
 
     /// The type with `fill` for each of its arguments that cannot be named in full.
     pub(super) fn filled(&self, ty: &Ty, fill: Fill) -> Spelling {
-        let fill = |param| match (fill, param) {
-            (Fill::Unknown, _) => "_".to_owned(),
-            (Fill::Placeholder, Param::Type) => format!("{CONFIRM}::Placeholder"),
-            (Fill::Parameter, Param::Type) => "T".to_owned(),
-            (_, Param::Const(Some(Prim::Bool))) => "false".to_owned(),
-            (_, Param::Const(Some(Prim::Char))) => "'q'".to_owned(),
-            // A number that fits every type, and that no impl is likely to single out.
-            (_, Param::Const(_)) => "113".to_owned(),
+        let holes = RefCell::default();
+        self.applied(ty, &|arg, param| self.filled_arg(arg, param, fill, &holes))
+    }
+
+    /// Spells one argument for [`filled`](Self::filled). `holes` lists the types that have been filled in so far.
+    fn filled_arg(&self, arg: &Ty, param: Param, fill: Fill, holes: &RefCell<Vec<Ty>>) -> Spelling {
+        if let Some(spelling) = self.whole(|this| this.arg(arg, param)) {
+            return spelling;
+        }
+        let has_free_parts = match arg.head() {
+            Some(Head::Adt(id)) => {
+                !self.program.is_library(id) && self.program.item(id).scope.is_none() && !self.program.has_bounds(id)
+            }
+            head => matches!(head, Some(Head::Tuple | Head::Array | Head::Slice | Head::Ref(_) | Head::Ptr(_))),
         };
-        self.applied(ty, &|arg, param| self.whole(|this| this.arg(arg, param)).unwrap_or_else(|| fill(param)))
+        let number = match fill {
+            Fill::Unknown => return "_".to_owned(),
+            Fill::Placeholder => 0,
+            Fill::Parameter if has_free_parts => {
+                return self.applied(arg, &|arg, param| self.filled_arg(arg, param, fill, holes));
+            }
+            Fill::Parameter => {
+                let mut holes = holes.borrow_mut();
+                holes.push(arg.clone());
+                holes.iter().position(|it| it == arg).expect("it has just been added")
+            }
+        };
+        match (fill, param) {
+            (Fill::Placeholder, Param::Type) => format!("{CONFIRM}::Placeholder"),
+            (_, Param::Type) => (0..number).fold("T".to_owned(), |inner, _| format!("{CONFIRM}::Missing<{inner}>")),
+            (_, Param::Const(Some(Prim::Bool))) => (number % 2 == 1).to_string(),
+            (_, Param::Const(Some(Prim::Char))) => format!("'\\u{{{:x}}}'", 0x71 + number),
+            // Numbers that fit every type, and that no impl is likely to single out.
+            (_, Param::Const(_)) => 113_usize.saturating_sub(number).to_string(),
+        }
     }
 
     /// The arguments of an item's own parameters, as they are written after its name.
@@ -173,7 +198,7 @@ impl<'p> Speller<'p> {
 pub(super) enum Fill {
     Unknown,
     Placeholder,
-    /// The parameter `T`.
+    /// Types that are made from the parameter `T`. They differ where the types that they stand for do.
     Parameter,
 }
 

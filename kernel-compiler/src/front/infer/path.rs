@@ -104,7 +104,14 @@ impl Infer<'_> {
 
     /// The type and the variant that a struct literal or a pattern names.
     pub(super) fn variant_path(&mut self, path: &Path) -> Result<(Ty, u32)> {
-        self.try_variant_path(path)?.ok_or_else(|| Expected::Variant.at(path.at))
+        if let Some(found) = self.try_variant_path(path)? {
+            return Ok(found);
+        }
+        // An associated type may stand for a struct.
+        match (!path.rest.is_empty()).then(|| self.prefix(path, path.rest.len())).transpose()? {
+            Some(ty) if matches!(ty.head(), Some(Head::Adt(id)) if !self.program.adt(id).is_enum) => Ok((ty, 0)),
+            _ => Err(Expected::Variant.at(path.at)),
+        }
     }
 
     fn try_variant_path(&mut self, path: &Path) -> Result<Option<(Ty, u32)>> {
@@ -112,6 +119,7 @@ impl Infer<'_> {
         let names_a_type = match (&path.root, target) {
             (_, Some(target)) => matches!(program.kind(target.item), ItemKind::Adt(_) | ItemKind::Alias(_)),
             (Root::SelfType | Root::Qualified(_, None), _) => true,
+            (Root::Generic(_) | Root::Qualified(..), _) => path.rest.len() > 1,
             _ => false,
         };
         if !names_a_type {

@@ -1,6 +1,7 @@
 //! Links units into a program, and decides which items each can see.
 
 pub(super) mod link;
+mod namesakes;
 mod placement;
 pub(super) mod program;
 pub(super) mod source_scopes;

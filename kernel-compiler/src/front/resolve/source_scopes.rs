@@ -71,6 +71,13 @@ impl SourceScopes {
         imports.find(|import| import.name.as_deref() == Some(name)).map(|import| import.path.clone())
     }
 
+    /// The paths of the glob imports that are in scope at a place. A leading `::` is an empty segment.
+    pub(crate) fn globs(&self, at: Loc) -> Vec<Vec<String>> {
+        let Some(file) = self.read(at) else { return Vec::new() };
+        let imports = file.blocks_and_module(file.place).flat_map(|scope| &file.scopes[scope].imports);
+        imports.filter(|import| import.name.is_none()).map(|import| import.path.clone()).collect()
+    }
+
     /// Whether the place is in a function's body, and in no module inside that.
     pub(crate) fn is_in_function(&self, at: Loc) -> bool {
         self.read(at).is_some_and(|file| !file.is_in_macro && file.scopes[file.place].module.is_none())
@@ -118,6 +125,8 @@ struct Scope {
     module: Option<String>,
     imports: Vec<Import>,
     traits: Vec<String>,
+    /// The names of the other items in the namespace of types.
+    types: Vec<String>,
 }
 
 struct Import {
@@ -165,9 +174,13 @@ impl File {
                         words.clear();
                     }
                     word => {
-                        self.scopes[scope]
-                            .traits
-                            .extend(words.last().filter(|it| *it == "trait").map(|_| word.clone()));
+                        match words.last().map(|keyword| &**keyword) {
+                            Some("trait") => self.scopes[scope].traits.push(word.clone()),
+                            Some("enum" | "mod" | "struct" | "type" | "union") => {
+                                self.scopes[scope].types.push(word.clone());
+                            }
+                            _ => {}
+                        }
                         words.push(word);
                     }
                 },
@@ -296,8 +309,9 @@ impl TraitSearch<'_> {
 
     /// Whether the scope gives the trait's name to something, so that no glob brings the trait.
     fn is_hidden_in(&self, scope: usize) -> bool {
-        let Scope { imports, traits, .. } = &self.file.scopes[scope];
-        imports.iter().filter_map(|import| import.name.as_ref()).chain(traits).any(|name| name == self.trait_.name)
+        let Scope { imports, traits, types, .. } = &self.file.scopes[scope];
+        let imported = imports.iter().filter_map(|import| import.name.as_ref());
+        imported.chain(traits).chain(types).any(|name| name == self.trait_.name)
     }
 
     fn is_at(&self, scope: usize, path: &[String], depth: u32) -> bool {

@@ -5,7 +5,7 @@
 use std::{cell::RefCell, fs, rc::Rc};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::identity::crate_root;
 
@@ -28,6 +28,11 @@ impl Declared {
     }
 }
 
+/// Tells whether a file gives a name to an item that no pattern can mean, such as a function or a struct with braces.
+pub(crate) fn may_be_no_pattern(file: &str, name: &str) -> bool {
+    File::read(file).no_patterns.contains(name)
+}
+
 /// Tells whether some module of a file may have `#[no_implicit_prelude]`.
 pub(crate) fn may_lack_prelude(file: &str) -> bool {
     File::read(file).may_lack_prelude
@@ -41,6 +46,7 @@ pub fn may_have_core_panic(file: &str) -> bool {
 struct File {
     may_have_core_panic: bool,
     names: FxHashMap<String, Declared>,
+    no_patterns: FxHashSet<String>,
     may_lack_prelude: bool,
 }
 
@@ -49,26 +55,44 @@ impl File {
         thread_local!(static FILES: RefCell<FxHashMap<String, Rc<File>>> = RefCell::default());
         let read = || {
             let (text, mut names) = (fs::read_to_string(path).unwrap_or_default(), FxHashMap::default());
-            scan(text.parse().unwrap_or_default(), Declared::InModule, &mut names);
+            let mut no_patterns = FxHashSet::default();
+            scan(text.parse().unwrap_or_default(), Declared::InModule, &mut names, &mut no_patterns);
             let imports_it = |it: &str| it.split(';').next().is_some_and(|tree| tree.contains("panic"));
             let may_have_core_panic = text.contains("no_std") || text.split("core::").skip(1).any(imports_it);
-            Rc::new(Self { names, may_have_core_panic, may_lack_prelude: text.contains("no_implicit_prelude") })
+            Rc::new(Self {
+                names,
+                no_patterns,
+                may_have_core_panic,
+                may_lack_prelude: text.contains("no_implicit_prelude"),
+            })
         };
         FILES.with_borrow_mut(|files| files.entry(path.to_owned()).or_insert_with(read).clone())
     }
 }
 
-fn scan(tokens: TokenStream, here: Declared, names: &mut FxHashMap<String, Declared>) {
+fn scan(
+    tokens: TokenStream,
+    here: Declared,
+    names: &mut FxHashMap<String, Declared>,
+    no_patterns: &mut FxHashSet<String>,
+) {
     let (mut keyword, mut last) = (String::new(), String::new());
     for token in tokens {
         let mut word = String::new();
+        let has_constructor = matches!(&token, TokenTree::Group(it) if it.delimiter() == Delimiter::Parenthesis)
+            || matches!(&token, TokenTree::Punct(it) if it.as_char() == ';');
+        if matches!(&*keyword, "enum" | "fn" | "trait" | "type") || keyword == "struct" && !has_constructor {
+            no_patterns.insert(last.trim_start_matches("r#").to_owned());
+        }
         match token {
             TokenTree::Ident(ident) => word = ident.to_string(),
             TokenTree::Group(group) if keyword == "mod" && group.delimiter() == Delimiter::Brace => {
-                scan(group.stream(), Declared::InModule, names);
+                scan(group.stream(), Declared::InModule, names, no_patterns);
             }
-            TokenTree::Group(group) if keyword == "extern" || last == "extern" => scan(group.stream(), here, names),
-            TokenTree::Group(group) => scan(group.stream(), Declared::InBlock, names),
+            TokenTree::Group(group) if keyword == "extern" || last == "extern" => {
+                scan(group.stream(), here, names, no_patterns)
+            }
+            TokenTree::Group(group) => scan(group.stream(), Declared::InBlock, names, no_patterns),
             TokenTree::Punct(_) | TokenTree::Literal(_) => {}
         }
         if KEYWORDS.contains(&&*last) && !word.is_empty() {

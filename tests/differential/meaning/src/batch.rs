@@ -22,8 +22,10 @@ const BAD_WORDS: &[&str] = &[
     "_in_gpu_code",
     "_is_hidden_by_",
     "GpuCode",
-    "__device",
-    "__check",
+    "__",
+    "`import_",
+    "`search_",
+    "`step_",
 ];
 
 /// The `main` of the executable, which needs a table `PROGRAMS`.

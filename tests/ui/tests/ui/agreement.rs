@@ -404,3 +404,260 @@ mod device_attribute_may_be_repeated {
     }
     agrees!(14);
 }
+
+mod constant_named_like_a_joined_path {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod z {
+        pub const G: Option<u32> = Some(1);
+    }
+    #[device]
+    const z_G: Option<u32> = Some(2);
+    #[device]
+    fn run(_: u32) -> u32 {
+        z::G.unwrap() * 10 + z_G.unwrap()
+    }
+    agrees!(12);
+}
+
+mod path_and_lone_name_mean_two_constants {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod z {
+        pub const G: Option<u32> = Some(1);
+    }
+    #[device]
+    const G: Option<u32> = Some(2);
+    #[device]
+    fn run(_: u32) -> u32 {
+        z::G.unwrap() * 10 + G.unwrap()
+    }
+    agrees!(12);
+}
+
+mod function_hides_half_of_a_glob {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod z {
+        pub struct G {
+            pub a: u32,
+        }
+        pub fn G() -> u32 {
+            4
+        }
+    }
+    #[device]
+    mod m {
+        use super::z::*;
+        pub fn G() -> u32 {
+            5
+        }
+        pub fn run(a: u32) -> u32 {
+            G { a }.a + G()
+        }
+    }
+    use m::run;
+    agrees!(12);
+}
+
+mod function_builds_its_namesake_from_a_glob {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod z {
+        pub struct G {
+            pub a: u32,
+        }
+    }
+    use z::*;
+    #[device]
+    fn G(a: u32) -> u32 {
+        G { a }.a + 1
+    }
+    #[device]
+    fn run(x: u32) -> u32 {
+        G(x)
+    }
+    agrees!(8);
+}
+
+mod function_stands_for_a_private_constructor {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod z {
+        pub struct Id(u32);
+        impl Id {
+            pub fn new(x: u32) -> Id {
+                Id(x + 1)
+            }
+            pub fn get(&self) -> u32 {
+                self.0
+            }
+        }
+    }
+    #[device]
+    mod m {
+        use super::z::Id;
+        fn Id(x: u32) -> Id {
+            Id::new(x)
+        }
+        pub fn run(x: u32) -> u32 {
+            Id(x).get()
+        }
+    }
+    use m::run;
+    agrees!(8);
+}
+
+mod bindings_named_like_other_items {
+    use kernel_runtime::prelude::*;
+    #[device]
+    struct Braced {}
+    #[device]
+    fn Function() {}
+    #[device]
+    const Both: u32 = 8;
+    enum Plain {}
+    mod elsewhere {
+        fn Both() {}
+        enum None {}
+    }
+    #[device]
+    fn run(x: u32) -> u32 {
+        let a = match x {
+            Braced => Braced,
+        };
+        let b = match x {
+            Both => 100,
+            Function => Function,
+        };
+        let c = match Some(x) {
+            None => 100,
+            Some(Plain) => Plain,
+        };
+        a + b
+            + c
+            + match x + 1 {
+                Both => 3,
+                _ => 100,
+            }
+    }
+    agrees!(24);
+}
+
+mod associated_types_name_structs_and_variants {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod m {
+        pub struct S {
+            a: u32,
+            b: u32,
+        }
+        pub enum E {
+            A(u32),
+            B { b: u32 },
+        }
+        trait Parts {
+            type S;
+            type E;
+            fn own(a: u32) -> S;
+        }
+        impl Parts for u8 {
+            type S = S;
+            type E = E;
+            fn own(a: u32) -> S {
+                Self::S { a, b: 0 }
+            }
+        }
+        fn sum<X: Parts<S = S, E = E>>(x: u32) -> u32 {
+            let X::S { a, b } = X::S { b: x, ..X::own(x) };
+            a + b
+                + match X::E::A(x) {
+                    X::E::A(a) => a,
+                    X::E::B { b } => b + 100,
+                }
+        }
+        pub fn run(x: u32) -> u32 {
+            sum::<u8>(x)
+        }
+    }
+    use m::run;
+    agrees!(21);
+}
+
+mod assignment_to_struct_patterns {
+    use kernel_runtime::prelude::*;
+    #[device]
+    struct Triple(u32, u32, u32);
+    #[device]
+    struct Named {
+        a: u32,
+        pair: (u32, u32),
+        rest: u32,
+    }
+    #[device]
+    fn run(x: u32) -> u32 {
+        let (a, b, mut c, d);
+        Triple(b, .., d) = Triple(2, 9, 1);
+        Named { pair: (c, _), a, .. } = Named { a: x, pair: (9, 9), rest: 9 };
+        Named { rest: c, a: c, .. } = Named { a: 3, pair: (9, 9), rest: 9 };
+        a * 1000 + b * 100 + c * 10 + d
+    }
+    agrees!(7231);
+}
+
+mod impl_for_equal_arguments_does_not_apply {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod m {
+        pub struct W<A, B>(A, B);
+        trait V {
+            fn g(&self) -> u32 {
+                1
+            }
+        }
+        impl<A, B> V for W<A, B> {}
+        impl<A> W<A, A> {
+            fn g(&self) -> u32 {
+                2
+            }
+        }
+        fn lengths<const N: usize, const M: usize>(a: [u8; N], b: [u8; M]) -> u32 {
+            W(a, b).g()
+        }
+        fn types<A: Copy, B>(a: A, b: B) -> u32 {
+            W(a, b).g() * 100 + W(a, a).g() * 10 + W(a, (a,)).g()
+        }
+        pub fn run(x: u32) -> u32 {
+            lengths([1], [1]) * 10000 + W(|| 1u8, || 1u8).g() * 1000 + types(x, x)
+        }
+    }
+    use m::run;
+    agrees!(11121);
+}
+
+mod type_hides_a_trait_from_a_glob {
+    use kernel_runtime::prelude::*;
+    #[device]
+    mod m {
+        pub struct S;
+        pub trait V {
+            fn g(&self) -> u32 {
+                1
+            }
+        }
+        impl V for S {}
+        pub trait H {
+            fn g(&self) -> u32 {
+                2
+            }
+        }
+        impl H for S {}
+    }
+    use m::*;
+    struct V;
+    #[device]
+    fn run(_: u32) -> u32 {
+        S.g()
+    }
+    agrees!(2);
+}

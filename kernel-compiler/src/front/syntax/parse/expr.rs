@@ -316,7 +316,18 @@ impl Parser<'_> {
                 let middle = gap.map(|_| Box::new(Pat { kind: PatKind::Wild, at: Loc::default() }));
                 PatKind::Slice { before, middle, after }
             }
-            syn::Expr::Struct(_) | syn::Expr::Call(_) => return self.refuse(expr, Refusal::StructAssignment),
+            syn::Expr::Call(it) if let syn::Expr::Path(name) = &*it.func => {
+                let path = Some(Box::new(self.path(name.qself.as_ref(), &name.path, Namespace::Value)?));
+                let (fields, gap) = self.assignees(&it.args, stmts)?;
+                PatKind::Tuple { path, fields, gap }
+            }
+            syn::Expr::Struct(it) => {
+                let path = Box::new(self.path(it.qself.as_ref(), &it.path, Namespace::Type)?);
+                it.fields.iter().try_for_each(|field| self.inert(&field.attrs))?;
+                let (pats, _) = self.assignees(it.fields.iter().map(|field| &field.expr), stmts)?;
+                let names = it.fields.iter().map(|field| member_name(&field.member));
+                PatKind::Struct { path, fields: names.zip(pats).collect() }
+            }
             syn::Expr::Paren(it) if is_rest(&it.expr) => {
                 PatKind::Tuple { path: None, fields: Vec::new(), gap: Some(0) }
             }

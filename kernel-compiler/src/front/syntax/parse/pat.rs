@@ -2,10 +2,11 @@
 
 use syn::spanned::Spanned;
 
-use super::{Parser, is_capitalised, member_name, name_of, scope::Namespace, ty::mutability};
+use super::{Origin, Parser, is_capitalised, member_name, name_of, scope::Namespace, ty::mutability};
 use crate::front::{
     error::{Refusal, Result},
-    syntax::ast::*,
+    library::Library,
+    syntax::{ast::*, declarations::may_be_no_pattern},
 };
 
 /// The state of the pattern that is being read.
@@ -91,6 +92,7 @@ impl Parser<'_> {
             && bindings.is_refutable
             && is_capitalised(&name_of(&it.ident))
             && self.variable(&it.ident)?.is_none()
+            && !self.may_be_variable(&it.ident)
         {
             return Ok(PatKind::Value(self.path_expr(None, &it.ident.clone().into())?));
         }
@@ -123,6 +125,18 @@ impl Parser<'_> {
             }
         }
         Ok(PatKind::Bind { local, by_ref, is_mut: it.mutability.is_some(), inner })
+    }
+
+    /// Guesses whether a capitalised name is free for a variable, since the item that has it is no constant.
+    fn may_be_variable(&mut self, ident: &syn::Ident) -> bool {
+        let (name, at) = (name_of(ident), self.loc(ident.span()));
+        let (namespace, segments) = (Some(Namespace::Value), vec![name.clone()]);
+        let link = Link { namespace, is_optional: true, segments, is_absolute: false, next: None, at };
+        self.origin == Origin::User
+            && self.is_written
+            && may_be_no_pattern(self.sources.file_name(at.file), &name)
+            && !self.is_imported(Namespace::Value, &name)
+            && Library::get().find(&link).is_empty()
     }
 
     fn or_pat(&mut self, it: &syn::PatOr, bindings: &mut Bindings) -> Result<PatKind> {

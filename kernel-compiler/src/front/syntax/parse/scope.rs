@@ -170,6 +170,10 @@ impl Parser<'_> {
         self.scopes.iter().any(|scope| scope.items.contains_key(&(namespace, name.clone())))
     }
 
+    pub(super) fn is_imported(&self, namespace: Namespace, name: &Name) -> bool {
+        self.scopes.iter().any(|scope| matches!(scope.items.get(&(namespace, name.clone())), Some(Declared::Import(_))))
+    }
+
     /// The first of the declarations of one name, unless hygiene might make rustc choose another.
     fn innermost_of<T: Copy>(&mut self, ident: &syn::Ident, found: &[(T, syn::Ident)]) -> Result<Option<T>> {
         match found {
