@@ -55,6 +55,8 @@ impl<'p> Speller<'p> {
             return spelling;
         }
         let has_free_parts = match arg.head() {
+            // The last field decides whether the whole is `Sized`.
+            Some(Head::Adt(_) | Head::Tuple) if matches!(param, Param::Unsized) => false,
             Some(Head::Adt(id)) => {
                 !self.program.is_library(id) && self.program.item(id).scope.is_none() && !self.program.has_bounds(id)
             }
@@ -64,7 +66,8 @@ impl<'p> Speller<'p> {
             Fill::Unknown => return "_".to_owned(),
             Fill::Placeholder => 0,
             Fill::Parameter if has_free_parts => {
-                return self.applied(arg, &|arg, param| self.filled_arg(arg, param, fill, holes));
+                let of_part = |param| if arg.pointee().is_some() { Param::Unsized } else { param };
+                return self.applied(arg, &|part, param| self.filled_arg(part, of_part(param), fill, holes));
             }
             Fill::Parameter => {
                 let mut holes = holes.borrow_mut();
@@ -73,8 +76,9 @@ impl<'p> Speller<'p> {
             }
         };
         match (fill, param) {
-            (Fill::Placeholder, Param::Type) => format!("{CONFIRM}::Placeholder"),
+            (Fill::Placeholder, Param::Type | Param::Unsized) => format!("{CONFIRM}::Placeholder"),
             (_, Param::Type) => (0..number).fold("T".to_owned(), |inner, _| format!("{CONFIRM}::Missing<{inner}>")),
+            (_, Param::Unsized) => (0..number).fold("U".to_owned(), |inner, _| format!("(T, {inner})")),
             (_, Param::Const(Some(Prim::Bool))) => (number % 2 == 1).to_string(),
             (_, Param::Const(Some(Prim::Char))) => format!("'\\u{{{:x}}}'", 0x71 + number),
             // Numbers that fit every type, and that no impl is likely to single out.
@@ -198,7 +202,8 @@ impl<'p> Speller<'p> {
 pub(super) enum Fill {
     Unknown,
     Placeholder,
-    /// Types that are made from the parameter `T`. They differ where the types that they stand for do.
+    /// Types that are made from the parameter `T`, or from `U` where the argument may be unsized. They differ where the
+    /// types that they stand for do.
     Parameter,
 }
 
@@ -206,13 +211,16 @@ pub(super) enum Fill {
 #[derive(Clone, Copy)]
 enum Param {
     Type,
+    /// A type parameter that is `?Sized`.
+    Unsized,
     Const(Option<Prim>),
 }
 
 impl Param {
     fn of(param: &GenericParam) -> Self {
         match &param.const_ty {
-            None => Param::Type,
+            None if param.is_sized => Param::Type,
+            None => Param::Unsized,
             Some(Type::Path(path)) if let Root::Prim(prim) = path.root => Param::Const(Some(prim)),
             Some(_) => Param::Const(None),
         }
@@ -222,7 +230,7 @@ impl Param {
 /// Generic arguments as one type. The macros write the parameters in the same way where the item is defined.
 fn arg_tuple(args: impl Iterator<Item = (Param, Spelling)>) -> Spelling {
     let parts = args.filter_map(|(param, arg)| match param {
-        Param::Type => Some(format!("*const {arg},")),
+        Param::Type | Param::Unsized => Some(format!("*const {arg},")),
         Param::Const(ty) => Some(format!("{CONFIRM}::constant::{}<{arg}>,", ty?.name())),
     });
     format!("({})", parts.collect::<String>())
