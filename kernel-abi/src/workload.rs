@@ -14,6 +14,9 @@ pub struct Workload {
     pub bytes: f32,
     /// The cache lines that the thread's warp touches, summed over its accesses. A stride raises it.
     pub lines: f32,
+    /// Whether an access leaves gaps between neighbouring threads, whose lines must then stay in the cache.
+    pub is_strided: bool,
+    pub has_barrier: bool,
     /// Whether a loop's trip count was unknown, so that the counts rest on a guess.
     pub is_guess: bool,
     /// The integer parameters that decide how often a loop repeats.

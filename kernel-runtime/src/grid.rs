@@ -44,7 +44,7 @@ mod sealed {
         fn request(self) -> Request;
     }
 
-    #[derive(Clone, Copy, Hash)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     pub enum Request {
         /// The launch has at least this many threads along each axis.
         Threads([usize; 3]),

@@ -20,30 +20,32 @@ const MOST_TRIPS: u64 = 256;
 /// The bytes of a cache line, and the lanes of a warp, on NVIDIA's GPUs.
 const LINE: f32 = 128.0;
 const LANES: f32 = 32.0;
-/// The guess at the lines of an access that follows no pattern, between the 1 of a dense one and the 32 of a random one.
-const IRREGULAR_LINES: f32 = 8.0;
+/// The bytes of the widest access.
+const WIDEST_ACCESS: f32 = 16.0;
+/// The guess at the lines of an access that follows no pattern, most of which are nearly dense, as `i / 2` and `(i + 1).min(n)` are.
+const IRREGULAR_LINES: f32 = 3.0;
 
 pub(crate) fn workload(kernel: &Kernel) -> kernel_abi::Workload {
     let addresses = Addresses::of(kernel);
-    let lines = |address: &Polynomial| lines_of_warp(kernel, &addresses, address);
+    let pattern = |address: &Polynomial| Pattern::of(kernel, &addresses, address);
     let mut count = Count {
         kernel,
         provenance: Provenance::of(kernel),
-        lines: addresses.accesses(None).iter().map(|access| (access.pointer, lines(&access.address))).collect(),
+        patterns: addresses.accesses(None).iter().map(|access| (access.pointer, pattern(&access.address))).collect(),
         bytes: FxHashMap::default(),
         workload: kernel_abi::Workload::default(),
     };
     count.body(&kernel.body, 1.0);
     let layout = kernel.param_layout();
     let sizes = size_params(kernel).into_iter().map(|param| kernel.param_slot(&layout, param)).collect();
-    kernel_abi::Workload { bytes: count.bytes.values().sum(), sizes, ..count.workload }
+    let has_barrier = kernel.body.any_effect(Effect::is_barrier);
+    kernel_abi::Workload { bytes: count.bytes.values().sum(), has_barrier, sizes, ..count.workload }
 }
 
 struct Count<'a> {
     kernel: &'a Kernel,
     provenance: Provenance,
-    /// The lines that a warp touches at each pointer, or `None` if a row of threads shares one address.
-    lines: FxHashMap<Value, Option<f32>>,
+    patterns: FxHashMap<Value, Pattern>,
     /// The bytes of the busiest load, and of the busiest store, of each buffer.
     bytes: FxHashMap<(ParamId, bool), f32>,
     workload: kernel_abi::Workload,
@@ -74,35 +76,48 @@ impl Count<'_> {
 
     fn access(&mut self, pointer: Value, value: Value, is_load: bool, times: f32) {
         let Some(Origin::Buffer(buffer)) = self.provenance.origins(pointer).single() else { return };
-        let lines = self.lines.get(&pointer).copied().flatten();
+        let pattern = self.patterns.get(&pointer).copied().unwrap_or(Pattern::Irregular);
         self.workload.loads += f32::from(is_load) * times;
-        self.workload.lines += lines.unwrap_or(1.0) * times;
-        if lines.is_some() {
+        self.workload.lines += pattern.lines() * times;
+        self.workload.is_strided |= matches!(pattern, Pattern::Stride(bytes) if bytes > WIDEST_ACCESS);
+        if !matches!(pattern, Pattern::Stride(0.0)) {
             let most = self.bytes.entry((buffer, is_load)).or_default();
             *most = most.max(self.kernel.ty(value).size() as f32 * times);
         }
     }
 }
 
-/// Counts the lines that a row of 32 threads touches at an address. It gives `None` if all have the same address.
-fn lines_of_warp(kernel: &Kernel, addresses: &Addresses<'_>, address: &Polynomial) -> Option<f32> {
-    let thread_axis = |symbol| match symbol {
-        Symbol::Value(value) if let Def::Builtin(builtin) = kernel.def(value) => match builtin {
-            Builtin::ThreadIdx(axis) => Some(axis),
-            Builtin::Lane => Some(Axis::X),
+/// How an address moves from one thread to the next along x.
+#[derive(Clone, Copy)]
+enum Pattern {
+    /// The address moves by this many bytes. One that moves by an argument counts as moving by a line.
+    Stride(f32),
+    Irregular,
+}
+
+impl Pattern {
+    fn of(kernel: &Kernel, addresses: &Addresses<'_>, address: &Polynomial) -> Self {
+        let thread_axis = |symbol| match symbol {
+            Symbol::Value(value) if let Def::Builtin(Builtin::ThreadIdx(axis)) = kernel.def(value) => Some(axis),
+            Symbol::Value(value) if kernel.def(value) == Def::Builtin(Builtin::Lane) => Some(Axis::X),
             _ => None,
-        },
-        _ => None,
-    };
-    if address.symbols().any(|symbol| thread_axis(symbol).is_none() && !addresses.is_common(&symbol.into())) {
-        return Some(IRREGULAR_LINES);
+        };
+        if address.symbols().any(|symbol| thread_axis(symbol).is_none() && !addresses.is_common(&symbol.into())) {
+            return Self::Irregular;
+        }
+        let along_x = address.terms().filter(|(product, _)| product.iter().any(|&it| thread_axis(it) == Some(Axis::X)));
+        let strides =
+            along_x.map(|(product, bytes)| if product.len() == 1 { bytes.unsigned_abs() as f32 } else { LINE });
+        Self::Stride(strides.fold(0.0, f32::max))
     }
-    let along_x = address.terms().filter(|(product, _)| product.iter().any(|&it| thread_axis(it) == Some(Axis::X)));
-    let lines = along_x.map(|(product, stride)| match product {
-        [_] => (stride.unsigned_abs() as f32 * LANES / LINE).clamp(1.0, LANES),
-        _ => LANES,
-    });
-    lines.reduce(f32::max)
+
+    /// Counts the lines that a warp touches.
+    fn lines(self) -> f32 {
+        match self {
+            Self::Stride(bytes) => (bytes * LANES / LINE).clamp(1.0, LANES),
+            Self::Irregular => IRREGULAR_LINES,
+        }
+    }
 }
 
 /// Lists the integer parameters on which a loop's end depends.

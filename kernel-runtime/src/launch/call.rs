@@ -2,17 +2,18 @@
 
 use std::{fmt, mem, ops::Range, sync::Arc, time::Duration};
 
-use kernel_abi::{Architecture, Grouping, Scratch};
+use kernel_abi::Scratch;
 use smallvec::SmallVec;
 
+use super::decision::Decider;
 use crate::{
-    Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Resources, Result,
+    Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     backend::{Command, Job},
-    code::{KernelCode, VariantId, launch_facts},
-    engine::{Access, Allocation, Engine, IfSpoiled, Recorded, ScratchCopy, Trial},
+    code::{KernelCode, VariantId},
+    engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
-    grid::{DEFAULT_THREADS, Request, Shape},
-    hardware::{Address, MAX_AXIS_ON_AMD},
+    grid::{Request, Shape},
+    hardware::Address,
     inspect::trace::{self, Launch},
     lang::params::{Params, Value},
     memory::arg::{HostMemory, Loan, Region},
@@ -20,7 +21,7 @@ use crate::{
         HostEffects, Target,
         print_log::{self, PrintLog},
     },
-    tuning::{self, Choice, Problem},
+    tuning,
     util::observe,
 };
 
@@ -134,6 +135,8 @@ impl Call<'_> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
         let ready = self.prepare(&mut command, on, request, on.recording().is_none())?;
         let Some(Ready { launch, temporaries, logs, trial }) = ready else { return Ok(()) };
+        #[cfg(feature = "tracing")]
+        launch.log_choice();
         when_ready()?;
         let uses = self
             .device_args()
@@ -189,7 +192,6 @@ impl Call<'_> {
         may_time: bool,
     ) -> Result<Option<Ready>> {
         let Command::Launch(job) = command else { unreachable!("it is a draft") };
-        let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
         self.lent_args.iter().try_for_each(|it| it.loan.span().map(drop))?;
@@ -199,21 +201,15 @@ impl Call<'_> {
         if request.is_empty() {
             return Ok(None);
         }
-        let (properties, is_exact) = (&engine.properties, matches!(request, Request::Exactly(_)));
-        // The tuner finds the block for a kernel that cannot tell it.
-        let needs_block = !is_exact && code.block.is_none() && code.grouping == Grouping::Blocks;
-        let threads = if needs_block { engine.backend.preferred_threads(code)? } else { DEFAULT_THREADS };
-        let shape = request.shape(code.block, threads, properties.warp_size).map_err(refuse)?;
-        if let Some(Architecture::Amd(_)) = properties.architecture
-            && shape.threads().iter().any(|&threads| threads > MAX_AXIS_ON_AMD)
+        let decider = Decider { engine, code };
+        if self.host_args.is_empty()
+            && code.scratch.is_empty()
+            && let Some(launch) = decider.repeat(request, job)
         {
-            return Err(refuse(Refusal::AxisTooLong { threads: shape.threads() }).into());
+            return Ok(Some(Ready { launch, temporaries: Vec::new(), logs: Vec::new(), trial: None }));
         }
-        let shared_bytes = shared_bytes(code, params);
-        if code.is_cooperative() || shared_bytes > properties.shared_per_block as u128 {
-            check_fit(engine, code, VariantId::Checked, shape, shared_bytes)?;
-        }
-        let dynamic_shared = shared_bytes as usize;
+        let params = &mut job.params;
+        let asked = decider.size(request, params)?;
 
         let mut temporaries = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
@@ -227,68 +223,15 @@ impl Call<'_> {
         }
         let mut logs = Vec::new();
         for &kind in &code.scratch {
-            let buffer = scratch(kind, code, shape, dynamic_shared, on)?;
+            let buffer = scratch(kind, code, asked.shape, asked.dynamic_shared, on)?;
             params.push(buffer.allocation.start);
             params.push(buffer.len() as u64);
             logs.extend((kind == Scratch::Log).then(|| PrintLog { code, slots: buffer.allocation.clone() }));
             temporaries.push((buffer.allocation, Access::Write));
         }
-
-        let problem = Problem { engine, code, params, asked: shape, is_exact, dynamic_shared };
-        let Choice { variant_id, shape: launched, reason, timings, trial } =
-            problem.choose(may_time.then_some(on.stream.timeline))?;
-        check_fit(engine, code, variant_id, launched, shared_bytes)?;
-        let is_checked = variant_id == VariantId::Checked;
-        let failed_condition =
-            is_checked.then(|| code.select(&launch_facts(params, shape, properties.warp_size)).1).flatten();
-        let gpu = properties.architecture;
-        code.check_hazards(variant_id, gpu, shape.threads_per_block(), failed_condition).map_err(refuse)?;
-        // A merged variant is told of the user's launch. Any other takes its own shape for that launch's.
-        let is_merged = code.merging(variant_id).is_some();
-        if let VariantId::Tuned(index) = variant_id {
-            let seen = if is_merged { shape } else { launched };
-            tuning::push_prepared(&code.tuned[index].prepared, seen, properties.warp_size, params);
-        }
-        (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, launched, dynamic_shared);
-        job.asked_block = (!is_merged && launched != shape).then_some(shape.block);
-        job.stopwatch = trial.as_ref().map(tuning::Trial::events);
-
-        let launch =
-            Launch { kernel: Kernel(code), variant_id, failed_condition, shape: launched, reason, timings, gpu };
-        #[cfg(feature = "tracing")]
-        launch.log_choice();
+        let (launch, trial) = decider.decide(asked, job, may_time.then_some(on.stream.timeline))?;
         Ok(Some(Ready { launch, temporaries, logs, trial }))
     }
-}
-
-/// Adds up the bytes that a launch's `#[shared]` parameters take. Each product is far below the limit of this type.
-#[inline]
-fn shared_bytes(code: &KernelCode, params: &Params) -> u128 {
-    code.shared_slices.iter().fold(0, |end: u128, slice| {
-        let len = params.get::<u64>(slice.len.offset);
-        end.next_multiple_of(slice.align.into()) + u128::from(len) * u128::from(slice.size)
-    })
-}
-
-/// Loads a variant, and refuses a block that lacks the registers or the shared memory for it.
-#[inline]
-fn check_fit(
-    engine: &Engine,
-    code: &'static KernelCode,
-    variant_id: VariantId,
-    shape: Shape,
-    dynamic: u128,
-) -> Result<()> {
-    let Resources { max_threads, shared_memory: fixed, .. } = engine.backend.load(code, variant_id)?;
-    let (threads, most) = (shape.threads_per_block(), engine.properties.shared_per_block);
-    let why = if threads as usize > max_threads {
-        Refusal::TooManyRegisters { threads, most: engine.backend.max_threads(code)? }
-    } else if dynamic + fixed as u128 > most as u128 {
-        Refusal::TooMuchShared { fixed, dynamic, most }
-    } else {
-        return Ok(());
-    };
-    Err(Cause::Refused { kernel: code.name, why }.into())
 }
 
 /// A launch whose variant and size are still to be decided.

@@ -2,4 +2,5 @@
 
 pub(crate) mod autotune;
 pub(crate) mod call;
+mod decision;
 pub(crate) mod foreign;

@@ -119,7 +119,7 @@ impl Class {
             return None;
         }
         let (variant_id, shape) = (candidate.variant_id, problem.shape(candidate)?);
-        Some(Choice { variant_id, shape, reason, timings: timings.clone(), trial: None })
+        Some(Choice { variant_id, shape, reason, is_settled: true, timings: timings.clone(), trial: None })
     }
 }
 
@@ -207,7 +207,14 @@ impl Trials {
         let candidate = self.estimates[position].candidate;
         let shape = problem.shape(candidate).expect("the launch admits each of its class's candidates");
         let reason = if position == 0 { Reason::Estimated } else { Reason::Measured };
-        Choice { variant_id: candidate.variant_id, shape, reason, timings: self.timings(problem), trial: None }
+        Choice {
+            variant_id: candidate.variant_id,
+            shape,
+            reason,
+            is_settled: false,
+            timings: self.timings(problem),
+            trial: None,
+        }
     }
 
     fn time(&self, problem: &Problem<'_>, position: usize) -> Choice {

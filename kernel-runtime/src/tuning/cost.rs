@@ -1,14 +1,18 @@
 //! The cost model, which chooses for a first launch and puts the other candidates in order.
 //!
-//! Its rates are those of one multiprocessor of an H100, in nanoseconds. Only their ratios decide, and measuring
-//! corrects the model on any GPU.
+//! Its rates are those of one multiprocessor of an H100 or H200, in nanoseconds, and its measurements are from an H200.
+//! Only their ratios decide, and measuring corrects the model on any GPU.
 
 use std::time::Duration;
 
 use kernel_abi::Workload;
 
 use super::{Problem, candidate::Candidate};
-use crate::{Result, code::VariantId, grid::Shape};
+use crate::{
+    Result,
+    code::VariantId,
+    grid::{DEFAULT_THREADS, Shape},
+};
 
 /// The time to issue one warp's instruction, at four in each cycle of 1.75 GHz.
 const ISSUE: f32 = 0.143;
@@ -20,15 +24,25 @@ const LINE: f32 = 0.57;
 const BYTE: f32 = 0.044;
 /// The latency of a load from memory, which is about 600 cycles.
 const LATENCY: f32 = 350.0;
-/// The time to start a block.
+/// The time to start a block: any kernel of 2^19 short blocks takes 320 µs on 132 multiprocessors.
 const BLOCK_START: f32 = 80.0;
 /// The most blocks that a multiprocessor holds.
 const MOST_BLOCKS: u32 = 32;
 /// The share of its threads' instructions that a tuned variant is taken to keep, since it shares addresses and tests.
 const TUNED_INSTRUCTIONS: f32 = 0.75;
-/// The handicap for each step down the compiler's list of variants, and the runtime's of blocks.
+/// The handicap for each step down the compiler's list of variants.
 const VARIANT_HANDICAP: f32 = 0.03;
-const BLOCK_HANDICAP: f32 = 0.005;
+/// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels.
+const BLOCK_HANDICAP: f32 = 0.05;
+/// The slowdown for each further 256 threads of a block, which holds its place until its last warp ends. Short threads
+/// took 14% longer in blocks of 512 than of 256.
+const LARGE_BLOCK: f32 = 0.15;
+/// The slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. A tiled product took
+/// 1.48 times as long as with two blocks.
+const ALONE_AT_BARRIERS: f32 = 1.5;
+/// The slowdown of strided accesses when threads are merged, which multiplies the lines that must stay in the cache. Arrays
+/// of structs took 1.4 to 2 times as long.
+const MERGED_STRIDES: f32 = 1.5;
 /// The gain for which a first launch has the driver compile one more variant.
 const WORTH_COMPILING: f32 = 1.25;
 /// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
@@ -99,13 +113,13 @@ impl Problem<'_> {
         for (place, Contender { variant_id, candidates, resident_threads }) in contenders.iter().enumerate() {
             let thread = Thread {
                 workload: &self.code.workload,
-                merged: self.code.merging(*variant_id).map_or(1, |it| it.factors.iter().product()) as f32,
+                factors: self.code.merging(*variant_id).map_or([1; 3], |it| it.factors),
                 loads_in_flight: self.code.variant(*variant_id).loads_in_flight.max(1.0),
                 is_tuned: matches!(variant_id, VariantId::Tuned(_)),
             };
             for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
                 let time = thread.time(shape, properties.multiprocessors, resident_threads.unwrap_or(hoped));
-                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_place as f32;
+                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_place.min(1) as f32;
                 estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
             }
         }
@@ -117,8 +131,8 @@ impl Problem<'_> {
 /// One of the GPU's threads, in one variant.
 struct Thread<'a> {
     workload: &'a Workload,
-    /// The number of the kernel's threads whose work it does.
-    merged: f32,
+    /// The number of the kernel's threads whose work it does, along each axis.
+    factors: [u32; 3],
     loads_in_flight: f32,
     is_tuned: bool,
 }
@@ -126,21 +140,34 @@ struct Thread<'a> {
 impl Thread<'_> {
     /// Estimates the nanoseconds of the busiest multiprocessor.
     fn time(&self, shape: Shape, multiprocessors: u32, resident_threads: u32) -> f32 {
-        let (threads, &Workload { instructions, loads, bytes, lines, .. }) = (shape.threads_per_block(), self.workload);
+        let &Workload { instructions, loads, bytes, lines, is_strided, has_barrier, .. } = self.workload;
+        let (threads, merged) = (shape.threads_per_block(), self.factors.iter().product::<u32>() as f32);
         let blocks = shape.blocks().div_ceil(multiprocessors.into()) as f32;
-        let waves = (blocks / (resident_threads / threads).clamp(1, MOST_BLOCKS) as f32).ceil();
-        let warps = blocks * threads.div_ceil(32) as f32;
-        let instructions = self.merged * instructions * if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
-        let round_trips = (self.merged * loads / self.loads_in_flight).ceil();
+        let resident_blocks = (resident_threads / threads).clamp(1, MOST_BLOCKS);
+        let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).ceil());
+
+        let share = if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
+        let instructions = merged * instructions * (share + self.share_at_edges(shape));
+        let lines = merged * lines * if is_strided && merged > 1.0 { MERGED_STRIDES } else { 1.0 };
+        let round_trips = (merged * loads / self.loads_in_flight).ceil();
         let limits = [
             warps * instructions * ISSUE,
-            warps * self.merged * lines * LINE,
-            blocks * threads as f32 * self.merged * bytes * BYTE,
+            warps * lines * LINE,
+            blocks * threads as f32 * merged * bytes * BYTE,
             waves * (round_trips * LATENCY + instructions * DEPENDENT_ISSUE),
             blocks * BLOCK_START,
         ];
         // The limits overlap, but not perfectly: the largest decides, and the others add a little.
-        limits.into_iter().fold(0.0, f32::hypot)
+        let time = limits.into_iter().map(|limit| f64::from(limit).powi(3)).sum::<f64>().cbrt() as f32;
+        let is_alone = has_barrier && resident_blocks == 1 && blocks > 1.0;
+        let beyond_default = (threads / DEFAULT_THREADS).saturating_sub(1) as f32;
+        time * (1.0 + LARGE_BLOCK * beyond_default) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
+    }
+
+    /// Estimates the share of warps that also run the slow path, since they hold an end of a merged row.
+    fn share_at_edges(&self, shape: Shape) -> f32 {
+        let warps_in_row = shape.threads()[0].div_ceil(shape.block[0].min(32).into());
+        if self.factors[0] > 1 { 1.0 / warps_in_row as f32 } else { 0.0 }
     }
 }
 
@@ -150,9 +177,9 @@ mod tests {
 
     /// Estimates a launch of this many of the kernel's threads, on 132 multiprocessors.
     fn time(workload: &Workload, threads: u32, merged: u32, block: u32, resident_threads: u32) -> f32 {
-        let (merged_threads, merged) = (threads / merged, merged as f32);
-        let thread = Thread { workload, merged, loads_in_flight: 2.0 * merged, is_tuned: merged > 1.0 };
-        thread.time(Shape { grid: [merged_threads / block, 1, 1], block: [block, 1, 1] }, 132, resident_threads)
+        let thread =
+            Thread { workload, factors: [merged, 1, 1], loads_in_flight: 2.0 * merged as f32, is_tuned: merged > 1 };
+        thread.time(Shape { grid: [threads / merged / block, 1, 1], block: [block, 1, 1] }, 132, resident_threads)
     }
 
     #[test]

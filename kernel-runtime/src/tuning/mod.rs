@@ -72,6 +72,8 @@ pub(crate) struct Choice {
     pub(crate) variant_id: VariantId,
     pub(crate) shape: Shape,
     pub(crate) reason: Reason,
+    /// Whether the same launch will get the same choice from now on.
+    pub(crate) is_settled: bool,
     pub(crate) timings: Option<Arc<[Timing]>>,
     pub(crate) trial: Option<Trial>,
 }
@@ -84,7 +86,14 @@ impl Problem<'_> {
         let is_gpu = self.engine.properties.architecture.is_some();
         if !is_gpu || self.code.tuned.is_empty() && !self.can_regroup() {
             let (variant_id, shape) = (self.code.select(&self.facts(self.asked)).0, self.asked);
-            return Ok(Choice { variant_id, shape, reason: Reason::Only, timings: None, trial: None });
+            return Ok(Choice {
+                variant_id,
+                shape,
+                reason: Reason::Only,
+                is_settled: true,
+                timings: None,
+                trial: None,
+            });
         }
         let of_devices = self.code.state::<OnceMap<usize, Mutex<Classes>>>();
         let classes = of_devices.get_or_insert_with(ptr::from_ref(self.engine).addr(), Mutex::default);

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use crate::code::VariantId;
 
-/// The time below which a kernel is not tuned. An H100 shows about 5 µs between the events around an empty one, give
-/// or take 1.
-const SHORT: Duration = Duration::from_micros(9);
+/// The time below which a kernel is not tuned. On an H200 the events add about 3 µs to a launch, give or take 1.
+const SHORT: Duration = Duration::from_micros(7);
 /// The time below which no further variant is compiled, which takes the driver tens of milliseconds.
-const WORTH_COMPILING: Duration = Duration::from_micros(16);
+const WORTH_COMPILING: Duration = Duration::from_micros(10);
 /// The launches that wait for the first time. If that has not come by then, the GPU is busy enough to repay a search.
 const PATIENCE: u32 = 6;
 /// The trials of each variant in its likeliest block. The first finds the caches cold.
@@ -245,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_fairly_short_kernel_tries_blocks_but_compiles_nothing() {
-        let (winner, _, timed) = run(1, |candidate, _| if candidate == 5 { 10.0 } else { 13.0 });
+        let (winner, _, timed) = run(1, |candidate, _| if candidate == 5 { 8.0 } else { 9.0 });
         assert_eq!(winner, 5);
         assert!(timed.iter().all(|&candidate| candidate < BLOCKS));
     }

@@ -107,7 +107,7 @@ fn a_launch_does_not_allocate() {
         copy(&from, &mut to).launch(&dev, 1)?;
         dev.synchronize()?;
         let before = ALLOCATIONS.get();
-        (0..10_000).try_for_each(|_| copy(&from, &mut to).launch(&dev, [100, 100]))?;
+        (0..10_000).try_for_each(|it| copy(&from, &mut to).launch(&dev, [100, 100 + it / 3]))?;
         assert_eq!(ALLOCATIONS.get(), before);
         Ok(())
     });
