@@ -20,4 +20,5 @@ pub(crate) mod scalar_evolution;
 #[cfg(test)]
 mod tests;
 pub mod uniformity;
+pub(crate) mod vector_accesses;
 pub(crate) mod wait_loops;

@@ -19,15 +19,23 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Value, align: u32, result: Value) -> Operand {
         let (pointer, ty) = (self.value(address), stored_type(self.kernel.ty(result), self.target));
         let mut loaded = self.f.load(ty, pointer, align.into());
-        if self.provenance.origins(address).all(|origin| origin.is_read_only(self.kernel)) {
+        if self.annotate_load(address) {
+            loaded = self.f.freeze(loaded);
+        }
+        self.decode(loaded, result)
+    }
+
+    /// Annotates the last instruction, which loads from `address`, and tells whether its result must be frozen. To LLVM,
+    /// a racing or unwritten value may differ at each use: in a bounds check and in the access after it.
+    pub(super) fn annotate_load(&mut self, address: Value) -> bool {
+        let is_read_only = self.provenance.origins(address).all(|origin| origin.is_read_only(self.kernel));
+        if is_read_only {
             let nothing = self.f.node("");
             self.f.attach("invariant.load", nothing);
         } else {
             self.scopes.annotate(&mut self.f, self.provenance.origins(address));
-            // To LLVM, a racing or unwritten value may differ at each use: in a bounds check and in the access after it.
-            loaded = self.f.freeze(loaded);
         }
-        self.decode(loaded, result)
+        !is_read_only
     }
 
     pub(super) fn store(&mut self, address: Value, value: Value, align: u32) {
@@ -42,6 +50,11 @@ impl Lowering<'_> {
             stored => self.cast_pointer(operand, stored),
         };
         self.f.store(pointer, stored, align.into());
+        self.annotate_store(address);
+    }
+
+    /// Annotates the last instruction, which stores to `address`.
+    pub(super) fn annotate_store(&mut self, address: Value) {
         self.scopes.annotate(&mut self.f, self.provenance.origins(address));
     }
 

@@ -13,13 +13,14 @@ mod panic;
 mod panic_paths;
 mod params;
 mod unroll;
+mod vector;
 mod warp;
 
 use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::fused::fused_bf16;
-use self::{memory::AliasScopes, panic::PanicPath, params::Params};
+use self::{memory::AliasScopes, panic::PanicPath, params::Params, vector::Joined};
 use super::{
     target::{Cell, Region, Target},
     text::{Block, Function, Node, Operand, Type},
@@ -134,7 +135,8 @@ impl Lowering<'_> {
     fn body(&mut self, body: &Body) {
         // No lane can panic between two shuffles with no branch between them, so one guard serves both.
         let mut is_guarded = false;
-        for stmt in &body.stmts {
+        let joined = self.joined_accesses(body);
+        for (position, stmt) in body.stmts.iter().enumerate() {
             self.f.move_to(stmt.at);
             is_guarded &= stmt.body().is_none();
             match &stmt.kind {
@@ -143,6 +145,10 @@ impl Lowering<'_> {
                     let result = self.op(op, value);
                     self.values.insert(value, result);
                 }
+                StmtKind::Effect { .. } if let Some(joined) = joined.get(&position) => match joined {
+                    Joined::Here(vector) => self.vector_access(vector),
+                    Joined::Elsewhere => {}
+                },
                 &StmtKind::Effect { effect, result } => {
                     if self.guards_exchanges && !is_guarded && wait_loops::is_exchange(self.kernel, effect) {
                         self.end_warp_if_lane_panicked();

@@ -2,6 +2,7 @@
 
 mod lines;
 mod llvm7;
+mod vector;
 
 use std::{
     collections::BTreeSet,

@@ -10,6 +10,8 @@ pub(super) enum Fault {
     FollowFirst,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
+    /// Delays a store past an access to the same bytes.
+    StorePastLoad,
     /// Loads early from a buffer that the loop writes.
     IgnoreWrites,
     /// Takes the elements that a loop updates for different ones.
@@ -20,11 +22,12 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: &[Self] = &[
         Self::SpareThread,
         Self::BailOutLate,
         Self::FollowFirst,
         Self::FreeAlignment,
+        Self::StorePastLoad,
         Self::IgnoreWrites,
         Self::NeverSameElement,
         Self::LastUntested,

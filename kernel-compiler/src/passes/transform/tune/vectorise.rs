@@ -1,5 +1,5 @@
-//! Gives the accesses that are a constant apart one address, and says which are aligned. LLVM then drops the loads that
-//! repeat, and joins neighbours into accesses of up to 16 bytes.
+//! Gives the accesses that are a constant apart one address, and says which are aligned. The back end then joins
+//! neighbours into accesses of up to 16 bytes, and LLVM drops the loads that repeat.
 //!
 //! Polynomials show such a distance only modulo 2^32 elements. But both accesses are inside one buffer, so the distance
 //! is exact if the buffer has at most 2^31. That becomes a condition, and so does whatever an alignment rests on.
@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::{
+    cluster,
     copy::Emitter,
     fault::{Fault, planted},
     require::Requirement,
@@ -16,14 +17,16 @@ use crate::{
         polynomial::{Polynomial, Symbol},
         provenance::{Origin, Provenance},
         scalar_evolution::ScalarEvolution,
+        vector_accesses::{WIDEST_ACCESS, is_buffer_or_shared},
     },
     ir::*,
+    passes::transform::cleanup::clean_up,
 };
 
-/// Accesses to one buffer whose polynomials differ only in their constants. The first is made before each of the
+/// Accesses to one buffer or shared memory whose polynomials differ only in their constants. The first is made before each of the
 /// others.
 struct Group {
-    buffer: ParamId,
+    origin: Origin,
     /// The polynomial that the accesses share, without its constant.
     polynomial: Polynomial,
     first: (Value, i128),
@@ -33,20 +36,23 @@ struct Group {
 struct Member {
     offset: i128,
     size: u64,
+    align: u64,
     is_store: bool,
 }
 
 /// The largest constant offset, in bytes, of an access in a group. It is far below any modulus.
 const MAX_OFFSET: i128 = 1 << 20;
 
-/// Whether a variant may require its launch to be aligned for vectorised accesses.
+/// How much alignment a variant may require of its launch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Alignment {
+    /// Any that vectorised accesses need, of buffers and of arguments such as a row's width.
     Required,
+    /// Only what every slice of a whole buffer has: that it starts at a multiple of its elements' size.
     AsItIs,
 }
 
-/// Groups a kernel's accesses, and tells whether any neighbours can now be joined.
+/// Groups a kernel's accesses, and tells whether any neighbours can now be joined that could not before.
 pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: Alignment) -> bool {
     let (evolution, provenance) = (ScalarEvolution::modular(kernel, &[]), Provenance::of(kernel));
     let mut finder =
@@ -54,14 +60,17 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
     finder.body(&kernel.body);
     let Finder { groups, found, .. } = finder;
 
-    let mut widths = Vec::new();
+    let (mut widths, mut gains) = (Vec::new(), false);
     for group in &groups {
-        let smallest = group.members.iter().map(|member| member.size).min().filter(|_| group.members.len() > 1);
-        smallest.into_iter().for_each(|size| Requirement::Extent(group.buffer, size << 31).add_to(conditions, kernel));
-        let mut joined = [16, 8, 4].into_iter().filter(|&width| alignment == Alignment::Required && group.fills(width));
-        let (width, needs) =
-            joined.find_map(|width| Some((width, group.alignment_needs(kernel, width)?))).unwrap_or((1, Vec::new()));
-        needs.into_iter().for_each(|need| need.add_to(conditions, kernel));
+        if let Origin::Buffer(buffer) = group.origin
+            && let [first, _, ..] = &group.members[..]
+        {
+            let smallest = group.members.iter().fold(first.size, |smallest, member| smallest.min(member.size));
+            Requirement::Extent(buffer, smallest << 31).add_to(conditions, kernel);
+        }
+        let (width, needs) = group.widest(kernel, alignment).unwrap_or((1, Vec::new()));
+        needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
+        gains |= group.members.iter().all(|member| member.align < width);
         widths.push(width);
     }
     let mut body = std::mem::take(&mut kernel.body);
@@ -69,7 +78,9 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         found.into_iter().map(|found| found.map(|(group, offset)| (groups[group].first, offset, widths[group])));
     rewrite(kernel, &mut body, &mut places);
     kernel.body = body;
-    widths.iter().any(|&width| width > 1)
+    clean_up(kernel);
+    cluster::run(kernel);
+    gains
 }
 
 /// Rewrites each access from its group's first address. `places` has an item for each load and store in the order of
@@ -115,11 +126,11 @@ impl Finder<'_> {
         let outer = self.groups.len();
         for stmt in &body.stmts {
             let found = match stmt.kind {
-                StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(value) } => {
-                    self.access(address, value, false)
+                StmtKind::Effect { effect: Effect::Load { address, align }, result: Some(value) } => {
+                    self.access(address, value, align, false)
                 }
-                StmtKind::Effect { effect: Effect::Store { address, value, .. }, .. } => {
-                    self.access(address, value, true)
+                StmtKind::Effect { effect: Effect::Store { address, value, align }, .. } => {
+                    self.access(address, value, align, true)
                 }
                 _ => {
                     stmt.body().into_iter().for_each(|body| self.body(body));
@@ -134,45 +145,64 @@ impl Finder<'_> {
         self.open.retain(|_, group| *group < outer);
     }
 
-    fn access(&mut self, address: Value, value: Value, is_store: bool) -> Option<(usize, i128)> {
-        let Origin::Buffer(buffer) = self.provenance.origins(address).single()? else { return None };
+    fn access(&mut self, address: Value, value: Value, align: u32, is_store: bool) -> Option<(usize, i128)> {
+        let origin = self.provenance.origins(address).single().filter(|&it| is_buffer_or_shared(self.kernel, it))?;
         let (polynomial, size) = (self.evolution.polynomial(address), self.kernel.ty(value).size());
         let (offset, polynomial) = (polynomial.constant(), polynomial.without_constant());
-        if offset.abs() > MAX_OFFSET || self.evolution.stride_factor(address) < size {
+        // Shared memory is so small that a distance modulo 2^32 bytes is exact.
+        let is_exact = matches!(origin, Origin::Memory(_)) || self.evolution.stride_factor(address) >= size;
+        if offset.abs() > MAX_OFFSET || !is_exact {
             return None;
         }
         let group = *self.open.entry(polynomial.clone()).or_insert_with(|| {
-            self.groups.push(Group { buffer, polynomial, first: (address, offset), members: Vec::new() });
+            self.groups.push(Group { origin, polynomial, first: (address, offset), members: Vec::new() });
             self.groups.len() - 1
         });
-        self.groups[group].members.push(Member { offset, size, is_store });
+        self.groups[group].members.push(Member { offset, size, align: align.into(), is_store });
         Some((group, offset))
     }
 }
 
+/// A parameter, and what it must be a multiple of.
+type Need = (ParamId, u64);
+
 impl Group {
-    /// Whether several of the group's loads, or of its stores, cover some `width` bytes at a multiple of that.
+    /// Finds the widest vector that the group has a use for and can be aligned to, and what that needs of the launch.
+    fn widest(&self, kernel: &Kernel, alignment: Alignment) -> Option<(u64, Vec<Need>)> {
+        let is_allowed = |&(param, multiple): &Need| {
+            let mut contents = kernel.contents.iter().filter(|it| kernel.def(it.start) == Def::Param(param));
+            alignment == Alignment::Required || contents.any(|it| it.element_size.is_multiple_of(multiple))
+        };
+        let mut widths = [WIDEST_ACCESS, 8, 4].into_iter().filter(|&width| self.fills(width));
+        widths.find_map(|width| {
+            self.alignment_needs(kernel, width).filter(|needs| needs.iter().all(is_allowed)).map(|needs| (width, needs))
+        })
+    }
+
+    /// Whether, of some `width` bytes at a multiple of that, several stores cover all or several loads over half.
     fn fills(&self, width: u64) -> bool {
         let mut covered = BTreeMap::<_, u32>::new();
-        for &Member { offset, size, is_store } in self.members.iter().filter(|member| member.size < width) {
+        for &Member { offset, size, is_store, .. } in self.members.iter().filter(|member| member.size < width) {
             let (chunk, start) = (offset.div_euclid(width.into()), offset.rem_euclid(width.into()));
             *covered.entry((chunk, is_store)).or_default() |= ((1 << size) - 1) << start;
         }
-        covered.into_values().any(|bytes| bytes == (1 << width) - 1)
+        let least = |is_store| if is_store { width } else { width / 2 + 1 };
+        covered.into_iter().any(|((_, is_store), bytes)| u64::from(bytes.count_ones()) >= least(is_store))
     }
 
     /// Finds what makes every term of the group's polynomial a multiple of `width`, if a launch can.
-    fn alignment_needs(&self, kernel: &Kernel, width: u64) -> Option<Vec<Requirement>> {
+    fn alignment_needs(&self, kernel: &Kernel, width: u64) -> Option<Vec<Need>> {
         let param = |symbol: &Symbol| match *symbol {
             Symbol::Value(value) if let Def::Param(param) = kernel.def(value) => Some(param),
             _ => None,
         };
-        let mut needs: Vec<(ParamId, u64)> = Vec::new();
+        let mut needs: Vec<Need> = Vec::new();
         let mut terms: Vec<_> = self.polynomial.terms().collect();
         // A term with one parameter has no choice, and may settle those with more.
         terms.sort_by_key(|(symbols, _)| symbols.iter().filter_map(param).count());
         for (symbols, factor) in terms {
-            let missing = width >> factor.trailing_zeros().min(width.ilog2());
+            let zeros = factor.trailing_zeros() + symbols.iter().map(|&it| trailing_zeros(kernel, it, width)).sum::<u32>();
+            let missing = width >> zeros.min(width.ilog2());
             let params: Vec<_> = symbols.iter().filter_map(param).filter(|&it| !kernel.is_prepared(it)).collect();
             if missing > 1
                 && !planted(Fault::FreeAlignment)
@@ -181,6 +211,21 @@ impl Group {
                 needs.push((*params.last()?, missing));
             }
         }
-        Some(needs.into_iter().map(|(param, multiple)| Requirement::Multiple(param, multiple)).collect())
+        Some(needs)
+    }
+}
+
+/// Counts the low bits of a symbol that are zero in every launch. A buffer that falls short of `width` counts none, since
+/// a condition states the whole of its alignment.
+fn trailing_zeros(kernel: &Kernel, symbol: Symbol, width: u64) -> u32 {
+    let Symbol::Value(value) = symbol else { return 0 };
+    match kernel.def(value) {
+        Def::Base(memory) => kernel.memories[memory].footprint().1.ilog2(),
+        Def::Param(param) => match kernel.params[param].kind {
+            ParamKind::Buffer { align, .. } if u64::from(align) >= width => align.ilog2(),
+            ParamKind::Buffer { .. } | ParamKind::Scalar(_) => 0,
+        },
+        Def::Op(Op::Binary(Binary::And, _, mask)) => kernel.as_const(mask).map_or(0, |it| it.bits().trailing_zeros()),
+        _ => 0,
     }
 }

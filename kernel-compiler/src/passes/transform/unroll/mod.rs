@@ -25,8 +25,8 @@ const MAX_REQUESTED: u64 = 100_000;
 const MAX_UNASKED: u64 = 8192;
 /// The most statements that these passes add to a kernel themselves: enough for the 27 guarded neighbours of a cell.
 const MAX_ADDED: usize = 2500;
-/// The most iterations of a short loop. Two vectorised accesses hold that many bytes.
-const MAX_SHORT_TRIPS: usize = 32;
+/// The most iterations of a short loop. With more, hardly any body would fit in a nest's room.
+const MAX_SHORT_TRIPS: usize = 64;
 /// The most times that unrolling starts again, because an array that dissolved has made more loops constant.
 const MAX_ROUNDS: usize = 4;
 
