@@ -90,7 +90,8 @@ pub(crate) fn in_place(kernel: &Kernel, provenance: &Provenance, stmts: &[Stmt])
     for (position, stmt) in stmts.iter().enumerate().filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Let(_))) {
         let access = ScalarAccess::of(kernel, position, stmt);
         let is_next_store = |new: ScalarAccess| {
-            new.kind == Access::Write && stores.iter().all(|old| old.base == new.base && !old.may_overlap(&new, provenance))
+            new.kind == Access::Write
+                && stores.iter().all(|old| old.base == new.base && !old.may_overlap(&new, provenance))
         };
         if !access.is_some_and(is_next_store) {
             vectors.extend(pack(kernel, provenance, std::mem::take(&mut stores)));

@@ -1,6 +1,7 @@
 //! Runs one thread of a kernel and watches for undefined behaviour: for `const` items, and as the tests' reference.
 
 mod image;
+mod warp;
 
 use std::{collections::BTreeMap, fmt};
 
@@ -17,7 +18,7 @@ const CONST_STEPS: u64 = 10_000_000;
 pub fn run_const(kernel: &Kernel, size: u64) -> Result<Vec<u8>, Stop> {
     let mut machine = Machine::new(CONST_STEPS);
     let result = machine.add_buffer(Region::new(vec![0; size as usize], Access::Write));
-    machine.execute(kernel, &[result], None)?;
+    machine.execute(kernel, &[result], None, None)?;
     Ok(machine.regions.swap_remove(0).bytes)
 }
 
@@ -112,13 +113,20 @@ impl Machine {
     }
 
     pub fn run(&mut self, kernel: &Kernel, launch: &Launch, thread: Thread) -> Result<(), Stop> {
-        self.execute(kernel, &launch.params, Some((launch, thread)))
+        self.execute(kernel, &launch.params, Some((launch, thread)), None)
     }
 
-    fn execute(&mut self, kernel: &Kernel, params: &[Const], place: Option<(&Launch, Thread)>) -> Result<(), Stop> {
+    fn execute(
+        &mut self,
+        kernel: &Kernel,
+        params: &[Const],
+        place: Option<(&Launch, Thread)>,
+        lane: Option<&mut warp::Lane>,
+    ) -> Result<(), Stop> {
         let (buffers, steps_left) = (self.regions.len(), self.step_limit);
         let values = ArenaMap::with_capacity(kernel.values.len());
-        let mut run = Run { machine: self, kernel, params, place, values, steps_left, at: kernel.at, stores: None };
+        let mut run =
+            Run { machine: self, kernel, params, place, values, steps_left, at: kernel.at, stores: None, lane };
         let result = run.body(&kernel.body);
         self.regions.truncate(buffers);
         result.map(drop)
@@ -136,6 +144,8 @@ struct Run<'a> {
     at: Loc,
     /// The type that was last stored at each address with each size, if the caller wants that recorded.
     stores: Option<BTreeMap<(u64, u64), Scalar>>,
+    /// The thread's progress, if it runs together with its warp.
+    lane: Option<&'a mut warp::Lane>,
 }
 
 impl Run<'_> {
@@ -151,7 +161,7 @@ impl Run<'_> {
                     self.values.insert(value, result);
                 }
                 &StmtKind::Effect { effect, result } => {
-                    let given = self.effect(effect, result.map(|value| self.kernel.ty(value)))?;
+                    let given = self.effect_in_warp(effect, result.map(|value| self.kernel.ty(value)))?;
                     if let Some((value, given)) = result.zip(given) {
                         self.values.insert(value, given);
                     }

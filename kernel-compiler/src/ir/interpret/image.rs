@@ -30,8 +30,17 @@ impl Image {
         let mut machine = Machine::new(CONST_STEPS);
         let params = &[machine.add_buffer(Region::new(vec![0; size as usize], Access::Write))];
         let (values, stores, at) = (ArenaMap::new(), Some(BTreeMap::new()), kernel.at);
-        let mut run =
-            Run { machine: &mut machine, kernel, params, place: None, values, steps_left: CONST_STEPS, at, stores };
+        let mut run = Run {
+            machine: &mut machine,
+            kernel,
+            params,
+            place: None,
+            values,
+            steps_left: CONST_STEPS,
+            at,
+            stores,
+            lane: None,
+        };
         run.body(&kernel.body)?;
 
         let Run { values, stores, .. } = run;

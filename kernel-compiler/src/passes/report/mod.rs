@@ -7,6 +7,7 @@ mod checks;
 mod coalescing;
 mod doubles;
 mod local_memory;
+mod narrow_loads;
 mod warp;
 mod wording;
 
@@ -40,6 +41,8 @@ pub enum Finding {
     Doubles { first: Loc, others: Vec<Loc> },
     /// A warp's access to a buffer, which moves `sectors` of 32 bytes where `needed` would hold what it uses.
     Uncoalesced { access: WarpAccess, stride: Stride, sectors: u64, needed: u64 },
+    /// `count` adjacent loads of `size` bytes from the buffer `name`, which no variant joins.
+    NarrowLoads { at: Loc, name: String, count: u64, size: u64, cause: Misalignment },
     /// A warp's access to shared memory, which takes `ways` turns. `stride` is in bytes.
     BankConflict { access: WarpAccess, ways: Ways, stride: Option<u64> },
 }
@@ -85,6 +88,15 @@ pub enum Stride {
     Scaled(u64, String),
 }
 
+/// Why no launch can align adjacent loads for a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misalignment {
+    /// The loads read one of several structs that lie this many bytes apart.
+    Stride(u64),
+    /// The loads start at an index from memory, which may be odd.
+    Index,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ways {
     Exactly(u64),
@@ -108,6 +120,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
         // One place has several accesses if it is unrolled or inlined, reads and writes, or moves a struct.
         findings.extend(finding.filter(|new| !findings.iter().any(|old| old.repeats(new))));
     }
+    findings.extend(narrow_loads::findings(variants));
 
     let checks = variants.checked.bounds_checks().len();
     let faster =

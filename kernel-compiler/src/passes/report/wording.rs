@@ -2,7 +2,7 @@
 
 use kernel_tools::report::{self, Severity};
 
-use super::{Cause, Finding, Stride, TunedVariant, WarpAccess, Ways, coalescing::SECTOR};
+use super::{Cause, Finding, Misalignment, Stride, TunedVariant, WarpAccess, Ways, coalescing::SECTOR};
 use crate::{
     ir::{Access, Condition, Merging},
     source::Loc,
@@ -32,6 +32,7 @@ impl Finding {
             .help("index it only with constants and the counters of `#[unroll]` loops, or keep it in shared memory"),
             Finding::Doubles { first, others } => doubles(*first, others),
             Finding::Uncoalesced { access, stride, sectors, needed } => uncoalesced(access, stride, *sectors, *needed),
+            Finding::NarrowLoads { at, name, count, size, cause } => narrow_loads(*at, name, *count, *size, *cause),
             Finding::BankConflict { access, ways, stride } => bank_conflict(access, *ways, *stride),
         };
         finding.needs_stack = matches!(self, Finding::LocalMemory { .. });
@@ -121,6 +122,23 @@ fn uncoalesced(access: &WarpAccess, stride: &Stride, sectors: u64, needed: u64) 
         .note(traffic)
         .assuming(access)
         .help("let `thread_idx().x` run along neighbouring elements, or pass a tile through shared memory")
+}
+
+fn narrow_loads(at: Loc, name: &str, count: u64, size: u64, cause: Misalignment) -> Wording {
+    let (why, help) = match cause {
+        Misalignment::Stride(bytes) => (
+            format!("these start at a multiple of {bytes} bytes"),
+            "pad each element to 4, 8 or a multiple of 16 bytes, or keep each field in a buffer of its own",
+        ),
+        Misalignment::Index => (
+            "these start at an index from memory, which may be odd".to_owned(),
+            "if they are one record, pass a slice of arrays or structs, and keep the record's number in memory",
+        ),
+    };
+    Wording::warning(format!("{count} adjacent loads from `{name}` stay {} bits wide", 8 * size))
+        .label(at, why)
+        .note("one load can take 4, 8 or 16 bytes, but only at a multiple of its size")
+        .help(help)
 }
 
 fn bank_conflict(access: &WarpAccess, ways: Ways, stride: Option<u64>) -> Wording {

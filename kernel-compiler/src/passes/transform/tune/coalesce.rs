@@ -38,7 +38,8 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
     if may_wait || kernel.options.block.is_some_and(|[width, ..]| width < LANES) {
         return false;
     }
-    let finder = Finder { kernel, evolution: ScalarEvolution::modular(kernel, &[]), provenance: Provenance::of(kernel) };
+    let finder =
+        Finder { kernel, evolution: ScalarEvolution::modular(kernel, &[]), provenance: Provenance::of(kernel) };
     let Some((id, structs)) = finder.first_body(BodyId::Kernel, &kernel.body) else { return false };
 
     let mut root = std::mem::take(&mut kernel.body);
@@ -140,7 +141,8 @@ impl StructStore {
 
         let mut plain = Emitter::new(code.kernel, code.at);
         for &ScalarAccess { address, value, align, .. } in &self.fields {
-            plain.push(StmtKind::Effect { effect: Effect::Store { address, value, align: align as u32 }, result: None });
+            plain
+                .push(StmtKind::Effect { effect: Effect::Store { address, value, align: align as u32 }, result: None });
         }
         let plain = Body { stmts: plain.stmts, exit: done.clone() };
         let mut inside = Emitter::new(code.kernel, code.at);
@@ -168,6 +170,7 @@ impl StructStore {
         let agrees = code.op(Op::Compare(Compare::Eq, start, if planted(Fault::AnyStructs) { start } else { firsts }));
         let votes = effect(code, Effect::Ballot(agrees), Scalar::U64);
         let (count, size) = (code.op(Op::Unary(Unary::CountOnes, votes)), code.kernel.builtin(Builtin::WarpSize));
+        let count = code.op(Op::Convert(Scalar::U32, count));
         code.op(Op::Compare(Compare::Ne, count, size))
     }
 

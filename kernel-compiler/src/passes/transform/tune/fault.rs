@@ -12,6 +12,8 @@ pub(super) enum Fault {
     FreeAlignment,
     /// Delays a store past an access to the same bytes.
     StorePastLoad,
+    /// Takes the structs of any whole warp for adjacent ones.
+    AnyStructs,
     /// Loads early from a buffer that the loop writes.
     IgnoreWrites,
     /// Takes the elements that a loop updates for different ones.
@@ -22,12 +24,14 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: &[Self] = &[
+    /// The faults that the generator of arrays must find.
+    pub(super) const OF_ARRAYS: [Self; 2] = [Self::StorePastLoad, Self::AnyStructs];
+
+    pub(super) const ALL: [Self; 7] = [
         Self::SpareThread,
         Self::BailOutLate,
         Self::FollowFirst,
         Self::FreeAlignment,
-        Self::StorePastLoad,
         Self::IgnoreWrites,
         Self::NeverSameElement,
         Self::LastUntested,

@@ -4,6 +4,8 @@
 
 mod batch;
 mod branch_prediction;
+mod cluster;
+mod coalesce;
 mod copy;
 mod divide;
 mod fast_path;
@@ -16,6 +18,7 @@ mod regroup;
 mod require;
 #[cfg(test)]
 mod tests;
+mod unmerged;
 mod vectorise;
 
 use self::vectorise::Alignment;
@@ -43,8 +46,7 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         let alignment = if variants.is_empty() { Alignment::Required } else { Alignment::AsItIs };
         variants.extend(finish(kernel, conditions, alignment));
     }
-    peel::run_on_neighbours(&mut base);
-    variants.extend(finish(base, conditions, Alignment::Required));
+    variants.extend(unmerged::variants(base, conditions));
     variants
 }
 

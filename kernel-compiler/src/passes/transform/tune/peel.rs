@@ -2,9 +2,6 @@
 
 use crate::{ir::*, passes::transform::unroll};
 
-/// The most statements that a nest may become for its accesses to be joined: enough for 32 products of two loads.
-const MAX_NEST: usize = 500;
-
 /// Unrolls short loops for as long as the kernel stays within `budget` statements.
 pub(super) fn run(kernel: &mut Kernel, budget: usize) {
     let room = budget.saturating_sub(kernel.body.size());
@@ -13,5 +10,5 @@ pub(super) fn run(kernel: &mut Kernel, budget: usize) {
 
 /// Unrolls the short loops that the back end would unroll anyway.
 pub(super) fn run_on_neighbours(kernel: &mut Kernel) {
-    unroll::short_loops(kernel, MAX_NEST, usize::MAX);
+    unroll::short_loops(kernel, unroll::MAX_JOINED_NEST, usize::MAX);
 }

@@ -201,7 +201,8 @@ impl Group {
         // A term with one parameter has no choice, and may settle those with more.
         terms.sort_by_key(|(symbols, _)| symbols.iter().filter_map(param).count());
         for (symbols, factor) in terms {
-            let zeros = factor.trailing_zeros() + symbols.iter().map(|&it| trailing_zeros(kernel, it, width)).sum::<u32>();
+            let zeros =
+                factor.trailing_zeros() + symbols.iter().map(|&it| trailing_zeros(kernel, it, width)).sum::<u32>();
             let missing = width >> zeros.min(width.ilog2());
             let params: Vec<_> = symbols.iter().filter_map(param).filter(|&it| !kernel.is_prepared(it)).collect();
             if missing > 1

@@ -25,6 +25,8 @@ const MAX_REQUESTED: u64 = 100_000;
 const MAX_UNASKED: u64 = 8192;
 /// The most statements that these passes add to a kernel themselves: enough for the 27 guarded neighbours of a cell.
 const MAX_ADDED: usize = 2500;
+/// The most statements that a nest may become for its accesses to be joined: enough for 32 products of two loads.
+pub(in crate::passes) const MAX_JOINED_NEST: usize = 500;
 /// The most iterations of a short loop. With more, hardly any body would fit in a nest's room.
 const MAX_SHORT_TRIPS: usize = 64;
 /// The most times that unrolling starts again, because an array that dissolved has made more loops constant.
@@ -42,7 +44,7 @@ pub(super) fn dissolve_arrays(kernel: &mut Kernel) {
 
 /// Unrolls the loops that are marked for it, and each nest of short loops that becomes at most `max_nest` statements.
 /// It adds at most `room` statements.
-pub(super) fn short_loops(kernel: &mut Kernel, max_nest: usize, room: usize) {
+pub(in crate::passes) fn short_loops(kernel: &mut Kernel, max_nest: usize, room: usize) {
     let marked = |kernel: &Kernel| {
         let is_marked = |inner: &&Loop| inner.unroll == Unroll::Full && !inner.body.has_loop();
         kernel.body.loops().into_iter().filter(is_marked).map(|inner| inner.label).collect()

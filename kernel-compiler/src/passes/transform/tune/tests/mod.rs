@@ -1,5 +1,6 @@
 //! The tests of tuning, from Rust source. They are unit tests because only those can plant faults.
 
+mod arrays;
 mod generate;
 mod launches;
 mod property;

@@ -127,7 +127,7 @@ fn threads(launch: &Launch) -> [u32; 3] {
 }
 
 /// Makes a variant's launch as the runtime would, but at any size and with small blocks.
-fn launch_of(variant: &Kernel, asked: &Launch, rng: &mut Rng) -> Option<Launch> {
+pub(super) fn launch_of(variant: &Kernel, asked: &Launch, rng: &mut Rng) -> Option<Launch> {
     let (mut launch, threads) = (asked.clone(), threads(asked));
     launch.params.extend(variant.prepared_values(asked));
     let Some(Merging { factors, indexed, .. }) = variant.merging else { return Some(launch) };
