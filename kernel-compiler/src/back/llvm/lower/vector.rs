@@ -56,12 +56,14 @@ impl Lowering<'_> {
             self.f.store_vector(pointer, &Vec::from_iter(lanes.into_iter().map(|it| it.expect("a store has no gap"))));
             return self.annotate_store(address);
         }
-        let loaded = self.f.load_vector(lane, count, pointer);
+        let mut loaded = self.f.load_vector(lane, count, pointer);
         let may_race = self.annotate_load(address);
+        // Freezing also keeps LLVM from taking the load apart, which would lose its annotations.
+        let is_frozen = self.f.freeze_vector(&mut loaded);
         for member in &vector.members {
             let (index, shift) = place(member);
             let mut bits = self.f.extract_lane(loaded, index);
-            if may_race {
+            if may_race && !is_frozen {
                 bits = self.f.freeze(bits);
             }
             if member.size < lane_size {

@@ -23,6 +23,16 @@ impl Function {
         Vector { register: self.compute(lane, format_args!("load {ty}, {address}, align {align}")), lane, count }
     }
 
+    /// Freezes a vector, which libNVVM can do only lane by lane. It tells whether it did.
+    pub(in crate::back::llvm) fn freeze_vector(&mut self, vector: &mut Vector) -> bool {
+        let Vector { register, lane, count } = *vector;
+        if !self.is_llvm7() {
+            vector.register =
+                self.compute(lane, format_args!("freeze {} {}", vector_type(lane, count), register.bare()));
+        }
+        !self.is_llvm7()
+    }
+
     pub(in crate::back::llvm) fn extract_lane(&mut self, vector: Vector, index: usize) -> Operand {
         let Vector { register, lane, count } = vector;
         self.compute(lane, format_args!("extractelement {} {}, i32 {index}", vector_type(lane, count), register.bare()))

@@ -8,14 +8,15 @@ use super::fault::{Fault, planted};
 use crate::{
     analysis::{
         provenance::Provenance,
+        scalar_evolution::ScalarEvolution,
         vector_accesses::{ScalarAccess, pack},
     },
     ir::*,
 };
 
 pub(super) fn run(kernel: &mut Kernel) {
-    let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
-    let clusterer = Clusterer { kernel, provenance };
+    let (evolution, mut root) = (ScalarEvolution::modular(kernel, &[]), kernel.body.clone());
+    let clusterer = Clusterer { kernel, evolution, provenance: Provenance::of(kernel) };
     root.walk_mut(&mut |body| {
         let stmts = clusterer.sink_loads(std::mem::take(&mut body.stmts));
         body.stmts = clusterer.sink_stores(stmts);
@@ -25,6 +26,7 @@ pub(super) fn run(kernel: &mut Kernel) {
 
 struct Clusterer<'a> {
     kernel: &'a Kernel,
+    evolution: ScalarEvolution<'a>,
     provenance: Provenance,
 }
 
@@ -78,10 +80,13 @@ impl Clusterer<'_> {
                 ordered.push(stmt);
                 continue;
             };
-            let overlaps = |(store, _): &mut (ScalarAccess, _)| {
-                store.may_overlap(&access, &self.provenance) && !planted(Fault::StorePastLoad)
+            // A store that is delayed for longer still comes after those that it overlaps.
+            let would_pass = |(store, _): &(ScalarAccess, _)| {
+                ends.get(&position).is_none_or(|&end| end < ends[&store.position]) && self.may_overlap(store, &access)
             };
-            ordered.extend(delayed.extract_if(.., overlaps).map(|(_, stmt)| stmt));
+            if delayed.iter().any(would_pass) && !planted(Fault::StorePastLoad) {
+                ordered.extend(delayed.drain(..).map(|(_, stmt)| stmt));
+            }
             if ends.contains_key(&position) {
                 delayed.push((access, stmt));
                 let is_due = |(store, _): &mut (ScalarAccess, _)| ends[&store.position] == position;
@@ -93,10 +98,21 @@ impl Clusterer<'_> {
         ordered
     }
 
+    /// Whether two accesses may have a byte in common. Different fields of two elements of one array have none.
+    fn may_overlap(&self, a: &ScalarAccess, b: &ScalarAccess) -> bool {
+        let are_different_fields = || {
+            let distance = self.evolution.polynomial(a.address).minus(&self.evolution.polynomial(b.address))?;
+            let period = 1 << distance.terms().fold(31, |zeros, (_, factor)| factor.trailing_zeros().min(zeros));
+            let residue = distance.constant().rem_euclid(period);
+            Some(residue >= b.size.into() && period - residue >= a.size.into())
+        };
+        a.may_overlap(b, &self.provenance) && are_different_fields() != Some(true)
+    }
+
     /// Maps the position of each access of this `kind` that belongs in a vector to that of the vector's last. Only
     /// statements that pass `is_crossed` lie between them.
     fn vector_ends(&self, stmts: &[Stmt], kind: Access, is_crossed: impl Fn(&Stmt) -> bool) -> FxHashMap<usize, usize> {
-        let (Self { kernel, provenance }, mut ends, mut start) = (self, FxHashMap::default(), 0);
+        let (Self { kernel, provenance, .. }, mut ends, mut start) = (self, FxHashMap::default(), 0);
         for segment in stmts.split(|stmt| !is_crossed(stmt)) {
             let accesses = segment.iter().zip(start..).filter_map(|(stmt, at)| ScalarAccess::of(kernel, at, stmt));
             let accesses = accesses.filter(|access| access.kind == kind && access.is_joinable(kernel, provenance));

@@ -293,6 +293,25 @@ fn four_neighbours_are_one_load_however_they_are_spelled() {
 }
 
 #[test]
+fn an_aligned_struct_moves_whole_in_every_variant() {
+    for value in ["x[i]", "Four(x[i].0.map(|v| a * v))", "Four([o[i].0[3], a, x[i].0[0], x[i].0[2]])"] {
+        let variants = tuned(&format!(
+            "#[derive(Clone, Copy)] #[repr(C, align(16))] struct Four([f32; 4]);
+            #[kernel] fn k(a: f32, x: &[Four], o: &mut [Four]) {{
+                let i = global_idx().x;
+                if i < o.len() && i < x.len() {{ o[i] = {value}; }}
+            }}"
+        ));
+        for (name, kernel) in variants.iter() {
+            let ptx = ptx_of(kernel);
+            let is_wide = |line: &str| line.contains(".v4.") || line.contains(".v2.b64");
+            let accesses = Vec::from_iter(ptx.lines().filter(|it| it.contains("st.global") || it.contains(".nc.")));
+            assert!(accesses.len() >= 2 && accesses.into_iter().all(is_wide), "{name} of {value}\n{ptx}");
+        }
+    }
+}
+
+#[test]
 fn a_batched_loop_stays_batched_for_an_odd_width() {
     let variants = tuned(&source("out[i] = (0..n).map(|k| a[i * n + k]).sum();"));
     let needs_alignment = |conditions: &Conditions| conditions.required.iter().any(|it| it.text.contains("n % 4"));
