@@ -1,5 +1,6 @@
 //! Identities that hold for every operand, bit for bit. So there are almost none for floats.
 
+use super::displacement::decide;
 use crate::ir::*;
 
 pub(in crate::passes::transform) enum Simpler {
@@ -131,7 +132,9 @@ fn compare(kernel: &mut Kernel, op: Compare, a: Value, b: Value) -> Option<Simpl
     if kernel.as_const(a).is_some() {
         return Some(Simpler::Op(Op::Compare(op.swapped(), b, a)));
     }
-    let right = kernel.as_const(b)?;
+    let Some(right) = kernel.as_const(b) else {
+        return decide(kernel, op, a, b).and_then(|known| constant(kernel, known));
+    };
     if let Some((cond, choices)) = two_valued(kernel, a) {
         return match choices.map(|left| Op::Compare(op, left, right).evaluate().is_some_and(Const::is_true)) {
             [true, false] => Some(Simpler::Value(cond)),

@@ -5,6 +5,7 @@
 
 mod algebra;
 mod dead_code;
+mod displacement;
 mod flatten;
 mod forward_stores;
 mod if_conversion;
@@ -16,6 +17,7 @@ mod simplify;
 
 pub(super) use self::{
     algebra::{Simpler, simplified},
+    displacement::{Displacement, is_measured},
     simplify::load_constant,
 };
 use crate::ir::Kernel;

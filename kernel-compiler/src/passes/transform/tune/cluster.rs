@@ -35,7 +35,10 @@ impl Clusterer<'_> {
     fn sink_loads(&self, stmts: Vec<Stmt>) -> Vec<Stmt> {
         let is_crossed = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Let(_) | StmtKind::Effect { effect: Effect::Load { .. }, .. } => true,
-            StmtKind::If { body, .. } => body.fails_from(0) && !body.any_effect(|_| true),
+            StmtKind::If { body, .. } => {
+                !matches!(body.exit, Exit::Loop(_))
+                    && body.stmts.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(_)))
+            }
             StmtKind::Effect { .. } | StmtKind::Block { .. } => false,
         };
         let mut ends = self.vector_ends(&stmts, Access::Read, is_crossed);

@@ -69,8 +69,10 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
             Requirement::Extent(buffer, smallest << 31).add_to(conditions, kernel);
         }
         let (width, needs) = group.widest(kernel, alignment).unwrap_or((1, Vec::new()));
+        // In shared memory, LLVM finds by itself the alignment that holds in every launch.
+        gains |= group.members.iter().all(|member| member.align < width)
+            && (matches!(group.origin, Origin::Buffer(_)) || !needs.is_empty());
         needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
-        gains |= group.members.iter().all(|member| member.align < width);
         widths.push(width);
     }
     let mut body = std::mem::take(&mut kernel.body);

@@ -5,14 +5,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Labels,
-    displacement::{Displacement, decide, is_measured},
-};
+use super::Labels;
 use crate::{
     analysis::{loops::Cycle, provenance::Origin},
     ir::*,
-    passes::transform::cleanup::{Simpler, load_constant, simplified},
+    passes::transform::cleanup::{Displacement, Simpler, is_measured, load_constant, simplified},
     source::Loc,
 };
 
@@ -216,9 +213,6 @@ impl Expander<'_> {
             Simpler::Value(same) => return Ok(same),
             Simpler::Op(op) => op,
         };
-        if let Some(known) = decide(self.kernel, op) {
-            return Ok(self.kernel.constant(known));
-        }
         let value = self.kernel.new_op(op);
         self.push(StmtKind::Let(value), at, out)?;
         Ok(value)

@@ -5,7 +5,6 @@
 //! the back end.
 
 mod arrays;
-mod displacement;
 mod expand;
 mod nest;
 

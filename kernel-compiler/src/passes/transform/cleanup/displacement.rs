@@ -4,8 +4,8 @@ use crate::ir::*;
 
 /// An integer as `base + amount`, modulo its type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Displacement {
-    pub(super) base: Value,
+pub(in crate::passes::transform) struct Displacement {
+    pub(in crate::passes::transform) base: Value,
     amount: i128,
     /// Whether the sum is exact, because no step to it overflows.
     is_exact: bool,
@@ -13,7 +13,7 @@ pub(super) struct Displacement {
 
 impl Displacement {
     /// Takes the constant terms off a value. Anything but an integer of up to 64 bits is its own base.
-    pub(super) fn of(kernel: &Kernel, value: Value) -> Self {
+    pub(in crate::passes::transform) fn of(kernel: &Kernel, value: Value) -> Self {
         let (mut sum, ty) = (Self { base: value, amount: 0, is_exact: true }, kernel.ty(value));
         while ty.is_int()
             && ty.bits() <= 64
@@ -28,7 +28,7 @@ impl Displacement {
     }
 
     /// Gives the operation that computes the value from its base, unless it is its base.
-    pub(super) fn sum(self, kernel: &mut Kernel) -> Option<Op> {
+    pub(in crate::passes::transform) fn sum(self, kernel: &mut Kernel) -> Option<Op> {
         let (ty, size) = (kernel.ty(self.base), Some(self.amount.abs()).filter(|&size| size > 0)?);
         let term = Const::new(ty, size as u128);
         let overflow = if self.is_exact && term.to_i128() == size { Overflow::Never } else { Overflow::Wraps };
@@ -38,27 +38,28 @@ impl Displacement {
 }
 
 /// Gives the result of a comparison, if the distance between its operands decides it.
-pub(super) fn decide(kernel: &Kernel, op: Op) -> Option<Const> {
-    let (test, [a, b]) = with_one_base(kernel, op)?;
-    if a.amount != b.amount && !(a.is_exact && b.is_exact) {
-        return None;
-    }
-    let [a, b] = [a, b].map(|it| Const::new(Scalar::I128, it.amount as u128));
+pub(super) fn decide(kernel: &Kernel, test: Compare, a: Value, b: Value) -> Option<Const> {
+    let [a, b] = with_one_base(kernel, a, b)?;
+    let wrapped = |it: Displacement| Const::new(kernel.ty(it.base), it.amount as u128);
+    let [a, b] = match test {
+        _ if a.is_exact && b.is_exact => [a, b].map(|it| Const::new(Scalar::I128, it.amount as u128)),
+        Compare::Eq | Compare::Ne => [a, b].map(wrapped),
+        _ => Some([a, b].map(wrapped)).filter(|[a, b]| a == b)?,
+    };
     Op::Compare(test, a, b).evaluate()
 }
 
 /// Whether a condition is a constant, or compares two integers that are a constant apart. A loop that such a condition
 /// ends may have a constant length.
-pub(super) fn is_measured(kernel: &Kernel, cond: Value) -> bool {
+pub(in crate::passes::transform) fn is_measured(kernel: &Kernel, cond: Value) -> bool {
     match kernel.def(cond) {
         Def::Const(_) => true,
-        Def::Op(op) => with_one_base(kernel, op).is_some(),
+        Def::Op(Op::Compare(_, a, b)) => with_one_base(kernel, a, b).is_some(),
         _ => false,
     }
 }
 
-fn with_one_base(kernel: &Kernel, op: Op) -> Option<(Compare, [Displacement; 2])> {
-    let Op::Compare(test, a, b) = op else { return None };
+fn with_one_base(kernel: &Kernel, a: Value, b: Value) -> Option<[Displacement; 2]> {
     let [a, b] = [a, b].map(|operand| Displacement::of(kernel, operand));
-    (a.base == b.base && kernel.ty(a.base).is_int()).then_some((test, [a, b]))
+    (a.base == b.base && kernel.ty(a.base).is_int()).then_some([a, b])
 }
