@@ -7,7 +7,6 @@
 pub(crate) mod addresses;
 pub(crate) mod block_shape;
 pub(crate) mod convergence;
-pub(crate) mod data_reuse;
 pub(crate) mod dependence;
 pub(crate) mod global_index;
 pub(crate) mod lane_values;
@@ -22,3 +21,4 @@ mod tests;
 pub mod uniformity;
 pub(crate) mod vector_accesses;
 pub(crate) mod wait_loops;
+pub(crate) mod workload;
