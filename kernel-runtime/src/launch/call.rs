@@ -2,27 +2,26 @@
 
 use std::{fmt, mem, ops::Range, sync::Arc, time::Duration};
 
-use kernel_abi::{Architecture, Scratch};
+use kernel_abi::Scratch;
 use smallvec::SmallVec;
 
+use super::decision::Decider;
 use crate::{
     Arg, ArgMut, Buffer, Kernel, LaunchSize, Queue, Result,
     backend::{Command, Job},
-    code::{KernelCode, VariantId, launch_facts, tuned},
+    code::{KernelCode, VariantId},
     engine::{Access, Allocation, IfSpoiled, Recorded, ScratchCopy, Trial},
     error::{Cause, Refusal},
     grid::{Request, Shape},
-    hardware::{Address, MAX_AXIS_ON_AMD},
-    inspect::{
-        resources,
-        trace::{self, Launch},
-    },
+    hardware::Address,
+    inspect::trace::{self, Launch},
     lang::params::{Params, Value},
     memory::arg::{HostMemory, Loan, Region},
     submit::{
         HostEffects, Target,
         print_log::{self, PrintLog},
     },
+    tuning,
     util::observe,
 };
 
@@ -58,6 +57,7 @@ struct Ready {
     /// Memory that lasts for this launch: first the host arguments' copies, then the scratch.
     temporaries: Vec<(Arc<Allocation>, Access)>,
     logs: Vec<PrintLog>,
+    trial: Option<tuning::Trial>,
 }
 
 struct HostArg<'a> {
@@ -88,10 +88,9 @@ impl Call<'_> {
     /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
     pub fn time(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
         let target = on.target();
-        // So that the driver's compiler is not timed.
-        target.device.engine.backend.load(self.code)?;
-        let start = target.event()?;
-        self.submit(target, size.request())?;
+        let mut start = target.event()?;
+        // The clock starts again once the launch is prepared, so that the driver's compiler is not timed.
+        self.submit_after(target, size.request(), || target.event().map(|event| start = event))?;
         let end = target.event()?;
         target.device.engine.synchronize(Some(target.stream))?;
         end.since(&start)
@@ -122,8 +121,23 @@ impl Call<'_> {
     /// Queues the launch, and leaves this call without its parameters. It borrows the call, since a call is large and
     /// each move of it shows in a launch's time.
     pub(crate) fn submit(&mut self, on: Target<'_>, request: Request) -> Result<()> {
+        self.submit_after(on, request, || Ok(()))
+    }
+
+    /// Does as [`submit`](Self::submit), and calls `when_ready` between preparing the launch and queueing it.
+    #[inline(always)]
+    fn submit_after(
+        &mut self,
+        on: Target<'_>,
+        request: Request,
+        when_ready: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
-        let Some(Ready { launch, temporaries, logs }) = self.prepare(&mut command, on, request)? else { return Ok(()) };
+        let ready = self.prepare(&mut command, on, request, on.recording().is_none())?;
+        let Some(Ready { launch, temporaries, logs, trial }) = ready else { return Ok(()) };
+        #[cfg(feature = "tracing")]
+        launch.log_choice();
+        when_ready()?;
         let uses = self
             .device_args()
             .map(|it| (it.allocation, it.access))
@@ -137,6 +151,7 @@ impl Call<'_> {
         observe::launch(self.code.name, on.device, || unsafe {
             on.device.engine.submit(on.stream, &mut command, uses.map(|(it, access)| (&**it, access)))
         })?;
+        trial.into_iter().for_each(tuning::Trial::queued);
         trace::record(&[launch]);
 
         logs.iter().try_for_each(PrintLog::show)?;
@@ -159,7 +174,7 @@ impl Call<'_> {
             copies.push(copy);
         }
         let mut command = draft(self.code, params);
-        match self.prepare(&mut command, on, request)? {
+        match self.prepare(&mut command, on, request, false)? {
             // SAFETY: it is as in `submit`, but for the copies. The rest of what it writes is its own.
             Some(_kept_alive) => unsafe { on.device.engine.launch_trial(on.device, &mut command, &copies) },
             None => Ok(Trial::Took(Duration::ZERO)),
@@ -167,11 +182,16 @@ impl Call<'_> {
     }
 
     /// Validates the launch, loads the kernel, allocates its temporaries, and fills in a [`draft`]'s variant and shape. It
-    /// gives `None` if there are no threads.
+    /// gives `None` if there are no threads. With `may_time`, the launch can be one of the tuner's trials.
     #[inline(always)]
-    fn prepare(&self, command: &mut Command, on: Target<'_>, request: Request) -> Result<Option<Ready>> {
+    fn prepare(
+        &self,
+        command: &mut Command,
+        on: Target<'_>,
+        request: Request,
+        may_time: bool,
+    ) -> Result<Option<Ready>> {
         let Command::Launch(job) = command else { unreachable!("it is a draft") };
-        let params = &mut job.params;
         let (code, device, engine) = (self.code, on.device, on.device.engine);
         let refuse = |why| Cause::Refused { kernel: code.name, why };
         self.lent_args.iter().try_for_each(|it| it.loan.span().map(drop))?;
@@ -181,14 +201,15 @@ impl Call<'_> {
         if request.is_empty() {
             return Ok(None);
         }
-        let fit = engine.backend.load(code)?;
-        let shape = request.shape(code.block, fit).map_err(refuse)?;
-        if let Some(Architecture::Amd(_)) = engine.properties.architecture
-            && shape.threads().iter().any(|&threads| threads > MAX_AXIS_ON_AMD)
+        let decider = Decider { engine, code };
+        if self.host_args.is_empty()
+            && code.scratch.is_empty()
+            && let Some(launch) = decider.repeat(request, job)
         {
-            return Err(refuse(Refusal::AxisTooLong { threads: shape.threads() }).into());
+            return Ok(Some(Ready { launch, temporaries: Vec::new(), logs: Vec::new(), trial: None }));
         }
-        let dynamic_shared = resources::dynamic_shared(code, params, fit, &engine.properties).map_err(refuse)?;
+        let params = &mut job.params;
+        let asked = decider.size(request, params)?;
 
         let mut temporaries = Vec::new();
         for HostArg { memory, access, offset } in &self.host_args {
@@ -202,32 +223,14 @@ impl Call<'_> {
         }
         let mut logs = Vec::new();
         for &kind in &code.scratch {
-            let buffer = scratch(kind, code, shape, dynamic_shared, on)?;
+            let buffer = scratch(kind, code, asked.shape, asked.dynamic_shared, on)?;
             params.push(buffer.allocation.start);
             params.push(buffer.len() as u64);
             logs.extend((kind == Scratch::Log).then(|| PrintLog { code, slots: buffer.allocation.clone() }));
             temporaries.push((buffer.allocation, Access::Write));
         }
-
-        let (properties, block_threads) = (&engine.properties, shape.threads_per_block());
-        let facts = launch_facts(params, shape, properties.warp_size);
-        let (variant_id, failed_condition, shape) =
-            match code.select_tuned(&facts, request, fit, properties.multiprocessors) {
-                Some((index, launched)) => {
-                    tuned::push_prepared(&code.tuned[index].prepared, shape, properties.warp_size, params);
-                    (VariantId::Tuned(index), None, launched)
-                }
-                None => {
-                    let (variant_id, failed_condition) = code.select(&facts);
-                    (variant_id, failed_condition, shape)
-                }
-            };
-        code.check_hazards(variant_id, properties.architecture, block_threads, failed_condition).map_err(refuse)?;
-        let launch = Launch { kernel: Kernel(code), variant_id, failed_condition, gpu: engine.properties.architecture };
-        #[cfg(feature = "tracing")]
-        launch.log_choice(shape);
-        (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, shape, dynamic_shared);
-        Ok(Some(Ready { launch, temporaries, logs }))
+        let (launch, trial) = decider.decide(asked, job, may_time.then_some(on.stream.timeline))?;
+        Ok(Some(Ready { launch, temporaries, logs, trial }))
     }
 }
 
@@ -235,7 +238,15 @@ impl Call<'_> {
 #[inline(always)]
 fn draft(code: &'static KernelCode, params: Params) -> Command {
     let shape = Shape { grid: [1; 3], block: [1; 3] };
-    Command::Launch(Job { code, variant_id: VariantId::Checked, shape, dynamic_shared: 0, params })
+    Command::Launch(Job {
+        code,
+        variant_id: VariantId::Checked,
+        shape,
+        asked_block: None,
+        stopwatch: None,
+        dynamic_shared: 0,
+        params,
+    })
 }
 
 fn scratch(

@@ -32,6 +32,10 @@ pub(super) enum Fault {
     WindowPastEnd,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
+    /// Delays a store past an access to the same bytes.
+    StorePastLoad,
+    /// Takes the structs of any whole warp for adjacent ones.
+    AnyStructs,
     /// Loads early from a buffer that the loop writes.
     IgnoreWrites,
     /// Takes the elements that a loop updates for different ones.
@@ -42,7 +46,10 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    /// The faults that need kernels which read their neighbours.
+    /// The faults that the generator of arrays must find.
+    pub(super) const OF_ARRAYS: [Self; 2] = [Self::StorePastLoad, Self::AnyStructs];
+
+    /// The faults that the generator of neighbours must find.
     pub(super) const AT_EDGES: &[Self] = &[
         Self::BailOutLate,
         Self::ShortRange,
@@ -57,6 +64,7 @@ impl Fault {
         Self::AnyPhase,
         Self::WindowPastEnd,
     ];
+
     pub(super) const ALL: &[Self] = &[
         Self::SpareThread,
         Self::FollowFirst,

@@ -15,8 +15,6 @@ const BUDGET: usize = 2400;
 const ENOUGH_LOADED: u64 = 32;
 /// The most bytes of local arrays that a thread may have. Each merged thread has its own, and all should stay in L1.
 const MAX_LOCAL_BYTES: u64 = 128;
-/// The most merged variants of a kernel, each of which costs build time and trial launches.
-const MOST_CANDIDATES: usize = 4;
 
 pub(super) struct Candidate {
     pub(super) merging: Merging,
@@ -37,7 +35,6 @@ pub(super) fn candidates(paths: &mut FastPaths) -> Vec<Candidate> {
             chosen.push(Candidate { merging, is_safe });
         }
     }
-    chosen.truncate(MOST_CANDIDATES);
     chosen
 }
 

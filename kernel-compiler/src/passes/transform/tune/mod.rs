@@ -4,6 +4,8 @@
 
 mod batch;
 mod branch_prediction;
+mod cluster;
+mod coalesce;
 mod copy;
 mod divide;
 mod early_loads;
@@ -20,12 +22,16 @@ mod regroup;
 mod require;
 #[cfg(test)]
 mod tests;
+mod unmerged;
 mod vectorise;
 mod window;
 
 use self::{merge::Merged, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
+
+/// The most tuned variants of a kernel, each of which costs build time and trial launches.
+const MOST_VARIANTS: usize = 5;
 
 pub(in crate::passes) struct Tuned {
     pub(in crate::passes) name: String,
@@ -42,8 +48,9 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     }
     let mut base = base.clone();
     unroll::dissolve_arrays(&mut base);
-    let (mut variants, mut doubtful) = (Vec::new(), Vec::new());
-    let merged = merge::kernels(&base);
+    let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
+    let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
+    merged.truncate(MOST_VARIANTS.saturating_sub(unmerged.len()));
     let has_vectors = merged.iter().any(|it| is_adjacent_along_x(&it.kernel));
     for Merged { kernel, requirements, is_safe } in merged {
         // The others are also for the launches that are not aligned for adjacent threads.
@@ -53,9 +60,7 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
         if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));
     }
-    peel::run_on_neighbours(&mut base);
-    variants.extend(finish(base, conditions, Alignment::Required).into_iter().chain(doubtful));
-    variants
+    variants.into_iter().chain(unmerged).chain(doubtful).collect()
 }
 
 fn is_adjacent_along_x(kernel: &Kernel) -> bool {
