@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        provenance::{Origin, Provenance},
+        provenance::Provenance,
         uniformity::{Arrival, Uniformity},
         wait_loops,
     },
@@ -81,7 +81,6 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         guards_exchanges,
         loops: 0,
         open_loops: 0,
-        scanned: FxHashSet::default(),
         f,
     };
     lowering.kernel_body();
@@ -115,8 +114,6 @@ struct Lowering<'a> {
     loops: usize,
     /// How many loops are around the current statement.
     open_loops: usize,
-    /// The buffers that innermost loops have read so far.
-    scanned: FxHashSet<Origin>,
 }
 
 impl Lowering<'_> {

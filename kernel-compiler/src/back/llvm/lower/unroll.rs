@@ -4,65 +4,85 @@
 
 use super::Lowering;
 use crate::{
-    analysis::{loops::trip_count, provenance::Origin},
+    analysis::{
+        dependence::backward_slice,
+        loops::{Cycle, LoopControl, Step, trip_count},
+    },
     ir::*,
 };
 
-/// The number of statements that unrolling grows a long loop's body to.
+/// The number of statements that unrolling grows a long loop's body to. At 16 bytes for an instruction, that stays well
+/// within a warp scheduler's instruction cache of 12 KB.
 const BODY_BUDGET: u64 = 320;
 
 /// The most statements that LLVM may make by fully unrolling a loop itself, which is better still.
 const WHOLE_BUDGET: u64 = 1280;
 
+/// The largest factor, at which a loop's counter, test and branch are under half an instruction for each iteration.
 const MAX_FACTOR: u64 = 8;
 
-/// What one iteration does.
-#[derive(Default)]
-struct Iteration {
-    size: u64,
-    /// Whether the iteration has a barrier or a panic, which would keep its copies from being interleaved.
-    is_complex: bool,
-    buffers_read: Vec<Origin>,
-    writes_buffer: bool,
-}
+/// The largest factor for a loop whose length only the launch knows, as in nvcc. The iterations that are left over run
+/// one by one, so a larger one would miss the short loops.
+const MAX_RUN_TIME_FACTOR: u64 = 4;
+
+/// The most statements in a loop that LLVM unrolls by at least four unasked. Its budget for NVPTX is 75 instructions,
+/// and a statement often becomes more than one.
+const TINY: u64 = 10;
 
 impl Lowering<'_> {
-    /// Chooses a loop's unrolling. Loops must come in the order of their ends. `has_loop` marks an outer loop.
-    pub(super) fn choose_unroll(&mut self, inner: &Loop, has_loop: bool) -> Unroll {
-        if has_loop {
+    /// Chooses a loop's unrolling. `has_loop` marks an outer loop.
+    pub(super) fn choose_unroll(&self, inner: &Loop, has_loop: bool) -> Unroll {
+        // A barrier or a panic would keep the copies of an iteration from being interleaved.
+        let is_complex = || inner.body.can_panic() || inner.body.any_effect(Effect::is_convergent);
+        if has_loop || inner.unroll != Unroll::Auto || is_complex() {
             return inner.unroll;
         }
-        let Iteration { size, is_complex, buffers_read, writes_buffer } = self.iteration(inner);
-        let rereads = !buffers_read.is_empty() && buffers_read.iter().all(|buffer| self.scanned.contains(buffer));
-        self.scanned.extend(buffers_read);
-        if is_complex || inner.unroll != Unroll::Auto {
-            return inner.unroll;
-        }
-        let factor = (BODY_BUDGET / size).min(MAX_FACTOR);
-        match trip_count(self.kernel, inner, WHOLE_BUDGET / size + 1) {
-            Some(trips) if trips * size > WHOLE_BUDGET && factor > 1 => Unroll::By(1 << factor.ilog2()),
-            // Such as the last pass over a row. Unrolled, it stores in bursts that can push the rows out of the cache.
-            None if rereads && writes_buffer => Unroll::By(1),
-            Some(_) | None => Unroll::Auto,
+        let size = inner.body.size() as u64;
+        let most = match trip_count(self.kernel, inner, WHOLE_BUDGET / size + 1) {
+            Some(trips) if trips * size > WHOLE_BUDGET => MAX_FACTOR,
+            None if size > TINY && self.is_counted_at_run_time(inner) => MAX_RUN_TIME_FACTOR,
+            Some(_) | None => 1,
+        };
+        match (BODY_BUDGET / size).min(most) {
+            0 | 1 => Unroll::Auto,
+            factor => Unroll::By(1 << factor.ilog2()),
         }
     }
 
-    fn iteration(&self, inner: &Loop) -> Iteration {
-        let buffer = |address| self.provenance.origins(address).single().filter(|to| matches!(to, Origin::Buffer(_)));
-        let mut found = Iteration::default();
-        inner.body.walk(&mut |body| {
-            found.size += body.stmts.len() as u64 + 1;
-            found.is_complex |= matches!(body.exit, Exit::Panic { .. });
-            for stmt in &body.stmts {
-                let StmtKind::Effect { effect, .. } = stmt.kind else { continue };
-                found.is_complex |= effect.is_convergent();
-                if let Effect::Load { address, .. } = effect {
-                    found.buffers_read.extend(buffer(address));
-                } else if let Effect::Store { address, .. } = effect {
-                    found.writes_buffer |= buffer(address).is_some();
+    /// Whether a loop's one exit compares a counter with a limit, and the launch decides how often it repeats. LLVM may
+    /// yet find the length of any other counted loop, and unroll it wholly.
+    fn is_counted_at_run_time(&self, inner: &Loop) -> bool {
+        let (kernel, control, cycle) = (self.kernel, LoopControl::of(inner), Cycle::of(inner));
+        let [exit] = cycle.exits[..] else { return false };
+        let Def::Op(Op::Compare(_, a, b)) = kernel.def(exit) else { return false };
+        let inputs = |roots: &[Value]| {
+            backward_slice(roots.iter().copied(), |value, pending| {
+                if let Def::Op(op) = kernel.def(value) {
+                    op.for_each_operand(|operand| pending.push_back(operand));
                 }
-            }
-        });
-        found
+            })
+        };
+        let changes = |value| {
+            let defines = |stmt: &&Stmt| match stmt.kind {
+                StmtKind::Effect { result, .. } => result == Some(value),
+                StmtKind::Block { label, .. } => kernel.def(value) == Def::Label(label),
+                StmtKind::Let(_) | StmtKind::If { .. } => false,
+            };
+            kernel.def(value) == Def::Label(inner.label) || cycle.stmts.iter().any(defines)
+        };
+        let is_from_launch = |value| match kernel.def(value) {
+            Def::Builtin(builtin) => builtin != Builtin::WarpSize,
+            Def::Param(_) | Def::Effect => true,
+            // An outer loop that is unrolled first makes its counter a constant.
+            Def::Label(label) => kernel.body.loops().iter().all(|outer| outer.label != label),
+            Def::Const(_) | Def::Base(_) | Def::Op(_) => false,
+        };
+        [(a, b), (b, a)].into_iter().any(|(value, limit)| {
+            control.counter(kernel, value).is_some_and(|counter| {
+                matches!(counter.step, Step::Constant(_))
+                    && !inputs(&[limit]).into_iter().any(changes)
+                    && inputs(&[counter.start, limit]).into_iter().any(is_from_launch)
+            })
+        })
     }
 }

@@ -1,336 +1,185 @@
 //! Unrolls loops whose length only the launch knows, with the loads of several iterations issued together.
 //!
-//! A new loop goes before the old one. It makes the tests of a whole batch at once, and if any would leave the loop or
-//! panic, it hands over to the old loop, having done nothing that lasts. So a check on a counter costs one comparison
+//! New loops go before the old one. Each makes the tests of a whole batch at once, and if any would leave the loop or
+//! panic, it hands over to the next loop, having done nothing that lasts. So a check on a counter costs one comparison
 //! for each batch, and checks on loaded indices cost one branch.
+//!
+//! [`if_convert`] lists an iteration's steps without its branches, and [`plan`] decides which of them can run early.
+//! [`look_ahead`] writes the tests of a batch, and [`write`](mod@write) the rest. This file chooses the batches' sizes.
 
-mod padded;
+mod if_convert;
+mod interior;
+mod keep;
+mod look_ahead;
+mod plan;
+mod stride;
+mod write;
 
-use rustc_hash::FxHashMap;
+use la_arena::ArenaMap;
 
-use super::{
-    copy::{Cloner, Emitter, clone_label},
-    fault::{Fault, planted},
-};
+pub(super) use self::keep::keep_rows;
+use self::plan::Plan;
+use super::copy::Emitter;
 use crate::{
-    analysis::{
-        loops::{LoopControl, Step, trip_count},
-        provenance::{Origin, Provenance},
-    },
+    analysis::{dependence::backward_slice, provenance::Provenance, uniformity::Uniformity},
     ir::*,
-    passes::transform::edit::wrapping,
 };
 
 /// A loop with a constant length up to this is for LLVM to unroll wholly.
 pub(super) const SHORT: u64 = 32;
-/// The most statements in a loop's body, for batches of 4, 8 and 16.
-const MAX_SIZES: [usize; 3] = [120, 48, 32];
 
-/// How early in a batch a value of one iteration can be computed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Timing {
-    Invariant,
-    /// The value follows from the loop's counters alone.
-    Counted,
-    /// The value takes loads at addresses that the counters give, or divisions.
-    Loaded,
-    /// The value can be computed only after the iterations before it.
-    Sequential,
+/// Each size of batch, with the most statements that an iteration may have. A batch then has about 500 at most, which
+/// at 16 bytes for an instruction fit in a warp scheduler's instruction cache of 12 KB.
+const DEPTHS: [(u32, usize); 4] = [(16, 32), (8, 48), (4, 120), (2, 240)];
+
+/// The most loads in a batch of over four iterations. Each holds a register, and with more than 32 registers for each
+/// thread a multiprocessor is no longer full.
+const MAX_LOADS: usize = 16;
+
+/// The most iterations in a batch whose loads have guards. Each guard holds a predicate register, of which a thread has
+/// seven, and the first is free again before the last is needed.
+const MAX_GUARDED: u32 = 8;
+
+/// The most statements in an iteration for the last ones to get a batch too. Longer iterations hide much of each other
+/// warp's wait.
+const MAX_TAIL_SIZE: usize = 64;
+
+/// How many iterations a variant's batches may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    /// As many as the registers allow.
+    Deep,
+    /// Four, which suits loops that turn out to be short.
+    Shallow,
 }
 
-/// Batches every loop that gains by it, and tells whether there was one.
-pub(super) fn run(kernel: &mut Kernel) -> bool {
-    let provenance = Provenance::of(kernel);
-    let mut root = std::mem::take(&mut kernel.body);
-    let changed = visit(kernel, &provenance, &mut root);
-    kernel.body = root;
-    changed
+/// What batching found in a kernel.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Found {
+    pub(super) is_batched: bool,
+    /// Whether data gives each thread's loop a length of its own, so that only a measurement can choose the [`Depth`].
+    pub(super) is_ragged: bool,
 }
 
-fn visit(kernel: &mut Kernel, provenance: &Provenance, body: &mut Body) -> bool {
-    let nested = body.stmts.iter_mut().filter_map(Stmt::body_mut);
-    let changed = nested.fold(false, |changed, body| visit(kernel, provenance, body) | changed);
-    let Exit::Loop(inner) = &mut body.exit else { return changed };
-    if visit(kernel, provenance, &mut inner.body) {
-        return true;
-    }
-    let Some(plan) = Plan::of(kernel, provenance, inner) else { return changed };
-    for &batch in plan.batches {
-        let (label, batches) = match batch {
-            Batch::Whole(count) => plan.write(kernel, inner, count),
-            Batch::Padded(count) => plan.write_padded(kernel, inner, count),
-        };
-        inner.init = kernel.labels[label].params.clone();
-        body.stmts.push(kernel.new_stmt(StmtKind::Block { label, body: batches }, inner.at));
-    }
-    inner.unroll = Unroll::By(1);
-    true
-}
-
-struct Plan {
-    timings: FxHashMap<Value, Timing>,
-    /// The loop's parameters, and their values in the next iteration.
-    carried: Vec<(Value, Value)>,
-    /// The indices of elements that are updated in place. They must rise, so that no iteration reads another's write.
-    rising: Vec<Value>,
-    /// The new loops, in the order in which they run.
-    batches: &'static [Batch],
-}
-
-/// The number of iterations that a new loop runs at a time.
+/// One piece of the code that goes before a loop, with the number of iterations that it runs at a time.
 #[derive(Clone, Copy)]
-enum Batch {
+enum Batch<'a> {
+    /// A loop that runs while that many iterations remain.
     Whole(u32),
-    /// A batch that runs this many iterations, or fewer at the loop's end.
-    Padded(u32),
+    /// A loop that runs `batches` of the [`interior`] for as long as they can, and then `count` iterations as they are.
+    Bordered { count: u32, interior: &'a Plan, batches: &'a [Batch<'a>] },
+    /// A loop that runs that many iterations or fewer, and so reaches the end by itself.
+    Partial(u32),
+    /// One batch of that many iterations or fewer.
+    Tail(u32),
 }
 
-impl Plan {
-    fn of(kernel: &Kernel, provenance: &Provenance, inner: &Loop) -> Option<Self> {
-        let (body, size) = (&inner.body, inner.body.size());
-        let Exit::Jump { label, args } = &body.exit else { return None };
-        let has_long_loop =
-            body.any_exit(|it| matches!(it, Exit::Loop(nested) if trip_count(kernel, nested, SHORT).is_none()));
-        let only_relaxed = |it| {
-            matches!(
-                it,
-                Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { order: MemoryOrder::Relaxed, .. }
-            )
-        };
-        if *label != inner.label
-            || inner.unroll != Unroll::Auto
-            || size > MAX_SIZES[0]
-            || has_long_loop
-            || body.any_effect(|effect| !only_relaxed(effect))
-            || trip_count(kernel, inner, SHORT).is_some()
-        {
-            return None;
-        }
-        let carried: Vec<_> = kernel.labels[*label].params.iter().copied().zip(args.iter().copied()).collect();
-        let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
-        let mut plan = Self { timings, carried, rising: Vec::new(), batches: &[Batch::Whole(4)] };
-        loop {
-            plan.time(kernel, provenance, body);
-            let is_wrong = |&(param, next): &(Value, Value)| {
-                plan.timing(param) == Timing::Counted && plan.timing(next) > Timing::Counted
-            };
-            let Some((param, _)) = plan.carried.iter().copied().find(is_wrong) else { break };
-            plan.timings.insert(param, Timing::Sequential);
-        }
-
-        let (mut loads, mut has_end, mut checks_data) = (0, false, false);
-        for stmt in &body.stmts {
-            match stmt.kind {
-                StmtKind::If { cond, body: ref arm } if !arm.jumps_to(*label) => match plan.timing(cond) {
-                    timing @ (Timing::Invariant | Timing::Counted) => has_end |= timing == Timing::Counted,
-                    Timing::Loaded
-                        if matches!(arm.exit, Exit::Panic { .. }) && !plan.involves_counters(kernel, cond) =>
-                    {
-                        checks_data = true
-                    }
-                    Timing::Loaded | Timing::Sequential => return None,
-                },
-                StmtKind::Block { label, ref body } if body.is_left_only_by(label) && !body.can_panic() => {}
-                StmtKind::If { .. } | StmtKind::Block { .. } => return None,
-                StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(result) } => {
-                    loads +=
-                        usize::from(plan.timing(result) == Timing::Loaded && plan.timing(address) != Timing::Invariant);
-                }
-                StmtKind::Effect { .. } | StmtKind::Let(_) => {}
-            }
-        }
-        // The rows of a sparse matrix are short, and a warp waits for each loop as long as any of its lanes is in it.
-        if checks_data && size <= MAX_SIZES[1] && plan.can_pad(kernel, body) {
-            plan.batches = &[Batch::Padded(8)];
-        } else if loads == 1 && !checks_data && size <= MAX_SIZES[2] {
-            plan.batches = &[Batch::Whole(16), Batch::Whole(8), Batch::Whole(4)];
-        } else if loads <= 2 && !checks_data && size <= MAX_SIZES[1] {
-            plan.batches = &[Batch::Whole(8), Batch::Whole(4)];
-        }
-        (has_end && loads > 0).then_some(plan)
+/// Batches every loop that gains by it, and adds to `conditions` what the new code needs.
+pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, depth: Depth) -> Found {
+    if !kernel.body.has_loop() {
+        return Found::default();
     }
+    let mut batcher = Batcher {
+        provenance: Provenance::of(kernel),
+        uniformity: Uniformity::of(kernel),
+        arguments: kernel.label_arguments(),
+        conditions,
+        depth,
+        found: Found::default(),
+    };
+    let mut root = std::mem::take(&mut kernel.body);
+    batcher.visit(kernel, &mut root);
+    kernel.body = root;
+    batcher.found
+}
 
-    fn timing(&self, value: Value) -> Timing {
-        self.timings.get(&value).copied().unwrap_or(Timing::Invariant)
-    }
+struct Batcher<'a> {
+    provenance: Provenance,
+    uniformity: Uniformity,
+    arguments: ArenaMap<Value, Vec<Value>>,
+    conditions: &'a mut Conditions,
+    depth: Depth,
+    found: Found,
+}
 
-    fn time(&mut self, kernel: &Kernel, provenance: &Provenance, body: &Body) {
-        self.rising.clear();
-        for (position, stmt) in body.stmts.iter().enumerate() {
-            let mut timing = Timing::Invariant;
-            kernel.for_each_operand(stmt, |operand| timing = timing.max(self.timing(operand)));
-            match stmt.kind {
-                StmtKind::Let(value) => {
-                    // It must stay behind its checks.
-                    let is_division = matches!(kernel.op_of(value), Op::Binary(Binary::Div | Binary::Rem, ..));
-                    let least =
-                        if is_division && kernel.ty(value).is_int() { Timing::Loaded } else { Timing::Invariant };
-                    self.timings.insert(value, timing.max(least));
-                }
-                StmtKind::Effect { effect, result: Some(result) } => {
-                    let is_early = matches!(effect, Effect::Load { address, .. } if self.may_load_early(kernel, provenance, body, position, address));
-                    self.timings.insert(result, if is_early { timing.max(Timing::Loaded) } else { Timing::Sequential });
-                }
-                StmtKind::Block { label, .. } => {
-                    self.timings.extend(kernel.labels[label].params.iter().map(|&param| (param, Timing::Sequential)));
-                }
-                StmtKind::Effect { result: None, .. } | StmtKind::If { .. } => {}
-            }
-        }
-    }
-
-    /// Whether the load at `position` reads a buffer, and the same whether or not the iterations before have written.
-    fn may_load_early(
-        &mut self,
-        kernel: &Kernel,
-        provenance: &Provenance,
-        body: &Body,
-        position: usize,
-        address: Value,
-    ) -> bool {
-        let Some(buffer @ Origin::Buffer(_)) = provenance.origins(address).single() else { return false };
-        let may_reach = |pointer| !provenance.origins(pointer).all(|origin| origin != buffer);
-        let writes = |effect| matches!(effect, Effect::Store { address, .. } | Effect::Atomic { address, .. } if may_reach(address));
-        if !body.any_effect(writes) || planted(Fault::IgnoreWrites) {
+impl Batcher<'_> {
+    /// Batches the loops in a body, and tells whether there was one.
+    fn visit(&mut self, kernel: &mut Kernel, body: &mut Body) -> bool {
+        let nested = body.stmts.iter_mut().filter_map(Stmt::body_mut);
+        let changed = nested.fold(false, |changed, body| self.visit(kernel, body) | changed);
+        let Exit::Loop(inner) = &mut body.exit else { return changed };
+        if self.visit(kernel, &mut inner.body) {
             return true;
         }
-        let Def::Op(Op::Offset { base, index, stride }) = kernel.def(address) else { return false };
-        let is_own_element = |effect| matches!(effect, Effect::Store { address: to, value, .. } if to == address && kernel.ty(value).size() <= stride);
-        let before = Body { stmts: body.stmts[..position].to_vec(), exit: Exit::Unreachable };
-        let StmtKind::Effect { result: Some(loaded), .. } = body.stmts[position].kind else { return false };
-        let is_update = (self.timing(base), self.timing(index)) == (Timing::Invariant, Timing::Counted)
-            && kernel.ty(loaded).size() <= stride
-            && !before.any_effect(writes)
-            && !body.any_effect(|effect| writes(effect) && !is_own_element(effect));
-        self.rising.extend((is_update && !planted(Fault::NeverSameElement)).then_some(index));
-        is_update
-    }
-
-    /// Whether a test of loaded data involves a counter too. It could then be what keeps the next iteration's loads in
-    /// bounds, and those now come before it.
-    fn involves_counters(&self, kernel: &Kernel, value: Value) -> bool {
-        match (self.timing(value), kernel.def(value)) {
-            (Timing::Counted, _) => true,
-            (Timing::Loaded, Def::Op(op)) => {
-                let mut tells = false;
-                op.for_each_operand(|operand| tells = tells || self.involves_counters(kernel, operand));
-                tells
-            }
-            _ => false,
+        let Some(mut plan) = Plan::of(kernel, &self.provenance, inner) else { return changed };
+        let (loads, size) = (plan.buffer_loads(), inner.body.size());
+        let counts = self.counts(kernel, &plan, size);
+        // The back end unrolls a loop with one exit as well as this pass could, if there is no load to wait for.
+        if counts.is_empty() || loads == 0 && plan.tests.len() + plan.checks.len() < 2 {
+            return changed;
         }
-    }
-
-    /// Builds a block that runs whole batches. It gives the block's label, which receives where the old loop is to
-    /// start, and its body.
-    fn write(&self, kernel: &mut Kernel, inner: &Loop, count: u32) -> (Label, Body) {
-        let (rest, label) = (clone_label(kernel, inner.label), clone_label(kernel, inner.label));
-        let (stmts, start) = (&inner.body.stmts, kernel.labels[label].params.clone());
-        let hand_over = Exit::Jump { label: rest, args: start.clone() };
+        let is_ragged = loads > 0 && self.is_ragged(kernel, &plan);
+        self.found = Found { is_batched: true, is_ragged: self.found.is_ragged || is_ragged };
+        let (interior, interior_batches);
+        let mut batches = Vec::new();
+        if is_ragged && self.depth == Depth::Deep {
+            // A warp runs each loop for as long as any of its lanes is in it. If their lengths are unrelated, some lane
+            // is in every one of a series of loops, so the warp would wait for memory in each.
+            batches.push(Batch::Partial(self.fitting(kernel, size).next().map_or(1, |it| it.min(MAX_GUARDED))));
+        } else {
+            let has_room = self.depth == Depth::Deep && kernel.merging.is_none() && counts.contains(&4);
+            interior = has_room.then(|| interior::plan(kernel, &self.provenance, inner, &plan)).flatten();
+            plan.leave_guarded_loads(kernel, &inner.body);
+            if let Some(interior) = &interior {
+                self.require(kernel, interior);
+                let counts = self.counts(kernel, interior, interior.remainder.size() + interior.early.len());
+                interior_batches = Vec::from_iter(counts.into_iter().filter(|&it| it <= MAX_GUARDED).map(Batch::Whole));
+                batches.push(Batch::Bordered { count: 4, interior, batches: &interior_batches });
+            } else {
+                batches.extend(counts.into_iter().map(Batch::Whole));
+            }
+            batches.extend((loads > 0 && size <= MAX_TAIL_SIZE).then_some(Batch::Tail(3)));
+        }
+        self.require(kernel, &plan);
         let mut code = Emitter::new(kernel, inner.at);
-
-        // Until the tests have passed, nothing shows that the counters do not overflow.
-        let trials = self.count_ahead(&mut code, stmts, &start, count, wrapping);
-        let mut ends = Vec::new();
-        for stmt in stmts {
-            if let StmtKind::If { cond, .. } = stmt.kind
-                && self.timing(cond) <= Timing::Counted
-            {
-                let once = self.test_once(&mut code, inner, cond, &trials[0], count);
-                ends.extend(
-                    once.map_or_else(|| trials.iter().map(|trial| trial.of(cond)).collect(), |once| vec![once]),
-                );
-            }
-        }
-        for (&index, pair) in self.rising.iter().flat_map(|index| trials.windows(2).map(move |pair| (index, pair))) {
-            ends.push(code.op(Op::Compare(Compare::Ge, pair[0].of(index), pair[1].of(index))));
-        }
-        code.leave_if_any(ends, hand_over.clone());
-
-        let mut copies = self.count_ahead(&mut code, stmts, &start, count, |op| op);
-        self.load_together(&mut code, stmts, &mut copies, &hand_over);
-        let mut state = start;
-        for copy in &mut copies {
-            copy.values.extend(self.carried.iter().map(|it| it.0).zip(state));
-            let sequential = stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Sequential);
-            code.stmts.extend(sequential.map(|stmt| copy.stmt(code.kernel, stmt)));
-            state = copy.of_all(inner.body.exit.operands());
-        }
-        let body = Body { stmts: code.stmts, exit: Exit::Jump { label, args: state } };
-        let batches = Loop { label, init: inner.init.clone(), unroll: Unroll::By(1), body, at: inner.at };
-        (rest, Body { stmts: Vec::new(), exit: Exit::Loop(Box::new(batches)) })
+        (inner.init, inner.unroll) = (plan.write(&mut code, inner.label, &inner.init, &batches), Unroll::By(1));
+        body.stmts.extend(code.stmts);
+        true
     }
 
-    fn load_together(&self, code: &mut Emitter<'_>, stmts: &[Stmt], copies: &mut [Cloner], hand_over: &Exit) {
-        for stmt in stmts.iter().filter(|stmt| self.timing_of(stmt) == Timing::Loaded) {
-            code.at = stmt.at;
-            match stmt.kind {
-                StmtKind::If { cond, .. } => {
-                    code.leave_if_any(copies.iter().map(|it| it.of(cond)).collect(), hand_over.clone())
-                }
-                _ => code.stmts.extend(copies.iter_mut().map(|copy| copy.stmt(code.kernel, stmt))),
-            }
-        }
+    fn require(&mut self, kernel: &Kernel, plan: &Plan) {
+        plan.requirements(kernel).into_iter().for_each(|need| need.add_to(self.conditions, kernel));
     }
 
-    fn timing_of(&self, stmt: &Stmt) -> Timing {
-        match stmt.kind {
-            StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } | StmtKind::If { cond: value, .. } => {
-                self.timing(value)
-            }
-            StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Timing::Sequential,
-        }
+    /// Lists the sizes of batch that a loop of `size` statements may have, the largest first.
+    fn fitting(&self, kernel: &Kernel, size: usize) -> impl Iterator<Item = u32> {
+        // Merged threads already have several loads in flight.
+        let least = if kernel.merging.is_some() { 4 } else { 2 };
+        let most = if self.depth == Depth::Deep { u32::MAX } else { 4 };
+        let fits = move |&(count, largest): &(u32, usize)| size <= largest && (least..=most).contains(&count);
+        DEPTHS.into_iter().filter(fits).map(|(count, _)| count)
     }
 
-    /// Computes what the counters alone decide, for each iteration of a batch.
-    fn count_ahead(
-        &self,
-        code: &mut Emitter<'_>,
-        stmts: &[Stmt],
-        start: &[Value],
-        count: u32,
-        adjust: fn(Op) -> Op,
-    ) -> Vec<Cloner> {
-        let mut state = start.to_vec();
-        let iteration = |_| {
-            let mut copy = Cloner::default();
-            copy.values.extend(self.carried.iter().map(|it| it.0).zip(state.iter().copied()));
-            for stmt in stmts {
-                if let StmtKind::Let(value) = stmt.kind
-                    && self.timing(value) <= Timing::Counted
-                {
-                    // A promise about an invariant value may rest on a check of data, which is still to come.
-                    let adjust = if self.timing(value) == Timing::Counted { adjust } else { wrapping };
-                    let op = adjust(code.kernel.op_of(value));
-                    let kind = StmtKind::Let(copy.define(code.kernel, value, op));
-                    code.stmts.push(code.kernel.new_stmt(kind, stmt.at));
-                }
-            }
-            state = self.carried.iter().map(|&(_, next)| copy.of(next)).collect();
-            copy
+    /// Lists the sizes of a loop's whole batches, in the order in which they run.
+    fn counts(&self, kernel: &Kernel, plan: &Plan, size: usize) -> Vec<u32> {
+        let loads = plan.buffer_loads();
+        let is_worthwhile = |&count: &u32| {
+            let has_registers = loads > 0 && count as usize * loads <= MAX_LOADS && plan.checks.is_empty();
+            count <= 4 || has_registers && (count <= MAX_GUARDED || !plan.has_guarded_load())
         };
-        (0..count).map(iteration).collect()
+        let mut counts: Vec<_> = self.fitting(kernel, size).filter(is_worthwhile).collect();
+        if counts.contains(&4) {
+            counts.retain(|&count| count >= 4);
+        }
+        counts
     }
 
-    /// Turns `counter >= limit`, for a counter with a constant step, into one test that is true if any iteration's
-    /// would be.
-    fn test_once(
-        &self,
-        code: &mut Emitter<'_>,
-        inner: &Loop,
-        cond: Value,
-        first: &Cloner,
-        count: u32,
-    ) -> Option<Value> {
-        let Def::Op(Op::Compare(Compare::Ge, counter, limit)) = code.kernel.def(cond) else { return None };
-        let Step::Constant(step) = LoopControl::of(inner).counter(code.kernel, counter)?.step else { return None };
-        let ty = code.kernel.ty(counter);
-        if self.timing(limit) != Timing::Invariant || !ty.is_int() || !(1..1 << 20).contains(&step) {
-            return None;
-        }
-        let span = step as u32 * (count - 1 - u32::from(planted(Fault::LastUntested)));
-        let floor = code.kernel.constant(Const::new(ty, Const::min_of(ty).bits() + u128::from(span)));
-        let limit = code.op(Op::Binary(Binary::Max, first.of(limit), floor));
-        let limit = code.with_number(Binary::Sub(Overflow::Never), limit, span);
-        Some(code.op(Op::Compare(Compare::Ge, first.of(counter), limit)))
+    /// Whether a loop's length depends on a value from memory that differs between threads.
+    fn is_ragged(&self, kernel: &Kernel, plan: &Plan) -> bool {
+        let inputs = backward_slice(plan.ends.iter().copied(), |value, pending| match kernel.def(value) {
+            Def::Op(op) => op.for_each_operand(|operand| pending.push_back(operand)),
+            _ => pending.extend(self.arguments.get(value).into_iter().flatten()),
+        });
+        inputs.into_iter().any(|value| kernel.def(value) == Def::Effect && !self.uniformity.is_uniform(value))
     }
 }

@@ -16,6 +16,16 @@ pub(super) enum Fault {
     NeverSameElement,
     /// Does not test a batch's last iteration.
     LastUntested,
+    /// Lets a partial batch run one iteration past the loop's end.
+    RoomForOneMore,
+    /// Makes a batch's loads whether or not their guards hold.
+    UnguardedLoad,
+    /// Takes an index that has wrapped below zero for a large one.
+    UnsignedAnchor,
+    /// Keeps a row in registers although it is written.
+    KeepStale,
+    /// Uses a kept row in a loop that reads another.
+    KeepOtherRow,
 }
 
 #[cfg(test)]

@@ -18,9 +18,12 @@ mod require;
 mod tests;
 mod vectorise;
 
-use self::vectorise::Alignment;
+use self::{batch::Depth, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
+
+/// The most tuned variants of a kernel. Each costs time in the build, and launches in which the runtime measures it.
+const MAX_VARIANTS: usize = 5;
 
 pub(in crate::passes) struct Tuned {
     pub(in crate::passes) name: String,
@@ -44,14 +47,54 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         variants.extend(finish(kernel, conditions, alignment));
     }
     peel::run_on_neighbours(&mut base);
-    variants.extend(finish(base, conditions, Alignment::Required));
+    variants.extend(unmerged(base, conditions));
+    variants.truncate(MAX_VARIANTS);
+    variants
+}
+
+/// Makes the variants that keep the kernel's own threads. They differ in how their loops are batched, where the best
+/// choice depends on the launch.
+fn unmerged(base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
+    let other = |name: &str, mut kernel: Kernel, mut conditions: Conditions, depth| {
+        batch::run(&mut kernel, &mut conditions, depth);
+        let (tuned, _) = finish_batched(kernel, conditions, Alignment::AsItIs, true)?;
+        Some(Tuned { name: name.to_owned(), ..tuned })
+    };
+    let mut variants = Vec::new();
+    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
+    if batch::keep_rows(&mut kernel, &mut needs) {
+        clean_up(&mut kernel);
+        variants.extend(other("kept", kernel, needs, Depth::Shallow));
+    }
+    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
+    let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
+    let Some((deep, is_aligned)) = finish_batched(kernel, needs, Alignment::Required, found.is_batched) else {
+        return variants;
+    };
+    variants.push(deep);
+    if found.is_ragged {
+        variants.extend(other("batched-4", base, conditions.clone(), Depth::Shallow));
+    } else if found.is_batched && is_aligned {
+        variants.extend(other("batched-unaligned", base, conditions.clone(), Depth::Deep));
+    }
     variants
 }
 
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
-    let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
+    let mut conditions = conditions.clone();
+    let found = batch::run(&mut kernel, &mut conditions, Depth::Deep);
+    finish_batched(kernel, conditions, alignment, found.is_batched).map(|(tuned, _)| tuned)
+}
+
+/// Does the rest of [`finish`] after batching, and also tells whether the variant has vectorised accesses.
+fn finish_batched(
+    mut kernel: Kernel,
+    mut conditions: Conditions,
+    alignment: Alignment,
+    is_batched: bool,
+) -> Option<(Tuned, bool)> {
     let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
@@ -72,7 +115,8 @@ fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> 
         None if kernel.prepared.is_empty() => has_wide_accesses.then(|| "joined".to_owned())?,
         None => "reciprocal".to_owned(),
     };
-    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
+    (kernel.param_layout().size <= ParamLayout::MAX_SIZE)
+        .then_some((Tuned { name, kernel, conditions }, has_wide_accesses))
 }
 
 /// Whether running an effect twice differs from running it once.

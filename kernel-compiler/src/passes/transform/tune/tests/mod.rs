@@ -2,6 +2,7 @@
 
 mod generate;
 mod launches;
+mod loops;
 mod property;
 mod textbook;
 

@@ -29,25 +29,31 @@ const MAX_THREADS: u32 = 64;
 
 /// A feature of a compared launch or of its variant, which the test counts to show that it covers each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Feature {
+pub(super) enum Feature {
     Adjacent,
     BlockApart,
     SeveralRows,
     Batched,
+    Kept,
     WideAccess,
     Reciprocal,
     MergedPanic,
     Huge,
 }
 
-type Tally = BTreeMap<Feature, usize>;
+pub(super) type Tally = BTreeMap<Feature, usize>;
+
+/// Gives the seeds that `TUNE_SEEDS` names, or else the `usual` ones.
+pub(super) fn seeds_or(usual: Range<u64>) -> Range<u64> {
+    env::var("TUNE_SEEDS").map_or(usual, |seeds| {
+        let (first, end) = seeds.split_once("..").expect("TUNE_SEEDS is a range");
+        first.parse().expect("a seed is a number")..end.parse().expect("a seed is a number")
+    })
+}
 
 #[test]
 fn tuned_variants_agree_with_the_kernel() {
-    let seeds = env::var("TUNE_SEEDS").map_or(SEEDS, |seeds| {
-        let (first, end) = seeds.split_once("..").expect("TUNE_SEEDS is a range");
-        first.parse().expect("a seed is a number")..end.parse().expect("a seed is a number")
-    });
+    let seeds = seeds_or(SEEDS);
     let mut tally = Tally::new();
     for seed in seeds.clone() {
         let program = generate::program(seed);
@@ -89,7 +95,7 @@ fn generated_variants_compile_to_ptx() {
     }
 }
 
-fn check(seed: u64, program: &Program, mut variants: Variants, tally: &mut Tally) -> Result<(), String> {
+pub(super) fn check(seed: u64, program: &Program, mut variants: Variants, tally: &mut Tally) -> Result<(), String> {
     let mut rng = Rng::with_seed(seed);
     variants.tune().map_err(|errors| format!("{errors:?}\n{}", program.source))?;
     let plain = variants.specialised.iter().chain(&variants.proven).next();
@@ -190,7 +196,8 @@ fn features(name: &str, variant: &Kernel, outcome: &Outcome, is_huge: bool) -> i
         (Feature::Adjacent, returned && is_merged(|it| it.spacing == Spacing::Adjacent && it.factors[0] > 1)),
         (Feature::BlockApart, returned && is_merged(|it| it.spacing == Spacing::Block)),
         (Feature::SeveralRows, returned && is_merged(|it| it.factors[1] > 1)),
-        (Feature::Batched, returned && name == "batched"),
+        (Feature::Batched, returned && name.starts_with("batched")),
+        (Feature::Kept, returned && name == "kept"),
         (Feature::Reciprocal, returned && variant.prepared.iter().any(|it| matches!(it.0, Prepared::Multiplier(_)))),
         (Feature::WideAccess, returned && variant.body.any_effect(is_wide)),
         (Feature::MergedPanic, !returned && variant.merging.is_some()),

@@ -1,0 +1,295 @@
+//! Keeps the start of a row in registers, where several loops read it, as the passes of a softmax do.
+//!
+//! The first iterations' loads of the first such loop are made before it. Each of the loops then gets batches that use
+//! those values, and reads from memory only what is left of a longer row. It first tests that it has the same first
+//! two indices as the first loop, from which all the others follow. So the choice of rows here is only about speed.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    if_convert::Action,
+    plan::Plan,
+    stride::Element,
+    write::{Span, compare, load, only_if},
+};
+use crate::{
+    analysis::{
+        loops::Counters,
+        polynomial::{Polynomial, Symbol},
+        provenance::{Origin, Provenance},
+        scalar_evolution::ScalarEvolution,
+        uniformity::Uniformity,
+    },
+    ir::*,
+    passes::transform::tune::{
+        copy::{Emitter, clone_label},
+        fault::{Fault, planted},
+    },
+};
+
+/// The registers that hold rows. As many again for the rest of a kernel still allow a block of 1,024 threads.
+const REGISTERS: u32 = 32;
+/// The number of iterations that are kept, or not, together. They share one test, and a row's last few are read again.
+const GROUP: u32 = 4;
+/// The fewest iterations that are worth keeping. Shorter rows stay in the cache, of which a full multiprocessor has 32
+/// words for each thread.
+const MIN_KEPT: u32 = 8;
+/// The most statements that the copies of all the loops may have, which bounds the time to compile them.
+const MAX_SIZE: usize = 4096;
+
+/// A loop that loads rows.
+struct Pass {
+    plan: Plan,
+    size: usize,
+    rows: Vec<Row>,
+}
+
+/// A load that steps through a buffer.
+#[derive(Clone)]
+struct Row {
+    result: Value,
+    address: Value,
+    align: u32,
+    element: Element,
+    /// Whether every iteration that passes its counters' tests makes the load.
+    is_certain: bool,
+    identity: Identity,
+}
+
+/// What two loads of one row have in common.
+#[derive(Clone, PartialEq)]
+struct Identity {
+    buffer: Origin,
+    /// The loaded value's type and the index's.
+    types: [Scalar; 2],
+    size: u64,
+    bytes: i64,
+    /// The base and the first index, as far as they can be told.
+    start: [Vec<(Vec<Symbol>, i128)>; 2],
+}
+
+/// A row's first elements.
+struct Kept {
+    identity: Identity,
+    /// The row's base, and its first two indices.
+    start: [Value; 3],
+    values: Vec<Value>,
+}
+
+/// Keeps the rows that a kernel reads several times, and tells whether there was one.
+pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditions) -> bool {
+    if kernel.body.loops().len() < 2 {
+        return false;
+    }
+    let provenance = Provenance::of(kernel);
+    let passes = find_passes(kernel, &provenance);
+    let mut root = std::mem::take(&mut kernel.body);
+    let mut keeper = Keeper { whole: root.clone(), provenance, passes, conditions, changed: false };
+    root.walk_mut(&mut |body| {
+        for position in (0..body.stmts.len()).collect::<Vec<_>>() {
+            if keeper.keep_from(kernel, body, position).is_some() {
+                break;
+            }
+        }
+    });
+    kernel.body = root;
+    keeper.changed
+}
+
+fn find_passes(kernel: &mut Kernel, provenance: &Provenance) -> FxHashMap<Label, Pass> {
+    let root = std::mem::take(&mut kernel.body);
+    let plan = |inner: &Loop| Some((inner.label, Plan::of(kernel, provenance, inner)?, inner.body.size()));
+    let plans: Vec<_> = root.loops().into_iter().filter(|inner| !inner.body.has_loop()).filter_map(plan).collect();
+    kernel.body = root;
+    if plans.len() < 2 {
+        return FxHashMap::default();
+    }
+    let evolution = ScalarEvolution::assuming_no_wrap(kernel, &Counters::of(kernel, |_, _| true), None);
+    let uniformity = Uniformity::of(kernel);
+    let pass = |(label, plan, size): (Label, Plan, usize)| {
+        let is_moving = |symbol: &Symbol| match *symbol {
+            Symbol::Trips(it) => it == label,
+            Symbol::StepSum(param) => kernel.def(param) == Def::Label(label),
+            Symbol::Value(_) => false,
+        };
+        let at_start = |polynomial: Polynomial| {
+            let terms = polynomial.terms().filter(|(symbols, _)| !symbols.iter().any(is_moving));
+            let terms = terms.map(|(symbols, factor)| (symbols.to_vec(), factor));
+            terms.chain([(Vec::new(), polynomial.constant())]).collect()
+        };
+        let rows = plan.steps.iter().filter_map(|step| {
+            let Action::Load { result, address, align } = step.action else { return None };
+            let buffer = *plan.origins.get(&result).filter(|it| matches!(it, Origin::Buffer(_)))?;
+            // A row that all threads share costs a warp one access to the cache.
+            let element = plan.element(kernel, address).filter(|_| !uniformity.is_uniform(address))?;
+            let Element { base, index, size, bytes } = element;
+            let start = [base, index].map(|value| at_start(evolution.polynomial(value)));
+            let identity = Identity { buffer, types: [result, index].map(|it| kernel.ty(it)), size, bytes, start };
+            let is_certain = step.guard.is_none() && plan.checks.is_empty() && !plan.has_late_check;
+            Some(Row { result, address, align, element, is_certain, identity })
+        });
+        let rows = rows.collect();
+        (label, Pass { plan, size, rows })
+    };
+    plans.into_iter().map(pass).collect()
+}
+
+struct Keeper<'a> {
+    /// The kernel's body as it was.
+    whole: Body,
+    provenance: Provenance,
+    /// The loops that have no kept row yet.
+    passes: FxHashMap<Label, Pass>,
+    conditions: &'a mut Conditions,
+    changed: bool,
+}
+
+impl Keeper<'_> {
+    /// Keeps the rows of the loop that is the statement at `position`, if the loops after it read them again.
+    fn keep_from(&mut self, kernel: &mut Kernel, body: &mut Body, position: usize) -> Option<()> {
+        let Body { stmts, exit: Exit::Loop(first) } = body.stmts[position].body()? else { return None };
+        let is_bare = stmts.is_empty() && matches!(body.stmts[position].kind, StmtKind::Block { .. });
+        let source = self.passes.get(&first.label).filter(|_| is_bare)?;
+        let mut later = Vec::new();
+        outermost_loops(&body.stmts[position..], &body.exit, &mut later);
+
+        let (mut rows, mut readers, mut registers) = (Vec::<&Row>::new(), Vec::new(), 0);
+        for row in source.rows.iter().filter(|row| row.is_certain) {
+            let (own, words) = (self.readers(kernel, row, &later), row.identity.types[0].size().div_ceil(4) as u32);
+            let is_new = rows.iter().all(|other| other.identity != row.identity);
+            if own.len() > 1 && is_new && (registers + words) * MIN_KEPT <= REGISTERS {
+                readers.extend(own.into_iter().map(|label| (label, rows.len())));
+                rows.push(row);
+                registers += words;
+            }
+        }
+        let mut labels: Vec<_> = readers.iter().map(|&(label, _)| label).collect();
+        labels.sort();
+        labels.dedup();
+        let size: usize = labels.iter().map(|label| self.passes[label].size).sum();
+        let count = REGISTERS.checked_div(registers)?.min((MAX_SIZE / size) as u32) / GROUP * GROUP;
+        if count < MIN_KEPT {
+            return None;
+        }
+
+        let mut code = Emitter::new(kernel, first.at);
+        let (length, kept) = load_rows(&mut code, &source.plan, &first.init, &rows, count);
+        let loads = code.stmts;
+        body.walk_mut(&mut |body| {
+            let Exit::Loop(inner) = &mut body.exit else { return };
+            let Some(pass) = labels.contains(&inner.label).then(|| self.passes.remove(&inner.label)).flatten() else {
+                return;
+            };
+            let own = readers.iter().filter(|&&(label, _)| label == inner.label).map(|&(_, row)| &kept[row]);
+            pass.plan.requirements(kernel).into_iter().for_each(|need| need.add_to(self.conditions, kernel));
+            body.stmts.push(pass.read_kept(kernel, inner, &own.collect::<Vec<_>>(), length, count));
+        });
+        body.stmts.splice(position..position, loads);
+        self.changed = true;
+        Some(())
+    }
+
+    /// Lists the loops in `later`, or nested in them, that read a row while it is sure to be as the first found it.
+    fn readers(&self, kernel: &Kernel, row: &Row, later: &[&Loop]) -> Vec<Label> {
+        let buffer = row.identity.buffer;
+        let count_writes = |body: &Body| {
+            let mut count = 0;
+            body.for_each_stmt(&mut |stmt| {
+                if let StmtKind::Effect {
+                    effect: Effect::Store { address, .. } | Effect::Atomic { address, .. }, ..
+                } = stmt.kind
+                {
+                    count += usize::from(!self.provenance.origins(address).all(|origin| origin != buffer));
+                }
+            });
+            count
+        };
+        let mut loops: Vec<_> = later.iter().flat_map(|&outer| [outer].into_iter().chain(outer.body.loops())).collect();
+        if !buffer.is_read_only(kernel) && !planted(Fault::KeepStale) {
+            // Only the last reader may write the buffer. Other threads run it too, but if only the block's barriers
+            // order their stores, none comes after this thread's first pass and before another.
+            let orders_otherwise = |effect| match effect {
+                Effect::Atomic { order, .. } => order != MemoryOrder::Relaxed,
+                _ => matches!(effect, Effect::Fence(_) | Effect::WarpBarrier | Effect::Assembly { .. }),
+            };
+            let writes = count_writes(&self.whole);
+            let writer = later.iter().position(|it| !it.body.has_loop() && count_writes(&it.body) == writes);
+            match writer.filter(|_| !self.whole.any_effect(orders_otherwise)) {
+                None => return Vec::new(),
+                Some(_) if writes == 0 => {}
+                Some(writer) => loops = later[..=writer].to_vec(),
+            }
+        }
+        let reads = |label: &Label| {
+            self.passes.get(label).is_some_and(|pass| pass.rows.iter().any(|it| it.identity == row.identity))
+        };
+        loops.into_iter().map(|inner| inner.label).filter(reads).collect()
+    }
+}
+
+/// Lists the loops of some statements and their exit that are in no other of those loops, in the order of the text.
+fn outermost_loops<'a>(stmts: &'a [Stmt], exit: &'a Exit, found: &mut Vec<&'a Loop>) {
+    for body in stmts.iter().filter_map(Stmt::body) {
+        outermost_loops(&body.stmts, &body.exit, found);
+    }
+    if let Exit::Loop(inner) = exit {
+        found.push(inner);
+    }
+}
+
+/// Loads rows for up to `count` iterations of a loop from `start`. It gives the number of those iterations too.
+fn load_rows(code: &mut Emitter<'_>, plan: &Plan, start: &[Value], rows: &[&Row], count: u32) -> (Value, Vec<Kept>) {
+    let (length, copies) = (plan.room(code, start, count), plan.count_ahead(code, start, count));
+    let mut kept: Vec<_> = rows
+        .iter()
+        .map(|&Row { element: Element { base, index, .. }, identity, .. }| Kept {
+            identity: identity.clone(),
+            start: [copies[0].of(*base), copies[0].of(*index), copies[1].of(*index)],
+            values: Vec::new(),
+        })
+        .collect();
+    for first in (0..count).step_by(GROUP as usize) {
+        let is_whole = compare(code, Compare::Ge, length, first + GROUP);
+        let values = only_if(code, Some(is_whole), |code| {
+            let loads = copies[first as usize..][..GROUP as usize]
+                .iter()
+                .flat_map(|copy| rows.iter().map(move |row| (copy, row)));
+            loads.map(|(copy, row)| load(code, copy.of(row.address), row.align, row.result)).collect()
+        });
+        for (position, value) in values.into_iter().enumerate() {
+            kept[position % rows.len()].values.push(value);
+        }
+    }
+    (length, kept)
+}
+
+impl Pass {
+    /// Builds the block that runs a loop's first iterations on `kept` rows, and makes the loop go on after them. The
+    /// rows have `count` values, of which the whole groups among the first `length` were loaded.
+    fn read_kept(&self, kernel: &mut Kernel, inner: &mut Loop, kept: &[&Kept], length: Value, count: u32) -> Stmt {
+        let (rest, mut state) = (clone_label(kernel, inner.label), inner.init.clone());
+        let mut code = Emitter::new(kernel, inner.at);
+        let (copies, mut values, mut differences) =
+            (self.plan.count_ahead(&mut code, &state, 2), FxHashMap::default(), Vec::new());
+        for Row { result, element: Element { base, index, .. }, identity, .. } in &self.rows {
+            let Some(row) = kept.iter().find(|row| row.identity == *identity) else { continue };
+            let start = [copies[0].of(*base), copies[0].of(*index), copies[1].of(*index)];
+            let pairs = start.into_iter().zip(row.start).filter(|_| !planted(Fault::KeepOtherRow));
+            differences.extend(pairs.map(|(own, kept)| code.op(Op::Compare(Compare::Ne, own, kept))));
+            values.insert(*result, &row.values[..]);
+        }
+        code.leave_if_any(differences, Exit::Jump { label: rest, args: state.clone() });
+        let room = self.plan.room(&mut code, &state, count);
+        let room = code.op(Op::Binary(Binary::Min, room, length));
+        for first in (0..count).step_by(GROUP as usize) {
+            let is_short = compare(&mut code, Compare::Lt, room, first + GROUP);
+            code.leave_if_any(vec![is_short], Exit::Jump { label: rest, args: state.clone() });
+            let kept = &values.iter().map(|(&load, row)| (load, &row[first as usize..])).collect();
+            state =
+                self.plan.run(&mut code, &Span { source: inner.label, rest, count: GROUP, room: None, kept }, &state);
+        }
+        let body = Body { stmts: code.stmts, exit: Exit::Jump { label: rest, args: state } };
+        inner.init = kernel.labels[rest].params.clone();
+        kernel.new_stmt(StmtKind::Block { label: rest, body }, inner.at)
+    }
+}

@@ -1,0 +1,332 @@
+//! Decides which steps of an iteration may run before the iterations ahead of it have ended.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    DEPTHS, SHORT,
+    if_convert::{Action, Iteration, Leave, Step},
+    stride::{Element, Stride},
+};
+use crate::{
+    analysis::{
+        dependence::backward_slice,
+        loops::trip_count,
+        provenance::{Origin, Provenance},
+    },
+    ir::*,
+    passes::transform::tune::fault::{Fault, planted},
+};
+
+/// The most steps on data under a loop's guards that are left for the assembler to predicate. With their addresses, that
+/// is about the seven instructions up to which NVIDIA's predicates a branch.
+const MAX_PREDICATED: usize = 5;
+
+/// How early in a batch a value of one iteration can be computed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Timing {
+    Invariant,
+    /// The value follows from the loop's counters alone.
+    Counted,
+    /// The value takes loads at addresses that the counters give, or divisions.
+    Loaded,
+    /// The value can be computed only after the iterations before it.
+    Sequential,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) steps: Vec<Step>,
+    /// The loop's parameters, and their values in the next iteration.
+    pub(super) carried: Vec<(Value, Value)>,
+    /// The branches of which both sides stay in the loop.
+    pub(super) branches: Vec<StmtId>,
+    /// The operation of each value that a step computes.
+    pub(super) ops: FxHashMap<Value, Op>,
+    timings: FxHashMap<Value, Timing>,
+    pub(super) strides: FxHashMap<Value, Stride>,
+    /// The memory that each early load reads, by the load's result.
+    pub(super) origins: FxHashMap<Value, Origin>,
+    /// The conditions that follow from the counters, and that must be false in every iteration of a batch.
+    pub(super) tests: Vec<Value>,
+    /// Those of the `tests` that end the loop without a panic.
+    pub(super) ends: Vec<Value>,
+    /// The branches that check loaded values, which a batch makes for all its iterations at once.
+    pub(super) checks: Vec<StmtId>,
+    /// The branches behind the `tests` and the `checks`.
+    hoisted: Vec<Leave>,
+    /// Whether a check stays in each iteration.
+    pub(super) has_late_check: bool,
+    /// The indices of elements that are updated in place. They must differ, so that no iteration reads another's write.
+    pub(super) updated: Vec<Value>,
+    /// The values that a batch computes before its first iteration: its tests, its loads and what they take.
+    pub(super) early: FxHashSet<Value>,
+    /// Those of the `early` values that lead from one iteration's counters to the next one's.
+    pub(super) counting: FxHashSet<Value>,
+    /// The loads that stay in the `remainder`, but whose addresses are computed early. The value stands for the address.
+    pub(super) predicated: Vec<(Step, Value)>,
+    /// The loop's body without what a batch does early.
+    pub(super) remainder: Body,
+}
+
+impl Plan {
+    /// Plans a loop's batches, if its counters decide when it ends and nothing in it waits for other threads.
+    pub(super) fn of(kernel: &mut Kernel, provenance: &Provenance, inner: &Loop) -> Option<Self> {
+        let body = &inner.body;
+        let is_long = |exit: &Exit| matches!(exit, Exit::Loop(nested) if trip_count(kernel, nested, SHORT).is_none());
+        let is_relaxed = |it| {
+            matches!(
+                it,
+                Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { order: MemoryOrder::Relaxed, .. }
+            )
+        };
+        if inner.unroll != Unroll::Auto
+            || DEPTHS.iter().all(|&(_, most)| body.size() > most)
+            || body.any_effect(|effect| !is_relaxed(effect))
+            || body.any_exit(is_long)
+            || trip_count(kernel, inner, SHORT).is_some()
+        {
+            return None;
+        }
+        let Iteration { steps, carried, branches } = Iteration::of(kernel, inner)?;
+        let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
+        let mut plan = Self { steps, carried, branches, timings, ..Self::default() };
+        loop {
+            plan.time(kernel, provenance);
+            let is_wrong = |&(param, next): &(Value, Value)| {
+                plan.timing(param) == Timing::Counted && plan.timing(next) > Timing::Counted
+            };
+            let Some((param, _)) = plan.carried.iter().copied().find(is_wrong) else { break };
+            plan.timings.insert(param, Timing::Sequential);
+        }
+        plan.hoisted = plan.sort_exits(kernel)?;
+        plan.find_strides(kernel, inner);
+        plan.divide(kernel, body, Vec::new());
+        plan.tests.iter().any(|&test| plan.timing(test) == Timing::Counted).then_some(plan)
+    }
+
+    /// Leaves the loads that have guards where they are, if the assembler will predicate all that is under those guards.
+    /// It then overlaps the loads itself, and needs no value for one that is skipped.
+    pub(super) fn leave_guarded_loads(&mut self, kernel: &mut Kernel, body: &Body) {
+        let is_work = |step: &&Step| match step.action {
+            Action::Compute { value, .. } => self.timing(value) > Timing::Counted,
+            Action::Load { .. } | Action::Write { .. } | Action::Opaque(_) | Action::Leave(_) => true,
+        };
+        let work: Vec<Step> = self.steps.iter().filter(|step| step.guard.is_some()).filter(is_work).copied().collect();
+        let has_branch = |step: &Step| match step.action {
+            Action::Compute { op, .. } => matches!(op, Op::Binary(Binary::Div, ..) | Op::Unary(Unary::Sqrt, _)),
+            Action::Opaque(_) | Action::Leave(_) => true,
+            Action::Load { .. } | Action::Write { .. } => false,
+        };
+        if work.len() <= MAX_PREDICATED && !work.iter().any(has_branch) {
+            self.divide(kernel, body, work);
+        }
+    }
+
+    pub(super) fn timing(&self, value: Value) -> Timing {
+        self.timings.get(&value).copied().unwrap_or(Timing::Invariant)
+    }
+
+    /// Counts the addresses in buffers that each iteration loads from early, and that change with the iteration.
+    pub(super) fn buffer_loads(&self) -> usize {
+        let addresses = self.steps.iter().filter_map(|step| match step.action {
+            Action::Load { result, address, .. } if matches!(self.origins.get(&result), Some(Origin::Buffer(_))) => {
+                Some(address).filter(|&address| self.timing(address) != Timing::Invariant)
+            }
+            _ => None,
+        });
+        FxHashSet::from_iter(addresses).len()
+    }
+
+    pub(super) fn has_guarded_load(&self) -> bool {
+        let is_early = |action| matches!(action, Action::Load { result, .. } if self.origins.contains_key(&result));
+        self.steps.iter().any(|step| step.guard.is_some() && is_early(step.action))
+    }
+
+    fn time(&mut self, kernel: &Kernel, provenance: &Provenance) {
+        self.updated.clear();
+        self.origins.clear();
+        // What can fail must stay behind the checks before it.
+        let mut earliest = Timing::Loaded;
+        for position in 0..self.steps.len() {
+            let Step { action, guard, .. } = self.steps[position];
+            let guarded = guard.map_or(earliest, |guard| self.timing(guard).max(earliest));
+            match action {
+                Action::Compute { value, op } => {
+                    let mut timing = if can_fail(kernel, op) { guarded } else { Timing::Invariant };
+                    op.for_each_operand(|operand| timing = timing.max(self.timing(operand)));
+                    self.timings.insert(value, timing);
+                    self.ops.insert(value, op);
+                }
+                Action::Load { result, address, .. } => {
+                    let origin = provenance.origins(address).single().filter(|&origin| {
+                        guarded.max(self.timing(address)) == Timing::Loaded
+                            && origin.as_local(kernel).is_none()
+                            && self.is_undisturbed(kernel, provenance, position, origin)
+                    });
+                    self.origins.extend(origin.map(|origin| (result, origin)));
+                    self.timings.insert(result, if origin.is_some() { Timing::Loaded } else { Timing::Sequential });
+                }
+                Action::Opaque(value) => _ = self.timings.insert(value, Timing::Sequential),
+                Action::Leave(leave) if self.timing(leave.cond) > Timing::Counted => {
+                    earliest = earliest.max(self.timing(leave.taken));
+                }
+                Action::Leave(_) | Action::Write { .. } => {}
+            }
+        }
+    }
+
+    /// Whether the load at `position` reads the same from `origin` whether or not the iterations before have written.
+    fn is_undisturbed(&mut self, kernel: &Kernel, provenance: &Provenance, position: usize, origin: Origin) -> bool {
+        let Action::Load { result, address, .. } = self.steps[position].action else { return false };
+        let writes = self.steps.iter().enumerate().filter_map(|(place, step)| match step.action {
+            Action::Write { address, size } if !provenance.origins(address).all(|other| other != origin) => {
+                Some((place, address, size))
+            }
+            _ => None,
+        });
+        let writes: Vec<_> = writes.collect();
+        if writes.is_empty() || planted(Fault::IgnoreWrites) {
+            return true;
+        }
+        let Def::Op(Op::Offset { base, index, stride }) = kernel.def(address) else { return false };
+        let is_own_element = |(place, to, size): (usize, Value, Option<u64>)| {
+            place > position && to == address && size.is_some_and(|size| size <= stride)
+        };
+        let is_update = (self.timing(base), self.timing(index)) == (Timing::Invariant, Timing::Counted)
+            && kernel.ty(result).size() <= stride
+            && writes.into_iter().all(is_own_element);
+        self.updated.extend((is_update && !planted(Fault::NeverSameElement)).then_some(index));
+        is_update
+    }
+
+    /// Sorts the ways out of the loop into `tests` and `checks`, and lists those branches. It gives `None` if one of
+    /// them keeps the next iteration from starting early.
+    fn sort_exits(&mut self, kernel: &Kernel) -> Option<Vec<Leave>> {
+        let mut hoisted = Vec::new();
+        for Step { action, guard, .. } in self.steps.clone() {
+            let Action::Leave(leave @ Leave { cond, taken, .. }) = action else { continue };
+            if self.timing(taken) <= Timing::Counted {
+                self.tests.push(taken);
+                self.ends.extend((!leave.is_check).then_some(taken));
+            } else if !leave.is_check {
+                return None;
+            } else if self.timing(cond) <= Timing::Counted {
+                // The batch then needs the check to pass also where the data would skip it.
+                self.tests.push(cond);
+            } else if self.involves_counters(kernel, cond) || guard.is_some_and(|it| self.mixes_counters(kernel, it)) {
+                return None;
+            } else if self.timing(taken) == Timing::Loaded {
+                self.checks.push(leave.branch);
+            } else {
+                self.has_late_check = true;
+                continue;
+            }
+            hoisted.push(leave);
+        }
+        Some(hoisted)
+    }
+
+    /// Whether a test of data involves a counter too. It could then be what keeps the next iteration's loads in bounds,
+    /// and those now come before it.
+    fn involves_counters(&self, kernel: &Kernel, value: Value) -> bool {
+        let is_from_inner_loop = |value| {
+            let is_opaque = |step: &Step| matches!(step.action, Action::Opaque(it) if it == value);
+            kernel.def(value) != Def::Effect && self.steps.iter().any(is_opaque)
+        };
+        self.inputs([value], false).into_iter().any(|it| self.timing(it) == Timing::Counted || is_from_inner_loop(it))
+    }
+
+    /// Whether one of the comparisons in a guard involves both data and a counter.
+    fn mixes_counters(&self, kernel: &Kernel, guard: Value) -> bool {
+        let is_logic = |value| {
+            matches!(self.ops.get(&value), Some(Op::Unary(Unary::Not, _) | Op::Binary(Binary::And | Binary::Or, ..)))
+        };
+        let parts = backward_slice([guard], |value, pending| {
+            if is_logic(value) {
+                self.ops[&value].for_each_operand(|operand| pending.push_back(operand));
+            }
+        });
+        parts
+            .into_iter()
+            .any(|it| !is_logic(it) && self.timing(it) > Timing::Counted && self.involves_counters(kernel, it))
+    }
+
+    /// Lists `roots` and what this iteration and those before compute them from. With `through_loads`, that includes
+    /// what a load or a division needs in order to run.
+    fn inputs(&self, roots: impl IntoIterator<Item = Value>, through_loads: bool) -> Vec<Value> {
+        let mut needs =
+            FxHashMap::<_, Vec<_>>::from_iter(self.carried.iter().map(|&(param, next)| (param, vec![next])));
+        for step in self.steps.iter().filter(|_| through_loads) {
+            match step.action {
+                Action::Load { result, address, .. } => {
+                    needs.entry(result).or_default().extend(step.guard.into_iter().chain([address]))
+                }
+                Action::Compute { value, op: Op::Binary(Binary::Div | Binary::Rem, ..) } => {
+                    needs
+                        .entry(value)
+                        .or_default()
+                        .extend(step.guard.filter(|&it| self.timing(it) <= self.timing(value)));
+                }
+                _ => {}
+            }
+        }
+        backward_slice(roots, |value, pending| {
+            pending.extend(needs.get(&value).into_iter().flatten());
+            if let Some(op) = self.ops.get(&value) {
+                op.for_each_operand(|operand| pending.push_back(operand));
+            }
+        })
+    }
+
+    /// Divides the loop's body into what is early and what remains. The loads among `late` remain, unless something
+    /// early needs them.
+    fn divide(&mut self, kernel: &mut Kernel, body: &Body, late: Vec<Step>) {
+        let loaded = |step: &Step| if let Action::Load { result, .. } = step.action { Some(result) } else { None };
+        let anchored = late.iter().filter_map(|step| Some((*step, self.anchored(kernel, step)?.0)));
+        let (anchored, late): (Vec<_>, Vec<_>) = (anchored.collect(), late.iter().filter_map(loaded).collect());
+        let mut roots = [&self.tests[..], &self.updated].concat();
+        roots.extend(self.hoisted.iter().filter(|leave| self.checks.contains(&leave.branch)).map(|leave| leave.taken));
+        roots.extend(self.origins.keys().filter(|result| !late.contains(result)));
+        roots.extend(anchored.iter().flat_map(|(_, element)| [element.base, element.index]));
+        self.early = FxHashSet::from_iter(self.inputs(roots, true));
+        for (step, Element { base, index, size, .. }) in anchored {
+            if loaded(&step).is_some_and(|result| !self.early.contains(&result)) {
+                self.predicated.push((step, kernel.new_op(Op::Offset { base, index, stride: size })));
+            }
+        }
+        let counters = self.carried.iter().map(|&(param, _)| param).filter(|param| self.early.contains(param));
+        self.counting = FxHashSet::from_iter(self.inputs(counters, false));
+        self.remainder = self.remainder_of(body);
+    }
+
+    fn remainder_of(&self, body: &Body) -> Body {
+        let mut remainder = body.clone();
+        remainder.walk_mut(&mut |body| {
+            let mut pending = std::mem::take(&mut body.stmts).into_iter();
+            while let Some(mut stmt) = pending.next() {
+                if let StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(own) } = &mut stmt.kind {
+                    let is_own = |step: &Step| matches!(step.action, Action::Load { result, .. } if result == *own);
+                    *address =
+                        self.predicated.iter().find(|(step, _)| is_own(step)).map_or(*address, |&(_, early)| early);
+                }
+                let leave = self.hoisted.iter().find(|leave| leave.branch == stmt.id);
+                match stmt.kind {
+                    StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. }
+                        if self.early.contains(&value) => {}
+                    StmtKind::If { body: arm, .. } if leave.is_some_and(|leave| leave.arm_stays) => {
+                        (pending, body.exit) = (arm.stmts.into_iter(), arm.exit);
+                    }
+                    _ if leave.is_some() => {}
+                    _ => body.stmts.push(stmt),
+                }
+            }
+        });
+        remainder
+    }
+}
+
+/// Whether an operation is undefined for some operands, so that it must stay behind its guard and its checks.
+pub(super) fn can_fail(kernel: &Kernel, op: Op) -> bool {
+    let Op::Binary(Binary::Div | Binary::Rem, _, divisor) = op else { return false };
+    kernel.ty(divisor).is_int() && kernel.as_const(divisor).is_none_or(|divisor| divisor.to_i128() <= 0)
+}
