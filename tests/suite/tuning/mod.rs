@@ -26,7 +26,7 @@ impl Expect {
     fn allows(self, name: &str) -> bool {
         match self {
             Merged => name.starts_with("merged"),
-            Batched => name == "batched",
+            Batched => name.starts_with("batched"),
             Unmerged => !name.starts_with("merged"),
             Any => true,
         }

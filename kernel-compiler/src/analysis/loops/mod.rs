@@ -2,11 +2,13 @@
 
 mod counter;
 mod cycle;
+mod inclusive;
 mod trip_count;
 
 pub(crate) use self::{
     counter::{Counter, Counters, Step},
     cycle::Cycle,
+    inclusive::InclusiveRange,
     trip_count::{LoopEvaluator, LoopState, trip_count},
 };
 use crate::ir::*;

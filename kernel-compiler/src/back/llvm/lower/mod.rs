@@ -26,6 +26,7 @@ use super::{
 };
 use crate::{
     analysis::{
+        loops::InclusiveRange,
         provenance::Provenance,
         uniformity::{Arrival, Uniformity},
         wait_loops,
@@ -81,6 +82,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         guards_exchanges,
         loops: 0,
         open_loops: 0,
+        hoisted_tests: FxHashSet::default(),
         f,
     };
     lowering.kernel_body();
@@ -114,6 +116,8 @@ struct Lowering<'a> {
     loops: usize,
     /// How many loops are around the current statement.
     open_loops: usize,
+    /// The tests of inclusive ranges that have been made once, before their loops.
+    hoisted_tests: FxHashSet<StmtId>,
 }
 
 impl Lowering<'_> {
@@ -149,6 +153,7 @@ impl Lowering<'_> {
                         self.values.insert(value, operand);
                     }
                 }
+                StmtKind::If { .. } if self.hoisted_tests.contains(&stmt.id) => {}
                 StmtKind::If { cond, body } => self.conditional(stmt.id, *cond, body),
                 StmtKind::Block { label, body } => {
                     let after = self.block_for(*label);
@@ -192,7 +197,14 @@ impl Lowering<'_> {
     fn repeat(&mut self, inner: &Loop) {
         let (header, latch) = (self.block_for(inner.label), self.block_for(inner.label));
         self.labels.insert(inner.label, latch);
-        self.jump(header, &inner.init);
+        let range = InclusiveRange::of(self.kernel, inner).filter(|_| self.panic_branches.is_empty());
+        let mut init = self.arguments(header, &inner.init);
+        if let Some(InclusiveRange { flag, tests: [_, second], start, limit, beyond }) = range {
+            // LLVM finds a loop's length only if it has one exit.
+            init[flag] = self.compare(beyond, start, limit);
+            self.hoisted_tests.insert(inner.body.stmts[second].id);
+        }
+        self.f.jump(header, &init);
         self.enter_label(inner.label, header);
         self.loops += 1;
         let loops_before = self.loops;
@@ -241,8 +253,12 @@ impl Lowering<'_> {
     }
 
     fn jump(&mut self, to: Block, args: &[Value]) {
-        let args: Vec<_> = args.iter().zip(self.f.phis(to)).map(|(&arg, phi)| self.value_as(arg, phi.ty)).collect();
+        let args = self.arguments(to, args);
         self.f.jump(to, &args);
+    }
+
+    fn arguments(&mut self, to: Block, args: &[Value]) -> Vec<Operand> {
+        args.iter().zip(self.f.phis(to)).map(|(&arg, phi)| self.value_as(arg, phi.ty)).collect()
     }
 
     fn effect(&mut self, effect: Effect, result: Option<Value>) -> Option<Operand> {

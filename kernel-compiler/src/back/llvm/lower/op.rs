@@ -152,7 +152,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn compare(&mut self, op: Compare, a: Value, b: Value) -> Operand {
+    pub(super) fn compare(&mut self, op: Compare, a: Value, b: Value) -> Operand {
         let (signed, unsigned) = match op {
             Compare::Eq => ("icmp eq", "icmp eq"),
             Compare::Ne => ("icmp ne", "icmp ne"),

@@ -6,7 +6,7 @@ use super::Lowering;
 use crate::{
     analysis::{
         dependence::backward_slice,
-        loops::{Cycle, LoopControl, Step, trip_count},
+        loops::{Cycle, InclusiveRange, LoopControl, Step, trip_count},
     },
     ir::*,
 };
@@ -53,7 +53,12 @@ impl Lowering<'_> {
     /// yet find the length of any other counted loop, and unroll it wholly.
     fn is_counted_at_run_time(&self, inner: &Loop) -> bool {
         let (kernel, control, cycle) = (self.kernel, LoopControl::of(inner), Cycle::of(inner));
-        let [exit] = cycle.exits[..] else { return false };
+        // The exits are listed from the last.
+        let exit = match cycle.exits[..] {
+            [exit] => exit,
+            [exit, _] if InclusiveRange::of(kernel, inner).is_some() => exit,
+            _ => return false,
+        };
         let Def::Op(Op::Compare(_, a, b)) = kernel.def(exit) else { return false };
         let inputs = |roots: &[Value]| {
             backward_slice(roots.iter().copied(), |value, pending| {

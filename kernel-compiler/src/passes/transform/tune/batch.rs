@@ -129,7 +129,7 @@ impl Batcher<'_> {
         } else {
             let has_room = self.depth == Depth::Deep && kernel.merging.is_none() && counts.contains(&4);
             interior = has_room.then(|| interior::plan(kernel, &self.provenance, inner, &plan)).flatten();
-            plan.leave_guarded_loads(kernel, &inner.body);
+            plan.leave_guarded_loads(kernel);
             if let Some(interior) = &interior {
                 self.require(kernel, interior);
                 let counts = self.counts(kernel, interior, interior.remainder.size() + interior.early.len());

@@ -8,7 +8,7 @@ use crate::{analysis::provenance::Provenance, ir::*};
 
 /// Plans the batches of a loop's interior, if the loop tests a border that moves with its counters.
 pub(super) fn plan(kernel: &mut Kernel, provenance: &Provenance, inner: &Loop, whole: &Plan) -> Option<Plan> {
-    let (mut interior, mut has_border) = (inner.clone(), false);
+    let (mut interior, mut has_border) = (Loop { body: whole.body.clone(), init: inner.init.clone(), ..*inner }, false);
     let has_work = |stmts: &[Stmt]| {
         let has_effect = |stmt: &Stmt| stmt.body().is_some_and(|body| body.any_effect(|_| true));
         stmts.iter().any(|stmt| matches!(stmt.kind, StmtKind::Effect { .. }) || has_effect(stmt))

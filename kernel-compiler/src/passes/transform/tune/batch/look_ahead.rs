@@ -30,8 +30,6 @@ enum Test {
     Approaching(Bound),
     /// The value moves away from its limit, so that the test stays false until the value wraps.
     Receding(Bound),
-    /// The test is a flag that the iteration before has set from an equality, as in an inclusive range.
-    Delayed(Bound),
     /// The test is the same in every iteration.
     Invariant,
 }
@@ -44,9 +42,6 @@ impl Plan {
         for &test in &self.tests {
             match self.form(code.kernel, test) {
                 Some(Test::Approaching(bound)) => ends.push(bound.is_met_within(code, first, last)),
-                Some(Test::Delayed(bound)) => {
-                    ends.extend([first.of(test), bound.is_met_within(code, first, count - 2)])
-                }
                 Some(Test::Receding(bound)) => {
                     ends.extend([first.of(test), bound.wrap(code.kernel).is_met_within(code, first, last)]);
                 }
@@ -73,10 +68,6 @@ impl Plan {
         for &test in &self.tests {
             let allowed = match self.form(code.kernel, test) {
                 Some(Test::Approaching(bound)) => bound.trips_left(code, first, most),
-                Some(Test::Delayed(bound)) => {
-                    let before_flag = bound.trips_left(code, first, most);
-                    code.with_number(Binary::Add(Overflow::Never), before_flag, 1)
-                }
                 Some(Test::Receding(bound)) => bound.wrap(code.kernel).trips_left(code, first, most),
                 Some(Test::Invariant) => room,
                 None => continue,
@@ -133,9 +124,6 @@ impl Plan {
         use Compare::*;
         if self.is_invariant(test) {
             return Some(Test::Invariant);
-        }
-        if let Some(&(_, next)) = self.carried.iter().find(|&&(param, _)| param == test) {
-            return self.comparison(kernel, next).filter(|bound| bound.op == Eq).map(Test::Delayed);
         }
         let bound = self.comparison(kernel, test)?;
         match (bound.op, bound.stride > 0) {

@@ -10,11 +10,14 @@ use super::{
 use crate::{
     analysis::{
         dependence::backward_slice,
-        loops::trip_count,
+        loops::{InclusiveRange, trip_count},
         provenance::{Origin, Provenance},
     },
     ir::*,
-    passes::transform::tune::fault::{Fault, planted},
+    passes::transform::tune::{
+        copy::Emitter,
+        fault::{Fault, planted},
+    },
 };
 
 /// The most steps on data under a loop's guards that are left for the assembler to predicate. With their addresses, that
@@ -35,6 +38,8 @@ pub(super) enum Timing {
 
 #[derive(Default)]
 pub(super) struct Plan {
+    /// The loop's body, as far as batches run it.
+    pub(super) body: Body,
     pub(super) steps: Vec<Step>,
     /// The loop's parameters, and their values in the next iteration.
     pub(super) carried: Vec<(Value, Value)>,
@@ -87,9 +92,10 @@ impl Plan {
         {
             return None;
         }
+        let inner = &without_flag(kernel, inner);
         let Iteration { steps, carried, branches } = Iteration::of(kernel, inner)?;
         let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
-        let mut plan = Self { steps, carried, branches, timings, ..Self::default() };
+        let mut plan = Self { body: inner.body.clone(), steps, carried, branches, timings, ..Self::default() };
         loop {
             plan.time(kernel, provenance);
             let is_wrong = |&(param, next): &(Value, Value)| {
@@ -100,13 +106,13 @@ impl Plan {
         }
         plan.hoisted = plan.sort_exits(kernel)?;
         plan.find_strides(kernel, inner);
-        plan.divide(kernel, body, Vec::new());
+        plan.divide(kernel, Vec::new());
         plan.tests.iter().any(|&test| plan.timing(test) == Timing::Counted).then_some(plan)
     }
 
     /// Leaves the loads that have guards where they are, if the assembler will predicate all that is under those guards.
     /// It then overlaps the loads itself, and needs no value for one that is skipped.
-    pub(super) fn leave_guarded_loads(&mut self, kernel: &mut Kernel, body: &Body) {
+    pub(super) fn leave_guarded_loads(&mut self, kernel: &mut Kernel) {
         let is_work = |step: &&Step| match step.action {
             Action::Compute { value, .. } => self.timing(value) > Timing::Counted,
             Action::Load { .. } | Action::Write { .. } | Action::Opaque(_) | Action::Leave(_) => true,
@@ -118,7 +124,7 @@ impl Plan {
             Action::Load { .. } | Action::Write { .. } => false,
         };
         if work.len() <= MAX_PREDICATED && !work.iter().any(has_branch) {
-            self.divide(kernel, body, work);
+            self.divide(kernel, work);
         }
     }
 
@@ -280,7 +286,7 @@ impl Plan {
 
     /// Divides the loop's body into what is early and what remains. The loads among `late` remain, unless something
     /// early needs them.
-    fn divide(&mut self, kernel: &mut Kernel, body: &Body, late: Vec<Step>) {
+    fn divide(&mut self, kernel: &mut Kernel, late: Vec<Step>) {
         let loaded = |step: &Step| if let Action::Load { result, .. } = step.action { Some(result) } else { None };
         let anchored = late.iter().filter_map(|step| Some((*step, self.anchored(kernel, step)?.0)));
         let (anchored, late): (Vec<_>, Vec<_>) = (anchored.collect(), late.iter().filter_map(loaded).collect());
@@ -296,11 +302,11 @@ impl Plan {
         }
         let counters = self.carried.iter().map(|&(param, _)| param).filter(|param| self.early.contains(param));
         self.counting = FxHashSet::from_iter(self.inputs(counters, false));
-        self.remainder = self.remainder_of(body);
+        self.remainder = self.without_early();
     }
 
-    fn remainder_of(&self, body: &Body) -> Body {
-        let mut remainder = body.clone();
+    fn without_early(&self) -> Body {
+        let mut remainder = self.body.clone();
         remainder.walk_mut(&mut |body| {
             let mut pending = std::mem::take(&mut body.stmts).into_iter();
             while let Some(mut stmt) = pending.next() {
@@ -323,6 +329,27 @@ impl Plan {
         });
         remainder
     }
+}
+
+/// Copies a loop. If it is over an inclusive range, the copy has no flag to set and test, and instead rules out the one
+/// limit that needs the flag.
+fn without_flag(kernel: &mut Kernel, inner: &Loop) -> Loop {
+    let mut copy = inner.clone();
+    let Some(InclusiveRange { flag, tests: [flag_test, _], limit, beyond, .. }) = InclusiveRange::of(kernel, inner)
+    else {
+        return copy;
+    };
+    let edge = if beyond == Compare::Gt { Const::max_of(kernel.ty(limit)) } else { Const::min_of(kernel.ty(limit)) };
+    let (edge, unset) = (kernel.constant(edge), kernel.constant(Const::bool(false)));
+    let mut code = Emitter::new(kernel, inner.at);
+    let can_wrap = code.op(Op::Compare(Compare::Eq, limit, edge));
+    code.leave_if_any(vec![can_wrap], Exit::Unreachable);
+    copy.body.stmts.splice(flag_test..=flag_test, code.stmts);
+    copy.body.walk_mut(&mut |body| match &mut body.exit {
+        Exit::Jump { label, args } if *label == inner.label => args[flag] = unset,
+        _ => {}
+    });
+    copy
 }
 
 /// Whether an operation is undefined for some operands, so that it must stay behind its guard and its checks.

@@ -95,7 +95,8 @@ fn a_kept_row_is_loaded_once() {
         loads
     };
     let in_loops: usize = kernel.body.loops().into_iter().map(|inner| count_loads(&inner.body)).sum();
-    assert_eq!(count_loads(&kernel.body) - in_loops, 32, "{}", *kernel);
+    // Each loop also has a batch for its last three iterations.
+    assert_eq!(count_loads(&kernel.body) - in_loops, 32 + 2 * 3, "{}", *kernel);
 }
 
 #[test]
@@ -106,8 +107,10 @@ fn an_untuned_loop_with_a_long_body_is_unrolled() {
         for k in 0..n { x = (x * k as f32).exp() + (x - 1.0).exp(); }
         *v = x;
     }";
-    let ptx = ptx_of(prepared(source).fastest());
-    assert!(ptx.matches("ex2.approx").count() >= 8, "{ptx}");
+    for source in [source.to_owned(), source.replace("0..n", "1..=n")] {
+        let ptx = ptx_of(prepared(&source).fastest());
+        assert!(ptx.matches("ex2.approx").count() >= 8, "{ptx}");
+    }
 }
 
 fn program(seed: u64) -> Program {
@@ -155,6 +158,16 @@ impl Generator {
             3 => format!("for k in ({start}..{end}).rev() {{\n{body}\n}}\n"),
             4 => format!("for k in ({start}..={end}).rev() {{\n{body}\n}}\n"),
             5 => format!("for c in p + {start}..p + {end} {{ let k = c - p;\n{body}\n}}\n"),
+            6 if self.rng.bool() => {
+                let (edge, range) =
+                    if self.rng.bool() { ("MAX", "last - span..=last") } else { ("MIN", "(last..=last + span).rev()") };
+                let (narrow, gap) = (self.pick(&["u32", "i32"]), self.pick(&["0", "w as u32 % 2"]));
+                format!(
+                    "let (span, gap) = (({end}) as {narrow}, ({gap}) as {narrow});
+                    let last = {narrow}::{edge} ^ gap;
+                    for c in {range} {{ let k = c.abs_diff(last) as {ty};\n{body}\n}}\n"
+                )
+            }
             _ => format!("for k in {start}..{end} {{\n{body}\n}}\n"),
         }
     }
