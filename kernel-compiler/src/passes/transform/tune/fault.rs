@@ -10,6 +10,10 @@ pub(super) enum Fault {
     FollowFirst,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
+    /// Delays a store past an access to the same bytes.
+    StorePastLoad,
+    /// Takes the structs of any whole warp for adjacent ones.
+    AnyStructs,
     /// Loads early from a buffer that the loop writes.
     IgnoreWrites,
     /// Takes the elements that a loop updates for different ones.
@@ -30,6 +34,9 @@ pub(super) enum Fault {
 
 #[cfg(test)]
 impl Fault {
+    /// The faults that the generator of arrays must find.
+    pub(super) const OF_ARRAYS: [Self; 2] = [Self::StorePastLoad, Self::AnyStructs];
+
     pub(super) const ALL: [Self; 7] = [
         Self::SpareThread,
         Self::BailOutLate,

@@ -4,6 +4,8 @@
 
 mod batch;
 mod branch_prediction;
+mod cluster;
+mod coalesce;
 mod copy;
 mod divide;
 mod fast_path;
@@ -16,6 +18,7 @@ mod regroup;
 mod require;
 #[cfg(test)]
 mod tests;
+mod unmerged;
 mod vectorise;
 
 use self::{batch::Depth, vectorise::Alignment};
@@ -46,37 +49,8 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         let alignment = if variants.is_empty() { Alignment::Required } else { Alignment::AsItIs };
         variants.extend(finish(kernel, conditions, alignment));
     }
-    peel::run_on_neighbours(&mut base);
-    variants.extend(unmerged(base, conditions));
+    variants.extend(unmerged::variants(base, conditions));
     variants.truncate(MAX_VARIANTS);
-    variants
-}
-
-/// Makes the variants that keep the kernel's own threads. They differ in how their loops are batched, where the best
-/// choice depends on the launch.
-fn unmerged(base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
-    let other = |name: &str, mut kernel: Kernel, mut conditions: Conditions, depth| {
-        batch::run(&mut kernel, &mut conditions, depth);
-        let (tuned, _) = finish_batched(kernel, conditions, Alignment::AsItIs, true)?;
-        Some(Tuned { name: name.to_owned(), ..tuned })
-    };
-    let mut variants = Vec::new();
-    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
-    if batch::keep_rows(&mut kernel, &mut needs) {
-        clean_up(&mut kernel);
-        variants.extend(other("kept", kernel, needs, Depth::Shallow));
-    }
-    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
-    let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
-    let Some((deep, is_aligned)) = finish_batched(kernel, needs, Alignment::Required, found.is_batched) else {
-        return variants;
-    };
-    variants.push(deep);
-    if found.is_ragged {
-        variants.extend(other("batched-4", base, conditions.clone(), Depth::Shallow));
-    } else if found.is_batched && is_aligned {
-        variants.extend(other("batched-unaligned", base, conditions.clone(), Depth::Deep));
-    }
     variants
 }
 
@@ -85,16 +59,16 @@ fn unmerged(base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let mut conditions = conditions.clone();
     let found = batch::run(&mut kernel, &mut conditions, Depth::Deep);
-    finish_batched(kernel, conditions, alignment, found.is_batched).map(|(tuned, _)| tuned)
+    finish_batched(kernel, conditions, alignment, found.is_batched)
 }
 
-/// Does the rest of [`finish`] after batching, and also tells whether the variant has vectorised accesses.
+/// Does the rest of [`finish`] after batching.
 fn finish_batched(
     mut kernel: Kernel,
     mut conditions: Conditions,
     alignment: Alignment,
     is_batched: bool,
-) -> Option<(Tuned, bool)> {
+) -> Option<Tuned> {
     let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
@@ -115,8 +89,7 @@ fn finish_batched(
         None if kernel.prepared.is_empty() => has_wide_accesses.then(|| "joined".to_owned())?,
         None => "reciprocal".to_owned(),
     };
-    (kernel.param_layout().size <= ParamLayout::MAX_SIZE)
-        .then_some((Tuned { name, kernel, conditions }, has_wide_accesses))
+    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
 }
 
 /// Whether running an effect twice differs from running it once.
