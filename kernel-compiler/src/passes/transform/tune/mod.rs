@@ -26,12 +26,12 @@ mod unmerged;
 mod vectorise;
 mod window;
 
-use self::{merge::Merged, vectorise::Alignment};
+use self::{batch::Depth, merge::Merged, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
 
-/// The most tuned variants of a kernel, each of which costs build time and trial launches.
-const MOST_VARIANTS: usize = 5;
+/// The most tuned variants of a kernel. Each costs time in the build, and launches in which the runtime measures it.
+const MAX_VARIANTS: usize = 5;
 
 pub(in crate::passes) struct Tuned {
     pub(in crate::passes) name: String,
@@ -50,7 +50,7 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     unroll::dissolve_arrays(&mut base);
     let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
     let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
-    merged.truncate(MOST_VARIANTS.saturating_sub(unmerged.len()));
+    merged.truncate(MAX_VARIANTS.saturating_sub(unmerged.len()));
     let has_vectors = merged.iter().any(|it| is_adjacent_along_x(&it.kernel));
     for Merged { kernel, requirements, is_safe } in merged {
         // The others are also for the launches that are not aligned for adjacent threads.
@@ -70,7 +70,18 @@ fn is_adjacent_along_x(kernel: &Kernel) -> bool {
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
-    let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
+    let mut conditions = conditions.clone();
+    let found = batch::run(&mut kernel, &mut conditions, Depth::Deep);
+    finish_batched(kernel, conditions, alignment, found.is_batched)
+}
+
+/// Does the rest of [`finish`] after batching.
+fn finish_batched(
+    mut kernel: Kernel,
+    mut conditions: Conditions,
+    alignment: Alignment,
+    is_batched: bool,
+) -> Option<Tuned> {
     let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);

@@ -3,6 +3,7 @@
 mod arrays;
 mod generate;
 mod launches;
+mod loops;
 mod neighbours;
 mod property;
 mod textbook;
