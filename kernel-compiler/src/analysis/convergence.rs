@@ -10,12 +10,13 @@ use crate::ir::*;
 /// their thread when another has panicked.
 pub(crate) fn reached_by_whole_block(kernel: &Kernel, polling: &FxHashSet<Label>) -> Vec<Value> {
     let mut walk =
-        Walk { uniformity: Uniformity::of(kernel), polling, depths: ArenaMap::new(), reached_by_all: Vec::new() };
+        Walk { kernel, uniformity: Uniformity::of(kernel), polling, depths: ArenaMap::new(), reached_by_all: Vec::new() };
     walk.body(&kernel.body, 1, true);
     walk.reached_by_all
 }
 
 struct Walk<'a> {
+    kernel: &'a Kernel,
     uniformity: Uniformity,
     /// The loops that end their thread when another has panicked.
     polling: &'a FxHashSet<Label>,
@@ -45,8 +46,12 @@ impl Walk<'_> {
         for stmt in &body.stmts {
             let is_whole = is_whole && !leaving.splits;
             leaving.add(match stmt.kind {
-                // Inline PTX may end its thread.
-                StmtKind::Effect { effect: Effect::Assembly { .. }, .. } => Leaving { splits: true, reach: END },
+                // Inline PTX may end its thread, unless it is pure.
+                StmtKind::Effect { effect: Effect::Assembly { id, .. }, .. }
+                    if self.kernel.assemblies[id].reach != AssemblyReach::Pure =>
+                {
+                    Leaving { splits: true, reach: END }
+                }
                 StmtKind::Effect { result, .. } => {
                     self.reached_by_all.extend(result.filter(|_| is_whole));
                     continue;

@@ -31,7 +31,10 @@ impl Tables {
                 }
             }
             StmtKind::Effect { effect: Effect::Atomic { address, .. }, .. } => _ = other_writes.insert(address),
-            StmtKind::Effect { effect: Effect::Assembly { .. }, .. } => has_assembly = true,
+            StmtKind::Effect { effect: Effect::Assembly { id, frame }, .. } => match kernel.assemblies[id].reach {
+                AssemblyReach::Pure | AssemblyReach::NoMemory => _ = other_writes.insert(frame),
+                AssemblyReach::Anything => has_assembly = true,
+            },
             StmtKind::Effect { .. } | StmtKind::Let(_) | StmtKind::If { .. } | StmtKind::Block { .. } => {}
         });
         tables.retain(|_, table| {

@@ -8,7 +8,7 @@
 mod amdgpu;
 mod codegen;
 mod error;
-#[cfg(feature = "jit")]
+#[cfg(any(test, feature = "jit"))]
 pub mod host;
 mod lower;
 mod nvptx;

@@ -3,7 +3,7 @@
 use super::text::{Function, Llvm7, Operand, Type};
 use crate::{
     analysis::uniformity::Arrival,
-    ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle},
+    ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle, Unary},
 };
 
 /// A kind of GPU. Each method that takes a [`Function`] appends to that function's current block.
@@ -45,6 +45,16 @@ pub(super) trait Target {
 
     /// Emits Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand>;
+
+    /// Emits Rust's `as` from the result of a `rounding` of `x`, where the GPU does both at once.
+    fn round_to_int(&self, _: &mut Function, _rounding: Unary, _x: Operand, _to: Type, _signed: bool) -> Option<Operand> {
+        None
+    }
+
+    /// Gives the way to emit the instructions on packed integers, if the GPU has them.
+    fn packed_arithmetic(&self) -> Option<PackedArithmetic> {
+        None
+    }
 
     fn barrier(&self, f: &mut Function, arrival: Arrival);
 
@@ -98,6 +108,32 @@ pub(super) trait Target {
 
     /// Ends the block, and the thread, without disturbing the others or the device.
     fn end_thread(&self, f: &mut Function);
+}
+
+/// Emits an instruction on two `i32`s, and adds a third to its result.
+pub(super) type PackedArithmetic = fn(&mut Function, Packed, [Operand; 3]) -> Operand;
+
+/// An instruction on the lanes of two words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Packed {
+    /// The sum of the lanes' products. The flags tell which operands' lanes are signed.
+    Dot(DotLanes, [bool; 2]),
+    /// The word of the distances between unsigned bytes. What is added to it must be zero.
+    ByteDistances,
+    SumOfByteDistances,
+    /// The distance between two whole words.
+    Distance { is_signed: bool },
+}
+
+/// The lanes that a dot product multiplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum DotLanes {
+    /// The four bytes of each operand.
+    Bytes,
+    /// The two halves of the first operand, and the two low bytes of the second.
+    LowPair,
+    /// The two halves of the first operand, and the two high bytes of the second.
+    HighPair,
 }
 
 /// The kind of memory that a pointer is known to point into.

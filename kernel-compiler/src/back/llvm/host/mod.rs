@@ -1,6 +1,7 @@
 //! Runs one thread of a kernel on this machine, through the lowering and the optimiser that GPU code goes through.
 //! It lets a machine without a GPU test them.
 
+mod packed;
 mod target;
 
 use std::{ffi::CStr, mem, ptr};

@@ -7,7 +7,7 @@ use llvm_sys::target as ffi;
 use crate::{
     analysis::uniformity::Arrival,
     back::llvm::{
-        target::{Cell, Region, Support, Target},
+        target::{Cell, PackedArithmetic, Region, Support, Target},
         text::{Function, Operand, Type},
     },
     ir::{Approx, Assembly, AtomicOp, Builtin, MemoryOrder, Options, Shuffle},
@@ -86,6 +86,10 @@ impl Target for Host {
 
     fn float_to_int(&self, _: &mut Function, _: Operand, _: Type, _: bool) -> Option<Operand> {
         None
+    }
+
+    fn packed_arithmetic(&self) -> Option<PackedArithmetic> {
+        Some(super::packed::emit)
     }
 
     fn barrier(&self, _: &mut Function, _: Arrival) {}

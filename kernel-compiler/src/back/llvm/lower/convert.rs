@@ -18,7 +18,7 @@ impl Lowering<'_> {
             _ if from.is_float() && to.is_float() => self.f.cast(if narrows { "fptrunc" } else { "fpext" }, a, ty),
             (Scalar::F32 | Scalar::F64, Scalar::U128) => self.float_to_u128(a),
             (Scalar::F32 | Scalar::F64, Scalar::I128) => self.float_to_i128(a),
-            (Scalar::F32 | Scalar::F64, _) => self.float_to_int(a, to),
+            (Scalar::F32 | Scalar::F64, _) => self.round_to_int(value, to).unwrap_or_else(|| self.float_to_int(a, to)),
             (Scalar::U128, Scalar::F32 | Scalar::F64) => self.u128_to_float(a, ty),
             (Scalar::I128, Scalar::F32 | Scalar::F64) => self.i128_to_float(a, ty),
             (_, Scalar::F32 | Scalar::F64) => self.f.cast(if from.is_signed() { "sitofp" } else { "uitofp" }, a, ty),
@@ -27,13 +27,27 @@ impl Lowering<'_> {
         }
     }
 
+    /// Converts a rounded float to an integer of at most 64 bits, if the target can also round as it converts.
+    fn round_to_int(&mut self, value: Value, to: Scalar) -> Option<Operand> {
+        let Def::Op(Op::Unary(rounding, a)) = self.kernel.def(value) else { return None };
+        let (a, wide) = (self.value(a), Type::Int(to.bits().max(32)));
+        let result = self.target.round_to_int(&mut self.f, rounding, a, wide, to.is_signed())?;
+        Some(self.saturate(result, to))
+    }
+
     /// Converts a float to an integer of at most 64 bits, saturating.
     fn float_to_int(&mut self, a: Operand, to: Scalar) -> Operand {
         let (f, wide) = (&mut self.f, Type::Int(to.bits().max(32)));
-        let mut result = self.target.float_to_int(f, a, wide, to.is_signed()).unwrap_or_else(|| {
+        let result = self.target.float_to_int(f, a, wide, to.is_signed()).unwrap_or_else(|| {
             let name = if to.is_signed() { "fptosi" } else { "fptoui" };
             f.intrinsic(format_args!("{name}.sat.{}.{}", wide.suffix(), a.ty.suffix()), wide, &[a])
         });
+        self.saturate(result, to)
+    }
+
+    /// Narrows an integer of the same signedness to `to`, saturating.
+    fn saturate(&mut self, mut result: Operand, to: Scalar) -> Operand {
+        let (f, wide) = (&mut self.f, result.ty);
         if to.bits() < 32 {
             let [min, max] = [Const::min_of(to), Const::max_of(to)].map(|bound| wide.constant(bound.to_i128() as u32));
             if to.is_signed() {

@@ -17,7 +17,16 @@ use crate::{
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Value, align: u32, result: Value) -> Operand {
+        if let Some(part) = self.load_from_word(address, result) {
+            return part;
+        }
         let (pointer, ty) = (self.value(address), stored_type(self.kernel.ty(result), self.target));
+        let loaded = self.load_as(ty, pointer, address, align);
+        self.decode(loaded, result)
+    }
+
+    /// Loads through a `pointer` into the memory that `address` points into.
+    pub(super) fn load_as(&mut self, ty: Type, pointer: Operand, address: Value, align: u32) -> Operand {
         let mut loaded = self.f.load(ty, pointer, align.into());
         if self.provenance.origins(address).all(|origin| origin.is_read_only(self.kernel)) {
             let nothing = self.f.node("");
@@ -27,7 +36,7 @@ impl Lowering<'_> {
             // To LLVM, a racing or unwritten value may differ at each use: in a bounds check and in the access after it.
             loaded = self.f.freeze(loaded);
         }
-        self.decode(loaded, result)
+        loaded
     }
 
     pub(super) fn store(&mut self, address: Value, value: Value, align: u32) {

@@ -9,6 +9,7 @@ mod convert;
 mod fused;
 mod memory;
 mod op;
+mod packed;
 mod panic;
 mod panic_paths;
 mod params;
@@ -19,7 +20,7 @@ use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::fused::fused_bf16;
-use self::{memory::AliasScopes, panic::PanicPath, params::Params};
+use self::{memory::AliasScopes, packed::Packing, panic::PanicPath, params::Params};
 use super::{
     target::{Cell, Region, Target},
     text::{Block, Function, Node, Operand, Type},
@@ -66,6 +67,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         arrival: None,
         used: kernel.used_values(),
         constants: memory::in_constant_memory(kernel, &provenance),
+        packing: Packing::of(kernel, &provenance, target),
         provenance,
         params,
         values: ArenaMap::new(),
@@ -98,6 +100,7 @@ struct Lowering<'a> {
     used: ArenaMap<Value, ()>,
     /// The memories in [`Region::Constant`].
     constants: FxHashSet<MemoryId>,
+    packing: Packing,
     params: Params,
     values: ArenaMap<Value, Operand>,
     /// Where a jump goes: the code after a block, or the one latch of a loop.
@@ -140,7 +143,7 @@ impl Lowering<'_> {
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("a `Let` computes an operation") };
-                    let result = self.op(op, value);
+                    let result = self.packed_op(op, value).unwrap_or_else(|| self.op(op, value));
                     self.values.insert(value, result);
                 }
                 &StmtKind::Effect { effect, result } => {

@@ -62,6 +62,26 @@ fn unflushed_half(f: &mut Function, op: Op<Operand>) -> Option<Operand> {
     })
 }
 
+/// Emits `rounding` and then Rust's `as` to an integer of 32 or 64 bits, unless that operation is no rounding.
+pub(super) fn to_int(f: &mut Function, rounding: Unary, x: Operand, to: Type, signed: bool, ftz: bool) -> Option<Operand> {
+    let ftz = if ftz && x.ty == Type::Float { ".ftz" } else { "" };
+    let mode = match rounding {
+        Unary::Trunc => "rzi".to_owned(),
+        Unary::RoundTiesEven => "rni".to_owned(),
+        Unary::Floor => format!("rmi{ftz}"),
+        Unary::Ceil => format!("rpi{ftz}"),
+        _ => return None,
+    };
+    let instruction = format!("cvt.{mode}.{}{}.{} $0, $1;", if signed { 's' } else { 'u' }, to.bits(), x.ty.suffix());
+    let converted = Asm::new(instruction, Effects::None).compute(f, to, &[x]);
+    // `cvt` always saturates, but turns NaN into 0 only between 32-bit types.
+    if x.ty == Type::Float && to == Type::I32 {
+        return Some(converted);
+    }
+    let is_nan = f.compare("fcmp uno", x, x);
+    Some(f.select(is_nan, to.constant(0u8), converted))
+}
+
 /// Emits a PTX instruction whose result has the type of its operands.
 pub(super) fn instruction(f: &mut Function, name: &str, args: &[Operand]) -> Operand {
     let operands = list((0..=args.len()).map(|number| format!("${number}")));

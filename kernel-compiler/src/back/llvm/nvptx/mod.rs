@@ -7,6 +7,7 @@ mod errata;
 mod float;
 mod libnvvm;
 mod lines;
+mod packed;
 
 use std::cell;
 
@@ -24,7 +25,7 @@ use super::{
     codegen::Machine,
     error::Error,
     lower::{LineTable, fused_bf16, lower},
-    target::{Cell, Region, Support, Target},
+    target::{Cell, PackedArithmetic, Region, Support, Target},
     text::{Function, Llvm7, Operand, Type, identifier},
 };
 use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
@@ -250,18 +251,15 @@ impl Target for Nvptx {
     }
 
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand> {
-        // `cvt` always saturates, but turns NaN into 0 only between 32-bit types.
-        let is_exact = x.ty == Type::Float && to == Type::I32;
-        (is_exact || self.for_libnvvm).then(|| {
-            let instruction =
-                format!("cvt.rzi.{}{}.{} $0, $1;", if signed { 's' } else { 'u' }, to.bits(), x.ty.suffix());
-            let converted = Asm::new(instruction, Effects::None).compute(f, to, &[x]);
-            if is_exact {
-                return converted;
-            }
-            let is_nan = f.compare("fcmp uno", x, x);
-            f.select(is_nan, to.constant(0u8), converted)
-        })
+        self.round_to_int(f, Unary::Trunc, x, to, signed)
+    }
+
+    fn round_to_int(&self, f: &mut Function, rounding: Unary, x: Operand, to: Type, signed: bool) -> Option<Operand> {
+        float::to_int(f, rounding, x, to, signed, self.ftz)
+    }
+
+    fn packed_arithmetic(&self) -> Option<PackedArithmetic> {
+        Some(packed::emit)
     }
 
     fn barrier(&self, f: &mut Function, arrival: Arrival) {

@@ -1,0 +1,137 @@
+//! Keeps narrow numbers packed in their words, on a target that has instructions for that, such as `dp4a`.
+//!
+//! Every operation that these replace is lowered too, and LLVM deletes those that nothing else uses.
+
+mod sums;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use rustc_hash::FxHashMap;
+
+use self::{
+    sums::{Input, Step, Sum, Term},
+    terms::{Field, Source, Vector},
+    words::Part,
+};
+use super::{Lowering, number_type};
+use crate::{
+    analysis::provenance::Provenance,
+    back::llvm::{
+        target::{Packed, PackedArithmetic, Target},
+        text::{Operand, Type},
+    },
+    ir::*,
+};
+
+/// The loads and the sums of a kernel that work on whole words.
+#[derive(Default)]
+pub(super) struct Packing {
+    parts: FxHashMap<Value, Part>,
+    sums: FxHashMap<Value, Sum>,
+    /// The words that have been loaded so far.
+    words: FxHashMap<Value, Operand>,
+}
+
+impl Packing {
+    pub(super) fn of(kernel: &Kernel, provenance: &Provenance, target: &dyn Target) -> Self {
+        if target.packed_arithmetic().is_none() {
+            return Self::default();
+        }
+        let parts = words::find(kernel, provenance);
+        Self { sums: sums::find(kernel, &parts), parts, words: FxHashMap::default() }
+    }
+}
+
+impl Lowering<'_> {
+    /// Takes a load's result from its word, if it is part of one. The first part loads the word.
+    pub(super) fn load_from_word(&mut self, address: Value, result: Value) -> Option<Operand> {
+        let Part { word, byte, align } = *self.packing.parts.get(&result)?;
+        if word == result {
+            let pointer = self.value(address);
+            let start = self.f.offset(pointer, Type::I64.constant(u64::from(byte).wrapping_neg()), 1);
+            let loaded = self.load_as(Type::I32, start, address, align);
+            self.packing.words.insert(word, loaded);
+        }
+        let ty = self.type_of(result);
+        let shifted = self.f.binary("lshr", self.packing.words[&word], Type::I32.constant(8 * byte));
+        let bits = self.f.resize(shifted, Type::Int(ty.bits()));
+        Some(self.f.cast("bitcast", bits, ty))
+    }
+
+    /// Computes a value from whole words, if there is a way.
+    pub(super) fn packed_op(&mut self, op: Op, result: Value) -> Option<Operand> {
+        match op {
+            Op::Convert(_, half) if self.kernel.ty(half) == Scalar::Bf16 => self.widen_in_word(half),
+            _ => {
+                let sum = self.packing.sums.remove(&result)?;
+                Some(self.packed_sum(&sum, self.kernel.ty(result), self.target.packed_arithmetic()?))
+            }
+        }
+    }
+
+    /// Converts a `bf16` to `f32` with one shift or mask of its word.
+    fn widen_in_word(&mut self, half: Value) -> Option<Operand> {
+        let Part { word, byte, .. } = *self.packing.parts.get(&half).filter(|_| !self.kernel.options.math.ftz)?;
+        let high = self.f.binary("shl", self.packing.words[&word], Type::I32.constant(16 - 8 * byte));
+        let bits = self.f.binary("and", high, Type::I32.constant(0xffff_0000u32));
+        Some(self.f.cast("bitcast", bits, Type::Float))
+    }
+
+    fn packed_sum(&mut self, sum: &Sum, ty: Scalar, emit: PackedArithmetic) -> Operand {
+        let wide = if ty.bits() <= 32 { Scalar::I32 } else { Scalar::I64 };
+        let constant = |number: i64| number_type(wide).constant(Const::new(wide, number as u128).bits());
+        let add_multiple = |this: &mut Self, total, term, factor| {
+            let multiple = this.f.binary("mul", term, constant(factor));
+            this.f.binary("add", total, multiple)
+        };
+        let mut total = constant(sum.constant);
+        for &Term { value, factor } in &sum.rest {
+            let term = self.convert(value, wide);
+            total = add_multiple(self, total, term, factor);
+        }
+        for &Step { instruction, inputs, factor } in &sum.steps {
+            let [a, b] = inputs.map(|input| self.input(input, emit));
+            total = if factor == 1 && wide == Scalar::I32 {
+                emit(&mut self.f, instruction, [a, b, total])
+            } else {
+                // In a sum of 64 bits, each step's result is below 2^26.
+                let term = emit(&mut self.f, instruction, [a, b, Type::I32.constant(0u8)]);
+                let term = self.f.cast("sext", term, total.ty);
+                add_multiple(self, total, term, factor)
+            };
+        }
+        self.f.resize(total, number_type(ty))
+    }
+
+    fn input(&mut self, input: Input, emit: PackedArithmetic) -> Operand {
+        match input {
+            Input::Constant(word) => Type::I32.constant(word),
+            Input::Scalar(value) => self.convert(value, Scalar::I32),
+            Input::Vector { vector, shift, mask } => {
+                let word = match vector {
+                    Vector::Fields(field) => self.fields(field),
+                    Vector::Distances(a, b) => {
+                        let operands = [self.fields(a), self.fields(b), Type::I32.constant(0u8)];
+                        emit(&mut self.f, Packed::ByteDistances, operands)
+                    }
+                };
+                let opcode = if shift < 0 { "shl" } else { "lshr" };
+                let shifted = self.f.binary(opcode, word, Type::I32.constant(8 * shift.unsigned_abs()));
+                self.f.binary("and", shifted, Type::I32.constant(mask))
+            }
+        }
+    }
+
+    /// Gives the word that has this field in its first lane, and those like it in the others.
+    fn fields(&mut self, Field { source, shift, width, .. }: Field) -> Operand {
+        let source = match source {
+            Source::Loaded(word) => self.packing.words[&word],
+            Source::Computed(value) => self.value(value),
+        };
+        let shifted = self.f.binary("lshr", source, source.ty.constant(shift));
+        let word = self.f.resize(shifted, Type::I32);
+        self.f.binary("and", word, Type::I32.constant(u32::from_le_bytes([u8::MAX >> (8 - width.min(8)); 4])))
+    }
+}

@@ -1,0 +1,174 @@
+//! Finds the narrow loads that together fill an aligned 32-bit word, so that one load can serve them all.
+//!
+//! LLVM would join them too, but only after its optimiser has lost sight of the word, which packed arithmetic needs.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    analysis::{
+        polynomial::{Polynomial, Symbol},
+        provenance::{Origin, Provenance},
+        scalar_evolution::ScalarEvolution,
+    },
+    ir::*,
+};
+
+/// The place of a load's result in a word.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    /// The result of the word's first load in the text, which names the word.
+    pub(super) word: Value,
+    /// The offset into the word, in bytes.
+    pub(super) byte: u32,
+    /// The word's alignment, in bytes.
+    pub(super) align: u32,
+}
+
+const WORD: u32 = 4;
+
+/// Finds the results of the loads that are parts of a word.
+pub(super) fn find(kernel: &Kernel, provenance: &Provenance) -> FxHashMap<Value, Part> {
+    let (wanted, parts) = (wanted(kernel), FxHashMap::default());
+    if wanted.is_empty() {
+        return parts;
+    }
+    let mut finder = Finder { kernel, provenance, wanted, evolution: None, runs: BTreeMap::new(), parts };
+    kernel.body.walk(&mut |body| finder.body(body));
+    finder.parts
+}
+
+/// Finds the narrow values that are better taken from a word: integers that arithmetic uses, and `bf16`s that are only
+/// widened. The assembler pairs arithmetic on halves by itself.
+fn wanted(kernel: &Kernel) -> FxHashSet<Value> {
+    let (mut wanted, mut paired) = (FxHashSet::default(), FxHashSet::default());
+    kernel.body.for_each_stmt(&mut |stmt| {
+        let StmtKind::Let(value) = stmt.kind else { return };
+        let op = kernel.op_of(value);
+        op.for_each_operand(|operand| match kernel.ty(operand) {
+            Scalar::U8 | Scalar::I8 | Scalar::U16 | Scalar::I16 => _ = wanted.insert(operand),
+            Scalar::Bf16 if matches!(op, Op::Convert(..)) && !kernel.options.math.ftz => _ = wanted.insert(operand),
+            Scalar::Bf16 => _ = paired.insert(operand),
+            _ => {}
+        });
+        // One operation between two conversions is arithmetic on halves to LLVM.
+        if let Op::Convert(Scalar::Bf16, wide) = op
+            && let Def::Op(inner @ (Op::Unary(..) | Op::Binary(..))) = kernel.def(wide)
+        {
+            inner.for_each_operand(|operand| match kernel.def(operand) {
+                Def::Op(Op::Convert(_, half)) if kernel.ty(half) == Scalar::Bf16 => _ = paired.insert(half),
+                _ => {}
+            });
+        }
+    });
+    wanted.retain(|value| kernel.def(*value) == Def::Effect && !paired.contains(value));
+    wanted
+}
+
+struct Finder<'a> {
+    kernel: &'a Kernel,
+    provenance: &'a Provenance,
+    wanted: FxHashSet<Value>,
+    /// It is worked out at the first narrow load from shared memory.
+    evolution: Option<ScalarEvolution<'a>>,
+    /// The loads that could all be made at the first of them, by the part of their address that is not constant.
+    runs: BTreeMap<Polynomial, Run>,
+    parts: FxHashMap<Value, Part>,
+}
+
+struct Run {
+    is_read_only: bool,
+    /// The loads, in the order of the text.
+    loads: Vec<Load>,
+}
+
+#[derive(Clone, Copy)]
+struct Load {
+    result: Value,
+    offset: i64,
+    align: u32,
+}
+
+impl Finder<'_> {
+    fn body(&mut self, body: &Body) {
+        for stmt in &body.stmts {
+            match stmt.kind {
+                StmtKind::Effect { effect: Effect::Load { address, align }, result: Some(result) } => {
+                    self.load(address, align, result);
+                }
+                StmtKind::Let(_) => {}
+                StmtKind::Effect { effect: Effect::Store { .. }, .. } => self.end_runs(|run| !run.is_read_only),
+                // What follows may not run, and then its addresses need not be in bounds.
+                StmtKind::Effect { .. } | StmtKind::If { .. } | StmtKind::Block { .. } => self.end_runs(|_| true),
+            }
+        }
+        self.end_runs(|_| true);
+    }
+
+    fn load(&mut self, address: Value, align: u32, result: Value) {
+        let kernel = self.kernel;
+        if !matches!(kernel.ty(result), Scalar::U8 | Scalar::I8 | Scalar::U16 | Scalar::I16 | Scalar::Bf16) {
+            return;
+        }
+        let Some(origin) = self.provenance.origins(address).single() else { return };
+        let (start, offset, align) = match origin {
+            // Local memory is to become registers.
+            _ if origin.as_local(kernel).is_some() => return,
+            Origin::Buffer(_) => {
+                let (base, offset) = without_constant_offset(kernel, address);
+                (Symbol::Value(base).into(), offset, align)
+            }
+            Origin::Memory(memory) => self.place_in(memory, address),
+        };
+        let run = Run { is_read_only: origin.is_read_only(kernel), loads: Vec::new() };
+        self.runs.entry(start).or_insert(run).loads.push(Load { result, offset, align });
+    }
+
+    /// Splits an address in a memory into a polynomial and a constant, and finds its alignment. A polynomial is exact
+    /// only modulo 2^32, but a memory is far smaller than that.
+    fn place_in(&mut self, memory: MemoryId, address: Value) -> (Polynomial, i64, u32) {
+        let kernel = self.kernel;
+        let polynomial = self.evolution.get_or_insert_with(|| ScalarEvolution::modular(kernel, &[])).polynomial(address);
+        let multiples = polynomial.terms().map(|(symbols, factor)| match *symbols {
+            [Symbol::Value(base)] if kernel.def(base) == Def::Base(memory) => kernel.memories[memory].footprint().1,
+            _ => factor as u32,
+        });
+        let offset = polynomial.constant();
+        let align = 1 << multiples.fold(offset as u32 | 16, |all, multiple| all | multiple).trailing_zeros();
+        (polynomial.without_constant(), offset as i64, align)
+    }
+
+    fn end_runs(&mut self, ends: impl Fn(&Run) -> bool) {
+        for (_, run) in Vec::from_iter(self.runs.extract_if(.., |_, run| ends(run))) {
+            self.add_words(&run.loads);
+        }
+    }
+
+    fn add_words(&mut self, loads: &[Load]) {
+        let Some(aligned) = loads.iter().find(|load| load.align >= WORD) else { return };
+        let mut words = BTreeMap::<i64, Vec<(Load, u32)>>::new();
+        for &load in loads {
+            let distance = load.offset.wrapping_sub(aligned.offset);
+            words.entry(distance.div_euclid(WORD.into())).or_default().push((load, distance as u32 % WORD));
+        }
+        for parts in words.into_values() {
+            let bytes_of = |&(load, byte): &(Load, u32)| ((1 << self.kernel.ty(load.result).size()) - 1) << byte;
+            let is_filled = parts.iter().map(bytes_of).fold(0u32, |all, bytes| all | bytes) == (1 << WORD) - 1;
+            if is_filled && parts.iter().any(|(load, _)| self.wanted.contains(&load.result)) {
+                let starts = parts.iter().filter(|(_, byte)| *byte == 0);
+                let (word, align) = (parts[0].0.result, starts.fold(WORD, |align, (load, _)| align.max(load.align)));
+                self.parts.extend(parts.iter().map(|&(load, byte)| (load.result, Part { word, byte, align })));
+            }
+        }
+    }
+}
+
+fn without_constant_offset(kernel: &Kernel, address: Value) -> (Value, i64) {
+    match kernel.def(address) {
+        Def::Op(Op::Offset { base, index, stride }) if let Some(bytes) = kernel.constant_bytes(index, stride) => {
+            (base, bytes)
+        }
+        _ => (address, 0),
+    }
+}
