@@ -20,6 +20,7 @@ mod manual;
 mod math;
 mod math_options;
 mod model;
+mod packed;
 mod panic_reports;
 mod printing;
 #[cfg(unix)]

@@ -9,8 +9,13 @@ use crate::ir::*;
 /// Lists the results of the effects that the whole block reaches together, if any thread does. The `polling` loops end
 /// their thread when another has panicked.
 pub(crate) fn reached_by_whole_block(kernel: &Kernel, polling: &FxHashSet<Label>) -> Vec<Value> {
-    let mut walk =
-        Walk { kernel, uniformity: Uniformity::of(kernel), polling, depths: ArenaMap::new(), reached_by_all: Vec::new() };
+    let mut walk = Walk {
+        kernel,
+        uniformity: Uniformity::of(kernel),
+        polling,
+        depths: ArenaMap::new(),
+        reached_by_all: Vec::new(),
+    };
     walk.body(&kernel.body, 1, true);
     walk.reached_by_all
 }

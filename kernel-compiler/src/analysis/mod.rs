@@ -21,3 +21,4 @@ pub(crate) mod scalar_evolution;
 mod tests;
 pub mod uniformity;
 pub(crate) mod wait_loops;
+pub(crate) mod warp_reductions;

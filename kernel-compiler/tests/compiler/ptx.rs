@@ -218,6 +218,13 @@ fn collectives_ask_who_is_there_only_if_a_thread_may_be_missing() {
     assert!(!asks("x[t] = block::scan(x[t], u32::max) + block::sum(x[t]);"));
     assert!(!asks("let mut v = 0; for _ in 0..t { v += x[t] * v; } for _ in 0..n { v = block::sum(v); } x[t] = v;"));
     assert!(!asks("if block_idx().x > n { return; } let v = warp::sum(x[t]); if t > 3 { return; } x[t] = v;"));
+    let counted = |options| {
+        format!(
+            "let v: u32; unsafe {{ ptx!(\"popc.b32 {{}}, {{}};\", out(reg) v, in(reg) x[t], options({options})) }};"
+        )
+    };
+    assert!(!asks(&format!("{} x[t] = block::sum(v);", counted("pure, nomem"))));
+    assert!(asks(&format!("{} x[t] = block::sum(v);", counted("nomem"))));
     assert!(asks("if t < n { x[t] = warp::sum(x[t]); }"));
     assert!(asks("if t >= n { return; } x[t] = block::sum(x[t]);"));
     assert!(asks("x[t] = block::sum(x[x[t] as usize]);"));
@@ -536,4 +543,36 @@ fn a_collective_asks_who_is_there_after_a_loop_that_may_end_threads() {
     assert_eq!(votes(&format!("v = warp::sum(v); v = block::sum(v); {wait}")), 0);
     assert!(votes(&format!("{wait} v = warp::sum(v);")) > 0);
     assert!(votes("let cell = shared::<u32>(); for _ in 0..*cell { v = v * v + 1; } v = warp::sum(v);") > 0);
+}
+
+#[test]
+fn a_warp_reduces_integers_with_one_instruction_from_ampere() {
+    for (ty, reduction, opcode) in [
+        ("i32", "warp::sum(v)", Some("redux.sync.add.s32")),
+        ("u32", "block::sum(v)", Some("redux.sync.add.u32")),
+        ("i32", "warp::reduce(v, |a, b| a.min(b))", Some("redux.sync.min.s32")),
+        ("u32", "warp::reduce(v, u32::max)", Some("redux.sync.max.u32")),
+        ("u32", "warp::reduce(v, |a, b| b ^ a)", Some("redux.sync.xor.b32")),
+        ("i32", "warp::reduce(v, |a, b| a - b)", None),
+        ("i32", "warp::reduce(v, |a, _| a + a)", None),
+        ("i32", "warp::reduce(v, |a, b| a + b + 1)", None),
+        ("u64", "warp::sum(v)", None),
+        ("f32", "warp::sum(v)", None),
+    ] {
+        let source = format!(
+            "#[kernel(block = 64)] fn k(x: &mut [{ty}]) {{ let v = x[thread_idx().x]; x[thread_idx().x] = {reduction}; }}"
+        );
+        let variants = prepare(lower_source(&source).unwrap()).unwrap();
+        let newest = ptx(variants.fastest(), architectures(&variants.checked).pop().unwrap()).unwrap();
+        ptxas::assemble(&newest);
+        assert_eq!(opcodes(&newest, "redux"), Vec::from_iter(opcode), "{reduction}");
+        assert_eq!(opcodes(&newest, "shfl").is_empty(), opcode.is_some(), "{reduction}");
+        assert_eq!(opcodes(&compile(&source), "redux"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_cast_rounds_and_saturates_in_one_instruction() {
+    let source = "#[kernel] fn k(x: f32, y: f64, out: &mut [u8]) { (out[0], out[1]) = (x.floor() as u8, y.ceil() as i32 as u8); }";
+    check(source, &[("cvt.rmi.u8.f32", 1), ("cvt.rpi.s32.f64", 1), ("cvt.r", 2), ("min", 0), ("max", 0)]);
 }

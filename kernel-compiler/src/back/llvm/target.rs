@@ -3,7 +3,7 @@
 use super::text::{Function, Llvm7, Operand, Type};
 use crate::{
     analysis::uniformity::Arrival,
-    ir::{Approx, Assembly, AtomicOp, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle, Unary},
+    ir::{Approx, Assembly, AtomicOp, Binary, Builtin, Math, MemoryOrder, Op, Options, Scalar, Shuffle, Unary},
 };
 
 /// A kind of GPU. Each method that takes a [`Function`] appends to that function's current block.
@@ -46,8 +46,15 @@ pub(super) trait Target {
     /// Emits Rust's `as` from a float to an integer of 32 or 64 bits, where the GPU has a better way than LLVM's own.
     fn float_to_int(&self, f: &mut Function, x: Operand, to: Type, signed: bool) -> Option<Operand>;
 
-    /// Emits Rust's `as` from the result of a `rounding` of `x`, where the GPU does both at once.
-    fn round_to_int(&self, _: &mut Function, _rounding: Unary, _x: Operand, _to: Type, _signed: bool) -> Option<Operand> {
+    /// Emits Rust's `as` from a `rounding` of `x` to an integer of at most 64 bits, where the GPU does both at once.
+    fn round_to_int(
+        &self,
+        _: &mut Function,
+        _rounding: Unary,
+        _x: Operand,
+        _to: Type,
+        _signed: bool,
+    ) -> Option<Operand> {
         None
     }
 
@@ -80,6 +87,12 @@ pub(super) trait Target {
     /// Emits an [`Effect::Shuffle`](crate::ir::Effect::Shuffle) of an `i32`.
     fn shuffle(&self, f: &mut Function, mode: Shuffle, word: Operand, lane: Operand) -> Operand;
 
+    /// Gives every lane the total of a word over the warp, if the GPU has an instruction for that. `op` is associative
+    /// and commutative.
+    fn reduce_warp(&self, _: &mut Function, _op: Binary, _is_signed: bool, _word: Operand) -> Option<Operand> {
+        None
+    }
+
     /// Tells for which operands [`atomic_update`](Self::atomic_update) gives the right result. For the others, the
     /// lowering loops on [`compare_exchange`](Self::compare_exchange).
     fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support;
@@ -110,19 +123,26 @@ pub(super) trait Target {
     fn end_thread(&self, f: &mut Function);
 }
 
-/// Emits an instruction on two `i32`s, and adds a third to its result.
-pub(super) type PackedArithmetic = fn(&mut Function, Packed, [Operand; 3]) -> Operand;
+/// Emits an instruction on `i32`s.
+pub(super) type PackedArithmetic = fn(&mut Function, Packed, &[Operand]) -> Operand;
 
-/// An instruction on the lanes of two words.
+/// An instruction on the lanes of words. Unless a variant says otherwise, it takes two, and adds a third to its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Packed {
     /// The sum of the lanes' products. The flags tell which operands' lanes are signed.
     Dot(DotLanes, [bool; 2]),
-    /// The word of the distances between unsigned bytes. What is added to it must be zero.
+    /// One byte of its only operand, extended. LLVM learns the result's range, but not that it is a byte.
+    Byte {
+        position: u32,
+        is_signed: bool,
+    },
+    /// The word of the distances between the unsigned bytes of its only two operands.
     ByteDistances,
     SumOfByteDistances,
     /// The distance between two whole words.
-    Distance { is_signed: bool },
+    Distance {
+        is_signed: bool,
+    },
 }
 
 /// The lanes that a dot product multiplies.

@@ -5,7 +5,8 @@ use crate::back::llvm::{
     text::{Function, Operand, Type},
 };
 
-pub(super) fn emit(f: &mut Function, instruction: Packed, [a, b, addend]: [Operand; 3]) -> Operand {
+pub(super) fn emit(f: &mut Function, instruction: Packed, operands: &[Operand]) -> Operand {
+    let [a, b, addend] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or(Type::I32.constant(0u8)));
     let terms = match instruction {
         Packed::Dot(lanes, [left, right]) => {
             let (width, first) = match lanes {
@@ -23,6 +24,7 @@ pub(super) fn emit(f: &mut Function, instruction: Packed, [a, b, addend]: [Opera
             let (distance, shift) = (distance(f, a, b, false), 8 * position);
             f.binary("shl", distance, Type::I32.constant(if instruction == Packed::ByteDistances { shift } else { 0 }))
         })),
+        Packed::Byte { position, is_signed } => vec![lane(f, a, 8, position, is_signed)],
         Packed::Distance { is_signed } => vec![distance(f, a, b, is_signed)],
     };
     terms.into_iter().fold(addend, |sum, term| f.binary("add", sum, term))

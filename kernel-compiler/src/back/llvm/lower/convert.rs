@@ -27,27 +27,25 @@ impl Lowering<'_> {
         }
     }
 
-    /// Converts a rounded float to an integer of at most 64 bits, if the target can also round as it converts.
+    /// Converts a float to an integer of at most 64 bits with the target's own instruction, if it has one. That also
+    /// does the rounding that made the float.
     fn round_to_int(&mut self, value: Value, to: Scalar) -> Option<Operand> {
-        let Def::Op(Op::Unary(rounding, a)) = self.kernel.def(value) else { return None };
-        let (a, wide) = (self.value(a), Type::Int(to.bits().max(32)));
-        let result = self.target.round_to_int(&mut self.f, rounding, a, wide, to.is_signed())?;
-        Some(self.saturate(result, to))
+        use Unary::{Ceil, Floor, RoundTiesEven, Trunc};
+        let (rounding, unrounded) = match self.kernel.def(value) {
+            Def::Op(Op::Unary(rounding @ (Ceil | Floor | RoundTiesEven | Trunc), unrounded)) => (rounding, unrounded),
+            _ => (Trunc, value),
+        };
+        let unrounded = self.value(unrounded);
+        self.target.round_to_int(&mut self.f, rounding, unrounded, number_type(to), to.is_signed())
     }
 
     /// Converts a float to an integer of at most 64 bits, saturating.
     fn float_to_int(&mut self, a: Operand, to: Scalar) -> Operand {
         let (f, wide) = (&mut self.f, Type::Int(to.bits().max(32)));
-        let result = self.target.float_to_int(f, a, wide, to.is_signed()).unwrap_or_else(|| {
+        let mut result = self.target.float_to_int(f, a, wide, to.is_signed()).unwrap_or_else(|| {
             let name = if to.is_signed() { "fptosi" } else { "fptoui" };
             f.intrinsic(format_args!("{name}.sat.{}.{}", wide.suffix(), a.ty.suffix()), wide, &[a])
         });
-        self.saturate(result, to)
-    }
-
-    /// Narrows an integer of the same signedness to `to`, saturating.
-    fn saturate(&mut self, mut result: Operand, to: Scalar) -> Operand {
-        let (f, wide) = (&mut self.f, result.ty);
         if to.bits() < 32 {
             let [min, max] = [Const::min_of(to), Const::max_of(to)].map(|bound| wide.constant(bound.to_i128() as u32));
             if to.is_signed() {

@@ -188,7 +188,10 @@ impl Lowering<'_> {
     fn exit(&mut self, exit: &Exit) {
         match exit {
             Exit::Jump { label, args } => self.jump(self.labels[*label], args),
-            Exit::Loop(inner) => self.repeat(inner),
+            Exit::Loop(inner) => match self.reduce_warp(inner) {
+                Some(after) => self.body(after),
+                None => self.repeat(inner),
+            },
             Exit::Return => self.f.run(format_args!("ret void")),
             Exit::Panic { site, values } => self.panic(*site, values),
             Exit::Unreachable => self.f.run(format_args!("unreachable")),

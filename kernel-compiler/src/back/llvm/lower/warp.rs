@@ -1,12 +1,24 @@
-//! Shuffles of any scalar, as shuffles of 32-bit words.
+//! Shuffles of any scalar, as shuffles of 32-bit words, and the reductions that need none.
 
 use super::Lowering;
 use crate::{
+    analysis::warp_reductions::WarpReduction,
     back::llvm::text::{Operand, Type},
     ir::*,
 };
 
 impl Lowering<'_> {
+    /// Lowers a loop that is a reduction to the target's instruction, if it has one, and gives what runs after it.
+    pub(super) fn reduce_warp<'l>(&mut self, inner: &'l Loop) -> Option<&'l Body> {
+        let WarpReduction { op, input, value, step, test, after } = WarpReduction::of(self.kernel, inner)?;
+        let word = self.value(input);
+        self.f.move_to(inner.at);
+        let total = self.target.reduce_warp(&mut self.f, op, self.kernel.ty(value).is_signed(), word)?;
+        let size = self.target.builtin(&mut self.f, Builtin::WarpSize, None);
+        self.values.extend([(value, total), (step, size), (test, Type::BOOL.constant(true))]);
+        Some(after)
+    }
+
     pub(super) fn shuffle(&mut self, mode: Shuffle, value: Value, lane: Value) -> Operand {
         let (value, lane) = (self.value(value), self.value(lane));
         let f = &mut self.f;

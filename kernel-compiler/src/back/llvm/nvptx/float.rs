@@ -62,8 +62,15 @@ fn unflushed_half(f: &mut Function, op: Op<Operand>) -> Option<Operand> {
     })
 }
 
-/// Emits `rounding` and then Rust's `as` to an integer of 32 or 64 bits, unless that operation is no rounding.
-pub(super) fn to_int(f: &mut Function, rounding: Unary, x: Operand, to: Type, signed: bool, ftz: bool) -> Option<Operand> {
+/// Emits `rounding` and then Rust's `as` to an integer of at most 64 bits, unless that operation is no rounding.
+pub(super) fn to_int(
+    f: &mut Function,
+    rounding: Unary,
+    x: Operand,
+    to: Type,
+    signed: bool,
+    ftz: bool,
+) -> Option<Operand> {
     let ftz = if ftz && x.ty == Type::Float { ".ftz" } else { "" };
     let mode = match rounding {
         Unary::Trunc => "rzi".to_owned(),
@@ -73,9 +80,10 @@ pub(super) fn to_int(f: &mut Function, rounding: Unary, x: Operand, to: Type, si
         _ => return None,
     };
     let instruction = format!("cvt.{mode}.{}{}.{} $0, $1;", if signed { 's' } else { 'u' }, to.bits(), x.ty.suffix());
-    let converted = Asm::new(instruction, Effects::None).compute(f, to, &[x]);
-    // `cvt` always saturates, but turns NaN into 0 only between 32-bit types.
-    if x.ty == Type::Float && to == Type::I32 {
+    let register = Asm::new(instruction, Effects::None).compute(f, Type::Int(to.bits().max(32)), &[x]);
+    let converted = f.resize(register, to);
+    // `cvt` always saturates, but turns NaN into 0 only if neither type has 64 bits.
+    if x.ty == Type::Float && to != Type::I64 {
         return Some(converted);
     }
     let is_nan = f.compare("fcmp uno", x, x);

@@ -28,7 +28,12 @@ use super::{
     target::{Cell, PackedArithmetic, Region, Support, Target},
     text::{Function, Llvm7, Operand, Type, identifier},
 };
-use crate::{analysis::uniformity::Arrival, diagnostic::Diagnostic, ir::*, passes::target};
+use crate::{
+    analysis::{uniformity::Arrival, warp_reductions::WarpReduction},
+    diagnostic::Diagnostic,
+    ir::*,
+    passes::target,
+};
 
 /// Makes a module from the text that LLVM, libNVVM or nvJitLink wrote.
 pub(crate) fn module_from_text(text: &str, entry: String, architecture: Arch) -> Ptx {
@@ -63,6 +68,9 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
         // instructions.
         [] if kernel.used_values().iter().any(|(value, ())| benefits_from_newer_sm(value)) => {
             vec![oldest(), Sm::AMPERE, Sm::HOPPER]
+        }
+        [] if kernel.body.loops().iter().any(|inner| WarpReduction::of(kernel, inner).is_some()) => {
+            vec![oldest(), Sm::AMPERE]
         }
         [] => vec![oldest()],
         listed => listed.to_vec(),
@@ -313,6 +321,19 @@ impl Target for Nvptx {
         let lane = f.select(is_small, lane, stay);
         let args = [Type::I32.constant(ALL_LANES), word, lane, Type::I32.constant(edge)];
         f.intrinsic(format_args!("nvvm.shfl.sync.{name}.i32"), Type::I32, &args)
+    }
+
+    fn reduce_warp(&self, f: &mut Function, op: Binary, is_signed: bool, word: Operand) -> Option<Operand> {
+        let sign = if is_signed { 's' } else { 'u' };
+        let operation = match op {
+            _ if self.architecture < Sm::AMPERE => return None,
+            Binary::Add(_) => format!("add.{sign}32"),
+            Binary::Min | Binary::Max => format!("{}.{sign}32", op.declaration().name),
+            Binary::And | Binary::Or | Binary::Xor => format!("{}.b32", op.declaration().name),
+            _ => return None,
+        };
+        let instruction = Asm::new(format!("redux.sync.{operation} $0, $1, $2;"), Effects::Convergent);
+        Some(instruction.compute(f, Type::I32, &[word, Type::I32.constant(ALL_LANES)]))
     }
 
     fn atomic_support(&self, f: &mut Function, op: AtomicOp, cell: Cell, value: Operand) -> Support {

@@ -158,6 +158,12 @@ impl FloatRem for T {
         if x < y {
             return self;
         }
+        // `x` less any whole multiple of `y` is a multiple of `y`'s last place, so it is exact if it is smaller than
+        // `y`. An estimate of the quotient gets that close, unless the quotient is large.
+        let near = (x * intrinsics::approx_recip_seed(y)).round_ties_even().mul_add(-y, x);
+        if near.abs() < y {
+            return (if near < 0.0 { near + y } else { near }).copysign(self);
+        }
         // Each operand is an integer times a power of two, so this is an integer remainder, taken some bits at a time.
         let fraction_bits = T::MANTISSA_DIGITS - 1;
         let split = |value: T| {

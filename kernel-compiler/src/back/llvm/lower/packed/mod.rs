@@ -54,16 +54,26 @@ impl Lowering<'_> {
             let loaded = self.load_as(Type::I32, start, address, align);
             self.packing.words.insert(word, loaded);
         }
-        let ty = self.type_of(result);
-        let shifted = self.f.binary("lshr", self.packing.words[&word], Type::I32.constant(8 * byte));
-        let bits = self.f.resize(shifted, Type::Int(ty.bits()));
-        Some(self.f.cast("bitcast", bits, ty))
+        let (ty, loaded) = (self.kernel.ty(result), self.packing.words[&word]);
+        let low = match ty {
+            // If LLVM saw the byte, it would narrow the arithmetic on it to 16 bits, which costs a GPU more.
+            Scalar::U8 | Scalar::I8 => {
+                let extend = Packed::Byte { position: byte, is_signed: ty.is_signed() };
+                self.target.packed_arithmetic()?(&mut self.f, extend, &[loaded])
+            }
+            _ => self.f.binary("lshr", loaded, Type::I32.constant(8 * byte)),
+        };
+        let bits = self.f.resize(low, Type::Int(ty.bits()));
+        Some(self.f.cast("bitcast", bits, number_type(ty)))
     }
 
     /// Computes a value from whole words, if there is a way.
     pub(super) fn packed_op(&mut self, op: Op, result: Value) -> Option<Operand> {
         match op {
             Op::Convert(_, half) if self.kernel.ty(half) == Scalar::Bf16 => self.widen_in_word(half),
+            Op::Binary(op @ (Binary::Min | Binary::Max), a, b) if self.kernel.ty(a).size() == 1 => {
+                self.compare_in_word(op, a, b)
+            }
             _ => {
                 let sum = self.packing.sums.remove(&result)?;
                 Some(self.packed_sum(&sum, self.kernel.ty(result), self.target.packed_arithmetic()?))
@@ -77,6 +87,16 @@ impl Lowering<'_> {
         let high = self.f.binary("shl", self.packing.words[&word], Type::I32.constant(16 - 8 * byte));
         let bits = self.f.binary("and", high, Type::I32.constant(0xffff_0000u32));
         Some(self.f.cast("bitcast", bits, Type::Float))
+    }
+
+    /// Takes the minimum or maximum of two bytes in 32 bits, the width at which they come out of their words.
+    fn compare_in_word(&mut self, op: Binary, a: Value, b: Value) -> Option<Operand> {
+        if self.packing.parts.is_empty() {
+            return None;
+        }
+        let operands = [a, b].map(|operand| self.convert(operand, Scalar::I32));
+        let chosen = self.f.overloaded(if op == Binary::Min { "smin" } else { "smax" }, &operands);
+        Some(self.f.resize(chosen, Type::I8))
     }
 
     fn packed_sum(&mut self, sum: &Sum, ty: Scalar, emit: PackedArithmetic) -> Operand {
@@ -94,10 +114,10 @@ impl Lowering<'_> {
         for &Step { instruction, inputs, factor } in &sum.steps {
             let [a, b] = inputs.map(|input| self.input(input, emit));
             total = if factor == 1 && wide == Scalar::I32 {
-                emit(&mut self.f, instruction, [a, b, total])
+                emit(&mut self.f, instruction, &[a, b, total])
             } else {
                 // In a sum of 64 bits, each step's result is below 2^26.
-                let term = emit(&mut self.f, instruction, [a, b, Type::I32.constant(0u8)]);
+                let term = emit(&mut self.f, instruction, &[a, b, Type::I32.constant(0u8)]);
                 let term = self.f.cast("sext", term, total.ty);
                 add_multiple(self, total, term, factor)
             };
@@ -113,8 +133,8 @@ impl Lowering<'_> {
                 let word = match vector {
                     Vector::Fields(field) => self.fields(field),
                     Vector::Distances(a, b) => {
-                        let operands = [self.fields(a), self.fields(b), Type::I32.constant(0u8)];
-                        emit(&mut self.f, Packed::ByteDistances, operands)
+                        let operands = [self.fields(a), self.fields(b)];
+                        emit(&mut self.f, Packed::ByteDistances, &operands)
                     }
                 };
                 let opcode = if shift < 0 { "shl" } else { "lshr" };

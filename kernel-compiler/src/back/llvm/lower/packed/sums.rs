@@ -37,7 +37,11 @@ pub(super) enum Input {
     /// An integer of at most 32 bits, extended by its own sign.
     Scalar(Value),
     /// A vector's word, shifted right by a number of bytes that may be negative, and then masked.
-    Vector { vector: Vector, shift: i32, mask: u32 },
+    Vector {
+        vector: Vector,
+        shift: i32,
+        mask: u32,
+    },
 }
 
 /// A multiple of a value.
@@ -133,7 +137,9 @@ fn regroup(terms: Terms<'_>, leaves: Vec<Term>) -> Option<Sum> {
     for term in leaves {
         let nearest_zero = |number: i64| number << (64 - terms.bits) >> (64 - terms.bits);
         match terms.shape(term.value).map(|(shape, factor)| (shape, nearest_zero(factor.wrapping_mul(term.factor)))) {
-            Some((Shape::Lane(lane), weight)) => weighted.entry(lane.vector).or_default().add(lane.position, weight, term),
+            Some((Shape::Lane(lane), weight)) => {
+                weighted.entry(lane.vector).or_default().add(lane.position, weight, term)
+            }
             Some((Shape::Product(a, b), factor)) if a.lane.vector.has_bytes() || b.lane.vector.has_bytes() => {
                 let order = |it: Factor| (it.lane.vector.has_bytes(), it.lane.vector, it.bias);
                 let (a, b) = if order(a) <= order(b) { (a, b) } else { (b, a) };
@@ -178,8 +184,10 @@ impl Sum {
             2 => (DotLanes::HighPair, 0, u32::MAX),
             _ => (DotLanes::LowPair, shift, u32::MAX),
         };
-        let inputs =
-            [Input::Vector { vector: a, shift: 0, mask }, Input::Vector { vector: b, shift: right_shift, mask: u32::MAX }];
+        let inputs = [
+            Input::Vector { vector: a, shift: 0, mask },
+            Input::Vector { vector: b, shift: right_shift, mask: u32::MAX },
+        ];
         self.steps.push(Step { instruction: Packed::Dot(lanes, [a, b].map(Vector::is_signed)), inputs, factor });
 
         let mut on_right = present;

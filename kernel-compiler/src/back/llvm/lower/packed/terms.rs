@@ -102,7 +102,10 @@ impl Terms<'_> {
         match self.operation(value)? {
             Op::Binary(Binary::Mul(_), a, b) if let Some(by) = self.constant(b) => scaled(a, by as i64),
             Op::Binary(Binary::Shl, a, b) => scaled(a, 1 << self.shift_amount(a, b)?),
-            Op::Binary(Binary::Mul(_), a, b) if a == b && let Some(lane) = self.difference(a) => {
+            Op::Binary(Binary::Mul(_), a, b)
+                if a == b
+                    && let Some(lane) = self.difference(a) =>
+            {
                 Some((Shape::Product(Factor { lane, bias: 0 }, Factor { lane, bias: 0 }), 1))
             }
             Op::Binary(Binary::Mul(_), a, b) => Some((Shape::Product(self.factor(a)?, self.factor(b)?), 1)),
@@ -122,7 +125,8 @@ impl Terms<'_> {
             Def::Op(Op::Binary(Binary::Max, difference, negated)) if ty.is_signed() => {
                 let (zero, same) = subtraction(kernel, negated)?;
                 let is_small = *self.exact_range(difference, RANGE_DEPTH)?.start() > Const::min_of(ty).to_i128();
-                subtraction(kernel, difference).filter(|_| self.constant(zero) == Some(0) && same == difference && is_small)
+                subtraction(kernel, difference)
+                    .filter(|_| self.constant(zero) == Some(0) && same == difference && is_small)
             }
             _ if !ty.is_signed() || ty.bits() >= self.bits => self.wrapped_distance(value),
             _ => None,
@@ -145,7 +149,8 @@ impl Terms<'_> {
                     Def::Op(Op::Compare(Compare::Lt | Compare::Le, a, b)) => (b, a),
                     _ => return None,
                 };
-                subtraction(kernel, then).filter(|&it| it == (high, low) && subtraction(kernel, otherwise) == Some((low, high)))
+                subtraction(kernel, then)
+                    .filter(|&it| it == (high, low) && subtraction(kernel, otherwise) == Some((low, high)))
             }
             _ => None,
         }
@@ -193,11 +198,14 @@ impl Terms<'_> {
             let field = self.field(a).filter(|field| bits < field.width)?;
             Some(Field { shift: field.shift + bits, width: field.width - bits, ..field })
         };
-        let only_low = |a, width| Some(Field { width, is_signed: false, ..self.field(a).filter(|it| width <= it.width)? });
+        let only_low =
+            |a, width| Some(Field { width, is_signed: false, ..self.field(a).filter(|it| width <= it.width)? });
         let log2 = |number: i128| (number > 1 && number.count_ones() == 1).then(|| number.ilog2());
         match op {
             Op::Convert(_, a) => match self.field(a)? {
-                field if ty.bits() <= field.width => Some(Field { width: ty.bits(), is_signed: ty.is_signed(), ..field }),
+                field if ty.bits() <= field.width => {
+                    Some(Field { width: ty.bits(), is_signed: ty.is_signed(), ..field })
+                }
                 field => (ty.is_signed() || !field.is_signed).then_some(field),
             },
             Op::Binary(Binary::Shr, a, b) => without_low(a, self.shift_amount(a, b)?),
@@ -232,11 +240,12 @@ impl Terms<'_> {
             Op::Convert(_, a) => ends(a)?,
             Op::Binary(op @ (Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_)), a, b) => {
                 let ((a_low, a_high), (b_low, b_high)) = (ends(a)?, ends(b)?);
-                let corners = [(a_low, b_low), (a_low, b_high), (a_high, b_low), (a_high, b_high)].map(|(a, b)| match op {
-                    Binary::Add(_) => a + b,
-                    Binary::Sub(_) => a - b,
-                    _ => a.saturating_mul(b),
-                });
+                let corners =
+                    [(a_low, b_low), (a_low, b_high), (a_high, b_low), (a_high, b_high)].map(|(a, b)| match op {
+                        Binary::Add(_) => a + b,
+                        Binary::Sub(_) => a - b,
+                        _ => a.saturating_mul(b),
+                    });
                 (corners.into_iter().min()?, corners.into_iter().max()?)
             }
             _ => return None,

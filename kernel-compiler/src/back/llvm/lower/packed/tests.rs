@@ -50,8 +50,9 @@ fn term(rng: &mut Rng, sum: &str) -> String {
     let [x, y] = [(); 2].map(|()| format!("({}i32 as {ty})", rng.choice([0, 8, 8, 127, 128, 129, -3]).unwrap()));
     let (p, q, narrow) = ("u8s[K]", "u8s[8 + K]", rng.choice(&INTEGERS[..6]).unwrap());
     let (a, b) = if rng.u8(..4) == 0 { (format!("({p} as {ty})"), format!("({q} as {ty})")) } else { (a, b) };
-    let term = match rng.u8(..12) {
+    let term = match rng.u8(..13) {
         0 => a,
+        12 => format!("({a} as {narrow}).{}({b} as {narrow})", rng.choice(["min", "max"]).unwrap()),
         1 | 2 => format!("{a} * (W as {ty})"),
         3 | 4 => format!("{a} * {b}"),
         5 => format!("({a} - {x}) * ({b} + {y})"),
@@ -72,7 +73,8 @@ fn source(rng: &mut Rng) -> String {
     }
     for index in 0..SUMS {
         let ty = rng.choice(ARITHMETIC).unwrap();
-        let terms = Vec::from_iter((0..rng.u8(1..3)).map(|_| (term(rng, ty), if rng.u8(..6) == 0 { '-' } else { '+' })));
+        let terms =
+            Vec::from_iter((0..rng.u8(1..3)).map(|_| (term(rng, ty), if rng.u8(..6) == 0 { '-' } else { '+' })));
         let weights = rng.choice([0..4, -128..128, 0..256, -129..257, -32768..32768, 0..65536, -70000..70000]).unwrap();
         emit!(body, "let mut sum = u32s[3] as {ty};");
         for lane in (0..rng.choice([2, 4, 4, 8, 8, 9]).unwrap()).chain(rng.u8(..8).checked_sub(7)) {
@@ -132,7 +134,8 @@ fn assert_agree(source: &str, kernel: &Verified, rng: &mut Rng) {
         let addresses = buffers.map(|bytes| machine.add_buffer(Region::new(bytes.0.to_vec(), Access::Write)));
         machine.run(kernel, &launch(kernel, addresses), Thread::default()).unwrap();
 
-        let addresses = buffers.each_mut().map(|it| Const::new(Scalar::Ptr, (&raw mut *it).expose_provenance() as u128));
+        let addresses =
+            buffers.each_mut().map(|it| Const::new(Scalar::Ptr, (&raw mut *it).expose_provenance() as u128));
         // SAFETY: the buffers are live, aligned, as long as the launch says, and longer than any index of the kernel's.
         assert!(unsafe { jit.run(&launch(kernel, addresses), [0; 3], [0; 3]) }.is_ok());
         let results = buffers[INTEGERS.len()].0.chunks(8).zip(machine.regions[INTEGERS.len()].bytes.chunks(8));
@@ -149,9 +152,9 @@ fn ptx_of(kernel: &Verified) -> String {
 #[test]
 fn packed_sums_agree_with_plain_ones() {
     let seeds = std::env::var("PACKED_SEEDS").map_or(40, |count| count.parse().unwrap());
-    let dots = ["dp4a", "dp2a.lo", "dp2a.hi"].into_iter().flat_map(|name| {
-        ["u32.u32", "u32.s32", "s32.u32", "s32.s32"].map(|signs| format!("{name}.{signs}"))
-    });
+    let dots = ["dp4a", "dp2a.lo", "dp2a.hi"]
+        .into_iter()
+        .flat_map(|name| ["u32.u32", "u32.s32", "s32.u32", "s32.s32"].map(|signs| format!("{name}.{signs}")));
     let others = ["vabsdiff4.u32.u32.u32 ", "vabsdiff4.u32.u32.u32.add", "sad.u32", "sad.s32"].map(String::from);
     let mut counts = BTreeMap::from_iter(dots.chain(others).map(|opcode| (opcode, 0)));
     for seed in 0..seeds {
@@ -177,7 +180,8 @@ fn a_word_takes_one_instruction() {
         ("(u8s[K] as i32 - u8s[8 + K] as i32).pow(2)", "dp4a.u32.u32"),
     ] {
         let sum = ["0", "1", "2", "3"].map(|lane| term.replace('K', lane)).join(" + ");
-        let source = format!("#[kernel] fn k(u8s: &[u8], i8s: &[i8], u32s: &[u32], out: &mut [i32]) {{ out[0] = {sum}; }}");
+        let source =
+            format!("#[kernel] fn k(u8s: &[u8], i8s: &[i8], u32s: &[u32], out: &mut [i32]) {{ out[0] = {sum}; }}");
         let ptx = ptx_of(&joined(&source));
         assert!(ptx.matches(opcode).count() == 1 && !ptx.contains("mul.") && !ptx.contains("mad."), "{term}: {ptx}");
     }

@@ -30,46 +30,69 @@ const WORD: u32 = 4;
 
 /// Finds the results of the loads that are parts of a word.
 pub(super) fn find(kernel: &Kernel, provenance: &Provenance) -> FxHashMap<Value, Part> {
-    let (wanted, parts) = (wanted(kernel), FxHashMap::default());
-    if wanted.is_empty() {
+    let (uses, parts) = (Uses::of(kernel), FxHashMap::default());
+    if uses.wanted.is_empty() {
         return parts;
     }
-    let mut finder = Finder { kernel, provenance, wanted, evolution: None, runs: BTreeMap::new(), parts };
+    let mut finder = Finder { kernel, provenance, uses, evolution: None, runs: BTreeMap::new(), parts };
     kernel.body.walk(&mut |body| finder.body(body));
     finder.parts
 }
 
-/// Finds the narrow values that are better taken from a word: integers that arithmetic uses, and `bf16`s that are only
-/// widened. The assembler pairs arithmetic on halves by itself.
-fn wanted(kernel: &Kernel) -> FxHashSet<Value> {
-    let (mut wanted, mut paired) = (FxHashSet::default(), FxHashSet::default());
-    kernel.body.for_each_stmt(&mut |stmt| {
-        let StmtKind::Let(value) = stmt.kind else { return };
-        let op = kernel.op_of(value);
+/// What the uses of narrow values say about loading their words. A wrong answer costs only speed.
+#[derive(Default)]
+struct Uses {
+    /// The integers that arithmetic uses, and the `bf16`s that are widened.
+    wanted: FxHashSet<Value>,
+    /// The values that LLVM or the assembler packs by itself, if it sees them loaded.
+    unwanted: FxHashSet<Value>,
+}
+
+impl Uses {
+    fn of(kernel: &Kernel) -> Self {
+        let mut uses = Self::default();
+        kernel.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Let(value) = stmt.kind {
+                uses.add(kernel, kernel.op_of(value));
+            }
+        });
+        uses
+    }
+
+    fn add(&mut self, kernel: &Kernel, op: Op) {
         op.for_each_operand(|operand| match kernel.ty(operand) {
-            Scalar::U8 | Scalar::I8 | Scalar::U16 | Scalar::I16 => _ = wanted.insert(operand),
-            Scalar::Bf16 if matches!(op, Op::Convert(..)) && !kernel.options.math.ftz => _ = wanted.insert(operand),
-            Scalar::Bf16 => _ = paired.insert(operand),
+            _ if kernel.def(operand) != Def::Effect => {}
+            Scalar::U8 | Scalar::I8 | Scalar::U16 | Scalar::I16 => _ = self.wanted.insert(operand),
+            Scalar::Bf16 if matches!(op, Op::Convert(..)) && !kernel.options.math.ftz => {
+                _ = self.wanted.insert(operand)
+            }
+            Scalar::Bf16 => _ = self.unwanted.insert(operand),
             _ => {}
         });
-        // One operation between two conversions is arithmetic on halves to LLVM.
-        if let Op::Convert(Scalar::Bf16, wide) = op
-            && let Def::Op(inner @ (Op::Unary(..) | Op::Binary(..))) = kernel.def(wide)
-        {
-            inner.for_each_operand(|operand| match kernel.def(operand) {
-                Def::Op(Op::Convert(_, half)) if kernel.ty(half) == Scalar::Bf16 => _ = paired.insert(half),
-                _ => {}
-            });
+        let converted =
+            |value| if let Def::Op(Op::Convert(_, narrow)) = kernel.def(value) { Some(narrow) } else { None };
+        match op {
+            // One operation between two conversions is arithmetic on halves to LLVM.
+            Op::Convert(Scalar::Bf16, wide)
+                if let Def::Op(inner @ (Op::Unary(..) | Op::Binary(..))) = kernel.def(wide) =>
+            {
+                inner.for_each_operand(|operand| {
+                    self.unwanted.extend(converted(operand).filter(|&half| kernel.ty(half) == Scalar::Bf16));
+                });
+            }
+            // LLVM turns bytes that are put together again into one load.
+            Op::Binary(Binary::Shl, wide, amount) if kernel.as_const(amount).is_some_and(|it| it.bits() % 8 == 0) => {
+                self.unwanted.extend(converted(wide));
+            }
+            _ => {}
         }
-    });
-    wanted.retain(|value| kernel.def(*value) == Def::Effect && !paired.contains(value));
-    wanted
+    }
 }
 
 struct Finder<'a> {
     kernel: &'a Kernel,
     provenance: &'a Provenance,
-    wanted: FxHashSet<Value>,
+    uses: Uses,
     /// It is worked out at the first narrow load from shared memory.
     evolution: Option<ScalarEvolution<'a>>,
     /// The loads that could all be made at the first of them, by the part of their address that is not constant.
@@ -129,7 +152,8 @@ impl Finder<'_> {
     /// only modulo 2^32, but a memory is far smaller than that.
     fn place_in(&mut self, memory: MemoryId, address: Value) -> (Polynomial, i64, u32) {
         let kernel = self.kernel;
-        let polynomial = self.evolution.get_or_insert_with(|| ScalarEvolution::modular(kernel, &[])).polynomial(address);
+        let polynomial =
+            self.evolution.get_or_insert_with(|| ScalarEvolution::modular(kernel, &[])).polynomial(address);
         let multiples = polynomial.terms().map(|(symbols, factor)| match *symbols {
             [Symbol::Value(base)] if kernel.def(base) == Def::Base(memory) => kernel.memories[memory].footprint().1,
             _ => factor as u32,
@@ -155,7 +179,8 @@ impl Finder<'_> {
         for parts in words.into_values() {
             let bytes_of = |&(load, byte): &(Load, u32)| ((1 << self.kernel.ty(load.result).size()) - 1) << byte;
             let is_filled = parts.iter().map(bytes_of).fold(0u32, |all, bytes| all | bytes) == (1 << WORD) - 1;
-            if is_filled && parts.iter().any(|(load, _)| self.wanted.contains(&load.result)) {
+            let has = |values: &FxHashSet<Value>| parts.iter().any(|(load, _)| values.contains(&load.result));
+            if is_filled && has(&self.uses.wanted) && !has(&self.uses.unwanted) {
                 let starts = parts.iter().filter(|(_, byte)| *byte == 0);
                 let (word, align) = (parts[0].0.result, starts.fold(WORD, |align, (load, _)| align.max(load.align)));
                 self.parts.extend(parts.iter().map(|&(load, byte)| (load.result, Part { word, byte, align })));

@@ -3,21 +3,24 @@
 
 #[each(T = FLOATS)]
 impl T {
-    /// Returns the angle's remainder, and its number of quarter turns modulo 4.
-    fn __reduce_angle(self) -> (T, i32) {
-        if self.abs() >= T::__either(1e5, 2147483648.0) {
-            let (rest, quarters) = reduce_huge_angle(self as f64);
-            return (rest as T, quarters);
-        }
+    /// Applies `finish` to the angle's remainder, and its number of quarter turns modulo 4. The usual case comes
+    /// before the branch, so that a sine and a cosine of one angle share it.
+    fn __with_reduced_angle<R>(self, finish: impl Fn(T, i32) -> R) -> R {
         let (whole, quarters) = self.__round_product(f64::consts::FRAC_2_PI as T);
         let (high, middle, low) = T::__HALF_PI;
-        (whole.mul_add(-low, whole.mul_add(-middle, whole.mul_add(-high, self))), quarters)
+        let usual = finish(whole.mul_add(-low, whole.mul_add(-middle, whole.mul_add(-high, self))), quarters);
+        if self.abs() >= T::__either(1e5, 2147483648.0) {
+            let (rest, quarters) = reduce_huge_angle(self as f64);
+            return finish(rest as T, quarters);
+        }
+        usual
     }
 
     fn __sin_cos(self) -> (T, T) {
-        let (rest, quarters) = self.__reduce_angle();
-        let square = rest * rest;
-        T::__turn(square.__sin_series().mul_add(rest, rest), square.__cos_series(), quarters)
+        self.__with_reduced_angle(|rest: T, quarters: i32| {
+            let square = rest * rest;
+            T::__turn(square.__sin_series().mul_add(rest, rest), square.__cos_series(), quarters)
+        })
     }
 
     /// Rotates a sine and a cosine by a number of quarter turns.
@@ -50,7 +53,7 @@ fn reduce_huge_angle(x: f64) -> (f64, i32) {
 #[each(T = FLOATS)]
 impl T {
     fn __tan(self) -> T {
-        let (rest, quarters) = self.__reduce_angle();
+        let (rest, quarters) = self.__with_reduced_angle(|rest: T, quarters: i32| (rest, quarters));
         let series = (rest * rest).__tan_series();
         let tan = series.mul_add(rest, rest);
         let mut turned = (-tan).__recip();
