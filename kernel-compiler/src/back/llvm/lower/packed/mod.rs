@@ -40,7 +40,7 @@ impl Packing {
             return Self::default();
         }
         let parts = words::find(kernel, provenance);
-        Self { sums: sums::find(kernel, &parts), parts, words: FxHashMap::default() }
+        Self { sums: sums::find(kernel, provenance, &parts), parts, words: FxHashMap::default() }
     }
 }
 

@@ -12,6 +12,7 @@ use super::{
     words::Part,
 };
 use crate::{
+    analysis::provenance::Provenance,
     back::llvm::target::{DotLanes, Packed},
     ir::*,
 };
@@ -52,14 +53,14 @@ pub(super) struct Term {
 }
 
 /// Finds the values that are sums with a step.
-pub(super) fn find(kernel: &Kernel, parts: &FxHashMap<Value, Part>) -> FxHashMap<Value, Sum> {
+pub(super) fn find(kernel: &Kernel, provenance: &Provenance, parts: &FxHashMap<Value, Part>) -> FxHashMap<Value, Sum> {
     let mut uses = ArenaMap::<Value, u32>::new();
     kernel.body.walk(&mut |body| {
         let mut count = |operand| *uses.entry(operand).or_default() += 1;
         body.stmts.iter().for_each(|stmt| kernel.for_each_operand(stmt, &mut count));
         body.exit.operands().iter().copied().for_each(count);
     });
-    let mut sums = FxHashMap::default();
+    let (mut sums, originals) = (FxHashMap::default(), &original_loads(kernel, provenance));
     kernel.body.walk(&mut |body| {
         let roots = body.stmts.iter().filter_map(|stmt| match stmt.kind {
             StmtKind::Let(value) if addition(kernel, value).is_some() => Some(value),
@@ -69,13 +70,29 @@ pub(super) fn find(kernel: &Kernel, parts: &FxHashMap<Value, Part>) -> FxHashMap
         let mut unclaimed = FxHashSet::from_iter(roots.clone());
         for root in roots.rev() {
             if unclaimed.remove(&root) {
-                let terms = Terms { kernel, parts, bits: kernel.ty(root).bits() };
+                let terms = Terms { kernel, parts, originals, bits: kernel.ty(root).bits() };
                 let leaves = leaves(terms, root, |inner| uses[inner] == 1 && unclaimed.remove(&inner));
                 sums.extend(regroup(terms, leaves).map(|sum| (root, sum)));
             }
         }
     });
     sums
+}
+
+/// Finds, for each load from read-only memory, the first in its body that loads the same.
+fn original_loads(kernel: &Kernel, provenance: &Provenance) -> FxHashMap<Value, Value> {
+    let mut originals = FxHashMap::default();
+    kernel.body.walk(&mut |body| {
+        let mut firsts = FxHashMap::default();
+        for stmt in &body.stmts {
+            if let StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(result) } = stmt.kind
+                && provenance.origins(address).all(|origin| origin.is_read_only(kernel))
+            {
+                originals.insert(result, *firsts.entry((address, kernel.ty(result))).or_insert(result));
+            }
+        }
+    });
+    originals
 }
 
 /// Gives the operands of an integer addition or subtraction, and the sign of the second.

@@ -36,7 +36,7 @@ pub(super) enum Vector {
     Distances(Field, Field),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Lane {
     pub(super) vector: Vector,
     pub(super) position: u32,
@@ -87,6 +87,8 @@ const RANGE_DEPTH: u32 = 4;
 pub(super) struct Terms<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) parts: &'a FxHashMap<Value, Part>,
+    /// The earlier load that each repeated load equals.
+    pub(super) originals: &'a FxHashMap<Value, Value>,
     /// The width of the sum.
     pub(super) bits: u32,
 }
@@ -103,8 +105,8 @@ impl Terms<'_> {
             Op::Binary(Binary::Mul(_), a, b) if let Some(by) = self.constant(b) => scaled(a, by as i64),
             Op::Binary(Binary::Shl, a, b) => scaled(a, 1 << self.shift_amount(a, b)?),
             Op::Binary(Binary::Mul(_), a, b)
-                if a == b
-                    && let Some(lane) = self.difference(a) =>
+                if let Some(lane) = self.difference(a)
+                    && self.difference(b) == Some(lane) =>
             {
                 Some((Shape::Product(Factor { lane, bias: 0 }, Factor { lane, bias: 0 }), 1))
             }
@@ -188,7 +190,8 @@ impl Terms<'_> {
         if let Some(part) = self.parts.get(&value) {
             return Some(whole(Source::Loaded(part.word), 8 * part.byte));
         }
-        self.narrowed_field(value).or_else(|| (ty.bits() >= 32).then(|| whole(Source::Computed(value), 0)))
+        let original = self.originals.get(&value).copied().unwrap_or(value);
+        self.narrowed_field(value).or_else(|| (ty.bits() >= 32).then(|| whole(Source::Computed(original), 0)))
     }
 
     /// Finds the field that an operation takes from its operand's.

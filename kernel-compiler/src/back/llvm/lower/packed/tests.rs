@@ -15,7 +15,8 @@ use crate::{
 };
 
 const SUMS: usize = 12;
-const INTEGERS: [&str; 8] = ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64"];
+/// The element types of the buffers that a kernel reads, the narrow integers first.
+const ELEMENTS: [&str; 9] = ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "bf16"];
 /// Types for arithmetic, with the usual ones more often.
 const ARITHMETIC: [&str; 12] = ["i32", "i32", "i32", "i32", "u32", "u32", "u64", "i64", "i16", "u16", "u8", "i8"];
 
@@ -26,10 +27,10 @@ struct Bytes([u8; 128]);
 
 /// Writes an expression for the narrow number `K` of some sequence.
 fn sequence(rng: &mut Rng) -> String {
-    let (start, narrow) = (rng.choice([0, 0, 0, 0, 1, 2, 3, 4]).unwrap(), rng.choice(&INTEGERS[..4]).unwrap());
+    let (start, narrow) = (rng.choice([0, 0, 0, 0, 1, 2, 3, 4]).unwrap(), rng.choice(&ELEMENTS[..4]).unwrap());
     let word = rng.choice(["u32s[0]", "u32s[1]", "i32s[0]", "u64s[0]", "i64s[1]"]).unwrap();
     let (shift, mask) = (rng.choice([0, 0, 0, 4, 4, 1, 7]).unwrap(), rng.choice([15, 15, 255, 3, 511, 14]).unwrap());
-    match rng.u8(..16) {
+    match rng.u8(..17) {
         0..5 => format!("u8s[{} + K]", 4 * rng.u8(..3) + start / 3),
         5..8 => format!("{narrow}s[{start} + K]"),
         8 => format!("(i8s[7 - K % 8] as {narrow})"),
@@ -39,6 +40,8 @@ fn sequence(rng: &mut Rng) -> String {
         12 => format!("({narrow}s[K] {})", rng.choice([">> 4", "& 15", "/ 16", "% 16", ">> 7 & 1"]).unwrap()),
         13 => format!("tile[{start} + K]"),
         14 => format!("tile[(u32s[2] as usize & 3) * {} + K]", rng.choice([4, 4, 2]).unwrap()),
+        // Devices differ in whether widening sets the quiet bit of a NaN.
+        15 => format!("(bf16s[{start} + K].to_f32().to_bits() | 1 << 22).rotate_left(16)"),
         _ => format!("i8s[{start} + K]"),
     }
 }
@@ -48,10 +51,14 @@ fn term(rng: &mut Rng, sum: &str) -> String {
     let ty = if rng.bool() { sum } else { rng.choice(ARITHMETIC).unwrap() };
     let [a, b] = [(); 2].map(|()| format!("({} as {ty})", sequence(rng)));
     let [x, y] = [(); 2].map(|()| format!("({}i32 as {ty})", rng.choice([0, 8, 8, 127, 128, 129, -3]).unwrap()));
-    let (p, q, narrow) = ("u8s[K]", "u8s[8 + K]", rng.choice(&INTEGERS[..6]).unwrap());
+    let (p, q, narrow) = ("u8s[K]", "u8s[8 + K]", rng.choice(&ELEMENTS[..6]).unwrap());
     let (a, b) = if rng.u8(..4) == 0 { (format!("({p} as {ty})"), format!("({q} as {ty})")) } else { (a, b) };
-    let term = match rng.u8(..13) {
+    let term = match rng.u8(..15) {
         0 => a,
+        13 | 14 => {
+            let [wide, byte] = [&ELEMENTS[2..4], &ELEMENTS[..2]].map(|types| rng.choice(types).unwrap());
+            format!("{wide}s[K] as {ty} * {byte}s[K] as {ty}")
+        }
         12 => format!("({a} as {narrow}).{}({b} as {narrow})", rng.choice(["min", "max"]).unwrap()),
         1 | 2 => format!("{a} * (W as {ty})"),
         3 | 4 => format!("{a} * {b}"),
@@ -90,7 +97,7 @@ fn source(rng: &mut Rng) -> String {
         }
         emit!(body, "out[{index}] = sum as u64;");
     }
-    let params = INTEGERS.map(|ty| format!("{ty}s: &[{ty}], ")).concat();
+    let params = ELEMENTS.map(|ty| format!("{ty}s: &[{ty}], ")).concat();
     format!("#[kernel(block = 1)] fn sums({params}out: &mut [u64]) {{\n{body}}}")
 }
 
@@ -128,7 +135,7 @@ fn assert_agree(source: &str, kernel: &Verified, rng: &mut Rng) {
     let jit = Jit::new(kernel).unwrap();
     for _ in 0..8 {
         let mut byte = |_| if rng.bool() { rng.u8(..) } else { rng.choice([0, 1, 127, 128, 255]).unwrap() };
-        let mut buffers = [(); INTEGERS.len() + 1].map(|()| Bytes(std::array::from_fn(&mut byte)));
+        let mut buffers = [(); ELEMENTS.len() + 1].map(|()| Bytes(std::array::from_fn(&mut byte)));
 
         let mut machine = Machine::new(1 << 20);
         let addresses = buffers.map(|bytes| machine.add_buffer(Region::new(bytes.0.to_vec(), Access::Write)));
@@ -138,7 +145,7 @@ fn assert_agree(source: &str, kernel: &Verified, rng: &mut Rng) {
             buffers.each_mut().map(|it| Const::new(Scalar::Ptr, (&raw mut *it).expose_provenance() as u128));
         // SAFETY: the buffers are live, aligned, as long as the launch says, and longer than any index of the kernel's.
         assert!(unsafe { jit.run(&launch(kernel, addresses), [0; 3], [0; 3]) }.is_ok());
-        let results = buffers[INTEGERS.len()].0.chunks(8).zip(machine.regions[INTEGERS.len()].bytes.chunks(8));
+        let results = buffers[ELEMENTS.len()].0.chunks(8).zip(machine.regions[ELEMENTS.len()].bytes.chunks(8));
         for (index, (packed, plain)) in results.enumerate() {
             assert_eq!(packed, plain, "at `out[{index}]` in\n{source}");
         }
