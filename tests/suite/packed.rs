@@ -40,7 +40,7 @@ fn word_sums(a: u32, b: u32) -> [i32; 18] {
         over_lanes(4, |k| unsigned(a, k) * (65535 - 19000 * k as i32)),
         over_lanes(4, |k| signed(a, k) * (19000 * k as i32 - 32768)),
         over_lanes(4, |k| (unsigned(a, k) - unsigned(b, k)).abs()),
-        over_lanes(4, |k| (unsigned(a, k) - unsigned(b, k)).pow(2)),
+        over_lanes(4, |k| (unsigned(a, k) - unsigned(b, k)) * (unsigned(a, k) - unsigned(b, k))),
         over_lanes(4, |k| (signed(a, k) - unsigned(b, k)).abs()),
         a.abs_diff(b).wrapping_add(a) as i32,
         (a as i32).abs_diff(b as i32).wrapping_add(b) as i32,

@@ -107,6 +107,7 @@ fn small_arrays_and_constant_powers_leave_no_loop_or_memory() {
         "out[4 * t..][..2].copy_from_slice(&a[t..=t + 1]);",
         "out[4 * t] = a[t]; out[4 * t + 1] = a[t + 1];",
     );
+    assert_as_good("out[t] += a[t].powi(2);", "out[t] += a[t] * a[t];");
     assert_as_good("out[t] = a[t].powi(3) + n.pow(2) as f32;", "out[t] = a[t] * a[t] * a[t] + (n * n) as f32;");
     assert_as_good(
         "out[t] = f32::from_be_bytes(a[t].to_le_bytes());",

@@ -72,6 +72,10 @@ impl T {
     fn round(self) -> T { (self + T::copysign(0.5 - 0.25 * T::EPSILON, self)).trunc() }
 
     fn powi(self, exponent: i32) -> T {
+        // A square is an ordinary product, so that a sum of squares fuses as it does when it is written with `*`.
+        if exponent == 2 {
+            return intrinsics::wrapping_mul(self, self);
+        }
         let power = power_by(self, exponent.unsigned_abs(), 1.0, |a: T, b: T| a * b);
         if exponent < 0 { 1.0 / power } else { power }
     }

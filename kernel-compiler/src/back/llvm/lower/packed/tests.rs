@@ -184,7 +184,7 @@ fn a_word_takes_one_instruction() {
         ("(u32s[0] >> 8 * K & 15) as i32 * i8s[K] as i32", "dp4a."),
         ("u8s[K].abs_diff(u8s[8 + K]) as i32", "vabsdiff4.u32.u32.u32.add"),
         ("(u8s[K] as i32 - u8s[8 + K] as i32).abs()", "vabsdiff4.u32.u32.u32.add"),
-        ("(u8s[K] as i32 - u8s[8 + K] as i32).pow(2)", "dp4a.u32.u32"),
+        ("(u8s[K] as i32 - u8s[8 + K] as i32) * (u8s[K] as i32 - u8s[8 + K] as i32)", "dp4a.u32.u32"),
     ] {
         let sum = ["0", "1", "2", "3"].map(|lane| term.replace('K', lane)).join(" + ");
         let source =
