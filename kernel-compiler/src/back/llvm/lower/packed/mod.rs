@@ -42,16 +42,40 @@ impl Packing {
         let parts = words::find(kernel, provenance);
         Self { sums: sums::find(kernel, provenance, &parts), parts, words: FxHashMap::default() }
     }
+
+    pub(super) fn is_part(&self, loaded: Value) -> bool {
+        self.parts.contains_key(&loaded)
+    }
+
+    /// Whether these results of loads, each with its size, have some bytes of a word but not all.
+    pub(super) fn splits_word(&self, loads: impl Iterator<Item = (Value, u64)>) -> bool {
+        let mut bytes = FxHashMap::<Value, u32>::default();
+        for (Part { word, byte, .. }, size) in loads.filter_map(|(it, size)| Some((self.parts.get(&it)?, size))) {
+            *bytes.entry(*word).or_default() |= ((1 << size) - 1) << byte;
+        }
+        bytes.into_values().any(|bytes| bytes != 0b1111)
+    }
 }
 
 impl Lowering<'_> {
     /// Takes a load's result from its word, if it is part of one. The first part loads the word.
     pub(super) fn load_from_word(&mut self, address: Value, result: Value) -> Option<Operand> {
-        let Part { word, byte, align } = *self.packing.parts.get(&result)?;
-        if word == result {
-            let pointer = self.value(address);
-            let start = self.f.offset(pointer, Type::I64.constant(u64::from(byte).wrapping_neg()), 1);
-            let loaded = self.load_as(Type::I32, start, address, align);
+        self.take_part(result, |this, Part { byte, align, .. }| {
+            let pointer = this.value(address);
+            let start = this.f.offset(pointer, Type::I64.constant(u64::from(byte).wrapping_neg()), 1);
+            this.load_as(Type::I32, start, address, align)
+        })
+    }
+
+    /// Takes a load's result from its word, if it is part of one. `load` gives the word, if no other part has yet.
+    pub(super) fn take_part(
+        &mut self,
+        result: Value,
+        load: impl FnOnce(&mut Self, Part) -> Operand,
+    ) -> Option<Operand> {
+        let part @ Part { word, byte, .. } = *self.packing.parts.get(&result)?;
+        if !self.packing.words.contains_key(&word) {
+            let loaded = load(self, part);
             self.packing.words.insert(word, loaded);
         }
         let (ty, loaded) = (self.kernel.ty(result), self.packing.words[&word]);

@@ -17,7 +17,7 @@ use crate::{
 
 /// The place of a load's result in a word.
 #[derive(Clone, Copy)]
-pub(super) struct Part {
+pub(in crate::back::llvm::lower) struct Part {
     /// The result of the word's first load in the text, which names the word.
     pub(super) word: Value,
     /// The offset into the word, in bytes.
