@@ -1,15 +1,21 @@
 //! The tuned variants in which each of the GPU's threads is one of the kernel's.
 
 use super::{
-    Tuned, coalesce, finish, peel,
+    Tuned,
+    batch::{self, Depth},
+    coalesce, finish, finish_batched, peel,
     vectorise::{self, Alignment},
 };
 use crate::{ir::*, passes::transform::cleanup::clean_up};
 
-/// Makes up to three variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
+/// Makes the variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
 pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
     peel::run_on_neighbours(&mut base);
-    let aligned = finish(base.clone(), conditions, Alignment::Required);
+    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
+    let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
+    let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
+    let shallow = found.is_ragged.then(|| shallow("batched-4", base.clone(), conditions.clone())).flatten();
+    let kept = found.is_batched.then(|| kept(base.clone(), conditions.clone())).flatten();
     let unaligned = aligned.as_ref().and_then(|aligned| unaligned(&base, conditions, aligned));
     let start = match &aligned {
         Some(aligned) => (aligned.kernel.clone(), aligned.conditions.clone()),
@@ -19,7 +25,21 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
             (base, conditions)
         }
     };
-    [coalesced(start), aligned, unaligned].into_iter().flatten().collect()
+    [coalesced(start), aligned, kept, shallow, unaligned].into_iter().flatten().collect()
+}
+
+fn kept(mut kernel: Kernel, mut conditions: Conditions) -> Option<Tuned> {
+    batch::keep_rows(&mut kernel, &mut conditions).then(|| {
+        clean_up(&mut kernel);
+        shallow("kept", kernel, conditions)
+    })?
+}
+
+/// Makes a variant whose batches are small.
+fn shallow(name: &str, mut kernel: Kernel, mut conditions: Conditions) -> Option<Tuned> {
+    batch::run(&mut kernel, &mut conditions, Depth::Shallow);
+    let variant = finish_batched(kernel, conditions, Alignment::AsItIs, true)?;
+    Some(Tuned { name: name.to_owned(), ..variant })
 }
 
 fn coalesced((mut kernel, conditions): (Kernel, Conditions)) -> Option<Tuned> {
