@@ -21,4 +21,5 @@ mod tests;
 pub mod uniformity;
 pub(crate) mod vector_accesses;
 pub(crate) mod wait_loops;
+pub(crate) mod warp_reductions;
 pub(crate) mod workload;

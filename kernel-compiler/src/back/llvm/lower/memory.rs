@@ -17,12 +17,21 @@ use crate::{
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Value, align: u32, result: Value) -> Operand {
+        if let Some(part) = self.load_from_word(address, result) {
+            return part;
+        }
         let (pointer, ty) = (self.value(address), stored_type(self.kernel.ty(result), self.target));
+        let loaded = self.load_as(ty, pointer, address, align);
+        self.decode(loaded, result)
+    }
+
+    /// Loads through a `pointer` into the memory that `address` points into.
+    pub(super) fn load_as(&mut self, ty: Type, pointer: Operand, address: Value, align: u32) -> Operand {
         let mut loaded = self.f.load(ty, pointer, align.into());
         if self.annotate_load(address) {
             loaded = self.f.freeze(loaded);
         }
-        self.decode(loaded, result)
+        loaded
     }
 
     /// Annotates the last instruction, which loads from `address`, and tells whether its result must be frozen. To LLVM,
