@@ -139,11 +139,20 @@ impl<T> [T] {
         if len == 0 {
             return Err(0);
         }
-        while len > 1 {
+        // The same steps are taken in 32 bits as soon as they fit, and the proven variant has only that second loop.
+        while len > u32::MAX as usize {
             let middle = intrinsics::exact_add(start, len / 2);
             start = if compare(intrinsics::element(self, middle)).is_gt() { start } else { middle };
             len = intrinsics::exact_sub(len, len / 2);
         }
+        let (mut offset, mut len) = (0u32, len as u32);
+        while len > 1 {
+            let middle = intrinsics::exact_add(offset, len / 2);
+            let element = intrinsics::element(self, intrinsics::exact_add(start, middle as usize));
+            offset = if compare(element).is_gt() { offset } else { middle };
+            len = intrinsics::exact_sub(len, len / 2);
+        }
+        let start = intrinsics::exact_add(start, offset as usize);
         match compare(intrinsics::element(self, start)) { Less => Err(start + 1), Equal => Ok(start), Greater => Err(start) }
     }
 }

@@ -7,11 +7,14 @@
 //! [`if_convert`] lists an iteration's steps without its branches, and [`plan`] decides which of them can run early.
 //! [`look_ahead`] writes the tests of a batch, and [`write`](mod@write) the rest. This file chooses the batches' sizes.
 
+mod fence;
 mod if_convert;
 mod interior;
 mod keep;
+mod longest;
 mod look_ahead;
 mod plan;
+mod preload;
 mod stride;
 mod write;
 
@@ -114,18 +117,28 @@ impl Batcher<'_> {
         let Some(mut plan) = Plan::of(kernel, &self.provenance, inner) else { return changed };
         let (loads, size) = (plan.buffer_loads(), inner.body.size());
         let counts = self.counts(kernel, &plan, size);
+        let has_exits = plan.tests.len() + plan.checks.len() > 1;
         // The back end unrolls a loop with one exit as well as this pass could, if there is no load to wait for.
-        if counts.is_empty() || loads == 0 && plan.tests.len() + plan.checks.len() < 2 {
+        if counts.is_empty() || loads == 0 && !has_exits {
             return changed;
         }
-        let is_ragged = loads > 0 && self.is_ragged(kernel, &plan);
+        let widest = self.fitting(kernel, size).next().map_or(1, |count| count.min(MAX_GUARDED));
+        let most_trips =
+            plan.most_trips(kernel, &self.arguments).filter(|&most| most <= widest.into()).map(|it| it as u32);
+        if let Some(0 | 1) = most_trips {
+            return changed;
+        }
+        let is_ragged = loads > 0 && most_trips.is_none() && self.is_ragged(kernel, &plan);
         self.found = Found { is_batched: true, is_ragged: self.found.is_ragged || is_ragged };
         let (interior, interior_batches);
         let mut batches = Vec::new();
-        if is_ragged && self.depth == Depth::Deep {
+        if let Some(most) = most_trips {
+            plan.leave_guarded_loads(kernel);
+            batches.push(Batch::Tail(most));
+        } else if is_ragged && self.depth == Depth::Deep {
             // A warp runs each loop for as long as any of its lanes is in it. If their lengths are unrelated, some lane
             // is in every one of a series of loops, so the warp would wait for memory in each.
-            batches.push(Batch::Partial(self.fitting(kernel, size).next().map_or(1, |it| it.min(MAX_GUARDED))));
+            batches.push(Batch::Partial(widest));
         } else {
             let has_room = self.depth == Depth::Deep && kernel.merging.is_none() && counts.contains(&4);
             interior = has_room.then(|| interior::plan(kernel, &self.provenance, inner, &plan)).flatten();
@@ -164,7 +177,7 @@ impl Batcher<'_> {
     fn counts(&self, kernel: &Kernel, plan: &Plan, size: usize) -> Vec<u32> {
         let loads = plan.buffer_loads();
         let is_worthwhile = |&count: &u32| {
-            let has_registers = loads > 0 && count as usize * loads <= MAX_LOADS && plan.checks.is_empty();
+            let has_registers = loads > 0 && count as usize * loads <= MAX_LOADS && !plan.tests_data();
             count <= 4 || has_registers && (count <= MAX_GUARDED || !plan.has_guarded_load())
         };
         let mut counts: Vec<_> = self.fitting(kernel, size).filter(is_worthwhile).collect();

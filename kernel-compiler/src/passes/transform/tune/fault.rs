@@ -48,6 +48,12 @@ pub(super) enum Fault {
     UnguardedLoad,
     /// Takes an index that has wrapped below zero for a large one.
     UnsignedAnchor,
+    /// Takes a clamped index for the index itself, without a test.
+    NeverClamped,
+    /// Lets a load that the kernel may never make lie just past its buffer.
+    FenceTooFar,
+    /// Loads a row before an outer loop as if that were sure to read it.
+    RowAlwaysRead,
     /// Keeps a row in registers although it is written.
     KeepStale,
     /// Uses a kept row in a loop that reads another.

@@ -14,9 +14,11 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
-    let shallow = found.is_ragged.then(|| shallow("batched-4", base.clone(), conditions.clone())).flatten();
-    let kept = found.is_batched.then(|| kept(base.clone(), conditions.clone())).flatten();
-    let unaligned = aligned.as_ref().and_then(|aligned| unaligned(&base, conditions, aligned));
+    let unaligned_deep = aligned
+        .as_ref()
+        .and_then(|it| unaligned(it, conditions, || finish(base.clone(), conditions, Alignment::AsItIs)));
+    let short = found.is_ragged.then(|| shallow("batched-4", &base, conditions, Alignment::AsItIs)).flatten();
+    let [kept, unaligned_kept] = if found.is_batched { kept(base.clone(), conditions.clone()) } else { [None, None] };
     let start = match &aligned {
         Some(aligned) => (aligned.kernel.clone(), aligned.conditions.clone()),
         None => {
@@ -25,20 +27,26 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
             (base, conditions)
         }
     };
-    [coalesced(start), aligned, kept, shallow, unaligned].into_iter().flatten().collect()
+    [coalesced(start), aligned, kept, short, unaligned_deep, unaligned_kept].into_iter().flatten().collect()
 }
 
-fn kept(mut kernel: Kernel, mut conditions: Conditions) -> Option<Tuned> {
-    batch::keep_rows(&mut kernel, &mut conditions).then(|| {
-        clean_up(&mut kernel);
-        shallow("kept", kernel, conditions)
-    })?
+/// Makes the variant that keeps rows in registers, and one for the launches that are not aligned for it.
+fn kept(mut kernel: Kernel, mut conditions: Conditions) -> [Option<Tuned>; 2] {
+    if !batch::keep_rows(&mut kernel, &mut conditions) {
+        return [None, None];
+    }
+    clean_up(&mut kernel);
+    let make = |alignment| shallow("kept", &kernel, &conditions, alignment);
+    let aligned = make(Alignment::Required);
+    let other = aligned.as_ref().and_then(|aligned| unaligned(aligned, &conditions, || make(Alignment::AsItIs)));
+    [aligned, other]
 }
 
 /// Makes a variant whose batches are small.
-fn shallow(name: &str, mut kernel: Kernel, mut conditions: Conditions) -> Option<Tuned> {
+fn shallow(name: &str, base: &Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
+    let (mut kernel, mut conditions) = (base.clone(), conditions.clone());
     batch::run(&mut kernel, &mut conditions, Depth::Shallow);
-    let variant = finish_batched(kernel, conditions, Alignment::AsItIs, true)?;
+    let variant = finish_batched(kernel, conditions, alignment, true)?;
     Some(Tuned { name: name.to_owned(), ..variant })
 }
 
@@ -50,11 +58,12 @@ fn coalesced((mut kernel, conditions): (Kernel, Conditions)) -> Option<Tuned> {
 }
 
 /// Makes a variant that keeps all the other gains of `aligned` for a launch that is not aligned, or whose width is odd.
-fn unaligned(base: &Kernel, conditions: &Conditions, aligned: &Tuned) -> Option<Tuned> {
+/// Both start from `conditions`, and `make` gives the variant without asking for alignment.
+fn unaligned(aligned: &Tuned, conditions: &Conditions, make: impl FnOnce() -> Option<Tuned>) -> Option<Tuned> {
     if aligned.conditions.required.len() == conditions.required.len() {
         return None;
     }
-    let variant = finish(base.clone(), conditions, Alignment::AsItIs)?;
+    let variant = make()?;
     let is_needed = |it: &Condition| variant.conditions.required.iter().any(|other| other.text == it.text);
     let needs_less = !aligned.conditions.required.iter().all(is_needed);
     needs_less.then(|| Tuned { name: format!("{}-unaligned", variant.name), ..variant })

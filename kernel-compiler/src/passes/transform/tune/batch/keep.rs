@@ -3,14 +3,18 @@
 //! The first iterations' loads of the first such loop are made before it. Each of the loops then gets batches that use
 //! those values, and reads from memory only what is left of a longer row. It first tests that it has the same first
 //! two indices as the first loop, from which all the others follow. So the choice of rows here is only about speed.
+//!
+//! An inner loop that reads the same row in each iteration of an outer one, as a search for the nearest centre does, has
+//! it loaded before the outer loop.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     if_convert::Action,
     plan::Plan,
+    preload::Hoister,
     stride::Element,
-    write::{Span, compare, load, only_if},
+    write::{Span, compare},
 };
 use crate::{
     analysis::{
@@ -29,8 +33,11 @@ use crate::{
 
 /// The registers that hold rows. As many again for the rest of a kernel still allow a block of 1,024 threads.
 const REGISTERS: u32 = 32;
+/// The registers that hold rows throughout an outer loop, if blocks may have 512 threads or fewer. Such a loop waits little
+/// for memory, so a quarter of a multiprocessor's threads keep it busy.
+const NESTED_REGISTERS: u32 = 64;
 /// The number of iterations that are kept, or not, together. They share one test, and a row's last few are read again.
-const GROUP: u32 = 4;
+pub(super) const GROUP: u32 = 4;
 /// The fewest iterations that are worth keeping. Shorter rows stay in the cache, of which a full multiprocessor has 32
 /// words for each thread.
 const MIN_KEPT: u32 = 8;
@@ -46,22 +53,24 @@ struct Pass {
 
 /// A load that steps through a buffer.
 #[derive(Clone)]
-struct Row {
-    result: Value,
-    address: Value,
-    align: u32,
-    element: Element,
+pub(super) struct Row {
+    pub(super) result: Value,
+    pub(super) address: Value,
+    pub(super) align: u32,
+    pub(super) element: Element,
+    /// The index's stride, if that is a positive constant.
+    pub(super) stride: Option<u32>,
     /// Whether every iteration that passes its counters' tests makes the load.
     is_certain: bool,
-    identity: Identity,
+    pub(super) identity: Identity,
 }
 
 /// What two loads of one row have in common.
 #[derive(Clone, PartialEq)]
-struct Identity {
+pub(super) struct Identity {
     buffer: Origin,
     /// The loaded value's type and the index's.
-    types: [Scalar; 2],
+    pub(super) types: [Scalar; 2],
     size: u64,
     bytes: i64,
     /// The base and the first index, as far as they can be told.
@@ -69,11 +78,22 @@ struct Identity {
 }
 
 /// A row's first elements.
-struct Kept {
-    identity: Identity,
+pub(super) struct Kept {
+    pub(super) identity: Identity,
     /// The row's base, and its first two indices.
-    start: [Value; 3],
-    values: Vec<Value>,
+    pub(super) start: [Value; 3],
+    pub(super) values: Vec<Value>,
+}
+
+/// Rows that have been loaded.
+struct Loaded {
+    stmts: Vec<Stmt>,
+    /// How many of each row's `count` values were loaded. Only whole groups were.
+    length: Value,
+    count: u32,
+    kept: Vec<Kept>,
+    /// The loops that read the rows, each with a position in `kept`.
+    readers: Vec<(Label, usize)>,
 }
 
 /// Keeps the rows that a kernel reads several times, and tells whether there was one.
@@ -86,10 +106,11 @@ pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditio
     let mut root = std::mem::take(&mut kernel.body);
     let mut keeper = Keeper { whole: root.clone(), provenance, passes, conditions, changed: false };
     root.walk_mut(&mut |body| {
-        for position in (0..body.stmts.len()).collect::<Vec<_>>() {
-            if keeper.keep_from(kernel, body, position).is_some() {
-                break;
-            }
+        // Keeping a row moves the statements after it, which are then tried again.
+        let mut position = 0;
+        while position <= body.stmts.len() {
+            keeper.keep_at(kernel, body, position);
+            position += 1;
         }
     });
     kernel.body = root;
@@ -101,7 +122,7 @@ fn find_passes(kernel: &mut Kernel, provenance: &Provenance) -> FxHashMap<Label,
     let plan = |inner: &Loop| Some((inner.label, Plan::of(kernel, provenance, inner)?, inner.body.size()));
     let plans: Vec<_> = root.loops().into_iter().filter(|inner| !inner.body.has_loop()).filter_map(plan).collect();
     kernel.body = root;
-    if plans.len() < 2 {
+    if plans.is_empty() {
         return FxHashMap::default();
     }
     let evolution = ScalarEvolution::assuming_no_wrap(kernel, &Counters::of(kernel, |_, _| true), None);
@@ -125,8 +146,9 @@ fn find_passes(kernel: &mut Kernel, provenance: &Provenance) -> FxHashMap<Label,
             let Element { base, index, size, bytes } = element;
             let start = [base, index].map(|value| at_start(evolution.polynomial(value)));
             let identity = Identity { buffer, types: [result, index].map(|it| kernel.ty(it)), size, bytes, start };
-            let is_certain = step.guard.is_none() && plan.checks.is_empty() && !plan.has_late_check;
-            Some(Row { result, address, align, element, is_certain, identity })
+            let is_certain = step.guard.is_none() && !plan.tests_data();
+            let stride = plan.constant_stride(kernel, index).and_then(|stride| stride.try_into().ok());
+            Some(Row { result, address, align, element, stride, is_certain, identity })
         });
         let rows = rows.collect();
         (label, Pass { plan, size, rows })
@@ -145,48 +167,61 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    /// Keeps the rows of the loop that is the statement at `position`, if the loops after it read them again.
-    fn keep_from(&mut self, kernel: &mut Kernel, body: &mut Body, position: usize) -> Option<()> {
-        let Body { stmts, exit: Exit::Loop(first) } = body.stmts[position].body()? else { return None };
-        let is_bare = stmts.is_empty() && matches!(body.stmts[position].kind, StmtKind::Block { .. });
-        let source = self.passes.get(&first.label).filter(|_| is_bare)?;
+    /// Keeps rows from before the statement at `position`, or the exit after the last, if that is a loop.
+    fn keep_at(&mut self, kernel: &mut Kernel, body: &mut Body, position: usize) {
+        let exit = match body.stmts.get(position).map(|stmt| &stmt.kind) {
+            Some(StmtKind::Block { body: Body { stmts, exit }, .. }) if stmts.is_empty() => exit,
+            Some(_) => return,
+            None => &body.exit,
+        };
+        let Exit::Loop(outer) = exit else { return };
         let mut later = Vec::new();
         outermost_loops(&body.stmts[position..], &body.exit, &mut later);
+        let loaded =
+            [&**outer].into_iter().chain(outer.body.loops()).find_map(|it| self.load(kernel, it, outer, &later));
+        let Some(Loaded { stmts, length, count, kept, readers }) = loaded else { return };
+        body.walk_mut(&mut |body| {
+            let Exit::Loop(inner) = &mut body.exit else { return };
+            let own = readers.iter().filter(|&&(label, _)| label == inner.label).map(|&(_, row)| &kept[row]);
+            let own: Vec<_> = own.collect();
+            let Some(pass) = (!own.is_empty()).then(|| self.passes.remove(&inner.label)).flatten() else { return };
+            pass.plan.requirements(kernel).into_iter().for_each(|need| need.add_to(self.conditions, kernel));
+            body.stmts.push(pass.read_kept(kernel, inner, &own, length, count));
+        });
+        body.stmts.splice(position..position, stmts);
+        self.changed = true;
+    }
+
+    /// Loads the rows of `source` that are read again, before `outer`, which is that loop or one around it. `later` has
+    /// `outer` and the loops after it.
+    fn load(&self, kernel: &mut Kernel, source: &Loop, outer: &Loop, later: &[&Loop]) -> Option<Loaded> {
+        let (pass, is_nested) =
+            (self.passes.get(&source.label).filter(|pass| !pass.rows.is_empty())?, source.label != outer.label);
+        let is_small_block = kernel.options.block.is_none_or(|block| block.iter().product::<u32>() <= 512);
+        let budget = if is_nested && is_small_block { NESTED_REGISTERS } else { REGISTERS };
+        let mut hoister = Hoister::new(kernel, outer, &pass.plan, &source.init, budget);
+        hoister.length()?;
 
         let (mut rows, mut readers, mut registers) = (Vec::<&Row>::new(), Vec::new(), 0);
-        for row in source.rows.iter().filter(|row| row.is_certain) {
-            let (own, words) = (self.readers(kernel, row, &later), row.identity.types[0].size().div_ceil(4) as u32);
+        for row in &pass.rows {
+            let own = self.readers(hoister.code.kernel, row, later);
+            let words = row.identity.types[0].size().div_ceil(4) as u32;
+            let is_read_again = if is_nested { hoister.can_hoist(row) } else { row.is_certain && own.len() > 1 };
             let is_new = rows.iter().all(|other| other.identity != row.identity);
-            if own.len() > 1 && is_new && (registers + words) * MIN_KEPT <= REGISTERS {
+            if is_read_again && own.contains(&source.label) && is_new && (registers + words) * MIN_KEPT <= budget {
                 readers.extend(own.into_iter().map(|label| (label, rows.len())));
                 rows.push(row);
                 registers += words;
             }
         }
-        let mut labels: Vec<_> = readers.iter().map(|&(label, _)| label).collect();
-        labels.sort();
-        labels.dedup();
+        let labels = FxHashSet::from_iter(readers.iter().map(|&(label, _)| label));
         let size: usize = labels.iter().map(|label| self.passes[label].size).sum();
-        let count = REGISTERS.checked_div(registers)?.min((MAX_SIZE / size) as u32) / GROUP * GROUP;
+        let count = budget.checked_div(registers)?.min((MAX_SIZE / size) as u32) / GROUP * GROUP;
         if count < MIN_KEPT {
             return None;
         }
-
-        let mut code = Emitter::new(kernel, first.at);
-        let (length, kept) = load_rows(&mut code, &source.plan, &first.init, &rows, count);
-        let loads = code.stmts;
-        body.walk_mut(&mut |body| {
-            let Exit::Loop(inner) = &mut body.exit else { return };
-            let Some(pass) = labels.contains(&inner.label).then(|| self.passes.remove(&inner.label)).flatten() else {
-                return;
-            };
-            let own = readers.iter().filter(|&&(label, _)| label == inner.label).map(|&(_, row)| &kept[row]);
-            pass.plan.requirements(kernel).into_iter().for_each(|need| need.add_to(self.conditions, kernel));
-            body.stmts.push(pass.read_kept(kernel, inner, &own.collect::<Vec<_>>(), length, count));
-        });
-        body.stmts.splice(position..position, loads);
-        self.changed = true;
-        Some(())
+        let (length, kept) = hoister.load_rows(&rows, count, is_nested && !planted(Fault::RowAlwaysRead))?;
+        Some(Loaded { stmts: hoister.code.stmts, length, count, kept, readers })
     }
 
     /// Lists the loops in `later`, or nested in them, that read a row while it is sure to be as the first found it.
@@ -235,32 +270,6 @@ fn outermost_loops<'a>(stmts: &'a [Stmt], exit: &'a Exit, found: &mut Vec<&'a Lo
     if let Exit::Loop(inner) = exit {
         found.push(inner);
     }
-}
-
-/// Loads rows for up to `count` iterations of a loop from `start`. It gives the number of those iterations too.
-fn load_rows(code: &mut Emitter<'_>, plan: &Plan, start: &[Value], rows: &[&Row], count: u32) -> (Value, Vec<Kept>) {
-    let (length, copies) = (plan.room(code, start, count), plan.count_ahead(code, start, count));
-    let mut kept: Vec<_> = rows
-        .iter()
-        .map(|&Row { element: Element { base, index, .. }, identity, .. }| Kept {
-            identity: identity.clone(),
-            start: [copies[0].of(*base), copies[0].of(*index), copies[1].of(*index)],
-            values: Vec::new(),
-        })
-        .collect();
-    for first in (0..count).step_by(GROUP as usize) {
-        let is_whole = compare(code, Compare::Ge, length, first + GROUP);
-        let values = only_if(code, Some(is_whole), |code| {
-            let loads = copies[first as usize..][..GROUP as usize]
-                .iter()
-                .flat_map(|copy| rows.iter().map(move |row| (copy, row)));
-            loads.map(|(copy, row)| load(code, copy.of(row.address), row.align, row.result)).collect()
-        });
-        for (position, value) in values.into_iter().enumerate() {
-            kept[position % rows.len()].values.push(value);
-        }
-    }
-    (length, kept)
 }
 
 impl Pass {

@@ -20,8 +20,10 @@ use crate::{
 pub(super) struct Bound {
     pub(super) op: Compare,
     value: Value,
-    limit: Value,
-    stride: i64,
+    pub(super) limit: Value,
+    pub(super) stride: i64,
+    /// The narrower integer that the value is made from. The stride holds only until that wraps.
+    narrow: Option<Value>,
 }
 
 /// A form of test that one comparison can make for many iterations.
@@ -40,13 +42,13 @@ impl Plan {
         let (trials, mut ends) = (self.trials(code, start, count), Vec::new());
         let (first, last) = (&trials[0], count - 1 - u32::from(planted(Fault::LastUntested)));
         for &test in &self.tests {
-            match self.form(code.kernel, test) {
-                Some(Test::Approaching(bound)) => ends.push(bound.is_met_within(code, first, last)),
-                Some(Test::Receding(bound)) => {
-                    ends.extend([first.of(test), bound.wrap(code.kernel).is_met_within(code, first, last)]);
-                }
-                Some(Test::Invariant) => ends.push(first.of(test)),
-                None => ends.extend(trials.iter().map(|trial| trial.of(test))),
+            let Some(form) = self.form(code.kernel, test) else {
+                ends.extend(trials.iter().map(|trial| trial.of(test)));
+                continue;
+            };
+            ends.extend((!matches!(form, Test::Approaching(_))).then_some(first.of(test)));
+            for bound in form.ahead(code.kernel) {
+                ends.push(bound.is_met_within(code, first, last));
             }
         }
         ends.extend(trials.windows(2).flat_map(|pair| self.clashes(code, pair)));
@@ -66,14 +68,12 @@ impl Plan {
             room = ends.into_iter().fold(room, |otherwise, cond| code.op(Op::Select { cond, then, otherwise }));
         }
         for &test in &self.tests {
-            let allowed = match self.form(code.kernel, test) {
-                Some(Test::Approaching(bound)) => bound.trips_left(code, first, most),
-                Some(Test::Receding(bound)) => bound.wrap(code.kernel).trips_left(code, first, most),
-                Some(Test::Invariant) => room,
-                None => continue,
-            };
-            let least = code.op(Op::Binary(Binary::Min, room, allowed));
-            room = code.op(Op::Select { cond: first.of(test), then: zero, otherwise: least });
+            let Some(form) = self.form(code.kernel, test) else { continue };
+            for bound in form.ahead(code.kernel) {
+                let allowed = bound.trips_left(code, first, most);
+                room = code.op(Op::Binary(Binary::Min, room, allowed));
+            }
+            room = code.op(Op::Select { cond: first.of(test), then: zero, otherwise: room });
         }
         room
     }
@@ -143,8 +143,21 @@ impl Plan {
             _ => return None,
         };
         let (op, value, limit) = if self.is_invariant(b) { (op, a, b) } else { (op.swapped(), b, a) };
-        let stride = self.constant_stride(kernel, value).filter(|_| self.is_invariant(limit))?;
-        Some(Bound { op, value, limit, stride })
+        let narrow = self.widened.get(&value).copied();
+        let stride = self.constant_stride(kernel, narrow.unwrap_or(value)).filter(|_| self.is_invariant(limit))?;
+        Some(Bound { op, value, limit, stride, narrow })
+    }
+}
+
+impl Test {
+    /// Lists the bounds that a later iteration can meet, if the first does not.
+    fn ahead(self, kernel: &mut Kernel) -> Vec<Bound> {
+        let bound = match self {
+            Test::Approaching(bound) => bound,
+            Test::Receding(bound) => bound.wrap(kernel),
+            Test::Invariant => return Vec::new(),
+        };
+        [bound].into_iter().chain(bound.narrow.map(|value| Bound { value, ..bound }.wrap(kernel))).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    DEPTHS, SHORT,
+    DEPTHS, SHORT, fence,
     if_convert::{Action, Iteration, Leave, Step},
     stride::{Element, Stride},
 };
@@ -49,6 +49,8 @@ pub(super) struct Plan {
     pub(super) ops: FxHashMap<Value, Op>,
     timings: FxHashMap<Value, Timing>,
     pub(super) strides: FxHashMap<Value, Stride>,
+    /// The 64-bit integers that are a constant from a 32-bit one with a stride, and that one.
+    pub(super) widened: FxHashMap<Value, Value>,
     /// The memory that each early load reads, by the load's result.
     pub(super) origins: FxHashMap<Value, Origin>,
     /// The conditions that follow from the counters, and that must be false in every iteration of a batch.
@@ -59,8 +61,11 @@ pub(super) struct Plan {
     pub(super) checks: Vec<StmtId>,
     /// The branches behind the `tests` and the `checks`.
     hoisted: Vec<Leave>,
-    /// Whether a check stays in each iteration.
-    pub(super) has_late_check: bool,
+    /// Whether a check or a `break` on data stays in each iteration.
+    pub(super) has_late_exit: bool,
+    /// How many steps come before the last exit on data that the next iteration may depend on to be defined. A batch
+    /// runs those steps for iterations that may never start.
+    pub(super) speculative: usize,
     /// The indices of elements that are updated in place. They must differ, so that no iteration reads another's write.
     pub(super) updated: Vec<Value>,
     /// The values that a batch computes before its first iteration: its tests, its loads and what they take.
@@ -92,8 +97,59 @@ impl Plan {
         {
             return None;
         }
-        let inner = &without_flag(kernel, inner);
-        let Iteration { steps, carried, branches } = Iteration::of(kernel, inner)?;
+        let inner = without_flag(kernel, inner);
+        Self::assuming(kernel, provenance, &inner, &FxHashMap::default())
+    }
+
+    /// Plans a loop's batches, given that each key of `equal` has its entry's value.
+    pub(super) fn assuming(
+        kernel: &mut Kernel,
+        provenance: &Provenance,
+        inner: &Loop,
+        equal: &FxHashMap<Value, Value>,
+    ) -> Option<Self> {
+        let plan = Self::unfenced(kernel, provenance, inner, equal)?;
+        if plan.speculative == 0 {
+            return Some(plan);
+        }
+        // Merged threads already have several loads in flight.
+        let loads = plan.speculative_loads(kernel).filter(|_| kernel.merging.is_none())?;
+        let mut fenced = inner.clone();
+        fence::insert(kernel, &mut fenced.body, &loads)?;
+        let plan = Self::unfenced(kernel, provenance, &fenced, equal)?;
+        plan.speculative_loads(kernel)?.is_subset(&loads).then_some(plan)
+    }
+
+    /// Lists the early loads that an iteration which never starts could make outside their buffers. It gives `None` if
+    /// such an iteration could divide by zero.
+    fn speculative_loads(&self, kernel: &Kernel) -> Option<FxHashSet<Value>> {
+        let mut loads = FxHashSet::default();
+        for step in &self.steps[..self.speculative] {
+            match step.action {
+                // The batch's first iteration does start, and makes the same load.
+                Action::Load { address, .. } if step.guard.is_none() && self.is_invariant(address) => {}
+                Action::Load { result, .. } if self.early.contains(&result) => _ = loads.insert(result),
+                Action::Compute { value, op } if self.early.contains(&value) && can_fail(kernel, op) => return None,
+                _ => {}
+            }
+        }
+        Some(loads)
+    }
+
+    fn unfenced(
+        kernel: &mut Kernel,
+        provenance: &Provenance,
+        inner: &Loop,
+        equal: &FxHashMap<Value, Value>,
+    ) -> Option<Self> {
+        let Iteration { mut steps, carried, branches } = Iteration::of(kernel, inner)?;
+        for step in &mut steps {
+            if let Action::Compute { value, op } = &mut step.action
+                && let Some(&same) = equal.get(value)
+            {
+                *op = Op::Convert(kernel.ty(same), same);
+            }
+        }
         let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
         let mut plan = Self { body: inner.body.clone(), steps, carried, branches, timings, ..Self::default() };
         loop {
@@ -104,7 +160,7 @@ impl Plan {
             let Some((param, _)) = plan.carried.iter().copied().find(is_wrong) else { break };
             plan.timings.insert(param, Timing::Sequential);
         }
-        plan.hoisted = plan.sort_exits(kernel)?;
+        plan.hoisted = plan.sort_exits(kernel);
         plan.find_strides(kernel, inner);
         plan.divide(kernel, Vec::new());
         plan.tests.iter().any(|&test| plan.timing(test) == Timing::Counted).then_some(plan)
@@ -143,6 +199,11 @@ impl Plan {
         FxHashSet::from_iter(addresses).len()
     }
 
+    /// Whether data can end the loop, with a panic or without.
+    pub(super) fn tests_data(&self) -> bool {
+        self.has_late_exit || !self.checks.is_empty()
+    }
+
     pub(super) fn has_guarded_load(&self) -> bool {
         let is_early = |action| matches!(action, Action::Load { result, .. } if self.origins.contains_key(&result));
         self.steps.iter().any(|step| step.guard.is_some() && is_early(step.action))
@@ -173,6 +234,9 @@ impl Plan {
                     self.timings.insert(result, if origin.is_some() { Timing::Loaded } else { Timing::Sequential });
                 }
                 Action::Opaque(value) => _ = self.timings.insert(value, Timing::Sequential),
+                Action::Leave(leave) if !leave.is_check && self.timing(leave.taken) > Timing::Counted => {
+                    earliest = Timing::Sequential;
+                }
                 Action::Leave(leave) if self.timing(leave.cond) > Timing::Counted => {
                     earliest = earliest.max(self.timing(leave.taken));
                 }
@@ -205,31 +269,34 @@ impl Plan {
         is_update
     }
 
-    /// Sorts the ways out of the loop into `tests` and `checks`, and lists those branches. It gives `None` if one of
-    /// them keeps the next iteration from starting early.
-    fn sort_exits(&mut self, kernel: &Kernel) -> Option<Vec<Leave>> {
+    /// Sorts the ways out of the loop into `tests` and `checks`, and lists those branches. The others stay where they are.
+    fn sort_exits(&mut self, kernel: &Kernel) -> Vec<Leave> {
         let mut hoisted = Vec::new();
-        for Step { action, guard, .. } in self.steps.clone() {
-            let Action::Leave(leave @ Leave { cond, taken, .. }) = action else { continue };
+        for (position, Step { action, guard, .. }) in self.steps.clone().into_iter().enumerate() {
+            let Action::Leave(leave @ Leave { cond, taken, is_check, .. }) = action else { continue };
             if self.timing(taken) <= Timing::Counted {
                 self.tests.push(taken);
-                self.ends.extend((!leave.is_check).then_some(taken));
-            } else if !leave.is_check {
-                return None;
-            } else if self.timing(cond) <= Timing::Counted {
+                self.ends.extend((!is_check).then_some(taken));
+            } else if is_check && self.timing(cond) <= Timing::Counted {
                 // The batch then needs the check to pass also where the data would skip it.
                 self.tests.push(cond);
-            } else if self.involves_counters(kernel, cond) || guard.is_some_and(|it| self.mixes_counters(kernel, it)) {
-                return None;
-            } else if self.timing(taken) == Timing::Loaded {
-                self.checks.push(leave.branch);
             } else {
-                self.has_late_check = true;
-                continue;
+                // Unsafe code may rely on any `break` to keep the next iteration in bounds.
+                if !is_check
+                    || self.involves_counters(kernel, cond)
+                    || guard.is_some_and(|it| self.mixes_counters(kernel, it))
+                {
+                    self.speculative = position;
+                }
+                if !is_check || self.timing(taken) == Timing::Sequential {
+                    self.has_late_exit = true;
+                    continue;
+                }
+                self.checks.push(leave.branch);
             }
             hoisted.push(leave);
         }
-        Some(hoisted)
+        hoisted
     }
 
     /// Whether a test of data involves a counter too. It could then be what keeps the next iteration's loads in bounds,

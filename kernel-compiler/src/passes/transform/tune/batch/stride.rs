@@ -49,10 +49,22 @@ impl Plan {
             if let Action::Compute { value, op } = self.steps[position].action
                 && self.timing(value) == Timing::Counted
                 && kernel.ty(value).is_int()
-                && let Some(stride) = self.stride_of(kernel, op)
             {
-                self.strides.insert(value, stride);
+                self.strides.extend(self.stride_of(kernel, op).map(|stride| (value, stride)));
+                self.widened.extend(self.narrow_source(kernel, op).map(|narrow| (value, narrow)));
             }
+        }
+    }
+
+    /// Finds the 32-bit integer whose stride a 64-bit result shares, for as long as the narrow one does not wrap.
+    fn narrow_source(&self, kernel: &Kernel, op: Op) -> Option<Value> {
+        match op {
+            Op::Convert(to, _) if to.bits() != 64 => None,
+            Op::Convert(_, a) if kernel.ty(a).bits() == 32 => self.constant_stride(kernel, a).map(|_| a),
+            Op::Convert(_, a) => self.widened.get(&a).copied(),
+            Op::Binary(Binary::Add(_) | Binary::Sub(_), a, b) if self.is_invariant(b) => self.widened.get(&a).copied(),
+            Op::Binary(Binary::Add(_), a, b) if self.is_invariant(a) => self.widened.get(&b).copied(),
+            _ => None,
         }
     }
 

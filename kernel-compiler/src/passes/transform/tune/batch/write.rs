@@ -162,7 +162,7 @@ impl Plan {
         let mut state = start.to_vec();
         let member = |number| {
             let runs = span.room.filter(|_| number > 0).map(|room| compare(code, Compare::Gt, room, number));
-            let (mut member, mut is_checked) = (Member { copy: self.entering(&state), runs }, true);
+            let (mut member, mut is_checked) = (Member { copy: self.entering(&state), runs }, self.speculative == 0);
             for step in &self.steps {
                 match step.action {
                     Action::Compute { value, op } if self.counting.contains(&value) => {
@@ -181,7 +181,7 @@ impl Plan {
     /// Runs each early step for all iterations before the next. Loads wait until a step needs one of them, so that
     /// those under one guard share a branch.
     fn run_early(&self, code: &mut Emitter<'_>, span: &Span<'_>, members: &mut [Member], hand_over: &Exit) {
-        let (mut waiting, mut is_checked) = (Vec::<Step>::new(), true);
+        let (mut waiting, mut is_checked) = (Vec::<Step>::new(), self.speculative == 0);
         for &step in &self.steps {
             let (mut inputs, can_wait) = match step.action {
                 Action::Compute { value, op } if self.early.contains(&value) && !self.counting.contains(&value) => {

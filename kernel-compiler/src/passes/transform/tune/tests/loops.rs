@@ -35,7 +35,16 @@ fn tuned_variants_agree_on_loops() {
 #[test]
 fn faults_planted_in_loops_are_found() {
     use Fault::*;
-    let mut missed = vec![RoomForOneMore, UnguardedLoad, UnsignedAnchor, KeepStale, KeepOtherRow];
+    let mut missed = vec![
+        RoomForOneMore,
+        UnguardedLoad,
+        UnsignedAnchor,
+        NeverClamped,
+        FenceTooFar,
+        RowAlwaysRead,
+        KeepStale,
+        KeepOtherRow,
+    ];
     for seed in 0..5 * SEEDS.end {
         let program = program(seed);
         let plain = prepared(&program.source);
@@ -72,9 +81,12 @@ fn loops_with_branches_are_batched() {
         "for k in 0..=n { if picks[k] > 0 { sum += x[picks[k] as usize]; } }",
         "for k in (0..n).rev() { sum += x[if k < i { k } else { k - i }]; }",
         "let mut count = 0; for k in 0..n { if x[k] > 0.5 { y[count] = sum; count += 1; } }",
+        "for k in 0..n { if x[i + k] > 0.5 { break; } sum += 1.0; }",
+        "for k in 0..n { sum += x[k * 256 + picks[i + k] as usize]; }",
     ] {
         variant("batched", body);
     }
+    variant("kept", "for r in 0..n { for k in 0..n { sum += x[i * n + k] * picks[r * n + k] as f32; } }");
     variant("batched-4", "for k in picks[i]..picks[i + 1] { sum += x[k as usize]; }");
     variant("batched-unaligned", "for k in 0..n { sum += x[i * n + k]; }");
 }
@@ -120,10 +132,15 @@ fn program(seed: u64) -> Program {
     // A fixed block would need launches of its own. A kernel that can tell its blocks apart is not merged either.
     let first = rng.choice(["thread_idx().x", "thread_idx().x", "thread_idx().x", "1"]).unwrap();
     let mut generator = Generator { rng, element, ty };
-    let body = if generator.rng.u8(..5) < 2 { generator.passes() } else { generator.guarded_loop() };
+    let body = match generator.rng.u8(..10) {
+        0..3 => generator.passes(),
+        3 => generator.nest(),
+        4 => generator.search(),
+        _ => generator.guarded_loop(),
+    };
     let source = format!(
         "#[kernel]
-fn k(a: &[{element}], b: &[[{element}; 2]], picks: &[u32], out: &mut [{element}], own: &mut [{element}],
+fn k(a: &[{element}], b: &[[{element}; 2]], picks: &[u32], t: &Tensor<{element}, 2>, out: &mut [{element}], own: &mut [{element}],
     cells: &[Atomic<u32>], w: {ty}, n: {ty}, p: {ty}) {{
 let (me, one) = (global_idx().x as {ty}, 1 as {element});
 if me >= w {{ return; }}
@@ -174,7 +191,7 @@ impl Generator {
 
     fn guarded_loop(&mut self) -> String {
         let ragged = format!("(picks[me as usize] as {} * 5).min(n * 3)", self.ty);
-        let end = self.pick(&["n", "n", "n * 3", "n % 5", &ragged]);
+        let end = self.pick(&["n", "n", "n * 3", "n % 5", "n.min(6)", &ragged]);
         let (start, step) = (self.pick(&["0", "0", "me % 3"]), self.pick(&["1", "1", "1", "1", "2", "w % 3 + 1"]));
         let body: String = (0..self.rng.u8(1..3)).map(|_| self.statement(2, end == "n")).collect();
         self.a_loop(&format!("({start}) as {}", self.ty), &end, &step, &body)
@@ -227,12 +244,52 @@ impl Generator {
     }
 
     fn load(&mut self) -> String {
-        let index = self.pick(&["k", "me + k", "me + k", "k * 2 + me", "if k < me { me - k } else { k }"]);
-        match self.rng.u8(..6) {
+        let index = self.pick(&[
+            "k",
+            "me + k",
+            "me + k",
+            "k * 2 + me",
+            "if k < me { me - k } else { k }",
+            "((me + k).max(2) - 2).min(w - 1)",
+        ]);
+        match self.rng.u8(..9) {
+            2 => format!("a[picks[k as usize] as usize + ({index}) as usize]"),
+            3 => format!("a.get((({index}) as usize).wrapping_sub(2)).copied().unwrap_or(one)"),
+            4 if self.rng.bool() => "t[[k as usize / 4, me as usize]]".to_owned(),
             0 => format!("b[({index}) as usize][{}]", self.rng.u8(..2)),
             1 => format!("a[picks[({index}) as usize] as usize]"),
             _ => format!("a[({index}) as usize]"),
         }
+    }
+
+    /// Generates a loop that only a `break` on data keeps in bounds.
+    fn search(&mut self) -> String {
+        let (row, read) = match self.rng.u8(..3) {
+            0 => ("a", "*row.get_unchecked(k)"),
+            1 => ("&a[me as usize..]", "*row.get_unchecked(k)"),
+            _ => ("b", "row.get_unchecked(k)[1]"),
+        };
+        format!(
+            "let row = {row};
+            for k in 0..n as usize * 9 {{
+                acc += unsafe {{ {read} }};
+                if k + 1 + picks[me as usize] as usize % 2 >= row.len() {{ count = k as {}; break; }}
+            }}",
+            self.ty
+        )
+    }
+
+    /// Generates an inner loop that mostly reads the same row in each iteration of an outer one, which may have none.
+    fn nest(&mut self) -> String {
+        let row = self.pick(&[
+            "a[(me * n + k) as usize]",
+            "b[(me + k) as usize][0]",
+            "t[[k as usize, me as usize]]",
+            "a[(me + k + r) as usize]",
+        ]);
+        let (outer, end) = (self.pick(&["w % 4", "me % 3", "(w - 1 - me).min(2)"]), self.pick(&["n", "n", "n + r"]));
+        let body = format!("acc = acc * (3 as {}) + {row} + a[(r + k) as usize];", self.element);
+        format!("for r in 0..{outer} {{ {} }}", self.a_loop(&format!("0{}", self.ty), &end, "1", &body))
     }
 
     /// Generates loops that mostly read the same row, and sometimes change it.
