@@ -126,6 +126,8 @@ impl Variant {
 pub struct Proven {
     pub variant: Variant,
     pub conditions: Conditions,
+    /// Whether this is the variant before it with some of its checks kept, for valid launches that fail their proofs.
+    pub is_partial: bool,
 }
 
 /// A variant for GPUs that keeps more loads in flight than the proven one, and gives the same bits.

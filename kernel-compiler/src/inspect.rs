@@ -60,7 +60,7 @@ pub(crate) struct Summary {
 impl Summary {
     pub(crate) fn new(variants: &Variants, compiled: &Compiled) -> Self {
         // The findings describe NVIDIA's GPUs, and only the PTX tells which arrays stayed out of registers.
-        let fastest = compiled.modules(variants.tuned.len()).filter_map(|module| module.artifact.ptx());
+        let fastest = compiled.modules(variants.all_tuned().count()).filter_map(|module| module.artifact.ptx());
         let findings = passes::report::findings(variants, fastest.map(Ptx::local_bytes).min().unwrap_or(0));
         Self { at: variants.checked.at, findings: findings.iter().map(passes::report::Finding::wording).collect() }
     }

@@ -84,7 +84,7 @@ fn build(
     let mut variants = passes::prepare(kernel)?;
     if role == Role::Function {
         // A `#[device]` function is never launched, so it gets no variant that depends on launch conditions.
-        variants = Variants { proven: None, specialised: Vec::new(), ..variants };
+        variants = Variants { proven: None, partial: None, specialised: Vec::new(), ..variants };
     } else {
         variants.tune()?;
     }

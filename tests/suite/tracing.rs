@@ -35,7 +35,7 @@ fn a_launch_that_is_in_bounds_has_no_check_left() -> Result<()> {
     assert_eq!((proven.checks_left(), proven.failed_condition()), (0, None));
     assert_eq!(checked.checks_left(), 2);
     let condition = checked.failed_condition().unwrap();
-    assert!(condition.contains("from.len()") && condition.contains(file!()), "{condition}");
+    assert!(condition.starts_with("`from` needs 4 elements, and has 3") && condition.contains(file!()), "{condition}");
 
     // Only a panic claims the record, and that takes a compare-and-swap.
     assert!(checked.code(Stage::Ptx)?.contains(".cas.") && !proven.code(Stage::Ptx)?.contains(".cas."));

@@ -170,10 +170,18 @@ fn explain_points_at_the_source() {
         return;
     }
     let saxpy = output(&["explain", "saxpy"]);
-    assert_has(&saxpy, &["note: the proven variant", "< x.len()", "registers", "blocks of 128, 256, 512, 1024: 100%"]);
+    assert_has(
+        &saxpy,
+        &[
+            "note: the proven variant",
+            "`x` needs `min(global_dim().x, y.len())` elements",
+            "registers",
+            "blocks of 128, 256, 512, 1024: 100%",
+        ],
+    );
     assert_has(&saxpy, &["tuned variants", "merged-4 needs", "`x` starts at a multiple of 16 bytes"]);
     assert!(!saxpy.contains("warning") && !saxpy.contains("4294967295"), "{saxpy}");
-    assert_has(&output(&["explain", "saxpy", "--verbose"]), &["y.len() <= 4294967295"]);
+    assert_has(&output(&["explain", "saxpy", "--verbose"]), &["`y.len()` must be at most 4294967295"]);
 
     // The check is in one file, and its cause in another, after characters of two bytes.
     let underlined = format!("|{}-------- it depends on this value from memory", " ".repeat(31));

@@ -4,7 +4,7 @@ use super::{Conditions, Term, TermId, Test};
 use crate::LaunchFacts;
 
 /// A term's value, if it has one.
-type Value = Option<i128>;
+pub(super) type Value = Option<i128>;
 
 impl Conditions {
     /// Finds the index in [`required`](Self::required) of the first condition that a launch does not meet.
@@ -16,6 +16,13 @@ impl Conditions {
             65..=512 => self.first_failed_among_many(launch),
             count => self.first_failed_with(launch, &mut vec![None; count]),
         }
+    }
+
+    /// Gives the value of each term.
+    pub(super) fn values(&self, launch: &LaunchFacts<'_>) -> Vec<Value> {
+        let mut values = vec![None; self.terms.0.len()];
+        self.first_failed_with(launch, &mut values);
+        values
     }
 
     /// Keeps the largest array out of the caller's frame.
@@ -57,13 +64,14 @@ impl Term {
 
 impl Test {
     #[inline(always)]
-    fn holds(&self, values: &[Value]) -> bool {
+    pub(super) fn holds(&self, values: &[Value]) -> bool {
         match *self {
             Test::AtMost(TermId(a), TermId(b)) => {
                 matches!((values[a as usize], values[b as usize]), (Some(a), Some(b)) if a <= b)
             }
             Test::All(ref tests) => all_hold(tests, values),
             Test::Any(ref tests) => any_holds(tests, values),
+            Test::Not(ref test) => !all_hold(std::slice::from_ref(test), values),
         }
     }
 }
@@ -153,6 +161,20 @@ mod tests {
                 conditions.required.push(Condition { test, at: Place(0), text: String::new() });
             }
             assert_eq!(conditions.first_failed(&LAUNCH), Some(1), "{count}");
+        }
+    }
+
+    #[test]
+    fn a_launch_meets_either_some_conditions_or_their_exclusion() {
+        for (limit, holds) in [(0, false), (1, true)] {
+            let (mut conditions, mut excluding): (Conditions, Conditions) = Default::default();
+            excluding.terms.alloc(Term::WarpSize);
+            let [one, limit] = [1, limit].map(|value| conditions.terms.alloc(Term::Const(value)));
+            for test in [Test::AtMost(one, one), Test::AtMost(one, limit)] {
+                conditions.required.push(Condition { test, at: Place(0), text: String::new() });
+            }
+            excluding.exclude(&conditions, Place(0), String::new());
+            assert_eq!([conditions, excluding].map(|it| it.first_failed(&LAUNCH).is_none()), [holds, !holds]);
         }
     }
 

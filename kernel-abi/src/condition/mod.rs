@@ -4,12 +4,13 @@
 //! term made from it. A test of such a term is false, so that doubt always selects the checked variant.
 
 mod evaluate;
+mod explain;
 
 use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::evaluate::power_above;
+pub use self::{evaluate::power_above, explain::ParamName};
 use crate::{Axis, ParamSlot, Place};
 
 /// The conditions of one variant. `P` names a parameter and `L` a place, which the compiler's passes do in their own
@@ -19,6 +20,8 @@ pub struct Conditions<P = ParamSlot, L = Place> {
     pub terms: Terms<P>,
     /// The conditions that must all hold.
     pub required: Vec<Condition<L>>,
+    /// The user's names for the parameters that the terms read, to explain a failure with.
+    pub names: Vec<(P, ParamName)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +29,7 @@ pub struct Condition<L = Place> {
     pub test: Test,
     /// The first place in the kernel that needs the condition.
     pub at: L,
-    /// The test in the user's names, for `trace`.
+    /// What the test asks of a launch, in the user's names.
     pub text: String,
 }
 
@@ -36,6 +39,8 @@ pub enum Test {
     AtMost(TermId, TermId),
     All(Vec<Test>),
     Any(Vec<Test>),
+    /// The test does not hold, perhaps because a term has no value. So no proof may rest on this.
+    Not(Box<Test>),
 }
 
 /// An arena of terms, in which each refers only to earlier ones.
@@ -75,7 +80,7 @@ pub enum Term<P = ParamSlot> {
 
 impl<P, L> Default for Conditions<P, L> {
     fn default() -> Self {
-        Self { terms: Terms(Vec::new()), required: Vec::new() }
+        Self { terms: Terms(Vec::new()), required: Vec::new(), names: Vec::new() }
     }
 }
 
@@ -94,36 +99,50 @@ impl<P> Index<TermId> for Terms<P> {
     }
 }
 
-impl<P: Copy, L: Copy> Conditions<P, L> {
+impl<P: Copy + PartialEq, L: Copy> Conditions<P, L> {
     /// Makes the form that the host evaluates. It has only the terms that a test depends on, each once.
     pub fn lower(&self, slot: impl Fn(P) -> ParamSlot, place: impl Fn(L) -> Place) -> Conditions {
-        let mut lowering =
-            Lowering { from: &self.terms, slot: &slot, to: Terms(Vec::new()), ids: vec![None; self.terms.0.len()] };
+        let mut terms = Terms(Vec::new());
+        let mut copier = Copier::new(&self.terms, &mut terms, &slot);
         let lower = |Condition { test, at, text }: &Condition<L>| Condition {
-            test: lowering.test(test),
+            test: copier.test(test),
             at: place(*at),
             text: text.clone(),
         };
         let required = self.required.iter().map(lower).collect();
-        Conditions { terms: lowering.to, required }
+        let names = self.names.iter().map(|(param, name)| (slot(*param), name.clone()));
+        let names = names.filter(|&(slot, _)| terms.0.contains(&Term::Param(slot))).collect();
+        Conditions { terms, required, names }
+    }
+
+    /// Adds the condition that a launch fails one of the conditions of `other`.
+    pub fn exclude(&mut self, other: &Self, at: L, text: String) {
+        let mut copier = Copier::new(&other.terms, &mut self.terms, &|param| param);
+        let all = Test::All(other.required.iter().map(|condition| copier.test(&condition.test)).collect());
+        self.required.push(Condition { test: Test::Not(Box::new(all)), at, text });
     }
 }
 
-/// Copies terms into a new arena as tests ask for them.
-struct Lowering<'a, P> {
+/// Copies terms into another arena as tests ask for them.
+struct Copier<'a, P, Q> {
     from: &'a Terms<P>,
-    slot: &'a dyn Fn(P) -> ParamSlot,
-    to: Terms<ParamSlot>,
+    to: &'a mut Terms<Q>,
+    slot: &'a dyn Fn(P) -> Q,
     /// The copy of each term that has one.
     ids: Vec<Option<TermId>>,
 }
 
-impl<P: Copy> Lowering<'_, P> {
+impl<'a, P: Copy, Q: PartialEq> Copier<'a, P, Q> {
+    fn new(from: &'a Terms<P>, to: &'a mut Terms<Q>, slot: &'a dyn Fn(P) -> Q) -> Self {
+        Self { from, to, slot, ids: vec![None; from.0.len()] }
+    }
+
     fn test(&mut self, test: &Test) -> Test {
         match test {
             Test::AtMost(a, b) => Test::AtMost(self.term(*a), self.term(*b)),
             Test::All(parts) => Test::All(parts.iter().map(|part| self.test(part)).collect()),
             Test::Any(parts) => Test::Any(parts.iter().map(|part| self.test(part)).collect()),
+            Test::Not(test) => Test::Not(Box::new(self.test(test))),
         }
     }
 
@@ -163,7 +182,7 @@ fn lowering_keeps_each_needed_term_once() {
     conditions.required.push(Condition { test: Test::AtMost(again, sum), at: 3, text: String::new() });
 
     let slot = |offset| ParamSlot { ty: crate::Scalar::U64, offset };
-    let Conditions { terms, required } = conditions.lower(slot, Place);
+    let Conditions { terms, required, .. } = conditions.lower(slot, Place);
     assert_eq!(terms.0, [Term::Param(slot(8)), Term::Add(TermId(0), TermId(0))]);
     assert_eq!(required, [Condition { test: Test::AtMost(TermId(0), TermId(1)), at: Place(3), text: String::new() }]);
 }

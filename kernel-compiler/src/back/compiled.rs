@@ -47,7 +47,7 @@ impl Compiled {
         for (variant, (_, kernel)) in variants.iter().enumerate() {
             let job = Job { kernel, is_checked: variant == checked, wants_listings: reflection == Reflection::On };
             for (backend, generator) in &generators {
-                if variant >= variants.tuned.len() || generator.runs_tuned_variants() {
+                if variant >= variants.all_tuned().count() || generator.runs_tuned_variants() {
                     jobs.push((*backend, variant, &**generator, job));
                 }
             }
@@ -91,7 +91,7 @@ impl Compiled {
         sources: &SourceMap,
     ) -> Result<Embedding, Diagnostic> {
         let mut embedding = Embedding::new(self.manifest, self.formatters);
-        manifest::locate(&mut embedding.manifest, places, sources);
+        embedding.manifest.places = places.table(sources);
         for (backend, mut modules) in backends.iter_mut().zip(self.modules) {
             backend.finish(&mut modules, FinishContext { embedding: &mut embedding, places, sources })?;
             for (variant, modules) in embedding.manifest.variants_mut().zip(modules) {

@@ -1,9 +1,9 @@
 //! Fills in the parts of a kernel's [`Manifest`] that are the same for every back end.
 
-use kernel_abi::{Manifest, Proven, SharedSlice, Tuned, Variant, condition::Condition};
+use kernel_abi::{Manifest, Proven, SharedSlice, Tuned, Variant};
 
 use super::{
-    Places, Reflection, bytecode,
+    Reflection, bytecode,
     messages::{self, Formatters},
     places::place,
 };
@@ -11,7 +11,6 @@ use crate::{
     analysis::data_reuse,
     ir::Kernel,
     passes::{self, Variants},
-    source::SourceMap,
 };
 
 /// Describes the variants, without their artifacts. The result depends only on the IR, so it can be cached.
@@ -24,12 +23,13 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
         checks_left: kernel.bounds_checks().len(),
         can_panic: !messages::panic_sites(kernel).is_empty(),
     };
-    let proven = |passes::ConditionalVariant { name, kernel, conditions }: &_| Proven {
-        variant: variant(name, kernel),
-        conditions: conditions.lower(|param| checked.param_slot(&layout, param), place),
+    let proven = |it: &passes::ConditionalVariant| Proven {
+        variant: variant(&it.name, &it.kernel),
+        conditions: it.conditions.lower(|param| checked.param_slot(&layout, param), place),
+        is_partial: variants.partial.as_ref().is_some_and(|partial| partial.name == it.name),
     };
     let tuned = |tuned: &passes::ConditionalVariant| {
-        let Proven { variant, conditions } = proven(tuned);
+        let Proven { variant, conditions, .. } = proven(tuned);
         let prepared = tuned.kernel.prepared.iter().map(|(what, _)| what.clone()).collect();
         Tuned { variant, conditions, merging: tuned.kernel.merging, prepared }
     };
@@ -45,25 +45,14 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
         scratch: checked.scratch.iter().map(|&(kind, _)| kind).collect(),
         prints: messages::prints(checked, formatters),
         panics: messages::panics(variants, formatters),
-        tuned: variants.tuned.iter().map(tuned).collect(),
-        proven: variants.specialised.iter().chain(&variants.proven).map(proven).collect(),
+        tuned: variants.all_tuned().map(tuned).collect(),
+        proven: variants.untuned().map(proven).collect(),
         checked: variant("checked", checked),
         bytecode: bytecode::program(variants).encode(),
         // These three depend on the source, and are added after the cache.
         signature: String::new(),
         typed: None,
         places: Vec::new(),
-    }
-}
-
-/// Adds the table of source positions, and names in each condition's text the place that needs it.
-pub(super) fn locate(manifest: &mut Manifest, places: &Places, sources: &SourceMap) {
-    manifest.places = places.table(sources);
-    let tuned = manifest.tuned.iter_mut().map(|tuned| &mut tuned.conditions);
-    for conditions in tuned.chain(manifest.proven.iter_mut().map(|proven| &mut proven.conditions)) {
-        for Condition { at, text, .. } in &mut conditions.required {
-            *text = format!("{text}, which {} needs", manifest.places[at.0 as usize]);
-        }
     }
 }
 

@@ -30,9 +30,20 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
             fold_votes_and_verify(kernel).map(|kernel| ConditionalVariant { name: name.to_owned(), kernel, conditions })
         }
     };
-    let specialised = unit_strides::variant(&kernel).into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?;
-    let proven = prove::run(&mut kernel).map(finish("proven")).transpose()?;
-    Ok(Variants { checked: fold_votes_and_verify(kernel)?, proven, specialised, tuned: Vec::new(), instrumented })
+    let (contiguous, partial) = match unit_strides::proof(&kernel) {
+        Some(prove::Proof { proven, partial }) => (proven, partial),
+        None => (None, None),
+    };
+    let general = prove::run(&mut kernel, contiguous.is_none());
+    Ok(Variants {
+        specialised: contiguous.into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?,
+        proven: general.proven.map(finish("proven")).transpose()?,
+        partial: partial.or(general.partial).map(finish("partial")).transpose()?,
+        checked: fold_votes_and_verify(kernel)?,
+        tuned: Vec::new(),
+        tuned_partial: Vec::new(),
+        instrumented,
+    })
 }
 
 /// Finds the same mistakes as [`prepare`], but makes only the checked variant.
@@ -42,20 +53,32 @@ pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
         checked: fold_votes_and_verify(kernel)?,
         proven: None,
         specialised: Vec::new(),
+        partial: None,
         tuned: Vec::new(),
+        tuned_partial: Vec::new(),
         instrumented,
     })
 }
 
+/// The most tuned forms of the partial variant. Most programs never run it, and each form costs them build time.
+const MAX_TUNED_PARTIAL: usize = 2;
+
 impl Variants {
-    /// Adds the tuned variants, which start from the fastest of the others.
+    /// Adds the tuned variants, which start from the fastest of the others and from the partial one.
     pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
-        let conditions = self.specialised.iter().chain(&self.proven).next().map(|it| it.conditions.clone());
+        let fastest = self.untuned().next().map(|it| it.conditions.clone()).unwrap_or_default();
         let finish = |tune::Tuned { name, kernel, conditions }| {
             Ok(ConditionalVariant { name, kernel: verified(kernel)?, conditions })
         };
-        let tuned = tune::variants(self.fastest(), &conditions.unwrap_or_default());
-        self.tuned = tuned.into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
+        self.tuned = tune::variants(self.fastest(), &fastest).into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
+
+        let Some(partial) = &self.partial else { return Ok(()) };
+        // A launch that can do without the checks should spend no trials on forms that have them.
+        let mut conditions = partial.conditions.clone();
+        conditions.exclude(&fastest, partial.kernel.at, "a launch that falls back to the partial variant".to_owned());
+        let tuned = tune::variants(&partial.kernel, &conditions).into_iter().take(MAX_TUNED_PARTIAL);
+        let renamed = tuned.map(|tuned| tune::Tuned { name: format!("{}-partial", tuned.name), ..tuned });
+        self.tuned_partial = renamed.map(finish).collect::<Result<_, Vec<_>>>()?;
         Ok(())
     }
 }

@@ -11,8 +11,12 @@ pub struct Variants {
     pub proven: Option<ConditionalVariant>,
     /// Faster variants for particular launches, which are tried in order before `proven`.
     pub specialised: Vec<ConditionalVariant>,
+    /// The fastest of those variants with the checks kept whose conditions a valid launch may fail, if it has any such.
+    pub partial: Option<ConditionalVariant>,
     /// Variants that are faster still on a GPU, which tries them before all others. Only [`Variants::tune`] makes them.
     pub tuned: Vec<ConditionalVariant>,
+    /// The tuned forms of `partial`, for the launches that fall back to it.
+    pub tuned_partial: Vec<ConditionalVariant>,
     /// The sanitizer's variant, which has every check and every expectation, and assumes nothing about its launch.
     pub instrumented: Verified,
 }
@@ -29,16 +33,23 @@ pub struct ConditionalVariant {
 impl Variants {
     /// Lists the variants with their names, in the order in which a launch tries them.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Verified)> {
-        self.tuned
-            .iter()
-            .chain(&self.specialised)
-            .chain(&self.proven)
-            .map(|it| (&*it.name, &it.kernel))
-            .chain([("checked", &self.checked)])
+        let conditional = self.all_tuned().chain(self.untuned());
+        conditional.map(|it| (&*it.name, &it.kernel)).chain([("checked", &self.checked)])
+    }
+
+    /// Lists the variants that only a GPU runs, in the order in which it tries them.
+    pub fn all_tuned(&self) -> impl Iterator<Item = &ConditionalVariant> {
+        self.tuned.iter().chain(&self.tuned_partial)
+    }
+
+    /// Lists the variants that every device tries before the checked one, in that order.
+    pub fn untuned(&self) -> impl Iterator<Item = &ConditionalVariant> {
+        let mut complete = self.specialised.iter().chain(&self.proven);
+        complete.next().into_iter().chain(&self.partial).chain(complete)
     }
 
     /// Gives the fastest variant that is not tuned.
     pub fn fastest(&self) -> &Verified {
-        self.iter().nth(self.tuned.len()).map_or(&self.checked, |(_, kernel)| kernel)
+        self.untuned().next().map_or(&self.checked, |it| &it.kernel)
     }
 }

@@ -64,10 +64,13 @@ fn each_faster_variant_lists_its_conditions() {
     let [unit, proven] = &explained.findings.iter().map(Finding::wording).collect::<Vec<_>>()[..] else {
         panic!("{:?}", explained.findings)
     };
-    assert!(unit.title.starts_with("the contiguous variant") && unit.labels[0].1 == "m.strides()[1] == 1", "{unit:?}");
+    assert!(
+        unit.title.starts_with("the contiguous variant") && unit.labels[0].1 == "`m.strides()[1]` must be 1",
+        "{unit:?}"
+    );
     assert!(proven.title.starts_with("the proven variant, with 3 bounds checks fewer"), "{proven:?}");
     assert!(
-        proven.labels.iter().any(|(at, text)| explained.from(*at).starts_with("a[i]") && text.ends_with("< a.len()"))
+        proven.labels.iter().any(|(at, text)| explained.from(*at).starts_with("a[i]") && text.starts_with("`a` needs"))
     );
 }
 

@@ -26,7 +26,7 @@ fn check(program: &Program, cases: &[(Inputs, Expected)]) -> Result<usize, Strin
     let refused = |errors: Vec<Diagnostic>| format!("refused at line {}: {}", errors[0].at.line, errors[0].message);
     let variants = lower_source(&program.source()).and_then(prepare).map_err(refused)?;
 
-    let proven = variants.proven.as_ref().map(|proven| ("proven", &proven.kernel, Some(&proven.conditions)));
+    let proven = variants.untuned().map(|it| (&*it.name, &it.kernel, Some(&it.conditions)));
     let mut proven_launches = 0;
     for (variant, kernel, conditions) in [("checked", &variants.checked, None)].into_iter().chain(proven) {
         let jit = Jit::new(kernel).map_err(|error| refused(vec![error]))?;

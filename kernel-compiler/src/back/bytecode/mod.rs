@@ -41,7 +41,7 @@ pub(super) fn program(variants: &Variants) -> Program {
         inputs,
         regions: regions::describe(kernel, &origins),
         ftz: kernel.options.math.ftz,
-        variants: variants.iter().skip(variants.tuned.len()).map(|(_, kernel)| sites(kernel)).collect(),
+        variants: variants.iter().skip(variants.all_tuned().count()).map(|(_, kernel)| sites(kernel)).collect(),
     }
 }
 

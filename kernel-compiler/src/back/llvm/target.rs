@@ -36,6 +36,11 @@ pub(super) trait Target {
     /// Reads a built-in, without branching. `block` is the block's shape, if the options fix it.
     fn builtin(&self, f: &mut Function, builtin: Builtin, block: Option<[u32; 3]>) -> Operand;
 
+    /// Reads a thread's or a block's index anew, so that no register has to hold an earlier reading until here.
+    fn index_again(&self, f: &mut Function, index: Builtin, block: Option<[u32; 3]>) -> Operand {
+        self.builtin(f, index, block)
+    }
+
     fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand;
 
     /// Emits an operation on floats, where these options call for something other than LLVM's own instruction.

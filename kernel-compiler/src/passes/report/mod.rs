@@ -110,8 +110,7 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
     }
 
     let checks = variants.checked.bounds_checks().len();
-    let faster =
-        variants.specialised.iter().chain(&variants.proven).zip(variants.iter().skip(variants.tuned.len() + 1));
+    let faster = variants.untuned().zip(variants.iter().skip(variants.all_tuned().count() + 1));
     for (ConditionalVariant { name, kernel, conditions: all }, (next, _)) in faster {
         let (caps, conditions) = all.required.iter().cloned().partition(|condition| is_cap(&condition.test, all));
         let checks_removed = checks.saturating_sub(kernel.bounds_checks().len());
@@ -123,9 +122,8 @@ pub fn findings(variants: &Variants, local_bytes: u64) -> Vec<Finding> {
 }
 
 fn tuned(variants: &Variants) -> Option<Finding> {
-    let inherited = variants.specialised.iter().chain(&variants.proven).next();
-    let inherited = inherited.map_or(0, |base| base.conditions.required.len());
-    let describe = |ConditionalVariant { name, kernel, conditions: all }: &ConditionalVariant| {
+    let describe = |ConditionalVariant { name, kernel, conditions: all }: &_, base: Option<&ConditionalVariant>| {
+        let inherited = base.map_or(0, |base| base.conditions.required.len());
         let added = all.required[inherited..].iter().filter(|condition| !is_cap(&condition.test, all));
         TunedVariant {
             name: name.clone(),
@@ -133,12 +131,11 @@ fn tuned(variants: &Variants) -> Option<Finding> {
             conditions: added.map(|it| it.text.clone()).collect(),
         }
     };
-    let (base, kernel) = variants.iter().nth(variants.tuned.len()).filter(|_| !variants.tuned.is_empty())?;
-    Some(Finding::Tuned {
-        at: kernel.at,
-        base: base.to_owned(),
-        variants: variants.tuned.iter().map(describe).collect(),
-    })
+    let (base, kernel) = variants.iter().nth(variants.all_tuned().count())?;
+    let of_fastest = variants.tuned.iter().map(|it| describe(it, variants.untuned().next()));
+    let of_partial = variants.tuned_partial.iter().map(|it| describe(it, variants.partial.as_ref()));
+    let variants: Vec<_> = of_fastest.chain(of_partial).collect();
+    (!variants.is_empty()).then(|| Finding::Tuned { at: kernel.at, base: base.to_owned(), variants })
 }
 
 fn is_cap(test: &Test, conditions: &Conditions) -> bool {
@@ -146,6 +143,7 @@ fn is_cap(test: &Test, conditions: &Conditions) -> bool {
         Test::AtMost(_, most) => matches!(conditions.terms[*most], Term::Const(most) if most >= 1_000_000_000),
         Test::All(tests) => tests.iter().all(|test| is_cap(test, conditions)),
         Test::Any(tests) => tests.iter().any(|test| is_cap(test, conditions)),
+        Test::Not(_) => false,
     }
 }
 

@@ -93,7 +93,7 @@ fn tuned(at: Loc, base: &str, variants: &[TunedVariant]) -> Wording {
         let needs = if needs.is_empty() { "nothing more".to_owned() } else { needs.join("; ") };
         wording = wording.note(format!("{name} needs {needs}"));
     }
-    wording.note(format!("each also needs what the {base} variant does, and may cap a buffer at 2^31 numbers"))
+    wording.note(format!("each also needs what its base does, which is the {base} variant unless it names another, and may cap a buffer at 2^31 numbers"))
 }
 
 fn doubles(first: Loc, others: &[Loc]) -> Wording {

@@ -6,7 +6,10 @@
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
-use super::{edit::arguments_mut, prove::Fit};
+use super::{
+    edit::arguments_mut,
+    prove::{Fit, Width},
+};
 use crate::{analysis::dependence::backward_slice, ir::*, source::Loc};
 
 /// Narrows a kernel, and tells whether that gained enough for a variant of its own. `kernel` must still have the values
@@ -15,6 +18,7 @@ pub(super) fn run(kernel: &mut Kernel, fit: &mut Fit) -> bool {
     let mut planner = Planner::new(kernel, fit);
     planner.body(&kernel.body, false);
     planner.follow_demands();
+    planner.widen_products();
     let Planner { plan, gains, .. } = planner;
 
     let mut body = std::mem::take(&mut kernel.body);
@@ -40,6 +44,11 @@ struct Plan {
     halves: ArenaMap<Value, Half>,
     /// The addresses and comparisons that take their operands' low halves.
     users: FxHashSet<Value>,
+    /// The whole products whose factors are extended from their low halves, which makes each one instruction.
+    widening: FxHashSet<Value>,
+    /// The floats' conversions, minimums and maximums that a clamp which fits is made of, and that need not fit
+    /// themselves. Each is redone in 32 bits, which saturates it, and a minimum or a maximum commutes with that.
+    saturating: FxHashSet<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +68,8 @@ struct Planner<'a, 'p> {
     live: FxHashSet<Value>,
     args: ArenaMap<Value, Vec<Value>>,
     demands: Vec<Value>,
+    /// The operands of the comparisons that stay wide, which are computed whole in any case.
+    compared_whole: Vec<Value>,
     plan: Plan,
     gains: bool,
 }
@@ -67,7 +78,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn new(kernel: &'a Kernel, fit: &'a mut Fit<'p>) -> Self {
         let args = kernel.label_arguments();
         let (live, demands, plan) = (live_values(kernel), Vec::new(), Plan::default());
-        Self { kernel, fit, live, args, demands, plan, gains: false }
+        Self { kernel, fit, live, args, demands, compared_whole: Vec::new(), plan, gains: false }
     }
 
     fn body(&mut self, body: &Body, in_loop: bool) {
@@ -90,34 +101,99 @@ impl<'a, 'p> Planner<'a, 'p> {
             Op::Binary(Binary::Div | Binary::Rem, a, b) => (vec![value, a, b], true),
             _ => return,
         };
-        if self.fits(&wide, value) {
+        let is_compare = matches!(self.kernel.op_of(value), Op::Compare(..));
+        // Extending the sign keeps the unsigned order too. So `i as usize < len` is one comparison for a signed `i`.
+        let is_unsigned_compare = is_compare && self.kernel.ty(wide[0]) == Scalar::U64;
+        if self.fits(&wide, value) || is_unsigned_compare && self.fit.require(&wide, value, Width::I32) {
             if !is_division {
                 self.plan.users.insert(value);
             }
             self.demands.extend(wide);
             self.gains |= in_loop || is_division;
+        } else if is_compare && half(self.kernel.ty(wide[0])).is_some() {
+            self.compared_whole.extend(wide);
         }
     }
 
     /// Whether all the values fit where `user` is defined. If they can, that becomes a condition.
     fn fits(&mut self, values: &[Value], user: Value) -> bool {
-        half(self.kernel.ty(values[0])).is_some_and(|ty| self.fit.require(values, user, ty))
+        let width = match (self.kernel.ty(values[0]), self.kernel.def(user)) {
+            (Scalar::U64, _) => Width::U32,
+            (Scalar::I64, Def::Op(Op::Binary(Binary::Div | Binary::Rem, ..))) => Width::I32WithoutMin,
+            (Scalar::I64, _) => Width::I32,
+            _ => return false,
+        };
+        self.fit.require(values, user, width)
+    }
+
+    /// Finds the products in the sums that are compared whole, such as `row * width` for a row from memory, whose
+    /// factors fit.
+    fn widen_products(&mut self) {
+        let kernel = self.kernel;
+        let terms = backward_slice(self.compared_whole.clone(), |value, pending| {
+            if let Def::Op(Op::Binary(Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_), a, b)) = kernel.def(value) {
+                pending.extend([a, b]);
+            }
+        });
+        for value in terms {
+            if let Def::Op(Op::Binary(Binary::Mul(_), a, b)) = kernel.def(value)
+                && self.plan.halves.get(value) != Some(&Half::Replacing)
+            {
+                if self.fits(&[value, a, b], value) {
+                    self.demands.push(value);
+                } else if self.fits(&[a, b], value) {
+                    self.plan.widening.insert(value);
+                    self.demands.extend([a, b]);
+                }
+            }
+        }
+        self.follow_demands();
     }
 
     fn follow_demands(&mut self) {
         while let Some(value) = self.demands.pop() {
             if !self.plan.halves.contains_idx(value) {
                 let (how, operands) = self.choose(value);
+                // An index times a stride takes several instructions in 64 bits, and one in 32.
+                if let Def::Op(Op::Binary(Binary::Mul(_), a, b)) = self.kernel.def(value) {
+                    let is_index = |factor| !matches!(self.kernel.def(factor), Def::Param(_) | Def::Const(_));
+                    let is_param = |factor| matches!(self.kernel.def(factor), Def::Param(_));
+                    self.gains |= is_index(a) && is_param(b) || is_param(a) && is_index(b);
+                }
                 self.plan.halves.insert(value, how);
                 self.demands.extend(operands);
             }
         }
     }
 
+    /// Plans to clamp a float's conversion in 32 bits, if `clamp` does that and fits. It lists the clamp's bounds.
+    fn saturate(&mut self, clamp: Value) -> Option<Vec<Value>> {
+        let kernel = self.kernel;
+        let (mut inner, mut chain, mut bounds) = (clamp, Vec::new(), Vec::new());
+        while let Def::Op(Op::Binary(Binary::Min | Binary::Max, a, b)) = kernel.def(inner) {
+            let is_clamped = |operand| match kernel.def(operand) {
+                Def::Op(Op::Convert(_, from)) => kernel.ty(from).is_float(),
+                def => matches!(def, Def::Op(Op::Binary(Binary::Min | Binary::Max, ..))),
+            };
+            let (next, bound) = [(a, b), (b, a)].into_iter().find(|&(next, _)| is_clamped(next))?;
+            bounds.push((bound, inner));
+            chain.push(next);
+            inner = next;
+        }
+        let fits = self.fits(&[clamp], clamp) && bounds.iter().all(|&(bound, user)| self.fits(&[bound], user));
+        self.plan.saturating.extend(chain.into_iter().filter(|_| fits));
+        fits.then(|| bounds.into_iter().map(|(bound, _)| bound).collect())
+    }
+
     /// Chooses how to find a value's low half, and lists the values whose low halves that takes.
     fn choose(&mut self, value: Value) -> (Half, Vec<Value>) {
         use Binary::*;
         let is_small = |amount| self.kernel.as_const(amount).is_some_and(|amount| amount.bits() < 32);
+        if let Def::Op(Op::Binary(Min | Max, ..)) = self.kernel.def(value)
+            && let Some(bounds) = self.saturate(value)
+        {
+            return (Half::Replacing, bounds);
+        }
         let (operands, otherwise) = match self.kernel.def(value) {
             Def::Label(_) => {
                 let args = self.args.get(value).cloned().unwrap_or_default();
@@ -127,6 +203,9 @@ impl<'a, 'p> Planner<'a, 'p> {
             Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Truncated),
             Def::Op(Op::Binary(Shl, a, amount)) if is_small(amount) => (vec![a], Half::Duplicated),
             Def::Op(Op::Binary(Shr, a, amount)) if is_small(amount) => (vec![a], Half::Truncated),
+            Def::Op(Op::Binary(Shl | Shr, a, amount)) if self.fits(&[value, a, amount], value) => {
+                return (Half::Replacing, vec![a]);
+            }
             Def::Op(Op::Select { then, otherwise, .. }) => (vec![then, otherwise], Half::Duplicated),
             Def::Op(Op::Convert(_, a) | Op::Bitcast(_, a)) if half(self.kernel.ty(a)).is_some() => {
                 return (Half::Duplicated, vec![a]);
@@ -135,6 +214,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         };
         match otherwise {
             _ if self.fits(&[&[value], &operands[..]].concat(), value) => (Half::Replacing, operands),
+            _ if self.compared_whole.contains(&value) => (Half::Truncated, Vec::new()),
             Half::Truncated => (Half::Truncated, Vec::new()),
             Half::Duplicated | Half::Replacing => (Half::Duplicated, operands),
         }
@@ -234,6 +314,10 @@ impl Rewriter<'_> {
         if self.plan.users.contains(&value) {
             self.kernel.values[value].def = Def::Op(self.on_low_halves(op));
         }
+        if self.plan.widening.contains(&value) {
+            let extended = self.on_low_halves(op).map(|low| self.define(Op::Convert(ty, low), before));
+            self.kernel.values[value].def = Def::Op(extended);
+        }
         let Some((&how, narrow)) = self.plan.halves.get(value).zip(half(ty)) else { return };
         let overflow = if how == Half::Replacing { Overflow::Never } else { Overflow::Wraps };
         let op = match op {
@@ -247,12 +331,27 @@ impl Rewriter<'_> {
             Op::Binary(Binary::Mul(_), a, b) => Op::Binary(Binary::Mul(overflow), a, b),
             _ => op,
         };
-        let op = self.on_low_halves(op);
+        let op = match op {
+            Op::Binary(Binary::Min | Binary::Max, ..) => op.map(|operand| self.saturated(operand, before)),
+            _ => self.on_low_halves(op),
+        };
         let low = self.define(op, before);
         self.low.insert(value, low);
         if how == Half::Replacing {
             self.kernel.values[value].def = Def::Op(Op::Convert(ty, low));
         }
+    }
+
+    /// Gives the 32-bit number that is nearest to an operand of a minimum or a maximum.
+    fn saturated(&mut self, value: Value, stmts: &mut Vec<Stmt>) -> Value {
+        if !self.plan.saturating.contains(&value) || self.plan.halves.get(value) == Some(&Half::Replacing) {
+            return self.low(value);
+        }
+        let op = match self.kernel.op_of(value) {
+            Op::Convert(ty, float) => Op::Convert(half(ty).expect("it is a 64-bit integer"), float),
+            extreme => extreme.map(|operand| self.saturated(operand, stmts)),
+        };
+        self.define(op, stmts)
     }
 
     fn on_low_halves(&mut self, op: Op) -> Op {

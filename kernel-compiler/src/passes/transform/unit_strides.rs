@@ -1,10 +1,14 @@
 //! A variant for tensors whose last axis is contiguous, as most are. It indexes them as cheaply as slices.
 
-use super::{cleanup::clean_up, edit::Substitution, prove};
+use super::{
+    cleanup::clean_up,
+    edit::Substitution,
+    prove::{self, Proof},
+};
 use crate::ir::*;
 
-/// Makes the variant and its conditions. It gives `None` if the kernel indexes no tensor.
-pub(in crate::passes) fn variant(general: &Kernel) -> Option<(Kernel, Conditions)> {
+/// Proves the kernel with constant strides. The proof always has a variant, but is `None` if no tensor is indexed.
+pub(in crate::passes) fn proof(general: &Kernel) -> Option<Proof> {
     let inner = general.axes.iter().filter(|axis| axis.is_inner).map(|axis| axis.stride);
     let used = inner.clone().next().map(|_| general.used_values())?;
     let mut kernel = general.clone();
@@ -18,14 +22,20 @@ pub(in crate::passes) fn variant(general: &Kernel) -> Option<(Kernel, Conditions
     if add_constants_last(&mut kernel) {
         clean_up(&mut kernel);
     }
-    let (kernel, mut conditions) = prove::run(&mut kernel).unwrap_or((kernel, Conditions::default()));
-    for stride in strides {
-        let (text, at) = (format!("{} == 1", kernel.params[stride].name), kernel.at);
-        let [stride, one] = [Term::Param(stride), Term::Const(1)].map(|term| conditions.terms.alloc(term));
-        let test = Test::All(vec![Test::AtMost(stride, one), Test::AtMost(one, stride)]);
-        conditions.required.insert(0, Condition { test, at, text });
+    let mut proof = prove::run(&mut kernel, true);
+    proof.proven.get_or_insert((kernel, Conditions::default()));
+    for (kernel, conditions) in proof.proven.iter_mut().chain(&mut proof.partial) {
+        strides.iter().for_each(|&stride| require_one(stride, kernel, conditions));
     }
-    Some((kernel, conditions))
+    Some(proof)
+}
+
+fn require_one(stride: ParamId, kernel: &Kernel, conditions: &mut Conditions) {
+    let (text, at) = (format!("`{}` must be 1", kernel.params[stride].name), kernel.at);
+    conditions.names.push((stride, kernel.param_name(stride)));
+    let [stride, one] = [Term::Param(stride), Term::Const(1)].map(|term| conditions.terms.alloc(term));
+    let test = Test::All(vec![Test::AtMost(stride, one), Test::AtMost(one, stride)]);
+    conditions.required.insert(0, Condition { test, at, text });
 }
 
 /// Turns the index `row + (x ± 1)` into `(row + x) ± 1`, so that neighbours in a row share one address. The new sums

@@ -109,7 +109,7 @@ impl Lowering<'_> {
         let block = Axis::ALL.map(|axis| (Builtin::BlockIdx(axis), BLOCK + axis as u64 * 4));
         let thread = Axis::ALL.map(|axis| (Builtin::ThreadIdx(axis), THREAD + axis as u64 * 4));
         for (index, (builtin, offset)) in block.into_iter().chain(thread).enumerate() {
-            let own = || self.target.builtin(&mut self.f, builtin, self.kernel.options.block);
+            let own = || self.target.index_again(&mut self.f, builtin, self.kernel.options.block);
             let value = position.get(index).copied().unwrap_or_else(own);
             self.write_record(path, offset, value);
         }

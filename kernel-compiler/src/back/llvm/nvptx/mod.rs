@@ -233,6 +233,16 @@ impl Target for Nvptx {
         value
     }
 
+    fn index_again(&self, f: &mut Function, index: Builtin, block: Option<[u32; 3]>) -> Operand {
+        let (register, axis) = match index {
+            Builtin::ThreadIdx(axis) => ("tid", axis),
+            Builtin::BlockIdx(axis) => ("ctaid", axis),
+            _ => return self.builtin(f, index, block),
+        };
+        let template = format!("mov.u32 $0, %{register}.{};", ["x", "y", "z"][axis as usize]);
+        Asm::new(template, Effects::Memory).compute(f, Type::I32, &[])
+    }
+
     fn approx(&self, f: &mut Function, function: Approx, x: Operand) -> Operand {
         float::approx(f, function, x)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     fault::{Fault, planted},
@@ -46,6 +46,10 @@ pub(super) enum Kind {
     Min(Poly, Poly),
     Max(Poly, Poly),
     And(Poly, Poly),
+    /// The bitwise or of two numbers that are never negative.
+    Or(Poly, Poly),
+    /// The exclusive or of two numbers that are never negative.
+    Xor(Poly, Poly),
     /// Two to the power of `amount % bits`. The amount is never negative.
     Power {
         amount: Poly,
@@ -198,11 +202,6 @@ impl Atoms {
         self.intern(Kind::Launch(term), range, &[])
     }
 
-    /// Gives the dependencies of a parameter or a size of the launch, if the kernel uses it.
-    pub(super) fn launch_deps(&self, term: Term) -> Option<Dependencies> {
-        self.interned.get(&Kind::Launch(term)).map(|&atom| self[atom].deps)
-    }
-
     pub(super) fn wrapped(&mut self, poly: &Poly, ty: Scalar) -> Poly {
         let range = Interval::of(ty);
         if let Some(constant) = poly.as_const() {
@@ -292,6 +291,11 @@ impl Atoms {
         self.intern(Kind::And(a.clone(), b.clone()), range, &[a, b])
     }
 
+    /// Gives `a | b` or `a ^ b`, as `kind` makes it, for two values of `ty` whose ranges show that neither is negative.
+    pub(super) fn mixed(&mut self, kind: fn(Poly, Poly) -> Kind, a: &Poly, b: &Poly, ty: Scalar) -> Poly {
+        self.intern(kind(a.clone(), b.clone()), Interval::new(0, Interval::of(ty).high), &[a, b])
+    }
+
     pub(super) fn power(&mut self, amount: &Poly, bits: u32) -> Poly {
         let (given, width) = (self.range(amount), i128::from(bits));
         let range = match amount.as_const() {
@@ -302,9 +306,9 @@ impl Atoms {
         self.intern(Kind::Power { amount: amount.clone(), bits }, range, &[amount])
     }
 
-    /// Gives the least power of two that is greater than a value of up to 64 bits.
+    /// Gives the least power of two that is greater than a value of up to 72 bits.
     pub(super) fn power_above(&mut self, poly: &Poly) -> Poly {
-        self.intern(Kind::PowerAbove(poly.clone()), Interval::new(1, 1 << 64), &[poly])
+        self.intern(Kind::PowerAbove(poly.clone()), Interval::new(1, 1 << 72), &[poly])
     }
 
     pub(super) fn choice(&mut self, guard: &Poly, then: &Poly, otherwise: &Poly) -> Poly {
@@ -326,6 +330,28 @@ impl Atoms {
 
     pub(super) fn monomial_deps(&self, monomial: Monomial) -> Dependencies {
         monomial.atoms().fold(Dependencies::default(), |deps, atom| deps.join(self[atom].deps))
+    }
+
+    /// Lists the parameters and the sizes of the launch that some polynomials of the host's are computed from.
+    pub(super) fn inputs<'a>(&self, polys: impl IntoIterator<Item = &'a Poly>) -> Vec<Term> {
+        let (mut pending, mut seen, mut inputs) = (Vec::new(), FxHashSet::default(), Vec::new());
+        pending.extend(polys.into_iter().flat_map(Poly::atoms));
+        while let Some(atom) = pending.pop() {
+            let operands = match &self[atom].kind {
+                _ if !seen.insert(atom) => continue,
+                &Kind::Launch(term) => {
+                    inputs.push(term);
+                    continue;
+                }
+                Kind::Wrapped(a, _) | Kind::Power { amount: a, .. } | Kind::PowerAbove(a) => vec![a],
+                Kind::Div(a, b) | Kind::Rem(a, b) | Kind::Min(a, b) | Kind::Max(a, b) => vec![a, b],
+                Kind::When { guard, value } => vec![guard, value],
+                Kind::Choice { guard, then, otherwise } => vec![guard, then, otherwise],
+                _ => unreachable!("the host computes no other atom"),
+            };
+            pending.extend(operands.into_iter().flat_map(Poly::atoms));
+        }
+        inputs
     }
 
     /// Whether the host can compute a polynomial at a launch.
@@ -360,7 +386,8 @@ impl Atoms {
             return atom.into();
         }
         let deps = operands.iter().fold(Dependencies::default(), |deps, operand| deps.join(self.deps(operand)));
-        let is_host = deps.is_host() && !matches!(kind, Kind::And(..) | Kind::Truncated(..));
+        let is_host =
+            deps.is_host() && !matches!(kind, Kind::And(..) | Kind::Or(..) | Kind::Xor(..) | Kind::Truncated(..));
         let atom = self.add(kind.clone(), range, deps, is_host);
         self.interned.insert(kind, atom);
         atom.into()

@@ -115,6 +115,9 @@ impl Search {
     }
 
     fn remove_latest(&mut self, part: &Poly, scope: Scope, ranges: Ranges) -> Option<Bound> {
+        if let Some(bound) = self.in_units_of_stride(part, scope, ranges) {
+            return Some(bound);
+        }
         let atom = self.atoms.leader(part)?;
         let (factor, rest) = part.split(atom);
         let known = self.sure_side(&factor, scope).or(planted(Fault::WrongSign).then_some(Side::Upper));
@@ -211,6 +214,12 @@ impl Search {
         let multiple = self.multiple(factor, divisor, *side);
         if let Some(multiple) = &multiple {
             found.extend(self.upper(&(multiple * &limit.bound + rest), *scope, *ranges));
+            if *side == Side::Upper
+                && let Some(Bound { value, needs }) = self.end_of_groups(dividend, divisor, *scope, *ranges)
+            {
+                let bound = self.upper(&(multiple * (value - divisor) + rest), *scope, *ranges);
+                found.extend(bound.map(|bound| bound.needing(needs)));
+            }
         } else if self.atoms.is_host(divisor) && factor.as_const().is_some() {
             let scaled = self.upper(&(factor * &limit.bound + divisor * rest), *scope, *ranges);
             found.extend(scaled.map(|scaled| scaled.map(|value| self.atoms.div(&value, divisor))));

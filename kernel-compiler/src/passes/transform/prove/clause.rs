@@ -25,6 +25,13 @@ pub(super) struct Clause {
     pub(super) at: Loc,
 }
 
+impl Clause {
+    /// Whether only a huge launch can fail this clause.
+    pub(super) fn is_type_limit(&self) -> bool {
+        self.main.polys().into_iter().all(is_type_limit) && !self.main.polys().is_empty()
+    }
+}
+
 impl Claim {
     const TRUE: Self = Self::All(Vec::new());
     const FALSE: Self = Self::Any(Vec::new());
@@ -225,17 +232,23 @@ impl Search {
         self.without_implied(clauses)
     }
 
-    fn without_implied(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
-        let mut implies = |a: &Clause, b: &Clause| {
-            let mut leaf = |a: &Poly, b: &Poly| self.is_evident(&(b - a));
-            a.main.implies(&b.main, &mut leaf)
-                && a.exemptions.iter().all(|mine| b.exemptions.iter().any(|theirs| mine.implies(theirs, &mut leaf)))
-        };
+    /// Whether one of the latest of the `given` clauses implies this one.
+    pub(super) fn is_implied(&mut self, clause: &Clause, given: &[Clause]) -> bool {
+        given.iter().rev().take(MAX_COMPARISONS).any(|given| self.implies(given, clause))
+    }
+
+    fn implies(&mut self, a: &Clause, b: &Clause) -> bool {
+        let mut leaf = |a: &Poly, b: &Poly| self.is_evident(&(b - a));
+        a.main.implies(&b.main, &mut leaf)
+            && a.exemptions.iter().all(|mine| b.exemptions.iter().any(|theirs| mine.implies(theirs, &mut leaf)))
+    }
+
+    pub(super) fn without_implied(&mut self, clauses: Vec<Clause>) -> Vec<Clause> {
         let mut kept: Vec<Clause> = Vec::new();
         for clause in clauses {
             let mut latest = kept.split_off(kept.len().saturating_sub(MAX_COMPARISONS));
-            if !latest.iter().any(|other| implies(other, &clause)) {
-                latest.retain(|other| !implies(&clause, other));
+            if !latest.iter().any(|other| self.implies(other, &clause)) {
+                latest.retain(|other| !self.implies(&clause, other));
                 latest.push(clause);
             }
             kept.append(&mut latest);

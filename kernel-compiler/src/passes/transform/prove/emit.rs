@@ -1,4 +1,4 @@
-//! Writes clauses as the terms that a host evaluates, and as text for people.
+//! Writes clauses as the terms that a host evaluates.
 
 use rustc_hash::FxHashMap;
 
@@ -7,10 +7,13 @@ use super::{
     clause::{Claim, Clause, is_type_limit},
     interval::Interval,
     poly::{Monomial, Poly},
+    wording::Wording,
 };
-use crate::ir::{Axis, Condition, Conditions, Kernel, Term, TermId, Test};
+use crate::ir::{Condition, Conditions, Kernel, ParamId, Term, TermId, Test};
 
-pub(super) fn conditions(kernel: &Kernel, atoms: &Atoms, clauses: Vec<Clause>) -> Conditions {
+pub(super) fn conditions(kernel: &Kernel, atoms: &mut Atoms, clauses: Vec<Clause>) -> Conditions {
+    let mut wording = Wording::new(kernel, atoms);
+    let texts: Vec<_> = clauses.iter().map(|clause| wording.sentence(&clause.main)).collect();
     let mut writer = Writer {
         kernel,
         atoms,
@@ -18,11 +21,31 @@ pub(super) fn conditions(kernel: &Kernel, atoms: &Atoms, clauses: Vec<Clause>) -
         terms: FxHashMap::default(),
         atom_terms: FxHashMap::default(),
     };
-    for Clause { main, exemptions, at } in clauses {
-        let (test, text) = writer.claim(&Claim::any([main].into_iter().chain(exemptions)));
+    for (Clause { main, exemptions, at }, text) in clauses.into_iter().zip(texts) {
+        let test = writer.claim(&Claim::any([main].into_iter().chain(exemptions)));
         writer.conditions.required.push(Condition { test, at, text });
     }
     writer.conditions
+}
+
+/// Splits `poly >= 0` into `left <= right`, with a length or a type's limit alone on the right. That reads well, and
+/// lets both tests share the left.
+pub(super) fn sides(poly: &Poly, kernel: &Kernel, atoms: &Atoms) -> [Poly; 2] {
+    let is_length = |monomial: Monomial| monomial.as_atom().and_then(|atom| as_length(atom, kernel, atoms)).is_some();
+    let mut right = poly.partition(|monomial, coefficient| coefficient > 0 && is_length(monomial)).0;
+    if right.is_zero() {
+        let is_limit = is_type_limit(poly);
+        right = poly.partition(|monomial, coefficient| coefficient > 0 && (!is_limit || monomial == Monomial::ONE)).0;
+    }
+    [&right - poly, right]
+}
+
+/// Gives the parameter that an atom is, if that is a length.
+pub(super) fn as_length(atom: Atom, kernel: &Kernel, atoms: &Atoms) -> Option<ParamId> {
+    match atoms[atom].kind {
+        Kind::Launch(Term::Param(param)) if kernel.is_length(param) => Some(param),
+        _ => None,
+    }
 }
 
 struct Writer<'a> {
@@ -30,56 +53,22 @@ struct Writer<'a> {
     atoms: &'a Atoms,
     conditions: Conditions,
     terms: FxHashMap<Term, TermId>,
-    atom_terms: FxHashMap<Atom, (TermId, String)>,
+    atom_terms: FxHashMap<Atom, TermId>,
 }
 
-/// The longest text for an atom. A longer one helps nobody, and texts that hold each other could grow without bound.
-const MAX_TEXT: usize = 400;
-
 impl Writer<'_> {
-    fn claim(&mut self, claim: &Claim) -> (Test, String) {
-        let mut join = |parts: &[Claim], operator| {
-            let (tests, texts): (Vec<_>, Vec<_>) = parts.iter().map(|part| self.claim(part)).unzip();
-            let enclose = |(text, part)| if let &Claim::Any(_) = part { format!("({text})") } else { text };
-            (tests, texts.into_iter().zip(parts).map(enclose).collect::<Vec<_>>().join(operator))
-        };
+    fn claim(&mut self, claim: &Claim) -> Test {
         match claim {
-            Claim::AtLeastZero(poly) => self.inequality(poly),
-            Claim::All(parts) => {
-                let (tests, text) = join(parts, " && ");
-                (Test::All(tests), text)
+            Claim::AtLeastZero(poly) => {
+                let [left, right] = sides(poly, self.kernel, self.atoms);
+                Test::AtMost(self.poly(&left), self.poly(&right))
             }
-            Claim::Any(parts) => {
-                let (tests, text) = join(parts, " || ");
-                (Test::Any(tests), text)
-            }
+            Claim::All(parts) => Test::All(parts.iter().map(|part| self.claim(part)).collect()),
+            Claim::Any(parts) => Test::Any(parts.iter().map(|part| self.claim(part)).collect()),
         }
     }
 
-    /// Writes `poly >= 0`, with a length or a type's limit alone on the right. That reads well, and lets both tests
-    /// share the left.
-    fn inequality(&mut self, poly: &Poly) -> (Test, String) {
-        let mut right = poly.partition(|monomial, coefficient| coefficient > 0 && self.is_length(monomial)).0;
-        if right.is_zero() {
-            let is_limit = is_type_limit(poly);
-            right =
-                poly.partition(|monomial, coefficient| coefficient > 0 && (!is_limit || monomial == Monomial::ONE)).0;
-        }
-        let left = &right - poly;
-        let ((low, mut low_text), (high, high_text)) = (self.poly(&left), self.poly(&right));
-        let mut operator = "<=";
-        if left.constant_term() == 1 {
-            (low_text, operator) = (self.poly(&(left - 1)).1, "<");
-        }
-        (Test::AtMost(low, high), format!("{low_text} {operator} {high_text}"))
-    }
-
-    fn is_length(&self, monomial: Monomial) -> bool {
-        let kind = monomial.as_atom().map(|atom| &self.atoms[atom].kind);
-        matches!(kind, Some(&Kind::Launch(Term::Param(param))) if self.kernel.is_length(param))
-    }
-
-    fn poly(&mut self, poly: &Poly) -> (TermId, String) {
+    fn poly(&mut self, poly: &Poly) -> TermId {
         // Something positive first and the constant last, so that sums that differ by a constant share the rest.
         let mut terms = poly.terms().to_vec();
         terms.sort_by_key(|&(monomial, coefficient)| (monomial == Monomial::ONE, coefficient < 0));
@@ -89,114 +78,76 @@ impl Writer<'_> {
                 (None, _) => self.product(monomial, coefficient),
                 (Some(sum), Some(negated)) => {
                     let term = self.product(monomial, negated);
-                    self.infix(Term::Sub, sum, "-", term)
+                    self.term(Term::Sub(sum, term))
                 }
                 (Some(sum), None) => {
                     let term = self.product(monomial, coefficient);
-                    self.infix(Term::Add, sum, "+", term)
+                    self.term(Term::Add(sum, term))
                 }
             });
         }
-        sum.unwrap_or_else(|| self.product(Monomial::ONE, 0))
+        sum.unwrap_or_else(|| self.constant(0))
     }
 
-    fn product(&mut self, monomial: Monomial, coefficient: i128) -> (TermId, String) {
+    fn product(&mut self, monomial: Monomial, coefficient: i128) -> TermId {
         let mut factors: Vec<_> = monomial.atoms().map(|atom| self.atom(atom)).collect();
         if coefficient != 1 || factors.is_empty() {
-            factors.push((self.constant(coefficient), coefficient.to_string()));
+            factors.push(self.constant(coefficient));
         }
-        factors.into_iter().reduce(|a, b| self.infix(Term::Mul, a, "*", b)).expect("there is a factor")
+        factors.into_iter().reduce(|a, b| self.term(Term::Mul(a, b))).expect("there is a factor")
     }
 
-    fn infix(
-        &mut self,
-        term: fn(TermId, TermId) -> Term,
-        a: (TermId, String),
-        operator: &str,
-        b: (TermId, String),
-    ) -> (TermId, String) {
-        (self.term(term(a.0, b.0)), format!("{} {operator} {}", a.1, b.1))
-    }
-
-    /// Writes a polynomial in parentheses, unless it is one name or number.
-    fn operand(&mut self, poly: &Poly) -> (TermId, String) {
-        let (term, text) = self.poly(poly);
-        (term, if poly.as_atom().is_some() || poly.as_const().is_some() { text } else { format!("({text})") })
-    }
-
-    fn atom(&mut self, atom: Atom) -> (TermId, String) {
-        if let Some(known) = self.atom_terms.get(&atom) {
-            return known.clone();
+    fn atom(&mut self, atom: Atom) -> TermId {
+        if let Some(&known) = self.atom_terms.get(&atom) {
+            return known;
         }
-        let (term, text) = match &self.atoms[atom].kind {
-            &Kind::Launch(term) => (self.term(term), self.name(term)),
+        let term = match &self.atoms[atom].kind {
+            &Kind::Launch(term) => {
+                if let Term::Param(param) = term {
+                    self.conditions.names.push((param, self.kernel.param_name(param)));
+                }
+                term
+            }
             Kind::Wrapped(poly, ty) => {
-                let (Interval { low, high }, (_, text)) = (Interval::of(*ty), self.operand(poly));
-                let (value, least) = (self.poly(poly).0, self.constant(low));
+                let Interval { low, high } = Interval::of(*ty);
+                let (value, least) = (self.poly(poly), self.constant(low));
                 let shifted = if low == 0 { value } else { self.term(Term::Sub(value, least)) };
                 let modulus = self.constant(high - low + 1);
-                (self.less_multiples(value, shifted, modulus), format!("({text} as {ty})"))
+                self.less_multiples(value, shifted, modulus)
             }
-            Kind::Div(a, b) => {
-                let (a, b) = (self.operand(a), self.operand(b));
-                (self.term(Term::Div(a.0, b.0)), format!("({} / {})", a.1, b.1))
-            }
+            Kind::Div(a, b) => Term::Div(self.poly(a), self.poly(b)),
             Kind::Rem(a, b) => {
-                let (a, b) = (self.operand(a), self.operand(b));
-                (self.less_multiples(a.0, a.0, b.0), format!("({} % {})", a.1, b.1))
-            }
-            Kind::Min(a, b) => {
                 let (a, b) = (self.poly(a), self.poly(b));
-                (self.term(Term::Min(a.0, b.0)), format!("min({}, {})", a.1, b.1))
+                self.less_multiples(a, a, b)
             }
-            Kind::Max(a, b) => {
-                let (a, b) = (self.poly(a), self.poly(b));
-                (self.term(Term::Max(a.0, b.0)), format!("max({}, {})", a.1, b.1))
-            }
+            Kind::Min(a, b) => Term::Min(self.poly(a), self.poly(b)),
+            Kind::Max(a, b) => Term::Max(self.poly(a), self.poly(b)),
             Kind::Power { amount, bits } => {
-                let (amount, bits) = (self.operand(amount), self.constant((*bits).into()));
-                let exponent = self.less_multiples(amount.0, amount.0, bits);
-                (self.term(Term::PowerOfTwo(exponent)), format!("(1 << {})", amount.1))
+                let (amount, bits) = (self.poly(amount), self.constant((*bits).into()));
+                let exponent = self.less_multiples(amount, amount, bits);
+                Term::PowerOfTwo(self.term(exponent))
             }
-            Kind::PowerAbove(a) => {
-                let a = self.poly(a);
-                (self.term(Term::PowerAbove(a.0)), format!("({} + 1).next_power_of_two()", a.1))
-            }
+            Kind::PowerAbove(a) => Term::PowerAbove(self.poly(a)),
             Kind::Choice { guard, then, otherwise } => {
-                let (test, guard) = (self.inequality(guard).1, self.poly(guard).0);
-                let (then, otherwise) = (self.poly(then), self.poly(otherwise));
-                let text = format!("(if {test} {{ {} }} else {{ {} }})", then.1, otherwise.1);
-                (self.term(Term::Choice { guard, then: then.0, otherwise: otherwise.0 }), text)
+                Term::Choice { guard: self.poly(guard), then: self.poly(then), otherwise: self.poly(otherwise) }
             }
             Kind::When { guard, value } => {
-                let (test, value, guard) = (self.inequality(guard).1, self.poly(value), self.poly(guard).0);
-                let penalty = self.constant(Atoms::WHEN_NOT);
-                let otherwise = self.term(Term::Sub(value.0, penalty));
-                (self.term(Term::Choice { guard, then: value.0, otherwise }), format!("({} if {test})", value.1))
+                let (then, guard, penalty) = (self.poly(value), self.poly(guard), self.constant(Atoms::WHEN_NOT));
+                Term::Choice { guard, then, otherwise: self.term(Term::Sub(then, penalty)) }
             }
             Kind::Index { .. } | Kind::Data | Kind::Trips | Kind::Carried(_) => unreachable!("a bound does not vary"),
-            Kind::Truncated(..) | Kind::And(..) | Kind::Cases(_) => unreachable!("a bound has only the host's atoms"),
+            Kind::Truncated(..) | Kind::And(..) | Kind::Or(..) | Kind::Xor(..) | Kind::Cases(_) => {
+                unreachable!("a bound has only the host's atoms")
+            }
         };
-        let written = (term, if text.len() > MAX_TEXT { "(..)".to_owned() } else { text });
-        self.atom_terms.entry(atom).or_insert(written).clone()
+        let id = self.term(term);
+        *self.atom_terms.entry(atom).or_insert(id)
     }
 
-    fn name(&self, term: Term) -> String {
-        let axis = |axis: Axis| ["x", "y", "z"][axis as usize];
-        match term {
-            Term::Param(param) => self.kernel.params[param].name.clone(),
-            Term::BlockDim(along) => format!("block_dim().{}", axis(along)),
-            Term::GridDim(along) => format!("grid_dim().{}", axis(along)),
-            Term::WarpSize => "warp::size()".to_owned(),
-            _ => unreachable!("other terms are not given by a launch"),
-        }
-    }
-
-    /// Writes `value - dividend / divisor * divisor`.
-    fn less_multiples(&mut self, value: TermId, dividend: TermId, divisor: TermId) -> TermId {
+    /// Makes `value - dividend / divisor * divisor`.
+    fn less_multiples(&mut self, value: TermId, dividend: TermId, divisor: TermId) -> Term {
         let quotient = self.term(Term::Div(dividend, divisor));
-        let multiples = self.term(Term::Mul(quotient, divisor));
-        self.term(Term::Sub(value, multiples))
+        Term::Sub(value, self.term(Term::Mul(quotient, divisor)))
     }
 
     fn constant(&mut self, constant: i128) -> TermId {

@@ -28,11 +28,31 @@ pub(super) enum Fault {
     UnequalIsOrdered,
     /// Does not require of the launch that a signed size is not negative.
     NegativeSize,
+    /// Takes a guard that held when a flag was set to hold in later trips, although its values change.
+    FlagKeepsEveryGuard,
+    /// Forgets that a flag may still have its first value.
+    FlagIgnoresStart,
+    /// Takes a stride that doubles for a power of two, whatever it starts as.
+    PowerFromAnyStart,
+    /// Takes any multiple of a power of two for one.
+    PowerByAnyFactor,
+    /// Takes `1 << (s + 1)` for twice `1 << s`, and `len` for twice `len / 2`, whatever their values.
+    StrideNeverWraps,
+    /// Takes `i ^ stride` to lie in the same group of `stride` numbers as `i`.
+    BitStaysInItsGroup,
+    /// Takes `a | b` to be at most the greater operand.
+    OrIsMax,
+    /// Forgets that a loop's parameter gets the first value of another that it changes places with.
+    OwnStartOnly,
+    /// Reads the first field of a table's entries for a load of any field.
+    FirstColumnOnly,
+    /// Narrows a shift whose amount may be 32 or more.
+    NarrowAnyShift,
 }
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const ALL: [Self; 13] = [
+    pub(super) const GENERAL: [Self; 13] = [
         Self::OffByOne,
         Self::IgnoreWrap,
         Self::WrongSign,
@@ -46,6 +66,20 @@ impl Fault {
         Self::FreeAssumption,
         Self::UnequalIsOrdered,
         Self::NegativeSize,
+    ];
+
+    /// The faults that only the kernels of `tests/idioms.rs` are likely to show.
+    pub(super) const IN_IDIOMS: [Self; 10] = [
+        Self::FlagKeepsEveryGuard,
+        Self::FlagIgnoresStart,
+        Self::PowerFromAnyStart,
+        Self::PowerByAnyFactor,
+        Self::StrideNeverWraps,
+        Self::BitStaysInItsGroup,
+        Self::OrIsMax,
+        Self::OwnStartOnly,
+        Self::FirstColumnOnly,
+        Self::NarrowAnyShift,
     ];
 }
 

@@ -85,8 +85,30 @@ impl Search {
         updates
     }
 
+    /// Lists the first values of a group of parameters that only ever get each other's values, as the lengths of two
+    /// buffers do that change places. Each of them always has one of those.
+    fn starts_of_exchanged(&self, first: Atom) -> Option<Vec<(Scope, Poly)>> {
+        let (mut group, mut starts) = (vec![first], Vec::new());
+        while let Some(&atom) = group.get(starts.len()) {
+            let Kind::Carried(Some(carried)) = &self.atoms[atom].kind else { return None };
+            starts.push((carried.head, carried.init.clone()));
+            for (_, next) in &carried.updates {
+                let next = next.as_atom()?;
+                group.extend(Some(next).filter(|next| !group.contains(next)));
+            }
+        }
+        starts.truncate(if planted(Fault::OwnStartOnly) { 1 } else { usize::MAX });
+        Some(starts)
+    }
+
     /// The greatest of the values that a loop's parameter is given, or of their negations on the lower side.
     pub(super) fn over_all_trips(&mut self, goal: &Goal, carried: &Carried) -> Option<Bound> {
+        if let Some(starts) = self.starts_of_exchanged(goal.atom) {
+            let bounds =
+                starts.into_iter().map(|(head, init)| self.upper(&(init * goal.side.sign()), head, goal.ranges));
+            let bounds = bounds.collect::<Option<_>>()?;
+            return self.extreme(bounds, Side::Upper);
+        }
         let own = self.atoms[goal.atom].deps.support;
         // A sum may stop far short of what its guards allow, but a probe that goes round a table can reach all of it.
         let goes_round = |next: &Poly| {

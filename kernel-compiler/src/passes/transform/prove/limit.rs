@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, planted},
     interval::Interval,
     poly::{Monomial, Poly},
-    scope::{Guard, Path, Scope},
+    scope::{Guard, GuardId, Path, Scope},
     search::{Premise, Risk, Search},
 };
 use crate::ir::Scalar;
@@ -120,14 +120,21 @@ impl Search {
                 // Other signed masks may well be negative, but not `size - 1`.
                 let is_from_size = |mask: &Poly| self.atoms.is_host(mask) && (mask + 1).as_atom().is_some();
                 let risk = |mask: &Poly| if is_from_size(mask) { Risk::Sign } else { Risk::Shape };
-                [a, b].map(|mask| Limit::new(bound(&mask), [Premise::new(mask.clone(), risk(&mask))])).into()
+                let limits = [&a, &b].map(|mask| Limit::new(bound(mask), [Premise::new(mask.clone(), risk(mask))]));
+                self.masked(&a, &b).or_else(|| self.masked(&b, &a)).into_iter().chain(limits).collect()
             }
+            (Kind::Or(a, b), Side::Upper) => {
+                let sum = if planted(Fault::OrIsMax) { self.atoms.max(&a, &b) } else { &a + &b };
+                [Limit::new(sum, [])].into_iter().chain(self.with_bit_changed(&a, &b)).collect()
+            }
+            (Kind::Or(a, b), Side::Lower) => [a, b].map(|x| Limit::new(x, [])).into(),
+            (Kind::Xor(a, b), Side::Upper) => Vec::from_iter(self.with_bit_changed(&a, &b)),
             (Kind::PowerAbove(poly), Side::Lower) => vec![Limit::new(poly + 1, [])],
             (Kind::When { value, .. }, Side::Upper) => vec![Limit::new(value, [])],
             (Kind::Launch(_) | Kind::Data | Kind::Carried(None) | Kind::Power { .. }, _)
             | (Kind::Cases(_) | Kind::Choice { .. }, _)
             | (Kind::Trips | Kind::Max(..) | Kind::PowerAbove(_), Side::Upper)
-            | (Kind::Min(..) | Kind::When { .. }, Side::Lower) => Vec::new(),
+            | (Kind::Min(..) | Kind::When { .. } | Kind::Xor(..), Side::Lower) => Vec::new(),
         }
     }
 
@@ -175,7 +182,18 @@ impl Search {
         }
         let Some(node) = self.scopes.node(scope) else { return Rc::default() };
         let mut facts = self.facts(node.parent);
-        let inequalities = match self.scopes.guard(node.guard) {
+        for guard in [node.guard].into_iter().chain(self.scopes.implied_by(node.guard)) {
+            for inequality in self.inequalities(guard) {
+                self.derive(inequality, node.parent, Rc::make_mut(&mut facts));
+            }
+        }
+        self.facts.insert(scope, facts.clone());
+        facts
+    }
+
+    /// Lists the polynomials that a guard makes at least zero, each with its premises.
+    fn inequalities(&self, guard: GuardId) -> Vec<(Poly, Vec<Premise>)> {
+        match self.scopes.guard(guard) {
             Guard::AtLeastZero(poly) => vec![(poly.clone(), Vec::new())],
             Guard::Zero(poly) => vec![(poly.clone(), Vec::new()), (-poly, Vec::new())],
             // The premise has no scope of its own, so that later guards can help with it.
@@ -186,12 +204,7 @@ impl Search {
             }
             Guard::Either(paths) if paths.is_empty() => vec![((-1).into(), Vec::new())],
             Guard::Either(_) | Guard::Opaque | Guard::Forgotten => Vec::new(),
-        };
-        for inequality in inequalities {
-            self.derive(inequality, node.parent, Rc::make_mut(&mut facts));
         }
-        self.facts.insert(scope, facts.clone());
-        facts
     }
 
     /// Adds that a polynomial is at least zero, and what that says about each earlier atom (Fourier-Motzkin).
@@ -289,6 +302,6 @@ pub(super) fn within(poly: &Poly, ty: Scalar, end: Side) -> Premise {
     }
 }
 
-fn gcd(a: u128, b: u128) -> u128 {
+pub(super) fn gcd(a: u128, b: u128) -> u128 {
     if b == 0 { a } else { gcd(b, a % b) }
 }

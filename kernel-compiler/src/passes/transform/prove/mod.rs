@@ -24,7 +24,7 @@
 //!
 //! So the thread does not pass the guard, and the variants do not differ. All the rest only chooses between sound
 //! answers: the order of atoms, step limits, [`sample`]s, and which bounds count as tight. Its aim is that valid
-//! launches meet the conditions, since one that fails brings back every check.
+//! launches meet the conditions. Where [`exactness`] cannot tell that they do, a second variant keeps the check.
 
 mod assume;
 mod atom;
@@ -32,36 +32,50 @@ mod bound;
 mod clause;
 mod division;
 mod emit;
+mod exactness;
 mod fault;
 mod fit;
+mod flags;
 mod induction;
 mod interval;
 mod limit;
 mod model;
 mod poly;
+mod powers;
 mod range;
 mod sample;
 mod scope;
 mod search;
 mod symbolic;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use rustc_hash::FxHashMap;
 
-pub(super) use self::fit::Fit;
+pub(super) use self::fit::{Fit, Width};
 use self::{
     clause::{Claim, Clause},
     fault::{Fault, planted},
-    model::{Assumption, Model, PanicPath},
+    model::{Assumption, Model, Visit},
     search::Search,
 };
 use super::{cleanup::clean_up, narrow_indices};
 use crate::ir::{BodyId, Conditions, Exit, Kernel};
 
-/// Removes the checks that no launch can fail. Gives the proven variant, unless it would gain nothing. If the proof needs no conditions, this replaces `kernel` and
-/// gives `None`.
-pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)> {
+/// The variants that the prover makes, each with its conditions.
+#[derive(Default)]
+pub(in crate::passes) struct Proof {
+    /// The variant without any check that was proven, unless it would gain nothing.
+    pub(in crate::passes) proven: Option<(Kernel, Conditions)>,
+    /// The variant that keeps the checks whose conditions are loose, if there are any.
+    pub(in crate::passes) partial: Option<(Kernel, Conditions)>,
+}
+
+/// Removes the checks that no launch can fail, and makes the variants that lack others. If the proof needs no
+/// conditions, its variant replaces `kernel`.
+pub(in crate::passes) fn run(kernel: &mut Kernel, wants_partial: bool) -> Proof {
     let Model { atoms, scopes, panics, wide_uses, assumptions, sizes } = Model::of(kernel);
     let mut search = Search::new(atoms, scopes);
     let mut clauses = Vec::new();
@@ -75,71 +89,107 @@ pub(in crate::passes) fn run(kernel: &mut Kernel) -> Option<(Kernel, Conditions)
     let signs: Vec<_> = signs.filter(|_| !planted(Fault::NegativeSize)).collect();
     // Any proof may rest on what the model assumed.
     let verdict_if_no_clauses =
-        if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Conditional };
-    let verdicts = judge_panics(kernel, panics, verdict_if_no_clauses, &mut search, &mut clauses);
+        if clauses.is_empty() && signs.is_empty() { Verdict::NeverFails } else { Verdict::Exact };
+    let mut checks = judge_panics(kernel, panics, verdict_if_no_clauses, &mut search);
+    excuse_implied(&mut checks, &mut search);
+    let sizes = fit::sizes(kernel, &search.atoms, clauses.iter().chain(checks.iter().flat_map(|check| &check.clauses)));
 
-    let mut proven = kernel.clone();
-    remove_checks(&mut proven, &verdicts, Verdict::Conditional);
-    let narrowing_gains = narrow_indices::run(&mut proven, &mut Fit::new(kernel, wide_uses, &mut search, &mut clauses));
-    let mut variant = None;
-    if narrowing_gains || verdicts.contains(&Verdict::Conditional) {
-        let clauses = [signs, search.simplify(clauses)].concat();
-        clean_up(&mut proven);
-        if clauses.is_empty() {
+    let has = |verdict| checks.iter().any(|check| check.verdict == verdict);
+    let mut variant = |up_to, is_wanted: bool| {
+        let removed = checks.iter().filter(|check| check.verdict <= up_to);
+        let mut clauses: Vec<_> = clauses.iter().chain(removed.flat_map(|check| &check.clauses)).cloned().collect();
+        let mut variant = kernel.clone();
+        remove_checks(&mut variant, &checks, up_to);
+        let gains = narrow_indices::run(&mut variant, &mut Fit::new(&sizes, &wide_uses, &mut search, &mut clauses));
+        (gains || is_wanted).then(|| {
+            let clauses = [signs.clone(), search.simplify(clauses)].concat();
+            clean_up(&mut variant);
+            (variant, emit::conditions(kernel, &mut search.atoms, clauses))
+        })
+    };
+    let proven = variant(Verdict::Loose, has(Verdict::Exact) || has(Verdict::Loose));
+    let proven = match proven {
+        Some((proven, conditions)) if conditions.required.is_empty() => {
             *kernel = proven;
-            return None;
+            return Proof::default();
         }
-        variant = Some((proven, emit::conditions(kernel, &search.atoms, clauses)));
-    }
-    if verdicts.contains(&Verdict::NeverFails) {
-        remove_checks(kernel, &verdicts, Verdict::NeverFails);
+        proven => proven,
+    };
+    let partial = if wants_partial && has(Verdict::Loose) { variant(Verdict::Exact, true) } else { None };
+    if has(Verdict::NeverFails) {
+        remove_checks(kernel, &checks, Verdict::NeverFails);
         clean_up(kernel);
     }
-    variant
+    Proof { proven, partial }
 }
 
-/// Gives a verdict for each panic, in the order of a walk, and adds what the conditional ones need to `clauses`.
-fn judge_panics(
-    kernel: &Kernel,
-    panics: Vec<(BodyId, PanicPath)>,
-    verdict_if_no_clauses: Verdict,
-    search: &mut Search,
-    clauses: &mut Vec<Clause>,
-) -> Vec<Verdict> {
-    let mut paths: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (body, path) in panics {
-        paths.entry(body).or_default().push(path);
-    }
-    let mut verdicts = Vec::new();
-    kernel.body.walk_with_ids(BodyId::Kernel, &mut |id, body| {
-        let Exit::Panic { site, .. } = body.exit else { return };
-        let (site, paths) = (&kernel.panics[site], paths.remove(&id).unwrap_or_default());
-        let needed: Option<Vec<_>> = paths.into_iter().map(|path| search.avoid(path, site.kind, site.at)).collect();
-        verdicts.push(match needed.map(|needed| needed.concat()) {
-            None => Verdict::Stays,
-            Some(needed) if needed.is_empty() => verdict_if_no_clauses,
-            Some(needed) => {
-                clauses.extend(needed);
-                Verdict::Conditional
-            }
-        });
-    });
-    verdicts
+/// What the prover has found for one panic.
+struct Check {
+    verdict: Verdict,
+    /// What a launch must meet for no thread to reach the panic.
+    clauses: Vec<Clause>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     NeverFails,
-    Conditional,
+    /// A launch that fails the clauses is taken to panic, or to be huge.
+    Exact,
+    /// A valid launch may fail the clauses.
+    Loose,
     Stays,
 }
 
-/// Makes the panics unreachable whose verdict is at most `up_to`. `verdicts` has one for each panic, in the order of a
+/// Judges each panic, in the order of a walk.
+fn judge_panics(
+    kernel: &Kernel,
+    panics: Vec<Visit>,
+    verdict_if_no_clauses: Verdict,
+    search: &mut Search,
+) -> Vec<Check> {
+    let mut visits: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for visit in panics {
+        visits.entry(visit.body).or_default().push(visit);
+    }
+    let mut checks = Vec::new();
+    kernel.body.walk_with_ids(BodyId::Kernel, &mut |id, body| {
+        let Exit::Panic { site, .. } = body.exit else { return };
+        let (site, mut check) = (&kernel.panics[site], Check { verdict: verdict_if_no_clauses, clauses: Vec::new() });
+        for Visit { path, control, .. } in visits.remove(&id).unwrap_or_default() {
+            let Some(needed) = search.avoid(path, site.kind, site.at) else {
+                return checks.push(Check { verdict: Verdict::Stays, clauses: Vec::new() });
+            };
+            if !needed.is_empty() {
+                let is_exact = needed.iter().all(Clause::is_type_limit) || control.is_exact(search);
+                check.verdict = check.verdict.max(if is_exact { Verdict::Exact } else { Verdict::Loose });
+                check.clauses.extend(needed);
+            }
+        }
+        checks.push(check);
+    });
+    checks
+}
+
+/// Counts a loose check as exact if it asks no more of a launch than the exact ones do.
+fn excuse_implied(checks: &mut [Check], search: &mut Search) {
+    if checks.iter().all(|check| check.verdict != Verdict::Loose) {
+        return;
+    }
+    let exact = checks.iter().filter(|check| check.verdict == Verdict::Exact);
+    let given = search.without_implied(exact.flat_map(|check| check.clauses.clone()).collect());
+    for check in checks.iter_mut().filter(|check| check.verdict == Verdict::Loose) {
+        if check.clauses.iter().all(|clause| clause.is_type_limit() || search.is_implied(clause, &given)) {
+            check.verdict = Verdict::Exact;
+        }
+    }
+}
+
+/// Makes the panics unreachable whose verdict is at most `up_to`. `checks` has one for each panic, in the order of a
 /// walk. Cleaning up then removes the tests.
-fn remove_checks(kernel: &mut Kernel, verdicts: &[Verdict], up_to: Verdict) {
-    let mut verdicts = verdicts.iter();
+fn remove_checks(kernel: &mut Kernel, checks: &[Check], up_to: Verdict) {
+    let mut checks = checks.iter();
     kernel.body.walk_mut(&mut |body| {
-        if matches!(body.exit, Exit::Panic { .. }) && verdicts.next().is_some_and(|&verdict| verdict <= up_to) {
+        if matches!(body.exit, Exit::Panic { .. }) && checks.next().is_some_and(|check| check.verdict <= up_to) {
             body.exit = Exit::Unreachable;
         }
     });

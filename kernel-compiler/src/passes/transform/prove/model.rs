@@ -4,6 +4,9 @@ use la_arena::ArenaMap;
 
 use super::{
     atom::{Atom, Atoms, Carried, Kind},
+    exactness::Control,
+    fault::{Fault, planted},
+    flags::Flag,
     interval::Interval,
     poly::Poly,
     scope::{Guard, Path, Scope, Scopes, take_common_start},
@@ -11,7 +14,7 @@ use super::{
 };
 use crate::{
     analysis::loops::LoopControl,
-    ir::{Binary, Body, BodyId, Def, Exit, Kernel, Label, Loop, Op, PanicKind, Stmt, StmtKind, Value},
+    ir::{Binary, Body, BodyId, Def, Effect, Exit, Kernel, Label, Loop, Op, PanicKind, Stmt, StmtKind, Value},
     source::Loc,
 };
 
@@ -20,13 +23,20 @@ pub(super) struct Model {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
     /// Every path to a body that ends in a panic.
-    pub(super) panics: Vec<(BodyId, PanicPath)>,
+    pub(super) panics: Vec<Visit>,
     pub(super) wide_uses: Vec<WideUse>,
     /// What the model assumes about the launch. Nothing else in it is true of a launch that breaks one of these.
     pub(super) assumptions: Vec<Assumption>,
     /// The signed sizes that the model assumes not to be negative. Their ranges already say so, so no search may judge
     /// that.
     pub(super) sizes: Vec<(Poly, Loc)>,
+}
+
+/// One path to a body that ends in a panic.
+pub(super) struct Visit {
+    pub(super) body: BodyId,
+    pub(super) path: PanicPath,
+    pub(super) control: Control,
 }
 
 /// How a thread comes to a panic.
@@ -45,22 +55,29 @@ pub(super) struct Assumption {
     pub(super) at: Loc,
 }
 
-/// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user.
+/// A 64-bit `value` as the definition of `user` sees it. A value counts as its own user, and the amount of a
+/// 64-bit shift counts as two to that power.
 #[derive(Clone)]
 pub(super) struct WideUse {
     pub(super) user: Value,
     pub(super) value: Value,
     pub(super) int: Int,
     pub(super) scope: Scope,
+    /// The guards of the bounds checks that the thread has passed, which `scope` leaves out.
+    pub(super) passed: Scope,
     pub(super) at: Loc,
 }
 
 impl Model {
     pub(super) fn of(kernel: &Kernel) -> Self {
+        let values = SymbolicValues::new(kernel);
         let mut reader = Reader {
             kernel,
-            values: SymbolicValues::new(kernel),
+            control: Control { counters: values.thread_indices(), ..Control::default() },
+            values,
             jumps: ArenaMap::new(),
+            open: Vec::new(),
+            passed: Scope::default(),
             panics: Vec::new(),
             wide_uses: Vec::new(),
             assumptions: Vec::new(),
@@ -83,7 +100,12 @@ struct Reader<'a> {
     values: SymbolicValues<'a>,
     /// The jumps so far to each label that is open.
     jumps: ArenaMap<Label, Vec<Jump>>,
-    panics: Vec<(BodyId, PanicPath)>,
+    /// The labels that are open, each loop's with the number of panics that came before its present reading.
+    open: Vec<(Label, Option<usize>)>,
+    control: Control,
+    /// The guards of the bounds checks that the thread has passed, which its scope leaves out.
+    passed: Scope,
+    panics: Vec<Visit>,
     wide_uses: Vec<WideUse>,
     assumptions: Vec<Assumption>,
     statements_read: usize,
@@ -95,33 +117,49 @@ struct Jump {
 }
 
 impl Reader<'_> {
-    fn body(&mut self, id: BodyId, body: &Body, mut scope: Scope) {
+    fn body(&mut self, id: BodyId, body: &Body, scope: Scope) {
+        let before = (self.control.guards.len(), self.control.has_gaps, self.passed);
+        self.statements(id, body, scope);
+        self.control.guards.truncate(before.0);
+        (self.control.has_gaps, self.passed) = (before.1, before.2);
+    }
+
+    fn statements(&mut self, id: BodyId, body: &Body, mut scope: Scope) {
         self.statements_read += body.stmts.len();
         for (index, stmt) in body.stmts.iter().enumerate() {
             let rest = &body.stmts[index + 1..];
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     self.values.compute(value);
+                    self.record_shift(value, scope, stmt.at);
                     self.record_assumptions(scope, stmt.at);
                     self.record_use(value, value, scope, stmt.at);
                     self.kernel.for_each_operand(stmt, |operand| self.record_use(value, operand, scope, stmt.at));
+                }
+                &StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(value) } => {
+                    self.values.set_loaded(value, address);
                 }
                 StmtKind::Effect { result, .. } => result.iter().for_each(|&value| self.values.set_unknown(value)),
                 StmtKind::If { cond, body: taken } => {
                     let [if_false, if_true] = &*self.values.paths(*cond);
                     let otherwise = self.only_panics(&taken.stmts, &taken.exit);
                     if if_true.is_empty() && otherwise == Some(PanicKind::Bounds) {
-                        return self.panics.push((BodyId::Stmt(stmt.id), PanicPath::Certain(scope)));
+                        return self.record_panic(BodyId::Stmt(stmt.id), PanicPath::Certain(scope));
                     }
+                    let before = (self.control.guards.len(), self.passed);
                     if let Some(scope) = self.branch(scope, if_true, self.only_panics(rest, &body.exit)) {
                         self.body(BodyId::Stmt(stmt.id), taken, scope);
                     }
+                    self.control.guards.truncate(before.0);
+                    self.passed = before.1;
                     let Some(next) = self.branch(scope, if_false, otherwise) else { return };
                     scope = next;
                 }
                 StmtKind::Block { label, body: inner } => {
                     let first_inner = self.values.atoms.next();
+                    self.open.push((*label, None));
                     self.body(BodyId::Stmt(stmt.id), inner, scope);
+                    self.open.pop();
                     let jumps = self.jumps.remove(*label).unwrap_or_default();
                     let before_panic = self.only_panics(rest, &body.exit).is_some();
                     let keep_all = before_panic || jumps.len() == 1 && !jumps[0].args.is_empty();
@@ -129,6 +167,11 @@ impl Reader<'_> {
                     let path =
                         if keep_all { self.values.scopes.either(paths) } else { self.summary(paths, first_inner) };
                     scope = self.values.scopes.enter(scope, &path);
+                    if before_panic {
+                        self.control.guards.extend(path);
+                    } else {
+                        self.control.has_gaps = self.control.has_gaps || !inner.is_left_only_by(*label);
+                    }
                     self.record_params(*label, scope, stmt.at);
                 }
             }
@@ -137,11 +180,13 @@ impl Reader<'_> {
             Exit::Jump { label, args } => {
                 let jump = Jump { scope, args: args.iter().map(|&arg| self.values.get(arg)).collect() };
                 self.jumps.entry(*label).or_default().push(jump);
+                self.leave_loops(Some(*label));
             }
             Exit::Loop(inner) if self.peel(inner, scope) => {}
             Exit::Loop(inner) => self.repeat(inner, scope),
-            Exit::Panic { .. } => self.panics.push((id, PanicPath::Tested(scope))),
-            Exit::Return | Exit::Unreachable => {}
+            Exit::Panic { .. } => self.record_panic(id, PanicPath::Tested(scope)),
+            Exit::Return => self.leave_loops(None),
+            Exit::Unreachable => {}
         }
     }
 
@@ -150,10 +195,37 @@ impl Reader<'_> {
         let scopes = &mut self.values.scopes;
         (!scopes.is_dead(path)).then(|| match otherwise {
             // That an index fits one slice says nothing about what a valid launch passes for another.
-            Some(PanicKind::Bounds) => scope,
+            Some(PanicKind::Bounds) => {
+                self.passed = scopes.enter(self.passed, path);
+                scope
+            }
             Some(PanicKind::Other) => scopes.assert(scope, path),
-            None => scopes.enter(scope, path),
+            None => {
+                self.control.guards.extend(path);
+                scopes.enter(scope, path)
+            }
         })
+    }
+
+    /// Reads a loop's body once.
+    fn trip(&mut self, inner: &Loop, head: Scope) {
+        self.record_params(inner.label, head, inner.at);
+        self.open.push((inner.label, Some(self.panics.len())));
+        self.body(BodyId::Loop(inner.label), &inner.body, head);
+        self.open.pop();
+    }
+
+    /// Notes a jump to `target`, or a return. In each loop that it leaves, it decides whether the checks before it are
+    /// made again, and their scopes do not show that.
+    fn leave_loops(&mut self, target: Option<Label>) {
+        let left = self.open.iter().rev().take_while(|open| Some(open.0) != target);
+        if let Some(first) = left.filter_map(|open| open.1).last() {
+            self.panics[first..].iter_mut().for_each(|visit| visit.control.has_gaps = true);
+        }
+    }
+
+    fn record_panic(&mut self, body: BodyId, path: PanicPath) {
+        self.panics.push(Visit { body, path, control: self.control.clone() });
     }
 
     fn only_panics(&self, stmts: &[Stmt], exit: &Exit) -> Option<PanicKind> {
@@ -211,10 +283,11 @@ impl Reader<'_> {
     fn repeat(&mut self, inner: &Loop, head: Scope) {
         let inits = self.entry(inner, head).args;
         let trips = self.values.atoms.fresh(Kind::Trips, Interval::NATURAL, Default::default());
-        let mut carried = Vec::new();
+        let (mut carried, mut flags) = (Vec::new(), Vec::new());
         for (index, (&param, init)) in self.kernel.labels[inner.label].params.iter().zip(inits).enumerate() {
             let Symbolic::Int(init) = init else {
                 self.values.set_unknown(param);
+                flags.push((index, self.values.get(param), init));
                 continue;
             };
             let (atoms, ty) = (&mut self.values.atoms, self.kernel.ty(param));
@@ -224,10 +297,17 @@ impl Reader<'_> {
             self.values.set(param, Symbolic::Int(Int::Exact(atom.into())));
             carried.push((index, atom, Carried { ty, init, head, updates: Vec::new(), step: None }));
         }
-        self.record_params(inner.label, head, inner.at);
-        self.body(BodyId::Loop(inner.label), &inner.body, head);
+        let outer_counters = self.control.counters.len();
+        self.control.counters.extend(carried.iter().map(|carried| carried.1));
+        self.trip(inner, head);
+        self.control.counters.truncate(outer_counters);
 
         let jumps = self.jumps.remove(inner.label).unwrap_or_default();
+        for (index, flag, init) in flags {
+            let nexts = jumps.iter().map(|jump| (self.values.scopes.since(head, jump.scope), &jump.args[index]));
+            let given: Vec<_> = [(Path::new(), &init)].into_iter().chain(nexts).collect();
+            self.define_flag(&flag, &given, trips);
+        }
         for (index, atom, mut carried) in carried {
             let mut steps = Vec::new();
             for jump in &jumps {
@@ -245,6 +325,23 @@ impl Reader<'_> {
                 carried.step = Some((step.clone(), trips));
             }
             self.values.atoms.complete(atom, carried);
+        }
+    }
+
+    /// Records how a loop's parameter, if it is a `bool`, comes to be false and true. It is `given` values on paths.
+    fn define_flag(&mut self, param: &Symbolic, given: &[(Path, &Symbolic)], trips: Atom) {
+        let Symbolic::Bool(tests) = param else { return };
+        for (truth, test) in tests.iter().enumerate() {
+            let source = |(path, value): &(Path, &Symbolic)| match value {
+                Symbolic::Bool(paths) => [&path[..], &paths[truth]].concat(),
+                _ => unreachable!("an argument has its parameter's type"),
+            };
+            if let [test] = test[..]
+                && matches!(self.values.scopes.guard(test), Guard::AtLeastZero(_))
+            {
+                let flag = Flag { sources: given.iter().map(source).collect(), first_inner: trips.0 };
+                self.values.scopes.flags.insert(test, flag);
+            }
         }
     }
 
@@ -281,8 +378,7 @@ impl Reader<'_> {
             shared.retain(|&guard| self.values.scopes.deps(&[guard]).is_host());
             shared.extend(self.values.scopes.path(Guard::Forgotten, &self.values.atoms));
             scope = self.values.scopes.enter(scope, &shared);
-            self.record_params(inner.label, scope, inner.at);
-            self.body(BodyId::Loop(inner.label), &inner.body, scope);
+            self.trip(inner, scope);
             jumps = self.jumps.remove(inner.label).unwrap_or_default();
         }
         self.panics.truncate(panics);
@@ -302,7 +398,17 @@ impl Reader<'_> {
         if self.kernel.ty(value).size() == 8
             && let Symbolic::Int(int) = self.values.get(value)
         {
-            self.wide_uses.push(WideUse { user, value, int, scope, at });
+            self.wide_uses.push(WideUse { user, value, int, scope, passed: self.passed, at });
+        }
+    }
+
+    fn record_shift(&mut self, user: Value, scope: Scope, at: Loc) {
+        if let Def::Op(Op::Binary(Binary::Shl | Binary::Shr, _, value)) = self.kernel.def(user)
+            && self.kernel.ty(user).size() == 8
+            && let Some(amount) = self.values.exact(value)
+        {
+            let power = if planted(Fault::NarrowAnyShift) { 1.into() } else { self.values.atoms.power(&amount, 64) };
+            self.wide_uses.push(WideUse { user, value, int: Int::Exact(power), scope, passed: self.passed, at });
         }
     }
 }

@@ -67,7 +67,7 @@ impl Samples {
             }
             (Kind::When { guard, value }, _) => get(value).saturating_add(get(guard).clamp(-1, 0) * Atoms::WHEN_NOT),
             (Kind::Index { .. } | Kind::Data | Kind::Trips | Kind::Carried(_), _)
-            | (Kind::Truncated(..) | Kind::And(..) | Kind::Cases(_), _) => 0,
+            | (Kind::Truncated(..) | Kind::And(..) | Kind::Or(..) | Kind::Xor(..) | Kind::Cases(_), _) => 0,
         };
         let Interval { low, high } = atoms[atom].range;
         *self.values.entry((atom, sample)).or_insert(value.max(low).min(high))

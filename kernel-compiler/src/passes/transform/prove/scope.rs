@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     atom::{Atoms, Dependencies},
+    flags::Flag,
     poly::Poly,
 };
 
@@ -23,7 +24,7 @@ pub(super) enum Guard {
     NonZero(Poly),
     /// The thread took one of these paths. If there are none, the point is never reached.
     Either(Vec<Path>),
-    /// The outcome of a test that we do not follow, such as one of floats.
+    /// The outcome of a test of numbers that have grown too complex to follow.
     Opaque,
     /// Stands for guards that were dropped.
     Forgotten,
@@ -44,6 +45,8 @@ pub(super) struct Scopes {
     guard_ids: FxHashMap<Guard, GuardId>,
     nodes: Arena<Node>,
     node_ids: FxHashMap<Node, Scope>,
+    /// The flags, each under the guard that tests for one of its values.
+    pub(super) flags: FxHashMap<GuardId, Flag>,
 }
 
 /// Guards past this many are forgotten, which keeps the work for each check bounded.

@@ -12,6 +12,7 @@ use super::{
     interval::Interval,
     poly::Poly,
     scope::{Guard, Path, Scopes},
+    tables::TableRanges,
 };
 use crate::{
     ir::{Axis, Binary, Builtin, Compare, Def, Kernel, Op, Overflow, Scalar, Term, Unary, Value},
@@ -59,6 +60,7 @@ pub(super) struct SymbolicValues<'a> {
     pub(super) sizes: Vec<(Poly, Loc)>,
     kernel: &'a Kernel,
     index_parts: FxHashSet<Value>,
+    tables: TableRanges<'a>,
     known: ArenaMap<Value, Symbolic>,
     /// The block's index on each axis, the thread's, and the lane.
     indices: Vec<Poly>,
@@ -66,6 +68,10 @@ pub(super) struct SymbolicValues<'a> {
 
 /// A `bool` that takes more guards than this to describe is opaque.
 const MAX_PATH: usize = 16;
+
+/// A table whose entries are in this range is taken to hold offsets, for which a launch must leave room. Larger entries
+/// are likelier the constants of a hash.
+const OFFSETS: Interval = Interval::new(-(1 << 16), 1 << 16);
 
 fn is_followed(ty: Scalar) -> bool {
     ty.is_int() && ty.bits() <= 64
@@ -82,6 +88,7 @@ impl<'a> SymbolicValues<'a> {
             sizes: Vec::new(),
             kernel,
             index_parts,
+            tables: TableRanges::new(kernel),
             known: ArenaMap::new(),
             indices: Vec::new(),
         };
@@ -150,13 +157,29 @@ impl<'a> SymbolicValues<'a> {
     pub(super) fn set_unknown(&mut self, value: Value) {
         let symbolic = match self.kernel.ty(value) {
             Scalar::Bool => {
-                let path = self.scopes.path(Guard::Opaque, &self.atoms);
-                Symbolic::Bool(Rc::new([path.clone(), path]))
+                let bit = self.atoms.data(Interval::new(0, 1));
+                self.compare(Compare::Gt, bit)
             }
             ty if is_followed(ty) => Symbolic::Int(Int::Exact(self.atoms.data(Interval::of(ty)))),
             _ => Symbolic::Other,
         };
         self.known.insert(value, symbolic);
+    }
+
+    /// Gives `value` the result of a load from `address`.
+    pub(super) fn set_loaded(&mut self, value: Value, address: Value) {
+        let ty = self.kernel.ty(value);
+        let number = match is_followed(ty).then(|| self.tables.of_load(address, ty)).flatten() {
+            None => return self.set_unknown(value),
+            Some(range) if OFFSETS.contains(range) => self.index((range.high - range.low + 1).into()) + range.low,
+            Some(range) => self.atoms.data(range),
+        };
+        self.set(value, Symbolic::Int(Int::Exact(number)));
+    }
+
+    /// Lists the atoms of the thread's indices.
+    pub(super) fn thread_indices(&self) -> Vec<Atom> {
+        self.indices.iter().filter_map(Poly::as_atom).collect()
     }
 
     /// Gives `value` the value of whichever case's path was taken.
@@ -381,7 +404,8 @@ impl<'a> SymbolicValues<'a> {
             },
             Binary::Or | Binary::Xor => {
                 let by_range = self.mix_bits(binary, x, y).or_else(|| self.mix_bits(binary, y, x));
-                return by_range.or_else(|| self.mix_host_bits(x, y)).or_else(|| self.mix_host_bits(y, x));
+                let by_host = by_range.or_else(|| self.mix_host_bits(x, y)).or_else(|| self.mix_host_bits(y, x));
+                return by_host.or_else(|| self.mix_varying_bits(binary, x, y, ty));
             }
             _ => return None,
         }))
@@ -413,6 +437,13 @@ impl<'a> SymbolicValues<'a> {
         }
         let span = self.atoms.power_above(low);
         Some(Int::Exact(self.atoms.div(x, &span) * &span + self.index(span)))
+    }
+
+    /// Evaluates `x | y` or `x ^ y` for operands that both vary, but not with the data.
+    fn mix_varying_bits(&mut self, binary: Binary, x: &Poly, y: &Poly, ty: Scalar) -> Option<Int> {
+        let is_followed = |it: &Poly| self.atoms.range(it).low >= 0 && !self.atoms.deps(it).has_data;
+        let kind = if binary == Binary::Or { Kind::Or } else { Kind::Xor };
+        (is_followed(x) && is_followed(y)).then(|| Int::Exact(self.atoms.mixed(kind, x, y, ty)))
     }
 
     fn index(&mut self, count: Poly) -> Poly {

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-const TYPES: [&str; 12] = ["usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize", "isize", "u8", "i8", "u16"];
+pub(super) const TYPES: [&str; 12] =
+    ["usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize", "isize", "u8", "i8", "u16"];
 
 /// The number of slices. Each access has its own, so that one bound cannot hide another's fault.
 pub(super) const SLICES: usize = 3;
@@ -16,7 +17,11 @@ pub(super) fn kernel(seed: u64) -> String {
     let mut generator =
         Generator { rng, ty, is_plain, names, mutable: Vec::new(), accesses: 0, variables: 0, in_loop: false };
     let body = if is_plain { generator.counting() } else { generator.body(3) };
-    let options = generator.pick(&["", "", "", "block = 4"]);
+    source(generator.pick(&["", "", "", "block = 4"]), ty, &body)
+}
+
+/// Puts a body into the kernel that [`kernel`] describes.
+pub(super) fn source(options: &str, ty: &str, body: &str) -> String {
     format!(
         "#[kernel({options})]
 fn k(a0: &mut [u8], a1: &mut [u8], a2: &mut [u8], data: &[u64], out: &mut [u64], p: {ty}, q: {ty}, r: {ty}, flag: bool) {{

@@ -2,6 +2,8 @@
 
 mod benchmark;
 mod generate;
+mod idioms;
+mod partial;
 mod property;
 mod textbook;
 

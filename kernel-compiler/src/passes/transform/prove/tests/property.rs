@@ -10,7 +10,10 @@ use super::{
     generate::{self, FIXED_LENGTH, SLICES},
     *,
 };
-use crate::passes::transform::prove::fault::{Fault, PLANTED};
+use crate::passes::{
+    ConditionalVariant,
+    transform::prove::fault::{Fault, PLANTED},
+};
 
 const SEEDS: Range<u64> = 0..400;
 const LAUNCHES: usize = 24;
@@ -23,49 +26,69 @@ fn variants_agree_with_the_kernel() {
         let (first, end) = seeds.split_once("..").expect("PROVER_SEEDS is a range");
         first.parse().expect("a seed is a number")..end.parse().expect("a seed is a number")
     });
-    let check = |seed| check(seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
-    let proven: usize = seeds.clone().map(check).sum();
-    assert!(proven > seeds.count() * LAUNCHES / 8, "only {proven} launches ran a proven variant");
+    let launches = seeds.clone().count() * LAUNCHES;
+    for generator in [generate::kernel, idioms::kernel] {
+        let check = |seed| check(generator, seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+        let [proven, partial] = seeds.clone().map(check).fold([0, 0], |sum, runs| [sum[0] + runs[0], sum[1] + runs[1]]);
+        assert!(proven > launches / 8, "only {proven} launches ran a proven variant");
+        assert!(partial > launches / 16, "only {partial} launches ran a partial variant");
+    }
 }
 
 #[test]
 fn planted_faults_are_found() {
-    let is_missed = |&fault: &Fault| {
+    let is_missed = |generator, fault: Fault| {
         PLANTED.set(Some(fault));
-        SEEDS.into_iter().all(|seed| check(seed).is_ok())
+        SEEDS.into_iter().all(|seed| check(generator, seed).is_ok())
     };
-    assert_eq!(Fault::ALL.into_iter().filter(is_missed).collect::<Vec<_>>(), []);
+    let general = Fault::GENERAL.into_iter().filter(|&fault| is_missed(generate::kernel as fn(_) -> _, fault));
+    let in_idioms = Fault::IN_IDIOMS.into_iter().filter(|&fault| is_missed(idioms::kernel, fault));
+    assert_eq!(general.chain(in_idioms).collect::<Vec<_>>(), []);
 }
 
-/// Tests the kernel of one seed, and gives the number of launches that met its conditions.
-fn check(seed: u64) -> Result<usize, String> {
-    let (source, mut rng) = (generate::kernel(seed), Rng::with_seed(seed));
+/// Tests the kernel of one seed, and counts the launches that ran its proven variant and its partial one.
+fn check(generator: fn(u64) -> String, seed: u64) -> Result<[usize; 2], String> {
+    let (source, mut rng) = (generator(seed), Rng::with_seed(seed));
     let compiled = Compiled::new(&source);
-    let mut proven_launches = 0;
+    let Variants { checked, proven, partial, .. } = &compiled.variants;
+    let mut runs = [0, 0];
     for _ in 0..LAUNCHES {
-        let call = tightest(&compiled, random_call(&compiled.raw, &mut rng));
-        let (launch, machine) = compiled.launch(&call, || if rng.u8(..8) == 0 { rng.u8(..) } else { 0 });
-        let proven = compiled.variants.proven.as_ref().filter(|_| compiled.failed_condition(&launch).is_none());
-        proven_launches += usize::from(proven.is_some());
-        let variant = proven.map_or(&*compiled.variants.checked, |proven| &proven.kernel);
-        for thread in call.threads() {
-            let [(expected, before), (found, after)] = [&compiled.raw, variant].map(|kernel| {
-                let mut machine = machine.clone();
-                (machine.run(kernel, &launch, thread), machine)
-            });
-            let is_cut_short = expected == Err(Stop::StepLimit) || found == Err(Stop::StepLimit);
-            if matches!(found, Err(Stop::Undefined(..))) || !is_cut_short && (found != expected || after != before) {
-                let conditions = compiled.conditions();
-                return Err(format!(
-                    "{found:?}, not {expected:?}: {thread:?} of {call:?}\n{source}\n{conditions}{variant}"
-                ));
-            }
-            if is_cut_short {
-                break;
-            }
+        let mut call = tightest(&compiled, random_call(&compiled.raw, &mut rng));
+        let run = |call: &Call, variant: &Option<ConditionalVariant>, rng: &mut Rng| {
+            let (launch, machine) = compiled.launch(call, || if rng.u8(..8) == 0 { rng.u8(..) } else { 0 });
+            let variant = variant.as_ref().filter(|it| it.kernel.first_failed(&it.conditions, &launch).is_none());
+            let kernel = variant.map_or(checked, |variant| &variant.kernel);
+            compare(&compiled.raw, kernel, call, &launch, &machine)
+                .map_err(|difference| format!("{difference}\n{source}\n{}{}", compiled.conditions(), **kernel))
+                .map(|()| usize::from(variant.is_some()))
+        };
+        runs[0] += run(&call, proven, &mut rng)?;
+        if partial.is_some() {
+            // A launch that only just fails the proven variant's conditions is the likeliest to fall back.
+            let length = &mut call.args[rng.usize(..SLICES)];
+            *length = (*length - rng.i128(0..3)).max(0);
+            runs[1] += run(&call, partial, &mut rng)?;
         }
     }
-    Ok(proven_launches)
+    Ok(runs)
+}
+
+/// Runs each thread of a launch in both kernels, and describes the first difference.
+fn compare(raw: &Kernel, variant: &Kernel, call: &Call, launch: &Launch, machine: &Machine) -> Result<(), String> {
+    for thread in call.threads() {
+        let [(expected, before), (found, after)] = [raw, variant].map(|kernel| {
+            let mut machine = machine.clone();
+            (machine.run(kernel, launch, thread), machine)
+        });
+        let is_cut_short = expected == Err(Stop::StepLimit) || found == Err(Stop::StepLimit);
+        if matches!(found, Err(Stop::Undefined(..))) || !is_cut_short && (found != expected || after != before) {
+            return Err(format!("{found:?}, not {expected:?}: {thread:?} of {call:?}"));
+        }
+        if is_cut_short {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Makes a launch. Most are small, so that every thread can be run, and the others are near the limits of the types.

@@ -70,7 +70,7 @@ fn with_i32() {
     check_table("i32");
 }
 
-fn compile(params: &str, body: &str) -> Compiled {
+pub(super) fn compile(params: &str, body: &str) -> Compiled {
     Compiled::new(&source(params, "", body, "usize"))
 }
 
@@ -99,14 +99,14 @@ fn loose_checks_stay_and_ask_nothing_of_the_launch() {
     ] {
         let compiled = compile("from: &[u32], a: &mut [u32]", &format!("a[{index} ] = 1;").replace("[{", "[ {"));
         assert_eq!(compiled.best().bounds_checks().len(), 1, "{index}");
-        assert!(!compiled.conditions().contains(" a.len()"), "{index}: {}", compiled.conditions());
+        assert!(!compiled.conditions().contains("`a` needs"), "{index}: {}", compiled.conditions());
     }
 }
 
 #[test]
 fn a_negative_size_gets_the_checked_variant() {
     let compiled = Compiled::new(&source("a: &mut [u32], w: I", "", "a[{x / w + 8}] = 1;", "i32"));
-    for (w, failed) in [(4, None), (-4, Some("0 <= w"))] {
+    for (w, failed) in [(4, None), (-4, Some("`w` must be at least 0"))] {
         let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![16, w] };
         assert_eq!(compiled.failed_condition(&compiled.launch(&call, || 0).0), failed);
     }
@@ -150,12 +150,7 @@ fn conditions_are_few_and_indices_are_narrow() {
     let compiled =
         compile("a: &[f32], b: &mut [f32], n: usize", "if x < n { for k in 0..n { b[x] += a[x * n + k]; } }");
     expect![[r#"
-        n + min(block_dim().x * grid_dim().x - 1, n - 1) * n <= a.len()
-        min(block_dim().x * grid_dim().x - 1, n - 1) < b.len()
-        block_dim().x * grid_dim().x <= 4294967296
-        n <= 4294967295
-        n + min(block_dim().x * grid_dim().x - 1, n - 1) * n <= 4294967296
-        min(block_dim().x * grid_dim().x - 1, n - 1) * n <= 4294967295
+        `a` needs `min(global_dim().x, n) * n` elements
         kernel k(a: read align 4, a.len(): u64, b: write align 4, b.len(): u64, n: u64) {
           v0: u32 = convert $n
           v1: u32 = mul.exact block_idx.x, block_dim.x

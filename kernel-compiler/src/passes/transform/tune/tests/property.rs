@@ -97,7 +97,7 @@ fn check(seed: u64, program: &Program, mut variants: Variants, tally: &mut Tally
     for _ in 0..if variants.tuned.is_empty() { 0 } else { LAUNCHES } {
         let case = launches::case(program, &variants.checked, &conditions, &mut rng);
         let mut known = BTreeMap::new();
-        for ConditionalVariant { name, kernel, conditions } in &variants.tuned {
+        for ConditionalVariant { name, kernel, conditions } in variants.all_tuned() {
             let Some(launch) = launch_of(kernel, &case.launch, &mut rng) else { continue };
             if variants.checked.first_failed(conditions, &case.launch).is_some() {
                 continue;
