@@ -293,7 +293,9 @@ impl Atoms {
 
     /// Gives `a | b` or `a ^ b`, as `kind` makes it, for two values of `ty` whose ranges show that neither is negative.
     pub(super) fn mixed(&mut self, kind: fn(Poly, Poly) -> Kind, a: &Poly, b: &Poly, ty: Scalar) -> Poly {
-        self.intern(kind(a.clone(), b.clone()), Interval::new(0, Interval::of(ty).high), &[a, b])
+        let most = self.range(a).union(self.range(b)).high.min(Interval::of(ty).high);
+        let all_bits = (most as u128 + 1).next_power_of_two() as i128 - 1;
+        self.intern(kind(a.clone(), b.clone()), Interval::new(0, all_bits), &[a, b])
     }
 
     pub(super) fn power(&mut self, amount: &Poly, bits: u32) -> Poly {

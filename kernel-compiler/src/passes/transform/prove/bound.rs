@@ -65,8 +65,16 @@ impl Search {
         if poly.is_lost() {
             return None;
         }
-        let (fixed, varying) = self.atoms.host_part(poly);
+        let (fixed, mut varying) = self.atoms.host_part(poly);
         let (mut total, facts) = (Bound::new(fixed), self.facts(scope));
+        // Each axis of a tensor is bounded alone. Guards may tie them together, but that could gain little.
+        for stride in self.strides.clone() {
+            let (index, rest) = varying.split(stride);
+            if !index.is_zero() {
+                let Bound { value, needs } = self.upper(&index, scope, ranges)?;
+                (total, varying) = (total.map(|total| total + value * stride).needing(needs), rest);
+            }
+        }
         for part in self.independent_parts(varying, &facts) {
             let Bound { value, needs } = self.upper_of_part(part, scope, ranges)?;
             total = total.map(|total| total + value).needing(needs);

@@ -27,20 +27,31 @@ pub(super) struct Control {
 impl Control {
     /// Whether a launch that fails the clauses for the panic at this point has a thread that panics.
     pub(super) fn is_exact(&self, search: &Search) -> bool {
-        let mut judge = Judge { search, counters: &self.counters, seen: FxHashSet::default() };
         let Some((&test, before)) = self.guards.split_last() else { return !self.has_gaps };
         // The search takes the alternatives of the test itself one by one.
         let tests = match search.scopes.guard(test) {
             Guard::Either(paths) => paths.concat(),
             _ => vec![test],
         };
-        !self.has_gaps && before.iter().chain(&tests).all(|&guard| judge.guard(guard))
+        let is_exact = |guards: &[GuardId], allows_cases| {
+            guards.iter().all(|&guard| {
+                let (counters, seen) = (&self.counters[..], FxHashSet::default());
+                Judge { search, counters, allows_cases, has_digit: false, seen }.guard(guard)
+            })
+        };
+        !self.has_gaps && is_exact(before, true) && is_exact(&tests, false)
     }
 }
 
+/// Judges one guard.
 struct Judge<'a> {
     search: &'a Search,
     counters: &'a [Atom],
+    /// Whether a value may be chosen by a test. An index may not, since it is bounded even for a case that no thread
+    /// takes.
+    allows_cases: bool,
+    /// Whether there has been a division by a number that only the launch knows.
+    has_digit: bool,
     /// The atoms that have been judged. One that is loose ends the judgement, so these all count as exact.
     seen: FxHashSet<Atom>,
 }
@@ -74,8 +85,14 @@ impl Judge<'_> {
             }
             Kind::Wrapped(poly, _) => self.poly(poly),
             Kind::Min(a, b) | Kind::Max(a, b) => self.poly(a) && self.poly(b),
-            // With a divisor that only the launch knows, the search takes each digit of a number at its greatest.
-            Kind::Div(a, b) | Kind::Rem(a, b) | Kind::Truncated(_, a, b) => b.as_const().is_some() && self.poly(a),
+            Kind::Div(a, b) | Kind::Rem(a, b) | Kind::Truncated(_, a, b) => {
+                // The search would take two such digits of a number to be at their greatest together.
+                let is_second_digit = b.as_const().is_none() && std::mem::replace(&mut self.has_digit, true);
+                !is_second_digit && self.search.atoms.is_host(b) && self.poly(a)
+            }
+            Kind::Cases(cases) if self.allows_cases => {
+                cases.iter().all(|(path, value)| path.iter().all(|&guard| self.guard(guard)) && self.poly(value))
+            }
             _ => false,
         }
     }

@@ -76,8 +76,8 @@ pub(in crate::passes) struct Proof {
 /// Removes the checks that no launch can fail, and makes the variants that lack others. If the proof needs no
 /// conditions, its variant replaces `kernel`.
 pub(in crate::passes) fn run(kernel: &mut Kernel, wants_partial: bool) -> Proof {
-    let Model { atoms, scopes, panics, wide_uses, assumptions, sizes } = Model::of(kernel);
-    let mut search = Search::new(atoms, scopes);
+    let Model { atoms, scopes, panics, wide_uses, assumptions, sizes, strides } = Model::of(kernel);
+    let mut search = Search::new(atoms, scopes, strides);
     let mut clauses = Vec::new();
     for Assumption { need, scope, at } in assumptions {
         if !search.is_sure(&need, scope) && !planted(Fault::FreeAssumption) {

@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     analysis::loops::LoopControl,
-    ir::{Binary, Body, BodyId, Def, Effect, Exit, Kernel, Label, Loop, Op, PanicKind, Stmt, StmtKind, Value},
+    ir::{
+        Binary, Body, BodyId, Def, Effect, Exit, Kernel, Label, Loop, Op, PanicKind, Scalar, Stmt, StmtKind, Term,
+        Value,
+    },
     source::Loc,
 };
 
@@ -30,6 +33,8 @@ pub(super) struct Model {
     /// The signed sizes that the model assumes not to be negative. Their ranges already say so, so no search may judge
     /// that.
     pub(super) sizes: Vec<(Poly, Loc)>,
+    /// The strides of the tensors.
+    pub(super) strides: Vec<Atom>,
 }
 
 /// One path to a body that ends in a panic.
@@ -84,8 +89,11 @@ impl Model {
             statements_read: 0,
         };
         reader.body(BodyId::Kernel, &kernel.body, Scope::default());
-        let Reader { values: SymbolicValues { atoms, scopes, sizes, .. }, panics, wide_uses, assumptions, .. } = reader;
-        Self { atoms, scopes, panics, wide_uses, assumptions, sizes }
+        let Reader { values: SymbolicValues { mut atoms, scopes, sizes, .. }, panics, wide_uses, assumptions, .. } =
+            reader;
+        let strides = kernel.axes.iter().map(|axis| atoms.launch(Term::Param(axis.stride), Interval::of(Scalar::U64)));
+        let strides = strides.filter_map(|stride| stride.as_atom()).collect();
+        Self { atoms, scopes, panics, wide_uses, assumptions, sizes, strides }
     }
 }
 

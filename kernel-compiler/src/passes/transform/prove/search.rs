@@ -18,6 +18,8 @@ use crate::ir::Term;
 pub(super) struct Search {
     pub(super) atoms: Atoms,
     pub(super) scopes: Scopes,
+    /// The strides of the tensors.
+    pub(super) strides: Vec<Atom>,
     pub(super) samples: Samples,
     pub(super) facts: FxHashMap<Scope, Rc<Facts>>,
     pub(super) bounds: FxHashMap<(Poly, Scope, Ranges), Option<Bound>>,
@@ -72,10 +74,11 @@ const KERNEL_STEPS: usize = 30_000;
 const MAX_DEPTH: usize = 64;
 
 impl Search {
-    pub(super) fn new(atoms: Atoms, scopes: Scopes) -> Self {
+    pub(super) fn new(atoms: Atoms, scopes: Scopes, strides: Vec<Atom>) -> Self {
         Self {
             atoms,
             scopes,
+            strides,
             samples: Samples::default(),
             facts: FxHashMap::default(),
             bounds: FxHashMap::default(),

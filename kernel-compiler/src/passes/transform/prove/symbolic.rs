@@ -423,6 +423,8 @@ impl<'a> SymbolicValues<'a> {
         let changed = match low.as_const() {
             Some(mask) if binary == Binary::Or && mask == span - 1 => mask.into(),
             Some(_) => self.index(span.into()),
+            // The range of a whole `u32` says less than the operands do.
+            None if span > OFFSETS.high && !self.atoms.deps(x).join(self.atoms.deps(low)).has_data => return None,
             None if Interval::new(0, span - 1).contains(given) => self.atoms.data(Interval::new(0, span - 1)),
             None => return None,
         };

@@ -3,6 +3,7 @@
 mod benchmark;
 mod generate;
 mod idioms;
+mod narrowing;
 mod partial;
 mod property;
 mod textbook;

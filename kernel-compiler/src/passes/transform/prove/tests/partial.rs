@@ -18,7 +18,7 @@ fn a_valid_launch_keeps_only_the_loose_check() {
         "let mut seen = false; for k in 0..n { seen |= mask[k] != 0; } if seen { short[x] = 1; }",
         "short[mask[x] as usize % n] = 1;",
         "short[(mask[x] as usize).min(x)] = 1;",
-        "short[if mask[x] == 0 { 0 } else { x }] = 1;",
+        "let at = if mask[x] == 0 { 0 } else { x }; short[at] = 1;",
         "let it = if mask[x] == 0 { &*all } else { &*short }; all[x] = it[x];",
     ] {
         let compiled = compile(PARAMS, &format!("if x < n {{ all[x] = mask[x]; {access} }}"));

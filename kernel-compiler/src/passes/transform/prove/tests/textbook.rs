@@ -151,6 +151,11 @@ fn conditions_are_few_and_indices_are_narrow() {
         compile("a: &[f32], b: &mut [f32], n: usize", "if x < n { for k in 0..n { b[x] += a[x * n + k]; } }");
     expect![[r#"
         `a` needs `min(global_dim().x, n) * n` elements
+        `b` needs `min(global_dim().x, n)` elements
+        `global_dim().x` must be at most 4294967296
+        `n` must be at most 4294967295
+        `min(global_dim().x, n) * n` must be at most 4294967296
+        `min(global_dim().x, n) * n - n` must be at most 4294967295
         kernel k(a: read align 4, a.len(): u64, b: write align 4, b.len(): u64, n: u64) {
           v0: u32 = convert $n
           v1: u32 = mul.exact block_idx.x, block_dim.x
