@@ -73,3 +73,25 @@ fn a_trace_that_unwinds_leaves_nothing_behind() {
     assert!(unwound.is_err());
     assert!(trace(|| ()).1.is_empty());
 }
+
+#[kernel]
+fn copy_marked(marks: &[u32], from: &[u32], to: &mut [u32]) {
+    let i = global_idx().x;
+    if i < marks.len() {
+        to[i] = 0;
+        if marks[i] != 0 {
+            to[i] = from[i];
+        }
+    }
+}
+
+#[test]
+fn a_valid_launch_that_fails_a_loose_condition_keeps_only_its_check() -> Result<()> {
+    let (dev, mut to) = (device(), [9; 3]);
+    let (result, launches) = trace(|| copy_marked(&[0, 1, 0], &[5, 6], &mut to).launch(&dev, 3));
+    result?;
+    assert_eq!((to, launches[0].variant().name(), launches[0].checks_left()), ([0, 6, 0], "partial", 1));
+    assert!(launches[0].failed_condition().unwrap().starts_with("`from` needs 3 elements, and has 2"));
+    assert_fails(copy_marked(&[0, 1, 1], &[5, 6], &mut to).launch(&dev, 3), "the len is 2 but the index is 2");
+    Ok(())
+}
