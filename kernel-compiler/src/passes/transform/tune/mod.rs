@@ -21,9 +21,12 @@ mod tests;
 mod unmerged;
 mod vectorise;
 
-use self::vectorise::Alignment;
+use self::{batch::Depth, vectorise::Alignment};
 use super::{cleanup::clean_up, unroll};
 use crate::ir::*;
+
+/// The most tuned variants of a kernel. Each costs time in the build, and launches in which the runtime measures it.
+const MAX_VARIANTS: usize = 5;
 
 pub(in crate::passes) struct Tuned {
     pub(in crate::passes) name: String,
@@ -47,13 +50,25 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         variants.extend(finish(kernel, conditions, alignment));
     }
     variants.extend(unmerged::variants(base, conditions));
+    variants.truncate(MAX_VARIANTS);
     variants
 }
 
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
-    let (is_batched, mut conditions) = (batch::run(&mut kernel), conditions.clone());
+    let mut conditions = conditions.clone();
+    let found = batch::run(&mut kernel, &mut conditions, Depth::Deep);
+    finish_batched(kernel, conditions, alignment, found.is_batched)
+}
+
+/// Does the rest of [`finish`] after batching.
+fn finish_batched(
+    mut kernel: Kernel,
+    mut conditions: Conditions,
+    alignment: Alignment,
+    is_batched: bool,
+) -> Option<Tuned> {
     let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
