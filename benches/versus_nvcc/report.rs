@@ -29,8 +29,7 @@ impl Row {
         let Self { case: Case { name, indices, .. }, outcome: Outcome { difference, launch, .. }, first, times, floor } =
             self;
         let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
-        let reason =
-            launch.failed_condition().map_or(String::new(), |condition| format!(", since this is false: {condition}"));
+        let reason = launch.failed_condition().map_or(String::new(), |condition| format!(", since {condition}"));
         format!(
             "{name:<16}{theirs:>9.3}{ours:>9.3}{:>7.3}{:>7.3}{least:>10.3}  {:<11}{:>10.2}{difference:>8.0e}  {:<14}{indices:<9}{:>6}  {} in {}{reason}",
             times.ratio(),

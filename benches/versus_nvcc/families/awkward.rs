@@ -3,7 +3,7 @@
 use super::*;
 
 family!(
-    "awkward.cu": flag FromData, walsh FromData, three_rows FromData, byte_dot FromLaunch, fir FromLaunch,
+    "awkward.cu": flag FromLaunch, walsh FromLaunch, three_rows FromData, byte_dot FromLaunch, fir FromLaunch,
     pool FromLaunch, wide FromLaunch, key_range FromData, waves FromLaunch, list_sum FromData
 );
 

@@ -14,27 +14,37 @@ pub enum ParamName {
     Value(String),
 }
 
+/// Names one condition of one of the variants in [`Manifest::proven`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConditionId {
+    variant: usize,
+    condition: usize,
+}
+
 impl Manifest {
-    /// Explains why a launch keeps checks that the compiler has proven for other launches. It gives `None` if the
-    /// launch keeps no such check. This allocates, so a launch asks only if someone will read the answer.
-    #[cold]
-    pub fn failed_condition(&self, launch: &LaunchFacts<'_>) -> Option<String> {
+    /// Finds the condition that makes a launch keep checks which the compiler has proven for other launches.
+    pub fn failed_condition(&self, launch: &LaunchFacts<'_>) -> Option<ConditionId> {
         let mut failed = None;
-        for Proven { conditions, is_partial, .. } in &self.proven {
+        for (variant, Proven { conditions, is_partial, .. }) in self.proven.iter().enumerate() {
             match conditions.first_failed(launch) {
-                Some(index) => failed = Some((conditions, index)),
+                Some(condition) => failed = Some(ConditionId { variant, condition }),
                 None if *is_partial => break,
                 None => return None,
             }
         }
-        let (conditions, index) = failed?;
-        Some(format!("{} (at {})", conditions.explain(index, launch), self.place(conditions.required[index].at)))
+        failed
+    }
+
+    /// Explains why a launch fails a condition, and names the place that needs it.
+    pub fn explain(&self, ConditionId { variant, condition }: ConditionId, launch: &LaunchFacts<'_>) -> String {
+        let conditions = &self.proven[variant].conditions;
+        format!("{} (at {})", conditions.explain(condition, launch), self.place(conditions.required[condition].at))
     }
 }
 
 impl Conditions {
     /// Explains why a launch fails the condition at this index in [`required`](Self::required).
-    pub fn explain(&self, index: usize, launch: &LaunchFacts<'_>) -> String {
+    fn explain(&self, index: usize, launch: &LaunchFacts<'_>) -> String {
         let (condition, values) = (&self.required[index], self.values(launch));
         let Some(sides @ [needed, given]) = failed_comparison(&condition.test, &values) else {
             return condition.text.clone();
@@ -128,8 +138,8 @@ mod tests {
 
     fn failed(proven: &[Proven], len: u128, n: u128) -> Option<String> {
         let manifest = Manifest { proven: proven.into(), places: vec!["a.rs:2:3".into()], ..Manifest::default() };
-        let params = &[n << 64 | len];
-        manifest.failed_condition(&LaunchFacts { params, grid: [3, 1, 1], block: [32, 1, 1], warp_size: 32 })
+        let launch = LaunchFacts { params: &[n << 64 | len], grid: [3, 1, 1], block: [32, 1, 1], warp_size: 32 };
+        manifest.failed_condition(&launch).map(|id| manifest.explain(id, &launch))
     }
 
     #[test]

@@ -10,7 +10,10 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{evaluate::power_above, explain::ParamName};
+pub use self::{
+    evaluate::power_above,
+    explain::{ConditionId, ParamName},
+};
 use crate::{Axis, ParamSlot, Place};
 
 /// The conditions of one variant. `P` names a parameter and `L` a place, which the compiler's passes do in their own

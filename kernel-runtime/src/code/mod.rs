@@ -1,5 +1,7 @@
 //! A compiled kernel as the runtime holds it, and the choice of an untuned variant for a launch.
 
+mod failed_condition;
+
 use std::{
     any::{Any, TypeId},
     hash::{Hash, Hasher},
@@ -12,6 +14,7 @@ use kernel_abi::{
     condition::Conditions,
 };
 
+pub(crate) use self::failed_condition::FailedCondition;
 use crate::{
     Error,
     error::{Cause, Refusal},
@@ -71,18 +74,11 @@ impl KernelCode {
         self.formatters[index](values)
     }
 
-    /// Chooses the first proven variant whose conditions a launch meets. If there is none, this gives the checked one,
-    /// and the text of the condition that ruled out the most general other.
+    /// Chooses the first proven variant whose conditions a launch meets, or else the checked one.
     #[inline]
-    pub(crate) fn select(&self, launch: &LaunchFacts<'_>) -> (VariantId, Option<&'static str>) {
-        let mut failed = None;
-        for (index, proven) in self.manifest.proven.iter().enumerate() {
-            match proven.conditions.first_failed(launch) {
-                None => return (VariantId::Proven(index), None),
-                Some(condition) => failed = Some(&*proven.conditions.required[condition].text),
-            }
-        }
-        (VariantId::Checked, failed)
+    pub(crate) fn select(&self, launch: &LaunchFacts<'_>) -> VariantId {
+        let index = self.proven.iter().position(|proven| proven.conditions.first_failed(launch).is_none());
+        index.map_or(VariantId::Checked, VariantId::Proven)
     }
 
     /// Refuses a launch that could hang on a device, in blocks of this many threads. `failed_condition` is the reason
@@ -93,7 +89,7 @@ impl KernelCode {
         variant_id: VariantId,
         device: Option<Architecture>,
         block_threads: u32,
-        failed_condition: Option<&'static str>,
+        failed_condition: Option<&FailedCondition>,
     ) -> Result<(), Refusal> {
         let hazards = |variant_id| self.variant(variant_id).artifact_for(device).map_or(&[][..], |it| &it.hazards);
         for &hazard in hazards(VariantId::Checked) {
@@ -104,7 +100,7 @@ impl KernelCode {
             }
         }
         if self.variant(variant_id).can_panic && hazards(variant_id).contains(&Hazard::HangsAfterPanic) {
-            return Err(Refusal::WouldHang { failed_condition });
+            return Err(Refusal::WouldHang { failed_condition: failed_condition.map(|it| it.text().into()) });
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ pub(crate) enum Refusal {
     WaitsForOwnWarp { at: &'static str },
     NeedsNvidia { at: &'static str },
     TooLargeForSanitizer { most: u64 },
-    WouldHang { failed_condition: Option<&'static str> },
+    WouldHang { failed_condition: Option<Box<str>> },
 }
 
 impl fmt::Display for Refusal {
@@ -65,7 +65,7 @@ impl fmt::Display for Refusal {
                      `ptx!` with the option `waits`; "
                 )?;
                 match failed_condition {
-                    Some(condition) => write!(f, "its checks are removed only if `{condition}`"),
+                    Some(condition) => write!(f, "it keeps its checks because {condition}"),
                     None => write!(f, "use `get` or `get_unchecked` for the checks that `cargo kernel explain` lists"),
                 }
             }

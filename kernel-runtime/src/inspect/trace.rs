@@ -5,7 +5,10 @@ use std::{cell::RefCell, sync::Arc};
 use kernel_abi::Architecture;
 
 use crate::{
-    Kernel, Listing, Reason, Result, Timing, Variant, code::VariantId, grid::Shape, util::scoped_log::ScopedLog,
+    Kernel, Listing, Reason, Result, Timing, Variant,
+    code::{FailedCondition, VariantId},
+    grid::Shape,
+    util::scoped_log::ScopedLog,
 };
 
 /// Runs `f`, and lists what this thread launched inside it, on any device. Traces may be nested.
@@ -18,7 +21,7 @@ pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
 pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) variant_id: VariantId,
-    pub(crate) failed_condition: Option<&'static str>,
+    pub(crate) failed_condition: Option<Arc<FailedCondition>>,
     pub(crate) shape: Shape,
     pub(crate) reason: Reason,
     pub(crate) timings: Option<Arc<[Timing]>>,
@@ -65,9 +68,10 @@ impl Launch {
         self.variant().checks_left()
     }
 
-    /// The condition that kept this launch from using the proven variant, with the place that needs it.
+    /// The condition that kept this launch from using the proven variant, with the launch's numbers and the place that
+    /// needs it: `` `w` needs 4096 elements, and has 4095 (at src/main.rs:7:18) ``.
     pub fn failed_condition(&self) -> Option<&str> {
-        self.failed_condition
+        self.failed_condition.as_deref().map(FailedCondition::text)
     }
 
     /// Emits the `tracing` event that tells which variant was chosen, and why.

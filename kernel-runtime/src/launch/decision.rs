@@ -7,7 +7,7 @@ use kernel_abi::{Architecture, Grouping};
 use crate::{
     Kernel, Resources, Result,
     backend::Job,
-    code::{KernelCode, VariantId, launch_facts},
+    code::{FailedCondition, KernelCode, VariantId, launch_facts},
     engine::{Engine, Timeline},
     error::{Cause, Refusal},
     grid::{DEFAULT_THREADS, Request, Shape},
@@ -96,9 +96,9 @@ impl Decider {
             Problem { engine, code, params, asked: asked.shape, is_exact, dynamic_shared }.choose(queued_on)?;
         self.check_fit(variant_id, shape, dynamic_shared as u128)?;
         let facts = launch_facts(params, asked.shape, engine.properties.warp_size);
-        let failed_condition = (variant_id == VariantId::Checked).then(|| code.select(&facts).1).flatten();
+        let failed_condition = FailedCondition::find(code, variant_id, &facts);
         let (gpu, threads) = (engine.properties.architecture, asked.shape.threads_per_block());
-        code.check_hazards(variant_id, gpu, threads, failed_condition).map_err(|why| self.refuse(why))?;
+        code.check_hazards(variant_id, gpu, threads, failed_condition.as_deref()).map_err(|why| self.refuse(why))?;
 
         let launch = Launch { kernel: Kernel(code), variant_id, failed_condition, shape, reason, timings, gpu };
         let decision = Decision { asked, launch };

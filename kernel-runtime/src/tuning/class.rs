@@ -86,7 +86,7 @@ impl Classes {
 
     #[cold]
     fn choose_unsettled(&mut self, size: Size, problem: &Problem<'_>, queued_on: Option<Timeline>) -> Result<Choice> {
-        let untuned = problem.code.select(&problem.facts(problem.asked)).0;
+        let untuned = problem.code.select(&problem.facts(problem.asked));
         let faster = problem.code.variant_ids().take_while(|&variant_id| variant_id != untuned);
         let (mut admitted, excluded): (Vec<_>, _) = faster.partition(|&variant_id| problem.admits(variant_id));
         admitted.push(untuned);

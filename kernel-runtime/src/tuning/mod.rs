@@ -85,7 +85,7 @@ impl Problem<'_> {
     pub(crate) fn choose(&self, queued_on: Option<Timeline>) -> Result<Choice> {
         let is_gpu = self.engine.properties.architecture.is_some();
         if !is_gpu || self.code.tuned.is_empty() && !self.can_regroup() {
-            let (variant_id, shape) = (self.code.select(&self.facts(self.asked)).0, self.asked);
+            let (variant_id, shape) = (self.code.select(&self.facts(self.asked)), self.asked);
             return Ok(Choice {
                 variant_id,
                 shape,
