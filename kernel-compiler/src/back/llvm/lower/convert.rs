@@ -18,13 +18,25 @@ impl Lowering<'_> {
             _ if from.is_float() && to.is_float() => self.f.cast(if narrows { "fptrunc" } else { "fpext" }, a, ty),
             (Scalar::F32 | Scalar::F64, Scalar::U128) => self.float_to_u128(a),
             (Scalar::F32 | Scalar::F64, Scalar::I128) => self.float_to_i128(a),
-            (Scalar::F32 | Scalar::F64, _) => self.float_to_int(a, to),
+            (Scalar::F32 | Scalar::F64, _) => self.round_to_int(value, to).unwrap_or_else(|| self.float_to_int(a, to)),
             (Scalar::U128, Scalar::F32 | Scalar::F64) => self.u128_to_float(a, ty),
             (Scalar::I128, Scalar::F32 | Scalar::F64) => self.i128_to_float(a, ty),
             (_, Scalar::F32 | Scalar::F64) => self.f.cast(if from.is_signed() { "sitofp" } else { "uitofp" }, a, ty),
             _ if from.is_signed() && !narrows => self.f.cast("sext", a, ty),
             _ => self.f.resize(a, ty),
         }
+    }
+
+    /// Converts a float to an integer of at most 64 bits with the target's own instruction, if it has one. That also
+    /// does the rounding that made the float.
+    fn round_to_int(&mut self, value: Value, to: Scalar) -> Option<Operand> {
+        use Unary::{Ceil, Floor, RoundTiesEven, Trunc};
+        let (rounding, unrounded) = match self.kernel.def(value) {
+            Def::Op(Op::Unary(rounding @ (Ceil | Floor | RoundTiesEven | Trunc), unrounded)) => (rounding, unrounded),
+            _ => (Trunc, value),
+        };
+        let unrounded = self.value(unrounded);
+        self.target.round_to_int(&mut self.f, rounding, unrounded, number_type(to), to.is_signed())
     }
 
     /// Converts a float to an integer of at most 64 bits, saturating.

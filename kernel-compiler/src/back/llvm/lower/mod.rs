@@ -9,6 +9,7 @@ mod convert;
 mod fused;
 mod memory;
 mod op;
+mod packed;
 mod panic;
 mod panic_paths;
 mod params;
@@ -20,7 +21,7 @@ use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::fused::fused_bf16;
-use self::{memory::AliasScopes, panic::PanicPath, params::Params, vector::Joined};
+use self::{memory::AliasScopes, packed::Packing, panic::PanicPath, params::Params, vector::Joined};
 use super::{
     target::{Cell, Region, Target},
     text::{Block, Function, Node, Operand, Type},
@@ -68,6 +69,7 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         arrival: None,
         used: kernel.used_values(),
         constants: memory::in_constant_memory(kernel, &provenance),
+        packing: Packing::of(kernel, &provenance, target),
         provenance,
         params,
         values: ArenaMap::new(),
@@ -100,6 +102,7 @@ struct Lowering<'a> {
     used: ArenaMap<Value, ()>,
     /// The memories in [`Region::Constant`].
     constants: FxHashSet<MemoryId>,
+    packing: Packing,
     params: Params,
     values: ArenaMap<Value, Operand>,
     /// Where a jump goes: the code after a block, or the one latch of a loop.
@@ -143,7 +146,7 @@ impl Lowering<'_> {
             match &stmt.kind {
                 &StmtKind::Let(value) => {
                     let Def::Op(op) = self.kernel.def(value) else { unreachable!("a `Let` computes an operation") };
-                    let result = self.op(op, value);
+                    let result = self.packed_op(op, value).unwrap_or_else(|| self.op(op, value));
                     self.values.insert(value, result);
                 }
                 StmtKind::Effect { .. } if let Some(joined) = joined.get(&position) => match joined {
@@ -193,7 +196,10 @@ impl Lowering<'_> {
     fn exit(&mut self, exit: &Exit) {
         match exit {
             Exit::Jump { label, args } => self.jump(self.labels[*label], args),
-            Exit::Loop(inner) => self.repeat(inner),
+            Exit::Loop(inner) => match self.reduce_warp(inner) {
+                Some(after) => self.body(after),
+                None => self.repeat(inner),
+            },
             Exit::Return => self.f.run(format_args!("ret void")),
             Exit::Panic { site, values } => self.panic(*site, values),
             Exit::Unreachable => self.f.run(format_args!("unreachable")),

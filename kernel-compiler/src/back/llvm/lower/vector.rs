@@ -24,6 +24,11 @@ impl Lowering<'_> {
     pub(super) fn joined_accesses(&self, body: &Body) -> FxHashMap<usize, Joined> {
         let mut joined = FxHashMap::default();
         for vector in vector_accesses::in_place(self.kernel, &self.provenance, &body.stmts) {
+            if leader(&vector).kind == Access::Read
+                && self.packing.splits_word(vector.members.iter().map(|member| (member.value, member.size)))
+            {
+                continue;
+            }
             joined.extend(vector.members.iter().map(|member| (member.position, Joined::Elsewhere)));
             joined.insert(leader(&vector).position, Joined::Here(vector));
         }
@@ -36,6 +41,8 @@ impl Lowering<'_> {
         let pointer = self.f.offset(pointer, back, 1);
         // Each member is aligned to its size, so it lies in one lane.
         let lane_size = vector.members.iter().map(|member| member.size).max().expect("a vector has members");
+        let has_words = kind == Access::Read && vector.members.iter().any(|it| self.packing.is_part(it.value));
+        let lane_size = if has_words { lane_size.max(4) } else { lane_size };
         let (lane, count) = (Type::Int(8 * lane_size as u32), (vector.width / lane_size) as usize);
         let place = |member: &ScalarAccess| {
             let byte = (member.offset - vector.start) as u64;
@@ -65,6 +72,14 @@ impl Lowering<'_> {
             let mut bits = self.f.extract_lane(loaded, index);
             if may_race && !is_frozen {
                 bits = self.f.freeze(bits);
+            }
+            if self.packing.is_part(member.value) {
+                let word_start = (member.offset - vector.start) as u64 % lane_size / 4 * 4;
+                let shifted = self.f.binary("lshr", bits, lane.constant(8 * word_start));
+                let word = self.f.resize(shifted, Type::I32);
+                let part = self.take_part(member.value, |_, _| word).expect("it is a part");
+                self.values.insert(member.value, part);
+                continue;
             }
             if member.size < lane_size {
                 bits = self.f.binary("lshr", bits, shift);

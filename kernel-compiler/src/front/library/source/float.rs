@@ -72,6 +72,10 @@ impl T {
     fn round(self) -> T { (self + T::copysign(0.5 - 0.25 * T::EPSILON, self)).trunc() }
 
     fn powi(self, exponent: i32) -> T {
+        // A square is an ordinary product, so that a sum of squares fuses as it does when it is written with `*`.
+        if exponent == 2 {
+            return intrinsics::wrapping_mul(self, self);
+        }
         let power = power_by(self, exponent.unsigned_abs(), 1.0, |a: T, b: T| a * b);
         if exponent < 0 { 1.0 / power } else { power }
     }
@@ -157,6 +161,12 @@ impl FloatRem for T {
         }
         if x < y {
             return self;
+        }
+        // `x` less any whole multiple of `y` is a multiple of `y`'s last place, so it is exact if it is smaller than
+        // `y`. An estimate of the quotient gets that close, unless the quotient is large.
+        let near = (x * intrinsics::approx_recip_seed(y)).round_ties_even().mul_add(-y, x);
+        if near.abs() < y {
+            return (if near < 0.0 { near + y } else { near }).copysign(self);
         }
         // Each operand is an integer times a power of two, so this is an integer remainder, taken some bits at a time.
         let fraction_bits = T::MANTISSA_DIGITS - 1;

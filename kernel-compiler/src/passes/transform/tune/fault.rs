@@ -8,6 +8,28 @@ pub(super) enum Fault {
     BailOutLate,
     /// Has all merged threads take the first one's branch.
     FollowFirst,
+    /// Leaves a loop's last iteration out of its counter's range.
+    ShortRange,
+    /// Takes arithmetic on a range for one that cannot wrap.
+    NeverWraps,
+    /// Counts the iterations of a loop whose end is before its start.
+    NeverEmpty,
+    /// Wraps an index round one element late.
+    WrapsLate,
+    /// Takes the first thread of a row for one of the row before.
+    AnyQuotient,
+    /// Delays a converted branch's store past a load of the same buffer.
+    StoreLate,
+    /// Takes a load out of a branch although its buffer has been written.
+    LoadEarly,
+    /// Lets a hoisted load start at its buffer's end.
+    LoadPastEnd,
+    /// Gives all merged threads the same local arrays.
+    SharedArrays,
+    /// Takes all of a loop's windows to start at the same place in a vector.
+    AnyPhase,
+    /// Does not test that a window's last vector is in its buffer.
+    WindowPastEnd,
     /// Does not require of the launch what an alignment rests on.
     FreeAlignment,
     /// Delays a store past an access to the same bytes.
@@ -37,9 +59,24 @@ impl Fault {
     /// The faults that the generator of arrays must find.
     pub(super) const OF_ARRAYS: [Self; 2] = [Self::StorePastLoad, Self::AnyStructs];
 
-    pub(super) const ALL: [Self; 7] = [
-        Self::SpareThread,
+    /// The faults that the generator of neighbours must find.
+    pub(super) const AT_EDGES: &[Self] = &[
         Self::BailOutLate,
+        Self::ShortRange,
+        Self::NeverWraps,
+        Self::NeverEmpty,
+        Self::WrapsLate,
+        Self::AnyQuotient,
+        Self::StoreLate,
+        Self::LoadEarly,
+        Self::LoadPastEnd,
+        Self::SharedArrays,
+        Self::AnyPhase,
+        Self::WindowPastEnd,
+    ];
+
+    pub(super) const ALL: &[Self] = &[
+        Self::SpareThread,
         Self::FollowFirst,
         Self::FreeAlignment,
         Self::IgnoreWrites,
