@@ -35,7 +35,7 @@ fn a_launch_that_is_in_bounds_has_no_check_left() -> Result<()> {
     assert_eq!((proven.checks_left(), proven.failed_condition()), (0, None));
     assert_eq!(checked.checks_left(), 2);
     let condition = checked.failed_condition().unwrap();
-    assert!(condition.contains("from.len()") && condition.contains(file!()), "{condition}");
+    assert!(condition.starts_with("`from` needs 4 elements, and has 3") && condition.contains(file!()), "{condition}");
 
     // Only a panic claims the record, and that takes a compare-and-swap.
     assert!(checked.code(Stage::Ptx)?.contains(".cas.") && !proven.code(Stage::Ptx)?.contains(".cas."));
@@ -72,4 +72,26 @@ fn a_trace_that_unwinds_leaves_nothing_behind() {
     });
     assert!(unwound.is_err());
     assert!(trace(|| ()).1.is_empty());
+}
+
+#[kernel]
+fn copy_marked(marks: &[u32], from: &[u32], to: &mut [u32]) {
+    let i = global_idx().x;
+    if i < marks.len() {
+        to[i] = 0;
+        if marks[i] != 0 {
+            to[i] = from[i];
+        }
+    }
+}
+
+#[test]
+fn a_valid_launch_that_fails_a_loose_condition_keeps_only_its_check() -> Result<()> {
+    let (dev, mut to) = (device(), [9; 3]);
+    let (result, launches) = trace(|| copy_marked(&[0, 1, 0], &[5, 6], &mut to).launch(&dev, 3));
+    result?;
+    assert_eq!((to, launches[0].variant().name(), launches[0].checks_left()), ([0, 6, 0], "partial", 1));
+    assert!(launches[0].failed_condition().unwrap().starts_with("`from` needs 3 elements, and has 2"));
+    assert_fails(copy_marked(&[0, 1, 1], &[5, 6], &mut to).launch(&dev, 3), "the len is 2 but the index is 2");
+    Ok(())
 }

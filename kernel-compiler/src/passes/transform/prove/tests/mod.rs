@@ -2,6 +2,9 @@
 
 mod benchmark;
 mod generate;
+mod idioms;
+mod narrowing;
+mod partial;
 mod property;
 mod textbook;
 
