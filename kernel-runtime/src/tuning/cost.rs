@@ -8,11 +8,7 @@ use std::time::Duration;
 use kernel_abi::Workload;
 
 use super::{Problem, candidate::Candidate};
-use crate::{
-    Result,
-    code::VariantId,
-    grid::{DEFAULT_THREADS, Shape},
-};
+use crate::{Result, code::VariantId, grid::Shape};
 
 /// The time to issue one warp's instruction, at four in each cycle of 1.75 GHz.
 const ISSUE: f32 = 0.143;
@@ -34,17 +30,17 @@ const TUNED_INSTRUCTIONS: f32 = 0.75;
 const VARIANT_HANDICAP: f32 = 0.03;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels.
 const BLOCK_HANDICAP: f32 = 0.05;
-/// The slowdown for each further 256 threads of a block, which holds its place until its last warp ends. Short threads
-/// took 14% longer in blocks of 512 than of 256.
-const LARGE_BLOCK: f32 = 0.15;
-/// The slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. A tiled product took
-/// 1.48 times as long as with two blocks.
-const ALONE_AT_BARRIERS: f32 = 1.5;
+/// The share of a block's place that stands empty, since the block holds it until its last warp ends. It counts most
+/// where few blocks fit: with 4 in place of 8, or 2 in place of 5, kernels took 14% to 19% longer.
+const TURNOVER: f32 = 0.7;
+/// The further slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. In all, a tiled
+/// product took 1.48 times as long as with two blocks.
+const ALONE_AT_BARRIERS: f32 = 1.2;
 /// The slowdown of strided accesses when threads are merged, which multiplies the lines that must stay in the cache. Arrays
 /// of structs took 1.4 to 2 times as long.
 const MERGED_STRIDES: f32 = 1.5;
 /// The gain for which a first launch has the driver compile one more variant.
-const WORTH_COMPILING: f32 = 1.25;
+const WORTH_COMPILING: f32 = 1.15;
 /// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
 const PROBE_THREADS: u32 = 128;
 
@@ -106,9 +102,15 @@ impl Problem<'_> {
 
     fn estimates(&self, contenders: &[Contender]) -> Vec<Estimate> {
         let properties = &self.engine.properties;
-        // A variant that is not loaded is hoped to need half the registers of those that are.
-        let best_known = contenders.iter().filter_map(|it| it.resident_threads).filter(|&threads| threads > 0).max();
-        let hoped = best_known.map_or(u32::MAX, |threads| 2 * threads).min(properties.threads_per_multiprocessor);
+        let merged = |variant_id| self.code.merging(variant_id).map_or(1, |it| it.factors.iter().product::<u32>());
+        // A variant that is not loaded is hoped to need half the registers of one that is, unless it merges as many threads.
+        let hoped = |variant_id| {
+            let by = |loaded: &Contender| {
+                let is_as_large = merged(variant_id) > 1 && merged(variant_id) >= merged(loaded.variant_id);
+                Some(loaded.resident_threads.filter(|&threads| threads > 0)? * if is_as_large { 1 } else { 2 })
+            };
+            contenders.iter().filter_map(by).min().unwrap_or(u32::MAX).min(properties.threads_per_multiprocessor)
+        };
         let mut estimates = Vec::new();
         for (place, Contender { variant_id, candidates, resident_threads }) in contenders.iter().enumerate() {
             let thread = Thread {
@@ -117,8 +119,9 @@ impl Problem<'_> {
                 loads_in_flight: self.code.variant(*variant_id).loads_in_flight.max(1.0),
                 is_tuned: matches!(variant_id, VariantId::Tuned(_)),
             };
+            let resident_threads = resident_threads.unwrap_or_else(|| hoped(*variant_id));
             for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
-                let time = thread.time(shape, properties.multiprocessors, resident_threads.unwrap_or(hoped));
+                let time = thread.time(shape, properties.multiprocessors, resident_threads);
                 let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_place.min(1) as f32;
                 estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
             }
@@ -159,9 +162,9 @@ impl Thread<'_> {
         ];
         // The limits overlap, but not perfectly: the largest decides, and the others add a little.
         let time = limits.into_iter().map(|limit| f64::from(limit).powi(3)).sum::<f64>().cbrt() as f32;
-        let is_alone = has_barrier && resident_blocks == 1 && blocks > 1.0;
-        let beyond_default = (threads / DEFAULT_THREADS).saturating_sub(1) as f32;
-        time * (1.0 + LARGE_BLOCK * beyond_default) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
+        let turnover = if waves > 1.0 { TURNOVER / resident_blocks as f32 } else { 0.0 };
+        let is_alone = has_barrier && resident_blocks == 1 && waves > 1.0;
+        time * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
     }
 
     /// Estimates the share of warps that also run the slow path, since they hold an end of a merged row.
