@@ -17,10 +17,13 @@ macro_rules! family {
 
 mod awkward;
 pub mod collectives;
+mod databases;
 pub mod elementwise;
 mod finance;
 mod fluids;
+mod genomics;
 mod images;
+mod inference;
 pub mod matrices;
 pub mod networks;
 mod particles;
@@ -29,6 +32,7 @@ pub mod products;
 mod rendering;
 mod sparse;
 pub mod stencils;
+mod training;
 mod video;
 
 use std::fmt;
@@ -59,6 +63,10 @@ pub const FAMILIES: &[Family] = &[
     video::FAMILY,
     fluids::FAMILY,
     particles::FAMILY,
+    training::FAMILY,
+    inference::FAMILY,
+    genomics::FAMILY,
+    databases::FAMILY,
 ];
 
 pub struct Family {
