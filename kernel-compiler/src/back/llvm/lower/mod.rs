@@ -13,6 +13,7 @@ mod packed;
 mod panic;
 mod panic_paths;
 mod params;
+mod reconverge;
 mod unroll;
 mod vector;
 mod warp;
@@ -81,6 +82,9 @@ pub(super) fn lower(kernel: &Verified, target: &dyn Target, entry: &str, lines: 
         } else {
             FxHashMap::default()
         },
+        reconverges_after: (!target.runs_in_lockstep() && polling.is_empty())
+            .then(|| reconverge::block(kernel))
+            .flatten(),
         polling,
         guards_exchanges,
         loops: 0,
@@ -114,6 +118,8 @@ struct Lowering<'a> {
     panic_branches: FxHashMap<StmtId, bool>,
     /// The loops that may be waiting for a thread that has panicked.
     polling: FxHashSet<Label>,
+    /// The block after which the warp [must come together](reconverge).
+    reconverges_after: Option<Label>,
     /// Whether a shuffle needs a [guard](Self::end_warp_if_lane_panicked).
     guards_exchanges: bool,
     /// How many loops have started so far.
@@ -172,6 +178,9 @@ impl Lowering<'_> {
                         return;
                     }
                     self.enter_label(*label, after);
+                    if self.reconverges_after == Some(*label) {
+                        self.target.warp_barrier(&mut self.f);
+                    }
                 }
             }
         }

@@ -2,7 +2,8 @@
 //!
 //! A thread that stores its own `[f32; 9]` makes nine stores, each of which writes a ninth of the warp's 36 sectors. The
 //! first-level cache passes every one on, so each sector travels up to eight times. After the transposition each store
-//! writes 32 adjacent pieces. Loads are left as they are, since the cache keeps their sectors.
+//! writes 32 adjacent pieces. Structs of whole sectors need less: two lanes write a sector of one, and then of the other.
+//! Loads are left as they are, since the cache keeps their sectors.
 //!
 //! The warp tests at run time that it is whole and that its structs are adjacent, and otherwise stores as before.
 
@@ -71,7 +72,8 @@ struct StructStore {
     fields: Vec<ScalarAccess>,
     /// The position of the last store in the text, to which all of them can be delayed.
     last: usize,
-    /// The size of the aligned pieces that lanes exchange, in bytes. A struct has an odd number of them.
+    /// The size of the aligned pieces that lanes exchange, in bytes. A struct has an odd number of them, unless
+    /// they are halves of sectors.
     piece: u64,
 }
 
@@ -116,14 +118,14 @@ impl Finder<'_> {
         let is_lane = |symbol| matches!(symbol, Symbol::Value(it) if self.kernel.def(it) == Def::Builtin(Builtin::ThreadIdx(Axis::X)));
         let is_dense = (self.evolution.polynomial(base).terms())
             .any(|(symbols, factor)| matches!(*symbols, [symbol] if is_lane(symbol)) && factor == bytes.into());
-        let piece = 1 << bytes.trailing_zeros();
+        let piece = WIDEST_ACCESS.min(1 << bytes.trailing_zeros());
         (can_wait
             && is_whole
             && is_dense
             && matches!(self.kernel.def(self.kernel.base_of(base)), Def::Param(_))
             && matches!(size, 4 | 8)
-            && piece <= align.min(WIDEST_ACCESS)
-            && (3 * piece..=MAX_STRUCT).contains(&bytes))
+            && piece <= align
+            && (2 * piece..=MAX_STRUCT).contains(&bytes))
         .then_some(StructStore { fields, last, piece })
     }
 }
@@ -149,7 +151,11 @@ impl StructStore {
         inside.push(StmtKind::If { cond: is_scattered, body: plain });
         // The barriers order a lane's other accesses to its struct with the stores that other lanes make for it.
         inside.push(StmtKind::Effect { effect: Effect::WarpBarrier, result: None });
-        self.store_transposed(&mut inside);
+        if self.size().is_multiple_of(2 * self.piece) {
+            self.store_in_pairs(&mut inside);
+        } else {
+            self.store_transposed(&mut inside);
+        }
         inside.push(StmtKind::Effect { effect: Effect::WarpBarrier, result: None });
         let body = Body { stmts: inside.stmts, exit: done };
         code.push(StmtKind::Block { label, body });
@@ -177,7 +183,7 @@ impl StructStore {
     /// Number the pieces of 32 structs in the order of their addresses, and let a struct have `count`. Lane `l` holds the
     /// pieces `l * count + j`, and lane `t` is to store the pieces `t + 32 * s`.
     fn store_transposed(&self, code: &mut Emitter<'_>) {
-        let ScalarAccess { base, offset, size, .. } = self.fields[0];
+        let ScalarAccess { base, size, .. } = self.fields[0];
         let (count, per_piece) = ((self.size() / self.piece) as u32, (self.piece / size) as usize);
         let lane = code.kernel.builtin(Builtin::Lane);
         let (own, first) = (code.with_number(And, lane, LANES - 1), code.with_number(And, lane, !(LANES - 1)));
@@ -190,7 +196,7 @@ impl StructStore {
             let source = code.with_number(And, source, LANES - 1);
             let source = code.op(Op::Binary(Or, source, first));
             for field in piece {
-                let word = code.op(Op::Bitcast(if size == 4 { Scalar::U32 } else { Scalar::U64 }, field.value));
+                let word = bits_of(code, field);
                 words.push(shuffle(code, word, source));
             }
         }
@@ -208,15 +214,47 @@ impl StructStore {
         let base = code.op(Op::Offset { base, index, stride: 1 });
         for s in 0..count {
             let piece = words.chunks(per_piece).nth((LANES * s % count) as usize).expect("there are `count`");
-            for (&value, within) in piece.iter().zip((0..).step_by(size as usize)) {
-                let bytes = offset + (u64::from(LANES * s) * self.piece + within) as i64;
-                let index = code.kernel.constant(Const::new(Scalar::I64, bytes as u128));
-                let address = code.op(Op::Offset { base, index, stride: 1 });
-                let align = 1 << (within | self.piece).trailing_zeros();
-                code.push(StmtKind::Effect { effect: Effect::Store { address, value, align }, result: None });
-            }
+            self.store_piece(code, base, u64::from(LANES * s) * self.piece, piece);
         }
     }
+
+    /// Has an even lane store the first half of each sector of its own struct and of its neighbour's, and the odd lane
+    /// the second halves.
+    fn store_in_pairs(&self, code: &mut Emitter<'_>) {
+        let (lane, zero) = (code.kernel.builtin(Builtin::Lane), code.kernel.constant(Const::u32(0)));
+        let (parity, partner) = (code.with_number(And, lane, 1), code.with_number(Xor, lane, 1));
+        let is_odd = code.op(Op::Compare(Compare::Ne, parity, zero));
+        let index = scaled(code, parity, self.piece.wrapping_sub(self.size()));
+        let base = code.op(Op::Offset { base: self.fields[0].base, index, stride: 1 });
+        let per_piece = (self.piece / self.fields[0].size) as usize;
+        for (sector, start) in self.fields.chunks(2 * per_piece).zip((0..).step_by(2 * self.piece as usize)) {
+            let (mut of_even, mut of_odd) = (Vec::new(), Vec::new());
+            for (first, second) in sector.iter().zip(&sector[per_piece..]) {
+                let (first, second) = (bits_of(code, first), bits_of(code, second));
+                let sent = code.op(Op::Select { cond: is_odd, then: first, otherwise: second });
+                let received = shuffle(code, sent, partner);
+                of_even.push(code.op(Op::Select { cond: is_odd, then: received, otherwise: first }));
+                of_odd.push(code.op(Op::Select { cond: is_odd, then: second, otherwise: received }));
+            }
+            self.store_piece(code, base, start, &of_even);
+            self.store_piece(code, base, start + self.size(), &of_odd);
+        }
+    }
+
+    /// Stores one piece, `distance` bytes after where a struct at `base` would have its first.
+    fn store_piece(&self, code: &mut Emitter<'_>, base: Value, distance: u64, words: &[Value]) {
+        let ScalarAccess { offset, size, .. } = self.fields[0];
+        for (&value, within) in words.iter().zip((0..).step_by(size as usize)) {
+            let index = code.kernel.constant(Const::new(Scalar::I64, (offset + (distance + within) as i64) as u128));
+            let address = code.op(Op::Offset { base, index, stride: 1 });
+            let align = 1 << (within | self.piece).trailing_zeros();
+            code.push(StmtKind::Effect { effect: Effect::Store { address, value, align }, result: None });
+        }
+    }
+}
+
+fn bits_of(code: &mut Emitter<'_>, field: &ScalarAccess) -> Value {
+    code.op(Op::Bitcast(if field.size == 4 { Scalar::U32 } else { Scalar::U64 }, field.value))
 }
 
 /// Multiplies an integer by `factor`, as an `i64` that may wrap.

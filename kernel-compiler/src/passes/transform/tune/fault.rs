@@ -34,6 +34,8 @@ pub(super) enum Fault {
     FreeAlignment,
     /// Delays a store past an access to the same bytes.
     StorePastLoad,
+    /// Keeps a field's value past a store at another index, which may be the same.
+    StaleField,
     /// Takes the structs of any whole warp for adjacent ones.
     AnyStructs,
     /// Loads early from a buffer that the loop writes.
@@ -57,7 +59,7 @@ pub(super) enum Fault {
 #[cfg(test)]
 impl Fault {
     /// The faults that the generator of arrays must find.
-    pub(super) const OF_ARRAYS: [Self; 2] = [Self::StorePastLoad, Self::AnyStructs];
+    pub(super) const OF_ARRAYS: [Self; 3] = [Self::StorePastLoad, Self::StaleField, Self::AnyStructs];
 
     /// The faults that the generator of neighbours must find.
     pub(super) const AT_EDGES: &[Self] = &[

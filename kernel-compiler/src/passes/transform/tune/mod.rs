@@ -11,6 +11,7 @@ mod divide;
 mod early_loads;
 mod fast_path;
 mod fault;
+mod fields;
 mod interleave;
 mod merge;
 mod merge_plan;

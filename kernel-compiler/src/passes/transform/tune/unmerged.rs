@@ -3,7 +3,7 @@
 use super::{
     Tuned,
     batch::{self, Depth},
-    coalesce, finish, finish_batched, peel,
+    coalesce, fields, finish, finish_batched, peel,
     vectorise::{self, Alignment},
 };
 use crate::{ir::*, passes::transform::cleanup::clean_up};
@@ -11,21 +11,21 @@ use crate::{ir::*, passes::transform::cleanup::clean_up};
 /// Makes the variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
 pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
     peel::run_on_neighbours(&mut base);
+    let has_whole_stores = fields::run(&mut base);
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
     let shallow = found.is_ragged.then(|| shallow("batched-4", base.clone(), conditions.clone())).flatten();
     let kept = found.is_batched.then(|| kept(base.clone(), conditions.clone())).flatten();
     let unaligned = aligned.as_ref().and_then(|aligned| unaligned(&base, conditions, aligned));
-    let start = match &aligned {
-        Some(aligned) => (aligned.kernel.clone(), aligned.conditions.clone()),
-        None => {
-            let mut conditions = conditions.clone();
-            vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);
-            (base, conditions)
-        }
-    };
-    [coalesced(start), aligned, kept, shallow, unaligned].into_iter().flatten().collect()
+    let is_worth_keeping = aligned.is_some() || has_whole_stores;
+    let aligned = aligned.unwrap_or_else(|| {
+        let mut conditions = conditions.clone();
+        vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);
+        Tuned { name: "joined".to_owned(), kernel: base, conditions }
+    });
+    let coalesced = coalesced(aligned.kernel.clone(), aligned.conditions.clone());
+    [coalesced, is_worth_keeping.then_some(aligned), kept, shallow, unaligned].into_iter().flatten().collect()
 }
 
 fn kept(mut kernel: Kernel, mut conditions: Conditions) -> Option<Tuned> {
@@ -42,7 +42,7 @@ fn shallow(name: &str, mut kernel: Kernel, mut conditions: Conditions) -> Option
     Some(Tuned { name: name.to_owned(), ..variant })
 }
 
-fn coalesced((mut kernel, conditions): (Kernel, Conditions)) -> Option<Tuned> {
+fn coalesced(mut kernel: Kernel, conditions: Conditions) -> Option<Tuned> {
     coalesce::run(&mut kernel).then(|| {
         clean_up(&mut kernel);
         Tuned { name: "coalesced".to_owned(), kernel, conditions }

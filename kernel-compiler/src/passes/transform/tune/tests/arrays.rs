@@ -39,7 +39,7 @@ impl Generator {
         let mut rng = Rng::with_seed(seed);
         let element = rng.choice(["f32", "f32", "u32", "i32", "f64", "u64", "u16", "u8"]).unwrap();
         let lanes @ [read, written] =
-            [[2, 3, 4, 4, 5, 8, 16], [3, 3, 4, 5, 6, 9, 12]].map(|it| rng.choice(it).unwrap());
+            [[2, 3, 4, 4, 5, 8, 16], [3, 3, 4, 4, 5, 6, 8, 9, 12, 16]].map(|it| rng.choice(it).unwrap());
         let mut generator = Self { rng, element, lanes };
         let body: String = (0..generator.rng.u8(1..4)).map(|_| generator.statement() + "\n").collect();
         let (store, options) = (generator.row_store(), generator.pick(&["", "", ", block = 64"]));
@@ -103,6 +103,8 @@ let row = {row};
             "rows[row] = rows[row].map(|v| v - acc); out[4 * i] = rows[row][2];",
             "for k in (0..LEN).rev() { acc += a[i + k]; rows.as_flattened_mut()[LEN * row + k] = acc; }",
             "for k in 1..LEN { rows[row][k] = rows[row][k - 1] + acc; }",
+            "let r = &mut rows[row]; for k in 1..LEN { r[k] += r[0]; r[k] = r[k] * acc + r[1]; }",
+            "let r = &mut rows[row]; acc += r[0] * r[1]; r[p % 3] = acc; for k in 1..LEN { r[k] = r[1] - acc; }",
             "if picks[i] != 3 { rows[row] = core::array::from_fn(|k| acc * k as T); }",
         ]);
         self.typed(&store.replace("LEN", &self.lanes[1].to_string()))
@@ -312,6 +314,31 @@ fn an_aligned_struct_moves_whole_in_every_variant() {
 }
 
 #[test]
+fn a_field_that_was_read_completes_a_store() {
+    let stores = |update: &str| {
+        let variants = tuned(&format!(
+            "#[kernel] fn k(bodies: &mut [[f32; 4]], picks: &[u32]) {{
+                let Some(&pick) = picks.get(global_idx().x) else {{ return }};
+                let Some(body) = bodies.get_mut(pick as usize) else {{ return }};
+                for k in 0..3 {{ {update} }}
+            }}"
+        ));
+        ptx_of(unmerged(&variants)).matches("st.global").count()
+    };
+    assert_eq!(stores("body[k] *= body[3]; body[k] += body[0];"), 1);
+    // Another thread may own the field that this one never reads.
+    assert_eq!(stores("body[k] *= 2.0;"), 2);
+}
+
+#[test]
+fn a_warp_comes_together_after_a_loop_with_a_check() {
+    let has_barrier = |body| ptx_of(prepared(&source(body)).fastest()).contains("bar.warp.sync");
+    assert!(has_barrier("let mut at = i; while at > 0 { at = picks[at] as usize; } out[i] = 1.0;"));
+    assert!(!has_barrier("out[i] = (0..n).map(|k| a[picks[k] as usize]).sum();"));
+    assert!(!has_barrier("out[i] = (0..i).map(|k| a[k]).sum();"));
+}
+
+#[test]
 fn a_batched_loop_stays_batched_for_an_odd_width() {
     let variants = tuned(&source("out[i] = (0..n).map(|k| a[i * n + k]).sum();"));
     let needs_alignment = |conditions: &Conditions| conditions.required.iter().any(|it| it.text.contains("n % 4"));
@@ -325,6 +352,8 @@ fn only_whole_structs_of_neighbouring_threads_are_coalesced() {
     let is_coalesced = |body| tuned(&source(body)).tuned.iter().any(|it| it.name == "coalesced");
     assert!(is_coalesced("for v in &mut rows[i] { *v *= 2.0; }"));
     assert!(is_coalesced("for k in 0..3 { out[3 * i + k] = a[k * n + i]; }"));
+    assert!(is_coalesced("for k in 0..8 { out[8 * i + k] = a[k * n + i]; }"));
+    assert!(is_coalesced("let row = &mut rows[i]; for k in 0..6 { row[k] += row[6 + k % 3]; }"));
     for body in [
         "for v in &mut rows[i][..8] { *v *= 2.0; }",
         "rows[picks[i] as usize] = [a[i]; 9];",
