@@ -6,7 +6,7 @@ use kernel_compiler::{
     ir::Sm,
     passes::{
         prepare,
-        report::{Cause, Finding, Stride, Ways, findings},
+        report::{Cause, Finding, Misalignment, Stride, Ways, findings},
     },
     source::Loc,
 };
@@ -182,5 +182,30 @@ fn bank_conflicts_are_reported_with_their_ways() {
         let found = explain(options, &format!("let t = shared::<{ty}>(); out[i] = ({read}) as f32;"))
             .all(|finding| if let Finding::BankConflict { ways, .. } = finding { Some(*ways) } else { None });
         assert_eq!(found, Vec::from_iter(expected), "{ty}: {read}");
+    }
+}
+
+#[test]
+fn adjacent_loads_that_no_variant_joins_are_reported() {
+    let narrow = |body: &str| {
+        let params = "a: &[f32], points: &[[f32; 3]], quads: &[[f32; 4]], ids: &[u32], out: &mut [f32]";
+        let source = format!("#[kernel] fn k({params}) {{ let i = global_idx().x; let j = ids[i] as usize; {body} }}");
+        let mut variants = prepare(lower_source(&source).unwrap()).unwrap();
+        variants.tune().unwrap();
+        Vec::from_iter(findings(&variants, 0).into_iter().filter_map(|finding| match finding {
+            Finding::NarrowLoads { name, count, size, cause, .. } => Some((name, count * size, cause)),
+            _ => None,
+        }))
+    };
+    assert_eq!(narrow("out[i] = points[j].iter().sum();"), [("points".to_owned(), 12, Misalignment::Stride(12))]);
+    assert_eq!(narrow("out[i] = a[j..j + 4].iter().sum();"), [("a".to_owned(), 16, Misalignment::Index)]);
+    for body in [
+        "out[i] = quads[j].iter().sum();",
+        "out[i] = a[4 * j..][..4].iter().sum();",
+        "out[i] = points[i].iter().sum();",
+        "out[i] = a[i] + a[i + 1] + a[i + 2] + thread_idx().x as f32;",
+        "out[i] = a[j + 1] - a[j];",
+    ] {
+        assert_eq!(narrow(body), [], "{body}");
     }
 }

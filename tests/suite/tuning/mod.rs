@@ -6,6 +6,7 @@ use kernel_runtime::{Call, Element, LaunchSize, Result, prelude::*, trace};
 
 use crate::support::*;
 
+mod arrays;
 mod kernels;
 mod measuring;
 
@@ -17,6 +18,7 @@ enum Expect {
     Merged,
     Batched,
     Unmerged,
+    Named(&'static str),
     /// The heuristics are free to choose.
     Any,
 }
@@ -29,6 +31,7 @@ impl Expect {
             Merged => name.starts_with("merged"),
             Batched => name.starts_with("batched"),
             Unmerged => !name.starts_with("merged"),
+            Named(wanted) => name == wanted,
             Any => true,
         }
     }

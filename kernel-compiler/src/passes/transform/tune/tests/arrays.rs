@@ -39,7 +39,7 @@ impl Generator {
         let mut rng = Rng::with_seed(seed);
         let element = rng.choice(["f32", "f32", "u32", "i32", "f64", "u64", "u16", "u8"]).unwrap();
         let lanes @ [read, written] =
-            [[2, 3, 4, 4, 5, 8, 16], [3, 3, 4, 4, 5, 6, 8, 9, 12, 16]].map(|it| rng.choice(it).unwrap());
+            [[2, 2, 3, 3, 4, 4, 4, 5, 8, 16], [3, 3, 4, 4, 5, 6, 8, 9, 12, 16]].map(|it| rng.choice(it).unwrap());
         let mut generator = Self { rng, element, lanes };
         let body: String = (0..generator.rng.u8(1..4)).map(|_| generator.statement() + "\n").collect();
         let (store, options) = (generator.row_store(), generator.pick(&["", "", ", block = 64"]));
