@@ -105,6 +105,29 @@ fn sums_over_neighbouring_elements() -> Result<()> {
     Ok(())
 }
 
+#[device]
+fn window_distance(line: &[u8], start: usize) -> u32 {
+    (0..13).map(|k| u32::from(line[k].abs_diff(line[start + k]))).sum()
+}
+
+#[kernel(block = 64)]
+fn match_windows(bytes: &[u8], out: &mut [u32]) {
+    let (line, t) = (shared::<[u8; 64]>(), thread_idx().x);
+    line[t] = bytes[global_idx().x];
+    sync_threads();
+    out[global_idx().x] = window_distance(line, t.min(51));
+}
+
+#[test]
+fn windows_of_shared_memory_at_every_alignment() -> Result<()> {
+    let (dev, bytes) = (device(), Vec::from_iter(words(THREADS, 6).into_iter().map(|word| word as u8)));
+    let mut out = dev.zeros(THREADS)?;
+    match_windows(&dev.upload(&bytes)?, &mut out).launch(&dev, THREADS)?;
+    let expected = bytes.chunks(64).flat_map(|line| (0..64).map(|t| window_distance(line, t.min(51))));
+    assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+    Ok(())
+}
+
 #[kernel(block = 64)]
 fn reduce_blocks(values: &[u32], out: &mut [[u32; 8]]) {
     let value = values[global_idx().x];

@@ -72,6 +72,9 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         // In shared memory, LLVM finds by itself the alignment that holds in every launch.
         gains |= group.members.iter().all(|member| member.align < width)
             && (matches!(group.origin, Origin::Buffer(_)) || !needs.is_empty());
+        // The back end packs bytes of shared memory into words, but only from loops that are unrolled here.
+        let byte_loads = group.members.iter().filter(|member| member.size == 1 && !member.is_store).count();
+        gains |= matches!(group.origin, Origin::Memory(_)) && byte_loads >= 2 * size_of::<u32>();
         needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
         widths.push(width);
     }

@@ -6,6 +6,7 @@ mod sums;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod window;
 mod words;
 
 use rustc_hash::FxHashMap;
@@ -13,7 +14,7 @@ use rustc_hash::FxHashMap;
 use self::{
     sums::{Input, Step, Sum, Term},
     terms::{Field, Source, Vector},
-    words::Part,
+    words::{Part, Place},
 };
 use super::{Lowering, number_type};
 use crate::{
@@ -32,6 +33,8 @@ pub(super) struct Packing {
     sums: FxHashMap<Value, Sum>,
     /// The words that have been loaded so far.
     words: FxHashMap<Value, Operand>,
+    /// The words of the windows that have been loaded so far.
+    windows: FxHashMap<Value, Vec<Operand>>,
 }
 
 impl Packing {
@@ -40,18 +43,21 @@ impl Packing {
             return Self::default();
         }
         let parts = words::find(kernel, provenance);
-        Self { sums: sums::find(kernel, provenance, &parts), parts, words: FxHashMap::default() }
+        Self { sums: sums::find(kernel, provenance, &parts), parts, ..Self::default() }
     }
 
     pub(super) fn is_part(&self, loaded: Value) -> bool {
         self.parts.contains_key(&loaded)
     }
 
-    /// Whether these results of loads, each with its size, have some bytes of a word but not all.
+    /// Whether these results of loads, each with its size, have bytes of a word but not the whole of an aligned one.
     pub(super) fn splits_word(&self, loads: impl Iterator<Item = (Value, u64)>) -> bool {
         let mut bytes = FxHashMap::<Value, u32>::default();
-        for (Part { word, byte, .. }, size) in loads.filter_map(|(it, size)| Some((self.parts.get(&it)?, size))) {
-            *bytes.entry(*word).or_default() |= ((1 << size) - 1) << byte;
+        for (part, size) in loads.filter_map(|(it, size)| Some((self.parts.get(&it)?, size))) {
+            if let Place::Unaligned(_) = part.place {
+                return true;
+            }
+            *bytes.entry(part.word).or_default() |= ((1 << size) - 1) << part.byte;
         }
         bytes.into_values().any(|bytes| bytes != 0b1111)
     }
@@ -60,10 +66,13 @@ impl Packing {
 impl Lowering<'_> {
     /// Takes a load's result from its word, if it is part of one. The first part loads the word.
     pub(super) fn load_from_word(&mut self, address: Value, result: Value) -> Option<Operand> {
-        self.take_part(result, |this, Part { byte, align, .. }| {
-            let pointer = this.value(address);
-            let start = this.f.offset(pointer, Type::I64.constant(u64::from(byte).wrapping_neg()), 1);
-            this.load_as(Type::I32, start, address, align)
+        self.take_part(result, |this, Part { byte, place, .. }| match place {
+            Place::Aligned(align) => {
+                let pointer = this.value(address);
+                let start = this.f.offset(pointer, Type::I64.constant(u64::from(byte).wrapping_neg()), 1);
+                this.load_as(Type::I32, start, address, align)
+            }
+            Place::Unaligned(window) => this.word_of_window(window, address, byte),
         })
     }
 

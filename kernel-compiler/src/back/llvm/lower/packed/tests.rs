@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
+use super::words::{self, Place};
 use crate::{
+    analysis::provenance::Provenance,
     back::llvm::{self, host::Jit},
     front,
     ir::{
@@ -30,7 +32,7 @@ fn sequence(rng: &mut Rng) -> String {
     let (start, narrow) = (rng.choice([0, 0, 0, 0, 1, 2, 3, 4]).unwrap(), rng.choice(&ELEMENTS[..4]).unwrap());
     let word = rng.choice(["u32s[0]", "u32s[1]", "i32s[0]", "u64s[0]", "i64s[1]"]).unwrap();
     let (shift, mask) = (rng.choice([0, 0, 0, 4, 4, 1, 7]).unwrap(), rng.choice([15, 15, 255, 3, 511, 14]).unwrap());
-    match rng.u8(..17) {
+    match rng.u8(..18) {
         0..5 => format!("u8s[{} + K]", 4 * rng.u8(..3) + start / 3),
         5..8 => format!("{narrow}s[{start} + K]"),
         8 => format!("(i8s[7 - K % 8] as {narrow})"),
@@ -39,7 +41,7 @@ fn sequence(rng: &mut Rng) -> String {
         11 => format!("{word}.to_le_bytes()[K % 4]"),
         12 => format!("({narrow}s[K] {})", rng.choice([">> 4", "& 15", "/ 16", "% 16", ">> 7 & 1"]).unwrap()),
         13 => format!("tile[{start} + K]"),
-        14 => format!("tile[(u32s[2] as usize & 3) * {} + K]", rng.choice([4, 4, 2]).unwrap()),
+        14 | 16 => format!("tile[(u32s[2] as usize & 3) * {} + K]", rng.choice([4, 2, 1, 7]).unwrap()),
         // Devices differ in whether widening sets the quiet bit of a NaN.
         15 => format!("(bf16s[{start} + K].to_f32().to_bits() | 1 << 22).rotate_left(16)"),
         _ => format!("i8s[{start} + K]"),
@@ -163,16 +165,19 @@ fn packed_sums_agree_with_plain_ones() {
         .into_iter()
         .flat_map(|name| ["u32.u32", "u32.s32", "s32.u32", "s32.s32"].map(|signs| format!("{name}.{signs}")));
     let others = ["vabsdiff4.u32.u32.u32 ", "vabsdiff4.u32.u32.u32.add", "sad.u32", "sad.s32"].map(String::from);
+    let mut windows = 0;
     let mut counts = BTreeMap::from_iter(dots.chain(others).map(|opcode| (opcode, 0)));
     for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
         let source = source(rng);
         let kernel = joined(&source);
         assert_agree(&source, &kernel, rng);
+        let parts = words::find(&kernel, &Provenance::of(&kernel));
+        windows += parts.values().filter(|part| matches!(part.place, Place::Unaligned(_))).count();
         let ptx = ptx_of(&kernel);
         counts.iter_mut().for_each(|(opcode, count)| *count += ptx.matches(&**opcode).count());
     }
-    assert!(counts.values().all(|&count| count > 0), "{counts:?}");
+    assert!(counts.values().all(|&count| count > 0) && windows > 0, "{counts:?}, {windows}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Finds the narrow loads that together fill an aligned 32-bit word, so that one load can serve them all.
+//! Finds the narrow loads that together fill a 32-bit word, so that one load can serve them all.
 //!
 //! LLVM would join them too, but only after its optimiser has lost sight of the word, which packed arithmetic needs.
 
@@ -18,13 +18,32 @@ use crate::{
 /// The place of a load's result in a word.
 #[derive(Clone, Copy)]
 pub(in crate::back::llvm::lower) struct Part {
-    /// The result of the word's first load in the text, which names the word.
+    /// The result of one of the word's loads, which names the word.
     pub(super) word: Value,
     /// The offset into the word, in bytes.
     pub(super) byte: u32,
-    /// The word's alignment, in bytes.
-    pub(super) align: u32,
+    pub(super) place: Place,
 }
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// The word starts at a multiple of this many bytes, and at least of its size.
+    Aligned(u32),
+    Unaligned(Window),
+}
+
+/// A word's place among consecutive words of shared memory, whose alignment is not known.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    /// The result of a load that names these words.
+    pub(super) name: Value,
+    pub(super) index: u32,
+    /// The number of words.
+    pub(super) len: u32,
+}
+
+/// The fewest words in a window. It loads one more than it has, and one word would then save only two loads of four.
+const MIN_WINDOW: u32 = 2;
 
 const WORD: u32 = 4;
 
@@ -101,8 +120,7 @@ struct Finder<'a> {
 }
 
 struct Run {
-    is_read_only: bool,
-    /// The loads, in the order of the text.
+    origin: Origin,
     loads: Vec<Load>,
 }
 
@@ -115,13 +133,16 @@ struct Load {
 
 impl Finder<'_> {
     fn body(&mut self, body: &Body) {
+        let kernel = self.kernel;
         for stmt in &body.stmts {
             match stmt.kind {
                 StmtKind::Effect { effect: Effect::Load { address, align }, result: Some(result) } => {
                     self.load(address, align, result);
                 }
                 StmtKind::Let(_) => {}
-                StmtKind::Effect { effect: Effect::Store { .. }, .. } => self.end_runs(|run| !run.is_read_only),
+                StmtKind::Effect { effect: Effect::Store { .. }, .. } => {
+                    self.end_runs(|run| !run.origin.is_read_only(kernel))
+                }
                 // What follows may not run, and then its addresses need not be in bounds.
                 StmtKind::Effect { .. } | StmtKind::If { .. } | StmtKind::Block { .. } => self.end_runs(|_| true),
             }
@@ -142,15 +163,15 @@ impl Finder<'_> {
                 let (base, offset) = without_constant_offset(kernel, address);
                 (Symbol::Value(base).into(), offset, align)
             }
-            Origin::Memory(memory) => self.place_in(memory, address),
+            Origin::Memory(memory) => self.place_in(memory, address, align),
         };
-        let run = Run { is_read_only: origin.is_read_only(kernel), loads: Vec::new() };
+        let run = Run { origin, loads: Vec::new() };
         self.runs.entry(start).or_insert(run).loads.push(Load { result, offset, align });
     }
 
     /// Splits an address in a memory into a polynomial and a constant, and finds its alignment. A polynomial is exact
     /// only modulo 2^32, but a memory is far smaller than that.
-    fn place_in(&mut self, memory: MemoryId, address: Value) -> (Polynomial, i64, u32) {
+    fn place_in(&mut self, memory: MemoryId, address: Value, known: u32) -> (Polynomial, i64, u32) {
         let kernel = self.kernel;
         let polynomial =
             self.evolution.get_or_insert_with(|| ScalarEvolution::modular(kernel, &[])).polynomial(address);
@@ -160,32 +181,58 @@ impl Finder<'_> {
         });
         let offset = polynomial.constant();
         let align = 1 << multiples.fold(offset as u32 | 16, |all, multiple| all | multiple).trailing_zeros();
-        (polynomial.without_constant(), offset as i64, align)
+        (polynomial.without_constant(), offset as i64, known.max(align))
     }
 
     fn end_runs(&mut self, ends: impl Fn(&Run) -> bool) {
-        for (_, run) in Vec::from_iter(self.runs.extract_if(.., |_, run| ends(run))) {
-            self.add_words(&run.loads);
+        for (_, Run { origin, loads }) in Vec::from_iter(self.runs.extract_if(.., |_, run| ends(run))) {
+            match (loads.iter().find(|load| load.align >= WORD), origin) {
+                (Some(aligned), _) => {
+                    for parts in self.whole_words(&loads, aligned.offset) {
+                        let starts = parts.iter().filter(|(_, byte)| *byte == 0);
+                        self.add(&parts, Place::Aligned(starts.fold(WORD, |align, (load, _)| align.max(load.align))));
+                    }
+                }
+                (None, Origin::Memory(memory)) if self.kernel.memories[memory].space == Space::Shared => {
+                    self.add_windows(loads);
+                }
+                (None, _) => {}
+            }
         }
     }
 
-    fn add_words(&mut self, loads: &[Load]) {
-        let Some(aligned) = loads.iter().find(|load| load.align >= WORD) else { return };
+    fn add_windows(&mut self, mut loads: Vec<Load>) {
+        loads.retain(|load| self.kernel.ty(load.result).size() == 1);
+        loads.sort_by_key(|load| load.offset);
+        for consecutive in loads.chunk_by(|a, b| b.offset <= a.offset.saturating_add(1)) {
+            let Load { result: name, offset: start, .. } = consecutive[0];
+            let len = (consecutive[consecutive.len() - 1].offset - start + 1) as u32 / WORD;
+            for parts in self.whole_words(consecutive, start).into_iter().filter(|_| len >= MIN_WINDOW) {
+                let index = (parts[0].0.offset - start) as u32 / WORD;
+                self.add(&parts, Place::Unaligned(Window { name, index, len }));
+            }
+        }
+    }
+
+    /// Divides loads among words, one of which starts at `start`, and gives each its byte there. It keeps the words
+    /// that are filled and worth loading.
+    fn whole_words(&self, loads: &[Load], start: i64) -> Vec<Vec<(Load, u32)>> {
         let mut words = BTreeMap::<i64, Vec<(Load, u32)>>::new();
         for &load in loads {
-            let distance = load.offset.wrapping_sub(aligned.offset);
+            let distance = load.offset.wrapping_sub(start);
             words.entry(distance.div_euclid(WORD.into())).or_default().push((load, distance as u32 % WORD));
         }
-        for parts in words.into_values() {
+        Vec::from_iter(words.into_values().filter(|parts| {
             let bytes_of = |&(load, byte): &(Load, u32)| ((1 << self.kernel.ty(load.result).size()) - 1) << byte;
             let is_filled = parts.iter().map(bytes_of).fold(0u32, |all, bytes| all | bytes) == (1 << WORD) - 1;
             let has = |values: &FxHashSet<Value>| parts.iter().any(|(load, _)| values.contains(&load.result));
-            if is_filled && has(&self.uses.wanted) && !has(&self.uses.unwanted) {
-                let starts = parts.iter().filter(|(_, byte)| *byte == 0);
-                let (word, align) = (parts[0].0.result, starts.fold(WORD, |align, (load, _)| align.max(load.align)));
-                self.parts.extend(parts.iter().map(|&(load, byte)| (load.result, Part { word, byte, align })));
-            }
-        }
+            is_filled && has(&self.uses.wanted) && !has(&self.uses.unwanted)
+        }))
+    }
+
+    fn add(&mut self, parts: &[(Load, u32)], place: Place) {
+        let word = parts[0].0.result;
+        self.parts.extend(parts.iter().map(|&(load, byte)| (load.result, Part { word, byte, place })));
     }
 }
 
