@@ -41,7 +41,7 @@ fn sequence(rng: &mut Rng) -> String {
         11 => format!("{word}.to_le_bytes()[K % 4]"),
         12 => format!("({narrow}s[K] {})", rng.choice([">> 4", "& 15", "/ 16", "% 16", ">> 7 & 1"]).unwrap()),
         13 => format!("tile[{start} + K]"),
-        14 | 16 => format!("tile[(u32s[2] as usize & 3) * {} + K]", rng.choice([4, 2, 1, 7]).unwrap()),
+        14 | 16 => format!("tile[row * {} + K]", rng.choice([4, 2, 1, 7]).unwrap()),
         // Devices differ in whether widening sets the quiet bit of a NaN.
         15 => format!("(bf16s[{start} + K].to_f32().to_bits() | 1 << 22).rotate_left(16)"),
         _ => format!("i8s[{start} + K]"),
@@ -76,7 +76,7 @@ fn term(rng: &mut Rng, sum: &str) -> String {
 }
 
 fn source(rng: &mut Rng) -> String {
-    let mut body = "let tile = shared::<[u8; 32]>();\n".to_owned();
+    let mut body = "let (tile, row) = (shared::<[u8; 32]>(), u32s[2] as usize & 3);\n".to_owned();
     for index in 0..32 {
         emit!(body, "tile[{index}] = u8s[{}];", 64 + index);
     }
