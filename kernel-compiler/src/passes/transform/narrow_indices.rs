@@ -70,6 +70,8 @@ struct Planner<'a, 'p> {
     demands: Vec<Value>,
     /// The operands of the comparisons that stay wide, which are computed whole in any case.
     compared_whole: Vec<Value>,
+    /// The amounts of the left shifts that have been narrowed.
+    small_amounts: FxHashSet<Value>,
     plan: Plan,
     gains: bool,
 }
@@ -78,7 +80,17 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn new(kernel: &'a Kernel, fit: &'a mut Fit<'p>) -> Self {
         let args = kernel.label_arguments();
         let (live, demands, plan) = (live_values(kernel), Vec::new(), Plan::default());
-        Self { kernel, fit, live, args, demands, compared_whole: Vec::new(), plan, gains: false }
+        Self {
+            kernel,
+            fit,
+            live,
+            args,
+            demands,
+            compared_whole: Vec::new(),
+            small_amounts: FxHashSet::default(),
+            plan,
+            gains: false,
+        }
     }
 
     fn body(&mut self, body: &Body, in_loop: bool) {
@@ -203,7 +215,14 @@ impl<'a, 'p> Planner<'a, 'p> {
             Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Truncated),
             Def::Op(Op::Binary(Shl, a, amount)) if is_small(amount) => (vec![a], Half::Duplicated),
             Def::Op(Op::Binary(Shr, a, amount)) if is_small(amount) => (vec![a], Half::Truncated),
-            Def::Op(Op::Binary(Shl | Shr, a, amount)) if self.fits(&[value, a, amount], value) => {
+            Def::Op(Op::Binary(Shl, a, amount)) if self.fits(&[value, a, amount], value) => {
+                self.small_amounts.insert(amount);
+                return (Half::Replacing, vec![a]);
+            }
+            // A valid launch may shift a small number right by 40, unless it also shifts an index left by as much.
+            Def::Op(Op::Binary(Shr, a, amount))
+                if self.small_amounts.contains(&amount) && self.fits(&[value, a, amount], value) =>
+            {
                 return (Half::Replacing, vec![a]);
             }
             Def::Op(Op::Select { then, otherwise, .. }) => (vec![then, otherwise], Half::Duplicated),

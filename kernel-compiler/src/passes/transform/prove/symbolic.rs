@@ -66,7 +66,7 @@ pub(super) struct SymbolicValues<'a> {
     indices: Vec<Poly>,
 }
 
-/// A `bool` that takes more guards than this to describe is opaque.
+/// A `bool` that takes more guards than this to describe loses the later ones.
 const MAX_PATH: usize = 16;
 
 /// A table whose entries are in this range is taken to hold offsets, for which a launch must leave room. Larger entries
@@ -149,7 +149,16 @@ impl<'a> SymbolicValues<'a> {
     pub(super) fn set(&mut self, value: Value, symbolic: Symbolic) {
         match symbolic {
             Symbolic::Int(int) if int.congruent().is_lost() => self.set_unknown(value),
-            Symbolic::Bool(paths) if paths.iter().any(|path| path.len() > MAX_PATH) => self.set_unknown(value),
+            Symbolic::Bool(paths) if paths.iter().any(|path| path.len() > MAX_PATH) => {
+                // The earliest guards still hold, and an unknown stands for the rest.
+                self.set_unknown(value);
+                let rest = self.paths(value);
+                let shortened = [0, 1].map(|truth| {
+                    let first = paths[truth].iter().take(MAX_PATH / 2);
+                    first.chain(&rest[truth]).copied().collect()
+                });
+                self.known.insert(value, Symbolic::Bool(Rc::new(shortened)));
+            }
             symbolic => drop(self.known.insert(value, symbolic)),
         }
     }

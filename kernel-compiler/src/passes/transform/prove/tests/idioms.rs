@@ -15,7 +15,7 @@ const FLAGS: &str = "
              if data[1] == 0 && x < p { live = true; break; }¦(live, other) = (other, live && x < r);›
             ‹¦¦¦v += 1;›
         }
-        ‹¦other = live;¦other |= v < p;›
+        ‹¦other = live;¦other |= v < p;¦#[unroll] for t in 0..9 { live ‹&¦&¦|›= (x + t != r) ‹&¦&¦|› (y + t < q + 9); }›
     }
     if ‹live¦live¦live¦!live¦(live && y == 0 || other && x < p)› { a1[‹x¦x¦v› as usize] += 1; }";
 
@@ -37,7 +37,8 @@ const SHIFTS: &str = "
         let (i, s) = (x as u8, s as u32);
         a0[(i >> s) as usize + 2000 - ‹5¦7› * (1u8 << (s + ‹1¦2›)) as usize] += 1;
     }
-    a1[(x as usize + 8) ‹>>¦>>¦<<› (‹q¦r› as u32 ‹+ 30¦+ 28¦›)] += 1;";
+    let (i, by) = (x as usize + 8, ‹q¦r› as u32 ‹+ 30¦+ 28¦›);
+    a1[‹i >> by¦i << by¦i >> by << by¦i >> by << by›] += 1;";
 
 const TABLES: &str = "
     ‹const T: [[i8; 2]; 4] =¦let T: [[i8; 2]; 4] =¦const T: [[i32; 2]; 4] =›

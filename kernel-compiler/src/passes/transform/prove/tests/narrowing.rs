@@ -45,10 +45,17 @@ fn an_index_from_data_is_checked_in_32_bits() {
         ("for j in signed[x]..signed[x + 1] { b[x] += a[signed[j as usize] as usize]; }", 0),
         ("b[(a[x] as usize).min(n - 1)] = 1.0;", 0),
         ("b[(a[x] as isize).clamp(0, n as isize - 1) as usize] = 1.0;", 0),
-        ("for s in 0..n as u32 { b[x] += a[(x >> s) + (1 << s)]; }", 0),
+        ("for s in 0..n as u32 { b[x] += a[(x >> s << s) + (1 << s)]; }", 0),
         // Only the first of these indices can be past 32 bits.
         ("let j = 3 * unsigned[x] as usize; b[x] = a[j] + a[j + 1] + a[j + 2];", 2),
     ] {
         assert_eq!(wide_operations(params, body), expected, "{body}");
     }
+}
+
+#[test]
+fn a_launch_may_shift_an_index_right_by_more_than_32() {
+    let compiled = compile("a: &[f32], b: &mut [f32], bits: u32", "for s in 0..bits { b[x] += a[x >> s]; }");
+    let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![32, 32, 64] };
+    assert_eq!(compiled.failed_condition(&compiled.launch(&call, || 0).0), None);
 }
