@@ -16,7 +16,7 @@ use super::{
 };
 
 /// The launches that the runtime gets to settle on a variant and a block, before ours is timed.
-const SETTLING: usize = 56;
+const SETTLING: u32 = 56;
 
 pub struct Contest<'a> {
     pub device: &'a Device,
@@ -137,10 +137,20 @@ impl<'a> Contest<'a> {
                     self.device.stream()?.record(batch)
                 };
                 let first_launches = shapes.iter().map(record).collect::<kernel_runtime::Result<Vec<_>>>()?;
-                let (mut start, their_start) =
-                    (self.device.zeros(output.ours.len())?, Memory::zeros(output.ours.len())?);
-                output.theirs().copy_to(&their_start)?;
-                start.copy_from(&output.ours)?;
+
+                // Both sides make as many launches, since a kernel may also write other buffers that it reads.
+                let settle = |output: &mut Data<T>, shape| -> Result<()> {
+                    for _ in 0..SETTLING / BATCH {
+                        (0..BATCH).try_for_each(|_| theirs(shape)?().and_then(|()| Ok(ours(output, shape)?)))?;
+                        self.device.synchronize()?;
+                    }
+                    Ok(())
+                };
+                // The results that are compared are those of the variant that the runtime has settled on.
+                output.restored_after(self.device, |output| settle(output, shapes[0]))?;
+                theirs(shapes[0])?()?;
+                ours(&mut output, shapes[0])?;
+                let difference = self.agreement.judge(output.differences()?)?;
 
                 let mut best = (f64::INFINITY, 0);
                 for (index, &shape) in shapes.iter().enumerate() {
@@ -153,19 +163,11 @@ impl<'a> Contest<'a> {
                 let their_graph = baseline.graph(self.name, shape, &params, BATCH as usize)?;
                 let first =
                     clock.race_graphs(&mut || Ok(our_graph.launch(self.device)?), &mut || their_graph.replay())?;
-
-                for _ in 0..SETTLING / BATCH as usize {
-                    (0..BATCH).try_for_each(|_| ours(&mut output, shape))?;
-                    self.device.synchronize()?;
+                if matches!(threads, Threads::Striding(_)) {
+                    settle(&mut output, shape)?;
                 }
                 let settled = clock.race_on_gpu(&mut || Ok(ours(&mut output, shape)?), &mut theirs(shape)?)?;
-
-                // The results are compared last, so that they are those of the variant that was timed.
-                output.ours.copy_from(&start)?;
-                their_start.copy_to(output.theirs())?;
                 let launch = traced(&mut output, shape)?;
-                theirs(shape)?()?;
-                let difference = self.agreement.judge(output.differences()?)?;
                 Ok(Outcome { size, work, difference, launch, shape, timings: Some(Timings { first, settled }) })
             }
             Rival::Host { source } => {

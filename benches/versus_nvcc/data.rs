@@ -51,6 +51,16 @@ impl<T: Element + Copy + Send + Sync> Data<T> {
         self.theirs.as_ref().expect("only a contest with a twin asks for its copy")
     }
 
+    /// Runs `work`, and then puts back what both copies held before.
+    pub fn restored_after(&mut self, device: &Device, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (mut ours, theirs) = (device.zeros(self.ours.len())?, Memory::zeros(self.ours.len())?);
+        ours.copy_from(&self.ours)?;
+        self.theirs().copy_to(&theirs)?;
+        work(self)?;
+        self.ours.copy_from(&ours)?;
+        theirs.copy_to(self.theirs())
+    }
+
     /// Downloads our copy, for a reference on the host.
     pub fn host(&self) -> Vec<T> {
         self.ours.to_vec().expect("an input can be read")

@@ -28,11 +28,14 @@ const MOST_BLOCKS: u32 = 32;
 const TUNED_INSTRUCTIONS: f32 = 0.75;
 /// The handicap for each step down the compiler's list of variants.
 const VARIANT_HANDICAP: f32 = 0.03;
-/// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels.
+/// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
+/// under 128 threads has it twice, since its threads share less in the cache.
 const BLOCK_HANDICAP: f32 = 0.05;
 /// The share of a block's place that stands empty, since the block holds it until its last warp ends. It counts most
 /// where few blocks fit: with 4 in place of 8, or 2 in place of 5, kernels took 14% to 19% longer.
 const TURNOVER: f32 = 0.7;
+/// The number of resident blocks from which more gain nothing.
+const ENOUGH_BLOCKS: u32 = 6;
 /// The further slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. In all, a tiled
 /// product took 1.48 times as long as with two blocks.
 const ALONE_AT_BARRIERS: f32 = 1.2;
@@ -122,7 +125,8 @@ impl Problem<'_> {
             let resident_threads = resident_threads.unwrap_or_else(|| hoped(*variant_id));
             for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
                 let time = thread.time(shape, properties.multiprocessors, resident_threads);
-                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_place.min(1) as f32;
+                let block_steps = if block_place == 0 { 0.0 } else { 1.0 + f32::from(shape.threads_per_block() < 128) };
+                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_steps;
                 estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
             }
         }
@@ -152,6 +156,8 @@ impl Thread<'_> {
         let share = if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
         let instructions = merged * instructions * (share + self.share_at_edges(shape));
         let lines = merged * lines * if is_strided && merged > 1.0 { MERGED_STRIDES } else { 1.0 };
+        // A warp that spans several rows touches lines in each.
+        let lines = lines * (32 / shape.block[0]).max(1) as f32;
         let round_trips = (merged * loads / self.loads_in_flight).ceil();
         let limits = [
             warps * instructions * ISSUE,
@@ -162,14 +168,14 @@ impl Thread<'_> {
         ];
         // The limits overlap, but not perfectly: the largest decides, and the others add a little.
         let time = limits.into_iter().map(|limit| f64::from(limit).powi(3)).sum::<f64>().cbrt() as f32;
-        let turnover = if waves > 1.0 { TURNOVER / resident_blocks as f32 } else { 0.0 };
+        let turnover = if waves > 1.0 { TURNOVER / resident_blocks.min(ENOUGH_BLOCKS) as f32 } else { 0.0 };
         let is_alone = has_barrier && resident_blocks == 1 && waves > 1.0;
         time * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
     }
 
     /// Estimates the share of warps that also run the slow path, since they hold an end of a merged row.
     fn share_at_edges(&self, shape: Shape) -> f32 {
-        let warps_in_row = shape.threads()[0].div_ceil(shape.block[0].min(32).into());
+        let warps_in_row = shape.threads()[0].div_ceil(32);
         if self.factors[0] > 1 { 1.0 / warps_in_row as f32 } else { 0.0 }
     }
 }
