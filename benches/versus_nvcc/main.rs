@@ -1,6 +1,6 @@
 //! Times safe Rust kernels against the same kernels in CUDA C++. It needs an NVIDIA GPU, and nvcc on `PATH`.
 //!
-//! `cargo bench --bench versus_nvcc` runs them all. After `--`, name some kernels or overheads to run only those.
+//! `cargo bench --bench versus_nvcc` runs them all. After `--`, name some families, kernels or overheads to run only those.
 //! `--docs FOLDER` writes the table and the chart there, and `--python` also times PyTorch, Triton and Numba.
 //! `--candidates` lists the times that the runtime measured for each variant and block.
 //! `--libnvvm FILE` adds a column to that table, from the one that a build with `KERNEL_COMPILER=libnvvm` wrote.
@@ -69,7 +69,12 @@ struct Options {
 impl Options {
     fn parse(args: impl Iterator<Item = String>) -> Result<Self> {
         let kernels = FAMILIES.iter().flat_map(|family| family.cases).map(|case| case.name);
-        let known: Vec<&str> = kernels.chain(OVERHEADS.iter().map(|overhead| overhead.name)).collect();
+        let known: Vec<&str> = FAMILIES
+            .iter()
+            .map(Family::name)
+            .chain(kernels)
+            .chain(OVERHEADS.iter().map(|overhead| overhead.name))
+            .collect();
         // Cargo adds `--bench`.
         let (mut options, mut args) = (Self::default(), args.filter(|arg| arg != "--bench"));
         while let Some(arg) = args.next() {
@@ -144,7 +149,9 @@ impl Session<'_> {
     fn kernels(&mut self, options: &Options, ceilings: Ceilings) -> Vec<Row> {
         let cases = FAMILIES.iter().flat_map(|family| family.cases.iter().map(move |case| (family, case)));
         let mut rows = Vec::new();
-        for (number, (family, case)) in cases.filter(|(_, case)| options.has(case.name)).enumerate() {
+        for (number, (family, case)) in
+            cases.filter(|(family, case)| options.has(family.name()) || options.has(case.name)).enumerate()
+        {
             if number == 0 {
                 println!("{}", report::HEADING);
             }
@@ -161,8 +168,7 @@ impl Session<'_> {
             rows.push(row);
         }
         if rows.len() > 1 {
-            let means =
-                [|row: &Row| row.times, |row: &Row| row.first].map(|times| report::geometric_mean(&rows, times));
+            let means = report::geometric_means(&rows);
             println!("{:<34}{:>7.3}{:>7.3}", format!("geometric mean of {}", rows.len()), means[0], means[1]);
         }
         rows
@@ -192,7 +198,7 @@ impl Session<'_> {
         name: &'static str,
         measure: impl FnOnce(&mut Contest, &Baseline) -> Result<T>,
     ) -> Option<T> {
-        let (device, number) = (self.clock.device, FAMILIES.iter().position(|other| other.twins == family.twins)?);
+        let (device, number) = (self.clock.device, FAMILIES.iter().position(|other| other.name() == family.name())?);
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             let baseline = self.baselines[number].as_ref().map_err(ToString::to_string)?;
             measure(&mut Contest::new(device, name, Rival::Twin(baseline)), baseline)

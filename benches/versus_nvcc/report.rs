@@ -4,13 +4,7 @@ use std::{fmt::Write, fs, path::Path};
 
 use kernel_runtime::Timing;
 
-use super::{
-    Result,
-    ceilings::Floor,
-    clock::Times,
-    contest::Outcome,
-    families::{Case, Indices},
-};
+use super::{Result, ceilings::Floor, clock::Times, contest::Outcome, families::Case};
 
 pub const HEADING: &str = "kernel           nvcc, ms ours, ms  ratio  first floor, ms  of         ours/floor  differ  nvcc's block  indices  checks  variant";
 
@@ -62,8 +56,11 @@ fn block<T: ToString>(threads: &[T; 3]) -> String {
     threads.each_ref().map(T::to_string).join(" × ").trim_end_matches(" × 1").to_owned()
 }
 
-pub fn geometric_mean(rows: &[Row], times: fn(&Row) -> Times) -> f64 {
-    (rows.iter().map(|row| times(row).ratio().ln()).sum::<f64>() / rows.len() as f64).exp()
+/// Averages the ratios after settling, and those of first launches.
+pub fn geometric_means(rows: &[Row]) -> [f64; 2] {
+    let mean =
+        |times: fn(&Row) -> Times| rows.iter().map(|row| times(row).ratio().ln()).sum::<f64>() / rows.len() as f64;
+    [mean(|row| row.times), mean(|row| row.first)].map(f64::exp)
 }
 
 /// Writes `versus_nvcc.md` and `versus_nvcc.svg`.
@@ -75,18 +72,16 @@ pub fn write(folder: &Path, machine: &str, rows: &[Row], libnvvm: Option<&str>) 
 
 fn table(machine: &str, rows: &[Row]) -> Result<String> {
     let mut text = format!("{machine}:\n\n");
-    text += "| kernel | size | nvcc's block | nvcc, ms | ours, ms | ratio | floor, ms | ours / floor | variant | checks left |\n";
-    text += &("| --- ".repeat(10) + "|\n");
-    for row @ Row { case, outcome: Outcome { size, launch, .. }, times, floor, .. } in rows {
-        let [theirs, ours, least] = [times.theirs, times.ours, floor.seconds].map(|seconds| seconds * 1e3);
-        let (name, block, ratio, distance) =
-            (case.name, block(&row.outcome.shape.threads), times.ratio(), ours / least);
-        write!(text, "| `{name}` | {size} | {block} | {theirs:.3} | {ours:.3} | {ratio:.2} ")?;
-        write!(text, "| {least:.3}, {} | {distance:.2} | {} ", floor.limit, launch.variant().name())?;
-        let note = if case.indices == Indices::FromData { ", on data" } else { "" };
-        writeln!(text, "| {}{note} |", launch.checks_left())?;
+    text += "| kernel | size | nvcc's block | nvcc, ms | ours, ms | ratio | first launch | ours / floor | variant | block | checks left |\n";
+    text += &("| --- ".repeat(11) + "|\n");
+    for Row { case, outcome: Outcome { size, launch, shape, .. }, first, times, floor } in rows {
+        let [theirs, ours] = [times.theirs, times.ours].map(|seconds| seconds * 1e3);
+        write!(text, "| `{}` | {size} | {} | {theirs:.3} | {ours:.3} ", case.name, block(&shape.threads))?;
+        write!(text, "| {:.2} | {:.2} | {:.2} ", times.ratio(), first.ratio(), times.ours / floor.seconds)?;
+        writeln!(text, "| {} | {} | {} |", launch.variant().name(), block(&launch.block()), launch.checks_left())?;
     }
-    writeln!(text, "| geometric mean | | | | | {:.2} | | | | |", geometric_mean(rows, |row| row.times))?;
+    let [settled, first] = geometric_means(rows);
+    writeln!(text, "| geometric mean | | | | | {settled:.2} | {first:.2} | | | | |")?;
     Ok(text)
 }
 
@@ -121,7 +116,7 @@ fn chart(rows: &[Row]) -> Result<String> {
     writeln!(svg, r#"<rect {frame} fill="white"/>"#)?;
     let title = format!(
         "Our time over nvcc's: {:.2} in the geometric mean. A black mark is the floor.",
-        geometric_mean(rows, |row| row.times)
+        geometric_means(rows)[0]
     );
     writeln!(svg, r#"<text x="{LEFT}" y="22" font-size="14">{title}</text>"#)?;
     for (Row { case, times, floor, .. }, y) in sorted.into_iter().zip((TOP..).step_by(PITCH)) {

@@ -5,13 +5,24 @@
 #![forbid(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "the loops mirror the twins'")]
 
-/// `family!("twins.cu": saxpy FromLaunch, gather FromData)` declares `FAMILY`, with those cases.
+/// `family!("twins.cu": saxpy FromLaunch, gather FromData)` declares `FAMILY`, with those cases, and its tests.
 macro_rules! family {
     ($twins:literal: $($name:ident $indices:ident),*) => {
         pub const FAMILY: Family = Family {
+            file: $twins,
             twins: include_str!($twins),
             cases: &[$(Case { name: stringify!($name), indices: Indices::$indices, run: $name }),*],
         };
+
+        #[test]
+        fn every_kernel_agrees_with_its_reference() {
+            super::super::tests::check_every_case(&FAMILY, &kernel_runtime::Device::best().unwrap());
+        }
+
+        #[test]
+        fn the_sanitizer_finds_nothing() {
+            super::super::tests::check_every_case(&FAMILY, &kernel_runtime::Device::sanitizer());
+        }
     };
 }
 
@@ -70,12 +81,18 @@ pub const FAMILIES: &[Family] = &[
 ];
 
 pub struct Family {
+    /// The name of the twins' file.
+    file: &'static str,
     /// The source of the twins. It is embedded, so that the binary can be copied to a machine without the sources.
     pub twins: &'static str,
     pub cases: &'static [Case],
 }
 
 impl Family {
+    pub fn name(&self) -> &'static str {
+        self.file.trim_end_matches(".cu")
+    }
+
     /// Returns the whole source that nvcc compiles.
     pub fn source(&self) -> String {
         [include_str!("prelude.cuh"), self.twins].concat()

@@ -56,6 +56,19 @@ fn check(source: &str, expected: &[(&str, usize)]) {
 const STORE_ONE: &str = "#[kernel] fn one(out: &mut [u32]) { out[0] = 1; }";
 
 #[test]
+fn a_remainder_of_a_counter_stays_in_32_bits() {
+    let source = "#[kernel(block = 32)] fn k(out: &mut [u32]) {
+        let (rows, t) = (shared::<[[u32; 33]; 3]>(), thread_idx().x);
+        for step in 1..=200 {
+            rows[step % 3][t] = rows[(step - 1) % 3][t + 1] + 1;
+            sync_threads();
+        }
+        out[t] = rows[0][t];
+    }";
+    check(source, &[("mul.hi.u64", 0)]);
+}
+
+#[test]
 fn the_version_is_the_first_that_has_volta() {
     let ptx = compile(STORE_ONE);
     assert_eq!((ptx.architecture.number, ptx.version), (70, (6, 0)));

@@ -18,11 +18,12 @@ fn find_barriers(path: &Path, found: &mut Vec<String>) {
     }
 }
 
-/// Returns the filter for the tests that need a barrier. An example's tests are in the module of its name.
-fn tests_of(barrier: &str) -> String {
+/// Returns the filters for the tests that need a barrier. An example's or a family's tests are in the module of its name.
+fn tests_of(barrier: &str) -> Vec<String> {
     match barrier.split(['/', '.']).collect::<Vec<_>>()[..] {
-        ["examples", name, ..] => format!("{name}::"),
-        _ => "sanitizer::benchmarks::".to_owned(),
+        ["examples", name, ..] => vec![format!("{name}::")],
+        [.., file, _] => vec!["sanitizer::benchmarks::".to_owned(), format!("families::{file}::the_sanitizer")],
+        _ => unreachable!("a barrier is in a file"),
     }
 }
 
@@ -38,11 +39,11 @@ fn each_is_missed() {
     assert!(!barriers.is_empty());
     for barrier in barriers {
         let (mut command, tests) = (Command::new(env::current_exe().unwrap()), tests_of(&barrier));
-        command.arg(&tests).env("KERNEL_DEVICE", "sanitizer").env("KERNEL_TEST_DELETE_BARRIER", &barrier);
+        command.args(&tests).env("KERNEL_DEVICE", "sanitizer").env("KERNEL_TEST_DELETE_BARRIER", &barrier);
         let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
         assert!(
             output.contains("data race on") || output.contains("read of uninitialized shared memory"),
-            "the barrier at {barrier} is not needed, or no test in `{tests}` needs it:\n{output}"
+            "the barrier at {barrier} is not needed, or no test in {tests:?} needs it:\n{output}"
         );
     }
 }

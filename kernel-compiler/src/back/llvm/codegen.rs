@@ -32,9 +32,13 @@ impl Machine {
         machine.map(Self).ok_or_else(|| Error::llvm(format!("it has no code generator for {processor}")))
     }
 
-    /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly.
-    pub(super) fn compile(&self, module: &str) -> Result<String, Error> {
-        self.with_optimised(module, |_, module| self.assembly(&module))
+    /// Optimises `module`, which has no triple or data layout yet, and gives the processor's assembly. `mend`
+    /// rewrites the optimised module.
+    pub(super) fn compile(&self, module: &str, mend: fn(&Module<'_>)) -> Result<String, Error> {
+        self.with_optimised(module, |_, module| {
+            mend(&module);
+            self.assembly(&module)
+        })
     }
 
     /// Compiles `module` to both assembly and an object file. `mend` rewrites the optimised module.

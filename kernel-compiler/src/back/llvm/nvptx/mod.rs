@@ -8,6 +8,7 @@ mod float;
 mod libnvvm;
 mod lines;
 mod packed;
+mod remainders;
 
 use std::cell;
 
@@ -82,7 +83,7 @@ pub fn architectures(kernel: &Kernel) -> Vec<Sm> {
 pub fn ptx(kernel: &Verified, architecture: Sm) -> Result<Ptx, Diagnostic> {
     with_lowered(kernel, architecture, LineTable::Written, |kernel, Lowered { module, entry, machine }| {
         let text = match machine {
-            Some(machine) => machine.compile(&module)?,
+            Some(machine) => machine.compile(&module, remainders::freeze)?,
             None => libnvvm::text(&libnvvm::kernel(&module, architecture, kernel.options.math, Product::Ptx)?),
         };
         let text = libnvvm::add_libdevice(text, kernel, architecture)?;
