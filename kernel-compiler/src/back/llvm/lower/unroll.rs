@@ -26,8 +26,8 @@ const MAX_FACTOR: u64 = 8;
 const MAX_RUN_TIME_FACTOR: u64 = 4;
 
 /// The most statements in a loop that LLVM unrolls by at least four unasked. Its budget for NVPTX is 75 instructions,
-/// and a statement often becomes more than one.
-const TINY: u64 = 10;
+/// and it takes eight where that fits.
+const TINY: u64 = 18;
 
 impl Lowering<'_> {
     /// Chooses a loop's unrolling. `has_loop` marks an outer loop.

@@ -39,6 +39,10 @@ const DEPTHS: [(u32, usize); 4] = [(16, 32), (8, 48), (4, 120), (2, 240)];
 /// thread a multiprocessor is no longer full.
 const MAX_LOADS: usize = 16;
 
+/// The most loads in a partial batch of eight. On an H200, a sparse product with 24 took 0.63 of its time in whole batches
+/// of four, and a sum over neighbours with 32 took 1.4 times as long.
+const MAX_RAGGED_LOADS: usize = 24;
+
 /// The most iterations in a batch whose loads have guards. Each guard holds a predicate register, of which a thread has
 /// seven, and the first is free again before the last is needed.
 const MAX_GUARDED: u32 = 8;
@@ -52,7 +56,7 @@ const MAX_TAIL_SIZE: usize = 64;
 pub(super) enum Depth {
     /// As many as the registers allow.
     Deep,
-    /// Four, which suits loops that turn out to be short.
+    /// Four at most, which suits loops that turn out to be short.
     Shallow,
 }
 
@@ -133,16 +137,14 @@ impl Batcher<'_> {
         let (interior, interior_batches);
         let mut batches = Vec::new();
         if let Some(most) = most_trips {
-            plan.leave_guarded_loads(kernel);
+            plan.schedule(kernel);
             batches.push(Batch::Tail(most));
-        } else if is_ragged && self.depth == Depth::Deep {
-            // A warp runs each loop for as long as any of its lanes is in it. If their lengths are unrelated, some lane
-            // is in every one of a series of loops, so the warp would wait for memory in each.
-            batches.push(Batch::Partial(widest));
+        } else if let Some(count) = self.partial_count(loads, widest).filter(|_| is_ragged) {
+            batches.push(Batch::Partial(count));
         } else {
             let has_room = self.depth == Depth::Deep && kernel.merging.is_none() && counts.contains(&4);
             interior = has_room.then(|| interior::plan(kernel, &self.provenance, inner, &plan)).flatten();
-            plan.leave_guarded_loads(kernel);
+            plan.schedule(kernel);
             if let Some(interior) = &interior {
                 self.require(kernel, interior);
                 let counts = self.counts(kernel, interior, interior.remainder.size() + interior.early.len());
@@ -157,7 +159,24 @@ impl Batcher<'_> {
         let mut code = Emitter::new(kernel, inner.at);
         (inner.init, inner.unroll) = (plan.write(&mut code, inner.label, &inner.init, &batches), Unroll::By(1));
         body.stmts.extend(code.stmts);
+        if let [.., Batch::Whole(4) | Batch::Bordered { count: 4, .. }, Batch::Tail(3)] = batches[..] {
+            plan.skip_loop(kernel, inner);
+        }
         true
+    }
+
+    /// Chooses the size of a ragged loop's partial batches, unless this variant is to have whole ones. `widest` is the
+    /// largest that fits.
+    ///
+    /// A warp runs each loop for as long as any of its lanes is in it. If their lengths are unrelated, some lane is in
+    /// every one of a series of loops, so the warp waits for memory in each. That matters most to a small body. A larger
+    /// one gains more from whole batches, unless its loops turn out to be very short.
+    fn partial_count(&self, loads: usize, widest: u32) -> Option<u32> {
+        let is_small = widest == MAX_GUARDED && loads * MAX_GUARDED as usize <= MAX_RAGGED_LOADS;
+        match self.depth {
+            Depth::Deep => is_small.then_some(MAX_GUARDED),
+            Depth::Shallow => (!is_small).then_some(2),
+        }
     }
 
     fn require(&mut self, kernel: &Kernel, plan: &Plan) {

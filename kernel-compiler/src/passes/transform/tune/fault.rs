@@ -54,6 +54,10 @@ pub(super) enum Fault {
     FenceTooFar,
     /// Loads a row before an outer loop as if that were sure to read it.
     RowAlwaysRead,
+    /// Drops a loop that still has iterations after its batches.
+    TailAlwaysEnds,
+    /// Extends an unsigned running maximum as if it were signed.
+    WidenSigned,
     /// Keeps a row in registers although it is written.
     KeepStale,
     /// Uses a kept row in a loop that reads another.

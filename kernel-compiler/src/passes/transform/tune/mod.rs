@@ -24,6 +24,7 @@ mod require;
 mod tests;
 mod unmerged;
 mod vectorise;
+mod widen;
 mod window;
 
 use self::{batch::Depth, merge::Merged, vectorise::Alignment};
@@ -88,6 +89,7 @@ fn finish_batched(
     if is_batched || kernel.merging.is_some() || divides {
         divide::run(&mut kernel);
     }
+    widen::run(&mut kernel);
     clean_up(&mut kernel);
     let name = match kernel.merging {
         // Merging adjacent threads along x makes a warp's accesses uncoalesced, which pays only if they are

@@ -17,7 +17,7 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
     let unaligned_deep = aligned
         .as_ref()
         .and_then(|it| unaligned(it, conditions, || finish(base.clone(), conditions, Alignment::AsItIs)));
-    let short = found.is_ragged.then(|| shallow("batched-4", &base, conditions, Alignment::AsItIs)).flatten();
+    let short = found.is_ragged.then(|| shallow("batched-shallow", &base, conditions, Alignment::AsItIs)).flatten();
     let [kept, unaligned_kept] = if found.is_batched { kept(base.clone(), conditions.clone()) } else { [None, None] };
     let start = match &aligned {
         Some(aligned) => (aligned.kernel.clone(), aligned.conditions.clone()),
@@ -27,7 +27,7 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
             (base, conditions)
         }
     };
-    [coalesced(start), aligned, kept, short, unaligned_deep, unaligned_kept].into_iter().flatten().collect()
+    [coalesced(start), kept, aligned, short, unaligned_kept, unaligned_deep].into_iter().flatten().collect()
 }
 
 /// Makes the variant that keeps rows in registers, and one for the launches that are not aligned for it.

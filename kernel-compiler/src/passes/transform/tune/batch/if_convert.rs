@@ -11,8 +11,8 @@ pub(super) struct Iteration {
     pub(super) steps: Vec<Step>,
     /// The loop's parameters, and their values in the next iteration.
     pub(super) carried: Vec<(Value, Value)>,
-    /// The branches of which both sides stay in the loop.
-    pub(super) branches: Vec<StmtId>,
+    /// The branches of which both sides stay in the loop, each with its condition if it has no guard.
+    pub(super) branches: Vec<(StmtId, Option<Value>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ impl Iteration {
 struct Converter<'a> {
     kernel: &'a mut Kernel,
     steps: Vec<Step>,
-    branches: Vec<StmtId>,
+    branches: Vec<(StmtId, Option<Value>)>,
     /// The jumps so far to the loop's start, and to each open block from whose end the loop can repeat.
     arrivals: FxHashMap<Label, Vec<Arrival>>,
     at: Loc,
@@ -112,7 +112,7 @@ impl Converter<'_> {
                 StmtKind::If { cond, body: ref arm } => {
                     let otherwise = self.compute(Op::Unary(Unary::Not, cond));
                     let (taken, skipped) = (self.both(guard, cond), self.both(guard, otherwise));
-                    self.branches.push(stmt.id);
+                    self.branches.push((stmt.id, guard.is_none().then_some(cond)));
                     self.body(arm, Some(taken))?;
                     guard = Some(skipped);
                 }

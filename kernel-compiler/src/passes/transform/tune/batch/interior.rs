@@ -48,7 +48,7 @@ impl Plan {
                 let StmtKind::If { cond, body: ref mut arm } = stmt.kind else { continue };
                 let is_taken = has_work(&arm.stmts);
                 if is_taken == has_work(rest)
-                    || !self.branches.contains(&stmt.id)
+                    || self.branches.iter().all(|&(branch, _)| branch != stmt.id)
                     || !self.is_border(kernel, cond, is_taken)
                 {
                     continue;

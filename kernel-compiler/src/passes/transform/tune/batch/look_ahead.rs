@@ -120,6 +120,14 @@ impl Plan {
         pairs.into_iter().map(|(before, after)| code.op(Op::Compare(Compare::Ge, before, after))).collect()
     }
 
+    /// Whether a test ends batches only where it ends the loop. A longer stride than 1 could wrap past its limit.
+    pub(super) fn is_counted_exactly(&self, kernel: &Kernel, test: Value) -> bool {
+        matches!(
+            self.form(kernel, test),
+            Some(Test::Approaching(Bound { op: Compare::Ge | Compare::Le, stride: -1 | 1, narrow: None, .. }))
+        )
+    }
+
     fn form(&self, kernel: &Kernel, test: Value) -> Option<Test> {
         use Compare::*;
         if self.is_invariant(test) {

@@ -43,8 +43,8 @@ pub(super) struct Plan {
     pub(super) steps: Vec<Step>,
     /// The loop's parameters, and their values in the next iteration.
     pub(super) carried: Vec<(Value, Value)>,
-    /// The branches of which both sides stay in the loop.
-    pub(super) branches: Vec<StmtId>,
+    /// The branches of which both sides stay in the loop, each with its condition if it has no guard.
+    pub(super) branches: Vec<(StmtId, Option<Value>)>,
     /// The operation of each value that a step computes.
     pub(super) ops: FxHashMap<Value, Op>,
     timings: FxHashMap<Value, Timing>,
@@ -162,13 +162,16 @@ impl Plan {
         }
         plan.hoisted = plan.sort_exits(kernel);
         plan.find_strides(kernel, inner);
-        plan.divide(kernel, Vec::new());
+        plan.divide(kernel, Vec::new(), &[]);
         plan.tests.iter().any(|&test| plan.timing(test) == Timing::Counted).then_some(plan)
     }
 
-    /// Leaves the loads that have guards where they are, if the assembler will predicate all that is under those guards.
-    /// It then overlaps the loads itself, and needs no value for one that is skipped.
-    pub(super) fn leave_guarded_loads(&mut self, kernel: &mut Kernel) {
+    /// Divides the loop's body anew, for batches that are mostly whole.
+    ///
+    /// The loads that have guards stay where they are, if the assembler will predicate all that is under those guards. It
+    /// then overlaps the loads itself, and needs no value for one that is skipped. Otherwise branches part the
+    /// iterations, and what they test is computed early, where the iterations' arithmetic overlaps.
+    pub(super) fn schedule(&mut self, kernel: &mut Kernel) {
         let is_work = |step: &&Step| match step.action {
             Action::Compute { value, .. } => self.timing(value) > Timing::Counted,
             Action::Load { .. } | Action::Write { .. } | Action::Opaque(_) | Action::Leave(_) => true,
@@ -180,8 +183,14 @@ impl Plan {
             Action::Load { .. } | Action::Write { .. } => false,
         };
         if work.len() <= MAX_PREDICATED && !work.iter().any(has_branch) {
-            self.divide(kernel, work);
+            return self.divide(kernel, work, &[]);
         }
+        let can_fail = |value| self.ops.get(&value).is_some_and(|&op| can_fail(kernel, op));
+        let is_safe = |&cond: &Value| {
+            self.timing(cond) == Timing::Loaded && !self.inputs([cond], false).into_iter().any(can_fail)
+        };
+        let conds: Vec<_> = self.branches.iter().filter_map(|&(_, cond)| cond).filter(is_safe).collect();
+        self.divide(kernel, Vec::new(), &conds);
     }
 
     pub(super) fn timing(&self, value: Value) -> Timing {
@@ -197,6 +206,21 @@ impl Plan {
             _ => None,
         });
         FxHashSet::from_iter(addresses).len()
+    }
+
+    /// Takes the loop's way out at once, if batches that have run while four iterations were left, and then for up to
+    /// three more, are sure to have run them all. What is left of the loop is then dead code.
+    pub(super) fn skip_loop(&self, kernel: &mut Kernel, inner: &mut Loop) {
+        let Some(&Leave { branch, arm_stays, taken, .. }) = self.hoisted.first() else { return };
+        let is_exact = self.hoisted.len() == 1 && self.updated.is_empty() && self.is_counted_exactly(kernel, taken);
+        if is_exact || planted(Fault::TailAlwaysEnds) {
+            let leaves = kernel.constant(Const::bool(!arm_stays));
+            for stmt in inner.body.stmts.iter_mut().filter(|stmt| stmt.id == branch) {
+                if let StmtKind::If { cond, .. } = &mut stmt.kind {
+                    *cond = leaves;
+                }
+            }
+        }
     }
 
     /// Whether data can end the loop, with a panic or without.
@@ -352,12 +376,12 @@ impl Plan {
     }
 
     /// Divides the loop's body into what is early and what remains. The loads among `late` remain, unless something
-    /// early needs them.
-    fn divide(&mut self, kernel: &mut Kernel, late: Vec<Step>) {
+    /// early needs them, and the `wanted` values are early although nothing does.
+    fn divide(&mut self, kernel: &mut Kernel, late: Vec<Step>, wanted: &[Value]) {
         let loaded = |step: &Step| if let Action::Load { result, .. } = step.action { Some(result) } else { None };
         let anchored = late.iter().filter_map(|step| Some((*step, self.anchored(kernel, step)?.0)));
         let (anchored, late): (Vec<_>, Vec<_>) = (anchored.collect(), late.iter().filter_map(loaded).collect());
-        let mut roots = [&self.tests[..], &self.updated].concat();
+        let mut roots = [&self.tests[..], &self.updated, wanted].concat();
         roots.extend(self.hoisted.iter().filter(|leave| self.checks.contains(&leave.branch)).map(|leave| leave.taken));
         roots.extend(self.origins.keys().filter(|result| !late.contains(result)));
         roots.extend(anchored.iter().flat_map(|(_, element)| [element.base, element.index]));

@@ -42,6 +42,8 @@ fn faults_planted_in_loops_are_found() {
         NeverClamped,
         FenceTooFar,
         RowAlwaysRead,
+        TailAlwaysEnds,
+        WidenSigned,
         KeepStale,
         KeepOtherRow,
     ];
@@ -87,7 +89,7 @@ fn loops_with_branches_are_batched() {
         variant("batched", body);
     }
     variant("kept", "for r in 0..n { for k in 0..n { sum += x[i * n + k] * picks[r * n + k] as f32; } }");
-    variant("batched-4", "for k in picks[i]..picks[i + 1] { sum += x[k as usize]; }");
+    variant("batched-shallow", "for k in picks[i]..picks[i + 1] { sum += x[k as usize]; }");
     variant("batched-unaligned", "for k in 0..n { sum += x[i * n + k]; }");
 }
 
@@ -127,7 +129,7 @@ fn an_untuned_loop_with_a_long_body_is_unrolled() {
 
 fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
-    let element = rng.choice(["f32", "f32", "u32", "f64", "u8"]).unwrap();
+    let element = rng.choice(["f32", "f32", "u32", "f64", "u8", "u8"]).unwrap();
     let ty = rng.choice(["usize", "usize", "u32", "i32", "i32", "isize"]).unwrap();
     // A fixed block would need launches of its own. A kernel that can tell its blocks apart is not merged either.
     let first = rng.choice(["thread_idx().x", "thread_idx().x", "thread_idx().x", "1"]).unwrap();
@@ -136,6 +138,7 @@ fn program(seed: u64) -> Program {
         0..3 => generator.passes(),
         3 => generator.nest(),
         4 => generator.search(),
+        5 | 6 if element == "u8" => generator.extreme(),
         _ => generator.guarded_loop(),
     };
     let source = format!(
@@ -232,6 +235,7 @@ impl Generator {
                 self.pick(&["7", "w as usize"])
             ),
             10 => format!("count = (count + cells[me as usize].fetch_add(1, Relaxed) as {ty}) & 1;\n"),
+            12 => format!("acc = acc.{}({} * (9 as {element}));\n", self.pick(&["min", "max"]), self.load()),
             11 if self.rng.bool() => format!("if {} {{ break; }} acc += {};\n", self.test(), self.load()),
             _ => format!("acc = acc * (3 as {element}) + {};\n", self.load()),
         }
@@ -260,6 +264,13 @@ impl Generator {
             1 => format!("a[picks[({index}) as usize] as usize]"),
             _ => format!("a[({index}) as usize]"),
         }
+    }
+
+    /// Generates loops that keep a running minimum or maximum, of numbers that fill a byte.
+    fn extreme(&mut self) -> String {
+        let update = format!("acc = acc.{}({} * 9);", self.pick(&["min", "max"]), self.load());
+        let body = if self.rng.bool() { update } else { format!("if {} {{ {update} }}", self.test()) };
+        format!("acc += 100; for _ in 0..w % 3 {{ {} }}", self.a_loop(&format!("0{}", self.ty), "n", "1", &body))
     }
 
     /// Generates a loop that only a `break` on data keeps in bounds.
