@@ -20,7 +20,7 @@ mod write;
 
 use la_arena::ArenaMap;
 
-pub(super) use self::keep::keep_rows;
+pub(super) use self::keep::{Reuse, keep_rows};
 use self::plan::Plan;
 use super::copy::Emitter;
 use crate::{

@@ -2,8 +2,8 @@
 
 use super::{
     Tuned,
-    batch::{self, Depth},
-    coalesce, finish, finish_batched, peel,
+    batch::{self, Depth, Reuse},
+    coalesce, fields, finish, finish_batched, peel,
     vectorise::{self, Alignment},
 };
 use crate::{ir::*, passes::transform::cleanup::clean_up};
@@ -11,6 +11,7 @@ use crate::{ir::*, passes::transform::cleanup::clean_up};
 /// Makes the variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
 pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
     peel::run_on_neighbours(&mut base);
+    let has_whole_stores = fields::run(&mut base);
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
@@ -18,27 +19,30 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
         .as_ref()
         .and_then(|it| unaligned(it, conditions, || finish(base.clone(), conditions, Alignment::AsItIs)));
     let short = found.is_ragged.then(|| shallow("batched-shallow", &base, conditions, Alignment::AsItIs)).flatten();
-    let [kept, unaligned_kept] = if found.is_batched { kept(base.clone(), conditions.clone()) } else { [None, None] };
-    let start = match &aligned {
-        Some(aligned) => (aligned.kernel.clone(), aligned.conditions.clone()),
-        None => {
-            let mut conditions = conditions.clone();
-            vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);
-            (base, conditions)
-        }
-    };
-    [coalesced(start), kept, aligned, short, unaligned_kept, unaligned_deep].into_iter().flatten().collect()
+    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
+    let reuse = found.is_batched.then(|| batch::keep_rows(&mut kernel, &mut needs)).flatten();
+    let [kept, unaligned_kept] = if reuse.is_some() { kept(kernel, &needs) } else { [None, None] };
+    let is_worth_keeping = aligned.is_some() || has_whole_stores;
+    let aligned = aligned.unwrap_or_else(|| {
+        let mut conditions = conditions.clone();
+        vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);
+        Tuned { name: "joined".to_owned(), kernel: base, conditions }
+    });
+    let coalesced = coalesced(aligned.kernel.clone(), aligned.conditions.clone());
+    let mut variants = [coalesced, is_worth_keeping.then_some(aligned), kept, short, unaligned_deep, unaligned_kept];
+    // A nest holds twice the registers, which only a measurement can show to pay.
+    if reuse == Some(Reuse::Passes) {
+        variants.swap(1, 2);
+    }
+    variants.into_iter().flatten().collect()
 }
 
-/// Makes the variant that keeps rows in registers, and one for the launches that are not aligned for it.
-fn kept(mut kernel: Kernel, mut conditions: Conditions) -> [Option<Tuned>; 2] {
-    if !batch::keep_rows(&mut kernel, &mut conditions) {
-        return [None, None];
-    }
+/// Finishes a kernel that keeps rows in registers, and makes a variant for the launches that are not aligned for it.
+fn kept(mut kernel: Kernel, conditions: &Conditions) -> [Option<Tuned>; 2] {
     clean_up(&mut kernel);
-    let make = |alignment| shallow("kept", &kernel, &conditions, alignment);
+    let make = |alignment| shallow("kept", &kernel, conditions, alignment);
     let aligned = make(Alignment::Required);
-    let other = aligned.as_ref().and_then(|aligned| unaligned(aligned, &conditions, || make(Alignment::AsItIs)));
+    let other = aligned.as_ref().and_then(|aligned| unaligned(aligned, conditions, || make(Alignment::AsItIs)));
     [aligned, other]
 }
 
@@ -50,7 +54,7 @@ fn shallow(name: &str, base: &Kernel, conditions: &Conditions, alignment: Alignm
     Some(Tuned { name: name.to_owned(), ..variant })
 }
 
-fn coalesced((mut kernel, conditions): (Kernel, Conditions)) -> Option<Tuned> {
+fn coalesced(mut kernel: Kernel, conditions: Conditions) -> Option<Tuned> {
     coalesce::run(&mut kernel).then(|| {
         clean_up(&mut kernel);
         Tuned { name: "coalesced".to_owned(), kernel, conditions }
