@@ -14,7 +14,7 @@ use crate::{analysis::dependence::backward_slice, ir::*, passes::transform::edit
 pub(super) fn run(kernel: &mut Kernel) {
     let mut twins = FxHashMap::default();
     for value in running_extremes(kernel) {
-        let ty = if kernel.ty(value).is_signed() { Scalar::I32 } else { Scalar::U32 };
+        let ty = if kernel.ty(value).is_signed() || planted(Fault::WidenSigned) { Scalar::I32 } else { Scalar::U32 };
         twins.insert(value, kernel.values.alloc(ValueData { ty, ..kernel.values[value] }));
     }
     if twins.is_empty() {
