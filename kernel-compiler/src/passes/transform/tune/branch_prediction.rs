@@ -28,6 +28,13 @@ pub(super) struct Speculation {
     pub(super) is_adjacent: bool,
 }
 
+impl Speculation {
+    /// The axes along which one test serves all the merged threads. Adjacent threads often lie in a single row.
+    pub(super) fn spanned(self) -> [bool; 3] {
+        if self.is_adjacent { [self.axes[0], false, false] } else { self.axes }
+    }
+}
+
 /// What a kernel's tests say about its arguments. It outlasts those tests, which the fast path removes.
 #[derive(Default)]
 pub(super) struct Sizes {
@@ -70,6 +77,7 @@ impl<'a> Predictor<'a> {
             varies.mark(position.indices[axis], speculation.axes[axis]);
             has_position.mark(position.indices[axis], true);
             has_position.mark(position.leader[axis], true);
+            has_position.mark(position.last[axis], true);
         }
         let (evolution, indices) = (ScalarEvolution::modular(kernel, &position.indices), position.indices.to_vec());
         let long_loops = FxHashSet::default();
@@ -162,6 +170,15 @@ impl<'a> Predictor<'a> {
             _ if usual.is_some() => usual,
             _ => Some(self.sign(&difference, false)?.is_lt() == matches!(test, Compare::Lt | Compare::Le)),
         }
+    }
+
+    /// Whether a comparison is true of the threads past some limit.
+    pub(super) fn is_past_end(&self, cond: Value) -> bool {
+        let Def::Op(Op::Compare(test, a, b)) = self.kernel.def(cond) else { return false };
+        matches!(
+            (test, self.difference(a, b).and_then(|it| self.slope(&it))),
+            (Compare::Ge | Compare::Gt, Some(Ordering::Greater)) | (Compare::Le | Compare::Lt, Some(Ordering::Less))
+        )
     }
 
     /// Predicts the lesser and the greater operand of a `min` or a `max` in threads away from the edges.

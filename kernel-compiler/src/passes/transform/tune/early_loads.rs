@@ -4,6 +4,7 @@
 //! thread will need it, after a test that it lies in its buffer.
 
 use super::{
+    branch_prediction::{Speculation, only_returns},
     fault::{Fault, planted},
     interleave::Interleaving,
     prologue::Prologue,
@@ -18,11 +19,19 @@ use crate::{
 /// The most loads that move to the start. Each holds a register for every merged thread from there on.
 const MOST_HOISTED: usize = 12;
 
-/// Removes repeated loads, and hoists those from the `wanted` addresses that not all merged threads may make.
-pub(super) fn run(kernel: &mut Kernel, position: Position, interleaving: &Interleaving<'_>, wanted: &[Value]) {
+/// Removes repeated loads, and hoists those from the `wanted` addresses that wait for a check of other loaded data.
+///
+/// For adjacent threads it also hoists those that only some of them may make, since they can then be one vector.
+pub(super) fn run(
+    kernel: &mut Kernel,
+    position: Position,
+    speculation: Speculation,
+    interleaving: &Interleaving<'_>,
+    wanted: &[Value],
+) {
     let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
-    let (prologue, (hoisted, replaced)) = (Prologue::new(position), Default::default());
-    let mut hoister = Hoister { kernel, provenance, interleaving, wanted, prologue, hoisted, replaced };
+    let (prologue, (hoisted, replaced)) = (Prologue::new(position, speculation.spanned()), Default::default());
+    let mut hoister = Hoister { kernel, provenance, speculation, interleaving, wanted, prologue, hoisted, replaced };
     hoister.body(&mut root, State::default());
     let Hoister { prologue, hoisted, replaced, .. } = hoister;
     root.stmts.splice(
@@ -38,6 +47,7 @@ pub(super) fn run(kernel: &mut Kernel, position: Position, interleaving: &Interl
 struct Hoister<'a> {
     kernel: &'a mut Kernel,
     provenance: Provenance,
+    speculation: Speculation,
     interleaving: &'a Interleaving<'a>,
     wanted: &'a [Value],
     prologue: Prologue,
@@ -54,7 +64,11 @@ struct State {
     /// The effects so far that may change what a load gives.
     writes: Vec<Effect>,
     /// Whether some of the merged threads may get here without the others.
-    is_conditional: bool,
+    is_divergent: bool,
+    /// Whether an argument may keep all threads away, in which case a buffer may well be empty.
+    is_optional: bool,
+    /// Whether a check has had to wait for a load.
+    has_waited: bool,
 }
 
 impl State {
@@ -77,15 +91,21 @@ impl Hoister<'_> {
                     }
                 }
                 StmtKind::Effect { effect, .. } => state.writes.push(*effect),
-                StmtKind::If { body, .. } if body.fails_from(0) => {}
+                StmtKind::If { body, .. } if body.fails_from(0) => state.has_waited |= !state.loads.is_empty(),
                 StmtKind::If { cond, body } => {
-                    state.is_conditional |= self.interleaving.varies(*cond);
+                    let varies = self.interleaving.varies(*cond);
+                    state.is_divergent |= varies;
+                    state.is_optional |= !varies && !only_returns(body);
                     self.body(body, state.clone());
                 }
                 StmtKind::Block { label, body } => {
                     self.body(body, state.clone());
                     state.add_writes(body);
-                    state.is_conditional |= self.interleaving.may_part_in(body) && !body.is_left_only_by(*label);
+                    if !body.is_left_only_by(*label) {
+                        let parts = self.interleaving.may_part_in(body);
+                        state.is_divergent |= parts;
+                        state.is_optional |= !parts;
+                    }
                 }
                 StmtKind::Let(_) => {}
             }
@@ -113,7 +133,8 @@ impl Hoister<'_> {
         if let Some((_, value)) = known.find(|&(from, value)| from == address && self.kernel.ty(value) == ty) {
             return Some(value);
         }
-        if !state.is_conditional || self.hoisted.len() == MOST_HOISTED || !self.wanted.contains(&address) {
+        let gains = if state.is_divergent { self.speculation.is_adjacent } else { state.has_waited };
+        if !gains || state.is_optional || self.hoisted.len() == MOST_HOISTED || !self.wanted.contains(&address) {
             return None;
         }
         let effect = Effect::Load { address: self.checked_address(address, buffer, align, ty.size())?, align };

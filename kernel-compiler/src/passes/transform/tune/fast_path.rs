@@ -29,18 +29,20 @@ pub(super) struct Cut {
     pub(super) bail_out: Exit,
     /// The arguments by which a flat index is divided. The merged threads are assumed to get the same quotient.
     pub(super) divisors: Vec<ParamId>,
+    /// Whether threads within the data bail out at its edges, and not only those past its end.
+    pub(super) has_edges: bool,
 }
 
 /// Cuts a kernel down to its fast path.
 pub(super) fn cut(kernel: &mut Kernel, position: Position, speculation: Speculation) -> Cut {
     let site = PanicSite { at: kernel.at, kind: PanicKind::Other, format: "".into(), values: Vec::new() };
     let bail_out = Exit::Panic { site: kernel.panics.alloc(site), values: Vec::new() };
-    let (mut cut, mut sizes) = (Cut { bail_out, divisors: Vec::new() }, Sizes::default());
+    let (mut cut, mut sizes) = (Cut { bail_out, divisors: Vec::new(), has_edges: false }, Sizes::default());
     for _ in 0..MAX_ROUNDS {
         let (original, mut root) = (kernel.clone(), std::mem::take(&mut kernel.body));
         let mut cutter = Cutter {
             predictor: Predictor::new(&original, position, speculation, &mut sizes),
-            prologue: Prologue::new(position),
+            prologue: Prologue::new(position, speculation.spanned()),
             cut: &mut cut,
             is_committed: false,
             is_conditional: false,
@@ -158,6 +160,7 @@ impl Cutter<'_> {
             }
             _ => {
                 let Some(truth) = self.predictor.truth(cond, usual) else { return cond };
+                self.cut.has_edges |= usual.is_none() || !self.predictor.is_past_end(cond);
                 let expected = if truth { cond } else { code.op(Op::Unary(Unary::Not, cond)) };
                 return if self.expect(code, &[expected]) { code.kernel.constant(Const::bool(truth)) } else { cond };
             }
@@ -179,6 +182,7 @@ impl Cutter<'_> {
         }
         let chosen = match code.kernel.op_of(value) {
             Op::Binary(op @ (Min | Max), a, b) => self.predictor.clamp(op, a, b).and_then(|(low, high)| {
+                self.cut.has_edges = true;
                 let is_in_order = code.op(Op::Compare(Le, low, high));
                 self.expect(code, &[is_in_order]).then_some(if op == Min { low } else { high })
             }),
@@ -206,6 +210,7 @@ impl Cutter<'_> {
     fn unwrapped(&mut self, code: &mut Emitter<'_>, a: Value, b: Value, is_one: bool) -> Option<Value> {
         let zero = code.kernel.constant(Const::zero(code.kernel.ty(a)));
         let (least, rest) = if is_one { (b, code.op(Op::Binary(Sub(Wraps), a, b))) } else { (zero, a) };
+        self.cut.has_edges = true;
         let below = if planted(Fault::WrapsLate) { Le } else { Lt };
         let conds = [(Gt, b, zero), (Ge, a, least), (below, rest, b)];
         let conds = conds.map(|(test, a, b)| code.op(Op::Compare(test, a, b)));

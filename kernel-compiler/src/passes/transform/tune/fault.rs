@@ -10,6 +10,10 @@ pub(super) enum Fault {
     FollowFirst,
     /// Leaves a loop's last iteration out of its counter's range.
     ShortRange,
+    /// Makes the tests of all merged threads for the first alone.
+    LeaderOnly,
+    /// Rotates more groups of threads than the launch has.
+    RotateSpare,
     /// Takes arithmetic on a range for one that cannot wrap.
     NeverWraps,
     /// Counts the iterations of a loop whose end is before its start.
@@ -63,6 +67,8 @@ impl Fault {
     pub(super) const AT_EDGES: &[Self] = &[
         Self::BailOutLate,
         Self::ShortRange,
+        Self::LeaderOnly,
+        Self::RotateSpare,
         Self::NeverWraps,
         Self::NeverEmpty,
         Self::WrapsLate,

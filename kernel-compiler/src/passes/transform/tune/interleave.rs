@@ -14,6 +14,7 @@ use crate::{
     analysis::{
         dependence::{Dependence, Lattice, Through},
         lookup_tables::Tables,
+        provenance::Origin,
     },
     ir::*,
 };
@@ -165,9 +166,14 @@ impl<'a> Interleaving<'a> {
 
     fn stmts(&self, kernel: &mut Kernel, stmts: &[Stmt], members: &mut [Member]) -> Vec<Stmt> {
         let mut code = Emitter::new(kernel, crate::source::Loc::default());
+        let mut stores = Vec::new();
         for stmt in stmts {
             code.at = stmt.at;
+            if !may_pass_stores(code.kernel, stmt) {
+                write_stores(&mut code, &mut stores, members);
+            }
             match stmt.kind {
+                StmtKind::Effect { effect: Effect::Store { .. }, .. } => stores.push(stmt),
                 StmtKind::Let(value) | StmtKind::Effect { effect: Effect::Load { .. }, result: Some(value) } => {
                     self.define_once_per_leader(value, members, |copy| code.stmts.push(copy.stmt(code.kernel, stmt)));
                 }
@@ -187,6 +193,7 @@ impl<'a> Interleaving<'a> {
                 _ => code.stmts.extend(members.iter_mut().map(|member| member.copy.stmt(code.kernel, stmt))),
             }
         }
+        write_stores(&mut code, &mut stores, members);
         code.stmts
     }
 
@@ -239,6 +246,28 @@ pub(super) fn private_memories(kernel: &Kernel) -> Vec<(Value, MemoryId)> {
         memories.retain(|it| tables.iter().all(|(table, _)| table != it.1));
     }
     memories
+}
+
+/// Whether a statement may run before the stores that precede it, or is a store that can wait with them.
+fn may_pass_stores(kernel: &Kernel, stmt: &Stmt) -> bool {
+    match stmt.kind {
+        StmtKind::Let(_) | StmtKind::Effect { effect: Effect::Store { .. }, .. } => true,
+        StmtKind::Effect { effect: Effect::Load { address, .. }, .. } => {
+            matches!(kernel.def(kernel.base_of(address)), Def::Param(it) if Origin::Buffer(it).is_read_only(kernel))
+        }
+        StmtKind::Effect { .. } | StmtKind::If { .. } | StmtKind::Block { .. } => false,
+    }
+}
+
+/// Writes a run of stores for one row of threads after another. Nothing shows that two rows do not overlap, so a store to
+/// another row would keep the parts of a vector apart.
+fn write_stores(code: &mut Emitter<'_>, stores: &mut Vec<&Stmt>, members: &mut [Member]) {
+    for row in members.chunk_by_mut(|a, b| a.position[1..] == b.position[1..]) {
+        for stmt in &*stores {
+            code.stmts.extend(row.iter_mut().map(|member| member.copy.stmt(code.kernel, stmt)));
+        }
+    }
+    stores.clear();
 }
 
 fn leader_of(position: [u32; 3], Axes(axes): Axes) -> [u32; 3] {

@@ -5,6 +5,7 @@
 
 use super::{
     branch_prediction::Speculation,
+    channels,
     copy::{Cloner, Emitter},
     early_loads,
     fast_path::{self, Cut},
@@ -12,7 +13,7 @@ use super::{
     interleave::{Interleaving, Member, private_memories},
     merge_plan::{self, Candidate},
     movement::{Accesses, Movement},
-    peel, predicate,
+    peel, placement, predicate,
     regroup::{Position, Regrouped, regroup},
     require::Requirement,
     window,
@@ -47,6 +48,7 @@ pub(super) fn kernels(base: &Kernel) -> Vec<Merged> {
     let merged = |Candidate { merging, is_safe }| {
         let path = paths.for_merging(merging);
         let (kernel, mut requirements) = merge(&prelude, &whole, path, merging);
+        requirements.extend(&path.requirements);
         requirements.extend(path.cut.divisors.iter().map(|&it| Requirement::Multiple(it, merging.factors[0].into())));
         Merged { kernel, requirements, is_safe }
     };
@@ -87,24 +89,23 @@ pub(super) struct FastPath {
     position: Position,
     pub(super) cut: Cut,
     pub(super) accesses: Accesses,
+    pub(super) requirements: Vec<Requirement>,
 }
 
 impl FastPath {
     fn of(mut kernel: Kernel, position: Position, speculation: Speculation) -> Self {
+        let requirements = if speculation.is_adjacent { channels::fix_strides(&mut kernel) } else { Vec::new() };
         let cut = fast_path::cut(&mut kernel, position, speculation);
         let factors = speculation.axes.map(|is_merged| 1 + u32::from(is_merged));
         let interleaving = |kernel: &Kernel| Interleaving::of(kernel, position.indices, factors, &cut.bail_out);
-        let mut vectors = Vec::new();
-        if speculation.is_adjacent {
-            let accesses = Accesses::of(&kernel, position.indices).within(&kernel.body);
-            vectors.extend(accesses.iter().filter(|it| matches!(it.movement, Movement::Dense(_))).map(|it| it.address));
-        }
+        let accesses = Accesses::of(&kernel, position.indices).within(&kernel.body);
+        let dense = accesses.iter().filter(|it| matches!(it.movement, Movement::Dense(_))).map(|it| it.address);
         let plan = interleaving(&kernel);
-        early_loads::run(&mut kernel, position, &plan, &vectors);
+        early_loads::run(&mut kernel, position, speculation, &plan, &Vec::from_iter(dense));
         // Cleaning up after this would thread the guards back into branches.
         let plan = interleaving(&kernel);
         predicate::run(&mut kernel, &plan);
-        Self { accesses: Accesses::of(&kernel, position.indices), kernel, position, cut }
+        Self { accesses: Accesses::of(&kernel, position.indices), kernel, position, cut, requirements }
     }
 
     pub(super) fn interleaving(&self, factors: [u32; 3]) -> Interleaving<'_> {
@@ -118,25 +119,29 @@ impl FastPath {
 }
 
 fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> (Kernel, Vec<Requirement>) {
-    let (mut kernel, Position { indices, leader }) = (path.kernel.clone(), path.position);
+    let (mut kernel, Position { indices, leader, last }) = (path.kernel.clone(), path.position);
     let (interleaving, bail_out, private) =
         (path.interleaving(merging.factors), &path.cut.bail_out, private_memories(&kernel));
     let (root, at) = (std::mem::take(&mut kernel.body), kernel.at);
     kernel.merging = Some(merging);
     let mut code = Emitter { stmts: prelude.to_vec(), kernel: &mut kernel, at };
 
-    let mut members = Vec::<Member>::new();
+    let is_long = root.has_loop();
+    let groups = placement::groups(&mut code, indices, merging, path.cut.has_edges, is_long);
+    let group = Axis::ALL.map(|axis| placement::first_and_step(&mut code, groups[axis as usize], axis, merging));
+    let mut members = Vec::new();
     for number in 0..merging.factors.iter().product() {
         let position = thread_idx(merging.factors, number);
         let offsets = position.map(|offset| code.kernel.constant(Const::u32(offset)));
-        let mut copy = with_indices(&mut code, indices, merging, offsets);
-        let first = members.first().map_or(&copy, |it| &it.copy).of_all(&indices);
-        copy.values.extend(leader.into_iter().zip(first));
+        members.push(Member { position, copy: with_indices(&mut code, indices, group, offsets) });
+    }
+    let ends = [0, members.len() - 1].map(|it| members[it].copy.of_all(&indices)).concat();
+    for Member { copy, .. } in &mut members {
+        copy.values.extend([leader, last].concat().into_iter().zip(ends.iter().copied()));
         for &(base, memory) in private.iter().filter(|_| !planted(Fault::SharedArrays)) {
             let own = code.kernel.memories.alloc(code.kernel.memories[memory].clone());
             copy.values.insert(base, code.kernel.base(own));
         }
-        members.push(Member { position, copy });
     }
     let (mut together, label) = (interleaving.write(code.kernel, &root, &mut members), code.kernel.new_label());
     together.walk_mut(&mut |body| {
@@ -152,34 +157,25 @@ fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> (
         }
         _ => Vec::new(),
     };
-    kernel.body.exit = one_by_one(&mut kernel, whole, indices, merging);
+    kernel.body.exit = one_by_one(&mut kernel, whole, indices, group, merging);
     (kernel, requirements)
 }
 
+/// The first of the merged threads along each axis, and the distance to the next.
+type Group = [(Value, Value); 3];
+
 /// A copy in which the indices are those of the merged thread at these offsets.
-fn with_indices(code: &mut Emitter<'_>, indices: [Value; 3], merging: Merging, offsets: [Value; 3]) -> Cloner {
+fn with_indices(code: &mut Emitter<'_>, indices: [Value; 3], group: Group, offsets: [Value; 3]) -> Cloner {
     let mut copy = Cloner::default();
-    for ((axis, index), (factor, offset)) in
-        Axis::ALL.into_iter().zip(indices).zip(merging.factors.into_iter().zip(offsets))
-    {
-        let (start, offset) = match merging.spacing {
-            _ if factor == 1 => continue,
-            Spacing::Adjacent => (code.with_number(Mul(Never), index, factor), offset),
-            Spacing::Block => {
-                let [block, size] =
-                    [Builtin::BlockIdx(axis), Builtin::BlockDim(axis)].map(|it| code.kernel.builtin(it));
-                let before = code.op(Op::Binary(Mul(Never), block, size));
-                let skipped = code.with_number(Mul(Never), before, factor - 1);
-                (code.op(Op::Binary(Add(Never), index, skipped)), code.op(Op::Binary(Mul(Never), size, offset)))
-            }
-        };
-        copy.values.insert(index, code.op(Op::Binary(Add(Never), start, offset)));
+    for (index, ((first, step), offset)) in indices.into_iter().zip(group.into_iter().zip(offsets)) {
+        let distance = code.op(Op::Binary(Mul(Never), step, offset));
+        copy.values.insert(index, code.op(Op::Binary(Add(Never), first, distance)));
     }
     copy
 }
 
 /// A loop over the merged threads, which runs all of the kernel for each.
-fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], merging: Merging) -> Exit {
+fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], group: Group, merging: Merging) -> Exit {
     let ([width, height, depth], at) = (merging.factors, kernel.at);
     let (label, end) = (kernel.new_label(), kernel.new_label());
     let number = kernel.add_label_param(label, Scalar::U32);
@@ -191,7 +187,7 @@ fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], merging: M
         let quotient = code.with_number(Div, number, unit);
         code.with_number(Rem, quotient, count)
     });
-    let mut copy = Cloner { end: Some(end), ..with_indices(&mut code, indices, merging, offsets) };
+    let mut copy = Cloner { end: Some(end), ..with_indices(&mut code, indices, group, offsets) };
     let body = copy.body(code.kernel, whole);
     code.push(StmtKind::Block { label: end, body });
     let next = code.with_number(Add(Never), number, 1);

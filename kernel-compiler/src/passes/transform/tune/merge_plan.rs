@@ -10,6 +10,11 @@ use crate::ir::*;
 /// The most statements for all the merged threads together. That is about 32 KiB of machine code, a quarter of a
 /// multiprocessor's instruction cache.
 const BUDGET: usize = 2400;
+/// The most statements in a loop of all the merged threads together. On an H200, 16 threads of 50 statements took 168
+/// registers and were slower than four.
+const LOOP_BUDGET: usize = 512;
+/// The most threads in a tile. Each holds its sums in registers, and 16 leave room for 24 warps on a multiprocessor.
+const MOST_MERGED: usize = 16;
 /// The bytes that a thread must have in flight for an H100's 2,048 threads on each multiprocessor to cover the latency
 /// of its memory twice over. A thread that loads more gains less by merging, and its registers cost occupancy.
 const ENOUGH_LOADED: u64 = 32;
@@ -41,7 +46,12 @@ pub(super) fn candidates(paths: &mut FastPaths) -> Vec<Candidate> {
 /// Whether merged threads fit the budgets, and do enough together.
 fn is_viable(path: &FastPath, Merging { factors, .. }: Merging) -> bool {
     let (root, count) = (&path.kernel.body, factors.iter().product::<u32>() as usize);
-    if count * root.size() > BUDGET || path.private_bytes() > MAX_LOCAL_BYTES {
+    let is_heavy = |inner: &&Loop| count > 4 && !inner.body.has_loop() && count * inner.body.size() > LOOP_BUDGET;
+    if count > MOST_MERGED
+        || count * root.size() > BUDGET
+        || root.loops().iter().any(is_heavy)
+        || path.private_bytes() > MAX_LOCAL_BYTES
+    {
         return false;
     }
     let interleaving = path.interleaving(factors);
@@ -69,8 +79,9 @@ struct Survey {
     width: Option<u32>,
     /// Whether adjacent threads would make an access one after another, or one that is not dense.
     is_ragged: bool,
-    /// Whether adjacent threads would have to share a quotient.
-    splits_index: bool,
+    /// Whether adjacent threads would need more of a launch than aligned buffers.
+    is_demanding: bool,
+    has_edges: bool,
     /// The axes besides x that the kernel uses, first the one along which threads share the most loads in loops.
     outer_axes: Vec<usize>,
 }
@@ -96,7 +107,7 @@ impl Survey {
             let along = path.interleaving(factors(1, axis, 2));
             in_loops.iter().filter(|it| it.movement != Movement::None && along.varies(it.address)).count()
         });
-        let splits_index = !path.cut.divisors.is_empty();
+        let is_demanding = !path.cut.divisors.is_empty() || !path.requirements.is_empty();
         Self {
             indexed,
             accesses,
@@ -104,7 +115,8 @@ impl Survey {
             has_loop,
             width: width.filter(|&it| it > 1),
             is_ragged,
-            splits_index,
+            is_demanding,
+            has_edges: path.cut.has_edges,
             outer_axes,
         }
     }
@@ -123,26 +135,29 @@ impl Survey {
         let apart = |counts: &[u32]| -> Wish {
             counts.iter().map(|&x| Merging { spacing: Spacing::Block, ..self.adjacent([x, 1, 1]) }).collect()
         };
+        let vectors = self.vectors(1, &[1]);
         if self.scans_own_rows() {
             let shares_loads = self.in_loops.iter().any(|it| it.movement == Movement::None && it.loaded > 0);
-            return if shares_loads { vec![apart(&[2]), apart(&[4])] } else { Vec::new() };
+            // Threads share the loads that follow from a quotient only if they are adjacent.
+            let first = if self.is_demanding { vectors } else { apart(&[2]) };
+            return if shares_loads { vec![first, apart(&[4])] } else { Vec::new() };
         }
-        let vectors = self.vectors(1, &[1]);
         if self.has_loop {
             // Threads that share a loop's loads gain with their number, until too few are left to fill the GPU.
             return vec![vectors, apart(&[4]), apart(&[2])];
         }
         let loaded: u64 = self.accesses.iter().filter(|it| it.movement != Movement::None).map(|it| it.loaded).sum();
         let has_rows = self.accesses.iter().any(|it| it.movement == Movement::Strided);
-        let apart = match loaded <= ENOUGH_LOADED {
-            true => apart(&[4, 2]),
-            false if has_rows => return Vec::new(),
-            false => apart(&[2]),
-        };
+        // Such a thread's lines must stay in L1 between its accesses. Merged by four, 32-byte structs took 2.4 times as long
+        // on an H200.
+        if has_rows && loaded > WIDEST_ACCESS {
+            return Vec::new();
+        }
+        let apart = if loaded <= ENOUGH_LOADED { apart(&[4, 2]) } else { apart(&[2]) };
         let is_plain = |it: &BufferAccess| !it.is_displaced && it.movement != Movement::Irregular;
         match self.is_ragged {
             true => vec![apart, vectors],
-            false if !vectors.is_empty() && !self.splits_index && self.accesses.iter().all(is_plain) => {
+            false if !vectors.is_empty() && !self.is_demanding && self.accesses.iter().all(is_plain) => {
                 vec![[vectors, apart].concat()]
             }
             false => vec![vectors, apart],
@@ -158,7 +173,8 @@ impl Survey {
             true => vec![self.vectors(outer, &[4, 2, 1]), rows(&[4, 2]), self.vectors(outer, &[1])],
             false => vec![self.vectors(outer, &[1]), rows(&[4, 2])],
         };
-        if self.is_ragged {
+        // In a small image, most warps of adjacent threads would meet an edge, and run its loops for each thread in turn.
+        if self.is_ragged || self.has_loop && self.has_edges {
             wishes.swap(0, 1);
         }
         let loads = self.accesses.iter().filter(|it| it.loaded > 0 && it.movement != Movement::None);
@@ -168,7 +184,7 @@ impl Survey {
             (true, _) => {}
             // A stencil's rows share loads.
             (false, _) if loads.count() > 4 && !self.is_ragged => {
-                wishes.push([self.vectors(outer, &[2]), rows(&[2])].concat())
+                wishes.push(self.width.map_or(rows(&[2]), |it| vec![self.adjacent(factors(it, outer, 2))]))
             }
             (false, _) => {}
         }

@@ -4,6 +4,7 @@
 
 mod batch;
 mod branch_prediction;
+mod channels;
 mod cluster;
 mod coalesce;
 mod copy;
@@ -16,6 +17,7 @@ mod merge;
 mod merge_plan;
 mod movement;
 mod peel;
+mod placement;
 mod predicate;
 mod prologue;
 mod regroup;

@@ -1,7 +1,8 @@
 //! The tests that merged threads make before anything else, so that none of them comes after a store or inside a loop.
 //!
 //! A value that follows from the indices and the arguments is computed again at the kernel's start. One that also
-//! follows from a loop's counter is bounded there, by interval arithmetic.
+//! follows from a loop's counter is bounded there, by interval arithmetic. So is an index, over all the merged threads,
+//! where that lets one test serve them all.
 
 use rustc_hash::FxHashMap;
 
@@ -23,33 +24,53 @@ pub(super) struct Prologue {
     stmts: Vec<Stmt>,
     /// The conditions under which a thread must bail out.
     doubts: Vec<Value>,
-    ranges: FxHashMap<Value, Range>,
+    ranges: FxHashMap<(Value, Scope), Range>,
     in_leader: FxHashMap<Value, Value>,
+}
+
+/// The threads for which a range holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    Thread,
+    MergedThreads,
 }
 
 /// Values of the prologue between which a value of the kernel always lies. A `bool` counts as 0 or 1.
 #[derive(Clone, Copy)]
-pub(super) struct Range {
+struct Range {
     low: Value,
     high: Value,
     /// A condition under which the bounds mean nothing, because arithmetic wraps between them.
     doubt: Option<Value>,
+    /// What moves the value between its bounds: a bit for each axis, and [`Range::COUNTERS`].
+    causes: u8,
 }
 
 impl Range {
+    const COUNTERS: u8 = 1 << 3;
+
     fn exactly(value: Value) -> Self {
-        Self { low: value, high: value, doubt: None }
+        Self { low: value, high: value, doubt: None, causes: 0 }
     }
 
     fn is_exact(self) -> bool {
-        self.low == self.high && self.doubt.is_none()
+        self.causes == 0
     }
 }
 
 impl Prologue {
-    pub(super) fn new(position: Position) -> Self {
-        let ranges = position.indices.into_iter().chain(position.leader).map(|it| (it, Range::exactly(it))).collect();
-        let in_leader = position.indices.into_iter().chain(position.leader).zip(position.leader.repeat(2)).collect();
+    /// Starts a prologue that makes one test for all the merged threads along the `spanned` axes, where it can.
+    pub(super) fn new(Position { indices, leader, last }: Position, spanned: [bool; 3]) -> Self {
+        let mut ranges = FxHashMap::default();
+        for value in [indices, leader, last].concat() {
+            ranges.extend([Scope::Thread, Scope::MergedThreads].map(|scope| ((value, scope), Range::exactly(value))));
+        }
+        for axis in (0..3).filter(|&axis| spanned[axis]) {
+            let high = if planted(Fault::LeaderOnly) { leader[axis] } else { last[axis] };
+            let range = Range { low: leader[axis], high, doubt: None, causes: 1 << axis };
+            ranges.insert((indices[axis], Scope::MergedThreads), range);
+        }
+        let in_leader = [indices, leader, last].concat().into_iter().zip([leader, leader, last].concat()).collect();
         Self { stmts: Vec::new(), doubts: Vec::new(), ranges, in_leader }
     }
 
@@ -64,20 +85,24 @@ impl Prologue {
     pub(super) fn op(&mut self, kernel: &mut Kernel, op: Op) -> Value {
         let value = kernel.new_op(wrapping(op));
         self.stmts.push(kernel.new_stmt(StmtKind::Let(value), kernel.at));
-        self.ranges.insert(value, Range::exactly(value));
+        self.ranges.insert((value, Scope::Thread), Range::exactly(value));
         value
     }
 
-    /// Makes a thread bail out if two of the prologue's values pass `test`.
+    /// Makes a thread bail out if two of the prologue's integers pass `test`.
     pub(super) fn bail_out_if(&mut self, kernel: &mut Kernel, a: Value, test: Compare, b: Value) {
-        let doubt = self.op(kernel, Op::Compare(test, a, b));
-        self.doubts.push(doubt);
+        let passes = self.op(kernel, Op::Compare(test.negated(), a, b));
+        let is_tested = self.expect(kernel, &[passes]);
+        debug_assert!(is_tested, "the prologue knows its own values");
     }
 
     /// Makes a thread bail out unless each condition is true wherever the kernel computes it. If the prologue cannot
     /// tell that of one of them, it tests none and gives `false`.
     pub(super) fn expect(&mut self, kernel: &mut Kernel, conds: &[Value]) -> bool {
-        let ranges: Option<Vec<_>> = conds.iter().map(|&cond| self.range(kernel, cond, MAX_DEPTH)).collect();
+        let widest = |&cond: &Value| {
+            [Scope::MergedThreads, Scope::Thread].into_iter().find_map(|it| self.range(kernel, cond, it, MAX_DEPTH))
+        };
+        let ranges: Option<Vec<_>> = conds.iter().map(widest).collect();
         for &Range { low, doubt, .. } in ranges.iter().flatten() {
             let may_fail = self.op(kernel, Op::Unary(Unary::Not, low));
             self.doubts.extend(doubt.into_iter().chain([may_fail]));
@@ -87,7 +112,7 @@ impl Prologue {
 
     /// Computes a value of the kernel in the prologue, if it follows from the indices and the arguments.
     pub(super) fn compute(&mut self, kernel: &mut Kernel, value: Value) -> Option<Value> {
-        self.range(kernel, value, MAX_DEPTH).filter(|range| range.is_exact()).map(|range| range.low)
+        self.range(kernel, value, Scope::Thread, MAX_DEPTH).filter(|range| range.is_exact()).map(|range| range.low)
     }
 
     /// Gives what one of the prologue's values is in the first of the merged threads.
@@ -108,11 +133,12 @@ impl Prologue {
         let step = kernel.constant(Const::new(kernel.ty(end), step));
         let high = self.op(kernel, Op::Binary(Sub(Overflow::Wraps), end, step));
         // If the loop has no iteration then the counter has no value, and any bounds are right.
-        self.ranges.insert(counter, Range { low: start, high, doubt: None });
+        let range = Range { low: start, high, doubt: None, causes: Range::COUNTERS };
+        self.ranges.extend([Scope::Thread, Scope::MergedThreads].map(|scope| ((counter, scope), range)));
     }
 
-    fn range(&mut self, kernel: &mut Kernel, value: Value, depth: u32) -> Option<Range> {
-        if let Some(&known) = self.ranges.get(&value) {
+    fn range(&mut self, kernel: &mut Kernel, value: Value, scope: Scope, depth: u32) -> Option<Range> {
+        if let Some(&known) = self.ranges.get(&(value, scope)) {
             return Some(known);
         }
         let (op, depth) = match kernel.def(value) {
@@ -121,12 +147,12 @@ impl Prologue {
             _ => return None,
         };
         let range = match op {
-            Op::Select { then, otherwise, .. } if then == otherwise => self.range(kernel, then, depth)?,
+            Op::Select { then, otherwise, .. } if then == otherwise => self.range(kernel, then, scope, depth)?,
             _ if may_be_undefined(kernel, op) => return None,
             _ => {
                 let (mut is_known, mut is_exact) = (true, true);
                 let op = op.map(|operand| {
-                    let range = if is_known { self.range(kernel, operand, depth) } else { None };
+                    let range = if is_known { self.range(kernel, operand, scope, depth) } else { None };
                     is_known = range.is_some();
                     is_exact &= range.is_some_and(Range::is_exact);
                     range.unwrap_or(Range::exactly(operand))
@@ -138,20 +164,42 @@ impl Prologue {
                 }
             }
         };
-        self.ranges.insert(value, range);
+        self.ranges.insert((value, scope), range);
         Some(range)
     }
 
     /// Bounds an operation of which some operand is not exact.
     fn bound(&mut self, kernel: &mut Kernel, op: Op<Range>) -> Option<Range> {
-        let mut doubts = Vec::new();
-        op.for_each_operand(|operand| doubts.extend(operand.doubt));
+        let (mut doubts, mut causes, mut are_related) = (Vec::new(), 0, false);
+        op.for_each_operand(|operand| {
+            doubts.extend(operand.doubt);
+            are_related |= causes & operand.causes != 0;
+            causes |= operand.causes;
+        });
         let (lows, highs) = (op.map(|it| it.low), op.map(|it| it.high));
         let (low, high, may_wrap) = match op {
-            // A range that is only moved is shorter than its type, so it has wrapped just if its ends are out of order.
-            Op::Binary(Add(_), a, b) if a.is_exact() || b.is_exact() => (lows, highs, true),
-            Op::Binary(Sub(_), _, b) if b.is_exact() => (lows, highs, true),
-            Op::Binary(Sub(_), a, _) if a.is_exact() => (highs, lows, true),
+            // Bounds would take such operands to move apart, and a test of them could fail in every thread.
+            Op::Binary(Add(_) | Sub(_), ..) | Op::Compare(..) if are_related => return None,
+            Op::Binary(step @ (Add(_) | Sub(_)), a, b) => {
+                let (least, most) = if matches!(step, Add(_)) { (b.low, b.high) } else { (b.high, b.low) };
+                let [low, middle, high] = [(a.low, least), (a.high, least), (a.high, most)]
+                    .map(|(a, b)| self.op(kernel, Op::Binary(step, a, b)));
+                // Each of the two moves is shorter than the type, so it has wrapped just if its ends are out of order.
+                if !planted(Fault::NeverWraps) {
+                    doubts.extend([(low, middle), (middle, high)].map(|(a, b)| self.op(kernel, Op::Compare(Gt, a, b))));
+                }
+                return Some(Range { low, high, doubt: self.any(kernel, doubts), causes });
+            }
+            Op::Binary(Mul(_), a, b) => {
+                let (ty, factor) =
+                    (kernel.ty(a.low), kernel.as_const(b.low).filter(|it| b.is_exact() && it.to_i128() > 0)?);
+                let most = Const::new(ty, Const::max_of(ty).bits() / factor.bits());
+                for (end, test, limit) in [(a.low, Lt, Const::zero(ty)), (a.high, Gt, most)] {
+                    let limit = kernel.constant(limit);
+                    doubts.push(self.op(kernel, Op::Compare(test, end, limit)));
+                }
+                (lows, highs, false)
+            }
             Op::Binary(Min | Max, ..) => (lows, highs, false),
             Op::Binary(And | Or, a, _) if kernel.ty(a.low) == Scalar::Bool => (lows, highs, false),
             Op::Unary(Unary::Not, _) => (highs, lows, false),
@@ -170,14 +218,29 @@ impl Prologue {
             Op::Compare(test @ (Gt | Ge), a, b) => {
                 (Op::Compare(test, a.low, b.high), Op::Compare(test, a.high, b.low), false)
             }
+            Op::Compare(test @ (Eq | Ne), a, b) => {
+                let [below, above] =
+                    [(a.high, b.low), (b.high, a.low)].map(|(a, b)| self.op(kernel, Op::Compare(Lt, a, b)));
+                let (differ, unknown) =
+                    (self.op(kernel, Op::Binary(Or, below, above)), kernel.constant(Const::bool(test == Ne)));
+                let (low, high) = if test == Ne {
+                    (differ, unknown)
+                } else {
+                    (unknown, self.op(kernel, Op::Unary(Unary::Not, differ)))
+                };
+                return Some(Range { low, high, doubt: self.any(kernel, doubts), causes });
+            }
             _ => return None,
         };
         let (low, high) = (self.op(kernel, low), self.op(kernel, high));
-        if may_wrap && !planted(Fault::NeverWraps) {
+        if may_wrap {
             doubts.push(self.op(kernel, Op::Compare(Gt, low, high)));
         }
-        let doubt = doubts.into_iter().reduce(|a, b| self.op(kernel, Op::Binary(Or, a, b)));
-        Some(Range { low, high, doubt })
+        Some(Range { low, high, doubt: self.any(kernel, doubts), causes })
+    }
+
+    fn any(&mut self, kernel: &mut Kernel, conds: Vec<Value>) -> Option<Value> {
+        conds.into_iter().reduce(|a, b| self.op(kernel, Op::Binary(Or, a, b)))
     }
 }
 

@@ -26,9 +26,10 @@ pub(super) struct Regrouped {
 pub(super) struct Position {
     /// The global indices, as `u32`s. The host sees to it that they fit.
     pub(super) indices: [Value; 3],
-    /// The global indices of the first of the threads that are merged with this one. The kernel is right whatever they
-    /// are.
+    /// The global indices of the first of the threads that are merged with this one, which are no greater than its own.
     pub(super) leader: [Value; 3],
+    /// The global indices of the last of them, which are no less.
+    pub(super) last: [Value; 3],
 }
 
 pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
@@ -63,8 +64,8 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
     }
     name_threads_in_panics(&mut kernel, indices);
     clean_up(&mut kernel);
-    let leader = indices.map(|index| kernel.values.alloc(kernel.values[index]));
-    Some(Regrouped { kernel, prelude, position: Position { indices, leader }, indexed })
+    let [leader, last] = [(); 2].map(|()| indices.map(|index| kernel.values.alloc(kernel.values[index])));
+    Some(Regrouped { kernel, prelude, position: Position { indices, leader, last }, indexed })
 }
 
 /// Whether a kernel's threads may run in any order, and share no memory with their block.

@@ -2,9 +2,12 @@
 
 use crate::ir::*;
 
+#[derive(Clone, Copy)]
 pub(super) enum Requirement {
     /// An integer, or a buffer's address, must be a multiple of this number.
     Multiple(ParamId, u64),
+    /// An integer must be this number.
+    Equal(ParamId, u64),
     /// A buffer must span at most this many bytes, from its first element to the end of its last.
     Extent(ParamId, u64),
 }
@@ -22,6 +25,11 @@ impl Requirement {
                     ParamKind::Buffer { .. } => format!("`{name}` starts at a multiple of {of} bytes"),
                 };
                 (Test::AtMost(value, term(Term::Mul(quotient, divisor))), text)
+            }
+            Self::Equal(param, number) => {
+                let (value, wanted) = (term(Term::Param(param)), term(Term::Const(number.into())));
+                let test = Test::All(vec![Test::AtMost(value, wanted), Test::AtMost(wanted, value)]);
+                (test, format!("{} == {number}", kernel.params[param].name))
             }
             Self::Extent(buffer, bytes) => {
                 let contents = kernel.contents.iter().find(|it| kernel.def(it.start) == Def::Param(buffer));

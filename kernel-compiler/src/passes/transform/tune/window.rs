@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// The most statements in the copies of a loop's body. Over half are addresses, which die with their loads.
-const BUDGET: usize = 3200;
+const BUDGET: usize = 2000;
 /// The most iterations of a loop that slides. With a buffer of at most 2^31 elements, all sums then fit 32 bits.
 const MOST_TRIPS: u32 = 1 << 30;
 
@@ -83,8 +83,8 @@ struct Plan {
     /// The position of the loop's counter among its parameters.
     counter: usize,
     end: Value,
-    /// The position in the loop's body of the branch that leaves it at `end`.
-    test: usize,
+    /// The statements of the loop's body, without the branch that leaves it at `end` and without the windows' loads.
+    work: Vec<Stmt>,
 }
 
 struct Finder<'a> {
@@ -107,10 +107,12 @@ impl Finder<'_> {
         }
 
         let (late, params) = (late_values(kernel, body), &kernel.labels[inner.label].params);
-        let mut changes = Dependence::within(kernel, &body.stmts, Through::AllEffects);
+        let mut stmts = Vec::new();
+        body.for_each_stmt(&mut |stmt| stmts.push(stmt));
+        let mut changes = Dependence::within(kernel, stmts.iter().copied(), Through::AllEffects);
         params.iter().chain(&late).for_each(|&value| _ = changes.mark(value, true));
         let mut groups = BTreeMap::<Polynomial, Vec<(i128, Value, Value)>>::new();
-        for stmt in &body.stmts {
+        for stmt in stmts {
             if let StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(value) } = stmt.kind
                 && !late.contains(&address)
             {
@@ -125,14 +127,16 @@ impl Finder<'_> {
         windows.retain(|it| it.ty.size() == size);
         let lanes = ((WIDEST_ACCESS / size) as u32).min(MOST_ADJACENT).min(width);
         let counter = params.iter().position(|&it| it == counter)?;
-        (!changes.get(end) && lanes > 1 && 2 * lanes as usize * body.size() <= BUDGET).then_some(Plan {
-            windows,
-            size,
-            lanes,
-            counter,
-            end,
-            test,
-        })
+        if changes.get(end) || lanes == 1 || 2 * lanes as usize * body.size() > BUDGET {
+            return None;
+        }
+        let is_kept = |value| windows.iter().flat_map(|it| &it.loads).any(|load| load.0 == value);
+        let mut work = body.clone();
+        work.stmts.remove(test);
+        work.walk_mut(&mut |body| {
+            body.stmts.retain(|stmt| !matches!(stmt.kind, StmtKind::Effect { result: Some(it), .. } if is_kept(it)))
+        });
+        Some(Plan { windows, size, lanes, counter, end, work: work.stmts })
     }
 
     /// Makes a window of loads whose addresses are `polynomial` plus an offset, if they slide.
@@ -165,18 +169,16 @@ impl Finder<'_> {
 /// Lists the values in a loop's body that cannot be computed for its first iteration before it starts.
 fn late_values(kernel: &Kernel, body: &Body) -> FxHashSet<Value> {
     let mut late = FxHashSet::default();
-    for stmt in &body.stmts {
-        match stmt.kind {
-            StmtKind::Let(value) => {
-                let mut is_late = may_be_undefined(kernel, kernel.op_of(value));
-                kernel.for_each_operand(stmt, |operand| is_late |= late.contains(&operand));
-                late.extend(is_late.then_some(value));
-            }
-            StmtKind::Effect { result, .. } => late.extend(result),
-            StmtKind::Block { label, .. } => late.extend(&kernel.labels[label].params),
-            StmtKind::If { .. } => {}
+    body.for_each_stmt(&mut |stmt| match stmt.kind {
+        StmtKind::Let(value) => {
+            let mut is_late = may_be_undefined(kernel, kernel.op_of(value));
+            kernel.for_each_operand(stmt, |operand| is_late |= late.contains(&operand));
+            late.extend(is_late.then_some(value));
         }
-    }
+        StmtKind::Effect { result, .. } => late.extend(result),
+        StmtKind::Block { label, .. } => late.extend(&kernel.labels[label].params),
+        StmtKind::If { .. } => {}
+    });
     late
 }
 
@@ -257,14 +259,14 @@ impl Plan {
     fn start(&self, code: &mut Emitter<'_>, inner: &Loop, rest: Label) -> (Start, Value) {
         let (mut first, late) = (Cloner::default(), late_values(code.kernel, &inner.body));
         first.values.extend(code.kernel.labels[inner.label].params.iter().copied().zip(inner.init.iter().copied()));
-        for stmt in &inner.body.stmts {
+        inner.body.for_each_stmt(&mut |stmt| {
             if let StmtKind::Let(value) = stmt.kind
                 && !late.contains(&value)
             {
                 let copy = first.define(code.kernel, value, wrapping(code.kernel.op_of(value)));
                 code.push(StmtKind::Let(copy));
             }
-        }
+        });
         let (start, end, last_lane) = (inner.init[self.counter], first.of(self.end), self.lanes - 1);
         let trips = code.op(Op::Binary(Sub(Wraps), end, start));
         let trips = code.op(Op::Convert(code.kernel.ty(end).to_unsigned(), trips));
@@ -396,13 +398,7 @@ impl Plan {
             copy.values.extend(window.loads.iter().map(|&(value, ahead)| (value, elements[ahead as usize])));
         }
         copy.values.extend(code.kernel.labels[inner.label].params.iter().copied().zip(state));
-        for (position, stmt) in inner.body.stmts.iter().enumerate() {
-            let is_kept =
-                matches!(stmt.kind, StmtKind::Effect { result: Some(it), .. } if copy.values.contains_key(&it));
-            if position != self.test && !is_kept {
-                code.stmts.push(copy.stmt(code.kernel, stmt));
-            }
-        }
+        code.stmts.extend(self.work.iter().map(|stmt| copy.stmt(code.kernel, stmt)));
         copy.of_all(inner.body.exit.operands())
     }
 }

@@ -66,6 +66,11 @@ pub(super) fn case(program: &Program, kernel: &Kernel, conditions: &Conditions, 
             let least = if rng.bool() && !is_written { ample } else { least + rng.u64(..2) };
             slices.push((place(len), least, far.max(ample)));
             launch.params[place(len)] = Const::u64(far.max(ample));
+        } else if kernel.params[id].name == "pixels" {
+            let numbers = [w * h * d + 1, 3, if rng.u8(..4) == 0 { 4 } else { 3 }, 1];
+            for (&param, number) in lens.iter().chain(strides).zip(numbers) {
+                launch.params[place(param)] = Const::u64(number);
+            }
         } else {
             let [rows, columns] = [h, w].map(|it| if is_written { it + rng.u64(..2) * 8 } else { it.max(n) + 8 });
             let pitch = |len: u64| if is_aligned { len.next_multiple_of(4) } else { len + 1 };

@@ -4,6 +4,7 @@ mod arrays;
 mod generate;
 mod launches;
 mod loops;
+mod merging;
 mod neighbours;
 mod property;
 mod textbook;

@@ -43,10 +43,11 @@ enum Shape {
     Convolution,
     Branch,
     LocalArray,
+    Channels,
 }
 
 impl Shape {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Neighbour,
         Self::WrapRound,
         Self::FlatIndex,
@@ -55,11 +56,13 @@ impl Shape {
         Self::Convolution,
         Self::Branch,
         Self::LocalArray,
+        Self::Channels,
     ];
 
     fn showing(fault: Fault) -> Self {
         match fault {
             Fault::BailOutLate | Fault::ShortRange | Fault::NeverWraps => Self::GuardedTaps,
+            Fault::LeaderOnly | Fault::RotateSpare => Self::Neighbour,
             Fault::NeverEmpty => Self::MovingBounds,
             Fault::WrapsLate => Self::WrapRound,
             Fault::AnyQuotient => Self::FlatIndex,
@@ -93,7 +96,7 @@ fn of_shape(seed: u64, shape: Option<Shape>) -> Program {
     let store = generator.pick(&["out[me as usize] = acc;", "out[me as usize] += acc;"]);
     let source = format!(
         "#[kernel]
-fn k(a: &[{element}], b: &[[{element}; 3]], picks: &[u32], t: &Tensor<{element}, 2>,
+fn k(a: &[{element}], b: &[[{element}; 3]], picks: &[u32], t: &Tensor<{element}, 2>, pixels: &Tensor<{element}, 2>,
     out: &mut [{element}], own: &mut [{element}], cells: &[Atomic<u32>],
     w: {ty}, h: {ty}, d: {ty}, n: {ty}, p: {ty}) {{
 let (x, y, z) = (global_idx().x as {ty}, {y} as {ty}, {z} as {ty});
@@ -218,7 +221,18 @@ impl Generator {
                 let product = format!("{} * {}", term(), term());
                 let more =
                     self.pick(&["", "", "", "own[2 * me as usize] += acc;", "if picks[k as usize] > 3 { break; }"]);
-                format!("for k in {taps} {{ {} {more} }}", self.add(&product))
+                let test = self.pick(&["true", "true", "picks[k as usize] > 1", "picks[me as usize] > 1"]);
+                format!("for k in {taps} {{ if {test} {{ {} }} {more} }}", self.add(&product))
+            }
+            Shape::Channels => {
+                let pixel = self.pick(&[
+                    "let Some(&[u, _, v]) = a.get(3 * me as usize..3 * me as usize + 3) else { return };",
+                    "let [u, _, v] = b[me as usize];",
+                    "let (u, v) = (a[picks[me as usize] as usize], a[me as usize]);",
+                    "let (u, v) = (pixels[[me as usize, 0]], pixels[[me as usize, 2]]);",
+                    "let (u, v) = (pixels[[me as usize, 1]], pixels[[(me + 1).min(w - 1) as usize, 2]]);",
+                ]);
+                format!("{pixel} own[2 * me as usize] = u + acc; acc += u * v; own[2 * me as usize + 1] = v;")
             }
             Shape::Branch => self.branch(2),
             Shape::LocalArray => {
