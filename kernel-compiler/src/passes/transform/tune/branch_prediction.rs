@@ -162,7 +162,7 @@ impl<'a> Predictor<'a> {
     /// Predicts a comparison in threads away from the edges. `usual` is its outcome if it tests for an edge at all.
     pub(super) fn truth(&self, cond: Value, usual: Option<bool>) -> Option<bool> {
         let Def::Op(Op::Compare(test, a, b)) = self.kernel.def(cond) else { return None };
-        let difference = self.difference(a, b)?;
+        let Some(difference) = self.difference(a, b) else { return self.truth_unless_wrapped(test, a, b) };
         match test {
             // A counter that is compared so meets the index sooner or later.
             Compare::Eq | Compare::Ne if difference.symbols().any(|it| matches!(it, Symbol::Trips(_))) => None,
@@ -172,13 +172,22 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    /// Whether a comparison is true of the threads past some limit.
-    pub(super) fn is_past_end(&self, cond: Value) -> bool {
+    /// Predicts a comparison of integers that are a constant apart, as the ends of `start..start + 3` are.
+    fn truth_unless_wrapped(&self, test: Compare, a: Value, b: Value) -> Option<bool> {
+        let distance = self.evolution.polynomial(a).minus(&self.evolution.polynomial(b))?.as_constant()?;
+        let [distance, zero] = [distance, 0].map(|it| Const::new(Scalar::I64, it as u128));
+        self.kernel.ty(a).is_int().then(|| Op::Compare(test, distance, zero).evaluate().is_some_and(Const::is_true))
+    }
+
+    /// Whether a comparison tells apart threads within the data, and is not a guard that ends those past its end.
+    pub(super) fn is_edge(&self, cond: Value, is_guard: bool) -> bool {
         let Def::Op(Op::Compare(test, a, b)) = self.kernel.def(cond) else { return false };
-        matches!(
-            (test, self.difference(a, b).and_then(|it| self.slope(&it))),
-            (Compare::Ge | Compare::Gt, Some(Ordering::Greater)) | (Compare::Le | Compare::Lt, Some(Ordering::Less))
-        )
+        match (test, self.difference(a, b).and_then(|it| self.slope(&it))) {
+            (_, None) => false,
+            (Compare::Ge | Compare::Gt, Some(Ordering::Greater))
+            | (Compare::Le | Compare::Lt, Some(Ordering::Less)) => !is_guard,
+            _ => true,
+        }
     }
 
     /// Predicts the lesser and the greater operand of a `min` or a `max` in threads away from the edges.

@@ -160,7 +160,7 @@ impl Cutter<'_> {
             }
             _ => {
                 let Some(truth) = self.predictor.truth(cond, usual) else { return cond };
-                self.cut.has_edges |= usual.is_none() || !self.predictor.is_past_end(cond);
+                self.cut.has_edges |= self.predictor.is_edge(cond, usual.is_some());
                 let expected = if truth { cond } else { code.op(Op::Unary(Unary::Not, cond)) };
                 return if self.expect(code, &[expected]) { code.kernel.constant(Const::bool(truth)) } else { cond };
             }

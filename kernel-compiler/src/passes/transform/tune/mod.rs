@@ -53,11 +53,11 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
     let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
     merged.truncate(MAX_VARIANTS.saturating_sub(unmerged.len()));
-    let has_vectors = merged.iter().any(|it| is_adjacent_along_x(&it.kernel));
-    for Merged { kernel, requirements, is_safe } in merged {
-        // The others are also for the launches that are not aligned for adjacent threads.
-        let alignment =
-            if has_vectors && !is_adjacent_along_x(&kernel) { Alignment::AsItIs } else { Alignment::Required };
+    // One of the variants that can do without vectors is for the launches that are not aligned for the others.
+    let mut scalar = (0..merged.len()).filter(|&it| !is_adjacent_along_x(&merged[it].kernel));
+    let unaligned = scalar.nth(usize::from(!merged.iter().any(|it| is_adjacent_along_x(&it.kernel))));
+    for (place, Merged { kernel, requirements, is_safe }) in merged.into_iter().enumerate() {
+        let alignment = if unaligned == Some(place) { Alignment::AsItIs } else { Alignment::Required };
         let mut conditions = conditions.clone();
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
         if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));

@@ -31,6 +31,8 @@ struct Group {
     polynomial: Polynomial,
     first: (Value, i128),
     members: Vec<Member>,
+    /// Whether the accesses are on the slow path of merged threads, which is not worth a condition on the launch.
+    is_on_slow_path: bool,
 }
 
 struct Member {
@@ -59,6 +61,11 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         Finder { kernel, evolution, provenance, groups: Vec::new(), open: BTreeMap::new(), found: Vec::new() };
     finder.body(&kernel.body);
     let Finder { groups, found, .. } = finder;
+    let widths_of_rows =
+        Vec::from_iter(groups.iter().flat_map(|it| it.polynomial.terms()).filter_map(|(symbols, _)| {
+            let params = Vec::from_iter(symbols.iter().filter_map(|it| param_of(kernel, it)));
+            (params.len() == 1 && symbols.len() > 1).then(|| params[0])
+        }));
 
     let (mut widths, mut gains) = (Vec::new(), false);
     for group in &groups {
@@ -68,9 +75,11 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
             let smallest = group.members.iter().fold(first.size, |smallest, member| smallest.min(member.size));
             Requirement::Extent(buffer, smallest << 31).add_to(conditions, kernel);
         }
-        let (width, needs) = group.widest(kernel, alignment).unwrap_or((1, Vec::new()));
+        let alignment = if group.is_on_slow_path { Alignment::AsItIs } else { alignment };
+        let (width, needs) = group.widest(kernel, alignment, &widths_of_rows).unwrap_or((1, Vec::new()));
         // In shared memory, LLVM finds by itself the alignment that holds in every launch.
-        gains |= group.members.iter().all(|member| member.align < width)
+        gains |= !group.is_on_slow_path
+            && group.members.iter().all(|member| member.align < width)
             && (matches!(group.origin, Origin::Buffer(_)) || !needs.is_empty());
         needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
         widths.push(width);
@@ -142,7 +151,11 @@ impl Finder<'_> {
             self.found.push(found);
         }
         if let Exit::Loop(inner) = &body.exit {
+            let before = self.groups.len();
             self.body(&inner.body);
+            if self.kernel.merging.is_some() && std::ptr::eq(body, &self.kernel.body) {
+                self.groups[before..].iter_mut().for_each(|group| group.is_on_slow_path = true);
+            }
         }
         self.open.retain(|_, group| *group < outer);
     }
@@ -157,7 +170,13 @@ impl Finder<'_> {
             return None;
         }
         let group = *self.open.entry(polynomial.clone()).or_insert_with(|| {
-            self.groups.push(Group { origin, polynomial, first: (address, offset), members: Vec::new() });
+            self.groups.push(Group {
+                origin,
+                polynomial,
+                first: (address, offset),
+                members: Vec::new(),
+                is_on_slow_path: false,
+            });
             self.groups.len() - 1
         });
         self.groups[group].members.push(Member { offset, size, align: align.into(), is_store });
@@ -170,14 +189,16 @@ type Need = (ParamId, u64);
 
 impl Group {
     /// Finds the widest vector that the group has a use for and can be aligned to, and what that needs of the launch.
-    fn widest(&self, kernel: &Kernel, alignment: Alignment) -> Option<(u64, Vec<Need>)> {
+    fn widest(&self, kernel: &Kernel, alignment: Alignment, rows: &[ParamId]) -> Option<(u64, Vec<Need>)> {
         let is_allowed = |&(param, multiple): &Need| {
             let mut contents = kernel.contents.iter().filter(|it| kernel.def(it.start) == Def::Param(param));
             alignment == Alignment::Required || contents.any(|it| it.element_size.is_multiple_of(multiple))
         };
         let mut widths = [WIDEST_ACCESS, 8, 4].into_iter().filter(|&width| self.fills(width));
         widths.find_map(|width| {
-            self.alignment_needs(kernel, width).filter(|needs| needs.iter().all(is_allowed)).map(|needs| (width, needs))
+            self.alignment_needs(kernel, width, rows)
+                .filter(|needs| needs.iter().all(is_allowed))
+                .map(|needs| (width, needs))
         })
     }
 
@@ -193,11 +214,9 @@ impl Group {
     }
 
     /// Finds what makes every term of the group's polynomial a multiple of `width`, if a launch can.
-    fn alignment_needs(&self, kernel: &Kernel, width: u64) -> Option<Vec<Need>> {
-        let param = |symbol: &Symbol| match *symbol {
-            Symbol::Value(value) if let Def::Param(param) = kernel.def(value) => Some(param),
-            _ => None,
-        };
+    /// Of a product of arguments, it asks that of one which is the width of `rows` elsewhere, or a length.
+    fn alignment_needs(&self, kernel: &Kernel, width: u64, rows: &[ParamId]) -> Option<Vec<Need>> {
+        let param = |symbol: &Symbol| param_of(kernel, symbol);
         let mut needs: Vec<Need> = Vec::new();
         let mut terms: Vec<_> = self.polynomial.terms().collect();
         // A term with one parameter has no choice, and may settle those with more.
@@ -211,10 +230,18 @@ impl Group {
                 && !planted(Fault::FreeAlignment)
                 && !needs.iter().any(|(param, multiple)| params.contains(param) && *multiple >= missing)
             {
-                needs.push((*params.last()?, missing));
+                let likeliest = params.iter().max_by_key(|&&it| (rows.contains(&it), kernel.is_length(it)))?;
+                needs.push((*likeliest, missing));
             }
         }
         Some(needs)
+    }
+}
+
+fn param_of(kernel: &Kernel, symbol: &Symbol) -> Option<ParamId> {
+    match *symbol {
+        Symbol::Value(value) if let Def::Param(param) = kernel.def(value) => Some(param),
+        _ => None,
     }
 }
 
