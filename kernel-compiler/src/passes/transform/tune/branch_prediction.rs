@@ -56,6 +56,16 @@ pub(super) enum Quotient {
     Shared,
 }
 
+/// What a kernel does with the comparison of an index and another value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// It keeps the index from falling below the value.
+    Floor,
+    /// It keeps the index from rising above the value.
+    Ceiling,
+    Branch,
+}
+
 pub(super) struct Predictor<'a> {
     kernel: &'a Kernel,
     evolution: ScalarEvolution<'a>,
@@ -67,6 +77,10 @@ pub(super) struct Predictor<'a> {
     has_position: Dependence<bool>,
     /// The loops that run over an extent, so that their counters pass every index.
     long_loops: FxHashSet<Label>,
+    /// The values at which loops end.
+    loop_ends: FxHashSet<Value>,
+    /// Whether a value is computed from a buffer's length.
+    from_length: Dependence<bool>,
     sizes: &'a mut Sizes,
 }
 
@@ -80,15 +94,30 @@ impl<'a> Predictor<'a> {
             has_position.mark(position.last[axis], true);
         }
         let (evolution, indices) = (ScalarEvolution::modular(kernel, &position.indices), position.indices.to_vec());
-        let long_loops = FxHashSet::default();
-        let mut this = Self { kernel, evolution, speculation, indices, varies, has_position, long_loops, sizes };
+        let mut from_length = Dependence::of(kernel, Through::NoEffects);
+        for (value, data) in kernel.values.iter() {
+            from_length.mark(value, matches!(data.def, Def::Param(it) if kernel.is_length(it)));
+        }
+        let (long_loops, loop_ends) = Default::default();
+        let mut this = Self {
+            kernel,
+            evolution,
+            speculation,
+            indices,
+            varies,
+            has_position,
+            long_loops,
+            loop_ends,
+            from_length,
+            sizes,
+        };
         for stmt in &kernel.body.stmts {
             match stmt.kind {
                 StmtKind::If { cond, ref body } if only_returns(body) => this.learn_guard(cond),
                 _ => {}
             }
         }
-        this.learn_long_loops();
+        this.learn_loops();
         kernel.body.for_each_stmt(&mut |stmt| {
             if let StmtKind::Let(value) = stmt.kind {
                 this.learn_from(value);
@@ -111,7 +140,7 @@ impl<'a> Predictor<'a> {
             _ => return,
         };
         if let Some(room) = self.difference(high, low).filter(|room| self.slope(room) == Some(Ordering::Less)) {
-            self.sizes.extents.extend(room.terms().filter(|term| term.1 > 0).flat_map(|term| term.0));
+            self.learn_extents(&room);
             if let Some(index) = self.unit_index(&room, -1) {
                 self.sizes
                     .limits
@@ -120,18 +149,25 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    fn learn_long_loops(&mut self) {
+    /// Takes a limit's only positive term for a product of extents. Of several terms, any may be a margin.
+    fn learn_extents(&mut self, limit: &Polynomial) {
+        if let [(symbols, _)] = Vec::from_iter(limit.terms().filter(|term| term.1 > 0))[..] {
+            self.sizes.extents.extend(symbols);
+        }
+    }
+
+    fn learn_loops(&mut self) {
         for inner in self.kernel.body.loops() {
-            let is_long = |stmt: &Stmt| match stmt.kind {
-                StmtKind::If { cond, .. } if let Def::Op(Op::Compare(_, a, b)) = self.kernel.def(cond) => {
-                    self.evolution.polynomial(a).symbols().any(|it| it == Symbol::Trips(inner.label))
-                        && !self.has_position.get(cond)
-                        && self.evolution.polynomial(b).symbols().any(|it| self.sizes.extents.contains(&it))
+            for stmt in &inner.body.stmts {
+                if let StmtKind::If { cond, ref body } = stmt.kind
+                    && let Def::Op(Op::Compare(_, counter, end)) = self.kernel.def(cond)
+                    && self.kernel.def(counter) == Def::Label(inner.label)
+                    && !body.can_panic()
+                {
+                    self.loop_ends.insert(end);
+                    let is_long = self.evolution.polynomial(end).symbols().any(|it| self.sizes.extents.contains(&it));
+                    self.long_loops.extend((is_long && !self.has_position.get(cond)).then_some(inner.label));
                 }
-                _ => false,
-            };
-            if inner.body.stmts.iter().any(is_long) {
-                self.long_loops.insert(inner.label);
             }
         }
     }
@@ -144,7 +180,7 @@ impl<'a> Predictor<'a> {
                 let limit = self.evolution.polynomial(b);
                 if limit.as_constant().is_none_or(|it| it > MAX_HALO) {
                     self.indices.push(value);
-                    self.sizes.extents.extend(limit.symbols());
+                    self.learn_extents(&limit);
                     self.sizes.limits.push((value, limit.without_constant()));
                 }
             }
@@ -168,7 +204,7 @@ impl<'a> Predictor<'a> {
             Compare::Eq | Compare::Ne if difference.symbols().any(|it| matches!(it, Symbol::Trips(_))) => None,
             Compare::Eq | Compare::Ne => Some(test == Compare::Ne).filter(|&it| usual.is_none_or(|usual| usual == it)),
             _ if usual.is_some() => usual,
-            _ => Some(self.sign(&difference, false)?.is_lt() == matches!(test, Compare::Lt | Compare::Le)),
+            _ => Some(self.sign(&difference, Purpose::Branch)?.is_lt() == matches!(test, Compare::Lt | Compare::Le)),
         }
     }
 
@@ -190,10 +226,40 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    /// Predicts the lesser and the greater operand of a `min` or a `max` in threads away from the edges.
-    pub(super) fn clamp(&self, op: Binary, a: Value, b: Value) -> Option<(Value, Value)> {
-        let sign = self.sign(&self.difference(a, b)?, op == Binary::Max)?;
+    /// Predicts the lesser and the greater operand of `result`, a `min` or a `max`, in threads away from the edges.
+    pub(super) fn clamp(&self, result: Value, op: Binary, a: Value, b: Value) -> Option<(Value, Value)> {
+        let difference = self.difference(a, b)?;
+        // The loop over `0..taps.len().min(i + 1)` is cut short near the start, and not near the end.
+        let is_causal =
+            self.loop_ends.contains(&result) && difference.terms().count() == 2 && difference.constant().abs() <= 1;
+        let sign =
+            self.sign(&difference, if op == Binary::Max || is_causal { Purpose::Floor } else { Purpose::Ceiling })?;
         Some(if sign.is_lt() { (a, b) } else { (b, a) })
+    }
+
+    /// Predicts the condition of a select that gives an index while that is below a limit, as `nth` makes.
+    pub(super) fn ceiling(&self, cond: Value, then: Value) -> Option<bool> {
+        let Def::Op(Op::Compare(Compare::Lt, index, limit) | Op::Compare(Compare::Gt, limit, index)) =
+            self.kernel.def(cond)
+        else {
+            return None;
+        };
+        Some(self.sign(&self.difference(index, limit).filter(|_| then == index)?, Purpose::Ceiling)?.is_lt())
+    }
+
+    /// Whether a condition seems to split the threads along a line, as `x > y` does, so that most neighbours agree on it.
+    pub(super) fn is_boundary(&self, cond: Value) -> bool {
+        let Def::Op(Op::Compare(Compare::Lt | Compare::Le | Compare::Gt | Compare::Ge, a, b)) = self.kernel.def(cond)
+        else {
+            return false;
+        };
+        let is_slow = |it: Value| {
+            self.evolution.polynomial(it).symbols().all(|symbol| match symbol {
+                Symbol::Value(value) => self.is_index(symbol) || !self.varies(value),
+                Symbol::Trips(_) | Symbol::StepSum(_) => false,
+            })
+        };
+        self.kernel.ty(a).is_int() && is_slow(a) && is_slow(b)
     }
 
     pub(super) fn quotient(&self, dividend: Value, divisor: Value) -> Option<Quotient> {
@@ -231,25 +297,26 @@ impl<'a> Predictor<'a> {
         (polynomial == symbol.into() && !self.kernel.is_prepared(param)).then_some(param)
     }
 
-    /// Predicts the sign of a [`difference`](Self::difference). `is_floor` says that it is between an index and the least
-    /// that the kernel lets that be.
-    fn sign(&self, difference: &Polynomial, is_floor: bool) -> Option<Ordering> {
+    /// Predicts the sign of a [`difference`](Self::difference).
+    fn sign(&self, difference: &Polynomial, purpose: Purpose) -> Option<Ordering> {
         let by_index = self.slope(difference)?;
         let opposes = |factor: i128| factor.cmp(&0) == by_index.reverse();
         let opposing = || difference.terms().filter(|term| opposes(term.1)).flat_map(|term| term.0.iter().copied());
-        // A length that opposes a floor is a window's, as in `i.saturating_sub(taps.len())`.
-        let is_size = |symbol| if is_floor { self.sizes.extents.contains(&symbol) } else { self.is_extent(symbol) };
+        let is_radius = |symbol| !matches!(symbol, Symbol::Value(_)) || self.sizes.radii.contains(&symbol);
+        let is_size = |symbol| match (purpose, symbol) {
+            // A length that opposes a floor is a window's, as in `i.saturating_sub(taps.len())`.
+            (Purpose::Floor, _) => self.sizes.extents.contains(&symbol),
+            (Purpose::Ceiling, Symbol::Value(it)) if self.from_length.get(it) && !is_radius(symbol) => true,
+            (Purpose::Ceiling | Purpose::Branch, _) => self.is_extent(symbol),
+        };
         if opposing().any(is_size) || opposes(difference.constant()) && difference.constant().abs() > MAX_HALO {
             return Some(by_index.reverse());
         }
-        // Nothing says whether such a value is a radius or a size.
-        let is_unknown = |symbol| match symbol {
-            Symbol::Value(it) if !self.sizes.radii.contains(&symbol) => {
-                matches!(self.kernel.def(it), Def::Param(_) | Def::Effect)
-            }
-            _ => false,
+        // A loop's parameter starts small. Nothing says whether another value is a radius or a size.
+        let is_small = |symbol| {
+            is_radius(symbol) || matches!(symbol, Symbol::Value(it) if matches!(self.kernel.def(it), Def::Label(_)))
         };
-        (is_floor || !opposing().any(is_unknown)).then_some(by_index)
+        (purpose == Purpose::Floor || opposing().all(is_small)).then_some(by_index)
     }
 
     /// Gives `a - b`, if that is linear in the indices with factors that all threads share, and moves one way with

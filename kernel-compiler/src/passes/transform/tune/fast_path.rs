@@ -44,6 +44,7 @@ pub(super) fn cut(kernel: &mut Kernel, position: Position, speculation: Speculat
             predictor: Predictor::new(&original, position, speculation, &mut sizes),
             prologue: Prologue::new(position, speculation.spanned()),
             cut: &mut cut,
+            has_loop: root.has_loop(),
             is_committed: false,
             is_conditional: false,
             is_in_uneven_loop: false,
@@ -65,6 +66,8 @@ struct Cutter<'a> {
     predictor: Predictor<'a>,
     prologue: Prologue,
     cut: &'a mut Cut,
+    /// Whether the kernel has a loop, which its threads could not run together after a branch that parts them.
+    has_loop: bool,
     /// Whether this thread, or one that it is merged with, may have had a side effect, so that only the prologue can
     /// bail out.
     is_committed: bool,
@@ -98,7 +101,7 @@ impl Cutter<'_> {
                     }
                 }
                 StmtKind::If { cond, body: arm } => {
-                    let (is_guard, varies) = (only_returns(arm), self.predictor.varies(*cond));
+                    let (original, is_guard, varies) = (*cond, only_returns(arm), self.predictor.varies(*cond));
                     if !self.is_in_uneven_loop {
                         *cond = self.settle(&mut code, *cond, is_guard.then_some(false));
                     }
@@ -109,6 +112,10 @@ impl Cutter<'_> {
                         }
                         Some(false) => {}
                         None => {
+                            let agreed =
+                                (varies && self.has_loop).then(|| self.agreed(code.kernel, original)).flatten();
+                            let varies = varies && agreed.is_none();
+                            *cond = agreed.unwrap_or(*cond);
                             self.is_committed |= varies;
                             self.is_conditional |= varies || !is_guard;
                             self.body(code.kernel, arm, None);
@@ -175,19 +182,29 @@ impl Cutter<'_> {
         }
     }
 
+    /// Gives the first merged thread's outcome of a condition on which the others are likely to agree with it.
+    fn agreed(&mut self, kernel: &mut Kernel, cond: Value) -> Option<Value> {
+        let own = self.predictor.is_boundary(cond).then(|| self.prologue.compute(kernel, cond))??;
+        let first = self.prologue.in_leader(kernel, own);
+        if !planted(Fault::AlwaysAgree) {
+            self.prologue.bail_out_if(kernel, own, Ne, first);
+        }
+        Some(first)
+    }
+
     /// Settles a clamp, a choice that depends on an edge, or a quotient.
     fn choice(&mut self, code: &mut Emitter<'_>, value: Value) {
         if !self.predictor.varies(value) {
             return;
         }
         let chosen = match code.kernel.op_of(value) {
-            Op::Binary(op @ (Min | Max), a, b) => self.predictor.clamp(op, a, b).and_then(|(low, high)| {
+            Op::Binary(op @ (Min | Max), a, b) => self.predictor.clamp(value, op, a, b).and_then(|(low, high)| {
                 self.cut.has_edges = true;
                 let is_in_order = code.op(Op::Compare(Le, low, high));
                 self.expect(code, &[is_in_order]).then_some(if op == Min { low } else { high })
             }),
             Op::Select { cond, then, otherwise } => {
-                let cond = self.settle(code, cond, None);
+                let cond = self.settle(code, cond, self.predictor.ceiling(cond, then));
                 code.kernel.values[value].def = Def::Op(Op::Select { cond, then, otherwise });
                 code.kernel.as_const(cond).map(|truth| if truth.is_true() { then } else { otherwise })
             }

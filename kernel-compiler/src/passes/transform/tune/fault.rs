@@ -14,6 +14,8 @@ pub(super) enum Fault {
     LeaderOnly,
     /// Rotates more groups of threads than the launch has.
     RotateSpare,
+    /// Does not test that merged threads are on one side of a boundary.
+    AlwaysAgree,
     /// Takes arithmetic on a range for one that cannot wrap.
     NeverWraps,
     /// Counts the iterations of a loop whose end is before its start.
@@ -75,6 +77,7 @@ impl Fault {
         Self::ShortRange,
         Self::LeaderOnly,
         Self::RotateSpare,
+        Self::AlwaysAgree,
         Self::NeverWraps,
         Self::NeverEmpty,
         Self::WrapsLate,

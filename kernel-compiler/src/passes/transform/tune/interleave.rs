@@ -125,6 +125,21 @@ impl<'a> Interleaving<'a> {
         bodies
     }
 
+    /// Estimates the statements that a part of the kernel becomes. What the threads share counts once.
+    pub(super) fn size(&self, body: &Body, factors: [u32; 3]) -> usize {
+        let mut size = 0;
+        body.for_each_stmt(&mut |stmt| {
+            let Axes(axes) = match stmt.kind {
+                StmtKind::Let(value)
+                | StmtKind::Effect { result: Some(value), .. }
+                | StmtKind::If { cond: value, .. } => self.axes.get(value),
+                StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Axes::ALL,
+            };
+            size += (0..3).filter(|axis| axes >> axis & 1 == 1).map(|axis| factors[axis] as usize).product::<usize>();
+        });
+        size
+    }
+
     /// Whether no thread can bail out after another has had a side effect.
     pub(super) fn is_sound(&self, root: &Body) -> bool {
         !self

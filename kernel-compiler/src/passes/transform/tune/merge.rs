@@ -11,11 +11,12 @@ use super::{
     fast_path::{self, Cut},
     fault::{Fault, planted},
     interleave::{Interleaving, Member, private_memories},
-    merge_plan::{self, Candidate},
+    merge_plan::{self, Candidate, is_adjacent_along_x},
     movement::{Accesses, Movement},
     peel, placement, predicate,
     regroup::{Position, Regrouped, regroup},
     require::Requirement,
+    vectorise::Alignment,
     window,
 };
 use crate::{
@@ -32,6 +33,7 @@ pub(super) struct Merged {
     pub(super) kernel: Kernel,
     /// What a launch needs for its windows to slide, and for most threads to stay on the fast path.
     pub(super) requirements: Vec<Requirement>,
+    pub(super) alignment: Alignment,
     /// Whether a launch that has not been timed should prefer this to the kernel's unmerged variant.
     pub(super) is_safe: bool,
 }
@@ -45,12 +47,12 @@ pub(super) fn kernels(base: &Kernel) -> Vec<Merged> {
     let prelude = std::mem::take(&mut start.prelude);
     let mut paths = FastPaths { start, made: Vec::new() };
     let candidates = merge_plan::candidates(&mut paths);
-    let merged = |Candidate { merging, is_safe }| {
+    let merged = |Candidate { merging, alignment, is_safe }| {
         let path = paths.for_merging(merging);
         let (kernel, mut requirements) = merge(&prelude, &whole, path, merging);
         requirements.extend(&path.requirements);
         requirements.extend(path.cut.divisors.iter().map(|&it| Requirement::Multiple(it, merging.factors[0].into())));
-        Merged { kernel, requirements, is_safe }
+        Merged { kernel, requirements, alignment, is_safe }
     };
     candidates.into_iter().map(merged).collect()
 }
@@ -77,8 +79,8 @@ impl FastPaths {
 
     /// Gives the path that suits a way of merging. A warp lies along x, so an edge along x sends only some of its lanes
     /// to the slow path, and the others wait. Threads that are not merged along x therefore keep their tests of it.
-    pub(super) fn for_merging(&mut self, Merging { factors, spacing, indexed }: Merging) -> &FastPath {
-        let is_adjacent = factors[0] > 1 && spacing == Spacing::Adjacent;
+    pub(super) fn for_merging(&mut self, merging @ Merging { factors, indexed, .. }: Merging) -> &FastPath {
+        let is_adjacent = is_adjacent_along_x(merging);
         self.get(Speculation { axes: if is_adjacent { indexed } else { factors.map(|it| it > 1) }, is_adjacent })
     }
 }
@@ -151,12 +153,8 @@ fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> (
     });
     code.push(StmtKind::Block { label, body: together });
     kernel.body = Body { stmts: code.stmts, exit: Exit::Return };
-    let requirements = match merging {
-        Merging { factors: [width @ 2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. } => {
-            window::run(&mut kernel, width)
-        }
-        _ => Vec::new(),
-    };
+    let requirements =
+        if is_adjacent_along_x(merging) { window::run(&mut kernel, merging.factors[0]) } else { Vec::new() };
     kernel.body.exit = one_by_one(&mut kernel, whole, indices, group, merging);
     (kernel, requirements)
 }

@@ -4,25 +4,32 @@ use super::{
     branch_prediction::{MOST_ADJACENT, Speculation},
     merge::{FastPath, FastPaths},
     movement::{BufferAccess, Movement, WIDEST_ACCESS},
+    vectorise::Alignment,
 };
 use crate::ir::*;
 
 /// The most statements for all the merged threads together. That is about 32 KiB of machine code, a quarter of a
 /// multiprocessor's instruction cache.
 const BUDGET: usize = 2400;
+/// The same for a tile without a loop, which saves only loads that the cache would serve.
+/// On an H200, eight threads of over 200 statements each took 130 registers and twice the time of one row.
+const TILE_BUDGET: usize = 1400;
 /// The most statements in a loop of all the merged threads together. On an H200, 16 threads of 50 statements took 168
 /// registers and were slower than four.
 const LOOP_BUDGET: usize = 512;
 /// The most threads in a tile. Each holds its sums in registers, and 16 leave room for 24 warps on a multiprocessor.
-const MOST_MERGED: usize = 16;
+const MOST_MERGED: u32 = 16;
 /// The bytes that a thread must have in flight for an H100's 2,048 threads on each multiprocessor to cover the latency
 /// of its memory twice over. A thread that loads more gains less by merging, and its registers cost occupancy.
 const ENOUGH_LOADED: u64 = 32;
 /// The most bytes of local arrays that a thread may have. Each merged thread has its own, and all should stay in L1.
 const MAX_LOCAL_BYTES: u64 = 128;
+/// The size of a body that has a branch, an access and their two exits.
+const GUARDED_ACCESS: usize = 4;
 
 pub(super) struct Candidate {
     pub(super) merging: Merging,
+    pub(super) alignment: Alignment,
     /// Whether a launch that has not been timed should prefer this to the kernel's unmerged variant.
     pub(super) is_safe: bool,
 }
@@ -37,28 +44,38 @@ pub(super) fn candidates(paths: &mut FastPaths) -> Vec<Candidate> {
         let merging = alternatives.into_iter().find(|&it| is_viable(paths.for_merging(it), it));
         if let Some(merging) = merging.filter(|&merging| chosen.iter().all(|it| it.merging != merging)) {
             let is_safe = paths.for_merging(merging).private_bytes() == 0 && !survey.scans_own_rows();
-            chosen.push(Candidate { merging, is_safe });
+            chosen.push(Candidate { merging, alignment: Alignment::Required, is_safe });
         }
+    }
+    // One candidate is for the launches that are not aligned for the others. A lone one keeps its vectors if they are in
+    // a loop or a line, where few launches fail their conditions.
+    let keeps_vectors =
+        chosen.iter().all(|it| !is_adjacent_along_x(it.merging)) && (survey.has_loop || survey.outer_axes.is_empty());
+    if let Some(fallback) = chosen.iter_mut().filter(|it| !is_adjacent_along_x(it.merging)).nth(keeps_vectors.into()) {
+        fallback.alignment = Alignment::AsItIs;
     }
     chosen
 }
 
+pub(super) fn is_adjacent_along_x(Merging { factors, spacing, .. }: Merging) -> bool {
+    factors[0] > 1 && spacing == Spacing::Adjacent
+}
+
 /// Whether merged threads fit the budgets, and do enough together.
 fn is_viable(path: &FastPath, Merging { factors, .. }: Merging) -> bool {
-    let (root, count) = (&path.kernel.body, factors.iter().product::<u32>() as usize);
-    let is_heavy = |inner: &&Loop| count > 4 && !inner.body.has_loop() && count * inner.body.size() > LOOP_BUDGET;
-    if count > MOST_MERGED
-        || count * root.size() > BUDGET
-        || root.loops().iter().any(is_heavy)
-        || path.private_bytes() > MAX_LOCAL_BYTES
-    {
+    let (root, count, interleaving) = (&path.kernel.body, factors.iter().product::<u32>(), path.interleaving(factors));
+    let is_tile = factors[0] > 1 && count > factors[0];
+    let budget = if is_tile && !root.has_loop() { TILE_BUDGET } else { BUDGET };
+    let is_heavy = |it: &&Loop| count > 4 && !it.body.has_loop() && interleaving.size(&it.body, factors) > LOOP_BUDGET;
+    let is_large =
+        count > MOST_MERGED || interleaving.size(root, factors) > budget || root.loops().iter().any(is_heavy);
+    if is_large || path.private_bytes() > MAX_LOCAL_BYTES {
         return false;
     }
-    let interleaving = path.interleaving(factors);
     let serial_parts = interleaving.serial_parts(root);
     let loads = |body| path.accesses.within(body).iter().filter(|it| it.loaded > 0).count();
-    // A block that only guards a load does not wait for it, so the next thread's load follows at once.
-    let waits = |body: &&Body| body.stmts.len() > 2;
+    // A block that only guards an access does not wait for it, so the next thread's follows at once.
+    let waits = |body: &&Body| body.size() > GUARDED_ACCESS;
     let loads_in_turn: usize = serial_parts.iter().filter(waits).map(loads).sum();
     interleaving.is_sound(root)
         && serial_parts.iter().all(|body| path.accesses.in_loops(body).is_empty())
@@ -121,10 +138,13 @@ impl Survey {
         }
     }
 
-    /// Whether each thread of a line loops over data of its own, so that merged ones need several times as much cache.
+    /// Whether each thread of a line reads a row of its own, or scattered data in a loop. Merged threads would need several
+    /// times as much cache or as many registers, and on an H200 they took 1.3 to 2.5 times as long.
     fn scans_own_rows(&self) -> bool {
-        self.outer_axes.is_empty()
-            && self.in_loops.iter().any(|it| matches!(it.movement, Movement::Strided | Movement::Irregular))
+        let in_rows: u64 = self.accesses.iter().filter(|it| it.movement == Movement::Strided).map(|it| it.loaded).sum();
+        let loops_over_them =
+            self.in_loops.iter().any(|it| matches!(it.movement, Movement::Strided | Movement::Irregular));
+        self.outer_axes.is_empty() && (in_rows > WIDEST_ACCESS || loops_over_them)
     }
 
     /// Lists the candidates for a kernel that uses only x.
@@ -137,22 +157,15 @@ impl Survey {
         };
         let vectors = self.vectors(1, &[1]);
         if self.scans_own_rows() {
+            // A flat index may hide a matrix product, whose adjacent threads share the loads that follow from a quotient.
             let shares_loads = self.in_loops.iter().any(|it| it.movement == Movement::None && it.loaded > 0);
-            // Threads share the loads that follow from a quotient only if they are adjacent.
-            let first = if self.is_demanding { vectors } else { apart(&[2]) };
-            return if shares_loads { vec![first, apart(&[4])] } else { Vec::new() };
+            return if shares_loads && self.is_demanding { vec![vectors] } else { Vec::new() };
         }
         if self.has_loop {
             // Threads that share a loop's loads gain with their number, until too few are left to fill the GPU.
             return vec![vectors, apart(&[4]), apart(&[2])];
         }
         let loaded: u64 = self.accesses.iter().filter(|it| it.movement != Movement::None).map(|it| it.loaded).sum();
-        let has_rows = self.accesses.iter().any(|it| it.movement == Movement::Strided);
-        // Such a thread's lines must stay in L1 between its accesses. Merged by four, 32-byte structs took 2.4 times as long
-        // on an H200.
-        if has_rows && loaded > WIDEST_ACCESS {
-            return Vec::new();
-        }
         let apart = if loaded <= ENOUGH_LOADED { apart(&[4, 2]) } else { apart(&[2]) };
         let is_plain = |it: &BufferAccess| !it.is_displaced && it.movement != Movement::Irregular;
         match self.is_ragged {

@@ -53,20 +53,12 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
     let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
     merged.truncate(MAX_VARIANTS.saturating_sub(unmerged.len()));
-    // One of the variants that can do without vectors is for the launches that are not aligned for the others.
-    let mut scalar = (0..merged.len()).filter(|&it| !is_adjacent_along_x(&merged[it].kernel));
-    let unaligned = scalar.nth(usize::from(!merged.iter().any(|it| is_adjacent_along_x(&it.kernel))));
-    for (place, Merged { kernel, requirements, is_safe }) in merged.into_iter().enumerate() {
-        let alignment = if unaligned == Some(place) { Alignment::AsItIs } else { Alignment::Required };
+    for Merged { kernel, requirements, alignment, is_safe } in merged {
         let mut conditions = conditions.clone();
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
         if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));
     }
     variants.into_iter().chain(unmerged).chain(doubtful).collect()
-}
-
-fn is_adjacent_along_x(kernel: &Kernel) -> bool {
-    matches!(kernel.merging, Some(Merging { factors: [2..=u32::MAX, ..], spacing: Spacing::Adjacent, .. }))
 }
 
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
@@ -94,7 +86,7 @@ fn finish_batched(
     let name = match kernel.merging {
         // Merging adjacent threads along x makes a warp's accesses uncoalesced, which pays only if they are
         // vectorised.
-        Some(_) if is_adjacent_along_x(&kernel) && !has_wide_accesses => return None,
+        Some(merging) if merge_plan::is_adjacent_along_x(merging) && !has_wide_accesses => return None,
         Some(Merging { factors: [x, ..], spacing: Spacing::Block, .. }) => format!("merged-{x}-apart"),
         Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
         Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),

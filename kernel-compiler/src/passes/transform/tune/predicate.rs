@@ -13,10 +13,10 @@ use super::{
 };
 use crate::{analysis::provenance::Provenance, ir::*, passes::transform::edit::wrapping};
 
-/// The most instructions in arms that access memory. An H100 issues about 80 in the time that it moves a thread's 8
+/// The most instructions in arms that access memory, which merged threads should do together. An H100 issues about 80 in the time that it moves a thread's 8
 /// bytes, so fewer hide behind the accesses.
 const MAX_COST_BESIDE_ACCESS: usize = 64;
-/// The most instructions in other arms, and in any that are in a loop: about what four threads' branches would cost.
+/// The most instructions in other arms: about what four threads' branches would cost.
 const MAX_COST: usize = 16;
 /// The instructions in a correctly rounded division or square root.
 const DIVISION_COST: usize = 8;
@@ -28,7 +28,7 @@ type Paths = u128;
 
 pub(super) fn run(kernel: &mut Kernel, interleaving: &Interleaving<'_>) {
     let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
-    Converter { interleaving, provenance: &provenance }.body(kernel, &mut root, false);
+    Converter { interleaving, provenance: &provenance }.body(kernel, &mut root, None);
     kernel.body = root;
 }
 
@@ -39,22 +39,28 @@ struct Converter<'a> {
 
 impl Converter<'_> {
     /// Converts the rest of a body from the first branch that may part the threads, and then the bodies that remain.
-    fn body(&self, kernel: &mut Kernel, body: &mut Body, is_in_loop: bool) {
+    /// `in_loop` is the label of the loop whose body this is.
+    fn body(&self, kernel: &mut Kernel, body: &mut Body, in_loop: Option<Label>) {
         let mut start = body.stmts.iter().position(|stmt| self.parts_threads(stmt)).unwrap_or(body.stmts.len());
         if start < body.stmts.len() {
             let rest = Body { stmts: body.stmts[start..].to_vec(), exit: body.exit.clone() };
-            match self.destination(kernel, &rest, is_in_loop) {
+            match self.destination(kernel, &rest) {
                 Some(destination) => {
                     let flat = Flattener::new(kernel, self.provenance).finish(&rest, destination);
                     body.stmts.splice(start.., flat.stmts);
                     body.exit = flat.exit;
                 }
-                None => start = body.stmts.len(),
+                None => {
+                    if let Some(label) = in_loop {
+                        rejoin(kernel, body, start, label);
+                    }
+                    start = body.stmts.len();
+                }
             }
         }
-        body.stmts[..start].iter_mut().filter_map(Stmt::body_mut).for_each(|it| self.body(kernel, it, is_in_loop));
+        body.stmts[..start].iter_mut().filter_map(Stmt::body_mut).for_each(|it| self.body(kernel, it, None));
         if let Exit::Loop(inner) = &mut body.exit {
-            self.body(kernel, &mut inner.body, true);
+            self.body(kernel, &mut inner.body, Some(inner.label));
         }
     }
 
@@ -68,7 +74,7 @@ impl Converter<'_> {
     }
 
     /// Finds where all of a region's paths lead, if there is one such place and the region is worth converting.
-    fn destination(&self, kernel: &Kernel, region: &Body, is_in_loop: bool) -> Option<Destination> {
+    fn destination(&self, kernel: &Kernel, region: &Body) -> Option<Destination> {
         let (mut cost, mut branches, mut is_safe, mut own) = (0, 0, true, Vec::new());
         let mut pending = vec![region];
         let mut destinations = Vec::new();
@@ -103,7 +109,7 @@ impl Converter<'_> {
                 Exit::Jump { .. } | Exit::Panic { .. } | Exit::Unreachable => {}
             }
         }
-        let most = if !is_in_loop && region.any_effect(|_| true) { MAX_COST_BESIDE_ACCESS } else { MAX_COST };
+        let most = if region.any_effect(|_| true) { MAX_COST_BESIDE_ACCESS } else { MAX_COST };
         let first = *destinations.first()?;
         let is_short = cost <= most && branches <= MAX_BRANCHES;
         (is_safe
@@ -112,6 +118,36 @@ impl Converter<'_> {
             && !region.any_exit(|it| it == self.interleaving.bail_out))
         .then_some(first)
     }
+}
+
+/// Makes a block of a loop's body from `start` on, if all its paths lead to the next iteration, as after a `continue`. The
+/// threads then take turns at that block alone, and not at the whole loop.
+fn rejoin(kernel: &mut Kernel, body: &mut Body, start: usize, next: Label) {
+    let mut rest = Body { stmts: body.stmts[start..].to_vec(), exit: body.exit.clone() };
+    let (mut jumps, mut defined) = (Vec::new(), Vec::new());
+    rest.walk(&mut |body| jumps.extend((body.exit.target() == Some(next)).then(|| body.exit.operands().to_vec())));
+    rest.for_each_stmt(&mut |stmt| match stmt.kind {
+        StmtKind::Let(value) | StmtKind::Effect { result: Some(value), .. } => defined.push(value),
+        StmtKind::Block { label, .. } => defined.extend(&kernel.labels[label].params),
+        StmtKind::Effect { result: None, .. } | StmtKind::If { .. } => {}
+    });
+    let Some(mut args) = jumps.first().cloned().filter(|_| rest.is_left_only_by(next) && !rest.has_loop()) else {
+        return;
+    };
+    // The counter bypasses the block, so the threads still agree on it.
+    let is_chosen = |&it: &usize| defined.contains(&args[it]) || jumps.iter().any(|jump| jump[it] != args[it]);
+    let (chosen, label) = (Vec::from_iter((0..args.len()).filter(is_chosen)), kernel.new_label());
+    for &place in &chosen {
+        args[place] = kernel.add_label_param(label, kernel.ty(args[place]));
+    }
+    rest.walk_mut(&mut |body| {
+        if body.exit.target() == Some(next) {
+            body.exit = Exit::Jump { label, args: chosen.iter().map(|&it| body.exit.operands()[it]).collect() };
+        }
+    });
+    let block = kernel.new_stmt(StmtKind::Block { label, body: rest }, body.stmts[start].at);
+    body.stmts.splice(start.., [block]);
+    body.exit = Exit::Jump { label: next, args };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -89,7 +89,7 @@ impl Prologue {
         value
     }
 
-    /// Makes a thread bail out if two of the prologue's integers pass `test`.
+    /// Makes a thread bail out if two of the prologue's integers or `bool`s pass `test`.
     pub(super) fn bail_out_if(&mut self, kernel: &mut Kernel, a: Value, test: Compare, b: Value) {
         let passes = self.op(kernel, Op::Compare(test.negated(), a, b));
         let is_tested = self.expect(kernel, &[passes]);
@@ -219,16 +219,16 @@ impl Prologue {
                 (Op::Compare(test, a.low, b.high), Op::Compare(test, a.high, b.low), false)
             }
             Op::Compare(test @ (Eq | Ne), a, b) => {
-                let [below, above] =
-                    [(a.high, b.low), (b.high, a.low)].map(|(a, b)| self.op(kernel, Op::Compare(Lt, a, b)));
-                let (differ, unknown) =
-                    (self.op(kernel, Op::Binary(Or, below, above)), kernel.constant(Const::bool(test == Ne)));
-                let (low, high) = if test == Ne {
-                    (differ, unknown)
-                } else {
-                    (unknown, self.op(kernel, Op::Unary(Unary::Not, differ)))
+                let mut either = |test| {
+                    let ends =
+                        [(a.high, b.low), (b.high, a.low)].map(|(a, b)| self.op(kernel, Op::Compare(test, a, b)));
+                    self.op(kernel, Op::Binary(Or, ends[0], ends[1]))
                 };
-                return Some(Range { low, high, doubt: self.any(kernel, doubts), causes });
+                let (must_differ, may_differ) = (either(Lt), either(Ne));
+                if test == Ne {
+                    return Some(Range { low: must_differ, high: may_differ, doubt: self.any(kernel, doubts), causes });
+                }
+                (Op::Unary(Unary::Not, may_differ), Op::Unary(Unary::Not, must_differ), false)
             }
             _ => return None,
         };

@@ -52,6 +52,7 @@ fn edges_and_branches_leave_the_accesses_vectorised() {
         "out[i] = a[i / w % h * w + i % w];",
         "if taps[i] > 0.0 { out[i] = a[i]; } else { out[i] = a[i].exp() - 1.0; }",
         "let Some(&[u, v, _]) = a.get(3 * i..3 * i + 3) else { return }; out[i] = u * v;",
+        "if let Some(pair) = a.chunks_exact(3).nth(i) { out[i] = pair[0] * pair[1] + pair[2]; }",
         "let mut table = [a[i], 1.0, 2.0, 3.0]; table[bytes[i] as usize % 4] += 1.0; out[i] = table[w % 4];",
     ];
     for (body, variants) in planes.map(|it| (it, plane(it))).into_iter().chain(lines.map(|it| (it, line(it)))) {
@@ -75,6 +76,18 @@ fn a_window_of_any_radius_slides() {
         let ConditionalVariant { kernel, conditions, .. } = named(&variants, "merged-4x4");
         assert!(kernel.body.loops().iter().any(|it| vectors(&it.body)[0]), "{taps}\n{}", **kernel);
         assert!(conditions.required.iter().all(|it| !it.text.starts_with("r %")), "{taps}");
+    }
+}
+
+#[test]
+fn a_branch_around_a_loop_or_in_one_does_not_part_the_threads() {
+    for work in [
+        "if x > y { return; } for k in 0..r { sum += a[y * r + k] * taps[k * w + x]; }",
+        "for k in 0..r { if k == x { continue; } sum += a[k] / (a[k] - a[i]).sqrt(); }",
+        "for &t in taps { if t > y as f32 { continue; } sum += (t * x as f32).sin(); }",
+        "for k in 0..taps.len().min(y + 1) { sum += taps[k] * a[i - k * w]; }",
+    ] {
+        named(&plane(&format!("let mut sum = 0.0; {work} out[i] = sum;")), "merged-1x4");
     }
 }
 

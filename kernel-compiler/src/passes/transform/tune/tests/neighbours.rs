@@ -44,10 +44,11 @@ enum Shape {
     Branch,
     LocalArray,
     Channels,
+    PartialLoop,
 }
 
 impl Shape {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Neighbour,
         Self::WrapRound,
         Self::FlatIndex,
@@ -57,12 +58,14 @@ impl Shape {
         Self::Branch,
         Self::LocalArray,
         Self::Channels,
+        Self::PartialLoop,
     ];
 
     fn showing(fault: Fault) -> Self {
         match fault {
             Fault::BailOutLate | Fault::ShortRange | Fault::NeverWraps => Self::GuardedTaps,
             Fault::LeaderOnly | Fault::RotateSpare => Self::Neighbour,
+            Fault::AlwaysAgree => Self::PartialLoop,
             Fault::NeverEmpty => Self::MovingBounds,
             Fault::WrapsLate => Self::WrapRound,
             Fault::AnyQuotient => Self::FlatIndex,
@@ -233,6 +236,16 @@ impl Generator {
                     "let (u, v) = (pixels[[me as usize, 1]], pixels[[(me + 1).min(w - 1) as usize, 2]]);",
                 ]);
                 format!("{pixel} own[2 * me as usize] = u + acc; acc += u * v; own[2 * me as usize + 1] = v;")
+            }
+            Shape::PartialLoop => {
+                let test = self.pick(&["x > y", "I < p", "x + y >= n", "x - n < r", "(x as u8) < 9", "true"]);
+                let skip =
+                    self.pick(&["", "if k == I { continue; }", "if acc > a[k as usize] { acc += one; continue; }"]);
+                // A division is never run in every thread.
+                let step =
+                    self.pick(&["acc += a[(me + k) as usize];", "acc += (90 / (k + 1 + x)) as E + a[k as usize];"]);
+                let end = self.pick(&["n", "n", "r.min(I + 1)"]);
+                format!("if {test} {{ for k in 0..{end} {{ {skip} {step} }} }} else {{ own[2 * me as usize] = acc; }}")
             }
             Shape::Branch => self.branch(2),
             Shape::LocalArray => {
