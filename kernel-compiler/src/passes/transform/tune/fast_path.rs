@@ -239,8 +239,11 @@ impl Cutter<'_> {
         let (prologue, argument) = (&mut self.prologue, self.predictor.argument(b));
         let (a, b) = (prologue.compute(kernel, a)?, prologue.compute(kernel, b)?);
         let [zero, one] = [0, 1].map(|it| kernel.constant(Const::new(kernel.ty(a), it)));
-        let (first, divisor) = (prologue.in_leader(kernel, a), prologue.op(kernel, Op::Binary(Max, b, one)));
-        let quotient = prologue.op(kernel, Op::Binary(Div, first, divisor));
+        // The division comes before the tests of its operands, so it must be defined for any.
+        let (first, cond) = (prologue.in_leader(kernel, a), prologue.op(kernel, Op::Compare(Eq, b, zero)));
+        let dividend = prologue.op(kernel, Op::Binary(Max, first, zero));
+        let divisor = prologue.op(kernel, Op::Select { cond, then: one, otherwise: b });
+        let quotient = prologue.op(kernel, Op::Binary(Div, dividend, divisor));
         // The product is between zero and `first`, so the difference is exact if `a` is no less than it.
         let product = prologue.op(kernel, Op::Binary(Mul(Wraps), quotient, b));
         let rest = prologue.op(kernel, Op::Binary(Sub(Wraps), a, product));

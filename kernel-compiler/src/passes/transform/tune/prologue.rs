@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     copy::Emitter,
+    divide::unless_zero,
     fault::{Fault, planted},
     regroup::Position,
 };
@@ -246,10 +247,12 @@ impl Prologue {
 
 /// Whether an operation is a division that must stay behind its checks.
 pub(super) fn may_be_undefined(kernel: &Kernel, op: Op) -> bool {
-    let Op::Binary(Div | Rem, _, divisor) = op else { return false };
-    let least = match kernel.def(divisor) {
-        Def::Op(Op::Binary(Max, _, least)) => least,
-        _ => divisor,
+    let Op::Binary(Div | Rem, dividend, divisor) = op else { return false };
+    let least = |value| match kernel.def(value) {
+        Def::Op(Op::Binary(Max, _, least)) => kernel.as_const(least).map(Const::to_i128),
+        _ => kernel.as_const(value).map(Const::to_i128),
     };
-    kernel.ty(divisor).is_int() && kernel.as_const(least).is_none_or(|least| least.to_i128() <= 0)
+    let cannot_overflow = kernel.ty(dividend).is_unsigned() || least(dividend).is_some_and(|it| it >= 0);
+    let is_safe = least(divisor).is_some_and(|it| it > 0) || unless_zero(kernel, divisor).is_some() && cannot_overflow;
+    kernel.ty(divisor).is_int() && !is_safe
 }
