@@ -72,18 +72,27 @@ fn divisions(kernel: &Kernel) -> Vec<Division> {
                 && kernel.as_const(divisor).is_none()
             {
                 let mut formula = Formula { kernel, layout: &layout, steps: Vec::new() };
-                if formula.line(divisor, 0).is_some() {
+                // The host takes zero for one anyway.
+                if formula.line(unless_zero(kernel, divisor).unwrap_or(divisor), 0).is_some() {
                     found.push(Division { value, divisor: Divisor { ty, formula: formula.steps.into() }, loops });
                 }
             }
             bodies.extend(stmt.body().map(|body| (body, loops)));
         }
         if let Exit::Loop(inner) = &body.exit {
-            bodies.push((&inner.body, loops + 1));
+            let is_slow_path = kernel.merging.is_some() && std::ptr::eq(body, &kernel.body);
+            bodies.push((&inner.body, if is_slow_path { loops } else { loops + 1 }));
         }
     }
     found.sort_by_key(|it| std::cmp::Reverse(it.loops));
     found
+}
+
+/// Gives `b` if a divisor is `if b == 0 { 1 } else { b }`.
+pub(super) fn unless_zero(kernel: &Kernel, divisor: Value) -> Option<Value> {
+    let Def::Op(Op::Select { cond, then, otherwise }) = kernel.def(divisor) else { return None };
+    let Def::Op(Op::Compare(Compare::Eq, tested, zero)) = kernel.def(cond) else { return None };
+    (tested == otherwise && kernel.as_const(zero)?.bits() == 0 && kernel.as_const(then)?.bits() == 1).then_some(tested)
 }
 
 /// Gives a body's statements, but for those that only a panic can follow.
