@@ -99,7 +99,9 @@ fn ordinary_launches_keep_no_bounds_check() -> Result<()> {
             let (result, launches) = std::thread::scope(|scope| scope.spawn(|| trace(call)).join().unwrap());
             let [launch] = &launches[..] else { panic!("{} launches", launches.len()) };
             assert_eq!((launch.failed_condition(), launch.checks_left()), (None, 0), "{len}");
-            assert!(!dev.is_gpu() || ["joined", "batched"].contains(&launch.variant().name()));
+            // A trial may time any variant.
+            let is_tuned = ["joined", "batched"].iter().any(|name| launch.variant().name().starts_with(name));
+            assert!(!dev.is_gpu() || is_tuned || launch.reason() != Reason::Estimated, "{launch:?}");
             result
         };
         check(&mut || sum(&dev, &values, &mut [0]))?;
