@@ -4,7 +4,7 @@ use kernel_algorithms::{
     ArgMax, ArgumentError, Indexed, Operator, Result, Sum, exclusive_scan, exclusive_sum, inclusive_scan,
     inclusive_sum, reduce, select, select_if, sum,
 };
-use kernel_runtime::{Device, Stream, trace};
+use kernel_runtime::{Device, Reason, Stream, trace};
 use test_support::{Need, has};
 
 use crate::{
