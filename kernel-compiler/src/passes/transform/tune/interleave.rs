@@ -133,6 +133,7 @@ impl<'a> Interleaving<'a> {
                 StmtKind::Let(value)
                 | StmtKind::Effect { result: Some(value), .. }
                 | StmtKind::If { cond: value, .. } => self.axes.get(value),
+                StmtKind::Block { label, .. } if !self.serial_blocks.contains(&label) => Axes::default(),
                 StmtKind::Effect { result: None, .. } | StmtKind::Block { .. } => Axes::ALL,
             };
             size += (0..3).filter(|axis| axes >> axis & 1 == 1).map(|axis| factors[axis] as usize).product::<usize>();

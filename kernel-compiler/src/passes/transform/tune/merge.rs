@@ -98,14 +98,16 @@ impl FastPath {
     fn of(mut kernel: Kernel, position: Position, speculation: Speculation) -> Self {
         let requirements = if speculation.is_adjacent { channels::fix_strides(&mut kernel) } else { Vec::new() };
         let cut = fast_path::cut(&mut kernel, position, speculation);
-        let factors = speculation.axes.map(|is_merged| 1 + u32::from(is_merged));
-        let interleaving = |kernel: &Kernel| Interleaving::of(kernel, position.indices, factors, &cut.bail_out);
+        let interleaving = |kernel: &Kernel, axes: [bool; 3]| {
+            Interleaving::of(kernel, position.indices, axes.map(|is_merged| 1 + u32::from(is_merged)), &cut.bail_out)
+        };
         let accesses = Accesses::of(&kernel, position.indices).within(&kernel.body);
         let dense = accesses.iter().filter(|it| matches!(it.movement, Movement::Dense(_))).map(|it| it.address);
-        let plan = interleaving(&kernel);
+        // A load that a whole row makes or skips is a vector where it is.
+        let plan = interleaving(&kernel, speculation.spanned());
         early_loads::run(&mut kernel, position, speculation, &plan, &Vec::from_iter(dense));
         // Cleaning up after this would thread the guards back into branches.
-        let plan = interleaving(&kernel);
+        let plan = interleaving(&kernel, speculation.axes);
         predicate::run(&mut kernel, &plan);
         Self { accesses: Accesses::of(&kernel, position.indices), kernel, position, cut, requirements }
     }

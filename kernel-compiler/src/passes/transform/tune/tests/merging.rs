@@ -45,6 +45,7 @@ fn edges_and_branches_leave_the_accesses_vectorised() {
         "out[i] = if x > 0 { a[i - 1] } else { a[i] } + if y + 1 < h { a[i + w] } else { a[i] };",
         "out[i] = a[(y + h - 1) % h * w + x] + a[y * w + (x + 1) % w];",
         "out[i] = 0.0; if y > 0 { out[i] += a[i - w]; }",
+        "let mut sum = 0.0; for k in 0..25 { if y % r + k < h { sum += a[i + k * w] * taps[k * w + x]; } } out[i] = sum;",
         "out[i] = image[[y, x, 0]] + image[[y, x, 1]] + image[[y, x, 2]];",
     ];
     let lines = [
