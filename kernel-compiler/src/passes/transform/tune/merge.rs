@@ -28,6 +28,10 @@ use crate::{
 /// enough for the 49 guarded neighbours of a pixel. A longer one has enough to do while its loads arrive.
 const MAX_SIZE: usize = 1500;
 
+/// The most accesses whose addresses the slow path may keep from one thread to the next, at two registers each. With 50,
+/// it took 189 registers, and the whole variant has as many as its slow path.
+const MOST_KEPT_ADDRESSES: usize = 16;
+
 /// A kernel whose threads are merged.
 pub(super) struct Merged {
     pub(super) kernel: Kernel,
@@ -157,7 +161,8 @@ fn merge(prelude: &[Stmt], whole: &Body, path: &FastPath, merging: Merging) -> (
     kernel.body = Body { stmts: code.stmts, exit: Exit::Return };
     let requirements =
         if is_adjacent_along_x(merging) { window::run(&mut kernel, merging.factors[0]) } else { Vec::new() };
-    kernel.body.exit = one_by_one(&mut kernel, whole, indices, group, merging);
+    let hides_indices = path.accesses.within(&root).len() > MOST_KEPT_ADDRESSES;
+    kernel.body.exit = one_by_one(&mut kernel, whole, indices, group, merging, hides_indices);
     (kernel, requirements)
 }
 
@@ -174,8 +179,16 @@ fn with_indices(code: &mut Emitter<'_>, indices: [Value; 3], group: Group, offse
     copy
 }
 
-/// A loop over the merged threads, which runs all of the kernel for each.
-fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], group: Group, merging: Merging) -> Exit {
+/// A loop over the merged threads, which runs all of the kernel for each. If it `hides_indices`, LLVM cannot tell how they
+/// move, and so carries nothing that follows from them round the loop.
+fn one_by_one(
+    kernel: &mut Kernel,
+    whole: &Body,
+    indices: [Value; 3],
+    group: Group,
+    merging: Merging,
+    hides_indices: bool,
+) -> Exit {
     let ([width, height, depth], at) = (merging.factors, kernel.at);
     let (label, end) = (kernel.new_label(), kernel.new_label());
     let number = kernel.add_label_param(label, Scalar::U32);
@@ -188,6 +201,17 @@ fn one_by_one(kernel: &mut Kernel, whole: &Body, indices: [Value; 3], group: Gro
         code.with_number(Rem, quotient, count)
     });
     let mut copy = Cloner { end: Some(end), ..with_indices(&mut code, indices, group, offsets) };
+    if hides_indices {
+        // The host launches at most 2^31 threads along an axis.
+        let (threads, most) =
+            (code.kernel.prepare(Prepared::Threads(Axis::X)), code.kernel.constant(Const::u32(1 << 31)));
+        let never = code.op(Op::Compare(Compare::Gt, threads, most));
+        let zero = code.op(Op::Convert(Scalar::U32, never));
+        let zero = code.op(Op::Binary(And, number, zero));
+        for index in indices {
+            copy.values.insert(index, code.op(Op::Binary(Xor, copy.of(index), zero)));
+        }
+    }
     let body = copy.body(code.kernel, whole);
     code.push(StmtKind::Block { label: end, body });
     let next = code.with_number(Add(Never), number, 1);
