@@ -8,15 +8,14 @@ use super::fault::{Fault, planted};
 use crate::{
     analysis::{
         provenance::Provenance,
-        scalar_evolution::ScalarEvolution,
         vector_accesses::{ScalarAccess, pack},
     },
     ir::*,
 };
 
 pub(super) fn run(kernel: &mut Kernel) {
-    let (evolution, mut root) = (ScalarEvolution::modular(kernel, &[]), kernel.body.clone());
-    let clusterer = Clusterer { kernel, evolution, provenance: Provenance::of(kernel) };
+    let (provenance, mut root) = (Provenance::of(kernel), std::mem::take(&mut kernel.body));
+    let clusterer = Clusterer { kernel, provenance };
     root.walk_mut(&mut |body| {
         let stmts = clusterer.sink_loads(std::mem::take(&mut body.stmts));
         body.stmts = clusterer.sink_stores(stmts);
@@ -24,9 +23,12 @@ pub(super) fn run(kernel: &mut Kernel) {
     kernel.body = root;
 }
 
+/// The best aligned access from each base. An alignment follows from a type or from the launch's conditions, so it holds
+/// whether or not that access is made.
+type Anchors = FxHashMap<Value, ScalarAccess>;
+
 struct Clusterer<'a> {
     kernel: &'a Kernel,
-    evolution: ScalarEvolution<'a>,
     provenance: Provenance,
 }
 
@@ -77,6 +79,11 @@ impl Clusterer<'_> {
             )
         };
         let ends = self.vector_ends(&stmts, Access::Write, is_crossed);
+        let mut anchors = Anchors::default();
+        for access in stmts.iter().filter_map(|stmt| ScalarAccess::of(self.kernel, 0, stmt)) {
+            let anchor = anchors.entry(access.base).or_insert(access);
+            *anchor = std::cmp::max_by_key(*anchor, access, |it| it.align);
+        }
         let (mut ordered, mut delayed) = (Vec::new(), Vec::<(ScalarAccess, Stmt)>::new());
         for (position, stmt) in stmts.into_iter().enumerate() {
             let Some(access) = ScalarAccess::of(self.kernel, position, &stmt) else {
@@ -85,7 +92,8 @@ impl Clusterer<'_> {
             };
             // A store that is delayed for longer still comes after those that it overlaps.
             let would_pass = |(store, _): &(ScalarAccess, _)| {
-                ends.get(&position).is_none_or(|&end| end < ends[&store.position]) && self.may_overlap(store, &access)
+                ends.get(&position).is_none_or(|&end| end < ends[&store.position])
+                    && self.may_overlap(store, &access, &anchors)
             };
             if delayed.iter().any(would_pass) && !planted(Fault::StorePastLoad) {
                 ordered.extend(delayed.drain(..).map(|(_, stmt)| stmt));
@@ -101,21 +109,18 @@ impl Clusterer<'_> {
         ordered
     }
 
-    /// Whether two accesses may have a byte in common. Different fields of two elements of one array have none.
-    fn may_overlap(&self, a: &ScalarAccess, b: &ScalarAccess) -> bool {
-        let are_different_fields = || {
-            let distance = self.evolution.polynomial(a.address).minus(&self.evolution.polynomial(b.address))?;
-            let period = 1 << distance.terms().fold(31, |zeros, (_, factor)| factor.trailing_zeros().min(zeros));
-            let residue = distance.constant().rem_euclid(period);
-            Some(residue >= b.size.into() && period - residue >= a.size.into())
-        };
-        a.may_overlap(b, &self.provenance) && are_different_fields() != Some(true)
+    /// Whether two accesses may have a byte in common. Those at different places in aligned vectors have none.
+    fn may_overlap(&self, a: &ScalarAccess, b: &ScalarAccess, anchors: &Anchors) -> bool {
+        let period = anchors[&a.base].align.min(anchors[&b.base].align);
+        let [a_start, b_start] = [a, b].map(|it| it.offset - anchors[&it.base].offset);
+        let distance = (a_start - b_start).rem_euclid(period as i64) as u64;
+        a.may_overlap(b, &self.provenance) && (distance < b.size || period - distance < a.size)
     }
 
     /// Maps the position of each access of this `kind` that belongs in a vector to that of the vector's last. Only
     /// statements that pass `is_crossed` lie between them.
     fn vector_ends(&self, stmts: &[Stmt], kind: Access, is_crossed: impl Fn(&Stmt) -> bool) -> FxHashMap<usize, usize> {
-        let (Self { kernel, provenance, .. }, mut ends, mut start) = (self, FxHashMap::default(), 0);
+        let (Self { kernel, provenance }, mut ends, mut start) = (self, FxHashMap::default(), 0);
         for segment in stmts.split(|stmt| !is_crossed(stmt)) {
             let accesses = segment.iter().zip(start..).filter_map(|(stmt, at)| ScalarAccess::of(kernel, at, stmt));
             let accesses = accesses.filter(|access| access.kind == kind && access.is_joinable(kernel, provenance));

@@ -36,6 +36,8 @@ pub(super) enum Fault {
     StorePastLoad,
     /// Keeps a field's value past a store at another index, which may be the same.
     StaleField,
+    /// Takes a thread's last item for inside the data if the others are.
+    LastItemUntested,
     /// Takes the structs of any whole warp for adjacent ones.
     AnyStructs,
     /// Loads early from a buffer that the loop writes.
@@ -65,7 +67,8 @@ pub(super) enum Fault {
 #[cfg(test)]
 impl Fault {
     /// The faults that the generator of arrays must find.
-    pub(super) const OF_ARRAYS: [Self; 3] = [Self::StorePastLoad, Self::StaleField, Self::AnyStructs];
+    pub(super) const OF_ARRAYS: [Self; 4] =
+        [Self::StorePastLoad, Self::LastItemUntested, Self::StaleField, Self::AnyStructs];
 
     /// The faults that the generator of neighbours must find.
     pub(super) const AT_EDGES: &[Self] = &[

@@ -21,6 +21,7 @@ mod predicate;
 mod prologue;
 mod regroup;
 mod require;
+mod tails;
 #[cfg(test)]
 mod tests;
 mod unmerged;

@@ -3,7 +3,7 @@
 use super::{
     Tuned,
     batch::{self, Depth},
-    coalesce, fields, finish, finish_batched, peel,
+    coalesce, fields, finish, finish_batched, peel, tails,
     vectorise::{self, Alignment},
 };
 use crate::{ir::*, passes::transform::cleanup::clean_up};
@@ -11,7 +11,7 @@ use crate::{ir::*, passes::transform::cleanup::clean_up};
 /// Makes the variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
 pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
     peel::run_on_neighbours(&mut base);
-    let has_whole_stores = fields::run(&mut base);
+    let has_changed = tails::run(&mut base) | fields::run(&mut base);
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
@@ -20,7 +20,7 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
         .and_then(|it| unaligned(it, conditions, || finish(base.clone(), conditions, Alignment::AsItIs)));
     let short = found.is_ragged.then(|| shallow("batched-4", &base, conditions, Alignment::AsItIs)).flatten();
     let [kept, unaligned_kept] = if found.is_batched { kept(base.clone(), conditions.clone()) } else { [None, None] };
-    let is_worth_keeping = aligned.is_some() || has_whole_stores;
+    let is_worth_keeping = aligned.is_some() || has_changed;
     let aligned = aligned.unwrap_or_else(|| {
         let mut conditions = conditions.clone();
         vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);

@@ -93,7 +93,7 @@ impl Plan {
             || DEPTHS.iter().all(|&(_, most)| body.size() > most)
             || body.any_effect(|effect| !is_relaxed(effect))
             || body.any_exit(is_long)
-            || trip_count(kernel, inner, SHORT).is_some()
+            || trip_count(kernel, inner, SHORT + 1).is_some_and(|trips| trips <= SHORT)
         {
             return None;
         }

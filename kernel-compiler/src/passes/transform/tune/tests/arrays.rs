@@ -86,6 +86,9 @@ let row = {row};
             "for k in 0..4 { out[4 * i + k] = acc; acc += out[4 * i + (k + 3) % 4]; }",
             "for k in 0..4 { out[4 * i + k] = acc; acc += out[4 * i + p % 4] + THREE; }",
             "let s = shared::<[[T; 4]; 128]>(); let t = thread_idx().x; for k in 0..4 { s[t][k] = a[i + k]; } acc += s[t][p % 4] - s[t][0] + s[t][1] * s[t][3];",
+            "for k in RANGE { if 4 * i + k < 3 * n + p { acc = acc * THREE + a[4 * i + k]; } }",
+            "for k in 0..4 { if 4 * i + k >= 3 * n + p { LEAVE; } out[4 * i + k] += acc; acc += a[INDEX + k]; }",
+            "let v = [0, 1, 2].map(|k| a[..n + p].get(i + 8 * k).map_or(acc, |v| *v)); acc = v[0] * v[1] - v[2];",
             "acc += rows[row][1];",
         ]);
         let range =
@@ -311,6 +314,27 @@ fn an_aligned_struct_moves_whole_in_every_variant() {
             assert!(accesses.len() >= 2 && accesses.into_iter().all(is_wide), "{name} of {value}\n{ptx}");
         }
     }
+}
+
+#[test]
+fn guarded_items_are_joined_away_from_the_end() {
+    for body in [
+        "for k in 0..4 { if start + k < out.len() { out[start + k] = a[start + k]; } }",
+        "for k in 0..4 { if start + k >= out.len() { break; } out[start + k] = a[start + k]; }",
+        "let items: [f32; 4] = core::array::from_fn(|k| a.get(start + k).copied().unwrap_or(0.0));
+        let total: f32 = block::sum(items.iter().sum());
+        for (k, item) in items.iter().enumerate() { if start + k < out.len() { out[start + k] = item / total; } }",
+    ] {
+        let signature = "#[kernel(block = 128)] fn k(a: &[f32], out: &mut [f32])";
+        let ptx = ptx_of(unmerged(&tuned(&format!("{signature} {{ let start = 4 * global_idx().x; {body} }}"))));
+        assert!(ptx.contains("ld.global.nc.v4") && ptx.contains("st.global.v4"), "{body}\n{ptx}");
+    }
+}
+
+#[test]
+fn a_long_constant_loop_is_joined_in_batches() {
+    let ptx = ptx_of(unmerged(&tuned(&source("out[i] = (0..256).map(|k| a[256 * i + k]).sum();"))));
+    assert!(ptx.contains("ld.global.nc.v4"), "{ptx}");
 }
 
 #[test]
