@@ -129,9 +129,11 @@ impl Batcher<'_> {
             return changed;
         }
         let is_ragged = loads > 0 && most_trips.is_none() && self.is_ragged(kernel, &plan);
+        // A loop that `take(4)` bounds is usually whole, and its accesses can then be joined.
+        let whole = most_trips.filter(|&most| most.is_multiple_of(4) && !self.is_ragged(kernel, &plan));
         self.found = Found { is_batched: true, is_ragged: self.found.is_ragged || is_ragged };
         let (interior, interior_batches);
-        let mut batches = Vec::new();
+        let mut batches = Vec::from_iter(whole.map(Batch::Whole));
         if let Some(most) = most_trips {
             plan.leave_guarded_loads(kernel);
             batches.push(Batch::Tail(most));

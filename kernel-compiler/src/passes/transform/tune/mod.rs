@@ -62,7 +62,10 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
         if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));
     }
-    variants.into_iter().chain(unmerged).chain(doubtful).collect()
+    let mut variants = Vec::from_iter(variants.into_iter().chain(unmerged).chain(doubtful));
+    // Without a loop, the stores are much of a thread's work. Merged threads would still scatter them.
+    variants.sort_by_key(|it| !it.name.starts_with("coalesced") || it.kernel.body.has_loop());
+    variants
 }
 
 fn is_adjacent_along_x(kernel: &Kernel) -> bool {

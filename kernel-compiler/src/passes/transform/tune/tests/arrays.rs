@@ -321,6 +321,7 @@ fn guarded_items_are_joined_away_from_the_end() {
     for body in [
         "for k in 0..4 { if start + k < out.len() { out[start + k] = a[start + k]; } }",
         "for k in 0..4 { if start + k >= out.len() { break; } out[start + k] = a[start + k]; }",
+        "for (to, from) in out.iter_mut().zip(a).skip(start).take(4) { *to = *from; }",
         "let items: [f32; 4] = core::array::from_fn(|k| a.get(start + k).copied().unwrap_or(0.0));
         let total: f32 = block::sum(items.iter().sum());
         for (k, item) in items.iter().enumerate() { if start + k < out.len() { out[start + k] = item / total; } }",
