@@ -8,7 +8,7 @@ use super::fault::{Fault, planted};
 use crate::{
     analysis::{
         provenance::Provenance,
-        vector_accesses::{ScalarAccess, pack},
+        vector_accesses::{ScalarAccess, is_transparent, pack},
     },
     ir::*,
 };
@@ -73,10 +73,7 @@ impl Clusterer<'_> {
     /// Delays each store until the last store of its vector, or until an access that may overlap it.
     fn sink_stores(&self, stmts: Vec<Stmt>) -> Vec<Stmt> {
         let is_crossed = |stmt: &Stmt| {
-            matches!(
-                stmt.kind,
-                StmtKind::Let(_) | StmtKind::Effect { effect: Effect::Load { .. } | Effect::Store { .. }, .. }
-            )
+            ScalarAccess::of(self.kernel, 0, stmt).is_some() || is_transparent(self.kernel, &self.provenance, stmt)
         };
         let ends = self.vector_ends(&stmts, Access::Write, is_crossed);
         let mut anchors = Anchors::default();

@@ -10,6 +10,12 @@ pub(super) enum Fault {
     FollowFirst,
     /// Leaves a loop's last iteration out of its counter's range.
     ShortRange,
+    /// Makes the tests of all merged threads for the first alone.
+    LeaderOnly,
+    /// Rotates more groups of threads than the launch has.
+    RotateSpare,
+    /// Does not test that merged threads are on one side of a boundary.
+    AlwaysAgree,
     /// Takes arithmetic on a range for one that cannot wrap.
     NeverWraps,
     /// Counts the iterations of a loop whose end is before its start.
@@ -58,6 +64,10 @@ pub(super) enum Fault {
     FenceTooFar,
     /// Loads a row before an outer loop as if that were sure to read it.
     RowAlwaysRead,
+    /// Drops a loop that still has iterations after its batches.
+    TailAlwaysEnds,
+    /// Extends an unsigned running maximum as if it were signed.
+    WidenSigned,
     /// Keeps a row in registers although it is written.
     KeepStale,
     /// Uses a kept row in a loop that reads another.
@@ -74,6 +84,9 @@ impl Fault {
     pub(super) const AT_EDGES: &[Self] = &[
         Self::BailOutLate,
         Self::ShortRange,
+        Self::LeaderOnly,
+        Self::RotateSpare,
+        Self::AlwaysAgree,
         Self::NeverWraps,
         Self::NeverEmpty,
         Self::WrapsLate,

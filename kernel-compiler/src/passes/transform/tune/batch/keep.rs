@@ -94,17 +94,27 @@ struct Loaded {
     kept: Vec<Kept>,
     /// The loops that read the rows, each with a position in `kept`.
     readers: Vec<(Label, usize)>,
+    reuse: Reuse,
 }
 
-/// Keeps the rows that a kernel reads several times, and tells whether there was one.
-pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditions) -> bool {
+/// How a kernel comes to read a row again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in super::super) enum Reuse {
+    /// Several loops read it, one after another.
+    Passes,
+    /// An inner loop reads it in each iteration of an outer one.
+    Nest,
+}
+
+/// Keeps the rows that a kernel reads several times. It gives `None` if there was none.
+pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditions) -> Option<Reuse> {
     if kernel.body.loops().len() < 2 {
-        return false;
+        return None;
     }
     let provenance = Provenance::of(kernel);
     let passes = find_passes(kernel, &provenance);
     let mut root = std::mem::take(&mut kernel.body);
-    let mut keeper = Keeper { whole: root.clone(), provenance, passes, conditions, changed: false };
+    let mut keeper = Keeper { whole: root.clone(), provenance, passes, conditions, reuse: None };
     root.walk_mut(&mut |body| {
         // Keeping a row moves the statements after it, which are then tried again.
         let mut position = 0;
@@ -114,7 +124,7 @@ pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditio
         }
     });
     kernel.body = root;
-    keeper.changed
+    keeper.reuse
 }
 
 fn find_passes(kernel: &mut Kernel, provenance: &Provenance) -> FxHashMap<Label, Pass> {
@@ -163,7 +173,7 @@ struct Keeper<'a> {
     /// The loops that have no kept row yet.
     passes: FxHashMap<Label, Pass>,
     conditions: &'a mut Conditions,
-    changed: bool,
+    reuse: Option<Reuse>,
 }
 
 impl Keeper<'_> {
@@ -179,7 +189,7 @@ impl Keeper<'_> {
         outermost_loops(&body.stmts[position..], &body.exit, &mut later);
         let loaded =
             [&**outer].into_iter().chain(outer.body.loops()).find_map(|it| self.load(kernel, it, outer, &later));
-        let Some(Loaded { stmts, length, count, kept, readers }) = loaded else { return };
+        let Some(Loaded { stmts, length, count, kept, readers, reuse }) = loaded else { return };
         body.walk_mut(&mut |body| {
             let Exit::Loop(inner) = &mut body.exit else { return };
             let own = readers.iter().filter(|&&(label, _)| label == inner.label).map(|&(_, row)| &kept[row]);
@@ -189,7 +199,7 @@ impl Keeper<'_> {
             body.stmts.push(pass.read_kept(kernel, inner, &own, length, count));
         });
         body.stmts.splice(position..position, stmts);
-        self.changed = true;
+        self.reuse = self.reuse.max(Some(reuse));
     }
 
     /// Loads the rows of `source` that are read again, before `outer`, which is that loop or one around it. `later` has
@@ -221,7 +231,8 @@ impl Keeper<'_> {
             return None;
         }
         let (length, kept) = hoister.load_rows(&rows, count, is_nested && !planted(Fault::RowAlwaysRead))?;
-        Some(Loaded { stmts: hoister.code.stmts, length, count, kept, readers })
+        let reuse = if is_nested { Reuse::Nest } else { Reuse::Passes };
+        Some(Loaded { stmts: hoister.code.stmts, length, count, kept, readers, reuse })
     }
 
     /// Lists the loops in `later`, or nested in them, that read a row while it is sure to be as the first found it.
