@@ -27,7 +27,7 @@ pub(in crate::back::llvm::lower) struct Part {
 
 #[derive(Clone, Copy)]
 pub(super) enum Place {
-    /// The word starts at a multiple of this many bytes, and at least of its size.
+    /// The word starts at a multiple of this many bytes. If that is two, it takes two loads.
     Aligned(u32),
     Unaligned(Window),
 }
@@ -196,8 +196,17 @@ impl Finder<'_> {
                 (None, Origin::Memory(memory)) if self.kernel.memories[memory].space == Space::Shared => {
                     self.add_windows(loads);
                 }
-                (None, _) => {}
+                (None, _) => self.add_pairs(loads),
             }
+        }
+    }
+
+    /// Makes words of the bytes that are aligned only in pairs, as they are after a half in a struct.
+    fn add_pairs(&mut self, mut loads: Vec<Load>) {
+        loads.retain(|load| self.kernel.ty(load.result).size() == 1);
+        let Some(start) = loads.iter().filter(|load| load.align == 2).map(|load| load.offset).min() else { return };
+        for parts in self.whole_words(&loads, start) {
+            self.add(&parts, Place::Aligned(2));
         }
     }
 

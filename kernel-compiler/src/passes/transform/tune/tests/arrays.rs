@@ -338,10 +338,10 @@ fn guarded_items_are_joined_away_from_the_end() {
 #[test]
 fn a_short_loop_over_bytes_is_unrolled_for_packing() {
     let variants = tuned(
-        "#[repr(C, align(4))] struct Block([i8; 12]);
+        "#[repr(C)] struct Block(u16, [i8; 12]);
         #[kernel(block = 32)] fn k(a: &[Block], b: &[Block], out: &mut [i32]) {
             let i = global_idx().x;
-            out[i] = a[i].0.iter().zip(&b[i].0).map(|(&a, &b)| a as i32 * b as i32).sum();
+            out[i] = a[i].1.iter().zip(&b[i].1).map(|(&a, &b)| a as i32 * b as i32).sum();
         }",
     );
     let ptx = ptx_of(unmerged(&variants));
