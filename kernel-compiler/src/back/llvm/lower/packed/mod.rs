@@ -54,7 +54,7 @@ impl Packing {
     pub(super) fn splits_word(&self, loads: impl Iterator<Item = (Value, u64)>) -> bool {
         let mut bytes = FxHashMap::<Value, u32>::default();
         for (part, size) in loads.filter_map(|(it, size)| Some((self.parts.get(&it)?, size))) {
-            if let Place::Unaligned(_) = part.place {
+            if let Place::Unaligned(_) | Place::Aligned(..4) = part.place {
                 return true;
             }
             *bytes.entry(part.word).or_default() |= ((1 << size) - 1) << part.byte;
