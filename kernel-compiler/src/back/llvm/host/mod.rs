@@ -23,6 +23,15 @@ use crate::{diagnostic::Diagnostic, ir::*};
 const KERNEL: &str = "kernel";
 const ENTRY: &CStr = c"launch";
 
+/// The helper that LLVM calls to undo its own widening of a `bfloat` that lives across blocks. The JIT has no library.
+const NARROW_BF16: &str = "define float @__truncsfbf2(float %wide) {
+  %bits = bitcast float %wide to i32
+  %high = lshr i32 %bits, 16
+  %result = bitcast i32 %high to float
+  ret float %result
+}
+";
+
 /// A kernel in executable memory.
 pub struct Jit<'k> {
     kernel: &'k Kernel,
@@ -48,7 +57,7 @@ impl<'k> Jit<'k> {
 
     fn compile(kernel: &'k Verified) -> Result<Self, Error> {
         target::initialise();
-        let text = lower(kernel, &Host, KERNEL, super::lower::LineTable::Omitted) + &entry(kernel);
+        let text = lower(kernel, &Host, KERNEL, super::lower::LineTable::Omitted) + &entry(kernel) + NARROW_BF16;
         let (context, triple) = (Context::create(), TargetMachine::get_default_triple());
         let module = Machine::new(&triple.as_str().to_string_lossy(), "generic", "")?.optimise(&context, &text)?;
         let module = mem::ManuallyDrop::new(module).as_mut_ptr();

@@ -85,7 +85,10 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         let byte_loads = group.members.iter().filter(|member| member.size == 1 && !member.is_store).count();
         gains |= matches!(group.origin, Origin::Memory(_)) && byte_loads >= 2 * size_of::<u32>();
         needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
-        widths.push(width);
+        // Pairs of bytes are worth no condition and no variant, but packed arithmetic needs to know of them.
+        let has_pairs =
+            width == 1 && group.fills(2) && group.alignment_needs(kernel, 2).is_some_and(|it| it.is_empty());
+        widths.push(if has_pairs { 2 } else { width });
     }
     let mut body = std::mem::take(&mut kernel.body);
     let mut places =

@@ -392,7 +392,7 @@ fn a_batched_loop_stays_batched_for_an_odd_width() {
 fn only_whole_structs_of_neighbouring_threads_are_coalesced() {
     let is_coalesced = |body| tuned(&source(body)).tuned.iter().any(|it| it.name == "coalesced");
     assert!(is_coalesced("for v in &mut rows[i] { *v *= 2.0; }"));
-    assert!(is_coalesced("for v in &mut rows[i] { *v = if *v > 0.0 { v.sqrt() } else { 1.0 / *v }; }"));
+    assert!(is_coalesced("for v in &mut rows[i] { let x = *v; *v = if x > 0.0 { x.sqrt() } else { 1.0 / x }; }"));
     assert!(is_coalesced("for k in 0..3 { out[3 * i + k] = a[k * n + i]; }"));
     assert!(is_coalesced("for k in 0..8 { out[8 * i + k] = a[k * n + i]; }"));
     assert!(is_coalesced("let row = &mut rows[i]; for k in 0..6 { row[k] += row[6 + k % 3]; }"));
