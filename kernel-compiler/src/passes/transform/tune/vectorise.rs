@@ -86,8 +86,9 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, alignment: A
         gains |= matches!(group.origin, Origin::Memory(_)) && byte_loads >= 2 * size_of::<u32>();
         needs.into_iter().for_each(|(param, of)| Requirement::Multiple(param, of).add_to(conditions, kernel));
         // Pairs of bytes are worth no condition and no variant, but packed arithmetic needs to know of them.
-        let has_pairs =
-            width == 1 && group.fills(2) && group.alignment_needs(kernel, 2).is_some_and(|it| it.is_empty());
+        let has_pairs = width == 1
+            && group.fills(2)
+            && group.alignment_needs(kernel, 2, &widths_of_rows).is_some_and(|it| it.is_empty());
         widths.push(if has_pairs { 2 } else { width });
     }
     let mut body = std::mem::take(&mut kernel.body);
