@@ -133,7 +133,8 @@ impl Call<'_> {
         when_ready: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let mut command = draft(self.code, mem::replace(&mut self.params, Params::new()));
-        let ready = self.prepare(&mut command, on, request, on.recording().is_none())?;
+        let recorder = on.recording();
+        let ready = self.prepare(&mut command, on, request, recorder.is_none())?;
         let Some(Ready { launch, temporaries, logs, trial }) = ready else { return Ok(()) };
         #[cfg(feature = "tracing")]
         launch.log_choice();
@@ -142,7 +143,7 @@ impl Call<'_> {
             .device_args()
             .map(|it| (it.allocation, it.access))
             .chain(temporaries.iter().map(|(allocation, access)| (allocation, *access)));
-        if let Some(recorder) = on.recording() {
+        if let Some(recorder) = recorder {
             recorder.push(Recorded { command, uses: uses.map(|(it, access)| (it.clone(), access)).collect() });
             recorder.add_effects(HostEffects { launches: vec![launch], logs });
             return Ok(());

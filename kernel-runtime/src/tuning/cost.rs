@@ -27,7 +27,7 @@ const MOST_BLOCKS: u32 = 32;
 /// The share of its threads' instructions that a tuned variant is taken to keep, since it shares addresses and tests.
 const TUNED_INSTRUCTIONS: f32 = 0.75;
 /// The handicap for each step down the compiler's list of variants.
-const VARIANT_HANDICAP: f32 = 0.03;
+const VARIANT_HANDICAP: f32 = 0.05;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
 /// under 128 threads has it twice, since its threads share less in the cache.
 const BLOCK_HANDICAP: f32 = 0.05;
@@ -118,7 +118,7 @@ impl Problem<'_> {
         for (place, Contender { variant_id, candidates, resident_threads }) in contenders.iter().enumerate() {
             let thread = Thread {
                 workload: &self.code.workload,
-                factors: self.code.merging(*variant_id).map_or([1; 3], |it| it.factors),
+                merged: merged(*variant_id),
                 loads_in_flight: self.code.variant(*variant_id).loads_in_flight.max(1.0),
                 is_tuned: matches!(variant_id, VariantId::Tuned(_)),
             };
@@ -138,8 +138,8 @@ impl Problem<'_> {
 /// One of the GPU's threads, in one variant.
 struct Thread<'a> {
     workload: &'a Workload,
-    /// The number of the kernel's threads whose work it does, along each axis.
-    factors: [u32; 3],
+    /// The number of the kernel's threads whose work it does.
+    merged: u32,
     loads_in_flight: f32,
     is_tuned: bool,
 }
@@ -148,13 +148,13 @@ impl Thread<'_> {
     /// Estimates the nanoseconds of the busiest multiprocessor.
     fn time(&self, shape: Shape, multiprocessors: u32, resident_threads: u32) -> f32 {
         let &Workload { instructions, loads, bytes, lines, is_strided, has_barrier, .. } = self.workload;
-        let (threads, merged) = (shape.threads_per_block(), self.factors.iter().product::<u32>() as f32);
+        let (threads, merged) = (shape.threads_per_block(), self.merged as f32);
         let blocks = shape.blocks().div_ceil(multiprocessors.into()) as f32;
         let resident_blocks = (resident_threads / threads).clamp(1, MOST_BLOCKS);
         let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).ceil());
 
         let share = if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
-        let instructions = merged * instructions * (share + self.share_at_edges(shape));
+        let instructions = merged * instructions * share;
         let lines = merged * lines * if is_strided && merged > 1.0 { MERGED_STRIDES } else { 1.0 };
         // A warp that spans several rows touches lines in each.
         let lines = lines * (32 / shape.block[0]).max(1) as f32;
@@ -172,12 +172,6 @@ impl Thread<'_> {
         let is_alone = has_barrier && resident_blocks == 1 && waves > 1.0;
         time * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
     }
-
-    /// Estimates the share of warps that also run the slow path, since they hold an end of a merged row.
-    fn share_at_edges(&self, shape: Shape) -> f32 {
-        let warps_in_row = shape.threads()[0].div_ceil(32);
-        if self.factors[0] > 1 { 1.0 / warps_in_row as f32 } else { 0.0 }
-    }
 }
 
 #[cfg(test)]
@@ -186,8 +180,7 @@ mod tests {
 
     /// Estimates a launch of this many of the kernel's threads, on 132 multiprocessors.
     fn time(workload: &Workload, threads: u32, merged: u32, block: u32, resident_threads: u32) -> f32 {
-        let thread =
-            Thread { workload, factors: [merged, 1, 1], loads_in_flight: 2.0 * merged as f32, is_tuned: merged > 1 };
+        let thread = Thread { workload, merged, loads_in_flight: 2.0 * merged as f32, is_tuned: merged > 1 };
         thread.time(Shape { grid: [threads / merged / block, 1, 1], block: [block, 1, 1] }, 132, resident_threads)
     }
 

@@ -56,10 +56,16 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
     let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
     merged.truncate(MAX_VARIANTS.saturating_sub(unmerged.len()));
+    // Data that a thread reads again must stay in the cache, which merged threads would need several times over.
+    let reads_again = unmerged.iter().any(|it| it.name.starts_with("kept"));
     for Merged { kernel, requirements, alignment, is_safe } in merged {
         let mut conditions = conditions.clone();
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
-        if is_safe { &mut variants } else { &mut doubtful }.extend(finish(kernel, &conditions, alignment));
+        if is_safe && !reads_again { &mut variants } else { &mut doubtful }.extend(finish(
+            kernel,
+            &conditions,
+            alignment,
+        ));
     }
     let mut variants = Vec::from_iter(variants.into_iter().chain(unmerged).chain(doubtful));
     // Without a loop, the stores are much of a thread's work. Merged threads would still scatter them.
