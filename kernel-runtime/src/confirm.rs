@@ -153,6 +153,33 @@ pub trait SameImpl<Subject: ?Sized> {}
 /// Confirms that a value's type meets a bound.
 pub fn implements<Bound, T: ?Sized, Zero: Finally<Bound, Type: SameImpl<T>>>(_: &T, _: Zero) {}
 
+/// Gives a number the method that rustc takes while it has not inferred its type, and so finds no inherent one.
+pub trait OpenNumber: Sized {
+    /// Answers that the type is unknown.
+    fn to_ne_bytes(self) -> Missing {
+        Missing(PhantomData)
+    }
+}
+
+impl<T> OpenNumber for T {}
+
+/// Holds for the result of `to_ne_bytes` if rustc and the compiler agree on whether a number's type is known yet.
+#[diagnostic::on_unimplemented(
+    message = "GPU code cannot tell whether rustc knows this number's type yet",
+    label = "that decides between an inherent method and a trait's",
+    note = "write the number's type, as in `1_i32` or `let x: f32`, or name the method, as in `Trait::method(value)`"
+)]
+pub trait SameNumber<Ours> {}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> SameNumber<Found> for [u8; N] {}
+
+#[diagnostic::do_not_recommend]
+impl SameNumber<Missing> for Missing {}
+
+/// Confirms whether a number's type was known when `to_ne_bytes` was called on it.
+pub fn number<Ours, T, Zero: Finally<T, Type: SameNumber<Ours>>>(_: T, _: Zero) {}
+
 /// Stands in for a place, and notes in `Borrow` how rustc uses it. That starts as the type of an integer literal. If
 /// rustc asks for `deref_mut`, the only impl makes it a [`Mutable`], and otherwise it falls back to [`Shared`].
 pub struct Watched<T: ?Sized, Borrow>(PhantomData<Borrow>, PhantomData<T>);

@@ -71,6 +71,11 @@ pub(crate) enum Refusal {
          name the trait, as in `{trait_}::{name}(…)`"
     )]
     UnconfirmedMember { name: String, ty: String, trait_: String },
+    #[error(
+        "rustc cannot be asked what `{0}` means with an argument that has no name outside this code, such as a closure or \
+         a local type; move that type out, or pass it through a generic parameter of a `#[device]` function"
+    )]
+    UnconfirmedName(String),
     #[error("rustc cannot be asked whether this closure moves its `{0}`; write `move`, or capture a reference")]
     UnconfirmedCapture(String),
     #[error("rustc cannot be asked whether a module named `{0}` has this constant; write `<{0}>::{1}`")]

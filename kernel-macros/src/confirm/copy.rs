@@ -138,7 +138,7 @@ impl Checks {
         let last = &path.segments.last()?.ident;
         let span = last.span();
         match self.take(span, TokenKind::Path(last.unraw().to_string().into()))? {
-            Claim::Associated { ty, probes, not_in_module } => {
+            Claim::Associated { ty, probes, compared } => {
                 let ty = ty.map_or_else(|| prefix_of(qself.as_ref(), path), |ty| spelled(&ty));
                 let (private, subject) = (private(), probes::subject());
                 let declaration = probes
@@ -148,8 +148,13 @@ impl Checks {
                 let probes = probes::write(&probes, 0, span);
                 self.before.push(quote!({ #declaration #probes };));
                 let (written, ours) = (quote!(#path), quote_spanned!(span=> <#ty>::#last));
-                match not_in_module? {
+                match compared? {
                     Comparison::Function => Some(names::same_value(&written, &ours, span)),
+                    Comparison::FunctionOf(ty) => {
+                        let ty = spelled(&ty);
+                        let written = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
+                        Some(names::same_value(&quote!(#written), &quote_spanned!(span=> <#ty>::#last), span))
+                    }
                     Comparison::Constant { references } => {
                         self.before.push(names::same_constant(&written, &ours, references, span));
                         None

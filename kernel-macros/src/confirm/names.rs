@@ -51,11 +51,11 @@ pub(crate) fn instances(source: &Source, paths: &[syn::Expr], claims: UnitClaims
 
 /// Gives the statements that check these claims. They belong in unreachable code.
 pub(super) fn check_all(claims: &[NameClaim], sources: &SourceMap) -> TokenStream {
-    let blocks = claims.iter().map(|claim| check_name(claim, sources));
+    let blocks = claims.iter().map(|claim| check_name(&claim.written, &claim.meaning, sources));
     quote!(#({ #blocks };)*)
 }
 
-fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -> TokenStream {
+fn check_name(written: &Import, meaning: &Meaning, sources: &SourceMap) -> TokenStream {
     let (path, span) = (import::path(written, sources).0, sources.span(written.at).unwrap_or_else(Span::call_site));
     let (checks, private) = (checks(span), private());
     match meaning {
@@ -117,6 +117,16 @@ fn check_name(NameClaim { written, meaning }: &NameClaim, sources: &SourceMap) -
                 fn __check_trait<__T: #path + #unsized_>(#subject: &__T) { loop {} #fallback #check }
                 fn __check_declaration<__T: #path + #unsized_>() { loop {} #declares }
             }
+        }
+        Meaning::ForAll { params, meaning } => {
+            let (params, check) = (params.iter().map(|it| spelled(it)), check_name(written, meaning, sources));
+            let bound = if let Meaning::GenericTrait { args, .. } = &**meaning {
+                let mut args = args.iter().map(|arg| spelled(arg));
+                args.next().map(|ty| quote!(where #ty: #path<#(#args),*>))
+            } else {
+                None
+            };
+            quote!(fn __check_name<#(#params),*>() #bound { loop {} #check })
         }
         Meaning::GenericTrait { method, args } => {
             declares_method(&path, &args.iter().map(|arg| spelled(arg)).collect::<Vec<_>>(), method, span)

@@ -9,7 +9,7 @@ use crate::{import::path_segment, located_at, private, source};
 
 /// The variable that refers to the receiver.
 pub(super) fn subject() -> Ident {
-    Ident::new("subject", Span::mixed_site())
+    Ident::new("__subject", Span::mixed_site())
 }
 
 /// Gives the name of the hidden method that stands beside a member of an inherent impl, to show where that impl applies.
@@ -60,6 +60,12 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
             let fallback = fallback_method(&name, &quote!(&T), &unsized_, 0, span);
             let check = finds_nothing(quote_spanned!(span=> #impls.unless_clone().#name()));
             quote_spanned!(span=> #checks::lacks(#impls.has_clone()); #fallback #check)
+        }
+        Question::Number { is_known } => {
+            let ours = if *is_known { quote!(Found) } else { quote!(Missing) };
+            let answer = quote_spanned!(span=> #subject.to_ne_bytes(),);
+            let check = check("number", &quote!(#checks::#ours, _, _), &answer, span);
+            quote_spanned!(span=> use #checks::OpenNumber as _; #check)
         }
         Question::NoIndex => {
             quote_spanned!(span=> use #checks::HasIndex as _; #checks::lacks(#checks::impls(&#subject).has_index()))
@@ -144,8 +150,11 @@ fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, ar
 /// unless it is inherent or comes from a bound. It must not be inside the impl of a trait, which would be in scope.
 pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Span) -> TokenStream {
     let (name, checks, bounds) = (path_segment(name, span), checks(span), bounds.iter().map(|path| spelled(path)));
-    let (ty, example, trait_) = (spelled(ty), spelled(example), fallback_trait(&name));
-    let check = check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span);
+    let (ty, trait_) = (spelled(ty), fallback_trait(&name));
+    let check = match example.as_deref().map(spelled) {
+        Some(example) => check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span),
+        None => source::respan(quote!(let _ = <#ty>::#name;), located_at(span)),
+    };
     quote! {
         #[no_implicit_prelude]
         mod #name {

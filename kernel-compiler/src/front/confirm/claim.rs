@@ -71,8 +71,9 @@ pub struct ExportedConstant {
 pub struct Absence {
     pub name: Rc<str>,
     pub ty: Spelling,
-    /// An instance of `ty`, with every `_` filled in.
-    pub example: Spelling,
+    /// An instance of `ty`, with every `_` filled in. Without one, the type has one such member, for other arguments, and
+    /// the claim is that it has no second.
+    pub example: Option<Spelling>,
     /// The bounds of the parameter `T`. The type may mention that, and a `U` that is `?Sized`.
     pub bounds: Vec<Spelling>,
 }
@@ -112,6 +113,8 @@ pub enum Meaning {
     Trait { method: String },
     /// The trait that has this hidden method, and that holds for these arguments, of which `Self` is the first.
     GenericTrait { method: String, args: Vec<Spelling> },
+    /// This type or generic trait, whatever the generic parameters that are declared here stand for.
+    ForAll { params: Vec<Spelling>, meaning: Box<Meaning> },
 }
 
 #[derive(Clone, Copy)]
@@ -166,8 +169,9 @@ pub enum Claim {
     Associated {
         ty: Option<Spelling>,
         probes: Vec<Probe>,
-        /// How to show that no module has the member, if the type is named like a primitive one.
-        not_in_module: Option<Comparison>,
+        /// How to show that the path starts with our type, if that is named like a primitive one, as a module may be, or if
+        /// its name has no claim of its own.
+        compared: Option<Comparison>,
     },
     /// A generic `#[device]` function with this id.
     Function(u64),
@@ -178,9 +182,11 @@ pub enum Claim {
 }
 
 /// How two paths are shown to be one item.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Comparison {
     Function,
+    /// The function is that of this type, whose `_`s the comparison infers.
+    FunctionOf(Spelling),
     Constant {
         /// How many references lead to its bytes.
         references: usize,
@@ -210,6 +216,8 @@ pub enum Question {
     NoMethod { name: Rc<str>, references: Vec<Mutability> },
     /// The subject is a `&T`, and no `clone` takes it. This has better words than `NoMethod` for a `T` that is `Clone`.
     NoClone,
+    /// Whether rustc has inferred the type of the subject, which is a number, by the time that it comes to the call.
+    Number { is_known: bool },
     /// The subject's type has no `Index`.
     NoIndex,
     /// Whether the subject has this hidden method where the probe is.

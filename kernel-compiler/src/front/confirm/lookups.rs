@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Absence, Claimer, Meaning, NameClaim, Probe, Question, SealedType, Subject,
-    spell::{Fill, Speller, library_path, surely_matches},
+    spell::{Fill, Speller, library_path, sure_match},
 };
 use crate::{
     front::{
@@ -66,8 +66,9 @@ impl<'p> Prober<'p> {
                 self.implements(subject, self.program.library.lang(Lang::Index), &args, lookup)?;
             }
             LookupKind::Associated { found, .. } => self.member(lookup, found, args, Subject::default())?,
-            LookupKind::Method { found, borrow, is_unsized } => {
+            LookupKind::Method { found, borrow, is_unsized, is_open_number } => {
                 let subject = Subject { derefs: last - usize::from(is_unsized), is_unsized, borrow };
+                self.number(lookup, found, is_open_number);
                 self.earlier_receivers(lookup, subject)?;
                 let subject = self.self_of(found.member, subject)?;
                 self.member(lookup, found, args, subject)?;
@@ -147,6 +148,21 @@ impl<'p> Prober<'p> {
             Question::Implements { trait_: library_path(entry), args: spelled },
         );
         Ok(())
+    }
+
+    /// Asks that rustc knows a number's type at this call exactly if we did, where that decides whether an inherent method
+    /// is found. The answer holds for one call only. The library's traits mean the same as their inherent namesakes.
+    fn number(&mut self, Lookup { name, steps, .. }: &Lookup, found: Found, is_open: bool) {
+        let (program, receiver) = (self.program, &steps[steps.len() - 1]);
+        let ty = behind_references(receiver);
+        if !matches!(ty, Ty::Prim(prim) if prim.is_int() || matches!(prim, Prim::F32 | Prim::F64)) {
+            return;
+        }
+        let has_namesake = || self.inherent_members(ty, name).next().is_some();
+        if program.trait_of(found.member).is_none_or(|it| is_open && !program.is_library(it) && has_namesake()) {
+            let subject = Subject { derefs: steps.len() - 1 + references_of(receiver).count(), ..Subject::default() };
+            self.probes.push(Probe { subject, question: Question::Number { is_known: !is_open } });
+        }
     }
 
     /// Asks that no method applies at an earlier step of auto-deref. One probe for each step takes the last form of
@@ -346,11 +362,87 @@ impl<'p> Prober<'p> {
                 Err(self.unconfirmed(lookup, trait_))
             };
         }
-        // A `_` would find a member that we see and passed over. No other can apply to the same types as that one.
-        let fills = if seen.is_empty() { [Fill::Unknown, Fill::Placeholder] } else { [Fill::Parameter; 2] };
-        let [ty, example] = fills.map(|fill| speller.filled(ty, fill));
-        self.claim_absence(lookup.at, Absence { name: name.clone(), ty, example, bounds: Vec::new() });
+        // A `_` would find a member that we see and passed over, so a type that stands in for it is better where one can.
+        // Only std can add to its own types.
+        let stands_in = !seen.is_empty()
+            && (users_type.is_none()
+                || self.has_exact_stand_in(ty)?
+                || seen.iter().any(|&member| self.leaves_no_room(member, ty)));
+        let fills = if stands_in { [Fill::Parameter; 2] } else { [Fill::Unknown, Fill::Placeholder] };
+        let [spelled, example] = fills.map(|fill| speller.filled(ty, fill));
+        let found: Vec<_> =
+            seen.into_iter().filter(|&member| !stands_in && self.is_found_by_holes(member, ty)).collect();
+        let example = match found[..] {
+            [] => Some(example),
+            [member] if self.can_be_named_alone(member) => None,
+            _ => return Err(self.unconfirmed(lookup, trait_)),
+        };
+        self.claim_absence(lookup.at, Absence { name: name.clone(), ty: spelled, example, bounds: Vec::new() });
         Ok(())
+    }
+
+    /// Tells whether the type can be named in a module of its own.
+    fn has_name(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Const(_)) || Speller::new(self.program, None, None).whole(|it| it.ty(ty)).is_some()
+    }
+
+    /// Tells whether each of the type's arguments has a name, or is a parameter of which the body knows nothing. A type
+    /// that stands in for those has the same members.
+    fn has_exact_stand_in(&self, ty: &Ty) -> Result<bool> {
+        let program = self.program;
+        let bounds = program.requirements(self.item)?;
+        let bounds = bounds.iter().map(Predicate::trait_ref).filter(|it| it.id != program.library.lang(Lang::Sized));
+        let bounded: Vec<_> = bounds.flat_map(|it| it.args.iter()).collect();
+        let is_free = |arg: &Ty| matches!(arg, Ty::Param(_)) && !bounded.iter().any(|it| it.contains(&|it| it == arg));
+        let is_const = |position| matches!(ty.head(), Some(Head::Adt(id)) if program.is_const_param(id, position));
+        Ok(ty.args().iter().enumerate().all(|(position, arg)| is_const(position) || self.has_name(arg) || is_free(arg)))
+    }
+
+    /// Tells whether any other inherent member of this name for the type would overlap this one, which rustc refuses. It
+    /// takes a bound to be able to hold if it is on a part of the type that no other impl can spell out.
+    fn leaves_no_room(&self, member: ItemId, ty: &Ty) -> bool {
+        let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
+        let (Ok(header), Ok(bounds)) = (program.header(impl_), program.predicates(impl_)) else { return false };
+        let Some(args) = sure_match(&header.self_ty, ty, program.generic_count(impl_)) else { return false };
+        let is_anonymous = |ty: &Ty| match ty.head() {
+            Some(Head::Adt(id)) => program.item(id).scope.is_some(),
+            Some(Head::Fn(_) | Head::Constructor(..) | Head::Closure(..) | Head::Projection(_) | Head::Opaque(_)) => {
+                true
+            }
+            _ => matches!(ty, Ty::Param(_)),
+        };
+        bounds.iter().all(|bound| {
+            let bound = bound.trait_ref().substitute(&args);
+            is_anonymous(&bound.args[0])
+                || bound.id == program.library.lang(Lang::Sized) && self.is_sized(&bound.args[0]).unwrap_or(false)
+        })
+    }
+
+    /// Tells whether rustc finds an inherent member in the type if `_` stands for each argument that has no name.
+    fn is_found_by_holes(&self, member: ItemId, ty: &Ty) -> bool {
+        let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
+        let fits = |(declared, arg): (&Ty, &Ty)| {
+            !self.has_name(arg) || sure_match(declared, arg, program.generic_count(impl_)).is_some()
+        };
+        program.header(impl_).is_ok_and(|it| it.self_ty.args().iter().zip(ty.args()).all(fits))
+            && self.is_visible(member)
+    }
+
+    /// Tells whether a path to an inherent member is sure to find it, and leaves nothing to infer.
+    fn can_be_named_alone(&self, member: ItemId) -> bool {
+        let program = self.program;
+        program.generic_count(member) == 0
+            && !program.parent(member).is_some_and(|impl_| program.has_bounds(impl_))
+            && program.privacy(&program.item(member).visibility, member, self.item) == Access::Yes
+    }
+
+    /// Guesses whether the body can use an inherent member.
+    fn is_visible(&self, member: ItemId) -> bool {
+        let (program, item) = (self.program, self.program.item(member));
+        match program.privacy(&item.visibility, member, self.item) {
+            Access::Unsure => program.guess_privacy(&item.visibility, member, self.item, &item.name),
+            access => access == Access::Yes,
+        }
     }
 
     /// The inherent members of this name that we see, for this type with any arguments.
@@ -365,13 +457,10 @@ impl<'p> Prober<'p> {
     /// Tells whether an inherent member applies to the type, which can then have no other of that name.
     fn applies(&self, member: ItemId, ty: &Ty) -> bool {
         let (program, Some(impl_)) = (self.program, self.program.parent(member)) else { return false };
-        let item = program.item(member);
-        let is_visible = || match program.privacy(&item.visibility, member, self.item) {
-            Access::Unsure => program.guess_privacy(&item.visibility, member, self.item, &item.name),
-            access => access == Access::Yes,
-        };
-        program.header(impl_).is_ok_and(|header| surely_matches(&header.self_ty, ty, program.generic_count(impl_)))
-            && is_visible()
+        program
+            .header(impl_)
+            .is_ok_and(|header| sure_match(&header.self_ty, ty, program.generic_count(impl_)).is_some())
+            && self.is_visible(member)
             && (!program.is_conditional(impl_) || self.meets_bounds(impl_, ty))
     }
 
@@ -401,7 +490,7 @@ impl<'p> Prober<'p> {
         if !traits.is_empty() {
             self.claim_absence(
                 *at,
-                Absence { name: name.clone(), ty: "T".into(), example: "T".into(), bounds: traits },
+                Absence { name: name.clone(), ty: "T".into(), example: Some("T".into()), bounds: traits },
             );
         }
         Ok(())
@@ -431,8 +520,12 @@ impl Claimer<'_> {
 
 impl Program {
     /// Whether the item has bounds, other than that its parameters are `Sized`.
-    pub(super) fn has_bounds(&self, id: ItemId) -> bool {
+    pub(crate) fn has_bounds(&self, id: ItemId) -> bool {
         !self.item(id).generics.predicates.is_empty()
+    }
+
+    fn is_const_param(&self, id: ItemId, position: usize) -> bool {
+        self.item(id).generics.params[position].const_ty.is_some()
     }
 
     /// Whether an impl may fail to apply to a type that matches its header. A parameter's implicit `Sized` can fail too,

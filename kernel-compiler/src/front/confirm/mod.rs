@@ -33,7 +33,7 @@ pub(super) fn claims(program: &Program, number: u32) -> Result<UnitClaims> {
     let mut constants = this.anonymous_constants();
     let mut claims = UnitClaims::default();
     let mut keys = OwnerKeys::default();
-    let (standalone, mut in_owners) = this.name_claims();
+    let (standalone, mut in_owners) = this.name_claims()?;
     for &index in &unit.owners {
         let (id, item) = (this.id(index), &unit.items[index.0 as usize]);
         let body = program.source(id).map(|_| program.body(id)).transpose()?;

@@ -13,23 +13,26 @@ use crate::front::{
         visibility::Access,
     },
     syntax::{
-        ast::{ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
+        ast::{GenericArgs, Generics, ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
         crate_macros::has_core_macros,
     },
-    types::ty::{Head, Ty},
+    types::{
+        signature::{Omitted, Reader},
+        ty::{Head, Ty},
+    },
 };
 
 impl Claimer<'_> {
     /// Gives the claims that can stand anywhere, and those that need the generic parameters of an owner.
     ///
     /// A generic function is confirmed wherever it is used. So is every value of a generic type.
-    pub(super) fn name_claims(&self) -> (Vec<NameClaim>, FxHashMap<ItemIndex, Vec<NameClaim>>) {
+    pub(super) fn name_claims(&self) -> Result<(Vec<NameClaim>, FxHashMap<ItemIndex, Vec<NameClaim>>)> {
         let (mut standalone, mut in_owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
         for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
             let Some(target) = target.filter(|_| !link.is_into_std()) else { continue };
             let meanings = match self.is_generic(target) {
-                true => self.at_mentions(link, number, target.item),
+                true => self.at_mentions(link, number, target.item)?,
                 false => Vec::from_iter(self.meaning(link, target).map(|meaning| (None, meaning))),
             };
             for (owner, meaning) in meanings {
@@ -37,7 +40,7 @@ impl Claimer<'_> {
                 claims.push(NameClaim { written: link.into(), meaning });
             }
         }
-        (standalone, in_owners)
+        Ok((standalone, in_owners))
     }
 
     /// Guesses from the source whether the unit's `panic!` is core's macro.
@@ -71,16 +74,10 @@ impl Claimer<'_> {
     /// Tells whether the item is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
     fn is_generic(&self, Target { item: id, .. }: Target) -> bool {
         let generics = &self.program.item(id).generics;
-        let is_self =
-            |ty: &Type| matches!(ty, Type::Path(it) if matches!(it.root, Root::Generic(0)) && it.rest.is_empty());
         match self.program.kind(id) {
             _ if self.program.is_library(id) => false,
             ItemKind::Adt(_) | ItemKind::Alias(_) => !generics.params.is_empty(),
-            ItemKind::Trait(_) => {
-                generics.params.len() > 1
-                    || generics.has_lifetimes
-                    || !generics.predicates.iter().all(|it| is_self(&it.0))
-            }
+            ItemKind::Trait(_) => generics.params.len() > 1 || has_conditions(generics),
             _ => false,
         }
     }
@@ -110,8 +107,9 @@ impl Claimer<'_> {
     }
 
     /// The claims for an item's mentions, each with its owner if it needs one. One shows which trait a name means, but
-    /// an alias may be the type with some arguments and not with others.
-    fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Vec<(Option<ItemIndex>, Meaning)> {
+    /// an alias may be the type with some arguments and not with others. A mention whose arguments have no name is
+    /// confirmed for any arguments, or by what it is used for, or else refused.
+    fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Result<Vec<(Option<ItemIndex>, Meaning)>> {
         let program = self.program;
         let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
         let anywhere = mentions.iter().map(|it| (None, it));
@@ -121,20 +119,54 @@ impl Claimer<'_> {
         // A function has a body to hold it already.
         owned.sort_by_key(|(owner, _)| program.function(*owner).is_none());
         let (mut claims, mut claimed) = (Vec::new(), Vec::new());
+        let is_trait = matches!(program.kind(id), ItemKind::Trait(_));
         for (owner, mention) in anywhere.chain(owned.into_iter().map(|(owner, it)| (Some(owner), it))) {
-            let is_enough = matches!(program.kind(id), ItemKind::Trait(_))
-                || owner.is_some_and(|owner| program.function(owner).is_none());
-            if is_enough && !claims.is_empty() || claimed.contains(&(&mention.args, mention.given)) {
+            if is_trait && !claims.is_empty() || claimed.contains(&(&mention.args, mention.given)) {
                 continue;
             }
-            let speller = Speller::new(program, owner, None);
+            let speller = Speller::of_mentions(program, owner);
             if let Some(Some(meaning)) = speller.whole(|it| self.with_args(link, id, &mention.args, mention.given, it))
             {
                 claims.push((owner.map(|it: ItemId| it.index), meaning));
                 claimed.push((&mention.args, mention.given));
             }
         }
-        claims
+        let mut general = Vec::new();
+        for mention in mentions.iter().filter(|it| !claimed.contains(&(&it.args, it.given))) {
+            if is_trait && !claims.is_empty() || general.contains(&mention.given) {
+                continue;
+            }
+            // An alias is confirmed where it is used.
+            let is_in_alias = matches!(program.kind(mention.context), ItemKind::Alias(_))
+                && program.parent(mention.context).is_none();
+            if let Some(meaning) = self.with_any_args(link, id, mention.given) {
+                claims.push((None, meaning));
+                general.push(mention.given);
+            } else if !mention.has_other_checks && !is_in_alias {
+                return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(link.at));
+            }
+        }
+        Ok(claims)
+    }
+
+    /// The claim that holds whatever the first `given` arguments are. There is none if they must meet a bound.
+    fn with_any_args(&self, link: &Link, id: ItemId, given: usize) -> Option<Meaning> {
+        let (program, item) = (self.program, self.program.item(id));
+        let may_need_bounds = |ty: &Ty| match ty.head() {
+            Some(Head::Adt(id)) => program.has_bounds(id),
+            head => matches!(head, Some(Head::Projection(_))),
+        };
+        let known = program.identity(id)[..given].to_vec();
+        let mut reader = Reader::new(program, id, None);
+        let args = reader.args(id, known, &GenericArgs::default(), Omitted::Default, item.at).ok()?;
+        let is_free = match &*item.kind {
+            ItemKind::Trait(_) => !has_conditions(&item.generics),
+            _ => !program.signature(id).ok()?.output.substitute(&args).contains(&may_need_bounds),
+        };
+        let speller = is_free.then(|| Speller::numbered(program))?;
+        let (params, meaning) =
+            speller.whole(|it| (it.declare(id, given), self.with_args(link, id, &args, given, it)))?;
+        Some(Meaning::ForAll { params, meaning: Box::new(meaning?) })
     }
 
     fn with_args(&self, link: &Link, id: ItemId, args: &[Ty], given: usize, speller: &Speller<'_>) -> Option<Meaning> {
@@ -158,4 +190,10 @@ impl Claimer<'_> {
         let args = (!link.is_value()).then(|| speller.args(id, &args[..given]));
         Some(Meaning::Type { ty: speller.ty(&ty), args, constructor })
     }
+}
+
+/// Tells whether a trait with these generics has lifetimes, or bounds other than its supertraits.
+fn has_conditions(generics: &Generics) -> bool {
+    let is_self = |ty: &Type| matches!(ty, Type::Path(it) if matches!(it.root, Root::Generic(0)) && it.rest.is_empty());
+    generics.has_lifetimes || !generics.predicates.iter().all(|it| is_self(&it.0))
 }

@@ -176,7 +176,14 @@ impl SiteOf<'_, '_> {
             let (probes, ty) =
                 (self.prober.probes(lookup, args, None)?, self.speller().whole(|it| it.ty(&lookup.steps[0])));
             let is_primitive = matches!(lookup.kind, LookupKind::Associated { is_primitive: true, .. });
-            let not_in_module = match expr.kind {
+            let unconfirmed = self.type_with_unconfirmed_name(&lookup.steps[0]);
+            let compared = match expr.kind {
+                ExprKind::Function if unconfirmed.is_some() => {
+                    Some(Comparison::FunctionOf(self.speller().ty(&lookup.steps[0])))
+                }
+                _ if let Some(id) = unconfirmed => {
+                    return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(lookup.at));
+                }
                 _ if !is_primitive => None,
                 ExprKind::Function => Some(Comparison::Function),
                 _ if program.is_comparable(&expr.ty, lookup.at) => {
@@ -190,8 +197,8 @@ impl SiteOf<'_, '_> {
                     .at(lookup.at));
                 }
             };
-            let is_empty = probes.is_empty() && not_in_module.is_none();
-            return Ok((!is_empty).then_some(Claim::Associated { ty, probes, not_in_module }));
+            let is_empty = probes.is_empty() && compared.is_none();
+            return Ok((!is_empty).then_some(Claim::Associated { ty, probes, compared }));
         }
         // Without generic arguments, it is confirmed once for the whole unit.
         let item = program.item(id);
@@ -203,6 +210,13 @@ impl SiteOf<'_, '_> {
             None if program.privacy(&item.visibility, id, self.prober.item) == Access::No => None,
             None => Some(Claim::Function(program.unit(id).unit.identity.id_of(&item.name))),
         })
+    }
+
+    /// Gives the struct or the enum, if no claim about its name can be stated with these arguments.
+    fn type_with_unconfirmed_name(&self, ty: &Ty) -> Option<ItemId> {
+        let (program, Some(Head::Adt(id))) = (self.prober.program, ty.head()) else { return None };
+        let has_name = || Speller::of_mentions(program, Some(self.prober.item)).whole(|it| it.ty(ty)).is_some();
+        (!program.is_library(id) && !program.is_own(id) && program.has_bounds(id) && !has_name()).then_some(id)
     }
 
     /// Spells the expression's type, unless it is about to be coerced. rustc would coerce it inside a check, so then

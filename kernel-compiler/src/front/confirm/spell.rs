@@ -7,7 +7,7 @@ use crate::front::{
     library::Entry,
     resolve::program::{ItemId, Program},
     syntax::ast::{GenericParam, ItemKind, Reach, Root, Site, Type},
-    types::ty::{Head, Mutability, Prim, Ty},
+    types::ty::{Head, Mutability, Predicate, Prim, Ty},
 };
 
 const CONFIRM: &str = "::kernel_runtime::__private::confirm";
@@ -25,11 +25,49 @@ pub(super) struct Speller<'p> {
     site: Option<Site>,
     /// Whether a `_` has been written.
     has_holes: Cell<bool>,
+    generics: Generics,
+}
+
+/// How generic parameters are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Generics {
+    /// They have the names that the context gives them.
+    Named,
+    /// They have those names, and so have their associated types, as in `T::Name`.
+    WithProjections,
+    /// They are those of a function that the check declares.
+    Numbered,
 }
 
 impl<'p> Speller<'p> {
     pub(super) fn new(program: &'p Program, context: Option<ItemId>, site: Option<Site>) -> Self {
-        Self { program, context, site, has_holes: Cell::new(false) }
+        Self { program, context, site, has_holes: Cell::new(false), generics: Generics::Named }
+    }
+
+    /// Makes a speller for the arguments of a name, which are as they were written and may be associated types.
+    pub(super) fn of_mentions(program: &'p Program, context: Option<ItemId>) -> Self {
+        Self { generics: Generics::WithProjections, ..Self::new(program, context, None) }
+    }
+
+    /// Makes a speller for a check that has [generic parameters](Self::declare) of its own.
+    pub(super) fn numbered(program: &'p Program) -> Self {
+        Self { generics: Generics::Numbered, ..Self::new(program, None, None) }
+    }
+
+    /// Declares generic parameters like the first `count` of an item's.
+    pub(super) fn declare(&self, id: ItemId, count: usize) -> Vec<Spelling> {
+        let params = self.program.item(id).generics.params[..count].iter().map(Param::of).zip(0..);
+        let declare = |(param, index)| {
+            let name = self.ty(&Ty::Param(index));
+            match param {
+                Param::Type => name,
+                Param::Unsized => format!("{name}: ?::core::marker::Sized"),
+                Param::Const(ty) => {
+                    format!("const {name}: {}", ty.map_or_else(|| self.hole(), |it| self.ty(&Ty::Prim(it))))
+                }
+            }
+        };
+        params.map(declare).collect()
     }
 
     /// Gives the result of `spell`, or `None` if some part of it cannot be named.
@@ -134,10 +172,21 @@ impl<'p> Speller<'p> {
             Head::Ptr(Mutability::Shared) => format!("*const {}", first()),
             Head::Ptr(Mutability::Mutable) => format!("*mut {}", first()),
             Head::Adt(id) => self.adt(id, ty, arg).unwrap_or_else(|| self.hole()),
-            Head::Fn(_) | Head::Constructor(..) | Head::Closure(..) | Head::Projection(_) | Head::Opaque(_) => {
-                self.hole()
-            }
+            Head::Projection(member) => self.projection(member, args).unwrap_or_else(|| self.hole()),
+            Head::Fn(_) | Head::Constructor(..) | Head::Closure(..) | Head::Opaque(_) => self.hole(),
         }
+    }
+
+    /// Spells `T::Name`, if just one of the parameter's bounds has that name.
+    fn projection(&self, member: ItemId, args: &[Ty]) -> Option<Spelling> {
+        let (Generics::WithProjections, &Ty::Param(index)) = (self.generics, &args[0]) else { return None };
+        let (program, name) = (self.program, &self.program.item(member).name);
+        let bounds = program.elaborate(program.requirements(self.context?).ok()?).ok()?;
+        let bounds = bounds.iter().filter(|it| matches!(it, Predicate::Implements(_))).map(Predicate::trait_ref);
+        let bounds: Vec<_> =
+            bounds.filter(|it| it.args[0] == args[0] && program.member(it.id, name).is_some()).collect();
+        let is_meant = matches!(bounds[..], [it] if program.parent(member) == Some(it.id) && it.args[..] == *args);
+        self.param(index).filter(|_| is_meant).map(|param| format!("{param}::r#{name}"))
     }
 
     fn adt(&self, id: ItemId, ty: &Ty, arg: &dyn Fn(&Ty, Param) -> Spelling) -> Option<Spelling> {
@@ -167,6 +216,9 @@ impl<'p> Speller<'p> {
     }
 
     fn param(&self, index: u32) -> Option<Spelling> {
+        if self.generics == Generics::Numbered {
+            return Some(format!("Argument{index}"));
+        }
         let name = &self.program.generic_param(self.context?, index)?.1.name;
         let is_hidden =
             self.own_items().any(|item| item.scope.is_some() && item.parent.is_none() && item.name == *name);
@@ -251,8 +303,8 @@ fn matches(pattern: &Ty, ty: &Ty, args: &mut [Ty]) -> bool {
     }
 }
 
-/// Whether some arguments for its parameters make `pattern` this type, and it has no associated type to work out.
-pub(super) fn surely_matches(pattern: &Ty, ty: &Ty, count: usize) -> bool {
+/// Gives the arguments for its parameters that make `pattern` this type, if it has no associated type to work out.
+pub(super) fn sure_match(pattern: &Ty, ty: &Ty, count: usize) -> Option<Vec<Ty>> {
     let mut args = vec![Ty::Never; count];
-    matches(pattern, ty, &mut args) && pattern.substitute(&args) == *ty
+    (matches(pattern, ty, &mut args) && pattern.substitute(&args) == *ty).then_some(args)
 }

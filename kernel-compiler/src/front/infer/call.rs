@@ -50,7 +50,7 @@ impl Infer<'_> {
             }
         };
         self.mark_written(callee);
-        let args = self.arguments(&inputs, &output, args, expect, at)?;
+        let args = self.arguments(callee, &inputs, &output, args, expect, at)?;
         Ok(self.add(ExprKind::Call(callee, args), output, at))
     }
 
@@ -81,7 +81,7 @@ impl Infer<'_> {
         self.solver.equate(&inputs[0], &self.type_of(receiver), method.at)?;
         self.solver.solve()?;
         let mut values = vec![receiver];
-        values.extend(self.arguments(&inputs[1..], &output, args, expect, method.at)?);
+        values.extend(self.arguments(callee, &inputs[1..], &output, args, expect, method.at)?);
         Ok(self.add(ExprKind::Call(callee, values), output, at))
     }
 
@@ -89,6 +89,7 @@ impl Infer<'_> {
     /// closures' parameters.
     fn arguments(
         &mut self,
+        callee: ExprId,
         inputs: &[Ty],
         output: &Ty,
         args: &[ast::Expr],
@@ -108,8 +109,10 @@ impl Infer<'_> {
             }
             let value = self.coerced(&args[position], &expected[position])?;
             let has_own_parameter = self.shallow(&inputs[position]) == self.shallow(&expected[position]);
-            if let Some(closure) = self.closures.last_mut().filter(|_| is_closure(&position)) {
-                closure.is_kind_certain = has_own_parameter && closure.kind.is_some();
+            if is_closure(&position) {
+                let is_certain = has_own_parameter && self.declares_kind(callee, args.len() - position)?;
+                let closure = self.closures.last_mut().expect("the argument is a closure");
+                closure.is_kind_certain = is_certain && closure.kind.is_some();
             }
             self.solver.equate(&inputs[position], &expected[position], args[position].at)?;
             values[position] = Some(value);

@@ -10,6 +10,7 @@ use crate::{
     front::{
         error::Result,
         library::Lang,
+        syntax::ast::Adt,
         types::{
             ty::{Head, Mutability, TraitRef, Ty},
             typed::*,
@@ -370,7 +371,7 @@ impl Walker<'_, '_> {
     fn pat(&mut self, pat: PatId, place: Option<Place>) -> Result<()> {
         let Some(Place { ty, depth, .. }) = &place else { return Ok(()) };
         let kind = self.infer.pats[pat].kind.clone();
-        let has_variants = matches!(ty.head(), Some(Head::Adt(id)) if self.infer.program.adt(id).variants.len() > 1);
+        let has_variants = matches!(ty.head(), Some(Head::Adt(id)) if reads_variant(self.infer.program.adt(id)));
         let inner = match kind {
             PatKind::Wild | PatKind::Or(_) => place,
             PatKind::Bind { local, by_ref, .. } => {
@@ -397,6 +398,11 @@ impl Walker<'_, '_> {
         };
         kind.parts().into_iter().try_for_each(|part| self.pat(part, inner.clone()))
     }
+}
+
+/// Tells whether a pattern for this type reads which variant a value is.
+fn reads_variant(adt: &Adt) -> bool {
+    adt.variants.len() > 1 || adt.is_enum && adt.is_non_exhaustive
 }
 
 fn mode_of(mutability: Mutability) -> CaptureMode {

@@ -7,6 +7,7 @@ use crate::{
     front::{
         error::{Refusal, Result},
         library::Lang,
+        resolve::program::ItemId,
         syntax::ast,
         types::{
             ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
@@ -75,30 +76,60 @@ impl Infer<'_> {
         let Closure { is_move, needed_kind, is_kind_certain, ref captures, at, .. } = self.closures[index as usize];
         let has_state = is_move && needed_kind == CallKind::Mutable && captures.iter().any(|it| it.is_written);
         let is_called_once = matches!(self.exprs[callee].kind, ExprKind::Closure(_));
-        if has_state && !is_kind_certain && !is_called_once && self.is_bounded(index)? {
+        if has_state && !is_kind_certain && !is_called_once && self.is_bounded(index) {
             return Err(Refusal::ClosureKind.at(at));
         }
         Ok(())
     }
 
-    /// Tells whether some function of this body has a bound that mentions the closure's type, and so could decide its kind.
-    fn is_bounded(&self, index: u32) -> Result<bool> {
+    /// Tells whether the callee's own bounds alone give a closure its kind, if that is this far from the end of the
+    /// arguments. It must be passed for a generic parameter that no other input has, and that is only bound directly.
+    pub(super) fn declares_kind(&self, callee: ExprId, from_end: usize) -> Result<bool> {
+        let program = self.program;
+        let (mut inputs, bounds) = match (&self.exprs[callee].kind, self.type_of(callee).head()) {
+            (ExprKind::Function, Some(Head::Fn(id))) => {
+                (program.signature(id)?.inputs.clone(), program.requirements(id)?)
+            }
+            (ExprKind::Function, Some(Head::Constructor(id, variant))) => {
+                (program.fields(id, variant, &program.identity(id))?, program.requirements(id)?)
+            }
+            _ => return Ok(false),
+        };
+        let param @ Ty::Param(_) = inputs.remove(inputs.len() - from_end) else { return Ok(false) };
+        let (direct, others): (Vec<_>, Vec<_>) = bounds.into_iter().partition(|it| it.trait_ref().args[0] == param);
+        let mut elsewhere = inputs.iter().chain(others.iter().flat_map(|it| it.trait_ref().args.iter()));
+        Ok(!elsewhere.any(|ty| ty.contains(&|it| *it == param))
+            && program.elaborate(direct)?.iter().any(|it| program.library.is_fn_trait(it.trait_ref().id)))
+    }
+
+    /// Tells whether anything in this body puts a bound on the closure's type, and so could decide its kind: a function,
+    /// a constant, a type, an operator's impl, or an `impl Trait` that the body returns.
+    fn is_bounded(&self, index: u32) -> bool {
         fn mentions(ty: &Ty, closure: Head) -> bool {
             match ty.head() {
                 Some(head @ Head::Closure(..)) => head == closure,
                 _ => ty.args().iter().any(|arg| mentions(arg, closure)),
             }
         }
-        let closure = Head::Closure(self.item, index);
-        for expr in self.exprs.values() {
-            if let (ExprKind::Function, Ty::App(Head::Fn(id), args)) = (&expr.kind, &expr.ty) {
-                let bounds = self.program.requirements(*id)?;
-                if bounds.iter().any(|bound| mentions(&bound.substitute(args).trait_ref().args[0], closure)) {
-                    return Ok(true);
-                }
+        let (program, closure) = (self.program, Head::Closure(self.item, index));
+        let is_bound_by = |id: ItemId, args: &[Ty]| {
+            let has_it =
+                |bound: &Predicate| bound.substitute(args).trait_ref().args.iter().any(|it| mentions(it, closure));
+            program.requirements(id).map_or(true, |bounds| bounds.iter().any(has_it))
+        };
+        let has_bound = |ty: &Ty| match ty {
+            Ty::App(Head::Fn(id) | Head::Adt(id) | Head::Constructor(id, _), args) => is_bound_by(*id, args),
+            _ => false,
+        };
+        let is_in_bound = |expr: &Expr| match &expr.kind {
+            ExprKind::Const(id, args, _) => is_bound_by(*id, args),
+            ExprKind::Binary(_, _, operand) | ExprKind::AssignOp(_, _, operand) | ExprKind::Index(_, operand, _) => {
+                mentions(&self.exprs[*operand].ty, closure)
             }
-        }
-        Ok(false)
+            _ => false,
+        };
+        self.exprs.values().any(|expr| is_in_bound(expr) || expr.ty.contains(&has_bound))
+            || self.opaques.iter().any(|(_, hidden)| mentions(&self.solver.table.resolve(hidden), closure))
     }
 
     /// Settles how a call takes its callee, which counted as written while closures' kinds were unknown.

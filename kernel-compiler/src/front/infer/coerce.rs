@@ -127,9 +127,14 @@ impl Infer<'_> {
 
     /// The type, then each one that dereferencing it again and again gives. Raw pointers are not followed.
     pub(super) fn deref_steps(&mut self, ty: &Ty, at: Loc) -> Result<Vec<Ty>> {
+        self.deref_steps_until(ty, at, |_| false)
+    }
+
+    /// Gives the steps up to the first that `is_last` accepts. A further one could infer a type through its impl.
+    pub(super) fn deref_steps_until(&mut self, ty: &Ty, at: Loc, is_last: impl Fn(&Ty) -> bool) -> Result<Vec<Ty>> {
         let mut steps = vec![self.settle(ty)?];
         while steps.len() < MAX_DEREFS
-            && let Some(last) = steps.last().filter(|ty| !matches!(ty.head(), Some(Head::Ptr(_))))
+            && let Some(last) = steps.last().filter(|ty| !matches!(ty.head(), Some(Head::Ptr(_))) && !is_last(ty))
             && let Some(next) = self.deref_target(&last.clone(), at)?
         {
             steps.push(self.settle(&next)?);

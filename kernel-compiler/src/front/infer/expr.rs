@@ -228,8 +228,11 @@ impl Infer<'_> {
     ) -> Result<ExprId> {
         let base = self.plain(base)?;
         let ty = self.known(&self.type_of(base), at)?;
-        let steps = self.deref_steps(&ty, at)?;
-        let program = self.program;
+        let (program, user) = (self.program, self.item);
+        let steps = self.deref_steps_until(&ty, at, |step| {
+            let Some(Head::Adt(id)) = step.head() else { return false };
+            program.field_visibility(id, name).is_some_and(|it| program.privacy(it, id, user) == Access::Yes)
+        })?;
         let mut owners = (steps.iter().enumerate())
             .filter_map(|(count, step)| match step {
                 Ty::App(Head::Tuple, fields) if name.parse().is_ok_and(|it: usize| it < fields.len()) => {

@@ -38,6 +38,7 @@ impl Infer<'_> {
         if self.solver.table.var_kind(&last) == Some(VarKind::Any) {
             return Err(TypeError::Unknown.at(name.at));
         }
+        let is_open_number = self.solver.table.var_kind(&last).is_some();
         steps.extend((last.head() == Some(Head::Array)).then(|| last.args()[0].clone().wrapped(Head::Slice)));
         let mut candidates = self.candidates(&steps, name, site)?;
         candidates.retain(|it| self.program.function(it.item).is_some_and(|function| function.has_self));
@@ -46,7 +47,7 @@ impl Infer<'_> {
             self.choose(candidates, name, &last, |this, candidates| this.probe_steps(candidates, &steps, name))?;
         let (member, (count, borrow)) = found;
         let is_unsized = count == deref_count;
-        let kind = LookupKind::Method { found: member.found(), borrow, is_unsized };
+        let kind = LookupKind::Method { found: member.found(), borrow, is_unsized, is_open_number };
         self.note_lookup(site, name.at, &name.name, &steps[..=count], kind);
         let derefs = steps[1..=count.min(deref_count - 1)].to_vec();
         Ok((member, Receiver { derefs, borrow, unsizes_to: is_unsized.then(|| steps[count].clone()) }))

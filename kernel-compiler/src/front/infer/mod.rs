@@ -156,7 +156,7 @@ impl Infer<'_> {
     }
 
     fn written(&mut self, ty: &ast::Type, at: Loc) -> Result<Ty> {
-        let ty = self.reader().ty(ty)?;
+        let ty = self.reader().about_values().ty(ty)?;
         self.solver.normalize(&ty, at)
     }
 

@@ -36,11 +36,12 @@ impl Infer<'_> {
             (_, Some(id), [member]) if matches!(program.kind(id), ItemKind::Trait(_)) => {
                 let self_ty = self.fresh();
                 let args = self.reader().args(id, vec![self_ty], &path.args, Omitted::Inferred, at)?;
-                program.note_mention(path, self.item, &args, args.len());
+                program.note_mention(path, self.item, &args, args.len(), false);
                 self.trait_member(id, &args, member, at)
             }
             (Root::Qualified(ty, Some(trait_)), _, [member]) => {
-                let self_ty = self.written(ty, at)?;
+                let self_ty = self.reader().ty(ty)?;
+                let self_ty = self.solver.normalize(&self_ty, at)?;
                 let trait_ = self.reader().trait_ref(trait_, self_ty)?;
                 self.trait_member(trait_.id, &trait_.args, member, at)
             }

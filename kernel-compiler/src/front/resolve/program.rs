@@ -160,19 +160,21 @@ impl Program {
     }
 
     /// Notes the arguments that `user` gives to the type or the trait that a path starts with.
-    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args, given: usize) {
+    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args, given: usize, has_other_checks: bool) {
         if let (Root::Link(link), true) = (&path.root, self.is_own(user) && !args.is_empty()) {
-            self.mentions.borrow_mut().push(Mention { context: user, link: *link, args: args.clone(), given });
+            let mention = Mention { context: user, link: *link, args: args.clone(), given, has_other_checks };
+            self.mentions.borrow_mut().push(mention);
         }
     }
 
     /// Notes that `user` mentions all that an alias does. An alias has no bounds, so nothing can be confirmed in it.
-    pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty]) {
+    pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty], has_other_checks: bool) {
         let mut mentions = self.mentions.borrow_mut();
         let inside = mentions.iter().filter(|it| it.context == alias && !args.is_empty() && self.is_own(user));
         let substitute = |it: &Mention| Mention {
             context: user,
             args: it.args.iter().map(|ty| ty.substitute(args)).collect(),
+            has_other_checks,
             ..*it
         };
         let repeated: Vec<_> = inside.map(substitute).collect();

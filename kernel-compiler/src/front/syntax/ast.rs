@@ -233,6 +233,7 @@ pub(crate) struct Function {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Adt {
     pub(crate) is_enum: bool,
+    pub(crate) is_non_exhaustive: bool,
     pub(crate) repr: Repr,
     /// The variants. A struct has exactly one.
     pub(crate) variants: Vec<Variant>,

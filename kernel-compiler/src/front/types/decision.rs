@@ -68,6 +68,8 @@ pub(crate) enum LookupKind {
         borrow: Option<Mutability>,
         /// Whether the last step is the slice of the array before it.
         is_unsized: bool,
+        /// Whether the receiver leads to a number whose type was still unknown, and which so had no inherent methods.
+        is_open_number: bool,
     },
 }
 
@@ -96,6 +98,8 @@ pub(crate) struct Mention {
     pub(crate) args: Args,
     /// How many of the arguments do not come from defaults.
     pub(crate) given: usize,
+    /// Whether another meaning would show in the types of values, or in a lookup, which rustc confirms too.
+    pub(crate) has_other_checks: bool,
 }
 
 impl Lookup {

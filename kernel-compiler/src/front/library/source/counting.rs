@@ -274,7 +274,11 @@ impl<A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactS
         }
         trim(&mut self.a, a_len, len);
         trim(&mut self.b, b_len, len);
-        self.a.next_back().zip(self.b.next_back())
+        match (self.a.next_back(), self.b.next_back()) {
+            (Some(a), Some(b)) => Some((a, b)),
+            (None, None) => None,
+            _ => unreachable!(),
+        }
     }
 }
 

@@ -360,7 +360,8 @@ impl Parser<'_> {
                         .transpose()?,
                 });
             }
-            Ok(ItemKind::Adt(Adt { is_enum, repr, variants }))
+            let is_non_exhaustive = input.attrs.iter().any(|attr| attr.path().is_ident("non_exhaustive"));
+            Ok(ItemKind::Adt(Adt { is_enum, is_non_exhaustive, repr, variants }))
         })?;
         let is_written = mem::take(&mut self.is_written);
         let result = self.derives(input);
