@@ -411,11 +411,29 @@ impl<'p> Prober<'p> {
             }
             _ => matches!(ty, Ty::Param(_)),
         };
-        bounds.iter().all(|bound| {
-            let bound = bound.trait_ref().substitute(&args);
-            is_anonymous(&bound.args[0])
-                || bound.id == program.library.lang(Lang::Sized) && self.is_sized(&bound.args[0]).unwrap_or(false)
+        bounds.iter().map(|bound| bound.trait_ref().substitute(&args)).all(|bound| {
+            let is_about_size = bound.id == program.library.lang(Lang::Sized);
+            is_anonymous(&bound.args[0]) || is_about_size && self.may_be_sized(&bound.args[0]).unwrap_or(false)
         })
+    }
+
+    /// Tells whether a type is `Sized` for some arguments of the body's, which holds unless it ends in a slice.
+    fn may_be_sized(&self, ty: &Ty) -> Result<bool> {
+        /// The most structs that are followed. The limit also ends the search in one that contains itself.
+        const MAX_DEPTH: usize = 128;
+        let (program, mut solver, mut tail) = (self.program, Solver::for_body(self.program, self.item)?, ty.clone());
+        for _ in 0..MAX_DEPTH {
+            let normal = solver.normalize(&tail, program.item(self.item).at)?;
+            let last = match solver.table.resolve(&normal) {
+                Ty::App(Head::Slice, _) | Ty::Prim(Prim::Str) => return Ok(false),
+                Ty::App(Head::Tuple, fields) => fields.last().cloned(),
+                Ty::App(Head::Adt(id), args) if !program.adt(id).is_enum => program.fields(id, 0, &args)?.pop(),
+                _ => None,
+            };
+            let Some(last) = last else { return Ok(true) };
+            tail = last;
+        }
+        Ok(false)
     }
 
     /// Tells whether rustc finds an inherent member in the type if `_` stands for each argument that has no name.

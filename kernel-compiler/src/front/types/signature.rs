@@ -342,7 +342,12 @@ impl<'a> Reader<'a> {
         let Ty::Param(param) = ty else { return Ok(None) };
         (program.bounds_on(self.item, *param))
             .find(|(owner, bound)| program.root(bound, *owner).is_some_and(|it| has_it(it.item)))
-            .map(|(owner, bound)| self.within(owner, segment.at, |reader| reader.trait_ref(bound, ty.clone())))
+            .map(|(owner, bound)| {
+                self.within(owner, segment.at, |reader| {
+                    reader.is_about_values = self.is_about_values;
+                    reader.trait_ref(bound, ty.clone())
+                })
+            })
             .transpose()
     }
 

@@ -35,3 +35,4 @@ mod inference;
 mod lookups;
 mod order;
 mod sized;
+mod unnamed;
