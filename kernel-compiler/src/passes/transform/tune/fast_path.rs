@@ -29,19 +29,22 @@ pub(super) struct Cut {
     pub(super) bail_out: Exit,
     /// The arguments by which a flat index is divided. The merged threads are assumed to get the same quotient.
     pub(super) divisors: Vec<ParamId>,
+    /// Whether threads within the data bail out at its edges, and not only those past its end.
+    pub(super) has_edges: bool,
 }
 
 /// Cuts a kernel down to its fast path.
 pub(super) fn cut(kernel: &mut Kernel, position: Position, speculation: Speculation) -> Cut {
     let site = PanicSite { at: kernel.at, kind: PanicKind::Other, format: "".into(), values: Vec::new() };
     let bail_out = Exit::Panic { site: kernel.panics.alloc(site), values: Vec::new() };
-    let (mut cut, mut sizes) = (Cut { bail_out, divisors: Vec::new() }, Sizes::default());
+    let (mut cut, mut sizes) = (Cut { bail_out, divisors: Vec::new(), has_edges: false }, Sizes::default());
     for _ in 0..MAX_ROUNDS {
         let (original, mut root) = (kernel.clone(), std::mem::take(&mut kernel.body));
         let mut cutter = Cutter {
             predictor: Predictor::new(&original, position, speculation, &mut sizes),
-            prologue: Prologue::new(position),
+            prologue: Prologue::new(position, speculation.spanned()),
             cut: &mut cut,
+            has_loop: root.has_loop(),
             is_committed: false,
             is_conditional: false,
             is_in_uneven_loop: false,
@@ -63,6 +66,8 @@ struct Cutter<'a> {
     predictor: Predictor<'a>,
     prologue: Prologue,
     cut: &'a mut Cut,
+    /// Whether the kernel has a loop, which its threads could not run together after a branch that parts them.
+    has_loop: bool,
     /// Whether this thread, or one that it is merged with, may have had a side effect, so that only the prologue can
     /// bail out.
     is_committed: bool,
@@ -96,7 +101,7 @@ impl Cutter<'_> {
                     }
                 }
                 StmtKind::If { cond, body: arm } => {
-                    let (is_guard, varies) = (only_returns(arm), self.predictor.varies(*cond));
+                    let (original, is_guard, varies) = (*cond, only_returns(arm), self.predictor.varies(*cond));
                     if !self.is_in_uneven_loop {
                         *cond = self.settle(&mut code, *cond, is_guard.then_some(false));
                     }
@@ -107,6 +112,10 @@ impl Cutter<'_> {
                         }
                         Some(false) => {}
                         None => {
+                            let agreed =
+                                (varies && self.has_loop).then(|| self.agreed(code.kernel, original)).flatten();
+                            let varies = varies && agreed.is_none();
+                            *cond = agreed.unwrap_or(*cond);
                             self.is_committed |= varies;
                             self.is_conditional |= varies || !is_guard;
                             self.body(code.kernel, arm, None);
@@ -158,6 +167,7 @@ impl Cutter<'_> {
             }
             _ => {
                 let Some(truth) = self.predictor.truth(cond, usual) else { return cond };
+                self.cut.has_edges |= self.predictor.is_edge(cond, usual.is_some());
                 let expected = if truth { cond } else { code.op(Op::Unary(Unary::Not, cond)) };
                 return if self.expect(code, &[expected]) { code.kernel.constant(Const::bool(truth)) } else { cond };
             }
@@ -172,18 +182,29 @@ impl Cutter<'_> {
         }
     }
 
+    /// Gives the first merged thread's outcome of a condition on which the others are likely to agree with it.
+    fn agreed(&mut self, kernel: &mut Kernel, cond: Value) -> Option<Value> {
+        let own = self.predictor.is_boundary(cond).then(|| self.prologue.compute(kernel, cond))??;
+        let first = self.prologue.in_leader(kernel, own);
+        if !planted(Fault::AlwaysAgree) {
+            self.prologue.bail_out_if(kernel, own, Ne, first);
+        }
+        Some(first)
+    }
+
     /// Settles a clamp, a choice that depends on an edge, or a quotient.
     fn choice(&mut self, code: &mut Emitter<'_>, value: Value) {
         if !self.predictor.varies(value) {
             return;
         }
         let chosen = match code.kernel.op_of(value) {
-            Op::Binary(op @ (Min | Max), a, b) => self.predictor.clamp(op, a, b).and_then(|(low, high)| {
+            Op::Binary(op @ (Min | Max), a, b) => self.predictor.clamp(value, op, a, b).and_then(|(low, high)| {
+                self.cut.has_edges = true;
                 let is_in_order = code.op(Op::Compare(Le, low, high));
                 self.expect(code, &[is_in_order]).then_some(if op == Min { low } else { high })
             }),
             Op::Select { cond, then, otherwise } => {
-                let cond = self.settle(code, cond, None);
+                let cond = self.settle(code, cond, self.predictor.ceiling(cond, then));
                 code.kernel.values[value].def = Def::Op(Op::Select { cond, then, otherwise });
                 code.kernel.as_const(cond).map(|truth| if truth.is_true() { then } else { otherwise })
             }
@@ -206,6 +227,7 @@ impl Cutter<'_> {
     fn unwrapped(&mut self, code: &mut Emitter<'_>, a: Value, b: Value, is_one: bool) -> Option<Value> {
         let zero = code.kernel.constant(Const::zero(code.kernel.ty(a)));
         let (least, rest) = if is_one { (b, code.op(Op::Binary(Sub(Wraps), a, b))) } else { (zero, a) };
+        self.cut.has_edges = true;
         let below = if planted(Fault::WrapsLate) { Le } else { Lt };
         let conds = [(Gt, b, zero), (Ge, a, least), (below, rest, b)];
         let conds = conds.map(|(test, a, b)| code.op(Op::Compare(test, a, b)));
@@ -217,8 +239,11 @@ impl Cutter<'_> {
         let (prologue, argument) = (&mut self.prologue, self.predictor.argument(b));
         let (a, b) = (prologue.compute(kernel, a)?, prologue.compute(kernel, b)?);
         let [zero, one] = [0, 1].map(|it| kernel.constant(Const::new(kernel.ty(a), it)));
-        let (first, divisor) = (prologue.in_leader(kernel, a), prologue.op(kernel, Op::Binary(Max, b, one)));
-        let quotient = prologue.op(kernel, Op::Binary(Div, first, divisor));
+        // The division comes before the tests of its operands, so it must be defined for any.
+        let (first, cond) = (prologue.in_leader(kernel, a), prologue.op(kernel, Op::Compare(Eq, b, zero)));
+        let dividend = prologue.op(kernel, Op::Binary(Max, first, zero));
+        let divisor = prologue.op(kernel, Op::Select { cond, then: one, otherwise: b });
+        let quotient = prologue.op(kernel, Op::Binary(Div, dividend, divisor));
         // The product is between zero and `first`, so the difference is exact if `a` is no less than it.
         let product = prologue.op(kernel, Op::Binary(Mul(Wraps), quotient, b));
         let rest = prologue.op(kernel, Op::Binary(Sub(Wraps), a, product));

@@ -2,7 +2,7 @@
 
 use super::{
     Tuned,
-    batch::{self, Depth},
+    batch::{self, Depth, Reuse},
     coalesce, fields, finish, finish_batched, peel,
     vectorise::{self, Alignment},
 };
@@ -18,8 +18,10 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
     let unaligned_deep = aligned
         .as_ref()
         .and_then(|it| unaligned(it, conditions, || finish(base.clone(), conditions, Alignment::AsItIs)));
-    let short = found.is_ragged.then(|| shallow("batched-4", &base, conditions, Alignment::AsItIs)).flatten();
-    let [kept, unaligned_kept] = if found.is_batched { kept(base.clone(), conditions.clone()) } else { [None, None] };
+    let short = found.is_ragged.then(|| shallow("batched-shallow", &base, conditions, Alignment::AsItIs)).flatten();
+    let (mut kernel, mut needs) = (base.clone(), conditions.clone());
+    let reuse = found.is_batched.then(|| batch::keep_rows(&mut kernel, &mut needs)).flatten();
+    let [kept, unaligned_kept] = if reuse.is_some() { kept(kernel, &needs) } else { [None, None] };
     let is_worth_keeping = aligned.is_some() || has_whole_stores;
     let aligned = aligned.unwrap_or_else(|| {
         let mut conditions = conditions.clone();
@@ -27,21 +29,20 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
         Tuned { name: "joined".to_owned(), kernel: base, conditions }
     });
     let coalesced = coalesced(aligned.kernel.clone(), aligned.conditions.clone());
-    [coalesced, is_worth_keeping.then_some(aligned), kept, short, unaligned_deep, unaligned_kept]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut variants = [coalesced, is_worth_keeping.then_some(aligned), kept, short, unaligned_deep, unaligned_kept];
+    // A nest holds twice the registers, which only a measurement can show to pay.
+    if reuse == Some(Reuse::Passes) {
+        variants.swap(1, 2);
+    }
+    variants.into_iter().flatten().collect()
 }
 
-/// Makes the variant that keeps rows in registers, and one for the launches that are not aligned for it.
-fn kept(mut kernel: Kernel, mut conditions: Conditions) -> [Option<Tuned>; 2] {
-    if !batch::keep_rows(&mut kernel, &mut conditions) {
-        return [None, None];
-    }
+/// Finishes a kernel that keeps rows in registers, and makes a variant for the launches that are not aligned for it.
+fn kept(mut kernel: Kernel, conditions: &Conditions) -> [Option<Tuned>; 2] {
     clean_up(&mut kernel);
-    let make = |alignment| shallow("kept", &kernel, &conditions, alignment);
+    let make = |alignment| shallow("kept", &kernel, conditions, alignment);
     let aligned = make(Alignment::Required);
-    let other = aligned.as_ref().and_then(|aligned| unaligned(aligned, &conditions, || make(Alignment::AsItIs)));
+    let other = aligned.as_ref().and_then(|aligned| unaligned(aligned, conditions, || make(Alignment::AsItIs)));
     [aligned, other]
 }
 
