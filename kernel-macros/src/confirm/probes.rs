@@ -1,6 +1,6 @@
 //! Writes the questions about a lookup. Most declare a trait whose member rustc finds only if it finds no other first.
 
-use kernel_compiler::front::confirm::{Absence, Mutability, Probe, Question, Subject};
+use kernel_compiler::front::confirm::{Absence, Example, Mutability, Probe, Question, Subject};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -151,16 +151,24 @@ fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, ar
 pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Span) -> TokenStream {
     let (name, checks, bounds) = (path_segment(name, span), checks(span), bounds.iter().map(|path| spelled(path)));
     let (ty, trait_) = (spelled(ty), fallback_trait(&name));
-    let check = match example.as_deref().map(spelled) {
-        Some(example) => check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span),
-        None => source::respan(quote!(let _ = <#ty>::#name;), located_at(span)),
+    let (params, check) = match example {
+        Example::Lacking(example) => {
+            let example = spelled(example);
+            (&[][..], check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span))
+        }
+        // A second member makes the first path ambiguous.
+        Example::Having { params, ty: example } => {
+            let example = spelled(example);
+            (&params[..], names::same_value(&quote_spanned!(span=> <#ty>::#name), &quote!(<#example>::#name), span))
+        }
     };
+    let params = params.iter().map(|param| spelled(param));
     quote! {
         #[no_implicit_prelude]
         mod #name {
             trait #trait_ { const #name: #checks::Missing<Self> = loop {}; }
             impl<T: ?::core::marker::Sized> #trait_ for T {}
-            fn check<T: #(#bounds)+*, U: ?::core::marker::Sized>() { loop {} #check }
+            fn check<T: #(#bounds)+*, U: ?::core::marker::Sized, #(#params),*>() { loop {} #check; }
         }
     }
 }

@@ -71,11 +71,18 @@ pub struct ExportedConstant {
 pub struct Absence {
     pub name: Rc<str>,
     pub ty: Spelling,
-    /// An instance of `ty`, with every `_` filled in. Without one, the type has one such member, for other arguments, and
-    /// the claim is that it has no second.
-    pub example: Option<Spelling>,
+    pub example: Example,
     /// The bounds of the parameter `T`. The type may mention that, and a `U` that is `?Sized`.
     pub bounds: Vec<Spelling>,
+}
+
+/// An instance of the type in an [`Absence`], with every `_` filled in.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Example {
+    /// Any instance will do, since none has the member.
+    Lacking(Spelling),
+    /// This instance has the member, whatever these generic parameters stand for. The claim is that there is no second one.
+    Having { params: Vec<Spelling>, ty: Spelling },
 }
 
 /// A type that must have no inherent member of these names. Its parameters have bounds, so generic code cannot ask.

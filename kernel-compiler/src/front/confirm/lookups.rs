@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Absence, Claimer, Meaning, NameClaim, Probe, Question, SealedType, Subject,
+    Absence, Claimer, Example, Meaning, NameClaim, Probe, Question, SealedType, Subject,
     spell::{Fill, Speller, library_path, sure_match},
 };
 use crate::{
@@ -373,8 +373,8 @@ impl<'p> Prober<'p> {
         let found: Vec<_> =
             seen.into_iter().filter(|&member| !stands_in && self.is_found_by_holes(member, ty)).collect();
         let example = match found[..] {
-            [] => Some(example),
-            [member] if self.can_be_named_alone(member) => None,
+            [] => Example::Lacking(example),
+            [member] if let Some(example) = self.example_with(member) => example,
             _ => return Err(self.unconfirmed(lookup, trait_)),
         };
         self.claim_absence(lookup.at, Absence { name: name.clone(), ty: spelled, example, bounds: Vec::new() });
@@ -446,12 +446,16 @@ impl<'p> Prober<'p> {
             && self.is_visible(member)
     }
 
-    /// Tells whether a path to an inherent member is sure to find it, and leaves nothing to infer.
-    fn can_be_named_alone(&self, member: ItemId) -> bool {
-        let program = self.program;
-        program.generic_count(member) == 0
-            && !program.parent(member).is_some_and(|impl_| program.has_bounds(impl_))
-            && program.privacy(&program.item(member).visibility, member, self.item) == Access::Yes
+    /// Gives the type that has an inherent member, if a path through it is sure to find that and leaves nothing to infer.
+    fn example_with(&self, member: ItemId) -> Option<Example> {
+        let (program, item) = (self.program, self.program.item(member));
+        let impl_ = program.parent(member).filter(|&it| !program.has_bounds(it) && item.generics.params.is_empty())?;
+        let header = program.header(impl_).ok()?;
+        let is_visible = program.privacy(&item.visibility, member, self.item) == Access::Yes;
+        is_visible.then(|| Speller::numbered(program))?.whole(|it| Example::Having {
+            params: it.declare(impl_, program.generic_count(impl_)),
+            ty: it.ty(&header.self_ty),
+        })
     }
 
     /// Guesses whether the body can use an inherent member.
@@ -508,7 +512,7 @@ impl<'p> Prober<'p> {
         if !traits.is_empty() {
             self.claim_absence(
                 *at,
-                Absence { name: name.clone(), ty: "T".into(), example: Some("T".into()), bounds: traits },
+                Absence { name: name.clone(), ty: "T".into(), example: Example::Lacking("T".into()), bounds: traits },
             );
         }
         Ok(())

@@ -133,16 +133,16 @@ impl Claimer<'_> {
         }
         let mut general = Vec::new();
         for mention in mentions.iter().filter(|it| !claimed.contains(&(&it.args, it.given))) {
-            if is_trait && !claims.is_empty() || general.contains(&mention.given) {
-                continue;
-            }
             // An alias is confirmed where it is used.
             let is_in_alias = matches!(program.kind(mention.context), ItemKind::Alias(_))
                 && program.parent(mention.context).is_none();
+            if is_in_alias || is_trait && !claims.is_empty() || general.contains(&mention.given) {
+                continue;
+            }
             if let Some(meaning) = self.with_any_args(link, id, mention.given) {
                 claims.push((None, meaning));
                 general.push(mention.given);
-            } else if !mention.has_other_checks && !is_in_alias {
+            } else if !mention.has_other_checks {
                 return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(link.at));
             }
         }

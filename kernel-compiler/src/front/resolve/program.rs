@@ -170,7 +170,7 @@ impl Program {
     /// Notes that `user` mentions all that an alias does. An alias has no bounds, so nothing can be confirmed in it.
     pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty], has_other_checks: bool) {
         let mut mentions = self.mentions.borrow_mut();
-        let inside = mentions.iter().filter(|it| it.context == alias && !args.is_empty() && self.is_own(user));
+        let inside = mentions.iter().filter(|it| it.context == alias && self.is_own(user));
         let substitute = |it: &Mention| Mention {
             context: user,
             args: it.args.iter().map(|ty| ty.substitute(args)).collect(),
@@ -180,7 +180,8 @@ impl Program {
         let repeated: Vec<_> = inside.map(substitute).collect();
         // A chain of aliases may repeat each one many times.
         for mention in repeated {
-            if !mentions.iter().any(|it| it.context == user && it.link == mention.link) {
+            let is_alike = |it: &Mention| it.link == mention.link && it.has_other_checks == has_other_checks;
+            if !mentions.iter().any(|it| it.context == user && is_alike(it)) {
                 mentions.push(mention);
             }
         }
