@@ -84,10 +84,27 @@ pub(crate) fn is_buffer_or_shared(kernel: &Kernel, origin: Origin) -> bool {
     }
 }
 
+/// Whether any access to a buffer or to shared memory can move past a statement: an operation, or a block that always
+/// comes to its end and touches only read-only and local memory.
+pub(crate) fn is_transparent(kernel: &Kernel, provenance: &Provenance, stmt: &Stmt) -> bool {
+    let is_private = |origin: Origin| origin.is_read_only(kernel) || origin.as_local(kernel).is_some();
+    let is_harmless = |effect| match effect {
+        Effect::Load { address, .. } | Effect::Store { address, .. } => provenance.origins(address).all(is_private),
+        _ => false,
+    };
+    match &stmt.kind {
+        StmtKind::Let(_) => true,
+        StmtKind::Block { label, body } => {
+            !body.any_effect(|effect| !is_harmless(effect)) && !body.can_panic() && body.is_left_only_by(*label)
+        }
+        StmtKind::Effect { .. } | StmtKind::If { .. } => false,
+    }
+}
+
 /// Finds the vectors among `stmts` whose loads can all be made at the first one, or whose stores at the last one.
 pub(crate) fn in_place(kernel: &Kernel, provenance: &Provenance, stmts: &[Stmt]) -> Vec<VectorAccess> {
     let (mut loads, mut stores, mut vectors) = (Vec::<ScalarAccess>::new(), Vec::<ScalarAccess>::new(), Vec::new());
-    for (position, stmt) in stmts.iter().enumerate().filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Let(_))) {
+    for (position, stmt) in stmts.iter().enumerate().filter(|(_, stmt)| !is_transparent(kernel, provenance, stmt)) {
         let access = ScalarAccess::of(kernel, position, stmt);
         let is_next_store = |new: ScalarAccess| {
             new.kind == Access::Write

@@ -18,7 +18,7 @@ use crate::{
         polynomial::Symbol,
         provenance::Provenance,
         scalar_evolution::ScalarEvolution,
-        vector_accesses::{ScalarAccess, WIDEST_ACCESS},
+        vector_accesses::{ScalarAccess, WIDEST_ACCESS, is_transparent},
     },
     ir::{Binary::*, Overflow::Wraps, *},
 };
@@ -106,7 +106,7 @@ impl Finder<'_> {
         let can_wait = fields.iter().all(|field| {
             (field.position + 1..=last).all(|at| match ScalarAccess::of(self.kernel, at, &body.stmts[at]) {
                 Some(other) => !field.may_overlap(&other, &self.provenance),
-                None => matches!(body.stmts[at].kind, StmtKind::Let(_)),
+                None => is_transparent(self.kernel, &self.provenance, &body.stmts[at]),
             })
         });
         fields.sort_by_key(|field| field.offset);

@@ -10,7 +10,7 @@ use super::fault::{Fault, planted};
 use crate::{
     analysis::{
         provenance::Provenance,
-        vector_accesses::{ScalarAccess, WIDEST_ACCESS},
+        vector_accesses::{ScalarAccess, WIDEST_ACCESS, is_transparent},
     },
     ir::*,
     passes::transform::{cleanup::clean_up, edit::Substitution},
@@ -73,7 +73,7 @@ impl Walk<'_> {
                 }
                 self.note(access);
             }
-            None if matches!(stmt.kind, StmtKind::Let(_)) => {}
+            None if is_transparent(self.kernel, self.provenance, &stmt) => {}
             None => {
                 self.complete();
                 self.known.iter_mut().for_each(|field| field.is_unseen = false);

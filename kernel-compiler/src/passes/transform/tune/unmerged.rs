@@ -3,15 +3,18 @@
 use super::{
     Tuned,
     batch::{self, Depth, Reuse},
-    coalesce, fields, finish, finish_batched, peel,
+    coalesce, fields, finish, finish_batched, peel, tails,
     vectorise::{self, Alignment},
 };
-use crate::{ir::*, passes::transform::cleanup::clean_up};
+use crate::{analysis::vector_accesses::ScalarAccess, ir::*, passes::transform::cleanup::clean_up};
 
 /// Makes the variants of `base`, whose conditions are `conditions`. The likeliest to be fastest comes first.
 pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> {
+    let loops = base.body.loops().len();
     peel::run_on_neighbours(&mut base);
-    let has_whole_stores = fields::run(&mut base);
+    // The back end packs arithmetic on bytes and halves only where it sees the iterations side by side.
+    let may_pack = base.body.loops().len() < loops && loads_parts_of_words(&base);
+    let (has_tails, has_whole_stores) = (tails::run(&mut base), fields::run(&mut base));
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let aligned = finish_batched(kernel, needs, Alignment::Required, found.is_batched);
@@ -22,11 +25,12 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let reuse = found.is_batched.then(|| batch::keep_rows(&mut kernel, &mut needs)).flatten();
     let [kept, unaligned_kept] = if reuse.is_some() { kept(kernel, &needs) } else { [None, None] };
-    let is_worth_keeping = aligned.is_some() || has_whole_stores;
+    let is_worth_keeping = aligned.is_some() || has_whole_stores || has_tails || may_pack;
     let aligned = aligned.unwrap_or_else(|| {
         let mut conditions = conditions.clone();
         vectorise::run(&mut base, &mut conditions, Alignment::AsItIs);
-        Tuned { name: "joined".to_owned(), kernel: base, conditions }
+        let name = if has_whole_stores { "joined" } else { "unrolled" };
+        Tuned { name: name.to_owned(), kernel: base, conditions }
     });
     let coalesced = coalesced(aligned.kernel.clone(), aligned.conditions.clone());
     let mut variants = [coalesced, is_worth_keeping.then_some(aligned), kept, short, unaligned_deep, unaligned_kept];
@@ -52,6 +56,14 @@ fn shallow(name: &str, base: &Kernel, conditions: &Conditions, alignment: Alignm
     batch::run(&mut kernel, &mut conditions, Depth::Shallow);
     let variant = finish_batched(kernel, conditions, alignment, true)?;
     Some(Tuned { name: name.to_owned(), ..variant })
+}
+
+fn loads_parts_of_words(kernel: &Kernel) -> bool {
+    let mut found = false;
+    kernel.body.for_each_stmt(&mut |stmt| {
+        found |= ScalarAccess::of(kernel, 0, stmt).is_some_and(|it| it.kind == Access::Read && it.size < 4);
+    });
+    found
 }
 
 fn coalesced(mut kernel: Kernel, conditions: Conditions) -> Option<Tuned> {

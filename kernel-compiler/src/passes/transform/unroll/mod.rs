@@ -24,8 +24,9 @@ const MAX_REQUESTED: u64 = 100_000;
 const MAX_UNASKED: u64 = 8192;
 /// The most statements that these passes add to a kernel themselves: enough for the 27 guarded neighbours of a cell.
 const MAX_ADDED: usize = 2500;
-/// The most statements that a nest may become for its accesses to be joined: enough for 32 products of two loads.
-pub(in crate::passes) const MAX_JOINED_NEST: usize = 500;
+/// The most statements that a nest may become for its accesses to be joined. LLVM would unroll as much by itself, but
+/// may not finish a nest of which only the inner loops were unrolled: on an H200, 25 guarded taps then took 1.27 times as long.
+pub(in crate::passes) const MAX_JOINED_NEST: usize = 1280;
 /// The most iterations of a short loop. With more, hardly any body would fit in a nest's room.
 const MAX_SHORT_TRIPS: usize = 64;
 /// The most times that unrolling starts again, because an array that dissolved has made more loops constant.

@@ -86,6 +86,11 @@ let row = {row};
             "for k in 0..4 { out[4 * i + k] = acc; acc += out[4 * i + (k + 3) % 4]; }",
             "for k in 0..4 { out[4 * i + k] = acc; acc += out[4 * i + p % 4] + THREE; }",
             "let s = shared::<[[T; 4]; 128]>(); let t = thread_idx().x; for k in 0..4 { s[t][k] = a[i + k]; } acc += s[t][p % 4] - s[t][0] + s[t][1] * s[t][3];",
+            "for k in RANGE { if 4 * i + k < 3 * n + p { acc = acc * THREE + a[4 * i + k]; } }",
+            "for k in 0..4 { if 4 * i + k >= 3 * n + p { LEAVE; } out[4 * i + k] += acc; acc += a[INDEX + k]; }",
+            "let v = [0, 1, 2].map(|k| a[..n + p].get(i + 8 * k).map_or(acc, |v| *v)); acc = v[0] * v[1] - v[2];",
+            "for k in 0..4 { out[4 * i + k] = if a[4 * i + k] > 20 as T { a[k] * acc } else { out[4 * i + p % 4] }; }",
+            "for k in 0..4 { out[4 * i + k] += if a[4 * i + k] > 20 as T { a[i + k] * acc } else { acc }; }",
             "acc += rows[row][1];",
         ]);
         let range =
@@ -282,6 +287,7 @@ fn four_neighbours_are_one_load_however_they_are_spelled() {
         "a.as_chunks::<4>().0[i].iter().sum()",
         "a.chunks_exact(4).nth(i).unwrap().iter().sum()",
         "core::array::from_fn::<_, 4, _>(|k| a[4 * i + k]).map(|v| v * v).into_iter().sum()",
+        "(0..4).map(|k| a[4 * i + k]).map(|v| if v > 1.0 { v.ln() } else { v.exp() }).sum()",
         "quads[picks[i] as usize].iter().sum()",
         "{ let [x, y, z, _] = quads[picks[i] as usize]; x * y * z }",
         "{ let [x, y, z, w] = quads[i]; if x > 0.0 { y } else { z.sqrt() * w.exp() } }",
@@ -311,6 +317,41 @@ fn an_aligned_struct_moves_whole_in_every_variant() {
             assert!(accesses.len() >= 2 && accesses.into_iter().all(is_wide), "{name} of {value}\n{ptx}");
         }
     }
+}
+
+#[test]
+fn guarded_items_are_joined_away_from_the_end() {
+    for body in [
+        "for k in 0..4 { if start + k < out.len() { out[start + k] = a[start + k]; } }",
+        "for k in 0..4 { if start + k >= out.len() { break; } out[start + k] = a[start + k]; }",
+        "for (to, from) in out.iter_mut().zip(a).skip(start).take(4) { *to = *from; }",
+        "let items: [f32; 4] = core::array::from_fn(|k| a.get(start + k).copied().unwrap_or(0.0));
+        let total: f32 = block::sum(items.iter().sum());
+        for (k, item) in items.iter().enumerate() { if start + k < out.len() { out[start + k] = item / total; } }",
+    ] {
+        let signature = "#[kernel(block = 128)] fn k(a: &[f32], out: &mut [f32])";
+        let ptx = ptx_of(unmerged(&tuned(&format!("{signature} {{ let start = 4 * global_idx().x; {body} }}"))));
+        assert!(ptx.contains("ld.global.nc.v4") && ptx.contains("st.global.v4"), "{body}\n{ptx}");
+    }
+}
+
+#[test]
+fn a_short_loop_over_bytes_is_unrolled_for_packing() {
+    let variants = tuned(
+        "#[repr(C)] struct Block(u16, [i8; 12]);
+        #[kernel(block = 32)] fn k(a: &[Block], b: &[Block], out: &mut [i32]) {
+            let i = global_idx().x;
+            out[i] = a[i].1.iter().zip(&b[i].1).map(|(&a, &b)| a as i32 * b as i32).sum();
+        }",
+    );
+    let ptx = ptx_of(unmerged(&variants));
+    assert_eq!(ptx.matches("dp4a").count(), 3, "{ptx}");
+}
+
+#[test]
+fn a_long_constant_loop_is_joined_in_batches() {
+    let ptx = ptx_of(unmerged(&tuned(&source("out[i] = (0..256).map(|k| a[256 * i + k]).sum();"))));
+    assert!(ptx.contains("ld.global.nc.v4"), "{ptx}");
 }
 
 #[test]
@@ -351,6 +392,7 @@ fn a_batched_loop_stays_batched_for_an_odd_width() {
 fn only_whole_structs_of_neighbouring_threads_are_coalesced() {
     let is_coalesced = |body| tuned(&source(body)).tuned.iter().any(|it| it.name == "coalesced");
     assert!(is_coalesced("for v in &mut rows[i] { *v *= 2.0; }"));
+    assert!(is_coalesced("for v in &mut rows[i] { let x = *v; *v = if x > 0.0 { x.sqrt() } else { 1.0 / x }; }"));
     assert!(is_coalesced("for k in 0..3 { out[3 * i + k] = a[k * n + i]; }"));
     assert!(is_coalesced("for k in 0..8 { out[8 * i + k] = a[k * n + i]; }"));
     assert!(is_coalesced("let row = &mut rows[i]; for k in 0..6 { row[k] += row[6 + k % 3]; }"));
