@@ -1,6 +1,6 @@
 //! Writes the questions about a lookup. Most declare a trait whose member rustc finds only if it finds no other first.
 
-use kernel_compiler::front::confirm::{Absence, Mutability, Probe, Question, Subject};
+use kernel_compiler::front::confirm::{Absence, Example, Mutability, Probe, Question, Subject};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -9,7 +9,7 @@ use crate::{import::path_segment, located_at, private, source};
 
 /// The variable that refers to the receiver.
 pub(super) fn subject() -> Ident {
-    Ident::new("subject", Span::mixed_site())
+    Ident::new("__subject", Span::mixed_site())
 }
 
 /// Gives the name of the hidden method that stands beside a member of an inherent impl, to show where that impl applies.
@@ -60,6 +60,12 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
             let fallback = fallback_method(&name, &quote!(&T), &unsized_, 0, span);
             let check = finds_nothing(quote_spanned!(span=> #impls.unless_clone().#name()));
             quote_spanned!(span=> #checks::lacks(#impls.has_clone()); #fallback #check)
+        }
+        Question::Number { is_known } => {
+            let ours = if *is_known { quote!(Found) } else { quote!(Missing) };
+            let answer = quote_spanned!(span=> #subject.to_ne_bytes(),);
+            let check = check("number", &quote!(#checks::#ours, _, _), &answer, span);
+            quote_spanned!(span=> use #checks::OpenNumber as _; #check)
         }
         Question::NoIndex => {
             quote_spanned!(span=> use #checks::HasIndex as _; #checks::lacks(#checks::impls(&#subject).has_index()))
@@ -144,14 +150,25 @@ fn fallback_method(name: &Ident, receiver: &TokenStream, bound: &TokenStream, ar
 /// unless it is inherent or comes from a bound. It must not be inside the impl of a trait, which would be in scope.
 pub(super) fn absence(Absence { name, ty, example, bounds }: &Absence, span: Span) -> TokenStream {
     let (name, checks, bounds) = (path_segment(name, span), checks(span), bounds.iter().map(|path| spelled(path)));
-    let (ty, example, trait_) = (spelled(ty), spelled(example), fallback_trait(&name));
-    let check = check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span);
+    let (ty, trait_) = (spelled(ty), fallback_trait(&name));
+    let (params, check) = match example {
+        Example::Lacking(example) => {
+            let example = spelled(example);
+            (&[][..], check("missing", &quote!(#example, _, _), &quote_spanned!(span=> <#ty>::#name,), span))
+        }
+        // A second member makes the first path ambiguous.
+        Example::Having { params, ty: example } => {
+            let example = spelled(example);
+            (&params[..], names::same_value(&quote_spanned!(span=> <#ty>::#name), &quote!(<#example>::#name), span))
+        }
+    };
+    let params = params.iter().map(|param| spelled(param));
     quote! {
         #[no_implicit_prelude]
         mod #name {
             trait #trait_ { const #name: #checks::Missing<Self> = loop {}; }
             impl<T: ?::core::marker::Sized> #trait_ for T {}
-            fn check<T: #(#bounds)+*, U: ?::core::marker::Sized>() { loop {} #check }
+            fn check<T: #(#bounds)+*, U: ?::core::marker::Sized, #(#params),*>() { loop {} #check; }
         }
     }
 }
