@@ -26,6 +26,7 @@ macro_rules! family {
     };
 }
 
+mod algebra;
 mod awkward;
 pub mod collectives;
 mod databases;
@@ -34,6 +35,7 @@ mod finance;
 mod fluids;
 mod genomics;
 mod images;
+mod imaging;
 mod inference;
 pub mod matrices;
 pub mod networks;
@@ -41,6 +43,8 @@ mod particles;
 pub mod points;
 pub mod products;
 mod rendering;
+mod signals;
+mod simulation;
 mod sparse;
 pub mod stencils;
 mod training;
@@ -78,6 +82,10 @@ pub const FAMILIES: &[Family] = &[
     inference::FAMILY,
     genomics::FAMILY,
     databases::FAMILY,
+    imaging::FAMILY,
+    signals::FAMILY,
+    algebra::FAMILY,
+    simulation::FAMILY,
 ];
 
 pub struct Family {
