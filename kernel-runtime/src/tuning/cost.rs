@@ -29,7 +29,7 @@ const TUNED_INSTRUCTIONS: f32 = 0.75;
 /// The handicap for each step down the compiler's list of variants.
 const VARIANT_HANDICAP: f32 = 0.05;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
-/// under 128 threads has it twice, since its threads share less in the cache.
+/// under 128 threads has it three times, since its threads share less in the cache.
 const BLOCK_HANDICAP: f32 = 0.05;
 /// The share of a block's place that stands empty, since the block holds it until its last warp ends. It counts most
 /// where few blocks fit: with 4 in place of 8, or 2 in place of 5, kernels took 14% to 19% longer.
@@ -125,7 +125,8 @@ impl Problem<'_> {
             let resident_threads = resident_threads.unwrap_or_else(|| hoped(*variant_id));
             for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
                 let time = thread.time(shape, properties.multiprocessors, resident_threads);
-                let block_steps = if block_place == 0 { 0.0 } else { 1.0 + f32::from(shape.threads_per_block() < 128) };
+                let block_steps =
+                    if block_place == 0 { 0.0 } else { 1.0 + 2.0 * f32::from(shape.threads_per_block() < 128) };
                 let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_steps;
                 estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
             }
