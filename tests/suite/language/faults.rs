@@ -231,3 +231,35 @@ fn zero_less_zero_is_positive() {
     }
     assert_eq!(output(2, |out| subtract(0.0, out)).iter().map(|it| it.to_bits()).collect::<Vec<_>>(), [0; 2]);
 }
+
+#[test]
+fn a_zip_panics_if_one_side_ends_early_from_the_back() {
+    #[kernel]
+    fn count(len: u32, out: &mut [usize]) {
+        struct Endless;
+
+        impl Iterator for Endless {
+            type Item = ();
+
+            fn next(&mut self) -> Option<()> {
+                Some(())
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                (2, Some(2))
+            }
+        }
+
+        impl ExactSizeIterator for Endless {}
+
+        impl DoubleEndedIterator for Endless {
+            fn next_back(&mut self) -> Option<()> {
+                Some(())
+            }
+        }
+
+        out[0] = (0..len).zip(Endless).rev().count();
+    }
+    let error = try_output(1, |out| count(2, out)).unwrap_err().to_string();
+    assert!(error.contains("entered unreachable code"), "{error}");
+}
