@@ -17,6 +17,12 @@ impl Lowerer<'_> {
         let arg = |position: usize| args[position][0];
         let value = match intrinsic {
             Intrinsic::Unary(op) => self.builder.op(Op::Unary(op, arg(0))),
+            // Of two zeros, rustc's constant evaluation picks the first.
+            Intrinsic::Binary(op @ (Binary::Min | Binary::Max)) if self.is_constant => {
+                let is_tie = self.builder.op(Op::Compare(Compare::Eq, arg(0), arg(1)));
+                let winner = self.builder.op(Op::Binary(op, arg(0), arg(1)));
+                self.builder.op(Op::Select { cond: is_tie, then: arg(0), otherwise: winner })
+            }
             Intrinsic::Binary(op) => self.builder.op(Op::Binary(op, arg(0), arg(1))),
             Intrinsic::Operator(op) => {
                 self.expect_no_overflow(op, arg(0), arg(1));

@@ -1,6 +1,7 @@
 //! A constant has the bits that rustc gives it, whatever the kernel's `math` options and wherever it is written.
 
 agree!(by_default: behind_a_reference, block, promoted, associated, nested, subnormal, quotient, shared_and_written, nan);
+agree!(min_and_max_pick_the_same_zero: zeros);
 agree!(with_fast_math(math = "fast"): behind_a_reference, block, promoted, associated, nested, subnormal, quotient);
 
 #[kernel_runtime::device]
@@ -14,6 +15,13 @@ mod cases {
             i += 1;
         }
         table
+    }
+
+    pub fn zeros(_: u32) -> u32 {
+        const NARROW: [f32; 4] = [0_f32.min(-0.0), (-0_f32).min(0.0), 0_f32.max(-0.0), (-0_f32).max(0.0)];
+        const WIDE: [f64; 4] = [0_f64.min(-0.0), (-0_f64).min(0.0), 0_f64.max(-0.0), (-0_f64).max(0.0)];
+        let signs = NARROW.map(f32::is_sign_negative).into_iter().chain(WIDE.map(f64::is_sign_negative));
+        signs.fold(0, |bits, sign| bits * 2 + u32::from(sign))
     }
 
     const fn divided(mut value: f32, by: f32, mut times: u32) -> f32 {
