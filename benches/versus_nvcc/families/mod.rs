@@ -27,6 +27,7 @@ macro_rules! family {
 }
 
 mod algebra;
+mod astronomy;
 mod awkward;
 pub mod collectives;
 mod databases;
@@ -46,9 +47,12 @@ mod rendering;
 mod signals;
 mod simulation;
 mod sparse;
+mod statistics;
 pub mod stencils;
 mod training;
 mod video;
+mod vision;
+mod weather;
 
 use std::fmt;
 
@@ -86,6 +90,10 @@ pub const FAMILIES: &[Family] = &[
     signals::FAMILY,
     algebra::FAMILY,
     simulation::FAMILY,
+    weather::FAMILY,
+    astronomy::FAMILY,
+    vision::FAMILY,
+    statistics::FAMILY,
 ];
 
 pub struct Family {

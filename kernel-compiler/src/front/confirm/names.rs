@@ -22,11 +22,13 @@ use crate::front::{
     },
 };
 
+type ClaimsByItem = FxHashMap<ItemIndex, Vec<NameClaim>>;
+
 impl Claimer<'_> {
     /// Gives the claims that can stand anywhere, and those that need the generic parameters of an owner.
     ///
     /// A generic function is confirmed wherever it is used. So is every value of a generic type.
-    pub(super) fn name_claims(&self) -> Result<(Vec<NameClaim>, FxHashMap<ItemIndex, Vec<NameClaim>>)> {
+    pub(super) fn name_claims(&self) -> Result<(Vec<NameClaim>, ClaimsByItem)> {
         let (mut standalone, mut in_owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
         for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
