@@ -25,7 +25,7 @@ pub(crate) use self::{
     names::{instances, same_kernel, tools, unit_names},
     owners::{Owner, Placement, checked_kernel_copy, instrument},
 };
-use crate::{located_at, private, source};
+use crate::{located_at, private, report, source};
 
 /// The arguments of `confirm_body!` that come before an owner's [`Draft`].
 pub(crate) fn claims_as_tokens(claims: &OwnerClaims, sources: &SourceMap) -> TokenStream {
@@ -50,10 +50,12 @@ pub(crate) fn unplaced(claims: &UnitClaims, place: Span) -> Option<TokenStream> 
 /// It is a macro of its own so that the body comes straight from the user's item, with the hygiene that it has there.
 pub(crate) fn expand_body(input: TokenStream) -> syn::Result<TokenStream> {
     let parse = |input: ParseStream<'_>| {
-        let (claims, names) = (input.parse::<syn::LitByteStr>()?, input.parse::<proc_macro2::Group>()?);
+        let (claims, names) = (input.parse::<syn::LitByteStr>()?, input.parse::<proc_macro2::Group>()?.stream());
         let (body, frame) = (input.parse()?, input.parse::<proc_macro2::Group>()?.stream());
         let claims = SiteClaims::decode(&claims.value()).ok_or_else(|| input.error("these are not claims"))?;
-        Ok(checked(Draft { body, frame }, claims, &names.stream()))
+        // The names come from a hidden macro's rule, which rustc's notes would name.
+        let names = report::as_written(quote!(call_site #names));
+        Ok(checked(Draft { body, frame }, claims, &names))
     };
     parse.parse2(input)
 }
