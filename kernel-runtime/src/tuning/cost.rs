@@ -78,8 +78,8 @@ impl Problem<'_> {
             let is_loaded = |it: &Estimate| position(it).is_some_and(|at| contenders[at].resident_threads.is_some());
             let Some(favourite) = estimates.first() else {
                 // No variant can run the launch's block, which the caller reports.
-                let (candidate, shape) = contenders.last().expect("there is an untuned variant").candidates[0];
-                return Ok(vec![Estimate { candidate, shape, time: Duration::ZERO }]);
+                let candidate = Candidate { variant_id: variant_ids[variant_ids.len() - 1], block: None };
+                return Ok(vec![Estimate { candidate, shape: self.asked, time: Duration::ZERO }]);
             };
             let is_good = |it: &Estimate| is_loaded(it) && it.time <= favourite.time.mul_f32(WORTH_COMPILING);
             if let Some(at) = estimates.iter().position(is_good) {

@@ -149,6 +149,15 @@ fn other_blocks_are_tried_only_where_the_kernel_cannot_tell() {
 }
 
 #[test]
+fn a_block_that_no_variant_can_run_is_refused() {
+    let code = code_from(long_kernel(c"60", vec![tuned(c"50")]), &[]);
+    with_each_driver("working", |_| {
+        assert_fails(run(code, 1, Grid::new(1, 385)), "has registers for only 384");
+        run(code, 1, Grid::new(1, 384)).map(drop)
+    });
+}
+
+#[test]
 fn a_first_launch_does_not_halve_the_occupancy_of_a_kernel_that_waits_for_memory() {
     let with = |size, tuned| code_from(Manifest { block: Some([size, 1, 1]), ..long_kernel(c"1", tuned) }, &[]);
     let (hungry, modest) = (tuned(c"192"), tuned(c"2"));
