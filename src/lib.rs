@@ -12,6 +12,7 @@
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/math.md")]
+#[doc = include_str!("../docs/measuring.md")]
 #[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/runtime.md")]
 #[doc = include_str!("../docs/threads.md")]

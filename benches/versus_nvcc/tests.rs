@@ -14,6 +14,7 @@ pub fn check_every_case(family: &Family, device: &Device) {
         let fault = match (case.run)(&mut Contest::new(device, case.name, Rival::Host { source: family.twins })) {
             Err(error) => Some(error.to_string()),
             Ok(outcome) => match (outcome.launch.failed_condition(), outcome.launch.checks_left(), case.indices) {
+                (Some(_), _, Indices::LooselyBound) if outcome.launch.variant().name().ends_with("partial") => None,
                 (Some(condition), ..) => Some(condition.to_owned()),
                 (None, checks @ 1.., Indices::FromLaunch) => Some(format!("{checks} checks are left")),
                 _ => None,

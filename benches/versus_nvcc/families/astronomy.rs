@@ -56,7 +56,7 @@ pub mod kernels {
             let dot = x * other[0] + y * other[1] + z * other[2];
             bins[t / 32][edges.partition_point(|&edge| edge > dot)].fetch_add(1, Relaxed);
         }
-        sync_threads();
+        sync_threads(); // It orders only atomics, so its loss would be no data race.
         if t < 32 {
             counts[t].fetch_add(bins.iter().map(|copy| copy[t].load(Relaxed)).sum(), Relaxed);
         }

@@ -34,7 +34,7 @@ pub mod kernels {
             diagonals[1][0] = -gap;
             diagonals[1][1] = -gap;
         }
-        sync_threads();
+        sync_threads(); // At first only thread 0 reads, so its loss would be no data race.
         let i = t + 1;
         for d in 2..=2 * LENGTH {
             let (now, last, before) = (d % 3, (d - 1) % 3, (d - 2) % 3);

@@ -127,6 +127,8 @@ pub enum Indices {
     FromLaunch,
     /// The indices come from the data, so some checks must stay.
     FromData,
+    /// The indices come from the launch, but the prover's bound on one is too loose, so the `partial` variant runs.
+    LooselyBound,
 }
 
 impl fmt::Display for Indices {
@@ -134,6 +136,7 @@ impl fmt::Display for Indices {
         f.pad(match self {
             Self::FromLaunch => "launch",
             Self::FromData => "data",
+            Self::LooselyBound => "loose",
         })
     }
 }

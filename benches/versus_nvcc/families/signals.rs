@@ -8,7 +8,7 @@ use super::*;
 
 family!(
     "signals.cu":
-    fft_radix_4 FromData, dct_8x8 FromData, wavelet_5_3 FromData, code_correlate FromData, pack_bits FromData
+    fft_radix_4 LooselyBound, dct_8x8 FromData, wavelet_5_3 LooselyBound, code_correlate FromData, pack_bits FromData
 );
 
 pub mod kernels {

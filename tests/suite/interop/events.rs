@@ -23,16 +23,19 @@ fn loads_variants_and_launches_are_events() {
         dev.stream()?.record(|on| observed(&mut dev.zeros(2)?).launch(on, Grid::new(1, 32)))?.replay()?;
 
         let (log, kernel) = (fs::read_to_string(file.path()).unwrap(), r#"kernel="observed""#);
+        let loaded =
+            |variant: &str| format!("INFO kernel_runtime: loaded {kernel} variant={variant:?} device={dev} took=");
         let expected = [
-            format!("INFO kernel_runtime: loaded {kernel} device={dev} took="),
+            loaded("proven"),
             format!(
-                r#"DEBUG kernel_runtime: chose a variant {kernel} variant="proven" checks_left=0 grid=[1, 1, 1] block=[32, 1, 1]"#
+                r#"DEBUG kernel_runtime: chose a variant {kernel} variant="proven" checks_left=0 grid=[1, 1, 1] block=[32, 1, 1] reason=Only"#
             ),
             format!("TRACE kernel_runtime: launched {kernel} device={dev}"),
-            r#"variant="checked" checks_left=2 failed_condition="#.to_owned(),
+            loaded("partial"),
+            r#"variant="partial" checks_left=1 failed_condition="`values` needs 5 elements, and has 2"#.to_owned(),
             "TRACE kernel_runtime: replayed a graph launches=1".to_owned(),
         ];
-        let expected = &expected[usize::from(!dev.is_gpu())..];
+        let expected = Vec::from_iter(expected.iter().filter(|it| dev.is_gpu() || !it.starts_with("INFO")));
         assert!(
             log.lines().count() == expected.len() && log.lines().zip(expected).all(|(line, it)| line.contains(it)),
             "{log}"

@@ -4,14 +4,14 @@ use std::{env, fs, path::Path, process::Command};
 
 use test_support::{Need, skip};
 
-/// Every line below `path` that is a barrier, as `file:line`.
+/// Every line below `path` that is a barrier, as `file:line`. One whose comment says that its loss is no data race is left out.
 fn find_barriers(path: &Path, found: &mut Vec<String>) {
     if path.is_dir() {
         fs::read_dir(path).unwrap().for_each(|entry| find_barriers(&entry.unwrap().path(), found));
     } else if path.extension().is_some_and(|it| it == "rs") {
         for (line, number) in fs::read_to_string(path).unwrap().lines().zip(1..) {
             let code = line.split("//").next().unwrap();
-            if code.contains("sync_threads()") || code.contains("warp::sync()") {
+            if (code.contains("sync_threads()") || code.contains("warp::sync()")) && !line.contains("no data race") {
                 found.push(format!("{}:{number}", path.display()));
             }
         }

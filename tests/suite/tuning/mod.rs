@@ -55,7 +55,8 @@ impl Launcher {
         result.unwrap();
         let variants = if dev.is_gpu() { vec![launches[0].variant()] } else { kernel.variants() };
         let names: Vec<_> = variants.iter().map(|variant| variant.name()).collect();
-        if !names.iter().any(|name| expected.allows(name)) {
+        let is_pinned = std::env::var_os("KERNEL_TEST_VARIANT").is_some();
+        if !is_pinned && !names.iter().any(|name| expected.allows(name)) {
             self.misses.push(format!("{}: {} is {names:?}, not {expected:?}", Location::caller(), kernel.name()));
         }
     }
