@@ -112,6 +112,8 @@ fn merged_threads(Merging { factors, indexed, .. }: Merging, asked: Shape, least
 fn merged_shape(threads: [u64; 3], block: Option<[u32; 3]>, warp: u32) -> Option<Shape> {
     let wished = block.and_then(|block| cover(threads, grow(block, |axis, size| u64::from(size) < threads[axis])));
     let usual = || Request::Threads(threads.map(|it| it as usize)).shape(None, DEFAULT_THREADS, warp).ok();
+    // A grid at its limit makes the usual block larger, and a merged variant may lack the registers for that.
+    let usual = || usual().filter(|it| it.threads_per_block() <= DEFAULT_THREADS);
     let shape = wished.filter(|it| it.threads_per_block() >= warp).or_else(usual)?;
     (threads[0] > 1 || shape.block[0] == 1).then_some(shape)
 }
@@ -180,6 +182,12 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn merged_threads_get_no_larger_block_unasked() {
+        let block = |height| merged_shape([1, height, 1], None, 32).map(|it| it.block);
+        assert_eq!([block(65535 * 256), block(65535 * 256 + 1)], [Some([1, 256, 1]), None]);
     }
 
     #[test]
