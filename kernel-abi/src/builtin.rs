@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Architecture;
+
 /// A `u32` that the hardware gives each thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Builtin {
@@ -25,6 +27,17 @@ impl Builtin {
     pub fn all() -> impl Iterator<Item = Self> {
         let along_axes = [Self::ThreadIdx, Self::BlockIdx, Self::BlockDim, Self::GridDim].map(|of| Axis::ALL.map(of));
         along_axes.into_iter().flatten().chain([Self::WarpSize, Self::Lane, Self::Sm, Self::Vendor])
+    }
+
+    /// Gives the value of a built-in that only the target decides, on a GPU's architecture or with `None` on the host.
+    pub fn of_target(self, architecture: Option<Architecture>) -> Option<u32> {
+        match (self, architecture) {
+            (Self::Sm, _) => Some(architecture.and_then(Architecture::nvidia).map_or(0, |sm| sm.number)),
+            (Self::Vendor, None) => Some(0),
+            (Self::Vendor, Some(Architecture::Nvidia(_))) => Some(1),
+            (Self::Vendor, Some(Architecture::Amd(_))) => Some(2),
+            _ => None,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The compiler describes each kernel in a [`Manifest`], and embeds that in the user's program as bytes. The runtime
 //! decodes it on first use. The code that gives these types their meaning is here too, so that the compiler's tests run
-//! what ships: the evaluators of scalar operations, of launch [`condition`]s and of [`Prepared`] parameters.
+//! what ships: the evaluators of scalar operations, of launch [`condition`]s, of [`Prepared`] parameters and of [`skeleton`]s.
 
 #![allow(missing_docs, reason = "public only for those two crates")]
 
@@ -21,6 +21,7 @@ mod outline;
 mod panic_record;
 pub mod program;
 mod scalar;
+pub mod skeleton;
 mod sync;
 mod tuning;
 mod workload;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Architecture, Grouping, Merging, ParamSlot, Prepared, Workload, artifact::Artifact, condition::Conditions,
+    skeleton::Skeleton,
 };
 
 /// Everything about one instance of a kernel that is data.
@@ -21,7 +22,6 @@ pub struct Manifest {
     /// The one block shape that the kernel may be launched with, if it fixes one.
     pub block: Option<[u32; 3]>,
     pub grouping: Grouping,
-    /// The work of a thread of the fastest variant that is not tuned.
     pub workload: Workload,
     /// Whether the runtime may time the kernel's launches, which `tune = false` forbids.
     pub is_measured: bool,
@@ -110,8 +110,8 @@ pub struct Variant {
     pub checks_left: usize,
     /// Whether the variant has any check at all.
     pub can_panic: bool,
-    /// The number of loads that a thread can have in flight at once, for the cost model.
-    pub loads_in_flight: f32,
+    /// What the cost model runs. It is empty if a launch never has a choice to make.
+    pub skeleton: Skeleton,
 }
 
 impl Variant {

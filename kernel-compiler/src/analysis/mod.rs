@@ -16,6 +16,7 @@ pub(crate) mod polynomial;
 pub mod provenance;
 pub(crate) mod rows;
 pub(crate) mod scalar_evolution;
+pub(crate) mod skeleton;
 #[cfg(test)]
 mod tests;
 pub mod uniformity;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{front::lower_source, ir::*, passes::clean_up};
 
-fn kernel(body: &str) -> Kernel {
+pub(super) fn kernel(body: &str) -> Kernel {
     let mut kernel = lower_source(&format!("#[kernel] fn k(n: u32, a: &[u32], out: &mut [u32]) {{ {body} }}")).unwrap();
     clean_up(&mut kernel);
     kernel.drop_expectations();

@@ -1,6 +1,6 @@
 //! Fills in the parts of a kernel's [`Manifest`] that are the same for every back end.
 
-use kernel_abi::{Manifest, Proven, SharedSlice, Tuned, Variant};
+use kernel_abi::{Grouping, Manifest, Proven, SharedSlice, Tuned, Variant, skeleton::Skeleton};
 
 use super::{
     Reflection, bytecode,
@@ -8,7 +8,7 @@ use super::{
     places::place,
 };
 use crate::{
-    analysis::{global_index, workload},
+    analysis::{global_index, skeleton::skeleton, workload},
     ir::Kernel,
     passes::{self, Variants},
 };
@@ -16,13 +16,15 @@ use crate::{
 /// Describes the variants, without their artifacts. The result depends only on the IR, so it can be cached.
 pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: &mut Formatters) -> Manifest {
     let (checked, layout) = (&variants.checked, variants.checked.param_layout());
+    let grouping = global_index::grouping(checked);
+    let has_choice = grouping != Grouping::Blocks || variants.all_tuned().next().is_some();
     let variant = |name: &str, kernel: &Kernel| Variant {
         name: name.to_owned(),
         lowered: (reflection == Reflection::On).then(|| kernel.to_string()),
         artifacts: Vec::new(),
         checks_left: kernel.bounds_checks().len(),
         can_panic: !messages::panic_sites(kernel).is_empty(),
-        loads_in_flight: workload::loads_in_flight(kernel),
+        skeleton: if has_choice { skeleton(kernel) } else { Skeleton::default() },
     };
     let proven = |it: &passes::ConditionalVariant| Proven {
         variant: variant(&it.name, &it.kernel),
@@ -39,7 +41,7 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
     Manifest {
         name: checked.name.clone(),
         block: checked.options.block,
-        grouping: global_index::grouping(checked),
+        grouping,
         workload: workload::workload(variants.fastest()),
         is_measured: !checked.options.skips_measuring,
         params_size: layout.arguments_size as usize,

@@ -158,6 +158,11 @@ impl KernelCode {
         }
     }
 
+    /// Counts the kernel's threads whose work one of the GPU's does in a variant.
+    pub(crate) fn merged_threads(&self, variant_id: VariantId) -> u32 {
+        self.merging(variant_id).map_or(1, |it| it.factors.iter().product())
+    }
+
     /// Lists the names of the architectures that the kernel was compiled for, NVIDIA's first.
     pub(crate) fn architectures(&self) -> Vec<String> {
         self.checked.artifacts.iter().filter_map(Artifact::architecture).map(|it| it.to_string()).collect()

@@ -30,7 +30,7 @@ pub(crate) struct Allocation {
     /// The address of the first element.
     pub(crate) start: Address,
     /// The size in bytes, from `start`.
-    pub(super) size: usize,
+    pub(crate) size: usize,
     pub(crate) place: MemoryKind,
     pub(super) id: BufferId,
     pub(super) slot: Slot,

@@ -230,7 +230,9 @@ impl Call<'_> {
             logs.extend((kind == Scratch::Log).then(|| PrintLog { code, slots: buffer.allocation.clone() }));
             temporaries.push((buffer.allocation, Access::Write));
         }
-        let (launch, trial) = decider.decide(asked, job, may_time.then_some(on.stream.timeline))?;
+        let allocations = self.device_args().map(|it| it.allocation).chain(temporaries.iter().map(|it| &it.0));
+        let footprint = allocations.map(|it| it.size).sum();
+        let (launch, trial) = decider.decide(asked, footprint, job, may_time.then_some(on.stream.timeline))?;
         Ok(Some(Ready { launch, temporaries, logs, trial }))
     }
 }

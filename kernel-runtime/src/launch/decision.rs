@@ -83,17 +83,19 @@ impl Decider {
         Ok(Asked { request, shape, dynamic_shared: dynamic_shared as usize })
     }
 
-    /// Chooses a job's variant, loads it, and completes the job. `queued_on` is as for [`Problem::choose`].
+    /// Chooses a job's variant, loads it, and completes the job. `footprint` and `queued_on` are as for [`Problem`].
     pub(super) fn decide(
         self,
         asked: Asked,
+        footprint: usize,
         job: &mut Job,
         queued_on: Option<Timeline>,
     ) -> Result<(Launch, Option<Trial>)> {
         let (Self { engine, code }, Asked { request, dynamic_shared, .. }, params) = (self, asked, &job.params);
         let is_exact = matches!(request, Request::Exactly(_));
         let Choice { variant_id, shape, reason, is_settled, timings, trial } =
-            Problem { engine, code, params, asked: asked.shape, is_exact, dynamic_shared }.choose(queued_on)?;
+            Problem { engine, code, params, asked: asked.shape, is_exact, dynamic_shared, footprint }
+                .choose(queued_on)?;
         self.check_fit(variant_id, shape, dynamic_shared as u128)?;
         let facts = launch_facts(params, asked.shape, engine.properties.warp_size);
         let failed_condition = FailedCondition::find(code, variant_id, &facts);

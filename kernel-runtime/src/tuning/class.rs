@@ -23,7 +23,7 @@ use crate::{Result, code::VariantId, engine::Timeline};
 
 /// The most sizes that a kernel remembers on one device. With one more, it starts afresh.
 const MOST_SIZES: usize = 1024;
-/// The estimate below which a kernel with no unknown loop is not even timed.
+/// The estimate below which a kernel with no loop is not even timed.
 const TINY: Duration = Duration::from_micros(2);
 /// The ratio to its variant's best estimate from which a block is not tried.
 const HOPELESS: u32 = 3;
@@ -139,7 +139,7 @@ impl State {
             estimates.sort_by_key(|it| code.position(it.candidate.variant_id));
         }
         let Estimate { candidate, time, .. } = estimates[0];
-        let is_tiny = time < TINY && !code.workload.is_guess;
+        let is_tiny = time < TINY && !code.workload.has_loop;
         if estimates.len() == 1 || is_tiny || !may_measure || !code.is_measured {
             let reason = if estimates.len() == 1 { Reason::Only } else { Reason::Estimated };
             return Ok(Self::Settled { candidate, reason, timings: None });

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use kernel_abi::Workload;
+use kernel_abi::skeleton::Work;
 
 use super::{Problem, candidate::Candidate};
 use crate::{Result, code::VariantId, grid::Shape};
@@ -24,8 +24,6 @@ const LATENCY: f32 = 350.0;
 const BLOCK_START: f32 = 80.0;
 /// The most blocks that a multiprocessor holds.
 const MOST_BLOCKS: u32 = 32;
-/// The share of its threads' instructions that a tuned variant is taken to keep, since it shares addresses and tests.
-const TUNED_INSTRUCTIONS: f32 = 0.75;
 /// The handicap for each step down the compiler's list of variants.
 const VARIANT_HANDICAP: f32 = 0.05;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
@@ -39,9 +37,6 @@ const ENOUGH_BLOCKS: u32 = 6;
 /// The further slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. In all, a tiled
 /// product took 1.48 times as long as with two blocks.
 const ALONE_AT_BARRIERS: f32 = 1.2;
-/// The slowdown of strided accesses when threads are merged, which multiplies the lines that must stay in the cache. Arrays
-/// of structs took 1.4 to 2 times as long.
-const MERGED_STRIDES: f32 = 1.5;
 /// The gain for which a first launch has the driver compile one more variant.
 const WORTH_COMPILING: f32 = 1.15;
 /// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
@@ -59,6 +54,7 @@ pub(super) struct Estimate {
 struct Contender {
     variant_id: VariantId,
     candidates: Vec<(Candidate, Shape)>,
+    work: Work,
     /// The threads that a multiprocessor holds, which is known once the variant is loaded.
     resident_threads: Option<u32>,
 }
@@ -69,9 +65,13 @@ impl Problem<'_> {
     /// A variant's registers are known only when the driver has compiled it. So this loads the favourite, and then
     /// another only while that promises a good gain.
     pub(super) fn rank(&self, variant_ids: &[VariantId]) -> Result<Vec<Estimate>> {
-        let contender =
-            |&variant_id| Contender { variant_id, candidates: self.candidates(variant_id), resident_threads: None };
-        let mut contenders = Vec::from_iter(variant_ids.iter().map(contender));
+        let contender = |(&variant_id, work)| Contender {
+            variant_id,
+            candidates: self.candidates(variant_id),
+            work,
+            resident_threads: None,
+        };
+        let mut contenders = Vec::from_iter(variant_ids.iter().zip(self.works(variant_ids)).map(contender));
         loop {
             let mut estimates = self.estimates(&contenders);
             let position = |it: &Estimate| variant_ids.iter().position(|&id| id == it.candidate.variant_id);
@@ -92,7 +92,7 @@ impl Problem<'_> {
 
     /// Loads a variant, and drops the candidates that it cannot run.
     fn load(&self, contender: &mut Contender) -> Result<()> {
-        let Contender { variant_id, candidates, resident_threads } = contender;
+        let Contender { variant_id, candidates, resident_threads, .. } = contender;
         let threads = if let [(_, only)] = candidates[..] { only.threads_per_block() } else { PROBE_THREADS };
         let (backend, resources) = (&self.engine.backend, self.engine.backend.load(self.code, *variant_id)?);
         candidates.retain(|&(candidate, _)| self.fits(candidate, resources));
@@ -105,7 +105,7 @@ impl Problem<'_> {
 
     fn estimates(&self, contenders: &[Contender]) -> Vec<Estimate> {
         let properties = &self.engine.properties;
-        let merged = |variant_id| self.code.merging(variant_id).map_or(1, |it| it.factors.iter().product::<u32>());
+        let merged = |variant_id| self.code.merged_threads(variant_id);
         // A variant that is not loaded is hoped to need half the registers of one that is, unless it merges as many threads.
         let hoped = |variant_id| {
             let by = |loaded: &Contender| {
@@ -115,13 +115,9 @@ impl Problem<'_> {
             contenders.iter().filter_map(by).min().unwrap_or(u32::MAX).min(properties.threads_per_multiprocessor)
         };
         let mut estimates = Vec::new();
-        for (place, Contender { variant_id, candidates, resident_threads }) in contenders.iter().enumerate() {
-            let thread = Thread {
-                workload: &self.code.workload,
-                merged: merged(*variant_id),
-                loads_in_flight: self.code.variant(*variant_id).loads_in_flight.max(1.0),
-                is_tuned: matches!(variant_id, VariantId::Tuned(_)),
-            };
+        for (place, Contender { variant_id, candidates, work, resident_threads }) in contenders.iter().enumerate() {
+            let thread =
+                Thread { work: *work, has_barrier: self.code.workload.has_barrier, footprint: self.footprint as f32 };
             let resident_threads = resident_threads.unwrap_or_else(|| hoped(*variant_id));
             for (block_place, &(candidate, shape)) in candidates.iter().enumerate() {
                 let time = thread.time(shape, properties.multiprocessors, resident_threads);
@@ -137,33 +133,28 @@ impl Problem<'_> {
 }
 
 /// One of the GPU's threads, in one variant.
-struct Thread<'a> {
-    workload: &'a Workload,
-    /// The number of the kernel's threads whose work it does.
-    merged: u32,
-    loads_in_flight: f32,
-    is_tuned: bool,
+struct Thread {
+    work: Work,
+    has_barrier: bool,
+    /// The bytes that all the launch's threads can reach.
+    footprint: f32,
 }
 
-impl Thread<'_> {
+impl Thread {
     /// Estimates the nanoseconds of the busiest multiprocessor.
     fn time(&self, shape: Shape, multiprocessors: u32, resident_threads: u32) -> f32 {
-        let &Workload { instructions, loads, bytes, lines, is_strided, has_barrier, .. } = self.workload;
-        let (threads, merged) = (shape.threads_per_block(), self.merged as f32);
+        let Self { work: Work { instructions, round_trips, bytes, lines, .. }, has_barrier, footprint } = *self;
+        let threads = shape.threads_per_block();
         let blocks = shape.blocks().div_ceil(multiprocessors.into()) as f32;
         let resident_blocks = (resident_threads / threads).clamp(1, MOST_BLOCKS);
         let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).ceil());
 
-        let share = if self.is_tuned { TUNED_INSTRUCTIONS } else { 1.0 };
-        let instructions = merged * instructions * share;
-        let lines = merged * lines * if is_strided && merged > 1.0 { MERGED_STRIDES } else { 1.0 };
         // A warp that spans several rows touches lines in each.
         let lines = lines * (32 / shape.block[0]).max(1) as f32;
-        let round_trips = (merged * loads / self.loads_in_flight).ceil();
         let limits = [
             warps * instructions * ISSUE,
             warps * lines * LINE,
-            blocks * threads as f32 * merged * bytes * BYTE,
+            (blocks * threads as f32 * bytes).min(footprint / multiprocessors as f32) * BYTE,
             waves * (round_trips * LATENCY + instructions * DEPENDENT_ISSUE),
             blocks * BLOCK_START,
         ];

@@ -1,11 +1,12 @@
 //! Chooses each launch's variant and block: at first by a cost model, and then by timing real launches.
 //!
-//! All candidates give the same bits, so a wrong choice costs only speed. `docs/tuning.md` has the rules.
+//! All candidates give the same bits, so a wrong choice costs only speed. `docs/measuring.md` has the rules.
 
 mod candidate;
 mod class;
 mod cost;
 mod prepared;
+mod sample;
 mod search;
 mod setting;
 mod trial;
@@ -65,6 +66,8 @@ pub(crate) struct Problem<'a> {
     /// Whether the user gave a `Grid`, whose blocks are kept.
     pub(crate) is_exact: bool,
     pub(crate) dynamic_shared: usize,
+    /// The bytes of the allocations that the launch uses.
+    pub(crate) footprint: usize,
 }
 
 /// The variant that a launch runs, whose conditions hold, and the shape that it runs in.

@@ -27,14 +27,7 @@ pub(crate) fn manifest(artifacts: impl IntoIterator<Item = Artifact>) -> Manifes
         signature: "fn copy(from: &[u8], to: &mut [u8])".into(),
         params_size: 40,
         panics: vec![PanicMessage { site: 5, at: Place(0), formatter: FormatterId(0) }],
-        checked: Variant {
-            name: "checked".into(),
-            lowered: None,
-            artifacts,
-            checks_left: 1,
-            can_panic: true,
-            loads_in_flight: 1.0,
-        },
+        checked: Variant { name: "checked".into(), artifacts, checks_left: 1, can_panic: true, ..Variant::default() },
         places: ["a.rs:1:2", "a.rs:3:4", "a.rs:5:6", "a.rs:7:8"].map(String::from).into(),
         ..Manifest::default()
     }

@@ -7,12 +7,7 @@ use crate::ir::*;
 /// asks.
 pub(in crate::passes) fn run(kernel: &Kernel, architecture: Option<Architecture>) -> Option<Kernel> {
     let answer = |value| match kernel.def(value) {
-        Def::Builtin(Builtin::Sm) => Some(architecture.and_then(Architecture::nvidia).map_or(0, |sm| sm.number)),
-        Def::Builtin(Builtin::Vendor) => Some(match architecture {
-            None => 0,
-            Some(Architecture::Nvidia(_)) => 1,
-            Some(Architecture::Amd(_)) => 2,
-        }),
+        Def::Builtin(builtin) => builtin.of_target(architecture),
         _ => None,
     };
     let answers = Vec::from_iter(kernel.values.iter().filter_map(|(value, _)| Some((value, answer(value)?))));

@@ -1,0 +1,189 @@
+//! Reduces a variant to its [skeleton](Skeleton), which the runtime's cost model runs.
+
+mod instructions;
+mod round_trips;
+#[cfg(test)]
+mod tests;
+
+use kernel_abi::skeleton::{self, Input, Jump, Skeleton, Slot, Step, Test};
+use la_arena::ArenaMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::round_trips::RoundTrips;
+use super::{
+    dependence::backward_slice,
+    loops::LoopControl,
+    provenance::{Origin, Provenance},
+    vector_accesses::{self, ScalarAccess},
+};
+use crate::ir::*;
+
+pub(crate) fn skeleton(kernel: &Kernel) -> Skeleton {
+    let (provenance, from_data) = (Provenance::of(kernel), from_data(kernel));
+    let round_trips = RoundTrips::of(kernel, &provenance);
+    let mut builder =
+        Builder { kernel, provenance, round_trips, from_data, slots: ArenaMap::new(), result: Skeleton::default() };
+    builder.allocate_slots();
+    builder.body(&kernel.body, None, 1.0);
+    builder.result
+}
+
+/// Finds the values that the host cannot compute, since they come from memory or from another thread.
+fn from_data(kernel: &Kernel) -> FxHashSet<Value> {
+    let mut users = ArenaMap::<Value, Vec<Value>>::new();
+    kernel.for_each_argument(|param, argument| users.entry(argument).or_default().push(param));
+    let mut sources = Vec::new();
+    for (value, data) in kernel.values.iter() {
+        match data.def {
+            Def::Op(op) => op.for_each_operand(|operand| users.entry(operand).or_default().push(value)),
+            Def::Effect | Def::Base(_) => sources.push(value),
+            Def::Const(_) | Def::Param(_) | Def::Builtin(_) | Def::Label(_) => {}
+        }
+    }
+    backward_slice(sources, |value, pending| pending.extend(users.get(value).into_iter().flatten()))
+        .into_iter()
+        .collect()
+}
+
+fn is_buffer(provenance: &Provenance, pointer: Value) -> bool {
+    provenance.origins(pointer).all(|origin| matches!(origin, Origin::Buffer(_)))
+}
+
+struct Builder<'a> {
+    kernel: &'a Kernel,
+    provenance: Provenance,
+    round_trips: RoundTrips,
+    from_data: FxHashSet<Value>,
+    /// The values that the skeleton computes.
+    slots: ArenaMap<Value, Slot>,
+    result: Skeleton,
+}
+
+impl Builder<'_> {
+    /// Gives a slot to each value that the host can compute, and that a branch or an access to a buffer needs.
+    fn allocate_slots(&mut self) {
+        let (kernel, mut roots) = (self.kernel, Vec::new());
+        kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
+            StmtKind::If { cond, ref body } if !body.fails_from(0) => roots.push(cond),
+            _ => roots.extend(self.buffer_access(0, stmt).map(|access| access.base)),
+        });
+        roots.retain(|root| !self.from_data.contains(root));
+        let (arguments, layout) = (kernel.label_arguments(), kernel.param_layout());
+        let needed = backward_slice(roots, |value, pending| match kernel.def(value) {
+            Def::Op(op) => op.for_each_operand(|operand| pending.push_back(operand)),
+            _ => pending.extend(arguments.get(value).into_iter().flatten()),
+        });
+        for value in needed {
+            self.slots.insert(value, Slot(self.result.slots.len() as u32));
+            self.result.slots.push(match kernel.def(value) {
+                Def::Const(constant) => Input::Number(constant.ty(), constant.bits()),
+                Def::Param(param) => Input::Param(kernel.param_slot(&layout, param)),
+                Def::Builtin(builtin) => Input::Builtin(builtin),
+                Def::Base(_) | Def::Op(_) | Def::Effect | Def::Label(_) => Input::Number(kernel.ty(value), 0),
+            });
+        }
+    }
+
+    fn buffer_access(&self, position: usize, stmt: &Stmt) -> Option<ScalarAccess> {
+        ScalarAccess::of(self.kernel, position, stmt).filter(|access| is_buffer(&self.provenance, access.address))
+    }
+
+    /// Adds a body that is directly in the loop `within`, whose iterations wait for their loads `overlap` at a time.
+    fn body(&mut self, body: &Body, within: Option<Label>, overlap: f32) -> skeleton::BodyId {
+        // The width of each vector at its first member, and nothing at the others.
+        let mut widths = FxHashMap::default();
+        for vector in vector_accesses::in_place(self.kernel, &self.provenance, &body.stmts) {
+            let width = |number| (number == 0).then_some(vector.width);
+            widths.extend(vector.members.iter().enumerate().map(|(number, it)| (it.position, width(number))));
+        }
+        let (mut steps, mut run) = (Vec::new(), StraightRun::default());
+        for (position, stmt) in body.stmts.iter().enumerate() {
+            run.round_trips += self.round_trips.at(stmt) / overlap;
+            let width = widths.get(&position).copied();
+            if width == Some(None) {
+                continue;
+            }
+            run.instructions += instructions::count(self.kernel, stmt);
+            match stmt.kind {
+                StmtKind::Let(value) => {
+                    let op = |&slot| Step::Let(slot, self.kernel.op_of(value).map(|operand| self.slots[operand]));
+                    steps.extend(self.slots.get(value).map(op));
+                }
+                StmtKind::Effect { .. } => {
+                    let Some(access) = self.buffer_access(position, stmt) else { continue };
+                    let size = width.flatten().unwrap_or(access.size) as u8;
+                    *run.accesses.entry((access.base, access.kind == Access::Read, size)).or_default() += 1;
+                }
+                StmtKind::If { body: ref arm, .. } if arm.fails_from(0) => {}
+                StmtKind::If { cond, body: ref arm } => {
+                    std::mem::take(&mut run).finish(&self.slots, &mut steps);
+                    let test = match self.slots.get(cond) {
+                        Some(&slot) => Test::Slot(slot),
+                        None => Test::Data { is_likely: is_likely(body, position, within) },
+                    };
+                    steps.push(Step::If(test, self.body(arm, within, overlap)));
+                }
+                StmtKind::Block { label, body: ref inner } => {
+                    std::mem::take(&mut run).finish(&self.slots, &mut steps);
+                    steps.push(Step::Block(convert(label), self.body(inner, within, overlap)));
+                }
+            }
+        }
+        run.finish(&self.slots, &mut steps);
+        let exit = match &body.exit {
+            Exit::Jump { label, args } => skeleton::Exit::Jump(self.jump(*label, args)),
+            Exit::Loop(inner) => {
+                let is_counted = LoopControl::of(inner).exit_tests().iter().any(|it| self.slots.contains_idx(it.0));
+                let overlap = if is_counted { round_trips::overlap(inner) } else { 1.0 };
+                let body = self.body(&inner.body, Some(inner.label), overlap);
+                skeleton::Exit::Loop { entry: self.jump(inner.label, &inner.init), body, is_counted }
+            }
+            Exit::Return | Exit::Panic { .. } | Exit::Unreachable => skeleton::Exit::End,
+        };
+        self.result.bodies.push(skeleton::Body { steps, exit });
+        skeleton::BodyId(self.result.bodies.len() as u32 - 1)
+    }
+
+    fn jump(&self, label: Label, args: &[Value]) -> Jump {
+        let pairs = self.kernel.labels[label].params.iter().zip(args);
+        let moves = pairs.filter_map(|(&param, &arg)| Some((*self.slots.get(param)?, self.slots[arg]))).collect();
+        Jump { label: convert(label), moves }
+    }
+}
+
+fn convert(label: Label) -> skeleton::Label {
+    skeleton::Label(label.into_raw().into())
+}
+
+/// Guesses whether the `If` at this position is taken: a thread stays in its loop, does not fail, and takes the longer side.
+fn is_likely(body: &Body, position: usize, within: Option<Label>) -> bool {
+    let (arm, rest) = (body.stmts[position].body().expect("it is an `If`"), &body.stmts[position + 1..]);
+    let rest_repeats = |label| {
+        let mut later = rest.iter().filter_map(Stmt::body);
+        body.exit.target() == Some(label) || later.any(|inner| inner.jumps_to(label))
+    };
+    match within.map(|label| (arm.jumps_to(label), rest_repeats(label))) {
+        _ if matches!(body.exit, Exit::Loop(_)) => false,
+        Some((arm_repeats, rest_repeats)) if arm_repeats != rest_repeats => arm_repeats,
+        _ => body.fails_from(position + 1) || arm.size() > rest.iter().map(|it| it.body().map_or(1, Body::size)).sum(),
+    }
+}
+
+/// The work of statements with no branch between them.
+#[derive(Default)]
+struct StraightRun {
+    instructions: f32,
+    round_trips: f32,
+    /// The number of accesses with each base, direction and size.
+    accesses: std::collections::BTreeMap<(Value, bool, u8), u32>,
+}
+
+impl StraightRun {
+    fn finish(self, slots: &ArenaMap<Value, Slot>, steps: &mut Vec<Step>) {
+        let Self { instructions, round_trips, accesses } = self;
+        steps.extend((instructions > 0.0).then_some(Step::Compute { instructions, round_trips }));
+        let step =
+            |((base, is_load, size), count)| Step::Access { base: slots.get(base).copied(), is_load, size, count };
+        steps.extend(accesses.into_iter().map(step));
+    }
+}
