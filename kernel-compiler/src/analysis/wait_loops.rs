@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
                 }
                 StmtKind::If { cond, body: ref taken } => {
                     // A check decides nothing for the threads that pass it.
-                    let is_check = taken.fails_from(0) || body.fails_from(index + 1);
+                    let is_check = taken.always_fails() || body.fails_from(index + 1);
                     if self.foreign.get(cond) && !is_check {
                         steered = self.scopes.len();
                     }

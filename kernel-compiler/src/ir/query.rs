@@ -105,6 +105,11 @@ impl Body {
         !self.any_exit(|exit| *exit == Exit::Return || exit.target().is_some_and(|target| !own.contains(&target)))
     }
 
+    /// Whether every path through this body ends in a panic or nowhere, whatever it tests on the way.
+    pub fn always_fails(&self) -> bool {
+        !self.any_exit(|exit| !matches!(exit, Exit::Panic { .. } | Exit::Unreachable))
+    }
+
     /// Whether the statements from position `start` on lead straight to a panic, or to nowhere.
     pub fn fails_from(&self, start: usize) -> bool {
         matches!(self.exit, Exit::Panic { .. } | Exit::Unreachable)

@@ -11,7 +11,7 @@ mod variants;
 
 use self::{
     check::{barriers, error::PassError, memory_limits, races},
-    transform::{contract_fma, fold_votes, prove, tune, unit_strides, unroll},
+    transform::{contract_fma, data_checks::filter, fold_votes, prove, tune, unit_strides, unroll},
 };
 pub use self::{
     transform::cleanup::{clean_up, clean_up_observed, clean_up_pass},
@@ -65,8 +65,24 @@ pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
 const MAX_TUNED_PARTIAL: usize = 2;
 
 impl Variants {
-    /// Adds the tuned variants, which start from the fastest of the others and from the partial one.
+    /// Adds the tuned variants, and then runs the passes that would have hidden the others' checks from tuning.
     pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
+        self.add_tuned()?;
+        self.filter_checks()
+    }
+
+    fn filter_checks(&mut self) -> Result<(), Vec<Diagnostic>> {
+        let Self { proven, specialised, partial, tuned, tuned_partial, .. } = self;
+        for variant in proven.iter_mut().chain(specialised).chain(partial).chain(tuned).chain(tuned_partial) {
+            if let Some(filtered) = filter::run(&variant.kernel) {
+                variant.kernel = verified(filtered)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the tuned variants, which start from the fastest of the others and from the partial one.
+    fn add_tuned(&mut self) -> Result<(), Vec<Diagnostic>> {
         let fastest = self.untuned().next().map(|it| it.conditions.clone()).unwrap_or_default();
         let finish = |tune::Tuned { name, kernel, conditions }| {
             Ok(ConditionalVariant { name, kernel: verified(kernel)?, conditions })

@@ -82,3 +82,43 @@ pub(super) fn arguments_mut(exit: &mut Exit) -> Option<(Label, &mut Vec<Value>)>
         Exit::Return | Exit::Panic { .. } | Exit::Unreachable => None,
     }
 }
+
+/// Collects new statements, which all get the source position `at`.
+pub(super) struct Emitter<'a> {
+    pub(super) kernel: &'a mut Kernel,
+    pub(super) stmts: Vec<Stmt>,
+    pub(super) at: crate::source::Loc,
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn new(kernel: &'a mut Kernel, at: crate::source::Loc) -> Self {
+        Self { kernel, stmts: Vec::new(), at }
+    }
+
+    pub(super) fn push(&mut self, kind: StmtKind) {
+        self.stmts.push(self.kernel.new_stmt(kind, self.at));
+    }
+
+    pub(super) fn op(&mut self, op: Op) -> Value {
+        let value = self.kernel.new_op(op);
+        self.push(StmtKind::Let(value));
+        value
+    }
+
+    pub(super) fn with_number(&mut self, op: Binary, a: Value, number: u32) -> Value {
+        let b = self.kernel.constant(Const::new(self.kernel.ty(a), number.into()));
+        self.op(Op::Binary(op, a, b))
+    }
+
+    /// Joins values with an operation, unless there are none.
+    pub(super) fn reduce(&mut self, op: Binary, values: Vec<Value>) -> Option<Value> {
+        values.into_iter().reduce(|a, b| self.op(Op::Binary(op, a, b)))
+    }
+
+    /// Takes `exit` if any of the conditions is true.
+    pub(super) fn leave_if_any(&mut self, conds: Vec<Value>, exit: Exit) {
+        if let Some(cond) = self.reduce(Binary::Or, conds) {
+            self.push(StmtKind::If { cond, body: Body { stmts: Vec::new(), exit } });
+        }
+    }
+}

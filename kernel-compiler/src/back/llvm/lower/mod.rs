@@ -194,7 +194,7 @@ impl Lowering<'_> {
             self.warn_of_panic(will_panic);
         }
         let (then, otherwise) = self.f.branch(cond);
-        if matches!(body.exit, Exit::Panic { .. }) && body.stmts.iter().all(|stmt| stmt.body().is_none()) {
+        if matches!(body.exit, Exit::Panic { .. }) && body.always_fails() {
             self.f.expect_false();
         }
         self.f.enter(then);

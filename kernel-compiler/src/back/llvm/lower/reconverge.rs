@@ -29,7 +29,7 @@ fn diverges(body: &Body, uniformity: &Uniformity) -> bool {
     let mut found = false;
     body.for_each_stmt(&mut |stmt| {
         found |=
-            matches!(&stmt.kind, StmtKind::If { cond, body } if !body.fails_from(0) && !uniformity.is_uniform(*cond));
+            matches!(&stmt.kind, StmtKind::If { cond, body } if !body.always_fails() && !uniformity.is_uniform(*cond));
     });
     found
 }

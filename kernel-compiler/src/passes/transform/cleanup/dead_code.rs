@@ -5,7 +5,7 @@ use la_arena::ArenaMap;
 
 use crate::{ir::*, passes::transform::edit::arguments_mut};
 
-pub(super) fn run(kernel: &mut Kernel) -> bool {
+pub(in crate::passes::transform) fn run(kernel: &mut Kernel) -> bool {
     let live = live_values(kernel);
     let mut body = std::mem::take(&mut kernel.body);
     let mut changed = false;

@@ -17,6 +17,7 @@ mod simplify;
 
 pub(super) use self::{
     algebra::{Simpler, simplified},
+    dead_code::run as remove_dead_code,
     displacement::{Displacement, is_measured},
     simplify::load_constant,
 };

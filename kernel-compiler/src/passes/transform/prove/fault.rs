@@ -1,7 +1,7 @@
 //! Mistakes that tests plant in the prover, to show that the property test would find them. No other build has any.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(in crate::passes::transform) enum Fault {
     /// Takes `a <= b` for `a < b`.
     OffByOne,
     /// Takes arithmetic for exact.
@@ -48,6 +48,14 @@ pub(super) enum Fault {
     FirstColumnOnly,
     /// Narrows a shift whose amount may be 32 or more.
     NarrowAnyShift,
+    /// Takes a signed conversion that is below a limit not to have saturated.
+    NeverTooLow,
+    /// Takes a 32-bit conversion for the 64-bit one in a filter, however large it is.
+    NeverSaturates,
+    /// Lets the limit that neighbouring indices share wrap below zero.
+    SharedLimitWraps,
+    /// Compares only the low halves of indices in a filter.
+    IgnoreHighHalves,
 }
 
 #[cfg(test)]
@@ -81,6 +89,10 @@ impl Fault {
         Self::FirstColumnOnly,
         Self::NarrowAnyShift,
     ];
+
+    /// The faults that only the kernels of `tests/gathers.rs` are likely to show.
+    pub(super) const IN_GATHERS: [Self; 4] =
+        [Self::NeverTooLow, Self::NeverSaturates, Self::SharedLimitWraps, Self::IgnoreHighHalves];
 }
 
 #[cfg(test)]
@@ -89,11 +101,11 @@ thread_local! {
 }
 
 #[cfg(test)]
-pub(super) fn planted(fault: Fault) -> bool {
+pub(in crate::passes::transform) fn planted(fault: Fault) -> bool {
     PLANTED.get() == Some(fault)
 }
 
 #[cfg(not(test))]
-pub(super) fn planted(_: Fault) -> bool {
+pub(in crate::passes::transform) fn planted(_: Fault) -> bool {
     false
 }

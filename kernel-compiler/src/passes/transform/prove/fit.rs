@@ -35,6 +35,28 @@ pub(in crate::passes) enum Width {
     I32,
     /// The range of `i32` without `i32::MIN`, whose remainder by -1 is undefined only in 32 bits.
     I32WithoutMin,
+    /// The range of `i32` without `i32::MAX`, at which a conversion saturates.
+    I32WithoutMax,
+    /// The range of `u32` without `u32::MAX`, at which a conversion saturates.
+    U32WithoutMax,
+    /// The range that `u32` and `i32` share.
+    U31,
+}
+
+impl Width {
+    /// Gives the type whose range includes this one, and this one.
+    fn range(self) -> (Scalar, Interval) {
+        let (ty, above_least, below_greatest) = match self {
+            Self::U32 => (Scalar::U32, 0, 0),
+            Self::I32 => (Scalar::I32, 0, 0),
+            Self::I32WithoutMin => (Scalar::I32, 1, 0),
+            Self::I32WithoutMax => (Scalar::I32, 0, 1),
+            Self::U32WithoutMax => (Scalar::U32, 0, 1),
+            Self::U31 => (Scalar::U32, 0, 1 << 31),
+        };
+        let Interval { low, high } = Interval::of(ty);
+        (ty, Interval::new(low + above_least, high - below_greatest))
+    }
 }
 
 /// The most passed checks that are used for one value, which is one for each axis of the largest tensor.
@@ -67,7 +89,10 @@ impl<'a> Fit<'a> {
             for wide_use @ WideUse { int, scope, at, .. } in self.wide_uses.get(&(user, value))?.clone() {
                 let needs = self.needs(int, *scope, width).or_else(|| {
                     let scope = self.after_checks(wide_use)?;
-                    self.needs(int, scope, width)
+                    // A sum with a term from a float may wrap, and its check is then of what it has wrapped to.
+                    let wrapped = Int::Exact(int.exact(Scalar::U64, &mut self.search.atoms));
+                    let may_differ = width == Width::U32 && wrapped != *int;
+                    self.needs(int, scope, width).or_else(|| may_differ.then(|| self.needs(&wrapped, scope, width))?)
                 })?;
                 clauses.extend(self.search.clauses_for(needs, *scope, *at));
             }
@@ -76,9 +101,7 @@ impl<'a> Fit<'a> {
     }
 
     fn needs(&mut self, int: &Int, scope: Scope, width: Width) -> Option<Needs> {
-        let ty = if width == Width::U32 { Scalar::U32 } else { Scalar::I32 };
-        let Interval { low, high } = Interval::of(ty);
-        let low = low + i128::from(width == Width::I32WithoutMin);
+        let (ty, Interval { low, high }) = width.range();
         let high = high << u32::from(planted(Fault::NarrowTooLarge));
         let poly = int.congruent();
         let mut needs = self.search.show(&(-poly + high), scope, Risk::Overflow)?;

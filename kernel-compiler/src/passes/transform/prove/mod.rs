@@ -33,7 +33,7 @@ mod clause;
 mod division;
 mod emit;
 mod exactness;
-mod fault;
+pub(super) mod fault;
 mod fit;
 mod flags;
 mod induction;
@@ -61,7 +61,7 @@ use self::{
     model::{Assumption, Model, Visit},
     search::Search,
 };
-use super::{cleanup::clean_up, narrow_indices};
+use super::{cleanup::clean_up, data_checks::gather, narrow_indices};
 use crate::ir::{BodyId, Conditions, Exit, Kernel};
 
 /// The variants that the prover makes, each with its conditions.
@@ -104,6 +104,7 @@ pub(in crate::passes) fn run(kernel: &mut Kernel, wants_partial: bool) -> Proof 
         (gains || is_wanted).then(|| {
             let clauses = [signs.clone(), search.simplify(clauses)].concat();
             clean_up(&mut variant);
+            gather::run(&mut variant);
             (variant, emit::conditions(kernel, &mut search.atoms, clauses))
         })
     };

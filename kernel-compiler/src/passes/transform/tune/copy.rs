@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::*;
+pub(super) use crate::passes::transform::edit::Emitter;
 
 /// Copies code, and remembers what each value and label of the original has become. One that it has no entry for stays
 /// as it is.
@@ -83,39 +84,4 @@ pub(super) fn clone_label(kernel: &mut Kernel, label: Label) -> Label {
         kernel.add_label_param(copy, kernel.ty(param));
     }
     copy
-}
-
-/// Collects new statements, which all get the source position `at`.
-pub(super) struct Emitter<'a> {
-    pub(super) kernel: &'a mut Kernel,
-    pub(super) stmts: Vec<Stmt>,
-    pub(super) at: crate::source::Loc,
-}
-
-impl<'a> Emitter<'a> {
-    pub(super) fn new(kernel: &'a mut Kernel, at: crate::source::Loc) -> Self {
-        Self { kernel, stmts: Vec::new(), at }
-    }
-
-    pub(super) fn push(&mut self, kind: StmtKind) {
-        self.stmts.push(self.kernel.new_stmt(kind, self.at));
-    }
-
-    pub(super) fn op(&mut self, op: Op) -> Value {
-        let value = self.kernel.new_op(op);
-        self.push(StmtKind::Let(value));
-        value
-    }
-
-    pub(super) fn with_number(&mut self, op: Binary, a: Value, number: u32) -> Value {
-        let b = self.kernel.constant(Const::new(self.kernel.ty(a), number.into()));
-        self.op(Op::Binary(op, a, b))
-    }
-
-    /// Takes `exit` if any of the conditions is true.
-    pub(super) fn leave_if_any(&mut self, conds: Vec<Value>, exit: Exit) {
-        if let Some(cond) = conds.into_iter().reduce(|a, b| self.op(Op::Binary(Binary::Or, a, b))) {
-            self.push(StmtKind::If { cond, body: Body { stmts: Vec::new(), exit } });
-        }
-    }
 }

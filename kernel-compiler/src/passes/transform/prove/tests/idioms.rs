@@ -92,7 +92,7 @@ pub(super) fn kernel(seed: u64) -> String {
 }
 
 /// Makes each choice in a pattern, the innermost first.
-fn expand(mut pattern: String, rng: &mut Rng) -> String {
+pub(super) fn expand(mut pattern: String, rng: &mut Rng) -> String {
     while let Some((before, after)) = pattern.split_once('›') {
         let (before, choices) = before.rsplit_once('‹').expect("the brackets match");
         let choices: Vec<_> = choices.split('¦').collect();

@@ -1,6 +1,7 @@
 //! The prover's tests, from Rust source. They are unit tests because only those can plant faults.
 
 mod benchmark;
+mod gathers;
 mod generate;
 mod idioms;
 mod narrowing;

@@ -20,12 +20,16 @@ const LAUNCHES: usize = 24;
 /// The longest slice that the interpreter's addresses have room for.
 const MAX_LENGTH: i128 = 1 << 44;
 
-#[test]
-fn variants_agree_with_the_kernel() {
-    let seeds = env::var("PROVER_SEEDS").map_or(SEEDS, |seeds| {
+fn seeds() -> Range<u64> {
+    env::var("PROVER_SEEDS").map_or(SEEDS, |seeds| {
         let (first, end) = seeds.split_once("..").expect("PROVER_SEEDS is a range");
         first.parse().expect("a seed is a number")..end.parse().expect("a seed is a number")
-    });
+    })
+}
+
+#[test]
+fn variants_agree_with_the_kernel() {
+    let seeds = seeds();
     let launches = seeds.clone().count() * LAUNCHES;
     for generator in [generate::kernel, idioms::kernel] {
         let check = |seed| check(generator, seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
@@ -36,6 +40,14 @@ fn variants_agree_with_the_kernel() {
 }
 
 #[test]
+fn variants_agree_on_indices_from_data() {
+    let check = |seed| check_gathers(seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+    let seeds = seeds().step_by(2);
+    let (count, tuned) = (seeds.clone().count(), seeds.map(check).sum::<usize>());
+    assert!(tuned > count, "only {tuned} launches ran a tuned variant");
+}
+
+#[test]
 fn planted_faults_are_found() {
     let is_missed = |generator, fault: Fault| {
         PLANTED.set(Some(fault));
@@ -43,13 +55,18 @@ fn planted_faults_are_found() {
     };
     let general = Fault::GENERAL.into_iter().filter(|&fault| is_missed(generate::kernel as fn(_) -> _, fault));
     let in_idioms = Fault::IN_IDIOMS.into_iter().filter(|&fault| is_missed(idioms::kernel, fault));
-    assert_eq!(general.chain(in_idioms).collect::<Vec<_>>(), []);
+    let in_gathers = Fault::IN_GATHERS.into_iter().filter(|&fault| {
+        PLANTED.set(Some(fault));
+        SEEDS.into_iter().all(|seed| check_gathers(seed).is_ok())
+    });
+    assert_eq!(general.chain(in_idioms).chain(in_gathers).collect::<Vec<_>>(), []);
 }
 
 /// Tests the kernel of one seed, and counts the launches that ran its proven variant and its partial one.
 fn check(generator: fn(u64) -> String, seed: u64) -> Result<[usize; 2], String> {
     let (source, mut rng) = (generator(seed), Rng::with_seed(seed));
-    let compiled = Compiled::new(&source);
+    let mut compiled = Compiled::new(&source);
+    compiled.variants.filter_checks().map_err(|errors| format!("{errors:?}\n{source}"))?;
     let Variants { checked, proven, partial, .. } = &compiled.variants;
     let mut runs = [0, 0];
     for _ in 0..LAUNCHES {
@@ -73,12 +90,40 @@ fn check(generator: fn(u64) -> String, seed: u64) -> Result<[usize; 2], String> 
     Ok(runs)
 }
 
+/// Tests each variant of one seed's gathering kernel that merges no threads, and counts the launches of tuned ones.
+fn check_gathers(seed: u64) -> Result<usize, String> {
+    let (source, mut rng, mut tuned) = (gathers::kernel(seed), Rng::with_seed(seed), 0);
+    let mut compiled = Compiled::new(&source);
+    let variants = &mut compiled.variants;
+    // Tuning takes long, and most of what it makes of a kernel with no loop is merged.
+    let result = if variants.checked.body.has_loop() { variants.tune() } else { variants.filter_checks() };
+    result.map_err(|errors| format!("{errors:?}\n{source}"))?;
+    for _ in 0..LAUNCHES {
+        let mut call = random_call(&compiled.raw, &mut rng);
+        if rng.bool() {
+            call.args[..SLICES].fill([40, 40, 1 << 31, u32::MAX.into()][rng.usize(..4)]);
+        }
+        let (asked, machine) = compiled.launch(&call, || if rng.u8(..8) == 0 { rng.u8(..6) } else { 0 });
+        let all = compiled.variants.all_tuned().map(|it| (it, 1)).chain(compiled.variants.untuned().map(|it| (it, 0)));
+        for (ConditionalVariant { name, kernel, conditions }, count) in all {
+            if kernel.merging.is_none() && compiled.raw.first_failed(conditions, &asked).is_none() {
+                compare(&compiled.raw, kernel, &call, &asked, &machine)
+                    .map_err(|difference| format!("{name}: {difference}\n{source}\n{}", **kernel))?;
+                tuned += count;
+            }
+        }
+    }
+    Ok(tuned)
+}
+
 /// Runs each thread of a launch in both kernels, and describes the first difference.
 fn compare(raw: &Kernel, variant: &Kernel, call: &Call, launch: &Launch, machine: &Machine) -> Result<(), String> {
+    let mut launch = launch.clone();
+    launch.params.extend(variant.prepared_values(&launch));
     for thread in call.threads() {
         let [(expected, before), (found, after)] = [raw, variant].map(|kernel| {
             let mut machine = machine.clone();
-            (machine.run(kernel, launch, thread), machine)
+            (machine.run(kernel, &launch, thread), machine)
         });
         let is_cut_short = expected == Err(Stop::StepLimit) || found == Err(Stop::StepLimit);
         if matches!(found, Err(Stop::Undefined(..))) || !is_cut_short && (found != expected || after != before) {

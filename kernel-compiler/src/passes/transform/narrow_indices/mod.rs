@@ -3,12 +3,17 @@
 //! The low half of a sum, a product or a loop's counter depends only on low halves, so it can be computed with no
 //! proof. A proof is needed only where the low half then stands for the whole value.
 
-use la_arena::ArenaMap;
-use rustc_hash::FxHashSet;
+mod conversions;
 
+use la_arena::ArenaMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::conversions::Comparison;
 use super::{
+    cleanup::remove_dead_code,
     edit::arguments_mut,
     prove::{Fit, Width},
+    recompute::{converted_float, half},
 };
 use crate::{analysis::dependence::backward_slice, ir::*, source::Loc};
 
@@ -18,24 +23,23 @@ pub(super) fn run(kernel: &mut Kernel, fit: &mut Fit) -> bool {
     let mut planner = Planner::new(kernel, fit);
     planner.body(&kernel.body, false);
     planner.follow_demands();
-    planner.widen_products();
+    planner.narrow_terms();
     let Planner { plan, gains, .. } = planner;
 
     let mut body = std::mem::take(&mut kernel.body);
-    let mut rewriter = Rewriter { at: kernel.at, kernel, plan, low: ArenaMap::new(), entry: Vec::new() };
+    let (low, narrow, entry) = Default::default();
+    let mut rewriter = Rewriter { at: kernel.at, kernel, plan, low, narrow, entry };
     rewriter.body(&mut body, Vec::new());
-    body.stmts.splice(0..0, rewriter.entry);
+    let Rewriter { plan, narrow, entry, .. } = rewriter;
+    body.stmts.splice(0..0, entry);
     kernel.body = body;
-    gains
-}
-
-/// The 32-bit type with the sign of a 64-bit one.
-fn half(ty: Scalar) -> Option<Scalar> {
-    match ty {
-        Scalar::U64 => Some(Scalar::U32),
-        Scalar::I64 => Some(Scalar::I32),
-        _ => None,
+    conversions::replace(kernel, &plan.comparisons, &narrow);
+    conversions::skip_round_trips(kernel);
+    if !narrow.is_empty() {
+        // A clean-up would first merge the panics' own conversions with the originals.
+        remove_dead_code(kernel);
     }
+    gains
 }
 
 #[derive(Default)]
@@ -44,8 +48,11 @@ struct Plan {
     halves: ArenaMap<Value, Half>,
     /// The addresses and comparisons that take their operands' low halves.
     users: FxHashSet<Value>,
-    /// The whole products whose factors are extended from their low halves, which makes each one instruction.
-    widening: FxHashSet<Value>,
+    /// The operands that are extended from their low halves, each after its user. That makes a whole product one
+    /// instruction, and shows that a limit fits.
+    extended: FxHashSet<(Value, Value)>,
+    /// The comparisons that take a float's 32-bit conversion in place of its 64-bit one.
+    comparisons: FxHashMap<Value, Comparison>,
     /// The floats' conversions, minimums and maximums that a clamp which fits is made of, and that need not fit
     /// themselves. Each is redone in 32 bits, which saturates it, and a minimum or a maximum commutes with that.
     saturating: FxHashSet<Value>,
@@ -66,6 +73,8 @@ struct Planner<'a, 'p> {
     kernel: &'a Kernel,
     fit: &'a mut Fit<'p>,
     live: FxHashSet<Value>,
+    /// The conditions that lead to a panic.
+    checks: FxHashSet<Value>,
     args: ArenaMap<Value, Vec<Value>>,
     demands: Vec<Value>,
     /// The operands of the comparisons that stay wide, which are computed whole in any case.
@@ -79,11 +88,17 @@ struct Planner<'a, 'p> {
 impl<'a, 'p> Planner<'a, 'p> {
     fn new(kernel: &'a Kernel, fit: &'a mut Fit<'p>) -> Self {
         let args = kernel.label_arguments();
+        let mut checks = FxHashSet::default();
+        kernel.body.for_each_stmt(&mut |stmt| match &stmt.kind {
+            StmtKind::If { cond, body } if matches!(body.exit, Exit::Panic { .. }) => _ = checks.insert(*cond),
+            _ => {}
+        });
         let (live, demands, plan) = (live_values(kernel), Vec::new(), Plan::default());
         Self {
             kernel,
             fit,
             live,
+            checks,
             args,
             demands,
             compared_whole: Vec::new(),
@@ -122,9 +137,51 @@ impl<'a, 'p> Planner<'a, 'p> {
             }
             self.demands.extend(wide);
             self.gains |= in_loop || is_division;
+        } else if let Some(comparison) = self.compare_saturated(value) {
+            self.plan.comparisons.insert(value, comparison);
+            self.demands.push(comparison.limit);
+            self.gains = true;
         } else if is_compare && half(self.kernel.ty(wide[0])).is_some() {
+            if let Op::Compare(Compare::Ge, _, limit) = self.kernel.op_of(value)
+                && matches!(self.kernel.def(limit), Def::Param(param) if self.kernel.is_length(param))
+                && self.checks.contains(&value)
+            {
+                self.extend(value, limit);
+            }
             self.compared_whole.extend(wide);
         }
+    }
+
+    /// Plans to extend an operand from its low half, if it fits.
+    fn extend(&mut self, user: Value, operand: Value) {
+        if self.fits(&[operand], user) {
+            self.plan.extended.insert((user, operand));
+            self.demands.push(operand);
+        }
+    }
+
+    /// Requires the limit that a float's conversion is compared with to be where saturating cannot pass it.
+    fn compare_saturated(&mut self, user: Value) -> Option<Comparison> {
+        let kernel = self.kernel;
+        let (less, greater, outcome) = match kernel.op_of(user) {
+            Op::Compare(op @ (Compare::Lt | Compare::Ge), a, b) => (a, b, op == Compare::Lt),
+            Op::Compare(op @ (Compare::Gt | Compare::Le), a, b) => (b, a, op == Compare::Gt),
+            _ => return None,
+        };
+        let (is_signed, is_conversion) = (kernel.ty(less).is_signed(), |it| converted_float(kernel, it).is_some());
+        let below = Comparison { wide: less, limit: greater, if_below: outcome, is_cast: false };
+        let (comparison, width) = match kernel.def(less) {
+            _ if is_conversion(less) => (below, if is_signed { Width::I32WithoutMin } else { Width::U32 }),
+            Def::Op(Op::Convert(Scalar::U64, wide)) if is_conversion(wide) && kernel.ty(wide).is_signed() => {
+                (Comparison { wide, is_cast: true, ..below }, Width::U31)
+            }
+            _ if is_conversion(greater) => (
+                Comparison { wide: greater, limit: less, if_below: !outcome, is_cast: false },
+                if is_signed { Width::I32WithoutMax } else { Width::U32WithoutMax },
+            ),
+            _ => return None,
+        };
+        self.fit.require(&[comparison.limit], user, width).then_some(comparison)
     }
 
     /// Whether all the values fit where `user` is defined. If they can, that becomes a condition.
@@ -138,9 +195,9 @@ impl<'a, 'p> Planner<'a, 'p> {
         self.fit.require(values, user, width)
     }
 
-    /// Finds the products in the sums that are compared whole, such as `row * width` for a row from memory, whose
-    /// factors fit.
-    fn widen_products(&mut self) {
+    /// Narrows the parts that fit of the sums that are compared whole, such as the factors of `row * width` for a row from
+    /// memory.
+    fn narrow_terms(&mut self) {
         let kernel = self.kernel;
         let terms = backward_slice(self.compared_whole.clone(), |value, pending| {
             if let Def::Op(Op::Binary(Binary::Add(_) | Binary::Sub(_) | Binary::Mul(_), a, b)) = kernel.def(value) {
@@ -148,14 +205,13 @@ impl<'a, 'p> Planner<'a, 'p> {
             }
         });
         for value in terms {
-            if let Def::Op(Op::Binary(Binary::Mul(_), a, b)) = kernel.def(value)
+            if let Def::Op(Op::Binary(op @ (Binary::Add(_) | Binary::Mul(_)), a, b)) = kernel.def(value)
                 && self.plan.halves.get(value) != Some(&Half::Replacing)
             {
                 if self.fits(&[value, a, b], value) {
                     self.demands.push(value);
-                } else if self.fits(&[a, b], value) {
-                    self.plan.widening.insert(value);
-                    self.demands.extend([a, b]);
+                } else if matches!(op, Binary::Mul(_)) {
+                    [a, b].into_iter().for_each(|factor| self.extend(value, factor));
                 }
             }
         }
@@ -265,6 +321,8 @@ struct Rewriter<'a> {
     kernel: &'a mut Kernel,
     plan: Plan,
     low: ArenaMap<Value, Value>,
+    /// The 32-bit conversion that stands beside each 64-bit one in the plan's comparisons.
+    narrow: FxHashMap<Value, Value>,
     /// The statements that truncate the kernel's parameters, which go at its start.
     entry: Vec<Stmt>,
     at: Loc,
@@ -333,8 +391,27 @@ impl Rewriter<'_> {
         if self.plan.users.contains(&value) {
             self.kernel.values[value].def = Def::Op(self.on_low_halves(op));
         }
-        if self.plan.widening.contains(&value) {
-            let extended = self.on_low_halves(op).map(|low| self.define(Op::Convert(ty, low), before));
+        if let Some(float) = converted_float(self.kernel, value)
+            && self.plan.comparisons.values().any(|comparison| comparison.wide == value)
+        {
+            let narrow = self.define(Op::Convert(half(ty).expect("it is a 64-bit integer"), float), before);
+            self.narrow.insert(value, narrow);
+        }
+        if let Some(&Comparison { wide, limit, .. }) = self.plan.comparisons.get(&value) {
+            let low = self.low(limit);
+            let narrow = self.define(Op::Convert(self.kernel.ty(low), self.narrow[&wide]), before);
+            self.kernel.values[value].def = Def::Op(op.map(|operand| if operand == limit { low } else { narrow }));
+        }
+        let mut is_extended = false;
+        let extended = op.map(|operand| {
+            if !self.plan.extended.contains(&(value, operand)) {
+                return operand;
+            }
+            is_extended = true;
+            let low = self.low(operand);
+            self.define(Op::Convert(self.kernel.ty(operand), low), before)
+        });
+        if is_extended {
             self.kernel.values[value].def = Def::Op(extended);
         }
         let Some((&how, narrow)) = self.plan.halves.get(value).zip(half(ty)) else { return };
