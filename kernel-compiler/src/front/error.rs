@@ -100,18 +100,36 @@ pub(crate) enum Refusal {
     Hygiene(String),
     #[error("this pattern's alternatives combine in more than {0} ways, each with its own guard; split the arm")]
     GuardedAlternatives(u32),
-    #[error("Rust does not say in which order a guard tries two sets of alternatives that both bind; split the arm")]
+    #[error(
+        "Rust does not say in which order a guard tries two sets of alternatives, one of which binds; split the arm"
+    )]
     GuardedBindings,
+    #[error("rustc may skip a pattern with `-0.0` after one with `0.0`; write `0.0`, which matches both zeros")]
+    NegativeZeroPattern,
     #[error(
         "Rust does not say whether a write through this pointer calls `deref_mut` or `index_mut` on the way to it; \
          put the pointer in a variable first"
     )]
     PointerBehindOverload,
     #[error(
-        "this closure changes what it has captured, and GPU code cannot tell whether rustc makes it `FnMut` or `FnOnce` \
-         here; give it a `let` of its own first"
+        "GPU code cannot tell whether rustc makes this closure `Fn`, `FnMut` or `FnOnce`, and a call of it depends on \
+         that; give it a `let` of its own first"
     )]
     ClosureKind,
+    #[error(
+        "GPU code cannot tell whether rustc moves this value into the closure, which also uses the place that holds it; \
+         write `&mut *` before a reference to reborrow it, or make it a `move` closure"
+    )]
+    UncertainMove,
+    #[error(
+        "a macro wrote this closure, so GPU code cannot tell which edition decides whether it moves all of `{0}` or one \
+         field; put that field in a variable first"
+    )]
+    ClosureEdition(String),
+    #[error("GPU code's iterators do not call your own `{0}`, as std's would; remove it from this `impl`")]
+    IteratorOverride(&'static str),
+    #[error("`#[cfg]` is not supported inside a macro's arguments in GPU code; put that part in a variable first")]
+    CfgInMacro,
     #[error("a type and a value are both named `{0}`, and only one of them is visible here; rename one")]
     PrivateNamesake(String),
     #[error(

@@ -72,6 +72,8 @@ impl Infer<'_> {
             if let Some(slice) = unsizes_to {
                 receiver = self.add(ExprKind::Unsize(receiver), slice.wrapped(Head::Ref(mutability)), at);
             }
+        } else if self.type_of(receiver).head() == Some(Head::Ref(Mutability::Mutable)) {
+            self.reborrowed.push(receiver);
         }
 
         let known = self.parent_args(&member);

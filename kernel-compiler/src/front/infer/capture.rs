@@ -8,7 +8,7 @@ use std::mem;
 use super::Infer;
 use crate::{
     front::{
-        error::Result,
+        error::{Refusal, Result},
         library::Lang,
         syntax::ast::Adt,
         types::{
@@ -23,38 +23,31 @@ impl Infer<'_> {
     /// Fills in each closure's captures and kind, and gives [`Body::not_copy`].
     pub(super) fn infer_captures(&mut self) -> Result<Vec<(Loc, Ty)>> {
         let calls = self.exprs.values().filter_map(|expr| match &expr.kind {
-            ExprKind::Call(callee, args) => Some((*callee, args)),
+            ExprKind::Call(callee, args) if !matches!(self.exprs[*callee].kind, ExprKind::Function) => {
+                Some((*callee, args.clone()))
+            }
             _ => None,
         });
-        let (direct, indirect): (Vec<_>, Vec<_>) =
-            calls.partition(|(callee, _)| matches!(self.exprs[*callee].kind, ExprKind::Function));
-        let receivers = direct.into_iter().filter_map(|(callee, args)| self.reborrowed_receiver(callee, args));
-        let mut reborrowed: Vec<_> = receivers.chain(self.reborrowed.iter().copied()).collect();
-        let indirect: Vec<_> = indirect.into_iter().map(|(callee, args)| (callee, args.clone())).collect();
+        let (indirect, mut reborrowed): (Vec<_>, _) = (calls.collect(), self.reborrowed.clone());
         reborrowed.sort_unstable();
         reborrowed.iter().for_each(|&reference| self.mark_written(reference));
 
         // A closure comes after those that it contains or can name.
-        let mut not_copy = Vec::new();
+        let (mut not_copy, mut doubts) = (Vec::new(), Vec::new());
         for index in 0..self.closures.len() {
             let Closure { body, at, first_local, .. } = self.closures[index];
-            let (uses, taken_to_move) = Default::default();
-            let mut walker = Walker { infer: self, reborrowed: &reborrowed, first_local, at, uses, taken_to_move };
+            let (reborrowed, doubts) = (&reborrowed[..], &mut doubts);
+            let (uses, order, taken_to_move) = Default::default();
+            let mut walker =
+                Walker { infer: self, reborrowed, index, first_local, at, uses, order, doubts, taken_to_move };
             walker.value(body)?;
-            not_copy.extend(walker.finish(index).into_iter().map(|ty| (at, ty)));
+            not_copy.extend(walker.finish()?.into_iter().map(|ty| (at, ty)));
         }
         for (callee, args) in indirect {
             self.settle_call(callee, &args);
-            self.check_closure_kind(callee)?;
+            self.check_closure_kind(callee, false)?;
         }
         Ok(not_copy)
-    }
-
-    /// The first argument of a call, if that is a `&mut` for a method's `self`.
-    fn reborrowed_receiver(&self, callee: ExprId, args: &[ExprId]) -> Option<ExprId> {
-        let (Some(Head::Fn(id)), Some(&receiver)) = (self.exprs[callee].ty.head(), args.first()) else { return None };
-        let is_mutable = self.exprs[receiver].ty.head() == Some(Head::Ref(Mutability::Mutable));
-        (is_mutable && self.program.function(id)?.has_self).then_some(receiver)
     }
 }
 
@@ -89,17 +82,28 @@ struct Walker<'a, 'p> {
     infer: &'a mut Infer<'p>,
     /// The `&mut` references that are reborrowed and not moved, sorted.
     reborrowed: &'a [ExprId],
+    /// The closure's number.
+    index: usize,
     first_local: LocalId,
     at: Loc,
     uses: Vec<Capture>,
+    /// The outer variables, in the order in which rustc meets them.
+    order: Vec<LocalId>,
+    /// The places that this closure or an earlier one may or may not move, each with the position of that use. It depends
+    /// on how much rustc has inferred by then, which nothing can confirm.
+    doubts: &'a mut Vec<(Place, Loc)>,
     /// The user's types that count as moved only because we see no `impl Copy`.
     taken_to_move: Vec<Ty>,
 }
 
 impl Walker<'_, '_> {
     /// Merges the uses into the closure's captures. Gives the types whose not being `Copy` affects what it does.
-    fn finish(mut self, index: usize) -> Vec<Ty> {
-        let closure = &mut self.infer.closures[index];
+    fn finish(mut self) -> Result<Vec<Ty>> {
+        if !self.infer.closures[self.index].is_move {
+            self.check_doubts()?;
+            self.check_edition()?;
+        }
+        let closure = &mut self.infer.closures[self.index];
         let needed = match self.uses.iter().map(|it| it.mode).max() {
             None | Some(CaptureMode::Shared) => CallKind::Shared,
             Some(CaptureMode::Unique | CaptureMode::Mutable) => CallKind::Mutable,
@@ -114,8 +118,7 @@ impl Walker<'_, '_> {
         let has_clone = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(adt)) if program.has_impl(program.library.lang(Lang::Clone), adt));
         let mut is_observable = self.uses.iter().any(|it| it.is_written) || self.taken_to_move.iter().any(has_clone);
         // A clone of the closure shows this order: variables as they are first used, and the fields of each as declared.
-        let used: Vec<_> = self.uses.iter().map(|it| it.local).collect();
-        self.uses.sort_by_cached_key(|it| (used.iter().position(|local| *local == it.local), it.fields.clone()));
+        self.uses.sort_by_cached_key(|it| (self.order.iter().position(|local| *local == it.local), it.fields.clone()));
         self.uses.dedup_by(|part, whole| {
             let is_part = part.local == whole.local && part.fields.starts_with(&whole.fields);
             if is_part {
@@ -129,7 +132,62 @@ impl Walker<'_, '_> {
             self.uses.iter_mut().for_each(|capture| capture.mode = CaptureMode::Value);
         }
         closure.captures = self.uses;
-        if is_observable { self.taken_to_move } else { Vec::new() }
+        Ok(if is_observable { self.taken_to_move } else { Vec::new() })
+    }
+
+    /// Refuses a doubtful move where it would show. If the closure does not move the place, it borrows whatever it
+    /// writes there and any larger part that it uses, and so sees what the code outside assigns to them.
+    fn check_doubts(&self) -> Result<()> {
+        for (place, at) in self.doubts.iter() {
+            let shows = |it: &Capture| {
+                let is_around = place.fields.starts_with(&it.fields);
+                let is_larger = is_around && (it.fields != place.fields || place.depth == Depth::Inside);
+                let is_pointer = it.ty.pointee().is_some();
+                it.is_written && (is_around || it.fields.starts_with(&place.fields)) || is_larger && !is_pointer
+            };
+            if self.uses.iter().any(|it| it.local == place.local && shows(it)) {
+                return Err(Refusal::UncertainMove.at(*at));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a macro's closure that moves one field of a variable and borrows another. Before edition 2021 it would move
+    /// both.
+    fn check_edition(&self) -> Result<()> {
+        let is_moved = |it: &&Capture| it.mode == CaptureMode::Value;
+        let is_taken = |part: &Capture| {
+            self.uses.iter().filter(is_moved).any(|it| it.local == part.local && part.fields.starts_with(&it.fields))
+        };
+        let is_borrowed = |it: &&Capture| it.is_written || !matches!(it.ty, Ty::Prim(_)) && it.ty.pointee().is_none();
+        let has_moved_part = |local| self.uses.iter().filter(is_moved).any(|it| it.local == local);
+        match self.uses.iter().filter(is_borrowed).find(|it| has_moved_part(it.local) && !is_taken(it)) {
+            Some(it) if self.infer.closures[self.index].is_from_macro => {
+                let name = &self.infer.source.locals[it.local.0 as usize].name;
+                Err(Refusal::ClosureEdition(name.to_string()).at(self.at))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes that it is in doubt whether a use of the place moves it.
+    fn doubt(&mut self, place: &Option<Place>, at: Loc) {
+        let is_moved_anyway = self.infer.closures[self.index].is_move || self.infer.program.is_library(self.infer.item);
+        self.doubts.extend(place.clone().filter(|it| it.depth <= Depth::Inside && !is_moved_anyway).map(|it| (it, at)));
+    }
+
+    /// Gives the variable that a place starts at.
+    fn root(&self, place: ExprId) -> Option<LocalId> {
+        match self.infer.exprs[place].kind {
+            ExprKind::Field(base, _) | ExprKind::Index(base, ..) | ExprKind::Deref(base, _) => self.root(base),
+            ExprKind::Local(local) => Some(local),
+            _ => None,
+        }
+    }
+
+    /// Notes the variable that a place starts at. rustc meets it before the place's indices.
+    fn announce(&mut self, place: ExprId) {
+        self.order.extend(self.root(place));
     }
 
     fn add(&mut self, place: Option<Place>, mode: CaptureMode) {
@@ -139,10 +197,12 @@ impl Walker<'_, '_> {
             Depth::BehindReference => mode.min(CaptureMode::Unique),
             Depth::BehindRawPointer => CaptureMode::Shared,
         };
+        self.order.push(local);
         self.uses.push(Capture { local, fields, ty, mode, is_written: mode == CaptureMode::Mutable });
     }
 
     fn borrow(&mut self, expr: ExprId, mutability: Mutability) -> Result<()> {
+        self.announce(expr);
         let place = self.place(expr)?;
         self.add(place, mode_of(mutability));
         Ok(())
@@ -153,8 +213,20 @@ impl Walker<'_, '_> {
         // The library is not held to `Copy`.
         let may_move = place.as_ref().is_some_and(|it| it.depth <= Depth::Inside)
             && !self.infer.program.is_library(self.infer.item);
+        // rustc does not know yet whether a later closure is `Copy`.
+        if self.has_later_closure(ty) {
+            self.doubt(&place, self.at);
+        }
         let is_moved = may_move && !self.is_copy(&self.without_closures(ty));
         self.add(place, if is_moved { CaptureMode::Value } else { CaptureMode::Shared });
+    }
+
+    fn has_later_closure(&self, ty: &Ty) -> bool {
+        match ty.head() {
+            Some(Head::Closure(_, index)) => index as usize >= self.index,
+            Some(Head::Ref(_) | Head::Ptr(_)) => false,
+            _ => ty.args().iter().any(|arg| self.has_later_closure(arg)),
+        }
     }
 
     /// The type with each of this body's closures as the tuple of its fields, which the solver cannot see yet.
@@ -187,10 +259,17 @@ impl Walker<'_, '_> {
         self.taken_to_move.push(ty.clone());
     }
 
-    fn variable(&self, local: LocalId) -> Option<Place> {
+    /// Gives the place of an outer variable. Before edition 2021, a closure captures all of each variable that it names.
+    fn variable(&mut self, local: LocalId) -> Option<Place> {
         let (program, item) = (self.infer.program, self.infer.item);
-        let depth = if program.unit(item).unit.is_before_2021 { Depth::Inside } else { Depth::Whole };
-        (local < self.first_local).then(|| Place { local, fields: Vec::new(), ty: self.type_of_local(local), depth })
+        let place = (local < self.first_local).then(|| Place {
+            local,
+            fields: Vec::new(),
+            ty: self.type_of_local(local),
+            depth: Depth::Whole,
+        });
+        let is_whole = program.unit(item).unit.is_before_2021 && !self.infer.closures[self.index].is_from_macro;
+        if is_whole { self.look_inside(place) } else { place }
     }
 
     fn type_of_local(&self, local: LocalId) -> Ty {
@@ -220,11 +299,11 @@ impl Walker<'_, '_> {
             ExprKind::Local(local) => Ok(self.variable(local)),
             ExprKind::Field(base, field) => self.place(base).and_then(|base| self.field(base, field)),
             ExprKind::Index(base, index, mutability) => {
-                self.value(index)?;
                 if type_of(self, base).element().is_none() || type_of(self, index) != Ty::USIZE {
-                    return self.borrow(base, mutability).map(|()| None);
+                    return self.borrow(base, mutability).and_then(|()| self.value(index)).map(|()| None);
                 }
                 let sequence = self.place(base)?;
+                self.value(index)?;
                 Ok(self.look_inside(sequence))
             }
             ExprKind::Deref(base, mutability) => match type_of(self, base).head() {
@@ -243,12 +322,40 @@ impl Walker<'_, '_> {
     }
 
     fn value(&mut self, expr: ExprId) -> Result<()> {
-        if self.reborrowed.binary_search(&expr).is_ok() {
-            return self.reborrow(expr, Mutability::Mutable);
+        let place = self.operand(expr)?;
+        let Expr { ref ty, at, .. } = self.infer.exprs[expr];
+        // A `&mut` is reborrowed only if the type that it is coerced to is known by then.
+        if ty.head() == Some(Head::Ref(Mutability::Mutable)) {
+            self.doubt(&place, at);
         }
-        let place = self.place(expr)?;
-        self.consume(place, &self.infer.exprs[expr].ty.clone());
         Ok(())
+    }
+
+    /// Copies, moves or reborrows a value, and gives the place that it came from.
+    fn operand(&mut self, expr: ExprId) -> Result<Option<Place>> {
+        self.announce(expr);
+        let place = self.place(expr)?;
+        if self.reborrowed.binary_search(&expr).is_ok() {
+            self.add(place.clone().map(|it| it.at_least(Depth::BehindReference)), CaptureMode::Mutable);
+        } else {
+            self.consume(place.clone(), &self.infer.exprs[expr].ty.clone());
+        }
+        Ok(place)
+    }
+
+    /// Walks a call's arguments. A `&mut` is sure to be reborrowed for a method's receiver, and for an input that the
+    /// function declares as a reference.
+    fn arguments(&mut self, callee: ExprId, args: &[ExprId]) -> Result<()> {
+        let (program, mut is_reference) = (self.infer.program, vec![false; args.len()]);
+        if let Some(Head::Fn(id)) = self.infer.exprs[callee].ty.head() {
+            is_reference = program.signature(id)?.inputs.iter().map(|ty| ty.as_ref().is_some()).collect();
+            if program.function(id).is_some_and(|it| it.has_self) {
+                is_reference[0] |= self.reborrowed.binary_search(&args[0]).is_ok();
+            }
+        }
+        (args.iter().zip(is_reference)).try_for_each(|(&arg, is_reference)| {
+            if is_reference { self.operand(arg).map(drop) } else { self.value(arg) }
+        })
     }
 
     fn values(&mut self, exprs: impl IntoIterator<Item = ExprId>) -> Result<()> {
@@ -256,6 +363,7 @@ impl Walker<'_, '_> {
     }
 
     fn reborrow(&mut self, reference: ExprId, mutability: Mutability) -> Result<()> {
+        self.announce(reference);
         let pointee = self.place(reference)?.map(|it| it.at_least(Depth::BehindReference));
         self.add(pointee, mode_of(mutability));
         Ok(())
@@ -283,19 +391,26 @@ impl Walker<'_, '_> {
                 self.value(inner)
             }
             ExprKind::Binary(op, left, right) if op.is_comparison() => {
-                self.borrow(left, Mutability::Shared).and_then(|()| self.borrow(right, Mutability::Shared))
+                self.borrow(left, Mutability::Shared)?;
+                match self.reborrowed.binary_search(&right) {
+                    Ok(_) => self.reborrow(right, Mutability::Mutable),
+                    Err(_) => self.borrow(right, Mutability::Shared),
+                }
             }
             ExprKind::Binary(_, left, right) | ExprKind::Logical(_, left, right) => self.values([left, right]),
             ExprKind::Assign(place, value) | ExprKind::AssignOp(_, place, value) => {
                 self.borrow(place, Mutability::Mutable).and_then(|()| self.value(value))
             }
             ExprKind::Call(callee, args) => {
+                if self.root(callee).is_some_and(|local| local < self.first_local) {
+                    self.infer.check_closure_kind(callee, true)?;
+                }
                 match self.infer.settle_call(callee, &args) {
                     CallKind::Shared => self.borrow(callee, Mutability::Shared)?,
                     CallKind::Mutable => self.borrow(callee, Mutability::Mutable)?,
                     CallKind::Once => self.value(callee)?,
                 }
-                self.values(args)
+                self.arguments(callee, &args)
             }
             ExprKind::Closure(index) => {
                 self.inner_closure(index);
@@ -332,7 +447,7 @@ impl Walker<'_, '_> {
             Stmt::Let { init: None, .. } => Ok(()),
             Stmt::Let { pat, init: Some(init), otherwise } => {
                 match self.reborrowed.binary_search(&init) {
-                    Ok(_) => self.value(init)?,
+                    Ok(_) => _ = self.operand(init)?,
                     Err(_) => self.place(init).and_then(|place| self.pat(pat, place))?,
                 }
                 self.values(otherwise)

@@ -37,12 +37,13 @@ impl Infer<'_> {
         (self.returns, self.diverges) = outer;
 
         let index = self.closures.len() as u32;
-        let ast::Closure { is_move, first_local, .. } = *closure;
+        let ast::Closure { is_move, is_from_macro, first_local, .. } = *closure;
         self.closures.push(Closure {
             params,
             body,
             at,
             is_move,
+            is_from_macro,
             first_local,
             kind,
             needed_kind: CallKind::Once,
@@ -69,17 +70,36 @@ impl Infer<'_> {
         Ok(kind)
     }
 
-    /// Refuses a call of a closure that changes its own state, if rustc may infer another kind for that closure. A call of an
-    /// `FnOnce` works on a copy, and one of an `FnMut` does not.
-    pub(super) fn check_closure_kind(&self, callee: ExprId) -> Result<()> {
+    /// Refuses a call of one of this body's closures, if rustc may infer another kind for it and the call would show that.
+    /// A call of an `FnOnce` works on a copy, one of an `FnMut` reaches its callee by `deref_mut` and `index_mut`, and the
+    /// kind decides how a closure around the call captures the callee.
+    pub(super) fn check_closure_kind(&self, callee: ExprId, is_captured: bool) -> Result<()> {
         let Some(Head::Closure(_, index)) = self.type_of(callee).head() else { return Ok(()) };
-        let Closure { is_move, needed_kind, is_kind_certain, ref captures, at, .. } = self.closures[index as usize];
+        let Closure { is_move, kind, needed_kind, is_kind_certain, ref captures, at, .. } =
+            self.closures[index as usize];
         let has_state = is_move && needed_kind == CallKind::Mutable && captures.iter().any(|it| it.is_written);
         let is_called_once = matches!(self.exprs[callee].kind, ExprKind::Closure(_));
-        if has_state && !is_kind_certain && !is_called_once && self.is_bounded(index) {
+        let is_overloaded = self.is_behind_overload(callee);
+        let shows = has_state && !is_called_once || is_captured || is_overloaded;
+        // Nothing can be moved out of an overloaded place, so rustc cannot have found that it is `FnOnce` by its body.
+        let is_impossible = is_overloaded && kind == Some(CallKind::Once) && needed_kind == CallKind::Once;
+        if is_impossible || shows && !is_kind_certain && self.is_bounded(index) {
             return Err(Refusal::ClosureKind.at(at));
         }
         Ok(())
+    }
+
+    /// Tells whether a `Deref` or an `Index` that may be the user's leads to the place.
+    fn is_behind_overload(&self, place: ExprId) -> bool {
+        match self.exprs[place].kind {
+            ExprKind::Field(base, _) => self.is_behind_overload(base),
+            ExprKind::Index(_, index, _) if self.type_of(index) != Ty::USIZE => true,
+            ExprKind::Index(base, ..) | ExprKind::Deref(base, _) => {
+                let ty = self.type_of(base);
+                ty.pointee().or(ty.element()).is_none() || self.is_behind_overload(base)
+            }
+            _ => false,
+        }
     }
 
     /// Tells whether the callee's own bounds alone give a closure its kind, if that is this far from the end of the
@@ -121,11 +141,24 @@ impl Infer<'_> {
             Ty::App(Head::Fn(id) | Head::Adt(id) | Head::Constructor(id, _), args) => is_bound_by(*id, args),
             _ => false,
         };
-        let is_in_bound = |expr: &Expr| match &expr.kind {
-            ExprKind::Const(id, args, _) => is_bound_by(*id, args),
-            ExprKind::Binary(_, _, operand) | ExprKind::AssignOp(_, _, operand) | ExprKind::Index(_, operand, _) => {
-                mentions(&self.exprs[*operand].ty, closure)
+        let has_bounded_impl = |lang: Lang, operand: ExprId| {
+            let (ty, has_bounds) = (&self.exprs[operand].ty, |id| !program.item(id).generics.predicates.is_empty());
+            mentions(ty, closure)
+                && program
+                    .impls_of(program.library.lang(lang), ty, None)
+                    .any(|id| !program.is_library(id) && has_bounds(id))
+        };
+        let is_passed = |operand: ExprId| mentions(&self.exprs[operand].ty, closure);
+        let is_in_bound = |expr: &Expr| match expr.kind {
+            ExprKind::Const(id, ref args, _) => is_bound_by(id, args),
+            ExprKind::Binary(_, left, right) | ExprKind::AssignOp(_, left, right) => {
+                is_passed(left) || is_passed(right)
             }
+            ExprKind::Unary(_, operand) => is_passed(operand),
+            ExprKind::Index(base, index, _) => {
+                is_passed(index) || has_bounded_impl(Lang::Index, base) || has_bounded_impl(Lang::IndexMut, base)
+            }
+            ExprKind::Deref(base, _) => has_bounded_impl(Lang::Deref, base) || has_bounded_impl(Lang::DerefMut, base),
             _ => false,
         };
         self.exprs.values().any(|expr| is_in_bound(expr) || expr.ty.contains(&has_bound))

@@ -8,6 +8,7 @@ const MAX_DEFAULT_LEN: usize = 32;
 const TEMPLATE: &str = "
 impl<«T#: Clone,»> Clone for («T#,») {
     fn clone(&self) -> Self { («T#::clone(&self.#),») }
+    fn __is_copy() -> bool { «T#::__is_copy() && »true }
 }
 impl<«T#: Default,»> Default for («T#,») {
     fn default() -> Self { («T#::default(),») }

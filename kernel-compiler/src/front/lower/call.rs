@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Flow, Frame, Leaves, Lowerer, place::Place};
 use crate::front::{
-    error::{Expected, Refusal},
+    error::{Expected, Refusal, Result},
     library::Lang,
-    resolve::program::ItemId,
+    resolve::program::{ItemId, Program},
     types::{
         ty::{Args, Head, Ty},
         typed::{self, ExprId, ExprKind, LocalId},
@@ -86,7 +86,11 @@ impl Lowerer<'_> {
             return self.clone_callable(&Place::behind(&values[0], self.layout(&args[0])?));
         }
         args.iter().try_for_each(|ty| Table::default().check_size(ty, at))?;
+        let is_std_member = program.is_library(id);
         let (id, args) = program.instance(id, args, at)?;
+        if is_std_member && !program.is_library(id) {
+            check_overrides(program, id)?;
+        }
         if self.frames.iter().any(|frame| frame.item == id && frame.closure.is_none() && frame.args == args)
             && !program.is_library(id)
         {
@@ -128,4 +132,16 @@ impl Lowerer<'_> {
         self.frames.truncate(depth);
         result
     }
+}
+
+/// Refuses a user's impl of one of std's traits, to which `member` belongs, if it overrides a method that std's iterator
+/// adapters call and ours do not. Stable Rust cannot write a useful body for any of them.
+fn check_overrides(program: &Program, member: ItemId) -> Result<()> {
+    let Some(impl_) = program.parent(member) else { return Ok(()) };
+    for name in ["try_fold", "try_for_each", "try_rfold", "map"] {
+        if let Some(found) = program.member(impl_, name) {
+            return Err(Refusal::IteratorOverride(name).at(program.item(found).at));
+        }
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ use crate::{
         error::Refusal,
         types::{
             layout::Shape,
-            ty::{Head, Mutability},
+            ty::{Head, Mutability, Ty},
             typed::*,
         },
     },
@@ -226,12 +226,13 @@ fn open_choice<'b>(body: &'b Body, pat: PatId, chosen: &[PatId]) -> Option<&'b [
     }
 }
 
-/// Whether two parts of the pattern each have a choice of what to bind.
+/// Whether two parts of the pattern each have a choice of how to match, and one of those choices binds a variable.
 fn has_rival_choices(body: &Body, pat: &Pat) -> bool {
+    let chooses = |it: &Pat| matches!(&it.kind, PatKind::Or(cases) if is_choice(body, cases));
     let binds = |pat| body.any_pat(pat, &|it| matches!(it.kind, PatKind::Bind { .. }));
-    let chooses = |it: &Pat| matches!(&it.kind, PatKind::Or(cases) if binds(cases[0]) && is_choice(body, cases));
-    let parts = pat.kind.parts().into_iter().filter(|&part| body.any_pat(part, &chooses));
-    !matches!(pat.kind, PatKind::Or(_)) && parts.count() > 1
+    let chooses_binding = |it: &Pat| chooses(it) && binds(it.kind.parts()[0]);
+    let count = |test: &dyn Fn(&Pat) -> bool| pat.kind.parts().iter().filter(|&&it| body.any_pat(it, &test)).count();
+    !matches!(pat.kind, PatKind::Or(_)) && count(&chooses) > 1 && count(&chooses_binding) > 0
 }
 
 fn ways_to_match(body: &Body, pat: PatId) -> u32 {
@@ -249,8 +250,11 @@ fn is_choice(body: &Body, cases: &[PatId]) -> bool {
         PatKind::Fields { variant, .. } => {
             seen.insert(u128::from(*variant)) && !body.any_pat(case, &|it| matches!(it.kind, PatKind::Or(_)))
         }
-        PatKind::Equals(value) => match body.exprs[*value].kind {
-            ExprKind::Literal(Literal::Int(number, _)) => seen.insert(number),
+        PatKind::Equals(value) => match body.exprs[*value] {
+            Expr { kind: ExprKind::Literal(Literal::Int(number, _)), ty: Ty::Prim(prim), .. } => {
+                seen.insert(Const::new(prim.scalar(), number).bits())
+            }
+            Expr { kind: ExprKind::Literal(Literal::Char(letter)), .. } => seen.insert(letter.into()),
             _ => false,
         },
         _ => false,

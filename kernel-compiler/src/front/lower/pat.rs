@@ -6,14 +6,15 @@ use super::{
 };
 use crate::{
     front::{
+        error::Refusal,
         library::Lang,
         types::{
             layout::Shape,
-            ty::{Head, Ty},
+            ty::{Head, Prim, Ty},
             typed::*,
         },
     },
-    ir::{Binary, Compare, Def, Label, Op, Overflow, Value},
+    ir::{Binary, Compare, Const, Def, Label, Op, Overflow, Value},
 };
 
 impl Lowerer<'_> {
@@ -123,17 +124,42 @@ impl Lowerer<'_> {
 
     fn compare_with(&mut self, op: BinaryOp, place: &Place, value: Option<ExprId>, fail: Option<Label>) -> Flow<()> {
         let (Some(value), Some(fail)) = (value, fail) else { return Ok(()) };
-        let ty = &place.layout.ty;
+        let (ty, other) = (&place.layout.ty, self.place(value)?);
+        // rustc takes two constants with different bits for cases that exclude each other.
+        if op == BinaryOp::Eq && self.holds_negative_zero(&other)? {
+            return Err(Refusal::NegativeZeroPattern.at(self.frame().body.exprs[value].at).into());
+        }
         let holds = if matches!(ty, Ty::Prim(_)) {
-            let (a, b) = (self.read(place)?[0], self.scalar(value)?);
+            let (a, b) = (self.read(place)?[0], self.read(&other)?[0]);
             self.scalar_binary(op, a, b)?
         } else {
             // A constant in a pattern has a derived `PartialEq`, which compares as the pattern would.
-            let other = self.place(value)?;
             let args = vec![self.borrow(place)?, self.borrow(&other)?];
             self.call_lang(Lang::Binary(op), vec![ty.clone(), ty.clone()], args)?[0]
         };
         self.jump_unless(holds, fail)
+    }
+
+    /// Tells whether a constant is `-0.0`, or has that in it or behind a reference.
+    fn holds_negative_zero(&mut self, constant: &Place) -> Flow<bool> {
+        let layout = constant.layout.clone();
+        let parts = match (layout.ty.as_ref(), &layout.shape) {
+            (Some((_, Ty::Prim(Prim::Str))), _) => Vec::new(),
+            (Some((_, pointee)), _) => vec![Place::behind(&self.read(constant)?, self.layout(pointee)?)],
+            (_, Shape::Scalar(scalar)) => {
+                let is_it = |it: Const| it == Const::f32(-0.0) || it == Const::f64(-0.0);
+                let value = scalar.is_float().then(|| self.read(constant)).transpose()?;
+                return Ok(value.and_then(|it| self.builder.kernel.as_const(it[0])).is_some_and(is_it));
+            }
+            (_, Shape::Fields { fields, .. }) => (0..fields.len()).map(|position| constant.field(position)).collect(),
+            (_, Shape::Array(element, _) | Shape::Slice(element)) => {
+                let len = self.len(constant)?;
+                let len = self.builder.kernel.as_const(len).map_or(0, |it| it.bits() as u64);
+                let part = |index| constant.part(element.clone(), index * element.size, index * element.leaves);
+                (0..len).map(part).collect()
+            }
+        };
+        parts.iter().try_fold(false, |found, part| Ok(found || self.holds_negative_zero(part)?))
     }
 
     fn match_slice(

@@ -41,6 +41,14 @@ impl From<Place> for Path {
     }
 }
 
+impl Path {
+    /// Fixes the place for good, unless its last step is built in. In generic code a step is a call of `index` or `deref`,
+    /// even for an instance that needs none.
+    fn settled_unless(self, is_built_in: bool) -> Self {
+        if is_built_in { self } else { self.place.into() }
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn place(&mut self, id: ExprId) -> Flow<Place> {
         self.path(id).map(|path| path.place)
@@ -104,7 +112,9 @@ impl Lowerer<'_> {
     }
 
     fn index(&mut self, base: ExprId, index: ExprId, mutability: Mutability, id: ExprId) -> Flow<Path> {
-        let (mut base, index_ty) = (self.path(base)?, self.type_of(index)?);
+        let exprs = &self.frame().body.exprs;
+        let is_built_in = exprs[base].ty.element().is_some() && exprs[index].ty == Ty::USIZE;
+        let (mut base, index_ty) = (self.path(base)?.settled_unless(is_built_in), self.type_of(index)?);
         if base.place.layout.ty.element().is_none() || index_ty != Ty::USIZE {
             let args = vec![self.borrow(&base.place)?, self.value(index)?];
             let lang = if mutability == Mutability::Mutable { Lang::IndexMut } else { Lang::Index };
@@ -118,14 +128,15 @@ impl Lowerer<'_> {
         }
         let len = self.len(&base.place)?;
         self.check_index(index, len)?;
-        self.extend(base, Step::Element(index))
+        Ok(self.extend(base, Step::Element(index))?.settled_unless(is_built_in))
     }
 
     fn deref(&mut self, base: ExprId, mutability: Mutability, id: ExprId) -> Flow<Path> {
+        let is_built_in = self.frame().body.exprs[base].ty.pointee().is_some();
         let (base, pointee) = (self.path(base)?, self.layout_of(id)?);
         let ty = base.place.layout.ty.clone();
         if ty.pointee().is_some() {
-            return self.extend(base, Step::Deref(pointee));
+            return Ok(self.extend(base, Step::Deref(pointee))?.settled_unless(is_built_in));
         }
         let lang = if mutability == Mutability::Mutable { Lang::DerefMut } else { Lang::Deref };
         let receiver = self.borrow(&base.place)?;

@@ -34,15 +34,23 @@ struct Pattern {
     is_refutable: bool,
     /// A constant, unlike a literal, does not match through a reference.
     takes_constants: bool,
-    /// Rust does not say in which order a guard tries two sets of alternatives that bind.
+    /// Rust does not say in which order a guard tries two sets of alternatives, if one of them binds.
     has_shared_name: bool,
+    has_alternatives: bool,
     vars: Vec<Var>,
 }
 
 impl Pattern {
     fn new(binding: Binding, is_refutable: bool) -> Self {
         let takes_constants = !matches!(binding, Binding::Implied(_));
-        Self { binding, is_refutable, takes_constants, has_shared_name: false, vars: Vec::new() }
+        Self {
+            binding,
+            is_refutable,
+            takes_constants,
+            has_shared_name: false,
+            has_alternatives: false,
+            vars: Vec::new(),
+        }
     }
 
     fn unbound(&self) -> Self {
@@ -137,11 +145,13 @@ impl Generator {
             && let Some(name) = self.name_pattern(ty, pattern)
         {
             // Copies may overlap, but mutable references may not.
-            let inner = if pattern.binding == Binding::Copy { pattern } else { &mut unbound };
-            return format!("{name} @ ({})", self.test_pattern(ty, inner));
+            let inner = self.test_pattern(ty, if pattern.binding == Binding::Copy { pattern } else { &mut unbound });
+            pattern.has_alternatives |= unbound.has_alternatives;
+            return format!("{name} @ ({inner})");
         }
-        if pattern.is_refutable && self.one_in(4) {
+        if pattern.is_refutable && !pattern.has_shared_name && self.one_in(4) {
             let shared = self.shared_alternatives(ty, pattern);
+            pattern.has_alternatives = true;
             return shared.unwrap_or_else(|| {
                 format!("({} | {})", self.test_pattern(ty, &mut unbound), self.test_pattern(ty, &mut unbound))
             });
@@ -152,7 +162,7 @@ impl Generator {
                 self.name_pattern(ty, pattern).unwrap_or("_".to_owned())
             }
             Ty::Int(int) => self.int_pattern(*int, pattern),
-            // No `-0.0`: after a `0.0` whose guard fails, rustc wrongly skips it.
+            // No `-0.0`: after a `0.0` whose guard fails, rustc wrongly skips it, so GPU code refuses it.
             Ty::F32 | Ty::F64 => self.pick(&["0.0", "1.0", "(..0.0)", "(-1.5..=2.5)", "(0.1..)"]).to_owned(),
             Ty::Bool => self.rng.bool().to_string(),
             Ty::Char => format!("('\\0'..={})", self.pick(CHARS)),
@@ -172,12 +182,12 @@ impl Generator {
         }
         let parts = shapes.iter().flat_map(|shape| (0..shape.fields.len()).map(move |field| (shape, field)));
         let parts: Vec<_> = parts.collect();
-        let first = self.pick_any(&parts).filter(|_| !pattern.has_shared_name)?;
-        pattern.has_shared_name = true;
+        let first = self.pick_any(&parts).filter(|_| !pattern.has_alternatives)?;
         let bound = &first.0.fields[first.1];
         let alike: Vec<_> = parts.iter().copied().filter(|(shape, field)| shape.fields[*field] == *bound).collect();
         let (second, name) = (self.pick(&alike), self.name_pattern(bound, pattern)?);
         let mut unbound = pattern.unbound();
+        pattern.has_shared_name = true;
         let [first, second] = [first, second].map(|(shape, field)| {
             let mut parts: Vec<_> = shape.fields.iter().map(|ty| self.sub_pattern(ty, &mut unbound)).collect();
             parts[field] = name.clone();

@@ -4,6 +4,7 @@ agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
 agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
 agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref, called);
+agree!(closures_copy_and_clone_as_in_rust: copied_iterator, cloned_in_order);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -313,5 +314,39 @@ mod cases {
         };
         pair = (9, [9; 3]);
         own() * 100 + own() * 10 + pair.1[0]
+    }
+
+    pub fn copied_iterator(mut x: u32) -> u32 {
+        let mut counts = std::iter::repeat_with(move || {
+            x += 1;
+            x
+        });
+        let mut step = || {
+            let mut copy = counts;
+            (copy.next(), counts.next())
+        };
+        step();
+        counts.next().unwrap()
+    }
+
+    pub struct Stamped(*mut u32, usize);
+
+    impl Clone for Stamped {
+        fn clone(&self) -> Self {
+            // SAFETY: the record outlives the value, and only this pointer reaches it.
+            unsafe { *self.0 = *self.0 * 10 + self.1 as u32 };
+            Stamped(self.0, self.1)
+        }
+    }
+
+    fn position(it: &Stamped) -> usize {
+        it.1
+    }
+
+    pub fn cloned_in_order(mut x: u32) -> u32 {
+        let record = &raw mut x;
+        let (row, index) = ([Stamped(record, 1)], Stamped(record, 0));
+        _ = (move || row[position(&index)].1).clone();
+        x
     }
 }

@@ -2,11 +2,16 @@
 
 agree!(compound_assignment: primitive, reference, half, wrapping, generic);
 agree!(places_and_operands: pointer_after_index, nested_pointer, operands, update, destructuring, two_phases, callee);
+agree!(generic_places_are_calls: generic_index, generic_deref);
+agree!(a_guard_runs_for_each_alternative: wrapped_literal);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
 mod cases {
-    use std::{num::Wrapping, ops::AddAssign};
+    use std::{
+        num::Wrapping,
+        ops::{AddAssign, Deref, Index},
+    };
 
     use kernel_runtime::prelude::*;
 
@@ -120,5 +125,33 @@ mod cases {
             |()| { owned }.0
         });
         first(first = second) * 10 + first(())
+    }
+
+    pub fn generic_index(x: u32) -> u32 {
+        fn first<'a, T: Index<usize, Output = u32>>(mut row: &'a T, other: &'a T) -> u32 {
+            row[{
+                row = other;
+                0
+            }]
+        }
+        first(&[1], &[x])
+    }
+
+    pub fn generic_deref(x: u32) -> u32 {
+        fn first<'a, T: Deref<Target = [u32; 1]>>(mut row: &'a T, other: &'a T) -> u32 {
+            row[{
+                row = other;
+                0
+            }]
+        }
+        first(&&[1], &&[x])
+    }
+
+    #[allow(overflowing_literals)]
+    pub fn wrapped_literal(mut x: u32) -> u32 {
+        match x as u8 {
+            3 | 259 if note(&mut x, 1, false) => 0,
+            _ => x,
+        }
     }
 }

@@ -17,6 +17,7 @@ impl<T, const N: usize> [T; N] {
 }
 
 impl<T: Clone, const N: usize> Clone for [T; N] {
+    fn __is_copy() -> bool { T::__is_copy() }
     fn clone(&self) -> Self { if intrinsics::is_primitive::<T>() { *self } else { array::from_fn(|index| T::clone(&self[index])) } }
     fn clone_from(&mut self, source: &Self) { if intrinsics::is_primitive::<T>() { *self = *source } else { self.clone_from_slice(source) } }
 }

@@ -155,12 +155,14 @@ struct UntilFailure<I, R>(I, &mut Option<R>);
 impl<I: Iterator<Item = P>, P: Try<Residual = R>, R> Iterator for UntilFailure<I, R> {
     type Item = P::Output;
 
-    fn next(&mut self) -> Option<P::Output> { persist(&mut self.0)?.branch().map_err(|failure| *self.1 = Some(failure)).ok() }
+    fn next(&mut self) -> Option<P::Output> { persist(begun(self)) }
+    fn __begin_fold(&mut self) { self.0.__begin_fold() }
+    fn __step(&mut self) -> Attempt<P::Output> { present(mapped(self.0.__step(), |item| item.branch().map_err(|failure| *self.1 = Some(failure)).ok()), Done) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, if self.1.is_some() { Some(0) } else { self.0.size_hint().1 }) }
 }
 
 fn try_total<I: Iterator, R, P: Try<Residual = R>>(items: I, total: impl FnOnce(UntilFailure<I, R>) -> P::Output) -> P {
     let mut failure = None;
-    let total = total(UntilFailure(begun(items), &mut failure));
+    let total = total(UntilFailure(items, &mut failure));
     match failure { Some(failure) => P::from_residual(failure), None => P::from_output(total) }
 }

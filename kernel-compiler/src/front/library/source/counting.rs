@@ -17,9 +17,12 @@ fn drain_back<I: DoubleEndedIterator>(items: &mut I, count: usize) {
     }
 }
 
-/// Returns the marker traits that `take` and `skip` inherit from `I`. They are `PLAIN` only over a fused iterator,
-/// since after a `None` their counters reveal whether `next` or `__step` drove them.
-fn counted_traits<I: Iterator>(kept: u8) -> u8 { I::__traits() & (kept | SILENT | if has::<I>(FUSED) { PLAIN | FUSED } else { 0 }) }
+/// Returns the flags of an adapter whose steps from the back leave it in another state than `next_back` does.
+fn unless_reversed(traits: u8) -> u8 { if traits & SILENT == 0 { traits & !PLAIN_BACK } else { traits } }
+
+/// Returns the marker traits that `take` and `skip` inherit from `I`. They are `PLAIN` only over an iterator that
+/// stays done, since after a `None` their counters reveal whether `next` or `__step` drove them.
+fn counted_traits<I: Iterator>(kept: u8) -> u8 { I::__traits() & (kept | SILENT | FUSED | if has::<I>(STAYS_DONE) { ORDERLY } else { 0 }) }
 
 #[derive(Clone, Default)]
 pub struct Rev<I> {
@@ -37,7 +40,7 @@ impl<I: DoubleEndedIterator> Iterator for Rev<I> {
     fn nth(&mut self, count: usize) -> Option<I::Item> { self.inner.nth_back(count) }
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { self.inner.rfold(init, f) }
     fn find<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> { self.inner.rfind(test) }
-    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | ONE_SHOT) }
+    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | ONE_SHOT | if has::<I>(PLAIN_BACK) { 0 } else { PLAIN }) }
     fn __is_indexed() -> bool { I::__is_pure() }
     fn __is_pure() -> bool { I::__is_pure() }
     fn __len(&self) -> usize { self.inner.__len() }
@@ -243,7 +246,11 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
     }
 
     fn __advance(&mut self, count: usize) -> usize { if Self::__is_pure() { self.range.__advance(count) } else { advance(self, count) } }
-    fn __traits() -> u8 { A::__traits() & B::__traits() & !ONE_SHOT }
+    fn __traits() -> u8 {
+        let ends_quietly = has::<A>(SILENT) || has::<A>(RANDOM_ACCESS) && has::<B>(RANDOM_ACCESS);
+        A::__traits() & B::__traits() & !(ONE_SHOT | if ends_quietly { 0 } else { STAYS_DONE })
+    }
+
     fn __is_indexed() -> bool { A::__is_indexed() && B::__is_indexed() && !Self::__overruns() }
     fn __is_pure() -> bool { A::__is_pure() && B::__is_pure() }
     fn __at(&mut self, index: usize) -> Self::Item { self.__pair(self.range.__at(index)) }
@@ -259,8 +266,8 @@ impl<A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactS
         if has::<Self>(RANDOM_ACCESS) {
             let index = self.range.next_back()?;
             if index + 1 == len {
-                trim(&mut self.a, a_len, len);
-                trim(&mut self.b, b_len, len);
+                trim(&mut self.a, if A::__is_pure() { len } else { a_len }, len);
+                trim(&mut self.b, if B::__is_pure() { len } else { b_len }, len);
             }
             return Some(self.__pair(index));
         }

@@ -40,6 +40,10 @@ fn attempt_on<U: Iterator>(part: &mut Option<U>, attempt: impl FnOnce(&mut U) ->
 
 /// Makes one attempt from either end: on the `near` inner iterator, else on a newly started one, else on the `far` one.
 fn attempt_across<P: IntoIterator<IntoIter = U>, U: Iterator>(near: &mut Option<U>, start: impl FnOnce() -> Attempt<P>, far: &mut Option<U>, attempt: impl Fn(&mut U) -> Attempt<U::Item>) -> Attempt<U::Item> {
+    // As in std, an iterator of at most one item is asked once, from the front, and never kept.
+    if has::<U>(ONE_SHOT) {
+        return present(mapped(start(), |part| part.into_iter().next()), Skipped);
+    }
     match attempt_on(near, attempt) {
         Done => {}
         attempt => return attempt,
@@ -99,7 +103,7 @@ impl<I: Iterator<Item = P>, P: IntoIterator<IntoIter = U>, U: Iterator, K> Itera
     fn last(self) -> Option<U::Item> { self.__fold_parts(None, |last, part| part.last().or(last)) }
 
     fn __traits() -> u8 {
-        I::__traits() & (U::__traits() & (PLAIN | SILENT) | if P::__array_len().is_some() { TRUSTED_LEN } else { 0 } | FUSED)
+        I::__traits() & (U::__traits() & (PLAIN | PLAIN_BACK | SILENT) | if P::__array_len().is_some() { TRUSTED_LEN } else { 0 } | FUSED | STAYS_DONE)
     }
 
     fn __advance(&mut self, count: usize) -> usize {

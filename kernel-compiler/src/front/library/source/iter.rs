@@ -4,7 +4,7 @@
 //! - An **indexed** iterator knows its length and can yield the item at any position. An adapter over indexed iterators
 //!   never advances them, but keeps its own counter. So the outermost counter is the loop's only state and its only
 //!   test.
-//! - `__step` is one iteration of std's `try_fold`, and `__advance` is std's `advance_by`; stable Rust can override
+//! - `__step` is one iteration of std's `try_fold`, and `__advance` is std's `advance_by`; a user can override
 //!   neither. A step returns an `Attempt`, which may skip an item, so `filter` becomes a `continue` and not a nested
 //!   loop.
 //! - std's `try_rfold` asks for a length once, when it starts. So a run of steps starts with `__begin_fold`, and an
@@ -23,7 +23,13 @@ const TRUSTED_LEN: u8 = 8;
 const RANDOM_ACCESS: u8 = 16;
 /// The flag of an iterator whose type guarantees at most one item.
 const ONE_SHOT: u8 = 32;
-const ALL_TRAITS: u8 = 63;
+/// The flag of an iterator whose `__step_back` is indistinguishable from `next_back`, if it is also `PLAIN`.
+const PLAIN_BACK: u8 = 64;
+/// The flag of an iterator that runs none of the user's code when it is asked again after its end, and stays there.
+const STAYS_DONE: u8 = 128;
+/// The flags that every source has which ends for good and has no methods of the user's.
+const ORDERLY: u8 = PLAIN | PLAIN_BACK | FUSED | STAYS_DONE;
+const ALL_TRAITS: u8 = 255;
 
 fn has<I: Iterator>(traits: u8) -> bool { I::__traits() & traits == traits }
 
@@ -61,7 +67,7 @@ pub trait Iterator {
     fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P> { Filter { inner: self, test } }
     fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F> { FilterMap { inner: self, f } }
     fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F> { MappingWhile { inner: self, f: Calling(f) } }
-    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F> { MappingWhile { inner: self, f: Scanning(state, f) } }
+    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F> { MappingWhile { inner: self, f: Scanning(f, state) } }
     fn take_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> TakeWhile<Self, P> { TakeWhile { inner: self, test, is_over: false } }
     fn skip_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> SkipWhile<Self, P> { SkipWhile { inner: self, test, is_over: false } }
     fn enumerate(self) -> Enumerate<Self> { Enumerate::__new(self) }
@@ -73,8 +79,8 @@ pub trait Iterator {
     fn flatten(self) -> Flatten<Self> where Self::Item: IntoIterator { flattening(self) }
     fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> FlatMap<Self, U, F> { flattening(mapping(self, Calling(f))) }
     fn fuse(self) -> Fuse<Self> { fused(self) }
-    fn peekable(self) -> Peekable<Self> { Peekable { inner: self, peeked: None } }
-    fn cycle(self) -> Cycle<Self> where Self: Clone { Cycle { original: Self::clone(&self), inner: self } }
+    fn peekable(self) -> Peekable<Self> { Peekable { inner: self, peeked: None, is_drained: false } }
+    fn cycle(self) -> Cycle<Self> where Self: Clone { Cycle { original: Self::clone(&self), inner: self, progress: Progress::Resumed } }
 
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B { fold(self, init, f) }
     fn try_fold<B, F: FnMut(B, Self::Item) -> R, R: Try<Output = B>>(&mut self, init: B, f: F) -> R { try_fold(self, init, f) }

@@ -1,19 +1,24 @@
 //! The iterator adapters that join iterators, or that remember an iterator's state, such as `chain` and `fuse`.
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Fuse<I> {
     inner: I,
     is_over: bool,
 }
 
+/// Clones the inner iterator only if it has not ended, since std has dropped it by then.
+impl<I: Clone> Clone for Fuse<I> {
+    fn clone(&self) -> Self { if self.is_over { *self } else { fused(I::clone(&self.inner)) } }
+}
+
 impl<I: Iterator> Fuse<I> {
-    /// Makes an attempt, unless an earlier one was `Done`. An indexed iterator needs no flag, since asking it again is
+    /// Makes an attempt, unless an earlier one was `Done`. An indexed iterator needs no test, since asking it again is
     /// unobservable.
     fn __guard<T>(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<T>) -> Attempt<T> {
-        if I::__is_indexed() {
+        if I::__is_pure() {
             return attempt(&mut self.inner);
         }
-        if !self.is_over {
+        if I::__is_indexed() || !self.is_over {
             match attempt(&mut self.inner) {
                 Done => self.is_over = true,
                 attempt => return attempt,
@@ -45,7 +50,7 @@ impl<I: Iterator> Iterator for Fuse<I> {
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, init: B, f: F) -> B { if self.is_over { init } else { self.inner.fold(init, f) } }
     fn count(self) -> usize { if self.is_over { 0 } else { self.inner.count() } }
     fn last(self) -> Option<I::Item> { if self.is_over { None } else { self.inner.last() } }
-    fn __traits() -> u8 { I::__traits() & !ONE_SHOT | FUSED }
+    fn __traits() -> u8 { I::__traits() & !ONE_SHOT | if has::<I>(FUSED) { 0 } else { FUSED | STAYS_DONE } }
     fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(index) }
 }
 
@@ -146,6 +151,15 @@ impl<A: DoubleEndedIterator, B: DoubleEndedIterator<Item = A::Item>> DoubleEnded
 pub struct Cycle<I> {
     original: I,
     inner: I,
+    progress: Progress,
+}
+
+/// How far a fold over a `Cycle` has come. As in std, it ends only if its first whole pass is empty.
+#[derive(Clone, Copy)]
+enum Progress {
+    Resumed,
+    Restarted,
+    Endless,
 }
 
 impl<I: Iterator + Clone> Cycle<I> {
@@ -159,13 +173,33 @@ impl<I: Iterator + Clone> Iterator for Cycle<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.inner.next().or_else(|| I::next(self.__restart())) }
-    fn __traits() -> u8 { I::__traits() & (PLAIN | SILENT) | FUSED }
+    fn __traits() -> u8 { FUSED | if I::__is_indexed() || has::<I>(SILENT) { I::__traits() & (PLAIN | SILENT | STAYS_DONE) } else { 0 } }
 
-    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
+    fn __begin_fold(&mut self) {
+        self.progress = Progress::Resumed;
+        self.inner.__begin_fold();
+    }
 
     fn __step(&mut self) -> Attempt<I::Item> {
-        attempted(if has::<I>(PLAIN) { self.next() } else { persist(&mut self.inner).or_else(|| persist(begun(self.__restart()))) })
+        if has::<Self>(PLAIN) {
+            return attempted(self.next());
+        }
+        match (self.inner.__step(), self.progress) {
+            (Done, Progress::Restarted) => Done,
+            (Done, progress) => {
+                begun(self.__restart());
+                self.progress = if let Progress::Resumed = progress { Progress::Restarted } else { progress };
+                Skipped
+            }
+            (Yielded(item), Progress::Restarted) => {
+                self.progress = Progress::Endless;
+                Yielded(item)
+            }
+            (attempt, _) => attempt,
+        }
     }
+
+    fn fold<B, F: FnMut(B, I::Item) -> B>(mut self, init: B, f: F) -> B { consume::fold(iter::from_fn(|| self.next()), init, f) }
 
     fn __advance(&mut self, count: usize) -> usize {
         let mut rest = self.inner.__advance(count);
@@ -186,10 +220,12 @@ impl<I: Iterator + Clone> Iterator for Cycle<I> {
 pub struct Peekable<I: Iterator> {
     inner: I,
     peeked: Option<Option<I::Item>>,
+    /// Whether a fold from the back has taken the peeked item, and so ends without asking `inner` again.
+    is_drained: bool,
 }
 
 impl<I: Iterator<Item = T> + Clone, T: Clone> Clone for Peekable<I> {
-    fn clone(&self) -> Self { Self { inner: I::clone(&self.inner), peeked: Clone::clone(&self.peeked) } }
+    fn clone(&self) -> Self { Self { inner: I::clone(&self.inner), peeked: Clone::clone(&self.peeked), is_drained: false } }
 }
 
 impl<I: Iterator> Peekable<I> {
@@ -205,11 +241,16 @@ impl<I: Iterator> Iterator for Peekable<I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> { self.peeked.take().unwrap_or_else(|| self.inner.next()) }
-    fn __begin_fold(&mut self) { self.inner.__begin_fold() }
+
+    fn __begin_fold(&mut self) {
+        self.is_drained = false;
+        self.inner.__begin_fold();
+    }
+
     fn __step(&mut self) -> Attempt<I::Item> { self.peeked.take().map_or_else(|| self.inner.__step(), attempted) }
     fn count(self) -> usize { if let Some(None) = self.peeked { 0 } else { self.peeked.is_some() as usize + self.inner.count() } }
     fn last(self) -> Option<I::Item> { if let Some(None) = self.peeked { None } else { self.inner.last().or(self.peeked.flatten()) } }
-    fn __traits() -> u8 { I::__traits() & !(RANDOM_ACCESS | ONE_SHOT) }
+    fn __traits() -> u8 { unless_reversed(I::__traits() & !(RANDOM_ACCESS | ONE_SHOT)) }
 
     fn nth(&mut self, count: usize) -> Option<I::Item> {
         match self.peeked.take() {
@@ -238,7 +279,16 @@ impl<I: DoubleEndedIterator> DoubleEndedIterator for Peekable<I> {
             self.peeked = None;
             return Done;
         }
-        match self.inner.__step_back() { Done => attempted(self.peeked.as_mut().and_then(|item| item.take())), attempt => attempt }
+        if !has::<I>(PLAIN) && self.is_drained {
+            return Done;
+        }
+        match self.inner.__step_back() {
+            Done => {
+                self.is_drained = true;
+                attempted(self.peeked.take().flatten())
+            }
+            attempt => attempt,
+        }
     }
 
     fn rfold<B, F: FnMut(B, I::Item) -> B>(self, init: B, mut f: F) -> B {

@@ -16,6 +16,7 @@ impl<T> Copy for PhantomData<T> {}
 
 impl<T> Clone for PhantomData<T> {
     fn clone(&self) -> Self { PhantomData }
+    fn __is_copy() -> bool { true }
 }
 
 impl<T> Default for PhantomData<T> {

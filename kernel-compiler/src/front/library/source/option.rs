@@ -102,6 +102,7 @@ impl<T, E> Option<Result<T, E>> {
 }
 
 impl<T: Clone> Clone for Option<T> {
+    fn __is_copy() -> bool { T::__is_copy() }
     fn clone(&self) -> Self { match self { Some(value) => Some(T::clone(value)), None => None } }
     fn clone_from(&mut self, source: &Self) { if let (Some(to), Some(from)) = (&mut *self, source) { T::clone_from(to, from) } else { *self = Self::clone(source) } }
 }

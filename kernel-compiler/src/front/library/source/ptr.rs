@@ -48,10 +48,12 @@ impl<T> [T] {
 
 impl<T> Clone for *const T {
     fn clone(&self) -> Self { *self }
+    fn __is_copy() -> bool { true }
 }
 
 impl<T> Clone for *mut T {
     fn clone(&self) -> Self { *self }
+    fn __is_copy() -> bool { true }
 }
 
 impl<T> Default for *const T {

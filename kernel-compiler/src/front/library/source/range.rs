@@ -138,6 +138,7 @@ impl<T: Step> Iterator for Range<T> {
     fn last(mut self) -> Option<T> { self.next_back() }
     fn min(mut self) -> Option<T> { self.next() }
     fn max(mut self) -> Option<T> { self.next_back() }
+    fn is_sorted(self) -> bool { true }
     fn size_hint(&self) -> (usize, Option<usize>) { self.start.distance_to(intrinsics::max(self.start, self.end)) }
     fn __is_indexed() -> bool { intrinsics::size_of::<T>() <= 8 }
     fn __is_pure() -> bool { Self::__is_indexed() }
@@ -180,7 +181,7 @@ impl<T: Step> DoubleEndedIterator for Range<T> {
     }
 }
 
-const RANGE_TRAITS: u8 = PLAIN | SILENT | FUSED | TRUSTED_LEN;
+const RANGE_TRAITS: u8 = ORDERLY | SILENT | TRUSTED_LEN;
 
 /// Calls `pass_over` with the number of items to skip, at most `count`, and returns how many the range was short.
 fn advance_range((len, _): (usize, Option<usize>), count: usize, pass_over: impl FnOnce(usize)) -> usize {
@@ -226,6 +227,7 @@ impl<T: Step> Iterator for RangeInclusive<T> {
     fn last(mut self) -> Option<T> { self.next_back() }
     fn min(mut self) -> Option<T> { self.next() }
     fn max(mut self) -> Option<T> { self.next_back() }
+    fn is_sorted(self) -> bool { true }
     fn __is_indexed() -> bool { intrinsics::size_of::<T>() < 8 }
     fn __is_pure() -> bool { Self::__is_indexed() }
     fn __at(&mut self, index: usize) -> T { self.start.stepped(index, 1) }

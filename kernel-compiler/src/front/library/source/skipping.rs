@@ -72,7 +72,7 @@ impl<I: Iterator> Iterator for Take<I> {
         (intrinsics::min(least, count), Some(intrinsics::min(most.unwrap_or(count), count)))
     }
 
-    fn __traits() -> u8 { counted_traits::<I>(TRUSTED_LEN) }
+    fn __traits() -> u8 { if I::__is_indexed() { counted_traits::<I>(TRUSTED_LEN) } else { unless_reversed(counted_traits::<I>(TRUSTED_LEN)) } }
     fn __is_indexed() -> bool { I::__is_indexed() }
     fn __is_pure() -> bool { I::__is_pure() }
     fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(self.range.__at(index)) }
@@ -124,7 +124,13 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for Take<I>
             return attempted(self.next_back());
         }
         let is_trimmed = !has::<I>(PLAIN) && mem::replace(&mut self.is_folding, true);
-        if is_trimmed || self.__drop_surplus() { self.inner.__step_back() } else { Done }
+        if !is_trimmed {
+            if !self.__drop_surplus() {
+                return Done;
+            }
+            begun(&mut self.inner);
+        }
+        self.inner.__step_back()
     }
 
     fn __advance_back(&mut self, count: usize) -> usize {
@@ -168,7 +174,13 @@ impl<I: Iterator> Skip<I> {
     fn __new(inner: I, count: usize) -> Self { Self { range: count..if I::__is_pure() { inner.__len() } else { 0 }, inner, is_folding: false } }
 
     /// Skips the items that are still to be skipped, and returns whether any item may be left.
-    fn __catch_up(&mut self) -> bool { self.range.start == 0 || self.inner.nth(mem::replace(&mut self.range.start, 0) - 1).is_some() }
+    fn __catch_up(&mut self) -> bool {
+        self.range.start == 0 || {
+            let last = self.inner.nth(mem::replace(&mut self.range.start, 0) - 1);
+            begun(&mut self.inner);
+            last.is_some()
+        }
+    }
 }
 
 impl<I: Iterator> Iterator for Skip<I> {
@@ -321,30 +333,31 @@ impl<I: Iterator> Iterator for StepBy<I> {
 
     fn __begin_fold(&mut self) { self.is_folding = false }
 
-    fn __step(&mut self) -> Attempt<I::Item> { attempted(if !has::<I>(PLAIN) && self.range.end == 0 { self.__first() } else { self.next() }) }
+    fn __step(&mut self) -> Attempt<I::Item> { attempted(if !I::__is_strided() && !has::<Self>(PLAIN) && self.range.end == 0 { self.__first() } else { self.next() }) }
     fn __advance(&mut self, count: usize) -> usize { if I::__is_strided() { self.range.__advance(count) } else { advance(self, count) } }
 
     fn nth(&mut self, count: usize) -> Option<I::Item> {
         if I::__is_strided() {
             return consume::nth(self, count);
         }
-        let mut steps = count as u128 + 1;
+        let (mut steps, mut size) = (count, self.size);
         if self.range.end == 0 {
             let first = self.__first();
             if count == 0 {
                 return first;
             }
-            steps -= 1;
+        } else if count == usize::MAX {
+            self.inner.nth(size - 1);
+        } else {
+            steps += 1;
         }
-        let mut distance = steps * self.size as u128;
-        loop {
-            let part = intrinsics::min(distance, usize::MAX as u128);
-            let item = self.inner.nth(part as usize - 1);
-            distance -= part;
-            if distance == 0 {
-                return item;
-            }
+        // As in std, a distance that overflows is covered in parts, each the longest multiple of either factor.
+        while steps.checked_mul(size).is_none() {
+            let (columns, rows) = (intrinsics::unchecked_div(usize::MAX, steps), intrinsics::unchecked_div(usize::MAX, size));
+            self.inner.nth(intrinsics::max(columns * steps, rows * size) - 1);
+            if columns * steps > rows * size { size -= columns } else { steps -= rows }
         }
+        self.inner.nth(steps * size - 1)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -363,7 +376,7 @@ impl<I: Iterator> Iterator for StepBy<I> {
         (steps(least), most.map(steps))
     }
 
-    fn __traits() -> u8 { I::__traits() & (PLAIN | SILENT) | if has::<I>(RANDOM_ACCESS) { TRUSTED_LEN } else { 0 } }
+    fn __traits() -> u8 { counted_traits::<I>(0) & !FUSED | if has::<I>(RANDOM_ACCESS) { TRUSTED_LEN } else { 0 } }
     fn __is_indexed() -> bool { I::__is_strided() }
     fn __is_pure() -> bool { I::__is_strided() }
     fn __len(&self) -> usize { self.range.__len() }
@@ -376,7 +389,7 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for StepBy<
     }
 
     fn __step_back(&mut self) -> Attempt<I::Item> {
-        let is_aligned = !I::__is_strided() && !has::<I>(PLAIN) && mem::replace(&mut self.is_folding, true);
+        let is_aligned = !I::__is_strided() && !has::<Self>(PLAIN) && mem::replace(&mut self.is_folding, true);
         attempted(if is_aligned { self.inner.nth_back(self.size - 1) } else { self.next_back() })
     }
 

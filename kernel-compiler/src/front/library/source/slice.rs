@@ -60,7 +60,7 @@ impl<T> [T] {
 
 impl<T> [T] {
     fn clone_from_slice(&mut self, source: &[T]) where T: Clone {
-        if intrinsics::is_primitive::<T>() {
+        if T::__is_copy() {
             return self.copy_from_slice(source);
         }
         check_same_len(self, source);
@@ -204,12 +204,15 @@ impl<T: Ord> Ord for [T] {
     }
 }
 
+/// Makes an empty slice that points into no memory. Its address is aligned, and not null.
+fn empty_slice<T>() -> &mut [T] { intrinsics::from_raw_parts::<T>(intrinsics::reinterpret(intrinsics::offset(null::<u8>(), 4096usize)), 0) }
+
 impl<T> Default for &[T] {
-    fn default() -> Self { intrinsics::from_raw_parts(null::<T>(), 0) }
+    fn default() -> Self { empty_slice() }
 }
 
 impl<T> Default for &mut [T] {
-    fn default() -> Self { intrinsics::from_raw_parts(null::<T>(), 0) }
+    fn default() -> Self { empty_slice() }
 }
 
 impl<T> AsRef<[T]> for [T] {

@@ -64,7 +64,7 @@ impl<T: Clone> Iterator for Repeat<T> {
     fn next(&mut self) -> Option<T> { Some(T::clone(&self.0)) }
     fn size_hint(&self) -> (usize, Option<usize>) { (usize::MAX, None) }
     fn __advance(&mut self, _: usize) -> usize { 0 }
-    fn __traits() -> u8 { PLAIN | FUSED | TRUSTED_LEN | if intrinsics::is_primitive::<T>() { SILENT } else { 0 } }
+    fn __traits() -> u8 { ORDERLY | TRUSTED_LEN | if intrinsics::is_primitive::<T>() { SILENT } else { 0 } }
     fn count(self) -> usize { panic!("iterator is infinite") }
     fn last(self) -> Option<T> { panic!("iterator is infinite") }
 }
@@ -74,7 +74,7 @@ impl<T: Clone> DoubleEndedIterator for Repeat<T> {
     fn __advance_back(&mut self, _: usize) -> usize { 0 }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct RepeatWith<F>(F);
 
 pub fn repeat_with<T, F: FnMut() -> T>(f: F) -> RepeatWith<F> { RepeatWith(f) }
@@ -83,7 +83,7 @@ impl<T, F: FnMut() -> T> Iterator for RepeatWith<F> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> { Some((self.0)()) }
-    fn __traits() -> u8 { PLAIN | FUSED | TRUSTED_LEN }
+    fn __traits() -> u8 { ORDERLY | TRUSTED_LEN }
     fn size_hint(&self) -> (usize, Option<usize>) { (usize::MAX, None) }
 }
 
@@ -114,5 +114,5 @@ impl<T, F: FnMut(&T) -> Option<T>> Iterator for Successors<T, F> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) { if self.0.is_some() { (1, None) } else { exactly(0) } }
-    fn __traits() -> u8 { PLAIN | FUSED }
+    fn __traits() -> u8 { ORDERLY }
 }

@@ -44,7 +44,7 @@ struct Inspecting<F>(F);
 impl<T, F: FnMut(&T)> Transform<T> for Inspecting<F> {
     type Output = T;
 
-    fn kept_traits() -> u8 { PLAIN | FUSED }
+    fn kept_traits() -> u8 { ORDERLY }
 
     fn apply(&mut self, item: T) -> T {
         (self.0)(&item);
@@ -53,11 +53,11 @@ impl<T, F: FnMut(&T)> Transform<T> for Inspecting<F> {
 }
 
 #[derive(Clone)]
-struct Scanning<S, F>(S, F);
+struct Scanning<S, F>(F, S);
 
 impl<T, S, B, F: FnMut(&mut S, T) -> B> Transform<T> for Scanning<S, F> {
     type Output = B;
-    fn apply(&mut self, item: T) -> B { (self.1)(&mut self.0, item) }
+    fn apply(&mut self, item: T) -> B { (self.0)(&mut self.1, item) }
 }
 
 pub type Map<I, F> = Mapping<I, Calling<F>>;
@@ -150,7 +150,15 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for Filter<I, P> {
     fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { kept(self.inner.__step(), &mut self.test) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
-    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
+    fn __traits() -> u8 { I::__traits() & (ORDERLY | ONE_SHOT) }
+
+    /// Counts the items. As in std, it first asks for a size hint.
+    fn count(self) -> usize {
+        if !has::<I>(PLAIN) {
+            self.inner.size_hint();
+        }
+        consume::count(self)
+    }
 
     fn fold<B, G: FnMut(B, I::Item) -> B>(self, init: B, mut g: G) -> B {
         let mut test = self.test;
@@ -181,7 +189,7 @@ impl<I: Iterator, T, F: FnMut(I::Item) -> Option<T>> Iterator for FilterMap<I, F
     fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<T> { present(mapped(self.inner.__step(), &mut self.f), Skipped) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
-    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED | ONE_SHOT) }
+    fn __traits() -> u8 { I::__traits() & (ORDERLY | ONE_SHOT) }
 
     fn fold<B, G: FnMut(B, T) -> B>(self, init: B, mut g: G) -> B {
         let mut f = self.f;
@@ -244,7 +252,7 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for TakeWhile<I, P> {
     fn __begin_fold(&mut self) { self.inner.__begin_fold() }
     fn __step(&mut self) -> Attempt<I::Item> { self.__pull(I::__step) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, if self.is_over { Some(0) } else { self.inner.size_hint().1 }) }
-    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
+    fn __traits() -> u8 { I::__traits() & ORDERLY }
 }
 
 #[derive(Clone)]
@@ -266,12 +274,17 @@ impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for SkipWhile<I, P> {
 
     fn next(&mut self) -> Option<I::Item> { self.inner.find(|item| self.__keeps(item)) }
     fn size_hint(&self) -> (usize, Option<usize>) { (0, self.inner.size_hint().1) }
-    fn __traits() -> u8 { I::__traits() & (PLAIN | FUSED) }
+    fn __traits() -> u8 { I::__traits() & ORDERLY }
 
     fn __begin_fold(&mut self) { self.inner.__begin_fold() }
 
     fn __step(&mut self) -> Attempt<I::Item> {
-        if has::<I>(PLAIN) || self.is_over { kept(self.inner.__step(), |item| self.__keeps(item)) } else { attempted(self.next()) }
+        if has::<I>(PLAIN) || self.is_over {
+            return kept(self.inner.__step(), |item| self.__keeps(item));
+        }
+        let first = self.next();
+        self.inner.__begin_fold();
+        attempted(first)
     }
 
     fn fold<B, F: FnMut(B, I::Item) -> B>(mut self, mut state: B, mut f: F) -> B {

@@ -89,9 +89,10 @@ fn expand(input: &syn::DeriveInput, name: &syn::Ident, is_copy: bool, is_u128: b
         "Copy" => (quote!(core::marker), quote!()),
         "Eq" => (quote!(core::cmp), quote!()),
         "Element" => (quote!(kernel_runtime::prelude), quote!()),
-        "Clone" if is_copy && input.generics.type_params().next().is_none() => {
-            (quote!(core::clone), quote_spanned!(span=> fn clone(&self) -> Self { *self }))
-        }
+        "Clone" if is_copy && input.generics.type_params().next().is_none() => (
+            quote!(core::clone),
+            quote_spanned!(span=> fn clone(&self) -> Self { *self } fn __is_copy() -> ::core::primitive::bool { true }),
+        ),
         "Clone" => (quote!(core::clone), clone(&shapes, span)),
         "Default" => (quote!(core::default), default(&shapes, span)?),
         "PartialEq" => (quote!(core::cmp), eq(&shapes, span)),

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 
 use super::{
     Parser, member_name, name_of,
-    scope::Namespace,
+    scope::{Namespace, is_from_macro},
     ty::{ImplTrait, mutability},
 };
 use crate::{
@@ -285,7 +285,8 @@ impl Parser<'_> {
                 syn::ReturnType::Default => Type::Infer,
                 syn::ReturnType::Type(_, ty) => this.ty(ty)?,
             };
-            Ok(Closure { is_move: it.capture.is_some(), first_local, params, output, body: this.expr(&it.body)? })
+            let (is_move, is_from_macro) = (it.capture.is_some(), is_from_macro(it.inputs_begin.span));
+            Ok(Closure { is_move, is_from_macro, first_local, params, output, body: this.expr(&it.body)? })
         });
         self.body.labels = labels;
         let expr = self.finish(ExprKind::Closure(Box::new(closure?)), &it.attrs, it.inputs_begin.span)?;
@@ -309,7 +310,7 @@ impl Parser<'_> {
     /// The pattern for the left of an assignment, or `None` if it is one place.
     fn assignee(&mut self, expr: &syn::Expr, stmts: &mut Vec<Stmt>) -> Result<Option<Pat>> {
         let kind = match expr {
-            syn::Expr::Infer(_) => PatKind::Wild,
+            syn::Expr::Infer(it) => self.inert(&it.attrs).map(|()| PatKind::Wild)?,
             syn::Expr::Tuple(it) => {
                 let (fields, gap) = self.assignees(&it.elems, stmts)?;
                 PatKind::Tuple { path: None, fields, gap }
@@ -349,7 +350,10 @@ impl Parser<'_> {
     ) -> Result<(Vec<Pat>, Option<usize>)> {
         let (mut pats, mut gap) = (Vec::new(), None);
         for expr in exprs {
-            if is_rest(expr) {
+            if let syn::Expr::Range(rest) = expr
+                && is_rest(expr)
+            {
+                self.inert(&rest.attrs)?;
                 gap = Some(pats.len());
             } else if let Some(pat) = self.assignee(expr, stmts)? {
                 pats.push(pat);

@@ -43,7 +43,7 @@ impl Parser<'_> {
                 rest = after;
                 continue;
             }
-            let (placeholder, after) = after.split_once('}').ok_or_else(|| Expected::Format.at(at))?;
+            let (placeholder, after) = split_placeholder(after).ok_or_else(|| Expected::Format.at(at))?;
             let (name, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
             // The first character may be a fill, which can be anything.
             if spec.contains(".*") || spec.chars().skip(1).any(|c| c == '$') {
@@ -76,4 +76,13 @@ impl Parser<'_> {
         };
         Ok((pieces, values.into_iter().map(borrow).collect()))
     }
+}
+
+/// Splits the text after a `{` at the brace that closes it. A brace before an alignment, as in `{:}>5}`, is the fill.
+fn split_placeholder(text: &str) -> Option<(&str, &str)> {
+    let mut end = text.find('}')?;
+    if text.find(':').is_some_and(|colon| colon + 1 == end) && text[end + 1..].starts_with(['<', '^', '>']) {
+        end += 1 + text[end + 1..].find('}')?;
+    }
+    Some((&text[..end], &text[end + 1..]))
 }

@@ -1,8 +1,9 @@
 //! The macros of std that GPU code may call, with std's own messages.
 
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::{Token, parse::ParseStream, punctuated::Punctuated, spanned::Spanned};
 
-use super::{Origin, Parser};
+use super::{Origin, Parser, scope::is_from_macro};
 use crate::{
     front::{
         error::{Expected, Refusal, Result},
@@ -25,6 +26,9 @@ impl Parser<'_> {
             }
             _ => return self.refuse_macro(mac),
         };
+        if let Some(attribute) = cfg_attribute_in(mac.tokens.clone()) {
+            return Err(Refusal::CfgInMacro.at(self.loc(attribute)));
+        }
         match name {
             "panic" => self.panic(mac, PanicKind::Other, "explicit panic", "", at),
             "out_of_bounds" if self.origin == Origin::Library => self.panic(mac, PanicKind::Bounds, "", "", at),
@@ -113,7 +117,7 @@ impl Parser<'_> {
     fn assert(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
         let args = self.macro_args(mac, at)?;
         let [cond, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
-        let default = format!("assertion failed: {}", mac.tokens.to_string().trim_end_matches([',', ' ']));
+        let default = format!("assertion failed: {}", condition_text(mac).trim_end_matches([',', ' ']));
         let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(message, &default, "", at)?);
         Ok(panic_unless(cond, pieces, values, at))
     }
@@ -165,6 +169,30 @@ impl Parser<'_> {
         let no = Arm { pat: Pat { kind: PatKind::Wild, at }, guard: None, body: answer(false) };
         Ok(ExprKind::Match(value, vec![yes, no]).at(at))
     }
+}
+
+/// Gives an assertion's condition as its message shows it. The source has the usual spacing, which tokens have lost.
+fn condition_text(mac: &syn::Macro) -> String {
+    let span = mac.delimiter.span().join();
+    let written =
+        span.source_text().filter(|text| !is_from_macro(span) && !text.contains("//") && !text.contains("/*"));
+    match written.as_deref().and_then(|text| text.get(1..text.len().checked_sub(1)?)) {
+        Some(text) => text.trim().lines().map(str::trim).collect::<Vec<_>>().join(" "),
+        None => mac.tokens.to_string(),
+    }
+}
+
+/// Finds a `#[cfg]` or a `#[cfg_attr]` among a macro's arguments, where nothing has applied it.
+fn cfg_attribute_in(tokens: TokenStream) -> Option<Span> {
+    let mut follows_hash = false;
+    tokens.into_iter().find_map(|token| {
+        let is_attribute = follows_hash;
+        follows_hash =
+            matches!(&token, TokenTree::Punct(it) if it.as_char() == '#' || is_attribute && it.as_char() == '!');
+        let TokenTree::Group(group) = token else { return None };
+        let is_cfg = || matches!(group.stream().to_string().split('(').next().map(str::trim), Some("cfg" | "cfg_attr"));
+        if is_attribute && is_cfg() { Some(group.span()) } else { cfg_attribute_in(group.stream()) }
+    })
 }
 
 fn panic_unless(cond: Expr, pieces: Vec<Piece>, values: Vec<Expr>, at: Loc) -> Expr {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, mem};
 
+use proc_macro2::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, Parser, is_capitalised, name_of};
@@ -84,9 +85,18 @@ pub(super) struct OpenLabel {
 
 /// The `macro_rules!` expansion that wrote a token. Stable Rust shows it only in a span's `Debug` text, as in
 /// `#22 bytes(40..41)`; a test of a kernel written by a macro pins that.
-fn expansion_of(ident: &syn::Ident) -> Option<String> {
-    let text = format!("{:?}", ident.span());
+fn expansion_at(span: Span) -> Option<String> {
+    let text = format!("{span:?}");
     Some(text.strip_prefix('#')?.split(' ').next()?.to_owned())
+}
+
+fn expansion_of(ident: &syn::Ident) -> Option<String> {
+    expansion_at(ident.span())
+}
+
+/// Tells whether a macro wrote the token, which then has the edition of the macro's crate.
+pub(super) fn is_from_macro(span: Span) -> bool {
+    expansion_at(span).is_some_and(|expansion| expansion != "0")
 }
 
 /// Whether hygiene is sure to keep a declaration from a use. A procedural macro's own tokens are not hygienic, and are
