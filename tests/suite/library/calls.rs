@@ -222,6 +222,27 @@ agrees!(lengths, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with((0..i).flat_map(|_| spy.clone().take(j)).rev().position(|it| it == 9)),
 ]);
 
+agrees!(restarts, inputs(), |[len, i, j]: [usize; 3]| with {
+    let mut record = 0;
+    let log = Log(&raw mut record);
+    let mut spy = Spy(log, 0..len);
+    let mut logged = (0..len).map(move |it| log.note(2, it));
+    let is_lucky = move |it: &usize| log.with(*it) >> 40 & 1 == 0;
+} [
+    log.with(spy.filter(|&it| it > i).count()),
+    log.with(spy.enumerate().rev().skip_while(|it| it.0 > i).position(|it| it.0 == j)),
+    log.with(spy.enumerate().rev().map(|it| it.0).skip(i).position(|it| it == j)),
+    log.with(spy.filter(|_| false).cycle().count()),
+    log.with({ let mut items = spy.step_by(usize::MAX / 3 + i); (items.nth(j), items.nth(usize::MAX - i)) }),
+    log.with({ let mut items = spy.peekable(); items.peek(); (items.rfind(|&it| it == i), items.next()) }),
+    log.fold((0..len).filter(is_lucky).cycle().take(i + j)),
+    log.with({ let mut items = logged.clone().take(i).chain(0..1); (items.nth(j), items.next(), items.nth_back(3)) }),
+    log.with({ let mut items = logged.skip(i).take(j); (log.walk(items.by_ref().rev()), items.next()) }),
+    log.with({ let mut items = logged.filter(is_lucky).zip(0..i).take(j); (log.walk(&mut items), items.next(), items.next()) }),
+    log.with((0..usize::MAX).zip(logged).next_back()),
+    log.with(iter::repeat(i).take(len).map(|it| Some(log.note(3, it))).flatten().rev().nth(j)),
+]);
+
 agrees!(closures, inputs(), |[len, i, j]: [usize; 3]| with {
     let mut record = 0;
     let log = Log(&raw mut record);
@@ -255,5 +276,9 @@ agrees!(comparisons, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with({ a.clone_from(&b); a.fill(t(i)); a[0].1 + a[2].1 }),
     log.with({ let mut all = (Some(t(i)), Ok::<_, u8>(t(j)), Reverse(t(1))); all.0.clone_from(&Some(t(3))); all.1.clone_from(&Ok(t(4))); all.2.clone_from(&Reverse(t(5))); (all.0, all.1) }),
     log.with({ let mut items = a.into_iter(); items.nth(i); items.clone().next() }),
+    log.with({ let held = t(1); (0..1).scan(t(2), move |_, it| Some(held.clone().1 + it)).clone().next() }),
+    log.with({ let mut items = [t(1)].into_iter().take(0).chain([t(2)]); (items.nth(i), items.clone().count()) }),
+    log.with({ let mut rows = [(Some(i), [j]); 2]; rows.clone_from_slice(&[(None, [len]); 6][..i]); rows[0].1[0] }),
+    log.with((<&[u64]>::default().as_ptr().is_null(), None::<u8>.as_slice().as_ptr().is_null(), (0..u64::MAX).is_sorted())),
     log.with((iter::repeat(t(i)).nth(j), iter::once(t(i)).cycle().nth(j), array::repeat::<_, 3>(t(i)).map(|it| it.1))),
 ]);
