@@ -5,6 +5,7 @@
 
 mod evaluate;
 mod explain;
+mod implied;
 
 use std::ops::Index;
 
@@ -103,8 +104,13 @@ impl<P> Index<TermId> for Terms<P> {
 }
 
 impl<P: Copy + PartialEq, L: Copy> Conditions<P, L> {
-    /// Makes the form that the host evaluates. It has only the terms that a test depends on, each once.
+    /// Makes the form that the host evaluates. It has only the tests that plain limits do not imply, and the terms that
+    /// those depend on, each once.
     pub fn lower(&self, slot: impl Fn(P) -> ParamSlot, place: impl Fn(L) -> Place) -> Conditions {
+        let type_of = |param| slot(param).ty;
+        let mut required = self.required.clone();
+        self.terms.drop_implied(&mut required, |condition| &mut condition.test, &type_of);
+
         let mut terms = Terms(Vec::new());
         let mut copier = Copier::new(&self.terms, &mut terms, &slot);
         let lower = |Condition { test, at, text }: &Condition<L>| Condition {
@@ -112,7 +118,7 @@ impl<P: Copy + PartialEq, L: Copy> Conditions<P, L> {
             at: place(*at),
             text: text.clone(),
         };
-        let required = self.required.iter().map(lower).collect();
+        let required = required.iter().map(lower).collect();
         let names = self.names.iter().map(|(param, name)| (slot(*param), name.clone()));
         let names = names.filter(|&(slot, _)| terms.0.contains(&Term::Param(slot))).collect();
         Conditions { terms, required, names }

@@ -55,12 +55,19 @@ pub enum Step {
     /// Accesses to a buffer, of `size` bytes each, at constant distances from `base`. Data decides it if it is `None`.
     Access {
         base: Option<Slot>,
-        is_load: bool,
+        kind: AccessKind,
         size: u8,
         count: u32,
     },
     If(Test, BodyId),
     Block(Label, BodyId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
 }
 
 /// What decides a branch.

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use super::{BodyId, Exit, Input, Jump, Skeleton, Slot, Step, Test};
+use super::{AccessKind, BodyId, Exit, Input, Jump, Skeleton, Slot, Step, Test};
 use crate::{Architecture, Builtin, Const, LaunchFacts};
 
 /// The distance to a second lane, which follows the first one's path, and whose addresses show the strides.
@@ -13,6 +13,8 @@ const SECTOR: f32 = 32.0;
 const LANES: f32 = 32.0;
 /// The stride that stands for an address from data, halfway between a dense access and a scattered one.
 const DATA_STRIDE: f32 = 16.0;
+/// The stores that an atomic operation counts as, since the second-level cache must read its sector too.
+const ATOMIC: f32 = 3.0;
 /// The iterations of a loop that only data can end. Its counts serve only to compare a thread's kinds of work.
 const GUESSED_TRIPS: f32 = 16.0;
 /// The iterations after which a loop is leapt even if a parameter has no constant step. One that doubles has ended by then.
@@ -147,8 +149,8 @@ impl<'a> Run<'a> {
                 Step::Compute { instructions, round_trips } => {
                     self.work.add(Work { instructions, round_trips, ..Work::default() }, 1.0);
                 }
-                Step::Access { base, is_load, size, count } => {
-                    self.work.add(self.access(base, is_load, size.into()), count as f32);
+                Step::Access { base, kind, size, count } => {
+                    self.work.add(self.access(base, kind, size.into()), count as f32);
                 }
                 Step::If(Test::Slot(test), arm) if self.get(test)[0].is_true() => return Some(self.body(arm)),
                 Step::If(Test::Slot(_), _) => {}
@@ -165,11 +167,15 @@ impl<'a> Run<'a> {
         None
     }
 
-    fn access(&self, base: Option<Slot>, is_load: bool, size: f32) -> Work {
+    fn access(&self, base: Option<Slot>, kind: AccessKind, size: f32) -> Work {
         let distance = |[first, second]: Lanes| first.bits().abs_diff(second.bits()) as f32;
         let stride = base.map_or(DATA_STRIDE.max(size), |base| distance(self.get(base)) / SECOND_LANE as f32);
         let touched = |unit: f32| (stride * LANES / unit).clamp(1.0, LANES);
-        let (loads, stored_sectors) = if is_load { (1.0, 0.0) } else { (0.0, touched(SECTOR)) };
+        let (loads, stored_sectors) = match kind {
+            AccessKind::Load => (1.0, 0.0),
+            AccessKind::Store => (0.0, touched(SECTOR)),
+            AccessKind::Atomic => (0.0, ATOMIC * touched(SECTOR)),
+        };
         Work { loads, stored_sectors, bytes: size.min(stride), lines: touched(LINE), ..Work::default() }
     }
 

@@ -28,6 +28,6 @@ impl Kernel {
         let layout = self.param_layout();
         let lowered = conditions.lower(|param| self.param_slot(&layout, param), |_| Place::default());
         let failed = lowered.first_failed(&launch.facts(&launch.param_words(&layout)))?;
-        Some(&conditions.required[failed])
+        conditions.required.iter().find(|it| it.text == lowered.required[failed].text)
     }
 }

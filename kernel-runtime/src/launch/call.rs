@@ -88,12 +88,12 @@ impl Call<'_> {
     /// As for [`launch`](Self::launch), and if a kernel on that stream panicked.
     pub fn time(mut self, on: &(impl Queue + ?Sized), size: impl LaunchSize) -> Result<Duration> {
         let target = on.target();
-        let mut start = target.event()?;
-        // The clock starts again once the launch is prepared, so that the driver's compiler is not timed.
-        self.submit_after(target, size.request(), || target.event().map(|event| start = event))?;
+        // The clock starts once the launch is prepared, so that the driver's compiler is not timed.
+        let mut start = None;
+        self.submit_after(target, size.request(), || target.event().map(|event| start = Some(event)))?;
         let end = target.event()?;
         target.device.engine.synchronize(Some(target.stream))?;
-        end.since(&start)
+        start.map_or(Ok(Duration::ZERO), |start| end.since(&start))
     }
 
     /// The kernel that this call would launch.

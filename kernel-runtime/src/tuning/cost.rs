@@ -16,10 +16,18 @@ const ISSUE: f32 = 0.143;
 const DEPENDENT_ISSUE: f32 = 1.2;
 /// The time for which an access to one line occupies the first-level cache, which is a cycle.
 const LINE: f32 = 0.57;
-/// The time to move a byte, when 132 multiprocessors share 3 TB/s.
-const BYTE: f32 = 0.044;
+/// The time to move a byte, when 132 multiprocessors share 4.25 TB/s.
+const BYTE: f32 = 0.031;
 /// The latency of a load from memory, which is about 600 cycles.
 const LATENCY: f32 = 350.0;
+/// The latency of a load from the second-level cache, which is about 200 cycles.
+const CACHED_LATENCY: f32 = 120.0;
+/// The time for which a load occupies the first-level cache, beside that of its lines. Fitted.
+const LOAD: f32 = 0.3;
+/// The time to write a sector through to the second-level cache. Fitted.
+const STORED_SECTOR: f32 = 0.3;
+/// The norm that joins the limits on a launch's speed. The largest decides, and the others add a little. Fitted.
+const OVERLAP: f64 = 4.0;
 /// The time to start a block: any kernel of 2^19 short blocks takes 320 µs on 132 multiprocessors.
 const BLOCK_START: f32 = 80.0;
 /// The most blocks that a multiprocessor holds.
@@ -143,26 +151,31 @@ struct Thread {
 impl Thread {
     /// Estimates the nanoseconds of the busiest multiprocessor.
     fn time(&self, shape: Shape, multiprocessors: u32, resident_threads: u32) -> f32 {
-        let Self { work: Work { instructions, round_trips, bytes, lines, .. }, has_barrier, footprint } = *self;
+        let Self { work: Work { instructions, loads, round_trips, bytes, lines, stored_sectors, .. }, .. } = *self;
         let threads = shape.threads_per_block();
         let blocks = shape.blocks().div_ceil(multiprocessors.into()) as f32;
         let resident_blocks = (resident_threads / threads).clamp(1, MOST_BLOCKS);
-        let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).ceil());
+        let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).max(1.0));
 
         // A warp that spans several rows touches lines in each.
         let lines = lines * (32 / shape.block[0]).max(1) as f32;
+        // What the threads ask for beyond their buffers' size comes from a cache. One miss holds up a whole round trip.
+        let asked = blocks * threads as f32 * bytes;
+        let moved = asked.min(self.footprint / multiprocessors as f32);
+        let misses = (moved / asked.max(1.0) * loads / round_trips.max(1.0)).min(1.0);
+        let latency = CACHED_LATENCY + (LATENCY - CACHED_LATENCY) * misses;
         let limits = [
             warps * instructions * ISSUE,
-            warps * lines * LINE,
-            (blocks * threads as f32 * bytes).min(footprint / multiprocessors as f32) * BYTE,
-            waves * (round_trips * LATENCY + instructions * DEPENDENT_ISSUE),
+            warps * (loads * LOAD + lines * LINE),
+            warps * stored_sectors * STORED_SECTOR,
+            moved * BYTE,
+            waves * (round_trips * latency + instructions * DEPENDENT_ISSUE),
             blocks * BLOCK_START,
         ];
-        // The limits overlap, but not perfectly: the largest decides, and the others add a little.
-        let time = limits.into_iter().map(|limit| f64::from(limit).powi(3)).sum::<f64>().cbrt() as f32;
+        let time = limits.into_iter().map(|limit| f64::from(limit).powf(OVERLAP)).sum::<f64>().powf(OVERLAP.recip());
         let turnover = if waves > 1.0 { TURNOVER / resident_blocks.min(ENOUGH_BLOCKS) as f32 } else { 0.0 };
-        let is_alone = has_barrier && resident_blocks == 1 && waves > 1.0;
-        time * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
+        let is_alone = self.has_barrier && resident_blocks == 1 && waves > 1.0;
+        time as f32 * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
     }
 }
 
@@ -170,15 +183,19 @@ impl Thread {
 mod tests {
     use super::*;
 
-    /// Estimates a launch of this many of the kernel's threads, on 132 multiprocessors.
-    fn time(workload: &Workload, threads: u32, merged: u32, block: u32, resident_threads: u32) -> f32 {
-        let thread = Thread { workload, merged, loads_in_flight: 2.0 * merged as f32, is_tuned: merged > 1 };
+    /// Estimates a launch of this many of the kernel's threads, on 132 multiprocessors. Merged threads wait together.
+    fn time(&each: &Work, threads: u32, merged: u32, block: u32, resident_threads: u32) -> f32 {
+        let mut work = Work::default();
+        work.add(each, merged as f32);
+        let thread =
+            Thread { work: Work { round_trips: each.round_trips, ..work }, has_barrier: false, footprint: 1e10 };
         thread.time(Shape { grid: [threads / merged / block, 1, 1], block: [block, 1, 1] }, 132, resident_threads)
     }
 
     #[test]
     fn short_threads_gain_from_merging_and_from_large_blocks() {
-        let short = &Workload { instructions: 10.0, loads: 2.0, bytes: 12.0, lines: 3.0, ..Workload::default() };
+        let short =
+            &Work { instructions: 10.0, loads: 2.0, round_trips: 1.0, bytes: 12.0, lines: 3.0, ..Work::default() };
         assert!(time(short, 1 << 24, 4, 256, 2048) < time(short, 1 << 24, 1, 256, 2048));
         assert!(time(short, 1 << 24, 1, 256, 2048) < time(short, 1 << 24, 1, 32, 2048));
         assert!(time(short, 1 << 24, 1, 256, 2048) < time(short, 1 << 24, 1, 256, 512));
@@ -186,7 +203,14 @@ mod tests {
 
     #[test]
     fn a_few_long_threads_are_spread_over_the_multiprocessors() {
-        let long = &Workload { instructions: 5000.0, loads: 64.0, bytes: 256.0, lines: 2048.0, ..Workload::default() };
+        let long = &Work {
+            instructions: 5000.0,
+            loads: 64.0,
+            round_trips: 4.0,
+            bytes: 256.0,
+            lines: 2048.0,
+            ..Work::default()
+        };
         assert!(time(long, 8192, 1, 64, 2048) < time(long, 8192, 1, 256, 2048));
         assert!(time(long, 8192, 1, 64, 2048) < time(long, 8192, 4, 64, 2048));
     }

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use kernel_abi::{
     Grouping, Manifest, ParamSlot, Place, Scalar, Tuned, Variant, Workload,
     condition::{Condition, Conditions, Term, Test},
+    skeleton::{Body, Exit, Skeleton, Step},
 };
 use kernel_runtime::{__private::KernelCode, Device, Grid, Launch, LaunchSize, Reason, Result, trace};
 
@@ -23,8 +24,12 @@ fn tuned(text: &CStr) -> Tuned {
 
 /// Describes a kernel that waits for memory in a loop.
 fn long_kernel(checked: &CStr, tuned: Vec<Tuned>) -> Manifest {
-    let workload = Workload { instructions: 100.0, loads: 32.0, is_guess: true, ..Workload::default() };
-    Manifest { tuned, workload, is_measured: true, ..manifest(for_each_vendor(checked)) }
+    let workload = Workload { has_loop: true, ..Workload::default() };
+    let mut manifest = Manifest { tuned, workload, is_measured: true, ..manifest(for_each_vendor(checked)) };
+    let steps = vec![Step::Compute { instructions: 100.0, round_trips: 32.0 }];
+    let skeleton = Skeleton { slots: Vec::new(), bodies: vec![Body { steps, exit: Exit::End }] };
+    manifest.variants_mut().for_each(|variant| variant.skeleton = skeleton.clone());
+    manifest
 }
 
 /// Launches a kernel with a first slice of this length, waits for it, and gives its trace and the number that it wrote.

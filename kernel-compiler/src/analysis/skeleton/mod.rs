@@ -5,11 +5,13 @@ mod round_trips;
 #[cfg(test)]
 mod tests;
 
-use kernel_abi::skeleton::{self, Input, Jump, Skeleton, Slot, Step, Test};
+use std::collections::BTreeMap;
+
+use kernel_abi::skeleton::{self, AccessKind, Input, Jump, Skeleton, Slot, Step, Test};
 use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::round_trips::RoundTrips;
+use self::{instructions::Instructions, round_trips::RoundTrips};
 use super::{
     dependence::backward_slice,
     loops::LoopControl,
@@ -20,9 +22,16 @@ use crate::ir::*;
 
 pub(crate) fn skeleton(kernel: &Kernel) -> Skeleton {
     let (provenance, from_data) = (Provenance::of(kernel), from_data(kernel));
-    let round_trips = RoundTrips::of(kernel, &provenance);
-    let mut builder =
-        Builder { kernel, provenance, round_trips, from_data, slots: ArenaMap::new(), result: Skeleton::default() };
+    let (instructions, round_trips) = (Instructions::of(kernel), RoundTrips::of(kernel, &provenance));
+    let mut builder = Builder {
+        kernel,
+        provenance,
+        instructions,
+        round_trips,
+        from_data,
+        slots: ArenaMap::new(),
+        result: Skeleton::default(),
+    };
     builder.allocate_slots();
     builder.body(&kernel.body, None, 1.0);
     builder.result
@@ -52,6 +61,7 @@ fn is_buffer(provenance: &Provenance, pointer: Value) -> bool {
 struct Builder<'a> {
     kernel: &'a Kernel,
     provenance: Provenance,
+    instructions: Instructions<'a>,
     round_trips: RoundTrips,
     from_data: FxHashSet<Value>,
     /// The values that the skeleton computes.
@@ -65,7 +75,7 @@ impl Builder<'_> {
         let (kernel, mut roots) = (self.kernel, Vec::new());
         kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
             StmtKind::If { cond, ref body } if !body.fails_from(0) => roots.push(cond),
-            _ => roots.extend(self.buffer_access(0, stmt).map(|access| access.base)),
+            _ => roots.extend(self.buffer_access(stmt).map(|access| access.base)),
         });
         roots.retain(|root| !self.from_data.contains(root));
         let (arguments, layout) = (kernel.label_arguments(), kernel.param_layout());
@@ -84,8 +94,19 @@ impl Builder<'_> {
         }
     }
 
-    fn buffer_access(&self, position: usize, stmt: &Stmt) -> Option<ScalarAccess> {
-        ScalarAccess::of(self.kernel, position, stmt).filter(|access| is_buffer(&self.provenance, access.address))
+    fn buffer_access(&self, stmt: &Stmt) -> Option<BufferAccess> {
+        let access = match (ScalarAccess::of(self.kernel, 0, stmt), &stmt.kind) {
+            (Some(ScalarAccess { base, kind, size, .. }), _) => {
+                let kind = if kind == Access::Read { AccessKind::Load } else { AccessKind::Store };
+                BufferAccess { base, kind, size: size as u8 }
+            }
+            (None, &StmtKind::Effect { effect: Effect::Atomic { address, .. }, result }) => {
+                let size = result.map_or(4, |value| self.kernel.ty(value).size() as u8);
+                BufferAccess { base: address, kind: AccessKind::Atomic, size }
+            }
+            _ => return None,
+        };
+        is_buffer(&self.provenance, access.base).then_some(access)
     }
 
     /// Adds a body that is directly in the loop `within`, whose iterations wait for their loads `overlap` at a time.
@@ -103,16 +124,16 @@ impl Builder<'_> {
             if width == Some(None) {
                 continue;
             }
-            run.instructions += instructions::count(self.kernel, stmt);
+            run.instructions += self.instructions.count(&self.provenance, stmt);
             match stmt.kind {
                 StmtKind::Let(value) => {
                     let op = |&slot| Step::Let(slot, self.kernel.op_of(value).map(|operand| self.slots[operand]));
                     steps.extend(self.slots.get(value).map(op));
                 }
                 StmtKind::Effect { .. } => {
-                    let Some(access) = self.buffer_access(position, stmt) else { continue };
-                    let size = width.flatten().unwrap_or(access.size) as u8;
-                    *run.accesses.entry((access.base, access.kind == Access::Read, size)).or_default() += 1;
+                    let Some(access) = self.buffer_access(stmt) else { continue };
+                    let size = width.flatten().map_or(access.size, |width| width as u8);
+                    *run.accesses.entry(BufferAccess { size, ..access }).or_default() += 1;
                 }
                 StmtKind::If { body: ref arm, .. } if arm.fails_from(0) => {}
                 StmtKind::If { cond, body: ref arm } => {
@@ -169,21 +190,32 @@ fn is_likely(body: &Body, position: usize, within: Option<Label>) -> bool {
     }
 }
 
+/// An access, at a constant distance from `base`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct BufferAccess {
+    base: Value,
+    kind: AccessKind,
+    size: u8,
+}
+
 /// The work of statements with no branch between them.
 #[derive(Default)]
 struct StraightRun {
     instructions: f32,
     round_trips: f32,
-    /// The number of accesses with each base, direction and size.
-    accesses: std::collections::BTreeMap<(Value, bool, u8), u32>,
+    accesses: BTreeMap<BufferAccess, u32>,
 }
 
 impl StraightRun {
     fn finish(self, slots: &ArenaMap<Value, Slot>, steps: &mut Vec<Step>) {
         let Self { instructions, round_trips, accesses } = self;
         steps.extend((instructions > 0.0).then_some(Step::Compute { instructions, round_trips }));
-        let step =
-            |((base, is_load, size), count)| Step::Access { base: slots.get(base).copied(), is_load, size, count };
+        let step = |(BufferAccess { base, kind, size }, count)| Step::Access {
+            base: slots.get(base).copied(),
+            kind,
+            size,
+            count,
+        };
         steps.extend(accesses.into_iter().map(step));
     }
 }

@@ -191,10 +191,14 @@ impl<D: Driver> Gpu<D> {
                 Command::Launch(ref mut job) => {
                     let function = self.function(job.code, job.variant_id)?.handle;
                     // An event that cannot be recorded costs the tuner a time, and the launch nothing.
-                    let mut marks = job.stopwatch.into_iter().flatten().map(|event| driver.record(event, stream));
-                    marks.next();
+                    let mark = |event| _ = driver.record(event, stream);
+                    if let Some([start, _]) = job.stopwatch {
+                        mark(start);
+                    }
                     context.check(driver.launch(function, job, stream), "launch a kernel")?;
-                    marks.next();
+                    if let Some([_, end]) = job.stopwatch {
+                        mark(end);
+                    }
                     Ok(())
                 }
                 Command::Copy { to, from, size } => context.check(driver.copy(to, from, size, stream), "copy"),
