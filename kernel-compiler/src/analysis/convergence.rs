@@ -1,4 +1,4 @@
-//! Finds the effects that all the threads of a block provably reach together.
+//! Finds the effects that all the threads of a block, or of a warp, provably reach together.
 
 use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
@@ -6,16 +6,10 @@ use rustc_hash::FxHashSet;
 use super::uniformity::Uniformity;
 use crate::ir::*;
 
-/// Lists the results of the effects that the whole block reaches together, if any thread does. The `polling` loops end
-/// their thread when another has panicked.
-pub(crate) fn reached_by_whole_block(kernel: &Kernel, polling: &FxHashSet<Label>) -> Vec<Value> {
-    let mut walk = Walk {
-        kernel,
-        uniformity: Uniformity::of(kernel),
-        polling,
-        depths: ArenaMap::new(),
-        reached_by_all: Vec::new(),
-    };
+/// Lists the results of the effects that a whole group of threads reaches together, if any of them does. The group is
+/// the one that `uniformity` describes. The `polling` loops end their thread when another has panicked.
+pub(crate) fn reached_by_all(kernel: &Kernel, uniformity: Uniformity, polling: &FxHashSet<Label>) -> Vec<Value> {
+    let mut walk = Walk { kernel, uniformity, polling, depths: ArenaMap::new(), reached_by_all: Vec::new() };
     walk.body(&kernel.body, 1, true);
     walk.reached_by_all
 }
@@ -27,7 +21,7 @@ struct Walk<'a> {
     polling: &'a FxHashSet<Label>,
     /// The number of labels that enclose each label's body, counting the kernel's end as the first.
     depths: ArenaMap<Label, u32>,
-    /// The results of the effects that the whole block reaches together.
+    /// The results of the effects that the whole group reaches together.
     reached_by_all: Vec<Value>,
 }
 

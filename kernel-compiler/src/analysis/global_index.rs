@@ -36,13 +36,7 @@ pub(crate) fn grouping(kernel: &Kernel) -> Grouping {
     let is_shared =
         |def| matches!(def, Def::Base(it) if matches!(kernel.memories[it].space, Space::Shared | Space::DynamicShared));
     // A thread that waits in a loop could rely on another one being resident, as its own block's threads are.
-    let may_wait = |inner: &&Loop| {
-        let mut reads_atomic = false;
-        inner.body.for_each_stmt(&mut |stmt| {
-            reads_atomic |= matches!(stmt.kind, StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(old) } if used.contains_idx(old));
-        });
-        reads_atomic
-    };
+    let may_wait = |inner: &&Loop| inner.body.uses_atomic_result(&used);
     if kernel.options.block.is_some()
         || !kernel.scratch.is_empty()
         || uses(&is_shared)

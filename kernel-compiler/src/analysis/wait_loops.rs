@@ -1,15 +1,21 @@
 //! Finds the loops whose end can depend on another thread, and which may therefore never end once that has panicked.
 //!
 //! A value is *foreign* if another thread can affect it: through memory that threads share, a shuffle or a vote, or by
-//! way of a branch on such a value. A loop waits if a branch on a foreign value decides whether a thread leaves it.
+//! way of a branch on such a value. A loop waits if a branch on a foreign value decides whether a thread leaves it,
+//! unless it only counts through plain memory.
 
+use la_arena::ArenaMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     dependence::{Dependence, Through},
+    loops::{LoopControl, Step},
     provenance::{Origins, Provenance},
 };
 use crate::ir::*;
+
+/// The largest constant limit of a loop that is meant to reach it. A larger one, such as `u32::MAX`, stands for "never".
+const MAX_CONSTANT_LIMIT: u128 = 1 << 20;
 
 /// Finds the labels of the loops that must look for another thread's panic. A kernel that cannot panic has none.
 pub(crate) fn loops_to_poll(kernel: &Kernel, provenance: &Provenance) -> FxHashSet<Label> {
@@ -61,6 +67,7 @@ struct Search<'a> {
     provenance: &'a Provenance,
     /// The result of [`chosen_params`].
     chosen: FxHashSet<Value>,
+    used: ArenaMap<Value, ()>,
     foreign: Dependence<bool>,
     /// The thread's own memories that may hold a foreign value.
     foreign_locals: FxHashSet<MemoryId>,
@@ -89,6 +96,7 @@ impl<'a> Search<'a> {
             kernel,
             provenance,
             chosen: chosen_params(kernel),
+            used: kernel.used_values(),
             foreign: Dependence::of(kernel, Through::Loads),
             foreign_locals: FxHashSet::default(),
             waiting: FxHashSet::default(),
@@ -158,11 +166,36 @@ impl<'a> Search<'a> {
         let scope = self.scope(inner.label, &inner.body, steered);
         // A loop with no way out is waiting for one of its checks to fail.
         if scope.is_left_by_foreign_branch || !scope.is_left {
-            self.waiting.insert(inner.label);
+            if !self.ends_by_itself(inner) {
+                self.waiting.insert(inner.label);
+            }
             self.steers_convergent_effect |= inner.body.any_effect(Effect::is_convergent);
             // Their last values depend on the number of iterations.
             self.kernel.labels[inner.label].params.iter().for_each(|&param| self.mark_foreign(param));
         }
+    }
+
+    /// Whether a loop counts to a limit that no other thread can affect, and has nothing by which it could wait for one.
+    fn ends_by_itself(&self, inner: &Loop) -> bool {
+        let (kernel, control) = (self.kernel, LoopControl::of(inner));
+        let is_fixed = |value| {
+            let source = if let Def::Op(Op::Convert(_, source)) = kernel.def(value) { source } else { value };
+            match kernel.def(source) {
+                Def::Const(constant) => constant.to_i128().unsigned_abs() <= MAX_CONSTANT_LIMIT,
+                def => def.is_ambient(),
+            }
+        };
+        let is_counted = |(cond, leaves_if): (Value, bool)| {
+            let Def::Op(Op::Compare(Compare::Ge, value, limit)) = kernel.def(cond) else { return false };
+            // A longer step could wrap past a limit that is not small.
+            let longest = if kernel.as_const(limit).is_some() { MAX_CONSTANT_LIMIT as i128 } else { 1 };
+            let counts_up = |step| matches!(step, Step::Constant(step) if (1..=longest).contains(&step));
+            let counter = control.counter(kernel, value).filter(|_| leaves_if && is_fixed(limit));
+            counter.is_some_and(|it| counts_up(it.step) && (!kernel.ty(value).is_signed() || is_fixed(it.start)))
+        };
+        control.exit_tests().into_iter().any(is_counted)
+            && !inner.body.any_effect(|effect| effect.is_convergent() || matches!(effect, Effect::Fence(_)))
+            && !inner.body.uses_atomic_result(&self.used)
     }
 
     /// Notes a jump that leaves all scopes but the outermost `depth`.

@@ -60,6 +60,18 @@ impl Body {
         found
     }
 
+    /// Whether this body has an atomic operation whose result is among the `used` values. In a loop, that may be a wait
+    /// for another thread.
+    pub fn uses_atomic_result(&self, used: &ArenaMap<Value, ()>) -> bool {
+        let mut found = false;
+        self.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(result) } = stmt.kind {
+                found |= used.contains_idx(result);
+            }
+        });
+        found
+    }
+
     /// Whether the exit of this body, or of one nested in it, passes `test`.
     pub fn any_exit(&self, test: impl Fn(&Exit) -> bool) -> bool {
         let mut found = false;

@@ -68,7 +68,7 @@ impl Variants {
     /// Adds the tuned variants, which start from the fastest of the others and from the partial one.
     pub fn tune(&mut self) -> Result<(), Vec<Diagnostic>> {
         let fastest = self.untuned().next().map(|it| it.conditions.clone()).unwrap_or_default();
-        let finish = |tune::Tuned { name, kernel, conditions }| {
+        let finish = |tune::Tuned { name, kernel, conditions, .. }| {
             Ok(ConditionalVariant { name, kernel: verified(kernel)?, conditions })
         };
         self.tuned = tune::variants(self.fastest(), &fastest).into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;

@@ -4,7 +4,11 @@
 
 use std::borrow::Cow;
 
-use super::{check::target_support, transform::fold_target, verified};
+use super::{
+    check::target_support,
+    transform::{fold_target, fold_votes},
+    verified,
+};
 use crate::{diagnostic::Diagnostic, ir::*};
 
 /// Answers what a kernel asks about its target, and refuses what that target cannot run.
@@ -14,7 +18,11 @@ pub(crate) fn specialise(
     kernel: &Verified,
     architecture: Option<Architecture>,
 ) -> Result<Cow<'_, Verified>, Diagnostic> {
-    let kernel = match fold_target::run(kernel, architecture) {
+    let mut folded = fold_target::run(kernel, architecture);
+    if let Some(Architecture::Nvidia(_)) = architecture {
+        folded = fold_votes::run_in_warps(folded.as_ref().unwrap_or(kernel)).or(folded);
+    }
+    let kernel = match folded {
         Some(folded) => Cow::Owned(verified(folded).map_err(|mut errors| errors.remove(0))?),
         None => Cow::Borrowed(kernel),
     };

@@ -1,6 +1,9 @@
 //! Which values are the same for all of a block's threads, and whether those threads agree on which barrier is next.
 
 pub(crate) mod branches;
+mod warp;
+
+use rustc_hash::FxHashSet;
 
 use self::branches::{BarrierBranch, Branches};
 use super::{
@@ -37,13 +40,29 @@ pub enum Arrival {
 
 impl Uniformity {
     pub fn of(kernel: &Kernel) -> Self {
+        Self::except(kernel, &FxHashSet::default())
+    }
+
+    /// Answers the same questions about each warp of [`NARROWEST_WARP`](super::block_shape::NARROWEST_WARP) lanes, for
+    /// as long as none of its lanes has ended.
+    pub(crate) fn within_warps(kernel: &Kernel) -> Self {
+        Self::except(kernel, &warp::shared_values(kernel))
+    }
+
+    /// Follows a kernel in which the `shared` values are uniform whatever they are made from.
+    fn except(kernel: &Kernel, shared: &FxHashSet<Value>) -> Self {
         let Branches { decisions, barrier_branches } = Branches::of(kernel, Effect::is_barrier);
+        let mut stmts = Vec::new();
+        kernel.body.for_each_stmt(&mut |stmt| {
+            stmts.extend((!matches!(stmt.kind, StmtKind::Let(value) if shared.contains(&value))).then_some(stmt));
+        });
         // A shuffle is how a block of one warp makes a value uniform, so its operand does not count.
-        let mut divergence = Dependence::of(kernel, Through::Loads);
+        let mut divergence = Dependence::within(kernel, stmts, Through::Loads);
+        kernel.for_each_argument(|param, arg| divergence.link(arg, param));
         for (cond, param) in decisions {
             divergence.link(cond, param);
         }
-        mark_sources(kernel, &mut divergence);
+        mark_sources(kernel, shared, &mut divergence);
         Self { divergence, barrier_branches }
     }
 
@@ -77,8 +96,8 @@ impl Lattice for Divergence {
 }
 
 /// Marks the values that differ between threads whatever their operands are.
-fn mark_sources(kernel: &Kernel, divergence: &mut Dependence<Divergence>) {
-    for (value, data) in kernel.values.iter() {
+fn mark_sources(kernel: &Kernel, shared: &FxHashSet<Value>, divergence: &mut Dependence<Divergence>) {
+    for (value, data) in kernel.values.iter().filter(|(value, _)| !shared.contains(value)) {
         if let Def::Builtin(Builtin::ThreadIdx(_) | Builtin::Lane) = data.def {
             divergence.mark(value, Divergence::ByThread);
         }
@@ -89,7 +108,7 @@ fn mark_sources(kernel: &Kernel, divergence: &mut Dependence<Divergence>) {
         let is_same_for_all = match effect {
             Effect::Load { address, .. } => provenance.origins(address).all(|origin| origin.is_read_only(kernel)),
             Effect::Count(_) => true,
-            _ => false,
+            _ => shared.contains(&result),
         };
         if !is_same_for_all {
             divergence.mark(result, Divergence::Unproven);

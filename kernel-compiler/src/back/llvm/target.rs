@@ -75,6 +75,9 @@ pub(super) trait Target {
 
     fn warp_barrier(&self, f: &mut Function);
 
+    /// Has LLVM compute a float here, and not where it is next used.
+    fn pin(&self, _: &mut Function, _value: Operand) {}
+
     /// Whether a lane that leaves for the kernel's end stands still until the rest of its warp gets there too.
     fn runs_in_lockstep(&self) -> bool {
         false

@@ -241,6 +241,7 @@ impl Lowering<'_> {
         if self.polling.contains(&inner.label) {
             self.poll_for_panic();
         }
+        self.pin_sums(inner, latch);
         self.f.jump(header, &self.f.phis(latch));
         let unroll = self.choose_unroll(inner, self.loops > loops_before);
         if let Some(hint) = self.unroll_hint(unroll) {

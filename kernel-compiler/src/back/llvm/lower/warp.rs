@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::{
     analysis::warp_reductions::WarpReduction,
-    back::llvm::text::{Operand, Type},
+    back::llvm::text::{Block, Operand, Type},
     ir::*,
 };
 
@@ -17,6 +17,16 @@ impl Lowering<'_> {
         let size = self.target.builtin(&mut self.f, Builtin::WarpSize, None);
         self.values.extend([(value, total), (step, size), (test, Type::BOOL.constant(true))]);
         Some(after)
+    }
+
+    /// Keeps the floats that a loop computes from shuffles in that loop. Once it is unrolled, LLVM would sink them past
+    /// the next check, and the shuffles, which cannot follow, would each hold a register until then.
+    pub(super) fn pin_sums(&mut self, inner: &Loop, latch: Block) {
+        if self.panic.is_some() && inner.body.any_effect(|effect| matches!(effect, Effect::Shuffle { .. })) {
+            for value in self.f.phis(latch).into_iter().filter(|it| matches!(it.ty, Type::Float | Type::Double)) {
+                self.target.pin(&mut self.f, value);
+            }
+        }
     }
 
     pub(super) fn shuffle(&mut self, mode: Shuffle, value: Value, lane: Value) -> Operand {

@@ -319,6 +319,10 @@ impl Target for Nvptx {
         Asm::new("bar.warp.sync $0;", Effects::Barrier).run(f, &[Type::I32.constant(ALL_LANES)]);
     }
 
+    fn pin(&self, f: &mut Function, value: Operand) {
+        Asm::new("", Effects::Convergent).run(f, &[value]);
+    }
+
     fn shuffle(&self, f: &mut Function, mode: Shuffle, word: Operand, lane: Operand) -> Operand {
         let zero = Type::I32.constant(0u8);
         let (name, edge, stay) = match mode {

@@ -5,8 +5,10 @@
 //! for each batch, and checks on loaded indices cost one branch.
 //!
 //! [`if_convert`] lists an iteration's steps without its branches, and [`plan`] decides which of them can run early.
-//! [`look_ahead`] writes the tests of a batch, and [`write`](mod@write) the rest. This file chooses the batches' sizes.
+//! [`look_ahead`] writes the tests of a batch, [`checks`] its checks on data, and [`write`](mod@write) the rest. This
+//! file chooses the batches' sizes.
 
+mod checks;
 mod fence;
 mod if_convert;
 mod interior;
@@ -24,7 +26,7 @@ pub(super) use self::keep::{Reuse, keep_rows};
 use self::plan::Plan;
 use super::copy::Emitter;
 use crate::{
-    analysis::{dependence::backward_slice, provenance::Provenance, uniformity::Uniformity},
+    analysis::{dependence::backward_slice, loops::trip_count, provenance::Provenance, uniformity::Uniformity},
     ir::*,
 };
 
@@ -100,6 +102,12 @@ pub(super) fn run(kernel: &mut Kernel, conditions: &mut Conditions, depth: Depth
     batcher.found
 }
 
+/// Counts a body's statements as if its loops of constant length were unrolled.
+fn unrolled_size(kernel: &Kernel, body: &Body) -> usize {
+    let repeats = |nested: &Loop| trip_count(kernel, nested, SHORT).unwrap_or(1).saturating_sub(1) as usize;
+    body.size() + body.loops().into_iter().map(|nested| repeats(nested) * nested.body.size()).sum::<usize>()
+}
+
 struct Batcher<'a> {
     provenance: Provenance,
     uniformity: Uniformity,
@@ -119,7 +127,11 @@ impl Batcher<'_> {
             return true;
         }
         let Some(mut plan) = Plan::of(kernel, &self.provenance, inner) else { return changed };
-        let (loads, size) = (plan.buffer_loads(), inner.body.size());
+        let loads = plan.buffer_loads();
+        if plan.is_convergent && (loads == 0 || !plan.is_uniform(&self.uniformity)) {
+            return changed;
+        }
+        let size = if plan.is_convergent { unrolled_size(kernel, &inner.body) } else { inner.body.size() };
         let counts = self.counts(kernel, &plan, size);
         let has_exits = plan.tests.len() + plan.checks.len() > 1;
         // The back end unrolls a loop with one exit as well as this pass could, if there is no load to wait for.
@@ -144,7 +156,9 @@ impl Batcher<'_> {
         } else if let Some(count) = self.partial_count(loads, widest).filter(|_| is_ragged) {
             batches.push(Batch::Partial(count));
         } else {
-            let has_room = self.depth == Depth::Deep && kernel.merging.is_none() && counts.contains(&4);
+            // Each thread finds the interior for itself.
+            let has_room =
+                self.depth == Depth::Deep && kernel.merging.is_none() && !plan.is_convergent && counts.contains(&4);
             interior = has_room.then(|| interior::plan(kernel, &self.provenance, inner, &plan)).flatten();
             plan.schedule(kernel);
             if let Some(interior) = &interior {

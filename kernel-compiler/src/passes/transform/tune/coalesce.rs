@@ -31,11 +31,8 @@ const MAX_STRUCT: u64 = 128;
 /// Coalesces what it can, and tells whether there was anything. The accesses of a struct must share their base.
 pub(super) fn run(kernel: &mut Kernel) -> bool {
     // The lanes that store will wait for the others to end. So none may wait for anything else.
-    let mut may_wait = kernel.body.any_effect(Effect::is_convergent);
-    let used = kernel.used_values();
-    kernel.body.for_each_stmt(&mut |stmt| {
-        may_wait |= matches!(stmt.kind, StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(result) } if used.contains_idx(result));
-    });
+    let may_wait =
+        kernel.body.any_effect(Effect::is_convergent) || kernel.body.uses_atomic_result(&kernel.used_values());
     if may_wait || kernel.options.block.is_some_and(|[width, ..]| width < LANES) {
         return false;
     }

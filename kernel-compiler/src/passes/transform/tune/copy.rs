@@ -107,6 +107,12 @@ impl<'a> Emitter<'a> {
         value
     }
 
+    pub(super) fn effect_with_result(&mut self, effect: Effect, ty: Scalar) -> Value {
+        let result = self.kernel.values.alloc(ValueData { ty, def: Def::Effect });
+        self.push(StmtKind::Effect { effect, result: Some(result) });
+        result
+    }
+
     pub(super) fn with_number(&mut self, op: Binary, a: Value, number: u32) -> Value {
         let b = self.kernel.constant(Const::new(self.kernel.ty(a), number.into()));
         self.op(Op::Binary(op, a, b))

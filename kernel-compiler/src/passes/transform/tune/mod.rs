@@ -14,10 +14,12 @@ mod fast_path;
 mod fault;
 mod fields;
 mod interleave;
+mod lazy_fill;
 mod merge;
 mod merge_plan;
 mod movement;
 mod peel;
+mod period;
 mod placement;
 mod predicate;
 mod prologue;
@@ -39,9 +41,47 @@ use crate::ir::*;
 const MAX_VARIANTS: usize = 5;
 
 pub(in crate::passes) struct Tuned {
+    pub(in crate::passes) kind: Kind,
+    /// The kind's name, and what sets this variant apart from others of its kind.
     pub(in crate::passes) name: String,
     pub(in crate::passes) kernel: Kernel,
     pub(in crate::passes) conditions: Conditions,
+}
+
+/// The optimisation that a variant is named after.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::passes) enum Kind {
+    Merged(Merging),
+    Coalesced,
+    Lazy,
+    Kept,
+    Batched,
+    Reciprocal,
+    Joined,
+    Unrolled,
+}
+
+impl Tuned {
+    fn new(kind: Kind, kernel: Kernel, conditions: Conditions) -> Self {
+        let name = match kind {
+            Kind::Merged(Merging { factors: [x, ..], spacing: Spacing::Block, .. }) => &format!("merged-{x}-apart"),
+            Kind::Merged(Merging { factors: [x, 1, 1], .. }) => &format!("merged-{x}"),
+            Kind::Merged(Merging { factors: [x, y, 1], .. }) => &format!("merged-{x}x{y}"),
+            Kind::Merged(Merging { factors: [x, y, z], .. }) => &format!("merged-{x}x{y}x{z}"),
+            Kind::Coalesced => "coalesced",
+            Kind::Lazy => "lazy",
+            Kind::Kept => "kept",
+            Kind::Batched => "batched",
+            Kind::Reciprocal => "reciprocal",
+            Kind::Joined => "joined",
+            Kind::Unrolled => "unrolled",
+        };
+        Self { kind, name: name.to_owned(), kernel, conditions }
+    }
+
+    fn with_suffix(self, suffix: &str) -> Self {
+        Self { name: format!("{}-{suffix}", self.name), ..self }
+    }
 }
 
 /// Makes the tuned variants of `base`, the safest first. `conditions` are those of `base`.
@@ -54,10 +94,10 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     let mut base = base.clone();
     unroll::dissolve_arrays(&mut base);
     let (mut variants, mut doubtful, mut merged) = (Vec::new(), Vec::new(), merge::kernels(&base));
-    let unmerged = Vec::from_iter(unmerged::variants(base, conditions));
-    merged.truncate(MAX_VARIANTS.saturating_sub(unmerged.len()));
+    let unmerged = Vec::from_iter(unmerged::variants(base, conditions).into_iter().take(MAX_VARIANTS));
+    merged.truncate(MAX_VARIANTS - unmerged.len());
     // Data that a thread reads again must stay in the cache, which merged threads would need several times over.
-    let reads_again = unmerged.iter().any(|it| it.name.starts_with("kept"));
+    let reads_again = unmerged.iter().any(|it| it.kind == Kind::Kept);
     for Merged { kernel, requirements, alignment, is_safe } in merged {
         let mut conditions = conditions.clone();
         requirements.into_iter().for_each(|it| it.add_to(&mut conditions, &kernel));
@@ -69,7 +109,7 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     }
     let mut variants = Vec::from_iter(variants.into_iter().chain(unmerged).chain(doubtful));
     // Without a loop, the stores are much of a thread's work. Merged threads would still scatter them.
-    variants.sort_by_key(|it| !it.name.starts_with("coalesced") || it.kernel.body.has_loop());
+    variants.sort_by_key(|it| it.kind != Kind::Coalesced || it.kernel.body.has_loop());
     variants
 }
 
@@ -78,37 +118,34 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {
     let mut conditions = conditions.clone();
     let found = batch::run(&mut kernel, &mut conditions, Depth::Deep);
-    finish_batched(kernel, conditions, alignment, found.is_batched)
+    finish_batched(kernel, conditions, alignment, found.is_batched.then_some(Kind::Batched))
 }
 
-/// Does the rest of [`finish`] after batching.
+/// Does the rest of [`finish`] after batching. `gain` is what the kernel has gained so far, if anything.
 fn finish_batched(
     mut kernel: Kernel,
     mut conditions: Conditions,
     alignment: Alignment,
-    is_batched: bool,
+    gain: Option<Kind>,
 ) -> Option<Tuned> {
     let divides = divide::pays(&kernel);
     clean_up(&mut kernel);
     let has_wide_accesses = vectorise::run(&mut kernel, &mut conditions, alignment);
-    if is_batched || kernel.merging.is_some() || divides {
+    if gain.is_some() || kernel.merging.is_some() || divides {
         divide::run(&mut kernel);
     }
     widen::run(&mut kernel);
     clean_up(&mut kernel);
-    let name = match kernel.merging {
+    let kind = match (kernel.merging, gain) {
         // Merging adjacent threads along x makes a warp's accesses uncoalesced, which pays only if they are
         // vectorised.
-        Some(merging) if merge_plan::is_adjacent_along_x(merging) && !has_wide_accesses => return None,
-        Some(Merging { factors: [x, ..], spacing: Spacing::Block, .. }) => format!("merged-{x}-apart"),
-        Some(Merging { factors: [x, 1, 1], .. }) => format!("merged-{x}"),
-        Some(Merging { factors: [x, y, 1], .. }) => format!("merged-{x}x{y}"),
-        Some(Merging { factors: [x, y, z], .. }) => format!("merged-{x}x{y}x{z}"),
-        None if is_batched => "batched".to_owned(),
-        None if kernel.prepared.is_empty() => has_wide_accesses.then(|| "joined".to_owned())?,
-        None => "reciprocal".to_owned(),
+        (Some(merging), _) if merge_plan::is_adjacent_along_x(merging) && !has_wide_accesses => return None,
+        (Some(merging), _) => Kind::Merged(merging),
+        (None, Some(kind)) => kind,
+        (None, None) if kernel.prepared.is_empty() => has_wide_accesses.then_some(Kind::Joined)?,
+        (None, None) => Kind::Reciprocal,
     };
-    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then_some(Tuned { name, kernel, conditions })
+    (kernel.param_layout().size <= ParamLayout::MAX_SIZE).then(|| Tuned::new(kind, kernel, conditions))
 }
 
 /// Whether running an effect twice differs from running it once.

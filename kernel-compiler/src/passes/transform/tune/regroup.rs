@@ -72,14 +72,7 @@ pub(super) fn regroup(base: &Kernel) -> Option<Regrouped> {
 fn are_threads_independent(kernel: &Kernel) -> bool {
     let used = kernel.used_values();
     let is_shared = |(value, _)| matches!(kernel.def(value), Def::Base(it) if matches!(kernel.memories[it].space, Space::Shared | Space::DynamicShared));
-    let mut may_wait = false;
-    kernel.body.walk(&mut |body| {
-        if let Exit::Loop(inner) = &body.exit {
-            inner.body.for_each_stmt(&mut |stmt| {
-                may_wait |= matches!(stmt.kind, StmtKind::Effect { effect: Effect::Atomic { .. }, result: Some(old) } if used.contains_idx(old));
-            });
-        }
-    });
+    let may_wait = kernel.body.loops().iter().any(|inner| inner.body.uses_atomic_result(&used));
     let meets_others = |effect: Effect| effect.is_convergent() || matches!(effect, Effect::Fence(_));
     kernel.options.block.is_none()
         && kernel.scratch.is_empty()

@@ -129,7 +129,9 @@ pub(in super::super) fn keep_rows(kernel: &mut Kernel, conditions: &mut Conditio
 
 fn find_passes(kernel: &mut Kernel, provenance: &Provenance) -> FxHashMap<Label, Pass> {
     let root = std::mem::take(&mut kernel.body);
-    let plan = |inner: &Loop| Some((inner.label, Plan::of(kernel, provenance, inner)?, inner.body.size()));
+    let plan = |inner: &Loop| {
+        Some((inner.label, Plan::of(kernel, provenance, inner).filter(|it| !it.is_convergent)?, inner.body.size()))
+    };
     let plans: Vec<_> = root.loops().into_iter().filter(|inner| !inner.body.has_loop()).filter_map(plan).collect();
     kernel.body = root;
     if plans.is_empty() {

@@ -12,6 +12,7 @@ use crate::{
         dependence::backward_slice,
         loops::{InclusiveRange, trip_count},
         provenance::{Origin, Provenance},
+        uniformity::Uniformity,
     },
     ir::*,
     passes::transform::tune::{
@@ -23,6 +24,9 @@ use crate::{
 /// The most steps on data under a loop's guards that are left for the assembler to predicate. With their addresses, that
 /// is about the seven instructions up to which NVIDIA's predicates a branch.
 const MAX_PREDICATED: usize = 5;
+
+/// A loop with barriers or warp operations and a constant length up to this is not batched. LLVM unrolls few longer ones.
+const SHORT_CONVERGENT: u64 = 7;
 
 /// How early in a batch a value of one iteration can be computed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +44,9 @@ pub(super) enum Timing {
 pub(super) struct Plan {
     /// The loop's body, as far as batches run it.
     pub(super) body: Body,
+    /// Whether the loop has barriers or warp operations. Its threads must then all be in the same batch, so data never
+    /// ends one, and other threads may write any memory that is not read-only between its iterations.
+    pub(super) is_convergent: bool,
     pub(super) steps: Vec<Step>,
     /// The loop's parameters, and their values in the next iteration.
     pub(super) carried: Vec<(Value, Value)>,
@@ -79,21 +86,23 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// Plans a loop's batches, if its counters decide when it ends and nothing in it waits for other threads.
+    /// Plans a loop's batches, if its counters decide when it ends and it has no ordered atomic operation.
     pub(super) fn of(kernel: &mut Kernel, provenance: &Provenance, inner: &Loop) -> Option<Self> {
         let body = &inner.body;
-        let is_long = |exit: &Exit| matches!(exit, Exit::Loop(nested) if trip_count(kernel, nested, SHORT).is_none());
-        let is_relaxed = |it| {
-            matches!(
-                it,
-                Effect::Load { .. } | Effect::Store { .. } | Effect::Atomic { order: MemoryOrder::Relaxed, .. }
-            )
+        // A loop of shuffles has a step for each bit of a lane's number, although only the target knows how many.
+        let is_long = |nested: &&Loop| {
+            trip_count(kernel, nested, SHORT).is_none() && !nested.body.any_effect(Effect::is_convergent)
         };
+        let is_ordered = |effect| match effect {
+            Effect::Atomic { order, .. } => order != MemoryOrder::Relaxed,
+            _ => matches!(effect, Effect::Fence(_) | Effect::Assembly { .. } | Effect::Expect(_)),
+        };
+        let short = if body.any_effect(Effect::is_convergent) { SHORT_CONVERGENT } else { SHORT };
         if inner.unroll != Unroll::Auto
             || DEPTHS.iter().all(|&(_, most)| body.size() > most)
-            || body.any_effect(|effect| !is_relaxed(effect))
-            || body.any_exit(is_long)
-            || trip_count(kernel, inner, SHORT + 1).is_some_and(|trips| trips <= SHORT)
+            || body.any_effect(is_ordered)
+            || body.loops().iter().any(is_long)
+            || trip_count(kernel, inner, short + 1).is_some_and(|trips| trips <= short)
         {
             return None;
         }
@@ -152,6 +161,7 @@ impl Plan {
         }
         let timings = carried.iter().map(|&(param, _)| (param, Timing::Counted)).collect();
         let mut plan = Self { body: inner.body.clone(), steps, carried, branches, timings, ..Self::default() };
+        plan.is_convergent = inner.body.any_effect(Effect::is_convergent);
         loop {
             plan.time(kernel, provenance);
             let is_wrong = |&(param, next): &(Value, Value)| {
@@ -223,6 +233,16 @@ impl Plan {
         }
     }
 
+    /// Whether a batch may test a way out on data for all its iterations at once.
+    fn can_check_early(&self, leave: Leave) -> bool {
+        leave.is_check && !self.is_convergent
+    }
+
+    /// Whether all of a block's threads agree on which batches run.
+    pub(super) fn is_uniform(&self, uniformity: &Uniformity) -> bool {
+        self.inputs(self.tests.iter().copied(), false).into_iter().all(|value| uniformity.is_uniform(value))
+    }
+
     /// Whether data can end the loop, with a panic or without.
     pub(super) fn tests_data(&self) -> bool {
         self.has_late_exit || !self.checks.is_empty()
@@ -252,13 +272,14 @@ impl Plan {
                     let origin = provenance.origins(address).single().filter(|&origin| {
                         guarded.max(self.timing(address)) == Timing::Loaded
                             && origin.as_local(kernel).is_none()
+                            && (!self.is_convergent || origin.is_read_only(kernel))
                             && self.is_undisturbed(kernel, provenance, position, origin)
                     });
                     self.origins.extend(origin.map(|origin| (result, origin)));
                     self.timings.insert(result, if origin.is_some() { Timing::Loaded } else { Timing::Sequential });
                 }
                 Action::Opaque(value) => _ = self.timings.insert(value, Timing::Sequential),
-                Action::Leave(leave) if !leave.is_check && self.timing(leave.taken) > Timing::Counted => {
+                Action::Leave(leave) if !self.can_check_early(leave) && self.timing(leave.taken) > Timing::Counted => {
                     earliest = Timing::Sequential;
                 }
                 Action::Leave(leave) if self.timing(leave.cond) > Timing::Counted => {
@@ -312,7 +333,7 @@ impl Plan {
                 {
                     self.speculative = position;
                 }
-                if !is_check || self.timing(taken) == Timing::Sequential {
+                if !self.can_check_early(leave) || self.timing(taken) == Timing::Sequential {
                     self.has_late_exit = true;
                     continue;
                 }

@@ -20,10 +20,11 @@ use crate::{
 };
 
 /// One iteration of a batch.
-struct Member {
-    copy: Cloner,
+#[derive(Clone)]
+pub(super) struct Member {
+    pub(super) copy: Cloner,
     /// The condition under which the iteration runs, unless that is certain.
-    runs: Option<Value>,
+    pub(super) runs: Option<Value>,
 }
 
 /// What one batch runs.
@@ -182,6 +183,7 @@ impl Plan {
     /// those under one guard share a branch.
     fn run_early(&self, code: &mut Emitter<'_>, span: &Span<'_>, members: &mut [Member], hand_over: &Exit) {
         let (mut waiting, mut is_checked) = (Vec::<Step>::new(), self.speculative == 0);
+        let mut checks = self.pending_checks();
         for &step in &self.steps {
             let (mut inputs, can_wait) = match step.action {
                 Action::Compute { value, op } if self.early.contains(&value) && !self.counting.contains(&value) => {
@@ -197,10 +199,11 @@ impl Plan {
                 }
                 Action::Load { result, address, .. } if self.early.contains(&result) => (vec![address], true),
                 Action::Leave(leave) if self.checks.contains(&leave.branch) => {
-                    self.run_guarded(code, std::mem::take(&mut waiting), members);
-                    let failures = members.iter().map(|member| member.guard(code, Some(leave.taken)));
-                    let failures = failures.flatten().collect();
-                    code.leave_if_any(failures, hand_over.clone());
+                    if checks.contains(&leave.taken) {
+                        self.run_guarded(code, std::mem::take(&mut waiting), members);
+                        let failures = self.next_failures(code, &mut checks, members);
+                        code.leave_if_any(failures, hand_over.clone());
+                    }
                     continue;
                 }
                 Action::Leave(leave) => {
@@ -274,14 +277,14 @@ impl Plan {
 
 impl Member {
     /// Computes a value. A promise that it does not overflow is kept only if the iteration is sure to get there.
-    fn compute(&mut self, code: &mut Emitter<'_>, value: Value, op: Op, is_reached: bool) {
+    pub(super) fn compute(&mut self, code: &mut Emitter<'_>, value: Value, op: Op, is_reached: bool) {
         let op = if is_reached && self.runs.is_none() { op } else { wrapping(op) };
         let result = code.op(op.map(|operand| self.copy.of(operand)));
         self.copy.values.insert(value, result);
     }
 
     /// Gives the condition that this iteration runs and meets `guard`, unless that is certain.
-    fn guard(&self, code: &mut Emitter<'_>, guard: Option<Value>) -> Option<Value> {
+    pub(super) fn guard(&self, code: &mut Emitter<'_>, guard: Option<Value>) -> Option<Value> {
         let conds = self.runs.into_iter().chain(guard.map(|guard| self.copy.of(guard)));
         conds.reduce(|a, b| code.op(Op::Binary(Binary::And, a, b)))
     }
@@ -301,9 +304,7 @@ pub(super) fn compare(code: &mut Emitter<'_>, op: Compare, a: Value, number: u32
 
 /// Loads a value of the same type as `like`.
 pub(super) fn load(code: &mut Emitter<'_>, address: Value, align: u32, like: Value) -> Value {
-    let result = code.kernel.values.alloc(code.kernel.values[like]);
-    code.push(StmtKind::Effect { effect: Effect::Load { address, align }, result: Some(result) });
-    result
+    code.effect_with_result(Effect::Load { address, align }, code.kernel.ty(like))
 }
 
 /// Runs the code that `write` makes only where `cond` is true. It gives that code's values, or zeros elsewhere.

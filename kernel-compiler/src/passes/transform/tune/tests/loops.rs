@@ -7,35 +7,22 @@ use fastrand::Rng;
 use super::{
     generate::Program,
     prepared,
-    property::{Feature, Tally, check, seeds_or},
+    property::{Feature, assert_faults_are_found, assert_variants_agree},
     ptx_of, tuned,
 };
-use crate::{
-    ir::*,
-    passes::transform::tune::fault::{Fault, PLANTED},
-};
+use crate::{ir::*, passes::transform::tune::fault::Fault};
 
 const SEEDS: Range<u64> = 0..120;
 
 #[test]
 fn tuned_variants_agree_on_loops() {
-    let (seeds, mut tally) = (seeds_or(SEEDS), Tally::new());
-    for seed in seeds.clone() {
-        let program = program(seed);
-        check(seed, &program, prepared(&program.source), &mut tally)
-            .unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
-    }
-    println!("{tally:?}");
-    for (feature, seeds_for_each) in [(Feature::Batched, 1), (Feature::Kept, 4)] {
-        let least = seeds.clone().count() / seeds_for_each;
-        assert!(tally.get(&feature).unwrap_or(&0) >= &least, "too few launches had {feature:?}: {tally:?}");
-    }
+    assert_variants_agree(program, SEEDS, &[(Feature::Batched, 1), (Feature::Kept, 4)]);
 }
 
 #[test]
 fn faults_planted_in_loops_are_found() {
     use Fault::*;
-    let mut missed = vec![
+    let faults = [
         RoomForOneMore,
         UnguardedLoad,
         UnsignedAnchor,
@@ -46,19 +33,9 @@ fn faults_planted_in_loops_are_found() {
         WidenSigned,
         KeepStale,
         KeepOtherRow,
+        LowHalvesOnly,
     ];
-    for seed in 0..5 * SEEDS.end {
-        let program = program(seed);
-        let plain = prepared(&program.source);
-        missed.retain(|&fault| {
-            PLANTED.set(Some(fault));
-            check(seed, &program, plain.clone(), &mut Tally::new()).is_ok()
-        });
-        if missed.is_empty() {
-            return;
-        }
-    }
-    panic!("{missed:?} were not found");
+    assert_faults_are_found(program, SEEDS, &faults);
 }
 
 /// Gives a tuned variant of a kernel whose blocks are fixed, so that its threads are not merged.
@@ -91,6 +68,14 @@ fn loops_with_branches_are_batched() {
     variant("kept", "for r in 0..n { for k in 0..n { sum += x[i * n + k] * picks[r * n + k] as f32; } }");
     variant("batched-shallow", "for k in picks[i]..picks[i + 1] { sum += x[k as usize]; }");
     variant("batched-unaligned", "for k in 0..n { sum += x[i * n + k]; }");
+}
+
+#[test]
+fn a_batch_checks_neighbouring_indices_in_one_branch() {
+    let kernel = variant("batched", "for k in 0..n { let j = picks[k * 256 + i] as usize; sum += x[j] * x[j + 1]; }");
+    let batch = &kernel.body.loops()[0].body;
+    // The other branch ends the loop.
+    assert_eq!(batch.stmts.iter().filter(|stmt| stmt.body().is_some()).count(), 2, "{}", *kernel);
 }
 
 #[test]
@@ -260,6 +245,10 @@ impl Generator {
             2 => format!("a[picks[k as usize] as usize + ({index}) as usize]"),
             3 => format!("a.get((({index}) as usize).wrapping_sub(2)).copied().unwrap_or(one)"),
             4 if self.rng.bool() => "t[[k as usize / 4, me as usize]]".to_owned(),
+            5 if self.rng.bool() => {
+                let pick = self.pick(&["picks[k as usize] as usize", "picks[k as usize] as i32 as usize"]);
+                format!("{{ let j = {pick}; a[j] * a[j + 1] + b[j + ({index}) as usize][0] }}")
+            }
             0 => format!("b[({index}) as usize][{}]", self.rng.u8(..2)),
             1 => format!("a[picks[({index}) as usize] as usize]"),
             _ => format!("a[({index}) as usize]"),

@@ -3,9 +3,11 @@
 mod arrays;
 mod generate;
 mod launches;
+mod lazy_fill;
 mod loops;
 mod merging;
 mod neighbours;
+mod periods;
 mod property;
 mod textbook;
 

@@ -35,6 +35,8 @@ pub(super) enum Feature {
     SeveralRows,
     Batched,
     Kept,
+    Lazy,
+    Barrier,
     WideAccess,
     Reciprocal,
     MergedPanic,
@@ -53,28 +55,38 @@ pub(super) fn seeds_or(usual: Range<u64>) -> Range<u64> {
 
 #[test]
 fn tuned_variants_agree_with_the_kernel() {
-    let seeds = seeds_or(SEEDS);
-    let mut tally = Tally::new();
-    for seed in seeds.clone() {
-        let program = generate::program(seed);
-        check(seed, &program, prepared(&program.source), &mut tally)
-            .unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
-    }
-    println!("{tally:?}");
     use Feature::*;
-    let shares = [(Adjacent, 4), (BlockApart, 20), (SeveralRows, 4), (Batched, 4), (WideAccess, 8)];
-    for (feature, seeds_for_each) in shares.into_iter().chain([(Reciprocal, 20), (MergedPanic, 50), (Huge, 100)]) {
-        let least = seeds.clone().count() / seeds_for_each;
-        assert!(tally.get(&feature).unwrap_or(&0) >= &least, "too few launches had {feature:?}: {tally:?}");
-    }
+    let merged = [(Adjacent, 4), (BlockApart, 20), (SeveralRows, 4), (MergedPanic, 50)];
+    let others = [(Batched, 4), (WideAccess, 8), (Reciprocal, 20), (Huge, 100)];
+    assert_variants_agree(generate::program, SEEDS, &[merged, others].concat());
 }
 
 #[test]
 fn planted_faults_are_found() {
-    let mut missed = Fault::ALL.to_vec();
+    assert_faults_are_found(generate::program, SEEDS, Fault::ALL);
+}
+
+/// Checks the programs of some seeds. Each of the `shares` is a feature, and the seeds for each launch that must have it.
+pub(super) fn assert_variants_agree(generate: fn(u64) -> Program, usual: Range<u64>, shares: &[(Feature, usize)]) {
+    let (seeds, mut tally) = (seeds_or(usual), Tally::new());
+    for seed in seeds.clone() {
+        let program = generate(seed);
+        check(seed, &program, prepared(&program.source), &mut tally)
+            .unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+    }
+    println!("{tally:?}");
+    for (feature, seeds_for_each) in shares {
+        let least = seeds.clone().count() / seeds_for_each;
+        assert!(tally.get(feature).unwrap_or(&0) >= &least, "too few launches had {feature:?}: {tally:?}");
+    }
+}
+
+/// Plants each fault in turn, and looks for a program that shows it.
+pub(super) fn assert_faults_are_found(generate: fn(u64) -> Program, usual: Range<u64>, faults: &[Fault]) {
+    let mut missed = faults.to_vec();
     // The heuristics decide which seeds show a fault, so there are plenty. The search ends with the last fault.
-    for seed in 0..5 * SEEDS.end {
-        let program = generate::program(seed);
+    for seed in 0..5 * usual.end {
+        let program = generate(seed);
         let plain = prepared(&program.source);
         missed.retain(|&fault| {
             PLANTED.set(Some(fault));
@@ -198,6 +210,8 @@ fn features(name: &str, variant: &Kernel, outcome: &Outcome, is_huge: bool) -> i
         (Feature::SeveralRows, returned && is_merged(|it| it.factors[1] > 1)),
         (Feature::Batched, returned && name.starts_with("batched")),
         (Feature::Kept, returned && name == "kept"),
+        (Feature::Lazy, returned && name.starts_with("lazy")),
+        (Feature::Barrier, returned && variant.body.any_effect(Effect::is_barrier)),
         (Feature::Reciprocal, returned && variant.prepared.iter().any(|it| matches!(it.0, Prepared::Multiplier(_)))),
         (Feature::WideAccess, returned && variant.body.any_effect(is_wide)),
         (Feature::MergedPanic, !returned && variant.merging.is_some()),
