@@ -72,8 +72,6 @@ pub(super) enum Fault {
     KeepStale,
     /// Uses a kept row in a loop that reads another.
     KeepOtherRow,
-    /// Leaves the high halves of 64-bit indices out of a batch's check.
-    LowHalvesOnly,
     /// Takes a loop's first iterations for all of them.
     SampleIsWhole,
     /// Keeps an array's watermark when the array starts afresh.

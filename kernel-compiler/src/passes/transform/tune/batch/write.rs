@@ -24,7 +24,7 @@ use crate::{
 pub(super) struct Member {
     pub(super) copy: Cloner,
     /// The condition under which the iteration runs, unless that is certain.
-    pub(super) runs: Option<Value>,
+    runs: Option<Value>,
 }
 
 /// What one batch runs.

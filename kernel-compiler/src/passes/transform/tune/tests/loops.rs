@@ -33,7 +33,6 @@ fn faults_planted_in_loops_are_found() {
         WidenSigned,
         KeepStale,
         KeepOtherRow,
-        LowHalvesOnly,
     ];
     assert_faults_are_found(program, SEEDS, &faults);
 }

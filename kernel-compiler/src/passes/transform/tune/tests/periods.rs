@@ -80,8 +80,8 @@ fn a_warp_that_stays_whole_does_not_vote() {
         assert!(!votes("96", row, "row + k"), "{row}");
         assert!(votes("96", row, "lane + k"), "{row}");
     }
-    assert!(!votes("(32, 4)", "global_idx().y", "row + k"));
-    assert!(votes("(16, 4)", "global_idx().y", "row + k"));
+    assert!(!votes("[32, 4]", "global_idx().y", "row + k"));
+    assert!(votes("[16, 4]", "global_idx().y", "row + k"));
     assert!(votes("80", "global_idx().x / 32", "k"));
     for row in ["global_idx().x / 16", "global_idx().x / 48", "(global_idx().x + 8) / 32", "global_idx().x >> 4"] {
         assert!(votes("96", row, "k"), "{row}");
