@@ -122,8 +122,8 @@ mod tiles {
     /// The tiles of both factors for one step along `k`. `a` is transposed, and its padding spreads those stores over
     /// all banks.
     pub(super) struct Stage {
-        a: [[Quad; SIDE / 4 + 1]; DEPTH],
-        b: [[Quad; SIDE / 4]; DEPTH],
+        pub(super) a: [[Quad; SIDE / 4 + 1]; DEPTH],
+        pub(super) b: [[Quad; SIDE / 4]; DEPTH],
     }
 
     /// The numbers that a thread multiplies for one index along `k`.

@@ -87,10 +87,20 @@ fn is_off(value: &str) -> bool {
     matches!(value, "n" | "no" | "off" | "false")
 }
 
+/// Whether the user's crate has the edition 2015, which is rustc's default. A test of the compiler is no crate.
+pub(crate) fn is_edition_2015() -> bool {
+    static IS_2015: LazyLock<bool> = LazyLock::new(|| {
+        let invocation = Invocation::of_this_build();
+        let has_root = invocation.arguments().any(|argument| argument.ends_with(".rs"));
+        has_root && matches!(invocation.long("edition")[..], [] | ["2015"])
+    });
+    *IS_2015
+}
+
 /// Whether the user's crate has the edition 2015 or 2018.
 pub(crate) fn is_before_edition_2021() -> bool {
     static IS_BEFORE: LazyLock<bool> =
-        LazyLock::new(|| matches!(Invocation::of_this_build().long("edition")[..], ["2015" | "2018"]));
+        LazyLock::new(|| is_edition_2015() || Invocation::of_this_build().long("edition") == ["2018"]);
     *IS_BEFORE
 }
 

@@ -15,11 +15,13 @@ pub(crate) mod tiles {
 
     /// A matrix in shared memory, indexed as `tile[[row, column]]`. A row must take a multiple of 16 bytes.
     ///
-    /// It has no constructor and is no `Element`, so one comes only from `shared()` or a `#[shared]` parameter, alone or
+    /// It is no `Element`. One comes from `shared()` or a `#[shared]` parameter, alone or
     /// inside an array or a struct.
     #[repr(C, align(16))]
     pub struct Tile<T, const ROWS: usize, const COLUMNS: usize> {
-        cells: [[T; COLUMNS]; ROWS],
+        /// The cells, in an order of the tile's own. Any values will do, which `shared()` sees by their being public.
+        #[doc(hidden)]
+        pub cells: [[T; COLUMNS]; ROWS],
     }
 
     impl<T: Operand, const ROWS: usize, const COLUMNS: usize> Tile<T, ROWS, COLUMNS> {

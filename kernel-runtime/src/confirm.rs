@@ -213,6 +213,11 @@ pub fn watch<Ours, T: ?Sized, Borrow, Zero: Finally<Borrow, Type: SameBorrow<Our
     Watched(PhantomData, PhantomData)
 }
 
+/// Coerces the operand of a cast at once, so that [`watch`] sees how that borrows it.
+pub fn coerced<T>(value: T) -> T {
+    value
+}
+
 /// Confirms the type of a value.
 pub const fn value<Ours, T, Zero: Finally<T, Type: SameValue<Ours>> + Copy>(value: T, _: Zero) -> T {
     value
@@ -227,6 +232,11 @@ pub fn type_name<Ours: ?Sized, T: ?Sized, Zero: Finally<T, Type: SameType<Ours>>
 /// Confirms that a function is the library's, or that a constant has the type of the library's.
 pub const fn library_item<Ours, T, Zero: Finally<T, Type: SameItem<Ours>> + Copy>(item: T, _: &Ours, _: Zero) -> T {
     item
+}
+
+/// Confirms that a path whose type's arguments are inferred means the function that it does with ours written out.
+pub const fn member<Ours, T, Zero: Finally<T, Type: SameMember<Ours>> + Copy>(function: T, _: &Ours, _: Zero) -> T {
+    function
 }
 
 /// Confirms the answer of a trait's hidden method.
@@ -335,6 +345,20 @@ impl Witness for Found {}
 
 /// Confirms that a constant's witness is in the module that the constant comes from.
 pub fn witness<T: Witness>() {}
+
+/// Holds for [`Found`], which stands beside a `#[device]` trait whose parameters have bounds.
+#[diagnostic::on_unimplemented(
+    message = "GPU code cannot confirm that this is the `#[device]` trait of its name",
+    label = "it is re-exported by name, and is used only with types that have no name, such as an `impl Trait`",
+    note = "import it from the module that defines it, re-export it with `*`, or bound a named parameter with it"
+)]
+pub trait TraitWitness {}
+
+#[diagnostic::do_not_recommend]
+impl TraitWitness for Found {}
+
+/// Confirms that a trait's witness is in the module that the trait comes from.
+pub fn trait_witness<T: TraitWitness>() {}
 
 /// The bytes of a constant.
 ///

@@ -47,12 +47,12 @@ pub(super) mod parts {
     }
 
     pub(crate) struct Tile {
-        words: [u32; 2 * PLANE],
+        pub(crate) words: [u32; 2 * PLANE],
         /// Each team's count of each digit, and later the rank of its next key with that digit.
-        counts: [[u32; DIGITS]; TEAMS],
+        pub(crate) counts: [[u32; DIGITS]; TEAMS],
         /// The offset from the rank of a key with each digit to its place in the output: low words, and then high
         /// words.
-        offsets: [[u32; DIGITS]; 2],
+        pub(crate) offsets: [[u32; DIGITS]; 2],
     }
 
     impl Flips {

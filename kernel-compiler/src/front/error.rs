@@ -136,6 +136,36 @@ pub(crate) enum Refusal {
         "a `where` clause with no type parameter in it is not supported beside a lifetime parameter; remove the clause"
     )]
     LifetimeOnlyBound,
+    #[error("in edition 2015, a `use` in GPU code must start with `crate::`, `self::`, `super::` or `::`")]
+    ImportFromRoot,
+    #[error(
+        "rustc cannot be asked whether it converts this to `{0}`, which only an `impl` asks for; \
+         put it in a `let` with its type first"
+    )]
+    UnconfirmedCoercion(String),
+    #[error(
+        "rustc cannot be asked whether it dereferences the values before this one to `{0}`; write that type in a `let`"
+    )]
+    UnconfirmedJoin(String),
+    #[error(
+        "GPU code cannot tell whether this `impl` applies to your type or trait, since a bound of it has `for<'a>`; \
+         move that bound to a function"
+    )]
+    HigherRankedImpl,
+    #[error(
+        "rustc cannot be asked whether `{0}` is visible here, since a function declares its type; make it `pub(crate)`"
+    )]
+    LocalPrivacy(String),
+    #[error(
+        "rustc cannot be asked whether this cast calls `deref_mut` or `index_mut` on the way to the reference; \
+         put the reference in a `let` with its type first"
+    )]
+    CastBehindOverload,
+    #[error(
+        "shared memory starts with any bits, which this code could not put in a `{0}`, whose fields it cannot see; \
+         make them visible, derive `Element`, or call `shared` in the type's module"
+    )]
+    SharedPrivateType(String),
     #[error("this is nested more than {0} deep, the limit for GPU code; move a part into a variable")]
     Nesting(usize),
     #[error("this type has more than {0} parts or {1} levels, the limit for GPU code; use arrays, or fewer wrappers")]

@@ -143,17 +143,22 @@ impl Checks {
                 let (private, subject) = (private(), probes::subject());
                 let declaration = probes
                     .iter()
-                    .any(probes::has_subject)
+                    .any(Probe::has_subject)
                     .then(|| quote!(let #subject = #private::unreachable::<&#ty>();));
                 let probes = probes::write(&probes, 0, span);
                 self.before.push(quote!({ #declaration #probes };));
                 let (written, ours) = (quote!(#path), quote_spanned!(span=> <#ty>::#last));
+                let whole = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
+                let member_of = |ty: &str| {
+                    let ty = spelled(ty);
+                    quote_spanned!(span=> <#ty>::#last)
+                };
                 match compared? {
                     Comparison::Function => Some(names::same_value(&written, &ours, span)),
-                    Comparison::FunctionOf(ty) => {
-                        let ty = spelled(&ty);
-                        let written = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
-                        Some(names::same_value(&quote!(#written), &quote_spanned!(span=> <#ty>::#last), span))
+                    Comparison::FunctionOf(ty) => Some(names::same_value(&quote!(#whole), &member_of(&ty), span)),
+                    Comparison::MemberOf(ty) => {
+                        let ours = member_of(&ty);
+                        Some(check("member", &quote!(_, _, _), &quote!(#whole, &#ours,), span))
                     }
                     Comparison::Constant { references } => {
                         self.before.push(names::same_constant(&written, &ours, references, span));
@@ -257,9 +262,13 @@ impl VisitMut for Checks {
                 site
             }
         };
-        if let Some(Claim::Expr { ty, operands, receiver, probes, borrow }) = self.take(span, kind) {
+        if let Some(Claim::Expr { ty, operands, receiver, probes, borrow, cast }) = self.take(span, kind) {
             check_parts(expr, &operands, receiver, &probes, borrow, span);
             ty.iter().for_each(|ty| check_value(expr, ty, span));
+            if let Some(ty) = cast {
+                let (checks, ty) = (checks(span), spelled(&ty));
+                *expr = syn::Expr::Verbatim(quote!(#checks::coerced::<#ty>(#expr)));
+            }
         }
     }
 

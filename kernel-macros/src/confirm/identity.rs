@@ -47,7 +47,10 @@ pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity
                 });
                 impls.extend(visibilities(generics, &quote!(#self_ty), members, identity));
             }
-            syn::Item::Trait(it) => it.items.push(trait_method(&it.ident, &it.generics, identity)),
+            syn::Item::Trait(it) => {
+                it.items.push(trait_method(&it.ident, &it.generics, identity));
+                witnesses.extend(has_conditions(&it.generics).then(|| trait_witness(it, identity)));
+            }
             syn::Item::Const(it) if it.ident != "_" && !is_number(&it.ty) => witnesses.extend(witness(it, identity)),
             _ => {}
         }
@@ -253,6 +256,24 @@ fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, identity: &UnitId
     quote! {
         #allow mod #module { pub use super::*; enum #ident {} }
         #allow #[doc(hidden)] #vis use self::#module::#ident as #witness;
+        #allow #[doc(hidden)] #vis type #flag = #checks::Found;
+    }
+}
+
+/// Tells whether a trait with these generics may refuse some arguments, or needs lifetimes among them.
+fn has_conditions(generics: &syn::Generics) -> bool {
+    generics.where_clause.is_some()
+        || generics.lifetimes().next().is_some()
+        || generics.type_params().any(|param| !param.bounds.is_empty())
+        || generics.const_params().next().is_some()
+}
+
+/// A module that has the trait, and a type that shows that it is there. A second name would bring the trait into scope.
+fn trait_witness(syn::ItemTrait { vis, ident, .. }: &syn::ItemTrait, identity: &UnitIdentity) -> TokenStream {
+    let witness = Ident::new(&identity.witness(&ident.unraw().to_string()), Span::call_site());
+    let (allow, checks, flag) = (allow_all(), checks(Span::call_site()), witness_flag(&witness));
+    quote! {
+        #allow #[doc(hidden)] #vis mod #witness { pub use super::*; }
         #allow #[doc(hidden)] #vis type #flag = #checks::Found;
     }
 }

@@ -94,6 +94,18 @@ fn check_name(written: &Import, meaning: &Meaning, sources: &SourceMap) -> Token
                 { #same }
             }
         }
+        Meaning::WitnessedTrait { witness, name, module } => {
+            let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
+            let (flag, name) = (witness_flag(&witness), path_segment(name, span));
+            let as_type = Import { namespace: Some(Namespace::Type), ..written.clone() };
+            let same = same_item(&as_type, &quote!(__home::#name), span, sources);
+            // The two functions let the imports succeed without the witness, whose absence has its own error.
+            quote_spanned! {span=>
+                { type #flag = #checks::Missing; { use #module::*; #checks::trait_witness::<#flag>(); } }
+                mod __home { pub fn #name() {} }
+                { use #module::*; fn #witness() {} use #witness as __home; { #same } }
+            }
+        }
         Meaning::Type { ty, args, constructor } => {
             let ty = spelled(ty);
             let as_type = args.as_ref().map(|args| {
@@ -149,7 +161,7 @@ fn declares_method(path: &TokenStream, args: &[TokenStream], method: &str, span:
     quote_spanned!(span=> #path::<#(#args),*>::#method(#private::unreachable::<&#ty>());)
 }
 
-/// The type that stands beside a constant's witness, to show that it is there.
+/// The type that stands beside a witness, to show that it is there.
 pub(super) fn witness_flag(witness: &Ident) -> Ident {
     format_ident!("{}_IS_HERE", witness)
 }

@@ -22,7 +22,7 @@ use crate::source::{self, RemoveOurAttributes};
 /// The word that stands for the checked body in a [`Draft`]'s frame.
 pub(super) const BODY: &str = "__checked_body";
 
-/// An item that can hold checks: a function, a constant, a type or an impl.
+/// An item that can hold checks: a function, a constant, a type, a trait or an impl.
 pub(crate) struct Owner<'a> {
     pub(crate) key: &'a str,
     pub(crate) name: &'a Ident,
@@ -171,6 +171,12 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> Owners<F> {
         self.beside.extend(checks.map(|checks| quote!(const _: () = { #checks };)));
     }
 
+    /// Checks the lengths and const arguments in an alias or a trait. Rust lets those use no generic parameter.
+    fn constants_of(&mut self, name: &Ident, constants: &[syn::Stmt]) {
+        let key = key_of(&mut self.keys, name);
+        self.declaration(&key, name, &syn::Generics::default(), &quote!(()), constants);
+    }
+
     fn adt(&mut self, name: &Ident, generics: &syn::Generics, constants: &[syn::Stmt]) {
         let (key, args) = (key_of(&mut self.keys, name), generics.split_for_impl().1);
         self.declaration(&key, name, generics, &quote!(#name #args), constants);
@@ -202,6 +208,27 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
 
     fn visit_item_enum_mut(&mut self, it: &mut syn::ItemEnum) {
         self.adt(&it.ident, &it.generics, &constants_in(it, VisitMut::visit_item_enum_mut));
+    }
+
+    fn visit_item_type_mut(&mut self, it: &mut syn::ItemType) {
+        self.constants_of(&it.ident, &constants_in(it, VisitMut::visit_item_type_mut));
+    }
+
+    fn visit_item_trait_mut(&mut self, it: &mut syn::ItemTrait) {
+        // A member with a body is an owner itself.
+        let has_body = |member: &syn::TraitItem| match member {
+            syn::TraitItem::Fn(it) => it.default.is_some(),
+            syn::TraitItem::Const(it) => it.default.is_some(),
+            _ => false,
+        };
+        let members = mem::take(&mut it.items);
+        let mut constants = constants_in(it, VisitMut::visit_item_trait_mut);
+        for member in members.iter().filter(|member| !has_body(member)) {
+            constants.extend(constants_in(member, VisitMut::visit_trait_item_mut));
+        }
+        it.items = members;
+        self.constants_of(&it.ident, &constants);
+        it.items.iter_mut().for_each(|member| self.visit_trait_item_mut(member));
     }
 
     fn visit_item_impl_mut(&mut self, it: &mut syn::ItemImpl) {

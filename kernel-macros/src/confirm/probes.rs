@@ -17,10 +17,6 @@ pub(super) fn impl_marker(member: &str) -> Ident {
     quote::format_ident!("__has_{member}")
 }
 
-pub(super) fn has_subject(probe: &Probe) -> bool {
-    !matches!(probe.question, Question::InScope { .. })
-}
-
 /// Writes the probes as statements whose errors are shown at `span`. `arity` is how many arguments the user's method
 /// call has.
 pub(super) fn write(probes: &[Probe], arity: usize, span: Span) -> TokenStream {

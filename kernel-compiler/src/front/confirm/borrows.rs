@@ -2,13 +2,15 @@
 //!
 //! rustc makes that choice once for a whole place, such as `a.b[i].c`, and then changes each step on the way to it.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::front::{
+    error::{Refusal, Result},
     resolve::program::{ItemId, Program},
     types::{
+        decision::Cast,
         ty::{Head, Mutability, Ty},
-        typed::{Body, ExprId, ExprKind},
+        typed::{Body, Expr, ExprId, ExprKind},
     },
 };
 
@@ -16,23 +18,36 @@ use crate::front::{
 pub(super) struct Borrows<'a> {
     program: &'a Program,
     body: &'a Body,
-    /// The steps that lead to a call of one of the body's own closures, or to a reference that is cast. rustc settles
-    /// those only after the checks have run, by the closure's kind and by the cast's type.
+    /// The steps that lead to a call of one of the body's own closures. rustc settles those by the closure's kind, only
+    /// after the checks have run.
     settled_late: FxHashSet<ExprId>,
+    /// The `&mut` references that a cast coerces, each with the cast's type.
+    casts: FxHashMap<ExprId, &'a Ty>,
 }
 
 impl<'a> Borrows<'a> {
-    pub(super) fn new(program: &'a Program, item: ItemId, body: &'a Body) -> Self {
+    pub(super) fn new(program: &'a Program, item: ItemId, body: &'a Body) -> Result<Self> {
+        let mut this = Self { program, body, settled_late: FxHashSet::default(), casts: FxHashMap::default() };
         let is_own_closure = |ty: &Ty| matches!(ty.head(), Some(Head::Closure(owner, _)) if owner == item);
-        let places = body.exprs.values().filter_map(|expr| match expr.kind {
-            ExprKind::Call(callee, _) if is_own_closure(&body.exprs[callee].ty) => Some(callee),
-            ExprKind::Cast(operand) if expr.ty.pointee().is_some() => match body.exprs[operand].kind {
-                ExprKind::Borrow(coerced) | ExprKind::Unsize(coerced) => Some(coerced),
-                _ => Some(operand),
-            },
-            _ => None,
-        });
-        Self { program, body, settled_late: places.flat_map(|place| steps(body, place)).collect() }
+        for expr in body.exprs.values() {
+            if let ExprKind::Call(callee, _) = expr.kind
+                && is_own_closure(&body.exprs[callee].ty)
+            {
+                this.settled_late.extend(steps(body, callee));
+            }
+        }
+        for Cast { operand, coerced_to } in &body.decisions.casts {
+            let Expr { ty, at, .. } = &body.exprs[*operand];
+            if ty.head() == Some(Head::Ref(Mutability::Mutable)) && this.of(*operand).is_some() {
+                this.casts.insert(*operand, coerced_to.as_ref().ok_or_else(|| Refusal::CastBehindOverload.at(*at))?);
+            }
+        }
+        Ok(this)
+    }
+
+    /// Gives the type that a cast coerces this `&mut` to. rustc would do that after the checks, so the copy does it first.
+    pub(super) fn cast_of(&self, reference: ExprId) -> Option<&'a Ty> {
+        self.casts.get(&reference).copied()
     }
 
     /// Tells how the last step of the user's on the way to a place borrows, if there is one.

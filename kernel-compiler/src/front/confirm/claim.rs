@@ -31,7 +31,7 @@ pub struct UnitClaims {
     pub has_core_panic: bool,
 }
 
-/// The claims that go in one owner: a function, a constant, a type or an impl.
+/// The claims that go in one owner: a function, a constant, a type, a trait or an impl.
 pub struct OwnerClaims {
     /// The claims about names that need the owner's generic parameters.
     pub names: Vec<NameClaim>,
@@ -114,6 +114,8 @@ pub enum Meaning {
     Constant { id: u64, ty: Spelling, references: usize },
     /// A `#[device]` constant whose bytes cannot be compared, and whose witness is in this module.
     WitnessedConstant { witness: String, module: Import },
+    /// The `#[device]` trait `name`, which cannot be given arguments here, and whose witness is in this module.
+    WitnessedTrait { witness: String, name: Rc<str>, module: Import },
     /// The type `ty`. `args` is set if the name is used as a type, and `constructor` if it is used as a value.
     Type { ty: Spelling, args: Option<Vec<Spelling>>, constructor: Option<Constructor> },
     /// The trait that has this hidden method. Any type may be bound by it.
@@ -165,6 +167,8 @@ pub enum Claim {
         probes: Vec<Probe>,
         /// How that value, or the callee, is borrowed, if a user's `Deref` or `Index` lies on the way to the place.
         borrow: Option<Mutability>,
+        /// The type that a cast coerces the expression to, if that decides `borrow`.
+        cast: Option<Spelling>,
     },
     /// A closure's signature.
     Closure {
@@ -194,6 +198,8 @@ pub enum Comparison {
     Function,
     /// The function is that of this type, whose `_`s the comparison infers.
     FunctionOf(Spelling),
+    /// The function is that of this type, and not an inherent one of the same struct or enum with other arguments.
+    MemberOf(Spelling),
     Constant {
         /// How many references lead to its bytes.
         references: usize,
@@ -205,6 +211,13 @@ pub enum Comparison {
 pub struct Probe {
     pub subject: Subject,
     pub question: Question,
+}
+
+impl Probe {
+    /// Tells whether the question is about a value, and not only about what is in scope.
+    pub fn has_subject(&self) -> bool {
+        !matches!(self.question, Question::InScope { .. })
+    }
 }
 
 /// The place that a probe is about, starting from the receiver.

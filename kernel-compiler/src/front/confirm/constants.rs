@@ -34,7 +34,12 @@ impl Claimer<'_> {
             let (references, ty) = (references_of(&ty).count(), Speller::new(program, None, None).ty(&ty));
             return Some(Meaning::Constant { id: identity.id_of(name), ty, references });
         }
-        let mut module = Import::from(link);
+        Some(Meaning::WitnessedConstant { witness: identity.witness(name), module: self.module_of(link) })
+    }
+
+    /// Guesses the module that a link's item comes from, which must have that item's witness.
+    pub(super) fn module_of(&self, link: &Link) -> Import {
+        let (program, mut module) = (self.program, Import::from(link));
         let start = program.start_of(self.id(ItemIndex(0)));
         if let ([name], false) = (&link.segments[..], link.is_absolute)
             && let Some(path) = program.source_scopes.import_of(start, name)
@@ -46,7 +51,7 @@ impl Claimer<'_> {
         if module.segments.is_empty() {
             module.segments.push("self".into());
         }
-        Some(Meaning::WitnessedConstant { witness: identity.witness(name), module })
+        module
     }
 }
 

@@ -57,6 +57,7 @@ impl<'p> Prober<'p> {
     /// `index` is the type of an index.
     pub(super) fn probes(&mut self, lookup: &Lookup, args: &[Ty], index: Option<Ty>) -> Result<Vec<Probe>> {
         let last = lookup.steps.len() - 1;
+        self.check_local_privacy(lookup)?;
         match lookup.kind {
             LookupKind::Field => self.field(lookup),
             LookupKind::Index => {
@@ -65,7 +66,15 @@ impl<'p> Prober<'p> {
                 let subject = Subject { derefs: last, ..Subject::default() };
                 self.implements(subject, self.program.library.lang(Lang::Index), &args, lookup)?;
             }
-            LookupKind::Associated { found, .. } => self.member(lookup, found, args, Subject::default())?,
+            LookupKind::Associated { found, .. } => {
+                self.member(lookup, found, args, Subject::default())?;
+                let is_settled = matches!(lookup.kind, LookupKind::Associated { is_inferred: false, .. });
+                if let Some(trait_) =
+                    self.program.trait_of(found.member).filter(|_| found.origin == Origin::Trait && is_settled)
+                {
+                    self.implements(Subject::default(), trait_, &args[..self.program.generic_count(trait_)], lookup)?;
+                }
+            }
             LookupKind::Method { found, borrow, is_unsized, is_open_number } => {
                 let subject = Subject { derefs: last - usize::from(is_unsized), is_unsized, borrow };
                 self.number(lookup, found, is_open_number);
@@ -97,6 +106,28 @@ impl<'p> Prober<'p> {
 
     fn has_own_scope(&self) -> bool {
         self.program.source(self.item).is_some_and(|body| body.has_own_scope)
+    }
+
+    /// Refuses a lookup that passes over a restricted field or member of a type in another unit's body. Such a type has no
+    /// hidden method to show where that is visible.
+    fn check_local_privacy(&self, Lookup { name, at, steps, kind, .. }: &Lookup) -> Result<()> {
+        let (program, krate) = (self.program, self.program.unit(self.item).unit.identity.krate);
+        for step in steps {
+            let Some(Head::Adt(id)) = step.head() else { continue };
+            let (item, identity) = (program.item(id), program.unit(id).unit.identity);
+            if item.scope.is_none() || program.is_own(id) || program.is_library(id) || identity.krate != krate {
+                continue;
+            }
+            let is_restricted = |visibility| identity.method_visible_as(name, visibility).is_some();
+            let is_unsure = match kind {
+                LookupKind::Field => program.field_visibility(id, name).is_some_and(is_restricted),
+                _ => self.inherent_members(step, name).any(|it| is_restricted(&program.item(it).visibility)),
+            };
+            if is_unsure {
+                return Err(Refusal::LocalPrivacy(name.to_string()).at(*at));
+            }
+        }
+        Ok(())
     }
 
     /// Asks about a field lookup, which passes over a field only if it is private.
@@ -233,6 +264,8 @@ impl<'p> Prober<'p> {
         let is_unsure = match origin {
             // If rustc finds that an impl's bounds fail, it goes on to another trait's member.
             Origin::Trait if !program.is_library(trait_) && !is_local && impls().any(may_fail) => true,
+            // An import alone has no arguments with which to confirm the name of a trait that has conditions.
+            Origin::Trait if !program.is_own(trait_) && !is_local && program.has_conditions(trait_) => true,
             Origin::Trait if program.scope_without_prelude(trait_, self.item, Some(lookup.site)) != Access::Unsure => {
                 false
             }
@@ -256,6 +289,9 @@ impl<'p> Prober<'p> {
             (Origin::Trait, &LookupKind::Method { is_unsized, .. }) => {
                 let derefs = lookup.steps.len() - 1 - usize::from(is_unsized) + references_of(ty).count();
                 self.no_inherent(lookup, trait_, behind_references(ty), Subject { derefs, is_unsized, borrow: None })
+            }
+            (Origin::Trait, _) if program.function(member).is_none() && program.may_infer_otherwise(lookup) => {
+                self.no_inherent_for_any_args(lookup, trait_, ty)
             }
             (Origin::Trait, _) => self.no_inherent(lookup, trait_, ty, subject),
             _ => Ok(()),
@@ -379,6 +415,25 @@ impl<'p> Prober<'p> {
         };
         self.claim_absence(lookup.at, Absence { name: name.clone(), ty: spelled, example, bounds: Vec::new() });
         Ok(())
+    }
+
+    /// Asks that the type has no inherent member of this name, whatever its arguments.
+    fn no_inherent_for_any_args(&mut self, lookup: &Lookup, trait_: ItemId, ty: &Ty) -> Result<()> {
+        let (program, name) = (self.program, &lookup.name);
+        let (speller, open) = (Speller::new(program, None, None), ty.map_args(|_| Ty::Never));
+        let is_confirmed = match ty.head() {
+            Some(Head::Adt(id)) if !program.is_library(id) && program.has_bounds(id) => {
+                program.sealed_members(id).contains(name)
+            }
+            _ if self.inherent_members(ty, name).next().is_some() => false,
+            _ => {
+                let [ty, example] = [Fill::Unknown, Fill::Placeholder].map(|fill| speller.filled(&open, fill));
+                let example = Example::Lacking(example);
+                self.claim_absence(lookup.at, Absence { name: name.clone(), ty, example, bounds: Vec::new() });
+                true
+            }
+        };
+        if is_confirmed { Ok(()) } else { Err(self.unconfirmed(lookup, trait_)) }
     }
 
     /// Tells whether the type can be named in a module of its own.
@@ -518,7 +573,7 @@ impl<'p> Prober<'p> {
         Ok(())
     }
 
-    fn unconfirmed(
+    pub(super) fn unconfirmed(
         &self,
         Lookup { name, at, steps, .. }: &Lookup,
         trait_: ItemId,
@@ -546,13 +601,25 @@ impl Program {
         !self.item(id).generics.predicates.is_empty()
     }
 
+    /// Tells whether a path `Type::name` took a trait's member, where an inherent one that we cannot see would have made
+    /// rustc infer other arguments for the type.
+    pub(super) fn may_infer_otherwise(&self, lookup: &Lookup) -> bool {
+        let LookupKind::Associated { found, is_inferred: true, .. } = lookup.kind else { return false };
+        found.origin == Origin::Trait
+            && match lookup.steps[0].head() {
+                Some(Head::Adt(id)) if !self.is_library(id) => self.item(id).scope.is_none(),
+                Some(Head::Adt(_) | Head::Array | Head::Slice | Head::Ptr(_)) => !self.is_library(found.member),
+                _ => false,
+            }
+    }
+
     fn is_const_param(&self, id: ItemId, position: usize) -> bool {
         self.item(id).generics.params[position].const_ty.is_some()
     }
 
     /// Whether an impl may fail to apply to a type that matches its header. A parameter's implicit `Sized` can fail too,
     /// unless the type itself requires that of it.
-    fn is_conditional(&self, impl_: ItemId) -> bool {
+    pub(crate) fn is_conditional(&self, impl_: ItemId) -> bool {
         let Ok(header) = self.header(impl_) else { return true };
         let mut params = self.item(impl_).generics.params.iter().zip(0..);
         self.has_bounds(impl_) || params.any(|(it, index)| it.is_sized && !self.implies_sized(&header.self_ty, index))

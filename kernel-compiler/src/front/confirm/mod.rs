@@ -20,7 +20,7 @@ use super::{
     infer::infer,
     resolve::program::{ItemId, Program},
     syntax::ast::{ItemIndex, ItemKind, Type, Unit},
-    types::{ty::Ty, typed::Body},
+    types::{signature::Reader, ty::Ty, typed::Body},
 };
 
 /// The claims about the unit that is being linked, whose functions and constants have been inferred without an error.
@@ -78,6 +78,7 @@ impl Claimer<'_> {
     fn read_declarations(&self) {
         for id in self.items() {
             _ = self.program.predicates(id);
+            _ = Reader::new(self.program, id, None).read_defaults();
             match self.program.kind(id) {
                 ItemKind::Adt(_) | ItemKind::Alias(_) => _ = self.program.signature(id),
                 ItemKind::Impl { .. } => _ = self.program.header(id),

@@ -9,11 +9,11 @@ use super::{
 use crate::front::{
     error::{Refusal, Result},
     resolve::{
-        program::{ItemId, Target},
+        program::{ItemId, Program, Target},
         visibility::Access,
     },
     syntax::{
-        ast::{GenericArgs, Generics, ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
+        ast::{GenericArgs, ItemIndex, ItemKind, Link, Namespace, Reach, Root, Type, Variant},
         crate_macros::has_core_macros,
     },
     types::{
@@ -33,7 +33,7 @@ impl Claimer<'_> {
         let targets = &self.program.unit(self.id(ItemIndex(0))).targets;
         for ((link, target), number) in self.unit.links.iter().zip(targets).zip(0..) {
             let Some(target) = target.filter(|_| !link.is_into_std()) else { continue };
-            let meanings = match self.is_generic(target) {
+            let meanings = match self.program.needs_arguments(target.item) {
                 true => self.at_mentions(link, number, target.item)?,
                 false => Vec::from_iter(self.meaning(link, target).map(|meaning| (None, meaning))),
             };
@@ -73,17 +73,6 @@ impl Claimer<'_> {
         Ok(())
     }
 
-    /// Tells whether the item is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
-    fn is_generic(&self, Target { item: id, .. }: Target) -> bool {
-        let generics = &self.program.item(id).generics;
-        match self.program.kind(id) {
-            _ if self.program.is_library(id) => false,
-            ItemKind::Adt(_) | ItemKind::Alias(_) => !generics.params.is_empty(),
-            ItemKind::Trait(_) => generics.params.len() > 1 || has_conditions(generics),
-            _ => false,
-        }
-    }
-
     fn meaning(&self, link: &Link, target: Target) -> Option<Meaning> {
         let (program, id) = (self.program, target.item);
         let (item, is_generic) = (program.item(id), program.generic_count(id) > 0);
@@ -110,13 +99,13 @@ impl Claimer<'_> {
 
     /// The claims for an item's mentions, each with its owner if it needs one. One shows which trait a name means, but
     /// an alias may be the type with some arguments and not with others. A mention whose arguments have no name is
-    /// confirmed for any arguments, or by what it is used for, or else refused.
+    /// confirmed for any arguments, or by a trait's witness, or by what a type is used for, or else refused.
     fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Result<Vec<(Option<ItemIndex>, Meaning)>> {
         let program = self.program;
         let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
         let anywhere = mentions.iter().map(|it| (None, it));
         let mut owned: Vec<_> = (mentions.iter())
-            .filter_map(|it| Some((program.ancestry(it.context).find(|it| self.owners.contains(&it.index))?, it)))
+            .filter_map(|it| Some((program.ancestry(it.context).find(|&it| self.can_name_parameters(it))?, it)))
             .collect();
         // A function has a body to hold it already.
         owned.sort_by_key(|(owner, _)| program.function(*owner).is_none());
@@ -133,6 +122,9 @@ impl Claimer<'_> {
                 claimed.push((&mention.args, mention.given));
             }
         }
+        if is_trait && mentions.is_empty() {
+            claims.extend(self.with_any_args(link, id, program.generic_count(id)).map(|meaning| (None, meaning)));
+        }
         let mut general = Vec::new();
         for mention in mentions.iter().filter(|it| !claimed.contains(&(&it.args, it.given))) {
             // An alias is confirmed where it is used.
@@ -144,11 +136,20 @@ impl Claimer<'_> {
             if let Some(meaning) = self.with_any_args(link, id, mention.given) {
                 claims.push((None, meaning));
                 general.push(mention.given);
+            } else if is_trait {
+                let witness = program.unit(id).unit.identity.witness(&program.item(id).name);
+                let (name, module) = (program.item(id).name.clone(), self.module_of(link));
+                claims.push((None, Meaning::WitnessedTrait { witness, name, module }));
             } else if !mention.has_other_checks {
                 return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(link.at));
             }
         }
         Ok(claims)
+    }
+
+    /// Tells whether an item is an owner whose checks have its generic parameters. Those of an alias or a trait do not.
+    fn can_name_parameters(&self, id: ItemId) -> bool {
+        self.owners.contains(&id.index) && !matches!(self.program.kind(id), ItemKind::Alias(_) | ItemKind::Trait(_))
     }
 
     /// The claim that holds whatever the first `given` arguments are. There is none if they must meet a bound.
@@ -162,7 +163,7 @@ impl Claimer<'_> {
         let mut reader = Reader::new(program, id, None);
         let args = reader.args(id, known, &GenericArgs::default(), Omitted::Default, item.at).ok()?;
         let is_free = match &*item.kind {
-            ItemKind::Trait(_) => !has_conditions(&item.generics),
+            ItemKind::Trait(_) => !program.has_conditions(id),
             _ => !program.signature(id).ok()?.output.substitute(&args).contains(&may_need_bounds),
         };
         let speller = is_free.then(|| Speller::numbered(program))?;
@@ -194,8 +195,23 @@ impl Claimer<'_> {
     }
 }
 
-/// Tells whether a trait with these generics has lifetimes, or bounds other than its supertraits.
-fn has_conditions(generics: &Generics) -> bool {
-    let is_self = |ty: &Type| matches!(ty, Type::Path(it) if matches!(it.root, Root::Generic(0)) && it.rest.is_empty());
-    generics.has_lifetimes || !generics.predicates.iter().all(|it| is_self(&it.0))
+impl Program {
+    /// Tells whether the item is a type or a trait of the user's that cannot be mentioned without arguments that suit it.
+    fn needs_arguments(&self, id: ItemId) -> bool {
+        let generics = &self.item(id).generics;
+        match self.kind(id) {
+            _ if self.is_library(id) => false,
+            ItemKind::Adt(_) | ItemKind::Alias(_) => !generics.params.is_empty(),
+            ItemKind::Trait(_) => generics.params.len() > 1 || self.has_conditions(id),
+            _ => false,
+        }
+    }
+
+    /// Tells whether the item is a trait of the user's that has lifetimes, or bounds other than its supertraits.
+    pub(super) fn has_conditions(&self, id: ItemId) -> bool {
+        let generics = &self.item(id).generics;
+        let is_self =
+            |ty: &Type| matches!(ty, Type::Path(it) if matches!(it.root, Root::Generic(0)) && it.rest.is_empty());
+        !self.is_library(id) && (generics.has_lifetimes || !generics.predicates.iter().all(|it| is_self(&it.0)))
+    }
 }

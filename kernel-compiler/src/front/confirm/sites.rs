@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Claim, Claimer, Comparison, Constants, SiteClaims, Spelling,
+    Claim, Claimer, Comparison, Constants, Probe, SiteClaims, Spelling,
     borrows::Borrows,
     lookups::{Prober, behind_references, references_of},
     spell::{Speller, library_path},
@@ -17,7 +17,7 @@ use crate::{
         types::{
             decision::{Context, Lookup, LookupKind, ValueAt},
             ty::{Head, Mutability, Ty},
-            typed::{Body, ExprId, ExprKind, Literal, PatId, PatKind},
+            typed::{self, Body, ExprId, ExprKind, Literal, PatId, PatKind},
         },
     },
     source::Loc,
@@ -83,7 +83,7 @@ impl Claimer<'_> {
             }
         }
         let lookups: FxHashMap<_, _> = decisions.lookups.iter().map(|lookup| (lookup.site, lookup)).collect();
-        let borrows = Borrows::new(self.program, id, body);
+        let borrows = Borrows::new(self.program, id, body)?;
         let mut prober = Prober::new(self.program, id, &mut self.asked);
         for value in &decisions.values {
             let site = SiteOf {
@@ -122,9 +122,15 @@ impl SiteOf<'_, '_> {
             }
             ExprKind::Call(_, args) => (self.own_type(), &args[usize::from(*kind == TokenKind::Method)..]),
             ExprKind::Index(_, operand, _) | ExprKind::Binary(_, _, operand) | ExprKind::AssignOp(_, _, operand) => {
-                // A comparison borrows its operands, and a check would move one that is not `Copy`.
-                let is_copy = body.exprs[*operand].ty.head() != Some(Head::Ref(Mutability::Mutable));
-                (None, &std::slice::from_ref(operand)[..usize::from(is_copy)])
+                // A comparison borrows its operands, and a check would move a `&mut` out of its place. One that is not
+                // coerced fits an impl as it is, so rustc cannot coerce it either.
+                let typed::Expr { kind, ty, .. } = &body.exprs[*operand];
+                let is_place = matches!(
+                    kind,
+                    ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..)
+                );
+                let would_move = is_place && ty.head() == Some(Head::Ref(Mutability::Mutable));
+                (None, &std::slice::from_ref(operand)[..usize::from(!would_move)])
             }
             _ => (None, &[][..]),
         };
@@ -137,9 +143,10 @@ impl SiteOf<'_, '_> {
         let probes = self.lookup.map(|lookup| self.prober.probes(lookup, args, self.index_type())).transpose()?;
         let probes = probes.unwrap_or_default();
         let borrow = self.borrows.of(self.place());
+        let cast = self.borrows.cast_of(self.value.expr).map(|ty| self.speller().ty(ty));
         let is_empty =
             ty.is_none() && operands.is_empty() && receiver.is_none() && probes.is_empty() && borrow.is_none();
-        Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes, borrow }))
+        Ok((!is_empty).then_some(Claim::Expr { ty, operands, receiver, probes, borrow, cast }))
     }
 
     /// Gives the place that the site uses: a call's receiver or callee, or else the expression itself.
@@ -175,11 +182,22 @@ impl SiteOf<'_, '_> {
         if let Some(lookup) = self.lookup {
             let (probes, ty) =
                 (self.prober.probes(lookup, args, None)?, self.speller().whole(|it| it.ty(&lookup.steps[0])));
+            // The type as it is written lacks the arguments that were inferred, so it cannot be a probe's subject.
+            if ty.is_none()
+                && matches!(lookup.kind, LookupKind::Associated { is_inferred: true, .. })
+                && probes.iter().any(Probe::has_subject)
+                && let Some(trait_) = program.trait_of(id)
+            {
+                return Err(self.prober.unconfirmed(lookup, trait_));
+            }
             let is_primitive = matches!(lookup.kind, LookupKind::Associated { is_primitive: true, .. });
             let unconfirmed = self.type_with_unconfirmed_name(&lookup.steps[0]);
             let compared = match expr.kind {
                 ExprKind::Function if unconfirmed.is_some() => {
                     Some(Comparison::FunctionOf(self.speller().ty(&lookup.steps[0])))
+                }
+                ExprKind::Function if program.may_infer_otherwise(lookup) => {
+                    Some(Comparison::MemberOf(self.speller().ty(&lookup.steps[0])))
                 }
                 _ if let Some(id) = unconfirmed => {
                     return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(lookup.at));

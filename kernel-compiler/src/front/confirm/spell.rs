@@ -184,7 +184,7 @@ impl<'p> Speller<'p> {
         let bounds = program.elaborate(program.requirements(self.context?).ok()?).ok()?;
         let bounds = bounds.iter().filter(|it| matches!(it, Predicate::Implements(_))).map(Predicate::trait_ref);
         let bounds: Vec<_> =
-            bounds.filter(|it| it.args[0] == args[0] && program.member(it.id, name).is_some()).collect();
+            bounds.filter(|it| it.args[0] == args[0] && program.type_member(it.id, name).is_some()).collect();
         let is_meant = matches!(bounds[..], [it] if program.parent(member) == Some(it.id) && it.args[..] == *args);
         self.param(index).filter(|_| is_meant).map(|param| format!("{param}::r#{name}"))
     }

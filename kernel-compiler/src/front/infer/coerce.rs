@@ -59,6 +59,7 @@ impl Infer<'_> {
             Some(Err(error)) if ty.pointee().is_none() => return Err(error),
             Some(Ok(coerced)) => coerced,
             _ => {
+                self.check_join(&join.ty, &ty, self.exprs[value].at)?;
                 earlier.iter().try_for_each(|&earlier| self.coerce_in_place(earlier, &ty))?;
                 join.ty = ty;
                 value
@@ -66,6 +67,18 @@ impl Infer<'_> {
         };
         earlier.push(value);
         Ok(value)
+    }
+
+    /// Refuses to dereference the earlier values of a join to a later one's type, if a `Deref` that we cannot see may lead
+    /// back from that type. rustc would try that way first.
+    fn check_join(&mut self, earlier: &Ty, later: &Ty, at: Loc) -> Result<()> {
+        let (earlier_steps, later_steps) = (self.deref_steps(earlier, at)?, self.deref_steps(later, at)?);
+        let is_users = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if !self.program.is_library(id));
+        let count_users = |steps: &[Ty]| steps.iter().filter(|step| is_users(step)).count();
+        if later_steps.last().is_some_and(is_users) && count_users(&earlier_steps) > count_users(&later_steps) {
+            return Err(Refusal::UnconfirmedJoin(self.solver.show(later)).at(at));
+        }
+        Ok(())
     }
 
     /// Coerces a value that its parent may refer to already.
@@ -91,6 +104,24 @@ impl Infer<'_> {
         self.coerce(value, target)
     }
 
+    /// Coerces a part of a tuple, an array or a struct, whose type rustc is not asked about.
+    pub(super) fn coerced_part(&mut self, expr: &ast::Expr, target: &Ty) -> Result<ExprId> {
+        let first = self.conversions.len();
+        let value = self.coerced(expr, target)?;
+        self.check_unconfirmed(first, target, expr.at).map(|()| value)
+    }
+
+    /// Refuses a conversion to `ty`, from number `first` on, if only an impl asks for that type. rustc may see a second
+    /// impl, and then takes the value as it is.
+    pub(super) fn check_unconfirmed(&self, first: usize, ty: &Ty, at: Loc) -> Result<()> {
+        let table = &self.solver.table;
+        let is_converted = self.conversions[first..].iter().any(|it| table.resolve(it) == table.resolve(ty));
+        if is_converted && self.solver.is_guided(ty) {
+            return Err(Refusal::UnconfirmedCoercion(self.solver.show(ty)).at(at));
+        }
+        Ok(())
+    }
+
     pub(super) fn coerce(&mut self, value: ExprId, target: &Ty) -> Result<ExprId> {
         let (at, mut source, target) = (self.exprs[value].at, self.type_of(value), self.shallow(target));
         if target.pointee().is_some() {
@@ -106,6 +137,7 @@ impl Infer<'_> {
                 if pointee.head() == Some(Head::Array) && wanted.head() == Some(Head::Slice) {
                     self.solver.equate(&wanted.args()[0], &pointee.args()[0], at)?;
                     self.reborrowed.extend(is_reborrowed.then_some(value));
+                    self.conversions.push(target.clone());
                     return Ok(self.add(ExprKind::Unsize(value), target, at));
                 }
                 if from == to && self.solver.table.unify(&pointee, &wanted) {
@@ -115,7 +147,12 @@ impl Infer<'_> {
                 let steps =
                     if matches!(to, Head::Ref(_)) { self.deref_steps(&pointee, at)? } else { vec![pointee.clone()] };
                 if let Some(count) = steps.iter().position(|step| self.solver.table.unify(step, &wanted)) {
-                    let place = self.apply_derefs(value, &steps[..=count]);
+                    let (place, first) = (self.apply_derefs(value, &steps[..=count]), self.conversions.len());
+                    self.conversions.push(target.clone());
+                    // No check can stand around a pointer to a closure.
+                    if self.solver.table.resolve(&target).contains(&|it| matches!(it.head(), Some(Head::Closure(..)))) {
+                        self.check_unconfirmed(first, &target, at)?;
+                    }
                     return Ok(self.borrow_as(place, *mutability, target));
                 }
             }
@@ -158,7 +195,7 @@ impl Infer<'_> {
 
     /// An associated type of one of the library's traits.
     pub(super) fn associated(&mut self, trait_: TraitRef, name: &str, at: Loc) -> Result<Ty> {
-        let member = self.program.member(trait_.id, name).ok_or_else(|| Expected::Type.at(at))?;
+        let member = self.program.type_member(trait_.id, name).ok_or_else(|| Expected::Type.at(at))?;
         self.solver.normalize(&Ty::App(Head::Projection(member), trait_.args), at)
     }
 

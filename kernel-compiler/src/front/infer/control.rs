@@ -39,6 +39,13 @@ impl Infer<'_> {
     }
 
     fn stmt(&mut self, stmt: &ast::Stmt, at: Loc) -> Result<Stmt> {
+        let first = self.solver.guidance_count();
+        let stmt = self.let_or_expr(stmt, at)?;
+        self.solver.forget_guided_types(first);
+        Ok(stmt)
+    }
+
+    fn let_or_expr(&mut self, stmt: &ast::Stmt, at: Loc) -> Result<Stmt> {
         match stmt {
             ast::Stmt::Expr { expr, has_semicolon: true } => self.plain(expr).map(Stmt::Expr),
             ast::Stmt::Expr { expr, has_semicolon: false } => self.coerced(expr, &Ty::unit()).map(Stmt::Expr),

@@ -10,7 +10,7 @@ use crate::{
         resolve::visibility::Access,
         syntax::ast::{self, ExprKind as Ast, Site},
         types::{
-            decision::{Context, LookupKind, ValueAt},
+            decision::{Cast, Context, LookupKind, ValueAt},
             ty::{Head, Mutability, Prim, TraitRef, Ty},
             typed::*,
             unify::VarKind,
@@ -57,7 +57,7 @@ impl Infer<'_> {
             Ast::Borrow(mutability, place) => self.explicit_borrow(*mutability, place, expect),
             Ast::Cast(operand, ty) => self.cast(operand, ty, at),
             Ast::Unary(op, operand) => self.unary(*op, operand, expect, at),
-            Ast::Binary(op, left, right) => self.binary(*op, left, right, at),
+            Ast::Binary(op, left, right) => self.binary(*op, left, right, site, at),
             Ast::Logical(op, left, right) => self.logical(*op, left, right, at),
             Ast::Assign(place, value) => self.assign(place, value, at),
             Ast::AssignOp(op, place, value) => self.assign_op(*op, place, value, at),
@@ -131,7 +131,7 @@ impl Infer<'_> {
         let mut values = Vec::new();
         for (position, field) in fields.iter().enumerate() {
             values.push(match &wanted {
-                Some(tuple) => self.coerced(field, &tuple.args()[position])?,
+                Some(tuple) => self.coerced_part(field, &tuple.args()[position])?,
                 None => self.plain(field)?,
             });
         }
@@ -148,16 +148,18 @@ impl Infer<'_> {
         let mut join = self.join(Expect::Type(&element));
         self.solver.equate(&element, &join.ty, at)?;
         for value in elements {
+            let (first, at) = (self.conversions.len(), value.at);
             let value = self.expr(value, Expect::Type(&element))?;
             let is_never = self.type_of(value) == Ty::Never;
             values.push(if is_never { self.coerce(value, &join.ty)? } else { self.add_to_join(&mut join, value)? });
+            self.check_unconfirmed(first, &join.ty, at)?;
         }
         Ok(self.sequence(values, Ty::array(join.ty, Ty::Const(elements.len() as i128)), at))
     }
 
     fn repeat(&mut self, value: &ast::Expr, len: &ast::Type, expect: Expect<'_>, at: Loc) -> Result<ExprId> {
         let (element, len) = (self.element_type(expect), self.reader().const_arg(len, Ty::USIZE)?);
-        let value = self.coerced(value, &element)?;
+        let value = self.coerced_part(value, &element)?;
         Ok(self.add(ExprKind::Repeat(value), Ty::array(element, len), at))
     }
 
@@ -178,7 +180,9 @@ impl Infer<'_> {
         let mut fields = Vec::new();
         for (name, value) in written {
             let (position, field_ty) = self.required_field(&ty, variant, name, value.at)?;
-            fields.push((position, self.coerced(value, &field_ty)?));
+            let value =
+                if ty.args().is_empty() { self.coerced(value, &field_ty) } else { self.coerced_part(value, &field_ty) };
+            fields.push((position, value?));
         }
         let rest = rest.map(|rest| self.coerced(rest, &ty)).transpose()?;
         if rest.is_none() && fields.len() != self.field_count(&ty, variant) {
@@ -312,13 +316,19 @@ impl Infer<'_> {
 
     fn cast(&mut self, operand: &ast::Expr, target: &ast::Type, at: Loc) -> Result<ExprId> {
         let target = self.written(target, at)?;
+        let is_open = target.contains(&|it| matches!(it, Ty::Var(_)));
+        self.conversions.extend((is_open && target.pointee().is_some()).then(|| target.clone()));
         let mut operand = self.expr(operand, Expect::Hint(&target))?;
+        let mut decision = Cast { operand, coerced_to: None };
         match (self.type_of(operand).as_ref(), target.pointee()) {
             // `&array as *const T` points to the first element, and needs no coercion.
             (Some((_, from)), Some(to)) if self.is_first_element(from, to) => {}
-            (Some(_), Some(_)) => operand = self.coerce(operand, &target)?,
+            (Some(_), Some(_)) => {
+                (operand, decision.coerced_to) = (self.coerce(operand, &target)?, Some(target.clone()))
+            }
             _ => self.casts.push((operand, target.clone())),
         }
+        self.decisions.casts.extend(self.program.is_own(self.item).then_some(decision));
         Ok(self.add(ExprKind::Cast(operand), target, at))
     }
 

@@ -105,13 +105,14 @@ impl Infer<'_> {
         };
         let is_unknown = |arg: &Ty| self.solver.table.var_kind(arg) == Some(VarKind::Any);
         let is_open = matches!(self.shallow(ty).args(), args @ [_, ..] if args.iter().all(is_unknown));
+        let is_inferred = self.solver.table.resolve(ty).contains(&|it| matches!(it, Ty::Var(_)));
         let (member, ()) = self.choose(candidates, name, ty, |this, all| (this.fitting(all, name, unify_self), ()))?;
         self.note_lookup(
             site,
             name.at,
             &name.name,
             steps,
-            LookupKind::Associated { found: member.found(), is_primitive, is_open },
+            LookupKind::Associated { found: member.found(), is_primitive, is_open, is_inferred },
         );
         let args = self.parent_args(&member);
         unify_self(&mut self.solver, member.item, &args)?;

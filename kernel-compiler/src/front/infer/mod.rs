@@ -64,6 +64,7 @@ pub(crate) fn infer(program: &Program, item: ItemId, inputs: &[Ty], output: &Ty)
         constants,
         reborrowed: Vec::new(),
         written_pointers: Vec::new(),
+        conversions: Vec::new(),
         diverging_joins: Vec::new(),
         labels,
         casts,
@@ -99,6 +100,8 @@ struct Infer<'p> {
     labels: Vec<(Option<LabelId>, Join)>,
     /// The `&mut` references that a coercion reborrows instead of moving them.
     reborrowed: Vec<ExprId>,
+    /// The pointer type that each coercion or cast so far has changed a value to.
+    conversions: Vec<Ty>,
     /// The raw pointers that are written through.
     written_pointers: Vec<ExprId>,
     /// The types of the joins that have a diverging branch. One that nothing else decides is `()`, as in `Err(error)?;`.
@@ -247,6 +250,7 @@ impl Infer<'_> {
         let opaques = self.opaques.iter().map(|(id, ty)| (*id, table.resolve(ty))).collect();
         let not_copy = self.infer_captures()?;
         self.check_written_pointers()?;
+        self.solver.check_guidance(&self.closures)?;
         let Infer { exprs, pats, closures, decisions, .. } = self;
         Ok(Body { exprs, pats, locals, params, value, closures, not_copy, opaques, decisions })
     }

@@ -54,9 +54,21 @@ impl Infer<'_> {
         Ok(self.add(ExprKind::Logical(op, left, right), Ty::BOOL, at))
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOp, left: &ast::Expr, right: &ast::Expr, at: Loc) -> Result<ExprId> {
+    pub(super) fn binary(
+        &mut self,
+        op: BinaryOp,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        site: Option<ast::Site>,
+        at: Loc,
+    ) -> Result<ExprId> {
         let left = self.plain(left)?;
+        let first = self.conversions.len();
         let (left, right, output) = self.operands(Lang::Binary(op), op, left, right, at)?;
+        // A comparison that `assert_eq!` or a derive wrote has no place for a check.
+        if site.is_none() {
+            self.check_unconfirmed(first, &self.type_of(right), at)?;
+        }
         let ty = match output {
             _ if op.is_comparison() => Ty::BOOL,
             None => self.type_of(left),

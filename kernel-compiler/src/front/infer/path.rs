@@ -18,7 +18,15 @@ use crate::{
 impl Infer<'_> {
     pub(super) fn value_path(&mut self, path: &Path, site: Option<Site>, at: Loc) -> Result<ExprId> {
         if let Some((ty, variant)) = self.try_variant_path(path)? {
-            return self.constructor(ty, variant, at);
+            // A variant with braces is no value, so its name is free for an associated function or constant.
+            let is_braced = |id| self.program.adt(id).variants[variant as usize].is_braced;
+            return match path.rest.last() {
+                Some(member) if matches!(ty.head(), Some(Head::Adt(id)) if is_braced(id)) => {
+                    let (id, args) = self.find_associated(&ty, false, member, site)?;
+                    self.item_value(id, args, member, at)
+                }
+                _ => self.constructor(ty, variant, at),
+            };
         }
         let program = self.program;
         let root = program.root(path, self.item).map(|target| target.item);

@@ -37,7 +37,7 @@ pub(crate) use self::{lang::Lang, names::Entry, outline::Subject};
 use super::{
     resolve::program::{ItemId, LinkedUnit, Target, Units},
     syntax::{
-        ast::{ItemIndex, Link},
+        ast::{ItemIndex, Link, Namespace},
         parse::{Origin, parse_unit},
     },
     types::ty::Prim,
@@ -216,8 +216,12 @@ impl Library {
 
     /// The method of an operator's trait.
     pub(crate) fn method(&self, lang: Lang) -> ItemId {
+        self.lang_member(lang, Namespace::Value)
+    }
+
+    fn lang_member(&self, lang: Lang, namespace: Namespace) -> ItemId {
         let trait_ = self.lang(lang);
-        self.unit(trait_.unit).member(trait_, lang.names().1).expect("the library has every operator")
+        self.unit(trait_.unit).member(trait_, namespace, lang.names().1).expect("the library has every operator")
     }
 
     pub(crate) fn is_fn_trait(&self, id: ItemId) -> bool {
@@ -225,7 +229,7 @@ impl Library {
     }
 
     pub(crate) fn fn_output(&self) -> ItemId {
-        self.method(Lang::FnOnce)
+        self.lang_member(Lang::FnOnce, Namespace::Type)
     }
 
     /// Tells whether the item is a method of a number type, whose arithmetic must stay as it is written.

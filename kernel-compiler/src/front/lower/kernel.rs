@@ -43,7 +43,7 @@ pub(crate) fn lower_kernel(program: &Program, id: ItemId, args: Args, options: &
             this.builder.at = body.pats[pat].at;
             let ty = program.concrete(ty.substitute(&args), this.builder.at)?;
             let value =
-                if shared.contains(&position) { this.shared_slice(&name, &ty) } else { this.parameter(&name, &ty) };
+                if shared.contains(&position) { this.shared_slice(id, &name, &ty) } else { this.parameter(&name, &ty) };
             values.push(value?);
             if this.builder.kernel.param_layout().size > ParamLayout::MAX_SIZE {
                 return Err(Refusal::ParamSize(ParamLayout::MAX_SIZE).at(this.builder.at).into());

@@ -7,6 +7,7 @@ use crate::{
     front::{
         error::Refusal,
         library::Lang,
+        resolve::program::ItemId,
         types::{
             layout::{Layout, Shape},
             ty::{Head, Mutability, Prim, Ty},
@@ -97,15 +98,13 @@ impl Lowerer<'_> {
     }
 
     /// Declares a `#[shared]` parameter as the next part of the block's dynamic shared memory.
-    pub(super) fn shared_slice(&mut self, name: &str, ty: &Ty) -> Flow<Leaves> {
+    pub(super) fn shared_slice(&mut self, kernel: ItemId, name: &str, ty: &Ty) -> Flow<Leaves> {
         let at = self.builder.at;
         let Some((_, Ty::App(Head::Slice, element))) = ty.as_ref() else {
             return Err(Refusal::SharedParam.at(at).into());
         };
         let element = self.layout(&element[0])?;
-        if !element.holds.takes_any_bits() {
-            return Err(Refusal::SharedType(self.program.show(&element.ty, None)).at(at).into());
-        }
+        self.check_shared(&element, &[kernel])?;
         let len = self.size(format!("{name}.len()"));
         let kernel = &mut self.builder.kernel;
         let known = kernel.memories.iter().find(|(_, memory)| memory.space == Space::DynamicShared).map(|it| it.0);

@@ -4,7 +4,12 @@ use super::{Flow, Leaves, Lowerer, place::Place};
 use crate::{
     front::{
         error::Refusal,
-        types::{layout::Shape, ty::Ty},
+        library::Lang,
+        resolve::program::ItemId,
+        types::{
+            layout::{Layout, Shape},
+            ty::{Head, Ty},
+        },
     },
     ir::{Atomic, Compare, Effect, MemoryOrder, Op, Shuffle, Space, Value},
 };
@@ -73,10 +78,34 @@ impl Lowerer<'_> {
         if self.loop_depth > 0 {
             return Err(Refusal::SharedInLoop.at(at).into());
         }
-        if !layout.holds.takes_any_bits() {
-            return Err(Refusal::SharedType(self.program.show(ty, None)).at(at).into());
-        }
+        let mut users = self.frames.iter().map(|frame| frame.item).filter(|&item| !self.program.is_library(item));
+        self.check_shared(&layout, &Vec::from_iter(users.next().into_iter().chain(users.next_back())))?;
         self.block_scratch(ty)
+    }
+
+    /// Refuses a type in shared memory unless any bits are a value of it that one of `users` could have made.
+    pub(super) fn check_shared(&self, layout: &Layout, users: &[ItemId]) -> Flow<()> {
+        let refusal = match self.private_part(layout, users) {
+            _ if !layout.holds.takes_any_bits() => Refusal::SharedType(self.program.show(&layout.ty, None)),
+            Some(part) => Refusal::SharedPrivateType(self.program.show(part, None)),
+            None => return Ok(()),
+        };
+        Err(refusal.at(self.builder.at).into())
+    }
+
+    /// Finds a struct that may have invariants: it is no `Element`, and has fields that none of `users` can see.
+    fn private_part<'l>(&self, layout: &'l Layout, users: &[ItemId]) -> Option<&'l Ty> {
+        let program = self.program;
+        match (layout.ty.head(), &layout.shape) {
+            (Some(Head::Adt(id)), _) if program.has_impl(program.library.lang(Lang::Element), id) => None,
+            (Some(Head::Adt(id)), _)
+                if !program.is_library(id) && !users.iter().any(|&user| program.can_construct(id, user)) =>
+            {
+                Some(&layout.ty)
+            }
+            (_, Shape::Array(element, _)) => self.private_part(element, users),
+            _ => layout.fields().iter().find_map(|field| self.private_part(&field.layout, users)),
+        }
     }
 
     pub(super) fn block_scratch(&mut self, ty: &Ty) -> Flow<Leaves> {

@@ -18,7 +18,7 @@ use crate::{
     front::{
         error::{Expected, Refusal, Result},
         library::{Library, Subject},
-        syntax::ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Path, Root, Unit, Visibility},
+        syntax::ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Namespace, Path, Root, Unit, Visibility},
         types::{
             decision::Mention,
             layout::Layout,
@@ -66,7 +66,7 @@ pub(crate) struct Units {
     impls_of_trait: FxHashMap<ItemId, Vec<ItemId>>,
     /// The members of traits and of inherent impls.
     members_named: FxHashMap<Name, Vec<ItemId>>,
-    member_of: FxHashMap<(ItemId, Name), ItemId>,
+    member_of: FxHashMap<(ItemId, Namespace, Name), ItemId>,
     pub(crate) signatures: Memo<ItemId, Rc<Signature>>,
     pub(crate) predicates: Memo<ItemId, Rc<[Predicate]>>,
     pub(crate) headers: Memo<ItemId, Rc<ImplHeader>>,
@@ -86,7 +86,9 @@ impl Units {
                     units.impls_of_trait.entry(target.item).or_default().push(id);
                 }
                 let Some(parent) = item.parent.filter(|_| !item.name.is_empty()) else { continue };
-                units.member_of.insert((id.sibling(parent), item.name.clone()), id);
+                let is_type = matches!(*item.kind, ItemKind::Alias(_) | ItemKind::Projection(_));
+                let namespace = if is_type { Namespace::Type } else { Namespace::Value };
+                units.member_of.insert((id.sibling(parent), namespace, item.name.clone()), id);
                 if !matches!(*linked.unit.items[parent.0 as usize].kind, ItemKind::Impl { trait_: Some(_), .. }) {
                     units.members_named.entry(item.name.clone()).or_default().push(id);
                 }
@@ -95,8 +97,8 @@ impl Units {
         Units { list, first, ..units }
     }
 
-    pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
-        self.member_of.get(&(parent, name.into())).copied()
+    pub(crate) fn member(&self, parent: ItemId, namespace: Namespace, name: &str) -> Option<ItemId> {
+        self.member_of.get(&(parent, namespace, name.into())).copied()
     }
 }
 
@@ -180,7 +182,9 @@ impl Program {
         let repeated: Vec<_> = inside.map(substitute).collect();
         // A chain of aliases may repeat each one many times.
         for mention in repeated {
-            let is_alike = |it: &Mention| it.link == mention.link && it.has_other_checks == has_other_checks;
+            let is_alike = |it: &Mention| {
+                it.link == mention.link && it.args == mention.args && it.has_other_checks == has_other_checks
+            };
             if !mentions.iter().any(|it| it.context == user && is_alike(it)) {
                 mentions.push(mention);
             }
@@ -264,8 +268,14 @@ impl Program {
         self.unit(user).root(path, user)
     }
 
+    /// Finds a function or a constant of a trait or an impl.
     pub(crate) fn member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
-        self.units_of(parent).member(parent, name)
+        self.units_of(parent).member(parent, Namespace::Value, name)
+    }
+
+    /// Finds an associated type of a trait or an impl. A function or a constant may have the same name.
+    pub(crate) fn type_member(&self, parent: ItemId, name: &str) -> Option<ItemId> {
+        self.units_of(parent).member(parent, Namespace::Type, name)
     }
 
     /// Gives the user's units, unless `user` is in the library. The library's code never depends on the user's, so that

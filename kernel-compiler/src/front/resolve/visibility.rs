@@ -77,6 +77,19 @@ impl Program {
         }
     }
 
+    /// Tells whether `user` could write a struct literal of this type. Nothing confirms it, so no meaning may rest on it.
+    pub(crate) fn can_construct(&self, id: ItemId, user: ItemId) -> bool {
+        let (adt, krate) = (self.adt(id), |id| self.unit(id).unit.identity.krate);
+        let is_visible = |visibility| match (self.privacy(visibility, id, user), visibility) {
+            (Access::Unsure, Visibility::Within(path)) => {
+                self.source_scopes.is_within(self.start_of(user), self.item(id).at, path)
+            }
+            (access, _) => access == Access::Yes,
+        };
+        (!adt.is_non_exhaustive || krate(id) == krate(user))
+            && adt.variants.iter().flat_map(|variant| &variant.visibilities).all(is_visible)
+    }
+
     /// Tells whether a trait is in scope at a site of `user`, if its module has std's prelude.
     pub(crate) fn scope(&self, trait_: ItemId, user: ItemId, site: Option<Site>) -> Access {
         if self.is_in_prelude(trait_, user) { Access::Yes } else { self.scope_without_prelude(trait_, user, site) }

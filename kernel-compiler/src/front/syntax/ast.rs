@@ -39,7 +39,7 @@ pub(crate) struct Unit {
     /// The token of each [`Site`]. Like `owners`, only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) tokens: Vec<(Loc, TokenKind)>,
-    /// The functions, constants, types and impls that the user wrote, in order. Each can hold checks for rustc.
+    /// The functions, constants, types, traits and impls that the user wrote, in order. Each can hold checks for rustc.
     #[serde(skip)]
     pub(crate) owners: Vec<ItemIndex>,
 }
@@ -256,6 +256,8 @@ pub(crate) struct Variant {
     /// The visibility of each field.
     pub(crate) visibilities: Vec<Visibility>,
     pub(crate) is_unit: bool,
+    /// Whether the fields are in braces, so that the name is no value.
+    pub(crate) is_braced: bool,
     pub(crate) discriminant: Option<ItemIndex>,
 }
 
@@ -266,7 +268,10 @@ pub(crate) struct Generics {
     /// The type and const parameters. Each `impl Trait` argument adds one at the end.
     pub(crate) params: Vec<GenericParam>,
     pub(crate) predicates: Vec<(Type, Bound)>,
+    /// Whether there is a lifetime parameter.
     pub(crate) has_lifetimes: bool,
+    /// The positions of the predicates that have a `for<'a>`.
+    pub(crate) higher_ranked: Vec<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -18,8 +18,18 @@ use crate::{
 pub(crate) struct Decisions {
     pub(crate) values: Vec<ValueAt>,
     pub(crate) lookups: Vec<Lookup>,
+    pub(crate) casts: Vec<Cast>,
     /// The type of each variable, or `None` if its name turned out to be a constant's.
     pub(crate) variables: Vec<Option<Ty>>,
+}
+
+/// A cast, which rustc checks only after it has inferred the rest of the body.
+#[derive(Debug)]
+pub(crate) struct Cast {
+    /// The operand, as it is written.
+    pub(crate) operand: ExprId,
+    /// The cast's type, if the cast is the coercion of a reference.
+    pub(crate) coerced_to: Option<Ty>,
 }
 
 /// The expression at a site.
@@ -62,6 +72,8 @@ pub(crate) enum LookupKind {
         is_primitive: bool,
         /// Whether all the type's arguments were still unknown. rustc then takes every bound on them to hold.
         is_open: bool,
+        /// Whether any of its arguments was. An inherent member for other arguments then comes before a trait's.
+        is_inferred: bool,
     },
     Method {
         found: Found,
@@ -117,6 +129,7 @@ impl Decisions {
                 .flatten()
         });
         let steps = self.lookups.iter_mut().flat_map(|lookup| &mut lookup.steps);
-        values.chain(steps).chain(self.variables.iter_mut().flatten()).for_each(|ty| *ty = resolve(ty));
+        let casts = self.casts.iter_mut().flat_map(|cast| &mut cast.coerced_to);
+        values.chain(steps).chain(casts).chain(self.variables.iter_mut().flatten()).for_each(|ty| *ty = resolve(ty));
     }
 }

@@ -155,11 +155,11 @@ impl Program {
         })
     }
 
-    /// Whether the trait or a supertrait has this member. It reads no types, so a bound may mention its own result.
+    /// Whether the trait or a supertrait has this associated type. It reads no types, so a bound may mention its own result.
     fn inherits(&self, trait_: ItemId, name: &str) -> bool {
         let (mut seen, mut queue) = (FxHashSet::default(), vec![trait_]);
         while let Some(trait_) = queue.pop() {
-            if self.member(trait_, name).is_some() {
+            if self.type_member(trait_, name).is_some() {
                 return true;
             }
             let parents = self.bounds_on(trait_, 0).filter_map(|(_, bound)| self.root(bound, trait_));
@@ -168,11 +168,11 @@ impl Program {
         false
     }
 
-    /// A member of the trait or of a supertrait.
+    /// An associated type of the trait or of a supertrait.
     fn inherited_member(&self, mut trait_: TraitRef, name: &str) -> Result<Option<(TraitRef, ItemId)>> {
         for _ in 0..MAX_SUPERTRAIT_DEPTH {
             let id = trait_.id;
-            if let Some(member) = self.member(id, name) {
+            if let Some(member) = self.type_member(id, name) {
                 return Ok(Some((trait_, member)));
             }
             let has_it = |bound: &&Path| self.root(bound, id).is_some_and(|it| self.inherits(it.item, name));
@@ -243,6 +243,18 @@ impl<'a> Reader<'a> {
         };
         self.program.constant_types.borrow_mut().insert(constant, ty.clone());
         lower::evaluate_integer(self.program, constant, ty).map(Ty::Const)
+    }
+
+    /// Reads the defaults of the item's generic parameters, so that the names and constants in them are known.
+    pub(crate) fn read_defaults(&mut self) -> Result<()> {
+        for param in &self.program.item(self.item).generics.params {
+            match (&param.default, &param.const_ty) {
+                (Some(default), Some(ty)) => _ = self.ty(ty).and_then(|ty| self.const_arg(default, ty))?,
+                (Some(default), None) => _ = self.ty(default)?,
+                (None, _) => {}
+            }
+        }
+        Ok(())
     }
 
     fn unknown(&mut self, at: Loc) -> Result<Ty> {
@@ -365,7 +377,7 @@ impl<'a> Reader<'a> {
         let id = id.filter(|&id| matches!(self.program.kind(id), ItemKind::Trait(_)));
         let id = id.ok_or_else(|| Expected::Trait.at(path.at))?;
         let args = self.args(id, vec![self_ty], &path.args, Omitted::Default, path.at)?;
-        self.program.note_mention(path, self.item, &args, args.len(), self.is_about_values);
+        self.program.note_mention(path, self.item, &args, args.len(), false);
         Ok(TraitRef { id, args })
     }
 

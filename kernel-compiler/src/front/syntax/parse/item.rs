@@ -123,6 +123,7 @@ impl Parser<'_> {
         if pass == Imports::Globs {
             return Ok(());
         }
+        self.check_import_start(&path)?;
         let last = path.segments[path.segments.len() - 1].name.clone();
         let has_value =
             |scope: &Scope| matches!(scope.items.get(&(Namespace::Value, last.clone())), Some(Declared::Item(_)));
@@ -137,6 +138,18 @@ impl Parser<'_> {
         }
         let namespaces = [Namespace::Type, Namespace::Value];
         self.declare_import(alias.unwrap_or(last), &path, &namespaces[..if is_type_only { 1 } else { 2 }]);
+        Ok(())
+    }
+
+    /// Refuses an import that starts at the crate's root in edition 2015, and where it stands in every later one.
+    fn check_import_start(&self, path: &RawPath) -> Result<()> {
+        let Segment { name, at, .. } = &path.segments[0];
+        let is_anchored = path.is_absolute
+            || name.starts_with("$crate")
+            || matches!(&**name, "crate" | "self" | "super" | "core" | "std" | "kernel_runtime");
+        if self.origin == Origin::User && !is_anchored && crate::profile::is_edition_2015() {
+            return Err(Refusal::ImportFromRoot.at(*at));
+        }
         Ok(())
     }
 
@@ -158,9 +171,12 @@ impl Parser<'_> {
             return Err(Refusal::GlobImport.at(at));
         }
         for variant in variants.into_iter().flatten() {
+            self.check_import_start(&path)?;
             let mut path = path.clone();
             path.segments.push(Segment { name: name_of(&variant.ident), args: GenericArgs::default(), at });
-            self.declare_import(name_of(&variant.ident), &path, &[Namespace::Type, Namespace::Value]);
+            let namespaces = [Namespace::Type, Namespace::Value];
+            let is_braced = matches!(variant.fields, syn::Fields::Named(_));
+            self.declare_import(name_of(&variant.ident), &path, &namespaces[..if is_braced { 1 } else { 2 }]);
         }
         Ok(())
     }
@@ -171,6 +187,7 @@ impl Parser<'_> {
             (syn::Item::Const(it), Some(index)) => self.constant(index, &it.attrs, &it.ty, Some(&it.expr)),
             (syn::Item::Type(it), Some(index)) => {
                 self.inert(&it.attrs)?;
+                self.add_owner(index);
                 self.define(index, &it.generics, |this, _| Ok(ItemKind::Alias(this.ty(&it.ty)?)))
             }
             (syn::Item::Struct(it), Some(index)) => self.adt(index, &it.clone().into()),
@@ -356,6 +373,7 @@ impl Parser<'_> {
                         .map(|field| if is_enum { Visibility::Public } else { visibility(&field.vis) })
                         .collect(),
                     is_unit: matches!(shape.fields, syn::Fields::Unit),
+                    is_braced: matches!(shape.fields, syn::Fields::Named(_)),
                     discriminant: (shape.discriminant.map(|expr| this.anonymous_const(expr, discriminant_ty.clone())))
                         .transpose()?,
                 });
@@ -373,6 +391,7 @@ impl Parser<'_> {
         if self.origin == Origin::User {
             self.inert(&it.attrs)?;
         }
+        self.add_owner(index);
         let mut written = it.generics.clone();
         let (span, supertraits) = (it.ident.span(), it.supertraits.clone());
         let mut this_type = syn::TypeParam::from(syn::Ident::new("Self", span));

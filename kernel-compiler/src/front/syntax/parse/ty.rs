@@ -236,6 +236,24 @@ impl Parser<'_> {
         Ok(traits)
     }
 
+    /// Adds a predicate for each bound on `ty`. `has_binder` says whether a `for<'a>` stands before the type.
+    fn predicates<'b>(
+        &mut self,
+        ty: &Type,
+        bounds: impl IntoIterator<Item = &'b syn::TypeParamBound>,
+        has_binder: bool,
+        generics: &mut Generics,
+    ) -> Result<()> {
+        for written in bounds {
+            let Some(bound) = self.bounds([written])?.pop() else { continue };
+            if has_binder || matches!(written, syn::TypeParamBound::Trait(it) if it.lifetimes.is_some()) {
+                generics.higher_ranked.push(generics.predicates.len());
+            }
+            generics.predicates.push((ty.clone(), bound));
+        }
+        Ok(())
+    }
+
     /// Adds the parameters to `generics` and to the scope.
     pub(super) fn generics(&mut self, written: &syn::Generics, generics: &mut Generics) -> Result<()> {
         let mut index = self.item.generics.len() as u32;
@@ -251,7 +269,7 @@ impl Parser<'_> {
                 syn::GenericParam::Lifetime(_) => continue,
                 syn::GenericParam::Type(it) => {
                     let ty = type_at(Root::Generic(index), self.loc(it.ident.span()));
-                    generics.predicates.extend(self.bounds(&it.bounds)?.into_iter().map(|bound| (ty.clone(), bound)));
+                    self.predicates(&ty, &it.bounds, false, generics)?;
                     (&it.ident, None, it.default.as_ref().map(|(_, ty)| self.ty(ty)))
                 }
                 syn::GenericParam::Const(it) => {
@@ -272,7 +290,7 @@ impl Parser<'_> {
                 syn::WherePredicate::Lifetime(_) => {}
                 syn::WherePredicate::Type(it) => {
                     let ty = self.ty(&it.bounded_ty)?;
-                    generics.predicates.extend(self.bounds(&it.bounds)?.into_iter().map(|bound| (ty.clone(), bound)));
+                    self.predicates(&ty, &it.bounds, it.lifetimes.is_some(), generics)?;
                 }
                 _ => return Err(Refusal::UnknownSyntax.at(self.loc(predicate.span()))),
             }

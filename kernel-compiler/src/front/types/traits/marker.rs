@@ -140,6 +140,9 @@ impl Solver<'_> {
                 let captures = &self.program.body(*item)?.closures[*index as usize].captures;
                 Ok(captures.iter().map(|capture| capture.field_ty().substitute(&args[2..])).collect())
             }
+            Ty::App(Head::Closure(item, index), _) if let Some(own) = self.own_closure(*item, *index) => {
+                Ok(own.fields.clone())
+            }
             _ => Ok(Vec::new()),
         }
     }
@@ -176,7 +179,8 @@ impl Solver<'_> {
         let Some(user) = self.user.filter(|&user| !program.is_library(user)) else { return Ok(true) };
         if marker != Marker::Sized {
             // An opaque type has the auto traits of the type that it hides, which is checked once that is known.
-            return Ok(marker.is_auto() && matches!(ty.head(), Some(Head::Opaque(_))));
+            // A proof about the final types cannot wait for that.
+            return Ok(marker.is_auto() && self.closures.is_none() && matches!(ty.head(), Some(Head::Opaque(_))));
         }
         let library_name = |id| program.is_library(id).then(|| &*program.item(id).name);
         let implies_sized = |bound: &TraitRef| {

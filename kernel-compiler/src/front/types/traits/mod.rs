@@ -4,13 +4,16 @@
 //! impl that we see rustc's choice only if its header matches and all its bounds hold: otherwise one that we cannot see
 //! may apply. So a user's impl with a bound that we cannot prove is never used.
 
+mod guidance;
 mod marker;
 
 use std::mem;
 
 use rustc_hash::FxHashMap;
 
+use self::guidance::{Guidance, OwnClosure};
 use super::{
+    signature::Reader,
     ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
     unify::{Table, VarKind},
 };
@@ -19,7 +22,7 @@ use crate::{
         error::{Expected, Refusal, Result, TypeError},
         library::Lang,
         resolve::program::{ItemId, Program},
-        syntax::ast::{ItemKind, TraitKind},
+        syntax::ast::{Generics, ItemKind, TraitKind},
     },
     source::Loc,
 };
@@ -41,6 +44,10 @@ pub(crate) struct Solver<'p> {
     /// The first bound that has turned out to have no impl.
     unproven: Option<TraitRef>,
     depth: u32,
+    /// The choices of an impl that have inferred a type, in order.
+    guidance: Vec<Guidance>,
+    /// The body's own closures, once their captures are known.
+    closures: Option<Vec<OwnClosure>>,
 }
 
 struct Obligation {
@@ -77,8 +84,20 @@ enum Choice<T> {
 
 impl<'p> Solver<'p> {
     pub(crate) fn concrete(program: &'p Program) -> Self {
-        let (table, assumed, pending, chosen, chosen_order) = Default::default();
-        Self { program, table, user: None, assumed, pending, chosen, chosen_order, unproven: None, depth: 0 }
+        let (table, assumed, pending, chosen, chosen_order, guidance, closures) = Default::default();
+        Self {
+            program,
+            table,
+            user: None,
+            assumed,
+            pending,
+            chosen,
+            chosen_order,
+            unproven: None,
+            depth: 0,
+            guidance,
+            closures,
+        }
     }
 
     pub(crate) fn for_body(program: &'p Program, user: ItemId) -> Result<Self> {
@@ -87,7 +106,8 @@ impl<'p> Solver<'p> {
         let is_generic = |ty: &Ty| ty.contains(&|it| matches!(it, Ty::Param(_)));
         let concrete = assumed.extract_if(.., |bound| !bound.trait_ref().args.iter().any(is_generic)).count();
         // rustc does assume a bound that has only a lifetime parameter, but our types have no lifetimes to show that.
-        if concrete > 0 && program.ancestry(user).any(|id| program.item(id).generics.has_lifetimes) {
+        let has_lifetimes = |generics: &Generics| generics.has_lifetimes || !generics.higher_ranked.is_empty();
+        if concrete > 0 && program.ancestry(user).any(|id| has_lifetimes(&program.item(id).generics)) {
             return Err(Refusal::LifetimeOnlyBound.at(program.item(user).at));
         }
         let mut solver = Self { user: Some(user), assumed, ..Self::concrete(program) };
@@ -163,7 +183,7 @@ impl<'p> Solver<'p> {
 
     /// Tells whether `test` passes and what it requires may hold, and then undoes all that `test` did.
     pub(crate) fn probe(&mut self, test: impl FnOnce(&mut Self) -> Result<bool>) -> bool {
-        let (snapshot, chosen) = (self.table.snapshot(), self.chosen_order.len());
+        let (snapshot, chosen, guided) = (self.table.snapshot(), self.chosen_order.len(), self.guidance.len());
         let outer = (mem::take(&mut self.pending), self.unproven.take());
         let may_pass = matches!(test(self), Ok(true)) && self.unproven.is_none();
         let passed = may_pass && self.solve().is_ok() && self.unproven.is_none();
@@ -171,6 +191,7 @@ impl<'p> Solver<'p> {
         for trait_ in self.chosen_order.drain(chosen..) {
             self.chosen.remove(&trait_);
         }
+        self.guidance.truncate(guided);
         self.table.roll_back(snapshot);
         passed
     }
@@ -247,7 +268,7 @@ impl<'p> Solver<'p> {
         match source {
             Source::Callable(output) => Ok(output),
             Source::Impl(id, args) => {
-                let alias = self.program.member(id, &self.program.item(member).name);
+                let alias = self.program.type_member(id, &self.program.item(member).name);
                 let alias = alias.ok_or_else(|| self.not_implemented(trait_, at))?;
                 self.normalize(&self.program.signature(alias)?.output.substitute(&args), at)
             }
@@ -353,6 +374,9 @@ impl<'p> Solver<'p> {
             Some(Head::Fn(id)) => {
                 !self.program.is_library(id) && self.program.function(id).is_some_and(|it| !it.has_fn_traits)
             }
+            Some(Head::Closure(item, index)) => {
+                self.own_closure(item, index).is_some_and(|it| !it.has_trait(self.program, trait_.id))
+            }
             _ => false,
         };
         if lacks_it {
@@ -418,9 +442,29 @@ impl<'p> Solver<'p> {
             }
         }
         let Some((id, declared)) = found else { return Ok(Choice::None) };
+        let open = self.open_arguments(id, trait_);
         let Some(args) = self.match_impl(id, &declared, trait_, at)? else { return Ok(Choice::None) };
+        self.note_guidance(id, trait_, open, at);
         self.require(&self.program.predicates(id)?, &args, at)?;
+        self.check_higher_ranked(id, &args)?;
         Ok(Choice::One(Source::Impl(id, args)))
+    }
+
+    /// Refuses an impl for concrete types if a bound with `for<'a>` has a type or a trait of the user's. Our types have no
+    /// lifetimes to show that it holds for all, and if it does not, coherence allows a second impl.
+    fn check_higher_ranked(&self, impl_: ItemId, args: &[Ty]) -> Result<()> {
+        let (program, item) = (self.program, self.program.item(impl_));
+        let is_users = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if !program.is_library(id));
+        for &position in item.generics.higher_ranked.iter().filter(|_| self.user.is_none()) {
+            let ((ty, bound), mut reader) = (&item.generics.predicates[position], Reader::new(program, impl_, None));
+            let ty = reader.ty(ty)?;
+            let trait_ = reader.trait_ref(bound, ty)?.substitute(args).map(|ty| self.table.resolve(ty));
+            let is_known = program.is_library(trait_.id) && !trait_.args.iter().any(|ty| ty.contains(&is_users));
+            if !is_known && !program.library.is_fn_trait(trait_.id) {
+                return Err(Refusal::HigherRankedImpl.at(item.at));
+            }
+        }
+        Ok(())
     }
 
     fn match_impl(&mut self, id: ItemId, declared: &TraitRef, wanted: &TraitRef, at: Loc) -> Result<Option<Args>> {
