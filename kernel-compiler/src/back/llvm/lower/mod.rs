@@ -194,7 +194,7 @@ impl Lowering<'_> {
             self.warn_of_panic(will_panic);
         }
         let (then, otherwise) = self.f.branch(cond);
-        if matches!(body.exit, Exit::Panic { .. }) && body.stmts.iter().all(|stmt| stmt.body().is_none()) {
+        if matches!(body.exit, Exit::Panic { .. }) && body.always_fails() {
             self.f.expect_false();
         }
         self.f.enter(then);
@@ -241,6 +241,7 @@ impl Lowering<'_> {
         if self.polling.contains(&inner.label) {
             self.poll_for_panic();
         }
+        self.pin_sums(inner, latch);
         self.f.jump(header, &self.f.phis(latch));
         let unroll = self.choose_unroll(inner, self.loops > loops_before);
         if let Some(hint) = self.unroll_hint(unroll) {
