@@ -142,6 +142,19 @@ equality! {
     SameBorrow
 }
 
+equality! {
+    /// Holds if a macro wrote a token in the same edition as the crate's, as far as a panic's message can tell.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot tell whether this message is a format string",
+        label = "a macro of another edition wrote it",
+        note = "pass the values as arguments, as in `panic!(\"{{}}\", value)`"
+    )]
+    SameEdition
+}
+
+/// Confirms the edition of a call of an array's `into_iter`.
+pub fn edition<Ours, Items: Iterator<Item: SameEdition<Ours>>>(_: Items) {}
+
 /// Holds for a type that stands for a bound, if `Subject` meets that bound.
 #[diagnostic::on_unimplemented(
     message = "GPU code took this from an `impl` whose bounds `{Subject}` does not meet",
@@ -346,19 +359,19 @@ impl Witness for Found {}
 /// Confirms that a constant's witness is in the module that the constant comes from.
 pub fn witness<T: Witness>() {}
 
-/// Holds for [`Found`], which stands beside a `#[device]` trait whose parameters have bounds.
+/// Holds for [`Found`], which stands beside a `#[device]` type or trait whose parameters have bounds.
 #[diagnostic::on_unimplemented(
-    message = "GPU code cannot confirm that this is the `#[device]` trait of its name",
-    label = "it is re-exported by name, and is used only with types that have no name, such as an `impl Trait`",
-    note = "import it from the module that defines it, re-export it with `*`, or bound a named parameter with it"
+    message = "GPU code cannot confirm that this is the `#[device]` item of its name",
+    label = "it is re-exported by name, and has bounds on a type without a name, such as a closure or an `impl Trait`",
+    note = "import it from the module that defines it, or re-export it with `*`"
 )]
-pub trait TraitWitness {}
+pub trait GenericWitness {}
 
 #[diagnostic::do_not_recommend]
-impl TraitWitness for Found {}
+impl GenericWitness for Found {}
 
-/// Confirms that a trait's witness is in the module that the trait comes from.
-pub fn trait_witness<T: TraitWitness>() {}
+/// Confirms that the witness of a type or a trait is in the module that it comes from.
+pub fn generic_witness<T: GenericWitness>() {}
 
 /// The bytes of a constant.
 ///

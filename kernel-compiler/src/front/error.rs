@@ -139,6 +139,11 @@ pub(crate) enum Refusal {
     #[error("in edition 2015, a `use` in GPU code must start with `crate::`, `self::`, `super::` or `::`")]
     ImportFromRoot,
     #[error(
+        "`{0}` is the name of a derive, which keeps GPU code from finding another item of that name; \
+         rename yours, or if this is std's trait, do without it"
+    )]
+    NamedLikeDerive(String),
+    #[error(
         "rustc cannot be asked whether it converts this to `{0}`, which only an `impl` asks for; \
          put it in a `let` with its type first"
     )]

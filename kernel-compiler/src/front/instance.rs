@@ -36,6 +36,10 @@ impl Linked {
     pub fn instance(&self, number: usize) -> Outcome<Instance<'_>> {
         let (program, id) = (&self.program, ItemId { unit: self.unit, index: self.package.unit.instances[number] });
         let find = || {
+            // Such an error may be only a lint, which cargo hides in a dependency.
+            if self.uses_broken_items {
+                return Err(Expected::WorkingItems.at(Loc::default()));
+            }
             let (body, at) = (program.body(id)?, program.item(id).at);
             let Some(Ty::App(Head::Fn(id), args)) = body.exprs.values().next().map(|expr| &expr.ty) else {
                 return Err(Expected::Function.at(at));

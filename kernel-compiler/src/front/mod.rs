@@ -78,6 +78,8 @@ pub struct Linked {
     pub errors: Vec<Diagnostic>,
     program: Program,
     unit: u32,
+    /// Whether an item that the unit needs has an error, and so has had none of its claims confirmed.
+    uses_broken_items: bool,
 }
 
 impl From<&ast::Link> for Import {
@@ -147,7 +149,9 @@ impl Source {
         let mut attempt = |candidate| -> Outcome<_> {
             let package = Package::new(self.0.clone(), answers, used, candidate, sources)?;
             let (program, unit) = package.program(used, sources);
-            let mut linked = Linked { package, claims: Default::default(), errors: Vec::new(), program, unit };
+            let uses_broken_items = used.iter().any(|(_, package)| package.has_errors);
+            let mut linked =
+                Linked { package, claims: Default::default(), errors: Vec::new(), program, unit, uses_broken_items };
             linked.errors = linked.check();
             if linked.errors.is_empty() {
                 match confirm::claims(&linked.program, unit) {

@@ -26,6 +26,11 @@ const CONST_PARAMETER_TYPES: [&str; 14] =
 pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity) -> TokenStream {
     let (mut impls, mut witnesses) = (copies_are_seen(items), TokenStream::new());
     for item in items {
+        if let syn::Item::Struct(syn::ItemStruct { vis, ident, generics, .. })
+        | syn::Item::Enum(syn::ItemEnum { vis, ident, generics, .. }) = item
+        {
+            witnesses.extend(has_bounds(generics).then(|| home(vis, ident, identity)));
+        }
         match item {
             syn::Item::Fn(it) if !(identity.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
                 impls.extend(function(&it.sig, identity));
@@ -49,7 +54,8 @@ pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity
             }
             syn::Item::Trait(it) => {
                 it.items.push(trait_method(&it.ident, &it.generics, identity));
-                witnesses.extend(has_conditions(&it.generics).then(|| trait_witness(it, identity)));
+                let has_others = it.generics.params.len() > it.generics.type_params().count();
+                witnesses.extend((has_others || has_bounds(&it.generics)).then(|| home(&it.vis, &it.ident, identity)));
             }
             syn::Item::Const(it) if it.ident != "_" && !is_number(&it.ty) => witnesses.extend(witness(it, identity)),
             _ => {}
@@ -260,16 +266,13 @@ fn witness(syn::ItemConst { vis, ident, .. }: &syn::ItemConst, identity: &UnitId
     }
 }
 
-/// Tells whether a trait with these generics may refuse some arguments, or needs lifetimes among them.
-fn has_conditions(generics: &syn::Generics) -> bool {
-    generics.where_clause.is_some()
-        || generics.lifetimes().next().is_some()
-        || generics.type_params().any(|param| !param.bounds.is_empty())
-        || generics.const_params().next().is_some()
+fn has_bounds(generics: &syn::Generics) -> bool {
+    generics.where_clause.is_some() || generics.type_params().any(|param| !param.bounds.is_empty())
 }
 
-/// A module that has the trait, and a type that shows that it is there. A second name would bring the trait into scope.
-fn trait_witness(syn::ItemTrait { vis, ident, .. }: &syn::ItemTrait, identity: &UnitIdentity) -> TokenStream {
+/// Gives the witness of a type or a trait: a module that has it, and a type that shows that this is there. A second name,
+/// as a constant gets, would bring a hidden trait into scope.
+fn home(vis: &syn::Visibility, ident: &Ident, identity: &UnitIdentity) -> TokenStream {
     let witness = Ident::new(&identity.witness(&ident.unraw().to_string()), Span::call_site());
     let (allow, checks, flag) = (allow_all(), checks(Span::call_site()), witness_flag(&witness));
     quote! {

@@ -94,15 +94,17 @@ fn check_name(written: &Import, meaning: &Meaning, sources: &SourceMap) -> Token
                 { #same }
             }
         }
-        Meaning::WitnessedTrait { witness, name, module } => {
+        Meaning::Witnessed { witness, name, module } => {
             let (witness, module) = (Ident::new(witness, span), import::path(module, sources).0);
             let (flag, name) = (witness_flag(&witness), path_segment(name, span));
-            let as_type = Import { namespace: Some(Namespace::Type), ..written.clone() };
-            let same = same_item(&as_type, &quote!(__home::#name), span, sources);
-            // The two functions let the imports succeed without the witness, whose absence has its own error.
+            let namespace = written.namespace.unwrap_or(Namespace::Type);
+            let written = Import { namespace: Some(namespace), ..written.clone() };
+            let same = same_item(&written, &quote!(__home::#name), span, sources);
+            // This item and the function let the imports succeed without the witness, whose absence has its own error.
+            let other = if namespace == Namespace::Type { quote!(fn #name() {}) } else { quote!(enum #name {}) };
             quote_spanned! {span=>
-                { type #flag = #checks::Missing; { use #module::*; #checks::trait_witness::<#flag>(); } }
-                mod __home { pub fn #name() {} }
+                { type #flag = #checks::Missing; { use #module::*; #checks::generic_witness::<#flag>(); } }
+                mod __home { pub #other }
                 { use #module::*; fn #witness() {} use #witness as __home; { #same } }
             }
         }
@@ -232,8 +234,12 @@ fn same_bytes(
 
 fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, claims: &UnitClaims, sources: &SourceMap) -> TokenStream {
     let span = sources.span(*at).unwrap_or_else(Span::call_site);
+    if let BuiltInKind::Edition { is_before_2021 } = *kind {
+        return has_edition(is_before_2021, span);
+    }
     let (private, ident) = (private(), path_segment(name, span));
     match kind {
+        BuiltInKind::Edition { .. } => unreachable!("it has no name"),
         BuiltInKind::Primitive => {
             quote_spanned!(span=> let _ = <#ident as #private::IsPrimitive<#private::primitive::#ident>>::YES;)
         }
@@ -261,6 +267,14 @@ fn not_hidden(BuiltIn { kind, name, at }: &BuiltIn, claims: &UnitClaims, sources
             not_hidden_from(&ident, &quote!(#private::std_macros::#ident), &[Namespace::Type, Namespace::Value])
         }
     }
+}
+
+/// Gives a statement that fails unless a token has this edition. Before 2021, an array's `into_iter` borrows it.
+fn has_edition(is_before_2021: bool, span: Span) -> TokenStream {
+    let (checks, into_iter) = (checks(span), Ident::new("into_iter", span));
+    let ours = if is_before_2021 { quote!(&#checks::Found) } else { quote!(#checks::Found) };
+    let items = quote_spanned!(span=> [#checks::Found].#into_iter());
+    quote!(#[allow(array_into_iter)] { use ::core::iter::IntoIterator as _; #checks::edition::<#ours, _>(#items) };)
 }
 
 /// Gives the items that fail if a module hides a tool which these attributes name.

@@ -114,8 +114,8 @@ pub enum Meaning {
     Constant { id: u64, ty: Spelling, references: usize },
     /// A `#[device]` constant whose bytes cannot be compared, and whose witness is in this module.
     WitnessedConstant { witness: String, module: Import },
-    /// The `#[device]` trait `name`, which cannot be given arguments here, and whose witness is in this module.
-    WitnessedTrait { witness: String, name: Rc<str>, module: Import },
+    /// The `#[device]` type or trait `name`, which cannot be given arguments here, and whose witness is in this module.
+    Witnessed { witness: String, name: Rc<str>, module: Import },
     /// The type `ty`. `args` is set if the name is used as a type, and `constructor` if it is used as a value.
     Type { ty: Spelling, args: Option<Vec<Spelling>>, constructor: Option<Constructor> },
     /// The trait that has this hidden method. Any type may be bound by it.

@@ -17,6 +17,7 @@ use crate::front::{
         crate_macros::has_core_macros,
     },
     types::{
+        decision::Fallback,
         signature::{Omitted, Reader},
         ty::{Head, Ty},
     },
@@ -99,7 +100,7 @@ impl Claimer<'_> {
 
     /// The claims for an item's mentions, each with its owner if it needs one. One shows which trait a name means, but
     /// an alias may be the type with some arguments and not with others. A mention whose arguments have no name is
-    /// confirmed for any arguments, or by a trait's witness, or by what a type is used for, or else refused.
+    /// confirmed for any arguments, or by a witness, or by what it is used for, or else refused.
     fn at_mentions(&self, link: &Link, number: u32, id: ItemId) -> Result<Vec<(Option<ItemIndex>, Meaning)>> {
         let program = self.program;
         let mentions: Vec<_> = program.mentions.borrow().iter().filter(|it| it.link == number).cloned().collect();
@@ -136,11 +137,12 @@ impl Claimer<'_> {
             if let Some(meaning) = self.with_any_args(link, id, mention.given) {
                 claims.push((None, meaning));
                 general.push(mention.given);
-            } else if is_trait {
-                let witness = program.unit(id).unit.identity.witness(&program.item(id).name);
-                let (name, module) = (program.item(id).name.clone(), self.module_of(link));
-                claims.push((None, Meaning::WitnessedTrait { witness, name, module }));
-            } else if !mention.has_other_checks {
+            } else if mention.fallback == Fallback::Witness && !matches!(program.kind(id), ItemKind::Alias(_)) {
+                let name = program.item(id).name.clone();
+                let (witness, module) = (program.unit(id).unit.identity.witness(&name), self.module_of(link));
+                claims.push((None, Meaning::Witnessed { witness, name, module }));
+                break;
+            } else if mention.fallback != Fallback::Uses {
                 return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(link.at));
             }
         }

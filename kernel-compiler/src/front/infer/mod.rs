@@ -23,7 +23,7 @@ use super::{
     resolve::program::{ItemId, Program},
     syntax::ast,
     types::{
-        decision::{Decisions, Lookup, LookupKind},
+        decision::{Decisions, Fallback, Lookup, LookupKind},
         signature::Reader,
         traits::Solver,
         ty::{Head, Ty},
@@ -159,7 +159,7 @@ impl Infer<'_> {
     }
 
     fn written(&mut self, ty: &ast::Type, at: Loc) -> Result<Ty> {
-        let ty = self.reader().about_values().ty(ty)?;
+        let ty = self.reader().or_else(Fallback::Uses).ty(ty)?;
         self.solver.normalize(&ty, at)
     }
 

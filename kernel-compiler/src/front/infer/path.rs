@@ -7,6 +7,7 @@ use crate::{
         resolve::program::{ItemId, Target},
         syntax::ast::{ItemKind, Path, Root, Segment, Site},
         types::{
+            decision::Fallback,
             signature::{Omitted, Reader},
             ty::{Head, Mutability, Ty},
             typed::*,
@@ -44,7 +45,7 @@ impl Infer<'_> {
             (_, Some(id), [member]) if matches!(program.kind(id), ItemKind::Trait(_)) => {
                 let self_ty = self.fresh();
                 let args = self.reader().args(id, vec![self_ty], &path.args, Omitted::Inferred, at)?;
-                program.note_mention(path, self.item, &args, args.len(), false);
+                program.note_mention(path, self.item, &args, args.len(), Fallback::Witness);
                 self.trait_member(id, &args, member, at)
             }
             (Root::Qualified(ty, Some(trait_)), _, [member]) => {

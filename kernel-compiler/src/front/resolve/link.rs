@@ -138,6 +138,10 @@ impl Package {
             if let Some(&[entry]) = import.as_ref().map(|import| library.find(import)).as_deref() {
                 entries = vec![entry];
             }
+            // The library's items that share a derive's name are all traits.
+            if link.is_value() && DERIVES.contains(&&*link.segments[link.segments.len() - 1]) {
+                entries.clear();
+            }
             match entries.get(guess).or(entries.first()) {
                 Some(entry) => targets.push(Destination::Library(entry.target)),
                 None if unit.links[..number].iter().any(|it| it.has_path_of(link) && !it.is_optional)
@@ -218,6 +222,7 @@ fn not_found(link: &Link) -> Refusal {
         () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
         () if is_atomic => Refusal::StdAtomic(name.to_string()),
         () if link.is_into_std() => Refusal::NotInLibrary(path),
+        () if DERIVES.contains(&&**name) => Refusal::NamedLikeDerive(name.to_string()),
         () if is_camel_case && link.segments.len() == 1 && link.is_value() => Refusal::NotDeviceOrVariant(path),
         () => Refusal::NotDevice(path),
     }

@@ -20,7 +20,7 @@ use crate::{
         library::{Library, Subject},
         syntax::ast::{Adt, Function, Item, ItemIndex, ItemKind, Name, Namespace, Path, Root, Unit, Visibility},
         types::{
-            decision::Mention,
+            decision::{Fallback, Mention},
             layout::Layout,
             signature::{ImplHeader, Signature},
             ty::{Args, Head, Mutability, Predicate, Ty},
@@ -162,29 +162,27 @@ impl Program {
     }
 
     /// Notes the arguments that `user` gives to the type or the trait that a path starts with.
-    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args, given: usize, has_other_checks: bool) {
+    pub(crate) fn note_mention(&self, path: &Path, user: ItemId, args: &Args, given: usize, fallback: Fallback) {
         if let (Root::Link(link), true) = (&path.root, self.is_own(user) && !args.is_empty()) {
-            let mention = Mention { context: user, link: *link, args: args.clone(), given, has_other_checks };
+            let mention = Mention { context: user, link: *link, args: args.clone(), given, fallback };
             self.mentions.borrow_mut().push(mention);
         }
     }
 
     /// Notes that `user` mentions all that an alias does. An alias has no bounds, so nothing can be confirmed in it.
-    pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty], has_other_checks: bool) {
+    pub(crate) fn repeat_mentions(&self, alias: ItemId, user: ItemId, args: &[Ty], fallback: Fallback) {
         let mut mentions = self.mentions.borrow_mut();
         let inside = mentions.iter().filter(|it| it.context == alias && self.is_own(user));
         let substitute = |it: &Mention| Mention {
             context: user,
             args: it.args.iter().map(|ty| ty.substitute(args)).collect(),
-            has_other_checks,
+            fallback,
             ..*it
         };
         let repeated: Vec<_> = inside.map(substitute).collect();
         // A chain of aliases may repeat each one many times.
         for mention in repeated {
-            let is_alike = |it: &Mention| {
-                it.link == mention.link && it.args == mention.args && it.has_other_checks == has_other_checks
-            };
+            let is_alike = |it: &Mention| it.link == mention.link && it.args == mention.args && it.fallback == fallback;
             if !mentions.iter().any(|it| it.context == user && is_alike(it)) {
                 mentions.push(mention);
             }

@@ -98,6 +98,10 @@ pub enum BuiltInKind {
     Macro,
     /// The first segment of an attribute such as `#[rustfmt::skip]`.
     Tool,
+    /// The edition of a token that a macro wrote, which was taken to be the crate's.
+    Edition {
+        is_before_2021: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

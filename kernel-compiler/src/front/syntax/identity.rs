@@ -53,7 +53,7 @@ impl UnitIdentity {
         format!("__device_trait_{:016x}", self.id_of(name))
     }
 
-    /// A second name for a constant, or that of a module which has a trait. A glob import brings it along, and nothing hides it.
+    /// A second name for a constant, or that of a module which has a type or a trait. A glob import brings it along, and nothing hides it.
     pub fn witness(&self, name: &str) -> String {
         format!("{name}_{:08X}", self.id_of(name) as u32)
     }

@@ -110,8 +110,17 @@ pub(crate) struct Mention {
     pub(crate) args: Args,
     /// How many of the arguments do not come from defaults.
     pub(crate) given: usize,
-    /// Whether another meaning would show in the types of values, or in a lookup, which rustc confirms too.
-    pub(crate) has_other_checks: bool,
+    pub(crate) fallback: Fallback,
+}
+
+/// What confirms the name of a struct or an enum if its arguments have no name and must meet bounds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fallback {
+    None,
+    /// Another meaning would show in the types of values, or in a lookup, which rustc confirms too.
+    Uses,
+    /// The name is compared with the one in a module beside the definition.
+    Witness,
 }
 
 impl Lookup {

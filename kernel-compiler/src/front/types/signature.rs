@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{
+    decision::Fallback,
     ty::{Args, Head, Predicate, TraitRef, Ty},
     unify::{Table, VarKind},
 };
@@ -48,7 +49,8 @@ impl Program {
             // The host makes a kernel's arguments.
             let is_kernel = self.unit(id).unit.kernel.as_ref().is_some_and(|it| it.item == id.index);
             let is_about_values = !is_kernel && matches!(self.kind(id), ItemKind::Fn(_) | ItemKind::Const { .. });
-            let mut reader = Reader { is_about_values, ..Reader::new(self, id, None) };
+            let mut reader =
+                Reader::new(self, id, None).or_else(if is_about_values { Fallback::Uses } else { Fallback::None });
             let inputs = inputs.into_iter().map(|ty| reader.ty(ty)).collect::<Result<_>>()?;
             let output = output.map_or_else(|| Ok(Ty::App(Head::Adt(id), self.identity(id))), |ty| reader.ty(ty))?;
             Ok(Rc::new(Signature { inputs, output }))
@@ -68,7 +70,7 @@ impl Program {
             let ItemKind::Impl { trait_, self_ty } = self.kind(id) else { return Err(Expected::Type.at(at)) };
             let mut reader = Reader::new(self, id, None);
             let self_ty = reader.ty(self_ty)?;
-            let mut reader = reader.about_values();
+            let mut reader = reader.or_else(Fallback::Witness);
             let trait_ = trait_.as_ref().map(|path| reader.trait_ref(path, self_ty.clone())).transpose()?;
             Ok(Rc::new(ImplHeader { self_ty, trait_ }))
         })
@@ -78,7 +80,7 @@ impl Program {
     pub(crate) fn predicates(&self, id: ItemId) -> Result<Rc<[Predicate]>> {
         let item = self.item(id);
         self.units_of(id).predicates.get(&id, item.at, || {
-            let (mut reader, mut predicates) = (Reader::new(self, id, None).about_values(), Vec::new());
+            let (mut reader, mut predicates) = (Reader::new(self, id, None).or_else(Fallback::Witness), Vec::new());
             let (head, bounds) = match &*item.kind {
                 ItemKind::Projection(promise) => (Head::Projection(id), &promise.bounds[..]),
                 ItemKind::Opaque(promise) => (Head::Opaque(id), &promise.bounds[..]),
@@ -177,8 +179,10 @@ impl Program {
             }
             let has_it = |bound: &&Path| self.root(bound, id).is_some_and(|it| self.inherits(it.item, name));
             let Some(bound) = self.bounds_on(id, 0).map(|it| it.1).find(has_it) else { return Ok(None) };
-            trait_ =
-                Reader::new(self, id, None).about_values().trait_ref(bound, Ty::Param(0))?.substitute(&trait_.args);
+            trait_ = Reader::new(self, id, None)
+                .or_else(Fallback::Witness)
+                .trait_ref(bound, Ty::Param(0))?
+                .substitute(&trait_.args);
         }
         Err(Refusal::DefinitionDepth(MAX_SUPERTRAIT_DEPTH).at(self.item(trait_.id).at))
     }
@@ -199,18 +203,17 @@ pub(crate) struct Reader<'a> {
     /// The inference table, if the types are in a body, where they may be left out.
     table: Option<&'a mut Table>,
     depth: u32,
-    /// Whether the types are those of values, or only bounds on them.
-    is_about_values: bool,
+    fallback: Fallback,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(program: &'a Program, item: ItemId, table: Option<&'a mut Table>) -> Self {
-        Self { program, item, table, depth: 0, is_about_values: false }
+        Self { program, item, table, depth: 0, fallback: Fallback::None }
     }
 
-    /// Notes that the types are those of values, or only bounds on them, so that rustc confirms them there too.
-    pub(crate) fn about_values(self) -> Self {
-        Self { is_about_values: true, ..self }
+    /// Says what confirms the types' names where no claim about them can be stated.
+    pub(crate) fn or_else(self, fallback: Fallback) -> Self {
+        Self { fallback, ..self }
     }
 
     pub(crate) fn ty(&mut self, ty: &Type) -> Result<Ty> {
@@ -296,12 +299,18 @@ impl<'a> Reader<'a> {
                     ItemKind::Adt(_) => Ty::App(Head::Adt(id), args.clone()),
                     _ => self.program.signature(id)?.output.substitute(&args),
                 };
-                // A path in an expression or a pattern either makes a value or starts a lookup.
-                let has_other_checks = matches!(ty.head(), Some(Head::Adt(adt))
-                    if self.is_about_values || omitted == Omitted::Inferred && self.program.has_bounds(adt));
-                self.program.note_mention(path, self.item, &args, given, has_other_checks);
+                let fallback = match ty.head() {
+                    // A path in an expression or a pattern either starts a lookup, or makes or matches a value.
+                    Some(Head::Adt(adt)) if omitted == Omitted::Inferred && self.program.has_bounds(adt) => {
+                        let is_lookup = !path.rest.is_empty() && !self.program.adt(adt).is_enum;
+                        if is_lookup { Fallback::Uses } else { Fallback::Witness }
+                    }
+                    Some(Head::Adt(_)) => self.fallback,
+                    _ => Fallback::None,
+                };
+                self.program.note_mention(path, self.item, &args, given, fallback);
                 if let ItemKind::Alias(_) = kind {
-                    self.program.repeat_mentions(id, self.item, &args, has_other_checks);
+                    self.program.repeat_mentions(id, self.item, &args, fallback);
                 }
                 ty
             }
@@ -329,7 +338,7 @@ impl<'a> Reader<'a> {
         if self.depth > 32 {
             return Err(Expected::Acyclic.at(at));
         }
-        read(&mut Reader { program: self.program, item, table: None, depth: self.depth + 1, is_about_values: true })
+        read(&mut Reader { program: self.program, item, table: None, depth: self.depth + 1, fallback: Fallback::Uses })
     }
 
     /// The bound that gives `T::Name` its meaning. An impl's own trait does so only if `T` is written as `Self`.
@@ -356,7 +365,7 @@ impl<'a> Reader<'a> {
             .find(|(owner, bound)| program.root(bound, *owner).is_some_and(|it| has_it(it.item)))
             .map(|(owner, bound)| {
                 self.within(owner, segment.at, |reader| {
-                    reader.is_about_values = self.is_about_values;
+                    reader.fallback = self.fallback;
                     reader.trait_ref(bound, ty.clone())
                 })
             })
@@ -377,7 +386,7 @@ impl<'a> Reader<'a> {
         let id = id.filter(|&id| matches!(self.program.kind(id), ItemKind::Trait(_)));
         let id = id.ok_or_else(|| Expected::Trait.at(path.at))?;
         let args = self.args(id, vec![self_ty], &path.args, Omitted::Default, path.at)?;
-        self.program.note_mention(path, self.item, &args, args.len(), false);
+        self.program.note_mention(path, self.item, &args, args.len(), Fallback::Witness);
         Ok(TraitRef { id, args })
     }
 

@@ -4,6 +4,7 @@ use kernel_runtime::device;
 
 agree!(an_associated_type_and_a_value_may_share_a_name: in_two_traits, in_one_trait, beside_a_default);
 agree!(a_variant_with_braces_is_no_value: function_beside_variant, constant_beside_variant, glob_of_variants);
+agree!(a_const_parameter_is_no_type: type_beside_const_parameter);
 
 #[device]
 #[allow(dead_code, nonstandard_style)]
@@ -81,6 +82,19 @@ mod cases {
 
     pub fn constant_beside_variant(x: u32) -> u32 {
         x + Shape::Point.side()
+    }
+
+    struct N;
+
+    impl N {
+        const STEP: u32 = 40;
+    }
+
+    pub fn type_beside_const_parameter(x: u32) -> u32 {
+        fn step<const N: u32>() -> u32 {
+            N::STEP + N
+        }
+        x + step::<2>()
     }
 
     fn Dot(x: u32) -> u32 {

@@ -98,10 +98,18 @@ impl Parser<'_> {
         prefix: &str,
         at: Loc,
     ) -> Result<(Vec<Piece>, Vec<Expr>)> {
-        match args {
-            [syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })] if self.unit.is_before_2021 => {
-                self.message(&[], &(prefix.to_owned() + &text.value()), prefix, at)
-            }
+        let literal = match args {
+            [only] => literal_text(only),
+            _ => None,
+        };
+        let is_before_2021 = self.unit.is_before_2021;
+        if literal.as_ref().is_some_and(|text| text.contains(['{', '}']))
+            && self.sources.span(at).is_some_and(is_from_macro)
+        {
+            self.assume(BuiltInKind::Edition { is_before_2021 }, format!("{}:{}", at.line, at.column).into(), at);
+        }
+        match literal {
+            Some(text) if is_before_2021 => self.message(&[], &(prefix.to_owned() + &text), prefix, at),
             _ => self.message(args, default, prefix, at),
         }
     }
@@ -199,4 +207,13 @@ fn panic_unless(cond: Expr, pieces: Vec<Piece>, values: Vec<Expr>, at: Loc) -> E
     let failed = ExprKind::Unary(UnaryOp::Not, Box::new(cond)).at(at);
     ExprKind::If(Box::new(failed), Box::new(ExprKind::Panic(PanicKind::Other, pieces.into(), values).at(at)), None)
         .at(at)
+}
+
+/// Gives the text of a string literal, which a macro may have passed on as a fragment.
+fn literal_text(expr: &syn::Expr) -> Option<String> {
+    match expr {
+        syn::Expr::Group(it) => literal_text(&it.expr),
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    }
 }

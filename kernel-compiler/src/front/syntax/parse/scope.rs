@@ -253,6 +253,7 @@ impl Parser<'_> {
         let position = |names: &[Name]| names.iter().rposition(|it| *it == key.1 && !via_self).map(|it| it as u32);
         let is_hidden = declared.as_ref().is_some_and(|(level, _)| self.is_inside_item(&self.scopes[*level]));
         let is_hidden = is_hidden || (key.0 == Namespace::Value && !self.item.constants.contains(&key.1));
+        let is_hidden = is_hidden || (path.segments.len() > first + 1 && self.item.constants.contains(&key.1));
         let root = match (position(&self.item.generics).filter(|_| !is_hidden), position(&self.item.each), declared) {
             (Some(index), ..) => Root::Generic(index),
             (_, Some(index), _) => Root::Each(index),
