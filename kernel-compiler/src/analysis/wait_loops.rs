@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     dependence::{Dependence, Through},
-    loops::{LoopControl, Step},
+    loops::{Counter, LoopControl, Step},
     provenance::{Origins, Provenance},
 };
 use crate::ir::*;
@@ -178,20 +178,31 @@ impl<'a> Search<'a> {
     /// Whether a loop counts to a limit that no other thread can affect, and has nothing by which it could wait for one.
     fn ends_by_itself(&self, inner: &Loop) -> bool {
         let (kernel, control) = (self.kernel, LoopControl::of(inner));
-        let is_fixed = |value| {
-            let source = if let Def::Op(Op::Convert(_, source)) = kernel.def(value) { source } else { value };
-            match kernel.def(source) {
-                Def::Const(constant) => constant.to_i128().unsigned_abs() <= MAX_CONSTANT_LIMIT,
-                def => def.is_ambient(),
-            }
+        // The loop's parameters are foreign, so a limit that is not cannot move with them.
+        let is_fixed = |value| match kernel.as_const(value) {
+            Some(constant) => constant.to_i128().unsigned_abs() <= MAX_CONSTANT_LIMIT,
+            None => !self.foreign.get(value),
         };
-        let is_counted = |(cond, leaves_if): (Value, bool)| {
-            let Def::Op(Op::Compare(Compare::Ge, value, limit)) = kernel.def(cond) else { return false };
-            // A longer step could wrap past a limit that is not small.
-            let longest = if kernel.as_const(limit).is_some() { MAX_CONSTANT_LIMIT as i128 } else { 1 };
-            let counts_up = |step| matches!(step, Step::Constant(step) if (1..=longest).contains(&step));
-            let counter = control.counter(kernel, value).filter(|_| leaves_if && is_fixed(limit));
-            counter.is_some_and(|it| counts_up(it.step) && (!kernel.ty(value).is_signed() || is_fixed(it.start)))
+        let reaches = |op, value, limit, leaves_if: bool| {
+            let Some(Counter { start, step: Step::Constant(step @ (..0 | 1..)), .. }) = control.counter(kernel, value)
+            else {
+                return false;
+            };
+            let leaves_above = match op {
+                Compare::Ge | Compare::Gt => leaves_if,
+                Compare::Le | Compare::Lt => !leaves_if,
+                Compare::Eq | Compare::Ne => return false,
+            };
+            // An unsigned counter that goes up is no further from its limit than zero is.
+            let is_near = is_fixed(start) || step > 0 && !kernel.ty(value).is_signed();
+            // Below zero an unsigned counter would wrap round, and miss its limit.
+            let is_exact = step == -1 && op == if leaves_if { Compare::Le } else { Compare::Gt };
+            let can_wrap = step < 0 && !kernel.ty(value).is_signed() && !is_exact;
+            leaves_above == (step > 0) && is_near && is_fixed(limit) && !can_wrap
+        };
+        let is_counted = |(cond, leaves_if)| match kernel.def(cond) {
+            Def::Op(Op::Compare(op, a, b)) => reaches(op, a, b, leaves_if) || reaches(op.swapped(), b, a, leaves_if),
+            _ => false,
         };
         control.exit_tests().into_iter().any(is_counted)
             && !inner.body.any_effect(|effect| effect.is_convergent() || matches!(effect, Effect::Fence(_)))

@@ -15,6 +15,10 @@ use crate::{
 /// within a warp scheduler's instruction cache of 12 KB.
 const BODY_BUDGET: u64 = 320;
 
+/// The same for a loop of constant length that only computes. It has no remainder to copy and no loads to hold, so it may
+/// fill most of that cache.
+const ARITHMETIC_BUDGET: u64 = 640;
+
 /// The most statements that LLVM may make by fully unrolling a loop itself, which is better still.
 const WHOLE_BUDGET: u64 = 1280;
 
@@ -38,12 +42,14 @@ impl Lowering<'_> {
             return inner.unroll;
         }
         let size = inner.body.size() as u64;
-        let most = match trip_count(self.kernel, inner, WHOLE_BUDGET / size + 1) {
-            Some(trips) if trips * size > WHOLE_BUDGET => MAX_FACTOR,
-            None if size > TINY && self.is_counted_at_run_time(inner) => MAX_RUN_TIME_FACTOR,
-            Some(_) | None => 1,
+        let (most, budget) = match trip_count(self.kernel, inner, WHOLE_BUDGET / size + 1) {
+            Some(trips) if trips * size <= WHOLE_BUDGET => return Unroll::Auto,
+            Some(_) if inner.body.any_effect(|_| true) => (MAX_FACTOR, BODY_BUDGET),
+            Some(_) => (MAX_FACTOR, ARITHMETIC_BUDGET),
+            None if size > TINY && self.is_counted_at_run_time(inner) => (MAX_RUN_TIME_FACTOR, BODY_BUDGET),
+            None => return Unroll::Auto,
         };
-        match (BODY_BUDGET / size).min(most) {
+        match (budget / size).min(most) {
             0 | 1 => Unroll::Auto,
             factor => Unroll::By(1 << factor.ilog2()),
         }

@@ -101,7 +101,10 @@ fn a_search_that_ends_by_itself_does_not_poll() {
         let kernel = prepared(&source).checked;
         !loops_to_poll(&kernel, &Provenance::of(&kernel)).is_empty()
     };
-    assert!(!polls("0..n", "x[k] == 7"));
+    for range in ["0..n", "(0..n).rev()", "1..n / 2 + thread_idx().x", "x[0] as usize..n"] {
+        assert!(!polls(range, "x[k] == 7"), "{range}");
+    }
+    assert!(polls("(0..x[0] as usize).rev()", "x[k] == 7"));
     assert!(polls("0..n", "flags[0].load(Relaxed) == 7"));
     assert!(polls("0..x[0] as usize", "x[k] == 7"));
     assert!(polls("0..usize::MAX", "x[k % 8] == 7"));
