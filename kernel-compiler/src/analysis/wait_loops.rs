@@ -184,7 +184,8 @@ impl<'a> Search<'a> {
             None => !self.foreign.get(value),
         };
         let reaches = |op, value, limit, leaves_if: bool| {
-            let Some(Counter { start, step: Step::Constant(step @ (..0 | 1..)), .. }) = control.counter(kernel, value)
+            let Some(Counter { start, step: Step::Constant(step @ (..=-1 | 1..)), .. }) =
+                control.counter(kernel, value)
             else {
                 return false;
             };
