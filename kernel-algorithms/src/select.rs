@@ -184,6 +184,8 @@ pub fn select_tiles<T: Element, P: Predicate<T>>(
 ) {
     let (tile, team, lane) = (block_number(state, epoch), thread_idx().x / TEAM, thread_idx().x % TEAM);
     let (stage, is_partition) = (&mut stage[team * share_of::<T>()..][..share_of::<T>()], !rejected.is_empty());
+    // One condition then proves every access to the flags.
+    let flags = if P::IS_FLAGGED { &flags[..values.len()] } else { flags };
     let (mut items, mut keeps) = ([[kernel_runtime::words::join::<T, 1>([0]); MAX_WIDTH]; MAX_ROWS], 0u32);
     for_each_place::<T>(tile, rows::<T>(), values.len(), |row, column, index| {
         items[row][column] = values[index];

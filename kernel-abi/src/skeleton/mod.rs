@@ -74,6 +74,10 @@ pub enum AccessKind {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Test {
     Slot(Slot),
+    /// A vote decides, for the whole warp. The likely side is taken.
+    Vote {
+        is_likely: bool,
+    },
     /// Data decides. A warp may then run both sides, and goes on from the likely one.
     Data {
         is_likely: bool,

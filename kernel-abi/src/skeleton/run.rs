@@ -153,7 +153,8 @@ impl<'a> Run<'a> {
                     self.work.add(self.access(base, kind, size.into()), count as f32);
                 }
                 Step::If(Test::Slot(test), arm) if self.get(test)[0].is_true() => return Some(self.body(arm)),
-                Step::If(Test::Slot(_), _) => {}
+                Step::If(Test::Vote { is_likely: true }, arm) => return Some(self.body(arm)),
+                Step::If(Test::Slot(_) | Test::Vote { .. }, _) => {}
                 Step::If(Test::Data { is_likely }, arm) => {
                     let outcome = self.body(arm);
                     *likely = likely.or(is_likely.then_some(outcome));

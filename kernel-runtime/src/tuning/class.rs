@@ -23,7 +23,7 @@ use crate::{Result, code::VariantId, engine::Timeline};
 
 /// The most sizes that a kernel remembers on one device. With one more, it starts afresh.
 const MOST_SIZES: usize = 1024;
-/// The estimate below which a kernel with no loop is not even timed.
+/// The estimate below which a kernel with no loop is not even timed. It is about the time of an empty launch.
 const TINY: Duration = Duration::from_micros(2);
 /// The ratio to its variant's best estimate from which a block is not tried.
 const HOPELESS: u32 = 3;

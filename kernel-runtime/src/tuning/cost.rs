@@ -2,6 +2,10 @@
 //!
 //! Its rates are those of one multiprocessor of an H100 or H200, in nanoseconds, and its measurements are from an H200.
 //! Only their ratios decide, and measuring corrects the model on any GPU.
+//!
+//! A *fitted* constant minimises the time of the model's choices, given the times of every candidate of the 86 kernels of
+//! `versus_nvcc` that have a choice and take over 12 µs. Those choices take 1.05 of the best candidates' time, and the
+//! first variant in its own block would take 1.10. Halving or doubling a fitted rate changes the figure by under 1%.
 
 use std::time::Duration;
 
@@ -18,22 +22,17 @@ const DEPENDENT_ISSUE: f32 = 1.2;
 const LINE: f32 = 0.57;
 /// The time to move a byte, when 132 multiprocessors share 4.25 TB/s.
 const BYTE: f32 = 0.031;
-/// The latency of a load from memory, which is about 600 cycles.
-const LATENCY: f32 = 350.0;
-/// The latency of a load from the second-level cache, which is about 200 cycles.
-const CACHED_LATENCY: f32 = 120.0;
-/// The time for which a load occupies the first-level cache, beside that of its lines. Fitted.
-const LOAD: f32 = 0.3;
+/// The latency of a load. Fitted, and about that of the second-level cache.
+const LATENCY: f32 = 125.0;
 /// The time to write a sector through to the second-level cache. Fitted.
-const STORED_SECTOR: f32 = 0.3;
-/// The norm that joins the limits on a launch's speed. The largest decides, and the others add a little. Fitted.
-const OVERLAP: f64 = 4.0;
+const STORED_SECTOR: f32 = 0.4;
 /// The time to start a block: any kernel of 2^19 short blocks takes 320 µs on 132 multiprocessors.
 const BLOCK_START: f32 = 80.0;
 /// The most blocks that a multiprocessor holds.
 const MOST_BLOCKS: u32 = 32;
-/// The handicap for each step down the compiler's list of variants.
-const VARIANT_HANDICAP: f32 = 0.05;
+/// The handicap for each step down the compiler's list of variants, whose first is the fastest in two kernels of three.
+/// Fitted.
+const VARIANT_HANDICAP: f32 = 0.12;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
 /// under 128 threads has it three times, since its threads share less in the cache.
 const BLOCK_HANDICAP: f32 = 0.05;
@@ -44,7 +43,7 @@ const TURNOVER: f32 = 0.7;
 const ENOUGH_BLOCKS: u32 = 6;
 /// The further slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. In all, a tiled
 /// product took 1.48 times as long as with two blocks.
-const ALONE_AT_BARRIERS: f32 = 1.2;
+const ALONE_AT_BARRIERS: f32 = 1.3;
 /// The gain for which a first launch has the driver compile one more variant.
 const WORTH_COMPILING: f32 = 1.15;
 /// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
@@ -157,25 +156,23 @@ impl Thread {
         let resident_blocks = (resident_threads / threads).clamp(1, MOST_BLOCKS);
         let (warps, waves) = (blocks * threads.div_ceil(32) as f32, (blocks / resident_blocks as f32).max(1.0));
 
-        // A warp that spans several rows touches lines in each.
-        let lines = lines * (32 / shape.block[0]).max(1) as f32;
-        // What the threads ask for beyond their buffers' size comes from a cache. One miss holds up a whole round trip.
-        let asked = blocks * threads as f32 * bytes;
-        let moved = asked.min(self.footprint / multiprocessors as f32);
-        let misses = (moved / asked.max(1.0) * loads / round_trips.max(1.0)).min(1.0);
-        let latency = CACHED_LATENCY + (LATENCY - CACHED_LATENCY) * misses;
+        // A warp that spans several rows touches a line in each.
+        let lines = lines.max(loads * (32 / shape.block[0]) as f32);
+        // What the threads ask for beyond their buffers' size comes from a cache.
+        let moved = (blocks * threads as f32 * bytes).min(self.footprint / multiprocessors as f32);
         let limits = [
             warps * instructions * ISSUE,
-            warps * (loads * LOAD + lines * LINE),
+            warps * lines * LINE,
             warps * stored_sectors * STORED_SECTOR,
             moved * BYTE,
-            waves * (round_trips * latency + instructions * DEPENDENT_ISSUE),
+            waves * (round_trips * LATENCY + instructions * DEPENDENT_ISSUE),
             blocks * BLOCK_START,
         ];
-        let time = limits.into_iter().map(|limit| f64::from(limit).powf(OVERLAP)).sum::<f64>().powf(OVERLAP.recip());
+        // The limits overlap, but not perfectly: the largest decides, and the others add a little.
+        let time = limits.into_iter().map(|limit| f64::from(limit).powi(3)).sum::<f64>().cbrt() as f32;
         let turnover = if waves > 1.0 { TURNOVER / resident_blocks.min(ENOUGH_BLOCKS) as f32 } else { 0.0 };
         let is_alone = self.has_barrier && resident_blocks == 1 && waves > 1.0;
-        time as f32 * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
+        time * (1.0 + turnover) * if is_alone { ALONE_AT_BARRIERS } else { 1.0 }
     }
 }
 

@@ -11,18 +11,22 @@ use crate::code::VariantId;
 const SHORT: Duration = Duration::from_micros(7);
 /// The time below which no further variant is compiled, which takes the driver tens of milliseconds.
 const WORTH_COMPILING: Duration = Duration::from_micros(10);
-/// The launches that wait for the first time. If that has not come by then, the GPU is busy enough to repay a search.
+/// The launches that wait for the first time. The host queues them in about 25 µs, so if that time has not come by then,
+/// the GPU is busy enough to repay a search.
 const PATIENCE: u32 = 6;
 /// The trials of each variant in its likeliest block. The first finds the caches cold.
 const OPENING_TRIALS: u32 = 2;
-/// The most trials before the final.
+/// The most trials before the final, which are what the wait and the final leave of 50 launches.
 const MOST_HEATS: u32 = 32;
-/// The blocks that are tried for a variant that is not in the lead.
+/// The blocks that are tried for a variant that is not in the lead: 256, 128 and 64 threads. With two such variants, the
+/// heats still have room for all of the leader's.
 const RUNNER_UP_BLOCKS: usize = 3;
-/// The ratio to the best time from which a variant gets no more blocks, and that from which a candidate misses the final.
+/// The ratio to the best time from which a variant gets no more blocks. Of 86 kernels on an H200, no eventual winner was
+/// more than 1.19 behind in its own block.
 const OUT_OF_REACH: f64 = 1.3;
+/// The ratio to the best time from which a candidate misses the final. It is the events' noise in a launch of 25 µs.
 const OUT_OF_FINAL: f64 = 1.04;
-/// The most candidates in the final, beside the model's favourite.
+/// The most candidates in the final beside the model's favourite, and the fewest rounds that give a median.
 const CHALLENGERS: usize = 3;
 const FINAL_ROUNDS: usize = 3;
 /// The gain that a challenger must show over the model's favourite, which is above the noise of a long launch.

@@ -96,3 +96,22 @@ fn a_launch_is_refused_while_cudarc_captures_its_stream() {
         Ok(())
     });
 }
+
+#[test]
+fn measuring_launches_leaves_another_librarys_capture_alone() {
+    let Some(_) = nvidia_gpu() else { return };
+    alone(&[], || {
+        let (dev, theirs) = (Device::cuda(0)?, CudaContext::new(0).unwrap().new_stream().unwrap());
+        let (ours, from, mut to) = (dev.stream()?, dev.zeros(4096)?, dev.zeros(4096)?);
+        let (launched, first) = kernel_runtime::trace(|| add_slowly(&from, &mut to).launch(&ours, 4096));
+        launched.and_then(|()| ours.synchronize())?;
+        assert_eq!(first[0].reason(), kernel_runtime::Reason::Trial);
+        // The next launch asks the driver for that trial's time.
+        theirs.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        let (launched, second) = kernel_runtime::trace(|| add_slowly(&from, &mut to).launch(&ours, 4096));
+        // SAFETY: the stream is being captured.
+        unsafe { end_capture(theirs.cu_stream()) }.unwrap();
+        assert_eq!(second[0].timings().len(), 1);
+        launched.and_then(|()| ours.synchronize())
+    });
+}

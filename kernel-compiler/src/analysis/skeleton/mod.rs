@@ -28,6 +28,7 @@ pub(crate) fn skeleton(kernel: &Kernel) -> Skeleton {
         provenance,
         instructions,
         round_trips,
+        votes: votes(kernel, &from_data),
         from_data,
         slots: ArenaMap::new(),
         result: Skeleton::default(),
@@ -54,6 +55,21 @@ fn from_data(kernel: &Kernel) -> FxHashSet<Value> {
         .collect()
 }
 
+/// Finds the values that depend on data only through ballots.
+fn votes(kernel: &Kernel, from_data: &FxHashSet<Value>) -> FxHashSet<Value> {
+    let mut votes = FxHashSet::default();
+    kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
+        StmtKind::Effect { effect: Effect::Ballot(_), result } => votes.extend(result),
+        StmtKind::Let(value) if from_data.contains(&value) => {
+            let mut is_vote = true;
+            kernel.op_of(value).for_each_operand(|it| is_vote &= votes.contains(&it) || !from_data.contains(&it));
+            votes.extend(is_vote.then_some(value));
+        }
+        _ => {}
+    });
+    votes
+}
+
 fn is_buffer(provenance: &Provenance, pointer: Value) -> bool {
     provenance.origins(pointer).all(|origin| matches!(origin, Origin::Buffer(_)))
 }
@@ -64,6 +80,7 @@ struct Builder<'a> {
     instructions: Instructions<'a>,
     round_trips: RoundTrips,
     from_data: FxHashSet<Value>,
+    votes: FxHashSet<Value>,
     /// The values that the skeleton computes.
     slots: ArenaMap<Value, Slot>,
     result: Skeleton,
@@ -140,6 +157,9 @@ impl Builder<'_> {
                     std::mem::take(&mut run).finish(&self.slots, &mut steps);
                     let test = match self.slots.get(cond) {
                         Some(&slot) => Test::Slot(slot),
+                        None if self.votes.contains(&cond) => {
+                            Test::Vote { is_likely: is_likely(body, position, within) }
+                        }
                         None => Test::Data { is_likely: is_likely(body, position, within) },
                     };
                     steps.push(Step::If(test, self.body(arm, within, overlap)));
