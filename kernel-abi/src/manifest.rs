@@ -86,7 +86,7 @@ impl Manifest {
 }
 
 /// A position in the user's source, as an index into [`Manifest::places`]. Moving a kernel changes only that table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place(pub u32);
 
 /// An index into the embedded functions that format the values that a thread reports.
@@ -106,7 +106,7 @@ pub struct Variant {
     pub lowered: Option<String>,
     /// The variant's code for each target. Each vendor's architectures are in ascending order.
     pub artifacts: Vec<Artifact>,
-    /// The number of bounds checks that the variant still makes.
+    /// The number of bounds checks that the variant still has. A launch may skip [some](crate::OptionalChecks).
     pub checks_left: usize,
     /// Whether the variant has any check at all.
     pub can_panic: bool,
@@ -133,6 +133,8 @@ impl Variant {
 pub struct Proven {
     pub variant: Variant,
     pub conditions: Conditions,
+    /// The further parameters that the variant takes.
+    pub prepared: Vec<Prepared>,
     /// Whether this is the variant before it with some of its checks kept, for valid launches that fail their proofs.
     pub is_partial: bool,
 }

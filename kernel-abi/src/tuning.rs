@@ -1,9 +1,10 @@
-//! What a tuned variant asks of the host beyond its conditions.
+//! What a variant asks of the host beyond its conditions.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Axis, Const, LaunchFacts,
+    condition::Conditions,
     divisor::{Divisor, Reciprocal},
 };
 
@@ -42,6 +43,23 @@ pub enum Prepared {
     Multiplier(Divisor),
     Addend(Divisor),
     Shift(Divisor),
+    /// A `u32` with a bit for each of these groups of checks, which is set if the launch needs them.
+    KeptChecks(Vec<OptionalChecks>),
+}
+
+/// Checks that a variant makes only in the launches that fail their conditions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct OptionalChecks {
+    /// The conditions under which none of the checks can fail.
+    pub needless_if: Conditions,
+    /// How many of them count in [`Variant::checks_left`](crate::Variant::checks_left).
+    pub bounds_checks: usize,
+}
+
+impl OptionalChecks {
+    fn are_needed(&self, launch: &LaunchFacts<'_>) -> bool {
+        self.needless_if.first_failed(launch).is_some()
+    }
 }
 
 impl Prepared {
@@ -56,6 +74,15 @@ impl Prepared {
             Self::Multiplier(ref divisor) => reciprocal.insert(Reciprocal::of(divisor.evaluate(launch))).multiplier,
             Self::Addend(_) => reciprocal.expect(IN_ORDER).addend,
             Self::Shift(_) => Const::u32(reciprocal.expect(IN_ORDER).shift),
+            Self::KeptChecks(ref groups) => {
+                Const::u32(groups.iter().rev().fold(0, |bits, group| bits << 1 | u32::from(group.are_needed(launch))))
+            }
         }
+    }
+
+    /// Counts the bounds checks that this parameter switches off in a launch.
+    pub fn skipped_checks(&self, launch: &LaunchFacts<'_>) -> usize {
+        let Self::KeptChecks(groups) = self else { return 0 };
+        groups.iter().filter(|group| !group.are_needed(launch)).map(|group| group.bounds_checks).sum()
     }
 }

@@ -6,7 +6,7 @@ use super::{Conditions, Term, TermId, Test, evaluate::Value};
 use crate::{Axis, LaunchFacts, Manifest, Proven};
 
 /// How the user knows a parameter.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ParamName {
     /// The number of elements of what these words name: `` `x` ``, or `` axis 1 of `image` ``.
     Length(String),
@@ -133,7 +133,7 @@ mod tests {
         let tests = [Test::Any(vec![Test::AtMost(square, len), Test::AtMost(n, zero)]), Test::AtMost(blocks, n)];
         let condition = |test| Condition { test, at: Place(0), text: "`n` must cover the grid".into() };
         conditions.required.extend(tests.into_iter().skip(first).map(condition));
-        Proven { variant: Variant::default(), conditions, is_partial }
+        Proven { variant: Variant::default(), conditions, prepared: Vec::new(), is_partial }
     }
 
     fn failed(proven: &[Proven], len: u128, n: u128) -> Option<String> {

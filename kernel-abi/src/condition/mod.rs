@@ -18,7 +18,7 @@ use crate::{Axis, ParamSlot, Place};
 
 /// The conditions of one variant. `P` names a parameter and `L` a place, which the compiler's passes do in their own
 /// way until they [`lower`](Self::lower) the conditions.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Conditions<P = ParamSlot, L = Place> {
     pub terms: Terms<P>,
     /// The conditions that must all hold.
@@ -27,7 +27,7 @@ pub struct Conditions<P = ParamSlot, L = Place> {
     pub names: Vec<(P, ParamName)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Condition<L = Place> {
     pub test: Test,
     /// The first place in the kernel that needs the condition.
@@ -47,7 +47,7 @@ pub enum Test {
 }
 
 /// An arena of terms, in which each refers only to earlier ones.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Terms<P>(Vec<Term<P>>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

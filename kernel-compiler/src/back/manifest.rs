@@ -27,11 +27,11 @@ pub(super) fn describe(variants: &Variants, reflection: Reflection, formatters: 
     let proven = |it: &passes::ConditionalVariant| Proven {
         variant: variant(&it.name, &it.kernel),
         conditions: it.conditions.lower(|param| checked.param_slot(&layout, param), place),
+        prepared: it.kernel.prepared.iter().map(|(what, _)| what.clone()).collect(),
         is_partial: variants.partial.as_ref().is_some_and(|partial| partial.name == it.name),
     };
     let tuned = |tuned: &passes::ConditionalVariant| {
-        let Proven { variant, conditions, .. } = proven(tuned);
-        let prepared = tuned.kernel.prepared.iter().map(|(what, _)| what.clone()).collect();
+        let Proven { variant, conditions, prepared, .. } = proven(tuned);
         Tuned { variant, conditions, merging: tuned.kernel.merging, prepared }
     };
     let shared_slice =

@@ -1,8 +1,8 @@
-//! A launch as the IR's interpreter takes it, and the parameters that the host adds to one for a tuned variant.
+//! A launch as the IR's interpreter takes it, and the parameters that the host adds to one for a variant.
 
 use kernel_abi::LaunchFacts;
 pub use kernel_abi::{
-    Merging, Prepared, Spacing,
+    Merging, OptionalChecks, Prepared, Spacing,
     divisor::{Divisor, Input, Reciprocal, Step},
 };
 
@@ -44,6 +44,7 @@ impl Kernel {
                 Prepared::BlockDim(axis) => (format!("block_dim().{axis:?}"), Scalar::U32),
                 Prepared::Multiplier(divisor) => (format!("multiplier{}", self.params.len()), divisor.ty.to_unsigned()),
                 Prepared::Addend(divisor) => (format!("addend{}", self.params.len()), divisor.ty.to_unsigned()),
+                Prepared::KeptChecks(_) => ("kept_checks".to_owned(), Scalar::U32),
                 Prepared::Shift(_) => (format!("shift{}", self.params.len()), Scalar::U32),
             };
             let param = self.params.alloc(Param { name: name.to_lowercase(), kind: ParamKind::Scalar(ty) });

@@ -55,7 +55,8 @@ pub struct Kernel {
     pub shared_slices: Vec<SharedSlice>,
     /// The buffers that the runtime adds after the user's parameters. Each is followed by its length.
     pub scratch: Vec<(Scratch, ParamId)>,
-    /// The parameters that the host computes at each launch, after the scratch. Only tuned variants have any.
+    /// The parameters that the host computes at each launch, after the scratch. Only the partial variant and tuned ones
+    /// have any.
     pub prepared: Vec<(Prepared, ParamId)>,
     pub merging: Option<Merging>,
     pub memories: Arena<Memory>,

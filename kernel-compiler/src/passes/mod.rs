@@ -31,18 +31,19 @@ pub fn prepare(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
             fold_votes_and_verify(kernel).map(|kernel| ConditionalVariant { name: name.to_owned(), kernel, conditions })
         }
     };
-    let (contiguous, partial) = match unit_strides::proof(&kernel) {
-        Some(prove::Proof { proven, partial }) => (proven, partial),
-        None => (None, None),
-    };
-    let general = prove::run(&mut kernel, contiguous.is_none());
+    let contiguous = unit_strides::proof(&kernel).unwrap_or_default();
+    let general =
+        prove::run(&mut kernel, prove::Wanted { partial: true, with_loose_checks: contiguous.proven.is_none() });
+    let with_loose_checks = contiguous.with_loose_checks.or(general.with_loose_checks);
     Ok(Variants {
-        specialised: contiguous.into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?,
+        specialised: contiguous.proven.into_iter().map(finish("contiguous")).collect::<Result<_, _>>()?,
         proven: general.proven.map(finish("proven")).transpose()?,
-        partial: partial.or(general.partial).map(finish("partial")).transpose()?,
+        partial: general.partial.map(finish("partial")).transpose()?,
+        with_loose_checks: with_loose_checks.map(finish("partial")).transpose()?,
         checked: fold_votes_and_verify(kernel)?,
         tuned: Vec::new(),
         tuned_partial: Vec::new(),
+        tuned_strided: None,
         instrumented,
     })
 }
@@ -55,8 +56,10 @@ pub(crate) fn check(kernel: Kernel) -> Result<Variants, Vec<Diagnostic>> {
         proven: None,
         specialised: Vec::new(),
         partial: None,
+        with_loose_checks: None,
         tuned: Vec::new(),
         tuned_partial: Vec::new(),
+        tuned_strided: None,
         instrumented,
     })
 }
@@ -72,8 +75,9 @@ impl Variants {
     }
 
     fn filter_checks(&mut self) -> Result<(), Vec<Diagnostic>> {
-        let Self { proven, specialised, partial, tuned, tuned_partial, .. } = self;
-        for variant in proven.iter_mut().chain(specialised).chain(partial).chain(tuned).chain(tuned_partial) {
+        let Self { proven, specialised, partial, tuned, tuned_partial, tuned_strided, .. } = self;
+        let all_tuned = tuned.iter_mut().chain(tuned_partial).chain(tuned_strided);
+        for variant in proven.iter_mut().chain(specialised).chain(partial).chain(all_tuned) {
             if let Some(filtered) = filter::run(&variant.kernel) {
                 variant.kernel = verified(filtered)?;
             }
@@ -81,7 +85,7 @@ impl Variants {
         Ok(())
     }
 
-    /// Adds the tuned variants, which start from the fastest of the others and from the partial one.
+    /// Adds the tuned variants, for the launches of the fastest of the others, of strided tensors and of the partial one.
     fn add_tuned(&mut self) -> Result<(), Vec<Diagnostic>> {
         let fastest = self.untuned().next().map(|it| it.conditions.clone()).unwrap_or_default();
         let finish = |tune::Tuned { name, kernel, conditions }| {
@@ -89,7 +93,15 @@ impl Variants {
         };
         self.tuned = tune::variants(self.fastest(), &fastest).into_iter().map(finish).collect::<Result<_, Vec<_>>>()?;
 
-        let Some(partial) = &self.partial else { return Ok(()) };
+        if let Some(general) = self.proven.as_ref().filter(|_| !self.specialised.is_empty()) {
+            let mut conditions = general.conditions.clone();
+            conditions.exclude(&fastest, general.kernel.at, "a tensor whose last stride is not 1".to_owned());
+            let tuned = tune::strided(&general.kernel, &conditions);
+            let renamed = tuned.map(|tuned| tune::Tuned { name: format!("{}-strided", tuned.name), ..tuned });
+            self.tuned_strided = renamed.map(finish).transpose()?;
+        }
+
+        let Some(partial) = &self.with_loose_checks else { return Ok(()) };
         // A launch that can do without the checks should spend no trials on forms that have them.
         let mut conditions = partial.conditions.clone();
         conditions.exclude(&fastest, partial.kernel.at, "a launch that falls back to the partial variant".to_owned());

@@ -11,12 +11,16 @@ pub struct Variants {
     pub proven: Option<ConditionalVariant>,
     /// Faster variants for particular launches, which are tried in order before `proven`.
     pub specialised: Vec<ConditionalVariant>,
-    /// The fastest of those variants with the checks kept whose conditions a valid launch may fail, if it has any such.
+    /// The variant for the valid launches that fail the conditions of `proven`, if there may be any.
     pub partial: Option<ConditionalVariant>,
+    /// The fastest variant with the checks kept whose conditions are loose. Only its tuned forms are compiled.
+    pub with_loose_checks: Option<ConditionalVariant>,
     /// Variants that are faster still on a GPU, which tries them before all others. Only [`Variants::tune`] makes them.
     pub tuned: Vec<ConditionalVariant>,
-    /// The tuned forms of `partial`, for the launches that fall back to it.
+    /// The tuned forms of `with_loose_checks`, for the launches that fall back to `partial`.
     pub tuned_partial: Vec<ConditionalVariant>,
+    /// The tuned form of `proven`, for the launches that fall back to it from `specialised`.
+    pub tuned_strided: Option<ConditionalVariant>,
     /// The sanitizer's variant, which has every check and every expectation, and assumes nothing about its launch.
     pub instrumented: Verified,
 }
@@ -39,13 +43,12 @@ impl Variants {
 
     /// Lists the variants that only a GPU runs, in the order in which it tries them.
     pub fn all_tuned(&self) -> impl Iterator<Item = &ConditionalVariant> {
-        self.tuned.iter().chain(&self.tuned_partial)
+        self.tuned.iter().chain(&self.tuned_partial).chain(&self.tuned_strided)
     }
 
     /// Lists the variants that every device tries before the checked one, in that order.
     pub fn untuned(&self) -> impl Iterator<Item = &ConditionalVariant> {
-        let mut complete = self.specialised.iter().chain(&self.proven);
-        complete.next().into_iter().chain(&self.partial).chain(complete)
+        self.specialised.iter().chain(&self.proven).chain(&self.partial)
     }
 
     /// Gives the fastest variant that is not tuned.

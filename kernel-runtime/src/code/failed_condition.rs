@@ -23,8 +23,12 @@ impl FailedCondition {
     /// Finds the condition that has made a launch fall back to this variant, if one has.
     #[inline]
     pub(crate) fn find(code: &'static KernelCode, chosen: VariantId, launch: &LaunchFacts<'_>) -> Option<Arc<Self>> {
-        let may_be_partial = || code.variant(chosen).can_panic && code.proven.iter().any(|it| it.is_partial);
-        if chosen != VariantId::Checked && !may_be_partial() {
+        let may_have_fallen = match chosen {
+            VariantId::Checked => true,
+            VariantId::Proven(index) => code.proven[index].is_partial,
+            VariantId::Tuned(_) => code.variant(chosen).can_panic && code.proven.iter().any(|it| it.is_partial),
+        };
+        if !may_have_fallen {
             return None;
         }
         let (id, &LaunchFacts { params, grid, block, warp_size }) = (code.failed_condition(launch)?, launch);

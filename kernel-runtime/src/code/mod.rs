@@ -9,7 +9,7 @@ use std::{
 };
 
 use kernel_abi::{
-    Architecture, BlobId, FormatterId, LaunchFacts, Manifest, Merging, Place, Variant,
+    Architecture, BlobId, FormatterId, LaunchFacts, Manifest, Merging, Place, Prepared, Variant,
     artifact::{Artifact, Hazard},
     condition::Conditions,
 };
@@ -147,6 +147,23 @@ impl KernelCode {
             VariantId::Proven(index) => Some(&self.manifest.proven[index].conditions),
             VariantId::Tuned(index) => Some(&self.manifest.tuned[index].conditions),
         }
+    }
+
+    /// Lists the parameters that the host adds for a variant.
+    #[inline]
+    pub(crate) fn prepared(&self, variant_id: VariantId) -> &'static [Prepared] {
+        match variant_id {
+            VariantId::Checked => &[],
+            VariantId::Proven(index) => &self.manifest.proven[index].prepared,
+            VariantId::Tuned(index) => &self.manifest.tuned[index].prepared,
+        }
+    }
+
+    /// Counts the bounds checks that a variant makes in a launch.
+    #[inline]
+    pub(crate) fn checks_left(&self, variant_id: VariantId, launch: &LaunchFacts<'_>) -> usize {
+        let skipped: usize = self.prepared(variant_id).iter().map(|param| param.skipped_checks(launch)).sum();
+        self.variant(variant_id).checks_left - skipped
     }
 
     /// Tells how a variant merges threads, if it does.

@@ -21,6 +21,7 @@ pub fn trace<R>(f: impl FnOnce() -> R) -> (R, Vec<Launch>) {
 pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) variant_id: VariantId,
+    pub(crate) checks_left: usize,
     pub(crate) failed_condition: Option<Arc<FailedCondition>>,
     pub(crate) shape: Shape,
     pub(crate) reason: Reason,
@@ -63,9 +64,9 @@ impl Launch {
         self.variant().code_for(&listing.into(), self.gpu)
     }
 
-    /// The number of bounds checks that remain in that variant.
+    /// The number of bounds checks that this launch made. The `partial` variant may have more, which it skipped.
     pub fn checks_left(&self) -> usize {
-        self.variant().checks_left()
+        self.checks_left
     }
 
     /// The condition that kept this launch from using the proven variant, with the launch's numbers and the place that

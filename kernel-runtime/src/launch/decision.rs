@@ -100,7 +100,9 @@ impl Decider {
         let (gpu, threads) = (engine.properties.architecture, asked.shape.threads_per_block());
         code.check_hazards(variant_id, gpu, threads, failed_condition.as_deref()).map_err(|why| self.refuse(why))?;
 
-        let launch = Launch { kernel: Kernel(code), variant_id, failed_condition, shape, reason, timings, gpu };
+        let checks_left = code.checks_left(variant_id, &launch_facts(params, shape, engine.properties.warp_size));
+        let launch =
+            Launch { kernel: Kernel(code), variant_id, checks_left, failed_condition, shape, reason, timings, gpu };
         let decision = Decision { asked, launch };
         if is_settled && let Ok(mut recent) = self.recent().try_lock() {
             recent.truncate(REMEMBERED - 1);
@@ -141,10 +143,8 @@ impl Decision {
         let (&Launch { variant_id, shape, .. }, asked) = (&self.launch, self.asked.shape);
         // A merged variant is told of the user's launch. Any other takes its own shape for that launch's.
         let is_merged = job.code.merging(variant_id).is_some();
-        if let VariantId::Tuned(index) = variant_id {
-            let (seen, warp_size) = (if is_merged { asked } else { shape }, engine.properties.warp_size);
-            tuning::push_prepared(&job.code.tuned[index].prepared, seen, warp_size, &mut job.params);
-        }
+        let (seen, warp_size) = (if is_merged { asked } else { shape }, engine.properties.warp_size);
+        tuning::push_prepared(job.code.prepared(variant_id), seen, warp_size, &mut job.params);
         (job.variant_id, job.shape, job.dynamic_shared) = (variant_id, shape, self.asked.dynamic_shared);
         job.asked_block = (!is_merged && shape != asked).then_some(asked.block);
         self.launch

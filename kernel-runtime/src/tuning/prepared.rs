@@ -1,10 +1,10 @@
-//! The parameters that the host works out for a tuned variant.
+//! The parameters that the host works out for a variant.
 
 use kernel_abi::Prepared;
 
 use crate::{code::launch_facts, grid::Shape, lang::params::Params};
 
-/// Appends a tuned variant's further parameters. `asked` is the launch as the user made it.
+/// Appends a variant's further parameters. `asked` is the launch as the user made it.
 #[inline]
 pub(crate) fn push_prepared(prepared: &[Prepared], asked: Shape, warp_size: u32, params: &mut Params) {
     let mut reciprocal = None;

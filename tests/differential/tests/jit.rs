@@ -32,10 +32,11 @@ fn check(program: &Program, cases: &[(Inputs, Expected)]) -> Result<usize, Strin
         let jit = Jit::new(kernel).map_err(|error| refused(vec![error]))?;
         for (inputs, expected) in cases {
             let mut memory = inputs.memory.clone();
-            let launch = launch(inputs, &mut memory.cells, &mut memory.out);
+            let mut launch = launch(inputs, &mut memory.cells, &mut memory.out);
             if conditions.is_some_and(|conditions| kernel.first_failed(conditions, &launch).is_some()) {
                 continue;
             }
+            launch.params.extend(kernel.prepared_values(&launch));
             proven_launches += usize::from(conditions.is_some());
             let mut threads = 0..inputs.threads();
             let outcome = threads.try_for_each(|t| {

@@ -146,12 +146,14 @@ fn tuned(variants: &Variants) -> Option<Finding> {
     };
     let (base, kernel) = variants.iter().nth(variants.all_tuned().count())?;
     let of_fastest = variants.tuned.iter().map(|it| describe(it, variants.untuned().next()));
-    let of_partial = variants.tuned_partial.iter().map(|it| describe(it, variants.partial.as_ref()));
-    let variants: Vec<_> = of_fastest.chain(of_partial).collect();
+    let of_partial = variants.tuned_partial.iter().map(|it| describe(it, variants.with_loose_checks.as_ref()));
+    let strided = variants.tuned_strided.iter().map(|it| describe(it, variants.proven.as_ref()));
+    let variants: Vec<_> = of_fastest.chain(of_partial).chain(strided).collect();
     (!variants.is_empty()).then(|| Finding::Tuned { at: kernel.at, base: base.to_owned(), variants })
 }
 
-fn is_cap(test: &Test, conditions: &Conditions) -> bool {
+/// Whether a test only keeps a number within a type, as it takes a huge launch to fail.
+pub(super) fn is_cap(test: &Test, conditions: &Conditions) -> bool {
     match test {
         Test::AtMost(_, most) => matches!(conditions.terms[*most], Term::Const(most) if most >= 1_000_000_000),
         Test::All(tests) => tests.iter().all(|test| is_cap(test, conditions)),

@@ -3,7 +3,7 @@
 use super::{
     cleanup::clean_up,
     edit::Substitution,
-    prove::{self, Proof},
+    prove::{self, Proof, Wanted},
 };
 use crate::ir::*;
 
@@ -22,9 +22,9 @@ pub(in crate::passes) fn proof(general: &Kernel) -> Option<Proof> {
     if add_constants_last(&mut kernel) {
         clean_up(&mut kernel);
     }
-    let mut proof = prove::run(&mut kernel, true);
+    let mut proof = prove::run(&mut kernel, Wanted { partial: false, with_loose_checks: true });
     proof.proven.get_or_insert((kernel, Conditions::default()));
-    for (kernel, conditions) in proof.proven.iter_mut().chain(&mut proof.partial) {
+    for (kernel, conditions) in proof.proven.iter_mut().chain(&mut proof.with_loose_checks) {
         strides.iter().for_each(|&stride| require_one(stride, kernel, conditions));
     }
     Some(proof)

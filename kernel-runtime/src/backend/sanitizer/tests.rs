@@ -26,7 +26,7 @@ fn error_with(test: Test) -> String {
         params_size: 8,
         panics: vec![PanicMessage { site: 5, at, formatter: FormatterId(0) }],
         checked: variant("checked"),
-        proven: vec![Proven { variant: variant("proven"), conditions, is_partial: false }],
+        proven: vec![Proven { variant: variant("proven"), conditions, prepared: Vec::new(), is_partial: false }],
         bytecode: program.encode(),
         places: vec!["a.rs:2:3".into()],
         ..Manifest::default()

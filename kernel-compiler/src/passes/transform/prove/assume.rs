@@ -16,6 +16,15 @@ use crate::{
     source::Loc,
 };
 
+/// What a model may take for granted, and so require of a launch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Assumes {
+    /// No size is negative, and none wraps.
+    OrdinarySizes,
+    /// Only that the launch is not huge.
+    TypeLimits,
+}
+
 /// The largest coefficient that is assumed not to wrap. A larger one is likelier a hash's than a stride.
 const MAX_COEFFICIENT: u128 = 1 << 16;
 

@@ -232,9 +232,11 @@ impl Search {
         self.without_implied(clauses)
     }
 
-    /// Whether one of the latest of the `given` clauses implies this one.
-    pub(super) fn is_implied(&mut self, clause: &Clause, given: &[Clause]) -> bool {
-        given.iter().rev().take(MAX_COMPARISONS).any(|given| self.implies(given, clause))
+    /// Whether a launch that is not huge meets this clause if it meets the `given` ones.
+    pub(super) fn asks_no_more(&mut self, clause: &Clause, given: &[Clause]) -> bool {
+        clause.is_type_limit()
+            || given.iter().any(|given| given.main == clause.main && given.exemptions == clause.exemptions)
+            || given.iter().rev().take(MAX_COMPARISONS).any(|given| self.implies(given, clause))
     }
 
     fn implies(&mut self, a: &Clause, b: &Clause) -> bool {

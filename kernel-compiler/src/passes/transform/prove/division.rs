@@ -1,6 +1,7 @@
 //! Divisions and remainders that a kernel spells in another way, or that are signed only in their type.
 
 use super::{
+    assume::Assumes,
     atom::{Division, Kind},
     poly::{Monomial, Poly},
     scope::Path,
@@ -42,7 +43,7 @@ impl SymbolicValues<'_> {
     pub(super) fn assume_size(&mut self, dividend: &Poly, divisor: &Poly) -> bool {
         let grows = dividend.terms().iter().any(|term| term.0 != Monomial::ONE && term.1 > 0);
         let is_open = self.atoms.range(dividend).low < 0 && self.atoms.range(divisor).low >= 0;
-        let is_size = grows && is_open && self.atoms.is_host(dividend);
+        let is_size = self.assumes == Assumes::OrdinarySizes && grows && is_open && self.atoms.is_host(dividend);
         self.assumed.extend(is_size.then(|| dividend.clone()));
         is_size
     }

@@ -25,6 +25,16 @@ pub(in crate::passes) struct Fit<'a> {
     wide_uses: FxHashMap<(Value, Value), Vec<&'a WideUse>>,
     /// The parameters that are small in any ordinary launch. Another may be large, as a seed may.
     sizes: &'a FxHashSet<ParamId>,
+    asks: Asks,
+}
+
+/// What narrowing may ask of a launch, beyond what the variant's checks do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Asks {
+    /// It may ask for whatever ordinary launches meet, such as that a signed size is not negative.
+    WhatIsUsual,
+    /// It may ask only that the launch is not huge.
+    TypeLimits,
 }
 
 /// The range that a value must lie in for its low half to stand for it.
@@ -68,12 +78,13 @@ impl<'a> Fit<'a> {
         all: &'a [WideUse],
         search: &'a mut Search,
         clauses: &'a mut Vec<Clause>,
+        asks: Asks,
     ) -> Self {
         let mut wide_uses: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for wide_use in all {
             wide_uses.entry((wide_use.user, wide_use.value)).or_default().push(wide_use);
         }
-        Self { sizes, search, clauses, wide_uses }
+        Self { sizes, search, clauses, wide_uses, asks }
     }
 
     /// Makes it a condition that `values` fit in `width` where `user` is defined, and tells whether it did. It does not
@@ -97,7 +108,8 @@ impl<'a> Fit<'a> {
                 clauses.extend(self.search.clauses_for(needs, *scope, *at));
             }
         }
-        Some(clauses)
+        let is_allowed = |clause| self.asks == Asks::WhatIsUsual || self.search.asks_no_more(clause, self.clauses);
+        clauses.iter().all(is_allowed).then_some(clauses)
     }
 
     fn needs(&mut self, int: &Int, scope: Scope, width: Width) -> Option<Needs> {

@@ -3,6 +3,7 @@
 use la_arena::ArenaMap;
 
 use super::{
+    assume::Assumes,
     atom::{Atom, Atoms, Carried, Kind},
     exactness::Control,
     fault::{Fault, planted},
@@ -74,8 +75,8 @@ pub(super) struct WideUse {
 }
 
 impl Model {
-    pub(super) fn of(kernel: &Kernel) -> Self {
-        let values = SymbolicValues::new(kernel);
+    pub(super) fn of(kernel: &Kernel, assumes: Assumes) -> Self {
+        let values = SymbolicValues::new(kernel, assumes);
         let mut reader = Reader {
             kernel,
             control: Control { counters: values.thread_indices(), ..Control::default() },

@@ -6,8 +6,9 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashSet;
 
 use super::{
-    assume,
+    assume::{self, Assumes},
     atom::{Atom, Atoms, Dependencies, Division, Kind},
+    clause::is_type_limit,
     fault::{Fault, planted},
     interval::Interval,
     poly::Poly,
@@ -58,6 +59,7 @@ pub(super) struct SymbolicValues<'a> {
     pub(super) assumed: Vec<Poly>,
     /// The signed parameters that every evaluation takes to be at least zero, and where each is divided or divides.
     pub(super) sizes: Vec<(Poly, Loc)>,
+    pub(super) assumes: Assumes,
     kernel: &'a Kernel,
     index_parts: FxHashSet<Value>,
     tables: TableRanges<'a>,
@@ -78,7 +80,7 @@ fn is_followed(ty: Scalar) -> bool {
 }
 
 impl<'a> SymbolicValues<'a> {
-    pub(super) fn new(kernel: &'a Kernel) -> Self {
+    pub(super) fn new(kernel: &'a Kernel, assumes: Assumes) -> Self {
         let (atoms, scopes) = (Atoms::new(), Scopes::default());
         let (assumed, index_parts) = (Vec::new(), assume::index_parts(kernel));
         let mut this = Self {
@@ -86,13 +88,15 @@ impl<'a> SymbolicValues<'a> {
             scopes,
             assumed,
             sizes: Vec::new(),
+            assumes,
             kernel,
             index_parts,
             tables: TableRanges::new(kernel),
             known: ArenaMap::new(),
             indices: Vec::new(),
         };
-        for (param, at) in assume::signed_sizes(kernel, &this.index_parts) {
+        let sizes = (assumes == Assumes::OrdinarySizes).then(|| assume::signed_sizes(kernel, &this.index_parts));
+        for (param, at) in sizes.unwrap_or_default() {
             let range = Interval::new(0, Interval::of(kernel.params[param].ty()).high);
             this.sizes.push((this.atoms.launch(Term::Param(param), range), at));
         }
@@ -134,6 +138,7 @@ impl<'a> SymbolicValues<'a> {
         if let Symbolic::Int(Int::Congruent(poly)) = &symbolic
             && self.index_parts.contains(&value)
             && let Some(needs) = assume::needs_to_fit(poly, self.kernel.ty(value), &self.atoms)
+            && (self.assumes == Assumes::OrdinarySizes || needs.iter().all(is_type_limit))
         {
             self.assumed.extend(needs);
             return Symbolic::Int(Int::Exact(poly.clone()));

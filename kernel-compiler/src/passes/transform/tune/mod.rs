@@ -73,6 +73,15 @@ pub(in crate::passes) fn variants(base: &Kernel, conditions: &Conditions) -> Vec
     variants
 }
 
+/// Makes the one tuned form of a variant for tensors with any strides. Its batches are small, to keep the build short.
+pub(in crate::passes) fn strided(base: &Kernel, conditions: &Conditions) -> Option<Tuned> {
+    let (mut kernel, mut conditions) = (base.clone(), conditions.clone());
+    let may_tune = base.scratch_param(Scratch::Grid).is_none();
+    let is_batched = may_tune && batch::run(&mut kernel, &mut conditions, Depth::Shallow).is_batched;
+    let gains = is_batched || may_tune && divide::pays(&kernel);
+    gains.then(|| finish_batched(kernel, conditions, Alignment::AsItIs, is_batched))?
+}
+
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
 /// nothing.
 fn finish(mut kernel: Kernel, conditions: &Conditions, alignment: Alignment) -> Option<Tuned> {

@@ -104,19 +104,29 @@ impl Compiled {
 }
 
 impl Call {
+    fn is_small(&self) -> bool {
+        self.grid.iter().chain(&self.block).fold(1u64, |total, &count| total.saturating_mul(count.into())) <= 64
+    }
+
     /// Lists all the threads of a small launch, or those at the ends of each axis of a large one.
     fn threads(&self) -> Vec<Thread> {
         let counts = [self.grid, self.block].concat();
-        let total = counts.iter().fold(1u64, |total, &count| total.saturating_mul(count.into()));
         let mut threads = vec![Vec::new()];
         for count in counts {
-            let indices: Vec<_> = if total <= 64 || count <= 2 { (0..count).collect() } else { vec![0, count - 1] };
+            let indices: Vec<_> = if self.is_small() || count <= 2 { (0..count).collect() } else { vec![0, count - 1] };
             let extend =
                 |thread: &Vec<u32>| indices.iter().map(|&index| [&thread[..], &[index]].concat()).collect::<Vec<_>>();
             threads = threads.iter().flat_map(extend).collect();
         }
         threads.iter().map(|t| Thread { block_idx: [t[0], t[1], t[2]], thread_idx: [t[3], t[4], t[5]] }).collect()
     }
+}
+
+/// Counts the bounds checks of a variant that a launch switches off.
+fn skipped_checks(variant: &Kernel, launch: &Launch) -> usize {
+    let [(Prepared::KeptChecks(groups), _)] = &variant.prepared[..] else { return 0 };
+    let kept = variant.prepared_values(launch)[0].bits();
+    groups.iter().enumerate().filter(|(bit, _)| kept >> bit & 1 == 0).map(|(_, group)| group.bounds_checks).sum()
 }
 
 fn is_failure(result: &Result<(), Stop>) -> bool {

@@ -1,4 +1,4 @@
-//! A condition that a valid launch fails costs it only the checks whose conditions are loose.
+//! A condition that a valid launch fails costs it only its own checks.
 
 use super::{textbook::compile, *};
 
@@ -31,9 +31,59 @@ fn a_valid_launch_keeps_only_the_loose_check() {
         assert_eq!(partial.kernel.first_failed(&partial.conditions, &launch), None, "{access}");
         assert!(partial.kernel.bounds_checks().len() <= 2, "{access}: {}", *partial.kernel);
         assert!(partial.kernel.bounds_checks().len() < compiled.variants.checked.bounds_checks().len(), "{access}");
+        let launch =
+            Launch { params: [launch.params.clone(), partial.kernel.prepared_values(&launch)].concat(), ..launch };
         for thread in call.threads() {
             assert_eq!(machine.clone().run(&partial.kernel, &launch, thread), Ok(()), "{access}");
         }
+    }
+}
+
+/// Counts the bounds checks that a launch of 32 threads makes in the partial variant, which it must select.
+fn checks_made(compiled: &Compiled, args: &[i128]) -> usize {
+    let launch = compiled.launch(&Call { grid: [1; 3], block: [32, 1, 1], args: args.into() }, || 0).0;
+    let partial = compiled.variants.partial.as_ref().expect("a valid launch may fail a condition");
+    assert!(compiled.failed_condition(&launch).is_some(), "{args:?}");
+    assert_eq!(compiled.raw.first_failed(&partial.conditions, &launch), None, "{args:?}");
+    partial.kernel.bounds_checks().len() - skipped_checks(&partial.kernel, &launch)
+}
+
+#[test]
+fn a_launch_makes_only_the_checks_whose_conditions_it_fails() {
+    let compiled = compile(PARAMS, "if x < n && mask[x] != 0 { short[x] = 1; all[x] = 2; }");
+    let lengths = [[4, 20], [20, 4], [4, 4]];
+    assert_eq!(lengths.map(|[short, all]| checks_made(&compiled, &[20, short, all, 20])), [1, 1, 2]);
+}
+
+#[test]
+fn a_size_that_wraps_or_is_negative_gets_the_partial_variant() {
+    let wraps = compile(PARAMS, "if x < n - 1 { all[x] = mask[x + 1]; }");
+    assert_eq!(checks_made(&wraps, &[33, 0, 32, 0]), 0);
+    let negative = compile("a: &mut [u32], b: &mut [u32], w: i32", "a[x] = 0; b[(x as i32 / w + 8) as usize] = 1;");
+    assert!(checks_made(&negative, &[32, 16, -4]) <= 1);
+}
+
+#[test]
+fn a_strided_tensor_is_tuned_and_falls_back_like_any_other() {
+    let mut compiled = compile(
+        "a: &Tensor<f32, 2>, short: &mut [f32]",
+        "let [h, w] = a.shape(); if x >= h { return; }
+         let sum: f32 = (0..w).map(|k| a[[x, k]]).sum(); if sum > 0.0 { short[x] = sum; }",
+    );
+    compiled.variants.tune().unwrap();
+    let variants = &compiled.variants;
+    for (strides, short, expected) in [
+        ([8, 1], 8, ("contiguous", false, false)),
+        ([1, 8], 8, ("proven", true, false)),
+        ([8, 1], 7, ("partial", false, true)),
+        ([1, 8], 7, ("partial", false, false)),
+    ] {
+        let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![8, 8, strides[0], strides[1], short] };
+        let launch = compiled.launch(&call, || 0).0;
+        let holds = |it: &passes::ConditionalVariant| compiled.raw.first_failed(&it.conditions, &launch).is_none();
+        let untuned = variants.untuned().find(|it| holds(it)).expect("the launch is valid");
+        let (strided, partial) = (variants.tuned_strided.iter().any(holds), variants.tuned_partial.iter().any(holds));
+        assert_eq!((untuned.name.as_str(), strided, partial), expected);
     }
 }
 

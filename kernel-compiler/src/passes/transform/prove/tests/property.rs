@@ -12,6 +12,7 @@ use super::{
 };
 use crate::passes::{
     ConditionalVariant,
+    report::is_cap,
     transform::prove::fault::{Fault, PLANTED},
 };
 
@@ -32,10 +33,17 @@ fn variants_agree_with_the_kernel() {
     let seeds = seeds();
     let launches = seeds.clone().count() * LAUNCHES;
     for generator in [generate::kernel, idioms::kernel] {
-        let check = |seed| check(generator, seed).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
-        let [proven, partial] = seeds.clone().map(check).fold([0, 0], |sum, runs| [sum[0] + runs[0], sum[1] + runs[1]]);
+        let mut tally = Tally::default();
+        for seed in seeds.clone() {
+            check(generator, seed, &mut tally).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+        }
+        let Tally { proven, partial, skipping, valid_fallbacks, huge, ref wrongly_checked } = tally;
+        println!("of {valid_fallbacks} valid launches that failed a condition, {huge} were too large for 32 bits");
+        assert!(wrongly_checked.is_empty(), "valid launches ran the checked variant:\n{}", wrongly_checked.join("\n"));
         assert!(proven > launches / 8, "only {proven} launches ran a proven variant");
         assert!(partial > launches / 16, "only {partial} launches ran a partial variant");
+        assert!(skipping > launches / 64, "only {skipping} launches skipped an optional check");
+        assert!(valid_fallbacks > launches / 200, "only {valid_fallbacks} valid launches failed a condition");
     }
 }
 
@@ -51,7 +59,7 @@ fn variants_agree_on_indices_from_data() {
 fn planted_faults_are_found() {
     let is_missed = |generator, fault: Fault| {
         PLANTED.set(Some(fault));
-        SEEDS.into_iter().all(|seed| check(generator, seed).is_ok())
+        SEEDS.into_iter().all(|seed| check(generator, seed, &mut Tally::default()).is_ok())
     };
     let general = Fault::GENERAL.into_iter().filter(|&fault| is_missed(generate::kernel as fn(_) -> _, fault));
     let in_idioms = Fault::IN_IDIOMS.into_iter().filter(|&fault| is_missed(idioms::kernel, fault));
@@ -62,32 +70,64 @@ fn planted_faults_are_found() {
     assert_eq!(general.chain(in_idioms).chain(in_gathers).collect::<Vec<_>>(), []);
 }
 
-/// Tests the kernel of one seed, and counts the launches that ran its proven variant and its partial one.
-fn check(generator: fn(u64) -> String, seed: u64) -> Result<[usize; 2], String> {
+/// Counts of launches.
+#[derive(Default)]
+struct Tally {
+    proven: usize,
+    partial: usize,
+    /// The launches of a partial variant that skipped some of its checks.
+    skipping: usize,
+    /// The launches that failed a condition of the proven variant, although no thread panics.
+    valid_fallbacks: usize,
+    /// Those of them that ran the checked variant because something may not fit in 32 bits.
+    huge: usize,
+    /// Descriptions of those that ran the checked variant for any other reason.
+    wrongly_checked: Vec<String>,
+}
+
+/// Tests the kernel of one seed.
+fn check(generator: fn(u64) -> String, seed: u64, tally: &mut Tally) -> Result<(), String> {
     let (source, mut rng) = (generator(seed), Rng::with_seed(seed));
     let mut compiled = Compiled::new(&source);
     compiled.variants.filter_checks().map_err(|errors| format!("{errors:?}\n{source}"))?;
-    let Variants { checked, proven, partial, .. } = &compiled.variants;
-    let mut runs = [0, 0];
+    let Compiled { raw, variants: Variants { checked, proven, partial, with_loose_checks, .. } } = &compiled;
     for _ in 0..LAUNCHES {
-        let mut call = tightest(&compiled, random_call(&compiled.raw, &mut rng));
-        let run = |call: &Call, variant: &Option<ConditionalVariant>, rng: &mut Rng| {
-            let (launch, machine) = compiled.launch(call, || if rng.u8(..8) == 0 { rng.u8(..) } else { 0 });
-            let variant = variant.as_ref().filter(|it| it.kernel.first_failed(&it.conditions, &launch).is_none());
-            let kernel = variant.map_or(checked, |variant| &variant.kernel);
-            compare(&compiled.raw, kernel, call, &launch, &machine)
-                .map_err(|difference| format!("{difference}\n{source}\n{}{}", compiled.conditions(), **kernel))
-                .map(|()| usize::from(variant.is_some()))
-        };
-        runs[0] += run(&call, proven, &mut rng)?;
-        if partial.is_some() {
-            // A launch that only just fails the proven variant's conditions is the likeliest to fall back.
-            let length = &mut call.args[rng.usize(..SLICES)];
-            *length = (*length - rng.i128(0..3)).max(0);
-            runs[1] += run(&call, partial, &mut rng)?;
+        let tight = tightest(&compiled, random_call(raw, &mut rng));
+        // A launch that only just fails the proven variant's conditions is the likeliest to fall back.
+        let mut short = tight.clone();
+        let length = &mut short.args[rng.usize(..SLICES)];
+        *length = (*length - rng.i128(1..3)).max(0);
+        for call in [tight, short] {
+            let (launch, machine) = compiled.launch(&call, || if rng.u8(..8) == 0 { rng.u8(..) } else { 0 });
+            let holds = |it: &&ConditionalVariant| raw.first_failed(&it.conditions, &launch).is_none();
+            let run = |kernel: &Kernel| {
+                compare(raw, kernel, &call, &launch, &machine)
+                    .map_err(|difference| format!("{difference}\n{source}\n{}{kernel}", compiled.conditions()))
+            };
+            if let Some(proven) = proven.as_ref().filter(holds) {
+                run(&proven.kernel)?;
+                tally.proven += 1;
+                continue;
+            }
+            let fallback = partial.as_ref().filter(holds);
+            run(fallback.map_or(checked, |it| &it.kernel))?;
+            with_loose_checks.iter().filter(holds).try_for_each(|it| run(&it.kernel))?;
+            tally.partial += usize::from(fallback.is_some());
+            tally.skipping += usize::from(fallback.is_some_and(|it| skipped_checks(&it.kernel, &launch) > 0));
+
+            let is_valid = || call.threads().into_iter().all(|it| machine.clone().run(raw, &launch, it).is_ok());
+            let Some(last) = partial.as_ref().or(proven.as_ref()).filter(|_| call.is_small() && is_valid()) else {
+                continue;
+            };
+            tally.valid_fallbacks += 1;
+            match raw.first_failed(&last.conditions, &launch) {
+                None => {}
+                Some(failed) if is_cap(&failed.test, &last.conditions) => tally.huge += 1,
+                Some(failed) => tally.wrongly_checked.push(format!("seed {seed}: {}: {call:?}\n{source}", failed.text)),
+            }
         }
     }
-    Ok(runs)
+    Ok(())
 }
 
 /// Tests each variant of one seed's gathering kernel that merges no threads, and counts the launches of tuned ones.

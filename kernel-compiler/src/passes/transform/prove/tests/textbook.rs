@@ -104,7 +104,7 @@ fn loose_checks_stay_and_ask_nothing_of_the_launch() {
 }
 
 #[test]
-fn a_negative_size_gets_the_checked_variant() {
+fn a_negative_size_fails_a_condition() {
     let compiled = Compiled::new(&source("a: &mut [u32], w: I", "", "a[{x / w + 8}] = 1;", "i32"));
     for (w, failed) in [(4, None), (-4, Some("`w` must be at least 0"))] {
         let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![16, w] };
