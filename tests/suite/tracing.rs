@@ -95,3 +95,24 @@ fn a_valid_launch_that_fails_a_loose_condition_keeps_only_its_check() -> Result<
     assert_fails(copy_marked(&[0, 1, 1], &[5, 6], &mut to).launch(&dev, 3), "the len is 2 but the index is 2");
     Ok(())
 }
+
+#[kernel]
+fn add_marked(marks: &[u32], a: &[u32], b: &[u32], to: &mut [u32]) {
+    let i = global_idx().x;
+    if i < marks.len() && i < to.len() && marks[i] != 0 {
+        to[i] = a[i] + b[i];
+    }
+}
+
+#[test]
+fn a_launch_skips_the_loose_checks_whose_conditions_it_meets() -> Result<()> {
+    let (dev, short, long) = (device(), &[5, 6][..], &[1, 2, 3][..]);
+    for (a, b, sum, checks) in [(short, long, 8, 1), (long, short, 8, 1), (short, short, 12, 2)] {
+        let mut to = [0; 3];
+        let (result, launches) = trace(|| add_marked(&[0, 1, 0], a, b, &mut to).launch(&dev, 3));
+        result?;
+        assert_eq!((to, launches[0].variant().name(), launches[0].checks_left()), ([0, sum, 0], "partial", checks));
+        assert_fails(add_marked(&[0, 1, 1], a, b, &mut to).launch(&dev, 3), "the len is 2 but the index is 2");
+    }
+    Ok(())
+}

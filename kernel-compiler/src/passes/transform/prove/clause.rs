@@ -100,6 +100,7 @@ impl Search {
     /// Finds clauses that keep every thread off this path to a panic. It gives `None` if valid launches might fail
     /// them.
     pub(super) fn avoid(&mut self, path: PanicPath, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
+        self.goals.clear();
         match path {
             PanicPath::Tested(scope) => self.pass_test(scope, kind, at),
             PanicPath::Certain(scope)
@@ -113,6 +114,12 @@ impl Search {
                 main => Some(vec![Clause { main, exemptions: Vec::new(), at }]),
             },
         }
+    }
+
+    /// Whether one of the clauses that [`avoid`](Self::avoid) has just given asks for a premise of its proof, such as a
+    /// factor's sign. A launch may fail that with every index in bounds.
+    pub(super) fn has_premise(&self, clause: &Clause) -> bool {
+        clause.main.polys().into_iter().any(|need| !is_type_limit(need) && !self.goals.contains(need))
     }
 
     fn pass_test(&mut self, scope: Scope, kind: PanicKind, at: Loc) -> Option<Vec<Clause>> {
@@ -168,7 +175,11 @@ impl Search {
         let Some(left) = guards_left.checked_sub(1) else { return Claim::FALSE };
         *guards_left = left;
         let guard = self.scopes.guard(node.guard).clone();
-        let mut show = |claim: Poly| Claim::of(self.show(&claim, node.parent, Risk::Sign));
+        let mut show = |claim: Poly| {
+            let needs = self.show(&claim, node.parent, Risk::Sign);
+            self.goals.extend(self.own_needs.get(&(claim, node.parent)).cloned());
+            Claim::of(needs)
+        };
         match guard {
             Guard::AtLeastZero(poly) => show(-poly - 1),
             Guard::Zero(poly) => Claim::any([&poly - 1, -poly - 1].into_iter().map(show)),
@@ -199,7 +210,9 @@ impl Search {
         let is_type_limit = |claim: &Claim| matches!(claim, Claim::AtLeastZero(poly) if is_type_limit(poly));
         let mut exemptions = Vec::new();
         if !parts.iter().all(is_type_limit) {
-            exemptions = match self.never_run(scope) {
+            let (goals, never_run) = (self.goals.len(), self.never_run(scope));
+            self.goals.truncate(goals);
+            exemptions = match never_run {
                 exemption if exemption == Claim::TRUE => return Vec::new(),
                 Claim::Any(exemptions) => exemptions,
                 exemption => vec![exemption],

@@ -24,16 +24,17 @@
 //!
 //! So the thread does not pass the guard, and the variants do not differ. All the rest only chooses between sound
 //! answers: the order of atoms, step limits, [`sample`]s, and which bounds count as tight. Its aim is that valid
-//! launches meet the conditions. Where [`exactness`] cannot tell that they do, a second variant keeps the check, and
-//! [`optional_checks`] lets each launch that meets the check's own conditions skip it.
+//! launches meet the conditions. Where [`corner`] cannot tell that they do, a second variant keeps the check, and
+//! [`optional_checks`] lets each launch that meets the check's own conditions skip it. [`tightness`] tells
+//! where that is likely enough to be worth tuning.
 
 mod assume;
 mod atom;
 mod bound;
 mod clause;
+mod corner;
 mod division;
 mod emit;
-mod exactness;
 pub(super) mod fault;
 mod fit;
 mod flags;
@@ -52,6 +53,7 @@ mod symbolic;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tightness;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -64,7 +66,7 @@ use self::{
     clause::{Claim, Clause},
     fault::{Fault, planted},
     fit::Asks,
-    model::{Assumption, Model, Visit, WideUse},
+    model::{Assumption, Model, PanicPath, Visit, WideUse},
     search::Search,
 };
 use super::{cleanup::clean_up, data_checks::gather, narrow_indices};
@@ -94,18 +96,18 @@ pub(in crate::passes) struct Wanted {
 pub(in crate::passes) fn run(kernel: &mut Kernel, wanted: Wanted) -> Proof {
     let mut prover = Prover::new(kernel, Assumes::OrdinarySizes);
     let Draft { kernel: proven, clauses, gains } = prover.draft(kernel, Verdict::Loose, Asks::WhatIsUsual);
-    let has_loose = prover.has(Verdict::Loose);
+    let has_doubts = prover.has(Verdict::Usual) || prover.has(Verdict::Loose);
     let mut proof = Proof::default();
-    if gains || has_loose || prover.has(Verdict::Exact) {
-        let needs_partial = wanted.partial && (has_loose || !prover.signs.is_empty() || !prover.are_exact(&clauses));
+    if gains || has_doubts || prover.has(Verdict::Exact) {
+        let needs_partial = wanted.partial && (has_doubts || !prover.signs.is_empty() || !prover.are_exact(&clauses));
         let (proven, conditions) = prover.finish(kernel, proven, clauses);
         if conditions.required.is_empty() {
             *kernel = proven;
             return proof;
         }
         proof.proven = Some((proven, conditions));
-        if wanted.with_loose_checks && has_loose {
-            let draft = prover.draft(kernel, Verdict::Exact, Asks::WhatIsUsual);
+        if wanted.with_loose_checks && prover.has(Verdict::Loose) {
+            let draft = prover.draft(kernel, Verdict::Usual, Asks::WhatIsUsual);
             proof.with_loose_checks = Some(prover.finish(kernel, draft.kernel, draft.clauses));
         }
         proof.partial = needs_partial.then(|| prover.partial(kernel));
@@ -235,14 +237,18 @@ struct Check {
     verdict: Verdict,
     /// What a launch must meet for no thread to reach the panic.
     clauses: Vec<Clause>,
+    /// Those of the clauses that a valid launch may fail.
+    doubtful: Vec<Clause>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     NeverFails,
-    /// A launch that fails the clauses is taken to panic, or to be huge.
+    /// A launch that fails the clauses panics, or is huge.
     Exact,
-    /// A valid launch may fail the clauses.
+    /// A valid launch fails the clauses only if its sizes are unusual: negative, say, or no multiple of a step.
+    Usual,
+    /// An ordinary launch may fail the clauses, so its fallback is worth tuning.
     Loose,
     Stays,
 }
@@ -261,15 +267,19 @@ fn judge_panics(
     let mut checks = Vec::new();
     kernel.body.walk_with_ids(BodyId::Kernel, &mut |id, body| {
         let Exit::Panic { site, .. } = body.exit else { return };
-        let mut check = Check { site, verdict: verdict_if_no_clauses, clauses: Vec::new() };
+        let mut check = Check { site, verdict: verdict_if_no_clauses, clauses: Vec::new(), doubtful: Vec::new() };
         let site = &kernel.panics[site];
         for Visit { path, control, .. } in visits.remove(&id).unwrap_or_default() {
             let Some(needed) = search.avoid(path, site.kind, site.at) else {
                 return checks.push(Check { verdict: Verdict::Stays, clauses: Vec::new(), ..check });
             };
             if !needed.is_empty() {
-                let is_exact = needed.iter().all(Clause::is_type_limit) || control.is_exact(search);
-                check.verdict = check.verdict.max(if is_exact { Verdict::Exact } else { Verdict::Loose });
+                let is_tight = needed.iter().all(Clause::is_type_limit) || control.is_tight(search);
+                let is_reached = is_tight && corner::is_reached(&control, matches!(path, PanicPath::Tested(_)), search);
+                let is_doubtful = |it: &&Clause| !it.is_type_limit() && (!is_reached || search.has_premise(it));
+                check.doubtful.extend(needed.iter().filter(is_doubtful).cloned());
+                let if_tight = if check.doubtful.is_empty() { Verdict::Exact } else { Verdict::Usual };
+                check.verdict = check.verdict.max(if is_tight { if_tight } else { Verdict::Loose });
                 check.clauses.extend(needed);
             }
         }
@@ -278,16 +288,19 @@ fn judge_panics(
     checks
 }
 
-/// Counts a loose check as exact if it asks no more of a launch than the exact ones do.
+/// Gives a check the verdict of better ones, if what is doubtful in it asks no more of a launch than they do.
 fn excuse_implied(checks: &mut [Check], search: &mut Search) {
-    if checks.iter().all(|check| check.verdict != Verdict::Loose) {
-        return;
-    }
-    let exact = checks.iter().filter(|check| check.verdict == Verdict::Exact);
-    let given = search.without_implied(exact.flat_map(|check| check.clauses.clone()).collect());
-    for check in checks.iter_mut().filter(|check| check.verdict == Verdict::Loose) {
-        if check.clauses.iter().all(|clause| search.asks_no_more(clause, &given)) {
-            check.verdict = Verdict::Exact;
+    use Verdict::{Exact, Loose, Usual};
+    for (from, to) in [(Usual, Exact), (Loose, Exact), (Loose, Usual)] {
+        if checks.iter().all(|check| check.verdict != from) {
+            continue;
+        }
+        let better = checks.iter().filter(|check| check.verdict <= to);
+        let given = search.without_implied(better.flat_map(|check| check.clauses.clone()).collect());
+        for check in checks.iter_mut().filter(|check| check.verdict == from) {
+            if check.doubtful.iter().all(|clause| search.asks_no_more(clause, &given)) {
+                check.verdict = to;
+            }
         }
     }
 }

@@ -5,13 +5,13 @@ use la_arena::ArenaMap;
 use super::{
     assume::Assumes,
     atom::{Atom, Atoms, Carried, Kind},
-    exactness::Control,
     fault::{Fault, planted},
     flags::Flag,
     interval::Interval,
     poly::Poly,
     scope::{Guard, Path, Scope, Scopes, take_common_start},
     symbolic::{Int, Symbolic, SymbolicValues},
+    tightness::Control,
 };
 use crate::{
     analysis::loops::LoopControl,

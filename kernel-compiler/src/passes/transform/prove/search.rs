@@ -25,6 +25,10 @@ pub(super) struct Search {
     pub(super) bounds: FxHashMap<(Poly, Scope, Ranges), Option<Bound>>,
     sure: FxHashMap<(Poly, Scope), bool>,
     shown: FxHashMap<(Poly, Scope, Risk), Option<Needs>>,
+    /// The need that bounds each claim itself, unlike the other needs, which are premises of the steps to that bound.
+    pub(super) own_needs: FxHashMap<(Poly, Scope), Poly>,
+    /// The own needs of the tests that the latest panic was avoided by.
+    pub(super) goals: Vec<Poly>,
     /// The claims that are being shown, and so must not be assumed.
     open: Vec<(Poly, Scope)>,
     /// The least depth of `open` at which a search was cut short since the innermost [`Search::attempt`] began.
@@ -84,6 +88,8 @@ impl Search {
             bounds: FxHashMap::default(),
             sure: FxHashMap::default(),
             shown: FxHashMap::default(),
+            own_needs: FxHashMap::default(),
+            goals: Vec::new(),
             open: Vec::new(),
             cut_at: usize::MAX,
             depth: 0,
@@ -130,6 +136,7 @@ impl Search {
             if is_loose || !self.is_fair(&need, risk) {
                 return None;
             }
+            self.own_needs.insert((claim.clone(), scope), need.clone());
             needs.push(need);
         }
         needs.sort();

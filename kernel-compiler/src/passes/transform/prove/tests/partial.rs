@@ -60,7 +60,7 @@ fn a_size_that_wraps_or_is_negative_gets_the_partial_variant() {
     let wraps = compile(PARAMS, "if x < n - 1 { all[x] = mask[x + 1]; }");
     assert_eq!(checks_made(&wraps, &[33, 0, 32, 0]), 0);
     let negative = compile("a: &mut [u32], b: &mut [u32], w: i32", "a[x] = 0; b[(x as i32 / w + 8) as usize] = 1;");
-    assert!(checks_made(&negative, &[32, 16, -4]) <= 1);
+    assert_eq!(checks_made(&negative, &[32, 16, -4]), 1);
 }
 
 #[test]
@@ -93,6 +93,7 @@ fn exact_conditions_need_no_partial_variant() {
         "if x < n { all[x] = mask[x] + short[2 * x + 1]; }",
         "for k in (x..n).step_by(all_threads) { all[k] = mask[k / 4]; }",
         "if x == 0 || x >= n { return; } let mut v = mask[x - 1]; while v > 9 { v /= 3; } all[x] = v;",
+        "if x < n && y < n { all[y * n + x] = mask[y * n + (x + 1).min(n - 1)]; }",
         "let mut sum = 0; for k in 0..n { if mask[x * n + k] > 7 { sum += 1; } } all[x] = sum;",
         // What the guarded store asks for, the load before it has asked for.
         "if all[x] > mask[x] { all[x] = 0; }",

@@ -1,6 +1,6 @@
-//! Tells the checks whose conditions are exact from those whose conditions a valid launch may fail.
+//! Tells the checks whose bounds are tight from the loose ones, whose conditions an ordinary launch may fail.
 //!
-//! A bound is the greatest index over all the values that the guards allow. Some thread reaches it if the index and the
+//! A bound is the greatest index over all the values that the guards allow. Some thread comes near it if the index and the
 //! guards are linear in values that really take their whole range, and the search knew of every guard. This file lists
 //! what is known to be so, and all else counts as loose. A mistake here costs speed or build time, never soundness.
 
@@ -25,21 +25,21 @@ pub(super) struct Control {
 }
 
 impl Control {
-    /// Whether a launch that fails the clauses for the panic at this point has a thread that panics.
-    pub(super) fn is_exact(&self, search: &Search) -> bool {
+    /// Whether an ordinary launch that fails the clauses for the panic at this point has a thread that panics.
+    pub(super) fn is_tight(&self, search: &Search) -> bool {
         let Some((&test, before)) = self.guards.split_last() else { return !self.has_gaps };
         // The search takes the alternatives of the test itself one by one.
         let tests = match search.scopes.guard(test) {
             Guard::Either(paths) => paths.concat(),
             _ => vec![test],
         };
-        let is_exact = |guards: &[GuardId], allows_cases| {
+        let is_tight = |guards: &[GuardId], allows_cases| {
             guards.iter().all(|&guard| {
                 let (counters, seen) = (&self.counters[..], FxHashSet::default());
                 Judge { search, counters, allows_cases, has_digit: false, seen }.guard(guard)
             })
         };
-        !self.has_gaps && is_exact(before, true) && is_exact(&tests, false)
+        !self.has_gaps && is_tight(before, true) && is_tight(&tests, false)
     }
 }
 
@@ -52,7 +52,7 @@ struct Judge<'a> {
     allows_cases: bool,
     /// Whether there has been a division by a number that only the launch knows.
     has_digit: bool,
-    /// The atoms that have been judged. One that is loose ends the judgement, so these all count as exact.
+    /// The atoms that have been judged. One that is loose ends the judgement, so these all count as tight.
     seen: FxHashSet<Atom>,
 }
 
