@@ -98,6 +98,10 @@ fn conditions(run: &[Stmt]) -> Vec<Value> {
     run.iter().filter_map(|stmt| if let StmtKind::If { cond, .. } = stmt.kind { Some(cond) } else { None }).collect()
 }
 
+fn computed(run: &[Stmt]) -> Vec<Value> {
+    run.iter().filter_map(|stmt| if let StmtKind::Let(value) = stmt.kind { Some(value) } else { None }).collect()
+}
+
 /// Lists the dependents that a run's conditions are computed from.
 fn slice(kernel: &Kernel, dependents: &Dependents, run: &[Stmt]) -> Vec<Value> {
     let mut slice = backward_slice(conditions(run), |value, pending| {
@@ -145,7 +149,7 @@ impl Filter<'_> {
     /// Appends what stands for a run's checks, if that gains anything, and tells whether it did.
     fn filter(&mut self, code: &mut Emitter<'_>, run: &[Stmt], values: &mut Recomputer<'_>) -> bool {
         let (test, mut wide) =
-            (SharedTest::of(code.kernel, &conditions(run)), slice(code.kernel, self.dependents, run));
+            (SharedTest::of(code.kernel, &conditions(run), &computed(run)), slice(code.kernel, self.dependents, run));
         if wide.is_empty() && !test.gains(code.kernel) {
             return false;
         }
@@ -194,8 +198,7 @@ impl Filter<'_> {
         wide: &[Value],
         fast: &mut Recomputer<'_>,
     ) -> Option<Value> {
-        let own = run.iter().filter_map(|stmt| if let StmtKind::Let(value) = stmt.kind { Some(value) } else { None });
-        let own = Vec::from_iter(own);
+        let own = computed(run);
         let is_narrowed = |value: &Value| self.conversions.contains(value) && wide.contains(value);
         let earlier = wide.iter().copied().filter(|value| is_narrowed(value) && !own.contains(value));
         let mut sizes = Vec::new();

@@ -11,6 +11,9 @@ use crate::{
 /// The most parts of a condition that are told apart. A batch has no more checks than this.
 const MAX_PARTS: usize = 128;
 
+/// The most values that an index is taken apart into. Sums that share their operands could have very many.
+const MAX_STEPS: usize = 32;
+
 /// The condition that one of several others is true.
 pub(super) struct SharedTest {
     ranges: Vec<Range>,
@@ -24,23 +27,27 @@ pub(super) struct SharedTest {
 struct Range {
     guards: Vec<Value>,
     first: Value,
-    /// The value that `first` is a constant from, and that constant.
-    base: (Value, i128),
+    /// The terms whose sum `first` is a constant from, and that constant.
+    base: (Vec<Term>, i128),
     span: u32,
     limit: Value,
 }
 
+/// A value in a sum, and whether it is subtracted.
+type Term = (Value, bool);
+
 impl SharedTest {
-    pub(super) fn of(kernel: &Kernel, conds: &[Value]) -> Self {
+    /// Plans the test. It runs ahead of the values in `later`, and so cannot rely on their promises not to overflow.
+    pub(super) fn of(kernel: &Kernel, conds: &[Value], later: &[Value]) -> Self {
         let (mut ranges, mut others) = (Vec::new(), Vec::new());
         for alternative in conds.iter().flat_map(|&cond| parts(kernel, cond, Binary::Or)) {
-            match Range::of(kernel, alternative) {
+            match Range::of(kernel, alternative, later) {
                 Some(range) => ranges.push(range),
                 None => others.push(alternative),
             }
         }
         let count = ranges.len();
-        ranges.sort_by(|a, b| (&a.guards, a.limit, a.base).cmp(&(&b.guards, b.limit, b.base)));
+        ranges.sort_by(|a, b| (&a.guards, a.limit, &a.base).cmp(&(&b.guards, b.limit, &b.base)));
         ranges.dedup_by(|next, range| range.take_in(next));
         Self { has_joined: ranges.len() < count, ranges, others }
     }
@@ -94,7 +101,7 @@ impl SharedTest {
 }
 
 impl Range {
-    fn of(kernel: &Kernel, cond: Value) -> Option<Self> {
+    fn of(kernel: &Kernel, cond: Value, later: &[Value]) -> Option<Self> {
         let mut guards = parts(kernel, cond, Binary::And);
         let bound = |(position, &part): (usize, &Value)| match kernel.def(part) {
             Def::Op(Op::Compare(Compare::Ge, index, limit) | Op::Compare(Compare::Le, limit, index)) => {
@@ -105,14 +112,14 @@ impl Range {
         let (position, first, limit) = guards.iter().enumerate().rev().find_map(bound)?;
         guards.remove(position);
         guards.sort();
-        Some(Self { guards, first, base: displaced(kernel, first), span: 0, limit })
+        Some(Self { guards, first, base: terms(kernel, first, later), span: 0, limit })
     }
 
     /// Extends this range with an index that it has or that follows it, and tells whether it did. With no gap between
     /// them, the indices cannot wrap without one being at least the limit.
     fn take_in(&mut self, next: &Self) -> bool {
         let distance = next.base.1 - self.base.1;
-        let is_alike = (&self.guards, self.limit, self.base.0) == (&next.guards, next.limit, next.base.0);
+        let is_alike = (&self.guards, self.limit, &self.base.0) == (&next.guards, next.limit, &next.base.0);
         let follows = is_alike && distance <= i128::from(self.span) + 1;
         if follows {
             self.span = distance as u32;
@@ -127,18 +134,35 @@ impl Range {
     }
 }
 
-/// Writes an integer as another plus a constant, modulo its type.
-fn displaced(kernel: &Kernel, mut value: Value) -> (Value, i128) {
-    let mut distance = 0;
-    while let Def::Op(Op::Binary(op @ (Binary::Add(_) | Binary::Sub(_)), base, step)) = kernel.def(value)
-        && let Some(step) = kernel.as_const(step)
-    {
-        // A constant near its type's end stands for a negative one.
-        let signed = if step.ty().bits() == 32 { Scalar::I32 } else { Scalar::I64 };
-        let step = Const::new(signed, step.bits()).to_i128();
-        (value, distance) = (base, distance + if matches!(op, Binary::Add(_)) { step } else { -step });
+/// Writes an index as a sum of terms and a constant, modulo its type. A `u32` among a `u64`'s terms is extended.
+fn terms(kernel: &Kernel, index: Value, later: &[Value]) -> (Vec<Term>, i128) {
+    let (ty, mut pending, mut terms, mut constant) = (kernel.ty(index), vec![(index, false)], Vec::new(), 0);
+    for step in 0.. {
+        let Some((value, is_subtracted)) = pending.pop() else { break };
+        let is_extended = kernel.ty(value) != ty;
+        match kernel.def(value) {
+            _ if step > MAX_STEPS => terms.push((value, is_subtracted)),
+            Def::Const(number) => {
+                // A constant near its type's end stands for a negative one.
+                let signed = if ty == Scalar::U32 { Scalar::I32 } else { Scalar::I64 };
+                constant += Const::new(signed, number.bits()).to_i128() * if is_subtracted { -1 } else { 1 };
+            }
+            Def::Op(Op::Binary(Binary::Add(overflow), a, b))
+                if !is_extended || overflow == Overflow::Never && !later.contains(&value) =>
+            {
+                pending.extend([(a, is_subtracted), (b, is_subtracted)]);
+            }
+            Def::Op(Op::Binary(Binary::Sub(_), a, b)) if !is_extended => {
+                pending.extend([(a, is_subtracted), (b, !is_subtracted)]);
+            }
+            Def::Op(Op::Convert(Scalar::U64, narrow)) if kernel.ty(narrow) == Scalar::U32 => {
+                pending.push((narrow, is_subtracted));
+            }
+            _ => terms.push((value, is_subtracted)),
+        }
     }
-    (value, distance)
+    terms.sort();
+    (terms, constant)
 }
 
 /// Lists the conditions that `cond` joins with `op`, from the left.

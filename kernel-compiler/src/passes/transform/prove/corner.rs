@@ -38,6 +38,8 @@ enum Variable {
     Global { block: Atom, size: Poly, thread: Atom },
     /// A counter that starts at such an index and steps by the number of them, as in a grid-stride loop.
     Strided { counter: Atom, start: Vec<Atom> },
+    /// The same as `step_by` spells it, `start + trip * size`.
+    Stepped { trip: Atom, size: Poly, start: Box<Variable> },
 }
 
 impl Variable {
@@ -46,6 +48,20 @@ impl Variable {
             &Self::One(atom) => vec![atom],
             &Self::Global { block, thread, .. } => vec![block, thread],
             Self::Strided { counter, start } => [&[*counter], &start[..]].concat(),
+            Self::Stepped { trip, start, .. } => [vec![*trip], start.atoms()].concat(),
+        }
+    }
+
+    /// Whether a linear polynomial has this variable's atoms only as a multiple of the variable.
+    fn is_whole_in(&self, poly: &Poly) -> bool {
+        let is_scaled = |high: Atom, size: &Poly, low: Atom| poly.split(high).0 == poly.split(low).0 * size;
+        match self {
+            Self::One(_) => true,
+            Self::Global { block, size, thread } => is_scaled(*block, size, *thread),
+            Self::Strided { start, .. } => poly.atoms().all(|atom| !start.contains(&atom)),
+            Self::Stepped { trip, size, start } => {
+                start.is_whole_in(poly) && start.atoms().last().is_some_and(|&low| is_scaled(*trip, size, low))
+            }
         }
     }
 }
@@ -82,6 +98,9 @@ impl Corner<'_> {
         if let Some((index, _)) = self.index(poly) {
             return Some((index, 0));
         }
+        if let Some(stepped) = poly.atoms().find_map(|trip| self.stepped(trip, &(Poly::from(trip) - poly))) {
+            return Some((stepped, 1));
+        }
         let counter = poly.as_atom().filter(|atom| self.counters.contains(atom))?;
         let Kind::Carried(Some(carried)) = &self.atoms()[counter].kind else { return None };
         let (step, _) = carried.step.as_ref().filter(|_| carried.ty.bits() >= 32)?;
@@ -90,6 +109,21 @@ impl Corner<'_> {
         }
         let (start, count) = self.index(&carried.init)?;
         (count == *step).then(|| (Variable::Strided { counter, start: start.atoms() }, 1))
+    }
+
+    /// Recognises `step_by` by its number of `trips`, which is 0 or `(end - 1 - start) / size + 1`.
+    fn stepped(&self, trip: Atom, trips: &Poly) -> Option<Variable> {
+        let kind = |poly: &Poly| Some(&self.atoms()[self.atoms().host_part(poly).1.as_atom()?].kind);
+        let (Kind::Cases(cases), (Variable::One(_), 1)) = (kind(trips)?, self.variable(&trip.into())?) else {
+            return None;
+        };
+        let [(_, a), (_, b)] = &cases[..] else { return None };
+        let Kind::Div(distance, size) = kind(if a.is_zero() { b } else { Some(a).filter(|_| b.is_zero())? })? else {
+            return None;
+        };
+        let distance = if let Some(Kind::Wrapped(inner, _)) = kind(distance) { inner } else { distance };
+        let (start, count) = self.index(&-self.atoms().host_part(distance).1)?;
+        (count == *size).then(|| Variable::Stepped { trip, size: count, start: Box::new(start) })
     }
 
     /// Finds the index that a polynomial is, and the number of its values.
@@ -124,15 +158,10 @@ impl Corner<'_> {
     /// have a place elsewhere.
     fn is_extreme_at_corner(&self, poly: &Poly, seen: &mut FxHashSet<Atom>) -> bool {
         let varies = |atom: &Atom| !self.atoms()[*atom].deps.is_host();
-        let has_whole = |variable: &Variable| match variable {
-            Variable::One(_) => true,
-            Variable::Global { block, size, thread } => poly.split(*block).0 == poly.split(*thread).0 * size,
-            Variable::Strided { start, .. } => poly.atoms().all(|atom| !start.contains(&atom)),
-        };
         let is_linear = poly.terms().iter().all(|term| term.0.atoms().filter(varies).count() <= 1);
         let own = FxHashSet::from_iter(poly.atoms().filter(varies));
         is_linear
-            && self.guarded.iter().all(has_whole)
+            && self.guarded.iter().all(|variable| variable.is_whole_in(poly))
             && own.into_iter().all(|it| seen.insert(it) && self.atom(it, seen))
     }
 

@@ -31,7 +31,8 @@ const ACCESSES: [&str; 7] = [
     "let (n, m) = (f as isize, p as isize);
      if ‹n < m¦n < m¦n >= 0 && n < m¦n > -2 && n <= m¦n > m¦n >= m› { out[4] += n as u64; ‹¦a2[n as usize] += 1;› }",
     "out[5] ^= ‹(g - j as f32).abs().min(1e30).to_bits() as u64¦(g as i64 as f32).to_bits() as u64¦(f as u64 as f64).to_bits()›;",
-    "‹a0[i + o] += 1;¦a0[i] += 1; a0[i + 1] += 1;¦if i + j >= w { return; }¦out[6] += a1[i + o] as u64 * a2[j + o] as u64;›",
+    "‹a0[i + o] += 1;¦a0[i] += 1; a0[i + 1] += 1;¦if i + j >= w { return; }¦out[6] += a1[i + o] as u64 * a2[j + o] as u64;¦
+     out[6] += a1[s + i] as u64 + a1[s + 1 + i] as u64 + a1[i + (x as u32 + 1) as usize] as u64 + a1[i + x as u32 as usize] as u64;›",
 ];
 
 /// The source of a kernel with the parameters of [`generate::kernel`](super::generate::kernel).

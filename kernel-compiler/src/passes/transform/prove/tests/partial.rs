@@ -92,6 +92,7 @@ fn exact_conditions_need_no_partial_variant() {
     for body in [
         "if x < n { all[x] = mask[x] + short[2 * x + 1]; }",
         "for k in (x..n).step_by(all_threads) { all[k] = mask[k / 4]; }",
+        "let mut k = x; while k < n { all[k] = mask[k]; k += all_threads; }",
         "if x == 0 || x >= n { return; } let mut v = mask[x - 1]; while v > 9 { v /= 3; } all[x] = v;",
         "if x < n && y < n { all[y * n + x] = mask[y * n + (x + 1).min(n - 1)]; }",
         "let mut sum = 0; for k in 0..n { if mask[x * n + k] > 7 { sum += 1; } } all[x] = sum;",
