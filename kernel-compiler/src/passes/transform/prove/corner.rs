@@ -19,7 +19,11 @@ use crate::ir::Term;
 pub(super) fn is_reached(control: &Control, is_tested: bool, search: &Search) -> bool {
     let (guards, tests) = control.guards.split_at(control.guards.len().saturating_sub(is_tested.into()));
     let mut corner = Corner { search, counters: &control.counters, guarded: Vec::new() };
-    !control.has_gaps && guards.iter().all(|&it| corner.guard(it)) && tests.iter().all(|&it| corner.test(it))
+    let poly = |&id: &GuardId| if let Guard::AtLeastZero(poly) = search.scopes.guard(id) { Some(poly) } else { None };
+    // That a `step_by` makes any trip follows from the test of its trip.
+    let implied = Vec::from_iter(guards.iter().filter_map(poly).filter_map(|it| Some(corner.stepped(&-it)?.1)));
+    let mut guards = guards.iter().filter(|id| poly(id).is_none_or(|it| !implied.contains(it)));
+    !control.has_gaps && guards.all(|&it| corner.guard(it)) && tests.iter().all(|&it| corner.test(it))
 }
 
 struct Corner<'a> {
@@ -98,7 +102,7 @@ impl Corner<'_> {
         if let Some((index, _)) = self.index(poly) {
             return Some((index, 0));
         }
-        if let Some(stepped) = poly.atoms().find_map(|trip| self.stepped(trip, &(Poly::from(trip) - poly))) {
+        if let Some((stepped, _)) = self.stepped(poly) {
             return Some((stepped, 1));
         }
         let counter = poly.as_atom().filter(|atom| self.counters.contains(atom))?;
@@ -111,19 +115,23 @@ impl Corner<'_> {
         (count == *step).then(|| (Variable::Strided { counter, start: start.atoms() }, 1))
     }
 
-    /// Recognises `step_by` by its number of `trips`, which is 0 or `(end - 1 - start) / size + 1`.
-    fn stepped(&self, trip: Atom, trips: &Poly) -> Option<Variable> {
+    /// Recognises a `step_by` in its trip less its number of trips, which is 0 or `distance / size + 1`. It gives the
+    /// distance too, which is `end - 1 - start`.
+    fn stepped(&self, poly: &Poly) -> Option<(Variable, Poly)> {
         let kind = |poly: &Poly| Some(&self.atoms()[self.atoms().host_part(poly).1.as_atom()?].kind);
-        let (Kind::Cases(cases), (Variable::One(_), 1)) = (kind(trips)?, self.variable(&trip.into())?) else {
-            return None;
+        let trip = poly.atoms().find(|&atom| matches!(self.atoms()[atom].kind, Kind::Carried(_)))?;
+        let quotient = match kind(&(Poly::from(trip) - poly))? {
+            Kind::Cases(cases) if cases.len() == 2 && cases.iter().any(|case| case.1.is_zero()) => {
+                cases.iter().find_map(|case| kind(&case.1))?
+            }
+            other => other,
         };
-        let [(_, a), (_, b)] = &cases[..] else { return None };
-        let Kind::Div(distance, size) = kind(if a.is_zero() { b } else { Some(a).filter(|_| b.is_zero())? })? else {
+        let (Kind::Div(distance, size), (Variable::One(_), 1)) = (quotient, self.variable(&trip.into())?) else {
             return None;
         };
         let distance = if let Some(Kind::Wrapped(inner, _)) = kind(distance) { inner } else { distance };
         let (start, count) = self.index(&-self.atoms().host_part(distance).1)?;
-        (count == *size).then(|| Variable::Stepped { trip, size: count, start: Box::new(start) })
+        (count == *size).then(|| (Variable::Stepped { trip, size: count, start: Box::new(start) }, distance.clone()))
     }
 
     /// Finds the index that a polynomial is, and the number of its values.
