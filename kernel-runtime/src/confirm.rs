@@ -142,6 +142,19 @@ equality! {
     SameBorrow
 }
 
+equality! {
+    /// Holds if a macro wrote a token in the same edition as the crate's, as far as a panic's message can tell.
+    #[diagnostic::on_unimplemented(
+        message = "GPU code cannot tell whether this message is a format string",
+        label = "a macro of another edition wrote it",
+        note = "pass the values as arguments, as in `panic!(\"{{}}\", value)`"
+    )]
+    SameEdition
+}
+
+/// Confirms the edition of a call of an array's `into_iter`.
+pub fn edition<Ours, Items: Iterator<Item: SameEdition<Ours>>>(_: Items) {}
+
 /// Holds for a type that stands for a bound, if `Subject` meets that bound.
 #[diagnostic::on_unimplemented(
     message = "GPU code took this from an `impl` whose bounds `{Subject}` does not meet",
@@ -213,6 +226,11 @@ pub fn watch<Ours, T: ?Sized, Borrow, Zero: Finally<Borrow, Type: SameBorrow<Our
     Watched(PhantomData, PhantomData)
 }
 
+/// Coerces the operand of a cast at once, so that [`watch`] sees how that borrows it.
+pub fn coerced<T>(value: T) -> T {
+    value
+}
+
 /// Confirms the type of a value.
 pub const fn value<Ours, T, Zero: Finally<T, Type: SameValue<Ours>> + Copy>(value: T, _: Zero) -> T {
     value
@@ -227,6 +245,11 @@ pub fn type_name<Ours: ?Sized, T: ?Sized, Zero: Finally<T, Type: SameType<Ours>>
 /// Confirms that a function is the library's, or that a constant has the type of the library's.
 pub const fn library_item<Ours, T, Zero: Finally<T, Type: SameItem<Ours>> + Copy>(item: T, _: &Ours, _: Zero) -> T {
     item
+}
+
+/// Confirms that a path whose type's arguments are inferred means the function that it does with ours written out.
+pub const fn member<Ours, T, Zero: Finally<T, Type: SameMember<Ours>> + Copy>(function: T, _: &Ours, _: Zero) -> T {
+    function
 }
 
 /// Confirms the answer of a trait's hidden method.
@@ -335,6 +358,20 @@ impl Witness for Found {}
 
 /// Confirms that a constant's witness is in the module that the constant comes from.
 pub fn witness<T: Witness>() {}
+
+/// Holds for [`Found`], which stands beside a `#[device]` type or trait whose parameters have bounds.
+#[diagnostic::on_unimplemented(
+    message = "GPU code cannot confirm that this is the `#[device]` item of its name",
+    label = "it is re-exported by name, and has bounds on a type without a name, such as a closure or an `impl Trait`",
+    note = "import it from the module that defines it, or re-export it with `*`"
+)]
+pub trait GenericWitness {}
+
+#[diagnostic::do_not_recommend]
+impl GenericWitness for Found {}
+
+/// Confirms that the witness of a type or a trait is in the module that it comes from.
+pub fn generic_witness<T: GenericWitness>() {}
 
 /// The bytes of a constant.
 ///

@@ -39,7 +39,7 @@ pub(crate) struct Unit {
     /// The token of each [`Site`]. Like `owners`, only the unit's own macro call needs them.
     #[serde(skip)]
     pub(crate) tokens: Vec<(Loc, TokenKind)>,
-    /// The functions, constants, types and impls that the user wrote, in order. Each can hold checks for rustc.
+    /// The functions, constants, types, traits and impls that the user wrote, in order. Each can hold checks for rustc.
     #[serde(skip)]
     pub(crate) owners: Vec<ItemIndex>,
 }
@@ -98,6 +98,10 @@ pub enum BuiltInKind {
     Macro,
     /// The first segment of an attribute such as `#[rustfmt::skip]`.
     Tool,
+    /// The edition of a token that a macro wrote, which was taken to be the crate's.
+    Edition {
+        is_before_2021: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -256,6 +260,8 @@ pub(crate) struct Variant {
     /// The visibility of each field.
     pub(crate) visibilities: Vec<Visibility>,
     pub(crate) is_unit: bool,
+    /// Whether the fields are in braces, so that the name is no value.
+    pub(crate) is_braced: bool,
     pub(crate) discriminant: Option<ItemIndex>,
 }
 
@@ -266,7 +272,10 @@ pub(crate) struct Generics {
     /// The type and const parameters. Each `impl Trait` argument adds one at the end.
     pub(crate) params: Vec<GenericParam>,
     pub(crate) predicates: Vec<(Type, Bound)>,
+    /// Whether there is a lifetime parameter.
     pub(crate) has_lifetimes: bool,
+    /// The positions of the predicates that have a `for<'a>`.
+    pub(crate) higher_ranked: Vec<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
