@@ -3,14 +3,15 @@
 use la_arena::ArenaMap;
 
 use super::{
+    assume::Assumes,
     atom::{Atom, Atoms, Carried, Kind},
-    exactness::Control,
     fault::{Fault, planted},
     flags::Flag,
     interval::Interval,
     poly::Poly,
     scope::{Guard, Path, Scope, Scopes, take_common_start},
     symbolic::{Int, Symbolic, SymbolicValues},
+    tightness::Control,
 };
 use crate::{
     analysis::loops::LoopControl,
@@ -74,8 +75,8 @@ pub(super) struct WideUse {
 }
 
 impl Model {
-    pub(super) fn of(kernel: &Kernel) -> Self {
-        let values = SymbolicValues::new(kernel);
+    pub(super) fn of(kernel: &Kernel, assumes: Assumes) -> Self {
+        let values = SymbolicValues::new(kernel, assumes);
         let mut reader = Reader {
             kernel,
             control: Control { counters: values.thread_indices(), ..Control::default() },
