@@ -78,6 +78,17 @@ impl Manifest {
         tuned.chain(self.proven.iter_mut().map(|proven| &mut proven.variant)).chain([&mut self.checked])
     }
 
+    /// Lists the parameters on which a launch's variant, checks and shared memory depend. Two launches of one size that
+    /// agree on them may run in the same way.
+    pub fn deciding_params(&self) -> impl Iterator<Item = ParamSlot> {
+        let tuned = self.tuned.iter().map(|it| (&it.conditions, &it.prepared));
+        let variants = tuned.chain(self.proven.iter().map(|it| (&it.conditions, &it.prepared)));
+        let conditions =
+            variants.flat_map(|(own, prepared)| prepared.iter().flat_map(Prepared::conditions).chain([own]));
+        let sizes = self.shared_slices.iter().map(|it| it.len).chain(self.workload.sizes.iter().copied());
+        conditions.flat_map(Conditions::params).chain(sizes)
+    }
+
     /// Whether all blocks of a launch must run at once.
     #[inline]
     pub fn is_cooperative(&self) -> bool {

@@ -80,6 +80,12 @@ impl Prepared {
         }
     }
 
+    /// Lists the conditions that this parameter's value depends on.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = &Conditions> {
+        let groups = if let Self::KeptChecks(groups) = self { &groups[..] } else { &[] };
+        groups.iter().map(|group| &group.needless_if)
+    }
+
     /// Counts the bounds checks that this parameter switches off in a launch.
     pub fn skipped_checks(&self, launch: &LaunchFacts<'_>) -> usize {
         let Self::KeptChecks(groups) = self else { return 0 };

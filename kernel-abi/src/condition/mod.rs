@@ -95,6 +95,13 @@ impl<P> Terms<P> {
     }
 }
 
+impl Conditions {
+    /// Lists the parameters that the conditions read.
+    pub(crate) fn params(&self) -> impl Iterator<Item = ParamSlot> {
+        self.terms.0.iter().filter_map(|term| if let Term::Param(slot) = *term { Some(slot) } else { None })
+    }
+}
+
 impl<P> Index<TermId> for Terms<P> {
     type Output = Term<P>;
 

@@ -1,7 +1,7 @@
 //! The bytes that a launch passes to a kernel.
 
 use half::{bf16, f16};
-use kernel_abi::Fingerprint;
+use kernel_abi::{Fingerprint, ParamSlot};
 use smallvec::SmallVec;
 
 use crate::{hardware::Address, lang::scalar::Scalar};
@@ -42,6 +42,11 @@ impl Params {
     #[inline]
     pub(crate) fn bits_from(&self, offset: usize) -> u128 {
         self.words[offset / WORD] >> (offset % WORD * 8)
+    }
+
+    /// Gives the index of the word that holds a parameter, and the parameter's bits in it.
+    pub(crate) fn locate(ParamSlot { ty, offset }: ParamSlot) -> (usize, u128) {
+        (offset / WORD, u128::MAX >> (128 - 8 * ty.size()) << (offset % WORD * 8))
     }
 
     /// Replaces the address at this offset.

@@ -1,6 +1,10 @@
 //! Decides a launch's grid and variant, and remembers the last few decisions, since most launches repeat an earlier one.
 
-use std::{collections::VecDeque, ptr, sync::Mutex};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ptr,
+    sync::Mutex,
+};
 
 use kernel_abi::{Architecture, Grouping};
 
@@ -44,18 +48,39 @@ struct Decision {
     launch: Launch,
 }
 
-/// The latest decisions that will not change, the newest first, each with the launch's parameters.
-type Recent = Mutex<VecDeque<(Params, Decision)>>;
+/// The latest decisions that will not change.
+struct Recent {
+    /// The index of each word of the parameters that decisions depend on, with those bits. A time step or a seed, which
+    /// may change with every launch, is seldom among them.
+    deciding: Vec<(usize, u128)>,
+    /// The decisions, the newest first, each with its launch's parameters.
+    decisions: VecDeque<(Params, Decision)>,
+}
+
+impl Recent {
+    fn new(code: &KernelCode) -> Self {
+        let mut deciding = BTreeMap::<usize, u128>::new();
+        for (word, bits) in code.deciding_params().map(Params::locate) {
+            *deciding.entry(word).or_default() |= bits;
+        }
+        Self { deciding: deciding.into_iter().collect(), decisions: VecDeque::with_capacity(REMEMBERED) }
+    }
+
+    #[inline]
+    fn find(&self, request: Request, params: &Params) -> Option<&Decision> {
+        let agree = |a: &[u128], b: &[u128]| self.deciding.iter().all(|&(word, bits)| (a[word] ^ b[word]) & bits == 0);
+        let mut decisions = self.decisions.iter();
+        Some(&decisions.find(|(earlier, it)| it.asked.request == request && agree(earlier.words(), params.words()))?.1)
+    }
+}
 
 impl Decider {
-    /// Completes a job as an earlier one with the same size and the very same parameters was, if that is remembered.
+    /// Completes a job as an earlier one with the same size and the same deciding parameters was, if that is remembered.
     #[inline]
     pub(super) fn repeat(self, request: Request, job: &mut Job) -> Option<Launch> {
         // A thread that finds the lock taken decides for itself. So does a child of `fork` that has inherited it.
         let recent = self.recent().try_lock().ok()?;
-        let (_, decision) =
-            recent.iter().find(|(params, it)| it.asked.request == request && params.words() == job.params.words())?;
-        Some(decision.clone().apply(self.engine, job))
+        Some(recent.find(request, &job.params)?.clone().apply(self.engine, job))
     }
 
     /// Chooses the grid and block of a request that is not empty, and checks them.
@@ -107,17 +132,17 @@ impl Decider {
             Launch { kernel: Kernel(code), variant_id, checks_left, failed_condition, shape, reason, timings, gpu };
         let decision = Decision { asked, launch };
         if is_settled && let Ok(mut recent) = self.recent().try_lock() {
-            recent.truncate(REMEMBERED - 1);
-            recent.push_front((params.clone(), decision.clone()));
+            recent.decisions.truncate(REMEMBERED - 1);
+            recent.decisions.push_front((params.clone(), decision.clone()));
         }
         job.stopwatch = trial.as_ref().map(Trial::events);
         Ok((decision.apply(engine, job), trial))
     }
 
     #[inline]
-    fn recent(self) -> &'static Recent {
-        let new = || Mutex::new(VecDeque::with_capacity(REMEMBERED));
-        self.code.state::<OnceMap<usize, Recent>>().get_or_insert_with(ptr::from_ref(self.engine).addr(), new)
+    fn recent(self) -> &'static Mutex<Recent> {
+        let new = || Mutex::new(Recent::new(self.code));
+        self.code.state::<OnceMap<usize, Mutex<Recent>>>().get_or_insert_with(ptr::from_ref(self.engine).addr(), new)
     }
 
     /// Loads a variant, and refuses a block that lacks the registers or the shared memory for it.

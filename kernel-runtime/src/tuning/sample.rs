@@ -33,9 +33,7 @@ impl Problem<'_> {
     fn work(&self, variant_id: VariantId) -> Work {
         let (properties, mut params) = (&self.engine.properties, self.params.clone());
         let shape = self.shape(Candidate { variant_id, block: None }).unwrap_or(self.asked);
-        if let VariantId::Tuned(index) = variant_id {
-            push_prepared(&self.code.tuned[index].prepared, self.asked, properties.warp_size, &mut params);
-        }
+        push_prepared(self.code.prepared(variant_id), self.asked, properties.warp_size, &mut params);
         let launch = launch_facts(&params, shape, properties.warp_size);
         let works = SAMPLES.map(|shares| {
             let at = |sizes: [u32; 3]| array::from_fn(|axis| (sizes[axis] as f32 * shares[axis]) as u32);
