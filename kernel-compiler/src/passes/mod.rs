@@ -105,16 +105,16 @@ impl Variants {
         // A launch that can do without the checks should spend no trials on forms that have them.
         let mut conditions = partial.conditions.clone();
         conditions.exclude(&fastest, partial.kernel.at, "a launch that falls back to the partial variant".to_owned());
-        let mut tuned = tune::variants(&partial.kernel, &conditions);
+        let tuned = tune::variants(&partial.kernel, &conditions).into_iter().take(MAX_TUNED_PARTIAL);
+        let renamed = tuned.map(|tuned| tune::Tuned { name: format!("{}-partial", tuned.name), ..tuned });
+        self.tuned_partial = renamed.map(finish).collect::<Result<_, Vec<_>>>()?;
         // A check that is switched off still costs a test.
         let checks = |it: &ConditionalVariant| it.kernel.bounds_checks().len();
         let is_leaner = self.partial.as_ref().is_some_and(|general| checks(partial) < checks(general));
-        if tuned.is_empty() && is_leaner && partial.kernel.scratch_param(Scratch::Grid).is_none() {
-            tuned.push(tune::Tuned { name: "lean".to_owned(), kernel: Kernel::clone(&partial.kernel), conditions });
+        if self.tuned_partial.is_empty() && is_leaner && partial.kernel.scratch_param(Scratch::Grid).is_none() {
+            let (name, kernel) = ("lean-partial".to_owned(), partial.kernel.clone());
+            self.tuned_partial.push(ConditionalVariant { name, kernel, conditions });
         }
-        let tuned = tuned.into_iter().take(MAX_TUNED_PARTIAL);
-        let renamed = tuned.map(|tuned| tune::Tuned { name: format!("{}-partial", tuned.name), ..tuned });
-        self.tuned_partial = renamed.map(finish).collect::<Result<_, Vec<_>>>()?;
         Ok(())
     }
 }

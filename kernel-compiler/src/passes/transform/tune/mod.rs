@@ -119,7 +119,7 @@ pub(in crate::passes) fn strided(base: &Kernel, conditions: &Conditions) -> Opti
     let may_tune = base.scratch_param(Scratch::Grid).is_none();
     let is_batched = may_tune && batch::run(&mut kernel, &mut conditions, Depth::Shallow).is_batched;
     let gains = is_batched || may_tune && divide::pays(&kernel);
-    gains.then(|| finish_batched(kernel, conditions, Alignment::AsItIs, is_batched))?
+    gains.then(|| finish_batched(kernel, conditions, Alignment::AsItIs, is_batched.then_some(Kind::Batched)))?
 }
 
 /// Batches a kernel's loops, vectorises its accesses and replaces its divisions. It gives `None` if the result gains
