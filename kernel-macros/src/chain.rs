@@ -84,7 +84,13 @@ impl Request {
     }
 
     /// Writes the chain as an expression. An import that has no macro leaves the outer block's stand-in visible.
-    pub(crate) fn in_expression(&self, imports: &[Import], scope: Scope, sources: &SourceMap) -> TokenStream {
+    pub(crate) fn in_expression(
+        &self,
+        source: &Source,
+        imports: &[Import],
+        scope: Scope,
+        sources: &SourceMap,
+    ) -> TokenStream {
         let (mut stand_ins, mut uses, mut hops, private) = (Vec::new(), Vec::new(), Vec::new(), private());
         let (mut resolver, allow) = (Resolver::default(), resolver::allow());
         for (number, import) in imports.iter().enumerate() {
@@ -92,8 +98,8 @@ impl Request {
                 .is_some_and(|name| import.is_optional || (scope == Scope::Blocks && self.looks_like_variable(name)));
             let (path, span) = import::path(import, sources);
             if scope == Scope::Module || import.starts_at_module() || import::is_contested(import) || may_lead_nowhere {
-                let found = resolver.find(import, sources);
-                hops.push(quote_spanned!(span=> __resolver::#found));
+                let found = resolver.find(import, source.presence(import, sources), sources);
+                hops.push(found.map_or_else(stand_in, |found| quote_spanned!(span=> __resolver::#found)));
                 continue;
             }
             let alias = format_ident!("__import_{number}", span = span);
@@ -111,12 +117,13 @@ impl Request {
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it.
     pub(crate) fn in_module(&self, module: &Ident, source: Option<&Source>, sources: &SourceMap) -> TokenStream {
-        let (mut resolver, imports) = (Resolver::default(), source.map(Source::imports).unwrap_or_default());
-        let hop = |import| match source.and_then(|source| source.globs_behind_own_item(import, sources)) {
+        let mut resolver = Resolver::default();
+        let mut hop = |source: &Source, import: &Import| match source.globs_behind_own_item(import, sources) {
             Some(globs) => resolver.find_among(import, &globs, sources),
-            None => resolver.find(import, sources),
+            None => resolver.find(import, source.presence(import, sources), sources).unwrap_or_else(stand_in),
         };
-        let hops: Vec<_> = imports.iter().map(hop).collect();
+        let hops: Vec<_> =
+            source.map(|it| it.imports().iter().map(|import| hop(it, import)).collect()).unwrap_or_default();
         let (start, allow, resolver) = (self.start(&hops), resolver::allow(), resolver.into_items());
         quote! {
             #allow
@@ -125,6 +132,12 @@ impl Request {
             mod #module { #resolver #start }
         }
     }
+}
+
+/// Gives the path of the macro that answers with nothing.
+fn stand_in() -> TokenStream {
+    let private = private();
+    quote!(#private::not_device)
 }
 
 fn is_called(name: &str, tokens: TokenStream) -> bool {

@@ -13,11 +13,15 @@ use crate::located_at;
 /// ambiguous in a `use`, since the item comes from a macro, unless the path starts at a module.
 const CONTESTED: &str = "Atomic Box Buffer Complex Device Dim3 Float Grid Result String Tensor Vec bf16 f16 f128 fence \
     shared allow assert bench cfg cold column concat dbg deny deprecated derive device doc env expect feature file \
-    forbid format ignore include inline kernel line link matches panic path print println repr stringify test todo \
+    forbid format ignore include inline kernel line link matches panic path print println ptx repr stringify test todo \
     unimplemented unreachable used vec warn write writeln";
 
 pub(crate) fn is_contested(import: &Import) -> bool {
-    lone_name(import).is_some_and(|name| CONTESTED.split(' ').any(|it| it == name))
+    lone_name(import).is_some_and(is_contested_name)
+}
+
+pub(crate) fn is_contested_name(name: &str) -> bool {
+    CONTESTED.split(' ').any(|it| it == name)
 }
 
 pub(crate) fn lone_name(import: &Import) -> Option<&str> {

@@ -89,7 +89,7 @@ pub(crate) fn call(input: TokenStream) -> syn::Result<TokenStream> {
     let (path, private, mut sources) = (kernel_path(&call)?, private(), SourceMap::default());
     let code = match parse_instance(path, &mut sources) {
         Ok(source) => Request { kind: Kind::Instance, options: TokenStream::new(), items: quote!(#path) }
-            .in_expression(&source.imports(), Scope::BlocksWithPlaceholders, &sources),
+            .in_expression(&source, &source.imports(), Scope::BlocksWithPlaceholders, &sources),
         Err(failure) => return Ok(no_code(&Report::new(failure, &sources, path.span()).in_body(last_name(path)))),
     };
     let names: Vec<_> =

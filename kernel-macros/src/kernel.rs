@@ -128,7 +128,7 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
             let mut imports = source.imports();
             // An import with no namespace gets no placeholder item, which could hide the parameter of that name.
             imports.iter_mut().filter(|it| host.has_param(&it.segments[0])).for_each(|it| it.namespace = None);
-            request(Kind::Kernel).in_expression(&imports, kernel.scope(&source), &sources)
+            request(Kind::Kernel).in_expression(&source, &imports, kernel.scope(&source), &sources)
         }
     };
     let mut output =

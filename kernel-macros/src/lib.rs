@@ -98,7 +98,7 @@ fn runtime() -> proc_macro2::TokenStream {
 /// Gives the path of the runtime's hidden module that generated code uses.
 fn private() -> proc_macro2::TokenStream {
     let runtime = runtime();
-    quote!(#runtime::__private)
+    quote!(#runtime::for_macros)
 }
 
 /// Tells whether rust-analyzer runs the macro. It cannot follow the chain, and needs only the items as the user wrote

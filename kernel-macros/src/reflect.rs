@@ -27,7 +27,7 @@ pub(crate) fn start(input: TokenStream) -> syn::Result<TokenStream> {
     let mut sources = SourceMap::default();
     Ok(match parse_instance(&path, &mut sources) {
         Ok(source) => Request { kind: Kind::Reflected, options: TokenStream::new(), items: quote!(#path) }
-            .in_expression(&source.imports(), Scope::BlocksWithPlaceholders, &sources),
+            .in_expression(&source, &source.imports(), Scope::BlocksWithPlaceholders, &sources),
         Err(_) => through_host_function(&path),
     })
 }

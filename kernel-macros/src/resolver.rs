@@ -2,11 +2,12 @@
 //!
 //! A plain `use` of the path would fail if the path is misspelt, would bring a trait into scope, and is ambiguous if an
 //! item from a macro hides a glob import or the prelude. A glob import of the path's module has none of these faults.
+//! It costs rustc a copy of all that module's names, though, so it is left out where the source file rules them out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use kernel_compiler::{
-    front::{Import, is_extern_crate},
+    front::{Import, Presence, is_extern_crate},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -31,24 +32,32 @@ pub(crate) struct Resolver {
 struct Search {
     name: Ident,
     modules: Vec<TokenStream>,
+    /// Whether the only module is known to have every wanted name, so that no glob is needed.
+    is_by_name: bool,
     wanted: BTreeSet<Ident>,
 }
 
 impl Resolver {
     /// Gives the path, from the resolver's own module, of the import's macro, or of a stand-in if it has none. The path
-    /// ends in the user's own name, which rustc shows if two globs give that name.
-    pub(crate) fn find(&mut self, import: &Import, sources: &SourceMap) -> TokenStream {
+    /// ends in the user's own name, which rustc shows if two globs give that name. Gives `None` if there is surely no
+    /// such macro.
+    pub(crate) fn find(&mut self, import: &Import, presence: Presence, sources: &SourceMap) -> Option<TokenStream> {
         let (segments, span) = import::segments(import, sources);
         let (last, prefix) = segments.split_last().expect("a path has a segment");
-        let key = format!("{} {}", import.is_absolute, import.segments[..prefix.len()].join("::"));
+        let is_by_name = match presence {
+            Presence::Absent => return None,
+            Presence::Named => !import::is_contested_name(&import.segments[prefix.len()]),
+            Presence::Unknown => false,
+        };
+        let key = format!("{is_by_name} {} {}", import.is_absolute, import.segments[..prefix.len()].join("::"));
         if !self.searches.contains_key(&key) {
             let name = format_ident!("search_{}", self.searches.len());
-            let modules = vec![self.module(prefix, import.is_absolute)];
-            self.searches.insert(key.clone(), Search { name, modules, wanted: BTreeSet::new() });
+            let modules = vec![if is_by_name { known_module(prefix) } else { self.module(prefix, import.is_absolute) }];
+            self.searches.insert(key.clone(), Search { name, modules, is_by_name, wanted: BTreeSet::new() });
         }
         let Search { name, wanted, .. } = self.searches.get_mut(&key).expect("it has just been inserted");
         wanted.insert(import::path_segment(&import.segments[prefix.len()], Span::call_site()));
-        result(name, last, span)
+        Some(result(name, last, span))
     }
 
     /// Gives a path as [`find`](Self::find) does, but looks for the import's last name in these modules.
@@ -57,7 +66,10 @@ impl Resolver {
         let last = segments.last().expect("a path has a segment");
         let modules = modules.iter().map(|it| self.module(&import::segments(it, sources).0, it.is_absolute)).collect();
         let name = format_ident!("search_{}", self.searches.len());
-        self.searches.insert(name.to_string(), Search { name: name.clone(), modules, wanted: [last.clone()].into() });
+        self.searches.insert(
+            name.to_string(),
+            Search { name: name.clone(), modules, is_by_name: false, wanted: [last.clone()].into() },
+        );
         result(&name, last, span)
     }
 
@@ -106,19 +118,31 @@ impl Resolver {
     /// Gives the items of the resolver's module.
     pub(crate) fn into_items(self) -> TokenStream {
         let (steps, private) = (self.steps, private());
-        let searches = self.searches.into_values().map(|Search { name, modules, wanted }| {
-            let contents = glob(&modules, &quote!(#private::NotAMacro), &wanted);
+        let searches = self.searches.into_values().map(|Search { name, modules, is_by_name, wanted }| {
+            let (contents, module) = match is_by_name {
+                true => (None, modules[0].clone()),
+                false => (Some(glob(&modules, &quote!(#private::NotAMacro), &wanted)), quote!(super::__all)),
+            };
             let (visibility, results) = (quote!(pub(in super::super::super)), Ident::new(RESULTS, Span::call_site()));
             // A macro that hides one from a glob is ambiguous to rustc, unless it is reached through another glob.
             quote!(pub(super) mod #name {
                 #contents
                 mod stand_ins { #visibility use {#(#private::not_device as #wanted),*}; }
-                mod either { #visibility use super::{stand_ins::*, __all::{#(#wanted),*}}; }
+                mod either { #visibility use {super::stand_ins::*, #module::{#(#wanted),*}}; }
                 pub(in super::super) mod #results { #visibility use super::either::*; }
             })
         });
         quote!(#(#steps)* #(#searches)*)
     }
+}
+
+/// Gives a path as [`Resolver::module`] does, to a module that is known to exist.
+fn known_module(segments: &[Ident]) -> TokenStream {
+    segments.iter().fold(quote!(super::super::super), |module, segment| match &*segment.to_string() {
+        "self" => module,
+        "crate" => quote!(#segment),
+        _ => quote!(#module::#segment),
+    })
 }
 
 /// Gives the path of what a search has found for a name.

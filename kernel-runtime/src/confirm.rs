@@ -351,7 +351,7 @@ pub const unsafe fn bytes_of<T: ?Sized>(value: &T) -> &[u8] {
 macro_rules! __bytes_of {
     ($reference:expr) => {
         // SAFETY: constant evaluation reads every byte of its result.
-        const { unsafe { $crate::__private::confirm::bytes_of($reference) } }
+        const { unsafe { $crate::for_macros::confirm::bytes_of($reference) } }
     };
 }
 

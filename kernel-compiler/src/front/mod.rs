@@ -34,7 +34,10 @@ use self::{
 };
 pub use self::{
     instance::{Instance, Role},
-    resolve::link::{DERIVES, DeviceItem, Package, PackageId},
+    resolve::{
+        link::{DERIVES, DeviceItem, Package, PackageId},
+        outline::Presence,
+    },
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
         identity::{UnitIdentity, is_extern_crate},

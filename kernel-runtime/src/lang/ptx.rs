@@ -28,7 +28,7 @@
 macro_rules! ptx {
     ($($arguments:tt)+) => {{
         $crate::__ptx_operands!($($arguments)+);
-        $crate::__private::run_ptx()
+        $crate::for_macros::run_ptx()
     }};
 }
 
@@ -38,31 +38,31 @@ macro_rules! __ptx_operands {
     () => {};
     // The text stays, or clippy would take two branches with different instructions for the same.
     ($line:literal $(, $($rest:tt)*)?) => {
-        $crate::__private::ptx_input($line);
+        $crate::for_macros::ptx_input($line);
         $crate::__ptx_operands!($($($rest)*)?)
     };
     (concat!($($part:literal),* $(,)?) $(, $($rest:tt)*)?) => {
-        $crate::__private::ptx_input(::core::concat!($($part),*));
+        $crate::for_macros::ptx_input(::core::concat!($($part),*));
         $crate::__ptx_operands!($($($rest)*)?)
     };
     ($name:ident = $($rest:tt)*) => { $crate::__ptx_operands!($($rest)*) };
     (options($($option:ident),*) $(,)?) => {};
     (in(reg) $value:expr $(, $($rest:tt)*)?) => {
-        $crate::__private::ptx_input($value);
+        $crate::for_macros::ptx_input($value);
         $crate::__ptx_operands!($($($rest)*)?)
     };
     (const $value:expr $(, $($rest:tt)*)?) => {
-        $crate::__private::ptx_input(const { $value });
+        $crate::for_macros::ptx_input(const { $value });
         $crate::__ptx_operands!($($($rest)*)?)
     };
     (inout(reg) $place:expr $(, $($rest:tt)*)?) => {
-        $crate::__private::ptx_input($place);
+        $crate::for_macros::ptx_input($place);
         $crate::__ptx_operands!($($($rest)*)?);
-        $place = $crate::__private::ptx_output()
+        $place = $crate::for_macros::ptx_output()
     };
     (out(reg) $place:expr $(, $($rest:tt)*)?) => {
         $crate::__ptx_operands!($($($rest)*)?);
-        $place = $crate::__private::ptx_output()
+        $place = $crate::for_macros::ptx_output()
     };
 }
 

@@ -9,7 +9,7 @@ use kernel_abi::{
     Place,
     artifact::{Artifact, Code, GcnMetadata, Hazard},
 };
-use kernel_runtime::{__private::KernelCode, Device, Grid, Listing, Queue, Stage, trace};
+use kernel_runtime::{Device, Grid, Listing, Queue, Stage, for_macros::KernelCode, trace};
 use kernel_tools::{Gfx, Library};
 use test_support::{Need, not_applicable, skip};
 

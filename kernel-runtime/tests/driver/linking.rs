@@ -6,7 +6,7 @@ use kernel_abi::{
     BlobId,
     artifact::{Code, LinkFile, Linking, Ptx},
 };
-use kernel_runtime::{__private::KernelCode, Device, ForeignKernel, Grid, Result};
+use kernel_runtime::{Device, ForeignKernel, Grid, Result, for_macros::KernelCode};
 use kernel_tools::link::Kind;
 
 use crate::{

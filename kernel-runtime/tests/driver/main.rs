@@ -36,8 +36,8 @@ use std::{
 };
 
 use kernel_runtime::{
-    __private::{CallBuilder, KernelCode},
     Arg, ArgMut, Call, Device, Grid, Result,
+    for_macros::{CallBuilder, KernelCode},
 };
 use tempfile::TempDir;
 

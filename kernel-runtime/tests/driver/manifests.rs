@@ -6,7 +6,7 @@ use kernel_abi::{
     FormatterId, Manifest, PanicMessage, Place, Variant,
     artifact::{Artifact, Code, Gcn, GcnMetadata, Ptx},
 };
-use kernel_runtime::__private::KernelCode;
+use kernel_runtime::for_macros::KernelCode;
 use kernel_tools::Gfx;
 
 /// Makes the kernel `copy`, with this code for GPUs.

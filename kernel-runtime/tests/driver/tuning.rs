@@ -6,7 +6,7 @@ use kernel_abi::{
     Grouping, Manifest, ParamSlot, Place, Scalar, Tuned, Variant, Workload,
     condition::{Condition, Conditions, Term, Test},
 };
-use kernel_runtime::{__private::KernelCode, Device, Grid, Launch, LaunchSize, Reason, Result, trace};
+use kernel_runtime::{Device, Grid, Launch, LaunchSize, Reason, Result, for_macros::KernelCode, trace};
 
 use crate::{
     assert_fails, call,

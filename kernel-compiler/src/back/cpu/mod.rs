@@ -1,4 +1,4 @@
-//! Writes a kernel as Rust for the CPU device, in the names of `kernel_runtime::__private::embedded`.
+//! Writes a kernel as Rust for the CPU device, in the names of `kernel_runtime::for_macros::embedded`.
 //!
 //! The result is text, which rustc turns into tokens much faster than an unoptimised macro could build them. It is
 //! compiled in the user's crate, so it depends on no profile setting, and raises no lint that it would have to allow.

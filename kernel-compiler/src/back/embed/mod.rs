@@ -65,7 +65,7 @@ impl Embedding {
         // In a module of their own, the items see none of the user's names and generic parameters.
         quote!({
             mod embedded {
-                use #runtime::__private::embedded::*;
+                use #runtime::for_macros::embedded::*;
                 #(const _: Option<&str> = self::option_env!(#variables);)*
                 #(const _: &[u8] = self::include_bytes!(#files);)*
                 pub(super) static KERNEL: EmbeddedKernel = EmbeddedKernel::new(

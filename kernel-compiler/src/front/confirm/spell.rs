@@ -10,7 +10,7 @@ use crate::front::{
     types::ty::{Head, Mutability, Predicate, Prim, Ty},
 };
 
-const CONFIRM: &str = "::kernel_runtime::__private::confirm";
+const CONFIRM: &str = "::kernel_runtime::for_macros::confirm";
 
 /// Gives the path at which the user's crate finds one of the library's items.
 pub(super) fn library_path(entry: &Entry) -> Spelling {

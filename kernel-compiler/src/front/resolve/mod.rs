@@ -2,6 +2,7 @@
 
 pub(super) mod link;
 mod namesakes;
+pub(super) mod outline;
 mod placement;
 pub(super) mod program;
 pub(super) mod source_scopes;

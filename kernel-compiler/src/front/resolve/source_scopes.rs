@@ -129,10 +129,10 @@ struct Scope {
     types: Vec<String>,
 }
 
-struct Import {
-    path: Vec<String>,
+pub(super) struct Import {
+    pub(super) path: Vec<String>,
     /// The name that is imported, or `None` for a glob.
-    name: Option<String>,
+    pub(super) name: Option<String>,
     is_private: bool,
 }
 
@@ -257,6 +257,13 @@ impl File {
         };
         self.scopes.iter().position(is_it).or_else(|| self.scopes[scope].imports.iter().find_map(imported))
     }
+}
+
+/// Lists what a `use` item imports.
+pub(super) fn imports_in(item: &syn::ItemUse) -> Vec<Import> {
+    let (mut scope, root) = (Scope::default(), item.leading_colon.map(|_| String::new()).into_iter().collect());
+    scope.import(&item.tree, root, matches!(item.vis, syn::Visibility::Inherited));
+    scope.imports
 }
 
 impl Scope {

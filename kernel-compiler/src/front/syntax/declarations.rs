@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The keywords that the name of a kernel or of a `#[device]` item follows.
-const KEYWORDS: [&str; 6] = ["const", "enum", "fn", "struct", "trait", "type"];
+pub(crate) const KEYWORDS: [&str; 6] = ["const", "enum", "fn", "struct", "trait", "type"];
 
 /// Where the items of one name stand in a file.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -32,14 +32,14 @@ fn cargo_build_shows_each_unlisted_instance() {
     cases.compile_fail("cases/build/unlisted_*.rs");
 }
 
-/// Every name that the macros make up starts with two underscores, or is the user's own. `__private` is a module of
+/// Every name that the macros make up starts with two underscores, or is the user's own. `for_macros` is a module of
 /// the runtime.
 #[test]
 fn no_message_shows_a_generated_name() {
     let groups = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/check")).unwrap();
     let files = groups.flat_map(|group| fs::read_dir(group.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
     let messages = files.filter(|file| file.extension().is_some_and(|it| it == "stderr"));
-    let shows_one = |text: String| ["`__", "::__"].iter().any(|it| text.replace("::__private", "").contains(it));
+    let shows_one = |text: String| ["`__", "::__"].iter().any(|it| text.replace("::for_macros", "").contains(it));
     let faulty: Vec<_> = messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect();
     assert!(faulty.is_empty(), "{faulty:#?}");
 }
