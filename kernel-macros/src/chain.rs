@@ -16,6 +16,7 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::{
+    export::{self, Export},
     import, private,
     report::Failure,
     resolver::{self, Resolver},
@@ -116,7 +117,13 @@ impl Request {
 
     /// The chain inside a module of this name, so that its result can be exported, and the user's own module never
     /// waits for it.
-    pub(crate) fn in_module(&self, module: &Ident, source: Option<&Source>, sources: &SourceMap) -> TokenStream {
+    pub(crate) fn in_module(
+        &self,
+        module: &Ident,
+        exports: &[Export<'_>],
+        source: Option<&Source>,
+        sources: &SourceMap,
+    ) -> TokenStream {
         let mut resolver = Resolver::default();
         let mut hop = |source: &Source, import: &Import| match source.globs_behind_own_item(import, sources) {
             Some(globs) => resolver.find_among(import, &globs, sources),
@@ -125,11 +132,12 @@ impl Request {
         let hops: Vec<_> =
             source.map(|it| it.imports().iter().map(|import| hop(it, import)).collect()).unwrap_or_default();
         let (start, allow, resolver) = (self.start(&hops), resolver::allow(), resolver.into_items());
+        let results = export::results(exports);
         quote! {
             #allow
             #[doc(hidden)]
-            #[allow(unused_macros)]
-            mod #module { #resolver #start }
+            #[allow(unused_macros, dead_code, unreachable_pub)]
+            mod #module { #resolver #results #start }
         }
     }
 }

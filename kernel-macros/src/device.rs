@@ -1,7 +1,7 @@
 //! Expands `#[device]`.
 
 use kernel_compiler::{
-    front::{Linked, Package, Source, UnitIdentity, check_module_attributes, check_nesting},
+    front::{Linked, Package, Source, UnitIdentity, check_module_attributes, check_nesting, check_not_member},
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -51,7 +51,7 @@ pub(crate) fn start(options: TokenStream, tokens: TokenStream) -> syn::Result<To
             let message = "an `impl` takes no `#[device]`; put it and its type, or its trait, in one `#[device] mod`";
             Some(syn::Error::new(it.impl_token.span, message))
         }
-        _ if name_of(&item).is_some() => None,
+        _ if let Some((name, _)) = name_of(&item) => check_not_member(name).err(),
         _ => {
             let message = "`#[device]` goes on a `fn`, `const`, `type`, `struct`, `enum`, `trait` or inline `mod`";
             Some(syn::Error::new(Span::call_site(), message))
@@ -95,20 +95,23 @@ fn plumbing(contents: &mut [syn::Item], is_module: bool) -> syn::Result<TokenStr
     let identity = UnitIdentity::new(&first.span().file(), &first.to_string(), is_module);
     let UnitIdentity { id, is_module, .. } = identity;
     let request = Request { kind: Kind::Device, options: quote!(#id #is_module #is_misplaced), items: tokens };
-    output.extend(request.in_module(&module, source.as_ref(), &sources));
     // Nothing outside a module can use its private item, whose macro would clash with that of an imported namesake.
     let would_clash = |it: &Export<'_>| {
         let is_private = is_module && matches!(it.visibility, syn::Visibility::Inherited);
         is_private && source.as_ref().is_some_and(|source| source.links_to(&it.name.unraw().to_string()))
     };
-    let exports = exports(&items).into_iter().filter(|it| !would_clash(it));
-    output.extend(exports.map(|it| export::import_macro(&module, it.name, it.visibility)));
-    output.extend(quote!(const _: () = { #module::confirm_names!(#first); };));
+    let exports = exports(&items);
+    output.extend(request.in_module(&module, &exports, source.as_ref(), &sources));
+    output.extend(
+        exports.iter().filter(|it| !would_clash(it)).map(|it| export::import_macro(&module, it.name, it.visibility)),
+    );
+    let [confirm_names, confirm_body] = ["confirm_names", "confirm_body"].map(|it| export::macro_path(&module, it));
+    output.extend(quote!(const _: () = { #confirm_names!(#first); };));
     // The second step defines this macro. It checks an owner, or shows the errors in it.
     output.extend(confirm::instrument(contents, |Owner { key, name, placement, draft }| {
         let kind = if matches!(placement, Placement::Function(..)) { quote!(fn) } else { quote!(item) };
         let draft = draft.filter(|_| is_readable).map(|draft| draft());
-        Some(quote!(#module::confirm_body! { #key #kind #name #draft }))
+        Some(quote!(#confirm_body! { #key #kind #name #draft }))
     }));
     if is_readable {
         output.extend(confirm::define_identities(contents, &identity));
@@ -182,7 +185,7 @@ pub(crate) fn finish(reply: &Reply) -> syn::Result<TokenStream> {
         #unplaced
         #errors
         #macros
-        macro_rules! __confirm_names { ($name:tt) => { #private::as_written! { $name #names } #constants }; }
+        macro_rules! __confirm_names { ($name:tt) => { #private::as_written! { $name #names #constants } }; }
         macro_rules! __confirm_body { #(#rules)* ($($unclaimed:tt)*) => {}; }
         pub(super) use {__confirm_body as confirm_body, __confirm_names as confirm_names};
     })

@@ -7,7 +7,11 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::chain::{EncodedPackage, Reply};
+use crate::{
+    chain::{EncodedPackage, Reply},
+    private,
+    resolver::RESULTS,
+};
 
 /// An item that other code can name.
 pub(crate) struct Export<'a> {
@@ -43,10 +47,44 @@ fn origin(name: &Ident) -> String {
     format!("{} {} {:?}", variable("CARGO_CRATE_NAME"), variable("CARGO_PKG_VERSION"), name.span())
 }
 
+/// Gives the hidden module's child through which the user's module reaches the macros that the chain defines.
+///
+/// A chain never ends if it waits for an import that has an error. Each name then leads to a stand-in, so that rustc
+/// reports that import, and not these names too.
+pub(crate) fn results(exports: &[Export<'_>]) -> TokenStream {
+    let (private, aliases) = (private(), exports.iter().map(|it| macro_alias(it.name)).collect::<Vec<_>>());
+    let results = Ident::new(RESULTS, Span::call_site());
+    // The enums outside let the import succeed without the macros, and those inside keep them from coming along.
+    quote! {
+        #(pub enum #aliases {})*
+        pub enum confirm_body {}
+        pub enum confirm_names {}
+        mod stand_ins {
+            pub use #private::{#(never_gathered as #aliases,)* never_gathered as confirm_body, never_gathered as confirm_names};
+        }
+        mod either { pub use super::{stand_ins::*, #(#aliases,)* confirm_body, confirm_names}; }
+        pub(super) mod #results { pub use super::either::*; #(enum #aliases {})* }
+    }
+}
+
+/// Gives the error of the stand-in in [`results`]. It is shown at the item's name, which is the last word of a call.
+pub(crate) fn never_gathered(input: TokenStream) -> syn::Error {
+    let name = input.into_iter().filter(|token| matches!(token, TokenTree::Ident(_))).last();
+    let message = "GPU code cannot gather the items that this uses; \
+        if no other error says why, some use each other, and must be in one `#[device] mod`";
+    syn::Error::new(name.map_or_else(Span::call_site, |name| name.span()), message)
+}
+
+/// Gives the path of one of the hidden module's macros from the user's module.
+pub(crate) fn macro_path(module: &Ident, name: &str) -> TokenStream {
+    let (results, name) = (Ident::new(RESULTS, Span::call_site()), Ident::new(name, Span::call_site()));
+    quote!(#module::#results::#name)
+}
+
 /// Gives the macro the item's own name and visibility.
 pub(crate) fn import_macro(module: &Ident, name: &Ident, visibility: &syn::Visibility) -> TokenStream {
-    let alias = macro_alias(name);
-    quote!(#[doc(hidden)] #[allow(unused_imports)] #visibility use #module::#alias as #name;)
+    let path = macro_path(module, &macro_alias(name).to_string());
+    quote!(#[doc(hidden)] #[allow(unused_imports)] #visibility use #path as #name;)
 }
 
 /// The macros for these items of `package`, each with the `extra` rule.

@@ -141,7 +141,12 @@ pub(crate) fn start(options: TokenStream, item: TokenStream) -> syn::Result<Toke
         let id = identity.id_of(&name);
         let request = Request { options: quote!(#id #options), ..request(Kind::GenericKernel) };
         output.extend(confirm::define_kernel(&syn::parse2(host.signature())?, &identity));
-        output.extend(request.in_module(&module, source.as_ref(), &sources));
+        output.extend(request.in_module(
+            &module,
+            &[Export::new(kernel.name(), &kernel.function.vis)],
+            source.as_ref(),
+            &sources,
+        ));
         output.extend(export::import_macro(&module, kernel.name(), &kernel.function.vis));
     }
     Ok(output)

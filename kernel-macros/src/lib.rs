@@ -80,6 +80,12 @@ pub fn confirm_body(input: TokenStream) -> TokenStream {
 
 #[doc(hidden)]
 #[proc_macro]
+pub fn never_gathered(input: TokenStream) -> TokenStream {
+    report::expand(|| Err(export::never_gathered(input.into())))
+}
+
+#[doc(hidden)]
+#[proc_macro]
 pub fn as_written(input: TokenStream) -> TokenStream {
     report::expand(|| Ok(report::as_written(input.into())))
 }

@@ -15,9 +15,9 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::{import, private};
 
-/// The name of the module that has a search's results. rustc quotes it for a cycle that the source files do not show,
+/// The name of the module that has a search's or a chain's results. rustc quotes it for a cycle that the source files do not show,
 /// such as one that a macro wrote.
-const RESULTS: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
+pub(crate) const RESULTS: &str = "in_a_cycle_of_device_items_put_them_in_one_device_mod";
 
 /// The contents of a child of the user's module.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Resolver {
         let (segments, span) = import::segments(import, sources);
         let (last, prefix) = segments.split_last().expect("a path has a segment");
         let is_by_name = match presence {
-            Presence::Absent => return None,
+            Presence::Absent | Presence::InType => return None,
             Presence::Named => !import::is_contested_name(&import.segments[prefix.len()]),
             Presence::Unknown => false,
         };

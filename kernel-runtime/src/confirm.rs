@@ -6,7 +6,7 @@
 
 use std::{
     marker::PhantomData,
-    ops::{Deref, DerefMut, Index},
+    ops::{self, Deref, DerefMut, Index},
 };
 
 /// Gives `T` back once an integer literal has fallen back to `i32`.
@@ -448,6 +448,90 @@ impl<T: ?Sized> NoImpl<T> {
 
     pub fn has_index(&self) -> Missing {
         Missing(PhantomData)
+    }
+}
+
+/// Asks whether an operator's trait is in scope. If so, its method takes a [`Found`], or gives a [`NoOperators`].
+pub struct Operand(NoOperators);
+
+/// Has the methods that rustc comes to if it finds none for an [`Operand`]. Each takes or gives a [`Missing`].
+pub struct NoOperators;
+
+/// Gives an [`Operand`] each trait, and [`NoOperators`] an inherent method of the same name.
+macro_rules! operators {
+    (unary { $($unary:ident $apply:ident)* } binary { $($binary:ident $method:ident $assigning:ident $assign:ident)* }) => {
+        $(impl ops::$unary for Operand {
+            type Output = &'static NoOperators;
+
+            fn $apply(self) -> Self::Output {
+                &NoOperators
+            }
+        })*
+
+        $(impl ops::$binary<Found> for Operand {
+            type Output = ();
+
+            fn $method(self, _: Found) {}
+        }
+
+        impl ops::$assigning<Found> for Operand {
+            fn $assign(&mut self, _: Found) {}
+        })*
+
+        #[expect(missing_docs, reason = "each says that the trait is not in scope")]
+        #[allow(clippy::should_implement_trait)]
+        impl NoOperators {
+            $(pub fn $apply(&self) -> &Missing { &Missing(PhantomData) })*
+            $(pub fn $method(&self, _: Missing) {} pub fn $assign(&self, _: Missing) {})*
+            pub fn deref(&self) -> &Missing { &Missing(PhantomData) }
+            pub fn deref_mut(&self) -> &Missing { &Missing(PhantomData) }
+            pub fn index(&self, _: Missing) {}
+            pub fn index_mut(&self, _: Missing) {}
+        }
+    };
+}
+
+operators! {
+    unary { Neg neg Not not }
+    binary {
+        Add add AddAssign add_assign
+        Sub sub SubAssign sub_assign
+        Mul mul MulAssign mul_assign
+        Div div DivAssign div_assign
+        Rem rem RemAssign rem_assign
+        BitAnd bitand BitAndAssign bitand_assign
+        BitOr bitor BitOrAssign bitor_assign
+        BitXor bitxor BitXorAssign bitxor_assign
+        Shl shl ShlAssign shl_assign
+        Shr shr ShrAssign shr_assign
+    }
+}
+
+impl Deref for Operand {
+    type Target = NoOperators;
+
+    fn deref(&self) -> &NoOperators {
+        &self.0
+    }
+}
+
+impl DerefMut for Operand {
+    fn deref_mut(&mut self) -> &mut NoOperators {
+        &mut self.0
+    }
+}
+
+impl Index<Found> for Operand {
+    type Output = NoOperators;
+
+    fn index(&self, _: Found) -> &NoOperators {
+        &self.0
+    }
+}
+
+impl ops::IndexMut<Found> for Operand {
+    fn index_mut(&mut self, _: Found) -> &mut NoOperators {
+        &mut self.0
     }
 }
 

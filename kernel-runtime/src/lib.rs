@@ -92,7 +92,7 @@ pub mod prelude {
 /// The items that the macros' output refers to. They change without notice.
 #[doc(hidden)]
 pub mod for_macros {
-    pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call};
+    pub use kernel_macros::{as_written, confirm_body, finish, instantiate_call, never_gathered};
 
     pub use crate::{__bytes_of as bytes_of, __emit as emit, __not_device as not_device, macro_support::*};
     pub use crate::{

@@ -34,6 +34,12 @@ pub(crate) enum Refusal {
     NestedKernel,
     #[error("a `#[device]` item cannot stand in a function's body; move it out, or wrap it in a `mod`")]
     InFunction,
+    #[error("a member takes no `#[device]`; put its `impl` and its type, or its trait, in one `#[device] mod`")]
+    InImpl,
+    #[error(
+        "GPU code takes `{0}` for a module, since it starts with no capital; rename the type, or write `<{0}>::{1}`"
+    )]
+    LowercaseType(String, String),
     #[error("`{0}` leads back to this item; put `#[device]` items that use each other in one `#[device] mod`")]
     Cycle(String),
     #[error("`Drop` is not supported in GPU code; write a method, and call it where the value is done with")]
@@ -174,7 +180,7 @@ pub(crate) enum Refusal {
     SharedType(String),
     #[error(
         "Rust does not fix the layout of `{0}`, so GPU code cannot know it; \
-         use arrays or `#[repr(C)]` structs, and no tuples"
+         use arrays, `#[repr(C)]` structs, or enums with an integer `repr` and no fields, and no tuples"
     )]
     UnknownLayout(String),
     #[error("`{0}` is too large for GPU code; keep the data in a buffer")]
@@ -281,6 +287,7 @@ impl Refusal {
             Refusal::Syntax(_) | Refusal::UnknownSyntax => Blame::Rust,
             Refusal::Cast { .. } => Blame::MaybeRust,
             Refusal::Macro(_)
+            | Refusal::LowercaseType(..)
             | Refusal::NotDevice(_)
             | Refusal::NotDeviceOrVariant(_)
             | Refusal::NotInLibrary(_)

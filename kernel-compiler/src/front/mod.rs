@@ -37,6 +37,7 @@ pub use self::{
     resolve::{
         link::{DERIVES, DeviceItem, Package, PackageId},
         outline::Presence,
+        placement::check_not_member,
     },
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},

@@ -16,6 +16,7 @@ use syn::{
 use super::{
     allow_all, checks,
     names::{borrow_through, id_type, witness_flag},
+    owners::Members,
 };
 use crate::{import::path_segment, private, source};
 
@@ -25,6 +26,7 @@ const CONST_PARAMETER_TYPES: [&str; 14] =
 /// Gives each trait its hidden method, and returns the items that go beside all of them.
 pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity) -> TokenStream {
     let (mut impls, mut witnesses) = (copies_are_seen(items), TokenStream::new());
+    let mut seen = Members::default();
     for item in items {
         match item {
             syn::Item::Fn(it) if !(identity.is_module && matches!(it.vis, syn::Visibility::Inherited)) => {
@@ -39,12 +41,14 @@ pub(crate) fn define_identities(items: &mut [syn::Item], identity: &UnitIdentity
                 ]);
             }
             syn::Item::Enum(it) => impls.extend(adt(&it.ident, &it.generics, identity)),
-            syn::Item::Impl(syn::ItemImpl { trait_: None, generics, self_ty, items, .. }) => {
+            syn::Item::Impl(it) if it.trait_.is_none() => {
+                let syn::ItemImpl { generics, self_ty, items, .. } = &*it;
                 let members = items.iter().filter_map(|member| match member {
                     syn::ImplItem::Fn(it) => Some((&it.sig.ident, &it.vis)),
                     syn::ImplItem::Const(it) => Some((&it.ident, &it.vis)),
                     _ => None,
                 });
+                let members = members.filter(|(name, _)| seen.is_new(it, name));
                 impls.extend(visibilities(generics, &quote!(#self_ty), members, identity));
             }
             syn::Item::Trait(it) => it.items.push(trait_method(&it.ident, &it.generics, identity)),

@@ -1,6 +1,9 @@
 //! Finds the items that own a body or a declaration, and puts the checks into them.
 
-use std::{collections::HashMap, mem};
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
 
 use kernel_compiler::{
     front::{
@@ -10,7 +13,7 @@ use kernel_compiler::{
     source::SourceMap,
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::{
     ext::IdentExt,
     visit_mut::{self, VisitMut},
@@ -57,7 +60,7 @@ impl ToTokens for Draft {
 
 /// Puts what `checks` gives for each owner into the items, or among the items that this returns.
 pub(crate) fn instrument(items: &mut [syn::Item], checks: impl FnMut(Owner<'_>) -> Option<TokenStream>) -> TokenStream {
-    let mut owners = Owners { keys: OwnerKeys::default(), checks, beside: Vec::new() };
+    let mut owners = Owners { keys: OwnerKeys::default(), checks, beside: Vec::new(), members: Members::default() };
     for item in items {
         RemoveOurAttributes.visit_item_mut(item);
         owners.visit_item_mut(item);
@@ -80,8 +83,13 @@ pub(crate) fn checked_kernel_copy(
     let (mut keys, mut body) = (OwnerKeys::default(), (*kernel.block).clone());
     let key = key_of(&mut keys, &kernel.sig.ident);
     RemoveOurAttributes.visit_block_mut(&mut body);
-    Owners { keys, checks: |owner: Owner<'_>| checks(owner.key, owner.draft?), beside: Vec::new() }
-        .visit_block_mut(&mut body);
+    Owners {
+        keys,
+        checks: |owner: Owner<'_>| checks(owner.key, owner.draft?),
+        beside: Vec::new(),
+        members: Members::default(),
+    }
+    .visit_block_mut(&mut body);
     let mut constants = constants_in(&kernel.sig, VisitMut::visit_signature_mut);
     constants.extend(block_sizes.map(|size| copy::constant_statement(&size)));
     let draft = || Draft { body: with_statements(&constants, &body.stmts), frame: twin(&kernel.sig, false) };
@@ -89,11 +97,25 @@ pub(crate) fn checked_kernel_copy(
     checks(&key, &draft).unwrap_or_else(|| checked(draft(), Default::default(), &TokenStream::new()))
 }
 
+/// The members of a block's or a module's inherent impls. rustc reports one that is defined twice, so the second gets no
+/// hidden methods, which it would report too.
+#[derive(Default)]
+pub(super) struct Members(HashSet<String>);
+
+impl Members {
+    /// Adds a member, and tells whether it is the first of its name in an impl with this header.
+    pub(super) fn is_new(&mut self, syn::ItemImpl { generics, self_ty, .. }: &syn::ItemImpl, name: &Ident) -> bool {
+        let predicates = &generics.where_clause;
+        self.0.insert(quote!(#generics #self_ty #predicates; #name).to_string())
+    }
+}
+
 struct Owners<F> {
     keys: OwnerKeys,
     checks: F,
     /// The items to add to the block, the impl or the module that is being visited.
     beside: Vec<TokenStream>,
+    members: Members,
 }
 
 impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> Owners<F> {
@@ -179,8 +201,9 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> Owners<F> {
 
 impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        let outer = mem::take(&mut self.beside);
+        let (outer, members) = (mem::take(&mut self.beside), mem::take(&mut self.members));
         visit_mut::visit_block_mut(self, block);
+        self.members = members;
         let items = mem::replace(&mut self.beside, outer).into_iter().map(syn::Item::Verbatim);
         block.stmts.splice(..0, items.map(syn::Stmt::Item));
     }
@@ -208,18 +231,21 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
         let (start, mut members) = (it.impl_token.span.start(), mem::take(&mut it.items));
         let key = self.keys.next(start.line as u32, start.column as u32 + 1, "");
         let (mut constants, mut twins) = (constants_in(it, VisitMut::visit_item_impl_mut), Vec::new());
+        // The compiler asks about markers only where the impl may not apply.
+        let is_generic = it.generics.type_params().next().is_some() || it.generics.where_clause.is_some();
+        let has_markers = it.trait_.is_none() && is_generic;
         for member in &mut members {
+            let name = member_name(member).filter(|name| it.trait_.is_some() || self.members.is_new(it, name));
+            twins.extend(name.filter(|_| has_markers).map(marker_beside));
+            let is_new = name.is_some();
             match member {
-                syn::ImplItem::Fn(member) => twins.extend(self.function(&member.sig, &mut member.block, true)),
+                syn::ImplItem::Fn(member) => {
+                    twins.extend(self.function(&member.sig, &mut member.block, true).filter(|_| is_new))
+                }
                 syn::ImplItem::Const(member) => self.constant(&member.ident, &member.ty, &mut member.expr),
                 syn::ImplItem::Type(member) => constants.extend(constants_in(&member.ty, VisitMut::visit_type_mut)),
                 _ => {}
             }
-        }
-        // The compiler asks about these markers only where the impl may not apply.
-        let is_generic = it.generics.type_params().next().is_some() || it.generics.where_clause.is_some();
-        if it.trait_.is_none() && is_generic {
-            twins.extend(members.iter().filter_map(marker_beside));
         }
         it.items = members.into_iter().chain(twins.into_iter().map(syn::ImplItem::Verbatim)).collect();
         let name = Ident::new("impl_", it.impl_token.span);
@@ -241,16 +267,19 @@ impl<F: FnMut(Owner<'_>) -> Option<TokenStream>> VisitMut for Owners<F> {
     fn visit_item_mod_mut(&mut self, _: &mut syn::ItemMod) {}
 }
 
+fn member_name(member: &syn::ImplItem) -> Option<&Ident> {
+    match member {
+        syn::ImplItem::Fn(it) => Some(&it.sig.ident),
+        syn::ImplItem::Const(it) => Some(&it.ident),
+        _ => None,
+    }
+}
+
 /// Gives the hidden method that shows whether the bounds of a member's impl hold.
-fn marker_beside(member: &syn::ImplItem) -> Option<TokenStream> {
-    let (syn::ImplItem::Fn(syn::ImplItemFn { sig: syn::Signature { ident, .. }, .. })
-    | syn::ImplItem::Const(syn::ImplItemConst { ident, .. })) = member
-    else {
-        return None;
-    };
+fn marker_beside(ident: &Ident) -> TokenStream {
     let (name, allow, checks) =
         (probes::impl_marker(&ident.unraw().to_string()), allow_all(), checks(Span::call_site()));
-    Some(quote!(#allow #[doc(hidden)] pub fn #name(&self) -> #checks::Found { #checks::Found }))
+    quote!(#allow #[doc(hidden)] pub fn #name(&self) -> #checks::Found { #checks::Found })
 }
 
 fn key_of(keys: &mut OwnerKeys, name: &Ident) -> String {
@@ -265,8 +294,7 @@ fn placeholder() -> Ident {
 /// A function that is never called, with this signature and the checked body.
 fn twin(signature: &syn::Signature, is_method: bool) -> TokenStream {
     let name = signature.ident.unraw();
-    let ident =
-        if is_method { format_ident!("__check_{name}", span = Span::call_site()) } else { signature.ident.clone() };
+    let ident = if is_method { probes::hidden_method("check", &name.to_string()) } else { signature.ident.clone() };
     let (signature, allow, body) =
         (syn::Signature { ident, constness: None, ..signature.clone() }, allow_all(), placeholder());
     if is_method { quote!(#allow #signature #body) } else { quote!(#allow const _: () = { #signature #body };) }

@@ -1,5 +1,7 @@
 //! Writes the questions about a lookup. Most declare a trait whose member rustc finds only if it finds no other first.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use kernel_compiler::front::confirm::{Absence, Example, Mutability, Probe, Question, Subject};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -14,11 +16,16 @@ pub(super) fn subject() -> Ident {
 
 /// Gives the name of the hidden method that stands beside a member of an inherent impl, to show where that impl applies.
 pub(super) fn impl_marker(member: &str) -> Ident {
-    quote::format_ident!("__has_{member}")
+    hidden_method("applies", member)
+}
+
+/// Names a method that goes beside a member. The name is unlike the member's, or rustc would suggest it for a misspelt one.
+pub(super) fn hidden_method(purpose: &str, member: &str) -> Ident {
+    quote::format_ident!("__{purpose}_{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(member))
 }
 
 pub(super) fn has_subject(probe: &Probe) -> bool {
-    !matches!(probe.question, Question::InScope { .. })
+    !matches!(probe.question, Question::InScope { .. } | Question::OperatorInScope { .. } | Question::FloatInScope)
 }
 
 /// Writes the probes as statements whose errors are shown at `span`. `arity` is how many arguments the user's method
@@ -103,6 +110,30 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
         Question::HasTrait { method, args } => {
             let ((fallback, answer), args) = (trait_method(method, subject, span), spelled(args));
             let check = check("in_scope", &quote!(#checks::Trait<#args>, _, _), &quote!(#answer,), span);
+            quote!(#fallback #check)
+        }
+        Question::OperatorInScope { method, has_operand } => {
+            let (private, method) = (private(), Ident::new(method, span));
+            let operand = quote!(#private::unreachable::<#checks::Operand>());
+            let answer = Ident::new("__answer", Span::mixed_site().located_at(span));
+            match has_operand {
+                true => {
+                    let check = check("in_scope", &quote!(#checks::Found, _, _), &quote!(#answer,), span);
+                    quote!(let #answer = #private::unreachable(); #operand.#method(#answer); #check)
+                }
+                false => check(
+                    "in_scope",
+                    &quote!(#checks::NoOperators, _, _),
+                    &quote_spanned!(span=> *#operand.#method(),),
+                    span,
+                ),
+            }
+        }
+        Question::FloatInScope => {
+            let (private, method) = (private(), Ident::new("__is_float", span));
+            let fallback = fallback_method(&method, &quote!(&mut T), &unsized_, 0, span);
+            let answer = quote_spanned!(span=> #private::unreachable::<::core::primitive::f32>().#method(),);
+            let check = check("in_scope", &quote!((), _, _), &answer, span);
             quote!(#fallback #check)
         }
         Question::InScope { unqualified, qualified } => {

@@ -140,13 +140,13 @@ impl Host<'_> {
         let error = format!(".error \"{}\"\n", self.unlisted_message(instances).replace(['"', '\\'], ""));
         let template = tests + &error.replace('{', "{{").replace('}', "}}") + &".endif\n".repeat(instances.len());
         let template = syn::LitStr::new(&template, located_at(signature.ident.span()));
-        let names = generic_names(&signature.generics);
-        let listed = instances.iter().map(|args| quote!(__symbol::<#(#args),*>));
+        let (kernel, names) = (&signature.ident, generic_names(&signature.generics));
+        let listed = instances.iter().map(|args| quote!(#kernel::<#(#args),*>));
         Some(quote!({
-            fn __symbol<#(#params),*>() -> impl ::core::marker::Sized where #(#relaxed: ?::core::marker::Sized),* {
+            fn #kernel<#(#params),*>() -> impl ::core::marker::Sized where #(#relaxed: ?::core::marker::Sized),* {
                 (#(#values,)*)
             }
-            #private::signature::directives!(#template, __symbol::<#(#names),*> #(, #listed)*);
+            #private::signature::directives!(#template, #kernel::<#(#names),*> #(, #listed)*);
         }))
     }
 
@@ -172,10 +172,12 @@ impl Host<'_> {
         let mut generics = self.kernel.sig.generics.clone();
         generics.make_where_clause().predicates.push(syn::parse_quote!(#ty: #private::Value));
         let (params, _, predicates) = generics.split_for_impl();
-        let pushes = instances.iter().map(|args| quote!(__push::<#(#args),*> as unsafe fn(&mut _, _)));
+        // rustc names this function if an instance breaks its bounds.
+        let kernel = &self.kernel.sig.ident;
+        let pushes = instances.iter().map(|args| quote!(#kernel::<#(#args),*> as unsafe fn(&mut _, _)));
         quote!({
             #[allow(clippy::multiple_bound_locations)]
-            unsafe fn __push #params(__call: &mut #private::CallBuilder<'_>, __value: *const ()) #predicates {
+            unsafe fn #kernel #params(__call: &mut #private::CallBuilder<'_>, __value: *const ()) #predicates {
                 #private::CallBuilder::value(__call, unsafe { &*__value.cast::<#ty>() });
             }
             // The instance's arguments are the function's own, so the value has that type.

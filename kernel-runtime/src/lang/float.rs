@@ -54,6 +54,10 @@ macro_rules! float {
             #[must_use]
             fn $widened(self $(, $widened_arg: Self)*) -> Self;)*
 
+            /// Shows a kernel's checks that this trait is in scope.
+            #[doc(hidden)]
+            fn __is_float(self) {}
+
             /// Raises to an integer power, as [`f32::powi`] does.
             #[must_use]
             fn powi(self, n: i32) -> Self;

@@ -235,6 +235,10 @@ pub enum Question {
     Implements { trait_: Spelling, args: Vec<(Spelling, bool)> },
     /// The subject has a trait in scope, which has this hidden method, with these arguments.
     HasTrait { method: String, args: Spelling },
+    /// The trait in `core::ops` that has this method is in scope.
+    OperatorInScope { method: Rc<str>, has_operand: bool },
+    /// The prelude's `Float` is in scope.
+    FloatInScope,
     /// One of the library's traits is in scope, so these two paths are one function.
     InScope { unqualified: Spelling, qualified: Spelling },
 }

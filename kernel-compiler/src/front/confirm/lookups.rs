@@ -304,22 +304,20 @@ impl<'p> Prober<'p> {
                 args,
             });
         };
-        // Any type that has the trait will do, and the user is unlikely to have given these a method of its name.
-        const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";
-        const USIZE: &str = "<::core::primitive::usize>";
-        let (name, same) = (&lookup.name, format!("<{NUMBER}>"));
-        let (ty, args, method) = match (entry.module_name(), &*item.name) {
-            (_, "Float") => ("::kernel_runtime::bf16".to_owned(), "", "erf".to_owned()),
-            (_, "Index" | "IndexMut") => (format!("[{NUMBER}]"), USIZE, name.to_string()),
-            (_, "Deref" | "DerefMut") => (format!("&mut {NUMBER}"), "", name.to_string()),
-            (_, "Sum" | "Product") => (NUMBER.to_owned(), &*same, format!("{name}::<::core::iter::Empty{same}>")),
-            (_, "Neg" | "Not") => (NUMBER.to_owned(), "", name.to_string()),
-            (_, "Shl" | "Shr" | "ShlAssign" | "ShrAssign") => (NUMBER.to_owned(), USIZE, name.to_string()),
-            ("ops", _) => (NUMBER.to_owned(), &*same, name.to_string()),
-            _ => return None,
-        };
-        let qualified = format!("<{ty} as {}{args}>::{method}", library_path(entry));
-        Some(Question::InScope { unqualified: format!("<{ty}>::{method}"), qualified })
+        let method = lookup.name.clone();
+        match (entry.module_name(), &*item.name) {
+            (_, "Float") => Some(Question::FloatInScope),
+            (_, "Deref" | "DerefMut" | "Neg" | "Not") => Some(Question::OperatorInScope { method, has_operand: false }),
+            ("ops", _) => Some(Question::OperatorInScope { method, has_operand: true }),
+            (_, "Sum" | "Product") => {
+                // Any type that has the trait will do, and the user is unlikely to have given this one such a function.
+                const NUMBER: &str = "::core::num::Wrapping<::core::primitive::i16>";
+                let function = format!("{method}::<::core::iter::Empty<{NUMBER}>>");
+                let qualified = format!("<{NUMBER} as {}<{NUMBER}>>::{function}", library_path(entry));
+                Some(Question::InScope { unqualified: format!("<{NUMBER}>::{function}"), qualified })
+            }
+            _ => None,
+        }
     }
 
     /// Asks that no inherent member hides a trait's. The library has every inherent member of std's types that shares a

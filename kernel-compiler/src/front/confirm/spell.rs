@@ -196,7 +196,8 @@ impl<'p> Speller<'p> {
             if args.is_empty() { name } else { format!("{name}<{}>", args.join(", ")) }
         };
         if program.is_library(id) {
-            let (id, args) = if item.reach == Reach::Public { (id, ty.args().to_vec()) } else { self.std_alias(ty)? };
+            let (id, args) =
+                if item.reach == Reach::Public { (id, ty.args().to_vec()) } else { program.std_alias(ty)? };
             return Some(with_args(library_path(program.library.entry(id)?), id, &args));
         }
         let Some(block) = &item.scope else {
@@ -205,14 +206,6 @@ impl<'p> Speller<'p> {
         };
         let is_in_sight = program.is_own(id) && block.contains(&self.site?) && self.namesakes(&item.name) == 1;
         is_in_sight.then(|| with_args(format!("r#{}", item.name), id, ty.args()))
-    }
-
-    /// The alias that gives one of the library's hidden types its name in std, and that alias's arguments.
-    fn std_alias(&self, ty: &Ty) -> Option<(ItemId, Vec<Ty>)> {
-        self.program.library.aliases().find_map(|alias| {
-            let mut args = vec![Ty::Never; self.program.generic_count(alias)];
-            matches(&self.program.signature(alias).ok()?.output, ty, &mut args).then_some((alias, args))
-        })
     }
 
     fn param(&self, index: u32) -> Option<Spelling> {
@@ -246,6 +239,16 @@ impl<'p> Speller<'p> {
     fn hole(&self) -> Spelling {
         self.has_holes.set(true);
         "_".to_owned()
+    }
+}
+
+impl Program {
+    /// The alias that gives one of the library's hidden types its name in std, and that alias's arguments.
+    pub(crate) fn std_alias(&self, ty: &Ty) -> Option<(ItemId, Vec<Ty>)> {
+        self.library.aliases().find_map(|alias| {
+            let mut args = vec![Ty::Never; self.generic_count(alias)];
+            matches(&self.signature(alias).ok()?.output, ty, &mut args).then_some((alias, args))
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    outline::Presence,
     program::{ItemId, LinkedUnit, Program, Target},
     source_scopes::SourceScopes,
     visibility::Unavailable,
@@ -27,6 +28,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const DERIVES: [&str; 10] =
     ["Clone", "Copy", "Debug", "Default", "Element", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 const HEAP_TYPES: [&str; 8] = ["Arc", "BTreeMap", "Box", "HashMap", "HashSet", "Rc", "String", "Vec"];
+
+/// The items of std's prelude that are neither in the library nor refused by a name of their own.
+const HOST_PRELUDE: &str = "AsyncFn AsyncFnMut AsyncFnOnce Drop Extend FromIterator Future IntoFuture ToOwned ToString Unpin \
+    align_of_val size_of_val";
 
 /// A hash of a package's contents and of where it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -142,6 +147,11 @@ impl Package {
                 Some(entry) => targets.push(Destination::Library(entry.target)),
                 None if unit.links[..number].iter().any(|it| it.has_path_of(link) && !it.is_optional)
                     && !errors.is_empty() => {}
+                None if let [.., ty, member] = &link.segments[..]
+                    && unit.presence(&link.into(), sources) == Presence::InType =>
+                {
+                    errors.push(*Refusal::LowercaseType(ty.to_string(), member.to_string()).at(link.at));
+                }
                 None => errors.push(*not_found(import.as_ref().unwrap_or(link)).at(link.at)),
             }
         }
@@ -212,12 +222,12 @@ impl Package {
 /// Says why a link that leads to neither a `#[device]` item nor the library is refused.
 fn not_found(link: &Link) -> Refusal {
     let (path, name) = (link.segments.join("::"), &link.segments[link.segments.len() - 1]);
-    let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    let is_camel_case = name.starts_with(char::is_uppercase) && (name.contains(char::is_lowercase) || name.len() == 1);
     let is_atomic = name.strip_prefix("Atomic").is_some_and(|it| Prim::named(&it.to_lowercase()).is_some());
     match () {
         () if HEAP_TYPES.contains(&&**name) => Refusal::Heap(name.to_string()),
         () if is_atomic => Refusal::StdAtomic(name.to_string()),
-        () if link.is_into_std() => Refusal::NotInLibrary(path),
+        () if link.is_into_std() || HOST_PRELUDE.split(' ').any(|it| it == path) => Refusal::NotInLibrary(path),
         () if is_camel_case && link.segments.len() == 1 && link.is_value() => Refusal::NotDeviceOrVariant(path),
         () => Refusal::NotDevice(path),
     }

@@ -3,7 +3,7 @@
 pub(super) mod link;
 mod namesakes;
 pub(super) mod outline;
-mod placement;
+pub(super) mod placement;
 pub(super) mod program;
 pub(super) mod source_scopes;
 pub(super) mod visibility;

@@ -15,7 +15,7 @@ use crate::{
     front::{
         Import, Source,
         syntax::{
-            ast::Reach,
+            ast::{Reach, Unit},
             declarations::{Declared, KEYWORDS},
             identity::crate_root,
         },
@@ -37,13 +37,21 @@ pub enum Presence {
     Named,
     /// The path's module has the name from the prelude or not at all, so it is no `#[device]` item.
     Absent,
+    /// The path leads through a type, whose name looks like a module's.
+    InType,
     Unknown,
 }
 
 impl Source {
     /// Looks up an import in the module that this unit's items stand in.
     pub fn presence(&self, import: &Import, sources: &SourceMap) -> Presence {
-        let item = self.0.items.iter().find(|item| item.reach != Reach::Inner && !item.name.is_empty());
+        self.0.presence(import, sources)
+    }
+}
+
+impl Unit {
+    pub(super) fn presence(&self, import: &Import, sources: &SourceMap) -> Presence {
+        let item = self.items.iter().find(|item| item.reach != Reach::Inner && !item.name.is_empty());
         let look_up = || {
             let item = item.filter(|_| !import.is_absolute)?;
             let file = sources.file_name(item.at.file);
@@ -74,6 +82,7 @@ struct Module {
 #[derive(Default)]
 struct Declaration {
     is_item: bool,
+    is_type: bool,
     is_conditional: bool,
     /// Whether a part of the crate cannot use one of them.
     is_restricted: bool,
@@ -150,6 +159,7 @@ impl Outline {
         for name in names {
             let declaration = module.names.entry(name).or_default();
             declaration.is_item |= ident.is_some();
+            declaration.is_type |= matches!(item, syn::Item::Enum(_) | syn::Item::Struct(_) | syn::Item::Type(_));
             declaration.is_conditional |= is_conditional;
             declaration.is_restricted |= is_restricted;
             declaration.inline_module = declaration.inline_module.or(inline_module);
@@ -173,12 +183,16 @@ impl Outline {
             self.modules[module].names.get(name).filter(|it| !it.is_conditional && (is_inside || !it.is_restricted))
         };
         let (name, prefix) = path.split_last()?;
-        let module = prefix.iter().try_fold(viewer, |module, segment| match &**segment {
-            "self" => Some(module),
-            "super" => self.modules[module].parent,
-            "crate" => self.is_crate_root.then_some(0),
-            name => usable(module, name)?.inline_module,
-        })?;
+        let mut module = viewer;
+        for segment in prefix {
+            module = match &**segment {
+                "self" => module,
+                "super" => self.modules[module].parent?,
+                "crate" => self.is_crate_root.then_some(0)?,
+                name if usable(module, name)?.is_type => return Some(Presence::InType),
+                name => usable(module, name)?.inline_module?,
+            };
+        }
         match &self.modules[module] {
             Module { is_open: true, .. } => None,
             Module { names, .. } if !names.contains_key(&**name) => Some(Presence::Absent),

@@ -5,7 +5,9 @@
 
 use std::{cell::RefCell, rc::Rc};
 
+use proc_macro2::Ident;
 use rustc_hash::{FxHashMap, FxHashSet};
+use syn::ext::IdentExt;
 
 use super::source_scopes::SourceScopes;
 use crate::{
@@ -30,6 +32,17 @@ struct Known {
     /// The last segment of each link that was read.
     wanted: FxHashSet<Name>,
     files: FxHashMap<FileId, Rc<str>>,
+}
+
+/// Refuses `#[device]` on the item of this name if it is a member, where the macro can put nothing beside it.
+pub fn check_not_member(name: &Ident) -> syn::Result<()> {
+    let mut sources = SourceMap::default();
+    let at = sources.locate(name.span());
+    let declared = Declared::find(sources.file_name(at.file), &name.unraw().to_string());
+    match declared == Some(Declared::InBlock) && SourceScopes::new(sources.files().clone()).is_member(at) {
+        true => Err(syn::Error::new(name.span(), Refusal::InImpl)),
+        false => Ok(()),
+    }
 }
 
 impl Source {

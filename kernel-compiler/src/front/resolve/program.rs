@@ -318,6 +318,13 @@ impl Program {
             Head::Ref(Mutability::Mutable) => format!("&mut {}", list(args)),
             Head::Ptr(Mutability::Shared) => format!("*const {}", list(args)),
             Head::Ptr(Mutability::Mutable) => format!("*mut {}", list(args)),
+            Head::Adt(id)
+                if self.is_library(id)
+                    && self.item(id).reach != crate::front::syntax::ast::Reach::Public
+                    && let Some((alias, args)) = self.std_alias(ty) =>
+            {
+                format!("{}<{}>", self.item(alias).name, list(&args))
+            }
             Head::Adt(id) if args.is_empty() => self.item(id).name.to_string(),
             Head::Adt(id) => format!("{}<{}>", self.item(id).name, list(args)),
             Head::Fn(id) | Head::Constructor(id, _) => format!("fn {}", self.item(id).name),

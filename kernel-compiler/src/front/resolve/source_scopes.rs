@@ -83,6 +83,11 @@ impl SourceScopes {
         self.read(at).is_some_and(|file| !file.is_in_macro && file.scopes[file.place].module.is_none())
     }
 
+    /// Whether the place is directly in an `impl` or a trait.
+    pub(crate) fn is_member(&self, at: Loc) -> bool {
+        self.read(at).is_some_and(|file| !file.is_in_macro && file.scopes[file.place].has_members)
+    }
+
     /// Whether a path that is written at `at` is sure to end in the module of `definition`.
     pub(crate) fn leads_to_module(&self, at: Loc, path: &[Name], definition: Loc) -> bool {
         let path: Vec<_> = path.iter().map(|name| name.to_string()).collect();
@@ -123,6 +128,8 @@ struct Scope {
     parent: Option<usize>,
     /// The module's name, or `None` for a block.
     module: Option<String>,
+    /// Whether the block is that of an `impl` or a trait.
+    has_members: bool,
     imports: Vec<Import>,
     traits: Vec<String>,
     /// The names of the other items in the namespace of types.
@@ -186,7 +193,14 @@ impl File {
                 },
                 TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
                     let module = matches!(&words[..], [.., keyword, _] if keyword == "mod").then(|| words.pop());
-                    self.scopes.push(Scope { parent: Some(scope), module: module.flatten(), ..Scope::default() });
+                    let keyword = words.iter().find(|it| matches!(it.as_str(), "fn" | "impl" | "let" | "trait"));
+                    let has_members = keyword.is_some_and(|it| it == "impl" || it == "trait");
+                    self.scopes.push(Scope {
+                        parent: Some(scope),
+                        module: module.flatten(),
+                        has_members,
+                        ..Scope::default()
+                    });
                     self.scan(group.stream(), self.scopes.len() - 1);
                     words.clear();
                 }

@@ -22,7 +22,6 @@ const BAD_WORDS: &[&str] = &[
     "_in_gpu_code",
     "_is_hidden_by_",
     "GpuCode",
-    "__",
     "`import_",
     "`search_",
     "`step_",
@@ -118,7 +117,9 @@ pub(crate) fn refusal_fault(program: &Program, errors: &[Diagnostic]) -> Option<
     if !program.may_be_refused() {
         return errors.first().map(describe).map(Fault::FalseRefusal);
     }
-    let is_bad = |error: &&Diagnostic| BAD_WORDS.iter().any(|word| error.message.contains(word));
+    // A generated name starts with two underscores, and rustc draws lines with them too.
+    let has_name = |text: &str| text.split("__").skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
+    let is_bad = |error: &&Diagnostic| has_name(&error.text) || BAD_WORDS.iter().any(|word| error.text.contains(word));
     errors.iter().find(is_bad).map(describe).map(Fault::BadError)
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Diagnostic {
     /// The index of the program's line, if the error points at one.
     pub(crate) line: Option<usize>,
     pub(crate) message: String,
+    /// All that rustc prints for the error, with its labels and notes.
+    pub(crate) text: String,
 }
 
 impl Rustc {
@@ -74,7 +76,7 @@ impl Rustc {
         // Cargo keeps an rlib among its dependencies, and may put a copy in the folder above them.
         let beside_runtime = self.runtime.parent().expect("the runtime is a file");
         let result = command()
-            .args(["--edition=2024", "--error-format=short", "-Awarnings", "-Coverflow-checks=off"])
+            .args(["--edition=2024", "--color=never", "-Awarnings", "-Coverflow-checks=off"])
             .args(options.iter().map(AsRef::as_ref))
             .arg(format!("--extern=kernel_runtime={}", self.runtime.display()))
             .arg(format!("-Ldependency={}", beside_runtime.display()))
@@ -87,10 +89,11 @@ impl Rustc {
             return Ok(());
         }
         let stderr = String::from_utf8_lossy(&result.stderr);
-        let errors: Vec<_> = stderr.lines().filter_map(|line| parse_error(line, &source)).collect();
+        let errors: Vec<_> = stderr.split("\n\n").filter_map(|text| parse_error(text, &source)).collect();
         // Ordinary errors give the status 1.
         if errors.is_empty() || result.status.code() != Some(1) {
-            return Err(vec![Diagnostic { line: None, message: format!("rustc panicked or was killed: {stderr}") }]);
+            let message = format!("rustc panicked or was killed: {stderr}");
+            return Err(vec![Diagnostic { line: None, text: message.clone(), message }]);
         }
         Err(errors)
     }
@@ -100,11 +103,10 @@ fn command() -> Command {
     Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
 }
 
-/// Reads `file:line:column: error: message`, or an error that has no position.
+/// Reads one error, whose position is on its first line that starts with an arrow.
 fn parse_error(text: &str, source: &Path) -> Option<Diagnostic> {
-    let start = if text.starts_with("error") { 0 } else { text.find(": error")? + 2 };
-    let (position, message) = text.split_at(start);
-    let line = position.strip_prefix(source.to_str()?).and_then(|it| it.split(':').nth(1)?.parse::<usize>().ok());
-    let is_summary = message.starts_with("error: aborting");
-    (!is_summary).then(|| Diagnostic { line: line.map(|number| number - 1), message: message.to_owned() })
+    let message = text.lines().next().filter(|it| it.starts_with("error") && !it.starts_with("error: aborting"))?;
+    let position = text.lines().find_map(|line| line.trim_start().strip_prefix("--> "));
+    let line = position.and_then(|it| it.strip_prefix(source.to_str()?)?.split(':').nth(1)?.parse::<usize>().ok());
+    Some(Diagnostic { line: line.map(|number| number - 1), message: message.to_owned(), text: text.to_owned() })
 }

@@ -32,14 +32,16 @@ fn cargo_build_shows_each_unlisted_instance() {
     cases.compile_fail("cases/build/unlisted_*.rs");
 }
 
-/// Every name that the macros make up starts with two underscores, or is the user's own. `for_macros` is a module of
-/// the runtime.
+/// Every name that the macros make up starts with two underscores, or is the user's own.
 #[test]
 fn no_message_shows_a_generated_name() {
-    let groups = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/check")).unwrap();
-    let files = groups.flat_map(|group| fs::read_dir(group.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases");
+    let groups = fs::read_dir(cases.join("check")).unwrap();
+    let groups = groups.map(|group| group.unwrap().path()).chain([cases.join("build")]);
+    let files = groups.flat_map(|group| fs::read_dir(group).unwrap()).map(|file| file.unwrap().path());
     let messages = files.filter(|file| file.extension().is_some_and(|it| it == "stderr"));
-    let shows_one = |text: String| ["`__", "::__"].iter().any(|it| text.replace("::for_macros", "").contains(it));
+    // rustc draws lines with underscores too.
+    let shows_one = |text: String| text.split("__").skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
     let faulty: Vec<_> = messages.filter(|file| shows_one(fs::read_to_string(file).unwrap())).collect();
     assert!(faulty.is_empty(), "{faulty:#?}");
 }

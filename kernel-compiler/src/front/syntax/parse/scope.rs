@@ -386,5 +386,8 @@ fn primitive_in_std(segments: &[Segment]) -> Option<(usize, Prim)> {
     let position = if &*segments.get(1)?.name == "primitive" { 2 } else { 1 };
     let prim = Prim::named(&segments.get(position)?.name)?;
     let in_std = matches!(&*segments[0].name, "std" | "core");
-    (in_std && !names_float_consts(&segments[position..])).then_some((position, prim))
+    // A primitive type has no associated types, but std's module of its name may have types.
+    let is_type = |it: &Segment| is_capitalised(&it.name) && it.name.contains(char::is_lowercase);
+    (in_std && !segments.get(position + 1).is_some_and(is_type) && !names_float_consts(&segments[position..]))
+        .then_some((position, prim))
 }
