@@ -24,10 +24,6 @@ pub(super) fn hidden_method(purpose: &str, member: &str) -> Ident {
     quote::format_ident!("__{purpose}_{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(member))
 }
 
-pub(super) fn has_subject(probe: &Probe) -> bool {
-    !matches!(probe.question, Question::InScope { .. } | Question::OperatorInScope { .. } | Question::FloatInScope)
-}
-
 /// Writes the probes as statements whose errors are shown at `span`. `arity` is how many arguments the user's method
 /// call has.
 pub(super) fn write(probes: &[Probe], arity: usize, span: Span) -> TokenStream {
