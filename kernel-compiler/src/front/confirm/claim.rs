@@ -216,7 +216,7 @@ pub struct Probe {
 impl Probe {
     /// Tells whether the question is about a value, and not only about what is in scope.
     pub fn has_subject(&self) -> bool {
-        !matches!(self.question, Question::InScope { .. })
+        !matches!(self.question, Question::InScope { .. } | Question::OperatorInScope { .. } | Question::FloatInScope)
     }
 }
 
