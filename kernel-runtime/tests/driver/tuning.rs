@@ -7,7 +7,7 @@ use kernel_abi::{
     condition::{Condition, Conditions, Term, Test},
     skeleton::{Body, Exit, Skeleton, Step},
 };
-use kernel_runtime::{__private::KernelCode, Device, Grid, Launch, LaunchSize, Reason, Result, trace};
+use kernel_runtime::{Device, Grid, Launch, LaunchSize, Reason, Result, for_macros::KernelCode, trace};
 
 use crate::{
     assert_fails, call,
