@@ -155,6 +155,38 @@ equality! {
 /// Confirms the edition of a call of an array's `into_iter`.
 pub fn edition<Ours, Items: Iterator<Item: SameEdition<Ours>>>(_: Items) {}
 
+equality! {
+    /// Holds if rustc cannot work out an associated type that the compiler could not.
+    #[diagnostic::on_unimplemented(
+        message = "rustc knows which type this associated type is, but GPU code does not",
+        label = "an inherent member of that type would come before the trait's",
+        note = "write the type itself, or name the member that you mean, as in `Trait::method(value)`"
+    )]
+    SameProjection
+}
+
+/// Confirms that a type is not [`Concrete`].
+pub fn is_abstract(_: impl SameProjection<Missing>) {}
+
+/// Marks the types that may have inherent members: each `#[device]` type, the built-in ones and the library's commonest.
+pub trait Concrete {}
+
+/// Implements [`Concrete`] for each type, with the generic parameters in the brackets before it.
+macro_rules! concrete {
+    ($([$($params:tt)*] $($ty:ty),*;)*) => { $(concrete!(@each [$($params)*] $($ty),*);)* };
+    (@each $params:tt $($ty:ty),*) => { $(concrete!(@one $params $ty);)* };
+    (@one [$($params:tt)*] $ty:ty) => { impl<$($params)*> Concrete for $ty {} };
+}
+
+concrete! {
+    [] bool, char, str, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64;
+    [] half::f16, half::bf16, std::cmp::Ordering;
+    [T: ?Sized] &T, &mut T, *const T, *mut T;
+    [T] [T], Option<T>, std::ops::Range<T>, std::ops::RangeInclusive<T>;
+    [T, E] Result<T, E>;
+    [T, const N: usize] [T; N];
+}
+
 /// Holds for a type that stands for a bound, if `Subject` meets that bound.
 #[diagnostic::on_unimplemented(
     message = "GPU code took this from an `impl` whose bounds `{Subject}` does not meet",
@@ -436,6 +468,13 @@ impl<T: Copy> Impls<T> {
     }
 }
 
+impl<T: Concrete + ?Sized> Impls<T> {
+    /// Answers that the type is [`Concrete`].
+    pub fn is_concrete(&self) -> Found {
+        Found
+    }
+}
+
 #[expect(drop_bounds, reason = "the question is about the impl itself")]
 impl<T: Drop + ?Sized> Impls<T> {
     /// Answers that the type has `Drop`.
@@ -476,6 +515,10 @@ impl<T: ?Sized> NoImpl<T> {
     }
 
     pub fn has_copy(&self) -> Missing {
+        Missing(PhantomData)
+    }
+
+    pub fn is_concrete(&self) -> Missing {
         Missing(PhantomData)
     }
 

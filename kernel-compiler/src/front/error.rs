@@ -158,6 +158,11 @@ pub(crate) enum Refusal {
     )]
     HigherRankedImpl,
     #[error(
+        "GPU code cannot tell whether the generic type `{ty}` is `{trait_}`, as an `impl` that it uses requires; \
+         derive `Element`, or remove that bound"
+    )]
+    UnconfirmedAutoTrait { ty: String, trait_: String },
+    #[error(
         "rustc cannot be asked whether `{0}` is visible here, since a function declares its type; make it `pub(crate)`"
     )]
     LocalPrivacy(String),

@@ -154,12 +154,12 @@ impl VisitMut for NameImplTraits {
     }
 }
 
-/// The impl that names the type, and one that fails if it has a `Drop`, which GPU code would not run.
+/// The impls that name and mark the type, and one that fails if it has a `Drop`, which GPU code would not run.
 fn adt(name: &Ident, generics: &syn::Generics, identity: &UnitIdentity) -> TokenStream {
     let (checks, id, tuple) = (checks(Span::call_site()), id_of(name, identity), parameter_tuple(generics));
     let (params, args, predicates) = generics.split_for_impl();
     let ty = quote!(#name #args);
-    let named = quote!(impl #params #checks::Type<#ty, #tuple> for #id #predicates { type Type = #ty; });
+    let named = quote!(impl #params #checks::Type<#ty, #tuple> for #id #predicates { type Type = #ty; } #[doc(hidden)] impl #params #checks::Concrete for #ty #predicates {});
     let at_name = super::checks(name.span());
     let check = quote_spanned!(name.span()=> #at_name::no_drop(#at_name::impls(__value).has_drop()));
     let no_drop =

@@ -63,6 +63,11 @@ fn ask(question: &Question, subject: &TokenStream, arity: usize, span: Span) -> 
             let check = check("number", &quote!(#checks::#ours, _, _), &answer, span);
             quote_spanned!(span=> use #checks::OpenNumber as _; #check)
         }
+        Question::HasType(ty) => {
+            let ty = spelled(ty);
+            check("place", &quote!(#ty, _, _), &quote_spanned!(span=> &#subject,), span)
+        }
+        Question::Abstract => quote_spanned!(span=> #checks::is_abstract(#checks::impls(&#subject).is_concrete())),
         Question::NoIndex => {
             quote_spanned!(span=> use #checks::HasIndex as _; #checks::lacks(#checks::impls(&#subject).has_index()))
         }

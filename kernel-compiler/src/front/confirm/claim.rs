@@ -238,6 +238,10 @@ pub enum Question {
     NoClone,
     /// Whether rustc has inferred the type of the subject, which is a number, by the time that it comes to the call.
     Number { is_known: bool },
+    /// The subject has this type.
+    HasType(Spelling),
+    /// The subject's type is an associated type that rustc cannot work out either, so it has no inherent members.
+    Abstract,
     /// The subject's type has no `Index`.
     NoIndex,
     /// Whether the subject has this hidden method where the probe is.

@@ -58,6 +58,7 @@ impl<'p> Prober<'p> {
     pub(super) fn probes(&mut self, lookup: &Lookup, args: &[Ty], index: Option<Ty>) -> Result<Vec<Probe>> {
         let last = lookup.steps.len() - 1;
         self.check_local_privacy(lookup)?;
+        self.worked_out(lookup)?;
         match lookup.kind {
             LookupKind::Field => self.field(lookup),
             LookupKind::Index => {
@@ -106,6 +107,22 @@ impl<'p> Prober<'p> {
 
     fn has_own_scope(&self) -> bool {
         self.program.source(self.item).is_some_and(|body| body.has_own_scope)
+    }
+
+    /// Asks for the type that a search starts at, if it may be an associated type that we have worked out. A bound keeps
+    /// rustc from that. Nothing else compares a path's type or a parameter's.
+    fn worked_out(&mut self, lookup: &Lookup) -> Result<()> {
+        let is_asked = match lookup.kind {
+            LookupKind::Method { .. } => {
+                self.program.function(self.item).is_some()
+                    && self.program.signature(self.item)?.inputs.iter().any(Ty::has_projection)
+            }
+            _ => lookup.is_projected(),
+        };
+        let ty = is_asked.then(|| Speller::new(self.program, Some(self.item), Some(lookup.site)).ty(&lookup.steps[0]));
+        let question = ty.filter(|ty| ty != "_").map(Question::HasType);
+        self.probes.extend(question.map(|question| Probe { subject: Subject::default(), question }));
+        Ok(())
     }
 
     /// Refuses a lookup that passes over a restricted field or member of a type in another unit's body. Such a type has no
@@ -367,6 +384,10 @@ impl<'p> Prober<'p> {
         let can_have_members = match ty {
             // Nothing outside a body can add to a type that the body declares.
             _ if let Some(id) = users_type => program.item(id).scope.is_none(),
+            Ty::App(Head::Projection(_), _) => {
+                self.ask(subject, ty, Question::Abstract);
+                false
+            }
             _ if program.is_library(trait_) => false,
             Ty::Param(_) => return self.not_in_bounds(ty, lookup),
             Ty::Prim(_) | Ty::App(Head::Adt(_) | Head::Array | Head::Slice | Head::Ptr(_), _) => true,

@@ -15,7 +15,7 @@ use crate::{
         resolve::{program::ItemId, visibility::Access},
         syntax::ast::{Reach, Site, TokenKind},
         types::{
-            decision::{Context, Lookup, LookupKind, ValueAt},
+            decision::{Context, Lookup, LookupKind, Prefix, ValueAt},
             ty::{Head, Mutability, Ty},
             typed::{self, Body, ExprId, ExprKind, Literal, PatId, PatKind},
         },
@@ -190,7 +190,8 @@ impl SiteOf<'_, '_> {
             {
                 return Err(self.prober.unconfirmed(lookup, trait_));
             }
-            let is_primitive = matches!(lookup.kind, LookupKind::Associated { is_primitive: true, .. });
+            let is_doubtful = matches!(lookup.kind, LookupKind::Associated { prefix: Prefix::Doubtful, .. });
+            let ty = ty.filter(|_| !lookup.is_projected());
             let unconfirmed = self.type_with_unconfirmed_name(&lookup.steps[0]);
             let compared = match expr.kind {
                 ExprKind::Function if unconfirmed.is_some() => {
@@ -202,7 +203,7 @@ impl SiteOf<'_, '_> {
                 _ if let Some(id) = unconfirmed => {
                     return Err(Refusal::UnconfirmedName(program.item(id).name.to_string()).at(lookup.at));
                 }
-                _ if !is_primitive => None,
+                _ if !is_doubtful => None,
                 ExprKind::Function => Some(Comparison::Function),
                 _ if program.is_comparable(&expr.ty, lookup.at) => {
                     Some(Comparison::Constant { references: references_of(&expr.ty).count() })

@@ -20,9 +20,10 @@ impl Infer<'_> {
         callee: &ast::Expr,
         args: &[ast::Expr],
         expect: Expect<'_>,
+        site: Option<ast::Site>,
         at: Loc,
     ) -> Result<ExprId> {
-        let callee = self.plain(callee)?;
+        let (callee, first) = (self.plain(callee)?, self.conversions.len());
         let ty = self.known(&self.type_of(callee), at)?;
         let steps = self.deref_steps(&ty, at)?;
         // rustc calls the first reference that a `Deref` leads to, and so borrows a `&mut` there mutably.
@@ -51,6 +52,10 @@ impl Infer<'_> {
         };
         self.mark_written(callee);
         let args = self.arguments(callee, &inputs, &output, args, expect, at)?;
+        // A call that stands for `a..=b` has no place for a check.
+        if site.is_none() {
+            args.iter().try_for_each(|&arg| self.check_unconfirmed(first, &self.type_of(arg), at))?;
+        }
         Ok(self.add(ExprKind::Call(callee, args), output, at))
     }
 

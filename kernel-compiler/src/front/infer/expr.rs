@@ -61,7 +61,7 @@ impl Infer<'_> {
             Ast::Logical(op, left, right) => self.logical(*op, left, right, at),
             Ast::Assign(place, value) => self.assign(place, value, at),
             Ast::AssignOp(op, place, value) => self.assign_op(*op, place, value, at),
-            Ast::Call(callee, args) => self.call(callee, args, expect, at),
+            Ast::Call(callee, args) => self.call(callee, args, expect, site, at),
             Ast::MethodCall(receiver, method, args) => self.method_call(receiver, method, args, expect, site, at),
             Ast::ConstBlock(block) => {
                 self.expr(block, expect).map(|block| self.add(ExprKind::ConstBlock(block), self.type_of(block), at))

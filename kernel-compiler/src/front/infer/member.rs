@@ -6,7 +6,7 @@ use crate::front::{
     resolve::{program::ItemId, visibility::Access},
     syntax::ast::{ItemKind, Reach, Segment, Site},
     types::{
-        decision::{Found, LookupKind, Origin},
+        decision::{Found, LookupKind, Origin, Prefix},
         traits::Solver,
         ty::{Args, Head, Mutability, Predicate, TraitRef, Ty},
         unify::VarKind,
@@ -88,7 +88,7 @@ impl Infer<'_> {
     pub(super) fn find_associated(
         &mut self,
         ty: &Ty,
-        is_primitive: bool,
+        prefix: Prefix,
         name: &Segment,
         site: Option<Site>,
     ) -> Result<(ItemId, Vec<Ty>)> {
@@ -112,7 +112,7 @@ impl Infer<'_> {
             name.at,
             &name.name,
             steps,
-            LookupKind::Associated { found: member.found(), is_primitive, is_open, is_inferred },
+            LookupKind::Associated { found: member.found(), prefix, is_open, is_inferred },
         );
         let args = self.parent_args(&member);
         unify_self(&mut self.solver, member.item, &args)?;

@@ -7,7 +7,7 @@ use crate::{
         resolve::program::{ItemId, Target},
         syntax::ast::{ItemKind, Path, Root, Segment, Site},
         types::{
-            decision::Fallback,
+            decision::{Fallback, Prefix},
             signature::{Omitted, Reader},
             ty::{Head, Mutability, Ty},
             typed::*,
@@ -23,7 +23,7 @@ impl Infer<'_> {
             let is_braced = |id| self.program.adt(id).variants[variant as usize].is_braced;
             return match path.rest.last() {
                 Some(member) if matches!(ty.head(), Some(Head::Adt(id)) if is_braced(id)) => {
-                    let (id, args) = self.find_associated(&ty, false, member, site)?;
+                    let (id, args) = self.find_associated(&ty, Prefix::Doubtful, member, site)?;
                     self.item_value(id, args, member, at)
                 }
                 _ => self.constructor(ty, variant, at),
@@ -55,8 +55,15 @@ impl Infer<'_> {
                 self.trait_member(trait_.id, &trait_.args, member, at)
             }
             (_, _, [.., member]) => {
-                let ty = self.prefix(path, path.rest.len() - 1)?;
-                let (id, args) = self.find_associated(&ty, matches!(path.root, Root::Prim(_)), member, site)?;
+                let written = self.reader().path(path, path.rest.len() - 1, Omitted::Inferred)?;
+                let prefix = match path.root {
+                    Root::Prim(_) => Prefix::Doubtful,
+                    _ if written.has_projection() => Prefix::Projected,
+                    _ => Prefix::Plain,
+                };
+                let ty = self.solver.normalize(&written, path.at)?;
+                let ty = self.settle(&ty)?;
+                let (id, args) = self.find_associated(&ty, prefix, member, site)?;
                 self.item_value(id, args, member, at)
             }
             _ => Err(Expected::Value.at(at)),

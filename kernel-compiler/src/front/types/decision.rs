@@ -68,8 +68,7 @@ pub(crate) enum LookupKind {
     /// `Type::name`.
     Associated {
         found: Found,
-        /// Whether the type is a primitive one's name, which a module may have too.
-        is_primitive: bool,
+        prefix: Prefix,
         /// Whether all the type's arguments were still unknown. rustc then takes every bound on them to hold.
         is_open: bool,
         /// Whether any of its arguments was. An inherent member for other arguments then comes before a trait's.
@@ -83,6 +82,17 @@ pub(crate) enum LookupKind {
         /// Whether the receiver leads to a number whose type was still unknown, and which so had no inherent methods.
         is_open_number: bool,
     },
+}
+
+/// What the type in `Type::name` is written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Prefix {
+    Plain,
+    /// The path may not start with a type at all. A module may have a primitive type's name, and an import of a variant
+    /// with braces leaves its name free for any value.
+    Doubtful,
+    /// The type has an associated type in it, which rustc may work out further than we do, or less far.
+    Projected,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +134,11 @@ pub(crate) enum Fallback {
 }
 
 impl Lookup {
+    /// Tells whether the search is for `Type::name`, with a type that is written in full and has an associated type in it.
+    pub(crate) fn is_projected(&self) -> bool {
+        matches!(self.kind, LookupKind::Associated { prefix: Prefix::Projected, is_inferred: false, .. })
+    }
+
     /// Whether an impl's bounds can have decided what the search found.
     pub(crate) fn tests_bounds(&self) -> bool {
         !matches!(self.kind, LookupKind::Associated { is_open: true, .. })

@@ -91,9 +91,9 @@ impl Program {
             }
             // A trait's `where Self::Name: Bound` says the same as `type Name: Bound`.
             if let (Head::Projection(_), Some(trait_)) = (head, self.parent(id)) {
+                let own = Ty::App(head, self.identity(id));
                 let is_it = |ty: &Type| {
-                    matches!(ty, Type::Path(it) if matches!((&it.root, &it.rest[..]),
-                        (Root::Generic(0), [only]) if only.name == item.name))
+                    Reader::new(self, trait_, None).or_else(Fallback::Witness).ty(ty).is_ok_and(|ty| ty == own)
                 };
                 for (_, bound) in self.item(trait_).generics.predicates.iter().filter(|(ty, _)| is_it(ty)) {
                     reader.bound(bound, Ty::App(head, self.identity(id)), &mut predicates)?;

@@ -207,6 +207,10 @@ impl Ty {
         test(self) || self.args().iter().any(|arg| arg.contains(test))
     }
 
+    pub(crate) fn has_projection(&self) -> bool {
+        self.contains(&|it| matches!(it.head(), Some(Head::Projection(_))))
+    }
+
     /// Gives the type with `f` applied to each of its arguments.
     pub(crate) fn map_args(&self, f: impl FnMut(&Ty) -> Ty) -> Ty {
         match self {

@@ -36,5 +36,6 @@ mod inference;
 mod lookups;
 mod namespaces;
 mod order;
+mod projections;
 mod sized;
 mod unnamed;

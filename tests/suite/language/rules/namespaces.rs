@@ -65,7 +65,7 @@ mod cases {
     }
 
     impl Shape {
-        const Point: Self = Self::Square { side: 9 };
+        const Point: u32 = 9;
 
         fn Square(side: u32) -> Self {
             Self::Square { side: side + 1 }
@@ -81,7 +81,7 @@ mod cases {
     }
 
     pub fn constant_beside_variant(x: u32) -> u32 {
-        x + Shape::Point.side()
+        x + Shape::Point
     }
 
     struct N;

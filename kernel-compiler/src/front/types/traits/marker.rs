@@ -3,7 +3,7 @@
 use super::{Choice, Chosen, Solver, Source};
 use crate::{
     front::{
-        error::Result,
+        error::{Refusal, Result},
         library::Lang,
         resolve::program::{ItemId, Program},
         syntax::ast::ItemKind,
@@ -168,6 +168,12 @@ impl Solver<'_> {
         }
         if !marker.is_auto() || program.has_impl(trait_.id, id) {
             return Ok(Rule::Impl);
+        }
+        // An impl that we cannot see, for other arguments, would turn the rule off. Every `Element` has both traits.
+        let element = TraitRef { id: program.library.lang(Lang::Element), args: trait_.args.clone() };
+        if self.user.is_none() && !args.is_empty() && !self.may_implement(element) {
+            let (ty, trait_) = (self.show(&trait_.args[0]), program.item(trait_.id).name.to_string());
+            return Err(Refusal::UnconfirmedAutoTrait { ty, trait_ }.at(program.item(id).at));
         }
         Ok(Rule::Parts(program.signature(id)?.inputs.iter().map(|ty| ty.substitute(args)).collect()))
     }

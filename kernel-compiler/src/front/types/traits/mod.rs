@@ -115,6 +115,9 @@ impl<'p> Solver<'p> {
             let normal = solver.normalize_predicate(&solver.assumed[index].clone(), program.item(user).at)?;
             solver.assumed[index] = normal.map(|ty| solver.table.resolve(ty));
         }
+        // A bound may mention a parameter only through an associated type, which has now been replaced.
+        solver.assumed.retain(|bound| bound.trait_ref().args.iter().any(is_generic));
+        solver.chosen.clear();
         Ok(solver)
     }
 
@@ -300,9 +303,12 @@ impl<'p> Solver<'p> {
 
     /// Normalizes a bound on `ty`, but not what mentions `ty`, which would need this very bound.
     fn normalize_beside(&mut self, bound: &Predicate, ty: &Ty, at: Loc) -> Result<Predicate> {
-        let Predicate::Equals { trait_, member, ty: value } = bound else { return Ok(bound.clone()) };
-        let value = if value.contains(&|it| it == ty) { value.clone() } else { self.normalize(value, at)? };
-        Ok(Predicate::Equals { trait_: trait_.clone(), member: *member, ty: value })
+        bound.try_map(|part| {
+            if part.contains(&|it| it == ty) {
+                return Ok(part.clone());
+            }
+            self.normalize(part, at).map(|normal| self.table.resolve(&normal))
+        })
     }
 
     /// Commits to the one source that fits, if only one does.
