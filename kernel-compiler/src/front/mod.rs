@@ -34,7 +34,11 @@ use self::{
 };
 pub use self::{
     instance::{Instance, Role},
-    resolve::link::{DERIVES, DeviceItem, Package, PackageId},
+    resolve::{
+        link::{DERIVES, DeviceItem, Package, PackageId},
+        outline::Presence,
+        placement::check_not_member,
+    },
     syntax::{
         ast::{BuiltIn, BuiltInKind, Namespace, Token, TokenKind},
         identity::{UnitIdentity, is_extern_crate},
