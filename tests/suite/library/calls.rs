@@ -239,6 +239,8 @@ agrees!(restarts, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with({ let mut items = logged.clone().take(i).chain(0..1); (items.nth(j), items.next(), items.nth_back(3)) }),
     log.with({ let mut items = logged.skip(i).take(j); (log.walk(items.by_ref().rev()), items.next()) }),
     log.with({ let mut items = logged.filter(is_lucky).zip(0..i).take(j); (log.walk(&mut items), items.next(), items.next()) }),
+    log.with({ let mut items = logged.take(i).enumerate(); (items.nth(j), items.nth_back(1)) }),
+    log.with({ let mut items = (0..i).rev().zip(logged).enumerate(); (items.nth(j), items.next_back()) }),
     log.with((0..usize::MAX).zip(logged).next_back()),
     log.with(iter::repeat(i).take(len).map(|it| Some(log.note(3, it))).flatten().rev().nth(j)),
 ]);
@@ -279,6 +281,6 @@ agrees!(comparisons, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with({ let held = t(1); (0..1).scan(t(2), move |_, it| Some(held.clone().1 + it)).clone().next() }),
     log.with({ let mut items = [t(1)].into_iter().take(0).chain([t(2)]); (items.nth(i), items.clone().count()) }),
     log.with({ let mut rows = [(Some(i), [j]); 2]; rows.clone_from_slice(&[(None, [len]); 6][..i]); rows[0].1[0] }),
-    log.with((<&[u64]>::default().as_ptr().is_null(), None::<u8>.as_slice().as_ptr().is_null(), (0..u64::MAX).is_sorted())),
+    log.with((<&[u64]>::default().as_ptr().is_null(), None::<u8>.as_slice().as_ptr().is_null(), (0..u64::MAX).is_sorted(), b"".len())),
     log.with((iter::repeat(t(i)).nth(j), iter::once(t(i)).cycle().nth(j), array::repeat::<_, 3>(t(i)).map(|it| it.1))),
 ]);

@@ -1,7 +1,7 @@
 //! An atomic keeps its updates wherever a thread keeps it.
 
 agree!(a_threads_own_atomics: variable, parts, parameter, temporary, guard, captured, moved, in_a_loop, constant);
-agree!(atomics_that_the_library_lends: lent);
+agree!(atomics_that_the_library_lends: lent, asked_for_a_hint, compared_in_order);
 
 #[kernel_runtime::device]
 #[allow(clippy::all, clippy::pedantic)]
@@ -96,5 +96,33 @@ mod cases {
         [bump(&START), bump(&START), bump(kept), bump(kept), bump(element), bump(element), bump(&STARTS[1])]
             .iter()
             .fold(0, |all, digit| all * 10 + digit)
+    }
+
+    pub struct Asked(Atomic<u32>);
+
+    impl Iterator for Asked {
+        type Item = u32;
+
+        fn next(&mut self) -> Option<u32> {
+            Some(self.0.load(Relaxed))
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (bump(&self.0) as usize, None)
+        }
+    }
+
+    pub fn asked_for_a_hint(x: u32) -> u32 {
+        let mut items = Asked(Atomic::new(x)).step_by(2);
+        items.size_hint();
+        items.next().unwrap()
+    }
+
+    pub fn compared_in_order(mut x: u32) -> u32 {
+        [1, 2, 3].map(Atomic::new).into_iter().is_sorted_by(|a, b| {
+            x = x * 100 + bump(a) * 10 + bump(b);
+            true
+        });
+        x
     }
 }

@@ -74,7 +74,7 @@ impl<T: Clone, const N: usize> Clone for Counted<[T; N]> {
     fn clone(&self) -> Self {
         let mut copy = *self;
         if !intrinsics::is_primitive::<T>() {
-            copy.as_mut_slice().iter_mut().for_each(|item| *item = T::clone(item));
+            copy.as_mut_slice().iter_mut().zip(self.as_slice()).for_each(|(to, from)| *to = T::clone(from));
         }
         copy
     }

@@ -146,7 +146,11 @@ fn eq<A: Iterator, B: Iterator>(mut a: A, mut b: B) -> bool where A::Item: Parti
 
 fn is_sorted_by<I: Iterator>(mut items: I, mut are_in_order: impl FnMut(&I::Item, &I::Item) -> bool) -> bool {
     let Some(mut before) = items.next() else { return true };
-    items.all(|item| are_in_order(&mem::replace(&mut before, item), &item))
+    items.all(|item| {
+        let holds = are_in_order(&before, &item);
+        before = item;
+        holds
+    })
 }
 
 /// An iterator over the values before the first `None` or `Err`. It stores that failure in its second field.

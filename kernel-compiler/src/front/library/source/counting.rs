@@ -251,7 +251,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
         A::__traits() & B::__traits() & !(ONE_SHOT | if ends_quietly { 0 } else { STAYS_DONE })
     }
 
-    fn __is_indexed() -> bool { A::__is_indexed() && B::__is_indexed() && !Self::__overruns() }
+    fn __is_indexed() -> bool { Self::__is_pure() || A::__is_indexed() && B::__is_indexed() && has::<Self>(RANDOM_ACCESS) }
     fn __is_pure() -> bool { A::__is_pure() && B::__is_pure() }
     fn __at(&mut self, index: usize) -> Self::Item { self.__pair(self.range.__at(index)) }
 }

@@ -3,7 +3,7 @@
 //!
 //! - An **indexed** iterator knows its length and can yield the item at any position. An adapter over indexed iterators
 //!   never advances them, but keeps its own counter. So the outermost counter is the loop's only state and its only
-//!   test.
+//!   test. Once it has no item left, asking it for one from either end is unobservable.
 //! - `__step` is one iteration of std's `try_fold`, and `__advance` is std's `advance_by`; a user can override
 //!   neither. A step returns an `Attempt`, which may skip an item, so `filter` becomes a `continue` and not a nested
 //!   loop.

@@ -73,7 +73,7 @@ impl<I: Iterator> Iterator for Take<I> {
     }
 
     fn __traits() -> u8 { if I::__is_indexed() { counted_traits::<I>(TRUSTED_LEN) } else { unless_reversed(counted_traits::<I>(TRUSTED_LEN)) } }
-    fn __is_indexed() -> bool { I::__is_indexed() }
+    fn __is_indexed() -> bool { I::__is_pure() }
     fn __is_pure() -> bool { I::__is_pure() }
     fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(self.range.__at(index)) }
 }
@@ -361,19 +361,23 @@ impl<I: Iterator> Iterator for StepBy<I> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let (mut rest, mut gap) = (self.inner, self.range.start);
-        if I::__is_strided() {
-            if I::__is_pure() || rest.size_hint().1.is_some() {
-                return self.range.size_hint();
-            }
-            // `inner` is a range of over `usize::MAX` numbers, for which std's size hint has no upper bound.
-            if self.range.start > 0 {
-                rest.nth((self.range.start - 1).saturating_mul(self.size));
-                gap = self.size - 1;
-            }
+        let steps = |(least, most): (usize, Option<usize>), gap: usize| {
+            let count = |len: usize| len.saturating_sub(gap).div_ceil(self.size);
+            (count(least), most.map(count))
+        };
+        if !I::__is_strided() {
+            return steps(self.inner.size_hint(), self.range.start);
         }
-        let ((least, most), steps) = (rest.size_hint(), |len: usize| len.saturating_sub(gap).div_ceil(self.size));
-        (steps(least), most.map(steps))
+        if I::__is_pure() || self.inner.size_hint().1.is_some() {
+            return self.range.size_hint();
+        }
+        // `inner` is a range of over `usize::MAX` numbers, for which std's size hint has no upper bound.
+        let (mut rest, mut gap) = (self.inner, 0);
+        if self.range.start > 0 {
+            rest.nth((self.range.start - 1).saturating_mul(self.size));
+            gap = self.size - 1;
+        }
+        steps(rest.size_hint(), gap)
     }
 
     fn __traits() -> u8 { counted_traits::<I>(0) & !FUSED | if has::<I>(RANDOM_ACCESS) { TRUSTED_LEN } else { 0 } }

@@ -159,10 +159,13 @@ impl Parser<'_> {
             syn::Lit::Bool(it) => (Literal::Bool(it.value), false),
             syn::Lit::Char(it) => (Literal::Char(it.value()), false),
             syn::Lit::Byte(it) => (Literal::Int(it.value().into(), Some(Prim::U8)), false),
-            syn::Lit::ByteStr(it) if !it.value().is_empty() => {
+            syn::Lit::ByteStr(it) => {
                 let byte = |byte: u8| ExprKind::Literal(Literal::Int(byte.into(), Some(Prim::U8))).at(at);
-                let bytes = ExprKind::Array(it.value().into_iter().map(byte).collect()).at(at);
-                return Ok(ExprKind::Borrow(mutability(false), Box::new(bytes)).at(at));
+                let bytes = match it.value() {
+                    bytes if bytes.is_empty() => ExprKind::Repeat(Box::new(byte(0)), Type::Literal(0)),
+                    bytes => ExprKind::Array(bytes.into_iter().map(byte).collect()),
+                };
+                return Ok(ExprKind::Borrow(mutability(false), Box::new(bytes.at(at))).at(at));
             }
             syn::Lit::Str(it) => (Literal::Str(it.value().into()), false),
             _ => return Err(Refusal::Literal.at(at)),

@@ -2,7 +2,11 @@
 
 use syn::spanned::Spanned;
 
-use super::{Origin, Parser, is_capitalised, member_name, name_of, scope::Namespace, ty::mutability};
+use super::{
+    Origin, Parser, is_capitalised, member_name, name_of,
+    scope::{Namespace, is_same_variable},
+    ty::mutability,
+};
 use crate::front::{
     error::{Refusal, Result},
     library::Library,
@@ -101,7 +105,7 @@ impl Parser<'_> {
             _ => None,
         };
         let by_ref = it.by_ref.map(|_| mutability(it.mutability.is_some()));
-        let local = match bindings.declared.iter().find(|(ident, _)| name_of(ident) == name_of(&it.ident)) {
+        let local = match bindings.declared.iter().find(|(ident, _)| is_same_variable(ident, &it.ident)) {
             // The same variable, in another alternative.
             Some(&(_, local)) if self.body.locals[local.0 as usize].is_assigned => local,
             _ => {

@@ -99,6 +99,11 @@ pub(super) fn is_from_macro(span: Span) -> bool {
     expansion_at(span).is_some_and(|expansion| expansion != "0")
 }
 
+/// Tells whether two names in one pattern declare the same variable.
+pub(super) fn is_same_variable(first: &syn::Ident, second: &syn::Ident) -> bool {
+    name_of(first) == name_of(second) && !is_hidden_from(first, second)
+}
+
 /// Whether hygiene is sure to keep a declaration from a use. A procedural macro's own tokens are not hygienic, and are
 /// told by having no text of their own.
 fn is_hidden_from(declared: &syn::Ident, used: &syn::Ident) -> bool {
