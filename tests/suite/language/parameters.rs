@@ -83,6 +83,25 @@ fn tuples_options_and_wide_integers_arrive() {
 }
 
 #[test]
+fn a_parameters_address_can_be_stored_and_compared() {
+    #[kernel]
+    fn choose(first: u32, row: [u32; 3], at: usize, out: &mut [u32]) {
+        out[0] = *[&first, &row[at]][at];
+        for value in [&first] {
+            out[1] += *value;
+        }
+    }
+
+    #[kernel]
+    fn is_null(row: [u32; 3], at: usize, out: &mut [u32]) {
+        out[0] = row[at] + u32::from(row[at..].as_ptr().is_null());
+    }
+
+    assert_eq!(output(2, |out| choose(7, [1, 2, 3], 1, out)), [2, 7]);
+    assert_eq!(output(1, |out| is_null([1, 2, 3], 1, out)), [2]);
+}
+
+#[test]
 fn the_wrappers_of_std_arrive() {
     #[kernel]
     fn square(Reverse(first): Reverse<u8>, value: Wrapping<u16>, out: &mut [u16]) {

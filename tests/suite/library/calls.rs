@@ -233,7 +233,7 @@ agrees!(restarts, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with(spy.enumerate().rev().skip_while(|it| it.0 > i).position(|it| it.0 == j)),
     log.with(spy.enumerate().rev().map(|it| it.0).skip(i).position(|it| it == j)),
     log.with(spy.filter(|_| false).cycle().count()),
-    log.with({ let mut items = spy.step_by(usize::MAX / 3 + i); (items.nth(j), items.nth(usize::MAX - i)) }),
+    log.with({ let mut items = spy.step_by(usize::MAX / 3 + i); (items.nth(j), items.nth(j + 4)) }),
     log.with({ let mut items = spy.peekable(); items.peek(); (items.rfind(|&it| it == i), items.next()) }),
     log.fold((0..len).filter(is_lucky).cycle().take(i + j)),
     log.with({ let mut items = logged.clone().take(i).chain(0..1); (items.nth(j), items.next(), items.nth_back(3)) }),

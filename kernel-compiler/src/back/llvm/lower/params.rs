@@ -9,7 +9,10 @@ use la_arena::ArenaMap;
 
 use super::memory::stored_type;
 use crate::{
-    analysis::lookup_tables::{Table, Tables},
+    analysis::{
+        lookup_tables::{Table, Tables},
+        provenance::{Origin, Origins, Provenance},
+    },
     back::llvm::{
         target::{Region, Target},
         text::{Function, Operand},
@@ -72,6 +75,10 @@ fn groups(kernel: &Kernel, layout: &ParamLayout) -> Vec<Group> {
     let tables = Tables::of(kernel);
     let copies = tables.iter().filter_map(|(id, table)| Some((id, copied_bytes(kernel, layout, id, table)?)));
     let mut copies: Vec<_> = copies.collect();
+    if !copies.is_empty() {
+        let exposed = exposed_origins(kernel);
+        copies.retain(|&(id, _)| !exposed.contains(&Origin::Memory(id)));
+    }
     copies.sort_by_key(|(_, bytes)| Reverse(bytes.end - bytes.start));
     let mut groups: Vec<Group> = Vec::new();
     for (id, bytes) in copies {
@@ -86,6 +93,22 @@ fn groups(kernel: &Kernel, layout: &ParamLayout) -> Vec<Group> {
         }
     }
     groups
+}
+
+/// Lists the targets of the pointers that are stored or compared. LLVM's NVPTX back end crashes if a parameter's own
+/// address reaches a comparison, or the `freeze` after a load.
+fn exposed_origins(kernel: &Kernel) -> Vec<Origin> {
+    let (provenance, mut pointers) = (Provenance::of(kernel), Vec::new());
+    kernel.body.for_each_stmt(&mut |stmt| match stmt.kind {
+        StmtKind::Effect { effect: Effect::Store { value, .. }, .. } => pointers.push(value),
+        StmtKind::Let(value) if let Def::Op(Op::Compare(_, a, b)) = kernel.def(value) => pointers.extend([a, b]),
+        _ => {}
+    });
+    let origins = pointers.into_iter().flat_map(|pointer| match provenance.origins(pointer) {
+        Origins::Known(origins) => &origins[..],
+        Origins::Unknown => &[],
+    });
+    origins.copied().collect()
 }
 
 /// The bytes of a launch that the whole memory repeats, if they are scalars in the same order and as well aligned.

@@ -15,10 +15,12 @@ impl<I: Iterator> Fuse<I> {
     /// Makes an attempt, unless an earlier one was `Done`. An indexed iterator needs no test, since asking it again is
     /// unobservable.
     fn __guard<T>(&mut self, attempt: impl FnOnce(&mut I) -> Attempt<T>) -> Attempt<T> {
-        if I::__is_pure() {
-            return attempt(&mut self.inner);
+        if I::__is_indexed() {
+            let outcome = attempt(&mut self.inner);
+            self.is_over |= matches!(outcome, Done);
+            return outcome;
         }
-        if I::__is_indexed() || !self.is_over {
+        if !self.is_over {
             match attempt(&mut self.inner) {
                 Done => self.is_over = true,
                 attempt => return attempt,
