@@ -18,7 +18,8 @@ const UNREAD: &str = "__unread_body";
 /// Reads items. A function's body that has a syntax error is kept as it is, so that the function is still declared,
 /// and rustc and the editor can say what they have to.
 pub(crate) fn parse(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
-    let file = syn::parse2::<syn::File>(items.clone()).or_else(|error| {
+    let file = syn::parse2::<syn::File>(items.clone());
+    let file = file.or_else(|error| syn::parse2(end_statements(items.clone())).map_err(|_| error)).or_else(|error| {
         let mut file = syn::parse2(hide_bad_bodies(items)).map_err(|_| error)?;
         RestoreBodies.visit_file_mut(&mut file);
         syn::Result::Ok(file)
@@ -26,6 +27,38 @@ pub(crate) fn parse(items: TokenStream) -> syn::Result<Vec<syn::Item>> {
     let mut file = file?;
     Ungroup.visit_file_mut(&mut file);
     Ok(file.items)
+}
+
+/// Puts a semicolon after each `$statement` of a `macro_rules!` that the next statement follows directly. rustc needs
+/// none there, but syn does.
+fn end_statements(tokens: TokenStream) -> TokenStream {
+    let is_statement = |group: &Group| {
+        group.delimiter() == Delimiter::None
+            && match group.stream().into_iter().next() {
+                Some(TokenTree::Ident(word)) => {
+                    ["for", "if", "let", "loop", "match", "while"].iter().any(|it| word == it)
+                }
+                Some(TokenTree::Group(block)) => block.delimiter() == Delimiter::Brace,
+                _ => false,
+            }
+    };
+    let starts_another = |token: &TokenTree| match token {
+        TokenTree::Ident(word) => word != "as" && word != "else",
+        TokenTree::Group(group) => group.delimiter() == Delimiter::None,
+        TokenTree::Literal(_) => true,
+        TokenTree::Punct(_) => false,
+    };
+    let (mut tokens, mut ended) = (tokens.into_iter().peekable(), TokenStream::new());
+    while let Some(token) = tokens.next() {
+        let TokenTree::Group(group) = token else {
+            ended.extend([token]);
+            continue;
+        };
+        let end = (is_statement(&group) && tokens.peek().is_some_and(starts_another)).then(|| quote!(;));
+        let group = regroup(&group, end_statements(group.stream()));
+        ended.extend(quote!(#group #end));
+    }
+    ended
 }
 
 /// The items as the compiler reads them.

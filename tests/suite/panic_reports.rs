@@ -60,6 +60,20 @@ fn values_are_formatted_as_on_the_host() -> Result<()> {
 }
 
 #[test]
+fn lists_and_conditions_are_shown_as_on_the_host() {
+    #[kernel]
+    #[rustfmt::skip]
+    fn complain(x: u32, out: &mut [u32]) {
+        assert!(x>[1,2][0]+u32::from(!out.is_empty()));
+        panic!("{:#?} {:#>3?} {x:}>3}", ([x, 2], (x,)), [x]);
+    }
+
+    let report = |x| complain(x, &mut [0]).launch(&device(), Grid::new(1, 1));
+    assert_fails(report(0), "assertion failed: x > [1, 2][0] + u32::from(!out.is_empty()) (block");
+    assert_fails(report(3), &format!("{:#?} {:#>3?} {:}>3} (block", ([3, 2], (3,)), [3], 3));
+}
+
+#[test]
 fn synchronize_returns_a_panic_once_and_the_device_goes_on() {
     alone(&[], || {
         let dev = device();

@@ -45,7 +45,7 @@ impl Infer<'_> {
         }
         for (callee, args) in indirect {
             self.settle_call(callee, &args);
-            self.check_closure_kind(callee, false)?;
+            self.check_closure_kind(callee, &args, false)?;
         }
         Ok(not_copy)
     }
@@ -403,7 +403,7 @@ impl Walker<'_, '_> {
             }
             ExprKind::Call(callee, args) => {
                 if self.root(callee).is_some_and(|local| local < self.first_local) {
-                    self.infer.check_closure_kind(callee, true)?;
+                    self.infer.check_closure_kind(callee, &args, true)?;
                 }
                 match self.infer.settle_call(callee, &args) {
                     CallKind::Shared => self.borrow(callee, Mutability::Shared)?,

@@ -71,22 +71,34 @@ impl Infer<'_> {
     }
 
     /// Refuses a call of one of this body's closures, if rustc may infer another kind for it and the call would show that.
-    /// A call of an `FnOnce` works on a copy, one of an `FnMut` reaches its callee by `deref_mut` and `index_mut`, and the
+    /// A call of an `FnOnce` works on a copy made before its arguments, one of an `FnMut` reaches its callee by `deref_mut` and `index_mut`, and the
     /// kind decides how a closure around the call captures the callee.
-    pub(super) fn check_closure_kind(&self, callee: ExprId, is_captured: bool) -> Result<()> {
+    pub(super) fn check_closure_kind(&self, callee: ExprId, args: &[ExprId], is_captured: bool) -> Result<()> {
         let Some(Head::Closure(_, index)) = self.type_of(callee).head() else { return Ok(()) };
         let Closure { is_move, kind, needed_kind, is_kind_certain, ref captures, at, .. } =
             self.closures[index as usize];
         let has_state = is_move && needed_kind == CallKind::Mutable && captures.iter().any(|it| it.is_written);
         let is_called_once = matches!(self.exprs[callee].kind, ExprKind::Closure(_));
         let is_overloaded = self.is_behind_overload(callee);
-        let shows = has_state && !is_called_once || is_captured || is_overloaded;
+        let is_inert = |&arg: &ExprId| matches!(self.exprs[arg].kind, ExprKind::Local(_) | ExprKind::Literal(_));
+        let may_be_replaced = !args.iter().all(is_inert) && self.is_assignable(callee);
+        let shows = has_state && !is_called_once || may_be_replaced || is_captured || is_overloaded;
         // Nothing can be moved out of an overloaded place, so rustc cannot have found that it is `FnOnce` by its body.
         let is_impossible = is_overloaded && kind == Some(CallKind::Once) && needed_kind == CallKind::Once;
         if is_impossible || shows && !is_kind_certain && self.is_bounded(index) {
             return Err(Refusal::ClosureKind.at(at));
         }
         Ok(())
+    }
+
+    /// Tells whether an assignment could change what is in the place.
+    fn is_assignable(&self, place: ExprId) -> bool {
+        match self.exprs[place].kind {
+            ExprKind::Local(local) => self.source.locals[local.0 as usize].is_assigned,
+            ExprKind::Field(base, _) | ExprKind::Index(base, ..) => self.is_assignable(base),
+            ExprKind::Deref(base, _) => self.type_of(base).head() != Some(Head::Ref(Mutability::Shared)),
+            _ => false,
+        }
     }
 
     /// Tells whether a `Deref` or an `Index` that may be the user's leads to the place.

@@ -43,7 +43,11 @@ impl Callee {
 
 impl Lowerer<'_> {
     pub(super) fn call_expr(&mut self, callee: ExprId, args: &[ExprId]) -> Flow<Leaves> {
-        let place = self.place(callee).and_then(|place| self.take_callee(place))?;
+        let mut place = self.place(callee)?;
+        // Generic code calls a closure as its bound says, whatever the closure's own kind.
+        if self.frame().body.exprs[callee].ty.is_callable() {
+            place = self.take_callee(place)?;
+        }
         let args = args.iter().map(|&arg| self.value(arg)).collect::<Flow<_>>()?;
         let (frame, callee) = (self.frame(), &self.frame().body.exprs[callee]);
         if matches!(callee.kind, ExprKind::Function) && !self.program.is_library(frame.item) {

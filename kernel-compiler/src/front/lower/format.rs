@@ -45,10 +45,9 @@ impl Lowerer<'_> {
                 Piece::Value { index, spec, optional } => (&places[*index], spec, *optional),
             };
             let (ty, is_optional) = (&place.layout.ty, optional || in_library);
-            // `{:#?}` would need indented lines.
-            let is_list = !is_optional && is_made_of_numbers(ty) && !spec.contains('#') && !place.layout.is_large();
+            let is_list = !is_optional && is_made_of_numbers(ty) && !place.layout.is_large();
             if is_number(ty) || is_list {
-                self.push_numbers(&mut message, place, spec)?;
+                self.push_numbers(&mut message, place, spec, 0)?;
             } else if ty.pointee().is_some() && !(optional || in_library && spec == "?") {
                 let number = self.read(place)?[0];
                 let number = self.builder.kernel.as_const(number).filter(|_| spec.is_empty());
@@ -65,7 +64,9 @@ impl Lowerer<'_> {
         Ok(message)
     }
 
-    fn push_numbers(&mut self, message: &mut Message, place: &Place, spec: &str) -> Flow<()> {
+    /// Shows a number, or an array or a tuple that is inside `depth` others.
+    fn push_numbers(&mut self, message: &mut Message, place: &Place, spec: &str, depth: usize) -> Flow<()> {
+        let is_pretty = is_alternate(spec);
         let (parts, open, close): (Vec<_>, _, _) = match &place.layout.shape {
             Shape::Array(element, len) => {
                 let part = |index| place.part(element.clone(), index * element.size, index * element.leaves);
@@ -73,7 +74,7 @@ impl Lowerer<'_> {
             }
             Shape::Fields { fields, .. } => {
                 let parts = (0..fields.len()).map(|position| place.field(position));
-                (parts.collect(), "(", if fields.len() == 1 { ",)" } else { ")" })
+                (parts.collect(), "(", if fields.len() == 1 && !is_pretty { ",)" } else { ")" })
             }
             Shape::Scalar(_) | Shape::Slice(_) => {
                 // In `{0:}>`, rustc would take the brace for a fill character.
@@ -83,11 +84,15 @@ impl Lowerer<'_> {
                 return Ok(());
             }
         };
+        let new_line = |depth| if is_pretty { format!("\n{}", "    ".repeat(depth)) } else { String::new() };
         message.push_text(open);
         for (position, part) in parts.iter().enumerate() {
-            message.push_text(if position == 0 { "" } else { ", " });
-            self.push_numbers(message, part, spec)?;
+            message.push_text(if position == 0 || is_pretty { "" } else { ", " });
+            message.push_text(&new_line(depth + 1));
+            self.push_numbers(message, part, spec, depth + 1)?;
+            message.push_text(if is_pretty { "," } else { "" });
         }
+        message.push_text(&new_line(depth));
         message.push_text(close);
         Ok(())
     }
@@ -106,6 +111,11 @@ impl Lowerer<'_> {
         }
         Ok(place)
     }
+}
+
+/// Tells whether a placeholder's spec has the flag `#`, which is not the same as a fill of that character.
+fn is_alternate(spec: &str) -> bool {
+    spec.rsplit(['<', '^', '>']).next().is_some_and(|flags| flags.contains('#'))
 }
 
 /// Tells whether a message can show the type as a number. A `bool` counts as one.

@@ -4,7 +4,7 @@ agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
 agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
 agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref, called);
-agree!(closures_copy_and_clone_as_in_rust: copied_iterator, cloned_in_order);
+agree!(closures_copy_and_clone_as_in_rust: copied_iterator, cloned_in_order, lent_to_generic_code);
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -348,5 +348,20 @@ mod cases {
         let (row, index) = ([Stamped(record, 1)], Stamped(record, 0));
         _ = (move || row[position(&index)].1).clone();
         x
+    }
+
+    fn unwrap<F: FnOnce() -> u32>(f: Option<F>) -> F {
+        f.unwrap()
+    }
+
+    fn twice(mut f: impl FnMut() -> u32) -> u32 {
+        f() * 10 + f()
+    }
+
+    pub fn lent_to_generic_code(mut x: u32) -> u32 {
+        twice(unwrap(Some(move || {
+            x += 1;
+            x
+        })))
     }
 }

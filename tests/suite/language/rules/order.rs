@@ -5,6 +5,23 @@ agree!(places_and_operands: pointer_after_index, nested_pointer, operands, updat
 agree!(generic_places_are_calls: generic_index, generic_deref);
 agree!(a_guard_runs_for_each_alternative: wrapped_literal);
 
+mod fragments {
+    agree!(a_macros_statements_need_no_semicolon: statements);
+
+    macro_rules! cases {
+        ($x:ident: $($statement:stmt),*) => {
+            #[kernel_runtime::device]
+            mod cases {
+                pub fn statements(mut $x: u32) -> u32 {
+                    $($statement)*
+                    $x
+                }
+            }
+        };
+    }
+    cases!(x: let step = x + 1, for _ in 0..2 { x += step }, if x > 5 { x *= 2 });
+}
+
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
 mod cases {

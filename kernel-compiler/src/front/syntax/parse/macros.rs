@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::{Token, parse::ParseStream, punctuated::Punctuated, spanned::Spanned};
 
-use super::{Origin, Parser, scope::is_from_macro};
+use super::{Origin, Parser, condition::condition_text};
 use crate::{
     front::{
         error::{Expected, Refusal, Result},
@@ -117,7 +117,7 @@ impl Parser<'_> {
     fn assert(&mut self, mac: &syn::Macro, at: Loc) -> Result<Expr> {
         let args = self.macro_args(mac, at)?;
         let [cond, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
-        let default = format!("assertion failed: {}", condition_text(mac).trim_end_matches([',', ' ']));
+        let default = format!("assertion failed: {}", condition_text(cond, mac));
         let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(message, &default, "", at)?);
         Ok(panic_unless(cond, pieces, values, at))
     }
@@ -168,17 +168,6 @@ impl Parser<'_> {
         let yes = self.arm(&pat, guard.as_ref(), |_| Ok(answer(true)))?;
         let no = Arm { pat: Pat { kind: PatKind::Wild, at }, guard: None, body: answer(false) };
         Ok(ExprKind::Match(value, vec![yes, no]).at(at))
-    }
-}
-
-/// Gives an assertion's condition as its message shows it. The source has the usual spacing, which tokens have lost.
-fn condition_text(mac: &syn::Macro) -> String {
-    let span = mac.delimiter.span().join();
-    let written =
-        span.source_text().filter(|text| !is_from_macro(span) && !text.contains("//") && !text.contains("/*"));
-    match written.as_deref().and_then(|text| text.get(1..text.len().checked_sub(1)?)) {
-        Some(text) => text.trim().lines().map(str::trim).collect::<Vec<_>>().join(" "),
-        None => mac.tokens.to_string(),
     }
 }
 

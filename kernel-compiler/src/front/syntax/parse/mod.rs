@@ -1,6 +1,7 @@
 //! Turns syn's tree into ours. Nothing is dropped silently: what has no case here is refused at its token.
 
 mod attrs;
+mod condition;
 mod control;
 mod derive;
 mod expr;
