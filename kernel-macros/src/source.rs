@@ -35,9 +35,7 @@ fn end_statements(tokens: TokenStream) -> TokenStream {
     let is_statement = |group: &Group| {
         group.delimiter() == Delimiter::None
             && match group.stream().into_iter().next() {
-                Some(TokenTree::Ident(word)) => {
-                    ["for", "if", "let", "loop", "match", "while"].iter().any(|it| word == it)
-                }
+                Some(TokenTree::Ident(word)) => ["for", "if", "loop", "match", "while"].iter().any(|it| word == it),
                 Some(TokenTree::Group(block)) => block.delimiter() == Delimiter::Brace,
                 _ => false,
             }

@@ -241,6 +241,8 @@ agrees!(restarts, inputs(), |[len, i, j]: [usize; 3]| with {
     log.with({ let mut items = logged.filter(is_lucky).zip(0..i).take(j); (log.walk(&mut items), items.next(), items.next()) }),
     log.with({ let mut items = logged.take(i).enumerate(); (items.nth(j), items.nth_back(1)) }),
     log.with({ let mut items = (0..i).rev().zip(logged).enumerate(); (items.nth(j), items.next_back()) }),
+    log.with({ let mut items = logged.take(i).take(j); (log.walk(&mut items), items.next_back()) }),
+    log.with({ let mut items = (0..i).rev().zip(logged).take(j); (log.walk(&mut items), items.rfold(0, |a, b| a + b.1)) }),
     log.with((0..usize::MAX).zip(logged).next_back()),
     log.with(iter::repeat(i).take(len).map(|it| Some(log.note(3, it))).flatten().rev().nth(j)),
 ]);

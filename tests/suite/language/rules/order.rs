@@ -19,7 +19,7 @@ mod fragments {
             }
         };
     }
-    cases!(x: let step = x + 1, for _ in 0..2 { x += step }, if x > 5 { x *= 2 });
+    cases!(x: for step in 0..4 { x += step }, if x > 5 { x *= 2 });
 }
 
 #[kernel_runtime::device]

@@ -247,7 +247,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
 
     fn __advance(&mut self, count: usize) -> usize { if Self::__is_pure() { self.range.__advance(count) } else { advance(self, count) } }
     fn __traits() -> u8 {
-        let ends_quietly = has::<A>(SILENT) || has::<A>(RANDOM_ACCESS) && has::<B>(RANDOM_ACCESS);
+        let ends_quietly = has::<A>(SILENT) && has::<B>(SILENT) || has::<A>(RANDOM_ACCESS) && has::<B>(RANDOM_ACCESS);
         A::__traits() & B::__traits() & !(ONE_SHOT | if ends_quietly { 0 } else { STAYS_DONE })
     }
 

@@ -25,7 +25,7 @@ const RANDOM_ACCESS: u8 = 16;
 const ONE_SHOT: u8 = 32;
 /// The flag of an iterator whose `__step_back` is indistinguishable from `next_back`, if it is also `PLAIN`.
 const PLAIN_BACK: u8 = 64;
-/// The flag of an iterator that runs none of the user's code when it is asked again after its end, and stays there.
+/// The flag of an iterator that runs none of the user's code when it is asked again after its end, from either side.
 const STAYS_DONE: u8 = 128;
 /// The flags that every source has which ends for good and has no methods of the user's.
 const ORDERLY: u8 = PLAIN | PLAIN_BACK | FUSED | STAYS_DONE;

@@ -72,7 +72,13 @@ impl<I: Iterator> Iterator for Take<I> {
         (intrinsics::min(least, count), Some(intrinsics::min(most.unwrap_or(count), count)))
     }
 
-    fn __traits() -> u8 { if I::__is_indexed() { counted_traits::<I>(TRUSTED_LEN) } else { unless_reversed(counted_traits::<I>(TRUSTED_LEN)) } }
+
+    /// Returns the flags. Even after its end, `nth_back` computes the items that were not taken.
+    fn __traits() -> u8 {
+        let traits = counted_traits::<I>(TRUSTED_LEN) & if has::<I>(SILENT) { ALL_TRAITS } else { !STAYS_DONE };
+        if I::__is_indexed() { traits } else { unless_reversed(traits) }
+    }
+
     fn __is_indexed() -> bool { I::__is_pure() }
     fn __is_pure() -> bool { I::__is_pure() }
     fn __at(&mut self, index: usize) -> I::Item { self.inner.__at(self.range.__at(index)) }
