@@ -7,6 +7,7 @@ use crate::{
         resolve::program::{ItemId, Target},
         syntax::ast::{ItemKind, Path, Root, Segment, Site},
         types::{
+            decision::Fallback,
             signature::{Omitted, Reader},
             ty::{Head, Mutability, Ty},
             typed::*,
@@ -18,7 +19,15 @@ use crate::{
 impl Infer<'_> {
     pub(super) fn value_path(&mut self, path: &Path, site: Option<Site>, at: Loc) -> Result<ExprId> {
         if let Some((ty, variant)) = self.try_variant_path(path)? {
-            return self.constructor(ty, variant, at);
+            // A variant with braces is no value, so its name is free for an associated function or constant.
+            let is_braced = |id| self.program.adt(id).variants[variant as usize].is_braced;
+            return match path.rest.last() {
+                Some(member) if matches!(ty.head(), Some(Head::Adt(id)) if is_braced(id)) => {
+                    let (id, args) = self.find_associated(&ty, false, member, site)?;
+                    self.item_value(id, args, member, at)
+                }
+                _ => self.constructor(ty, variant, at),
+            };
         }
         let program = self.program;
         let root = program.root(path, self.item).map(|target| target.item);
@@ -36,7 +45,7 @@ impl Infer<'_> {
             (_, Some(id), [member]) if matches!(program.kind(id), ItemKind::Trait(_)) => {
                 let self_ty = self.fresh();
                 let args = self.reader().args(id, vec![self_ty], &path.args, Omitted::Inferred, at)?;
-                program.note_mention(path, self.item, &args, args.len(), false);
+                program.note_mention(path, self.item, &args, args.len(), Fallback::Witness);
                 self.trait_member(id, &args, member, at)
             }
             (Root::Qualified(ty, Some(trait_)), _, [member]) => {
