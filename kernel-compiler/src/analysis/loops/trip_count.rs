@@ -7,8 +7,11 @@ use rustc_hash::FxHashMap;
 use super::LoopControl;
 use crate::ir::*;
 
-/// The longest chain of operations from a parameter to its test or its next value.
-const MAX_DEPTH: u32 = 6;
+/// The longest chain of operations from a parameter to its test or its next value. Adding a constant counts as one, since
+/// an unrolled loop does that once in each copy.
+const MAX_DEPTH: u32 = 6 * OPERATION_DEPTH;
+/// What any other operation counts as. It may double the work of following the chain.
+const OPERATION_DEPTH: u32 = 4;
 
 /// Counts how often a loop repeats, up to `most`. It gives `None` if constants do not decide that.
 pub(crate) fn trip_count(kernel: &Kernel, source: &Loop, most: u64) -> Option<u64> {
@@ -67,7 +70,11 @@ impl<'a> LoopEvaluator<'a> {
     }
 
     fn evaluate(&self, value: Value, depth: u32) -> Option<Const> {
-        let operand = |operand| self.evaluate(operand, depth.checked_sub(1)?);
+        let is_step = matches!(
+            self.kernel.def(value),
+            Def::Op(Op::Binary(Binary::Add(_) | Binary::Sub(_), _, amount)) if self.kernel.as_const(amount).is_some()
+        );
+        let operand = |operand| self.evaluate(operand, depth.checked_sub(if is_step { 1 } else { OPERATION_DEPTH })?);
         match self.kernel.def(value) {
             Def::Const(constant) => Some(constant),
             Def::Label(_) => self.known_params.get(&value).copied(),

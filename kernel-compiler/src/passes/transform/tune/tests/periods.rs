@@ -11,7 +11,7 @@ use super::{
     ptx_of, tuned,
 };
 use crate::{
-    analysis::{provenance::Provenance, wait_loops::loops_to_poll},
+    analysis::{loops::trip_count, provenance::Provenance, wait_loops::loops_to_poll},
     passes::transform::tune::fault::Fault,
 };
 
@@ -41,6 +41,8 @@ fn a_ring_buffer_needs_no_remainder() {
     );
     let kernel = &variants.tuned[0].kernel;
     assert!(!kernel.to_string().contains("rem "), "{}", **kernel);
+    // The cost model must still be able to count the loop: 199 steps, six at a time.
+    assert_eq!(trip_count(kernel, kernel.body.loops()[0], 256), Some(33), "{}", **kernel);
 }
 
 #[test]
