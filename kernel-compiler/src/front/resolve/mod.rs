@@ -2,7 +2,8 @@
 
 pub(super) mod link;
 mod namesakes;
-mod placement;
+pub(super) mod outline;
+pub(super) mod placement;
 pub(super) mod program;
 pub(super) mod source_scopes;
 pub(super) mod visibility;
