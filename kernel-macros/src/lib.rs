@@ -80,6 +80,12 @@ pub fn confirm_body(input: TokenStream) -> TokenStream {
 
 #[doc(hidden)]
 #[proc_macro]
+pub fn never_gathered(input: TokenStream) -> TokenStream {
+    report::expand(|| Err(export::never_gathered(input.into())))
+}
+
+#[doc(hidden)]
+#[proc_macro]
 pub fn as_written(input: TokenStream) -> TokenStream {
     report::expand(|| Ok(report::as_written(input.into())))
 }
@@ -98,7 +104,7 @@ fn runtime() -> proc_macro2::TokenStream {
 /// Gives the path of the runtime's hidden module that generated code uses.
 fn private() -> proc_macro2::TokenStream {
     let runtime = runtime();
-    quote!(#runtime::__private)
+    quote!(#runtime::for_macros)
 }
 
 /// Tells whether rust-analyzer runs the macro. It cannot follow the chain, and needs only the items as the user wrote
