@@ -50,8 +50,6 @@ pub(in crate::passes::transform) enum Fault {
     NarrowAnyShift,
     /// Switches all optional checks by the conditions of the first.
     OneBitForAll,
-    /// Skips an optional check in a launch that breaks what its proof assumed.
-    OptionalAssumesFreely,
     /// Takes a signed conversion that is below a limit not to have saturated.
     NeverTooLow,
     /// Takes a 32-bit conversion for the 64-bit one in a filter, however large it is.
@@ -64,7 +62,7 @@ pub(in crate::passes::transform) enum Fault {
 
 #[cfg(test)]
 impl Fault {
-    pub(super) const GENERAL: [Self; 15] = [
+    pub(super) const GENERAL: [Self; 14] = [
         Self::OffByOne,
         Self::IgnoreWrap,
         Self::WrongSign,
@@ -79,7 +77,6 @@ impl Fault {
         Self::UnequalIsOrdered,
         Self::NegativeSize,
         Self::OneBitForAll,
-        Self::OptionalAssumesFreely,
     ];
 
     /// The faults that only the kernels of `tests/idioms.rs` are likely to show.

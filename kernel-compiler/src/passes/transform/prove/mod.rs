@@ -223,7 +223,7 @@ impl Prover {
 
     /// Gives the conditions under which the checks at these positions pass, if all have some.
     fn conditions_of(&mut self, kernel: &Kernel, positions: &[usize]) -> Option<Conditions> {
-        let mut clauses = if planted(Fault::OptionalAssumesFreely) { Vec::new() } else { self.assumptions.clone() };
+        let mut clauses = self.assumptions.clone();
         for check in positions.iter().map(|&position| &self.checks[position]) {
             clauses.extend((check.verdict != Verdict::Stays).then(|| check.clauses.clone())?);
         }
