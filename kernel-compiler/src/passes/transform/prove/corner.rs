@@ -81,7 +81,8 @@ impl Corner<'_> {
         let (Guard::AtLeastZero(poly) | Guard::Zero(poly) | Guard::NonZero(poly)) = guard else { return false };
         let (host, varying) = self.atoms().host_part(poly);
         if varying.is_zero() {
-            return true;
+            // The search may exempt a launch from a test of such a number only if the number does not wrap.
+            return host.atoms().all(|atom| !matches!(self.atoms()[atom].kind, Kind::Wrapped(..)));
         }
         let signed = [1, -1].into_iter().find_map(|sign| Some((sign, self.variable(&(&varying * sign))?)));
         let Some((sign, (variable, direction))) = signed else { return false };
