@@ -29,12 +29,15 @@ macro_rules! family {
 mod algebra;
 mod astronomy;
 mod awkward;
+mod chemistry;
 pub mod collectives;
 mod databases;
 pub mod elementwise;
+mod engineering;
 mod finance;
 mod fluids;
 mod genomics;
+mod geospatial;
 mod images;
 mod imaging;
 mod inference;
@@ -47,6 +50,7 @@ mod rendering;
 mod signals;
 mod simulation;
 mod sparse;
+mod speech;
 mod statistics;
 pub mod stencils;
 mod training;
@@ -94,6 +98,10 @@ pub const FAMILIES: &[Family] = &[
     astronomy::FAMILY,
     vision::FAMILY,
     statistics::FAMILY,
+    chemistry::FAMILY,
+    engineering::FAMILY,
+    speech::FAMILY,
+    geospatial::FAMILY,
 ];
 
 pub struct Family {
