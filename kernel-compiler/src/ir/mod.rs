@@ -143,6 +143,9 @@ pub type Label = Idx<LabelData>;
 pub struct LabelData {
     /// The values that each jump sets. A block's are in scope after it, and a loop's inside it.
     pub params: Vec<Value>,
+    /// Whether a warp should come together at the end of this block. Its first parameter is then hidden from optimisers,
+    /// which would send each jump straight to the arm that it selects. That never changes what the kernel does.
+    pub is_meeting: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash)]

@@ -71,6 +71,16 @@ impl Uniformity {
         self.divergence.get(value) == Divergence::Uniform
     }
 
+    /// Whether threads may differ at one of a body's branches that is no check.
+    pub(crate) fn may_diverge_in(&self, body: &Body) -> bool {
+        let mut found = false;
+        body.for_each_stmt(&mut |stmt| {
+            found |=
+                matches!(&stmt.kind, StmtKind::If { cond, body } if !body.always_fails() && !self.is_uniform(*cond));
+        });
+        found
+    }
+
     /// Whether a value is computed from the thread's index.
     pub(crate) fn depends_on_index(&self, value: Value) -> bool {
         self.divergence.get(value) == Divergence::ByThread

@@ -78,6 +78,11 @@ pub(super) trait Target {
     /// Has LLVM compute a float here, and not where it is next used.
     fn pin(&self, _: &mut Function, _value: Operand) {}
 
+    /// Gives a copy of an `i32` that LLVM knows nothing about, so that all the paths that compute it meet here.
+    fn meet(&self, _: &mut Function, value: Operand) -> Operand {
+        value
+    }
+
     /// Whether a lane that leaves for the kernel's end stands still until the rest of its warp gets there too.
     fn runs_in_lockstep(&self) -> bool {
         false

@@ -124,6 +124,9 @@ impl Printer<'_> {
                 format!("{result}{} {operands}", self.effect_name(effect)).trim_end().to_owned()
             }
             StmtKind::If { .. } => format!("if {operands}"),
+            StmtKind::Block { label, .. } if self.kernel.labels[label].is_meeting => {
+                format!("block meeting {}", self.label_definition(label))
+            }
             StmtKind::Block { label, .. } => format!("block {}", self.label_definition(label)),
         }
     }

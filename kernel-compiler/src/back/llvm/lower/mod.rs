@@ -178,6 +178,7 @@ impl Lowering<'_> {
                         return;
                     }
                     self.enter_label(*label, after);
+                    self.hide_way_out(*label);
                     if self.reconverges_after == Some(*label) {
                         self.target.warp_barrier(&mut self.f);
                     }
@@ -185,6 +186,15 @@ impl Lowering<'_> {
             }
         }
         self.exit(&body.exit);
+    }
+
+    /// Hides the first parameter of a block that [is a meeting](LabelData::is_meeting).
+    fn hide_way_out(&mut self, label: Label) {
+        let LabelData { params, is_meeting } = &self.kernel.labels[label];
+        if let Some(&way) = params.first().filter(|&&way| *is_meeting && self.kernel.ty(way) == Scalar::U32) {
+            let hidden = self.target.meet(&mut self.f, self.values[way]);
+            self.values.insert(way, hidden);
+        }
     }
 
     fn conditional(&mut self, id: StmtId, cond: Value, body: &Body) {

@@ -18,18 +18,8 @@ fn last_block(body: &Body, uniformity: &Uniformity) -> Option<Label> {
     body.stmts.iter().rev().find_map(|stmt| match &stmt.kind {
         StmtKind::If { body, .. } => last_block(body, uniformity),
         StmtKind::Block { label, body } => {
-            (body.can_panic() && body.is_left_only_by(*label) && diverges(body, uniformity)).then_some(*label)
+            (body.can_panic() && body.is_left_only_by(*label) && uniformity.may_diverge_in(body)).then_some(*label)
         }
         StmtKind::Let(_) | StmtKind::Effect { .. } => None,
     })
-}
-
-/// Whether lanes may differ at a branch that is no check.
-fn diverges(body: &Body, uniformity: &Uniformity) -> bool {
-    let mut found = false;
-    body.for_each_stmt(&mut |stmt| {
-        found |=
-            matches!(&stmt.kind, StmtKind::If { cond, body } if !body.always_fails() && !uniformity.is_uniform(*cond));
-    });
-    found
 }

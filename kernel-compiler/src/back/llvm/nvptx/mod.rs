@@ -319,6 +319,10 @@ impl Target for Nvptx {
         Asm::new("bar.warp.sync $0;", Effects::Barrier).run(f, &[Type::I32.constant(ALL_LANES)]);
     }
 
+    fn meet(&self, f: &mut Function, value: Operand) -> Operand {
+        Asm::new("mov.b32 $0, $1; // meeting", Effects::Convergent).compute(f, Type::I32, &[value])
+    }
+
     fn pin(&self, f: &mut Function, value: Operand) {
         Asm::new("", Effects::Convergent).run(f, &[value]);
     }

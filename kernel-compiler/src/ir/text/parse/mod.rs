@@ -80,7 +80,9 @@ impl<'a> Parser<'a> {
             return Ok(StmtKind::If { cond: self.operand()?, body: self.body()? });
         }
         if self.cursor.eat("block") {
-            return Ok(StmtKind::Block { label: self.label_definition()?, body: self.body()? });
+            let (is_meeting, label) = (self.cursor.eat("meeting"), self.label_definition()?);
+            self.builder.kernel.labels[label].is_meeting = is_meeting;
+            return Ok(StmtKind::Block { label, body: self.body()? });
         }
         let mut ahead = self.cursor;
         ahead.word("a statement, or the `jump`, `loop`, `return`, `panic` or `unreachable` that ends a body")?;

@@ -49,7 +49,7 @@ pub(super) fn run(kernel: &mut Kernel) -> bool {
 /// test.
 fn deciding_lets(kernel: &Kernel, stmts: &[Stmt]) -> Option<usize> {
     let StmtKind::Block { label, ref body } = stmts[0].kind else { return None };
-    let cond = first_test(&stmts[1..], MAX_LETS)?;
+    let cond = first_test(&stmts[1..], MAX_LETS).filter(|_| !kernel.labels[label].is_meeting)?;
     // Spares the walk below when no arguments at all could decide it.
     evaluate(kernel, cond, label, &|param| Some(Const::zero(kernel.ty(param))), MAX_TEST_DEPTH)?;
     let mut decided = false;

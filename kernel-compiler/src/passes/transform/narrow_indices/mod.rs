@@ -263,9 +263,16 @@ impl<'a, 'p> Planner<'a, 'p> {
             return (Half::Replacing, bounds);
         }
         let (operands, otherwise) = match self.kernel.def(value) {
-            Def::Label(_) => {
+            Def::Label(label) => {
                 let args = self.args.get(value).cloned().unwrap_or_default();
-                return (if self.fits(&[value], value) { Half::Replacing } else { Half::Duplicated }, args);
+                // Duplicating a hash that a loop has computed whole would repeat all of that loop's arithmetic.
+                let is_result = || self.kernel.body.loops().iter().all(|inner| inner.label != label);
+                let is_known_whole = self.compared_whole.contains(&value) && is_result();
+                return match self.fits(&[value], value) {
+                    true => (Half::Replacing, args),
+                    false if is_known_whole => (Half::Truncated, Vec::new()),
+                    false => (Half::Duplicated, args),
+                };
             }
             Def::Op(Op::Binary(Add(_) | Sub(_) | Mul(_) | And | Or | Xor, a, b)) => (vec![a, b], Half::Duplicated),
             Def::Op(Op::Binary(Div | Rem | Min | Max, a, b)) => (vec![a, b], Half::Truncated),
@@ -353,8 +360,8 @@ impl Rewriter<'_> {
             for (index, param) in self.kernel.labels[label].params.clone().into_iter().enumerate() {
                 match self.plan.halves.get(param) {
                     Some(Half::Replacing) => args[index] = self.low(args[index]),
-                    Some(Half::Duplicated | Half::Truncated) => args.push(self.low(args[index])),
-                    None => {}
+                    Some(Half::Duplicated) => args.push(self.low(args[index])),
+                    Some(Half::Truncated) | None => {}
                 }
             }
         }
@@ -365,12 +372,16 @@ impl Rewriter<'_> {
     }
 
     /// Gives a label its narrow parameters, once `inside` has rewritten the jumps to it. Both `inside` and the caller
-    /// get the statements that make the whole values from them.
+    /// get the statements that make the whole values from them, and the low halves of the others.
     fn label(&mut self, label: Label, inside: impl FnOnce(&mut Self, &[Stmt])) -> Vec<Stmt> {
         let (mut params, mut widenings) = (self.kernel.labels[label].params.clone(), Vec::new());
         for index in 0..params.len() {
             let (whole, ty) = (params[index], self.kernel.ty(params[index]));
             let Some((&how, narrow)) = self.plan.halves.get(whole).zip(half(ty)) else { continue };
+            if how == Half::Truncated {
+                self.truncate(whole, whole, &mut widenings);
+                continue;
+            }
             let low = self.kernel.values.alloc(ValueData { ty: narrow, def: Def::Label(label) });
             self.low.insert(whole, low);
             if how == Half::Replacing {

@@ -78,6 +78,8 @@ pub(super) enum Fault {
     StaleMark,
     /// Takes a store that an iteration may skip for one that leaves no gap.
     SweepSkips,
+    /// Takes the arguments of one jump out of a loop for those of all the jumps to its label.
+    FirstJumpOnly,
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ mod branch_prediction;
 mod channels;
 mod cluster;
 mod coalesce;
+mod converge;
 mod copy;
 mod divide;
 mod early_loads;
@@ -56,6 +57,7 @@ pub(in crate::passes) enum Kind {
     Lazy,
     Kept,
     Batched,
+    Converged,
     Reciprocal,
     Joined,
     Unrolled,
@@ -72,6 +74,7 @@ impl Tuned {
             Kind::Lazy => "lazy",
             Kind::Kept => "kept",
             Kind::Batched => "batched",
+            Kind::Converged => "converged",
             Kind::Reciprocal => "reciprocal",
             Kind::Joined => "joined",
             Kind::Unrolled => "unrolled",

@@ -3,7 +3,7 @@
 use super::{
     Kind, Tuned,
     batch::{self, Depth, Reuse},
-    coalesce, fields, finish, finish_batched, lazy_fill, peel, period, tails,
+    coalesce, converge, fields, finish, finish_batched, lazy_fill, peel, period, tails,
     vectorise::{self, Alignment},
 };
 use crate::{analysis::vector_accesses::ScalarAccess, ir::*, passes::transform::cleanup::clean_up};
@@ -16,6 +16,7 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
     // The back end packs arithmetic on bytes and halves only where it sees the iterations side by side.
     let may_pack = base.body.loops().len() < loops && loads_parts_of_words(&base);
     let (has_tails, has_whole_stores) = (tails::run(&mut base), fields::run(&mut base));
+    let converged = converged(base.clone(), conditions);
     let (mut kernel, mut needs) = (base.clone(), conditions.clone());
     let found = batch::run(&mut kernel, &mut needs, Depth::Deep);
     let has_periods = period::run(&mut kernel);
@@ -38,7 +39,8 @@ pub(super) fn variants(mut base: Kernel, conditions: &Conditions) -> Vec<Tuned> 
         Tuned::new(if has_whole_stores { Kind::Joined } else { Kind::Unrolled }, base, conditions)
     });
     let coalesced = coalesced(aligned.kernel.clone(), aligned.conditions.clone());
-    let mut variants = [coalesced, is_worth_keeping.then_some(aligned), kept, short, unaligned_deep, unaligned_kept];
+    let aligned = is_worth_keeping.then_some(aligned);
+    let mut variants = [coalesced, aligned, kept, converged, short, unaligned_deep, unaligned_kept];
     // A nest holds twice the registers, which only a measurement can show to pay.
     if reuse == Some(Reuse::Passes) {
         variants.swap(1, 2);
@@ -79,6 +81,12 @@ fn loads_parts_of_words(kernel: &Kernel) -> bool {
         found |= ScalarAccess::of(kernel, 0, stmt).is_some_and(|it| it.kind == Access::Read && it.size < 4);
     });
     found
+}
+
+/// Makes the variant whose lanes meet after each inner loop. It has no batches, which add ways out of their own.
+fn converged(mut kernel: Kernel, conditions: &Conditions) -> Option<Tuned> {
+    let kind = converge::run(&mut kernel).then_some(Kind::Converged)?;
+    finish_batched(kernel, conditions.clone(), Alignment::AsItIs, Some(kind))
 }
 
 fn coalesced(mut kernel: Kernel, conditions: Conditions) -> Option<Tuned> {

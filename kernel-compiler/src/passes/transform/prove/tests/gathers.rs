@@ -22,7 +22,10 @@ const FLOATS: &str = "
         let (i, j) = (‹f as usize¦f as usize¦f.floor() as usize¦f as isize as usize¦f as i32 as usize¦data[s % 8] as u32 as usize›,
             ‹g as usize¦g as usize¦g as isize as usize¦data[2] as u32 as usize›);";
 
-const ACCESSES: [&str; 7] = [
+const ACCESSES: [&str; 8] = [
+    "let mut h = data[3] ^ i as u64;
+     for t in 0..o.min(3) { h = (h ^ data[t]).wrapping_mul(‹0x100000001b3¦0x100000001›); if h % 7 == 3 { break; } }
+     if h ‹!=¦>› data[4] { out[7] += a0[‹h as usize & 7¦h as usize & (w - 1)¦(h as usize + 1) & 3›] as u64 + 1; }",
     "out[0] += a0[i] as u64 + a0[i + 1] as u64 ‹¦+ a0[i + 2] as u64¦+ a0[i - 1] as u64¦+ a0[i + 3] as u64›;",
     "out[1] += a1[‹i + o¦i + 1¦i + j¦i - 1¦j * w + i¦2 * i + s¦(i + o) / 2¦i + j + 1¦i + w + 2¦(i << 32) + o›] as u64;",
     "let k = ‹j * w + i¦i + o¦i + j¦(j << 31) + i›;

@@ -59,3 +59,12 @@ fn a_launch_may_shift_an_index_right_by_more_than_32() {
     let call = Call { grid: [1; 3], block: [32, 1, 1], args: vec![32, 32, 64] };
     assert_eq!(compiled.failed_condition(&compiled.launch(&call, || 0).0), None);
 }
+
+#[test]
+fn a_hash_that_is_compared_whole_is_computed_once() {
+    let body = "let hash = text.iter().fold(x as u64, |hash, &byte| (hash ^ byte as u64).wrapping_mul(0x100000001b3));
+        b[x] = u32::from(keys[hash as usize & (keys.len() - 1)] == hash);";
+    let compiled = compile("text: &[u8], keys: &[u64], b: &mut [u32]", body);
+    let kernel = compiled.variants.fastest();
+    assert_eq!(kernel.to_string().matches("xor").count(), 1, "{}", **kernel);
+}

@@ -1,6 +1,7 @@
 //! The tests of tuning, from Rust source. They are unit tests because only those can plant faults.
 
 mod arrays;
+mod converge;
 mod generate;
 mod launches;
 mod lazy_fill;
