@@ -18,13 +18,18 @@ use crate::{
     },
 };
 
+/// The fewest checks in a loop that share a branch although each needs its own comparison. One that leaves a loop costs
+/// a branch and a `BREAK`, and the comparisons of a shared test are joined for free.
+const MIN_SHARING_A_BRANCH: usize = 3;
+
 /// Gives the kernel with its checks filtered, unless none gains by that.
 pub(in crate::passes) fn run(kernel: &Kernel) -> Option<Kernel> {
     let mut conversions = kernel.body.can_panic().then(|| candidates(kernel))?;
     loop {
         let mut filtered = kernel.clone();
         let dependents = Dependents::of(kernel, |value| conversions.contains(&value));
-        let mut filter = Filter { conversions: &conversions, dependents: &dependents, has_changed: false };
+        let mut filter =
+            Filter { conversions: &conversions, dependents: &dependents, in_loop: false, has_changed: false };
         let mut body = std::mem::take(&mut filtered.body);
         filter.body(&mut filtered, &mut body, Recomputer::new(&dependents));
         if !filter.has_changed {
@@ -117,6 +122,7 @@ struct Filter<'a> {
     /// The conversions that are made in 32 bits.
     conversions: &'a FxHashSet<Value>,
     dependents: &'a Dependents,
+    in_loop: bool,
     has_changed: bool,
 }
 
@@ -142,7 +148,9 @@ impl Filter<'_> {
         values.exit(&mut code, &mut body.exit);
         body.stmts = code.stmts;
         if let Exit::Loop(inner) = &mut body.exit {
+            let outside = std::mem::replace(&mut self.in_loop, true);
             self.body(kernel, &mut inner.body, values);
+            self.in_loop = outside;
         }
     }
 
@@ -150,7 +158,10 @@ impl Filter<'_> {
     fn filter(&mut self, code: &mut Emitter<'_>, run: &[Stmt], values: &mut Recomputer<'_>) -> bool {
         let (test, mut wide) =
             (SharedTest::of(code.kernel, &conditions(run), &computed(run)), slice(code.kernel, self.dependents, run));
-        if wide.is_empty() && !test.gains(code.kernel) {
+        // LLVM itself joins the tests that jump to one place.
+        let panics = run.iter().filter_map(Stmt::body).filter(|arm| arm.can_panic()).count();
+        let saves_branches = self.in_loop && panics >= MIN_SHARING_A_BRANCH;
+        if wide.is_empty() && !saves_branches && !test.gains(code.kernel) {
             return false;
         }
         self.has_changed = true;

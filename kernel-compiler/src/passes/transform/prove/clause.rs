@@ -252,6 +252,34 @@ impl Search {
             || given.iter().rev().take(MAX_COMPARISONS).any(|given| self.implies(given, clause))
     }
 
+    /// Whether every launch that meets the `given` clauses and reaches `scope` meets `need`. It may take several of them
+    /// to show that.
+    pub(super) fn is_implied(&mut self, need: &Poly, scope: Scope, given: &[Clause]) -> bool {
+        let support = self.atoms.deps(need).support;
+        let is_related = |poly: &Poly| !is_type_limit(poly) && self.atoms.deps(poly).support & !support == 0;
+        let mut related = Vec::new();
+        for clause in given {
+            match &clause.main {
+                Claim::AtLeastZero(poly) if is_related(poly) => related.push((poly, &clause.exemptions)),
+                _ => {}
+            }
+        }
+        if related.is_empty() {
+            return false;
+        }
+        // A clause holds here if each of its exemptions would have kept the thread away.
+        let never_run = self.never_run(scope);
+        related.retain(|(_, exemptions)| exemptions.iter().all(|it| it.implies(&never_run, &mut |_, _| false)));
+        let mut path = Vec::new();
+        for (poly, _) in related {
+            path.extend(self.scopes.path(Guard::AtLeastZero(poly.clone()), &self.atoms));
+        }
+        path.sort();
+        path.dedup();
+        let known = self.scopes.enter(Scope::default(), &path);
+        self.is_sure(need, known)
+    }
+
     fn implies(&mut self, a: &Clause, b: &Clause) -> bool {
         let mut leaf = |a: &Poly, b: &Poly| self.is_evident(&(b - a));
         a.main.implies(&b.main, &mut leaf)

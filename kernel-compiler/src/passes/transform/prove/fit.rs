@@ -122,7 +122,9 @@ impl<'a> Fit<'a> {
         } else if matches!(int, Int::Congruent(_)) && !planted(Fault::NarrowNegative) {
             needs.extend(self.search.show(poly, scope, Risk::Sign)?);
         }
-        needs.iter().all(|need| !self.is_risky(need, ty)).then_some(needs)
+        let (risky, fair): (Needs, _) = needs.into_iter().partition(|need| self.is_risky(need, ty));
+        // That `min(x, n - 2) + 1` is not negative follows from the `n >= 2` that the variant already asks for.
+        risky.iter().all(|need| self.search.is_implied(need, scope, self.clauses)).then_some(fair)
     }
 
     /// Adds to a use's scope the checks that its thread has passed, if any of them bears on the value. An index from

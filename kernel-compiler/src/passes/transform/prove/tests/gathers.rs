@@ -22,7 +22,14 @@ const FLOATS: &str = "
         let (i, j) = (‹f as usize¦f as usize¦f.floor() as usize¦f as isize as usize¦f as i32 as usize¦data[s % 8] as u32 as usize›,
             ‹g as usize¦g as usize¦g as isize as usize¦data[2] as u32 as usize›);";
 
-const ACCESSES: [&str; 8] = [
+const ACCESSES: [&str; 10] = [
+    "‹¦if x < r { out[0] += a1[i.min(w - 2)] as u64; }¦if o > 3 { out[0] += a1[w - 2] as u64; }›
+     if ‹true¦true¦y < q› {
+         let (c, l) = (‹i.min(w - 2)¦i.min(w.wrapping_sub(2))¦(i as isize).min(p as isize - 2) as usize›, j.min(o - ‹1¦2›));
+         out[1] += a0[‹c + 1¦l * w + c + 1¦(l + 1) * w + c¦(c + 1) / 3›] as u64;
+     }",
+    "let (u, v) = (data[s % 8] as u32 as usize, data[5] as u8 as usize); let (b, c, d) = (&a0[u..], &a1[v..u + 2], &a2[..v]);
+     out[2] += (b.len() + 3 * c.len() + 7 * d.len()) as u64;",
     "let mut h = data[3] ^ i as u64;
      for t in 0..o.min(3) { h = (h ^ data[t]).wrapping_mul(‹0x100000001b3¦0x100000001›); if h % 7 == 3 { break; } }
      if h ‹!=¦>› data[4] { out[7] += a0[‹h as usize & 7¦h as usize & (w - 1)¦(h as usize + 1) & 3›] as u64 + 1; }",
@@ -91,4 +98,14 @@ fn an_index_from_a_float_is_converted_to_32_bits_and_neighbours_share_a_test() {
     ] {
         assert_eq!(costs(body), [0, tests], "{body}");
     }
+}
+
+#[test]
+fn unrelated_checks_in_a_loop_share_a_branch() {
+    let body = "for k in 0..w { b[x] += a[ids[k] as usize..ids[k + 1] as usize].len() as f32; }";
+    let mut compiled = compile("ids: &[u32], a: &[f32], b: &mut [f32], w: usize", body);
+    compiled.variants.filter_checks().unwrap();
+    let kernel = compiled.variants.fastest();
+    let branches = kernel.body.loops()[0].body.stmts.iter().filter_map(Stmt::body).filter(|arm| arm.can_panic());
+    assert_eq!((branches.count(), kernel.bounds_checks().len()), (1, 3), "{}", **kernel);
 }

@@ -22,6 +22,11 @@ fn a_tensor_is_indexed_in_32_bits() {
     for body in [
         "let [d, h, w] = b.shape(); if x < w && y < h && z < d { b[[z, y, x]] *= 2.0; }",
         "b[[z, y, x]] = a[[at[z] as usize, y, x]];",
+        "let [_, h, w] = a.shape();
+         if x < w && y < h {
+             let (v, u) = ((at[x] as usize).min(h - 2), (at[y] as usize).min(w - 2));
+             b[[0, y, x]] = a[[0, v, u + 1]] + a[[0, v + 1, u]];
+         }",
         "let ([planes, rows, columns], [depth, h, w], [_, _, size]) = (b.shape(), a.shape(), k.shape());
          if x >= planes * rows * columns { return; }
          let (p, r, c) = (x / (rows * columns), x / columns % rows, x % columns);
