@@ -149,8 +149,7 @@ impl State {
             siblings.any(|other| other.time * HOPELESS < it.time)
         };
         let estimates = Vec::from_iter(estimates.iter().filter(|it| !is_hopeless(it)).copied());
-        let (search, (sender, receiver)) =
-            (Search::new(estimates.iter().map(|it| it.candidate.variant_id)), mpsc::channel());
+        let (search, (sender, receiver)) = (Search::new(estimates.iter().map(|it| it.candidate)), mpsc::channel());
         let threads = count_threads(problem);
         Ok(Self::Searching(Box::new(Trials { estimates, search, threads, sender, receiver, pending: VecDeque::new() })))
     }

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::candidate::Candidate;
 use crate::code::VariantId;
 
 /// The time below which a kernel is not tuned. On an H200 the events add about 3 µs to a launch, give or take 1.
@@ -52,6 +53,7 @@ pub(super) struct Search {
 
 struct Entry {
     variant_id: VariantId,
+    block: Option<[u32; 3]>,
     trials: u32,
     shortest: Option<Duration>,
     in_final: Vec<Duration>,
@@ -59,10 +61,16 @@ struct Entry {
 }
 
 impl Search {
-    pub(super) fn new(variant_ids: impl Iterator<Item = VariantId>) -> Self {
-        let entry =
-            |variant_id| Entry { variant_id, trials: 0, shortest: None, in_final: Vec::new(), is_withdrawn: false };
-        Self { entries: variant_ids.map(entry).collect(), waited: 0, finalists: None }
+    pub(super) fn new(candidates: impl Iterator<Item = Candidate>) -> Self {
+        let entry = |Candidate { variant_id, block }| Entry {
+            variant_id,
+            block,
+            trials: 0,
+            shortest: None,
+            in_final: Vec::new(),
+            is_withdrawn: false,
+        };
+        Self { entries: candidates.map(entry).collect(), waited: 0, finalists: None }
     }
 
     /// Plans a launch. `is_pending` tells whether an earlier trial's time is still to come.
@@ -151,7 +159,18 @@ impl Search {
         let in_reach = leaders.iter().copied().filter(|&leader| self.is_within(leader, OUT_OF_REACH));
         let quotas = [usize::MAX].into_iter().chain(std::iter::repeat(RUNNER_UP_BLOCKS));
         let mut others = in_reach.zip(quotas).flat_map(|(leader, quota)| blocks(leader).take(quota));
-        opening.or_else(|| others.find(|&it| self.entries[it].trials == 0))
+        let is_untried = |&it: &usize| self.entries[it].trials == 0;
+        opening.or_else(|| others.find(is_untried)).or_else(|| {
+            // Where the block matters more than the variant, a rival has so far been judged by its block.
+            let (&best, rivals) = leaders.split_first()?;
+            let keeps_up = |&&rival: &&usize| {
+                let peer = blocks(best).find(|&it| self.entries[it].block == self.entries[rival].block);
+                let times = self.shortest(rival).zip(peer.and_then(|peer| self.shortest(peer)));
+                times.is_some_and(|(time, peer)| time <= peer.mul_f64(OUT_OF_FINAL))
+            };
+            let mut theirs = rivals.iter().filter(keeps_up).flat_map(|&rival| blocks(rival));
+            theirs.find(|it| is_untried(it) && self.entries[*it].block == self.entries[best].block)
+        })
     }
 
     /// Has the best candidates take turns with the model's favourite, since a kernel's time may have drifted with its
@@ -202,7 +221,11 @@ mod tests {
     /// Searches among every block of every variant. `micros(candidate, launch)` is a launch's time, which arrives `lag`
     /// launches later. It gives the winner, the launches that it took, and the candidates that were timed.
     fn run(lag: usize, mut micros: impl FnMut(usize, usize) -> f64) -> (usize, usize, Vec<usize>) {
-        let mut search = Search::new((0..VARIANTS * BLOCKS).map(|it| VariantId::Tuned(it / BLOCKS)));
+        let candidate = |it| Candidate {
+            variant_id: VariantId::Tuned(it / BLOCKS),
+            block: Some([32, 1 + (it % BLOCKS) as u32, 1]),
+        };
+        let mut search = Search::new((0..VARIANTS * BLOCKS).map(candidate));
         let (mut pending, mut timed) = (VecDeque::<(usize, usize)>::new(), Vec::new());
         for launch in 0..1000 {
             while let Some((candidate, at)) = pending.pop_front_if(|it| it.1 + lag <= launch) {
@@ -231,6 +254,18 @@ mod tests {
             let best = (0..VARIANTS * BLOCKS).map(true_time).fold(f64::INFINITY, f64::min);
             assert!(launches <= 50 && true_time(winner) <= 1.02 * best, "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_variant_that_ties_in_a_slow_block_is_tried_in_the_fastest() {
+        let micros = |candidate, _| match (candidate / BLOCKS, candidate % BLOCKS) {
+            (0, 9) => 270.0,
+            (1, 9) => 230.0,
+            (0, _) => 450.0,
+            (1, _) => 455.0,
+            _ => 900.0,
+        };
+        assert_eq!(run(1, micros).0, BLOCKS + 9);
     }
 
     #[test]
