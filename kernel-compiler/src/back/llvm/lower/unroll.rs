@@ -47,6 +47,8 @@ impl Lowering<'_> {
             Some(_) if inner.body.any_effect(|_| true) => (MAX_FACTOR, BODY_BUDGET),
             Some(_) => (MAX_FACTOR, ARITHMETIC_BUDGET),
             None if size > TINY && self.is_counted_at_run_time(inner) => (MAX_RUN_TIME_FACTOR, BODY_BUDGET),
+            // A length from data is often short, and a warp runs as many leftover iterations as its worst lane has.
+            None if size <= TINY && self.is_counted_by_data(inner) => (MAX_RUN_TIME_FACTOR, BODY_BUDGET),
             None => return Unroll::Auto,
         };
         match (budget / size).min(most) {
@@ -55,24 +57,48 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether a loop's one exit compares a counter with a limit, and the launch decides how often it repeats. LLVM may
-    /// yet find the length of any other counted loop, and unroll it wholly.
+    /// Whether the launch decides how often a counted loop repeats. LLVM may yet find the length of any other counted loop,
+    /// and unroll it wholly.
     fn is_counted_at_run_time(&self, inner: &Loop) -> bool {
+        let kernel = self.kernel;
+        let is_from_launch = |value| match kernel.def(value) {
+            Def::Builtin(builtin) => builtin != Builtin::WarpSize,
+            Def::Param(_) | Def::Effect => true,
+            // An outer loop that is unrolled first makes its counter a constant.
+            Def::Label(label) => kernel.body.loops().iter().all(|outer| outer.label != label),
+            Def::Const(_) | Def::Base(_) | Def::Op(_) => false,
+        };
+        self.counter_ends(inner).is_some_and(|ends| inputs(kernel, &ends).into_iter().any(is_from_launch))
+    }
+
+    /// Whether a counted loop's start or limit comes from memory, perhaps by way of an outer loop's parameters.
+    fn is_counted_by_data(&self, inner: &Loop) -> bool {
+        let Some(ends) = self.counter_ends(inner) else { return false };
+        let (kernel, arguments) = (self.kernel, self.kernel.label_arguments());
+        let sources = backward_slice(ends, |value, pending| match kernel.def(value) {
+            Def::Op(op) => op.for_each_operand(|operand| pending.push_back(operand)),
+            _ => pending.extend(arguments.get(value).into_iter().flatten()),
+        });
+        // A small array's elements may yet become constants.
+        let mut is_loaded = false;
+        kernel.body.for_each_stmt(&mut |stmt| {
+            if let StmtKind::Effect { effect: Effect::Load { address, .. }, result: Some(result) } = stmt.kind {
+                is_loaded |= sources.contains(&result) && matches!(kernel.def(kernel.base_of(address)), Def::Param(_));
+            }
+        });
+        is_loaded
+    }
+
+    /// Gives the start and the limit of a loop whose one exit compares a counter with a limit.
+    fn counter_ends(&self, inner: &Loop) -> Option<[Value; 2]> {
         let (kernel, control, cycle) = (self.kernel, LoopControl::of(inner), Cycle::of(inner));
         // The exits are listed from the last.
         let exit = match cycle.exits[..] {
             [exit] => exit,
             [exit, _] if InclusiveRange::of(kernel, inner).is_some() => exit,
-            _ => return false,
+            _ => return None,
         };
-        let Def::Op(Op::Compare(_, a, b)) = kernel.def(exit) else { return false };
-        let inputs = |roots: &[Value]| {
-            backward_slice(roots.iter().copied(), |value, pending| {
-                if let Def::Op(op) = kernel.def(value) {
-                    op.for_each_operand(|operand| pending.push_back(operand));
-                }
-            })
-        };
+        let Def::Op(Op::Compare(_, a, b)) = kernel.def(exit) else { return None };
         let changes = |value| {
             let defines = |stmt: &&Stmt| match stmt.kind {
                 StmtKind::Effect { result, .. } => result == Some(value),
@@ -81,19 +107,20 @@ impl Lowering<'_> {
             };
             kernel.def(value) == Def::Label(inner.label) || cycle.stmts.iter().any(defines)
         };
-        let is_from_launch = |value| match kernel.def(value) {
-            Def::Builtin(builtin) => builtin != Builtin::WarpSize,
-            Def::Param(_) | Def::Effect => true,
-            // An outer loop that is unrolled first makes its counter a constant.
-            Def::Label(label) => kernel.body.loops().iter().all(|outer| outer.label != label),
-            Def::Const(_) | Def::Base(_) | Def::Op(_) => false,
-        };
-        [(a, b), (b, a)].into_iter().any(|(value, limit)| {
-            control.counter(kernel, value).is_some_and(|counter| {
-                matches!(counter.step, Step::Constant(_))
-                    && !inputs(&[limit]).into_iter().any(changes)
-                    && inputs(&[counter.start, limit]).into_iter().any(is_from_launch)
-            })
+        [(a, b), (b, a)].into_iter().find_map(|(value, limit)| {
+            let counter = control.counter(kernel, value)?;
+            let is_counted =
+                matches!(counter.step, Step::Constant(_)) && !inputs(kernel, &[limit]).into_iter().any(changes);
+            is_counted.then_some([counter.start, limit])
         })
     }
+}
+
+/// Lists the `roots` and the values that operations compute them from.
+fn inputs(kernel: &Kernel, roots: &[Value]) -> Vec<Value> {
+    backward_slice(roots.iter().copied(), |value, pending| {
+        if let Def::Op(op) = kernel.def(value) {
+            op.for_each_operand(|operand| pending.push_back(operand));
+        }
+    })
 }

@@ -15,6 +15,16 @@ use crate::{ir::*, passes::transform::tune::fault::Fault};
 const SEEDS: Range<u64> = 0..120;
 
 #[test]
+fn a_loop_whose_length_is_loaded_is_unrolled_by_four() {
+    let source = "#[kernel] fn k(text: &[u8], lens: &[u8], out: &mut [u32]) {
+        out[0] = text[..lens[0] as usize].iter().fold(7, |hash, &byte| hash * 33 ^ byte as u32);
+    }";
+    let ptx = super::ptx_of(super::prepared(source).fastest());
+    // The length, four iterations, and the one that repeats for those that are left over.
+    assert_eq!(ptx.matches("ld.global.nc").count(), 6, "{ptx}");
+}
+
+#[test]
 fn tuned_variants_agree_on_loops() {
     assert_variants_agree(program, SEEDS, &[(Feature::Batched, 1), (Feature::Kept, 4)]);
 }
