@@ -135,7 +135,8 @@ impl Meeting {
         let Exit::Jump { label, args } = exit else { return };
         let Some(way) = self.jumps.iter().position(|jump| jump.0 == *label) else { return };
         let mut passed = vec![kernel.constant(Const::u32(way as u32))];
-        for param in kernel.labels[self.label].params[1..].to_vec() {
+        let params = kernel.labels[self.label].params.clone();
+        for &param in &params[1..] {
             let given = self.jumps[way].1.iter().position(|&later| later == param).map(|position| args[position]);
             passed.push(given.unwrap_or_else(|| kernel.constant(Const::zero(kernel.ty(param)))));
         }
