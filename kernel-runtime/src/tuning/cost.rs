@@ -30,8 +30,7 @@ const STORED_SECTOR: f32 = 0.4;
 const BLOCK_START: f32 = 80.0;
 /// The most blocks that a multiprocessor holds.
 const MOST_BLOCKS: u32 = 32;
-/// The handicap for each step down the compiler's list of variants, whose first is the fastest in two kernels of three.
-/// Fitted.
+/// The handicap of any other variant than the compiler's first, which is the fastest in two kernels of three. Fitted.
 const VARIANT_HANDICAP: f32 = 0.12;
 /// The handicap of any other block than the launch's own, which was within 5% of the best for most kernels. A block of
 /// under 128 threads has it three times, since its threads share less in the cache.
@@ -44,8 +43,8 @@ const ENOUGH_BLOCKS: u32 = 6;
 /// The further slowdown of a block that is alone on its multiprocessor, which then idles at each barrier. In all, a tiled
 /// product took 1.48 times as long as with two blocks.
 const ALONE_AT_BARRIERS: f32 = 1.3;
-/// The gain for which a first launch has the driver compile one more variant.
-const WORTH_COMPILING: f32 = 1.15;
+/// The gain for which a first launch has the driver compile one more variant. The model's error is about as large.
+const WORTH_COMPILING: f32 = 1.05;
 /// The block by which a variant's registers are judged, where the block is free. Any variant can run it.
 const PROBE_THREADS: u32 = 128;
 
@@ -130,7 +129,7 @@ impl Problem<'_> {
                 let time = thread.time(shape, properties.multiprocessors, resident_threads);
                 let block_steps =
                     if block_place == 0 { 0.0 } else { 1.0 + 2.0 * f32::from(shape.threads_per_block() < 128) };
-                let handicap = 1.0 + VARIANT_HANDICAP * place as f32 + BLOCK_HANDICAP * block_steps;
+                let handicap = 1.0 + VARIANT_HANDICAP * f32::from(place > 0) + BLOCK_HANDICAP * block_steps;
                 estimates.push(Estimate { candidate, shape, time: Duration::from_nanos((time * handicap) as u64) });
             }
         }
