@@ -143,11 +143,12 @@ equality! {
 }
 
 equality! {
-    /// Holds if a macro wrote a token in the same edition as the crate's, as far as a panic's message can tell.
+    /// Holds if a macro wrote a token in the same edition as the crate's, as far as a closure or a panic can tell.
     #[diagnostic::on_unimplemented(
-        message = "GPU code cannot tell whether this message is a format string",
+        message = "the edition decides what this means, and GPU code knows only that of its crate",
         label = "a macro of another edition wrote it",
-        note = "pass the values as arguments, as in `panic!(\"{{}}\", value)`"
+        note = "put a closure in a `#[device]` function of the macro's crate, \
+                and pass a panic's values as arguments, as in `panic!(\"{{}}\", value)`"
     )]
     SameEdition
 }

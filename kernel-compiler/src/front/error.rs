@@ -128,10 +128,10 @@ pub(crate) enum Refusal {
     )]
     UncertainMove,
     #[error(
-        "a macro wrote this closure, so GPU code cannot tell which edition decides whether it moves all of `{0}` or one \
-         field; put that field in a variable first"
+        "an attribute between `derive(Copy)` and this derive may change whether rustc clones the fields; \
+         put `Clone` and `Copy` in one `#[derive]`"
     )]
-    ClosureEdition(String),
+    SeparatedDerives,
     #[error("GPU code's iterators do not call your own `{0}`, as std's would; remove it from this `impl`")]
     IteratorOverride(&'static str),
     #[error("`#[cfg]` is not supported inside a macro's arguments in GPU code; put that part in a variable first")]

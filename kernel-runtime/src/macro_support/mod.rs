@@ -67,6 +67,8 @@ pub mod crates {
 pub mod std_macros {
     pub use std::{prelude::v1::*, *};
 
+    pub use kernel_macros::Element;
+
     pub use crate::ptx;
 }
 

@@ -101,7 +101,6 @@ impl Walker<'_, '_> {
     fn finish(mut self) -> Result<Vec<Ty>> {
         if !self.infer.closures[self.index].is_move {
             self.check_doubts()?;
-            self.check_edition()?;
         }
         let closure = &mut self.infer.closures[self.index];
         let needed = match self.uses.iter().map(|it| it.mode).max() {
@@ -150,24 +149,6 @@ impl Walker<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Refuses a macro's closure that moves one field of a variable and borrows another. Before edition 2021 it would move
-    /// both.
-    fn check_edition(&self) -> Result<()> {
-        let is_moved = |it: &&Capture| it.mode == CaptureMode::Value;
-        let is_taken = |part: &Capture| {
-            self.uses.iter().filter(is_moved).any(|it| it.local == part.local && part.fields.starts_with(&it.fields))
-        };
-        let is_borrowed = |it: &&Capture| it.is_written || !matches!(it.ty, Ty::Prim(_)) && it.ty.pointee().is_none();
-        let has_moved_part = |local| self.uses.iter().filter(is_moved).any(|it| it.local == local);
-        match self.uses.iter().filter(is_borrowed).find(|it| has_moved_part(it.local) && !is_taken(it)) {
-            Some(it) if self.infer.closures[self.index].is_from_macro => {
-                let name = &self.infer.source.locals[it.local.0 as usize].name;
-                Err(Refusal::ClosureEdition(name.to_string()).at(self.at))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Notes that it is in doubt whether a use of the place moves it.
@@ -268,7 +249,7 @@ impl Walker<'_, '_> {
             ty: self.type_of_local(local),
             depth: Depth::Whole,
         });
-        let is_whole = program.unit(item).unit.is_before_2021 && !self.infer.closures[self.index].is_from_macro;
+        let is_whole = program.unit(item).unit.is_before_2021;
         if is_whole { self.look_inside(place) } else { place }
     }
 

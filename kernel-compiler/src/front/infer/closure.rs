@@ -37,13 +37,12 @@ impl Infer<'_> {
         (self.returns, self.diverges) = outer;
 
         let index = self.closures.len() as u32;
-        let ast::Closure { is_move, is_from_macro, first_local, .. } = *closure;
+        let ast::Closure { is_move, first_local, .. } = *closure;
         self.closures.push(Closure {
             params,
             body,
             at,
             is_move,
-            is_from_macro,
             first_local,
             kind,
             needed_kind: CallKind::Once,

@@ -52,6 +52,8 @@ impl Lowerer<'_> {
         let (frame, callee) = (self.frame(), &self.frame().body.exprs[callee]);
         if matches!(callee.kind, ExprKind::Function) && !self.program.is_library(frame.item) {
             self.builder.at = callee.at;
+        } else if !matches!(callee.kind, ExprKind::Function) {
+            self.check_passed_function(&place.layout.ty)?;
         }
         self.call_place(place, args)
     }

@@ -83,6 +83,20 @@ impl Lowerer<'_> {
         self.block_scratch(ty)
     }
 
+    /// Checks a function that is called as a value. If it is `shared`, the code that named it is unknown.
+    pub(super) fn check_passed_function(&mut self, ty: &Ty) -> Flow<()> {
+        match ty {
+            Ty::App(Head::Ref(_), args) => self.check_passed_function(&args[0]),
+            &Ty::App(Head::Fn(id), ref args)
+                if self.program.is_library(id) && &*self.program.item(id).name == "shared" =>
+            {
+                let layout = self.layout(&args[0])?;
+                self.check_shared(&layout, &[])
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses a type in shared memory unless any bits are a value of it that one of `users` could have made.
     pub(super) fn check_shared(&self, layout: &Layout, users: &[ItemId]) -> Flow<()> {
         let refusal = match self.private_part(layout, users) {
@@ -97,9 +111,10 @@ impl Lowerer<'_> {
     fn private_part<'l>(&self, layout: &'l Layout, users: &[ItemId]) -> Option<&'l Ty> {
         let program = self.program;
         match (layout.ty.head(), &layout.shape) {
-            (Some(Head::Adt(id)), _) if program.has_impl(program.library.lang(Lang::Element), id) => None,
             (Some(Head::Adt(id)), _)
-                if !program.is_library(id) && !users.iter().any(|&user| program.can_construct(id, user)) =>
+                if !program.is_library(id)
+                    && !program.has_impl(program.library.lang(Lang::Element), id)
+                    && !users.iter().any(|&user| program.can_construct(id, user)) =>
             {
                 Some(&layout.ty)
             }

@@ -514,8 +514,6 @@ pub(crate) enum LogicalOp {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Closure {
     pub(crate) is_move: bool,
-    /// Whether a macro wrote the closure, so that its edition may not be the crate's.
-    pub(crate) is_from_macro: bool,
     /// The closure's first own variable. Those before it are declared outside the closure.
     pub(crate) first_local: LocalId,
     pub(crate) params: Vec<(Pat, Type)>,

@@ -121,8 +121,6 @@ pub(crate) struct Closure {
     pub(crate) body: ExprId,
     pub(crate) at: Loc,
     pub(crate) is_move: bool,
-    /// Whether a macro wrote the closure, so that its edition may not be the crate's.
-    pub(crate) is_from_macro: bool,
     /// The closure's first own variable. Those before it are declared outside the closure.
     pub(crate) first_local: LocalId,
     /// How the closure is called. Until its captures are inferred, this is only what a bound on it asks for.

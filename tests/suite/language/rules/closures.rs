@@ -1,10 +1,27 @@
 //! Closures capture the places that Rust's rules name, in the modes that they name.
 
-agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update);
+agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update, from_a_macro);
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
 agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
 agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref, called);
 agree!(closures_copy_and_clone_as_in_rust: copied_iterator, cloned_in_order, lent_to_generic_code);
+
+macro_rules! take_one_field {
+    () => {
+        #[kernel_runtime::device]
+        fn take_one_field(x: u32) -> u32 {
+            struct Token;
+            let mut pair = (Token, x);
+            let take = || {
+                pair.1 += 1;
+                pair.0
+            };
+            take();
+            pair.1
+        }
+    };
+}
+take_one_field!();
 
 #[kernel_runtime::device]
 #[allow(unused, clippy::all, clippy::pedantic)]
@@ -14,6 +31,10 @@ mod cases {
     pub struct Large([u32; 100]);
 
     pub struct Small(u32);
+
+    pub fn from_a_macro(x: u32) -> u32 {
+        super::take_one_field(x)
+    }
 
     fn first(it: Large) -> u32 {
         it.0[0]

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod breakpoints;
+mod editions;
 mod editor;
 mod messages;
 mod outside;

@@ -40,7 +40,7 @@ pub fn tool_of(attr: &syn::Attribute) -> Option<&syn::Ident> {
     (leading_colon.is_none() && segments.len() > 1 && TOOLS.iter().any(|tool| first == tool)).then_some(first)
 }
 
-fn is_built_in_and_inert(attr: &syn::Attribute) -> bool {
+pub(super) fn is_built_in_and_inert(attr: &syn::Attribute) -> bool {
     INERT.iter().any(|name| attr.path().is_ident(name))
 }
 

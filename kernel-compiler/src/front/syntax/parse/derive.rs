@@ -7,8 +7,11 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-use super::Parser;
-use crate::front::{error::Result, types::ty::Prim};
+use super::{Parser, attrs::is_built_in_and_inert};
+use crate::front::{
+    error::{Refusal, Result},
+    types::ty::Prim,
+};
 
 /// A struct, or one variant of an enum.
 pub(super) struct Shape<'a> {
@@ -47,11 +50,17 @@ impl Parser<'_> {
     /// Adds the impls that the type's derives write.
     pub(super) fn derives(&mut self, input: &syn::DeriveInput) -> Result<()> {
         let (mut is_copy, is_u128) = (false, self.repr(&input.attrs)?.int == Some(Prim::U128));
+        let mut is_separated = false;
         for attr in input.attrs.chunks(1) {
             let paths = self.listed::<syn::Path>(attr, "derive")?;
-            // rustc's derives know of a `Copy` in their own attribute or an earlier one.
-            is_copy |= paths.iter().any(|path| is_in(path, &["core", "std"]) && last_name(path) == "Copy");
+            // rustc's derives know of a `Copy` in their own attribute or an earlier one, unless it expands another between.
+            let has_copy = paths.iter().any(|path| is_in(path, &["core", "std"]) && last_name(path) == "Copy");
+            is_separated |= is_copy && is_expanded(&attr[0]);
+            is_copy |= has_copy;
             for path in paths {
+                if is_separated && last_name(&path) == "Clone" && input.generics.type_params().next().is_none() {
+                    return self.refuse(&path, Refusal::SeparatedDerives);
+                }
                 let is_element = last_name(&path) == "Element";
                 // Another crate's derive may write anything, so GPU code does not have its impl.
                 if !is_in(&path, if is_element { &["kernel_runtime"] } else { &["core", "std"] }) {
@@ -59,7 +68,6 @@ impl Parser<'_> {
                 }
                 let Some(derived) = expand(input, last_name(&path), is_copy, is_u128) else { continue };
                 match path.get_ident() {
-                    Some(_) if is_element => {}
                     Some(name) => self.assume_macro(name)?,
                     None => self.assume_crate(&path)?,
                 }
@@ -69,6 +77,11 @@ impl Parser<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether rustc's expander handles an attribute as it does a macro, which it does even for a tool's or a derive's own.
+fn is_expanded(attr: &syn::Attribute) -> bool {
+    !is_built_in_and_inert(attr) && !["derive", "non_exhaustive", "repr"].iter().any(|name| attr.path().is_ident(name))
 }
 
 fn last_name(path: &syn::Path) -> &syn::Ident {

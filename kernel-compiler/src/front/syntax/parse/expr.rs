@@ -3,11 +3,12 @@
 use std::mem;
 
 use proc_macro2::Span;
+use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::{
-    Parser, member_name, name_of,
-    scope::{Namespace, is_from_macro},
+    Origin, Parser, member_name, name_of,
+    scope::Namespace,
     ty::{ImplTrait, mutability},
 };
 use crate::{
@@ -280,6 +281,12 @@ impl Parser<'_> {
         if let Some(token) = &it.asyncness {
             return self.refuse(token, Refusal::Async);
         }
+        // The edition decides whether a closure captures fields or whole variables. rustc takes it from either end.
+        if self.origin == Origin::User {
+            let start = it.capture.map_or(it.inputs_begin.span, |token| token.span);
+            let end = it.body.to_token_stream().into_iter().last().map(|token| token.span());
+            [start].into_iter().chain(end).for_each(|span| self.assume_edition(span));
+        }
         let first_local = LocalId(self.body.locals.len() as u32);
         let labels = mem::take(&mut self.body.labels);
         let closure = self.scoped(|this| -> Result<_> {
@@ -288,8 +295,7 @@ impl Parser<'_> {
                 syn::ReturnType::Default => Type::Infer,
                 syn::ReturnType::Type(_, ty) => this.ty(ty)?,
             };
-            let (is_move, is_from_macro) = (it.capture.is_some(), is_from_macro(it.inputs_begin.span));
-            Ok(Closure { is_move, is_from_macro, first_local, params, output, body: this.expr(&it.body)? })
+            Ok(Closure { is_move: it.capture.is_some(), first_local, params, output, body: this.expr(&it.body)? })
         });
         self.body.labels = labels;
         let expr = self.finish(ExprKind::Closure(Box::new(closure?)), &it.attrs, it.inputs_begin.span)?;

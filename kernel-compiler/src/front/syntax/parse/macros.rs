@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::{Token, parse::ParseStream, punctuated::Punctuated, spanned::Spanned};
 
-use super::{Origin, Parser, condition::condition_text, scope::is_from_macro};
+use super::{Origin, Parser, condition::condition_text};
 use crate::{
     front::{
         error::{Expected, Refusal, Result},
@@ -78,8 +78,10 @@ impl Parser<'_> {
         let args = self.macro_args(mac, at)?;
         let always_formats =
             mac.path.segments.last().is_some_and(|it| it.ident == "todo" || it.ident == "unimplemented");
-        let message = if always_formats { Self::message } else { Self::panic_message };
-        let (pieces, values) = message(self, &args, default, prefix, at)?;
+        let (pieces, values) = match always_formats {
+            true => self.message(&args, default, prefix, at)?,
+            false => self.panic_message(mac, &args, default, prefix, at)?,
+        };
         Ok(ExprKind::Panic(kind, pieces.into(), values).at(at))
     }
 
@@ -93,6 +95,7 @@ impl Parser<'_> {
     /// Parses the message of a panic. Before edition 2021, a literal on its own is no format string.
     fn panic_message(
         &mut self,
+        mac: &syn::Macro,
         args: &[syn::Expr],
         default: &str,
         prefix: &str,
@@ -102,14 +105,13 @@ impl Parser<'_> {
             [only] => literal_text(only),
             _ => None,
         };
-        let is_before_2021 = self.unit.is_before_2021;
-        if literal.as_ref().is_some_and(|text| text.contains(['{', '}']))
-            && self.sources.span(at).is_some_and(is_from_macro)
-        {
-            self.assume(BuiltInKind::Edition { is_before_2021 }, format!("{}:{}", at.line, at.column).into(), at);
+        if literal.as_ref().is_some_and(|text| text.contains(['{', '}'])) {
+            // rustc takes the call's edition from either end.
+            self.assume_edition(mac.path.segments[0].ident.span());
+            self.assume_edition(mac.delimiter.span().close());
         }
         match literal {
-            Some(text) if is_before_2021 => self.message(&[], &(prefix.to_owned() + &text), prefix, at),
+            Some(text) if self.unit.is_before_2021 => self.message(&[], &(prefix.to_owned() + &text), prefix, at),
             _ => self.message(args, default, prefix, at),
         }
     }
@@ -126,7 +128,7 @@ impl Parser<'_> {
         let args = self.macro_args(mac, at)?;
         let [cond, message @ ..] = &args[..] else { return Err(Expected::Format.at(at)) };
         let default = format!("assertion failed: {}", condition_text(cond, mac));
-        let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(message, &default, "", at)?);
+        let (cond, (pieces, values)) = (self.expr(cond)?, self.panic_message(mac, message, &default, "", at)?);
         Ok(panic_unless(cond, pieces, values, at))
     }
 

@@ -305,6 +305,14 @@ impl Parser<'_> {
         }
     }
 
+    /// Takes a token to have the crate's edition, which rustc confirms if a macro wrote it.
+    pub(super) fn assume_edition(&mut self, span: Span) {
+        if is_from_macro(span) {
+            let (at, is_before_2021) = (self.loc(span), self.unit.is_before_2021);
+            self.assume(BuiltInKind::Edition { is_before_2021 }, format!("{}:{}", at.line, at.column).into(), at);
+        }
+    }
+
     /// Takes a name for one of std's macros. rustc confirms that for the module, but not for the blocks inside it.
     pub(super) fn assume_macro(&mut self, ident: &syn::Ident) -> Result<()> {
         let (key, at) = ((Namespace::Type, name_of(ident)), self.loc(ident.span()));
