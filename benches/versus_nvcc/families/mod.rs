@@ -36,13 +36,16 @@ pub mod elementwise;
 mod engineering;
 mod finance;
 mod fluids;
+mod games;
 mod genomics;
 mod geospatial;
 mod images;
 mod imaging;
 mod inference;
 pub mod matrices;
+mod medicine;
 pub mod networks;
+mod optimisation;
 mod particles;
 pub mod points;
 pub mod products;
@@ -53,6 +56,7 @@ mod sparse;
 mod speech;
 mod statistics;
 pub mod stencils;
+mod storage;
 mod training;
 mod video;
 mod vision;
@@ -102,6 +106,10 @@ pub const FAMILIES: &[Family] = &[
     engineering::FAMILY,
     speech::FAMILY,
     geospatial::FAMILY,
+    medicine::FAMILY,
+    games::FAMILY,
+    optimisation::FAMILY,
+    storage::FAMILY,
 ];
 
 pub struct Family {

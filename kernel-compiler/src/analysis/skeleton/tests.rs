@@ -18,7 +18,8 @@ fn work(body: &str, n: u32) -> Work {
 
 #[test]
 fn loops_make_as_many_loads_as_the_launch_says() {
-    let cases: [(&str, fn(u32) -> u32); 9] = [
+    type Loads = fn(u32) -> u32;
+    let cases: [(&str, Loads); 9] = [
         ("for j in 0..n { sum += a[j]; }", |n| n),
         ("for j in (0..n).rev() { sum += a[j]; }", |n| n),
         ("for j in 1..=n { sum += a[j]; }", |n| n),
