@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use cudarc::driver::{DriverError, sys::CUresult};
 use fastrand::Rng;
 use kernel_runtime::{Buffer, Device, Element, Launch, Stream, trace};
 
@@ -154,7 +155,12 @@ impl<'a> Contest<'a> {
 
                 let mut best = (f64::INFINITY, 0);
                 for (index, &shape) in shapes.iter().enumerate() {
-                    let time = clock.best(&mut theirs(shape)?)?;
+                    // A twin may have too many registers for the largest blocks.
+                    let too_large = DriverError(CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+                    let time = match clock.best(&mut theirs(shape)?) {
+                        Err(error) if error.downcast_ref() == Some(&too_large) => continue,
+                        time => time?,
+                    };
                     if time < best.0 {
                         best = (time, index);
                     }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use self::kernels::{DROP, EXTENDED, PARITIES};
 use super::*;
 
-family!("storage.cu": reed_solomon FromData, lz4_decode FromData, parse_decimals FromData, route_packets FromData);
+family!("storage.cu": reed_solomon FromData, lz4_decode FromData, parse_decimals FromData, route_packets LooselyBound);
 
 pub mod kernels {
     use kernel_runtime::prelude::*;
