@@ -37,9 +37,19 @@ impl Infer<'_> {
         for index in 0..self.closures.len() {
             let Closure { body, at, first_local, .. } = self.closures[index];
             let (reborrowed, doubts) = (&reborrowed[..], &mut doubts);
-            let (uses, order, taken_to_move) = Default::default();
-            let mut walker =
-                Walker { infer: self, reborrowed, index, first_local, at, uses, order, doubts, taken_to_move };
+            let (uses, used_places, order, taken_to_move) = Default::default();
+            let mut walker = Walker {
+                infer: self,
+                reborrowed,
+                index,
+                first_local,
+                at,
+                uses,
+                used_places,
+                order,
+                doubts,
+                taken_to_move,
+            };
             walker.value(body)?;
             not_copy.extend(walker.finish()?.into_iter().map(|ty| (at, ty)));
         }
@@ -56,9 +66,13 @@ impl Infer<'_> {
 struct Place {
     /// The variable. With the next two fields, it describes the most precise part that can be captured.
     local: LocalId,
-    fields: Vec<u32>,
+    path: Vec<Projection>,
     ty: Ty,
     depth: Depth,
+    /// The path that Rust would capture, which goes on through references.
+    full_path: Vec<Projection>,
+    /// The type at the end of the full path, while that can grow.
+    tip: Option<Ty>,
 }
 
 /// Where a place is, relative to the part that is captured for it.
@@ -72,7 +86,15 @@ enum Depth {
 }
 
 impl Place {
-    fn at_least(self, depth: Depth) -> Self {
+    fn new(local: LocalId, path: Vec<Projection>, ty: Ty) -> Self {
+        Self { local, full_path: path.clone(), path, tip: Some(ty.clone()), ty, depth: Depth::Whole }
+    }
+
+    /// Takes a step of this kind, other than to a field.
+    fn at_least(mut self, depth: Depth) -> Self {
+        let reference = self.tip.take().filter(|ty| depth == Depth::BehindReference && ty.as_ref().is_some());
+        self.tip = reference.as_ref().and_then(Ty::pointee).cloned();
+        self.full_path.extend(reference.map(Projection::Deref));
         Self { depth: self.depth.max(depth), ..self }
     }
 }
@@ -87,6 +109,7 @@ struct Walker<'a, 'p> {
     first_local: LocalId,
     at: Loc,
     uses: Vec<Capture>,
+    used_places: Vec<(LocalId, Vec<Projection>)>,
     /// The outer variables, in the order in which rustc meets them.
     order: Vec<LocalId>,
     /// The places that this closure or an earlier one may or may not move, each with the position of that use. It depends
@@ -117,11 +140,12 @@ impl Walker<'_, '_> {
         let has_clone = |ty: &Ty| matches!(ty.head(), Some(Head::Adt(adt)) if program.has_impl(program.library.lang(Lang::Clone), adt));
         let mut is_observable = self.uses.iter().any(|it| it.is_written) || self.taken_to_move.iter().any(has_clone);
         // A clone of the closure shows this order: variables as they are first used, and the fields of each as declared.
-        self.uses.sort_by_cached_key(|it| (self.order.iter().position(|local| *local == it.local), it.fields.clone()));
+        self.uses
+            .sort_by_cached_key(|it| (self.order.iter().position(|local| *local == it.local), field_numbers(&it.path)));
         self.uses.dedup_by(|part, whole| {
-            let is_part = part.local == whole.local && part.fields.starts_with(&whole.fields);
+            let is_part = part.local == whole.local && part.path.starts_with(&whole.path);
             if is_part {
-                is_observable |= part.mode == CaptureMode::Value && part.fields != whole.fields;
+                is_observable |= part.mode == CaptureMode::Value && part.path != whole.path;
                 whole.mode = whole.mode.max(part.mode);
                 whole.is_written |= part.is_written;
             }
@@ -129,8 +153,10 @@ impl Walker<'_, '_> {
         });
         if closure.is_move {
             self.uses.iter_mut().for_each(|capture| capture.mode = CaptureMode::Value);
+            self.used_places = self.uses.iter().map(|it| (it.local, it.path.clone())).collect();
         }
-        closure.captures = self.uses;
+        self.uses.extend(further_references(&self.used_places));
+        (closure.captures, closure.used_places) = (self.uses, self.used_places);
         Ok(if is_observable { self.taken_to_move } else { Vec::new() })
     }
 
@@ -139,10 +165,10 @@ impl Walker<'_, '_> {
     fn check_doubts(&self) -> Result<()> {
         for (place, at) in self.doubts.iter() {
             let shows = |it: &Capture| {
-                let is_around = place.fields.starts_with(&it.fields);
-                let is_larger = is_around && (it.fields != place.fields || place.depth == Depth::Inside);
+                let is_around = place.path.starts_with(&it.path);
+                let is_larger = is_around && (it.path != place.path || place.depth == Depth::Inside);
                 let is_pointer = it.ty.pointee().is_some();
-                it.is_written && (is_around || it.fields.starts_with(&place.fields)) || is_larger && !is_pointer
+                it.is_written && (is_around || it.path.starts_with(&place.path)) || is_larger && !is_pointer
             };
             if self.uses.iter().any(|it| it.local == place.local && shows(it)) {
                 return Err(Refusal::UncertainMove.at(*at));
@@ -172,14 +198,20 @@ impl Walker<'_, '_> {
     }
 
     fn add(&mut self, place: Option<Place>, mode: CaptureMode) {
-        let Some(Place { local, fields, ty, depth }) = place else { return };
+        self.used_places.extend(place.iter().map(|it| (it.local, it.full_path.clone())));
+        self.capture(place, mode);
+    }
+
+    /// Captures a place, or the first pointer on the way to it.
+    fn capture(&mut self, place: Option<Place>, mode: CaptureMode) {
+        let Some(Place { local, path, ty, depth, .. }) = place else { return };
         let mode = match depth {
             Depth::Whole | Depth::Inside => mode,
             Depth::BehindReference => mode.min(CaptureMode::Unique),
             Depth::BehindRawPointer => CaptureMode::Shared,
         };
         self.order.push(local);
-        self.uses.push(Capture { local, fields, ty, mode, is_written: mode == CaptureMode::Mutable });
+        self.uses.push(Capture { local, path, ty, mode, is_written: mode == CaptureMode::Mutable });
     }
 
     fn borrow(&mut self, expr: ExprId, mutability: Mutability) -> Result<()> {
@@ -243,12 +275,7 @@ impl Walker<'_, '_> {
     /// Gives the place of an outer variable. Before edition 2021, a closure captures all of each variable that it names.
     fn variable(&mut self, local: LocalId) -> Option<Place> {
         let (program, item) = (self.infer.program, self.infer.item);
-        let place = (local < self.first_local).then(|| Place {
-            local,
-            fields: Vec::new(),
-            ty: self.type_of_local(local),
-            depth: Depth::Whole,
-        });
+        let place = (local < self.first_local).then(|| Place::new(local, Vec::new(), self.type_of_local(local)));
         let is_whole = program.unit(item).unit.is_before_2021;
         if is_whole { self.look_inside(place) } else { place }
     }
@@ -266,9 +293,16 @@ impl Walker<'_, '_> {
     }
 
     fn field(&mut self, mut place: Option<Place>, field: u32) -> Result<Option<Place>> {
-        if let Some(place) = place.as_mut().filter(|it| it.depth == Depth::Whole) {
-            place.ty = self.field_types(&place.ty)?.swap_remove(field as usize);
-            place.fields.push(field);
+        if let Some(place) = &mut place
+            && let Some(tip) = place.tip.take()
+        {
+            let ty = self.field_types(&tip)?.swap_remove(field as usize);
+            if place.depth == Depth::Whole {
+                place.ty = ty.clone();
+                place.path.push(Projection::Field(field));
+            }
+            place.tip = Some(ty);
+            place.full_path.push(Projection::Field(field));
         }
         Ok(place)
     }
@@ -453,21 +487,25 @@ impl Walker<'_, '_> {
     /// Walks a nested closure, whose creation uses each place that it captures.
     fn inner_closure(&mut self, index: u32) {
         let captures = mem::take(&mut self.infer.closures[index as usize].captures);
-        for Capture { local, fields, ty, mode, .. } in captures.iter().cloned() {
-            let place =
-                (local < self.first_local).then(|| Place { local, fields, ty: ty.clone(), depth: Depth::Whole });
+        let own = captures.iter().filter(|it| it.path.iter().all(|step| matches!(step, Projection::Field(_))));
+        for Capture { local, path, ty, mode, .. } in own.cloned() {
+            let place = (local < self.first_local).then(|| Place::new(local, path, ty.clone()));
             match mode {
                 CaptureMode::Value => self.consume(place, &ty),
-                mode => self.add(place, mode),
+                mode => self.capture(place, mode),
             }
         }
+        let used_places = self.infer.closures[index as usize].used_places.iter();
+        self.used_places.extend(used_places.filter(|it| it.0 < self.first_local).cloned());
         self.infer.closures[index as usize].captures = captures;
     }
 
     fn pat(&mut self, pat: PatId, place: Option<Place>) -> Result<()> {
-        let Some(Place { ty, depth, .. }) = &place else { return Ok(()) };
+        let Some(Place { ty, depth, tip, .. }) = &place else { return Ok(()) };
         let kind = self.infer.pats[pat].kind.clone();
-        let has_variants = matches!(ty.head(), Some(Head::Adt(id)) if reads_variant(self.infer.program.adt(id)));
+        let has_variants =
+            |ty: &Ty| matches!(ty.head(), Some(Head::Adt(id)) if reads_variant(self.infer.program.adt(id)));
+        let is_record = tip.as_ref().is_some_and(|tip| !has_variants(tip));
         let inner = match kind {
             PatKind::Wild | PatKind::Or(_) => place,
             PatKind::Bind { local, by_ref, .. } => {
@@ -479,7 +517,9 @@ impl Walker<'_, '_> {
                 place
             }
             PatKind::Deref(_) => place.map(|it| it.at_least(Depth::BehindReference)),
-            PatKind::Fields { ref fields, .. } if *depth == Depth::Whole && !has_variants => {
+            PatKind::Fields { ref fields, .. } if is_record => {
+                // The pattern follows the pointer, even if it binds nothing.
+                self.capture(place.clone().filter(|it| it.depth != Depth::Whole), CaptureMode::Shared);
                 return fields.iter().try_for_each(|&(field, pat)| {
                     self.field(place.clone(), field).and_then(|place| self.pat(pat, place))
                 });
@@ -494,6 +534,29 @@ impl Walker<'_, '_> {
         };
         kind.parts().into_iter().try_for_each(|part| self.pat(part, inner.clone()))
     }
+}
+
+/// Captures each reference past the first that a use follows, unless another use holds that reference in place.
+fn further_references(used_places: &[(LocalId, Vec<Projection>)]) -> Vec<Capture> {
+    let mut captures = Vec::<Capture>::new();
+    for &(local, ref path) in used_places {
+        let references = path.iter().enumerate().filter_map(|(position, step)| match step {
+            Projection::Deref(ty) => Some((&path[..position], ty)),
+            Projection::Field(_) => None,
+        });
+        for (path, ty) in references.skip(1) {
+            let is_held = used_places.iter().any(|other| other.0 == local && path.starts_with(&other.1));
+            if !is_held && !captures.iter().any(|it| it.local == local && it.path == path) {
+                let (path, ty) = (path.to_vec(), ty.clone());
+                captures.push(Capture { local, path, ty, mode: CaptureMode::Shared, is_written: false });
+            }
+        }
+    }
+    captures
+}
+
+fn field_numbers(path: &[Projection]) -> Vec<u32> {
+    path.iter().filter_map(|step| if let Projection::Field(field) = *step { Some(field) } else { None }).collect()
 }
 
 /// Tells whether a pattern for this type reads which variant a value is.

@@ -48,6 +48,7 @@ impl Infer<'_> {
             needed_kind: CallKind::Once,
             is_kind_certain: false,
             captures: Vec::new(),
+            used_places: Vec::new(),
         });
         let args = [inputs, output].into_iter().chain(self.program.identity(self.item).iter().cloned()).collect();
         Ok(self.add(ExprKind::Closure(index), Ty::App(Head::Closure(self.item, index), args), at))

@@ -10,7 +10,7 @@ use crate::front::{
     resolve::program::ItemId,
     types::{
         ty::{Head, Ty},
-        typed::{CallKind, CaptureMode, ExprId},
+        typed::{CallKind, CaptureMode, ExprId, Projection},
     },
 };
 
@@ -19,7 +19,7 @@ impl Lowerer<'_> {
         let (body, mut parts) = (self.body(), Vec::new());
         for (position, capture) in body.closures[index as usize].captures.iter().enumerate() {
             let variable = self.variable(capture.local)?;
-            let place = capture.fields.iter().fold(variable, |it, &field| it.field(it.layout.position(0, field)));
+            let place = capture.path.iter().try_fold(variable, |it, step| self.project(&it, step))?;
             let value = if capture.is_address(&place.layout) { self.borrow(&place)? } else { self.read(&place)? };
             parts.push((position, value));
         }
@@ -73,22 +73,37 @@ impl Lowerer<'_> {
                 part = Place::of(self.read(&part)?, layout);
             }
             let whole = match callee.captured.remove(&capture.local) {
-                _ if capture.fields.is_empty() => part.clone(),
+                _ if capture.path.is_empty() => part.clone(),
                 Some(whole) => whole,
                 // Nothing is read from the fields that are not captured.
                 None => self.temporary(&layout_of(&body.locals[capture.local.0 as usize].1)?),
             };
-            callee.captured.insert(capture.local, with_part(&whole, &capture.fields, part));
+            callee.captured.insert(capture.local, self.with_part(&whole, &capture.path, part)?);
         }
         self.inline(callee, ty.args()[0].args(), values)
     }
-}
 
-/// Gives the place `whole`, with the field that `fields` lead to replaced by `part`.
-fn with_part(whole: &Place, fields: &[u32], part: Place) -> Place {
-    let Some((&field, deeper)) = fields.split_first() else { return part };
-    let mut places: Vec<_> = (0..whole.layout.fields().len()).map(|position| whole.field(position)).collect();
-    let position = whole.layout.position(0, field);
-    places[position] = with_part(&places[position], deeper, part);
-    Place { layout: whole.layout.clone(), storage: Storage::Fields(places.into()) }
+    fn project(&mut self, place: &Place, step: &Projection) -> Flow<Place> {
+        match *step {
+            Projection::Field(field) => Ok(place.field(place.layout.position(0, field))),
+            Projection::Deref(_) => self.follow(place, self.layout(&place.layout.ty.args()[0])?),
+        }
+    }
+
+    /// Gives the place `whole`, with what `path` leads to replaced by `part`.
+    fn with_part(&mut self, whole: &Place, path: &[Projection], part: Place) -> Flow<Place> {
+        let Some((step, deeper)) = path.split_first() else { return Ok(part) };
+        let next = self.project(whole, step)?;
+        let next = self.with_part(&next, deeper, part)?;
+        let storage = match *step {
+            Projection::Field(field) => {
+                let mut places: Vec<_> =
+                    (0..whole.layout.fields().len()).map(|position| whole.field(position)).collect();
+                places[whole.layout.position(0, field)] = next;
+                Storage::Fields(places.into())
+            }
+            Projection::Deref(_) => Storage::Reference { value: self.read(whole)?, pointee: next.into() },
+        };
+        Ok(Place { layout: whole.layout.clone(), storage })
+    }
 }

@@ -71,7 +71,7 @@ impl Lowerer<'_> {
                 self.bind(*local, value)
             }
             PatKind::Deref(inner) => {
-                let pointee = Place::behind(&self.read(place)?, self.layout(&place.layout.ty.args()[0])?);
+                let pointee = self.follow(place, self.layout(&place.layout.ty.args()[0])?)?;
                 self.match_pat(*inner, &pointee, fail)
             }
             PatKind::Equals(value) => self.compare_with(BinaryOp::Eq, place, Some(*value), fail),

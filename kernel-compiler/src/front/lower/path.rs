@@ -107,7 +107,7 @@ impl Lowerer<'_> {
         match step {
             Step::Field(field) => Ok(place.field(*field as usize)),
             Step::Element(index) => self.element(place, *index),
-            Step::Deref(pointee) => Ok(Place::behind(&self.read(place)?, pointee.clone())),
+            Step::Deref(pointee) => self.follow(place, pointee.clone()),
         }
     }
 

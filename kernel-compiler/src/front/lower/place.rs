@@ -24,6 +24,11 @@ pub(super) enum Storage {
     Memory(Address),
     /// Each field has a place of its own, as in a variable of which a closure has captured parts.
     Fields(Rc<[Place]>),
+    /// The place holds a reference, and a closure has captured parts of what that leads to.
+    Reference {
+        value: Leaves,
+        pointee: Rc<Place>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +94,7 @@ impl Place {
             }
             Storage::Memory(address) => Storage::Memory(address.plus(offset)),
             Storage::Fields(_) => unreachable!("a sequence is captured whole"),
+            Storage::Reference { .. } => unreachable!("a reference has no parts"),
         };
         Self { layout, storage }
     }
@@ -120,7 +126,7 @@ impl Lowerer<'_> {
     fn address(&mut self, place: &Place) -> Flow<Address> {
         match &place.storage {
             Storage::Memory(address) => Ok(*address),
-            Storage::Leaves(_) | Storage::Fields(_) => {
+            Storage::Leaves(_) | Storage::Fields(_) | Storage::Reference { .. } => {
                 let copy = self.temporary(&place.layout);
                 self.copy(&copy, place)?;
                 self.address(&copy)
@@ -136,6 +142,14 @@ impl Lowerer<'_> {
         self.builder.op(Op::Offset { base: address.base, index, stride: 1 })
     }
 
+    /// Gives the place that the pointer in a place leads to, which has this layout.
+    pub(super) fn follow(&mut self, pointer: &Place, layout: Rc<Layout>) -> Flow<Place> {
+        match &pointer.storage {
+            Storage::Reference { pointee, .. } => Ok(Place::clone(pointee)),
+            _ => Ok(Place::behind(&self.read(pointer)?, layout)),
+        }
+    }
+
     /// Gives a reference to the place.
     pub(super) fn borrow(&mut self, place: &Place) -> Flow<Leaves> {
         let address = self.address(place)?;
@@ -144,7 +158,7 @@ impl Lowerer<'_> {
 
     pub(super) fn read(&mut self, place: &Place) -> Flow<Leaves> {
         match &place.storage {
-            Storage::Leaves(leaves) => Ok(leaves.clone()),
+            Storage::Leaves(leaves) | Storage::Reference { value: leaves, .. } => Ok(leaves.clone()),
             Storage::Fields(fields) => {
                 let fields = fields.iter().enumerate().map(|(position, field)| Ok((position, self.read(field)?)));
                 fields.collect::<Flow<_>>().and_then(|fields| self.assemble(&place.layout, fields))

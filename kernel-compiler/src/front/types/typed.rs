@@ -131,6 +131,8 @@ pub(crate) struct Closure {
     /// argument whose own parameter has an `Fn` bound.
     pub(crate) is_kind_certain: bool,
     pub(crate) captures: Vec<Capture>,
+    /// The places outside the closure that it uses, each as far as Rust could capture it.
+    pub(crate) used_places: Vec<(LocalId, Vec<Projection>)>,
 }
 
 /// How a call takes its callee: as `Fn`, `FnMut` or `FnOnce` does.
@@ -141,13 +143,22 @@ pub(crate) enum CallKind {
     Once,
 }
 
+/// One step from a place to a part of it, or to what it points to.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Projection {
+    Field(u32),
+    /// Follows a reference of this type.
+    Deref(Ty),
+}
+
 /// A variable from outside a closure, or one field of it. No capture is a part of another.
 ///
-/// Where Rust captures what a pointer leads to, this is the pointer, of which the closure keeps a copy.
+/// Where Rust captures what a pointer leads to, this is the pointer, of which the closure keeps a copy. Each further
+/// reference on the way is a later capture, since it may change or die while the closure lives.
 #[derive(Clone, Debug)]
 pub(crate) struct Capture {
     pub(crate) local: LocalId,
-    pub(crate) fields: Vec<u32>,
+    pub(crate) path: Vec<Projection>,
     pub(crate) ty: Ty,
     pub(crate) mode: CaptureMode,
     /// Whether the closure writes the captured place itself.

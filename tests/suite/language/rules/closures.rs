@@ -2,6 +2,7 @@
 
 agree!(closures_take_what_they_move: made_in_a_loop, moved_then_assigned, moved_and_written, returned, nested, update, from_a_macro);
 agree!(closures_capture_precise_places: by_pattern, one_variant, unused, pointer_is_copied, reborrowed, outliving);
+agree!(closures_follow_references_when_they_are_made: redirected, cursor, written_through, dead, destructured, in_a_closure, held);
 agree!(closures_have_rusts_traits: once_and_copy, once_by_a_supertrait, cloned, copy_by_captures, called_through_deref, moved_copy);
 agree!(a_reborrow_takes_deref_mut: by_a_pattern_or_a_slice, in_an_array, in_a_comparison, not_by_ref, called);
 agree!(closures_copy_and_clone_as_in_rust: copied_iterator, cloned_in_order, lent_to_generic_code);
@@ -31,6 +32,75 @@ mod cases {
     pub struct Large([u32; 100]);
 
     pub struct Small(u32);
+
+    pub fn redirected(x: u32) -> u32 {
+        let mut current = &x;
+        let outer = &current;
+        let read = || **outer;
+        current = &500;
+        read() + current
+    }
+
+    struct Cursor<'a> {
+        rest: &'a [u32],
+        reads: u32,
+    }
+
+    pub fn cursor(x: u32) -> u32 {
+        let data = [x, 2, 500, 600];
+        let it = &mut Cursor { rest: &data, reads: 0 };
+        let items = (0..2).map(|i| {
+            it.reads += 1;
+            it.rest[i]
+        });
+        it.rest = &it.rest[2..];
+        items.sum::<u32>() * 10 + it.reads
+    }
+
+    pub fn written_through(mut x: u32) -> u32 {
+        let (mut other, mut target) = (500, &mut x);
+        let outer = &mut &mut target;
+        let mut bump = || ***outer += 1;
+        **outer = &mut other;
+        bump();
+        x * 1000 + other
+    }
+
+    pub fn dead(x: u32) -> u32 {
+        let mut slot = Some(&x);
+        let Some(outer) = &mut slot else { return 0 };
+        let read = || **outer;
+        slot = None;
+        read()
+    }
+
+    pub fn destructured(x: u32) -> u32 {
+        let outer = &mut (&x, 1);
+        let read = || {
+            let (&first, _) = *outer;
+            first
+        };
+        outer.0 = &500;
+        read()
+    }
+
+    pub fn in_a_closure(x: u32) -> u32 {
+        let outer = &mut &x;
+        let read = || (|| **outer)();
+        *outer = &500;
+        read()
+    }
+
+    pub fn held(x: u32) -> u32 {
+        let data = [x, 20, 300];
+        let it = &mut Cursor { rest: &data, reads: 0 };
+        let mut next = || {
+            let first = it.rest[0];
+            it.rest = &it.rest[1..];
+            first + (|| it.rest[0])()
+        };
+        next() + next()
+    }
 
     pub fn from_a_macro(x: u32) -> u32 {
         super::take_one_field(x)
