@@ -17,6 +17,9 @@ const WORTH_COMPILING: Duration = Duration::from_micros(10);
 const PATIENCE: u32 = 6;
 /// The trials of each variant in its likeliest block. The first finds the caches cold.
 const OPENING_TRIALS: u32 = 2;
+/// The time below which a variant's first trial says nothing. Just after the driver had compiled them, variants of two
+/// kernels of 10 µs were timed at 30 to 55 µs on an H100.
+const COLD_START: Duration = Duration::from_micros(150);
 /// The most trials before the final, which are what the wait and the final leave of 50 launches.
 const MOST_HEATS: u32 = 32;
 /// The blocks that are tried for a variant that is not in the lead: 256, 128 and 64 threads. With two such variants, the
@@ -153,8 +156,8 @@ impl Search {
             let is_sibling = move |it: &Entry| it.variant_id == self.entries[leader].variant_id && !it.is_withdrawn;
             (0..self.entries.len()).filter(move |&it| is_sibling(&self.entries[it]))
         };
-        let needs_opening =
-            |&it: &usize| self.entries[it].trials < OPENING_TRIALS && self.is_within(it, 2.0 * OUT_OF_REACH);
+        let is_hopeless = |it| !self.is_within(it, 2.0 * OUT_OF_REACH) && self.shortest(it) > Some(COLD_START);
+        let needs_opening = |&it: &usize| self.entries[it].trials < OPENING_TRIALS && !is_hopeless(it);
         let opening = leaders.iter().filter_map(|&leader| blocks(leader).next()).find(needs_opening);
         let in_reach = leaders.iter().copied().filter(|&leader| self.is_within(leader, OUT_OF_REACH));
         let quotas = [usize::MAX].into_iter().chain(std::iter::repeat(RUNNER_UP_BLOCKS));
@@ -279,6 +282,18 @@ mod tests {
     fn a_short_kernel_is_left_alone_even_if_its_first_launch_is_slow() {
         let (winner, _, timed) = run(3, |_, launch| if launch == 0 { 300.0 } else { 6.0 });
         assert_eq!((winner, timed), (0, vec![0, 0]));
+    }
+
+    #[test]
+    fn a_variant_is_not_judged_by_a_slow_first_launch() {
+        let mut is_cold = [true; VARIANTS];
+        let micros = |candidate: usize, _| match (std::mem::take(&mut is_cold[candidate / BLOCKS]), candidate / BLOCKS)
+        {
+            (true, _) => 55.0,
+            (false, 2) => 11.0,
+            (false, _) => 15.0,
+        };
+        assert_eq!(run(1, micros).0 / BLOCKS, 2);
     }
 
     #[test]
