@@ -203,7 +203,7 @@ pub mod kernels {
         // Positive floats are ordered as their bits are.
         nearest.fetch_min(depth.to_bits(), Relaxed);
         farthest.fetch_max(depth.to_bits(), Relaxed);
-        sync_threads();
+        sync_threads(); // It orders only atomics, so its loss would be no data race.
 
         let (near, far) = (f32::from_bits(nearest.load(Relaxed)), f32::from_bits(farthest.load(Relaxed)));
         let slope = |pixel: usize, len: usize| (pixel as f32 - 0.5 * len as f32) * pitch;

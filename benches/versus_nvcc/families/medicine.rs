@@ -106,7 +106,7 @@ pub mod kernels {
                 }
             }
         }
-        sync_threads();
+        sync_threads(); // It orders only atomics, so its loss would be no data race.
         for bin in (t..BINS * BINS).step_by(256) {
             let pairs = bins[bin].load(Relaxed);
             if pairs > 0 {

@@ -93,6 +93,7 @@ fn a_parameters_address_can_be_stored_and_compared() {
     }
 
     #[kernel]
+    #[allow(useless_ptr_null_checks, reason = "the pointer is under test")]
     fn is_null(row: [u32; 3], at: usize, out: &mut [u32]) {
         out[0] = row[at] + u32::from(row[at..].as_ptr().is_null());
     }

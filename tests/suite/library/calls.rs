@@ -1,5 +1,7 @@
 //! Which of the user's methods and closures the library calls, on what, and in which order.
 
+#![allow(useless_ptr_null_checks, reason = "a kernel's pointers are under test")]
+
 use std::{array, cmp::Reverse, iter};
 
 use kernel_runtime::prelude::*;
