@@ -87,6 +87,7 @@ fn a_parameters_address_can_be_stored_and_compared() {
     #[kernel]
     fn choose(first: u32, row: [u32; 3], at: usize, out: &mut [u32]) {
         out[0] = *[&first, &row[at]][at];
+        #[allow(clippy::single_element_loop, reason = "the array holds the parameter's address")]
         for value in [&first] {
             out[1] += *value;
         }
